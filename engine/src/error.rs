@@ -1,13 +1,98 @@
 //! The engine's one error type.
 
+use std::io;
+use std::path::PathBuf;
+
+use crate::MemoryId;
+
 /// The result of an engine call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed.
+/// Why a call failed. A write that fails changes nothing, except as [`Error::Io`] describes.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
-    /// Long work was asked to stop.
+    /// The store has no modality of this name.
+    #[error("unknown modality {name:?}; this store has {known:?}")]
+    UnknownModality { name: String, known: Vec<String> },
+    /// No memory has this id: it never existed, or is forgotten.
+    #[error("no memory has id {0}")]
+    UnknownId(MemoryId),
+    /// A vector is longer or shorter than its modality's width.
+    #[error("modality {modality:?} has width {expected}, but the vector has width {found}")]
+    WrongWidth { modality: String, expected: usize, found: usize },
+    /// Distances between the vectors of two encoders mean nothing.
+    #[error("modality {modality:?} holds vectors of encoder {expected:?}, not of {found:?}")]
+    WrongEncoder { modality: String, expected: String, found: String },
+    /// Some other argument cannot be used.
+    #[error("{0}")]
+    Invalid(String),
+    /// An argument is past one of the [`limits`](crate::limits).
+    #[error("{what} is {size}, over the limit of {limit}")]
+    TooLarge { what: &'static str, size: usize, limit: usize },
+
+    /// The path holds no store, and none was made there.
+    #[error("{} is not a Dormouse store: {reason}", path.display())]
+    NotAStore { path: PathBuf, reason: &'static str },
+    /// A later release wrote the store. It is left untouched.
+    #[error("{} has format {found}, but this release reads up to format {}; upgrade Dormouse", path.display(), crate::FORMAT_VERSION)]
+    NewerFormat { path: PathBuf, found: u64 },
+    /// Another writer has the store open. Read-only opening still works.
+    #[error("{} is locked: another writer has it open", path.display())]
+    Locked { path: PathBuf },
+    /// The store was opened for reading.
+    #[error("the store is open read-only")]
+    ReadOnly,
+    /// [`Store::close`](crate::Store::close) has been called.
+    #[error("the store is closed")]
+    Closed,
+
+    /// Stored bytes fail their checksum or are missing. [`salvage`](crate::Builder::salvage)
+    /// copies out the rest.
+    #[error("{} is damaged: {what}", path.display())]
+    Damaged { path: PathBuf, what: String },
+    /// The disk has no room for the write. Forgetting still works, and frees some.
+    #[error("the disk is full: no space left for {}", path.display())]
+    DiskFull { path: PathBuf },
+    /// What cannot be forgotten leaves no room for the write.
+    #[error(
+        "the write does not fit in the budget of {bytes_max} bytes beside pinned memories, states \
+         and steps; unpin some, write less at once, or raise the budget"
+    )]
+    BudgetFull { bytes_max: u64 },
+    /// The recorder is given writes faster than the disk takes them. This one was not queued.
+    #[error("the recorder's backlog of {bytes_max} bytes is full: {cause}")]
+    BacklogFull { bytes_max: usize, cause: String },
+    /// The operating system refused. If that happened while a commit was being made durable, the
+    /// commit may be found, whole, after reopening, and until then writes give [`Error::Failed`].
+    #[error("{}: {cause}", path.display())]
+    Io { path: PathBuf, cause: io::Error },
+    /// After a failed sync nobody knows what the disk holds. Reading still works.
+    #[error("the store takes no writes until it is reopened, because one failed: {cause}")]
+    Failed { cause: String },
+    /// The progress callback asked long work to stop.
     #[error("interrupted")]
     Interrupted,
 }
+
+impl Error {
+    pub(crate) fn is_out_of_room(&self) -> bool {
+        matches!(self, Self::DiskFull { .. } | Self::BudgetFull { .. })
+    }
+
+    pub(crate) fn is_not_found(&self) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == io::ErrorKind::NotFound)
+    }
+}
+
+/// Returns [`Error::Invalid`] with the message unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;

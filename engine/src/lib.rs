@@ -1,9 +1,63 @@
 //! A memory database for robots.
+//!
+//! One embedded store keeps what a robot saw, heard, sensed and felt. It recalls similar moments
+//! in microseconds, forgets in NREM sleep what went unused, dreams in REM on the rest, and comes
+//! back whole after the battery is pulled.
+//!
+//! ```
+//! use dormouse::{Memory, Metric, Query, Store};
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let path = folder.path().join("robot.mem");
+//! # let (view, checkpoint) = ([0.6, 0.8, 0.0], [1, 2, 3]);
+//!
+//! let store = Store::builder().modality("visual", 3, Metric::Cosine).open(path)?;
+//!
+//! let id = store.remember(Memory::new().vector("visual", view).place(2.0, 1.5).tag("kitchen"))?;
+//! let hits = store.recall(Query::new("visual", &view).limit(5).tag("kitchen"))?;
+//! assert_eq!(hits[0].id, id);
+//!
+//! let mut transaction = store.transaction(); // All or nothing.
+//! transaction.reinforce(id).put_state("brain", checkpoint);
+//! transaction.commit()?;
+//!
+//! let recorder = store.recorder(); // For a control loop: it never waits for the disk.
+//! recorder.remember(Memory::new().vector("visual", [0.0, 0.6, 0.8]))?;
+//!
+//! let mut night = store.nrem()?; // REM can only be reached through an NREM.
+//! night.dream(|scene| scene.vector("visual").map_or(0.0, |view| view[0]))?;
+//! # Ok::<(), dormouse::Error>(())
+//! ```
+//!
+//! It is not a server and has no query language. One process writes a store, and any number may
+//! read beside it. It runs on 64-bit, little-endian Unix.
 
+mod care;
+mod catalog;
+mod contents;
+pub mod disk;
 mod error;
+mod format;
 mod index;
+pub mod limits;
+mod log;
 mod memory;
+mod reader;
+mod recall;
+mod recovery;
+mod segment;
+mod sleep;
+mod store;
+mod view;
+mod write;
 
+pub use care::{Damage, Salvage, Verification};
 pub use error::{Error, Result};
+pub use format::FORMAT_VERSION;
 pub use index::Hit;
-pub use memory::{MemoryId, Metric};
+pub use memory::{
+    AUDIO, Details, Dream, EMOTION, End, Memory, MemoryId, Metric, Modality, Payload, Place,
+    SENSORY, Settings, Step, Time, VISUAL, Vector,
+};
+pub use recall::{Dreams, Filter, Query};
+pub use sleep::{Forecast, Scene};
+pub use store::{Builder, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction};

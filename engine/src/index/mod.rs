@@ -92,7 +92,12 @@ impl Graph {
 
     /// Reads the `bytes` that [`Graph::write`] gave. Any other bytes give `InvalidData` or a graph
     /// that is safe to search, and never allocate much more than `bytes`.
-    pub fn read(_metric: Metric, width: usize, input: &mut dyn Read, bytes: u64) -> io::Result<Self> {
+    pub fn read(
+        _metric: Metric,
+        width: usize,
+        input: &mut dyn Read,
+        bytes: u64,
+    ) -> io::Result<Self> {
         let mut ids = vec![0u64; 1 + bytes as usize / (8 + 4 * width)];
         input.read_exact(bytemuck::cast_slice_mut(&mut ids))?;
         let mut vectors = vec![0.0; (ids.len() - 1) * width];

@@ -1,15 +1,41 @@
 //! Plain types: what a memory is made of.
 
+mod modality;
+mod moment;
+mod score;
+mod settings;
+mod step;
+mod time;
+
+use std::fmt;
+
+pub(crate) use modality::Schema;
+pub use modality::{AUDIO, EMOTION, Metric, Modality, SENSORY, VISUAL};
+pub use moment::{Details, Dream, Memory, Payload, Place, Vector};
+pub(crate) use score::{Score, Standing};
+pub use settings::Settings;
+pub use step::{End, Step};
+pub use time::Time;
+
 /// Names a memory. Ids start at 1, rise, and are never reused.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    rkyv::Archive,
+    rkyv::Serialize,
+    rkyv::Deserialize,
+)]
 #[repr(transparent)]
 pub struct MemoryId(pub u64);
 
-/// How a modality measures the distance between two vectors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Metric {
-    /// One minus the cosine of the angle between them.
-    Cosine,
-    /// The Euclidean distance, not squared.
-    L2,
+impl fmt::Display for MemoryId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
 }

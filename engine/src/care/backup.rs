@@ -1,0 +1,75 @@
+//! Copying a snapshot into a new store.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::contents::Contents;
+use crate::disk::{Folder, Stream};
+use crate::format::names;
+use crate::recall::graph_file::{self, GraphFile};
+use crate::recovery::{Creation, GraphFiles};
+use crate::segment::SegmentWriter;
+use crate::write::{relocate, segment_bytes_max};
+use crate::{Error, Result, Store};
+
+impl Store {
+    /// Makes a whole, durable copy of the store as it is now, in a new or empty folder, while
+    /// others go on writing. A cut leaves the whole copy or no store, and it can be run again.
+    ///
+    /// # Errors
+    /// If the folder holds anything else, or a record is damaged: a backup is never less than whole.
+    pub fn backup(&self, path: impl AsRef<Path>) -> Result<()> {
+        let shared = self.shared();
+        let graphs = GraphFiles::open(&shared.folder, &shared.folder.list()?)?;
+        let contents = shared.latest.get().contents.clone();
+        shared.options.read_records(&contents, Err)?;
+
+        let target = shared.folder.other(path.as_ref())?;
+        let (creation, _lock) = Creation::claim(&target)?;
+        let copied = (|| {
+            for (space, chain) in
+                graphs.chains(shared.store_id, &contents.catalog).iter().enumerate()
+            {
+                for graph in chain.iter().take_while(|graph| graph_file::check(&graph.file).is_ok())
+                {
+                    copy_graph(graph, space, &target)?;
+                }
+            }
+            shared.options.report("copying", 0.0)?;
+            copy_records(&contents, shared.store_id, &target, creation)
+        })();
+        // An unfinished copy is no store, but its files would fill the disk.
+        copied.inspect_err(|_| {
+            if target.check_writable().is_ok() {
+                let _ = target.remove_all(|name| name != names::FIRST_LOG);
+            }
+        })
+    }
+}
+
+fn copy_graph(graph: &GraphFile, space: usize, target: &Arc<Folder>) -> Result<()> {
+    let copy = target.create(&names::graph(space, graph.stamp.tier()))?;
+    Stream::new(&graph.file)
+        .read_to(graph.file.bytes()?, |offset, piece| copy.write_at(offset, piece))?;
+    // Or a cut just after the backup could leave it with a damaged index.
+    copy.sync()
+}
+
+fn copy_records(
+    contents: &Contents,
+    store_id: u64,
+    target: &Arc<Folder>,
+    creation: Creation,
+) -> Result<()> {
+    let mut catalog = contents.catalog.clone();
+    let bytes_max = segment_bytes_max(catalog.live_bytes(), catalog.schema.settings.bytes_max);
+    let (schema, last) = (catalog.schema.clone(), catalog.counters.last_segment);
+    let mut segments = SegmentWriter::new(target.clone(), store_id, schema, last, bytes_max);
+    let files: Vec<_> = contents.files.keys().copied().collect();
+    let mut delta = relocate(contents, &files, &mut segments)?;
+    delta.add_segments(segments.finish()?.iter().map(|(entry, _)| *entry));
+    catalog
+        .apply(&delta, 0)
+        .map_err(|fault| Error::Damaged { path: target.path().into(), what: fault.into() })?;
+    creation.finish(store_id, &catalog)
+}

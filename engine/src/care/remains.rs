@@ -1,0 +1,224 @@
+//! What can still be learned from a damaged store's files, trusting no part to lead to another.
+//!
+//! The log is searched for sound frames, which say what should exist. Every file is searched for
+//! the sound heads of records, which say what does.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Damage, noting};
+use crate::disk::{BLOCK_BYTES, Folder, Handle};
+use crate::format::record::{HEAD_PREFIX_BYTES, Head};
+use crate::format::{
+    Counters, Delta, Extent, HEADER_BYTES, Header, Kind, LOG_FILE, StepEntry, names,
+};
+use crate::log::{frame, receipt};
+use crate::memory::{Schema, Standing};
+use crate::reader::Files;
+use crate::{MemoryId, Result, segment};
+
+#[derive(Default)]
+pub(super) struct Remains {
+    pub files: Files,
+    pub schema: Schema,
+    pub counters: Counters,
+    /// The revision and standing of each memory that the log knows.
+    pub known: BTreeMap<MemoryId, (u64, Standing)>,
+    pub forgotten: BTreeSet<MemoryId>,
+    pub steps: BTreeMap<u64, StepEntry>,
+    pub states: BTreeMap<String, Vec<Extent>>,
+    /// The ids and the revisions that the log's damaged frames may have told of.
+    pub unknown_ids: Vec<Range<u64>>,
+    pub unknown_revisions: Vec<Range<u64>>,
+    /// For each id, the records whose heads are sound, with their revisions.
+    pub records: BTreeMap<MemoryId, Vec<(u64, Extent)>>,
+    pub damage: Vec<Damage>,
+}
+
+impl Remains {
+    pub fn gather(
+        folder: &Arc<Folder>,
+        listing: &[(String, u64)],
+        report: impl Fn(f32) -> Result<()>,
+    ) -> Result<Self> {
+        let mut remains = Self::default();
+        let log = noting(&mut remains.damage, folder.open_needed(names::LOG, false))?;
+        remains.files.extend(log.map(|log| (LOG_FILE, log.into())));
+        for (name, _) in listing {
+            if let Some(number) = names::segment_number(name) {
+                let file = noting(&mut remains.damage, folder.open(name, false))?.flatten();
+                remains.files.extend(file.map(|file| (number, file.into())));
+            }
+        }
+        let files = remains.files.clone();
+        for schema in files.values().filter_map(|file| segment::schema(file)) {
+            remains.adopt(&schema);
+        }
+        remains.read_log(folder)?;
+        for (done, (number, file)) in files.iter().enumerate() {
+            report(done as f32 / files.len() as f32)?;
+            remains.find_records(*number, file)?;
+        }
+        Ok(remains)
+    }
+
+    fn adopt(&mut self, schema: &Schema) {
+        if schema.check().is_ok() && schema.modalities.len() >= self.schema.modalities.len() {
+            self.schema = schema.clone();
+        }
+    }
+
+    fn read_log(&mut self, folder: &Arc<Folder>) -> Result<()> {
+        let receipt = noting(&mut self.damage, receipt::read(folder))?.flatten();
+        let Some(log) = self.files.get(&LOG_FILE).cloned() else {
+            self.unknown_ids.push(0..u64::MAX);
+            return Ok(());
+        };
+        let header = noting(&mut self.damage, Header::read(&log, Kind::Log))?;
+        let (bytes, mut offset) = (log.bytes()?, HEADER_BYTES as u64);
+        // The seals depend on the store's id, which any of the files may still give.
+        let glimpsed = self.files.values().filter_map(|file| Some(Header::glimpse(file).ok()??.1));
+        let mut ids = glimpsed.chain(receipt.as_ref().map(|receipt| receipt.store_id));
+        let fits = |id: &u64| next_frame(&log, bytes, *id, offset).is_some();
+        let store_id = header.map(|header| header.store_id).or_else(|| ids.find(fits)).unwrap_or(0);
+
+        let (mut seen_any, mut last_listed, mut gap) = (false, 0, None);
+        // The checkpoint lists memories by rising id, so a gap in it hides those between two.
+        let mut unlisted_from = None;
+        while let Some((start, found)) = next_frame(&log, bytes, store_id, offset) {
+            gap = gap.or((start > offset || found.delta.is_none()).then_some(offset));
+            offset = found.end;
+            let Some(delta) = found.delta else { continue };
+            let (old, new) = (self.counters.revision, delta.counters.revision);
+            let is_checkpoint =
+                header.map_or(!seen_any || old == new, |header| start < header.fields[1]);
+            if let Some(from) = gap.take() {
+                self.note_gap(&log, from..start);
+                if is_checkpoint || header.is_none_or(|header| from < header.fields[1]) {
+                    unlisted_from = unlisted_from.or(Some(last_listed));
+                }
+                self.unknown_revisions
+                    .push(old.saturating_add(1)..if is_checkpoint { 0 } else { new });
+            }
+            if is_checkpoint
+                && let (Some(first), Some(last)) = (delta.rows.first(), delta.rows.last())
+            {
+                self.unknown_ids.extend(unlisted_from.take().map(|from| from..first.id.0));
+                last_listed = last.id.0.saturating_add(1);
+            }
+            seen_any = true;
+            self.take(delta);
+        }
+        let checkpoint_is_cut =
+            header.map_or(!seen_any, |header| gap.unwrap_or(offset) < header.fields[1]);
+        let unlisted_from = unlisted_from.or(checkpoint_is_cut.then_some(last_listed));
+        self.unknown_ids.extend(unlisted_from.map(|from| from..u64::MAX));
+        let acknowledged = receipt.map_or(0, |receipt| receipt.revision);
+        if checkpoint_is_cut || acknowledged > self.counters.revision {
+            self.note_gap(&log, gap.unwrap_or(offset)..bytes);
+            self.unknown_revisions
+                .push(self.counters.revision.saturating_add(1)..acknowledged.saturating_add(1));
+        }
+        Ok(())
+    }
+
+    fn note_gap(&mut self, log: &Handle, bytes: Range<u64>) {
+        let what = format!(
+            "what it said from byte {} to {} is lost: steps and states may be missing or older, scores \
+             may be older, and forgotten memories may be back",
+            bytes.start,
+            if bytes.is_empty() { "its former end".into() } else { bytes.end.to_string() }
+        );
+        self.damage.push(Damage { path: log.path().into(), what });
+    }
+
+    fn take(&mut self, delta: Delta) {
+        self.counters = delta.counters;
+        delta.schema.iter().for_each(|schema| self.adopt(schema));
+        for id in delta.forgotten {
+            self.known.remove(&id);
+            self.forgotten.insert(id);
+        }
+        self.known.extend(delta.rows.iter().map(|row| (row.id, (row.revision, row.standing))));
+        for (id, standing) in delta.standings {
+            self.known.entry(id).or_insert((0, standing)).1 = standing;
+        }
+        self.steps.extend(delta.steps);
+        self.steps = self.steps.split_off(&delta.counters.first_step);
+        self.states.extend(delta.states.into_iter().map(|state| (state.name, state.versions)));
+    }
+
+    fn find_records(&mut self, number: u32, file: &Handle) -> Result<()> {
+        const WINDOW_BYTES: u64 = 256 << 10;
+        let (bytes, mut offset) = (file.bytes()?, 0);
+        while offset < bytes {
+            let window = self.read_around_faults(
+                file,
+                offset..bytes.min(offset + WINDOW_BYTES + HEAD_PREFIX_BYTES as u64),
+            )?;
+            let mut at = 0;
+            while at < window.len().min(WINDOW_BYTES as usize) {
+                let found = Head::part_bytes(&window[at..]).and_then(|head_bytes| {
+                    self.record_at(number, file, offset + at as u64, head_bytes, bytes)
+                });
+                at += found.unwrap_or(1);
+            }
+            offset += at as u64;
+        }
+        Ok(())
+    }
+
+    /// Notes the record at `offset` if its head is sound, and returns its length.
+    fn record_at(
+        &mut self,
+        number: u32,
+        file: &Handle,
+        offset: u64,
+        head_bytes: usize,
+        file_bytes: u64,
+    ) -> Option<usize> {
+        let mut part = vec![
+            0;
+            Some(head_bytes)
+                .filter(|&it| it < 2 << 20 && offset + it as u64 <= file_bytes)?
+        ];
+        file.read_at(offset, &mut part).ok()?;
+        let head = Head::decode(&part)?;
+        let bytes =
+            (head_bytes + head.tail_bytes(&self.schema)).min((file_bytes - offset) as usize);
+        let extent = Extent { file: number, bytes: bytes.try_into().ok()?, offset };
+        self.records.entry(head.id).or_default().push((head.revision, extent));
+        Some(bytes)
+    }
+
+    /// Blocks that cannot be read come back as zeros.
+    fn read_around_faults(&mut self, file: &Handle, range: Range<u64>) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        if noting(&mut self.damage, file.read_at(range.start, &mut bytes))?.is_none() {
+            let offsets = range.step_by(BLOCK_BYTES as usize);
+            for (offset, block) in offsets.zip(bytes.chunks_mut(BLOCK_BYTES as usize)) {
+                file.read_at(offset, block).unwrap_or_else(|_| block.fill(0));
+            }
+        }
+        Ok(bytes)
+    }
+}
+
+/// The first frame with a sound head from `offset` on, and where it starts.
+fn next_frame(
+    log: &Handle,
+    bytes: u64,
+    store_id: u64,
+    mut offset: u64,
+) -> Option<(u64, frame::Frame)> {
+    while offset < bytes {
+        if let Ok(Some(found)) = frame::read(log, bytes, store_id, offset) {
+            return Some((offset, found));
+        }
+        // Past a block that cannot be read, or else to the next sound head.
+        offset = frame::find(log, bytes, store_id, offset + 1, frame::ALIGNMENT)
+            .unwrap_or(Some((offset + 1).next_multiple_of(BLOCK_BYTES)))?;
+    }
+    None
+}

@@ -1,0 +1,206 @@
+//! Copying all that is sound out of a damaged store.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use super::remains::Remains;
+use super::{Damage, noting};
+use crate::format::Extent;
+use crate::memory::{Schema, Score};
+use crate::reader::Reader;
+use crate::recovery::{self, Creation};
+use crate::{Builder, Memory, MemoryId, Result, Settings, Step, Store, Transaction};
+
+/// What [`Builder::salvage`] saved and lost.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Salvage {
+    /// How many memories and dreams were saved, under their ids.
+    pub memories: usize,
+    /// How many steps were saved. They are numbered anew, and an episode ends where one is lost.
+    pub steps: usize,
+    /// How many states were saved, in at least one version.
+    pub states: usize,
+    /// The memories that are known to be lost, by rising id.
+    pub lost_memories: Vec<MemoryId>,
+    /// How many steps are lost.
+    pub lost_steps: u64,
+    /// The states whose newest version is lost. The one before takes its place if it is sound.
+    pub lost_states: Vec<String>,
+    /// The damage that was met.
+    pub damage: Vec<Damage>,
+}
+
+const BATCH_BYTES: usize = 16 << 20;
+
+impl Builder {
+    /// Copies all that is sound in the store at `path`, which need not open, into a new store at
+    /// `new`. The original is left alone.
+    ///
+    /// # Errors
+    /// If there is no store at `path`, or `new` holds anything or cannot be written.
+    pub fn salvage(&self, path: impl AsRef<Path>, new: impl AsRef<Path>) -> Result<Salvage> {
+        let folder = self.folder(path.as_ref())?;
+        let listing = recovery::require_store(&folder)?;
+        let mut remains =
+            Remains::gather(&folder, &listing, |share| self.report("searching files", share))?;
+        let Schema { modalities, settings } = remains.schema.clone();
+
+        // Without the budget for now, and with room for any score, so that all of it goes in.
+        let roomy = Settings { bytes_max: None, score_max: Score::MAX.value(), ..settings.clone() };
+        let (creation, lock) = Creation::claim(&self.folder(new.as_ref())?)?;
+        creation.finish_empty(Schema { modalities, settings: roomy })?;
+        drop(lock);
+        let store = self.clone().read_only(false).indexes(false).background(false).open(new)?;
+
+        let report = Salvage { damage: std::mem::take(&mut remains.damage), ..Salvage::default() };
+        let mut rescue = Rescue {
+            remains: &remains,
+            transaction: store.transaction(),
+            store: &store,
+            bytes: 0,
+            report,
+        };
+        rescue.memories(|share| self.report("saving memories", share))?;
+        rescue.steps()?;
+        rescue.states()?;
+        let Rescue { mut transaction, report, .. } = rescue;
+        let last_id =
+            remains.records.keys().last().map_or(0, |id| id.0).max(remains.counters.last_id);
+        transaction.restore_history(MemoryId(last_id), remains.counters.sleeps).configure(settings);
+        transaction.commit()?;
+        store.compact()?;
+        store.close().map(|()| report)
+    }
+}
+
+struct Rescue<'a> {
+    remains: &'a Remains,
+    store: &'a Store,
+    transaction: Transaction,
+    bytes: usize,
+    report: Salvage,
+}
+
+impl<'a> Rescue<'a> {
+    fn reader(&self) -> Reader<'a> {
+        Reader { files: &self.remains.files, schema: &self.remains.schema }
+    }
+
+    /// The transaction to add so many bytes to.
+    fn batch(&mut self, bytes: usize) -> Result<&mut Transaction> {
+        if self.bytes > BATCH_BYTES {
+            std::mem::replace(&mut self.transaction, self.store.transaction()).commit()?;
+            self.bytes = 0;
+        }
+        self.bytes += bytes;
+        Ok(&mut self.transaction)
+    }
+
+    fn memories(&mut self, report: impl Fn(f32) -> Result<()>) -> Result<()> {
+        let remains = self.remains;
+        let ids: BTreeSet<_> = remains.known.keys().chain(remains.records.keys()).collect();
+        let mut keys = HashMap::new();
+        for (done, &&id) in ids.iter().enumerate() {
+            if done % 1024 == 0 {
+                report(done as f32 / ids.len() as f32)?;
+            }
+            let Some(copies) = newest_copies(remains, id) else { continue };
+            let Some(memory) = self.first_sound(id, &copies)? else {
+                self.report.lost_memories.push(id);
+                continue;
+            };
+            // A key comes twice if the forgetting of its first memory was lost.
+            if let Some(earlier) = memory.key.clone().and_then(|key| keys.insert(key, id)) {
+                self.transaction.forget(earlier);
+                self.report.memories -= 1;
+            }
+            self.batch(memory.bytes())?.restore(id, memory);
+            self.report.memories += 1;
+        }
+        Ok(())
+    }
+
+    fn first_sound(&mut self, id: MemoryId, copies: &[Extent]) -> Result<Option<Memory>> {
+        let (remains, reader) = (self.remains, self.reader());
+        for &extent in copies {
+            let Some(mut memory) = noting(&mut self.report.damage, reader.memory(id, extent))?
+            else {
+                continue;
+            };
+            if let Some((_, standing)) = remains.known.get(&id) {
+                let score = standing.score(remains.counters.decay);
+                // It has wrapped if the night that forgot it was lost.
+                memory.score = Some(if score > Score::MAX { 0.0 } else { score.value() });
+                memory.pinned = Some(standing.pinned);
+            }
+            let schema = Arc::clone(&self.store.shared().latest.get().contents.catalog.schema);
+            if memory.check(&schema).is_ok() && !memory.vectors.is_empty() {
+                return Ok(Some(memory));
+            }
+        }
+        Ok(None)
+    }
+
+    fn steps(&mut self) -> Result<()> {
+        let (remains, mut last) = (self.remains, None);
+        for (&number, entry) in &remains.steps {
+            let mut step = [Step::default()];
+            let read = self.reader().steps(number, &[*entry], &mut step);
+            let [step] = step;
+            if noting(&mut self.report.damage, read)?.is_some() && step.check().is_ok() {
+                if last.replace(number).is_some_and(|last| last + 1 != number) {
+                    self.transaction.end_episode();
+                }
+                self.batch(4 * step.observation.len() + 64)?.push_step(step);
+                self.report.steps += 1;
+            }
+        }
+        let kept = remains.counters.next_step.saturating_sub(remains.counters.first_step);
+        self.report.lost_steps = kept.saturating_sub(self.report.steps as u64);
+        if last.is_some_and(|last| last.saturating_add(1) != remains.counters.next_step) {
+            self.transaction.end_episode();
+        }
+        Ok(())
+    }
+
+    fn states(&mut self) -> Result<()> {
+        for (name, versions) in &self.remains.states {
+            let mut saved = false;
+            for (age, extent) in versions.iter().enumerate().rev() {
+                let read = self.reader().state(name, *extent);
+                match noting(&mut self.report.damage, read)? {
+                    Some(bytes) => {
+                        self.batch(bytes.len())?.put_state(name, bytes);
+                        saved = true;
+                    }
+                    None if age == 0 => self.report.lost_states.push(name.clone()),
+                    None => {}
+                }
+            }
+            self.report.states += usize::from(saved);
+        }
+        Ok(())
+    }
+}
+
+/// Where the newest committed version of a memory may lie. `None` if it should not exist.
+fn newest_copies(remains: &Remains, id: MemoryId) -> Option<Vec<Extent>> {
+    let known = remains.known.get(&id).map(|(revision, _)| *revision);
+    let is_unlisted = remains.unknown_ids.iter().any(|ids| ids.contains(&id.0));
+    let counts = |revision: &u64| {
+        known.map_or(is_unlisted, |known| known == *revision || known == 0)
+            || remains.unknown_revisions.iter().any(|revisions| revisions.contains(revision))
+    };
+    let records = remains.records.get(&id).map_or(&[][..], Vec::as_slice);
+    let newest = records.iter().map(|(revision, _)| *revision).filter(counts).max().max(known);
+    let newest = newest.filter(|_| !remains.forgotten.contains(&id))?;
+    Some(
+        records
+            .iter()
+            .filter(|(revision, _)| *revision == newest)
+            .map(|(_, extent)| *extent)
+            .collect(),
+    )
+}

@@ -1,0 +1,183 @@
+//! Applying a delta. It has passed its checksum but may still be nonsense, so whatever other code
+//! relies on is checked here.
+
+use std::sync::Arc;
+
+use super::{Catalog, Row, Segment};
+use crate::format::{Counters, Delta, Extent, LOG_FILE, Labels, SegmentEntry, record};
+use crate::memory::Schema;
+
+/// What is wrong with a delta.
+type Checked<T = ()> = Result<T, &'static str>;
+
+/// Keeps sums of counters and offsets far from overflow.
+const NUMBER_MAX: u64 = 1 << 55;
+
+fn expect(condition: bool, fault: &'static str) -> Checked {
+    if condition { Ok(()) } else { Err(fault) }
+}
+
+impl Catalog {
+    /// `log_bytes` is the log's length with this delta in it. After an error the catalog is
+    /// half changed, and must be dropped.
+    pub fn apply(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
+        self.set_counters(delta.counters)?;
+        delta.schema.iter().try_for_each(|schema| self.set_schema(schema))?;
+        delta.new_segments.iter().try_for_each(|entry| self.add_segment(*entry))?;
+        for id in &delta.forgotten {
+            let row = self.rows.remove(id.0).ok_or("it forgets an unknown memory")?;
+            self.count_out(&row);
+        }
+        self.put_rows(delta, log_bytes)?;
+        for &(hash, id) in &delta.keys {
+            self.keys.insert(hash, id, |id| self.rows.get(id.0).is_some());
+        }
+        for &(id, standing) in &delta.standings {
+            let (row, zone) = self.rows.get_mut(id.0).ok_or("it scores an unknown memory")?;
+            row.standing = standing;
+            zone.score_max = zone.score_max.max(standing.score(self.counters.decay));
+        }
+        for &(id, extent) in &delta.moves {
+            self.hold(extent, log_bytes)?;
+            let (row, _) = self.rows.get_mut(id.0).ok_or("it moves an unknown memory")?;
+            let old = std::mem::replace(&mut row.extent, extent);
+            expect(old.bytes == extent.bytes, "a record changes its length")?;
+            self.release(old);
+        }
+        self.put_steps(delta, log_bytes)?;
+        self.put_states(delta, log_bytes)?;
+        for &number in &delta.dropped_segments {
+            let at = self.segment_position(number).ok_or("it drops an unknown segment")?;
+            expect(self.segments.remove(at).live == 0, "it drops a segment that is in use")?;
+        }
+        Ok(())
+    }
+
+    fn set_counters(&mut self, new: Counters) -> Checked {
+        let Counters { revision, last_id, first_step, next_step, sleeps, last_segment, .. } = new;
+        let old = std::mem::replace(&mut self.counters, new);
+        let small =
+            (revision | last_id | next_step | sleeps) < NUMBER_MAX && last_segment < 1 << 31;
+        let rising = last_id >= old.last_id
+            && last_segment >= old.last_segment
+            && next_step >= old.next_step;
+        expect(small && rising && first_step <= next_step, "a counter is out of range")
+    }
+
+    fn set_schema(&mut self, schema: &Schema) -> Checked {
+        expect(schema.check().is_ok(), "its settings or modalities are invalid")?;
+        expect(schema.modalities.starts_with(&self.schema.modalities), "it changes a modality")?;
+        self.vectors.resize(2 * schema.modalities.len(), 0);
+        self.schema = Arc::new(schema.clone());
+        Ok(())
+    }
+
+    fn add_segment(&mut self, entry: SegmentEntry) -> Checked {
+        let last = self.segments.last().map_or(LOG_FILE, |segment| segment.entry.number);
+        let in_order = last < entry.number && entry.number <= self.counters.last_segment;
+        let fits = entry.record_bytes <= entry.bytes && entry.bytes < 1 << 40;
+        self.segments.push(Segment { entry, live: 0 });
+        expect(in_order && fits, "a segment is out of range")
+    }
+
+    fn put_rows(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
+        let Some(first) = delta.rows.first() else { return Ok(()) };
+        let labels: Vec<_> = delta.labels.iter().map(|new| self.share(new, first.id.0)).collect();
+        let Counters { last_id, revision, decay, .. } = self.counters;
+        for entry in &delta.rows {
+            let labels = labels.get(entry.labels as usize).ok_or("a memory has no labels")?.clone();
+            let vectors = record::vectors_bytes(&self.schema, labels.modalities);
+            expect(self.schema.has_all(labels.modalities), "a memory has an unknown modality")?;
+            expect(vectors <= entry.extent.bytes as usize, "a record is too short")?;
+            expect(entry.id.0 <= last_id && entry.revision <= revision, "a memory is too new")?;
+            self.hold(entry.extent, log_bytes)?;
+            let row = Row {
+                revision: entry.revision,
+                time: entry.time,
+                extent: entry.extent,
+                standing: entry.standing,
+                labels,
+                place: Row::pack(delta.places.get(entry.place as usize)),
+            };
+            self.count_in(&row);
+            if let Some(old) = self.rows.insert(entry.id.0, row, |zone, row| zone.widen(row, decay))
+            {
+                self.count_out(&old);
+            }
+        }
+        Ok(())
+    }
+
+    /// Shares the labels of one of the memories just before `id`, which are usually alike.
+    fn share(&self, labels: &Labels, id: u64) -> Arc<Labels> {
+        let recent = (id.saturating_sub(8)..=id).rev().filter_map(|id| self.rows.get(id));
+        let same = recent.map(|row| &row.labels).find(|known| ***known == *labels);
+        same.map_or_else(|| Arc::new(labels.clone()), Arc::clone)
+    }
+
+    fn put_steps(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
+        let Counters { first_step, next_step, .. } = self.counters;
+        for &(number, entry) in &delta.steps {
+            expect(number < next_step, "a step is too new")?;
+            self.hold(entry.extent, log_bytes)?;
+            if let Some(old) = self.steps.insert(number, entry, |(), _| ()) {
+                self.release(old.extent);
+            }
+        }
+        let expired = self.steps.iter().take_while(|(number, _)| *number < first_step);
+        for (number, extent) in expired.map(|(n, step)| (n, step.extent)).collect::<Vec<_>>() {
+            self.steps.remove(number);
+            self.release(extent);
+        }
+        Ok(())
+    }
+
+    fn put_states(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
+        for state in &delta.states {
+            state.versions.iter().try_for_each(|extent| self.hold(*extent, log_bytes))?;
+            let states = Arc::make_mut(&mut self.states);
+            let old = if state.versions.is_empty() {
+                states.remove(&state.name)
+            } else {
+                states.insert(state.name.clone(), state.versions.clone())
+            };
+            old.into_iter().flatten().for_each(|extent| self.release(extent));
+        }
+        Ok(())
+    }
+
+    fn count_in(&mut self, row: &Row) {
+        row.spaces().for_each(|space| self.vectors[space.0] += 1);
+        self.dreams += usize::from(row.labels.dream);
+        self.row_checkpoint_bytes += row.checkpoint_bytes();
+    }
+
+    fn count_out(&mut self, row: &Row) {
+        row.spaces().for_each(|space| self.vectors[space.0] -= 1);
+        self.dreams -= usize::from(row.labels.dream);
+        self.row_checkpoint_bytes -= row.checkpoint_bytes();
+        self.release(row.extent);
+    }
+
+    /// Counts a record as wanted. It must lie within its file, which bounds what a read allocates.
+    fn hold(&mut self, extent: Extent, log_bytes: u64) -> Checked {
+        let (live, file_bytes) = if extent.file == LOG_FILE {
+            (&mut self.log_live, log_bytes)
+        } else {
+            let at = self.segment_position(extent.file).ok_or("a record is in no segment")?;
+            let Segment { entry, live } = &mut self.segments[at];
+            (live, entry.bytes)
+        };
+        *live += u64::from(extent.bytes);
+        let end = extent.offset.saturating_add(extent.bytes.into());
+        expect(extent.bytes > 0 && end <= file_bytes, "a record lies outside its file")
+    }
+
+    fn release(&mut self, extent: Extent) {
+        let live = match self.segment_position(extent.file) {
+            Some(at) => &mut self.segments[at].live,
+            None => &mut self.log_live,
+        };
+        *live -= u64::from(extent.bytes);
+    }
+}

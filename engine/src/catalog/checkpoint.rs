@@ -1,0 +1,67 @@
+//! Writing the catalog out as the deltas that rebuild it.
+
+use std::collections::HashMap;
+
+use super::Catalog;
+use crate::Result;
+use crate::format::{Delta, RowEntry, StateEntry};
+
+/// Damage to one delta loses no more than this many entries.
+const ENTRIES_PER_DELTA: usize = 1024;
+
+impl Catalog {
+    /// About how long the checkpoint would be, erring high.
+    pub fn checkpoint_bytes(&self) -> u64 {
+        let modalities = self.schema.modalities.iter();
+        let schema: usize = modalities.map(|m| 64 + 2 * (m.name.len() + m.encoder.len())).sum();
+        let states: usize = self.states.keys().map(|name| 56 + name.len()).sum();
+        let rest = 2048 + schema + states + 32 * self.segments.len() + 32 * self.steps.len();
+        (self.row_checkpoint_bytes + rest as u64) * 65 / 64
+    }
+
+    pub fn checkpoint(&self, mut emit: impl FnMut(&Delta) -> Result<()>) -> Result<()> {
+        // The schema goes twice, because salvage can read nothing without it.
+        let mut first = Delta { schema: Some((*self.schema).clone()), ..self.blank() };
+        emit(&first)?;
+        first.new_segments = self.segments.iter().map(|segment| segment.entry).collect();
+        emit(&first)?;
+
+        let mut known_labels = HashMap::new();
+        self.in_pieces(self.memories(), &mut emit, |delta, (id, row)| {
+            if delta.rows.is_empty() {
+                known_labels.clear();
+            }
+            let labels = delta.intern(&row.labels, &mut known_labels);
+            let place = delta.add_place(row.place());
+            let super::Row { revision, time, extent, standing, .. } = *row;
+            delta.rows.push(RowEntry { id, revision, time, extent, standing, labels, place });
+        })?;
+        let keys = self.keys.iter().filter(|(_, id)| self.contains(*id));
+        self.in_pieces(keys, &mut emit, |delta, key| delta.keys.push(key))?;
+        self.in_pieces(self.steps.iter(), &mut emit, |delta, (number, step)| {
+            delta.steps.push((number, *step));
+        })?;
+        self.in_pieces(self.states.iter(), &mut emit, |delta, (name, versions)| {
+            delta.states.push(StateEntry { name: name.clone(), versions: versions.clone() });
+        })
+    }
+
+    fn blank(&self) -> Delta {
+        Delta { counters: self.counters, ..Delta::default() }
+    }
+
+    fn in_pieces<T>(
+        &self,
+        entries: impl Iterator<Item = T>,
+        emit: &mut impl FnMut(&Delta) -> Result<()>,
+        mut add: impl FnMut(&mut Delta, T),
+    ) -> Result<()> {
+        let mut entries = entries.peekable();
+        while entries.peek().is_some() {
+            let mut delta = self.blank();
+            entries.by_ref().take(ENTRIES_PER_DELTA).for_each(|entry| add(&mut delta, entry));
+            emit(&delta)?;
+        }
+        Ok(())
+    }
+}

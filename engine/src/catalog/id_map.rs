@@ -1,0 +1,191 @@
+//! A map from rising numbers whose clones share all that has not changed, so that every commit
+//! can publish a snapshot.
+//!
+//! It is a radix tree: 64 numbers to a page and 64 pages to a branch, each holding only what is
+//! present. A write copies one page and one branch. Each page also carries a zone, a summary of
+//! its values that lets a scan skip it.
+
+use std::sync::Arc;
+
+/// Up to 64 values, packed in the order of their slots.
+#[derive(Clone)]
+struct Sparse<T> {
+    present: u64,
+    values: Vec<T>,
+}
+
+impl<T> Sparse<T> {
+    const EMPTY: Self = Self { present: 0, values: Vec::new() };
+
+    /// Where the value of the slot in the low six bits is, or would go.
+    fn find(&self, slot: u64) -> Result<usize, usize> {
+        let bit = 1 << (slot % 64);
+        let at = (self.present & (bit - 1)).count_ones() as usize;
+        if self.present & bit == 0 { Err(at) } else { Ok(at) }
+    }
+
+    fn get(&self, slot: u64) -> Option<&T> {
+        Some(&self.values[self.find(slot).ok()?])
+    }
+
+    fn insert_at(&mut self, at: usize, slot: u64, value: T) {
+        if self.values.len() == self.values.capacity() {
+            // Plain doubling would overshoot 64 after a clone.
+            self.values.reserve_exact(self.values.len().max(4).min(64 - self.values.len()));
+        }
+        self.present |= 1 << (slot % 64);
+        self.values.insert(at, value);
+    }
+
+    fn remove_at(&mut self, at: usize, slot: u64) -> T {
+        self.present &= !(1 << (slot % 64));
+        let value = self.values.remove(at);
+        if 2 * self.values.len() < self.values.capacity() {
+            self.values.shrink_to_fit();
+        }
+        value
+    }
+
+    fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
+        let mut rest = self.present;
+        self.values.iter().map(move |value| {
+            let slot = rest.trailing_zeros();
+            rest &= rest - 1;
+            (slot.into(), value)
+        })
+    }
+}
+
+#[derive(Clone)]
+struct Page<T, Zone> {
+    entries: Sparse<T>,
+    zone: Zone,
+}
+
+type Branch<T, Zone> = Sparse<Arc<Page<T, Zone>>>;
+
+#[derive(Clone)]
+pub(crate) struct IdMap<T, Zone = ()> {
+    branches: Vec<(u64, Arc<Branch<T, Zone>>)>,
+    len: usize,
+}
+
+impl<T, Zone> Default for IdMap<T, Zone> {
+    fn default() -> Self {
+        Self { branches: Vec::new(), len: 0 }
+    }
+}
+
+impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    fn find_branch(&self, id: u64) -> Result<usize, usize> {
+        // Numbers are usually dense, and then the position needs no search.
+        let first = self.branches.first().map_or(0, |(key, _)| *key);
+        let guess = (id >> 12).wrapping_sub(first) as usize;
+        match self.branches.get(guess) {
+            Some((key, _)) if *key == id >> 12 => Ok(guess),
+            _ => self.branches.binary_search_by_key(&(id >> 12), |(key, _)| *key),
+        }
+    }
+
+    pub fn get(&self, id: u64) -> Option<&T> {
+        self.branches[self.find_branch(id).ok()?].1.get(id >> 6)?.entries.get(id)
+    }
+
+    fn page_mut(&mut self, id: u64) -> &mut Page<T, Zone> {
+        let at = self.find_branch(id).unwrap_or_else(|at| {
+            self.branches.insert(at, (id >> 12, Arc::new(Sparse::EMPTY)));
+            at
+        });
+        let branch = Arc::make_mut(&mut self.branches[at].1);
+        let at = branch.find(id >> 6).unwrap_or_else(|at| {
+            let page = Page { entries: Sparse::EMPTY, zone: Zone::default() };
+            branch.insert_at(at, id >> 6, Arc::new(page));
+            at
+        });
+        Arc::make_mut(&mut branch.values[at])
+    }
+
+    pub fn get_mut(&mut self, id: u64) -> Option<(&mut T, &mut Zone)> {
+        self.get(id)?;
+        let Page { entries, zone } = self.page_mut(id);
+        let at = entries.find(id).ok()?;
+        Some((&mut entries.values[at], zone))
+    }
+
+    /// Returns the value that was replaced. `widen` makes the zone cover the new one.
+    pub fn insert(&mut self, id: u64, value: T, widen: impl FnOnce(&mut Zone, &T)) -> Option<T> {
+        let Page { entries, zone } = self.page_mut(id);
+        widen(zone, &value);
+        match entries.find(id) {
+            Ok(at) => return Some(std::mem::replace(&mut entries.values[at], value)),
+            Err(at) => entries.insert_at(at, id, value),
+        }
+        self.len += 1;
+        None
+    }
+
+    pub fn remove(&mut self, id: u64) -> Option<T> {
+        let branch_at = self.find_branch(id).ok()?;
+        let branch = Arc::make_mut(&mut self.branches[branch_at].1);
+        let page_at = branch.find(id >> 6).ok()?;
+        let at = branch.values[page_at].entries.find(id).ok()?;
+        let entries = &mut Arc::make_mut(&mut branch.values[page_at]).entries;
+        let value = entries.remove_at(at, id);
+        if entries.present == 0 {
+            branch.remove_at(page_at, id >> 6);
+        }
+        if branch.present == 0 {
+            self.branches.remove(branch_at);
+        }
+        self.len -= 1;
+        Some(value)
+    }
+
+    /// Each page's zone and entries, by rising number.
+    pub fn pages(&self) -> impl Iterator<Item = (&Zone, impl Iterator<Item = (u64, &T)>)> {
+        self.branches.iter().flat_map(|(key, branch)| {
+            branch.iter().map(move |(slot, page)| {
+                let base = key << 12 | slot << 6;
+                (&page.zone, page.entries.iter().map(move |(slot, value)| (base | slot, value)))
+            })
+        })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
+        self.pages().flat_map(|(_, entries)| entries)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn behaves_as_a_sorted_map_and_leaves_its_clones_alone() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (mut map, mut model) = (IdMap::<u32>::default(), BTreeMap::new());
+        let mut clones = Vec::new();
+        for turn in 0..30_000 {
+            let id = rng.u64(..150) + [0, 4000, 20_000, u64::MAX - 150][rng.usize(..4)];
+            if rng.u32(..10) < [9, 1][turn as usize / 5000 % 2] {
+                assert_eq!(map.insert(id, turn, |(), _| ()), model.insert(id, turn));
+            } else {
+                assert_eq!(map.remove(id), model.remove(&id));
+            }
+            assert_eq!(map.get(id ^ 1), model.get(&(id ^ 1)));
+            if turn % 500 == 0 {
+                clones.push((map.clone(), model.clone()));
+            }
+        }
+        for (map, model) in clones {
+            assert_eq!(map.len(), model.len());
+            assert!(map.iter().eq(model.iter().map(|(id, value)| (*id, value))));
+        }
+    }
+}

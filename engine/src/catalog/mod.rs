@@ -1,0 +1,97 @@
+//! The catalog: what the store holds at one commit, and where each record lies.
+//!
+//! It lives in RAM and changes only by [`Catalog::apply`], alike for the writer, for recovery and
+//! for a reader in another process. A clone costs about a microsecond.
+
+mod apply;
+mod checkpoint;
+mod id_map;
+mod keys;
+mod row;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use id_map::IdMap;
+pub(crate) use keys::Keys;
+pub(crate) use row::{Row, Space, Zone};
+
+use crate::format::{Counters, Extent, SegmentEntry, StepEntry};
+use crate::memory::{Schema, Score};
+use crate::{Error, MemoryId, Modality, Result};
+
+#[derive(Clone, Default)]
+pub(crate) struct Catalog {
+    pub counters: Counters,
+    pub schema: Arc<Schema>,
+    pub rows: IdMap<Row, Zone>,
+    pub keys: Keys,
+    pub steps: IdMap<StepEntry>,
+    /// The versions of each, newest first.
+    pub states: Arc<BTreeMap<String, Vec<Extent>>>,
+    /// By rising number.
+    pub segments: Vec<Segment>,
+    /// The bytes of the records that lie in the log and are still wanted.
+    pub log_live: u64,
+    pub dreams: usize,
+    /// The number of vectors in each [`Space`].
+    pub vectors: Vec<usize>,
+    row_checkpoint_bytes: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Segment {
+    pub entry: SegmentEntry,
+    /// The bytes of its records that are still wanted.
+    pub live: u64,
+}
+
+impl Segment {
+    pub fn garbage(&self) -> u64 {
+        self.entry.record_bytes.saturating_sub(self.live)
+    }
+
+    pub fn garbage_share(&self) -> f64 {
+        self.garbage() as f64 / self.entry.record_bytes.max(1) as f64
+    }
+}
+
+impl Catalog {
+    pub fn row(&self, id: MemoryId) -> Result<&Row> {
+        self.rows.get(id.0).ok_or(Error::UnknownId(id))
+    }
+
+    pub fn contains(&self, id: MemoryId) -> bool {
+        self.rows.get(id.0).is_some()
+    }
+
+    /// By rising id.
+    pub fn memories(&self) -> impl Iterator<Item = (MemoryId, &Row)> {
+        self.rows.iter().map(|(id, row)| (MemoryId(id), row))
+    }
+
+    pub fn facts(&self) -> usize {
+        self.rows.len() - self.dreams
+    }
+
+    pub fn score(&self, row: &Row) -> Score {
+        row.standing.score(self.counters.decay)
+    }
+
+    pub fn spaces(&self) -> impl Iterator<Item = Space> + use<> {
+        (0..self.vectors.len()).map(Space)
+    }
+
+    pub fn modality(&self, space: Space) -> &Modality {
+        &self.schema.modalities[space.modality()]
+    }
+
+    pub fn segment_position(&self, number: u32) -> Option<usize> {
+        self.segments.binary_search_by_key(&number, |segment| segment.entry.number).ok()
+    }
+
+    /// The bytes of all records that are still wanted.
+    pub fn live_bytes(&self) -> u64 {
+        self.log_live + self.segments.iter().map(|segment| segment.live).sum::<u64>()
+    }
+}

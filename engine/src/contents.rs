@@ -1,0 +1,105 @@
+//! A catalog with its files open: reading memories, states and steps by what they are called.
+
+use std::sync::Arc;
+
+use crate::catalog::{Catalog, Keys};
+use crate::format::record::Head;
+use crate::index::Originals;
+use crate::reader::{Files, Reader};
+use crate::{Details, Error, Memory, MemoryId, Payload, Result, Step};
+
+#[derive(Clone)]
+pub(crate) struct Contents {
+    pub catalog: Catalog,
+    pub files: Arc<Files>,
+}
+
+impl Contents {
+    pub fn reader(&self) -> Reader<'_> {
+        Reader { files: &self.files, schema: &self.catalog.schema }
+    }
+
+    pub fn head(&self, id: MemoryId) -> Result<Head> {
+        self.reader().head(id, self.catalog.row(id)?.extent)
+    }
+
+    pub fn payload(&self, head: &Head) -> Result<Option<Payload>> {
+        self.reader().payload(head, self.catalog.row(head.id)?.extent)
+    }
+
+    /// The memory has this modality.
+    pub fn vector(&self, id: MemoryId, modality: usize) -> Result<Vec<f32>> {
+        let mut values = vec![0.0; self.catalog.schema.modalities[modality].width];
+        self.originals(modality).read(id, &mut values).map(|()| values)
+    }
+
+    pub fn details(&self, id: MemoryId) -> Result<Details> {
+        let (row, head) = (self.catalog.row(id)?, self.head(id)?);
+        let extras = head.extras.map(|extras| *extras).unwrap_or_default();
+        let modalities = self.catalog.schema.among(head.modalities);
+        Ok(Details {
+            id,
+            key: extras.key,
+            time: head.time,
+            place: head.place.map(|place| *place),
+            episode: extras.episode,
+            tags: head.tags,
+            note: extras.note,
+            source: extras.source,
+            score: self.catalog.score(row).value(),
+            pinned: row.standing.pinned,
+            dream: extras.dream.map(|dream| *dream),
+            modalities: modalities.map(|(_, modality)| modality.name.clone()).collect(),
+            media_type: extras.payload.map(|(media_type, _)| media_type),
+        })
+    }
+
+    pub fn memory(&self, id: MemoryId) -> Result<Memory> {
+        let row = self.catalog.row(id)?;
+        let memory = self.reader().memory(id, row.extent)?;
+        Ok(memory.score(self.catalog.score(row).value()).pinned(row.standing.pinned))
+    }
+
+    pub fn find(&self, key: &str) -> Result<Option<MemoryId>> {
+        for id in self.catalog.keys.candidates(Keys::hash(key)) {
+            if self.catalog.contains(id) && self.head(id)?.key() == Some(key) {
+                return Ok(Some(id));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `age` 0 is the newest version.
+    pub fn state(&self, name: &str, age: usize) -> Result<Option<Vec<u8>>> {
+        let extent = self.catalog.states.get(name).and_then(|versions| versions.get(age));
+        extent.map(|extent| self.reader().state(name, *extent)).transpose()
+    }
+
+    pub fn read_steps(&self, first: u64, steps: &mut [Step]) -> Result<()> {
+        let mut entries = Vec::with_capacity(steps.len());
+        for number in (first..=u64::MAX).take(steps.len()) {
+            entries.push(*self.catalog.steps.get(number).ok_or_else(|| {
+                let kept = self.catalog.counters.first_step..self.catalog.counters.next_step;
+                Error::Invalid(format!("there is no step {number}; the store has steps {kept:?}"))
+            })?);
+        }
+        self.reader().steps(first, &entries, steps)
+    }
+
+    pub fn originals(&self, modality: usize) -> ModalityOriginals<'_> {
+        ModalityOriginals { contents: self, modality }
+    }
+}
+
+pub(crate) struct ModalityOriginals<'a> {
+    contents: &'a Contents,
+    modality: usize,
+}
+
+impl Originals for ModalityOriginals<'_> {
+    fn read(&self, id: MemoryId, vector: &mut [f32]) -> Result<()> {
+        let row = self.contents.catalog.rows.get(id.0).filter(|row| row.has(self.modality));
+        let row = row.ok_or(Error::UnknownId(id))?;
+        self.contents.reader().vector(id, row.extent, row.labels.modalities, self.modality, vector)
+    }
+}

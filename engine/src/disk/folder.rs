@@ -1,0 +1,265 @@
+//! A store's folder: errors that name their file, and the two rules that no write may break.
+//!
+//! The files never grow past the budget, because every write is counted before it is made. And a
+//! failed sync is never retried, because the kernel has already dropped the pages that it lost.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::{Disk, File};
+use crate::{Error, Result};
+
+/// The unit that a torn write can damage, and that files take space in.
+pub(crate) const BLOCK_BYTES: u64 = 4096;
+
+pub(crate) struct Folder {
+    disk: Arc<dyn Disk>,
+    path: PathBuf,
+    /// Known to the writer alone, from [`Folder::count_files`] on.
+    sizes: Mutex<BTreeMap<String, Arc<AtomicU64>>>,
+    bytes_max: AtomicU64,
+    failure: OnceLock<String>,
+}
+
+impl Folder {
+    pub fn new(disk: Arc<dyn Disk>, path: &Path) -> Result<Arc<Self>> {
+        // Absolute, so that the program may change its working directory.
+        let path = std::path::absolute(path).map_err(|cause| describe(path, cause))?;
+        let (sizes, failure) = Default::default();
+        Ok(Arc::new(Self { disk, path, sizes, bytes_max: u64::MAX.into(), failure }))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Another folder on the same disk.
+    pub fn other(&self, path: &Path) -> Result<Arc<Self>> {
+        Self::new(self.disk.clone(), path)
+    }
+
+    /// Makes the folder, and those above it, durably. It may exist already.
+    pub fn make(&self) -> Result<()> {
+        let Some(parent) = self.path.parent() else { return Ok(()) };
+        let mut made = self.disk.create_folder(&self.path);
+        if made.as_ref().is_err_and(|cause| cause.kind() == io::ErrorKind::NotFound) {
+            self.other(parent)?.make()?;
+            made = self.disk.create_folder(&self.path);
+        }
+        match made {
+            Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
+                Err(describe(&self.path, cause))
+            }
+            // Or a cut could take the whole store with the folder's name.
+            _ => self.disk.sync_folder(parent).map_err(|cause| describe(parent, cause)),
+        }
+    }
+
+    pub fn list(&self) -> Result<Vec<(String, u64)>> {
+        self.disk.list(&self.path).map_err(|cause| self.describe_folder(cause))
+    }
+
+    pub fn lock(&self) -> Result<Box<dyn Any + Send + Sync>> {
+        self.disk.lock(&self.path).map_err(|cause| self.describe_folder(cause))
+    }
+
+    fn describe_folder(&self, cause: io::Error) -> Error {
+        let path = self.path.clone();
+        match cause.kind() {
+            io::ErrorKind::WouldBlock => Error::Locked { path },
+            io::ErrorKind::NotFound => Error::NotAStore { path, reason: "it does not exist" },
+            io::ErrorKind::NotADirectory => Error::NotAStore { path, reason: "it is not a folder" },
+            _ => describe(&path, cause),
+        }
+    }
+
+    /// `None` if there is no such file.
+    pub fn open(self: &Arc<Self>, name: &str, writable: bool) -> Result<Option<Handle>> {
+        let path = self.path.join(name);
+        match self.disk.open(&path, writable).map_err(|cause| describe(&path, cause)) {
+            Ok(file) => {
+                let size = if writable { self.size(name) } else { Arc::default() };
+                Ok(Some(Handle { file, path, size, folder: self.clone() }))
+            }
+            Err(error) if error.is_not_found() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Opens a file that the store cannot do without.
+    pub fn open_needed(self: &Arc<Self>, name: &str, writable: bool) -> Result<Handle> {
+        let missing =
+            || Error::Damaged { path: self.path.join(name), what: "it is missing".into() };
+        self.open(name, writable)?.ok_or_else(missing)
+    }
+
+    /// Replaces any leftover of that name.
+    pub fn create(self: &Arc<Self>, name: &str) -> Result<Handle> {
+        if self.sizes.lock().contains_key(name) {
+            self.remove(name)?;
+        }
+        let path = self.path.join(name);
+        let file = self.disk.create(&path).map_err(|cause| describe(&path, cause))?;
+        Ok(Handle { file, path, size: self.size(name), folder: self.clone() })
+    }
+
+    pub fn rename(&self, file: &mut Handle, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        self.disk.rename(&file.path, &path).map_err(|cause| describe(&path, cause))?;
+        let mut sizes = self.sizes.lock();
+        sizes.retain(|_, size| !Arc::ptr_eq(size, &file.size));
+        sizes.insert(name.into(), file.size.clone());
+        file.path = path;
+        Ok(())
+    }
+
+    /// Does nothing if there is no such file.
+    pub fn remove(&self, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        match self.disk.remove(&path).map_err(|cause| describe(&path, cause)) {
+            Err(error) if !error.is_not_found() => return Err(error),
+            _ => self.sizes.lock().remove(name),
+        };
+        Ok(())
+    }
+
+    #[track_caller]
+    pub fn sync(&self) -> Result<()> {
+        self.check_writable()?;
+        self.disk.sync_folder(&self.path).map_err(|cause| self.fail(describe(&self.path, cause)))
+    }
+
+    /// Refuses all further commits.
+    pub fn fail(&self, error: Error) -> Error {
+        self.failure.get_or_init(|| error.to_string());
+        match error {
+            // A full disk invites a retry, and this must not be retried.
+            Error::DiskFull { path } => {
+                Error::Io { path, cause: io::ErrorKind::StorageFull.into() }
+            }
+            error => error,
+        }
+    }
+
+    pub fn check_writable(&self) -> Result<()> {
+        self.failure.get().map_or(Ok(()), |cause| Err(Error::Failed { cause: cause.clone() }))
+    }
+
+    pub fn count_files(&self, files: impl Iterator<Item = (String, u64)>) {
+        *self.sizes.lock() = files.map(|(name, bytes)| (name, Arc::new(bytes.into()))).collect();
+    }
+
+    /// Removes the chosen files.
+    pub fn remove_all(&self, chosen: impl Fn(&str) -> bool) -> Result<()> {
+        let names: Vec<_> = self.sizes.lock().keys().filter(|name| chosen(name)).cloned().collect();
+        names.iter().try_for_each(|name| self.remove(name))
+    }
+
+    pub fn set_budget(&self, bytes_max: Option<u64>) {
+        self.bytes_max.store(bytes_max.unwrap_or(u64::MAX), Relaxed);
+    }
+
+    /// The space that the chosen files take.
+    pub fn bytes_of(&self, chosen: impl Fn(&str) -> bool) -> u64 {
+        let sizes = self.sizes.lock();
+        let sizes = sizes.iter().filter(|(name, _)| chosen(name));
+        sizes.map(|(_, size)| size.load(Relaxed).next_multiple_of(BLOCK_BYTES)).sum()
+    }
+
+    /// The space that all files take, with a block for the folder itself.
+    pub fn bytes(&self) -> u64 {
+        BLOCK_BYTES + self.bytes_of(|_| true)
+    }
+
+    fn size(&self, name: &str) -> Arc<AtomicU64> {
+        self.sizes.lock().entry(name.into()).or_default().clone()
+    }
+}
+
+fn describe(path: &Path, cause: io::Error) -> Error {
+    let path = path.to_owned();
+    match cause.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Error::DiskFull { path },
+        _ => Error::Io { path, cause },
+    }
+}
+
+/// An open file of a [`Folder`].
+pub(crate) struct Handle {
+    file: Box<dyn File>,
+    path: PathBuf,
+    size: Arc<AtomicU64>,
+    folder: Arc<Folder>,
+}
+
+impl Handle {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn folder(&self) -> &Arc<Folder> {
+        &self.folder
+    }
+
+    pub fn bytes(&self) -> Result<u64> {
+        self.file.bytes().map_err(|cause| self.describe(cause))
+    }
+
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
+        self.file.read_at(offset, buffer).map_err(|cause| self.describe(cause))
+    }
+
+    /// Counts the file as this long, if the budget allows.
+    fn claim(&self, bytes: u64) -> Result<()> {
+        let blocks = |bytes: u64| bytes.next_multiple_of(BLOCK_BYTES);
+        let growth = blocks(bytes).saturating_sub(blocks(self.size.load(Relaxed)));
+        let bytes_max = self.folder.bytes_max.load(Relaxed);
+        if growth > 0 && bytes_max < u64::MAX && self.folder.bytes() + growth > bytes_max {
+            return Err(Error::BudgetFull { bytes_max });
+        }
+        self.size.fetch_max(bytes, Relaxed);
+        Ok(())
+    }
+
+    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.claim(offset + bytes.len() as u64)?;
+        self.file.write_at(offset, bytes).map_err(|cause| self.describe(cause))
+    }
+
+    pub fn allocate(&self, bytes: u64) -> Result<()> {
+        self.claim(bytes)?;
+        self.file.allocate(bytes).map_err(|cause| self.describe(cause))
+    }
+
+    pub fn truncate(&self, bytes: u64) -> Result<()> {
+        self.file.truncate(bytes).map_err(|cause| self.describe(cause))?;
+        self.size.store(bytes, Relaxed);
+        Ok(())
+    }
+
+    #[track_caller]
+    pub fn sync(&self) -> Result<()> {
+        self.folder.check_writable()?;
+        self.file.sync().map_err(|cause| self.folder.fail(self.describe(cause)))
+    }
+
+    pub fn damaged(&self, what: impl Into<String>) -> Error {
+        Error::Damaged { path: self.path.clone(), what: what.into() }
+    }
+
+    pub fn describe(&self, cause: io::Error) -> Error {
+        match cause.downcast::<Error>() {
+            Ok(ours) => ours,
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
+                self.damaged("it is cut short")
+            }
+            Err(cause) => describe(&self.path, cause),
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! All file access, behind one trait, so that tests can pull the battery at any moment.
+
+mod folder;
+mod real;
+#[cfg(feature = "simulation")]
+mod simulated;
+mod stream;
+
+use std::any::Any;
+use std::io;
+use std::path::Path;
+
+pub(crate) use folder::{BLOCK_BYTES, Folder, Handle};
+pub use real::RealDisk;
+#[cfg(feature = "simulation")]
+pub use simulated::{Fault, SimulatedDisk};
+pub(crate) use stream::Stream;
+
+/// A file system. Nothing is durable until it is synced: a file's bytes by [`File::sync`], and its
+/// name by [`Disk::sync_folder`].
+#[allow(clippy::missing_errors_doc, reason = "they are the operating system's")]
+pub trait Disk: Send + Sync {
+    /// Makes a folder in one that exists.
+    fn create_folder(&self, path: &Path) -> io::Result<()>;
+    /// The name and length of each entry.
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>>;
+    /// Takes the folder's lock, or fails at once with `WouldBlock`. The lock ends when the result
+    /// is dropped or the process dies.
+    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>>;
+    /// Opens a file that exists.
+    fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>>;
+    /// Makes a file that does not.
+    fn create(&self, path: &Path) -> io::Result<Box<dyn File>>;
+    /// Renames a file within its folder, replacing any other, in one step even across a crash.
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    /// Removes a file's name. Those who have it open can still read it.
+    fn remove(&self, path: &Path) -> io::Result<()>;
+    /// Makes the folder's names durable.
+    #[track_caller]
+    fn sync_folder(&self, folder: &Path) -> io::Result<()>;
+}
+
+/// An open file. Reads and writes name their position, so threads can share it.
+#[allow(clippy::missing_errors_doc, reason = "they are the operating system's")]
+pub trait File: Send + Sync {
+    /// Fills the buffer, or fails with `UnexpectedEof`.
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()>;
+    /// Writes all the bytes. After a failure, any part of them may have been written.
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
+    /// The file's length.
+    fn bytes(&self) -> io::Result<u64>;
+    /// Shortens the file.
+    fn truncate(&self, bytes: u64) -> io::Result<()>;
+    /// Lengthens the file with zeros that take real space.
+    fn allocate(&self, bytes: u64) -> io::Result<()>;
+    /// Makes the file's bytes and length durable.
+    #[track_caller]
+    fn sync(&self) -> io::Result<()>;
+}

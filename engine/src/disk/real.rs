@@ -1,0 +1,95 @@
+//! The operating system's files.
+#![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the one place")]
+
+use std::any::Any;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+use std::{fs, io};
+
+use rustix::fs::{FallocateFlags, fallocate};
+
+use super::{Disk, File};
+
+/// The disk that a store uses unless it is given another.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RealDisk;
+
+struct Lock(fs::File);
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough: a child between fork and exec shares the descriptor.
+        let _ = self.0.unlock();
+    }
+}
+
+impl Disk for RealDisk {
+    fn create_folder(&self, path: &Path) -> io::Result<()> {
+        fs::create_dir(path)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>> {
+        let describe = |entry: fs::DirEntry| {
+            // A live writer may have removed it since it was listed.
+            let bytes = entry.metadata().map_or(0, |metadata| metadata.len());
+            (entry.file_name().to_string_lossy().into_owned(), bytes)
+        };
+        fs::read_dir(folder)?.map(|entry| entry.map(describe)).collect()
+    }
+
+    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
+        let folder = fs::File::open(folder)?;
+        folder.try_lock()?;
+        Ok(Box::new(Lock(folder)))
+    }
+
+    fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
+        Ok(Box::new(fs::File::options().read(true).write(writable).open(path)?))
+    }
+
+    fn create(&self, path: &Path) -> io::Result<Box<dyn File>> {
+        Ok(Box::new(fs::File::create_new(path)?))
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        fs::rename(from, to)
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        fs::remove_file(path)
+    }
+
+    fn sync_folder(&self, folder: &Path) -> io::Result<()> {
+        fs::File::open(folder)?.sync_all()
+    }
+}
+
+impl File for fs::File {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.read_exact_at(buffer, offset)
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.write_all_at(bytes, offset)
+    }
+
+    fn bytes(&self) -> io::Result<u64> {
+        Ok(self.metadata()?.len())
+    }
+
+    fn truncate(&self, bytes: u64) -> io::Result<()> {
+        self.set_len(bytes)
+    }
+
+    fn allocate(&self, bytes: u64) -> io::Result<()> {
+        match fallocate(self, FallocateFlags::empty(), 0, bytes) {
+            // Such a file system cannot promise space, but is otherwise as good as any.
+            Err(rustix::io::Errno::OPNOTSUPP) => self.set_len(bytes),
+            result => Ok(result?),
+        }
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        self.sync_data()
+    }
+}

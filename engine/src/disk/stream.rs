@@ -1,0 +1,73 @@
+//! Reading or writing a file from end to end, under one checksum.
+
+use std::io;
+use std::ops::Deref;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Handle;
+use crate::Result;
+
+/// Small enough to be still in cache when it is hashed.
+const PIECE_BYTES: usize = 256 << 10;
+
+/// A position in a file, and the checksum of all that has passed it. Errors come back out of the
+/// `io` traits through [`Handle::describe`].
+pub(crate) struct Stream<F> {
+    pub file: F,
+    pub offset: u64,
+    hasher: Xxh3,
+}
+
+impl<F: Deref<Target = Handle>> Stream<F> {
+    pub fn new(file: F) -> Self {
+        Self { file, offset: 0, hasher: Xxh3::new() }
+    }
+
+    pub fn checksum(&self) -> u64 {
+        self.hasher.digest()
+    }
+
+    /// Reads up to `end`, showing each piece to `visit`.
+    pub fn read_to(
+        &mut self,
+        end: u64,
+        mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let mut buffer = vec![0; PIECE_BYTES];
+        while self.offset < end {
+            let (offset, bytes) = (self.offset, (end - self.offset).min(PIECE_BYTES as u64));
+            let piece = &mut buffer[..bytes as usize];
+            self.file.read_at(offset, piece)?;
+            self.pass(piece);
+            visit(offset, piece)?;
+        }
+        Ok(())
+    }
+
+    fn pass(&mut self, piece: &[u8]) -> usize {
+        self.hasher.update(piece);
+        self.offset += piece.len() as u64;
+        piece.len()
+    }
+}
+
+impl<F: Deref<Target = Handle>> io::Read for Stream<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let bytes = buffer.len().min(PIECE_BYTES);
+        self.file.read_at(self.offset, &mut buffer[..bytes]).map_err(io::Error::other)?;
+        Ok(self.pass(&buffer[..bytes]))
+    }
+}
+
+impl<F: Deref<Target = Handle>> io::Write for Stream<F> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let piece = &bytes[..bytes.len().min(PIECE_BYTES)];
+        self.file.write_at(self.offset, piece).map_err(io::Error::other)?;
+        Ok(self.pass(piece))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,68 @@
+//! The 64 bytes that open every file. Their first 16 and last 8 mean the same in every format.
+
+use super::{FORMAT_VERSION, checksum, words};
+use crate::disk::Handle;
+use crate::{Error, Result};
+
+pub(crate) const HEADER_BYTES: usize = 64;
+const MAGIC: u64 = u64::from_le_bytes(*b"dormouse");
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Log = 1,
+    Receipt = 2,
+    Segment = 3,
+    Graph = 4,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Header {
+    /// Drawn when the store is made, so that another store's files are noticed.
+    pub store_id: u64,
+    /// Each kind of file gives these its own meaning.
+    pub fields: [u64; 3],
+}
+
+impl Header {
+    pub fn encode(&self, kind: Kind) -> [u8; HEADER_BYTES] {
+        let [a, b, c] = self.fields;
+        let mut words = [MAGIC, FORMAT_VERSION, kind as u64, self.store_id, a, b, c, 0];
+        words[7] = checksum(bytemuck::cast_slice(&words[..7]), 0);
+        bytemuck::cast(words)
+    }
+
+    pub fn read(file: &Handle, kind: Kind) -> Result<Self> {
+        let mut bytes = [0; HEADER_BYTES];
+        file.read_at(0, &mut bytes)?;
+        let [magic, version, found, store_id, a, b, c, sum] = words(&bytes);
+        if magic != MAGIC || sum != checksum(&bytes[..56], 0) {
+            Err(file.damaged("its header fails its checksum"))
+        } else if version > FORMAT_VERSION {
+            Err(Error::NewerFormat { path: file.folder().path().into(), found: version })
+        } else if found != kind as u64 {
+            Err(file.damaged("it is another kind of file"))
+        } else {
+            Ok(Self { store_id, fields: [a, b, c] })
+        }
+    }
+
+    /// The fields of a file that must belong to the given store.
+    pub fn read_of(file: &Handle, kind: Kind, store_id: u64) -> Result<[u64; 3]> {
+        let header = Self::read(file, kind)?;
+        if header.store_id != store_id {
+            return Err(file.damaged("it belongs to another store"));
+        }
+        Ok(header.fields)
+    }
+
+    /// Whether the file starts as ours do, and the store id that it gives, both unchecked.
+    pub fn glimpse(file: &Handle) -> Result<Option<(bool, u64)>> {
+        let mut bytes = [0; 32];
+        if file.bytes()? < bytes.len() as u64 {
+            return Ok(None);
+        }
+        file.read_at(0, &mut bytes)?;
+        let [magic, version, _, store_id] = words(&bytes);
+        Ok(Some((magic == MAGIC || version == FORMAT_VERSION, store_id)))
+    }
+}

@@ -1,0 +1,66 @@
+//! The bytes on disk, as `docs/format.md` describes them. Nothing is decoded before its checksum
+//! has passed, and nothing that passes is trusted to be well formed.
+
+mod delta;
+mod header;
+pub(crate) mod names;
+pub(crate) mod record;
+
+use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
+use rkyv::rancor::Failure;
+use rkyv::ser::allocator::ArenaHandle;
+use rkyv::util::AlignedVec;
+pub(crate) use xxhash_rust::xxh3::xxh3_64_with_seed as checksum;
+
+pub(crate) use delta::{
+    Counters, Delta, Extent, LOG_FILE, Labels, RowEntry, SegmentEntry, StateEntry, StepEntry,
+};
+pub(crate) use header::{HEADER_BYTES, Header, Kind};
+
+/// The version of the file format that this release writes.
+pub const FORMAT_VERSION: u64 = 1;
+
+#[cfg(target_endian = "big")]
+compile_error!("Dormouse stores numbers as little-endian CPUs hold them");
+
+/// The length of the checksum that opens a sealed part.
+pub(crate) const SEAL_BYTES: usize = 8;
+
+/// Appends a sealed part: a checksum, then what `fill` appends. The seed says what the part is, so
+/// that sound bytes from the wrong place fail too.
+pub(crate) fn seal(out: &mut Vec<u8>, seed: u64, fill: impl FnOnce(&mut Vec<u8>)) {
+    let start = out.len();
+    out.extend_from_slice(&[0; SEAL_BYTES]);
+    fill(out);
+    let (sum, content) = out[start..].split_at_mut(SEAL_BYTES);
+    sum.copy_from_slice(&checksum(content, seed).to_le_bytes());
+}
+
+/// The content of a sealed part, if it is sound.
+pub(crate) fn unseal(part: &[u8], seed: u64) -> Option<&[u8]> {
+    let (sum, content) = part.split_first_chunk()?;
+    (u64::from_le_bytes(*sum) == checksum(content, seed)).then_some(content)
+}
+
+/// The first `N` numbers of `bytes`, which is long enough.
+pub(crate) fn words<const N: usize>(bytes: &[u8]) -> [u64; N] {
+    std::array::from_fn(|at| bytemuck::pod_read_unaligned(&bytes[8 * at..][..8]))
+}
+
+pub(crate) fn encode<T>(value: &T) -> AlignedVec
+where
+    T: for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, Failure>>,
+{
+    rkyv::to_bytes(value).expect("the limits keep every value within 32-bit offsets")
+}
+
+pub(crate) fn decode<T>(bytes: &[u8]) -> Option<T>
+where
+    T: rkyv::Archive,
+    T::Archived: for<'a> rkyv::bytecheck::CheckBytes<HighValidator<'a, Failure>>
+        + rkyv::Deserialize<T, HighDeserializer<Failure>>,
+{
+    let mut aligned = AlignedVec::<16>::with_capacity(bytes.len());
+    aligned.extend_from_slice(bytes);
+    rkyv::from_bytes(&aligned).ok()
+}

@@ -1,0 +1,40 @@
+//! What the files of a store are called.
+
+/// The checkpoint and the commits since.
+pub(crate) const LOG: &str = "log";
+/// The next log, until it is whole.
+pub(crate) const NEXT_LOG: &str = "log.next";
+/// The first log, until it is whole. While this exists and `log` does not, there is no store.
+pub(crate) const FIRST_LOG: &str = "log.first";
+/// The number of the last acknowledged commit.
+pub(crate) const RECEIPT: &str = "receipt";
+/// Zeros that hold the space which forgetting needs on a full disk.
+pub(crate) const RESERVE: &str = "reserve";
+/// A graph, until it is whole.
+pub(crate) const NEXT_GRAPH: &str = "graph.next";
+
+pub(crate) fn segment(number: u32) -> String {
+    format!("segment-{number:06}")
+}
+
+pub(crate) fn segment_number(name: &str) -> Option<u32> {
+    name.strip_prefix("segment-")?.parse().ok().filter(|&number| segment(number) == name)
+}
+
+pub(crate) fn graph(space: usize, tier: usize) -> String {
+    format!("graph-{space}-{}", ["main", "recent"][tier])
+}
+
+pub(crate) fn is_graph(name: &str) -> bool {
+    let parts = name.strip_prefix("graph-").and_then(|rest| rest.split_once('-'));
+    parts.is_some_and(|(space, tier)| {
+        space.parse::<u8>().is_ok() && matches!(tier, "main" | "recent")
+    })
+}
+
+/// Whether a store makes files of this name. It leaves all others alone.
+pub(crate) fn is_ours(name: &str) -> bool {
+    [LOG, NEXT_LOG, FIRST_LOG, RECEIPT, RESERVE, NEXT_GRAPH].contains(&name)
+        || segment_number(name).is_some()
+        || is_graph(name)
+}

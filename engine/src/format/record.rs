@@ -1,0 +1,167 @@
+//! Records: the bytes of a memory, a step or a state. They do not depend on where they lie, so
+//! compaction copies them as they are.
+//!
+//! A memory's record is a series of sealed parts, each of which can be read alone:
+//!
+//! ```text
+//! head | payload, if any | one vector for each modality, by rising number
+//! ```
+//!
+//! The head repeats what the catalog knows, so that salvage can do without the log.
+
+use rkyv::{Archive, Deserialize, Serialize};
+
+use super::{SEAL_BYTES, checksum, decode, seal, unseal};
+use crate::memory::{Schema, Score};
+use crate::{Dream, End, Memory, MemoryId, Place, Step, Time};
+
+/// Follows a head's seal, for salvage to find.
+const HEAD_MARK: &[u8; 4] = b"\xD0mem";
+/// The seal, the mark and the length of the encoded [`Head`].
+pub(crate) const HEAD_PREFIX_BYTES: usize = SEAL_BYTES + 8;
+
+const HEAD_SEED: u64 = 0;
+const PAYLOAD_PART: u64 = 64;
+const STEP_PART: u64 = 65;
+
+fn seed(owner: u64, part: u64) -> u64 {
+    owner << 8 | part
+}
+
+#[derive(Clone, Debug, Archive, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub id: MemoryId,
+    pub revision: u64,
+    pub modalities: u64,
+    pub time: Time,
+    /// These two are as they were at `revision`; the catalog has today's.
+    pub score: Score,
+    pub pinned: bool,
+    pub tags: Vec<String>,
+    pub place: Option<Box<Place>>,
+    pub extras: Option<Box<Extras>>,
+}
+
+/// The rarer fields, which take no room while all are absent.
+#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
+pub(crate) struct Extras {
+    pub key: Option<String>,
+    pub note: Option<String>,
+    pub source: Option<String>,
+    pub episode: Option<u64>,
+    /// The media type and the length.
+    pub payload: Option<(String, u32)>,
+    pub dream: Option<Box<Dream>>,
+}
+
+impl Head {
+    /// The length of the head that `bytes` start with, if they look like one.
+    pub fn part_bytes(bytes: &[u8]) -> Option<usize> {
+        let length = bytes.get(SEAL_BYTES..)?.strip_prefix(HEAD_MARK)?.first_chunk()?;
+        Some(HEAD_PREFIX_BYTES + u32::from_le_bytes(*length) as usize)
+    }
+
+    pub fn decode(part: &[u8]) -> Option<Self> {
+        decode(unseal(part, HEAD_SEED)?.get(HEAD_PREFIX_BYTES - SEAL_BYTES..)?)
+    }
+
+    pub fn encode(&self, out: &mut Vec<u8>) {
+        let encoded = super::encode(self);
+        seal(out, HEAD_SEED, |out| {
+            out.extend_from_slice(HEAD_MARK);
+            out.extend_from_slice(&(encoded.len() as u32).to_le_bytes());
+            out.extend_from_slice(&encoded);
+        });
+    }
+
+    pub fn key(&self) -> Option<&str> {
+        self.extras.as_ref()?.key.as_deref()
+    }
+
+    pub fn payload(&self) -> Option<&(String, u32)> {
+        self.extras.as_ref()?.payload.as_ref()
+    }
+
+    /// A memory with the head's fields, and no vectors or payload yet.
+    pub fn into_memory(self) -> Memory {
+        let Extras { key, note, source, episode, dream, .. } = *self.extras.unwrap_or_default();
+        Memory {
+            key,
+            note,
+            source,
+            episode,
+            time: Some(self.time),
+            place: self.place.map(|place| *place),
+            tags: Some(self.tags),
+            score: Some(self.score.value()),
+            pinned: Some(self.pinned),
+            dream: dream.map(|dream| *dream),
+            ..Memory::default()
+        }
+    }
+
+    /// The length of the parts that follow the head.
+    pub fn tail_bytes(&self, schema: &Schema) -> usize {
+        self.payload().map_or(0, |(_, bytes)| SEAL_BYTES + *bytes as usize)
+            + vectors_bytes(schema, self.modalities)
+    }
+}
+
+/// The length of the vector parts of the given modalities.
+pub(crate) fn vectors_bytes(schema: &Schema, modalities: u64) -> usize {
+    schema.among(modalities).map(|(_, modality)| SEAL_BYTES + 4 * modality.width).sum()
+}
+
+pub(crate) fn encode_vector(out: &mut Vec<u8>, id: MemoryId, modality: usize, values: &[f32]) {
+    seal(out, seed(id.0, modality as u64), |out| {
+        out.extend_from_slice(bytemuck::cast_slice(values))
+    });
+}
+
+pub(crate) fn decode_vector(part: &[u8], id: MemoryId, modality: usize) -> Option<&[u8]> {
+    unseal(part, seed(id.0, modality as u64))
+}
+
+pub(crate) fn encode_payload(out: &mut Vec<u8>, id: MemoryId, bytes: &[u8]) {
+    seal(out, seed(id.0, PAYLOAD_PART), |out| out.extend_from_slice(bytes));
+}
+
+pub(crate) fn decode_payload(part: &[u8], id: MemoryId) -> Option<&[u8]> {
+    unseal(part, seed(id.0, PAYLOAD_PART))
+}
+
+pub(crate) fn step_bytes(step: &Step) -> usize {
+    SEAL_BYTES + 8 + 4 * step.observation.len()
+}
+
+pub(crate) fn encode_step(out: &mut Vec<u8>, number: u64, step: &Step) {
+    seal(out, seed(number, STEP_PART), |out| {
+        out.extend_from_slice(&step.action.to_le_bytes());
+        out.extend_from_slice(&step.reward.to_le_bytes());
+        out.extend_from_slice(bytemuck::cast_slice(&step.observation));
+    });
+}
+
+/// Decodes into `step`, whose buffer is reused.
+pub(crate) fn decode_step(
+    part: &[u8],
+    number: u64,
+    end: Option<End>,
+    step: &mut Step,
+) -> Option<()> {
+    let ([action, reward, observation @ ..], []) =
+        unseal(part, seed(number, STEP_PART))?.as_chunks()
+    else {
+        return None;
+    };
+    (step.action, step.reward) = (u32::from_le_bytes(*action), f32::from_le_bytes(*reward));
+    step.end = end;
+    step.observation.clear();
+    step.observation.extend(observation.iter().map(|value| f32::from_le_bytes(*value)));
+    Some(())
+}
+
+/// What precedes a state's bytes. States are large, so they are not copied to be sealed.
+pub(crate) fn state_seal(name: &str, bytes: &[u8]) -> [u8; SEAL_BYTES] {
+    checksum(bytes, checksum(name.as_bytes(), 0)).to_le_bytes()
+}

@@ -1,0 +1,30 @@
+//! The receipt: the number of the last acknowledged commit, in a file of its own.
+//!
+//! A log alone cannot tell a damaged or missing last commit from one that was torn before anyone
+//! heard of it, and would roll back in silence. The receipt is written after each commit's sync
+//! and is never synced itself, so it costs the disk next to nothing and can only lag.
+
+use std::sync::Arc;
+
+use crate::disk::{Folder, Handle};
+use crate::format::{Header, Kind, names};
+use crate::{Error, Result};
+
+pub(crate) struct Receipt {
+    pub store_id: u64,
+    pub revision: u64,
+}
+
+/// `None` if it is missing or torn, as it may be after a power cut.
+pub(crate) fn read(folder: &Arc<Folder>) -> Result<Option<Receipt>> {
+    let Some(file) = folder.open(names::RECEIPT, false)? else { return Ok(None) };
+    match Header::read(&file, Kind::Receipt) {
+        Ok(Header { store_id, fields: [revision, ..] }) => Ok(Some(Receipt { store_id, revision })),
+        Err(Error::Damaged { .. }) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+pub(crate) fn write(file: &Handle, store_id: u64, revision: u64) -> Result<()> {
+    file.write_at(0, &Header { store_id, fields: [revision, 0, 0] }.encode(Kind::Receipt))
+}

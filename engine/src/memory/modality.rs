@@ -1,0 +1,174 @@
+//! The kinds of vector that a store holds.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::error::require;
+use crate::{Error, Result, Settings, limits};
+
+/// The usual name for what a robot saw.
+pub const VISUAL: &str = "visual";
+/// The usual name for what it heard.
+pub const AUDIO: &str = "audio";
+/// The usual name for what its other sensors read.
+pub const SENSORY: &str = "sensory";
+/// The usual name for what it felt.
+pub const EMOTION: &str = "emotion";
+
+/// How a modality measures the distance between two vectors.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub enum Metric {
+    /// One minus the cosine of the angle between them.
+    Cosine,
+    /// The Euclidean distance, not squared.
+    L2,
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Cosine => "cosine",
+            Self::L2 => "l2",
+        })
+    }
+}
+
+impl FromStr for Metric {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_lowercase().as_str() {
+            "cosine" => Ok(Self::Cosine),
+            "l2" => Ok(Self::L2),
+            _ => Err(Error::Invalid(format!("unknown metric {name:?}; use cosine or l2"))),
+        }
+    }
+}
+
+/// One sense of the robot. Once a store has it, it never changes.
+#[derive(Clone, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[non_exhaustive]
+pub struct Modality {
+    /// Any name, such as [`VISUAL`].
+    pub name: String,
+    /// The number of values in each vector.
+    pub width: usize,
+    /// How vectors are compared.
+    pub metric: Metric,
+    /// What makes the vectors, such as a model and its version. Empty if it was not named.
+    pub encoder: String,
+}
+
+impl Modality {
+    /// A modality whose encoder has no name.
+    pub fn new(name: impl Into<String>, width: usize, metric: Metric) -> Self {
+        Self { name: name.into(), width, metric, encoder: String::new() }
+    }
+
+    /// Names the encoder, so that a program that names another one is refused.
+    #[must_use]
+    pub fn encoder(self, encoder: impl Into<String>) -> Self {
+        Self { encoder: encoder.into(), ..self }
+    }
+
+    /// Checks that a vector could be stored or searched for.
+    ///
+    /// # Errors
+    /// For a wrong width, NaN, infinity, a value past the limit, or all zeros under cosine.
+    pub fn check_vector(&self, vector: &[f32]) -> Result<()> {
+        self.check_width(vector.len())?;
+        // Magnitudes order as their bits do, with NaN above infinity, and this form vectorises.
+        let magnitude = |value: &f32| value.abs().to_bits() as i32;
+        let allowed = magnitude(&limits::VALUE_MAX);
+        let (over, any) = (vector.iter().map(magnitude))
+            .fold((0, 0), |(over, any), bits| (over | (allowed - bits), any | bits));
+        let name = &self.name;
+        if over < 0 {
+            let at = vector.iter().take_while(|value| magnitude(value) <= allowed).count();
+            let (value, most) = (vector[at], limits::VALUE_MAX);
+            let rule =
+                if value.is_finite() { format!("within ±{most:e}") } else { "finite".into() };
+            return Err(Error::Invalid(format!(
+                "the {name:?} vector holds {value:e} at index {at}; values must be {rule}"
+            )));
+        }
+        require!(
+            any != 0 || self.metric != Metric::Cosine,
+            "the {name:?} vector is all zeros, and a zero vector has no cosine distance"
+        );
+        Ok(())
+    }
+
+    /// Checks that vectors of this encoder belong here.
+    ///
+    /// # Errors
+    /// [`Error::WrongEncoder`].
+    pub fn check_encoder(&self, encoder: &str) -> Result<()> {
+        if encoder == self.encoder {
+            return Ok(());
+        }
+        let (modality, expected) = (self.name.clone(), self.encoder.clone());
+        Err(Error::WrongEncoder { modality, expected, found: encoder.into() })
+    }
+
+    fn check_width(&self, found: usize) -> Result<()> {
+        if found == self.width {
+            return Ok(());
+        }
+        Err(Error::WrongWidth { modality: self.name.clone(), expected: self.width, found })
+    }
+
+    fn check(&self) -> Result<()> {
+        require!(!self.name.is_empty(), "a modality needs a name");
+        limits::check("a modality's name length", self.name.len(), limits::NAME_BYTES_MAX)?;
+        limits::check("an encoder's name length", self.encoder.len(), limits::NAME_BYTES_MAX)?;
+        require!(self.width > 0, "modality {:?} needs a width of at least 1", self.name);
+        limits::check("a modality's width", self.width, limits::WIDTH_MAX)
+    }
+}
+
+/// A store's modalities and settings. A modality's number is its position.
+#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct Schema {
+    pub modalities: Vec<Modality>,
+    pub settings: Settings,
+}
+
+impl Schema {
+    pub fn number(&self, name: &str) -> Result<usize> {
+        self.modalities.iter().position(|modality| modality.name == name).ok_or_else(|| {
+            let known = self.modalities.iter().map(|modality| modality.name.clone()).collect();
+            Error::UnknownModality { name: name.into(), known }
+        })
+    }
+
+    /// The modalities whose bits are set, with their numbers.
+    pub fn among(&self, bits: u64) -> impl Iterator<Item = (usize, &Modality)> {
+        self.modalities.iter().enumerate().filter(move |(number, _)| bits >> number & 1 == 1)
+    }
+
+    pub fn has_all(&self, bits: u64) -> bool {
+        (u64::BITS - bits.leading_zeros()) as usize <= self.modalities.len()
+    }
+
+    /// Adds the modality, or checks that it agrees with the one of its name.
+    pub fn define(&mut self, new: &Modality) -> Result<()> {
+        new.check()?;
+        let Some(old) = self.modalities.iter().find(|old| old.name == new.name) else {
+            let count = self.modalities.len() + 1;
+            limits::check("the number of modalities", count, limits::MODALITIES_MAX)?;
+            self.modalities.push(new.clone());
+            return Ok(());
+        };
+        old.check_width(new.width)?;
+        let (name, metric) = (&old.name, old.metric);
+        require!(new.metric == metric, "modality {name:?} has metric {metric}, not {}", new.metric);
+        if new.encoder.is_empty() { Ok(()) } else { old.check_encoder(&new.encoder) }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        limits::check("the number of modalities", self.modalities.len(), limits::MODALITIES_MAX)?;
+        self.modalities.iter().try_for_each(Modality::check)?;
+        self.settings.check()
+    }
+}

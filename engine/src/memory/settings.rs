@@ -1,0 +1,79 @@
+//! The rules of memory, as figures.
+
+use crate::error::require;
+use crate::{Result, limits};
+
+/// The rules that a store lives by. They are kept in the store; scores count in millionths.
+#[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The score of a new memory. Default: 1.
+    pub score_initial: f64,
+    /// The score that reinforcement stops at. Default: 10.
+    pub score_max: f64,
+    /// What referring to a memory adds. Default: 0.1.
+    pub reinforcement: f64,
+    /// What each NREM takes from every unpinned score. Default: 0.01.
+    pub decay: f64,
+    /// What a memory gains from the first dream about it. Each further dream gives half as much as
+    /// the last, so dreams add at most twice this in a memory's life. Default: 0.05.
+    pub dream_boost: f64,
+    /// Dreams are capped at this share of the memories, or at `dream_cap_min`. Default: 0.1.
+    pub dream_share: f64,
+    /// The least that the cap on dreams can be. Default: 100.
+    pub dream_cap_min: u64,
+    /// How many of the newest steps are kept. Default: 100,000.
+    pub steps_max: u64,
+    /// What the store's files may take, scratch space included. To stay within it the lowest
+    /// unpinned scores are forgotten. Default: no limit.
+    pub bytes_max: Option<u64>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            score_initial: 1.0,
+            score_max: 10.0,
+            reinforcement: 0.1,
+            decay: 0.01,
+            dream_boost: 0.05,
+            dream_share: 0.1,
+            dream_cap_min: 100,
+            steps_max: 100_000,
+            bytes_max: None,
+        }
+    }
+}
+
+impl Settings {
+    pub(crate) fn check(&self) -> Result<()> {
+        check_amount("score_max", self.score_max, limits::SCORE_MAX)?;
+        check_amount("score_initial", self.score_initial, self.score_max)?;
+        check_amount("reinforcement", self.reinforcement, limits::SCORE_MAX)?;
+        check_amount("decay", self.decay, limits::SCORE_MAX)?;
+        check_amount("dream_boost", self.dream_boost, limits::SCORE_MAX)?;
+        check_amount("dream_share", self.dream_share, 1.0)?;
+        require!(self.score_initial > 0.0, "score_initial must be above 0");
+        require!(self.dream_cap_min > 0, "dream_cap_min must be at least 1");
+        require!(self.steps_max > 0, "steps_max must be at least 1");
+        let (bytes, least) = (self.bytes_max.unwrap_or(u64::MAX), limits::BUDGET_BYTES_MIN);
+        require!(bytes >= least, "a budget of {bytes} bytes is too small: the least is {least}");
+        Ok(())
+    }
+
+    /// The decay of one night: the given one, or else the store's.
+    pub(crate) fn decay_or(&self, given: Option<f64>) -> Result<f64> {
+        let decay = given.unwrap_or(self.decay);
+        check_amount("decay", decay, limits::SCORE_MAX).map(|()| decay)
+    }
+
+    pub(crate) fn dream_cap(&self, memories: usize) -> usize {
+        ((memories as f64 * self.dream_share) as usize).max(self.dream_cap_min as usize)
+    }
+}
+
+fn check_amount(name: &str, value: f64, most: f64) -> Result<()> {
+    require!((0.0..=most).contains(&value), "{name} is {value}, but must be from 0 to {most}");
+    require!(value == 0.0 || value >= 1e-6, "{name} is {value}, but counts in millionths");
+    Ok(())
+}

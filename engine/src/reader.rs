@@ -1,0 +1,143 @@
+//! Checked reads of records, given where they lie.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::disk::Handle;
+use crate::format::record::{self, Head};
+use crate::format::{Extent, LOG_FILE, SEAL_BYTES, StepEntry, names};
+use crate::memory::Schema;
+use crate::{Error, Memory, MemoryId, Payload, Result, Step};
+
+/// The log and the segments, by file number. An open file outlives its name, so a snapshot keeps
+/// reading whatever compaction removes.
+pub(crate) type Files = BTreeMap<u32, Arc<Handle>>;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reader<'a> {
+    pub files: &'a Files,
+    pub schema: &'a Schema,
+}
+
+impl<'a> Reader<'a> {
+    fn file(self, number: u32) -> Result<&'a Handle> {
+        self.files.get(&number).map(Arc::as_ref).ok_or_else(|| {
+            let name = if number == LOG_FILE { names::LOG.into() } else { names::segment(number) };
+            Error::Damaged { path: name.into(), what: "it is missing".into() }
+        })
+    }
+
+    fn damaged(self, extent: Extent, what: impl Display) -> Error {
+        let what = format!("{what}, at byte {}, fails its checksum", extent.offset);
+        self.file(extent.file).map_or_else(|missing| missing, |file| file.damaged(what))
+    }
+
+    /// Reads part of a record, unchecked.
+    pub fn bytes(self, extent: Extent, part: Range<usize>) -> Result<Vec<u8>> {
+        if part.start > part.end || part.end > extent.bytes as usize {
+            return Err(self.damaged(extent, "a record"));
+        }
+        let mut bytes = vec![0; part.len()];
+        self.file(extent.file)?
+            .read_at(extent.offset.saturating_add(part.start as u64), &mut bytes)?;
+        Ok(bytes)
+    }
+
+    pub fn head(self, id: MemoryId, extent: Extent) -> Result<Head> {
+        let damaged = || self.damaged(extent, format_args!("memory {id}"));
+        let record_bytes = extent.bytes as usize;
+        let mut part = self.bytes(extent, 0..record_bytes.min(512))?;
+        let bytes =
+            Head::part_bytes(&part).filter(|&bytes| bytes <= record_bytes).ok_or_else(damaged)?;
+        if bytes > part.len() {
+            part = self.bytes(extent, 0..bytes)?;
+        }
+        let fits = |head: &Head| {
+            head.id == id
+                && self.schema.has_all(head.modalities)
+                && bytes + head.tail_bytes(self.schema) == record_bytes
+        };
+        Head::decode(&part[..bytes]).filter(fits).ok_or_else(damaged)
+    }
+
+    /// The record has the vectors of `modalities`, this one among them, and `values` has its width.
+    pub fn vector(
+        self,
+        id: MemoryId,
+        extent: Extent,
+        modalities: u64,
+        modality: usize,
+        values: &mut [f32],
+    ) -> Result<()> {
+        let start = extent.bytes as usize
+            - record::vectors_bytes(self.schema, modalities >> modality << modality);
+        let part = self.bytes(extent, start..start + SEAL_BYTES + size_of_val(values))?;
+        let definition = &self.schema.modalities[modality];
+        let sound = record::decode_vector(&part, id, modality)
+            .map(|bytes| bytemuck::cast_slice_mut(values).copy_from_slice(bytes));
+        // The index relies on what was checked when the vector came in.
+        sound.filter(|()| definition.check_vector(values).is_ok()).ok_or_else(|| {
+            self.damaged(extent, format_args!("the {:?} vector of memory {id}", definition.name))
+        })
+    }
+
+    pub fn payload(self, head: &Head, extent: Extent) -> Result<Option<Payload>> {
+        let Some((media_type, bytes)) = head.payload() else { return Ok(None) };
+        let start = extent.bytes as usize - head.tail_bytes(self.schema);
+        let mut part = self.bytes(extent, start..start + SEAL_BYTES + *bytes as usize)?;
+        record::decode_payload(&part, head.id).ok_or_else(|| {
+            self.damaged(extent, format_args!("the payload of memory {}", head.id))
+        })?;
+        part.drain(..SEAL_BYTES);
+        Ok(Some(Payload { media_type: media_type.clone(), bytes: part }))
+    }
+
+    /// With the score and pin that it had when it was written.
+    pub fn memory(self, id: MemoryId, extent: Extent) -> Result<Memory> {
+        let head = self.head(id, extent)?;
+        let (modalities, payload) = (head.modalities, self.payload(&head, extent)?);
+        let mut memory = Memory { payload, ..head.into_memory() };
+        for (number, modality) in self.schema.among(modalities) {
+            let mut values = vec![0.0; modality.width];
+            self.vector(id, extent, modalities, number, &mut values)?;
+            memory.vectors.push(crate::Vector {
+                modality: modality.name.clone(),
+                values,
+                encoder: None,
+            });
+        }
+        Ok(memory)
+    }
+
+    pub fn state(self, name: &str, extent: Extent) -> Result<Vec<u8>> {
+        let seal = self.bytes(extent, 0..SEAL_BYTES)?;
+        let bytes = self.bytes(extent, SEAL_BYTES..extent.bytes as usize)?;
+        if seal != record::state_seal(name, &bytes) {
+            return Err(self.damaged(extent, format_args!("state {name:?}")));
+        }
+        Ok(bytes)
+    }
+
+    /// Fills `steps` from step `first` on, with one read for each run that lies together.
+    pub fn steps(self, first: u64, entries: &[StepEntry], steps: &mut [Step]) -> Result<()> {
+        let follows = |a: &StepEntry, b: &StepEntry| {
+            (a.extent.file, a.extent.offset + u64::from(a.extent.bytes))
+                == (b.extent.file, b.extent.offset)
+        };
+        let mut steps = (first..=u64::MAX).zip(steps);
+        for run in entries.chunk_by(follows) {
+            let mut bytes = vec![0; run.iter().map(|entry| entry.extent.bytes as usize).sum()];
+            self.file(run[0].extent.file)?.read_at(run[0].extent.offset, &mut bytes)?;
+            let mut rest = &bytes[..];
+            for (entry, (number, step)) in run.iter().zip(&mut steps) {
+                let part;
+                (part, rest) = rest.split_at(entry.extent.bytes as usize);
+                record::decode_step(part, number, entry.end, step)
+                    .ok_or_else(|| self.damaged(entry.extent, format_args!("step {number}")))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,176 @@
+//! What a user asks of recall.
+
+use std::time::Duration;
+
+use crate::error::require;
+use crate::{Dreams, Filter, Place, Result, Time};
+
+/// Asks for the memories nearest to a vector.
+///
+/// The answer has min(limit, matches) hits, however selective the filters are. Each distance is
+/// within 1% of the true one. Recall changes nothing in the store.
+///
+/// ```
+/// # use dormouse::Query;
+/// let (view, sound) = ([0.6, 0.8], [0.1, 0.4, 0.2]);
+/// let query = Query::new("visual", &view).and("audio", &sound, 0.5).limit(5).tag("kitchen");
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Query<'a> {
+    first: Cue<'a>,
+    others: Vec<Cue<'a>>,
+    pub(super) limit: usize,
+    pub(super) recall: f32,
+    pub(super) distance_max: f32,
+    pub(super) filter: Filter,
+    pub(super) score_weight: f32,
+    pub(super) recency_weight: f32,
+    pub(super) half_life: Duration,
+    pub(super) now: Option<Time>,
+    pub(super) uses_disk: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Cue<'a> {
+    pub modality: &'a str,
+    pub vector: &'a [f32],
+    pub weight: f32,
+}
+
+impl<'a> Query<'a> {
+    /// The ten facts nearest to `vector`, at a recall of 0.99.
+    pub fn new(modality: &'a str, vector: &'a [f32]) -> Self {
+        Self {
+            first: Cue { modality, vector, weight: 1.0 },
+            others: Vec::new(),
+            limit: 10,
+            recall: 0.99,
+            distance_max: f32::INFINITY,
+            filter: Filter::new(),
+            score_weight: 0.0,
+            recency_weight: 0.0,
+            half_life: Duration::from_secs(24 * 3600),
+            now: None,
+            uses_disk: true,
+        }
+    }
+
+    /// Compares another modality too. The distance is then the weighted mean, in which the first
+    /// modality has weight 1, and only memories that have all the modalities match.
+    pub fn and(mut self, modality: &'a str, vector: &'a [f32], weight: f32) -> Self {
+        self.others.push(Cue { modality, vector, weight });
+        self
+    }
+
+    /// The most hits to return. Default: 10.
+    pub fn limit(self, limit: usize) -> Self {
+        Self { limit, ..self }
+    }
+
+    /// The share of the true nearest memories that is found, on average. Default: 0.99.
+    pub fn recall(self, recall: f32) -> Self {
+        Self { recall, ..self }
+    }
+
+    /// Finds the true nearest memories: a recall of 1.
+    pub fn exact(self) -> Self {
+        self.recall(1.0)
+    }
+
+    /// Leaves out memories that are farther than this.
+    pub fn max_distance(self, distance_max: f32) -> Self {
+        Self { distance_max, ..self }
+    }
+
+    /// Replaces all conditions on time, place, tags and dreams.
+    pub fn filter(self, filter: Filter) -> Self {
+        Self { filter, ..self }
+    }
+
+    /// See [`Filter::since`].
+    pub fn since(self, time: Time) -> Self {
+        Self { filter: self.filter.since(time), ..self }
+    }
+
+    /// See [`Filter::until`].
+    pub fn until(self, time: Time) -> Self {
+        Self { filter: self.filter.until(time), ..self }
+    }
+
+    /// See [`Filter::near`].
+    pub fn near(self, x: f64, y: f64, within: f64) -> Self {
+        Self { filter: self.filter.near(Place::new(x, y), within), ..self }
+    }
+
+    /// See [`Filter::tag`].
+    pub fn tag(self, tag: impl Into<String>) -> Self {
+        Self { filter: self.filter.tag(tag), ..self }
+    }
+
+    /// See [`Filter::dreams`].
+    pub fn dreams(self, dreams: Dreams) -> Self {
+        Self { filter: self.filter.dreams(dreams), ..self }
+    }
+
+    /// Ranks by `distance - weight × score / score_max`. Default: 0, so that decay never buries a
+    /// close match. Hits still report their plain distance.
+    pub fn score_weight(self, score_weight: f32) -> Self {
+        Self { score_weight, ..self }
+    }
+
+    /// Ranks by `distance - weight / (1 + age / half_life)`, beside any score weight. Default: 0.
+    pub fn recency_weight(self, recency_weight: f32) -> Self {
+        Self { recency_weight, ..self }
+    }
+
+    /// The age at which recency has fallen to a half. Default: one day.
+    pub fn half_life(self, half_life: Duration) -> Self {
+        Self { half_life, ..self }
+    }
+
+    /// The time that ages count from, in both directions. Default: that of the newest memory not
+    /// dated in the future, so that an old recording ranks as it would have then.
+    pub fn at(self, now: Time) -> Self {
+        Self { now: Some(now), ..self }
+    }
+
+    /// Answers from RAM alone, so that a stalled disk cannot hold up a control loop. Near-ties and
+    /// very small distances are then only as fine as the index's codes.
+    pub fn without_disk(self) -> Self {
+        Self { uses_disk: false, ..self }
+    }
+
+    pub(super) fn cues(&self) -> impl Iterator<Item = &Cue<'a>> {
+        std::iter::once(&self.first).chain(&self.others)
+    }
+
+    /// The cue, if the rank is one distance and nothing else.
+    pub(super) fn plain_cue(&self) -> Option<&Cue<'a>> {
+        let plain =
+            self.others.is_empty() && self.score_weight == 0.0 && self.recency_weight == 0.0;
+        plain.then_some(&self.first)
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let Self { recall, distance_max, .. } = *self;
+        require!(
+            recall > 0.0 && recall <= 1.0,
+            "recall is {recall}, but must be above 0 and at most 1"
+        );
+        require!(
+            distance_max >= 0.0,
+            "the maximum distance is {distance_max}, but must be 0 or more"
+        );
+        require!(!self.half_life.is_zero(), "the half-life must be above 0");
+        for weight in
+            self.cues().map(|cue| cue.weight).chain([self.score_weight, self.recency_weight])
+        {
+            require!(
+                (0.0..=1e15).contains(&weight),
+                "a weight is {weight}, but must be from 0 to 1e15"
+            );
+        }
+        self.filter.check()
+    }
+}

@@ -1,0 +1,176 @@
+//! Finding a store in a folder, making one, and reading it up to its last commit. Reading changes
+//! no file, so it serves a writer after a crash and a reader beside a live writer alike.
+
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use crate::catalog::Catalog;
+use crate::contents::Contents;
+use crate::disk::{Folder, Handle};
+use crate::format::{Delta, Header, LOG_FILE, names};
+use crate::log::{self, Log, Position, receipt};
+use crate::memory::Schema;
+use crate::reader::Files;
+use crate::recall::graph_file::GraphFile;
+use crate::{Error, MemoryId, Result, segment};
+
+/// Whether the folder holds a store, whole or not.
+pub(crate) fn holds_store(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Result<bool> {
+    let has = |wanted: &str| listing.iter().any(|(name, _)| name == wanted);
+    let has_data = listing.iter().any(|(name, _)| names::segment_number(name).is_some());
+    if !has(names::LOG) {
+        return Ok(!has(names::FIRST_LOG) && (has_data || receipt::read(folder)?.is_some()));
+    }
+    // Other programs have files called `log` too.
+    let looks_ours =
+        |log: Handle| Header::glimpse(&log).map(|glimpse| glimpse.is_some_and(|it| it.0));
+    let has_parts = has_data || has(names::RECEIPT) || has(names::RESERVE);
+    Ok(has_parts || folder.open(names::LOG, false)?.map_or(Ok(false), looks_ours)?)
+}
+
+pub(crate) fn require_store(folder: &Arc<Folder>) -> Result<Vec<(String, u64)>> {
+    let listing = folder.list()?;
+    if holds_store(folder, &listing)? {
+        return Ok(listing);
+    }
+    let reason = if listing.is_empty() { "the folder is empty" } else { "it has no Dormouse log" };
+    Err(Error::NotAStore { path: folder.path().into(), reason })
+}
+
+/// A store that is being made. Until it is finished there is none, whenever the power fails.
+pub(crate) struct Creation {
+    first_log: Handle,
+}
+
+impl Creation {
+    /// Makes and locks a folder that must not hold a store yet.
+    pub fn claim(folder: &Arc<Folder>) -> Result<(Self, Box<dyn Any + Send + Sync>)> {
+        folder.make()?;
+        let (lock, listing) = (folder.lock()?, folder.list()?);
+        if holds_store(folder, &listing)? {
+            return Err(Error::Invalid(format!(
+                "{} holds a store already",
+                folder.path().display()
+            )));
+        }
+        Ok((Self::start(folder, listing)?, lock))
+    }
+
+    /// The folder is locked and holds no store.
+    pub fn start(folder: &Arc<Folder>, listing: Vec<(String, u64)>) -> Result<Self> {
+        let unfinished = listing.iter().any(|(name, _)| name == names::FIRST_LOG);
+        let is_leftover = |name: &str| unfinished && names::is_ours(name) && name != names::LOG;
+        if !listing.iter().all(|(name, _)| is_leftover(name) || name == "lost+found") {
+            return Err(Error::NotAStore {
+                path: folder.path().into(),
+                reason: "it holds other files",
+            });
+        }
+        folder.count_files(listing.into_iter().filter(|(name, _)| is_leftover(name)));
+        folder.remove_all(|name| name != names::FIRST_LOG)?;
+        let first_log = folder.open(names::FIRST_LOG, true)?;
+        let first_log = first_log.map_or_else(|| folder.create(names::FIRST_LOG), Ok)?;
+        first_log.truncate(0)?;
+        // Or a cut could leave a copy's segments without this mark, like a store that lost its log.
+        folder.sync()?;
+        Ok(Self { first_log })
+    }
+
+    pub fn finish(self, store_id: u64, catalog: &Catalog) -> Result<()> {
+        Log::install(self.first_log, store_id, 0, catalog).map(drop)
+    }
+
+    pub fn finish_empty(self, schema: Schema) -> Result<()> {
+        let mut catalog = Catalog::default();
+        let applied = catalog.apply(&Delta { schema: Some(schema), ..Delta::default() }, 0);
+        applied.map_err(|fault| Error::Invalid(fault.into()))?;
+        self.finish(RandomState::new().hash_one(()), &catalog)
+    }
+}
+
+pub(crate) struct Recovered {
+    pub contents: Contents,
+    pub position: Position,
+    /// The memories that were written or forgotten since the start that was given. `None` if the
+    /// log had to be read from its checkpoint.
+    pub touched: Option<BTreeSet<MemoryId>>,
+    /// Segments that could not be opened, and so are not among the files.
+    pub faults: Vec<Error>,
+}
+
+impl Recovered {
+    /// Reads to the last commit, going on from `start` if the log is still the same.
+    pub fn read(folder: &Arc<Folder>, start: Option<(Contents, Position)>) -> Result<Self> {
+        let mut touched = start.is_some().then(BTreeSet::new);
+        let (mut known, mut failed_at) = (start, None);
+        loop {
+            let receipt = receipt::read(folder)?;
+            let file = folder.open_needed(names::LOG, false)?;
+            let (mut catalog, mut position, open) = match known {
+                Some((contents, position)) if position.continues_in(&file)? => {
+                    (contents.catalog, position, contents.files)
+                }
+                _ => {
+                    touched = None;
+                    let (position, catalog) = Position::start(&file)?;
+                    (catalog, position, Arc::default())
+                }
+            };
+            log::catch_up(&file, receipt.as_ref(), &mut position, &mut catalog, |delta| {
+                touched.iter_mut().for_each(|touched| touched.extend(delta.touched()));
+            })?;
+
+            let (mut files, faults) = open_segments(folder, position.store_id, &catalog, &open)?;
+            files.insert(LOG_FILE, file.into());
+            let contents = Contents { catalog, files: files.into() };
+            // A live writer may have dropped a segment since. Then the log has moved on too.
+            if faults.is_empty() || failed_at.replace(position) == Some(position) {
+                return Ok(Self { contents, position, touched, faults });
+            }
+            known = Some((contents, position));
+        }
+    }
+
+    pub fn whole(mut self) -> Result<Self> {
+        if self.faults.is_empty() { Ok(self) } else { Err(self.faults.swap_remove(0)) }
+    }
+}
+
+fn open_segments(
+    folder: &Arc<Folder>,
+    store_id: u64,
+    catalog: &Catalog,
+    open: &Files,
+) -> Result<(Files, Vec<Error>)> {
+    let (mut files, mut faults) = (Files::new(), Vec::new());
+    for entry in catalog.segments.iter().map(|segment| &segment.entry) {
+        let file = open.get(&entry.number).cloned().map(Ok);
+        match file.unwrap_or_else(|| segment::open(folder, store_id, entry).map(Arc::new)) {
+            Ok(file) => drop(files.insert(entry.number, file)),
+            Err(fault @ Error::Damaged { .. }) => faults.push(fault),
+            Err(error) => return Err(error),
+        }
+    }
+    Ok((files, faults))
+}
+
+/// The graph files, opened before the log is read so that none is newer than it.
+pub(crate) struct GraphFiles(pub BTreeMap<String, Handle>);
+
+impl GraphFiles {
+    pub fn open(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        for (name, _) in listing.iter().filter(|(name, _)| names::is_graph(name)) {
+            files.extend(folder.open(name, false)?.map(|file| (name.clone(), file)));
+        }
+        Ok(Self(files))
+    }
+
+    /// One chain for each space.
+    pub fn chains(mut self, store_id: u64, catalog: &Catalog) -> Vec<Vec<GraphFile>> {
+        let chain = |space| GraphFile::chain(store_id, catalog, space, |name| self.0.remove(name));
+        catalog.spaces().map(chain).collect()
+    }
+}

@@ -1,0 +1,127 @@
+//! Segments: immutable files of records, which count only once the log names them.
+//!
+//! ```text
+//! header | sealed schema | record | record | ...
+//! ```
+//!
+//! Each is kept to a small share of the store, since rewriting one is all the scratch space that
+//! giving space back ever needs.
+
+use std::io::{BufWriter, Write};
+use std::sync::Arc;
+
+use crate::Result;
+use crate::disk::{Folder, Handle, Stream};
+use crate::format::{
+    Extent, HEADER_BYTES, Header, Kind, SEAL_BYTES, SegmentEntry, decode, encode, names, seal,
+    unseal,
+};
+use crate::memory::Schema;
+
+pub(crate) fn open(folder: &Arc<Folder>, store_id: u64, entry: &SegmentEntry) -> Result<Handle> {
+    let file = folder.open_needed(&names::segment(entry.number), false)?;
+    let ([number, ..], bytes) = (Header::read_of(&file, Kind::Segment, store_id)?, file.bytes()?);
+    if number != u64::from(entry.number) {
+        return Err(file.damaged(format!("it is segment {number} under another name")));
+    }
+    if bytes != entry.bytes {
+        return Err(file.damaged(format!("it has {bytes} bytes, but should have {}", entry.bytes)));
+    }
+    Ok(file)
+}
+
+/// The schema as it was when the segment was written, for salvage.
+pub(crate) fn schema(file: &Handle) -> Option<Schema> {
+    let [_, bytes, _] = Header::read(file, Kind::Segment).ok()?.fields;
+    let mut part = vec![0; bytes.min(1 << 20) as usize];
+    file.read_at(HEADER_BYTES as u64, &mut part).ok()?;
+    decode(unseal(&part, 0)?)
+}
+
+/// Writes records into as many new segments as they need.
+pub(crate) struct SegmentWriter {
+    folder: Arc<Folder>,
+    store_id: u64,
+    schema: Arc<Schema>,
+    last_number: u32,
+    record_bytes_max: u64,
+    open: Option<(SegmentEntry, BufWriter<Stream<Arc<Handle>>>)>,
+    written: Vec<(SegmentEntry, Arc<Handle>)>,
+}
+
+impl SegmentWriter {
+    pub fn new(
+        folder: Arc<Folder>,
+        store_id: u64,
+        schema: Arc<Schema>,
+        last_number: u32,
+        record_bytes_max: u64,
+    ) -> Self {
+        Self {
+            folder,
+            store_id,
+            schema,
+            last_number,
+            record_bytes_max,
+            open: None,
+            written: Vec::new(),
+        }
+    }
+
+    /// A record over the size of a segment gets one to itself, and so is never copied again.
+    pub fn add_record(&mut self, parts: &[&[u8]]) -> Result<Extent> {
+        let bytes: u64 = parts.iter().map(|part| part.len() as u64).sum();
+        if self
+            .open
+            .as_ref()
+            .is_some_and(|open| open.0.record_bytes + bytes > self.record_bytes_max)
+        {
+            self.close()?;
+        }
+        let open = self.open.take().map_or_else(|| self.start(), Ok)?;
+        let (entry, out) = self.open.insert(open);
+        let extent = Extent { file: entry.number, bytes: bytes as u32, offset: entry.bytes };
+        for part in parts {
+            out.write_all(part).map_err(|cause| out.get_ref().file.describe(cause))?;
+        }
+        entry.records += 1;
+        entry.record_bytes += bytes;
+        entry.bytes += bytes;
+        Ok(extent)
+    }
+
+    /// Makes the segments durable, ready to be named by a commit.
+    pub fn finish(mut self) -> Result<Vec<(SegmentEntry, Arc<Handle>)>> {
+        self.close()?;
+        for (_, file) in &self.written {
+            // Or a cut could leave a commit that points at nothing.
+            file.sync()?;
+        }
+        if !self.written.is_empty() {
+            // Or it could leave the bytes without their name.
+            self.folder.sync()?;
+        }
+        Ok(self.written)
+    }
+
+    fn start(&mut self) -> Result<(SegmentEntry, BufWriter<Stream<Arc<Handle>>>)> {
+        self.last_number += 1;
+        let (number, schema) = (self.last_number, encode(&*self.schema));
+        let fields = [number.into(), (SEAL_BYTES + schema.len()) as u64, 0];
+        let mut opening = Header { store_id: self.store_id, fields }.encode(Kind::Segment).to_vec();
+        seal(&mut opening, 0, |out| out.extend_from_slice(&schema));
+        let file = Arc::new(self.folder.create(&names::segment(number))?);
+        let mut out = BufWriter::with_capacity(256 << 10, Stream::new(file.clone()));
+        out.write_all(&opening).map_err(|cause| file.describe(cause))?;
+        Ok((SegmentEntry { number, bytes: opening.len() as u64, ..SegmentEntry::default() }, out))
+    }
+
+    fn close(&mut self) -> Result<()> {
+        let Some((entry, mut out)) = self.open.take() else { return Ok(()) };
+        let flushed = out.flush();
+        let (stream, _) = out.into_parts();
+        flushed.map_err(|cause| stream.file.describe(cause))?;
+        self.written.push((SegmentEntry { checksum: stream.checksum(), ..entry }, stream.file));
+        Ok(())
+    }
+}

@@ -1,0 +1,10 @@
+//! The rules of sleep and of the budget: who fades, who is dreamt of, and who makes room. These
+//! only choose; the store commits the choice.
+
+pub(crate) mod budget;
+mod nrem;
+mod rem;
+
+pub use nrem::Forecast;
+pub use rem::Scene;
+pub(crate) use rem::{Dreamer, boost};

@@ -1,0 +1,51 @@
+//! NREM: every unpinned score falls, and what reaches zero is removed.
+
+use crate::MemoryId;
+use crate::catalog::Catalog;
+use crate::format::Delta;
+use crate::memory::Score;
+
+/// What an NREM does, or would do.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// How many memories, new or updated since the last NREM, move to long-term memory.
+    pub consolidated: usize,
+    /// The memories whose scores reach zero, by rising id.
+    pub forgotten: Vec<MemoryId>,
+    /// The dreams whose scores reach zero or that are over the cap, by rising id.
+    pub forgotten_dreams: Vec<MemoryId>,
+}
+
+impl Forecast {
+    pub(crate) fn new(catalog: &Catalog, decay: Score) -> Self {
+        let (mut consolidated, mut forgotten, mut dreams) = (0, Vec::new(), Vec::new());
+        for (id, row) in catalog.memories() {
+            let (score, pinned) = (catalog.score(row), row.standing.pinned);
+            if row.labels.dream {
+                dreams.extend((!pinned).then_some((score, id)));
+            } else if !pinned && score <= decay {
+                forgotten.push(id);
+            } else {
+                consolidated += usize::from(row.revision > catalog.counters.slept_at);
+            }
+        }
+        dreams.sort_unstable();
+        let cap = catalog.schema.settings.dream_cap(catalog.facts() - forgotten.len());
+        let faded = dreams.partition_point(|(score, _)| *score <= decay);
+        dreams.truncate(faded.max(catalog.dreams.saturating_sub(cap)));
+        let mut forgotten_dreams: Vec<_> = dreams.into_iter().map(|(_, id)| id).collect();
+        forgotten_dreams.sort_unstable();
+        Self { consolidated, forgotten, forgotten_dreams }
+    }
+
+    /// The commit that makes it so.
+    pub(crate) fn delta(&self, catalog: &Catalog, decay: Score) -> Delta {
+        let mut delta = Delta::after(catalog.counters);
+        delta.counters.sleeps += 1;
+        delta.counters.slept_at = delta.counters.revision;
+        delta.counters.decay.0 = delta.counters.decay.0.wrapping_add(decay.0);
+        delta.forgotten = [&self.forgotten[..], &self.forgotten_dreams].concat();
+        delta
+    }
+}

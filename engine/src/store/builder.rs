@@ -1,0 +1,143 @@
+//! Choosing how a store is opened.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Shared, Store};
+use crate::disk::{Disk, Folder, RealDisk};
+use crate::{Error, Metric, Modality, Result, Settings, Time};
+
+pub(crate) type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
+type Progress = Arc<dyn Fn(&str, f32) -> ControlFlow<()> + Send + Sync>;
+
+/// Opens a store, or makes one. Start from [`Store::builder`].
+#[derive(Clone)]
+#[must_use]
+pub struct Builder {
+    pub(super) modalities: Vec<Modality>,
+    pub(super) settings: Option<Settings>,
+    pub(super) bytes_max: Option<u64>,
+    pub(super) create: bool,
+    pub(super) read_only: bool,
+    pub(super) indexes: bool,
+    pub(super) background: bool,
+    pub(super) threads: Option<usize>,
+    pub(super) backlog_bytes_max: usize,
+    pub(super) clock: Clock,
+    disk: Arc<dyn Disk>,
+    progress: Option<Progress>,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self {
+            modalities: Vec::new(),
+            settings: None,
+            bytes_max: None,
+            create: true,
+            read_only: false,
+            indexes: true,
+            background: true,
+            threads: None,
+            backlog_bytes_max: 64 << 20,
+            clock: Arc::new(Time::now),
+            disk: Arc::new(RealDisk),
+            progress: None,
+        }
+    }
+}
+
+impl Builder {
+    /// Adds a modality if the store lacks it, and otherwise checks that it is the same.
+    pub fn modality(self, name: impl Into<String>, width: usize, metric: Metric) -> Self {
+        self.define(Modality::new(name, width, metric))
+    }
+
+    /// As [`modality`](Self::modality), for one that names its encoder.
+    pub fn define(mut self, modality: Modality) -> Self {
+        self.modalities.push(modality);
+        self
+    }
+
+    /// Replaces the store's settings. Default: those that it has.
+    pub fn settings(self, settings: Settings) -> Self {
+        Self { settings: Some(settings), ..self }
+    }
+
+    /// Sets [`Settings::bytes_max`] alone. Default: the budget that the store has, if any.
+    pub fn bytes_max(self, bytes: u64) -> Self {
+        Self { bytes_max: Some(bytes), ..self }
+    }
+
+    /// Whether a store is made where there is none, in a new or empty folder. Default: true.
+    pub fn create(self, create: bool) -> Self {
+        Self { create, ..self }
+    }
+
+    /// Takes no lock and writes nothing, so it works beside a writer and on a read-only mount.
+    /// [`Store::refresh`] shows later commits. Default: false.
+    pub fn read_only(self, read_only: bool) -> Self {
+        Self { read_only, ..self }
+    }
+
+    /// Whether the indexes are held in RAM. Without them a store opens at once and recall reads
+    /// every original, which suits a program that only writes or lists. Default: true.
+    pub fn indexes(self, indexes: bool) -> Self {
+        Self { indexes, ..self }
+    }
+
+    /// Whether the store has threads of its own. Without them the recorder commits only in
+    /// `flush`, and the day is indexed only by sleep, `reindex` and `compact`, so a run repeats
+    /// exactly. Default: true.
+    pub fn background(self, background: bool) -> Self {
+        Self { background, ..self }
+    }
+
+    /// How many threads build an index while the caller waits. Default: one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(threads.max(1)), ..self }
+    }
+
+    /// How much the [`Recorder`](crate::Recorder) may hold in RAM. Default: 64 MiB.
+    pub fn backlog_bytes_max(self, backlog_bytes_max: usize) -> Self {
+        Self { backlog_bytes_max, ..self }
+    }
+
+    /// What dates a memory that brings no time. Default: the system clock.
+    pub fn clock(self, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// Where the files are. Default: [`RealDisk`].
+    pub fn disk(self, disk: impl Disk + 'static) -> Self {
+        Self { disk: Arc::new(disk), ..self }
+    }
+
+    /// Hears the name of long work that a caller waits for, and the share done, from any thread.
+    /// `Break` stops the work with [`Error::Interrupted`], and loses nothing.
+    pub fn progress(
+        self,
+        progress: impl Fn(&str, f32) -> ControlFlow<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { progress: Some(Arc::new(progress)), ..self }
+    }
+
+    /// Opens the store in the folder `path`, at its last commit however it was left.
+    ///
+    /// # Errors
+    /// [`Error::NotAStore`], [`Error::Locked`], [`Error::NewerFormat`] or [`Error::Damaged`], or
+    /// one that says how a modality differs from the store's.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
+        Store::start(Shared::open(self.clone(), self.folder(path.as_ref())?)?)
+    }
+
+    pub(crate) fn folder(&self, path: &Path) -> Result<Arc<Folder>> {
+        Folder::new(self.disk.clone(), path)
+    }
+
+    pub(crate) fn report(&self, work: &str, share: f32) -> Result<()> {
+        let stop = self.progress.as_ref().is_some_and(|progress| progress(work, share).is_break());
+        if stop { Err(Error::Interrupted) } else { Ok(()) }
+    }
+}

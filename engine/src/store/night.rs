@@ -1,0 +1,85 @@
+//! The time after an NREM, in which the store can dream.
+
+use super::Store;
+use crate::memory::Score;
+use crate::sleep::{Dreamer, Forecast, Scene};
+use crate::write::{Missing, Operation};
+use crate::{Error, MemoryId, Result};
+
+/// What [`Store::nrem`] did, and the only way to REM.
+pub struct Night {
+    store: Store,
+    nrem: Forecast,
+    unfinished: Option<Error>,
+    number: u64,
+    dreamer: Dreamer,
+}
+
+impl Night {
+    pub(super) fn new(store: Store, nrem: Forecast, unfinished: Option<Error>) -> Self {
+        let counters = store.shared().latest.get().contents.catalog.counters;
+        let dreamer = Dreamer::new(counters.sleeps.rotate_left(32) ^ counters.last_id);
+        Self { store, nrem, unfinished, number: counters.sleeps, dreamer }
+    }
+
+    /// What was consolidated and forgotten.
+    pub fn nrem(&self) -> &Forecast {
+        &self.nrem
+    }
+
+    /// Why space was not given back or an index not built, if that is so. The NREM itself is
+    /// committed and must not be repeated; the next, or [`Store::compact`], does the rest.
+    pub fn unfinished(&self) -> Option<&Error> {
+        self.unfinished.as_ref()
+    }
+
+    /// Seeds the draws. By default the seed follows from the store's history.
+    pub fn seed(&mut self, seed: u64) -> &mut Self {
+        self.dreamer.rng.seed(seed);
+        self
+    }
+
+    /// Dreams once: draws a scene, asks for a reaction, and keeps both. Returns the dream's id, or
+    /// `None` if there is nothing to dream of.
+    ///
+    /// # Errors
+    /// Those of [`draw`](Self::draw) and [`keep`](Self::keep).
+    pub fn dream(&mut self, react: impl FnOnce(&Scene) -> f32) -> Result<Option<MemoryId>> {
+        let Some(scene) = self.draw()? else { return Ok(None) };
+        let reaction = react(&scene);
+        self.keep(scene, reaction).map(Some)
+    }
+
+    /// Draws a scene and changes nothing, so a dream that is interrupted leaves no trace.
+    ///
+    /// # Errors
+    /// If a vector cannot be read.
+    pub fn draw(&mut self) -> Result<Option<Scene>> {
+        self.dreamer.draw(&self.store.shared().latest.get().contents)
+    }
+
+    /// Stores the dream and boosts its sources, in one durable transaction. At the cap on dreams,
+    /// the weakest makes way.
+    ///
+    /// # Errors
+    /// If the reaction is not finite, or the commit fails.
+    pub fn keep(&mut self, scene: Scene, reaction: f32) -> Result<MemoryId> {
+        let mut transaction = self.store.transaction();
+        let mut sources: Vec<_> = scene.sources().iter().map(|(_, id)| *id).collect();
+        sources.sort_unstable();
+        sources.dedup();
+        for id in sources {
+            transaction.push(Operation::Boost(id));
+        }
+        let view = self.store.shared().latest.get();
+        if let Some(id) = self.dreamer.displaced(&view.contents.catalog) {
+            transaction.forget(id);
+        }
+        let score = Score::new(view.contents.catalog.schema.settings.score_initial);
+        drop(view);
+        transaction.remember(scene.into_memory(reaction, self.number));
+        let id = transaction.commit_with(Missing::Skip)?[0];
+        self.dreamer.kept(id, score);
+        Ok(id)
+    }
+}

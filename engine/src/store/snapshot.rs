@@ -1,0 +1,215 @@
+//! Reading the store as it was at one commit.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::builder::Clock;
+use crate::catalog::{Catalog, Row};
+use crate::contents::Contents;
+use crate::memory::Score;
+use crate::recall::Recall;
+use crate::view::View;
+use crate::{
+    Details, End, Filter, Forecast, Hit, Memory, MemoryId, Modality, Payload, Place, Query, Result,
+    Settings, Step, Time,
+};
+
+/// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
+///
+/// It never changes, never waits for a writer, and is cheap to take, clone and send to another
+/// thread. While it lives, the space of what has since been forgotten is not given back.
+///
+/// # Errors
+/// Methods that return a `Result` fail for an unknown id or modality, and with
+/// [`Error::Damaged`](crate::Error::Damaged) rather than return bytes that fail their checksum.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub(super) view: Arc<View>,
+    pub(super) clock: Clock,
+}
+
+/// What RAM holds of a memory. See [`Memory`] for the fields they share.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "documented on Memory")]
+pub struct Summary<'a> {
+    pub id: MemoryId,
+    pub time: Time,
+    pub place: Option<Place>,
+    pub tags: &'a [String],
+    pub score: f64,
+    pub pinned: bool,
+    pub is_dream: bool,
+    /// The commit that last wrote it. Scores and pins change without this.
+    pub revision: u64,
+    modalities: u64,
+}
+
+impl Summary<'_> {
+    /// Whether it has a vector in the modality at this position of [`Snapshot::modalities`].
+    pub fn has_modality(&self, position: usize) -> bool {
+        position < 64 && self.modalities >> position & 1 == 1
+    }
+}
+
+/// How much a store holds, and has been through.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Dreams left out.
+    pub memories: usize,
+    /// How many dreams are kept.
+    pub dreams: usize,
+    /// How many steps are kept.
+    pub steps: usize,
+    /// How many NREMs there have been.
+    pub sleeps: u64,
+    /// The highest id that was ever used, or 0.
+    pub last_id: MemoryId,
+    /// The number of the last commit.
+    pub revision: u64,
+}
+
+#[allow(clippy::missing_errors_doc, reason = "they are the same for all, and stand on the type")]
+impl Snapshot {
+    /// The best matches, best first.
+    pub fn recall(&self, query: Query<'_>) -> Result<Vec<Hit>> {
+        self.recaller().one(&query)
+    }
+
+    /// Answers each query, on up to so many threads.
+    pub fn recall_many(&self, queries: &[Query<'_>], threads: usize) -> Result<Vec<Vec<Hit>>> {
+        self.recaller().many(queries, threads)
+    }
+
+    /// The memories that pass the filter, by rising id, from RAM.
+    pub fn list<'a>(&'a self, filter: &'a Filter) -> Result<impl Iterator<Item = Summary<'a>>> {
+        filter.check()?;
+        Ok(filter.scan(self.catalog(), |_| true).map(|(id, row)| self.summarise(id, row)))
+    }
+
+    /// Whether the memory is there.
+    pub fn contains(&self, id: MemoryId) -> bool {
+        self.catalog().contains(id)
+    }
+
+    /// The memory that has this key.
+    pub fn find(&self, key: &str) -> Result<Option<MemoryId>> {
+        self.contents().find(key)
+    }
+
+    /// A memory's time, place, tags and score, from RAM.
+    pub fn summary(&self, id: MemoryId) -> Result<Summary<'_>> {
+        self.catalog().row(id).map(|row| self.summarise(id, row))
+    }
+
+    /// All of a memory but its vectors and payload.
+    pub fn details(&self, id: MemoryId) -> Result<Details> {
+        self.contents().details(id)
+    }
+
+    /// A memory's vector in one modality, exactly as it was given.
+    pub fn vector(&self, id: MemoryId, modality: &str) -> Result<Option<Vec<f32>>> {
+        let (row, number) = (self.catalog().row(id)?, self.catalog().schema.number(modality)?);
+        row.has(number).then(|| self.contents().vector(id, number)).transpose()
+    }
+
+    /// A memory's payload.
+    pub fn payload(&self, id: MemoryId) -> Result<Option<Payload>> {
+        self.contents().payload(&self.contents().head(id)?)
+    }
+
+    /// A memory, whole, as another store could remember it.
+    pub fn memory(&self, id: MemoryId) -> Result<Memory> {
+        self.contents().memory(id)
+    }
+
+    /// The newest version of a state.
+    pub fn state(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.contents().state(name, 0)
+    }
+
+    /// The version before the newest, to fall back on.
+    pub fn previous_state(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        self.contents().state(name, 1)
+    }
+
+    /// The names of the states, in order.
+    pub fn state_names(&self) -> impl Iterator<Item = &str> {
+        self.catalog().states.keys().map(String::as_str)
+    }
+
+    /// The numbers of the steps that are kept. They count from 0 and are never reused.
+    pub fn step_range(&self) -> Range<u64> {
+        self.catalog().counters.first_step..self.catalog().counters.next_step
+    }
+
+    /// How a kept step ends its episode, if it does, from RAM.
+    pub fn step_end(&self, number: u64) -> Option<End> {
+        self.catalog().steps.get(number)?.end
+    }
+
+    /// Fills `steps` with those from number `first` on, reusing their buffers.
+    pub fn read_steps(&self, first: u64, steps: &mut [Step]) -> Result<()> {
+        self.contents().read_steps(first, steps)
+    }
+
+    /// In the order that they were added.
+    pub fn modalities(&self) -> &[Modality] {
+        &self.catalog().schema.modalities
+    }
+
+    /// The modality of this name.
+    pub fn modality(&self, name: &str) -> Result<&Modality> {
+        Ok(&self.modalities()[self.catalog().schema.number(name)?])
+    }
+
+    /// The rules that the store lives by.
+    pub fn settings(&self) -> &Settings {
+        &self.catalog().schema.settings
+    }
+
+    /// Counts, from RAM.
+    pub fn stats(&self) -> Stats {
+        let catalog = self.catalog();
+        Stats {
+            memories: catalog.facts(),
+            dreams: catalog.dreams,
+            steps: catalog.steps.len(),
+            sleeps: catalog.counters.sleeps,
+            last_id: MemoryId(catalog.counters.last_id),
+            revision: catalog.counters.revision,
+        }
+    }
+
+    /// What the next NREM would do, with the store's decay or the one given.
+    pub fn forecast(&self, decay: Option<f64>) -> Result<Forecast> {
+        Ok(Forecast::new(self.catalog(), Score::new(self.settings().decay_or(decay)?)))
+    }
+
+    fn summarise<'a>(&self, id: MemoryId, row: &'a Row) -> Summary<'a> {
+        Summary {
+            id,
+            time: row.time,
+            place: row.place(),
+            tags: &row.labels.tags,
+            score: self.catalog().score(row).value(),
+            pinned: row.standing.pinned,
+            is_dream: row.labels.dream,
+            revision: row.revision,
+            modalities: row.labels.modalities,
+        }
+    }
+
+    fn contents(&self) -> &Contents {
+        &self.view.contents
+    }
+
+    fn catalog(&self) -> &Catalog {
+        &self.view.contents.catalog
+    }
+
+    fn recaller(&self) -> Recall<'_> {
+        Recall { contents: self.contents(), indexes: &self.view.indexes, clock: &*self.clock }
+    }
+}

@@ -1,0 +1,193 @@
+//! Giving space back, one small step at a time.
+//!
+//! A step copies the records that are still wanted out of the log or out of a few segments, commits
+//! their new places, and removes the old files. It changes nothing that a reader can see.
+
+use std::sync::Arc;
+
+use super::Writer;
+use crate::Result;
+use crate::catalog::{Catalog, Segment};
+use crate::contents::Contents;
+use crate::format::{Delta, Extent, LOG_FILE, StateEntry, StepEntry};
+use crate::segment::SegmentWriter;
+use crate::view::View;
+
+/// How much copying the space is worth.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Effort {
+    /// After each commit: only what keeps size and file count in proportion to the data.
+    Commit,
+    /// On closing: the log's padding too.
+    Close,
+    Night,
+    /// Every forgotten byte.
+    All,
+}
+
+pub(super) enum Chore {
+    /// Moves the log's records to a segment, and starts a new log.
+    Fold,
+    Rewrite(Vec<u32>),
+}
+
+/// More segments than this that are under half full get merged.
+const SMALL_SEGMENTS_MAX: usize = 6;
+
+/// A sixteenth of the records, which keeps both the file count and the scratch space small.
+pub(crate) fn segment_bytes_max(record_bytes: u64, budget: Option<u64>) -> u64 {
+    (record_bytes / 16).clamp(256 << 10, 1 << 30).min(budget.map_or(u64::MAX, |bytes| bytes / 32))
+}
+
+impl Writer {
+    pub(super) fn segment_bytes_max(&self, incoming: u64) -> u64 {
+        segment_bytes_max(self.catalog().live_bytes() + incoming, self.bytes_max)
+    }
+
+    /// Takes one step, if any is worth the effort, and says whether it did.
+    pub fn tidy(&mut self, effort: Effort) -> Result<bool> {
+        let Some(chore) = self.next_chore(effort) else {
+            if effort == Effort::All {
+                // It is filled again afterwards, which mends any damage to it.
+                self.reserve.resize(0)?;
+            }
+            return Ok(false);
+        };
+        self.run(&chore).map(|()| true)
+    }
+
+    fn next_chore(&self, effort: Effort) -> Option<Chore> {
+        let catalog = self.catalog();
+        let (live, checkpoint) = (catalog.live_bytes(), catalog.checkpoint_bytes());
+        let garbage: u64 = catalog.segments.iter().map(Segment::garbage).sum();
+        // Folding rewrites the checkpoint, so the log first grows to a multiple of it.
+        let log_bytes_max =
+            (3 * checkpoint).max(2 << 20).min(self.bytes_max.map_or(u64::MAX, |it| it / 16));
+        let (garbage_share_min, log_waste_max) = match effort {
+            Effort::Commit | Effort::Close if garbage * 3 < live => (1.0, live / 8),
+            Effort::Commit | Effort::Close => (0.25, live / 8),
+            Effort::Night => (1.0 / 16.0, checkpoint / 2),
+            Effort::All => (0.0, 0),
+        };
+        let must_fold =
+            self.log.commit_bytes() > log_bytes_max || catalog.log_live > self.segment_bytes_max(0);
+        let would_fold = match effort {
+            Effort::Commit => self.log_waste() > log_bytes_max,
+            Effort::All => self.log.commit_bytes() > 0,
+            Effort::Close | Effort::Night => self.log_waste() > log_waste_max.max(64 << 10),
+        };
+        let fold = (must_fold || would_fold).then_some(Chore::Fold);
+        if effort == Effort::Close {
+            return fold;
+        }
+        self.wasteful_segments(garbage_share_min).or(fold).or_else(|| self.small_segments())
+    }
+
+    /// What folding would free: padding, old deltas, forgotten records and a stale checkpoint.
+    pub(super) fn log_waste(&self) -> u64 {
+        let needed = self.catalog().log_live + self.catalog().checkpoint_bytes();
+        if self.log.commit_bytes() == 0 { 0 } else { self.log.position.end.saturating_sub(needed) }
+    }
+
+    /// The segments with at least this share of garbage, worst first, as many as the reserve holds.
+    pub(super) fn wasteful_segments(&self, share_min: f64) -> Option<Chore> {
+        let segments = self.catalog().segments.iter();
+        let mut wasteful: Vec<_> =
+            segments.filter(|it| it.garbage() > 0 && it.garbage_share() >= share_min).collect();
+        wasteful.sort_by(|a, b| b.garbage_share().total_cmp(&a.garbage_share()));
+        // Those with nothing to copy go alone, so that they go even when there is no room to copy.
+        let copy_max = if wasteful.first()?.live == 0 {
+            0
+        } else {
+            self.segment_copy_bytes().max(wasteful[0].live)
+        };
+        Some(Chore::Rewrite(first_within(&wasteful, copy_max)))
+    }
+
+    /// Merges only segments of like size, so that a record is copied a logarithmic number of times.
+    fn small_segments(&self) -> Option<Chore> {
+        let bytes_max = self.segment_bytes_max(0);
+        let mut small: Vec<_> =
+            self.catalog().segments.iter().filter(|it| it.live < bytes_max / 2).collect();
+        small.sort_by_key(|segment| segment.live);
+        let smallest = small.get(SMALL_SEGMENTS_MAX).and(small.get(1))?.live;
+        small.retain(|segment| segment.live <= 4 * smallest);
+        Some(Chore::Rewrite(first_within(&small, bytes_max)))
+    }
+
+    pub(super) fn run(&mut self, chore: &Chore) -> Result<()> {
+        self.folder.check_writable()?;
+        if self.bytes_max.is_some() {
+            // Near the budget the first try would fail, and nobody else can take this space.
+            self.reserve.resize(0)?;
+        }
+        self.with_reserve(|writer| match chore {
+            Chore::Fold => writer.fold(),
+            Chore::Rewrite(numbers) => writer.rewrite(numbers),
+        })?;
+        self.sweep()
+    }
+
+    fn copy_out(&self, files: &[u32]) -> Result<(Delta, SegmentWriter)> {
+        let mut segments =
+            self.segment_writer(self.catalog().schema.clone(), self.segment_bytes_max(0));
+        Ok((relocate(&self.view.contents, files, &mut segments)?, segments))
+    }
+
+    fn rewrite(&mut self, numbers: &[u32]) -> Result<()> {
+        let (mut delta, segments) = self.copy_out(numbers)?;
+        delta.counters.revision += 1;
+        self.append(delta, self.log.draft(), segments.finish()?, None)
+    }
+
+    fn fold(&mut self) -> Result<()> {
+        let (mut delta, segments) = self.copy_out(&[LOG_FILE])?;
+        let segments = segments.finish()?;
+        delta.add_segments(segments.iter().map(|(entry, _)| *entry));
+        let mut contents = self.after(&delta, segments, self.log.position.end)?;
+        self.log.replace(&contents.catalog)?;
+        Arc::make_mut(&mut contents.files).insert(LOG_FILE, self.log.file.clone());
+        self.publish(View { contents, indexes: self.view.indexes.clone() });
+        Ok(())
+    }
+}
+
+/// The numbers of the first segments whose wanted records come to no more than `bytes`.
+fn first_within(segments: &[&Segment], bytes: u64) -> Vec<u32> {
+    let sums = segments.iter().scan(0, |sum, segment| {
+        *sum += segment.live;
+        (*sum <= bytes).then_some(segment.entry.number)
+    });
+    sums.collect()
+}
+
+/// Copies every wanted record of the files to `segments`, and returns the change to the catalog.
+/// Records are copied unchecked, so a damaged one stays damaged and holds up no other.
+pub(crate) fn relocate(
+    contents: &Contents,
+    files: &[u32],
+    segments: &mut SegmentWriter,
+) -> Result<Delta> {
+    let catalog: &Catalog = &contents.catalog;
+    let mut delta = Delta { counters: catalog.counters, ..Delta::default() };
+    delta.dropped_segments = files.iter().copied().filter(|&file| file != LOG_FILE).collect();
+    let leaves = |extent: &Extent| files.contains(&extent.file);
+    let mut copy = |extent: Extent| {
+        segments.add_record(&[&contents.reader().bytes(extent, 0..extent.bytes as usize)?])
+    };
+
+    for (id, row) in catalog.memories().filter(|(_, row)| leaves(&row.extent)) {
+        delta.moves.push((id, copy(row.extent)?));
+    }
+    for (number, step) in catalog.steps.iter().filter(|(_, step)| leaves(&step.extent)) {
+        delta.steps.push((number, StepEntry { extent: copy(step.extent)?, ..*step }));
+    }
+    for (name, versions) in catalog.states.iter().filter(|(_, all)| all.iter().any(leaves)) {
+        let versions =
+            versions.iter().map(|extent| if leaves(extent) { copy(*extent) } else { Ok(*extent) });
+        delta
+            .states
+            .push(StateEntry { name: name.clone(), versions: versions.collect::<Result<_>>()? });
+    }
+    Ok(delta)
+}

@@ -1,0 +1,13 @@
+//! The one writer: how operations become commits, and how the files are kept small.
+
+mod compaction;
+mod operation;
+mod rewrite;
+mod room;
+mod staging;
+mod writer;
+
+pub(crate) use compaction::{Effort, relocate, segment_bytes_max};
+pub(crate) use operation::Operation;
+pub(crate) use staging::Missing;
+pub(crate) use writer::Writer;

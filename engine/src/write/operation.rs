@@ -1,0 +1,77 @@
+//! What a transaction can do.
+
+use std::sync::Arc;
+
+use crate::error::require;
+use crate::format::record;
+use crate::memory::Schema;
+use crate::{Memory, MemoryId, Modality, Result, Settings, Step, Time, limits};
+
+pub(crate) enum Operation {
+    /// `now` dates a new memory that has no time. `id` is given when one is restored.
+    Remember {
+        memory: Box<Memory>,
+        now: Time,
+        id: Option<MemoryId>,
+    },
+    Forget(MemoryId),
+    Reinforce(MemoryId),
+    /// What a dream does for its source.
+    Boost(MemoryId),
+    Pin(MemoryId, bool),
+    /// `None` removes the state.
+    State(String, Option<Vec<u8>>),
+    Step(Step),
+    EndEpisode,
+    Define(Modality),
+    Configure(Box<Settings>),
+    RestoreHistory {
+        last_id: MemoryId,
+        sleeps: u64,
+    },
+}
+
+/// Ids and counts that a user may restore stay below this, which JSON and `f64` hold exactly.
+const RESTORED_MAX: usize = 1 << 53;
+
+impl Operation {
+    /// Checks all that needs no stored memory, and makes any change to the schema.
+    pub fn check(&self, schema: &mut Arc<Schema>) -> Result<()> {
+        match self {
+            Self::Remember { memory, id, .. } => {
+                limits::check("a restored id", id.map_or(0, |id| id.0 as usize), RESTORED_MAX)?;
+                memory.check(schema)
+            }
+            Self::State(name, bytes) => {
+                require!(!name.is_empty(), "a state needs a name");
+                limits::check("a state's name length", name.len(), limits::NAME_BYTES_MAX)?;
+                let bytes = bytes.as_ref().map_or(0, Vec::len);
+                limits::check("a state's size in bytes", bytes, limits::STATE_BYTES_MAX)
+            }
+            Self::Step(step) => step.check(),
+            Self::Define(modality) => Arc::make_mut(schema).define(modality),
+            Self::Configure(settings) => {
+                settings.check().map(|()| Arc::make_mut(schema).settings = (**settings).clone())
+            }
+            Self::RestoreHistory { last_id, sleeps } => {
+                limits::check("a restored count", last_id.0.max(*sleeps) as usize, RESTORED_MAX)
+            }
+            Self::Forget(_)
+            | Self::Reinforce(_)
+            | Self::Boost(_)
+            | Self::Pin(..)
+            | Self::EndEpisode => Ok(()),
+        }
+    }
+
+    /// Roughly the RAM that it holds.
+    pub fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Remember { memory, .. } => memory.bytes(),
+                Self::State(_, bytes) => bytes.as_ref().map_or(0, Vec::len),
+                Self::Step(step) => record::step_bytes(step),
+                _ => 0,
+            }
+    }
+}

@@ -1,0 +1,305 @@
+//! Working out what a series of operations comes to, each seeing those before it. Nothing is
+//! written until all of them have passed.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use super::Operation;
+use super::rewrite::Rewrite;
+use crate::catalog::{Catalog, Keys};
+use crate::contents::Contents;
+use crate::error::require;
+use crate::format::{Counters, Delta, Extent, RowEntry, SEAL_BYTES, StateEntry, StepEntry, record};
+use crate::memory::{Schema, Score, Standing};
+use crate::{End, Error, Memory, MemoryId, Result, Step, Time, limits, sleep};
+
+/// What to do about an operation on a memory that is not there.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Missing {
+    Refuse,
+    /// For operations that were queued, and so could not know.
+    Skip,
+}
+
+/// A state's newest versions, newest first, and whether any stored ones still count.
+#[derive(Default)]
+struct StateChange<'a> {
+    versions: Vec<&'a [u8]>,
+    removed: bool,
+}
+
+const STATE_VERSIONS: usize = 2;
+
+pub(super) struct Staged<'a> {
+    /// One for each memory that was remembered, in order.
+    pub ids: Vec<MemoryId>,
+    pub schema: Arc<Schema>,
+    counters: Counters,
+    rewrites: BTreeMap<MemoryId, Box<Rewrite<'a>>>,
+    standings: BTreeMap<MemoryId, Standing>,
+    forgotten: BTreeSet<MemoryId>,
+    new_keys: HashMap<&'a str, MemoryId>,
+    states: BTreeMap<&'a str, StateChange<'a>>,
+    steps: Vec<(&'a Step, Option<End>)>,
+    ends_stored_episode: bool,
+    /// At most what the records take, and what they add to the catalog.
+    pub record_bytes: u64,
+    pub catalog_bytes: u64,
+}
+
+impl<'a> Staged<'a> {
+    pub fn new(
+        contents: &Contents,
+        operations: impl Iterator<Item = &'a Operation>,
+        missing: Missing,
+    ) -> Result<Self> {
+        let mut staged = Self {
+            ids: Vec::new(),
+            schema: contents.catalog.schema.clone(),
+            counters: contents.catalog.counters,
+            rewrites: BTreeMap::new(),
+            standings: BTreeMap::new(),
+            forgotten: BTreeSet::new(),
+            new_keys: HashMap::new(),
+            states: BTreeMap::new(),
+            steps: Vec::new(),
+            ends_stored_episode: false,
+            record_bytes: 0,
+            catalog_bytes: 0,
+        };
+        for operation in operations {
+            operation.check(&mut staged.schema)?;
+            match staged.stage(contents, operation) {
+                Err(Error::UnknownId(_)) if missing == Missing::Skip => {}
+                result => result?,
+            }
+        }
+        staged.weigh()?;
+        Ok(staged)
+    }
+
+    /// Whether the memory is part of this commit, and so must not be evicted to make room for it.
+    pub fn touches(&self, id: MemoryId) -> bool {
+        self.rewrites.contains_key(&id)
+            || self.standings.contains_key(&id)
+            || self.forgotten.contains(&id)
+    }
+
+    pub fn changes_nothing(&self, catalog: &Catalog) -> bool {
+        self.catalog_bytes == 0
+            && !self.ends_stored_episode
+            && (&self.schema, self.counters) == (&catalog.schema, catalog.counters)
+    }
+
+    pub fn vector(&self, id: MemoryId, modality: usize) -> &[f32] {
+        self.rewrites[&id].vector(modality)
+    }
+
+    fn stage(&mut self, contents: &Contents, operation: &'a Operation) -> Result<()> {
+        let (catalog, settings) = (&contents.catalog, &self.schema.settings);
+        let ceiling = Score::new(settings.score_max);
+        match operation {
+            Operation::Remember { memory, now, id } => {
+                self.remember(contents, memory, *now, *id)?
+            }
+            Operation::Forget(id) if self.forgotten.contains(id) => {}
+            Operation::Forget(id) => {
+                self.standing(catalog, *id)?;
+                self.rewrites.remove(id);
+                self.standings.remove(id);
+                self.forgotten.insert(*id);
+            }
+            Operation::Reinforce(id) => {
+                let (score, standing) = self.standing(catalog, *id)?;
+                let score = score.raised(Score::new(settings.reinforcement), ceiling);
+                self.set_standing(*id, score, standing.pinned, standing.dreamt);
+            }
+            Operation::Boost(id) => {
+                let (score, standing) = self.standing(catalog, *id)?;
+                let score = score.raised(sleep::boost(settings, standing.dreamt), ceiling);
+                self.set_standing(*id, score, standing.pinned, standing.dreamt.saturating_add(1));
+            }
+            Operation::Pin(id, pinned) => {
+                let (score, standing) = self.standing(catalog, *id)?;
+                self.set_standing(*id, score, *pinned, standing.dreamt);
+            }
+            Operation::State(name, Some(bytes)) => {
+                let versions = &mut self.states.entry(name).or_default().versions;
+                versions.insert(0, bytes);
+                versions.truncate(STATE_VERSIONS);
+            }
+            Operation::State(name, None) => {
+                self.states.insert(name, StateChange { versions: Vec::new(), removed: true });
+            }
+            Operation::Step(step) => self.steps.push((step, step.end)),
+            Operation::EndEpisode => match self.steps.last_mut() {
+                Some((_, end)) => *end = end.or(Some(End::Truncated)),
+                None => self.ends_stored_episode = open_step(catalog).is_some(),
+            },
+            Operation::RestoreHistory { last_id, sleeps } => {
+                self.counters.last_id = self.counters.last_id.max(last_id.0);
+                self.counters.sleeps = self.counters.sleeps.max(*sleeps);
+            }
+            Operation::Define(_) | Operation::Configure(_) => {}
+        }
+        Ok(())
+    }
+
+    fn standing(&self, catalog: &Catalog, id: MemoryId) -> Result<(Score, Standing)> {
+        let standing = match (self.rewrites.get(&id), self.standings.get(&id)) {
+            _ if self.forgotten.contains(&id) => return Err(Error::UnknownId(id)),
+            (Some(rewrite), _) => rewrite.standing,
+            (None, Some(standing)) => *standing,
+            (None, None) => catalog.row(id)?.standing,
+        };
+        Ok((standing.score(self.counters.decay), standing))
+    }
+
+    fn set_standing(&mut self, id: MemoryId, score: Score, pinned: bool, dreamt: u8) {
+        let standing = Standing::new(score, pinned, dreamt, self.counters.decay);
+        match self.rewrites.get_mut(&id) {
+            Some(rewrite) => rewrite.standing = standing,
+            None => drop(self.standings.insert(id, standing)),
+        }
+    }
+
+    fn find(&self, contents: &Contents, key: &str) -> Result<Option<MemoryId>> {
+        let id = self.new_keys.get(key).map_or_else(|| contents.find(key), |id| Ok(Some(*id)))?;
+        Ok(id.filter(|id| !self.forgotten.contains(id)))
+    }
+
+    fn remember(
+        &mut self,
+        contents: &Contents,
+        memory: &'a Memory,
+        now: Time,
+        given: Option<MemoryId>,
+    ) -> Result<()> {
+        let key = memory.key.as_deref();
+        let known = key.map_or(Ok(None), |key| self.find(contents, key))?;
+        let (id, mut rewrite) = if let Some(id) = known {
+            require!(
+                given.is_none(),
+                "key {:?} belongs to memory {id} already",
+                key.unwrap_or_default()
+            );
+            let mut rewrite =
+                self.rewrites.remove(&id).map_or_else(|| Rewrite::stored(contents, id), Ok)?;
+            rewrite.standing = self.standings.remove(&id).unwrap_or(rewrite.standing);
+            (id, rewrite)
+        } else {
+            let last = self.counters.last_id;
+            let id = given.unwrap_or(MemoryId(last + 1));
+            require!(
+                id.0 > last,
+                "memory {id} cannot be restored: ids up to {last} have been used"
+            );
+            require!(!memory.vectors.is_empty(), "a new memory needs a vector");
+            self.counters.last_id = id.0;
+            self.new_keys.extend(key.map(|key| (key, id)));
+            let score = Score::new(self.schema.settings.score_initial);
+            (id, Rewrite::blank(now, Standing::new(score, false, 0, self.counters.decay)))
+        };
+        rewrite.overlay(memory, &self.schema, self.counters.decay)?;
+        self.rewrites.insert(id, rewrite);
+        self.ids.push(id);
+        Ok(())
+    }
+
+    fn weigh(&mut self) -> Result<()> {
+        let states = self.states.values().flat_map(|state| &state.versions);
+        let records = self.rewrites.values().map(|rewrite| rewrite.record_bytes()).sum::<usize>()
+            + self.steps.iter().map(|(step, _)| record::step_bytes(step)).sum::<usize>()
+            + states.map(|bytes| SEAL_BYTES + bytes.len()).sum::<usize>();
+        let entries = self.rewrites.values().map(|rewrite| rewrite.catalog_bytes()).sum::<usize>()
+            + 32 * (self.steps.len() + self.standings.len() + self.forgotten.len())
+            + 512 * self.states.len();
+        (self.record_bytes, self.catalog_bytes) = (records as u64, entries as u64);
+        limits::check(
+            "a transaction's catalog size in bytes",
+            entries,
+            limits::TRANSACTION_CATALOG_BYTES_MAX,
+        )
+    }
+
+    /// Hands each record to `add_record`, and returns the commit that follows `catalog`. Making
+    /// room may have moved records and evicted other memories since staging.
+    pub fn write(
+        &self,
+        catalog: &Catalog,
+        mut add_record: impl FnMut(&[&[u8]]) -> Result<Extent>,
+    ) -> Result<Delta> {
+        let Counters { last_id, sleeps, .. } = self.counters;
+        let mut delta = Delta::after(Counters { last_id, sleeps, ..catalog.counters });
+        delta.schema = (self.schema != catalog.schema).then(|| (*self.schema).clone());
+        delta.forgotten =
+            self.forgotten.iter().copied().filter(|id| catalog.contains(*id)).collect();
+        delta.standings = self.standings.iter().map(|(id, standing)| (*id, *standing)).collect();
+        let keys = self.new_keys.iter().filter(|(_, id)| self.rewrites.contains_key(id));
+        delta.keys = keys.map(|(key, id)| (Keys::hash(key), *id)).collect();
+        delta.keys.sort_unstable();
+        self.write_memories(&mut delta, &mut add_record)?;
+        self.write_steps(catalog, &mut delta, &mut add_record)?;
+        for (name, change) in &self.states {
+            let new = change
+                .versions
+                .iter()
+                .map(|bytes| add_record(&[&record::state_seal(name, bytes), bytes]));
+            let stored =
+                catalog.states.get(*name).filter(|_| !change.removed).into_iter().flatten();
+            let versions =
+                new.chain(stored.copied().map(Ok)).take(STATE_VERSIONS).collect::<Result<_>>()?;
+            delta.states.push(StateEntry { name: (*name).into(), versions });
+        }
+        Ok(delta)
+    }
+
+    fn write_memories(
+        &self,
+        delta: &mut Delta,
+        add_record: &mut impl FnMut(&[&[u8]]) -> Result<Extent>,
+    ) -> Result<()> {
+        let (mut bytes, mut known_labels) = (Vec::new(), HashMap::new());
+        let Counters { revision, decay, .. } = delta.counters;
+        delta.rows.reserve_exact(self.rewrites.len());
+        for (&id, rewrite) in &self.rewrites {
+            bytes.clear();
+            let (time, place, labels) = rewrite.encode(id, revision, decay, &mut bytes);
+            let (extent, standing) = (add_record(&[&bytes])?, rewrite.standing);
+            let (labels, place) =
+                (delta.intern(&labels, &mut known_labels), delta.add_place(place));
+            delta.rows.push(RowEntry { id, revision, time, extent, standing, labels, place });
+        }
+        Ok(())
+    }
+
+    fn write_steps(
+        &self,
+        catalog: &Catalog,
+        delta: &mut Delta,
+        add_record: &mut impl FnMut(&[&[u8]]) -> Result<Extent>,
+    ) -> Result<()> {
+        if let Some((number, step)) = open_step(catalog).filter(|_| self.ends_stored_episode) {
+            delta.steps.push((number, StepEntry { end: Some(End::Truncated), ..step }));
+        }
+        let next = catalog.counters.next_step + self.steps.len() as u64;
+        let first =
+            catalog.counters.first_step.max(next.saturating_sub(self.schema.settings.steps_max));
+        (delta.counters.first_step, delta.counters.next_step) = (first, next);
+        let mut bytes = Vec::new();
+        for (number, &(step, end)) in (catalog.counters.next_step..).zip(&self.steps) {
+            if number >= first {
+                bytes.clear();
+                record::encode_step(&mut bytes, number, step);
+                delta.steps.push((number, StepEntry { extent: add_record(&[&bytes])?, end }));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The last stored step, if its episode has not ended.
+fn open_step(catalog: &Catalog) -> Option<(u64, StepEntry)> {
+    let number = catalog.counters.next_step.checked_sub(1)?;
+    catalog.steps.get(number).filter(|step| step.end.is_none()).map(|step| (number, *step))
+}

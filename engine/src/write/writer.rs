@@ -1,0 +1,275 @@
+//! Committing. The order is always: write, sync, sync the folder, commit, publish, delete the old.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::room::Reserve;
+use super::staging::{Missing, Staged};
+use super::{Effort, Operation};
+use crate::catalog::{Catalog, Space};
+use crate::contents::Contents;
+use crate::disk::{BLOCK_BYTES, Folder, Handle};
+use crate::format::{Delta, SegmentEntry, names};
+use crate::index::Graph;
+use crate::log::frame::Draft;
+use crate::log::{Log, Position};
+use crate::memory::{Schema, Score};
+use crate::recall::Tier;
+use crate::recall::graph_file::{GraphFile, Stamp};
+use crate::segment::SegmentWriter;
+use crate::sleep::Forecast;
+use crate::view::{Latest, View};
+use crate::{MemoryId, Result};
+
+/// A commit with more bytes of records than this writes them straight into segments.
+const LOG_RECORD_BYTES_MAX: u64 = 256 << 10;
+const LOG_ZEROS_MAX: u64 = 256 << 10;
+/// How many commits go untidied after tidying has failed, since it would likely fail again.
+const TIDY_PAUSE: u32 = 256;
+
+pub(super) type NewSegments = Vec<(SegmentEntry, Arc<Handle>)>;
+
+pub(crate) struct Writer {
+    pub(super) folder: Arc<Folder>,
+    pub(super) log: Log,
+    pub(super) view: Arc<View>,
+    pub(super) reserve: Reserve,
+    /// The store's budget, or the one that the commit in hand is about to set.
+    pub(super) bytes_max: Option<u64>,
+    latest: Arc<Latest>,
+    /// Old views that a reader still holds. The last holder frees graphs and closes removed
+    /// files, which can wait for the disk, so it must not be a control loop.
+    retired: Vec<Arc<View>>,
+    tidy_pause: u32,
+    _lock: Box<dyn Any + Send + Sync>,
+}
+
+impl Writer {
+    /// Takes over a store that has been read up to `position` under the lock.
+    pub fn new(
+        folder: Arc<Folder>,
+        lock: Box<dyn Any + Send + Sync>,
+        position: Position,
+        latest: Arc<Latest>,
+    ) -> Result<Self> {
+        let view = latest.get();
+        let catalog = &view.contents.catalog;
+        let mut writer = Self {
+            log: Log::resume(&folder, position, catalog.counters.revision)?,
+            reserve: Reserve::open(&folder)?,
+            bytes_max: catalog.schema.settings.bytes_max,
+            folder,
+            view,
+            latest,
+            retired: Vec::new(),
+            tidy_pause: 0,
+            _lock: lock,
+        };
+        writer.folder.set_budget(writer.bytes_max);
+        writer.sweep()?;
+        Ok(writer)
+    }
+
+    pub(super) fn catalog(&self) -> &Catalog {
+        &self.view.contents.catalog
+    }
+
+    /// Makes the operations durable, all or none, and returns the ids of what was remembered.
+    pub fn commit<'a>(
+        &mut self,
+        operations: impl Iterator<Item = &'a Operation>,
+        missing: Missing,
+    ) -> Result<Vec<MemoryId>> {
+        self.folder.check_writable()?;
+        let staged = Staged::new(&self.view.contents, operations, missing)?;
+        if staged.changes_nothing(self.catalog()) {
+            return Ok(staged.ids);
+        }
+        let (old, new) = (self.bytes_max, staged.schema.settings.bytes_max);
+        self.bytes_max = new;
+        self.folder.set_budget(old.zip(new).map(|(old, new)| old.max(new)));
+        let written = self.write_with_room(&staged, old != new);
+        self.bytes_max = self.catalog().schema.settings.bytes_max;
+        self.folder.set_budget(self.bytes_max);
+        written?;
+        self.tidy_after_commit();
+        Ok(staged.ids)
+    }
+
+    fn write_with_room(&mut self, staged: &Staged<'_>, budget_changes: bool) -> Result<()> {
+        if staged.record_bytes > 0 || budget_changes {
+            self.make_room(staged.record_bytes, staged.catalog_bytes, |id| staged.touches(id))?;
+        }
+        if staged.record_bytes == 0 {
+            return self.with_reserve(|writer| writer.write(staged));
+        }
+        // New data never takes the space that forgetting would need.
+        let mut write =
+            |writer: &mut Self| writer.fill_reserve().and_then(|()| writer.write(staged));
+        match self.attempt(&mut write) {
+            Err(error) if error.is_out_of_room() => {
+                while self.tidy(Effort::Night)? {}
+                self.attempt(&mut write)
+            }
+            result => result,
+        }
+    }
+
+    /// The commit stands whatever happens here.
+    fn tidy_after_commit(&mut self) {
+        self.tidy_pause = self.tidy_pause.saturating_sub(1);
+        if self.tidy_pause == 0
+            && let Err(error) = self.settle()
+        {
+            log::warn!("space was not given back: {error}");
+            self.tidy_pause = TIDY_PAUSE;
+        }
+    }
+
+    fn write(&mut self, staged: &Staged<'_>) -> Result<()> {
+        let (mut draft, catalog) = (self.log.draft(), self.catalog());
+        let segment_bytes = self.segment_bytes_max(staged.record_bytes);
+        let (delta, segments) =
+            if staged.record_bytes <= LOG_RECORD_BYTES_MAX.min(segment_bytes / 2) {
+                (staged.write(catalog, |parts| Ok(draft.add_record(parts)))?, Vec::new())
+            } else {
+                let mut segments = self.segment_writer(staged.schema.clone(), segment_bytes);
+                (staged.write(catalog, |parts| segments.add_record(parts))?, segments.finish()?)
+            };
+        self.append(delta, draft, segments, Some(staged))
+    }
+
+    pub(super) fn segment_writer(&self, schema: Arc<Schema>, bytes_max: u64) -> SegmentWriter {
+        let (store_id, last) = (self.log.position.store_id, self.catalog().counters.last_segment);
+        SegmentWriter::new(self.folder.clone(), store_id, schema, last, bytes_max)
+    }
+
+    /// Appends a commit to the log, and shows it to readers once it is durable.
+    pub(super) fn append(
+        &mut self,
+        mut delta: Delta,
+        draft: Draft,
+        segments: NewSegments,
+        staged: Option<&Staged<'_>>,
+    ) -> Result<()> {
+        delta.add_segments(segments.iter().map(|(entry, _)| *entry));
+        let frame = draft.finish(&delta, self.log.position.store_id, BLOCK_BYTES);
+        let contents = self.after(&delta, segments, self.log.position.end + frame.len() as u64)?;
+        let zeros_max = self.bytes_max.map_or(LOG_ZEROS_MAX, |bytes| LOG_ZEROS_MAX.min(bytes / 64));
+        self.log.append(frame, delta.counters.revision, zeros_max)?;
+
+        let mut indexes = self.view.indexes.clone();
+        indexes.update(
+            self.catalog(),
+            &contents.catalog,
+            delta.touched(),
+            |index, id, modality| {
+                staged.into_iter().for_each(|staged| index.insert(id, staged.vector(id, modality)));
+                Ok(())
+            },
+        );
+        self.publish(View { contents, indexes });
+        Ok(())
+    }
+
+    /// The contents as they would be after the delta.
+    pub(super) fn after(
+        &self,
+        delta: &Delta,
+        segments: NewSegments,
+        log_bytes: u64,
+    ) -> Result<Contents> {
+        let mut contents = self.view.contents.clone();
+        let applied = contents.catalog.apply(delta, log_bytes);
+        applied
+            .map_err(|fault| self.log.file.damaged(format!("it cannot take a commit: {fault}")))?;
+        for (entry, file) in segments {
+            Arc::make_mut(&mut contents.files).insert(entry.number, file);
+        }
+        for number in &delta.dropped_segments {
+            Arc::make_mut(&mut contents.files).remove(number);
+        }
+        Ok(contents)
+    }
+
+    pub(super) fn publish(&mut self, view: View) {
+        self.retired.push(std::mem::replace(&mut self.view, Arc::new(view)));
+        self.latest.set(self.view.clone());
+        self.drop_retired();
+    }
+
+    pub(super) fn drop_retired(&mut self) {
+        self.retired.retain(|view| Arc::strong_count(view) > 1);
+    }
+
+    /// Runs a job, and removes the files that it leaves if it fails.
+    pub(super) fn attempt(&mut self, job: &mut impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        job(self).inspect_err(|_| drop(self.sweep()))
+    }
+
+    /// Removes the files that no commit names.
+    pub(super) fn sweep(&mut self) -> Result<()> {
+        // After a failed sync, the disk may hold a commit that names them.
+        self.folder.check_writable()?;
+        self.drop_retired();
+        self.folder.remove_all(|name| match names::segment_number(name) {
+            Some(number) => self.catalog().segment_position(number).is_none(),
+            None => [names::NEXT_LOG, names::FIRST_LOG, names::NEXT_GRAPH].contains(&name),
+        })
+    }
+
+    /// The commit of an NREM.
+    pub fn sleep(&mut self, decay: Option<f64>) -> Result<Forecast> {
+        let decay = Score::new(self.catalog().schema.settings.decay_or(decay)?);
+        let forecast = Forecast::new(self.catalog(), decay);
+        self.append_plain(|catalog| forecast.delta(catalog, decay))?;
+        Ok(forecast)
+    }
+
+    /// Appends a commit that brings no record, even on a full disk.
+    pub(super) fn append_plain(&mut self, delta: impl Fn(&Catalog) -> Delta) -> Result<()> {
+        self.with_reserve(|writer| {
+            writer.append(delta(writer.catalog()), writer.log.draft(), Vec::new(), None)
+        })
+    }
+
+    /// Stores a graph in its tier and starts using it. With `None`, the space has no graph.
+    pub fn set_graph(&mut self, space: Space, built: Option<(Stamp, Graph)>) -> Result<()> {
+        self.folder.check_writable()?;
+        let mut tiers = self.view.indexes.tiers(space).to_vec();
+        tiers.truncate(built.as_ref().map_or(0, |(stamp, _)| stamp.tier()));
+        let remove_from = |writer: &Self, first: usize| {
+            (first..2).try_for_each(|tier| writer.folder.remove(&names::graph(space.0, tier)))
+        };
+        if let Some((stamp, graph)) = built {
+            let store_id = self.log.position.store_id;
+            let mut write = |writer: &mut Self| {
+                GraphFile::write(&writer.folder, store_id, space, stamp, &graph)
+            };
+            match self.attempt(&mut write) {
+                // The old graph is the scratch space: a cut in between costs only a rebuild.
+                Err(error) if error.is_out_of_room() => {
+                    remove_from(self, stamp.tier())?;
+                    self.settle()?;
+                    self.attempt(&mut write)?;
+                }
+                result => result?,
+            }
+            tiers.push(Tier { stamp, graph: graph.into() });
+        }
+        let unused_from = tiers.last().map_or(0, |last| last.stamp.tier() + 1);
+        let mut view = View::clone(&self.view);
+        view.indexes.set_tiers(&view.contents, space, tiers);
+        self.publish(view);
+        remove_from(self, unused_from)
+    }
+
+    /// Leaves the files as small as is cheap.
+    pub fn close(mut self) -> Result<()> {
+        self.folder.check_writable()?;
+        if let Err(error) = self.tidy(Effort::Close) {
+            log::warn!("space was not given back: {error}");
+        }
+        self.log.trim()
+    }
+}
