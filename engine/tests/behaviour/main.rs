@@ -1,0 +1,9 @@
+//! What a user of the engine sees: memories, recall, sleep and refusals.
+
+mod bad_input;
+mod memories;
+mod ranking;
+mod recall;
+mod reported_faults;
+mod sleep;
+mod support;

@@ -1,0 +1,68 @@
+//! Several modalities, score and recency, against brute force.
+
+use std::time::Duration;
+
+use dormouse::{Metric, Query, Time};
+
+use crate::support::*;
+
+const HOUR: i64 = 3_600_000_000_000;
+
+#[test]
+fn blended_ranks_are_those_of_brute_force() {
+    let builder = builder(40, Metric::Cosine).modality("audio", 12, Metric::L2);
+    let (store, mut sights, mut sounds) =
+        (builder.open(PATH).unwrap(), World::new(1, 40), World::new(2, 12));
+    let memories: Vec<_> = (0..3000)
+        .map(|at| {
+            let memory =
+                seen(sights.vector()).time(Time(at * HOUR)).score(f64::from(sights.rng.u8(1..=10)));
+            if at % 4 == 0 { memory } else { memory.vector("audio", sounds.vector()) }
+        })
+        .collect();
+    let stored = store.remember_many(memories.clone()).unwrap();
+    store.compact().unwrap();
+
+    for (audio, score, recency) in
+        [(0.5, 0.0, 0.0), (0.0, 0.3, 0.0), (0.0, 0.0, 2.0), (2.0, 1.0, 1.0)]
+    {
+        let met = share_found((0..30).map(|_| {
+            let (sight, sound) = (sights.vector(), sounds.vector());
+            let ranks = stored.iter().zip(&memories).filter_map(|(id, memory)| {
+                let mut sum = distance(Metric::Cosine, &sight, memory.values("visual")?);
+                if audio > 0.0 {
+                    sum += audio * distance(Metric::L2, &sound, memory.values("audio")?);
+                }
+                let age = (2999 - memory.time?.0 / HOUR) as f64;
+                Some((
+                    *id,
+                    sum / (1.0 + audio)
+                        - score * memory.score? / 10.0
+                        - recency / (1.0 + age / 48.0),
+                ))
+            });
+            let truth = lowest(ranks, 10);
+            let mut query = Query::new("visual", &sight)
+                .score_weight(score as f32)
+                .recency_weight(recency as f32);
+            query = query.half_life(Duration::from_secs(48 * 3600));
+            if audio > 0.0 {
+                query = query.and("audio", &sound, audio as f32);
+            }
+            assert_eq!(ids(&store.recall(query.clone().exact()).unwrap()), truth);
+            assert_eq!(store.recall(query.clone().without_disk()).unwrap().len(), 10);
+            (ids(&store.recall(query).unwrap()), truth)
+        }));
+        assert!(met >= 0.985, "weights {audio}, {score}, {recency}: met {met}");
+    }
+}
+
+#[test]
+fn a_memory_dated_in_the_future_is_not_the_most_recent() {
+    let store = builder(1, Metric::L2).clock(|| Time(100 * HOUR)).open(PATH).unwrap();
+    let times = [1, 99, 1_000_000].map(|hours| seen([1.0]).time(Time(hours * HOUR)));
+    let stored = store.remember_many(times).unwrap();
+    let query = Query::new("visual", &[0.0]).recency_weight(1.0);
+    assert_eq!(ids(&store.recall(query.clone()).unwrap()), [stored[1], stored[0], stored[2]]);
+    assert_eq!(ids(&store.recall(query.at(Time(0))).unwrap()), stored);
+}
