@@ -9,8 +9,7 @@ mod time;
 
 use std::fmt;
 
-pub(crate) use modality::Schema;
-pub use modality::{AUDIO, EMOTION, Metric, Modality, SENSORY, VISUAL};
+pub use modality::{AUDIO, EMOTION, Metric, Modality, SENSORY, Schema, VISUAL};
 pub use moment::{Details, Dream, Memory, Payload, Place, Vector};
 pub(crate) use score::{Score, Standing};
 pub use settings::Settings;

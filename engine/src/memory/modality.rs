@@ -127,15 +127,17 @@ impl Modality {
     }
 }
 
-/// A store's modalities and settings. A modality's number is its position.
+/// A store's modalities and settings. With one, input can be checked before any store is touched.
 #[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct Schema {
+pub struct Schema {
+    /// A modality's number is its position.
     pub modalities: Vec<Modality>,
+    /// The rules that the store lives by.
     pub settings: Settings,
 }
 
 impl Schema {
-    pub fn number(&self, name: &str) -> Result<usize> {
+    pub(crate) fn number(&self, name: &str) -> Result<usize> {
         self.modalities.iter().position(|modality| modality.name == name).ok_or_else(|| {
             let known = self.modalities.iter().map(|modality| modality.name.clone()).collect();
             Error::UnknownModality { name: name.into(), known }
@@ -143,11 +145,11 @@ impl Schema {
     }
 
     /// The modalities whose bits are set, with their numbers.
-    pub fn among(&self, bits: u64) -> impl Iterator<Item = (usize, &Modality)> {
+    pub(crate) fn among(&self, bits: u64) -> impl Iterator<Item = (usize, &Modality)> {
         self.modalities.iter().enumerate().filter(move |(number, _)| bits >> number & 1 == 1)
     }
 
-    pub fn has_all(&self, bits: u64) -> bool {
+    pub(crate) fn has_all(&self, bits: u64) -> bool {
         (u64::BITS - bits.leading_zeros()) as usize <= self.modalities.len()
     }
 
@@ -166,6 +168,7 @@ impl Schema {
         if new.encoder.is_empty() { Ok(()) } else { old.check_encoder(&new.encoder) }
     }
 
+    /// Checks that a store could have these modalities and settings.
     pub fn check(&self) -> Result<()> {
         limits::check("the number of modalities", self.modalities.len(), limits::MODALITIES_MAX)?;
         self.modalities.iter().try_for_each(Modality::check)?;

@@ -213,7 +213,8 @@ impl Memory {
             + self.payload.as_ref().map_or(0, |payload| payload.bytes.len())
     }
 
-    pub(crate) fn check(&self, schema: &Schema) -> Result<()> {
+    /// Checks that a store with this schema would take it, if any key that it updates is there.
+    pub fn check(&self, schema: &Schema) -> Result<()> {
         require!(!self.vectors.is_empty() || self.key.is_some(), "a new memory needs a vector");
         let mut seen = 0u64;
         for vector in &self.vectors {

@@ -26,7 +26,8 @@ pub enum End {
 }
 
 impl Step {
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Checks that a store would take it.
+    pub fn check(&self) -> Result<()> {
         limits::check("an observation's width", self.observation.len(), limits::OBSERVATION_MAX)?;
         require!(self.reward.is_finite(), "a step's reward is {}", self.reward);
         let finite = self.observation.iter().fold(true, |all, value| all & value.is_finite());
