@@ -1,0 +1,57 @@
+//! One file for each command.
+//!
+//! To add one, write a file with `pub struct Args` (whose doc comment is the help) and
+//! `pub fn run(Args, &mut Output) -> Result<()>`, and name it in both lists below.
+
+mod backup;
+mod compact;
+mod completions;
+mod forget;
+mod init;
+mod list;
+mod man;
+mod pin;
+mod reinforce;
+mod remember;
+mod salvage;
+mod sleep;
+mod stats;
+mod unpin;
+mod verify;
+
+macro_rules! commands {
+    ($($variant:ident => $module:ident,)*) => {
+        #[derive(clap::Subcommand)]
+        #[allow(clippy::large_enum_variant, reason = "there is only ever one")]
+        pub enum Command {
+            $($variant($module::Args),)*
+        }
+
+        impl Command {
+            pub fn run(self, output: &mut crate::terminal::Output) -> anyhow::Result<()> {
+                match self {
+                    $(Self::$variant(args) => $module::run(args, output),)*
+                }
+            }
+        }
+    };
+}
+
+// In the order of the help.
+commands! {
+    Init => init,
+    Remember => remember,
+    List => list,
+    Stats => stats,
+    Forget => forget,
+    Pin => pin,
+    Unpin => unpin,
+    Reinforce => reinforce,
+    Sleep => sleep,
+    Compact => compact,
+    Verify => verify,
+    Salvage => salvage,
+    Backup => backup,
+    Completions => completions,
+    Man => man,
+}

@@ -1,0 +1,113 @@
+use std::io;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, SyncSender};
+
+use anyhow::{Context, Result, ensure};
+use dormouse::{Memory, MemoryId, Schema, Store};
+
+use crate::json::Lines;
+use crate::open;
+use crate::sources::vouch;
+use crate::terminal::{Output, PipeClosed};
+
+/// Store each JSON line of standard input, and print its id once it is durable
+///
+/// A line has "vectors", and any of "key", "time", "place", "tags", "score", "pinned", "note",
+/// "source", "episode" and "payload". A key that is in the store updates that memory. A bad line
+/// stops the command, and the lines before it stay.
+#[derive(clap::Args)]
+#[command(after_help = r#"Examples:
+  echo '{"vectors":{"visual":[0.6,0.8]},"tags":["kitchen"]}' | dormouse remember robot.mem
+  ./perceive.py | dormouse remember robot.mem --encoder clip-vit-b32"#)]
+pub struct Args {
+    /// The store's folder; `init` makes it
+    store: PathBuf,
+    /// What made the vectors, for modalities that name their encoder; repeat it for several
+    #[arg(long, value_name = "NAME")]
+    encoder: Vec<String>,
+}
+
+/// A memory, with the number of its line.
+type Numbered = (u64, Memory);
+
+/// What reading may be ahead of the disk: so many places, of which a large memory takes several.
+const QUEUE_PLACES: usize = 4096;
+const PLACE_BYTES: usize = 4096;
+
+pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    open::writing(&args.store, |store| {
+        let (sender, receiver) = mpsc::sync_channel(QUEUE_PLACES);
+        let schema = open::schema(&store.snapshot());
+        // Not scoped: after a failed commit, nobody should wait for more input.
+        let reader =
+            std::thread::Builder::new().spawn(move || read(&schema, &args.encoder, &sender))?;
+        commit_as_they_come(store, &receiver, output)?;
+        open::reindex(store);
+        reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+fn read(schema: &Schema, encoders: &[String], queue: &SyncSender<Option<Numbered>>) -> Result<()> {
+    let mut lines = Lines::new(io::stdin().lock());
+    loop {
+        let memory = next_memory(&mut lines, schema, encoders);
+        let Some(memory) = memory.with_context(|| format!("line {}", lines.number))? else {
+            return Ok(());
+        };
+        let more_places = memory.bytes() / PLACE_BYTES;
+        queue.send(Some((lines.number, memory)))?;
+        (0..more_places).try_for_each(|_| queue.send(None))?;
+    }
+}
+
+fn next_memory(
+    lines: &mut Lines<impl io::Read>,
+    schema: &Schema,
+    encoders: &[String],
+) -> Result<Option<Memory>> {
+    let Some(line) = lines.read()? else { return Ok(None) };
+    ensure!(line.id.is_none(), "the store chooses each `id`; name a memory by its `key`");
+    let mut memory = line.into_memory()?;
+    ensure!(memory.dream.is_none(), "dreams are made by `dormouse sleep`");
+    vouch(&mut memory, &schema.modalities, encoders)?;
+    memory.check(schema)?;
+    Ok(Some(memory))
+}
+
+/// Waits for one memory, and commits with it those that are waiting already.
+fn commit_as_they_come(
+    store: &Store,
+    queue: &Receiver<Option<Numbered>>,
+    output: &mut Output,
+) -> Result<()> {
+    let bytes_max = open::batch_bytes(&store.snapshot());
+    while let Some(first) = queue.iter().flatten().next() {
+        let (mut bytes, mut batch) = (first.1.bytes(), vec![first]);
+        while bytes < bytes_max
+            && let Some(next) = queue.try_iter().flatten().next()
+        {
+            bytes += next.1.bytes();
+            batch.push(next);
+        }
+        match store.remember_many(batch.iter().map(|(_, memory)| memory.clone())) {
+            Ok(ids) => acknowledge(&ids, output)?,
+            // One at a time, to keep the lines before the one at fault.
+            Err(_) if batch.len() > 1 => {
+                for (line, memory) in batch {
+                    let id = store.remember(memory).with_context(|| format!("line {line}"))?;
+                    acknowledge(&[id], output)?;
+                }
+            }
+            Err(error) => return Err(error).context(format!("line {}", batch[0].0)),
+        }
+    }
+    Ok(())
+}
+
+fn acknowledge(ids: &[MemoryId], output: &mut Output) -> Result<()> {
+    match ids.iter().try_for_each(|id| output.line(id)).and_then(|()| output.flush()) {
+        // To end quietly now would drop the rest of the input.
+        Err(error) if error.is::<PipeClosed>() => Ok(()),
+        result => result,
+    }
+}

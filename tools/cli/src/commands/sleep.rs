@@ -1,0 +1,154 @@
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use dormouse::{Filter, Forecast, Metric, Modality, Night, Scene, Snapshot};
+use serde_json::json;
+
+use crate::open;
+use crate::terminal::{Output, count, note, progress};
+
+/// Sleep once: fade, forget and index in NREM, and then dream
+///
+/// Every unpinned score falls, and what reaches zero is forgotten. A dream joins one memory of each
+/// modality, drawn by score. With no brain to ask, its reaction is how strange the scene is: from 0
+/// for the most ordinary of the store's memories to 1 for the most unusual.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  dormouse sleep robot.mem --dreams 20 --seed 7
+  dormouse sleep robot.mem --decay 0.5 --dry-run")]
+pub struct Args {
+    /// The store's folder
+    store: PathBuf,
+    /// What this night takes from each score [default: the store's decay]
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    decay: Option<f64>,
+    /// How many dreams follow
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    dreams: usize,
+    /// Seeds the dreams [default: from the store's history]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Tell what would happen, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    if args.dry_run {
+        let snapshot = open::reader(&args.store)?.snapshot();
+        let nrem = snapshot.forecast(args.decay)?;
+        let has_memories = snapshot.stats().memories > nrem.forgotten.len();
+        return args.report(&nrem, if has_memories { args.dreams } else { 0 }, None, output);
+    }
+    let (night, dreams) = open::writing(&args.store, |store| {
+        let mut night = args.decay.map_or_else(|| store.nrem(), |it| store.nrem_with_decay(it))?;
+        if let Some(seed) = args.seed {
+            night.seed(seed);
+        }
+        let dreams = dream(&mut night, &store.snapshot(), args.dreams);
+        Ok((night, dreams.context("the NREM is committed, but dreaming stopped")?))
+    })?;
+    if night.unfinished().is_some() {
+        note("the night counts, so do not repeat it; `dormouse compact` finishes the tidying");
+    }
+    args.report(night.nrem(), dreams, night.unfinished().map(ToString::to_string), output)
+}
+
+impl Args {
+    fn report(
+        &self,
+        nrem: &Forecast,
+        dreams: usize,
+        unfinished: Option<String>,
+        output: &mut Output,
+    ) -> Result<()> {
+        let (forgotten, faded) = (nrem.forgotten.len(), nrem.forgotten_dreams.len());
+        let json = json!({
+            "consolidated": nrem.consolidated, "forgotten": forgotten, "dreams": dreams,
+            "forgotten_dreams": faded, "unfinished": unfinished, "dry_run": self.dry_run,
+        });
+        let [consolidated, forgot, had] = match self.dry_run {
+            true => ["Would consolidate", "forget", "have"],
+            false => ["Consolidated", "forgot", "had"],
+        };
+        let faded = (faded > 0).then(|| format!(" and {}", count(faded, "old dream")));
+        let text = format!(
+            "{consolidated} {}, {forgot} {}{}, and {had} {}.",
+            count(nrem.consolidated, "memory"),
+            count(forgotten, "memory"),
+            faded.unwrap_or_default(),
+            count(dreams, "dream"),
+        );
+        output.report(&json, text)
+    }
+}
+
+/// Returns how many dreams there were: none if there is nothing to dream of.
+pub(super) fn dream(night: &mut Night, snapshot: &Snapshot, dreams: usize) -> Result<usize> {
+    if dreams == 0 {
+        return Ok(0);
+    }
+    let usual = (0..snapshot.modalities().len()).map(|position| Usual::new(snapshot, position));
+    let usual = usual.collect::<Result<Vec<_>>>()?;
+    let react = |scene: &Scene| {
+        let parts = usual.iter().filter_map(|it| Some(it.strangeness(scene.vector(&it.of.name)?)));
+        parts.sum::<f32>() / scene.sources().len() as f32
+    };
+    for done in 0..dreams {
+        progress::show("dreaming", done as f32 / dreams as f32);
+        if night.dream(react)?.is_none() {
+            return Ok(done);
+        }
+    }
+    Ok(dreams)
+}
+
+/// What a modality's vectors are usually like, from an even sample of them.
+struct Usual<'a> {
+    of: &'a Modality,
+    centre: Vec<f64>,
+    /// The sample's squared distances from the centre, rising.
+    spread: Vec<f64>,
+}
+
+const SAMPLE_MAX: usize = 512;
+
+impl<'a> Usual<'a> {
+    fn new(snapshot: &'a Snapshot, position: usize) -> Result<Self> {
+        let (of, facts) = (&snapshot.modalities()[position], Filter::new());
+        let members = snapshot.list(&facts)?.filter(|memory| memory.has_modality(position));
+        let ids: Vec<_> = members.map(|memory| memory.id).collect();
+        let mut sample = Vec::new();
+        for id in ids.iter().step_by(ids.len().div_ceil(SAMPLE_MAX).max(1)) {
+            sample.extend(snapshot.vector(*id, &of.name)?);
+        }
+        let mut usual = Self { of, centre: vec![0.0; of.width], spread: Vec::new() };
+        for vector in &sample {
+            let values = usual.centre.iter_mut().zip(point(of.metric, vector));
+            values.for_each(|(mean, value)| *mean += value / sample.len() as f64);
+        }
+        usual.spread = sample.iter().map(|vector| usual.remoteness(vector)).collect();
+        usual.spread.sort_by(f64::total_cmp);
+        Ok(usual)
+    }
+
+    fn remoteness(&self, vector: &[f32]) -> f64 {
+        point(self.of.metric, vector).zip(&self.centre).map(|(a, b)| (a - b).powi(2)).sum()
+    }
+
+    /// The share of the sample that lies nearer to the centre.
+    fn strangeness(&self, vector: &[f32]) -> f32 {
+        let remoteness = self.remoteness(vector);
+        self.spread.partition_point(|it| *it < remoteness) as f32 / self.spread.len().max(1) as f32
+    }
+}
+
+/// Under cosine, only the direction counts.
+fn point(metric: Metric, vector: &[f32]) -> impl Iterator<Item = f64> {
+    let values = vector.iter().copied().map(f64::from);
+    let length = match metric {
+        Metric::Cosine => values.clone().map(|value| value * value).sum::<f64>().sqrt(),
+        Metric::L2 => 1.0,
+    };
+    values.map(move |value| value / length)
+}

@@ -1,0 +1,71 @@
+//! Splitting input into lines of bounded length.
+
+use std::io::{BufRead, BufReader, Read};
+
+use anyhow::{Result, anyhow, ensure};
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+
+use super::Line;
+
+/// Room for the largest payload, in Base64, beside the rest of its memory.
+const LINE_BYTES_MAX: usize = 100 << 20;
+/// No form nests more than three deep.
+const NESTING_MAX: usize = 16;
+
+pub struct Lines<R> {
+    reader: BufReader<DecodeReaderBytes<R, Vec<u8>>>,
+    text: Vec<u8>,
+    /// Of the line that was read last, from 1.
+    pub number: u64,
+    pub bytes_read: u64,
+}
+
+impl<R: Read> Lines<R> {
+    pub fn new(reader: R) -> Self {
+        let text =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader);
+        let reader = BufReader::with_capacity(1 << 16, text);
+        Self { reader, text: Vec::new(), number: 0, bytes_read: 0 }
+    }
+
+    /// The next line that is not blank.
+    pub fn read(&mut self) -> Result<Option<Line>> {
+        loop {
+            self.text.clear();
+            self.number += 1;
+            let mut bounded = self.reader.by_ref().take(LINE_BYTES_MAX as u64);
+            let bytes = bounded.read_until(b'\n', &mut self.text)?;
+            self.bytes_read += bytes as u64;
+            ensure!(
+                bytes < LINE_BYTES_MAX,
+                "the line's length is over the limit of {} MiB",
+                LINE_BYTES_MAX >> 20
+            );
+            match self.text.trim_ascii_start().first() {
+                None if bytes == 0 => return Ok(None),
+                None => {}
+                Some(first) => {
+                    // Or serde would take an array for the fields in their order.
+                    ensure!(*first == b'{', "not JSON Lines: each line must be one JSON object");
+                    let line = serde_json::from_slice(self.text.trim_ascii_end());
+                    return line.map(Some).map_err(|error| self.explain(&error));
+                }
+            }
+        }
+    }
+
+    fn explain(&self, error: &serde_json::Error) -> anyhow::Error {
+        let (message, column) = (error.to_string(), error.column());
+        let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+        let rest = self.text.get(column.saturating_sub(1)..).unwrap_or_default();
+        if rest.starts_with(b"NaN") || rest.starts_with(b"Infinity") {
+            anyhow!("NaN or infinity at column {column}; values must be finite")
+        } else if rest.starts_with(&[b'['; NESTING_MAX]) {
+            anyhow!("arrays are nested past the limit at column {column}")
+        } else if error.is_eof() {
+            anyhow!("the JSON is cut short; each line must be one whole object")
+        } else {
+            anyhow!("{cause}, at column {column}")
+        }
+    }
+}

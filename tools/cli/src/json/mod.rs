@@ -1,0 +1,42 @@
+//! JSON Lines: the forms in which memories and whole stores are written and read.
+
+pub mod export;
+mod lines;
+mod read;
+mod values;
+mod write;
+
+use std::io::{self, Write};
+
+pub use lines::Lines;
+pub use read::Line;
+use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
+pub use values::Moment;
+pub use write::Shown;
+
+use crate::terminal::is_command;
+
+/// Writes a value and ends the line.
+pub fn write_line(writer: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    value.serialize(&mut Serializer::with_formatter(&mut *writer, SafeOnTerminals))?;
+    writer.write_all(b"\n")
+}
+
+/// JSON itself escapes only the control codes below the space.
+struct SafeOnTerminals;
+
+impl Formatter for SafeOnTerminals {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        to: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        let mut start = 0;
+        for (at, character) in text.char_indices().filter(|(_, character)| is_command(*character)) {
+            write!(to, "{}\\u{:04x}", &text[start..at], u32::from(character))?;
+            start = at + character.len_utf8();
+        }
+        to.write_all(&text.as_bytes()[start..])
+    }
+}

@@ -1,0 +1,54 @@
+//! The `dormouse` command line.
+//!
+//! Each command is a file in `commands`. Files come in through `sources`, which `import` checks
+//! and commits, and all that is printed goes through `terminal`.
+
+mod commands;
+mod import;
+mod json;
+mod open;
+mod options;
+mod sources;
+mod terminal;
+mod time;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use terminal::{Output, PipeClosed};
+
+/// A memory database for robots: durable, quick to recall, and able to sleep, forget and dream.
+#[derive(Parser)]
+#[command(name = "dormouse", version, after_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+    /// Print JSON Lines, for programs
+    #[arg(long, global = true, display_order = 900)]
+    json: bool,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  dormouse demo
+  dormouse import robot.mem scans.npy --modality laser --meta poses.csv
+  dormouse recall robot.mem --like 42 -k 5
+  dormouse sleep robot.mem --dreams 10
+
+Exit codes: 0 done, 1 failed, 2 wrong usage.";
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    terminal::show_warnings();
+    let mut output = Output::new(cli.json);
+    let result = cli.command.run(&mut output);
+    terminal::progress::clear();
+    match result.and(output.flush()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<PipeClosed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::show_error(&error);
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The ways in which commands open a store.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use anyhow::Result;
+use dormouse::{Builder, Schema, Snapshot, Store};
+
+use crate::terminal::progress;
+
+/// Starts at once, with no index in RAM and no thread, makes no store, and shows progress.
+pub fn builder() -> Builder {
+    Store::builder().create(false).indexes(false).background(false).progress(|work, share| {
+        progress::show(work, share);
+        ControlFlow::Continue(())
+    })
+}
+
+/// Works beside a writer and on a read-only mount.
+pub fn reader(path: &Path) -> Result<Store> {
+    Ok(builder().read_only(true).open(path)?)
+}
+
+/// Runs `job` on a store that exists, open for writing.
+pub fn writing<T>(path: &Path, job: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+    closing(builder().open(path)?, job)
+}
+
+/// Runs `job` and then closes the store. Either may fail.
+pub fn closing<T>(store: Store, job: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
+    let result = job(&store);
+    let closed = store.close();
+    let value = result?;
+    closed?;
+    Ok(value)
+}
+
+pub fn schema(snapshot: &Snapshot) -> Schema {
+    Schema { modalities: snapshot.modalities().to_vec(), settings: snapshot.settings().clone() }
+}
+
+/// How much to commit at once: enough to hide the sync, and little beside RAM or a budget.
+pub fn batch_bytes(snapshot: &Snapshot) -> usize {
+    let share_of_budget = snapshot.settings().bytes_max.map_or(u64::MAX, |bytes| bytes / 32);
+    share_of_budget.min(16 << 20) as usize
+}
+
+/// After a load. The memories are safe by now, so a failure costs only speed.
+pub fn reindex(store: &Store) {
+    if let Err(error) = store.reindex() {
+        log::warn!("all is stored, but recall is slower until `dormouse compact` works: {error}");
+    }
+}

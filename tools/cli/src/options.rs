@@ -1,0 +1,95 @@
+//! Options that several commands share.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use dormouse::{Dreams, Filter, MemoryId, Place, Time, Transaction};
+use serde_json::json;
+
+use crate::terminal::{Output, count};
+use crate::{open, time};
+
+/// Conditions that a memory must all meet.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Filters {
+    /// At this time or later: RFC 3339, a date, or Unix seconds
+    #[arg(long, value_name = "TIME", value_parser = time::parse, allow_negative_numbers = true)]
+    since: Option<Time>,
+    /// At this time or earlier; a date alone takes in the whole day
+    #[arg(long, value_name = "TIME", value_parser = time::parse_end, allow_negative_numbers = true)]
+    until: Option<Time>,
+    /// Close to this place
+    #[arg(long, value_name = "X,Y[,Z]", value_parser = place, requires = "within")]
+    #[arg(allow_hyphen_values = true)]
+    near: Option<Place>,
+    /// How close
+    #[arg(long, value_name = "METRES", requires = "near", allow_negative_numbers = true)]
+    within: Option<f64>,
+    /// With this tag; repeat it to ask for several
+    #[arg(long)]
+    tag: Vec<String>,
+}
+
+impl Filters {
+    pub fn filter(&self, dreams: Dreams) -> Filter {
+        let mut filter = self.tag.iter().fold(Filter::new().dreams(dreams), Filter::tag);
+        filter = self.since.into_iter().fold(filter, Filter::since);
+        filter = self.until.into_iter().fold(filter, Filter::until);
+        match self.near.zip(self.within) {
+            Some((place, within)) => filter.near(place, within),
+            None => filter,
+        }
+    }
+}
+
+/// A store and some of its memories.
+#[derive(clap::Args)]
+pub struct Chosen {
+    /// The store's folder
+    store: PathBuf,
+    /// The memories' ids
+    #[arg(value_name = "ID", required = true)]
+    ids: Vec<u64>,
+}
+
+impl Chosen {
+    /// Changes them all in one transaction, and reports how many as `done`.
+    pub fn change(
+        &self,
+        change: fn(&mut Transaction, MemoryId) -> &mut Transaction,
+        done: &str,
+        output: &mut Output,
+    ) -> Result<()> {
+        open::writing(&self.store, |store| {
+            let mut transaction = store.transaction();
+            self.ids.iter().copied().map(MemoryId).fold(&mut transaction, change);
+            Ok(transaction.commit()?)
+        })?;
+        let changed = self.ids.len();
+        let text = format!("{done} {}.", count(changed, "memory"));
+        output.report(&json!({ done.to_lowercase(): changed }), text)
+    }
+}
+
+/// Numbers between commas or spaces, with or without brackets around them.
+pub fn numbers<T: std::str::FromStr>(text: &str) -> Result<Vec<T>> {
+    let inner = text.trim().trim_matches(['[', ']', '(', ')']).trim();
+    let parts: Vec<_> = match inner.contains(',') {
+        true => inner.split(',').map(str::trim).collect(),
+        false => inner.split_whitespace().collect(),
+    };
+    parts.iter().map(|part| part.parse().or_else(|_| bail!("{part:?} is not a number"))).collect()
+}
+
+pub fn place(text: &str) -> Result<Place> {
+    place_of(&numbers(text)?)
+}
+
+pub fn place_of(coordinates: &[f64]) -> Result<Place> {
+    match *coordinates {
+        [x, y] => Ok(Place::new(x, y)),
+        [x, y, z] => Ok(Place { x, y, z: Some(z) }),
+        _ => bail!("a place has 2 or 3 coordinates, not {}", coordinates.len()),
+    }
+}
