@@ -44,6 +44,7 @@ mod memory;
 mod reader;
 mod recall;
 mod recovery;
+mod replay;
 mod segment;
 mod sleep;
 mod store;
@@ -59,5 +60,6 @@ pub use memory::{
     SENSORY, Schema, Settings, Step, Time, VISUAL, Vector,
 };
 pub use recall::{Dreams, Filter, Query};
+pub use replay::{Replay, Sampling, Window};
 pub use sleep::{Forecast, Scene};
 pub use store::{Builder, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction};

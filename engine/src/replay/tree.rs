@@ -1,0 +1,87 @@
+//! A sum tree over integers, so that no amount of updating can make a sum drift from its parts.
+
+/// Children of one node. A million leaves are five short scans deep, rather than twenty misses.
+const FANOUT: usize = 16;
+
+#[derive(Clone, Debug)]
+pub(super) struct SumTree {
+    leaves: Vec<u32>,
+    /// The sums of the leaves' groups, then of those sums' groups, up to the total.
+    levels: Vec<Vec<u64>>,
+}
+
+impl SumTree {
+    /// There must be at least one leaf.
+    pub fn new(leaves: Vec<u32>) -> Self {
+        let mut levels = vec![group_sums(&leaves)];
+        while let Some(top @ [_, _, ..]) = levels.last().map(Vec::as_slice) {
+            levels.push(group_sums(top));
+        }
+        Self { leaves, levels }
+    }
+
+    pub fn leaves(&self) -> &[u32] {
+        &self.leaves
+    }
+
+    pub fn total(&self) -> u64 {
+        self.levels[self.levels.len() - 1][0]
+    }
+
+    pub fn set(&mut self, mut at: usize, weight: u32) {
+        let change = i64::from(weight) - i64::from(std::mem::replace(&mut self.leaves[at], weight));
+        for level in &mut self.levels {
+            at /= FANOUT;
+            level[at] = level[at].wrapping_add_signed(change);
+        }
+    }
+
+    /// The leaf that `mass`, which is below the total, falls in. Its weight is never zero.
+    pub fn find(&self, mut mass: u64) -> usize {
+        let sums = self.levels.iter().rev().skip(1);
+        let group = sums.fold(0, |group, level| descend(level, group, &mut mass));
+        descend(&self.leaves, group, &mut mass)
+    }
+}
+
+fn group_sums<T: Copy + Into<u64>>(values: &[T]) -> Vec<u64> {
+    values.chunks(FANOUT).map(|group| group.iter().map(|&value| value.into()).sum()).collect()
+}
+
+/// Finds `mass` in one group, and leaves the part of it that lies within the child found.
+fn descend<T: Copy + Into<u64>>(level: &[T], group: usize, mass: &mut u64) -> usize {
+    let (mut child, mut sum, mut passed) = (group * FANOUT, 0, 0);
+    // Without an early exit, whose branch could not be predicted.
+    for &weight in level[child..].iter().take(FANOUT) {
+        sum += weight.into();
+        child += usize::from(sum <= *mass);
+        passed = std::hint::select_unpredictable(sum <= *mass, sum, passed);
+    }
+    *mass -= passed;
+    child
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn millions_of_updates_leave_the_total_exact_and_never_draw_an_empty_slot() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut tree = SumTree::new(vec![0; 5000]);
+        for _ in 0..3_000_000 {
+            // Every magnitude, and a third of them zero.
+            let weight = rng.u32(..).checked_shr(rng.u32(..48)).unwrap_or(0);
+            tree.set(rng.usize(..5000), weight);
+        }
+        assert_eq!(tree.levels, SumTree::new(tree.leaves.clone()).levels);
+
+        // The first and last mass of each leaf find it, so no mass is left for an empty one.
+        let mut start = 0;
+        for (at, &weight) in tree.leaves.iter().enumerate().filter(|(_, weight)| **weight > 0) {
+            assert_eq!([tree.find(start), tree.find(start + u64::from(weight) - 1)], [at; 2]);
+            start += u64::from(weight);
+        }
+        assert_eq!(start, tree.total());
+    }
+}
