@@ -1,13 +1,50 @@
 //! The brain's one error type.
 
+use crate::network::Shape;
+
 /// The result of a call to the brain.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields mean")]
 pub enum Error {
+    /// A setting or an argument cannot be used. Nothing has changed.
+    #[error("{0}")]
+    Invalid(String),
     /// A file of weights cannot be used.
     #[error("unusable weights: {0}")]
     Weights(String),
+    /// The store's brain is not the one that was asked for. Its checkpoint is kept.
+    #[error("the store's brain has {stored}, not {wanted}; use that size, or another store")]
+    OtherShape { stored: Shape, wanted: Shape },
+    /// The size fits, but the inputs would mean something else. The checkpoint is kept.
+    #[error(
+        "the store's brain has the inputs [{stored}], not [{wanted}]; use those, or another store"
+    )]
+    OtherInputs { stored: String, wanted: String },
+    /// No version of the checkpoint can be read. They are kept.
+    #[error("the brain's checkpoint cannot be restored: {0}")]
+    Checkpoint(String),
+    /// Training made a weight infinite. The brain still thinks, on the last good weights.
+    #[error("learning has stopped, because a weight is no longer finite; lower the learning rate")]
+    Diverged,
+    /// The learner's thread could not be started, or has panicked.
+    #[error("the learner's thread is not running")]
+    LearnerGone,
+    /// The store failed.
+    #[error(transparent)]
+    Store(#[from] dormouse::Error),
 }
+
+/// Returns [`Error::Invalid`] with the message unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::Invalid(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;

@@ -70,6 +70,11 @@ impl<L: Line> Product<'_, L> {
         let mut left = [&self.left[..depth]; ROWS];
         for r in 0..ROWS {
             left[r] = &self.left[(row + r) * depth..][..depth];
+            // The output is far away in RAM, and not needed until the sums are done.
+            let out = self.out.as_ptr().wrapping_add((row + r) * columns + panel * LANES);
+            for line in 0..=PANELS {
+                simd.prefetch(out.wrapping_add(line * LANES));
+            }
         }
         let mut right = [self.right.panel(panel); PANELS];
         for p in 0..PANELS {

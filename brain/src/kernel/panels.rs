@@ -72,6 +72,13 @@ impl<L: Line> Panels<L> {
     }
 }
 
+impl Panels<Half> {
+    /// The weights as they lie, which is the same on every CPU.
+    pub fn bytes_mut(&mut self) -> impl Iterator<Item = &mut [u8]> {
+        self.lines.iter_mut().map(|line| bytemuck::cast_slice_mut(&mut line.0))
+    }
+}
+
 impl Panels<Single> {
     /// Becomes the transpose of the row-major `matrix`, which has `width` columns.
     pub fn pack_transposed(&mut self, matrix: &[f32], width: usize) {

@@ -21,7 +21,7 @@ mod thinker;
 mod trainer;
 mod weights;
 
-pub(crate) use packed::{Packed, State, Trace};
+pub(crate) use packed::{Packed, State};
 pub use thinker::Thinker;
 pub use trainer::{Goal, Trainer};
 pub use weights::{Shape, Weights};

@@ -5,7 +5,7 @@
 use dfdx::prelude::HasShape;
 
 use super::weights::{Matrix, Shape, Weights, read, room};
-use crate::kernel::{CellForward, Kernel, Line, Panels, multiply_add};
+use crate::kernel::{CellForward, Half, Kernel, Line, Panels, multiply_add};
 
 /// What the cells of a layer hold between steps, one row for each sequence.
 #[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -138,5 +138,17 @@ impl<L: Line> Packed<L> {
         let steps = inputs.len() / (rows * self.shape.inputs);
         let layers = self.layers.iter().zip(start).zip(traces);
         layers.fold(inputs, |x, ((layer, start), trace)| layer.unroll(x, steps, start, trace))
+    }
+}
+
+impl Packed<Half> {
+    /// Shows every weight and bias, to be saved or restored.
+    pub fn visit_bytes(&mut self, mut see: impl FnMut(&mut [u8])) {
+        self.layers.iter_mut().flat_map(|layer| layer.recurrent.bytes_mut()).for_each(&mut see);
+        let inputs = self.layers.iter_mut().map(|layer| &mut layer.input);
+        for Affine { weights, bias } in inputs.chain([&mut self.head]) {
+            weights.bytes_mut().for_each(&mut see);
+            see(bytemuck::cast_slice_mut(bias));
+        }
     }
 }

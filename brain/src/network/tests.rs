@@ -5,6 +5,7 @@ use dfdx::prelude::{
 };
 
 use super::operation::{Gradients, Traced};
+use super::packed::Trace;
 use super::weights::Matrix;
 use super::*;
 use crate::kernel::Single;

@@ -76,6 +76,10 @@ impl Thinker {
         }
     }
 
+    pub(crate) fn is_prepared(&self) -> bool {
+        self.prepared
+    }
+
     pub(crate) fn states(&self) -> &[State] {
         &self.states
     }

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::operation::{Gradients, Workspace, forward};
 use super::packed::{Packed, State, Trace};
 use super::weights::{Weights, read};
-use crate::kernel::Single;
+use crate::kernel::{Half, Single};
 
 pub(super) type Values = <Cpu as Storage<f32>>::Vec;
 
@@ -35,7 +35,7 @@ pub struct Trainer {
     adam: AdamConfig,
     /// Adam's two moments for each matrix. dfdx's own `Adam` hides them from a checkpoint.
     moments: Vec<[Values; 2]>,
-    updates: u64,
+    pub(crate) updates: u64,
     pub(super) gradients: Vec<Values>,
     workspace: Option<Arc<Mutex<Workspace>>>,
 }
@@ -57,6 +57,16 @@ impl Trainer {
     /// The weights as they are now.
     pub fn weights(&self) -> &Weights {
         &self.weights
+    }
+
+    /// Changes Adam's learning rate.
+    pub fn set_learning_rate(&mut self, learning_rate: f32) {
+        self.adam.lr = learning_rate.into();
+    }
+
+    /// How many updates have been made.
+    pub fn updates(&self) -> u64 {
+        self.updates
     }
 
     /// Makes one update from `sequences` sequences that start at a blank state.
@@ -105,14 +115,14 @@ impl Trainer {
         (self.workspace, self.gradients) = (None, Vec::new());
     }
 
-    /// The optimiser's count of updates, and its moments.
-    pub(crate) fn optimiser(&self) -> (u64, impl Iterator<Item = &[f32]>) {
-        (self.updates, self.moments.iter().flatten().map(|moment| &moment[..]))
+    /// Makes `copy` a copy of the weights.
+    pub(crate) fn pack_into(&mut self, copy: &mut Packed<Half>) {
+        let workspace = self.workspace();
+        copy.pack(&self.weights, &mut workspace.lock().scratch.buffer);
     }
 
-    pub(crate) fn restore_optimiser(&mut self, updates: u64, mut fill: impl FnMut(&mut [f32])) {
-        self.updates = updates;
-        self.moments.iter_mut().flatten().for_each(|moment| fill(moment));
+    pub(crate) fn moments_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
+        self.moments.iter_mut().flatten().map(|moment| &mut moment[..])
     }
 
     fn workspace(&mut self) -> Arc<Mutex<Workspace>> {

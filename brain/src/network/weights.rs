@@ -29,6 +29,15 @@ impl Shape {
         self.matrices().map(|(rows, columns)| rows * columns).sum()
     }
 
+    /// Whether it is a network at all, and has at most so many parameters.
+    pub(crate) fn fits(self, parameters_max: usize) -> bool {
+        let sizes = [self.inputs, self.hidden, self.layers, self.outputs];
+        let count =
+            || self.matrices().map(|(rows, columns)| rows as u128 * columns as u128).sum::<u128>();
+        sizes.iter().all(|size| (1..=parameters_max).contains(size))
+            && count() <= parameters_max as u128
+    }
+
     /// Rows and columns of each matrix: every layer's input weights, recurrent weights and bias,
     /// then the head's weights and bias.
     pub(super) fn matrices(self) -> impl Iterator<Item = (usize, usize)> {

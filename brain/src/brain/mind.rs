@@ -1,0 +1,46 @@
+//! All that the control loop changes, which is its part of a checkpoint.
+
+use crate::context::Context;
+use crate::episodic::{Diary, Moment};
+use crate::exploration::Whim;
+use crate::network::State;
+use crate::{Config, Hormones};
+
+#[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(crate) struct Mind {
+    /// What the network's inputs mean.
+    pub inputs: String,
+    pub ticks: u64,
+    pub episode: u64,
+    pub random: u64,
+    pub hormones: Hormones,
+    pub context: Context,
+    pub whim: Whim,
+    pub diary: Diary,
+    /// The decision that waits for its outcome.
+    pub pending: Option<Moment>,
+    /// Outcomes since the learner was last given its due.
+    pub ticks_uncredited: u32,
+    /// These two are copied from the thinker and the scribe when a checkpoint is made.
+    pub states: Vec<State>,
+    pub next_step: u64,
+}
+
+impl Mind {
+    pub fn newborn(config: &Config, random: u64) -> Self {
+        Self {
+            inputs: config.describe_inputs(),
+            ticks: 0,
+            episode: 0,
+            random,
+            hormones: Hormones::BASELINE,
+            context: Context::blank(config.actions),
+            whim: Whim::default(),
+            diary: Diary::default(),
+            pending: None,
+            ticks_uncredited: 0,
+            states: State::blank(config.shape(), 1),
+            next_step: 0,
+        }
+    }
+}

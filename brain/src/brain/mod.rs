@@ -1,0 +1,192 @@
+//! The brain as a whole: opening, saving and closing. See `tick` for waking, and `sleep` for nights.
+
+mod mind;
+mod scribe;
+mod sleep;
+mod tick;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use dormouse::{EMOTION, Metric, Modality, Place, Store};
+use parking_lot::Mutex;
+
+pub(crate) use mind::Mind;
+use scribe::Scribe;
+pub use tick::Decision;
+
+use crate::episodic::Gists;
+use crate::learning::{Learner, Order, Study, Tutor};
+use crate::network::{Thinker, Weights};
+use crate::voice::Voice;
+use crate::{Association, Checkpoint, Config, Error, Event, Hormones, Pace, Result, Rule, Status};
+
+/// Chooses actions, learns from what follows, and keeps all of that in a store.
+///
+/// A tick is [`think`](Self::think), [`acted`](Self::acted) and [`outcome`](Self::outcome). A night
+/// is [`fall_asleep`](Self::fall_asleep), [`react`](Self::react) to each dream, and
+/// [`wake`](Self::wake). A store has one brain. Dropping it is like a power cut: what came after
+/// the last checkpoint is lost, so [`close`](Self::close) it.
+pub struct Brain {
+    store: Store,
+    config: Config,
+    mind: Mind,
+    thinker: Thinker,
+    voice: Voice,
+    association: Association,
+    /// None if no sense is remembered.
+    gists: Option<Gists>,
+    scribe: Scribe,
+    tutor: Tutor,
+    status: Arc<Mutex<Status>>,
+    values: Vec<f32>,
+    scores: Vec<f32>,
+    place: Option<Place>,
+    saved_at: Instant,
+}
+
+impl Brain {
+    /// Restores the store's brain, or starts a new one. The store gains the remembered senses'
+    /// modalities and `emotion`.
+    ///
+    /// If the newest checkpoint is damaged, the one before is used, and [`Status::fallback`] says so.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] names a bad setting. After [`Error::OtherShape`], [`Error::OtherInputs`]
+    /// or [`Error::Checkpoint`] the store is as it was.
+    pub fn open(store: &Store, config: Config) -> Result<Self> {
+        config.check()?;
+        let snapshot = store.snapshot();
+        let mut rng = fastrand::Rng::with_seed(config.seed);
+        let mut status = Status::default();
+        let (learner, mind) = if let Some(checkpoint) = Checkpoint::read(&snapshot)? {
+            status.fallback = checkpoint.fallback().map(String::from);
+            status.ticks_saved = Some(checkpoint.ticks());
+            checkpoint.restore(&snapshot, &config)?
+        } else {
+            let weights = Weights::random(config.shape(), config.learning.window, rng.u64(..));
+            (Learner::new(weights, rng.u64(..)), None)
+        };
+        let mind = mind.unwrap_or_else(|| Mind::newborn(&config, rng.u64(..)));
+        let gists = prepare_memory(store, &config)?;
+
+        let mut thinker = Thinker::new(learner.trainer.weights());
+        thinker.states_mut().clone_from_slice(&mind.states);
+        let status = Arc::new(Mutex::new(status));
+        let study = Study::new(store.clone(), &config, learner, Arc::clone(&status));
+        let mut brain = Self {
+            store: store.clone(),
+            tutor: Tutor::start(study, config.pace, &mut thinker)?,
+            scribe: Scribe::new(store, config.pace),
+            association: Association::blank(config.actions),
+            values: vec![0.0; config.actions],
+            scores: vec![0.0; config.actions],
+            voice: Voice::default(),
+            place: None,
+            saved_at: Instant::now(),
+            config,
+            mind,
+            thinker,
+            gists,
+            status,
+        };
+        // Life went on after the checkpoint, so its train of thought is no longer the robot's.
+        if brain.mind.next_step != brain.scribe.next_step {
+            brain.mind.pending = None;
+            brain.mind.diary.clear();
+            brain.scribe.break_off();
+            brain.start_episode();
+        }
+        brain.thinker.prepare();
+        Ok(brain)
+    }
+
+    /// Adds a rule to the inner voice. Rules are code, so add them after each opening.
+    pub fn add_rule(&mut self, rule: impl Rule + 'static) {
+        self.voice.rules.push(Box::new(rule));
+    }
+
+    /// Lets an event act on the hormones.
+    pub fn feel(&mut self, event: Event) {
+        self.mind.hormones.feel(event);
+    }
+
+    /// How it feels.
+    pub fn hormones(&self) -> Hormones {
+        self.mind.hormones
+    }
+
+    /// What the last tick reminded it of.
+    pub fn association(&self) -> &Association {
+        &self.association
+    }
+
+    /// What the network alone thought each action worth at the last tick.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// The network as it thinks now. A clone can be tried out without touching the brain.
+    pub fn thinker(&self) -> &Thinker {
+        &self.thinker
+    }
+
+    /// What it was opened with.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Its counters, and anything that has gone wrong in the background.
+    pub fn status(&self) -> Status {
+        let status = self.status.lock().clone();
+        Status { ticks: self.mind.ticks, steps_lost: self.scribe.steps_lost, ..status }
+    }
+
+    /// Writes a checkpoint, and returns once it is durable. It changes nothing of what follows.
+    ///
+    /// # Errors
+    /// [`Error::Diverged`], or the store's error. The last checkpoint then stays.
+    pub fn save(&mut self) -> Result<()> {
+        let (reply, result) = crossbeam_channel::bounded(1);
+        self.order_checkpoint(Some(reply))?;
+        result.recv().map_err(|_| Error::LearnerGone)?
+    }
+
+    /// Saves it, and ends its threads. The store stays open.
+    ///
+    /// # Errors
+    /// As for [`Self::save`].
+    pub fn close(mut self) -> Result<()> {
+        self.save()
+    }
+
+    fn order_checkpoint(
+        &mut self,
+        reply: Option<crossbeam_channel::Sender<Result<()>>>,
+    ) -> Result<()> {
+        self.saved_at = Instant::now();
+        self.scribe.write()?;
+        self.mind.next_step = self.scribe.next_step;
+        self.mind.states.clone_from_slice(self.thinker.states());
+        self.tutor.order(Order::Save(Box::new(self.mind.clone()), reply), &mut self.thinker)
+    }
+}
+
+/// Gives the store the modalities that memories need, and reads the gist of those that it has.
+fn prepare_memory(store: &Store, config: &Config) -> Result<Option<Gists>> {
+    let modalities: Vec<_> =
+        config.senses.iter().filter_map(|sense| sense.modality.clone()).collect();
+    if modalities.is_empty() {
+        return Ok(None);
+    }
+    let emotion = Modality::new(EMOTION, Hormones::WIDTH, Metric::L2);
+    let mut transaction = store.transaction();
+    for modality in modalities.into_iter().chain([emotion]) {
+        transaction.define(modality);
+    }
+    transaction.commit()?;
+    Ok(Some(match config.pace {
+        Pace::LockStep => Gists::inline(&store.snapshot()),
+        Pace::Background { .. } => Gists::background(store.clone())?,
+    }))
+}

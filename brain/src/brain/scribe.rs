@@ -1,0 +1,81 @@
+//! Takes the brain's steps and memories to the store.
+
+use dormouse::{Memory, MemoryId, Step, Store, Transaction};
+
+use crate::{Pace, Result};
+
+pub(super) struct Scribe {
+    store: Store,
+    /// In lock-step a write must become visible at the same tick in every run, so it is committed
+    /// directly. Otherwise it goes through the recorder.
+    lock_step: bool,
+    transaction: Transaction,
+    steps_unwritten: u64,
+    holds_memories: bool,
+    pub reinforced: Vec<MemoryId>,
+    pub next_step: u64,
+    pub steps_lost: u64,
+}
+
+impl Scribe {
+    pub fn new(store: &Store, pace: Pace) -> Self {
+        Self {
+            store: store.clone(),
+            lock_step: pace == Pace::LockStep,
+            transaction: store.transaction(),
+            steps_unwritten: 0,
+            holds_memories: false,
+            reinforced: Vec::new(),
+            next_step: store.snapshot().step_range().end,
+            steps_lost: 0,
+        }
+    }
+
+    pub fn push_step(&mut self, step: Step) {
+        self.transaction.push_step(step);
+        self.steps_unwritten += 1;
+    }
+
+    pub fn remember(&mut self, memories: Vec<Memory>) {
+        self.holds_memories |= !memories.is_empty();
+        memories.into_iter().fold(&mut self.transaction, Transaction::remember);
+    }
+
+    /// Ends the episode where it is, so that no window spans a break.
+    pub fn break_off(&mut self) {
+        self.transaction.end_episode();
+    }
+
+    /// Writes what cannot wait. In lock-step each write is a sync, so steps wait for the learner.
+    pub fn write_urgent(&mut self) -> Result<()> {
+        if !self.lock_step || self.holds_memories { self.write() } else { Ok(()) }
+    }
+
+    /// Writes all as one transaction. If that fails it is dropped, and the episode broken off.
+    pub fn write(&mut self) -> Result<()> {
+        let snapshot = self.store.snapshot();
+        let alive = self.reinforced.drain(..).filter(|&id| snapshot.contains(id));
+        if alive.fold(&mut self.transaction, Transaction::reinforce).is_empty() {
+            return Ok(());
+        }
+        let transaction = std::mem::replace(&mut self.transaction, self.store.transaction());
+        let steps = std::mem::take(&mut self.steps_unwritten);
+        self.holds_memories = false;
+        let written = match self.lock_step {
+            true => transaction.commit().map(drop),
+            false => self.store.recorder().submit(transaction),
+        };
+        let Err(error) = written else {
+            self.next_step += steps;
+            return Ok(());
+        };
+        self.break_off();
+        self.steps_lost += steps;
+        // A slow disk is no reason to stop the robot.
+        if matches!(error, dormouse::Error::BacklogFull { .. }) {
+            Ok(())
+        } else {
+            Err(error.into())
+        }
+    }
+}

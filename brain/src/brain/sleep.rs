@@ -1,0 +1,97 @@
+//! The brain's part of a night. The store does the sorting and the forgetting, and makes the scenes.
+
+use dormouse::{EMOTION, End, Scene};
+
+use super::Brain;
+use crate::context::Context;
+use crate::episodic::Gist;
+use crate::learning::{Dreamt, Order, advantage};
+use crate::voice::best;
+use crate::{Association, Event, Result};
+
+/// How much a scene's borrowed feeling colours the reaction.
+const MOOD_SHARE: f32 = 0.1;
+
+impl Brain {
+    /// Ends the day's episode, and has a checkpoint written. Call it before the store's NREM.
+    ///
+    /// # Errors
+    /// The store's.
+    pub fn fall_asleep(&mut self) -> Result<()> {
+        if self.mind.pending.is_some() {
+            self.outcome(0.0, Some(End::Truncated))?;
+        } else {
+            self.scribe.break_off();
+            self.scribe.remember(self.mind.diary.take(&self.config, self.mind.episode, true));
+            self.start_episode();
+        }
+        self.mind.diary.clear();
+        self.order_checkpoint(None)
+    }
+
+    /// Reacts to a dream, from -1 for a nightmare to 1 for a delight, and learns a little from it.
+    ///
+    /// The dreamer repeats the most striking deed among the memories that lent a cue, or else does
+    /// what the network likes. The inner voice is not asked. The reaction is the mean of how the
+    /// network rates that action here and how it once turned out, coloured by the scene's feeling.
+    pub fn react(&mut self, scene: &Scene) -> f32 {
+        let (actions, feeling) = (self.config.actions, Gist::emotion_of(scene.vector(EMOTION)));
+        let mut input = Vec::new();
+        for sense in &self.config.senses {
+            let dreamt =
+                scene.vector(&sense.name).filter(|values| sense.check_values(values).is_ok());
+            let end = input.len() + sense.width;
+            input.extend(dreamt.filter(|_| sense.modality.is_some()).unwrap_or_default());
+            input.resize(end, 0.0);
+        }
+        // With no associations to lean on, the lesson has to go into what the senses mean.
+        self.add_inner_inputs(
+            &mut input,
+            feeling,
+            &Context::blank(actions),
+            &Association::blank(actions),
+        );
+
+        let waking = self.thinker.states().to_vec();
+        self.thinker.reset();
+        let values = self.thinker.think(&input).to_vec();
+        self.thinker.states_mut().clone_from_slice(&waking);
+
+        let snapshot = self.store.snapshot();
+        let is_cue = |name: &str| {
+            self.config.senses.iter().any(|sense| sense.name == name && sense.radius.is_some())
+        };
+        let lenders = scene.sources().iter().filter(|(modality, _)| is_cue(modality));
+        let deeds =
+            lenders.filter_map(|&(_, id)| Gist::read(&snapshot, id).ok()?.deed_among(actions));
+        let deed = deeds.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
+        let action = deed.map_or_else(|| best(&values), |(action, _)| action);
+        let rating = advantage(&values, action);
+        let outcome = deed.map_or(rating, |(_, outcome)| outcome);
+        let reaction = ((rating + outcome) / 2.0 + MOOD_SHARE * feeling.valence()).tanh();
+
+        if self.config.learning.dream_weight > 0.0 {
+            // A learner that is gone is reported by the next call that can fail.
+            _ = self
+                .tutor
+                .order(Order::Dream(Dreamt { input, action, reaction }), &mut self.thinker);
+        }
+        reaction
+    }
+
+    /// Has it make so many more updates from its steps and latest dreams: now in lock-step, and
+    /// otherwise in the background, where [`Status::updates_due`](crate::Status) counts them down.
+    ///
+    /// # Errors
+    /// The store's.
+    pub fn rehearse(&mut self, updates: u16) -> Result<()> {
+        self.learn(updates.into())
+    }
+
+    /// Starts the day rested, or grouchy if something `disturbed` its dreams.
+    pub fn wake(&mut self, disturbed: bool) {
+        self.mind.hormones.feel(if disturbed { Event::RudeAwakening } else { Event::Rest });
+        self.tutor.collect(&mut self.thinker);
+        self.thinker.prepare();
+    }
+}

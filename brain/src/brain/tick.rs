@@ -1,0 +1,226 @@
+//! One waking tick.
+//!
+//! ```text
+//! think    senses → recall → hormones → network → steering or a whim → inner voice
+//! acted    newer weights, and the next tick's recurrent products
+//! outcome  reward → hormones, step, memories → the learner's due, a checkpoint
+//! ```
+
+use std::time::{Duration, Instant};
+
+use dormouse::{End, Place, Step};
+
+use super::Brain;
+use crate::config::VALUE_MAX;
+use crate::context::Context;
+use crate::episodic::Moment;
+use crate::error::require;
+use crate::learning::Order;
+use crate::voice::best;
+use crate::{Association, Error, Event, Hormones, Result, Situation, Veto};
+
+/// The learner is given its due after so many ticks. In lock-step that takes a sync.
+const TICKS_PER_CREDIT: u32 = 32;
+
+/// What the brain chose.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Decision {
+    /// The action to take.
+    pub action: usize,
+    /// Whether it is a random one, taken to find out.
+    pub exploring: bool,
+    /// What it would rather have done, best first, and why the inner voice forbade that.
+    pub vetoes: Vec<Veto>,
+    /// How long the network took, from its input to its values.
+    pub reaction: Duration,
+}
+
+impl Brain {
+    /// Chooses an action, given one vector for each sense in the configuration's order.
+    ///
+    /// If the last decision was given no [`outcome`](Self::outcome), its reward was zero.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] names a sense that is missing, of the wrong width or not finite. The
+    /// brain is then as it was.
+    pub fn think(&mut self, senses: &[&[f32]]) -> Result<Decision> {
+        let (expected, found) = (self.config.senses.len(), senses.len());
+        require!(found == expected, "the brain has {expected} senses, but was given {found}");
+        self.config
+            .senses
+            .iter()
+            .zip(senses)
+            .try_for_each(|(sense, values)| sense.check_values(values))?;
+        if self.mind.pending.is_some() {
+            self.outcome(0.0, None)?;
+        }
+
+        let mut input = Vec::with_capacity(self.thinker.shape().inputs);
+        senses.iter().for_each(|values| input.extend_from_slice(values));
+        if let Some(gists) = self.gists.as_mut().filter(|_| self.config.recall.enabled) {
+            let snapshot = self.store.snapshot();
+            gists.catch_up(&snapshot);
+            self.association.recall(&snapshot, gists, &self.config, &input)?;
+            let used =
+                self.association.memories.iter().filter(|&&id| self.mind.diary.comes_to_mind(id));
+            self.scribe.reinforced.extend(used);
+        }
+        self.mind.hormones.settle();
+        self.mind.hormones.stir(self.association.echo);
+        self.add_inner_inputs(
+            &mut input,
+            self.mind.hormones,
+            &self.mind.context,
+            &self.association,
+        );
+
+        let started = Instant::now();
+        self.values.copy_from_slice(self.thinker.think(&input));
+        let reaction = started.elapsed();
+
+        let decision = self.choose(&input, reaction);
+        self.mind.ticks += 1;
+        self.mind.pending = Some(Moment {
+            input,
+            action: decision.action,
+            place: self.place,
+            familiarity: self.association.familiarity,
+            expected: self.association.outcomes.clone(),
+            emotion: self.mind.hormones,
+            outcome: 0.0,
+        });
+        Ok(decision)
+    }
+
+    /// Tells it what was really done, which a reflex may have changed, and has it use the idle time
+    /// to get ready for the next tick. Without this call, its own decision counts.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] if there is no such action, or no decision waits for its outcome.
+    pub fn acted(&mut self, action: usize) -> Result<()> {
+        let actions = self.config.actions;
+        require!(action < actions, "there is no action {action}; the brain has {actions}, from 0");
+        self.mind.pending.as_mut().ok_or_else(|| out_of_turn("acted"))?.action = action;
+        self.tutor.collect(&mut self.thinker);
+        self.thinker.prepare();
+        Ok(())
+    }
+
+    /// Tells it what the last action earned, and whether that ended the episode. Rewards of about
+    /// ±1 for what matters suit the defaults.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] if the reward is not finite, or no decision waits for its outcome. After
+    /// an error of the store, the step is lost and the brain can go on. A full backlog is no
+    /// error: see [`Status::steps_lost`](crate::Status::steps_lost).
+    pub fn outcome(&mut self, reward: f32, end: Option<End>) -> Result<()> {
+        require!(
+            reward.abs() <= VALUE_MAX,
+            "a reward is {reward:e}, but must be within ±{VALUE_MAX:e}"
+        );
+        let moment = self.mind.pending.take().ok_or_else(|| out_of_turn("outcome"))?;
+        let Self { mind, config, scribe, .. } = self;
+        mind.hormones.feel(Event::Reward(reward));
+        mind.context.push(moment.action, reward);
+        let (observation, action) = (moment.input.clone(), moment.action as u32);
+        scribe.push_step(Step { observation, action, reward, end });
+        if self.gists.is_some() {
+            let novelty = 1.0 - moment.familiarity;
+            if mind.diary.push(moment, reward, mind.hormones, config.recall.horizon) {
+                mind.hormones.feel(Event::Novelty(novelty));
+            }
+            scribe.remember(mind.diary.take(config, mind.episode, end.is_some()));
+        }
+        if end.is_some() {
+            self.start_episode();
+        }
+
+        self.mind.ticks_uncredited += 1;
+        if self.mind.ticks_uncredited >= TICKS_PER_CREDIT {
+            self.mind.ticks_uncredited = 0;
+            self.learn(TICKS_PER_CREDIT as f32 * self.config.learning.updates_per_tick)?;
+        }
+        self.scribe.write_urgent()?;
+        if self.saved_at.elapsed() >= self.config.checkpoint_period {
+            self.order_checkpoint(None)?;
+        }
+        // Nothing is left to do if `acted` was called and the episode goes on.
+        if !self.thinker.is_prepared() {
+            self.tutor.collect(&mut self.thinker);
+            self.thinker.prepare();
+        }
+        Ok(())
+    }
+
+    /// Sets where the robot is, for the memories of the ticks that follow.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] unless both are finite.
+    pub fn set_place(&mut self, x: f64, y: f64) -> Result<()> {
+        let most = f64::from(dormouse::limits::VALUE_MAX);
+        require!(x.abs() <= most && y.abs() <= most, "the place {x}, {y} must be within ±{most:e}");
+        self.place = Some(Place::new(x, y));
+        Ok(())
+    }
+
+    pub(super) fn learn(&mut self, updates: f32) -> Result<()> {
+        self.scribe.write()?;
+        self.tutor.order(Order::Learn(updates), &mut self.thinker)
+    }
+
+    pub(super) fn start_episode(&mut self) {
+        self.mind.episode += 1;
+        self.mind.context = Context::blank(self.config.actions);
+        self.mind.whim.give_up();
+        self.thinker.reset();
+    }
+
+    /// Appends what follows the senses in [`Config::inputs`](crate::Config::inputs).
+    pub(super) fn add_inner_inputs(
+        &self,
+        input: &mut Vec<f32>,
+        hormones: Hormones,
+        context: &Context,
+        association: &Association,
+    ) {
+        if self.config.hormones {
+            input.extend(hormones.excess());
+        }
+        if self.config.context {
+            input.extend(context.values());
+        }
+        if self.config.has_cues() {
+            input.extend(association.values());
+        }
+    }
+
+    fn choose(&mut self, input: &[f32], reaction: Duration) -> Decision {
+        let Self { config, mind, association, scores, .. } = self;
+        let mood = if config.hormones { mind.hormones } else { Hormones::BASELINE };
+        let steering = |action| association.steering(action, &config.recall, mood.caution());
+        for (action, score) in scores.iter_mut().enumerate() {
+            *score = self.values[action] + steering(action);
+        }
+
+        let mut rng = fastrand::Rng::with_seed(mind.random);
+        let chance = config.exploration.chance(mind.ticks) * mood.curiosity();
+        let whim = mind.whim.next(chance, config.exploration.hold_max, config.actions, &mut rng);
+        mind.random = rng.get_seed();
+        // Curiosity does not reach to what is remembered to hurt.
+        let whim = whim.filter(|&action| steering(action) >= 0.0);
+
+        let situation = Situation { config, input, hormones: mind.hormones, association };
+        let (action, vetoes) =
+            self.voice.choose(&situation, whim.unwrap_or_else(|| best(scores)), scores);
+        let exploring = whim.is_some() && vetoes.is_empty();
+        if !exploring {
+            mind.whim.give_up();
+        }
+        Decision { action, exploring, vetoes, reaction }
+    }
+}
+
+fn out_of_turn(call: &str) -> Error {
+    Error::Invalid(format!("`{call}` needs a decision that has no outcome yet: call `think` first"))
+}

@@ -1,0 +1,197 @@
+//! A whole brain as one state of the store, written in one transaction with its priorities.
+//!
+//! ```text
+//! "brain" | format, u8 | length of the header, u32 | header (rkyv)
+//!         | weights, f32 | Adam's moments, f32 | target network, packed f16
+//! ```
+//!
+//! All is little-endian. The arrays lie outside the header so that they are copied only once.
+
+use dormouse::{Replay, Snapshot, Store};
+use rkyv::rancor;
+use rkyv::util::AlignedVec;
+
+use crate::brain::Mind;
+use crate::learning::{Learner, Progress};
+use crate::network::{Shape, Weights};
+use crate::{Config, Error, Result};
+
+const STATE: &str = "brain";
+const PRIORITIES_STATE: &str = "brain.priorities";
+const MARK: &[u8] = b"brain";
+const FORMAT: u8 = 1;
+
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+struct Header {
+    shape: Shape,
+    updates: u64,
+    progress: Progress,
+    /// None for imported weights that have not lived yet.
+    mind: Option<Mind>,
+}
+
+/// The brain that a store holds: the one that [`Brain::open`](crate::Brain::open) would restore.
+pub struct Checkpoint {
+    learner: Learner,
+    mind: Option<Mind>,
+    fallback: Option<String>,
+}
+
+impl Checkpoint {
+    /// Reads the newest checkpoint that is whole, if the store has any.
+    ///
+    /// # Errors
+    /// [`Error::Checkpoint`] if none is whole, or a later release wrote it; or the store's error.
+    pub fn read(snapshot: &Snapshot) -> Result<Option<Self>> {
+        let damage = match Self::decode(snapshot.state(STATE))? {
+            Ok(checkpoint) => return Ok(checkpoint),
+            Err(damage) => damage,
+        };
+        match Self::decode(snapshot.previous_state(STATE))? {
+            Ok(Some(previous)) => {
+                log::warn!(
+                    "using the brain's previous checkpoint, as the newest is lost: {damage}"
+                );
+                Ok(Some(Self { fallback: Some(damage), ..previous }))
+            }
+            Ok(None) => Err(Error::Checkpoint(format!("{damage}, and there is no earlier one"))),
+            Err(more) => {
+                Err(Error::Checkpoint(format!("{damage}; nor can the one before: {more}")))
+            }
+        }
+    }
+
+    /// Makes `weights` the store's brain, with a fresh optimiser. Its age and hormones stay.
+    /// No [`Brain`](crate::Brain) should be open on the store, as its next checkpoint would win.
+    ///
+    /// # Errors
+    /// [`Error::OtherShape`] if the store has a brain of another size; or as for [`Self::read`].
+    pub fn import(store: &Store, weights: Weights) -> Result<()> {
+        let old = Self::read(&store.snapshot())?;
+        old.iter().try_for_each(|old| old.check_shape(weights.shape()))?;
+        let mind = old.and_then(|old| old.mind);
+        save(store, &mut Learner::new(weights, 0), mind).map(drop)
+    }
+
+    /// The network's weights.
+    pub fn weights(&self) -> &Weights {
+        self.learner.trainer.weights()
+    }
+
+    /// How many decisions the brain had made.
+    pub fn ticks(&self) -> u64 {
+        self.mind.as_ref().map_or(0, |mind| mind.ticks)
+    }
+
+    /// How many updates its weights had had.
+    pub fn updates(&self) -> u64 {
+        self.learner.trainer.updates()
+    }
+
+    /// If this is the previous checkpoint, what is wrong with the newest.
+    pub fn fallback(&self) -> Option<&str> {
+        self.fallback.as_deref()
+    }
+
+    pub(crate) fn restore(
+        mut self,
+        snapshot: &Snapshot,
+        config: &Config,
+    ) -> Result<(Learner, Option<Mind>)> {
+        self.check_shape(config.shape())?;
+        let wanted = config.describe_inputs();
+        if let Some(mind) = self.mind.as_ref().filter(|mind| mind.inputs != wanted) {
+            return Err(Error::OtherInputs { stored: mind.inputs.clone(), wanted });
+        }
+        match Replay::load(snapshot, PRIORITIES_STATE) {
+            Ok(replay) => self.learner.replay = replay,
+            Err(error) => log::warn!("every step starts with the same priority again: {error}"),
+        }
+        Ok((self.learner, self.mind))
+    }
+
+    fn check_shape(&self, wanted: Shape) -> Result<()> {
+        let stored = self.weights().shape();
+        if stored == wanted { Ok(()) } else { Err(Error::OtherShape { stored, wanted }) }
+    }
+
+    /// The inner error is damage, which an older version may be free of.
+    fn decode(state: dormouse::Result<Option<Vec<u8>>>) -> Result<Result<Option<Self>, String>> {
+        let bytes = match state {
+            Ok(Some(bytes)) => bytes,
+            Ok(None) => return Ok(Ok(None)),
+            Err(error @ (dormouse::Error::Damaged { .. } | dormouse::Error::Io { .. })) => {
+                return Ok(Err(error.to_string()));
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let parsed = match bytes.strip_prefix(MARK) {
+            Some([FORMAT, rest @ ..]) => Self::parse(rest),
+            Some([format, ..]) if *format > FORMAT => {
+                return Err(Error::Checkpoint(format!(
+                    "it has the later format {format}; upgrade Dormouse"
+                )));
+            }
+            _ => None,
+        };
+        Ok(parsed.map(Some).ok_or_else(|| format!("state {STATE:?} holds no whole brain")))
+    }
+
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let (length, mut rest) = bytes.split_first_chunk()?;
+        let mut header = AlignedVec::<16>::new();
+        header.extend_from_slice(rest.split_off(..u32::from_le_bytes(*length) as usize)?);
+        let Header { shape, updates, progress, mind } =
+            rkyv::from_bytes::<_, rancor::Failure>(&header).ok()?;
+        if !shape.fits(rest.len() / 12) {
+            return None;
+        }
+        let mut whole = true;
+        let mut fill = |out: &mut [u8]| match rest.split_off(..out.len()) {
+            Some(bytes) => out.copy_from_slice(bytes),
+            None => whole = false,
+        };
+        let weights = Weights::from_fn(shape, |count| {
+            let mut values = vec![0.0; count];
+            fill(bytemuck::cast_slice_mut(&mut values));
+            values
+        });
+        let mut learner = Learner { progress, ..Learner::new(weights, 0) };
+        learner.trainer.updates = updates;
+        learner.trainer.moments_mut().for_each(|moment| fill(bytemuck::cast_slice_mut(moment)));
+        learner.target.visit_bytes(fill);
+        let sound = whole && rest.is_empty() && learner.trainer.weights().is_finite();
+        sound.then_some(Self { learner, mind, fallback: None })
+    }
+}
+
+/// Writes a checkpoint, and returns its size once it is durable.
+pub(crate) fn save(store: &Store, learner: &mut Learner, mind: Option<Mind>) -> Result<usize> {
+    if !learner.trainer.weights().is_finite() {
+        return Err(Error::Diverged);
+    }
+    // Makes room for the bytes, so that saving does not raise the peak of RAM.
+    learner.trainer.release();
+    let (shape, updates) = (learner.trainer.weights().shape(), learner.trainer.updates());
+    let header = Header { shape, updates, progress: learner.progress.clone(), mind };
+    let header = rkyv::to_bytes::<rancor::Error>(&header).expect("encoding into RAM cannot fail");
+
+    let mut bytes = [MARK, &[FORMAT], &(header.len() as u32).to_le_bytes(), &header].concat();
+    let mut arrays = 12 * shape.parameters();
+    learner.target.visit_bytes(|part| arrays += part.len());
+    bytes.reserve_exact(arrays);
+    learner.trainer.weights().visit(|values| bytes.extend_from_slice(bytemuck::cast_slice(values)));
+    learner
+        .trainer
+        .moments_mut()
+        .for_each(|moment| bytes.extend_from_slice(bytemuck::cast_slice(moment)));
+    learner.target.visit_bytes(|part| bytes.extend_from_slice(part));
+
+    let steps = store.snapshot().step_range();
+    let size = bytes.len() + 4 * (steps.end - steps.start) as usize;
+    let mut transaction = store.transaction();
+    transaction.put_state(STATE, bytes);
+    learner.replay.save(&mut transaction, PRIORITIES_STATE);
+    transaction.commit()?;
+    Ok(size)
+}

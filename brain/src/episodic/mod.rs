@@ -1,0 +1,106 @@
+//! Memory of single moments: which are kept, and what calling them up does.
+//!
+//! Weights need hundreds of updates to learn what one memory says at once. So each memory holds
+//! the action that was taken and the outcome that followed, and similar moments vote on the actions
+//! before the network has learned anything (as in Blundell et al. 2016, "episodic control").
+
+mod diary;
+mod gist;
+
+use dormouse::{MemoryId, Query, Snapshot};
+
+pub(crate) use diary::{Diary, Moment};
+pub(crate) use gist::{Gist, Gists};
+
+use crate::{Config, Hormones, Recall, Result};
+
+/// What the present moment called up.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Association {
+    /// From 0 for a new scene to 1 for a known one, by the least familiar cue. 1 if none was used.
+    pub familiarity: f32,
+    /// For each action, how it turned out in similar moments, scaled by how similar. 0 if untried.
+    pub outcomes: Vec<f32>,
+    /// The feeling that the memories stirred.
+    pub echo: Hormones,
+    /// The nearest memory of each cue, and the one behind the most striking outcome.
+    pub memories: Vec<MemoryId>,
+    /// For each action, the sum and the greatest of its memories' likenesses.
+    likenesses: Vec<(f32, f32)>,
+}
+
+impl Association {
+    pub(crate) fn width(actions: usize) -> usize {
+        actions.saturating_add(1 + Hormones::WIDTH)
+    }
+
+    pub(crate) fn blank(actions: usize) -> Self {
+        Self {
+            familiarity: 1.0,
+            outcomes: vec![0.0; actions],
+            echo: Hormones::BASELINE,
+            memories: Vec::new(),
+            likenesses: vec![(0.0, 0.0); actions],
+        }
+    }
+
+    /// Becomes what the cues in `input` call up. It reads no disk.
+    pub(crate) fn recall(
+        &mut self,
+        snapshot: &Snapshot,
+        gists: &Gists,
+        config: &Config,
+        input: &[f32],
+    ) -> Result<()> {
+        (self.familiarity, self.echo) = (1.0, Hormones::BASELINE);
+        self.outcomes.fill(0.0);
+        self.likenesses.fill((0.0, 0.0));
+        self.memories.clear();
+        let (mut striking, mut strength_max) = (None, config.recall.indifference);
+        for (sense, values) in config.split(input) {
+            let (Some(radius), Some(_)) = (sense.radius, sense.modality_for(values)) else {
+                continue;
+            };
+            let query = Query::new(&sense.name, values).limit(config.recall.neighbours);
+            let hits = snapshot.recall(query.max_distance(radius).without_disk())?;
+            let likeness = |distance: f32| (1.0 - distance / radius).clamp(0.0, 1.0);
+            self.familiarity =
+                self.familiarity.min(hits.first().map_or(0.0, |hit| likeness(hit.distance)));
+            self.memories.extend(hits.first().map(|hit| hit.id));
+            for hit in hits {
+                let (Some(gist), likeness) = (gists.get(hit.id), likeness(hit.distance)) else {
+                    continue;
+                };
+                self.echo.evoke(gist.emotion, likeness);
+                let Some((action, outcome)) = gist.deed_among(config.actions) else { continue };
+                let (sum, greatest) = self.likenesses[action];
+                self.likenesses[action] = (sum + likeness, greatest.max(likeness));
+                self.outcomes[action] += likeness * outcome;
+                if likeness * outcome.abs() > strength_max {
+                    (striking, strength_max) = (Some(hit.id), likeness * outcome.abs());
+                }
+            }
+        }
+        for (outcome, &(sum, greatest)) in self.outcomes.iter_mut().zip(&self.likenesses) {
+            *outcome *= greatest / sum.max(f32::MIN_POSITIVE);
+        }
+        self.memories.extend(striking);
+        self.memories.sort_unstable();
+        self.memories.dedup();
+        Ok(())
+    }
+
+    /// Its part of the network's input.
+    pub(crate) fn values(&self) -> impl Iterator<Item = f32> {
+        let outcomes = self.outcomes.iter().map(|outcome| outcome.tanh());
+        outcomes.chain([1.0 - self.familiarity]).chain(self.echo.excess())
+    }
+
+    /// What memory adds to an action's value.
+    pub(crate) fn steering(&self, action: usize, recall: &Recall, caution: f32) -> f32 {
+        let outcome = self.outcomes[action];
+        let excess = outcome - outcome.clamp(-recall.indifference, recall.indifference);
+        recall.steering * if excess < 0.0 { caution * excess } else { excess }
+    }
+}

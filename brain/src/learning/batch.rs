@@ -1,0 +1,123 @@
+//! Windows of steps laid out for the network, and the targets that they teach.
+//!
+//! The target is Peng's Q(λ) with double Q-learning, as in R2D2 (Kapturowski et al. 2019), except
+//! that a window starts from a blank state and a burn-in: a stored state would be twelve times the
+//! size of its step. Less the gap term of advantage learning (Bellemare et al. 2016), it is
+//!
+//! ```text
+//! G[t] = reward[t] + discount × ((1 − λ) × V[t + 1] + λ × G[t + 1])
+//! ```
+//!
+//! where `V` is the target network's value of the action that the trained network prefers.
+
+use dormouse::{End, Step};
+
+use crate::Learning;
+use crate::network::{Goal, Shape};
+use crate::voice::best;
+
+#[derive(Clone, Default)]
+struct Row {
+    /// The action and reward of each step.
+    deeds: Vec<(usize, f32)>,
+    /// If false, nobody knows what the last step led to, and it only lends its value.
+    terminal: bool,
+    weight: f32,
+}
+
+/// Both parts are time-major, and a row that is shorter than the rest ends in zeros.
+pub(super) struct Batch {
+    shape: Shape,
+    pub burn_in: Vec<f32>,
+    pub burn_in_lengths: Vec<usize>,
+    pub inputs: Vec<f32>,
+    rows: Vec<Row>,
+}
+
+impl Batch {
+    pub fn new(shape: Shape, rows: usize) -> Self {
+        let (burn_in, inputs) = (Vec::new(), Vec::new());
+        Self {
+            shape,
+            burn_in,
+            burn_in_lengths: vec![0; rows],
+            inputs,
+            rows: vec![Row::default(); rows],
+        }
+    }
+
+    /// Fills a row. Steps that another kind of brain wrote leave it empty.
+    pub fn set_row(&mut self, row: usize, burn_in: &[Step], steps: &[Step], weight: f32) {
+        let Shape { inputs, outputs, .. } = self.shape;
+        let fits =
+            |step: &Step| step.observation.len() == inputs && (step.action as usize) < outputs;
+        if !burn_in.iter().chain(steps).all(fits) {
+            return;
+        }
+        for (time, step) in burn_in.iter().enumerate() {
+            place(&mut self.burn_in, self.rows.len(), time, row, &step.observation);
+        }
+        self.burn_in_lengths[row] = burn_in.len();
+        self.set_inputs(row, steps.iter().map(|step| &step.observation[..]));
+        self.rows[row] = Row {
+            deeds: steps.iter().map(|step| (step.action as usize, step.reward)).collect(),
+            terminal: steps.last().is_some_and(|step| step.end == Some(End::Terminal)),
+            weight,
+        };
+    }
+
+    pub fn set_inputs<'a>(&mut self, row: usize, inputs: impl Iterator<Item = &'a [f32]>) {
+        for (time, input) in inputs.enumerate() {
+            place(&mut self.inputs, self.rows.len(), time, row, input);
+        }
+    }
+
+    /// The goal at every place of the batch, and each row's errors for its priorities.
+    pub fn goals(
+        &self,
+        learning: &Learning,
+        trained: &[f32],
+        target: &[f32],
+    ) -> (Vec<Goal>, Vec<Vec<f32>>) {
+        let &Learning { discount, lambda, action_gap, .. } = learning;
+        let actions = self.shape.outputs;
+        let mut goals = vec![Goal::default(); trained.len() / actions];
+        let mut errors = vec![Vec::new(); self.rows.len()];
+        for (row, (Row { deeds, terminal, weight }, errors)) in
+            self.rows.iter().zip(&mut errors).enumerate()
+        {
+            // What the future is worth after the step in hand.
+            let mut future = terminal.then_some(0.0);
+            for (time, &(action, reward)) in deeds.iter().enumerate().rev() {
+                let at = time * self.rows.len() + row;
+                let (trained, target) =
+                    (&trained[at * actions..][..actions], &target[at * actions..]);
+                let value = target[best(trained)];
+                let Some(after) = future else {
+                    future = Some(value);
+                    continue;
+                };
+                let gain = reward + discount * after;
+                let goal = gain - action_gap * (value - target[action]).max(0.0);
+                goals[at] =
+                    Goal { output: action, value: goal, weight: weight * learning.step_weight() };
+                errors.push(goal - trained[action]);
+                future = Some(value + lambda * (gain - value));
+            }
+            errors.reverse();
+        }
+        (goals, errors)
+    }
+}
+
+impl Learning {
+    /// The weight that makes the loss a mean over a full batch.
+    pub(super) fn step_weight(&self) -> f32 {
+        ((self.batch * self.window) as f32).recip()
+    }
+}
+
+fn place(values: &mut Vec<f32>, rows: usize, time: usize, row: usize, input: &[f32]) {
+    values.resize(values.len().max((time + 1) * rows * input.len()), 0.0);
+    values[(time * rows + row) * input.len()..][..input.len()].copy_from_slice(input);
+}

@@ -1,0 +1,13 @@
+//! Learning from replayed steps and from dreams, beside the control loop or in lock-step with it.
+
+mod batch;
+mod dreams;
+mod learner;
+mod study;
+mod tutor;
+
+pub(crate) use dreams::{Dreamt, advantage};
+pub(crate) use learner::{Learner, Progress};
+pub use study::Status;
+pub(crate) use study::{Order, Study};
+pub(crate) use tutor::Tutor;

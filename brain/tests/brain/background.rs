@@ -1,0 +1,115 @@
+//! The learner on its own thread.
+
+use std::time::{Duration, Instant};
+
+use dormouse::disk::SimulatedDisk;
+use dormouse::{Step, Store};
+use dormouse_brain::{Brain, Checkpoint, Config, Pace};
+
+use crate::world::{self, live, look};
+
+fn config(cpu_share: f32) -> Config {
+    let mut config = world::config();
+    config.pace = Pace::Background { cpu_share };
+    config
+}
+
+#[track_caller]
+fn eventually(mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !holds() {
+        assert!(Instant::now() < deadline, "it never happened");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[test]
+fn new_weights_and_new_memories_reach_the_control_loop() {
+    let store = world::store();
+    let mut brain = Brain::open(&store, config(1.0)).unwrap();
+    let probe = |brain: &Brain| {
+        let mut thinker = brain.thinker().clone();
+        thinker.reset();
+        thinker.think(&vec![0.5; thinker.shape().inputs]).to_vec()
+    };
+    let newborn = probe(&brain);
+    eventually(|| {
+        live(&mut brain, 24);
+        store.recorder().flush().unwrap();
+        probe(&brain) != newborn
+            && brain.association().outcomes.iter().any(|&outcome| outcome != 0.0)
+    });
+    let ticks = brain.status().ticks;
+    brain.close().unwrap();
+    let saved = Checkpoint::read(&store.snapshot()).unwrap().unwrap();
+    assert_eq!((saved.ticks(), store.snapshot().step_range()), (ticks, 0..ticks));
+    assert!(saved.updates() > 0);
+}
+
+#[test]
+fn a_stalled_disk_holds_up_no_tick_and_lost_steps_end_the_episode() {
+    let disk = SimulatedDisk::new(1);
+    let store =
+        Store::builder().disk(disk.clone()).backlog_bytes_max(100_000).open("/robot.mem").unwrap();
+    let mut config = config(1.0);
+    config.checkpoint_period = Duration::from_millis(1);
+    let mut brain = Brain::open(&store, config).unwrap();
+    live(&mut brain, 100);
+    brain.save().unwrap();
+
+    // If any of these ticks touched the disk, the test would never end.
+    disk.set_stalled(true);
+    live(&mut brain, 3000);
+    let lost = brain.status().steps_lost;
+    disk.set_stalled(false);
+    assert!(lost > 0);
+
+    store.recorder().flush().unwrap();
+    let gap = store.snapshot().step_range().end;
+    live(&mut brain, 10);
+    brain.close().unwrap();
+    let snapshot = store.snapshot();
+    assert_eq!(snapshot.step_range().end + lost, 3110);
+    assert!(snapshot.step_end(gap - 1).is_some());
+}
+
+#[test]
+fn a_small_share_of_the_cpu_slows_the_learner() {
+    let store = world::store();
+    let mut config = config(0.001);
+    (config.hidden, config.learning.batch, config.learning.window) = (128, 16, 32);
+    let mut transaction = store.transaction();
+    for _ in 0..100 {
+        transaction
+            .push_step(Step { observation: vec![0.1; config.shape().inputs], ..Step::default() });
+    }
+    transaction.commit().unwrap();
+
+    // An update takes over a millisecond, which earns over a second of rest.
+    let mut brain = Brain::open(&store, config).unwrap();
+    let started = Instant::now();
+    brain.rehearse(1000).unwrap();
+    eventually(|| brain.status().updates > 0);
+    std::thread::sleep(Duration::from_millis(300));
+    assert!(brain.status().updates <= 1 + started.elapsed().as_secs());
+    // Resting does not keep it from saving.
+    look(&mut brain, 0);
+    brain.close().unwrap();
+}
+
+#[test]
+fn checkpoints_come_by_themselves_until_the_days_budget_is_spent() {
+    let store = world::store();
+    let mut config = config(1.0);
+    (config.checkpoint_period, config.checkpoint_bytes_per_day) = (Duration::ZERO, 1000);
+    let mut brain = Brain::open(&store, config).unwrap();
+    live(&mut brain, 20);
+    eventually(|| brain.status().ticks_saved.is_some());
+    brain.close().unwrap();
+
+    let snapshot = store.snapshot();
+    let mut transaction = store.transaction();
+    transaction.put_state("brain", snapshot.previous_state("brain").unwrap().unwrap());
+    transaction.commit().unwrap();
+    assert_eq!(Checkpoint::read(&store.snapshot()).unwrap().unwrap().ticks(), 1);
+}

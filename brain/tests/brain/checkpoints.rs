@@ -1,0 +1,145 @@
+//! Stopping, restoring, and checkpoints that cannot be used.
+
+use std::fs;
+
+use dormouse::disk::SimulatedDisk;
+use dormouse::{End, Settings, Store};
+use dormouse_brain::network::Weights;
+use dormouse_brain::{Brain, Checkpoint, Error, Sense};
+
+use crate::world::{self, config, live, look, sleep};
+
+#[test]
+fn a_restored_brain_goes_on_bit_for_bit() {
+    // Stops fall before the first update, on and off the learner's turn, and just after a night.
+    let spans = [5, 59, 1, 70, 0, 33, 150, 200];
+    let life = |stopping: bool, seed: u64| {
+        let disk = SimulatedDisk::new(0);
+        let mut settings = Settings::default();
+        settings.steps_max = 200;
+        let builder = Store::builder().disk(disk.clone()).background(false).settings(settings);
+        let mut config = config();
+        config.seed = seed;
+        let mut store = builder.open("/robot.mem").unwrap();
+        let mut brain = Brain::open(&store, config.clone()).unwrap();
+        let (mut history, mut reactions) = (Vec::new(), Vec::new());
+        for (at, ticks) in spans.into_iter().enumerate() {
+            history.extend(live(&mut brain, ticks));
+            match at {
+                3 => reactions = sleep(&mut brain, &store, 40),
+                5 => _ = look(&mut brain, 2),
+                _ => {}
+            }
+            if stopping {
+                brain.close().unwrap();
+                drop(store);
+                store = builder.open("/robot.mem").unwrap();
+                brain = Brain::open(&store, config.clone()).unwrap();
+            }
+        }
+        brain.close().unwrap();
+        assert!(store.snapshot().stats().memories > 10);
+        (history, reactions, store.snapshot().state("brain").unwrap())
+    };
+    for seed in 0..5 {
+        assert!(life(true, seed) == life(false, seed), "seed {seed}");
+    }
+    assert!(life(false, 0).0 != life(false, 1).0);
+}
+
+#[test]
+fn an_unclean_stop_keeps_the_feelings_and_ends_the_episode() {
+    let store = world::store();
+    let mut brain = Brain::open(&store, config()).unwrap();
+    live(&mut brain, 50);
+    brain.save().unwrap();
+    let hormones = brain.hormones();
+    live(&mut brain, 46);
+    drop(brain);
+
+    let mut brain = Brain::open(&store, config()).unwrap();
+    assert_eq!((brain.status().ticks, brain.hormones()), (50, hormones));
+    live(&mut brain, 1);
+    brain.close().unwrap();
+    assert_eq!(store.snapshot().step_end(95), Some(End::Truncated));
+}
+
+#[test]
+fn a_damaged_checkpoint_falls_back_to_the_previous_one_and_says_so() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("robot.mem");
+    let store = Store::builder().open(&path).unwrap();
+    let mut brain = Brain::open(&store, config()).unwrap();
+    for _ in 0..2 {
+        live(&mut brain, 64);
+        brain.save().unwrap();
+    }
+    drop(brain);
+    store.compact().unwrap();
+    let newest = store.snapshot().state("brain").unwrap().unwrap();
+    drop(store);
+
+    let sample = &newest[newest.len() / 2..][..64];
+    for file in fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()) {
+        let mut bytes = fs::read(&file).unwrap();
+        if let Some(at) = bytes.windows(64).position(|bytes| bytes == sample) {
+            bytes[at] ^= 1;
+            fs::write(file, bytes).unwrap();
+        }
+    }
+    let store = Store::open(&path).unwrap();
+    let mut brain = Brain::open(&store, config()).unwrap();
+    assert_eq!(brain.status().ticks, 64);
+    assert!(brain.status().fallback.unwrap().contains("damaged"));
+
+    live(&mut brain, 10);
+    brain.close().unwrap();
+    let status = Brain::open(&store, config()).unwrap().status();
+    assert_eq!((status.ticks, status.fallback), (74, None));
+}
+
+#[test]
+fn no_cut_or_altered_checkpoint_causes_a_panic() {
+    let store = world::store();
+    let mut brain = Brain::open(&store, config()).unwrap();
+    live(&mut brain, 40);
+    brain.close().unwrap();
+    let whole = store.snapshot().state("brain").unwrap().unwrap();
+    let put = |bytes: &[u8]| {
+        let store = world::store();
+        let mut transaction = store.transaction();
+        transaction.put_state("brain", bytes);
+        transaction.commit().unwrap();
+        store
+    };
+    for length in (0..whole.len()).step_by(997) {
+        assert!(matches!(Brain::open(&put(&whole[..length]), config()), Err(Error::Checkpoint(_))));
+    }
+    let header = 10 + u32::from_le_bytes(whole[6..10].try_into().unwrap()) as usize;
+    for at in (0..10).chain(header - 300..header) {
+        let mut altered = whole.clone();
+        altered[at] ^= 0x11;
+        _ = Checkpoint::read(&put(&altered).snapshot());
+    }
+    let later = Brain::open(&put(b"brain\x02"), config()).err().unwrap();
+    assert!(later.to_string().contains("upgrade"), "{later}");
+}
+
+#[test]
+fn a_checkpoint_of_another_shape_is_refused_and_kept() {
+    let store = world::store();
+    Brain::open(&store, config()).unwrap().close().unwrap();
+    let before = store.snapshot().stats().revision;
+
+    let mut wider = config();
+    wider.hidden = 32;
+    let error = Brain::open(&store, wider.clone()).err().unwrap().to_string();
+    assert!(error.contains("1 × 16 cells") && error.contains("1 × 32 cells"), "{error}");
+    let imported = Checkpoint::import(&store, Weights::random(wider.shape(), 8, 0));
+    assert!(matches!(imported, Err(Error::OtherShape { .. })));
+
+    let mut other = config();
+    other.senses[2] = Sense::new("battery", 1);
+    assert!(matches!(Brain::open(&store, other), Err(Error::OtherInputs { .. })));
+    assert_eq!(store.snapshot().stats().revision, before);
+}

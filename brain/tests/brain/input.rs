@@ -1,0 +1,87 @@
+//! Settings and arguments that make no sense.
+
+use dormouse::{Metric, Modality, Step};
+use dormouse_brain::{Brain, Config, Pace, Sense};
+
+use crate::world::{self, config, live};
+
+#[test]
+fn the_default_brain_has_the_seven_inputs_and_three_and_a_half_million_parameters() {
+    let remembered = |name, width| Sense::remembered(Modality::new(name, width, Metric::Cosine));
+    let senses = [
+        remembered("visual", 64).cue(0.1),
+        remembered("sensory", 16),
+        remembered("audio", 16),
+        Sense::new("map", 32),
+    ];
+    let config = Config::new(senses, 7);
+    let names: Vec<_> = config.inputs().map(|(name, _)| name).collect();
+    assert_eq!(names, ["visual", "sensory", "audio", "map", "hormones", "context", "associations"]);
+    assert_eq!((config.shape().inputs, config.shape().parameters()), (160, 3_481_095));
+}
+
+#[test]
+fn a_bad_setting_is_named_and_the_store_is_untouched() {
+    type Spoil = fn(&mut Config);
+    let cases: [(Spoil, &str); 10] = [
+        (|config| config.actions = 0, "actions is 0"),
+        (|config| config.action_safe = 3, "action_safe is 3"),
+        (|config| (config.hidden, config.layers) = (4096, 16), "parameters"),
+        (|config| config.senses.clear(), "at least one sense"),
+        (|config| config.senses.push(Sense::new("sonar", 2)), "two senses are called \"sonar\""),
+        (|config| config.senses.push(Sense::new("map", usize::MAX)), "inputs"),
+        (|config| config.senses.push(Sense::new("map", 2).cue(1.0)), "must be remembered"),
+        (|config| config.learning.rate = f32::NAN, "learning.rate is NaN"),
+        (|config| config.learning.window = 1, "learning.window is 1"),
+        (|config| config.pace = Pace::Background { cpu_share: 0.0 }, "cpu_share is 0"),
+    ];
+    let store = world::store();
+    let before = store.snapshot().stats();
+    for (spoil, cause) in cases {
+        let mut config = config();
+        spoil(&mut config);
+        let error = Brain::open(&store, config).err().unwrap().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    assert_eq!(store.snapshot().stats(), before);
+}
+
+#[test]
+fn a_bad_call_is_named_and_changes_nothing() {
+    let [mut pestered, mut peaceful] =
+        [(); 2].map(|()| Brain::open(&world::store(), config()).unwrap());
+    assert_eq!(live(&mut pestered, 40), live(&mut peaceful, 40));
+    let view = [1.0; 8];
+    let cases = [
+        (pestered.think(&[&view]).map(drop), "has 3 senses, but was given 1"),
+        (pestered.think(&[&view, &[], &[0.0]]).map(drop), "\"audio\" has width 1"),
+        (
+            pestered.think(&[&view, &[0.0], &[f32::INFINITY]]).map(drop),
+            "\"sonar\" holds inf at index 0",
+        ),
+        (pestered.think(&[&view, &[f32::NAN], &[0.0]]).map(drop), "\"audio\" holds NaN"),
+        (pestered.acted(3), "no action 3"),
+        (pestered.acted(0), "call `think` first"),
+        (pestered.outcome(f32::NAN, None), "reward is NaN"),
+        (pestered.outcome(0.0, None), "call `think` first"),
+        (pestered.set_place(f64::NAN, 0.0), "place"),
+    ];
+    for (result, cause) in cases {
+        let error = result.unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+    assert_eq!(live(&mut pestered, 40), live(&mut peaceful, 40));
+}
+
+#[test]
+fn steps_of_another_learner_are_passed_over() {
+    let store = world::store();
+    let mut transaction = store.transaction();
+    for action in 0..100 {
+        transaction.push_step(Step { observation: vec![1.0; 2], action, ..Step::default() });
+    }
+    transaction.commit().unwrap();
+    let mut brain = Brain::open(&store, config()).unwrap();
+    live(&mut brain, 200);
+    assert!(brain.status().updates > 10 && brain.status().loss.unwrap().is_finite());
+}

@@ -1,0 +1,15 @@
+//! The brain, as a user's program meets it.
+
+mod allocation;
+mod background;
+mod checkpoints;
+mod dreaming;
+mod exchange;
+mod input;
+mod learning;
+mod power_cuts;
+mod remembering;
+#[path = "../../examples/learn/tasks.rs"]
+mod tasks;
+mod voice;
+mod world;

@@ -1,0 +1,116 @@
+//! What one experience does before the weights have learned anything.
+
+use dormouse::{EMOTION, End, Filter, MemoryId, Store};
+use dormouse_brain::{Brain, Config, Dread, Hormones};
+
+use crate::world::{self, frozen, look};
+
+const HAZARD: usize = 5;
+
+/// A calm brain that was hurt once, three ticks after its favourite action in one room.
+fn hurt_once(config: Config) -> (Store, Brain, usize) {
+    let store = world::store();
+    let mut brain = Brain::open(&store, frozen()).unwrap();
+    brain.set_place(2.0, 1.5).unwrap();
+    let favourite = look(&mut brain, HAZARD).action;
+    assert!(brain.hormones().cortisol < 0.11);
+    for _ in 0..3 {
+        look(&mut brain, 0);
+    }
+    brain.outcome(-3.0, Some(End::Terminal)).unwrap();
+    brain.fall_asleep().unwrap();
+    store.nrem().unwrap();
+    brain.wake(false);
+    brain.close().unwrap();
+    (store.clone(), Brain::open(&store, config).unwrap(), favourite)
+}
+
+#[test]
+fn a_scene_like_one_that_hurt_raises_cortisol_and_changes_the_choice() {
+    let (_store, mut brain, favourite) = hurt_once(frozen());
+    let mut similar = [0.1; 8];
+    similar[HAZARD] = 0.9;
+    let decision = brain.think(&[&similar, &[0.0], &[0.6]]).unwrap();
+    assert_ne!(decision.action, favourite);
+    assert!(brain.hormones().cortisol > 0.5 && brain.association().outcomes[favourite] < -1.5);
+    assert_eq!(brain.status().updates, 0);
+}
+
+#[test]
+fn another_scene_stirs_nothing() {
+    let (_store, mut brain, _) = hurt_once(frozen());
+    look(&mut brain, 2);
+    assert_eq!(brain.hormones().cortisol, Hormones::BASELINE.cortisol);
+    assert_eq!(
+        (brain.association().familiarity, &brain.association().outcomes[..]),
+        (0.0, &[0.0; 3][..])
+    );
+}
+
+#[test]
+fn without_recall_it_does_the_same_again() {
+    let mut config = frozen();
+    config.recall.enabled = false;
+    let (_store, mut brain, favourite) = hurt_once(config);
+    assert_eq!(look(&mut brain, HAZARD).action, favourite);
+    assert_eq!(brain.hormones().cortisol, Hormones::BASELINE.cortisol);
+}
+
+#[test]
+fn exploration_leaves_out_what_hurt() {
+    let mut config = frozen();
+    (config.exploration.chance_first, config.exploration.chance_last) = (1.0, 1.0);
+    let (_store, mut brain, favourite) = hurt_once(config);
+    let decisions: Vec<_> = (0..100).map(|_| look(&mut brain, HAZARD)).collect();
+    assert!(decisions.iter().any(|decision| decision.exploring));
+    assert!(decisions.iter().all(|decision| decision.action != favourite));
+}
+
+#[test]
+fn the_inner_voice_can_name_the_dread() {
+    let mut config = frozen();
+    config.recall.steering = 0.0;
+    let (_store, mut brain, favourite) = hurt_once(config);
+    brain.add_rule(Dread { outcome_min: -1.0 });
+    let decision = look(&mut brain, HAZARD);
+    assert_eq!(decision.vetoes[0].action, favourite);
+    assert_eq!(decision.vetoes[0].reason, "this ended badly before (-2.2)");
+}
+
+#[test]
+fn a_memory_holds_the_scene_the_deed_and_the_feeling_that_followed() {
+    let (store, _brain, favourite) = hurt_once(frozen());
+    let memory = store.snapshot().memory(MemoryId(1)).unwrap();
+    assert_eq!(memory.note, Some(format!("action {favourite}, outcome -2.187")));
+    assert_eq!(memory.place.unwrap().x, 2.0);
+    assert_eq!(memory.values("visual").unwrap()[HAZARD], 1.0);
+    assert!(memory.values(EMOTION).unwrap()[1] > 0.7);
+    assert_eq!(memory.values("audio"), None, "silence has no direction");
+}
+
+#[test]
+fn a_memory_that_is_used_is_reinforced_once_for_each_encounter() {
+    let (store, mut brain, _) = hurt_once(frozen());
+    let score = |id| store.snapshot().summary(MemoryId(id)).unwrap().score;
+    for _ in 0..8 {
+        look(&mut brain, HAZARD);
+    }
+    brain.close().unwrap();
+    assert_eq!((score(1), score(2)), (1.09, 0.99));
+}
+
+#[test]
+fn a_known_and_quiet_world_adds_no_memories_and_a_wild_one_few() {
+    let store = world::store();
+    let mut brain = Brain::open(&store, frozen()).unwrap();
+    let mut memories_after = |ticks: usize, reward: fn(usize) -> f32| {
+        for tick in 0..ticks {
+            look(&mut brain, tick / 20 % 8);
+            brain.outcome(reward(tick), None).unwrap();
+        }
+        store.snapshot().list(&Filter::new()).unwrap().count()
+    };
+    assert_eq!([memories_after(200, |_| 0.0), memories_after(1000, |_| 0.0)], [8, 8]);
+    let wild = memories_after(2000, |tick| (tick * tick % 17) as f32 - 8.0);
+    assert!((100..=8 + 100 + 400).contains(&wild), "{wild}");
+}
