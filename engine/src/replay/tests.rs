@@ -51,7 +51,7 @@ fn no_window_spans_two_episodes_or_the_wrap() {
                 assert_eq!(window.context as u64, window.steps.start - kept.start);
                 unseen.retain(|step| !window.steps.contains(step));
             }
-            assert_eq!(unseen, [], "episode {episode}");
+            assert!(unseen.is_empty(), "episode {episode}: {unseen:?}");
             // An open episode is ended afterwards, as after a restart.
             let mut transaction = store.transaction();
             transaction.end_episode();
