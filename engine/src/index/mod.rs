@@ -1,8 +1,32 @@
 //! Nearest-neighbour search over the vectors of one modality.
+//!
+//! A search narrows in three steps: coarse codes pick some tens of rows, by a walk of a graph or by
+//! a scan; fine codes measure those; and the originals settle what the fine codes leave in doubt.
+//! `docs/search.md` gives the reasons.
 
-use std::io::{self, Read, Write};
+mod bits;
+mod codes;
+mod day;
+mod graph;
+mod kernel;
+mod metric;
+mod parallel;
+mod scan;
+mod shortlist;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::cell::Cell;
 use std::sync::Arc;
 
+use self::day::Day;
+pub(crate) use self::graph::Graph;
+use self::graph::Tier;
+pub(crate) use self::metric::distance;
+use self::metric::{Point, from_chord, to_chord};
+use self::shortlist::{Entry, Shortlist};
+use self::table::Aim;
 use crate::{MemoryId, Metric, Result};
 
 /// A memory that a query found.
@@ -40,127 +64,141 @@ pub(crate) struct Search<'a> {
     pub originals: Option<&'a dyn Originals>,
 }
 
-/// The true distance between two vectors.
-pub(crate) fn distance(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
-    let dot = |a: &[f32], b: &[f32]| -> f64 {
-        a.iter().zip(b).map(|(&x, &y)| f64::from(x) * f64::from(y)).sum()
-    };
-    match metric {
-        Metric::Cosine => (1.0 - dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()).max(0.0) as f32,
-        Metric::L2 => (dot(a, a) + dot(b, b) - 2.0 * dot(a, b)).max(0.0).sqrt() as f32,
+impl Search<'_> {
+    fn admits(&self, id: MemoryId) -> bool {
+        self.subset.is_none_or(|subset| subset.contains(id))
     }
 }
 
-/// An immutable, calibrated search graph over a fixed set of memories.
-pub(crate) struct Graph {
-    ids: Vec<MemoryId>,
-    vectors: Vec<f32>,
-}
-
-impl Graph {
-    /// Below this many vectors a scan is as quick as a graph.
-    pub const ROWS_MIN: usize = 1024;
-
-    /// `ids` rise. `progress` hears the share done, and stops the build by returning an error.
-    pub fn build(
-        _metric: Metric,
-        width: usize,
-        ids: Vec<MemoryId>,
-        originals: &dyn Originals,
-        _threads: usize,
-        progress: &(dyn Fn(f32) -> Result<()> + Sync),
-    ) -> Result<Self> {
-        progress(0.0)?;
-        let mut vectors = vec![0.0; ids.len() * width];
-        for (&id, vector) in ids.iter().zip(vectors.chunks_mut(width)) {
-            originals.read(id, vector)?;
-        }
-        Ok(Self { ids, vectors })
-    }
-
-    /// About how many bytes [`Graph::write`] gives for so many rows, erring high.
-    pub fn bytes_estimate(rows: usize, width: usize) -> u64 {
-        (8 + rows * (8 + 4 * width)) as u64
-    }
-
-    /// The caller adds the checksum.
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        out.write_all(&(self.ids.len() as u64).to_le_bytes())?;
-        self.ids.iter().try_for_each(|id| out.write_all(&id.0.to_le_bytes()))?;
-        out.write_all(bytemuck::cast_slice(&self.vectors))
-    }
-
-    /// Reads the `bytes` that [`Graph::write`] gave. Any other bytes give `InvalidData` or a graph
-    /// that is safe to search, and never allocate much more than `bytes`.
-    pub fn read(
-        _metric: Metric,
-        width: usize,
-        input: &mut dyn Read,
-        bytes: u64,
-    ) -> io::Result<Self> {
-        let mut ids = vec![0u64; 1 + bytes as usize / (8 + 4 * width)];
-        input.read_exact(bytemuck::cast_slice_mut(&mut ids))?;
-        let mut vectors = vec![0.0; (ids.len() - 1) * width];
-        input.read_exact(bytemuck::cast_slice_mut(&mut vectors))?;
-        Ok(Self { ids: ids[1..].iter().map(|&id| MemoryId(id)).collect(), vectors })
-    }
-}
+/// Hears the share of a build that is done, and stops it by returning an error.
+type Progress<'a> = &'a (dyn Fn(f32) -> Result<()> + Sync);
 
 /// Up to two graphs and the day. Every commit clones it, so clones share nearly everything.
 #[derive(Clone)]
 pub(crate) struct Index {
     metric: Metric,
-    width: usize,
-    rows: Arc<std::collections::BTreeMap<MemoryId, Arc<[f32]>>>,
+    tiers: Vec<Tier>,
+    day: Day,
+}
+
+/// What a thread keeps between calls, so that a search allocates only its result.
+#[derive(Default)]
+struct Scratch {
+    /// One for each tier.
+    aims: Vec<Aim>,
+    graph: graph::Scratch,
+    entries: Vec<Entry>,
+    vector: Vec<f32>,
+}
+
+fn with_scratch<T>(work: impl FnOnce(&mut Scratch) -> T) -> T {
+    thread_local!(static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });
+    let mut scratch = SCRATCH.take().unwrap_or_default();
+    let result = work(&mut scratch);
+    SCRATCH.set(Some(scratch));
+    result
 }
 
 impl Index {
     pub fn new(metric: Metric, width: usize) -> Self {
-        Self { metric, width, rows: Arc::default() }
+        Self { metric, tiers: Vec::new(), day: Day::new(width) }
     }
 
     /// Adds a vector to the day. The id is not in the index, but may be lower than others.
     pub fn insert(&mut self, id: MemoryId, vector: &[f32]) {
-        Arc::make_mut(&mut self.rows).insert(id, vector.into());
+        let point = Point::new(self.metric, vector);
+        with_scratch(|scratch| self.day.insert(id, point, &mut scratch.vector));
     }
 
     /// Does nothing if the id is absent.
     pub fn remove(&mut self, id: MemoryId) {
-        Arc::make_mut(&mut self.rows).remove(&id);
+        if !self.tiers.iter_mut().any(|tier| tier.remove(id)) {
+            self.day.remove(id);
+        }
     }
 
     /// Replaces the graphs, main first. A row of graph `g` is live if `is_live(g, id)`, which
     /// holds for at most one graph and is asked in rising order; live rows leave the day.
     pub fn set_graphs(&mut self, graphs: &[Arc<Graph>], is_live: &dyn Fn(usize, MemoryId) -> bool) {
-        for (g, graph) in graphs.iter().enumerate() {
-            for (&id, vector) in graph.ids.iter().zip(graph.vectors.chunks(self.width)) {
-                if is_live(g, id) {
-                    self.insert(id, vector);
+        let day = &mut self.day;
+        let tier = |(g, graph): (usize, &Arc<Graph>)| {
+            Tier::new(graph.clone(), |id| {
+                let is_live = is_live(g, id);
+                if is_live && day.len() > 0 {
+                    day.remove(id);
                 }
-            }
-        }
+                is_live
+            })
+        };
+        self.tiers = graphs.iter().enumerate().map(tier).collect();
+        self.day.tidy();
     }
 
     /// The live rows, in graphs and in the day.
     pub fn len(&self) -> usize {
-        self.rows.len()
+        self.tiers.iter().map(Tier::len).sum::<usize>() + self.day.len()
     }
 
     /// The min(limit, matches) nearest, by rising distance and then by rising id.
     pub fn search(&self, search: &Search<'_>) -> Result<Vec<Hit>> {
-        let mut hits: Vec<Hit> = (self.rows.iter())
-            .filter(|(id, _)| search.subset.is_none_or(|subset| subset.contains(**id)))
-            .map(|(&id, row)| Hit { id, distance: distance(self.metric, search.vector, row) })
-            .filter(|hit| hit.distance <= search.distance_max)
-            .collect();
-        hits.sort_by(|a, b| a.distance.total_cmp(&b.distance));
-        hits.truncate(search.limit);
-        Ok(hits)
+        let search = &Search { limit: search.limit.min(self.len()), ..*search };
+        if search.limit == 0 || search.distance_max < 0.0 {
+            return Ok(Vec::new());
+        }
+        let query = Point::new(self.metric, search.vector);
+        with_scratch(|scratch| {
+            self.aim(query, scratch);
+            let (hits, reach) = self.gather(query, search, true, scratch)?;
+            // A walk cannot show that there are no more matches, and its calibration does not
+            // hold for a query unlike any row.
+            let last = hits.get(search.limit - 1).map(|hit| to_chord(self.metric, hit.distance));
+            if reach.is_none_or(|reach| last.is_some_and(|last| last <= f64::from(reach))) {
+                return Ok(hits);
+            }
+            Ok(self.gather(query, search, false, scratch)?.0)
+        })
     }
 
     /// For each of the rising `ids`, all in the index, a range that surely holds its true
     /// distance from `vector`. Reads RAM alone.
     pub fn bounds(&self, vector: &[f32], ids: &[MemoryId]) -> Vec<(f32, f32)> {
-        ids.iter().map(|id| distance(self.metric, vector, &self.rows[id])).map(|d| (d, d)).collect()
+        let query = Point::new(self.metric, vector);
+        with_scratch(|scratch| {
+            self.aim(query, scratch);
+            let bounds = |&id: &MemoryId| {
+                let mut tiers = self.tiers.iter().zip(&scratch.aims);
+                let measure = tiers
+                    .find_map(|(tier, aim)| {
+                        Some(tier.table().sure_measure(aim, tier.live_row(id)?))
+                    })
+                    .or_else(|| self.day.measure(query, id, &mut scratch.vector))
+                    .expect("an id in the index");
+                (from_chord(self.metric, measure.low), from_chord(self.metric, measure.high))
+            };
+            ids.iter().map(bounds).collect()
+        })
+    }
+
+    fn aim(&self, query: Point<'_>, Scratch { aims, .. }: &mut Scratch) {
+        aims.resize_with(aims.len().max(self.tiers.len()), Aim::default);
+        self.tiers.iter().zip(aims).for_each(|(tier, aim)| tier.table().aim(query, aim));
+    }
+
+    /// Searches every part. Also returns the least reach of the walks, if there were any.
+    fn gather(
+        &self,
+        query: Point<'_>,
+        search: &Search<'_>,
+        may_walk: bool,
+        Scratch { aims, graph, entries, vector }: &mut Scratch,
+    ) -> Result<(Vec<Hit>, Option<f32>)> {
+        let mut shortlist = Shortlist::new(self.metric, search, entries);
+        let tiers = || self.tiers.iter().zip(&*aims);
+        let walks =
+            tiers().filter_map(|(tier, aim)| tier.search(aim, may_walk, graph, &mut shortlist));
+        let reach = walks.reduce(f32::min);
+        let guide = tiers().next().map(|(main, aim)| (main.table(), aim));
+        self.day.search(query, guide, vector, &mut shortlist);
+        Ok((shortlist.finish(query, vector)?, reach))
     }
 }

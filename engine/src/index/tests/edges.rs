@@ -1,0 +1,127 @@
+//! Copies, churn, and vectors at the edges of what is allowed.
+
+use fastrand::Rng;
+
+use super::world::*;
+use crate::index::{Search, distance};
+use crate::{MemoryId, Metric};
+
+#[test]
+fn every_live_memory_is_the_first_hit_for_its_own_vector() {
+    let mut fresh = lingering(&embedded(1, 4000, 70), 5, 0.001).into_iter();
+    let first: Vectors = fresh.by_ref().take(4000).collect();
+    let (mut world, mut rng) = (World::slept(Metric::Cosine, &first), Rng::with_seed(1));
+    for _ in 0..2 {
+        let mut ids = world.ids();
+        rng.shuffle(&mut ids);
+        ids.drain(..2000).for_each(|id| world.forget(id));
+        ids[..667].iter().for_each(|&id| world.put(id, &fresh.next().unwrap()));
+        world.extend(&fresh.by_ref().take(2000).collect::<Vectors>());
+        world.check_own_vectors(1);
+        world.sleep();
+        world.check_own_vectors(1);
+        world.check_own_vectors(3);
+    }
+}
+
+#[test]
+fn thousands_of_copies_harm_nothing() {
+    for jitter in [0.0, 1e-5] {
+        let (mut rows, mut rng) = (embedded(2, 8000, 70), Rng::with_seed(2));
+        let (queries, five) = (hold_out(&mut rows, 200), hold_out(&mut rows, 5));
+        rows.extend((0..5000).map(|index| near(&mut rng, &five[index % 5], jitter)));
+        let mut world = World::slept(Metric::L2, &rows);
+        world.check_recall(&queries, None, &[(10, 0.99)]);
+        world.check_recall(&five, None, &[(10, 0.99), (10, 1.0), (1000, 0.99), (1200, 0.99)]);
+        // The first of each five is the one that the graph links.
+        world.ids()[rows.len() - 5000..][..4985].iter().for_each(|&id| world.forget(id));
+        world.check_recall(&five, None, &[(3, 0.99)]);
+    }
+}
+
+/// Checks searches and bounds with the rows in the day, in a graph, and in both.
+fn check_everywhere(metric: Metric, mut rows: Vectors) {
+    let mut queries = hold_out(&mut rows, 12);
+    queries.extend([rows[7].clone(), vec![1e15; rows[0].len()], vec![-1e-30; rows[0].len()]]);
+    let mut both = World::slept(metric, &rows[..rows.len() - 150]);
+    both.extend(&rows[rows.len() - 150..]);
+    for world in [World::awake(metric, &rows), both] {
+        world.check_recall(&queries, None, &[(1, 1.0), (10, 0.9), (10, 0.9999), (10, 1.0)]);
+        for query in &queries {
+            for (row, (low, high)) in
+                world.rows.values().zip(world.index.bounds(query, &world.ids()))
+            {
+                assert!((low..=high).contains(&distance(metric, query, row)), "{low} to {high}");
+            }
+            let hits = world.index.search(&Search { originals: None, ..world.ask(query, 5, 0.99) });
+            assert_eq!(hits.unwrap().iter().filter(|hit| hit.distance.is_finite()).count(), 5);
+        }
+    }
+}
+
+#[test]
+fn any_width_works() {
+    for width in [1, 2, 15, 64, 65, 112, 113, 241, 1000] {
+        check_everywhere(Metric::L2, isotropic(3, 300, width));
+        check_everywhere(Metric::Cosine, isotropic(4, 300, width));
+    }
+}
+
+#[test]
+fn the_greatest_width_works() {
+    let mut world = World::slept(Metric::Cosine, &isotropic(5, 20, 16_384));
+    world.extend(&isotropic(6, 70, 16_384));
+    world.check_recall(&isotropic(7, 3, 16_384), None, &[(5, 0.99), (5, 1.0)]);
+}
+
+#[test]
+fn any_scale_works() {
+    let changes: [fn(usize, usize, f32) -> f32; 8] = [
+        |_, _, value| value * 1e-30,
+        |_, _, value| value * 1e-42,
+        |_, _, value| value * 1e13,
+        |_, column, value| value + 1e5 * (column % 7) as f32,
+        |_, column, value| value * 10f32.powi(column as i32 % 12 - 6),
+        |row, _, value| value * 10f32.powi(row as i32 % 43 - 30),
+        |row, _, value| if row % 640 == 0 { value * 1e13 } else { value },
+        |row, column, _| (row / [1, 60][column / 60 % 2] % 60 + 1) as f32,
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        println!("change {index}");
+        // Products of numbers below the normal range are slow on some processors.
+        let mut rows = embedded(8, if index == 1 { 300 } else { 3300 }, 120);
+        for (row, values) in rows.iter_mut().enumerate() {
+            values.iter_mut().enumerate().for_each(|(column, x)| *x = change(row, column, *x));
+        }
+        check_everywhere(Metric::L2, rows.clone());
+        check_everywhere(Metric::Cosine, rows);
+    }
+}
+
+#[test]
+fn one_vector_over_and_over_works() {
+    check_everywhere(Metric::L2, vec![vec![0.0; 130]; 400]);
+    check_everywhere(Metric::Cosine, (1..3400).map(|length| vec![length as f32; 3]).collect());
+}
+
+#[test]
+fn random_changes_agree_with_a_plain_list_and_spare_clones() {
+    let mut rng = Rng::with_seed(9);
+    let mut world = World::awake(Metric::L2, &isotropic(9, 1, 5));
+    let mut before = World::awake(Metric::L2, &isotropic(9, 1, 5));
+    for step in 0..20_000 {
+        let ids = if step < 10_000 { 600 } else { 5 };
+        match rng.u32(..3000) {
+            0 => world.sleep(),
+            1..1000 => world.forget(MemoryId(rng.u64(..600))),
+            _ => world.put(MemoryId(rng.u64(..ids)), &gaussian(&mut rng, 5)),
+        }
+        if step % 100 == 0 {
+            for world in [&world, &before] {
+                assert_eq!(world.index.len(), world.rows.len());
+                world.check_recall(&vec![gaussian(&mut rng, 5)], None, &[(1000, 0.9), (3, 1.0)]);
+            }
+            (before.index, before.rows) = (world.index.clone(), world.rows.clone());
+        }
+    }
+}

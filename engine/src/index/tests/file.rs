@@ -1,0 +1,89 @@
+//! Building, writing and reading graphs.
+
+use std::io::ErrorKind;
+use std::sync::Arc;
+
+use fastrand::Rng;
+use parking_lot::Mutex;
+
+use super::world::*;
+use crate::index::{Graph, Index, Search};
+use crate::{Error, Metric};
+
+fn bytes_of(graph: &Graph) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    graph.write(&mut bytes).unwrap();
+    bytes
+}
+
+fn read(width: usize, bytes: &[u8]) -> std::io::Result<Graph> {
+    Graph::read(Metric::L2, width, &mut &*bytes, bytes.len() as u64)
+}
+
+#[test]
+fn a_graph_is_the_same_on_any_threads_and_after_reading() {
+    let world = World::awake(Metric::L2, &embedded(1, 4000, 130));
+    for rows in [0, 1, 100, 4000] {
+        let build = |threads| bytes_of(&world.graph(world.ids()[..rows].to_vec(), threads));
+        let bytes = build(1);
+        assert!(bytes == build(3));
+        assert!(bytes == bytes_of(&read(130, &bytes).unwrap()));
+        assert!(bytes.len() as u64 <= Graph::bytes_estimate(rows, 130));
+    }
+}
+
+#[test]
+fn a_build_reports_its_progress_and_can_be_stopped() {
+    let world = World::awake(Metric::L2, &embedded(2, 3500, 8));
+    let heard = Mutex::new(Vec::new());
+    let build = |threads, stop_at: f32| {
+        Graph::build(Metric::L2, 8, world.ids(), &world, threads, &|done| {
+            heard.lock().push(done);
+            if done >= stop_at { Err(Error::Interrupted) } else { Ok(()) }
+        })
+    };
+    assert!(build(1, 2.0).is_ok());
+    assert!(heard.lock().is_sorted() && heard.lock().last() == Some(&1.0));
+    for stop_at in [0.0, 0.05, 0.5, 0.95] {
+        assert!(matches!(build(2, stop_at), Err(Error::Interrupted)));
+    }
+}
+
+#[test]
+fn any_bytes_are_refused_or_safe_to_search() {
+    let mut rows = embedded(3, 3200, 6);
+    rows.extend_from_within(..50);
+    let world = World::awake(Metric::L2, &rows);
+    let (good, mut rng) = (bytes_of(&world.graph(world.ids(), 1)), Rng::with_seed(3));
+    for len in [0, 31, 32, good.len() - 1] {
+        assert_eq!(read(6, &good[..len]).err().unwrap().kind(), ErrorKind::InvalidData);
+    }
+    let mut searched = 0;
+    for _ in 0..1500 {
+        let mut bytes = good.clone();
+        let words = bytes.as_chunks_mut::<4>().0;
+        let (from_end, within) = (rng.bool(), [16, words.len()][rng.usize(..8).min(1)]);
+        let start = rng.usize(..within);
+        let start = if from_end { words.len() - 1 - start } else { start };
+        let floats = [f32::NAN, f32::INFINITY, f32::MAX, -1.0, 1e-40].map(f32::to_bits);
+        let word = [0, 1, 3000, u32::MAX, rng.u32(..), floats[rng.usize(..5)]][rng.usize(..6)];
+        let count = 1 << rng.usize(..14);
+        words[start..].iter_mut().take(count).for_each(|bytes| *bytes = word.to_le_bytes());
+        let graph = match read(6, &bytes) {
+            Ok(graph) => Arc::new(graph),
+            Err(error) => {
+                assert_eq!(error.kind(), ErrorKind::InvalidData);
+                continue;
+            }
+        };
+        let mut index = Index::new(Metric::L2, 6);
+        index.set_graphs(&[graph], &|_, id| id.0 % 9 > 0);
+        (5000..).zip(&rows[..70]).for_each(|(id, row)| index.insert(crate::MemoryId(id), row));
+        for (limit, recall) in [(1, 0.5), (10, 0.9), (20, 1.0)] {
+            let search = Search { originals: None, ..world.ask(&rows[limit], limit, recall) };
+            assert!(index.search(&search).unwrap().iter().all(|hit| hit.distance >= 0.0));
+        }
+        searched += 1;
+    }
+    assert!(searched > 300, "{searched}");
+}

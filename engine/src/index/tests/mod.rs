@@ -1,0 +1,6 @@
+//! The index against brute force.
+
+mod edges;
+mod file;
+mod recall;
+mod world;

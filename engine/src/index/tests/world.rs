@@ -1,0 +1,194 @@
+//! An index beside the plain list of its vectors, and ways to make those.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use fastrand::Rng;
+
+use crate::index::{Graph, Hit, Index, Originals, Search, Subset, distance};
+use crate::{MemoryId, Metric, Result};
+
+pub type Vectors = Vec<Vec<f32>>;
+
+pub fn gaussian(rng: &mut Rng, width: usize) -> Vec<f32> {
+    let mut normal =
+        || (-2.0 * (1.0 - rng.f32()).ln()).sqrt() * (std::f32::consts::TAU * rng.f32()).cos();
+    (0..width).map(|_| normal()).collect()
+}
+
+pub fn isotropic(seed: u64, rows: usize, width: usize) -> Vectors {
+    let mut rng = Rng::with_seed(seed);
+    (0..rows).map(|_| gaussian(&mut rng, width)).collect()
+}
+
+pub fn near(rng: &mut Rng, centre: &[f32], spread: f32) -> Vec<f32> {
+    gaussian(rng, centre.len()).iter().zip(centre).map(|(noise, x)| x + spread * noise).collect()
+}
+
+/// Like an encoder's output: a few factors behind many columns, and some noise.
+pub fn embedded(seed: u64, rows: usize, width: usize) -> Vectors {
+    let (columns, mut rng) = (isotropic(seed, width, 10), Rng::with_seed(seed + 1));
+    let row = |factors: Vec<f32>| {
+        let mix = |column: &Vec<f32>| column.iter().zip(&factors).map(|(a, b)| a * b).sum();
+        near(&mut rng, &columns.iter().map(mix).collect::<Vec<f32>>(), 0.3)
+    };
+    isotropic(seed + 2, rows, 10).into_iter().map(row).collect()
+}
+
+/// A run of drifting near-copies after each scene, in time order.
+pub fn lingering(scenes: &[Vec<f32>], run: usize, spread: f32) -> Vectors {
+    let mut rng = Rng::with_seed(9);
+    let mut rows = Vec::new();
+    for scene in scenes {
+        let mut frame = scene.clone();
+        for _ in 0..run {
+            frame = near(&mut rng, &frame, spread);
+            rows.push(frame.clone());
+        }
+    }
+    rows
+}
+
+/// Takes out `count` rows, evenly spread, to serve as queries.
+pub fn hold_out(rows: &mut Vectors, count: usize) -> Vectors {
+    let every = rows.len() / count;
+    (0..count).rev().map(|index| rows.remove(index * every + index % every)).collect()
+}
+
+pub struct Only(pub Vec<MemoryId>);
+
+impl Subset for Only {
+    fn contains(&self, id: MemoryId) -> bool {
+        self.0.binary_search(&id).is_ok()
+    }
+
+    fn members(&self) -> &[MemoryId] {
+        &self.0
+    }
+}
+
+pub struct World {
+    pub metric: Metric,
+    pub width: usize,
+    pub index: Index,
+    pub rows: BTreeMap<MemoryId, Vec<f32>>,
+    pub reads: AtomicUsize,
+}
+
+impl Originals for World {
+    fn read(&self, id: MemoryId, vector: &mut [f32]) -> Result<()> {
+        self.reads.fetch_add(1, Ordering::Relaxed);
+        vector.copy_from_slice(&self.rows[&id]);
+        Ok(())
+    }
+}
+
+impl World {
+    /// All of `rows` are in the day, with ids from 1.
+    pub fn awake(metric: Metric, rows: &[Vec<f32>]) -> Self {
+        let width = rows[0].len();
+        let index = Index::new(metric, width);
+        let mut world = Self { metric, width, index, rows: BTreeMap::new(), reads: 0.into() };
+        world.extend(rows);
+        world
+    }
+
+    /// All of `rows` are in one graph.
+    pub fn slept(metric: Metric, rows: &[Vec<f32>]) -> Self {
+        let mut world = Self::awake(metric, rows);
+        world.sleep();
+        world
+    }
+
+    pub fn extend(&mut self, rows: &[Vec<f32>]) {
+        let last = self.rows.keys().next_back().map_or(0, |id| id.0);
+        (last + 1..).zip(rows).for_each(|(id, row)| self.put(MemoryId(id), row));
+    }
+
+    pub fn put(&mut self, id: MemoryId, vector: &[f32]) {
+        self.forget(id);
+        self.index.insert(id, vector);
+        self.rows.insert(id, vector.to_vec());
+    }
+
+    pub fn forget(&mut self, id: MemoryId) {
+        self.index.remove(id);
+        self.rows.remove(&id);
+    }
+
+    pub fn ids(&self) -> Vec<MemoryId> {
+        self.rows.keys().copied().collect()
+    }
+
+    pub fn graph(&self, ids: Vec<MemoryId>, threads: usize) -> Arc<Graph> {
+        Arc::new(Graph::build(self.metric, self.width, ids, self, threads, &|_| Ok(())).unwrap())
+    }
+
+    pub fn sleep(&mut self) {
+        self.index.set_graphs(&[self.graph(self.ids(), 1)], &|_, _| true);
+    }
+
+    pub fn ask<'a>(&'a self, vector: &'a [f32], limit: usize, recall: f32) -> Search<'a> {
+        let distance_max = f32::INFINITY;
+        Search { vector, limit, recall, distance_max, subset: None, originals: Some(self) }
+    }
+
+    /// Every match, by brute force.
+    pub fn matches(&self, search: &Search<'_>) -> Vec<Hit> {
+        let rows = self.rows.iter().filter(|(id, _)| search.admits(**id));
+        let mut hits: Vec<Hit> = rows
+            .map(|(&id, row)| Hit { id, distance: distance(self.metric, search.vector, row) })
+            .filter(|hit| hit.distance <= search.distance_max)
+            .collect();
+        hits.sort_unstable_by_key(|hit| (hit.distance.to_bits(), hit.id));
+        hits
+    }
+
+    /// Checks all that a search promises of each answer, and returns its recall.
+    pub fn check(&self, search: &Search<'_>, matches: &[Hit]) -> f32 {
+        let truth = &matches[..search.limit.min(matches.len())];
+        let hits = self.index.search(search).unwrap();
+        assert_eq!(hits.len(), truth.len());
+        assert!(hits.is_sorted_by(|a, b| (a.distance, a.id) < (b.distance, b.id)), "{hits:?}");
+        if search.recall >= 1.0 {
+            assert_eq!(hits, truth);
+        }
+        let mut found = 0;
+        for hit in &hits {
+            let real = distance(self.metric, search.vector, &self.rows[&hit.id]);
+            assert!((hit.distance - real).abs() <= 0.01 * real, "{hit:?} is really at {real}");
+            assert!(search.admits(hit.id) && real <= search.distance_max);
+            found += usize::from(real <= truth[truth.len() - 1].distance);
+        }
+        if hits.is_empty() { 1.0 } else { found as f32 / hits.len() as f32 }
+    }
+
+    /// Checks that each of `asks`, a limit and a recall, is met over `queries`.
+    pub fn check_recall(&self, queries: &Vectors, subset: Option<&Only>, asks: &[(usize, f32)]) {
+        let subset = subset.map(|only| only as &dyn Subset);
+        let mut sums = vec![0.0; asks.len()];
+        for query in queries {
+            let matches = self.matches(&Search { subset, ..self.ask(query, 1, 1.0) });
+            for (sum, &(limit, recall)) in sums.iter_mut().zip(asks) {
+                *sum += self.check(&Search { subset, ..self.ask(query, limit, recall) }, &matches);
+            }
+        }
+        for (sum, &(limit, recall)) in sums.into_iter().zip(asks) {
+            let reached = sum / queries.len() as f32;
+            // So few queries have a sampling error of their own.
+            let error = (recall * (1.0 - recall) / (queries.len() * limit.min(100)) as f32).sqrt();
+            assert!(
+                reached >= recall - (2.5 * error).max(0.005),
+                "limit {limit}: {reached} for {recall}"
+            );
+        }
+    }
+
+    pub fn check_own_vectors(&self, limit: usize) {
+        for (&id, row) in &self.rows {
+            let hits = self.index.search(&self.ask(row, limit, 0.9)).unwrap();
+            assert_eq!(hits[0], Hit { id, distance: 0.0 });
+        }
+    }
+}
