@@ -1,0 +1,1 @@
+"""The engine's benchmarks. `tools/bench/run` starts them."""

@@ -1,0 +1,73 @@
+"""Running the Rust jobs, taking measurements, and printing tables."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Bench:
+    work: Path
+    jobs: Path
+
+    def command(self, *arguments: object) -> list[str]:
+        return [str(part) for part in (self.jobs, *arguments)]
+
+    def job(self, *arguments: object) -> Any:
+        """The figures that a Rust job prints."""
+        return json.loads(subprocess.check_output(self.command(*arguments)))
+
+    def scratch(self, name: str) -> Path:
+        return fresh(self.work / "scratch" / name)
+
+
+def fresh(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    return folder
+
+
+def seconds(job: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    job()
+    return time.perf_counter() - start
+
+
+def in_new_process(job: Callable[..., T], *arguments: object) -> T:
+    """So that RAM which an earlier job touched neither counts nor helps."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(job, *arguments).result()
+
+
+def ram_bytes(field: str) -> int:
+    """VmRSS for now, or VmHWM for the peak."""
+    return 1024 * int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def device_bytes(folder: Path, job: Callable[[], object]) -> int:
+    """What the block device under the folder is sent during a job, the journal included."""
+    device = folder.stat().st_dev
+
+    def written() -> int:
+        os.sync()
+        return 512 * int(Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}/stat").read_text().split()[6])
+
+    before = written()
+    job()
+    return written() - before
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
+    print(f"\n### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)

@@ -1,0 +1,72 @@
+//! The jobs that `tools/bench/run` times in Rust. Each prints its figures as one line of JSON.
+
+mod data;
+mod life;
+mod search;
+mod ticks;
+mod writes;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Parser;
+
+use data::Matrix;
+
+#[derive(Parser)]
+enum Job {
+    /// Stores the rows, with no index yet.
+    Load { base: PathBuf, store: PathBuf },
+    /// Builds a store's index on one thread.
+    Index { store: PathBuf },
+    /// Makes a store whose last rows are not slept on, with every fifth of the rest forgotten.
+    MidDay { base: PathBuf, store: PathBuf, day_rows: usize },
+    /// For each recall on standard input, answers all queries.
+    Search { store: PathBuf, queries: PathBuf },
+    /// Builds an `hnsw_rs` index.
+    HnswRsBuild { base: PathBuf, folder: PathBuf },
+    /// For each search breadth on standard input, answers all queries.
+    HnswRsSearch { folder: PathBuf, queries: PathBuf },
+    /// Times single durable writes and a bulk load, beside a bare file and sled.
+    Writes { base: PathBuf, folder: PathBuf },
+    /// Commits one memory and one reinforcement at a time, and then sleeps or dies.
+    Day {
+        base: PathBuf,
+        store: PathBuf,
+        commits: usize,
+        #[arg(long)]
+        die: bool,
+    },
+    /// Times opening for writing, up to the first answer.
+    Open {
+        store: PathBuf,
+        queries: PathBuf,
+        #[arg(long)]
+        die: bool,
+    },
+    /// Records and recalls at 10 Hz, through nights and five-second stalls.
+    Ticks { store: PathBuf, queries: PathBuf, ticks: usize },
+}
+
+fn main() -> Result<()> {
+    let figures = match Job::parse() {
+        Job::Load { base, store } => search::load(&Matrix::read(&base)?, &store),
+        Job::Index { store } => search::index(&store),
+        Job::MidDay { base, store, day_rows } => {
+            search::mid_day(&Matrix::read(&base)?, &store, day_rows)
+        }
+        Job::Search { store, queries } => search::serve_ours(&store, &Matrix::read(&queries)?),
+        Job::HnswRsBuild { base, folder } => search::build_hnsw_rs(&Matrix::read(&base)?, &folder),
+        Job::HnswRsSearch { folder, queries } => {
+            search::serve_hnsw_rs(&folder, &Matrix::read(&queries)?)
+        }
+        Job::Writes { base, folder } => writes::compare(&Matrix::read(&base)?, &folder),
+        Job::Day { base, store, commits, die } => {
+            life::day(&Matrix::read(&base)?, &store, commits, die)
+        }
+        Job::Open { store, queries, die } => life::open(&store, &Matrix::read(&queries)?, die),
+        Job::Ticks { store, queries, ticks } => ticks::run(&store, &Matrix::read(&queries)?, ticks),
+    };
+    println!("{}", figures?);
+    Ok(())
+}

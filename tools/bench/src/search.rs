@@ -1,0 +1,74 @@
+//! Building and searching: Dormouse and `hnsw_rs`, through one loop.
+
+use std::path::Path;
+
+use anyhow::Result;
+use dormouse::{MemoryId, Query, Store, VISUAL};
+use hnsw_rs::prelude::{AnnT, DistL2, Hnsw, HnswIo};
+use serde_json::{Value, json};
+
+use crate::data::{Matrix, peak_ram_bytes, timed};
+
+const K: usize = 10;
+
+pub fn load(base: &Matrix, path: &Path) -> Result<Value> {
+    base.builder().indexes(false).open(path)?.remember_many(base.memories())?;
+    Ok(Value::Null)
+}
+
+/// From opening the store to a durable index on disk.
+pub fn index(path: &Path) -> Result<Value> {
+    let builder = Store::builder().create(false).indexes(false).threads(1);
+    let ((), seconds) = timed(|| builder.open(path)?.compact())?;
+    Ok(json!({"seconds": seconds, "ram_bytes": peak_ram_bytes()?}))
+}
+
+pub fn mid_day(base: &Matrix, path: &Path, day_rows: usize) -> Result<Value> {
+    // With no thread of its own the store leaves the whole day unindexed, which is the worst case.
+    let store = base.builder().indexes(false).background(false).open(path)?;
+    let (slept_on, mut memories) = (base.rows().len() - day_rows, base.memories());
+    store.remember_many(memories.by_ref().take(slept_on))?;
+    store.nrem()?;
+    store.remember_many(memories)?;
+    let mut transaction = store.transaction();
+    for row in (0..slept_on).step_by(5) {
+        transaction.forget(MemoryId(row as u64 + 1));
+    }
+    transaction.commit()?;
+    Ok(Value::Null)
+}
+
+pub fn serve_ours(path: &Path, queries: &Matrix) -> Result<Value> {
+    let store = Store::builder().read_only(true).open(path)?;
+    serve(queries, |query, recall| {
+        let hits = store.recall(Query::new(VISUAL, query).limit(K).recall(recall))?;
+        Ok(hits.into_iter().map(|hit| hit.id.0 as usize - 1).collect())
+    })
+}
+
+pub fn build_hnsw_rs(base: &Matrix, folder: &Path) -> Result<Value> {
+    let index = Hnsw::new(16, base.rows().len(), 16, 200, DistL2);
+    base.rows().enumerate().for_each(|(number, row)| index.insert((row, number)));
+    index.file_dump(folder, "index")?;
+    Ok(Value::Null)
+}
+
+pub fn serve_hnsw_rs(folder: &Path, queries: &Matrix) -> Result<Value> {
+    let mut files = HnswIo::new(folder, "index");
+    let index: Hnsw<f32, DistL2> = files.load_hnsw()?;
+    serve(queries, |query, breadth| {
+        Ok(index.search(query, K, breadth as usize).iter().map(|found| found.d_id).collect())
+    })
+}
+
+/// Makes one call for each query, as a robot would.
+fn serve(queries: &Matrix, search: impl Fn(&[f32], f32) -> Result<Vec<usize>>) -> Result<Value> {
+    for line in std::io::stdin().lines() {
+        let effort = line?.parse()?;
+        let (rows, seconds) = timed(|| {
+            queries.rows().map(|query| search(query, effort)).collect::<Result<Vec<_>>>()
+        })?;
+        println!("{}", json!({"seconds": seconds, "rows": rows}));
+    }
+    Ok(Value::Null)
+}
