@@ -54,11 +54,21 @@ impl Checkpoint {
                 );
                 Ok(Some(Self { fallback: Some(damage), ..previous }))
             }
-            Ok(None) => Err(Error::Checkpoint(format!("{damage}, and there is no earlier one"))),
-            Err(more) => {
-                Err(Error::Checkpoint(format!("{damage}; nor can the one before: {more}")))
-            }
+            Ok(None) | Err(_) => Err(Error::Checkpoint(format!(
+                "{damage}, and no earlier one is whole; use a backup, or discard it to start afresh"
+            ))),
         }
+    }
+
+    /// Removes the store's brain for good, so that the next one starts afresh. Memories and steps
+    /// stay.
+    ///
+    /// # Errors
+    /// The store's.
+    pub fn discard(store: &Store) -> Result<()> {
+        let mut transaction = store.transaction();
+        transaction.remove_state(STATE).remove_state(PRIORITIES_STATE);
+        Ok(transaction.commit().map(drop)?)
     }
 
     /// Makes `weights` the store's brain, with a fresh optimiser. Its age and hormones stay.

@@ -12,7 +12,7 @@ use dormouse::{MemoryId, Query, Snapshot};
 pub(crate) use diary::{Diary, Moment};
 pub(crate) use gist::{Gist, Gists};
 
-use crate::{Config, Hormones, Recall, Result};
+use crate::{Config, Hormones, Pace, Recall, Result};
 
 /// What the present moment called up.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,7 +45,7 @@ impl Association {
         }
     }
 
-    /// Becomes what the cues in `input` call up. It reads no disk.
+    /// Becomes what the cues in `input` call up.
     pub(crate) fn recall(
         &mut self,
         snapshot: &Snapshot,
@@ -63,7 +63,11 @@ impl Association {
                 continue;
             };
             let query = Query::new(&sense.name, values).limit(config.recall.neighbours);
-            let hits = snapshot.recall(query.max_distance(radius).without_disk())?;
+            let hits = snapshot.recall(match config.pace {
+                // Only exact answers are the same whenever the index happened to be built.
+                Pace::LockStep => query.max_distance(radius).exact(),
+                Pace::Background { .. } => query.max_distance(radius).without_disk(),
+            })?;
             let likeness = |distance: f32| (1.0 - distance / radius).clamp(0.0, 1.0);
             self.familiarity =
                 self.familiarity.min(hits.first().map_or(0.0, |hit| likeness(hit.distance)));

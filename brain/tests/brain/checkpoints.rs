@@ -3,7 +3,7 @@
 use std::fs;
 
 use dormouse::disk::SimulatedDisk;
-use dormouse::{End, Settings, Store};
+use dormouse::{End, Memory, Settings, Store};
 use dormouse_brain::network::Weights;
 use dormouse_brain::{Brain, Checkpoint, Error, Sense};
 
@@ -45,6 +45,30 @@ fn a_restored_brain_goes_on_bit_for_bit() {
         assert!(life(true, seed) == life(false, seed), "seed {seed}");
     }
     assert!(life(false, 0).0 != life(false, 1).0);
+}
+
+#[test]
+fn lock_step_does_not_depend_on_when_the_index_was_built() {
+    let life = |indexed: bool| {
+        let store = world::store();
+        let mut brain = Brain::open(&store, config()).unwrap();
+        let mut rng = fastrand::Rng::with_seed(1);
+        let memory = |at: usize| {
+            let view: [f32; 8] =
+                std::array::from_fn(|room| rng.f32() / 8.0 + f32::from(room == at % 8));
+            Memory::new().vector("visual", view).note(format!(
+                "action {}, outcome -{}",
+                at % 3,
+                at % 5
+            ))
+        };
+        store.remember_many((0..1500).map(memory)).unwrap();
+        if indexed {
+            store.compact().unwrap();
+        }
+        live(&mut brain, 100)
+    };
+    assert!(life(true) == life(false));
 }
 
 #[test]
@@ -142,4 +166,7 @@ fn a_checkpoint_of_another_shape_is_refused_and_kept() {
     other.senses[2] = Sense::new("battery", 1);
     assert!(matches!(Brain::open(&store, other), Err(Error::OtherInputs { .. })));
     assert_eq!(store.snapshot().stats().revision, before);
+
+    Checkpoint::discard(&store).unwrap();
+    Brain::open(&store, wider).unwrap();
 }

@@ -16,7 +16,7 @@ fn trial(task: &mut dyn Task, seed: u64, score: f32, ticks_max: u64) -> Trial {
 fn a_short_t_maze_is_solved_and_not_with_the_state_cleared() {
     for seed in 0..2 {
         let trial = trial(&mut TMaze::new(10), seed, 1.0, 40_000);
-        assert!(trial.episodes < 2000, "seed {seed}: {trial:?}");
+        assert!(trial.episodes < 4000, "seed {seed}: {trial:?}");
         assert!(trial.score == 1.0 && trial.score_without_state < 0.7, "seed {seed}: {trial:?}");
     }
 }

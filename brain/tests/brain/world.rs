@@ -35,17 +35,21 @@ pub fn frozen() -> Config {
     config
 }
 
-/// Shows it a room, in silence.
 pub fn look(brain: &mut Brain, room: usize) -> Decision {
+    show(brain, room).unwrap()
+}
+
+/// Shows it a room, in silence.
+fn show(brain: &mut Brain, room: usize) -> Result<Decision> {
     let view: [f32; ROOMS] = std::array::from_fn(|at| if at == room { 1.0 } else { 0.05 });
-    brain.think(&[&view, &[0.0], &[room as f32 / 8.0]]).unwrap()
+    brain.think(&[&view, &[0.0], &[room as f32 / 8.0]])
 }
 
 /// One tick of a life that depends on the brain's age alone. Each room pays for one action, and
 /// hurts for another.
 pub fn tick(brain: &mut Brain) -> Result<(usize, Vec<f32>)> {
     let room = (brain.status().ticks / 3) as usize % ROOMS;
-    let action = look(brain, room).action;
+    let action = show(brain, room)?.action;
     brain.acted(action)?;
     brain.outcome([0.3, 0.0, -0.6][(action + room) % ACTIONS], None)?;
     Ok((action, [brain.values(), &brain.hormones().levels()].concat()))
