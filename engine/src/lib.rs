@@ -63,3 +63,7 @@ pub use recall::{Dreams, Filter, Query};
 pub use replay::{Replay, Sampling, Window};
 pub use sleep::{Forecast, Scene};
 pub use store::{Builder, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide.md")]
+mod guide {}
