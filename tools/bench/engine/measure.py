@@ -60,7 +60,7 @@ def device_bytes(folder: Path, job: Callable[[], object]) -> int:
     device = folder.stat().st_dev
 
     def written() -> int:
-        os.sync()
+        subprocess.run(["sync", "--file-system", folder], check=True)
         return 512 * int(Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}/stat").read_text().split()[6])
 
     before = written()
