@@ -8,6 +8,7 @@ mod import;
 mod json;
 mod open;
 mod options;
+mod sheet;
 mod sources;
 mod terminal;
 mod time;

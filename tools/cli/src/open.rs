@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::Result;
-use dormouse::{Builder, Schema, Snapshot, Store};
+use dormouse::{Builder, Schema, Settings, Snapshot, Store};
 
 use crate::terminal::progress;
 
@@ -40,8 +40,8 @@ pub fn schema(snapshot: &Snapshot) -> Schema {
 }
 
 /// How much to commit at once: enough to hide the sync, and little beside RAM or a budget.
-pub fn batch_bytes(snapshot: &Snapshot) -> usize {
-    let share_of_budget = snapshot.settings().bytes_max.map_or(u64::MAX, |bytes| bytes / 32);
+pub fn batch_bytes(settings: &Settings) -> usize {
+    let share_of_budget = settings.bytes_max.map_or(u64::MAX, |bytes| bytes / 32);
     share_of_budget.min(16 << 20) as usize
 }
 

@@ -6,14 +6,19 @@
 mod backup;
 mod compact;
 mod completions;
+mod demo;
+mod export;
 mod forget;
+mod import;
 mod init;
 mod list;
 mod man;
 mod pin;
+mod recall;
 mod reinforce;
 mod remember;
 mod salvage;
+mod show;
 mod sleep;
 mod stats;
 mod unpin;
@@ -39,9 +44,13 @@ macro_rules! commands {
 
 // In the order of the help.
 commands! {
+    Demo => demo,
     Init => init,
+    Import => import,
     Remember => remember,
+    Recall => recall,
     List => list,
+    Show => show,
     Stats => stats,
     Forget => forget,
     Pin => pin,
@@ -49,6 +58,7 @@ commands! {
     Reinforce => reinforce,
     Sleep => sleep,
     Compact => compact,
+    Export => export,
     Verify => verify,
     Salvage => salvage,
     Backup => backup,

@@ -3,11 +3,67 @@
 //! The marks are spread over sixteen states, so that the table of states stays short and a commit
 //! rewrites only a little, even after many thousands of files.
 
-use dormouse::Snapshot;
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use dormouse::{Snapshot, Transaction};
+use serde::{Deserialize, Serialize};
 
 const PREFIX: &str = "dormouse.imports.";
+const STATES: usize = 16;
 
 /// The names of the states that are not marks.
 pub fn user_states(snapshot: &Snapshot) -> impl Iterator<Item = &str> {
     snapshot.state_names().filter(|name| !name.starts_with(PREFIX))
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Mark {
+    /// How many of the file's entries are in the store.
+    pub done: u64,
+    /// For an export: from which of its ids on, what is added to them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shifts: Vec<(u64, u64)>,
+}
+
+/// By the hash of a file and of all else that decides what it imports as.
+#[derive(Default)]
+pub struct Marks {
+    states: [BTreeMap<u128, Mark>; STATES],
+    changed: BTreeSet<usize>,
+}
+
+impl Marks {
+    pub fn read(snapshot: &Snapshot) -> Result<Self> {
+        let mut marks = Self::default();
+        for (number, state) in marks.states.iter_mut().enumerate() {
+            if let Some(bytes) = snapshot.state(&name(number))? {
+                *state = serde_json::from_slice(&bytes).context("the record of past imports")?;
+            }
+        }
+        Ok(marks)
+    }
+
+    pub fn get(&self, hash: u128) -> Mark {
+        self.states[hash as usize % STATES].get(&hash).cloned().unwrap_or_default()
+    }
+
+    pub fn set(&mut self, hash: u128, mark: Mark) {
+        self.states[hash as usize % STATES].insert(hash, mark);
+        self.changed.insert(hash as usize % STATES);
+    }
+
+    /// Adds what has changed to the transaction.
+    pub fn write(&mut self, transaction: &mut Transaction) -> Result<()> {
+        for number in std::mem::take(&mut self.changed) {
+            // An older version would claim too little, so none is kept to fall back on.
+            let bytes = serde_json::to_vec(&self.states[number])?;
+            transaction.remove_state(name(number)).put_state(name(number), bytes);
+        }
+        Ok(())
+    }
+}
+
+fn name(number: usize) -> String {
+    format!("{PREFIX}{number:x}")
 }

@@ -42,14 +42,12 @@ struct PayloadField {
 }
 
 impl Line {
+    pub fn is_memory(&self) -> bool {
+        self.store.is_none() && self.state.is_none() && self.step.is_none() && self.end.is_none()
+    }
+
     pub fn into_memory(self) -> Result<Memory> {
-        ensure!(
-            self.store.is_none()
-                && self.state.is_none()
-                && self.step.is_none()
-                && self.end.is_none(),
-            "this is part of an export, which `dormouse import` reads whole"
-        );
+        ensure!(self.is_memory(), "this is part of an export, which `dormouse import` reads");
         let mut memory = Memory::new();
         for (name, List(values)) in self.vectors.into_iter().flat_map(|vectors| vectors.0) {
             memory = memory.vector(name, values);

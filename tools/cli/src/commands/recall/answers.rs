@@ -1,0 +1,146 @@
+//! Gathering queries into batches, and printing their hits.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use dormouse::{Dreams, Hit, Memory, MemoryId, Snapshot};
+use serde::Serialize;
+
+use super::Args;
+use crate::commands::list::Listing;
+use crate::json::Moment;
+use crate::sources::{self, Entry, Reader};
+use crate::terminal::{Output, PipeClosed, note, progress};
+
+/// The queries of one batch take about this much RAM, with their hits.
+const BATCH_BYTES: usize = 4 << 20;
+
+pub struct Answers<'a> {
+    args: &'a Args,
+    snapshot: &'a Snapshot,
+    output: &'a mut Output,
+    table: Listing,
+    batch: Vec<Memory>,
+    batch_bytes: usize,
+    answered: usize,
+    has_hits: bool,
+    to_reinforce: Vec<MemoryId>,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    query: usize,
+    hits: Vec<ShownHit>,
+}
+
+#[derive(Serialize)]
+struct ShownHit {
+    id: u64,
+    key: Option<String>,
+    distance: f32,
+    score: f64,
+    time: Moment,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    dream: bool,
+}
+
+impl<'a> Answers<'a> {
+    pub fn new(args: &'a Args, snapshot: &'a Snapshot, output: &'a mut Output) -> Self {
+        let (batch, batch_bytes, answered, has_hits, to_reinforce) = Default::default();
+        let table = Listing::new();
+        Self { args, snapshot, output, table, batch, batch_bytes, answered, has_hits, to_reinforce }
+    }
+
+    pub fn ask_each_in(&mut self, path: &Path) -> Result<()> {
+        let options = self.args.source_options(self.snapshot);
+        let files = sources::files(&[path.into()], None)?;
+        for (done, path) in files.iter().enumerate() {
+            let mut reader = Reader::open(path, &options)?;
+            while let Some(entry) = reader.read()? {
+                if let Entry::Memory(cue) | Entry::Exported(_, cue) = entry {
+                    self.ask(cue).with_context(|| reader.position())?;
+                }
+                if self.batch_bytes >= BATCH_BYTES {
+                    self.answer()?;
+                    progress::show(
+                        "recalling",
+                        (done as f32 + reader.share()) / files.len() as f32,
+                    );
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Checks the cue now, while its place in the file is known.
+    pub fn ask(&mut self, cue: Memory) -> Result<()> {
+        drop(self.args.query(&cue)?);
+        let is_used = |name: &String| {
+            self.args.modality.as_ref().is_none_or(|first| first == name)
+                || self.args.rank.and.iter().any(|(other, _)| other == name)
+        };
+        for vector in cue.vectors.iter().filter(|vector| is_used(&vector.modality)) {
+            let modality = self.snapshot.modality(&vector.modality)?;
+            vector.encoder.iter().try_for_each(|encoder| modality.check_encoder(encoder))?;
+            modality.check_vector(&vector.values)?;
+        }
+        self.batch_bytes += cue.bytes() + self.args.k.min(BATCH_BYTES) * size_of::<Hit>();
+        self.batch.push(cue);
+        Ok(())
+    }
+
+    fn answer(&mut self) -> Result<()> {
+        let (args, batch) = (self.args, std::mem::take(&mut self.batch));
+        let filter = args.filters.filter(match (args.only_dreams, args.dreams) {
+            (true, _) => Dreams::Only,
+            (_, true) => Dreams::With,
+            _ => Dreams::Without,
+        });
+        let queries = batch.iter().map(|cue| Ok(args.query(cue)?.filter(filter.clone())));
+        let queries = queries.collect::<Result<Vec<_>>>()?;
+        let threads = args.threads.or_else(|| std::thread::available_parallelism().ok());
+        for hits in self.snapshot.recall_many(&queries, threads.map_or(1, usize::from))? {
+            self.has_hits |= !hits.is_empty();
+            self.to_reinforce.extend(hits.iter().filter(|_| args.reinforce).map(|hit| hit.id));
+            let printed = self.print(&hits);
+            self.unless_still_due(printed)?;
+            self.answered += 1;
+        }
+        self.batch_bytes = 0;
+        Ok(())
+    }
+
+    fn print(&mut self, hits: &[Hit]) -> Result<()> {
+        let (query, mut shown) = (self.answered, Vec::with_capacity(hits.len()));
+        for &Hit { id, distance, .. } in hits {
+            let memory = self.snapshot.details(id)?;
+            if self.output.is_json {
+                let (key, score, time) = (memory.key, memory.score, Moment(memory.time));
+                let dream = memory.dream.is_some();
+                shown.push(ShownHit { id: id.0, key, distance, score, time, dream });
+            } else {
+                let query = self.args.file.is_some().then_some(query);
+                self.table.row(Some((query, distance)), memory, self.output)?;
+            }
+        }
+        if self.output.is_json { self.output.json(&Answer { query, hits: shown }) } else { Ok(()) }
+    }
+
+    /// A closed pipe ends the command only if it has nothing to write to the store.
+    fn unless_still_due(&self, printed: Result<()>) -> Result<()> {
+        printed.or_else(|error| {
+            ensure!(self.args.reinforce && error.is::<PipeClosed>(), error);
+            Ok(())
+        })
+    }
+
+    /// Returns the hits to reinforce.
+    pub fn finish(mut self) -> Result<Vec<MemoryId>> {
+        self.answer()?;
+        if !self.has_hits && !self.output.is_json {
+            note("no memory matches");
+        }
+        let printed = self.table.print(self.output);
+        self.unless_still_due(printed).map(|()| self.to_reinforce)
+    }
+}

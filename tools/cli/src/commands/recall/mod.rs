@@ -1,0 +1,161 @@
+mod answers;
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use answers::Answers;
+use anyhow::{Context, Result, anyhow, bail};
+use clap::ArgGroup;
+use dormouse::{Memory, MemoryId, Query, Snapshot};
+
+use crate::open;
+use crate::options::{Filters, numbers};
+use crate::sources::Options;
+use crate::terminal::Output;
+
+/// Find the memories nearest to a vector, to a memory, or to each row of a file
+///
+/// Cosine distance is 1 - cos, and L2 distance is not squared. Recall changes nothing and works
+/// beside a writer, unless it is to --reinforce.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  dormouse recall robot.mem --modality visual --vector 0.6,-0.8 -k 5
+  dormouse recall robot.mem --like 42 --near -2,1.5 --within 3 --tag kitchen
+  dormouse recall robot.mem --like 42 --modality visual --and audio=0.5 --recency-weight 0.1
+  dormouse recall robot.mem --file queries.npy --recall 0.95 --json")]
+#[command(group(ArgGroup::new("cue").required(true).args(["vector", "like", "file"])))]
+pub struct Args {
+    /// The store's folder
+    store: PathBuf,
+    /// The modality to search [default: the only one that fits]
+    #[arg(long, value_name = "NAME")]
+    modality: Option<String>,
+    /// Search for these values
+    #[arg(long, value_name = "1,2,3", value_parser = numbers::<f32>, allow_hyphen_values = true)]
+    vector: Option<Values>,
+    /// Search for the vector of this memory, which is then its own nearest
+    #[arg(long, value_name = "ID")]
+    like: Option<u64>,
+    /// Search for each row of anything that `import` reads
+    #[arg(long)]
+    file: Option<PathBuf>,
+    /// The most hits for each query
+    #[arg(short, long = "limit", value_name = "N", default_value_t = 10)]
+    k: usize,
+    /// The share of the true nearest memories to find
+    #[arg(long, value_name = "SHARE", default_value_t = 0.99)]
+    recall: f32,
+    /// Find the true nearest memories
+    #[arg(long, conflicts_with = "recall")]
+    exact: bool,
+    /// Raise the score of each hit, because it was of use
+    #[arg(long)]
+    reinforce: bool,
+    /// How many threads answer a file's queries [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+    #[command(flatten)]
+    filters: Filters,
+    /// No farther than this from the query
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    max_distance: Option<f32>,
+    /// Dreams too
+    #[arg(long)]
+    dreams: bool,
+    /// Dreams alone
+    #[arg(long)]
+    only_dreams: bool,
+    #[command(flatten)]
+    rank: Rank,
+}
+
+/// Under this name, clap takes it for one value.
+type Values = Vec<f32>;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Rank")]
+struct Rank {
+    /// Compare another of the query's modalities too; the first has weight 1
+    #[arg(long, value_name = "NAME[=WEIGHT]", value_parser = weighted, conflicts_with = "vector")]
+    and: Vec<(String, f32)>,
+    /// Rank by distance - X × score / score-max
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
+    score_weight: f32,
+    /// Rank by distance - X / (1 + age / half-life)
+    #[arg(long, value_name = "X", default_value_t = 0.0)]
+    recency_weight: f32,
+    /// The age, from the newest memory, at which recency has halved; such as 90s or 12h
+    #[arg(long, value_name = "DURATION", default_value = "24h", value_parser = duration)]
+    half_life: Duration,
+}
+
+pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    let store = open::builder().indexes(true).read_only(!args.reinforce).open(&args.store)?;
+    open::closing(store, |store| {
+        let snapshot = store.snapshot();
+        args.modality.iter().try_for_each(|name| snapshot.modality(name).map(drop))?;
+        let mut answers = Answers::new(&args, &snapshot, output);
+        match (&args.vector, args.like, &args.file) {
+            (Some(values), ..) => {
+                let name = args.modality_of_bare(values, &snapshot)?;
+                answers.ask(Memory::new().vector(name, values))?;
+            }
+            (_, Some(id), _) => {
+                answers.ask(snapshot.memory(MemoryId(id))?).context(format!("memory {id}"))?;
+            }
+            (.., file) => file.iter().try_for_each(|path| answers.ask_each_in(path))?,
+        }
+        let mut transaction = store.transaction();
+        answers.finish()?.into_iter().fold(&mut transaction, |all, id| all.reinforce(id));
+        if !transaction.is_empty() {
+            transaction.commit()?;
+        }
+        Ok(())
+    })
+}
+
+impl Args {
+    fn source_options(&self, snapshot: &Snapshot) -> Options {
+        let known = snapshot.modalities().to_vec();
+        // With one modality, a wrong width is then reported as that.
+        let only = known.first().filter(|_| known.len() == 1).map(|only| only.name.clone());
+        Options { modality: self.modality.clone().or(only), known }
+    }
+
+    fn modality_of_bare(&self, values: &[f32], snapshot: &Snapshot) -> Result<String> {
+        self.source_options(snapshot).modality_for(values.len())
+    }
+
+    /// The query that a cue stands for, without its filter.
+    fn query<'a>(&'a self, cue: &'a Memory) -> Result<Query<'a>> {
+        let values = |name| cue.values(name).with_context(|| format!("it has no {name:?} vector"));
+        let name = match (&self.modality, &cue.vectors[..]) {
+            (Some(name), _) => name,
+            (None, [only]) => &only.modality,
+            (None, all) => bail!("it has {} vectors; choose one with --modality", all.len()),
+        };
+        let mut query = Query::new(name, values(name)?);
+        for (name, weight) in &self.rank.and {
+            query = query.and(name, values(name)?, *weight);
+        }
+        Ok(query
+            .limit(self.k)
+            .recall(if self.exact { 1.0 } else { self.recall })
+            .max_distance(self.max_distance.unwrap_or(f32::INFINITY))
+            .score_weight(self.rank.score_weight)
+            .recency_weight(self.rank.recency_weight)
+            .half_life(self.rank.half_life))
+    }
+}
+
+fn weighted(text: &str) -> Result<(String, f32)> {
+    let (name, weight) = text.rsplit_once('=').unwrap_or((text, "1"));
+    Ok((name.into(), weight.parse().map_err(|_| anyhow!("{weight:?} is not a number"))?))
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    let span: jiff::Span = (text.parse().or_else(|_| format!("{text}s").parse()))
+        .map_err(|_| anyhow!("write a duration such as 90s, 12h or 7d"))?;
+    Ok(span.to_duration(jiff::SpanRelativeTo::days_are_24_hours())?.try_into()?)
+}

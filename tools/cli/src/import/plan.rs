@@ -1,0 +1,209 @@
+//! The first pass: checking all input, and working out what the store needs in order to take it.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use dormouse::{Memory, Metric, Modality, Schema, Settings, Snapshot, limits};
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use super::Request;
+use super::meta::Meta;
+use crate::open;
+use crate::sources::{Entry, Options, Reader, vouch};
+use crate::terminal::{note, progress};
+
+/// How far a squared length may be from 1 in a row that was normalised and then rounded to `f16`.
+const UNIT_TOLERANCE: f32 = 0.01;
+/// Ids stay exact in JSON and in `f64`, even when added to a store's own.
+const EXPORTED_ID_MAX: u64 = 1 << 52;
+
+pub struct Plan<'a> {
+    pub request: &'a Request,
+    pub options: Options,
+    /// What the store will have.
+    pub schema: Schema,
+    pub files: Vec<CheckedFile<'a>>,
+    pub meta: Option<Meta>,
+    snapshot: Option<Snapshot>,
+    /// New modalities with no metric given, all of whose vectors so far have length 1.
+    maybe_cosine: HashSet<String>,
+    key_hashes: HashSet<u128>,
+}
+
+pub struct CheckedFile<'a> {
+    pub path: &'a Path,
+    /// Of its content, its modalities, and its part of the meta table.
+    pub hash: u128,
+    pub entries: u64,
+    pub memories: u64,
+}
+
+impl<'a> Plan<'a> {
+    /// `snapshot` is the store's, if there is one yet.
+    pub fn check(request: &'a Request, snapshot: Option<Snapshot>) -> Result<Self> {
+        let schema = snapshot.as_ref().map(open::schema).unwrap_or_default();
+        let options =
+            Options { modality: request.modality.clone(), known: schema.modalities.clone() };
+        let (files, maybe_cosine, key_hashes) = Default::default();
+        let mut plan = Self {
+            request,
+            options,
+            schema,
+            files,
+            meta: None,
+            snapshot,
+            maybe_cosine,
+            key_hashes,
+        };
+        let meta_hash = request.meta.as_deref().map(content_hash).transpose()?;
+        let mut memories = 0;
+        for path in &request.files {
+            let file = plan.check_file(path, meta_hash.map(|hash| (hash, memories)))?;
+            memories += file.memories;
+            plan.files.push(file);
+        }
+        let check_meta = |path| Meta::check(path, memories, &plan.schema);
+        plan.meta = request.meta.as_deref().map(check_meta).transpose()?;
+        plan.settle_metrics();
+        // It would keep the space of what makes way for the import.
+        plan.snapshot = None;
+        Ok(plan)
+    }
+
+    fn check_file(&mut self, path: &'a Path, meta: Option<(u128, u64)>) -> Result<CheckedFile<'a>> {
+        let mut reader = Reader::open(path, &self.options)?;
+        let (mut entries, mut memories, mut modalities) = (0, 0, BTreeSet::new());
+        let mut exported_keys = HashSet::new();
+        while let Some(mut entry) = reader.read()? {
+            if entries % 256 == 0 {
+                let done = self.files.len() as f32 + reader.share();
+                progress::show("checking", done / self.request.files.len() as f32);
+            }
+            self.check_entry(&mut entry, &mut exported_keys).with_context(|| reader.position())?;
+            entries += 1;
+            if let Entry::Memory(memory) | Entry::Exported(_, memory) = entry {
+                memories += 1;
+                modalities.extend(memory.vectors.into_iter().map(|vector| vector.modality));
+            }
+        }
+        let hash = xxh3_128(&serde_json::to_vec(&(content_hash(path)?, modalities, meta))?);
+        Ok(CheckedFile { path, hash, entries, memories })
+    }
+
+    fn check_entry(&mut self, entry: &mut Entry, exported_keys: &mut HashSet<u128>) -> Result<()> {
+        match entry {
+            Entry::Memory(memory) => {
+                if let [vector] = &mut memory.vectors[..] {
+                    vector.encoder = vector.encoder.take().or_else(|| self.request.encoder.clone());
+                }
+                self.check_memory(memory)
+            }
+            Entry::Exported(id, memory) => {
+                ensure!(id.0 <= EXPORTED_ID_MAX, "id {id} is over the limit of {EXPORTED_ID_MAX}");
+                ensure!(!memory.vectors.is_empty(), "a memory in an export needs a vector");
+                if let Some(key) = &memory.key {
+                    ensure!(
+                        exported_keys.insert(xxh3_128(key.as_bytes())),
+                        "key {key:?} comes twice"
+                    );
+                }
+                super::restore::cap_score(memory, &self.schema.settings);
+                self.check_memory(memory)
+            }
+            Entry::Store { schema, last_id, sleeps } => {
+                ensure!(self.request.meta.is_none(), "an export is whole, and takes no --meta");
+                ensure!(last_id.0.max(*sleeps) <= EXPORTED_ID_MAX, "its counts are over the limit");
+                self.adopt_settings(&schema.settings);
+                schema.modalities.iter().try_for_each(|modality| {
+                    self.maybe_cosine.remove(&modality.name);
+                    Ok(self.schema.define(modality)?)
+                })
+            }
+            Entry::Step(step) => Ok(step.check()?),
+            Entry::State(name, _) => {
+                let most = limits::NAME_BYTES_MAX;
+                ensure!((1..=most).contains(&name.len()), "a state's name takes 1 to {most} bytes");
+                Ok(())
+            }
+        }
+    }
+
+    /// A store that has a life or settings of its own keeps its settings.
+    fn adopt_settings(&mut self, exported: &Settings) {
+        let is_unused = self.snapshot.as_ref().is_none_or(|it| it.stats().last_id.0 == 0);
+        if is_unused && self.files.is_empty() && self.schema.settings == Settings::default() {
+            self.schema.settings = exported.clone();
+        } else if self.schema.settings != *exported {
+            note("the export has other settings; the store keeps its own");
+        }
+    }
+
+    fn check_memory(&mut self, memory: &mut Memory) -> Result<()> {
+        let Request { metric, encoder, .. } = self.request;
+        for vector in &memory.vectors {
+            let (name, width) = (&vector.modality, vector.values.len());
+            let is_new = !self.schema.modalities.iter().any(|modality| modality.name == *name);
+            if is_new || metric.is_some() {
+                let encoder = vector.encoder.as_ref().or(encoder.as_ref()).filter(|_| is_new);
+                let modality = Modality::new(name, width, metric.unwrap_or(Metric::L2));
+                self.schema.define(&modality.encoder(encoder.cloned().unwrap_or_default()))?;
+                self.maybe_cosine.extend(metric.is_none().then(|| name.clone()));
+            }
+            if self.maybe_cosine.contains(name) && !has_unit_length(&vector.values) {
+                self.maybe_cosine.remove(name);
+            }
+        }
+        vouch(memory, &self.schema.modalities, encoder.as_slice())?;
+        memory.check(&self.schema)?;
+        let Some(key) = &memory.key else { return Ok(()) };
+        if self.key_hashes.insert(xxh3_128(key.as_bytes())) && memory.vectors.is_empty() {
+            let known = self.snapshot.as_ref().map(|it| it.find(key)).transpose()?.flatten();
+            ensure!(known.is_some(), "no memory has key {key:?}, and a new one needs a vector");
+        }
+        Ok(())
+    }
+
+    fn settle_metrics(&mut self) {
+        for modality in &mut self.schema.modalities {
+            if self.maybe_cosine.contains(&modality.name) {
+                modality.metric = Metric::Cosine;
+            }
+        }
+    }
+
+    /// Says what the store has gained.
+    pub fn announce_modalities(&self) {
+        for Modality { name, width, metric, .. } in
+            &self.schema.modalities[self.options.known.len()..]
+        {
+            let why = match self.maybe_cosine.contains(name) {
+                true => ", as all its vectors have length 1",
+                false => "",
+            };
+            note(format_args!("new modality {name:?}: width {width}, metric {metric}{why}"));
+        }
+    }
+}
+
+fn has_unit_length(values: &[f32]) -> bool {
+    // Several sums, so that they run side by side.
+    let (eights, rest) = values.as_chunks::<8>();
+    let sums = eights.iter().fold([0.0; 8], |sums, eight| {
+        std::array::from_fn(|lane| sums[lane] + eight[lane] * eight[lane])
+    });
+    let square = sums.iter().sum::<f32>() + rest.iter().map(|value| value * value).sum::<f32>();
+    (square - 1.0).abs() <= UNIT_TOLERANCE
+}
+
+fn content_hash(path: &Path) -> Result<u128> {
+    let hash = || {
+        ensure!(path.metadata()?.is_file(), "it is not an ordinary file");
+        let mut hasher = Xxh3::new();
+        io::copy(&mut BufReader::with_capacity(256 << 10, File::open(path)?), &mut hasher)?;
+        Ok(hasher.digest128())
+    };
+    hash().with_context(|| path.display().to_string())
+}

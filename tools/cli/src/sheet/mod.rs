@@ -1,0 +1,97 @@
+//! Tables as people and spreadsheets save them: any usual separator, a byte-order mark, a title
+//! above the header, and local spellings of numbers and dates.
+
+mod dates;
+mod spelling;
+
+use std::fs::File;
+use std::io::{Read, Take};
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use csv::{ErrorKind, ReaderBuilder, StringRecord, Trim};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+pub use spelling::Spelling;
+
+const SEPARATORS: [u8; 4] = *b",;\t|";
+/// The header is among so many first rows.
+const TITLE_ROWS_MAX: usize = 32;
+/// Room for the longest note.
+const ROW_BYTES_MAX: u64 = 4 << 20;
+
+pub struct Sheet {
+    reader: csv::Reader<Take<Box<dyn Read>>>,
+    pub separator: u8,
+    pub header: StringRecord,
+    /// The row that was read last.
+    pub row: StringRecord,
+}
+
+impl Sheet {
+    /// Finds the separator and the header that give the most columns a known name.
+    pub fn open(path: &Path, is_known: impl Fn(&str) -> bool) -> Result<Option<Self>> {
+        ensure!(path.metadata()?.is_file(), "it is not an ordinary file");
+        let (mut best, mut best_rank, mut fault) = (None, (0, 0), None);
+        for separator in SEPARATORS {
+            let mut sheet = Self::split_at(path, separator)?;
+            for rows in 1..=TITLE_ROWS_MAX {
+                match sheet.advance() {
+                    Ok(true) => {}
+                    Ok(false) => break,
+                    Err(error) => {
+                        fault.get_or_insert(error);
+                        break;
+                    }
+                }
+                // A title may hold a known word, but has fewer cells than the header.
+                let known = sheet.row.iter().filter(|name| is_known(name)).count();
+                let rank = (known, if known == 0 { 0 } else { sheet.row.len() });
+                if rank > best_rank
+                    && (known > best_rank.0 || best.is_some_and(|(_, at)| at >= rows))
+                {
+                    (best, best_rank) = (Some((separator, rows)), rank);
+                }
+            }
+        }
+        let Some((separator, rows)) = best else { return fault.map_or(Ok(None), Err) };
+        let mut sheet = Self::split_at(path, separator)?;
+        (0..rows).try_for_each(|_| sheet.advance().map(drop))?;
+        sheet.header = sheet.row.clone();
+        Ok(Some(sheet))
+    }
+
+    fn split_at(path: &Path, separator: u8) -> Result<Self> {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        let text: Box<dyn Read> =
+            Box::new(decoder.utf8_passthru(true).strip_bom(true).build(File::open(path)?));
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
+        let (header, row) = Default::default();
+        Ok(Self { reader: builder.from_reader(text.take(0)), separator, header, row })
+    }
+
+    /// Reads the next row, if there is one. Blank lines are no rows.
+    pub fn advance(&mut self) -> Result<bool> {
+        self.reader.get_mut().set_limit(ROW_BYTES_MAX);
+        let (first_line, read) =
+            (self.reader.position().line(), self.reader.read_record(&mut self.row));
+        if self.reader.get_ref().limit() == 0 {
+            bail!("line {first_line}: the row's length is over the limit of {ROW_BYTES_MAX} bytes");
+        }
+        match read {
+            Err(error) if matches!(error.kind(), ErrorKind::Utf8 { .. }) => {
+                bail!("line {first_line} is not UTF-8 text; save the table as CSV in UTF-8")
+            }
+            read => Ok(read?),
+        }
+    }
+
+    pub fn is_row_empty(&self) -> bool {
+        self.row.iter().all(str::is_empty)
+    }
+
+    /// The line that the last row begins on, from 1.
+    pub fn line(&self) -> u64 {
+        self.row.position().map_or(0, csv::Position::line)
+    }
+}

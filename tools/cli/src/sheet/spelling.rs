@@ -1,0 +1,95 @@
+//! Numbers and dates in a table's own spelling.
+//!
+//! `1,234` and `01/02/2026` can each be read in two ways. Other cells of the same table, such as
+//! `0,5` or `31/01/2026`, usually show which is meant. If none does, that is an error.
+
+use anyhow::{Context, Result, bail, ensure};
+use dormouse::Time;
+
+use super::dates;
+use crate::time;
+
+#[derive(Clone, Copy, Default)]
+pub struct Spelling {
+    has_semicolons: bool,
+    has_decimal_comma: bool,
+    has_decimal_point: bool,
+    has_day_first: bool,
+    has_month_first: bool,
+}
+
+impl Spelling {
+    pub fn new(separator: u8) -> Self {
+        Self { has_semicolons: separator == b';', ..Self::default() }
+    }
+
+    /// Takes note of what a cell that holds a number or a time shows.
+    pub fn learn(&mut self, cell: &str) {
+        if is_numeric(cell) {
+            let mark = evident_mark(cell);
+            self.has_decimal_comma |= mark == Some(',');
+            self.has_decimal_point |= mark == Some('.');
+        } else if let Some((first, second)) = dates::day_and_month_in_some_order(cell) {
+            self.has_day_first |= first > 12;
+            self.has_month_first |= second > 12;
+        }
+    }
+
+    pub fn number(&self, cell: &str) -> Result<f64> {
+        let number = self.plain_number(cell)?.parse().ok();
+        number.with_context(|| format!("{cell:?} is not a number"))
+    }
+
+    pub fn time(&self, cell: &str) -> Result<Time> {
+        if is_numeric(cell) && dates::day_and_month_in_some_order(cell).is_none() {
+            return time::parse(&self.plain_number(cell)?);
+        }
+        let is_day_first =
+            (self.has_day_first != self.has_month_first).then_some(self.has_day_first);
+        time::parse(cell).or_else(|error| dates::parse(cell, is_day_first)?.ok_or(error))
+    }
+
+    /// With a decimal point, and no marks between thousands.
+    fn plain_number(&self, cell: &str) -> Result<String> {
+        let mark = match (evident_mark(cell), self.has_decimal_comma, self.has_decimal_point) {
+            (Some(mark), ..) => mark,
+            (None, true, false) => ',',
+            (None, false, true) => '.',
+            _ if !cell.contains(',') => '.',
+            (None, false, false) if self.has_semicolons => ',',
+            _ => {
+                bail!("in {cell:?} the comma may mark decimals or thousands; write a plain number")
+            }
+        };
+        let (whole, fraction) = cell.split_once(mark).map_or((cell, None), |(a, b)| (a, Some(b)));
+        let is_gap = |c: char| matches!(c, ',' | '.' | '\'' | '’') || c.is_whitespace();
+        ensure!(
+            whole.split(is_gap).skip(1).all(|group| group.len() == 3),
+            "{cell:?} is not a number"
+        );
+        let whole = whole.replace(is_gap, "").replace('−', "-");
+        Ok(fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}")))
+    }
+}
+
+fn is_numeric(cell: &str) -> bool {
+    let unsigned = cell.trim_start_matches(['-', '+', '−']);
+    let digits = unsigned.split(['e', 'E']).next().unwrap_or_default();
+    digits.contains(|c: char| c.is_ascii_digit())
+        && digits.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || ",.'’".contains(c))
+}
+
+/// The decimal mark, if the number itself shows it.
+fn evident_mark(number: &str) -> Option<char> {
+    let at = number.rfind([',', '.'])?;
+    let (whole, fraction) = (number[..at].trim_start_matches(['-', '+', '−']), &number[at + 1..]);
+    let (last, other) = if number[at..].starts_with(',') { (',', '.') } else { ('.', ',') };
+    if whole.contains(last) {
+        return (fraction.len() == 3).then_some(other);
+    }
+    let could_be_thousands = (1..=3).contains(&whole.len())
+        && !whole.starts_with('0')
+        && fraction.len() == 3
+        && fraction.bytes().all(|byte| byte.is_ascii_digit());
+    (!could_be_thousands).then_some(last)
+}

@@ -1,0 +1,122 @@
+//! JSON Lines: an export, or lines such as `remember` reads.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use dormouse::{MemoryId, Modality, Schema, limits};
+
+use super::{Entry, Options, Source};
+use crate::json::export::{FORMAT, Header, StatePiece};
+use crate::json::{Line, Lines};
+
+pub fn open(file: File, _: &Path, _: &Options) -> Result<Box<dyn Source>> {
+    let bytes = file.metadata()?.len();
+    Ok(Box::new(JsonLines { lines: Lines::new(file), bytes, lines_met: 0, export: None }))
+}
+
+struct JsonLines {
+    lines: Lines<File>,
+    bytes: u64,
+    /// Blank ones left out.
+    lines_met: u64,
+    export: Option<Export>,
+}
+
+struct Export {
+    modalities: Vec<Modality>,
+    previous_id: u64,
+}
+
+const CUT: &str = "the export is cut short: its `end` line is missing";
+
+impl Source for JsonLines {
+    fn read(&mut self) -> Result<Option<Entry>> {
+        let Some(mut line) = self.next_line()? else {
+            ensure!(self.export.is_none(), CUT);
+            ensure!(self.lines_met > 0, "the file is empty");
+            return Ok(None);
+        };
+        if let Some(header) = line.store.take_if(|_| self.lines_met == 1) {
+            return self.begin(*header).map(Some);
+        }
+        let Some(export) = &mut self.export else {
+            ensure!(line.is_memory(), "this is part of an export whose first line is missing");
+            let memory = line.into_memory()?;
+            ensure!(memory.dream.is_none(), "a dream can come only in a whole export");
+            return Ok(Some(Entry::Memory(memory)));
+        };
+        if let Some(step) = line.step {
+            return Ok(Some(Entry::Step(step.into())));
+        }
+        if let Some(piece) = line.state {
+            return self.state(piece).map(Some);
+        }
+        if let Some(end) = line.end {
+            let (written, found) = (end.lines, self.lines_met - 1);
+            ensure!(
+                written == found,
+                "the export had {written} lines before this, but has {found}"
+            );
+            ensure!(self.next_line()?.is_none(), "there is more after the export's `end` line");
+            return Ok(None);
+        }
+        ensure!(line.is_memory(), "a second export begins inside the first");
+        let id = line.id.context("a memory in an export needs its `id`")?;
+        ensure!(id > export.previous_id, "id {id} follows {}, but ids rise", export.previous_id);
+        export.previous_id = id;
+        let mut memory = line.into_memory()?;
+        for vector in &mut memory.vectors {
+            let modality = export.modalities.iter().find(|it| it.name == vector.modality);
+            vector.encoder = modality.map(|it| it.encoder.clone()).filter(|it| !it.is_empty());
+        }
+        Ok(Some(Entry::Exported(MemoryId(id), memory)))
+    }
+
+    fn position(&self) -> String {
+        format!("line {}", self.lines.number)
+    }
+
+    fn share(&self) -> f32 {
+        self.lines.bytes_read as f32 / self.bytes as f32
+    }
+}
+
+impl JsonLines {
+    fn next_line(&mut self) -> Result<Option<Line>> {
+        let line = self.lines.read()?;
+        self.lines_met += u64::from(line.is_some());
+        Ok(line)
+    }
+
+    fn begin(&mut self, header: Header) -> Result<Entry> {
+        let Header { format, modalities, settings, last_id, sleeps } = header;
+        ensure!(format <= FORMAT, "the export has format {format}; upgrade Dormouse to read it");
+        let modalities = modalities.0.into_iter().map(|fields| fields.into_modality());
+        let modalities = modalities.collect::<Result<Vec<_>>>()?;
+        self.export = Some(Export { modalities: modalities.clone(), previous_id: 0 });
+        let schema = Schema { modalities, settings: settings.into() };
+        schema.check()?;
+        Ok(Entry::Store { schema, last_id: MemoryId(last_id), sleeps })
+    }
+
+    fn state(&mut self, mut piece: StatePiece) -> Result<Entry> {
+        let (name, mut versions) = (piece.name.clone(), vec![Vec::new()]);
+        loop {
+            if piece.version == 1 && versions.len() == 1 {
+                versions.push(Vec::new());
+            }
+            if piece.name != name || piece.version != versions.len() - 1 {
+                bail!("the pieces of state {name:?} are out of order");
+            }
+            let (bytes, most) = (&mut versions[piece.version], limits::STATE_BYTES_MAX);
+            bytes.append(&mut piece.base64.0);
+            ensure!(bytes.len() <= most, "state {name:?} is over the limit of {most} bytes");
+            if !piece.more {
+                return Ok(Entry::State(name, versions));
+            }
+            let next = self.next_line()?.context(CUT)?.state;
+            piece = next.with_context(|| format!("a piece of state {name:?} is missing"))?;
+        }
+    }
+}
