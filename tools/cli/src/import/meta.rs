@@ -87,6 +87,10 @@ impl Meta {
             count(full, "row"),
             count(memories, "memory"),
         );
+        if memories != full {
+            let empty = count(empty, "empty row");
+            note(format_args!("{}: taking {empty} for memories with no details", path.display()));
+        }
         Ok(Self { path: path.into(), spelling, keeps_empty_rows: memories != full })
     }
 

@@ -5,8 +5,8 @@ mod dates;
 mod spelling;
 
 use std::fs::File;
-use std::io::{Read, Take};
-use std::path::Path;
+use std::io::{BufReader, Read, Take};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use csv::{ErrorKind, ReaderBuilder, StringRecord, Trim};
@@ -21,6 +21,8 @@ const ROW_BYTES_MAX: u64 = 4 << 20;
 
 pub struct Sheet {
     reader: csv::Reader<Take<Box<dyn Read>>>,
+    path: PathBuf,
+    row_start: u64,
     pub separator: u8,
     pub header: StringRecord,
     /// The row that was read last.
@@ -61,26 +63,24 @@ impl Sheet {
     }
 
     fn split_at(path: &Path, separator: u8) -> Result<Self> {
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        let text: Box<dyn Read> =
-            Box::new(decoder.utf8_passthru(true).strip_bom(true).build(File::open(path)?));
         let mut builder = ReaderBuilder::new();
         builder.delimiter(separator).has_headers(false).flexible(true).trim(Trim::All);
-        let (header, row) = Default::default();
-        Ok(Self { reader: builder.from_reader(text.take(0)), separator, header, row })
+        let (reader, (header, row)) =
+            (builder.from_reader(text(path)?.take(0)), Default::default());
+        Ok(Self { reader, path: path.into(), row_start: 0, separator, header, row })
     }
 
     /// Reads the next row, if there is one. Blank lines are no rows.
     pub fn advance(&mut self) -> Result<bool> {
         self.reader.get_mut().set_limit(ROW_BYTES_MAX);
-        let (first_line, read) =
-            (self.reader.position().line(), self.reader.read_record(&mut self.row));
+        self.row_start = self.reader.position().byte();
+        let read = self.reader.read_record(&mut self.row);
         if self.reader.get_ref().limit() == 0 {
-            bail!("line {first_line}: the row's length is over the limit of {ROW_BYTES_MAX} bytes");
+            bail!("line {} is over the limit of {ROW_BYTES_MAX} bytes for a row", self.line());
         }
         match read {
             Err(error) if matches!(error.kind(), ErrorKind::Utf8 { .. }) => {
-                bail!("line {first_line} is not UTF-8 text; save the table as CSV in UTF-8")
+                bail!("line {} is not UTF-8 text; save the table as CSV in UTF-8", self.line())
             }
             read => Ok(read?),
         }
@@ -90,8 +90,25 @@ impl Sheet {
         self.row.iter().all(str::is_empty)
     }
 
-    /// The line that the last row begins on, from 1.
+    /// The line that the last row begins on, from 1. It reads the file again, so it is for errors:
+    /// the csv crate's own count is short after a CRLF or a blank line.
     pub fn line(&self) -> u64 {
-        self.row.position().map_or(0, csv::Position::line)
+        let bytes = text(&self.path).into_iter().flat_map(|text| BufReader::new(text).bytes());
+        let (mut line, mut previous) = (1, 0);
+        for (at, byte) in (0..).zip(bytes.map_while(Result::ok)) {
+            match (previous, byte) {
+                (b'\r', b'\n') => {}
+                (_, b'\r' | b'\n') => line += 1,
+                _ if at >= self.row_start => break,
+                _ => {}
+            }
+            previous = byte;
+        }
+        line
     }
+}
+
+fn text(path: &Path) -> Result<Box<dyn Read>> {
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    Ok(Box::new(decoder.utf8_passthru(true).strip_bom(true).build(File::open(path)?)))
 }

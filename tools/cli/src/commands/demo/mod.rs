@@ -1,10 +1,12 @@
+mod house;
+
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use console::style;
-use dormouse::{AUDIO, Dreams, Filter, Hit, Memory, MemoryId, Metric, Query, Store, Time, VISUAL};
-use fastrand::Rng;
+use dormouse::{AUDIO, Dreams, Filter, Hit, MemoryId, Metric, Query, Store, Time, VISUAL};
+use house::{House, SOUND_WIDTH, VIEW_WIDTH};
 use serde_json::{Value, json};
 
 use crate::open;
@@ -26,10 +28,6 @@ pub struct Args {
     moments: u32,
 }
 
-const ROOMS: [&str; 4] = ["hall", "kitchen", "study", "garden"];
-const ROOM_METRES: f32 = 5.0;
-const VIEW_WIDTH: usize = 128;
-const SOUND_WIDTH: usize = 32;
 const QUERIES: usize = 200;
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
@@ -194,33 +192,6 @@ impl Story<'_> {
             style(next).bold(),
         );
         self.tell("Morning", text, json!({ "open_seconds": seconds, "bytes": found.bytes }))
-    }
-}
-
-/// A row of rooms. Each value of a view or a sound is a wave over place and heading, plus noise.
-struct House {
-    waves: Vec<[f32; 5]>,
-    rng: Rng,
-}
-
-impl House {
-    fn new() -> Self {
-        let mut rng = Rng::with_seed(1);
-        let mut wave = || [1.5, 1.5, 1.0, 1.0, 3.0].map(|most| most * (2.0 * rng.f32() - 1.0));
-        Self { waves: (0..VIEW_WIDTH + SOUND_WIDTH).map(|_| wave()).collect(), rng }
-    }
-
-    fn moment(&mut self) -> Memory {
-        let room = self.rng.usize(..ROOMS.len());
-        let (x, y) = ((room as f32 + self.rng.f32()) * ROOM_METRES, self.rng.f32() * ROOM_METRES);
-        let (sin, cos) = (self.rng.f32() * std::f32::consts::TAU).sin_cos();
-        let sense = |[a, b, c, d, phase]: &[f32; 5]| {
-            (a * x + b * y + c * sin + d * cos + phase).sin() + 0.2 * (self.rng.f32() - 0.5)
-        };
-        let values: Vec<_> = self.waves.iter().map(sense).collect();
-        let (view, sound) = values.split_at(VIEW_WIDTH);
-        let memory = Memory::new().vector(VISUAL, view).vector(AUDIO, sound);
-        memory.place(x.into(), y.into()).tag(ROOMS[room])
     }
 }
 

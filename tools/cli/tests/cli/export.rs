@@ -1,0 +1,119 @@
+//! Exports, and importing them again.
+
+use dormouse::{End, Memory, MemoryId, Metric, Modality, Step, Store};
+use serde_json::json;
+
+use crate::support::{Shell, random};
+
+/// A store with some of everything, exported as `a.jsonl`.
+fn exported() -> Shell {
+    let shell = Shell::new();
+    let builder = Store::builder().define(Modality::new("v", 2, Metric::Cosine).encoder("net"));
+    let store = builder.modality("w", 1, Metric::L2).open(shell.path("a")).unwrap();
+    let mut all = store.transaction();
+    all.remember(Memory::new().vector("v", [1.0, 1.0]));
+    let photo = Memory::new().vector("v", [0.1, 7e-30]).key("door").payload("image/png", [0, 255]);
+    all.remember(photo.place(0.1, -2.0).episode(4).tag("hall").source("camera").pinned(true));
+    all.remember(Memory::new().vector("w", [3.0]).note("=1+1").score(2.5));
+    all.put_state("brain", vec![7; 4 << 20]).put_state("brain", [1, 2]).put_state("empty", []);
+    for end in [None, Some(End::Terminal), None] {
+        all.push_step(Step { observation: vec![0.3, -1.0], action: 2, reward: 0.7, end });
+    }
+    all.forget(MemoryId(1));
+    all.commit().unwrap();
+    store.close().unwrap();
+    shell.ok("init a --decay 0.125");
+    shell.ok("sleep a --dreams 2");
+    shell.ok("forget a 5");
+    shell.ok("export a a.jsonl");
+    shell
+}
+
+#[test]
+fn an_export_imports_into_an_equal_store() {
+    let shell = exported();
+    shell.ok("import b a.jsonl");
+    assert_eq!(shell.json("import b a.jsonl")[0]["imported"], 0);
+    let [a, b] = ["a", "b"].map(|name| Store::open(shell.path(name)).unwrap().snapshot());
+    assert_eq!((a.modalities(), a.settings()), (b.modalities(), b.settings()));
+    assert_eq!((b.stats().last_id, b.stats().sleeps, b.stats().steps), (MemoryId(5), 1, 3));
+    for id in (2..=4).map(MemoryId) {
+        assert_eq!(a.memory(id).unwrap(), b.memory(id).unwrap());
+    }
+    assert_eq!(b.state("brain").unwrap(), Some(vec![1, 2]));
+    assert!(b.previous_state("brain").unwrap() == Some(vec![7; 4 << 20]));
+    shell.ok("export b b.jsonl");
+    assert!(shell.read("a.jsonl") == shell.read("b.jsonl"));
+    shell.ok("show b 2 --payload door.png");
+    assert_eq!(shell.read("door.png"), [0, 255]);
+}
+
+#[test]
+fn in_a_used_store_ids_move_and_its_own_state_stays() {
+    let shell = exported();
+    let store = Store::builder().modality("w", 1, Metric::L2).open(shell.path("b")).unwrap();
+    let mut own = store.transaction();
+    own.remember(Memory::new().vector("w", [9.0]).key("door")).put_state("brain", [9]);
+    own.remember(Memory::new().vector("w", [8.0]));
+    own.commit().unwrap();
+    store.close().unwrap();
+    shell.ok("import b a.jsonl");
+    assert_eq!(shell.column("list b", "id"), json!([1, 2, 5]));
+    assert_eq!(shell.column("list b --dreams", "sources"), json!([{ "v": 1, "w": 5 }]));
+    let snapshot = Store::open(shell.path("b")).unwrap().snapshot();
+    assert_eq!(
+        (snapshot.state("brain").unwrap(), snapshot.settings().decay),
+        (Some(vec![9]), 0.01)
+    );
+}
+
+#[test]
+fn a_restore_goes_on_after_a_stop_and_another_write() {
+    let shell = Shell::new();
+    let line = |seed: u64| {
+        let memory =
+            json!({ "vectors": { "v": random(256, seed) }, "pinned": true, "episode": seed });
+        format!("{memory}\n")
+    };
+    shell.write("day.jsonl", (1..=800).map(line).collect::<String>());
+    for command in ["import a day.jsonl", "sleep a --dreams 30", "export a a.jsonl"] {
+        shell.ok(command);
+    }
+    shell.ok("init b --max-size 600kB");
+    shell.fails("import b a.jsonl", "budget");
+    shell.ok("init b --max-size none");
+    shell.feed("remember b", &line(0));
+    shell.ok("import b a.jsonl");
+    let memories = shell.json("list b");
+    assert_eq!(memories.len(), 801);
+    let dreams = shell.json("list b --dreams");
+    assert_eq!(dreams.len(), 30);
+    for (old, new) in shell.json("list a --dreams").iter().zip(dreams) {
+        let source = memories.iter().find(|memory| memory["id"] == new["sources"]["v"]).unwrap();
+        assert_eq!(source["episode"], old["sources"]["v"]);
+    }
+}
+
+#[test]
+fn an_export_that_lacks_any_line_is_refused() {
+    let shell = exported();
+    let whole = String::from_utf8(shell.read("a.jsonl")).unwrap();
+    let lines: Vec<_> = whole.lines().collect();
+    for missing in 0..lines.len() {
+        shell.write("cut.jsonl", lines[..missing].join("\n"));
+        shell.fails("import b cut.jsonl", if missing == 0 { "empty" } else { "cut short" });
+        shell.write("cut.jsonl", [&lines[..missing], &lines[missing + 1..]].concat().join("\n"));
+        shell.fails("import b cut.jsonl", "cut.jsonl, line");
+    }
+    assert!(!shell.path("b").exists());
+}
+
+#[test]
+fn a_refused_export_leaves_the_old_file() {
+    let shell = exported();
+    shell.write("old.npy", "old");
+    shell.fails("export a old.npy", "--modality");
+    shell.fails("export a old.npy --modality x", "unknown modality");
+    shell.fails("export a old.txt", "must end in");
+    assert_eq!(shell.read("old.npy"), b"old");
+}

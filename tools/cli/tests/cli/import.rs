@@ -1,0 +1,90 @@
+//! Modalities, repeats, cuts and budgets.
+
+use serde_json::json;
+
+use crate::support::{Shell, npy, random};
+
+#[test]
+fn a_new_modality_gets_the_metric_that_suits_its_rows() {
+    let shell = Shell::new();
+    shell.write("unit.npy", npy(2, &[0.6, 0.8, 0.0, 1.0]));
+    shell.write("long.npy", npy(2, &[0.6, 0.8, 0.0, 0.0]));
+    assert!(shell.ok("import s unit.npy --modality a").err.contains("metric cosine"));
+    assert!(shell.ok("import s unit.npy long.npy --modality b").err.contains("metric l2"));
+    shell.fails("import s long.npy --modality c --metric cosine", "zero vector");
+    shell.fails("import s long.npy --modality b --metric cosine", "has metric l2");
+    shell.fails("import s long.npy", "choose with --modality");
+    assert_eq!(shell.json("stats s")[0]["modalities"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_modality_that_names_its_encoder_takes_no_other_vectors() {
+    let shell = Shell::new();
+    shell.write("a.npy", npy(1, &[2.0]));
+    shell.write("b.npy", npy(1, &[3.0]));
+    shell.ok("import s a.npy --modality v --encoder one");
+    shell.fails("import s b.npy", "say so with --encoder");
+    shell.fails("import s b.npy --encoder two", r#"encoder "one", not of "two""#);
+    let line = r#"{"vectors":{"v":[4]}}"#;
+    shell.feed("remember s", line).failed_with("say so with --encoder");
+    shell.feed("remember s --encoder two", line).failed_with(r#"not of "two""#);
+    assert_eq!(shell.feed("remember s --encoder one", line).out, "2\n");
+    assert_eq!(shell.json("import s b.npy --encoder one")[0]["imported"], 1);
+}
+
+#[test]
+fn the_same_import_adds_each_row_once() {
+    let shell = Shell::new();
+    let imported = |arguments| shell.json(arguments)[0]["imported"].clone();
+    shell.write("a.npy", npy(1, &[2.0, 3.0]));
+    assert_eq!(imported("import s a.npy --modality v"), 2);
+    assert_eq!(imported("import s a.npy"), 0);
+    shell.ok("forget s 1 2");
+    assert!(shell.ok("import s a.npy").err.contains("--again"));
+    assert_eq!(imported("import s a.npy --again"), 2);
+    assert_eq!(imported("import s a.npy --modality w"), 2);
+    shell.write("a.npy", npy(1, &[2.0, 4.0]));
+    assert_eq!(imported("import s a.npy --modality v"), 2);
+    assert_eq!(shell.json("stats s")[0]["states"], json!([]));
+}
+
+#[test]
+fn folders_go_in_the_order_of_their_names() {
+    let shell = Shell::new();
+    for (value, name) in [(2.0, "in/day10.npy"), (3.0, "in/day9.npy"), (4.0, "in/a/b.npy")] {
+        shell.write(name, npy(1, &[value]));
+    }
+    shell.write("in/.hidden.npy", "no");
+    shell.write("in/readme.txt", "no");
+    assert!(shell.ok("import s in").err.contains("readme.txt"));
+    assert_eq!(shell.column("list s", "source"), json!(["b.npy#0", "day9.npy#0", "day10.npy#0"]));
+}
+
+#[test]
+fn an_import_that_stopped_goes_on_from_there() {
+    let (shell, rows) = (Shell::new(), 1000);
+    shell.write("a.npy", npy(256, &random(rows * 256, 1)));
+    let meta: String = (0..rows).map(|row| format!("true,{row}\n")).collect();
+    shell.write("a.csv", format!("pinned,note\n{meta}"));
+    shell.ok("init s --max-size 600kB");
+    shell.fails("import s a.npy --meta a.csv", "the same command goes on");
+    shell.ok("init s --max-size none");
+    let again = &shell.json("import s a.npy --meta a.csv")[0];
+    assert!(again["skipped"].as_u64() > Some(0) && again["imported"].as_u64() > Some(0));
+    let memories = shell.json("list s");
+    assert_eq!(memories.len(), rows);
+    for (row, memory) in memories.iter().enumerate() {
+        assert_eq!(memory["source"], format!("a.npy#{row}"));
+        assert_eq!(memory["note"], row.to_string());
+    }
+}
+
+#[test]
+fn an_import_larger_than_the_budget_says_what_made_way() {
+    let shell = Shell::new();
+    shell.write("a.npy", npy(256, &random(1500 * 256, 1)));
+    shell.ok("init s --max-size 1MB");
+    let (tally, stats) = (&shell.json("import s a.npy")[0], &shell.json("stats s")[0]);
+    assert_eq!(tally["forgotten"].as_u64(), stats["memories"].as_u64().map(|kept| 1500 - kept));
+    assert!(stats["bytes"].as_u64() <= Some(1_000_000) && stats["memories"].as_u64() > Some(400));
+}

@@ -1,0 +1,11 @@
+//! Tests that drive the real binary.
+
+mod care;
+mod export;
+mod import;
+mod meta;
+mod npy;
+mod recall;
+mod remember;
+mod session;
+mod support;

@@ -1,0 +1,95 @@
+//! Recall, against brute force.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::support::{Shell, npy, random};
+
+fn ids(answer: &Value) -> Value {
+    answer["hits"].as_array().unwrap().iter().map(|hit| hit["id"].clone()).collect()
+}
+
+/// The share of hits that are as near as the true tenth. Each query is a row of the store.
+fn recall(answers: &[Value], values: &[f32], width: usize) -> f64 {
+    let rows: Vec<_> = values.chunks(width).collect();
+    let mut found = 0;
+    for (number, (answer, query)) in answers.iter().zip(&rows).enumerate() {
+        assert_eq!(answer["query"], number);
+        let squares =
+            |row: &&[f32]| row.iter().zip(*query).map(|(a, b)| f64::from(a - b).powi(2)).sum();
+        let distances: Vec<f64> = rows.iter().map(squares).map(f64::sqrt).collect();
+        let tenth = *distances.clone().select_nth_unstable_by(9, f64::total_cmp).1;
+        for hit in answer["hits"].as_array().unwrap() {
+            let distance = distances[hit["id"].as_u64().unwrap() as usize - 1];
+            assert!(
+                (hit["distance"].as_f64().unwrap() - distance).abs() <= 0.01 * distance,
+                "{hit}"
+            );
+            found += usize::from(distance <= tenth * (1.0 + 1e-6));
+        }
+    }
+    found as f64 / (10 * answers.len()) as f64
+}
+
+#[test]
+fn a_file_of_queries_is_answered_in_order_on_any_number_of_threads() {
+    let (shell, values) = (Shell::new(), random(5000 * 16, 1));
+    shell.write("base.npy", npy(16, &values));
+    shell.write("queries.npy", npy(16, &values[..200 * 16]));
+    shell.ok("import s base.npy");
+    let answers = shell.json("recall s --file queries.npy --threads 1");
+    assert_eq!(answers.len(), 200);
+    assert!(recall(&answers, &values, 16) >= 0.98);
+    assert_eq!(shell.json("recall s --file queries.npy --threads 3"), answers);
+    assert_eq!(recall(&shell.json("recall s --file queries.npy --exact"), &values, 16), 1.0);
+}
+
+#[test]
+fn laser_scans_are_recalled_as_exact_search_would() {
+    let Some(data) = std::env::var_os("DORMOUSE_DATA") else {
+        return eprintln!("skipped: DORMOUSE_DATA is not set");
+    };
+    let shell = Shell::new();
+    std::os::unix::fs::symlink(Path::new(&data).join("intel-lab"), shell.path("lab")).unwrap();
+    let run = shell.ok("import s lab/scans.npy --modality laser --meta lab/poses.csv");
+    assert!(run.err.contains("theta"));
+    assert_eq!(shell.json("sleep s")[0]["consolidated"], 910);
+    assert_eq!(shell.json("list s")[0]["place"], json!([0.600266, -0.0320327]));
+    let values = bytemuck::pod_collect_to_vec(&shell.read("lab/scans.npy")[128..]);
+    let answers = shell.json("recall s --modality laser --file lab/scans.npy");
+    assert_eq!(answers.len(), 910);
+    assert!(recall(&answers, &values, 180) >= 0.99);
+}
+
+#[test]
+fn options_shape_the_answer() {
+    let shell = Shell::new();
+    shell.write(
+        "a.jsonl",
+        r#"{"vectors":{"v":[2],"w":[2]},"time":0}
+           {"vectors":{"v":[3],"w":[50]},"time":0,"score":10}
+           {"vectors":{"v":[4],"w":[2]},"time":1000000}"#,
+    );
+    shell.ok("import s a.jsonl");
+    shell.ok("sleep s --dreams 1");
+    for (options, expected) in [
+        ("", json!([1, 2, 3])),
+        ("--max-distance 1.5", json!([1, 2])),
+        ("--since 1", json!([3])),
+        ("--score-weight 2 -k 1", json!([2])),
+        ("--recency-weight 5 --half-life 1h -k 1", json!([3])),
+        ("--and w=0.5", json!([1, 3, 2])),
+        ("--only-dreams", json!([4])),
+        ("--dreams --since 1000001", json!([4])),
+    ] {
+        let answers = shell.json(&format!("recall s --like 1 --modality v {options}"));
+        assert_eq!(ids(&answers[0]), expected, "{options}");
+    }
+    shell.write("wide.npy", npy(2, &[1.0, 2.0]));
+    shell.fails("recall s --like 1", "--modality");
+    shell.fails("recall s --like 9", "no memory has id 9");
+    shell.fails("recall s --vector 1 --modality x", "unknown modality");
+    shell.fails("recall s --vector nan --modality v", "NaN");
+    shell.fails("recall s --file wide.npy --modality v", "wide.npy, row 0");
+}

@@ -1,0 +1,129 @@
+//! A session as a user sees it, and what all commands have in common.
+
+use std::io::{BufRead, BufReader};
+
+use serde_json::json;
+
+use crate::support::{Shell, npy, random};
+
+const DAY: &str = r#"
+{"vectors":{"view":[0,0]},"key":"door","time":"2026-01-31T08:30:00.000000001Z","place":[-2,1.5],"tags":["hall","home"],"note":"\u001b[2Jwiped\n"}
+{"vectors":{"view":[-3,-4]},"time":1769904000,"place":[4,4],"tags":["home"],"score":0.25}
+{"vectors":{"view":[30,40],"sound":[1]},"time":"2026-02-02T13:00:00+01:00","pinned":true}
+"#;
+
+/// In the script, `$` begins a command, and `*` stands for any output.
+#[test]
+fn a_session_reads_as_its_script() {
+    let shell = Shell::new();
+    shell.write("day.jsonl", DAY);
+    for step in include_str!("session.txt").split("$ ").skip(1) {
+        let (command, expected) = step.split_once('\n').unwrap();
+        let out = shell.ok(command).out;
+        assert!(out == expected || expected == "*\n", "{command} printed\n{out}");
+    }
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    let shell = Shell::new();
+    shell.ok("init s --modality v:2:l2");
+    for command in [
+        "",
+        "forget s",
+        "forget s --dry-run",
+        "recall s",
+        "recall s --vector 1,x",
+        "list s --near 1,2",
+        "list s --since soon",
+        "init s --modality v:2:manhattan",
+        "init s --max-size big",
+        "pin s",
+    ] {
+        assert_eq!(shell.run(command).code, Some(2), "{command}");
+    }
+}
+
+#[test]
+fn only_init_and_import_make_a_store() {
+    let shell = Shell::new();
+    shell.write("other/notes.txt", "mine");
+    for command in ["remember", "list", "stats", "sleep", "compact", "verify"] {
+        shell.fails(&format!("{command} missing"), "not a Dormouse store");
+        shell.fails(&format!("{command} other"), "not a Dormouse store");
+    }
+    shell.fails("init other", "not a Dormouse store");
+    shell.fails("init missing --max-size 1kB", "too small");
+    shell.fails("demo other", "not empty");
+    assert!(!shell.path("missing").exists());
+    assert_eq!(shell.path("other").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn init_again_changes_only_what_is_named() {
+    let shell = Shell::new();
+    shell.ok("init s --modality v:1:l2 --max-size 2MB --decay 0.5");
+    shell.feed("remember s", r#"{"vectors":{"v":[1]}}"#);
+    shell.fails("init s --modality w:1:l2 --modality v:2:l2", "width");
+    let stats = &shell.json("init s --modality x:3:cosine:net:v2")[0];
+    assert_eq!(stats["memories"], 1);
+    assert_eq!(stats["modalities"][1]["encoder"], "net:v2");
+    assert_eq!(stats["settings"]["bytes_max"], 2_000_000);
+    let settings = &shell.json("init s --max-size none")[0]["settings"];
+    assert_eq!([&settings["bytes_max"], &settings["decay"]], [&json!(null), &json!(0.5)]);
+}
+
+#[test]
+fn an_unknown_id_changes_none_of_the_others() {
+    let shell = Shell::new();
+    shell.write("a.npy", npy(1, &[5.0]));
+    shell.ok("import s a.npy");
+    let before = shell.json("list s");
+    for command in ["forget", "pin", "reinforce"] {
+        shell.fails(&format!("{command} s 1 7"), "no memory has id 7");
+    }
+    assert_eq!(shell.json("list s"), before);
+}
+
+#[test]
+fn a_closed_pipe_ends_it_quietly() {
+    let shell = Shell::new();
+    shell.write("a.npy", npy(2, &random(8000, 1)));
+    shell.ok("import s a.npy");
+    for command in ["list s", "list s --json", "recall s --file a.npy --json"] {
+        let mut child = shell.command(command).spawn().unwrap();
+        BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &[][..]), "{command}");
+    }
+}
+
+#[test]
+fn a_dream_reacts_more_to_a_stranger_scene() {
+    let shell = Shell::new();
+    shell.write("a.npy", npy(1, &[0.0, 1.0, 2.0, 50.0]));
+    shell.ok("import s a.npy");
+    shell.ok("sleep s --dreams 40 --seed 1");
+    let dreams = shell.json("list s --dreams");
+    assert_eq!(dreams.len(), 40);
+    for dream in dreams {
+        let source = dream["sources"]["sensory"].as_u64().unwrap() as usize;
+        assert_eq!(dream["reaction"], [0.5, 0.25, 0.0, 0.75][source - 1]);
+    }
+}
+
+#[test]
+fn the_demo_leaves_the_store_that_it_tells_of() {
+    let shell = Shell::new();
+    let chapters = shell.json("demo house --moments 1000");
+    let months = chapters.iter().find(|it| it["chapter"] == "months").unwrap();
+    assert_eq!(months["sleeps"], 100);
+    assert_eq!(months["memories"], shell.json("stats house")[0]["memories"]);
+}
+
+#[test]
+fn the_man_page_and_completions_know_the_commands() {
+    let shell = Shell::new();
+    assert!(shell.ok("man").out.contains("salvage"));
+    assert!(shell.ok("completions bash").out.contains("--max-distance"));
+}

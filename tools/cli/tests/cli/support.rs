@@ -1,0 +1,107 @@
+//! A folder to run the binary in.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+pub struct Shell(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Run {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl Shell {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), bytes).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// The arguments are separated by spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_dormouse"));
+        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        command.env_remove("CLICOLOR_FORCE");
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn feed(&self, arguments: &str, input: &str) -> Run {
+        let mut child = self.command(arguments).spawn().unwrap();
+        let mut stdin = child.stdin.take().unwrap();
+        let output = std::thread::scope(|scope| {
+            // It may stop reading at a bad line.
+            scope.spawn(move || stdin.write_all(input.as_bytes()));
+            child.wait_with_output().unwrap()
+        });
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Run { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        self.feed(arguments, "")
+    }
+
+    #[track_caller]
+    pub fn ok(&self, arguments: &str) -> Run {
+        let run = self.run(arguments);
+        assert_eq!(run.code, Some(0), "{arguments}: {}", run.err);
+        run
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str) -> Vec<Value> {
+        let out = self.ok(&format!("{arguments} --json")).out;
+        out.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// One field of each line.
+    #[track_caller]
+    pub fn column(&self, arguments: &str, field: &str) -> Value {
+        self.json(arguments).iter().map(|line| line[field].clone()).collect()
+    }
+
+    #[track_caller]
+    pub fn fails(&self, arguments: &str, cause: &str) {
+        self.run(arguments).failed_with(cause);
+    }
+}
+
+impl Run {
+    #[track_caller]
+    pub fn failed_with(&self, cause: &str) {
+        assert!(self.code == Some(1) && self.err.contains(cause), "wanted {cause:?}: {self:?}");
+    }
+}
+
+pub fn npy_with(descr: &str, order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let text = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': ({shape}), }}\n");
+    [b"\x93NUMPY\x01\x00", &(text.len() as u16).to_le_bytes()[..], text.as_bytes(), data].concat()
+}
+
+pub fn npy(width: usize, values: &[f32]) -> Vec<u8> {
+    let shape = format!("{}, {width}", values.len() / width);
+    npy_with("'<f4'", "False", &shape, bytemuck::cast_slice(values))
+}
+
+pub fn random(count: usize, seed: u64) -> Vec<f32> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    (0..count).map(|_| rng.f32() - 0.5).collect()
+}
