@@ -57,8 +57,8 @@ pub enum Error {
     DiskFull { path: PathBuf },
     /// What cannot be forgotten leaves no room for the write.
     #[error(
-        "the write does not fit in the budget of {bytes_max} bytes beside pinned memories, states \
-         and steps; unpin some, write less at once, or raise the budget"
+        "the write does not fit in the budget of {bytes_max} bytes beside pinned memories and \
+         states; unpin some, write less at once, or raise the budget"
     )]
     BudgetFull { bytes_max: u64 },
     /// The recorder is given writes faster than the disk takes them. This one was not queued.

@@ -68,6 +68,8 @@ impl Creation {
                 reason: "it holds other files",
             });
         }
+        // Or a cut could take the whole store with its folder's name.
+        folder.sync_path()?;
         folder.count_files(listing.into_iter().filter(|(name, _)| is_leftover(name)));
         folder.remove_all(|name| name != names::FIRST_LOG)?;
         let first_log = folder.open(names::FIRST_LOG, true)?;
@@ -131,6 +133,18 @@ impl Recovered {
             }
             known = Some((contents, position));
         }
+    }
+
+    /// Reads what a writer may build on. After a failed sync, Linux goes on showing a commit that
+    /// never reached the disk, so one that has no receipt is read again past the cache.
+    pub fn read_for_writing(folder: &Arc<Folder>) -> Result<Self> {
+        let recovered = Self::read(folder, None)?;
+        let revision = recovered.contents.catalog.counters.revision;
+        if receipt::read(folder)?.is_some_and(|receipt| receipt.revision == revision) {
+            return Ok(recovered);
+        }
+        recovered.contents.files[&LOG_FILE].drop_cache()?;
+        Self::read(folder, Some((recovered.contents, recovered.position)))
     }
 
     pub fn whole(mut self) -> Result<Self> {

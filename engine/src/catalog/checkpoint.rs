@@ -6,6 +6,7 @@ use super::Catalog;
 use crate::Result;
 use crate::format::{Delta, RowEntry, StateEntry};
 
+pub(crate) const STEP_CHECKPOINT_BYTES: u64 = 32;
 /// Damage to one delta loses no more than this many entries.
 const ENTRIES_PER_DELTA: usize = 1024;
 
@@ -14,17 +15,19 @@ impl Catalog {
     pub fn checkpoint_bytes(&self) -> u64 {
         let modalities = self.schema.modalities.iter();
         let schema: usize = modalities.map(|m| 64 + 2 * (m.name.len() + m.encoder.len())).sum();
-        let states: usize = self.states.keys().map(|name| 56 + name.len()).sum();
-        let rest = 2048 + schema + states + 32 * self.segments.len() + 32 * self.steps.len();
-        (self.row_checkpoint_bytes + rest as u64) * 65 / 64
+        let states: usize = self.states.keys().map(|name| 2 * (56 + name.len())).sum();
+        let rest = 2048 + schema + states + 32 * self.segments.len();
+        let steps = STEP_CHECKPOINT_BYTES * self.steps.len() as u64;
+        (self.row_checkpoint_bytes + steps + rest as u64) * 65 / 64
     }
 
     pub fn checkpoint(&self, mut emit: impl FnMut(&Delta) -> Result<()>) -> Result<()> {
-        // The schema goes twice, because salvage can read nothing without it.
+        // The schema and the states go twice, because salvage has no other way to them.
         let mut first = Delta { schema: Some((*self.schema).clone()), ..self.blank() };
         emit(&first)?;
         first.new_segments = self.segments.iter().map(|segment| segment.entry).collect();
         emit(&first)?;
+        self.emit_states(&mut emit)?;
 
         let mut known_labels = HashMap::new();
         self.in_pieces(self.memories(), &mut emit, |delta, (id, row)| {
@@ -41,7 +44,11 @@ impl Catalog {
         self.in_pieces(self.steps.iter(), &mut emit, |delta, (number, step)| {
             delta.steps.push((number, *step));
         })?;
-        self.in_pieces(self.states.iter(), &mut emit, |delta, (name, versions)| {
+        self.emit_states(&mut emit)
+    }
+
+    fn emit_states(&self, emit: &mut impl FnMut(&Delta) -> Result<()>) -> Result<()> {
+        self.in_pieces(self.states.iter(), emit, |delta, (name, versions)| {
             delta.states.push(StateEntry { name: name.clone(), versions: versions.clone() });
         })
     }

@@ -12,6 +12,7 @@ mod row;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub(crate) use checkpoint::STEP_CHECKPOINT_BYTES;
 use id_map::IdMap;
 pub(crate) use keys::Keys;
 pub(crate) use row::{Row, Space, Zone};

@@ -44,7 +44,7 @@ impl Folder {
         Self::new(self.disk.clone(), path)
     }
 
-    /// Makes the folder, and those above it, durably. It may exist already.
+    /// Makes the folder, and those above it. It may exist already.
     pub fn make(&self) -> Result<()> {
         let Some(parent) = self.path.parent() else { return Ok(()) };
         let mut made = self.disk.create_folder(&self.path);
@@ -56,9 +56,23 @@ impl Folder {
             Err(cause) if cause.kind() != io::ErrorKind::AlreadyExists => {
                 Err(describe(&self.path, cause))
             }
-            // Or a cut could take the whole store with the folder's name.
-            _ => self.disk.sync_folder(parent).map_err(|cause| describe(parent, cause)),
+            _ => Ok(()),
         }
+    }
+
+    /// Makes the folder's name durable, and those above it, which an earlier try may have made.
+    pub fn sync_path(&self) -> Result<()> {
+        use io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem};
+        for parent in self.path.ancestors().skip(1) {
+            match self.disk.sync_folder(parent) {
+                Ok(()) => {}
+                // Another user's folder or a read-only root has nothing of ours to sync.
+                Err(cause)
+                    if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem | InvalidInput) => {}
+                Err(cause) => return Err(describe(parent, cause)),
+            }
+        }
+        Ok(())
     }
 
     pub fn list(&self) -> Result<Vec<(String, u64)>> {
@@ -241,6 +255,10 @@ impl Handle {
         self.file.truncate(bytes).map_err(|cause| self.describe(cause))?;
         self.size.store(bytes, Relaxed);
         Ok(())
+    }
+
+    pub fn drop_cache(&self) -> Result<()> {
+        self.file.drop_cache().map_err(|cause| self.describe(cause))
     }
 
     #[track_caller]

@@ -53,6 +53,10 @@ pub trait File: Send + Sync {
     fn truncate(&self, bytes: u64) -> io::Result<()>;
     /// Lengthens the file with zeros that take real space.
     fn allocate(&self, bytes: u64) -> io::Result<()>;
+    /// Makes the next reads show what the disk holds. After a failed sync the cache may differ.
+    fn drop_cache(&self) -> io::Result<()> {
+        Ok(())
+    }
     /// Makes the file's bytes and length durable.
     #[track_caller]
     fn sync(&self) -> io::Result<()>;

@@ -89,6 +89,11 @@ impl File for fs::File {
         }
     }
 
+    #[cfg(target_os = "linux")]
+    fn drop_cache(&self) -> io::Result<()> {
+        Ok(rustix::fs::fadvise(self, 0, None, rustix::fs::Advice::DontNeed)?)
+    }
+
     fn sync(&self) -> io::Result<()> {
         self.sync_data()
     }

@@ -1,10 +1,14 @@
 //! Who goes when a byte budget is met: the lowest unpinned scores, and among equals the oldest.
+//!
+//! Steps have no score. The oldest go first while steps take over a quarter of the budget, and again
+//! once no memory may go, so that neither kind can crowd the other out.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use crate::MemoryId;
-use crate::catalog::{Catalog, Row};
+use crate::catalog::{Catalog, Row, STEP_CHECKPOINT_BYTES};
+use crate::format::Delta;
 use crate::index::Graph;
 
 /// The bytes of the graphs that so many vectors in each space will need.
@@ -13,15 +17,22 @@ pub(crate) fn graph_bytes(catalog: &Catalog, vectors: &[usize]) -> u64 {
     spaces.map(|(space, &rows)| Graph::bytes_estimate(rows, catalog.modality(space).width)).sum()
 }
 
+/// Enough to free the bytes that were asked for, or else all that may go.
 pub(crate) struct Eviction {
-    /// Enough to free the bytes that were asked for, or else all that may go.
-    pub victims: Vec<MemoryId>,
+    victims: Vec<MemoryId>,
+    first_step: u64,
+    pub bytes_freed: u64,
     /// What would still be needed with all gone that may go.
     pub bytes_left_min: u64,
 }
 
 impl Eviction {
-    pub fn new(catalog: &Catalog, bytes: u64, is_spared: impl Fn(MemoryId) -> bool) -> Self {
+    pub fn new(
+        catalog: &Catalog,
+        bytes: u64,
+        budget: u64,
+        is_spared: impl Fn(MemoryId) -> bool,
+    ) -> Self {
         // A checkpoint counts twice, since the next is written beside the last.
         let weight = |row: &Row| u64::from(row.extent.bytes) + 2 * row.checkpoint_bytes();
         let mut left = catalog.live_bytes() + 2 * catalog.checkpoint_bytes();
@@ -33,17 +44,47 @@ impl Eviction {
             row.spaces().for_each(|space| vectors_left[space.0] -= 1);
             candidates.push(Reverse((catalog.score(row), id, weight(row))));
         }
+        let step_bytes: u64 = step_weights(catalog).map(|(_, weight)| weight).sum();
+        let mut eviction = Self {
+            victims: Vec::new(),
+            first_step: catalog.counters.first_step,
+            bytes_freed: 0,
+            bytes_left_min: left - step_bytes + graph_bytes(catalog, &vectors_left),
+        };
 
+        eviction.drop_steps(catalog, bytes.min(step_bytes.saturating_sub(budget / 4)));
         let graph_share = graph_bytes(catalog, &catalog.vectors) / catalog.rows.len().max(1) as u64;
-        let (mut candidates, mut victims, mut freed) =
-            (BinaryHeap::from(candidates), Vec::new(), 0);
-        while freed < bytes
+        let mut candidates = BinaryHeap::from(candidates);
+        while eviction.bytes_freed < bytes
             && let Some(Reverse((_, id, weight))) = candidates.pop()
         {
-            victims.push(id);
-            freed += weight + graph_share;
+            eviction.victims.push(id);
+            eviction.bytes_freed += weight + graph_share;
         }
-        victims.sort_unstable();
-        Self { victims, bytes_left_min: left + graph_bytes(catalog, &vectors_left) }
+        eviction.victims.sort_unstable();
+        eviction.drop_steps(catalog, bytes);
+        eviction
     }
+
+    /// The commit that makes it so.
+    pub fn delta(&self, catalog: &Catalog) -> Delta {
+        let mut delta = Delta { forgotten: self.victims.clone(), ..Delta::after(catalog.counters) };
+        delta.counters.first_step = self.first_step;
+        delta
+    }
+
+    fn drop_steps(&mut self, catalog: &Catalog, until_freed: u64) {
+        let first = self.first_step;
+        for (number, weight) in step_weights(catalog).skip_while(|(number, _)| *number < first) {
+            if self.bytes_freed >= until_freed {
+                break;
+            }
+            (self.first_step, self.bytes_freed) = (number + 1, self.bytes_freed + weight);
+        }
+    }
+}
+
+fn step_weights(catalog: &Catalog) -> impl Iterator<Item = (u64, u64)> {
+    let weight = |bytes: u32| u64::from(bytes) + 2 * STEP_CHECKPOINT_BYTES;
+    catalog.steps.iter().map(move |(number, step)| (number, weight(step.extent.bytes)))
 }

@@ -57,7 +57,11 @@ impl Shared {
         }
         let listing = recovery::require_store(&folder)?;
         let graphs = GraphFiles::open(&folder, &listing)?;
-        let Recovered { contents, position, .. } = Recovered::read(&folder, None)?.whole()?;
+        let recovered = match lock {
+            Some(_) => Recovered::read_for_writing(&folder),
+            None => Recovered::read(&folder, None),
+        };
+        let Recovered { contents, position, .. } = recovered?.whole()?;
         if options.read_only {
             let known =
                 |modality: &Modality| contents.catalog.schema.number(&modality.name).map(drop);

@@ -9,6 +9,7 @@ use super::Writer;
 use crate::Result;
 use crate::catalog::{Catalog, Segment};
 use crate::contents::Contents;
+use crate::disk::BLOCK_BYTES;
 use crate::format::{Delta, Extent, LOG_FILE, StateEntry, StepEntry};
 use crate::segment::SegmentWriter;
 use crate::view::View;
@@ -21,6 +22,8 @@ pub(crate) enum Effort {
     /// On closing: the log's padding too.
     Close,
     Night,
+    /// On a full disk: nearly all, and before the log's padding has used the reserve up.
+    Scarce,
     /// Every forgotten byte.
     All,
 }
@@ -67,12 +70,14 @@ impl Writer {
             Effort::Commit | Effort::Close if garbage * 3 < live => (1.0, live / 8),
             Effort::Commit | Effort::Close => (0.25, live / 8),
             Effort::Night => (1.0 / 16.0, checkpoint / 2),
+            Effort::Scarce => (1.0 / 64.0, (checkpoint / 16).max(2 * BLOCK_BYTES)),
             Effort::All => (0.0, 0),
         };
         let must_fold =
             self.log.commit_bytes() > log_bytes_max || catalog.log_live > self.segment_bytes_max(0);
         let would_fold = match effort {
             Effort::Commit => self.log_waste() > log_bytes_max,
+            Effort::Scarce => self.log.commit_bytes() > catalog.log_live + log_waste_max,
             Effort::All => self.log.commit_bytes() > 0,
             Effort::Close | Effort::Night => self.log_waste() > log_waste_max.max(64 << 10),
         };

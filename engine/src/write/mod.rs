@@ -2,6 +2,7 @@
 
 mod compaction;
 mod operation;
+mod reserve;
 mod rewrite;
 mod room;
 mod staging;

@@ -4,12 +4,10 @@
 //! reserve is a file of zeros that holds just that much, and only such work may use it. Under a
 //! budget it counts like any other file, which is how scratch space is counted.
 
-use std::sync::Arc;
-
 use super::compaction::Chore;
 use super::{Effort, Writer};
-use crate::disk::{BLOCK_BYTES, Folder, Handle};
-use crate::format::{Delta, names};
+use crate::disk::BLOCK_BYTES;
+use crate::format::names;
 use crate::sleep::budget::{self, Eviction};
 use crate::{Error, MemoryId, Result};
 
@@ -19,32 +17,11 @@ const SLACK_BYTES: u64 = 6 * BLOCK_BYTES;
 /// and more would waste the budget.
 const GARBAGE_SHARE_MIN: f64 = 1.0 / 6.0;
 
-pub(super) struct Reserve {
-    folder: Arc<Folder>,
-    file: Option<Handle>,
-    bytes: u64,
-}
-
-impl Reserve {
-    pub fn open(folder: &Arc<Folder>) -> Result<Self> {
-        let file = folder.open(names::RESERVE, true)?;
-        let bytes = file.as_ref().map_or(Ok(0), Handle::bytes)?;
-        Ok(Self { folder: folder.clone(), file, bytes })
-    }
-
-    pub fn resize(&mut self, bytes: u64) -> Result<()> {
-        if bytes == self.bytes {
-            return Ok(());
-        }
-        let file = self.file.take().map_or_else(|| self.folder.create(names::RESERVE), Ok)?;
-        let file = self.file.insert(file);
-        if bytes < self.bytes {
-            file.truncate(bytes)?;
-        } else {
-            file.allocate(bytes).inspect_err(|_| drop(file.truncate(self.bytes)))?;
-        }
-        self.bytes = bytes;
-        Ok(())
+/// Whether the job found room.
+fn fits(result: Result<()>) -> Result<bool> {
+    match result {
+        Err(error) if error.is_out_of_room() => Ok(false),
+        result => result.map(|()| true),
     }
 }
 
@@ -69,37 +46,64 @@ impl Writer {
         segments.map(|segment| segment.live).max().unwrap_or(0)
     }
 
-    fn reserve_bytes(&self) -> u64 {
-        let copy = match self.bytes_max {
-            // The log may hold a segment's worth, and then take one more commit of half that.
-            Some(bytes_max) => bytes_max / 32 * 3 / 2,
-            None => self.segment_copy_bytes().max(self.catalog().log_live.next_power_of_two()),
-        };
-        let bytes = copy + self.catalog().checkpoint_bytes() + SLACK_BYTES;
-        // In coarse steps, so that few commits have to resize it.
+    /// The scratch space for copying so many bytes, writing a checkpoint, and a few commits that
+    /// forget, be it most of the store at once.
+    fn scratch_bytes(&self, copy: u64) -> u64 {
+        let bytes = copy + self.catalog().checkpoint_bytes() * 9 / 8 + SLACK_BYTES;
+        // In coarse steps, so that few commits have to resize the reserve.
         bytes.next_multiple_of((bytes.next_power_of_two() / 32).max(BLOCK_BYTES))
+    }
+
+    /// The share of a budget that is kept free for the reserve.
+    fn reserve_bytes_max(&self) -> u64 {
+        // The log may hold a segment's worth, and then take one more commit of half that.
+        self.bytes_max.map_or(u64::MAX, |bytes| self.scratch_bytes(bytes / 32 * 3 / 2))
+    }
+
+    fn reserve_bytes(&self) -> u64 {
+        let copy = self.segment_copy_bytes().max(self.catalog().log_live.next_power_of_two());
+        self.scratch_bytes(copy).min(self.reserve_bytes_max())
     }
 
     pub(super) fn fill_reserve(&mut self) -> Result<()> {
         let (bytes, held) = (self.reserve_bytes(), self.reserve.bytes);
-        let is_near = self.bytes_max.is_none() && (bytes..bytes * 5 / 4).contains(&held);
+        let is_near = (bytes..=self.reserve_bytes_max().min(bytes * 5 / 4)).contains(&held);
         if is_near { Ok(()) } else { self.reserve.resize(bytes) }
+    }
+
+    /// Fills the reserve as far as the disk allows, before another program takes the space.
+    pub(super) fn top_up_reserve(&mut self) -> Result<()> {
+        self.folder.check_writable()?;
+        if fits(self.fill_reserve())? {
+            return Ok(());
+        }
+        let bytes = self.reserve_bytes();
+        let steps = (BLOCK_BYTES.ilog2()..=bytes.ilog2()).rev().map(|power| 1 << power);
+        for step in steps {
+            fits(self.reserve.resize(bytes.min(self.reserve.bytes + step)))?;
+        }
+        Ok(())
+    }
+
+    /// Does all chores that are worth the effort, as far as there is room for them.
+    pub(super) fn tidy_all(&mut self, effort: Effort) -> Result<()> {
+        let mut tidy = || {
+            while self.tidy(effort)? {}
+            Ok(())
+        };
+        fits(tidy()).map(drop)
     }
 
     /// What follows every commit. Room for the next is made now, so that what has just come in is
     /// ranked with the rest.
     pub fn settle(&mut self) -> Result<()> {
-        let unless_full = |result: Result<()>| match result {
-            Err(error) if error.is_out_of_room() => Ok(()),
-            result => result,
-        };
-        let tidied = (|| {
-            while self.tidy(Effort::Commit)? {}
-            Ok(())
-        })();
-        unless_full(tidied)?;
-        unless_full(self.make_room(self.bytes_max.map_or(0, |bytes| bytes / 32), 0, |_| false))?;
-        unless_full(self.fill_reserve())
+        self.tidy_all(Effort::Commit)?;
+        fits(self.make_room(self.bytes_max.map_or(0, |bytes| bytes / 32), 0, |_| false))?;
+        if !fits(self.fill_reserve())? {
+            self.tidy_all(Effort::Scarce)?;
+            self.top_up_reserve()?;
+        }
+        Ok(())
     }
 
     /// Under a budget, frees space and then forgets until a commit of this size fits. If it never
@@ -125,7 +129,7 @@ impl Writer {
             let graphs_due = budget::graph_bytes(catalog, &catalog.vectors);
             let others =
                 self.folder.bytes() - self.folder.bytes_of(|name| name == names::RESERVE) - graphs;
-            let needed = others + graphs.max(graphs_due) + self.reserve_bytes() + incoming;
+            let needed = others + graphs.max(graphs_due) + self.reserve_bytes_max() + incoming;
             let fold_if = |bytes: u64| (self.log_waste() > bytes).then_some(Chore::Fold);
             let chore = if needed <= bytes_max {
                 let Some(chore) = oversized else { return Ok(()) };
@@ -137,13 +141,10 @@ impl Writer {
             } else if graphs > graphs_due * 5 / 4 {
                 self.folder.remove_all(names::is_graph)?;
                 continue;
-            } else if let Some(victims) =
-                self.victims(needed - bytes_max, incoming, bytes_max, &is_spared)
+            } else if let Some(eviction) =
+                self.eviction(needed - bytes_max, incoming, bytes_max, &is_spared)
             {
-                self.append_plain(|catalog| Delta {
-                    forgotten: victims.clone(),
-                    ..Delta::after(catalog.counters)
-                })?;
+                self.append_plain(|catalog| eviction.delta(catalog))?;
                 continue;
             } else {
                 self.wasteful_segments(0.0)
@@ -154,18 +155,18 @@ impl Writer {
         }
     }
 
-    fn victims(
+    fn eviction(
         &self,
         shortfall: u64,
         incoming: u64,
         bytes_max: u64,
         is_spared: impl Fn(MemoryId) -> bool,
-    ) -> Option<Vec<MemoryId>> {
-        let catalog = self.catalog();
-        let Eviction { victims, bytes_left_min } =
-            Eviction::new(catalog, shortfall.max(bytes_max / 64), is_spared);
-        let rounding = (bytes_left_min / self.segment_bytes_max(0) + 12) * BLOCK_BYTES;
-        let floor = bytes_left_min + rounding + bytes_max / 16 + SLACK_BYTES;
-        (!victims.is_empty() && floor + incoming <= bytes_max).then_some(victims)
+    ) -> Option<Eviction> {
+        let eviction =
+            Eviction::new(self.catalog(), shortfall.max(bytes_max / 64), bytes_max, is_spared);
+        let left = eviction.bytes_left_min;
+        let rounding = (left / self.segment_bytes_max(0) + 12) * BLOCK_BYTES;
+        let floor = left + rounding + bytes_max / 16 + SLACK_BYTES;
+        (eviction.bytes_freed > 0 && floor + incoming <= bytes_max).then_some(eviction)
     }
 }

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::room::Reserve;
+use super::reserve::Reserve;
 use super::staging::{Missing, Staged};
 use super::{Effort, Operation};
 use crate::catalog::{Catalog, Space};
@@ -91,7 +91,8 @@ impl Writer {
         let written = self.write_with_room(&staged, old != new);
         self.bytes_max = self.catalog().schema.settings.bytes_max;
         self.folder.set_budget(self.bytes_max);
-        written?;
+        // The attempt may have used the reserve up.
+        written.inspect_err(|_| drop(self.top_up_reserve()))?;
         self.tidy_after_commit();
         Ok(staged.ids)
     }
@@ -108,7 +109,7 @@ impl Writer {
             |writer: &mut Self| writer.fill_reserve().and_then(|()| writer.write(staged));
         match self.attempt(&mut write) {
             Err(error) if error.is_out_of_room() => {
-                while self.tidy(Effort::Night)? {}
+                self.tidy_all(Effort::Scarce)?;
                 self.attempt(&mut write)
             }
             result => result,
@@ -267,9 +268,11 @@ impl Writer {
     /// Leaves the files as small as is cheap.
     pub fn close(mut self) -> Result<()> {
         self.folder.check_writable()?;
-        if let Err(error) = self.tidy(Effort::Close) {
+        let tidied = self.tidy(Effort::Close);
+        self.log.trim()?;
+        if let Err(error) = tidied.and_then(|did| if did { self.top_up_reserve() } else { Ok(()) }) {
             log::warn!("space was not given back: {error}");
         }
-        self.log.trim()
+        Ok(())
     }
 }

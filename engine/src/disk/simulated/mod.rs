@@ -3,19 +3,18 @@
 //! It keeps two versions of every file and folder: what a reader sees, and what was last synced.
 //! A power cut makes up a third from the two, as unkindly as POSIX allows. See [`volume`].
 
+mod access;
 mod volume;
 
-use std::any::Any;
 use std::collections::BTreeSet;
 use std::io;
 use std::panic::Location;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use super::{Disk, File};
-use volume::{Content, Volume};
+use volume::Volume;
 
 /// What can go wrong at one operation of a [`SimulatedDisk`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,8 +65,11 @@ struct Machine {
     boot: u64,
     down: bool,
     stalled: bool,
+    waiting: usize,
     operations: u64,
+    /// A fault, and how many operations it still lets through.
     planned: Option<(u64, Fault)>,
+    syncs_after_failure: Option<u64>,
     locks: BTreeSet<PathBuf>,
     sync_sites: BTreeSet<String>,
     skipped_sync_site: Option<String>,
@@ -80,10 +82,15 @@ impl SimulatedDisk {
         Self(Arc::new(Shared { machine, unstalled: Condvar::new() }))
     }
 
-    /// Lets so many more operations through, and fails the next. Reads count too.
+    /// Lets so many more operations through, and fails the next. Reads count for [`Fault::Io`]
+    /// alone: they need no space, and a crash in one is a crash before the next write.
     pub fn fail_after(&self, operations: u64, fault: Fault) {
-        let mut machine = self.machine();
-        machine.planned = Some((machine.operations + operations, fault));
+        self.machine().planned = Some((operations, fault));
+    }
+
+    /// Calls off the fault of [`fail_after`](Self::fail_after), and says whether it was still to come.
+    pub fn cancel_fault(&self) -> bool {
+        self.machine().planned.take().is_some()
     }
 
     /// Whether the fault of [`fail_after`](Self::fail_after) is still to come.
@@ -110,6 +117,11 @@ impl SimulatedDisk {
         self.0.unstalled.notify_all();
     }
 
+    /// How many operations are waiting for a stall to end.
+    pub fn waiting(&self) -> usize {
+        self.machine().waiting
+    }
+
     /// Sets the size of the disk. A removed file takes space for as long as it is open.
     pub fn set_capacity(&self, bytes: u64) {
         self.machine().volume.capacity = bytes;
@@ -130,6 +142,11 @@ impl SimulatedDisk {
         std::mem::take(&mut self.machine().volume.bytes_peak)
     }
 
+    /// If a sync has failed since the last call, how many more were asked for after it.
+    pub fn take_syncs_after_failure(&self) -> Option<u64> {
+        self.machine().syncs_after_failure.take()
+    }
+
     /// The places in the source that have asked for a sync.
     pub fn sync_sites(&self) -> Vec<String> {
         self.machine().sync_sites.iter().cloned().collect()
@@ -142,43 +159,6 @@ impl SimulatedDisk {
 
     fn machine(&self) -> MutexGuard<'_, Machine> {
         self.0.machine.lock()
-    }
-
-    /// Runs one operation, which is told whether it is about to be reported as failed.
-    fn operate<T>(
-        &self,
-        boot: Option<u64>,
-        operation: impl FnOnce(&mut Machine, bool) -> io::Result<T>,
-    ) -> io::Result<T> {
-        let mut machine = self.machine();
-        self.0.unstalled.wait_while(&mut machine, |machine| machine.stalled);
-        if machine.down || boot.is_some_and(|boot| boot != machine.boot) {
-            return Err(io::Error::other("the simulated machine is down"));
-        }
-        let now = machine.operations;
-        machine.operations += 1;
-        let Some((_, fault)) = machine.planned.take_if(|(when, _)| *when == now) else {
-            return operation(&mut machine, false);
-        };
-        if matches!(fault, Fault::Io | Fault::NoSpace) {
-            let _ = operation(&mut machine, true);
-        }
-        Err(machine.strike(fault))
-    }
-
-    /// Runs an operation that a fault leaves undone.
-    fn whole<T>(
-        &self,
-        boot: Option<u64>,
-        operation: impl FnOnce(&mut Machine) -> io::Result<T>,
-    ) -> io::Result<T> {
-        self.operate(boot, |machine, failing| {
-            if failing { Err(io::ErrorKind::Other.into()) } else { operation(machine) }
-        })
-    }
-
-    fn file(&self, machine: &Machine, content: Content, writable: bool) -> Box<dyn File> {
-        Box::new(OpenFile { disk: self.clone(), boot: Some(machine.boot), content, writable })
     }
 }
 
@@ -194,127 +174,20 @@ impl Machine {
         }
     }
 
-    fn obeys_sync(&mut self, site: &Location<'_>) -> bool {
+    /// Counts an operation, and returns the fault that is due at it.
+    fn count(&mut self, is_read: bool) -> Option<Fault> {
+        self.operations += 1;
+        let (left, fault) = self.planned.take_if(|(_, fault)| !is_read || *fault == Fault::Io)?;
+        self.planned = left.checked_sub(1).map(|left| (left, fault));
+        (left == 0).then_some(fault)
+    }
+
+    fn obeys_sync(&mut self, site: &Location<'_>, failing: bool) -> bool {
+        self.syncs_after_failure =
+            self.syncs_after_failure.map(|syncs| syncs + 1).or(failing.then_some(0));
         let site = format!("{}:{}", site.file(), site.line());
         let obeys = self.skipped_sync_site.as_ref() != Some(&site);
         self.sync_sites.insert(site);
         obeys
-    }
-}
-
-impl Disk for SimulatedDisk {
-    fn create_folder(&self, path: &Path) -> io::Result<()> {
-        self.whole(None, |machine| machine.volume.create_folder(path))
-    }
-
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>> {
-        self.whole(None, |machine| machine.volume.list(folder))
-    }
-
-    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
-        self.whole(None, |machine| {
-            machine.volume.list(folder)?;
-            if !machine.locks.insert(folder.into()) {
-                return Err(io::ErrorKind::WouldBlock.into());
-            }
-            let lock = Lock { disk: self.clone(), boot: machine.boot, folder: folder.into() };
-            Ok(Box::new(lock) as _)
-        })
-    }
-
-    fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
-        self.whole(None, |machine| Ok(self.file(machine, machine.volume.open(path)?, writable)))
-    }
-
-    fn create(&self, path: &Path) -> io::Result<Box<dyn File>> {
-        self.whole(None, |machine| {
-            machine.volume.create(path).map(|content| self.file(machine, content, true))
-        })
-    }
-
-    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        self.whole(None, |machine| machine.volume.rename(from, to))
-    }
-
-    fn remove(&self, path: &Path) -> io::Result<()> {
-        self.whole(None, |machine| machine.volume.remove(path))
-    }
-
-    fn sync_folder(&self, folder: &Path) -> io::Result<()> {
-        let site = Location::caller();
-        self.whole(None, |machine| {
-            if machine.obeys_sync(site) {
-                machine.volume.sync_folder(folder);
-            }
-            Ok(())
-        })
-    }
-}
-
-struct Lock {
-    disk: SimulatedDisk,
-    boot: u64,
-    folder: PathBuf,
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        let mut machine = self.disk.machine();
-        if machine.boot == self.boot {
-            machine.locks.remove(&self.folder);
-        }
-    }
-}
-
-struct OpenFile {
-    disk: SimulatedDisk,
-    boot: Option<u64>,
-    content: Content,
-    writable: bool,
-}
-
-impl OpenFile {
-    fn resize(&self, machine: &mut Machine, bytes: impl Fn(u64) -> u64) -> io::Result<()> {
-        if !self.writable {
-            return Err(io::ErrorKind::PermissionDenied.into());
-        }
-        machine.volume.resize(&self.content, bytes(self.content.bytes()))
-    }
-}
-
-impl File for OpenFile {
-    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        self.disk.whole(self.boot, |_| self.content.read(offset, buffer))
-    }
-
-    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.disk.operate(self.boot, |machine, failing| {
-            let bytes = if failing { machine.volume.some_of(bytes) } else { bytes };
-            self.resize(machine, |now| now.max(offset + bytes.len() as u64))?;
-            self.content.write(offset, bytes);
-            Ok(())
-        })
-    }
-
-    fn bytes(&self) -> io::Result<u64> {
-        self.disk.whole(self.boot, |_| Ok(self.content.bytes()))
-    }
-
-    fn truncate(&self, bytes: u64) -> io::Result<()> {
-        self.disk.whole(self.boot, |machine| self.resize(machine, |_| bytes))
-    }
-
-    fn allocate(&self, bytes: u64) -> io::Result<()> {
-        self.disk.whole(self.boot, |machine| self.resize(machine, |now| now.max(bytes)))
-    }
-
-    fn sync(&self) -> io::Result<()> {
-        let site = Location::caller();
-        self.disk.operate(self.boot, |machine, failing| {
-            if machine.obeys_sync(site) {
-                self.content.sync(failing);
-            }
-            Ok(())
-        })
     }
 }

@@ -50,6 +50,19 @@ impl Content {
         file.dirty_blocks.extend(start / BLOCK..(start + bytes.len()).div_ceil(BLOCK));
     }
 
+    /// Forgets what a failed sync left in the cache alone.
+    pub fn drop_cache(&self) {
+        let Bytes { seen, synced, dirty_blocks } = &mut *self.0.lock();
+        for (number, block) in seen.chunks_mut(BLOCK).enumerate() {
+            if !dirty_blocks.contains(&number) {
+                let stored = synced.get(number * BLOCK..).unwrap_or_default();
+                let bytes = stored.len().min(block.len());
+                block[..bytes].copy_from_slice(&stored[..bytes]);
+                block[bytes..].fill(0);
+            }
+        }
+    }
+
     pub fn sync(&self, failing: bool) {
         let Bytes { seen, synced, dirty_blocks } = &mut *self.0.lock();
         let blocks = std::mem::take(dirty_blocks);
@@ -133,7 +146,7 @@ impl Volume {
     }
 
     pub fn some_of<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
-        &bytes[..self.rng.usize(..=bytes.len())]
+        if self.rng.bool() { bytes } else { &bytes[..self.rng.usize(..=bytes.len())] }
     }
 
     pub fn bytes_used(&mut self) -> u64 {

@@ -1,0 +1,184 @@
+//! The operations of the simulated disk, each of which may meet a fault.
+
+use std::any::Any;
+use std::io;
+use std::panic::Location;
+use std::path::{Path, PathBuf};
+
+use super::volume::Content;
+use super::{Fault, Machine, SimulatedDisk};
+use crate::disk::{Disk, File};
+
+impl SimulatedDisk {
+    /// Runs one operation, which is told whether it is about to be reported as failed.
+    fn operate<T>(
+        &self,
+        boot: Option<u64>,
+        is_read: bool,
+        operation: impl FnOnce(&mut Machine, bool) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let mut machine = self.machine();
+        machine.waiting += 1;
+        self.0.unstalled.wait_while(&mut machine, |machine| machine.stalled);
+        machine.waiting -= 1;
+        if machine.down || boot.is_some_and(|boot| boot != machine.boot) {
+            return Err(io::Error::other("the simulated machine is down"));
+        }
+        let Some(fault) = machine.count(is_read) else { return operation(&mut machine, false) };
+        if matches!(fault, Fault::Io | Fault::NoSpace) {
+            let _ = operation(&mut machine, true);
+        }
+        Err(machine.strike(fault))
+    }
+
+    fn read<T>(
+        &self,
+        boot: Option<u64>,
+        operation: impl FnOnce(&mut Machine) -> io::Result<T>,
+    ) -> io::Result<T> {
+        self.operate(boot, true, unless_failing(operation))
+    }
+
+    /// Makes a change that a fault leaves undone.
+    fn change<T>(
+        &self,
+        boot: Option<u64>,
+        operation: impl FnOnce(&mut Machine) -> io::Result<T>,
+    ) -> io::Result<T> {
+        self.operate(boot, false, unless_failing(operation))
+    }
+
+    fn file(&self, machine: &Machine, content: Content, writable: bool) -> Box<dyn File> {
+        Box::new(OpenFile { disk: self.clone(), boot: Some(machine.boot), content, writable })
+    }
+}
+
+fn unless_failing<T>(
+    operation: impl FnOnce(&mut Machine) -> io::Result<T>,
+) -> impl FnOnce(&mut Machine, bool) -> io::Result<T> {
+    |machine, failing| if failing { Err(io::ErrorKind::Other.into()) } else { operation(machine) }
+}
+
+impl Disk for SimulatedDisk {
+    fn create_folder(&self, path: &Path) -> io::Result<()> {
+        self.change(None, |machine| machine.volume.create_folder(path))
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>> {
+        self.read(None, |machine| machine.volume.list(folder))
+    }
+
+    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
+        self.read(None, |machine| {
+            machine.volume.list(folder)?;
+            if !machine.locks.insert(folder.into()) {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
+            let lock = Lock { disk: self.clone(), boot: machine.boot, folder: folder.into() };
+            Ok(Box::new(lock) as _)
+        })
+    }
+
+    fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
+        self.read(None, |machine| Ok(self.file(machine, machine.volume.open(path)?, writable)))
+    }
+
+    fn create(&self, path: &Path) -> io::Result<Box<dyn File>> {
+        self.change(None, |machine| {
+            machine.volume.create(path).map(|content| self.file(machine, content, true))
+        })
+    }
+
+    fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
+        self.change(None, |machine| machine.volume.rename(from, to))
+    }
+
+    fn remove(&self, path: &Path) -> io::Result<()> {
+        self.change(None, |machine| machine.volume.remove(path))
+    }
+
+    fn sync_folder(&self, folder: &Path) -> io::Result<()> {
+        let site = Location::caller();
+        self.operate(None, false, |machine, failing| {
+            if machine.obeys_sync(site, failing) && !failing {
+                machine.volume.sync_folder(folder);
+            }
+            Ok(())
+        })
+    }
+}
+
+struct Lock {
+    disk: SimulatedDisk,
+    boot: u64,
+    folder: PathBuf,
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        let mut machine = self.disk.machine();
+        if machine.boot == self.boot {
+            machine.locks.remove(&self.folder);
+        }
+    }
+}
+
+struct OpenFile {
+    disk: SimulatedDisk,
+    boot: Option<u64>,
+    content: Content,
+    writable: bool,
+}
+
+impl OpenFile {
+    fn resize(&self, machine: &mut Machine, bytes: impl Fn(u64) -> u64) -> io::Result<()> {
+        if !self.writable {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
+        machine.volume.resize(&self.content, bytes(self.content.bytes()))
+    }
+}
+
+impl File for OpenFile {
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        self.disk.read(self.boot, |_| self.content.read(offset, buffer))
+    }
+
+    fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        self.disk.operate(self.boot, false, |machine, failing| {
+            let bytes = if failing { machine.volume.some_of(bytes) } else { bytes };
+            self.resize(machine, |now| now.max(offset + bytes.len() as u64))?;
+            self.content.write(offset, bytes);
+            Ok(())
+        })
+    }
+
+    fn bytes(&self) -> io::Result<u64> {
+        self.disk.read(self.boot, |_| Ok(self.content.bytes()))
+    }
+
+    fn truncate(&self, bytes: u64) -> io::Result<()> {
+        self.disk.change(self.boot, |machine| self.resize(machine, |_| bytes))
+    }
+
+    fn allocate(&self, bytes: u64) -> io::Result<()> {
+        self.disk.change(self.boot, |machine| self.resize(machine, |now| now.max(bytes)))
+    }
+
+    fn drop_cache(&self) -> io::Result<()> {
+        self.disk.read(self.boot, |_| {
+            self.content.drop_cache();
+            Ok(())
+        })
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        let site = Location::caller();
+        self.disk.operate(self.boot, false, |machine, failing| {
+            if machine.obeys_sync(site, failing) {
+                self.content.sync(failing);
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,5 @@
+//! The promises of `docs/durability.md`.
+
+mod crashes;
+mod simulation;
+mod support;

@@ -1,0 +1,217 @@
+//! What a store should hold, in plain maps.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use dormouse::{
+    Dream, Dreams, End, Filter, Memory, MemoryId, Modality, Query, Settings, Snapshot, Step, Time,
+};
+
+use super::{Verdict, ensure};
+
+/// The clock stands still.
+pub const NOW: Time = Time(7);
+
+/// One operation of a transaction.
+#[derive(Clone)]
+pub enum Write {
+    Remember(Box<Memory>),
+    Forget(MemoryId),
+    Reinforce(MemoryId),
+    Pin(MemoryId, bool),
+    State(String, Option<Vec<u8>>),
+    Step(Step),
+    EndEpisode,
+    Define(Modality),
+    Configure(Settings),
+}
+
+#[derive(Clone, Default)]
+pub struct Model {
+    /// Each has its time, tags, score and pin set, as a snapshot gives it.
+    pub memories: BTreeMap<MemoryId, Arc<Memory>>,
+    /// Newest first.
+    pub states: BTreeMap<String, Vec<Arc<[u8]>>>,
+    pub steps: BTreeMap<u64, Step>,
+    pub next_step: u64,
+    pub last_id: u64,
+    pub sleeps: u64,
+    pub modalities: Vec<Modality>,
+    pub settings: Settings,
+    /// The memories that the writes in hand name. A budget spares them.
+    pub named: BTreeSet<MemoryId>,
+    /// How many dreams each was in, which a store does not show.
+    dreamt: BTreeMap<MemoryId, u32>,
+}
+
+impl Model {
+    /// Reads all that the snapshot holds.
+    pub fn read(snapshot: &Snapshot) -> dormouse::Result<Self> {
+        let mut model = Self {
+            next_step: snapshot.step_range().end,
+            last_id: snapshot.stats().last_id.0,
+            sleeps: snapshot.stats().sleeps,
+            modalities: snapshot.modalities().to_vec(),
+            settings: snapshot.settings().clone(),
+            ..Self::default()
+        };
+        for summary in snapshot.list(&Filter::new().dreams(Dreams::With))? {
+            model.memories.insert(summary.id, snapshot.memory(summary.id)?.into());
+        }
+        for name in snapshot.state_names() {
+            let versions = snapshot.state(name)?.into_iter().chain(snapshot.previous_state(name)?);
+            model.states.insert(name.into(), versions.map(Arc::from).collect());
+        }
+        let mut steps = vec![Step::default(); snapshot.stats().steps];
+        snapshot.read_steps(snapshot.step_range().start, &mut steps)?;
+        model.steps = snapshot.step_range().zip(steps).collect();
+        Ok(model)
+    }
+
+    pub fn apply(&mut self, write: &Write) {
+        match write {
+            Write::Remember(memory) => self.remember(memory),
+            Write::Forget(id) => drop((self.memories.remove(id), self.named.insert(*id))),
+            Write::Reinforce(id) => self.raise(*id, self.settings.reinforcement),
+            Write::Pin(id, pinned) => self.change(*id, |memory| memory.pinned = Some(*pinned)),
+            Write::State(name, Some(bytes)) => {
+                let versions = self.states.entry(name.clone()).or_default();
+                versions.insert(0, bytes[..].into());
+                versions.truncate(2);
+            }
+            Write::State(name, None) => drop(self.states.remove(name)),
+            Write::Step(step) => {
+                self.steps.insert(self.next_step, step.clone());
+                self.next_step += 1;
+            }
+            Write::EndEpisode => {
+                if let Some(step) = self.steps.values_mut().next_back() {
+                    step.end.get_or_insert(End::Truncated);
+                }
+            }
+            Write::Define(modality) => self.modalities.push(modality.clone()),
+            Write::Configure(settings) => self.settings = settings.clone(),
+        }
+        self.steps.retain(|number, _| number + self.settings.steps_max >= self.next_step);
+    }
+
+    pub fn sleep(&mut self, decay: f64) {
+        self.sleeps += 1;
+        self.memories.retain(|_, memory| {
+            if memory.pinned == Some(false) {
+                Arc::make_mut(memory).score = Some(millionths(score(memory) - decay));
+            }
+            memory.pinned == Some(true) || score(memory) > 0.0
+        });
+    }
+
+    pub fn dream(&mut self, dream: Dream) {
+        let mut memory = Memory::new();
+        for (modality, id) in &dream.sources {
+            memory = memory.vector(modality, self.memories[id].values(modality).unwrap());
+        }
+        for id in dream.sources.iter().map(|(_, id)| *id).collect::<BTreeSet<_>>() {
+            let dreamt = self.dreamt.entry(id).or_default();
+            let boost = ((self.settings.dream_boost * 1e6) as u64 >> (*dreamt).min(63)) as f64;
+            *dreamt += 1;
+            self.raise(id, boost / 1e6);
+        }
+        memory.dream = Some(dream);
+        self.remember(&memory);
+    }
+
+    /// Lets go of what a budget took, which must be the oldest steps and the lowest unpinned scores.
+    pub fn follow_budget(&mut self, snapshot: &Snapshot) -> Verdict {
+        self.steps = self.steps.split_off(&snapshot.step_range().start);
+        let rank = |id: &MemoryId, memory: &Memory| ((score(memory) * 1e6).round() as u64, *id);
+        let gone: Vec<_> = self.memories.extract_if(.., |id, _| !snapshot.contains(*id)).collect();
+        let rivals = (self.memories.iter())
+            .filter(|(id, memory)| memory.pinned == Some(false) && !self.named.contains(id));
+        let weakest = rivals.map(|(id, memory)| rank(id, memory)).min();
+        for (id, memory) in gone {
+            ensure!(memory.pinned == Some(false), "pinned memory {id} is gone");
+            let is_due = weakest.is_none_or(|weakest| rank(&id, &memory) < weakest);
+            ensure!(is_due, "memory {id} is gone, while {weakest:?} (score, id) is not");
+        }
+        Ok(())
+    }
+
+    /// Names the first difference.
+    pub fn expect(&self, found: &Self) -> Verdict {
+        let counts = |it: &Self| (it.last_id, it.sleeps, it.next_step);
+        let (expected, got) = (counts(self), counts(found));
+        ensure!(expected == got, "last id, sleeps and steps are {got:?}, not {expected:?}");
+        for id in self.memories.keys().chain(found.memories.keys()) {
+            let [expected, got] = [self, found].map(|it| it.memories.get(id));
+            let brief = |it: Option<&Arc<Memory>>| it.map(|it| (it.score, it.pinned, it.bytes()));
+            ensure!(expected == got, "memory {id} is {:?}, not {:?}", brief(got), brief(expected));
+        }
+        ensure!(self.states == found.states, "the states differ");
+        ensure!(self.steps == found.steps, "the steps differ");
+        ensure!(self.modalities == found.modalities, "the modalities differ");
+        ensure!(self.settings == found.settings, "the settings differ");
+        Ok(())
+    }
+
+    pub fn find(&self, key: &str) -> Option<MemoryId> {
+        self.memories.iter().find(|(_, memory)| memory.key.as_deref() == Some(key)).map(|it| *it.0)
+    }
+
+    fn remember(&mut self, given: &Memory) {
+        let id = given.key.as_deref().and_then(|key| self.find(key)).unwrap_or_else(|| {
+            self.last_id += 1;
+            let mut blank = Memory::new().time(NOW).score(1.0).pinned(false);
+            blank.tags = Some(Vec::new());
+            self.memories.insert(MemoryId(self.last_id), blank.into());
+            MemoryId(self.last_id)
+        });
+        let order: Vec<_> = self.modalities.iter().map(|it| it.name.clone()).collect();
+        self.change(id, |memory| {
+            macro_rules! overlay {
+                ($($field:ident),*) => { $(memory.$field = given.$field.clone().or(memory.$field.take());)* };
+            }
+            overlay!(key, time, place, episode, tags, note, source, payload, score, pinned, dream);
+            memory.vectors.retain(|old| given.values(&old.modality).is_none());
+            memory.vectors.extend(given.vectors.iter().cloned());
+            memory.vectors.sort_by_key(|it| order.iter().position(|name| *name == it.modality));
+        });
+    }
+
+    fn raise(&mut self, id: MemoryId, by: f64) {
+        let most = self.settings.score_max;
+        self.change(id, |memory| memory.score = Some(millionths(score(memory) + by).min(most)));
+    }
+
+    fn change(&mut self, id: MemoryId, change: impl FnOnce(&mut Memory)) {
+        self.named.insert(id);
+        self.memories.get_mut(&id).map(Arc::make_mut).map(change);
+    }
+}
+
+/// Recall and lookup by key must agree with the listing.
+pub fn check_recall(snapshot: &Snapshot, model: &Model) -> Verdict {
+    for (id, memory) in &model.memories {
+        if let Some(key) = &memory.key {
+            ensure!(snapshot.find(key)? == Some(*id), "key {key:?} does not lead to memory {id}");
+        }
+    }
+    for Modality { name, .. } in &model.modalities {
+        let vectors = || model.memories.iter().filter_map(|(id, it)| Some((*id, it.values(name)?)));
+        let Some((last, vector)) = vectors().next_back() else { continue };
+        let query = Query::new(name, vector).dreams(Dreams::With).limit(usize::MAX).exact();
+        let mut hits = snapshot.recall(query)?;
+        hits.sort_by_key(|hit| hit.id);
+        let agrees = hits.iter().map(|hit| hit.id).eq(vectors().map(|(id, _)| id));
+        ensure!(agrees, "recall of {name:?} and the listing disagree");
+        ensure!(hits[hits.len() - 1].distance < 1e-3, "memory {last} is far from its own vector");
+    }
+    Ok(())
+}
+
+fn score(memory: &Memory) -> f64 {
+    memory.score.unwrap()
+}
+
+fn millionths(value: f64) -> f64 {
+    (value * 1e6).round() / 1e6
+}

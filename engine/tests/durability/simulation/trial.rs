@@ -1,0 +1,230 @@
+//! Running a workload, and holding the store to its promises after every turn.
+
+use dormouse::disk::{Fault, SimulatedDisk};
+use dormouse::{Builder, Error, Night, Snapshot, Store};
+use fastrand::Rng;
+
+use super::actions::BACKUP;
+use super::model::NOW;
+use super::workload::{Turn, first_modalities};
+use super::{Action, FAULTS, Model, Verdict, Workload, check_recall, ensure};
+
+pub const STORE: &str = "/robot.mem";
+
+pub struct Trial {
+    pub disk: SimulatedDisk,
+    /// The turns that met their fault.
+    pub struck: Vec<usize>,
+    pub(super) builder: Builder,
+    pub(super) model: Model,
+    pub(super) store: Option<Store>,
+    /// The last night, and its number.
+    pub(super) night: Option<(Night, u64)>,
+    /// A reader, and what it saw when it last looked.
+    pub(super) reader: Option<(Store, Model)>,
+    pub(super) squeezed: bool,
+    pub(super) crowded: bool,
+    /// Whether an opening has succeeded, after which the store must always be there.
+    exists: bool,
+    rng: Rng,
+}
+
+impl Trial {
+    /// `luck` decides what each cut leaves, and what happens after each fault.
+    pub fn new(workload: &Workload, luck: u64) -> Self {
+        let mut rng = Rng::with_seed(workload.seed ^ luck << 32);
+        let disk = SimulatedDisk::new(rng.u64(..));
+        let builder = Store::builder().disk(disk.clone()).background(false).threads(1);
+        let mut model = Model::default();
+        model.modalities = first_modalities();
+        (model.settings.bytes_max, model.settings.steps_max) = (workload.budget, 12);
+        Self {
+            builder: builder.clock(|| NOW).indexes(workload.indexes),
+            crowded: workload.crowded,
+            struck: Vec::new(),
+            store: None,
+            night: None,
+            reader: None,
+            squeezed: false,
+            exists: false,
+            disk,
+            model,
+            rng,
+        }
+    }
+
+    /// Plays all turns and then pulls the battery. Those before `checked_from` are known to pass.
+    pub fn run(&mut self, workload: &Workload, checked_from: usize) -> Verdict {
+        let last = Turn { action: Action::Cut, seed: 0, fault: None };
+        for (number, turn) in workload.turns.iter().chain([&last]).enumerate() {
+            self.play(number, turn, number >= checked_from)
+                .map_err(|fault| format!("turn {number}, {turn:?}: {fault}"))?;
+        }
+        Ok(())
+    }
+
+    fn play(&mut self, number: usize, turn: &Turn, is_checked: bool) -> Verdict {
+        self.model.named.clear();
+        let mut outcomes = vec![self.model.clone()];
+        // A reader holds on to removed files, and a backup is not the store's.
+        let is_alone = self.reader.is_none() && turn.action != Action::Backup;
+        self.disk.take_bytes_peak();
+        turn.fault.inspect(|&(after, fault)| self.disk.fail_after(after, fault));
+        let result = self.act(turn.action, &mut Rng::with_seed(turn.seed), &mut outcomes);
+        let fault = turn.fault.map(|(_, fault)| fault).filter(|_| !self.disk.cancel_fault());
+        self.struck.extend(fault.map(|_| number));
+
+        let named = outcomes[outcomes.len() - 1].named.clone();
+        outcomes.iter_mut().for_each(|model| model.named.extend(&named));
+        let budgets = outcomes.iter().map(|model| model.settings.bytes_max.unwrap_or(u64::MAX));
+        let (peak, budget) = (self.disk.take_bytes_peak(), budgets.max().unwrap_or_default());
+        ensure!(peak <= budget || !is_alone, "it took {peak} bytes of a budget of {budget}");
+        let sync_failed = self.check_sync_was_not_retried(turn.action)?;
+        let is_down = matches!(fault, Some(Fault::PowerCut | Fault::Kill));
+        let mut may_evict = outcomes.iter().any(has_budget);
+        let is_failed = self.store.as_ref().is_none_or(|it| it.transaction().commit().is_err());
+        match &result {
+            Ok(()) => drop(outcomes.drain(..outcomes.len() - 1)),
+            Err(Error::BudgetFull { .. }) if may_evict => may_evict = turn.action == Action::Record,
+            Err(Error::DiskFull { .. }) if self.squeezed && turn.action != Action::Open => {}
+            Err(Error::Io { .. } | Error::DiskFull { .. } | Error::Failed { .. })
+                if fault.is_some() => {}
+            Err(error) => return Err(format!("it failed for no reason: {error}").into()),
+        }
+        ensure!(!is_failed || fault.is_some(), "the store takes no writes, for no reason");
+        if result.is_err() && !is_down && !sync_failed && !is_failed && turn.action != Action::Record
+        {
+            outcomes.truncate(1);
+        }
+
+        let cuts = fault.is_some() || turn.action == Action::Backup;
+        let cuts = turn.action == Action::Cut || cuts && self.rng.u8(..3) == 0;
+        if cuts {
+            self.disk.cut_power();
+        }
+        if cuts || is_down || is_failed {
+            self.recover(cuts || is_down)?;
+        }
+        if turn.action == Action::Backup {
+            self.check_backup(result.is_ok())?;
+        }
+        if is_checked {
+            return self.check(outcomes, may_evict);
+        }
+        // Nothing went wrong here, or the recorder left out what did not fit.
+        match (outcomes.len(), outcomes.last()) {
+            (1, Some(model)) => self.model = model.clone(),
+            _ => return self.check(outcomes, may_evict),
+        }
+        self.model.follow_budget(&self.store.as_ref().unwrap().snapshot())
+    }
+
+    /// Says whether a sync failed.
+    fn check_sync_was_not_retried(&self, action: Action) -> Verdict<bool> {
+        let store = self.store.as_ref().filter(|_| action != Action::Backup);
+        let Some(syncs) = self.disk.take_syncs_after_failure() else { return Ok(false) };
+        // Closing gives up on a failed store, and opening it again is what the user should do.
+        ensure!(syncs == 0 || action == Action::Open, "a failed sync was followed by {syncs} more");
+        if let Some(store) = store.filter(|_| action != Action::Open) {
+            let refusals = [store.compact(), store.nrem().map(drop), store.reindex()];
+            let refused = refusals.iter().all(|it| matches!(it, Err(Error::Failed { .. })));
+            ensure!(refused, "after a failed sync, writes give {refusals:?}");
+        }
+        Ok(true)
+    }
+
+    pub(super) fn open(&mut self) -> dormouse::Result<()> {
+        let builder = match self.exists {
+            true => self.builder.clone().create(false),
+            false => (first_modalities().into_iter().fold(self.builder.clone(), Builder::define))
+                .settings(self.model.settings.clone()),
+        };
+        self.store = Some(builder.open(STORE)?);
+        self.exists = true;
+        Ok(())
+    }
+
+    /// Opens the store again. Half the time, that meets a fault at each of its steps in turn.
+    fn recover(&mut self, restarts: bool) -> Verdict {
+        (self.store, self.night) = (None, None);
+        if restarts {
+            self.restart();
+        }
+        match self.builder.verify(STORE) {
+            // These two are never synced, and hold no data.
+            Ok(mut report) => {
+                report.damage.retain(|it| !it.path.ends_with("receipt") && !it.path.ends_with("reserve"));
+                ensure!(report.damage.is_empty(), "verify finds {:?}", report.damage);
+            }
+            Err(Error::NotAStore { .. }) if !self.exists => {}
+            Err(error) => return Err(format!("verify fails: {error}").into()),
+        }
+        let is_troubled = self.rng.bool();
+        for after in (0..).take_while(|_| is_troubled) {
+            let fault = FAULTS[self.rng.usize(..FAULTS.len())];
+            // An I/O error counts the reads too, which come first.
+            self.disk.fail_after(after + u64::from(fault == Fault::Io) * self.rng.u64(..60), fault);
+            let _ = self.open();
+            let is_done = self.disk.cancel_fault();
+            self.disk.take_syncs_after_failure();
+            if is_done && fault != Fault::Io {
+                break;
+            }
+            self.restart();
+        }
+        if self.store.is_none() {
+            self.open().map_err(|error| format!("the store does not open: {error}"))?;
+        }
+        Ok(())
+    }
+
+    fn restart(&mut self) {
+        self.disk.restart();
+        (self.store, self.reader) = (None, None);
+    }
+
+    /// The store must hold one of the outcomes, which becomes the model.
+    fn check(&mut self, outcomes: Vec<Model>, may_evict: bool) -> Verdict {
+        let snapshot = self.store.as_ref().unwrap().snapshot();
+        let (found, mut faults) = (Model::read(&snapshot)?, Vec::new());
+        let mut fits = |mut model: Model| {
+            let evicted = if may_evict { model.follow_budget(&snapshot) } else { Ok(()) };
+            let verdict = evicted.and_then(|()| model.expect(&found));
+            verdict.map(|()| model).map_err(|fault| faults.push(fault.to_string())).ok()
+        };
+        self.model = outcomes.into_iter().find_map(&mut fits).ok_or_else(|| faults.join("; or "))?;
+        check_recall(&snapshot, &self.model)?;
+        if let Some((reader, seen)) = &self.reader {
+            check_holds(&reader.snapshot(), seen).map_err(|fault| format!("the reader: {fault}"))?;
+        }
+        Ok(())
+    }
+
+    /// A backup is whole or, unless it was acknowledged, no store. Then it can be run again.
+    fn check_backup(&mut self, is_acknowledged: bool) -> Verdict {
+        let open = || self.builder.clone().read_only(true).open(BACKUP);
+        let copy = match open() {
+            Err(Error::NotAStore { .. }) if !is_acknowledged && self.squeezed => None,
+            Err(Error::NotAStore { .. }) if !is_acknowledged => {
+                self.store.as_ref().unwrap().backup(BACKUP)?;
+                Some(open()?)
+            }
+            copy => Some(copy?),
+        };
+        if let Some(copy) = copy {
+            let damage = self.builder.verify(BACKUP)?.damage;
+            ensure!(damage.is_empty(), "in the backup, verify finds {damage:?}");
+            check_holds(&copy.snapshot(), &self.model).map_err(|it| format!("the backup: {it}"))?;
+        }
+        Ok(self.remove_backup()?)
+    }
+}
+
+fn has_budget(model: &Model) -> bool {
+    model.settings.bytes_max.is_some()
+}
+
+fn check_holds(snapshot: &Snapshot, model: &Model) -> Verdict {
+    model.expect(&Model::read(snapshot)?)?;
+    check_recall(snapshot, model)
+}

@@ -1,0 +1,182 @@
+//! What a robot does to its store, and what goes wrong meanwhile. Any bytes spell a workload.
+
+use dormouse::disk::Fault;
+use dormouse::{End, Memory, Metric, Modality, Step, Time};
+use fastrand::Rng;
+
+use super::Model;
+use super::model::Write;
+
+pub const FAULTS: [Fault; 4] = [Fault::PowerCut, Fault::Kill, Fault::Io, Fault::NoSpace];
+pub const BUDGETS: [Option<u64>; 4] = [None, Some(500_000), None, Some(1_200_000)];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    /// Closes the store if it is open, and opens or makes it.
+    Open,
+    /// One transaction of a few writes of any kind.
+    Commit,
+    /// One that is large enough to go straight to segments.
+    Load,
+    /// A few, through the recorder.
+    Record,
+    Nrem,
+    Dream,
+    Compact,
+    Backup,
+    /// A reader opens the store, or refreshes.
+    Read,
+    /// Sets, changes or lifts the budget.
+    Budget,
+    /// Something else fills the disk, or frees it again.
+    Squeeze,
+    /// The battery is pulled while nothing happens.
+    Cut,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Turn {
+    pub action: Action,
+    pub seed: u64,
+    /// Strikes after so many operations of this turn, if it has as many.
+    pub fault: Option<(u64, Fault)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Workload {
+    pub seed: u64,
+    pub budget: Option<u64>,
+    pub indexes: bool,
+    /// Whether its first load has memories enough for a graph, which makes it slow.
+    pub crowded: bool,
+    pub turns: Vec<Turn>,
+}
+
+impl Workload {
+    const TURN_BYTES: usize = 4;
+    const TURNS_MAX: usize = 64;
+
+    pub fn from_seed(seed: u64, turns: usize) -> Self {
+        Self::from_bytes(&noise(&mut Rng::with_seed(seed), (turns + 1) * Self::TURN_BYTES))
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        use Action::*;
+        #[rustfmt::skip]
+        const MIX: [Action; 24] = [
+            Commit, Commit, Commit, Commit, Commit, Commit, Commit, Commit, Load, Load, Record,
+            Record, Nrem, Nrem, Dream, Dream, Compact, Backup, Read, Read, Budget, Squeeze, Open, Cut,
+        ];
+        let mut words = bytes.as_chunks::<{ Self::TURN_BYTES }>().0.iter().copied();
+        let first @ [options, crowd, ..] = words.next().unwrap_or_default();
+        let turns = words.take(Self::TURNS_MAX).enumerate().map(|(number, word)| {
+            let [action, seed, fault, when] = word.map(usize::from);
+            // Most turns have a few operations, and some have hundreds.
+            let when = (when >> [0, 3, 5, 6][fault / 4 % 4]) as u64;
+            Turn {
+                action: if number == 0 { Open } else { MIX[action % MIX.len()] },
+                seed: (action << 8 | seed) as u64,
+                fault: (fault >= 144).then_some((when, FAULTS[fault % 4])),
+            }
+        });
+        Self {
+            seed: u32::from_le_bytes(first).into(),
+            budget: BUDGETS[usize::from(options % 4)],
+            indexes: options < 224,
+            crowded: crowd >= 248,
+            turns: turns.collect(),
+        }
+    }
+
+    pub fn without_faults(mut self) -> Self {
+        self.turns.iter_mut().for_each(|turn| turn.fault = None);
+        self
+    }
+}
+
+pub fn first_modalities() -> Vec<Modality> {
+    vec![Modality::new("visual", 8, Metric::Cosine), Modality::new("audio", 3, Metric::L2)]
+}
+
+/// A few writes that are valid after `model`.
+pub fn transaction(rng: &mut Rng, model: &Model) -> Vec<Write> {
+    let (mut model, mut writes) = (model.clone(), Vec::new());
+    for _ in 0..rng.usize(1..8) {
+        let known = rng.choice(model.memories.keys()).copied();
+        let write = match (rng.u8(..16), known) {
+            (0..=2, Some(id)) => Write::Forget(id),
+            (3, Some(id)) => Write::Reinforce(id),
+            (4, Some(id)) => Write::Pin(id, rng.bool()),
+            (5..=8, _) => {
+                let key = format!("key {}", rng.u8(..4));
+                let mut memory = memory(rng, &model).key(&key);
+                if model.find(&key).is_some() && rng.bool() {
+                    memory.vectors.clear();
+                }
+                Write::Remember(memory.into())
+            }
+            (9, _) if model.modalities.len() == 2 && rng.bool() => {
+                Write::Define(Modality::new("smell", 40, Metric::L2).encoder("nose"))
+            }
+            (9, _) => Write::EndEpisode,
+            _ => addition(rng, &model),
+        };
+        model.apply(&write);
+        writes.push(write);
+    }
+    writes
+}
+
+/// A write that names no memory, and so is valid whatever else is refused.
+pub fn addition(rng: &mut Rng, model: &Model) -> Write {
+    match rng.u8(..8) {
+        0 | 1 => Write::State(format!("state {}", rng.u8(..2)), (rng.u8(..6) > 0).then(|| blob(rng))),
+        2..=4 => Write::Step(Step {
+            observation: values(rng.fork(), [0, 5, 5, 2000][rng.usize(..4)]),
+            action: rng.u32(..),
+            reward: rng.f32(),
+            end: [None, None, None, Some(End::Terminal), Some(End::Truncated)][rng.usize(..5)],
+        }),
+        _ => Write::Remember(memory(rng, model).into()),
+    }
+}
+
+pub fn load(rng: &mut Rng, model: &Model, crowd: bool) -> Vec<Write> {
+    let one = |rng: &mut Rng| match crowd {
+        true => Memory::new().vector("audio", values(rng.fork(), 3)).score(2.0),
+        false => memory(rng, model).payload("image/png", noise(rng, 14_000)),
+    };
+    (0..if crowd { 1100 } else { 10 }).map(|_| Write::Remember(one(rng).into())).collect()
+}
+
+fn memory(rng: &mut Rng, model: &Model) -> Memory {
+    let (mut memory, chosen) = (Memory::new(), rng.usize(1..1 << model.modalities.len()));
+    for (_, modality) in model.modalities.iter().enumerate().filter(|it| chosen >> it.0 & 1 == 1) {
+        memory = memory.vector(&modality.name, values(rng.fork(), modality.width));
+    }
+    (0..rng.u8(..5)).fold(memory, |memory, _| match rng.u8(..10) {
+        0 => memory.time(Time(rng.i64(..))),
+        1 => memory.place(rng.f64(), rng.f64()).episode(rng.u64(..)),
+        2 => memory.tag(format!("tag {}", rng.u8(..3))),
+        3 => memory.note("note ".repeat(rng.usize(..200))).source("camera"),
+        4 => memory.pinned(rng.bool()),
+        5 | 6 => memory.score(f64::from(rng.u8(..=40)) / 4.0),
+        _ => memory.payload("image/jpeg", blob(rng)),
+    })
+}
+
+fn blob(rng: &mut Rng) -> Vec<u8> {
+    let most = [1, 100, 100, 5000, 5000, 5000, 30_000, 160_000][rng.usize(..8)];
+    let bytes = rng.usize(..most);
+    noise(rng, bytes)
+}
+
+fn values(mut rng: Rng, width: usize) -> Vec<f32> {
+    (0..width).map(|_| rng.f32() + 0.01).collect()
+}
+
+fn noise(rng: &mut Rng, bytes: usize) -> Vec<u8> {
+    let mut noise = vec![0; bytes];
+    rng.fill(&mut noise);
+    noise
+}

@@ -1,0 +1,31 @@
+//! Seeds, and small stores to start from.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use crate::simulation::Verdict;
+
+/// Runs the test on the first `quick` seeds, on the one in `DORMOUSE_SEED`, or on new ones for
+/// `DORMOUSE_SECONDS`.
+pub fn for_seeds(quick: u64, test: impl Fn(u64) -> Verdict) {
+    let (start, seconds) = (Instant::now(), setting("DORMOUSE_SECONDS"));
+    let seeds = match (setting("DORMOUSE_SEED"), seconds) {
+        (Some(seed), _) => seed..seed + 1,
+        (None, Some(_)) => fastrand::u64(..1 << 40)..u64::MAX,
+        (None, None) => 0..quick,
+    };
+    let name = std::thread::current().name().unwrap_or_default().to_owned();
+    let mut passed = 0;
+    for seed in seeds.take_while(|_| seconds.is_none_or(|it| start.elapsed().as_secs() < it)) {
+        let verdict = catch_unwind(AssertUnwindSafe(|| test(seed)));
+        if let Err(fault) = verdict.unwrap_or_else(|_| Err("it panicked".into())) {
+            panic!("{fault}\nreplay: DORMOUSE_SEED={seed} cargo test -p dormouse --test durability {name}");
+        }
+        passed += 1;
+    }
+    println!("{name}: {passed} seeds passed");
+}
+
+pub fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} is no number")))
+}
