@@ -56,7 +56,7 @@ pub use error::{Error, Result};
 pub use format::FORMAT_VERSION;
 pub use index::Hit;
 pub use memory::{
-    AUDIO, Details, Dream, EMOTION, End, Memory, MemoryId, Metric, Modality, Payload, Place,
+    AUDIO, Details, Dream, EMOTION, End, Memory, MemoryId, Metric, Modality, Payload, Place, Rows,
     SENSORY, Schema, Settings, Step, Time, VISUAL, Vector,
 };
 pub use recall::{Dreams, Filter, Query};

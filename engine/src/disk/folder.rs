@@ -68,7 +68,10 @@ impl Folder {
                 Ok(()) => {}
                 // Another user's folder or a read-only root has nothing of ours to sync.
                 Err(cause)
-                    if matches!(cause.kind(), PermissionDenied | ReadOnlyFilesystem | InvalidInput) => {}
+                    if matches!(
+                        cause.kind(),
+                        PermissionDenied | ReadOnlyFilesystem | InvalidInput
+                    ) => {}
                 Err(cause) => return Err(describe(parent, cause)),
             }
         }

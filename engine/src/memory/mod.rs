@@ -2,6 +2,7 @@
 
 mod modality;
 mod moment;
+mod rows;
 mod score;
 mod settings;
 mod step;
@@ -11,6 +12,7 @@ use std::fmt;
 
 pub use modality::{AUDIO, EMOTION, Metric, Modality, SENSORY, Schema, VISUAL};
 pub use moment::{Details, Dream, Memory, Payload, Place, Vector};
+pub use rows::Rows;
 pub(crate) use score::{Score, Standing};
 pub use settings::Settings;
 pub use step::{End, Step};

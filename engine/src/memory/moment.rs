@@ -215,16 +215,34 @@ impl Memory {
 
     /// Checks that a store with this schema would take it, if any key that it updates is there.
     pub fn check(&self, schema: &Schema) -> Result<()> {
-        require!(!self.vectors.is_empty() || self.key.is_some(), "a new memory needs a vector");
-        let mut seen = 0u64;
-        for vector in &self.vectors {
-            let number = schema.number(&vector.modality)?;
-            require!(seen >> number & 1 == 0, "a memory has two {:?} vectors", vector.modality);
-            seen |= 1 << number;
-            let modality = &schema.modalities[number];
-            vector.encoder.iter().try_for_each(|encoder| modality.check_encoder(encoder))?;
-            modality.check_vector(&vector.values)?;
+        self.check_with(std::iter::empty(), schema)
+    }
+
+    /// Its vectors and then the `borrowed` ones, each with its modality.
+    pub(crate) fn vectors_with<'a>(
+        &'a self,
+        borrowed: impl Iterator<Item = (&'a str, &'a [f32])>,
+    ) -> impl Iterator<Item = (&'a str, &'a [f32])> {
+        self.vectors.iter().map(|vector| (&vector.modality[..], &vector.values[..])).chain(borrowed)
+    }
+
+    pub(crate) fn check_with<'a>(
+        &'a self,
+        borrowed: impl Iterator<Item = (&'a str, &'a [f32])>,
+        schema: &Schema,
+    ) -> Result<()> {
+        for Vector { modality, encoder, .. } in &self.vectors {
+            let modality = &schema.modalities[schema.number(modality)?];
+            encoder.iter().try_for_each(|encoder| modality.check_encoder(encoder))?;
         }
+        let mut seen = 0u64;
+        for (modality, values) in self.vectors_with(borrowed) {
+            let number = schema.number(modality)?;
+            require!(seen >> number & 1 == 0, "a memory has two {modality:?} vectors");
+            seen |= 1 << number;
+            schema.modalities[number].check_vector(values)?;
+        }
+        require!(seen != 0 || self.key.is_some(), "a new memory needs a vector");
         self.place.iter().try_for_each(Place::check)?;
         if let Some(score) = self.score {
             let most = schema.settings.score_max;

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 const COMMIT_PERIOD: Duration = Duration::from_secs(1);
 
 struct Queued {
-    operations: Vec<Operation>,
+    operations: Vec<Operation<'static>>,
     bytes: usize,
 }
 
@@ -57,7 +57,7 @@ impl Backlog {
         self.bytes.load(SeqCst)
     }
 
-    pub fn push(&self, operations: Vec<Operation>) -> Result<()> {
+    pub fn push(&self, operations: Vec<Operation<'static>>) -> Result<()> {
         let (bytes, bytes_max) = (operations.iter().map(Operation::bytes).sum(), self.bytes_max);
         crate::limits::check("a recorded write's size in bytes", bytes, bytes_max)?;
         let grown = self.bytes.fetch_update(SeqCst, SeqCst, |held| {

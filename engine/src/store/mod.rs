@@ -24,8 +24,8 @@ pub(crate) use shared::Shared;
 pub use snapshot::{Snapshot, Stats, Summary};
 pub use transaction::Transaction;
 
-use crate::write::Effort;
-use crate::{Error, Hit, Memory, MemoryId, Query, Result};
+use crate::write::{Effort, Missing, Operation};
+use crate::{Error, Hit, Memory, MemoryId, Query, Result, Rows};
 
 /// A robot's memory, in one folder. Clones share it, on any thread.
 ///
@@ -81,6 +81,12 @@ impl Store {
             memories.into_iter().fold(transaction, Transaction::remember)
         })
         .commit()
+    }
+
+    /// As [`remember_many`](Self::remember_many), straight from matrices.
+    pub fn remember_rows(&self, rows: Rows<'_>) -> Result<Vec<MemoryId>> {
+        let operation = Operation::RememberRows(rows.into(), (self.shared().options.clock)());
+        self.shared().commit(std::iter::once(&operation), Missing::Refuse)
     }
 
     /// Removes a memory, pinned or not.

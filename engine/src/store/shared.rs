@@ -118,7 +118,7 @@ impl Shared {
 
     pub(super) fn commit<'a>(
         &self,
-        operations: impl Iterator<Item = &'a Operation>,
+        operations: impl Iterator<Item = &'a Operation<'a>>,
         missing: Missing,
     ) -> Result<Vec<MemoryId>> {
         let ids = self.write(|writer| writer.commit(operations, missing))?;

@@ -14,7 +14,7 @@ use crate::{Memory, MemoryId, Modality, Result, Settings, Step};
 #[must_use = "a transaction does nothing until it is committed"]
 pub struct Transaction {
     store: Store,
-    operations: Vec<Operation>,
+    operations: Vec<Operation<'static>>,
 }
 
 impl Transaction {
@@ -117,7 +117,7 @@ impl Transaction {
         self.store.shared().commit(self.operations.iter(), missing)
     }
 
-    pub(super) fn into_operations_for(self, store: &Store) -> Result<Vec<Operation>> {
+    pub(super) fn into_operations_for(self, store: &Store) -> Result<Vec<Operation<'static>>> {
         require!(
             std::ptr::eq(self.store.shared(), store.shared()),
             "the transaction is another store's"
@@ -125,7 +125,7 @@ impl Transaction {
         Ok(self.operations)
     }
 
-    pub(super) fn push(&mut self, operation: Operation) -> &mut Self {
+    pub(super) fn push(&mut self, operation: Operation<'static>) -> &mut Self {
         self.operations.push(operation);
         self
     }

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use crate::error::require;
 use crate::format::record;
 use crate::memory::Schema;
-use crate::{Memory, MemoryId, Modality, Result, Settings, Step, Time, limits};
+use crate::{Memory, MemoryId, Modality, Result, Rows, Settings, Step, Time, limits};
 
-pub(crate) enum Operation {
+pub(crate) enum Operation<'a> {
     /// `now` dates a new memory that has no time. `id` is given when one is restored.
     Remember {
         memory: Box<Memory>,
         now: Time,
         id: Option<MemoryId>,
     },
+    RememberRows(Box<Rows<'a>>, Time),
     Forget(MemoryId),
     Reinforce(MemoryId),
     /// What a dream does for its source.
@@ -34,7 +35,7 @@ pub(crate) enum Operation {
 /// Ids and counts that a user may restore stay below this, which JSON and `f64` hold exactly.
 const RESTORED_MAX: usize = 1 << 53;
 
-impl Operation {
+impl Operation<'_> {
     /// Checks all that needs no stored memory, and makes any change to the schema.
     pub fn check(&self, schema: &mut Arc<Schema>) -> Result<()> {
         match self {
@@ -42,6 +43,7 @@ impl Operation {
                 limits::check("a restored id", id.map_or(0, |id| id.0 as usize), RESTORED_MAX)?;
                 memory.check(schema)
             }
+            Self::RememberRows(rows, _) => rows.check(schema),
             Self::State(name, bytes) => {
                 require!(!name.is_empty(), "a state needs a name");
                 limits::check("a state's name length", name.len(), limits::NAME_BYTES_MAX)?;

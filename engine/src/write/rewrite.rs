@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::contents::Contents;
+use crate::error::require;
 use crate::format::record::{self, Extras, Head};
 use crate::format::{Labels, SEAL_BYTES};
 use crate::memory::{Schema, Score, Standing};
@@ -43,15 +44,23 @@ impl<'a> Rewrite<'a> {
         }))
     }
 
-    pub fn overlay(&mut self, memory: &'a Memory, schema: &Schema, decay: Score) -> Result<()> {
-        self.vectors.reserve_exact(memory.vectors.len());
-        for vector in &memory.vectors {
-            let (number, values) = (schema.number(&vector.modality)?, Cow::from(&vector.values));
+    pub fn overlay(
+        &mut self,
+        memory: &'a Memory,
+        borrowed: impl Iterator<Item = (&'a str, &'a [f32])>,
+        schema: &Schema,
+        decay: Score,
+    ) -> Result<()> {
+        let vectors = memory.vectors_with(borrowed);
+        self.vectors.reserve_exact(vectors.size_hint().0);
+        for (modality, values) in vectors {
+            let (number, values) = (schema.number(modality)?, Cow::from(values));
             match self.vectors.binary_search_by_key(&number, |(number, _)| *number) {
                 Ok(at) => self.vectors[at].1 = values,
                 Err(at) => self.vectors.insert(at, (number, values)),
             }
         }
+        require!(!self.vectors.is_empty(), "a new memory needs a vector");
         let score = memory.score.map_or(self.standing.score(decay), Score::new);
         let pinned = memory.pinned.unwrap_or(self.standing.pinned);
         self.standing = Standing::new(score, pinned, self.standing.dreamt, decay);

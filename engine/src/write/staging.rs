@@ -50,7 +50,7 @@ pub(super) struct Staged<'a> {
 impl<'a> Staged<'a> {
     pub fn new(
         contents: &Contents,
-        operations: impl Iterator<Item = &'a Operation>,
+        operations: impl Iterator<Item = &'a Operation<'a>>,
         missing: Missing,
     ) -> Result<Self> {
         let mut staged = Self {
@@ -95,12 +95,17 @@ impl<'a> Staged<'a> {
         self.rewrites[&id].vector(modality)
     }
 
-    fn stage(&mut self, contents: &Contents, operation: &'a Operation) -> Result<()> {
+    fn stage(&mut self, contents: &Contents, operation: &'a Operation<'a>) -> Result<()> {
         let (catalog, settings) = (&contents.catalog, &self.schema.settings);
         let ceiling = Score::new(settings.score_max);
         match operation {
             Operation::Remember { memory, now, id } => {
-                self.remember(contents, memory, *now, *id)?
+                self.remember(contents, memory, std::iter::empty(), *now, *id)?
+            }
+            Operation::RememberRows(rows, now) => {
+                for (details, vectors) in rows.iter() {
+                    self.remember(contents, details, vectors, *now, None)?;
+                }
             }
             Operation::Forget(id) if self.forgotten.contains(id) => {}
             Operation::Forget(id) => {
@@ -172,6 +177,7 @@ impl<'a> Staged<'a> {
         &mut self,
         contents: &Contents,
         memory: &'a Memory,
+        borrowed: impl Iterator<Item = (&'a str, &'a [f32])>,
         now: Time,
         given: Option<MemoryId>,
     ) -> Result<()> {
@@ -194,13 +200,12 @@ impl<'a> Staged<'a> {
                 id.0 > last,
                 "memory {id} cannot be restored: ids up to {last} have been used"
             );
-            require!(!memory.vectors.is_empty(), "a new memory needs a vector");
             self.counters.last_id = id.0;
             self.new_keys.extend(key.map(|key| (key, id)));
             let score = Score::new(self.schema.settings.score_initial);
             (id, Rewrite::blank(now, Standing::new(score, false, 0, self.counters.decay)))
         };
-        rewrite.overlay(memory, &self.schema, self.counters.decay)?;
+        rewrite.overlay(memory, borrowed, &self.schema, self.counters.decay)?;
         self.rewrites.insert(id, rewrite);
         self.ids.push(id);
         Ok(())

@@ -77,7 +77,7 @@ impl Writer {
     /// Makes the operations durable, all or none, and returns the ids of what was remembered.
     pub fn commit<'a>(
         &mut self,
-        operations: impl Iterator<Item = &'a Operation>,
+        operations: impl Iterator<Item = &'a Operation<'a>>,
         missing: Missing,
     ) -> Result<Vec<MemoryId>> {
         self.folder.check_writable()?;
@@ -270,7 +270,8 @@ impl Writer {
         self.folder.check_writable()?;
         let tidied = self.tidy(Effort::Close);
         self.log.trim()?;
-        if let Err(error) = tidied.and_then(|did| if did { self.top_up_reserve() } else { Ok(()) }) {
+        if let Err(error) = tidied.and_then(|did| if did { self.top_up_reserve() } else { Ok(()) })
+        {
             log::warn!("space was not given back: {error}");
         }
         Ok(())

@@ -1,7 +1,8 @@
 //! Writing memories, states and steps, and reading them back.
 
 use dormouse::{
-    Dreams, End, Error, Memory, MemoryId, Metric, Modality, Place, Query, Settings, Step, Time,
+    Dreams, End, Error, Memory, MemoryId, Metric, Modality, Place, Query, Rows, Settings, Step,
+    Time,
 };
 
 use crate::support::*;
@@ -44,6 +45,34 @@ fn a_known_key_replaces_the_given_fields_and_keeps_the_others() {
     let hits = store.recall(Query::new("visual", &[1.0, 0.0])).unwrap();
     assert_eq!(ids(&hits), [id]);
     assert!((hits[0].distance - 5.0).abs() < 0.05);
+}
+
+#[test]
+fn rows_of_matrices_become_memories_all_or_none() {
+    let store = builder(2, Metric::L2).modality("audio", 1, Metric::L2).open(PATH).unwrap();
+    let details = [Memory::new().tag("a"), Memory::new().key("b").vector("audio", [9.0])];
+    let rows = |values| Rows::new(2).vectors("visual", values);
+    for (bad, cause) in [
+        (rows(&[1.0, 2.0, 3.0, f32::NAN]), "row 1: "),
+        (rows(&[1.0, 2.0, 3.0]), "do not make 2 rows"),
+        (rows(&[1.0, 2.0]), "has width 1"),
+        (rows(&[0.0; 4]).details(&details[..1]), "details for 1"),
+        (rows(&[0.0; 4]).details(&details).vectors("audio", &[0.0; 2]), "two \"audio\" vectors"),
+        (Rows::new(0).vectors("visual", &[1.0]), "do not make 0 rows"),
+    ] {
+        let message = store.remember_rows(bad).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+    let stored = store.remember_rows(rows(&[1.0, 2.0, 3.0, 4.0]).details(&details)).unwrap();
+    let (snapshot, second) = (store.snapshot(), store.snapshot().memory(stored[1]).unwrap());
+    assert_eq!(
+        (stored[0], snapshot.details(stored[0]).unwrap().tags),
+        (MemoryId(1), vec!["a".into()])
+    );
+    assert_eq!(
+        (second.values("visual"), second.values("audio")),
+        (Some(&[3.0, 4.0][..]), Some(&[9.0][..]))
+    );
 }
 
 #[test]

@@ -19,7 +19,9 @@ pub fn for_seeds(quick: u64, test: impl Fn(u64) -> Verdict) {
     for seed in seeds.take_while(|_| seconds.is_none_or(|it| start.elapsed().as_secs() < it)) {
         let verdict = catch_unwind(AssertUnwindSafe(|| test(seed)));
         if let Err(fault) = verdict.unwrap_or_else(|_| Err("it panicked".into())) {
-            panic!("{fault}\nreplay: DORMOUSE_SEED={seed} cargo test -p dormouse --test durability {name}");
+            panic!(
+                "{fault}\nreplay: DORMOUSE_SEED={seed} cargo test -p dormouse --test durability {name}"
+            );
         }
         passed += 1;
     }
@@ -27,5 +29,7 @@ pub fn for_seeds(quick: u64, test: impl Fn(u64) -> Verdict) {
 }
 
 pub fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} is no number")))
+    std::env::var(name)
+        .ok()
+        .map(|text| text.parse().unwrap_or_else(|_| panic!("{name} is no number")))
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use dormouse::{Builder, Memory, Metric, Store, VISUAL};
+use dormouse::{Builder, Memory, Metric, Rows, Store, VISUAL};
 
 pub struct Matrix {
     pub width: usize,
@@ -20,6 +20,10 @@ impl Matrix {
 
     pub fn rows(&self) -> std::slice::ChunksExact<'_, f32> {
         self.values.chunks_exact(self.width)
+    }
+
+    pub fn all(&self) -> Rows<'_> {
+        Rows::new(self.rows().len()).vectors(VISUAL, &self.values)
     }
 
     pub fn memories(&self) -> impl Iterator<Item = Memory> {

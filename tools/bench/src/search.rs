@@ -12,7 +12,7 @@ use crate::data::{Matrix, peak_ram_bytes, timed};
 const K: usize = 10;
 
 pub fn load(base: &Matrix, path: &Path) -> Result<Value> {
-    base.builder().indexes(false).open(path)?.remember_many(base.memories())?;
+    base.builder().indexes(false).open(path)?.remember_rows(base.all())?;
     Ok(Value::Null)
 }
 

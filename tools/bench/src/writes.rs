@@ -53,7 +53,7 @@ fn bulk(base: &Matrix, folder: &Path) -> Result<Value> {
         let load = || {
             builder
                 .open(scratch.join("mem"))
-                .and_then(|it| it.remember_many(base.memories()).map(|_| it))
+                .and_then(|it| it.remember_rows(base.all()).map(|_| it))
         };
         ours.push(timed(load)?.1);
         let write = |mut file: File| {

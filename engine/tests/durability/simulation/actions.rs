@@ -42,7 +42,8 @@ impl Trial {
             Action::Record => self.record(&store, rng, outcomes),
             Action::Dream if self.night.is_some() => self.dream(rng, outcomes),
             Action::Nrem | Action::Dream => {
-                let (decay, mut slept) = ([0.01, 0.25, 0.5, 1.0][rng.usize(..4)], self.model.clone());
+                let (decay, mut slept) =
+                    ([0.01, 0.25, 0.5, 1.0][rng.usize(..4)], self.model.clone());
                 slept.sleep(decay);
                 outcomes.push(slept);
                 self.night = Some((store.nrem_with_decay(decay)?, self.model.sleeps + 1));

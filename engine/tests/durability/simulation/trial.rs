@@ -92,7 +92,11 @@ impl Trial {
             Err(error) => return Err(format!("it failed for no reason: {error}").into()),
         }
         ensure!(!is_failed || fault.is_some(), "the store takes no writes, for no reason");
-        if result.is_err() && !is_down && !sync_failed && !is_failed && turn.action != Action::Record
+        if result.is_err()
+            && !is_down
+            && !sync_failed
+            && !is_failed
+            && turn.action != Action::Record
         {
             outcomes.truncate(1);
         }
@@ -153,7 +157,9 @@ impl Trial {
         match self.builder.verify(STORE) {
             // These two are never synced, and hold no data.
             Ok(mut report) => {
-                report.damage.retain(|it| !it.path.ends_with("receipt") && !it.path.ends_with("reserve"));
+                report
+                    .damage
+                    .retain(|it| !it.path.ends_with("receipt") && !it.path.ends_with("reserve"));
                 ensure!(report.damage.is_empty(), "verify finds {:?}", report.damage);
             }
             Err(Error::NotAStore { .. }) if !self.exists => {}
@@ -192,10 +198,12 @@ impl Trial {
             let verdict = evicted.and_then(|()| model.expect(&found));
             verdict.map(|()| model).map_err(|fault| faults.push(fault.to_string())).ok()
         };
-        self.model = outcomes.into_iter().find_map(&mut fits).ok_or_else(|| faults.join("; or "))?;
+        self.model =
+            outcomes.into_iter().find_map(&mut fits).ok_or_else(|| faults.join("; or "))?;
         check_recall(&snapshot, &self.model)?;
         if let Some((reader, seen)) = &self.reader {
-            check_holds(&reader.snapshot(), seen).map_err(|fault| format!("the reader: {fault}"))?;
+            check_holds(&reader.snapshot(), seen)
+                .map_err(|fault| format!("the reader: {fault}"))?;
         }
         Ok(())
     }

@@ -130,7 +130,9 @@ pub fn transaction(rng: &mut Rng, model: &Model) -> Vec<Write> {
 /// A write that names no memory, and so is valid whatever else is refused.
 pub fn addition(rng: &mut Rng, model: &Model) -> Write {
     match rng.u8(..8) {
-        0 | 1 => Write::State(format!("state {}", rng.u8(..2)), (rng.u8(..6) > 0).then(|| blob(rng))),
+        0 | 1 => {
+            Write::State(format!("state {}", rng.u8(..2)), (rng.u8(..6) > 0).then(|| blob(rng)))
+        }
         2..=4 => Write::Step(Step {
             observation: values(rng.fork(), [0, 5, 5, 2000][rng.usize(..4)]),
             action: rng.u32(..),

@@ -1,0 +1,72 @@
+//! Many memories whose vectors lie in matrices.
+
+use crate::error::require;
+use crate::{Error, Memory, Result, Schema};
+
+/// Memories for [`Store::remember_rows`](crate::Store::remember_rows), one for each row of some
+/// matrices. The matrices are only borrowed, which makes this the fastest way to load.
+///
+/// ```
+/// # use dormouse::{Memory, Rows};
+/// let (views, details) = ([0.6, 0.8, 1.0, 0.0], [Memory::new().tag("hall"), Memory::new()]);
+/// let rows = Rows::new(2).vectors("visual", &views).details(&details);
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Rows<'a> {
+    count: usize,
+    matrices: Vec<(&'a str, &'a [f32])>,
+    details: Option<&'a [Memory]>,
+}
+
+static NO_DETAILS: std::sync::LazyLock<Memory> = std::sync::LazyLock::new(Memory::new);
+
+impl<'a> Rows<'a> {
+    /// So many memories, with nothing in them yet.
+    pub fn new(count: usize) -> Self {
+        Self { count, matrices: Vec::new(), details: None }
+    }
+
+    /// Gives each a vector in a modality. The matrix holds one row after another.
+    pub fn vectors(mut self, modality: &'a str, matrix: &'a [f32]) -> Self {
+        self.matrices.push((modality, matrix));
+        self
+    }
+
+    /// Gives each its other fields, such as a key or a time.
+    pub fn details(self, details: &'a [Memory]) -> Self {
+        Self { details: Some(details), ..self }
+    }
+
+    /// Each row's details and vectors. The rows have passed [`Rows::check`].
+    pub(crate) fn iter(
+        &self,
+    ) -> impl Iterator<Item = (&'a Memory, impl Iterator<Item = (&'a str, &'a [f32])>)> {
+        (0..self.count).map(move |row| {
+            let vectors = self.matrices.iter().map(move |&(modality, matrix)| {
+                let width = matrix.len() / self.count;
+                (modality, &matrix[row * width..][..width])
+            });
+            (self.details.map_or(&*NO_DETAILS, |details| &details[row]), vectors)
+        })
+    }
+
+    pub(crate) fn check(&self, schema: &Schema) -> Result<()> {
+        let (count, details) = (self.count, self.details.map_or(self.count, <[_]>::len));
+        require!(details == count, "there are {count} rows, but details for {details}");
+        for (modality, matrix) in &self.matrices {
+            schema.number(modality)?;
+            let values = matrix.len();
+            require!(
+                values.is_multiple_of(count),
+                "the {values} {modality:?} values do not make {count} rows"
+            );
+        }
+        self.iter().enumerate().try_for_each(|(row, (details, vectors))| {
+            details.check_with(vectors, schema).map_err(|error| match error {
+                Error::Invalid(cause) => Error::Invalid(format!("row {row}: {cause}")),
+                error => error,
+            })
+        })
+    }
+}
