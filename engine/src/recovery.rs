@@ -25,7 +25,7 @@ pub(crate) fn holds_store(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Re
     }
     // Other programs have files called `log` too.
     let looks_ours =
-        |log: Handle| Header::glimpse(&log).map(|glimpse| glimpse.is_some_and(|it| it.0));
+        |log: Handle| Header::glimpse(&log).map(|glimpse| glimpse.is_some_and(|it| it.looks_ours));
     let has_parts = has_data || has(names::RECEIPT) || has(names::RESERVE);
     Ok(has_parts || folder.open(names::LOG, false)?.map_or(Ok(false), looks_ours)?)
 }
@@ -81,7 +81,7 @@ impl Creation {
     }
 
     pub fn finish(self, store_id: u64, catalog: &Catalog) -> Result<()> {
-        Log::install(self.first_log, store_id, 0, catalog).map(drop)
+        Log::create(self.first_log, store_id, catalog)
     }
 
     pub fn finish_empty(self, schema: Schema) -> Result<()> {
@@ -109,7 +109,7 @@ impl Recovered {
         let (mut known, mut failed_at) = (start, None);
         loop {
             let receipt = receipt::read(folder)?;
-            let file = folder.open_needed(names::LOG, false)?;
+            let file = log::open(folder)?;
             let (mut catalog, mut position, open) = match known {
                 Some((contents, position)) if position.continues_in(&file)? => {
                     (contents.catalog, position, contents.files)

@@ -13,7 +13,8 @@ use crate::format::record::{HEAD_PREFIX_BYTES, Head};
 use crate::format::{
     Counters, Delta, Extent, HEADER_BYTES, Header, Kind, LOG_FILE, StepEntry, names,
 };
-use crate::log::{frame, receipt};
+use crate::log::receipt::{self, Receipt};
+use crate::log::{self, frame};
 use crate::memory::{Schema, Standing};
 use crate::reader::Files;
 use crate::{MemoryId, Result, segment};
@@ -43,7 +44,7 @@ impl Remains {
         report: impl Fn(f32) -> Result<()>,
     ) -> Result<Self> {
         let mut remains = Self::default();
-        let log = noting(&mut remains.damage, folder.open_needed(names::LOG, false))?;
+        let log = noting(&mut remains.damage, log::open(folder))?;
         remains.files.extend(log.map(|log| (LOG_FILE, log.into())));
         for (name, _) in listing {
             if let Some(number) = names::segment_number(name) {
@@ -77,16 +78,15 @@ impl Remains {
         };
         let header = noting(&mut self.damage, Header::read(&log, Kind::Log))?;
         let (bytes, mut offset) = (log.bytes()?, HEADER_BYTES as u64);
-        // The seals depend on the store's id, which any of the files may still give.
-        let glimpsed = self.files.values().filter_map(|file| Some(Header::glimpse(file).ok()??.1));
-        let mut ids = glimpsed.chain(receipt.as_ref().map(|receipt| receipt.store_id));
-        let fits = |id: &u64| next_frame(&log, bytes, *id, offset).is_some();
-        let store_id = header.map(|header| header.store_id).or_else(|| ids.find(fits)).unwrap_or(0);
+        let salt = header.map_or_else(
+            || self.guess_salt(&log, bytes, receipt.as_ref()),
+            |header| frame::salt(header.store_id, header.fields[0]),
+        );
 
         let (mut seen_any, mut last_listed, mut gap) = (false, 0, None);
         // The checkpoint lists memories by rising id, so a gap in it hides those between two.
         let mut unlisted_from = None;
-        while let Some((start, found)) = next_frame(&log, bytes, store_id, offset) {
+        while let Some((start, found)) = next_frame(&log, bytes, salt, offset) {
             gap = gap.or((start > offset || found.delta.is_none()).then_some(offset));
             offset = found.end;
             let Some(delta) = found.delta else { continue };
@@ -121,6 +121,21 @@ impl Remains {
                 .push(self.counters.revision.saturating_add(1)..acknowledged.saturating_add(1));
         }
         Ok(())
+    }
+
+    /// Any file may still give the store's id, and the receipt the log's generation or the one
+    /// before. Frames of an earlier generation lie only after the true ones.
+    fn guess_salt(&self, log: &Handle, bytes: u64, receipt: Option<&Receipt>) -> u64 {
+        let glimpse = |file: &Handle| Header::glimpse(file).ok().flatten();
+        let ids = self.files.values().filter_map(|file| Some(glimpse(file)?.store_id));
+        let ids: BTreeSet<_> = ids.chain(receipt.map(|receipt| receipt.store_id)).collect();
+        let generations =
+            receipt.iter().flat_map(|it| [it.generation, it.generation.wrapping_add(1)]);
+        let generations = generations.chain(glimpse(log).map(|log| log.generation));
+        let salts = generations
+            .flat_map(|generation| ids.iter().map(move |id| frame::salt(*id, generation)));
+        let first_frame = |salt| Some((next_frame(log, bytes, salt, HEADER_BYTES as u64)?.0, salt));
+        salts.filter_map(first_frame).min().map_or(0, |(_, salt)| salt)
     }
 
     fn note_gap(&mut self, log: &Handle, bytes: Range<u64>) {
@@ -206,18 +221,13 @@ impl Remains {
 }
 
 /// The first frame with a sound head from `offset` on, and where it starts.
-fn next_frame(
-    log: &Handle,
-    bytes: u64,
-    store_id: u64,
-    mut offset: u64,
-) -> Option<(u64, frame::Frame)> {
+fn next_frame(log: &Handle, bytes: u64, salt: u64, mut offset: u64) -> Option<(u64, frame::Frame)> {
     while offset < bytes {
-        if let Ok(Some(found)) = frame::read(log, bytes, store_id, offset) {
+        if let Ok(Some(found)) = frame::read(log, bytes, salt, offset) {
             return Some((offset, found));
         }
         // Past a block that cannot be read, or else to the next sound head.
-        offset = frame::find(log, bytes, store_id, offset + 1, frame::ALIGNMENT)
+        offset = frame::find(log, bytes, salt, offset + 1, frame::ALIGNMENT)
             .unwrap_or(Some((offset + 1).next_multiple_of(BLOCK_BYTES)))?;
     }
     None

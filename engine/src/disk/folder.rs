@@ -136,6 +136,23 @@ impl Folder {
         Ok(())
     }
 
+    /// Gives the file a name that another has, and that one its own, `own_name`. If the disk
+    /// cannot, the other is replaced.
+    pub fn exchange(&self, file: &mut Handle, own_name: &str, name: &str) -> Result<()> {
+        let path = self.path.join(name);
+        match self.disk.exchange(&file.path, &path) {
+            Err(cause) if cause.kind() == io::ErrorKind::Unsupported => {
+                return self.rename(file, name);
+            }
+            result => result.map_err(|cause| describe(&path, cause))?,
+        }
+        let mut sizes = self.sizes.lock();
+        let other = sizes.insert(name.into(), file.size.clone());
+        sizes.insert(own_name.into(), other.unwrap_or_default());
+        file.path = path;
+        Ok(())
+    }
+
     /// Does nothing if there is no such file.
     pub fn remove(&self, name: &str) -> Result<()> {
         let path = self.path.join(name);
@@ -258,6 +275,14 @@ impl Handle {
         self.file.truncate(bytes).map_err(|cause| self.describe(cause))?;
         self.size.store(bytes, Relaxed);
         Ok(())
+    }
+
+    pub fn hold(&self) -> Result<()> {
+        self.file.hold().map_err(|cause| self.describe(cause))
+    }
+
+    pub fn hold_first(&self) -> Result<bool> {
+        self.file.hold_first().map_err(|cause| self.describe(cause))
     }
 
     pub fn drop_cache(&self) -> Result<()> {

@@ -33,6 +33,11 @@ pub trait Disk: Send + Sync {
     fn create(&self, path: &Path) -> io::Result<Box<dyn File>>;
     /// Renames a file within its folder, replacing any other, in one step even across a crash.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
+    /// Swaps the names of two files of one folder, in one step even across a crash. A disk that
+    /// cannot fails with `Unsupported`, and then gets more writes.
+    fn exchange(&self, _first: &Path, _second: &Path) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
     /// Removes a file's name. Those who have it open can still read it.
     fn remove(&self, path: &Path) -> io::Result<()>;
     /// Makes the folder's names durable.
@@ -53,6 +58,14 @@ pub trait File: Send + Sync {
     fn truncate(&self, bytes: u64) -> io::Result<()>;
     /// Lengthens the file with zeros that take real space.
     fn allocate(&self, bytes: u64) -> io::Result<()>;
+    /// Marks the file as in use, for all processes, until it is closed.
+    fn hold(&self) -> io::Result<()> {
+        Ok(())
+    }
+    /// Holds the file if nobody else does, and says whether it did.
+    fn hold_first(&self) -> io::Result<bool> {
+        Ok(false)
+    }
     /// Makes the next reads show what the disk holds. After a failed sync the cache may differ.
     fn drop_cache(&self) -> io::Result<()> {
         Ok(())

@@ -55,6 +55,15 @@ impl Disk for RealDisk {
         fs::rename(from, to)
     }
 
+    #[cfg(target_os = "linux")]
+    fn exchange(&self, first: &Path, second: &Path) -> io::Result<()> {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        match renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE) {
+            Err(rustix::io::Errno::INVAL) => Err(io::ErrorKind::Unsupported.into()),
+            result => Ok(result?),
+        }
+    }
+
     fn remove(&self, path: &Path) -> io::Result<()> {
         fs::remove_file(path)
     }
@@ -86,6 +95,17 @@ impl File for fs::File {
             // Such a file system cannot promise space, but is otherwise as good as any.
             Err(rustix::io::Errno::OPNOTSUPP) => self.set_len(bytes),
             result => Ok(result?),
+        }
+    }
+
+    fn hold(&self) -> io::Result<()> {
+        self.lock_shared()
+    }
+
+    fn hold_first(&self) -> io::Result<bool> {
+        match self.try_lock() {
+            Err(fs::TryLockError::WouldBlock) => Ok(false),
+            locked => locked.map_err(io::Error::from).and_then(|()| self.hold()).map(|()| true),
         }
     }
 

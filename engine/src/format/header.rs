@@ -23,6 +23,15 @@ pub(crate) struct Header {
     pub fields: [u64; 3],
 }
 
+/// What a header says, unchecked.
+#[derive(PartialEq)]
+pub(crate) struct Glimpse {
+    pub looks_ours: bool,
+    pub store_id: u64,
+    /// If it is a log.
+    pub generation: u64,
+}
+
 impl Header {
     pub fn encode(&self, kind: Kind) -> [u8; HEADER_BYTES] {
         let [a, b, c] = self.fields;
@@ -55,14 +64,18 @@ impl Header {
         Ok(header.fields)
     }
 
-    /// Whether the file starts as ours do, and the store id that it gives, both unchecked.
-    pub fn glimpse(file: &Handle) -> Result<Option<(bool, u64)>> {
-        let mut bytes = [0; 32];
+    /// `None` if the file is too short.
+    pub fn glimpse(file: &Handle) -> Result<Option<Glimpse>> {
+        let mut bytes = [0; 40];
         if file.bytes()? < bytes.len() as u64 {
             return Ok(None);
         }
         file.read_at(0, &mut bytes)?;
-        let [magic, version, _, store_id] = words(&bytes);
-        Ok(Some((magic == MAGIC || version == FORMAT_VERSION, store_id)))
+        let [magic, version, _, store_id, generation] = words(&bytes);
+        Ok(Some(Glimpse {
+            looks_ours: magic == MAGIC || version == FORMAT_VERSION,
+            store_id,
+            generation,
+        }))
     }
 }

@@ -5,7 +5,7 @@
 //! ```
 //!
 //! The head is five numbers: the delta's start and length, the frame's length, the delta's
-//! checksum, and that of the whole body. Its seal is seeded by the store and the offset, so neither
+//! checksum, and that of the whole body. Its seal is seeded by the [`salt`] and the offset, so neither
 //! stale blocks nor a payload can pass for a frame.
 
 use crate::Result;
@@ -17,6 +17,11 @@ use crate::format::{
 pub(crate) const HEAD_BYTES: usize = SEAL_BYTES + 5 * 8;
 /// Frames start at multiples of this.
 pub(crate) const ALIGNMENT: u64 = 8;
+
+/// Differs between stores, and between the logs that one file holds in turn.
+pub(crate) fn salt(store_id: u64, generation: u64) -> u64 {
+    store_id ^ generation.rotate_left(40)
+}
 
 /// A frame that is being put together.
 pub(crate) struct Draft {
@@ -39,7 +44,7 @@ impl Draft {
     }
 
     /// The frame's bytes, which end at a multiple of `unit` in the file.
-    pub fn finish(self, delta: &Delta, store_id: u64, unit: u64) -> Vec<u8> {
+    pub fn finish(self, delta: &Delta, salt: u64, unit: u64) -> Vec<u8> {
         let Self { offset, mut bytes } = self;
         let (start, delta) = (bytes.len() as u64, encode(delta));
         bytes.extend_from_slice(&delta);
@@ -48,7 +53,7 @@ impl Draft {
         let sums = [checksum(&delta, 0), checksum(&bytes[HEAD_BYTES..], 0)];
         let numbers = [start, delta.len() as u64, length, sums[0], sums[1]];
         let mut head = Vec::with_capacity(HEAD_BYTES);
-        seal(&mut head, store_id ^ offset, |head| head.extend(bytemuck::cast_slice(&numbers)));
+        seal(&mut head, salt ^ offset, |head| head.extend(bytemuck::cast_slice(&numbers)));
         bytes[..HEAD_BYTES].copy_from_slice(&head);
         bytes
     }
@@ -65,22 +70,21 @@ pub(crate) struct Frame {
     pub checksum: u64,
 }
 
-pub(crate) fn head(bytes: &[u8], store_id: u64, offset: u64) -> Option<[u64; 5]> {
-    unseal(bytes.get(..HEAD_BYTES)?, store_id ^ offset).map(words)
+pub(crate) fn head(bytes: &[u8], salt: u64, offset: u64) -> Option<[u64; 5]> {
+    unseal(bytes.get(..HEAD_BYTES)?, salt ^ offset).map(words)
 }
 
 /// `None` if no sound head is at `offset`, or its frame runs past `file_bytes`.
 pub(crate) fn read(
     file: &Handle,
     file_bytes: u64,
-    store_id: u64,
+    salt: u64,
     offset: u64,
 ) -> Result<Option<Frame>> {
     let rest = file_bytes.saturating_sub(offset);
     let mut bytes = vec![0; rest.min(4096) as usize];
     file.read_at(offset, &mut bytes)?;
-    let Some([start, delta_bytes, length, delta_sum, body_sum]) = head(&bytes, store_id, offset)
-    else {
+    let Some([start, delta_bytes, length, delta_sum, body_sum]) = head(&bytes, salt, offset) else {
         return Ok(None);
     };
     if !(HEAD_BYTES as u64..=rest).contains(&length) {
@@ -102,7 +106,7 @@ pub(crate) fn read(
 pub(crate) fn find(
     file: &Handle,
     file_bytes: u64,
-    store_id: u64,
+    salt: u64,
     from: u64,
     unit: u64,
 ) -> Result<Option<u64>> {
@@ -111,9 +115,7 @@ pub(crate) fn find(
         let mut piece = vec![0; (file_bytes - start).min(PIECE_BYTES + HEAD_BYTES as u64) as usize];
         file.read_at(start, &mut piece)?;
         let mut places = (0..piece.len()).step_by(unit as usize);
-        if let Some(at) =
-            places.find(|&at| head(&piece[at..], store_id, start + at as u64).is_some())
-        {
+        if let Some(at) = places.find(|&at| head(&piece[at..], salt, start + at as u64).is_some()) {
             return Ok(Some(start + at as u64));
         }
     }

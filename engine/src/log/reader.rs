@@ -1,10 +1,12 @@
 //! Reading the log into a catalog, perhaps while another process appends to it.
 
+use std::sync::Arc;
+
 use super::frame::{self, Frame};
 use super::receipt::Receipt;
 use crate::catalog::Catalog;
-use crate::disk::{BLOCK_BYTES, Handle};
-use crate::format::{Delta, HEADER_BYTES, Header, Kind};
+use crate::disk::{BLOCK_BYTES, Folder, Handle};
+use crate::format::{Delta, HEADER_BYTES, Header, Kind, names};
 use crate::{Error, Result};
 
 /// How far a log has been read or written.
@@ -19,7 +21,23 @@ pub(crate) struct Position {
     pub(super) last: Option<(u64, u64)>,
 }
 
+/// Opens the log and holds it, so that the writer does not use the file for a later one.
+pub(crate) fn open(folder: &Arc<Folder>) -> Result<Handle> {
+    loop {
+        let log = folder.open_needed(names::LOG, false)?;
+        log.hold()?;
+        // It may have been replaced before it was held.
+        if Header::glimpse(&log)? == Header::glimpse(&folder.open_needed(names::LOG, false)?)? {
+            return Ok(log);
+        }
+    }
+}
+
 impl Position {
+    pub fn salt(&self) -> u64 {
+        frame::salt(self.store_id, self.generation)
+    }
+
     /// Whether the log is still the one that was read this far. It may have been replaced, or its
     /// writer may have taken back a commit that it could not sync.
     pub fn continues_in(&self, log: &Handle) -> Result<bool> {
@@ -28,7 +46,7 @@ impl Position {
             return Ok(false);
         }
         let Some((offset, checksum)) = self.last else { return Ok(true) };
-        Ok(commit_at(log, store_id, offset)?.is_some_and(|frame| frame.checksum == checksum))
+        Ok(commit_at(log, self.salt(), offset)?.is_some_and(|frame| frame.checksum == checksum))
     }
 
     /// Reads the checkpoint.
@@ -40,13 +58,12 @@ impl Position {
         }
         let (mut catalog, mut end) = (Catalog::default(), HEADER_BYTES as u64);
         while end < checkpoint_end {
-            let frame =
-                frame::read(log, checkpoint_end, store_id, end)?.filter(|frame| frame.whole);
+            let frame = frame::read(log, checkpoint_end, frame::salt(store_id, generation), end)?
+                .filter(|frame| frame.whole);
             let frame = frame.ok_or_else(|| damaged(log, end, "it fails its checksum"))?;
             apply(log, end, &frame, &mut catalog)?;
             end = frame.end;
         }
-        let generation = generation.min(u64::MAX / 2);
         Ok((Self { store_id, generation, checkpoint_end: end, end, last: None }, catalog))
     }
 }
@@ -60,14 +77,16 @@ pub(crate) fn catch_up(
     catalog: &mut Catalog,
     mut visit: impl FnMut(&Delta),
 ) -> Result<()> {
-    let store_id = position.store_id;
+    let (store_id, salt) = (position.store_id, position.salt());
+    // Frames past a bad one are a long search away, and a live writer's receipt tells as much.
+    let is_first_look = position.last.is_none() || receipt.is_none();
     loop {
         let offset = position.end;
-        let frame = match commit_at(log, store_id, offset)? {
+        let frame = match commit_at(log, salt, offset)? {
             Some(frame) => frame,
-            None if !has_frame_after(log, store_id, offset)? => break,
+            None if !(is_first_look && has_frame_after(log, salt, offset)?) => break,
             // A live writer may have finished both frames since the first look.
-            None => commit_at(log, store_id, offset)?
+            None => commit_at(log, salt, offset)?
                 .ok_or_else(|| damaged(log, offset, "it fails its checksum, yet commits follow"))?,
         };
         let expected = catalog.counters.revision + 1;
@@ -79,7 +98,9 @@ pub(crate) fn catch_up(
     }
     let found = catalog.counters.revision;
     match receipt {
-        Some(&Receipt { store_id: owner, revision }) if owner == store_id && revision > found => {
+        Some(&Receipt { store_id: owner, revision, .. })
+            if owner == store_id && revision > found =>
+        {
             Err(log.damaged(format!(
                 "commit {revision} was acknowledged, but it is sound only up to {found}"
             )))
@@ -99,16 +120,16 @@ fn apply<'a>(
     Ok(delta)
 }
 
-fn commit_at(log: &Handle, store_id: u64, offset: u64) -> Result<Option<Frame>> {
-    let frame = unless_trimmed(frame::read(log, log.bytes()?, store_id, offset))?;
+fn commit_at(log: &Handle, salt: u64, offset: u64) -> Result<Option<Frame>> {
+    let frame = unless_trimmed(frame::read(log, log.bytes()?, salt, offset))?;
     Ok(frame.filter(|frame| frame.whole))
 }
 
-fn has_frame_after(log: &Handle, store_id: u64, offset: u64) -> Result<bool> {
-    Ok(unless_trimmed(frame::find(log, log.bytes()?, store_id, offset + 1, BLOCK_BYTES))?.is_some())
+fn has_frame_after(log: &Handle, salt: u64, offset: u64) -> Result<bool> {
+    Ok(unless_trimmed(frame::find(log, log.bytes()?, salt, offset + 1, BLOCK_BYTES))?.is_some())
 }
 
-/// A writer that closes trims the zeros at the end, perhaps while they are being read.
+/// A writer that closes trims the unused end, perhaps while they are being read.
 fn unless_trimmed<T>(result: Result<Option<T>>) -> Result<Option<T>> {
     match result {
         Err(Error::Damaged { .. }) => Ok(None),

@@ -6,6 +6,7 @@
 
 use std::sync::Arc;
 
+use super::Position;
 use crate::disk::{Folder, Handle};
 use crate::format::{Header, Kind, names};
 use crate::{Error, Result};
@@ -13,18 +14,23 @@ use crate::{Error, Result};
 pub(crate) struct Receipt {
     pub store_id: u64,
     pub revision: u64,
+    /// The log's, for salvage.
+    pub generation: u64,
 }
 
 /// `None` if it is missing or torn, as it may be after a power cut.
 pub(crate) fn read(folder: &Arc<Folder>) -> Result<Option<Receipt>> {
     let Some(file) = folder.open(names::RECEIPT, false)? else { return Ok(None) };
     match Header::read(&file, Kind::Receipt) {
-        Ok(Header { store_id, fields: [revision, ..] }) => Ok(Some(Receipt { store_id, revision })),
+        Ok(Header { store_id, fields: [revision, generation, _] }) => {
+            Ok(Some(Receipt { store_id, revision, generation }))
+        }
         Err(Error::Damaged { .. }) => Ok(None),
         Err(error) => Err(error),
     }
 }
 
-pub(crate) fn write(file: &Handle, store_id: u64, revision: u64) -> Result<()> {
-    file.write_at(0, &Header { store_id, fields: [revision, 0, 0] }.encode(Kind::Receipt))
+pub(crate) fn write(file: &Handle, position: Position, revision: u64) -> Result<()> {
+    let Position { store_id, generation, .. } = position;
+    file.write_at(0, &Header { store_id, fields: [revision, generation, 0] }.encode(Kind::Receipt))
 }

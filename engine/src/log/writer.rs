@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::frame::Draft;
+use super::frame::{self, Draft};
 use super::{Position, receipt};
 use crate::Result;
 use crate::catalog::Catalog;
@@ -12,36 +12,21 @@ use crate::format::{Delta, HEADER_BYTES, Header, Kind, names};
 pub(crate) struct Log {
     pub file: Arc<Handle>,
     pub position: Position,
-    /// The file holds zeros from the position's end to here.
-    zeroed_to: u64,
+    /// From the position's end to here, the file holds zeros or an earlier log.
+    file_bytes: u64,
     /// Since the store was opened. One who commits once should not pay for zeros.
     appended_bytes: u64,
     receipt: Option<Handle>,
+    /// Whether `log.next` is the last log. A failed try at the next one must not be written over:
+    /// its frames would pass for those of the second try.
+    has_last: bool,
 }
 
 impl Log {
-    /// Writes a log of nothing but a checkpoint into `file`, and makes it the folder's log.
-    pub fn install(
-        mut file: Handle,
-        store_id: u64,
-        generation: u64,
-        catalog: &Catalog,
-    ) -> Result<(Handle, Position)> {
-        let mut end = HEADER_BYTES as u64;
-        let mut write = |delta: &Delta, unit: u64| {
-            let frame = Draft::new(end).finish(delta, store_id, unit);
-            file.write_at(end, &frame).map(|()| end += frame.len() as u64)
-        };
-        catalog.checkpoint(|delta| write(delta, super::frame::ALIGNMENT))?;
-        write(&Delta { counters: catalog.counters, ..Delta::default() }, BLOCK_BYTES)?;
-        file.write_at(0, &Header { store_id, fields: [generation, end, 0] }.encode(Kind::Log))?;
-        // Or a cut could leave the new name on a file without its bytes.
-        file.sync()?;
-        let folder = file.folder().clone();
-        folder.rename(&mut file, names::LOG).map_err(|error| folder.fail(error))?;
-        // Or a cut could bring the old log back, without the commits that went into the new one.
-        folder.sync()?;
-        Ok((file, Position { store_id, generation, checkpoint_end: end, end, last: None }))
+    /// Writes a store's first log into `file`, which brings the store into being.
+    pub fn create(mut file: Handle, store_id: u64, catalog: &Catalog) -> Result<()> {
+        let rename = |folder: &Folder, file: &mut Handle| folder.rename(file, names::LOG);
+        install(&mut file, store_id, 0, catalog, rename).map(drop)
     }
 
     /// Takes over a log that has been read to its end, and cuts off any torn tail.
@@ -54,9 +39,16 @@ impl Log {
         // be built on.
         file.sync()?;
         folder.sync()?;
-        let zeroed_to = position.end;
-        let mut log =
-            Self { file: file.into(), position, zeroed_to, appended_bytes: 0, receipt: None };
+        let file_bytes = position.end;
+        let mut log = Self {
+            file: file.into(),
+            position,
+            file_bytes,
+            appended_bytes: 0,
+            receipt: None,
+            has_last: false,
+        };
+        log.trim()?;
         log.write_receipt(revision);
         Ok(log)
     }
@@ -64,9 +56,19 @@ impl Log {
     /// Replaces the log by a checkpoint of `catalog`, which has no record in this one.
     pub fn replace(&mut self, catalog: &Catalog) -> Result<()> {
         let Position { store_id, generation, .. } = self.position;
-        let next = self.file.folder().create(names::NEXT_LOG)?;
-        let (file, position) = Self::install(next, store_id, generation + 1, catalog)?;
-        (self.file, self.position, self.zeroed_to) = (file.into(), position, position.end);
+        let (folder, has_last) = (self.file.folder(), std::mem::take(&mut self.has_last));
+        let mut file = match folder.open(names::NEXT_LOG, true)? {
+            // A snapshot, here or in another process, may still be reading the last log.
+            Some(last) if has_last && last.hold_first()? => last,
+            _ => folder.create(names::NEXT_LOG).and_then(|new| new.hold().map(|()| new))?,
+        };
+        let old_bytes = file.bytes()?;
+        let exchange =
+            |folder: &Folder, file: &mut Handle| folder.exchange(file, names::NEXT_LOG, names::LOG);
+        self.position =
+            install(&mut file, store_id, generation.wrapping_add(1), catalog, exchange)?;
+        (self.file, self.file_bytes) = (file.into(), old_bytes.max(self.position.end));
+        self.has_last = true;
         Ok(())
     }
 
@@ -82,7 +84,7 @@ impl Log {
     /// that overwrites them changes no length and so spares the file system's journal.
     pub fn append(&mut self, mut frame: Vec<u8>, revision: u64, zeros_max: u64) -> Result<()> {
         let (offset, bytes) = (self.position.end, frame.len() as u64);
-        if offset + bytes > self.zeroed_to {
+        if offset + bytes > self.file_bytes {
             let zeros = self.appended_bytes.min(zeros_max) / BLOCK_BYTES * BLOCK_BYTES;
             frame.resize((bytes + zeros) as usize, 0);
         }
@@ -102,11 +104,20 @@ impl Log {
         Ok(())
     }
 
-    /// Gives back the zeros at the end.
+    /// What is kept only to be written over: the log's unused end, and the last log.
+    pub fn spare_bytes(&self) -> u64 {
+        self.file_bytes - self.position.end
+            + self.file.folder().bytes_of(|name| name == names::NEXT_LOG)
+    }
+
+    /// Gives the spare bytes back.
     pub fn trim(&mut self) -> Result<()> {
-        if self.zeroed_to > self.position.end {
+        // After a failed sync, the disk may know the last log by the name of this one.
+        self.file.folder().check_writable()?;
+        self.file.folder().remove_all(|name| name == names::NEXT_LOG)?;
+        if self.file_bytes > self.position.end {
             self.file.truncate(self.position.end)?;
-            self.zeroed_to = self.position.end;
+            self.file_bytes = self.position.end;
         }
         Ok(())
     }
@@ -115,10 +126,10 @@ impl Log {
         let (folder, end) = (self.file.folder(), self.position.end);
         folder.check_writable()?;
         let Err(error) = self.file.write_at(end, bytes) else {
-            self.zeroed_to = self.zeroed_to.max(end + bytes.len() as u64);
+            self.file_bytes = self.file_bytes.max(end + bytes.len() as u64);
             return Ok(());
         };
-        self.zeroed_to = end;
+        self.file_bytes = end;
         self.file.truncate(end).map_err(|error| folder.fail(error))?;
         // Or a cut could bring back a frame whose failure has been reported.
         self.file.sync()?;
@@ -133,10 +144,34 @@ impl Log {
             None => (folder.open(names::RECEIPT, true).transpose())
                 .unwrap_or_else(|| folder.create(names::RECEIPT)),
         };
-        let store_id = self.position.store_id;
-        match file.and_then(|file| receipt::write(&file, store_id, revision).map(|()| file)) {
+        match file.and_then(|file| receipt::write(&file, self.position, revision).map(|()| file)) {
             Ok(file) => self.receipt = Some(file),
             Err(error) => log::warn!("the receipt was not written: {error}"),
         }
     }
+}
+
+/// Writes a log of nothing but a checkpoint into `file`, and has `name` make it the folder's log.
+fn install(
+    file: &mut Handle,
+    store_id: u64,
+    generation: u64,
+    catalog: &Catalog,
+    name: impl FnOnce(&Folder, &mut Handle) -> Result<()>,
+) -> Result<Position> {
+    let mut end = HEADER_BYTES as u64;
+    let mut write = |delta: &Delta, unit: u64| {
+        let frame = Draft::new(end).finish(delta, frame::salt(store_id, generation), unit);
+        file.write_at(end, &frame).map(|()| end += frame.len() as u64)
+    };
+    catalog.checkpoint(|delta| write(delta, frame::ALIGNMENT))?;
+    write(&Delta { counters: catalog.counters, ..Delta::default() }, BLOCK_BYTES)?;
+    file.write_at(0, &Header { store_id, fields: [generation, end, 0] }.encode(Kind::Log))?;
+    // Or a cut could leave the new name on a file without its bytes.
+    file.sync()?;
+    let folder = file.folder().clone();
+    name(&folder, file).map_err(|error| folder.fail(error))?;
+    // Or a cut could bring the old log back, without the commits that went into the new one.
+    folder.sync()?;
+    Ok(Position { store_id, generation, checkpoint_end: end, end, last: None })
 }

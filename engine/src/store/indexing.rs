@@ -137,7 +137,7 @@ fn due_after(catalog: &Catalog, space: Space, stamps: &[Stamp], occasion: Occasi
         Occasion::Background | Occasion::Day => outside > in_main && in_day >= DAY_ROWS_MAX,
     };
     let recent_is_due = match is_day {
-        true => in_day >= DAY_ROWS_MAX.max(in_recent / 4),
+        true => in_day >= DAY_ROWS_MAX.max(in_recent / 2),
         false => outside >= Graph::ROWS_MIN && (in_day >= DAY_ROWS_MIN || recent_is_stale),
     };
     if main_is_due { Some(0) } else { recent_is_due.then_some(main.built_at) }

@@ -50,6 +50,13 @@ impl Writer {
     /// Takes one step, if any is worth the effort, and says whether it did.
     pub fn tidy(&mut self, effort: Effort) -> Result<bool> {
         let Some(chore) = self.next_chore(effort) else {
+            let spare_bytes_max = match effort {
+                Effort::Commit | Effort::Night => 3 * self.log_bytes_max(),
+                Effort::Close | Effort::Scarce | Effort::All => 0,
+            };
+            if self.log.spare_bytes() > spare_bytes_max {
+                self.log.trim()?;
+            }
             if effort == Effort::All {
                 // It is filled again afterwards, which mends any damage to it.
                 self.reserve.resize(0)?;
@@ -59,13 +66,17 @@ impl Writer {
         self.run(&chore).map(|()| true)
     }
 
+    /// Folding rewrites the checkpoint, so the log first grows to a multiple of it.
+    fn log_bytes_max(&self) -> u64 {
+        let bytes = (3 * self.catalog().checkpoint_bytes()).max(1 << 20);
+        bytes.min(self.bytes_max.map_or(u64::MAX, |budget| budget / 16))
+    }
+
     fn next_chore(&self, effort: Effort) -> Option<Chore> {
         let catalog = self.catalog();
         let (live, checkpoint) = (catalog.live_bytes(), catalog.checkpoint_bytes());
         let garbage: u64 = catalog.segments.iter().map(Segment::garbage).sum();
-        // Folding rewrites the checkpoint, so the log first grows to a multiple of it.
-        let log_bytes_max =
-            (3 * checkpoint).max(2 << 20).min(self.bytes_max.map_or(u64::MAX, |it| it / 16));
+        let log_bytes_max = self.log_bytes_max();
         let (garbage_share_min, log_waste_max) = match effort {
             Effort::Commit | Effort::Close if garbage * 3 < live => (1.0, live / 8),
             Effort::Commit | Effort::Close => (0.25, live / 8),
@@ -150,6 +161,8 @@ impl Writer {
         let segments = segments.finish()?;
         delta.add_segments(segments.iter().map(|(entry, _)| *entry));
         let mut contents = self.after(&delta, segments, self.log.position.end)?;
+        // An old view would keep the last log from being written over.
+        self.drop_retired();
         self.log.replace(&contents.catalog)?;
         Arc::make_mut(&mut contents.files).insert(LOG_FILE, self.log.file.clone());
         self.publish(View { contents, indexes: self.view.indexes.clone() });

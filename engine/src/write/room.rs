@@ -32,7 +32,7 @@ impl Writer {
         mut job: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
         match self.attempt(&mut job) {
-            Err(error) if error.is_out_of_room() && self.reserve.bytes > 0 => {
+            Err(error) if error.is_out_of_room() => {
                 self.reserve.resize(0)?;
                 self.attempt(&mut job)
             }
@@ -134,6 +134,9 @@ impl Writer {
             let chore = if needed <= bytes_max {
                 let Some(chore) = oversized else { return Ok(()) };
                 chore
+            } else if self.log.spare_bytes() > bytes_max / 64 {
+                self.log.trim()?;
+                continue;
             } else if let Some(chore) =
                 self.wasteful_segments(GARBAGE_SHARE_MIN).or(fold_if(bytes_max / 16))
             {

@@ -154,7 +154,7 @@ impl Writer {
         staged: Option<&Staged<'_>>,
     ) -> Result<()> {
         delta.add_segments(segments.iter().map(|(entry, _)| *entry));
-        let frame = draft.finish(&delta, self.log.position.store_id, BLOCK_BYTES);
+        let frame = draft.finish(&delta, self.log.position.salt(), BLOCK_BYTES);
         let contents = self.after(&delta, segments, self.log.position.end + frame.len() as u64)?;
         let zeros_max = self.bytes_max.map_or(LOG_ZEROS_MAX, |bytes| LOG_ZEROS_MAX.min(bytes / 64));
         self.log.append(frame, delta.counters.revision, zeros_max)?;
@@ -203,9 +203,9 @@ impl Writer {
         self.retired.retain(|view| Arc::strong_count(view) > 1);
     }
 
-    /// Runs a job, and removes the files that it leaves if it fails.
+    /// Runs a job, and if it fails removes the files that it leaves and the log's spare bytes.
     pub(super) fn attempt(&mut self, job: &mut impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
-        job(self).inspect_err(|_| drop(self.sweep()))
+        job(self).inspect_err(|_| drop(self.sweep().and(self.log.trim())))
     }
 
     /// Removes the files that no commit names.
@@ -215,7 +215,7 @@ impl Writer {
         self.drop_retired();
         self.folder.remove_all(|name| match names::segment_number(name) {
             Some(number) => self.catalog().segment_position(number).is_none(),
-            None => [names::NEXT_LOG, names::FIRST_LOG, names::NEXT_GRAPH].contains(&name),
+            None => [names::FIRST_LOG, names::NEXT_GRAPH].contains(&name),
         })
     }
 

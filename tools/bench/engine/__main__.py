@@ -15,7 +15,7 @@ PARTS = {
     "build": (search.compare_build, USUAL),
     "writes": (storage.compare_writes, USUAL),
     "open": (storage.compare_open, USUAL),
-    "wear": (storage.compare_wear, USUAL),
+    "wear": (storage.compare_wear, USUAL[:1]),
     "ticks": (storage.time_ticks, USUAL[:1]),
 }
 

@@ -17,6 +17,7 @@ from .search import indexed_store
 SINGLE_WRITES = 3000
 ROUNDS = 5
 DAY_COMMITS = 8 * 3600  # one a second
+DAYS = 3  # so that nights of each kind are counted
 COMMITS_BEFORE_CUT = 3000
 TICKS = 1200
 
@@ -65,7 +66,7 @@ def compare_open(bench: Bench, sets: Sequence[DataSet]) -> None:
         theirs = median(in_new_process(open_hnswlib, index, metric, data.load("query")[:1]) for _ in range(ROUNDS))
         opening = partial(bench.job, "open", store, data.path("query"))
         clean = median(opening()["seconds"] for _ in range(ROUNDS))
-        bench.job("day", data.path("base"), store, COMMITS_BEFORE_CUT, "--die")
+        bench.job("days", data.path("base"), store, COMMITS_BEFORE_CUT, 1, "--die")
         cut = median(opening("--die")["seconds"] for _ in range(ROUNDS))
         times = (f"{one * 1e3:.1f}" for one in (clean, theirs, cut))
         rows.append([data.name, *times, f"**{clean / theirs:.2f}**", f"**{cut / clean:.2f}**"])
@@ -73,14 +74,16 @@ def compare_open(bench: Bench, sets: Sequence[DataSet]) -> None:
     print_table("Opening, up to the first answer: ms", header, rows)
 
 
-def sqlite_day(database: apsw.Connection, base: np.ndarray, commits: int) -> None:
-    """The commits of the `day` job. Decay is a counter here too, so its night rewrites no row."""
-    for second, row in enumerate(base[:commits]):
+def sqlite_days(database: apsw.Connection, base: np.ndarray) -> None:
+    """The commits of the `days` job. Decay is a counter here too, so its night rewrites no row."""
+    for second in range(DAYS * DAY_COMMITS):
         with database:
-            database.execute("insert into memories values (null, ?, ?, 0, 1, ?)", (second, second, bytes(row)))
+            row = (second, second, bytes(base[second % len(base)]))
+            database.execute("insert into memories values (null, ?, ?, 0, 1, ?)", row)
             used = second * 7919 % len(base) + 1
             database.execute("update memories set level = level + 0.1 where id = ?", (used,))
-    database.execute("delete from memories where level <= 0.01")
+        if (second + 1) % DAY_COMMITS == 0:
+            database.execute("delete from memories where level <= ?", (0.01 * (second + 1) / DAY_COMMITS,))
     database.close()
 
 
@@ -88,15 +91,14 @@ def compare_wear(bench: Bench, sets: Sequence[DataSet]) -> None:
     rows = []
     for data in sets:
         base, store = data.load("base"), indexed_store(bench, data)[0]
-        commits = min(DAY_COMMITS, len(base))
-        our_bytes = device_bytes(store, partial(bench.job, "day", data.path("base"), store, commits))
+        our_bytes = device_bytes(store, partial(bench.job, "days", data.path("base"), store, DAY_COMMITS, DAYS))
         folder = bench.scratch("sqlite")
         database = apsw.Connection(str(folder / "memories"))
         with database:
             database.execute("create table memories(id integer primary key, time, x, y, level real, vector)")
             database.executemany("insert into memories values (null, 0, null, null, 1, ?)", zip(map(bytes, base)))
-        their_bytes = device_bytes(folder, partial(sqlite_day, durable(database), base, commits))
-        sizes = (f"{one / 1e6:.0f}" for one in (our_bytes, their_bytes))
+        their_bytes = device_bytes(folder, partial(sqlite_days, durable(database), base))
+        sizes = (f"{one / DAYS / 1e6:.0f}" for one in (our_bytes, their_bytes))
         rows.append([data.name, *sizes, f"**{our_bytes / their_bytes:.2f}**"])
         shutil.rmtree(folder)
     print_table("Sent to the device over a day and a night: MB", ["", "Dormouse", "SQLite", "Share"], rows)

@@ -1,25 +1,29 @@
-//! A robot's day and night, and its next start.
+//! A robot's days and nights, and its next start.
 
 use std::path::Path;
 
 use anyhow::Result;
-use dormouse::{MemoryId, Query, Store, VISUAL};
+use dormouse::{Memory, MemoryId, Query, Store, VISUAL};
 use serde_json::{Value, json};
 
 use crate::data::{Matrix, timed};
 
-pub fn day(base: &Matrix, path: &Path, commits: usize, die: bool) -> Result<Value> {
+pub fn days(base: &Matrix, path: &Path, commits: usize, days: usize, die: bool) -> Result<Value> {
     let store = Store::open(path)?;
     let known = store.snapshot().stats().last_id.0;
-    for (second, memory) in (0..commits as u64).zip(base.memories()) {
-        let mut transaction = store.transaction();
-        transaction
-            .remember(memory.place(second as f64, 0.0))
-            .reinforce(MemoryId(second * 7919 % known + 1));
-        transaction.commit()?;
-    }
-    if !die {
-        store.nrem()?;
+    let mut seconds = (0..).zip(base.rows().cycle());
+    for _ in 0..days {
+        for (second, row) in seconds.by_ref().take(commits) {
+            let memory = Memory::new().vector(VISUAL, row);
+            let mut transaction = store.transaction();
+            transaction
+                .remember(memory.place(second as f64, 0.0))
+                .reinforce(MemoryId(second * 7919 % known + 1));
+            transaction.commit()?;
+        }
+        if !die {
+            store.nrem()?;
+        }
     }
     leave(store, die)?;
     Ok(Value::Null)

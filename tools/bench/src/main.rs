@@ -20,7 +20,7 @@ enum Job {
     /// Builds a store's index on one thread.
     Index { store: PathBuf },
     /// Makes a store whose last rows are not slept on, with every fifth of the rest forgotten.
-    MidDay { base: PathBuf, store: PathBuf, day_rows: usize },
+    MidDays { base: PathBuf, store: PathBuf, day_rows: usize },
     /// For each recall on standard input, answers all queries.
     Search { store: PathBuf, queries: PathBuf },
     /// Builds an `hnsw_rs` index.
@@ -29,11 +29,12 @@ enum Job {
     HnswRsSearch { folder: PathBuf, queries: PathBuf },
     /// Times single durable writes and a bulk load, beside a bare file and sled.
     Writes { base: PathBuf, folder: PathBuf },
-    /// Commits one memory and one reinforcement at a time, and then sleeps or dies.
-    Day {
+    /// Commits one memory and one reinforcement at a time, and after each day sleeps or dies.
+    Days {
         base: PathBuf,
         store: PathBuf,
         commits: usize,
+        days: usize,
         #[arg(long)]
         die: bool,
     },
@@ -52,7 +53,7 @@ fn main() -> Result<()> {
     let figures = match Job::parse() {
         Job::Load { base, store } => search::load(&Matrix::read(&base)?, &store),
         Job::Index { store } => search::index(&store),
-        Job::MidDay { base, store, day_rows } => {
+        Job::MidDays { base, store, day_rows } => {
             search::mid_day(&Matrix::read(&base)?, &store, day_rows)
         }
         Job::Search { store, queries } => search::serve_ours(&store, &Matrix::read(&queries)?),
@@ -61,8 +62,8 @@ fn main() -> Result<()> {
             search::serve_hnsw_rs(&folder, &Matrix::read(&queries)?)
         }
         Job::Writes { base, folder } => writes::compare(&Matrix::read(&base)?, &folder),
-        Job::Day { base, store, commits, die } => {
-            life::day(&Matrix::read(&base)?, &store, commits, die)
+        Job::Days { base, store, commits, days, die } => {
+            life::days(&Matrix::read(&base)?, &store, commits, days, die)
         }
         Job::Open { store, queries, die } => life::open(&store, &Matrix::read(&queries)?, die),
         Job::Ticks { store, queries, ticks } => ticks::run(&store, &Matrix::read(&queries)?, ticks),

@@ -97,6 +97,10 @@ impl Disk for Stalling<RealDisk> {
         self.pass().rename(from, to)
     }
 
+    fn exchange(&self, first: &Path, second: &Path) -> io::Result<()> {
+        self.pass().exchange(first, second)
+    }
+
     fn remove(&self, path: &Path) -> io::Result<()> {
         self.pass().remove(path)
     }
@@ -125,6 +129,14 @@ impl File for Stalling<Box<dyn File>> {
 
     fn allocate(&self, bytes: u64) -> io::Result<()> {
         self.pass().allocate(bytes)
+    }
+
+    fn hold(&self) -> io::Result<()> {
+        self.pass().hold()
+    }
+
+    fn hold_first(&self) -> io::Result<bool> {
+        self.pass().hold_first()
     }
 
     fn sync(&self) -> io::Result<()> {

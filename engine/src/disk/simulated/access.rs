@@ -4,6 +4,7 @@ use std::any::Any;
 use std::io;
 use std::panic::Location;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use super::volume::Content;
 use super::{Fault, Machine, SimulatedDisk};
@@ -49,7 +50,13 @@ impl SimulatedDisk {
     }
 
     fn file(&self, machine: &Machine, content: Content, writable: bool) -> Box<dyn File> {
-        Box::new(OpenFile { disk: self.clone(), boot: Some(machine.boot), content, writable })
+        Box::new(OpenFile {
+            disk: self.clone(),
+            boot: Some(machine.boot),
+            content,
+            writable,
+            hold: OnceLock::new(),
+        })
     }
 }
 
@@ -93,6 +100,10 @@ impl Disk for SimulatedDisk {
         self.change(None, |machine| machine.volume.rename(from, to))
     }
 
+    fn exchange(&self, first: &Path, second: &Path) -> io::Result<()> {
+        self.change(None, |machine| machine.volume.exchange(first, second))
+    }
+
     fn remove(&self, path: &Path) -> io::Result<()> {
         self.change(None, |machine| machine.volume.remove(path))
     }
@@ -128,6 +139,7 @@ struct OpenFile {
     boot: Option<u64>,
     content: Content,
     writable: bool,
+    hold: OnceLock<Arc<()>>,
 }
 
 impl OpenFile {
@@ -163,6 +175,17 @@ impl File for OpenFile {
 
     fn allocate(&self, bytes: u64) -> io::Result<()> {
         self.disk.change(self.boot, |machine| self.resize(machine, |now| now.max(bytes)))
+    }
+
+    fn hold(&self) -> io::Result<()> {
+        self.hold_first().map(drop)
+    }
+
+    fn hold_first(&self) -> io::Result<bool> {
+        // One count is the file's own.
+        self.disk.read(self.boot, |_| {
+            Ok(Arc::strong_count(self.hold.get_or_init(|| self.content.hold())) == 2)
+        })
     }
 
     fn drop_cache(&self) -> io::Result<()> {

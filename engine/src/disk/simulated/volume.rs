@@ -22,6 +22,8 @@ struct Bytes {
     seen: Vec<u8>,
     synced: Vec<u8>,
     dirty_blocks: BTreeSet<usize>,
+    /// Each open file that holds it has a clone.
+    holders: Arc<()>,
 }
 
 /// A file that has a name or is open, and so takes space.
@@ -44,6 +46,10 @@ impl Content {
         Ok(())
     }
 
+    pub fn hold(&self) -> Arc<()> {
+        self.0.lock().holders.clone()
+    }
+
     pub fn write(&self, offset: u64, bytes: &[u8]) {
         let (mut file, start) = (self.0.lock(), offset as usize);
         file.seen[start..][..bytes.len()].copy_from_slice(bytes);
@@ -52,7 +58,7 @@ impl Content {
 
     /// Forgets what a failed sync left in the cache alone.
     pub fn drop_cache(&self) {
-        let Bytes { seen, synced, dirty_blocks } = &mut *self.0.lock();
+        let Bytes { seen, synced, dirty_blocks, .. } = &mut *self.0.lock();
         for (number, block) in seen.chunks_mut(BLOCK).enumerate() {
             if !dirty_blocks.contains(&number) {
                 let stored = synced.get(number * BLOCK..).unwrap_or_default();
@@ -64,7 +70,7 @@ impl Content {
     }
 
     pub fn sync(&self, failing: bool) {
-        let Bytes { seen, synced, dirty_blocks } = &mut *self.0.lock();
+        let Bytes { seen, synced, dirty_blocks, .. } = &mut *self.0.lock();
         let blocks = std::mem::take(dirty_blocks);
         if !failing {
             synced.resize(seen.len(), 0);
@@ -95,7 +101,7 @@ impl Bytes {
                 }
             }
         }
-        Self { seen: left.clone(), synced: left, dirty_blocks: BTreeSet::new() }
+        Self { seen: left.clone(), synced: left, ..Self::default() }
     }
 }
 
@@ -105,12 +111,12 @@ type Node = Option<Arc<Mutex<Bytes>>>;
 /// One atomic change to a folder.
 struct Relink {
     removed: Option<PathBuf>,
-    added: Option<(PathBuf, Node)>,
+    added: Vec<(PathBuf, Node)>,
 }
 
 impl Relink {
     fn is_in(&self, folder: &Path) -> bool {
-        let path = self.removed.as_ref().or(self.added.as_ref().map(|(path, _)| path));
+        let path = self.removed.as_ref().or(self.added.first().map(|(path, _)| path));
         path.and_then(|path| path.parent()) == Some(folder)
     }
 
@@ -205,17 +211,27 @@ impl Volume {
 
     pub fn rename(&mut self, from: &Path, to: &Path) -> io::Result<()> {
         let content = self.open(from)?;
-        let added = Some((to.into(), Some(Arc::clone(&*content.0))));
+        let added = vec![(to.into(), Some(Arc::clone(&*content.0)))];
         self.unsynced.push(Relink { removed: Some(from.into()), added });
         self.names.remove(from);
         self.names.insert(to.into(), Some(content));
         Ok(())
     }
 
+    pub fn exchange(&mut self, first: &Path, second: &Path) -> io::Result<()> {
+        let swapped =
+            [(first.to_owned(), self.open(second)?), (second.to_owned(), self.open(first)?)];
+        let added =
+            swapped.iter().map(|(path, content)| (path.clone(), Some(Arc::clone(&*content.0))));
+        self.unsynced.push(Relink { removed: None, added: added.collect() });
+        self.names.extend(swapped.map(|(path, content)| (path, Some(content))));
+        Ok(())
+    }
+
     pub fn remove(&mut self, path: &Path) -> io::Result<()> {
         self.open(path)?;
         self.names.remove(path);
-        self.unsynced.push(Relink { removed: Some(path.into()), added: None });
+        self.unsynced.push(Relink { removed: Some(path.into()), added: Vec::new() });
         Ok(())
     }
 
@@ -255,7 +271,7 @@ impl Volume {
         }
         self.list(path.parent().ok_or(ErrorKind::NotFound)?)?;
         let node = content.as_ref().map(|content| Arc::clone(&*content.0));
-        self.unsynced.push(Relink { removed: None, added: Some((path.into(), node)) });
+        self.unsynced.push(Relink { removed: None, added: vec![(path.into(), node)] });
         self.names.insert(path.into(), content);
         Ok(())
     }
