@@ -56,7 +56,9 @@ fn read(schema: &Schema, encoders: &[String], queue: &SyncSender<Option<Numbered
         };
         let more_places = memory.bytes() / PLACE_BYTES;
         queue.send(Some((lines.number, memory)))?;
-        (0..more_places).try_for_each(|_| queue.send(None))?;
+        for _ in 0..more_places {
+            queue.send(None)?;
+        }
     }
 }
 
