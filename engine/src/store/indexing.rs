@@ -132,7 +132,7 @@ fn due_after(catalog: &Catalog, space: Space, stamps: &[Stamp], occasion: Occasi
     let recent_is_stale = stamps.get(1).is_some_and(|recent| in_recent < recent.rows / 2);
     let main_is_due = match occasion {
         Occasion::Compact => outside + forgotten > 0 || recent_is_stale,
-        Occasion::Night => outside > main.rows / 6 || forgotten > main.rows / 4,
+        Occasion::Night => outside > main.rows / 3 || forgotten > main.rows / 4,
         // By day, wait until the main graph would double, so that a long load stays linear.
         Occasion::Background | Occasion::Day => outside > in_main && in_day >= DAY_ROWS_MAX,
     };
