@@ -148,14 +148,15 @@ impl Index {
         let query = Point::new(self.metric, search.vector);
         with_scratch(|scratch| {
             self.aim(query, scratch);
-            let (hits, reach) = self.gather(query, search, true, scratch)?;
+            let (hits, reach) = self.gather(query, search, 0.0, scratch)?;
             // A walk cannot show that there are no more matches, and its calibration does not
-            // hold for a query unlike any row.
-            let last = hits.get(search.limit - 1).map(|hit| to_chord(self.metric, hit.distance));
-            if reach.is_none_or(|reach| last.is_some_and(|last| last <= f64::from(reach))) {
+            // hold for a query unlike any row. Graphs that fall short so are scanned.
+            let last = hits.get(search.limit - 1).map_or(f32::INFINITY, |hit| hit.distance);
+            let chord = to_chord(self.metric, last) as f32;
+            if reach.is_none_or(|reach| chord <= reach) {
                 return Ok(hits);
             }
-            Ok(self.gather(query, search, false, scratch)?.0)
+            Ok(self.gather(query, search, chord, scratch)?.0)
         })
     }
 
@@ -189,13 +190,13 @@ impl Index {
         &self,
         query: Point<'_>,
         search: &Search<'_>,
-        may_walk: bool,
+        reach_min: f32,
         Scratch { aims, graph, entries, vector }: &mut Scratch,
     ) -> Result<(Vec<Hit>, Option<f32>)> {
         let mut shortlist = Shortlist::new(self.metric, search, entries);
         let tiers = || self.tiers.iter().zip(&*aims);
         let walks =
-            tiers().filter_map(|(tier, aim)| tier.search(aim, may_walk, graph, &mut shortlist));
+            tiers().filter_map(|(tier, aim)| tier.search(aim, reach_min, graph, &mut shortlist));
         let reach = walks.reduce(f32::min);
         let guide = tiers().next().map(|(main, aim)| (main.table(), aim));
         self.day.search(query, guide, vector, &mut shortlist);

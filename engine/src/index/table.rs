@@ -73,6 +73,10 @@ impl Table {
         Ok((Self { ids, projection, coarse, format, fine, gains }, prints))
     }
 
+    pub fn codes(&self) -> coarse::Codes<'_> {
+        coarse::Codes { lines: self.projection.lines, all: &self.coarse }
+    }
+
     pub fn len(&self) -> usize {
         self.ids.len()
     }
@@ -135,7 +139,7 @@ impl Table {
 
     /// Measures `rows` by their fine codes and offers them to the shortlist.
     pub fn offer(&self, aim: &Aim, rows: &[u32], shortlist: &mut Shortlist<'_>) {
-        const AHEAD: usize = 8;
+        const AHEAD: usize = 16;
         rows.iter().take(AHEAD).for_each(|&row| self.prefetch(row));
         vectorised(
             #[inline(always)]

@@ -60,11 +60,11 @@ fn iterate(basis: &mut [f32], sample: &[f32], width: usize, threads: usize) -> R
 /// Weighs the cache lines that a walk touches for each row against the detours that lost energy
 /// sends it on.
 fn best_lines(energies: &[f32], lines_max: usize) -> usize {
-    let cost = |lines: usize| {
-        let kept: f32 = energies.iter().take(dimensions(lines)).sum();
-        (lines as f32 + 2.0) / kept.powi(3)
-    };
-    (1..=lines_max).min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(1)
+    let kept = |lines| energies.iter().take(dimensions(lines)).sum::<f32>();
+    let cost = |lines| (lines as f32 + 2.0) / kept(lines).powi(3);
+    // Neighbours differ mostly in the lesser directions, so one line must lose next to nothing.
+    let lines_min = if kept(1) > 0.995 { 1 } else { 2 };
+    (lines_min..=lines_max).min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(lines_max)
 }
 
 fn random_basis(rows: usize, width: usize, rng: &mut Rng) -> Vec<f32> {

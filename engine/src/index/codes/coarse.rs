@@ -6,7 +6,7 @@
 //! angles to `x`, which leaves far rows unbiased too.
 
 use super::{Sketch, dot, peak, round};
-use crate::index::kernel::{Line, Probe, TAIL_WEIGHT, Trailer, vectorised};
+use crate::index::kernel::{Line, Probe, TAIL_WEIGHT, Trailer, prefetch, vectorised};
 
 /// The best step for 16 even levels over a normal distribution, in standard deviations.
 const STEP: f32 = 0.335;
@@ -124,10 +124,38 @@ impl Query {
     }
 }
 
-/// Aims `probe` at what `code` stands for. Among codes whose bias is their [`own_bias`], the
-/// estimates are then symmetric, and never negative.
+/// The coarse codes of a table.
+#[derive(Clone, Copy)]
+pub struct Codes<'a> {
+    pub lines: usize,
+    pub all: &'a [Line],
+}
+
+impl Codes<'_> {
+    /// Starts to load the code of `row`. The usual one or two lines need no loop.
+    #[inline(always)]
+    pub fn prefetch(&self, row: u32) {
+        let start = row as usize * self.lines;
+        prefetch(self.all, start);
+        prefetch(self.all, start + self.lines - 1);
+        if self.lines > 2 {
+            (1..self.lines - 1).for_each(|line| prefetch(self.all, start + line));
+        }
+    }
+
+    /// Aims `probe` at what the code of `row` stands for. Among codes whose bias is their
+    /// [`own_bias`], the estimates are then symmetric.
+    pub fn aim(&self, row: u32, probe: &mut Probe) {
+        let code = &self.all[row as usize * self.lines..][..self.lines];
+        vectorised(
+            #[inline(always)]
+            |_| aim_at_code(code, probe),
+        );
+    }
+}
+
 #[inline(always)]
-pub fn aim_at_code(code: &[Line], probe: &mut Probe) {
+fn aim_at_code(code: &[Line], probe: &mut Probe) {
     let Trailer { bias, step, tail } = Trailer::of(code);
     let mut sum = 0i16;
     for (index, (weights, line)) in probe.weights.iter_mut().zip(code).enumerate() {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::{peak, round};
-use crate::index::kernel::{LANES, Simd, prefetch, vectorised};
+use crate::index::kernel::{Floats, LANES, Simd, prefetch, vectorised};
 use crate::index::metric::length;
 
 /// Up to this width, codes have 16 bits: neighbours in few dimensions are very close.
@@ -104,10 +104,17 @@ impl Format {
     }
 
     fn decode_as<L: Level>(&self, code: &[u8], gain: f32, offset: &mut [f32]) {
-        let (levels, step): (&[L], _) = (bytemuck::cast_slice(code), gain.recip());
-        for ((value, level), dither) in offset.iter_mut().zip(levels).zip(&*self.dither) {
-            *value = (level.value() - dither) * step;
-        }
+        let (levels, step): (&[[L; LANES]], _) = (bytemuck::cast_slice(code), gain.recip());
+        let (offset, dither) = (offset.as_chunks_mut().0, self.dither.as_chunks().0);
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                for ((offset, &dither), &levels) in offset.iter_mut().zip(dither).zip(levels) {
+                    let steps = simd.mul_add(dither, [-1.0; LANES], L::widen(simd, levels));
+                    *offset = simd.mul_add(steps, [step; LANES], [0.0; LANES]);
+                }
+            },
+        );
     }
 
     /// The chord from `offset` to a code about the same centre, with a range that holds the true
@@ -133,9 +140,9 @@ impl Format {
         }
         let (step, width) = (f64::from(gain).recip(), self.width as f64);
         // Rounding adds a twelfth of a squared step for each column.
-        let steps = (squares - width / 12.0).max(0.0).sqrt();
+        let steps = (squares - width * (1.0 / 12.0)).max(0.0).sqrt();
         // The parts in proportion to the chord cover the rounding of floats.
-        let (middle, error) = if sure || squares < width / 3.0 {
+        let (middle, error) = if sure || 3.0 * squares < width {
             (squares.sqrt(), 0.52 * width.sqrt() + 1e-4 * steps)
         } else {
             (steps, 0.3 * f64::from(DEVIATIONS) + 2e-6 * steps)
@@ -146,18 +153,16 @@ impl Format {
 
     #[inline(always)]
     fn squared_steps<L: Level>(&self, simd: Simd, offset: &[f32], code: &[u8], gain: f32) -> f32 {
-        let levels = bytemuck::cast_slice::<_, L>(code).as_chunks::<LANES>().0;
-        let (offset, dither) = (offset.as_chunks::<LANES>().0, self.dither.as_chunks::<LANES>().0);
+        let levels: &[[L; LANES]] = bytemuck::cast_slice(code);
+        let (offset, dither) = (offset.as_chunks().0, self.dither.as_chunks().0);
         // Two sums take turns, so that neither waits for its last addition.
         let (mut sums, mut others) = ([0.0; LANES], [0.0; LANES]);
-        for ((offset, dither), levels) in offset.iter().zip(dither).zip(levels) {
-            for lane in 0..LANES {
-                let gap = simd.mul_add(offset[lane], gain, dither[lane]) - levels[lane].value();
-                sums[lane] = simd.mul_add(gap, gap, sums[lane]);
-            }
-            std::mem::swap(&mut sums, &mut others);
+        for ((&offset, &dither), &levels) in offset.iter().zip(dither).zip(levels) {
+            let wanted = simd.mul_add(offset, [gain; LANES], dither);
+            let gaps = simd.mul_add(L::widen(simd, levels), [-1.0; LANES], wanted);
+            (others, sums) = (simd.mul_add(gaps, gaps, sums), others);
         }
-        simd.sum(sums) + simd.sum(others)
+        simd.sum(simd.mul_add(sums, [1.0; LANES], others))
     }
 
     /// Starts to load the code of `row`.
@@ -175,7 +180,7 @@ trait Level: Pod {
     /// Leaves room for the dither.
     const PEAK: f32;
     fn new(level: i32) -> Self;
-    fn value(self) -> f32;
+    fn widen(simd: Simd, levels: [Self; LANES]) -> Floats;
 }
 
 impl Level for u8 {
@@ -187,8 +192,8 @@ impl Level for u8 {
     }
 
     #[inline(always)]
-    fn value(self) -> f32 {
-        f32::from(self as i8)
+    fn widen(simd: Simd, levels: [Self; LANES]) -> Floats {
+        simd.widen_i8(bytemuck::cast(levels))
     }
 }
 
@@ -201,7 +206,7 @@ impl Level for [u8; 2] {
     }
 
     #[inline(always)]
-    fn value(self) -> f32 {
-        f32::from(i16::from_le_bytes(self))
+    fn widen(simd: Simd, levels: [Self; LANES]) -> Floats {
+        simd.widen_i16(bytemuck::cast(levels))
     }
 }

@@ -30,10 +30,8 @@ fn round(value: f32) -> i32 {
 fn dot(simd: Simd, a: &[f32], b: &[f32]) -> f32 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..LANES {
-            sums[lane] += a[lane] * b[lane];
-        }
+    for (&a, &b) in a.iter().zip(b) {
+        sums = simd.mul_add(a, b, sums);
     }
     simd.sum(sums) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f32>()
 }

@@ -54,9 +54,11 @@ impl Projection {
         ((8 << 20) / width).min(6144)
     }
 
-    /// The coarse codes of long vectors stay within a third of the size of their fine ones.
+    /// The coarse codes of long vectors stay within a third of the size of their fine ones, and the
+    /// matrix, which every query passes through, within a few megabytes.
     pub fn lines_max(width: usize) -> usize {
-        if width <= dimensions(1) { 1 } else { (width / 192).clamp(2, LINES_MAX) }
+        let lines = (width / 192).min(16_384 / width).clamp(2, LINES_MAX);
+        if width <= dimensions(1) { 1 } else { lines }
     }
 
     /// Fits to `sample`, one or more points in a row. Outliers do not sway it.

@@ -6,7 +6,6 @@ use super::calibration::Calibration;
 use super::copies::Copies;
 use super::link::{Linker, repair};
 use super::links::{DEGREE, LEVEL_MAX, Layer, Links, List, level};
-use super::prune::Codes;
 use super::{Graph, trial};
 use crate::index::codes::coarse::own_bias;
 use crate::index::kernel::{Aligned, Trailer};
@@ -63,11 +62,11 @@ impl Graph {
         for layer in (1..=LEVEL_MAX).rev() {
             let members = &known[..known.partition_point(|&row| level(row) >= layer)];
             if members.len() >= LAYER_ROWS_MIN {
-                linker.link(&mut links, codes(&table), members, linking)?;
+                linker.link(&mut links, table.codes(), members, linking)?;
                 links.upper.push(Layer::copy_of(&links.base, layer, members));
             }
         }
-        linker.link(&mut links, codes(&table), known, linking)?;
+        linker.link(&mut links, table.codes(), known, linking)?;
         repair(&mut links.base, known);
 
         swap_biases(&mut table, &mut biases);
@@ -76,7 +75,7 @@ impl Graph {
         let calibration = Calibration::new(&trials);
 
         swap_biases(&mut table, &mut biases);
-        linker.link(&mut links, codes(&table), &order, linking)?;
+        linker.link(&mut links, table.codes(), &order, linking)?;
         repair(&mut links.base, &order);
         swap_biases(&mut table, &mut biases);
         progress(1.0)?;
@@ -88,10 +87,6 @@ fn unlinked(rows: usize) -> Aligned<List> {
     let mut base = Aligned::zeroed(rows);
     (0..).zip(base.iter_mut()).for_each(|(row, list)| *list = [row; DEGREE]);
     base
-}
-
-fn codes(table: &Table) -> Codes<'_> {
-    Codes { lines: table.projection.lines, all: &table.coarse }
 }
 
 /// Linking compares codes with codes, and searching compares them with queries. Each needs its own

@@ -5,12 +5,13 @@
 //! the slack and another against the window, both at the upper end of what the trials allow.
 
 use super::trial::Trial;
+use super::rule::Rule;
 
 /// The limits that are tried. Those between are interpolated, and greater ones are scanned for.
 pub const LIMITS: [usize; 7] = [1, 3, 10, 30, 100, 300, 1000];
 
 /// The settings of slack and of window that are tried.
-pub const RUNGS: usize = 24;
+pub const RUNGS: usize = 28;
 
 /// How many standard errors are added to a measured share of misses.
 const CAUTION: f32 = 2.0;
@@ -18,14 +19,38 @@ const CAUTION: f32 = 2.0;
 /// The share of the allowed misses that goes to the window. The slack gets the rest.
 const WINDOW_SHARE: f32 = 0.25;
 
-/// From 0 to about 4, in steps that grow by a quarter.
-pub fn slack(rung: f32) -> f32 {
-    0.025 * ((rung / 3.1).exp2() - 1.0)
+/// The rung of slack at which a walk expands just the k best.
+const RUNG_OF_NO_SLACK: f32 = 4.0;
+
+/// How hard a walk tries, as a rung, whole or not, on each of two ladders.
+#[derive(Clone, Copy)]
+pub struct Effort {
+    pub slack: f32,
+    pub window: f32,
 }
 
-/// From 0 to about 50.
-pub fn window(rung: f32) -> f32 {
-    (rung / 4.0).exp2() - 1.0
+impl Effort {
+    /// Each rung of slack saves about a fifth of the misses. The top one is a slack of 4, and the
+    /// widest window is 100 standard deviations.
+    pub fn rule(self, limit: usize, work_max: usize) -> Rule {
+        let share = ((self.slack + 1.0) / (RUNG_OF_NO_SLACK + 1.0)).min(1.0);
+        Rule {
+            limit,
+            rank: ((share * limit as f32).ceil() as usize).clamp(1, limit),
+            slack: 0.025 * (((self.slack - RUNG_OF_NO_SLACK).max(0.0) / 3.1).exp2() - 1.0),
+            window: (self.window / 4.0).exp2() - 1.0,
+            work_max,
+        }
+    }
+
+    pub fn max(self, other: Self) -> Self {
+        Self { slack: self.slack.max(other.slack), window: self.window.max(other.window) }
+    }
+
+    /// Whether this is enough in place of `needed`. Half a rung is within a calibration's caution.
+    pub fn covers(self, needed: Self) -> bool {
+        needed.slack <= self.slack + 0.5 && needed.window <= self.window + 0.5
+    }
 }
 
 /// A curve for each of the first so many [`LIMITS`].
@@ -44,10 +69,9 @@ pub struct Curve {
 }
 
 /// How to walk for one limit and recall.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct Setting {
-    pub slack: f32,
-    pub window: f32,
+    pub effort: Effort,
     /// How many rows such a walk scores on average.
     pub work: f32,
     /// The trials say nothing of a query whose last hit has a longer chord than this.
@@ -74,10 +98,11 @@ impl Calibration {
         let (below, low) = (LIMITS[above - 1] as f32, self.curves[above - 1].setting(recall)?);
         let share = (limit as f32 / below).ln() / (LIMITS[above] as f32 / below).ln();
         let between = |low: f32, high: f32| low + share * (high - low);
+        let slack = between(low.effort.slack, high.effort.slack);
+        let window = between(low.effort.window, high.effort.window);
         Some(Setting {
             // A need that rises with the limit may do so in one jump, at the size of a cluster.
-            slack: between(low.slack, high.slack).max(high.slack),
-            window: between(low.window, high.window).max(high.window),
+            effort: Effort { slack, window }.max(high.effort),
             work: between(low.work, high.work),
             reach: between(low.reach, high.reach),
         })
@@ -112,15 +137,10 @@ impl Curve {
     }
 
     fn setting(&self, recall: f32) -> Option<Setting> {
-        let slack_rung = rung_for(&self.unseen, (1.0 - WINDOW_SHARE) * (1.0 - recall))?;
-        let window_rung = rung_for(&self.outside, WINDOW_SHARE * (1.0 - recall))?;
-        let work = self.work[(slack_rung.round() as usize).min(RUNGS - 1)];
-        Some(Setting {
-            slack: slack(slack_rung),
-            window: window(window_rung),
-            work,
-            reach: self.reach,
-        })
+        let slack = rung_for(&self.unseen, (1.0 - WINDOW_SHARE) * (1.0 - recall))?;
+        let window = rung_for(&self.outside, WINDOW_SHARE * (1.0 - recall))?;
+        let work = self.work[((slack + 0.5) as usize).min(RUNGS - 1)];
+        Some(Setting { effort: Effort { slack, window }, work, reach: self.reach })
     }
 }
 

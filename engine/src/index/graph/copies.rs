@@ -52,15 +52,14 @@ impl Copies {
         self.slots.iter().fold(true, |all, &slot| all & fits(slot))
     }
 
-    /// A lead and its copies, rising.
+    /// The other copies of a lead, rising.
     #[inline]
-    pub fn members(&self, lead: u32) -> impl Iterator<Item = u32> {
+    pub fn of(&self, lead: u32) -> impl Iterator<Item = u32> {
         let pairs = match self.with_copies.contains(lead) {
             true => &self.pairs[self.pairs.partition_point(|pair| pair[0] < lead)..],
             false => &[],
         };
-        let copies = pairs.iter().take_while(move |pair| pair[0] == lead).map(|pair| pair[1]);
-        std::iter::once(lead).chain(copies)
+        pairs.iter().take_while(move |pair| pair[0] == lead).map(|pair| pair[1])
     }
 
     /// The lead with this fingerprint, if there is one, and rarely others.

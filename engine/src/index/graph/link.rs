@@ -5,10 +5,11 @@
 //! the same for any number of threads.
 
 use super::links::{DEGREE, Links, List, neighbours, prefetch_list};
-use super::prune::{Codes, Pruner};
-use super::walk::{Rule, Walk};
+use super::prune::Pruner;
+use super::rule::Rule;
+use super::walk::{Trip, Walk};
 use crate::Result;
-use crate::index::codes::coarse::Query;
+use crate::index::codes::coarse::{Codes, Query};
 use crate::index::parallel::{share, workers};
 
 /// A batch is at most this share of the rows before it, as its own rows cannot find each other.
@@ -16,7 +17,10 @@ const BATCH_SHARE: usize = 32;
 const BATCH_MAX: usize = 8192;
 
 /// How many near rows a new row chooses its neighbours from.
-const BEAM: usize = 100;
+const BEAM: usize = 80;
+
+/// The places that pruning leaves free, so that the next few edges need none.
+const ROOM: usize = 3;
 
 /// Every row gets at least so many edges in.
 const EDGES_IN_MIN: u32 = 3;
@@ -76,17 +80,17 @@ impl Linker {
         codes: Codes<'_>,
         batch: &[u32],
     ) -> Result<Vec<List>> {
-        let rule = Rule { limit: BEAM, slack: 0.0, window: 0.0, work_max: usize::MAX };
+        let rule = Rule { limit: BEAM, rank: BEAM, slack: 0.0, window: 0.0, work_max: usize::MAX };
         let mut lists = vec![[0; DEGREE]; batch.len()];
         let jobs = batch.chunks(4).zip(lists.chunks_mut(4));
         share(self.workers_for(batch.len()), jobs, |worker, (rows, lists)| {
             let Worker { query, walk, pruner } = worker;
             for (&row, list) in rows.iter().zip(lists) {
                 codes.aim(row, &mut query.probe);
-                walk.run(links, codes.all, query, &rule, |_| true);
+                walk.run(&Trip { links, codes, query, rule }, |_| true);
                 pruner.candidates.clear();
                 pruner.candidates.extend(walk.expanded());
-                *list = pruner.choose(codes, row);
+                *list = pruner.choose(codes, row, DEGREE - ROOM);
             }
             Ok(())
         })?;
@@ -115,7 +119,7 @@ impl Linker {
                     list[len..].iter_mut().zip(new).for_each(|(place, new)| *place = new);
                 } else {
                     pruner.consider(codes, row, list[..len].iter().copied().chain(new));
-                    *list = pruner.choose(codes, row);
+                    *list = pruner.choose(codes, row, DEGREE - ROOM);
                 }
             }
             Ok(())

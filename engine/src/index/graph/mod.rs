@@ -8,6 +8,7 @@ mod link;
 mod links;
 mod pool;
 mod prune;
+mod rule;
 mod search;
 mod trial;
 mod walk;

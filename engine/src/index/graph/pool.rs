@@ -52,8 +52,15 @@ impl Open {
         })
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (f32, u32)> {
-        self.keys.iter().zip(&self.rows[..self.len]).map(|(&key, &row)| (f32::from_bits(key), row))
+    /// Adds to `rows` those whose estimates are at most `limit`.
+    pub fn within(&self, limit: f32, rows: &mut Vec<u32>) {
+        let mut len = rows.len();
+        rows.resize(len + self.len, 0);
+        for (&key, &row) in self.keys.iter().zip(&self.rows[..self.len]) {
+            rows[len] = row;
+            len += usize::from(f32::from_bits(key) <= limit);
+        }
+        rows.truncate(len);
     }
 }
 
@@ -75,7 +82,13 @@ impl Best {
     /// The highest of the lowest `limit`, or `f32::MAX` while there are fewer.
     #[inline(always)]
     pub fn last(&self) -> f32 {
-        f32::from_bits(self.keys.as_flattened()[self.limit - 1])
+        self.at(self.limit)
+    }
+
+    /// Ranks count from 1.
+    #[inline(always)]
+    pub fn at(&self, rank: usize) -> f32 {
+        f32::from_bits(self.keys.as_flattened()[rank - 1])
     }
 
     #[inline(always)]

@@ -5,12 +5,14 @@
 //! places go to those that are only just covered.
 
 use super::links::{DEGREE, List};
-use crate::index::codes::coarse::aim_at_code;
-use crate::index::kernel::{self, GROUP, Line, Probe, vectorised};
+use crate::index::codes::coarse::Codes;
+use crate::index::kernel::{self, GROUP, Probe};
 
-const ALPHA_FIRST: f32 = 1.0;
 /// By how much a squared distance must be less to cover a candidate for good.
 const ALPHA: f32 = 1.2;
+
+/// Bounds the work among near-copies, whose estimates tie.
+const CANDIDATES_MAX: usize = 256;
 
 /// Scratch space for pruning.
 #[derive(Default)]
@@ -25,40 +27,24 @@ pub struct Pruner {
     scores: Vec<[f32; GROUP]>,
 }
 
-/// The coarse codes of a table while it is being linked.
-#[derive(Clone, Copy)]
-pub struct Codes<'a> {
-    pub lines: usize,
-    pub all: &'a [Line],
-}
-
-impl Codes<'_> {
-    pub fn aim(&self, row: u32, probe: &mut Probe) {
-        let code = &self.all[row as usize * self.lines..][..self.lines];
-        vectorised(
-            #[inline(always)]
-            |_| aim_at_code(code, probe),
-        );
-    }
-}
-
 impl Pruner {
     /// Makes `others` the candidates for `row`.
     pub fn consider(&mut self, codes: Codes<'_>, row: u32, others: impl Iterator<Item = u32>) {
         self.rows.clear();
         self.rows.extend(others);
         let count = self.rows.len();
+        self.rows.iter().for_each(|&row| codes.prefetch(row));
         self.score(codes, row, 0);
         self.candidates.clear();
         let scores = self.scores.as_flattened().iter().copied();
         self.candidates.extend(scores.zip(self.rows[..count].iter().copied()));
     }
 
-    /// The list for `row`, from the candidates.
-    pub fn choose(&mut self, codes: Codes<'_>, row: u32) -> List {
+    /// The list for `row`, of up to `len_max` of the candidates.
+    pub fn choose(&mut self, codes: Codes<'_>, row: u32, len_max: usize) -> List {
         self.candidates
             .sort_unstable_by_key(|&(d, row)| u64::from(d.to_bits()) << 32 | u64::from(row));
-        self.candidates.truncate(256);
+        self.candidates.truncate(CANDIDATES_MAX);
         self.rows.clear();
         self.rows.extend(self.candidates.iter().map(|candidate| candidate.1));
         self.distances.clear();
@@ -67,9 +53,9 @@ impl Pruner {
         self.covers.resize(self.candidates.len(), f32::INFINITY);
 
         let (mut list, mut len) = ([row; DEGREE], 0);
-        for alpha in [ALPHA_FIRST, ALPHA] {
+        for alpha in [1.0, ALPHA] {
             for index in 0..self.candidates.len() {
-                if len < DEGREE && alpha * self.covers[index] > self.distances[index] {
+                if len < len_max && alpha * self.covers[index] > self.distances[index] {
                     list[len] = self.rows[index];
                     len += 1;
                     self.cover_from(codes, index);

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::calibration::Setting;
-use super::walk::{Rule, Walk};
+use super::walk::{Trip, Walk};
 use super::{Graph, work_max};
 use crate::MemoryId;
 use crate::index::bits::Bits;
@@ -64,12 +64,13 @@ impl Tier {
         true
     }
 
-    /// Offers the shortlist this tier's nearest. If it walked, it returns a chord: the recall is
-    /// met only if the search ends with all its hits, and the last is within that.
+    /// Offers the shortlist this tier's nearest. It may walk if that is calibrated for a last hit
+    /// at the chord `reach_min`. It then returns the walk's reach: the recall is met only if the
+    /// search ends with all its hits, and the last is within that chord.
     pub fn search(
         &self,
         aim: &Aim,
-        may_walk: bool,
+        reach_min: f32,
         scratch: &mut Scratch,
         shortlist: &mut Shortlist<'_>,
     ) -> Option<f32> {
@@ -81,12 +82,13 @@ impl Tier {
         // Listing the members pays when it spares most of a scan.
         let listed = search.subset.filter(|_| share < 0.5);
         let scan_share = if listed.is_some() { share + LISTING_COST } else { 1.0 };
-        if may_walk && !shortlist.is_exact() {
+        if reach_min.is_finite() && !shortlist.is_exact() {
             let work_max = work_max((scan_share * table.len() as f32) as usize);
             let share = share * self.len as f32 / table.len() as f32;
-            if let Some(reach) = self.walk(aim, search, share, work_max, scratch) {
+            let reach = self.walk(aim, search, share, work_max, scratch);
+ if reach.is_some_and(|reach| reach >= reach_min) {
                 table.offer(aim, &scratch.rows, shortlist);
-                return Some(reach);
+                return reach;
             }
         }
         if let Some(subset) = listed {
@@ -103,6 +105,12 @@ impl Tier {
     fn passes(&self, row: u32, search: &Search<'_>) -> bool {
         (self.len == self.table().len() || self.live.contains(row))
             && search.subset.is_none_or(|subset| subset.contains(self.table().id(row)))
+    }
+
+    /// Whether a lead or one of its copies passes.
+    #[inline]
+    fn any_passes(&self, lead: u32, search: &Search<'_>) -> bool {
+        self.passes(lead, search) || self.graph.copies.of(lead).any(|row| self.passes(row, search))
     }
 
     /// Estimates the share of the rows that are in `subset`, from an even spread of them.
@@ -130,34 +138,34 @@ impl Tier {
         scratch: &mut Scratch,
     ) -> Option<f32> {
         let Graph { table, copies, links, .. } = &*self.graph;
-        let (links, limit, walk) = (links.as_ref()?, search.limit, &mut scratch.walk);
+        let (links, codes, query) = (links.as_ref()?, table.codes(), &aim.query);
+ let (limit, Scratch { walk, leads, rows, .. }) = (search.limit, scratch);
         let is_thinned = search.subset.is_some() || self.len < table.len();
         let mut setting = self.setting(search, (limit as f32 / share).round() as usize)?;
         let print = fingerprint(search.vector);
         copies.prefetch(print);
-        let passes = |lead| copies.members(lead).any(|row| self.passes(row, search));
+        let passes = |lead| !is_thinned || self.any_passes(lead, search);
         let reach = loop {
-            let Setting { slack, window, work, reach } = setting;
-            let rule = Rule { limit, slack, window, work_max };
+            let Setting { effort, work, reach } = setting;
+            let rule = effort.rule(limit, work_max);
             let is_cheap = 1.5 * work <= work_max as f32;
-            if !is_cheap || !walk.run(links, &table.coarse, &aim.query, &rule, passes) {
+            if !is_cheap || !walk.run(&Trip { links, codes, query, rule }, passes) {
                 return None;
             } else if !is_thinned {
                 break reach;
             }
-            let depth = walk.found().filter(|found| found.0 <= walk.last()).count();
-            let needed = self.setting(search, depth)?;
-            if needed.slack <= 1.15 * slack + 0.005 && needed.window <= 1.15 * window + 0.1 {
+            leads.clear();
+            walk.met_within(walk.last(), leads);
+            let needed = self.setting(search, leads.len())?;
+            if effort.covers(needed.effort) {
                 break needed.reach;
             }
             work_max -= walk.work;
-            let (slack, window) = (slack.max(needed.slack), window.max(needed.window));
-            setting = Setting { slack, window, ..needed };
+            setting = Setting { effort: effort.max(needed.effort), ..needed };
         };
 
-        let Scratch { leads, rows, .. } = scratch;
         leads.clear();
-        leads.extend(scratch.walk.found().map(|found| found.1));
+        walk.met_within(walk.window_end(), leads);
         for lookalike in copies.lookalikes(print) {
             if !leads.contains(&lookalike) {
                 leads.push(lookalike);
@@ -165,7 +173,12 @@ impl Tier {
         }
         rows.clear();
         for &lead in &*leads {
-            rows.extend(copies.members(lead).filter(|&row| self.passes(row, search)).take(limit));
+            if self.passes(lead, search) {
+                rows.push(lead);
+            }
+            for copy in copies.of(lead).filter(|&row| self.passes(row, search)).take(limit) {
+                rows.push(copy);
+            }
         }
         Some(reach)
     }
@@ -179,7 +192,6 @@ impl Tier {
         }
         // A few hits spread over that depth are harder to find than all of its rows on average.
         let shallow = calibration.setting((depth / 3).max(search.limit), search.recall)?;
-        let (slack, window) = (deep.slack.max(shallow.slack), deep.window.max(shallow.window));
-        Some(Setting { slack, window, ..deep })
+        Some(Setting { effort: deep.effort.max(shallow.effort), ..deep })
     }
 }

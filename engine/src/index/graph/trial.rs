@@ -1,8 +1,9 @@
 //! Tries a graph out on rows that it does not hold yet, against their true neighbours.
 
-use super::calibration::{LIMITS, RUNGS, slack, window};
+use super::calibration::{Effort, LIMITS, RUNGS};
 use super::links::Links;
-use super::walk::{Rule, Walk};
+use super::rule::Rule;
+use super::walk::{Trip, Walk};
 use super::work_max;
 use crate::index::bits::Bits;
 use crate::index::kernel::{self, GROUP};
@@ -108,12 +109,13 @@ impl Subject<'_> {
     /// are done after a few.
     fn try_walks(&self, worker: &mut Worker, nearest: &[Neighbour], is_timed: bool) -> Trial {
         let (Worker { aim, walk, .. }, limit) = (worker, nearest.len());
+        let (links, codes, query) = (self.links, self.table.codes(), &aim.query);
         let work_max = work_max(self.known.len());
+        let rule = |rung| Effort { slack: rung as f32, window: rung as f32 }.rule(limit, work_max);
         let (mut unseen, mut work) = ([0; RUNGS], [f32::MAX; RUNGS]);
         for rung in 0..RUNGS {
-            let rule = Rule { limit, slack: slack(rung as f32), window: 0.0, work_max };
             // A walk that gives up is followed by a scan, which misses nothing.
-            if !walk.run(self.links, &self.table.coarse, &aim.query, &rule, |_| true) {
+            if !walk.run(&Trip { links, codes, query, rule: Rule { window: 0.0, ..rule(rung) } }, |_| true) {
                 work[rung..].fill(2.0 * work_max as f32);
                 break;
             }
@@ -125,7 +127,7 @@ impl Subject<'_> {
         }
         let (last, (_, deviation)) = (walk.last(), aim.query.noise.at(walk.last()));
         let outside = std::array::from_fn(|rung| {
-            let border = last + window(rung as f32) * deviation;
+            let border = last + rule(rung).window * deviation;
             nearest.iter().filter(|near| near.estimate > border).count() as u16
         });
         let work = is_timed.then(|| Box::new(work));

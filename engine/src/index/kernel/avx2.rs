@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::score::{self, Job, Sums};
-use super::{GROUP, Isa, LANES, Line, Simd};
+use super::{Floats, GROUP, Isa, LANES, Line, Simd};
 
 #[target_feature(enable = "avx2,bmi1,bmi2,fma")]
 pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
@@ -57,7 +57,7 @@ pub fn multiply(matrix: &[Line], vector: &[Line], products: &mut [[i32; GROUP]])
 
 #[inline]
 #[target_feature(enable = "avx2")]
-pub fn at_most(values: &[f32; LANES], limit: f32) -> u16 {
+pub fn at_most(values: &Floats, limit: f32) -> u16 {
     let [low, high]: [__m256; 2] = cast(*values);
     let bits =
         |values| _mm256_movemask_ps(_mm256_cmp_ps(values, _mm256_set1_ps(limit), _CMP_LE_OQ));
@@ -96,8 +96,31 @@ pub fn insert(sorted: &mut [[u32; LANES]], key: u32) {
 }
 
 #[inline]
+#[target_feature(enable = "avx2,fma")]
+pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
+let [a, b, c]: [[__m256; 2]; 3] = [cast(a), cast(b), cast(c)];
+cast([_mm256_fmadd_ps(a[0], b[0], c[0]), _mm256_fmadd_ps(a[1], b[1], c[1])])
+}
+
+#[inline]
+#[target_feature(enable = "avx2,fma")]
+pub fn widen_i8(values: [i8; LANES]) -> Floats {
+let [low, high]: [i64; 2] = cast(values);
+let widen = |half| _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(half)));
+cast([widen(low), widen(high)])
+}
+
+#[inline]
+#[target_feature(enable = "avx2,fma")]
+pub fn widen_i16(values: [i16; LANES]) -> Floats {
+let [low, high]: [__m128i; 2] = cast(values);
+let widen = |half| _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(half));
+cast([widen(low), widen(high)])
+}
+
+#[inline]
 #[target_feature(enable = "avx2")]
-pub fn sum(values: [f32; LANES]) -> f32 {
+pub fn sum(values: Floats) -> f32 {
     let [low, high]: [__m256; 2] = cast(values);
     let [low, high]: [__m128; 2] = cast(_mm256_add_ps(low, high));
     let four = _mm_add_ps(low, high);

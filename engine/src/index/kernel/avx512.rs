@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 use bytemuck::cast;
 
 use super::score::{self, Job, Sums};
-use super::{GROUP, Isa, LANES, Line, Simd};
+use super::{Floats, GROUP, Isa, LANES, Line, Simd};
 
 #[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi1,bmi2")]
 pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
@@ -53,7 +53,7 @@ pub fn multiply(matrix: &[Line], vector: &[Line], products: &mut [[i32; GROUP]])
 
 #[inline]
 #[target_feature(enable = "avx512f")]
-pub fn at_most(values: &[f32; LANES], limit: f32) -> u16 {
+pub fn at_most(values: &Floats, limit: f32) -> u16 {
     _mm512_cmple_ps_mask(cast(*values), _mm512_set1_ps(limit))
 }
 
@@ -84,7 +84,25 @@ pub fn insert(sorted: &mut [[u32; LANES]], key: u32) {
 
 #[inline]
 #[target_feature(enable = "avx512f")]
-pub fn sum(values: [f32; LANES]) -> f32 {
+pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
+cast(_mm512_fmadd_ps(cast(a), cast(b), cast(c)))
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+pub fn widen_i8(values: [i8; LANES]) -> Floats {
+cast(_mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(cast(values))))
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+pub fn widen_i16(values: [i16; LANES]) -> Floats {
+cast(_mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(cast(values))))
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+pub fn sum(values: Floats) -> f32 {
     _mm512_reduce_add_ps(cast(values))
 }
 

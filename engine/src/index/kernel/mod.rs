@@ -33,6 +33,8 @@ pub const GROUP: usize = 8;
 /// How many words [`Simd`] takes at a time.
 pub const LANES: usize = 16;
 
+pub type Floats = [f32; LANES];
+
 /// An instruction set. Only [`Isa::supported`] makes one, so holding it proves that it runs here.
 #[derive(Clone, Copy, Debug)]
 enum Isa {
@@ -142,7 +144,7 @@ pub struct Simd(Isa);
 impl Simd {
     /// A bit for each of `values` that is at most `limit`.
     #[inline(always)]
-    pub fn at_most(self, values: &[f32; LANES], limit: f32) -> u16 {
+    pub fn at_most(self, values: &Floats, limit: f32) -> u16 {
         dispatch!(self.0, at_most(values, limit))
     }
 
@@ -158,14 +160,24 @@ impl Simd {
         dispatch!(self.0, insert(sorted, key));
     }
 
-    /// `a * b + c`, in one instruction where there is one.
+    /// `a * b + c`, with one rounding where the processor can.
     #[inline(always)]
-    pub fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
-        if matches!(self.0, Isa::Scalar) { a * b + c } else { a.mul_add(b, c) }
+    pub fn mul_add(self, a: Floats, b: Floats, c: Floats) -> Floats {
+        dispatch!(self.0, mul_add(a, b, c))
     }
 
     #[inline(always)]
-    pub fn sum(self, values: [f32; LANES]) -> f32 {
+    pub fn widen_i8(self, values: [i8; LANES]) -> Floats {
+        dispatch!(self.0, widen_i8(values))
+    }
+
+    #[inline(always)]
+    pub fn widen_i16(self, values: [i16; LANES]) -> Floats {
+        dispatch!(self.0, widen_i16(values))
+    }
+
+    #[inline(always)]
+    pub fn sum(self, values: Floats) -> f32 {
         dispatch!(self.0, sum(values))
     }
 }

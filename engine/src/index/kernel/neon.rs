@@ -7,7 +7,7 @@ use std::arch::aarch64::*;
 use bytemuck::cast;
 
 use super::score::{self, Job, Sums};
-use super::{GROUP, Isa, LANES, Line, Simd};
+use super::{Floats, GROUP, Isa, LANES, Line, Simd};
 
 /// A cache line in registers.
 type Quarters = [int8x16_t; 4];
@@ -15,7 +15,7 @@ type Quarters = [int8x16_t; 4];
 /// Makes the kernels of a module from its `add_nibbles` and `add_bytes`.
 macro_rules! kernels {
     ($isa:expr, $features:literal) => {
-        pub use super::{at_most, insert, least, sum};
+        pub use super::{at_most, insert, least, mul_add, sum, widen_i8, widen_i16};
 
         #[target_feature(enable = $features)]
         pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
@@ -110,7 +110,7 @@ pub mod sdot {
 
 #[inline]
 #[target_feature(enable = "neon")]
-pub fn at_most(values: &[f32; LANES], limit: f32) -> u16 {
+pub fn at_most(values: &Floats, limit: f32) -> u16 {
     let [a, b, c, d]: [float32x4_t; 4] = cast(*values);
     let within = |values| vreinterpretq_u16_u32(vcleq_f32(values, vdupq_n_f32(limit)));
     let bits: uint16x8_t = cast([1u16, 2, 4, 8, 16, 32, 64, 128]);
@@ -146,7 +146,30 @@ pub fn insert(sorted: &mut [[u32; LANES]], key: u32) {
 
 #[inline]
 #[target_feature(enable = "neon")]
-pub fn sum(values: [f32; LANES]) -> f32 {
+pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
+let [a, b, c]: [[float32x4_t; 4]; 3] = [cast(a), cast(b), cast(c)];
+let part = |part: usize| vfmaq_f32(c[part], a[part], b[part]);
+cast([part(0), part(1), part(2), part(3)])
+}
+
+#[inline]
+#[target_feature(enable = "neon")]
+pub fn widen_i8(values: [i8; LANES]) -> Floats {
+let bytes: int8x16_t = cast(values);
+widen_i16(cast([vmovl_s8(vget_low_s8(bytes)), vmovl_high_s8(bytes)]))
+}
+
+#[inline]
+#[target_feature(enable = "neon")]
+pub fn widen_i16(values: [i16; LANES]) -> Floats {
+let [low, high]: [int16x8_t; 2] = cast(values);
+let widen = |half| [vcvtq_f32_s32(vmovl_s16(vget_low_s16(half))), vcvtq_f32_s32(vmovl_high_s16(half))];
+cast([widen(low), widen(high)])
+}
+
+#[inline]
+#[target_feature(enable = "neon")]
+pub fn sum(values: Floats) -> f32 {
     let [a, b, c, d]: [float32x4_t; 4] = cast(values);
     vaddvq_f32(vaddq_f32(vaddq_f32(a, b), vaddq_f32(c, d)))
 }

@@ -1,7 +1,7 @@
 //! The plain version, which every other kernel must equal exactly.
 
 use super::score::{self, Job, Sums};
-use super::{GROUP, Isa, LANES, Line, Simd};
+use super::{Floats, GROUP, Isa, LANES, Line, Simd};
 
 pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
     work(Simd(Isa::Scalar))
@@ -25,7 +25,7 @@ pub fn multiply(matrix: &[Line], vector: &[Line], products: &mut [[i32; GROUP]])
     });
 }
 
-pub fn at_most(values: &[f32; LANES], limit: f32) -> u16 {
+pub fn at_most(values: &Floats, limit: f32) -> u16 {
     (0..LANES).map(|lane| u16::from(values[lane] <= limit) << lane).sum()
 }
 
@@ -39,7 +39,19 @@ pub fn insert(sorted: &mut [[u32; LANES]], mut key: u32) {
     }
 }
 
-pub fn sum(values: [f32; LANES]) -> f32 {
+pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
+std::array::from_fn(|lane| a[lane] * b[lane] + c[lane])
+}
+
+pub fn widen_i8(values: [i8; LANES]) -> Floats {
+values.map(f32::from)
+}
+
+pub fn widen_i16(values: [i16; LANES]) -> Floats {
+values.map(f32::from)
+}
+
+pub fn sum(values: Floats) -> f32 {
     values.iter().sum()
 }
 

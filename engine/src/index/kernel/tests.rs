@@ -65,6 +65,9 @@ fn every_set_compares_and_sorts_as_the_plain_one() {
         // Whole numbers, so that sums are exact in any order, and there are ties.
         let mut values = [0.0; LANES].map(|_| f32::from(rng.i8(-9..9)));
         assert_eq!(simd.sum(values), plain.sum(values));
+        let (bytes, words) = ([0; LANES].map(|_| rng.i8(..)), [0; LANES].map(|_| rng.i16(..)));
+        let chain = |simd: Simd| simd.mul_add(values, simd.widen_i8(bytes), simd.widen_i16(words));
+        assert_eq!(chain(simd), chain(plain));
         values[chunks % LANES] = f32::NAN;
         assert_eq!(simd.at_most(&values, 2.0), plain.at_most(&values, 2.0));
 
