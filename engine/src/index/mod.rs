@@ -8,6 +8,7 @@ mod bits;
 mod codes;
 mod day;
 mod graph;
+mod ids;
 mod kernel;
 mod metric;
 mod parallel;

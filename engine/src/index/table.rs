@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::codes::fine::{Format, Measure};
 use super::codes::{Projection, Projector, coarse};
+use super::ids::Ids;
 use super::kernel::{Aligned, Line, Simd, prefetch, vectorised};
 use super::metric::Point;
 use super::parallel::{share, workers};
@@ -14,7 +15,7 @@ use super::{Originals, Progress};
 use crate::{MemoryId, Metric, Result};
 
 pub struct Table {
-    pub ids: Vec<u64>,
+    pub ids: Ids,
     pub projection: Projection,
     pub coarse: Aligned<Line>,
     pub format: Format,
@@ -69,7 +70,7 @@ impl Table {
             }
             Ok(())
         })?;
-        let ids = ids.into_iter().map(|id| id.0).collect();
+        let ids = Ids::new(ids.into_iter().map(|id| id.0).collect());
         Ok((Self { ids, projection, coarse, format, fine, gains }, prints))
     }
 
@@ -78,28 +79,12 @@ impl Table {
     }
 
     pub fn len(&self) -> usize {
-        self.ids.len()
+        self.gains.len()
     }
 
     #[inline(always)]
     pub fn id(&self, row: u32) -> MemoryId {
-        MemoryId(self.ids[row as usize])
-    }
-
-    /// The rows of those of the rising `ids` that are here.
-    pub fn rows_of<'a>(&'a self, ids: &'a [MemoryId]) -> impl Iterator<Item = u32> + 'a {
-        let mut start = 0;
-        ids.iter().filter_map(move |&MemoryId(id)| {
-            // Ids rise by at least one a row, which bounds the row, and is the row where none
-            // are missing.
-            let gap = id.checked_sub(*self.ids.get(start)?)?;
-            let last = start + gap.min((self.len() - 1 - start) as u64) as usize;
-            start = match self.ids[last] <= id {
-                true => last,
-                false => start + self.ids[start..last].partition_point(|&other| other < id),
-            };
-            (self.ids[start] == id).then_some(start as u32)
-        })
+        MemoryId(self.ids.all[row as usize])
     }
 
     pub fn aim(&self, query: Point<'_>, aim: &mut Aim) {
@@ -134,7 +119,7 @@ impl Table {
     pub fn prefetch(&self, row: u32) {
         self.format.prefetch(&self.fine, row as usize);
         prefetch(&self.gains, row as usize);
-        prefetch(&self.ids, row as usize);
+        prefetch(&self.ids.all, row as usize);
     }
 
     /// Measures `rows` by their fine codes and offers them to the shortlist.

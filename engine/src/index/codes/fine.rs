@@ -14,7 +14,7 @@ use crate::index::kernel::{Floats, LANES, Simd, prefetch, vectorised};
 use crate::index::metric::length;
 
 /// Up to this width, codes have 16 bits: neighbours in few dimensions are very close.
-const WIDE_WIDTH_MAX: usize = 64;
+const WIDE_WIDTH_MAX: usize = 128;
 
 /// Keeps a gain finite when a row lies on its centre.
 const GAIN_MAX: f32 = 1e36;

@@ -4,8 +4,8 @@
 //! that go on to their fine codes. For each of a few limits, one curve gives the share lost against
 //! the slack and another against the window, both at the upper end of what the trials allow.
 
-use super::trial::Trial;
 use super::rule::Rule;
+use super::trial::Trial;
 
 /// The limits that are tried. Those between are interpolated, and greater ones are scanned for.
 pub const LIMITS: [usize; 7] = [1, 3, 10, 30, 100, 300, 1000];

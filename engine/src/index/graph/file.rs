@@ -11,6 +11,7 @@ use super::links::{LEVEL_MAX, Layer, Links, List};
 use crate::Metric;
 use crate::index::codes::fine::Format;
 use crate::index::codes::{Projection, coarse};
+use crate::index::ids::Ids;
 use crate::index::kernel::{Aligned, LINES_MAX};
 use crate::index::table::Table;
 
@@ -80,7 +81,7 @@ impl Graph {
             bytes_of(&header),
             cast_slice(&table.projection.centre),
             cast_slice(&table.projection.matrix),
-            cast_slice(&table.ids),
+            cast_slice(&table.ids.all),
             cast_slice(&table.gains),
             &table.fine,
             cast_slice(&table.coarse),
@@ -122,7 +123,7 @@ impl Graph {
         check(gains.iter().all(|&gain| Format::is_gain(gain)), "gains")?;
         let fine = read_aligned(input, rows * format.bytes())?;
         let coarse = read_aligned(input, rows * lines)?;
-        let table = Table { ids, projection, coarse, format, fine, gains };
+        let table = Table { ids: Ids::new(ids), projection, coarse, format, fine, gains };
 
         let are_rows = |values: &[u32]| values.iter().max().is_none_or(|&max| max < header.rows);
         let slots = read_vec(input, Copies::slots_needed(rows))?;

@@ -36,7 +36,7 @@ impl Tier {
     /// Asks `is_live` of each id in rising order.
     pub fn new(graph: Arc<Graph>, mut is_live: impl FnMut(MemoryId) -> bool) -> Self {
         let (mut live, mut len) = (Bits::empty(graph.table.len()), 0);
-        for (row, _) in (0..).zip(&graph.table.ids).filter(|&(_, &id)| is_live(MemoryId(id))) {
+        for (row, _) in (0..).zip(&graph.table.ids.all).filter(|&(_, &id)| is_live(MemoryId(id))) {
             live.insert(row);
             len += 1;
         }
@@ -53,7 +53,7 @@ impl Tier {
     }
 
     pub fn live_row(&self, id: MemoryId) -> Option<u32> {
-        self.table().rows_of(&[id]).next().filter(|&row| self.live.contains(row))
+        self.table().ids.row(id).filter(|&row| self.live.contains(row))
     }
 
     /// Returns whether the id was live here.
@@ -86,13 +86,13 @@ impl Tier {
             let work_max = work_max((scan_share * table.len() as f32) as usize);
             let share = share * self.len as f32 / table.len() as f32;
             let reach = self.walk(aim, search, share, work_max, scratch);
- if reach.is_some_and(|reach| reach >= reach_min) {
+            if reach.is_some_and(|reach| reach >= reach_min) {
                 table.offer(aim, &scratch.rows, shortlist);
                 return reach;
             }
         }
         if let Some(subset) = listed {
-            let rows = table.rows_of(subset.members());
+            let rows = subset.members().iter().filter_map(|&id| table.ids.row(id));
             scratch.scan.run(table, aim, rows, |row| self.live.contains(row), shortlist);
         } else {
             let rows = 0..table.len() as u32;
@@ -139,9 +139,9 @@ impl Tier {
     ) -> Option<f32> {
         let Graph { table, copies, links, .. } = &*self.graph;
         let (links, codes, query) = (links.as_ref()?, table.codes(), &aim.query);
- let (limit, Scratch { walk, leads, rows, .. }) = (search.limit, scratch);
+        let (limit, Scratch { walk, leads, rows, .. }) = (search.limit, scratch);
         let is_thinned = search.subset.is_some() || self.len < table.len();
-        let mut setting = self.setting(search, (limit as f32 / share).round() as usize)?;
+        let mut setting = self.setting(search, (limit as f32 / share).round() as u32 as usize)?;
         let print = fingerprint(search.vector);
         copies.prefetch(print);
         let passes = |lead| !is_thinned || self.any_passes(lead, search);
@@ -191,7 +191,7 @@ impl Tier {
             return Some(deep);
         }
         // A few hits spread over that depth are harder to find than all of its rows on average.
-        let shallow = calibration.setting((depth / 3).max(search.limit), search.recall)?;
+        let shallow = calibration.setting((depth / 2).max(search.limit), search.recall)?;
         Some(Setting { effort: deep.effort.max(shallow.effort), ..deep })
     }
 }

@@ -12,7 +12,7 @@ use crate::index::parallel::{share, workers};
 use crate::index::scan::Scan;
 use crate::index::shortlist::{Entry, Shortlist};
 use crate::index::table::{Aim, Table};
-use crate::index::{Originals, Search};
+use crate::index::{Hit, Originals, Search};
 use crate::{Metric, Result};
 
 /// How many rows try each of [`LIMITS`]. More neighbours each make up for fewer rows.
@@ -95,8 +95,8 @@ impl Subject<'_> {
         let mut shortlist = Shortlist::new(self.metric, &search, entries);
         table.aim(point, aim);
         scan.run(table, aim, 0..table.len() as u32, |row| known.contains(row), &mut shortlist);
-        let neighbour = |hit: &crate::index::Hit| {
-            let row = table.rows_of(&[hit.id]).next().expect("a hit of this table");
+        let neighbour = |hit: &Hit| {
+            let row = table.ids.row(hit.id).expect("a hit of this table");
             let mut estimates = [[0.0; GROUP]];
             kernel::estimate(&table.coarse, &aim.query.probe, &[[row; GROUP]], &mut estimates);
             let chord = to_chord(self.metric, hit.distance) as f32;
@@ -115,7 +115,10 @@ impl Subject<'_> {
         let (mut unseen, mut work) = ([0; RUNGS], [f32::MAX; RUNGS]);
         for rung in 0..RUNGS {
             // A walk that gives up is followed by a scan, which misses nothing.
-            if !walk.run(&Trip { links, codes, query, rule: Rule { window: 0.0, ..rule(rung) } }, |_| true) {
+            if !walk.run(
+                &Trip { links, codes, query, rule: Rule { window: 0.0, ..rule(rung) } },
+                |_| true,
+            ) {
                 work[rung..].fill(2.0 * work_max as f32);
                 break;
             }

@@ -16,7 +16,7 @@ use crate::index::kernel::{self, GROUP, LANES, Simd, vectorised};
 const ROUND: usize = 4;
 
 /// Room for all the neighbours of a round.
-const BATCH: usize = (6 * DEGREE * (LEVEL_MAX as usize + 1) + GROUP).next_power_of_two();
+const BATCH: usize = (ROUND * DEGREE * (LEVEL_MAX as usize + 1) + GROUP).next_power_of_two();
 
 /// Scratch space for walking, and the outcome of the latest walk.
 #[derive(Default)]

@@ -98,24 +98,24 @@ pub fn insert(sorted: &mut [[u32; LANES]], key: u32) {
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
-let [a, b, c]: [[__m256; 2]; 3] = [cast(a), cast(b), cast(c)];
-cast([_mm256_fmadd_ps(a[0], b[0], c[0]), _mm256_fmadd_ps(a[1], b[1], c[1])])
+    let [a, b, c]: [[__m256; 2]; 3] = [cast(a), cast(b), cast(c)];
+    cast([_mm256_fmadd_ps(a[0], b[0], c[0]), _mm256_fmadd_ps(a[1], b[1], c[1])])
 }
 
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 pub fn widen_i8(values: [i8; LANES]) -> Floats {
-let [low, high]: [i64; 2] = cast(values);
-let widen = |half| _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(half)));
-cast([widen(low), widen(high)])
+    let [low, high]: [i64; 2] = cast(values);
+    let widen = |half| _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(half)));
+    cast([widen(low), widen(high)])
 }
 
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 pub fn widen_i16(values: [i16; LANES]) -> Floats {
-let [low, high]: [__m128i; 2] = cast(values);
-let widen = |half| _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(half));
-cast([widen(low), widen(high)])
+    let [low, high]: [__m128i; 2] = cast(values);
+    let widen = |half| _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(half));
+    cast([widen(low), widen(high)])
 }
 
 #[inline]

@@ -85,19 +85,19 @@ pub fn insert(sorted: &mut [[u32; LANES]], key: u32) {
 #[inline]
 #[target_feature(enable = "avx512f")]
 pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
-cast(_mm512_fmadd_ps(cast(a), cast(b), cast(c)))
+    cast(_mm512_fmadd_ps(cast(a), cast(b), cast(c)))
 }
 
 #[inline]
 #[target_feature(enable = "avx512f")]
 pub fn widen_i8(values: [i8; LANES]) -> Floats {
-cast(_mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(cast(values))))
+    cast(_mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(cast(values))))
 }
 
 #[inline]
 #[target_feature(enable = "avx512f")]
 pub fn widen_i16(values: [i16; LANES]) -> Floats {
-cast(_mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(cast(values))))
+    cast(_mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(cast(values))))
 }
 
 #[inline]

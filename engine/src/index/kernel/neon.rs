@@ -147,24 +147,25 @@ pub fn insert(sorted: &mut [[u32; LANES]], key: u32) {
 #[inline]
 #[target_feature(enable = "neon")]
 pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
-let [a, b, c]: [[float32x4_t; 4]; 3] = [cast(a), cast(b), cast(c)];
-let part = |part: usize| vfmaq_f32(c[part], a[part], b[part]);
-cast([part(0), part(1), part(2), part(3)])
+    let [a, b, c]: [[float32x4_t; 4]; 3] = [cast(a), cast(b), cast(c)];
+    let part = |part: usize| vfmaq_f32(c[part], a[part], b[part]);
+    cast([part(0), part(1), part(2), part(3)])
 }
 
 #[inline]
 #[target_feature(enable = "neon")]
 pub fn widen_i8(values: [i8; LANES]) -> Floats {
-let bytes: int8x16_t = cast(values);
-widen_i16(cast([vmovl_s8(vget_low_s8(bytes)), vmovl_high_s8(bytes)]))
+    let bytes: int8x16_t = cast(values);
+    widen_i16(cast([vmovl_s8(vget_low_s8(bytes)), vmovl_high_s8(bytes)]))
 }
 
 #[inline]
 #[target_feature(enable = "neon")]
 pub fn widen_i16(values: [i16; LANES]) -> Floats {
-let [low, high]: [int16x8_t; 2] = cast(values);
-let widen = |half| [vcvtq_f32_s32(vmovl_s16(vget_low_s16(half))), vcvtq_f32_s32(vmovl_high_s16(half))];
-cast([widen(low), widen(high)])
+    let [low, high]: [int16x8_t; 2] = cast(values);
+    let widen =
+        |half| [vcvtq_f32_s32(vmovl_s16(vget_low_s16(half))), vcvtq_f32_s32(vmovl_high_s16(half))];
+    cast([widen(low), widen(high)])
 }
 
 #[inline]

@@ -40,15 +40,15 @@ pub fn insert(sorted: &mut [[u32; LANES]], mut key: u32) {
 }
 
 pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
-std::array::from_fn(|lane| a[lane] * b[lane] + c[lane])
+    std::array::from_fn(|lane| a[lane] * b[lane] + c[lane])
 }
 
 pub fn widen_i8(values: [i8; LANES]) -> Floats {
-values.map(f32::from)
+    values.map(f32::from)
 }
 
 pub fn widen_i16(values: [i16; LANES]) -> Floats {
-values.map(f32::from)
+    values.map(f32::from)
 }
 
 pub fn sum(values: Floats) -> f32 {

@@ -107,34 +107,61 @@ impl Job<'_> {
 
     #[inline(always)]
     fn run_lines(self, lines: usize, sums: impl Fn([&[Line]; GROUP], &[Weights]) -> Sums) {
-        let Probe { gain, offset, constant, tail: own_tail, .. } = *self.probe;
+        const GROUPS: usize = 8;
         let weights: &[Weights] = bytemuck::cast_slice(&self.probe.weights[..lines]);
-        for (rows, out) in self.rows.iter().zip(self.out) {
-            let mut codes: [&[Line]; GROUP] = [&[]; GROUP];
-            for (code, &row) in codes.iter_mut().zip(rows) {
-                *code = &self.codes[row as usize * lines..row as usize * lines + lines];
-            }
-            let Sums { dots, trailers } = sums(codes, weights);
-            let trailer = |lane: usize| Trailer::unpack(trailers[0][lane], trailers[1][lane]);
-            let mut scores = [0.0; GROUP];
-            for (lane, score) in scores.iter_mut().enumerate() {
-                let Trailer { bias, step, .. } = trailer(lane);
-                *score = bias + step * (gain * dots[lane] as f32 + offset) + constant;
-            }
-            if let Some(margin) = self.margin {
-                for (lane, score) in scores.iter_mut().enumerate() {
-                    let Trailer { step, tail, .. } = trailer(lane);
-                    // Two tails are at least as far apart as their lengths differ.
-                    let least = *score - TAIL_WEIGHT * tail * tail + (tail - own_tail).powi(2);
-                    // Solves distance² + 2 · error · distance = least.
-                    let error = margin * step;
-                    *score = (not_negative(least) + error * error).sqrt() - error;
+        let count = self.codes.len() / lines;
+        // In one loop, the long chain of float operations would hold up the next rows' loads.
+        let (mut biases, mut halves) = ([[0; GROUP]; GROUPS], [[0; GROUP]; GROUPS]);
+        for (rows, out) in self.rows.chunks(GROUPS).zip(self.out.chunks_mut(GROUPS)) {
+            for (group, (rows, out)) in rows.iter().zip(&mut *out).enumerate() {
+                let mut codes: [&[Line]; GROUP] = [&[]; GROUP];
+                for (code, &row) in codes.iter_mut().zip(rows) {
+                    let row = row as usize;
+                    assert!(row < count);
+                    // SAFETY: `codes` has `lines` lines for each of `count` rows.
+                    *code = unsafe { self.codes.get_unchecked(row * lines..row * lines + lines) };
                 }
+                let Sums { dots, trailers } = sums(codes, weights);
+                [biases[group], halves[group]] = trailers;
+                *out = bytemuck::cast(dots);
             }
-            for (out, score) in out.iter_mut().zip(scores) {
-                *out = not_negative(score);
+            for ((out, biases), halves) in out.iter_mut().zip(&biases).zip(&halves).take(rows.len())
+            {
+                *out = self.probe.finish(bytemuck::cast(*out), biases, halves, self.margin);
             }
         }
+    }
+}
+
+impl Probe {
+    #[inline(always)]
+    fn finish(
+        &self,
+        dots: [i32; GROUP],
+        biases: &[u32; GROUP],
+        halves: &[u32; GROUP],
+        margin: Option<f32>,
+    ) -> [f32; GROUP] {
+        let trailer = |lane: usize| Trailer::unpack(biases[lane], halves[lane]);
+        let mut scores = [0.0; GROUP];
+        for (lane, score) in scores.iter_mut().enumerate() {
+            let Trailer { bias, step, .. } = trailer(lane);
+            *score = bias + step * (self.gain * dots[lane] as f32 + self.offset) + self.constant;
+        }
+        if let Some(margin) = margin {
+            for (lane, score) in scores.iter_mut().enumerate() {
+                let Trailer { step, tail, .. } = trailer(lane);
+                // Two tails are at least as far apart as their lengths differ.
+                let least = *score - TAIL_WEIGHT * tail * tail + (tail - self.tail).powi(2);
+                // Solves distance² + 2 · error · distance = least.
+                let error = margin * step;
+                *score = (not_negative(least) + error * error).sqrt() - error;
+            }
+        }
+        for score in &mut scores {
+            *score = not_negative(*score);
+        }
+        scores
     }
 }
 

@@ -61,7 +61,7 @@ fn check_everywhere(metric: Metric, mut rows: Vectors) {
 
 #[test]
 fn any_width_works() {
-    for width in [1, 2, 15, 64, 65, 112, 113, 241, 1000] {
+    for width in [1, 2, 15, 112, 113, 128, 129, 241, 1000] {
         check_everywhere(Metric::L2, isotropic(3, 300, width));
         check_everywhere(Metric::Cosine, isotropic(4, 300, width));
     }
@@ -89,7 +89,7 @@ fn any_scale_works() {
     for (index, change) in changes.into_iter().enumerate() {
         println!("change {index}");
         // Products of numbers below the normal range are slow on some processors.
-        let mut rows = embedded(8, if index == 1 { 300 } else { 3300 }, 120);
+        let mut rows = embedded(8, if index == 1 { 300 } else { 3300 }, 130);
         for (row, values) in rows.iter_mut().enumerate() {
             values.iter_mut().enumerate().for_each(|(column, x)| *x = change(row, column, *x));
         }
