@@ -193,7 +193,7 @@ impl Level for u8 {
 
     #[inline(always)]
     fn widen(simd: Simd, levels: [Self; LANES]) -> Floats {
-        simd.widen_i8(bytemuck::cast(levels))
+        simd.widen_i8(bytemuck::must_cast(levels))
     }
 }
 
@@ -207,6 +207,6 @@ impl Level for [u8; 2] {
 
     #[inline(always)]
     fn widen(simd: Simd, levels: [Self; LANES]) -> Floats {
-        simd.widen_i16(bytemuck::cast(levels))
+        simd.widen_i16(bytemuck::must_cast(levels))
     }
 }

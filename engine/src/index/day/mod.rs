@@ -4,7 +4,7 @@
 //! share all chunks, so a commit copies at most the one being filled.
 //!
 //! An insert makes only a fine code. Where there is a graph, the first search to meet a full chunk
-//! gives it coarse codes under that graph's projection, which makes later scans ten times quicker.
+//! gives it coarse codes under that graph's projection, which makes later scans several times quicker.
 //! They serve as lower bounds alone, so a day unlike the graph's rows costs time and never recall.
 
 mod chunk;
@@ -82,15 +82,14 @@ impl Day {
         }
     }
 
-    /// Returns whether the id was here.
-    pub fn remove(&mut self, id: MemoryId) -> bool {
-        let Some((chunk, row)) = self.find(id) else { return false };
+    /// Does nothing if the id is absent.
+    pub fn remove(&mut self, id: MemoryId) {
+        let Some((chunk, row)) = self.find(id) else { return };
         match chunk < self.full_live.len() {
             true => Arc::make_mut(&mut self.full_live)[chunk] &= !(1 << row),
             false => self.open_live &= !(1 << row),
         }
         self.len -= 1;
-        true
     }
 
     /// Drops the chunks without a live row, and all coarse codes.

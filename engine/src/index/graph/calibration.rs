@@ -13,7 +13,8 @@ pub const LIMITS: [usize; 7] = [1, 3, 10, 30, 100, 300, 1000];
 /// The settings of slack and of window that are tried.
 pub const RUNGS: usize = 28;
 
-/// How many standard errors are added to a measured share of misses.
+/// How many standard errors are added to a measured share of misses. Small limits get up to one
+/// more, as the recall that a user sees over some hundred such queries varies more too.
 const CAUTION: f32 = 2.0;
 
 /// The share of the allowed misses that goes to the window. The slack gets the rest.
@@ -118,7 +119,8 @@ impl Curve {
         let curve = |misses: fn(&Trial) -> &[u16; RUNGS]| {
             let mut shares: [f32; RUNGS] = std::array::from_fn(|rung| {
                 let share = |trials: &[&Trial]| {
-                    high_mean(trials.iter().map(|t| f32::from(misses(t)[rung]) / limit as f32))
+                    let shares = trials.iter().map(|t| f32::from(misses(t)[rung]) / limit as f32);
+                    high_mean(shares, CAUTION + 1.0 / limit as f32)
                 };
                 // Seeing no miss does not show that there are none.
                 share(trials).max(share(far)) + 0.5 / (trials.len() * limit) as f32
@@ -144,12 +146,12 @@ impl Curve {
     }
 }
 
-/// The mean, plus [`CAUTION`] standard errors.
-fn high_mean(values: impl ExactSizeIterator<Item = f32>) -> f32 {
+/// The mean, plus so many standard errors.
+fn high_mean(values: impl ExactSizeIterator<Item = f32>, errors: f32) -> f32 {
     let count = values.len() as f32;
     let (sum, squares) = values.fold((0.0, 0.0), |(sum, squares), x| (sum + x, squares + x * x));
     let mean = sum / count;
-    mean + CAUTION * ((squares / count - mean * mean).max(0.0) / count).sqrt()
+    mean + errors * ((squares / count - mean * mean).max(0.0) / count).sqrt()
 }
 
 /// Where a falling curve of misses comes down to `allowed`.

@@ -44,7 +44,7 @@ impl Linker {
         Self { workers: workers(threads), linked: 1 }
     }
 
-    /// Links `order` up to `end`, and tells `progress` how many rows are linked.
+    /// Links the rows of `order` that are not yet, and tells `progress` how many rows are linked.
     pub fn link(
         &mut self,
         links: &mut Links,

@@ -21,6 +21,10 @@ const ROWS_TRIED: [usize; LIMITS.len()] = [usize::MAX, usize::MAX, usize::MAX, 7
 /// So many rows are walked at every rung, to learn what it costs.
 const ROWS_TIMED: usize = 24;
 
+/// Past so many scored rows, the cost of higher rungs is taken to grow by a factor each.
+const TIMED_WORK_MAX: usize = 8192;
+const WORK_GROWTH: f32 = 1.4;
+
 /// How one query fared at one limit.
 pub struct Trial {
     /// The chord to its farthest true neighbour.
@@ -112,7 +116,7 @@ impl Subject<'_> {
         let (links, codes, query) = (self.links, self.table.codes(), &aim.query);
         let work_max = work_max(self.known.len());
         let rule = |rung| Effort { slack: rung as f32, window: rung as f32 }.rule(limit, work_max);
-        let (mut unseen, mut work) = ([0; RUNGS], [f32::MAX; RUNGS]);
+        let (mut unseen, mut work) = ([0; RUNGS], [0.0; RUNGS]);
         for rung in 0..RUNGS {
             // A walk that gives up is followed by a scan, which misses nothing.
             if !walk.run(
@@ -124,7 +128,8 @@ impl Subject<'_> {
             }
             unseen[rung] = nearest.iter().filter(|near| !walk.has_seen(near.row)).count() as u16;
             work[rung] = walk.work as f32;
-            if unseen[rung] == 0 && !is_timed {
+            if unseen[rung] == 0 && (!is_timed || walk.work > TIMED_WORK_MAX) {
+                (rung + 1..RUNGS).for_each(|later| work[later] = WORK_GROWTH * work[later - 1]);
                 break;
             }
         }

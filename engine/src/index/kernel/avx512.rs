@@ -2,7 +2,7 @@
 
 use std::arch::x86_64::*;
 
-use bytemuck::cast;
+use bytemuck::must_cast as cast;
 
 use super::score::{self, Job, Sums};
 use super::{Floats, GROUP, Isa, LANES, Line, Simd};

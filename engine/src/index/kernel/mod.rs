@@ -1,8 +1,8 @@
 //! The inner loops, once for each instruction set, behind safe functions.
 //!
 //! An instruction set supplies two integer dot products, each over eight rows at a time so that
-//! their horizontal sums share the work. `scalar` is the reference. Loops over floats are written
-//! once in plain Rust, and [`vectorised`] compiles them for each set.
+//! their horizontal sums share the work, and the few operations of [`Simd`]. `scalar` is the
+//! reference. All other loops are written once, and [`vectorised`] compiles them for each set.
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]

@@ -4,9 +4,9 @@
 
 use std::arch::aarch64::*;
 
-use bytemuck::cast;
+use bytemuck::must_cast as cast;
 
-use super::score::{self, Job, Sums};
+use super::score::{self, Job, Sums, Weights};
 use super::{Floats, GROUP, Isa, LANES, Line, Simd};
 
 /// A cache line in registers.
@@ -29,9 +29,9 @@ macro_rules! kernels {
                 |codes, weights| {
                     let mut sums = [vdupq_n_s32(0); GROUP];
                     for (line, &weights) in weights.iter().enumerate() {
-                        for (sum, code) in sums.iter_mut().zip(codes) {
-                            *sum = add_nibbles(*sum, nibbles(code[line]), cast(weights));
-                        }
+                        let add = |row: usize| add_nibbles(sums[row], codes[row][line], weights);
+                        // Spelt out, as the compiler would keep a loop's sums on the stack.
+                        sums = [add(0), add(1), add(2), add(3), add(4), add(5), add(6), add(7)];
                     }
                     Sums::with_trailers(totals(sums), codes)
                 },
@@ -60,11 +60,21 @@ pub mod widening {
 
     #[inline]
     #[target_feature(enable = "neon")]
-    fn add_nibbles(sum: int32x4_t, nibbles: [Quarters; 2], weights: [Quarters; 2]) -> int32x4_t {
+    fn add_nibbles(sum: int32x4_t, line: Line, weights: Weights) -> int32x4_t {
+        let (nibbles, weights): (_, [Quarters; 2]) = (nibbles(line), cast(weights));
         // Sixteen products of at most 15 · 127 cannot overflow 16 bits.
         let mut products = vdupq_n_s16(0);
         for (&a, &b) in nibbles.as_flattened().iter().zip(weights.as_flattened()) {
-            products = vmlal_high_s8(vmlal_s8(products, vget_low_s8(a), vget_low_s8(b)), a, b);
+            // SAFETY: the instructions touch registers alone. Given the intrinsics, the compiler
+            // sees that nibbles are unsigned, and widens both operands in four extra steps.
+            unsafe {
+                std::arch::asm!(
+                    "smlal {sum:v}.8h, {a:v}.8b, {b:v}.8b",
+                    "smlal2 {sum:v}.8h, {a:v}.16b, {b:v}.16b",
+                    sum = inout(vreg) products, a = in(vreg) a, b = in(vreg) b,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
         }
         vpadalq_s16(sum, products)
     }
@@ -86,7 +96,8 @@ pub mod sdot {
 
     #[inline]
     #[target_feature(enable = "neon,dotprod")]
-    fn add_nibbles(sum: int32x4_t, nibbles: [Quarters; 2], weights: [Quarters; 2]) -> int32x4_t {
+    fn add_nibbles(sum: int32x4_t, line: Line, weights: Weights) -> int32x4_t {
+        let (nibbles, weights): (_, [Quarters; 2]) = (nibbles(line), cast(weights));
         add_bytes(add_bytes(sum, nibbles[0], weights[0]), nibbles[1], weights[1])
     }
 

@@ -1,4 +1,4 @@
-//! The plain version, which every other kernel must equal exactly.
+//! The plain version, which every other kernel must equal: exactly, but for the rounding of floats.
 
 use super::score::{self, Job, Sums};
 use super::{Floats, GROUP, Isa, LANES, Line, Simd};

@@ -30,7 +30,7 @@ impl Trailer {
 
     #[inline(always)]
     pub fn of(code: &[Line]) -> Self {
-        let words: [u32; 16] = bytemuck::cast(code[code.len() - 1]);
+        let words: [u32; 16] = bytemuck::must_cast(code[code.len() - 1]);
         Self::unpack(words[14], words[15])
     }
 
@@ -87,7 +87,7 @@ impl Sums {
     pub fn with_trailers(dots: [i32; GROUP], codes: [&[Line]; GROUP]) -> Self {
         let mut trailers = [[0; GROUP]; 2];
         for (lane, code) in codes.iter().enumerate() {
-            let words: [u32; 16] = bytemuck::cast(code[code.len() - 1]);
+            let words: [u32; 16] = bytemuck::must_cast(code[code.len() - 1]);
             [trailers[0][lane], trailers[1][lane]] = [words[14], words[15]];
         }
         Self { dots, trailers }
@@ -123,11 +123,11 @@ impl Job<'_> {
                 }
                 let Sums { dots, trailers } = sums(codes, weights);
                 [biases[group], halves[group]] = trailers;
-                *out = bytemuck::cast(dots);
+                *out = bytemuck::must_cast(dots);
             }
             for ((out, biases), halves) in out.iter_mut().zip(&biases).zip(&halves).take(rows.len())
             {
-                *out = self.probe.finish(bytemuck::cast(*out), biases, halves, self.margin);
+                *out = self.probe.finish(bytemuck::must_cast(*out), biases, halves, self.margin);
             }
         }
     }
