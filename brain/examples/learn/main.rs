@@ -18,7 +18,7 @@ const TICKS_MAX: u64 = 500_000;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let only = std::env::args().nth(1);
-    let first_seed: u64 = std::env::args().nth(2).map_or(Ok(101), |seed| seed.parse())?;
+    let first_seed: u64 = std::env::args().nth(2).map_or(Ok(1001), |seed| seed.parse())?;
     // Each with the score that ends the practice, and the one that counts as solved.
     let mut tasks: Vec<(&str, Box<dyn Task>, f32, f32)> = vec![
         ("t-maze", Box::new(TMaze::new(70)), 1.0, 1.0),

@@ -81,7 +81,7 @@ fn examine(task: &mut dyn Task, brain: &Brain, keep_state: bool, rng: &mut Rng) 
 
 fn lock_step(inputs: usize, actions: usize) -> Config {
     let mut config = Config::plain(inputs, actions);
-    config.pace = Pace::LockStep;
+    (config.pace, config.learning.rate) = (Pace::LockStep, 3e-3);
     config
 }
 
@@ -113,7 +113,10 @@ impl Task for TMaze {
         // A gradient has to reach from the turn back to the sign.
         (config.learning.window, config.learning.burn_in) = (self.steps_max(), 0);
         config.learning.discount = 0.98;
-        config.exploration.hold_max = self.steps_max() as u32;
+        // The junction is a rare place, and both turns must be tried there after both signs.
+        let exploration = &mut config.exploration;
+        (exploration.chance_first, exploration.half_life) = (0.3, 20_000);
+        exploration.hold_max = self.steps_max() as u32;
         config
     }
 
