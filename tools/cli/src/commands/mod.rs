@@ -4,6 +4,7 @@
 //! `pub fn run(Args, &mut Output) -> Result<()>`, and name it in both lists below.
 
 mod backup;
+mod brain;
 mod compact;
 mod completions;
 mod demo;
@@ -57,6 +58,7 @@ commands! {
     Unpin => unpin,
     Reinforce => reinforce,
     Sleep => sleep,
+    Brain => brain,
     Compact => compact,
     Export => export,
     Verify => verify,

@@ -1,5 +1,6 @@
 //! Tests that drive the real binary.
 
+mod brain;
 mod care;
 mod export;
 mod import;
