@@ -39,10 +39,17 @@ impl<'a> Reader<'a> {
         if part.start > part.end || part.end > extent.bytes as usize {
             return Err(self.damaged(extent, "a record"));
         }
-        let mut bytes = vec![0; part.len()];
-        self.file(extent.file)?
-            .read_at(extent.offset.saturating_add(part.start as u64), &mut bytes)?;
-        Ok(bytes)
+        self.read(extent.file, extent.offset.saturating_add(part.start as u64), part.len())
+    }
+
+    fn read(self, number: u32, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let file = self.file(number)?;
+        // Salvage has no catalog to keep a record within its file.
+        if length > 1 << 20 && length as u64 > file.bytes()? {
+            return Err(file.damaged("it is cut short"));
+        }
+        let mut bytes = vec![0; length];
+        file.read_at(offset, &mut bytes).map(|()| bytes)
     }
 
     pub fn head(self, id: MemoryId, extent: Extent) -> Result<Head> {
@@ -128,8 +135,8 @@ impl<'a> Reader<'a> {
         };
         let mut steps = (first..=u64::MAX).zip(steps);
         for run in entries.chunk_by(follows) {
-            let mut bytes = vec![0; run.iter().map(|entry| entry.extent.bytes as usize).sum()];
-            self.file(run[0].extent.file)?.read_at(run[0].extent.offset, &mut bytes)?;
+            let length = run.iter().map(|entry| entry.extent.bytes as usize).sum();
+            let bytes = self.read(run[0].extent.file, run[0].extent.offset, length)?;
             let mut rest = &bytes[..];
             for (entry, (number, step)) in run.iter().zip(&mut steps) {
                 let part;

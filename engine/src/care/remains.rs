@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::{Damage, noting};
@@ -17,7 +18,7 @@ use crate::log::receipt::{self, Receipt};
 use crate::log::{self, frame};
 use crate::memory::{Schema, Standing};
 use crate::reader::Files;
-use crate::{MemoryId, Result, segment};
+use crate::{MemoryId, Result, recovery, segment};
 
 #[derive(Default)]
 pub(super) struct Remains {
@@ -26,6 +27,8 @@ pub(super) struct Remains {
     pub counters: Counters,
     /// The revision and standing of each memory that the log knows.
     pub known: BTreeMap<MemoryId, (u64, Standing)>,
+    /// Where the log last put each.
+    pub extents: BTreeMap<MemoryId, Extent>,
     pub forgotten: BTreeSet<MemoryId>,
     pub steps: BTreeMap<u64, StepEntry>,
     pub states: BTreeMap<String, Vec<Extent>>,
@@ -38,30 +41,37 @@ pub(super) struct Remains {
 }
 
 impl Remains {
-    pub fn gather(
-        folder: &Arc<Folder>,
-        listing: &[(String, u64)],
-        report: impl Fn(f32) -> Result<()>,
-    ) -> Result<Self> {
-        let mut remains = Self::default();
-        let log = noting(&mut remains.damage, log::open(folder))?;
-        remains.files.extend(log.map(|log| (LOG_FILE, log.into())));
-        for (name, _) in listing {
-            if let Some(number) = names::segment_number(name) {
-                let file = noting(&mut remains.damage, folder.open(name, false))?.flatten();
-                remains.files.extend(file.map(|file| (number, file.into())));
+    pub fn gather(folder: &Arc<Folder>, report: impl Fn(f32) -> Result<()>) -> Result<Self> {
+        let mut segments = segment_numbers(folder)?;
+        let mut remains = loop {
+            let remains = Self::open(folder, &segments)?;
+            // Or else a live writer has moved records since the files were listed.
+            let listed = std::mem::replace(&mut segments, segment_numbers(folder)?);
+            if listed == segments {
+                break remains;
             }
-        }
+        };
         let files = remains.files.clone();
-        for schema in files.values().filter_map(|file| segment::schema(file)) {
-            remains.adopt(&schema);
-        }
-        remains.read_log(folder)?;
         for (done, (number, file)) in files.iter().enumerate() {
             report(done as f32 / files.len() as f32)?;
             remains.find_records(*number, file)?;
         }
         Ok(remains)
+    }
+
+    fn open(folder: &Arc<Folder>, segments: &BTreeSet<u32>) -> Result<Self> {
+        let mut remains = Self::default();
+        let receipt = noting(&mut remains.damage, receipt::read(folder))?.flatten();
+        let log = noting(&mut remains.damage, log::open(folder))?;
+        remains.files.extend(log.map(|log| (LOG_FILE, log.into())));
+        for &number in segments {
+            let file = folder.open(&names::segment(number), false);
+            if let Some(file) = noting(&mut remains.damage, file)?.flatten() {
+                segment::schema(&file).iter().for_each(|schema| remains.adopt(schema));
+                remains.files.insert(number, file.into());
+            }
+        }
+        remains.read_log(folder, receipt).map(|()| remains)
     }
 
     fn adopt(&mut self, schema: &Schema) {
@@ -70,10 +80,10 @@ impl Remains {
         }
     }
 
-    fn read_log(&mut self, folder: &Arc<Folder>) -> Result<()> {
-        let receipt = noting(&mut self.damage, receipt::read(folder))?.flatten();
+    fn read_log(&mut self, folder: &Folder, receipt: Option<Receipt>) -> Result<()> {
         let Some(log) = self.files.get(&LOG_FILE).cloned() else {
             self.unknown_ids.push(0..u64::MAX);
+            self.note_loss(folder.path().join(names::LOG), "");
             return Ok(());
         };
         let header = noting(&mut self.damage, Header::read(&log, Kind::Log))?;
@@ -139,13 +149,16 @@ impl Remains {
     }
 
     fn note_gap(&mut self, log: &Handle, bytes: Range<u64>) {
+        let end = if bytes.is_empty() { "its former end".into() } else { bytes.end.to_string() };
+        self.note_loss(log.path().into(), &format!(" from byte {} to {end}", bytes.start));
+    }
+
+    fn note_loss(&mut self, path: PathBuf, place: &str) {
         let what = format!(
-            "what it said from byte {} to {} is lost: steps and states may be missing or older, scores \
-             may be older, and forgotten memories may be back",
-            bytes.start,
-            if bytes.is_empty() { "its former end".into() } else { bytes.end.to_string() }
+            "what it said{place} is lost: memories, steps and states may be missing or older, and \
+             forgotten memories may be back"
         );
-        self.damage.push(Damage { path: log.path().into(), what });
+        self.damage.push(Damage { path, what });
     }
 
     fn take(&mut self, delta: Delta) {
@@ -156,6 +169,7 @@ impl Remains {
             self.forgotten.insert(id);
         }
         self.known.extend(delta.rows.iter().map(|row| (row.id, (row.revision, row.standing))));
+        self.extents.extend(delta.rows.iter().map(|row| (row.id, row.extent)).chain(delta.moves));
         for (id, standing) in delta.standings {
             self.known.entry(id).or_insert((0, standing)).1 = standing;
         }
@@ -218,6 +232,15 @@ impl Remains {
         }
         Ok(bytes)
     }
+}
+
+fn segment_numbers(folder: &Arc<Folder>) -> Result<BTreeSet<u32>> {
+    let listing = recovery::require_store(folder)?;
+    Ok(listing
+        .iter()
+        .filter_map(|(name, _)| names::segment_number(name))
+        .filter(|&it| it != LOG_FILE)
+        .collect())
 }
 
 /// The first frame with a sound head from `offset` on, and where it starts.

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::remains::Remains;
 use super::{Damage, noting};
-use crate::format::Extent;
+use crate::format::{Extent, names};
 use crate::memory::{Schema, Score};
 use crate::reader::Reader;
-use crate::recovery::{self, Creation};
+use crate::recovery::Creation;
 use crate::{Builder, Memory, MemoryId, Result, Settings, Step, Store, Transaction};
 
 /// What [`Builder::salvage`] saved and lost.
@@ -36,24 +36,31 @@ const BATCH_BYTES: usize = 16 << 20;
 
 impl Builder {
     /// Copies all that is sound in the store at `path`, which need not open, into a new store at
-    /// `new`. The original is left alone.
+    /// `new`. The original is left alone. After a power cut, remove `new` and start again.
     ///
     /// # Errors
     /// If there is no store at `path`, or `new` holds anything or cannot be written.
     pub fn salvage(&self, path: impl AsRef<Path>, new: impl AsRef<Path>) -> Result<Salvage> {
         let folder = self.folder(path.as_ref())?;
-        let listing = recovery::require_store(&folder)?;
-        let mut remains =
-            Remains::gather(&folder, &listing, |share| self.report("searching files", share))?;
+        let remains = Remains::gather(&folder, |share| self.report("searching files", share))?;
+        let target = self.folder(new.as_ref())?;
+        let (creation, lock) = Creation::claim(&target)?;
         let Schema { modalities, settings } = remains.schema.clone();
-
         // Without the budget for now, and with room for any score, so that all of it goes in.
-        let roomy = Settings { bytes_max: None, score_max: Score::MAX.value(), ..settings.clone() };
-        let (creation, lock) = Creation::claim(&self.folder(new.as_ref())?)?;
-        creation.finish_empty(Schema { modalities, settings: roomy })?;
+        let roomy = Settings { bytes_max: None, score_max: Score::MAX.value(), ..settings };
+        let made = creation.finish_empty(Schema { modalities, settings: roomy });
         drop(lock);
-        let store = self.clone().read_only(false).indexes(false).background(false).open(new)?;
+        // Half a copy must not pass for all that could be saved.
+        made.and_then(|()| self.refill(remains, target.path())).inspect_err(|_| {
+            let files = target.list().into_iter().flatten();
+            files
+                .filter(|(name, _)| names::is_ours(name))
+                .for_each(|it| drop(target.remove(&it.0)));
+        })
+    }
 
+    fn refill(&self, mut remains: Remains, new: &Path) -> Result<Salvage> {
+        let store = self.clone().read_only(false).indexes(false).background(false).open(new)?;
         let report = Salvage { damage: std::mem::take(&mut remains.damage), ..Salvage::default() };
         let mut rescue = Rescue {
             remains: &remains,
@@ -68,7 +75,8 @@ impl Builder {
         let Rescue { mut transaction, report, .. } = rescue;
         let last_id =
             remains.records.keys().last().map_or(0, |id| id.0).max(remains.counters.last_id);
-        transaction.restore_history(MemoryId(last_id), remains.counters.sleeps).configure(settings);
+        transaction.restore_history(MemoryId(last_id), remains.counters.sleeps);
+        transaction.configure(remains.schema.settings.clone());
         transaction.commit()?;
         store.compact()?;
         store.close().map(|()| report)
@@ -196,11 +204,11 @@ fn newest_copies(remains: &Remains, id: MemoryId) -> Option<Vec<Extent>> {
     let records = remains.records.get(&id).map_or(&[][..], Vec::as_slice);
     let newest = records.iter().map(|(revision, _)| *revision).filter(counts).max().max(known);
     let newest = newest.filter(|_| !remains.forgotten.contains(&id))?;
-    Some(
-        records
-            .iter()
-            .filter(|(revision, _)| *revision == newest)
-            .map(|(_, extent)| *extent)
-            .collect(),
-    )
+    let copies = records.iter().filter(|(revision, _)| *revision == newest).map(|(_, it)| *it);
+    let mut copies: Vec<_> = copies.collect();
+    // With no sound head, a read at the place that the log gives will name the damage.
+    if copies.is_empty() {
+        copies.extend(remains.extents.get(&id));
+    }
+    Some(copies)
 }

@@ -34,7 +34,7 @@ impl<F: Deref<Target = Handle>> Stream<F> {
         end: u64,
         mut visit: impl FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let mut buffer = vec![0; PIECE_BYTES];
+        let mut buffer = vec![0; end.saturating_sub(self.offset).min(PIECE_BYTES as u64) as usize];
         while self.offset < end {
             let (offset, bytes) = (self.offset, (end - self.offset).min(PIECE_BYTES as u64));
             let piece = &mut buffer[..bytes as usize];

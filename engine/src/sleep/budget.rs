@@ -42,7 +42,7 @@ impl Eviction {
         {
             left -= weight(row);
             row.spaces().for_each(|space| vectors_left[space.0] -= 1);
-            candidates.push(Reverse((catalog.score(row), id, weight(row))));
+            candidates.push(Reverse((catalog.score(row), id)));
         }
         let step_bytes: u64 = step_weights(catalog).map(|(_, weight)| weight).sum();
         let mut eviction = Self {
@@ -53,13 +53,17 @@ impl Eviction {
         };
 
         eviction.drop_steps(catalog, bytes.min(step_bytes.saturating_sub(budget / 4)));
-        let graph_share = graph_bytes(catalog, &catalog.vectors) / catalog.rows.len().max(1) as u64;
-        let mut candidates = BinaryHeap::from(candidates);
+        let (mut candidates, mut vectors) = (BinaryHeap::from(candidates), catalog.vectors.clone());
+        let mut graphs = graph_bytes(catalog, &vectors);
         while eviction.bytes_freed < bytes
-            && let Some(Reverse((_, id, weight))) = candidates.pop()
+            && let Some(Reverse((_, id))) = candidates.pop()
+            && let Ok(row) = catalog.row(id)
         {
+            // The last vector that makes a graph worth having takes the whole graph with it.
+            row.spaces().for_each(|space| vectors[space.0] -= 1);
+            let graphs_before = std::mem::replace(&mut graphs, graph_bytes(catalog, &vectors));
             eviction.victims.push(id);
-            eviction.bytes_freed += weight + graph_share;
+            eviction.bytes_freed += weight(row) + graphs_before.saturating_sub(graphs);
         }
         eviction.victims.sort_unstable();
         eviction.drop_steps(catalog, bytes);

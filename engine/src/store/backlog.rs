@@ -58,7 +58,9 @@ impl Backlog {
     }
 
     pub fn push(&self, operations: Vec<Operation<'static>>) -> Result<()> {
-        let (bytes, bytes_max) = (operations.iter().map(Operation::bytes).sum(), self.bytes_max);
+        let own = size_of::<Queued>() + operations.capacity() * size_of::<Operation<'_>>();
+        let bytes = own + operations.iter().map(Operation::bytes).sum::<usize>();
+        let bytes_max = self.bytes_max;
         crate::limits::check("a recorded write's size in bytes", bytes, bytes_max)?;
         let grown = self.bytes.fetch_update(SeqCst, SeqCst, |held| {
             Some(held + bytes).filter(|&sum| sum <= bytes_max)

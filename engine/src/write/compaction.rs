@@ -19,6 +19,8 @@ use crate::view::View;
 pub(crate) enum Effort {
     /// After each commit: only what keeps size and file count in proportion to the data.
     Commit,
+    /// After one that leaves a quarter of the store garbage: most of that too.
+    Purge,
     /// On closing: the log's padding too.
     Close,
     Night,
@@ -51,7 +53,7 @@ impl Writer {
     pub fn tidy(&mut self, effort: Effort) -> Result<bool> {
         let Some(chore) = self.next_chore(effort) else {
             let spare_bytes_max = match effort {
-                Effort::Commit | Effort::Night => 3 * self.log_bytes_max(),
+                Effort::Commit | Effort::Purge | Effort::Night => 3 * self.log_bytes_max(),
                 Effort::Close | Effort::Scarce | Effort::All => 0,
             };
             if self.log.spare_bytes() > spare_bytes_max {
@@ -75,11 +77,10 @@ impl Writer {
     fn next_chore(&self, effort: Effort) -> Option<Chore> {
         let catalog = self.catalog();
         let (live, checkpoint) = (catalog.live_bytes(), catalog.checkpoint_bytes());
-        let garbage: u64 = catalog.segments.iter().map(Segment::garbage).sum();
         let log_bytes_max = self.log_bytes_max();
         let (garbage_share_min, log_waste_max) = match effort {
-            Effort::Commit | Effort::Close if garbage * 3 < live => (1.0, live / 8),
-            Effort::Commit | Effort::Close => (0.25, live / 8),
+            Effort::Commit | Effort::Close => (1.0, live / 8),
+            Effort::Purge => (0.25, live / 8),
             Effort::Night => (1.0 / 16.0, checkpoint / 2),
             Effort::Scarce => (1.0 / 64.0, (checkpoint / 16).max(2 * BLOCK_BYTES)),
             Effort::All => (0.0, 0),
@@ -87,7 +88,7 @@ impl Writer {
         let must_fold =
             self.log.commit_bytes() > log_bytes_max || catalog.log_live > self.segment_bytes_max(0);
         let would_fold = match effort {
-            Effort::Commit => self.log_waste() > log_bytes_max,
+            Effort::Commit | Effort::Purge => self.log_waste() > log_bytes_max,
             Effort::Scarce => self.log.commit_bytes() > catalog.log_live + log_waste_max,
             Effort::All => self.log.commit_bytes() > 0,
             Effort::Close | Effort::Night => self.log_waste() > log_waste_max.max(64 << 10),

@@ -1,5 +1,6 @@
 //! The one writer: how operations become commits, and how the files are kept small.
 
+mod budgeting;
 mod compaction;
 mod operation;
 mod reserve;

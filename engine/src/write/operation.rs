@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::error::require;
 use crate::format::record;
 use crate::memory::Schema;
-use crate::{Memory, MemoryId, Modality, Result, Rows, Settings, Step, Time, limits};
+use crate::{Memory, MemoryId, Modality, Result, Rows, Settings, Step, Time, Vector, limits};
 
 pub(crate) enum Operation<'a> {
     /// `now` dates a new memory that has no time. `id` is given when one is restored.
@@ -66,14 +66,16 @@ impl Operation<'_> {
         }
     }
 
-    /// Roughly the RAM that it holds.
+    /// Roughly the RAM that it points to.
     pub fn bytes(&self) -> usize {
-        size_of::<Self>()
-            + match self {
-                Self::Remember { memory, .. } => memory.bytes(),
-                Self::State(_, bytes) => bytes.as_ref().map_or(0, Vec::len),
-                Self::Step(step) => record::step_bytes(step),
-                _ => 0,
+        match self {
+            Self::Remember { memory, .. } => {
+                let tags = memory.tags.as_ref().map_or(0, Vec::capacity) * size_of::<String>();
+                memory.bytes() + memory.vectors.capacity() * size_of::<Vector>() + tags
             }
+            Self::State(name, bytes) => name.len() + bytes.as_ref().map_or(0, Vec::len),
+            Self::Step(step) => record::step_bytes(step),
+            _ => 0,
+        }
     }
 }

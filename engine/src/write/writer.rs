@@ -99,7 +99,7 @@ impl Writer {
 
     fn write_with_room(&mut self, staged: &Staged<'_>, budget_changes: bool) -> Result<()> {
         if staged.record_bytes > 0 || budget_changes {
-            self.make_room(staged.record_bytes, staged.catalog_bytes, |id| staged.touches(id))?;
+            self.make_room(Some(staged))?;
         }
         if staged.record_bytes == 0 {
             return self.with_reserve(|writer| writer.write(staged));

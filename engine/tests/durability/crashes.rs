@@ -4,8 +4,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use dormouse::Memory;
 use dormouse::disk::Fault;
 
+use crate::sample::{STORE, builder, disk_with, sample};
 use crate::simulation::{Action, FAULTS, Trial, Verdict, Workload};
 use crate::support::for_seeds;
 
@@ -33,6 +35,30 @@ fn a_cut_at_any_operation_on_a_graph_loses_nothing() {
 #[test]
 fn creation_leaves_no_store_or_a_whole_one() {
     for_seeds(20, |seed| fail_everywhere(&Workload::from_seed(seed, 1), 0, &FAULTS));
+}
+
+/// The kill leaves a commit in the cache alone, and the failed sync leaves it there for good.
+#[test]
+fn a_commit_that_the_disk_has_dropped_is_not_built_on() {
+    let (files, moment) = (sample(0).0, Memory::new().vector("audio", [1.0, 2.0]));
+    for after in 0.. {
+        let disk = disk_with(&files);
+        let builder = builder(&disk).create(false);
+        let store = builder.open(STORE).unwrap();
+        disk.fail_after(1, Fault::Kill);
+        store.remember(moment.clone()).unwrap_err();
+        drop(store);
+        disk.restart();
+        disk.fail_after(after, Fault::Io);
+        drop(builder.open(STORE));
+        if disk.cancel_fault() {
+            break;
+        }
+        let id = builder.open(STORE).unwrap().remember(moment.clone()).unwrap();
+        disk.cut_power();
+        disk.restart();
+        assert!(builder.open(STORE).unwrap().snapshot().contains(id));
+    }
 }
 
 /// Tests the tests: no sync may be needless, and no missing one may go unnoticed.

@@ -1,5 +1,13 @@
 //! The promises of `docs/durability.md`.
 
+mod budget;
+mod control_loop;
 mod crashes;
+mod damage;
+mod forgery;
+mod format;
+mod full_disk;
+mod readers;
+mod sample;
 mod simulation;
 mod support;

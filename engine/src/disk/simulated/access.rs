@@ -6,6 +6,8 @@ use std::panic::Location;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use parking_lot::MutexGuard;
+
 use super::volume::Content;
 use super::{Fault, Machine, SimulatedDisk};
 use crate::disk::{Disk, File};
@@ -19,6 +21,10 @@ impl SimulatedDisk {
         operation: impl FnOnce(&mut Machine, bool) -> io::Result<T>,
     ) -> io::Result<T> {
         let mut machine = self.machine();
+        let now = machine.operations;
+        if let Some((_, job)) = machine.interruption.take_if(|(due, _)| *due <= now) {
+            MutexGuard::unlocked(&mut machine, job);
+        }
         machine.waiting += 1;
         self.0.unstalled.wait_while(&mut machine, |machine| machine.stalled);
         machine.waiting -= 1;
@@ -199,7 +205,7 @@ impl File for OpenFile {
         let site = Location::caller();
         self.disk.operate(self.boot, false, |machine, failing| {
             if machine.obeys_sync(site, failing) {
-                self.content.sync(failing);
+                self.content.sync(!failing || machine.volume.rng.u8(..3) == 0);
             }
             Ok(())
         })

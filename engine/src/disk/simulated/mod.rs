@@ -25,7 +25,7 @@ pub enum Fault {
     PowerCut,
     /// The process is killed. Every operation fails until the restart, but the cache survives.
     Kill,
-    /// One operation fails with an I/O error. A write is left half done, and a file's sync drops
+    /// One operation fails with an I/O error. A write is left half done, and a file's sync may drop
     /// what it should have saved while readers go on seeing it, as on Linux.
     Io,
     /// One operation fails for lack of space. A write is left half done.
@@ -69,6 +69,8 @@ struct Machine {
     operations: u64,
     /// A fault, and how many operations it still lets through.
     planned: Option<(u64, Fault)>,
+    /// A job, and the number of the operation that it comes before.
+    interruption: Option<(u64, Box<dyn FnOnce() + Send>)>,
     syncs_after_failure: Option<u64>,
     locks: BTreeSet<PathBuf>,
     sync_sites: BTreeSet<String>,
@@ -96,6 +98,14 @@ impl SimulatedDisk {
     /// Whether the fault of [`fail_after`](Self::fail_after) is still to come.
     pub fn fault_is_pending(&self) -> bool {
         self.machine().planned.is_some()
+    }
+
+    /// Lets so many more operations through, and holds the next until `job` has run. It may use
+    /// the disk, as another process would at that moment.
+    pub fn interrupt_after(&self, operations: u64, job: impl FnOnce() + Send + 'static) {
+        let due = self.operations() + operations;
+        // Dropping the last job may close a store, which needs the disk.
+        let _last = self.machine().interruption.replace((due, Box::new(job)));
     }
 
     /// Pulls the battery now.

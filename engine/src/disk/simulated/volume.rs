@@ -69,20 +69,30 @@ impl Content {
         }
     }
 
-    pub fn sync(&self, failing: bool) {
-        let Bytes { seen, synced, dirty_blocks, .. } = &mut *self.0.lock();
-        let blocks = std::mem::take(dirty_blocks);
-        if !failing {
-            synced.resize(seen.len(), 0);
-            for start in blocks.iter().map(|block| block * BLOCK).filter(|&at| at < seen.len()) {
-                let block = start..seen.len().min(start + BLOCK);
-                synced[block.clone()].copy_from_slice(&seen[block]);
-            }
+    /// Leaves no block dirty, whether or not it was saved.
+    pub fn sync(&self, saves: bool) {
+        let mut file = self.0.lock();
+        if saves {
+            let length = file.seen.len();
+            file.synced.resize(length, 0);
+            file.write_back(0);
         }
+        file.dirty_blocks.clear();
     }
 }
 
 impl Bytes {
+    /// Saves the dirty blocks from an offset on, as the kernel may at any time.
+    fn write_back(&mut self, from: usize) {
+        let Self { seen, synced, dirty_blocks, .. } = self;
+        let starts = dirty_blocks.range(from.div_ceil(BLOCK)..).map(|block| block * BLOCK);
+        for start in starts.filter(|&start| start < seen.len()) {
+            let block = start..seen.len().min(start + BLOCK);
+            synced.resize(synced.len().max(block.end), 0);
+            synced[block.clone()].copy_from_slice(&seen[block]);
+        }
+    }
+
     fn after_cut(&self, rng: &mut Rng) -> Self {
         let (old, new) = (self.synced.len(), self.seen.len());
         let length = [old, new, new, rng.usize(old.min(new)..=old.max(new))][rng.usize(..4)];
@@ -129,7 +139,7 @@ impl Relink {
 }
 
 pub(super) struct Volume {
-    rng: Rng,
+    pub rng: Rng,
     names: BTreeMap<PathBuf, Option<Content>>,
     synced_names: BTreeMap<PathBuf, Node>,
     unsynced: Vec<Relink>,
@@ -171,6 +181,9 @@ impl Volume {
             self.bytes_peak = self.bytes_peak.max(used);
         }
         let mut file = content.0.lock();
+        if (bytes as usize) < file.seen.len() && self.rng.bool() {
+            file.write_back(bytes as usize);
+        }
         // Where the file grows back over what was cut off, the zeros have yet to be synced.
         let regrown = file.seen.len()..file.synced.len().min(bytes as usize);
         if !regrown.is_empty() {

@@ -14,7 +14,7 @@ use crate::index::{Originals, Progress};
 use crate::{MemoryId, Metric, Result};
 
 /// With fewer distinct rows, a scan of the coarse codes is as quick as a walk.
-const LINKED_ROWS_MIN: usize = 3000;
+pub(super) const LINKED_ROWS_MIN: usize = 3000;
 
 /// The fewest rows in an upper layer.
 const LAYER_ROWS_MIN: usize = 8;

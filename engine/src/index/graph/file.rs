@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut};
 
 use super::Graph;
+use super::build::LINKED_ROWS_MIN;
 use super::calibration::{Calibration, Curve, LIMITS};
 use super::copies::Copies;
 use super::links::{LEVEL_MAX, Layer, Links, List};
@@ -59,7 +60,8 @@ impl Graph {
     /// About how many bytes [`Graph::write`] gives for so many rows, erring high.
     pub fn bytes_estimate(rows: usize, width: usize) -> u64 {
         let (rows, lines) = (rows as u32, Projection::lines_max(width) as u32);
-        let (layers, curves) = (LEVEL_MAX + 1, LIMITS.len() as u32);
+        let layers = if (rows as usize) < LINKED_ROWS_MIN { 0 } else { LEVEL_MAX + 1 };
+        let curves = LIMITS.len() as u32;
         let header = Header { rows, lines, layers, pairs: rows, curves, ..Header::default() };
         header.bytes(&Format::new(width))
     }

@@ -11,7 +11,6 @@ use super::trial::{STORE, Trial};
 use super::workload::{self, BUDGETS};
 use super::{Action, Model};
 
-/// Nested, so that both folders have to be made.
 pub const BACKUP: &str = "/backups/robot.mem";
 
 impl Trial {

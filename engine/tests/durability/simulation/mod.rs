@@ -14,7 +14,8 @@ pub type Verdict<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 macro_rules! ensure {
     ($condition:expr, $($message:tt)+) => {
-        if !$condition {
+        let holds: bool = $condition;
+        if !holds {
             return Err(format!($($message)+).into());
         }
     };

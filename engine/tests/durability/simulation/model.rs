@@ -124,7 +124,10 @@ impl Model {
     pub fn follow_budget(&mut self, snapshot: &Snapshot) -> Verdict {
         self.steps = self.steps.split_off(&snapshot.step_range().start);
         let rank = |id: &MemoryId, memory: &Memory| ((score(memory) * 1e6).round() as u64, *id);
-        let gone: Vec<_> = self.memories.extract_if(.., |id, _| !snapshot.contains(*id)).collect();
+        let gone: BTreeMap<_, _>;
+        (self.memories, gone) = std::mem::take(&mut self.memories)
+            .into_iter()
+            .partition(|(id, _)| snapshot.contains(*id));
         let rivals = (self.memories.iter())
             .filter(|(id, memory)| memory.pinned == Some(false) && !self.named.contains(id));
         let weakest = rivals.map(|(id, memory)| rank(id, memory)).min();

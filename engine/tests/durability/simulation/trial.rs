@@ -9,7 +9,8 @@ use super::model::NOW;
 use super::workload::{Turn, first_modalities};
 use super::{Action, FAULTS, Model, Verdict, Workload, check_recall, ensure};
 
-pub const STORE: &str = "/robot.mem";
+/// Nested, so that both folders have to be made.
+pub const STORE: &str = "/home/robot.mem";
 
 pub struct Trial {
     pub disk: SimulatedDisk,

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Simulated crashes on new seeds, the crash-test example, and real disks that are full.
+set -euo pipefail
+
+DORMOUSE_SECONDS=10 cargo test -p dormouse --test durability -- --nocapture crashes::a_ crashes::random forged
+cargo run -p dormouse --example crash_test
+
+work=$(mktemp -d)
+trap '! mountpoint -q "$work/disk" || umount "$work/disk"; rm -rf "$work"' EXIT
+mkdir "$work/disk"
+mount_tmpfs() { mount -t tmpfs -o size=6m tmpfs "$work/disk"; }
+mount_ext4() {
+    truncate -s 12M "$work/image" && mkfs.ext4 -qF -b4096 -m0 -N512 "$work/image" &&
+        mount -o loop "$work/image" "$work/disk"
+}
+for kind in tmpfs ext4; do
+    if "mount_$kind"; then
+        DORMOUSE_SMALL_DISK=$work/disk cargo test -p dormouse --test durability -- --test-threads 1 full_disk
+        umount "$work/disk"
+    else
+        echo "!!! SKIPPED: no full $kind was tested, because this machine cannot mount one !!!" >&2
+    fi
+done

@@ -1,0 +1,234 @@
+//! The byte budget.
+
+use dormouse::disk::SimulatedDisk;
+use dormouse::limits::BUDGET_BYTES_MIN;
+use dormouse::{Error, Memory, MemoryId, Metric, Step, Store};
+use fastrand::Rng;
+
+use crate::sample::{STORE, builder, image};
+use crate::simulation::Model;
+use crate::support::setting;
+
+/// What a robot writes.
+#[derive(Clone, Copy, Debug)]
+struct Diet {
+    width: usize,
+    payload_bytes: usize,
+    /// Scattered scores leave a little garbage in every segment, which is the hard case.
+    random_scores: bool,
+    with_steps_and_states: bool,
+}
+
+const PLAIN: Diet =
+    Diet { width: 512, payload_bytes: 0, random_scores: false, with_steps_and_states: false };
+
+struct Budgeted {
+    disk: SimulatedDisk,
+    store: Store,
+    diet: Diet,
+    rng: Rng,
+}
+
+impl Budgeted {
+    fn new(budget: Option<u64>, diet: Diet) -> Self {
+        let disk = SimulatedDisk::new(0);
+        let builder = builder(&disk).modality("visual", diet.width, Metric::L2).indexes(false);
+        let store = budget.into_iter().fold(builder, |it, bytes| it.bytes_max(bytes)).open(STORE);
+        Self { disk, store: store.unwrap(), diet, rng: Rng::with_seed(1) }
+    }
+
+    fn memory(&mut self) -> Memory {
+        let values: Vec<_> = (0..self.diet.width).map(|_| self.rng.f32()).collect();
+        let memory = Memory::new().vector("visual", values);
+        let score =
+            if self.diet.random_scores { f64::from(self.rng.u8(1..=100)) / 10.0 } else { 1.0 };
+        match self.diet.payload_bytes {
+            0 => memory.score(score),
+            bytes => memory.score(score).payload("image/jpeg", vec![1; bytes]),
+        }
+    }
+
+    /// Commits about so many bytes at once.
+    fn write(&mut self, bytes: u64) -> dormouse::Result<Vec<MemoryId>> {
+        let (mut transaction, Diet { width, payload_bytes, .. }) =
+            (self.store.transaction(), self.diet);
+        for _ in 0..(bytes as usize / (200 + 4 * width + payload_bytes)).max(1) {
+            transaction.remember(self.memory());
+            if self.diet.with_steps_and_states {
+                transaction.push_step(Step { observation: vec![0.5; width], ..Step::default() });
+            }
+        }
+        if self.diet.with_steps_and_states && self.rng.u8(..16) == 0 {
+            transaction.put_state("brain", vec![2; 20_000]);
+        }
+        transaction.commit()
+    }
+
+    fn set_budget(&self, bytes_max: u64) -> dormouse::Result<()> {
+        let (mut settings, mut transaction) =
+            (self.store.snapshot().settings().clone(), self.store.transaction());
+        settings.bytes_max = Some(bytes_max);
+        transaction.configure(settings);
+        transaction.commit().map(drop)
+    }
+
+    /// What the store's content takes with no garbage and no scratch space.
+    fn content_bytes(&self) -> u64 {
+        let copy = format!("/copy-{}", self.disk.operations());
+        self.store.backup(&copy).unwrap();
+        let files = image(&self.disk, &copy).into_iter();
+        let remove =
+            |name| dormouse::disk::Disk::remove(&self.disk, format!("{copy}/{name}").as_ref());
+        let bytes =
+            files.map(|(name, bytes)| remove(name).map(|()| bytes.len() as u64).unwrap()).sum();
+        self.disk.take_bytes_peak();
+        bytes
+    }
+
+    fn model(&self) -> Model {
+        Model::read(&self.store.snapshot()).unwrap()
+    }
+}
+
+/// Prints the share of each budget that holds content. `DORMOUSE_BUDGET` adds a larger one.
+#[test]
+fn a_budget_is_never_exceeded_and_is_well_used() {
+    for budget in [BUDGET_BYTES_MIN, 2_000_000].into_iter().chain(setting("DORMOUSE_BUDGET")) {
+        let diets = [
+            PLAIN,
+            Diet { random_scores: true, ..PLAIN },
+            Diet { width: 4, ..PLAIN },
+            Diet { width: 16, random_scores: true, ..PLAIN },
+            Diet { payload_bytes: budget as usize / 50, random_scores: true, ..PLAIN },
+            Diet { payload_bytes: budget as usize / 10, ..PLAIN },
+            Diet { width: 64, random_scores: true, with_steps_and_states: true, ..PLAIN },
+        ];
+        for diet in diets {
+            let (mut robot, mut least) = (Budgeted::new(Some(budget), diet), 100);
+            for turn in 1..=180 {
+                let share = [4000, 200, 100, 12][robot.rng.usize(..4)];
+                robot.write(budget / share).unwrap_or_else(|it| panic!("{budget}, {diet:?}: {it}"));
+                if turn % 30 == 0 {
+                    assert!(
+                        robot.store.nrem().unwrap().unfinished().is_none(),
+                        "{budget}, {diet:?}"
+                    );
+                }
+                assert!(robot.disk.take_bytes_peak() <= budget, "{budget}, {diet:?}");
+                if turn >= 120 && turn % 30 == 0 {
+                    least = least.min(100 * robot.content_bytes() / budget);
+                }
+            }
+            let memories = robot.store.snapshot().stats().memories;
+            println!("{least}% of {budget} bytes, {memories} memories, with {diet:?}");
+            assert!(
+                least >= if budget == BUDGET_BYTES_MIN { 25 } else { 55 },
+                "{least}% of {budget} bytes with {diet:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_lowest_unpinned_scores_go_first() {
+    let mut robot = Budgeted::new(Some(1_000_000), Diet { random_scores: true, ..PLAIN });
+    let (pinned, weak) = (robot.memory().score(0.1).pinned(true), robot.memory().score(0.2));
+    let [pinned, weak] = [pinned, weak].map(|memory| robot.store.remember(memory).unwrap());
+    for _ in 0..60 {
+        let mut model = robot.model();
+        robot.write(30_000).unwrap();
+        model.follow_budget(&robot.store.snapshot()).unwrap();
+    }
+    assert!(robot.store.snapshot().contains(pinned) && !robot.store.snapshot().contains(weak));
+}
+
+#[test]
+fn steps_neither_crowd_memories_out_nor_block_writes() {
+    let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
+    let ids = robot.write(300_000).unwrap();
+    for _ in 0..100 {
+        let mut transaction = robot.store.transaction();
+        transaction.push_step(Step { observation: vec![0.5; 5000], ..Step::default() });
+        transaction.commit().unwrap();
+    }
+    let stats = robot.store.snapshot().stats();
+    assert!(stats.memories == ids.len() && stats.steps > 12, "{stats:?}");
+}
+
+#[test]
+fn when_pins_fill_it_writes_are_refused_until_some_are_let_go() {
+    for (budget, width) in [(BUDGET_BYTES_MIN, 512), (BUDGET_BYTES_MIN, 64), (2_000_000, 2000)] {
+        let (mut robot, mut ids) =
+            (Budgeted::new(Some(budget), Diet { width, ..PLAIN }), Vec::new());
+        let refusal = loop {
+            let memory = robot.memory().pinned(true);
+            match robot.store.remember(memory) {
+                Ok(id) => ids.push(id),
+                Err(error) => break error,
+            }
+        };
+        assert!(matches!(refusal, Error::BudgetFull { .. }), "{refusal}");
+        assert_eq!(robot.model().memories.len(), ids.len());
+        assert!(robot.disk.take_bytes_peak() <= budget);
+        let share = 100 * robot.content_bytes() / budget;
+        println!("pins of width {width} fill {share}% of {budget} bytes");
+        assert!(share >= 50);
+
+        // Each of these takes a block of the log.
+        (0..300).for_each(|_| robot.store.reinforce(ids[0]).unwrap());
+        robot.store.nrem().unwrap();
+        ids.iter().step_by(8).for_each(|id| robot.store.unpin(*id).unwrap());
+        (0..20).for_each(|_| drop(robot.write(0).unwrap()));
+        assert!(robot.disk.take_bytes_peak() <= budget);
+    }
+}
+
+#[test]
+fn a_write_that_is_refused_costs_no_memory() {
+    for (width, payload_bytes) in [(512, 0), (4, 0), (4, 20_000)] {
+        let mut refused = 0;
+        for percent in (40..=100).step_by(4) {
+            let mut robot = Budgeted::new(Some(600_000), Diet { width, payload_bytes, ..PLAIN });
+            robot.write(100_000).unwrap();
+            let before = robot.model();
+            if let Err(error) = robot.write(6000 * percent) {
+                assert!(matches!(error, Error::BudgetFull { .. }), "{error}");
+                before
+                    .expect(&robot.model())
+                    .unwrap_or_else(|it| panic!("{width}, {percent}%: {it}"));
+                refused += 1;
+            }
+            assert!(robot.disk.take_bytes_peak() <= 600_000);
+        }
+        assert!(refused > 0);
+    }
+}
+
+#[test]
+fn lowering_it_forgets_what_no_longer_fits_unless_that_is_pinned() {
+    for first in [None, Some(20_000_000)] {
+        let mut robot = Budgeted::new(first, Diet { random_scores: true, ..PLAIN });
+        let ids = robot.write(5_000_000).unwrap();
+        robot.store.compact().unwrap();
+        let mut pins = robot.store.transaction();
+        ids.iter().step_by(6).fold(&mut pins, |pins, id| pins.pin(*id));
+        pins.commit().unwrap();
+
+        let mut model = robot.model();
+        assert!(matches!(robot.set_budget(BUDGET_BYTES_MIN), Err(Error::BudgetFull { .. })));
+        model.expect(&robot.model()).unwrap();
+
+        robot.set_budget(2_500_000).unwrap();
+        model.follow_budget(&robot.store.snapshot()).unwrap();
+        assert!(robot.disk.bytes_used() <= 2_500_000 && robot.content_bytes() > 1_000_000);
+        (0..20).for_each(|_| drop(robot.write(50_000).unwrap()));
+        assert!(robot.disk.take_bytes_peak() <= 2_500_000);
+    }
+}
+
+#[test]
+fn a_large_budget_takes_no_space_until_it_is_used() {
+    let mut robot = Budgeted::new(Some(1 << 30), PLAIN);
+    robot.write(0).unwrap();
+    assert!(robot.disk.bytes_used() < 100_000);
+}

@@ -1,0 +1,237 @@
+//! Flipped bits, cut files and forged checksums.
+
+use std::sync::Arc;
+
+use dormouse::disk::{Disk, Fault};
+use dormouse::{Error, Memory, Salvage};
+use fastrand::Rng;
+
+use crate::forgery::{Forger, outside_padding, search_in_every_way, use_in_every_way};
+use crate::sample::{CROWD, Image, LINKED_CROWD, STORE, builder, disk_with, image, sample};
+use crate::simulation::{Model, Verdict, check_recall};
+use crate::support::for_seeds;
+
+#[test]
+fn any_flipped_byte_is_named_and_never_served() {
+    let (sound, history) = sample(0);
+    each_byte(&sound, |name, at, is_padding| {
+        let mut damaged = sound.clone();
+        damaged.get_mut(name).unwrap()[at] ^= 1 << (at % 8);
+        check_named(&damaged, name);
+        check_opening(&damaged, &history);
+        if !is_padding {
+            let (report, saved) = check_salvage(&damaged, name, &history);
+            let whole = history.last().unwrap();
+            let lost = whole.memories.keys().filter(|id| !saved.memories.contains_key(id));
+            assert!(lost.count() <= 1, "one bit has cost {report:?}");
+            for state in whole.states.keys().filter(|name| !saved.states.contains_key(*name)) {
+                assert!(report.lost_states.contains(state), "{report:?}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_file_cut_at_any_byte_is_named_and_never_rolls_back() {
+    let (sound, history) = sample(0);
+    each_byte(&sound, |name, at, is_padding| {
+        let mut damaged = sound.clone();
+        damaged.get_mut(name).unwrap().truncate(at);
+        // These hold nothing, and a power cut may leave them so.
+        if name != "reserve" && (name, at) != ("receipt", 0) {
+            check_named(&damaged, name);
+        }
+        check_opening(&damaged, &history);
+        if !is_padding {
+            check_salvage(&damaged, name, &history);
+        }
+    });
+}
+
+#[test]
+fn a_missing_file_or_a_blank_block_is_named_and_never_rolls_back() {
+    let (sound, history) = sample(CROWD);
+    for (name, bytes) in sound.iter().filter(|(name, _)| is_essential(name)) {
+        for block in (0..bytes.len()).step_by(4096).map(Some).chain([None]) {
+            let mut damaged = sound.clone();
+            match block {
+                Some(at) => damaged.get_mut(name).unwrap()[at..bytes.len().min(at + 4096)].fill(0),
+                None => drop(damaged.remove(name)),
+            }
+            println!("{name}, block at {block:?}");
+            if damaged != sound {
+                check_named(&damaged, name);
+                check_opening(&damaged, &history);
+                let saved = check_salvage(&damaged, name, &history).1.memories.len();
+                assert!(
+                    saved > CROWD - 50 || block.is_none() && name != "log",
+                    "{saved} are saved"
+                );
+            }
+        }
+    }
+}
+
+/// qdrant/qdrant#9857
+#[test]
+fn a_damaged_graph_is_noticed_and_rebuilt_from_the_originals() {
+    const GRAPH: &str = "graph-2-main";
+    let (sound, history) = sample(CROWD);
+    let harms: [fn(&mut Vec<u8>, usize); 5] = [
+        |bytes, middle| bytes[middle..].fill(0),
+        |bytes, middle| bytes.truncate(middle),
+        |bytes, middle| bytes[middle] ^= 1,
+        |bytes, _| bytes[40] ^= 1,
+        |bytes, _| bytes.clear(),
+    ];
+    for harm in harms {
+        let mut damaged = sound.clone();
+        harm(damaged.get_mut(GRAPH).unwrap(), sound[GRAPH].len() / 2);
+        check_named(&damaged, GRAPH);
+        let disk = disk_with(&damaged);
+        let store = builder(&disk).open(STORE).unwrap();
+        check_recall(&store.snapshot(), history.last().unwrap()).unwrap();
+        store.nrem().unwrap();
+        assert!(image(&disk, STORE).contains_key(GRAPH));
+        assert_eq!(builder(&disk).verify(STORE).unwrap().damage, []);
+    }
+}
+
+/// tenequm/pond#110
+#[test]
+fn an_empty_next_log_or_receipt_leaves_the_store_at_its_last_commit() {
+    let (mut files, history) = sample(0);
+    for name in ["log.next", "receipt", "segment-000009", "graph.next"] {
+        files.insert(name.into(), Vec::new());
+    }
+    let builder = builder(&disk_with(&files));
+    assert_eq!(builder.verify(STORE).unwrap().damage, []);
+    let store = builder.open(STORE).unwrap();
+    history.last().unwrap().expect(&Model::read(&store.snapshot()).unwrap()).unwrap();
+    store.compact().unwrap();
+}
+
+#[test]
+fn compacting_mends_the_files_that_hold_no_data() {
+    let (mut files, _) = sample(0);
+    for name in ["receipt", "reserve"] {
+        files.get_mut(name).unwrap()[9] ^= 1;
+        files.get_mut(name).unwrap().push(1);
+    }
+    let builder = builder(&disk_with(&files));
+    assert_eq!(builder.verify(STORE).unwrap().damage.len(), 2);
+    builder.open(STORE).unwrap().compact().unwrap();
+    assert_eq!(builder.verify(STORE).unwrap().damage, []);
+}
+
+#[test]
+fn a_read_that_fails_during_salvage_is_reported_if_it_costs_anything() {
+    let (sound, history) = sample(0);
+    for after in 0.. {
+        let disk = disk_with(&sound);
+        disk.fail_after(after, Fault::Io);
+        let result = builder(&disk).salvage(STORE, "/saved");
+        if disk.cancel_fault() {
+            break;
+        }
+        // A salvage that fails must not leave what looks like a whole one.
+        match (result, builder(&disk).read_only(true).open("/saved")) {
+            (Ok(report), saved) if report.damage.is_empty() => {
+                let saved = Model::read(&saved.unwrap().snapshot()).unwrap();
+                history.last().unwrap().expect(&saved).unwrap_or_else(|it| panic!("{after}: {it}"));
+            }
+            (Ok(_), saved) => drop(saved.unwrap()),
+            (Err(_), Ok(_)) => panic!("a fault after {after} operations leaves a store"),
+            (Err(_), Err(_)) => drop(builder(&disk).salvage(STORE, "/saved").unwrap()),
+        }
+    }
+}
+
+#[test]
+fn forged_logs_and_segments_cause_no_panic() {
+    forge(&Forger::new(sample(0).0, |_| true), use_in_every_way, 100);
+}
+
+#[test]
+fn forged_graphs_cause_no_panic() {
+    forge(
+        &Forger::new(sample(LINKED_CROWD).0, |name| name.starts_with("graph")),
+        search_in_every_way,
+        10,
+    );
+}
+
+fn forge(forger: &Forger, test: fn(&Image) -> bool, forgeries: usize) {
+    for_seeds(10, |seed| -> Verdict {
+        let mut rng = Rng::with_seed(seed);
+        let mut edits = || (0..5 * rng.usize(1..4)).map(|_| rng.u8(..)).collect::<Vec<_>>();
+        let accepted = (0..forgeries).filter(|_| test(&forger.forge(&edits()))).count();
+        if accepted > 0 { Ok(()) } else { Err("no forgery got past the checksums".into()) }
+    });
+}
+
+/// Visits each byte of each file, but only some of the reserve's zeros.
+fn each_byte(image: &Image, visit: impl Fn(&str, usize, bool)) {
+    for (name, bytes) in image {
+        let mut meaningful = outside_padding(bytes).peekable();
+        for at in (0..bytes.len()).step_by(if name == "reserve" { 997 } else { 1 }) {
+            let visit = std::panic::AssertUnwindSafe(|| {
+                visit(name, at, meaningful.next_if_eq(&at).is_none())
+            });
+            assert!(std::panic::catch_unwind(visit).is_ok(), "at byte {at} of {name}");
+        }
+    }
+}
+
+fn is_essential(name: &str) -> bool {
+    name == "log" || name.starts_with("segment")
+}
+
+fn check_named(damaged: &Image, name: &str) {
+    let damage = builder(&disk_with(damaged)).verify(STORE).unwrap().damage;
+    assert!(!damage.is_empty() && damage.iter().all(|it| it.path.ends_with(name)), "{damage:?}");
+}
+
+/// All that a writer is given is of the last commit, and it leaves alone what it refuses.
+fn check_opening(damaged: &Image, history: &[Model]) {
+    let (disk, whole) = (disk_with(damaged), history.last().unwrap());
+    let snapshot = match builder(&disk).open(STORE) {
+        Ok(store) => store.snapshot(),
+        Err(Error::Damaged { .. }) => return assert!(image(&disk, STORE) == *damaged),
+        Err(error) => panic!("{error}"),
+    };
+    let read = || whole.expect(&Model::read(&snapshot)?);
+    for fault in [read(), check_recall(&snapshot, whole)].into_iter().filter_map(Result::err) {
+        assert!(matches!(fault.downcast_ref(), Some(Error::Damaged { .. })), "{fault}");
+    }
+}
+
+fn check_salvage(damaged: &Image, name: &str, history: &[Model]) -> (Salvage, Model) {
+    let (disk, whole) = (disk_with(damaged), history.last().unwrap());
+    let report = builder(&disk).salvage(STORE, "/saved").unwrap();
+    assert!(image(&disk, STORE) == *damaged, "the original was changed");
+    assert_eq!(disk.list("/".as_ref()).unwrap().len(), 2);
+    let saved = Model::read(&builder(&disk).open("/saved").unwrap().snapshot()).unwrap();
+    assert_eq!((report.memories, report.steps), (saved.memories.len(), saved.steps.len()));
+    assert!(!report.damage.is_empty() || whole.expect(&saved).is_ok(), "a loss in silence");
+
+    let unscored = |memory: &Arc<Memory>| Memory::clone(memory).score(0.0).pinned(false);
+    for (id, memory) in &saved.memories {
+        let mut versions = history.iter().filter_map(|model| model.memories.get(id));
+        assert!(versions.any(|it| unscored(it) == unscored(memory)), "{id} was never so");
+    }
+    // With a whole log it is known what should be there, so the list of losses is exact.
+    if !report.damage.iter().any(|damage| damage.what.starts_with("what it said")) {
+        let mut left = whole.memories.clone();
+        report.lost_memories.iter().for_each(|id| drop(left.remove(id).unwrap()));
+        assert!(left == saved.memories, "{report:?}");
+        assert_eq!(report.steps + report.lost_steps as usize, whole.steps.len());
+        for (state, versions) in &whole.states {
+            let is_saved = saved.states.get(state).is_some_and(|it| it[0] == versions[0]);
+            assert_ne!(is_saved, report.lost_states.contains(state), "{report:?}");
+        }
+    } else {
+        assert_eq!(name, "log");
+    }
+    (report, saved)
+}

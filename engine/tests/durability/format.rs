@@ -1,0 +1,89 @@
+//! Stores of other releases and other machines.
+
+use std::path::{Path, PathBuf};
+
+use dormouse::disk::{Disk, RealDisk};
+use dormouse::{Error, FORMAT_VERSION, Memory, Store};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::sample::{LINKED_CROWD, STORE, builder, disk_with, image, sample, write_image};
+use crate::simulation::{Model, check_recall};
+
+fn fixture(version: u64) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../fixtures/format-{version}"))
+}
+
+#[test]
+fn the_stored_example_of_every_format_opens_whole() {
+    let whole = sample(LINKED_CROWD).1.pop().unwrap();
+    for path in (1..=FORMAT_VERSION).map(fixture) {
+        assert_eq!(Store::builder().verify(&path).unwrap().damage, []);
+        let snapshot = Store::builder().read_only(true).open(&path).unwrap().snapshot();
+        whole.expect(&Model::read(&snapshot).unwrap()).unwrap();
+        check_recall(&snapshot, &whole).unwrap();
+
+        // A writer removes a graph that it cannot use.
+        let files = image(&RealDisk, &path);
+        let disk = disk_with(&files);
+        let store = builder(&disk).open(STORE).unwrap();
+        assert!(files.contains_key("graph-2-main") && image(&disk, STORE).keys().eq(files.keys()));
+        store.remember(Memory::new().key("cat").note("Awake.")).unwrap();
+        assert!(store.nrem().unwrap().unfinished().is_none());
+    }
+}
+
+#[test]
+#[ignore = "writes fixtures/format-N, which must not exist"]
+fn store_an_example_of_this_format() {
+    let mut files = sample(LINKED_CROWD).0;
+    files.get_mut("reserve").unwrap().truncate(4096);
+    write_image(&RealDisk, fixture(FORMAT_VERSION), &files);
+}
+
+#[test]
+fn a_newer_format_is_refused_by_name_and_left_untouched() {
+    let (sample, _) = sample(0);
+    for newer in [&["log"][..], &["log", "receipt", "segment-000002"]] {
+        let mut files = sample.clone();
+        files.insert("log.next".into(), vec![1]);
+        for name in newer {
+            let header = files.get_mut(*name).unwrap();
+            header[8..16].copy_from_slice(&(FORMAT_VERSION + 1).to_le_bytes());
+            let sum = xxh3_64(&header[..56]);
+            header[56..64].copy_from_slice(&sum.to_le_bytes());
+        }
+        let disk = disk_with(&files);
+        let refusals = [
+            builder(&disk).open(STORE).map(drop),
+            builder(&disk).read_only(true).open(STORE).map(drop),
+            builder(&disk).verify(STORE).map(drop),
+            builder(&disk).salvage(STORE, "/saved").map(drop),
+        ];
+        for refusal in refusals.map(Result::unwrap_err) {
+            assert!(matches!(refusal, Error::NewerFormat { .. }), "{refusal}");
+            assert!(refusal.to_string().contains(&format!("has format {}", FORMAT_VERSION + 1)));
+        }
+        assert!(image(&disk, STORE) == files && disk.list("/".as_ref()).unwrap().len() == 1);
+    }
+}
+
+#[test]
+fn a_file_of_another_store_is_noticed() {
+    let (mut files, other) = (sample(0).0, sample(0).0);
+    files.insert("segment-000002".into(), other["segment-000002"].clone());
+    let refusal = builder(&disk_with(&files)).open(STORE).unwrap_err();
+    assert!(refusal.to_string().contains("belongs to another store"), "{refusal}");
+}
+
+/// qdrant/qdrant#3831. A page's size matters only to one who maps files or bypasses the cache.
+#[test]
+#[cfg(target_os = "linux")]
+fn an_open_store_maps_no_file_and_so_assumes_no_page_size() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, (files, history)) = (folder.path().join("robot.mem"), sample(crate::sample::CROWD));
+    write_image(&RealDisk, &path, &files);
+    let store = Store::open(&path).unwrap();
+    check_recall(&store.snapshot(), history.last().unwrap()).unwrap();
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    assert!(maps.contains("[stack]") && !maps.contains(path.to_str().unwrap()));
+}

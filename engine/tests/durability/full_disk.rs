@@ -1,0 +1,151 @@
+//! A disk with no space left, and a store that takes no more than its data needs.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use dormouse::disk::{Disk, File, RealDisk, SimulatedDisk};
+use dormouse::{Builder, Error, Memory, MemoryId, Metric, Store};
+
+use crate::sample::{STORE, builder, image};
+use crate::simulation::{Model, check_recall};
+
+/// A small disk, with a store and another program's file on it.
+struct Cramped {
+    disk: Arc<dyn Disk>,
+    builder: Builder,
+    folder: PathBuf,
+    ballast: Box<dyn File>,
+}
+
+impl Cramped {
+    /// Runs the test on a simulated disk, and on the real one that `DORMOUSE_SMALL_DISK` names.
+    fn on_each(test: impl Fn(&Self, &Store)) {
+        let run = |disk: Arc<dyn Disk>, builder: Builder, root: &Path| {
+            let (ballast, folder) =
+                (disk.create(&root.join("ballast")).unwrap(), root.join("robot.mem"));
+            let builder = builder.modality("visual", 256, Metric::L2);
+            let store = builder.open(&folder).unwrap();
+            test(&Self { disk, builder, folder, ballast }, &store);
+        };
+        let disk = SimulatedDisk::new(0);
+        disk.set_capacity(6 << 20);
+        run(Arc::new(disk.clone()), builder(&disk), "/".as_ref());
+        match std::env::var_os("DORMOUSE_SMALL_DISK") {
+            Some(root) => {
+                let root = tempfile::tempdir_in(root).unwrap();
+                run(Arc::new(RealDisk), Store::builder().background(false), root.path());
+            }
+            None => eprintln!("DORMOUSE_SMALL_DISK is not set, so no real disk is filled"),
+        }
+    }
+
+    /// The other program takes all that is free.
+    fn fill(&self) {
+        let mut end = self.ballast.bytes().unwrap();
+        while self.ballast.write_at(end, &[1; 4096]).is_ok() {
+            end += 4096;
+        }
+    }
+
+    fn store_bytes(&self) -> u64 {
+        self.disk.list(&self.folder).unwrap().iter().map(|(_, bytes)| bytes).sum()
+    }
+}
+
+fn moment(number: usize) -> Memory {
+    Memory::new().vector("visual", [number as f32; 256])
+}
+
+/// Writes until the disk is full, and returns what was acknowledged.
+fn write_until_full(store: &Store, batch: usize) -> Vec<MemoryId> {
+    let mut ids = Vec::new();
+    loop {
+        match store.remember_many((ids.len()..).take(batch).map(moment)) {
+            Ok(new) => ids.extend(new),
+            Err(Error::DiskFull { .. }) => return ids,
+            Err(error) => panic!("{error}"),
+        }
+    }
+}
+
+fn forget(store: &Store, ids: impl Iterator<Item = MemoryId>) {
+    let mut transaction = store.transaction();
+    ids.fold(&mut transaction, |all, id| all.forget(id));
+    transaction.commit().unwrap();
+}
+
+#[test]
+fn a_write_fails_cleanly_and_the_store_still_opens_and_sleeps() {
+    Cramped::on_each(|cramped, store| {
+        let ids = [300, 20, 1].map(|batch| write_until_full(store, batch)).concat();
+        assert!(ids.len() > 3000);
+        cramped.fill();
+        store.close().unwrap();
+        cramped.fill();
+        let store = cramped.builder.open(&cramped.folder).unwrap();
+        assert!(matches!(
+            store.backup(cramped.folder.with_extension("copy")),
+            Err(Error::DiskFull { .. })
+        ));
+        store.nrem().unwrap();
+        let model = Model::read(&store.snapshot()).unwrap();
+        assert!(model.memories.keys().eq(&ids));
+        check_recall(&store.snapshot(), &model).unwrap();
+        assert_eq!(cramped.builder.verify(&cramped.folder).unwrap().damage, []);
+    });
+}
+
+/// qdrant/qdrant#7813
+#[test]
+fn forgetting_a_third_works_and_the_space_comes_back() {
+    Cramped::on_each(|cramped, store| {
+        let ids = write_until_full(store, 50);
+        cramped.fill();
+        let before = cramped.store_bytes();
+        forget(store, ids.iter().copied().step_by(3));
+        assert!(cramped.store_bytes() < before * 3 / 4);
+        assert!(write_until_full(store, 50).len() > ids.len() / 4);
+    });
+}
+
+#[test]
+fn forgetting_a_little_makes_room_for_a_little() {
+    Cramped::on_each(|cramped, store| {
+        let ids = write_until_full(store, 50);
+        cramped.fill();
+        forget(store, ids.iter().copied().step_by(25));
+        assert!(write_until_full(store, 1).len() > ids.len() / 50);
+    });
+}
+
+#[test]
+fn forgetting_one_at_a_time_goes_on_while_another_program_takes_all_that_it_frees() {
+    Cramped::on_each(|cramped, store| {
+        let ids = write_until_full(store, 50);
+        let before = cramped.store_bytes();
+        for number in 0..400 {
+            cramped.fill();
+            store
+                .forget(ids[number * 37 % ids.len()])
+                .unwrap_or_else(|it| panic!("{number}: {it}"));
+        }
+        assert!(cramped.store_bytes() < before);
+    });
+}
+
+/// lancedb/lancedb#3086
+#[test]
+fn size_and_file_count_follow_the_data_and_not_the_commits() {
+    let [singly, at_once] = [1, 5000].map(|batch| {
+        let disk = SimulatedDisk::new(0);
+        let store = builder(&disk).modality("visual", 256, Metric::L2).open(STORE).unwrap();
+        for first in (0..5000).step_by(batch) {
+            store.remember_many((first..first + batch).map(moment)).unwrap();
+        }
+        let peak = disk.take_bytes_peak();
+        drop(store);
+        (peak, disk.bytes_used(), image(&disk, STORE).len())
+    });
+    println!("peak bytes, bytes and files: {singly:?} singly, {at_once:?} at once");
+    assert!(singly.0 < at_once.0 * 3 / 2 && singly.1 < at_once.1 * 9 / 8 && singly.2 < 32);
+}

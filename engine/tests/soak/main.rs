@@ -1,0 +1,13 @@
+//! Tests that count RAM, and so run one at a time in a program of their own.
+
+mod limits;
+mod month;
+
+use std::alloc::System;
+
+use cap::Cap;
+use parking_lot::Mutex;
+
+#[global_allocator]
+static RAM: Cap<System> = Cap::new(System, usize::MAX);
+static TURN: Mutex<()> = Mutex::new(());
