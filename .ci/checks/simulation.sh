@@ -1,9 +1,15 @@
 #!/usr/bin/env bash
-# Simulated crashes on new seeds, the crash-test example, and real disks that are full.
+# Simulated crashes on new seeds, the crash-test example, and real disks that are read-only or full.
 set -euo pipefail
 
 DORMOUSE_SECONDS=10 cargo test -p dormouse --test durability -- --nocapture crashes::a_ crashes::random forged
 cargo run -p dormouse --example crash_test
+
+if unshare --mount true; then
+    unshare --mount sh -c 'mount --bind -o ro fixtures fixtures && cargo test -p dormouse --test durability the_stored_example'
+else
+    echo "!!! SKIPPED: no read-only mount was tested, because this machine cannot make one !!!" >&2
+fi
 
 work=$(mktemp -d)
 trap '! mountpoint -q "$work/disk" || umount "$work/disk"; rm -rf "$work"' EXIT

@@ -6,8 +6,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::disk::Handle;
-use crate::format::record::{self, Head};
-use crate::format::{Extent, LOG_FILE, SEAL_BYTES, StepEntry, names};
+use crate::format::record::{self, Head, StateHead};
+use crate::format::{Extent, LOG_FILE, SEAL_BYTES, StepEntry, checksum, names};
 use crate::memory::Schema;
 use crate::{Error, Memory, MemoryId, Payload, Result, Step};
 
@@ -119,12 +119,14 @@ impl<'a> Reader<'a> {
     }
 
     pub fn state(self, name: &str, extent: Extent) -> Result<Vec<u8>> {
-        let seal = self.bytes(extent, 0..SEAL_BYTES)?;
-        let bytes = self.bytes(extent, SEAL_BYTES..extent.bytes as usize)?;
-        if seal != record::state_seal(name, &bytes) {
-            return Err(self.damaged(extent, format_args!("state {name:?}")));
-        }
-        Ok(bytes)
+        let damaged = || self.damaged(extent, format_args!("state {name:?}"));
+        let record_bytes = extent.bytes as usize;
+        let start = self.bytes(extent, 0..record_bytes.min(StateHead::BYTES_MAX + name.len()))?;
+        let part = StateHead::part_bytes(&start).and_then(|bytes| start.get(..bytes));
+        let (part, head) = part.zip(part.and_then(StateHead::decode)).ok_or_else(damaged)?;
+        let bytes = self.bytes(extent, part.len()..record_bytes)?;
+        let is_sound = head.name == name && head.checksum == checksum(&bytes, 0);
+        is_sound.then_some(bytes).ok_or_else(damaged)
     }
 
     /// Fills `steps` from step `first` on, with one read for each run that lies together.

@@ -4,6 +4,7 @@
 mod backup;
 mod remains;
 mod salvage;
+mod search;
 mod verify;
 
 use std::fmt;

@@ -10,7 +10,6 @@ use std::sync::Arc;
 
 use super::{Damage, noting};
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
-use crate::format::record::{HEAD_PREFIX_BYTES, Head};
 use crate::format::{
     Counters, Delta, Extent, HEADER_BYTES, Header, Kind, LOG_FILE, StepEntry, names,
 };
@@ -37,6 +36,10 @@ pub(super) struct Remains {
     pub unknown_revisions: Vec<Range<u64>>,
     /// For each id, the records whose heads are sound, with their revisions.
     pub records: BTreeMap<MemoryId, Vec<(u64, Extent)>>,
+    /// The same for each state, with their versions.
+    pub state_records: BTreeMap<String, Vec<(u64, Extent)>>,
+    /// Whether any of what the log said is lost.
+    pub has_gaps: bool,
     pub damage: Vec<Damage>,
 }
 
@@ -83,6 +86,7 @@ impl Remains {
     fn read_log(&mut self, folder: &Folder, receipt: Option<Receipt>) -> Result<()> {
         let Some(log) = self.files.get(&LOG_FILE).cloned() else {
             self.unknown_ids.push(0..u64::MAX);
+            self.unknown_revisions.push(0..u64::MAX);
             self.note_loss(folder.path().join(names::LOG), "");
             return Ok(());
         };
@@ -156,9 +160,10 @@ impl Remains {
     fn note_loss(&mut self, path: PathBuf, place: &str) {
         let what = format!(
             "what it said{place} is lost: memories, steps and states may be missing or older, and \
-             forgotten memories may be back"
+             what was removed may be back"
         );
         self.damage.push(Damage { path, what });
+        self.has_gaps = true;
     }
 
     fn take(&mut self, delta: Delta) {
@@ -176,61 +181,6 @@ impl Remains {
         self.steps.extend(delta.steps);
         self.steps = self.steps.split_off(&delta.counters.first_step);
         self.states.extend(delta.states.into_iter().map(|state| (state.name, state.versions)));
-    }
-
-    fn find_records(&mut self, number: u32, file: &Handle) -> Result<()> {
-        const WINDOW_BYTES: u64 = 256 << 10;
-        let (bytes, mut offset) = (file.bytes()?, 0);
-        while offset < bytes {
-            let window = self.read_around_faults(
-                file,
-                offset..bytes.min(offset + WINDOW_BYTES + HEAD_PREFIX_BYTES as u64),
-            )?;
-            let mut at = 0;
-            while at < window.len().min(WINDOW_BYTES as usize) {
-                let found = Head::part_bytes(&window[at..]).and_then(|head_bytes| {
-                    self.record_at(number, file, offset + at as u64, head_bytes, bytes)
-                });
-                at += found.unwrap_or(1);
-            }
-            offset += at as u64;
-        }
-        Ok(())
-    }
-
-    /// Notes the record at `offset` if its head is sound, and returns its length.
-    fn record_at(
-        &mut self,
-        number: u32,
-        file: &Handle,
-        offset: u64,
-        head_bytes: usize,
-        file_bytes: u64,
-    ) -> Option<usize> {
-        let mut part = vec![
-            0;
-            Some(head_bytes)
-                .filter(|&it| it < 2 << 20 && offset + it as u64 <= file_bytes)?
-        ];
-        file.read_at(offset, &mut part).ok()?;
-        let head = Head::decode(&part)?;
-        let bytes =
-            (head_bytes + head.tail_bytes(&self.schema)).min((file_bytes - offset) as usize);
-        let extent = Extent { file: number, bytes: bytes.try_into().ok()?, offset };
-        self.records.entry(head.id).or_default().push((head.revision, extent));
-        Some(bytes)
-    }
-
-    /// Blocks that cannot be read come back as zeros.
-    fn read_around_faults(&mut self, file: &Handle, range: Range<u64>) -> Result<Vec<u8>> {
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        if noting(&mut self.damage, file.read_at(range.start, &mut bytes))?.is_none() {
-            let offsets = range.step_by(BLOCK_BYTES as usize);
-            for (offset, block) in offsets.zip(bytes.chunks_mut(BLOCK_BYTES as usize)) {
-                file.read_at(offset, block).unwrap_or_else(|_| block.fill(0));
-            }
-        }
-        Ok(bytes)
     }
 }
 

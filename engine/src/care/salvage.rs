@@ -1,6 +1,6 @@
 //! Copying all that is sound out of a damaged store.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -174,11 +174,20 @@ impl<'a> Rescue<'a> {
     }
 
     fn states(&mut self) -> Result<()> {
-        for (name, versions) in &self.remains.states {
+        let remains = self.remains;
+        for name in
+            remains.states.keys().chain(remains.state_records.keys()).collect::<BTreeSet<_>>()
+        {
             let mut saved = false;
-            for (age, extent) in versions.iter().enumerate().rev() {
-                let read = self.reader().state(name, *extent);
-                match noting(&mut self.report.damage, read)? {
+            for (age, copies) in newest_versions(remains, name).iter().enumerate().rev() {
+                let mut sound = None;
+                for extent in copies {
+                    if sound.is_none() {
+                        let read = self.reader().state(name, *extent);
+                        sound = noting(&mut self.report.damage, read)?;
+                    }
+                }
+                match sound {
                     Some(bytes) => {
                         self.batch(bytes.len())?.put_state(name, bytes);
                         saved = true;
@@ -191,6 +200,27 @@ impl<'a> Rescue<'a> {
         }
         Ok(())
     }
+}
+
+/// Where each kept version of a state may lie, newest first.
+fn newest_versions(remains: &Remains, name: &str) -> Vec<Vec<Extent>> {
+    let known = remains.states.get(name);
+    let is_removed = known.is_some_and(Vec::is_empty);
+    let counts = |revision: u64| {
+        revision <= remains.counters.revision && !is_removed
+            || remains.unknown_revisions.iter().any(|revisions| revisions.contains(&revision))
+    };
+    // What the log has lost may have moved the state, or written it anew.
+    let records =
+        remains.state_records.get(name).filter(|_| remains.has_gaps).into_iter().flatten();
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    for (version, extent) in records.filter(|(version, _)| counts(version / 2)) {
+        found.entry(version).or_default().push(*extent);
+    }
+    if found.is_empty() {
+        return known.into_iter().flatten().map(|extent| vec![*extent]).collect();
+    }
+    found.into_values().rev().take(2).collect()
 }
 
 /// Where the newest committed version of a memory may lie. `None` if it should not exist.

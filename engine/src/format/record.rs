@@ -7,7 +7,7 @@
 //! head | payload, if any | one vector for each modality, by rising number
 //! ```
 //!
-//! The head repeats what the catalog knows, so that salvage can do without the log.
+//! A state's is a head and then its bytes. Heads repeat what the catalog knows, so that salvage can do without the log.
 
 use rkyv::{Archive, Deserialize, Serialize};
 
@@ -17,7 +17,8 @@ use crate::{Dream, End, Memory, MemoryId, Place, Step, Time};
 
 /// Follows a head's seal, for salvage to find.
 const HEAD_MARK: &[u8; 4] = b"\xD0mem";
-/// The seal, the mark and the length of the encoded [`Head`].
+const STATE_MARK: &[u8; 4] = b"\xD0sta";
+/// The seal, the mark and the length of the encoded head.
 pub(crate) const HEAD_PREFIX_BYTES: usize = SEAL_BYTES + 8;
 
 const HEAD_SEED: u64 = 0;
@@ -54,24 +55,35 @@ pub(crate) struct Extras {
     pub dream: Option<Box<Dream>>,
 }
 
+fn head_bytes(bytes: &[u8], mark: &[u8; 4]) -> Option<usize> {
+    let length = bytes.get(SEAL_BYTES..)?.strip_prefix(mark)?.first_chunk()?;
+    Some(HEAD_PREFIX_BYTES + u32::from_le_bytes(*length) as usize)
+}
+
+fn seal_head(out: &mut Vec<u8>, mark: &[u8; 4], encoded: &[u8]) {
+    seal(out, HEAD_SEED, |out| {
+        out.extend_from_slice(mark);
+        out.extend_from_slice(&(encoded.len() as u32).to_le_bytes());
+        out.extend_from_slice(encoded);
+    });
+}
+
+fn unseal_head(part: &[u8]) -> Option<&[u8]> {
+    unseal(part, HEAD_SEED)?.get(HEAD_PREFIX_BYTES - SEAL_BYTES..)
+}
+
 impl Head {
     /// The length of the head that `bytes` start with, if they look like one.
     pub fn part_bytes(bytes: &[u8]) -> Option<usize> {
-        let length = bytes.get(SEAL_BYTES..)?.strip_prefix(HEAD_MARK)?.first_chunk()?;
-        Some(HEAD_PREFIX_BYTES + u32::from_le_bytes(*length) as usize)
+        head_bytes(bytes, HEAD_MARK)
     }
 
     pub fn decode(part: &[u8]) -> Option<Self> {
-        decode(unseal(part, HEAD_SEED)?.get(HEAD_PREFIX_BYTES - SEAL_BYTES..)?)
+        decode(unseal_head(part)?)
     }
 
     pub fn encode(&self, out: &mut Vec<u8>) {
-        let encoded = super::encode(self);
-        seal(out, HEAD_SEED, |out| {
-            out.extend_from_slice(HEAD_MARK);
-            out.extend_from_slice(&(encoded.len() as u32).to_le_bytes());
-            out.extend_from_slice(&encoded);
-        });
+        seal_head(out, HEAD_MARK, &super::encode(self));
     }
 
     pub fn key(&self) -> Option<&str> {
@@ -162,6 +174,35 @@ pub(crate) fn decode_step(
 }
 
 /// What precedes a state's bytes. States are large, so they are not copied to be sealed.
-pub(crate) fn state_seal(name: &str, bytes: &[u8]) -> [u8; SEAL_BYTES] {
-    checksum(bytes, checksum(name.as_bytes(), 0)).to_le_bytes()
+#[derive(Archive, Serialize, Deserialize)]
+pub(crate) struct StateHead {
+    pub name: String,
+    /// Twice the commit's number, plus one for the newer of the two that a commit may write.
+    pub version: u64,
+    pub bytes: u32,
+    pub checksum: u64,
+}
+
+impl StateHead {
+    /// At most the length of a head, without its name.
+    pub const BYTES_MAX: usize = HEAD_PREFIX_BYTES + 40;
+
+    pub fn new(name: &str, version: u64, bytes: &[u8]) -> Self {
+        Self { name: name.into(), version, bytes: bytes.len() as u32, checksum: checksum(bytes, 0) }
+    }
+
+    /// The length of the head that `bytes` start with, if they look like one.
+    pub fn part_bytes(bytes: &[u8]) -> Option<usize> {
+        head_bytes(bytes, STATE_MARK)
+    }
+
+    pub fn decode(part: &[u8]) -> Option<Self> {
+        decode(unseal_head(part)?)
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        let mut part = Vec::new();
+        seal_head(&mut part, STATE_MARK, &super::encode(self));
+        part
+    }
 }

@@ -9,7 +9,8 @@ use super::rewrite::Rewrite;
 use crate::catalog::{Catalog, Keys};
 use crate::contents::Contents;
 use crate::error::require;
-use crate::format::{Counters, Delta, Extent, RowEntry, SEAL_BYTES, StateEntry, StepEntry, record};
+use crate::format::record::{self, StateHead};
+use crate::format::{Counters, Delta, Extent, RowEntry, StateEntry, StepEntry};
 use crate::memory::{Schema, Score, Standing};
 use crate::{End, Error, Memory, MemoryId, Result, Step, Time, limits, sleep};
 
@@ -212,10 +213,13 @@ impl<'a> Staged<'a> {
     }
 
     fn weigh(&mut self) -> Result<()> {
-        let states = self.states.values().flat_map(|state| &state.versions);
+        let states = self
+            .states
+            .iter()
+            .flat_map(|(name, state)| state.versions.iter().map(|bytes| name.len() + bytes.len()));
         let records = self.rewrites.values().map(|rewrite| rewrite.record_bytes()).sum::<usize>()
             + self.steps.iter().map(|(step, _)| record::step_bytes(step)).sum::<usize>()
-            + states.map(|bytes| SEAL_BYTES + bytes.len()).sum::<usize>();
+            + states.map(|bytes| StateHead::BYTES_MAX + bytes).sum::<usize>();
         let entries = self.rewrites.values().map(|rewrite| rewrite.catalog_bytes()).sum::<usize>()
             + 32 * (self.steps.len() + self.standings.len() + self.forgotten.len())
             + 512 * self.states.len();
@@ -246,10 +250,10 @@ impl<'a> Staged<'a> {
         self.write_memories(&mut delta, &mut add_record)?;
         self.write_steps(catalog, &mut delta, &mut add_record)?;
         for (name, change) in &self.states {
-            let new = change
-                .versions
-                .iter()
-                .map(|bytes| add_record(&[&record::state_seal(name, bytes), bytes]));
+            let versions = [1, 0].map(|newer| 2 * delta.counters.revision + newer);
+            let new = change.versions.iter().zip(versions).map(|(bytes, version)| {
+                add_record(&[&StateHead::new(name, version, bytes).encode(), bytes])
+            });
             let stored =
                 catalog.states.get(*name).filter(|_| !change.removed).into_iter().flatten();
             let versions =

@@ -24,9 +24,12 @@ fn any_flipped_byte_is_named_and_never_served() {
             let whole = history.last().unwrap();
             let lost = whole.memories.keys().filter(|id| !saved.memories.contains_key(id));
             assert!(lost.count() <= 1, "one bit has cost {report:?}");
-            for state in whole.states.keys().filter(|name| !saved.states.contains_key(*name)) {
-                assert!(report.lost_states.contains(state), "{report:?}");
-            }
+            let is_lost =
+                |(name, versions): &(&String, &Vec<_>)| saved.states.get(*name) != Some(versions);
+            assert!(
+                whole.states.iter().filter(is_lost).count() <= 1,
+                "one bit has cost {report:?}"
+            );
         }
     });
 }
@@ -68,6 +71,37 @@ fn a_missing_file_or_a_blank_block_is_named_and_never_rolls_back() {
                     "{saved} are saved"
                 );
             }
+        }
+    }
+}
+
+#[test]
+fn without_its_log_a_store_still_gives_up_its_memories_and_states() {
+    let disk = disk_with(&sample(0).0);
+    let store = builder(&disk).open(STORE).unwrap();
+    store.compact().unwrap();
+    let whole = Model::read(&store.snapshot()).unwrap();
+    let mut files = image(&disk, STORE);
+    files.remove("log");
+    let saved = check_salvage(&files, "log", std::slice::from_ref(&whole)).1;
+    assert!(saved.memories.keys().eq(whole.memories.keys()) && saved.states == whole.states);
+}
+
+#[test]
+fn without_a_receipt_only_the_last_commit_can_pass_for_a_torn_tail() {
+    let (mut files, history) = sample(0);
+    files.remove("receipt");
+    let blocks = files["log"].len() / 4096;
+    for block in 0..blocks {
+        let mut damaged = files.clone();
+        damaged.get_mut("log").unwrap()[4096 * block + 70] ^= 1;
+        match builder(&disk_with(&damaged)).open(STORE) {
+            Ok(store) if block == blocks - 1 => {
+                history[history.len() - 2]
+                    .expect(&Model::read(&store.snapshot()).unwrap())
+                    .unwrap();
+            }
+            opened => assert!(block < blocks - 1 && matches!(opened, Err(Error::Damaged { .. }))),
         }
     }
 }

@@ -91,7 +91,9 @@ fn seals_of(name: &str, bytes: &[u8]) -> Vec<Seal> {
         seals.push(Seal { at: bytes.len() - 8, range: 0..bytes.len() - 8, seed: 0 });
         return seals;
     }
-    for mark in (0..bytes.len()).filter(|&at| bytes[at..].starts_with(b"\xD0mem")) {
+    for mark in (0..bytes.len())
+        .filter(|&at| [b"\xD0mem", b"\xD0sta"].iter().any(|it| bytes[at..].starts_with(*it)))
+    {
         let mut part = Some(Seal::before(mark..mark + 8 + (number(mark) >> 32), 0));
         // The sample's vectors, payloads and steps are short, and have low numbers.
         while let Some(seal) = part {
