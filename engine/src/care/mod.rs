@@ -2,6 +2,7 @@
 //! to the original, so all work beside a live writer and on a read-only mount.
 
 mod backup;
+mod choice;
 mod remains;
 mod salvage;
 mod search;

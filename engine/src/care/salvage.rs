@@ -1,16 +1,17 @@
 //! Copying all that is sound out of a damaged store.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::choice::{newest_copies, newest_versions};
 use super::remains::Remains;
 use super::{Damage, noting};
 use crate::format::{Extent, names};
 use crate::memory::{Schema, Score};
 use crate::reader::Reader;
 use crate::recovery::Creation;
-use crate::{Builder, Memory, MemoryId, Result, Settings, Step, Store, Transaction};
+use crate::{Builder, Error, Memory, MemoryId, Result, Settings, Step, Store, Transaction};
 
 /// What [`Builder::salvage`] saved and lost.
 #[derive(Clone, Debug, Default)]
@@ -72,14 +73,40 @@ impl Builder {
         rescue.memories(|share| self.report("saving memories", share))?;
         rescue.steps()?;
         rescue.states()?;
-        let Rescue { mut transaction, report, .. } = rescue;
+        let Rescue { mut transaction, mut report, .. } = rescue;
         let last_id =
             remains.records.keys().last().map_or(0, |id| id.0).max(remains.counters.last_id);
         transaction.restore_history(MemoryId(last_id), remains.counters.sleeps);
-        transaction.configure(remains.schema.settings.clone());
+        let settings = &remains.schema.settings;
+        transaction.configure(Settings { bytes_max: None, ..settings.clone() });
         transaction.commit()?;
+        report.restore_budget(&store, settings)?;
         store.compact()?;
         store.close().map(|()| report)
+    }
+}
+
+impl Salvage {
+    /// What has come back from being forgotten may not fit. Whatever that costs is reported too.
+    fn restore_budget(&mut self, store: &Store, settings: &Settings) -> Result<()> {
+        let (before, mut transaction) = (store.shared().latest.get(), store.transaction());
+        transaction.configure(settings.clone());
+        match transaction.commit() {
+            Err(Error::BudgetFull { bytes_max }) => {
+                let what =
+                    format!("it has no budget, since what was saved needs over {bytes_max} bytes");
+                self.damage.push(Damage { path: store.path().into(), what });
+            }
+            result => drop(result?),
+        }
+        let after = store.shared().latest.get();
+        let (before, after) = (&before.contents.catalog, &after.contents.catalog);
+        self.lost_memories
+            .extend(before.memories().map(|it| it.0).filter(|id| !after.contains(*id)));
+        self.lost_memories.sort_unstable();
+        self.lost_steps += (before.steps.len() - after.steps.len()) as u64;
+        (self.memories, self.steps) = (after.rows.len(), after.steps.len());
+        Ok(())
     }
 }
 
@@ -122,10 +149,8 @@ impl<'a> Rescue<'a> {
             // A key comes twice if the forgetting of its first memory was lost.
             if let Some(earlier) = memory.key.clone().and_then(|key| keys.insert(key, id)) {
                 self.transaction.forget(earlier);
-                self.report.memories -= 1;
             }
             self.batch(memory.bytes())?.restore(id, memory);
-            self.report.memories += 1;
         }
         Ok(())
     }
@@ -200,45 +225,4 @@ impl<'a> Rescue<'a> {
         }
         Ok(())
     }
-}
-
-/// Where each kept version of a state may lie, newest first.
-fn newest_versions(remains: &Remains, name: &str) -> Vec<Vec<Extent>> {
-    let known = remains.states.get(name);
-    let is_removed = known.is_some_and(Vec::is_empty);
-    let counts = |revision: u64| {
-        revision <= remains.counters.revision && !is_removed
-            || remains.unknown_revisions.iter().any(|revisions| revisions.contains(&revision))
-    };
-    // What the log has lost may have moved the state, or written it anew.
-    let records =
-        remains.state_records.get(name).filter(|_| remains.has_gaps).into_iter().flatten();
-    let mut found = BTreeMap::<_, Vec<_>>::new();
-    for (version, extent) in records.filter(|(version, _)| counts(version / 2)) {
-        found.entry(version).or_default().push(*extent);
-    }
-    if found.is_empty() {
-        return known.into_iter().flatten().map(|extent| vec![*extent]).collect();
-    }
-    found.into_values().rev().take(2).collect()
-}
-
-/// Where the newest committed version of a memory may lie. `None` if it should not exist.
-fn newest_copies(remains: &Remains, id: MemoryId) -> Option<Vec<Extent>> {
-    let known = remains.known.get(&id).map(|(revision, _)| *revision);
-    let is_unlisted = remains.unknown_ids.iter().any(|ids| ids.contains(&id.0));
-    let counts = |revision: &u64| {
-        known.map_or(is_unlisted, |known| known == *revision || known == 0)
-            || remains.unknown_revisions.iter().any(|revisions| revisions.contains(revision))
-    };
-    let records = remains.records.get(&id).map_or(&[][..], Vec::as_slice);
-    let newest = records.iter().map(|(revision, _)| *revision).filter(counts).max().max(known);
-    let newest = newest.filter(|_| !remains.forgotten.contains(&id))?;
-    let copies = records.iter().filter(|(revision, _)| *revision == newest).map(|(_, it)| *it);
-    let mut copies: Vec<_> = copies.collect();
-    // With no sound head, a read at the place that the log gives will name the damage.
-    if copies.is_empty() {
-        copies.extend(remains.extents.get(&id));
-    }
-    Some(copies)
 }

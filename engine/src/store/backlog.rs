@@ -34,6 +34,7 @@ pub(super) struct Backlog {
     queue: (Sender<Queued>, Receiver<Queued>),
     bytes: AtomicUsize,
     bytes_max: usize,
+    pub refused: AtomicUsize,
     /// Held while committing, so never by the control loop.
     taken: Mutex<Taken>,
     /// Why the last try failed. Held only to copy it.
@@ -42,12 +43,13 @@ pub(super) struct Backlog {
 
 impl Backlog {
     pub fn new(bytes_max: usize) -> Self {
-        let (bytes, taken, obstacle) = Default::default();
+        let (bytes, refused, taken, obstacle) = Default::default();
         Self {
             alarm: Alarm::new(),
             queue: crossbeam_channel::unbounded(),
             bytes,
             bytes_max,
+            refused,
             taken,
             obstacle,
         }
@@ -117,11 +119,13 @@ impl Shared {
                     *backlog.obstacle.lock() = Some(error.to_string());
                     return Err(error);
                 }
-                Err(error) if refusal.is_none() => {
-                    log::error!("a recorded write was refused: {error}");
-                    *refusal = Some(error);
+                Err(error) => {
+                    backlog.refused.fetch_add(1, SeqCst);
+                    if refusal.is_none() {
+                        log::error!("a recorded write was refused: {error}");
+                        *refusal = Some(error);
+                    }
                 }
-                Err(_) => {}
             }
             backlog
                 .bytes

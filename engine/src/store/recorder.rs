@@ -1,5 +1,7 @@
 //! Writing from a control loop.
 
+use std::sync::atomic::Ordering::SeqCst;
+
 use super::{Store, Transaction};
 use crate::{Error, Memory, MemoryId, Result, Step};
 
@@ -51,6 +53,12 @@ impl Recorder {
     /// refused since the last flush, as by the budget.
     pub fn flush(&self) -> Result<()> {
         self.0.shared().flush()
+    }
+
+    /// How many queued writes were refused when their turn came, as by a budget that pins have
+    /// filled. It never waits, so a control loop can watch it; [`flush`](Self::flush) says why.
+    pub fn refused(&self) -> usize {
+        self.0.shared().backlog.refused.load(SeqCst)
     }
 
     /// Roughly the bytes that wait to be committed.

@@ -227,6 +227,42 @@ fn lowering_it_forgets_what_no_longer_fits_unless_that_is_pinned() {
 }
 
 #[test]
+fn a_recorded_write_that_does_not_fit_is_counted_and_takes_no_other_with_it() {
+    let mut robot = Budgeted::new(Some(BUDGET_BYTES_MIN), PLAIN);
+    let recorder = robot.store.recorder();
+    for payload_bytes in [1, 1, 600_000, 1, 1] {
+        recorder.remember(robot.memory().payload("x", vec![0; payload_bytes])).unwrap();
+    }
+    assert!(matches!(recorder.flush(), Err(Error::BudgetFull { .. })));
+    assert_eq!((recorder.refused(), robot.model().memories.len()), (1, 4));
+    recorder.flush().unwrap();
+}
+
+#[test]
+fn salvage_of_a_store_that_fills_its_budget_loses_nothing_in_silence() {
+    for pinned in [false, true] {
+        let mut robot = Budgeted::new(Some(1_000_000), Diet { random_scores: true, ..PLAIN });
+        for _ in 0..600 {
+            let memory = robot.memory().pinned(pinned);
+            let _ = robot.store.remember(memory);
+        }
+        let report = builder(&robot.disk).salvage(STORE, "/saved").unwrap();
+        let saved = Model::read(&builder(&robot.disk).open("/saved").unwrap().snapshot()).unwrap();
+        let mut left = robot.model();
+        println!(
+            "{} are left out of {}; {:?}",
+            report.lost_memories.len(),
+            left.memories.len(),
+            report.damage
+        );
+        assert!(report.lost_memories.len() < left.memories.len() / 20);
+        left.memories.retain(|id, _| !report.lost_memories.contains(id));
+        assert!(left.memories == saved.memories && report.memories == saved.memories.len());
+        assert!(left.settings == saved.settings || !report.damage.is_empty());
+    }
+}
+
+#[test]
 fn a_large_budget_takes_no_space_until_it_is_used() {
     let mut robot = Budgeted::new(Some(1 << 30), PLAIN);
     robot.write(0).unwrap();
