@@ -113,6 +113,7 @@ impl Trainer {
     /// Frees all that the next update can make again, which is half of the trainer's RAM.
     pub(crate) fn release(&mut self) {
         (self.workspace, self.gradients) = (None, Vec::new());
+        return_free_pages();
     }
 
     /// Makes `copy` a copy of the weights.
@@ -182,6 +183,18 @@ impl Trainer {
         let Workspace { network, scratch, .. } = &mut *workspace.lock();
         network.pack(&self.weights, &mut scratch.buffer);
         true
+    }
+}
+
+/// glibc keeps freed blocks of a few megabytes, where a far larger one can make no use of them.
+fn return_free_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    {
+        #[allow(unsafe_code, reason = "a function of glibc that is sound with any argument")]
+        unsafe extern "C" {
+            safe fn malloc_trim(pad: usize) -> std::ffi::c_int;
+        }
+        malloc_trim(0);
     }
 }
 

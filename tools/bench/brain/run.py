@@ -89,7 +89,8 @@ def main() -> None:
             for _ in range(arguments.rounds):
                 for name, figure in measure().items():
                     rounds[name].append(figure)
-    print_table(rounds)
+    if rounds:
+        print_table(rounds)
     if "life" in chosen:
         life = ours(binary, "life", peers.WARM_UP + arguments.rounds * arguments.ticks)
         print(
