@@ -24,7 +24,7 @@ const LINES: &str = r#"{"vectors":{"visual":[0.6,0.8]},"key":"a","time":"2026-01
 "#;
 const EXPORT: &str = include_str!("export.jsonl");
 const TABLE: &str = "Tour\nkey;time;x;y;tags;score;pinned;note\n\
-    a;31.01.2026 08:30;1,5;-2;b|c;1;yes;\"d;e\"\n;1/31/26 8:30 PM;1.234,5;3;;;0;\n";
+    a;31.01.2026 08:30;1,5;-2;b|c;1;yes;\"d;e\"\n;1.2.2026 20:30;1.234,5;3;;;0;\n";
 
 libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u16, u8, &[u8])>)| {
     let (kind, edits) = input;

@@ -20,7 +20,7 @@ enum Job {
     /// Builds a store's index on one thread.
     Index { store: PathBuf },
     /// Makes a store whose last rows are not slept on, with every fifth of the rest forgotten.
-    MidDays { base: PathBuf, store: PathBuf, day_rows: usize },
+    MidDay { base: PathBuf, store: PathBuf, day_rows: usize },
     /// For each recall on standard input, answers all queries.
     Search { store: PathBuf, queries: PathBuf },
     /// Builds an `hnsw_rs` index.
@@ -53,7 +53,7 @@ fn main() -> Result<()> {
     let figures = match Job::parse() {
         Job::Load { base, store } => search::load(&Matrix::read(&base)?, &store),
         Job::Index { store } => search::index(&store),
-        Job::MidDays { base, store, day_rows } => {
+        Job::MidDay { base, store, day_rows } => {
             search::mid_day(&Matrix::read(&base)?, &store, day_rows)
         }
         Job::Search { store, queries } => search::serve_ours(&store, &Matrix::read(&queries)?),
