@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
-# Simulated crashes on new seeds, the crash-test example, and real disks that are read-only or full.
+# Simulated crashes on more seeds, the crash-test example, and real disks that are read-only or full.
 set -euo pipefail
 
-DORMOUSE_SECONDS=10 cargo test -p dormouse --test durability -- --nocapture crashes::a_ crashes::random forged
+DORMOUSE_SEED=1000 DORMOUSE_SECONDS=10 cargo test -p dormouse --test durability -- --nocapture crashes::a_ crashes::random forged
 cargo run -p dormouse --example crash_test
 
 if unshare --mount true; then

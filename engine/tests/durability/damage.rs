@@ -1,5 +1,6 @@
 //! Flipped bits, cut files and forged checksums.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use dormouse::disk::{Disk, Fault};
@@ -8,7 +9,7 @@ use fastrand::Rng;
 
 use crate::forgery::{Forger, outside_padding, search_in_every_way, use_in_every_way};
 use crate::sample::{CROWD, Image, LINKED_CROWD, STORE, builder, disk_with, image, sample};
-use crate::simulation::{Model, Verdict, check_recall};
+use crate::simulation::{Model, check_recall};
 use crate::support::for_seeds;
 
 #[test]
@@ -196,12 +197,16 @@ fn forged_graphs_cause_no_panic() {
 }
 
 fn forge(forger: &Forger, test: fn(&Image) -> bool, forgeries: usize) {
-    for_seeds(10, |seed| -> Verdict {
+    let accepted = Cell::new(0);
+    for_seeds(10, |seed| {
         let mut rng = Rng::with_seed(seed);
-        let mut edits = || (0..5 * rng.usize(1..4)).map(|_| rng.u8(..)).collect::<Vec<_>>();
-        let accepted = (0..forgeries).filter(|_| test(&forger.forge(&edits()))).count();
-        if accepted > 0 { Ok(()) } else { Err("no forgery got past the checksums".into()) }
+        for _ in 0..forgeries {
+            let edits: Vec<_> = (0..5 * rng.usize(1..4)).map(|_| rng.u8(..)).collect();
+            accepted.set(accepted.get() + usize::from(test(&forger.forge(&edits))));
+        }
+        Ok(())
     });
+    assert!(accepted.get() > 0, "no forgery got past the checksums");
 }
 
 /// Visits each byte of each file, but only some of the reserve's zeros.

@@ -1,17 +1,17 @@
-//! Seeds, and small stores to start from.
+//! Seeds, and how long to run them.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use crate::simulation::Verdict;
 
-/// Runs the test on the first `quick` seeds, on the one in `DORMOUSE_SEED`, or on new ones for
-/// `DORMOUSE_SECONDS`.
+/// Runs the test on the first `quick` seeds, or on the one in `DORMOUSE_SEED`. With
+/// `DORMOUSE_SECONDS` it goes on for so long, from that seed or from a random one.
 pub fn for_seeds(quick: u64, test: impl Fn(u64) -> Verdict) {
     let (start, seconds) = (Instant::now(), setting("DORMOUSE_SECONDS"));
     let seeds = match (setting("DORMOUSE_SEED"), seconds) {
-        (Some(seed), _) => seed..seed + 1,
-        (None, Some(_)) => fastrand::u64(..1 << 40)..u64::MAX,
+        (Some(seed), None) => seed..seed + 1,
+        (first, Some(_)) => first.unwrap_or_else(|| fastrand::u64(..1 << 40))..u64::MAX,
         (None, None) => 0..quick,
     };
     let name = std::thread::current().name().unwrap_or_default().to_owned();
