@@ -36,7 +36,10 @@ impl Store {
                 }
             }
             shared.options.report("copying", 0.0)?;
-            copy_records(&contents, shared.store_id, &target, creation)
+            let copy = copy_records(&contents, shared.store_id, &target)?;
+            // A failing card need not give the same bytes twice.
+            shared.options.read_records(&copy, Err)?;
+            creation.finish(shared.store_id, &copy.catalog)
         })();
         // An unfinished copy is no store, but its files would fill the disk.
         copied.inspect_err(|_| {
@@ -55,21 +58,18 @@ fn copy_graph(graph: &GraphFile, space: usize, target: &Arc<Folder>) -> Result<(
     copy.sync()
 }
 
-fn copy_records(
-    contents: &Contents,
-    store_id: u64,
-    target: &Arc<Folder>,
-    creation: Creation,
-) -> Result<()> {
+fn copy_records(contents: &Contents, store_id: u64, target: &Arc<Folder>) -> Result<Contents> {
     let mut catalog = contents.catalog.clone();
     let bytes_max = segment_bytes_max(catalog.live_bytes(), catalog.schema.settings.bytes_max);
     let (schema, last) = (catalog.schema.clone(), catalog.counters.last_segment);
     let mut segments = SegmentWriter::new(target.clone(), store_id, schema, last, bytes_max);
     let files: Vec<_> = contents.files.keys().copied().collect();
     let mut delta = relocate(contents, &files, &mut segments)?;
-    delta.add_segments(segments.finish()?.iter().map(|(entry, _)| *entry));
+    let segments = segments.finish()?;
+    delta.add_segments(segments.iter().map(|(entry, _)| *entry));
     catalog
         .apply(&delta, 0)
         .map_err(|fault| Error::Damaged { path: target.path().into(), what: fault.into() })?;
-    creation.finish(store_id, &catalog)
+    let files = segments.into_iter().map(|(entry, file)| (entry.number, file));
+    Ok(Contents { catalog, files: Arc::new(files.collect()) })
 }

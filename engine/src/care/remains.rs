@@ -38,6 +38,8 @@ pub(super) struct Remains {
     pub records: BTreeMap<MemoryId, Vec<(u64, Extent)>>,
     /// The same for each state, with their versions.
     pub state_records: BTreeMap<String, Vec<(u64, Extent)>>,
+    /// The highest id that the receipt says was given out.
+    pub acknowledged_id: u64,
     /// Whether any of what the log said is lost.
     pub has_gaps: bool,
     pub damage: Vec<Damage>,
@@ -65,6 +67,7 @@ impl Remains {
     fn open(folder: &Arc<Folder>, segments: &BTreeSet<u32>) -> Result<Self> {
         let mut remains = Self::default();
         let receipt = noting(&mut remains.damage, receipt::read(folder))?.flatten();
+        remains.acknowledged_id = receipt.as_ref().map_or(0, |receipt| receipt.last_id);
         let log = noting(&mut remains.damage, log::open(folder))?;
         remains.files.extend(log.map(|log| (LOG_FILE, log.into())));
         for &number in segments {
@@ -159,8 +162,8 @@ impl Remains {
 
     fn note_loss(&mut self, path: PathBuf, place: &str) {
         let what = format!(
-            "what it said{place} is lost: memories, steps and states may be missing or older, and \
-             what was removed may be back"
+            "what it said{place} is lost: memories, steps and states may be missing or older, pins \
+             and scores may be as they were first written, and what was removed may be back"
         );
         self.damage.push(Damage { path, what });
         self.has_gaps = true;

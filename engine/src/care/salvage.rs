@@ -76,7 +76,14 @@ impl Builder {
         let Rescue { mut transaction, mut report, .. } = rescue;
         let last_id =
             remains.records.keys().last().map_or(0, |id| id.0).max(remains.counters.last_id);
-        transaction.restore_history(MemoryId(last_id), remains.counters.sleeps);
+        transaction.restore_history(
+            MemoryId(last_id.max(remains.acknowledged_id)),
+            remains.counters.sleeps,
+        );
+        // Ids above all that is left were given out by commits of which there is no trace.
+        report
+            .lost_memories
+            .extend((last_id..remains.acknowledged_id).take(1 << 20).map(|id| MemoryId(id + 1)));
         let settings = &remains.schema.settings;
         transaction.configure(Settings { bytes_max: None, ..settings.clone() });
         transaction.commit()?;
@@ -141,7 +148,9 @@ impl<'a> Rescue<'a> {
             if done % 1024 == 0 {
                 report(done as f32 / ids.len() as f32)?;
             }
-            let Some(copies) = newest_copies(remains, id) else { continue };
+            let Some(mut copies) = newest_copies(remains, id) else { continue };
+            // The others may lie in the log's unused end, which a live writer is writing over.
+            copies.sort_by_key(|copy| remains.extents.get(&id) != Some(copy));
             let Some(memory) = self.first_sound(id, &copies)? else {
                 self.report.lost_memories.push(id);
                 continue;

@@ -8,29 +8,34 @@ use std::sync::Arc;
 
 use super::Position;
 use crate::disk::{Folder, Handle};
-use crate::format::{Header, Kind, names};
+use crate::format::{Counters, Header, Kind, names};
 use crate::{Error, Result};
 
 pub(crate) struct Receipt {
     pub store_id: u64,
     pub revision: u64,
-    /// The log's, for salvage.
+    /// These two are for salvage.
     pub generation: u64,
+    pub last_id: u64,
 }
 
 /// `None` if it is missing or torn, as it may be after a power cut.
 pub(crate) fn read(folder: &Arc<Folder>) -> Result<Option<Receipt>> {
     let Some(file) = folder.open(names::RECEIPT, false)? else { return Ok(None) };
     match Header::read(&file, Kind::Receipt) {
-        Ok(Header { store_id, fields: [revision, generation, _] }) => {
-            Ok(Some(Receipt { store_id, revision, generation }))
+        Ok(Header { store_id, fields: [revision, generation, last_id] }) => {
+            Ok(Some(Receipt { store_id, revision, generation, last_id }))
         }
         Err(Error::Damaged { .. }) => Ok(None),
         Err(error) => Err(error),
     }
 }
 
-pub(crate) fn write(file: &Handle, position: Position, revision: u64) -> Result<()> {
+pub(crate) fn write(file: &Handle, position: Position, counters: Counters) -> Result<()> {
     let Position { store_id, generation, .. } = position;
-    file.write_at(0, &Header { store_id, fields: [revision, generation, 0] }.encode(Kind::Receipt))
+    file.write_at(
+        0,
+        &Header { store_id, fields: [counters.revision, generation, counters.last_id] }
+            .encode(Kind::Receipt),
+    )
 }

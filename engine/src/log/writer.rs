@@ -7,7 +7,7 @@ use super::{Position, receipt};
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
-use crate::format::{Delta, HEADER_BYTES, Header, Kind, names};
+use crate::format::{Counters, Delta, HEADER_BYTES, Header, Kind, names};
 
 pub(crate) struct Log {
     pub file: Arc<Handle>,
@@ -30,7 +30,7 @@ impl Log {
     }
 
     /// Takes over a log that has been read to its end, and cuts off any torn tail.
-    pub fn resume(folder: &Arc<Folder>, position: Position, revision: u64) -> Result<Self> {
+    pub fn resume(folder: &Arc<Folder>, position: Position, counters: Counters) -> Result<Self> {
         let file = folder.open_needed(names::LOG, true)?;
         if file.bytes()? != position.end {
             file.truncate(position.end)?;
@@ -49,7 +49,7 @@ impl Log {
             has_last: false,
         };
         log.trim()?;
-        log.write_receipt(revision);
+        log.write_receipt(counters);
         Ok(log)
     }
 
@@ -82,7 +82,7 @@ impl Log {
 
     /// Makes the frame durable. Up to `zeros_max` zeros are written after it, because a commit
     /// that overwrites them changes no length and so spares the file system's journal.
-    pub fn append(&mut self, mut frame: Vec<u8>, revision: u64, zeros_max: u64) -> Result<()> {
+    pub fn append(&mut self, mut frame: Vec<u8>, counters: Counters, zeros_max: u64) -> Result<()> {
         let (offset, bytes) = (self.position.end, frame.len() as u64);
         if offset + bytes > self.file_bytes {
             let zeros = self.appended_bytes.min(zeros_max) / BLOCK_BYTES * BLOCK_BYTES;
@@ -100,7 +100,7 @@ impl Log {
         })?;
         self.position.end += bytes;
         self.appended_bytes += bytes;
-        self.write_receipt(revision);
+        self.write_receipt(counters);
         Ok(())
     }
 
@@ -137,14 +137,14 @@ impl Log {
     }
 
     /// The commit is durable already, so a receipt that cannot be written only lags.
-    fn write_receipt(&mut self, revision: u64) {
+    fn write_receipt(&mut self, counters: Counters) {
         let folder = self.file.folder();
         let file = match self.receipt.take() {
             Some(file) => Ok(file),
             None => (folder.open(names::RECEIPT, true).transpose())
                 .unwrap_or_else(|| folder.create(names::RECEIPT)),
         };
-        match file.and_then(|file| receipt::write(&file, self.position, revision).map(|()| file)) {
+        match file.and_then(|file| receipt::write(&file, self.position, counters).map(|()| file)) {
             Ok(file) => self.receipt = Some(file),
             Err(error) => log::warn!("the receipt was not written: {error}"),
         }

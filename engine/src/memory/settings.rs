@@ -24,8 +24,8 @@ pub struct Settings {
     pub dream_cap_min: u64,
     /// How many of the newest steps are kept. Default: 100,000.
     pub steps_max: u64,
-    /// What the store's files may take, scratch space included. To stay within it the lowest
-    /// unpinned scores are forgotten, and the oldest steps while steps take over a quarter of it.
+    /// What the store's files may take, scratch space included. To stay within it dreams and
+    /// then the lowest unpinned scores are forgotten, and the oldest steps while steps take over a quarter of it.
     /// Default: no limit.
     pub bytes_max: Option<u64>,
 }

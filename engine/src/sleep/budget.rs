@@ -1,15 +1,34 @@
-//! Who goes when a byte budget is met: the lowest unpinned scores, and among equals the oldest.
+//! Who goes when a byte budget is met: dreams before facts, the lowest unpinned scores first, and
+//! among equals the oldest. What is coming in is ranked with the rest, so it displaces nothing that
+//! outranks it.
 //!
 //! Steps have no score. The oldest go first while steps take over a quarter of the budget, and again
 //! once no memory may go, so that neither kind can crowd the other out.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use crate::MemoryId;
 use crate::catalog::{Catalog, Row, STEP_CHECKPOINT_BYTES};
 use crate::format::Delta;
 use crate::index::Graph;
+use crate::memory::Score;
+
+/// The lowest goes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Rank {
+    pub is_fact: bool,
+    pub score: Score,
+}
+
+/// What the commit in hand means for an eviction.
+pub(crate) struct Claim<'a> {
+    /// Its new unpinned memories, with their bytes.
+    pub newcomers: BTreeMap<MemoryId, (Rank, u64)>,
+    /// Nothing that ranks higher goes.
+    pub ceiling: Option<Rank>,
+    pub is_spared: &'a dyn Fn(MemoryId) -> bool,
+}
 
 /// The bytes of the graphs that so many vectors in each space will need.
 pub(crate) fn graph_bytes(catalog: &Catalog, vectors: &[usize]) -> u64 {
@@ -20,6 +39,8 @@ pub(crate) fn graph_bytes(catalog: &Catalog, vectors: &[usize]) -> u64 {
 /// Enough to free the bytes that were asked for, or else all that may go.
 pub(crate) struct Eviction {
     victims: Vec<MemoryId>,
+    /// Newcomers that lose, and so are never written.
+    pub turned_away: Vec<MemoryId>,
     first_step: u64,
     pub bytes_freed: u64,
     /// What would still be needed with all gone that may go.
@@ -27,12 +48,8 @@ pub(crate) struct Eviction {
 }
 
 impl Eviction {
-    pub fn new(
-        catalog: &Catalog,
-        bytes: u64,
-        budget: u64,
-        is_spared: impl Fn(MemoryId) -> bool,
-    ) -> Self {
+    pub fn new(catalog: &Catalog, bytes: u64, budget: u64, claim: &Claim<'_>) -> Self {
+        let Claim { newcomers, ceiling, is_spared } = claim;
         // A checkpoint counts twice, since the next is written beside the last.
         let weight = |row: &Row| u64::from(row.extent.bytes) + 2 * row.checkpoint_bytes();
         let mut left = catalog.live_bytes() + 2 * catalog.checkpoint_bytes();
@@ -42,11 +59,17 @@ impl Eviction {
         {
             left -= weight(row);
             row.spaces().for_each(|space| vectors_left[space.0] -= 1);
-            candidates.push(Reverse((catalog.score(row), id)));
+            let rank = Rank { is_fact: !row.labels.dream, score: catalog.score(row) };
+            candidates.push(Reverse((rank, id)));
         }
+        // One that outranks all that may go is written or refused, never dropped.
+        let best = candidates.iter().map(|Reverse((rank, _))| *rank).max();
+        let weaker = newcomers.iter().filter(|(_, (rank, _))| Some(*rank) < best);
+        candidates.extend(weaker.map(|(id, (rank, _))| Reverse((*rank, *id))));
         let step_bytes: u64 = step_weights(catalog).map(|(_, weight)| weight).sum();
         let mut eviction = Self {
             victims: Vec::new(),
+            turned_away: Vec::new(),
             first_step: catalog.counters.first_step,
             bytes_freed: 0,
             bytes_left_min: left - step_bytes + graph_bytes(catalog, &vectors_left),
@@ -56,23 +79,34 @@ impl Eviction {
         let (mut candidates, mut vectors) = (BinaryHeap::from(candidates), catalog.vectors.clone());
         let mut graphs = graph_bytes(catalog, &vectors);
         while eviction.bytes_freed < bytes
-            && let Some(Reverse((_, id))) = candidates.pop()
-            && let Ok(row) = catalog.row(id)
+            && let Some(Reverse((rank, id))) = candidates.pop()
         {
+            if ceiling.is_some_and(|ceiling| rank > ceiling) {
+                return eviction;
+            }
+            let Ok(row) = catalog.row(id) else {
+                eviction.turned_away.push(id);
+                eviction.bytes_freed += newcomers[&id].1;
+                continue;
+            };
             // The last vector that makes a graph worth having takes the whole graph with it.
             row.spaces().for_each(|space| vectors[space.0] -= 1);
             let graphs_before = std::mem::replace(&mut graphs, graph_bytes(catalog, &vectors));
             eviction.victims.push(id);
             eviction.bytes_freed += weight(row) + graphs_before.saturating_sub(graphs);
         }
-        eviction.victims.sort_unstable();
         eviction.drop_steps(catalog, bytes);
         eviction
+    }
+
+    pub fn takes_stored(&self, catalog: &Catalog) -> bool {
+        !self.victims.is_empty() || self.first_step > catalog.counters.first_step
     }
 
     /// The commit that makes it so.
     pub fn delta(&self, catalog: &Catalog) -> Delta {
         let mut delta = Delta { forgotten: self.victims.clone(), ..Delta::after(catalog.counters) };
+        delta.forgotten.sort_unstable();
         delta.counters.first_step = self.first_step;
         delta
     }

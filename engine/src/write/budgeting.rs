@@ -6,7 +6,7 @@ use super::room::SLACK_BYTES;
 use super::staging::Staged;
 use crate::disk::BLOCK_BYTES;
 use crate::format::names;
-use crate::sleep::budget::{self, Eviction};
+use crate::sleep::budget::{self, Claim, Eviction};
 use crate::{Error, Result};
 
 /// Under a budget a segment is copied once this much of it is garbage: less would wear the card,
@@ -15,53 +15,76 @@ const GARBAGE_SHARE_MIN: f64 = 1.0 / 6.0;
 
 impl Writer {
     /// Frees space and forgets until the commit fits, or without one until any small one would.
-    pub(super) fn make_room(&mut self, staged: Option<&Staged<'_>>) -> Result<()> {
+    pub(super) fn make_room(&mut self, mut staged: Option<&mut Staged<'_>>) -> Result<()> {
         let Some(bytes_max) = self.bytes_max else { return Ok(()) };
         let small = bytes_max / 32;
-        let (records, entries) =
-            staged.map_or((small, 0), |it| (it.record_bytes, it.catalog_bytes));
-        let incoming = records + self.rounding(records, 2) + 2 * entries;
+        // While newcomers are losing, space is worth more copying than usual.
+        let mut is_contested = false;
         loop {
+            let (records, entries) =
+                staged.as_deref().map_or((small, 0), |it| (it.record_bytes, it.catalog_bytes));
+            let incoming = records + self.rounding(records, 2) + 2 * entries;
             let graphs = self.folder.bytes_of(names::is_graph);
             let graphs_due = budget::graph_bytes(self.catalog(), &self.catalog().vectors);
             let taken = self.folder.bytes() - self.folder.bytes_of(|name| name == names::RESERVE);
             let needed =
                 taken + graphs_due.saturating_sub(graphs) + self.reserve_bytes_max() + incoming;
+            let waste = match is_contested {
+                true => (0.0, bytes_max / 64),
+                false => (GARBAGE_SHARE_MIN, bytes_max / 16),
+            };
             if needed <= bytes_max {
                 let Some(chore) = self.oversized_segment(bytes_max) else { return Ok(()) };
                 self.run(&chore)?;
             } else if self.log.spare_bytes() > bytes_max / 64 {
                 self.log.trim()?;
-            } else if let Some(chore) = self.waste(GARBAGE_SHARE_MIN, bytes_max / 16) {
+            } else if let Some(chore) = self.waste(waste.0, waste.1) {
                 self.run(&chore)?;
             } else if graphs > graphs_due * 5 / 4 {
                 self.folder.remove_all(names::is_graph)?;
             } else {
-                let (shortfall, is_spared) =
-                    (needed - bytes_max, |id| staged.is_some_and(|it| it.touches(id)));
-                let eviction = Eviction::new(
-                    self.catalog(),
-                    shortfall.max(bytes_max / 64),
-                    bytes_max,
-                    is_spared,
-                );
+                let shortfall = needed - bytes_max;
+                let eviction = self.eviction(staged.as_deref(), shortfall, bytes_max);
                 // Nothing is forgotten for a write that would be refused anyway. That is hard to
                 // tell when pins nearly fill the budget, and then only a small one gets the benefit.
                 let is_sure = self.floor(&eviction, bytes_max) + incoming <= bytes_max;
                 let is_likely = staged.is_some()
                     && (1..=small).contains(&records)
                     && eviction.bytes_freed >= shortfall;
-                match self.waste(0.0, 2 * BLOCK_BYTES) {
-                    _ if is_sure && eviction.bytes_freed > 0 => {
-                        self.append_plain(|it| eviction.delta(it))?
-                    }
-                    Some(chore) => self.run(&chore)?,
-                    None if self.log.spare_bytes() > 0 => self.log.trim()?,
-                    None if is_likely => self.append_plain(|catalog| eviction.delta(catalog))?,
+                let must_forget = match self.waste(0.0, 2 * BLOCK_BYTES) {
+                    _ if is_sure && eviction.bytes_freed > 0 => true,
+                    // Room for a commit that may never come is not worth a higher score.
+                    _ if is_sure && staged.is_none() => return Ok(()),
+                    Some(chore) => self.run(&chore).map(|()| false)?,
+                    None if self.log.spare_bytes() > 0 => self.log.trim().map(|()| false)?,
+                    None if is_likely => true,
                     None => return Err(Error::BudgetFull { bytes_max }),
+                };
+                if !must_forget {
+                    continue;
+                }
+                if eviction.takes_stored(self.catalog()) {
+                    self.append_plain(|catalog| eviction.delta(catalog))?;
+                } else if let Some(staged) = staged.as_deref_mut().filter(|_| is_contested) {
+                    staged.turn_away(&eviction.turned_away)?;
+                    if staged.record_bytes == 0 {
+                        return Ok(());
+                    }
+                } else {
+                    is_contested = true;
                 }
             }
         }
+    }
+
+    fn eviction(&self, staged: Option<&Staged<'_>>, shortfall: u64, bytes_max: u64) -> Eviction {
+        let catalog = self.catalog();
+        let claim = Claim {
+            newcomers: staged.map(|it| it.newcomers(catalog).collect()).unwrap_or_default(),
+            ceiling: staged.map_or(self.last_ceiling, |it| it.ceiling(catalog)),
+            is_spared: &|id| staged.is_some_and(|it| it.touches(id)),
+        };
+        Eviction::new(catalog, shortfall.max(bytes_max / 64), bytes_max, &claim)
     }
 
     fn waste(&self, garbage_share_min: f64, log_waste_max: u64) -> Option<Chore> {

@@ -87,6 +87,10 @@ impl<'a> Rewrite<'a> {
         Ok(())
     }
 
+    pub fn is_dream(&self) -> bool {
+        self.extras.as_ref().is_some_and(|extras| extras.dream.is_some())
+    }
+
     pub fn vector(&self, modality: usize) -> &[f32] {
         let found = self.vectors.iter().find(|(number, _)| *number == modality);
         &found.expect("the catalog's row was made from these vectors").1
@@ -138,8 +142,7 @@ impl<'a> Rewrite<'a> {
         for (number, values) in &self.vectors {
             record::encode_vector(out, id, *number, values);
         }
-        let (keyed, dream) =
-            (head.key().is_some(), head.extras.is_some_and(|it| it.dream.is_some()));
+        let (keyed, dream) = (head.key().is_some(), self.is_dream());
         (
             self.time,
             self.place,

@@ -95,7 +95,10 @@ impl Writer {
         let garbage: u64 = self.catalog().segments.iter().map(Segment::garbage).sum();
         let is_wasteful = garbage * 3 >= self.catalog().live_bytes();
         self.tidy_all(if is_wasteful { Effort::Purge } else { Effort::Commit })?;
-        fits(self.make_room(None))?;
+        // Dreams may use that room, or at a full budget none would be kept.
+        if self.last_ceiling.is_none_or(|rank| rank.is_fact) {
+            fits(self.make_room(None))?;
+        }
         if !fits(self.fill_reserve())? {
             self.tidy_all(Effort::Scarce)?;
             self.top_up_reserve()?;

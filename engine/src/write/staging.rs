@@ -12,6 +12,7 @@ use crate::error::require;
 use crate::format::record::{self, StateHead};
 use crate::format::{Counters, Delta, Extent, RowEntry, StateEntry, StepEntry};
 use crate::memory::{Schema, Score, Standing};
+use crate::sleep::budget::Rank;
 use crate::{End, Error, Memory, MemoryId, Result, Step, Time, limits, sleep};
 
 /// What to do about an operation on a memory that is not there.
@@ -84,6 +85,30 @@ impl<'a> Staged<'a> {
         self.rewrites.contains_key(&id)
             || self.standings.contains_key(&id)
             || self.forgotten.contains(&id)
+    }
+
+    /// The new memories that are not pinned, with their ranks and bytes.
+    pub fn newcomers(&self, catalog: &Catalog) -> impl Iterator<Item = (MemoryId, (Rank, u64))> {
+        let new = self.rewrites.range(MemoryId(catalog.counters.last_id + 1)..);
+        new.filter(|(_, rewrite)| !rewrite.standing.pinned).map(|(id, rewrite)| {
+            let rank = Rank {
+                is_fact: !rewrite.is_dream(),
+                score: rewrite.standing.score(self.counters.decay),
+            };
+            (*id, (rank, (rewrite.record_bytes() + 2 * rewrite.catalog_bytes()) as u64))
+        })
+    }
+
+    /// The highest rank that it brings, if its memories are all newcomers.
+    pub fn ceiling(&self, catalog: &Catalog) -> Option<Rank> {
+        let ranks = self.newcomers(catalog).map(|(_, (rank, _))| rank);
+        ranks.max().filter(|_| self.newcomers(catalog).count() == self.rewrites.len())
+    }
+
+    /// They keep their ids, as if they had been written and forgotten at once.
+    pub fn turn_away(&mut self, ids: &[MemoryId]) -> Result<()> {
+        ids.iter().for_each(|id| drop(self.rewrites.remove(id)));
+        self.weigh()
     }
 
     pub fn changes_nothing(&self, catalog: &Catalog) -> bool {

@@ -18,8 +18,9 @@ use crate::recall::Tier;
 use crate::recall::graph_file::{GraphFile, Stamp};
 use crate::segment::SegmentWriter;
 use crate::sleep::Forecast;
+use crate::sleep::budget::Rank;
 use crate::view::{Latest, View};
-use crate::{MemoryId, Result};
+use crate::{Error, MemoryId, Result};
 
 /// A commit with more bytes of records than this writes them straight into segments.
 const LOG_RECORD_BYTES_MAX: u64 = 256 << 10;
@@ -36,6 +37,8 @@ pub(crate) struct Writer {
     pub(super) reserve: Reserve,
     /// The store's budget, or the one that the commit in hand is about to set.
     pub(super) bytes_max: Option<u64>,
+    /// The highest rank that the last commit brought.
+    pub(super) last_ceiling: Option<Rank>,
     latest: Arc<Latest>,
     /// Old views that a reader still holds. The last holder frees graphs and closes removed
     /// files, which can wait for the disk, so it must not be a control loop.
@@ -55,13 +58,14 @@ impl Writer {
         let view = latest.get();
         let catalog = &view.contents.catalog;
         let mut writer = Self {
-            log: Log::resume(&folder, position, catalog.counters.revision)?,
+            log: Log::resume(&folder, position, catalog.counters)?,
             reserve: Reserve::open(&folder)?,
             bytes_max: catalog.schema.settings.bytes_max,
             folder,
             view,
             latest,
             retired: Vec::new(),
+            last_ceiling: None,
             tidy_pause: 0,
             _lock: lock,
         };
@@ -81,14 +85,15 @@ impl Writer {
         missing: Missing,
     ) -> Result<Vec<MemoryId>> {
         self.folder.check_writable()?;
-        let staged = Staged::new(&self.view.contents, operations, missing)?;
+        let mut staged = Staged::new(&self.view.contents, operations, missing)?;
         if staged.changes_nothing(self.catalog()) {
             return Ok(staged.ids);
         }
         let (old, new) = (self.bytes_max, staged.schema.settings.bytes_max);
         self.bytes_max = new;
         self.folder.set_budget(old.zip(new).map(|(old, new)| old.max(new)));
-        let written = self.write_with_room(&staged, old != new);
+        self.last_ceiling = staged.ceiling(self.catalog());
+        let written = self.write_with_room(&mut staged, old != new);
         self.bytes_max = self.catalog().schema.settings.bytes_max;
         self.folder.set_budget(self.bytes_max);
         // The attempt may have used the reserve up.
@@ -97,7 +102,7 @@ impl Writer {
         Ok(staged.ids)
     }
 
-    fn write_with_room(&mut self, staged: &Staged<'_>, budget_changes: bool) -> Result<()> {
+    fn write_with_room(&mut self, staged: &mut Staged<'_>, budget_changes: bool) -> Result<()> {
         if staged.record_bytes > 0 || budget_changes {
             self.make_room(Some(staged))?;
         }
@@ -110,6 +115,15 @@ impl Writer {
         match self.attempt(&mut write) {
             Err(error) if error.is_out_of_room() => {
                 self.tidy_all(Effort::Scarce)?;
+            }
+            result => return result,
+        }
+        match self.attempt(&mut write) {
+            // A graph can be built again, and a memory cannot.
+            Err(Error::DiskFull { .. })
+                if self.folder.bytes_of(names::is_graph) > staged.record_bytes =>
+            {
+                self.folder.remove_all(names::is_graph)?;
                 self.attempt(&mut write)
             }
             result => result,
@@ -157,7 +171,7 @@ impl Writer {
         let frame = draft.finish(&delta, self.log.position.salt(), BLOCK_BYTES);
         let contents = self.after(&delta, segments, self.log.position.end + frame.len() as u64)?;
         let zeros_max = self.bytes_max.map_or(LOG_ZEROS_MAX, |bytes| LOG_ZEROS_MAX.min(bytes / 64));
-        self.log.append(frame, delta.counters.revision, zeros_max)?;
+        self.log.append(frame, delta.counters, zeros_max)?;
 
         let mut indexes = self.view.indexes.clone();
         indexes.update(
@@ -224,6 +238,7 @@ impl Writer {
         let decay = Score::new(self.catalog().schema.settings.decay_or(decay)?);
         let forecast = Forecast::new(self.catalog(), decay);
         self.append_plain(|catalog| forecast.delta(catalog, decay))?;
+        self.last_ceiling = None;
         Ok(forecast)
     }
 

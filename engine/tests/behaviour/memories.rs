@@ -253,3 +253,17 @@ fn a_log_file_is_written_over_only_when_nobody_reads_it() {
     store.close().unwrap();
     assert!(!folder.path().join("log.next").exists());
 }
+
+#[test]
+fn salvage_neither_hides_nor_reuses_the_ids_of_commits_that_left_no_trace() {
+    use dormouse::disk::{Disk, SimulatedDisk};
+    let disk = SimulatedDisk::new(0);
+    let builder = builder(1, Metric::L2).disk(disk.clone());
+    let store = builder.open(PATH).unwrap();
+    let stored = [(); 5].map(|()| store.remember(seen([1.0])).unwrap());
+    drop(store);
+    let log = disk.open("/robot.mem/log".as_ref(), true).unwrap();
+    log.truncate(log.bytes().unwrap() - 2 * 4096).unwrap();
+    assert_eq!(builder.salvage(PATH, "/saved").unwrap().lost_memories, stored[3..]);
+    assert!(builder.open("/saved").unwrap().remember(seen([1.0])).unwrap() > stored[4]);
+}

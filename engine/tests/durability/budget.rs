@@ -143,6 +143,43 @@ fn the_lowest_unpinned_scores_go_first() {
 }
 
 #[test]
+fn weak_newcomers_displace_nothing_stronger() {
+    for batch in [1, 12, 150] {
+        let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
+        let mut fill = |score, count| {
+            for _ in 0..600 / count {
+                let memories: Vec<_> = (0..count).map(|_| robot.memory().score(score)).collect();
+                assert_eq!(robot.store.remember_many(memories).unwrap().len(), count);
+            }
+            robot.model().memories.values().filter(|memory| memory.score == Some(9.0)).count()
+        };
+        let strong = fill(9.0, 12);
+        assert!((250..600).contains(&strong));
+        assert_eq!(fill(0.05, batch), strong, "batches of {batch}");
+        assert!(robot.disk.take_bytes_peak() <= 1_000_000);
+    }
+}
+
+#[test]
+fn dreams_displace_no_fact_and_are_the_first_to_go() {
+    let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
+    (0..50).for_each(|_| drop(robot.write(30_000).unwrap()));
+    let mut night = robot.store.nrem().unwrap();
+    let facts = robot.store.snapshot().stats().memories;
+    let mut most_dreams = 0;
+    for _ in 0..200 {
+        night.dream(|_| 0.0).unwrap();
+        let stats = robot.store.snapshot().stats();
+        assert_eq!(stats.memories, facts);
+        most_dreams = most_dreams.max(stats.dreams);
+    }
+    assert!(most_dreams >= 4, "{most_dreams}");
+    robot.write(100_000).unwrap();
+    assert_eq!(robot.store.snapshot().stats().dreams, 0);
+    assert!(robot.disk.take_bytes_peak() <= 1_000_000);
+}
+
+#[test]
 fn steps_neither_crowd_memories_out_nor_block_writes() {
     let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
     let ids = robot.write(300_000).unwrap();

@@ -120,10 +120,13 @@ impl Model {
         self.remember(&memory);
     }
 
-    /// Lets go of what a budget took, which must be the oldest steps and the lowest unpinned scores.
+    /// Lets go of what a budget took, which must be the oldest steps, dreams, and the lowest unpinned
+    /// scores.
     pub fn follow_budget(&mut self, snapshot: &Snapshot) -> Verdict {
         self.steps = self.steps.split_off(&snapshot.step_range().start);
-        let rank = |id: &MemoryId, memory: &Memory| ((score(memory) * 1e6).round() as u64, *id);
+        let rank = |id: &MemoryId, memory: &Memory| {
+            (memory.dream.is_none(), (score(memory) * 1e6).round() as u64, *id)
+        };
         let gone: BTreeMap<_, _>;
         (self.memories, gone) = std::mem::take(&mut self.memories)
             .into_iter()
@@ -134,7 +137,7 @@ impl Model {
         for (id, memory) in gone {
             ensure!(memory.pinned == Some(false), "pinned memory {id} is gone");
             let is_due = weakest.is_none_or(|weakest| rank(&id, &memory) < weakest);
-            ensure!(is_due, "memory {id} is gone, while {weakest:?} (score, id) is not");
+            ensure!(is_due, "memory {id} is gone, while {weakest:?} (fact, score, id) is not");
         }
         Ok(())
     }

@@ -45,11 +45,13 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         if let Some(seed) = args.seed {
             night.seed(seed);
         }
-        let dreams = dream(&mut night, &store.snapshot(), args.dreams);
+        let dreams = dream(&mut night, store.snapshot(), args.dreams);
         Ok((night, dreams.context("the NREM is committed, but dreaming stopped")?))
     })?;
     if night.unfinished().is_some() {
-        note("the night counts, so do not repeat it; `dormouse compact` finishes the tidying");
+        note(
+            "the night counts, so do not repeat it; once the cause is mended, `dormouse compact` finishes the tidying",
+        );
     }
     args.report(night.nrem(), dreams, night.unfinished().map(ToString::to_string), output)
 }
@@ -84,12 +86,14 @@ impl Args {
 }
 
 /// Returns how many dreams there were: none if there is nothing to dream of.
-pub(super) fn dream(night: &mut Night, snapshot: &Snapshot, dreams: usize) -> Result<usize> {
+pub(super) fn dream(night: &mut Night, snapshot: Snapshot, dreams: usize) -> Result<usize> {
     if dreams == 0 {
         return Ok(0);
     }
-    let usual = (0..snapshot.modalities().len()).map(|position| Usual::new(snapshot, position));
+    let usual = (0..snapshot.modalities().len()).map(|position| Usual::new(&snapshot, position));
     let usual = usual.collect::<Result<Vec<_>>>()?;
+    // It would keep the space of whatever makes way for the dreams.
+    drop(snapshot);
     let react = |scene: &Scene| {
         let parts = usual.iter().filter_map(|it| Some(it.strangeness(scene.vector(&it.of.name)?)));
         parts.sum::<f32>() / scene.sources().len() as f32
@@ -104,8 +108,8 @@ pub(super) fn dream(night: &mut Night, snapshot: &Snapshot, dreams: usize) -> Re
 }
 
 /// What a modality's vectors are usually like, from an even sample of them.
-struct Usual<'a> {
-    of: &'a Modality,
+struct Usual {
+    of: Modality,
     centre: Vec<f64>,
     /// The sample's squared distances from the centre, rising.
     spread: Vec<f64>,
@@ -113,8 +117,8 @@ struct Usual<'a> {
 
 const SAMPLE_MAX: usize = 512;
 
-impl<'a> Usual<'a> {
-    fn new(snapshot: &'a Snapshot, position: usize) -> Result<Self> {
+impl Usual {
+    fn new(snapshot: &Snapshot, position: usize) -> Result<Self> {
         let (of, facts) = (&snapshot.modalities()[position], Filter::new());
         let members = snapshot.list(&facts)?.filter(|memory| memory.has_modality(position));
         let ids: Vec<_> = members.map(|memory| memory.id).collect();
@@ -122,7 +126,7 @@ impl<'a> Usual<'a> {
         for id in ids.iter().step_by(ids.len().div_ceil(SAMPLE_MAX).max(1)) {
             sample.extend(snapshot.vector(*id, &of.name)?);
         }
-        let mut usual = Self { of, centre: vec![0.0; of.width], spread: Vec::new() };
+        let mut usual = Self { of: of.clone(), centre: vec![0.0; of.width], spread: Vec::new() };
         for vector in &sample {
             let values = usual.centre.iter_mut().zip(point(of.metric, vector));
             values.for_each(|(mean, value)| *mean += value / sample.len() as f64);

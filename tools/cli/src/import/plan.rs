@@ -1,6 +1,6 @@
 //! The first pass: checking all input, and working out what the store needs in order to take it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
@@ -59,9 +59,15 @@ impl<'a> Plan<'a> {
             key_hashes,
         };
         let meta_hash = request.meta.as_deref().map(content_hash).transpose()?;
-        let mut memories = 0;
+        let (mut memories, mut copies) = (0, HashMap::<_, HashMap<_, _>>::new());
         for path in &request.files {
-            let file = plan.check_file(path, meta_hash.map(|hash| (hash, memories)))?;
+            let mut file = plan.check_file(path, meta_hash.map(|hash| (hash, memories)))?;
+            // A robot that stands still saves equal files, and each is a memory. One file that is
+            // named twice is not.
+            let copies = copies.entry(file.hash).or_default();
+            let path = path.canonicalize()?;
+            let count = copies.len() as u128;
+            file.hash = file.hash.wrapping_add(*copies.entry(path).or_insert(count));
             memories += file.memories;
             plan.files.push(file);
         }

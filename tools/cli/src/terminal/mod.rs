@@ -104,6 +104,11 @@ pub fn note(text: impl Display) {
 
 pub fn show_error(error: &anyhow::Error) {
     message("error:", Style::new().red(), format_args!("{error:#}"));
+    if let Some(dormouse::Error::Damaged { .. }) = error.downcast_ref() {
+        note(
+            "`dormouse verify` names all damage; `forget` a damaged memory, or `salvage` the store",
+        );
+    }
 }
 
 /// Shows what the engine and the commands send to `log`.

@@ -33,6 +33,15 @@ fn a_modality_that_names_its_encoder_takes_no_other_vectors() {
 }
 
 #[test]
+fn equal_files_of_one_import_each_count() {
+    let shell = Shell::new();
+    ["a.npy", "b.npy"].iter().for_each(|name| shell.write(name, npy(1, &[2.0, 3.0])));
+    for expected in [4, 0] {
+        assert_eq!(shell.json("import s a.npy b.npy a.npy")[0]["imported"], expected);
+    }
+}
+
+#[test]
 fn the_same_import_adds_each_row_once() {
     let shell = Shell::new();
     let imported = |arguments| shell.json(arguments)[0]["imported"].clone();

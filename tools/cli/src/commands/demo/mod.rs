@@ -126,7 +126,7 @@ impl Story<'_> {
 
     fn night(&mut self, store: &Store) -> Result<()> {
         let (seconds, mut night) = timed(|| store.nrem())?;
-        let dreams = super::sleep::dream(night.seed(1), &store.snapshot(), 20)?;
+        let dreams = super::sleep::dream(night.seed(1), store.snapshot(), 20)?;
         let (snapshot, filter) = (store.snapshot(), Filter::new().dreams(Dreams::Only));
         let mut all = Vec::new();
         for dream in snapshot.list(&filter)? {
