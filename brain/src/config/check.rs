@@ -40,6 +40,7 @@ impl Config {
         let values = steps * (shape.inputs + 4 * shape.hidden * shape.layers);
         within("the number of values in one update", values, 1..=UPDATE_VALUES_MAX)?;
         within("learning.rate", learning.rate, 0.0..=1.0)?;
+        require!(learning.rate_half_life != Some(0), "learning.rate_half_life must be at least 1");
         within("learning.discount", learning.discount, 0.0..=1.0)?;
         within("learning.lambda", learning.lambda, 0.0..=1.0)?;
         within("learning.action_gap", learning.action_gap, 0.0..=0.99)?;

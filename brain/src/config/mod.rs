@@ -78,6 +78,9 @@ pub struct Learning {
     pub burn_in: usize,
     /// Adam's learning rate. Default: 0.001, or 0.0003 from [`Config::new`], for its large network.
     pub rate: f32,
+    /// Updates in which the rate falls half of the way to a tenth of itself, so that a policy
+    /// settles instead of jittering around its best. Default: never.
+    pub rate_half_life: Option<u64>,
     /// What a reward is worth for each step that it lies ahead. Default: 0.97.
     pub discount: f32,
     /// How far targets trust the rewards that followed, rather than estimates. Default: 0.8.
@@ -142,6 +145,7 @@ impl Config {
                 window: 32,
                 burn_in: 16,
                 rate: 3e-4,
+                rate_half_life: None,
                 discount: 0.97,
                 lambda: 0.8,
                 action_gap: 0.5,

@@ -42,6 +42,9 @@ impl Learner {
 
     /// Makes one update from the steps in `snapshot`, and returns its loss if it changed anything.
     pub fn update(&mut self, snapshot: &Snapshot, learning: &Learning) -> Option<f32> {
+        let age =
+            learning.rate_half_life.map_or(0.0, |it| self.trainer.updates() as f32 / it as f32);
+        self.trainer.set_learning_rate(learning.rate * (1.0 - 0.9 * (1.0 - 0.5f32.powf(age))));
         self.replay.follow(snapshot);
         let story = self.progress.dreams.take(learning.window);
         let mut rng = Rng::with_seed(self.progress.random);

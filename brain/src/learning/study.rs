@@ -61,10 +61,9 @@ impl Study {
     pub fn new(
         store: Store,
         config: &Config,
-        mut learner: Learner,
+        learner: Learner,
         status: Arc<Mutex<Status>>,
     ) -> Self {
-        learner.trainer.set_learning_rate(config.learning.rate);
         status.lock().updates = learner.trainer.updates();
         let wear = Wear {
             bytes_per_day: config.checkpoint_bytes_per_day as f64,
