@@ -40,6 +40,7 @@ mod hormones;
 mod kernel;
 mod learning;
 pub mod network;
+pub mod senses;
 mod voice;
 
 pub use brain::{Brain, Decision};

@@ -1,0 +1,63 @@
+//! Range readings, from a few sonars or from a laser scanner.
+
+use dormouse::{Metric, Modality};
+
+use super::between;
+use crate::{Error, Result};
+
+const QUANTILES: usize = 122;
+const LAGS: usize = 6;
+
+/// A range in metres as a network's input: 2 at a touch, 1 at 15 cm, and 0 for no return.
+pub fn closeness(metres: f32) -> f32 {
+    if metres.is_nan() { 0.0 } else { 0.3 / (0.15 + metres.max(0.0)) }
+}
+
+/// The built-in encoder of scans. It sorts the ranges, so that a place matches itself whichever way
+/// the robot faces, and adds how ragged the outline is at six scales. Distances are about metres.
+#[derive(Clone, Copy, Debug)]
+pub struct Scan;
+
+impl Scan {
+    /// The encoder's name.
+    pub const ENCODER: &str = "dormouse-scan-1";
+    /// The values in a vector, however many beams there are.
+    pub const WIDTH: usize = QUANTILES + LAGS;
+    /// Longer ranges count as this many metres.
+    pub const RANGE_MAX: f32 = 20.0;
+
+    /// A modality for its vectors.
+    pub fn modality(name: &str) -> Modality {
+        Modality::new(name, Self::WIDTH, Metric::L2).encoder(Self::ENCODER)
+    }
+
+    /// The vector of ranges in metres, in the order of their beams. A range that is NaN or past the
+    /// sensor's `limit` is at the limit, and a negative one is at zero, as in ROS's REP 117.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] if there are no ranges, or the limit is not above zero.
+    pub fn encode(ranges: &[f32], limit: f32) -> Result<[f32; Self::WIDTH]> {
+        if ranges.is_empty() || limit.is_nan() || limit <= 0.0 {
+            let message = format!("a scan of {} ranges up to {limit} m is empty", ranges.len());
+            return Err(Error::Invalid(message));
+        }
+        let limit = limit.min(Self::RANGE_MAX);
+        let mut ranges: Vec<f32> = ranges.iter().map(|range| range.min(limit).max(0.0)).collect();
+        ranges.resize(ranges.len().max(2), ranges[0]);
+
+        let mut vector = [0.0; Self::WIDTH];
+        let (quantiles, raggedness) = vector.split_at_mut(QUANTILES);
+        for (octave, value) in raggedness.iter_mut().enumerate() {
+            let lag = ((ranges.len() << octave) / 180).max(1);
+            let steps = ranges.iter().zip(&ranges[lag..]).map(|(a, b)| (a - b).abs());
+            *value = steps.sum::<f32>() / (ranges.len() - lag) as f32 / (LAGS as f32).sqrt();
+        }
+        ranges.sort_unstable_by_key(|range| range.abs().to_bits());
+        for (rank, value) in quantiles.iter_mut().enumerate() {
+            let nearest = between(rank as f32 / (QUANTILES - 1) as f32, ranges.len());
+            let range: f32 = nearest.iter().map(|&(beam, share)| share * ranges[beam]).sum();
+            *value = range / (QUANTILES as f32).sqrt();
+        }
+        Ok(vector)
+    }
+}
