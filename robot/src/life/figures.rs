@@ -1,0 +1,67 @@
+//! Adding up ticks.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::{Decider, Tick};
+use crate::Readings;
+
+/// The sums of a day or of a run.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Figures {
+    /// Waking ticks.
+    pub ticks: u64,
+    /// All that they earned.
+    pub reward: f64,
+    /// Ticks in which it ran into something or pushed against it.
+    pub collisions: u64,
+    /// Presses of the good button.
+    pub good: u64,
+    /// Presses of the bad button.
+    pub bad: u64,
+    /// Ticks that the inner voice decided.
+    pub vetoes: u64,
+    /// Nights.
+    pub sleeps: u64,
+    /// Ticks that were [late](Tick::is_late).
+    pub late_ticks: u64,
+    /// The longest [lag](Tick::lag).
+    pub lag_max: Duration,
+    /// How often each reaction time came, to within 1%, so that a long run takes no more room.
+    reactions: BTreeMap<Duration, u64>,
+}
+
+impl Figures {
+    /// The mean reward of a tick, or 0 without any.
+    pub fn reward_per_tick(&self) -> f64 {
+        self.reward / self.ticks.max(1) as f64
+    }
+
+    /// The network's median time from input to action.
+    pub fn reaction_median(&self) -> Duration {
+        let mut below = 0;
+        let median = self.reactions.iter().find(|(_, count)| {
+            below += *count;
+            2 * below >= self.ticks
+        });
+        median.map_or(Duration::ZERO, |(time, _)| *time)
+    }
+
+    pub(super) fn add(&mut self, tick: &Tick, readings: &Readings) {
+        self.ticks += 1;
+        self.reward += f64::from(tick.reward);
+        self.collisions += u64::from(tick.collided);
+        self.good += u64::from(readings.good.fresh);
+        self.bad += u64::from(readings.bad.fresh);
+        self.vetoes += u64::from(tick.decider == Decider::InnerVoice);
+        self.late_ticks += u64::from(tick.is_late());
+        self.lag_max = self.lag_max.max(tick.lag);
+        let nanoseconds = tick.reaction.as_nanos() as u64;
+        let coarse = nanoseconds.max(1).ilog2().saturating_sub(7);
+        *self
+            .reactions
+            .entry(Duration::from_nanos(nanoseconds >> coarse << coarse))
+            .or_default() += 1;
+    }
+}

@@ -1,0 +1,222 @@
+//! A life of days and nights.
+//!
+//! ```text
+//! tick   body → reward → map, senses → brain (recall, hormones, network, inner voice)
+//!             → arbiter → motors → recorder
+//! day    awake → NREM (everything off) → REM (a strong signal wakes it) → awake
+//! ```
+
+mod arbiter;
+mod fear;
+mod figures;
+mod night;
+mod options;
+mod perception;
+mod reflex;
+mod reward;
+mod tick;
+mod whereabouts;
+
+use dormouse::{Store, Transaction};
+use dormouse_brain::Brain;
+
+pub use arbiter::Decider;
+use fear::{Fear, Suspects};
+pub use figures::Figures;
+pub use night::Sleep;
+pub use options::{Options, Size};
+use perception::Perception;
+use reflex::Reflex;
+pub use reward::reward;
+pub use tick::Tick;
+pub use whereabouts::Whereabouts;
+
+use crate::{Board, Body, Emergency, Result, state};
+
+const STATE: &str = "robot";
+/// A signal above this share of full strength startles the robot, or wakes it from REM.
+const SIGNAL_STRONG: f32 = 0.5;
+
+/// What a robot tells whoever watches it live.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Report<'a> {
+    /// A waking tick is over.
+    Tick {
+        /// What happened in it.
+        tick: &'a Tick,
+        /// The day's figures in this run so far.
+        today: &'a Figures,
+    },
+    /// NREM begins.
+    Nrem,
+    /// A tick of REM is over.
+    Rem {
+        /// What it made of its dream, from -1 to 1, if it had one.
+        reaction: Option<f32>,
+    },
+    /// A day is over, or the run is.
+    Day {
+        /// Which day of its life that was, from 1.
+        number: u64,
+        /// The part of the day that fell in this run.
+        figures: &'a Figures,
+        /// The night that ended it, if one did.
+        sleep: Option<Sleep>,
+    },
+}
+
+/// What outlasts a power cut, beside the memories and the brain.
+#[derive(Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+struct Record {
+    home: u64,
+    ticks_awake: u64,
+    whereabouts: Whereabouts,
+    suspects: Suspects,
+}
+
+/// A body, a brain and a store. Dropping it is like a power cut, but for the motors, which stop.
+pub struct Robot<B: Board> {
+    // First, so that the motors stop before any thread is waited for.
+    body: Body<B>,
+    brain: Brain,
+    store: Store,
+    options: Options,
+    perception: Perception,
+    reflex: Reflex,
+    record: Record,
+    awaits_outcome: bool,
+}
+
+impl<B: Board> Robot<B> {
+    /// Starts a life, or goes on with the store's. For a simulated run to repeat exactly, open the
+    /// store without [background](dormouse::Builder::background) threads; in real time it needs them.
+    ///
+    /// # Errors
+    /// If the store holds another kind of brain, or other vectors under one of the robot's names.
+    pub fn open(store: &Store, body: Body<B>, options: Options) -> Result<Self> {
+        let (snapshot, board) = (store.snapshot(), body.board());
+        let mut record: Record = state::get(&snapshot, STATE)?.unwrap_or_default();
+        if record.home != board.home() {
+            (record.home, record.whereabouts) = (board.home(), Whereabouts::default());
+        }
+        let perception = Perception::new(board.sample_rate())?;
+        let mut brain = Brain::open(store, options.brain(&snapshot, board.is_realtime())?)?;
+        if options.recall {
+            brain.add_rule(Fear(store.clone()));
+        }
+        let store = store.clone();
+        let mut robot = Self {
+            body,
+            brain,
+            store,
+            options,
+            perception,
+            reflex: Reflex::default(),
+            record,
+            awaits_outcome: false,
+        };
+        if robot.brain.status().ticks_saved.is_none() {
+            robot.save()?;
+        }
+        Ok(robot)
+    }
+
+    /// Lives for so many waking ticks, or until the [brake](Body::brake) is pulled, and sleeps
+    /// whenever a day is over. The motors are off when it returns.
+    ///
+    /// # Errors
+    /// The brain's or the store's.
+    pub fn live(
+        &mut self,
+        ticks: u64,
+        mut watch: impl FnMut(&Self, Report<'_>),
+    ) -> Result<Figures> {
+        let mut run = Figures::default();
+        while run.ticks < ticks && !self.is_told_to_stop() {
+            let (number, mut today) = (self.day(), Figures::default());
+            while run.ticks < ticks && !self.is_told_to_stop() && !self.is_tired() {
+                let tick = self.tick()?;
+                run.add(&tick, self.body.readings());
+                today.add(&tick, self.body.readings());
+                watch(self, Report::Tick { tick: &tick, today: &today });
+            }
+            let sleeps = self.is_tired() && !self.is_told_to_stop();
+            let sleep = sleeps.then(|| self.sleep(&mut watch)).transpose()?;
+            today.sleeps = sleeps.into();
+            run.sleeps += today.sleeps;
+            if today.ticks > 0 {
+                watch(self, Report::Day { number, figures: &today, sleep });
+            }
+        }
+        self.body.pause();
+        Ok(run)
+    }
+
+    /// Whether the day is over.
+    pub fn is_tired(&self) -> bool {
+        self.record.ticks_awake >= self.options.day_ticks
+    }
+
+    /// Which day of its life this is, from 1.
+    pub fn day(&self) -> u64 {
+        self.store.snapshot().stats().sleeps + 1
+    }
+
+    /// Its sensors, faults and brake.
+    pub fn body(&self) -> &Body<B> {
+        &self.body
+    }
+
+    /// Its hormones, associations and counters.
+    pub fn brain(&self) -> &Brain {
+        &self.brain
+    }
+
+    /// Its map, and its place on it.
+    pub fn whereabouts(&self) -> &Whereabouts {
+        &self.record.whereabouts
+    }
+
+    /// Stops the motors, and returns once the brain and the map are durable.
+    ///
+    /// # Errors
+    /// The brain's or the store's.
+    pub fn save(&mut self) -> Result<()> {
+        self.body.pause();
+        self.save_record()?;
+        Ok(self.brain.save()?)
+    }
+
+    /// Turns everything off and saves it. The store stays open.
+    ///
+    /// # Errors
+    /// As for [`save`](Self::save).
+    pub fn close(mut self) -> Result<()> {
+        self.body.rest();
+        self.save()
+    }
+
+    fn is_told_to_stop(&self) -> bool {
+        self.body.emergency() == Some(Emergency::Brake)
+    }
+
+    fn save_record(&self) -> Result<()> {
+        let mut transaction = self.store.transaction();
+        state::put(&mut transaction, STATE, &self.record);
+        self.body.board().save(&mut transaction);
+        self.write(transaction)
+    }
+
+    /// In lock-step a write must show at the same tick in every run, and in real time none may wait.
+    fn write(&self, transaction: Transaction) -> Result<()> {
+        if !self.body.board().is_realtime() {
+            return Ok(transaction.commit().map(drop)?);
+        }
+        match self.store.recorder().submit(transaction) {
+            // A slow disk is no reason to stop the robot.
+            Err(dormouse::Error::BacklogFull { .. }) => Ok(()),
+            submitted => Ok(submitted?),
+        }
+    }
+}

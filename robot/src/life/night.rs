@@ -1,0 +1,80 @@
+//! One night: NREM with everything off, and then REM with all but the camera listening.
+
+use dormouse_brain::senses::closeness;
+
+use super::{Report, Robot, SIGNAL_STRONG};
+use crate::{Board, Readings, Result};
+
+/// What a night did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Sleep {
+    /// Memories that moved to long-term memory.
+    pub consolidated: usize,
+    /// Memories that faded away.
+    pub forgotten: usize,
+    /// Dreams that were had.
+    pub dreams: u64,
+    /// Whether a strong signal cut REM short.
+    pub grouchy: bool,
+}
+
+impl<B: Board> Robot<B> {
+    /// Sleeps now. Nothing interrupts NREM. REM ends early at a signal above half of full strength,
+    /// which leaves the robot grouchy, or if the brake is pulled.
+    ///
+    /// # Errors
+    /// The brain's or the store's.
+    pub fn sleep(&mut self, mut watch: impl FnMut(&Self, Report<'_>)) -> Result<Sleep> {
+        self.body.rest();
+        watch(self, Report::Nrem);
+        self.awaits_outcome = false;
+        // After a cut in what follows it is still tired, and starts the night again.
+        self.save_record()?;
+        self.brain.fall_asleep()?;
+        let mut night = self.store.nrem()?;
+        self.record.ticks_awake = 0;
+        self.save_record()?;
+        let (consolidated, forgotten) = (night.nrem().consolidated, night.nrem().forgotten.len());
+        let mut sleep = Sleep { consolidated, forgotten, ..Sleep::default() };
+
+        // What the switches caught during NREM is dropped with these readings. There are two, as
+        // an echo may be lost.
+        let [first, second] = [(); 2].map(|()| self.doze().ranges);
+        let calm = [0, 1, 2].map(|sonar| first[sonar].min(second[sonar]));
+        for _ in 0..self.options.rem_ticks {
+            sleep.grouchy = signal(self.doze(), calm) > SIGNAL_STRONG;
+            if sleep.grouchy || self.is_told_to_stop() {
+                break;
+            }
+            let mut reaction = None;
+            if self.options.dreams {
+                night.dream(|scene| *reaction.insert(self.brain.react(scene)))?;
+            }
+            sleep.dreams += u64::from(reaction.is_some());
+            self.brain.rehearse(1)?;
+            watch(self, Report::Rem { reaction });
+        }
+        // A dream's commit may have waited for the disk, which must not make the first tick late.
+        self.body.pause();
+        self.brain.wake(sleep.grouchy);
+        Ok(sleep)
+    }
+
+    /// Lets a tick pass with the motors and the camera off.
+    fn doze(&mut self) -> &Readings {
+        let build = *self.body.build();
+        let readings = self.body.sense(false);
+        self.record.whereabouts.update(readings, &build);
+        readings
+    }
+}
+
+/// The strongest signal, as a share of what its sensor can give: a touch, a sound, or something
+/// coming nearer than it was.
+fn signal(readings: &Readings, calm: [f32; 3]) -> f32 {
+    let touched = readings.bumpers.iter().chain([&readings.good, &readings.bad]).any(|it| it.fresh);
+    let sonars = readings.ranges.into_iter().zip(calm).filter(|&(range, _)| range > 0.0);
+    let approaches = sonars.map(|(now, calm)| (closeness(now) - closeness(calm)) / closeness(0.0));
+    approaches.chain([f32::from(touched)]).fold(readings.loudness(), f32::max)
+}

@@ -1,0 +1,94 @@
+//! One waking tick.
+
+use std::time::Duration;
+
+use dormouse_brain::{Event, Veto};
+
+use super::reward::verdict;
+use super::{Decider, Robot, SIGNAL_STRONG, reward};
+use crate::{Action, Board, Result, TICK};
+
+/// The map and the day's clock are saved after so many ticks.
+const SAVE_TICKS: u64 = 300;
+
+/// What happened in a waking tick.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tick {
+    /// What the tick before earned.
+    pub reward: f32,
+    /// Whether that one ended in a collision.
+    pub collided: bool,
+    /// What the motors now do.
+    pub action: Action,
+    /// Who chose that.
+    pub decider: Decider,
+    /// What the inner voice forbade.
+    pub vetoes: Vec<Veto>,
+    /// The network's time from input to action.
+    pub reaction: Duration,
+    /// From when the tick was due until the motors were set. In lock-step, time stands still.
+    pub lag: Duration,
+}
+
+impl Tick {
+    /// Whether the motors were set more than half a tick after they were due.
+    pub fn is_late(&self) -> bool {
+        self.lag > TICK / 2
+    }
+}
+
+impl<B: Board> Robot<B> {
+    /// Waits for the next tick, senses, decides and drives. In real time it never waits for the
+    /// disk or the learner.
+    ///
+    /// # Errors
+    /// The brain's or the store's. The motors are then off.
+    pub fn tick(&mut self) -> Result<Tick> {
+        self.try_tick().inspect_err(|_| self.body.rest())
+    }
+
+    fn try_tick(&mut self) -> Result<Tick> {
+        self.body.sense(true);
+        let (readings, build) = (self.body.readings(), self.body.build());
+        let (reward, collided) = (reward(&self.body), readings.collided);
+        if std::mem::replace(&mut self.awaits_outcome, false) {
+            self.brain.outcome(reward, None)?;
+        }
+        if readings.loudness() > SIGNAL_STRONG {
+            self.brain.feel(Event::Startle(readings.loudness()));
+        }
+
+        let whereabouts = &mut self.record.whereabouts;
+        whereabouts.update(readings, build);
+        self.perception.update(readings, whereabouts, build);
+        let [x, y] = [whereabouts.pose.x, whereabouts.pose.y].map(f64::from);
+        self.brain.set_place(x, y)?;
+        if let Some(memory) = self.record.suspects.judge(self.perception.looming, verdict(readings))
+        {
+            let mut transaction = self.store.transaction();
+            transaction.remember(memory.place(x, y));
+            self.write(transaction)?;
+        }
+        let decision = self.brain.think(&self.perception.vectors())?;
+        self.awaits_outcome = true;
+
+        let proposer = match (decision.vetoes.is_empty(), decision.exploring) {
+            (false, _) => Decider::InnerVoice,
+            (true, true) => Decider::Whim,
+            (true, false) => Decider::Network,
+        };
+        let (action, decider) = self.arbitrate((Action::ALL[decision.action], proposer));
+        let stopped = self.body.drive(action).map(|why| (Action::Stop, Decider::Emergency(why)));
+        let (action, decider) = stopped.unwrap_or((action, decider));
+        let lag = self.body.lag();
+
+        self.brain.acted(action as usize)?;
+        self.record.ticks_awake += 1;
+        if self.record.ticks_awake.is_multiple_of(SAVE_TICKS) {
+            self.save_record()?;
+        }
+        let (vetoes, reaction) = (decision.vetoes, decision.reaction);
+        Ok(Tick { reward, collided, action, decider, vetoes, reaction, lag })
+    }
+}

@@ -1,0 +1,126 @@
+//! The camera and the microphone, as raw bytes from their pipes.
+
+use super::config::{self, Format};
+use super::pipe::Pipe;
+use crate::Frame;
+use crate::drivers::Fault;
+
+pub(super) struct Camera {
+    pub pipe: Pipe,
+    config: config::Camera,
+    bytes: Vec<u8>,
+}
+
+impl Camera {
+    pub fn new(config: &config::Camera) -> Self {
+        let config::Camera { width, height, format, .. } = *config;
+        let bytes = match format {
+            Format::Rgb24 => 3 * width * height,
+            Format::Yuv420 => width * height + 2 * width.div_ceil(2) * height.div_ceil(2),
+        };
+        Self {
+            pipe: Pipe::new(&config.command, bytes, 1),
+            config: config.clone(),
+            bytes: Vec::new(),
+        }
+    }
+
+    pub fn look(&mut self, frame: &mut Frame) -> Result<(), Fault> {
+        (frame.width, frame.height) = (self.config.width, self.config.height);
+        if self.config.format == Format::Rgb24 {
+            return self.pipe.latest(&mut frame.rgb);
+        }
+        self.pipe.latest(&mut self.bytes)?;
+        convert(&self.bytes, frame);
+        Ok(())
+    }
+}
+
+/// From planar YUV 4:2:0 by ITU-R BT.601, which is what cameras give at small sizes.
+fn convert(yuv: &[u8], frame: &mut Frame) {
+    frame.rgb.clear();
+    let Some((lights, tints)) = yuv.split_at_checked(frame.width * frame.height) else { return };
+    let (blues, reds) = tints.split_at(tints.len() / 2);
+    for (y, row) in lights.chunks(frame.width).enumerate() {
+        for (x, &light) in row.iter().enumerate() {
+            let at = y / 2 * frame.width.div_ceil(2) + x / 2;
+            let light = 1.164 * (f32::from(light) - 16.0);
+            let [blue, red] = [blues[at], reds[at]].map(|tint| f32::from(tint) - 128.0);
+            let tints = [1.596 * red, -0.392 * blue - 0.813 * red, 2.017 * blue];
+            frame.rgb.extend(tints.map(|tint| (light + tint + 0.5) as u8));
+        }
+    }
+}
+
+pub(super) struct Microphone {
+    pub pipe: Pipe,
+    bytes: Vec<u8>,
+}
+
+impl Microphone {
+    /// Keeps the last 120 ms, a little more than a tick, so that no bang falls between two.
+    pub fn new(config: &config::Microphone) -> Self {
+        Self {
+            pipe: Pipe::new(&config.command, 2 * (config.rate as usize / 50), 6),
+            bytes: Vec::new(),
+        }
+    }
+
+    pub fn listen(&mut self, samples: &mut Vec<f32>) -> Result<(), Fault> {
+        self.pipe.latest(&mut self.bytes)?;
+        samples.clear();
+        let pairs = self.bytes.as_chunks().0.iter();
+        samples.extend(pairs.map(|&pair| f32::from(i16::from_le_bytes(pair)) / 32768.0));
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn shell(script: &str) -> Vec<String> {
+        ["sh", "-c", script].map(String::from).into()
+    }
+
+    /// Asks until there is an answer, for up to ten seconds.
+    fn eventually<T>(mut ask: impl FnMut() -> Option<T>) -> T {
+        let pause = |_: &_| std::thread::sleep(Duration::from_millis(10));
+        (0..1000).inspect(pause).find_map(|_| ask()).expect("no answer came")
+    }
+
+    #[test]
+    fn yuv_red_and_white_come_out_so() {
+        let mut frame = Frame { width: 3, height: 1, rgb: Vec::new() };
+        convert(&[81, 81, 235, 90, 128, 240, 128], &mut frame);
+        assert_eq!(frame.rgb, [254, 0, 0, 254, 0, 0, 255, 255, 255]);
+    }
+
+    #[test]
+    fn a_camera_gives_whole_frames_and_its_death_is_reported_with_its_last_words() {
+        let command = shell("printf abcdefgh; echo no lens >&2; exit 3");
+        let config = config::Camera { command, width: 1, height: 1, format: Format::Rgb24 };
+        let (mut camera, mut frame) = (Camera::new(&config), Frame::default());
+        camera.pipe.switch(true);
+        eventually(|| (camera.look(&mut frame).is_ok() && frame.rgb == b"def").then_some(()));
+        let fault = eventually(|| camera.look(&mut frame).err()).to_string();
+        assert!(fault.contains("exit status: 3") && fault.contains("no lens"), "{fault}");
+    }
+
+    #[test]
+    fn a_microphone_gives_its_latest_samples_until_it_is_off() {
+        let command = shell("head -c 3200 /dev/zero | tr '\\0' @; sleep 30");
+        let mut microphone = Microphone::new(&config::Microphone { command, rate: 8000 });
+        let mut samples = Vec::new();
+        microphone.pipe.switch(true);
+        eventually(|| {
+            (microphone.listen(&mut samples).is_ok() && samples.len() == 960).then_some(())
+        });
+        assert_eq!(samples[0], 16448.0 / 32768.0);
+        microphone.pipe.switch(false);
+        microphone.listen(&mut samples).unwrap();
+        assert!(samples.is_empty());
+    }
+}

@@ -1,0 +1,145 @@
+//! The back end for Linux boards, such as the Raspberry Pi.
+//!
+//! ```no_run
+//! use dormouse_robot::linux::{Config, Linux};
+//!
+//! let mut body = Linux::open(Config::read("robot.toml".as_ref())?)?.body()?;
+//! body.brake().pull_on_signal_or_panic()?;
+//! println!("{:?}", body.check());
+//! # Ok::<(), dormouse_robot::Error>(())
+//! ```
+
+mod config;
+mod gpio;
+mod media;
+mod pipe;
+mod pwm;
+
+use std::time::Duration;
+
+use embedded_hal::delay::DelayNs;
+use linux_embedded_hal::{CdevPin, Delay, I2cdev};
+use rustix::time::{ClockId, clock_gettime};
+
+pub use config::Config;
+use gpio::Chip;
+pub use gpio::{Input, InputError};
+use media::{Camera, Microphone};
+pub use pwm::{Pwm, PwmError};
+
+use crate::drivers::Fault;
+use crate::{Board, Body, Error, Frame, Line, Result, Side};
+
+/// A [`Board`] on Linux's GPIO, PWM and I²C interfaces, with programs for camera and microphone.
+pub struct Linux {
+    config: Config,
+    chip: Chip,
+    camera: Option<Camera>,
+    microphone: Option<Microphone>,
+}
+
+impl Linux {
+    /// Finds the GPIO chip, and claims nothing yet.
+    ///
+    /// # Errors
+    /// [`Error::Wiring`] lists the chips that there are.
+    pub fn open(config: Config) -> Result<Self> {
+        Ok(Self {
+            chip: Chip::find(&config.chip)?,
+            camera: config.camera.as_ref().map(Camera::new),
+            microphone: config.microphone.as_ref().map(Microphone::new),
+            config,
+        })
+    }
+
+    /// The drivers, on this board's pins.
+    ///
+    /// # Errors
+    /// As for [`Body::new`].
+    pub fn body(self) -> Result<Body<Self>> {
+        let build = self.config.build;
+        Body::new(self, build)
+    }
+
+    /// Stops the motors that a killed process left running. It needs no sensor to work.
+    ///
+    /// # Errors
+    /// The first pin or channel that could not be set. All the others are.
+    pub fn stop_motors(config: &Config) -> Result<()> {
+        let pins = Chip::find(&config.chip).and_then(|chip| {
+            let inputs = Side::BOTH.into_iter().flat_map(|side| [Line::In1(side), Line::In2(side)]);
+            let lower = |line| chip.output(line, config.pins()[&line]).map(drop);
+            [Line::Standby].into_iter().chain(inputs).map(lower).fold(Ok(()), Result::and)
+        });
+        Side::BOTH.map(|side| open_pwm(config, side).map(drop)).into_iter().fold(pins, Result::and)
+    }
+}
+
+fn open_pwm(config: &Config, side: Side) -> Result<Pwm> {
+    let (chip, channel) = (&config.motors.pwm_chip, config.motor(side).pwm);
+    Pwm::open(chip, channel).map_err(|cause| {
+        let key = format!("motors.{side:?}.pwm").to_lowercase();
+        Error::wiring(key, format!("channel {channel} of {}: {cause}", chip.display()))
+    })
+}
+
+impl DelayNs for Linux {
+    fn delay_ns(&mut self, nanoseconds: u32) {
+        Delay.delay_ns(nanoseconds);
+    }
+}
+
+impl Board for Linux {
+    type Output = CdevPin;
+    type Input = Input;
+    type Pwm = Pwm;
+    type Bus = I2cdev;
+
+    fn output(&mut self, line: Line) -> Result<CdevPin> {
+        self.chip.output(line, self.config.pins()[&line])
+    }
+
+    fn input(&mut self, line: Line) -> Result<Input> {
+        self.chip.input(line, self.config.pins()[&line])
+    }
+
+    fn pwm(&mut self, side: Side) -> Result<Pwm> {
+        open_pwm(&self.config, side)
+    }
+
+    fn bus(&mut self) -> Result<I2cdev> {
+        let path = &self.config.i2c;
+        I2cdev::new(path)
+            .map_err(|cause| Error::wiring("i2c", format!("{}: {cause}", path.display())))
+    }
+
+    fn attend(&mut self, looking: bool, listening: bool) {
+        self.camera.iter_mut().for_each(|camera| camera.pipe.switch(looking));
+        self.microphone.iter_mut().for_each(|microphone| microphone.pipe.switch(listening));
+    }
+
+    fn look(&mut self, frame: &mut Frame) -> Result<(), Fault> {
+        self.camera.iter_mut().try_for_each(|camera| camera.look(frame))
+    }
+
+    fn listen(&mut self, samples: &mut Vec<f32>) -> Result<(), Fault> {
+        self.microphone.iter_mut().try_for_each(|microphone| microphone.listen(samples))
+    }
+
+    fn sample_rate(&self) -> u32 {
+        self.config.microphone.as_ref().map_or(8000, |microphone| microphone.rate)
+    }
+
+    fn now(&self) -> Duration {
+        let now = clock_gettime(ClockId::Monotonic);
+        Duration::new(now.tv_sec as u64, now.tv_nsec as u32)
+    }
+
+    fn wait_until(&mut self, time: Duration) {
+        std::thread::sleep(time.saturating_sub(self.now()));
+    }
+
+    fn is_realtime(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,138 @@
+//! Days, nights and power cuts.
+
+use dormouse::Store;
+use dormouse_robot::sim::{Plan, Simulator};
+use dormouse_robot::{Action, Decider, Line, Options, Report, Robot, Sleep};
+use tempfile::TempDir;
+
+use crate::world::hall;
+
+fn open(folder: &TempDir) -> Store {
+    Store::builder().background(false).threads(1).open(folder.path()).unwrap()
+}
+
+/// Short days, and no training, which is slow under emulation.
+fn options() -> Options {
+    let mut options = Options::default();
+    (options.day_ticks, options.rem_ticks, options.learning) = (100, 10, false);
+    options
+}
+
+fn born(world: &Simulator, options: Options) -> (Robot<Simulator>, Store, TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    let store = open(&folder);
+    (Robot::open(&store, world.body().unwrap(), options).unwrap(), store, folder)
+}
+
+#[test]
+fn nrem_comes_first_with_all_off_and_in_rem_only_the_camera_is() {
+    let world = hall();
+    let (mut robot, store, _folder) = born(&world, options());
+    let mut stages = Vec::new();
+    let watch = |_: &Robot<_>, report: Report| {
+        let (stage, attention) = match report {
+            Report::Tick { .. } => ("awake", (true, true)),
+            Report::Nrem => ("nrem", (false, false)),
+            Report::Rem { .. } => ("rem", (false, true)),
+            _ => return,
+        };
+        assert_eq!(world.attention(), attention);
+        assert!(stage == "awake" || !world.is_driving());
+        stages.push(stage);
+    };
+    let figures = robot.live(250, watch).unwrap();
+    let day = [vec!["awake"; 100], vec!["nrem"], vec!["rem"; 10]].concat();
+    assert_eq!(stages, [&day[..], &day, &day[..50]].concat());
+    let stats = store.snapshot().stats();
+    assert_eq!((figures.ticks, figures.sleeps, stats.sleeps, stats.dreams), (250, 2, 2, 20));
+    assert!((1..100).contains(&stats.memories), "it keeps some ticks, not all: {stats:?}");
+    assert!(!world.is_driving());
+}
+
+/// A night in which something happens in NREM or after the third dream, and the mood after it.
+fn night(in_nrem: bool, disturb: impl Fn(&Simulator)) -> (Sleep, f32) {
+    let world = hall();
+    let (mut robot, _store, _folder) = born(&world, options());
+    robot.live(40, |_, _| {}).unwrap();
+    let mut dreams = 0;
+    let sleep = robot.sleep(|_, report| {
+        dreams += u8::from(matches!(report, Report::Rem { .. }));
+        if dreams == if in_nrem { 0 } else { 3 } {
+            disturb(&world);
+        }
+    });
+    (sleep.unwrap(), robot.brain().hormones().valence())
+}
+
+#[test]
+fn only_a_signal_above_half_strength_wakes_it_and_only_from_rem() {
+    let summary = |(sleep, mood): (Sleep, f32)| (sleep.dreams, sleep.grouchy, mood < -0.3);
+    let (rested, woken) = ((10, false, false), (3, true, true));
+    assert_eq!(summary(night(false, |world| world.bang(0.44))), rested);
+    assert_eq!(summary(night(false, |world| world.bang(0.52))), woken);
+    assert_eq!(summary(night(false, |world| world.press(Line::Good))), woken);
+    assert_eq!(summary(night(true, |world| (world.bang(1.0), world.press(Line::Bad)).0)), rested);
+}
+
+#[test]
+fn after_a_cut_it_goes_on_with_its_memories_brain_hormones_and_map() {
+    let world = Simulator::new(Plan::generate(2), 2).hushed();
+    let (mut robot, store, folder) = born(&world, options());
+    robot.live(150, |_, _| {}).unwrap();
+    robot.save().unwrap();
+    let saved = (robot.brain().hormones(), robot.whereabouts().clone(), world.pose());
+    assert!(saved.1.map.area() > 1.0);
+    robot.live(30, |_, _| {}).unwrap();
+    let memories = store.snapshot().stats().memories;
+    drop((robot, store));
+
+    let store = open(&folder);
+    let world = Simulator::resume(&store.snapshot()).unwrap().unwrap();
+    let mut robot = Robot::open(&store, world.body().unwrap(), options()).unwrap();
+    assert_eq!((robot.brain().hormones(), robot.whereabouts().clone(), world.pose()), saved);
+    assert_eq!((robot.brain().status().ticks, store.snapshot().stats().memories), (150, memories));
+    assert_eq!(robot.live(50, |_, _| {}).unwrap().sleeps, 1, "it is as tired as it was");
+
+    drop(robot);
+    let moved = Robot::open(&store, hall().body().unwrap(), options()).unwrap();
+    assert_eq!(moved.whereabouts().map.area(), 0.0);
+}
+
+#[test]
+fn a_seed_repeats_a_run_that_learns() {
+    let [first, second] = [(); 2].map(|()| {
+        let (world, mut options) = (Simulator::new(Plan::generate(3), 3), options());
+        (options.learning, options.day_ticks) = (true, 1000);
+        let (mut robot, _store, _folder) = born(&world, options);
+        let reward = robot.live(1050, |_, _| {}).unwrap().reward;
+        assert!(robot.brain().status().updates > 0);
+        (reward, world.pose(), robot.brain().values().to_vec())
+    });
+    assert_eq!(first, second);
+}
+
+#[test]
+fn one_scolding_makes_it_turn_from_a_cat_unless_recall_is_off() {
+    for recall in [true, false] {
+        let (world, mut options) = (hall(), options());
+        (options.recall, options.day_ticks) = (recall, 1000);
+        let (mut robot, _store, _folder) = born(&world, options);
+        let show_cat = |robot: &mut Robot<Simulator>| loop {
+            world.remove_cats();
+            let shown = world.put_cat_ahead(0.5);
+            let tick = robot.tick().unwrap();
+            if shown {
+                break tick;
+            }
+        };
+        while !show_cat(&mut robot).action.advances() {}
+        world.remove_cats();
+        world.press(Line::Bad);
+        robot.live(60, |_, _| {}).unwrap();
+
+        let ticks: Vec<_> = (0..10).map(|_| show_cat(&mut robot)).collect();
+        let turns = ticks.iter().all(|tick| matches!(tick.action, Action::Left | Action::Right));
+        let vetoed = ticks.iter().any(|tick| tick.decider == Decider::InnerVoice);
+        assert_eq!((turns, vetoed), (recall, recall), "{ticks:?}");
+    }
+}

@@ -1,0 +1,8 @@
+//! The robot's tests. None starts another process, so all run under emulation.
+
+#[cfg(target_os = "linux")]
+mod config;
+mod drivers;
+mod life;
+mod safety;
+mod world;
