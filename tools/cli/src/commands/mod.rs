@@ -18,6 +18,8 @@ mod pin;
 mod recall;
 mod reinforce;
 mod remember;
+mod robot;
+mod run;
 mod salvage;
 mod show;
 mod sleep;
@@ -46,6 +48,8 @@ macro_rules! commands {
 // In the order of the help.
 commands! {
     Demo => demo,
+    Run => run,
+    Robot => robot,
     Init => init,
     Import => import,
     Remember => remember,

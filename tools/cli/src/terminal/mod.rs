@@ -126,7 +126,10 @@ impl log::Log for Warnings {
     }
 
     fn log(&self, record: &log::Record<'_>) {
-        message("warning:", Style::new().yellow(), record.args());
+        match record.level() {
+            log::Level::Info => note(record.args()),
+            _ => message("warning:", Style::new().yellow(), record.args()),
+        }
     }
 
     fn flush(&self) {}

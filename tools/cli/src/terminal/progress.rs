@@ -27,6 +27,19 @@ pub fn show(work: &str, share: f32) {
     }
 }
 
+/// Shows a line of text in the bar's place.
+pub fn status(line: String) {
+    let mut current = CURRENT.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, bar)) = current.take_if(|(shown, _)| !shown.is_empty()) {
+        bar.finish_and_clear();
+    }
+    let (_, bar) = current.get_or_insert_with(|| {
+        let style = ProgressStyle::with_template("{wide_msg}").expect("the template is sound");
+        (String::new(), ProgressBar::no_length().with_style(style))
+    });
+    bar.set_message(line);
+}
+
 pub fn clear() {
     if let Some((_, bar)) = CURRENT.lock().unwrap_or_else(PoisonError::into_inner).take() {
         bar.finish_and_clear();

@@ -8,5 +8,6 @@ mod meta;
 mod npy;
 mod recall;
 mod remember;
+mod run;
 mod session;
 mod support;

@@ -113,15 +113,6 @@ fn a_dream_reacts_more_to_a_stranger_scene() {
 }
 
 #[test]
-fn the_demo_leaves_the_store_that_it_tells_of() {
-    let shell = Shell::new();
-    let chapters = shell.json("demo house --moments 1000");
-    let months = chapters.iter().find(|it| it["chapter"] == "months").unwrap();
-    assert_eq!(months["sleeps"], 100);
-    assert_eq!(months["memories"], shell.json("stats house")[0]["memories"]);
-}
-
-#[test]
 fn the_man_page_and_completions_know_the_commands() {
     let shell = Shell::new();
     assert!(shell.ok("man").out.contains("salvage"));

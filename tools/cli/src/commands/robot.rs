@@ -1,0 +1,97 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use console::style;
+use dormouse_robot::sim::Plan;
+use dormouse_robot::{Board, Body};
+use serde_json::json;
+
+use crate::terminal::{Output, note, plain};
+
+/// Set up a real robot, try its parts, or stop its motors
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  dormouse robot config > robot.toml
+  dormouse robot check robot.toml
+  dormouse robot map --seed 7 > flat.txt")]
+pub struct Args {
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(clap::Subcommand)]
+enum Task {
+    /// Try each part, and name those that fail. The robot turns on the spot for a second
+    Check {
+        /// The robot's wiring
+        config: PathBuf,
+    },
+    /// Stop the motors that a killed process left running
+    Stop {
+        /// The robot's wiring
+        config: PathBuf,
+    },
+    /// Print the reference robot's configuration
+    Config,
+    /// Print a systemd unit that stops the motors however the robot ends
+    Service,
+    /// Print a floor plan for the simulator, to edit and pass to `run --map`
+    Map {
+        /// Which one
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        seed: u64,
+    },
+}
+
+pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    match args.task {
+        Task::Check { config } => check(body(&config)?, output),
+        Task::Stop { config } => stop(&config),
+        Task::Config => output.bytes(dormouse_robot::EXAMPLE_CONFIG.as_bytes()),
+        Task::Service => output.bytes(dormouse_robot::SYSTEMD_UNIT.as_bytes()),
+        Task::Map { seed } => output.bytes(Plan::generate(seed).to_string().as_bytes()),
+    }
+}
+
+fn check(mut body: Body<impl Board>, output: &mut Output) -> Result<()> {
+    body.brake().pull_on_signal_or_panic()?;
+    note("in five seconds the robot turns on the spot; hold no bumper or button");
+    // The findings say all that the warnings would.
+    log::set_max_level(log::LevelFilter::Error);
+    let mut failed = Vec::new();
+    for finding in body.check() {
+        let (part, ok) = (finding.part.to_string(), finding.result.is_ok());
+        let detail = finding.result.unwrap_or_else(|fault| fault.to_string());
+        let verdict = if ok { style("ok").green() } else { style("FAILED").red() };
+        let text = format!("{part:<15} {verdict:<6}  {}", plain(&detail));
+        output.report(&json!({ "part": part, "ok": ok, "detail": detail }), text)?;
+        failed.extend((!ok).then_some(part));
+    }
+    output.flush()?;
+    ensure!(failed.is_empty(), "these parts failed: {}", failed.join(", "));
+    Ok(())
+}
+
+#[cfg(target_os = "linux")]
+pub fn body(path: &Path) -> Result<Body<impl Board + use<>>> {
+    use anyhow::Context;
+    use dormouse_robot::linux::{Config, Linux};
+    let body = Linux::open(Config::read(path)?).and_then(Linux::body);
+    body.with_context(|| path.display().to_string())
+}
+
+#[cfg(target_os = "linux")]
+fn stop(path: &Path) -> Result<()> {
+    use dormouse_robot::linux::{Config, Linux};
+    Ok(Linux::stop_motors(&Config::read(path)?)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn body(_: &Path) -> Result<Body<dormouse_robot::sim::Simulator>> {
+    anyhow::bail!("a real robot needs Linux; the simulator runs here")
+}
+
+#[cfg(not(target_os = "linux"))]
+fn stop(path: &Path) -> Result<()> {
+    body(path).map(drop)
+}

@@ -1,0 +1,141 @@
+pub mod days;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use dormouse::{Builder, Store};
+use dormouse_robot::sim::{Plan, Simulator};
+use dormouse_robot::{Board, Body, Options, Robot, Size};
+
+use crate::open;
+use crate::terminal::{Output, note};
+
+/// Start or resume a robot's life, in the simulator or on real motors
+///
+/// It decides ten times a second, sleeps after each day, and goes on where it left off. Ctrl-C
+/// stops the motors at once and saves the brain. The simulator runs as fast as it can, and a seed
+/// repeats a run, unless it is asked for real time.
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("board").required(true))]
+#[command(after_help = "Examples:
+  dormouse run robot.mem --sim --ticks 30000 --seed 7
+  dormouse run robot.mem --sim --map flat.txt --realtime
+  dormouse run robot.mem --robot robot.toml")]
+pub struct Args {
+    /// The store's folder, which is made if it is missing
+    store: PathBuf,
+    /// Live in the simulator
+    #[arg(long, group = "board")]
+    sim: bool,
+    /// Live on this computer's pins, wired as the file says: see `dormouse robot`
+    #[arg(long, value_name = "CONFIG", group = "board")]
+    robot: Option<PathBuf>,
+    /// Stop after so many waking ticks [default: at Ctrl-C]
+    #[arg(long, value_name = "N")]
+    ticks: Option<u64>,
+    /// Makes the simulated world and a newborn brain [default: the store's world, or else 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Your own floor plan, like the one that `dormouse robot map` prints
+    #[arg(long, value_name = "FILE", conflicts_with = "robot")]
+    map: Option<PathBuf>,
+    /// Keep the simulator to the wall clock, as a real robot is
+    #[arg(long)]
+    realtime: bool,
+    /// Waking ticks between two nights [default: 3000 in the simulator, else 36000, an hour]
+    #[arg(long, value_name = "TICKS", value_parser = clap::value_parser!(u64).range(1..))]
+    day: Option<u64>,
+    /// The size of a newborn brain [default: full in real time, else small]
+    #[arg(long, value_name = "SIZE", value_parser = ["small", "full"])]
+    brain: Option<String>,
+    /// Make memories, but do not let them steer
+    #[arg(long)]
+    no_recall: bool,
+    /// Sleep without dreams
+    #[arg(long)]
+    no_dreams: bool,
+    /// Do not back off from a bump by reflex
+    #[arg(long)]
+    no_reflexes: bool,
+    /// Do not train the network
+    #[arg(long)]
+    no_learning: bool,
+}
+
+pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    if let Some(config) = &args.robot {
+        // Wiring comes first, so that a mistake in it leaves no store behind.
+        let body = super::robot::body(config)?;
+        let store = builder(true).open(&args.store)?;
+        return open::closing(store, |store| args.live(store, body, None, output));
+    }
+    let plan = args.map.as_deref().map(read_plan).transpose()?;
+    open::closing(builder(args.realtime).open(&args.store)?, |store| {
+        let world = world(store, plan, args.seed)?;
+        let world = if args.realtime { world.realtime() } else { world };
+        args.live(store, world.body()?, Some(&world), output)
+    })
+}
+
+/// Threads would keep a simulated run from repeating, and a real one needs them.
+pub fn builder(realtime: bool) -> Builder {
+    Store::builder().background(realtime).threads(1)
+}
+
+impl Args {
+    fn live<B: Board>(
+        &self,
+        store: &Store,
+        body: Body<B>,
+        world: Option<&Simulator>,
+        output: &mut Output,
+    ) -> Result<()> {
+        body.brake().pull_on_signal_or_panic()?;
+        if body.board().is_realtime() {
+            log::set_max_level(log::LevelFilter::Info);
+        }
+        let mut options = Options::default();
+        options.seed = self.seed.unwrap_or(0);
+        options.size =
+            self.brain.as_ref().map(|it| if it == "full" { Size::Full } else { Size::Small });
+        options.day_ticks = self.day.unwrap_or(if self.sim { options.day_ticks } else { 36_000 });
+        [options.recall, options.dreams, options.reflexes, options.learning] =
+            [!self.no_recall, !self.no_dreams, !self.no_reflexes, !self.no_learning];
+
+        let mut robot = Robot::open(store, body, options)?;
+        let mut journal = days::Journal::new(world);
+        let lived = journal.live(&mut robot, self.ticks.unwrap_or(u64::MAX), output);
+        // Whatever ended the run, what it learned is worth saving.
+        let closed = robot.close();
+        let figures = lived?;
+        closed?;
+        journal.sum_up(&figures, output)
+    }
+}
+
+/// The store's world, unless another is asked for.
+fn world(store: &Store, plan: Option<Plan>, seed: Option<u64>) -> Result<Simulator> {
+    let old = Simulator::resume(&store.snapshot())?;
+    let seed = seed.or(old.as_ref().map(Simulator::seed)).unwrap_or(0);
+    let same_seed = old.as_ref().is_some_and(|old| plan.is_none() && old.seed() == seed);
+    let new = Simulator::new(plan.unwrap_or_else(|| Plan::generate(seed)), seed);
+    Ok(match old {
+        Some(old) if same_seed || old.home() == new.home() => old,
+        Some(_) => {
+            note("this is another world, so the robot starts a new map; it keeps all else");
+            new
+        }
+        None => new,
+    })
+}
+
+fn read_plan(path: &Path) -> Result<Plan> {
+    let read = || -> Result<Plan> {
+        let mut text = String::new();
+        let file = encoding_rs_io::DecodeReaderBytes::new(std::fs::File::open(path)?);
+        file.take(Plan::BYTES_MAX as u64 + 1).read_to_string(&mut text)?;
+        Ok(text.parse()?)
+    };
+    read().with_context(|| path.display().to_string())
+}
