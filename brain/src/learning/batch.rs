@@ -22,7 +22,7 @@ struct Row {
     deeds: Vec<(usize, f32)>,
     /// If false, nobody knows what the last step led to, and it only lends its value.
     terminal: bool,
-    weight: f32,
+    weights: Vec<f32>,
 }
 
 /// Both parts are time-major, and a row that is shorter than the rest ends in zeros.
@@ -47,7 +47,7 @@ impl Batch {
     }
 
     /// Fills a row. Steps that another kind of brain wrote leave it empty.
-    pub fn set_row(&mut self, row: usize, burn_in: &[Step], steps: &[Step], weight: f32) {
+    pub fn set_row(&mut self, row: usize, burn_in: &[Step], steps: &[Step], weights: Vec<f32>) {
         let Shape { inputs, outputs, .. } = self.shape;
         let fits =
             |step: &Step| step.observation.len() == inputs && (step.action as usize) < outputs;
@@ -62,7 +62,7 @@ impl Batch {
         self.rows[row] = Row {
             deeds: steps.iter().map(|step| (step.action as usize, step.reward)).collect(),
             terminal: steps.last().is_some_and(|step| step.end == Some(End::Terminal)),
-            weight,
+            weights,
         };
     }
 
@@ -83,7 +83,7 @@ impl Batch {
         let actions = self.shape.outputs;
         let mut goals = vec![Goal::default(); trained.len() / actions];
         let mut errors = vec![Vec::new(); self.rows.len()];
-        for (row, (Row { deeds, terminal, weight }, errors)) in
+        for (row, (Row { deeds, terminal, weights }, errors)) in
             self.rows.iter().zip(&mut errors).enumerate()
         {
             // What the future is worth after the step in hand.
@@ -99,8 +99,11 @@ impl Batch {
                 };
                 let gain = reward + discount * after;
                 let goal = gain - action_gap * (value - target[action]).max(0.0);
-                goals[at] =
-                    Goal { output: action, value: goal, weight: weight * learning.step_weight() };
+                goals[at] = Goal {
+                    output: action,
+                    value: goal,
+                    weight: weights[time] * learning.step_weight(),
+                };
                 errors.push(goal - trained[action]);
                 future = Some(value + lambda * (gain - value));
             }

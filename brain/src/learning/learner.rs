@@ -48,8 +48,9 @@ impl Learner {
         self.replay.follow(snapshot);
         let story = self.progress.dreams.take(learning.window);
         let mut rng = Rng::with_seed(self.progress.random);
-        let sampling =
-            Sampling::new(learning.batch - story.rows(), learning.window).context(learning.burn_in);
+        let sampling = Sampling::new(learning.batch - story.rows(), learning.window)
+            .context(learning.burn_in)
+            .bootstrap();
         let windows = self.replay.sample(&sampling, rng.u64(..));
         self.progress.random = rng.get_seed();
 
@@ -59,7 +60,7 @@ impl Learner {
             match window.read(snapshot, &mut steps) {
                 Ok(()) => {
                     let (burn_in, steps) = steps.split_at(window.context);
-                    batch.set_row(row, burn_in, steps, window.weight);
+                    batch.set_row(row, burn_in, steps, window.step_weights().collect());
                 }
                 Err(error) => log::warn!("learning without steps {:?}: {error}", window.steps),
             }

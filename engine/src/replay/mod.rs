@@ -1,9 +1,9 @@
 //! Prioritised replay (Schaul et al. 2016) of windows of steps.
 //!
 //! Every step has a priority. A step is drawn in proportion to it, a window is laid over the step
-//! at a random offset, and the window is slid until it lies within the step's episode. A window
-//! away from the ends is thus drawn in proportion to the sum of its priorities, and its importance
-//! weight comes from their mean. With windows of 3:
+//! at a random offset, and the window is slid until it lies within the step's episode. A window's
+//! importance weight undoes its priorities, and each step's undoes the sliding as well, which
+//! covers endings and short episodes less often than the rest. With windows of 3:
 //!
 //! ```text
 //! steps    a a a a a|b b|c c c c
@@ -14,12 +14,14 @@
 //! Steps are numbered, and slots are only where their priorities lie. So the oldest and the newest
 //! step are never neighbours, however often the log has wrapped.
 
+mod coverage;
 #[cfg(test)]
 mod tests;
 mod tree;
 
 use std::ops::Range;
 
+use coverage::Coverage;
 use tree::SumTree;
 
 use crate::error::require;
@@ -31,19 +33,26 @@ const UNIT: f32 = (1 << 20) as f32;
 const MARK: &[u8; 4] = b"pri1";
 
 /// What to draw from a [`Replay`].
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Sampling {
     windows: usize,
     length: u64,
     context: u64,
     correction: f32,
+    bootstrap: bool,
 }
 
 impl Sampling {
     /// So many windows, of `length` steps each unless the episode is shorter.
     pub fn new(windows: usize, length: usize) -> Self {
-        Self { windows, length: (length as u64).max(1), context: 0, correction: 0.5 }
+        Self {
+            windows,
+            length: (length as u64).max(1),
+            context: 0,
+            correction: 0.5,
+            bootstrap: false,
+        }
     }
 
     /// Also offers up to this many steps before each window, as for a burn-in. Default: 0.
@@ -55,6 +64,12 @@ impl Sampling {
     pub fn correction(self, correction: f32) -> Self {
         Self { correction, ..self }
     }
+
+    /// For a learner to which a window's last step only lends its value, if the episode goes on.
+    /// That step then weighs nothing, and more in its other windows.
+    pub fn bootstrap(self) -> Self {
+        Self { bootstrap: true, ..self }
+    }
 }
 
 /// Consecutive steps of one episode.
@@ -65,11 +80,19 @@ pub struct Window {
     pub steps: Range<u64>,
     /// How many steps before them are offered as context.
     pub context: usize,
-    /// The importance weight. The greatest of a sample is 1.
+    /// The importance weight for its priorities. The greatest of a sample is 1.
     pub weight: f32,
+    coverage: Coverage,
 }
 
 impl Window {
+    /// The weight of each step in a loss. With these, steps of equal priority are trained equally,
+    /// wherever they lie in an episode and however long it is.
+    pub fn step_weights(&self) -> impl Iterator<Item = f32> {
+        let steps = self.steps.end - self.steps.start;
+        (0..steps).map(move |at| self.weight * self.coverage.factor(at, steps))
+    }
+
     /// Reads the context and then the steps into `steps`, reusing its buffers.
     ///
     /// # Errors
@@ -241,19 +264,29 @@ impl Replay {
     fn window_over(&self, step: u64, offset: u64, sampling: &Sampling) -> Window {
         let &Sampling { length, context, .. } = sampling;
         let ends = |step: &u64| self.ends_episode[self.slot(*step)];
-        // The episode, as far as a window could reach.
+        // The episode, as far as a window and those that overlap it could reach.
         let earliest =
-            step.saturating_sub(context.saturating_add(length - 1)).max(self.steps.start);
-        let latest = step.saturating_add(length).min(self.steps.end);
+            step.saturating_sub(context.max(length).saturating_add(length)).max(self.steps.start);
+        let latest = step.saturating_add(length.saturating_mul(2)).min(self.steps.end);
         let first = (earliest..step).rfind(ends).map_or(earliest, |end| end + 1);
         let limit = (step..latest - 1).find(ends).map_or(latest, |end| end + 1);
 
         let start = step.saturating_sub(offset).min(limit.saturating_sub(length)).max(first);
         let steps = start..start.saturating_add(length).min(limit);
-        let sum: u64 =
-            steps.clone().map(|step| u64::from(self.priorities.leaves()[self.slot(step)])).sum();
-        let weight = sum as f32 / (steps.end - start) as f32;
-        Window { steps, context: context.min(start - first) as usize, weight }
+        let coverage =
+            Coverage { sampling: *sampling, before: start - first, after: limit - steps.end };
+        let (mut sum, mut count) = (0.0, 0.0);
+        for step in steps.clone() {
+            let offsets = coverage.offsets(step - start) as f32;
+            sum += offsets * self.priorities.leaves()[self.slot(step)] as f32;
+            count += offsets;
+        }
+        Window {
+            steps,
+            context: context.min(start - first) as usize,
+            weight: sum / count,
+            coverage,
+        }
     }
 
     fn slot(&self, step: u64) -> usize {

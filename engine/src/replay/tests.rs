@@ -104,6 +104,33 @@ fn windows_are_drawn_by_priority_and_the_weights_undo_that() {
 }
 
 #[test]
+fn every_step_is_trained_equally_in_episodes_of_any_length() {
+    let store = store(1000);
+    for steps in [1, 2, 5, 8, 9, 12, 15, 16, 17, 40] {
+        play(&store, 0, steps, Some(End::Terminal));
+    }
+    let (mut replay, steps) = (following(&store), store.snapshot().stats().steps);
+    let sampling = Sampling::new(300_000, 8);
+    // Equal priorities need no correction, and unequal ones need all of it.
+    for (spread, sampling) in [(1, sampling), (11, sampling.correction(1.0))] {
+        let priorities: Vec<f32> = (0..steps).map(|at| (1 + at * at % spread) as f32).collect();
+        replay.update(0, &priorities).unwrap();
+        for sampling in [sampling, sampling.bootstrap().context(20)] {
+            let mut trained = vec![0.0; steps];
+            for window in replay.sample(&sampling, 1) {
+                for (step, weight) in window.steps.clone().zip(window.step_weights()) {
+                    trained[step as usize] += f64::from(weight);
+                }
+            }
+            let mean = trained.iter().sum::<f64>() / steps as f64;
+            for (step, trained) in trained.iter().enumerate() {
+                assert!((trained / mean - 1.0).abs() < 0.04, "{step}: {trained} of {mean}");
+            }
+        }
+    }
+}
+
+#[test]
 fn new_steps_get_the_greatest_priority_so_far() {
     let store = store(1000);
     play(&store, 0, 3, None);
