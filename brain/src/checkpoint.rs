@@ -48,7 +48,8 @@ impl Checkpoint {
             Err(damage) => damage,
         };
         match Self::decode(snapshot.previous_state(STATE))? {
-            Ok(Some(previous)) => {
+            Ok(Some(mut previous)) => {
+                previous.learner.fell_back = true;
                 log::warn!(
                     "using the brain's previous checkpoint, as the newest is lost: {damage}"
                 );
@@ -79,8 +80,9 @@ impl Checkpoint {
     pub fn import(store: &Store, weights: Weights) -> Result<()> {
         let old = Self::read(&store.snapshot())?;
         old.iter().try_for_each(|old| old.check_shape(weights.shape()))?;
+        let fell_back = old.as_ref().is_some_and(|old| old.learner.fell_back);
         let mind = old.and_then(|old| old.mind);
-        save(store, &mut Learner::new(weights, 0), mind).map(drop)
+        save(store, &mut Learner { fell_back, ..Learner::new(weights, 0) }, mind).map(drop)
     }
 
     /// The network's weights.
@@ -130,9 +132,7 @@ impl Checkpoint {
         let bytes = match state {
             Ok(Some(bytes)) => bytes,
             Ok(None) => return Ok(Ok(None)),
-            Err(error @ (dormouse::Error::Damaged { .. } | dormouse::Error::Io { .. })) => {
-                return Ok(Err(error.to_string()));
-            }
+            Err(error) if is_damage(&error) => return Ok(Err(error.to_string())),
             Err(error) => return Err(error.into()),
         };
         let parsed = match bytes.strip_prefix(MARK) {
@@ -153,7 +153,10 @@ impl Checkpoint {
         header.extend_from_slice(rest.split_off(..u32::from_le_bytes(*length) as usize)?);
         let Header { shape, updates, progress, mind } =
             rkyv::from_bytes::<_, rancor::Failure>(&header).ok()?;
-        if !shape.fits(rest.len() / 12) {
+        if !shape.fits(rest.len() / 12)
+            || !progress.dreams.fit(shape)
+            || mind.as_ref().is_some_and(|mind| !mind.fits(shape))
+        {
             return None;
         }
         let mut whole = true;
@@ -172,6 +175,18 @@ impl Checkpoint {
         learner.target.visit_bytes(fill);
         let sound = whole && rest.is_empty() && learner.trainer.weights().is_finite();
         sound.then_some(Self { learner, mind, fallback: None })
+    }
+}
+
+/// Whether the bytes are lost, rather than out of reach for now, as when too many files are open.
+fn is_damage(error: &dormouse::Error) -> bool {
+    /// `EIO`, and Linux's `EBADMSG` and `EUCLEAN`, by which file systems report corruption.
+    const MEDIA_ERRORS: &[i32] = if cfg!(target_os = "linux") { &[5, 74, 117] } else { &[5] };
+    match error {
+        dormouse::Error::Io { cause, .. } => {
+            cause.raw_os_error().is_some_and(|code| MEDIA_ERRORS.contains(&code))
+        }
+        error => matches!(error, dormouse::Error::Damaged { .. }),
     }
 }
 
@@ -200,8 +215,29 @@ pub(crate) fn save(store: &Store, learner: &mut Learner, mind: Option<Mind>) -> 
     let steps = store.snapshot().step_range();
     let size = bytes.len() + 4 * (steps.end - steps.start) as usize;
     let mut transaction = store.transaction();
+    // The store keeps two versions, and the damaged one must be the one to go.
+    if learner.fell_back {
+        match store.snapshot().previous_state(STATE) {
+            Ok(Some(good)) => _ = transaction.put_state(STATE, good),
+            Err(error) if !is_damage(&error) => return Err(error.into()),
+            _ => {}
+        }
+    }
     transaction.put_state(STATE, bytes);
     learner.replay.save(&mut transaction, PRIORITIES_STATE);
     transaction.commit()?;
+    learner.fell_back = false;
     Ok(size)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bad_sector_is_damage_and_too_many_open_files_are_not() {
+        let error = |code| dormouse::Error::Io {
+            path: "log".into(),
+            cause: std::io::Error::from_raw_os_error(code),
+        };
+        assert_eq!([5, 24].map(|code| super::is_damage(&error(code))), [true, false]);
+    }
 }

@@ -38,6 +38,10 @@ impl Whim {
         Some(self.action)
     }
 
+    pub fn fits(&self, actions: usize) -> bool {
+        self.action < actions
+    }
+
     pub fn give_up(&mut self) {
         self.ticks_left = 0;
     }

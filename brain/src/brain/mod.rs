@@ -8,7 +8,7 @@ mod tick;
 use std::sync::Arc;
 use std::time::Instant;
 
-use dormouse::{EMOTION, Metric, Modality, Place, Store};
+use dormouse::{EMOTION, Metric, Modality, Store};
 use parking_lot::Mutex;
 
 pub(crate) use mind::Mind;
@@ -16,7 +16,7 @@ use scribe::Scribe;
 pub use tick::Decision;
 
 use crate::episodic::Gists;
-use crate::learning::{Learner, Order, Study, Tutor};
+use crate::learning::{Learner, Occasion, Order, Study, Tutor};
 use crate::network::{Thinker, Weights};
 use crate::voice::Voice;
 use crate::{Association, Checkpoint, Config, Error, Event, Hormones, Pace, Result, Rule, Status};
@@ -41,7 +41,6 @@ pub struct Brain {
     status: Arc<Mutex<Status>>,
     values: Vec<f32>,
     scores: Vec<f32>,
-    place: Option<Place>,
     saved_at: Instant,
 }
 
@@ -82,7 +81,6 @@ impl Brain {
             values: vec![0.0; config.actions],
             scores: vec![0.0; config.actions],
             voice: Voice::default(),
-            place: None,
             saved_at: Instant::now(),
             config,
             mind,
@@ -91,7 +89,10 @@ impl Brain {
             status,
         };
         // Life went on after the checkpoint, so its train of thought is no longer the robot's.
-        if brain.mind.next_step != brain.scribe.next_step {
+        let closed = std::mem::take(&mut brain.mind.closed);
+        if !closed || brain.mind.next_step != brain.scribe.next_step {
+            let remembered = brain.gists.as_ref().map_or(0, Gists::last_episode);
+            brain.mind.episode = brain.mind.episode.max(remembered);
             brain.mind.pending = None;
             brain.mind.diary.clear();
             brain.scribe.break_off();
@@ -139,16 +140,19 @@ impl Brain {
     /// Its counters, and anything that has gone wrong in the background.
     pub fn status(&self) -> Status {
         let status = self.status.lock().clone();
-        Status { ticks: self.mind.ticks, steps_lost: self.scribe.steps_lost, ..status }
+        Status { ticks: self.mind.ticks, steps_lost: self.scribe.steps_lost(), ..status }
     }
 
     /// Writes a checkpoint, and returns once it is durable. It changes nothing of what follows.
     ///
     /// # Errors
-    /// [`Error::Diverged`], or the store's error. The last checkpoint then stays.
+    /// [`Error::Diverged`], or the store's error. The last checkpoint then stays. Also why the
+    /// recorder has refused a write since the last call, if it has; the checkpoint is then written
+    /// all the same, as [`Status::ticks_saved`] shows.
     pub fn save(&mut self) -> Result<()> {
         let (reply, result) = crossbeam_channel::bounded(1);
-        self.order_checkpoint(Some(reply))?;
+        let mind = self.mind_to_save()?;
+        self.tutor.order(Order::Save(mind, reply), &mut self.thinker)?;
         result.recv().map_err(|_| Error::LearnerGone)?
     }
 
@@ -157,18 +161,21 @@ impl Brain {
     /// # Errors
     /// As for [`Self::save`].
     pub fn close(mut self) -> Result<()> {
+        self.mind.closed = true;
         self.save()
     }
 
-    fn order_checkpoint(
-        &mut self,
-        reply: Option<crossbeam_channel::Sender<Result<()>>>,
-    ) -> Result<()> {
+    fn offer_checkpoint(&mut self, occasion: Occasion) -> Result<()> {
+        let mind = self.mind_to_save()?;
+        self.tutor.order(Order::Offer(mind, occasion), &mut self.thinker)
+    }
+
+    fn mind_to_save(&mut self) -> Result<Box<Mind>> {
         self.saved_at = Instant::now();
         self.scribe.write()?;
         self.mind.next_step = self.scribe.next_step;
         self.mind.states.clone_from_slice(self.thinker.states());
-        self.tutor.order(Order::Save(Box::new(self.mind.clone()), reply), &mut self.thinker)
+        Ok(Box::new(self.mind.clone()))
     }
 }
 

@@ -14,11 +14,16 @@ pub(super) struct Scribe {
     holds_memories: bool,
     pub reinforced: Vec<MemoryId>,
     pub next_step: u64,
-    pub steps_lost: u64,
+    steps_lost: u64,
+    /// The recorder's count of refusals when the episode was last broken off for one, and when
+    /// their steps were last counted.
+    refusals_seen: usize,
+    refusals_counted: usize,
 }
 
 impl Scribe {
     pub fn new(store: &Store, pace: Pace) -> Self {
+        let refusals = store.recorder().refused();
         Self {
             store: store.clone(),
             lock_step: pace == Pace::LockStep,
@@ -28,10 +33,39 @@ impl Scribe {
             reinforced: Vec::new(),
             next_step: store.snapshot().step_range().end,
             steps_lost: 0,
+            refusals_seen: refusals,
+            refusals_counted: refusals,
+        }
+    }
+
+    pub fn steps_lost(&self) -> u64 {
+        self.steps_lost + self.steps_refused().unwrap_or(0)
+    }
+
+    /// The steps that new refusals took, which can be told once nothing waits in the recorder.
+    fn steps_refused(&self) -> Option<u64> {
+        let recorder = self.store.recorder();
+        (recorder.refused() != self.refusals_counted && recorder.backlog_bytes() == 0)
+            .then(|| self.next_step.saturating_sub(self.store.snapshot().step_range().end))
+    }
+
+    /// Breaks off the episode if the recorder has refused a write, and counts the loss.
+    fn heed_refusals(&mut self) {
+        let refusals = self.store.recorder().refused();
+        if std::mem::replace(&mut self.refusals_seen, refusals) != refusals {
+            self.break_off();
+        }
+        if let Some(steps) = self.steps_refused() {
+            self.refusals_counted = refusals;
+            self.next_step -= steps;
+            self.steps_lost += steps;
         }
     }
 
     pub fn push_step(&mut self, step: Step) {
+        if !self.lock_step {
+            self.heed_refusals();
+        }
         self.transaction.push_step(step);
         self.steps_unwritten += 1;
     }

@@ -5,7 +5,7 @@ use dormouse::{EMOTION, End, Scene};
 use super::Brain;
 use crate::context::Context;
 use crate::episodic::Gist;
-use crate::learning::{Dreamt, Order, advantage};
+use crate::learning::{Dreamt, Occasion, Order, advantage};
 use crate::voice::best;
 use crate::{Association, Event, Result};
 
@@ -26,7 +26,7 @@ impl Brain {
             self.start_episode();
         }
         self.mind.diary.clear();
-        self.order_checkpoint(None)
+        self.offer_checkpoint(Occasion::Bedtime)
     }
 
     /// Reacts to a dream, from -1 for a nightmare to 1 for a delight, and learns a little from it.

@@ -15,7 +15,7 @@ use crate::config::VALUE_MAX;
 use crate::context::Context;
 use crate::episodic::Moment;
 use crate::error::require;
-use crate::learning::Order;
+use crate::learning::{Occasion, Order};
 use crate::voice::best;
 use crate::{Association, Error, Event, Hormones, Result, Situation, Veto};
 
@@ -84,7 +84,7 @@ impl Brain {
         self.mind.pending = Some(Moment {
             input,
             action: decision.action,
-            place: self.place,
+            place: self.mind.place,
             familiarity: self.association.familiarity,
             expected: self.association.outcomes.clone(),
             emotion: self.mind.hormones,
@@ -110,10 +110,14 @@ impl Brain {
     /// Tells it what the last action earned, and whether that ended the episode. Rewards of about
     /// ±1 for what matters suit the defaults.
     ///
+    /// The network does not learn the reward of a step that ends with [`End::Truncated`], because
+    /// nobody knows what that step led to. If the reward matters, end with [`End::Terminal`] or a
+    /// tick later.
+    ///
     /// # Errors
     /// [`Error::Invalid`] if the reward is not finite, or no decision waits for its outcome. After
-    /// an error of the store, the step is lost and the brain can go on. A full backlog is no
-    /// error: see [`Status::steps_lost`](crate::Status::steps_lost).
+    /// an error of the store, the step is lost and the brain can go on. A full backlog, or a write
+    /// that is refused later, is no error: see [`Status::steps_lost`](crate::Status::steps_lost).
     pub fn outcome(&mut self, reward: f32, end: Option<End>) -> Result<()> {
         require!(
             reward.abs() <= VALUE_MAX,
@@ -143,7 +147,7 @@ impl Brain {
         }
         self.scribe.write_urgent()?;
         if self.saved_at.elapsed() >= self.config.checkpoint_period {
-            self.order_checkpoint(None)?;
+            self.offer_checkpoint(Occasion::Periodic)?;
         }
         // Nothing is left to do if `acted` was called and the episode goes on.
         if !self.thinker.is_prepared() {
@@ -160,7 +164,7 @@ impl Brain {
     pub fn set_place(&mut self, x: f64, y: f64) -> Result<()> {
         let most = f64::from(dormouse::limits::VALUE_MAX);
         require!(x.abs() <= most && y.abs() <= most, "the place {x}, {y} must be within ±{most:e}");
-        self.place = Some(Place::new(x, y));
+        self.mind.place = Some(Place::new(x, y));
         Ok(())
     }
 
@@ -170,7 +174,7 @@ impl Brain {
     }
 
     pub(super) fn start_episode(&mut self) {
-        self.mind.episode += 1;
+        self.mind.episode = self.mind.episode.wrapping_add(1);
         self.mind.context = Context::blank(self.config.actions);
         self.mind.whim.give_up();
         self.thinker.reset();

@@ -46,7 +46,7 @@ pub struct Config {
     pub recall: Recall,
     /// How often it is saved while awake. Default: 5 minutes.
     pub checkpoint_period: Duration,
-    /// Periodic and bedtime checkpoints are left out when they would exceed this. Default: 2 GB.
+    /// Periodic checkpoints, and then bedtime ones, are left out to stay within it. Default: 2 GB.
     pub checkpoint_bytes_per_day: u64,
 }
 

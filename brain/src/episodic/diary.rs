@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use dormouse::{EMOTION, Memory, MemoryId, Place};
 
 use super::Gist;
+use crate::network::Shape;
 use crate::{Config, Hormones};
 
 /// A scene is new below this familiarity.
@@ -101,6 +102,10 @@ impl Diary {
         new
     }
 
+    pub fn fits(&self, shape: Shape) -> bool {
+        self.waiting.iter().all(|moment| moment.fits(shape))
+    }
+
     /// Lets go of an episode that was broken off, or of a day.
     pub fn clear(&mut self) {
         *self = Self::default();
@@ -108,6 +113,10 @@ impl Diary {
 }
 
 impl Moment {
+    pub fn fits(&self, Shape { inputs, outputs, .. }: Shape) -> bool {
+        self.input.len() == inputs && self.action < outputs && self.expected.len() == outputs
+    }
+
     fn into_memory(self, config: &Config) -> Memory {
         let mut memory = Memory::new().note(Gist::note(self.action, self.outcome));
         memory.place = self.place;

@@ -49,7 +49,7 @@ impl Association {
     pub(crate) fn recall(
         &mut self,
         snapshot: &Snapshot,
-        gists: &Gists,
+        gists: &mut Gists,
         config: &Config,
         input: &[f32],
     ) -> Result<()> {
@@ -73,7 +73,8 @@ impl Association {
                 self.familiarity.min(hits.first().map_or(0.0, |hit| likeness(hit.distance)));
             self.memories.extend(hits.first().map(|hit| hit.id));
             for hit in hits {
-                let (Some(gist), likeness) = (gists.get(hit.id), likeness(hit.distance)) else {
+                let (Some(gist), likeness) = (gists.get(snapshot, hit.id), likeness(hit.distance))
+                else {
                     continue;
                 };
                 self.echo.evoke(gist.emotion, likeness);

@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 
 use super::batch::Batch;
 use crate::Learning;
-use crate::network::Goal;
+use crate::network::{Goal, Shape};
 
 const WAITING_MAX: usize = 256;
 const REHEARSALS: u8 = 4;
@@ -32,6 +32,12 @@ impl Dreams {
             self.0.pop_front();
         }
         self.0.push_back((dreamt, 0));
+    }
+
+    pub fn fit(&self, shape: Shape) -> bool {
+        self.0.iter().all(|(Dreamt { input, action, .. }, times)| {
+            input.len() == shape.inputs && *action < shape.outputs && *times < REHEARSALS
+        })
     }
 
     /// The next scenes, as one story.

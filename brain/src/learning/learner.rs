@@ -28,6 +28,8 @@ pub(crate) struct Learner {
     pub target: Packed<Half>,
     pub replay: Replay,
     pub progress: Progress,
+    /// Whether the store's newest checkpoint is damaged, so that a save must keep the older one.
+    pub fell_back: bool,
 }
 
 impl Learner {
@@ -37,6 +39,7 @@ impl Learner {
             trainer: Trainer::new(weights, 0.0),
             replay: Replay::new(),
             progress: Progress { random, ..Progress::default() },
+            fell_back: false,
         }
     }
 

@@ -5,9 +5,11 @@ mod dreams;
 mod learner;
 mod study;
 mod tutor;
+mod wear;
 
 pub(crate) use dreams::{Dreamt, advantage};
 pub(crate) use learner::{Learner, Progress};
 pub use study::Status;
 pub(crate) use study::{Order, Study};
 pub(crate) use tutor::Tutor;
+pub(crate) use wear::Occasion;

@@ -7,6 +7,7 @@ use crossbeam_channel::Sender;
 use dormouse::Store;
 use parking_lot::Mutex;
 
+use super::wear::{Occasion, Wear};
 use super::{Dreamt, Learner};
 use crate::brain::Mind;
 use crate::kernel::Half;
@@ -34,7 +35,7 @@ pub struct Status {
     pub steps_lost: u64,
     /// If opening restored the previous checkpoint, what was wrong with the newest.
     pub fallback: Option<String>,
-    /// Why learning has stopped, or why the last checkpoint failed.
+    /// Why learning has stopped, why the last checkpoint failed, or why a write was refused.
     pub fault: Option<String>,
 }
 
@@ -42,8 +43,9 @@ pub(crate) enum Order {
     /// Makes so many more updates.
     Learn(f32),
     Dream(Dreamt),
-    /// With nobody waiting for the result, it is left out if the disk has been worn enough.
-    Save(Box<Mind>, Option<Sender<Result<()>>>),
+    Save(Box<Mind>, Sender<Result<()>>),
+    /// Saves unless the disk has been worn enough.
+    Offer(Box<Mind>, Occasion),
 }
 
 pub(crate) struct Study {
@@ -52,6 +54,8 @@ pub(crate) struct Study {
     learner: Learner,
     status: Arc<Mutex<Status>>,
     wear: Wear,
+    /// Why the recorder refused a write, until a caller has been told.
+    refusal: Option<dormouse::Error>,
     /// Whether the weights have changed since they were last published.
     unpublished: bool,
     diverged: bool,
@@ -65,13 +69,18 @@ impl Study {
         status: Arc<Mutex<Status>>,
     ) -> Self {
         status.lock().updates = learner.trainer.updates();
-        let wear = Wear {
-            bytes_per_day: config.checkpoint_bytes_per_day as f64,
-            owed: 0.0,
-            since: Instant::now(),
-        };
+        let wear = Wear::new(config.checkpoint_bytes_per_day, Instant::now());
         let learning = config.learning.clone();
-        Self { store, learning, learner, status, wear, unpublished: false, diverged: false }
+        Self {
+            store,
+            learning,
+            learner,
+            status,
+            wear,
+            refusal: None,
+            unpublished: false,
+            diverged: false,
+        }
     }
 
     pub fn obey(&mut self, order: Order) {
@@ -81,13 +90,17 @@ impl Study {
                 progress.credit = (progress.credit + updates).min(CREDIT_MAX.max(updates))
             }
             Order::Dream(dreamt) => progress.dreams.push(dreamt),
-            Order::Save(mind, Some(reply)) => _ = reply.send(self.save(*mind)),
-            Order::Save(mind, None) if self.wear.allows(Instant::now()) => {
+            Order::Save(mind, reply) => {
+                let saved = self.save(*mind).map(|()| self.refusal.take());
+                _ = reply
+                    .send(saved.and_then(|refusal| refusal.map_or(Ok(()), |it| Err(it.into()))));
+            }
+            Order::Offer(mind, occasion) if self.wear.allows(occasion, Instant::now()) => {
                 if let Err(error) = self.save(*mind) {
                     log::error!("the brain was not saved: {error}");
                 }
             }
-            Order::Save(..) => log::debug!("a checkpoint is left out to spare the disk"),
+            Order::Offer(..) => log::debug!("a checkpoint is left out to spare the disk"),
         }
         self.status.lock().updates_due = self.updates_due();
     }
@@ -134,50 +147,22 @@ impl Study {
     fn save(&mut self, mind: Mind) -> Result<()> {
         let ticks = mind.ticks;
         // The steps that the mind counts must be durable before it is.
-        if let Err(error) = self.store.recorder().flush() {
-            log::warn!("some steps or memories may be lost: {error}");
-        }
-        let saved = checkpoint::save(&self.store, &mut self.learner, Some(mind));
+        let flushed = match self.store.recorder().flush() {
+            // They still wait, so none is lost.
+            Err(error @ dormouse::Error::DiskFull { .. }) => Err(error),
+            flushed => {
+                self.refusal = self.refusal.take().or(flushed.err());
+                Ok(())
+            }
+        };
+        let saved = flushed
+            .map_err(Error::from)
+            .and_then(|()| checkpoint::save(&self.store, &mut self.learner, Some(mind)));
+        let refusal = self.refusal.as_ref().map(|error| format!("a write was refused: {error}"));
         let mut status = self.status.lock();
-        status.fault = saved.as_ref().err().map(Error::to_string);
-        self.wear.owed += saved? as f64;
+        status.fault = saved.as_ref().err().map(Error::to_string).or(refusal);
+        self.wear.add(saved?, Instant::now());
         status.ticks_saved = Some(ticks);
         Ok(())
-    }
-}
-
-/// Bytes written, less what the days since have allowed. Half a day's worth may come at once.
-struct Wear {
-    bytes_per_day: f64,
-    owed: f64,
-    since: Instant,
-}
-
-impl Wear {
-    fn allows(&mut self, now: Instant) -> bool {
-        let days = (now - std::mem::replace(&mut self.since, now)).as_secs_f64() / 86_400.0;
-        self.owed = (self.owed - days * self.bytes_per_day).max(0.0);
-        self.owed < self.bytes_per_day / 2.0
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::time::Duration;
-
-    use super::*;
-
-    #[test]
-    fn a_month_of_eager_checkpoints_stays_within_the_budget() {
-        let (start, size) = (Instant::now(), 49e6);
-        let mut wear = Wear { bytes_per_day: 2e9, owed: 0.0, since: start };
-        let mut written = 0.0;
-        for minute in 0..30 * 24 * 60 {
-            if wear.allows(start + Duration::from_secs(60 * minute)) {
-                wear.owed += size;
-                written += size;
-            }
-        }
-        assert!((60e9..61.1e9).contains(&written), "{written}");
     }
 }

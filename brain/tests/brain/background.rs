@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use dormouse::disk::SimulatedDisk;
-use dormouse::{Step, Store};
-use dormouse_brain::{Brain, Checkpoint, Config, Pace};
+use dormouse::{EMOTION, End, Memory, MemoryId, Metric, Modality, Settings, Step, Store};
+use dormouse_brain::{Brain, Checkpoint, Config, Error, Pace, Sense};
 
 use crate::world::{self, live, look};
 
@@ -71,6 +71,71 @@ fn a_stalled_disk_holds_up_no_tick_and_lost_steps_end_the_episode() {
     let snapshot = store.snapshot();
     assert_eq!(snapshot.step_range().end + lost, 3110);
     assert!(snapshot.step_end(gap - 1).is_some());
+}
+
+#[test]
+fn steps_that_are_refused_later_are_counted_end_the_episode_and_are_told() {
+    let set_budget = |store: &Store, bytes_max| {
+        let (mut settings, mut transaction) = (Settings::default(), store.transaction());
+        settings.bytes_max = Some(bytes_max);
+        transaction.configure(settings);
+        transaction.commit().unwrap();
+    };
+    // Each reward makes a memory, for which the pins leave no room, and it takes its step along.
+    let sight = Sense::remembered(Modality::new("visual", 16_000, Metric::L2));
+    let mut config = Config::new([sight], 2).small();
+    (config.hidden, config.learning.updates_per_tick, config.recall.horizon) = (1, 0.0, 1);
+    let (store, input) = (world::store(), vec![0.5; 16_000]);
+    let mut brain = Brain::open(&store, config).unwrap();
+    let live = |brain: &mut Brain, ticks, reward| {
+        for _ in 0..ticks {
+            brain.think(&[&input]).unwrap();
+            brain.outcome(reward, None).unwrap();
+        }
+    };
+    set_budget(&store, 2_000_000);
+    let pin = Memory::new().vector(EMOTION, [0.0; 4]).payload("x", vec![0; 16_000]).pinned(true);
+    let full = (0..).find_map(|_| store.remember(pin.clone()).err()).unwrap();
+    assert!(matches!(full, dormouse::Error::BudgetFull { .. }), "{full}");
+    // Room for one bare step.
+    (1..=5).for_each(|id| store.forget(MemoryId(id)).unwrap());
+    live(&mut brain, 1, 0.0);
+    store.recorder().flush().unwrap();
+
+    live(&mut brain, 5, 1.0);
+    assert!(store.recorder().flush().is_err());
+    assert_eq!(brain.status().steps_lost, 5);
+    set_budget(&store, 8_000_000);
+    live(&mut brain, 2, 0.0);
+    brain.save().unwrap();
+    assert_eq!((brain.status().steps_lost, store.snapshot().step_range()), (5, 0..3));
+    assert_eq!([0, 1].map(|step| store.snapshot().step_end(step)), [Some(End::Truncated), None]);
+
+    store.recorder().remember(pin.payload("x", vec![0; 8_000_000])).unwrap();
+    live(&mut brain, 1, 0.0);
+    assert!(matches!(brain.save(), Err(Error::Store(dormouse::Error::BudgetFull { .. }))));
+    assert_eq!(brain.status().ticks_saved, Some(9));
+    brain.close().unwrap();
+}
+
+#[test]
+fn a_memory_that_is_rewritten_steers_by_its_new_contents() {
+    for pace in [Pace::LockStep, Pace::Background { cpu_share: 1.0 }] {
+        let (store, mut config) = (world::store(), world::frozen());
+        (config.pace, config.recall.surprise_min) = (pace, 100.0);
+        let mut brain = Brain::open(&store, config).unwrap();
+        let view: [f32; 8] = std::array::from_fn(|room| if room == 0 { 1.0 } else { 0.05 });
+        for outcome in [-2.0, 2.0] {
+            let note = format!("action 1, outcome {outcome}");
+            store.remember(Memory::new().key("door").vector("visual", view).note(note)).unwrap();
+            eventually(|| {
+                look(&mut brain, 0);
+                let remembered = brain.association().outcomes[1];
+                assert!(remembered * outcome >= 0.0);
+                (remembered - outcome).abs() < 0.1
+            });
+        }
+    }
 }
 
 #[test]

@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use dormouse::disk::SimulatedDisk;
-use dormouse::{End, Memory, Settings, Store};
+use dormouse::disk::{Fault, SimulatedDisk};
+use dormouse::{End, Filter, Memory, Settings, Store};
 use dormouse_brain::network::Weights;
 use dormouse_brain::{Brain, Checkpoint, Error, Sense};
 
@@ -22,6 +22,7 @@ fn a_restored_brain_goes_on_bit_for_bit() {
         config.seed = seed;
         let mut store = builder.open("/robot.mem").unwrap();
         let mut brain = Brain::open(&store, config.clone()).unwrap();
+        brain.set_place(1.0, 2.0).unwrap();
         let (mut history, mut reactions) = (Vec::new(), Vec::new());
         for (at, ticks) in spans.into_iter().enumerate() {
             history.extend(live(&mut brain, ticks));
@@ -123,6 +124,80 @@ fn a_damaged_checkpoint_falls_back_to_the_previous_one_and_says_so() {
 }
 
 #[test]
+fn after_a_fallback_the_good_checkpoint_is_the_one_that_stays() {
+    for importing in [false, true] {
+        let store = world::store();
+        Brain::open(&store, config()).unwrap().close().unwrap();
+        let good = store.snapshot().state("brain").unwrap();
+        let mut transaction = store.transaction();
+        transaction.put_state("brain", "rubbish");
+        transaction.commit().unwrap();
+
+        let mut brain = Brain::open(&store, config()).unwrap();
+        live(&mut brain, 3);
+        match importing {
+            true => Checkpoint::import(&store, Weights::random(config().shape(), 8, 0)).unwrap(),
+            false => brain.save().unwrap(),
+        }
+        let newest = store.snapshot().state("brain").unwrap();
+        assert!(newest != good && store.snapshot().previous_state("brain").unwrap() == good);
+        if !importing {
+            brain.close().unwrap();
+            assert!(store.snapshot().previous_state("brain").unwrap() == newest);
+        }
+    }
+}
+
+#[test]
+fn a_passing_error_of_the_system_is_no_reason_to_fall_back() {
+    let disk = SimulatedDisk::new(0);
+    let store = world::store_on(&disk);
+    (0..2).for_each(|_| Brain::open(&store, config()).unwrap().close().unwrap());
+    disk.fail_after(0, Fault::Io);
+    assert!(matches!(Brain::open(&store, config()), Err(Error::Store(_))));
+    assert_eq!(Brain::open(&store, config()).unwrap().status().fallback, None);
+}
+
+#[test]
+fn a_cut_just_after_a_save_ends_the_episode() {
+    let store = world::store();
+    let mut brain = Brain::open(&store, config()).unwrap();
+    live(&mut brain, 20);
+    brain.save().unwrap();
+    drop(brain);
+    Brain::open(&store, config()).unwrap().close().unwrap();
+    assert_eq!(store.snapshot().step_end(19), Some(End::Truncated));
+}
+
+#[test]
+fn no_episode_number_is_used_again_after_a_cut() {
+    let store = world::store();
+    Brain::open(&store, config()).unwrap().close().unwrap();
+    for rooms in [0..4, 4..8] {
+        let mut brain = Brain::open(&store, config()).unwrap();
+        for room in rooms {
+            look(&mut brain, room);
+            brain.outcome(-3.0, Some(End::Terminal)).unwrap();
+        }
+    }
+    let (snapshot, all) = (store.snapshot(), Filter::new());
+    let episode = |id| snapshot.details(id).unwrap().episode.unwrap();
+    let episodes: Vec<_> = snapshot.list(&all).unwrap().map(|it| episode(it.id)).collect();
+    assert_eq!(episodes, [0, 1, 2, 3, 4, 5, 6, 7]);
+}
+
+#[test]
+fn bedtime_has_room_when_periodic_checkpoints_have_spent_the_budget() {
+    let mut config = config();
+    (config.checkpoint_period, config.checkpoint_bytes_per_day) = (Default::default(), 1000);
+    let mut brain = Brain::open(&world::store(), config).unwrap();
+    live(&mut brain, 20);
+    assert_eq!(brain.status().ticks_saved, Some(1));
+    brain.fall_asleep().unwrap();
+    assert_eq!(brain.status().ticks_saved, Some(20));
+}
+
+#[test]
 fn no_cut_or_altered_checkpoint_causes_a_panic() {
     let store = world::store();
     let mut brain = Brain::open(&store, config()).unwrap();
@@ -140,10 +215,12 @@ fn no_cut_or_altered_checkpoint_causes_a_panic() {
         assert!(matches!(Brain::open(&put(&whole[..length]), config()), Err(Error::Checkpoint(_))));
     }
     let header = 10 + u32::from_le_bytes(whole[6..10].try_into().unwrap()) as usize;
-    for at in (0..10).chain(header - 300..header) {
+    for (at, bits) in (0..10).chain(header - 400..header).flat_map(|at| [(at, 0x01), (at, 0x11)]) {
         let mut altered = whole.clone();
-        altered[at] ^= 0x11;
-        _ = Checkpoint::read(&put(&altered).snapshot());
+        altered[at] ^= bits;
+        if let Ok(mut brain) = Brain::open(&put(&altered), world::frozen()) {
+            _ = (0..12).try_for_each(|_| world::tick(&mut brain).map(drop));
+        }
     }
     let later = Brain::open(&put(b"brain\x02"), config()).err().unwrap();
     assert!(later.to_string().contains("upgrade"), "{later}");

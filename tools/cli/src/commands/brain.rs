@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use dormouse::Store;
 use dormouse_brain::Checkpoint;
 use dormouse_brain::network::Weights;
@@ -36,7 +36,12 @@ pub struct Args {
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
     if args.discard {
-        open::writing(&args.store, |store| Ok(Checkpoint::discard(store)?))?;
+        open::writing(&args.store, |store| {
+            // One that cannot be read is what this is for.
+            let has_none = matches!(Checkpoint::read(&store.snapshot()), Ok(None));
+            ensure!(!has_none, "{} has no brain to discard", store.path().display());
+            Ok(Checkpoint::discard(store)?)
+        })?;
         return output.report(&json!({ "discarded": true }), "The store has no brain now.");
     }
     if let Some(file) = &args.import {

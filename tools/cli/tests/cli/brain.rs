@@ -54,6 +54,7 @@ fn an_import_must_fit_and_a_refusal_keeps_the_brain() {
     assert_eq!(after["checksum"], format!("{:016x}", fitting.checksum()));
 
     shell.ok("brain s --discard");
+    shell.fails("brain s --discard", "has no brain to discard");
     shell.fails("brain s", "has no brain yet");
     assert_eq!(shell.column("brain s --import wider", "hidden"), json!([5]));
 }
