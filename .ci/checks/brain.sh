@@ -2,9 +2,8 @@
 # The full-size brain's peak of RAM, and real power cuts while a brain learns and saves.
 # Usage: brain.sh [CUTS]
 set -euo pipefail
-
-cargo build -p dormouse-brain --example speed --example survive
-examples=$(realpath "${CARGO_TARGET_DIR:-target}/debug/examples")
+source .ci/built.sh
+examples=$built/examples
 
 peak=$("$examples/speed" life 60 | awk '$1 == "peak_mb" { print $2 }')
 echo "peak RAM: $peak MB"

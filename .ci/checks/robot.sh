@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # A whole simulated life must show learning, and the engine's example must learn from one burn.
 set -euo pipefail
+source .ci/built.sh
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
-cargo run --quiet --locked -- run "$folder/life" --sim --ticks 30000 --seed 1 --json >"$folder/days"
+"$built/dormouse" run "$folder/life" --sim --ticks 30000 --seed 1 --json >"$folder/days"
 python3 - "$folder/days" <<'END'
 import json, sys
 first, *_, last, whole = map(json.loads, open(sys.argv[1]))
@@ -15,5 +16,5 @@ assert 2 * last["collisions"] <= first["collisions"] and first["reward"] < 0 and
 END
 
 for burns in 1 0; do
-    cargo run --quiet --locked -p dormouse --example robot "$folder/own" | grep "burns today: $burns"
+    "$built/examples/robot" "$folder/own" | grep "burns today: $burns"
 done

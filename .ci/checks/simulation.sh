@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Simulated crashes on more seeds, the crash-test example, and real disks that are read-only or full.
 set -euo pipefail
+source .ci/built.sh
 
-DORMOUSE_SEED=1000 DORMOUSE_SECONDS=10 cargo test -p dormouse --test durability -- --nocapture crashes::a_ crashes::random forged
-cargo run -p dormouse --example crash_test
+DORMOUSE_SEED=1000 DORMOUSE_SECONDS=10 cargo test --workspace --test durability -- --nocapture crashes::a_ crashes::random forged
+"$built/examples/crash_test"
 
 if unshare --mount true; then
-    unshare --mount sh -c 'mount --bind -o ro fixtures fixtures && cargo test -p dormouse --test durability the_stored_example'
+    unshare --mount sh -c 'mount --bind -o ro fixtures fixtures && cargo test --workspace --test durability the_stored_example'
 else
     echo "!!! SKIPPED: no read-only mount was tested, because this machine cannot make one !!!" >&2
 fi
@@ -21,7 +22,7 @@ mount_ext4() {
 }
 for kind in tmpfs ext4; do
     if "mount_$kind"; then
-        DORMOUSE_SMALL_DISK=$work/disk cargo test -p dormouse --test durability -- --test-threads 1 full_disk
+        DORMOUSE_SMALL_DISK=$work/disk cargo test --workspace --test durability -- --test-threads 1 full_disk
         umount "$work/disk"
     else
         echo "!!! SKIPPED: no full $kind was tested, because this machine cannot mount one !!!" >&2
