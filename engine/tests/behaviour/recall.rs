@@ -20,9 +20,7 @@ fn lived_in(builder: &dormouse::Builder, world: &mut World) -> (Store, Model) {
         }
     }
     let mut transaction = store.transaction();
-    for (id, _) in model.extract_if(.., |id, _| id.0 % 7 == 0) {
-        transaction.forget(id);
-    }
+    forget_some(&mut model, &mut transaction, |id| id.0 % 7 == 0);
     transaction.commit().unwrap();
     (store, model)
 }

@@ -20,9 +20,7 @@ fn every_memory_stays_its_own_first_hit_through_rounds_of_churn() {
             vectors.iter().zip(&mut keys).map(|(vector, key)| seen(vector).key(key.to_string()));
         model.extend(store.remember_many(memories).unwrap().into_iter().zip(vectors));
         let (snapshot, mut transaction) = (store.snapshot(), store.transaction());
-        for (id, _) in model.extract_if(.., |_, _| world.rng.bool()) {
-            transaction.forget(id);
-        }
+        forget_some(&mut model, &mut transaction, |_| world.rng.bool());
         for (id, vector) in model.iter_mut().step_by(3) {
             *vector = world.vector();
             transaction.remember(seen(&vector).key(snapshot.details(*id).unwrap().key.unwrap()));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use dormouse::disk::SimulatedDisk;
-use dormouse::{Builder, Dreams, Filter, Hit, Memory, MemoryId, Metric, Store};
+use dormouse::{Builder, Dreams, Filter, Hit, Memory, MemoryId, Metric, Store, Transaction};
 use fastrand::Rng;
 
 pub const PATH: &str = "/robot.mem";
@@ -65,6 +65,17 @@ pub type Model = BTreeMap<MemoryId, Vec<f32>>;
 
 pub fn fill(store: &Store, vectors: Vec<Vec<f32>>) -> Model {
     store.remember_many(vectors.iter().map(seen)).unwrap().into_iter().zip(vectors).collect()
+}
+
+pub fn forget_some(
+    model: &mut Model,
+    transaction: &mut Transaction,
+    mut is_chosen: impl FnMut(MemoryId) -> bool,
+) {
+    for id in model.keys().copied().filter(|id| is_chosen(*id)).collect::<Vec<_>>() {
+        model.remove(&id);
+        transaction.forget(id);
+    }
 }
 
 /// The ids of the lowest ranks, lowest first.

@@ -8,6 +8,7 @@ mod forgery;
 mod format;
 mod full_disk;
 mod readers;
+mod reused_log;
 mod sample;
 mod simulation;
 mod support;
