@@ -132,7 +132,7 @@ impl Checkpoint {
         let bytes = match state {
             Ok(Some(bytes)) => bytes,
             Ok(None) => return Ok(Ok(None)),
-            Err(error) if is_damage(&error) => return Ok(Err(error.to_string())),
+            Err(error) if error.is_damage() => return Ok(Err(error.to_string())),
             Err(error) => return Err(error.into()),
         };
         let parsed = match bytes.strip_prefix(MARK) {
@@ -178,18 +178,6 @@ impl Checkpoint {
     }
 }
 
-/// Whether the bytes are lost, rather than out of reach for now, as when too many files are open.
-fn is_damage(error: &dormouse::Error) -> bool {
-    /// `EIO`, and Linux's `EBADMSG` and `EUCLEAN`, by which file systems report corruption.
-    const MEDIA_ERRORS: &[i32] = if cfg!(target_os = "linux") { &[5, 74, 117] } else { &[5] };
-    match error {
-        dormouse::Error::Io { cause, .. } => {
-            cause.raw_os_error().is_some_and(|code| MEDIA_ERRORS.contains(&code))
-        }
-        error => matches!(error, dormouse::Error::Damaged { .. }),
-    }
-}
-
 /// Writes a checkpoint, and returns its size once it is durable.
 pub(crate) fn save(store: &Store, learner: &mut Learner, mind: Option<Mind>) -> Result<usize> {
     if !learner.trainer.weights().is_finite() {
@@ -219,7 +207,7 @@ pub(crate) fn save(store: &Store, learner: &mut Learner, mind: Option<Mind>) -> 
     if learner.fell_back {
         match store.snapshot().previous_state(STATE) {
             Ok(Some(good)) => _ = transaction.put_state(STATE, good),
-            Err(error) if !is_damage(&error) => return Err(error.into()),
+            Err(error) if !error.is_damage() => return Err(error.into()),
             _ => {}
         }
     }
@@ -228,16 +216,4 @@ pub(crate) fn save(store: &Store, learner: &mut Learner, mind: Option<Mind>) -> 
     transaction.commit()?;
     learner.fell_back = false;
     Ok(size)
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_bad_sector_is_damage_and_too_many_open_files_are_not() {
-        let error = |code| dormouse::Error::Io {
-            path: "log".into(),
-            cause: std::io::Error::from_raw_os_error(code),
-        };
-        assert_eq!([5, 24].map(|code| super::is_damage(&error(code))), [true, false]);
-    }
 }

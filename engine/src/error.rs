@@ -77,6 +77,18 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether bytes are lost, rather than out of reach for now, as when too many files are open.
+    pub fn is_damage(&self) -> bool {
+        /// `EIO`, and Linux's `EBADMSG` and `EUCLEAN`, by which file systems report corruption.
+        const MEDIA_ERRORS: &[i32] = if cfg!(target_os = "linux") { &[5, 74, 117] } else { &[5] };
+        match self {
+            Self::Io { cause, .. } => {
+                cause.raw_os_error().is_some_and(|code| MEDIA_ERRORS.contains(&code))
+            }
+            error => matches!(error, Self::Damaged { .. }),
+        }
+    }
+
     pub(crate) fn is_out_of_room(&self) -> bool {
         matches!(self, Self::DiskFull { .. } | Self::BudgetFull { .. })
     }
@@ -96,3 +108,15 @@ macro_rules! require {
     };
 }
 pub(crate) use require;
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_bad_sector_is_damage_and_too_many_open_files_are_not() {
+        let error = |code| super::Error::Io {
+            path: "log".into(),
+            cause: std::io::Error::from_raw_os_error(code),
+        };
+        assert_eq!([5, 24].map(|code| error(code).is_damage()), [true, false]);
+    }
+}

@@ -36,10 +36,9 @@ impl fmt::Display for Damage {
 fn noting<T>(damage: &mut Vec<Damage>, result: Result<T>) -> Result<Option<T>> {
     let (path, what) = match result {
         Ok(value) => return Ok(Some(value)),
+        Err(error) if !error.is_damage() => return Err(error),
         Err(Error::Damaged { path, what }) => (path, what),
-        Err(Error::Io { path, cause }) if cause.kind() != std::io::ErrorKind::PermissionDenied => {
-            (path, cause.to_string())
-        }
+        Err(Error::Io { path, cause }) => (path, cause.to_string()),
         Err(error) => return Err(error),
     };
     let new = Damage { path, what };

@@ -180,6 +180,7 @@ impl Machine {
         }
         match fault {
             Fault::NoSpace => io::ErrorKind::StorageFull.into(),
+            Fault::Io => rustix::io::Errno::IO.into(),
             _ => io::Error::other(format!("simulated fault: {fault:?}")),
         }
     }
