@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dormouse::disk::{Fault, SimulatedDisk};
+use dormouse::disk::SimulatedDisk;
 use dormouse::{End, Filter, Memory, Settings, Store};
 use dormouse_brain::network::Weights;
 use dormouse_brain::{Brain, Checkpoint, Error, Sense};
@@ -153,8 +153,10 @@ fn a_passing_error_of_the_system_is_no_reason_to_fall_back() {
     let disk = SimulatedDisk::new(0);
     let store = world::store_on(&disk);
     (0..2).for_each(|_| Brain::open(&store, config()).unwrap().close().unwrap());
-    disk.fail_after(0, Fault::Io);
+    // Files that were opened before can no longer be read, though nothing is damaged.
+    disk.restart();
     assert!(matches!(Brain::open(&store, config()), Err(Error::Store(_))));
+    let store = world::store_on(&disk);
     assert_eq!(Brain::open(&store, config()).unwrap().status().fallback, None);
 }
 
