@@ -17,7 +17,7 @@ pub enum Error {
     Wiring { key: String, cause: String },
     /// No version of a state can be read. They are kept.
     #[error("the store's state {name:?} cannot be read: {cause}")]
-    State { name: &'static str, cause: String },
+    State { name: String, cause: String },
     /// The operating system refused a thread or a signal handler.
     #[error("the robot cannot be made safe: {0}")]
     System(std::io::Error),

@@ -20,7 +20,7 @@ where
 }
 
 /// The newest version, or the one before if that is damaged.
-pub(crate) fn get<T>(snapshot: &Snapshot, name: &'static str) -> Result<Option<T>>
+pub(crate) fn get<T>(snapshot: &Snapshot, name: &str) -> Result<Option<T>>
 where
     T: rkyv::Archive,
     T::Archived: for<'a> CheckBytes<HighValidator<'a, rancor::Error>>
@@ -35,10 +35,13 @@ where
     };
     let Some(bytes) = bytes else { return Ok(None) };
     let Some((&FORMAT, archive)) = bytes.split_first() else {
-        return Err(Error::State { name, cause: "another program or release wrote it".into() });
+        return Err(Error::State {
+            name: name.into(),
+            cause: "another program or release wrote it".into(),
+        });
     };
     let mut aligned = AlignedVec::<16>::new();
     aligned.extend_from_slice(archive);
     let value = rkyv::from_bytes::<T, rancor::Error>(&aligned);
-    value.map(Some).map_err(|cause| Error::State { name, cause: cause.to_string() })
+    value.map(Some).map_err(|cause| Error::State { name: name.into(), cause: cause.to_string() })
 }

@@ -7,6 +7,9 @@ use crate::{Action, Emergency};
 /// Long enough for a camera to start, and for one that never does to be given up on.
 const WARM_UP_TICKS: usize = 55;
 const DRIVE_TICKS: usize = 5;
+const AMPS_NOISE: f32 = 0.1;
+
+type Results = Vec<(Part, Result<String, Fault>)>;
 
 /// How one part did in the self-check.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +43,12 @@ impl<B: Board> Body<B> {
         results.push((Part::Camera, optional(frame.rgb.is_empty(), size)));
         let peak = format!("peak at {:.0}% of full scale", 100.0 * readings.loudness());
         results.push((Part::Microphone, optional(readings.sound.is_empty(), peak)));
-        results.extend(self.check_wheels());
+        let (wheels, amps_turning) = self.check_wheels();
+        results.extend(wheels);
+        if amps_turning < power.amps - AMPS_NOISE {
+            let fault = "the current falls while the wheels turn; swap VIN+ and VIN−";
+            results[0].1 = Err(Fault::Io(fault.into()));
+        }
         self.rest();
 
         let finding = |(part, result)| Finding {
@@ -50,12 +58,19 @@ impl<B: Board> Body<B> {
         results.into_iter().map(finding).collect()
     }
 
-    fn check_wheels(&mut self) -> Vec<(Part, Result<String, Fault>)> {
-        let [leftwards, rightwards] = [Action::Left, Action::Right].map(|turn| {
+    /// Also returns the current that was drawn while turning.
+    fn check_wheels(&mut self) -> (Results, f32) {
+        let mut amps = 0.0;
+        let rolled = [Action::Left, Action::Right].map(|turn| {
             let rolled = self.hold(turn, DRIVE_TICKS);
+            amps = self.readings.power.amps;
             self.hold(Action::Stop, 2);
             rolled
         });
+        (self.judge_turns(rolled), amps)
+    }
+
+    fn judge_turns(&self, [leftwards, rightwards]: [[f32; 2]; 2]) -> Results {
         match self.emergency() {
             Some(Emergency::Fault(Part::Encoder(_))) | None => {}
             // That part has a finding of its own.

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use embedded_hal::digital::OutputPin;
 use embedded_hal::pwm::SetDutyCycle;
 use parking_lot::Mutex;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+use signal_hook::consts::signal::*;
 use signal_hook::iterator::Signals;
 
 use crate::drivers::{Fault, Motors};
@@ -135,14 +135,17 @@ impl Brake {
         }
     }
 
-    /// Has a panic on any thread pull it, and so too Ctrl-C, Ctrl-Z, a hang-up, `SIGQUIT` and
-    /// `SIGTERM`, which then no longer end the process. This lasts as long as the process does.
+    /// Has a panic on any thread pull it, and so too Ctrl-C and the other signals that would end
+    /// or suspend the process, which then no longer do. This lasts as long as the process does.
     ///
     /// # Errors
     /// [`Error::System`].
     pub fn pull_on_signal_or_panic(self) -> Result<()> {
-        let mut signals =
-            Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP]).map_err(Error::System)?;
+        let mut signals = Signals::new([
+            SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGTTIN, SIGTTOU, SIGUSR1, SIGUSR2, SIGALRM,
+            SIGVTALRM, SIGXCPU, SIGXFSZ,
+        ])
+        .map_err(Error::System)?;
         let (brake, report) = (self.clone(), std::panic::take_hook());
         std::panic::set_hook(Box::new(move |panic| {
             brake.pull();

@@ -17,6 +17,9 @@ const STUCK_BUTTON_TICKS: u32 = 100;
 const BATTERY_FLAT: f32 = 0.03;
 const BATTERY_RECOVERED: f32 = 0.5;
 
+/// How many times as long a driven wheel may stand still while a bumper is down.
+const PATIENCE_AT_OBSTACLE: u32 = 4;
+
 /// Why the motors are off, whatever the robot wants.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -74,12 +77,15 @@ impl Health {
         &mut self,
         side: Side,
         counts: i32,
-        pushed_freely: bool,
+        driven: bool,
+        touching: bool,
     ) -> Result<i32, Fault> {
         let ticks = &mut self.jammed_ticks[side as usize];
-        *ticks = if counts.abs() > 1 { 0 } else { *ticks + u32::from(pushed_freely) };
+        // An obstacle explains a still wheel for a while, but the bumper may be the one at fault.
+        let weight = if touching { 1 } else { PATIENCE_AT_OBSTACLE };
+        *ticks = if counts.abs() > 1 { 0 } else { *ticks + u32::from(driven) * weight };
         let jam = Emergency::Fault(Part::Encoder(side));
-        if *ticks >= JAM_TICKS {
+        if *ticks >= JAM_TICKS * PATIENCE_AT_OBSTACLE {
             *ticks = 0;
             self.rest(jam);
             return Err(Fault::NotTurning);
@@ -110,7 +116,8 @@ impl Health {
         if self.faults.contains_key(&Part::Power) {
             return;
         }
-        if readings.power.amps > build.amps_max && self.resting.is_none() {
+        // Either way, since a sensor that is wired backwards reads a negative current.
+        if readings.power.amps.abs() > build.amps_max && self.resting.is_none() {
             let (amps, most) = (readings.power.amps, build.amps_max);
             log::warn!("the motors are stopped: {amps:.1} A is over the limit of {most} A");
             self.rest(Emergency::OverCurrent);

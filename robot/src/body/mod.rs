@@ -198,10 +198,10 @@ impl<B: Board> Body<B> {
     fn read_wheels(&mut self) {
         let touching = self.readings.bumpers.iter().any(|bumper| bumper.down);
         for (at, side) in Side::BOTH.into_iter().enumerate() {
-            let pushed_freely = self.doing.wheels()[at] != 0 && !touching;
+            let driven = self.doing.wheels()[at] != 0;
             let counts = self.encoders[at].read(self.board.now());
             let counts =
-                counts.and_then(|counts| self.health.judge_wheel(side, counts, pushed_freely));
+                counts.and_then(|counts| self.health.judge_wheel(side, counts, driven, touching));
             let counts = self.health.note(Part::Encoder(side), counts).unwrap_or(0);
             self.readings.rolled[at] = counts as f32 / self.build.counts_per_metre;
         }

@@ -97,11 +97,21 @@ impl<B: Board> Robot<B> {
     pub fn open(store: &Store, body: Body<B>, options: Options) -> Result<Self> {
         let (snapshot, board) = (store.snapshot(), body.board());
         let mut record: Record = state::get(&snapshot, STATE)?.unwrap_or_default();
-        if record.home != board.home() {
-            (record.home, record.whereabouts) = (board.home(), Whereabouts::default());
-        }
         let perception = Perception::new(board.sample_rate())?;
         let mut brain = Brain::open(store, options.brain(&snapshot, board.is_realtime())?)?;
+        if record.home != board.home() {
+            // The other home's map is put by, for when the robot is back there.
+            let (mut transaction, name) =
+                (store.transaction(), |home: u64| format!("{STATE}/map/{home}"));
+            let known = state::get(&snapshot, &name(board.home()))?.unwrap_or_default();
+            let left = std::mem::replace(&mut record.whereabouts, known);
+            if left != Whereabouts::default() {
+                state::put(&mut transaction, &name(record.home), &left);
+            }
+            record.home = board.home();
+            state::put(transaction.remove_state(name(record.home)), STATE, &record);
+            transaction.commit()?;
+        }
         if options.recall {
             brain.add_rule(Fear(store.clone()));
         }
@@ -184,8 +194,10 @@ impl<B: Board> Robot<B> {
     /// The brain's or the store's.
     pub fn save(&mut self) -> Result<()> {
         self.body.pause();
-        self.save_record()?;
-        Ok(self.brain.save()?)
+        // The brain's save empties the recorder, which may hold an older map.
+        let saved = self.brain.save();
+        self.record_transaction().commit()?;
+        Ok(saved?)
     }
 
     /// Turns everything off and saves it. The store stays open.
@@ -202,10 +214,14 @@ impl<B: Board> Robot<B> {
     }
 
     fn save_record(&self) -> Result<()> {
+        self.write(self.record_transaction())
+    }
+
+    fn record_transaction(&self) -> Transaction {
         let mut transaction = self.store.transaction();
         state::put(&mut transaction, STATE, &self.record);
         self.body.board().save(&mut transaction);
-        self.write(transaction)
+        transaction
     }
 
     /// In lock-step a write must show at the same tick in every run, and in real time none may wait.
@@ -215,7 +231,10 @@ impl<B: Board> Robot<B> {
         }
         match self.store.recorder().submit(transaction) {
             // A slow disk is no reason to stop the robot.
-            Err(dormouse::Error::BacklogFull { .. }) => Ok(()),
+            Err(error @ dormouse::Error::BacklogFull { .. }) => {
+                log::warn!("a memory or the map was not saved: {error}");
+                Ok(())
+            }
             submitted => Ok(submitted?),
         }
     }

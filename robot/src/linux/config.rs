@@ -65,18 +65,7 @@ impl Config {
     /// # Errors
     /// [`Error::Invalid`] names the file, and the line or the key.
     pub fn read(path: &Path) -> Result<Self> {
-        let named = |cause: String| Error::Invalid(format!("{}: {cause}", path.display()));
-        let mut text = String::new();
-        let file = std::fs::File::open(path);
-        let read = file.and_then(|file| file.take(BYTES_MAX + 1).read_to_string(&mut text));
-        if read.map_err(|cause| named(cause.to_string()))? as u64 > BYTES_MAX {
-            return Err(named(format!("a configuration has at most {BYTES_MAX} bytes")));
-        }
-        text.parse().map_err(|cause: Error| named(cause.to_string()))
-    }
-
-    pub(super) fn motor(&self, side: Side) -> &Motor {
-        [&self.motors.left, &self.motors.right][side as usize]
+        read_as(path, str::parse)
     }
 
     pub(super) fn pins(&self) -> BTreeMap<Line, u32> {
@@ -87,7 +76,7 @@ impl Config {
             (Line::Bad, buttons.bad),
         ]);
         for (side, encoder) in Side::BOTH.into_iter().zip([&encoders.left, &encoders.right]) {
-            let motor = self.motor(side);
+            let motor = self.motors.of(side);
             pins.extend([(Line::In1(side), motor.in1), (Line::In2(side), motor.in2)]);
             pins.extend([(Line::EncoderA(side), encoder.a), (Line::EncoderB(side), encoder.b)]);
         }
@@ -131,13 +120,41 @@ impl FromStr for Config {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim_start_matches('\u{feff}');
-        let config: Self = toml::from_str(text).map_err(|error| {
-            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-            let line = before.matches('\n').count();
-            let quote = text.lines().nth(line).unwrap_or_default().trim();
-            Error::Invalid(format!("line {} ({quote}): {}", line + 1, error.message()))
-        })?;
+        let config: Self = parse(text)?;
         config.check().and(Ok(config))
     }
+}
+
+/// All that stopping the motors needs. Other keys are not looked at.
+#[derive(Deserialize)]
+pub(super) struct MotorsAlone {
+    pub chip: String,
+    pub motors: Motors,
+}
+
+impl Motors {
+    pub fn of(&self, side: Side) -> &Motor {
+        [&self.left, &self.right][side as usize]
+    }
+}
+
+pub(super) fn read_as<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    let named = |cause: String| Error::Invalid(format!("{}: {cause}", path.display()));
+    let mut text = String::new();
+    let file = std::fs::File::open(path);
+    let read = file.and_then(|file| file.take(BYTES_MAX + 1).read_to_string(&mut text));
+    if read.map_err(|cause| named(cause.to_string()))? as u64 > BYTES_MAX {
+        return Err(named(format!("a configuration has at most {BYTES_MAX} bytes")));
+    }
+    parse(&text).map_err(|cause| named(cause.to_string()))
+}
+
+pub(super) fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+    let text = text.trim_start_matches('\u{feff}');
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let line = before.matches('\n').count();
+        let quote = text.lines().nth(line).unwrap_or_default().trim();
+        Error::Invalid(format!("line {} ({quote}): {}", line + 1, error.message()))
+    })
 }

@@ -61,22 +61,30 @@ impl Linux {
         Body::new(self, build)
     }
 
-    /// Stops the motors that a killed process left running. It needs no sensor to work.
+    /// Stops the motors that a killed process left running. It reads only `chip` and `[motors]`
+    /// from the configuration, so neither a dead sensor nor a mistake elsewhere holds it up.
     ///
     /// # Errors
     /// The first pin or channel that could not be set. All the others are.
-    pub fn stop_motors(config: &Config) -> Result<()> {
-        let pins = Chip::find(&config.chip).and_then(|chip| {
-            let inputs = Side::BOTH.into_iter().flat_map(|side| [Line::In1(side), Line::In2(side)]);
-            let lower = |line| chip.output(line, config.pins()[&line]).map(drop);
-            [Line::Standby].into_iter().chain(inputs).map(lower).fold(Ok(()), Result::and)
+    pub fn stop_motors(config: &std::path::Path) -> Result<()> {
+        let config::MotorsAlone { chip, motors } = config::read_as(config, config::parse)?;
+        let pins = Chip::find(&chip).and_then(|chip| {
+            let inputs = Side::BOTH.into_iter().flat_map(|side| {
+                [(Line::In1(side), motors.of(side).in1), (Line::In2(side), motors.of(side).in2)]
+            });
+            let lower = |(line, pin)| chip.output(line, pin).map(drop);
+            [(Line::Standby, motors.standby)]
+                .into_iter()
+                .chain(inputs)
+                .map(lower)
+                .fold(Ok(()), Result::and)
         });
-        Side::BOTH.map(|side| open_pwm(config, side).map(drop)).into_iter().fold(pins, Result::and)
+        Side::BOTH.map(|side| open_pwm(&motors, side).map(drop)).into_iter().fold(pins, Result::and)
     }
 }
 
-fn open_pwm(config: &Config, side: Side) -> Result<Pwm> {
-    let (chip, channel) = (&config.motors.pwm_chip, config.motor(side).pwm);
+fn open_pwm(motors: &config::Motors, side: Side) -> Result<Pwm> {
+    let (chip, channel) = (&motors.pwm_chip, motors.of(side).pwm);
     Pwm::open(chip, channel).map_err(|cause| {
         let key = format!("motors.{side:?}.pwm").to_lowercase();
         Error::wiring(key, format!("channel {channel} of {}: {cause}", chip.display()))
@@ -104,7 +112,7 @@ impl Board for Linux {
     }
 
     fn pwm(&mut self, side: Side) -> Result<Pwm> {
-        open_pwm(&self.config, side)
+        open_pwm(&self.config.motors, side)
     }
 
     fn bus(&mut self) -> Result<I2cdev> {

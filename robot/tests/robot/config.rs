@@ -30,3 +30,15 @@ fn each_mistake_is_named() {
         assert!(error.contains(words), "{error}");
     }
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn stopping_the_motors_overlooks_mistakes_in_other_keys() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    // A chip that no machine has, so that no real pin is touched.
+    let motors = "standby = 1\npwm_chip = '/nowhere'\nleft = { in1 = 2, in2 = 3, pwm = 0 }\nright = { in1 = 4, in2 = 5, pwm = 1 }";
+    std::fs::write(&file, format!("chip = 'no-such-chip'\nmistake = 1\n[motors]\n{motors}"))
+        .unwrap();
+    let error = dormouse_robot::linux::Linux::stop_motors(file.path()).unwrap_err().to_string();
+    assert!(error.contains("no-such-chip"), "{error}");
+}

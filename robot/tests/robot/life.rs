@@ -93,9 +93,14 @@ fn after_a_cut_it_goes_on_with_its_memories_brain_hormones_and_map() {
     assert_eq!((robot.brain().status().ticks, store.snapshot().stats().memories), (150, memories));
     assert_eq!(robot.live(50, |_, _| {}).unwrap().sleeps, 1, "it is as tired as it was");
 
+    robot.save().unwrap();
+    let at_home = robot.whereabouts().clone();
     drop(robot);
     let moved = Robot::open(&store, hall().body().unwrap(), options()).unwrap();
     assert_eq!(moved.whereabouts().map.area(), 0.0);
+    moved.close().unwrap();
+    let back = Robot::open(&store, world.body().unwrap(), options()).unwrap();
+    assert_eq!(back.whereabouts(), &at_home);
 }
 
 #[test]

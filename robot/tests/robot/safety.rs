@@ -145,3 +145,11 @@ fn the_self_check_names_the_part_that_fails() {
     );
     assert_eq!(failures(Some(Breakage::Stuck(Line::Echo(Facing::Right), false))), ["sonars.right"]);
 }
+
+#[test]
+fn pushing_against_a_wall_does_not_go_on_for_ever() {
+    let world = hall();
+    let mut body = world.body().unwrap();
+    let stop = (0..1000).find_map(|_| drive(&mut body, Action::Forward, 1));
+    assert!(stop.is_some() && !world.is_driving());
+}

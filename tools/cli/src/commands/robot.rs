@@ -82,8 +82,7 @@ pub fn body(path: &Path) -> Result<Body<impl Board + use<>>> {
 
 #[cfg(target_os = "linux")]
 fn stop(path: &Path) -> Result<()> {
-    use dormouse_robot::linux::{Config, Linux};
-    Ok(Linux::stop_motors(&Config::read(path)?)?)
+    Ok(dormouse_robot::linux::Linux::stop_motors(path)?)
 }
 
 #[cfg(not(target_os = "linux"))]

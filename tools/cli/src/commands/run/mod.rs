@@ -123,7 +123,7 @@ fn world(store: &Store, plan: Option<Plan>, seed: Option<u64>) -> Result<Simulat
     Ok(match old {
         Some(old) if same_seed || old.home() == new.home() => old,
         Some(_) => {
-            note("this is another world, so the robot starts a new map; it keeps all else");
+            note("this is another world, so the robot uses another map; it keeps all else");
             new
         }
         None => new,
