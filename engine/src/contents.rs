@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Keys};
+use crate::catalog::{Catalog, Keys, Row, Space};
 use crate::format::Extent;
 use crate::format::record::Head;
 use crate::index::Originals;
 use crate::reader::{Files, Reader};
+use crate::set_aside::{Record, SetAside};
 use crate::{Details, Error, Memory, MemoryId, Payload, Result, Step};
 
 /// Enough to hide the system call, and little enough to stay in the cache.
@@ -16,6 +17,8 @@ const READ_AHEAD_BYTES: u32 = 96 << 10;
 pub(crate) struct Contents {
     pub catalog: Catalog,
     pub files: Arc<Files>,
+    /// Shared by all commits of an open store. Reads add to it.
+    pub set_aside: Arc<SetAside>,
 }
 
 impl Contents {
@@ -23,18 +26,48 @@ impl Contents {
         Reader { files: &self.files, schema: &self.catalog.schema, ahead: None }
     }
 
+    /// The memories of a space that are not known to be damaged, by rising id.
+    pub fn sound_rows(&self, space: Space) -> impl Iterator<Item = (MemoryId, &Row)> {
+        self.catalog.memories().filter(move |&(id, row)| {
+            row.is_in(space)
+                && !self.set_aside.contains(Record::Memory { id, revision: row.revision })
+        })
+    }
+
+    /// Reads from a memory's record, and sets the memory aside if that finds damage.
+    fn read_memory<T>(&self, id: MemoryId, read: impl FnOnce(&Row) -> Result<T>) -> Result<T> {
+        let row = self.catalog.row(id)?;
+        self.note_damage(Record::Memory { id, revision: row.revision }, read(row))
+    }
+
+    fn note_damage<T>(&self, record: Record, read: Result<T>) -> Result<T> {
+        if let Err(error @ Error::Damaged { .. }) = &read {
+            self.set_aside.add(record, error);
+        }
+        read
+    }
+
     pub fn head(&self, id: MemoryId) -> Result<Head> {
-        self.reader().head(id, self.catalog.row(id)?.extent)
+        self.read_memory(id, |row| self.reader().head(id, row.extent))
     }
 
     pub fn payload(&self, head: &Head) -> Result<Option<Payload>> {
-        self.reader().payload(head, self.catalog.row(head.id)?.extent)
+        self.read_memory(head.id, |row| self.reader().payload(head, row.extent))
     }
 
     /// The memory has this modality.
     pub fn vector(&self, id: MemoryId, modality: usize) -> Result<Vec<f32>> {
         let mut values = vec![0.0; self.catalog.schema.modalities[modality].width];
         self.originals(modality).read(id, &mut values).map(|()| values)
+    }
+
+    /// As [`vector`](Self::vector), into a buffer. Returns false if the vector is damaged.
+    pub fn read_if_sound(&self, id: MemoryId, modality: usize, out: &mut Vec<f32>) -> Result<bool> {
+        out.resize(self.catalog.schema.modalities[modality].width, 0.0);
+        match self.originals(modality).read(id, out) {
+            Err(Error::Damaged { .. }) => Ok(false),
+            read => read.map(|()| true),
+        }
     }
 
     pub fn details(&self, id: MemoryId) -> Result<Details> {
@@ -102,9 +135,10 @@ impl Contents {
     }
 
     fn memory_from(&self, reader: Reader<'_>, id: MemoryId) -> Result<Memory> {
-        let row = self.catalog.row(id)?;
-        let memory = reader.memory(id, row.extent)?;
-        Ok(memory.score(self.catalog.score(row).value()).pinned(row.standing.pinned))
+        self.read_memory(id, |row| {
+            let memory = reader.memory(id, row.extent)?;
+            Ok(memory.score(self.catalog.score(row).value()).pinned(row.standing.pinned))
+        })
     }
 
     pub fn find(&self, key: &str) -> Result<Option<MemoryId>> {
@@ -145,8 +179,12 @@ pub(crate) struct ModalityOriginals<'a> {
 
 impl Originals for ModalityOriginals<'_> {
     fn read(&self, id: MemoryId, vector: &mut [f32]) -> Result<()> {
-        let row = self.contents.catalog.rows.get(id.0).filter(|row| row.has(self.modality));
-        let row = row.ok_or(Error::UnknownId(id))?;
-        self.contents.reader().vector(id, row.extent, row.labels.modalities, self.modality, vector)
+        let Self { contents, modality } = *self;
+        contents.read_memory(id, |row| {
+            if !row.has(modality) {
+                return Err(Error::UnknownId(id));
+            }
+            contents.reader().vector(id, row.extent, row.labels.modalities, modality, vector)
+        })
     }
 }

@@ -2,7 +2,7 @@
 //! no file, so it serves a writer after a crash and a reader beside a live writer alike.
 
 use std::any::Any;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
@@ -13,7 +13,6 @@ use crate::format::{Delta, Header, LOG_FILE, names};
 use crate::log::{self, Log, Position, receipt};
 use crate::memory::Schema;
 use crate::reader::Files;
-use crate::recall::graph_file::GraphFile;
 use crate::{Error, MemoryId, Result, segment};
 
 /// Whether the folder holds a store, whole or not.
@@ -106,6 +105,8 @@ impl Recovered {
     /// Reads to the last commit, going on from `start` if the log is still the same.
     pub fn read(folder: &Arc<Folder>, start: Option<(Contents, Position)>) -> Result<Self> {
         let mut touched = start.is_some().then(BTreeSet::new);
+        let set_aside = start.as_ref().map(|(contents, _)| contents.set_aside.clone());
+        let set_aside = set_aside.unwrap_or_default();
         let (mut known, mut failed_at) = (start, None);
         loop {
             let receipt = receipt::read(folder)?;
@@ -126,7 +127,7 @@ impl Recovered {
 
             let (mut files, faults) = open_segments(folder, position.store_id, &catalog, &open)?;
             files.insert(LOG_FILE, file.into());
-            let contents = Contents { catalog, files: files.into() };
+            let contents = Contents { catalog, files: files.into(), set_aside: set_aside.clone() };
             // A live writer may have dropped a segment since. Then the log has moved on too.
             if faults.is_empty() || failed_at.replace(position) == Some(position) {
                 return Ok(Self { contents, position, touched, faults });
@@ -168,23 +169,4 @@ fn open_segments(
         }
     }
     Ok((files, faults))
-}
-
-/// The graph files, opened before the log is read so that none is newer than it.
-pub(crate) struct GraphFiles(pub BTreeMap<String, Handle>);
-
-impl GraphFiles {
-    pub fn open(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Result<Self> {
-        let mut files = BTreeMap::new();
-        for (name, _) in listing.iter().filter(|(name, _)| names::is_graph(name)) {
-            files.extend(folder.open(name, false)?.map(|file| (name.clone(), file)));
-        }
-        Ok(Self(files))
-    }
-
-    /// One chain for each space.
-    pub fn chains(mut self, store_id: u64, catalog: &Catalog) -> Vec<Vec<GraphFile>> {
-        let chain = |space| GraphFile::chain(store_id, catalog, space, |name| self.0.remove(name));
-        catalog.spaces().map(chain).collect()
-    }
 }

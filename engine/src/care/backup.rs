@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::contents::Contents;
-use crate::disk::{Folder, Stream};
+use crate::disk::Folder;
 use crate::format::names;
-use crate::recall::graph_file::{self, GraphFile};
-use crate::recovery::{Creation, GraphFiles};
+use crate::indexing::GraphFiles;
+use crate::recovery::Creation;
 use crate::segment::SegmentWriter;
 use crate::write::{relocate, segment_bytes_max};
 use crate::{Error, Result, Store};
@@ -26,14 +26,7 @@ impl Store {
         let target = shared.folder.other(path.as_ref())?;
         let (creation, _lock) = Creation::claim(&target)?;
         let copied = (|| {
-            for (space, chain) in
-                graphs.chains(shared.store_id, &contents.catalog).iter().enumerate()
-            {
-                for graph in chain.iter().take_while(|graph| graph_file::check(&graph.file).is_ok())
-                {
-                    copy_graph(graph, space, &target)?;
-                }
-            }
+            graphs.chains(shared.store_id, &contents.catalog).copy_to(&target)?;
             let report = |share| shared.options.report("copying", share);
             let copy = copy_records(&contents, shared.store_id, &target, &report)?;
             // It is the copy that must be sound, but an error should name the file at fault.
@@ -49,14 +42,6 @@ impl Store {
             }
         })
     }
-}
-
-fn copy_graph(graph: &GraphFile, space: usize, target: &Arc<Folder>) -> Result<()> {
-    let copy = target.create(&names::graph(space, graph.stamp.tier()))?;
-    Stream::new(&graph.file)
-        .read_to(graph.file.bytes()?, |offset, piece| copy.write_at(offset, piece))?;
-    // Or a cut just after the backup could leave it with a damaged index.
-    copy.sync()
 }
 
 fn copy_records(
@@ -77,5 +62,5 @@ fn copy_records(
         .apply(&delta, 0)
         .map_err(|fault| Error::Damaged { path: target.path().into(), what: fault.into() })?;
     let files = segments.into_iter().map(|(entry, file)| (entry.number, file));
-    Ok(Contents { catalog, files: Arc::new(files.collect()) })
+    Ok(Contents { catalog, files: Arc::new(files.collect()), set_aside: Arc::default() })
 }

@@ -7,9 +7,9 @@ use super::{Damage, noting};
 use crate::contents::Contents;
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{Extent, SegmentEntry, names};
+use crate::indexing::GraphFiles;
 use crate::log::receipt;
-use crate::recall::graph_file;
-use crate::recovery::{self, GraphFiles, Recovered};
+use crate::recovery::{self, Recovered};
 use crate::{Builder, Error, Result, Step};
 
 /// What [`Builder::verify`] found.
@@ -57,8 +57,8 @@ impl Builder {
                 .read_records(&contents, |error| noting::<()>(&mut damage, Err(error)).map(drop))?;
         }
         let essential = damage.len();
-        for file in GraphFiles::open(&folder, &listing)?.0.values() {
-            noting(&mut damage, graph_file::check(file))?;
+        for checked in GraphFiles::open(&folder, &listing)?.check_each() {
+            noting(&mut damage, checked)?;
         }
         noting(&mut damage, check_receipt(&folder))?;
         noting(&mut damage, check_reserve(&folder))?;

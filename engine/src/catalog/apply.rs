@@ -52,6 +52,12 @@ impl Catalog {
         Ok(())
     }
 
+    /// Leaves a memory out of a private copy of the catalog, with no commit.
+    pub fn hide(&mut self, id: MemoryId) {
+        // The only fault is that it is not there.
+        let _ = self.forget(&[id]);
+    }
+
     fn set_counters(&mut self, new: Counters) -> Checked {
         let Counters { revision, last_id, first_step, next_step, sleeps, last_segment, .. } = new;
         let old = std::mem::replace(&mut self.counters, new);

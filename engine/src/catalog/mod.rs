@@ -85,6 +85,17 @@ impl Catalog {
         self.rows.iter().map(|(id, row)| (MemoryId(id), row))
     }
 
+    /// The memories that were written or forgotten since an older catalog of the same store.
+    pub fn touched_since(&self, old: &Self) -> Vec<MemoryId> {
+        let forgotten = old.memories().filter(|(id, _)| !self.contains(*id));
+        let written = self.memories().filter(|(id, row)| {
+            // A commit that could not be synced is taken back, and its number is used again.
+            row.revision == old.counters.revision
+                || old.row(*id).map_or(true, |old| old.revision != row.revision)
+        });
+        forgotten.chain(written).map(|(id, _)| id).collect()
+    }
+
     pub fn facts(&self) -> usize {
         self.rows.len() - self.dreams
     }

@@ -1,14 +1,13 @@
-//! Recall: queries, filters, and the indexes that answer them.
+//! Recall: queries, filters, and answering them from the indexes.
 
 mod blend;
 mod filter;
-pub(crate) mod graph_file;
-mod indexes;
 mod matches;
 mod nearest;
 mod query;
 
 pub use filter::{Dreams, Filter};
-pub(crate) use indexes::{Indexes, Tier};
 pub(crate) use nearest::Recall;
 pub use query::Query;
+
+use crate::indexing::Indexes;

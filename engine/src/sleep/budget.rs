@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use crate::MemoryId;
 use crate::catalog::{Catalog, Row, STEP_CHECKPOINT_BYTES};
 use crate::format::Delta;
-use crate::index::Graph;
+use crate::indexing::space::bytes_needed as graph_bytes;
 use crate::memory::Score;
 
 /// The lowest goes first.
@@ -28,23 +28,6 @@ pub(crate) struct Claim<'a> {
     /// Nothing that ranks higher goes.
     pub ceiling: Option<Rank>,
     pub is_spared: &'a dyn Fn(MemoryId) -> bool,
-}
-
-/// The bytes of the graphs that so many vectors in each space will need.
-pub(crate) fn graph_bytes(catalog: &Catalog, vectors: &[usize]) -> u64 {
-    let spaces = catalog.spaces().zip(vectors).filter(|(_, rows)| **rows >= Graph::ROWS_MIN);
-    spaces.map(|(space, &rows)| Graph::bytes_estimate(rows, catalog.modality(space).width)).sum()
-}
-
-/// Whether a budget that is met takes away graphs of so many bytes, when fresh ones would take
-/// `bytes_due`, rather than let their forgotten rows displace memories.
-pub(crate) fn drops_graphs(bytes: u64, bytes_due: u64) -> bool {
-    bytes > bytes_due * 5 / 4
-}
-
-/// Whether it soon would, so that a night should rebuild them.
-pub(crate) fn threatens_graphs(bytes: u64, bytes_due: u64) -> bool {
-    drops_graphs(bytes * 25 / 24, bytes_due)
 }
 
 /// Enough to free the bytes that were asked for, or else all that may go.

@@ -16,13 +16,13 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 pub use builder::Builder;
-use indexing::Occasion;
 pub use night::Night;
 pub use recorder::Recorder;
 pub(crate) use shared::Shared;
 pub use snapshot::{Snapshot, Stats, Summary};
 pub use transaction::Transaction;
 
+use crate::indexing::BuildTrigger;
 use crate::lock::Mutex;
 use crate::write::{Effort, Missing, Operation};
 use crate::{Error, Hit, Memory, MemoryId, Query, Result, Rows};
@@ -60,8 +60,6 @@ impl Store {
             open.spawn("dormouse-commit", Shared::commit_in_background)?;
             if options.indexes {
                 open.spawn("dormouse-index", Shared::index_in_background)?;
-                // The last run may have ended with a long day, or a graph may have been damaged.
-                open.shared.indexing.alarm.ring();
             }
         }
         Ok(Self(Arc::new(open)))
@@ -150,7 +148,7 @@ impl Store {
         // On a full disk the backlog waits, and this sleep may be what makes room for it.
         let _ = self.shared().commit_backlog();
         let nrem = self.shared().write(|writer| writer.sleep(decay))?;
-        let unfinished = self.consolidate(Effort::Night, Occasion::Night).err();
+        let unfinished = self.consolidate(Effort::Night, BuildTrigger::Night).err();
         unfinished
             .iter()
             .for_each(|error| log::warn!("the night's tidying is unfinished: {error}"));
@@ -159,16 +157,16 @@ impl Store {
 
     /// Frees the space of all that is forgotten and rebuilds the indexes, with no decay.
     pub fn compact(&self) -> Result<()> {
-        self.consolidate(Effort::All, Occasion::Compact)
+        self.consolidate(Effort::All, BuildTrigger::Compaction)
     }
 
-    /// Indexes the day now if it is long, or a thousand vectors that have no index yet. Call it
+    /// Builds the index now if many vectors are not indexed yet. Call it
     /// after a bulk load, so that the next program to open the store finds it indexed.
     pub fn reindex(&self) -> Result<()> {
-        self.shared().reindex(Occasion::Day)
+        self.shared().reindex(BuildTrigger::Request)
     }
 
-    fn consolidate(&self, effort: Effort, occasion: Occasion) -> Result<()> {
+    fn consolidate(&self, effort: Effort, trigger: BuildTrigger) -> Result<()> {
         let shared = self.shared();
         // A live writer keeps making chores, so this stops after those that were there.
         let steps = 2 * shared.latest.get().contents.catalog.segments.len() + 4;
@@ -178,7 +176,7 @@ impl Store {
             }
             shared.options.report("freeing space", step as f32 / steps as f32)?;
         }
-        let indexed = shared.reindex(occasion);
+        let indexed = shared.reindex(trigger);
         shared.write(|writer| writer.settle()).and(indexed)
     }
 
@@ -238,7 +236,7 @@ impl Open {
 
     fn close(&self) -> Result<()> {
         self.shared.backlog.alarm.stop();
-        self.shared.indexing.alarm.stop();
+        self.shared.index_alarm.stop();
         for thread in self.threads.lock().drain(..) {
             // A panic there has been printed, and must not keep the backlog from the disk.
             let _ = thread.join();

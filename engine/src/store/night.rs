@@ -55,7 +55,7 @@ impl Night {
     /// # Errors
     /// If a vector cannot be read.
     pub fn draw(&mut self) -> Result<Option<Scene>> {
-        self.dreamer.draw(&self.store.shared().latest.get().contents)
+        self.store.shared().latest.get().without_damage(|view| self.dreamer.draw(&view.contents))
     }
 
     /// Stores the dream and boosts its sources, in one durable transaction. At the cap on dreams,

@@ -4,23 +4,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::Builder;
+use super::alarm::Alarm;
 use super::backlog::Backlog;
-use super::indexing::Indexing;
 use crate::disk::Folder;
 use crate::format::names;
-use crate::index::Originals;
+use crate::indexing::{GraphFiles, Indexer, Indexes, Lease};
 use crate::lock::FairMutex;
 use crate::log::Position;
 use crate::memory::Schema;
-use crate::recall::Indexes;
-use crate::recall::graph_file::GraphFile;
-use crate::recovery::{self, Creation, GraphFiles, Recovered};
+use crate::recovery::{self, Creation, Recovered};
 use crate::view::{Latest, View};
 use crate::write::{Missing, Operation, Writer};
 use crate::{Error, MemoryId, Modality, Result, Settings};
 
-/// The day is looked at each time that this many memories have come in.
-const MEMORIES_PER_LOOK: usize = 1024;
+/// The indexing thread is woken each time that this many memories have come or gone.
+const CHANGES_PER_WAKING: usize = 1024;
 
 enum Role {
     Reader(Position),
@@ -34,10 +32,11 @@ pub(crate) struct Shared {
     pub latest: Arc<Latest>,
     pub store_id: u64,
     pub(super) backlog: Backlog,
-    pub(super) indexing: Indexing,
+    pub(super) indexer: Indexer,
+    pub(super) index_alarm: Alarm,
     /// Fair, so that a loop of compaction steps cannot starve a commit.
     role: FairMutex<Role>,
-    remembered: AtomicUsize,
+    changes: AtomicUsize,
 }
 
 impl Shared {
@@ -70,26 +69,31 @@ impl Shared {
         let schema = options.schema_over((*contents.catalog.schema).clone())?;
         let schema_changes = schema != *contents.catalog.schema;
 
+        graphs.warn_of_damaged_headers(position.store_id);
         let mut chains = graphs.chains(position.store_id, &contents.catalog);
-        let indexes = match options.indexes {
-            true => Indexes::load(&contents, &mut chains, &Indexes::default()),
-            false => Indexes::default(),
+        let indexes = if options.indexes {
+            Indexes::load(&contents, &mut chains)
+        } else {
+            Indexes::default()
         };
-        let latest = Latest::new(View { contents, indexes });
+        let (latest, lease) = (Latest::new(View::new(contents, indexes)), Arc::<Lease>::default());
         let role = match lock {
             Some(lock) => {
                 folder.count_files(listing.into_iter().filter(|(name, _)| names::is_ours(name)));
-                remove_unused_graphs(&folder, &chains)?;
-                Role::Writer(Writer::new(folder.clone(), lock, position, latest.clone())?.into())
+                chains.remove_other_files(&folder)?;
+                let writer =
+                    Writer::new(folder.clone(), lock, position, latest.clone(), lease.clone())?;
+                Role::Writer(writer.into())
             }
             None => Role::Reader(position),
         };
         let shared = Self {
             backlog: Backlog::new(options.backlog_bytes_max),
-            indexing: Indexing::new(),
+            indexer: Indexer::new(folder.clone(), position.store_id, latest.clone(), lease),
+            index_alarm: Alarm::new(),
             store_id: position.store_id,
             role: FairMutex::new(role),
-            remembered: AtomicUsize::new(0),
+            changes: AtomicUsize::new(0),
             options,
             folder,
             latest,
@@ -117,10 +121,13 @@ impl Shared {
         operations: impl Iterator<Item = &'a Operation<'a>>,
         missing: Missing,
     ) -> Result<Vec<MemoryId>> {
+        let rows = || self.latest.get().contents.catalog.rows.len();
+        let rows_before = rows();
         let ids = self.write(|writer| writer.commit(operations, missing))?;
-        let before = self.remembered.fetch_add(ids.len(), Relaxed);
-        if before % MEMORIES_PER_LOOK + ids.len() >= MEMORIES_PER_LOOK {
-            self.indexing.alarm.ring();
+        let changes = ids.len() + rows_before.saturating_sub(rows());
+        let before = self.changes.fetch_add(changes, Relaxed);
+        if before % CHANGES_PER_WAKING + changes >= CHANGES_PER_WAKING {
+            self.index_alarm.ring();
         }
         Ok(ids)
     }
@@ -144,32 +151,13 @@ impl Shared {
         }
         let mut indexes = old.indexes.clone();
         if self.options.indexes {
-            let (catalog, mut vector) = (&new.contents.catalog, Vec::new());
-            let mut chains = graphs.chains(self.store_id, catalog);
-            let same_graphs = catalog.spaces().zip(&chains).all(|(space, chain)| {
-                chain
-                    .iter()
-                    .map(|file| file.stamp)
-                    .eq(indexes.tiers(space).iter().map(|tier| tier.stamp))
-            });
-            match new.touched.filter(|_| same_graphs) {
-                Some(touched) => indexes.update(
-                    &old.contents.catalog,
-                    catalog,
-                    touched.into_iter(),
-                    |index, id, modality| {
-                        vector.resize(catalog.schema.modalities[modality].width, 0.0);
-                        new.contents
-                            .originals(modality)
-                            .read(id, &mut vector)
-                            .map(|()| index.insert(id, &vector))
-                    },
-                ),
-                None => indexes = Indexes::load(&new.contents, &mut chains, &indexes),
-            }
+            let (before, catalog) = (&old.contents.catalog, &new.contents.catalog);
+            let touched = new.touched.map_or_else(|| catalog.touched_since(before), Vec::from_iter);
+            let chains = graphs.chains(self.store_id, catalog);
+            indexes.follow(before, &new.contents, touched.into_iter(), &chains);
         }
         *position = new.position;
-        self.latest.set(View { contents: new.contents, indexes }.into());
+        self.latest.set(View::new(new.contents, indexes).into());
         Ok(())
     }
 
@@ -191,11 +179,4 @@ impl Builder {
         schema.settings = Settings { bytes_max: self.bytes_max.or(settings.bytes_max), ..settings };
         schema.settings.check().map(|()| schema)
     }
-}
-
-/// What is left was damaged or outdated. Its absence is what gets it rebuilt.
-fn remove_unused_graphs(folder: &Folder, chains: &[Vec<GraphFile>]) -> Result<()> {
-    let is_used =
-        |name: &str| chains.iter().flatten().any(|graph| graph.file.path().ends_with(name));
-    folder.remove_all(|name| names::is_graph(name) && !is_used(name))
 }

@@ -77,14 +77,14 @@ pub struct Stats {
 
 #[allow(clippy::missing_errors_doc, reason = "they are the same for all, and stand on the type")]
 impl Snapshot {
-    /// The best matches, best first.
+    /// The best matches, best first. A memory that is found damaged is left out.
     pub fn recall(&self, query: Query<'_>) -> Result<Vec<Hit>> {
-        self.recaller().one(&query)
+        self.view.without_damage(|view| self.recaller(view).one(&query))
     }
 
     /// Answers each query, on up to so many threads.
     pub fn recall_many(&self, queries: &[Query<'_>], threads: usize) -> Result<Vec<Vec<Hit>>> {
-        self.recaller().many(queries, threads)
+        self.view.without_damage(|view| self.recaller(view).many(queries, threads))
     }
 
     /// The memories that pass the filter, by rising id, from RAM.
@@ -239,7 +239,7 @@ impl Snapshot {
         &self.view.contents.catalog
     }
 
-    fn recaller(&self) -> Recall<'_> {
-        Recall { contents: self.contents(), indexes: &self.view.indexes, clock: &*self.clock }
+    fn recaller<'a>(&'a self, view: &'a View) -> Recall<'a> {
+        Recall { contents: &view.contents, indexes: &view.indexes, clock: &*self.clock }
     }
 }

@@ -6,7 +6,8 @@ use super::room::SLACK_BYTES;
 use super::staging::Staged;
 use crate::disk::BLOCK_BYTES;
 use crate::format::names;
-use crate::sleep::budget::{self, Claim, Eviction};
+use crate::indexing;
+use crate::sleep::budget::{Claim, Eviction};
 use crate::{Error, Result};
 
 /// Under a budget a segment is copied once this much of it is garbage: less would wear the card,
@@ -31,7 +32,7 @@ impl Writer {
             match remedy {
                 Remedy::Run(chore) => self.run(&chore)?,
                 Remedy::TrimLog => self.log.trim()?,
-                Remedy::DropGraphs => self.folder.remove_all(names::is_graph)?,
+                Remedy::DropGraphs => indexing::space::give_up(&self.folder)?,
                 Remedy::Evict(eviction) if eviction.takes_stored(self.catalog()) => {
                     self.append_plain(|catalog| eviction.delta(catalog))?;
                 }
@@ -56,8 +57,8 @@ impl Writer {
         bytes_max: u64,
         is_contested: bool,
     ) -> Result<Option<Remedy>> {
-        let graphs = self.folder.bytes_of(names::is_graph);
-        let graphs_due = budget::graph_bytes(self.catalog(), &self.catalog().vectors);
+        let graphs = indexing::space::bytes_taken(&self.folder);
+        let graphs_due = indexing::space::bytes_needed(self.catalog(), &self.catalog().vectors);
         let taken = self.folder.bytes() - self.folder.bytes_of(|name| name == names::RESERVE);
         let incoming = self.incoming(staged, bytes_max);
         let needed =
@@ -72,7 +73,7 @@ impl Writer {
             Some(Remedy::TrimLog)
         } else if let Some(chore) = self.waste(garbage_share_min, log_waste_max) {
             Some(Remedy::Run(chore))
-        } else if budget::drops_graphs(graphs, graphs_due) {
+        } else if indexing::space::is_bloated(graphs, graphs_due) {
             Some(Remedy::DropGraphs)
         } else {
             self.last_resort(staged, needed - bytes_max, bytes_max)?

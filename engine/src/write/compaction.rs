@@ -165,7 +165,7 @@ impl Writer {
         self.drop_retired();
         self.log.replace(&contents.catalog)?;
         Arc::make_mut(&mut contents.files).insert(LOG_FILE, self.log.file.clone());
-        self.publish(View { contents, indexes: self.view.indexes.clone() });
+        self.publish(View::new(contents, self.view.indexes.clone()));
         Ok(())
     }
 }

@@ -6,16 +6,14 @@ use std::sync::Arc;
 use super::reserve::Reserve;
 use super::staging::{Missing, Staged};
 use super::{Effort, Operation};
-use crate::catalog::{Catalog, Space};
+use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
 use crate::format::{Delta, SegmentEntry, names};
-use crate::index::Graph;
+use crate::indexing::{self, Lease, TierChange};
 use crate::log::frame::Draft;
 use crate::log::{Log, Position};
 use crate::memory::{Schema, Score};
-use crate::recall::Tier;
-use crate::recall::graph_file::{GraphFile, Stamp};
 use crate::segment::SegmentWriter;
 use crate::sleep::Forecast;
 use crate::sleep::budget::Rank;
@@ -40,6 +38,8 @@ pub(crate) struct Writer {
     /// The highest rank that the last commit brought.
     pub(super) last_ceiling: Option<Rank>,
     latest: Arc<Latest>,
+    /// What the build of a graph holds open.
+    pub(super) build_lease: Arc<Lease>,
     /// Old views that a reader still holds. The last holder frees graphs and closes removed
     /// files, which can wait for the disk, so it must not be a control loop.
     retired: Vec<Arc<View>>,
@@ -54,6 +54,7 @@ impl Writer {
         lock: Box<dyn Any + Send + Sync>,
         position: Position,
         latest: Arc<Latest>,
+        build_lease: Arc<Lease>,
     ) -> Result<Self> {
         let view = latest.get();
         let catalog = &view.contents.catalog;
@@ -64,6 +65,7 @@ impl Writer {
             folder,
             view,
             latest,
+            build_lease,
             retired: Vec::new(),
             last_ceiling: None,
             tidy_pause: 0,
@@ -119,11 +121,10 @@ impl Writer {
             result => return result,
         }
         match self.attempt(&mut write) {
-            // A graph can be built again, and a memory cannot.
             Err(Error::DiskFull { .. })
-                if self.folder.bytes_of(names::is_graph) > staged.record_bytes =>
+                if indexing::space::bytes_taken(&self.folder) > staged.record_bytes =>
             {
-                self.folder.remove_all(names::is_graph)?;
+                indexing::space::give_up(&self.folder)?;
                 self.attempt(&mut write)
             }
             result => result,
@@ -174,16 +175,9 @@ impl Writer {
         self.log.append(frame, delta.counters, zeros_max)?;
 
         let mut indexes = self.view.indexes.clone();
-        indexes.update(
-            self.catalog(),
-            &contents.catalog,
-            delta.touched(),
-            |index, id, modality| {
-                staged.into_iter().for_each(|staged| index.insert(id, staged.vector(id, modality)));
-                Ok(())
-            },
-        );
-        self.publish(View { contents, indexes });
+        let vector = |id, modality| staged.map(|staged| staged.vector(id, modality));
+        indexes.update(self.catalog(), &contents, delta.touched(), vector);
+        self.publish(View::new(contents, indexes));
         Ok(())
     }
 
@@ -217,9 +211,15 @@ impl Writer {
         self.retired.retain(|view| Arc::strong_count(view) > 1);
     }
 
-    /// Runs a job, and if it fails removes the files that it leaves and the log's spare bytes.
+    /// Runs a job, and if it fails frees what can be freed at no cost, ready for another try.
     pub(super) fn attempt(&mut self, job: &mut impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
-        job(self).inspect_err(|_| drop(self.sweep().and(self.log.trim())))
+        job(self).inspect_err(|error| {
+            if matches!(error, Error::DiskFull { .. }) {
+                self.build_lease.revoke();
+            }
+            // The job's own error is the one to report.
+            let _ = self.sweep().and(self.log.trim());
+        })
     }
 
     /// Removes the files that no commit names.
@@ -249,35 +249,28 @@ impl Writer {
         })
     }
 
-    /// Stores a graph in its tier and starts using it. With `None`, the space has no graph.
-    pub fn set_graph(&mut self, space: Space, built: Option<(Stamp, Graph)>) -> Result<()> {
+    /// Stores a new graph and starts using it, or drops one.
+    pub fn change_tier(&mut self, change: &TierChange) -> Result<()> {
         self.folder.check_writable()?;
-        let mut tiers = self.view.indexes.tiers(space).to_vec();
-        tiers.truncate(built.as_ref().map_or(0, |(stamp, _)| stamp.tier()));
-        let remove_from = |writer: &Self, first: usize| {
-            (first..2).try_for_each(|tier| writer.folder.remove(&names::graph(space.0, tier)))
-        };
-        if let Some((stamp, graph)) = built {
+        if change.needs_space() {
             let store_id = self.log.position.store_id;
+            // A graph never takes the space that forgetting would need.
             let mut write = |writer: &mut Self| {
-                GraphFile::write(&writer.folder, store_id, space, stamp, &graph)
+                writer.fill_reserve().and_then(|()| change.write_file(&writer.folder, store_id))
             };
             match self.attempt(&mut write) {
-                // The old graph is the scratch space: a cut in between costs only a rebuild.
                 Err(error) if error.is_out_of_room() => {
-                    remove_from(self, stamp.tier())?;
+                    change.remove_old_files(&self.folder)?;
                     self.settle()?;
                     self.attempt(&mut write)?;
                 }
                 result => result?,
             }
-            tiers.push(Tier { stamp, graph: graph.into() });
         }
-        let unused_from = tiers.last().map_or(0, |last| last.stamp.tier() + 1);
-        let mut view = View::clone(&self.view);
-        view.indexes.set_tiers(&view.contents, space, tiers);
-        self.publish(view);
-        remove_from(self, unused_from)
+        let (contents, mut indexes) = (self.view.contents.clone(), self.view.indexes.clone());
+        change.apply(&mut indexes, &contents);
+        self.publish(View::new(contents, indexes));
+        change.remove_leftover_files(&self.folder)
     }
 
     /// Leaves the files as small as is cheap.

@@ -243,9 +243,12 @@ fn check_opening(damaged: &Image, history: &[Model]) {
         Err(error) => panic!("{error}"),
     };
     let read = || whole.expect(&Model::read(&snapshot)?);
-    for fault in [read(), check_recall(&snapshot, whole)].into_iter().filter_map(Result::err) {
+    if let Err(fault) = read() {
         assert!(matches!(fault.downcast_ref(), Some(Error::Damaged { .. })), "{fault}");
     }
+    let mut sound = whole.clone();
+    sound.memories.retain(|id, _| snapshot.memory(*id).is_ok());
+    check_recall(&snapshot, &sound).unwrap();
 }
 
 fn check_salvage(damaged: &Image, name: &str, history: &[Model]) -> (Salvage, Model) {

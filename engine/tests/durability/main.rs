@@ -7,6 +7,7 @@ mod damage;
 mod forgery;
 mod format;
 mod full_disk;
+mod indexes;
 mod readers;
 mod reused_log;
 mod sample;

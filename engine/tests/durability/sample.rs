@@ -87,3 +87,13 @@ pub fn disk_with(image: &Image) -> SimulatedDisk {
     write_image(&disk, STORE, image);
     disk
 }
+
+/// Flips one bit where the store's files first hold these bytes.
+pub fn flip_in(disk: &SimulatedDisk, wanted: &[u8]) {
+    let find = |(name, bytes): (String, Vec<u8>)| {
+        Some((name, bytes.windows(wanted.len()).position(|window| window == wanted)?))
+    };
+    let (name, at) = image(disk, STORE).into_iter().find_map(find).expect("the bytes are stored");
+    let file = disk.open(&Path::new(STORE).join(name), true).unwrap();
+    file.write_at(at as u64, &[wanted[0] ^ 1]).and_then(|()| file.sync()).unwrap();
+}

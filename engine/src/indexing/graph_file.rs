@@ -1,0 +1,190 @@
+//! Graph files: `header | graph | checksum`.
+//!
+//! The header holds the graph's [`Stamp`]. The files of a space that fit together, main first, are
+//! its *chain*.
+
+use std::collections::BTreeMap;
+use std::io::{BufWriter, ErrorKind, Write};
+use std::sync::Arc;
+
+use super::TIERS;
+use crate::catalog::{Catalog, Space};
+use crate::disk::{Folder, Handle, Stream};
+use crate::format::{HEADER_BYTES, Header, Kind, SEAL_BYTES, names};
+use crate::index::Graph;
+use crate::{Modality, Result};
+
+/// Which memories of its space a graph holds: those written after commit `after`, up to and with
+/// `built_at`. A main graph is after 0, and a recent one is after its main graph.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Stamp {
+    pub after: u64,
+    pub built_at: u64,
+    pub rows: usize,
+}
+
+impl Stamp {
+    pub fn covers(&self, revision: u64) -> bool {
+        self.after < revision && revision <= self.built_at
+    }
+
+    pub fn tier(&self) -> usize {
+        usize::from(self.after > 0)
+    }
+}
+
+/// All of a store's graph files. They are opened before the log is read, so that none is newer.
+pub(crate) struct GraphFiles(BTreeMap<String, Handle>);
+
+impl GraphFiles {
+    pub fn open(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Result<Self> {
+        let mut files = BTreeMap::new();
+        for (name, _) in listing.iter().filter(|(name, _)| names::is_graph(name)) {
+            files.extend(folder.open(name, false)?.map(|file| (name.clone(), file)));
+        }
+        Ok(Self(files))
+    }
+
+    /// Reads every byte of each file against its checksum.
+    pub fn check_each(&self) -> impl Iterator<Item = Result<()>> {
+        self.0.values().map(check)
+    }
+
+    /// Logs the files whose headers keep them out of every chain.
+    pub fn warn_of_damaged_headers(&self, store_id: u64) {
+        for file in self.0.values() {
+            if let Err(error) = Header::read_of(file, Kind::Graph, store_id) {
+                log::warn!("{error}; the index is made again from the originals");
+            }
+        }
+    }
+
+    pub fn chains(mut self, store_id: u64, catalog: &Catalog) -> Chains {
+        let chain = |space| GraphFile::chain(store_id, catalog, space, |name| self.0.remove(name));
+        Chains(catalog.spaces().map(chain).collect())
+    }
+}
+
+/// One chain for each space.
+pub(crate) struct Chains(pub(super) Vec<Vec<GraphFile>>);
+
+impl Chains {
+    /// Removes the graph files that are in no chain. Their absence is what gets them rebuilt.
+    pub fn remove_other_files(&self, folder: &Folder) -> Result<()> {
+        let is_used =
+            |name: &str| self.0.iter().flatten().any(|graph| graph.file.path().ends_with(name));
+        folder.remove_all(|name| names::is_graph(name) && !is_used(name))
+    }
+
+    /// Copies the sound graphs into a backup.
+    pub fn copy_to(&self, target: &Arc<Folder>) -> Result<()> {
+        for (space, chain) in self.0.iter().enumerate() {
+            for graph in chain.iter().take_while(|graph| graph.check().is_ok()) {
+                let copy = target.create(&names::graph(space, graph.stamp.tier()))?;
+                Stream::new(&graph.file)
+                    .read_to(graph.bytes, |offset, piece| copy.write_at(offset, piece))?;
+                // Or a cut just after the backup could leave it with a damaged index.
+                copy.sync()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(super) struct GraphFile {
+    pub stamp: Stamp,
+    file: Handle,
+    bytes: u64,
+}
+
+impl GraphFile {
+    /// The main and recent graphs of a space, as far as they fit together and fit the catalog.
+    /// `open` gives the file of a name.
+    pub fn chain(
+        store_id: u64,
+        catalog: &Catalog,
+        space: Space,
+        mut open: impl FnMut(&str) -> Option<Handle>,
+    ) -> Vec<Self> {
+        let mut chain: Vec<Self> = Vec::new();
+        for file in (0..TIERS).map_while(|tier| open(&names::graph(space.0, tier))) {
+            let after = chain.last().map_or(0, |main| main.stamp.built_at);
+            let Ok(fields) = Header::read_of(&file, Kind::Graph, store_id) else { break };
+            let ([found_after, built_at, packed], Ok(bytes)) = (fields, file.bytes()) else {
+                break;
+            };
+            let fits = (found_after, packed % 256) == (after, space.0 as u64)
+                && (after + 1..=catalog.counters.revision).contains(&built_at);
+            if !fits {
+                break;
+            }
+            let stamp = Stamp { after, built_at, rows: packed as usize / 256 };
+            chain.push(Self { stamp, file, bytes });
+        }
+        chain
+    }
+
+    pub fn write(
+        folder: &Arc<Folder>,
+        store_id: u64,
+        space: Space,
+        stamp: Stamp,
+        graph: &Graph,
+    ) -> Result<()> {
+        let mut file = folder.create(names::NEXT_GRAPH)?;
+        let fields = [stamp.after, stamp.built_at, (stamp.rows * 256 + space.0) as u64];
+        let mut out = BufWriter::new(Stream::new(&file));
+        (out.write_all(&Header { store_id, fields }.encode(Kind::Graph)))
+            .and_then(|()| graph.write(&mut out))
+            .and_then(|()| out.flush())
+            .map_err(|cause| file.describe(cause))?;
+        let (stream, _) = out.into_parts();
+        file.write_at(stream.offset, &stream.checksum().to_le_bytes())?;
+        // Or a cut could leave a damaged graph in the place of a sound one.
+        file.sync()?;
+        folder.rename(&mut file, &names::graph(space.0, stamp.tier()))
+    }
+
+    /// Tells it from the files that had its name before.
+    pub fn identity(&self) -> (Stamp, u64) {
+        (self.stamp, self.bytes)
+    }
+
+    /// Reads every byte against the checksum.
+    pub fn check(&self) -> Result<()> {
+        check(&self.file)
+    }
+
+    /// `None` if the file is sound, but an earlier release laid the graph out in another way.
+    pub fn read(&self, modality: &Modality) -> Result<Option<Graph>> {
+        let (file, end) = (&self.file, body_end(&self.file)?);
+        let mut stream = Stream::new(file);
+        stream.read_to(HEADER_BYTES as u64, |_, _| Ok(()))?;
+        let bytes = end - stream.offset;
+        let graph = Graph::read(modality.metric, modality.width, &mut stream, bytes);
+        finish(stream, end)?;
+        match graph {
+            Ok(graph) => Ok(Some(graph)),
+            Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(None),
+            Err(cause) => Err(file.damaged(cause.to_string())),
+        }
+    }
+}
+
+fn check(file: &Handle) -> Result<()> {
+    finish(Stream::new(file), body_end(file)?)
+}
+
+fn body_end(file: &Handle) -> Result<u64> {
+    Ok(file.bytes()?.saturating_sub(SEAL_BYTES as u64).max(HEADER_BYTES as u64))
+}
+
+fn finish(mut stream: Stream<&Handle>, end: u64) -> Result<()> {
+    stream.read_to(end, |_, _| Ok(()))?;
+    let mut sum = [0; SEAL_BYTES];
+    stream.file.read_at(end, &mut sum)?;
+    if u64::from_le_bytes(sum) != stream.checksum() {
+        return Err(stream.file.damaged("it fails its checksum"));
+    }
+    Ok(())
+}

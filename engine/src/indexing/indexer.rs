@@ -1,0 +1,187 @@
+//! Building the graphs that are due, without holding up a commit.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use super::graph_file::{GraphFile, Stamp};
+use super::indexes::Tier;
+use super::schedule::{self, BuildTrigger, Due};
+use super::{Lease, TierChange};
+use crate::catalog::Space;
+use crate::contents::Contents;
+use crate::disk::Folder;
+use crate::index::{Edges, Graph, Originals};
+use crate::lock::Mutex;
+use crate::view::Latest;
+use crate::{Error, MemoryId, Result};
+
+pub(crate) struct BuildOptions<'a> {
+    pub trigger: BuildTrigger,
+    pub threads: usize,
+    /// Hears the name of the work and the share done, and stops it by returning an error.
+    pub progress: &'a (dyn Fn(&str, f32) -> Result<()> + Sync),
+    /// Hands a result to the writer.
+    pub install: &'a (dyn Fn(TierChange) -> Result<()> + Sync),
+}
+
+pub(crate) struct Indexer {
+    folder: Arc<Folder>,
+    store_id: u64,
+    latest: Arc<Latest>,
+    lease: Arc<Lease>,
+    /// Held through a run, so that there is one build at a time.
+    turn: Mutex<()>,
+    callers_waiting: AtomicUsize,
+}
+
+impl Indexer {
+    pub fn new(folder: Arc<Folder>, store_id: u64, latest: Arc<Latest>, lease: Arc<Lease>) -> Self {
+        let (turn, callers_waiting) = Default::default();
+        Self { folder, store_id, latest, lease, turn, callers_waiting }
+    }
+
+    /// Does what is due. Goes through all spaces even if one fails, and returns the first error.
+    pub fn run(&self, options: &BuildOptions<'_>) -> Result<()> {
+        let callers = usize::from(!options.trigger.is_background());
+        self.callers_waiting.fetch_add(callers, SeqCst);
+        let _turn = self.turn.lock();
+        self.callers_waiting.fetch_sub(callers, SeqCst);
+
+        let mut outcome = Ok(());
+        let spaces = self.latest.get().contents.catalog.spaces();
+        for space in spaces {
+            self.lease.grant(|| self.latest.get().contents.clone());
+            let change = self.prepare_change(space, options);
+            // Or it would keep the space of removed files while the graph needs it.
+            self.lease.revoke();
+            outcome = outcome.and(change.and_then(|change| change.map_or(Ok(()), options.install)));
+        }
+        outcome
+    }
+
+    fn prepare_change(
+        &self,
+        space: Space,
+        options: &BuildOptions<'_>,
+    ) -> Result<Option<TierChange>> {
+        let (stamps, due) = self.leased(|contents| {
+            let stamps = self.usable_stamps(contents, space, options.trigger);
+            let due = schedule::due(contents, space, &stamps, options.trigger);
+            Ok((stamps, due))
+        })?;
+        let after = match due {
+            Due::Nothing => return Ok(None),
+            Due::Drop { tier } => return Ok(Some(TierChange { space, tier, new: None })),
+            Due::Build { after } => after,
+        };
+        // Starting from the old edges, a night links little more than the day's vectors.
+        let earlier = stamps.into_iter().find(|earlier| earlier.after == after);
+        let earlier = earlier.filter(|_| options.trigger != BuildTrigger::Compaction);
+        let new = match self.build(space, after, earlier, options) {
+            Err(Error::Damaged { .. }) => {
+                self.set_damaged_vectors_aside(space, after)?;
+                self.build(space, after, earlier, options)?
+            }
+            built => built?,
+        };
+        Ok(Some(TierChange { space, tier: new.stamp.tier(), new: Some(new) }))
+    }
+
+    fn build(
+        &self,
+        space: Space,
+        after: u64,
+        earlier: Option<Stamp>,
+        options: &BuildOptions<'_>,
+    ) -> Result<Tier> {
+        let (modality, stamp, ids, edges) = self.leased(|contents| {
+            let (catalog, ids) = (&contents.catalog, ids_after(contents, space, after));
+            let stamp = Stamp { after, built_at: catalog.counters.revision, rows: ids.len() };
+            let edges = earlier.and_then(|earlier| self.edges(contents, space, earlier, &ids));
+            Ok((catalog.modality(space).clone(), stamp, ids, edges))
+        })?;
+        let work = format!("indexing {}", modality.name);
+        let progress = |share| {
+            if options.trigger.is_background() && self.callers_waiting.load(SeqCst) > 0 {
+                return Err(Error::Interrupted);
+            }
+            (options.progress)(&work, share)
+        };
+        let originals = LeasedOriginals { indexer: self, space };
+        let (metric, width, threads) = (modality.metric, modality.width, options.threads);
+        let graph = Graph::build(metric, width, ids, edges, &originals, threads, &progress)?;
+        Ok(Tier { stamp, graph: graph.into() })
+    }
+
+    /// Reads all vectors of a build, so that it starts again only once however many are damaged.
+    fn set_damaged_vectors_aside(&self, space: Space, after: u64) -> Result<()> {
+        let mut vector = Vec::new();
+        for id in self.leased(|contents| Ok(ids_after(contents, space, after)))? {
+            self.leased(|contents| contents.read_if_sound(id, space.modality(), &mut vector))?;
+        }
+        Ok(())
+    }
+
+    /// What an earlier graph has found of the edges among `ids`.
+    fn edges(
+        &self,
+        contents: &Contents,
+        space: Space,
+        earlier: Stamp,
+        ids: &[MemoryId],
+    ) -> Option<Edges> {
+        let catalog = &contents.catalog;
+        let unchanged = |id| catalog.row(id).is_ok_and(|row| earlier.covers(row.revision));
+        let loaded = self.latest.get().indexes.tier(space, earlier).cloned();
+        if let Some(tier) = loaded {
+            return tier.graph.edges(ids, unchanged);
+        }
+        let file = self.chain(contents, space).into_iter().find(|file| file.stamp == earlier)?;
+        // Without them the build only takes longer.
+        file.read(catalog.modality(space)).ok()??.edges(ids, unchanged)
+    }
+
+    /// The graphs that the next program to open the store could use.
+    fn usable_stamps(
+        &self,
+        contents: &Contents,
+        space: Space,
+        trigger: BuildTrigger,
+    ) -> Vec<Stamp> {
+        let indexes = self.latest.get().indexes.clone();
+        let is_usable = |file: &GraphFile| {
+            if !indexes.are_in_ram() {
+                return matches!(file.read(contents.catalog.modality(space)), Ok(Some(_)));
+            }
+            indexes.tier(space, file.stamp).is_some()
+                && (!trigger.is_thorough() || file.check().is_ok())
+        };
+        let usable = self.chain(contents, space).into_iter().take_while(is_usable);
+        usable.map(|file| file.stamp).collect()
+    }
+
+    fn chain(&self, contents: &Contents, space: Space) -> Vec<GraphFile> {
+        let open = |name: &str| self.folder.open(name, false).ok().flatten();
+        GraphFile::chain(self.store_id, &contents.catalog, space, open)
+    }
+
+    fn leased<T>(&self, job: impl FnOnce(&Contents) -> Result<T>) -> Result<T> {
+        let disk_full = || Err(Error::DiskFull { path: self.folder.path().into() });
+        self.lease.with(job).unwrap_or_else(disk_full)
+    }
+}
+
+fn ids_after(contents: &Contents, space: Space, after: u64) -> Vec<MemoryId> {
+    contents.sound_rows(space).filter(|(_, row)| row.revision > after).map(|(id, _)| id).collect()
+}
+
+struct LeasedOriginals<'a> {
+    indexer: &'a Indexer,
+    space: Space,
+}
+
+impl Originals for LeasedOriginals<'_> {
+    fn read(&self, id: MemoryId, vector: &mut [f32]) -> Result<()> {
+        self.indexer.leased(|contents| contents.originals(self.space.modality()).read(id, vector))
+    }
+}

@@ -1,0 +1,265 @@
+//! Keeping each space's index in RAM in step with the catalog.
+//!
+//! An index holds every vector of its space, except those that were found damaged.
+
+use std::sync::Arc;
+
+use super::graph_file::{Chains, GraphFile, Stamp};
+use super::schedule::UNINDEXED_ROWS_MAX;
+use crate::catalog::{Catalog, Space};
+use crate::contents::Contents;
+use crate::index::{Graph, Index};
+use crate::lock::Mutex;
+use crate::{MemoryId, Result};
+
+/// Fewer dead rows than this are never worth making an index anew.
+const DEAD_ROWS_MIN: usize = 1024;
+
+#[derive(Clone)]
+pub(super) struct Tier {
+    pub stamp: Stamp,
+    pub graph: Arc<Graph>,
+}
+
+#[derive(Clone)]
+struct SpaceIndex {
+    index: Index,
+    tiers: Vec<Tier>,
+    /// The stamp and length of the file that would be the next tier, if it could be read.
+    rejected: Option<(Stamp, u64)>,
+    /// How many rows have been removed since `index` was made. Each may still take RAM.
+    removed: usize,
+}
+
+/// A space without an index is searched by reading its originals. That is so when the user asked
+/// for none, and when the disk failed while the index was being filled.
+#[derive(Clone, Default)]
+pub(crate) struct Indexes {
+    in_ram: bool,
+    spaces: Vec<Option<Arc<SpaceIndex>>>,
+}
+
+impl Indexes {
+    /// Loads each space's graphs and reads its other vectors. The chains are cut to what is used.
+    pub fn load(contents: &Contents, chains: &mut Chains) -> Self {
+        let mut indexes = Self { in_ram: true, spaces: vec![None; chains.0.len()] };
+        for (space, chain) in contents.catalog.spaces().zip(&mut chains.0) {
+            let tiers = read_tiers(contents, space, chain, None);
+            indexes.fill(contents, space, chain, tiers);
+            chain.truncate(indexes.tiers(space).len());
+        }
+        indexes
+    }
+
+    pub fn get(&self, space: Space) -> Option<&Index> {
+        Some(&self.space(space)?.index)
+    }
+
+    /// Follows the catalog from `old` to `new`, between which the `touched` memories were written
+    /// or forgotten. `known_vector` gives a memory's vector in a modality if RAM holds it.
+    pub fn update<'v>(
+        &mut self,
+        old: &Catalog,
+        new: &Contents,
+        touched: impl Iterator<Item = MemoryId>,
+        known_vector: impl Fn(MemoryId, usize) -> Option<&'v [f32]>,
+    ) {
+        if !self.in_ram {
+            return;
+        }
+        let catalog = &new.catalog;
+        let added = catalog.spaces().skip(self.spaces.len());
+        self.spaces.extend(added.map(|space| Some(Arc::new(SpaceIndex::new(catalog, space)))));
+        let mut buffer = Vec::new();
+        for id in touched {
+            self.remove(old, id);
+            for space in catalog.rows.get(id.0).into_iter().flat_map(|row| row.spaces()) {
+                let Some(held) = &mut self.spaces[space.0] else { continue };
+                let index = &mut Arc::make_mut(held).index;
+                if let Some(vector) = known_vector(id, space.modality()) {
+                    index.insert(id, vector);
+                } else if let Err(error) = insert_original(index, new, space, id, &mut buffer) {
+                    log::error!("recall goes without an index: {error}");
+                    self.spaces[space.0] = None;
+                }
+            }
+        }
+        catalog.spaces().for_each(|space| self.free_dead_rows(new, space));
+    }
+
+    /// As [`update`](Self::update), for a reader, which also takes up the graphs that the writer
+    /// has built since.
+    pub fn follow(
+        &mut self,
+        old: &Catalog,
+        new: &Contents,
+        touched: impl Iterator<Item = MemoryId>,
+        chains: &Chains,
+    ) {
+        if !self.in_ram {
+            return;
+        }
+        self.spaces.resize(chains.0.len(), None);
+        let mut changed = Vec::new();
+        for (space, chain) in new.catalog.spaces().zip(&chains.0) {
+            if !self.space(space).is_some_and(|held| held.was_loaded_from(chain)) {
+                let before = self.spaces[space.0].take();
+                changed.push((space, chain, read_tiers(new, space, chain, before.as_deref())));
+            }
+        }
+        self.update(old, new, touched, |_, _| None);
+        for (space, chain, tiers) in changed {
+            self.fill(new, space, chain, tiers);
+        }
+    }
+
+    /// Takes out the vectors that a memory has in `catalog`.
+    pub fn remove(&mut self, catalog: &Catalog, id: MemoryId) {
+        for space in catalog.rows.get(id.0).into_iter().flat_map(|row| row.spaces()) {
+            if let Some(Some(held)) = self.spaces.get_mut(space.0) {
+                let held = Arc::make_mut(held);
+                held.index.remove(id);
+                held.removed += 1;
+            }
+        }
+    }
+
+    pub(super) fn are_in_ram(&self) -> bool {
+        self.in_ram
+    }
+
+    pub(super) fn tiers(&self, space: Space) -> &[Tier] {
+        self.space(space).map_or(&[], |held| &held.tiers)
+    }
+
+    pub(super) fn tier(&self, space: Space, stamp: Stamp) -> Option<&Tier> {
+        self.tiers(space).iter().find(|tier| tier.stamp == stamp)
+    }
+
+    /// Gives a space other graphs. Whatever they do not hold becomes unindexed.
+    pub(super) fn set_tiers(&mut self, contents: &Contents, space: Space, tiers: Vec<Tier>) {
+        if self.in_ram {
+            let old = self.spaces[space.0].take().map(Arc::unwrap_or_clone);
+            self.put(space, SpaceIndex::with_tiers(contents, space, old, tiers));
+        }
+    }
+
+    fn space(&self, space: Space) -> Option<&SpaceIndex> {
+        self.spaces.get(space.0)?.as_deref()
+    }
+
+    /// Makes a space's index anew, with the tiers that could be read from `chain`.
+    fn fill(&mut self, contents: &Contents, space: Space, chain: &[GraphFile], tiers: Vec<Tier>) {
+        let rejected = chain.get(tiers.len()).map(GraphFile::identity);
+        let made = SpaceIndex::with_tiers(contents, space, None, tiers);
+        self.put(space, made.map(|made| SpaceIndex { rejected, ..made }));
+    }
+
+    fn put(&mut self, space: Space, made: Result<SpaceIndex>) {
+        let made = made.inspect_err(|error| log::error!("recall goes without an index: {error}"));
+        self.spaces[space.0] = made.ok().map(Arc::new);
+    }
+
+    /// Makes the index anew once more rows have died than are left, so that RAM follows the live
+    /// memories even if no graph is ever built. That costs less than one read for each dead row.
+    fn free_dead_rows(&mut self, contents: &Contents, space: Space) {
+        let Some(old) = self.space(space) else { return };
+        let live = old.index.len();
+        if old.removed <= live.max(DEAD_ROWS_MIN) {
+            return;
+        }
+        // A large space keeps its graphs until they are rebuilt. A small one is as well off without.
+        let graph_rows: usize = old.tiers.iter().map(|tier| tier.stamp.rows).sum();
+        let keeps_graphs = live >= UNINDEXED_ROWS_MAX || graph_rows <= 2 * live;
+        let tiers = if keeps_graphs { old.tiers.clone() } else { Vec::new() };
+        let rejected = old.rejected;
+        // After a failed read the old index is still right, and the next commit tries again.
+        if let Ok(new) = SpaceIndex::with_tiers(contents, space, None, tiers) {
+            self.spaces[space.0] = Some(Arc::new(SpaceIndex { rejected, ..new }));
+        }
+    }
+}
+
+impl SpaceIndex {
+    fn new(catalog: &Catalog, space: Space) -> Self {
+        let modality = catalog.modality(space);
+        let index = Index::new(modality.metric, modality.width);
+        Self { index, tiers: Vec::new(), rejected: None, removed: 0 }
+    }
+
+    /// Takes the unindexed vectors from `old` where it has them, and reads the others.
+    fn with_tiers(
+        contents: &Contents,
+        space: Space,
+        old: Option<Self>,
+        tiers: Vec<Tier>,
+    ) -> Result<Self> {
+        let catalog = &contents.catalog;
+        let built_at = |old: &Self| old.tiers.last().map_or(0, |tier| tier.stamp.built_at);
+        let known_after = old.as_ref().map_or(u64::MAX, built_at);
+        let Self { mut index, removed, .. } = old.unwrap_or_else(|| Self::new(catalog, space));
+
+        let graphs: Vec<_> = tiers.iter().map(|tier| tier.graph.clone()).collect();
+        let in_graphs = Mutex::new(Vec::new());
+        index.set_graphs(&graphs, &|tier, id| {
+            let row = catalog.rows.get(id.0).filter(|row| row.is_in(space));
+            let is_live = row.is_some_and(|row| tiers[tier].stamp.covers(row.revision));
+            in_graphs.lock().extend(is_live.then_some(id));
+            is_live
+        });
+        if index.len() < catalog.vectors[space.0] {
+            // A stamp does not tell which rows a graph has, since a build leaves out damaged ones.
+            let (mut in_graphs, mut buffer) = (in_graphs.lock(), Vec::new());
+            in_graphs.sort_unstable();
+            for (id, row) in contents.sound_rows(space) {
+                if row.revision <= known_after && in_graphs.binary_search(&id).is_err() {
+                    index.remove(id);
+                    insert_original(&mut index, contents, space, id, &mut buffer)?;
+                }
+            }
+        }
+        Ok(Self { index, tiers, rejected: None, removed })
+    }
+
+    /// Whether loading the chain would give the same tiers again.
+    fn was_loaded_from(&self, chain: &[GraphFile]) -> bool {
+        let stamps = chain.iter().take(self.tiers.len()).map(|file| file.stamp);
+        stamps.eq(self.tiers.iter().map(|tier| tier.stamp))
+            && chain.get(self.tiers.len()).map(GraphFile::identity) == self.rejected
+    }
+}
+
+/// The graphs of a chain, up to the first that cannot be used. Those in `known` are not read again.
+fn read_tiers(
+    contents: &Contents,
+    space: Space,
+    chain: &[GraphFile],
+    known: Option<&SpaceIndex>,
+) -> Vec<Tier> {
+    let known = known.map_or(&[][..], |known| &known.tiers);
+    let read = |file: &GraphFile| {
+        if let Some(tier) = known.iter().find(|tier| tier.stamp == file.stamp) {
+            return Some(tier.clone());
+        }
+        let graph = file.read(contents.catalog.modality(space)).unwrap_or_else(|error| {
+            log::warn!("{error}; the index is made again from the originals");
+            None
+        });
+        Some(Tier { stamp: file.stamp, graph: graph?.into() })
+    };
+    chain.iter().map_while(read).collect()
+}
+
+/// Leaves the vector out if it is damaged.
+fn insert_original(
+    index: &mut Index,
+    contents: &Contents,
+    space: Space,
+    id: MemoryId,
+    buffer: &mut Vec<f32>,
+) -> Result<()> {
+    if contents.read_if_sound(id, space.modality(), buffer)? {
+        index.insert(id, buffer);
+    }
+    Ok(())
+}

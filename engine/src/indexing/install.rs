@@ -1,0 +1,54 @@
+//! Putting a new graph in the place of an old one, on disk and in RAM.
+//!
+//! The writer takes these steps between two commits, and finds the disk space for them.
+
+use std::sync::Arc;
+
+use super::graph_file::GraphFile;
+use super::indexes::Tier;
+use super::{Indexes, TIERS};
+use crate::Result;
+use crate::catalog::Space;
+use crate::contents::Contents;
+use crate::disk::Folder;
+use crate::format::names;
+
+/// Gives one tier of a space a new graph, or none. The tiers above it go either way, since a
+/// recent graph fits only the main graph that it was built after.
+pub(crate) struct TierChange {
+    pub(super) space: Space,
+    pub(super) tier: usize,
+    pub(super) new: Option<Tier>,
+}
+
+impl TierChange {
+    pub fn needs_space(&self) -> bool {
+        self.new.is_some()
+    }
+
+    /// Writes the new graph beside the old one, and gives it the old one's name.
+    pub fn write_file(&self, folder: &Arc<Folder>, store_id: u64) -> Result<()> {
+        let Some(Tier { stamp, graph }) = &self.new else { return Ok(()) };
+        GraphFile::write(folder, store_id, self.space, *stamp, graph)
+    }
+
+    /// Makes room for the new file. A power cut before that is written costs only a rebuild.
+    pub fn remove_old_files(&self, folder: &Folder) -> Result<()> {
+        self.remove_files_from(self.tier, folder)
+    }
+
+    /// Removes the old files that the new one has not replaced.
+    pub fn remove_leftover_files(&self, folder: &Folder) -> Result<()> {
+        self.remove_files_from(self.tier + usize::from(self.new.is_some()), folder)
+    }
+
+    pub fn apply(&self, indexes: &mut Indexes, contents: &Contents) {
+        let below = indexes.tiers(self.space).iter().take(self.tier);
+        let tiers = below.chain(&self.new).cloned().collect();
+        indexes.set_tiers(contents, self.space, tiers);
+    }
+
+    fn remove_files_from(&self, first: usize, folder: &Folder) -> Result<()> {
+        (first..TIERS).try_for_each(|tier| folder.remove(&names::graph(self.space.0, tier)))
+    }
+}

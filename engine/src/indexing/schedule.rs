@@ -1,0 +1,109 @@
+//! Deciding which graph of a space is due. This is arithmetic alone, and reads no file.
+//!
+//! An ordinary night rebuilds only the recent graph. The main graph waits until a quarter of it is
+//! dead, or a third as much again lies outside it. By day, a graph is built only once thousands of
+//! vectors are unindexed or most of the main graph is dead.
+
+use super::TIERS;
+use super::graph_file::Stamp;
+use super::space;
+use crate::catalog::Space;
+use crate::contents::Contents;
+use crate::index::Graph;
+
+/// So many unindexed vectors are put into a graph without waiting for the night.
+pub(super) const UNINDEXED_ROWS_MAX: usize = 4096;
+/// Fewer are not worth a build even at night.
+const UNINDEXED_ROWS_MIN: usize = 256;
+
+/// Why the graphs are being looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum BuildTrigger {
+    /// The store has just been opened, perhaps with graphs that could not be used.
+    Opening,
+    /// Many memories have come or gone.
+    Writes,
+    /// [`Store::reindex`](crate::Store::reindex).
+    Request,
+    Night,
+    Compaction,
+}
+
+impl BuildTrigger {
+    /// Whether the build runs on the store's own thread, where it gives way to any caller.
+    pub fn is_background(self) -> bool {
+        matches!(self, Self::Opening | Self::Writes)
+    }
+
+    /// Whether the caller has time for all that makes the graphs better.
+    pub fn is_thorough(self) -> bool {
+        matches!(self, Self::Night | Self::Compaction)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Due {
+    Nothing,
+    /// Builds a graph of the memories written after this commit. That is 0 for a main graph.
+    Build {
+        after: u64,
+    },
+    /// Drops this tier and any above it.
+    Drop {
+        tier: usize,
+    },
+}
+
+/// `stamps` are those of the space's usable graphs, main first.
+pub(super) fn due(
+    contents: &Contents,
+    space: Space,
+    stamps: &[Stamp],
+    trigger: BuildTrigger,
+) -> Due {
+    let catalog = &contents.catalog;
+    let rows = catalog.vectors[space.0];
+    if rows < Graph::ROWS_MIN {
+        return if trigger.is_thorough() { Due::Drop { tier: 0 } } else { Due::Nothing };
+    }
+    let Some(main) = stamps.first() else {
+        let can_wait = trigger == BuildTrigger::Writes && rows < UNINDEXED_ROWS_MAX;
+        return if can_wait { Due::Nothing } else { Due::Build { after: 0 } };
+    };
+
+    let mut live = [0; TIERS + 1];
+    for (_, row) in contents.sound_rows(space) {
+        live[stamps.iter().position(|stamp| stamp.covers(row.revision)).unwrap_or(TIERS)] += 1;
+    }
+    let [in_main, in_recent, unindexed] = live;
+    let (outside, dead) = (in_recent + unindexed, main.rows.saturating_sub(in_main));
+    let recent_is_stale = stamps.get(1).is_some_and(|recent| in_recent < recent.rows / 2);
+    let fills_recent = outside >= Graph::ROWS_MIN;
+
+    let bytes = |rows| Graph::bytes_estimate(rows, catalog.modality(space).width);
+    let bytes_with_recent = bytes(main.rows) + if fills_recent { bytes(outside) } else { 0 };
+    let strains_budget = catalog.schema.settings.bytes_max.is_some()
+        && dead > 0
+        && space::is_nearly_bloated(bytes_with_recent, bytes(rows));
+    let main_is_due = match trigger {
+        BuildTrigger::Compaction => outside + dead > 0 || recent_is_stale,
+        BuildTrigger::Night => outside > main.rows / 3 || dead > main.rows / 4 || strains_budget,
+        // By day, wait until the main graph would double or halve, so that the work stays linear.
+        BuildTrigger::Opening | BuildTrigger::Writes | BuildTrigger::Request => {
+            (outside > in_main && unindexed >= UNINDEXED_ROWS_MAX)
+                || dead > in_main.max(UNINDEXED_ROWS_MAX)
+        }
+    };
+    let recent_is_due = if trigger.is_thorough() {
+        fills_recent && (unindexed >= UNINDEXED_ROWS_MIN || recent_is_stale)
+    } else {
+        unindexed >= UNINDEXED_ROWS_MAX.max(in_recent / 2)
+    };
+    if main_is_due {
+        Due::Build { after: 0 }
+    } else if recent_is_due {
+        Due::Build { after: main.built_at }
+    } else {
+        Due::Nothing
+    }
+}

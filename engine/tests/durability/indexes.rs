@@ -1,0 +1,87 @@
+//! Indexes beside damaged vectors and graphs.
+
+use std::time::{Duration, Instant};
+
+use dormouse::disk::SimulatedDisk;
+use dormouse::{Error, Memory, MemoryId, Metric, Query, Store};
+
+use crate::sample::{CROWD, STORE, builder, disk_with, flip_in, image, sample};
+
+fn vector(number: usize) -> [f32; 4] {
+    [number as f32 + 0.5, (number % 7) as f32, 1.25, -3.0]
+}
+
+/// A closed store of memories 1 to 3,000, of which the first 2,000 are in a graph.
+fn partly_indexed() -> SimulatedDisk {
+    let disk = SimulatedDisk::new(0);
+    let store = builder(&disk).modality("visual", 4, Metric::L2).open(STORE).unwrap();
+    let memory = |number| Memory::new().vector("visual", vector(number));
+    store.remember_many((1..=2000).map(memory)).unwrap();
+    store.compact().unwrap();
+    store.remember_many((2001..=3000).map(memory)).unwrap();
+    store.nrem().unwrap();
+    disk
+}
+
+fn check_left_out(store: &Store, damaged: usize) {
+    let cue = vector(damaged);
+    let query = Query::new("visual", &cue).limit(5);
+    // The first reads the damaged vector, if nothing has before.
+    for query in [query.clone().score_weight(0.5), query.clone().without_disk(), query.exact()] {
+        let hits = store.recall(query).unwrap();
+        assert_eq!(hits.len(), 5);
+        assert!(hits.iter().all(|hit| (1..20).contains(&hit.id.0.abs_diff(damaged as u64))));
+    }
+    let read = store.snapshot().vector(MemoryId(damaged as u64), "visual");
+    assert!(matches!(read, Err(Error::Damaged { .. })));
+}
+
+#[test]
+fn recall_builds_and_dreams_go_on_without_a_damaged_vector() {
+    for damaged in [77, 2077] {
+        let disk = partly_indexed();
+        flip_in(&disk, bytemuck::cast_slice(&vector(damaged)));
+        check_left_out(&builder(&disk).read_only(true).open(STORE).unwrap(), damaged);
+        builder(&disk).open(STORE).unwrap().compact().unwrap();
+
+        let store = builder(&disk).open(STORE).unwrap();
+        check_left_out(&store, damaged);
+        let mut night = store.nrem().unwrap();
+        assert!(night.unfinished().is_none());
+        for _ in 0..20_000 {
+            assert_ne!(night.draw().unwrap().unwrap().sources()[0].1.0, damaged as u64);
+        }
+    }
+}
+
+#[test]
+fn a_reader_beside_a_damaged_graph_reads_only_what_is_new() {
+    let disk = partly_indexed();
+    let writer = builder(&disk).open(STORE).unwrap();
+    flip_in(&disk, &image(&disk, STORE)["graph-0-main"][1000..]);
+    let reader = builder(&disk).read_only(true).open(STORE).unwrap();
+    for number in 3001..3010 {
+        // So large that some of these start a new log.
+        let memory = Memory::new().vector("visual", vector(number)).payload("x", [0; 100_000]);
+        let id = writer.remember(memory).unwrap();
+        let before = disk.operations();
+        reader.refresh().unwrap();
+        assert!(disk.operations() - before < 100);
+        let hits = reader.recall(Query::new("visual", &vector(number)).without_disk()).unwrap();
+        assert_eq!(hits[0].id, id);
+    }
+}
+
+#[test]
+fn a_graph_that_cannot_be_used_is_rebuilt_soon_after_opening() {
+    let mut files = sample(CROWD).0;
+    files.get_mut("graph-2-main").unwrap().truncate(1000);
+    let disk = disk_with(&files);
+    let _store = builder(&disk).background(true).open(STORE).unwrap();
+    let deadline = Instant::now() + Duration::from_secs(600);
+    while dormouse::disk::Disk::open(&disk, "/robot.mem/graph-2-main".as_ref(), false).is_err() {
+        assert!(Instant::now() < deadline);
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    assert_eq!(builder(&disk).verify(STORE).unwrap().damage, []);
+}
