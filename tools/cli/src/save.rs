@@ -1,14 +1,13 @@
 //! Saving part of a store as a file.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io::BufWriter;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-/// Makes `path`, outside `store`, appear whole and durable, or stay as it was. Returns its
-/// length.
+/// Makes `path`, outside `store`, appear whole and durable, or stay as it was. Only its owner
+/// can read it, whoever could read the file that it replaces. Returns its length.
 pub fn write_whole(
     store: &Path,
     path: &Path,
@@ -18,16 +17,13 @@ pub fn write_whole(
         // Through any link, and never over a device or a folder.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let old = path.metadata().ok();
-        ensure!(old.as_ref().is_none_or(|old| old.is_file()), "it is not an ordinary file");
+        ensure!(old.is_none_or(|old| old.is_file()), "it is not an ordinary file");
         let folder = path.parent().context("it is not a file's name")?;
         let is_in_store = folder.canonicalize()? == store.canonicalize()?;
         ensure!(!is_in_store, "it is in the store's own folder; choose another");
         let folder_handle = File::open(folder)?;
-        let permissions = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
-        let draft = tempfile::Builder::new()
-            .prefix(".dormouse-")
-            .permissions(permissions)
-            .tempfile_in(folder)?;
+        // A temporary file has mode 600.
+        let draft = tempfile::Builder::new().prefix(".dormouse-").tempfile_in(folder)?;
         let mut file = BufWriter::with_capacity(1 << 20, draft.as_file());
         write(&mut file)?;
         file.into_inner().map_err(|error| error.into_error())?.sync_all()?;

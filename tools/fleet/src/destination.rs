@@ -91,11 +91,3 @@ pub(crate) fn runtime() -> Result<tokio::runtime::Runtime> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     runtime.map_err(|cause| Error::Destination(format!("starting a client: {cause}")))
 }
-
-#[allow(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but is small and cross-compiles"
-)]
-pub(crate) fn cryptography() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}

@@ -6,8 +6,9 @@
 //! sled does not survive power cuts or flipped bits. So a checksum of its files is written after it
 //! has closed, and files that fail it are removed before sled sees them.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use dormouse::{MemoryId, Snapshot};
@@ -62,7 +63,8 @@ impl Ledger {
     pub fn open(root: &Path, destination: &str, robot: &str) -> io::Result<Self> {
         let name = xxh3_128(format!("{destination}\0{robot}").as_bytes());
         let folder = root.join(format!("{name:032x}"));
-        fs::create_dir_all(folder.join("sled"))?;
+        // sled makes its files readable by all, so the folders keep others out.
+        DirBuilder::new().recursive(true).mode(0o700).create(folder.join("sled"))?;
         let lock = File::create(folder.join("lock"))?;
         lock.try_lock()?;
         let mut ledger = Self { folder, tree: None, _lock: lock };

@@ -13,7 +13,8 @@ use crate::terminal::{Output, count, plain, progress, size};
 ///
 /// A .jsonl file holds all of it, and imports into an equal store. A .csv file has a row for each
 /// memory, and a .mcap file a JSON message for each memory and dream. A .npy file holds the vectors
-/// of one modality, by rising id as in `list`. The file appears whole or not at all.
+/// of one modality, by rising id as in `list`. The file appears whole or not at all, and only
+/// its owner can read it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse export robot.mem robot.jsonl

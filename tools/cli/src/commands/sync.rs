@@ -23,7 +23,8 @@ enum Action {
         /// The robot's name [default: the one that it has there, or one made from the store's]
         #[arg(long, value_name = "NAME")]
         robot: Option<String>,
-        /// Send everything, in place of the robot's earlier pushes, even those of another copy
+        /// Send everything, in place of the robot's earlier pushes, even those of another copy.
+        /// This purges what it has forgotten
         #[arg(long)]
         whole: bool,
         /// Never remove a Parquet file

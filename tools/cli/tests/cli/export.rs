@@ -1,5 +1,8 @@
 //! Exports, and importing them again.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use dormouse::{End, Memory, MemoryId, Metric, Modality, Step, Store};
 use serde_json::json;
 
@@ -28,6 +31,19 @@ fn exported() -> Shell {
     shell.ok("forget a 5");
     shell.ok("export a a.jsonl");
     shell
+}
+
+#[test]
+fn what_is_saved_from_a_store_is_the_owners_alone() {
+    let shell = exported();
+    shell.write("old.csv", "");
+    fs::set_permissions(shell.path("old.csv"), Permissions::from_mode(0o644)).unwrap();
+    shell.ok("export a old.csv");
+    shell.ok("show a --key door --payload door.png");
+    for name in ["a.jsonl", "old.csv", "door.png"] {
+        let mode = shell.path(name).metadata().unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o600, "{name}");
+    }
 }
 
 #[test]

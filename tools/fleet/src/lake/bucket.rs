@@ -16,7 +16,7 @@ use object_store::{
 use tokio::runtime::Runtime;
 
 use super::{Content, Home, Lake};
-use crate::destination::{cryptography, runtime, variable};
+use crate::destination::{runtime, variable};
 use crate::error::with_causes;
 use crate::{Error, Result};
 
@@ -28,6 +28,9 @@ const RETRIES: usize = 5;
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long a part may take: 8 MiB at 110 kbit/s.
 const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
+/// No retry begins later than this after a request's first try. It counts the time of the tries, so
+/// it must outlast a large transfer on a slow link.
+const RETRY_TIME: Duration = UPLOAD_TIMEOUT.saturating_mul(2);
 
 pub(crate) struct Bucket {
     address: String,
@@ -50,12 +53,15 @@ impl Bucket {
         let credential = credential()?;
         let secrets = [&credential.key_id, &credential.secret_key].into_iter();
         let secrets = secrets.chain(&credential.token).cloned().collect();
-        let retry_timeout = 2 * READ_TIMEOUT;
         let mut builder = AmazonS3Builder::new()
             .with_bucket_name(name)
             .with_credentials(Arc::new(StaticCredentialProvider::new(credential)))
             .with_disable_bulk_delete(true)
-            .with_retry(RetryConfig { max_retries: RETRIES, retry_timeout, ..Default::default() });
+            .with_retry(RetryConfig {
+                max_retries: RETRIES,
+                retry_timeout: RETRY_TIME,
+                ..Default::default()
+            });
         if let Some(region) = first_of(&["AWS_REGION", "AWS_DEFAULT_REGION"]) {
             if !region.chars().all(is_plain) {
                 return Err(Error::Invalid(format!("{region:?} is not the name of a region")));
@@ -154,6 +160,14 @@ impl Home for Bucket {
         let secrets = self.secrets.iter().filter(|secret| secret.len() >= 8);
         secrets.fold(text, |text, secret| text.replace(secret, "…"))
     }
+}
+
+#[allow(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but is small and cross-compiles"
+)]
+fn cryptography() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 fn first_of(names: &[&str]) -> Option<String> {

@@ -1,9 +1,8 @@
 //! `file://`. Files are written here, since `object_store` cannot both stream a file and refuse a
 //! name that is taken, except by hard links, which the file systems of USB sticks lack.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -13,6 +12,7 @@ use percent_encoding::percent_decode_str;
 use tempfile::NamedTempFile;
 use tokio::runtime::Runtime;
 
+use super::access::Access;
 use super::uncached::Uncached;
 use super::{Content, Home, Lake};
 use crate::destination::runtime;
@@ -21,6 +21,7 @@ use crate::{Error, Result};
 pub(crate) struct Folder {
     /// Readers skip a name that starts with an underscore.
     drafts: PathBuf,
+    access: Access,
 }
 
 impl Folder {
@@ -38,31 +39,36 @@ impl Folder {
             address: format!("file://{}", root.display()),
             prefix,
             objects: Arc::new(LocalFileSystem::new()),
-            home: Box::new(Self { drafts: root.join("_drafts") }),
+            home: Box::new(Self { drafts: root.join("_drafts"), access: Access::of_fleet(&root) }),
             runtime: runtime()?,
         })
     }
 
     /// Also removes what cut pushes left: each draft is locked for as long as its writer lives.
     fn draft(&self) -> io::Result<NamedTempFile> {
-        fs::create_dir_all(&self.drafts)?;
-        // Or another push could take this draft for a dead one before it is locked.
-        let folder = File::open(&self.drafts)?;
-        folder.lock()?;
+        self.access.make_folder(&self.drafts)?;
         for path in fs::read_dir(&self.drafts)?.flatten().map(|entry| entry.path()) {
-            if File::open(&path).is_ok_and(|file| file.try_lock().is_ok()) {
+            // NFS gives an exclusive lock only on a file that is open for writing.
+            if let Ok(file) = File::options().write(true).open(&path)
+                && file.try_lock().is_ok()
+            {
                 let _ = fs::remove_file(path);
             }
         }
-        let permissions = Permissions::from_mode(0o666);
-        let draft = tempfile::Builder::new().permissions(permissions).tempfile_in(&self.drafts)?;
-        draft.as_file().lock().map(|()| draft)
+        loop {
+            let draft = self.access.temporary_file_in(&self.drafts)?;
+            draft.as_file().lock()?;
+            // Until it was locked, another push could take it for a dead one.
+            if draft.path().try_exists()? {
+                return Ok(draft);
+            }
+        }
     }
 
     fn publish(&self, draft: NamedTempFile, path: &std::path::Path) -> io::Result<bool> {
         // Or a power cut could leave the name without the bytes.
         draft.as_file().sync_all()?;
-        path.parent().map(fs::create_dir_all).transpose()?;
+        path.parent().map(|folder| self.access.make_folder(folder)).transpose()?;
         match draft.persist_noclobber(path) {
             Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
             persisted => persisted?,

@@ -8,6 +8,7 @@
 //! A push is one object that appears at once, and only if its number is free. So a reader that
 //! simply takes all files sees whole pushes, and of two that race one loses and starts again.
 
+mod access;
 mod bucket;
 mod folder;
 mod uncached;
@@ -25,6 +26,8 @@ use crate::push::Outgoing;
 use crate::row::{Change, Row};
 use crate::table::{self, Reader};
 use crate::{Error, Result, names};
+
+const STORES_FOLDER: &str = "_stores";
 
 /// Is given a function that takes an object's bytes, in order.
 type Content<'a> = dyn FnMut(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> + 'a;
@@ -72,7 +75,7 @@ impl Lake {
     }
 
     fn name_path(&self, identity: u64) -> Path {
-        self.path(&format!("_stores/{identity:016x}"))
+        self.path(&format!("{STORES_FOLDER}/{identity:016x}"))
     }
 
     fn open(&self, robot: &str, (push, bytes): (u64, u64)) -> Result<Reader<'_>> {

@@ -49,7 +49,7 @@ impl Drop for Driver {
 impl Connection {
     pub fn open(url: &str) -> Result<Self> {
         let (options, mut config) = (Options::parse(url)?, Config::new());
-        let (host, port) = (options.get("host").unwrap_or("localhost"), options.number("port")?);
+        let (host, port) = (options.host(), options.number("port")?);
         let (port, database) = (port.unwrap_or(5432), options.get("dbname"));
         let address = format!("postgres://{host}:{port}/{}", database.unwrap_or_default());
         config.host(host).port(port).application_name("dormouse").tcp_user_timeout(SILENCE);
@@ -67,7 +67,7 @@ impl Connection {
         let seconds = options.number("connect_timeout")?.filter(|seconds| *seconds > 0);
         let patience = Duration::from_secs(seconds.unwrap_or(CONNECT_SECONDS).into());
 
-        let (ways, tls) = tls::configure(&options, host.starts_with('/'))?;
+        let (ways, tls) = tls::configure(&options, host)?;
         let (runtime, mut refusals) = (runtime()?, Vec::new());
         for way in ways {
             match wait(&runtime, patience, config.ssl_mode(*way).connect(tls.clone())) {

@@ -1,6 +1,7 @@
 //! `postgres://`: tables of what each robot holds now. A push is one transaction.
 
 mod connection;
+mod host_name;
 mod options;
 mod read;
 mod tables;

@@ -1,14 +1,19 @@
 //! A connection's options, from the URL and then from the variables, as libpq takes them.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use percent_encoding::percent_decode_str;
 
 use crate::destination::variable;
 use crate::{Error, Result};
 
+/// Where the server of a Linux distribution has its socket, and where one built from source has.
+const PACKAGED_SOCKETS: &str = "/var/run/postgresql";
+const UPSTREAM_SOCKETS: &str = "/tmp";
+
 /// Each with its variable.
-const KNOWN: [(&str, &str); 12] = [
+const KNOWN: [(&str, &str); 13] = [
     ("host", "PGHOST"),
     ("port", "PGPORT"),
     ("dbname", "PGDATABASE"),
@@ -19,6 +24,7 @@ const KNOWN: [(&str, &str); 12] = [
     ("channel_binding", "PGCHANNELBINDING"),
     ("sslmode", "PGSSLMODE"),
     ("sslrootcert", "PGSSLROOTCERT"),
+    ("sslcrl", "PGSSLCRL"),
     ("sslcert", "PGSSLCERT"),
     ("sslkey", "PGSSLKEY"),
 ];
@@ -67,6 +73,14 @@ impl Options {
 
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
+    }
+
+    /// A host that starts with `/` is the folder of a Unix socket, and so is the default.
+    pub fn host(&self) -> &str {
+        // libpq's default is built into it. Any account can make a socket in /tmp, so that is not
+        // tried on a computer that has the other folder.
+        let is_packaged = Path::new(PACKAGED_SOCKETS).is_dir();
+        self.get("host").unwrap_or(if is_packaged { PACKAGED_SOCKETS } else { UPSTREAM_SOCKETS })
     }
 
     pub fn number(&self, name: &str) -> Result<Option<u16>> {

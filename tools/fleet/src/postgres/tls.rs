@@ -2,25 +2,27 @@
 //!
 //! The server's certificate is checked whenever there are root certificates, and the two `verify`
 //! modes insist on having them. Only `verify-full` checks the host's name.
+//!
+//! It uses OpenSSL, as libpq does. rustls keeps to the rules of the web, and refuses much that is
+//! usual around PostgreSQL: X.509 version 1, a host in the common name, an authority as a server.
+//!
+//! In one thing it departs from libpq. Once a server has offered TLS, no failure leads to a second
+//! try in plain text.
 
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
-use rustls::Error::InvalidCertificate;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::WebPkiSupportedAlgorithms;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
-use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+use openssl::error::ErrorStack;
+use openssl::pkey::PKey;
+use openssl::ssl::{
+    SslConnector, SslConnectorBuilder, SslFiletype, SslMethod, SslVerifyMode, SslVersion,
 };
+use openssl::x509::store::{X509Lookup, X509StoreBuilder};
+use openssl::x509::verify::X509VerifyFlags;
+use postgres_openssl::MakeTlsConnector;
 use tokio_postgres::config::SslMode;
-use tokio_postgres_rustls::MakeRustlsConnect;
 
+use super::host_name;
 use super::options::Options;
-use crate::destination::cryptography;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -45,52 +47,95 @@ const MODES: [(&str, Mode); 6] = [
 /// The ways to connect, in the order in which they are tried, and what makes the TLS.
 pub(super) fn configure(
     options: &Options,
-    is_socket: bool,
-) -> Result<(&'static [SslMode], MakeRustlsConnect)> {
-    let trusts_system = options.get("sslrootcert") == Some("system");
-    let mode = match options.choice("sslmode", &MODES)? {
-        _ if is_socket => Mode::Disable,
-        // Anyone can get a certificate from the system's authorities, so only the name tells.
-        mode if trusts_system && options.get("sslmode").is_some() && mode != Mode::VerifyFull => {
-            return Err(Error::Invalid("sslrootcert=system needs sslmode=verify-full".into()));
-        }
-        _ if trusts_system => Mode::VerifyFull,
-        mode => mode,
-    };
-    let file = |name, usual| file(options, name, usual).filter(|_| mode != Mode::Disable);
-    let roots = match file("sslrootcert", "root.crt") {
-        Some(_) if trusts_system => Some(rustls_native_certs::load_native_certs().certs),
-        Some(path) => Some(certificates(&path)?),
-        None if mode >= Mode::VerifyCa => {
-            let remedy = "this sslmode needs sslrootcert: a file of certificates, or \"system\"";
-            return Err(Error::Invalid(remedy.into()));
-        }
-        None => None,
-    };
-    let provider = Arc::new(cryptography());
-    let algorithms = provider.signature_verification_algorithms;
-    let verifier = Verifier { roots, checks_name: mode == Mode::VerifyFull, algorithms };
-    let unusable = |cause: rustls::Error| Error::Invalid(format!("setting up TLS: {cause}"));
-    let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-    let builder =
-        builder.map_err(unusable)?.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-    let config = match (file("sslcert", "postgresql.crt"), file("sslkey", "postgresql.key")) {
-        (None, _) => builder.with_no_client_auth(),
-        (Some(_), None) => return Err(Error::Invalid("sslcert needs sslkey".into())),
-        (Some(certificate), Some(key)) => {
-            let key =
-                PrivateKeyDer::from_pem_file(&key).map_err(|cause| unreadable(&key, cause))?;
-            builder.with_client_auth_cert(certificates(&certificate)?, key).map_err(unusable)?
-        }
-    };
+    host: &str,
+) -> Result<(&'static [SslMode], MakeTlsConnector)> {
+    let mode = mode(options, host)?;
+    let mut builder = SslConnector::builder(SslMethod::tls_client()).map_err(unusable)?;
+    builder.set_min_proto_version(Some(SslVersion::TLS1_2)).map_err(unusable)?;
+    if mode != Mode::Disable {
+        check_server(&mut builder, options, mode, host)?;
+        identify_client(&mut builder, options)?;
+    }
+    let mut connector = MakeTlsConnector::new(builder.build());
+    // OpenSSL's own check of the name is not libpq's.
+    connector.set_callback(|connection, _| {
+        connection.set_verify_hostname(false);
+        Ok(())
+    });
     let ways: &[_] = match mode {
         Mode::Disable => &[SslMode::Disable],
         Mode::Allow => &[SslMode::Disable, SslMode::Prefer],
-        Mode::Prefer => &[SslMode::Prefer, SslMode::Disable],
+        // This goes on in plain text only if the server answers that it has no TLS.
+        Mode::Prefer => &[SslMode::Prefer],
         _ => &[SslMode::Require],
     };
-    Ok((ways, MakeRustlsConnect::new(config)))
+    Ok((ways, connector))
+}
+
+fn mode(options: &Options, host: &str) -> Result<Mode> {
+    let mode = options.choice("sslmode", &MODES)?;
+    if host.starts_with('/') {
+        return Ok(Mode::Disable);
+    }
+    if !trusts_system(options) {
+        return Ok(mode);
+    }
+    // Anyone can get a certificate from the system's authorities, so only the name tells.
+    if options.get("sslmode").is_some() && mode != Mode::VerifyFull {
+        return Err(Error::Invalid("sslrootcert=system needs sslmode=verify-full".into()));
+    }
+    Ok(Mode::VerifyFull)
+}
+
+fn trusts_system(options: &Options) -> bool {
+    options.get("sslrootcert") == Some("system")
+}
+
+fn check_server(
+    builder: &mut SslConnectorBuilder,
+    options: &Options,
+    mode: Mode,
+    host: &str,
+) -> Result<()> {
+    let Some(roots) = file(options, "sslrootcert", "root.crt") else {
+        if mode >= Mode::VerifyCa {
+            let remedy = "this sslmode needs sslrootcert: a file of certificates, or \"system\"";
+            return Err(Error::Invalid(remedy.into()));
+        }
+        builder.set_verify(SslVerifyMode::NONE);
+        return Ok(());
+    };
+    // A new builder trusts the system's authorities.
+    if !trusts_system(options) {
+        builder.set_cert_store(X509StoreBuilder::new().map_err(unusable)?.build());
+        builder.set_ca_file(&roots).map_err(unreadable(&roots))?;
+    }
+    if let Some(revoked) = file(options, "sslcrl", "root.crl") {
+        let store = builder.cert_store_mut();
+        let lookup = store.add_lookup(X509Lookup::file()).map_err(unusable)?;
+        lookup.load_crl_file(&revoked, SslFiletype::PEM).map_err(unreadable(&revoked))?;
+        let whole_chain = X509VerifyFlags::CRL_CHECK | X509VerifyFlags::CRL_CHECK_ALL;
+        store.set_flags(whole_chain).map_err(unusable)?;
+    }
+    if mode == Mode::VerifyFull {
+        let host = host.to_owned();
+        builder.set_verify_callback(SslVerifyMode::PEER, move |is_trusted, context| {
+            is_trusted && host_name::verify(context, &host)
+        });
+    }
+    Ok(())
+}
+
+fn identify_client(builder: &mut SslConnectorBuilder, options: &Options) -> Result<()> {
+    let Some(certificate) = file(options, "sslcert", "postgresql.crt") else { return Ok(()) };
+    let path = file(options, "sslkey", "postgresql.key");
+    let path = path.ok_or_else(|| Error::Invalid("sslcert needs sslkey".into()))?;
+    builder.set_certificate_chain_file(&certificate).map_err(unreadable(&certificate))?;
+    let bytes = std::fs::read(&path).map_err(Error::at(&path))?;
+    // With no pass phrase at all, OpenSSL would wait for one at the terminal.
+    let key = PKey::private_key_from_der(&bytes)
+        .or_else(|_| PKey::private_key_from_pem_passphrase(&bytes, b""));
+    key.and_then(|key| builder.set_private_key(&key)).map_err(unreadable(&path))
 }
 
 /// The file that the option names, or else the usual one if it exists.
@@ -99,68 +144,10 @@ fn file(options: &Options, name: &str, usual: &str) -> Option<PathBuf> {
     options.get(name).map(PathBuf::from).or(usual.filter(|path| path.exists()))
 }
 
-fn certificates(path: &std::path::Path) -> Result<Vec<CertificateDer<'static>>> {
-    let all = CertificateDer::pem_file_iter(path).and_then(Iterator::collect);
-    all.map_err(|cause| unreadable(path, cause))
+fn unusable(cause: ErrorStack) -> Error {
+    Error::Invalid(format!("setting up TLS: {cause}"))
 }
 
-fn unreadable(path: &std::path::Path, cause: rustls::pki_types::pem::Error) -> Error {
-    Error::Invalid(format!("{}: {cause}", path.display()))
-}
-
-#[derive(Debug)]
-struct Verifier {
-    /// With none, any certificate will do.
-    roots: Option<Vec<CertificateDer<'static>>>,
-    checks_name: bool,
-    algorithms: WebPkiSupportedAlgorithms,
-}
-
-impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(
-        &self,
-        certificate: &CertificateDer<'_>,
-        intermediates: &[CertificateDer<'_>],
-        name: &ServerName<'_>,
-        _ocsp: &[u8],
-        now: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
-        let Some(roots) = &self.roots else { return Ok(ServerCertVerified::assertion()) };
-        let parsed = ParsedCertificate::try_from(certificate)?;
-        let (mut anchors, all) = (RootCertStore::empty(), self.algorithms.all);
-        anchors.add_parsable_certificates(roots.iter().cloned());
-        match verify_server_cert_signed_by_trust_anchor(&parsed, &anchors, intermediates, now, all)
-        {
-            // A self-signed certificate may be its own root, though `webpki` refuses an authority's
-            // as a server's. It has checked the dates by then.
-            Err(InvalidCertificate(CertificateError::Other(_))) if roots.contains(certificate) => {}
-            outcome => outcome?,
-        }
-        if self.checks_name {
-            verify_server_name(&parsed, name)?;
-        }
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        rustls::crypto::verify_tls12_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer<'_>,
-        signature: &DigitallySignedStruct,
-    ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        rustls::crypto::verify_tls13_signature(message, certificate, signature, &self.algorithms)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.algorithms.supported_schemes()
-    }
+fn unreadable(path: &Path) -> impl Fn(ErrorStack) -> Error {
+    move |cause| Error::Invalid(format!("{} cannot be used for TLS: {cause}", path.display()))
 }

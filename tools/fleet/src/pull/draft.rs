@@ -1,7 +1,8 @@
 //! Where a store is built, and what it may take the place of.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File};
 use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use dormouse::Store;
@@ -19,7 +20,9 @@ impl Draft {
     pub fn claim(store: &Path) -> Result<Self> {
         let name = store.file_name().unwrap_or_default().to_string_lossy();
         let folder = store.with_file_name(format!(".{name}.pulling"));
-        let lock = fs::create_dir_all(&folder).and_then(|()| File::open(&folder));
+        let made = DirBuilder::new().recursive(true).mode(0o700).create(&folder);
+        // A lock on the folder itself would not reach other NFS clients.
+        let lock = made.and_then(|()| File::create(folder.join("lock")));
         let lock = lock.map_err(Error::at(&folder))?;
         lock.try_lock().map_err(|_| dormouse::Error::Locked { path: store.into() })?;
         for left in ["new", "blank"].map(|name| folder.join(name)).iter().filter(|it| it.exists()) {

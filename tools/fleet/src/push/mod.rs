@@ -34,8 +34,9 @@ pub struct Push {
     pub robot: Option<String>,
     /// The folder of the ledgers. Default: `dormouse/ledger` in the user's cache folder.
     pub ledger: Option<PathBuf>,
-    /// Sends everything, which mends a damaged destination, and lets a store that was moved or
-    /// restored take the place of the copy that pushed last. Default: false.
+    /// Sends everything, which purges what the robot has forgotten, mends a damaged destination,
+    /// and lets a store that was moved or restored take the place of the copy that pushed last.
+    /// Default: false.
     pub whole: bool,
     /// Never removes a Parquet file. Default: false, so that once a robot's files outgrow twice
     /// its store, one whole push replaces them.
@@ -151,7 +152,7 @@ impl Attempt<'_> {
                 }
                 let must_be_whole = self.options.whole || has_gap(head);
                 if !must_be_whole && plan.changes_nothing(&head.manifest) {
-                    self.tidy(head, head.manifest.base);
+                    self.tidy(head, head.manifest.base)?;
                     pushed.push = head.manifest.push;
                     return Ok(Some((pushed, Known::of(&snapshot, plan.entries))));
                 }
@@ -171,7 +172,9 @@ impl Attempt<'_> {
         let Some(bytes) = destination.write(&self.robot, &mut push)? else { return Ok(None) };
         let Plan { manifest, entries, written, rescored, forgotten, dreams, first_step, versions } =
             push.plan;
-        head.iter().for_each(|head| self.tidy(head, manifest.base));
+        if let Some(head) = &head {
+            self.tidy(head, manifest.base)?;
+        }
         let pushed = Pushed {
             push: manifest.push,
             whole: manifest.is_whole(),
@@ -187,12 +190,21 @@ impl Attempt<'_> {
         Ok(Some((pushed, Known::of(&snapshot, entries))))
     }
 
-    fn tidy(&self, head: &Head, base: u64) {
+    /// Removes the pushes before `base`. Who asks for a whole push may count on that to purge a
+    /// forgotten memory, so a failure is then an error.
+    fn tidy(&self, head: &Head, base: u64) -> Result<()> {
         if !self.options.keep_history
             && let Err(error) = self.destination.remove_before(head, base)
         {
-            log::warn!("all is pushed, but files that are of no more use remain: {error}");
+            let message = format!(
+                "all is pushed, but older files remain, with what the robot has forgotten: {error}"
+            );
+            if self.options.whole {
+                return Err(Error::Destination(message));
+            }
+            log::warn!("{message}");
         }
+        Ok(())
     }
 }
 

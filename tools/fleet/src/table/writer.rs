@@ -80,7 +80,23 @@ impl<'a, 'b> File<'a, 'b> {
         let file = FileMetaData::new(1, rows, maker, pairs, schema, None);
         let (metadata, mut footer) = (ParquetMetaData::new(file, self.row_groups), Vec::new());
         ParquetMetaDataWriter::new(&mut footer, &metadata).finish()?;
+        use_type_defined_order(&mut footer, self.groups.schema.num_columns());
         (self.sink)(&xxh3_64(&footer).to_le_bytes())?;
         (self.sink)(&footer)
+    }
+}
+
+/// `parquet` always declares that floats sort by IEEE 754's total order, and readers from before
+/// that was defined, such as Polars 1.41, then refuse the file. The only floats with statistics are
+/// places, which are never NaN, so the older order is just as true of them.
+fn use_type_defined_order(footer: &mut [u8], columns: usize) {
+    // In Thrift's compact protocol: field 1 or 2 of a union, an empty struct, and the union's end.
+    const TYPE_DEFINED: [u8; 3] = [0x1c, 0, 0];
+    const IEEE_754_TOTAL: [u8; 3] = [0x2c, 0, 0];
+    // The list of orders comes last, before the metadata's end, its length and the magic.
+    let end = footer.len() - (1 + size_of::<u32>() + MAGIC.len());
+    for order in footer[end - columns * TYPE_DEFINED.len()..end].as_chunks_mut().0 {
+        assert!([TYPE_DEFINED, IEEE_754_TOTAL].contains(order), "the footer ends with its orders");
+        *order = TYPE_DEFINED;
     }
 }

@@ -4,6 +4,7 @@ mod copies;
 mod damage;
 mod ledger;
 mod merging;
+mod privacy;
 mod pulling;
 mod pushing;
 mod support;

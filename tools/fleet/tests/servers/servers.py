@@ -98,27 +98,37 @@ class Postgres(Server):
             self.certify(name, f"/CN={name}")
         signed = ("-CA", "root.crt", "-CAkey", "root.key", "-addext", "basicConstraints=CA:FALSE")
         self.certify("server", "/CN=localhost", *signed, "-addext", "subjectAltName=DNS:localhost")
-        self.certify("client", "/CN=certified", *signed)
         (folder / "password").write_text(PASSWORD)
         # PostgreSQL refuses to run as root.
         as_user = ["unshare", "--user", "--map-user=65534"] if os.geteuid() == 0 else []
         initdb = [str(PROGRAMS / "initdb"), "data", "-U", "robot", "--pwfile=password", "-E", "UTF8", "--no-sync"]
         subprocess.run([*as_user, *initdb, "-A", "scram-sha-256"], cwd=folder, check=True, capture_output=True)
         (folder / "data/pg_hba.conf").write_text(
+            "local all all trust\n"
             "hostssl all certified 127.0.0.1/32 cert\n"
             "hostnossl tls_only all 127.0.0.1/32 reject\n"
             "hostssl plain_only all 127.0.0.1/32 reject\n"
             "host all all 127.0.0.1/32 scram-sha-256\n"
         )
-        settings = "listen_addresses=127.0.0.1 unix_socket_directories= ssl=on ssl_ca_file=../root.crt"
+        settings = "listen_addresses=127.0.0.1 ssl=on ssl_ca_file=../root.crt"
         settings += f" ssl_cert_file=../server.crt ssl_key_file=../server.key port={self.port}"
         self.command = [*as_user, str(PROGRAMS / "postgres"), "-D", "data", *(f"--{it}" for it in settings.split())]
+        self.command.append(f"--unix_socket_directories={folder}")
         self.url, self.variables = f"postgres://robot@127.0.0.1:{self.port}/postgres", {"PGPASSWORD": PASSWORD}
 
     def certify(self, name: str, subject: str, *options: str) -> None:
         key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", f"{name}.key")
         request = [str(PROGRAMS / "openssl"), "req", "-x509", *key, "-out", f"{name}.crt", "-subj", subject]
         subprocess.run([*request, *options], cwd=self.folder, check=True, capture_output=True)
+
+    def openssl(self, arguments: str) -> None:
+        subprocess.run([str(PROGRAMS / "openssl"), *arguments.split()], cwd=self.folder, check=True)
+
+    def serve_certificate(self, name: str, protocol_max: str = "TLSv1.3") -> None:
+        self.kill()
+        self.command += [f"--ssl_cert_file=../{name}.crt", f"--ssl_key_file=../{name}.key"]
+        self.command += [f"--ssl_max_protocol_version={protocol_max}"]
+        self.start()
 
     def psql(self, script: str, url: str = "") -> subprocess.CompletedProcess[str]:
         command = [str(PROGRAMS / "psql"), "-XAtq", "-v", "ON_ERROR_STOP=1", url or self.url]

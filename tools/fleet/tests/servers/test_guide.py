@@ -1,6 +1,7 @@
 import contextlib
 
 import duckdb
+import polars
 import pyarrow.parquet
 import pytest
 from guide import BLOCKS, Fleet
@@ -34,3 +35,12 @@ def test_an_export_has_the_columns_of_a_push(shell: Shell) -> None:
     [row] = exported.drop_columns("time").to_pylist()
     assert [row[name] for name in ("id", "vector_visual", "tags", "y", "time_nanos")] == [1, [0.5, 2], ["hall"], 2, 789]
     assert exported["time"][0].value == 1_772_366_400_123_456
+
+
+def test_a_reader_that_does_not_know_the_total_order_of_floats_opens_the_files(shell: Shell) -> None:
+    shell.make("a.mem", [{"vectors": {"visual": [0.5, 2]}, "place": [x, 0]} for x in (-1.5, 0, 2)])
+    shell.run("sync", "push", "a.mem", "file://fleet", "--robot", "a")
+    shell.run("export", "a.mem", "a.parquet")
+    for file in ["a.parquet", "fleet/robot=a/0000000001.parquet"]:
+        west = polars.scan_parquet(shell.folder / file).filter(polars.col("x") <= 0).collect()
+        assert west.select("id", "vector_visual").rows() == [(1, [0.5, 2]), (2, [0.5, 2])]

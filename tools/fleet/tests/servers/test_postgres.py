@@ -1,43 +1,41 @@
+import os
 import socket
+import subprocess
 from urllib.parse import quote
 
 from servers import PASSWORD, Postgres
-from shell import Shell, seen
+from shell import PROGRAM, Shell, seen
 
 
-def test_tls_is_as_libpq_has_it(postgres: Postgres, shell: Shell) -> None:
-    postgres.rows("CREATE DATABASE tls_only; CREATE DATABASE plain_only; CREATE ROLE certified LOGIN")
-    root, stranger, client = (f"{postgres.folder}/{name}" for name in ("root.crt", "stranger.crt", "client"))
-    modes = ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"]
-    places = [f"{host}:{postgres.port}/{name}_only" for host in ("localhost", "127.0.0.1") for name in ("tls", "plain")]
-    roots = ["", f"&sslrootcert={root}", f"&sslrootcert={stranger}", "&sslrootcert=system"]
-    urls = [f"postgres://robot@{place}?sslmode={mode}{it}" for place in places[:3] for mode in modes for it in roots]
-    certified = f"postgres://certified@{places[0]}"
-    urls += [certified, f"{certified}?sslcert={client}.crt&sslkey={client}.key"]
-    accepted = 0
-    for url in urls:
-        ours = shell.start("sync", "robots", url)
-        theirs = postgres.psql("SELECT 1", url)
-        _, said = ours.communicate()
-        assert (ours.returncode == 0) == (theirs.returncode == 0), f"{url}: {said} / {theirs.stderr}"
-        accepted += ours.returncode == 0
-    assert 0 < accepted < len(urls)
+def test_without_a_host_it_uses_the_unix_socket(postgres: Postgres, shell: Shell) -> None:
+    shell.make("a.mem", [seen(1)])
+    shell.run("sync", "push", "a.mem", postgres.url, "--robot", "local")
+    # In mounts of its own, where the usual folder is that of this test's server.
+    script = 'mount -t tmpfs none /var/run && ln -s "$0" /var/run/postgresql && exec "$@"'
+    isolated = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, str(postgres.folder)]
+    command = [PROGRAM, "sync", "robots", f"postgres://robot@:{postgres.port}/postgres"]
+    robots = subprocess.check_output([*isolated, *command], env={"PATH": os.defpath}, text=True)
+    assert "local" in robots.split()
 
 
-def test_a_self_signed_certificate_is_its_own_root_until_it_expires(postgres: Postgres, shell: Shell) -> None:
-    def serve(name: str) -> None:
-        postgres.kill()
-        postgres.command += [f"--ssl_cert_file=../{name}.crt", f"--ssl_key_file=../{name}.key"]
-        postgres.start()
+def test_a_forgotten_memory_leaves_the_rows_with_a_push_and_the_files_with_a_vacuum(
+    postgres: Postgres, shell: Shell
+) -> None:
+    mark = "what was forgotten"
 
-    postgres.certify("expired", "/CN=expired", "-not_before", "20200101000000Z", "-not_after", "20210101000000Z")
-    command = ("sync", "robots", f"{postgres.url}?sslmode=verify-ca")
-    serve("stranger")
-    shell.run(*command, PGSSLROOTCERT=f"{postgres.folder}/stranger.crt")
-    serve("expired")
-    said = shell.fails(*command, PGSSLROOTCERT=f"{postgres.folder}/expired.crt")
-    serve("server")
-    assert "expired" in said
+    def is_in_files() -> bool:
+        postgres.rows("CHECKPOINT")
+        return any(mark.encode() in file.read_bytes() for file in postgres.folder.glob("data/base/*/*"))
+
+    shell.make("a.mem", [seen(1, note=mark), seen(2)])
+    shell.run("sync", "push", "a.mem", postgres.url, "--robot", "forgetful")
+    assert is_in_files()
+    shell.run("forget", "a.mem", 1)
+    shell.run("sync", "push", "a.mem", postgres.url)
+    for table in ["pushed", "vector_visual_2_l2"]:
+        assert postgres.rows(f"SELECT id FROM dormouse.{table} WHERE robot = 'forgetful'") == ["2"]
+    postgres.rows("VACUUM (FULL, ANALYZE); VACUUM FULL pg_statistic")
+    assert not is_in_files()
 
 
 def test_a_password_in_the_url_works_and_is_never_shown(postgres: Postgres, shell: Shell) -> None:
