@@ -1,6 +1,7 @@
 """Whatever a store holds is shown, and none of it runs."""
 
 from pathlib import Path
+from urllib.parse import urljoin
 
 from playwright.sync_api import Page, expect
 from stores import MARKUP, fill_album, remember, run, serve
@@ -15,6 +16,14 @@ def test_markup_stays_text(page: Page, album: str) -> None:
     expect(page.get_by_text("1 memory, by similarity")).to_be_visible()
     expect(page).to_have_title("album.mem · Dormouse")
     expect(page.locator("img[src=x], body script")).to_have_count(0)
+
+
+def test_the_secret_is_in_the_address_and_nowhere_else(page: Page, album: str) -> None:
+    page.goto(f"{album.removesuffix('/')}#/memories?memory=1")
+    expect(page.locator("#closeup-title")).to_have_text("Memory #1")
+    # Cookies would also go to other accounts' servers on other ports.
+    assert page.context.cookies() == []
+    assert page.request.get(urljoin(album, "/api/store")).status == 403
 
 
 def test_a_picture_a_sound_and_a_scan_are_shown(page: Page, album: str) -> None:

@@ -1,4 +1,5 @@
-//! A web page of what a robot remembers, dreams and forgets, served on loopback.
+//! A web page of what a robot remembers, dreams and forgets, served on loopback to those who
+//! have its secret address.
 //!
 //! ```
 //! # let folder = tempfile::tempdir()?;

@@ -10,6 +10,7 @@ use crate::terminal::{Output, note};
 /// Show what a store remembers, dreams and will forget, as a web page
 ///
 /// It listens on 127.0.0.1 alone, works beside a running robot, and never changes the store.
+/// The printed address holds a secret, without which nobody is let in.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse view robot.mem

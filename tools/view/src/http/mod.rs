@@ -1,12 +1,15 @@
 //! The server: one thread for all sockets, and a few for the answers.
 //!
 //! A connection carries one request and has a deadline, so a client that stalls holds nothing but
-//! its own socket, and not for long.
+//! its own socket and its reply, and not for long.
 
 mod assets;
 mod guard;
+mod outbox;
 mod reply;
 mod routes;
+mod secret;
+mod service;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
@@ -20,6 +23,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::sync::{Semaphore, oneshot};
 
 pub(crate) use reply::Refusal;
+use secret::Secret;
+use service::Service;
 
 use crate::{Error, PORT_DEFAULT, View};
 
@@ -37,6 +42,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 #[must_use = "dropping it stops it"]
 pub struct Server {
     address: SocketAddr,
+    url: String,
     running: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
 }
 
@@ -46,11 +52,13 @@ impl Server {
             TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|cause| Error::Port(port, cause))
         };
         let listener = port.map_or_else(|| bind(PORT_DEFAULT).or_else(|_| bind(0)), bind)?;
-        Self::spawn(Arc::new(view), listener).map_err(Error::Start)
+        Self::spawn(view, listener).map_err(Error::Start)
     }
 
-    fn spawn(view: Arc<View>, listener: TcpListener) -> io::Result<Self> {
+    fn spawn(view: View, listener: TcpListener) -> io::Result<Self> {
         let address = listener.local_addr()?;
+        let secret = Secret::generate()?;
+        let url = format!("http://{address}/{}/", secret.as_str());
         let mut builder = tokio::runtime::Builder::new_current_thread();
         let runtime = builder.enable_all().max_blocking_threads(WORKERS).build()?;
         listener.set_nonblocking(true)?;
@@ -60,10 +68,10 @@ impl Server {
             if view.live.is_some() {
                 crate::give_way();
             }
-            runtime.spawn(accept(listener, view));
+            runtime.spawn(accept(listener, Arc::new(Service::new(view, secret))));
             _ = runtime.block_on(stopped);
         })?;
-        Ok(Self { address, running: Some((stop, thread)) })
+        Ok(Self { address, url, running: Some((stop, thread)) })
     }
 
     /// Where it listens.
@@ -71,9 +79,9 @@ impl Server {
         self.address
     }
 
-    /// What to open in a browser.
+    /// What to open in a browser. It holds the secret that lets anyone in, so keep it private.
     pub fn url(&self) -> String {
-        format!("http://{}/", self.address)
+        self.url.clone()
     }
 }
 
@@ -87,7 +95,7 @@ impl Drop for Server {
     }
 }
 
-async fn accept(listener: tokio::net::TcpListener, view: Arc<View>) {
+async fn accept(listener: tokio::net::TcpListener, service: Arc<Service>) {
     let places = Arc::new(Semaphore::new(CONNECTIONS_MAX));
     let mut http = http1::Builder::new();
     http.keep_alive(false).max_header_size(HEAD_BYTES_MAX);
@@ -97,16 +105,9 @@ async fn accept(listener: tokio::net::TcpListener, view: Arc<View>) {
             tokio::time::sleep(ACCEPT_PAUSE).await;
             continue;
         };
-        let (view, place) = (Arc::clone(&view), Arc::new(place));
-        let service = service_fn(move |request| {
-            // The work keeps the place too, so clients that hang up cannot pile work up.
-            let (view, place) = (Arc::clone(&view), Arc::clone(&place));
-            tokio::task::spawn_blocking(move || {
-                let _place = place;
-                routes::answer(&view, &request)
-            })
-        });
-        let connection = http.serve_connection(TokioIo::new(socket), service);
+        let (service, place) = (Arc::clone(&service), Arc::new(place));
+        let respond = move |request| Arc::clone(&service).respond(request, Arc::clone(&place));
+        let connection = http.serve_connection(TokioIo::new(socket), service_fn(respond));
         tokio::spawn(tokio::time::timeout(CONNECTION_TIME_MAX, connection));
     }
 }

@@ -1,14 +1,16 @@
 //! What goes out, and the headers that keep a store's content from ever running in a browser.
 
 use dormouse::Payload;
-use http_body_util::Full;
 use hyper::StatusCode;
-use hyper::body::Bytes;
-use hyper::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HeaderValue};
+use hyper::header::{
+    CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HeaderValue, LOCATION,
+};
 use serde::Serialize;
 use serde_json::json;
 
-pub(super) type Reply = hyper::Response<Full<Bytes>>;
+use super::secret::Secret;
+
+pub(super) type Reply = hyper::Response<Vec<u8>>;
 
 /// With Trusted Types and no policy, the browser refuses `innerHTML` and its kin outright.
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
@@ -63,8 +65,8 @@ impl From<dormouse::Error> for Refusal {
 }
 
 /// The type is static, so that none of a store's text can end up in a header.
-pub(super) fn bytes(media_type: &'static str, bytes: impl Into<Bytes>) -> Reply {
-    let mut reply = Reply::new(Full::new(bytes.into()));
+pub(super) fn bytes(media_type: &'static str, bytes: impl Into<Vec<u8>>) -> Reply {
+    let mut reply = Reply::new(bytes.into());
     for (name, value) in HEADERS.into_iter().chain([(CONTENT_TYPE.as_str(), media_type)]) {
         reply.headers_mut().insert(name, HeaderValue::from_static(value));
     }
@@ -73,6 +75,15 @@ pub(super) fn bytes(media_type: &'static str, bytes: impl Into<Bytes>) -> Reply 
 
 pub(super) fn json(value: &impl Serialize) -> Reply {
     bytes("application/json", serde_json::to_vec(value).expect("its keys are strings"))
+}
+
+/// Sends the browser to the page's own address, which its relative links need.
+pub(super) fn redirect_to_page(secret: &Secret) -> Reply {
+    let mut reply = bytes("text/plain", "");
+    *reply.status_mut() = StatusCode::TEMPORARY_REDIRECT;
+    let path = HeaderValue::try_from(format!("/{}/", secret.as_str()));
+    reply.headers_mut().insert(LOCATION, path.expect("a secret is hexadecimal"));
+    reply
 }
 
 /// A picture or a sound as what it is, and anything else as a download.

@@ -5,13 +5,17 @@ use hyper::{Method, Request, StatusCode};
 use serde::de::DeserializeOwned;
 
 use super::reply::{self, Refusal, Reply, json};
+use super::secret::Secret;
 use super::{assets, guard};
 use crate::View;
 use crate::api::{self, Asked};
 
-pub(super) fn answer(view: &View, request: &Request<Incoming>) -> Reply {
-    let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
-    let answer = guard::check(request).and_then(|()| match *request.method() {
+pub(super) const PAYLOAD_PATH: &str = "/api/payload";
+
+pub(super) fn answer(view: &View, secret: &Secret, request: &Request<Incoming>) -> Reply {
+    let query = request.uri().query().unwrap_or_default();
+    let answer = guard::check(request, secret).and_then(|path| match *request.method() {
+        Method::GET | Method::HEAD if path.is_empty() => Ok(reply::redirect_to_page(secret)),
         Method::GET | Method::HEAD => {
             assets::find(path).map_or_else(|| read(view, path, query), Ok)
         }
@@ -29,7 +33,7 @@ fn read(view: &View, path: &str, query: &str) -> Result<Reply, Refusal> {
         "/api/timeline" => json(&api::timeline(asked, &parse(query)?)?),
         "/api/memory" => json(&api::memory(asked, &parse(query)?)?),
         "/api/nearest" => json(&api::nearest(asked, &parse(query)?)?),
-        "/api/payload" => reply::payload(api::payload(asked, &parse(query)?)?),
+        PAYLOAD_PATH => reply::payload(api::payload(asked, &parse(query)?)?),
         "/api/dreams" => json(&api::dreams(asked, &parse(query)?)?),
         "/api/forgetting" => json(&api::forgetting(asked, &parse(query)?)?),
         "/api/live" => json(&asked.live()?.news(&asked.snapshot)),

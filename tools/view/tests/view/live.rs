@@ -44,7 +44,11 @@ impl Life {
 #[test]
 fn only_a_post_from_the_page_itself_presses_a_button() {
     let mut life = Life::new(true);
-    let (address, press) = (life.server.address(), "/api/press?button=bad");
+    let (address, press) =
+        (life.server.address(), with_secret(&life.server, "/api/press?button=bad"));
+    let guess =
+        "POST /api/press?button=bad HTTP/1.1\nHost: localhost:9\nOrigin: http://localhost:9";
+    assert_eq!(send(address, guess).status, 403);
     let origins =
         ["http://a.test", "null", "http://localhost:1", "https://localhost:9", "localhost:9"];
     for origin in origins.map(|origin| format!("\nOrigin: {origin}")).iter().chain([&String::new()])
@@ -52,7 +56,7 @@ fn only_a_post_from_the_page_itself_presses_a_button() {
         let head = format!("POST {press} HTTP/1.1\nHost: localhost:9{origin}");
         assert_eq!(send(address, &head).status, 403, "{origin}");
     }
-    assert_eq!(fetch(&life.server, press).status, 404);
+    assert_eq!(fetch(&life.server, "/api/press?button=bad").status, 404);
     assert_eq!(post(&life.server, "/api/press?button=off"), 400);
     assert_eq!(life.live(1, |_, _| {}).bad, 0);
 
@@ -103,12 +107,12 @@ fn a_robot_lives_the_same_life_beside_browsers_that_are_stuck_or_closed() {
         assert_eq!(post(&life.server, "/api/pace?times=0"), 200);
         life.store.remember(sound.clone()).unwrap();
     }
-    let address = watched.server.address();
-    let ask = |path| begin(address, &format!("GET /api/{path} HTTP/1.1\nHost: localhost\n\n"));
-    let (mut download, mut unread) = (ask("payload?id=1"), Vec::new());
+    let (mut download, mut unread) = (request(&watched.server, "/api/payload?id=1"), Vec::new());
+    let (address, path) = (watched.server.address(), with_secret(&watched.server, "/api/live"));
+    let ask = || begin(address, &format!("GET {path} HTTP/1.1\nHost: localhost\n\n"));
     let figures = watched.live(90, |_, _| {
-        drop(ask("live"));
-        unread.push(ask("live"));
+        drop(ask());
+        unread.push(ask());
     });
     assert!(download.read_to_end(&mut Vec::new()).unwrap() > 16 << 20);
     assert_eq!((figures.ticks, figures.reward), (90, alone.live(90, |_, _| {}).reward));

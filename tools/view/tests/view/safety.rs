@@ -1,6 +1,7 @@
 //! Who is let in, how much, and what a store's content can do.
 
 use std::io::Read;
+use std::time::Duration;
 
 use dormouse_view::View;
 
@@ -20,8 +21,8 @@ fn it_listens_on_loopback_and_names_a_port_that_is_taken() {
 fn only_its_own_host_is_served_on_whichever_port() {
     let (_store, folder) = store();
     let server = serve(&folder);
-    let status =
-        |rest: &str| send(server.address(), &format!("GET /api/store HTTP/1.1{rest}")).status;
+    let path = with_secret(&server, "/api/store");
+    let status = |rest: &str| send(server.address(), &format!("GET {path} HTTP/1.1{rest}")).status;
     for own in ["localhost", "LocalHost:9000", "127.0.0.1:80", "[::1]", "[::1]:7878"] {
         assert_eq!(status(&format!("\nHost: {own}")), 200, "{own}");
     }
@@ -39,7 +40,28 @@ fn only_its_own_host_is_served_on_whichever_port() {
     assert_eq!(status(""), 403);
     assert_eq!(status("\nHost: localhost\nSec-Fetch-Site: cross-site"), 403);
     assert_eq!(status("\nHost: localhost\nHost: a.test"), 403);
-    assert_eq!(send(server.address(), "GET http://a.test/ HTTP/1.1\nHost: localhost").status, 403);
+    let proxied = format!("GET http://a.test{path} HTTP/1.1\nHost: localhost");
+    assert_eq!(send(server.address(), &proxied).status, 403);
+}
+
+#[test]
+fn nothing_is_served_without_the_secret_of_this_very_server() {
+    let (store, folder) = store();
+    store.remember(seen(1.0).payload("image/png", "picture")).unwrap();
+    let (server, other) = (serve(&folder), serve(&folder));
+    let ask = |path: &str| send(server.address(), &format!("GET {path} HTTP/1.1\nHost: localhost"));
+    let own = with_secret(&server, "");
+    let guesses = ["", "/", &own[..own.len() - 1], &format!("{own}0"), &with_secret(&other, "")];
+    for guess in guesses {
+        for path in ["/", "/main.js", "/api/store", "/api/payload?id=1"] {
+            let Reply { status, head, body } = ask(&format!("{guess}{path}"));
+            let said = head + &String::from_utf8(body).unwrap();
+            assert!(status == 403 && !said.contains(&own[1..]), "{guess}{path}: {said}");
+        }
+    }
+    let page = ask(&format!("{own}/"));
+    assert!(page.status == 200 && !page.head.contains("cookie"));
+    assert!(ask(&own).head.contains(&format!("location: {own}/\r")));
 }
 
 #[test]
@@ -91,7 +113,7 @@ fn a_request_that_is_too_large_or_makes_no_sense_is_refused_with_its_cause() {
     assert_eq!(fetch(&server, &format!("/?{}", "a".repeat(31_000))).status, 200);
     assert_eq!(fetch(&server, &format!("/?{}", "a".repeat(33_000))).status, 431);
     for body in ["Content-Length: 1000000000000", "Transfer-Encoding: chunked"] {
-        let head = format!("GET / HTTP/1.1\nHost: localhost\n{body}");
+        let head = format!("GET {} HTTP/1.1\nHost: localhost\n{body}", with_secret(&server, "/"));
         assert_eq!(send(server.address(), &head).status, 413);
     }
     for (question, cause) in [
@@ -117,11 +139,34 @@ fn stalled_clients_hold_up_nobody_and_are_dropped() {
     let (store, folder) = store();
     store.remember(seen(1.0).payload("audio/wav", vec![0; 16 << 20])).unwrap();
     let server = serve(&folder);
-    let stall = |head| [(); 8].map(|()| begin(server.address(), head));
-    let _deaf = stall("GET /api/payload?id=1 HTTP/1.1\nHost: localhost\n\n");
-    let mute = stall("GET / HTTP/1.1\nHo");
+    let _deaf = [(); 8].map(|()| request(&server, "/api/payload?id=1"));
+    let mute = [(); 8].map(|()| begin(server.address(), "GET / HTTP/1.1\nHo"));
     assert_eq!(get(&server, "store")["memories"], 1);
     for mut socket in mute {
         socket.read_to_end(&mut Vec::new()).expect("the server hangs up first");
     }
+}
+
+#[test]
+fn slow_clients_share_one_copy_and_a_reply_that_does_not_fit_waits_for_them() {
+    // Two of these are more than the server may hold.
+    const BYTES: usize = 33 << 20;
+    let (store, folder) = store();
+    for byte in [1, 2] {
+        store.remember(seen(1.0).payload("audio/wav", vec![byte; BYTES])).unwrap();
+    }
+    let server = serve(&folder);
+    let slow = [(); 4].map(|()| request(&server, "/api/payload?id=1"));
+    for socket in &slow {
+        socket.peek(&mut [0]).expect("its reply has begun");
+    }
+    assert!(fetch(&server, "/api/payload?id=1").body == vec![1; BYTES]);
+
+    let waiting = request(&server, "/api/payload?id=2");
+    waiting.set_read_timeout(Some(Duration::from_secs(2))).unwrap();
+    waiting.peek(&mut [0]).expect_err("there is no room for its reply");
+    assert_eq!(get(&server, "store")["memories"], 2);
+    drop(slow);
+    waiting.set_read_timeout(Some(PATIENCE)).unwrap();
+    assert!(receive(waiting).body == vec![2; BYTES]);
 }

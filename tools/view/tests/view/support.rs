@@ -41,19 +41,34 @@ pub fn begin(address: SocketAddr, head: &str) -> TcpStream {
 }
 
 pub fn send(address: SocketAddr, head: &str) -> Reply {
+    receive(begin(address, &format!("{head}\n\n")))
+}
+
+pub fn receive(mut socket: TcpStream) -> Reply {
     let mut bytes = Vec::new();
-    _ = begin(address, &format!("{head}\n\n")).read_to_end(&mut bytes);
+    _ = socket.read_to_end(&mut bytes);
     let end = bytes.windows(4).position(|four| four == b"\r\n\r\n").expect("a reply");
     let head = String::from_utf8_lossy(&bytes[..end]).to_lowercase();
     Reply { status: head[9..12].parse().unwrap(), head, body: bytes[end + 4..].to_vec() }
 }
 
+/// The path with the server's secret before it.
+pub fn with_secret(server: &Server, path: &str) -> String {
+    format!("/{}{path}", server.url().split('/').nth(3).unwrap())
+}
+
+/// Asks, and leaves the reply unread.
+pub fn request(server: &Server, path: &str) -> TcpStream {
+    let path = with_secret(server, path);
+    begin(server.address(), &format!("GET {path} HTTP/1.1\nHost: localhost\n\n"))
+}
+
 pub fn fetch(server: &Server, path: &str) -> Reply {
-    send(server.address(), &format!("GET {path} HTTP/1.1\nHost: localhost"))
+    receive(request(server, path))
 }
 
 pub fn post(server: &Server, path: &str) -> u16 {
-    let host = server.address();
+    let (host, path) = (server.address(), with_secret(server, path));
     send(host, &format!("POST {path} HTTP/1.1\nHost: {host}\nOrigin: http://{host}")).status
 }
 
