@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR MIT
-// What gpio-sim lacks of a robot: a PWM chip, and an I2C bus with an INA219 at 0x40.
+// What gpio-sim lacks of a robot: two PWM chips, and an I2C bus with an INA219 at 0x40.
 #include <linux/i2c.h>
 #include <linux/module.h>
 #include <linux/platform_device.h>
@@ -35,18 +35,26 @@ static u32 functionality(struct i2c_adapter *bus)
 }
 
 static const struct pwm_ops pwm_ops = { .apply = apply, .owner = THIS_MODULE };
-static struct pwm_chip chip = { .ops = &pwm_ops, .npwm = 2 };
+// As on a Pi 5 under Linux 6.6, where the header's chip comes second and is pwmchip2.
+static const char *const chip_names[] = { "107d517a80.pwm", "1f00098000.pwm" };
+static struct pwm_chip chips[] = { { .ops = &pwm_ops, .npwm = 2 }, { .ops = &pwm_ops, .npwm = 4 } };
 static const struct i2c_algorithm algorithm = { .master_xfer = transfer, .functionality = functionality };
 static struct i2c_adapter bus = { .owner = THIS_MODULE, .algo = &algorithm, .name = "parts", .nr = 1 };
 
 static int __init start(void)
 {
-	struct platform_device *device = platform_device_register_simple("parts", -1, NULL, 0);
+	for (int at = 0; at < ARRAY_SIZE(chips); at++) {
+		struct platform_device *device = platform_device_register_simple(chip_names[at], -1, NULL, 0);
+		int error;
 
-	if (IS_ERR(device))
-		return PTR_ERR(device);
-	chip.dev = &device->dev;
-	return pwmchip_add(&chip) ?: i2c_add_numbered_adapter(&bus);
+		if (IS_ERR(device))
+			return PTR_ERR(device);
+		chips[at].dev = &device->dev;
+		error = pwmchip_add(&chips[at]);
+		if (error)
+			return error;
+	}
+	return i2c_add_numbered_adapter(&bus);
 }
 module_init(start);
 MODULE_LICENSE("Dual MIT/GPL");

@@ -17,7 +17,7 @@ pub enum Error {
     /// A part cannot be reached. `key` is its name in the configuration.
     #[error("{key}: {cause}")]
     Wiring { key: String, cause: String },
-    /// The operating system refused a thread or a signal handler.
+    /// The operating system refused a thread, a process or a signal handler.
     #[error("the robot cannot be made safe: {0}")]
     System(std::io::Error),
     /// The brain failed.

@@ -44,5 +44,5 @@ pub use life::{
 
 /// The reference robot's `robot.toml`.
 pub const EXAMPLE_CONFIG: &str = include_str!("../robot.toml");
-/// A systemd unit that stops the motors however the robot ends.
+/// A systemd unit that starts the robot at boot, and again if it fails.
 pub const SYSTEMD_UNIT: &str = include_str!("../dormouse.service");

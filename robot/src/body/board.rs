@@ -34,6 +34,11 @@ pub trait Board: DelayNs {
     fn pwm(&mut self, side: Side) -> Result<Self::Pwm>;
     /// Hands out the I²C bus.
     fn bus(&mut self) -> Result<Self::Bus>;
+    /// Starts whatever stops the motors if this process dies or is suspended. It is called once,
+    /// after the motors' pins are handed out and before they run.
+    fn start_failsafe(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Turns the camera and the microphone on or off. They start off.
     fn attend(&mut self, camera: bool, microphone: bool);

@@ -1,7 +1,7 @@
 //! Stops the motors when the control loop cannot: on a stall, a signal or a panic.
 //!
 //! Pins and PWM keep their last state when a process dies. Against `SIGKILL` only another process
-//! can help, which is the job of the systemd unit's `ExecStopPost`.
+//! can help, which is the job of [`Board::start_failsafe`](crate::Board::start_failsafe).
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Weak};

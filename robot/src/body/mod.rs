@@ -61,6 +61,7 @@ impl<B: Board> Body<B> {
     ///
     /// # Errors
     /// [`Error::Wiring`] names the part that cannot be reached, and [`Error::Invalid`] a bad size.
+    /// [`Error::System`] if the motors cannot be made safe.
     pub fn new(mut board: B, build: Build) -> Result<Self> {
         build.check()?;
         let blame = |part: Part| move |fault| Error::wiring(part, fault);
@@ -69,6 +70,7 @@ impl<B: Board> Body<B> {
             Ok((board.output(Line::In1(side))?, board.output(Line::In2(side))?, board.pwm(side)?))
         });
         let motors = Motors::new(left?, right?, standby).map_err(blame(Part::Motors))?;
+        board.start_failsafe()?;
         let [left, front, right] = Facing::SONARS.map(|facing| -> Result<_> {
             Ok(Sonar::new(board.output(Line::Trigger(facing))?, board.input(Line::Echo(facing))?))
         });

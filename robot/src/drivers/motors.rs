@@ -20,7 +20,7 @@ pub struct Motors<Pin: OutputPin, Pwm: SetDutyCycle> {
 #[derive(Clone, Copy, PartialEq)]
 enum State {
     Standby,
-    Driving([i8; 2]),
+    Driving,
     /// A write failed, so no pin's level is known.
     Unknown,
 }
@@ -42,12 +42,11 @@ impl<Pin: OutputPin, Pwm: SetDutyCycle> Motors<Pin, Pwm> {
 
     /// Runs each wheel at a power from -100 to 100 percent. Zero brakes.
     ///
+    /// It sets every pin each time, since a failsafe may have lowered them behind its back.
+    ///
     /// # Errors
     /// If a pin cannot be set. The motors are then halted.
     pub fn drive(&mut self, wheels: [i8; 2]) -> Result<(), Fault> {
-        if self.state == State::Driving(wheels) {
-            return Ok(());
-        }
         self.state = State::Unknown;
         let set = self.motors.iter_mut().zip(wheels).try_for_each(|(motor, percent)| {
             let speed = percent.unsigned_abs().min(100);
@@ -59,7 +58,7 @@ impl<Pin: OutputPin, Pwm: SetDutyCycle> Motors<Pin, Pwm> {
             motor.drive(command).map_err(Fault::io)
         });
         set.and_then(|()| self.standby.set_high().map_err(Fault::io))
-            .inspect(|()| self.state = State::Driving(wheels))
+            .inspect(|()| self.state = State::Driving)
             .inspect_err(|_| drop(self.halt()))
     }
 

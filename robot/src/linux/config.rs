@@ -56,7 +56,10 @@ tables! {
 #[serde(rename_all = "lowercase")]
 pub(super) enum Format {
     Rgb24,
+    /// Full range, as `rpicam-vid --codec yuv420` writes it.
     Yuv420,
+    /// Limited range, as `ffmpeg -pix_fmt yuv420p` writes it.
+    Yuv420p,
 }
 
 impl Config {

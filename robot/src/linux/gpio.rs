@@ -1,12 +1,14 @@
 //! Pins of a GPIO character device. Inputs go through `gpiocdev`, which has the kernel time edges.
 
+use std::os::fd::{AsRawFd, RawFd};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use embedded_hal::digital::{ErrorKind, ErrorType, InputPin};
+use embedded_hal::digital::{ErrorKind, ErrorType, InputPin, OutputPin};
 use gpiocdev::line::{Bias, EdgeDetection, EdgeKind, Value};
-use linux_embedded_hal::CdevPin;
 use linux_embedded_hal::gpio_cdev::{self, LineRequestFlags};
+use linux_embedded_hal::{CdevPin, CdevPinError};
 
 use crate::drivers::{Edge, EdgePin};
 use crate::{Error, Line, Result};
@@ -40,12 +42,13 @@ impl Chip {
         Err(Error::wiring("chip", cause))
     }
 
-    pub fn output(&self, line: Line, pin: u32) -> Result<CdevPin> {
+    pub fn output(&self, line: Line, pin: u32) -> Result<Output> {
         let request = || {
             let line = gpio_cdev::Chip::new(&self.path)?.get_line(pin)?;
             CdevPin::new(line.request(LineRequestFlags::OUTPUT, 0, CONSUMER)?)
         };
-        request().map_err(|cause| self.explain(line, pin, cause))
+        let claimed = request().map_err(|cause| self.explain(line, pin, cause))?;
+        Ok(Output(Arc::new(claimed)))
     }
 
     pub fn input(&self, line: Line, pin: u32) -> Result<Input> {
@@ -72,6 +75,37 @@ impl Chip {
             _ => cause.to_string(),
         };
         Error::wiring(line, format!("pin {pin} of {label:?}: {why}"))
+    }
+}
+
+/// An output pin. The kernel gives a pin to one holder alone, so clones share that hold.
+#[derive(Clone)]
+pub struct Output(Arc<CdevPin>);
+
+impl Output {
+    /// One system call, and no allocation.
+    pub(super) fn lower(&self) -> Result<(), CdevPinError> {
+        Ok(self.0.set_value(0)?)
+    }
+}
+
+impl AsRawFd for Output {
+    fn as_raw_fd(&self) -> RawFd {
+        self.0.as_raw_fd()
+    }
+}
+
+impl ErrorType for Output {
+    type Error = CdevPinError;
+}
+
+impl OutputPin for Output {
+    fn set_low(&mut self) -> Result<(), CdevPinError> {
+        self.lower()
+    }
+
+    fn set_high(&mut self) -> Result<(), CdevPinError> {
+        Ok(self.0.set_value(1)?)
     }
 }
 

@@ -16,7 +16,9 @@ impl Camera {
         let config::Camera { width, height, format, .. } = *config;
         let bytes = match format {
             Format::Rgb24 => 3 * width * height,
-            Format::Yuv420 => width * height + 2 * width.div_ceil(2) * height.div_ceil(2),
+            Format::Yuv420 | Format::Yuv420p => {
+                width * height + 2 * width.div_ceil(2) * height.div_ceil(2)
+            }
         };
         Self {
             pipe: Pipe::new(&config.command, bytes, 1),
@@ -27,26 +29,42 @@ impl Camera {
 
     pub fn look(&mut self, frame: &mut Frame) -> Result<(), Fault> {
         (frame.width, frame.height) = (self.config.width, self.config.height);
-        if self.config.format == Format::Rgb24 {
-            return self.pipe.latest(&mut frame.rgb);
-        }
+        let range = match self.config.format {
+            Format::Rgb24 => return self.pipe.latest(&mut frame.rgb),
+            Format::Yuv420 => FULL_RANGE,
+            Format::Yuv420p => LIMITED_RANGE,
+        };
         self.pipe.latest(&mut self.bytes)?;
-        convert(&self.bytes, frame);
+        convert(&self.bytes, range, frame);
         Ok(())
     }
 }
 
-/// From planar YUV 4:2:0 by ITU-R BT.601, which is what cameras give at small sizes.
-fn convert(yuv: &[u8], frame: &mut Frame) {
+/// Which of a byte's values YUV uses, and the gains that stretch those over all 256.
+#[derive(Clone, Copy)]
+struct Range {
+    black: f32,
+    luma_gain: f32,
+    chroma_gain: f32,
+}
+
+const FULL_RANGE: Range = Range { black: 0.0, luma_gain: 1.0, chroma_gain: 1.0 };
+/// Luma runs from 16 to 235, and chroma from 16 to 240.
+const LIMITED_RANGE: Range =
+    Range { black: 16.0, luma_gain: 255.0 / 219.0, chroma_gain: 255.0 / 224.0 };
+
+/// From planar YUV 4:2:0, by the matrix of ITU-R BT.601.
+fn convert(yuv: &[u8], range: Range, frame: &mut Frame) {
     frame.rgb.clear();
     let Some((lights, tints)) = yuv.split_at_checked(frame.width * frame.height) else { return };
     let (blues, reds) = tints.split_at(tints.len() / 2);
     for (y, row) in lights.chunks(frame.width).enumerate() {
         for (x, &light) in row.iter().enumerate() {
             let at = y / 2 * frame.width.div_ceil(2) + x / 2;
-            let light = 1.164 * (f32::from(light) - 16.0);
-            let [blue, red] = [blues[at], reds[at]].map(|tint| f32::from(tint) - 128.0);
-            let tints = [1.596 * red, -0.392 * blue - 0.813 * red, 2.017 * blue];
+            let light = range.luma_gain * (f32::from(light) - range.black);
+            let [blue, red] =
+                [blues[at], reds[at]].map(|tint| range.chroma_gain * (f32::from(tint) - 128.0));
+            let tints = [1.402 * red, -0.344 * blue - 0.714 * red, 1.772 * blue];
             frame.rgb.extend(tints.map(|tint| (light + tint + 0.5) as u8));
         }
     }
@@ -92,10 +110,23 @@ mod tests {
     }
 
     #[test]
-    fn yuv_red_and_white_come_out_so() {
-        let mut frame = Frame { width: 3, height: 1, rgb: Vec::new() };
-        convert(&[81, 81, 235, 90, 128, 240, 128], &mut frame);
-        assert_eq!(frame.rgb, [254, 0, 0, 254, 0, 0, 255, 255, 255]);
+    fn each_yuv_format_is_read_in_its_own_range() {
+        // Two pixels of one brown, and a dark grey, in each range.
+        for (format, yuv) in [
+            (Format::Yuv420, [124u8, 124, 10, 86, 128, 182, 128]),
+            (Format::Yuv420p, [123, 123, 25, 91, 128, 175, 128]),
+        ] {
+            let octal: String = yuv.iter().map(|byte| format!("\\{byte:03o}")).collect();
+            let command = shell(&format!("while printf '{octal}'; do sleep 0.1; done"));
+            let mut camera = Camera::new(&config::Camera { command, width: 3, height: 1, format });
+            let mut frame = Frame::default();
+            camera.pipe.switch(true);
+            eventually(|| (camera.look(&mut frame).is_ok() && frame.rgb.len() == 9).then_some(()));
+            let wanted = [200, 100, 50, 200, 100, 50, 10, 10, 10];
+            let is_near =
+                frame.rgb.iter().zip(wanted).all(|(got, wanted)| got.abs_diff(wanted) <= 1);
+            assert!(is_near, "{format:?}: {:?}", frame.rgb);
+        }
     }
 
     #[test]

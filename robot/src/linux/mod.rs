@@ -10,20 +10,25 @@
 //! ```
 
 mod config;
+mod failsafe;
 mod gpio;
 mod media;
 mod pipe;
 mod pwm;
+mod watchdog;
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use embedded_hal::delay::DelayNs;
-use linux_embedded_hal::{CdevPin, Delay, I2cdev};
+use linux_embedded_hal::{Delay, I2cdev};
 use rustix::time::{ClockId, clock_gettime};
 
 pub use config::Config;
+use failsafe::{Failsafe, MotorLines};
 use gpio::Chip;
-pub use gpio::{Input, InputError};
+pub use gpio::{Input, InputError, Output};
 use media::{Camera, Microphone};
 pub use pwm::{Pwm, PwmError};
 
@@ -31,11 +36,17 @@ use crate::drivers::Fault;
 use crate::{Board, Body, Error, Frame, Line, Result, Side};
 
 /// A [`Board`] on Linux's GPIO, PWM and I²C interfaces, with programs for camera and microphone.
+///
+/// Its [`Body`] forks a small process, which stops the motors if this one is killed or suspended.
 pub struct Linux {
     config: Config,
     chip: Chip,
     camera: Option<Camera>,
     microphone: Option<Microphone>,
+    /// Gathered as they are claimed, until the failsafe takes them.
+    motor_lines: MotorLines,
+    failsafe: Option<Failsafe>,
+    unguarded: Arc<AtomicBool>,
 }
 
 impl Linux {
@@ -48,6 +59,9 @@ impl Linux {
             chip: Chip::find(&config.chip)?,
             camera: config.camera.as_ref().map(Camera::new),
             microphone: config.microphone.as_ref().map(Microphone::new),
+            motor_lines: MotorLines::default(),
+            failsafe: None,
+            unguarded: Arc::default(),
             config,
         })
     }
@@ -61,8 +75,9 @@ impl Linux {
         Body::new(self, build)
     }
 
-    /// Stops the motors that a killed process left running. It reads only `chip` and `[motors]`
-    /// from the configuration, so neither a dead sensor nor a mistake elsewhere holds it up.
+    /// Stops the motors of a robot that was killed together with its watchdog process. It reads
+    /// only `chip` and `[motors]` from the configuration, so neither a dead sensor nor a mistake
+    /// elsewhere holds it up.
     ///
     /// # Errors
     /// The first pin or channel that could not be set. All the others are.
@@ -79,13 +94,18 @@ impl Linux {
                 .map(lower)
                 .fold(Ok(()), Result::and)
         });
-        Side::BOTH.map(|side| open_pwm(&motors, side).map(drop)).into_iter().fold(pins, Result::and)
+        Side::BOTH
+            .map(|side| open_pwm(&motors, side, Arc::default()).map(drop))
+            .into_iter()
+            .fold(pins, Result::and)
     }
 }
 
-fn open_pwm(motors: &config::Motors, side: Side) -> Result<Pwm> {
-    let (chip, channel) = (&motors.pwm_chip, motors.of(side).pwm);
-    Pwm::open(chip, channel).map_err(|cause| {
+fn open_pwm(motors: &config::Motors, side: Side, unguarded: Arc<AtomicBool>) -> Result<Pwm> {
+    let chip = pwm::find_chip(pwm::CHIPS_FOLDER.as_ref(), &motors.pwm_chip)
+        .map_err(|cause| Error::wiring("motors.pwm_chip", cause))?;
+    let channel = motors.of(side).pwm;
+    Pwm::open(&chip, channel, unguarded).map_err(|cause| {
         let key = format!("motors.{side:?}.pwm").to_lowercase();
         Error::wiring(key, format!("channel {channel} of {}: {cause}", chip.display()))
     })
@@ -98,13 +118,17 @@ impl DelayNs for Linux {
 }
 
 impl Board for Linux {
-    type Output = CdevPin;
+    type Output = Output;
     type Input = Input;
     type Pwm = Pwm;
     type Bus = I2cdev;
 
-    fn output(&mut self, line: Line) -> Result<CdevPin> {
-        self.chip.output(line, self.config.pins()[&line])
+    fn output(&mut self, line: Line) -> Result<Output> {
+        let pin = self.chip.output(line, self.config.pins()[&line])?;
+        if line == Line::Standby {
+            self.motor_lines.standby = Some(pin.clone());
+        }
+        Ok(pin)
     }
 
     fn input(&mut self, line: Line) -> Result<Input> {
@@ -112,7 +136,16 @@ impl Board for Linux {
     }
 
     fn pwm(&mut self, side: Side) -> Result<Pwm> {
-        open_pwm(&self.config.motors, side)
+        let pwm = open_pwm(&self.config.motors, side, Arc::clone(&self.unguarded))?;
+        self.motor_lines.duty_cycles.push(Arc::clone(&pwm.duty_cycle));
+        Ok(pwm)
+    }
+
+    fn start_failsafe(&mut self) -> Result<()> {
+        let lines = std::mem::take(&mut self.motor_lines);
+        let failsafe = Failsafe::start(lines, Arc::clone(&self.unguarded));
+        self.failsafe = Some(failsafe.map_err(Error::System)?);
+        Ok(())
     }
 
     fn bus(&mut self) -> Result<I2cdev> {

@@ -64,14 +64,20 @@ fn ms(milliseconds: u64) -> Duration {
 
 #[test]
 fn motors_follow_the_truth_table_and_stop_on_drop() {
-    // At the start, then forward and reverse, then brake and forward, then dropped.
-    let mut left =
-        (output(&[Low, High, High, Low]), output(&[Low, Low, High, Low]), speeds(&[0, 100, 0, 0]));
-    let mut right =
-        (output(&[Low, Low, High, Low]), output(&[Low, High, Low, Low]), speeds(&[0, 45, 100, 0]));
-    let mut standby = output(&[Low, High, High, Low]);
+    // At the start, then forward and reverse, then brake and forward twice, then dropped.
+    let mut left = (
+        output(&[Low, High, High, High, Low]),
+        output(&[Low, Low, High, High, Low]),
+        speeds(&[0, 100, 0, 0, 0]),
+    );
+    let mut right = (
+        output(&[Low, Low, High, High, Low]),
+        output(&[Low, High, Low, Low, Low]),
+        speeds(&[0, 45, 100, 100, 0]),
+    );
+    let mut standby = output(&[Low, High, High, High, Low]);
     let mut motors = Motors::new(left.clone(), right.clone(), standby.clone()).unwrap();
-    for wheels in [[100, -45], [100, -45], [0, 127]] {
+    for wheels in [[100, -45], [0, 127], [0, 127]] {
         motors.drive(wheels).unwrap();
     }
     drop(motors);

@@ -26,14 +26,14 @@ enum Task {
         /// The robot's wiring
         config: PathBuf,
     },
-    /// Stop the motors that a killed process left running
+    /// Stop the motors of a robot that was killed together with its watchdog process
     Stop {
         /// The robot's wiring
         config: PathBuf,
     },
     /// Print the reference robot's configuration
     Config,
-    /// Print a systemd unit that stops the motors however the robot ends
+    /// Print a systemd unit that starts the robot at boot, and again if it fails
     Service,
     /// Print who decided each tick of the robot's recent life, a stretch to a line
     Decisions {
