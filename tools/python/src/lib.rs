@@ -31,7 +31,8 @@ use record;
 
 type Record<'py> = Bound<'py, pyo3::types::PyDict>;
 
-#[pymodule]
+// `Replay` relies on the GIL, so a free-threaded Python must turn that on.
+#[pymodule(gil_used = true)]
 mod _native {
     use numpy::{PyArray1, PyArrayMethods};
     use pyo3::prelude::*;
