@@ -2,24 +2,33 @@
 
 import argparse
 import shutil
+import sys
+import time
 from pathlib import Path
 
-from . import conditions, features, plot, python, scale, search, storage
+from . import blends, building, conditions, features, plot, promise, python, rounds, scale, search, storage
 from .datasets import DataSet
 from .measure import Bench
 
+CAMERAS = ["camera-cnn", "camera-vit"]
 USUAL = ["gloss", "fashion"]
+EVERY = [*CAMERAS, "small-cnn", "words", "sift", "sounds", "scans", "table", *USUAL]
 PARTS = {
+    "indexes": (search.build_indexes, EVERY),
     "features": (features.time_everything, []),
-    "search": (search.compare_search, USUAL),
-    "plot": (plot.draw_speed_against_recall, USUAL),
+    "search": (search.compare_search, EVERY),
+    "plot": (plot.draw_speed_against_recall, EVERY),
+    "cold": (conditions.compare_cold, EVERY),
+    "recall": (promise.check_asked_recall, EVERY),
+    "blends": (blends.compare_blends, CAMERAS),
+    "rounds": (rounds.live_rounds, CAMERAS),
     "python": (python.compare_python, USUAL),
-    "recall": (search.check_asked_recall, [*USUAL, "still"]),
-    "cold": (conditions.compare_cold, USUAL),
     "filters": (conditions.compare_filters, USUAL),
     "cores": (scale.compare_cores, USUAL),
     "million": (scale.measure_million, []),
-    "build": (search.compare_build, USUAL),
+    "build": (building.compare_build, EVERY),
+    "nights": (building.compare_nights, ["small-cnn", "gloss"]),
+    "ram": (building.measure_ram, EVERY),
     "writes": (storage.compare_writes, USUAL),
     "open": (storage.compare_open, USUAL),
     "wear": (storage.compare_wear, USUAL[:1]),
@@ -31,16 +40,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench/run", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS), help="the tables to make")
     parser.add_argument("--sets", nargs="+", help="others, as f32 NAME_base.npy and NAME_query.npy in WORK/data")
+    parser.add_argument(
+        "--peers", nargs="+", choices=search.ALL_PEERS, default=search.ALL_PEERS, help="to search beside"
+    )
     parser.add_argument("--rows", type=int, default=Bench.rows, help="the middle size of the table of features")
     parser.add_argument("--work", type=Path, required=True, help="default: $DORMOUSE_BENCH or target/bench")
     parser.add_argument("--jobs", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    bench = Bench(options.work.resolve(), options.jobs, options.program, options.rows)
+    bench = Bench(options.work.resolve(), options.jobs, options.program, options.rows, options.peers)
     for part in options.only:
         run, usual = PARTS[part]
+        start = time.monotonic()
         run(bench, [DataSet(name, bench.work / "data").make() for name in options.sets or usual])
-    shutil.rmtree(bench.work / "scratch")
+        print(f"`{part}` took {time.monotonic() - start:.0f} s", file=sys.stderr)
+    shutil.rmtree(bench.work / "scratch", ignore_errors=True)
 
 
 if __name__ == "__main__":

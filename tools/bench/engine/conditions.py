@@ -3,61 +3,61 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Any
 
 import dormouse
 import numpy as np
 
-from .datasets import DataSet, K, exact_neighbours
-from .measure import Bench, print_table
-from .peers import RIVALS, QdrantEdge, Searcher, cached_index, metric_of, open_peer
-from .python import Ours
-from .search import TARGETS, indexed_store, recall, speeds_at_targets
+from .curves import TARGETS, Ours, speeds_at_targets
+from .datasets import DataSet, K, Truth
+from .measure import Bench, one_core, print_ranges, print_table, times
+from .peers import RIVALS, cached_index, open_peer
+from .peers.databases import QdrantEdge
+from .search import OURS, fastest, saved_curves
+from .stores import indexed_store, new_store
 
-TICK_SECONDS, TICKS = 0.1, 80
+TICK_SECONDS, TICKS = 0.1, 40
+COLD_PEERS = 3  # the fastest of `search`
 EVICTING_BYTES = 128 << 20
 GROUPS = (2, 20, 1000)  # Each row is in one of so many, at random, and each query asks for another.
 
 
-def least_effort(searcher: Searcher, queries: np.ndarray, truth: np.ndarray) -> float | None:
-    return next((it for it in searcher.efforts if recall(searcher, queries, truth, it) >= TARGETS[-1]), None)
-
-
 def cold_seconds(calls: dict[str, Callable[[np.ndarray], object]], queries: np.ndarray) -> dict[str, float]:
     """They take turns. Before each call the caches are filled with other data, and the tick is waited out."""
-    other, times = np.zeros(EVICTING_BYTES, np.uint8), {name: list[float]() for name in calls}
-    for query in queries[:TICKS]:
+    other, taken = np.zeros(EVICTING_BYTES, np.uint8), {name: list[float]() for name in calls}
+    for query in queries[np.linspace(0, len(queries) - 1, TICKS).astype(int)]:
         for name, call in calls.items():
             due = time.perf_counter() + TICK_SECONDS
             other += 1
             time.sleep(max(0, due - time.perf_counter()))
             fresh, start = query.copy(), time.perf_counter()
             call(fresh)
-            times[name].append(time.perf_counter() - start)
-    return {name: median(each) for name, each in times.items()}
+            taken[name].append(time.perf_counter() - start)
+    return {name: median(each) for name, each in taken.items()}
 
 
 def compare_cold(bench: Bench, sets: Sequence[DataSet]) -> None:
-    columns = []
+    """Each engine has the least effort at which `search` found it to meet the last target."""
+    rows, leads = [], []
     for data in sets:
-        base, queries, truth = map(data.load, ("base", "query", "truth"))
-        with dormouse.open(indexed_store(bench, data)[0], read_only=True) as store:
-            asked = least_effort(Ours(store), queries, truth) or 1.0
+        curves = saved_curves(bench, data)
+        names = [name for _, name in fastest(curves, RIVALS, TARGETS[-1])[:COLD_PEERS]]
+        with dormouse.open(indexed_store(bench, data), read_only=True) as store, one_core():
             calls: dict[str, Callable[[np.ndarray], object]] = {
-                "Dormouse": partial(store.recall, "visual", k=K, recall=asked)
+                OURS: partial(store.recall, "visual", k=K, recall=curves[OURS][-1].effort)
             }
-            for name in RIVALS:
-                peer = open_peer(name, base, data.folder / "indexes")
-                if effort := least_effort(peer, queries, truth):
-                    calls[name] = partial(lambda it, effort, query: it.search(query[None], K, effort), peer, effort)
-            columns.append(cold_seconds(calls, queries))
-    rows = [[name, *(f"{it.get(name, np.nan) * 1e6:.0f}" for it in columns)] for name in columns[0]]
-    leads = (min(seconds for name, seconds in it.items() if name != "Dormouse") / it["Dormouse"] for it in columns)
-    rows.append(["**Over the best peer that can insert**", *(f"{lead:.2f}×" for lead in leads)])
+            for name in names:
+                search, effort = open_peer(name, data).search, curves[name][-1].effort
+                calls[name] = partial(lambda search, effort, query: search(query[None], K, effort), search, effort)
+            theirs = cold_seconds(calls, data.load("query"))
+        ours = theirs.pop(OURS)
+        leads.append(min(theirs.values()) / ours if theirs else None)
+        peers = ", ".join(f"{name} {seconds * 1e6:.0f}" for name, seconds in theirs.items())
+        rows.append([data.name, f"{ours * 1e6:.0f}", peers or "-", f"**{times(leads[-1])}**"])
     title = f"One query every 100 ms with cold caches, at recall {TARGETS[-1]} or more: median µs"
-    print_table(title, ["", *(data.name for data in sets)], rows)
+    print_table(title, ["", OURS, "The peers that can insert and are fastest when warm", "Over the best"], rows)
+    print_ranges({"Over the best peer that can insert": leads})
 
 
 class FilteredQdrant(QdrantEdge):
@@ -81,13 +81,13 @@ class FilteredQdrant(QdrantEdge):
         return self.lib.Filter(must=[self.lib.FieldCondition(f"of{self.count}", match=match)])
 
 
-def qdrants(base: np.ndarray, groups: dict[int, np.ndarray], indexes: Path) -> list[FilteredQdrant]:
+def qdrants(data: DataSet, groups: dict[int, np.ndarray]) -> list[FilteredQdrant]:
     """At its default, and set to walk its graph for all but the fewest matches."""
-    peers, metric = [FilteredQdrant(groups), FilteredQdrant(groups)], metric_of(base)
+    peers, base, metric = [FilteredQdrant(groups), FilteredQdrant(groups)], data.load("base"), data.metric
     peers[1].full_scan_kilobytes = 1000
     for peer in peers:
         name = f"qdrant-edge-filtered-{peer.full_scan_kilobytes}"
-        peer.load(base.shape[1], metric, cached_index(name, base, indexes, partial(peer.build, base, metric)))
+        peer.load(base.shape[1], metric, cached_index(name, data, partial(peer.build, base, metric)))
     return peers
 
 
@@ -96,16 +96,16 @@ def compare_filters(bench: Bench, sets: Sequence[DataSet]) -> None:
     for data in sets:
         base, queries, rng = data.load("base"), data.load("query")[:300], np.random.default_rng(0)
         groups = {count: rng.permutation(len(base)) % count for count in GROUPS}
-        peers = qdrants(base, groups, data.folder / "indexes")
-        with dormouse.open(bench.scratch("tags.mem"), {"visual": (base.shape[1], metric_of(base))}) as store:
+        peers = qdrants(data, groups)
+        with new_store(bench.scratch("tags.mem"), data) as store:
             tags = [[f"{it[row]} of {count}" for count, it in groups.items()] for row in range(len(base))]
             store.remember_many({"visual": base}, tags=tags)
             store.compact()
             for count, group in groups.items():
                 members = (np.flatnonzero(group == at % count) for at in range(len(queries)))
                 pairs = zip(members, queries[:, None], strict=True)
-                truth = np.array([rows[exact_neighbours(base[rows], query)[0]] for rows, query in pairs])
-                asked = [f"{at % count} of {count}" for at in range(len(queries))]
+                truth = Truth([Truth.find(base, query, data.metric, kept).rows[0] for kept, query in pairs])
+                asked = [{"tag": f"{at % count} of {count}"} for at in range(len(queries))]
                 ours, theirs = speeds_at_targets(Ours(store, asked), queries, truth), []
                 for peer in peers:
                     peer.count = count

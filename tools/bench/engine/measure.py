@@ -7,9 +7,9 @@ import shutil
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
@@ -24,6 +24,7 @@ class Bench:
     jobs: Path
     program: Path = Path("dormouse")
     rows: int = 50_000  # the usual size of a store
+    peers: Sequence[str] = ()
 
     def command(self, *arguments: object) -> list[str]:
         return [str(part) for part in (self.jobs, *arguments)]
@@ -62,6 +63,23 @@ class Stopwatch:
             self.seconds[name] += time.perf_counter() - start
 
 
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Holds every thread of this process, and its new children, to one core, whatever pools a peer has."""
+
+    def allow(cores: set[int]) -> None:
+        for thread in os.listdir("/proc/self/task"):
+            with suppress(ProcessLookupError):  # It has ended meanwhile.
+                os.sched_setaffinity(int(thread), cores)
+
+    cores = os.sched_getaffinity(0)
+    allow({max(cores)})
+    try:
+        yield
+    finally:
+        allow(cores)
+
+
 def in_new_process(job: Callable[..., T], *arguments: object) -> T:
     """So that RAM which an earlier job touched neither counts nor helps."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
@@ -71,6 +89,11 @@ def in_new_process(job: Callable[..., T], *arguments: object) -> T:
 def ram_bytes(field: str) -> int:
     """VmRSS for now, or VmHWM for the peak."""
     return 1024 * int(re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def read_calls() -> int:
+    """The system calls by which this process has read so far, from the page cache or not. Asking adds two."""
+    return int(re.findall(r"syscr: (\d+)", Path("/proc/self/io").read_text())[0])
 
 
 def device_bytes(folder: Path, job: Callable[[], object]) -> int:
@@ -89,3 +112,14 @@ def device_bytes(folder: Path, job: Callable[[], object]) -> int:
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     lines = [header, ["---", *["---:"] * (len(header) - 1)], *rows]
     print(f"\n### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
+
+
+def times(ratio: float | None) -> str:
+    return f"{ratio:.2f}×" if ratio else "-"
+
+
+def print_ranges(ratios: Mapping[str, Sequence[float | None]]) -> None:
+    """One line with the least and the greatest of each ratio. None stands for one that could not be formed."""
+    known = {title: [ratio for ratio in each if ratio] for title, each in ratios.items()}
+    ranges = (f"{title}: {times(min(each))} to {times(max(each))}." for title, each in known.items() if each)
+    print("\nOf all sets.", *ranges, flush=True)

@@ -2,67 +2,60 @@
 
 import statistics
 import subprocess
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE
+from typing import NamedTuple
 
 import dormouse
-import numpy as np
 
+from .curves import TARGETS, OneByOne, Ours, RustSearcher, speed_at, trace
 from .datasets import DataSet, K
-from .measure import Bench, print_table, seconds
-from .peers import RIVALS, Peer, Searcher, metric_of, open_peer
-from .search import ASKED_RECALLS, TARGETS, RustSearcher, indexed_store, speeds_at_targets
+from .measure import Bench, one_core, print_table, seconds, times
+from .peers import RIVALS, open_peer
+from .search import fastest, peers_for
+from .stores import indexed_store, new_store
 
 SEARCH_ROUNDS, LOAD_ROUNDS = 41, 7
 Rows = dict[str, str]
 
 
-class Ours(Searcher):
-    """One call for each query, with its tag if there are any."""
+class Contest(NamedTuple):
+    """Queries a second at one target: ours, and those of the best peer, if any reaches it."""
 
-    efforts = ASKED_RECALLS
+    ours: float
+    theirs: float | None = None
+    peer: str = ""
 
-    def __init__(self, store: dormouse.Store, tags: Sequence[str] = ()) -> None:
-        self.store, self.tags = store, tags
+    @property
+    def lead(self) -> float | None:
+        return self.ours / self.theirs if self.theirs else None
 
-    def run(self, queries: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
-        rows, search = list(queries), self.store.recall
-        start = time.perf_counter()
-        if self.tags:
-            answers = [search("visual", row, K, recall=effort, tag=self.tags[at]) for at, row in enumerate(rows)]
-        else:
-            answers = [search("visual", row, K, recall=effort) for row in rows]
-        taken = time.perf_counter() - start
-        return np.array([[hit.id - 1 for hit in hits] for hits in answers]), taken
+    def __str__(self) -> str:
+        peer = f"{self.peer} {1e6 / self.theirs:.1f} µs" if self.theirs else "no peer reaches it"
+        return f"**{times(self.lead)}** ({1e6 / self.ours:.1f} µs; {peer})"
 
 
-class OneByOne(Searcher):
-    """One call of a peer for each query, as a matrix of one row."""
+def beside_peers(bench: Bench, data: DataSet, store: dormouse.Store) -> list[Contest]:
+    """Every engine gets one call from Python for each query."""
+    queries, truth = data.load("query"), data.truth()
+    peers = {name: OneByOne(open_peer(name, data)) for name in peers_for(bench, data) if name in RIVALS}
+    with one_core():
+        ours = trace(Ours(store), queries, truth)
+        curves = {name: trace(peer, queries, truth) for name, peer in peers.items()}
+    contests = []
+    for target in TARGETS:
+        speed, ranked = speed_at(ours, target), fastest(curves, peers, target)
+        assert speed, "an exact search meets every target"
+        contests.append(Contest(speed, *ranked[0]) if ranked else Contest(speed))
+    return contests
 
-    def __init__(self, peer: Peer) -> None:
-        self.search = peer.search
 
-    def run(self, queries: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
-        rows, search = list(queries[:, None]), self.search
-        start = time.perf_counter()
-        answers = [search(row, K, effort) for row in rows]
-        taken = time.perf_counter() - start
-        return np.array([[*answer[0], *[-1] * K][:K] for answer in answers]), taken
-
-
-def beside_peers(data: DataSet, store: dormouse.Store) -> Rows:
-    base, queries, truth = map(data.load, ("base", "query", "truth"))
-    searchers = {name: OneByOne(open_peer(name, base, data.folder / "indexes")) for name in RIVALS}
-    theirs = {name: speeds_at_targets(searcher, queries, truth) for name, searcher in searchers.items()}
-    rows = {}
-    for at, ours in enumerate(speeds_at_targets(Ours(store), queries, truth)):
-        best, name = max((speeds[at] or 0, name) for name, speeds in theirs.items())
-        assert ours, "an exact search meets every target"
-        figures = f"**{ours / best:.1f}×** ({1e6 / ours:.1f} µs; {name} {1e6 / best:.1f} µs)"
-        rows[f"One `recall` at a measured {TARGETS[at]}: speed over the best peer that can insert"] = figures
-    return rows
+def single_recall(bench: Bench, data: DataSet, store: dormouse.Store) -> Rows:
+    return {
+        f"One `recall` at a measured {target}: speed over the best peer that can insert": str(contest)
+        for target, contest in zip(TARGETS, beside_peers(bench, data, store), strict=True)
+    }
 
 
 def share_of_rust(ours: Callable[[], float], rust: Callable[[], float], rounds: int, count: int) -> str:
@@ -88,11 +81,10 @@ def batch_recall(bench: Bench, data: DataSet, store: dormouse.Store) -> Rows:
 
 def batch_load(bench: Bench, data: DataSet) -> Rows:
     base = data.load("base")
-    modalities = {"visual": (base.shape[1], metric_of(base[:1000]))}
     job = subprocess.Popen(bench.command("loads", data.path("base")), stdin=PIPE, stdout=PIPE, text=True)
 
     def ours() -> float:
-        with dormouse.open(bench.scratch("load.mem"), modalities, background=False) as store:
+        with new_store(bench.scratch("load.mem"), data, background=False) as store:
             return seconds(lambda: store.remember_many({"visual": base}))
 
     def rust() -> float:
@@ -111,7 +103,8 @@ def batch_load(bench: Bench, data: DataSet) -> Rows:
 def compare_python(bench: Bench, sets: Sequence[DataSet]) -> None:
     columns = []
     for data in sets:
-        with dormouse.open(indexed_store(bench, data)[0], read_only=True) as store:
-            columns.append(beside_peers(data, store) | batch_recall(bench, data, store) | batch_load(bench, data))
+        with dormouse.open(indexed_store(bench, data), read_only=True) as store:
+            recalls = single_recall(bench, data, store) | batch_recall(bench, data, store)
+            columns.append(recalls | batch_load(bench, data))
     rows = [[row, *(it[row] for it in columns)] for row in columns[0]]
     print_table("From Python", ["", *(data.name for data in sets)], rows)

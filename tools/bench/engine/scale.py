@@ -8,10 +8,11 @@ from functools import partial
 import dormouse
 import numpy as np
 
+from .curves import REPEATS
 from .datasets import QUERIES, DataSet, K
 from .features.inputs import sheet_rows
 from .measure import Bench, print_table, seconds
-from .search import REPEATS
+from .stores import unindexed_store
 
 MILLION, WIDTH = 1_000_000, 384
 DAY_ROWS, NIGHTS = 8 * 3600, 8
@@ -20,9 +21,9 @@ DAY_ROWS, NIGHTS = 8 * 3600, 8
 def compare_cores(bench: Bench, sets: Sequence[DataSet]) -> None:
     cores, rows = len(os.sched_getaffinity(0)), []
     for data in sets:
-        builds, path = {1: list[float](), cores: list[float]()}, bench.scratch("cores.mem")
+        builds = {1: list[float](), cores: list[float]()}
         for threads in 2 * list(builds):
-            bench.job("load", data.path("base"), bench.scratch(path.name))
+            path = unindexed_store(bench, data)
             builds[threads].append(bench.job("index", path, "--threads", threads)["seconds"])
         with dormouse.open(path, read_only=True) as store:
             search = partial(store.recall_many, "visual", np.tile(data.load("query"), (10, 1)), K)

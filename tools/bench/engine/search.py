@@ -1,144 +1,113 @@
-"""Queries a second at equal recall, the recall that was asked for, and building."""
+"""Queries a second at equal recall, beside every peer. The curves are kept in WORK/search.json."""
 
 import json
-import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import numpy as np
+from .curves import TARGETS, OursFromRust, Point, RustSearcher, speed_at, trace
+from .datasets import DataSet
+from .measure import Bench, one_core, print_ranges, print_table, times
+from .peers import PEERS, cached_index, open_peer, peer_index
+from .stores import indexed_store, mid_day_store
 
-from .datasets import DataSet, K, exact_neighbours
-from .measure import Bench, in_new_process, print_table, ram_bytes, seconds
-from .peers import PEERS, Hnswlib, Searcher, cached_index, metric_of, open_peer
+OURS, MID_DAY, HNSW_RS, STATIC = "Dormouse", "Dormouse in mid-day", "hnsw_rs", "symphonyqg"
+ALL_PEERS = [*PEERS, HNSW_RS]
 
-TARGETS = (0.95, 0.99)
-REPEATS = 5
-DAY_ROWS = 5000
-ASKED_RECALLS = (0.8, 0.85, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.985, 0.99, 0.993, 0.995, 0.998, 1.0)
-
-Speeds = list[float | None]  # queries a second at each target, if it is reached
+Curves = dict[str, list[Point]]  # of one set, by engine
 
 
-class RustSearcher(Searcher):
-    """A job that holds its index and the queries, and times itself."""
-
-    def __init__(self, command: list[str], efforts: Sequence[float] = Searcher.efforts) -> None:
-        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        self.efforts = efforts
-
-    def run(self, queries: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
-        assert self.process.stdin and self.process.stdout
-        print(effort, file=self.process.stdin, flush=True)
-        answer = json.loads(self.process.stdout.readline())
-        return np.array([(rows + [-1] * K)[:K] for rows in answer["rows"]]), answer["seconds"]
-
-    def __del__(self) -> None:
-        self.process.communicate()
+def peers_for(bench: Bench, data: DataSet) -> list[str]:
+    """The chosen peers that have the set's metric. The dot product of hnsw_rs is for unit rows only."""
+    metrics = {name: peer.metrics for name, peer in PEERS.items()} | {HNSW_RS: ("l2", "cosine")}
+    return [name for name in bench.peers if data.metric in metrics[name]]
 
 
-def recall(searcher: Searcher, queries: np.ndarray, truth: np.ndarray, effort: float) -> float:
-    return float((searcher.run(queries, effort)[0][:, :K, None] == truth[:, None, :]).any(1).mean())
+def index_of(bench: Bench, name: str, data: DataSet) -> Path:
+    if name == HNSW_RS:
+        return cached_index(name, data, lambda new: bench.job("hnsw-rs-build", data.path("base"), new))
+    return peer_index(name, data)
 
 
-def speed(searcher: Searcher, queries: np.ndarray, effort: float) -> float:
-    searcher.run(queries, effort)  # warms the caches, and lets a peer prepare its request
-    return len(queries) / min(searcher.run(queries, effort)[1] for _ in range(REPEATS))
+def build_indexes(bench: Bench, sets: Sequence[DataSet]) -> None:
+    """Times nothing, so it can run on a busy machine."""
+    for data in sets:
+        for name in peers_for(bench, data):
+            index_of(bench, name, data)
 
 
-def speeds_at_targets(searcher: Searcher, queries: np.ndarray, truth: np.ndarray) -> Speeds:
-    """Interpolates log speed against measured recall, between the efforts on either side of each target."""
-    queries, truth = queries[: searcher.max_queries], truth[: searcher.max_queries]
-    speeds: Speeds = []
-    missed = 0.0
-    for number, effort in enumerate(searcher.efforts):
-        reached = recall(searcher, queries, truth, effort)
-        for target in (target for target in TARGETS[len(speeds) :] if reached >= target):
-            here = speed(searcher, queries, effort)
-            gain = max(speed(searcher, queries, searcher.efforts[number - 1]) / here, 1) if number else 1
-            speeds.append(here * gain ** ((reached - target) / (reached - missed)))
-        if len(speeds) == len(TARGETS):
-            break
-        missed = reached
-    return speeds + [None] * (len(TARGETS) - len(speeds))
+def trace_all(bench: Bench, data: DataSet) -> Curves:
+    """Everything is built first, so that the engines are timed one right after another."""
+    indexes = {name: index_of(bench, name, data) for name in peers_for(bench, data)}
+    store, (mid_day, kept) = indexed_store(bench, data), mid_day_store(bench, data)
+    queries, path, truth, kept_truth = data.load("query"), data.path("query"), data.truth(), data.truth(kept=kept)
+    with one_core():
+        curves = {OURS: trace(OursFromRust(bench.command("search", store, path)), queries, truth)}
+        curves[MID_DAY] = trace(OursFromRust(bench.command("search", mid_day, path)), queries, kept_truth)
+        for name, index in indexes.items():
+            if name == HNSW_RS:
+                curves[name] = trace(RustSearcher(bench.command("hnsw-rs-search", index, path)), queries, truth)
+            else:
+                curves[name] = trace(open_peer(name, data), queries, truth)
+    return curves
 
 
-def ours(bench: Bench, store: Path, data: DataSet) -> Searcher:
-    return RustSearcher(bench.command("search", store, data.path("query")), ASKED_RECALLS)
+def saved_curves(bench: Bench, data: DataSet) -> Curves:
+    path = bench.work / "search.json"
+    saved = json.loads(path.read_text()) if path.exists() else {}
+    if data.name not in saved:
+        raise SystemExit(f"{path} has no curves of {data.name}: make the table `search` first")
+    return {name: [Point(**point) for point in curve] for name, curve in saved[data.name].items()}
 
 
-def indexed_store(bench: Bench, data: DataSet) -> tuple[Path, float, int]:
-    """A new store of the set's rows, and the seconds and RAM that its index took."""
-    store = bench.scratch(f"{data.name}.mem")
-    bench.job("load", data.path("base"), store)
-    built = bench.job("index", store)
-    return store, built["seconds"], built["ram_bytes"]
+def save_curves(bench: Bench, data: DataSet, curves: Curves) -> None:
+    path = bench.work / "search.json"
+    saved = json.loads(path.read_text()) if path.exists() else {}
+    saved[data.name] = {name: [point._asdict() for point in curve] for name, curve in curves.items()}
+    path.write_text(json.dumps(saved, indent=1))
 
 
-def hnsw_rs(bench: Bench, data: DataSet, base: np.ndarray) -> Searcher:
-    indexes = data.folder / "indexes"
-    folder = cached_index("hnsw_rs", base, indexes, lambda new: bench.job("hnsw-rs-build", data.path("base"), new))
-    return RustSearcher(bench.command("hnsw-rs-search", folder, data.path("query")))
+def fastest(curves: Curves, names: Iterable[str], target: float) -> list[tuple[float, str]]:
+    """Those of the named engines that reach the target, with their speeds, fastest first."""
+    speeds = ((speed_at(curves.get(name, []), target), name) for name in names)
+    return sorted(((speed, name) for speed, name in speeds if speed), reverse=True)
 
 
-def mid_day_speeds(bench: Bench, data: DataSet, base: np.ndarray, queries: np.ndarray) -> Speeds:
-    store, day_rows = bench.scratch("mid-day.mem"), min(DAY_ROWS, len(base) // 2)
-    bench.job("mid-day", data.path("base"), store, day_rows)
-    kept = np.setdiff1d(np.arange(len(base)), np.arange(0, len(base) - day_rows, 5))
-    return speeds_at_targets(ours(bench, store, data), queries, kept[exact_neighbours(base[kept], queries)])
+def print_speeds(results: dict[str, Curves], engines: Sequence[str], target: float) -> None:
+    def cell(curve: list[Point]) -> str:
+        if speed := speed_at(curve, target):
+            return f"{speed / 1000:.3g}"
+        return f"({max(point.recall for point in curve):.3f})" if curve else "-"
+
+    rows = [[name, *(cell(curves.get(engine, [])) for engine in engines)] for name, curves in results.items()]
+    title = f"Search at a measured recall@10 of {target}: thousands of queries a second (or the best recall reached)"
+    print_table(title, ["", *engines], rows)
+
+
+def print_leads(results: dict[str, Curves]) -> None:
+    can_insert = [name for name in ALL_PEERS if name != STATIC]
+    contests = {
+        "Over the best peer that can insert": (OURS, can_insert),
+        "Over SymphonyQG, which cannot": (OURS, [STATIC]),
+        "In mid-day, over the best that can insert": (MID_DAY, can_insert),
+    }
+    rows, leads = [], {title: list[float | None]() for title in contests}
+    for name, curves in results.items():
+        best = (fastest(curves, can_insert, target) for target in TARGETS)
+        row = [name, " / ".join(ranked[0][1] if ranked else "-" for ranked in best)]
+        for title, (ours, others) in contests.items():
+            for target in TARGETS:
+                speed, ranked = speed_at(curves[ours], target), fastest(curves, others, target)
+                leads[title].append(speed / ranked[0][0] if speed and ranked else None)
+            row.append(" / ".join(map(times, leads[title][-len(TARGETS) :])))
+        rows.append(row)
+    print_table(f"Search: speed at a measured {TARGETS[0]} / {TARGETS[1]}", ["", "Best peer", *contests], rows)
+    print_ranges(leads)
 
 
 def compare_search(bench: Bench, sets: Sequence[DataSet]) -> None:
-    columns: dict[str, Speeds] = {}
     for data in sets:
-        base, queries, truth = map(data.load, ("base", "query", "truth"))
-        store = indexed_store(bench, data)[0]
-        speeds = {"Dormouse": speeds_at_targets(ours(bench, store, data), queries, truth)}
-        speeds["Dormouse in mid-day"] = mid_day_speeds(bench, data, base, queries)
-        speeds["hnsw_rs"] = speeds_at_targets(hnsw_rs(bench, data, base), queries, truth)
-        for name in PEERS:
-            speeds[name] = speeds_at_targets(open_peer(name, base, data.folder / "indexes"), queries, truth)
-        for name, found in speeds.items():
-            columns.setdefault(name, []).extend(found)
-
-    def ratios(name: str, others: list[str]) -> list[str]:
-        best = [max(one or 0 for one in column) for column in zip(*(columns[it] for it in others), strict=True)]
-        return [f"{one / two:.2f}×" if one and two else "-" for one, two in zip(columns[name], best, strict=True)]
-
-    can_insert = ["hnsw_rs", *(name for name, peer in PEERS.items() if peer.updatable)]
-    rows = [[name, *(f"{one / 1000:.3g}" if one else "-" for one in found)] for name, found in columns.items()]
-    rows.append(["**Over the best peer that can insert**", *ratios("Dormouse", can_insert)])
-    rows.append(["**Over SymphonyQG, which cannot**", *ratios("Dormouse", ["symphonyqg"])])
-    rows.append(["**In mid-day, over the best that can insert**", *ratios("Dormouse in mid-day", can_insert)])
-    header = ["", *(f"{data.name} at {target}" for data in sets for target in TARGETS)]
-    print_table("Search: thousands of queries a second, at a measured recall@10", header, rows)
-
-
-def check_asked_recall(bench: Bench, sets: Sequence[DataSet]) -> None:
-    asked, rows = (0.9, *TARGETS, 0.999, 1.0), []
-    for data in sets:
-        searcher = ours(bench, indexed_store(bench, data)[0], data)
-        queries, truth = data.load("query"), data.load("truth")
-        met = [(recall(searcher, queries, truth, one), speed(searcher, queries, one)) for one in asked]
-        rows.append([data.name, *(f"{share:.4f} ({rate / 1000:.3g})" for share, rate in met)])
-    title = "The recall that was asked for: what is met (thousands of queries a second)"
-    print_table(title, ["", *(f"{one:g}" for one in asked)], rows)
-
-
-def build_hnswlib(base_path: Path, folder: Path) -> tuple[float, int]:
-    """Its RAM is counted above that of Python and the rows."""
-    peer, base = Hnswlib(), np.load(base_path)
-    metric, _ = metric_of(base[:1000]), peer.lib
-    before = ram_bytes("VmRSS")
-    return seconds(lambda: peer.build(base, metric, folder)), ram_bytes("VmHWM") - before
-
-
-def compare_build(bench: Bench, sets: Sequence[DataSet]) -> None:
-    rows = []
-    for data in sets:
-        _, our_seconds, our_ram = indexed_store(bench, data)
-        their_seconds, their_ram = in_new_process(build_hnswlib, data.path("base"), bench.scratch("hnswlib"))
-        times = [f"{our_seconds:.1f}", f"{their_seconds:.1f}", f"**{their_seconds / our_seconds:.1f}×**"]
-        sizes = [f"{our_ram / 1e6:.0f}", f"{their_ram / 1e6:.0f}", f"**{our_ram / their_ram:.2f}**"]
-        rows.append([data.name, *times, *sizes])
-    header = ["", "Dormouse, s", "hnswlib, s", "Speed", "Dormouse, MB", "hnswlib, MB", "Share of its RAM"]
-    print_table("Building the index on one thread", header, rows)
+        save_curves(bench, data, trace_all(bench, data))
+    results = {data.name: saved_curves(bench, data) for data in sets}
+    for target in TARGETS:
+        print_speeds(results, [OURS, MID_DAY, *bench.peers], target)
+    print_leads(results)

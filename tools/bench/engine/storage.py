@@ -9,10 +9,12 @@ from statistics import median
 import apsw
 import numpy as np
 
-from .datasets import DataSet, K
+from .datasets import DataSet, K, Metric
 from .measure import Bench, device_bytes, in_new_process, print_table, seconds
-from .peers import Hnswlib, Metric, SqliteVec, cached_index, metric_of
-from .search import indexed_store
+from .peers import peer_index
+from .peers.databases import SqliteVec
+from .peers.libraries import Hnswlib
+from .stores import indexed_store
 
 SINGLE_WRITES = 3000
 ROUNDS = 5
@@ -60,9 +62,7 @@ def open_hnswlib(folder: Path, metric: Metric, query: np.ndarray) -> float:
 def compare_open(bench: Bench, sets: Sequence[DataSet]) -> None:
     rows = []
     for data in sets:
-        base, store = data.load("base"), indexed_store(bench, data)[0]
-        metric = metric_of(base)
-        index = cached_index("hnswlib", base, data.folder / "indexes", partial(Hnswlib().build, base, metric))
+        store, metric, index = indexed_store(bench, data), data.metric, peer_index("hnswlib", data)
         theirs = median(in_new_process(open_hnswlib, index, metric, data.load("query")[:1]) for _ in range(ROUNDS))
         opening = partial(bench.job, "open", store, data.path("query"))
         clean = median(opening()["seconds"] for _ in range(ROUNDS))
@@ -90,7 +90,7 @@ def sqlite_days(database: apsw.Connection, base: np.ndarray) -> None:
 def compare_wear(bench: Bench, sets: Sequence[DataSet]) -> None:
     rows = []
     for data in sets:
-        base, store = data.load("base"), indexed_store(bench, data)[0]
+        base, store = data.load("base"), indexed_store(bench, data)
         our_bytes = device_bytes(store, partial(bench.job, "days", data.path("base"), store, DAY_COMMITS, DAYS))
         folder = bench.scratch("sqlite")
         database = apsw.Connection(str(folder / "memories"))
@@ -106,7 +106,7 @@ def compare_wear(bench: Bench, sets: Sequence[DataSet]) -> None:
 
 def time_ticks(bench: Bench, sets: Sequence[DataSet]) -> None:
     data = sets[0]
-    ticks = bench.job("ticks", indexed_store(bench, data)[0], data.path("query"), TICKS)
+    ticks = bench.job("ticks", indexed_store(bench, data), data.path("query"), TICKS)
     times = (f"{ticks[name] * 1e6:.0f}" for name in ("median", "p999", "max"))
     row = [data.name, str(ticks["nights"]), str(ticks["stalls"]), *times, f"**{ticks['p999'] / 0.1:.2%}**"]
     header = ["", "Nights", "Stalls", "Median", "99.9%", "Longest", "Share of the tick at 99.9%"]

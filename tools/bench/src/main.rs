@@ -16,8 +16,6 @@ use data::Matrix;
 
 #[derive(Parser)]
 enum Job {
-    /// Stores the rows, with no index yet.
-    Load { base: PathBuf, store: PathBuf },
     /// Builds a store's index.
     Index {
         store: PathBuf,
@@ -26,8 +24,6 @@ enum Job {
     },
     /// Times each feature once.
     Features { base: PathBuf, queries: PathBuf, day: PathBuf, folder: PathBuf },
-    /// Makes a store whose last rows are not slept on, with every fifth of the rest forgotten.
-    MidDay { base: PathBuf, store: PathBuf, day_rows: usize },
     /// For each recall on standard input, answers all queries.
     Search { store: PathBuf, queries: PathBuf },
     /// As `search`, with all queries in one call.
@@ -62,14 +58,10 @@ enum Job {
 
 fn main() -> Result<()> {
     let figures = match Job::parse() {
-        Job::Load { base, store } => search::load(&Matrix::read(&base)?, &store),
         Job::Index { store, threads } => search::index(&store, threads),
         Job::Features { base, queries, day, folder } => {
             let [base, queries, day] = [base, queries, day].map(|path| Matrix::read(&path));
             features::run(&base?, &queries?, &day?, &folder)
-        }
-        Job::MidDay { base, store, day_rows } => {
-            search::mid_day(&Matrix::read(&base)?, &store, day_rows)
         }
         Job::Search { store, queries } => search::serve_ours(&store, &Matrix::read(&queries)?),
         Job::SearchMany { store, queries } => {

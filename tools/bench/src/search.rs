@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use dormouse::{Hit, MemoryId, Query, Store, VISUAL};
+use dormouse::{Hit, Query, Store, VISUAL};
 use hnsw_rs::prelude::{AnnT, DistL2, Hnsw, HnswIo};
 use serde_json::{Value, json};
 
@@ -11,31 +11,11 @@ use crate::data::{Matrix, peak_ram_bytes, timed};
 
 const K: usize = 10;
 
-pub fn load(base: &Matrix, path: &Path) -> Result<Value> {
-    base.builder().indexes(false).open(path)?.remember_rows(base.all())?;
-    Ok(Value::Null)
-}
-
 /// From opening the store to a durable index on disk.
 pub fn index(path: &Path, threads: usize) -> Result<Value> {
     let builder = Store::builder().create(false).indexes(false).threads(threads);
     let ((), seconds) = timed(|| builder.open(path)?.compact())?;
     Ok(json!({"seconds": seconds, "ram_bytes": peak_ram_bytes()?}))
-}
-
-pub fn mid_day(base: &Matrix, path: &Path, day_rows: usize) -> Result<Value> {
-    // With no thread of its own the store leaves the whole day unindexed, which is the worst case.
-    let store = base.builder().indexes(false).background(false).open(path)?;
-    let (slept_on, mut memories) = (base.rows().len() - day_rows, base.memories());
-    store.remember_many(memories.by_ref().take(slept_on))?;
-    store.nrem()?;
-    store.remember_many(memories)?;
-    let mut transaction = store.transaction();
-    for row in (0..slept_on).step_by(5) {
-        transaction.forget(MemoryId(row as u64 + 1));
-    }
-    transaction.commit()?;
-    Ok(Value::Null)
 }
 
 pub fn serve_ours(path: &Path, queries: &Matrix) -> Result<Value> {

@@ -9,9 +9,9 @@ import hnswlib
 import numpy as np
 import orjson
 
-from ..datasets import K, exact_neighbours
+from ..datasets import K, Truth
 from ..measure import Bench, Stopwatch
-from ..peers import Searcher
+from ..peers.base import Searcher
 from ..storage import durable
 from .inputs import STATE_BYTES_PER_ROW, TAGS, WIDTH, WRITES, Inputs
 
@@ -56,10 +56,10 @@ def graph(watch: Stopwatch, inputs: Inputs, folder: Path) -> None:
     with watch("start"):
         loaded.load_index(str(folder / "index"))
         loaded.knn_query(inputs.queries[0], K)
-    truth = exact_neighbours(inputs.base, inputs.queries[:200])
+    truth = Truth.find(inputs.base, inputs.queries[:200], "l2")
     for effort in Searcher.efforts:
         index.set_ef(effort)
-        if (index.knn_query(inputs.queries[:200], K)[0][:, :, None] == truth[:, None]).any(1).mean() >= 0.99:
+        if truth.recall(index.knn_query(inputs.queries[:200], K)[0]) >= 0.99:
             break
     with watch("recall"):
         index.knn_query(inputs.queries, K, num_threads=1)
