@@ -1,6 +1,7 @@
 //! All file access, behind one trait, so that tests can pull the battery at any moment.
 
 mod folder;
+mod lock;
 mod real;
 #[cfg(feature = "simulation")]
 mod simulated;
@@ -54,6 +55,10 @@ pub trait File: Send + Sync {
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()>;
     /// The file's length.
     fn bytes(&self) -> io::Result<u64>;
+    /// The size of the blocks that its file system writes whole: a multiple of 4 KiB.
+    fn block_bytes(&self) -> io::Result<u64> {
+        Ok(BLOCK_BYTES)
+    }
     /// Shortens the file.
     fn truncate(&self, bytes: u64) -> io::Result<()>;
     /// Lengthens the file with zeros that take real space.

@@ -2,26 +2,18 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the one place")]
 
 use std::any::Any;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 use std::{fs, io};
 
 use rustix::fs::{FallocateFlags, fallocate};
 
-use super::{Disk, File};
+use super::lock::{FolderLock, LOCK_FILE};
+use super::{BLOCK_BYTES, Disk, File};
 
 /// The disk that a store uses unless it is given another.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RealDisk;
-
-struct Lock(fs::File);
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Closing is not enough: a child between fork and exec shares the descriptor.
-        let _ = self.0.unlock();
-    }
-}
 
 impl Disk for RealDisk {
     fn create_folder(&self, path: &Path) -> io::Result<()> {
@@ -34,13 +26,12 @@ impl Disk for RealDisk {
             let bytes = entry.metadata().map_or(0, |metadata| metadata.len());
             (entry.file_name().to_string_lossy().into_owned(), bytes)
         };
-        fs::read_dir(folder)?.map(|entry| entry.map(describe)).collect()
+        let entries = fs::read_dir(folder)?.map(|entry| entry.map(describe));
+        entries.filter(|entry| !matches!(entry, Ok((name, _)) if name == LOCK_FILE)).collect()
     }
 
     fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
-        let folder = fs::File::open(folder)?;
-        folder.try_lock()?;
-        Ok(Box::new(Lock(folder)))
+        Ok(Box::new(FolderLock::acquire(folder)?))
     }
 
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
@@ -84,6 +75,14 @@ impl File for fs::File {
 
     fn bytes(&self) -> io::Result<u64> {
         Ok(self.metadata()?.len())
+    }
+
+    fn block_bytes(&self) -> io::Result<u64> {
+        // A block of f2fs or Btrfs is a page, which is 16 KiB on a Raspberry Pi 5. Larger figures,
+        // as from NFS and ZFS, only say which transfers are fastest.
+        const LARGE_BLOCK_BYTES: u64 = 16 << 10;
+        let is_large = self.metadata()?.blksize() == LARGE_BLOCK_BYTES;
+        Ok(if is_large { LARGE_BLOCK_BYTES } else { BLOCK_BYTES })
     }
 
     fn truncate(&self, bytes: u64) -> io::Result<()> {

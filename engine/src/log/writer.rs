@@ -12,6 +12,8 @@ use crate::format::{Counters, Delta, HEADER_BYTES, Header, Kind, names};
 pub(crate) struct Log {
     pub file: Arc<Handle>,
     pub position: Position,
+    /// Each commit ends at a multiple of this, so that a torn write cannot reach an earlier one.
+    pub block_bytes: u64,
     /// From the position's end to here, the file holds zeros or an earlier log.
     file_bytes: u64,
     /// Since the store was opened. One who commits once should not pay for zeros.
@@ -41,6 +43,7 @@ impl Log {
         folder.sync()?;
         let file_bytes = position.end;
         let mut log = Self {
+            block_bytes: file.block_bytes()?,
             file: file.into(),
             position,
             file_bytes,
@@ -165,7 +168,7 @@ fn install(
         file.write_at(end, &frame).map(|()| end += frame.len() as u64)
     };
     catalog.checkpoint(|delta| write(delta, frame::ALIGNMENT))?;
-    write(&Delta { counters: catalog.counters, ..Delta::default() }, BLOCK_BYTES)?;
+    write(&Delta { counters: catalog.counters, ..Delta::default() }, file.block_bytes()?)?;
     file.write_at(0, &Header { store_id, fields: [generation, end, 0] }.encode(Kind::Log))?;
     // Or a cut could leave the new name on a file without its bytes.
     file.sync()?;

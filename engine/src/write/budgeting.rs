@@ -2,7 +2,6 @@
 
 use super::Writer;
 use super::compaction::Chore;
-use super::room::SLACK_BYTES;
 use super::staging::Staged;
 use crate::disk::BLOCK_BYTES;
 use crate::format::names;
@@ -137,7 +136,7 @@ impl Writer {
     /// At most what the store would need with all gone that may go.
     fn floor(&self, eviction: &Eviction, bytes_max: u64) -> u64 {
         let left = eviction.bytes_left_min;
-        left + self.rounding(left, 12) + bytes_max / 16 + SLACK_BYTES
+        left + self.rounding(left, 12) + bytes_max / 16 + self.slack_bytes()
     }
 
     /// The last blocks of the segments for so many bytes, and of some more files.

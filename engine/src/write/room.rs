@@ -10,7 +10,7 @@ use crate::catalog::Segment;
 use crate::disk::BLOCK_BYTES;
 
 /// Covers the padding of a few commits and the rounding of a few files.
-pub(super) const SLACK_BYTES: u64 = 6 * BLOCK_BYTES;
+const SLACK_BLOCKS: u64 = 6;
 
 /// Whether the job found room.
 fn fits(result: Result<()>) -> Result<bool> {
@@ -35,6 +35,10 @@ impl Writer {
         }
     }
 
+    pub(super) fn slack_bytes(&self) -> u64 {
+        SLACK_BLOCKS * self.log.block_bytes
+    }
+
     /// The most that rewriting one segment copies. One with a single record is never copied.
     pub(super) fn segment_copy_bytes(&self) -> u64 {
         let segments = self.catalog().segments.iter().filter(|segment| segment.entry.records > 1);
@@ -44,7 +48,7 @@ impl Writer {
     /// The scratch space for copying so many bytes, writing a checkpoint, and a few commits that
     /// forget, be it most of the store at once.
     fn scratch_bytes(&self, copy: u64) -> u64 {
-        let bytes = copy + self.catalog().checkpoint_bytes() * 9 / 8 + SLACK_BYTES;
+        let bytes = copy + self.catalog().checkpoint_bytes() * 9 / 8 + self.slack_bytes();
         // In coarse steps, so that few commits have to resize the reserve.
         bytes.next_multiple_of((bytes.next_power_of_two() / 32).max(BLOCK_BYTES))
     }

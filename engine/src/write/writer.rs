@@ -8,7 +8,7 @@ use super::staging::{Missing, Staged};
 use super::{Effort, Operation};
 use crate::catalog::Catalog;
 use crate::contents::Contents;
-use crate::disk::{BLOCK_BYTES, Folder, Handle};
+use crate::disk::{Folder, Handle};
 use crate::format::{Delta, SegmentEntry, names};
 use crate::indexing::{self, Lease, TierChange};
 use crate::log::frame::Draft;
@@ -169,7 +169,7 @@ impl Writer {
         staged: Option<&Staged<'_>>,
     ) -> Result<()> {
         delta.add_segments(segments.iter().map(|(entry, _)| *entry));
-        let frame = draft.finish(&delta, self.log.position.salt(), BLOCK_BYTES);
+        let frame = draft.finish(&delta, self.log.position.salt(), self.log.block_bytes);
         let contents = self.after(&delta, segments, self.log.position.end + frame.len() as u64)?;
         let zeros_max = self.bytes_max.map_or(LOG_ZEROS_MAX, |bytes| LOG_ZEROS_MAX.min(bytes / 64));
         self.log.append(frame, delta.counters, zeros_max)?;

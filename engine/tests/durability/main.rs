@@ -4,6 +4,7 @@ mod budget;
 mod control_loop;
 mod crashes;
 mod damage;
+mod file_systems;
 mod forgery;
 mod format;
 mod full_disk;

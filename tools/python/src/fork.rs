@@ -5,11 +5,10 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::os::fd::{AsRawFd, RawFd};
+use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
-use std::{fs, io};
 
 use dormouse::disk::{Disk, File, RealDisk};
 use pyo3::prelude::*;
@@ -25,7 +24,7 @@ static GENERATION: AtomicU32 = AtomicU32::new(0);
 pub static UNINHERITED: Mutex<Uninherited> = Mutex::new(Uninherited::NOTHING);
 
 pub struct Uninherited {
-    locked_folders: Vec<fs::File>,
+    locked_folders: Vec<(u64, Box<dyn Any + Send + Sync>)>,
     pub messages: Vec<Message>,
 }
 
@@ -54,7 +53,7 @@ extern "C" fn in_parent() {
 extern "C" fn in_child() {
     GENERATION.fetch_add(1, Relaxed);
     if let Some(mut uninherited) = FORKING.take() {
-        // Closing a folder without unlocking it leaves the lock to the parent.
+        // In a child, dropping a folder's lock only closes it, and leaves it to the parent.
         *uninherited = Uninherited::NOTHING;
     }
 }
@@ -92,24 +91,21 @@ impl<T> Drop for Local<T> {
 /// The real disk, with its locks kept where a child can let go of them.
 pub struct ForkSafeDisk;
 
-struct FolderLock(RawFd);
+/// The number of one of the locked folders.
+struct FolderLock(u64);
 
 impl Drop for FolderLock {
     fn drop(&mut self) {
-        let folders = &mut lock(&UNINHERITED).locked_folders;
-        // Closing is not enough: a child between fork and exec shares the descriptor.
-        folders.extract_if(.., |it| it.as_raw_fd() == self.0).for_each(|it| drop(it.unlock()));
+        lock(&UNINHERITED).locked_folders.retain(|(number, _)| *number != self.0);
     }
 }
 
 impl Disk for ForkSafeDisk {
     fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
         let folders = &mut lock(&UNINHERITED).locked_folders;
-        let folder = fs::File::open(folder)?;
-        folder.try_lock()?;
-        let held = FolderLock(folder.as_raw_fd());
-        folders.push(folder);
-        Ok(Box::new(held))
+        let number = folders.last().map_or(0, |(last, _)| last + 1);
+        folders.push((number, RealDisk.lock(folder)?));
+        Ok(Box::new(FolderLock(number)))
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {

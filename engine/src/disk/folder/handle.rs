@@ -30,6 +30,10 @@ impl Handle {
         self.file.bytes().map_err(|cause| self.describe(cause))
     }
 
+    pub fn block_bytes(&self) -> Result<u64> {
+        self.file.block_bytes().map_err(|cause| self.describe(cause))
+    }
+
     pub fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<()> {
         self.file.read_at(offset, buffer).map_err(|cause| self.describe(cause))
     }

@@ -17,7 +17,7 @@ use super::Disk;
 use crate::lock::Mutex;
 use crate::{Error, Result};
 
-/// The unit that a torn write can damage, and that files take space in.
+/// The least unit that a torn write can damage, and that files take space in.
 pub(crate) const BLOCK_BYTES: u64 = 4096;
 
 pub(crate) struct Folder {

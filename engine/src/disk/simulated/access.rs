@@ -10,7 +10,7 @@ use parking_lot::MutexGuard;
 
 use super::volume::Content;
 use super::{Fault, Machine, SimulatedDisk};
-use crate::disk::{Disk, File};
+use crate::disk::{BLOCK_BYTES, Disk, File};
 
 impl SimulatedDisk {
     /// Runs one operation, which is told whether it is about to be reported as failed.
@@ -173,6 +173,10 @@ impl File for OpenFile {
 
     fn bytes(&self) -> io::Result<u64> {
         self.disk.read(self.boot, |_| Ok(self.content.bytes()))
+    }
+
+    fn block_bytes(&self) -> io::Result<u64> {
+        Ok(self.disk.machine().block_bytes.unwrap_or(BLOCK_BYTES))
     }
 
     fn truncate(&self, bytes: u64) -> io::Result<()> {

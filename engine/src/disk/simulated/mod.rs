@@ -73,6 +73,7 @@ struct Machine {
     interruption: Option<(u64, Box<dyn FnOnce() + Send>)>,
     syncs_after_failure: Option<u64>,
     locks: BTreeSet<PathBuf>,
+    block_bytes: Option<u64>,
     sync_sites: BTreeSet<String>,
     skipped_sync_site: Option<String>,
 }
@@ -135,6 +136,11 @@ impl SimulatedDisk {
     /// Sets the size of the disk. A removed file takes space for as long as it is open.
     pub fn set_capacity(&self, bytes: u64) {
         self.machine().volume.capacity = bytes;
+    }
+
+    /// Sets the size of a block that files report. Tears and space still go by 4 KiB.
+    pub fn report_block_bytes(&self, bytes: u64) {
+        self.machine().block_bytes = Some(bytes);
     }
 
     /// How many operations there have been.
