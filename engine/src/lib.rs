@@ -62,7 +62,7 @@ pub use memory::{
     AUDIO, Details, Dream, EMOTION, End, Memory, MemoryId, Metric, Modality, Payload, Place, Rows,
     SENSORY, Schema, Settings, Step, Time, VISUAL, Vector,
 };
-pub use recall::{Dreams, Filter, Query};
+pub use recall::{Dreams, Explanation, Filter, Query, SearchPath};
 pub use replay::{Replay, Sampling, Window};
 pub use sleep::{Forecast, Scene};
 pub use store::{Builder, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction};

@@ -62,7 +62,8 @@ impl<T> Sparse<T> {
 
 #[derive(Clone)]
 pub(crate) struct Page<T, Zone> {
-    first: u64,
+    /// The lowest number that it can hold.
+    pub first: u64,
     entries: Sparse<T>,
     pub zone: Zone,
 }

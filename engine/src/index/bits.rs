@@ -1,29 +1,55 @@
-//! A set of rows, one bit each.
+//! A set of slots, one bit each.
+
+use std::ops::Range;
 
 #[derive(Clone, Default)]
 pub struct Bits(Vec<u64>);
 
 impl Bits {
-    pub fn empty(rows: usize) -> Self {
-        Self(vec![0; rows.div_ceil(64)])
+    pub fn empty(slots: usize) -> Self {
+        let mut bits = Self::default();
+        bits.reset(slots);
+        bits
     }
 
-    /// Rows past the end are absent.
+    /// Empties the set, and makes room for so many slots.
+    pub fn reset(&mut self, slots: usize) {
+        self.0.clear();
+        // A spare word lets `window` read past the last slot.
+        self.0.resize(slots / 64 + 2, 0);
+    }
+
     #[inline(always)]
-    pub fn contains(&self, row: u32) -> bool {
-        self.0.get(row as usize / 64).is_some_and(|word| word >> (row % 64) & 1 == 1)
+    pub fn contains(&self, slot: u32) -> bool {
+        self.0[slot as usize / 64] >> (slot % 64) & 1 == 1
     }
 
-    pub fn insert(&mut self, row: u32) {
-        self.0[row as usize / 64] |= 1 << (row % 64);
+    /// The bits of the first `count` slots from `first`. `count` is from 1 to 64.
+    #[inline(always)]
+    pub fn window(&self, first: u32, count: u32) -> u64 {
+        let word = first as usize / 64;
+        let both = u128::from(self.0[word + 1]) << 64 | u128::from(self.0[word]);
+        (both >> (first % 64)) as u64 & u64::MAX >> (64 - count)
     }
 
-    pub fn remove(&mut self, row: u32) {
-        self.0[row as usize / 64] &= !(1 << (row % 64));
+    #[inline(always)]
+    pub fn any_in(&self, slots: Range<u32>) -> bool {
+        let mut starts = slots.clone().step_by(64);
+        starts.any(|first| self.window(first, (slots.end - first).min(64)) != 0)
+    }
+
+    #[inline(always)]
+    pub fn insert(&mut self, slot: u32) {
+        self.0[slot as usize / 64] |= 1 << (slot % 64);
+    }
+
+    pub fn remove(&mut self, slot: u32) {
+        self.0[slot as usize / 64] &= !(1 << (slot % 64));
     }
 }
 
 /// The places of the set bits, rising.
+#[inline(always)]
 pub fn ones(mut word: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
         let place = (word != 0).then(|| word.trailing_zeros() as usize);

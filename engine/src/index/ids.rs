@@ -1,6 +1,5 @@
 //! Rising ids, and the way back from an id to its row.
 
-use super::kernel::prefetch;
 use crate::MemoryId;
 
 /// About so many rows share a bucket.
@@ -44,14 +43,6 @@ impl Ids {
     #[inline(always)]
     pub fn id(&self, row: u32) -> MemoryId {
         MemoryId(self.table.as_ref().map_or(self.first + u64::from(row), |it| it.all[row as usize]))
-    }
-
-    /// Starts to load what [`Ids::id`] needs.
-    #[inline(always)]
-    pub fn prefetch(&self, row: u32) {
-        if let Some(table) = &self.table {
-            prefetch(&table.all, row as usize);
-        }
     }
 
     /// The stretch of the rising `ids` that lies between the first of these and the last.

@@ -1,64 +1,74 @@
-//! True distances, and the one geometry that the codes know.
+//! True distances, and the two geometries that the codes know.
 //!
-//! Under cosine a vector is scaled to unit length. The straight line between two such points, the
-//! chord, then ranks as the cosine distance does, so codes and graphs deal in chords alone.
+//! Under cosine a vector is scaled to unit length. The straight line between two such points then
+//! ranks as the cosine distance does, so cosine and L2 share one geometry. The dot product has
+//! its own. A *gap* is the form of a distance that changes by no more than a point moves: the
+//! straight line, or minus the dot product.
 
 use super::kernel::vectorised;
 use crate::Metric;
 
 /// The true distance between two vectors.
 pub(crate) fn distance(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
-    Point::new(metric, a).distance(b)
+    Point::new(metric, a).distance(Point::new(metric, b))
 }
 
-/// The distance that a chord stands for.
-#[inline]
-pub fn from_chord(metric: Metric, chord: f64) -> f32 {
+/// The distance that a gap stands for.
+#[inline(always)]
+pub fn from_gap(metric: Metric, gap: f64) -> f32 {
     match metric {
-        Metric::Cosine => (chord * chord / 2.0) as f32,
-        Metric::L2 => chord as f32,
+        Metric::Cosine => (gap * gap / 2.0) as f32,
+        // Adding zero turns a negative zero into the usual one.
+        Metric::L2 | Metric::Dot => gap as f32 + 0.0,
     }
 }
 
-/// The chord that a distance stands for.
-pub fn to_chord(metric: Metric, distance: f32) -> f64 {
+/// The gap that a distance stands for.
+#[inline(always)]
+pub fn to_gap(metric: Metric, distance: f32) -> f64 {
     match metric {
         Metric::Cosine => (2.0 * f64::from(distance)).sqrt(),
-        Metric::L2 => f64::from(distance),
+        Metric::L2 | Metric::Dot => f64::from(distance),
     }
 }
 
-/// A vector's place in the space of chords. Sums are in `f64`, which holds the square of any `f32`.
+/// A vector, scaled as its metric asks. Sums are in `f64`, which holds the square of any `f32`.
 #[derive(Clone, Copy)]
 pub struct Point<'a> {
     pub metric: Metric,
     pub vector: &'a [f32],
-    scale: f64,
+    pub scale: f64,
 }
 
 impl<'a> Point<'a> {
     pub fn new(metric: Metric, vector: &'a [f32]) -> Self {
         let scale = match metric {
             Metric::Cosine => length(vector).recip(),
-            Metric::L2 => 1.0,
+            Metric::L2 | Metric::Dot => 1.0,
         };
         Self { metric, vector, scale }
     }
 
-    /// Sums differences rather than products, so near-copies lose nothing to cancellation.
-    pub fn distance(&self, other: &[f32]) -> f32 {
-        let (scale, other_scale) = (self.scale, Point::new(self.metric, other).scale);
-        from_chord(self.metric, root_sum(self.vector, other, |a, b| a * scale - b * other_scale))
+    pub fn distance(self, other: Point<'_>) -> f32 {
+        // Summing differences rather than products, near-copies lose nothing to cancellation.
+        let squared_difference = |a: f64, b: f64| (a * self.scale - b * other.scale).powi(2);
+        let gap = match self.metric {
+            Metric::Cosine | Metric::L2 => {
+                sum(self.vector, other.vector, squared_difference).sqrt()
+            }
+            Metric::Dot => -dot(self.vector, other.vector),
+        };
+        from_gap(self.metric, gap)
     }
 
-    /// Writes the way from `centre` to this point.
-    pub fn offset_from(&self, centre: &[f32], offset: &mut [f32]) {
+    /// Writes the way to this point from `weight` times `origin`.
+    pub fn offset_from(self, weight: f64, origin: &[f32], offset: &mut [f32]) {
         let scale = self.scale;
         vectorised(
             #[inline(always)]
-            |_| {
-                for ((offset, &value), &centre) in offset.iter_mut().zip(self.vector).zip(centre) {
-                    *offset = (f64::from(value) * scale - f64::from(centre)) as f32;
+            move |_| {
+                for ((offset, &value), &origin) in offset.iter_mut().zip(self.vector).zip(origin) {
+                    *offset = (f64::from(value) * scale - weight * f64::from(origin)) as f32;
                 }
             },
         );
@@ -67,26 +77,43 @@ impl<'a> Point<'a> {
 
 /// The Euclidean length.
 pub fn length(vector: &[f32]) -> f64 {
-    root_sum(vector, vector, |value, _| value)
+    sum(vector, vector, |value, _| value * value).sqrt()
 }
 
-/// The root of the sum of the squares of `term`.
-fn root_sum(a: &[f32], b: &[f32], term: impl Fn(f64, f64) -> f64) -> f64 {
+pub fn dot(a: &[f32], b: &[f32]) -> f64 {
+    sum(a, b, |a, b| a * b)
+}
+
+/// The sum of `term` over the columns.
+fn sum(a: &[f32], b: &[f32], term: impl Fn(f64, f64) -> f64) -> f64 {
     const LANES: usize = 16;
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-    let square = |a: f32, b: f32| term(a.into(), b.into()).powi(2);
+    let term = |a: f32, b: f32| term(a.into(), b.into());
     let sums = vectorised(
         #[inline(always)]
         |_| {
             let mut sums = [0.0; LANES];
             for (a, b) in a.iter().zip(b) {
                 for lane in 0..LANES {
-                    sums[lane] += square(a[lane], b[lane]);
+                    sums[lane] += term(a[lane], b[lane]);
                 }
             }
             sums
         },
     );
-    let rest: f64 = a_rest.iter().zip(b_rest).map(|(&a, &b)| square(a, b)).sum();
-    (sums.iter().sum::<f64>() + rest).sqrt()
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
+    sums.iter().sum::<f64>() + rest
+}
+
+/// A number that orders as the float does, and is quicker to compare.
+#[inline(always)]
+pub fn sort_key(value: f32) -> u32 {
+    let bits = value.to_bits();
+    bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
+}
+
+/// How far a query is from a row at `gap`. The dot product ranks as if from very far away.
+#[inline(always)]
+pub fn distance_away(metric: Metric, gap: f64) -> f64 {
+    if metric == Metric::Dot { f64::INFINITY } else { gap }
 }

@@ -1,33 +1,50 @@
 //! Nearest-neighbour search over the vectors of one modality.
 //!
-//! A search narrows in three steps: coarse codes pick some tens of rows, by a walk of a graph or by
-//! a scan; fine codes measure those; and the originals settle what the fine codes leave in doubt.
-//! `docs/search.md` gives the reasons.
+//! The index is an inverted file: k-means groups the rows into cells, and a search scans only the
+//! cells near the query. It narrows in steps, each of which costs more for a row and sees fewer:
+//!
+//! | Step | Rows, for 10 hits | Where |
+//! | --- | --- | --- |
+//! | The cells' centres choose some cells | all | [`search`], [`calibration`] |
+//! | One bit a value rules out most of their rows | about a thousand | [`codes::signs`] |
+//! | One byte a value measures the rest | some tens | [`codes::fine`] |
+//! | A few more bits settle near ties | a few | [`codes::fine`] |
+//! | The originals on disk settle what is left | mostly none | [`Originals`] |
+//!
+//! A [`Table`] holds the codes of a fixed set of memories. An [`Index`] is the stored tables of a
+//! modality, and the small ones in RAM of its [`unindexed`] rows. `docs/search.md` gives the reasons.
 
 mod bits;
+mod build;
+mod calibration;
+mod centres;
 mod codes;
-mod day;
-mod graph;
+mod file;
+mod fingerprints;
 mod ids;
 mod kernel;
+mod lowest;
 mod metric;
 mod parallel;
-mod scan;
-mod shortlist;
+mod part;
+mod probe;
+mod search;
 mod table;
 #[cfg(test)]
 mod tests;
+mod unindexed;
 
-use std::cell::Cell;
 use std::sync::Arc;
 
-use self::day::Day;
-use self::graph::Tier;
-pub(crate) use self::graph::{Edges, Graph};
+use self::codes::Format;
+use self::metric::Point;
 pub(crate) use self::metric::distance;
-use self::metric::{Point, from_chord, to_chord};
-use self::shortlist::{Entry, Shortlist};
-use self::table::Aim;
+use self::part::{Original, Part};
+pub(crate) use self::probe::Range;
+pub(crate) use self::search::Gauge;
+use self::search::Rows;
+pub(crate) use self::table::{Table, Table as Graph};
+use self::unindexed::Unindexed;
 use crate::{MemoryId, Metric, Result};
 
 /// A memory that a query found.
@@ -40,6 +57,19 @@ pub struct Hit {
     pub distance: f32,
 }
 
+/// The work that searches did.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cost {
+    /// Cells whose centres were estimated.
+    pub cells: usize,
+    /// Rows whose sign codes were scanned.
+    pub scanned: usize,
+    /// Rows and centres that were measured more finely, in RAM.
+    pub measured: usize,
+    /// Originals that were read.
+    pub reads: usize,
+}
+
 /// The vectors as the user gave them, which stay on disk.
 pub(crate) trait Originals: Sync {
     fn read(&self, id: MemoryId, vector: &mut [f32]) -> Result<()>;
@@ -49,11 +79,10 @@ pub(crate) trait Originals: Sync {
 /// does not matter.
 pub(crate) trait Subset: Sync {
     fn contains(&self, id: MemoryId) -> bool;
-    /// All members, rising, if it is quick to tell that listing them takes a small
-    /// part of the time of a filtered walk.
+    /// All members, rising, if it is quick to tell that they are few.
     fn members_if_few(&self) -> Option<&[MemoryId]>;
-    /// All members, rising. The first call may have to scan the catalog.
-    fn members(&self) -> &[MemoryId];
+    /// All members, rising, if they can be listed. The first call may have to scan the catalog.
+    fn members(&self) -> Option<&[MemoryId]>;
 }
 
 /// One question to an [`Index`].
@@ -65,7 +94,7 @@ pub(crate) struct Search<'a> {
     pub recall: f32,
     pub distance_max: f32,
     pub subset: Option<&'a dyn Subset>,
-    /// `None` answers from RAM alone, as well as the codes allow.
+    /// `None` answers from RAM alone.
     pub originals: Option<&'a dyn Originals>,
 }
 
@@ -78,133 +107,73 @@ impl Search<'_> {
 /// Hears the share of a build that is done, and stops it by returning an error.
 type Progress<'a> = &'a (dyn Fn(f32) -> Result<()> + Sync);
 
-/// Up to two graphs and the day. Every commit clones it, so clones share nearly everything.
+/// Every commit clones this, so clones share nearly everything.
 #[derive(Clone)]
 pub(crate) struct Index {
-    metric: Metric,
-    tiers: Vec<Tier>,
-    day: Day,
-}
-
-/// What a thread keeps between calls, so that a search allocates only its result.
-#[derive(Default)]
-struct Scratch {
-    /// One for each tier.
-    aims: Vec<Aim>,
-    graph: graph::Scratch,
-    entries: Vec<Entry>,
-    vector: Vec<f32>,
-}
-
-fn with_scratch<T>(work: impl FnOnce(&mut Scratch) -> T) -> T {
-    thread_local!(static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });
-    let mut scratch = SCRATCH.take().unwrap_or_default();
-    let result = work(&mut scratch);
-    SCRATCH.set(Some(scratch));
-    result
+    format: Arc<Format>,
+    stored: Vec<Part>,
+    unindexed: Unindexed,
 }
 
 impl Index {
     pub fn new(metric: Metric, width: usize) -> Self {
-        Self { metric, tiers: Vec::new(), day: Day::new(width) }
+        let format = Arc::new(Format::new(metric, width));
+        Self { unindexed: Unindexed::new(format.clone()), stored: Vec::new(), format }
     }
 
-    /// Adds a vector to the day. The id is not in the index, but may be lower than others.
+    /// The id is not in the index, but may be lower than others. Call [`Index::settle`] after the
+    /// last of a batch.
     pub fn insert(&mut self, id: MemoryId, vector: &[f32]) {
-        let point = Point::new(self.metric, vector);
-        with_scratch(|scratch| self.day.insert(id, point, &mut scratch.vector));
+        self.unindexed.insert(Original::new(id, Point::new(self.format.metric, vector)));
+    }
+
+    /// Makes the rows that were inserted quick to search. Answers are right without it too.
+    pub fn settle(&mut self) {
+        self.unindexed.settle();
     }
 
     /// Does nothing if the id is absent.
     pub fn remove(&mut self, id: MemoryId) {
-        if !self.tiers.iter_mut().any(|tier| tier.remove(id)) {
-            self.day.remove(id);
+        if !self.stored.iter_mut().any(|part| part.remove(id)) {
+            self.unindexed.remove(id);
         }
     }
 
-    /// Replaces the graphs, main first. A row of graph `g` is live if `is_live(g, id)`, which
-    /// holds for at most one graph and is asked in rising order; live rows leave the day.
-    pub fn set_graphs(&mut self, graphs: &[Arc<Graph>], is_live: &dyn Fn(usize, MemoryId) -> bool) {
-        let day = &mut self.day;
-        let tier = |(g, graph): (usize, &Arc<Graph>)| {
-            Tier::new(graph.clone(), |id| {
-                let is_live = is_live(g, id);
-                if is_live && day.len() > 0 {
-                    day.remove(id);
-                }
-                is_live
-            })
-        };
-        self.tiers = graphs.iter().enumerate().map(tier).collect();
-        self.day.tidy();
+    /// Replaces the stored tables, the main one first. A row of table `t` is live if
+    /// `is_live(t, id)`, which holds for at most one table and is asked in rising order. The live
+    /// rows cease to be unindexed.
+    pub fn set_graphs(&mut self, tables: &[Arc<Table>], is_live: &dyn Fn(usize, MemoryId) -> bool) {
+        let part = |(t, table): (usize, &Arc<Table>)| Part::new(table.clone(), |id| is_live(t, id));
+        self.stored = tables.iter().enumerate().map(part).collect();
+        self.unindexed.remove_all(|id| self.stored.iter().any(|part| part.live_slot(id).is_some()));
+        self.unindexed.origin = tables.first().map(|main| main.regions[0].origin.clone());
     }
 
-    /// The live rows, in graphs and in the day.
+    /// The live rows.
     pub fn len(&self) -> usize {
-        self.tiers.iter().map(Tier::len).sum::<usize>() + self.day.len()
+        self.stored.iter().map(|part| part.len).sum::<usize>() + self.unindexed.len()
     }
 
     /// The min(limit, matches) nearest, by rising distance and then by rising id.
-    pub fn search(&self, search: &Search<'_>) -> Result<Vec<Hit>> {
+    pub fn search(&self, search: &Search<'_>, cost: &mut Cost) -> Result<Vec<Hit>> {
         let search = &Search { limit: search.limit.min(self.len()), ..*search };
-        if search.limit == 0 || search.distance_max < 0.0 {
+        if search.limit == 0 || search.distance_max < self.format.metric.distance_min() {
             return Ok(Vec::new());
         }
-        let query = Point::new(self.metric, search.vector);
-        with_scratch(|scratch| {
-            self.aim(query, scratch);
-            let (hits, reach) = self.gather(query, search, 0.0, scratch)?;
-            // A walk cannot show that there are no more matches, and its calibration does not
-            // hold for a query unlike any row. Graphs that fall short so are scanned.
-            let last = hits.get(search.limit - 1).map_or(f32::INFINITY, |hit| hit.distance);
-            let chord = to_chord(self.metric, last) as f32;
-            if reach.is_none_or(|reach| chord <= reach) {
-                return Ok(hits);
-            }
-            Ok(self.gather(query, search, chord, scratch)?.0)
-        })
+        let rows =
+            Rows { format: &self.format, parts: &self.parts(), loose: &self.unindexed.loose };
+        search::nearest(&rows, search, None, cost)
     }
 
-    /// For each of the rising `ids`, all in the index, a range that surely holds its true
-    /// distance from `vector`. Reads RAM alone.
-    pub fn bounds(&self, vector: &[f32], ids: &[MemoryId]) -> Vec<(f32, f32)> {
-        let query = Point::new(self.metric, vector);
-        with_scratch(|scratch| {
-            self.aim(query, scratch);
-            let bounds = |&id: &MemoryId| {
-                let mut tiers = self.tiers.iter().zip(&scratch.aims);
-                let measure = tiers
-                    .find_map(|(tier, aim)| {
-                        Some(tier.table().sure_measure(aim, tier.live_row(id)?))
-                    })
-                    .or_else(|| self.day.measure(query, id, &mut scratch.vector))
-                    .expect("an id in the index");
-                (from_chord(self.metric, measure.low), from_chord(self.metric, measure.high))
-            };
-            ids.iter().map(bounds).collect()
-        })
+    /// For measuring from `vector`. A lower bound may be too high with the chance `miss`.
+    pub fn gauge<'a>(&'a self, vector: &'a [f32], miss: f32) -> Gauge<'a> {
+        Gauge::new(&self.format, (self.parts(), &self.unindexed.loose), vector, miss)
     }
 
-    fn aim(&self, query: Point<'_>, Scratch { aims, .. }: &mut Scratch) {
-        aims.resize_with(aims.len().max(self.tiers.len()), Aim::default);
-        self.tiers.iter().zip(aims).for_each(|(tier, aim)| tier.table().aim(query, aim));
-    }
-
-    /// Searches every part. Also returns the least reach of the walks, if there were any.
-    fn gather(
-        &self,
-        query: Point<'_>,
-        search: &Search<'_>,
-        reach_min: f32,
-        Scratch { aims, graph, entries, vector }: &mut Scratch,
-    ) -> Result<(Vec<Hit>, Option<f32>)> {
-        let mut shortlist = Shortlist::new(self.metric, search, entries);
-        let tiers = || self.tiers.iter().zip(&*aims);
-        let walks =
-            tiers().filter_map(|(tier, aim)| tier.search(aim, reach_min, graph, &mut shortlist));
-        let reach = walks.reduce(f32::min);
-        let guide = tiers().next().map(|(main, aim)| (main.table(), aim));
-        self.day.search(query, guide, vector, &mut shortlist);
-        Ok((shortlist.finish(query, vector)?, reach))
+    /// The oldest first.
+    fn parts(&self) -> Vec<&Part> {
+        let mut parts: Vec<_> = self.stored.iter().chain(self.unindexed.parts()).collect();
+        parts.retain(|part| part.len > 0);
+        parts
     }
 }

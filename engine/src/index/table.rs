@@ -1,172 +1,195 @@
-//! The codes of a fixed set of memories. A row is a place in their rising ids.
+//! The codes of a fixed set of memories, grouped into cells.
+//!
+//! A *cell* holds some tens of rows that lie together, each coded as its offset from the cell's
+//! centre. A *region* holds cells, each centre coded as its offset from the region's origin. Most
+//! rows are in the first region. A group that is very tight, such as the frames of a parked camera,
+//! gets a *nested* region with an origin of its own, and so codes that are as precise at its small
+//! scale as the others are at theirs. Nested regions can hold nested regions.
+//!
+//! A *row* is a place among the rising ids. A *slot* is a place in the codes, where each cell's
+//! rows lie together.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ops::Range;
+use std::sync::Arc;
 
-use xxhash_rust::xxh3::xxh3_64;
+use bytemuck::{Pod, Zeroable};
 
-use super::codes::fine::{Format, Measure};
-use super::codes::{Projection, Projector, coarse};
+use super::calibration::Calibration;
+use super::centres::Centres;
+use super::codes::Format;
+use super::codes::fine::Levels;
+use super::codes::signs::{self, block_len};
+use super::fingerprints::Fingerprints;
 use super::ids::Ids;
-use super::kernel::{Aligned, Line, Simd, prefetch, vectorised};
-use super::metric::Point;
-use super::parallel::{share, workers};
-use super::shortlist::Shortlist;
-use super::{Originals, Progress};
-use crate::{MemoryId, Metric, Result};
+use super::kernel::{Aligned, Floats, LANES, LinePair, ZEROS, prefetch, prefetch_run};
+use crate::MemoryId;
 
-pub struct Table {
-    pub ids: Ids,
-    pub projection: Projection,
-    pub coarse: Aligned<Line>,
-    pub format: Format,
-    pub fine: Aligned<u8>,
-    pub gains: Vec<f32>,
+/// Regions are nested no deeper than this.
+pub const DEPTH_MAX: usize = 12;
+
+/// An immutable, calibrated index of a fixed set of memories.
+pub(crate) struct Table {
+    pub(super) format: Arc<Format>,
+    pub(super) ids: Ids,
+    /// A nested region comes after the one that holds it.
+    pub(super) regions: Vec<Region>,
+    pub(super) slots: Vec<Slot>,
+    pub(super) slot_of_row: Vec<u32>,
+    /// The sign codes. Each cell starts a new block.
+    pub(super) blocks: Aligned<LinePair>,
+    /// The fine codes and their extra bits, slot by slot.
+    pub(super) levels: Aligned<Levels>,
+    pub(super) extra: Aligned<u8>,
+    pub(super) fingerprints: Fingerprints,
+    pub(super) calibration: Calibration,
 }
 
-/// A query, made ready for the codes of one table.
-#[derive(Default)]
-pub struct Aim {
-    pub offset: Vec<f32>,
-    pub query: coarse::Query,
-    projector: Projector,
+pub struct Region {
+    /// Tables that share an origin also share the work of rotating a query.
+    pub origin: Arc<[f32]>,
+    /// The length of the longest offset. All lengths within the region are in this unit.
+    pub unit: f64,
+    /// The slots of its own cells, those of nested regions left out.
+    pub slots: Range<u32>,
+    pub cells: Vec<Cell>,
+    pub centres: Centres,
+    /// For each block of centres.
+    pub shapes: Vec<Shapes>,
 }
 
-/// Tells bit-for-bit copies of a vector from other vectors.
-pub fn fingerprint(vector: &[f32]) -> u64 {
-    xxh3_64(bytemuck::cast_slice(vector))
+/// The alignments and radii of 16 cells, and the scales of their centres' sign codes, side by side.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Shapes {
+    pub alignments: Floats,
+    pub radii: Floats,
+    pub scales: Floats,
+}
+
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Cell {
+    pub first_slot: u32,
+    pub len: u32,
+    pub first_block: u32,
+    /// The region that holds the rows, or 0 if the cell does.
+    pub nested: u32,
+    /// No row is farther from the centre.
+    pub radius: f32,
+    /// The typical cosine between the offsets of two of its rows, which is one over the root of
+    /// the number of dimensions that they fill. In any one direction, the rows extend about this
+    /// share of the radius.
+    pub alignment: f32,
+    /// No row is farther from the origin. The rounding of floats grows with this.
+    pub extent: f32,
+    /// 1 if all its rows are bit-for-bit copies, in the order of their ids.
+    pub holds_copies: u32,
+}
+
+#[derive(Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Slot {
+    pub row: u32,
+    /// Its cell's number within its region.
+    pub cell: u32,
+    /// The terms of its fine code.
+    pub bias: f32,
+    pub step: f32,
+}
+
+impl Cell {
+    pub fn slots(&self) -> Range<u32> {
+        self.first_slot..self.first_slot + self.len
+    }
+
+    pub fn blocks(&self) -> usize {
+        (self.len as usize).div_ceil(LANES)
+    }
+}
+
+impl Region {
+    pub fn new(
+        origin: Arc<[f32]>,
+        unit: f64,
+        slots: Range<u32>,
+        cells: Vec<Cell>,
+        centres: Centres,
+    ) -> Self {
+        let shapes = |(cells, block): (&[Cell], _)| {
+            let mut shapes =
+                Shapes { alignments: ZEROS, radii: ZEROS, scales: signs::terms(block)[1] };
+            for (lane, cell) in cells.iter().enumerate() {
+                (shapes.alignments[lane], shapes.radii[lane]) = (cell.alignment, cell.radius);
+            }
+            shapes
+        };
+        let shapes = cells.chunks(LANES).zip(centres.each_block()).map(shapes).collect();
+        Self { origin, unit, slots, cells, centres, shapes }
+    }
+
+    /// Starts to load what measuring a cell's centre needs.
+    #[inline(always)]
+    pub fn prefetch(&self, cell: usize) {
+        prefetch(&self.cells, cell);
+        self.centres.prefetch(cell);
+    }
 }
 
 impl Table {
-    /// Reads a sample and then each original once. Also returns each row's [`fingerprint`].
-    pub fn encode(
-        metric: Metric,
-        width: usize,
-        ids: Vec<MemoryId>,
-        originals: &dyn Originals,
-        threads: usize,
-        progress: Progress<'_>,
-    ) -> Result<(Self, Vec<u64>)> {
-        const BLOCK: usize = 512;
-        let projection = Projection::fit(sample(metric, width, &ids, originals)?, width, threads)?;
-        let (format, lines) = (Format::new(width), projection.lines);
-        let mut coarse = Aligned::zeroed(ids.len() * lines);
-        let mut fine = Aligned::zeroed(ids.len() * format.bytes());
-        let (mut gains, mut prints) = (vec![0.0; ids.len()], vec![0; ids.len()]);
+    /// Below this many vectors, a file of their codes saves too little to be worth writing.
+    pub const ROWS_MIN: usize = 1024;
 
-        let codes = coarse.chunks_mut(BLOCK * lines).zip(fine.chunks_mut(BLOCK * format.bytes()));
-        let columns = ids.chunks(BLOCK).zip(gains.chunks_mut(BLOCK)).zip(prints.chunks_mut(BLOCK));
-        let done = AtomicUsize::new(0);
-        share(&mut workers(threads), codes.zip(columns), |projector, (codes, columns)| {
-            progress(done.fetch_add(BLOCK, Ordering::Relaxed) as f32 / ids.len() as f32)?;
-            let ((ids, gains), prints) = columns;
-            let (mut vector, mut offset) = (vec![0.0; width], vec![0.0; format.columns()]);
-            let codes = codes.0.chunks_mut(lines).zip(codes.1.chunks_mut(format.bytes()));
-            for (row, (coarse, fine)) in codes.enumerate() {
-                originals.read(ids[row], &mut vector)?;
-                prints[row] = fingerprint(&vector);
-                Point::new(metric, &vector).offset_from(&projection.centre, &mut offset);
-                gains[row] = format.encode(&offset, fine);
-                coarse::encode(projection.project(&offset, projector), coarse);
-            }
-            Ok(())
-        })?;
-        let ids = Ids::new(ids.into_iter().map(|id| id.0).collect());
-        Ok((Self { ids, projection, coarse, format, fine, gains }, prints))
-    }
-
-    pub fn codes(&self) -> coarse::Codes<'_> {
-        coarse::Codes { lines: self.projection.lines, all: &self.coarse }
-    }
-
-    pub fn len(&self) -> usize {
-        self.gains.len()
+    pub(super) fn len(&self) -> usize {
+        self.slots.len()
     }
 
     #[inline(always)]
-    pub fn id(&self, row: u32) -> MemoryId {
-        self.ids.id(row)
-    }
-
-    pub fn aim(&self, query: Point<'_>, aim: &mut Aim) {
-        aim.offset.clear();
-        aim.offset.resize(self.format.columns(), 0.0);
-        query.offset_from(&self.projection.centre, &mut aim.offset);
-        let sketch = self.projection.project(&aim.offset, &mut aim.projector);
-        aim.query.aim(sketch, self.format.width());
+    pub(super) fn id(&self, slot: u32) -> MemoryId {
+        self.ids.id(self.slots[slot as usize].row)
     }
 
     #[inline(always)]
-    fn measure(&self, simd: Simd, aim: &Aim, row: u32, sure: bool) -> Measure {
-        let (row, bytes) = (row as usize, self.format.bytes());
-        self.format.measure(
-            simd,
-            &aim.offset,
-            &self.fine[row * bytes..][..bytes],
-            self.gains[row],
-            sure,
-        )
+    pub(super) fn slot(&self, id: MemoryId) -> Option<u32> {
+        Some(self.slot_of_row[self.ids.row(id)? as usize])
     }
 
-    pub fn sure_measure(&self, aim: &Aim, row: u32) -> Measure {
-        vectorised(
-            #[inline(always)]
-            |simd| self.measure(simd, aim, row, true),
-        )
+    /// The number of the region that holds a slot.
+    #[inline(always)]
+    pub(super) fn region_of(&self, slot: u32) -> usize {
+        self.regions.partition_point(|region| region.slots.end <= slot)
     }
 
-    /// Starts to load what [`Table::offer`] needs of a row.
-    #[inline]
-    pub fn prefetch(&self, row: u32) {
-        self.format.prefetch(&self.fine, row as usize);
-        prefetch(&self.gains, row as usize);
-        self.ids.prefetch(row);
+    /// All the blocks of a cell.
+    #[inline(always)]
+    pub(super) fn blocks_of(&self, cell: &Cell) -> &[LinePair] {
+        let len = block_len(self.format.dimensions);
+        &self.blocks[cell.first_block as usize * len..][..cell.blocks() * len]
     }
 
-    /// Measures `rows` by their fine codes and offers them to the shortlist.
-    pub fn offer(&self, aim: &Aim, rows: &[u32], shortlist: &mut Shortlist<'_>) {
-        self.offer_and_tell(aim, rows, shortlist, |_, _| ());
+    #[inline(always)]
+    pub(super) fn levels_of(&self, slot: u32) -> &[Levels] {
+        let chunks = self.format.chunks();
+        &self.levels[slot as usize * chunks..][..chunks]
     }
 
-    /// The same, and tells of each its place in `rows` and its chord.
-    pub fn offer_and_tell(
-        &self,
-        aim: &Aim,
-        rows: &[u32],
-        shortlist: &mut Shortlist<'_>,
-        mut tell: impl FnMut(usize, f64),
-    ) {
-        const AHEAD: usize = 16;
-        rows.iter().take(AHEAD).for_each(|&row| self.prefetch(row));
-        vectorised(
-            #[inline(always)]
-            |simd| {
-                for (index, &row) in rows.iter().enumerate() {
-                    if let Some(&later) = rows.get(index + AHEAD) {
-                        self.prefetch(later);
-                    }
-                    let measure = self.measure(simd, aim, row, shortlist.is_exact());
-                    tell(index, measure.chord);
-                    shortlist.offer(self.id(row), measure);
-                }
-            },
-        );
+    pub(super) fn extra_of(&self, slot: u32) -> &[u8] {
+        let bytes = Format::extra_bytes(self.format.dimensions);
+        &self.extra[slot as usize * bytes..][..bytes]
+    }
+
+    /// Starts to load what measuring a slot needs.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, slot: u32) {
+        prefetch(&self.slots, slot as usize);
+        prefetch_run(self.levels_of(slot));
     }
 }
 
-/// Points from all over `ids`, in a row. An empty table gets the origin.
-fn sample(
-    metric: Metric,
-    width: usize,
-    ids: &[MemoryId],
-    originals: &dyn Originals,
-) -> Result<Vec<f32>> {
-    let count = Projection::sample_rows(width).min(ids.len());
-    let (mut sample, origin) = (vec![0.0; count.max(1) * width], vec![0.0; width]);
-    let (mut vector, mut rng) = (origin.clone(), fastrand::Rng::with_seed(0));
-    for (index, point) in sample.chunks_mut(width).take(count).enumerate() {
-        let row = rng.usize(index * ids.len() / count..(index + 1) * ids.len() / count);
-        originals.read(ids[row], &mut vector)?;
-        Point::new(metric, &vector).offset_from(&origin, point);
+/// The inverse of the slots' rows, or `None` if they are not each row once.
+pub fn invert(slots: &[Slot]) -> Option<Vec<u32>> {
+    let mut slot_of_row = vec![u32::MAX; slots.len()];
+    for (number, slot) in (0..).zip(slots) {
+        *slot_of_row.get_mut(slot.row as usize).filter(|old| **old == u32::MAX)? = number;
     }
-    Ok(sample)
+    Some(slot_of_row)
 }

@@ -10,7 +10,7 @@ use super::{Lease, TierChange};
 use crate::catalog::Space;
 use crate::contents::Contents;
 use crate::disk::Folder;
-use crate::index::{Edges, Graph, Originals};
+use crate::index::{Graph, Originals};
 use crate::lock::Mutex;
 use crate::view::Latest;
 use crate::{Error, MemoryId, Result};
@@ -64,41 +64,30 @@ impl Indexer {
         space: Space,
         options: &BuildOptions<'_>,
     ) -> Result<Option<TierChange>> {
-        let (stamps, due) = self.leased(|contents| {
+        let due = self.leased(|contents| {
             let stamps = self.usable_stamps(contents, space, options.trigger);
-            let due = schedule::due(contents, space, &stamps, options.trigger);
-            Ok((stamps, due))
+            Ok(schedule::due(contents, space, &stamps, options.trigger))
         })?;
         let after = match due {
             Due::Nothing => return Ok(None),
             Due::Drop { tier } => return Ok(Some(TierChange { space, tier, new: None })),
             Due::Build { after } => after,
         };
-        // Starting from the old edges, a night links little more than the day's vectors.
-        let earlier = stamps.into_iter().find(|earlier| earlier.after == after);
-        let earlier = earlier.filter(|_| options.trigger != BuildTrigger::Compaction);
-        let new = match self.build(space, after, earlier, options) {
+        let new = match self.build(space, after, options) {
             Err(Error::Damaged { .. }) => {
                 self.set_damaged_vectors_aside(space, after)?;
-                self.build(space, after, earlier, options)?
+                self.build(space, after, options)?
             }
             built => built?,
         };
         Ok(Some(TierChange { space, tier: new.stamp.tier(), new: Some(new) }))
     }
 
-    fn build(
-        &self,
-        space: Space,
-        after: u64,
-        earlier: Option<Stamp>,
-        options: &BuildOptions<'_>,
-    ) -> Result<Tier> {
-        let (modality, stamp, ids, edges) = self.leased(|contents| {
+    fn build(&self, space: Space, after: u64, options: &BuildOptions<'_>) -> Result<Tier> {
+        let (modality, stamp, ids) = self.leased(|contents| {
             let (catalog, ids) = (&contents.catalog, ids_after(contents, space, after));
             let stamp = Stamp { after, built_at: catalog.counters.revision, rows: ids.len() };
-            let edges = earlier.and_then(|earlier| self.edges(contents, space, earlier, &ids));
-            Ok((catalog.modality(space).clone(), stamp, ids, edges))
+            Ok((catalog.modality(space).clone(), stamp, ids))
         })?;
         let work = format!("indexing {}", modality.name);
         let progress = |share| {
@@ -109,7 +98,7 @@ impl Indexer {
         };
         let originals = LeasedOriginals { indexer: self, space };
         let (metric, width, threads) = (modality.metric, modality.width, options.threads);
-        let graph = Graph::build(metric, width, ids, edges, &originals, threads, &progress)?;
+        let graph = Graph::build(metric, width, ids, &originals, threads, &progress)?;
         Ok(Tier { stamp, graph: graph.into() })
     }
 
@@ -120,25 +109,6 @@ impl Indexer {
             self.leased(|contents| contents.read_if_sound(id, space.modality(), &mut vector))?;
         }
         Ok(())
-    }
-
-    /// What an earlier graph has found of the edges among `ids`.
-    fn edges(
-        &self,
-        contents: &Contents,
-        space: Space,
-        earlier: Stamp,
-        ids: &[MemoryId],
-    ) -> Option<Edges> {
-        let catalog = &contents.catalog;
-        let unchanged = |id| catalog.row(id).is_ok_and(|row| earlier.covers(row.revision));
-        let loaded = self.latest.get().indexes.tier(space, earlier).cloned();
-        if let Some(tier) = loaded {
-            return tier.graph.edges(ids, unchanged);
-        }
-        let file = self.chain(contents, space).into_iter().find(|file| file.stamp == earlier)?;
-        // Without them the build only takes longer.
-        file.read(catalog.modality(space)).ok()??.edges(ids, unchanged)
     }
 
     /// The graphs that the next program to open the store could use.

@@ -84,6 +84,10 @@ impl Indexes {
                 }
             }
         }
+        // Only an index that this commit changed is not shared with the view before it.
+        for held in self.spaces.iter_mut().flatten().filter_map(Arc::get_mut) {
+            held.index.settle();
+        }
         catalog.spaces().for_each(|space| self.free_dead_rows(new, space));
     }
 
@@ -218,6 +222,7 @@ impl SpaceIndex {
                 }
             }
         }
+        index.settle();
         Ok(Self { index, tiers, rejected: None, removed })
     }
 

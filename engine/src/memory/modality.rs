@@ -24,6 +24,18 @@ pub enum Metric {
     Cosine,
     /// The Euclidean distance, not squared.
     L2,
+    /// Minus the dot product, so that the greatest product is the nearest.
+    Dot,
+}
+
+impl Metric {
+    /// No distance is less.
+    pub(crate) fn distance_min(self) -> f32 {
+        match self {
+            Self::Cosine | Self::L2 => 0.0,
+            Self::Dot => f32::NEG_INFINITY,
+        }
+    }
 }
 
 impl fmt::Display for Metric {
@@ -31,6 +43,7 @@ impl fmt::Display for Metric {
         f.pad(match self {
             Self::Cosine => "cosine",
             Self::L2 => "l2",
+            Self::Dot => "dot",
         })
     }
 }
@@ -42,7 +55,8 @@ impl FromStr for Metric {
         match name.to_lowercase().as_str() {
             "cosine" => Ok(Self::Cosine),
             "l2" => Ok(Self::L2),
-            _ => Err(Error::Invalid(format!("unknown metric {name:?}; use cosine or l2"))),
+            "dot" => Ok(Self::Dot),
+            _ => Err(Error::Invalid(format!("unknown metric {name:?}; use cosine, l2 or dot"))),
         }
     }
 }

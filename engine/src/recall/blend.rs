@@ -2,17 +2,27 @@
 //!
 //! This is the threshold algorithm of Fagin, Lotem and Naor, in two rounds. The first ranks the
 //! memories nearest in each modality. Every other memory is at least as far as the last of those,
-//! so it can win only by its bonus for score and recency; the second round ranks those that might.
+//! so it can win only by its bonus, or by being fairly near in all modalities at once. If that is
+//! possible, the second round gives every memory a lower bound from its sign codes, and ranks
+//! those whose bounds could win.
 
-use std::collections::BinaryHeap;
-
+use super::bonus::Bonus;
 use super::matches::Matches;
 use super::{Query, Recall};
-use crate::catalog::{Catalog, Row, Space, Zone};
+use crate::catalog::Space;
 use crate::error::require;
-use crate::index::{self, Hit};
-use crate::memory::Score;
-use crate::{MemoryId, Result, Time};
+use crate::index::{self, Cost, Gauge, Hit, Index, Range, Subset};
+use crate::{MemoryId, Result};
+
+/// The second round measures its likeliest candidates each time that it has so many, which
+/// raises the bar for the rest.
+const PENDING_MAX: usize = 256;
+
+/// Up to this recall, the codes in RAM are fine enough to order near ties.
+const RECALL_FROM_RAM: f32 = 0.995;
+
+/// So many memories' codes are asked for ahead of the one that is being measured.
+const AHEAD: usize = 3;
 
 /// A cue, with its modality's number and its share of the mean.
 struct Term<'a> {
@@ -21,64 +31,32 @@ struct Term<'a> {
     share: f64,
 }
 
-/// What is taken off a memory's distance.
-struct Bonus {
-    per_score: f64,
-    recency_weight: f64,
-    half_life_ns: f64,
-    now: Time,
-}
-
-impl Bonus {
-    /// The most that a memory with this score and a time in this range gets.
-    fn of(&self, score: Score, (first, last): (Time, Time)) -> f64 {
-        let age = self.now.0.abs_diff(self.now.max(first).min(last).0) as f64;
-        self.per_score * score.value() + self.recency_weight / (1.0 + age / self.half_life_ns)
-    }
-
-    fn of_row(&self, catalog: &Catalog, row: &Row) -> f64 {
-        self.of(catalog.score(row), (row.time, row.time))
-    }
-}
-
-/// A memory and the range that its mean distance lies in.
+/// A memory, and the range that its mean distance lies in.
+#[derive(Clone, Copy)]
 struct Candidate {
     id: MemoryId,
     bonus: f64,
-    low: f64,
-    high: f64,
+    range: Range,
 }
 
-/// A hit and its rank. The worst is the greatest.
-struct Ranked(f64, Hit);
-
-impl Ord for Ranked {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        self.0.total_cmp(&other.0).then(self.1.id.cmp(&other.1.id))
+impl Candidate {
+    fn rank(&self, distance: f32) -> f64 {
+        f64::from(distance) - self.bonus
     }
 }
-
-impl PartialOrd for Ranked {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl PartialEq for Ranked {
-    fn eq(&self, other: &Self) -> bool {
-        self.cmp(other).is_eq()
-    }
-}
-
-impl Eq for Ranked {}
 
 struct Ranking<'a> {
     recall: Recall<'a>,
     query: &'a Query<'a>,
+    matches: &'a Matches<'a>,
+    /// Those with a share, the largest first.
     terms: Vec<Term<'a>>,
-    bonus: Bonus,
+    bonus: Bonus<'a>,
     limit: usize,
-    best: BinaryHeap<Ranked>,
+    candidates: Vec<Candidate>,
+    /// Enough candidates surely rank at least this well.
+    rank_to_beat: f64,
+    cost: &'a mut Cost,
 }
 
 impl Recall<'_> {
@@ -87,148 +65,237 @@ impl Recall<'_> {
         query: &Query<'_>,
         matches: &Matches<'_>,
         limit: usize,
+        cost: &mut Cost,
     ) -> Result<Vec<Hit>> {
         let catalog = &self.contents.catalog;
-        let mut ranking = Ranking::new(self, query, limit)?;
-
-        let depth = (4 * limit + 32).min(catalog.rows.len());
-        let (mut seen, mut floor) = (Vec::new(), 0.0);
-        for term in &ranking.terms {
-            let hits =
-                self.nearest(query, matches, term.modality, term.vector, depth, f32::INFINITY)?;
-            // A reported distance may be 1% off. Too few hits mean that no match is left unseen.
-            floor += hits
-                .get(depth - 1)
-                .map_or(f64::MAX, |last| 0.99 * term.share * f64::from(last.distance));
-            seen.extend(hits.iter().map(|hit| hit.id));
+        let weights: f64 = query.cues().map(|cue| f64::from(cue.weight)).sum();
+        let mut terms = Vec::new();
+        for cue in query.cues().filter(|cue| cue.weight > 0.0) {
+            let (modality, share) =
+                (catalog.schema.number(cue.modality)?, f64::from(cue.weight) / weights);
+            let place = terms.partition_point(|term: &Term<'_>| term.share >= share);
+            terms.insert(place, Term { modality, vector: cue.vector, share });
         }
-        seen.sort_unstable();
-        seen.dedup();
-        ranking.consider(&seen)?;
-
-        if floor < f64::MAX && floor <= query.distance_max.into() {
-            let (needed, bonus) = (floor - ranking.rank_to_beat(), &ranking.bonus);
-            let worth = |zone: &Zone| bonus.of(zone.score_max, zone.time) >= needed;
-            let rows = query.filter.scan(catalog, worth);
-            let rows = rows.filter(|(_, row)| {
-                matches.has_modalities(row) && bonus.of_row(catalog, row) >= needed
-            });
-            let rest: Vec<_> =
-                rows.map(|(id, _)| id).filter(|id| seen.binary_search(id).is_err()).collect();
-            ranking.consider(&rest)?;
-        }
-        Ok(ranking.best.into_sorted_vec().into_iter().map(|ranked| ranked.1).collect())
-    }
-
-    /// The time of the newest memory that is not dated in the future.
-    fn latest_time(self) -> Time {
-        let clock = (self.clock)();
-        let mut latest = None;
-        for page in self.contents.catalog.rows.pages().rev() {
-            if Some(page.zone.time.1) > latest && page.zone.time.0 <= clock {
-                let facts = page.iter().filter(|(_, row)| !row.labels.dream);
-                latest =
-                    latest.max(facts.map(|(_, row)| row.time).filter(|&time| time <= clock).max());
+        let (bonus, candidates, rank_to_beat) =
+            (Bonus::new(self, query), Vec::new(), f64::INFINITY);
+        let mut ranking = Ranking {
+            recall: self,
+            query,
+            matches,
+            terms,
+            bonus,
+            limit,
+            candidates,
+            rank_to_beat,
+            cost,
+        };
+        for dreams in [false, true].into_iter().filter(|&dreams| query.filter.dreams.admits(dreams))
+        {
+            let spaces: Vec<_> =
+                ranking.terms.iter().map(|term| Space::new(term.modality, dreams)).collect();
+            if spaces.iter().any(|space| catalog.vectors[space.0] == 0) {
+                continue;
+            }
+            match spaces.iter().map(|&space| self.indexes.get(space)).collect::<Option<Vec<_>>>() {
+                Some(indexes) => ranking.search(&indexes)?,
+                None => ranking.read_all(spaces[0])?,
             }
         }
-        // With a clock that has fallen back, all memories are in the future.
-        latest.or_else(|| Some(self.contents.catalog.memories().last()?.1.time)).unwrap_or(clock)
+        ranking.finish()
     }
 }
 
 impl<'a> Ranking<'a> {
-    fn new(recall: Recall<'a>, query: &'a Query<'a>, limit: usize) -> Result<Self> {
-        let schema = &recall.contents.catalog.schema;
-        let weights: f64 = query.cues().map(|cue| f64::from(cue.weight)).sum();
-        let terms = query.cues().map(|cue| {
-            let share = f64::from(cue.weight) / weights;
-            Ok(Term { modality: schema.number(cue.modality)?, vector: cue.vector, share })
-        });
-        let now = || if query.recency_weight > 0.0 { recall.latest_time() } else { Time(0) };
-        let bonus = Bonus {
-            per_score: f64::from(query.score_weight) / schema.settings.score_max,
-            recency_weight: query.recency_weight.into(),
-            half_life_ns: query.half_life.as_nanos() as f64,
-            now: query.now.unwrap_or_else(now),
-        };
-        Ok(Self {
-            recall,
-            query,
-            terms: terms.collect::<Result<_>>()?,
-            bonus,
-            limit,
-            best: BinaryHeap::new(),
-        })
-    }
+    /// Ranks the memories of some indexes, one for each term.
+    fn search(&mut self, indexes: &[&'a Index]) -> Result<()> {
+        // Each term can lose a hit in each round.
+        let miss = (1.0 - self.query.recall) / (2 * self.terms.len()) as f32;
+        let (depth, mut seen, mut floors) = (2 * self.limit + 4, Vec::new(), Vec::new());
+        for (term, index) in self.terms.iter().zip(indexes) {
+            let originals = self.recall.contents.originals(term.modality);
+            let search = self.query.search(term.vector, self.matches, &originals);
+            let search = index::Search {
+                limit: depth,
+                recall: 1.0 - miss,
+                distance_max: f32::INFINITY,
+                ..search
+            };
+            let hits = index.search(&search, self.cost)?;
+            // A reported distance may be 1% off. Too few hits mean that no match is left unseen.
+            let last = hits.get(depth - 1).map(|last| f64::from(last.distance));
+            floors.push(last.map_or(f64::INFINITY, |last| term.share * (last - 0.01 * last.abs())));
+            seen.extend(hits.iter().map(|hit| hit.id));
+        }
+        seen.sort_unstable();
+        seen.dedup();
+        // The number of memories within a distance is promised outright.
+        let miss = if self.query.distance_max.is_finite() { miss.min(1e-7) } else { miss };
+        let terms = self.terms.iter().zip(indexes);
+        let mut gauges: Vec<_> =
+            terms.map(|(term, index)| index.gauge(term.vector, miss)).collect();
+        self.measure(&mut gauges, &seen);
 
-    fn rank_to_beat(&self) -> f64 {
-        self.best
-            .peek()
-            .filter(|_| self.best.len() == self.limit)
-            .map_or(f64::INFINITY, |worst| worst.0)
-    }
-
-    /// Bounds all of the rising `ids` from RAM, and measures only those that may be among the best.
-    fn consider(&mut self, ids: &[MemoryId]) -> Result<()> {
-        let mut candidates = self.bound(ids, false)?;
-        candidates.append(&mut self.bound(ids, true)?);
-        let (distance_max, to_beat) = (f64::from(self.query.distance_max), self.rank_to_beat());
-        candidates.retain(|it| it.low <= distance_max && it.low - it.bonus <= to_beat);
-        candidates.sort_unstable_by(|a, b| (a.low - a.bonus).total_cmp(&(b.low - b.bonus)));
-        for Candidate { id, bonus, low, high } in candidates {
-            if low - bonus > self.rank_to_beat() {
-                break;
+        let floor: f64 = floors.iter().sum();
+        let distance_max =
+            self.distance_max(self.bonus.most_between(MemoryId(0), MemoryId(u64::MAX)));
+        if floor.is_finite() && floor <= distance_max {
+            for ((gauge, term), own_floor) in gauges.iter_mut().zip(&self.terms).zip(&floors) {
+                gauge.sweep(round_up((distance_max - floor + own_floor) / term.share), self.cost);
             }
-            let distance =
-                if self.query.uses_disk { self.measure(id)? } else { low.midpoint(high) };
-            if distance as f32 <= self.query.distance_max {
-                self.best.push(Ranked(distance - bonus, Hit { id, distance: distance as f32 }));
-            }
-            if self.best.len() > self.limit {
-                self.best.pop();
-            }
+            self.rank_swept(&mut gauges, floor - floors[0], &seen);
         }
         Ok(())
     }
 
-    /// The candidates among `ids` that are dreams, or are not.
-    fn bound(&self, ids: &[MemoryId], dreams: bool) -> Result<Vec<Candidate>> {
-        let catalog = &self.recall.contents.catalog;
-        if !self.query.filter.dreams.admits(dreams) {
-            return Ok(Vec::new());
-        }
-        let rows = ids.iter().filter_map(|&id| Some((id, catalog.rows.get(id.0)?)));
-        let mut candidates: Vec<_> = (rows.filter(|(_, row)| row.labels.dream == dreams))
-            .map(|(id, row)| Candidate {
-                id,
-                bonus: self.bonus.of_row(catalog, row),
-                low: 0.0,
-                high: 0.0,
-            })
-            .collect();
-        let ids: Vec<_> = candidates.iter().map(|candidate| candidate.id).collect();
-        for term in &self.terms {
-            let Some(index) = self.recall.indexes.get(Space::new(term.modality, dreams)) else {
-                require!(self.query.uses_disk, "the index is not in RAM");
-                continue;
-            };
-            for (candidate, (low, high)) in
-                candidates.iter_mut().zip(index.bounds(term.vector, &ids))
-            {
-                candidate.low += term.share * f64::from(low);
-                candidate.high += term.share * f64::from(high);
-            }
-        }
-        Ok(candidates)
+    /// No memory with this bonus can be a hit at a greater distance.
+    fn distance_max(&self, bonus: f64) -> f64 {
+        // A large bonus can swallow the last digits of a distance.
+        let rounding = 4.0 * f64::EPSILON * bonus;
+        (self.rank_to_beat + bonus + rounding).min(self.query.distance_max.next_up().into())
     }
 
-    fn measure(&self, id: MemoryId) -> Result<f64> {
-        let contents = self.recall.contents;
-        let distances = self.terms.iter().map(|term| {
+    /// The second round. All terms but the first add at least `floor` to what is not `seen`.
+    fn rank_swept(&mut self, gauges: &mut [Gauge<'_>], floor: f64, seen: &[MemoryId]) {
+        let (mut found, mut pending) = (Vec::new(), Vec::new());
+        let (share, mut pending_max) = (self.terms[0].share, PENDING_MAX);
+        // The newest come first, as recency favours them.
+        for run in (0..gauges[0].runs()).rev() {
+            let low_max = |first, last| {
+                round_up((self.distance_max(self.bonus.most_between(first, last)) - floor) / share)
+            };
+            gauges[0].run_within(run, low_max, &mut found);
+            for (id, low) in found.drain(..) {
+                let mut low = share * f64::from(low);
+                for (term, gauge) in self.terms.iter().zip(&*gauges).skip(1) {
+                    low += term.share * f64::from(gauge.low(id));
+                }
+                let bonus = self.bonus.of(id);
+                if low <= self.distance_max(bonus)
+                    && low.is_finite()
+                    && self.matches.contains(id)
+                    && seen.binary_search(&id).is_err()
+                {
+                    pending.push((low - bonus, id));
+                }
+            }
+            if pending.len() >= pending_max {
+                self.measure_best(gauges, &mut pending, self.limit);
+                pending_max = PENDING_MAX.max(2 * pending.len());
+            }
+        }
+        let mut batch = self.limit;
+        while !pending.is_empty() {
+            self.measure_best(gauges, &mut pending, batch);
+            batch *= 2;
+        }
+    }
+
+    /// Measures so many of the `pending` ranks and ids, and drops those that can then no longer win.
+    fn measure_best(
+        &mut self,
+        gauges: &mut [Gauge<'_>],
+        pending: &mut Vec<(f64, MemoryId)>,
+        count: usize,
+    ) {
+        let others = pending.len().saturating_sub(count);
+        if others > 0 {
+            pending.select_nth_unstable_by(others, |a, b| b.0.total_cmp(&a.0));
+        }
+        let ids: Vec<_> = pending.drain(others..).map(|(_, id)| id).collect();
+        self.measure(gauges, &ids);
+        pending.retain(|&(rank, _)| rank <= self.rank_to_beat);
+    }
+
+    /// Makes candidates of `ids`, from RAM.
+    fn measure(&mut self, gauges: &mut [Gauge<'_>], ids: &[MemoryId]) {
+        for (index, &id) in ids.iter().enumerate() {
+            if let Some(&later) = ids.get(index + AHEAD) {
+                gauges.iter().for_each(|gauge| gauge.prefetch(later));
+            }
+            let ranges = gauges.iter_mut().map(|gauge| gauge.measure(id, self.cost));
+            // A memory whose vector is damaged is missing from that index.
+            if let Some(ranges) = ranges.collect::<Option<Vec<_>>>() {
+                self.add(id, self.mean(&ranges));
+            }
+        }
+        self.tighten();
+    }
+
+    /// Ranks the memories of a space that has no index in RAM.
+    fn read_all(&mut self, space: Space) -> Result<()> {
+        require!(self.query.uses_disk, "the index is not in RAM");
+        let catalog = &self.recall.contents.catalog;
+        for (id, row) in self.query.filter.scan(catalog, |_| true) {
+            if row.is_in(space) && self.matches.has_modalities(row) {
+                let range = self.read(id)?;
+                self.add(id, range);
+            }
+        }
+        self.tighten();
+        Ok(())
+    }
+
+    fn read(&mut self, id: MemoryId) -> Result<Range> {
+        let (contents, mut ranges) = (self.recall.contents, Vec::new());
+        for term in &self.terms {
             let metric = contents.catalog.schema.modalities[term.modality].metric;
             let original = contents.vector(id, term.modality)?;
-            Ok(term.share * f64::from(index::distance(metric, term.vector, &original)))
-        });
-        distances.sum()
+            ranges.push(Range::exact(index::distance(metric, term.vector, &original)));
+        }
+        self.cost.reads += ranges.len();
+        Ok(self.mean(&ranges))
     }
+
+    /// The weighted mean of one range for each term.
+    fn mean(&self, ranges: &[Range]) -> Range {
+        let mean = |value: fn(&Range) -> f32| {
+            let terms = self.terms.iter().zip(ranges);
+            terms.map(|(term, range)| term.share * f64::from(value(range))).sum::<f64>() as f32
+        };
+        Range {
+            distance: mean(|range| range.distance),
+            low: mean(|range| range.low),
+            high: mean(|range| range.high),
+        }
+    }
+
+    fn add(&mut self, id: MemoryId, range: Range) {
+        let candidate = Candidate { id, bonus: self.bonus.of(id), range };
+        if range.low <= self.query.distance_max && candidate.rank(range.low) <= self.rank_to_beat {
+            self.candidates.push(candidate);
+        }
+    }
+
+    /// Raises the bar to fit the candidates so far.
+    fn tighten(&mut self) {
+        let sure = self.candidates.iter().filter(|one| one.range.high <= self.query.distance_max);
+        let mut ranks: Vec<_> = sure.map(|one| one.rank(one.range.high)).collect();
+        if ranks.len() >= self.limit {
+            self.rank_to_beat = *ranks.select_nth_unstable_by(self.limit - 1, f64::total_cmp).1;
+            self.candidates.retain(|one| one.rank(one.range.low) <= self.rank_to_beat);
+        }
+    }
+
+    /// Reads the originals where the ranges leave doubt that matters.
+    fn finish(mut self) -> Result<Vec<Hit>> {
+        let Query { recall, distance_max, uses_disk, .. } = *self.query;
+        let mut candidates = std::mem::take(&mut self.candidates);
+        let reads_all = recall >= 1.0 || recall > RECALL_FROM_RAM && candidates.len() > self.limit;
+        for Candidate { id, range, .. } in &mut candidates {
+            let is_in_doubt = reads_all || range.high > distance_max || !range.is_precise();
+            if uses_disk && is_in_doubt && range.low < range.high {
+                *range = self.read(*id)?;
+            }
+        }
+        candidates.retain(|one| one.range.distance <= distance_max);
+        let rank = |one: &Candidate| one.rank(one.range.distance);
+        candidates.sort_unstable_by(|a, b| rank(a).total_cmp(&rank(b)).then(a.id.cmp(&b.id)));
+        let best = candidates.iter().take(self.limit);
+        Ok(best.map(|one| Hit { id: one.id, distance: one.range.distance }).collect())
+    }
+}
+
+/// The least `f32` that is surely no less.
+fn round_up(value: f64) -> f32 {
+    (value as f32).next_up()
 }

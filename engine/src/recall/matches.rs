@@ -7,7 +7,7 @@ use crate::MemoryId;
 use crate::catalog::{BRANCH_IDS, Block, Catalog, Row, Tag};
 use crate::index::Subset;
 
-/// So many members are listed in a small part of the time of a filtered walk.
+/// So many members are listed in a small part of the time of a filtered search.
 const FEW: usize = 4 * BRANCH_IDS as usize;
 
 /// The memories that pass a filter and have some modalities. The queries of a batch share one.
@@ -114,10 +114,10 @@ impl Subset for Matches<'_> {
             };
             self.blocks().map(count_max).try_fold(FEW, usize::checked_sub).is_some()
         });
-        is_few.then(|| self.members())
+        if *is_few { self.members() } else { None }
     }
 
-    fn members(&self) -> &[MemoryId] {
-        self.members.get_or_init(|| self.list())
+    fn members(&self) -> Option<&[MemoryId]> {
+        Some(self.members.get_or_init(|| self.list()))
     }
 }

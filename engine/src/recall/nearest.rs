@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::matches::Matches;
-use super::{Indexes, Query};
+use super::{Explanation, Indexes, Query, SearchPath};
 use crate::catalog::Space;
 use crate::contents::Contents;
 use crate::error::require;
-use crate::index::{self, Hit, Originals, Search};
+use crate::index::{self, Cost, Hit, Originals, Search};
 use crate::{Result, Time};
 
 /// All that a query reads.
@@ -21,7 +21,26 @@ pub(crate) struct Recall<'a> {
 
 impl<'a> Recall<'a> {
     pub fn one(self, query: &'a Query<'_>) -> Result<Vec<Hit>> {
-        self.answer(query, &mut None)
+        self.answer(query, &mut None, &mut Cost::default())
+    }
+
+    pub fn explain(self, query: &'a Query<'_>) -> Result<(Vec<Hit>, Explanation)> {
+        let (catalog, mut cost) = (&self.contents.catalog, Cost::default());
+        let hits = self.answer(query, &mut None, &mut cost)?;
+        let (mut vectors, mut is_indexed) = (0, true);
+        for cue in query.cues() {
+            for space in self.spaces(query, catalog.schema.number(cue.modality)?) {
+                vectors += catalog.vectors[space.0];
+                is_indexed &= self.indexes.get(space).is_some();
+            }
+        }
+        let path = match query.plain_cue() {
+            _ if !is_indexed => SearchPath::Originals,
+            None => SearchPath::Blend,
+            Some(_) if query.recall >= 1.0 => SearchPath::Exact,
+            Some(_) => SearchPath::NearCells,
+        };
+        Ok((hits, Explanation::new(path, vectors, cost)))
     }
 
     pub fn many(self, queries: &'a [Query<'_>], threads: usize) -> Result<Vec<Vec<Hit>>> {
@@ -32,7 +51,7 @@ impl<'a> Recall<'a> {
         let work = || {
             let mut matches = None;
             while let Some((turn, answers)) = turns.get(next.fetch_add(1, Relaxed)) {
-                let answer = |query| self.answer(query, &mut matches);
+                let answer = |query| self.answer(query, &mut matches, &mut Cost::default());
                 answers.get_or_init(|| turn.iter().map(answer).collect::<Vec<_>>());
             }
         };
@@ -46,15 +65,22 @@ impl<'a> Recall<'a> {
     }
 
     /// `matches` is kept from the last query if this one chooses the same memories.
-    fn answer(self, query: &'a Query<'_>, matches: &mut Option<Matches<'a>>) -> Result<Vec<Hit>> {
+    fn answer(
+        self,
+        query: &'a Query<'_>,
+        matches: &mut Option<Matches<'a>>,
+        cost: &mut Cost,
+    ) -> Result<Vec<Hit>> {
         let catalog = &self.contents.catalog;
-        query.check()?;
-        let mut modalities = 0;
+        let (mut modalities, mut distance_min) = (0, 0f32);
         for cue in query.cues() {
             let number = catalog.schema.number(cue.modality)?;
             catalog.schema.modalities[number].check_vector(cue.vector)?;
             modalities |= 1 << number;
+            distance_min =
+                distance_min.min(catalog.schema.modalities[number].metric.distance_min());
         }
+        query.check(distance_min)?;
         let limit = query.limit.min(catalog.rows.len());
         if limit == 0 {
             return Ok(Vec::new());
@@ -65,46 +91,40 @@ impl<'a> Recall<'a> {
         match query.plain_cue() {
             Some(cue) => {
                 let modality = modalities.trailing_zeros() as usize;
-                self.nearest(query, matches, modality, cue.vector, limit, query.distance_max)
+                self.nearest(query, matches, modality, cue.vector, cost)
             }
-            None => self.blend(query, matches, limit),
+            None => self.blend(query, matches, limit, cost),
         }
     }
 
+    /// The spaces of a modality that the query asks for, as far as they hold anything.
+    fn spaces(self, query: &Query<'_>, modality: usize) -> impl Iterator<Item = Space> {
+        let kinds = [false, true].into_iter().filter(|&dreams| query.filter.dreams.admits(dreams));
+        let spaces = kinds.map(move |dreams| Space::new(modality, dreams));
+        spaces.filter(move |space| self.contents.catalog.vectors[space.0] > 0)
+    }
+
     /// The nearest matches in one modality.
-    pub(super) fn nearest(
+    fn nearest(
         self,
         query: &Query<'_>,
         matches: &Matches<'_>,
         modality: usize,
         vector: &[f32],
-        limit: usize,
-        distance_max: f32,
+        cost: &mut Cost,
     ) -> Result<Vec<Hit>> {
         let originals = self.contents.originals(modality);
-        let search = Search {
-            vector,
-            limit,
-            recall: query.recall,
-            distance_max,
-            subset: matches.narrows().then_some(matches),
-            originals: query.uses_disk.then_some(&originals),
-        };
-        let mut hits = Vec::new();
-        for dreams in [false, true] {
-            let space = Space::new(modality, dreams);
-            if !query.filter.dreams.admits(dreams) || self.contents.catalog.vectors[space.0] == 0 {
-                continue;
-            }
+        let (search, mut hits) = (query.search(vector, matches, &originals), Vec::new());
+        for space in self.spaces(query, modality) {
             let found = match self.indexes.get(space) {
-                Some(index) => index.search(&search)?,
-                None => self.scan_originals(space, &search, matches)?,
+                Some(index) => index.search(&search, cost)?,
+                None => self.scan_originals(space, &search, matches, cost)?,
             };
             if hits.is_empty() {
                 hits = found;
             } else {
                 hits.extend(found);
-                keep_nearest(&mut hits, limit);
+                keep_nearest(&mut hits, search.limit);
             }
         }
         Ok(hits)
@@ -116,6 +136,7 @@ impl<'a> Recall<'a> {
         space: Space,
         search: &Search<'_>,
         matches: &Matches<'_>,
+        cost: &mut Cost,
     ) -> Result<Vec<Hit>> {
         let catalog = &self.contents.catalog;
         let modality = catalog.modality(space);
@@ -125,6 +146,7 @@ impl<'a> Recall<'a> {
         for (id, row) in matches.filter.scan(catalog, |_| true) {
             if row.is_in(space) && matches.has_modalities(row) {
                 originals.read(id, &mut original)?;
+                cost.reads += 1;
                 let distance = index::distance(modality.metric, search.vector, &original);
                 hits.extend((distance <= search.distance_max).then_some(Hit { id, distance }));
             }

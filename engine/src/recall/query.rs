@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
+use super::matches::Matches;
 use crate::error::require;
+use crate::index::{Originals, Search};
 use crate::{Dreams, Filter, Place, Result, Time};
 
 /// Asks for the memories nearest to a vector.
@@ -78,7 +80,7 @@ impl<'a> Query<'a> {
         self.recall(1.0)
     }
 
-    /// Leaves out memories that are farther than this.
+    /// Leaves out memories that are farther than this. Under the dot product it may be negative.
     pub fn max_distance(self, distance_max: f32) -> Self {
         Self { distance_max, ..self }
     }
@@ -135,8 +137,8 @@ impl<'a> Query<'a> {
         Self { now: Some(now), ..self }
     }
 
-    /// Answers from RAM alone, so that a stalled disk cannot hold up a control loop. Near-ties and
-    /// very small distances are then only as fine as the index's codes.
+    /// Answers from RAM alone, so that a stalled disk cannot hold up a control loop. The asked
+    /// recall holds all the same. An [`exact`](Self::exact) query needs the disk, and is refused.
     pub fn without_disk(self) -> Self {
         Self { uses_disk: false, ..self }
     }
@@ -152,15 +154,38 @@ impl<'a> Query<'a> {
         plain.then_some(&self.first)
     }
 
-    pub(super) fn check(&self) -> Result<()> {
-        let Self { recall, distance_max, .. } = *self;
+    /// The question to one index.
+    pub(super) fn search<'s>(
+        &self,
+        vector: &'s [f32],
+        matches: &'s Matches<'_>,
+        originals: &'s dyn Originals,
+    ) -> Search<'s> {
+        Search {
+            vector,
+            limit: self.limit,
+            recall: self.recall,
+            distance_max: self.distance_max,
+            subset: matches.narrows().then_some(matches),
+            originals: self.uses_disk.then_some(originals),
+        }
+    }
+
+    /// No distance in the query's modalities is below `distance_min`.
+    pub(super) fn check(&self, distance_min: f32) -> Result<()> {
+        let Self { recall, distance_max, uses_disk, .. } = *self;
         require!(
             recall > 0.0 && recall <= 1.0,
             "recall is {recall}, but must be above 0 and at most 1"
         );
         require!(
-            distance_max >= 0.0,
-            "the maximum distance is {distance_max}, but must be 0 or more"
+            uses_disk || recall < 1.0,
+            "an exact recall compares the vectors on disk, so it cannot be asked without the disk; \
+             ask for a recall below 1, or allow the disk"
+        );
+        require!(
+            distance_max >= distance_min,
+            "the maximum distance is {distance_max}, but must be {distance_min} or more"
         );
         require!(!self.half_life.is_zero(), "the half-life must be above 0");
         for weight in

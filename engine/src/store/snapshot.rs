@@ -11,8 +11,8 @@ use crate::recall::Recall;
 use crate::sleep::nights_left;
 use crate::view::View;
 use crate::{
-    Details, End, Filter, Forecast, Hit, Memory, MemoryId, Modality, Payload, Place, Query, Result,
-    Settings, Step, Time,
+    Details, End, Explanation, Filter, Forecast, Hit, Memory, MemoryId, Modality, Payload, Place,
+    Query, Result, Settings, Step, Time,
 };
 
 /// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
@@ -80,6 +80,12 @@ impl Snapshot {
     /// The best matches, best first. A memory that is found damaged is left out.
     pub fn recall(&self, query: Query<'_>) -> Result<Vec<Hit>> {
         self.view.without_damage(|view| self.recaller(view).one(&query))
+    }
+
+    /// Answers a query as [`recall`](Self::recall) does, and tells which way it took and how many
+    /// rows and reads it cost.
+    pub fn explain(&self, query: Query<'_>) -> Result<(Vec<Hit>, Explanation)> {
+        self.view.without_damage(|view| self.recaller(view).explain(&query))
     }
 
     /// Answers each query, on up to so many threads.

@@ -1,6 +1,8 @@
 //! What a user of the engine sees: memories, recall, sleep and refusals.
 
 mod bad_input;
+mod dot_product;
+mod explanations;
 mod memories;
 mod ranking;
 mod recall;

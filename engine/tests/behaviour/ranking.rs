@@ -10,7 +10,12 @@ const HOUR: i64 = 3_600_000_000_000;
 
 #[test]
 fn blended_ranks_are_those_of_brute_force() {
-    let builder = builder(40, Metric::Cosine).modality("audio", 12, Metric::L2);
+    check_blends(Metric::Cosine, Metric::L2);
+    check_blends(Metric::Dot, Metric::Cosine);
+}
+
+fn check_blends(sight_metric: Metric, sound_metric: Metric) {
+    let builder = builder(40, sight_metric).modality("audio", 12, sound_metric);
     let (store, mut sights, mut sounds) =
         (builder.open(PATH).unwrap(), World::new(1, 40), World::new(2, 12));
     let memories: Vec<_> = (0..3000)
@@ -20,18 +25,22 @@ fn blended_ranks_are_those_of_brute_force() {
             if at % 4 == 0 { memory } else { memory.vector("audio", sounds.vector()) }
         })
         .collect();
-    let stored = store.remember_many(memories.clone()).unwrap();
+    // Most are in a stored table, some in a table in RAM, and the last few in none.
+    let mut stored = store.remember_many(memories[..2700].to_vec()).unwrap();
     store.compact().unwrap();
+    for part in [&memories[2700..2995], &memories[2995..]] {
+        stored.extend(store.remember_many(part.to_vec()).unwrap());
+    }
 
     for (audio, score, recency) in
         [(0.5, 0.0, 0.0), (0.0, 0.3, 0.0), (0.0, 0.0, 2.0), (2.0, 1.0, 1.0)]
     {
-        let met = share_found((0..30).map(|_| {
+        let met = share_found((0..60).map(|turn| {
             let (sight, sound) = (sights.vector(), sounds.vector());
             let ranks = stored.iter().zip(&memories).filter_map(|(id, memory)| {
-                let mut sum = distance(Metric::Cosine, &sight, memory.values("visual")?);
+                let mut sum = distance(sight_metric, &sight, memory.values("visual")?);
                 if audio > 0.0 {
-                    sum += audio * distance(Metric::L2, &sound, memory.values("audio")?);
+                    sum += audio * distance(sound_metric, &sound, memory.values("audio")?);
                 }
                 let age = (2999 - memory.time?.0 / HOUR) as f64;
                 Some((
@@ -50,7 +59,13 @@ fn blended_ranks_are_those_of_brute_force() {
                 query = query.and("audio", &sound, audio as f32);
             }
             assert_eq!(ids(&store.recall(query.clone().exact()).unwrap()), truth);
-            assert_eq!(store.recall(query.clone().without_disk()).unwrap().len(), 10);
+            let hits = store.recall(query.clone()).unwrap();
+            let distance_max = hits[3].distance;
+            let within =
+                store.recall(query.clone().max_distance(distance_max).limit(3000)).unwrap();
+            let all = store.recall(query.clone().exact().limit(3000)).unwrap();
+            assert_eq!(within.len(), all.iter().filter(|hit| hit.distance <= distance_max).count());
+            let query = if turn % 2 == 0 { query } else { query.without_disk() };
             (ids(&store.recall(query).unwrap()), truth)
         }));
         assert!(met >= 0.985, "weights {audio}, {score}, {recency}: met {met}");

@@ -56,6 +56,7 @@ pub fn distance(metric: Metric, a: &[f32], b: &[f32]) -> f64 {
         a.iter().zip(b).map(|(&x, &y)| term(x.into(), y.into())).sum::<f64>()
     };
     match metric {
+        Metric::Dot => -sum(|x, y| x * y),
         Metric::L2 => sum(|x, y| (x - y) * (x - y)).sqrt(),
         Metric::Cosine => 1.0 - sum(|x, y| x * y) / (sum(|x, _| x * x) * sum(|_, y| y * y)).sqrt(),
     }

@@ -22,13 +22,16 @@ fn the_stored_example_of_every_format_opens_whole() {
         whole.expect(&Model::read(&snapshot).unwrap()).unwrap();
         check_recall(&snapshot, &whole).unwrap();
 
-        // A writer removes a graph that it cannot use.
+        // A writer removes an index of an older layout, and nothing else.
         let files = image(&RealDisk, &path);
         let disk = disk_with(&files);
         let store = builder(&disk).open(STORE).unwrap();
-        assert!(files.contains_key("graph-2-main") && image(&disk, STORE).keys().eq(files.keys()));
+        let kept = files.keys().filter(|name| *name != "graph-2-main");
+        assert!(files.contains_key("graph-2-main") && image(&disk, STORE).keys().eq(kept));
+        check_recall(&store.snapshot(), &whole).unwrap();
         store.remember(Memory::new().key("cat").note("Awake.")).unwrap();
         assert!(store.nrem().unwrap().unfinished().is_none());
+        assert!(image(&disk, STORE).contains_key("graph-2-main"));
     }
 }
 

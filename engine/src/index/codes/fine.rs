@@ -1,230 +1,108 @@
-//! Fine codes: each column of a row's offset from a centre, as 8 bits, or 16 in short vectors.
+//! Fine codes: each value of a rotated offset as a signed byte, times one step for the whole row.
 //!
-//! A row has its own gain, so that its largest value fills the range. A fixed dither is added to
-//! each column before rounding and taken off afterwards. That makes the rounding errors
-//! independent of each other whatever the data, so the error of a distance is known both surely
-//! (half a step in every column) and statistically (0.3 of one step, at any width).
+//! The step lets the largest value fill the range. The *extra bits* say where within its step each
+//! value lay. They are stored apart, because most searches never read them.
 
-use std::sync::Arc;
+use super::round;
+use crate::index::kernel::{Buffer, Floats, LANES, Simd, Words};
 
-use bytemuck::Pod;
+/// The bytes that stand for one [`Floats`].
+pub type Levels = [i8; LANES];
 
-use super::{peak, round};
-use crate::index::kernel::{Floats, LANES, Simd, prefetch, vectorised};
-use crate::index::metric::length;
+/// The standard deviation of a rounding error, in steps.
+pub const ERROR: f32 = 0.289;
 
-/// Up to this width, codes have 16 bits: neighbours in few dimensions are very close.
-const WIDE_WIDTH_MAX: usize = 128;
+/// Keeps the inverse of a step finite.
+const STEP_MIN: f32 = 1e-30;
 
-/// Keeps a gain finite when a row lies on its centre.
-const GAIN_MAX: f32 = 1e36;
-
-/// How many standard deviations a likely range spans on each side.
-pub const DEVIATIONS: f32 = 5.0;
-
-/// A chord as a fine code gives it.
-#[derive(Clone, Copy)]
-pub struct Measure {
-    pub chord: f64,
-    pub low: f64,
-    pub high: f64,
+/// Writes the code of `offset`, and returns its step.
+#[inline(always)]
+pub fn encode(offset: &[Floats], levels: &mut [Levels]) -> f32 {
+    let values = offset.as_flattened();
+    let step = (peak(values) / 127.0).max(STEP_MIN);
+    let gain = step.recip();
+    for (level, value) in levels.as_flattened_mut().iter_mut().zip(values) {
+        *level = round(value * gain) as i8;
+    }
+    step
 }
 
-/// Makes and reads the fine codes of one width.
-#[derive(Clone)]
-pub struct Format {
-    width: usize,
-    /// Zero past the width, up to a whole number of lanes.
-    dither: Arc<[f32]>,
+/// A direction, made ready to meet fine codes: rounded to 16 bits, which multiply more quickly
+/// than floats.
+#[derive(Default)]
+pub struct Multiplier {
+    words: Buffer<Words>,
+    /// The value of one level of the words.
+    pub step: f32,
 }
 
-impl Format {
-    pub fn new(width: usize) -> Self {
-        // Part of the file format, so it comes from a hash whose output is specified.
-        let dither = |column: usize| {
-            let hash = xxhash_rust::xxh3::xxh3_64(&(column as u64).to_le_bytes());
-            if column < width { (hash >> 48) as f32 / 65_536.0 - 0.5 } else { 0.0 }
-        };
-        Self { width, dither: (0..width.next_multiple_of(LANES)).map(dither).collect() }
-    }
-
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
-    /// The length of the offsets that this format takes: the width, padded with zeros.
-    pub fn columns(&self) -> usize {
-        self.dither.len()
-    }
-
-    /// The size of a code.
-    pub fn bytes(&self) -> usize {
-        self.columns() * if self.is_wide() { 2 } else { 1 }
-    }
-
-    fn is_wide(&self) -> bool {
-        self.width <= WIDE_WIDTH_MAX
-    }
-
-    /// Whether [`Format::encode`] could have given this gain.
-    pub fn is_gain(gain: f32) -> bool {
-        (1e-30..=GAIN_MAX).contains(&gain)
-    }
-
-    /// Writes the code of `offset`, and returns its gain.
-    pub fn encode(&self, offset: &[f32], code: &mut [u8]) -> f32 {
-        if self.is_wide() {
-            self.encode_as::<[u8; 2]>(offset, code)
-        } else {
-            self.encode_as::<u8>(offset, code)
-        }
-    }
-
-    fn encode_as<L: Level>(&self, offset: &[f32], code: &mut [u8]) -> f32 {
-        let levels: &mut [L] = bytemuck::cast_slice_mut(code);
-        vectorised(
-            #[inline(always)]
-            |_| {
-                let gain = (L::PEAK / peak(offset)).min(GAIN_MAX);
-                for ((level, value), dither) in levels.iter_mut().zip(offset).zip(&*self.dither) {
-                    *level = L::new(round(value * gain + dither));
-                }
-                gain
-            },
-        )
-    }
-
-    /// The offset that a code stands for.
-    pub fn decode(&self, code: &[u8], gain: f32, offset: &mut [f32]) {
-        if self.is_wide() {
-            self.decode_as::<[u8; 2]>(code, gain, offset);
-        } else {
-            self.decode_as::<u8>(code, gain, offset);
-        }
-    }
-
-    fn decode_as<L: Level>(&self, code: &[u8], gain: f32, offset: &mut [f32]) {
-        let (levels, step): (&[[L; LANES]], _) = (bytemuck::cast_slice(code), gain.recip());
-        let (offset, dither) = (offset.as_chunks_mut().0, self.dither.as_chunks().0);
-        vectorised(
-            #[inline(always)]
-            |simd| {
-                for ((offset, &dither), &levels) in offset.iter_mut().zip(dither).zip(levels) {
-                    let steps = simd.mul_add(dither, [-1.0; LANES], L::widen(simd, levels));
-                    *offset = simd.mul_add(steps, [step; LANES], [0.0; LANES]);
-                }
-            },
-        );
-    }
-
-    /// The chord from `offset` to a code about the same centre, with a range that holds the true
-    /// chord: surely if `sure`, and else within [`DEVIATIONS`].
+impl Multiplier {
     #[inline(always)]
-    pub fn measure(
-        &self,
-        simd: Simd,
-        offset: &[f32],
-        code: &[u8],
-        gain: f32,
-        sure: bool,
-    ) -> Measure {
-        let squares = f64::from(if self.is_wide() {
-            self.squared_steps::<[u8; 2]>(simd, offset, code, gain)
-        } else {
-            self.squared_steps::<u8>(simd, offset, code, gain)
-        });
-        if squares.is_infinite() {
-            // The row is as nothing beside the query.
-            let chord = length(offset);
-            return Measure { chord, low: chord * (1.0 - 1e-6), high: chord * (1.0 + 1e-6) };
+    pub fn set(&mut self, direction: &[Floats]) {
+        let values = direction.as_flattened();
+        // The second limit keeps any dot product within 32 bits.
+        let most = f32::from(i16::MAX).min(i32::MAX as f32 / 128.0 / values.len() as f32);
+        self.step = (peak(values) / most).max(STEP_MIN);
+        self.words.set_len(values.len() / 64);
+        let gain = self.step.recip();
+        for (word, value) in self.words.as_flattened_mut().iter_mut().zip(values) {
+            *word = round(value * gain) as i16;
         }
-        let (step, width) = (f64::from(gain).recip(), self.width as f64);
-        // Rounding adds a twelfth of a squared step for each column.
-        let steps = (squares - width * (1.0 / 12.0)).max(0.0).sqrt();
-        // The parts in proportion to the chord cover the rounding of floats.
-        let (middle, error) = if sure || 3.0 * squares < width {
-            (squares.sqrt(), 0.52 * width.sqrt() + 1e-4 * steps)
-        } else {
-            (steps, 0.3 * f64::from(DEVIATIONS) + 2e-6 * steps)
-        };
-        let (low, high) = ((middle - error).max(0.0) * step, (middle + error) * step);
-        Measure { chord: steps * step, low, high }
     }
 
+    /// The dot product with a code whose step is 1.
     #[inline(always)]
-    fn squared_steps<L: Level>(&self, simd: Simd, offset: &[f32], code: &[u8], gain: f32) -> f32 {
-        let levels: &[[L; LANES]] = bytemuck::cast_slice(code);
-        let offset = &offset.as_chunks().0[..levels.len()];
-        let dither = &self.dither.as_chunks().0[..levels.len()];
-        // Two sums take turns, so that neither waits for its last addition.
-        let (mut sums, mut others) = ([0.0; LANES], [0.0; LANES]);
-        for at in (1..levels.len()).step_by(2) {
-            sums = add_squares(simd, sums, offset[at - 1], gain, dither[at - 1], levels[at - 1]);
-            others = add_squares(simd, others, offset[at], gain, dither[at], levels[at]);
-        }
-        if levels.len() % 2 == 1 {
-            let at = levels.len() - 1;
-            sums = add_squares(simd, sums, offset[at], gain, dither[at], levels[at]);
-        }
-        simd.sum(simd.mul_add(sums, [1.0; LANES], others))
+    pub fn dot(&self, simd: Simd, levels: &[Levels]) -> f32 {
+        self.step * simd.dot_words(&self.words, bytemuck::cast_slice(levels)) as f32
     }
+}
 
-    /// Starts to load the code of `row`.
-    #[inline]
-    pub fn prefetch(&self, codes: &[u8], row: usize) {
-        // The processor follows a longer run by itself.
-        for byte in (0..self.bytes().min(1024)).step_by(64) {
-            prefetch(codes, row * self.bytes() + byte);
+/// The largest absolute value.
+#[inline(always)]
+fn peak(values: &[f32]) -> f32 {
+    // Magnitudes order as their bits do, and a maximum of integers vectorises.
+    f32::from_bits(values.iter().fold(0, |peak, value| peak.max(value.abs().to_bits())))
+}
+
+/// Adds what a code stands for to `sum`.
+#[inline(always)]
+pub fn add_decoded(simd: Simd, levels: &[Levels], step: f32, sum: &mut [Floats]) {
+    for (sum, &levels) in sum.iter_mut().zip(levels) {
+        *sum = simd.mul_add(simd.widen(levels), [step; LANES], *sum);
+    }
+}
+
+/// Writes the extra bits of an offset that was encoded with `step`. With n bytes, byte i holds
+/// the bits of values i, i + n, i + 2n and so on, which lets both directions vectorise.
+#[inline(always)]
+pub fn encode_extra(offset: &[Floats], step: f32, extra: &mut [u8]) {
+    let Some(bits) = bits_per_value(offset, extra) else { return };
+    let (gain, parts) = (step.recip(), (1 << bits) as f32);
+    extra.fill(0);
+    for (index, values) in offset.as_flattened().chunks(extra.len()).enumerate() {
+        for (byte, value) in extra.iter_mut().zip(values) {
+            let within_step = value * gain - round(value * gain) as f32 + 0.5;
+            let part = round(within_step * parts - 0.5).max(0).min((1 << bits) - 1);
+            *byte |= (part << (index * bits)) as u8;
         }
     }
+}
+
+/// Corrects a decoded `sum` by the extra bits, and returns the finer step that it then has.
+#[inline(always)]
+pub fn add_extra(extra: &[u8], step: f32, sum: &mut [Floats]) -> f32 {
+    let Some(bits) = bits_per_value(sum, extra) else { return step };
+    let (finer, mask) = (step / (1 << bits) as f32, (1 << bits) - 1);
+    for (index, values) in sum.as_flattened_mut().chunks_mut(extra.len()).enumerate() {
+        for (value, &byte) in values.iter_mut().zip(extra) {
+            let part = i32::from(byte) >> (index * bits) & mask;
+            *value += part as f32 * finer + (finer - step) / 2.0;
+        }
+    }
+    finer
 }
 
 #[inline(always)]
-fn add_squares<L: Level>(
-    simd: Simd,
-    sums: Floats,
-    offset: Floats,
-    gain: f32,
-    dither: Floats,
-    levels: [L; LANES],
-) -> Floats {
-    let wanted = simd.mul_add(offset, [gain; LANES], dither);
-    let gaps = simd.mul_add(L::widen(simd, levels), [-1.0; LANES], wanted);
-    simd.mul_add(gaps, gaps, sums)
-}
-
-/// One column of a code: a signed little-endian integer.
-trait Level: Pod {
-    /// Leaves room for the dither.
-    const PEAK: f32;
-    fn new(level: i32) -> Self;
-    fn widen(simd: Simd, levels: [Self; LANES]) -> Floats;
-}
-
-impl Level for u8 {
-    const PEAK: f32 = 126.9;
-
-    #[inline(always)]
-    fn new(level: i32) -> Self {
-        level as u8
-    }
-
-    #[inline(always)]
-    fn widen(simd: Simd, levels: [Self; LANES]) -> Floats {
-        simd.widen_i8(bytemuck::must_cast(levels))
-    }
-}
-
-impl Level for [u8; 2] {
-    const PEAK: f32 = 32_766.0;
-
-    #[inline(always)]
-    fn new(level: i32) -> Self {
-        (level as i16).to_le_bytes()
-    }
-
-    #[inline(always)]
-    fn widen(simd: Simd, levels: [Self; LANES]) -> Floats {
-        simd.widen_i16(bytemuck::must_cast(levels))
-    }
+fn bits_per_value(values: &[Floats], extra: &[u8]) -> Option<usize> {
+    (!extra.is_empty()).then(|| 8 * extra.len() / (LANES * values.len()))
 }

@@ -1,58 +1,91 @@
-//! AVX2: `maddubs` multiplies bytes into 16-bit pairs, and `madd` widens those.
+//! AVX2, with 16 floats in two registers. One `pshufb` makes 32 table lookups.
 
 use std::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::score::{self, Job, Sums};
-use super::{Floats, GROUP, Isa, LANES, Line, Simd};
+use super::{Floats, Isa, LANES, Line, Simd, Tables, Words};
 
-#[target_feature(enable = "avx2,bmi1,bmi2,fma")]
+#[target_feature(enable = "avx2,bmi1,bmi2,fma,popcnt")]
 pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
     work(Simd(Isa::Avx2))
 }
 
+#[inline]
 #[target_feature(enable = "avx2")]
-pub fn score(job: Job<'_>) {
-    job.run(
-        #[inline(always)]
-        |codes, weights| {
-            let nibble = _mm256_set1_epi8(15);
-            let mut sums = [_mm256_setzero_si256(); GROUP];
-            for (line, &weights) in weights.iter().enumerate() {
-                let [low, high]: [[__m256i; 2]; 2] = cast(weights);
-                for (sum, code) in sums.iter_mut().zip(codes) {
-                    let bytes: [__m256i; 2] = cast(code[line]);
-                    // Eight products of at most 15 · 127 cannot overflow 16 bits.
-                    let mut pairs = _mm256_setzero_si256();
-                    for half in 0..2 {
-                        let lows = _mm256_and_si256(bytes[half], nibble);
-                        let highs = _mm256_and_si256(_mm256_srli_epi16(bytes[half], 4), nibble);
-                        pairs = _mm256_add_epi16(pairs, _mm256_maddubs_epi16(lows, low[half]));
-                        pairs = _mm256_add_epi16(pairs, _mm256_maddubs_epi16(highs, high[half]));
-                    }
-                    *sum = add_pairs(*sum, pairs);
-                }
-            }
-            Sums::with_trailers(totals(sums), codes)
-        },
-    );
+pub fn look_up(lines: &[[Line; 2]], tables: &[[Tables; 2]]) -> Floats {
+    let nibble = _mm256_set1_epi8(15);
+    let (mut words, mut odd) = (_mm256_setzero_si256(), _mm256_setzero_si256());
+    for (lines, tables) in lines.iter().zip(tables) {
+        for (&line, &tables) in lines.iter().zip(tables) {
+            let (halves, [low, high]): ([__m256i; 2], [[__m256i; 2]; 2]) =
+                (cast(line), cast(tables));
+            let entries = |half: usize| {
+                let lows = _mm256_and_si256(halves[half], nibble);
+                let highs = _mm256_and_si256(_mm256_srli_epi16(halves[half], 4), nibble);
+                let from_high = _mm256_shuffle_epi8(high[half], highs);
+                _mm256_add_epi8(_mm256_shuffle_epi8(low[half], lows), from_high)
+            };
+            let bytes = _mm256_add_epi8(entries(0), entries(1));
+            words = _mm256_add_epi16(words, bytes);
+            odd = _mm256_add_epi16(odd, _mm256_srli_epi16(bytes, 8));
+        }
+    }
+    row_sums(words, odd)
 }
 
+/// Adding bytes as 16-bit words needs no widening, but mixes each odd row into the even one
+/// before it. `odd` has the sums of the odd rows alone, which takes them out again.
+#[inline]
 #[target_feature(enable = "avx2")]
-pub fn multiply(matrix: &[Line], vector: &[Line], products: &mut [[i32; GROUP]]) {
-    score::multiply(matrix, vector, products, |rows, vector| {
-        let mut sums = [_mm256_setzero_si256(); GROUP];
-        for (line, &signed) in vector.iter().enumerate() {
-            let signed: [__m256i; 2] = cast(signed);
-            for (sum, row) in sums.iter_mut().zip(rows) {
-                let bytes: [__m256i; 2] = cast(row[line]);
-                *sum = add_pairs(*sum, _mm256_maddubs_epi16(bytes[0], signed[0]));
-                *sum = add_pairs(*sum, _mm256_maddubs_epi16(bytes[1], signed[1]));
-            }
-        }
-        totals(sums)
-    });
+pub fn row_sums(words: __m256i, odd: __m256i) -> Floats {
+    let fold = |sums: __m256i| {
+        let [low, high]: [__m128i; 2] = cast(sums);
+        _mm_add_epi16(low, high)
+    };
+    let (words, odd) = (fold(words), fold(odd));
+    let even = _mm_sub_epi16(words, _mm_slli_epi16(odd, 8));
+    let to_floats = |sums| _mm256_cvtepi32_ps(_mm256_cvtepu16_epi32(sums));
+    cast([to_floats(_mm_unpacklo_epi16(even, odd)), to_floats(_mm_unpackhi_epi16(even, odd))])
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn shuffle(line: Line, places: Line) -> Line {
+    let [line, places]: [[__m256i; 2]; 2] = [cast(line), cast(places)];
+    cast([_mm256_shuffle_epi8(line[0], places[0]), _mm256_shuffle_epi8(line[1], places[1])])
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+pub fn dot_words(words: &[Words], bytes: &[Line]) -> i32 {
+    let mut sums = _mm256_setzero_si256();
+    for (&words, &bytes) in words.iter().zip(bytes) {
+        let (words, bytes): ([__m256i; 4], [__m128i; 4]) = (cast(words), cast(bytes));
+        let pairs = |at: usize| _mm256_madd_epi16(words[at], _mm256_cvtepi8_epi16(bytes[at]));
+        let halves = [_mm256_add_epi32(pairs(0), pairs(1)), _mm256_add_epi32(pairs(2), pairs(3))];
+        sums = _mm256_add_epi32(sums, _mm256_add_epi32(halves[0], halves[1]));
+    }
+    let [low, high]: [__m128i; 2] = cast(sums);
+    let four = _mm_add_epi32(low, high);
+    let two = _mm_add_epi32(four, _mm_shuffle_epi32(four, 0b01_00_11_10));
+    _mm_cvtsi128_si32(_mm_add_epi32(two, _mm_shuffle_epi32(two, 1)))
+}
+
+#[inline]
+#[target_feature(enable = "avx2,fma")]
+pub fn hadamard(values: Floats) -> Floats {
+    let of_eight = |v: __m256| {
+        let signs = _mm256_setr_ps(1.0, -1.0, 1.0, -1.0, 1.0, -1.0, 1.0, -1.0);
+        let v = _mm256_fmadd_ps(v, signs, _mm256_permute_ps(v, 0b10_11_00_01));
+        let signs = _mm256_setr_ps(1.0, 1.0, -1.0, -1.0, 1.0, 1.0, -1.0, -1.0);
+        let v = _mm256_fmadd_ps(v, signs, _mm256_permute_ps(v, 0b01_00_11_10));
+        let signs = _mm256_setr_ps(1.0, 1.0, 1.0, 1.0, -1.0, -1.0, -1.0, -1.0);
+        _mm256_fmadd_ps(v, signs, _mm256_permute2f128_ps(v, v, 1))
+    };
+    let [low, high]: [__m256; 2] = cast(values);
+    let (low, high) = (of_eight(low), of_eight(high));
+    cast([_mm256_add_ps(low, high), _mm256_sub_ps(low, high)])
 }
 
 #[inline]
@@ -64,57 +97,30 @@ pub fn at_most(values: &Floats, limit: f32) -> u16 {
     (bits(low) | bits(high) << 8) as u16
 }
 
-#[inline]
-#[target_feature(enable = "avx2")]
-pub fn least(keys: &[[u32; LANES]], mask: u32) -> u32 {
-    let (mut least, mask) = (_mm256_set1_epi32(-1), _mm256_set1_epi32(mask as i32));
-    let mut places = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-    for &keys in keys {
-        for keys in cast::<_, [__m256i; 2]>(keys) {
-            least =
-                _mm256_min_epu32(least, _mm256_or_si256(_mm256_andnot_si256(mask, keys), places));
-            places = _mm256_add_epi32(places, _mm256_set1_epi32(8));
+/// Defines an operation that applies an intrinsic to both halves of its arguments.
+macro_rules! lane_by_lane {
+    ($name:ident($($argument:ident),*), $intrinsic:ident) => {
+        #[inline]
+        #[target_feature(enable = "avx2,fma")]
+        pub fn $name($($argument: Floats),*) -> Floats {
+            $(let $argument: [__m256; 2] = cast($argument);)*
+            cast([$intrinsic($($argument[0]),*), $intrinsic($($argument[1]),*)])
         }
-    }
-    let [low, high]: [__m128i; 2] = cast(least);
-    let four = _mm_min_epu32(low, high);
-    let two = _mm_min_epu32(four, _mm_shuffle_epi32(four, 0b01_00_11_10));
-    _mm_cvtsi128_si32(_mm_min_epu32(two, _mm_shuffle_epi32(two, 1))) as u32
+    };
 }
 
-#[inline]
-#[target_feature(enable = "avx2")]
-pub fn insert(sorted: &mut [[u32; LANES]], key: u32) {
-    let (key, mut carry) = (_mm256_set1_epi32(key as i32), _mm256_setzero_si256());
-    for place in sorted.as_flattened_mut().as_chunks_mut::<8>().0 {
-        let keys = cast(*place);
-        let turned = _mm256_permutevar8x32_epi32(keys, _mm256_setr_epi32(7, 0, 1, 2, 3, 4, 5, 6));
-        let before = _mm256_blend_epi32(turned, carry, 1);
-        *place = cast(_mm256_max_epu32(before, _mm256_min_epu32(keys, key)));
-        carry = turned;
-    }
-}
+lane_by_lane!(mul_add(a, b, c), _mm256_fmadd_ps);
+lane_by_lane!(add(a, b), _mm256_add_ps);
+lane_by_lane!(sub(a, b), _mm256_sub_ps);
+lane_by_lane!(mul(a, b), _mm256_mul_ps);
+lane_by_lane!(min(a, b), _mm256_min_ps);
+lane_by_lane!(max(a, b), _mm256_max_ps);
 
 #[inline]
 #[target_feature(enable = "avx2,fma")]
-pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
-    let [a, b, c]: [[__m256; 2]; 3] = [cast(a), cast(b), cast(c)];
-    cast([_mm256_fmadd_ps(a[0], b[0], c[0]), _mm256_fmadd_ps(a[1], b[1], c[1])])
-}
-
-#[inline]
-#[target_feature(enable = "avx2,fma")]
-pub fn widen_i8(values: [i8; LANES]) -> Floats {
+pub fn widen(values: [i8; LANES]) -> Floats {
     let [low, high]: [i64; 2] = cast(values);
     let widen = |half| _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_cvtsi64_si128(half)));
-    cast([widen(low), widen(high)])
-}
-
-#[inline]
-#[target_feature(enable = "avx2,fma")]
-pub fn widen_i16(values: [i16; LANES]) -> Floats {
-    let [low, high]: [__m128i; 2] = cast(values);
-    let widen = |half| _mm256_cvtepi32_ps(_mm256_cvtepi16_epi32(half));
     cast([widen(low), widen(high)])
 }
 
@@ -130,16 +136,10 @@ pub fn sum(values: Floats) -> f32 {
 
 #[inline]
 #[target_feature(enable = "avx2")]
-fn add_pairs(sum: __m256i, pairs: __m256i) -> __m256i {
-    _mm256_add_epi32(sum, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)))
-}
-
-/// The horizontal sum of each register.
-#[inline]
-#[target_feature(enable = "avx2")]
-fn totals([a, b, c, d, e, f, g, h]: [__m256i; GROUP]) -> [i32; GROUP] {
-    let first = _mm256_hadd_epi32(_mm256_hadd_epi32(a, b), _mm256_hadd_epi32(c, d));
-    let second = _mm256_hadd_epi32(_mm256_hadd_epi32(e, f), _mm256_hadd_epi32(g, h));
-    let crossed = _mm256_permute2x128_si256(first, second, 0x21);
-    cast(_mm256_add_epi32(_mm256_blend_epi32(first, second, 0xf0), crossed))
+pub fn least(values: Floats) -> f32 {
+    let [low, high]: [__m256; 2] = cast(values);
+    let [low, high]: [__m128; 2] = cast(_mm256_min_ps(low, high));
+    let four = _mm_min_ps(low, high);
+    let two = _mm_min_ps(four, _mm_movehl_ps(four, four));
+    _mm_cvtss_f32(_mm_min_ss(two, _mm_movehdup_ps(two)))
 }

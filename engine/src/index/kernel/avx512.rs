@@ -1,54 +1,69 @@
-//! AVX-512 with VNNI: `dpbusd` multiplies and sums a whole cache line in one instruction.
+//! AVX-512, with 16 floats or a cache line in one register.
 
 use std::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::score::{self, Job, Sums};
-use super::{Floats, GROUP, Isa, LANES, Line, Simd};
+use super::{Floats, Isa, LANES, Line, Simd, Tables, Words, avx2};
 
-#[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi1,bmi2")]
+#[target_feature(enable = "avx512bw,avx512dq,avx512vl,bmi1,bmi2,popcnt")]
 pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
     work(Simd(Isa::Avx512))
 }
 
-#[target_feature(enable = "avx512bw,avx512dq,avx512vl,avx512vnni")]
-pub fn score(job: Job<'_>) {
-    job.run(
-        #[inline(always)]
-        |codes, weights| {
-            let nibble = _mm512_set1_epi8(15);
-            let mut sums = [_mm512_setzero_si512(); GROUP];
-            let mut trailers = _mm512_setzero_si512();
-            for (line, &[low, high]) in weights.iter().enumerate() {
-                for (sum, code) in sums.iter_mut().zip(codes) {
-                    let bytes: __m512i = cast(code[line]);
-                    let highs = _mm512_and_si512(_mm512_srli_epi16(bytes, 4), nibble);
-                    *sum = _mm512_dpbusd_epi32(*sum, _mm512_and_si512(bytes, nibble), cast(low));
-                    *sum = _mm512_dpbusd_epi32(*sum, highs, cast(high));
-                }
-            }
-            for code in codes.iter().rev() {
-                // Shifts in the last eight bytes of the code.
-                trailers = _mm512_alignr_epi64(trailers, cast(code[weights.len() - 1]), 7);
-            }
-            let apart = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15);
-            Sums { dots: totals(sums), trailers: cast(_mm512_permutexvar_epi32(apart, trailers)) }
-        },
-    );
+#[inline]
+#[target_feature(enable = "avx512bw")]
+pub fn look_up(lines: &[[Line; 2]], tables: &[[Tables; 2]]) -> Floats {
+    let nibble = _mm512_set1_epi8(15);
+    let entries = |line: Line, [low, high]: Tables| {
+        let lows = _mm512_and_si512(cast(line), nibble);
+        let highs = _mm512_and_si512(_mm512_srli_epi16(cast(line), 4), nibble);
+        let from_high = _mm512_shuffle_epi8(cast(high), highs);
+        _mm512_add_epi8(_mm512_shuffle_epi8(cast(low), lows), from_high)
+    };
+    let (mut words, mut odd) = (_mm512_setzero_si512(), _mm512_setzero_si512());
+    for (lines, tables) in lines.iter().zip(tables) {
+        let bytes = _mm512_add_epi8(entries(lines[0], tables[0]), entries(lines[1], tables[1]));
+        words = _mm512_add_epi16(words, bytes);
+        odd = _mm512_add_epi16(odd, _mm512_srli_epi16(bytes, 8));
+    }
+    let fold = |sums: __m512i| {
+        let [low, high]: [__m256i; 2] = cast(sums);
+        _mm256_add_epi16(low, high)
+    };
+    avx2::row_sums(fold(words), fold(odd))
 }
 
-#[target_feature(enable = "avx512bw,avx512dq,avx512vl,avx512vnni")]
-pub fn multiply(matrix: &[Line], vector: &[Line], products: &mut [[i32; GROUP]]) {
-    score::multiply(matrix, vector, products, |rows, vector| {
-        let mut sums = [_mm512_setzero_si512(); GROUP];
-        for (line, &signed) in vector.iter().enumerate() {
-            for (sum, row) in sums.iter_mut().zip(rows) {
-                *sum = _mm512_dpbusd_epi32(*sum, cast(row[line]), cast(signed));
-            }
-        }
-        totals(sums)
-    });
+#[inline]
+#[target_feature(enable = "avx512bw")]
+pub fn shuffle(line: Line, places: Line) -> Line {
+    cast(_mm512_shuffle_epi8(cast(line), cast(places)))
+}
+
+#[inline]
+#[target_feature(enable = "avx512bw")]
+pub fn dot_words(words: &[Words], bytes: &[Line]) -> i32 {
+    let mut sums = _mm512_setzero_si512();
+    for (&words, &bytes) in words.iter().zip(bytes) {
+        let (words, bytes): ([__m512i; 2], [__m256i; 2]) = (cast(words), cast(bytes));
+        let pairs = |at: usize| _mm512_madd_epi16(words[at], _mm512_cvtepi8_epi16(bytes[at]));
+        sums = _mm512_add_epi32(sums, _mm512_add_epi32(pairs(0), pairs(1)));
+    }
+    _mm512_reduce_add_epi32(sums)
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+pub fn hadamard(values: Floats) -> Floats {
+    // Lanes in `upper` get their partner less themselves, and the others the sum.
+    let butterfly = |own: __m512, partner: __m512, upper: u16| {
+        _mm512_mask_sub_ps(_mm512_add_ps(own, partner), upper, partner, own)
+    };
+    let v: __m512 = cast(values);
+    let v = butterfly(v, _mm512_permute_ps(v, 0b10_11_00_01), 0xaaaa);
+    let v = butterfly(v, _mm512_permute_ps(v, 0b01_00_11_10), 0xcccc);
+    let v = butterfly(v, _mm512_shuffle_f32x4(v, v, 0b10_11_00_01), 0xf0f0);
+    cast(butterfly(v, _mm512_shuffle_f32x4(v, v, 0b01_00_11_10), 0xff00))
 }
 
 #[inline]
@@ -57,47 +72,28 @@ pub fn at_most(values: &Floats, limit: f32) -> u16 {
     _mm512_cmple_ps_mask(cast(*values), _mm512_set1_ps(limit))
 }
 
-#[inline]
-#[target_feature(enable = "avx512f")]
-pub fn least(keys: &[[u32; LANES]], mask: u32) -> u32 {
-    let (mut least, mask) = (_mm512_set1_epi32(-1), _mm512_set1_epi32(mask as i32));
-    let mut places = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-    for &keys in keys {
-        let placed = _mm512_or_si512(_mm512_andnot_si512(mask, cast(keys)), places);
-        least = _mm512_min_epu32(least, placed);
-        places = _mm512_add_epi32(places, _mm512_set1_epi32(LANES as i32));
-    }
-    _mm512_reduce_min_epu32(least)
+/// Defines an operation that is one intrinsic.
+macro_rules! lane_by_lane {
+    ($name:ident($($argument:ident),*), $intrinsic:ident) => {
+        #[inline]
+        #[target_feature(enable = "avx512f")]
+        pub fn $name($($argument: Floats),*) -> Floats {
+            cast($intrinsic($(cast($argument)),*))
+        }
+    };
 }
+
+lane_by_lane!(mul_add(a, b, c), _mm512_fmadd_ps);
+lane_by_lane!(add(a, b), _mm512_add_ps);
+lane_by_lane!(sub(a, b), _mm512_sub_ps);
+lane_by_lane!(mul(a, b), _mm512_mul_ps);
+lane_by_lane!(min(a, b), _mm512_min_ps);
+lane_by_lane!(max(a, b), _mm512_max_ps);
 
 #[inline]
 #[target_feature(enable = "avx512f")]
-pub fn insert(sorted: &mut [[u32; LANES]], key: u32) {
-    let (key, mut carry) = (_mm512_set1_epi32(key as i32), _mm512_setzero_si512());
-    for place in sorted {
-        let keys = cast(*place);
-        let before = _mm512_alignr_epi32(keys, carry, 15);
-        *place = cast(_mm512_max_epu32(before, _mm512_min_epu32(keys, key)));
-        carry = keys;
-    }
-}
-
-#[inline]
-#[target_feature(enable = "avx512f")]
-pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
-    cast(_mm512_fmadd_ps(cast(a), cast(b), cast(c)))
-}
-
-#[inline]
-#[target_feature(enable = "avx512f")]
-pub fn widen_i8(values: [i8; LANES]) -> Floats {
+pub fn widen(values: [i8; LANES]) -> Floats {
     cast(_mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(cast(values))))
-}
-
-#[inline]
-#[target_feature(enable = "avx512f")]
-pub fn widen_i16(values: [i16; LANES]) -> Floats {
-    cast(_mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(cast(values))))
 }
 
 #[inline]
@@ -106,18 +102,8 @@ pub fn sum(values: Floats) -> f32 {
     _mm512_reduce_add_ps(cast(values))
 }
 
-/// The horizontal sum of each register.
 #[inline]
-#[target_feature(enable = "avx512bw,avx512dq,avx512vl")]
-fn totals([a, b, c, d, e, f, g, h]: [__m512i; GROUP]) -> [i32; GROUP] {
-    let two = |a, b| _mm512_add_epi32(_mm512_unpacklo_epi32(a, b), _mm512_unpackhi_epi32(a, b));
-    let four = |a, b| _mm512_add_epi32(_mm512_unpacklo_epi64(a, b), _mm512_unpackhi_epi64(a, b));
-    // Each 128-bit quarter of these holds a part of four sums.
-    let (first, second) = (four(two(a, b), two(c, d)), four(two(e, f), two(g, h)));
-    let halves = _mm512_add_epi32(
-        _mm512_shuffle_i32x4(first, second, 0b01_00_01_00),
-        _mm512_shuffle_i32x4(first, second, 0b11_10_11_10),
-    );
-    let [even, odd]: [__m256i; 2] = cast(_mm512_shuffle_i32x4(halves, halves, 0b11_01_10_00));
-    cast(_mm256_add_epi32(even, odd))
+#[target_feature(enable = "avx512f")]
+pub fn least(values: Floats) -> f32 {
+    _mm512_reduce_min_ps(cast(values))
 }

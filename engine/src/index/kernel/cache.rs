@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut, Range};
 
-use bytemuck::Pod;
+use bytemuck::{Pod, Zeroable};
+
+use super::Line;
 
 /// An array that starts on a pair of cache lines, which processors tend to fetch together.
 pub struct Aligned<T> {
@@ -40,7 +42,64 @@ impl<T: Pod> DerefMut for Aligned<T> {
     }
 }
 
-/// Saves page faults while a graph is read, and TLB misses while it is walked.
+/// Two cache lines, aligned.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C, align(64))]
+pub struct LinePair(pub [Line; 2]);
+
+/// A growing array that starts on a cache line, so that no vector load straddles two.
+#[derive(Clone)]
+pub struct Buffer<T> {
+    lines: Vec<LinePair>,
+    len: usize,
+    item: PhantomData<T>,
+}
+
+impl<T> Default for Buffer<T> {
+    fn default() -> Self {
+        Self { lines: Vec::new(), len: 0, item: PhantomData }
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    /// What the items past the old length hold is left open.
+    #[inline(always)]
+    pub fn set_len(&mut self, len: usize) {
+        let lines = (len * size_of::<T>()).div_ceil(size_of::<LinePair>());
+        if self.lines.len() < lines {
+            self.lines.resize(lines, LinePair::zeroed());
+        }
+        self.len = len;
+    }
+
+    pub fn extend_from_slice(&mut self, items: &[T]) {
+        let start = self.len;
+        self.set_len(start + items.len());
+        self[start..].copy_from_slice(items);
+    }
+
+    pub fn shrink_to_fit(&mut self) {
+        self.lines.shrink_to_fit();
+    }
+}
+
+impl<T: Pod> Deref for Buffer<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &bytemuck::cast_slice(&self.lines)[..self.len]
+    }
+}
+
+impl<T: Pod> DerefMut for Buffer<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut bytemuck::cast_slice_mut(&mut self.lines)[..self.len]
+    }
+}
+
+/// Saves page faults while a table is read, and TLB misses while it is searched.
 #[cfg(target_os = "linux")]
 fn ask_for_huge_pages(bytes: &mut [u8]) {
     // A multiple of every base page size.
@@ -73,5 +132,15 @@ pub fn prefetch<T>(items: &[T], index: usize) {
             in(reg) address,
             options(readonly, nostack, preserves_flags),
         );
+    }
+}
+
+/// Starts to load the first lines of `items`. The processor follows a longer run by itself.
+#[inline(always)]
+pub fn prefetch_run<T: Pod>(items: &[T]) {
+    const BYTES_MAX: usize = 1024;
+    let bytes: &[u8] = bytemuck::cast_slice(items);
+    for byte in (0..bytes.len().min(BYTES_MAX)).step_by(64) {
+        prefetch(bytes, byte);
     }
 }

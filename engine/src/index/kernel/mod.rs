@@ -1,8 +1,7 @@
 //! The inner loops, once for each instruction set, behind safe functions.
 //!
-//! An instruction set supplies two integer dot products, each over eight rows at a time so that
-//! their horizontal sums share the work, and the few operations of [`Simd`]. `scalar` is the
-//! reference. All other loops are written once, and [`vectorised`] compiles them for each set.
+//! An instruction set supplies the few operations of [`Simd`], and `scalar` is the reference for
+//! them. All loops are written once, and [`vectorised`] compiles them for each set.
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]
@@ -10,30 +9,38 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod cache;
-mod matrix;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod scalar;
-mod score;
 #[cfg(test)]
 mod tests;
+mod vectors;
 
 use std::sync::LazyLock;
 
-pub use cache::{Aligned, prefetch};
-pub use matrix::Matrix;
-pub use score::{LINES_MAX, Probe, TAIL_WEIGHT, Trailer};
+pub use cache::{Aligned, Buffer, LinePair, prefetch, prefetch_run};
+pub use vectors::ZEROS;
 
 /// One cache line.
 pub type Line = [u8; 64];
 
-/// How many rows a kernel takes at a time.
-pub const GROUP: usize = 8;
-
-/// How many words [`Simd`] takes at a time.
+/// How many values [`Simd`] takes at a time.
 pub const LANES: usize = 16;
 
 pub type Floats = [f32; LANES];
+
+/// A signed 16-bit word for each byte of a line.
+pub type Words = [i16; 64];
+
+/// The lookup tables for one line of nibbles: four of 16 entries for the low nibbles, one for each
+/// quarter of the line, and then four for the high nibbles.
+pub type Tables = [Line; 2];
+
+/// The greatest entry of a table. Four entries can then be added in one byte.
+pub const ENTRY_MAX: u8 = 63;
+
+/// The most pairs of lines whose entries can be added in 16 bits.
+pub const LINE_PAIRS_MAX: usize = 64;
 
 /// An instruction set. Only [`Isa::supported`] makes one, so holding it proves that it runs here.
 #[derive(Clone, Copy, Debug)]
@@ -45,8 +52,6 @@ enum Isa {
     Avx512,
     #[cfg(target_arch = "aarch64")]
     Neon,
-    #[cfg(target_arch = "aarch64")]
-    NeonDot,
 }
 
 static BEST: LazyLock<Isa> = LazyLock::new(|| Isa::supported().pop().unwrap_or(Isa::Scalar));
@@ -64,10 +69,7 @@ macro_rules! dispatch {
             Isa::Avx512 => unsafe { avx512::$name($($argument),*) },
             // SAFETY: as above.
             #[cfg(target_arch = "aarch64")]
-            Isa::Neon => unsafe { neon::widening::$name($($argument),*) },
-            // SAFETY: as above.
-            #[cfg(target_arch = "aarch64")]
-            Isa::NeonDot => unsafe { neon::sdot::$name($($argument),*) },
+            Isa::Neon => unsafe { neon::$name($($argument),*) },
         }
     };
 }
@@ -79,54 +81,17 @@ impl Isa {
         #[cfg(target_arch = "x86_64")]
         {
             use std::arch::is_x86_feature_detected as has;
-            if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("fma") {
+            if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("fma") && has!("popcnt") {
                 sets.push(Self::Avx2);
-                if has!("avx512bw") && has!("avx512dq") && has!("avx512vl") && has!("avx512vnni") {
+                if has!("avx512bw") && has!("avx512dq") && has!("avx512vl") {
                     sets.push(Self::Avx512);
                 }
             }
         }
         #[cfg(target_arch = "aarch64")]
-        {
-            use std::arch::is_aarch64_feature_detected as has;
-            sets.extend(has!("neon").then_some(Self::Neon));
-            sets.extend(has!("dotprod").then_some(Self::NeonDot));
-        }
+        sets.extend(std::arch::is_aarch64_feature_detected!("neon").then_some(Self::Neon));
         sets
     }
-
-    #[inline]
-    fn score(self, job: score::Job<'_>) {
-        dispatch!(self, score(job));
-    }
-
-    fn multiply(self, matrix: &[Line], vector: &[Line], products: &mut [[i32; GROUP]]) {
-        dispatch!(self, multiply(matrix, vector, products));
-    }
-}
-
-/// Estimates the squared distance from `probe` to each of `rows`, from their coarse `codes`.
-#[inline]
-pub fn estimate(codes: &[Line], probe: &Probe, rows: &[[u32; GROUP]], out: &mut [[f32; GROUP]]) {
-    BEST.score(score::Job { codes, probe, rows, out, margin: None });
-}
-
-/// Gives for each of `rows` a distance that it is unlikely to be nearer than, allowing for a
-/// rounding error of `margin` steps of its code along the line to the probe.
-#[inline]
-pub fn lower_bound(
-    codes: &[Line],
-    probe: &Probe,
-    margin: f32,
-    rows: &[[u32; GROUP]],
-    out: &mut [[f32; GROUP]],
-) {
-    BEST.score(score::Job { codes, probe, rows, out, margin: Some(margin) });
-}
-
-/// Multiplies a row-major `matrix` of bytes below 128 by a `vector` of signed bytes above -128.
-pub fn multiply(matrix: &[Line], vector: &[Line], products: &mut [[i32; GROUP]]) {
-    BEST.multiply(matrix, vector, products);
 }
 
 /// Runs `work` compiled for the widest vectors at hand. That reaches only code which is inlined
@@ -148,16 +113,29 @@ impl Simd {
         dispatch!(self.0, at_most(values, limit))
     }
 
-    /// The least of `keys`, after the bits of `mask` in each are replaced by its place.
+    /// For each of 16 rows, the sum of the table entries that its nibbles select. Each quarter of
+    /// a line has one byte of each row. Takes up to [`LINE_PAIRS_MAX`] pairs of lines.
     #[inline(always)]
-    pub fn least(self, keys: &[[u32; LANES]], mask: u32) -> u32 {
-        dispatch!(self.0, least(keys, mask))
+    pub fn look_up(self, lines: &[[Line; 2]], tables: &[[Tables; 2]]) -> Floats {
+        dispatch!(self.0, look_up(lines, tables))
     }
 
-    /// Puts `key` among the `sorted`, and drops the greatest.
+    /// Within each quarter, the bytes of `line` at the places that `places` names, all below 16.
     #[inline(always)]
-    pub fn insert(self, sorted: &mut [[u32; LANES]], key: u32) {
-        dispatch!(self.0, insert(sorted, key));
+    pub fn shuffle(self, line: Line, places: Line) -> Line {
+        dispatch!(self.0, shuffle(line, places))
+    }
+
+    /// The dot product of words and bytes, which must fit 32 bits.
+    #[inline(always)]
+    pub fn dot_words(self, words: &[Words], bytes: &[Line]) -> i32 {
+        dispatch!(self.0, dot_words(words, bytes))
+    }
+
+    /// The Walsh-Hadamard transform of the lanes, not normalised.
+    #[inline(always)]
+    pub fn hadamard(self, values: Floats) -> Floats {
+        dispatch!(self.0, hadamard(values))
     }
 
     /// `a * b + c`, with one rounding where the processor can.
@@ -167,13 +145,41 @@ impl Simd {
     }
 
     #[inline(always)]
-    pub fn widen_i8(self, values: [i8; LANES]) -> Floats {
-        dispatch!(self.0, widen_i8(values))
+    pub fn add(self, a: Floats, b: Floats) -> Floats {
+        dispatch!(self.0, add(a, b))
     }
 
     #[inline(always)]
-    pub fn widen_i16(self, values: [i16; LANES]) -> Floats {
-        dispatch!(self.0, widen_i16(values))
+    pub fn sub(self, a: Floats, b: Floats) -> Floats {
+        dispatch!(self.0, sub(a, b))
+    }
+
+    #[inline(always)]
+    pub fn mul(self, a: Floats, b: Floats) -> Floats {
+        dispatch!(self.0, mul(a, b))
+    }
+
+    /// The lesser in each lane. Neither may be NaN.
+    #[inline(always)]
+    pub fn min(self, a: Floats, b: Floats) -> Floats {
+        dispatch!(self.0, min(a, b))
+    }
+
+    /// The greater in each lane. Neither may be NaN.
+    #[inline(always)]
+    pub fn max(self, a: Floats, b: Floats) -> Floats {
+        dispatch!(self.0, max(a, b))
+    }
+
+    #[inline(always)]
+    pub fn widen(self, values: [i8; LANES]) -> Floats {
+        dispatch!(self.0, widen(values))
+    }
+
+    /// The least of the lanes. None may be NaN.
+    #[inline(always)]
+    pub fn least(self, values: Floats) -> f32 {
+        dispatch!(self.0, least(values))
     }
 
     #[inline(always)]

@@ -1,122 +1,74 @@
-//! NEON: `sdot` where the processor has it (Cortex-A76), widening multiplies elsewhere (A72).
-//!
-//! Nibbles and matrix entries are below 128, so signed multiplies serve for both operands.
+//! NEON, with 16 floats in four registers. It needs nothing that a Cortex-A72 lacks.
 
 use std::arch::aarch64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::score::{self, Job, Sums, Weights};
-use super::{Floats, GROUP, Isa, LANES, Line, Simd};
+use super::{Floats, Isa, LANES, Line, Simd, Tables, Words};
 
 /// A cache line in registers.
-type Quarters = [int8x16_t; 4];
+type Quarters = [uint8x16_t; 4];
 
-/// Makes the kernels of a module from its `add_nibbles` and `add_bytes`.
-macro_rules! kernels {
-    ($isa:expr, $features:literal) => {
-        pub use super::{at_most, insert, least, mul_add, sum, widen_i8, widen_i16};
+#[target_feature(enable = "neon")]
+pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
+    work(Simd(Isa::Neon))
+}
 
-        #[target_feature(enable = $features)]
-        pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
-            work(Simd($isa))
-        }
+#[inline]
+#[target_feature(enable = "neon")]
+pub fn look_up(lines: &[[Line; 2]], tables: &[[Tables; 2]]) -> Floats {
+    let (mut first, mut second) = (vdupq_n_u16(0), vdupq_n_u16(0));
+    for (&line, &tables) in lines.as_flattened().iter().zip(tables.as_flattened()) {
+        let (quarters, [low, high]): (Quarters, [Quarters; 2]) = (cast(line), cast(tables));
+        let entries = |at: usize| {
+            let from_low = vqtbl1q_u8(low[at], vandq_u8(quarters[at], vdupq_n_u8(15)));
+            vaddq_u8(from_low, vqtbl1q_u8(high[at], vshrq_n_u8(quarters[at], 4)))
+        };
+        let (a, b) = (vaddq_u8(entries(0), entries(1)), vaddq_u8(entries(2), entries(3)));
+        first = vaddq_u16(first, vaddl_u8(vget_low_u8(a), vget_low_u8(b)));
+        second = vaddq_u16(second, vaddl_high_u8(a, b));
+    }
+    let to_floats =
+        |sums| [vcvtq_f32_u32(vmovl_u16(vget_low_u16(sums))), vcvtq_f32_u32(vmovl_high_u16(sums))];
+    cast([to_floats(first), to_floats(second)])
+}
 
-        #[target_feature(enable = $features)]
-        pub fn score(job: Job<'_>) {
-            job.run(
-                #[inline(always)]
-                |codes, weights| {
-                    let mut sums = [vdupq_n_s32(0); GROUP];
-                    for (line, &weights) in weights.iter().enumerate() {
-                        let add = |row: usize| add_nibbles(sums[row], codes[row][line], weights);
-                        // Spelt out, as the compiler would keep a loop's sums on the stack.
-                        sums = [add(0), add(1), add(2), add(3), add(4), add(5), add(6), add(7)];
-                    }
-                    Sums::with_trailers(totals(sums), codes)
-                },
-            );
-        }
+#[inline]
+#[target_feature(enable = "neon")]
+pub fn shuffle(line: Line, places: Line) -> Line {
+    let [line, places]: [Quarters; 2] = [cast(line), cast(places)];
+    let quarter = |at: usize| vqtbl1q_u8(line[at], places[at]);
+    cast([quarter(0), quarter(1), quarter(2), quarter(3)])
+}
 
-        #[target_feature(enable = $features)]
-        pub fn multiply(matrix: &[Line], vector: &[Line], products: &mut [[i32; GROUP]]) {
-            score::multiply(matrix, vector, products, |rows, vector| {
-                let mut sums = [vdupq_n_s32(0); GROUP];
-                for (line, &signed) in vector.iter().enumerate() {
-                    for (sum, row) in sums.iter_mut().zip(rows) {
-                        *sum = add_bytes(*sum, cast(row[line]), cast(signed));
-                    }
-                }
-                totals(sums)
-            });
-        }
+#[inline]
+#[target_feature(enable = "neon")]
+pub fn dot_words(words: &[Words], bytes: &[Line]) -> i32 {
+    let mut sums = [vdupq_n_s32(0); 4];
+    for (&words, &bytes) in words.iter().zip(bytes) {
+        let (words, bytes): ([[int16x8_t; 2]; 4], [int8x16_t; 4]) = (cast(words), cast(bytes));
+        let add =
+            |sum, a, b| vmlal_high_s16(vmlal_s16(sum, vget_low_s16(a), vget_low_s16(b)), a, b);
+        let quarter = |at: usize| {
+            let sum = add(sums[at], words[at][0], vmovl_s8(vget_low_s8(bytes[at])));
+            add(sum, words[at][1], vmovl_high_s8(bytes[at]))
+        };
+        sums = [quarter(0), quarter(1), quarter(2), quarter(3)];
+    }
+    vaddvq_s32(vaddq_s32(vaddq_s32(sums[0], sums[1]), vaddq_s32(sums[2], sums[3])))
+}
+
+#[inline]
+#[target_feature(enable = "neon")]
+pub fn hadamard(values: Floats) -> Floats {
+    let of_four = |v: float32x4_t| {
+        let v = vfmaq_f32(vrev64q_f32(v), v, cast([1f32, -1.0, 1.0, -1.0]));
+        vfmaq_f32(vextq_f32(v, v, 2), v, cast([1f32, 1.0, -1.0, -1.0]))
     };
-}
-
-pub mod widening {
-    use super::*;
-
-    kernels!(Isa::Neon, "neon");
-
-    #[inline]
-    #[target_feature(enable = "neon")]
-    fn add_nibbles(sum: int32x4_t, line: Line, weights: Weights) -> int32x4_t {
-        let (nibbles, weights): (_, [Quarters; 2]) = (nibbles(line), cast(weights));
-        // Sixteen products of at most 15 · 127 cannot overflow 16 bits.
-        let mut products = vdupq_n_s16(0);
-        for (&a, &b) in nibbles.as_flattened().iter().zip(weights.as_flattened()) {
-            // SAFETY: the instructions touch registers alone. Given the intrinsics, the compiler
-            // sees that nibbles are unsigned, and widens both operands in four extra steps.
-            unsafe {
-                std::arch::asm!(
-                    "smlal {sum:v}.8h, {a:v}.8b, {b:v}.8b",
-                    "smlal2 {sum:v}.8h, {a:v}.16b, {b:v}.16b",
-                    sum = inout(vreg) products, a = in(vreg) a, b = in(vreg) b,
-                    options(pure, nomem, nostack, preserves_flags),
-                );
-            }
-        }
-        vpadalq_s16(sum, products)
-    }
-
-    #[inline]
-    #[target_feature(enable = "neon")]
-    fn add_bytes(mut sum: int32x4_t, bytes: Quarters, weights: Quarters) -> int32x4_t {
-        for (a, b) in bytes.into_iter().zip(weights) {
-            sum = vpadalq_s16(sum, vmlal_high_s8(vmull_s8(vget_low_s8(a), vget_low_s8(b)), a, b));
-        }
-        sum
-    }
-}
-
-pub mod sdot {
-    use super::*;
-
-    kernels!(Isa::NeonDot, "neon,dotprod");
-
-    #[inline]
-    #[target_feature(enable = "neon,dotprod")]
-    fn add_nibbles(sum: int32x4_t, line: Line, weights: Weights) -> int32x4_t {
-        let (nibbles, weights): (_, [Quarters; 2]) = (nibbles(line), cast(weights));
-        add_bytes(add_bytes(sum, nibbles[0], weights[0]), nibbles[1], weights[1])
-    }
-
-    #[inline]
-    #[target_feature(enable = "neon,dotprod")]
-    fn add_bytes(mut sum: int32x4_t, bytes: Quarters, weights: Quarters) -> int32x4_t {
-        for (a, b) in bytes.into_iter().zip(weights) {
-            // SAFETY: `dotprod` is enabled, and the instruction touches registers alone. Its
-            // intrinsic is not stable.
-            unsafe {
-                std::arch::asm!(
-                    "sdot {sum:v}.4s, {a:v}.16b, {b:v}.16b",
-                    sum = inout(vreg) sum, a = in(vreg) a, b = in(vreg) b,
-                    options(pure, nomem, nostack, preserves_flags),
-                );
-            }
-        }
-        sum
-    }
+    let [a, b, c, d]: [float32x4_t; 4] = cast(values);
+    let [a, b, c, d] = [of_four(a), of_four(b), of_four(c), of_four(d)];
+    let [a, b, c, d] = [vaddq_f32(a, b), vsubq_f32(a, b), vaddq_f32(c, d), vsubq_f32(c, d)];
+    cast([vaddq_f32(a, c), vaddq_f32(b, d), vsubq_f32(a, c), vsubq_f32(b, d)])
 }
 
 #[inline]
@@ -129,54 +81,33 @@ pub fn at_most(values: &Floats, limit: f32) -> u16 {
     vaddvq_u16(vsliq_n_u16(eight(a, b), eight(c, d), 8))
 }
 
-#[inline]
-#[target_feature(enable = "neon")]
-pub fn least(keys: &[[u32; LANES]], mask: u32) -> u32 {
-    let (mut least, mask) = ([vdupq_n_u32(u32::MAX); 4], vdupq_n_u32(mask));
-    let mut places: [uint32x4_t; 4] = cast(std::array::from_fn::<_, LANES, _>(|lane| lane as u32));
-    for &keys in keys {
-        let keys: [uint32x4_t; 4] = cast(keys);
-        for part in 0..4 {
-            least[part] = vminq_u32(least[part], vbslq_u32(mask, places[part], keys[part]));
-            places[part] = vaddq_u32(places[part], vdupq_n_u32(LANES as u32));
+/// Defines an operation that applies an intrinsic to each quarter of its arguments.
+macro_rules! lane_by_lane {
+    ($name:ident($($argument:ident),*), $intrinsic:ident($($operand:ident),*)) => {
+        #[inline]
+        #[target_feature(enable = "neon")]
+        pub fn $name($($argument: Floats),*) -> Floats {
+            $(let $argument: [float32x4_t; 4] = cast($argument);)*
+            let quarter = |at: usize| $intrinsic($($operand[at]),*);
+            cast([quarter(0), quarter(1), quarter(2), quarter(3)])
         }
-    }
-    vminvq_u32(vminq_u32(vminq_u32(least[0], least[1]), vminq_u32(least[2], least[3])))
+    };
 }
+
+lane_by_lane!(mul_add(a, b, c), vfmaq_f32(c, a, b));
+lane_by_lane!(add(a, b), vaddq_f32(a, b));
+lane_by_lane!(sub(a, b), vsubq_f32(a, b));
+lane_by_lane!(mul(a, b), vmulq_f32(a, b));
+lane_by_lane!(min(a, b), vminq_f32(a, b));
+lane_by_lane!(max(a, b), vmaxq_f32(a, b));
 
 #[inline]
 #[target_feature(enable = "neon")]
-pub fn insert(sorted: &mut [[u32; LANES]], key: u32) {
-    let (key, mut carry) = (vdupq_n_u32(key), vdupq_n_u32(0));
-    for place in sorted.as_flattened_mut().as_chunks_mut::<4>().0 {
-        let keys = cast(*place);
-        *place = cast(vmaxq_u32(vextq_u32(carry, keys, 3), vminq_u32(keys, key)));
-        carry = keys;
-    }
-}
-
-#[inline]
-#[target_feature(enable = "neon")]
-pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
-    let [a, b, c]: [[float32x4_t; 4]; 3] = [cast(a), cast(b), cast(c)];
-    let part = |part: usize| vfmaq_f32(c[part], a[part], b[part]);
-    cast([part(0), part(1), part(2), part(3)])
-}
-
-#[inline]
-#[target_feature(enable = "neon")]
-pub fn widen_i8(values: [i8; LANES]) -> Floats {
+pub fn widen(values: [i8; LANES]) -> Floats {
     let bytes: int8x16_t = cast(values);
-    widen_i16(cast([vmovl_s8(vget_low_s8(bytes)), vmovl_high_s8(bytes)]))
-}
-
-#[inline]
-#[target_feature(enable = "neon")]
-pub fn widen_i16(values: [i16; LANES]) -> Floats {
-    let [low, high]: [int16x8_t; 2] = cast(values);
-    let widen =
+    let to_floats =
         |half| [vcvtq_f32_s32(vmovl_s16(vget_low_s16(half))), vcvtq_f32_s32(vmovl_high_s16(half))];
-    cast([widen(low), widen(high)])
+    cast([to_floats(vmovl_s8(vget_low_s8(bytes))), to_floats(vmovl_high_s8(bytes))])
 }
 
 #[inline]
@@ -186,20 +117,9 @@ pub fn sum(values: Floats) -> f32 {
     vaddvq_f32(vaddq_f32(vaddq_f32(a, b), vaddq_f32(c, d)))
 }
 
-/// The low and the high nibbles of a line.
 #[inline]
 #[target_feature(enable = "neon")]
-fn nibbles(line: Line) -> [Quarters; 2] {
-    let [a, b, c, d]: [uint8x16_t; 4] = cast(line);
-    let low = |bytes| vandq_u8(bytes, vdupq_n_u8(15));
-    let high = |bytes| vshrq_n_u8(bytes, 4);
-    cast([low(a), low(b), low(c), low(d), high(a), high(b), high(c), high(d)])
-}
-
-/// The horizontal sum of each register.
-#[inline]
-#[target_feature(enable = "neon")]
-fn totals([a, b, c, d, e, f, g, h]: [int32x4_t; GROUP]) -> [i32; GROUP] {
-    let four = |a, b, c, d| vpaddq_s32(vpaddq_s32(a, b), vpaddq_s32(c, d));
-    cast([four(a, b, c, d), four(e, f, g, h)])
+pub fn least(values: Floats) -> f32 {
+    let [a, b, c, d]: [float32x4_t; 4] = cast(values);
+    vminvq_f32(vminq_f32(vminq_f32(a, b), vminq_f32(c, d)))
 }

@@ -1,53 +1,71 @@
 //! The plain version, which every other kernel must equal: exactly, but for the rounding of floats.
 
-use super::score::{self, Job, Sums};
-use super::{Floats, GROUP, Isa, LANES, Line, Simd};
+use std::array::from_fn;
+
+use super::{Floats, Isa, LANES, Line, Simd, Tables, Words};
 
 pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
     work(Simd(Isa::Scalar))
 }
 
-pub fn score(job: Job<'_>) {
-    job.run(|codes, weights| {
-        let dots = codes.map(|code| {
-            let halves = |(line, [low, high]): (&Line, &[Line; 2])| {
-                dot(&line.map(|byte| byte & 15), low) + dot(&line.map(|byte| byte >> 4), high)
-            };
-            code.iter().zip(weights).map(halves).sum()
-        });
-        Sums::with_trailers(dots, codes)
-    });
+pub fn look_up(lines: &[[Line; 2]], tables: &[[Tables; 2]]) -> Floats {
+    let mut sums = [0u16; LANES];
+    for (line, [low, high]) in lines.as_flattened().iter().zip(tables.as_flattened()) {
+        for (place, &byte) in line.iter().enumerate() {
+            let (row, table) = (place % LANES, place / LANES * LANES);
+            sums[row] += u16::from(low[table + usize::from(byte & 15)]);
+            sums[row] += u16::from(high[table + usize::from(byte >> 4)]);
+        }
+    }
+    sums.map(f32::from)
 }
 
-pub fn multiply(matrix: &[Line], vector: &[Line], products: &mut [[i32; GROUP]]) {
-    score::multiply(matrix, vector, products, |rows, vector| {
-        rows.map(|row| row.iter().zip(vector).map(|(row, vector)| dot(row, vector)).sum())
-    });
+pub fn shuffle(line: Line, places: Line) -> Line {
+    from_fn(|at| line[at / LANES * LANES + usize::from(places[at])])
+}
+
+pub fn dot_words(words: &[Words], bytes: &[Line]) -> i32 {
+    let pairs = words.as_flattened().iter().zip(bytes.as_flattened());
+    pairs.map(|(&word, &byte)| i32::from(word) * i32::from(byte as i8)).fold(0, i32::wrapping_add)
+}
+
+pub fn hadamard(mut values: Floats) -> Floats {
+    for bit in [1, 2, 4, 8] {
+        let sign = |lane: usize| if lane & bit == 0 { 1.0 } else { -1.0 };
+        values = from_fn(|lane| sign(lane) * values[lane] + values[lane ^ bit]);
+    }
+    values
 }
 
 pub fn at_most(values: &Floats, limit: f32) -> u16 {
     (0..LANES).map(|lane| u16::from(values[lane] <= limit) << lane).sum()
 }
 
-pub fn least(keys: &[[u32; LANES]], mask: u32) -> u32 {
-    (0..).zip(keys.as_flattened()).map(|(place, key)| key & !mask | place).fold(u32::MAX, u32::min)
-}
-
-pub fn insert(sorted: &mut [[u32; LANES]], mut key: u32) {
-    for place in sorted.as_flattened_mut() {
-        (*place, key) = (key.min(*place), key.max(*place));
-    }
-}
-
 pub fn mul_add(a: Floats, b: Floats, c: Floats) -> Floats {
-    std::array::from_fn(|lane| a[lane] * b[lane] + c[lane])
+    from_fn(|lane| a[lane] * b[lane] + c[lane])
 }
 
-pub fn widen_i8(values: [i8; LANES]) -> Floats {
-    values.map(f32::from)
+pub fn add(a: Floats, b: Floats) -> Floats {
+    from_fn(|lane| a[lane] + b[lane])
 }
 
-pub fn widen_i16(values: [i16; LANES]) -> Floats {
+pub fn sub(a: Floats, b: Floats) -> Floats {
+    from_fn(|lane| a[lane] - b[lane])
+}
+
+pub fn mul(a: Floats, b: Floats) -> Floats {
+    from_fn(|lane| a[lane] * b[lane])
+}
+
+pub fn min(a: Floats, b: Floats) -> Floats {
+    from_fn(|lane| a[lane].min(b[lane]))
+}
+
+pub fn max(a: Floats, b: Floats) -> Floats {
+    from_fn(|lane| a[lane].max(b[lane]))
+}
+
+pub fn widen(values: [i8; LANES]) -> Floats {
     values.map(f32::from)
 }
 
@@ -55,6 +73,6 @@ pub fn sum(values: Floats) -> f32 {
     values.iter().sum()
 }
 
-fn dot(unsigned: &Line, signed: &Line) -> i32 {
-    unsigned.iter().zip(signed).map(|(&a, &b)| i32::from(a) * i32::from(b as i8)).sum()
+pub fn least(values: Floats) -> f32 {
+    values.into_iter().fold(f32::INFINITY, f32::min)
 }

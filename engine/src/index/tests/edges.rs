@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::world::*;
-use crate::index::{Search, distance};
+use crate::index::{Cost, Search, distance};
 use crate::{MemoryId, Metric};
 
 #[test]
@@ -33,13 +33,12 @@ fn thousands_of_copies_harm_nothing() {
         let mut world = World::slept(Metric::L2, &rows);
         world.check_recall(&queries, None, &[(10, 0.99)]);
         world.check_recall(&five, None, &[(10, 0.99), (10, 1.0), (1000, 0.99), (1200, 0.99)]);
-        // The first of each five is the one that the graph links.
         world.ids()[rows.len() - 5000..][..4985].iter().for_each(|&id| world.forget(id));
         world.check_recall(&five, None, &[(3, 0.99)]);
     }
 }
 
-/// Checks searches and bounds with the rows in the day, in a graph, and in both.
+/// Checks searches and bounds with all rows unindexed, and with most in a stored table.
 fn check_everywhere(metric: Metric, mut rows: Vectors) {
     let mut queries = hold_out(&mut rows, 12);
     queries.extend([rows[7].clone(), vec![1e15; rows[0].len()], vec![-1e-30; rows[0].len()]]);
@@ -48,22 +47,31 @@ fn check_everywhere(metric: Metric, mut rows: Vectors) {
     for world in [World::awake(metric, &rows), both] {
         world.check_recall(&queries, None, &[(1, 1.0), (10, 0.9), (10, 0.9999), (10, 1.0)]);
         for query in &queries {
-            for (row, (low, high)) in
-                world.rows.values().zip(world.index.bounds(query, &world.ids()))
-            {
-                assert!((low..=high).contains(&distance(metric, query, row)), "{low} to {high}");
+            let (mut gauge, cost) = (world.index.gauge(query, 0.0), &mut Cost::default());
+            gauge.sweep(f32::INFINITY, cost);
+            for (&id, row) in &world.rows {
+                let (range, real) =
+                    (gauge.measure(id, cost).unwrap(), distance(metric, query, row));
+                assert!(
+                    (range.low..=range.high).contains(&real),
+                    "{real}: {} to {}",
+                    range.low,
+                    range.high
+                );
+                assert!(gauge.low(id) <= real, "{real}: {}", gauge.low(id));
             }
-            let hits = world.index.search(&Search { originals: None, ..world.ask(query, 5, 0.99) });
-            assert_eq!(hits.unwrap().iter().filter(|hit| hit.distance.is_finite()).count(), 5);
+            let hits = world.search(&Search { originals: None, ..world.ask(query, 5, 0.99) });
+            assert_eq!(hits.iter().filter(|hit| hit.distance.is_finite()).count(), 5);
         }
     }
 }
 
 #[test]
 fn any_width_works() {
-    for width in [1, 2, 15, 112, 113, 128, 129, 241, 1000] {
+    for width in [1, 2, 15, 64, 65, 128, 129, 257, 513, 1100] {
         check_everywhere(Metric::L2, isotropic(3, 300, width));
         check_everywhere(Metric::Cosine, isotropic(4, 300, width));
+        check_everywhere(Metric::Dot, isotropic(5, 300, width));
     }
 }
 
@@ -94,6 +102,7 @@ fn any_scale_works() {
             values.iter_mut().enumerate().for_each(|(column, x)| *x = change(row, column, *x));
         }
         check_everywhere(Metric::L2, rows.clone());
+        check_everywhere(Metric::Dot, rows.clone());
         check_everywhere(Metric::Cosine, rows);
     }
 }
@@ -101,6 +110,7 @@ fn any_scale_works() {
 #[test]
 fn one_vector_over_and_over_works() {
     check_everywhere(Metric::L2, vec![vec![0.0; 130]; 400]);
+    check_everywhere(Metric::Dot, vec![vec![0.0; 130]; 400]);
     check_everywhere(Metric::Cosine, (1..3400).map(|length| vec![length as f32; 3]).collect());
 }
 

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 
 use super::world::*;
-use crate::index::{Graph, Index, Search};
+use crate::index::{Cost, Graph, Index, Search};
 use crate::{Error, Metric};
 
 fn bytes_of(graph: &Graph) -> Vec<u8> {
@@ -37,7 +37,7 @@ fn a_build_reports_its_progress_and_can_be_stopped() {
     let world = World::awake(Metric::L2, &embedded(2, 3500, 8));
     let heard = Mutex::new(Vec::new());
     let build = |threads, stop_at: f32| {
-        Graph::build(Metric::L2, 8, world.ids(), None, &world, threads, &|done| {
+        Graph::build(Metric::L2, 8, world.ids(), &world, threads, &|done| {
             heard.lock().push(done);
             if done >= stop_at { Err(Error::Interrupted) } else { Ok(()) }
         })
@@ -53,16 +53,18 @@ fn a_build_reports_its_progress_and_can_be_stopped() {
 fn any_bytes_are_refused_or_safe_to_search() {
     let mut rows = embedded(3, 3200, 6);
     rows.extend_from_within(..50);
+    rows.extend(lingering(&rows[..1], 200, 1e-4));
     let world = World::awake(Metric::L2, &rows);
     let (good, mut rng) = (bytes_of(&world.graph(world.ids(), 1)), Rng::with_seed(3));
-    for len in [0, 31, 32, good.len() - 1] {
+    for len in [0, 7, 8, 200, good.len() - 1] {
         assert_eq!(read(6, &good[..len]).err().unwrap().kind(), ErrorKind::InvalidData);
     }
+    assert_eq!(read(6, &good[4..]).err().unwrap().kind(), ErrorKind::Unsupported);
     let mut searched = 0;
     for _ in 0..1500 {
         let mut bytes = good.clone();
         let words = bytes.as_chunks_mut::<4>().0;
-        let (from_end, within) = (rng.bool(), [16, words.len()][rng.usize(..8).min(1)]);
+        let (from_end, within) = (rng.bool(), [64, 2000, words.len()][rng.usize(..4).min(2)]);
         let start = rng.usize(..within);
         let start = if from_end { words.len() - 1 - start } else { start };
         let floats = [f32::NAN, f32::INFINITY, f32::MAX, -1.0, 1e-40].map(f32::to_bits);
@@ -72,7 +74,7 @@ fn any_bytes_are_refused_or_safe_to_search() {
         let graph = match read(6, &bytes) {
             Ok(graph) => Arc::new(graph),
             Err(error) => {
-                assert_eq!(error.kind(), ErrorKind::InvalidData);
+                assert!(matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::Unsupported));
                 continue;
             }
         };
@@ -81,7 +83,9 @@ fn any_bytes_are_refused_or_safe_to_search() {
         (5000..).zip(&rows[..70]).for_each(|(id, row)| index.insert(crate::MemoryId(id), row));
         for (limit, recall) in [(1, 0.5), (10, 0.9), (20, 1.0)] {
             let search = Search { originals: None, ..world.ask(&rows[limit], limit, recall) };
-            assert!(index.search(&search).unwrap().iter().all(|hit| hit.distance >= 0.0));
+            let hits = index.search(&search, &mut Cost::default()).unwrap();
+            assert!(hits.len() <= limit && hits.iter().all(|hit| hit.distance >= 0.0));
+            index.gauge(&rows[limit], 0.01).sweep(1.0, &mut Cost::default());
         }
         searched += 1;
     }

@@ -1,11 +1,9 @@
 //! The asked recall is met, whatever the data, the limit and the filter.
 
-use std::sync::atomic::Ordering;
-
 use fastrand::Rng;
 
 use super::world::*;
-use crate::index::{Graph, Search};
+use crate::index::Search;
 use crate::{MemoryId, Metric};
 
 const ASKS: &[(usize, f32)] =
@@ -105,7 +103,7 @@ fn with_a_rare_filter_whose_matches_are_all_far() {
 }
 
 #[test]
-fn with_two_graphs_and_a_day_in_a_new_room() {
+fn with_two_tables_and_unindexed_rows_of_a_new_room() {
     let [mut old, mut recent, mut new] =
         [(12, 5000), (15, 4000), (18, 2000)].map(|(seed, rows)| embedded(seed, rows, 140));
     let queries = [&mut old, &mut recent, &mut new].map(|rows| hold_out(rows, 150));
@@ -144,21 +142,14 @@ fn ordinary_searches_leave_the_originals_alone() {
     let mut rows = embedded(14, 6000, 384);
     let queries = hold_out(&mut rows, 200);
     let world = World::slept(Metric::L2, &rows);
-    world.reads.store(0, Ordering::Relaxed);
-    let mut shared = 0;
-    for query in &queries {
-        let hits = world.index.search(&world.ask(query, 10, 0.95)).unwrap();
-        let from_ram = Search { originals: None, ..world.ask(query, 10, 0.95) };
-        let from_ram = world.index.search(&from_ram).unwrap();
-        shared += hits.iter().filter(|hit| from_ram.iter().any(|other| other.id == hit.id)).count();
-    }
-    assert!(world.reads.load(Ordering::Relaxed) < queries.len());
-    assert!(shared >= 1980, "{shared}");
+    let ((with_disk, cost), (from_ram, _)) =
+        (world.measure(&queries, true), world.measure(&queries, false));
+    assert!(5 * cost.reads < queries.len(), "{}", cost.reads);
+    assert!(with_disk >= 0.99 && from_ram >= 0.99, "{with_disk}, {from_ram}");
 }
 
 #[test]
-fn with_a_filter_whose_matches_differ_only_where_the_codes_keep_nothing() {
-    // The projection follows the many rows, which vary in the first columns alone.
+fn with_a_filter_whose_matches_lie_in_other_columns_than_the_rest() {
     let pad = |row: Vec<f32>, before: usize| {
         let mut wide = vec![0.0; 400];
         wide[before..][..row.len()].copy_from_slice(&row);
@@ -174,28 +165,100 @@ fn with_a_filter_whose_matches_differ_only_where_the_codes_keep_nothing() {
     }
 }
 
+/// Queries of many kinds, made from rows that are not stored.
+fn odd_queries(rows: &Vectors) -> [Vectors; 7] {
+    let (mut rng, width) = (Rng::with_seed(1), rows[0].len());
+    let mixed = |weights: &[f32]| {
+        let column = |first: usize, column: usize| {
+            let parts = weights.iter().zip(rows.iter().cycle().skip(first));
+            parts.map(|(weight, row)| weight * row[column]).sum()
+        };
+        (0..rows.len()).map(|first| (0..width).map(|at| column(first, at)).collect()).collect()
+    };
+    let only = |keeps: &dyn Fn(usize) -> bool| {
+        let blank = |(column, &value): (usize, &f32)| if keeps(column) { value } else { 0.0 };
+        rows.iter().map(|row| row.iter().enumerate().map(blank).collect()).collect()
+    };
+    [
+        mixed(&[0.5; 2]),
+        mixed(&[0.2; 5]),
+        mixed(&[3.0, -1.0]),
+        only(&|column| column < width / 3),
+        only(&|column| column % 16 == 0),
+        rows.iter().map(|row| near(&mut rng, row, 3.0)).collect(),
+        isotropic(2, rows.len(), width),
+    ]
+}
+
 #[test]
-fn a_graph_grown_over_many_nights_is_as_good_as_a_new_one() {
-    let (mut world, mut rng) =
-        (World::awake(Metric::L2, &embedded(19, 4000, 60)), Rng::with_seed(1));
-    let (mut graph, mut queries) = (world.graph(world.ids(), 1), Vec::new());
-    for night in 0..6 {
-        // Each day is spent in a new room, and some of the old ones fades or is seen afresh.
-        let mut day = embedded(20 + night, 1200, 60);
-        queries.extend(hold_out(&mut day, 60));
-        let changed: Vec<_> = world.ids().into_iter().filter(|_| rng.f32() < 0.1).collect();
-        for &id in &changed {
-            if id.0 % 4 == 0 { world.put(id, &day.pop().unwrap()) } else { world.forget(id) }
+fn for_queries_unlike_the_rows_under_every_metric() {
+    // An encoder's features are often not centred.
+    let shift = |row: Vec<f32>| row.iter().map(|value| value + 2.0).collect();
+    let mut rows: Vectors = embedded(19, 8000, 96).into_iter().map(shift).collect();
+    let unseen = hold_out(&mut rows, 150);
+    for metric in [Metric::Cosine, Metric::L2, Metric::Dot] {
+        let mut world = World::slept(metric, &rows[..6500]);
+        world.extend(&rows[6500..]);
+        world.check_recall(&unseen, None, ASKS);
+        for queries in odd_queries(&unseen) {
+            world.check_recall(&queries, None, &[(10, 0.95), (10, 0.99)]);
         }
-        world.extend(&day);
-        let edges = graph.edges(&world.ids(), |id| changed.binary_search(&id).is_err());
-        assert!(edges.is_some());
-        let grown = Graph::build(Metric::L2, 60, world.ids(), edges, &world, 2, &|_| Ok(()));
-        graph = grown.unwrap().into();
     }
-    let (grown, new) = (graph.work(), world.graph(world.ids(), 1).work());
-    assert!(grown < 1.25 * new, "a walk scores {grown} rows, and {new} in a new graph");
-    world.index.set_graphs(&[graph], &|_, _| true);
-    world.check_recall(&queries, None, ASKS);
-    world.check_own_vectors(1);
+}
+
+#[test]
+fn for_queries_at_a_small_and_unusual_part() {
+    let (mut rng, mut rows) = (Rng::with_seed(20), embedded(20, 9000, 128));
+    // Noise needs more of a search than the other rows do, and a curve less.
+    let people = isotropic(21, 150, 128);
+    let mut view = || people.iter().map(|row| near(&mut rng, row, 0.5)).collect::<Vectors>();
+    let mut curve = lingering(&rows[..1], 900, 0.2);
+    let on_curve = hold_out(&mut curve, 150);
+    rows.extend([view(), curve].concat());
+    let world = World::slept(Metric::Cosine, &rows);
+    world.check_recall(&view(), None, &[(1, 0.99), (10, 0.99)]);
+    world.check_recall(&on_curve, None, &[(1, 0.99), (10, 0.99)]);
+}
+
+#[test]
+fn a_parked_robot_needs_no_disk_and_reads_little() {
+    let (mut rng, others) = (Rng::with_seed(22), embedded(22, 3000, 384));
+    for noise in [0.3, 0.003] {
+        let mut frames =
+            |count| (0..count).map(|_| near(&mut rng, &others[7], noise)).collect::<Vectors>();
+        let (mut rows, queries) = ([others.clone(), frames(1000)].concat(), frames(100));
+        // As with two cameras, the near-copies are not together in time.
+        Rng::with_seed(23).shuffle(&mut rows[1000..]);
+        let mut written_singly = World::awake(Metric::Cosine, &rows[..1]);
+        rows[1..].chunks(1).for_each(|row| written_singly.extend(row));
+        for world in [World::slept(Metric::Cosine, &rows), written_singly] {
+            let (recall, _) = world.measure(&queries, false);
+            let (_, cost) = world.measure(&queries, true);
+            assert!(
+                recall >= 0.985 && cost.reads < 3 * queries.len(),
+                "{noise}: {recall}, {}",
+                cost.reads
+            );
+        }
+    }
+}
+
+#[test]
+fn groups_that_are_far_apart_cost_no_more_than_one() {
+    let mut rows = lingering(&isotropic(24, 3, 3), 3000, 1.0);
+    let one = World::slept(Metric::L2, &rows).measure(&hold_out(&mut rows.clone(), 100), true).1;
+    for (number, row) in rows.iter_mut().enumerate() {
+        row[number / 3000] += 4e6;
+    }
+    let queries = hold_out(&mut rows, 100);
+    let (recall, far) = World::slept(Metric::L2, &rows).measure(&queries, true);
+    assert!(recall >= 0.985 && far.measured < 2 * one.measured && far.reads < 100, "{recall}");
+}
+
+#[test]
+fn a_usual_query_scans_a_small_part_of_the_rows() {
+    let mut rows = lingering(&embedded(25, 400, 128), 30, 0.5);
+    let queries = hold_out(&mut rows, 100);
+    let (recall, cost) = World::slept(Metric::Cosine, &rows).measure(&queries, true);
+    assert!(recall >= 0.985 && cost.scanned < queries.len() * rows.len() / 8, "{}", cost.scanned);
 }

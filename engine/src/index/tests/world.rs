@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use fastrand::Rng;
 
-use crate::index::{Graph, Hit, Index, Originals, Search, Subset, distance};
+use crate::index::{Cost, Graph, Hit, Index, Originals, Search, Subset, distance};
 use crate::{MemoryId, Metric, Result};
 
 pub type Vectors = Vec<Vec<f32>>;
@@ -68,8 +67,8 @@ impl Subset for Only {
         self.0.len().is_multiple_of(2).then_some(&self.0)
     }
 
-    fn members(&self) -> &[MemoryId] {
-        &self.0
+    fn members(&self) -> Option<&[MemoryId]> {
+        Some(&self.0)
     }
 }
 
@@ -78,28 +77,26 @@ pub struct World {
     pub width: usize,
     pub index: Index,
     pub rows: BTreeMap<MemoryId, Vec<f32>>,
-    pub reads: AtomicUsize,
 }
 
 impl Originals for World {
     fn read(&self, id: MemoryId, vector: &mut [f32]) -> Result<()> {
-        self.reads.fetch_add(1, Ordering::Relaxed);
         vector.copy_from_slice(&self.rows[&id]);
         Ok(())
     }
 }
 
 impl World {
-    /// All of `rows` are in the day, with ids from 1.
+    /// All of `rows` are unindexed, with ids from 1.
     pub fn awake(metric: Metric, rows: &[Vec<f32>]) -> Self {
         let width = rows[0].len();
         let index = Index::new(metric, width);
-        let mut world = Self { metric, width, index, rows: BTreeMap::new(), reads: 0.into() };
+        let mut world = Self { metric, width, index, rows: BTreeMap::new() };
         world.extend(rows);
         world
     }
 
-    /// All of `rows` are in one graph.
+    /// All of `rows` are in one stored table.
     pub fn slept(metric: Metric, rows: &[Vec<f32>]) -> Self {
         let mut world = Self::awake(metric, rows);
         world.sleep();
@@ -108,12 +105,17 @@ impl World {
 
     pub fn extend(&mut self, rows: &[Vec<f32>]) {
         let last = self.rows.keys().next_back().map_or(0, |id| id.0);
-        (last + 1..).zip(rows).for_each(|(id, row)| self.put(MemoryId(id), row));
+        for (id, row) in (last + 1..).map(MemoryId).zip(rows) {
+            self.index.insert(id, row);
+            self.rows.insert(id, row.clone());
+        }
+        self.index.settle();
     }
 
     pub fn put(&mut self, id: MemoryId, vector: &[f32]) {
         self.forget(id);
         self.index.insert(id, vector);
+        self.index.settle();
         self.rows.insert(id, vector.to_vec());
     }
 
@@ -127,9 +129,7 @@ impl World {
     }
 
     pub fn graph(&self, ids: Vec<MemoryId>, threads: usize) -> Arc<Graph> {
-        Arc::new(
-            Graph::build(self.metric, self.width, ids, None, self, threads, &|_| Ok(())).unwrap(),
-        )
+        Arc::new(Graph::build(self.metric, self.width, ids, self, threads, &|_| Ok(())).unwrap())
     }
 
     pub fn sleep(&mut self) {
@@ -141,6 +141,10 @@ impl World {
         Search { vector, limit, recall, distance_max, subset: None, originals: Some(self) }
     }
 
+    pub fn search(&self, search: &Search<'_>) -> Vec<Hit> {
+        self.index.search(search, &mut Cost::default()).unwrap()
+    }
+
     /// Every match, by brute force.
     pub fn matches(&self, search: &Search<'_>) -> Vec<Hit> {
         let rows = self.rows.iter().filter(|(id, _)| search.admits(**id));
@@ -148,14 +152,14 @@ impl World {
             .map(|(&id, row)| Hit { id, distance: distance(self.metric, search.vector, row) })
             .filter(|hit| hit.distance <= search.distance_max)
             .collect();
-        hits.sort_unstable_by_key(|hit| (hit.distance.to_bits(), hit.id));
+        hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.id.cmp(&b.id)));
         hits
     }
 
     /// Checks all that a search promises of each answer, and returns its recall.
     pub fn check(&self, search: &Search<'_>, matches: &[Hit]) -> f32 {
         let truth = &matches[..search.limit.min(matches.len())];
-        let hits = self.index.search(search).unwrap();
+        let hits = self.search(search);
         assert_eq!(hits.len(), truth.len());
         assert!(hits.is_sorted_by(|a, b| (a.distance, a.id) < (b.distance, b.id)), "{hits:?}");
         if search.recall >= 1.0 {
@@ -164,7 +168,10 @@ impl World {
         let mut found = 0;
         for hit in &hits {
             let real = distance(self.metric, search.vector, &self.rows[&hit.id]);
-            assert!((hit.distance - real).abs() <= 0.01 * real, "{hit:?} is really at {real}");
+            assert!(
+                (hit.distance - real).abs() <= 0.01 * real.abs(),
+                "{hit:?} is really at {real}"
+            );
             assert!(search.admits(hit.id) && real <= search.distance_max);
             found += usize::from(real <= truth[truth.len() - 1].distance);
         }
@@ -192,9 +199,23 @@ impl World {
         }
     }
 
+    /// The mean recall@10 and the total cost of `queries`, at the default recall.
+    pub fn measure(&self, queries: &Vectors, uses_disk: bool) -> (f32, Cost) {
+        let (mut found, mut cost) = (0, Cost::default());
+        for query in queries {
+            let search = self.ask(query, 10, 0.99);
+            let search = Search { originals: search.originals.filter(|_| uses_disk), ..search };
+            let last = self.matches(&search)[9].distance;
+            let hits = self.index.search(&search, &mut cost).unwrap();
+            let is_true = |hit: &&Hit| distance(self.metric, query, &self.rows[&hit.id]) <= last;
+            found += hits.iter().filter(is_true).count();
+        }
+        (found as f32 / (10 * queries.len()) as f32, cost)
+    }
+
     pub fn check_own_vectors(&self, limit: usize) {
         for (&id, row) in &self.rows {
-            let hits = self.index.search(&self.ask(row, limit, 0.9)).unwrap();
+            let hits = self.search(&self.ask(row, limit, 0.9));
             assert_eq!(hits[0], Hit { id, distance: 0.0 });
         }
     }

@@ -152,7 +152,7 @@ fn point(metric: Metric, vector: &[f32]) -> impl Iterator<Item = f64> {
     let values = vector.iter().copied().map(f64::from);
     let length = match metric {
         Metric::Cosine => values.clone().map(|value| value * value).sum::<f64>().sqrt(),
-        Metric::L2 => 1.0,
+        Metric::L2 | Metric::Dot => 1.0,
     };
     values.map(move |value| value / length)
 }

@@ -48,6 +48,7 @@ impl VectorTable<'_> {
         let class = match self.0.metric {
             Metric::Cosine => "vector_cosine_ops",
             Metric::L2 => "vector_l2_ops",
+            Metric::Dot => "vector_ip_ops",
         };
         let statement = format!("CREATE INDEX {index} ON {table} USING hnsw (vector {class})");
         create(connection, &format!("dormouse.{index}"), &statement)

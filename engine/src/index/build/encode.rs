@@ -1,0 +1,188 @@
+//! Writes the codes of cells and their rows.
+//!
+//! A row's score is its centre's score plus that of its own code, so a row's bias leaves out its
+//! centre's. Under L2 the bias also makes the estimate exact for a query that equals the row. The
+//! error then grows with the distance, and the codes are at their best for the rows that matter.
+
+use bytemuck::Zeroable;
+
+use super::cell_rows;
+use super::kmeans::Group;
+use super::points::Points;
+use super::split::{Piece, split};
+use crate::Metric;
+use crate::index::centres::Centres;
+use crate::index::codes::fine::{self, Levels};
+use crate::index::codes::signs::{self, block_len};
+use crate::index::codes::{Format, Offset};
+use crate::index::kernel::{Floats, LANES, LinePair, Simd, ZEROS, vectorised};
+use crate::index::metric::Point;
+use crate::index::probe::FLOAT_ERROR;
+use crate::index::table::{Cell, Slot};
+
+/// The alignment of a nested cell, which makes a search go by its radius alone.
+const NESTED_ALIGNMENT: f32 = 1e6;
+
+/// Some cells and their rows, numbered from 0.
+#[derive(Default)]
+pub struct Batch {
+    /// A cell without rows is nested.
+    pub cells: Vec<Cell>,
+    pub centre_levels: Vec<Levels>,
+    pub centre_terms: Vec<[f32; 2]>,
+    /// The rising rows of each nested cell.
+    pub nested: Vec<Vec<u32>>,
+    pub slots: Vec<Slot>,
+    pub prints: Vec<u64>,
+    pub blocks: Vec<LinePair>,
+    pub levels: Vec<Levels>,
+    pub extra: Vec<u8>,
+}
+
+/// What is the same for all cells of a region.
+pub struct Encoder<'a> {
+    format: &'a Format,
+    /// For the dot product, the rotated direction of the origin.
+    origin_direction: Option<Vec<Floats>>,
+    pub region_rows: usize,
+    pub cell_rows_max: usize,
+    can_go_deeper: bool,
+}
+
+impl<'a> Encoder<'a> {
+    pub fn new(
+        format: &'a Format,
+        origin: &[f32],
+        region_rows: usize,
+        can_go_deeper: bool,
+    ) -> Self {
+        let origin_direction = (format.metric == Metric::Dot).then(|| {
+            let mut offset = Offset::default();
+            format.offset(Point::new(Metric::Dot, origin), 0.0, origin, &mut offset);
+            offset.direction.to_vec()
+        });
+        let cell_rows_max = 2 * cell_rows(region_rows);
+        Self { format, origin_direction, region_rows, cell_rows_max, can_go_deeper }
+    }
+
+    /// Whether so many rows may become a nested region. All of a region's rows may not.
+    pub fn may_nest(&self, rows: usize) -> bool {
+        self.can_go_deeper && rows < self.region_rows
+    }
+
+    /// Cuts the points into cells, and encodes those.
+    pub fn encode(&self, points: &Points) -> Batch {
+        let mut batch = Batch::default();
+        batch.levels.reserve(points.rows.len() * points.chunks);
+        for piece in split(points, self) {
+            vectorised(
+                #[inline(always)]
+                |simd| self.add_cell(simd, points, piece, &mut batch),
+            );
+        }
+        batch
+    }
+
+    /// One nested cell for a whole group.
+    pub fn nest(&self, group: &Group) -> Batch {
+        let (mut centre, radius) = (vec![ZEROS; group.centre.len()], group.radius);
+        let (bias, away) = vectorised(|simd| {
+            fine::add_decoded(simd, &group.centre, group.step, &mut centre);
+            (self.centre_bias(simd, &centre), simd.dot(&centre, &centre).sqrt())
+        });
+        let cell =
+            Cell { radius, alignment: NESTED_ALIGNMENT, extent: away + radius, ..Cell::default() };
+        Batch {
+            cells: vec![cell],
+            centre_levels: group.centre.clone(),
+            centre_terms: vec![[bias, group.step]],
+            nested: vec![group.rows.clone()],
+            ..Batch::default()
+        }
+    }
+
+    #[inline(always)]
+    fn centre_bias(&self, simd: Simd, centre: &[Floats]) -> f32 {
+        simd.dot(self.origin_direction.as_deref().unwrap_or(centre), centre)
+    }
+
+    #[inline(always)]
+    fn add_cell(&self, simd: Simd, points: &Points, piece: Piece, batch: &mut Batch) {
+        let Piece { mut members, mean: mut centre, is_nested, alignment } = piece;
+        let step = Centres::snap(simd, &mut centre, grow(&mut batch.centre_levels, points.chunks));
+        batch.centre_terms.push([self.centre_bias(simd, &centre), step]);
+        let print = |member: u32| points.prints[member as usize];
+        let mut cell = Cell {
+            first_slot: batch.slots.len() as u32,
+            first_block: (batch.blocks.len() / block_len(self.format.dimensions)) as u32,
+            holds_copies: members.iter().all(|&member| print(member) == print(members[0])).into(),
+            ..Cell::default()
+        };
+        let mut square_max = 0f32;
+        if is_nested {
+            for &member in &members {
+                square_max = square_max.max(simd.squared_distance(points.get(member), &centre));
+            }
+            batch.nested.push(members.iter().map(|&member| points.rows[member as usize]).collect());
+        } else {
+            cell.len = members.len() as u32;
+            members.sort_by_cached_key(|&member| print(member));
+            let mut offset = centre.clone();
+            for (index, &member) in members.iter().enumerate() {
+                let point = points.get(member);
+                for ((offset, &point), &centre) in offset.iter_mut().zip(point).zip(&centre) {
+                    *offset = simd.sub(point, centre);
+                }
+                let square = simd.dot(&offset, &offset);
+                let [bias, step] =
+                    self.add_row(simd, (&offset, point), square, index % LANES, batch);
+                let (row, cell) = (points.rows[member as usize], batch.cells.len() as u32);
+                batch.slots.push(Slot { row, cell, bias, step });
+                batch.prints.push(print(member));
+                square_max = square_max.max(square);
+            }
+        }
+        // The smallest term stands for squares that are too small for an `f32`.
+        let radius = square_max.sqrt() + 1e-17;
+        cell.extent = simd.dot(&centre, &centre).sqrt() + radius;
+        cell.radius = radius + FLOAT_ERROR * cell.extent;
+        let alignment_min = (self.format.dimensions as f32).sqrt().recip();
+        cell.alignment = if is_nested { NESTED_ALIGNMENT } else { alignment.max(alignment_min) };
+        batch.cells.push(cell);
+    }
+
+    /// Adds the codes of a `point` at `offset` from its centre, and returns the fine code's terms.
+    #[inline(always)]
+    fn add_row(
+        &self,
+        simd: Simd,
+        (offset, point): (&[Floats], &[Floats]),
+        square: f32,
+        lane: usize,
+        batch: &mut Batch,
+    ) -> [f32; 2] {
+        let along_origin = self.origin_direction.as_ref().map(|origin| simd.dot(origin, offset));
+        let bias = |point_dot_code: f32| along_origin.unwrap_or(2.0 * point_dot_code - square);
+        let block_len = block_len(self.format.dimensions);
+        if lane == 0 {
+            grow(&mut batch.blocks, block_len);
+        }
+        let last_block = batch.blocks.len() - block_len;
+        signs::encode(simd, (offset, point), bias, &mut batch.blocks[last_block..], lane);
+
+        let levels = grow(&mut batch.levels, offset.len());
+        let step = fine::encode(offset, levels);
+        let bias = bias(step * simd.dot_bytes(point, levels));
+        let extra = grow(&mut batch.extra, Format::extra_bytes(self.format.dimensions));
+        fine::encode_extra(offset, step, extra);
+        [bias, step]
+    }
+}
+
+/// Adds so many zeros, and returns them.
+#[inline(always)]
+fn grow<T: Zeroable + Clone>(items: &mut Vec<T>, count: usize) -> &mut [T] {
+    let start = items.len();
+    items.resize(start + count, T::zeroed());
+    &mut items[start..]
+}

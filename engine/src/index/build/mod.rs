@@ -1,0 +1,269 @@
+//! Building a table, one region at a time.
+//!
+//! 1. The region's origin is the mean of a sample.
+//! 2. If the rows are too many to hold as floats, [`kmeans`] sorts them into groups.
+//! 3. Each group is read, and [`split`] cuts it into cells: it halves what is too large, and takes
+//!    out tight knots of near-copies.
+//! 4. [`encode`] writes each cell's codes. A cell that is too tight for this region becomes a
+//!    nested one, and is built in its turn.
+//!
+//! Each row is so read twice for each region that holds it, and the originals are never all in RAM.
+//! The result is the same on any number of threads.
+
+mod encode;
+mod kmeans;
+mod points;
+mod split;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use self::encode::{Batch, Encoder};
+use self::kmeans::Group;
+use self::points::{Points, Source};
+use super::calibration::Calibration;
+use super::centres::Centres;
+use super::codes::Format;
+use super::codes::fine::Levels;
+use super::codes::signs::block_len;
+use super::fingerprints::Fingerprints;
+use super::ids::Ids;
+use super::kernel::{Aligned, LinePair, vectorised};
+use super::parallel::{share, workers};
+use super::part::Part;
+use super::table::{self, Cell, DEPTH_MAX, Region, Slot, Table};
+use super::{Originals, Progress};
+use crate::{MemoryId, Metric, Result};
+
+/// So many groups are encoded before their codes are added to the table.
+const WAVE_GROUPS: usize = 128;
+
+/// The shares of a build's time that clustering and encoding take, roughly. Calibration takes the
+/// rest.
+const CLUSTERING: f32 = 0.6;
+const ENCODING: f32 = 0.3;
+
+impl Table {
+    /// `ids` rise. `progress` hears the share done, and stops the build by returning an error.
+    pub fn build(
+        metric: Metric,
+        width: usize,
+        ids: Vec<MemoryId>,
+        originals: &dyn Originals,
+        threads: usize,
+        progress: Progress<'_>,
+    ) -> Result<Self> {
+        let format = Arc::new(Format::new(metric, width));
+        Self::build_near(format, ids, originals, None, threads, progress)
+    }
+
+    /// The same, but it takes `origin` for its own if that lies among the rows.
+    pub(super) fn build_near(
+        format: Arc<Format>,
+        ids: Vec<MemoryId>,
+        originals: &dyn Originals,
+        origin: Option<&Arc<[f32]>>,
+        threads: usize,
+        progress: Progress<'_>,
+    ) -> Result<Self> {
+        let table = Self::encode(format, ids, originals, origin, threads, progress)?;
+        let (part, go_on) = (Part::new(table.into(), |_| true), || progress(CLUSTERING + ENCODING));
+        let calibration = Calibration::measure(&part, originals, threads, &go_on)?;
+        progress(1.0)?;
+        Ok(Self { calibration, ..Arc::into_inner(part.table).expect("the only holder") })
+    }
+
+    /// A table that is not calibrated yet.
+    fn encode(
+        format: Arc<Format>,
+        ids: Vec<MemoryId>,
+        originals: &dyn Originals,
+        origin: Option<&Arc<[f32]>>,
+        threads: usize,
+        progress: Progress<'_>,
+    ) -> Result<Self> {
+        progress(0.0)?;
+        let rows = ids.len();
+        let source = Source { format: &format, ids: &ids, originals };
+        let mut builder = Builder::new(source, threads, progress);
+        builder.waiting.push_back(((0..rows as u32).collect(), 0));
+        while let Some((rows, depth)) = builder.waiting.pop_front() {
+            let origin = source.origin(&rows, origin.filter(|_| depth == 0))?;
+            builder.add_region(origin, rows, depth)?;
+        }
+        let Builder { regions, slots, levels, extra, prints, blocks: unaligned, .. } = builder;
+        let mut blocks = Aligned::zeroed(unaligned.len());
+        blocks.copy_from_slice(&unaligned);
+        Ok(Self {
+            format,
+            ids: Ids::new(ids.into_iter().map(|id| id.0).collect()),
+            regions,
+            slot_of_row: table::invert(&slots).expect("each row in one slot"),
+            slots,
+            blocks,
+            levels,
+            extra,
+            fingerprints: Fingerprints::new(prints),
+            calibration: Calibration::default(),
+        })
+    }
+}
+
+/// How many rows a cell should have. Larger cells mean more rows to scan, and smaller ones more
+/// centres, so the best size grows with the root of the number of rows.
+pub fn cell_rows(rows: usize) -> usize {
+    (2 * rows.isqrt() / 5).max(40)
+}
+
+/// The most rows that are held as floats and split without k-means.
+fn group_rows_max(rows: usize) -> usize {
+    (16 * cell_rows(rows)).max(1024)
+}
+
+struct Builder<'a> {
+    source: Source<'a>,
+    threads: usize,
+    progress: Progress<'a>,
+    /// The rows and the depth of each region that is yet to be built.
+    waiting: VecDeque<(Vec<u32>, usize)>,
+    regions: Vec<Region>,
+    slots: Vec<Slot>,
+    prints: Vec<u64>,
+    blocks: Vec<LinePair>,
+    levels: Aligned<Levels>,
+    extra: Aligned<u8>,
+}
+
+impl<'a> Builder<'a> {
+    fn new(source: Source<'a>, threads: usize, progress: Progress<'a>) -> Self {
+        let (rows, format) = (source.ids.len(), source.format);
+        Self {
+            source,
+            threads: threads.max(1),
+            progress,
+            waiting: VecDeque::new(),
+            regions: Vec::new(),
+            slots: Vec::with_capacity(rows),
+            prints: Vec::with_capacity(rows),
+            blocks: Vec::new(),
+            levels: Aligned::zeroed(rows * format.chunks()),
+            extra: Aligned::zeroed(rows * Format::extra_bytes(format.dimensions)),
+        }
+    }
+
+    fn add_region(&mut self, origin: Arc<[f32]>, rows: Vec<u32>, depth: usize) -> Result<()> {
+        let (source, region_rows) = (self.source, rows.len());
+        let first_slot = self.slots.len() as u32;
+        let (mut cells, mut centres) = (Vec::new(), Centres::new(source.format.dimensions));
+        let encoder = Encoder::new(source.format, &origin, region_rows, depth < DEPTH_MAX);
+        let mut add =
+            |builder: &mut Self, batch| builder.add(batch, &mut cells, &mut centres, depth);
+
+        let unit = if region_rows <= group_rows_max(region_rows) {
+            let mut points = Points::default();
+            let unit = points.read(source, &origin, None, &rows)?;
+            add(self, encoder.encode(&points));
+            unit
+        } else {
+            let clustering = |share: f32| match depth {
+                0 => (self.progress)(CLUSTERING * share),
+                _ => self.report(0),
+            };
+            let (unit, groups) = kmeans::cluster(source, &origin, rows, self.threads, &clustering)?;
+            let mut workers: Vec<Points> = workers(self.threads);
+            for wave in groups.chunks(WAVE_GROUPS) {
+                let mut batches: Vec<_> = wave.iter().map(|_| Vec::new()).collect();
+                let done = AtomicUsize::new(0);
+                share(&mut workers, wave.iter().zip(&mut batches), |points, (group, batches)| {
+                    self.report(done.load(Relaxed))?;
+                    *batches = encode_group(source, &encoder, (&origin, unit), group, points)?;
+                    let encoded = batches.iter().map(|batch| batch.slots.len()).sum();
+                    done.fetch_add(encoded, Relaxed);
+                    Ok(())
+                })?;
+                batches.into_iter().flatten().for_each(|batch| add(self, batch));
+            }
+            unit
+        };
+        steady_alignments(&mut cells);
+        cells.shrink_to_fit();
+        centres.shrink_to_fit();
+        let slots = first_slot..self.slots.len() as u32;
+        self.regions.push(Region::new(origin, unit, slots, cells, centres));
+        Ok(())
+    }
+
+    /// Tells the progress, with so many rows encoded besides those in the table.
+    fn report(&self, rows: usize) -> Result<()> {
+        let share = (self.slots.len() + rows) as f32 / self.source.ids.len() as f32;
+        (self.progress)(CLUSTERING + ENCODING * share)
+    }
+
+    /// Adds a batch to the table, and its cells to the region that is being built.
+    fn add(&mut self, batch: Batch, cells: &mut Vec<Cell>, centres: &mut Centres, depth: usize) {
+        let format = self.source.format;
+        let (first_slot, first_cell) = (self.slots.len(), cells.len() as u32);
+        let first_block = (self.blocks.len() / block_len(format.dimensions)) as u32;
+        let mut nested = batch.nested.into_iter();
+        for mut cell in batch.cells {
+            cell.first_slot += first_slot as u32;
+            cell.first_block += first_block;
+            if cell.len == 0 {
+                self.waiting.push_back((nested.next().expect("rows for a nested cell"), depth + 1));
+                cell.nested = (self.regions.len() + self.waiting.len()) as u32;
+            }
+            cells.push(cell);
+        }
+        let (levels, mut spare) = (batch.centre_levels.chunks(format.chunks()), Vec::new());
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                for (levels, terms) in levels.zip(batch.centre_terms) {
+                    centres.push(simd, levels, terms, &mut spare);
+                }
+            },
+        );
+        let slots = batch.slots.into_iter();
+        self.slots.extend(slots.map(|slot| Slot { cell: slot.cell + first_cell, ..slot }));
+        self.prints.extend(batch.prints);
+        self.blocks.extend(batch.blocks);
+        self.levels[first_slot * format.chunks()..][..batch.levels.len()]
+            .copy_from_slice(&batch.levels);
+        let extra_start = first_slot * Format::extra_bytes(format.dimensions);
+        self.extra[extra_start..][..batch.extra.len()].copy_from_slice(&batch.extra);
+    }
+}
+
+/// One cell's alignment is a noisy estimate, so each is drawn halfway to the typical one.
+fn steady_alignments(cells: &mut [Cell]) {
+    // A cell that is truly flatter than the others must keep most of its reach.
+    const LOWERING_MAX: f32 = 0.85;
+    let measured = |cell: &Cell| cell.nested == 0 && cell.holds_copies == 0;
+    let (mut sum, mut rows) = (0.0, 0.0);
+    for cell in cells.iter().filter(|cell| measured(cell)) {
+        (sum, rows) = (sum + cell.alignment * cell.len as f32, rows + cell.len as f32);
+    }
+    for cell in cells.iter_mut().filter(|cell| measured(cell)) {
+        cell.alignment = (cell.alignment * sum / rows).sqrt().max(LOWERING_MAX * cell.alignment);
+    }
+}
+
+/// The cells of one group that k-means found. `points` is scratch space.
+fn encode_group(
+    source: Source<'_>,
+    encoder: &Encoder<'_>,
+    (origin, unit): (&[f32], f64),
+    group: &Group,
+    points: &mut Points,
+) -> Result<Vec<Batch>> {
+    let rows_max = group_rows_max(encoder.region_rows);
+    if group.rows.len() > rows_max && encoder.may_nest(group.rows.len()) {
+        return Ok(vec![encoder.nest(group)]);
+    }
+    let encode = |rows| {
+        points.read(source, origin, Some(unit), rows)?;
+        Ok(encoder.encode(points))
+    };
+    group.rows.chunks(rows_max).map(encode).collect()
+}

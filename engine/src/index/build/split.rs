@@ -1,0 +1,165 @@
+//! Cuts a group of points, which fits in RAM, into cells.
+//!
+//! A group that is too large is halved, again and again. A cell may then still hide a *knot*: a
+//! few near-copies that are far closer to each other than to its centre. Codes about that centre
+//! could not tell them apart, so a knot gets a cell of its own.
+
+use super::encode::Encoder;
+use super::points::Points;
+use crate::index::kernel::{Floats, Simd, ZEROS, vectorised};
+
+/// A group is tight when it is this many times smaller than its distance from the origin. The
+/// query's rounded tables then blur its rows.
+pub const TIGHTNESS: f32 = 8.0;
+
+/// When it is this many times smaller, the rounding of its centre is as large as the group.
+const EXTREME_TIGHTNESS: f32 = 100.0;
+
+/// A knot has at least so many rows, and is this many times smaller than its cell.
+const KNOT_ROWS_MIN: usize = 10;
+const KNOT_TIGHTNESS: f32 = 5.0;
+
+/// A knot this tight is taken out before a group is halved, lest the cut go through it.
+const LARGE_KNOT_TIGHTNESS: f32 = 20.0;
+
+/// How many pairs of members are compared, at most.
+const PAIRS_MAX: usize = 128;
+
+/// The direction of a cut is found from so many rows.
+const CUT_SAMPLE_ROWS: usize = 16;
+
+/// Some points that belong together.
+pub struct Piece {
+    pub members: Vec<u32>,
+    pub mean: Vec<Floats>,
+    /// Whether they should have a region of their own.
+    pub is_nested: bool,
+    /// The typical cosine between the offsets of two members from the mean.
+    pub alignment: f32,
+}
+
+pub fn split(points: &Points, encoder: &Encoder<'_>) -> Vec<Piece> {
+    let (mut pieces, mut waiting) = (Vec::new(), Vec::new());
+    waiting.extend((!points.rows.is_empty()).then(|| (0..points.rows.len() as u32).collect()));
+    while let Some(members) = waiting.pop() {
+        let outcome = vectorised(
+            #[inline(always)]
+            |simd| judge(simd, points, encoder, members),
+        );
+        match outcome {
+            Outcome::Whole(piece) => pieces.push(piece),
+            Outcome::Halves(first, second) => waiting.extend([second, first]),
+        }
+    }
+    pieces
+}
+
+enum Outcome {
+    Whole(Piece),
+    Halves(Vec<u32>, Vec<u32>),
+}
+
+#[inline(always)]
+fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) -> Outcome {
+    let (mut mean, len) = (Vec::new(), members.len());
+    points.mean(simd, &members, &mut mean);
+    let mut squares = Vec::with_capacity(len);
+    for &member in &members {
+        squares.push(simd.squared_distance(points.get(member), &mean));
+    }
+    let (variance, away) = (squares.iter().sum::<f32>() / len as f32, simd.dot(&mean, &mean));
+    let is_large = len > encoder.cell_rows_max;
+    let tightness = if is_large { TIGHTNESS } else { EXTREME_TIGHTNESS };
+    // With `<=`, this also catches a group whose squares are too small for an `f32`.
+    let is_tight = len >= KNOT_ROWS_MIN && tightness.powi(2) * variance <= away;
+    let is_nested = is_tight && encoder.may_nest(len);
+    let print = |member: &u32| points.prints[*member as usize];
+    if is_nested || members.iter().all(|member| print(member) == print(&members[0])) {
+        return Outcome::Whole(Piece { members, mean, is_nested, alignment: 1.0 });
+    }
+    let pairs = Pairs::compare(simd, points, &members, &squares);
+    let knot_square = squares.iter().copied().fold(0.0, f32::max)
+        / if is_large { LARGE_KNOT_TIGHTNESS } else { KNOT_TIGHTNESS }.powi(2);
+    if len > KNOT_ROWS_MIN && pairs.least_square < knot_square {
+        let (pivot, mut knot, mut rest) = (points.get(pairs.closest), Vec::new(), Vec::new());
+        for &member in &members {
+            let is_near = simd.squared_distance(points.get(member), pivot) < knot_square;
+            if is_near { &mut knot } else { &mut rest }.push(member);
+        }
+        if knot.len() >= KNOT_ROWS_MIN && !rest.is_empty() {
+            return Outcome::Halves(knot, rest);
+        }
+    }
+    if is_large {
+        return halve(simd, points, &members);
+    }
+    Outcome::Whole(Piece { members, mean, is_nested: false, alignment: pairs.alignment })
+}
+
+/// Cuts between the two means that 2-means finds in a sample.
+#[inline(always)]
+fn halve(simd: Simd, points: &Points, members: &[u32]) -> Outcome {
+    let every = members.len() / CUT_SAMPLE_ROWS;
+    let sample: Vec<u32> = members.iter().copied().step_by(every).collect();
+    let mut ends = [sample[0]; 2];
+    for end in [0, 1] {
+        let (from, mut farthest) = (points.get(ends[1 - end]), 0.0);
+        for &member in &sample {
+            let square = simd.squared_distance(points.get(member), from);
+            if square > farthest {
+                (ends[end], farthest) = (member, square);
+            }
+        }
+    }
+    let mut sides = ends.map(|end| vec![end]);
+    let (mut normal, mut other) = (vec![ZEROS; points.chunks], Vec::new());
+    for candidates in [&sample[..], &sample, members] {
+        points.mean(simd, &sides[0], &mut normal);
+        points.mean(simd, &sides[1], &mut other);
+        let border = (simd.dot(&normal, &normal) - simd.dot(&other, &other)) / 2.0;
+        simd.add_scaled(&mut normal, -1.0, &other);
+        sides = [Vec::new(), Vec::new()];
+        for &member in candidates {
+            sides[usize::from(simd.dot(points.get(member), &normal) < border)].push(member);
+        }
+        if sides.iter().any(Vec::is_empty) {
+            // The points are too close for any cut, so any half is as good as another.
+            let (first, second) = members.split_at(members.len() / 2);
+            return Outcome::Halves(first.to_vec(), second.to_vec());
+        }
+    }
+    let [first, second] = sides;
+    Outcome::Halves(first, second)
+}
+
+/// What some pairs of members show of a cell.
+struct Pairs {
+    alignment: f32,
+    /// A member of the closest pair, and the pair's squared distance.
+    closest: u32,
+    least_square: f32,
+}
+
+impl Pairs {
+    /// `squares` are the members' squared distances from their mean.
+    #[inline(always)]
+    fn compare(simd: Simd, points: &Points, members: &[u32], squares: &[f32]) -> Self {
+        let (len, mut rng) = (members.len(), fastrand::Rng::with_seed(0));
+        let (mut closest, mut least_square) = (members[0], f32::INFINITY);
+        let (mut products, mut lengths) = (0.0, 0.0);
+        let pairs = PAIRS_MAX.min(2 * len);
+        for first in (0..pairs).map(|pair| pair * len / pairs) {
+            let second = (first + rng.usize(1..len)) % len;
+            let square =
+                simd.squared_distance(points.get(members[first]), points.get(members[second]));
+            if square < least_square {
+                (closest, least_square) = (members[first], square);
+            }
+            let [a, b, c] = [squares[first], squares[second], square].map(f64::from);
+            products += ((a + b - c) / 2.0).powi(2);
+            lengths += a * b;
+        }
+        // A division of zero by zero gives 1.
+        Self { alignment: ((products / lengths).sqrt() as f32).min(1.0), closest, least_square }
+    }
+}

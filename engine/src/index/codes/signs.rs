@@ -1,0 +1,136 @@
+//! Sign codes: one bit for each value of a rotated offset, as in RaBitQ (Gao and Long, 2024).
+//!
+//! The code of an offset `r` stands for `scale · b`, where `b` holds the signs as ±1. The scale is
+//! chosen so that the error `r - scale · b` is at right angles to `r`. Seen from a query, the
+//! error of a squared distance is then unbiased, and is in proportion to the distance itself.
+//!
+//! Sixteen codes lie interleaved in a *block*, as in FAISS's fast scan (André and others, 2015).
+//! For each four dimensions the query gets a table of its 16 possible sums, and a byte shuffle then
+//! looks up those four bits of all 16 rows at once. The last two lines of a block hold each row's
+//! bias and scale.
+
+use std::array::from_fn;
+
+use bytemuck::{cast_slice, cast_slice_mut, must_cast as cast};
+
+use super::round;
+use crate::index::kernel::{
+    Buffer, ENTRY_MAX, Floats, LANES, LINE_PAIRS_MAX, Line, LinePair, Simd, Tables, ZEROS,
+};
+
+/// The standard deviation of a code's error in any one direction, as a share of its scale.
+pub const ERROR: f32 = 0.62;
+
+/// The size of a block.
+#[inline(always)]
+pub fn block_len(dimensions: usize) -> usize {
+    dimensions / 64 + 1
+}
+
+/// Each row's bias, and each row's scale.
+#[inline(always)]
+pub fn terms(block: &[LinePair]) -> [Floats; 2] {
+    cast(block[block.len() - 1])
+}
+
+/// Writes the signs of `offset` into one lane of a block. `bias` is given the dot product of
+/// `point` with what the code stands for.
+#[inline(always)]
+pub fn encode(
+    simd: Simd,
+    (offset, point): (&[Floats], &[Floats]),
+    bias: impl FnOnce(f32) -> f32,
+    block: &mut [LinePair],
+    lane: usize,
+) {
+    let (terms, bits) = block.split_last_mut().expect("a block");
+    let (mut along_offset, mut along_point) = (ZEROS, ZEROS);
+    let rows: &mut [[[u8; LANES]; 2]] = cast_slice_mut(bits);
+    for (([first, second], &values), &point) in rows.iter_mut().zip(offset).zip(point) {
+        // The test is for the sign bit, so that a zero counts the same here and below.
+        let signs = values.map(|value| 1f32.copysign(value));
+        [first[lane], second[lane]] = simd.at_most(&signs, 0.0).to_le_bytes();
+        along_offset = simd.mul_add(values, signs, along_offset);
+        along_point = simd.mul_add(point, signs, along_point);
+    }
+    let scale = simd.dot(offset, offset) / simd.sum(along_offset).max(f32::MIN_POSITIVE);
+    let [biases, scales]: &mut [[[u8; 4]; LANES]; 2] = bytemuck::must_cast_mut(terms);
+    biases[lane] = bias(scale * simd.sum(along_point)).to_le_bytes();
+    scales[lane] = scale.to_le_bytes();
+}
+
+/// A direction, made ready to meet sign codes.
+#[derive(Default)]
+pub struct Lookup {
+    tables: Buffer<Tables>,
+    terms: Buffer<u16>,
+    /// The dot product with a code's signs is `gain` times the sum of its entries, plus `offset`.
+    pub gain: f32,
+    pub offset: f32,
+    /// The standard deviation that rounding the tables adds to that dot product.
+    pub error: f32,
+}
+
+impl Lookup {
+    #[inline(always)]
+    pub fn set(&mut self, simd: Simd, direction: &[Floats]) {
+        let mut widest = ZEROS;
+        for values in direction {
+            let sizes = values.map(f32::abs);
+            let pairs = simd.add(sizes, from_fn(|lane| sizes[lane ^ 1]));
+            let spans = simd.add(pairs, from_fn(|lane| pairs[lane ^ 2]));
+            widest = simd.max(widest, spans);
+        }
+        let widest = f32::from_bits(widest.map(f32::to_bits).into_iter().fold(0, u32::max));
+        // Rounding four values can add two to their span.
+        let step = (widest / f32::from(ENTRY_MAX - 2)).max(f32::MIN_POSITIVE);
+        let values = direction.as_flattened();
+        // For each dimension, a byte for a positive sign to add, and one for a negative sign.
+        let (gain, mut total) = (step.recip(), 0);
+        self.terms.set_len(values.len());
+        for (term, value) in self.terms.iter_mut().zip(values) {
+            let level = round(value * gain);
+            *term = (level.max(0) | (-level).max(0) << 8) as u16;
+            total += level.abs();
+        }
+        self.tables.set_len(values.len() / 32);
+        for (tables, &terms) in self.tables.iter_mut().zip(cast_slice(&self.terms)) {
+            for (table, places) in tables.iter_mut().zip(&TERM_PLACES) {
+                let mut sums = [0u8; 64];
+                for &places in places {
+                    let chosen = simd.shuffle(terms, places);
+                    sums = from_fn(|at| sums[at].wrapping_add(chosen[at]));
+                }
+                *table = sums;
+            }
+        }
+        (self.gain, self.offset) = (2.0 * step, -step * total as f32);
+        self.error = step * (values.len() as f32 / 12.0).sqrt();
+    }
+
+    /// The sum of the entries for each row of a block.
+    #[inline(always)]
+    pub fn sums(&self, simd: Simd, block: &[LinePair]) -> Floats {
+        let (bits, tables) = (cast_slice(&block[..block.len() - 1]), cast_slice(&self.tables));
+        if bits.len() <= LINE_PAIRS_MAX {
+            return simd.look_up(bits, tables);
+        }
+        let mut sums = ZEROS;
+        for (bits, tables) in bits.chunks(LINE_PAIRS_MAX).zip(tables.chunks(LINE_PAIRS_MAX)) {
+            sums = simd.add(sums, simd.look_up(bits, tables));
+        }
+        sums
+    }
+}
+
+/// For the low and the high nibble and each of its bits: which term each table entry takes.
+const TERM_PLACES: [[Line; 4]; 2] = {
+    let (mut places, mut at) = ([[[0; 64]; 4]; 2], 0);
+    while at < 8 * 64 {
+        let (dimension, entry) = (at / 64, at % 64);
+        let is_negative = entry >> (dimension % 4) & 1;
+        places[dimension / 4][dimension % 4][entry] = (2 * dimension + is_negative) as u8;
+        at += 1;
+    }
+    places
+};

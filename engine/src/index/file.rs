@@ -1,0 +1,208 @@
+//! A table as bytes: a header, each region, and then the arrays of the rows as they lie in RAM.
+
+use std::io::{self, Read, Write};
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, cast_slice_mut};
+
+use super::build::cell_rows;
+use super::calibration::Calibration;
+use super::centres::Centres;
+use super::codes::Format;
+use super::codes::signs::block_len;
+use super::fingerprints::Fingerprints;
+use super::ids::Ids;
+use super::kernel::{Aligned, LANES, LinePair};
+use super::table::{self, Cell, Region, Slot, Table};
+use crate::Metric;
+
+const _: () = assert!(cfg!(target_endian = "little"), "the arrays are stored little-endian");
+
+/// Names the layout. The first layout began with two counts, which cannot have been these bytes.
+const MARK: [u8; 8] = *b"cells-01";
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
+    rows: u32,
+    regions: u32,
+    blocks: u32,
+    calibration: Calibration,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct RegionHeader {
+    unit: f64,
+    cells: u32,
+    slots: u32,
+}
+
+impl Table {
+    /// About how many bytes [`Table::write`] gives for so many rows, erring high.
+    pub fn bytes_estimate(rows: usize, width: usize) -> u64 {
+        // Cells come out smaller than planned, and some are nested.
+        let (dimensions, cells) = (Format::dimensions(width), 2 * rows / cell_rows(rows) + 1);
+        let (regions, block) = (cells / 8 + 1, block_len(dimensions) * size_of::<LinePair>());
+        let parts = [
+            (1, MARK.len() + size_of::<Header>()),
+            (regions, size_of::<RegionHeader>() + 4 * width + block),
+            (cells, size_of::<Cell>() + 8 + dimensions + block / LANES + block / 2),
+            (rows, 8 + 8 + size_of::<Slot>() + dimensions + Format::extra_bytes(dimensions)),
+            (rows / LANES + 1, block),
+        ];
+        parts.iter().map(|&(count, size)| count as u64 * size as u64).sum()
+    }
+
+    /// The caller adds the checksum.
+    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+        let header = Header {
+            rows: self.len() as u32,
+            regions: self.regions.len() as u32,
+            blocks: (self.blocks.len() / block_len(self.format.dimensions)) as u32,
+            calibration: self.calibration,
+        };
+        let mut write = |arrays: &[&[u8]]| arrays.iter().try_for_each(|bytes| out.write_all(bytes));
+        write(&[&MARK, bytes_of(&header)])?;
+        for Region { origin, unit, slots, cells, centres, .. } in &self.regions {
+            let header =
+                RegionHeader { unit: *unit, cells: cells.len() as u32, slots: slots.len() as u32 };
+            write(&[
+                bytes_of(&header),
+                cast_slice(origin),
+                cast_slice(cells),
+                cast_slice(&centres.terms),
+                cast_slice(&centres.levels),
+                cast_slice(&centres.blocks),
+            ])?;
+        }
+        let ids: Vec<u64> = self.ids.iter().map(|id| id.0).collect();
+        write(&[
+            cast_slice(&ids),
+            cast_slice(&self.slots),
+            cast_slice(&self.fingerprints.of_slot),
+            cast_slice(&self.blocks),
+            cast_slice(&self.levels),
+            &self.extra,
+        ])
+    }
+
+    /// Reads the `bytes` that [`Table::write`] gave. Another layout gives `Unsupported`. Any other
+    /// bytes give `InvalidData` or a table that is safe to search, and never allocate much more
+    /// than `bytes`.
+    pub fn read(
+        metric: Metric,
+        width: usize,
+        input: &mut dyn Read,
+        bytes: u64,
+    ) -> io::Result<Self> {
+        let (format, mut input) =
+            (Arc::new(Format::new(metric, width)), Input { input, left: bytes });
+        if input.one::<[u8; 8]>()? != MARK {
+            return Err(io::Error::new(io::ErrorKind::Unsupported, "an index of another layout"));
+        }
+        let header: Header = input.one()?;
+        let mut regions: Vec<Region> = Vec::new();
+        for _ in 0..header.regions {
+            let first_slot = regions.last().map_or(0, |region| region.slots.end);
+            regions.push(read_region(&mut input, &format, first_slot)?);
+        }
+        let rows = header.rows as usize;
+        let ids: Vec<u64> = input.vec(rows)?;
+        check(ids.is_sorted_by(|a, b| a < b), "ids")?;
+        let (ids, slots) = (Ids::new(ids), input.vec(rows)?);
+        let slot_of_row = table::invert(&slots).ok_or_else(|| invalid("rows"))?;
+        check_cells(&regions, &slots, header.blocks)?;
+        let table = Self {
+            ids,
+            regions,
+            slots,
+            slot_of_row,
+            fingerprints: Fingerprints::new(input.vec(rows)?),
+            blocks: input.aligned(header.blocks as usize * block_len(format.dimensions))?,
+            levels: input.aligned(rows * format.chunks())?,
+            extra: input.aligned(rows * Format::extra_bytes(format.dimensions))?,
+            calibration: header.calibration,
+            format,
+        };
+        check(input.left == 0, "length").map(|()| table)
+    }
+}
+
+fn read_region(input: &mut Input<'_>, format: &Format, first_slot: u32) -> io::Result<Region> {
+    let RegionHeader { unit, cells, slots } = input.one()?;
+    let origin: Vec<f32> = input.vec(format.width)?;
+    let is_sound = origin.iter().all(|value| value.abs() < 1e16) && (1e-50..1e20).contains(&unit);
+    check(is_sound, "origin")?;
+    let slots = first_slot..first_slot.checked_add(slots).ok_or_else(|| invalid("length"))?;
+    let (cells, mut centres) = (input.vec(cells as usize)?, Centres::new(format.dimensions));
+    centres.terms = input.vec(cells.len())?;
+    centres.levels.extend_from_slice(&input.vec(cells.len() * format.chunks())?);
+    centres.blocks = input.vec(cells.len().div_ceil(LANES) * block_len(format.dimensions))?;
+    Ok(Region::new(origin.into(), unit, slots, cells, centres))
+}
+
+/// Checks that the cells hold each slot once, and that the regions make a tree that is not deep.
+fn check_cells(regions: &[Region], slots: &[Slot], blocks: u32) -> io::Result<()> {
+    let (mut next_slot, mut next_block, mut depths) = (0, 0, vec![0]);
+    for (region_number, region) in regions.iter().enumerate() {
+        let depth = *depths.get(region_number).ok_or_else(|| invalid("regions"))?;
+        for (number, cell) in (0..).zip(&region.cells) {
+            let is_next =
+                (cell.first_slot, cell.first_block) == (next_slot as u32, next_block as u32);
+            let own = slots.get(next_slot..next_slot + cell.len as usize).filter(|_| is_next);
+            check(own.is_some_and(|own| own.iter().all(|slot| slot.cell == number)), "cells")?;
+            check(
+                (0.0..=1e6).contains(&cell.alignment) && (0.0..=1e6).contains(&cell.radius),
+                "cells",
+            )?;
+            (next_slot, next_block) = (next_slot + cell.len as usize, next_block + cell.blocks());
+            if cell.nested != 0 {
+                check(cell.nested as usize == depths.len() && depth < table::DEPTH_MAX, "regions")?;
+                depths.push(depth + 1);
+            }
+        }
+        check(next_slot == region.slots.end as usize, "cells")?;
+    }
+    check(
+        (next_slot, next_block, depths.len()) == (slots.len(), blocks as usize, regions.len()),
+        "cells",
+    )
+}
+
+fn check(is_sound: bool, part: &str) -> io::Result<()> {
+    if is_sound { Ok(()) } else { Err(invalid(part)) }
+}
+
+fn invalid(part: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, format!("bad {part} in an index"))
+}
+
+/// Checks each length against the bytes that are left, before it allocates.
+struct Input<'a> {
+    input: &'a mut dyn Read,
+    left: u64,
+}
+
+impl Input<'_> {
+    fn one<T: Pod>(&mut self) -> io::Result<T> {
+        Ok(self.vec(1)?[0])
+    }
+
+    fn vec<T: Pod>(&mut self, len: usize) -> io::Result<Vec<T>> {
+        self.claim(len * size_of::<T>())?;
+        let mut items = bytemuck::zeroed_vec(len);
+        self.input.read_exact(cast_slice_mut(&mut items)).map(|()| items)
+    }
+
+    fn aligned<T: Pod>(&mut self, len: usize) -> io::Result<Aligned<T>> {
+        self.claim(len * size_of::<T>())?;
+        let mut items = Aligned::zeroed(len);
+        self.input.read_exact(cast_slice_mut(&mut items)).map(|()| items)
+    }
+
+    fn claim(&mut self, bytes: usize) -> io::Result<()> {
+        self.left = self.left.checked_sub(bytes as u64).ok_or_else(|| invalid("length"))?;
+        Ok(())
+    }
+}

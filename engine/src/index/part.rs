@@ -1,0 +1,69 @@
+//! One table of an index, and which of its rows are live.
+
+use std::sync::Arc;
+
+use super::bits::Bits;
+use super::metric::Point;
+use super::table::Table;
+use crate::{MemoryId, Metric};
+
+/// A vector as the user gave it, which is still in RAM.
+#[derive(Clone)]
+pub struct Original {
+    pub id: MemoryId,
+    pub vector: Arc<[f32]>,
+    scale: f64,
+}
+
+impl Original {
+    pub fn new(id: MemoryId, point: Point<'_>) -> Self {
+        Self { id, vector: point.vector.into(), scale: point.scale }
+    }
+
+    pub fn point(&self, metric: Metric) -> Point<'_> {
+        Point { metric, vector: &self.vector, scale: self.scale }
+    }
+}
+
+#[derive(Clone)]
+pub struct Part {
+    pub table: Arc<Table>,
+    /// By slot.
+    pub live: Arc<Bits>,
+    /// The live rows.
+    pub len: usize,
+    /// The vectors of the newest parts, by row.
+    pub originals: Option<Arc<[Original]>>,
+}
+
+impl Part {
+    /// Asks `is_live` of each id in rising order.
+    pub fn new(table: Arc<Table>, mut is_live: impl FnMut(MemoryId) -> bool) -> Self {
+        let (mut live, mut len) = (Bits::empty(table.len()), 0);
+        for (id, &slot) in table.ids.iter().zip(&table.slot_of_row) {
+            if is_live(id) {
+                live.insert(slot);
+                len += 1;
+            }
+        }
+        Self { table, live: Arc::new(live), len, originals: None }
+    }
+
+    #[inline(always)]
+    pub fn live_slot(&self, id: MemoryId) -> Option<u32> {
+        self.table.slot(id).filter(|&slot| self.live.contains(slot))
+    }
+
+    /// Returns whether the id was live here.
+    pub fn remove(&mut self, id: MemoryId) -> bool {
+        let Some(slot) = self.live_slot(id) else { return false };
+        Arc::make_mut(&mut self.live).remove(slot);
+        self.len -= 1;
+        true
+    }
+
+    /// The vector of a slot, if it is in RAM.
+    pub fn original(&self, slot: u32) -> Option<&Original> {
+        Some(&self.originals.as_ref()?[self.table.slots[slot as usize].row as usize])
+    }
+}

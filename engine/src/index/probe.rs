@@ -1,0 +1,317 @@
+//! A query as the codes of one region see it, and the way from their dot products to distances.
+//!
+//! Let the query be at `L·u` from the region's origin, with `u` of length 1, and a row at `x`.
+//!
+//! ```text
+//! squared gap (L2, cosine)  =  L²    + |x|²     - 2L·(u·x)
+//! gap (dot product)         =  -q·o  - β·(ô·x)  -  L·(u·x)
+//!                              base    bias        dot
+//! ```
+//!
+//! For the dot product, `β·ô` is the part of the query `q` that lies along the origin `o`, and
+//! `L·u` is the rest. So for every metric a row needs one stored number, its *bias*, and one dot
+//! product. The weighted sum of those two is its *score*. Scores are scaled to be near 1, so they
+//! fit an `f32` whatever the size of the vectors, and the base stays in an `f64`.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::codes::signs::{self, Lookup};
+use super::codes::{Format, Offset, fine};
+use super::kernel::{Floats, LANES, LinePair, Simd, vectorised};
+use super::metric::{Point, dot, from_gap, length};
+use crate::Metric;
+
+/// How many standard deviations a likely range spans on each side.
+pub const DEVIATIONS: f32 = 5.0;
+
+/// The most that rotating and summing in `f32` change a product, as a share of its factors.
+pub const FLOAT_ERROR: f32 = 2e-6;
+
+/// The share by which a gap may be off because offsets and true distances are rounded to `f32`.
+const ROUNDING: f64 = 3e-7;
+
+/// Limits on scores are clamped to this, so that no sum of them overflows.
+const SCORE_MAX: f64 = 1e30;
+
+/// A query, seen from one origin.
+#[derive(Default)]
+pub struct Probe {
+    /// The address of the origin, or 0.
+    origin: usize,
+    pub offset: Offset,
+    pub lookup: Lookup,
+    pub multiplier: fine::Multiplier,
+    base: f64,
+    /// For the dot product, `β`.
+    along_origin: f64,
+    /// For the dot product, the lengths of the query and of the origin.
+    lengths: [f64; 2],
+}
+
+/// The probes of one query, for the origins that it met last.
+#[derive(Default)]
+pub struct Probes(Vec<Rc<Probe>>);
+
+impl Probes {
+    const KEPT: usize = 4;
+
+    /// Call this before each query.
+    pub fn clear(&mut self) {
+        self.0.retain_mut(|probe| Rc::get_mut(probe).map(|probe| probe.origin = 0).is_some());
+    }
+
+    pub fn get(&mut self, format: &Format, query: Point<'_>, origin: &Arc<[f32]>) -> Rc<Probe> {
+        let address = origin.as_ptr().addr();
+        if let Some(probe) = self.0.iter().find(|probe| probe.origin == address) {
+            return probe.clone();
+        }
+        let is_full = self.0.len() >= Self::KEPT;
+        let is_free =
+            |probe: &Rc<Probe>| Rc::strong_count(probe) == 1 && (is_full || probe.origin == 0);
+        let mut probe = match self.0.iter().position(is_free) {
+            Some(place) => self.0.remove(place),
+            None => Rc::default(),
+        };
+        Rc::get_mut(&mut probe).expect("a probe that nobody holds").aim(format, query, origin);
+        if self.0.len() < Self::KEPT {
+            self.0.push(probe.clone());
+        }
+        probe
+    }
+}
+
+impl Probe {
+    fn aim(&mut self, format: &Format, query: Point<'_>, origin: &[f32]) {
+        self.origin = origin.as_ptr().addr();
+        if format.metric == Metric::Dot {
+            let (product, origin_length) = (dot(query.vector, origin), length(origin));
+            let inverse = if origin_length > 0.0 { origin_length.recip() } else { 0.0 };
+            (self.base, self.along_origin) = (-product, product * inverse);
+            self.lengths = [length(query.vector), origin_length];
+            format.offset(query, self.along_origin * inverse, origin, &mut self.offset);
+        } else {
+            format.offset(query, 1.0, origin, &mut self.offset);
+            self.base = self.offset.length.powi(2);
+        }
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                self.lookup.set(simd, &self.offset.direction);
+                self.multiplier.set(&self.offset.direction);
+            },
+        );
+    }
+
+    /// The scale of scores in a region with this unit of length.
+    pub fn scale(&self, metric: Metric, unit: f64, margins: Margins) -> Scale {
+        // Values this small are rounded to a multiple of it.
+        const SUBNORMAL: f64 = 2e-43;
+        let (length, [query_length, origin_length]) = (self.offset.length, self.lengths);
+        let (bias, dot, stretch, base_error) = if metric == Metric::Dot {
+            let base_error = 1e-15 * query_length * origin_length;
+            (-self.along_origin * unit, -length * unit, query_length * unit, base_error)
+        } else {
+            (unit * unit, -2.0 * length * unit, unit, 1e-15 * self.base)
+        };
+        let factor = bias.abs().max(dot.abs()).max(1e-200);
+        let weights = Weights { bias: (bias / factor) as f32, dot: (dot / factor) as f32 };
+        let underflow = if metric == Metric::Dot { SUBNORMAL * unit / factor } else { 0.0 };
+        Scale {
+            metric,
+            base: self.base,
+            factor,
+            inverse: factor.recip(),
+            stretch,
+            weights,
+            dot_error: (FLOAT_ERROR + margins.fine * self.multiplier.step) * weights.dot.abs()
+                + clamp(underflow),
+            base_error: clamp(base_error / factor) + 1e-36,
+        }
+    }
+}
+
+/// What a score is made of.
+#[derive(Clone, Copy)]
+pub struct Weights {
+    pub bias: f32,
+    pub dot: f32,
+}
+
+impl Weights {
+    #[inline(always)]
+    pub fn score(self, bias: f32, dot: f32) -> f32 {
+        self.bias * bias + self.dot * dot
+    }
+
+    /// The scores that the sign codes of a block give.
+    #[inline(always)]
+    pub fn estimates(self, simd: Simd, lookup: &Lookup, block: &[LinePair]) -> Floats {
+        let [biases, scales] = signs::terms(block);
+        let [gain, offset] = [lookup.gain, lookup.offset].map(|term| [self.dot * term; LANES]);
+        let dots = simd.mul_add(lookup.sums(simd, block), gain, offset);
+        simd.mul_add(dots, scales, simd.mul(biases, [self.bias; LANES]))
+    }
+}
+
+/// An estimated distance, and a range that holds the true one.
+#[derive(Clone, Copy)]
+pub(crate) struct Range {
+    pub distance: f32,
+    pub low: f32,
+    pub high: f32,
+}
+
+impl Range {
+    pub fn exact(distance: f32) -> Self {
+        Self { distance, low: distance, high: distance }
+    }
+
+    /// From an estimated gap and its bounds.
+    #[inline(always)]
+    pub fn of_gaps(metric: Metric, gap: f64, low: f64, high: f64) -> Self {
+        let low = from_gap(metric, low - ROUNDING * low.abs());
+        let high = from_gap(metric, high + ROUNDING * high.abs());
+        Self { distance: from_gap(metric, gap).max(low).min(high), low, high }
+    }
+
+    /// Whether `distance` is surely within 1% of the true one.
+    pub fn is_precise(&self) -> bool {
+        const TOLERANCE: f32 = 0.0099;
+        let error = (self.distance - self.low).max(self.high - self.distance);
+        error <= TOLERANCE * self.low.abs().min(self.high.abs())
+    }
+}
+
+/// Converts between the scores of one region and gaps.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    pub metric: Metric,
+    base: f64,
+    factor: f64,
+    inverse: f64,
+    /// The most that a gap changes when a point moves by one unit.
+    pub stretch: f64,
+    pub weights: Weights,
+    dot_error: f32,
+    base_error: f32,
+}
+
+/// A gap as a limit on scores. For a point that may be `slack` units farther, the limit is
+/// `score + slope · slack + curvature · slack²`.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub score: f32,
+    pub slope: f32,
+    pub curvature: f32,
+    /// How much an error of one unit in a row's code changes the score of a row at that gap.
+    pub sensitivity: f32,
+}
+
+impl Scale {
+    #[inline(always)]
+    pub fn gap(&self, score: f32) -> f64 {
+        let value = self.base + self.factor * f64::from(score);
+        if self.metric == Metric::Dot { value } else { value.max(0.0).sqrt() }
+    }
+
+    /// The distances that scores stand for, rounded down.
+    #[inline(always)]
+    pub fn distances(&self, scores: Floats) -> Floats {
+        let mut values = [0.0; LANES];
+        for (value, score) in values.iter_mut().zip(scores) {
+            let exact = self.base + self.factor * f64::from(score);
+            *value = exact - 2.0 * ROUNDING * exact.abs();
+        }
+        let mut distances = [0.0; LANES];
+        for (distance, value) in distances.iter_mut().zip(values) {
+            *distance = match self.metric {
+                Metric::Cosine => (value / 2.0) as f32,
+                Metric::L2 => (if value > 0.0 { value } else { 0.0 }).sqrt() as f32,
+                Metric::Dot => value as f32,
+            };
+        }
+        distances
+    }
+
+    #[inline(always)]
+    pub fn limit(&self, gap: f64) -> Limit {
+        let scaled = |value: f64| clamp(value * self.inverse);
+        if self.metric == Metric::Dot {
+            let (score, slope) = (scaled(gap - self.base) + self.base_error, scaled(self.stretch));
+            Limit { score, slope, curvature: 0.0, sensitivity: self.weights.dot.abs() }
+        } else {
+            let score = scaled(gap * gap - self.base) + self.base_error;
+            let slope = scaled(2.0 * gap * self.stretch);
+            Limit { score, slope, curvature: self.weights.bias, sensitivity: slope }
+        }
+    }
+
+    /// The most that the rounding of floats changes the score of a point within `extent` of the
+    /// origin.
+    #[inline(always)]
+    pub fn float_error(&self, extent: f32) -> f32 {
+        let bias = if self.metric == Metric::Dot { extent } else { extent * extent };
+        self.dot_error * extent + FLOAT_ERROR * self.weights.bias.abs() * bias + self.base_error
+    }
+
+    /// The standard deviation of an estimate from a sign code, for each unit of the code's scale.
+    #[inline(always)]
+    pub fn sign_noise(&self, lookup: &Lookup, limit: &Limit) -> f32 {
+        let [code, tables] = [signs::ERROR * limit.sensitivity, self.weights.dot * lookup.error];
+        (f64::from(code).powi(2) + f64::from(tables).powi(2)).sqrt() as f32
+    }
+
+    /// The range for a score whose code may be off by `code_error` units along the line to the
+    /// query, and whose floats may be off by `float_error`.
+    #[inline(always)]
+    pub fn range(&self, score: f32, code_error: f32, float_error: f32) -> Range {
+        let value = self.base + self.factor * f64::from(score);
+        let float_error = self.factor * f64::from(float_error);
+        if self.metric == Metric::Dot {
+            let error = self.factor * f64::from(self.weights.dot.abs() * code_error) + float_error;
+            return Range::of_gaps(self.metric, value, value - error, value + error);
+        }
+        // These solve gap² ± 2 · error · gap = value.
+        let error = self.stretch * f64::from(code_error);
+        let root = |value: f64| value.max(0.0).sqrt();
+        let low = root((value - float_error).max(0.0) + error * error) - error;
+        let high = root((value + float_error).max(0.0) + error * error) + error;
+        Range::of_gaps(self.metric, root(value), low.max(0.0), high)
+    }
+}
+
+/// How far a search allows each code to be off.
+#[derive(Clone, Copy)]
+pub struct Margins {
+    /// In standard deviations of a sign code's estimate.
+    pub signs: f32,
+    /// In steps of a fine code.
+    pub fine: f32,
+    pub are_sure: bool,
+}
+
+impl Margins {
+    /// With which at most the share `miss` of the true neighbours is lost to the sign codes, even
+    /// if all of them lie at the very limit. With 0 the margins are sure.
+    pub fn new(format: &Format, miss: f32) -> Self {
+        if miss <= 0.0 {
+            // The error has its greatest size in every dimension, and points at the query.
+            let root = (format.dimensions as f32).sqrt();
+            return Self { signs: 2.5 * root, fine: 0.51 * root, are_sure: true };
+        }
+        Self { signs: normal_quantile(miss), fine: DEVIATIONS * fine::ERROR, are_sure: false }
+    }
+}
+
+/// How many standard deviations a normal variable exceeds with the chance `tail`, to within 0.003
+/// (Abramowitz and Stegun, 26.2.22).
+pub fn normal_quantile(tail: f32) -> f32 {
+    let t = (-2.0 * tail.min(0.5).ln()).sqrt();
+    t - (2.30753 + 0.27061 * t) / (1.0 + 0.99229 * t + 0.04481 * t * t)
+}
+
+#[inline(always)]
+fn clamp(value: f64) -> f32 {
+    value.clamp(-SCORE_MAX, SCORE_MAX) as f32
+}

@@ -1,0 +1,233 @@
+//! The rows of one region that their sign codes have not ruled out, on their way to being measured.
+//!
+//! They stay in the blocks of 16 that they were scanned in. Choosing the best, and dropping those
+//! that a smaller radius rules out, are then a few vector comparisons with no branch for each row.
+
+use super::Searcher;
+use super::shortlist::{Entry, Place};
+use super::visit::Scene;
+use crate::index::bits::ones;
+use crate::index::codes::signs::{self, block_len};
+use crate::index::kernel::{Floats, LANES, Simd, vectorised};
+use crate::index::lowest::{NONE, about_nth_lowest};
+use crate::index::probe::Range;
+use crate::index::table::Cell;
+
+/// So many blocks are measured without waiting for the end of a round.
+const BLOCKS_MAX: usize = 128;
+
+/// So many codes are asked for ahead of the one that is being measured.
+pub const AHEAD: usize = 6;
+
+#[derive(Default)]
+pub struct Candidates {
+    /// For each block, the scores that the sign codes give, or [`NONE`] for no candidate.
+    estimates: Vec<Floats>,
+    blocks: Vec<Block>,
+    /// How many candidates the blocks hold.
+    len: usize,
+    chosen: Vec<Chosen>,
+}
+
+#[derive(Clone, Copy)]
+struct Block {
+    scales: Floats,
+    first_slot: u32,
+    /// A bit for each candidate.
+    lanes: u16,
+    centre: Centre,
+}
+
+/// What the rows of a cell share.
+#[derive(Clone, Copy)]
+struct Centre {
+    score: f32,
+    float_error: f32,
+}
+
+#[derive(Clone, Copy)]
+struct Chosen {
+    slot: u32,
+    centre: Centre,
+}
+
+/// What a row's estimate is held to: it may be a hit if `estimate - noise · scale <= score`.
+#[derive(Clone, Copy)]
+pub struct Bar {
+    score: f32,
+    noise: f32,
+}
+
+impl Bar {
+    #[inline(always)]
+    pub fn new(scene: &Scene<'_>, searcher: &Searcher<'_>) -> Self {
+        let limit = scene.scale.limit(searcher.shortlist.gap_max());
+        let noise = searcher.margins().signs * scene.scale.sign_noise(&scene.probe.lookup, &limit);
+        Self { score: limit.score, noise }
+    }
+
+    #[inline(always)]
+    fn passed_by(self, simd: Simd, estimates: Floats, scales: Floats, centre: Centre) -> u16 {
+        let lows = simd.mul_add(scales, [-self.noise; LANES], estimates);
+        simd.at_most(&lows, self.score + centre.float_error)
+    }
+}
+
+impl Candidates {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether some should be measured before more are added.
+    pub fn are_many(&self, limit: usize) -> bool {
+        self.blocks.len() >= BLOCKS_MAX && self.len >= limit
+    }
+
+    /// Adds the rows of a cell that pass the bar and the filter.
+    #[inline(always)]
+    pub fn scan(
+        &mut self,
+        simd: Simd,
+        (scene, searcher): (&Scene<'_>, &mut Searcher<'_>),
+        (cell, score): (&Cell, f32),
+        bar: Bar,
+    ) {
+        let (part, lookup, weights) = (scene.part, &scene.probe.lookup, scene.scale.weights);
+        let centre = Centre { score, float_error: scene.scale.float_error(cell.extent) };
+        // Copies are equally near, so only the first few can be hits.
+        let enough =
+            if cell.holds_copies == 1 { self.len + searcher.search.limit } else { usize::MAX };
+        let (mut blocks, len) = (part.table.blocks_of(cell), block_len(searcher.format.dimensions));
+        let (mut first_slot, end) = (cell.first_slot, cell.slots().end);
+        while let Some((block, later)) = blocks.split_at_checked(len).filter(|_| self.len < enough)
+        {
+            let rows = (end - first_slot).min(LANES as u32);
+            let allowed = searcher.allowed(part).window(first_slot, rows) as u16;
+            if allowed != 0 {
+                searcher.cost.scanned += rows as usize;
+                let estimates = simd.add(weights.estimates(simd, lookup, block), [score; LANES]);
+                let scales = signs::terms(block)[1];
+                let lanes = bar.passed_by(simd, estimates, scales, centre) & allowed;
+                let lanes = searcher.passing(part, first_slot, lanes);
+                if lanes != 0 {
+                    self.estimates.push(only(lanes, estimates));
+                    self.blocks.push(Block { scales, first_slot, lanes, centre });
+                    self.len += lanes.count_ones() as usize;
+                }
+            }
+            (blocks, first_slot) = (later, first_slot + rows);
+        }
+    }
+
+    /// Chooses the best `count` or a few more to be measured next, as far as their estimates are
+    /// at most `score_max`, and starts to load them. Returns the limit that it drew.
+    pub fn choose(&mut self, scene: &Scene<'_>, count: usize, score_max: f32) -> f32 {
+        let Self { estimates, blocks, len, chosen } = self;
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                let worst = about_nth_lowest(simd, estimates, count, score_max);
+                for (estimates, block) in estimates.iter_mut().zip(blocks) {
+                    let lanes = simd.at_most(estimates, worst) & block.lanes;
+                    block.lanes &= !lanes;
+                    for lane in ones(lanes.into()) {
+                        chosen.push(Chosen {
+                            slot: block.first_slot + lane as u32,
+                            centre: block.centre,
+                        });
+                    }
+                }
+                *len -= chosen.len();
+                chosen.iter().take(AHEAD).for_each(|row| scene.part.table.prefetch(row.slot));
+                worst
+            },
+        )
+    }
+
+    /// Offers the chosen rows to the shortlist, and drops the others that are then ruled out.
+    pub fn measure_chosen(&mut self, scene: &Scene<'_>, searcher: &mut Searcher<'_>) {
+        if self.chosen.is_empty() {
+            return;
+        }
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                self.measure(simd, scene, searcher);
+                self.retain(simd, Bar::new(scene, searcher));
+            },
+        );
+        self.chosen.clear();
+    }
+
+    /// Measures the best `count` of those that look like hits.
+    pub fn measure_likely(&mut self, scene: &Scene<'_>, searcher: &mut Searcher<'_>, count: usize) {
+        if self.len > 0 {
+            self.choose(scene, count, Bar::new(scene, searcher).score);
+            self.measure_chosen(scene, searcher);
+        }
+    }
+
+    /// Takes the best first, in growing batches, as they shrink the radius most.
+    pub fn measure_all(&mut self, scene: &Scene<'_>, searcher: &mut Searcher<'_>) {
+        let mut batch = searcher.search.limit;
+        while self.len > 0 {
+            self.choose(scene, batch, NONE.next_down());
+            self.measure_chosen(scene, searcher);
+            batch = batch.saturating_mul(2);
+        }
+        self.estimates.clear();
+        self.blocks.clear();
+    }
+
+    #[inline(always)]
+    fn measure(&self, simd: Simd, scene: &Scene<'_>, searcher: &mut Searcher<'_>) {
+        let (table, scale) = (&*scene.part.table, &scene.scale);
+        let limit = scale.limit(searcher.shortlist.gap_max());
+        searcher.cost.measured += self.chosen.len();
+        for (index, &Chosen { slot, centre }) in self.chosen.iter().enumerate() {
+            if let Some(later) = self.chosen.get(index + AHEAD) {
+                table.prefetch(later.slot);
+            }
+            let terms = table.slots[slot as usize];
+            let dot = scene.probe.multiplier.dot(simd, table.levels_of(slot));
+            let score = centre.score + scale.weights.score(terms.bias, terms.step * dot);
+            let code_error = searcher.margins.fine * terms.step;
+            let error = limit.sensitivity * code_error + centre.float_error;
+            if score - error <= limit.score && !searcher.equal.contains(&slot) {
+                let mut range = scale.range(score, code_error, centre.float_error);
+                if range.low == 0.0
+                    && searcher.print == Some(table.fingerprints.of_slot[slot as usize])
+                {
+                    range = Range::exact(0.0);
+                }
+                let place = Place { part: scene.part_number, slot };
+                searcher.shortlist.offer(Entry::new(table.ids.id(terms.row), range, place));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn retain(&mut self, simd: Simd, bar: Bar) {
+        let mut kept = 0;
+        self.len = 0;
+        for at in 0..self.blocks.len() {
+            let (estimates, block) = (self.estimates[at], self.blocks[at]);
+            let lanes = bar.passed_by(simd, estimates, block.scales, block.centre) & block.lanes;
+            (self.estimates[kept], self.blocks[kept]) =
+                (only(lanes, estimates), Block { lanes, ..block });
+            self.len += lanes.count_ones() as usize;
+            kept += usize::from(lanes != 0);
+        }
+        self.estimates.truncate(kept);
+        self.blocks.truncate(kept);
+    }
+}
+
+/// The estimates of some lanes, and [`NONE`] in the others.
+#[inline(always)]
+fn only(lanes: u16, mut estimates: Floats) -> Floats {
+    for (lane, estimate) in estimates.iter_mut().enumerate() {
+        *estimate = if u32::from(lanes) & 1 << lane != 0 { *estimate } else { NONE };
+    }
+    estimates
+}

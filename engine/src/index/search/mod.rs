@@ -1,0 +1,236 @@
+//! Finding the nearest rows of an index.
+//!
+//! A search goes through the tables, the most promising first, and [`visit`]s the cells of each
+//! that may hold a hit. All rows that it measures go to one [`shortlist`], whose radius shrinks as
+//! it goes and so rules out ever more. At the end, rows whose order is in doubt are measured more
+//! finely.
+
+mod candidates;
+mod gauge;
+mod refine;
+mod shortlist;
+mod visit;
+
+use std::cell::Cell;
+
+pub(crate) use self::gauge::Gauge;
+use self::refine::Refiner;
+use self::shortlist::{Entry, Place, Shortlist};
+use self::visit::{Buffers, Visit};
+use super::bits::{Bits, ones};
+use super::calibration::Reach;
+use super::codes::Format;
+use super::fingerprints::fingerprint;
+use super::kernel::Floats;
+use super::metric::Point;
+use super::part::{Original, Part};
+use super::probe::{Margins, Probes, Range};
+use super::{Cost, Hit, Search, Subset};
+use crate::{Metric, Result};
+
+/// The shares of a query's allowed misses that go to cells that are not scanned, and to rows that
+/// their sign codes rule out. Each is for the worst case, and usual queries lose far less.
+const CELL_MISSES: f32 = 0.9;
+const SIGN_MISSES: f32 = 0.5;
+
+/// The chance of losing a match with which a search counts as having found them all.
+const NEGLIGIBLE_MISS: f32 = 1e-7;
+
+/// What a thread keeps between calls, so that a search allocates little but its result.
+#[derive(Default)]
+struct Scratch {
+    probes: Probes,
+    buffers: Vec<Buffers>,
+    shortlist: shortlist::Buffers,
+    members: Bits,
+    decoded: Vec<Floats>,
+    original: Vec<f32>,
+}
+
+thread_local!(static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) });
+
+impl Scratch {
+    fn take() -> Box<Self> {
+        let mut scratch = SCRATCH.take().unwrap_or_default();
+        scratch.probes.clear();
+        scratch
+    }
+
+    fn give_back(self: Box<Self>) {
+        SCRATCH.set(Some(self));
+    }
+}
+
+/// The rows to search.
+pub struct Rows<'a> {
+    pub format: &'a Format,
+    pub parts: &'a [&'a Part],
+    pub loose: &'a [Original],
+}
+
+/// The min(limit, matches) nearest, by rising distance and then by rising id. The limit is at
+/// least 1. A `reach` takes the place of each table's own.
+pub fn nearest(
+    rows: &Rows<'_>,
+    search: &Search<'_>,
+    reach: Option<Reach>,
+    cost: &mut Cost,
+) -> Result<Vec<Hit>> {
+    let mut scratch = Scratch::take();
+    let Scratch { probes, buffers, shortlist, members, decoded, original } = &mut *scratch;
+    let (format, miss) = (rows.format, 1.0 - search.recall);
+    let query = Point::new(format.metric, search.vector);
+    let mut searcher = Searcher {
+        format,
+        search,
+        query,
+        // Under the dot product a vector need not be its own nearest.
+        print: (format.metric != Metric::Dot).then(|| fingerprint(search.vector)),
+        margins: Margins::new(format, SIGN_MISSES * miss),
+        nearest_reach: Reach::of_nearest((CELL_MISSES * miss).max(NEGLIGIBLE_MISS)),
+        margins_for_all: Margins::new(format, NEGLIGIBLE_MISS.min(miss)),
+        shortlist: Shortlist::new(format.metric, search, shortlist),
+        probes,
+        buffers,
+        members: Members { slots: members, are_listed: false, refusals_left: 0 },
+        equal: 0..0,
+        cost,
+    };
+    for original in rows.loose.iter().filter(|original| search.admits(original.id)) {
+        let range = Range::exact(query.distance(original.point(format.metric)));
+        searcher.shortlist.offer(Entry::new(original.id, range, Place::default()));
+        searcher.cost.measured += 1;
+    }
+    searcher.search_parts(rows.parts, reach);
+
+    let Searcher { shortlist, margins, probes, cost, .. } = searcher;
+    let refiner = Refiner { format, query, margins, probes, decoded };
+    let hits = shortlist.finish((rows.parts, refiner), original, cost);
+    scratch.give_back();
+    hits
+}
+
+/// What all visits of one search share.
+struct Searcher<'a> {
+    format: &'a Format,
+    search: &'a Search<'a>,
+    query: Point<'a>,
+    print: Option<u64>,
+    margins: Margins,
+    nearest_reach: Reach,
+    /// For a search that must find every match, because there may be fewer than its limit.
+    margins_for_all: Margins,
+    shortlist: Shortlist<'a>,
+    probes: &'a mut Probes,
+    /// Spare ones, for the next visits.
+    buffers: &'a mut Vec<Buffers>,
+    members: Members<'a>,
+    /// The slots of the current table that were offered for being equal to the query.
+    equal: std::ops::Range<u32>,
+    cost: &'a mut Cost,
+}
+
+/// How the filter is applied to the current table. It is asked about each row that looks near,
+/// until it has refused so many that listing its members is quicker.
+struct Members<'a> {
+    /// The live slots that pass, if they are listed.
+    slots: &'a mut Bits,
+    are_listed: bool,
+    refusals_left: usize,
+}
+
+impl Searcher<'_> {
+    fn search_parts(&mut self, parts: &[&Part], reach: Option<Reach>) {
+        let (limit, miss) = (self.search.limit, CELL_MISSES * (1.0 - self.search.recall));
+        let mut visits = Vec::with_capacity(parts.len());
+        for (number, part) in (0..).zip(parts) {
+            if let Some(print) = self.print {
+                part.table.fingerprints.prefetch(print);
+            }
+            let reach = reach.unwrap_or_else(|| part.table.calibration.reach(limit, miss));
+            visits.push(Visit::open(self, (part, number), 0, reach));
+        }
+        // The nearest table makes the radius small, which spares most of the work in the others.
+        while let Some(next) =
+            (0..visits.len()).min_by(|&a, &b| visits[a].nearest.total_cmp(&visits[b].nearest))
+        {
+            let visit = visits.swap_remove(next);
+            self.prepare_filter(visit.scene.part);
+            self.offer_equal_rows(visit.scene.part, visit.scene.part_number);
+            visit.run(self);
+        }
+    }
+
+    fn prepare_filter(&mut self, part: &Part) {
+        // Asking about a row costs about as much as listing three.
+        const REFUSALS_MIN: usize = 256;
+        const ROWS_PER_REFUSAL: usize = 64;
+        let rows = part.table.len();
+        self.members.are_listed = false;
+        self.members.refusals_left = REFUSALS_MIN + rows / ROWS_PER_REFUSAL;
+        if let Some(few) = self.search.subset.and_then(|subset| subset.members_if_few()) {
+            // A search expects to ask about this many rows before it has enough that pass.
+            let members = part.table.ids.among(few).len();
+            let asked = (20 * self.search.limit).saturating_mul(rows) / members.max(1);
+            if members <= 3 * asked.min(rows) {
+                self.list_members(part);
+            }
+        }
+    }
+
+    fn list_members(&mut self, part: &Part) {
+        self.members.refusals_left = usize::MAX;
+        let Some(members) = self.search.subset.and_then(Subset::members) else { return };
+        self.members.slots.reset(part.table.len());
+        for &id in part.table.ids.among(members) {
+            if let Some(slot) = part.live_slot(id) {
+                self.members.slots.insert(slot);
+            }
+        }
+        self.members.are_listed = true;
+    }
+
+    /// The slots of `part` that may pass.
+    #[inline(always)]
+    fn allowed<'p>(&'p self, part: &'p Part) -> &'p Bits {
+        if self.members.are_listed { self.members.slots } else { &part.live }
+    }
+
+    /// Which of some allowed slots pass, as bits for the slots from `first`.
+    #[inline(always)]
+    fn passing(&mut self, part: &Part, first: u32, mut lanes: u16) -> u16 {
+        if let Some(subset) = self.search.subset.filter(|_| !self.members.are_listed) {
+            for lane in ones(lanes.into()) {
+                let is_refused = !subset.contains(part.table.id(first + lane as u32));
+                lanes ^= u16::from(is_refused) << lane;
+                self.members.refusals_left =
+                    self.members.refusals_left.saturating_sub(is_refused.into());
+            }
+        }
+        lanes
+    }
+
+    /// Offers the rows that equal the query, so that no shortcut can lose them.
+    fn offer_equal_rows(&mut self, part: &Part, part_number: u32) {
+        self.equal = 0..0;
+        let mut wanted = self.search.limit;
+        for slot in self.print.iter().flat_map(|&print| part.table.fingerprints.slots(print)) {
+            self.equal = if self.equal.is_empty() { slot } else { self.equal.start }..slot + 1;
+            let id = part.table.id(slot);
+            if part.live.contains(slot) && self.search.admits(id) {
+                let place = Place { part: part_number, slot };
+                self.shortlist.offer(Entry::new(id, Range::exact(0.0), place));
+                wanted -= 1;
+                if wanted == 0 {
+                    return;
+                }
+            }
+        }
+    }
+
+    /// The margins that hold now. Until the shortlist is full, every match may be a hit.
+    #[inline(always)]
+    fn margins(&self) -> Margins {
+        if self.shortlist.is_full() { self.margins } else { self.margins_for_all }
+    }
+}

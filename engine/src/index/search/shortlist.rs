@@ -1,0 +1,276 @@
+//! Collects the rows that may be among the nearest, and turns them into hits.
+//!
+//! Each row comes with a range for its distance. A range is narrowed only where it leaves doubt
+//! that matters: over the last places, over `distance_max`, or over the promise that a reported
+//! distance is within 1%. The extra bits in RAM are tried first, and the original on disk last.
+
+use std::collections::BinaryHeap;
+
+use super::refine::Refiner;
+use crate::index::metric::{Point, sort_key, to_gap};
+use crate::index::part::Part;
+use crate::index::probe::{DEVIATIONS, Range};
+use crate::index::{Cost, Hit, Originals, Search};
+use crate::{MemoryId, Metric, Result};
+
+/// Near ties over the last place are refined when they would cost a query this share of its
+/// allowed misses, and read from disk at the second share. Most queries have no near tie, so the
+/// average loss is a small part of either.
+const REFINING_DOUBT: f32 = 0.2;
+const READING_DOUBT: f32 = 0.8;
+
+/// Where a row's codes are.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub part: u32,
+    pub slot: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    id: MemoryId,
+    range: Range,
+    place: Place,
+    is_refined: bool,
+}
+
+impl Entry {
+    #[inline(always)]
+    pub fn new(id: MemoryId, mut range: Range, place: Place) -> Self {
+        // Only a row that surely equals the query may tie with one that does.
+        if range.distance == 0.0 && range.high > 0.0 {
+            range.distance = 0f32.next_up();
+        }
+        Self { id, range, place, is_refined: false }
+    }
+
+    fn is_exact(&self) -> bool {
+        self.range.low >= self.range.high
+    }
+
+    fn rank(&self) -> u128 {
+        u128::from(sort_key(self.range.distance)) << 64 | u128::from(self.id.0)
+    }
+
+    fn best_rank(&self) -> u128 {
+        u128::from(sort_key(self.range.low)) << 64 | u128::from(self.id.0)
+    }
+}
+
+#[derive(Default)]
+pub struct Buffers {
+    entries: Vec<Entry>,
+    /// The lowest `limit` upper bounds, each as its sort key above its bits.
+    highs: BinaryHeap<u64>,
+}
+
+pub struct Shortlist<'a> {
+    search: &'a Search<'a>,
+    metric: Metric,
+    buffers: &'a mut Buffers,
+    /// No hit is farther than this.
+    radius: f32,
+    gap_max: f64,
+}
+
+impl<'a> Shortlist<'a> {
+    pub fn new(metric: Metric, search: &'a Search<'a>, buffers: &'a mut Buffers) -> Self {
+        buffers.entries.clear();
+        buffers.highs.clear();
+        let mut shortlist = Self { search, metric, buffers, radius: 0.0, gap_max: 0.0 };
+        shortlist.set_radius(search.distance_max);
+        shortlist
+    }
+
+    /// Whether it surely holds as many matches as are wanted.
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.buffers.highs.len() == self.search.limit
+    }
+
+    #[inline(always)]
+    pub fn has_radius(&self) -> bool {
+        self.radius < f32::INFINITY
+    }
+
+    /// No hit has a longer gap.
+    #[inline(always)]
+    pub fn gap_max(&self) -> f64 {
+        self.gap_max
+    }
+
+    #[inline(always)]
+    fn set_radius(&mut self, radius: f32) {
+        // A longer gap may still round to the same distance.
+        (self.radius, self.gap_max) = (radius, to_gap(self.metric, radius.next_up()));
+    }
+
+    /// Takes a row, which must not have been offered before, if it may be a hit.
+    #[inline]
+    pub fn offer(&mut self, entry: Entry) {
+        let Range { low, high, .. } = entry.range;
+        if low <= self.radius {
+            self.buffers.entries.push(entry);
+        }
+        if high <= self.radius {
+            let key = u64::from(sort_key(high)) << 32 | u64::from(high.to_bits());
+            if !self.is_full() {
+                self.buffers.highs.push(key);
+            } else if let Some(mut highest) = self.buffers.highs.peek_mut() {
+                *highest = key;
+            }
+            if let Some(&highest) = self.buffers.highs.peek().filter(|_| self.is_full()) {
+                self.set_radius(f32::from_bits(highest as u32));
+            }
+        }
+    }
+
+    /// `original` is scratch space.
+    pub fn finish(
+        self,
+        (parts, refiner): (&[&Part], Refiner<'_>),
+        original: &mut Vec<f32>,
+        cost: &mut Cost,
+    ) -> Result<Vec<Hit>> {
+        let Search { limit, recall, distance_max, originals, .. } = *self.search;
+        let (is_exact, entries) = (recall >= 1.0, &mut self.buffers.entries);
+        let mut reranker = Reranker { parts, refiner, originals, original, last_read: None, cost };
+
+        entries.retain(|entry| entry.range.low <= self.radius);
+        for entry in entries.iter_mut().filter(|entry| entry.range.high > distance_max) {
+            reranker.narrow_until(entry, |range| {
+                range.high <= distance_max || range.low > distance_max
+            })?;
+        }
+        entries.retain(|entry| entry.range.distance <= distance_max);
+        entries.sort_unstable_by_key(Entry::rank);
+        let is_in_doubt = |entries: &[Entry], share: f32| {
+            let allowed = share * (1.0 - recall) * limit as f32;
+            entries.len() > limit && (is_exact || expected_misses(entries, limit) > allowed)
+        };
+        if is_in_doubt(entries, REFINING_DOUBT) {
+            reranker.refine_border(entries, limit);
+            entries.sort_unstable_by_key(Entry::rank);
+            if originals.is_some() && is_in_doubt(entries, READING_DOUBT) {
+                reranker.settle(entries, limit)?;
+            }
+        }
+        entries.truncate(limit);
+        for entry in entries.iter_mut() {
+            reranker.narrow_until(entry, |range| !is_exact && range.is_precise())?;
+        }
+        entries.retain(|entry| entry.range.distance <= distance_max);
+        entries.sort_unstable_by_key(Entry::rank);
+        Ok(entries
+            .iter()
+            .map(|entry| Hit { id: entry.id, distance: entry.range.distance })
+            .collect())
+    }
+}
+
+/// About how many of the first `limit` of the sorted `entries` do not belong there, erring high.
+fn expected_misses(entries: &[Entry], limit: usize) -> f32 {
+    let border = entries[limit - 1].range.distance.midpoint(entries[limit].range.distance);
+    let crossing = |range: Range| {
+        let gap = 2.0 * DEVIATIONS * (range.distance - border).abs() / (range.high - range.low);
+        // Close to the tail of a normal distribution.
+        0.5 * (-0.72 * gap - 0.42 * gap * gap).exp()
+    };
+    let ranges = entries.iter().map(|entry| entry.range);
+    let unsure = ranges.filter(|range| range.low <= border && border < range.high);
+    unsure.map(crossing).sum::<f32>() / 2.0
+}
+
+/// Narrows ranges.
+struct Reranker<'a> {
+    parts: &'a [&'a Part],
+    refiner: Refiner<'a>,
+    originals: Option<&'a dyn Originals>,
+    original: &'a mut Vec<f32>,
+    /// The fingerprint and distance of the last original, so that its copies need no read.
+    last_read: Option<(u64, f32)>,
+    cost: &'a mut Cost,
+}
+
+impl Reranker<'_> {
+    fn narrow_until(
+        &mut self,
+        entry: &mut Entry,
+        is_enough: impl Fn(&Range) -> bool,
+    ) -> Result<()> {
+        if !is_enough(&entry.range) {
+            self.refine(entry);
+            if !is_enough(&entry.range) {
+                self.read(entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn refine(&mut self, entry: &mut Entry) {
+        if !entry.is_refined && !entry.is_exact() {
+            let range =
+                self.refiner.measure(self.parts[entry.place.part as usize], entry.place.slot);
+            *entry = Entry { is_refined: true, ..Entry::new(entry.id, range, entry.place) };
+            self.cost.measured += 1;
+        }
+    }
+
+    /// Makes the range exact, if the disk may be used.
+    fn read(&mut self, entry: &mut Entry) -> Result<()> {
+        let Some(originals) = self.originals.filter(|_| !entry.is_exact()) else { return Ok(()) };
+        let table = &self.parts[entry.place.part as usize].table;
+        let print = table.fingerprints.of_slot[entry.place.slot as usize];
+        let distance = match self.last_read {
+            Some((last, distance)) if last == print => distance,
+            _ => {
+                let query = self.refiner.query;
+                self.original.resize(query.vector.len(), 0.0);
+                originals.read(entry.id, self.original)?;
+                self.cost.reads += 1;
+                query.distance(Point::new(query.metric, self.original))
+            }
+        };
+        (self.last_read, entry.range) = (Some((print, distance)), Range::exact(distance));
+        Ok(())
+    }
+
+    /// Refines those of the sorted `entries` that may belong on the other side of `limit`.
+    fn refine_border(&mut self, entries: &mut [Entry], limit: usize) {
+        let (inside, outside) = entries.split_at_mut(limit);
+        let worst = inside.iter().map(|entry| entry.range.high).fold(f32::MIN, f32::max);
+        let rival = outside.iter().map(|entry| entry.range.low).fold(f32::MAX, f32::min);
+        for entry in inside.iter_mut().filter(|entry| entry.range.high >= rival) {
+            self.refine(entry);
+        }
+        for entry in outside.iter_mut().filter(|entry| entry.range.low <= worst) {
+            self.refine(entry);
+        }
+    }
+
+    /// Brings the truly nearest `limit` of the sorted `entries` to the front.
+    fn settle(&mut self, entries: &mut [Entry], limit: usize) -> Result<()> {
+        let rival = entries[limit..].iter().map(|entry| entry.range.low).fold(f32::MAX, f32::min);
+        let mut safe = 0;
+        for index in 0..limit {
+            if entries[index].range.high < rival {
+                entries.swap(safe, index);
+                safe += 1;
+            }
+        }
+        let (rest, places) = (&mut entries[safe..], limit - safe);
+        rest.sort_unstable_by_key(Entry::best_rank);
+        // The front of `rest` holds the best so far, in order.
+        for next in 0..rest.len() {
+            if next >= places && (places == 0 || rest[next].best_rank() > rest[places - 1].rank()) {
+                break;
+            }
+            self.read(&mut rest[next])?;
+            let end = next.min(places);
+            rest.swap(end, next);
+            let place = rest[..end].partition_point(|entry| entry.rank() < rest[end].rank());
+            rest[place..=end].rotate_right(1);
+        }
+        Ok(())
+    }
+}

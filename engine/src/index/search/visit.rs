@@ -1,0 +1,367 @@
+//! Searching one region: which cells to scan, and which of their rows to measure.
+//!
+//! Let the last hit so far be at the gap `k`, and a cell's centre at `D`. The cell surely holds no
+//! hit if `D - radius > k`. In many dimensions that test rules out next to nothing, since it
+//! supposes a row that lies right on the line from the centre to the query. So a cell must also
+//! pass a likelier test:
+//!
+//! ```text
+//! D - reach · spread <= max(k, the gap to the nearest centre)
+//! ```
+//!
+//! The *spread* is how far the cell's rows extend in a typical direction, and the *reach* is about
+//! 1 and comes from [`calibration`](crate::index::calibration). Nothing in the test supposes what
+//! kind of query it is. One that is far from everything, or between several things, finds many
+//! centres about equally near, and so scans many cells, up to all of them.
+//!
+//! The work goes in rounds, each of which scans more cells and then measures the likeliest rows.
+//! That shrinks `k` before the next round, and lets the cache misses of a round overlap.
+
+use std::rc::Rc;
+
+use super::Searcher;
+use super::candidates::{AHEAD, Bar, Candidates};
+use crate::index::calibration::{Reach, SIZE_GROWTH_MAX, cell_size};
+use crate::index::codes::signs;
+use crate::index::kernel::{Buffer, Floats, LANES, vectorised};
+use crate::index::lowest::{Found, NONE, minima, take_lowest};
+use crate::index::metric::distance_away;
+use crate::index::part::Part;
+use crate::index::probe::{Probe, Scale};
+use crate::index::table::Region;
+
+/// So many centres are measured at first, to find the nearest. These cells get a reach of
+/// their own, which protects a small part of a store that is unlike the rest.
+const FIRST_CENTRES: usize = 8;
+
+/// The first round scans cells until it has so many rows for each hit that is wanted.
+const FIRST_ROWS_PER_HIT: usize = 12;
+
+/// The share of the reach that the second round goes to.
+const SECOND_ROUND: f32 = 0.45;
+
+/// A region of up to so many cells skips the second round if others have been searched before it.
+const MINOR_CELLS_MAX: usize = 256;
+
+/// A centre gets this share of a row's margin, as few hits lie in the cells at the very limit.
+const CENTRE_MARGIN: f32 = 0.6;
+
+/// A region, as one query sees it.
+pub struct Scene<'a> {
+    pub part: &'a Part,
+    pub part_number: u32,
+    region: &'a Region,
+    pub probe: Rc<Probe>,
+    pub scale: Scale,
+}
+
+#[derive(Default)]
+pub struct Buffers {
+    /// Of each centre that has not been measured.
+    estimates: Buffer<Floats>,
+    taken: Vec<u32>,
+    /// The cells whose centres are measured, and whose rows are not scanned.
+    waiting: Vec<Waiting>,
+    candidates: Candidates,
+}
+
+#[derive(Clone, Copy)]
+struct Waiting {
+    cell: u32,
+    score: f32,
+    /// The least that the gap to the centre can be, and the cell's radius as a gap.
+    gap: f64,
+    radius: f64,
+    alignment: f64,
+}
+
+/// The two tests for a cell.
+#[derive(Clone, Copy)]
+struct Rule {
+    last_hit: f64,
+    reach: f32,
+    anchor: f64,
+    /// How far the query is from the hits: see [`distance_away`].
+    away: f64,
+}
+
+impl Rule {
+    #[inline(always)]
+    fn admits(self, cell: &Waiting) -> bool {
+        let slack = f64::from(self.reach) * cell.alignment * cell_size(cell.radius, self.away);
+        (cell.gap - cell.radius <= self.last_hit) & (cell.gap - slack <= self.anchor)
+    }
+}
+
+pub struct Visit<'a> {
+    pub scene: Scene<'a>,
+    reach: Reach,
+    /// The gap to the nearest centre: an estimate until the first are measured.
+    pub nearest: f64,
+    has_measured: bool,
+    buffers: Buffers,
+}
+
+impl<'a> Visit<'a> {
+    /// Estimates how near each cell is.
+    pub fn open(
+        searcher: &mut Searcher<'_>,
+        (part, part_number): (&'a Part, u32),
+        region: u32,
+        reach: Reach,
+    ) -> Self {
+        let region = &part.table.regions[region as usize];
+        let probe = searcher.probes.get(searcher.format, searcher.query, &region.origin);
+        let scale = probe.scale(searcher.format.metric, region.unit, searcher.margins);
+        let mut buffers = searcher.buffers.pop().unwrap_or_default();
+        let least = vectorised(
+            #[inline(always)]
+            |simd| {
+                region.centres.estimate(simd, &probe.lookup, scale.weights, &mut buffers.estimates);
+                simd.least(minima(simd, &buffers.estimates))
+            },
+        );
+        searcher.cost.cells += region.cells.len();
+        let scene = Scene { part, part_number, region, probe, scale };
+        Self { scene, reach, nearest: scale.gap(least), has_measured: false, buffers }
+    }
+
+    pub fn run(mut self, searcher: &mut Searcher<'_>) {
+        self.drop_cells_without_members(searcher);
+        let limit = searcher.search.limit;
+        let is_minor =
+            searcher.shortlist.has_radius() && self.scene.region.cells.len() <= MINOR_CELLS_MAX;
+        let taken_to = if searcher.shortlist.has_radius() {
+            if self.reach.0 < searcher.nearest_reach.0 {
+                self.take_nearest_cells(searcher, FIRST_CENTRES);
+            }
+            None
+        } else {
+            self.find_first_hits(searcher)
+        };
+        if !is_minor {
+            if taken_to.is_none() {
+                self.take_cells(searcher, self.rule(searcher, SECOND_ROUND));
+            }
+            self.scan_cells(searcher, SECOND_ROUND);
+            self.buffers.candidates.measure_likely(&self.scene, searcher, limit);
+        }
+        let rule = self.rule(searcher, 1.0);
+        if taken_to.is_none_or(|anchor| anchor < rule.anchor) {
+            self.take_cells(searcher, rule);
+        }
+        self.scan_cells(searcher, 1.0);
+        self.buffers.candidates.measure_all(&self.scene, searcher);
+        self.buffers.waiting.clear();
+        searcher.buffers.push(self.buffers);
+    }
+
+    /// The tests as they stand now, with a share of the reach.
+    #[inline(always)]
+    fn rule(&self, searcher: &Searcher<'_>, share: f32) -> Rule {
+        self.rule_at(searcher.shortlist.gap_max(), searcher.shortlist.is_full(), share)
+    }
+
+    /// Until the shortlist `is_full`, every match is wanted, and only the sure test holds.
+    #[inline(always)]
+    fn rule_at(&self, last_hit: f64, is_full: bool, share: f32) -> Rule {
+        let away = distance_away(self.scene.scale.metric, last_hit);
+        if is_full && !self.reach.is_sure() || share < 1.0 {
+            let reach = share * self.reach.0.min(Reach::LIKELY_MAX);
+            Rule { last_hit, reach, anchor: last_hit.max(self.nearest), away }
+        } else {
+            Rule { last_hit, reach: Reach::SURE.0, anchor: last_hit, away }
+        }
+    }
+
+    /// The first round: scans the nearest cells until the shortlist has a radius. While the rows
+    /// for that are on their way from RAM, it takes the cells that their estimates call for, and
+    /// returns the anchor that it went by.
+    fn find_first_hits(&mut self, searcher: &mut Searcher<'_>) -> Option<f64> {
+        let limit = searcher.search.limit;
+        let (enough, mut count) = (FIRST_ROWS_PER_HIT.saturating_mul(limit), FIRST_CENTRES);
+        while self.buffers.candidates.len() < enough && !searcher.shortlist.has_radius() {
+            if self.buffers.waiting.is_empty() {
+                if count == LANES && self.buffers.candidates.len() >= limit {
+                    break;
+                }
+                self.take_nearest_cells(searcher, std::mem::replace(&mut count, LANES));
+            }
+            let waiting = &mut self.buffers.waiting;
+            let Some(at) =
+                (0..waiting.len()).min_by(|&a, &b| waiting[a].gap.total_cmp(&waiting[b].gap))
+            else {
+                break;
+            };
+            let next = waiting.swap_remove(at);
+            self.enter(searcher, &[next]);
+        }
+        let worst = self.buffers.candidates.choose(&self.scene, limit, NONE.next_down());
+        let mut taken_to = None;
+        if worst < NONE.next_down() && !searcher.shortlist.has_radius() && !self.reach.is_sure() {
+            let rule = self.rule_at(self.scene.scale.gap(worst), true, 1.0);
+            self.take_cells(searcher, rule);
+            taken_to = Some(rule.anchor);
+        }
+        self.buffers.candidates.measure_chosen(&self.scene, searcher);
+        taken_to
+    }
+
+    fn drop_cells_without_members(&mut self, searcher: &Searcher<'_>) {
+        if !searcher.members.are_listed {
+            return;
+        }
+        let estimates = self.buffers.estimates.as_flattened_mut();
+        for (estimate, cell) in estimates.iter_mut().zip(&self.scene.region.cells) {
+            if cell.nested == 0 && !searcher.members.slots.any_in(cell.slots()) {
+                *estimate = NONE;
+            }
+        }
+    }
+
+    /// Measures the centres that look nearest.
+    fn take_nearest_cells(&mut self, searcher: &mut Searcher<'_>, count: usize) {
+        let Buffers { estimates, taken, .. } = &mut self.buffers;
+        vectorised(
+            #[inline(always)]
+            |simd| take_lowest(simd, estimates, count, taken),
+        );
+        self.measure_centres(searcher, (searcher.nearest_reach.0 / self.reach.0).max(1.0));
+    }
+
+    /// Measures the centres whose estimates may pass the likelier test.
+    fn take_cells(&mut self, searcher: &mut Searcher<'_>, rule: Rule) {
+        let (Scene { region, probe, scale, .. }, Buffers { estimates, taken, .. }) =
+            (&self.scene, &mut self.buffers);
+        let limit = scale.limit(rule.anchor);
+        let margin = if Reach(rule.reach).is_sure() {
+            searcher.margins().signs
+        } else {
+            CENTRE_MARGIN * searcher.margins.signs
+        };
+        // A centre is at most this many times its code's scale from the origin.
+        let extent = (searcher.format.dimensions as f32).sqrt();
+        let noise =
+            margin * scale.sign_noise(&probe.lookup, &limit) + scale.float_error(2.0) * extent;
+        let away = (rule.away / scale.stretch).min(f32::MAX.into()) as f32;
+        let noise_slope = margin * signs::ERROR * 2.0 * limit.curvature;
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                let (all, mut found) = (|value: f32| [value; LANES], Found::default());
+                let runs =
+                    estimates.chunks_mut(Found::BLOCKS).zip(region.shapes.chunks(Found::BLOCKS));
+                for (first, (estimates, shapes)) in (0..).step_by(Found::PLACES).zip(runs) {
+                    for ((found, &estimates), shape) in
+                        found.0.iter_mut().zip(&*estimates).zip(shapes)
+                    {
+                        let sizes = simd.min(
+                            simd.max(all(away), shape.radii),
+                            simd.mul(shape.radii, all(SIZE_GROWTH_MAX)),
+                        );
+                        let slack = simd.min(
+                            simd.mul(simd.mul(shape.alignments, all(rule.reach)), sizes),
+                            shape.radii,
+                        );
+                        let slopes = simd.mul_add(slack, all(limit.curvature), all(limit.slope));
+                        let noises = simd.mul_add(slack, all(noise_slope), all(noise));
+                        let room = simd.mul_add(slack, slopes, simd.mul(noises, shape.scales));
+                        *found = simd.at_most(&simd.sub(estimates, room), limit.score);
+                    }
+                    found.take(first, estimates, taken);
+                }
+            },
+        );
+        self.measure_centres(searcher, 1.0);
+    }
+
+    /// The cells that were taken then wait, with their reach multiplied by `caution`.
+    fn measure_centres(&mut self, searcher: &mut Searcher<'_>, caution: f32) {
+        let Scene { region, scale, probe, .. } = &self.scene;
+        let Buffers { taken, waiting, .. } = &mut self.buffers;
+        if taken.is_empty() {
+            return;
+        }
+        // The estimate of the nearest stands only until a centre is measured.
+        let mut nearest = if self.has_measured { self.nearest } else { f64::INFINITY };
+        searcher.cost.measured += taken.len();
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                taken.iter().take(AHEAD).for_each(|&cell| region.prefetch(cell as usize));
+                for (index, &cell) in taken.iter().enumerate() {
+                    if let Some(&later) = taken.get(index + AHEAD) {
+                        region.prefetch(later as usize);
+                    }
+                    let score =
+                        region.centres.score(simd, &probe.multiplier, scale.weights, cell as usize);
+                    let shape = &region.cells[cell as usize];
+                    let gap = scale.gap(score - scale.float_error(shape.extent));
+                    nearest = if gap < nearest { gap } else { nearest };
+                    let (radius, alignment) = (
+                        f64::from(shape.radius) * scale.stretch,
+                        (caution * shape.alignment).into(),
+                    );
+                    waiting.push(Waiting { cell, score, gap, radius, alignment });
+                }
+            },
+        );
+        taken.clear();
+        (self.nearest, self.has_measured) = (nearest, true);
+    }
+
+    /// Scans the waiting cells that pass the tests, with a share of the reach.
+    fn scan_cells(&mut self, searcher: &mut Searcher<'_>, share: f32) {
+        let (mut waiting, rule) =
+            (std::mem::take(&mut self.buffers.waiting), self.rule(searcher, share));
+        // The cells to scan go to the back.
+        let mut kept = 0;
+        for at in 0..waiting.len() {
+            let is_kept = !rule.admits(&waiting[at]);
+            waiting.swap(kept, at);
+            kept += usize::from(is_kept);
+        }
+        self.enter(searcher, &waiting[kept..]);
+        waiting.truncate(kept);
+        self.buffers.waiting = waiting;
+    }
+
+    /// Scans `cells`, or visits their regions, unless a smaller radius rules them out meanwhile.
+    fn enter(&mut self, searcher: &mut Searcher<'_>, mut cells: &[Waiting]) {
+        while !cells.is_empty() {
+            let (rule, scene, candidates) =
+                (self.rule(searcher, 1.0), &self.scene, &mut self.buffers.candidates);
+            let limit = searcher.search.limit;
+            // This goes on until something happens that may change the radius or the filter.
+            let nested = vectorised(
+                #[inline(always)]
+                |simd| {
+                    let bar = Bar::new(scene, searcher);
+                    while let Some(next) = cells.split_off_first() {
+                        let cell = &scene.region.cells[next.cell as usize];
+                        if !rule.admits(next) {
+                            continue;
+                        } else if cell.nested != 0 {
+                            return Some(cell.nested);
+                        }
+                        candidates.scan(simd, (scene, searcher), (cell, next.score), bar);
+                        if candidates.are_many(limit) || searcher.members.refusals_left == 0 {
+                            break;
+                        }
+                    }
+                    None
+                },
+            );
+            if let Some(nested) = nested {
+                Visit::open(searcher, (scene.part, scene.part_number), nested, self.reach)
+                    .run(searcher);
+            } else if candidates.are_many(limit) {
+                candidates.measure_all(scene, searcher);
+            }
+            if searcher.members.refusals_left == 0 {
+                searcher.list_members(self.scene.part);
+                self.drop_cells_without_members(searcher);
+            }
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The rows that no stored table holds yet, kept searchable as they come in.
+//!
+//! This is a small log-structured merge tree in RAM. The newest few vectors lie loose, and are
+//! compared one by one. Sixteen of them become a table. Two tables of a size are built again as
+//! one, from their vectors, which are kept for that. At 1,024 rows a table is sealed, and lets its
+//! vectors go. So 1,250 rows lie as 1,024 + 128 + 64 + 32 + 2.
+//!
+//! The tables are built as the stored ones are, so near-copies get precise codes here too. They
+//! borrow one origin where it suits them, so that a query is rotated once for all of them.
+
+use std::sync::Arc;
+
+use super::Originals;
+use super::codes::Format;
+use super::part::{Original, Part};
+use super::table::Table;
+use crate::{MemoryId, Result};
+
+/// Fewer rows than this are not worth a table.
+const TABLE_ROWS_MIN: usize = 16;
+
+/// A table is sealed at so many rows, or when their vectors take so many bytes.
+const SEALED_ROWS: usize = 1024;
+const SEALED_BYTES: usize = 4 << 20;
+
+/// A batch of up to so many times those rows becomes one table, which is quicker to search.
+const BATCH_SEALS: usize = 8;
+
+/// Every commit clones this, so clones share the tables.
+#[derive(Clone)]
+pub struct Unindexed {
+    format: Arc<Format>,
+    /// The origin that new tables are offered.
+    pub origin: Option<Arc<[f32]>>,
+    sealed: Arc<Vec<Part>>,
+    /// The tables that still have their vectors, largest first.
+    open: Vec<Part>,
+    pub loose: Vec<Original>,
+    /// Whether the current batch is too large to become one table.
+    is_bulk_load: bool,
+    len: usize,
+}
+
+impl Unindexed {
+    pub fn new(format: Arc<Format>) -> Self {
+        let (sealed, open, loose) = Default::default();
+        Self { format, origin: None, sealed, open, loose, is_bulk_load: false, len: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        self.sealed.iter().chain(&self.open)
+    }
+
+    pub fn insert(&mut self, original: Original) {
+        self.loose.push(original);
+        self.len += 1;
+        self.is_bulk_load |= self.loose.len() >= BATCH_SEALS * self.sealed_rows();
+        if self.is_bulk_load && self.loose.len() >= self.sealed_rows() {
+            // A build will follow, and small tables are the quickest to make.
+            for rows in std::mem::take(&mut self.loose).chunks(self.sealed_rows()) {
+                let part = self.encode(rows.to_vec());
+                Arc::make_mut(&mut self.sealed).push(Part { originals: None, ..part });
+            }
+        }
+    }
+
+    /// Ends a batch, and puts the loose rows into a table if they are enough.
+    pub fn settle(&mut self) {
+        self.is_bulk_load = false;
+        if self.loose.len() < TABLE_ROWS_MIN {
+            return;
+        }
+        let mut originals = std::mem::take(&mut self.loose);
+        while let Some(part) = self.open.pop_if(|part| part.len < 2 * originals.len()) {
+            let all = part.originals.iter().flat_map(|originals| originals.iter());
+            originals.extend(all.filter(|original| part.live_slot(original.id).is_some()).cloned());
+        }
+        let part = self.encode(originals);
+        if part.len < self.sealed_rows() {
+            self.open.push(part);
+        } else {
+            Arc::make_mut(&mut self.sealed).push(Part { originals: None, ..part });
+        }
+    }
+
+    fn sealed_rows(&self) -> usize {
+        (SEALED_BYTES / size_of::<f32>() / self.format.width).min(SEALED_ROWS)
+    }
+
+    fn encode(&mut self, mut originals: Vec<Original>) -> Part {
+        originals.sort_by_cached_key(|original| original.id.0);
+        let ids = originals.iter().map(|original| original.id).collect();
+        let (format, in_ram, origin) =
+            (self.format.clone(), InRam(&originals), self.origin.as_ref());
+        let table = Table::build_near(format, ids, &in_ram, origin, 1, &|_| Ok(()));
+        let table = table.expect("reading from RAM cannot fail");
+        // An origin that no table uses any longer has been left behind by the rows.
+        if self.origin.as_ref().is_none_or(|origin| Arc::strong_count(origin) == 1) {
+            self.origin = Some(table.regions[0].origin.clone());
+        }
+        Part { originals: Some(originals.into()), ..Part::new(table.into(), |_| true) }
+    }
+
+    /// Does nothing if the id is absent.
+    pub fn remove(&mut self, id: MemoryId) {
+        let holds = |part: &Part| part.live_slot(id).is_some();
+        if let Some(place) = self.loose.iter().position(|original| original.id == id) {
+            self.loose.swap_remove(place);
+        } else if let Some(place) = self.open.iter().position(holds) {
+            remove_from(&mut self.open, place, id);
+        } else if let Some(place) = self.sealed.iter().position(holds) {
+            remove_from(Arc::make_mut(&mut self.sealed), place, id);
+        } else {
+            return;
+        }
+        self.len -= 1;
+    }
+
+    /// Removes the rows that `is_stored` holds for.
+    pub fn remove_all(&mut self, is_stored: impl Fn(MemoryId) -> bool) {
+        self.loose.retain(|original| !is_stored(original.id));
+        for parts in [&mut self.open, Arc::make_mut(&mut self.sealed)] {
+            parts.retain_mut(|part| {
+                let table = part.table.clone();
+                for id in table.ids.iter().filter(|&id| is_stored(id)) {
+                    part.remove(id);
+                }
+                part.len > 0
+            });
+        }
+        self.len = self.loose.len() + self.parts().map(|part| part.len).sum::<usize>();
+    }
+}
+
+/// A table goes with its last row.
+fn remove_from(parts: &mut Vec<Part>, place: usize, id: MemoryId) {
+    parts[place].remove(id);
+    if parts[place].len == 0 {
+        parts.remove(place);
+    }
+}
+
+/// Vectors by rising id.
+struct InRam<'a>(&'a [Original]);
+
+impl Originals for InRam<'_> {
+    fn read(&self, id: MemoryId, vector: &mut [f32]) -> Result<()> {
+        let row = self.0.partition_point(|original| original.id < id);
+        vector.copy_from_slice(&self.0[row].vector);
+        Ok(())
+    }
+}
