@@ -9,6 +9,7 @@ from pathlib import Path
 from . import blends, building, conditions, features, plot, promise, python, rounds, scale, search, storage
 from .datasets import DataSet
 from .measure import Bench
+from .peers import PEERS
 
 CAMERAS = ["camera-cnn", "camera-vit"]
 USUAL = ["gloss", "fashion"]
@@ -40,9 +41,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench/run", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(PARTS), default=list(PARTS), help="the tables to make")
     parser.add_argument("--sets", nargs="+", help="others, as f32 NAME_base.npy and NAME_query.npy in WORK/data")
-    parser.add_argument(
-        "--peers", nargs="+", choices=search.ALL_PEERS, default=search.ALL_PEERS, help="to search beside"
-    )
+    # hnsw_rs takes the longest to build, and is far from the fastest.
+    parser.add_argument("--peers", nargs="+", choices=search.ALL_PEERS, default=list(PEERS), help="to search beside")
     parser.add_argument("--rows", type=int, default=Bench.rows, help="the middle size of the table of features")
     parser.add_argument("--work", type=Path, required=True, help="default: $DORMOUSE_BENCH or target/bench")
     parser.add_argument("--jobs", type=Path, required=True, help=argparse.SUPPRESS)

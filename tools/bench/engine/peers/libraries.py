@@ -69,8 +69,15 @@ class Usearch(Peer):
 
 class RabitqHnsw(Peer):
     module, kind, bits = "rabitqlib", "HnswIndex", 9
+    width_min = 64
+
+    def widened(self, rows: np.ndarray) -> np.ndarray:
+        """The library refuses narrow rows, and columns of zeros change no distance."""
+        missing = self.width_min - rows.shape[1]
+        return np.hstack([rows, np.zeros((len(rows), missing), np.float32)]) if missing > 0 else rows
 
     def build(self, base: np.ndarray, metric: Metric, folder: Path) -> None:
+        base = self.widened(base)
         settings = {"nbits": self.bits, "metric": "ip" if metric == "dot" else "l2", "ef_construction": 200, "seed": 0}
         index = getattr(self.lib, self.kind)(base.shape[1], **settings)
         index.add(base, num_threads=1)
@@ -80,7 +87,7 @@ class RabitqHnsw(Peer):
         self.index = getattr(self.lib, self.kind).load(folder / "index")
 
     def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
-        return self.index.search(queries, k, effort, num_threads=1)[0]
+        return self.index.search(self.widened(queries), k, effort, num_threads=1)[0]
 
 
 class SymphonyQg(RabitqHnsw):  # stays on L2 for unit rows: with inner product its recall is far lower
