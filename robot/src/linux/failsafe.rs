@@ -10,7 +10,7 @@
 //! | The robot is suspended | The watchdog: no heartbeat comes | It cuts them until one does |
 //! | The watchdog dies or is suspended | The thread: no answer comes | It forks another |
 //!
-//! The motors refuse to run for as long as no other can be forked.
+//! The motors refuse to run until the new watchdog has answered.
 
 use std::fs::File;
 use std::io;
@@ -91,6 +91,7 @@ fn supervise(
         if !unguarded.load(SeqCst) && watchdog.heartbeat().is_ok() {
             continue;
         }
+        let was_unguarded = unguarded.swap(true, SeqCst);
         // Nothing is logged before the motors are safe again, since a log can block.
         match Watchdog::start(cutoff) {
             Ok(new) => {
@@ -99,7 +100,6 @@ fn supervise(
                 log::warn!("the motors' watchdog process did not answer, and has been replaced");
             }
             Err(cause) => {
-                let was_unguarded = unguarded.swap(true, SeqCst);
                 cutoff.cut();
                 if !was_unguarded {
                     log::error!("the motors' watchdog process cannot be replaced: {cause}");

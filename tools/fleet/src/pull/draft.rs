@@ -13,7 +13,8 @@ use crate::{Error, Result};
 /// The folder `.NAME.pulling`, beside the store. What a cut pull left in it is removed by the next.
 pub(super) struct Draft {
     folder: PathBuf,
-    _lock: File,
+    /// Absent only while it is being dropped.
+    lock: Option<File>,
 }
 
 impl Draft {
@@ -28,7 +29,7 @@ impl Draft {
         for left in ["new", "blank"].map(|name| folder.join(name)).iter().filter(|it| it.exists()) {
             fs::remove_dir_all(left).map_err(Error::at(left))?;
         }
-        Ok(Self { folder, _lock: lock })
+        Ok(Self { folder, lock: Some(lock) })
     }
 
     pub fn store(&self) -> PathBuf {
@@ -52,6 +53,9 @@ impl Draft {
 impl Drop for Draft {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.folder);
+        // NFS keeps a removed file in its folder until it is closed.
+        self.lock = None;
+        let _ = fs::remove_dir(&self.folder);
     }
 }
 
