@@ -13,7 +13,7 @@ from .peers import PEERS
 
 CAMERAS = ["camera-cnn", "camera-vit"]
 USUAL = ["gloss", "fashion"]
-EVERY = [*CAMERAS, "small-cnn", "words", "sift", "sounds", "scans", "table", *USUAL]
+EVERY = [*CAMERAS, "camera-dot", "small-cnn", "words", "sift", "sounds", "scans", "table", *USUAL]
 PARTS = {
     "indexes": (search.build_indexes, EVERY),
     "features": (features.time_everything, []),
