@@ -10,16 +10,18 @@
 //! average. Each further 0.15 is then taken to leave out e times fewer, so missing 1% takes
 //! 0.4 + 0.15 · ln 10 = 0.75. Real tails fall off faster than that, so this errs on the safe side.
 
+use std::collections::BTreeMap;
+
 use bytemuck::{Pod, Zeroable};
 use fastrand::Rng;
 
 use super::kernel::vectorised;
-use super::metric::{Point, distance_away, length, sort_key, to_gap};
+use super::metric::{Point, length, sort_key, to_gap};
 use super::parallel::share;
 use super::part::Part;
 use super::probe::{Margins, Probes};
-use super::search::{self, Rows};
-use super::table::{Cell, Table};
+use super::search::{self, MeasuredCell, Rows, Rule};
+use super::table::{Region, Table};
 use super::{Cost, Hit, Originals, Search, Subset};
 use crate::{MemoryId, Metric, Result};
 
@@ -46,20 +48,6 @@ const NEAREST: Curve = Curve { start: 0.6, growth: 0.25 };
 
 /// No calibration may ask for less, since a part of the store may be unlike all that was tried.
 const LEAST: Curve = Curve { start: 0.3, growth: 0.16 };
-
-/// See [`cell_size`].
-pub const SIZE_GROWTH_MAX: f32 = 2.0;
-
-/// The length that a cell's reach is measured in, for a query whose hits are `away` from it.
-///
-/// It is the cell's radius, but up to twice that for a query from afar. Such a query looks at all
-/// cells from one side, and its hits are the rows that stick out most on that side.
-#[inline(always)]
-pub fn cell_size(radius: f64, away: f64) -> f64 {
-    let (size, most) =
-        (if away > radius { away } else { radius }, f64::from(SIZE_GROWTH_MAX) * radius);
-    if size < most { size } else { most }
-}
 
 #[derive(Clone, Copy)]
 pub struct Reach(pub f32);
@@ -185,20 +173,22 @@ enum Kind {
     Beyond,
     /// A row with half of its values blanked, here and there.
     Speckled,
-    /// A row with half of its values blanked, in one stretch.
-    Covered,
+    /// A row with only the first half of its values, or only the second.
+    FirstHalf,
+    SecondHalf,
     /// The few values of a row that are largest.
     Sparse,
 }
 
 impl Kind {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 8] = [
         Self::Row,
         Self::AnotherDay,
         Self::Mixture,
         Self::Beyond,
         Self::Speckled,
-        Self::Covered,
+        Self::FirstHalf,
+        Self::SecondHalf,
         Self::Sparse,
     ];
 }
@@ -227,14 +217,12 @@ impl Trial<'_> {
         };
         let rows = Rows { format: &table.format, parts: &[self.part], loose: &[] };
         let hits = search::nearest(&rows, &search, Some(Reach(2.0)), &mut Cost::default())?;
-        let cells = cell_gaps(table, Point::new(table.format.metric, &vector), &hits);
+        let cells = cells_of(table, Point::new(table.format.metric, &vector), &hits);
         Ok(LIMITS.map(|limit| {
             let Some(last) = hits.get(limit - 1) else { return Vec::new() };
             let last = to_gap(table.format.metric, last.distance);
-            let away = distance_away(table.format.metric, last);
-            let need = |cell: &CellGap| {
-                ((cell.gap - last.max(cell.nearest))
-                    / (cell.alignment * cell_size(cell.radius, away))) as f32
+            let need = |(cell, nearest): &(MeasuredCell, f64)| {
+                Rule::new(table.format.metric, last, *nearest, Reach(1.0)).reach_needed(cell)
             };
             cells[..limit].iter().map(need).filter(|need| need.is_finite()).collect()
         }))
@@ -262,10 +250,8 @@ impl Trial<'_> {
                 let other = self.draw_row()?.1;
                 vector.iter_mut().zip(other).for_each(|(value, other)| *value += *value - other);
             }
-            Kind::Covered => {
-                let (width, start) = (vector.len(), self.rng.usize(..vector.len()));
-                (start..start + width / 2).for_each(|column| vector[column % width] = 0.0);
-            }
+            Kind::FirstHalf => vector[table.format.width / 2..].fill(0.0),
+            Kind::SecondHalf => vector[..table.format.width / 2].fill(0.0),
             Kind::Speckled => {
                 vector.iter_mut().filter(|_| self.rng.bool()).for_each(|value| *value = 0.0);
             }
@@ -300,55 +286,31 @@ impl Trial<'_> {
     }
 }
 
-/// What a search sees of the cell that holds a hit, all as gaps.
-struct CellGap {
-    gap: f64,
-    /// To the nearest centre of its region.
-    nearest: f64,
-    radius: f64,
-    alignment: f64,
-}
-
-fn cell_gaps(table: &Table, query: Point<'_>, hits: &[Hit]) -> Vec<CellGap> {
-    let (mut probes, mut known) = (Probes::default(), Vec::<(usize, f64, Vec<f64>)>::new());
-    let slots = hits.iter().filter_map(|hit| table.slot(hit.id));
-    let cell_gap = |slot: u32| {
-        let number = table.region_of(slot);
-        let (region, cell) = (&table.regions[number], table.slots[slot as usize].cell as usize);
-        let place = known.iter().position(|known| known.0 == number).unwrap_or_else(|| {
-            let probe = probes.get(&table.format, query, &region.origin);
-            let (scale, mut gaps) = (
-                probe.scale(query.metric, region.unit, Margins::new(&table.format, TAIL)),
-                Vec::new(),
-            );
-            vectorised(
-                #[inline(always)]
-                |simd| {
-                    for centre in 0..region.cells.len() {
-                        let direction = &probe.multiplier;
-                        gaps.push(scale.gap(region.centres.score(
-                            simd,
-                            direction,
-                            scale.weights,
-                            centre,
-                        )));
-                    }
-                },
-            );
-            known.push((number, scale.stretch, gaps));
-            known.len() - 1
-        });
-        let (_, stretch, gaps) = &known[place];
-        let nearest = gaps.iter().copied().fold(f64::INFINITY, |a, b| if b < a { b } else { a });
-        let Cell { radius, alignment, .. } = region.cells[cell];
-        CellGap {
-            gap: gaps[cell],
-            nearest,
-            radius: stretch * f64::from(radius),
-            alignment: alignment.into(),
-        }
+/// For each hit, its cell as a search sees it, and the gap to the nearest centre of its region.
+fn cells_of(table: &Table, query: Point<'_>, hits: &[Hit]) -> Vec<(MeasuredCell, f64)> {
+    let (mut probes, mut regions) = (Probes::default(), BTreeMap::new());
+    let mut measure_all = |region: &Region| {
+        let probe = probes.get(&table.format, query, &region.origin);
+        let scale = probe.scale(query.metric, region.unit, Margins::new(&table.format, TAIL));
+        let (mut cells, mut nearest) = (Vec::new(), f64::INFINITY);
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                for cell in 0..region.cells.len() as u32 {
+                    cells.push(MeasuredCell::new(simd, region, &probe, &scale, cell));
+                    nearest = nearest.min(cells[cell as usize].gap);
+                }
+            },
+        );
+        (cells, nearest)
     };
-    slots.map(cell_gap).collect()
+    let cell_of = |slot: u32| {
+        let region = table.region_of(slot);
+        let (cells, nearest) =
+            regions.entry(region).or_insert_with(|| measure_all(&table.regions[region]));
+        (cells[table.slots[slot as usize].cell as usize], *nearest)
+    };
+    hits.iter().filter_map(|hit| table.slot(hit.id)).map(cell_of).collect()
 }
 
 /// All memories but those from one id to another.

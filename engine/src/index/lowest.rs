@@ -94,3 +94,12 @@ fn count_within(simd: Simd, values: &[Floats], limit: f32) -> usize {
     }
     count
 }
+
+/// The values of some lanes, and `other` in the rest.
+#[inline(always)]
+pub fn only(lanes: u16, mut values: Floats, other: f32) -> Floats {
+    for (lane, value) in values.iter_mut().enumerate() {
+        *value = if u32::from(lanes) & 1 << lane != 0 { *value } else { other };
+    }
+    values
+}

@@ -111,9 +111,3 @@ pub fn sort_key(value: f32) -> u32 {
     let bits = value.to_bits();
     bits ^ ((bits as i32 >> 31) as u32 | 1 << 31)
 }
-
-/// How far a query is from a row at `gap`. The dot product ranks as if from very far away.
-#[inline(always)]
-pub fn distance_away(metric: Metric, gap: f64) -> f64 {
-    if metric == Metric::Dot { f64::INFINITY } else { gap }
-}

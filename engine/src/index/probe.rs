@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use super::codes::signs::{self, Lookup};
 use super::codes::{Format, Offset, fine};
-use super::kernel::{Floats, LANES, LinePair, Simd, vectorised};
+use super::kernel::{Floats, LANES, LinePair, Simd, ZEROS, vectorised};
 use super::metric::{Point, dot, from_gap, length};
 use crate::Metric;
 
@@ -215,23 +215,31 @@ impl Scale {
         if self.metric == Metric::Dot { value } else { value.max(0.0).sqrt() }
     }
 
-    /// The distances that scores stand for, rounded down.
-    #[inline(always)]
-    pub fn distances(&self, scores: Floats) -> Floats {
-        let mut values = [0.0; LANES];
-        for (value, score) in values.iter_mut().zip(scores) {
-            let exact = self.base + self.factor * f64::from(score);
-            *value = exact - 2.0 * ROUNDING * exact.abs();
-        }
-        let mut distances = [0.0; LANES];
-        for (distance, value) in distances.iter_mut().zip(values) {
-            *distance = match self.metric {
-                Metric::Cosine => (value / 2.0) as f32,
-                Metric::L2 => (if value > 0.0 { value } else { 0.0 }).sqrt() as f32,
-                Metric::Dot => value as f32,
+    /// For making lower bounds of estimates, with a margin of so many standard deviations.
+    pub fn bounder(&self, lookup: &Lookup, margin: f32) -> Bounder {
+        let tables = margin * self.weights.dot.abs() * lookup.error;
+        let code = margin * signs::ERROR;
+        let round_down = |value: f64| (value - 4.0 * ROUNDING * value.abs()) as f32;
+        if self.metric == Metric::Dot {
+            let noise = tables + code * self.weights.dot.abs();
+            // The last term covers a factor that is too small for an `f32`.
+            let base = round_down(self.base) - 1e3 * margin * f32::MIN_POSITIVE;
+            return Bounder {
+                metric: self.metric,
+                base,
+                noise,
+                noise_slope: 0.0,
+                factor: self.factor as f32,
             };
         }
-        distances
+        let factor = if self.metric == Metric::L2 { self.factor.sqrt() } else { self.factor / 2.0 };
+        Bounder {
+            metric: self.metric,
+            base: clamp(round_down(self.base * self.inverse).into()),
+            noise: tables,
+            noise_slope: 2.0 * code * self.weights.bias.sqrt(),
+            factor: round_down(factor).next_down().max(0.0),
+        }
     }
 
     #[inline(always)]
@@ -278,6 +286,32 @@ impl Scale {
         let low = root((value - float_error).max(0.0) + error * error) - error;
         let high = root((value + float_error).max(0.0) + error * error) + error;
         Range::of_gaps(self.metric, root(value), low.max(0.0), high)
+    }
+}
+
+/// Turns the estimates of sign codes into distances that their rows are not nearer than.
+#[derive(Clone, Copy)]
+pub struct Bounder {
+    metric: Metric,
+    base: f32,
+    /// For each unit of a code's scale, the margin is `noise + noise_slope · gap`.
+    noise: f32,
+    noise_slope: f32,
+    factor: f32,
+}
+
+impl Bounder {
+    #[inline(always)]
+    pub fn bounds(self, simd: Simd, estimates: Floats, scales: Floats) -> Floats {
+        let all = |value: f32| [value; LANES];
+        if self.metric == Metric::Dot {
+            let lows = simd.mul_add(scales, all(-self.noise), estimates);
+            return simd.mul_add(lows, all(self.factor), all(self.base));
+        }
+        let squares = simd.max(simd.add(estimates, all(self.base)), ZEROS);
+        let noises = simd.mul_add(simd.sqrt(squares), all(-self.noise_slope), all(-self.noise));
+        let lows = simd.max(simd.mul_add(noises, scales, squares), ZEROS);
+        simd.mul(if self.metric == Metric::L2 { simd.sqrt(lows) } else { lows }, all(self.factor))
     }
 }
 

@@ -17,11 +17,12 @@ use bytemuck::{Pod, Zeroable};
 use super::calibration::Calibration;
 use super::centres::Centres;
 use super::codes::Format;
-use super::codes::fine::Levels;
+use super::codes::fine::{Levels, Multiplier};
 use super::codes::signs::{self, block_len};
 use super::fingerprints::Fingerprints;
 use super::ids::Ids;
-use super::kernel::{Aligned, Floats, LANES, LinePair, ZEROS, prefetch, prefetch_run};
+use super::kernel::{Aligned, Floats, LANES, LinePair, Simd, ZEROS, prefetch, prefetch_run};
+use super::probe::Weights;
 use crate::MemoryId;
 
 /// Regions are nested no deeper than this.
@@ -170,6 +171,19 @@ impl Table {
     pub(super) fn levels_of(&self, slot: u32) -> &[Levels] {
         let chunks = self.format.chunks();
         &self.levels[slot as usize * chunks..][..chunks]
+    }
+
+    /// What a slot's fine code adds to the score of its centre.
+    #[inline(always)]
+    pub(super) fn score(
+        &self,
+        simd: Simd,
+        direction: &Multiplier,
+        weights: Weights,
+        slot: u32,
+    ) -> f32 {
+        let Slot { bias, step, .. } = self.slots[slot as usize];
+        weights.score(bias, step * direction.dot(simd, self.levels_of(slot)))
     }
 
     pub(super) fn extra_of(&self, slot: u32) -> &[u8] {

@@ -22,7 +22,7 @@ const PENDING_MAX: usize = 256;
 const RECALL_FROM_RAM: f32 = 0.995;
 
 /// So many memories' codes are asked for ahead of the one that is being measured.
-const AHEAD: usize = 3;
+const AHEAD: usize = 4;
 
 /// A cue, with its modality's number and its share of the mean.
 struct Term<'a> {
@@ -144,6 +144,7 @@ impl<'a> Ranking<'a> {
             }
             self.rank_swept(&mut gauges, floor - floors[0], &seen);
         }
+        self.refine(&mut gauges);
         Ok(())
     }
 
@@ -163,16 +164,15 @@ impl<'a> Ranking<'a> {
             let low_max = |first, last| {
                 round_up((self.distance_max(self.bonus.most_between(first, last)) - floor) / share)
             };
-            gauges[0].run_within(run, low_max, &mut found);
+            gauges[0].run_within(run, low_max, share, &mut found);
+            for (term, gauge) in self.terms.iter().zip(&*gauges).skip(1) {
+                gauge.add_lows(term.share, &mut found);
+            }
             for (id, low) in found.drain(..) {
-                let mut low = share * f64::from(low);
-                for (term, gauge) in self.terms.iter().zip(&*gauges).skip(1) {
-                    low += term.share * f64::from(gauge.low(id));
-                }
                 let bonus = self.bonus.of(id);
                 if low <= self.distance_max(bonus)
                     && low.is_finite()
-                    && self.matches.contains(id)
+                    && (!self.matches.narrows() || self.matches.contains(id))
                     && seen.binary_search(&id).is_err()
                 {
                     pending.push((low - bonus, id));
@@ -212,10 +212,22 @@ impl<'a> Ranking<'a> {
             if let Some(&later) = ids.get(index + AHEAD) {
                 gauges.iter().for_each(|gauge| gauge.prefetch(later));
             }
-            let ranges = gauges.iter_mut().map(|gauge| gauge.measure(id, self.cost));
             // A memory whose vector is damaged is missing from that index.
-            if let Some(ranges) = ranges.collect::<Option<Vec<_>>>() {
-                self.add(id, self.mean(&ranges));
+            let ranges = gauges.iter_mut().map(|gauge| gauge.measure(id, self.cost));
+            if let Some(range) = mean(&self.terms, ranges) {
+                self.add(id, range);
+            }
+        }
+        self.tighten();
+    }
+
+    /// Narrows the ranges of the candidates that these gauges hold.
+    fn refine(&mut self, gauges: &mut [Gauge<'_>]) {
+        let has_rivals = self.candidates.len() > self.limit;
+        for Candidate { id, range, .. } in &mut self.candidates {
+            if has_rivals || !range.is_precise() || range.high > self.query.distance_max {
+                let ranges = gauges.iter_mut().map(|gauge| gauge.refine(*id, self.cost));
+                *range = mean(&self.terms, ranges).unwrap_or(*range);
             }
         }
         self.tighten();
@@ -236,27 +248,14 @@ impl<'a> Ranking<'a> {
     }
 
     fn read(&mut self, id: MemoryId) -> Result<Range> {
-        let (contents, mut ranges) = (self.recall.contents, Vec::new());
+        let (contents, mut sum) = (self.recall.contents, 0.0);
         for term in &self.terms {
             let metric = contents.catalog.schema.modalities[term.modality].metric;
             let original = contents.vector(id, term.modality)?;
-            ranges.push(Range::exact(index::distance(metric, term.vector, &original)));
+            sum += term.share * f64::from(index::distance(metric, term.vector, &original));
+            self.cost.reads += 1;
         }
-        self.cost.reads += ranges.len();
-        Ok(self.mean(&ranges))
-    }
-
-    /// The weighted mean of one range for each term.
-    fn mean(&self, ranges: &[Range]) -> Range {
-        let mean = |value: fn(&Range) -> f32| {
-            let terms = self.terms.iter().zip(ranges);
-            terms.map(|(term, range)| term.share * f64::from(value(range))).sum::<f64>() as f32
-        };
-        Range {
-            distance: mean(|range| range.distance),
-            low: mean(|range| range.low),
-            high: mean(|range| range.high),
-        }
+        Ok(Range::exact(sum as f32))
     }
 
     fn add(&mut self, id: MemoryId, range: Range) {
@@ -293,6 +292,19 @@ impl<'a> Ranking<'a> {
         let best = candidates.iter().take(self.limit);
         Ok(best.map(|one| Hit { id: one.id, distance: one.range.distance }).collect())
     }
+}
+
+/// The weighted mean of one range for each term, unless one is missing.
+fn mean(terms: &[Term<'_>], ranges: impl Iterator<Item = Option<Range>>) -> Option<Range> {
+    let mut sums = [0.0; 3];
+    for (term, range) in terms.iter().zip(ranges) {
+        let Range { distance, low, high } = range?;
+        for (sum, value) in sums.iter_mut().zip([distance, low, high]) {
+            *sum += term.share * f64::from(value);
+        }
+    }
+    let [distance, low, high] = sums.map(|sum| sum as f32);
+    Some(Range { distance, low, high })
 }
 
 /// The least `f32` that is surely no less.

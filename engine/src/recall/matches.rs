@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::Filter;
 use crate::MemoryId;
-use crate::catalog::{BRANCH_IDS, Block, Catalog, Row, Tag};
+use crate::catalog::{BRANCH_IDS, Block, Catalog, Row, Space, Tag};
 use crate::index::Subset;
 
 /// So many members are listed in a small part of the time of a filtered search.
@@ -18,6 +18,8 @@ pub(super) struct Matches<'a> {
     catalog: &'a Catalog,
     pub filter: &'a Filter,
     pub modalities: u64,
+    /// Whether a memory that has one of the modalities may lack another.
+    checks_modalities: bool,
     tags: Vec<Tag>,
     is_few: OnceLock<bool>,
     members: OnceLock<Vec<MemoryId>>,
@@ -26,8 +28,16 @@ pub(super) struct Matches<'a> {
 impl<'a> Matches<'a> {
     pub fn new(catalog: &'a Catalog, filter: &'a Filter, modalities: u64) -> Self {
         let tags = filter.tags.iter().map(|tag| Tag::new(tag)).collect();
+        let is_in_all = |modality: usize| {
+            let [facts, dreams] =
+                [false, true].map(|dreams| catalog.vectors[Space::new(modality, dreams).0]);
+            facts + dreams == catalog.rows.len()
+        };
+        let checks_modalities = !modalities.is_power_of_two()
+            && !catalog.schema.among(modalities).all(|(modality, _)| is_in_all(modality));
         Self {
             catalog,
+            checks_modalities,
             filter,
             modalities,
             tags,
@@ -46,12 +56,12 @@ impl<'a> Matches<'a> {
     }
 
     fn needs_rows(&self) -> bool {
-        self.filter.has_bounds() || !self.modalities.is_power_of_two()
+        self.filter.has_bounds() || self.checks_modalities
     }
 
     fn row_passes(&self, id: u64, row: &Row) -> bool {
         self.filter.holds(self.catalog, id, row)
-            && (self.modalities.is_power_of_two() || self.has_modalities(row))
+            && (!self.checks_modalities || self.has_modalities(row))
     }
 
     fn blocks(&self) -> impl Iterator<Item = (u64, &'a Block)> {
@@ -83,7 +93,7 @@ impl<'a> Matches<'a> {
     fn list_by_pages(&self, number: u64, members: &mut Vec<MemoryId>) {
         let pages = self.catalog.rows.pages_of(number);
         for page in pages.filter(|page| self.filter.may_hold(&page.zone)) {
-            if self.filter.holds_all(&page.zone) && self.modalities.is_power_of_two() {
+            if self.filter.holds_all(&page.zone) && !self.checks_modalities {
                 members.extend(page.iter().map(|(id, _)| MemoryId(id)));
             } else {
                 let rows = page.iter().filter(|&(id, row)| self.row_passes(id, row));

@@ -115,6 +115,7 @@ lane_by_lane!(sub(a, b), _mm256_sub_ps);
 lane_by_lane!(mul(a, b), _mm256_mul_ps);
 lane_by_lane!(min(a, b), _mm256_min_ps);
 lane_by_lane!(max(a, b), _mm256_max_ps);
+lane_by_lane!(sqrt(a), _mm256_sqrt_ps);
 
 #[inline]
 #[target_feature(enable = "avx2,fma")]

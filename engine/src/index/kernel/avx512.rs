@@ -89,6 +89,7 @@ lane_by_lane!(sub(a, b), _mm512_sub_ps);
 lane_by_lane!(mul(a, b), _mm512_mul_ps);
 lane_by_lane!(min(a, b), _mm512_min_ps);
 lane_by_lane!(max(a, b), _mm512_max_ps);
+lane_by_lane!(sqrt(a), _mm512_sqrt_ps);
 
 #[inline]
 #[target_feature(enable = "avx512f")]

@@ -172,6 +172,11 @@ impl Simd {
     }
 
     #[inline(always)]
+    pub fn sqrt(self, values: Floats) -> Floats {
+        dispatch!(self.0, sqrt(values))
+    }
+
+    #[inline(always)]
     pub fn widen(self, values: [i8; LANES]) -> Floats {
         dispatch!(self.0, widen(values))
     }

@@ -100,6 +100,7 @@ lane_by_lane!(sub(a, b), vsubq_f32(a, b));
 lane_by_lane!(mul(a, b), vmulq_f32(a, b));
 lane_by_lane!(min(a, b), vminq_f32(a, b));
 lane_by_lane!(max(a, b), vmaxq_f32(a, b));
+lane_by_lane!(sqrt(a), vsqrtq_f32(a));
 
 #[inline]
 #[target_feature(enable = "neon")]

@@ -65,6 +65,10 @@ pub fn max(a: Floats, b: Floats) -> Floats {
     from_fn(|lane| a[lane].max(b[lane]))
 }
 
+pub fn sqrt(values: Floats) -> Floats {
+    values.map(f32::sqrt)
+}
+
 pub fn widen(values: [i8; LANES]) -> Floats {
     values.map(f32::from)
 }

@@ -47,6 +47,7 @@ fn every_set_calculates_as_the_plain_one() {
                     simd.mul(a, b),
                     simd.min(a, b),
                     simd.max(a, b),
+                    simd.sqrt(b.map(f32::abs)),
                 ];
                 (
                     pairs,

@@ -4,12 +4,12 @@
 //! that a smaller radius rules out, are then a few vector comparisons with no branch for each row.
 
 use super::Searcher;
+use super::scene::Scene;
 use super::shortlist::{Entry, Place};
-use super::visit::Scene;
 use crate::index::bits::ones;
 use crate::index::codes::signs::{self, block_len};
 use crate::index::kernel::{Floats, LANES, Simd, vectorised};
-use crate::index::lowest::{NONE, about_nth_lowest};
+use crate::index::lowest::{NONE, about_nth_lowest, only};
 use crate::index::probe::Range;
 use crate::index::table::Cell;
 
@@ -110,7 +110,7 @@ impl Candidates {
                 let lanes = bar.passed_by(simd, estimates, scales, centre) & allowed;
                 let lanes = searcher.passing(part, first_slot, lanes);
                 if lanes != 0 {
-                    self.estimates.push(only(lanes, estimates));
+                    self.estimates.push(only(lanes, estimates, NONE));
                     self.blocks.push(Block { scales, first_slot, lanes, centre });
                     self.len += lanes.count_ones() as usize;
                 }
@@ -142,6 +142,13 @@ impl Candidates {
                 worst
             },
         )
+    }
+
+    /// Chooses a row of a cell without a look at its sign code.
+    #[inline(always)]
+    pub fn choose_row(&mut self, scene: &Scene<'_>, slot: u32, (cell, score): (&Cell, f32)) {
+        let centre = Centre { score, float_error: scene.scale.float_error(cell.extent) };
+        self.chosen.push(Chosen { slot, centre });
     }
 
     /// Offers the chosen rows to the shortlist, and drops the others that are then ruled out.
@@ -182,15 +189,15 @@ impl Candidates {
     #[inline(always)]
     fn measure(&self, simd: Simd, scene: &Scene<'_>, searcher: &mut Searcher<'_>) {
         let (table, scale) = (&*scene.part.table, &scene.scale);
-        let limit = scale.limit(searcher.shortlist.gap_max());
+        let mut limit = scale.limit(searcher.shortlist.gap_max());
         searcher.cost.measured += self.chosen.len();
         for (index, &Chosen { slot, centre }) in self.chosen.iter().enumerate() {
             if let Some(later) = self.chosen.get(index + AHEAD) {
                 table.prefetch(later.slot);
             }
             let terms = table.slots[slot as usize];
-            let dot = scene.probe.multiplier.dot(simd, table.levels_of(slot));
-            let score = centre.score + scale.weights.score(terms.bias, terms.step * dot);
+            let score =
+                centre.score + table.score(simd, &scene.probe.multiplier, scale.weights, slot);
             let code_error = searcher.margins.fine * terms.step;
             let error = limit.sensitivity * code_error + centre.float_error;
             if score - error <= limit.score && !searcher.equal.contains(&slot) {
@@ -202,6 +209,9 @@ impl Candidates {
                 }
                 let place = Place { part: scene.part_number, slot };
                 searcher.shortlist.offer(Entry::new(table.ids.id(terms.row), range, place));
+                if index % AHEAD == 0 && index > searcher.search.limit {
+                    limit = scale.limit(searcher.shortlist.gap_max());
+                }
             }
         }
     }
@@ -214,20 +224,11 @@ impl Candidates {
             let (estimates, block) = (self.estimates[at], self.blocks[at]);
             let lanes = bar.passed_by(simd, estimates, block.scales, block.centre) & block.lanes;
             (self.estimates[kept], self.blocks[kept]) =
-                (only(lanes, estimates), Block { lanes, ..block });
+                (only(lanes, estimates, NONE), Block { lanes, ..block });
             self.len += lanes.count_ones() as usize;
             kept += usize::from(lanes != 0);
         }
         self.estimates.truncate(kept);
         self.blocks.truncate(kept);
     }
-}
-
-/// The estimates of some lanes, and [`NONE`] in the others.
-#[inline(always)]
-fn only(lanes: u16, mut estimates: Floats) -> Floats {
-    for (lane, estimate) in estimates.iter_mut().enumerate() {
-        *estimate = if u32::from(lanes) & 1 << lane != 0 { *estimate } else { NONE };
-    }
-    estimates
 }

@@ -3,20 +3,24 @@
 
 use super::Scratch;
 use super::refine::Refiner;
+use super::rule::{MeasuredCell, Rule};
 use crate::MemoryId;
 use crate::index::Cost;
 use crate::index::bits::ones;
+use crate::index::calibration::Reach;
 use crate::index::codes::Format;
 use crate::index::codes::signs::{self, block_len};
 use crate::index::kernel::{Floats, LANES, Simd, vectorised};
+use crate::index::lowest::only;
 use crate::index::metric::{Point, to_gap};
 use crate::index::part::{Original, Part};
-use crate::index::probe::{Margins, Probe, Range, Scale};
+use crate::index::probe::{Bounder, Margins, Probe, Range, Scale};
 use crate::index::table::{Cell, Region};
 
 pub(crate) struct Gauge<'a> {
     format: &'a Format,
     query: Point<'a>,
+    miss: f32,
     margins: Margins,
     parts: Vec<&'a Part>,
     loose: &'a [Original],
@@ -37,6 +41,7 @@ impl<'a> Gauge<'a> {
         Self {
             format,
             query,
+            miss,
             margins,
             parts,
             loose,
@@ -45,12 +50,37 @@ impl<'a> Gauge<'a> {
         }
     }
 
-    /// The distance of a memory, as finely as RAM gives it. `None` if the index does not hold it.
+    /// The distance of a memory by its fine code. `None` if the index does not hold it.
     pub fn measure(&mut self, id: MemoryId, cost: &mut Cost) -> Option<Range> {
         cost.measured += 1;
-        let Some((part, slot)) =
-            self.parts.iter().find_map(|&part| Some((part, part.live_slot(id)?)))
-        else {
+        let Some((part, slot)) = self.find(id) else {
+            return self.measure_loose(id).map(Range::exact);
+        };
+        let (table, margins) = (&*part.table, self.margins);
+        let (region, terms) = (&table.regions[table.region_of(slot)], table.slots[slot as usize]);
+        let probe =
+            self.scratch.as_deref_mut()?.probes.get(self.format, self.query, &region.origin);
+        let scale = probe.scale(self.format.metric, region.unit, margins);
+        let score = vectorised(
+            #[inline(always)]
+            |simd| {
+                let centre = region.centres.score(
+                    simd,
+                    &probe.multiplier,
+                    scale.weights,
+                    terms.cell as usize,
+                );
+                centre + table.score(simd, &probe.multiplier, scale.weights, slot)
+            },
+        );
+        let float_error = scale.float_error(region.cells[terms.cell as usize].extent);
+        Some(scale.range(score, margins.fine * terms.step, float_error))
+    }
+
+    /// The same, as finely as RAM gives it.
+    pub fn refine(&mut self, id: MemoryId, cost: &mut Cost) -> Option<Range> {
+        cost.measured += 1;
+        let Some((part, slot)) = self.find(id) else {
             return self.measure_loose(id).map(Range::exact);
         };
         let Scratch { probes, decoded, .. } = self.scratch.as_deref_mut()?;
@@ -60,12 +90,13 @@ impl<'a> Gauge<'a> {
 
     /// Starts to load what [`Gauge::measure`] needs.
     pub fn prefetch(&self, id: MemoryId) {
-        for part in &self.parts {
-            if let Some(slot) = part.table.slot(id) {
-                part.table.prefetch(slot);
-                crate::index::kernel::prefetch_run(part.table.extra_of(slot));
-            }
+        if let Some((part, slot)) = self.find(id) {
+            part.table.prefetch(slot);
         }
+    }
+
+    fn find(&self, id: MemoryId) -> Option<(&'a Part, u32)> {
+        self.parts.iter().find_map(|&part| Some((part, part.live_slot(id)?)))
     }
 
     fn measure_loose(&self, id: MemoryId) -> Option<f32> {
@@ -80,32 +111,41 @@ impl<'a> Gauge<'a> {
         self.lows.clear();
         for &part in &self.parts {
             let mut lows = vec![[f32::INFINITY; LANES]; part.table.len().div_ceil(LANES)];
+            let reach = part.table.calibration.reach(usize::MAX, self.miss);
             let mut regions = vec![&part.table.regions[0]];
             while let Some(region) = regions.pop() {
                 let probe = scratch.probes.get(format, self.query, &region.origin);
                 let scale = probe.scale(format.metric, region.unit, self.margins);
-                let sweep =
-                    Sweep { format, part, region, probe: &probe, scale, margins: self.margins };
-                vectorised(
+                let bounder = scale.bounder(&probe.lookup, self.margins.signs);
+                let sweep = Sweep { part, region, probe: &probe, scale, bounder };
+                regions.extend(vectorised(
                     #[inline(always)]
-                    |simd| sweep.run(simd, gap_max, lows.as_flattened_mut(), &mut regions, cost),
-                );
+                    |simd| sweep.run(simd, (gap_max, reach), lows.as_flattened_mut(), cost),
+                ));
             }
             self.lows.push(lows);
         }
     }
 
-    /// The lower bound that the sweep found for a memory.
-    #[inline]
-    pub fn low(&self, id: MemoryId) -> f32 {
-        for (part, lows) in self.parts.iter().zip(&self.lows) {
-            // A memory that was updated has a dead row in one part, and a live one in another.
-            let low = part.table.ids.row(id).map(|row| lows.as_flattened()[row as usize]);
-            if let Some(low) = low.filter(|low| *low < f32::INFINITY) {
-                return low;
+    /// Adds `weight` times their lower bounds from the sweep to the sums of some memories.
+    pub fn add_lows(&self, weight: f64, sums: &mut [(MemoryId, f64)]) {
+        let low_in = |part: usize, id: MemoryId| match self.parts[part].table.ids.row(id) {
+            Some(row) => self.lows[part].as_flattened()[row as usize],
+            None => f32::INFINITY,
+        };
+        // Memories that follow each other are nearly always in one part.
+        let mut part = 0;
+        for (id, sum) in sums {
+            let mut low = if self.parts.is_empty() { f32::INFINITY } else { low_in(part, *id) };
+            if low == f32::INFINITY {
+                // A memory that was updated has a dead row in one part, and a live one in another.
+                match (0..self.parts.len()).find(|&other| low_in(other, *id) < f32::INFINITY) {
+                    Some(other) => (part, low) = (other, low_in(other, *id)),
+                    None => low = self.measure_loose(*id).unwrap_or(f32::INFINITY),
+                }
             }
+            *sum += weight * f64::from(low);
         }
-        self.measure_loose(id).unwrap_or(f32::INFINITY)
     }
 
     /// How many runs the rows of the sweep make. The last are the newest.
@@ -114,37 +154,42 @@ impl<'a> Gauge<'a> {
     }
 
     /// Adds to `found` the memories of one run whose lower bounds are at most what `limit` gives
-    /// for their first and last id.
+    /// for the first and last id of their stretch, each with `weight` times its bound.
     pub fn run_within(
         &self,
         mut run: usize,
         mut limit: impl FnMut(MemoryId, MemoryId) -> f32,
-        found: &mut Vec<(MemoryId, f32)>,
+        weight: f64,
+        found: &mut Vec<(MemoryId, f64)>,
     ) {
+        const STRETCH: usize = 4 * LANES;
         for (part, lows) in self.parts.iter().zip(&self.lows) {
             let Some(lows) = lows.chunks(RUN_CHUNKS).nth(run) else {
                 run -= lows.len().div_ceil(RUN_CHUNKS);
                 continue;
             };
-            let (ids, last_row) = (&part.table.ids, part.table.len() as u32 - 1);
-            let firsts = ((run * RUN_CHUNKS * LANES) as u32..).step_by(64);
+            let (ids, end) = (&part.table.ids, part.table.len());
+            let firsts = (run * RUN_CHUNKS * LANES..).step_by(STRETCH);
             return vectorised(
                 #[inline(always)]
                 |simd| {
-                    for (lows, first) in lows.chunks(64 / LANES).zip(firsts) {
-                        let limit =
-                            limit(ids.id(first), ids.id(last_row.min(first + 63))).min(f32::MAX);
-                        for (lows, first) in lows.iter().zip((first..).step_by(LANES)) {
-                            let lanes = ones(simd.at_most(lows, limit).into());
-                            found.extend(
-                                lanes.map(|lane| (ids.id(first + lane as u32), lows[lane])),
-                            );
+                    for (lows, first) in lows.chunks(STRETCH / LANES).zip(firsts) {
+                        let id = |place: usize| ids.id((first + place) as u32);
+                        let limit = limit(id(0), id(STRETCH.min(end - first) - 1)).min(f32::MAX);
+                        let mut within = 0;
+                        for (chunk, lows) in lows.iter().enumerate() {
+                            within |= u64::from(simd.at_most(lows, limit)) << (chunk * LANES);
+                        }
+                        for place in ones(within) {
+                            found.push((id(place), weight * f64::from(lows.as_flattened()[place])));
                         }
                     }
                 },
             );
         }
-        found.extend(self.loose.iter().map(|original| (original.id, self.low(original.id))));
+        let start = found.len();
+        found.extend(self.loose.iter().map(|original| (original.id, 0.0)));
+        self.add_lows(weight, &mut found[start..]);
     }
 }
 
@@ -161,64 +206,57 @@ impl Drop for Gauge<'_> {
 
 /// A pass over all the cells of one region.
 struct Sweep<'a, 'p> {
-    format: &'a Format,
     part: &'a Part,
     region: &'a Region,
     probe: &'p Probe,
     scale: Scale,
-    margins: Margins,
+    bounder: Bounder,
 }
 
 impl<'a> Sweep<'a, '_> {
-    /// Adds to `nested` the regions that may hold a row within `gap_max`.
+    /// Bounds the rows of the cells that may hold one within `gap_max`, and returns the nested
+    /// regions that may.
     #[inline(always)]
     fn run(
         &self,
         simd: Simd,
-        gap_max: f64,
+        (gap_max, reach): (f64, Reach),
         lows: &mut [f32],
-        nested: &mut Vec<&'a Region>,
         cost: &mut Cost,
-    ) {
-        let (region, scale) = (self.region, &self.scale);
-        cost.cells += region.cells.len();
-        cost.measured += region.cells.len();
-        for (number, cell) in region.cells.iter().enumerate() {
-            let direction = &self.probe.multiplier;
-            let score = region.centres.score(simd, direction, scale.weights, number);
-            let score = score - scale.float_error(cell.extent);
-            let (gap, radius) = (scale.gap(score), f64::from(cell.radius) * scale.stretch);
-            if gap - radius > gap_max {
-                continue;
-            } else if cell.nested != 0 {
+    ) -> Vec<&'a Region> {
+        let (region, scale, mut nested) = (self.region, &self.scale, Vec::new());
+        let mut cells = Vec::with_capacity(region.cells.len());
+        for number in 0..region.cells.len() {
+            cells.push(MeasuredCell::new(simd, region, self.probe, scale, number as u32));
+        }
+        cost.cells += cells.len();
+        cost.measured += cells.len();
+        let nearest = cells.iter().map(|cell| cell.gap).fold(f64::INFINITY, f64::min);
+        let rule = Rule::new(scale.metric, gap_max, nearest, reach);
+        for measured in cells.iter().filter(|cell| rule.admits(cell)) {
+            let cell = &region.cells[measured.cell as usize];
+            if cell.nested != 0 {
                 nested.push(&self.part.table.regions[cell.nested as usize]);
             } else {
                 cost.scanned += cell.len as usize;
-                self.bound_rows(simd, cell, score, gap + radius, lows);
+                self.bound_rows(simd, cell, measured.score - scale.float_error(cell.extent), lows);
             }
         }
+        nested
     }
 
-    /// No row of the cell has a longer gap than `gap_max`.
     #[inline(always)]
-    fn bound_rows(
-        &self,
-        simd: Simd,
-        cell: &Cell,
-        centre_score: f32,
-        gap_max: f64,
-        lows: &mut [f32],
-    ) {
-        let (table, lookup, scale) = (&*self.part.table, &self.probe.lookup, &self.scale);
-        let noise = self.margins.signs * scale.sign_noise(lookup, &scale.limit(gap_max));
-        let blocks = table.blocks_of(cell).chunks_exact(block_len(self.format.dimensions));
-        for (block, first) in blocks.zip(cell.slots().step_by(LANES)) {
-            let estimates = scale.weights.estimates(simd, lookup, block);
-            let scores = simd.mul_add(signs::terms(block)[1], [-noise; LANES], estimates);
-            let distances = scale.distances(simd.add(scores, [centre_score; LANES]));
-            let rows = (cell.slots().end - first).min(LANES as u32);
-            for lane in ones(self.part.live.window(first, rows)) {
-                lows[table.slots[first as usize + lane].row as usize] = distances[lane];
+    fn bound_rows(&self, simd: Simd, cell: &Cell, centre_score: f32, lows: &mut [f32]) {
+        let (table, lookup) = (&*self.part.table, &self.probe.lookup);
+        let blocks = table.blocks_of(cell).chunks_exact(block_len(table.format.dimensions));
+        let slots = table.slots[cell.first_slot as usize..][..cell.len as usize].chunks(LANES);
+        for ((block, slots), first) in blocks.zip(slots).zip(cell.slots().step_by(LANES)) {
+            let estimates = self.scale.weights.estimates(simd, lookup, block);
+            let estimates = simd.add(estimates, [centre_score; LANES]);
+            let bounds = self.bounder.bounds(simd, estimates, signs::terms(block)[1]);
+            let live = self.part.live.window(first, slots.len() as u32) as u16;
+            for (slot, bound) in slots.iter().zip(only(live, bounds, f32::INFINITY)) {
+                lows[slot.row as usize] = bound;
             }
         }
     }

@@ -8,6 +8,8 @@
 mod candidates;
 mod gauge;
 mod refine;
+mod rule;
+mod scene;
 mod shortlist;
 mod visit;
 
@@ -15,18 +17,20 @@ use std::cell::Cell;
 
 pub(crate) use self::gauge::Gauge;
 use self::refine::Refiner;
+pub use self::rule::{MeasuredCell, Rule};
+use self::scene::Scene;
 use self::shortlist::{Entry, Place, Shortlist};
 use self::visit::{Buffers, Visit};
 use super::bits::{Bits, ones};
 use super::calibration::Reach;
 use super::codes::Format;
 use super::fingerprints::fingerprint;
-use super::kernel::Floats;
+use super::kernel::{Floats, vectorised};
 use super::metric::Point;
 use super::part::{Original, Part};
 use super::probe::{Margins, Probes, Range};
 use super::{Cost, Hit, Search, Subset};
-use crate::{Metric, Result};
+use crate::{MemoryId, Metric, Result};
 
 /// The shares of a query's allowed misses that go to cells that are not scanned, and to rows that
 /// their sign codes rule out. Each is for the worst case, and usual queries lose far less.
@@ -35,6 +39,9 @@ const SIGN_MISSES: f32 = 0.5;
 
 /// The chance of losing a match with which a search counts as having found them all.
 const NEGLIGIBLE_MISS: f32 = 1e-7;
+
+/// So few members of a filter are measured sooner than their cells are found.
+const MEASURED_MEMBERS_MAX: usize = 160;
 
 /// What a thread keeps between calls, so that a search allocates little but its result.
 #[derive(Default)]
@@ -142,8 +149,14 @@ struct Members<'a> {
 impl Searcher<'_> {
     fn search_parts(&mut self, parts: &[&Part], reach: Option<Reach>) {
         let (limit, miss) = (self.search.limit, CELL_MISSES * (1.0 - self.search.recall));
+        let few = self.search.subset.and_then(Subset::members_if_few);
         let mut visits = Vec::with_capacity(parts.len());
         for (number, part) in (0..).zip(parts) {
+            let members = few.map(|few| part.table.ids.among(few));
+            if let Some(members) = members.filter(|members| members.len() <= MEASURED_MEMBERS_MAX) {
+                self.measure_members((part, number), members);
+                continue;
+            }
             if let Some(print) = self.print {
                 part.table.fingerprints.prefetch(print);
             }
@@ -159,6 +172,35 @@ impl Searcher<'_> {
             self.offer_equal_rows(visit.scene.part, visit.scene.part_number);
             visit.run(self);
         }
+    }
+
+    /// Measures each of a filter's few members, and its centre, by their fine codes.
+    fn measure_members(&mut self, (part, number): (&Part, u32), members: &[MemoryId]) {
+        let table = &*part.table;
+        let mut slots: Vec<u32> = members.iter().filter_map(|&id| part.live_slot(id)).collect();
+        slots.iter().for_each(|&slot| table.prefetch(slot));
+        if table.regions.len() > 1 {
+            slots.sort_by_cached_key(|&slot| table.region_of(slot) as u64);
+        }
+        let mut buffers = self.buffers.pop().unwrap_or_default();
+        for slots in slots.chunk_by(|&a, &b| table.region_of(a) == table.region_of(b)) {
+            let scene = Scene::new(self, (part, number), table.region_of(slots[0]));
+            let Scene { region, probe, scale, .. } = &scene;
+            vectorised(
+                #[inline(always)]
+                |simd| {
+                    for &slot in slots {
+                        let cell = table.slots[slot as usize].cell as usize;
+                        let score =
+                            region.centres.score(simd, &probe.multiplier, scale.weights, cell);
+                        buffers.candidates.choose_row(&scene, slot, (&region.cells[cell], score));
+                    }
+                },
+            );
+            self.cost.measured += slots.len();
+            buffers.candidates.measure_chosen(&scene, self);
+        }
+        self.buffers.push(buffers);
     }
 
     fn prepare_filter(&mut self, part: &Part) {

@@ -1,34 +1,17 @@
-//! Searching one region: which cells to scan, and which of their rows to measure.
-//!
-//! Let the last hit so far be at the gap `k`, and a cell's centre at `D`. The cell surely holds no
-//! hit if `D - radius > k`. In many dimensions that test rules out next to nothing, since it
-//! supposes a row that lies right on the line from the centre to the query. So a cell must also
-//! pass a likelier test:
-//!
-//! ```text
-//! D - reach · spread <= max(k, the gap to the nearest centre)
-//! ```
-//!
-//! The *spread* is how far the cell's rows extend in a typical direction, and the *reach* is about
-//! 1 and comes from [`calibration`](crate::index::calibration). Nothing in the test supposes what
-//! kind of query it is. One that is far from everything, or between several things, finds many
-//! centres about equally near, and so scans many cells, up to all of them.
+//! Searching one region: finding the cells that the [`rule`](super::rule) admits, and scanning them.
 //!
 //! The work goes in rounds, each of which scans more cells and then measures the likeliest rows.
 //! That shrinks `k` before the next round, and lets the cache misses of a round overlap.
 
-use std::rc::Rc;
-
 use super::Searcher;
 use super::candidates::{AHEAD, Bar, Candidates};
-use crate::index::calibration::{Reach, SIZE_GROWTH_MAX, cell_size};
+use super::rule::{MeasuredCell, Rule};
+use super::scene::Scene;
+use crate::index::calibration::Reach;
 use crate::index::codes::signs;
 use crate::index::kernel::{Buffer, Floats, LANES, vectorised};
 use crate::index::lowest::{Found, NONE, minima, take_lowest};
-use crate::index::metric::distance_away;
 use crate::index::part::Part;
-use crate::index::probe::{Probe, Scale};
-use crate::index::table::Region;
 
 /// So many centres are measured at first, to find the nearest. These cells get a reach of
 /// their own, which protects a small part of a store that is unlike the rest.
@@ -46,51 +29,14 @@ const MINOR_CELLS_MAX: usize = 256;
 /// A centre gets this share of a row's margin, as few hits lie in the cells at the very limit.
 const CENTRE_MARGIN: f32 = 0.6;
 
-/// A region, as one query sees it.
-pub struct Scene<'a> {
-    pub part: &'a Part,
-    pub part_number: u32,
-    region: &'a Region,
-    pub probe: Rc<Probe>,
-    pub scale: Scale,
-}
-
 #[derive(Default)]
 pub struct Buffers {
     /// Of each centre that has not been measured.
     estimates: Buffer<Floats>,
     taken: Vec<u32>,
     /// The cells whose centres are measured, and whose rows are not scanned.
-    waiting: Vec<Waiting>,
-    candidates: Candidates,
-}
-
-#[derive(Clone, Copy)]
-struct Waiting {
-    cell: u32,
-    score: f32,
-    /// The least that the gap to the centre can be, and the cell's radius as a gap.
-    gap: f64,
-    radius: f64,
-    alignment: f64,
-}
-
-/// The two tests for a cell.
-#[derive(Clone, Copy)]
-struct Rule {
-    last_hit: f64,
-    reach: f32,
-    anchor: f64,
-    /// How far the query is from the hits: see [`distance_away`].
-    away: f64,
-}
-
-impl Rule {
-    #[inline(always)]
-    fn admits(self, cell: &Waiting) -> bool {
-        let slack = f64::from(self.reach) * cell.alignment * cell_size(cell.radius, self.away);
-        (cell.gap - cell.radius <= self.last_hit) & (cell.gap - slack <= self.anchor)
-    }
+    waiting: Vec<MeasuredCell>,
+    pub candidates: Candidates,
 }
 
 pub struct Visit<'a> {
@@ -106,13 +52,12 @@ impl<'a> Visit<'a> {
     /// Estimates how near each cell is.
     pub fn open(
         searcher: &mut Searcher<'_>,
-        (part, part_number): (&'a Part, u32),
+        part: (&'a Part, u32),
         region: u32,
         reach: Reach,
     ) -> Self {
-        let region = &part.table.regions[region as usize];
-        let probe = searcher.probes.get(searcher.format, searcher.query, &region.origin);
-        let scale = probe.scale(searcher.format.metric, region.unit, searcher.margins);
+        let scene = Scene::new(searcher, part, region as usize);
+        let Scene { region, probe, scale, .. } = &scene;
         let mut buffers = searcher.buffers.pop().unwrap_or_default();
         let least = vectorised(
             #[inline(always)]
@@ -122,8 +67,7 @@ impl<'a> Visit<'a> {
             },
         );
         searcher.cost.cells += region.cells.len();
-        let scene = Scene { part, part_number, region, probe, scale };
-        Self { scene, reach, nearest: scale.gap(least), has_measured: false, buffers }
+        Self { nearest: scale.gap(least), scene, reach, has_measured: false, buffers }
     }
 
     pub fn run(mut self, searcher: &mut Searcher<'_>) {
@@ -165,13 +109,14 @@ impl<'a> Visit<'a> {
     /// Until the shortlist `is_full`, every match is wanted, and only the sure test holds.
     #[inline(always)]
     fn rule_at(&self, last_hit: f64, is_full: bool, share: f32) -> Rule {
-        let away = distance_away(self.scene.scale.metric, last_hit);
-        if is_full && !self.reach.is_sure() || share < 1.0 {
-            let reach = share * self.reach.0.min(Reach::LIKELY_MAX);
-            Rule { last_hit, reach, anchor: last_hit.max(self.nearest), away }
+        let reach = if share < 1.0 {
+            Reach(share * self.reach.0.min(Reach::LIKELY_MAX))
+        } else if is_full {
+            self.reach
         } else {
-            Rule { last_hit, reach: Reach::SURE.0, anchor: last_hit, away }
-        }
+            Reach::SURE
+        };
+        Rule::new(self.scene.scale.metric, last_hit, self.nearest, reach)
     }
 
     /// The first round: scans the nearest cells until the shortlist has a radius. While the rows
@@ -234,7 +179,7 @@ impl<'a> Visit<'a> {
         let (Scene { region, probe, scale, .. }, Buffers { estimates, taken, .. }) =
             (&self.scene, &mut self.buffers);
         let limit = scale.limit(rule.anchor);
-        let margin = if Reach(rule.reach).is_sure() {
+        let margin = if rule.reach.is_sure() {
             searcher.margins().signs
         } else {
             CENTRE_MARGIN * searcher.margins.signs
@@ -243,7 +188,6 @@ impl<'a> Visit<'a> {
         let extent = (searcher.format.dimensions as f32).sqrt();
         let noise =
             margin * scale.sign_noise(&probe.lookup, &limit) + scale.float_error(2.0) * extent;
-        let away = (rule.away / scale.stretch).min(f32::MAX.into()) as f32;
         let noise_slope = margin * signs::ERROR * 2.0 * limit.curvature;
         vectorised(
             #[inline(always)]
@@ -255,14 +199,7 @@ impl<'a> Visit<'a> {
                     for ((found, &estimates), shape) in
                         found.0.iter_mut().zip(&*estimates).zip(shapes)
                     {
-                        let sizes = simd.min(
-                            simd.max(all(away), shape.radii),
-                            simd.mul(shape.radii, all(SIZE_GROWTH_MAX)),
-                        );
-                        let slack = simd.min(
-                            simd.mul(simd.mul(shape.alignments, all(rule.reach)), sizes),
-                            shape.radii,
-                        );
+                        let slack = rule.slacks(simd, scale, shape);
                         let slopes = simd.mul_add(slack, all(limit.curvature), all(limit.slope));
                         let noises = simd.mul_add(slack, all(noise_slope), all(noise));
                         let room = simd.mul_add(slack, slopes, simd.mul(noises, shape.scales));
@@ -293,16 +230,10 @@ impl<'a> Visit<'a> {
                     if let Some(&later) = taken.get(index + AHEAD) {
                         region.prefetch(later as usize);
                     }
-                    let score =
-                        region.centres.score(simd, &probe.multiplier, scale.weights, cell as usize);
-                    let shape = &region.cells[cell as usize];
-                    let gap = scale.gap(score - scale.float_error(shape.extent));
-                    nearest = if gap < nearest { gap } else { nearest };
-                    let (radius, alignment) = (
-                        f64::from(shape.radius) * scale.stretch,
-                        (caution * shape.alignment).into(),
-                    );
-                    waiting.push(Waiting { cell, score, gap, radius, alignment });
+                    let mut measured = MeasuredCell::new(simd, region, probe, scale, cell);
+                    measured.alignment *= f64::from(caution);
+                    nearest = if measured.gap < nearest { measured.gap } else { nearest };
+                    waiting.push(measured);
                 }
             },
         );
@@ -327,7 +258,7 @@ impl<'a> Visit<'a> {
     }
 
     /// Scans `cells`, or visits their regions, unless a smaller radius rules them out meanwhile.
-    fn enter(&mut self, searcher: &mut Searcher<'_>, mut cells: &[Waiting]) {
+    fn enter(&mut self, searcher: &mut Searcher<'_>, mut cells: &[MeasuredCell]) {
         while !cells.is_empty() {
             let (rule, scene, candidates) =
                 (self.rule(searcher, 1.0), &self.scene, &mut self.buffers.candidates);

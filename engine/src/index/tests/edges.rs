@@ -58,7 +58,9 @@ fn check_everywhere(metric: Metric, mut rows: Vectors) {
                     range.low,
                     range.high
                 );
-                assert!(gauge.low(id) <= real, "{real}: {}", gauge.low(id));
+                let mut low = [(id, 0.0)];
+                gauge.add_lows(1.0, &mut low);
+                assert!(low[0].1 <= real.into(), "{real}: {low:?}");
             }
             let hits = world.search(&Search { originals: None, ..world.ask(query, 5, 0.99) });
             assert_eq!(hits.iter().filter(|hit| hit.distance.is_finite()).count(), 5);
