@@ -43,6 +43,16 @@ impl Bits {
         self.0[slot as usize / 64] |= 1 << (slot % 64);
     }
 
+    #[inline(always)]
+    pub fn insert_all(&mut self, slots: Range<u32>) {
+        let mut first = slots.start;
+        while first < slots.end {
+            let count = (64 - first % 64).min(slots.end - first);
+            self.0[first as usize / 64] |= u64::MAX >> (64 - count) << (first % 64);
+            first += count;
+        }
+    }
+
     pub fn remove(&mut self, slot: u32) {
         self.0[slot as usize / 64] &= !(1 << (slot % 64));
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, cast_slice_mut};
 
-use super::build::cell_rows;
+use super::build::{LINKED_ROWS_MIN, cell_rows};
 use super::calibration::Calibration;
 use super::centres::Centres;
 use super::codes::Format;
@@ -13,6 +13,7 @@ use super::codes::signs::block_len;
 use super::fingerprints::Fingerprints;
 use super::ids::Ids;
 use super::kernel::{Aligned, LANES, LinePair};
+use super::links::{Links, Plane};
 use super::table::{self, Cell, Region, Slot, Table};
 use crate::Metric;
 
@@ -27,6 +28,7 @@ struct Header {
     rows: u32,
     regions: u32,
     blocks: u32,
+    has_links: u32,
     calibration: Calibration,
 }
 
@@ -50,6 +52,10 @@ impl Table {
             (cells, size_of::<Cell>() + 8 + dimensions + block / LANES + block / 2),
             (rows, 8 + 8 + size_of::<Slot>() + dimensions + Format::extra_bytes(dimensions)),
             (rows / LANES + 1, block),
+            (
+                if rows < LINKED_ROWS_MIN { 0 } else { rows },
+                Links::stride(rows) * size_of::<Plane>(),
+            ),
         ];
         parts.iter().map(|&(count, size)| count as u64 * size as u64).sum()
     }
@@ -60,6 +66,7 @@ impl Table {
             rows: self.len() as u32,
             regions: self.regions.len() as u32,
             blocks: (self.blocks.len() / block_len(self.format.dimensions)) as u32,
+            has_links: self.links.is_some().into(),
             calibration: self.calibration,
         };
         let mut write = |arrays: &[&[u8]]| arrays.iter().try_for_each(|bytes| out.write_all(bytes));
@@ -84,6 +91,7 @@ impl Table {
             cast_slice(&self.blocks),
             cast_slice(&self.levels),
             &self.extra,
+            self.links.as_ref().map_or(&[], |links| cast_slice(&links.planes)),
         ])
     }
 
@@ -113,6 +121,7 @@ impl Table {
         let (ids, slots) = (Ids::new(ids), input.vec(rows)?);
         let slot_of_row = table::invert(&slots).ok_or_else(|| invalid("rows"))?;
         check_cells(&regions, &slots, header.blocks)?;
+        let linked_slots = regions[0].slots.end;
         let table = Self {
             ids,
             regions,
@@ -122,6 +131,9 @@ impl Table {
             blocks: input.aligned(header.blocks as usize * block_len(format.dimensions))?,
             levels: input.aligned(rows * format.chunks())?,
             extra: input.aligned(rows * Format::extra_bytes(format.dimensions))?,
+            links: (header.has_links != 0)
+                .then(|| read_links(&mut input, linked_slots, rows))
+                .transpose()?,
             calibration: header.calibration,
             format,
         };
@@ -142,6 +154,13 @@ fn read_region(input: &mut Input<'_>, format: &Format, first_slot: u32) -> io::R
     Ok(Region::new(origin.into(), unit, slots, cells, centres))
 }
 
+/// The first `linked` slots may link to each other.
+fn read_links(input: &mut Input<'_>, linked: u32, slots: usize) -> io::Result<Links> {
+    let links = Links::new(input.aligned(slots * Links::stride(slots))?, slots);
+    let highest = (0..linked).map(|slot| links.get(slot).into_iter().fold(0, u32::max)).max();
+    check(highest.is_none_or(|highest| highest < linked), "links").map(|()| links)
+}
+
 /// Checks that the cells hold each slot once, and that the regions make a tree that is not deep.
 fn check_cells(regions: &[Region], slots: &[Slot], blocks: u32) -> io::Result<()> {
     let (mut next_slot, mut next_block, mut depths) = (0, 0, vec![0]);
@@ -153,7 +172,7 @@ fn check_cells(regions: &[Region], slots: &[Slot], blocks: u32) -> io::Result<()
             let own = slots.get(next_slot..next_slot + cell.len as usize).filter(|_| is_next);
             check(own.is_some_and(|own| own.iter().all(|slot| slot.cell == number)), "cells")?;
             check(
-                (0.0..=1e6).contains(&cell.alignment) && (0.0..=1e6).contains(&cell.radius),
+                (0.0..=1.0).contains(&cell.alignment) && (0.0..=1e6).contains(&cell.radius),
                 "cells",
             )?;
             (next_slot, next_block) = (next_slot + cell.len as usize, next_block + cell.blocks());

@@ -11,6 +11,8 @@
 //! | A few more bits settle near ties | a few | [`codes::fine`] |
 //! | The originals on disk settle what is left | mostly none | [`Originals`] |
 //!
+//! Where rows fill many dimensions, [`links`] between them lead to the hits in other cells.
+//!
 //! A [`Table`] holds the codes of a fixed set of memories. An [`Index`] is the stored tables of a
 //! modality, and the small ones in RAM of its [`unindexed`] rows. `docs/search.md` gives the reasons.
 
@@ -23,6 +25,7 @@ mod file;
 mod fingerprints;
 mod ids;
 mod kernel;
+mod links;
 mod lowest;
 mod metric;
 mod parallel;

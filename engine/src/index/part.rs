@@ -49,6 +49,11 @@ impl Part {
         Self { table, live: Arc::new(live), len, originals: None }
     }
 
+    /// For a build, which is the table's only holder.
+    pub fn table_mut(&mut self) -> &mut Table {
+        Arc::get_mut(&mut self.table).expect("the only holder")
+    }
+
     #[inline(always)]
     pub fn live_slot(&self, id: MemoryId) -> Option<u32> {
         self.table.slot(id).filter(|&slot| self.live.contains(slot))

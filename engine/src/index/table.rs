@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::calibration::Calibration;
+use super::calibration::{Calibration, Reach};
 use super::centres::Centres;
 use super::codes::Format;
 use super::codes::fine::{Levels, Multiplier};
@@ -22,6 +22,7 @@ use super::codes::signs::{self, block_len};
 use super::fingerprints::Fingerprints;
 use super::ids::Ids;
 use super::kernel::{Aligned, Floats, LANES, LinePair, Simd, ZEROS, prefetch, prefetch_run};
+use super::links::Links;
 use super::probe::Weights;
 use crate::MemoryId;
 
@@ -42,6 +43,7 @@ pub(crate) struct Table {
     pub(super) levels: Aligned<Levels>,
     pub(super) extra: Aligned<u8>,
     pub(super) fingerprints: Fingerprints,
+    pub(super) links: Option<Links>,
     pub(super) calibration: Calibration,
 }
 
@@ -58,12 +60,13 @@ pub struct Region {
     pub shapes: Vec<Shapes>,
 }
 
-/// The alignments and radii of 16 cells, and the scales of their centres' sign codes, side by side.
+/// What the rule needs of 16 cells, and the scales of their centres' sign codes, side by side.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Shapes {
     pub alignments: Floats,
     pub radii: Floats,
+    pub reaches_min: Floats,
     pub scales: Floats,
 }
 
@@ -103,6 +106,12 @@ impl Cell {
         self.first_slot..self.first_slot + self.len
     }
 
+    /// A nested cell is judged by its radius alone, since its region has a rule of its own.
+    #[inline(always)]
+    pub fn reach_min(&self) -> f32 {
+        if self.nested == 0 { -Reach::SURE.0 } else { Reach::SURE.0 }
+    }
+
     pub fn blocks(&self) -> usize {
         (self.len as usize).div_ceil(LANES)
     }
@@ -117,10 +126,15 @@ impl Region {
         centres: Centres,
     ) -> Self {
         let shapes = |(cells, block): (&[Cell], _)| {
-            let mut shapes =
-                Shapes { alignments: ZEROS, radii: ZEROS, scales: signs::terms(block)[1] };
+            let mut shapes = Shapes {
+                alignments: ZEROS,
+                radii: ZEROS,
+                reaches_min: ZEROS,
+                scales: signs::terms(block)[1],
+            };
             for (lane, cell) in cells.iter().enumerate() {
                 (shapes.alignments[lane], shapes.radii[lane]) = (cell.alignment, cell.radius);
+                shapes.reaches_min[lane] = cell.reach_min();
             }
             shapes
         };

@@ -20,9 +20,6 @@ use crate::index::metric::Point;
 use crate::index::probe::FLOAT_ERROR;
 use crate::index::table::{Cell, Slot};
 
-/// The alignment of a nested cell, which makes a search go by its radius alone.
-const NESTED_ALIGNMENT: f32 = 1e6;
-
 /// Some cells and their rows, numbered from 0.
 #[derive(Default)]
 pub struct Batch {
@@ -90,8 +87,7 @@ impl<'a> Encoder<'a> {
             fine::add_decoded(simd, &group.centre, group.step, &mut centre);
             (self.centre_bias(simd, &centre), simd.dot(&centre, &centre).sqrt())
         });
-        let cell =
-            Cell { radius, alignment: NESTED_ALIGNMENT, extent: away + radius, ..Cell::default() };
+        let cell = Cell { radius, alignment: 1.0, extent: away + radius, ..Cell::default() };
         Batch {
             cells: vec![cell],
             centre_levels: group.centre.clone(),
@@ -147,7 +143,7 @@ impl<'a> Encoder<'a> {
         cell.extent = simd.dot(&centre, &centre).sqrt() + radius;
         cell.radius = radius + FLOAT_ERROR * cell.extent;
         let alignment_min = (self.format.dimensions as f32).sqrt().recip();
-        cell.alignment = if is_nested { NESTED_ALIGNMENT } else { alignment.max(alignment_min) };
+        cell.alignment = alignment.max(alignment_min);
         batch.cells.push(cell);
     }
 

@@ -12,6 +12,7 @@
 
 mod encode;
 mod kmeans;
+mod link;
 mod points;
 mod split;
 
@@ -21,8 +22,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use self::encode::{Batch, Encoder};
 use self::kmeans::Group;
+pub use self::link::ROWS_MIN as LINKED_ROWS_MIN;
 use self::points::{Points, Source};
-use super::calibration::Calibration;
+use super::calibration::{Calibration, Trials};
 use super::centres::Centres;
 use super::codes::Format;
 use super::codes::fine::Levels;
@@ -39,10 +41,10 @@ use crate::{MemoryId, Metric, Result};
 /// So many groups are encoded before their codes are added to the table.
 const WAVE_GROUPS: usize = 128;
 
-/// The shares of a build's time that clustering and encoding take, roughly. Calibration takes the
-/// rest.
-const CLUSTERING: f32 = 0.6;
-const ENCODING: f32 = 0.3;
+/// The shares of a build's time that clustering and encoding take, roughly. Calibration and
+/// linking take the rest.
+const CLUSTERING: f32 = 0.5;
+const ENCODING: f32 = 0.2;
 
 impl Table {
     /// `ids` rise. `progress` hears the share done, and stops the build by returning an error.
@@ -68,10 +70,14 @@ impl Table {
         progress: Progress<'_>,
     ) -> Result<Self> {
         let table = Self::encode(format, ids, originals, origin, threads, progress)?;
-        let (part, go_on) = (Part::new(table.into(), |_| true), || progress(CLUSTERING + ENCODING));
-        let calibration = Calibration::measure(&part, originals, threads, &go_on)?;
+        let mut part = Part::new(table.into(), |_| true);
+        let trials = Trials::run(&part, originals, threads, &|| progress(CLUSTERING + ENCODING))?;
+        part.table_mut().calibration = trials.calibration(&part.table);
+        let linking =
+            |share: f32| progress(CLUSTERING + ENCODING + (1.0 - CLUSTERING - ENCODING) * share);
+        link::link_if_useful(&mut part, &trials, originals, threads, &linking)?;
         progress(1.0)?;
-        Ok(Self { calibration, ..Arc::into_inner(part.table).expect("the only holder") })
+        Ok(Arc::into_inner(part.table).expect("the only holder"))
     }
 
     /// A table that is not calibrated yet.
@@ -105,6 +111,7 @@ impl Table {
             levels,
             extra,
             fingerprints: Fingerprints::new(prints),
+            links: None,
             calibration: Calibration::default(),
         })
     }

@@ -6,9 +6,9 @@
 use super::Searcher;
 use super::scene::Scene;
 use super::shortlist::{Entry, Place};
-use crate::index::bits::ones;
+use crate::index::bits::{Bits, ones};
 use crate::index::codes::signs::{self, block_len};
-use crate::index::kernel::{Floats, LANES, Simd, vectorised};
+use crate::index::kernel::{Floats, LANES, LinePair, Simd, prefetch, prefetch_run, vectorised};
 use crate::index::lowest::{NONE, about_nth_lowest, only};
 use crate::index::probe::Range;
 use crate::index::table::Cell;
@@ -27,6 +27,12 @@ pub struct Candidates {
     /// How many candidates the blocks hold.
     len: usize,
     chosen: Vec<Chosen>,
+    /// Whether the next two are kept, for a walk along links.
+    is_tracking: bool,
+    /// The slots that were scanned or measured.
+    pub seen: Bits,
+    /// The scores and slots of the rows that were measured.
+    pub measured: Vec<(f32, u32)>,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +80,15 @@ impl Bar {
 }
 
 impl Candidates {
+    /// Starts on a region. With a number of slots, it keeps track of what it sees.
+    pub fn start(&mut self, tracked_slots: Option<usize>) {
+        self.is_tracking = tracked_slots.is_some();
+        self.measured.clear();
+        if let Some(slots) = tracked_slots {
+            self.seen.reset(slots);
+        }
+    }
+
     pub fn len(&self) -> usize {
         self.len
     }
@@ -83,7 +98,8 @@ impl Candidates {
         self.blocks.len() >= BLOCKS_MAX && self.len >= limit
     }
 
-    /// Adds the rows of a cell that pass the bar and the filter.
+    /// Adds the rows of a cell that pass the bar and the filter. `next_blocks` are asked for
+    /// meanwhile.
     #[inline(always)]
     pub fn scan(
         &mut self,
@@ -91,6 +107,7 @@ impl Candidates {
         (scene, searcher): (&Scene<'_>, &mut Searcher<'_>),
         (cell, score): (&Cell, f32),
         bar: Bar,
+        next_blocks: &[LinePair],
     ) {
         let (part, lookup, weights) = (scene.part, &scene.probe.lookup, scene.scale.weights);
         let centre = Centre { score, float_error: scene.scale.float_error(cell.extent) };
@@ -98,9 +115,15 @@ impl Candidates {
         let enough =
             if cell.holds_copies == 1 { self.len + searcher.search.limit } else { usize::MAX };
         let (mut blocks, len) = (part.table.blocks_of(cell), block_len(searcher.format.dimensions));
+        if self.is_tracking {
+            self.seen.insert_all(cell.slots());
+        }
         let (mut first_slot, end) = (cell.first_slot, cell.slots().end);
         while let Some((block, later)) = blocks.split_at_checked(len).filter(|_| self.len < enough)
         {
+            if later.is_empty() {
+                prefetch_run(next_blocks);
+            }
             let rows = (end - first_slot).min(LANES as u32);
             let allowed = searcher.allowed(part).window(first_slot, rows) as u16;
             if allowed != 0 {
@@ -122,7 +145,7 @@ impl Candidates {
     /// Chooses the best `count` or a few more to be measured next, as far as their estimates are
     /// at most `score_max`, and starts to load them. Returns the limit that it drew.
     pub fn choose(&mut self, scene: &Scene<'_>, count: usize, score_max: f32) -> f32 {
-        let Self { estimates, blocks, len, chosen } = self;
+        let Self { estimates, blocks, len, chosen, .. } = self;
         vectorised(
             #[inline(always)]
             |simd| {
@@ -144,11 +167,29 @@ impl Candidates {
         )
     }
 
-    /// Chooses a row of a cell without a look at its sign code.
-    #[inline(always)]
-    pub fn choose_row(&mut self, scene: &Scene<'_>, slot: u32, (cell, score): (&Cell, f32)) {
-        let centre = Centre { score, float_error: scene.scale.float_error(cell.extent) };
-        self.chosen.push(Chosen { slot, centre });
+    /// Offers the shortlist some rows of the region, without a look at their sign codes.
+    pub fn measure_rows(&mut self, scene: &Scene<'_>, searcher: &mut Searcher<'_>, slots: &[u32]) {
+        let (table, Scene { region, probe, scale, .. }) = (&*scene.part.table, scene);
+        slots.iter().for_each(|&slot| prefetch(&table.slots, slot as usize));
+        slots.iter().take(AHEAD).for_each(|&slot| table.prefetch(slot));
+        let cell_of = |slot: u32| table.slots[slot as usize].cell as usize;
+        searcher.cost.measured += slots.len();
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                for (index, &slot) in slots.iter().enumerate() {
+                    if let Some(&later) = slots.get(index + AHEAD / 2) {
+                        region.prefetch(cell_of(later));
+                    }
+                    let cell = cell_of(slot);
+                    let score = region.centres.score(simd, &probe.multiplier, scale.weights, cell);
+                    let centre =
+                        Centre { score, float_error: scale.float_error(region.cells[cell].extent) };
+                    self.chosen.push(Chosen { slot, centre });
+                }
+            },
+        );
+        self.measure_chosen(scene, searcher);
     }
 
     /// Offers the chosen rows to the shortlist, and drops the others that are then ruled out.
@@ -187,7 +228,7 @@ impl Candidates {
     }
 
     #[inline(always)]
-    fn measure(&self, simd: Simd, scene: &Scene<'_>, searcher: &mut Searcher<'_>) {
+    fn measure(&mut self, simd: Simd, scene: &Scene<'_>, searcher: &mut Searcher<'_>) {
         let (table, scale) = (&*scene.part.table, &scene.scale);
         let mut limit = scale.limit(searcher.shortlist.gap_max());
         searcher.cost.measured += self.chosen.len();
@@ -198,6 +239,9 @@ impl Candidates {
             let terms = table.slots[slot as usize];
             let score =
                 centre.score + table.score(simd, &scene.probe.multiplier, scale.weights, slot);
+            if self.is_tracking {
+                self.measured.push((score, slot));
+            }
             let code_error = searcher.margins.fine * terms.step;
             let error = limit.sensitivity * code_error + centre.float_error;
             if score - error <= limit.score && !searcher.equal.contains(&slot) {

@@ -225,13 +225,9 @@ impl<'a> Sweep<'a, '_> {
         cost: &mut Cost,
     ) -> Vec<&'a Region> {
         let (region, scale, mut nested) = (self.region, &self.scale, Vec::new());
-        let mut cells = Vec::with_capacity(region.cells.len());
-        for number in 0..region.cells.len() {
-            cells.push(MeasuredCell::new(simd, region, self.probe, scale, number as u32));
-        }
+        let (cells, nearest) = MeasuredCell::all(simd, region, self.probe, scale);
         cost.cells += cells.len();
         cost.measured += cells.len();
-        let nearest = cells.iter().map(|cell| cell.gap).fold(f64::INFINITY, f64::min);
         let rule = Rule::new(scale.metric, gap_max, nearest, reach);
         for measured in cells.iter().filter(|cell| rule.admits(cell)) {
             let cell = &region.cells[measured.cell as usize];

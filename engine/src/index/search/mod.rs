@@ -12,6 +12,7 @@ mod rule;
 mod scene;
 mod shortlist;
 mod visit;
+mod walk;
 
 use std::cell::Cell;
 
@@ -22,10 +23,11 @@ use self::scene::Scene;
 use self::shortlist::{Entry, Place, Shortlist};
 use self::visit::{Buffers, Visit};
 use super::bits::{Bits, ones};
-use super::calibration::Reach;
+use super::calibration::{LINKED_LIMIT_MAX, Reach};
 use super::codes::Format;
 use super::fingerprints::fingerprint;
-use super::kernel::{Floats, vectorised};
+use super::kernel::Floats;
+use super::links::Links;
 use super::metric::Point;
 use super::part::{Original, Part};
 use super::probe::{Margins, Probes, Range};
@@ -94,6 +96,7 @@ pub fn nearest(
         // Under the dot product a vector need not be its own nearest.
         print: (format.metric != Metric::Dot).then(|| fingerprint(search.vector)),
         margins: Margins::new(format, SIGN_MISSES * miss),
+        effort: -miss.ln(),
         nearest_reach: Reach::of_nearest((CELL_MISSES * miss).max(NEGLIGIBLE_MISS)),
         margins_for_all: Margins::new(format, NEGLIGIBLE_MISS.min(miss)),
         shortlist: Shortlist::new(format.metric, search, shortlist),
@@ -125,6 +128,8 @@ struct Searcher<'a> {
     print: Option<u64>,
     margins: Margins,
     nearest_reach: Reach,
+    /// The logarithm of one over the share that may be missed: 3 for a recall of 0.95.
+    effort: f32,
     /// For a search that must find every match, because there may be fewer than its limit.
     margins_for_all: Margins,
     shortlist: Shortlist<'a>,
@@ -148,8 +153,8 @@ struct Members<'a> {
 
 impl Searcher<'_> {
     fn search_parts(&mut self, parts: &[&Part], reach: Option<Reach>) {
-        let (limit, miss) = (self.search.limit, CELL_MISSES * (1.0 - self.search.recall));
         let few = self.search.subset.and_then(Subset::members_if_few);
+        let rows: usize = parts.iter().map(|part| part.len).sum();
         let mut visits = Vec::with_capacity(parts.len());
         for (number, part) in (0..).zip(parts) {
             let members = few.map(|few| part.table.ids.among(few));
@@ -160,8 +165,14 @@ impl Searcher<'_> {
             if let Some(print) = self.print {
                 part.table.fingerprints.prefetch(print);
             }
-            let reach = reach.unwrap_or_else(|| part.table.calibration.reach(limit, miss));
-            visits.push(Visit::open(self, (part, number), 0, reach));
+            let mut visit =
+                Visit::open(self, (part, number), 0, reach.unwrap_or_else(|| self.reach_in(part)));
+            if reach.is_none()
+                && let Some((links, reach)) = self.links_of(part, rows)
+            {
+                visit.follow(links, reach);
+            }
+            visits.push(visit);
         }
         // The nearest table makes the radius small, which spares most of the work in the others.
         while let Some(next) =
@@ -174,31 +185,39 @@ impl Searcher<'_> {
         }
     }
 
+    fn cell_misses(&self) -> f32 {
+        CELL_MISSES * (1.0 - self.search.recall)
+    }
+
+    fn reach_in(&self, part: &Part) -> Reach {
+        part.table.calibration.reach(self.search.limit, self.cell_misses())
+    }
+
+    /// The links of a part, if this search should follow them, and the reach that it then needs.
+    /// The whole index has so many live `rows`.
+    fn links_of<'p>(&self, part: &'p Part, rows: usize) -> Option<(&'p Links, Reach)> {
+        let (table, limit) = (&*part.table, self.search.limit);
+        let (links, plain) = (table.links.as_ref()?, self.reach_in(part));
+        // Links lead from hit to hit, so they help as far as the hits are this table's live rows.
+        let share = part.len as f32 / (rows + table.len() - part.len) as f32;
+        let are_useful = share > 0.5 && self.search.subset.is_none() && limit <= LINKED_LIMIT_MAX;
+        let linked = table.calibration.reach_with_links(limit, self.cell_misses());
+        let reach = Reach(plain.0 + share * share * (linked.0 - plain.0));
+        (are_useful && !plain.is_sure() && reach.0 < plain.0).then_some((links, reach))
+    }
+
     /// Measures each of a filter's few members, and its centre, by their fine codes.
     fn measure_members(&mut self, (part, number): (&Part, u32), members: &[MemoryId]) {
         let table = &*part.table;
         let mut slots: Vec<u32> = members.iter().filter_map(|&id| part.live_slot(id)).collect();
-        slots.iter().for_each(|&slot| table.prefetch(slot));
         if table.regions.len() > 1 {
             slots.sort_by_cached_key(|&slot| table.region_of(slot) as u64);
         }
         let mut buffers = self.buffers.pop().unwrap_or_default();
+        buffers.candidates.start(None);
         for slots in slots.chunk_by(|&a, &b| table.region_of(a) == table.region_of(b)) {
             let scene = Scene::new(self, (part, number), table.region_of(slots[0]));
-            let Scene { region, probe, scale, .. } = &scene;
-            vectorised(
-                #[inline(always)]
-                |simd| {
-                    for &slot in slots {
-                        let cell = table.slots[slot as usize].cell as usize;
-                        let score =
-                            region.centres.score(simd, &probe.multiplier, scale.weights, cell);
-                        buffers.candidates.choose_row(&scene, slot, (&region.cells[cell], score));
-                    }
-                },
-            );
-            self.cost.measured += slots.len();
-            buffers.candidates.measure_chosen(&scene, self);
+            buffers.candidates.measure_rows(&scene, self, slots);
         }
         self.buffers.push(buffers);
     }

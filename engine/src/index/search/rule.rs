@@ -38,7 +38,9 @@ pub struct MeasuredCell {
     pub gap: f64,
     /// As a gap.
     radius: f64,
-    pub alignment: f64,
+    alignment: f64,
+    /// The cell gets this reach even if the rule's is less.
+    pub reach_min: f32,
 }
 
 impl MeasuredCell {
@@ -48,7 +50,26 @@ impl MeasuredCell {
         let shape = &region.cells[cell as usize];
         let gap = scale.gap(score - scale.float_error(shape.extent));
         let radius = f64::from(shape.radius) * scale.stretch;
-        Self { cell, score, gap, radius, alignment: shape.alignment.into() }
+        Self {
+            cell,
+            score,
+            gap,
+            radius,
+            alignment: shape.alignment.into(),
+            reach_min: shape.reach_min(),
+        }
+    }
+
+    /// All cells of a region, and the gap to the nearest.
+    #[inline(always)]
+    pub fn all(simd: Simd, region: &Region, probe: &Probe, scale: &Scale) -> (Vec<Self>, f64) {
+        let (mut cells, mut nearest) = (Vec::with_capacity(region.cells.len()), f64::INFINITY);
+        for number in 0..region.cells.len() as u32 {
+            let cell = Self::new(simd, region, probe, scale, number);
+            nearest = if cell.gap < nearest { cell.gap } else { nearest };
+            cells.push(cell);
+        }
+        (cells, nearest)
     }
 }
 
@@ -74,7 +95,9 @@ impl Rule {
 
     #[inline(always)]
     pub fn admits(&self, cell: &MeasuredCell) -> bool {
-        let slack = f64::from(self.reach.0) * self.slack_per_reach(cell);
+        let slack =
+            f64::from(if cell.reach_min > self.reach.0 { cell.reach_min } else { self.reach.0 })
+                * self.slack_per_reach(cell);
         (cell.gap - cell.radius <= self.last_hit) & (cell.gap - slack <= self.anchor)
     }
 
@@ -89,7 +112,10 @@ impl Rule {
         let away = [(self.away / scale.stretch) as f32; LANES];
         let sizes =
             simd.min(simd.max(away, shapes.radii), simd.mul(shapes.radii, [SIZE_MAX; LANES]));
-        let slacks = simd.mul(simd.mul(shapes.alignments, [self.reach.0; LANES]), sizes);
+        let slacks = simd.mul(
+            simd.mul(shapes.alignments, simd.max(shapes.reaches_min, [self.reach.0; LANES])),
+            sizes,
+        );
         simd.min(slacks, shapes.radii)
     }
 

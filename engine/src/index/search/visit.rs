@@ -7,21 +7,20 @@ use super::Searcher;
 use super::candidates::{AHEAD, Bar, Candidates};
 use super::rule::{MeasuredCell, Rule};
 use super::scene::Scene;
+use super::walk::Walk;
 use crate::index::calibration::Reach;
 use crate::index::codes::signs;
 use crate::index::kernel::{Buffer, Floats, LANES, vectorised};
+use crate::index::links::Links;
 use crate::index::lowest::{Found, NONE, minima, take_lowest};
 use crate::index::part::Part;
-
-/// So many centres are measured at first, to find the nearest. These cells get a reach of
-/// their own, which protects a small part of a store that is unlike the rest.
-const FIRST_CENTRES: usize = 8;
 
 /// The first round scans cells until it has so many rows for each hit that is wanted.
 const FIRST_ROWS_PER_HIT: usize = 12;
 
-/// The share of the reach that the second round goes to.
-const SECOND_ROUND: f32 = 0.45;
+/// The second round's reach is shorter by this, and at most the other.
+const SECOND_ROUND_SHORTER: f32 = 0.4;
+const SECOND_ROUND_MAX: f32 = 0.6;
 
 /// A region of up to so many cells skips the second round if others have been searched before it.
 const MINOR_CELLS_MAX: usize = 256;
@@ -37,11 +36,15 @@ pub struct Buffers {
     /// The cells whose centres are measured, and whose rows are not scanned.
     waiting: Vec<MeasuredCell>,
     pub candidates: Candidates,
+    walk: Walk,
 }
 
 pub struct Visit<'a> {
     pub scene: Scene<'a>,
     reach: Reach,
+    /// The reach for nested regions, which have no links.
+    plain_reach: Reach,
+    links: Option<&'a Links>,
     /// The gap to the nearest centre: an estimate until the first are measured.
     pub nearest: f64,
     has_measured: bool,
@@ -67,17 +70,31 @@ impl<'a> Visit<'a> {
             },
         );
         searcher.cost.cells += region.cells.len();
-        Self { nearest: scale.gap(least), scene, reach, has_measured: false, buffers }
+        Self {
+            nearest: scale.gap(least),
+            scene,
+            reach,
+            plain_reach: reach,
+            links: None,
+            has_measured: false,
+            buffers,
+        }
+    }
+
+    /// Lets the visit follow links, with which a shorter `reach` is enough.
+    pub fn follow(&mut self, links: &'a Links, reach: Reach) {
+        (self.links, self.reach) = (Some(links), reach);
     }
 
     pub fn run(mut self, searcher: &mut Searcher<'_>) {
+        self.buffers.candidates.start(self.links.map(|_| self.scene.part.table.len()));
         self.drop_cells_without_members(searcher);
         let limit = searcher.search.limit;
         let is_minor =
             searcher.shortlist.has_radius() && self.scene.region.cells.len() <= MINOR_CELLS_MAX;
         let taken_to = if searcher.shortlist.has_radius() {
             if self.reach.0 < searcher.nearest_reach.0 {
-                self.take_nearest_cells(searcher, FIRST_CENTRES);
+                self.take_nearest_cells(searcher, first_centres(searcher));
             }
             None
         } else {
@@ -85,38 +102,38 @@ impl<'a> Visit<'a> {
         };
         if !is_minor {
             if taken_to.is_none() {
-                self.take_cells(searcher, self.rule(searcher, SECOND_ROUND));
+                self.take_cells(searcher, self.rule(searcher, self.short_reach()));
             }
-            self.scan_cells(searcher, SECOND_ROUND);
+            self.scan_cells(searcher, self.short_reach());
             self.buffers.candidates.measure_likely(&self.scene, searcher, limit);
         }
-        let rule = self.rule(searcher, 1.0);
+        let rule = self.rule(searcher, self.full_reach(searcher));
         if taken_to.is_none_or(|anchor| anchor < rule.anchor) {
             self.take_cells(searcher, rule);
         }
-        self.scan_cells(searcher, 1.0);
+        self.scan_cells(searcher, self.full_reach(searcher));
         self.buffers.candidates.measure_all(&self.scene, searcher);
+        if let Some(links) = self.links {
+            let Buffers { walk, candidates, .. } = &mut self.buffers;
+            walk.run(links, &self.scene, searcher, candidates);
+        }
         self.buffers.waiting.clear();
         searcher.buffers.push(self.buffers);
     }
 
-    /// The tests as they stand now, with a share of the reach.
+    /// The rule as it stands now.
     #[inline(always)]
-    fn rule(&self, searcher: &Searcher<'_>, share: f32) -> Rule {
-        self.rule_at(searcher.shortlist.gap_max(), searcher.shortlist.is_full(), share)
+    fn rule(&self, searcher: &Searcher<'_>, reach: Reach) -> Rule {
+        Rule::new(self.scene.scale.metric, searcher.shortlist.gap_max(), self.nearest, reach)
     }
 
-    /// Until the shortlist `is_full`, every match is wanted, and only the sure test holds.
-    #[inline(always)]
-    fn rule_at(&self, last_hit: f64, is_full: bool, share: f32) -> Rule {
-        let reach = if share < 1.0 {
-            Reach(share * self.reach.0.min(Reach::LIKELY_MAX))
-        } else if is_full {
-            self.reach
-        } else {
-            Reach::SURE
-        };
-        Rule::new(self.scene.scale.metric, last_hit, self.nearest, reach)
+    fn short_reach(&self) -> Reach {
+        Reach((self.reach.0 - SECOND_ROUND_SHORTER).min(SECOND_ROUND_MAX))
+    }
+
+    /// Until the shortlist is full, every match is wanted, and only the sure test holds.
+    fn full_reach(&self, searcher: &Searcher<'_>) -> Reach {
+        if searcher.shortlist.is_full() { self.reach } else { Reach::SURE }
     }
 
     /// The first round: scans the nearest cells until the shortlist has a radius. While the rows
@@ -124,7 +141,8 @@ impl<'a> Visit<'a> {
     /// returns the anchor that it went by.
     fn find_first_hits(&mut self, searcher: &mut Searcher<'_>) -> Option<f64> {
         let limit = searcher.search.limit;
-        let (enough, mut count) = (FIRST_ROWS_PER_HIT.saturating_mul(limit), FIRST_CENTRES);
+        let (enough, mut count) =
+            (FIRST_ROWS_PER_HIT.saturating_mul(limit), first_centres(searcher));
         while self.buffers.candidates.len() < enough && !searcher.shortlist.has_radius() {
             if self.buffers.waiting.is_empty() {
                 if count == LANES && self.buffers.candidates.len() >= limit {
@@ -144,7 +162,12 @@ impl<'a> Visit<'a> {
         let worst = self.buffers.candidates.choose(&self.scene, limit, NONE.next_down());
         let mut taken_to = None;
         if worst < NONE.next_down() && !searcher.shortlist.has_radius() && !self.reach.is_sure() {
-            let rule = self.rule_at(self.scene.scale.gap(worst), true, 1.0);
+            let rule = Rule::new(
+                self.scene.scale.metric,
+                self.scene.scale.gap(worst),
+                self.nearest,
+                self.reach,
+            );
             self.take_cells(searcher, rule);
             taken_to = Some(rule.anchor);
         }
@@ -171,7 +194,7 @@ impl<'a> Visit<'a> {
             #[inline(always)]
             |simd| take_lowest(simd, estimates, count, taken),
         );
-        self.measure_centres(searcher, (searcher.nearest_reach.0 / self.reach.0).max(1.0));
+        self.measure_centres(searcher, searcher.nearest_reach);
     }
 
     /// Measures the centres whose estimates may pass the likelier test.
@@ -209,11 +232,11 @@ impl<'a> Visit<'a> {
                 }
             },
         );
-        self.measure_centres(searcher, 1.0);
+        self.measure_centres(searcher, Reach(f32::MIN));
     }
 
-    /// The cells that were taken then wait, with their reach multiplied by `caution`.
-    fn measure_centres(&mut self, searcher: &mut Searcher<'_>, caution: f32) {
+    /// The cells that were taken then wait, with a reach of at least `reach_min`.
+    fn measure_centres(&mut self, searcher: &mut Searcher<'_>, reach_min: Reach) {
         let Scene { region, scale, probe, .. } = &self.scene;
         let Buffers { taken, waiting, .. } = &mut self.buffers;
         if taken.is_empty() {
@@ -231,7 +254,7 @@ impl<'a> Visit<'a> {
                         region.prefetch(later as usize);
                     }
                     let mut measured = MeasuredCell::new(simd, region, probe, scale, cell);
-                    measured.alignment *= f64::from(caution);
+                    measured.reach_min = measured.reach_min.max(reach_min.0);
                     nearest = if measured.gap < nearest { measured.gap } else { nearest };
                     waiting.push(measured);
                 }
@@ -241,10 +264,10 @@ impl<'a> Visit<'a> {
         (self.nearest, self.has_measured) = (nearest, true);
     }
 
-    /// Scans the waiting cells that pass the tests, with a share of the reach.
-    fn scan_cells(&mut self, searcher: &mut Searcher<'_>, share: f32) {
+    /// Scans the waiting cells that the rule admits with this reach.
+    fn scan_cells(&mut self, searcher: &mut Searcher<'_>, reach: Reach) {
         let (mut waiting, rule) =
-            (std::mem::take(&mut self.buffers.waiting), self.rule(searcher, share));
+            (std::mem::take(&mut self.buffers.waiting), self.rule(searcher, reach));
         // The cells to scan go to the back.
         let mut kept = 0;
         for at in 0..waiting.len() {
@@ -260,8 +283,11 @@ impl<'a> Visit<'a> {
     /// Scans `cells`, or visits their regions, unless a smaller radius rules them out meanwhile.
     fn enter(&mut self, searcher: &mut Searcher<'_>, mut cells: &[MeasuredCell]) {
         while !cells.is_empty() {
-            let (rule, scene, candidates) =
-                (self.rule(searcher, 1.0), &self.scene, &mut self.buffers.candidates);
+            let (rule, scene, candidates) = (
+                self.rule(searcher, self.full_reach(searcher)),
+                &self.scene,
+                &mut self.buffers.candidates,
+            );
             let limit = searcher.search.limit;
             // This goes on until something happens that may change the radius or the filter.
             let nested = vectorised(
@@ -275,7 +301,17 @@ impl<'a> Visit<'a> {
                         } else if cell.nested != 0 {
                             return Some(cell.nested);
                         }
-                        candidates.scan(simd, (scene, searcher), (cell, next.score), bar);
+                        let later =
+                            cells.first().map(|later| &scene.region.cells[later.cell as usize]);
+                        let next_blocks =
+                            later.map_or(&[][..], |later| scene.part.table.blocks_of(later));
+                        candidates.scan(
+                            simd,
+                            (scene, searcher),
+                            (cell, next.score),
+                            bar,
+                            next_blocks,
+                        );
                         if candidates.are_many(limit) || searcher.members.refusals_left == 0 {
                             break;
                         }
@@ -284,7 +320,7 @@ impl<'a> Visit<'a> {
                 },
             );
             if let Some(nested) = nested {
-                Visit::open(searcher, (scene.part, scene.part_number), nested, self.reach)
+                Visit::open(searcher, (scene.part, scene.part_number), nested, self.plain_reach)
                     .run(searcher);
             } else if candidates.are_many(limit) {
                 candidates.measure_all(scene, searcher);
@@ -295,4 +331,11 @@ impl<'a> Visit<'a> {
             }
         }
     }
+}
+
+/// How many centres are measured at first, to find the nearest: 6 for a recall of 0.95, and 10 for
+/// 0.99. These cells get a reach of their own, which protects a small part of a store that is unlike
+/// the rest.
+fn first_centres(searcher: &Searcher<'_>) -> usize {
+    (2.2 * searcher.effort).clamp(2.0, 12.0) as usize
 }

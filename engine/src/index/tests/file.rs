@@ -33,6 +33,18 @@ fn a_graph_is_the_same_on_any_threads_and_after_reading() {
 }
 
 #[test]
+fn links_are_the_same_on_any_threads_and_are_checked_when_read() {
+    let world = World::awake(Metric::L2, &sentences(4, 16_000));
+    let tables = [1, 2].map(|threads| world.graph(world.ids(), threads));
+    let mut bytes = bytes_of(&tables[0]);
+    assert!(tables[0].links.is_some() && bytes == bytes_of(&tables[1]));
+    assert!(bytes == bytes_of(&read(64, &bytes).unwrap()));
+    assert!(bytes.len() as u64 <= Graph::bytes_estimate(16_000, 64));
+    *bytes.last_mut().unwrap() = u8::MAX;
+    assert_eq!(read(64, &bytes).err().unwrap().to_string(), "bad links in an index");
+}
+
+#[test]
 fn a_build_reports_its_progress_and_can_be_stopped() {
     let world = World::awake(Metric::L2, &embedded(2, 3500, 8));
     let heard = Mutex::new(Vec::new());

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::world::*;
-use crate::index::Search;
+use crate::index::{Cost, Search};
 use crate::{MemoryId, Metric};
 
 const ASKS: &[(usize, f32)] =
@@ -204,6 +204,29 @@ fn for_queries_unlike_the_rows_under_every_metric() {
             world.check_recall(&queries, None, &[(10, 0.95), (10, 0.99)]);
         }
     }
+}
+
+#[test]
+fn on_rows_of_many_dimensions_which_get_links() {
+    let mut rows = sentences(26, 16_200);
+    let unseen = hold_out(&mut rows, 200);
+    let (mut world, mut rng) = (World::slept(Metric::Cosine, &rows), Rng::with_seed(26));
+    let linked = world.measure(&unseen, true).1;
+    let all = Only(world.ids());
+    let mut plain = Cost::default();
+    for query in &unseen {
+        let search = Search { subset: Some(&all), ..world.ask(query, 10, 0.99) };
+        world.index.search(&search, &mut plain).unwrap();
+    }
+    assert!(4 * linked.scanned < 3 * plain.scanned, "{} and {}", linked.scanned, plain.scanned);
+
+    world.check_recall(&unseen, None, ASKS);
+    for queries in odd_queries(&unseen[..100].to_vec()) {
+        world.check_recall(&queries, None, &[(10, 0.95), (10, 0.99)]);
+    }
+    world.ids().into_iter().filter(|_| rng.f32() < 0.25).for_each(|id| world.forget(id));
+    world.extend(&sentences(27, 2000));
+    world.check_recall(&unseen, None, ASKS);
 }
 
 #[test]

@@ -35,6 +35,16 @@ pub fn embedded(seed: u64, rows: usize, width: usize) -> Vectors {
     isotropic(seed + 2, rows, 10).into_iter().map(row).collect()
 }
 
+/// Like the embeddings of texts: each row is the sum of a few words from one vocabulary.
+pub fn sentences(seed: u64, rows: usize) -> Vectors {
+    let (words, mut rng) = (isotropic(0, 100, 64), Rng::with_seed(seed));
+    let sentence = |_| {
+        let chosen = [(); 4].map(|()| &words[rng.usize(..words.len())]);
+        (0..64).map(|column| chosen.iter().map(|word| word[column]).sum()).collect()
+    };
+    (0..rows).map(sentence).collect()
+}
+
 /// A run of drifting near-copies after each scene, in time order.
 pub fn lingering(scenes: &[Vec<f32>], run: usize, spread: f32) -> Vectors {
     let mut rng = Rng::with_seed(9);

@@ -1,0 +1,117 @@
+//! Finds the [`Links`] of a table, by searching it for each of its rows.
+
+use crate::Result;
+use crate::index::calibration::{Reach, Trials};
+use crate::index::links::{DEGREE, Links};
+use crate::index::parallel::{share, workers};
+use crate::index::part::Part;
+use crate::index::search::{self, Rows};
+use crate::index::{Cost, Originals, Progress, Search};
+
+/// Each row is searched for so many neighbours. Some lie in its own cell, and need no link.
+const NEIGHBOURS: usize = 16;
+
+/// A neighbour that one row's search misses is often found from the other end.
+const RECALL: f32 = 0.7;
+
+/// A table is tried with links if it has so many rows, and a usual search of it scans so many.
+pub const ROWS_MIN: usize = 10_000;
+const SCANNED_MIN: usize = 5000;
+
+/// Each row's own search scans at most about so many rows, which keeps the work linear.
+const SCANNED_MAX: usize = 6000;
+
+/// Links are kept if a usual search then scans less than this share of what it did. Noise, whose
+/// searches scan more than this share of all rows, is not even tried.
+const SHARE_MAX: f32 = 0.75;
+
+/// So many rows are one job for a thread, and so many jobs are done before their lists are stored.
+const JOB_SLOTS: usize = 64;
+const WAVE_JOBS: usize = 256;
+
+/// Gives a calibrated table links and calibrates it for them, if they make its searches quicker.
+pub fn link_if_useful(
+    part: &mut Part,
+    trials: &Trials,
+    originals: &dyn Originals,
+    threads: usize,
+    progress: Progress<'_>,
+) -> Result<()> {
+    let (plain, rows) = (part.table.calibration, part.len);
+    let scanned = trials.rows_scanned(plain.reach(10, 0.01));
+    if rows < ROWS_MIN || scanned < SCANNED_MIN || scanned as f32 > SHARE_MAX * rows as f32 {
+        return Ok(());
+    }
+    let mut reach = plain.reach(NEIGHBOURS, 1.0 - RECALL);
+    while trials.rows_scanned(reach) > SCANNED_MAX && reach.0 > -Reach::SURE.0 {
+        reach.0 -= 0.05;
+    }
+    part.table_mut().links = Some(link(part, reach, originals, threads, progress)?);
+    let linked = trials.calibration(&part.table);
+    if (trials.rows_scanned(linked.reach_with_links(10, 0.01)) as f32) < SHARE_MAX * scanned as f32
+    {
+        part.table_mut().calibration = linked;
+    } else {
+        part.table_mut().links = None;
+    }
+    Ok(())
+}
+
+/// Links the rows of the first region. Those of nested regions are easy to find without.
+fn link(
+    part: &Part,
+    reach: Reach,
+    originals: &dyn Originals,
+    threads: usize,
+    progress: Progress<'_>,
+) -> Result<Links> {
+    let (table, slots) = (&*part.table, part.table.regions[0].slots.end);
+    let mut nearest = Links::none(table.len());
+    for first in (0..slots).step_by(JOB_SLOTS * WAVE_JOBS) {
+        let wave = first..slots.min(first + (JOB_SLOTS * WAVE_JOBS) as u32);
+        let mut lists: Vec<_> = wave.clone().map(|slot| [slot; DEGREE]).collect();
+        share(
+            &mut workers(threads),
+            lists.chunks_mut(JOB_SLOTS),
+            |vector: &mut Vec<f32>, lists| {
+                progress(lists[0][0] as f32 / slots as f32)?;
+                vector.resize(table.format.width, 0.0);
+                for list in lists {
+                    let slot = list[0];
+                    originals.read(table.id(slot), vector)?;
+                    let (limit, distance_max) = (NEIGHBOURS + 1, f32::INFINITY);
+                    let search = Search {
+                        vector,
+                        limit,
+                        recall: RECALL,
+                        distance_max,
+                        subset: None,
+                        originals: None,
+                    };
+                    let rows = Rows { format: &table.format, parts: &[part], loose: &[] };
+                    let hits = search::nearest(&rows, &search, Some(reach), &mut Cost::default())?;
+                    let cell = |slot: u32| table.slots[slot as usize].cell;
+                    let others = hits.iter().filter_map(|hit| table.slot(hit.id));
+                    let others = others.filter(|&other| other < slots && cell(other) != cell(slot));
+                    list.iter_mut().zip(others).for_each(|(place, other)| *place = other);
+                }
+                Ok(())
+            },
+        )?;
+        wave.zip(&lists).for_each(|(slot, list)| nearest.set(slot, list));
+    }
+
+    // Links go both ways. All rows get their nearest before any gets its second nearest.
+    let mut links = Links::none(table.len());
+    for rank in 0..DEGREE {
+        progress(1.0)?;
+        for slot in 0..slots {
+            let other = nearest.get(slot)[rank];
+            if other != slot {
+                links.add(slot, other);
+                links.add(other, slot);
+            }
+        }
+    }
+    Ok(links)
+}

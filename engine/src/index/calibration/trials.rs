@@ -1,0 +1,191 @@
+//! Trying queries on a table, and noting the reach that each of their neighbours needs.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use super::queries::{Kind, QueryMaker};
+use super::{CAUTIOUS, Calibration, Curve, Curves, LEAST, LIMITS, Reach, TAIL};
+use crate::Result;
+use crate::index::kernel::vectorised;
+use crate::index::links::Links;
+use crate::index::metric::{Point, length, to_gap};
+use crate::index::parallel::share;
+use crate::index::part::Part;
+use crate::index::probe::{Margins, Probes};
+use crate::index::search::{self, MeasuredCell, Rows, Rule};
+use crate::index::table::{Region, Table};
+use crate::index::{Cost, Originals, Search};
+
+/// One query of each kind is tried for so many rows, up to a most.
+const ROWS_PER_TRIAL: usize = 50;
+const TRIALS_MAX: usize = 128;
+
+/// A smaller table is scanned so quickly that calibrating it would not pay.
+const ROWS_MIN: usize = 2048;
+
+/// The reach with which a trial finds its neighbours.
+const TRIAL_REACH: Reach = Reach(2.0);
+
+/// The same number of trials for each kind of query, in the order of [`Kind::ALL`].
+pub struct Trials(Vec<Trial>);
+
+/// One query's neighbours, nearest first.
+#[derive(Clone, Default)]
+struct Trial {
+    neighbours: Vec<Neighbour>,
+    /// For a query that is a row, the size of each cell and the reach that it needs for 10 hits.
+    cells: Vec<(u32, f32)>,
+}
+
+#[derive(Clone, Copy)]
+struct Neighbour {
+    slot: u32,
+    gap: f64,
+    cell: MeasuredCell,
+    /// The gap to the nearest centre of its region.
+    nearest: f64,
+}
+
+impl Trials {
+    /// `go_on` stops the work by returning an error.
+    pub fn run(
+        part: &Part,
+        originals: &dyn Originals,
+        threads: usize,
+        go_on: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<Self> {
+        let count =
+            if part.len < ROWS_MIN { 0 } else { (part.len / ROWS_PER_TRIAL).min(TRIALS_MAX) };
+        let mut trials = vec![Trial::default(); Kind::ALL.len() * count];
+        share(
+            &mut vec![(); threads.max(1)],
+            trials.iter_mut().enumerate(),
+            |(), (number, trial)| {
+                go_on()?;
+                let maker = QueryMaker {
+                    table: &part.table,
+                    originals,
+                    rng: Rng::with_seed(number as u64),
+                };
+                Trial::run(part, maker, Kind::ALL[number / count]).map(|done| *trial = done)
+            },
+        )?;
+        Ok(Self(trials))
+    }
+
+    pub fn calibration(&self, table: &Table) -> Calibration {
+        if self.0.is_empty() {
+            return Calibration::default();
+        }
+        // A small table has had few trials, and caution costs little in it.
+        let caution = ROWS_MIN as f32 / table.len() as f32;
+        let start = LEAST.start + caution * (CAUTIOUS.start - LEAST.start);
+        let growth = LEAST.growth + caution * (CAUTIOUS.growth - LEAST.growth);
+        let (plain, linked) = (self.curves(table, None), self.curves(table, table.links.as_ref()));
+        Calibration { plain, linked, least: Curve { start, growth } }
+    }
+
+    /// How many rows a search for 10 neighbours of a stored row scans on average.
+    pub fn rows_scanned(&self, reach: Reach) -> usize {
+        let trials = self.0.iter().filter(|trial| !trial.cells.is_empty());
+        let scanned =
+            trials.clone().flat_map(|trial| &trial.cells).filter(|cell| cell.1 <= reach.0);
+        scanned.map(|cell| cell.0 as usize).sum::<usize>() / trials.count().max(1)
+    }
+
+    fn curves(&self, table: &Table, links: Option<&Links>) -> Curves {
+        let count = self.0.len() / Kind::ALL.len();
+        let curve = |limit: usize, kind: usize| {
+            let trials = self.0[kind * count..][..count].iter();
+            Curve::fit(trials.flat_map(|trial| trial.needs(table, limit, links)).collect())
+        };
+        LIMITS.map(|limit| std::array::from_fn(|kind| curve(limit, kind)))
+    }
+}
+
+impl Trial {
+    fn run(part: &Part, mut maker: QueryMaker<'_>, kind: Kind) -> Result<Self> {
+        let (table, (vector, hidden)) = (&*part.table, maker.make(kind)?);
+        if length(&vector) == 0.0 {
+            return Ok(Self::default());
+        }
+        let search = Search {
+            vector: &vector,
+            limit: LIMITS[LIMITS.len() - 1],
+            recall: 0.99,
+            distance_max: f32::INFINITY,
+            subset: Some(&hidden),
+            originals: None,
+        };
+        let rows = Rows { format: &table.format, parts: &[part], loose: &[] };
+        let hits = search::nearest(&rows, &search, Some(TRIAL_REACH), &mut Cost::default())?;
+
+        let (query, mut probes) = (Point::new(table.format.metric, &vector), Probes::default());
+        let (mut trial, mut regions) = (Self::default(), BTreeMap::new());
+        for (hit, slot) in hits.iter().filter_map(|hit| Some((hit, table.slot(hit.id)?))) {
+            let number = table.region_of(slot);
+            let measure = || measure_cells(table, &table.regions[number], query, &mut probes);
+            let (cells, nearest) = regions.entry(number).or_insert_with(measure);
+            let (gap, cell) = (
+                to_gap(query.metric, hit.distance),
+                cells[table.slots[slot as usize].cell as usize],
+            );
+            trial.neighbours.push(Neighbour { slot, gap, cell, nearest: *nearest });
+        }
+        if let (Kind::Row, Some((cells, nearest)), Some(last)) =
+            (kind, regions.get(&0), trial.neighbours.get(9))
+        {
+            let rule = Rule::new(query.metric, last.gap, *nearest, TRIAL_REACH);
+            let sizes = table.regions[0].cells.iter().map(|cell| cell.len);
+            trial.cells =
+                sizes.zip(cells).map(|(len, cell)| (len, rule.reach_needed(cell))).collect();
+        }
+        Ok(trial)
+    }
+
+    /// The reach that each of the first `limit` neighbours needs.
+    fn needs(&self, table: &Table, limit: usize, links: Option<&Links>) -> Vec<f32> {
+        let Some(last) = self.neighbours.get(limit - 1) else { return Vec::new() };
+        let need = |one: &Neighbour| {
+            Rule::new(table.format.metric, last.gap, one.nearest, TRIAL_REACH)
+                .reach_needed(&one.cell)
+        };
+        // A walk follows the links of more rows than these, but may not have measured them all.
+        let followed = &self.neighbours[..self.neighbours.len().min(limit + limit / 2)];
+        let mut needs: Vec<f32> = followed.iter().map(need).collect();
+        if let Some(links) = links {
+            pass_on(&mut needs, followed, links);
+        }
+        needs.into_iter().take(limit).filter(|need| need.is_finite()).collect()
+    }
+}
+
+/// A row needs no more reach than one that links to it.
+fn pass_on(needs: &mut [f32], rows: &[Neighbour], links: &Links) {
+    let mut changed: Vec<usize> = (0..rows.len()).collect();
+    while let Some(from) = changed.pop() {
+        let list = links.get(rows[from].slot);
+        for (to, row) in rows.iter().enumerate() {
+            if needs[from] < needs[to] && list.contains(&row.slot) {
+                needs[to] = needs[from];
+                changed.push(to);
+            }
+        }
+    }
+}
+
+/// All cells of a region as a search sees them, and the gap to the nearest.
+fn measure_cells(
+    table: &Table,
+    region: &Region,
+    query: Point<'_>,
+    probes: &mut Probes,
+) -> (Vec<MeasuredCell>, f64) {
+    let probe = probes.get(&table.format, query, &region.origin);
+    let scale = probe.scale(query.metric, region.unit, Margins::new(&table.format, TAIL));
+    vectorised(
+        #[inline(always)]
+        |simd| MeasuredCell::all(simd, region, &probe, &scale),
+    )
+}
