@@ -1,14 +1,19 @@
-//! The decoder of graphs, behind its checksum, and every kind of search on what it accepts.
+//! The decoder of indexes, behind its checksum, and every kind of search on what it accepts.
 #![no_main]
 
 use std::sync::LazyLock;
 
 use dormouse_fuzz::forgery::{Forger, search_in_every_way};
-use dormouse_fuzz::sample::{LINKED_CROWD, sample};
+use dormouse_fuzz::sample::{LINKED_CROWD, sample_under};
+use dormouse_fuzz::simulation::METRICS;
 
-static FORGER: LazyLock<Forger> =
-    LazyLock::new(|| Forger::new(sample(LINKED_CROWD).0, |name| name.starts_with("graph")));
+static FORGERS: LazyLock<[Forger; METRICS.len()]> = LazyLock::new(|| {
+    let image = |metric| sample_under(metric, LINKED_CROWD).0;
+    METRICS.map(|metric| Forger::new(image(metric), |name| name.starts_with("graph")))
+});
 
-libfuzzer_sys::fuzz_target!(|edits: &[u8]| {
-    search_in_every_way(&FORGER.forge(edits));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    if let [metric, edits @ ..] = bytes {
+        search_in_every_way(&FORGERS[usize::from(*metric) % FORGERS.len()].forge(edits));
+    }
 });

@@ -8,8 +8,10 @@ use dormouse::{Error, Memory, Salvage};
 use fastrand::Rng;
 
 use crate::forgery::{Forger, outside_padding, search_in_every_way, use_in_every_way};
-use crate::sample::{CROWD, Image, LINKED_CROWD, STORE, builder, disk_with, image, sample};
-use crate::simulation::{Model, check_recall};
+use crate::sample::{
+    CROWD, Image, LINKED_CROWD, STORE, builder, disk_with, image, sample, sample_under,
+};
+use crate::simulation::{METRICS, Model, check_recall};
 use crate::support::for_seeds;
 
 #[test]
@@ -192,11 +194,10 @@ fn forged_logs_and_segments_cause_no_panic() {
 
 #[test]
 fn forged_graphs_cause_no_panic() {
-    forge(
-        &Forger::new(sample(LINKED_CROWD).0, |name| name.starts_with("graph")),
-        search_in_every_way,
-        10,
-    );
+    for metric in METRICS {
+        let image = sample_under(metric, LINKED_CROWD).0;
+        forge(&Forger::new(image, |name| name.starts_with("graph")), search_in_every_way, 10);
+    }
 }
 
 fn forge(forger: &Forger, test: fn(&Image) -> bool, forgeries: usize) {

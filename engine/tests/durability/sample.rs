@@ -25,9 +25,14 @@ pub fn builder(disk: &SimulatedDisk) -> Builder {
 /// The sample's files, and what it held after each commit. `crowd` more memories are in "audio".
 /// The stored examples of the format are compared with this, so it may only be added to.
 pub fn sample(crowd: usize) -> (Image, Vec<Model>) {
+    sample_under(Metric::L2, crowd)
+}
+
+/// The sample, with another metric for "audio".
+pub fn sample_under(audio: Metric, crowd: usize) -> (Image, Vec<Model>) {
     let (disk, mut history) = (SimulatedDisk::new(0), Vec::new());
     let camera = Modality::new("visual", 4, Metric::Cosine).encoder("camera 1");
-    let store = builder(&disk).define(camera).modality("audio", 2, Metric::L2).open(STORE).unwrap();
+    let store = builder(&disk).define(camera).modality("audio", 2, audio).open(STORE).unwrap();
     let mut note = |result: dormouse::Result<Vec<MemoryId>>| {
         history.push(result.and_then(|_| Model::read(&store.snapshot())).unwrap());
     };

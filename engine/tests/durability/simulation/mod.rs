@@ -7,7 +7,7 @@ mod workload;
 
 pub use model::{Model, check_recall};
 pub use trial::Trial;
-pub use workload::{Action, FAULTS, Workload};
+pub use workload::{Action, FAULTS, METRICS, Workload};
 
 /// What went wrong, as a value, because one test wants things to go wrong.
 pub type Verdict<T = ()> = Result<T, Box<dyn std::error::Error>>;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use dormouse::{
-    Dream, Dreams, End, Filter, Memory, MemoryId, Modality, Query, Settings, Snapshot, Step, Time,
+    Dream, Dreams, End, Filter, Memory, MemoryId, Metric, Modality, Query, Settings, Snapshot,
+    Step, Time,
 };
 
 use super::{Verdict, ensure};
@@ -201,7 +202,7 @@ pub fn check_recall(snapshot: &Snapshot, model: &Model) -> Verdict {
             ensure!(snapshot.find(key)? == Some(*id), "key {key:?} does not lead to memory {id}");
         }
     }
-    for Modality { name, .. } in &model.modalities {
+    for Modality { name, metric, .. } in &model.modalities {
         let vectors = || model.memories.iter().filter_map(|(id, it)| Some((*id, it.values(name)?)));
         let Some((last, vector)) = vectors().next_back() else { continue };
         let query = Query::new(name, vector).dreams(Dreams::With).limit(usize::MAX).exact();
@@ -209,7 +210,12 @@ pub fn check_recall(snapshot: &Snapshot, model: &Model) -> Verdict {
         hits.sort_by_key(|hit| hit.id);
         let agrees = hits.iter().map(|hit| hit.id).eq(vectors().map(|(id, _)| id));
         ensure!(agrees, "recall of {name:?} and the listing disagree");
-        ensure!(hits[hits.len() - 1].distance < 1e-3, "memory {last} is far from its own vector");
+        let own_distance = match metric {
+            Metric::Cosine | Metric::L2 => 0.0,
+            Metric::Dot => -vector.iter().map(|value| value * value).sum::<f32>(),
+        };
+        let error = (hits[hits.len() - 1].distance - own_distance).abs();
+        ensure!(error < 1e-3, "memory {last} is at a wrong distance from its own vector");
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Running a workload, and holding the store to its promises after every turn.
 
 use dormouse::disk::{Fault, SimulatedDisk};
-use dormouse::{Builder, Error, Night, Snapshot, Store};
+use dormouse::{Builder, Error, Metric, Night, Snapshot, Store};
 use fastrand::Rng;
 
 use super::actions::BACKUP;
@@ -25,6 +25,7 @@ pub struct Trial {
     pub(super) reader: Option<(Store, Model)>,
     pub(super) squeezed: bool,
     pub(super) crowded: bool,
+    metric: Metric,
     /// Whether an opening has succeeded, after which the store must always be there.
     exists: bool,
     rng: Rng,
@@ -37,11 +38,12 @@ impl Trial {
         let disk = SimulatedDisk::new(rng.u64(..));
         let builder = Store::builder().disk(disk.clone()).background(false).threads(1);
         let mut model = Model::default();
-        model.modalities = first_modalities();
+        model.modalities = first_modalities(workload.metric);
         (model.settings.bytes_max, model.settings.steps_max) = (workload.budget, 12);
         Self {
             builder: builder.clock(|| NOW).indexes(workload.indexes),
             crowded: workload.crowded,
+            metric: workload.metric,
             struck: Vec::new(),
             store: None,
             night: None,
@@ -141,8 +143,10 @@ impl Trial {
     pub(super) fn open(&mut self) -> dormouse::Result<()> {
         let builder = match self.exists {
             true => self.builder.clone().create(false),
-            false => (first_modalities().into_iter().fold(self.builder.clone(), Builder::define))
-                .settings(self.model.settings.clone()),
+            false => (first_modalities(self.metric)
+                .into_iter()
+                .fold(self.builder.clone(), Builder::define))
+            .settings(self.model.settings.clone()),
         };
         self.store = Some(builder.open(STORE)?);
         self.exists = true;

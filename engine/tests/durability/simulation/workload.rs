@@ -8,6 +8,7 @@ use super::Model;
 use super::model::Write;
 
 pub const FAULTS: [Fault; 4] = [Fault::PowerCut, Fault::Kill, Fault::Io, Fault::NoSpace];
+pub const METRICS: [Metric; 3] = [Metric::L2, Metric::Cosine, Metric::Dot];
 pub const BUDGETS: [Option<u64>; 4] = [None, Some(500_000), None, Some(1_200_000)];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -49,6 +50,8 @@ pub struct Workload {
     pub indexes: bool,
     /// Whether its first load has memories enough for a graph, which makes it slow.
     pub crowded: bool,
+    /// The metric of "audio", which is the modality that gets the crowd.
+    pub metric: Metric,
     pub turns: Vec<Turn>,
 }
 
@@ -68,7 +71,7 @@ impl Workload {
             Record, Nrem, Nrem, Dream, Dream, Compact, Backup, Read, Read, Budget, Squeeze, Open, Cut,
         ];
         let mut words = bytes.as_chunks::<{ Self::TURN_BYTES }>().0.iter().copied();
-        let first @ [options, crowd, ..] = words.next().unwrap_or_default();
+        let first @ [options, crowd, metric, _] = words.next().unwrap_or_default();
         let turns = words.take(Self::TURNS_MAX).enumerate().map(|(number, word)| {
             let [action, seed, fault, when] = word.map(usize::from);
             // Most turns have a few operations, and some have hundreds.
@@ -84,6 +87,7 @@ impl Workload {
             budget: BUDGETS[usize::from(options % 4)],
             indexes: options < 224,
             crowded: crowd >= 248,
+            metric: METRICS[usize::from(metric) % METRICS.len()],
             turns: turns.collect(),
         }
     }
@@ -94,8 +98,8 @@ impl Workload {
     }
 }
 
-pub fn first_modalities() -> Vec<Modality> {
-    vec![Modality::new("visual", 8, Metric::Cosine), Modality::new("audio", 3, Metric::L2)]
+pub fn first_modalities(audio: Metric) -> Vec<Modality> {
+    vec![Modality::new("visual", 8, Metric::Cosine), Modality::new("audio", 3, audio)]
 }
 
 /// A few writes that are valid after `model`.
