@@ -37,7 +37,7 @@ impl Sense {
     }
 
     /// Makes a remembered sense call up memories at each tick. Their likeness falls from 1 at
-    /// distance zero to nothing at `radius`.
+    /// distance zero to nothing at `radius`. A cue's metric must be cosine or L2.
     #[must_use]
     pub fn cue(self, radius: f32) -> Self {
         Self { radius: Some(radius), ..self }
@@ -56,6 +56,11 @@ impl Sense {
         if let Some(radius) = radius {
             require!(modality.is_some(), "sense {name:?} must be remembered to be a cue");
             require!(radius.is_normal() && *radius > 0.0, "cue {name:?} has radius {radius}");
+            require!(
+                modality.as_ref().is_some_and(|modality| modality.metric != Metric::Dot),
+                "cue {name:?} has the metric dot, under which a longer vector is nearer than the \
+                 same scene seen again; give it cosine or l2, or remember it without a cue"
+            );
         }
         Ok(())
     }

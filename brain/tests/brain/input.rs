@@ -1,6 +1,6 @@
 //! Settings and arguments that make no sense.
 
-use dormouse::{Metric, Modality, Step};
+use dormouse::{End, MemoryId, Metric, Modality, Step};
 use dormouse_brain::{Brain, Config, Pace, Sense};
 
 use crate::world::{self, config, live};
@@ -20,10 +20,28 @@ fn the_default_brain_has_the_seven_inputs_and_three_and_a_half_million_parameter
     assert_eq!((config.shape().inputs, config.shape().parameters()), (160, 3_481_095));
 }
 
+fn touch() -> Sense {
+    Sense::remembered(Modality::new("touch", 2, Metric::Dot))
+}
+
+#[test]
+fn a_sense_under_the_dot_product_is_remembered_even_when_it_is_all_zeros() {
+    let (store, mut config) = (world::store(), config());
+    config.senses = vec![touch()];
+    let mut brain = Brain::open(&store, config).unwrap();
+    for _tick in 0..10 {
+        brain.think(&[&[0.0, 0.0]]).unwrap();
+        brain.acted(0).unwrap();
+        brain.outcome(1.0, Some(End::Terminal)).unwrap();
+    }
+    brain.close().unwrap();
+    assert_eq!(store.snapshot().vector(MemoryId(1), "touch").unwrap(), Some(vec![0.0, 0.0]));
+}
+
 #[test]
 fn a_bad_setting_is_named_and_the_store_is_untouched() {
     type Spoil = fn(&mut Config);
-    let cases: [(Spoil, &str); 10] = [
+    let cases: [(Spoil, &str); 11] = [
         (|config| config.actions = 0, "actions is 0"),
         (|config| config.action_safe = 3, "action_safe is 3"),
         (|config| (config.hidden, config.layers) = (4096, 16), "parameters"),
@@ -31,6 +49,7 @@ fn a_bad_setting_is_named_and_the_store_is_untouched() {
         (|config| config.senses.push(Sense::new("sonar", 2)), "two senses are called \"sonar\""),
         (|config| config.senses.push(Sense::new("map", usize::MAX)), "inputs"),
         (|config| config.senses.push(Sense::new("map", 2).cue(1.0)), "must be remembered"),
+        (|config| config.senses.push(touch().cue(1.0)), "cue \"touch\" has the metric dot"),
         (|config| config.learning.rate = f32::NAN, "learning.rate is NaN"),
         (|config| config.learning.window = 1, "learning.window is 1"),
         (|config| config.pace = Pace::Background { cpu_share: 0.0 }, "cpu_share is 0"),

@@ -6,10 +6,11 @@ use dormouse::{Dreams, Filter, Query, Snapshot, Time};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyIterator, PyType};
 
 use crate::Record;
-use crate::memory::{naming, place};
+use crate::memory::{Vector, naming, place};
 use crate::waiting::{PATIENCE, brief};
 
 /// A memory that a query found. It unpacks as `id, distance`, and serves wherever an id does.
@@ -18,7 +19,7 @@ use crate::waiting::{PATIENCE, brief};
 pub struct Hit {
     /// The memory's id.
     id: u64,
-    /// How far it is from the query, in the modality's metric.
+    /// How far it is from the query, in the modality's metric. Under "dot" it is minus the product.
     distance: f32,
 }
 
@@ -65,6 +66,24 @@ pub fn if_plain(
     let py = options.py();
     let Some((modality, vector, limit, options)) = plain() else { return Ok(None) };
     one(py, snapshot, options.query([(modality, &vector[..], 1.0)].into_iter(), limit)).map(Some)
+}
+
+/// Each cue of one query: a modality, a vector and a weight.
+pub type Cues<'py> = Vec<(PyBackedStr, Vector<'py>, f32)>;
+
+/// Calls `answer` with the query that the arguments spell.
+pub fn with_query<T>(
+    cues: &Cues<'_>,
+    limit: usize,
+    options: &Record<'_>,
+    answer: impl FnOnce(Query<'_>) -> PyResult<T>,
+) -> PyResult<T> {
+    let options = Options::new(options)?;
+    // Copies, which no other thread can change once the GIL is released.
+    let cues = cues.iter().map(|(name, vector, weight)| Ok((name, vector.to_vec()?, *weight)));
+    let cues = cues.collect::<PyResult<Vec<_>>>()?;
+    let cues = cues.iter().map(|(name, vector, weight)| (&name[..], &vector[..], *weight));
+    answer(options.query(cues, limit))
 }
 
 pub fn one(py: Python<'_>, snapshot: &Snapshot, query: Query<'_>) -> PyResult<Vec<Hit>> {

@@ -3,12 +3,11 @@
 use dormouse::{Details, MemoryId, Result};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
 
 use crate::errors::OrRaise;
 use crate::fork::Local;
 use crate::memory::{Definition, Ids, Vector, id_array, numbered_sources};
-use crate::recall::{self, Hit, Options};
+use crate::recall::{self, Cues, Hit, Options};
 use crate::waiting::brief;
 use crate::{Record, night, record, steps};
 
@@ -29,18 +28,26 @@ impl Snapshot {
 
 #[pymethods]
 impl Snapshot {
-    fn recall(
+    fn recall(&self, cues: Cues<'_>, limit: usize, options: &Record<'_>) -> PyResult<Vec<Hit>> {
+        let py = options.py();
+        recall::with_query(&cues, limit, options, |query| recall::one(py, self.0.get(py)?, query))
+    }
+
+    fn explain<'py>(
         &self,
-        cues: Vec<(PyBackedStr, Vector<'_>, f32)>,
+        cues: Cues<'_>,
         limit: usize,
-        options: &Record<'_>,
-    ) -> PyResult<Vec<Hit>> {
-        let (py, options) = (options.py(), Options::new(options)?);
-        // Copies, which no other thread can change once the GIL is released.
-        let cues = cues.iter().map(|(name, vector, weight)| Ok((name, vector.to_vec()?, *weight)));
-        let cues = cues.collect::<PyResult<Vec<_>>>()?;
-        let cues = cues.iter().map(|(name, vector, weight)| (&name[..], &vector[..], *weight));
-        recall::one(py, self.0.get(py)?, options.query(cues, limit))
+        options: &Record<'py>,
+    ) -> PyResult<(Vec<Hit>, Record<'py>)> {
+        let py = options.py();
+        let (hits, cost) = recall::with_query(&cues, limit, options, |query| {
+            self.read(py, |snapshot| snapshot.explain(query))
+        })?;
+        let explanation = record!(py, {
+            "path": cost.path.to_string(), "vectors": cost.vectors, "cells": cost.cells,
+            "scanned": cost.scanned, "measured": cost.measured, "reads": cost.reads,
+        })?;
+        Ok((hits.iter().map(|hit| Hit::new(hit.id.0, hit.distance)).collect(), explanation))
     }
 
     fn recall_if_plain(

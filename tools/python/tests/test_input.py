@@ -141,7 +141,7 @@ REFUSALS: list[tuple[Callable[[Any], object], type[Exception], str]] = [
     (lambda it: it.nrem(decay=-1), InvalidError, "decay is -1"),
     (lambda it: it.configure(decy=0.1), TypeError, "unknown setting 'decy'"),
     (lambda it: it.configure(bytes_max=-1), InvalidError, "bytes_max is -1"),
-    (lambda it: it.define("smell", 3, "dot"), InvalidError, "unknown metric"),
+    (lambda it: it.define("smell", 3, "manhattan"), InvalidError, "unknown metric"),
     (lambda it: Store(it.path), TypeError, "dormouse.open"),
     (pickle.dumps, TypeError, "pass its path"),
 ]

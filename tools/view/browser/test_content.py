@@ -118,6 +118,17 @@ def test_a_close_up_follows_its_memory_until_it_is_forgotten(page: Page, tmp_pat
         page.goto("about:blank")
 
 
+def test_under_the_dot_product_the_nearest_show_their_products(page: Page, tmp_path: Path) -> None:
+    store, rows = tmp_path / "words.mem", tmp_path / "rows.jsonl"
+    rows.write_text("".join(f'{{"vectors":{{"words":[{value}]}}}}\n' for value in (1, 0, 3, -2)))
+    run("init", store, "--modality", "words:1:dot")
+    run("import", store, rows)
+    with serve("view", store) as url:
+        page.goto(f"{url}#/memories?memory=1")
+        expect(page.locator(".nearest .card")).to_contain_text(["product 3", "product 0", "product −2"])
+        page.goto("about:blank")
+
+
 def test_a_new_store_in_the_same_place_takes_the_page_over(page: Page, tmp_path: Path) -> None:
     store, other = tmp_path / "album.mem", tmp_path / "other.mem"
     fill_album(store)

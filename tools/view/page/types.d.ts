@@ -149,7 +149,13 @@ interface Answers {
   map: Atlas;
   timeline: Stretch[];
   memory: Memory | null;
-  nearest: { modality: string; hits: { distance: number; card: Card | Absent }[] }[] | null;
+  nearest:
+    | {
+        modality: string;
+        metric: "cosine" | "l2" | "dot";
+        hits: { distance: number; card: Card | Absent }[];
+      }[]
+    | null;
   payload: { angle_min: number; angle_step: number; ranges: (number | null)[] };
   dreams: Journal | null;
   forgetting: Forgetting;

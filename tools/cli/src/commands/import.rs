@@ -10,7 +10,7 @@ use crate::sources::Options;
 use crate::terminal::{Output, count, note, progress, show_notes};
 use crate::{open, sources};
 
-/// Up to this, one recall that scans the store is as quick as one that loads its graph.
+/// Up to this, one recall that scans the store is as quick as one that loads its index.
 const SCANNED_VALUES_MAX: usize = 16_000_000;
 const MANY_MEMORIES: usize = 20_000;
 
@@ -39,8 +39,8 @@ pub struct Args {
     /// A table with one row per memory, and any of key,time,x,y,z,tags,score,pinned,note
     #[arg(long, value_name = "CSV")]
     meta: Option<PathBuf>,
-    /// A new modality's metric: cosine or l2 [default: its encoder's; for .npy, cosine if all rows
-    /// have length 1]
+    /// A new modality's metric: cosine, l2 or dot [default: its encoder's; for .npy, cosine if all
+    /// rows have length 1]
     #[arg(long)]
     metric: Option<Metric>,
     /// Add files anew that have been imported before
@@ -90,7 +90,7 @@ fn import(request: &Request) -> Result<Tally> {
     let store = existing.map_or_else(|| open::builder().create(true).open(&request.store), Ok)?;
     open::closing(store, |store| {
         let tally = plan.load(store)?;
-        if !can_wait_for_graphs(request, &store.snapshot()) {
+        if !can_wait_for_indexes(request, &store.snapshot()) {
             open::reindex(store);
         } else if tally.added >= MANY_MEMORIES {
             note("before thousands of queries, `dormouse compact` makes recall much quicker");
@@ -99,9 +99,9 @@ fn import(request: &Request) -> Result<Tally> {
     })
 }
 
-/// A graph takes longer to build than recordings take to read, and the next sleep builds it anyway.
+/// An index takes longer to build than recordings take to read, and the next sleep builds it anyway.
 /// Ready-made vectors come to be searched in bulk, so they get theirs now.
-fn can_wait_for_graphs(request: &Request, store: &Snapshot) -> bool {
+fn can_wait_for_indexes(request: &Request, store: &Snapshot) -> bool {
     let is_vectors = |file: &sources::Input| {
         matches!(&*sources::extension(&file.path), "npy" | "jsonl" | "ndjson")
     };

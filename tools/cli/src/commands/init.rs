@@ -16,7 +16,7 @@ use crate::terminal::{Output, count};
 pub struct Args {
     /// The store's folder
     store: PathBuf,
-    /// A modality to add; METRIC is cosine or l2, and ENCODER names what makes its vectors
+    /// A modality to add; METRIC is cosine, l2 or dot, and ENCODER names what makes its vectors
     #[arg(long, value_name = "NAME:WIDTH:METRIC[:ENCODER]", value_parser = modality)]
     modality: Vec<Modality>,
     /// What its files may take, such as 200MB or 2GiB, or `none`; the lowest scores make way

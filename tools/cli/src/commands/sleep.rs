@@ -147,7 +147,7 @@ impl Usual {
     }
 }
 
-/// Under cosine, only the direction counts.
+/// Under cosine, only the direction counts. Under the dot product the length counts too, as in L2.
 fn point(metric: Metric, vector: &[f32]) -> impl Iterator<Item = f64> {
     let values = vector.iter().copied().map(f64::from);
     let length = match metric {

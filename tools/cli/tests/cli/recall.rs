@@ -93,3 +93,62 @@ fn options_shape_the_answer() {
     shell.fails("recall s --vector nan --modality v", "NaN");
     shell.fails("recall s --file wide.npy --modality v", "wide.npy, row 0");
 }
+
+#[test]
+fn under_the_dot_product_the_greatest_product_is_nearest_and_an_export_keeps_that() {
+    let shell = Shell::new();
+    shell.write("base.npy", npy(2, &[1.0, 1.0, 0.0, 0.0, 1.0, 2.0, -1.0, 0.0]));
+    assert_eq!(shell.json("init made --modality v:2:dot")[0]["modalities"][0]["metric"], "dot");
+    shell.ok("import made base.npy --modality v");
+    assert!(shell.ok("import imported base.npy --metric dot").err.contains("metric dot"));
+    shell.ok("sleep imported --dreams 3");
+    shell.ok("export imported all.jsonl");
+    shell.ok("import copy all.jsonl");
+    assert_eq!(shell.whole("copy"), shell.whole("imported"));
+    for store in ["made", "imported", "copy"] {
+        for (options, expected) in [
+            ("", json!([3, 1, 2, 4])),
+            ("--max-distance -2.5", json!([3])),
+            ("--max-distance -1e-3", json!([3, 1])),
+            ("--max-distance -4", json!([])),
+        ] {
+            let answers = shell.json(&format!("recall {store} --like 1 {options}"));
+            assert_eq!(ids(&answers[0]), expected, "{store} {options}");
+        }
+        assert!(shell.ok(&format!("recall {store} --like 1 --exact")).out.contains("-3.0000"));
+        assert_eq!(shell.nearest(&format!("{store} --vector 0,0"))[0].1, 0.0);
+    }
+    shell.ok("import lines base.npy --metric l2");
+    shell.fails("recall lines --like 1 --max-distance -3", "must be 0 or more");
+}
+
+#[test]
+fn an_explanation_is_added_to_each_answer_and_changes_nothing_else() {
+    let (shell, values) = (Shell::new(), random(3000 * 16, 1));
+    shell.write("base.npy", npy(16, &values));
+    shell.write("queries.npy", npy(16, &values[..40 * 16]));
+    shell.ok("import s base.npy");
+    let mut answers = shell.json("recall s --file queries.npy --exact --explain --threads 3");
+    let mut reads = 0;
+    for answer in &mut answers {
+        let explain = answer.as_object_mut().unwrap().remove("explain").unwrap();
+        let names: Vec<_> = explain.as_object().unwrap().keys().collect();
+        assert_eq!(names, ["path", "vectors", "cells", "scanned", "measured", "reads"]);
+        assert_eq!((&explain["path"], &explain["vectors"]), (&json!("exact"), &json!(3000)));
+        reads += explain["reads"].as_u64().unwrap();
+    }
+    assert_eq!(answers, shell.json("recall s --file queries.npy --exact"));
+    assert!(reads >= 40);
+
+    let after_hits = |arguments: &str| {
+        let (hits, all) =
+            (shell.ok(arguments).out, shell.ok(&format!("{arguments} --explain")).out);
+        all.strip_prefix(&hits).unwrap().to_owned()
+    };
+    let many = after_hits("recall s --file queries.npy --exact");
+    assert!(many.starts_with("40 queries were answered by exact search.\nOn average"), "{many}");
+    let mean = many.split_once("and read ").unwrap().1.split(' ').next().unwrap();
+    assert!((mean.parse::<f64>().unwrap() - reads as f64 / 40.0).abs() < 0.01, "{many}");
+    let one = after_hits("recall s --like 1 --score-weight 1");
+    assert!(one.starts_with("1 query was answered by a blend"), "{one}");
+}

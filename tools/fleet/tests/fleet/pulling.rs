@@ -70,3 +70,17 @@ fn one_of_several_robots_must_be_named() {
     assert!(matches!(pull(None), Error::SeveralRobots { robots } if robots == ["rover", "scout"]));
     assert!(pull(Some("tank")).to_string().starts_with("no robot \"tank\" has pushed"));
 }
+
+#[test]
+fn the_dot_product_comes_back_with_its_zero_vectors() {
+    let site = Site::new();
+    let rover = builder().modality("words", 2, dormouse::Metric::Dot).open(site.path("rover"));
+    let rover = rover.unwrap();
+    let heard = |vector| dormouse::Memory::new().vector("words", vector);
+    rover.remember_many([[0.0, 0.0], [1.0, 2.0]].map(heard)).unwrap();
+    site.push(&rover);
+    let query = dormouse::Query::new("words", &[1.0, 1.0]).exact();
+    let hits = site.pull("copy").recall(query).unwrap();
+    let hits: Vec<_> = hits.iter().map(|hit| (hit.id.0, hit.distance)).collect();
+    assert_eq!(hits, [(2, -3.0), (1, 0.0)]);
+}

@@ -62,6 +62,18 @@ def test_every_width_is_kept_and_those_that_can_be_are_indexed(postgres: Postgre
     assert "cannot exceed 16000" in postgres.psql("CREATE TABLE wider (v vector(16001))").stderr
 
 
+def test_the_dot_product_is_indexed_and_has_the_stores_distances(postgres: Postgres, shell: Shell) -> None:
+    shell.make("a.mem", [{"vectors": {"words": vector}} for vector in ([1, 1], [0, 0], [1, 2])], "words:2:dot")
+    shell.run("sync", "push", "a.mem", postgres.url, "--robot", "reader")
+    shell.assert_restores("a.mem", postgres.url, "reader")
+    [index] = postgres.rows("SELECT indexdef FROM pg_indexes WHERE indexname = 'vector_words_2_dot_hnsw'")
+    assert "vector_ip_ops" in index
+    distances = postgres.rows(
+        "SELECT vector <#> '[1,1]' AS distance FROM dormouse.vector_words_2_dot ORDER BY distance"
+    )
+    assert [float(distance) for distance in distances] == [-3, -2, 0]
+
+
 def test_a_row_that_was_edited_is_noticed(postgres: Postgres, shell: Shell) -> None:
     shell.make("a.mem", [seen(1), seen(2)])
     ends = (postgres.url, "--robot", "edited")

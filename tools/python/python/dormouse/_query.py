@@ -31,14 +31,14 @@ class Filter(TypedDict, total=False):
 
 
 class Options(Filter, total=False):
-    """Keyword arguments of `recall` and `recall_many`."""
+    """Keyword arguments of `recall`, `recall_many` and `explain`."""
 
     recall: float | None
     """The share of the true nearest that is found, on average. Default: 0.99."""
     exact: bool | None
-    """Finds the true nearest: a recall of 1."""
+    """Finds the true nearest: a recall of 1. It needs the disk, so it is refused with `without_disk`."""
     max_distance: float | None
-    """Leaves out memories that are farther than this."""
+    """Leaves out memories that are farther than this. Under "dot", -3 asks for a product of at least 3."""
     score_weight: float | None
     """Ranks by `distance - weight * score / score_max`. Default: 0."""
     recency_weight: float | None
@@ -48,7 +48,7 @@ class Options(Filter, total=False):
     at: _values.Time | None
     """The time that ages count from. Default: that of the newest memory not dated in the future."""
     without_disk: bool | None
-    """Answers from RAM alone, so that a stalled disk cannot hold up a control loop."""
+    """Answers from RAM alone, so that a stalled disk cannot hold up a control loop. `recall` still holds."""
 
 
 _DREAMS = {False: 0, True: 1, "only": 2}

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from . import _arrays, _native, _query
 from ._arrays import Floats, Integers
 from ._query import Also, Filter, Options
-from ._records import Details, Dream, Forecast, Memory, Modality, Payload, Settings, Stats, Steps
+from ._records import Details, Dream, Explanation, Forecast, Memory, Modality, Payload, Settings, Stats, Steps
 from ._values import memory_id, natural
 
 if TYPE_CHECKING:
@@ -36,6 +36,13 @@ def _details(found: dict[str, Any]) -> Details:
     return details
 
 
+def _cues(modality: str, vector: ArrayLike, also: Also | None) -> list[tuple[str, Floats, float]]:
+    cues = [(modality, _arrays.vector(vector, modality), 1.0)]
+    if also is not None:
+        cues += [(name, _arrays.vector(cue, name), weight) for name, cue, weight in _query.further_cues(also)]
+    return cues
+
+
 class Reader(ABC):
     """The reading methods of `Store` and `Snapshot`. Each call sees one commit, and changes nothing."""
 
@@ -54,10 +61,14 @@ class Reader(ABC):
         """
         if also is None and (hits := self._recall_if_plain(modality, vector, k, options)) is not None:
             return hits
-        cues = [(modality, _arrays.vector(vector, modality), 1.0)]
-        if also is not None:
-            cues += [(name, _arrays.vector(cue, name), weight) for name, cue, weight in _query.further_cues(also)]
-        return self._view().recall(cues, natural(k, "k"), _query.options(options))
+        return self._view().recall(_cues(modality, vector, also), natural(k, "k"), _query.options(options))
+
+    def explain(
+        self, modality: str, vector: ArrayLike, k: int = 10, *, also: Also | None = None, **options: Unpack[Options]
+    ) -> tuple[builtins.list[_native.Hit], Explanation]:
+        """The hits that `recall` gives for these arguments, and how they were found and what that cost."""
+        hits, found = self._view().explain(_cues(modality, vector, also), natural(k, "k"), _query.options(options))
+        return hits, Explanation(**found)
 
     def recall_many(
         self,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ class Shown:
 
 
 class Modality(NamedTuple):
-    """One sense: a width, the metric "cosine" or "l2", and what makes its vectors, if that is named."""
+    """One sense: a width, the metric "cosine", "l2" or "dot", and what makes its vectors, if that is named."""
 
     width: int
     metric: str
@@ -104,6 +104,25 @@ class Memory(Details):
             return vars(memory) | {"vectors": {name: vector.tobytes() for name, vector in memory.vectors.items()}}
 
         return isinstance(other, Memory) and comparable(self) == comparable(other)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """How `explain` answered a query, and what that cost."""
+
+    path: Literal["near cells", "scan", "exact", "blend", "originals"]
+    """The way that it took: the index's cells near the query, a scan of most vectors in RAM, exact search, a blend
+    of modalities, score or recency, or the originals on disk where no index is in RAM."""
+    vectors: int
+    """The vectors that it was asked among, before any filter."""
+    cells: int
+    """The cells of the index that it chose from."""
+    scanned: int
+    """The vectors whose distances it estimated, from one bit a value."""
+    measured: int
+    """The vectors and centres of cells that it measured finely, in RAM."""
+    reads: int
+    """The vectors that it read from disk."""
 
 
 @dataclass(frozen=True)

@@ -169,8 +169,8 @@ def open(
     """Opens the store in the folder `path`, at its last commit however it was left.
 
     Args:
-        modalities: By name, (width, "cosine" or "l2") or (width, metric, encoder). Each is added if the store lacks
-            it, and is otherwise checked to be the same.
+        modalities: By name, (width, metric) or (width, metric, encoder), where the metric is "cosine", "l2" or "dot".
+            Each is added if the store lacks it, and is otherwise checked to be the same.
         create: Whether a store is made where there is none. Default: if `modalities` is given.
         read_only: Takes no lock and writes nothing, so it works beside a writer. `refresh` shows later commits.
         bytes_max: Sets the budget for the store's files. Default: the budget that it has, if any.

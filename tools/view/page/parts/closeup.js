@@ -140,11 +140,12 @@ function facts({ card, key, source, tags, episode, place, scene, dreamt }) {
 }
 
 /** @param {NonNullable<Answers["nearest"]>[0]} list @param {Sketch | undefined} own */
-function nearest({ modality, hits }, own) {
+function nearest({ modality, metric, hits }, own) {
   const isVector = own?.encoder === "hormones";
-  const others = hits.map((hit) =>
-    card(hit.card, { remark: `${brief(hit.distance, 2)} away`, isVector }),
-  );
+  /** @param {number} distance */
+  const remark = (distance) =>
+    metric === "dot" ? `product ${brief(0 - distance, 2)}` : `${brief(distance, 2)} away`;
+  const others = hits.map((hit) => card(hit.card, { remark: remark(hit.distance), isVector }));
   const row = box("cards", ...others);
   const alone = hint("No other memory has this modality.");
   const part = section(`Nearest in ${modality}`, hits.length > 0 ? row : alone);

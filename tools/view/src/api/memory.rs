@@ -52,7 +52,8 @@ pub(crate) fn nearest(Asked { snapshot, opened, .. }: &Asked<'_>, which: &Which)
         let others = hits.iter().filter(|hit| hit.id != id).take(NEIGHBOURS).map(|hit| {
             json!({ "distance": hit.distance, "card": card(snapshot, hit.id, Some(modality)) })
         });
-        lists.push(json!({ "modality": modality, "hits": others.collect::<Vec<_>>() }));
+        let (metric, hits) = (snapshot.modality(modality)?.metric, others.collect::<Vec<_>>());
+        lists.push(json!({ "modality": modality, "metric": metric.to_string(), "hits": hits }));
     }
     Ok(lists.into())
 }

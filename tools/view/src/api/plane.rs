@@ -57,6 +57,7 @@ fn take_widest_direction(rows: &mut [Vec<f64>], width: usize) -> Vec<f64> {
     axis
 }
 
+/// Under cosine only the direction counts. Under L2 and the dot product the length counts too.
 fn row(vector: &[f32], metric: Metric) -> Vec<f64> {
     let row = vector.iter().map(|&value| value.into()).collect();
     if metric == Metric::Cosine { unit(row) } else { row }

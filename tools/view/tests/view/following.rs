@@ -90,3 +90,16 @@ fn a_new_store_in_the_same_place_is_shown_with_nothing_of_the_old() {
     assert!(new["trouble"].is_null());
     assert_eq!(get(&server, map)["laid_out"], 1);
 }
+
+#[test]
+fn under_the_dot_product_a_memory_need_not_be_among_its_own_nearest() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::builder().modality("visual", 3, Metric::Dot).open(folder.path()).unwrap();
+    store.remember_many([1.0, 0.0, 2.0, 3.0, 4.0, 5.0, 6.0].map(seen)).unwrap();
+    let server = serve(&folder);
+    let nearest = wait_for(&server, "nearest?id=1", |lists| !lists.is_null());
+    assert_eq!(nearest[0]["metric"], "dot");
+    assert_eq!(each(&nearest[0]["hits"], "/card/id"), ["7", "6", "5", "4"]);
+    assert!((nearest[0]["hits"][0]["distance"].as_f64().unwrap() + 6.0).abs() < 0.06);
+    assert_eq!(each(&get(&server, "nearest?id=2")[0]["hits"], "/distance"), [0.0; 4]);
+}

@@ -3,10 +3,11 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dormouse::{Dreams, Hit, Memory, MemoryId, Snapshot};
+use dormouse::{Dreams, Explanation, Hit, Memory, MemoryId, Query, Snapshot};
 use serde::Serialize;
 
 use super::Args;
+use super::explain::{Costs, ShownExplanation, explain_many};
 use crate::commands::list::Listing;
 use crate::json::Moment;
 use crate::sources::{self, Entry, Event, Purpose, Reader};
@@ -20,6 +21,7 @@ pub struct Answers<'a> {
     snapshot: &'a Snapshot,
     output: &'a mut Output,
     table: Listing,
+    costs: Costs,
     batch: Vec<Memory>,
     batch_bytes: usize,
     answered: usize,
@@ -31,6 +33,8 @@ pub struct Answers<'a> {
 struct Answer {
     query: usize,
     hits: Vec<ShownHit>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    explain: Option<ShownExplanation>,
 }
 
 #[derive(Serialize)]
@@ -47,8 +51,19 @@ struct ShownHit {
 impl<'a> Answers<'a> {
     pub fn new(args: &'a Args, snapshot: &'a Snapshot, output: &'a mut Output) -> Self {
         let (batch, batch_bytes, answered, has_hits, to_reinforce) = Default::default();
-        let table = Listing::new();
-        Self { args, snapshot, output, table, batch, batch_bytes, answered, has_hits, to_reinforce }
+        let (table, costs) = (Listing::new(), Costs::default());
+        Self {
+            args,
+            snapshot,
+            output,
+            table,
+            costs,
+            batch,
+            batch_bytes,
+            answered,
+            has_hits,
+            to_reinforce,
+        }
     }
 
     pub fn ask_each_in(&mut self, path: &Path) -> Result<()> {
@@ -94,11 +109,10 @@ impl<'a> Answers<'a> {
         });
         let queries = batch.iter().map(|cue| Ok(args.query(cue)?.filter(filter.clone())));
         let queries = queries.collect::<Result<Vec<_>>>()?;
-        let threads = args.threads.or_else(|| std::thread::available_parallelism().ok());
-        for hits in self.snapshot.recall_many(&queries, threads.map_or(1, usize::from))? {
+        for (hits, explanation) in self.recall(&queries)? {
             self.has_hits |= !hits.is_empty();
             self.to_reinforce.extend(hits.iter().filter(|_| args.reinforce).map(|hit| hit.id));
-            let printed = self.print(&hits);
+            let printed = self.print(&hits, explanation);
             self.unless_still_due(printed)?;
             self.answered += 1;
         }
@@ -106,7 +120,19 @@ impl<'a> Answers<'a> {
         Ok(())
     }
 
-    fn print(&mut self, hits: &[Hit]) -> Result<()> {
+    /// Each query's hits, with an explanation if that was asked for.
+    fn recall(&self, queries: &[Query<'_>]) -> Result<Vec<(Vec<Hit>, Option<Explanation>)>> {
+        let threads = self.args.threads.or_else(|| std::thread::available_parallelism().ok());
+        let threads = threads.map_or(1, usize::from);
+        if self.args.explain {
+            let answers = explain_many(self.snapshot, queries, threads)?.into_iter();
+            return Ok(answers.map(|(hits, explanation)| (hits, Some(explanation))).collect());
+        }
+        let answers = self.snapshot.recall_many(queries, threads)?;
+        Ok(answers.into_iter().map(|hits| (hits, None)).collect())
+    }
+
+    fn print(&mut self, hits: &[Hit], explanation: Option<Explanation>) -> Result<()> {
         let (query, mut shown) = (self.answered, Vec::with_capacity(hits.len()));
         for &Hit { id, distance, .. } in hits {
             let memory = self.snapshot.details(id)?;
@@ -119,7 +145,22 @@ impl<'a> Answers<'a> {
                 self.table.row(Some((query, distance)), memory, self.output)?;
             }
         }
-        if self.output.is_json { self.output.json(&Answer { query, hits: shown }) } else { Ok(()) }
+        if self.output.is_json {
+            self.output.json(&Answer {
+                query,
+                hits: shown,
+                explain: explanation.map(Into::into),
+            })?;
+        } else if let Some(explanation) = explanation {
+            self.costs.add(explanation);
+        }
+        Ok(())
+    }
+
+    /// Prints what text mode has kept for the end.
+    fn print_rest(&mut self) -> Result<()> {
+        self.table.print(self.output)?;
+        self.costs.describe().try_for_each(|sentences| self.output.line(sentences))
     }
 
     /// A closed pipe ends the command only if it has nothing to write to the store.
@@ -136,7 +177,7 @@ impl<'a> Answers<'a> {
         if !self.has_hits && !self.output.is_json {
             note("no memory matches");
         }
-        let printed = self.table.print(self.output);
+        let printed = self.print_rest();
         self.unless_still_due(printed).map(|()| self.to_reinforce)
     }
 }

@@ -1,4 +1,5 @@
 mod answers;
+mod explain;
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -17,15 +18,15 @@ use crate::terminal::Output;
 
 /// Find the memories nearest to a vector, to a memory, or to what a file holds
 ///
-/// Cosine distance is 1 - cos, and L2 distance is not squared. Recall changes nothing and works
-/// beside a writer, unless it is to --reinforce.
+/// Cosine distance is 1 - cos, L2 distance is not squared, and dot distance is minus the dot
+/// product. Recall changes nothing and works beside a writer, unless it is to --reinforce.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse recall robot.mem --file door.jpg
   dormouse recall robot.mem --modality visual --vector 0.6,-0.8 -k 5
   dormouse recall robot.mem --like 42 --near -2,1.5 --within 3 --tag kitchen
   dormouse recall robot.mem --like 42 --modality visual --and audio=0.5 --recency-weight 0.1
-  dormouse recall robot.mem --file queries.npy --recall 0.95 --json")]
+  dormouse recall robot.mem --file queries.npy --recall 0.95 --explain --json")]
 #[command(group(ArgGroup::new("cue").required(true).args(["vector", "like", "file"])))]
 pub struct Args {
     /// The store's folder
@@ -36,7 +37,7 @@ pub struct Args {
     /// Search for these values
     #[arg(long, value_name = "1,2,3", value_parser = numbers::<f32>, allow_hyphen_values = true)]
     vector: Option<Values>,
-    /// Search for the vector of this memory, which is then its own nearest
+    /// Search for the vector of this memory, which can itself be a hit
     #[arg(long, value_name = "ID")]
     like: Option<u64>,
     /// Search for a picture or a sound, or for each row or message: anything that `import` reads
@@ -51,6 +52,9 @@ pub struct Args {
     /// Find the true nearest memories
     #[arg(long, conflicts_with = "recall")]
     exact: bool,
+    /// Say how each query was answered, and what it cost
+    #[arg(long)]
+    explain: bool,
     /// Raise the score of each hit, because it was of use
     #[arg(long)]
     reinforce: bool,
@@ -59,8 +63,8 @@ pub struct Args {
     threads: Option<NonZero<usize>>,
     #[command(flatten)]
     filters: Filters,
-    /// No farther than this from the query
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    /// No farther than this from the query; under dot, -3 asks for a product of at least 3
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
     max_distance: Option<f32>,
     /// Dreams too
     #[arg(long)]
