@@ -178,6 +178,18 @@ impl Checkpoint {
     }
 }
 
+/// Refuses a budget in which this learner's checkpoints would crowd the memories out.
+pub(crate) fn check_room(snapshot: &Snapshot, learner: &mut Learner) -> Result<()> {
+    Ok(snapshot.check_room_for_state(STATE, array_bytes(learner) as u64)?)
+}
+
+/// The bytes of the weights, Adam's two moments and the target network.
+fn array_bytes(learner: &mut Learner) -> usize {
+    let mut bytes = 3 * size_of::<f32>() * learner.trainer.weights().shape().parameters();
+    learner.target.visit_bytes(|part| bytes += part.len());
+    bytes
+}
+
 /// Writes a checkpoint, and returns its size once it is durable.
 pub(crate) fn save(store: &Store, learner: &mut Learner, mind: Option<Mind>) -> Result<usize> {
     if !learner.trainer.weights().is_finite() {
@@ -190,9 +202,7 @@ pub(crate) fn save(store: &Store, learner: &mut Learner, mind: Option<Mind>) -> 
     let header = rkyv::to_bytes::<rancor::Error>(&header).expect("encoding into RAM cannot fail");
 
     let mut bytes = [MARK, &[FORMAT], &(header.len() as u32).to_le_bytes(), &header].concat();
-    let mut arrays = 12 * shape.parameters();
-    learner.target.visit_bytes(|part| arrays += part.len());
-    bytes.reserve_exact(arrays);
+    bytes.reserve_exact(array_bytes(learner));
     learner.trainer.weights().visit(|values| bytes.extend_from_slice(bytemuck::cast_slice(values)));
     learner
         .trainer

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Keys, Row, Space};
-use crate::format::Extent;
+use crate::catalog::{Catalog, Keys, Row, Space, States};
+use crate::disk::Folder;
 use crate::format::record::Head;
+use crate::format::{Extent, LOG_FILE};
 use crate::index::Originals;
 use crate::reader::{Files, Reader};
-use crate::set_aside::{Record, SetAside};
+use crate::set_aside::{self, Record, SetAside};
 use crate::{Details, Error, Memory, MemoryId, Payload, Result, Step};
 
 /// Enough to hide the system call, and little enough to stay in the cache.
@@ -142,18 +143,25 @@ impl Contents {
     }
 
     pub fn find(&self, key: &str) -> Result<Option<MemoryId>> {
+        let mut damaged = None;
         for id in self.catalog.keys.candidates(Keys::hash(key)) {
-            if self.catalog.contains(id) && self.head(id)?.key() == Some(key) {
-                return Ok(Some(id));
+            match self.head(id) {
+                Ok(head) if head.key() == Some(key) => return Ok(Some(id)),
+                Ok(_) | Err(Error::UnknownId(_)) => {}
+                // The 64-bit hash alone must do, or the memory could never be written again.
+                Err(Error::Damaged { .. }) => damaged = Some(id),
+                Err(error) => return Err(error),
             }
         }
-        Ok(None)
+        Ok(damaged)
     }
 
     /// `age` 0 is the newest version.
     pub fn state(&self, name: &str, age: usize) -> Result<Option<Vec<u8>>> {
-        let extent = self.catalog.states.get(name).and_then(|versions| versions.get(age));
-        extent.map(|extent| self.reader().state(name, *extent)).transpose()
+        let Some(&extent) = self.catalog.states.versions(name).get(age) else { return Ok(None) };
+        let record =
+            Record::State { name: States::hash(name), file: extent.file, offset: extent.offset };
+        self.note_damage(record, self.reader().state(name, extent)).map(Some)
     }
 
     pub fn read_steps(&self, first: u64, steps: &mut [Step]) -> Result<()> {
@@ -164,7 +172,43 @@ impl Contents {
                 Error::Invalid(format!("there is no step {number}; the store has steps {kept:?}"))
             })?);
         }
-        self.reader().steps(first, &entries, steps)
+        let read = self.reader().steps(first, &entries, steps);
+        if matches!(read, Err(Error::Damaged { .. })) {
+            // Reading each alone tells which are at fault.
+            for (number, entry) in (first..=u64::MAX).zip(entries) {
+                let alone = self.reader().steps(number, &[entry], &mut steps[..1]);
+                let _ = self.note_damage(Record::Step(number), alone);
+            }
+        }
+        read
+    }
+
+    /// Reads the records that the last writer found damaged, and those of a log that is known to
+    /// be, so that they are set aside from the start. A read that fails has done its job.
+    pub fn recheck_known_damage(&self, folder: &Arc<Folder>, log_is_damaged: bool) {
+        let catalog = &self.catalog;
+        let check_step = |number| drop(self.read_steps(number, &mut [Step::default()]));
+        let check_state = |name: &str| {
+            (0..catalog.states.versions(name).len()).for_each(|age| drop(self.state(name, age)));
+        };
+        for record in set_aside::read_file(folder).unwrap_or_default() {
+            match record {
+                Record::Memory { id, .. } => drop(self.memory(id)),
+                Record::Step(number) => check_step(number),
+                Record::State { name, .. } => {
+                    catalog.states.name(name).into_iter().for_each(check_state)
+                }
+            }
+        }
+        if log_is_damaged {
+            let is_in_log = |extent: &Extent| extent.file == LOG_FILE;
+            let memories = catalog.memories().filter(|(_, row)| is_in_log(&row.extent));
+            memories.for_each(|(id, _)| drop(self.memory(id)));
+            let steps = catalog.steps.iter().filter(|(_, step)| is_in_log(&step.extent));
+            steps.for_each(|(number, _)| check_step(number));
+            let states = catalog.states.iter().filter(|(_, all)| all.iter().any(is_in_log));
+            states.for_each(|(name, _)| check_state(name));
+        }
     }
 
     pub fn originals(&self, modality: usize) -> ModalityOriginals<'_> {

@@ -48,8 +48,8 @@ pub enum Error {
     #[error("the store is closed")]
     Closed,
 
-    /// Stored bytes fail their checksum or are missing. [`salvage`](crate::Builder::salvage)
-    /// copies out the rest.
+    /// Stored bytes fail their checksum or are missing. A damaged record costs only itself. If a
+    /// store does not open, [`salvage`](crate::Builder::salvage) copies out what is sound.
     #[error("{} is damaged: {what}", path.display())]
     Damaged { path: PathBuf, what: String },
     /// The disk has no room for the write. Forgetting still works, and frees some.
@@ -61,6 +61,13 @@ pub enum Error {
          states; unpin some, write less at once, or raise the budget"
     )]
     BudgetFull { bytes_max: u64 },
+    /// States would leave memories too little of the budget. A state counts with both of its kept
+    /// versions, and the largest with a third while that is written.
+    #[error(
+        "a budget of {bytes_max} bytes cannot hold both the states, which need {state_bytes} \
+         bytes, and memories; a budget of {}MB would do", bytes_enough.div_ceil(1_000_000)
+    )]
+    BudgetTooSmall { bytes_max: u64, state_bytes: u64, bytes_enough: u64 },
     /// The recorder is given writes faster than the disk takes them. This one was not queued.
     #[error("the recorder's backlog of {bytes_max} bytes is full: {cause}")]
     BacklogFull { bytes_max: usize, cause: String },
@@ -68,7 +75,7 @@ pub enum Error {
     /// commit may be found, whole, after reopening, and until then writes give [`Error::Failed`].
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
-    /// After a failed sync nobody knows what the disk holds. Reading still works.
+    /// After a failed sync, or a panic in a commit, nobody knows what the disk holds. Reading still works.
     #[error("the store takes no writes until it is reopened, because one failed: {cause}")]
     Failed { cause: String },
     /// The progress callback, or the flag of [`Rows::stop_on`](crate::Rows::stop_on), stopped long work.

@@ -66,6 +66,7 @@ pub use recall::{Dreams, Explanation, Filter, Query, SearchPath};
 pub use replay::{Replay, Sampling, Window};
 pub use sleep::{Forecast, Scene};
 pub use store::{Builder, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction};
+pub use write::Removals;
 
 #[cfg(doctest)]
 #[doc = include_str!("../guide.md")]

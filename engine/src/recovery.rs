@@ -67,6 +67,7 @@ impl Creation {
                 reason: "it holds other files",
             });
         }
+        folder.make_private()?;
         // Or a cut could take the whole store with its folder's name.
         folder.sync_path()?;
         folder.count_files(listing.into_iter().filter(|(name, _)| is_leftover(name)));
@@ -91,6 +92,24 @@ impl Creation {
     }
 }
 
+/// Damage to a file that keeps nothing from being found. Rewriting the file mends it.
+pub(crate) struct Flaw {
+    pub file: u32,
+    pub error: Error,
+}
+
+impl Flaw {
+    pub const CONSEQUENCE: &str = "the store reads past that, and sleep or compacting mends it";
+
+    pub fn is_in_log(&self) -> bool {
+        self.file == LOG_FILE
+    }
+
+    pub fn log(&self) {
+        ::log::warn!("{}; {}", self.error, Self::CONSEQUENCE);
+    }
+}
+
 pub(crate) struct Recovered {
     pub contents: Contents,
     pub position: Position,
@@ -99,6 +118,8 @@ pub(crate) struct Recovered {
     pub touched: Option<BTreeSet<MemoryId>>,
     /// Segments that could not be opened, and so are not among the files.
     pub faults: Vec<Error>,
+    /// In what was read since the start that was given.
+    pub flaws: Vec<Flaw>,
 }
 
 impl Recovered {
@@ -108,6 +129,7 @@ impl Recovered {
         let set_aside = start.as_ref().map(|(contents, _)| contents.set_aside.clone());
         let set_aside = set_aside.unwrap_or_default();
         let (mut known, mut failed_at) = (start, None);
+        let (mut log_flaws, mut flaws) = (Vec::new(), Vec::new());
         loop {
             let receipt = receipt::read(folder)?;
             let file = log::open(folder)?;
@@ -117,20 +139,30 @@ impl Recovered {
                 }
                 _ => {
                     touched = None;
-                    let (position, catalog) = Position::start(&file)?;
+                    log_flaws.clear();
+                    let (position, catalog) = Position::start(&file, &mut log_flaws)?;
                     (catalog, position, Arc::default())
                 }
             };
-            log::catch_up(&file, receipt.as_ref(), &mut position, &mut catalog, |delta| {
-                touched.iter_mut().for_each(|touched| touched.extend(delta.touched()));
-            })?;
+            log::catch_up(
+                &file,
+                receipt.as_ref(),
+                &mut position,
+                &mut catalog,
+                &mut log_flaws,
+                |delta| {
+                    touched.iter_mut().for_each(|touched| touched.extend(delta.touched()));
+                },
+            )?;
 
-            let (mut files, faults) = open_segments(folder, position.store_id, &catalog, &open)?;
+            let (mut files, faults) =
+                open_segments(folder, position.store_id, &catalog, &open, &mut flaws)?;
             files.insert(LOG_FILE, file.into());
             let contents = Contents { catalog, files: files.into(), set_aside: set_aside.clone() };
             // A live writer may have dropped a segment since. Then the log has moved on too.
             if faults.is_empty() || failed_at.replace(position) == Some(position) {
-                return Ok(Self { contents, position, touched, faults });
+                flaws.extend(log_flaws.into_iter().map(|error| Flaw { file: LOG_FILE, error }));
+                return Ok(Self { contents, position, touched, faults, flaws });
             }
             known = Some((contents, position));
         }
@@ -145,7 +177,11 @@ impl Recovered {
             return Ok(recovered);
         }
         recovered.contents.files[&LOG_FILE].drop_cache()?;
-        Self::read(folder, Some((recovered.contents, recovered.position)))
+        let mut again = Self::read(folder, Some((recovered.contents, recovered.position)))?;
+        if again.touched.is_some() {
+            again.flaws.extend(recovered.flaws);
+        }
+        Ok(again)
     }
 
     pub fn whole(mut self) -> Result<Self> {
@@ -158,12 +194,22 @@ fn open_segments(
     store_id: u64,
     catalog: &Catalog,
     open: &Files,
+    flaws: &mut Vec<Flaw>,
 ) -> Result<(Files, Vec<Error>)> {
     let (mut files, mut faults) = (Files::new(), Vec::new());
     for entry in catalog.segments.iter().map(|segment| &segment.entry) {
-        let file = open.get(&entry.number).cloned().map(Ok);
-        match file.unwrap_or_else(|| segment::open(folder, store_id, entry).map(Arc::new)) {
-            Ok(file) => drop(files.insert(entry.number, file)),
+        if let Some(file) = open.get(&entry.number) {
+            files.insert(entry.number, file.clone());
+            continue;
+        }
+        match segment::open(folder, store_id, entry) {
+            Ok((file, is_flawed)) => {
+                if is_flawed {
+                    let error = file.damaged("its header or schema fails its checksum");
+                    flaws.push(Flaw { file: entry.number, error });
+                }
+                files.insert(entry.number, file.into());
+            }
             Err(fault @ Error::Damaged { .. }) => faults.push(fault),
             Err(error) => return Err(error),
         }

@@ -10,32 +10,45 @@
 use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
-use crate::Result;
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{
     Extent, HEADER_BYTES, Header, Kind, SEAL_BYTES, SegmentEntry, decode, encode, names, seal,
     unseal,
 };
 use crate::memory::Schema;
+use crate::{Error, Result};
 
-pub(crate) fn open(folder: &Arc<Folder>, store_id: u64, entry: &SegmentEntry) -> Result<Handle> {
+/// Also says whether the header or the schema is damaged, neither of which the records need.
+pub(crate) fn open(
+    folder: &Arc<Folder>,
+    store_id: u64,
+    entry: &SegmentEntry,
+) -> Result<(Handle, bool)> {
     let file = folder.open_needed(&names::segment(entry.number), false)?;
-    let ([number, ..], bytes) = (Header::read_of(&file, Kind::Segment, store_id)?, file.bytes()?);
+    let (header, is_corrected) = Header::read_correcting(&file, Kind::Segment)?;
+    let ([number, ..], bytes) = (header.fields_of(&file, store_id)?, file.bytes()?);
     if number != u64::from(entry.number) {
         return Err(file.damaged(format!("it is segment {number} under another name")));
     }
     if bytes != entry.bytes {
         return Err(file.damaged(format!("it has {bytes} bytes, but should have {}", entry.bytes)));
     }
-    Ok(file)
+    let schema_is_sound = match sealed_schema(&file, header) {
+        Err(Error::Damaged { .. }) => false,
+        part => unseal(&part?, 0).is_some(),
+    };
+    Ok((file, is_corrected || !schema_is_sound))
 }
 
 /// The schema as it was when the segment was written, for salvage.
 pub(crate) fn schema(file: &Handle) -> Option<Schema> {
-    let [_, bytes, _] = Header::read(file, Kind::Segment).ok()?.fields;
+    let (header, _) = Header::read_correcting(file, Kind::Segment).ok()?;
+    decode(unseal(&sealed_schema(file, header).ok()?, 0)?)
+}
+
+fn sealed_schema(file: &Handle, Header { fields: [_, bytes, _], .. }: Header) -> Result<Vec<u8>> {
     let mut part = vec![0; bytes.min(1 << 20) as usize];
-    file.read_at(HEADER_BYTES as u64, &mut part).ok()?;
-    decode(unseal(&part, 0)?)
+    file.read_at(HEADER_BYTES as u64, &mut part).map(|()| part)
 }
 
 /// Writes records into as many new segments as they need.

@@ -34,7 +34,8 @@ impl View {
         }
     }
 
-    fn sound_view(&self) -> Arc<Self> {
+    /// This view without the memories that are set aside by now.
+    pub fn sound_view(&self) -> Arc<Self> {
         let mut cached = self.sound.lock();
         let (base, applied) = cached.as_ref().map_or((self, 0), |(view, count)| (view, *count));
         let found = self.contents.set_aside.since(applied);
@@ -43,8 +44,9 @@ impl View {
         }
         let (mut contents, mut indexes) = (base.contents.clone(), base.indexes.clone());
         for &record in &found {
-            let Record::Memory { id, .. } = record;
-            if record.is_in(&contents.catalog) {
+            if let Record::Memory { id, .. } = record
+                && record.is_in(&contents.catalog)
+            {
                 indexes.remove(&contents.catalog, id);
                 contents.catalog.hide(id);
             }

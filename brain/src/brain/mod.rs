@@ -19,7 +19,9 @@ use crate::episodic::Gists;
 use crate::learning::{Learner, Occasion, Order, Study, Tutor};
 use crate::network::{Thinker, Weights};
 use crate::voice::Voice;
-use crate::{Association, Checkpoint, Config, Error, Event, Hormones, Pace, Result, Rule, Status};
+use crate::{
+    Association, Checkpoint, Config, Error, Event, Hormones, Pace, Result, Rule, Status, checkpoint,
+};
 
 /// Chooses actions, learns from what follows, and keeps all of that in a store.
 ///
@@ -52,13 +54,14 @@ impl Brain {
     ///
     /// # Errors
     /// [`Error::Invalid`] names a bad setting. After [`Error::OtherShape`], [`Error::OtherInputs`]
-    /// or [`Error::Checkpoint`] the store is as it was.
+    /// or [`Error::Checkpoint`] the store is as it was. So it is if its budget is too small for
+    /// both the checkpoints and memories.
     pub fn open(store: &Store, config: Config) -> Result<Self> {
         config.check()?;
         let snapshot = store.snapshot();
         let mut rng = fastrand::Rng::with_seed(config.seed);
         let mut status = Status::default();
-        let (learner, mind) = if let Some(checkpoint) = Checkpoint::read(&snapshot)? {
+        let (mut learner, mind) = if let Some(checkpoint) = Checkpoint::read(&snapshot)? {
             status.fallback = checkpoint.fallback().map(String::from);
             status.ticks_saved = Some(checkpoint.ticks());
             checkpoint.restore(&snapshot, &config)?
@@ -67,16 +70,19 @@ impl Brain {
             (Learner::new(weights, rng.u64(..)), None)
         };
         let mind = mind.unwrap_or_else(|| Mind::newborn(&config, rng.u64(..)));
+        checkpoint::check_room(&snapshot, &mut learner)?;
         let gists = prepare_memory(store, &config)?;
 
         let mut thinker = Thinker::new(learner.trainer.weights());
         thinker.states_mut().clone_from_slice(&mind.states);
         let status = Arc::new(Mutex::new(status));
-        let study = Study::new(store.clone(), &config, learner, Arc::clone(&status));
+        let recorder = store.recorder();
+        let study =
+            Study::new(store.clone(), recorder.clone(), &config, learner, Arc::clone(&status));
         let mut brain = Self {
             store: store.clone(),
             tutor: Tutor::start(study, config.pace, &mut thinker)?,
-            scribe: Scribe::new(store, config.pace),
+            scribe: Scribe::new(store, recorder, config.pace),
             association: Association::blank(config.actions),
             values: vec![0.0; config.actions],
             scores: vec![0.0; config.actions],
@@ -147,7 +153,7 @@ impl Brain {
     ///
     /// # Errors
     /// [`Error::Diverged`], or the store's error. The last checkpoint then stays. Also why the
-    /// recorder has refused a write since the last call, if it has; the checkpoint is then written
+    /// recorder has refused one of the brain's writes since the last call, if it has; the checkpoint is then written
     /// all the same, as [`Status::ticks_saved`] shows.
     pub fn save(&mut self) -> Result<()> {
         let (reply, result) = crossbeam_channel::bounded(1);

@@ -1,11 +1,12 @@
 //! Takes the brain's steps and memories to the store.
 
-use dormouse::{Memory, MemoryId, Step, Store, Transaction};
+use dormouse::{Memory, MemoryId, Recorder, Step, Store, Transaction};
 
 use crate::{Pace, Result};
 
 pub(super) struct Scribe {
     store: Store,
+    recorder: Recorder,
     /// In lock-step a write must become visible at the same tick in every run, so it is committed
     /// directly. Otherwise it goes through the recorder.
     lock_step: bool,
@@ -22,10 +23,11 @@ pub(super) struct Scribe {
 }
 
 impl Scribe {
-    pub fn new(store: &Store, pace: Pace) -> Self {
-        let refusals = store.recorder().refused();
+    pub fn new(store: &Store, recorder: Recorder, pace: Pace) -> Self {
+        let refusals = recorder.refused();
         Self {
             store: store.clone(),
+            recorder,
             lock_step: pace == Pace::LockStep,
             transaction: store.transaction(),
             steps_unwritten: 0,
@@ -44,14 +46,13 @@ impl Scribe {
 
     /// The steps that new refusals took, which can be told once nothing waits in the recorder.
     fn steps_refused(&self) -> Option<u64> {
-        let recorder = self.store.recorder();
-        (recorder.refused() != self.refusals_counted && recorder.backlog_bytes() == 0)
+        (self.recorder.refused() != self.refusals_counted && self.recorder.backlog_bytes() == 0)
             .then(|| self.next_step.saturating_sub(self.store.snapshot().step_range().end))
     }
 
     /// Breaks off the episode if the recorder has refused a write, and counts the loss.
     fn heed_refusals(&mut self) {
-        let refusals = self.store.recorder().refused();
+        let refusals = self.recorder.refused();
         if std::mem::replace(&mut self.refusals_seen, refusals) != refusals {
             self.break_off();
         }
@@ -97,7 +98,7 @@ impl Scribe {
         self.holds_memories = false;
         let written = match self.lock_step {
             true => transaction.commit().map(drop),
-            false => self.store.recorder().submit(transaction),
+            false => self.recorder.submit(transaction),
         };
         let Err(error) = written else {
             self.next_step += steps;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::Sender;
-use dormouse::Store;
+use dormouse::{Recorder, Store};
 use parking_lot::Mutex;
 
 use super::wear::{Occasion, Wear};
@@ -50,6 +50,8 @@ pub(crate) enum Order {
 
 pub(crate) struct Study {
     store: Store,
+    /// The one that takes the brain's steps.
+    recorder: Recorder,
     learning: Learning,
     learner: Learner,
     status: Arc<Mutex<Status>>,
@@ -64,6 +66,7 @@ pub(crate) struct Study {
 impl Study {
     pub fn new(
         store: Store,
+        recorder: Recorder,
         config: &Config,
         learner: Learner,
         status: Arc<Mutex<Status>>,
@@ -73,6 +76,7 @@ impl Study {
         let learning = config.learning.clone();
         Self {
             store,
+            recorder,
             learning,
             learner,
             status,
@@ -147,7 +151,7 @@ impl Study {
     fn save(&mut self, mind: Mind) -> Result<()> {
         let ticks = mind.ticks;
         // The steps that the mind counts must be durable before it is.
-        let flushed = match self.store.recorder().flush() {
+        let flushed = match self.recorder.flush() {
             // They still wait, so none is lost.
             Err(error @ dormouse::Error::DiskFull { .. }) => Err(error),
             flushed => {

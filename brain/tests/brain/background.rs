@@ -103,18 +103,21 @@ fn steps_that_are_refused_later_are_counted_end_the_episode_and_are_told() {
     store.recorder().flush().unwrap();
 
     live(&mut brain, 5, 1.0);
-    assert!(store.recorder().flush().is_err());
+    // The refusals are the brain's to hear of.
+    store.recorder().flush().unwrap();
     assert_eq!(brain.status().steps_lost, 5);
     set_budget(&store, 8_000_000);
     live(&mut brain, 2, 0.0);
-    brain.save().unwrap();
+    assert!(matches!(brain.save(), Err(Error::Store(dormouse::Error::BudgetFull { .. }))));
+    assert_eq!(brain.status().ticks_saved, Some(8));
     assert_eq!((brain.status().steps_lost, store.snapshot().step_range()), (5, 0..3));
     assert_eq!([0, 1].map(|step| store.snapshot().step_end(step)), [Some(End::Truncated), None]);
 
-    store.recorder().remember(pin.payload("x", vec![0; 8_000_000])).unwrap();
+    let user = store.recorder();
+    user.remember(pin.payload("x", vec![0; 8_000_000])).unwrap();
     live(&mut brain, 1, 0.0);
-    assert!(matches!(brain.save(), Err(Error::Store(dormouse::Error::BudgetFull { .. }))));
-    assert_eq!(brain.status().ticks_saved, Some(9));
+    brain.save().unwrap();
+    assert!(matches!(user.flush(), Err(dormouse::Error::BudgetFull { .. })));
     brain.close().unwrap();
 }
 

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use crate::contents::Contents;
 use crate::disk::Folder;
-use crate::format::names;
+use crate::format::{Erasure, names};
 use crate::indexing::GraphFiles;
 use crate::recovery::Creation;
 use crate::segment::SegmentWriter;
+use crate::view::View;
 use crate::write::{relocate, segment_bytes_max};
 use crate::{Error, Result, Store};
 
@@ -16,23 +17,22 @@ impl Store {
     /// Makes a whole, durable copy of the store as it is now, in a new or empty folder, while
     /// others go on writing. A cut leaves the whole copy or no store, and it can be run again.
     ///
+    /// A damaged memory is left out, with an error in the log. A damaged step or state is copied as
+    /// it is, so that its loss still shows.
+    ///
     /// # Errors
-    /// If the folder holds anything else, or a record is damaged: a backup is never less than whole.
+    /// If the folder holds anything else, or the copy does not read back as it was written.
     pub fn backup(&self, path: impl AsRef<Path>) -> Result<()> {
         let shared = self.shared();
         let graphs = GraphFiles::open(&shared.folder, &shared.folder.list()?)?;
-        let contents = shared.latest.get().contents.clone();
+        let view = shared.latest.get();
 
         let target = shared.folder.other(path.as_ref())?;
         let (creation, _lock) = Creation::claim(&target)?;
         let copied = (|| {
-            graphs.chains(shared.store_id, &contents.catalog).copy_to(&target)?;
-            let report = |share| shared.options.report("copying", share);
-            let copy = copy_records(&contents, shared.store_id, &target, &report)?;
-            // It is the copy that must be sound, but an error should name the file at fault.
-            shared.options.read_records(&copy, |error| {
-                shared.options.read_records(&contents, Err).and(Err(error))
-            })?;
+            let catalog = &view.contents.catalog;
+            graphs.chains(shared.store_id, catalog).copy_to(&target, &catalog.counters.erasure)?;
+            let copy = view.without_damage(|view| self.copy_and_check(view, &target))?;
             creation.finish(shared.store_id, &copy.catalog)
         })();
         // An unfinished copy is no store, but its files would fill the disk.
@@ -41,6 +41,22 @@ impl Store {
                 let _ = target.remove_all(|name| name != names::FIRST_LOG);
             }
         })
+    }
+
+    /// Fails if the copy has damage that the original is not known to have.
+    fn copy_and_check(&self, view: &View, target: &Arc<Folder>) -> Result<Contents> {
+        let (shared, original) = (self.shared(), &view.contents);
+        // An earlier try has left them, if it met damage.
+        target.remove_all(|name| names::segment_number(name).is_some())?;
+        let report = |share| shared.options.report("copying", share);
+        let copy = copy_records(original, shared.store_id, target, &report)?;
+        let mut faults = shared.options.find_damage(&copy)?;
+        if faults.len() > original.set_aside.live(&original.catalog).len() {
+            // If the original is at fault, this sets its records aside, and the copy starts again.
+            shared.options.find_damage(original)?;
+            return Err(faults.swap_remove(0));
+        }
+        Ok(copy)
     }
 }
 
@@ -56,6 +72,7 @@ fn copy_records(
     let mut segments = SegmentWriter::new(target.clone(), store_id, schema, last, bytes_max);
     let files: Vec<_> = contents.files.keys().copied().collect();
     let mut delta = relocate(contents, &files, &mut segments, report)?;
+    delta.counters.erasure = Erasure::default();
     let segments = segments.finish()?;
     delta.add_segments(segments.iter().map(|(entry, _)| *entry));
     catalog

@@ -93,7 +93,8 @@ impl Remains {
             self.note_loss(folder.path().join(names::LOG), "");
             return Ok(());
         };
-        let header = noting(&mut self.damage, Header::read(&log, Kind::Log))?;
+        let header = noting(&mut self.damage, Header::read_correcting(&log, Kind::Log))?;
+        let header = header.map(|(header, _)| header);
         let (bytes, mut offset) = (log.bytes()?, HEADER_BYTES as u64);
         let salt = header.map_or_else(
             || self.guess_salt(&log, bytes, receipt.as_ref()),
@@ -199,7 +200,7 @@ fn segment_numbers(folder: &Arc<Folder>) -> Result<BTreeSet<u32>> {
 /// The first frame with a sound head from `offset` on, and where it starts.
 fn next_frame(log: &Handle, bytes: u64, salt: u64, mut offset: u64) -> Option<(u64, frame::Frame)> {
     while offset < bytes {
-        if let Ok(Some(found)) = frame::read(log, bytes, salt, offset) {
+        if let Ok(Some(found)) = frame::read(log, bytes, salt, offset, frame::Reading::Correcting) {
             return Some((offset, found));
         }
         // Past a block that cannot be read, or else to the next sound head.

@@ -13,6 +13,7 @@ use crate::format::{Extent, names};
 use crate::memory::{Schema, Score};
 use crate::reader::Reader;
 use crate::recovery::Creation;
+use crate::write::Operation;
 use crate::{Builder, Error, Memory, MemoryId, Result, Settings, Step, Store, Transaction};
 
 /// What [`Builder::salvage`] saved and lost.
@@ -106,7 +107,7 @@ impl Salvage {
         let (before, mut transaction) = (store.shared().latest.get(), store.transaction());
         transaction.configure(settings.clone());
         match transaction.commit() {
-            Err(Error::BudgetFull { bytes_max }) => {
+            Err(Error::BudgetFull { bytes_max } | Error::BudgetTooSmall { bytes_max, .. }) => {
                 let what =
                     format!("it has no budget, since what was saved needs over {bytes_max} bytes");
                 self.damage.push(Damage { path: store.path().into(), what });
@@ -164,7 +165,7 @@ impl<'a> Rescue<'a> {
             };
             // A key comes twice if the forgetting of its first memory was lost.
             if let Some(earlier) = memory.key.clone().and_then(|key| keys.insert(key, id)) {
-                self.transaction.forget(earlier);
+                self.transaction.push(Operation::Displace(earlier));
             }
             self.batch(memory.bytes())?.restore(id, memory);
         }

@@ -9,7 +9,7 @@ use crate::disk::{Folder, Handle, Stream};
 use crate::format::{Extent, SegmentEntry, names};
 use crate::indexing::GraphFiles;
 use crate::log::receipt;
-use crate::recovery::{self, Recovered};
+use crate::recovery::{self, Flaw, Recovered};
 use crate::{Builder, Error, Result, Step};
 
 /// What [`Builder::verify`] found.
@@ -38,11 +38,16 @@ impl Builder {
         let bytes = listing.iter().map(|(_, bytes)| bytes).sum();
         let (mut damage, mut memories) = (Vec::new(), 0);
 
-        if let Some(Recovered { contents, faults, .. }) =
+        if let Some(Recovered { contents, faults, flaws, .. }) =
             noting(&mut damage, Recovered::read(&folder, None))?
         {
             for fault in faults {
                 noting::<()>(&mut damage, Err(fault))?;
+            }
+            for flaw in flaws {
+                if let Error::Damaged { path, what } = flaw.error {
+                    damage.push(Damage { path, what: format!("{what}; {}", Flaw::CONSEQUENCE) });
+                }
             }
             let segments = &contents.catalog.segments;
             for (done, segment) in segments.iter().enumerate() {
@@ -68,8 +73,21 @@ impl Builder {
         Ok(Verification { files: listing.len(), bytes, memories, damage })
     }
 
+    /// Reads every record, which sets the damaged ones aside, and returns what is wrong with them.
+    pub(crate) fn find_damage(&self, contents: &Contents) -> Result<Vec<Error>> {
+        let mut faults = Vec::new();
+        self.read_records(contents, |error| {
+            if !matches!(error, Error::Damaged { .. }) {
+                return Err(error);
+            }
+            faults.push(error);
+            Ok(())
+        })?;
+        Ok(faults)
+    }
+
     /// Reads each record in the files that are open, and returns how many memories were whole.
-    pub(super) fn read_records(
+    fn read_records(
         &self,
         contents: &Contents,
         mut on_error: impl FnMut(Error) -> Result<()>,

@@ -61,8 +61,10 @@ impl Catalog {
     fn set_counters(&mut self, new: Counters) -> Checked {
         let Counters { revision, last_id, first_step, next_step, sleeps, last_segment, .. } = new;
         let old = std::mem::replace(&mut self.counters, new);
-        let small =
-            (revision | last_id | next_step | sleeps) < NUMBER_MAX && last_segment < 1 << 31;
+        // A frame without a trailer does not say.
+        self.counters.evicted = old.evicted.max(new.evicted);
+        let small = (revision | last_id | next_step | sleeps | new.evicted) < NUMBER_MAX
+            && last_segment < 1 << 31;
         let rising = last_id >= old.last_id
             && last_segment >= old.last_segment
             && next_step >= old.next_step;
@@ -157,13 +159,8 @@ impl Catalog {
     fn put_states(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
         for state in &delta.states {
             state.versions.iter().try_for_each(|extent| self.hold(*extent, log_bytes))?;
-            let states = Arc::make_mut(&mut self.states);
-            let old = if state.versions.is_empty() {
-                states.remove(&state.name)
-            } else {
-                states.insert(state.name.clone(), state.versions.clone())
-            };
-            old.into_iter().flatten().for_each(|extent| self.release(extent));
+            let old = self.states.set(&state.name, &state.versions);
+            old.into_iter().for_each(|extent| self.release(extent));
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ impl Catalog {
     pub fn checkpoint_bytes(&self) -> u64 {
         let modalities = self.schema.modalities.iter();
         let schema: usize = modalities.map(|m| 64 + 2 * (m.name.len() + m.encoder.len())).sum();
-        let states: usize = self.states.keys().map(|name| 2 * (56 + name.len())).sum();
+        let states = 2 * self.states.entry_bytes as usize;
         let rest = 2048 + schema + states + 32 * self.segments.len();
         let steps = STEP_CHECKPOINT_BYTES * self.steps.len() as u64;
         let places = 32 * self.places.len() as u64;

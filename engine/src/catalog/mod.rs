@@ -10,8 +10,8 @@ mod id_map;
 mod keys;
 mod labels;
 mod row;
+mod states;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub(crate) use block::{Block, Tag};
@@ -21,8 +21,9 @@ use id_map::IdMap;
 pub(crate) use keys::Keys;
 use labels::SharedLabels;
 pub(crate) use row::{Row, Space, Zone};
+pub(crate) use states::States;
 
-use crate::format::{Counters, Extent, SegmentEntry, StepEntry};
+use crate::format::{Counters, SegmentEntry, StepEntry};
 use crate::memory::{Schema, Score};
 use crate::{Error, MemoryId, Modality, Place, Result};
 
@@ -38,8 +39,7 @@ pub(crate) struct Catalog {
     labels: SharedLabels,
     pub keys: Keys,
     pub steps: IdMap<StepEntry>,
-    /// The versions of each, newest first.
-    pub states: Arc<BTreeMap<String, Vec<Extent>>>,
+    pub states: States,
     /// By rising number.
     pub segments: Vec<Segment>,
     /// The bytes of the records that lie in the log and are still wanted.

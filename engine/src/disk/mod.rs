@@ -1,6 +1,7 @@
 //! All file access, behind one trait, so that tests can pull the battery at any moment.
 
 mod folder;
+mod hollow;
 mod lock;
 mod real;
 #[cfg(feature = "simulation")]
@@ -12,6 +13,7 @@ use std::io;
 use std::path::Path;
 
 pub(crate) use folder::{BLOCK_BYTES, Folder, Handle};
+pub(crate) use hollow::HollowDisk;
 pub use real::RealDisk;
 #[cfg(feature = "simulation")]
 pub use simulated::{Fault, SimulatedDisk};
@@ -23,6 +25,10 @@ pub(crate) use stream::Stream;
 pub trait Disk: Send + Sync {
     /// Makes a folder in one that exists.
     fn create_folder(&self, path: &Path) -> io::Result<()>;
+    /// Closes an empty folder to other accounts, before a store is made in it.
+    fn make_private(&self, _folder: &Path) -> io::Result<()> {
+        Ok(())
+    }
     /// The name and length of each entry.
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>>;
     /// Takes the folder's lock, or fails at once with `WouldBlock`. The lock ends when the result

@@ -2,7 +2,7 @@
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the one place")]
 
 use std::any::Any;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::{fs, io};
 
@@ -11,13 +11,38 @@ use rustix::fs::{FallocateFlags, fallocate};
 use super::lock::{FolderLock, LOCK_FILE};
 use super::{BLOCK_BYTES, Disk, File};
 
+/// The owner may read and write every file of a store.
+const FILE_MODE_MIN: u32 = 0o600;
+/// What a file takes over from its folder: reading for anyone, and writing for the group.
+const FILE_MODE_INHERITED: u32 = 0o064;
+const GROUP_AND_OTHERS: u32 = 0o077;
+
 /// The disk that a store uses unless it is given another.
+///
+/// A new store's folder is its owner's alone, and each new file follows its folder's mode, whatever
+/// the umask. So `chmod -R g+rX` shares a store for good.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RealDisk;
 
 impl Disk for RealDisk {
     fn create_folder(&self, path: &Path) -> io::Result<()> {
         fs::create_dir(path)
+    }
+
+    fn make_private(&self, folder: &Path) -> io::Result<()> {
+        const OTHERS: u32 = 0o007;
+        let mode = fs::metadata(folder)?.mode();
+        // A folder that is open to a group and closed to others was shared on purpose.
+        if mode & OTHERS == 0 {
+            return Ok(());
+        }
+        // The lock's file took the folder's mode a moment ago. It is empty, so a failure is harmless.
+        let _ =
+            fs::set_permissions(folder.join(LOCK_FILE), fs::Permissions::from_mode(FILE_MODE_MIN));
+        let private = fs::Permissions::from_mode(mode & !GROUP_AND_OTHERS);
+        unless_mode_is_fixed(fs::set_permissions(folder, private).inspect_err(|cause| {
+            log::warn!("{} stays open to other accounts: {cause}", folder.display());
+        }))
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>> {
@@ -39,7 +64,15 @@ impl Disk for RealDisk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(fs::File::create_new(path)?))
+        let folder = fs::metadata(path.parent().ok_or(io::ErrorKind::NotFound)?)?;
+        let mode = FILE_MODE_MIN | folder.mode() & FILE_MODE_INHERITED;
+        let file =
+            fs::File::options().read(true).write(true).create_new(true).mode(mode).open(path)?;
+        // The umask may have taken some of it away.
+        if file.metadata()?.mode() & mode != mode {
+            unless_mode_is_fixed(file.set_permissions(fs::Permissions::from_mode(mode)))?;
+        }
+        Ok(Box::new(file))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -61,6 +94,15 @@ impl Disk for RealDisk {
 
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         fs::File::open(folder)?.sync_all()
+    }
+}
+
+/// Another account's folder, or a file system without modes, can hold a store all the same.
+fn unless_mode_is_fixed(changed: io::Result<()>) -> io::Result<()> {
+    use io::ErrorKind::{PermissionDenied, Unsupported};
+    match changed {
+        Err(cause) if matches!(cause.kind(), PermissionDenied | Unsupported) => Ok(()),
+        changed => changed,
     }
 }
 

@@ -3,8 +3,10 @@
 
 use std::collections::HashMap;
 
+use rkyv::with::Skip;
 use rkyv::{Archive, Deserialize, Serialize};
 
+use super::Erasure;
 use crate::memory::{Schema, Score, Standing};
 use crate::{End, MemoryId, Place, Time};
 
@@ -40,6 +42,12 @@ pub(crate) struct Counters {
     /// What all nights have taken, modulo 2³².
     pub decay: Score,
     pub last_segment: u32,
+    /// How many memories a budget has ever removed. It is stored in the frame's trailer.
+    #[rkyv(with = Skip)]
+    pub evicted: u64,
+    /// It is stored in the frame's trailer.
+    #[rkyv(with = Skip)]
+    pub erasure: Erasure,
 }
 
 /// What many memories have in common, kept once.

@@ -1,6 +1,6 @@
 //! The 64 bytes that open every file. Their first 16 and last 8 mean the same in every format.
 
-use super::{FORMAT_VERSION, checksum, words};
+use super::{FORMAT_VERSION, checksum, correction, words};
 use crate::disk::Handle;
 use crate::{Error, Result};
 
@@ -32,6 +32,11 @@ pub(crate) struct Glimpse {
     pub generation: u64,
 }
 
+fn is_sound(bytes: &[u8]) -> bool {
+    let [magic, .., sum] = words::<8>(bytes);
+    magic == MAGIC && sum == checksum(&bytes[..56], 0)
+}
+
 impl Header {
     pub fn encode(&self, kind: Kind) -> [u8; HEADER_BYTES] {
         let [a, b, c] = self.fields;
@@ -43,8 +48,20 @@ impl Header {
     pub fn read(file: &Handle, kind: Kind) -> Result<Self> {
         let mut bytes = [0; HEADER_BYTES];
         file.read_at(0, &mut bytes)?;
-        let [magic, version, found, store_id, a, b, c, sum] = words(&bytes);
-        if magic != MAGIC || sum != checksum(&bytes[..56], 0) {
+        Self::decode(&bytes, file, kind)
+    }
+
+    /// As [`read`](Self::read), but undoes one flipped bit, and says whether it had to.
+    pub fn read_correcting(file: &Handle, kind: Kind) -> Result<(Self, bool)> {
+        let mut bytes = [0; HEADER_BYTES];
+        file.read_at(0, &mut bytes)?;
+        let is_corrected = !is_sound(&bytes) && correction::of_short_part(&mut bytes, is_sound);
+        Ok((Self::decode(&bytes, file, kind)?, is_corrected))
+    }
+
+    fn decode(bytes: &[u8], file: &Handle, kind: Kind) -> Result<Self> {
+        let [_, version, found, store_id, a, b, c] = words(bytes);
+        if !is_sound(bytes) {
             Err(file.damaged("its header fails its checksum"))
         } else if version > FORMAT_VERSION {
             Err(Error::NewerFormat { path: file.folder().path().into(), found: version })
@@ -56,12 +73,11 @@ impl Header {
     }
 
     /// The fields of a file that must belong to the given store.
-    pub fn read_of(file: &Handle, kind: Kind, store_id: u64) -> Result<[u64; 3]> {
-        let header = Self::read(file, kind)?;
-        if header.store_id != store_id {
+    pub fn fields_of(self, file: &Handle, store_id: u64) -> Result<[u64; 3]> {
+        if self.store_id != store_id {
             return Err(file.damaged("it belongs to another store"));
         }
-        Ok(header.fields)
+        Ok(self.fields)
     }
 
     /// `None` if the file is too short.

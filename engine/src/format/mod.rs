@@ -1,7 +1,9 @@
 //! The bytes on disk, as `docs/format.md` describes them. Nothing is decoded before its checksum
 //! has passed, and nothing that passes is trusted to be well formed.
 
+pub(crate) mod correction;
 mod delta;
+mod erasure;
 mod header;
 pub(crate) mod names;
 pub(crate) mod record;
@@ -15,6 +17,7 @@ pub(crate) use xxhash_rust::xxh3::xxh3_64_with_seed as checksum;
 pub(crate) use delta::{
     Counters, Delta, Extent, LOG_FILE, Labels, RowEntry, SegmentEntry, StateEntry, StepEntry,
 };
+pub(crate) use erasure::Erasure;
 pub(crate) use header::{HEADER_BYTES, Header, Kind};
 
 /// The version of the file format that this release writes.

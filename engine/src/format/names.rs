@@ -10,6 +10,8 @@ pub(crate) const FIRST_LOG: &str = "log.first";
 pub(crate) const RECEIPT: &str = "receipt";
 /// Zeros that hold the space which forgetting needs on a full disk.
 pub(crate) const RESERVE: &str = "reserve";
+/// Which records were found damaged, as a hint for the next opening.
+pub(crate) const SET_ASIDE: &str = "set-aside";
 /// A graph, until it is whole.
 pub(crate) const NEXT_GRAPH: &str = "graph.next";
 
@@ -34,7 +36,7 @@ pub(crate) fn is_graph(name: &str) -> bool {
 
 /// Whether a store makes files of this name. It leaves all others alone.
 pub(crate) fn is_ours(name: &str) -> bool {
-    [LOG, NEXT_LOG, FIRST_LOG, RECEIPT, RESERVE, NEXT_GRAPH].contains(&name)
+    [LOG, NEXT_LOG, FIRST_LOG, RECEIPT, RESERVE, SET_ASIDE, NEXT_GRAPH].contains(&name)
         || segment_number(name).is_some()
         || is_graph(name)
 }

@@ -55,6 +55,13 @@ pub(crate) struct Extras {
     pub dream: Option<Box<Dream>>,
 }
 
+impl Extras {
+    /// The memories that lent their vectors, if it is a dream.
+    pub fn dream_sources(&self) -> impl Iterator<Item = MemoryId> {
+        self.dream.iter().flat_map(|dream| &dream.sources).map(|(_, id)| *id)
+    }
+}
+
 fn head_bytes(bytes: &[u8], mark: &[u8; 4]) -> Option<usize> {
     let length = bytes.get(SEAL_BYTES..)?.strip_prefix(mark)?.first_chunk()?;
     Some(HEAD_PREFIX_BYTES + u32::from_le_bytes(*length) as usize)
@@ -92,6 +99,10 @@ impl Head {
 
     pub fn payload(&self) -> Option<&(String, u32)> {
         self.extras.as_ref()?.payload.as_ref()
+    }
+
+    pub fn dream_sources(&self) -> impl Iterator<Item = MemoryId> {
+        self.extras.iter().flat_map(|extras| extras.dream_sources())
     }
 
     /// A memory with the head's fields, and no vectors or payload yet.

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::TIERS;
 use crate::catalog::{Catalog, Space};
 use crate::disk::{Folder, Handle, Stream};
-use crate::format::{HEADER_BYTES, Header, Kind, SEAL_BYTES, names};
+use crate::format::{Erasure, HEADER_BYTES, Header, Kind, SEAL_BYTES, names};
 use crate::index::Graph;
 use crate::{Modality, Result};
 
@@ -53,7 +53,7 @@ impl GraphFiles {
     /// Logs the files whose headers keep them out of every chain.
     pub fn warn_of_damaged_headers(&self, store_id: u64) {
         for file in self.0.values() {
-            if let Err(error) = Header::read_of(file, Kind::Graph, store_id) {
+            if let Err(error) = header_fields(file, store_id) {
                 log::warn!("{error}; the index is made again from the originals");
             }
         }
@@ -76,10 +76,14 @@ impl Chains {
         folder.remove_all(|name| names::is_graph(name) && !is_used(name))
     }
 
-    /// Copies the sound graphs into a backup.
-    pub fn copy_to(&self, target: &Arc<Folder>) -> Result<()> {
+    /// Copies the graphs into a backup, if they are sound and hold nothing that is to be erased.
+    pub fn copy_to(&self, target: &Arc<Folder>, erasure: &Erasure) -> Result<()> {
         for (space, chain) in self.0.iter().enumerate() {
-            for graph in chain.iter().take_while(|graph| graph.check().is_ok()) {
+            let is_fit = |graph: &&GraphFile| {
+                !erasure.concerns_graph(Space(space).modality(), graph.stamp.built_at)
+                    && graph.check().is_ok()
+            };
+            for graph in chain.iter().take_while(is_fit) {
                 let copy = target.create(&names::graph(space, graph.stamp.tier()))?;
                 Stream::new(&graph.file)
                     .read_to(graph.bytes, |offset, piece| copy.write_at(offset, piece))?;
@@ -109,7 +113,7 @@ impl GraphFile {
         let mut chain: Vec<Self> = Vec::new();
         for file in (0..TIERS).map_while(|tier| open(&names::graph(space.0, tier))) {
             let after = chain.last().map_or(0, |main| main.stamp.built_at);
-            let Ok(fields) = Header::read_of(&file, Kind::Graph, store_id) else { break };
+            let Ok(fields) = header_fields(&file, store_id) else { break };
             let ([found_after, built_at, packed], Ok(bytes)) = (fields, file.bytes()) else {
                 break;
             };
@@ -169,6 +173,10 @@ impl GraphFile {
             Err(cause) => Err(file.damaged(cause.to_string())),
         }
     }
+}
+
+fn header_fields(file: &Handle, store_id: u64) -> Result<[u64; 3]> {
+    Header::read(file, Kind::Graph)?.fields_of(file, store_id)
 }
 
 fn check(file: &Handle) -> Result<()> {

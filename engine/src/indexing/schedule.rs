@@ -2,7 +2,8 @@
 //!
 //! An ordinary night rebuilds only the recent graph. The main graph waits until a quarter of it is
 //! dead, or a third as much again lies outside it. By day, a graph is built only once thousands of
-//! vectors are unindexed or most of the main graph is dead.
+//! vectors are unindexed or most of the main graph is dead. A graph that holds the codes of a
+//! memory that was forgotten on request does not outlast the night.
 
 use super::TIERS;
 use super::graph_file::Stamp;
@@ -99,10 +100,17 @@ pub(super) fn due(
     } else {
         unindexed >= UNINDEXED_ROWS_MAX.max(in_recent / 2)
     };
-    if main_is_due {
+    let erasure = &catalog.counters.erasure;
+    let erases = trigger.is_thorough() && erasure.concerns_modality(space.modality());
+    let holds_forgotten =
+        |stamp: &Stamp| erases && erasure.concerns_graph(space.modality(), stamp.built_at);
+    if main_is_due || holds_forgotten(main) {
         Due::Build { after: 0 }
-    } else if recent_is_due {
+    } else if recent_is_due || (fills_recent && stamps.get(1).is_some_and(holds_forgotten)) {
         Due::Build { after: main.built_at }
+    } else if erases && stamps.get(1).is_none_or(holds_forgotten) {
+        // A recent graph that is not usable may still have a file.
+        Due::Drop { tier: 1 }
     } else {
         Due::Nothing
     }

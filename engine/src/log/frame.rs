@@ -1,20 +1,25 @@
 //! One delta, and the records that it brings, under checksums.
 //!
 //! ```text
-//! sealed head | records | delta | zeros
+//! sealed head | records | delta | sealed trailer | zeros
 //! ```
 //!
 //! The head is five numbers: the delta's start and length, the frame's length, the delta's
 //! checksum, and that of the whole body. Its seal is seeded by the [`salt`] and the offset, so neither
 //! stale blocks nor a payload can pass for a frame.
+//!
+//! The trailer holds the delta's [locator](correction), the count of evictions and the [`Erasure`].
+//! It is optional: a reader that does not know of it takes it for padding.
 
 use crate::Result;
 use crate::disk::Handle;
 use crate::format::{
-    Delta, Extent, LOG_FILE, SEAL_BYTES, checksum, decode, encode, seal, unseal, words,
+    Delta, Erasure, Extent, LOG_FILE, SEAL_BYTES, checksum, correction, decode, encode, seal,
+    unseal, words,
 };
 
 pub(crate) const HEAD_BYTES: usize = SEAL_BYTES + 5 * 8;
+const TRAILER_BYTES: usize = SEAL_BYTES + 6 * 8;
 /// Frames start at multiples of this.
 pub(crate) const ALIGNMENT: u64 = 8;
 
@@ -46,12 +51,16 @@ impl Draft {
     /// The frame's bytes, which end at a multiple of `unit` in the file.
     pub fn finish(self, delta: &Delta, salt: u64, unit: u64) -> Vec<u8> {
         let Self { offset, mut bytes } = self;
-        let (start, delta) = (bytes.len() as u64, encode(delta));
+        let (start, counters, delta) = (bytes.len() as u64, delta.counters, encode(delta));
         bytes.extend_from_slice(&delta);
+        let (delta_sum, locator) = (checksum(&delta, 0), correction::locator(&delta));
+        let Erasure { forgot_at, written_from, segments, modalities } = counters.erasure;
+        let trailer = [locator, counters.evicted, forgot_at, written_from, segments, modalities];
+        seal(&mut bytes, delta_sum, |out| out.extend(bytemuck::cast_slice(&trailer)));
         let length = (offset + bytes.len() as u64).next_multiple_of(unit) - offset;
         bytes.resize(length as usize, 0);
-        let sums = [checksum(&delta, 0), checksum(&bytes[HEAD_BYTES..], 0)];
-        let numbers = [start, delta.len() as u64, length, sums[0], sums[1]];
+        let body_sum = checksum(&bytes[HEAD_BYTES..], 0);
+        let numbers = [start, delta.len() as u64, length, delta_sum, body_sum];
         let mut head = Vec::with_capacity(HEAD_BYTES);
         seal(&mut head, salt ^ offset, |head| head.extend(bytemuck::cast_slice(&numbers)));
         bytes[..HEAD_BYTES].copy_from_slice(&head);
@@ -64,8 +73,10 @@ pub(crate) struct Frame {
     pub end: u64,
     /// `None` if it is damaged.
     pub delta: Option<Delta>,
-    /// Whether the records and the padding are sound too.
+    /// Whether every byte of it is sound as it is stored.
     pub whole: bool,
+    /// Whether one flipped bit could make it unusable, as it has no locator and is too long to search.
+    pub is_fragile: bool,
     /// Tells it from another frame that was written in its place.
     pub checksum: u64,
 }
@@ -74,17 +85,28 @@ pub(crate) fn head(bytes: &[u8], salt: u64, offset: u64) -> Option<[u64; 5]> {
     unseal(bytes.get(..HEAD_BYTES)?, salt ^ offset).map(words)
 }
 
+/// Whether to look for a flipped bit. That is worth it only in a frame that was surely written whole.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reading {
+    AsStored,
+    Correcting,
+}
+
 /// `None` if no sound head is at `offset`, or its frame runs past `file_bytes`.
 pub(crate) fn read(
     file: &Handle,
     file_bytes: u64,
     salt: u64,
     offset: u64,
+    reading: Reading,
 ) -> Result<Option<Frame>> {
     let rest = file_bytes.saturating_sub(offset);
     let mut bytes = vec![0; rest.min(4096) as usize];
     file.read_at(offset, &mut bytes)?;
-    let Some([start, delta_bytes, length, delta_sum, body_sum]) = head(&bytes, salt, offset) else {
+    let head_is_whole = head(&bytes, salt, offset).is_some();
+    let Some([start, delta_bytes, length, delta_sum, body_sum]) =
+        numbers(bytes.get_mut(..HEAD_BYTES), salt ^ offset, reading)
+    else {
         return Ok(None);
     };
     if !(HEAD_BYTES as u64..=rest).contains(&length) {
@@ -95,11 +117,47 @@ pub(crate) fn read(
     if bytes.len() > known {
         file.read_at(offset + known as u64, &mut bytes[known..])?;
     }
-    let whole = checksum(&bytes[HEAD_BYTES..], 0) == body_sum;
-    let delta = (bytes.get(start as usize..).and_then(|rest| rest.get(..delta_bytes as usize)))
-        .filter(|delta| whole || checksum(delta, 0) == delta_sum)
-        .and_then(decode);
-    Ok(Some(Frame { end: offset + length, delta, whole, checksum: body_sum }))
+    let body_is_whole = checksum(&bytes[HEAD_BYTES..], 0) == body_sum;
+    let whole = head_is_whole && body_is_whole;
+    let mut frame =
+        Frame { end: offset + length, delta: None, whole, is_fragile: false, checksum: body_sum };
+
+    let parts = bytes.get_mut(start as usize..);
+    let Some((delta, after)) =
+        parts.and_then(|rest| rest.split_at_mut_checked(delta_bytes as usize))
+    else {
+        return Ok(Some(frame));
+    };
+    let reading = if body_is_whole { Reading::AsStored } else { reading };
+    let trailer = numbers::<6>(after.get_mut(..TRAILER_BYTES), delta_sum, reading);
+    frame.is_fragile = trailer.is_none() && delta.len() > correction::SEARCH_BYTES_MAX;
+    let mut is_sound = body_is_whole || checksum(delta, 0) == delta_sum;
+    if !is_sound && reading == Reading::Correcting {
+        is_sound = match trailer {
+            Some([locator, ..]) => correction::by_locator(delta, delta_sum, locator),
+            None => correction::by_search(delta, delta_sum),
+        };
+    }
+    frame.delta = if is_sound { decode(delta) } else { None };
+    if let Some((delta, trailer)) = frame.delta.as_mut().zip(trailer) {
+        let [_, evicted, forgot_at, written_from, segments, modalities] = trailer;
+        delta.counters.evicted = evicted;
+        delta.counters.erasure = Erasure { forgot_at, written_from, segments, modalities };
+    }
+    Ok(Some(frame))
+}
+
+/// The numbers in a head or a trailer, if it is there and sound.
+fn numbers<const N: usize>(
+    part: Option<&mut [u8]>,
+    seed: u64,
+    reading: Reading,
+) -> Option<[u64; N]> {
+    let part = part?;
+    if reading == Reading::Correcting {
+        correction::of_short_part(part, |part| unseal(part, seed).is_some());
+    }
+    unseal(part, seed).map(words)
 }
 
 /// The offset of the first sound head from `from` on, trying multiples of `unit`.

@@ -10,7 +10,9 @@
 //! there already need no zeros written first.
 //!
 //! A frame that fails its checksum is a torn tail only if nothing shows that it was ever
-//! acknowledged: neither a later frame nor the [`receipt`]. Otherwise it is damage.
+//! acknowledged: neither a later frame nor the [`receipt`]. Otherwise it is damage, and the
+//! frame still counts if its delta is sound or can be corrected. Its records have checksums of
+//! their own.
 
 pub(crate) mod frame;
 mod reader;

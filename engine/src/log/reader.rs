@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::frame::{self, Frame};
+use super::frame::{self, Frame, Reading};
 use super::receipt::Receipt;
 use crate::catalog::Catalog;
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
@@ -17,8 +17,10 @@ pub(crate) struct Position {
     pub generation: u64,
     pub checkpoint_end: u64,
     pub end: u64,
-    /// The offset and checksum of the last commit.
+    /// The offset and checksum of the last commit that is whole.
     pub(super) last: Option<(u64, u64)>,
+    /// Whether one more flipped bit could make the log unusable, so that it should be replaced.
+    pub is_fragile: bool,
 }
 
 /// Opens the log and holds it, so that the writer does not use the file for a later one.
@@ -41,7 +43,8 @@ impl Position {
     /// Whether the log is still the one that was read this far. It may have been replaced, or its
     /// writer may have taken back a commit that it could not sync.
     pub fn continues_in(&self, log: &Handle) -> Result<bool> {
-        let Header { store_id, fields: [generation, ..] } = Header::read(log, Kind::Log)?;
+        let (Header { store_id, fields: [generation, ..] }, _) =
+            Header::read_correcting(log, Kind::Log)?;
         if (store_id, generation) != (self.store_id, self.generation) {
             return Ok(false);
         }
@@ -49,80 +52,101 @@ impl Position {
         Ok(commit_at(log, self.salt(), offset)?.is_some_and(|frame| frame.checksum == checksum))
     }
 
-    /// Reads the checkpoint.
-    pub fn start(log: &Handle) -> Result<(Self, Catalog)> {
-        let Header { store_id, fields: [generation, checkpoint_end, _] } =
-            Header::read(log, Kind::Log)?;
+    /// Reads the checkpoint. Damage that costs none of it is added to `flaws`.
+    pub fn start(log: &Handle, flaws: &mut Vec<Error>) -> Result<(Self, Catalog)> {
+        let (Header { store_id, fields: [generation, checkpoint_end, _] }, is_corrected) =
+            Header::read_correcting(log, Kind::Log)?;
+        if is_corrected {
+            flaws.push(log.damaged("its header has a flipped bit"));
+        }
         if log.bytes()? < checkpoint_end {
             return Err(log.damaged("it is cut short"));
         }
-        let (mut catalog, mut end) = (Catalog::default(), HEADER_BYTES as u64);
-        while end < checkpoint_end {
-            let frame = frame::read(log, checkpoint_end, frame::salt(store_id, generation), end)?
-                .filter(|frame| frame.whole);
-            let frame = frame.ok_or_else(|| damaged(log, end, "it fails its checksum"))?;
-            apply(log, end, &frame, &mut catalog)?;
-            end = frame.end;
+        let (end, last, is_fragile) = (HEADER_BYTES as u64, None, is_corrected);
+        let mut position = Self { store_id, generation, checkpoint_end, end, last, is_fragile };
+        let mut catalog = Catalog::default();
+        while position.end < checkpoint_end {
+            let (salt, offset) = (position.salt(), position.end);
+            let frame = frame::read(log, checkpoint_end, salt, offset, Reading::Correcting)?;
+            let frame = frame.ok_or_else(|| damaged(log, offset, "it fails its checksum"))?;
+            position.pass(log, &frame, &mut catalog, flaws)?;
         }
-        Ok((Self { store_id, generation, checkpoint_end: end, end, last: None }, catalog))
+        Ok((position, catalog))
+    }
+
+    /// Applies the frame that lies here, and moves to its end.
+    fn pass<'a>(
+        &mut self,
+        log: &Handle,
+        frame: &'a Frame,
+        catalog: &mut Catalog,
+        flaws: &mut Vec<Error>,
+    ) -> Result<&'a Delta> {
+        let offset = self.end;
+        let fault = if frame.whole { "it cannot be decoded" } else { "it fails its checksum" };
+        let delta = frame.delta.as_ref().ok_or_else(|| damaged(log, offset, fault))?;
+        catalog.apply(delta, frame.end).map_err(|fault| damaged(log, offset, fault))?;
+        if !frame.whole {
+            flaws.push(log.damaged(format!("the frame at byte {offset} fails its checksum")));
+        }
+        self.is_fragile |= !frame.whole || frame.is_fragile;
+        self.end = frame.end;
+        Ok(delta)
     }
 }
 
 /// Applies the commits after `position`, and shows each to `visit`. The receipt must have been
-/// read before the log was opened.
+/// read before the log was opened. Damage that costs no commit is added to `flaws`.
 pub(crate) fn catch_up(
     log: &Handle,
     receipt: Option<&Receipt>,
     position: &mut Position,
     catalog: &mut Catalog,
+    flaws: &mut Vec<Error>,
     mut visit: impl FnMut(&Delta),
 ) -> Result<()> {
-    let (store_id, salt) = (position.store_id, position.salt());
+    let salt = position.salt();
+    let own_receipt = receipt.filter(|receipt| receipt.store_id == position.store_id);
+    let acknowledged = own_receipt.map_or(0, |receipt| receipt.revision);
     // Frames past a bad one are a long search away, and a live writer's receipt tells as much.
     let is_first_look = position.last.is_none() || receipt.is_none();
     loop {
-        let offset = position.end;
-        let frame = match commit_at(log, salt, offset)? {
-            Some(frame) => frame,
-            None if !(is_first_look && has_frame_after(log, salt, offset)?) => break,
-            // A live writer may have finished both frames since the first look.
-            None => commit_at(log, salt, offset)?
-                .ok_or_else(|| damaged(log, offset, "it fails its checksum, yet commits follow"))?,
-        };
-        let expected = catalog.counters.revision + 1;
-        visit(apply(log, offset, &frame, catalog)?);
+        let (offset, expected) = (position.end, catalog.counters.revision + 1);
+        let mut frame = commit_at(log, salt, offset)?;
+        if frame.is_none() {
+            let is_followed = is_first_look && has_frame_after(log, salt, offset)?;
+            if is_followed || expected <= acknowledged {
+                // It is damaged, or a live writer has finished it since the first look.
+                frame = frame_at(log, salt, offset, Reading::Correcting)?;
+            }
+            if is_followed && frame.is_none() {
+                return Err(damaged(log, offset, "it fails its checksum, yet commits follow"));
+            }
+        }
+        let Some(frame) = frame else { break };
+        visit(position.pass(log, &frame, catalog, flaws)?);
         if catalog.counters.revision != expected {
             return Err(damaged(log, offset, "it is out of order"));
         }
-        (position.end, position.last) = (frame.end, Some((offset, frame.checksum)));
+        if frame.whole {
+            position.last = Some((offset, frame.checksum));
+        }
     }
     let found = catalog.counters.revision;
-    match receipt {
-        Some(&Receipt { store_id: owner, revision, .. })
-            if owner == store_id && revision > found =>
-        {
-            Err(log.damaged(format!(
-                "commit {revision} was acknowledged, but it is sound only up to {found}"
-            )))
-        }
-        _ => Ok(()),
+    if acknowledged > found {
+        let what =
+            format!("commit {acknowledged} was acknowledged, but it is sound only up to {found}");
+        return Err(log.damaged(what));
     }
-}
-
-fn apply<'a>(
-    log: &Handle,
-    offset: u64,
-    frame: &'a Frame,
-    catalog: &mut Catalog,
-) -> Result<&'a Delta> {
-    let delta = frame.delta.as_ref().ok_or_else(|| damaged(log, offset, "it cannot be decoded"))?;
-    catalog.apply(delta, frame.end).map_err(|fault| damaged(log, offset, fault))?;
-    Ok(delta)
+    Ok(())
 }
 
 fn commit_at(log: &Handle, salt: u64, offset: u64) -> Result<Option<Frame>> {
-    let frame = unless_trimmed(frame::read(log, log.bytes()?, salt, offset))?;
-    Ok(frame.filter(|frame| frame.whole))
+    Ok(frame_at(log, salt, offset, Reading::AsStored)?.filter(|frame| frame.whole))
+}
+
+fn frame_at(log: &Handle, salt: u64, offset: u64, reading: Reading) -> Result<Option<Frame>> {
+    unless_trimmed(frame::read(log, log.bytes()?, salt, offset, reading))
 }
 
 fn has_frame_after(log: &Handle, salt: u64, offset: u64) -> Result<bool> {

@@ -176,5 +176,5 @@ fn install(
     name(&folder, file).map_err(|error| folder.fail(error))?;
     // Or a cut could bring the old log back, without the commits that went into the new one.
     folder.sync()?;
-    Ok(Position { store_id, generation, checkpoint_end: end, end, last: None })
+    Ok(Position { store_id, generation, checkpoint_end: end, end, last: None, is_fragile: false })
 }

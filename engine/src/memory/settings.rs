@@ -26,8 +26,9 @@ pub struct Settings {
     /// How many of the newest steps are kept. Default: 100,000.
     pub steps_max: u64,
     /// What the store's files may take, scratch space included. To stay within it dreams and
-    /// then the lowest unpinned scores are forgotten, and the oldest steps while steps take over a quarter of it.
-    /// Default: no limit.
+    /// then the lowest unpinned scores are forgotten, and the oldest steps while steps take over a
+    /// quarter of what the states leave. It must be at least two and a half times what the states
+    /// need. Default: no limit.
     pub bytes_max: Option<u64>,
 }
 

@@ -147,8 +147,21 @@ impl Replay {
         Self { steps: 0..0, priorities, ends_episode: vec![false], priority_new: UNIT as u32 }
     }
 
-    /// Takes in the snapshot's new steps, and drops those that it no longer has.
+    /// Takes in the snapshot's new steps, and drops those that it no longer has. From then on no
+    /// window covers a step that is known to be damaged.
     pub fn follow(&mut self, snapshot: &Snapshot) {
+        self.follow_steps(snapshot);
+        for step in snapshot.damaged_steps() {
+            // It becomes an episode of its own, which is never drawn.
+            self.priorities.set(self.slot(step), 0);
+            for end in step.saturating_sub(1).max(self.steps.start)..=step {
+                let slot = self.slot(end);
+                self.ends_episode[slot] = true;
+            }
+        }
+    }
+
+    fn follow_steps(&mut self, snapshot: &Snapshot) {
         let (old, new) = (self.steps.clone(), snapshot.step_range());
         if slots_for(&new) != self.ends_episode.len()
             || !(old.start..=old.end).contains(&new.start)

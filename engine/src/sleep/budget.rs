@@ -2,17 +2,28 @@
 //! among equals the oldest. What is coming in is ranked with the rest, so it displaces nothing that
 //! outranks it.
 //!
-//! Steps have no score. The oldest go first while steps take over a quarter of the budget, and again
-//! once no memory may go, so that neither kind can crowd the other out.
+//! Steps have no score. The oldest go first while steps take over a quarter of what the states leave,
+//! and again once no memory may go, so that neither kind can crowd the other out.
+//!
+//! States never go, so their share is limited. A state of 1 MB needs 3 MB: two versions are kept,
+//! and a third is written before the oldest is dropped. A new budget must be two and a half times
+//! what the states need, here 7.5 MB. That leaves them room to grow, until they need half of it.
+//! From then on a write of a state is refused rather than evict anything.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 
-use crate::MemoryId;
 use crate::catalog::{Catalog, Row, STEP_CHECKPOINT_BYTES};
 use crate::format::Delta;
 use crate::indexing::space::bytes_needed as graph_bytes;
 use crate::memory::Score;
+use crate::{Error, MemoryId, Result};
+
+/// The percentage of a budget that states may need when it is set, and at any later time.
+const STATES_PERCENT_PLANNED: u64 = 40;
+const STATES_PERCENT_MAX: u64 = 50;
+/// The percentage that they need of the budget that a refusal suggests.
+const STATES_PERCENT_SUGGESTED: u64 = 35;
 
 /// The lowest goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,6 +39,40 @@ pub(crate) struct Claim<'a> {
     /// Nothing that ranks higher goes.
     pub ceiling: Option<Rank>,
     pub is_spared: &'a dyn Fn(MemoryId) -> bool,
+}
+
+/// Refuses a budget that the states would crowd, with one of them perhaps `planned` at a new size.
+pub(crate) fn check_plan(
+    catalog: &Catalog,
+    bytes_max: Option<u64>,
+    planned: Option<(&str, u64)>,
+) -> Result<()> {
+    let Some(bytes_max) = bytes_max else { return Ok(()) };
+    let (planned_name, planned_bytes) = planned.unwrap_or_default();
+    let (mut kept, mut largest) = (planned_bytes.saturating_mul(2), planned_bytes);
+    for (_, versions) in catalog.states.iter().filter(|(name, _)| *name != planned_name) {
+        for version in versions {
+            kept = kept.saturating_add(version.bytes.into());
+            largest = largest.max(version.bytes.into());
+        }
+    }
+    check_share(kept.saturating_add(largest), bytes_max, STATES_PERCENT_PLANNED)
+}
+
+/// Refuses to evict anything for so many new bytes of states, if the states have had their share.
+pub(crate) fn check_save(catalog: &Catalog, bytes_max: u64, new_bytes: u64) -> Result<()> {
+    if new_bytes == 0 {
+        return Ok(());
+    }
+    check_share(catalog.states.record_bytes + new_bytes, bytes_max, STATES_PERCENT_MAX)
+}
+
+fn check_share(state_bytes: u64, bytes_max: u64, percent_max: u64) -> Result<()> {
+    if state_bytes <= bytes_max / 100 * percent_max {
+        return Ok(());
+    }
+    let bytes_enough = state_bytes.saturating_mul(100) / STATES_PERCENT_SUGGESTED;
+    Err(Error::BudgetTooSmall { bytes_max, state_bytes, bytes_enough })
 }
 
 /// Enough to free the bytes that were asked for, or else all that may go.
@@ -69,7 +114,8 @@ impl Eviction {
             bytes_left_min: left - step_bytes + graph_bytes(catalog, &vectors_left),
         };
 
-        eviction.drop_steps(catalog, bytes.min(step_bytes.saturating_sub(budget / 4)));
+        let step_bytes_max = budget.saturating_sub(catalog.states.record_bytes) / 4;
+        eviction.drop_steps(catalog, bytes.min(step_bytes.saturating_sub(step_bytes_max)));
         let (mut candidates, mut vectors) = (BinaryHeap::from(candidates), catalog.vectors.clone());
         let mut graphs = graph_bytes(catalog, &vectors);
         while eviction.bytes_freed < bytes
@@ -102,6 +148,8 @@ impl Eviction {
         let mut delta = Delta { forgotten: self.victims.clone(), ..Delta::after(catalog.counters) };
         delta.forgotten.sort_unstable();
         delta.counters.first_step = self.first_step;
+        let is_fact = |id: &&MemoryId| catalog.row(**id).is_ok_and(|row| !row.labels.dream);
+        delta.counters.evicted += self.victims.iter().filter(is_fact).count() as u64;
         delta
     }
 

@@ -15,6 +15,8 @@ pub struct Forecast {
     pub forgotten: Vec<MemoryId>,
     /// The dreams whose scores reach zero or that are over the cap, by rising id.
     pub forgotten_dreams: Vec<MemoryId>,
+    /// How many memories a budget has removed so far, apart from any night.
+    pub evicted: u64,
 }
 
 /// Which NREM from now removes an unpinned score, if any does.
@@ -41,7 +43,7 @@ impl Forecast {
         dreams.truncate(faded.max(catalog.dreams.saturating_sub(cap)));
         let mut forgotten_dreams: Vec<_> = dreams.into_iter().map(|(_, id)| id).collect();
         forgotten_dreams.sort_unstable();
-        Self { consolidated, forgotten, forgotten_dreams }
+        Self { consolidated, forgotten, forgotten_dreams, evicted: catalog.counters.evicted }
     }
 
     /// The commit that makes it so.

@@ -1,16 +1,24 @@
-//! The recorder's queue, and the thread that commits it.
+//! The recorders' queue, and the order of all writes.
+//!
+//! Writes take effect in the order in which they were made, so a direct commit first commits all
+//! that is queued. On a full disk the queue is stuck, and a direct commit fails with it.
+//!
+//! The exception is a commit that may free space, such as a forget, which must work on a full disk.
+//! It goes ahead of the queue, and then strikes from the queued writes whatever it would have
+//! undone. Say that an update of the key "door" is stuck, and the door's memory is forgotten. The
+//! update is dropped, since it would otherwise bring the door back.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Sender};
-
 use super::Shared;
 use super::alarm::Alarm;
+use super::refusals::{Caller, Refusals};
+use crate::contents::Contents;
 use crate::lock::Mutex;
 use crate::write::{Missing, Operation};
-use crate::{Error, Result};
+use crate::{Error, MemoryId, Result};
 
 /// An SD card wears by writes, so the control loop's go together.
 const COMMIT_PERIOD: Duration = Duration::from_secs(1);
@@ -18,78 +26,81 @@ const COMMIT_PERIOD: Duration = Duration::from_secs(1);
 struct Queued {
     operations: Vec<Operation<'static>>,
     bytes: usize,
+    caller: Caller,
 }
 
 impl Queued {
     /// Whether, without it, the next step would pass for the sequel of the last.
     fn leaves_gap(&self) -> bool {
-        let is_of_episode = |it| matches!(it, &Operation::Step(_) | &Operation::EndEpisode);
+        let is_of_episode =
+            |operation| matches!(operation, &Operation::Step(_) | &Operation::EndEpisode);
         !matches!(self.operations[..], [Operation::EndEpisode])
             && self.operations.iter().any(is_of_episode)
     }
 }
 
-/// What has left the queue but is not yet answered for.
+/// All that a control loop touches. Its lock is never held during I/O.
 #[derive(Default)]
-struct Taken {
-    /// Kept for another try while the disk is full.
-    waiting: VecDeque<Queued>,
-    /// The first refusal since the last flush.
-    refusal: Option<Error>,
+struct Inbox {
+    queue: VecDeque<Queued>,
+    is_closed: bool,
+    refusals: Refusals,
+    /// Why the last try to commit failed.
+    obstacle: Option<String>,
 }
 
 pub(super) struct Backlog {
     pub alarm: Alarm,
-    queue: (Sender<Queued>, Receiver<Queued>),
+    inbox: Mutex<Inbox>,
+    /// What has left the inbox but is not committed yet. Its lock is held while committing.
+    taken: Mutex<VecDeque<Queued>>,
+    /// Of the inbox and of what is taken.
     bytes: AtomicUsize,
     bytes_max: usize,
-    pub refused: AtomicUsize,
-    /// Held while committing, so never by the control loop.
-    taken: Mutex<Taken>,
-    /// Why the last try failed. Held only to copy it.
-    obstacle: Mutex<Option<String>>,
 }
 
 impl Backlog {
     pub fn new(bytes_max: usize) -> Self {
-        let (bytes, refused, taken, obstacle) = Default::default();
-        Self {
-            alarm: Alarm::new(),
-            queue: crossbeam_channel::unbounded(),
-            bytes,
-            bytes_max,
-            refused,
-            taken,
-            obstacle,
-        }
+        let (inbox, taken, bytes) = Default::default();
+        Self { alarm: Alarm::new(), inbox, taken, bytes, bytes_max }
     }
 
     pub fn bytes(&self) -> usize {
         self.bytes.load(SeqCst)
     }
 
-    pub fn push(&self, operations: Vec<Operation<'static>>) -> Result<()> {
+    pub fn refused(&self, caller: &Caller) -> usize {
+        self.inbox.lock().refusals.count(caller)
+    }
+
+    pub fn push(&self, operations: Vec<Operation<'static>>, caller: Caller) -> Result<()> {
         let own = size_of::<Queued>() + operations.capacity() * size_of::<Operation<'_>>();
         let bytes = own + operations.iter().map(Operation::bytes).sum::<usize>();
         let bytes_max = self.bytes_max;
         crate::limits::check("a recorded write's size in bytes", bytes, bytes_max)?;
-        let grown = self.bytes.fetch_update(SeqCst, SeqCst, |held| {
-            Some(held + bytes).filter(|&sum| sum <= bytes_max)
-        });
-        let Ok(held) = grown else {
+
+        let mut inbox = self.inbox.lock();
+        if inbox.is_closed {
+            return Err(Error::Closed);
+        }
+        if self.bytes() + bytes > bytes_max {
             let cause =
-                self.obstacle.lock().clone().unwrap_or_else(|| "the disk is not keeping up".into());
+                inbox.obstacle.clone().unwrap_or_else(|| "the disk is not keeping up".into());
             return Err(Error::BacklogFull { bytes_max, cause });
-        };
-        self.queue
-            .0
-            .send(Queued { operations, bytes })
-            .expect("the receiver lives beside the sender");
+        }
+        let held = self.bytes.fetch_add(bytes, SeqCst);
+        inbox.queue.push_back(Queued { operations, bytes, caller });
+        drop(inbox);
         if held <= bytes_max / 4 && held + bytes > bytes_max / 4 {
             self.alarm.ring();
         }
-        // Closing stops the alarm before its last flush, so this write is in that flush or refused.
-        if self.alarm.is_stopped() { Err(Error::Closed) } else { Ok(()) }
+        Ok(())
+    }
+
+    /// Refuses all further writes, and ends the thread.
+    pub fn close(&self) {
+        self.inbox.lock().is_closed = true;
+        self.alarm.stop();
     }
 }
 
@@ -103,20 +114,47 @@ impl Shared {
         }
     }
 
-    pub(super) fn flush(&self) -> Result<()> {
+    /// Commits the backlog, and reports the caller's first refusal, or with `None` anybody's.
+    pub(super) fn flush(&self, caller: Option<&Caller>) -> Result<()> {
         self.commit_backlog()?;
-        self.backlog.taken.lock().refusal.take().map_or(Ok(()), Err)
+        self.backlog.inbox.lock().refusals.take(caller).map_or(Ok(()), Err)
     }
 
     /// Fails only if some is left waiting.
     pub(super) fn commit_backlog(&self) -> Result<()> {
+        self.commit_queue(&mut self.backlog.taken.lock())
+    }
+
+    /// Commits the operations after all writes that were made before them.
+    pub(super) fn commit_in_order(
+        &self,
+        operations: &[Operation<'_>],
+        missing: Missing,
+    ) -> Result<Vec<MemoryId>> {
+        let mut queue = self.backlog.taken.lock();
+        let Err(disk_full) = self.commit_queue(&mut queue) else {
+            drop(queue);
+            return self.commit(operations.iter(), missing);
+        };
+        if !operations.iter().all(may_overtake) {
+            return Err(disk_full);
+        }
+        let overtaking = Overtaking::new(operations, &self.latest.get().contents)?;
+        let ids = self.commit(operations.iter(), missing)?;
+        for queued in queue.iter_mut() {
+            queued.operations.retain_mut(|earlier| overtaking.leaves(earlier));
+        }
+        Ok(ids)
+    }
+
+    fn commit_queue(&self, queue: &mut VecDeque<Queued>) -> Result<()> {
         let backlog = &self.backlog;
-        let Taken { waiting, refusal } = &mut *backlog.taken.lock();
-        waiting.extend(backlog.queue.1.try_iter());
-        let mut together = waiting.len();
-        while !waiting.is_empty() {
-            together = together.min(waiting.len());
-            let operations = waiting.iter().take(together).flat_map(|queued| &queued.operations);
+        let mut arrived = std::mem::take(&mut backlog.inbox.lock().queue);
+        queue.append(&mut arrived);
+        let mut together = queue.len();
+        while !queue.is_empty() {
+            together = together.min(queue.len());
+            let operations = queue.iter().take(together).flat_map(|queued| &queued.operations);
             match self.commit(operations, Missing::Skip) {
                 Ok(_) => {}
                 // Halving finds the one at fault, which must not take the others with it.
@@ -125,27 +163,91 @@ impl Shared {
                     continue;
                 }
                 Err(error @ Error::DiskFull { .. }) => {
-                    *backlog.obstacle.lock() = Some(error.to_string());
+                    backlog.inbox.lock().obstacle = Some(error.to_string());
                     return Err(error);
                 }
                 Err(error) => {
-                    backlog.refused.fetch_add(1, SeqCst);
-                    if waiting[0].leaves_gap() {
-                        let operations = vec![Operation::EndEpisode];
-                        waiting.insert(1, Queued { operations, bytes: 0 });
+                    let (caller, message) = (queue[0].caller.clone(), error.to_string());
+                    let is_first = backlog.inbox.lock().refusals.add(&caller, error);
+                    if is_first {
+                        log::error!("a recorded write was refused: {message}");
                     }
-                    if refusal.is_none() {
-                        log::error!("a recorded write was refused: {error}");
-                        *refusal = Some(error);
+                    if queue[0].leaves_gap() {
+                        let operations = vec![Operation::EndEpisode];
+                        queue.insert(1, Queued { operations, bytes: 0, caller });
                     }
                 }
             }
-            backlog
-                .bytes
-                .fetch_sub(waiting.drain(..together).map(|queued| queued.bytes).sum(), SeqCst);
+            let done = queue.drain(..together).map(|queued| queued.bytes).sum();
+            backlog.bytes.fetch_sub(done, SeqCst);
             together *= 2;
         }
-        *backlog.obstacle.lock() = None;
+        backlog.inbox.lock().obstacle = None;
         Ok(())
+    }
+}
+
+/// Whether an operation may help to free a full disk.
+fn may_overtake(operation: &Operation<'_>) -> bool {
+    use Operation::{Configure, Forget, Pin, State};
+    matches!(operation, Forget(_) | Pin(..) | State(_, None) | Configure(_))
+}
+
+/// What a commit that goes ahead of the queue has the last word on.
+#[derive(Default)]
+struct Overtaking<'a> {
+    forgotten_keys: BTreeSet<String>,
+    pinned_keys: BTreeSet<String>,
+    pinned: BTreeSet<MemoryId>,
+    removed_states: BTreeSet<&'a str>,
+    configures: bool,
+}
+
+impl<'a> Overtaking<'a> {
+    fn new(operations: &'a [Operation<'_>], contents: &Contents) -> Result<Self> {
+        let key_of = |id: MemoryId| {
+            if !contents.catalog.row(id)?.labels.keyed {
+                return Ok(None);
+            }
+            match contents.head(id) {
+                Ok(head) => Ok(head.key().map(String::from)),
+                // A damaged memory can still be forgotten.
+                Err(Error::Damaged { .. }) => Ok(None),
+                Err(error) => Err(error),
+            }
+        };
+        let mut overtaking = Self::default();
+        for operation in operations {
+            match operation {
+                Operation::Forget(id) => overtaking.forgotten_keys.extend(key_of(*id)?),
+                Operation::Pin(id, _) => {
+                    overtaking.pinned.insert(*id);
+                    overtaking.pinned_keys.extend(key_of(*id)?);
+                }
+                Operation::State(name, _) => {
+                    overtaking.removed_states.insert(name);
+                }
+                Operation::Configure(_) => overtaking.configures = true,
+                _ => {}
+            }
+        }
+        Ok(overtaking)
+    }
+
+    /// Strikes from an earlier operation what is overruled, and says whether any of it is left.
+    fn leaves(&self, earlier: &mut Operation<'_>) -> bool {
+        match earlier {
+            Operation::Remember { memory, .. } => {
+                let Some(key) = &memory.key else { return true };
+                if self.pinned_keys.contains(key) {
+                    memory.pinned = None;
+                }
+                !self.forgotten_keys.contains(key)
+            }
+            Operation::Pin(id, _) => !self.pinned.contains(id),
+            Operation::State(name, _) => !self.removed_states.contains(name.as_str()),
+            Operation::Configure(_) => !self.configures,
+            _ => true,
+        }
     }
 }

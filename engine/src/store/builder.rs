@@ -88,8 +88,8 @@ impl Builder {
     }
 
     /// Whether the store has threads of its own. Without them the recorder commits only in
-    /// `flush`, and the day is indexed only by sleep, `reindex` and `compact`, so a run repeats
-    /// exactly. Default: true.
+    /// `flush` and before a direct write, and indexes are built only by sleep, `reindex` and
+    /// `compact`, so a run repeats exactly. Default: true.
     pub fn background(self, background: bool) -> Self {
         Self { background, ..self }
     }

@@ -3,9 +3,11 @@
 mod alarm;
 mod backlog;
 mod builder;
+mod consolidation;
 mod indexing;
 mod night;
 mod recorder;
+mod refusals;
 mod shared;
 mod snapshot;
 mod transaction;
@@ -25,7 +27,7 @@ pub use transaction::Transaction;
 use crate::indexing::BuildTrigger;
 use crate::lock::Mutex;
 use crate::write::{Effort, Missing, Operation};
-use crate::{Error, Hit, Memory, MemoryId, Query, Result, Rows};
+use crate::{Error, Hit, Memory, MemoryId, Query, Removals, Result, Rows, Settings};
 
 /// A robot's memory, in one folder. Clones share it, on any thread.
 ///
@@ -84,10 +86,11 @@ impl Store {
     /// As [`remember_many`](Self::remember_many), straight from matrices.
     pub fn remember_rows(&self, rows: Rows<'_>) -> Result<Vec<MemoryId>> {
         let operation = Operation::RememberRows(rows.into(), (self.shared().options.clock)());
-        self.shared().commit(std::iter::once(&operation), Missing::Refuse)
+        self.shared().commit_in_order(&[operation], Missing::Refuse)
     }
 
-    /// Removes a memory, pinned or not.
+    /// Removes a memory, pinned or not, and the dreams that were made from it. Their bytes leave
+    /// the disk by the next sleep or compaction.
     pub fn forget(&self, id: MemoryId) -> Result<()> {
         self.transaction_of(|transaction| transaction.forget(id)).commit().map(drop)
     }
@@ -114,7 +117,7 @@ impl Store {
 
     /// For a control loop, which must never wait for the disk.
     pub fn recorder(&self) -> Recorder {
-        Recorder(self.clone())
+        Recorder::new(self.clone())
     }
 
     /// The store as it is now, for reading.
@@ -148,7 +151,7 @@ impl Store {
         // On a full disk the backlog waits, and this sleep may be what makes room for it.
         let _ = self.shared().commit_backlog();
         let nrem = self.shared().write(|writer| writer.sleep(decay))?;
-        let unfinished = self.consolidate(Effort::Night, BuildTrigger::Night).err();
+        let unfinished = self.shared().consolidate(Effort::Night, BuildTrigger::Night).err();
         unfinished
             .iter()
             .for_each(|error| log::warn!("the night's tidying is unfinished: {error}"));
@@ -157,27 +160,19 @@ impl Store {
 
     /// Frees the space of all that is forgotten and rebuilds the indexes, with no decay.
     pub fn compact(&self) -> Result<()> {
-        self.consolidate(Effort::All, BuildTrigger::Compaction)
+        self.shared().consolidate(Effort::All, BuildTrigger::Compaction)
     }
 
-    /// Builds the index now if many vectors are not indexed yet. Call it
-    /// after a bulk load, so that the next program to open the store finds it indexed.
+    /// Builds the index now if many vectors are not indexed yet. Call it after a bulk load, so that
+    /// the next program to open the store finds it indexed.
     pub fn reindex(&self) -> Result<()> {
         self.shared().reindex(BuildTrigger::Request)
     }
 
-    fn consolidate(&self, effort: Effort, trigger: BuildTrigger) -> Result<()> {
-        let shared = self.shared();
-        // A live writer keeps making chores, so this stops after those that were there.
-        let steps = 2 * shared.latest.get().contents.catalog.segments.len() + 4;
-        for step in 0..steps {
-            if !shared.write(|writer| writer.tidy(effort))? {
-                break;
-            }
-            shared.options.report("freeing space", step as f32 / steps as f32)?;
-        }
-        let indexed = shared.reindex(trigger);
-        shared.write(|writer| writer.settle()).and(indexed)
+    /// What [`Transaction::configure`] would remove at once with these settings, or why it would
+    /// refuse them. It changes nothing, and works on a read-only store.
+    pub fn forecast_settings(&self, settings: Settings) -> Result<Removals> {
+        self.shared().forecast_settings(settings)
     }
 
     /// The folder, as an absolute path.
@@ -235,13 +230,13 @@ impl Open {
     }
 
     fn close(&self) -> Result<()> {
-        self.shared.backlog.alarm.stop();
+        self.shared.backlog.close();
         self.shared.index_alarm.stop();
         for thread in self.threads.lock().drain(..) {
             // A panic there has been printed, and must not keep the backlog from the disk.
             let _ = thread.join();
         }
-        let flushed = self.shared.flush();
+        let flushed = self.shared.flush(None);
         flushed.and(self.shared.close())
     }
 }

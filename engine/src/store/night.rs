@@ -59,7 +59,8 @@ impl Night {
     }
 
     /// Stores the dream and boosts its sources, in one durable transaction. At the cap on dreams,
-    /// the weakest makes way.
+    /// the weakest makes way. If a source has been removed since the draw, the dream gets an id
+    /// but is not stored.
     ///
     /// # Errors
     /// If the reaction is not finite, or the commit fails.
@@ -73,7 +74,7 @@ impl Night {
         }
         let view = self.store.shared().latest.get();
         if let Some(id) = self.dreamer.displaced(&view.contents.catalog) {
-            transaction.forget(id);
+            transaction.push(Operation::Displace(id));
         }
         let score = Score::new(view.contents.catalog.schema.settings.score_initial);
         drop(view);

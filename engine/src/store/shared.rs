@@ -12,10 +12,10 @@ use crate::indexing::{GraphFiles, Indexer, Indexes, Lease};
 use crate::lock::FairMutex;
 use crate::log::Position;
 use crate::memory::Schema;
-use crate::recovery::{self, Creation, Recovered};
+use crate::recovery::{self, Creation, Flaw, Recovered};
 use crate::view::{Latest, View};
-use crate::write::{Missing, Operation, Writer};
-use crate::{Error, MemoryId, Modality, Result, Settings};
+use crate::write::{self, Missing, Operation, Writer};
+use crate::{Error, MemoryId, Modality, Removals, Result, Settings};
 
 /// The indexing thread is woken each time that this many memories have come or gone.
 const CHANGES_PER_WAKING: usize = 1024;
@@ -24,6 +24,16 @@ enum Role {
     Reader(Position),
     Writer(Box<Writer>),
     Closed,
+}
+
+/// Is dropped only by a panic in the writer, after which the log may be ahead of what RAM holds.
+/// Another commit would then reuse a commit's number, and the store would not open again.
+struct FailOnPanic<'a>(&'a Folder);
+
+impl Drop for FailOnPanic<'_> {
+    fn drop(&mut self) {
+        self.0.fail(Error::Invalid("the writer panicked".into()));
+    }
 }
 
 pub(crate) struct Shared {
@@ -60,7 +70,10 @@ impl Shared {
             Some(_) => Recovered::read_for_writing(&folder),
             None => Recovered::read(&folder, None),
         };
-        let Recovered { contents, position, .. } = recovered?.whole()?;
+        let Recovered { contents, position, flaws, .. } = recovered?.whole()?;
+        contents.set_aside.start_logging();
+        flaws.iter().for_each(Flaw::log);
+        contents.recheck_known_damage(&folder, flaws.iter().any(Flaw::is_in_log));
         if options.read_only {
             let known =
                 |modality: &Modality| contents.catalog.schema.number(&modality.name).map(drop);
@@ -81,8 +94,9 @@ impl Shared {
             Some(lock) => {
                 folder.count_files(listing.into_iter().filter(|(name, _)| names::is_ours(name)));
                 chains.remove_other_files(&folder)?;
-                let writer =
+                let mut writer =
                     Writer::new(folder.clone(), lock, position, latest.clone(), lease.clone())?;
+                writer.flawed_files = flaws.iter().map(|flaw| flaw.file).collect();
                 Role::Writer(writer.into())
             }
             None => Role::Reader(position),
@@ -110,7 +124,12 @@ impl Shared {
 
     pub(super) fn write<T>(&self, job: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
         match &mut *self.role.lock() {
-            Role::Writer(writer) => job(writer),
+            Role::Writer(writer) => {
+                let guard = FailOnPanic(&self.folder);
+                let result = job(writer);
+                std::mem::forget(guard);
+                result
+            }
             Role::Reader(_) => Err(Error::ReadOnly),
             Role::Closed => Err(Error::Closed),
         }
@@ -132,6 +151,18 @@ impl Shared {
         Ok(ids)
     }
 
+    pub(super) fn forecast_settings(&self, settings: Settings) -> Result<Removals> {
+        let role = self.role.lock();
+        let position = match &*role {
+            Role::Reader(position) => *position,
+            Role::Writer(writer) => writer.position(),
+            Role::Closed => return Err(Error::Closed),
+        };
+        let catalog = self.latest.get().contents.catalog.clone();
+        drop(role);
+        write::rehearse(&self.folder, &catalog, position, settings)
+    }
+
     pub(super) fn refresh(&self) -> Result<()> {
         let mut role = self.role.lock();
         let position = match &mut *role {
@@ -149,6 +180,7 @@ impl Shared {
                 reason: "another has taken its place",
             });
         }
+        new.flaws.iter().for_each(Flaw::log);
         let mut indexes = old.indexes.clone();
         if self.options.indexes {
             let (before, catalog) = (&old.contents.catalog, &new.contents.catalog);

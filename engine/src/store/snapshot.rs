@@ -1,5 +1,6 @@
 //! Reading the store as it was at one commit.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -8,11 +9,12 @@ use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
 use crate::memory::Score;
 use crate::recall::Recall;
-use crate::sleep::nights_left;
+use crate::set_aside::Record;
+use crate::sleep::{budget, nights_left};
 use crate::view::View;
 use crate::{
-    Details, End, Explanation, Filter, Forecast, Hit, Memory, MemoryId, Modality, Payload, Place,
-    Query, Result, Settings, Step, Time,
+    Builder, Details, End, Explanation, Filter, Forecast, Hit, Memory, MemoryId, Modality, Payload,
+    Place, Query, Result, Settings, Step, Time,
 };
 
 /// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
@@ -69,6 +71,11 @@ pub struct Stats {
     pub steps: usize,
     /// How many NREMs there have been.
     pub sleeps: u64,
+    /// How many memories a budget has ever removed, dreams left out.
+    pub evicted: u64,
+    /// How many memories, steps and versions of states are known to be damaged, and so are set
+    /// aside. [`verify`](crate::Builder::verify) also finds those that nothing has read yet.
+    pub damaged: usize,
     /// The highest id that was ever used, or 0.
     pub last_id: MemoryId,
     /// The number of the last commit.
@@ -97,6 +104,13 @@ impl Snapshot {
     pub fn list<'a>(&'a self, filter: &'a Filter) -> Result<impl Iterator<Item = Summary<'a>>> {
         filter.check()?;
         Ok(filter.scan(self.catalog(), |_| true).map(|(id, row)| self.summarise(id, row)))
+    }
+
+    /// Reads every record, and returns this snapshot without the memories that are damaged. Use it
+    /// to copy out all that is sound once a read has failed.
+    pub fn without_damaged_memories(&self) -> Result<Self> {
+        Builder::default().find_damage(self.contents())?;
+        Ok(Self { view: self.view.sound_view(), clock: self.clock.clone() })
     }
 
     /// Whether the memory is there.
@@ -163,7 +177,14 @@ impl Snapshot {
 
     /// The names of the states, in order.
     pub fn state_names(&self) -> impl Iterator<Item = &str> {
-        self.catalog().states.keys().map(String::as_str)
+        let names = self.catalog().states.iter().map(|(name, _)| name.as_str());
+        names.collect::<BTreeSet<_>>().into_iter()
+    }
+
+    /// Checks that the budget has room for memories if this state is saved again and again with so
+    /// many bytes. Call it before work whose result could otherwise not be saved.
+    pub fn check_room_for_state(&self, name: &str, bytes: u64) -> Result<()> {
+        budget::check_plan(self.catalog(), self.settings().bytes_max, Some((name, bytes)))
     }
 
     /// The numbers of the steps that are kept. They count from 0 and are never reused.
@@ -174,6 +195,14 @@ impl Snapshot {
     /// How a kept step ends its episode, if it does, from RAM.
     pub fn step_end(&self, number: u64) -> Option<End> {
         self.catalog().steps.get(number)?.end
+    }
+
+    /// The steps that are known to be damaged, from RAM.
+    pub fn damaged_steps(&self) -> impl Iterator<Item = u64> {
+        let records = self.contents().set_aside.live(self.catalog()).into_iter();
+        records.filter_map(
+            |record| if let Record::Step(number) = record { Some(number) } else { None },
+        )
     }
 
     /// Fills `steps` with those from number `first` on, reusing their buffers.
@@ -204,6 +233,8 @@ impl Snapshot {
             dreams: catalog.dreams,
             steps: catalog.steps.len(),
             sleeps: catalog.counters.sleeps,
+            evicted: catalog.counters.evicted,
+            damaged: self.contents().set_aside.live(catalog).len(),
             last_id: MemoryId(catalog.counters.last_id),
             revision: catalog.counters.revision,
         }

@@ -28,7 +28,8 @@ impl Transaction {
         self.push(Operation::Remember { memory: memory.into(), now, id: None })
     }
 
-    /// Removes a memory, pinned or not.
+    /// Removes a memory, pinned or not, and the dreams that were made from it. Their bytes leave
+    /// the disk by the next sleep or compaction.
     pub fn forget(&mut self, id: MemoryId) -> &mut Self {
         self.push(Operation::Forget(id))
     }
@@ -74,7 +75,8 @@ impl Transaction {
         self.push(Operation::Define(modality))
     }
 
-    /// Replaces the settings. A lower budget forgets at once what no longer fits.
+    /// Replaces the settings. A lower budget forgets at once what no longer fits, and
+    /// [`Store::forecast_settings`] tells how much that would be.
     pub fn configure(&mut self, settings: Settings) -> &mut Self {
         self.push(Operation::Configure(settings.into()))
     }
@@ -120,7 +122,7 @@ impl Transaction {
     }
 
     /// Returns once the writes would survive a power cut, with the id of each memory that was
-    /// remembered or restored, in order.
+    /// remembered or restored, in order. Whatever the recorders have queued is committed first.
     ///
     /// # Errors
     /// If any write is wrong or there is no room, none happens.
@@ -129,7 +131,7 @@ impl Transaction {
     }
 
     pub(super) fn commit_with(self, missing: Missing) -> Result<Vec<MemoryId>> {
-        self.store.shared().commit(self.operations.iter(), missing)
+        self.store.shared().commit_in_order(&self.operations, missing)
     }
 
     pub(super) fn into_operations_for(self, store: &Store) -> Result<Vec<Operation<'static>>> {
@@ -140,7 +142,7 @@ impl Transaction {
         Ok(self.operations)
     }
 
-    pub(super) fn push(&mut self, operation: Operation<'static>) -> &mut Self {
+    pub(crate) fn push(&mut self, operation: Operation<'static>) -> &mut Self {
         self.operations.push(operation);
         self
     }

@@ -6,7 +6,7 @@ use super::staging::Staged;
 use crate::disk::BLOCK_BYTES;
 use crate::format::names;
 use crate::indexing;
-use crate::sleep::budget::{Claim, Eviction};
+use crate::sleep::budget::{self, Claim, Eviction};
 use crate::{Error, Result};
 
 /// Under a budget a segment is copied once this much of it is garbage: less would wear the card,
@@ -28,6 +28,9 @@ impl Writer {
         // While newcomers are losing, space is worth more copying than usual.
         let mut is_contested = false;
         while let Some(remedy) = self.remedy(staged.as_deref(), bytes_max, is_contested)? {
+            if let (Remedy::Evict(_), Some(staged)) = (&remedy, &staged) {
+                budget::check_save(self.catalog(), bytes_max, staged.state_bytes())?;
+            }
             match remedy {
                 Remedy::Run(chore) => self.run(&chore)?,
                 Remedy::TrimLog => self.log.trim()?,

@@ -59,8 +59,9 @@ impl Writer {
                 self.log.trim()?;
             }
             if effort == Effort::All {
-                // It is filled again afterwards, which mends any damage to it.
+                // Filling it anew mends any damage to it.
                 self.reserve.resize(0)?;
+                self.top_up_reserve()?;
             }
             return Ok(false);
         };
@@ -84,8 +85,9 @@ impl Writer {
             Effort::Scarce => (1.0 / 64.0, (checkpoint / 16).max(2 * BLOCK_BYTES)),
             Effort::All => (0.0, 0),
         };
-        let must_fold =
-            self.log.commit_bytes() > log_bytes_max || catalog.log_live > self.segment_bytes_max(0);
+        let must_fold = self.log.position.is_fragile
+            || self.log.commit_bytes() > log_bytes_max
+            || catalog.log_live > self.segment_bytes_max(0);
         let would_fold = match effort {
             Effort::Commit | Effort::Purge => self.log_waste() > log_bytes_max,
             Effort::Scarce => self.log.commit_bytes() > catalog.log_live + log_waste_max,
@@ -96,7 +98,21 @@ impl Writer {
         if effort == Effort::Close {
             return fold;
         }
-        self.wasteful_segments(garbage_share_min).or(fold).or_else(|| self.small_segments())
+        let chore = self.wasteful_segments(garbage_share_min).or(fold);
+        let has_time = matches!(effort, Effort::Night | Effort::All);
+        chore
+            .or_else(|| self.small_segments())
+            .or_else(|| self.flawed_segment().filter(|_| has_time))
+    }
+
+    fn flawed_segment(&self) -> Option<Chore> {
+        // A budget has no scratch space for a record that needed a segment to itself.
+        let can_copy = |segment: &&Segment| segment.entry.records > 1 || self.bytes_max.is_none();
+        let mut numbers =
+            self.catalog().segments.iter().filter(can_copy).map(|segment| segment.entry.number);
+        numbers
+            .find(|number| self.flawed_files.contains(number))
+            .map(|number| Chore::Rewrite(vec![number]))
     }
 
     /// What folding would free: padding, old deltas, forgotten records and a stale checkpoint.

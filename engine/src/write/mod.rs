@@ -2,7 +2,9 @@
 
 mod budgeting;
 mod compaction;
+mod erasing;
 mod operation;
+mod rehearsal;
 mod relocation;
 mod reserve;
 mod rewrite;
@@ -12,6 +14,8 @@ mod writer;
 
 pub(crate) use compaction::{Effort, segment_bytes_max};
 pub(crate) use operation::Operation;
+pub use rehearsal::Removals;
+pub(crate) use rehearsal::rehearse;
 pub(crate) use relocation::relocate;
 pub(crate) use staging::Missing;
 pub(crate) use writer::Writer;

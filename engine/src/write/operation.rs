@@ -16,6 +16,8 @@ pub(crate) enum Operation<'a> {
     },
     RememberRows(Box<Rows<'a>>, Time),
     Forget(MemoryId),
+    /// Removes a memory that nobody asked to forget, so its dreams stay and nothing is erased.
+    Displace(MemoryId),
     Reinforce(MemoryId),
     /// What a dream does for its source.
     Boost(MemoryId),
@@ -65,6 +67,7 @@ impl Operation<'_> {
                 limits::check("a restored count", last_id.0.max(*sleeps) as usize, RESTORED_MAX)
             }
             Self::Forget(_)
+            | Self::Displace(_)
             | Self::Reinforce(_)
             | Self::Boost(_)
             | Self::Pin(..)

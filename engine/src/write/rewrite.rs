@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::format::record::{self, Extras, Head};
 use crate::format::{Labels, SEAL_BYTES};
 use crate::memory::{Schema, Score, Standing};
-use crate::{Memory, MemoryId, Payload, Place, Result, Time};
+use crate::{Dream, Error, Memory, MemoryId, Payload, Place, Result, Time};
 
 /// Vectors and payloads are borrowed from the transaction, so a bulk load copies them only once.
 pub(super) struct Rewrite<'a> {
@@ -27,20 +27,32 @@ impl<'a> Rewrite<'a> {
         Box::new(Self { standing, time, place, tags, extras, payload, vectors })
     }
 
+    /// The stored memory that has this key. Its damaged parts are left out, so that writing it
+    /// again mends it.
     pub fn stored(contents: &Contents, id: MemoryId) -> Result<Box<Self>> {
-        let row = contents.catalog.row(id)?;
-        let head = contents.head(id)?;
-        let modalities = contents.catalog.schema.among(head.modalities);
-        let vectors =
-            modalities.map(|(number, _)| Ok((number, contents.vector(id, number)?.into())));
+        let (catalog, row) = (&contents.catalog, contents.catalog.row(id)?);
+        let mut vectors = Vec::new();
+        for (number, _) in catalog.schema.among(row.labels.modalities) {
+            let values = if_sound(contents.vector(id, number))?;
+            vectors.extend(values.map(|values| (number, values.into())));
+        }
+        let (mut extras, mut payload) = (Extras::default(), None);
+        if let Some(head) = if_sound(contents.head(id))? {
+            payload = if_sound(contents.payload(&head))?.flatten();
+            extras = head.extras.map(|extras| *extras).unwrap_or_default();
+            extras.payload.take_if(|_| payload.is_none());
+        } else if row.labels.dream {
+            // Whatever else is lost, it must not become a fact.
+            extras.dream = Some(Dream { sources: Vec::new(), reaction: 0.0, night: 0 }.into());
+        }
         Ok(Box::new(Self {
             standing: row.standing,
-            payload: contents.payload(&head)?.map(|payload| payload.bytes.into()),
-            vectors: vectors.collect::<Result<_>>()?,
-            time: head.time,
-            place: head.place.map(|place| *place),
-            tags: head.tags.into(),
-            extras: head.extras,
+            time: row.time,
+            place: catalog.place(id),
+            tags: row.labels.tags.clone().into(),
+            extras: Some(extras.into()),
+            payload: payload.map(|payload| payload.bytes.into()),
+            vectors,
         }))
     }
 
@@ -89,6 +101,10 @@ impl<'a> Rewrite<'a> {
 
     pub fn is_dream(&self) -> bool {
         self.extras.as_ref().is_some_and(|extras| extras.dream.is_some())
+    }
+
+    pub fn dream_sources(&self) -> impl Iterator<Item = MemoryId> {
+        self.extras.iter().flat_map(|extras| extras.dream_sources())
     }
 
     pub fn vector(&self, modality: usize) -> &[f32] {
@@ -148,5 +164,12 @@ impl<'a> Rewrite<'a> {
             self.place,
             Labels { tags: head.tags, modalities: head.modalities, dream, keyed },
         )
+    }
+}
+
+fn if_sound<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Damaged { .. }) => Ok(None),
+        read => read.map(Some),
     }
 }

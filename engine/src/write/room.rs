@@ -5,9 +5,9 @@
 //! budget it counts like any other file, which is how scratch space is counted.
 
 use super::{Effort, Writer};
-use crate::Result;
 use crate::catalog::Segment;
 use crate::disk::BLOCK_BYTES;
+use crate::{Error, Result, indexing};
 
 /// Covers the padding of a few commits and the rounding of a few files.
 const SLACK_BLOCKS: u64 = 6;
@@ -21,14 +21,19 @@ fn fits(result: Result<()>) -> Result<bool> {
 }
 
 impl Writer {
-    /// Runs a job that frees space, with the reserve if it needs it.
+    /// Runs a job that frees space, with the reserve and then the graphs' space if it needs them.
     pub(super) fn with_reserve(
         &mut self,
         mut job: impl FnMut(&mut Self) -> Result<()>,
     ) -> Result<()> {
         match self.attempt(&mut job) {
-            Err(error) if error.is_out_of_room() => {
-                self.reserve.resize(0)?;
+            Err(error) if error.is_out_of_room() => self.reserve.resize(0)?,
+            result => return result,
+        }
+        match self.attempt(&mut job) {
+            // The reserve was short, as when another program took the space while it was in use.
+            Err(Error::DiskFull { .. }) if indexing::space::bytes_taken(&self.folder) > 0 => {
+                indexing::space::give_up(&self.folder)?;
                 self.attempt(&mut job)
             }
             result => result,
@@ -103,10 +108,15 @@ impl Writer {
         if self.last_ceiling.is_none_or(|rank| rank.is_fact) {
             fits(self.make_room(None))?;
         }
-        if !fits(self.fill_reserve())? {
+        let filled = self.fill_reserve();
+        if matches!(filled, Err(Error::DiskFull { .. })) {
+            self.release_removed_files();
+        }
+        if !fits(filled)? {
             self.tidy_all(Effort::Scarce)?;
             self.top_up_reserve()?;
         }
+        self.save_known_damage();
         Ok(())
     }
 }

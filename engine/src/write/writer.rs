@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::erasing::DreamSources;
 use super::reserve::Reserve;
 use super::staging::{Missing, Staged};
 use super::{Effort, Operation};
@@ -15,8 +16,9 @@ use crate::log::frame::Draft;
 use crate::log::{Log, Position};
 use crate::memory::{Schema, Score};
 use crate::segment::SegmentWriter;
+use crate::set_aside::{self, Record};
 use crate::sleep::Forecast;
-use crate::sleep::budget::Rank;
+use crate::sleep::budget::{self, Rank};
 use crate::view::{Latest, View};
 use crate::{Error, MemoryId, Result};
 
@@ -39,10 +41,15 @@ pub(crate) struct Writer {
     pub(super) last_ceiling: Option<Rank>,
     latest: Arc<Latest>,
     /// What the build of a graph holds open.
-    pub(super) build_lease: Arc<Lease>,
+    build_lease: Arc<Lease>,
     /// Old views that a reader still holds. The last holder frees graphs and closes removed
     /// files, which can wait for the disk, so it must not be a control loop.
     retired: Vec<Arc<View>>,
+    dream_sources: DreamSources,
+    /// The files that were found flawed on opening. Each is rewritten when there is time.
+    pub flawed_files: Vec<u32>,
+    /// What the file of damaged records lists, once this writer has written it.
+    saved_damage: Option<Vec<Record>>,
     tidy_pause: u32,
     _lock: Box<dyn Any + Send + Sync>,
 }
@@ -68,6 +75,9 @@ impl Writer {
             build_lease,
             retired: Vec::new(),
             last_ceiling: None,
+            dream_sources: DreamSources::default(),
+            flawed_files: Vec::new(),
+            saved_damage: None,
             tidy_pause: 0,
             _lock: lock,
         };
@@ -80,6 +90,10 @@ impl Writer {
         &self.view.contents.catalog
     }
 
+    pub fn position(&self) -> Position {
+        self.log.position
+    }
+
     /// Makes the operations durable, all or none, and returns the ids of what was remembered.
     pub fn commit<'a>(
         &mut self,
@@ -87,11 +101,15 @@ impl Writer {
         missing: Missing,
     ) -> Result<Vec<MemoryId>> {
         self.folder.check_writable()?;
-        let mut staged = Staged::new(&self.view.contents, operations, missing)?;
+        let mut staged =
+            Staged::new(&self.view.contents, operations, missing, &mut self.dream_sources)?;
         if staged.changes_nothing(self.catalog()) {
             return Ok(staged.ids);
         }
         let (old, new) = (self.bytes_max, staged.schema.settings.bytes_max);
+        if new.is_some_and(|new| old.is_none_or(|old| new < old)) {
+            budget::check_plan(self.catalog(), new, None)?;
+        }
         self.bytes_max = new;
         self.folder.set_budget(old.zip(new).map(|(old, new)| old.max(new)));
         self.last_ceiling = staged.ceiling(self.catalog());
@@ -174,6 +192,7 @@ impl Writer {
         let zeros_max = self.bytes_max.map_or(LOG_ZEROS_MAX, |bytes| LOG_ZEROS_MAX.min(bytes / 64));
         self.log.append(frame, delta.counters, zeros_max)?;
 
+        self.dream_sources.follow(&delta, &contents.catalog);
         let mut indexes = self.view.indexes.clone();
         let vector = |id, modality| staged.map(|staged| staged.vector(id, modality));
         indexes.update(self.catalog(), &contents, delta.touched(), vector);
@@ -215,11 +234,17 @@ impl Writer {
     pub(super) fn attempt(&mut self, job: &mut impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         job(self).inspect_err(|error| {
             if matches!(error, Error::DiskFull { .. }) {
-                self.build_lease.revoke();
+                self.release_removed_files();
             }
             // The job's own error is the one to report.
             let _ = self.sweep().and(self.log.trim());
         })
+    }
+
+    /// Closes the removed files that only this store's own threads hold, which frees their space.
+    pub(super) fn release_removed_files(&mut self) {
+        self.build_lease.revoke();
+        self.drop_retired();
     }
 
     /// Removes the files that no commit names.
@@ -273,11 +298,22 @@ impl Writer {
         change.remove_leftover_files(&self.folder)
     }
 
+    /// Brings the file of damaged records up to date. It is only a hint, so a failure is no error.
+    pub(super) fn save_known_damage(&mut self) {
+        let records = self.view.contents.set_aside.live(self.catalog());
+        if self.saved_damage.as_ref() != Some(&records)
+            && set_aside::write_file(&self.folder, &records).is_ok()
+        {
+            self.saved_damage = Some(records);
+        }
+    }
+
     /// Leaves the files as small as is cheap.
     pub fn close(mut self) -> Result<()> {
         self.folder.check_writable()?;
         let tidied = self.tidy(Effort::Close);
         self.log.trim()?;
+        self.save_known_damage();
         if let Err(error) = tidied.and_then(|did| if did { self.top_up_reserve() } else { Ok(()) })
         {
             log::warn!("space was not given back: {error}");

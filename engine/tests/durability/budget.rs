@@ -322,3 +322,64 @@ fn a_large_budget_takes_no_space_until_it_is_used() {
     robot.write(0).unwrap();
     assert!(robot.disk.bytes_used() < 100_000);
 }
+
+#[test]
+fn every_eviction_is_counted_and_the_count_outlasts_the_log() {
+    let mut robot = Budgeted::new(Some(1_000_000), Diet { random_scores: true, ..PLAIN });
+    let written: usize = (0..100).map(|_| robot.write(30_000).unwrap().len()).sum();
+    robot.store.compact().unwrap();
+    robot.store.backup("/backup").unwrap();
+    for path in [STORE, "/backup"] {
+        let snapshot = builder(&robot.disk).read_only(true).open(path).unwrap().snapshot();
+        let stats = snapshot.stats();
+        assert!(stats.evicted > 500 && stats.evicted == (written - stats.memories) as u64);
+        assert_eq!(snapshot.forecast(None).unwrap().evicted, stats.evicted);
+    }
+}
+
+#[test]
+fn the_forecast_of_a_lower_budget_is_what_then_happens() {
+    let diet = Diet { random_scores: true, with_steps_and_states: true, ..PLAIN };
+    for bytes_max in (600_000..6_000_000).step_by(450_000) {
+        let mut robot = Budgeted::new(None, diet);
+        (0..40).for_each(|_| drop(robot.write(50_000).unwrap()));
+        robot.store.close().unwrap();
+        let files = image(&robot.disk, STORE);
+        let reader = builder(&robot.disk).read_only(true).open(STORE).unwrap();
+        let (before, mut settings) =
+            (reader.snapshot().stats(), reader.snapshot().settings().clone());
+        settings.bytes_max = Some(bytes_max);
+        let forecast = reader.forecast_settings(settings).unwrap();
+        assert!(image(&robot.disk, STORE) == files);
+        drop(reader);
+
+        let after =
+            builder(&robot.disk).bytes_max(bytes_max).open(STORE).unwrap().snapshot().stats();
+        let removed = (before.memories - after.memories, before.steps - after.steps);
+        assert_eq!((forecast.memories, forecast.steps), removed, "{bytes_max}");
+        assert!(bytes_max > 2_000_000 || forecast.memories > 0);
+    }
+}
+
+#[test]
+fn states_never_crowd_memories_out() {
+    let save = |store: &Store, bytes| {
+        let mut transaction = store.transaction();
+        transaction.put_state("brain", vec![1; bytes]);
+        transaction.commit().map(drop)
+    };
+    let mut robot = Budgeted::new(None, PLAIN);
+    let memories = robot.write(1_000_000).unwrap().len();
+    (0..2).for_each(|_| save(&robot.store, 1_000_000).unwrap());
+    let Err(Error::BudgetTooSmall { bytes_enough, .. }) = robot.set_budget(4_000_000) else {
+        panic!("the budget is not refused");
+    };
+    robot.set_budget(bytes_enough).unwrap();
+    robot.store.snapshot().check_room_for_state("brain", 1_000_000).unwrap();
+    (0..5).for_each(|_| save(&robot.store, 1_000_000).unwrap());
+
+    assert!(robot.store.snapshot().check_room_for_state("brain", 2_000_000).is_err());
+    let refusal = (0..5).find_map(|_| save(&robot.store, 2_500_000).err());
+    assert!(matches!(refusal, Some(Error::BudgetTooSmall { .. })), "{refusal:?}");
+    assert_eq!(robot.store.snapshot().stats().memories, memories);
+}

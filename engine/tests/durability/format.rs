@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::sample::{LINKED_CROWD, STORE, builder, disk_with, image, sample, write_image};
 use crate::simulation::{Model, check_recall};
 
-fn fixture(version: u64) -> PathBuf {
+pub fn fixture(version: u64) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../fixtures/format-{version}"))
 }
 

@@ -1,7 +1,9 @@
 //! A disk with no space left, and a store that takes no more than its data needs.
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
 
 use dormouse::disk::{Disk, File, RealDisk, SimulatedDisk};
 use dormouse::{Builder, Error, Memory, MemoryId, Metric, Store};
@@ -148,4 +150,44 @@ fn size_and_file_count_follow_the_data_and_not_the_commits() {
     });
     println!("peak bytes, bytes and files: {singly:?} singly, {at_once:?} at once");
     assert!(singly.0 < at_once.0 * 3 / 2 && singly.1 < at_once.1 * 9 / 8 && singly.2 < 32);
+}
+
+#[test]
+fn compacting_never_gives_the_reserve_to_a_graph() {
+    Cramped::on_each(|cramped, store| {
+        let ids = write_until_full(store, 50);
+        let reserve = || {
+            let files = cramped.disk.list(&cramped.folder).unwrap();
+            files.into_iter().find(|(name, _)| name == "reserve").unwrap().1
+        };
+        let before = reserve();
+        // Somewhere on the way there is room for the graph or for the reserve, but not for both.
+        for part in ids.chunks(ids.len() / 30).take(12) {
+            forget(store, part.iter().copied());
+            let _ = store.compact();
+            assert!(reserve() > before / 2, "{} bytes are left of {before}", reserve());
+        }
+    });
+}
+
+#[test]
+fn forgetting_works_while_a_graph_is_being_built() {
+    let disk = SimulatedDisk::new(0);
+    disk.set_capacity(6 << 20);
+    let (opened, has_run) = (Arc::new(OnceLock::<Store>::new()), Arc::new(AtomicBool::new(false)));
+    let (store, flag) = (Arc::downgrade(&opened), has_run.clone());
+    let forget_in_mid_build = move |work: &str, _| {
+        if work.starts_with("indexing") && !flag.swap(true, SeqCst) {
+            let store = store.upgrade().unwrap();
+            for id in (1..3000).step_by(7) {
+                store.get().unwrap().forget(MemoryId(id)).unwrap();
+            }
+        }
+        ControlFlow::Continue(())
+    };
+    let builder = builder(&disk).modality("visual", 256, Metric::L2).progress(forget_in_mid_build);
+    let store = opened.get_or_init(|| builder.open(STORE).unwrap());
+    write_until_full(store, 50);
+    assert!(matches!(store.reindex(), Err(Error::DiskFull { .. })) && has_run.load(SeqCst));
+    store.nrem().unwrap();
 }

@@ -58,12 +58,14 @@ pub fn sample_under(audio: Metric, crowd: usize) -> (Image, Vec<Model>) {
     store.compact().unwrap();
 
     let mut second = store.transaction();
-    second.remember(seen(5.0).key("cat").note("Asleep.")).forget(MemoryId(3));
+    second.remember(seen(5.0).key("cat").note("Asleep."));
     second.pin(MemoryId(1)).reinforce(MemoryId(4)).put_state("brain", *b"third");
     second.end_episode().push_step(step(3, None)).define(Modality::new("smell", 3, Metric::L2));
     note(second.commit());
     note(store.nrem().map(|_| Vec::new()));
-    note(store.remember_many([Memory::new().vector("smell", [7.0, 8.0, 9.0]).tag("toast")]));
+    let mut last = store.transaction();
+    last.remember(Memory::new().vector("smell", [7.0, 8.0, 9.0]).tag("toast")).forget(MemoryId(3));
+    note(last.commit());
     store.close().unwrap();
     (image(&disk, STORE), history)
 }

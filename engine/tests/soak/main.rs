@@ -1,5 +1,6 @@
 //! Tests that count RAM, and so run one at a time in a program of their own.
 
+mod growth;
 mod limits;
 mod month;
 

@@ -24,6 +24,8 @@ pub struct Figures {
     pub vetoes: u64,
     /// Nights.
     pub sleeps: u64,
+    /// Memories that the store's budget removed.
+    pub evicted: u64,
     /// Ticks that were [late](Tick::is_late).
     pub late_ticks: u64,
     /// The longest [lag](Tick::lag).

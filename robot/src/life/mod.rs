@@ -19,7 +19,7 @@ mod tick;
 mod watch;
 mod whereabouts;
 
-use dormouse::{Store, Transaction};
+use dormouse::{Recorder, Store, Transaction};
 use dormouse_brain::Brain;
 
 pub use arbiter::Decider;
@@ -40,6 +40,8 @@ pub use whereabouts::Whereabouts;
 use crate::{Board, Body, Emergency, Result, state};
 
 const STATE: &str = "robot";
+/// How many nights the store had been through when the record was saved.
+const SLEEPS_STATE: &str = "robot/sleeps";
 /// A signal above this share of full strength startles the robot, or wakes it from REM.
 const SIGNAL_STRONG: f32 = 0.5;
 
@@ -87,6 +89,7 @@ pub struct Robot<B: Board> {
     body: Body<B>,
     brain: Brain,
     store: Store,
+    recorder: Recorder,
     options: Options,
     perception: Perception,
     learners: Learners,
@@ -103,17 +106,25 @@ impl<B: Board> Robot<B> {
     /// store without [background](dormouse::Builder::background) threads; in real time it needs them.
     ///
     /// # Errors
-    /// If the store holds another kind of brain, or other vectors under one of the robot's names.
+    /// If the store holds another kind of brain, or other vectors under one of the robot's names,
+    /// or has a budget that is too small for both the brain and memories.
     pub fn open(store: &Store, body: Body<B>, options: Options) -> Result<Self> {
         let (snapshot, board) = (store.snapshot(), body.board());
-        let mut record: Record = state::get(&snapshot, STATE)?.unwrap_or_default();
+        let mut record: Record = unless_damaged(state::get(&snapshot, STATE))?.unwrap_or_default();
+        // A cut just after an NREM leaves a record that is still tired, but that night has counted.
+        let sleeps: Option<u64> = unless_damaged(state::get(&snapshot, SLEEPS_STATE))?;
+        let has_slept = sleeps.is_some_and(|sleeps| sleeps < snapshot.stats().sleeps);
+        if has_slept && record.ticks_awake >= options.day_ticks {
+            record.ticks_awake = 0;
+        }
         let perception = Perception::new(board.sample_rate())?;
         let mut brain = Brain::open(store, options.brain(&snapshot, board.is_realtime())?)?;
         if record.home != board.home() {
             // The other home's map is put by, for when the robot is back there.
             let (mut transaction, name) =
                 (store.transaction(), |home: u64| format!("{STATE}/map/{home}"));
-            let known = state::get(&snapshot, &name(board.home()))?.unwrap_or_default();
+            let known =
+                unless_damaged(state::get(&snapshot, &name(board.home())))?.unwrap_or_default();
             let left = std::mem::replace(&mut record.whereabouts, known);
             if left != Whereabouts::default() {
                 state::put(&mut transaction, &name(record.home), &left);
@@ -129,6 +140,7 @@ impl<B: Board> Robot<B> {
         let mut robot = Self {
             body,
             brain,
+            recorder: store.recorder(),
             store,
             learners: Learners::open(&snapshot, &options)?,
             decisions: Page::newest(&snapshot),
@@ -157,6 +169,7 @@ impl<B: Board> Robot<B> {
         let mut run = Figures::default();
         while run.ticks < ticks && !self.is_told_to_stop() {
             let (number, mut today) = (self.day(), Figures::default());
+            let evicted_before = self.store.snapshot().stats().evicted;
             while run.ticks < ticks && !self.is_told_to_stop() && !self.is_tired() {
                 let tick = self.tick()?;
                 run.add(&tick, self.body.readings());
@@ -170,6 +183,8 @@ impl<B: Board> Robot<B> {
             }
             today.sleeps = sleeps.into();
             run.sleeps += today.sleeps;
+            today.evicted = self.store.snapshot().stats().evicted - evicted_before;
+            run.evicted += today.evicted;
             if today.ticks > 0 {
                 watch(self, Report::Day { number, figures: &today, sleep });
             }
@@ -209,10 +224,10 @@ impl<B: Board> Robot<B> {
     /// The brain's or the store's.
     pub fn save(&mut self) -> Result<()> {
         self.body.pause();
-        // The brain's save empties the recorder, which may hold an older map.
         let saved = self.brain.save();
         self.record_transaction().commit()?;
-        Ok(saved?)
+        saved?;
+        Ok(self.recorder.flush()?)
     }
 
     /// Turns everything off and saves it. The store stays open.
@@ -236,7 +251,9 @@ impl<B: Board> Robot<B> {
     fn record_transaction(&mut self) -> Transaction {
         let mut transaction = self.store.transaction();
         state::put(&mut transaction, STATE, &self.record);
-        self.learners.save(&self.store.snapshot(), &mut transaction);
+        let snapshot = self.store.snapshot();
+        state::put(&mut transaction, SLEEPS_STATE, &snapshot.stats().sleeps);
+        self.learners.save(&snapshot, &mut transaction);
         self.decisions.save(&mut transaction);
         self.body.board().save(&mut transaction);
         transaction
@@ -247,7 +264,7 @@ impl<B: Board> Robot<B> {
         if !self.body.board().is_realtime() {
             return Ok(transaction.commit().map(drop)?);
         }
-        match self.store.recorder().submit(transaction) {
+        match self.recorder.submit(transaction) {
             // A slow disk is no reason to stop the robot.
             Err(error @ dormouse::Error::BacklogFull { .. }) => {
                 log::warn!("a memory or the map was not saved: {error}");
@@ -255,5 +272,16 @@ impl<B: Board> Robot<B> {
             }
             submitted => Ok(submitted?),
         }
+    }
+}
+
+/// Takes a state that has no whole version for one that was never saved, so that the robot lives on.
+fn unless_damaged<T: Default>(read: dormouse_brain::Result<T>) -> Result<T> {
+    match read {
+        Err(dormouse_brain::Error::Store(damage @ dormouse::Error::Damaged { .. })) => {
+            log::warn!("going on without what is lost: {damage}");
+            Ok(T::default())
+        }
+        read => Ok(read?),
     }
 }

@@ -30,7 +30,7 @@ impl<B: Board> Robot<B> {
         watch(self, Report::Nrem);
         self.pending = None;
         self.learners.acted(None);
-        // After a cut in what follows it is still tired, and starts the night again.
+        // After a cut it starts the night again, unless the NREM was committed: see `open`.
         self.save_record()?;
         self.brain.fall_asleep()?;
         let mut night = self.store.nrem()?;

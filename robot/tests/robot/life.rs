@@ -1,6 +1,7 @@
 //! Days, nights and power cuts.
 
 use dormouse::Store;
+use dormouse::disk::{Fault, SimulatedDisk};
 use dormouse_robot::sim::{Plan, Simulator};
 use dormouse_robot::{Action, Decider, Line, Options, Report, Robot, Sleep};
 use tempfile::TempDir;
@@ -140,5 +141,50 @@ fn one_scolding_makes_it_turn_from_a_cat_unless_recall_is_off() {
         let turns = ticks.iter().all(|tick| matches!(tick.action, Action::Left | Action::Right));
         let vetoed = ticks.iter().any(|tick| tick.decider == Decider::InnerVoice);
         assert_eq!((turns, vetoed), (recall, recall), "{ticks:?}");
+    }
+}
+
+#[test]
+fn a_night_decays_once_wherever_the_power_is_cut() {
+    let world = || Simulator::new(Plan::generate(2), 2).hushed();
+    let mut options = options();
+    (options.day_ticks, options.rem_ticks) = (5, 1);
+    for after in 0.. {
+        let disk = SimulatedDisk::new(after);
+        let start = || {
+            let builder = Store::builder().disk(disk.clone()).background(false).threads(1);
+            let store = builder.open("/robot.mem").unwrap();
+            (Robot::open(&store, world().body().unwrap(), options.clone()).unwrap(), store)
+        };
+        let (mut robot, store) = start();
+        (0..5).for_each(|_| drop(robot.tick().unwrap()));
+        robot.save().unwrap();
+        disk.fail_after(after, Fault::PowerCut);
+        let _ = robot.sleep(|_, _| {});
+        if disk.cancel_fault() {
+            break;
+        }
+        drop((robot, store));
+        disk.restart();
+        let (mut robot, store) = start();
+        robot.live(1, |_, _| {}).unwrap();
+        assert_eq!(store.snapshot().stats().sleeps, 1, "cut after {after} operations");
+    }
+}
+
+#[test]
+fn a_budget_without_room_for_both_brain_and_memories_is_refused_before_it_starts() {
+    let folder = tempfile::tempdir().unwrap();
+    let start = |bytes_max| {
+        let store = Store::builder().background(false).bytes_max(bytes_max).open(folder.path());
+        Robot::open(&store.unwrap(), hall().body().unwrap(), options())
+    };
+    let refusal = start(5_000_000).err().unwrap().to_string();
+    let (_, advice) = refusal.split_once("; a budget of ").unwrap();
+    let megabytes: u64 = advice.strip_suffix("MB would do").unwrap().parse().unwrap();
+    for _ in 0..3 {
+        let mut robot = start(megabytes * 1_000_000).unwrap();
+        assert_eq!(robot.live(110, |_, _| {}).unwrap().evicted, 0);
+        robot.close().unwrap();
     }
 }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::Result;
-use dormouse::{Builder, Store};
+use dormouse::{Builder, Error, Store};
 pub use dormouse_files::import::{batch_bytes, schema};
 
 use crate::terminal::progress;
@@ -34,6 +34,14 @@ pub fn closing<T>(store: Store, job: impl FnOnce(&Store) -> Result<T>) -> Result
     let value = result?;
     closed?;
     Ok(value)
+}
+
+/// `None` if the record is damaged, which the engine has then reported.
+pub fn if_sound<T>(read: dormouse::Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Damaged { .. }) => Ok(None),
+        read => Ok(Some(read?)),
+    }
 }
 
 /// After a load. The memories are safe by now, so a failure costs only speed.

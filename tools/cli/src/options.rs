@@ -15,7 +15,7 @@ use crate::{open, time};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
-    /// At this time or later: RFC 3339, a date, or Unix seconds
+    /// At this time or later: RFC 3339, a date, Unix seconds, or an age such as 10m
     #[arg(long, value_name = "TIME", value_parser = since, allow_negative_numbers = true)]
     since: Option<Time>,
     /// At this time or earlier; a date alone takes in the whole day
@@ -46,16 +46,33 @@ impl Filters {
 }
 
 fn since(text: &str) -> Result<Time> {
-    time::parse(unambiguous(text)?)
+    time_ago(text).unwrap_or_else(|| time::parse(unambiguous(text)?))
 }
 
 fn until(text: &str) -> Result<Time> {
-    time::parse_end(unambiguous(text)?)
+    time_ago(text).unwrap_or_else(|| time::parse_end(unambiguous(text)?))
 }
 
-/// As Unix seconds, 2026 and 20260131 lie in 1970, and `forget --since` would take everything.
+/// The time that an age such as `10m` points to. `None` if the text does not look like an age.
+fn time_ago(text: &str) -> Option<Result<Time>> {
+    let text = text.trim();
+    let is_age = text.starts_with(|first: char| first.is_ascii_digit())
+        && text.ends_with(|last: char| last.is_ascii_lowercase())
+        && !text.contains([':', '-']);
+    is_age.then(|| {
+        let age = i64::try_from(duration(text)?.as_nanos()).ok();
+        let time = age.and_then(|age| Time::now().0.checked_sub(age));
+        time.map(Time).ok_or_else(|| anyhow!("{text} is too long ago"))
+    })
+}
+
+/// As Unix seconds, 2026, 20260131 and -60 lie around 1970, and `forget --since` would take everything.
 fn unambiguous(text: &str) -> Result<&str> {
     let text = text.trim();
+    ensure!(
+        !text.starts_with('-'),
+        "a negative time lies before 1970; write an age such as 60s or 10m, or a date"
+    );
     let is_date = matches!(text.len(), 4 | 6 | 8)
         && (text.starts_with("19") || text.starts_with("20"))
         && text.bytes().all(|byte| byte.is_ascii_digit());

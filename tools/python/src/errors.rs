@@ -24,7 +24,7 @@ pub fn convert(py: Python<'_>, error: &Error) -> PyErr {
         Error::Closed => "ClosedError",
         Error::Damaged { .. } => "DamagedError",
         Error::DiskFull { .. } => "DiskFullError",
-        Error::BudgetFull { .. } => "BudgetFullError",
+        Error::BudgetFull { .. } | Error::BudgetTooSmall { .. } => "BudgetFullError",
         Error::BacklogFull { .. } => "BacklogFullError",
         Error::Failed { .. } => "FailedError",
         Error::Io { path, cause } => {

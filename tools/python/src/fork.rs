@@ -112,6 +112,10 @@ impl Disk for ForkSafeDisk {
         RealDisk.create_folder(path)
     }
 
+    fn make_private(&self, folder: &Path) -> io::Result<()> {
+        RealDisk.make_private(folder)
+    }
+
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>> {
         RealDisk.list(folder)
     }

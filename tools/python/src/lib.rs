@@ -11,6 +11,7 @@ mod logging;
 mod memory;
 mod night;
 mod recall;
+mod recorder;
 mod snapshot;
 mod steps;
 mod store;
@@ -43,6 +44,7 @@ mod _native {
         memory::nanoseconds,
         night::{Night, Scene},
         recall::Hit,
+        recorder::Recorder,
         snapshot::Snapshot,
         steps::Replay,
         store::Store,

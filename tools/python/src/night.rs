@@ -15,6 +15,7 @@ pub fn forecast_record<'py>(py: Python<'py>, forecast: &Forecast) -> PyResult<Re
     record!(py, {
         "consolidated": forecast.consolidated,
         "forgotten": id_array(py, forecast.forgotten.iter().copied()),
+        "evicted": forecast.evicted,
         "forgotten_dreams": id_array(py, forecast.forgotten_dreams.iter().copied()),
     })
 }

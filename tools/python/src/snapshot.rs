@@ -153,6 +153,8 @@ impl Snapshot {
             "sleeps": stats.sleeps,
             "last_id": stats.last_id.0,
             "revision": stats.revision,
+            "evicted": stats.evicted,
+            "damaged": stats.damaged,
         })
     }
 

@@ -12,6 +12,7 @@ use crate::fork::Local;
 use crate::memory::{Definition, Ids, details, id_array, modality};
 use crate::night::Night;
 use crate::recall::{self, Hit};
+use crate::recorder::Recorder;
 use crate::snapshot::Snapshot;
 use crate::transaction::Transaction;
 use crate::waiting::{Progress, brief, builder, lock, long};
@@ -136,22 +137,8 @@ impl Store {
         Ok(id_array(py, outcome.written(py, "the batch")?))
     }
 
-    /// Keeps the GIL: it never waits, and taking the GIL back could.
-    fn submit(&self, py: Python<'_>, transaction: &Transaction) -> PyResult<()> {
-        self.get(py)?.recorder().submit(transaction.take(py)?).or_raise(py)
-    }
-
-    fn flush(&self, py: Python<'_>) -> PyResult<()> {
-        let recorder = self.get(py)?.recorder();
-        brief(py, || recorder.flush()).written(py, "the backlog")
-    }
-
-    fn refused(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(self.get(py)?.recorder().refused())
-    }
-
-    fn backlog_bytes(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(self.get(py)?.recorder().backlog_bytes())
+    fn recorder(&self, py: Python<'_>) -> PyResult<Recorder> {
+        Ok(Recorder(Local::new(self.get(py)?.recorder())))
     }
 
     fn bytes(&self, py: Python<'_>) -> PyResult<u64> {

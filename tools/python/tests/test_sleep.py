@@ -14,7 +14,10 @@ def test_the_forecast_is_what_the_night_does(store: Store) -> None:
     assert (store.forecast().forgotten.tolist(), store.forecast(0.5).forgotten.tolist(), len(store)) == ([1], [1, 2], 3)
     assert [it.nights_left for it in store.list()] == [1, 50, 100]
     night = store.nrem()
-    assert repr(night) == "Night(consolidated=2, forgotten=[1], forgotten_dreams=[])" and night.unfinished is None
+    assert (
+        repr(night) == "Night(consolidated=2, forgotten=[1], forgotten_dreams=[], evicted=0)"
+        and night.unfinished is None
+    )
     assert (store.nrem(decay=0.5).forgotten.tolist(), store.stats().sleeps) == ([2], 2)
 
 

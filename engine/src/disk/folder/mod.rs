@@ -62,6 +62,10 @@ impl Folder {
         }
     }
 
+    pub fn make_private(&self) -> Result<()> {
+        self.disk.make_private(&self.path).map_err(|cause| describe(&self.path, cause))
+    }
+
     /// Makes the folder's name durable, and those above it, which an earlier try may have made.
     pub fn sync_path(&self) -> Result<()> {
         use io::ErrorKind::{InvalidInput, PermissionDenied, ReadOnlyFilesystem};

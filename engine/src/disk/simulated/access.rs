@@ -32,6 +32,10 @@ impl SimulatedDisk {
             return Err(io::Error::other("the simulated machine is down"));
         }
         let Some(fault) = machine.count(is_read) else { return operation(&mut machine, false) };
+        if fault == Fault::Panic {
+            // Unlike `panic!`, this prints nothing.
+            std::panic::resume_unwind(Box::new("simulated panic"));
+        }
         if matches!(fault, Fault::Io | Fault::NoSpace) {
             let _ = operation(&mut machine, true);
         }

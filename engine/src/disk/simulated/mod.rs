@@ -30,6 +30,8 @@ pub enum Fault {
     Io,
     /// One operation fails for lack of space. A write is left half done.
     NoSpace,
+    /// The thread panics in place of one operation, as a bug in the program might make it.
+    Panic,
 }
 
 /// A disk for crash tests. Clones share it.

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::Operation;
+use super::erasing::DreamSources;
 use super::rewrite::Rewrite;
 use crate::catalog::Catalog;
 use crate::contents::Contents;
@@ -42,6 +43,13 @@ pub(super) struct Staged<'a> {
     rewrites: BTreeMap<MemoryId, Box<Rewrite<'a>>>,
     standings: BTreeMap<MemoryId, Standing>,
     forgotten: BTreeSet<MemoryId>,
+    /// Those of the forgotten that a caller asked to forget, and those of them that have dreams.
+    to_erase: BTreeSet<MemoryId>,
+    with_dreams: BTreeSet<MemoryId>,
+    /// The sources of a new dream that have been removed since it was drawn.
+    lost_sources: BTreeSet<MemoryId>,
+    /// How many new memories the budget has no room for.
+    turned_away: u64,
     new_keys: HashMap<&'a str, MemoryId>,
     states: BTreeMap<&'a str, StateChange<'a>>,
     steps: Vec<(&'a Step, Option<End>)>,
@@ -57,6 +65,7 @@ impl<'a> Staged<'a> {
         contents: &Contents,
         operations: impl Iterator<Item = &'a Operation<'a>>,
         missing: Missing,
+        dream_sources: &mut DreamSources,
     ) -> Result<Self> {
         let mut staged = Self {
             ids: Vec::new(),
@@ -65,6 +74,10 @@ impl<'a> Staged<'a> {
             rewrites: BTreeMap::new(),
             standings: BTreeMap::new(),
             forgotten: BTreeSet::new(),
+            to_erase: BTreeSet::new(),
+            with_dreams: BTreeSet::new(),
+            lost_sources: BTreeSet::new(),
+            turned_away: 0,
             new_keys: HashMap::new(),
             states: BTreeMap::new(),
             steps: Vec::new(),
@@ -80,6 +93,7 @@ impl<'a> Staged<'a> {
                 result => result?,
             }
         }
+        staged.forget_dreams(contents, dream_sources)?;
         staged.weigh()?;
         Ok(staged)
     }
@@ -111,8 +125,16 @@ impl<'a> Staged<'a> {
 
     /// They keep their ids, as if they had been written and forgotten at once.
     pub fn turn_away(&mut self, ids: &[MemoryId]) -> Result<()> {
-        ids.iter().for_each(|id| drop(self.rewrites.remove(id)));
+        for id in ids {
+            let is_fact = self.rewrites.remove(id).is_some_and(|rewrite| !rewrite.is_dream());
+            self.turned_away += u64::from(is_fact);
+        }
         self.weigh()
+    }
+
+    /// The bytes of the new versions of states.
+    pub fn state_bytes(&self) -> u64 {
+        self.states.values().flat_map(|state| &state.versions).map(|new| new.len() as u64).sum()
     }
 
     pub fn changes_nothing(&self, catalog: &Catalog) -> bool {
@@ -142,14 +164,17 @@ impl<'a> Staged<'a> {
             Operation::Forget(id) if self.forgotten.contains(id) => {}
             Operation::Forget(id) => {
                 self.standing(catalog, *id)?;
-                self.rewrites.remove(id);
-                self.standings.remove(id);
-                self.forgotten.insert(*id);
+                self.remove(*id);
+                self.to_erase.insert(*id);
             }
+            Operation::Displace(id) => self.remove(*id),
             Operation::Reinforce(id) => {
                 let (score, standing) = self.standing(catalog, *id)?;
                 let score = score.raised(Score::new(settings.reinforcement), ceiling);
                 self.set_standing(*id, score, standing.pinned, standing.dreamt);
+            }
+            Operation::Boost(id) if !catalog.contains(*id) => {
+                self.lost_sources.insert(*id);
             }
             Operation::Boost(id) => {
                 let (score, standing) = self.standing(catalog, *id)?;
@@ -188,6 +213,30 @@ impl<'a> Staged<'a> {
             }
             Operation::RestoreSlept => self.counters.slept_at = self.counters.revision + 1,
             Operation::Define(_) | Operation::Configure(_) => {}
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, id: MemoryId) {
+        self.rewrites.remove(&id);
+        self.standings.remove(&id);
+        self.forgotten.insert(id);
+    }
+
+    /// Removes the dreams, stored or new, that were made from what is forgotten on request.
+    fn forget_dreams(&mut self, contents: &Contents, known: &mut DreamSources) -> Result<()> {
+        if self.to_erase.is_empty() && self.lost_sources.is_empty() {
+            return Ok(());
+        }
+        for (source, dream) in known.dreams_of(&self.to_erase, contents)? {
+            self.with_dreams.insert(source);
+            self.remove(dream);
+        }
+        let is_gone =
+            |source| self.to_erase.contains(&source) || self.lost_sources.contains(&source);
+        let new = self.rewrites.iter().filter(|(_, rewrite)| rewrite.dream_sources().any(is_gone));
+        for dream in new.map(|(id, _)| *id).collect::<Vec<_>>() {
+            self.remove(dream);
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use super::{STATE_VERSIONS, Staged, open_step};
 use crate::catalog::{Catalog, Keys};
 use crate::format::record::{self, StateHead};
 use crate::format::{Counters, Delta, Extent, RowEntry, StateEntry, StepEntry};
+use crate::write::erasing::erasure_of;
 use crate::{End, Result, Rows};
 
 impl Staged<'_> {
@@ -24,6 +25,13 @@ impl Staged<'_> {
         delta.schema = (self.schema != catalog.schema).then(|| (*self.schema).clone());
         delta.forgotten =
             self.forgotten.iter().copied().filter(|id| catalog.contains(*id)).collect();
+        delta.counters.evicted += self.turned_away;
+        for id in &self.to_erase {
+            if let Ok(row) = catalog.row(*id) {
+                let has_dreams = self.with_dreams.contains(id);
+                delta.counters.erasure.add(erasure_of(row, has_dreams, delta.counters.revision));
+            }
+        }
         delta.standings = self.standings.iter().map(|(id, standing)| (*id, *standing)).collect();
         let keys = self.new_keys.iter().filter(|(_, id)| self.rewrites.contains_key(id));
         delta.keys = keys.map(|(key, id)| (Keys::hash(key), *id)).collect();
@@ -35,8 +43,7 @@ impl Staged<'_> {
             let new = change.versions.iter().zip(versions).map(|(bytes, version)| {
                 add_record(&[&StateHead::new(name, version, bytes).encode(), bytes])
             });
-            let stored =
-                catalog.states.get(*name).filter(|_| !change.removed).into_iter().flatten();
+            let stored = catalog.states.versions(name).iter().filter(|_| !change.removed);
             let versions =
                 new.chain(stored.copied().map(Ok)).take(STATE_VERSIONS).collect::<Result<_>>()?;
             delta.states.push(StateEntry { name: (*name).into(), versions });

@@ -93,13 +93,25 @@ impl Trial {
             outcomes.extend(outcomes.iter().flat_map(later).collect::<Vec<_>>());
             store.recorder().submit(transaction(store, writes))?;
         }
-        match store.recorder().flush() {
+        let mut direct = Ok(());
+        if rng.bool() {
+            let writes = vec![workload::addition(rng, &self.model)];
+            outcomes.extend(outcomes.iter().map(|model| after(model, &writes)).collect::<Vec<_>>());
+            let commit = || transaction(store, writes.clone()).commit().map(drop);
+            direct = commit();
+            if matches!(direct, Err(Error::DiskFull { .. })) {
+                self.squeeze(None);
+                direct = commit();
+            }
+        }
+        let flushed = match store.recorder().flush() {
             Err(Error::DiskFull { .. }) => {
                 self.squeeze(None);
                 store.recorder().flush()
             }
             result => result,
-        }
+        };
+        flushed.and(direct)
     }
 
     fn dream(&mut self, rng: &mut Rng, outcomes: &mut Vec<Model>) -> dormouse::Result<()> {

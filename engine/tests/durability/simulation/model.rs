@@ -37,6 +37,7 @@ pub struct Model {
     pub next_step: u64,
     pub last_id: u64,
     pub sleeps: u64,
+    pub evicted: u64,
     pub modalities: Vec<Modality>,
     pub settings: Settings,
     /// The memories that the writes in hand name. A budget spares them.
@@ -52,6 +53,7 @@ impl Model {
             next_step: snapshot.step_range().end,
             last_id: snapshot.stats().last_id.0,
             sleeps: snapshot.stats().sleeps,
+            evicted: snapshot.stats().evicted,
             modalities: snapshot.modalities().to_vec(),
             settings: snapshot.settings().clone(),
             ..Self::default()
@@ -72,7 +74,7 @@ impl Model {
     pub fn apply(&mut self, write: &Write) {
         match write {
             Write::Remember(memory) => self.remember(memory),
-            Write::Forget(id) => drop((self.memories.remove(id), self.named.insert(*id))),
+            Write::Forget(id) => self.forget(*id),
             Write::Reinforce(id) => self.raise(*id, self.settings.reinforcement),
             Write::Pin(id, pinned) => self.change(*id, |memory| memory.pinned = Some(*pinned)),
             Write::State(name, Some(bytes)) => {
@@ -136,6 +138,7 @@ impl Model {
             .filter(|(id, memory)| memory.pinned == Some(false) && !self.named.contains(id));
         let weakest = rivals.map(|(id, memory)| rank(id, memory)).min();
         for (id, memory) in gone {
+            self.evicted += u64::from(memory.dream.is_none());
             ensure!(memory.pinned == Some(false), "pinned memory {id} is gone");
             let is_due = weakest.is_none_or(|weakest| rank(&id, &memory) < weakest);
             ensure!(is_due, "memory {id} is gone, while {weakest:?} (fact, score, id) is not");
@@ -145,9 +148,12 @@ impl Model {
 
     /// Names the first difference.
     pub fn expect(&self, found: &Self) -> Verdict {
-        let counts = |it: &Self| (it.last_id, it.sleeps, it.next_step);
+        let counts = |it: &Self| (it.last_id, it.sleeps, it.next_step, it.evicted);
         let (expected, got) = (counts(self), counts(found));
-        ensure!(expected == got, "last id, sleeps and steps are {got:?}, not {expected:?}");
+        ensure!(
+            expected == got,
+            "last id, sleeps, steps and evictions are {got:?}, not {expected:?}"
+        );
         for id in self.memories.keys().chain(found.memories.keys()) {
             let [expected, got] = [self, found].map(|it| it.memories.get(id));
             let brief = |it: Option<&Arc<Memory>>| it.map(|it| (it.score, it.pinned, it.bytes()));
@@ -162,6 +168,14 @@ impl Model {
 
     pub fn find(&self, key: &str) -> Option<MemoryId> {
         self.memories.iter().find(|(_, memory)| memory.key.as_deref() == Some(key)).map(|it| *it.0)
+    }
+
+    fn forget(&mut self, id: MemoryId) {
+        self.named.insert(id);
+        self.memories.retain(|other, memory| {
+            let mut sources = memory.dream.iter().flat_map(|dream| &dream.sources);
+            *other != id && sources.all(|(_, source)| *source != id)
+        });
     }
 
     fn remember(&mut self, given: &Memory) {

@@ -88,7 +88,9 @@ impl Trial {
         let is_failed = self.store.as_ref().is_none_or(|it| it.transaction().commit().is_err());
         match &result {
             Ok(()) => drop(outcomes.drain(..outcomes.len() - 1)),
-            Err(Error::BudgetFull { .. }) if may_evict => may_evict = turn.action == Action::Record,
+            Err(Error::BudgetFull { .. } | Error::BudgetTooSmall { .. }) if may_evict => {
+                may_evict = turn.action == Action::Record
+            }
             Err(Error::DiskFull { .. }) if self.squeezed && turn.action != Action::Open => {}
             Err(Error::Io { .. } | Error::DiskFull { .. } | Error::Failed { .. })
                 if fault.is_some() => {}

@@ -19,7 +19,7 @@ pub enum Action {
     Commit,
     /// One that is large enough to go straight to segments.
     Load,
-    /// A few, through the recorder.
+    /// A few through the recorder, and perhaps a direct one that must come after them.
     Record,
     Nrem,
     Dream,

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
+use dormouse::{Error, Snapshot};
 use dormouse_files::export;
 use serde_json::json;
 
@@ -14,7 +15,7 @@ use crate::terminal::{Output, count, plain, progress, size};
 /// A .jsonl file holds all of it, and imports into an equal store. A .csv file has a row for each
 /// memory, and a .mcap file a JSON message for each memory and dream. A .npy file holds the vectors
 /// of one modality, by rising id as in `list`. The file appears whole or not at all, and only
-/// its owner can read it.
+/// its owner can read it. A damaged record is named and left out.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse export robot.mem robot.jsonl
@@ -32,6 +33,18 @@ pub struct Args {
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let snapshot = open::reader(&args.store)?.snapshot();
+    let is_damage = |error: &anyhow::Error| {
+        error.chain().any(|cause| matches!(cause.downcast_ref(), Some(Error::Damaged { .. })))
+    };
+    match write(&args, &snapshot, output) {
+        Err(error) if is_damage(&error) => {
+            write(&args, &snapshot.without_damaged_memories()?, output)
+        }
+        written => written,
+    }
+}
+
+fn write(args: &Args, snapshot: &Snapshot, output: &mut Output) -> Result<()> {
     let (mut memories, mut dreams) = (snapshot.stats().memories, 0);
     let (modality, show) = (args.modality.as_deref(), progress::show);
     let extension = extension(&args.file);
@@ -41,11 +54,11 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     }
     modality.iter().try_for_each(|name| snapshot.modality(name).map(drop))?;
     let bytes = write_whole(&args.store, &args.file, |file| match &*extension {
-        "jsonl" | "ndjson" => export::jsonl(&snapshot, file, show),
-        "mcap" => export::mcap(&snapshot, file, show),
-        "parquet" => super::sync::write_parquet(&snapshot, file),
-        "csv" => export::csv(&snapshot, modality, file, show).map(|rows| memories = rows),
-        "npy" => export::npy(&snapshot, modality, file, show).map(|rows| memories = rows),
+        "jsonl" | "ndjson" => export::jsonl(snapshot, file, show),
+        "mcap" => export::mcap(snapshot, file, show),
+        "parquet" => super::sync::write_parquet(snapshot, file),
+        "csv" => export::csv(snapshot, modality, file, show).map(|rows| memories = rows),
+        "npy" => export::npy(snapshot, modality, file, show).map(|rows| memories = rows),
         _ => bail!("the name must end in .jsonl, .csv, .mcap, .npy or .parquet"),
     })?;
     let text = format!(

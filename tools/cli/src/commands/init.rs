@@ -1,18 +1,21 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
-use dormouse::{Error, Modality, Schema, Settings};
+use anyhow::{Result, anyhow, bail, ensure};
+use dormouse::{Error, Modality, Removals, Schema, Settings};
+use serde_json::json;
 
 use crate::open;
-use crate::terminal::{Output, count};
+use crate::terminal::{Output, count, note};
 
 /// Make a store, or add modalities to one and change its settings
 ///
-/// It never wipes a store, and what is not named stays as it is. `stats` shows the settings.
+/// It never wipes a store, and what is not named stays as it is. `stats` shows the settings. Settings
+/// that would remove memories at once are refused without --force.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse init robot.mem --modality visual:512:cosine --modality laser:180:l2
-  dormouse init robot.mem --max-size 200MB --decay 0.02")]
+  dormouse init robot.mem --max-size 200MB --decay 0.02
+  dormouse init robot.mem --max-size 50MB --dry-run")]
 pub struct Args {
     /// The store's folder
     store: PathBuf,
@@ -22,6 +25,12 @@ pub struct Args {
     /// What its files may take, such as 200MB or 2GiB, or `none`; the lowest scores make way
     #[arg(long, value_name = "SIZE", value_parser = budget)]
     max_size: Option<Budget>,
+    /// Go ahead even if the new settings remove memories at once
+    #[arg(long)]
+    force: bool,
+    /// Tell what the new settings would remove, and change nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     rules: Rules,
 }
@@ -59,6 +68,9 @@ struct Rules {
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    if args.dry_run {
+        return dry_run(&args, output);
+    }
     let store = match open::builder().open(&args.store) {
         Err(Error::NotAStore { .. }) => {
             let Schema { modalities, settings } = args.applied_to(Schema::default())?;
@@ -68,24 +80,51 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         opened => opened?,
     };
     open::closing(store, |store| {
-        let before = store.snapshot().stats();
         let Schema { modalities, settings } = args.applied_to(open::schema(&store.snapshot()))?;
+        let removals = store.forecast_settings(settings.clone())?;
+        ensure!(
+            args.force || removals.memories == 0,
+            "these settings would remove {} at once; pass --force to go ahead",
+            describe(removals)
+        );
         let mut transaction = store.transaction();
         modalities.into_iter().fold(&mut transaction, |all, one| all.define(one));
         transaction.configure(settings);
         transaction.commit()?;
-        let after = store.snapshot().stats();
-        for (lost, noun) in [
-            (before.memories - after.memories, "memory"),
-            (before.dreams - after.dreams, "dream"),
-            (before.steps - after.steps, "step"),
-        ] {
-            if lost > 0 {
-                log::warn!("forgot {} to fit the new settings", count(lost, noun));
-            }
+        if removals != Removals::default() {
+            note(format_args!("removed {} to fit the new settings", describe(removals)));
         }
         super::stats::report(store, output)
     })
+}
+
+fn dry_run(args: &Args, output: &mut Output) -> Result<()> {
+    let (removals, text) = match open::builder().read_only(true).open(&args.store) {
+        Err(Error::NotAStore { .. }) => {
+            args.applied_to(Schema::default())?;
+            (Removals::default(), "There is no store yet, so nothing would be removed.".into())
+        }
+        opened => {
+            let store = opened?;
+            let schema = args.applied_to(open::schema(&store.snapshot()))?;
+            let removals = store.forecast_settings(schema.settings)?;
+            (removals, format!("Would remove {}.", describe(removals)))
+        }
+    };
+    let Removals { memories, dreams, steps, .. } = removals;
+    let json = json!({
+        "evicted": memories, "evicted_dreams": dreams, "evicted_steps": steps, "dry_run": true,
+    });
+    output.report(&json, text)
+}
+
+fn describe(Removals { memories, dreams, steps, .. }: Removals) -> String {
+    format!(
+        "{}, {} and {}",
+        count(memories, "memory"),
+        count(dreams, "dream"),
+        count(steps, "step")
+    )
 }
 
 impl Args {

@@ -35,7 +35,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     }
     let mut table = Listing::new();
     for summary in summaries {
-        let details = snapshot.details(summary.id)?;
+        let Some(details) = open::if_sound(snapshot.details(summary.id))? else { continue };
         match output.is_json {
             true => output.json(&Shown::brief(details))?,
             false => table.row(None, details, output)?,

@@ -68,19 +68,23 @@ impl Args {
         let json = json!({
             "consolidated": nrem.consolidated, "forgotten": forgotten, "dreams": dreams,
             "forgotten_dreams": faded, "unfinished": unfinished, "dry_run": self.dry_run,
+            "evicted": nrem.evicted,
         });
         let [consolidated, forgot, had] = match self.dry_run {
             true => ["Would consolidate", "forget", "have"],
             false => ["Consolidated", "forgot", "had"],
         };
         let faded = (faded > 0).then(|| format!(" and {}", count(faded, "old dream")));
-        let text = format!(
+        let mut text = format!(
             "{consolidated} {}, {forgot} {}{}, and {had} {}.",
             count(nrem.consolidated, "memory"),
             count(forgotten, "memory"),
             faded.unwrap_or_default(),
             count(dreams, "dream"),
         );
+        if nrem.evicted > 0 {
+            text += &format!(" The budget has evicted {} so far.", count(nrem.evicted, "memory"));
+        }
         output.report(&json, text)
     }
 }
@@ -124,7 +128,7 @@ impl Usual {
         let ids: Vec<_> = members.map(|memory| memory.id).collect();
         let mut sample = Vec::new();
         for id in ids.iter().step_by(ids.len().div_ceil(SAMPLE_MAX).max(1)) {
-            sample.extend(snapshot.vector(*id, &of.name)?);
+            sample.extend(open::if_sound(snapshot.vector(*id, &of.name))?.flatten());
         }
         let mut usual = Self { of: of.clone(), centre: vec![0.0; of.width], spread: Vec::new() };
         for vector in &sample {

@@ -11,6 +11,9 @@ use crate::open;
 use crate::terminal::{Align, Output, Table, fields, size};
 
 /// Show what a store holds, its modalities and its settings
+///
+/// `evicted` counts the memories that a budget has ever removed. `damaged` counts the records that
+/// are known to be damaged and are set aside; `verify` also finds those that nothing has read yet.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dormouse stats robot.mem --json")]
 pub struct Args {
@@ -44,7 +47,7 @@ pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
             "memories": stats.memories, "dreams": stats.dreams, "sleeps": stats.sleeps,
             "bytes": bytes, "pinned": pinned, "steps": stats.steps, "states": states,
             "last_id": stats.last_id.0, "modalities": modalities.collect::<Vec<_>>(),
-            "settings": settings,
+            "settings": settings, "evicted": stats.evicted, "damaged": stats.damaged,
         }));
     }
 
@@ -54,6 +57,8 @@ pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
         ("memories", number(stats.memories)),
         ("pinned", number(pinned)),
         ("dreams", number(stats.dreams)),
+        ("evicted", number(stats.evicted as usize)),
+        ("damaged", number(stats.damaged)),
         ("sleeps", number(stats.sleeps as usize)),
         ("steps", number(stats.steps)),
         ("states", if states.is_empty() { "none".into() } else { states.join(", ") }),

@@ -26,12 +26,18 @@ fn damage_is_named_never_copied_and_salvaged_around() {
 
     shell.fails("verify s", &damaged[0]);
     shell.fails("show s 100", "damaged");
-    shell.fails("backup s copy", "damaged");
+    assert_eq!(shell.json("backup s copy")[0]["memories"], 299);
+    assert_eq!(shell.json("verify copy")[0]["ok"], true);
     shell.fails("export s out/../s.jsonl", "writing");
-    shell.write("out/s.jsonl", "old");
-    shell.fails("export s out/s.jsonl", "damaged");
-    assert_eq!(shell.read("out/s.jsonl"), b"old");
-    assert_eq!(shell.path("out").read_dir().unwrap().count(), 1);
+    for format in ["jsonl", "csv", "npy", "mcap"] {
+        let run = shell.ok(&format!("export s s.{format}"));
+        assert!(run.out.contains("299 memories") && run.err.contains("memory 100"), "{run:?}");
+    }
+    assert_eq!(shell.json("import again s.jsonl")[0]["imported"], 299);
+    assert_eq!(shell.json("recall s --file a.npy -k 1").len(), 300);
+    assert_eq!(shell.json("sleep s --dreams 5")[0]["dreams"], 5);
+    assert_eq!(shell.json("stats s")[0]["damaged"], 1);
+    shell.ok("forget s --dreams");
     assert_eq!(shell.json("salvage s saved")[0]["lost_memories"], json!([100]));
     assert_eq!(shell.json("verify saved")[0]["memories"], 299);
 }

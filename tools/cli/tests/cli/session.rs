@@ -37,6 +37,11 @@ fn wrong_usage_exits_with_2() {
         "list s --near 1,2",
         "list s --since soon",
         "forget s --since 2026",
+        "forget s --since -60",
+        "forget s --until=-10m",
+        "forget s --since 08:30:00",
+        "forget s --since 10parsecs",
+        "forget s --since 9999999d",
         "forget s --since 20260131",
         "init s --modality v:2:manhattan",
         "init s --max-size big",
@@ -73,6 +78,34 @@ fn init_again_changes_only_what_is_named() {
     assert_eq!(stats["settings"]["bytes_max"], 2_000_000);
     let settings = &shell.json("init s --max-size none")[0]["settings"];
     assert_eq!([&settings["bytes_max"], &settings["decay"]], [&json!(null), &json!(0.5)]);
+}
+
+#[test]
+fn init_says_what_a_budget_would_remove_and_needs_force_for_it() {
+    let shell = Shell::new();
+    shell.write("a.npy", npy(512, &random(1000 * 512, 1)));
+    shell.ok("import s a.npy");
+    let evicted = shell.json("init s --max-size 1MB --dry-run")[0]["evicted"].as_u64().unwrap();
+    shell.fails("init s --max-size 1MB", &format!("would remove {evicted} memories"));
+    let stats = &shell.json("stats s")[0];
+    assert_eq!([&stats["memories"], &stats["settings"]["bytes_max"]], [&json!(1000), &json!(null)]);
+
+    shell.ok("init s --max-size 1MB --force");
+    let stats = &shell.json("stats s")[0];
+    assert_eq!([&stats["memories"], &stats["evicted"]], [1000 - evicted, evicted]);
+    assert_eq!(shell.json("sleep s --dry-run")[0]["evicted"], evicted);
+    shell.ok("init new --max-size 1MB --dry-run");
+    assert!(!shell.path("new").exists());
+}
+
+#[test]
+fn a_time_filter_reads_an_age() {
+    let (shell, now) = (Shell::new(), dormouse::Time::now().seconds());
+    shell.ok("init s --modality v:1:l2");
+    let line = |age: f64| format!("{}\n", json!({ "vectors": { "v": [1] }, "time": now - age }));
+    shell.feed("remember s", &[3e7, 7200.0, 5.0].map(line).concat());
+    assert_eq!(shell.column("list s --since 1h", "id"), json!([3]));
+    assert_eq!(shell.column("list s --since 7d --until 90m", "id"), json!([2]));
 }
 
 #[test]

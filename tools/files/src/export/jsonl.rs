@@ -1,9 +1,10 @@
 //! A whole store as JSON Lines, in the form that [`crate::json::export`] describes.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 
 use anyhow::Result;
-use dormouse::{Dreams, MemoryId, Snapshot, Step};
+use dormouse::{Dreams, End, Error, MemoryId, Snapshot, Step};
 
 use super::{ids, in_order};
 use crate::Progress;
@@ -19,10 +20,14 @@ enum Item {
     Memory(MemoryId),
     Slept,
     Updated(MemoryId),
-    Step(u64),
+    /// `ends_episode` is set if the next step is damaged.
+    Step {
+        number: u64,
+        ends_episode: bool,
+    },
 }
 
-/// Writes all that the snapshot holds.
+/// Writes all that the snapshot holds, but for damaged states and the steps known to be damaged.
 pub fn jsonl(snapshot: &Snapshot, file: &mut impl Write, progress: Progress) -> Result<()> {
     let stats = snapshot.stats();
     let header = Header {
@@ -38,7 +43,7 @@ pub fn jsonl(snapshot: &Snapshot, file: &mut impl Write, progress: Progress) -> 
     in_order(&items, progress, |item| line(snapshot, item), |_, line| Ok(file.write_all(line)?))?;
     let mut lines = 1 + items.len() as u64;
     for name in user_states(snapshot) {
-        let versions = [snapshot.previous_state(name)?, snapshot.state(name)?];
+        let versions = [if_sound(snapshot.previous_state(name))?, if_sound(snapshot.state(name))?];
         let pieces = versions.iter().flatten().enumerate().flat_map(|(version, bytes)| {
             let pieces = bytes.chunks(PIECE_BYTES).chain(bytes.is_empty().then_some(&[][..]));
             pieces.map(move |piece| (version, piece))
@@ -56,6 +61,13 @@ pub fn jsonl(snapshot: &Snapshot, file: &mut impl Write, progress: Progress) -> 
     Ok(write_line(file, &Part::End(Trailer { lines }))?)
 }
 
+fn if_sound(state: dormouse::Result<Option<Vec<u8>>>) -> dormouse::Result<Option<Vec<u8>>> {
+    match state {
+        Err(Error::Damaged { .. }) => Ok(None),
+        state => state,
+    }
+}
+
 fn items(snapshot: &Snapshot) -> Result<Vec<Item>> {
     let ids = ids(snapshot, Dreams::With)?;
     let has_slept = |id: &MemoryId| snapshot.summary(*id).is_ok_and(|memory| memory.has_slept);
@@ -64,7 +76,10 @@ fn items(snapshot: &Snapshot) -> Result<Vec<Item>> {
     items.extend((!old.is_empty()).then_some(Item::Slept));
     items.extend(old.iter().copied().filter(|id| !has_slept(id)).map(Item::Updated));
     items.extend(new.iter().copied().map(Item::Memory));
-    items.extend(snapshot.step_range().map(Item::Step));
+    let damaged: BTreeSet<_> = snapshot.damaged_steps().collect();
+    for number in snapshot.step_range().filter(|number| !damaged.contains(number)) {
+        items.push(Item::Step { number, ends_episode: damaged.contains(&(number + 1)) });
+    }
     Ok(items)
 }
 
@@ -77,9 +92,10 @@ fn line(snapshot: &Snapshot, item: &Item) -> Result<Vec<u8>> {
         Item::Slept => Part::Slept(true),
         // Only a key can update a memory.
         Item::Updated(id) => Part::Updated(snapshot.details(id)?.key.unwrap_or_default()),
-        Item::Step(number) => {
+        Item::Step { number, ends_episode } => {
             let mut step = Step::default();
             snapshot.read_steps(number, std::slice::from_mut(&mut step))?;
+            step.end = step.end.or(ends_episode.then_some(End::Truncated));
             Part::Step(step.into())
         }
     };

@@ -1,7 +1,8 @@
 """The options of recall and of listing."""
 
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta, timezone
+from numbers import Real
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -16,10 +17,10 @@ Also = Mapping[str, tuple[ArrayLike, float]]
 class Filter(TypedDict, total=False):
     """Keyword arguments that choose memories. A memory must meet them all. `None` is as good as leaving one out."""
 
-    since: _values.Time | None
-    """At this time or later."""
-    until: _values.Time | None
-    """At this time or earlier."""
+    since: _values.Time | timedelta | None
+    """At this time or later. A `timedelta` is an age."""
+    until: _values.Time | timedelta | None
+    """At this time or earlier. A `timedelta` is an age."""
     near: ArrayLike | None
     """A place, (x, y) or (x, y, z), that goes with `within`."""
     within: float | None
@@ -67,6 +68,8 @@ def _convert(given: Mapping[str, Any], kind: Any) -> dict[str, Any]:
         known = ", ".join(kind.__annotations__)
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}; the options are {known}")
     out = {name: value for name, value in given.items() if value is not None}
+    for name in out.keys() & {"since", "until"}:
+        out[name] = _bound(name, out[name])
     for name in out.keys() & {"since", "until", "at"}:
         # A datetime or a float names a whole microsecond, or `until=memory.time` would leave that memory out.
         spare = 999 if name == "until" and not isinstance(out[name], np.datetime64) else 0
@@ -86,6 +89,17 @@ def _convert(given: Mapping[str, Any], kind: Any) -> dict[str, Any]:
     if "half_life" in out:
         out["half_life"] = _half_life(out["half_life"])
     return out
+
+
+def _bound(name: str, given: Any) -> Any:
+    """Turns an age into a time. As Unix seconds, -60 lies in 1969, and `since` would choose every memory."""
+    if isinstance(given, timedelta):
+        if given < timedelta(0):
+            raise InvalidError(f"{name} is an age of {given.total_seconds()} seconds, but must be 0 or more")
+        return datetime.now(timezone.utc) - given
+    if isinstance(given, Real) and float(given) < 0:
+        raise InvalidError(f"{name}={given} lies before 1970; give a timedelta for an age, or else a datetime")
+    return given
 
 
 def _half_life(given: timedelta | float) -> timedelta:

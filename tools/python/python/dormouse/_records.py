@@ -159,6 +159,10 @@ class Stats:
     sleeps: int
     last_id: int
     revision: int
+    evicted: int
+    """How many memories a budget has ever removed."""
+    damaged: int
+    """How many records are known to be damaged, and so are set aside. `verify` also finds those not read yet."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -183,6 +187,8 @@ class Forecast(Shown):
     consolidated: int
     forgotten: Integers
     forgotten_dreams: Integers
+    evicted: int
+    """How many memories a budget has removed so far, apart from any night."""
 
 
 class Damage(NamedTuple):

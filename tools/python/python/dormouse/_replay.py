@@ -11,7 +11,7 @@ from ._reading import Snapshot
 from ._records import Steps
 from ._transaction import Transaction
 from ._values import natural
-from .errors import InvalidError
+from .errors import DamagedError, InvalidError
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -53,8 +53,17 @@ class Replay:
         numbers, weights = np.full(shape, -1, np.int64), np.zeros(shape, np.float32)
         seed = secrets.randbits(64) if seed is None else natural(seed, "seed", bits=64)
         view = self._store.snapshot()
-        drawn = self._native.sample(view, (numbers, weights), context, correction, bootstrap, seed)
-        return Batch(**vars(Snapshot(view).steps(numbers[:drawn])), weights=weights[:drawn])
+        while True:
+            damaged = view.stats()["damaged"]
+            drawn = self._native.sample(view, (numbers, weights), context, correction, bootstrap, seed)
+            try:
+                return Batch(**vars(Snapshot(view).steps(numbers[:drawn])), weights=weights[:drawn])
+            except DamagedError:
+                # The step is set aside now, so the next draw leaves it out.
+                if view.stats()["damaged"] == damaged:
+                    raise
+                numbers.fill(-1)
+                weights.fill(0)
 
     def update(self, numbers: ArrayLike, priorities: ArrayLike) -> None:
         """Sets the priorities, from 0 to 4000, of the steps with these numbers. Padding and steps gone are skipped."""

@@ -176,7 +176,7 @@ def open(
         bytes_max: Sets the budget for the store's files. Default: the budget that it has, if any.
         indexes: Whether the indexes are held in RAM. Without them it opens at once, and recall reads every vector.
         background: Whether the store has threads of its own. Without them a run repeats exactly, but the recorder
-            commits only in `flush`, and only `nrem`, `reindex` and `compact` index the day.
+            commits only in `flush` and before a direct write, and only `nrem`, `reindex` and `compact` build indexes.
         threads: How many threads build an index while the caller waits. Default: one for each core.
         backlog_bytes_max: How much the recorder may hold in RAM. Default: 64 MiB.
     """

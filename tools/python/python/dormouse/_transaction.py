@@ -71,12 +71,17 @@ class Transaction(Writer[None]):
 class Recorder(Writer[None]):
     """Queues writes and returns at once, however slow the disk is. Get it from `Store.recorder`.
 
-    The queue is committed in order about once a second, and when the store sleeps or closes, a `with` block of the
-    recorder ends, or Python exits. Only then can a write be recalled, and only then does it survive a kill.
+    The queue is committed in order: about once a second, before any direct write, and when the store sleeps or closes,
+    a `with` block of the recorder ends, or Python exits. Only then can a write be recalled, and only then does it
+    survive a kill. All recorders of a store share the queue, but each hears only of its own refused writes.
     """
 
     def __init__(self, store: _native.Store) -> None:
-        self._store = store
+        self._store, self._recorder = store, store.recorder()
+
+    def _open(self) -> _native.Recorder:
+        self._store.check()
+        return self._recorder
 
     def _write(self, write: Write) -> None:
         transaction = self._store.transaction()
@@ -84,7 +89,7 @@ class Recorder(Writer[None]):
         self._submit(transaction)
 
     def _submit(self, transaction: _native.Transaction) -> list[int]:
-        self._store.submit(transaction)
+        self._open().submit(transaction)
         if _exit.has_begun:
             self.flush()
         return []
@@ -94,18 +99,18 @@ class Recorder(Writer[None]):
         return Transaction(self._store, self._submit)
 
     def flush(self) -> None:
-        """Waits until all that is queued is durable. Raises if any write was refused since the last flush."""
-        self._store.flush()
+        """Waits until all that is queued is durable. Raises if any of its writes was refused since its last flush."""
+        self._open().flush()
 
     @property
     def refused(self) -> int:
-        """How many queued writes were refused when their turn came, as by a full budget. `flush` says why."""
-        return self._store.refused()
+        """How many of its writes were refused when their turn came, as by a full budget. `flush` says why."""
+        return self._open().refused()
 
     @property
     def backlog_bytes(self) -> int:
         """Roughly the bytes that wait to be committed."""
-        return self._store.backlog_bytes()
+        return self._open().backlog_bytes()
 
     def __enter__(self) -> "Recorder":
         return self

@@ -57,7 +57,7 @@ class Writer(ABC, Generic[Id]):
         return self._write(lambda it: it.remember(arrays, ready, None))
 
     def forget(self, ids: Ids) -> None:
-        """Removes one memory or many, pinned or not."""
+        """Removes one memory or many, pinned or not, with their dreams. The next sleep takes them off the disk."""
         self._write(lambda it: it.forget(memory_ids(ids)))
 
     def reinforce(self, ids: Ids) -> None:

@@ -56,7 +56,7 @@ class ForkedError(Error, RuntimeError):
 
 
 class DamagedError(Error):
-    """Stored bytes fail their checksum or are missing. `salvage` copies out the rest."""
+    """Stored bytes fail their checksum or are missing. A damaged record is set aside, and costs only itself."""
 
 
 class DiskFullError(Error, OSError):
@@ -64,7 +64,7 @@ class DiskFullError(Error, OSError):
 
 
 class BudgetFullError(Error):
-    """What cannot be forgotten leaves no room for the write within the budget."""
+    """What cannot be forgotten leaves no room for the write within the budget, or states leave none for memories."""
 
 
 class BacklogFullError(Error):
@@ -76,4 +76,4 @@ class IoError(Error, OSError):
 
 
 class FailedError(Error):
-    """A sync has failed, so the store takes no writes until it is reopened. Reading still works."""
+    """A commit has failed midway, so the store takes no writes until it is reopened. Reading still works."""

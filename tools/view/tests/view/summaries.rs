@@ -103,12 +103,13 @@ fn a_writer_that_stumbles_for_an_instant_has_not_paused() {
 #[test]
 fn the_journal_has_each_night_and_outlives_a_source() {
     let (store, folder) = store();
-    let source = store.remember(seen(7.0)).unwrap();
+    store.remember(seen(7.0).score(0.1)).unwrap();
     for dreams in [3, 0, 11] {
         let mut night = store.nrem().unwrap();
         (0..dreams).for_each(|n| _ = night.dream(|_| n as f32 / 16.0).unwrap());
     }
-    store.forget(source).unwrap();
+    // The source fades, and its dreams do not.
+    store.nrem_with_decay(0.5).unwrap();
     let server = serve(&folder);
 
     let last = get(&server, "dreams?page=1");

@@ -39,6 +39,10 @@ impl Disk for Doomed<RealDisk> {
     fn create_folder(&self, path: &Path) -> io::Result<()> {
         self.0.create_folder(path)
     }
+    fn make_private(&self, folder: &Path) -> io::Result<()> {
+        RealDisk.make_private(folder)
+    }
+
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>> {
         self.0.list(folder)
     }

@@ -135,7 +135,7 @@ impl<'a> Answers<'a> {
     fn print(&mut self, hits: &[Hit], explanation: Option<Explanation>) -> Result<()> {
         let (query, mut shown) = (self.answered, Vec::with_capacity(hits.len()));
         for &Hit { id, distance, .. } in hits {
-            let memory = self.snapshot.details(id)?;
+            let Some(memory) = crate::open::if_sound(self.snapshot.details(id))? else { continue };
             if self.output.is_json {
                 let (key, score, time) = (memory.key, memory.score, Moment(memory.time));
                 let dream = memory.dream.is_some();

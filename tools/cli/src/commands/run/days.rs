@@ -72,6 +72,9 @@ impl<'a> Journal<'a> {
             count(run.late_ticks, "late tick"),
             run.reaction_median().as_secs_f64() * 1e6,
         );
+        if run.evicted > 0 {
+            text += &format!(" The budget evicted {}.", count(run.evicted, "memory"));
+        }
         if run.ticks > 0 {
             text += &format!("\nTicks decided by: {}.", deciders.join(", "));
         }
@@ -93,7 +96,7 @@ impl<'a> Journal<'a> {
                 format!("  day   ticks   reward  collisions  {good:>5}  {bad:>4}  {learners}night");
             output.line(style(header).bold())?;
         }
-        let night = sleep.map_or(String::new(), |it| {
+        let mut night = sleep.map_or(String::new(), |it| {
             let mood = if it.grouchy { ", woken grouchy" } else { "" };
             format!(
                 "kept {}, forgot {}, {}{mood}",
@@ -102,6 +105,10 @@ impl<'a> Journal<'a> {
                 count(it.dreams, "dream")
             )
         });
+        if day.evicted > 0 {
+            let separator = if night.is_empty() { "" } else { "; " };
+            night += &format!("{separator}the budget evicted {}", day.evicted);
+        }
         let Figures { ticks, reward, collisions, good, bad, .. } = day;
         let own = day.decided().filter(|(name, _)| LEARNERS.iter().any(|it| it.name() == *name));
         let learners: String = own.map(|(_, ticks)| format!("{ticks:>6}  ")).collect();
@@ -124,7 +131,7 @@ impl<'a> Journal<'a> {
             figures;
         let mut line = json!({
             "ticks": ticks, "reward": reward, "collisions": collisions, "sleeps": sleeps,
-            "late_ticks": late_ticks,
+            "late_ticks": late_ticks, "evicted": figures.evicted,
             "reaction_us_p50": figures.reaction_median().as_nanos() as f64 / 1e3,
             "lag_ms_max": figures.lag_max.as_micros() as f64 / 1e3,
             "good": good, "bad": bad, "vetoes": vetoes,

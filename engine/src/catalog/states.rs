@@ -1,0 +1,69 @@
+//! Where the versions of each state lie.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::IdMap;
+use crate::format::{Extent, checksum};
+
+/// At most what one entry of a state takes in a checkpoint, without its name.
+const ENTRY_BYTES: usize = 56;
+
+/// Names are spread over 4,096 shards by their hashes. Clones share the shards, so a commit copies
+/// only the one that it changes, and keeps the sums up to date as it goes.
+#[derive(Clone, Default)]
+pub(crate) struct States {
+    shards: IdMap<Arc<BTreeMap<String, Vec<Extent>>>>,
+    /// The bytes of all versions' records.
+    pub record_bytes: u64,
+    /// At most what one listing of them all adds to a checkpoint.
+    pub entry_bytes: u64,
+}
+
+fn shard_of(hash: u64) -> u64 {
+    hash >> 52
+}
+
+impl States {
+    pub fn hash(name: &str) -> u64 {
+        checksum(name.as_bytes(), 0)
+    }
+
+    /// The versions, newest first. There are none if the state does not exist.
+    pub fn versions(&self, name: &str) -> &[Extent] {
+        let shard = self.shards.get(shard_of(Self::hash(name)));
+        shard.and_then(|shard| shard.get(name)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The name that has this hash.
+    pub fn name(&self, hash: u64) -> Option<&str> {
+        let mut names = self.shards.get(shard_of(hash))?.keys();
+        names.find(|name| Self::hash(name) == hash).map(String::as_str)
+    }
+
+    /// In no useful order.
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &Vec<Extent>)> {
+        self.shards.iter().flat_map(|(_, shard)| shard.iter())
+    }
+
+    /// Returns the versions that it had. With no new ones, the state is removed.
+    pub(super) fn set(&mut self, name: &str, versions: &[Extent]) -> Vec<Extent> {
+        let number = shard_of(Self::hash(name));
+        let mut shard = self.shards.remove(number).unwrap_or_default();
+        let old = if versions.is_empty() {
+            Arc::make_mut(&mut shard).remove(name)
+        } else {
+            Arc::make_mut(&mut shard).insert(name.into(), versions.to_vec())
+        };
+        if !shard.is_empty() {
+            self.shards.insert(number, shard);
+        }
+        let old = old.unwrap_or_default();
+        let records = |all: &[Extent]| all.iter().map(|one| u64::from(one.bytes)).sum::<u64>();
+        let entry =
+            |all: &[Extent]| if all.is_empty() { 0 } else { ENTRY_BYTES + name.len() } as u64;
+        self.record_bytes = self.record_bytes + records(versions) - records(&old);
+        self.entry_bytes = self.entry_bytes + entry(versions) - entry(&old);
+        old
+    }
+}

@@ -1,0 +1,76 @@
+//! Telling each caller of its own queued writes that were refused.
+//!
+//! A caller is a [`Recorder`](super::Recorder) with its clones. Once the last clone is dropped, as
+//! in `store.recorder().remember(..)`, its refusals pass to the thread that made the writes.
+
+use std::sync::{Arc, Weak};
+use std::thread::{self, ThreadId};
+
+use crate::Error;
+
+/// Who queued a write, or asks what became of it.
+#[derive(Clone)]
+pub(super) struct Caller {
+    recorder: Weak<()>,
+    thread: ThreadId,
+}
+
+impl Caller {
+    pub fn new(recorder: &Arc<()>) -> Self {
+        Self { recorder: Arc::downgrade(recorder), thread: thread::current().id() }
+    }
+
+    fn is_dropped(&self) -> bool {
+        self.recorder.strong_count() == 0
+    }
+
+    fn answers_for(&self, writer: &Self) -> bool {
+        self.recorder.ptr_eq(&writer.recorder)
+            || (writer.is_dropped() && writer.thread == self.thread)
+    }
+}
+
+struct Account {
+    caller: Caller,
+    count: usize,
+    /// The first refusal that has not been reported.
+    error: Option<Error>,
+}
+
+#[derive(Default)]
+pub(super) struct Refusals(Vec<Account>);
+
+impl Refusals {
+    /// Returns whether it is the first since the caller's last flush.
+    pub fn add(&mut self, caller: &Caller, error: Error) -> bool {
+        // Dropped recorders share their thread's account, so that there are few accounts.
+        let is_same = |account: &Account| {
+            caller.answers_for(&account.caller) && account.caller.answers_for(caller)
+        };
+        let at = self.0.iter().position(is_same).unwrap_or_else(|| {
+            self.0.push(Account { caller: caller.clone(), count: 0, error: None });
+            self.0.len() - 1
+        });
+        let account = &mut self.0[at];
+        account.count += 1;
+        let is_first = account.error.is_none();
+        account.error.get_or_insert(error);
+        is_first
+    }
+
+    pub fn count(&self, caller: &Caller) -> usize {
+        let own = self.0.iter().filter(|account| caller.answers_for(&account.caller));
+        own.map(|account| account.count).sum()
+    }
+
+    /// Takes the caller's unreported refusals, or with `None` everybody's, and returns the first.
+    pub fn take(&mut self, caller: Option<&Caller>) -> Option<Error> {
+        let mut first = None;
+        for account in &mut self.0 {
+            if caller.is_none_or(|caller| caller.answers_for(&account.caller)) {
+                first = first.or(account.error.take());
+            }
+        }
+        first
+    }
+}

@@ -1,0 +1,65 @@
+//! Finding out what new settings would remove.
+//!
+//! What a budget evicts depends on garbage, scratch space and the rounding of files. Rather than
+//! estimate that, a second writer makes the very commit, on a disk that keeps only sizes.
+
+use std::sync::Arc;
+
+use super::{Missing, Operation, Writer};
+use crate::catalog::Catalog;
+use crate::contents::Contents;
+use crate::disk::{Folder, HollowDisk};
+use crate::format::{LOG_FILE, names};
+use crate::indexing::Indexes;
+use crate::log::Position;
+use crate::reader::Files;
+use crate::view::{Latest, View};
+use crate::{Result, Settings};
+
+/// What a change of settings removes at once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Removals {
+    /// Dreams left out.
+    pub memories: usize,
+    /// How many dreams go.
+    pub dreams: usize,
+    /// How many of the oldest steps go.
+    pub steps: usize,
+}
+
+/// `catalog` is what the log in `real` holds at `position`.
+pub(crate) fn rehearse(
+    real: &Arc<Folder>,
+    catalog: &Catalog,
+    position: Position,
+    settings: Settings,
+) -> Result<Removals> {
+    let mut listing = real.list()?;
+    listing.retain(|(name, _)| names::is_ours(name) && names::segment_number(name).is_none());
+    // A live writer may have moved on, so these come from the catalog.
+    let segments = catalog.segments.iter().map(|segment| segment.entry);
+    listing.extend(segments.clone().map(|entry| (names::segment(entry.number), entry.bytes)));
+    let block_bytes = real.open_needed(names::LOG, false)?.block_bytes()?;
+    let sizes = listing.iter().map(|(name, bytes)| (real.path().join(name), *bytes));
+    let disk = HollowDisk::new(sizes, block_bytes);
+    let folder = Folder::new(Arc::new(disk), real.path())?;
+    folder.count_files(listing.into_iter());
+
+    let mut files = Files::from([(LOG_FILE, folder.open_needed(names::LOG, false)?.into())]);
+    for entry in segments {
+        files
+            .insert(entry.number, folder.open_needed(&names::segment(entry.number), false)?.into());
+    }
+    let contents =
+        Contents { catalog: catalog.clone(), files: files.into(), set_aside: Arc::default() };
+    let latest = Latest::new(View::new(contents, Indexes::default()));
+    let mut writer = Writer::new(folder, Box::new(()), position, latest, Arc::default())?;
+    writer.commit([Operation::Configure(settings.into())].iter(), Missing::Refuse)?;
+    let after = writer.catalog();
+    Ok(Removals {
+        memories: catalog.facts() - after.facts(),
+        dreams: catalog.dreams - after.dreams,
+        steps: catalog.steps.len() - after.steps.len(),
+    })
+}

@@ -1,0 +1,127 @@
+//! Writes take effect in the order in which they were made, and each caller hears of its own.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use dormouse::disk::{Fault, SimulatedDisk};
+use dormouse::{Error, Memory, Metric, Store};
+
+use crate::sample::{STORE, builder};
+
+fn open(disk: &SimulatedDisk) -> Store {
+    builder(disk).modality("visual", 2, Metric::L2).open(STORE).unwrap()
+}
+
+fn keyed(key: &str, note: &str) -> Memory {
+    Memory::new().vector("visual", [1.0, 2.0]).key(key).note(note)
+}
+
+fn put_state(store: &Store, name: &str, bytes: &[u8]) -> dormouse::Transaction {
+    let mut transaction = store.transaction();
+    transaction.put_state(name, bytes);
+    transaction
+}
+
+#[test]
+fn a_queued_write_never_undoes_a_later_one() {
+    let store = open(&SimulatedDisk::new(0));
+    let (recorder, secret) = (store.recorder(), store.remember(keyed("secret", "")).unwrap());
+    recorder.submit(put_state(&store, "map", b"old")).unwrap();
+    put_state(&store, "map", b"new").commit().unwrap();
+    recorder.remember(keyed("door", "old")).unwrap();
+    let door = store.remember(keyed("door", "new")).unwrap();
+    recorder.remember(keyed("secret", "private")).unwrap();
+    store.forget(secret).unwrap();
+    recorder.flush().unwrap();
+
+    let snapshot = store.snapshot();
+    assert_eq!(snapshot.state("map").unwrap().unwrap(), b"new");
+    assert_eq!(snapshot.details(door).unwrap().note.unwrap(), "new");
+    assert_eq!(snapshot.find("secret").unwrap(), None);
+}
+
+#[test]
+fn on_a_full_disk_only_what_frees_space_goes_ahead_and_it_has_the_last_word() {
+    let disk = SimulatedDisk::new(0);
+    let store = open(&disk);
+    let [secret, door] = ["secret", "door"].map(|key| store.remember(keyed(key, "")).unwrap());
+    disk.set_capacity(disk.bytes_used() + 50_000);
+    let recorder = store.recorder();
+    recorder.submit(put_state(&store, "large", &[1; 1 << 20])).unwrap();
+    recorder.submit(put_state(&store, "map", b"old")).unwrap();
+    recorder.remember(keyed("secret", "private")).unwrap();
+    recorder.remember(keyed("door", "queued").pinned(true)).unwrap();
+
+    assert!(matches!(store.remember(keyed("door", "direct")), Err(Error::DiskFull { .. })));
+    let mut freeing = store.transaction();
+    freeing.forget(secret).unpin(door).remove_state("map");
+    freeing.commit().unwrap();
+    disk.set_capacity(u64::MAX);
+    recorder.flush().unwrap();
+
+    let snapshot = store.snapshot();
+    assert!(snapshot.state_names().eq(["large"]) && snapshot.find("secret").unwrap().is_none());
+    let door = snapshot.details(door).unwrap();
+    assert_eq!((door.note.as_deref(), door.pinned), (Some("queued"), false));
+}
+
+#[test]
+fn each_recorder_hears_of_its_own_refusals() {
+    let store = open(&SimulatedDisk::new(0));
+    let no_vector = || Memory::new().key("unknown");
+    let (mine, other) = (store.recorder(), store.recorder());
+    mine.remember(no_vector()).unwrap();
+    other.flush().unwrap();
+    assert_eq!((mine.clone().refused(), other.refused()), (1, 0));
+    assert!(matches!(mine.flush(), Err(Error::Invalid(_))));
+    mine.flush().unwrap();
+
+    // A recorder that is dropped leaves them to its thread, and else to whoever closes the store.
+    store.recorder().remember(no_vector()).unwrap();
+    std::thread::scope(|scope| {
+        scope.spawn(|| store.recorder().flush().unwrap());
+    });
+    assert!(store.recorder().flush().is_err());
+    mine.remember(no_vector()).unwrap();
+    assert!(matches!(store.close(), Err(Error::Invalid(_))));
+}
+
+#[test]
+fn a_write_that_races_with_closing_is_either_refused_or_committed() {
+    for _ in 0..50 {
+        let store = open(&SimulatedDisk::new(0));
+        let recorder = store.recorder();
+        let memory = || Memory::new().vector("visual", [1.0, 2.0]);
+        let queued = std::thread::scope(|scope| {
+            let writing = scope
+                .spawn(|| (0..2000).take_while(|_| recorder.remember(memory()).is_ok()).count());
+            while recorder.backlog_bytes() == 0 {
+                std::thread::yield_now();
+            }
+            store.close().unwrap();
+            writing.join().unwrap()
+        });
+        assert_eq!(store.snapshot().stats().memories, queued);
+    }
+}
+
+#[test]
+fn after_a_panic_at_any_operation_of_a_commit_the_store_takes_no_writes_until_reopened() {
+    for after in 0.. {
+        let disk = SimulatedDisk::new(0);
+        let store = open(&disk);
+        let first = store.remember(keyed("first", "")).unwrap();
+        disk.fail_after(after, Fault::Panic);
+        let commit = catch_unwind(AssertUnwindSafe(|| store.remember(keyed("second", ""))));
+        if disk.cancel_fault() {
+            // The write, the sync and the receipt.
+            assert!(after >= 3);
+            break;
+        }
+        assert!(commit.is_err());
+        assert!(matches!(store.remember(keyed("third", "")), Err(Error::Failed { .. })));
+        drop(store);
+        let store = open(&disk);
+        store.remember(keyed("third", "")).unwrap();
+        assert!(store.snapshot().contains(first));
+    }
+}
