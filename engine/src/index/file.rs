@@ -19,7 +19,7 @@ use crate::Metric;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the arrays are stored little-endian");
 
-/// Names the layout. The first layout began with two counts, which cannot have been these bytes.
+/// Names the layout. A file with any other beginning is not read, and is built anew.
 const MARK: [u8; 8] = *b"cells-01";
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -41,7 +41,8 @@ struct RegionHeader {
 }
 
 impl Table {
-    /// About how many bytes [`Table::write`] gives for so many rows, erring high.
+    /// About how many bytes [`Table::write`] gives for so many rows. It errs high, unless most
+    /// rows lie in small knots of near-copies.
     pub fn bytes_estimate(rows: usize, width: usize) -> u64 {
         // Cells come out smaller than planned, and some are nested.
         let (dimensions, cells) = (Format::dimensions(width), 2 * rows / cell_rows(rows) + 1);
@@ -172,7 +173,8 @@ fn check_cells(regions: &[Region], slots: &[Slot], blocks: u32) -> io::Result<()
             let own = slots.get(next_slot..next_slot + cell.len as usize).filter(|_| is_next);
             check(own.is_some_and(|own| own.iter().all(|slot| slot.cell == number)), "cells")?;
             check(
-                (0.0..=1.0).contains(&cell.alignment) && (0.0..=1e6).contains(&cell.radius),
+                (0.0..=1.0).contains(&cell.alignment)
+                    && [cell.radius, cell.extent].iter().all(|size| (0.0..=1e6).contains(size)),
                 "cells",
             )?;
             (next_slot, next_block) = (next_slot + cell.len as usize, next_block + cell.blocks());

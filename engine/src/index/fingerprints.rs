@@ -1,14 +1,17 @@
 //! Bit-for-bit copies, among the rows and between a row and a query.
 //!
 //! A query that equals a row finds it here, whatever the search does, and knows without a read
-//! that its distance is zero. Copies lie side by side in the slots.
+//! that its distance is zero. Copies lie side by side within a cell.
 
 use super::kernel::prefetch;
 
 /// Tells bit-for-bit copies of a vector from other vectors.
-pub fn fingerprint(vector: &[f32]) -> u64 {
+pub fn fingerprint_of(vector: &[f32]) -> u64 {
     xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(vector))
 }
+
+/// Only forged fingerprints collide so often. They then replace each other.
+const PROBES_MAX: usize = 512;
 
 pub struct Fingerprints {
     pub of_slot: Vec<u64>,
@@ -26,32 +29,36 @@ impl Fingerprints {
         let mut table = Self { of_slot, entries: vec![0; len + len / 2 + 1], slot_mask };
         for slot in 0..len {
             table.prefetch(table.of_slot[(slot + AHEAD).min(len - 1)]);
-            let print = table.of_slot[slot];
-            if let Err(free) = table.find(print) {
-                table.entries[free] = print as u32 & !slot_mask | (slot as u32 + 1);
+            let fingerprint = table.of_slot[slot];
+            if let Err(free) = table.find(fingerprint) {
+                table.entries[free] = fingerprint as u32 & !slot_mask | (slot as u32 + 1);
             }
         }
         table
     }
 
-    /// The run of slots that have this fingerprint.
-    pub fn slots(&self, print: u64) -> impl Iterator<Item = u32> {
-        let first = self.find(print).unwrap_or(self.of_slot.len() as u32);
+    /// The first run of slots that have this fingerprint.
+    pub fn slots(&self, fingerprint: u64) -> impl Iterator<Item = u32> {
+        let first = self.find(fingerprint).unwrap_or(self.of_slot.len() as u32);
         let slots = first..self.of_slot.len() as u32;
-        slots.take_while(move |&slot| self.of_slot[slot as usize] == print)
+        slots.take_while(move |&slot| self.of_slot[slot as usize] == fingerprint)
     }
 
-    pub fn prefetch(&self, print: u64) {
-        prefetch(&self.entries, self.home(print));
+    pub fn prefetch(&self, fingerprint: u64) {
+        prefetch(&self.entries, self.home(fingerprint));
     }
 
     /// The first slot with this fingerprint, or else the free entry where it belongs.
-    fn find(&self, print: u64) -> Result<u32, usize> {
-        let mut at = self.home(print);
-        while self.entries[at] != 0 {
+    fn find(&self, fingerprint: u64) -> Result<u32, usize> {
+        let mut at = self.home(fingerprint);
+        for _ in 0..PROBES_MAX {
             let entry = self.entries[at];
+            if entry == 0 {
+                break;
+            }
             let slot = (entry & self.slot_mask) - 1;
-            if (entry ^ print as u32) & !self.slot_mask == 0 && self.of_slot[slot as usize] == print
+            if (entry ^ fingerprint as u32) & !self.slot_mask == 0
+                && self.of_slot[slot as usize] == fingerprint
             {
                 return Ok(slot);
             }
@@ -60,7 +67,7 @@ impl Fingerprints {
         Err(at)
     }
 
-    fn home(&self, print: u64) -> usize {
-        (((print >> 32) * self.entries.len() as u64) >> 32) as usize
+    fn home(&self, fingerprint: u64) -> usize {
+        (((fingerprint >> 32) * self.entries.len() as u64) >> 32) as usize
     }
 }

@@ -9,10 +9,10 @@ pub struct Ids {
     first: u64,
     len: usize,
     /// Ids without a gap need no table.
-    table: Option<Table>,
+    table: Option<Buckets>,
 }
 
-struct Table {
+struct Buckets {
     all: Vec<u64>,
     /// The range of ids is cut into even buckets. This has the first row of each, and then the end.
     starts: Vec<u32>,
@@ -31,7 +31,7 @@ impl Ids {
                 starts.resize(((id - first) >> shift) as usize + 1, row);
             }
             starts.push(len as u32);
-            Table { all, starts, shift }
+            Buckets { all, starts, shift }
         });
         Self { first, len, table }
     }
@@ -42,7 +42,11 @@ impl Ids {
 
     #[inline(always)]
     pub fn id(&self, row: u32) -> MemoryId {
-        MemoryId(self.table.as_ref().map_or(self.first + u64::from(row), |it| it.all[row as usize]))
+        MemoryId(
+            self.table
+                .as_ref()
+                .map_or(self.first + u64::from(row), |table| table.all[row as usize]),
+        )
     }
 
     /// The stretch of the rising `ids` that lies between the first of these and the last.
@@ -55,16 +59,17 @@ impl Ids {
     #[inline]
     pub fn row(&self, MemoryId(id): MemoryId) -> Option<u32> {
         let past_first = id.checked_sub(self.first)?;
-        let Some(Table { all, starts, shift }) = &self.table else {
+        let Some(Buckets { all, starts, shift }) = &self.table else {
             return (past_first < self.len as u64).then_some(past_first as u32);
         };
         let bucket = usize::try_from(past_first >> shift).ok()?;
         let &[start, end] = starts.get(bucket..)?.first_chunk()?;
         let span = 1 << shift;
-        let place = match u64::from(end - start) == span {
+        let place = if u64::from(end - start) == span {
             // No id of this bucket is missing.
-            true => (past_first % span) as u32,
-            false => all[start as usize..end as usize].binary_search(&id).ok()? as u32,
+            (past_first % span) as u32
+        } else {
+            all[start as usize..end as usize].binary_search(&id).ok()? as u32
         };
         Some(start + place)
     }

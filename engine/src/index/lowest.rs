@@ -103,3 +103,9 @@ pub fn only(lanes: u16, mut values: Floats, other: f32) -> Floats {
     }
     values
 }
+
+/// A bit for each lane that holds an estimate.
+#[inline(always)]
+pub fn present(simd: Simd, estimates: &Floats) -> u16 {
+    simd.at_most(estimates, NONE.next_down())
+}

@@ -19,17 +19,12 @@ use std::sync::Arc;
 use super::codes::signs::{self, Lookup};
 use super::codes::{Format, Offset, fine};
 use super::kernel::{Floats, LANES, LinePair, Simd, ZEROS, vectorised};
-use super::metric::{Point, dot, from_gap, length};
+use super::metric::{Point, dot, length};
+use super::range::{DEVIATIONS, ROUNDING, Range};
 use crate::Metric;
-
-/// How many standard deviations a likely range spans on each side.
-pub const DEVIATIONS: f32 = 5.0;
 
 /// The most that rotating and summing in `f32` change a product, as a share of its factors.
 pub const FLOAT_ERROR: f32 = 2e-6;
-
-/// The share by which a gap may be off because offsets and true distances are rounded to `f32`.
-const ROUNDING: f64 = 3e-7;
 
 /// Limits on scores are clamped to this, so that no sum of them overflows.
 const SCORE_MAX: f64 = 1e30;
@@ -154,35 +149,6 @@ impl Weights {
     }
 }
 
-/// An estimated distance, and a range that holds the true one.
-#[derive(Clone, Copy)]
-pub(crate) struct Range {
-    pub distance: f32,
-    pub low: f32,
-    pub high: f32,
-}
-
-impl Range {
-    pub fn exact(distance: f32) -> Self {
-        Self { distance, low: distance, high: distance }
-    }
-
-    /// From an estimated gap and its bounds.
-    #[inline(always)]
-    pub fn of_gaps(metric: Metric, gap: f64, low: f64, high: f64) -> Self {
-        let low = from_gap(metric, low - ROUNDING * low.abs());
-        let high = from_gap(metric, high + ROUNDING * high.abs());
-        Self { distance: from_gap(metric, gap).max(low).min(high), low, high }
-    }
-
-    /// Whether `distance` is surely within 1% of the true one.
-    pub fn is_precise(&self) -> bool {
-        const TOLERANCE: f32 = 0.0099;
-        let error = (self.distance - self.low).max(self.high - self.distance);
-        error <= TOLERANCE * self.low.abs().min(self.high.abs())
-    }
-}
-
 /// Converts between the scores of one region and gaps.
 #[derive(Clone, Copy)]
 pub struct Scale {
@@ -197,10 +163,10 @@ pub struct Scale {
     base_error: f32,
 }
 
-/// A gap as a limit on scores. For a point that may be `slack` units farther, the limit is
+/// A gap as a threshold for scores. For a point that may be `slack` units farther, it is
 /// `score + slope · slack + curvature · slack²`.
 #[derive(Clone, Copy)]
-pub struct Limit {
+pub struct Threshold {
     pub score: f32,
     pub slope: f32,
     pub curvature: f32,
@@ -243,15 +209,15 @@ impl Scale {
     }
 
     #[inline(always)]
-    pub fn limit(&self, gap: f64) -> Limit {
+    pub fn threshold(&self, gap: f64) -> Threshold {
         let scaled = |value: f64| clamp(value * self.inverse);
         if self.metric == Metric::Dot {
             let (score, slope) = (scaled(gap - self.base) + self.base_error, scaled(self.stretch));
-            Limit { score, slope, curvature: 0.0, sensitivity: self.weights.dot.abs() }
+            Threshold { score, slope, curvature: 0.0, sensitivity: self.weights.dot.abs() }
         } else {
             let score = scaled(gap * gap - self.base) + self.base_error;
             let slope = scaled(2.0 * gap * self.stretch);
-            Limit { score, slope, curvature: self.weights.bias, sensitivity: slope }
+            Threshold { score, slope, curvature: self.weights.bias, sensitivity: slope }
         }
     }
 
@@ -265,8 +231,9 @@ impl Scale {
 
     /// The standard deviation of an estimate from a sign code, for each unit of the code's scale.
     #[inline(always)]
-    pub fn sign_noise(&self, lookup: &Lookup, limit: &Limit) -> f32 {
-        let [code, tables] = [signs::ERROR * limit.sensitivity, self.weights.dot * lookup.error];
+    pub fn sign_noise(&self, lookup: &Lookup, threshold: &Threshold) -> f32 {
+        let [code, tables] =
+            [signs::ERROR * threshold.sensitivity, self.weights.dot * lookup.error];
         (f64::from(code).powi(2) + f64::from(tables).powi(2)).sqrt() as f32
     }
 
@@ -340,7 +307,7 @@ impl Margins {
 
 /// How many standard deviations a normal variable exceeds with the chance `tail`, to within 0.003
 /// (Abramowitz and Stegun, 26.2.22).
-pub fn normal_quantile(tail: f32) -> f32 {
+fn normal_quantile(tail: f32) -> f32 {
     let t = (-2.0 * tail.min(0.5).ln()).sqrt();
     t - (2.30753 + 0.27061 * t) / (1.0 + 0.99229 * t + 0.04481 * t * t)
 }

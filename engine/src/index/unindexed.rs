@@ -98,8 +98,10 @@ impl Unindexed {
             (self.format.clone(), InRam(&originals), self.origin.as_ref());
         let table = Table::build_near(format, ids, &in_ram, origin, 1, &|_| Ok(()));
         let table = table.expect("reading from RAM cannot fail");
-        // An origin that no table uses any longer has been left behind by the rows.
-        if self.origin.as_ref().is_none_or(|origin| Arc::strong_count(origin) == 1) {
+        // If no table has use for the old origin, the rows have moved away from it.
+        let is_used =
+            |origin| self.parts().any(|part| Arc::ptr_eq(&part.table.regions[0].origin, origin));
+        if !self.origin.as_ref().is_some_and(is_used) {
             self.origin = Some(table.regions[0].origin.clone());
         }
         Part { originals: Some(originals.into()), ..Part::new(table.into(), |_| true) }

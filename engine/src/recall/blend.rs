@@ -11,15 +11,15 @@ use super::matches::Matches;
 use super::{Query, Recall};
 use crate::catalog::Space;
 use crate::error::require;
-use crate::index::{self, Cost, Gauge, Hit, Index, Range, Subset};
+use crate::index::{
+    self, Cost, Gauge, Hit, Index, NEGLIGIBLE_MISS, READING_DOUBT, Range, Subset, Ties,
+    expected_misses,
+};
 use crate::{MemoryId, Result};
 
 /// The second round measures its likeliest candidates each time that it has so many, which
 /// raises the bar for the rest.
 const PENDING_MAX: usize = 256;
-
-/// Up to this recall, the codes in RAM are fine enough to order near ties.
-const RECALL_FROM_RAM: f32 = 0.995;
 
 /// So many memories' codes are asked for ahead of the one that is being measured.
 const AHEAD: usize = 4;
@@ -110,6 +110,9 @@ impl<'a> Ranking<'a> {
     fn search(&mut self, indexes: &[&'a Index]) -> Result<()> {
         // Each term can lose a hit in each round.
         let miss = (1.0 - self.query.recall) / (2 * self.terms.len()) as f32;
+        // The number of memories within a distance is promised outright.
+        let miss =
+            if self.query.distance_max.is_finite() { miss.min(NEGLIGIBLE_MISS) } else { miss };
         let (depth, mut seen, mut floors) = (2 * self.limit + 4, Vec::new(), Vec::new());
         for (term, index) in self.terms.iter().zip(indexes) {
             let originals = self.recall.contents.originals(term.modality);
@@ -128,8 +131,6 @@ impl<'a> Ranking<'a> {
         }
         seen.sort_unstable();
         seen.dedup();
-        // The number of memories within a distance is promised outright.
-        let miss = if self.query.distance_max.is_finite() { miss.min(1e-7) } else { miss };
         let terms = self.terms.iter().zip(indexes);
         let mut gauges: Vec<_> =
             terms.map(|(term, index)| index.gauge(term.vector, miss)).collect();
@@ -278,20 +279,52 @@ impl<'a> Ranking<'a> {
     /// Reads the originals where the ranges leave doubt that matters.
     fn finish(mut self) -> Result<Vec<Hit>> {
         let Query { recall, distance_max, uses_disk, .. } = *self.query;
+        let limit = self.limit;
         let mut candidates = std::mem::take(&mut self.candidates);
-        let reads_all = recall >= 1.0 || recall > RECALL_FROM_RAM && candidates.len() > self.limit;
-        for Candidate { id, range, .. } in &mut candidates {
+        sort(&mut candidates);
+        let is_exact = recall >= 1.0;
+        let reads_all = uses_disk
+            && (is_exact || candidates.len() > limit && has_near_ties(&candidates, limit, recall));
+        let (mut kept, mut ties) = (Vec::<Candidate>::new(), Ties::new(limit, recall));
+        for mut candidate in candidates {
+            let range = candidate.range;
             let is_in_doubt = reads_all || range.high > distance_max || !range.is_precise();
             if uses_disk && is_in_doubt && range.low < range.high {
-                *range = self.read(*id)?;
+                candidate.range = self.read(candidate.id)?;
+            }
+            kept.extend((candidate.range.distance <= distance_max).then_some(candidate));
+            let Some(last) = kept.get(limit - 1) else { continue };
+            if !reads_all
+                || ties.are_many(
+                    candidate.rank(candidate.range.distance),
+                    last.rank(last.range.distance),
+                )
+            {
+                break;
             }
         }
-        candidates.retain(|one| one.range.distance <= distance_max);
-        let rank = |one: &Candidate| one.rank(one.range.distance);
-        candidates.sort_unstable_by(|a, b| rank(a).total_cmp(&rank(b)).then(a.id.cmp(&b.id)));
-        let best = candidates.iter().take(self.limit);
+        sort(&mut kept);
+        let best = kept.iter().take(limit);
         Ok(best.map(|one| Hit { id: one.id, distance: one.range.distance }).collect())
     }
+}
+
+fn sort(candidates: &mut [Candidate]) {
+    let rank = |one: &Candidate| one.rank(one.range.distance);
+    candidates.sort_unstable_by(|a, b| rank(a).total_cmp(&rank(b)).then(a.id.cmp(&b.id)));
+}
+
+/// Whether the ranges of the sorted `candidates` overlap too much around the last place.
+fn has_near_ties(candidates: &[Candidate], limit: usize, recall: f32) -> bool {
+    // Counted from the last place, ranks lose nothing to a large bonus.
+    let last = candidates[limit - 1].rank(candidates[limit - 1].range.distance);
+    let ranks = candidates.iter().map(|one| {
+        let Range { distance, low, high } = one.range;
+        let [distance, low, high] =
+            [distance, low, high].map(|value| (one.rank(value) - last) as f32);
+        Range { distance, low, high }
+    });
+    expected_misses(ranks, limit) > READING_DOUBT * (1.0 - recall) * limit as f32
 }
 
 /// The weighted mean of one range for each term, unless one is missing.

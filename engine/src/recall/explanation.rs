@@ -12,7 +12,7 @@ pub enum SearchPath {
     NearCells,
     /// The index could rule out few cells, so it scanned most of its rows.
     Scan,
-    /// The index ruled rows out only by sure bounds, and the hits were read from disk.
+    /// The index ruled rows out only by sure bounds, and compared the hits on their originals.
     Exact,
     /// Several modalities, or score or recency, were weighed together.
     Blend,
@@ -53,7 +53,7 @@ pub struct Explanation {
 impl Explanation {
     pub(super) fn new(path: SearchPath, vectors: usize, cost: Cost) -> Self {
         let Cost { cells, scanned, measured, reads } = cost;
-        let is_scan = path == SearchPath::NearCells && 2 * scanned > vectors;
+        let is_scan = path == SearchPath::NearCells && 2 * scanned.max(measured) > vectors;
         Self {
             path: if is_scan { SearchPath::Scan } else { path },
             vectors,

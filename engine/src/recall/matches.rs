@@ -81,10 +81,12 @@ impl<'a> Matches<'a> {
                 self.list_by_pages(number, &mut members);
                 continue;
             };
-            let ids = offsets.iter().map(|&it| MemoryId(number * BRANCH_IDS + u64::from(it)));
-            match self.tags.len() > 1 || self.needs_rows() {
-                true => members.extend(ids.filter(|&id| self.contains(id))),
-                false => members.extend(ids),
+            let ids =
+                offsets.iter().map(|&offset| MemoryId(number * BRANCH_IDS + u64::from(offset)));
+            if self.tags.len() > 1 || self.needs_rows() {
+                members.extend(ids.filter(|&id| self.contains(id)));
+            } else {
+                members.extend(ids);
             }
         }
         members
@@ -110,11 +112,11 @@ impl Subset for Matches<'_> {
             catalog
                 .blocks
                 .get(number)
-                .is_some_and(|it| it.tagged(catalog, number, tag).contains(id))
+                .is_some_and(|block| block.tagged(catalog, number, tag).contains(id))
         };
         self.tags.iter().all(has)
             && (!self.needs_rows()
-                || catalog.rows.get(id).is_some_and(|it| self.row_passes(id, it)))
+                || catalog.rows.get(id).is_some_and(|row| self.row_passes(id, row)))
     }
 
     fn members_if_few(&self) -> Option<&[MemoryId]> {

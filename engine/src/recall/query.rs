@@ -183,6 +183,7 @@ impl<'a> Query<'a> {
             "an exact recall compares the vectors on disk, so it cannot be asked without the disk; \
              ask for a recall below 1, or allow the disk"
         );
+        require!(!distance_max.is_nan(), "the maximum distance is NaN, but must be a number");
         require!(
             distance_max >= distance_min,
             "the maximum distance is {distance_max}, but must be {distance_min} or more"

@@ -81,3 +81,16 @@ fn a_memory_dated_in_the_future_is_not_the_most_recent() {
     assert_eq!(ids(&store.recall(query.clone()).unwrap()), [stored[1], stored[0], stored[2]]);
     assert_eq!(ids(&store.recall(query.at(Time(0))).unwrap()), stored);
 }
+
+#[test]
+fn a_blend_among_thousands_of_copies_reads_little() {
+    let (store, mut world) = (store(40, Metric::Cosine), World::new(3, 40));
+    let (copy, other) = (world.vector(), world.vector());
+    fill(&store, [world.vectors(500), vec![copy.clone(); 3000]].concat());
+    let explain = |query: Query<'_>| store.snapshot().explain(query.score_weight(1.0)).unwrap();
+    let (hits, cost) = explain(Query::new("visual", &copy).max_distance(0.0).without_disk());
+    assert_eq!((hits.len(), hits[9].distance, cost.reads), (10, 0.0, 0));
+    let nearby: Vec<f32> = copy.iter().zip(other).map(|(a, b)| a + 0.01 * b).collect();
+    let (hits, cost) = explain(Query::new("visual", &nearby));
+    assert!(hits.iter().all(|hit| hit.id.0 > 500) && cost.reads < 60, "{cost}");
+}

@@ -30,7 +30,7 @@ pub struct Batch {
     /// The rising rows of each nested cell.
     pub nested: Vec<Vec<u32>>,
     pub slots: Vec<Slot>,
-    pub prints: Vec<u64>,
+    pub fingerprints: Vec<u64>,
     pub blocks: Vec<LinePair>,
     pub levels: Vec<Levels>,
     pub extra: Vec<u8>,
@@ -83,10 +83,13 @@ impl<'a> Encoder<'a> {
     /// One nested cell for a whole group.
     pub fn nest(&self, group: &Group) -> Batch {
         let (mut centre, radius) = (vec![ZEROS; group.centre.len()], group.radius);
-        let (bias, away) = vectorised(|simd| {
-            fine::add_decoded(simd, &group.centre, group.step, &mut centre);
-            (self.centre_bias(simd, &centre), simd.dot(&centre, &centre).sqrt())
-        });
+        let (bias, away) = vectorised(
+            #[inline(always)]
+            |simd| {
+                fine::add_decoded(simd, &group.centre, group.step, &mut centre);
+                (self.centre_bias(simd, &centre), simd.dot(&centre, &centre).sqrt())
+            },
+        );
         let cell = Cell { radius, alignment: 1.0, extent: away + radius, ..Cell::default() };
         Batch {
             cells: vec![cell],
@@ -107,11 +110,14 @@ impl<'a> Encoder<'a> {
         let Piece { mut members, mean: mut centre, is_nested, alignment } = piece;
         let step = Centres::snap(simd, &mut centre, grow(&mut batch.centre_levels, points.chunks));
         batch.centre_terms.push([self.centre_bias(simd, &centre), step]);
-        let print = |member: u32| points.prints[member as usize];
+        let fingerprint = |member: u32| points.fingerprints[member as usize];
         let mut cell = Cell {
             first_slot: batch.slots.len() as u32,
             first_block: (batch.blocks.len() / block_len(self.format.dimensions)) as u32,
-            holds_copies: members.iter().all(|&member| print(member) == print(members[0])).into(),
+            holds_copies: members
+                .iter()
+                .all(|&member| fingerprint(member) == fingerprint(members[0]))
+                .into(),
             ..Cell::default()
         };
         let mut square_max = 0f32;
@@ -122,7 +128,7 @@ impl<'a> Encoder<'a> {
             batch.nested.push(members.iter().map(|&member| points.rows[member as usize]).collect());
         } else {
             cell.len = members.len() as u32;
-            members.sort_by_cached_key(|&member| print(member));
+            members.sort_by_cached_key(|&member| fingerprint(member));
             let mut offset = centre.clone();
             for (index, &member) in members.iter().enumerate() {
                 let point = points.get(member);
@@ -134,7 +140,7 @@ impl<'a> Encoder<'a> {
                     self.add_row(simd, (&offset, point), square, index % LANES, batch);
                 let (row, cell) = (points.rows[member as usize], batch.cells.len() as u32);
                 batch.slots.push(Slot { row, cell, bias, step });
-                batch.prints.push(print(member));
+                batch.fingerprints.push(fingerprint(member));
                 square_max = square_max.max(square);
             }
         }

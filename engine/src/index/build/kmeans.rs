@@ -141,7 +141,10 @@ impl Coded {
                 self.nearest(&seeds, row, &mut worker);
             if TIGHTNESS.powi(2) * squared_distance > squared_length {
                 let terms = [squared_length, self.steps[row as usize]];
-                vectorised(|simd| seeds.push(simd, self.levels_of(row), terms, &mut worker.point));
+                vectorised(
+                    #[inline(always)]
+                    |simd| seeds.push(simd, self.levels_of(row), terms, &mut worker.point),
+                );
             }
         }
         seeds

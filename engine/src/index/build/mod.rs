@@ -98,7 +98,8 @@ impl Table {
             let origin = source.origin(&rows, origin.filter(|_| depth == 0))?;
             builder.add_region(origin, rows, depth)?;
         }
-        let Builder { regions, slots, levels, extra, prints, blocks: unaligned, .. } = builder;
+        let Builder { regions, slots, levels, extra, fingerprints, blocks: unaligned, .. } =
+            builder;
         let mut blocks = Aligned::zeroed(unaligned.len());
         blocks.copy_from_slice(&unaligned);
         Ok(Self {
@@ -110,7 +111,7 @@ impl Table {
             blocks,
             levels,
             extra,
-            fingerprints: Fingerprints::new(prints),
+            fingerprints: Fingerprints::new(fingerprints),
             links: None,
             calibration: Calibration::default(),
         })
@@ -136,7 +137,7 @@ struct Builder<'a> {
     waiting: VecDeque<(Vec<u32>, usize)>,
     regions: Vec<Region>,
     slots: Vec<Slot>,
-    prints: Vec<u64>,
+    fingerprints: Vec<u64>,
     blocks: Vec<LinePair>,
     levels: Aligned<Levels>,
     extra: Aligned<u8>,
@@ -152,7 +153,7 @@ impl<'a> Builder<'a> {
             waiting: VecDeque::new(),
             regions: Vec::new(),
             slots: Vec::with_capacity(rows),
-            prints: Vec::with_capacity(rows),
+            fingerprints: Vec::with_capacity(rows),
             blocks: Vec::new(),
             levels: Aligned::zeroed(rows * format.chunks()),
             extra: Aligned::zeroed(rows * Format::extra_bytes(format.dimensions)),
@@ -233,7 +234,7 @@ impl<'a> Builder<'a> {
         );
         let slots = batch.slots.into_iter();
         self.slots.extend(slots.map(|slot| Slot { cell: slot.cell + first_cell, ..slot }));
-        self.prints.extend(batch.prints);
+        self.fingerprints.extend(batch.fingerprints);
         self.blocks.extend(batch.blocks);
         self.levels[first_slot * format.chunks()..][..batch.levels.len()]
             .copy_from_slice(&batch.levels);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::index::Originals;
 use crate::index::codes::{Format, Offset};
-use crate::index::fingerprints::fingerprint;
+use crate::index::fingerprints::fingerprint_of;
 use crate::index::kernel::{Buffer, Floats, LANES, Simd, ZEROS, vectorised};
 use crate::index::metric::Point;
 use crate::{MemoryId, Result};
@@ -73,7 +73,7 @@ impl Source<'_> {
 #[derive(Default)]
 pub struct Points {
     pub rows: Vec<u32>,
-    pub prints: Vec<u64>,
+    pub fingerprints: Vec<u64>,
     pub chunks: usize,
     values: Buffer<Floats>,
     offset: Offset,
@@ -90,13 +90,13 @@ impl Points {
         rows: &[u32],
     ) -> Result<f64> {
         (self.rows, self.chunks) = (rows.to_vec(), source.format.chunks());
-        self.prints.clear();
+        self.fingerprints.clear();
         self.values.set_len(rows.len() * self.chunks);
         let (mut vector, mut lengths) = (Vec::new(), Vec::new());
         for (&row, values) in rows.iter().zip(self.values.chunks_mut(self.chunks)) {
             let point = source.point(row, &mut vector)?;
             source.format.offset(point, 1.0, origin, &mut self.offset);
-            self.prints.push(fingerprint(point.vector));
+            self.fingerprints.push(fingerprint_of(point.vector));
             values.copy_from_slice(&self.offset.direction);
             lengths.push(self.offset.length);
         }

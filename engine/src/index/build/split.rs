@@ -22,8 +22,12 @@ const KNOT_TIGHTNESS: f32 = 5.0;
 /// A knot this tight is taken out before a group is halved, lest the cut go through it.
 const LARGE_KNOT_TIGHTNESS: f32 = 20.0;
 
-/// How many pairs of members are compared, at most.
+/// At most so many random pairs of members are compared, and so many tried as the middle of a knot.
 const PAIRS_MAX: usize = 128;
+const PIVOTS_MAX: usize = 6;
+
+/// A region costs as much RAM as several rows, so fewer than this do not get one.
+const NESTED_ROWS_MIN: usize = 16;
 
 /// The direction of a cut is found from so many rows.
 const CUT_SAMPLE_ROWS: usize = 16;
@@ -70,30 +74,52 @@ fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) 
     let (variance, away) = (squares.iter().sum::<f32>() / len as f32, simd.dot(&mean, &mean));
     let is_large = len > encoder.cell_rows_max;
     let tightness = if is_large { TIGHTNESS } else { EXTREME_TIGHTNESS };
+    let is_copy = |member: &u32| {
+        points.fingerprints[*member as usize] == points.fingerprints[members[0] as usize]
+    };
+    let are_copies = members.iter().all(is_copy);
     // With `<=`, this also catches a group whose squares are too small for an `f32`.
-    let is_tight = len >= KNOT_ROWS_MIN && tightness.powi(2) * variance <= away;
-    let is_nested = is_tight && encoder.may_nest(len);
-    let print = |member: &u32| points.prints[*member as usize];
-    if is_nested || members.iter().all(|member| print(member) == print(&members[0])) {
+    let is_tight = tightness.powi(2) * variance <= away;
+    // Copies have nothing to be told apart by, so a few are as well off in a cell.
+    let is_worth_a_region = is_large || len >= NESTED_ROWS_MIN && !are_copies;
+    let is_nested = is_tight && is_worth_a_region && encoder.may_nest(len);
+    if is_nested || are_copies {
         return Outcome::Whole(Piece { members, mean, is_nested, alignment: 1.0 });
     }
-    let pairs = Pairs::compare(simd, points, &members, &squares);
-    let knot_square = squares.iter().copied().fold(0.0, f32::max)
-        / if is_large { LARGE_KNOT_TIGHTNESS } else { KNOT_TIGHTNESS }.powi(2);
-    if len > KNOT_ROWS_MIN && pairs.least_square < knot_square {
-        let (pivot, mut knot, mut rest) = (points.get(pairs.closest), Vec::new(), Vec::new());
-        for &member in &members {
+
+    let knot_tightness = if is_large { LARGE_KNOT_TIGHTNESS } else { KNOT_TIGHTNESS };
+    let knot_square = squares.iter().copied().fold(0.0, f32::max) / knot_tightness.powi(2);
+    let Pairs { alignment, close } = Pairs::compare(simd, points, &members, &squares, knot_square);
+    if let Some((knot, rest)) = find_knot(simd, points, &members, close, knot_square) {
+        Outcome::Halves(knot, rest)
+    } else if is_large {
+        halve(simd, points, &members)
+    } else {
+        Outcome::Whole(Piece { members, mean, is_nested: false, alignment })
+    }
+}
+
+/// The members within `knot_square` of one of the `pivots`, if they are enough, and the others.
+#[inline(always)]
+fn find_knot(
+    simd: Simd,
+    points: &Points,
+    members: &[u32],
+    mut pivots: Vec<u32>,
+    knot_square: f32,
+) -> Option<(Vec<u32>, Vec<u32>)> {
+    for _ in 0..PIVOTS_MAX {
+        let (pivot, mut knot, mut rest) = (points.get(pivots.pop()?), Vec::new(), Vec::new());
+        for &member in members {
             let is_near = simd.squared_distance(points.get(member), pivot) < knot_square;
             if is_near { &mut knot } else { &mut rest }.push(member);
         }
         if knot.len() >= KNOT_ROWS_MIN && !rest.is_empty() {
-            return Outcome::Halves(knot, rest);
+            return Some((knot, rest));
         }
+        pivots.retain(|pivot| !knot.contains(pivot));
     }
-    if is_large {
-        return halve(simd, points, &members);
-    }
-    Outcome::Whole(Piece { members, mean, is_nested: false, alignment: pairs.alignment })
+    None
 }
 
 /// Cuts between the two means that 2-means finds in a sample.
@@ -135,31 +161,38 @@ fn halve(simd: Simd, points: &Points, members: &[u32]) -> Outcome {
 /// What some pairs of members show of a cell.
 struct Pairs {
     alignment: f32,
-    /// A member of the closest pair, and the pair's squared distance.
-    closest: u32,
-    least_square: f32,
+    /// One member of each pair that is closer than a knot is wide.
+    close: Vec<u32>,
 }
 
 impl Pairs {
     /// `squares` are the members' squared distances from their mean.
     #[inline(always)]
-    fn compare(simd: Simd, points: &Points, members: &[u32], squares: &[f32]) -> Self {
-        let (len, mut rng) = (members.len(), fastrand::Rng::with_seed(0));
-        let (mut closest, mut least_square) = (members[0], f32::INFINITY);
-        let (mut products, mut lengths) = (0.0, 0.0);
-        let pairs = PAIRS_MAX.min(2 * len);
+    fn compare(
+        simd: Simd,
+        points: &Points,
+        members: &[u32],
+        squares: &[f32],
+        knot_square: f32,
+    ) -> Self {
+        let (len, mut rng, mut close) = (members.len(), fastrand::Rng::with_seed(0), Vec::new());
+        let point = |place: usize| points.get(members[place]);
+        let (pairs, mut products, mut lengths) = (PAIRS_MAX.min(2 * len), 0.0, 0.0);
         for first in (0..pairs).map(|pair| pair * len / pairs) {
             let second = (first + rng.usize(1..len)) % len;
-            let square =
-                simd.squared_distance(points.get(members[first]), points.get(members[second]));
-            if square < least_square {
-                (closest, least_square) = (members[first], square);
-            }
-            let [a, b, c] = [squares[first], squares[second], square].map(f64::from);
+            let between = simd.squared_distance(point(first), point(second));
+            close.extend((between < knot_square).then_some(members[first]));
+            let [a, b, c] = [squares[first], squares[second], between].map(f64::from);
             products += ((a + b - c) / 2.0).powi(2);
             lengths += a * b;
         }
+        // Near-copies mostly follow each other in time, and then no run of them can escape this.
+        const STEP: usize = KNOT_ROWS_MIN / 2;
+        for first in (STEP..len).step_by(STEP) {
+            let between = simd.squared_distance(point(first - STEP), point(first));
+            close.extend((between < knot_square).then_some(members[first]));
+        }
         // A division of zero by zero gives 1.
-        Self { alignment: ((products / lengths).sqrt() as f32).min(1.0), closest, least_square }
+        Self { alignment: ((products / lengths).sqrt() as f32).min(1.0), close }
     }
 }

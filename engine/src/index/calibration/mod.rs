@@ -120,7 +120,8 @@ impl Calibration {
 }
 
 fn greatest_reach(curves: &Curves, least: Curve, limit: usize, miss: f32) -> Reach {
-    if miss <= 0.0 {
+    // No fit can vouch for so few misses.
+    if miss < 1e-6 {
         return Reach::SURE;
     }
     let above = LIMITS.partition_point(|&tried| tried < limit).min(LIMITS.len() - 1);

@@ -3,14 +3,14 @@
 //! They stay in the blocks of 16 that they were scanned in. Choosing the best, and dropping those
 //! that a smaller radius rules out, are then a few vector comparisons with no branch for each row.
 
-use super::Searcher;
 use super::scene::Scene;
+use super::searcher::Searcher;
 use super::shortlist::{Entry, Place};
 use crate::index::bits::{Bits, ones};
 use crate::index::codes::signs::{self, block_len};
 use crate::index::kernel::{Floats, LANES, LinePair, Simd, prefetch, prefetch_run, vectorised};
-use crate::index::lowest::{NONE, about_nth_lowest, only};
-use crate::index::probe::Range;
+use crate::index::lowest::{NONE, about_nth_lowest, only, present};
+use crate::index::range::Range;
 use crate::index::table::Cell;
 
 /// So many blocks are measured without waiting for the end of a round.
@@ -67,9 +67,10 @@ pub struct Bar {
 impl Bar {
     #[inline(always)]
     pub fn new(scene: &Scene<'_>, searcher: &Searcher<'_>) -> Self {
-        let limit = scene.scale.limit(searcher.shortlist.gap_max());
-        let noise = searcher.margins().signs * scene.scale.sign_noise(&scene.probe.lookup, &limit);
-        Self { score: limit.score, noise }
+        let threshold = scene.scale.threshold(searcher.shortlist.gap_max());
+        let noise =
+            searcher.margins().signs * scene.scale.sign_noise(&scene.probe.lookup, &threshold);
+        Self { score: threshold.score, noise }
     }
 
     #[inline(always)]
@@ -114,7 +115,8 @@ impl Candidates {
         // Copies are equally near, so only the first few can be hits.
         let enough =
             if cell.holds_copies == 1 { self.len + searcher.search.limit } else { usize::MAX };
-        let (mut blocks, len) = (part.table.blocks_of(cell), block_len(searcher.format.dimensions));
+        let (mut blocks, len) =
+            (part.table.blocks_of(cell), block_len(part.table.format.dimensions));
         if self.is_tracking {
             self.seen.insert_all(cell.slots());
         }
@@ -125,14 +127,17 @@ impl Candidates {
                 prefetch_run(next_blocks);
             }
             let rows = (end - first_slot).min(LANES as u32);
-            let allowed = searcher.allowed(part).window(first_slot, rows) as u16;
+            let allowed =
+                searcher.filter.members().unwrap_or(&part.live).window(first_slot, rows) as u16;
             if allowed != 0 {
                 searcher.cost.scanned += rows as usize;
                 let estimates = simd.add(weights.estimates(simd, lookup, block), [score; LANES]);
                 let scales = signs::terms(block)[1];
                 let lanes = bar.passed_by(simd, estimates, scales, centre) & allowed;
-                let lanes = searcher.passing(part, first_slot, lanes);
+                let lanes = searcher.filter.passing(part, first_slot, lanes);
                 if lanes != 0 {
+                    // Only a forged file gives an estimate that could never be chosen.
+                    let lanes = lanes & present(simd, &estimates);
                     self.estimates.push(only(lanes, estimates, NONE));
                     self.blocks.push(Block { scales, first_slot, lanes, centre });
                     self.len += lanes.count_ones() as usize;
@@ -207,10 +212,10 @@ impl Candidates {
         self.chosen.clear();
     }
 
-    /// Measures the best `count` of those that look like hits.
-    pub fn measure_likely(&mut self, scene: &Scene<'_>, searcher: &mut Searcher<'_>, count: usize) {
+    /// Measures the best of those that look like hits.
+    pub fn measure_likely(&mut self, scene: &Scene<'_>, searcher: &mut Searcher<'_>) {
         if self.len > 0 {
-            self.choose(scene, count, Bar::new(scene, searcher).score);
+            self.choose(scene, searcher.search.limit, Bar::new(scene, searcher).score);
             self.measure_chosen(scene, searcher);
         }
     }
@@ -230,7 +235,7 @@ impl Candidates {
     #[inline(always)]
     fn measure(&mut self, simd: Simd, scene: &Scene<'_>, searcher: &mut Searcher<'_>) {
         let (table, scale) = (&*scene.part.table, &scene.scale);
-        let mut limit = scale.limit(searcher.shortlist.gap_max());
+        let mut threshold = scale.threshold(searcher.shortlist.gap_max());
         searcher.cost.measured += self.chosen.len();
         for (index, &Chosen { slot, centre }) in self.chosen.iter().enumerate() {
             if let Some(later) = self.chosen.get(index + AHEAD) {
@@ -242,19 +247,19 @@ impl Candidates {
             if self.is_tracking {
                 self.measured.push((score, slot));
             }
-            let code_error = searcher.margins.fine * terms.step;
-            let error = limit.sensitivity * code_error + centre.float_error;
-            if score - error <= limit.score && !searcher.equal.contains(&slot) {
+            let code_error = searcher.effort.margins.fine * terms.step;
+            let error = threshold.sensitivity * code_error + centre.float_error;
+            if score - error <= threshold.score && !searcher.equal.contains(&slot) {
                 let mut range = scale.range(score, code_error, centre.float_error);
                 if range.low == 0.0
-                    && searcher.print == Some(table.fingerprints.of_slot[slot as usize])
+                    && searcher.fingerprint == Some(table.fingerprints.of_slot[slot as usize])
                 {
                     range = Range::exact(0.0);
                 }
                 let place = Place { part: scene.part_number, slot };
                 searcher.shortlist.offer(Entry::new(table.ids.id(terms.row), range, place));
                 if index % AHEAD == 0 && index > searcher.search.limit {
-                    limit = scale.limit(searcher.shortlist.gap_max());
+                    threshold = scale.threshold(searcher.shortlist.gap_max());
                 }
             }
         }

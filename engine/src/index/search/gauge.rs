@@ -4,29 +4,32 @@
 use super::Scratch;
 use super::refine::Refiner;
 use super::rule::{MeasuredCell, Rule};
-use crate::MemoryId;
 use crate::index::Cost;
 use crate::index::bits::ones;
 use crate::index::calibration::Reach;
 use crate::index::codes::Format;
 use crate::index::codes::signs::{self, block_len};
+use crate::index::fingerprints::fingerprint_of;
 use crate::index::kernel::{Floats, LANES, Simd, vectorised};
 use crate::index::lowest::only;
-use crate::index::metric::{Point, to_gap};
+use crate::index::metric::Point;
 use crate::index::part::{Original, Part};
-use crate::index::probe::{Bounder, Margins, Probe, Range, Scale};
+use crate::index::probe::{Bounder, Margins, Probe, Scale};
+use crate::index::range::{Range, gap_max};
 use crate::index::table::{Cell, Region};
+use crate::{MemoryId, Metric};
 
 pub(crate) struct Gauge<'a> {
     format: &'a Format,
     query: Point<'a>,
+    fingerprint: u64,
     miss: f32,
     margins: Margins,
     parts: Vec<&'a Part>,
     loose: &'a [Original],
     /// For each part and row, after a sweep: a lower bound, or infinity if it is dead or too far.
     lows: Vec<Vec<Floats>>,
-    scratch: Option<Box<Scratch>>,
+    scratch: Scratch,
 }
 
 impl<'a> Gauge<'a> {
@@ -41,12 +44,13 @@ impl<'a> Gauge<'a> {
         Self {
             format,
             query,
+            fingerprint: fingerprint_of(vector),
             miss,
             margins,
             parts,
             loose,
             lows: Vec::new(),
-            scratch: Some(Scratch::take()),
+            scratch: Scratch::take(),
         }
     }
 
@@ -58,8 +62,7 @@ impl<'a> Gauge<'a> {
         };
         let (table, margins) = (&*part.table, self.margins);
         let (region, terms) = (&table.regions[table.region_of(slot)], table.slots[slot as usize]);
-        let probe =
-            self.scratch.as_deref_mut()?.probes.get(self.format, self.query, &region.origin);
+        let probe = self.scratch.probes.get(self.format, self.query, &region.origin);
         let scale = probe.scale(self.format.metric, region.unit, margins);
         let score = vectorised(
             #[inline(always)]
@@ -83,7 +86,11 @@ impl<'a> Gauge<'a> {
         let Some((part, slot)) = self.find(id) else {
             return self.measure_loose(id).map(Range::exact);
         };
-        let Scratch { probes, decoded, .. } = self.scratch.as_deref_mut()?;
+        let is_equal = part.table.fingerprints.of_slot[slot as usize] == self.fingerprint;
+        if is_equal && self.format.metric != Metric::Dot {
+            return Some(Range::exact(0.0));
+        }
+        let Scratch { probes, decoded, .. } = &mut self.scratch;
         let Self { format, query, margins, .. } = *self;
         Some(Refiner { format, query, margins, probes, decoded }.measure(part, slot))
     }
@@ -106,8 +113,8 @@ impl<'a> Gauge<'a> {
 
     /// Finds a lower bound for each row that may be within `radius`.
     pub fn sweep(&mut self, radius: f32, cost: &mut Cost) {
-        let Some(scratch) = self.scratch.as_deref_mut() else { return };
-        let (format, gap_max) = (self.format, to_gap(self.format.metric, radius.next_up()));
+        let scratch = &mut self.scratch;
+        let (format, gap_max) = (self.format, gap_max(self.format.metric, radius));
         self.lows.clear();
         for &part in &self.parts {
             let mut lows = vec![[f32::INFINITY; LANES]; part.table.len().div_ceil(LANES)];
@@ -198,9 +205,7 @@ const RUN_CHUNKS: usize = 64;
 
 impl Drop for Gauge<'_> {
     fn drop(&mut self) {
-        if let Some(scratch) = self.scratch.take() {
-            scratch.give_back();
-        }
+        std::mem::take(&mut self.scratch).give_back();
     }
 }
 

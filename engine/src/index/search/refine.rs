@@ -6,7 +6,8 @@ use crate::index::codes::{Format, fine};
 use crate::index::kernel::{Floats, ZEROS, vectorised};
 use crate::index::metric::Point;
 use crate::index::part::Part;
-use crate::index::probe::{FLOAT_ERROR, Margins, Probes, Range};
+use crate::index::probe::{FLOAT_ERROR, Margins, Probes};
+use crate::index::range::Range;
 
 /// A query that is so many units from a region sees all its rows in one place.
 const LENGTH_MAX: f64 = 1e12;

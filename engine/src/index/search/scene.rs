@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Searcher;
+use super::searcher::Searcher;
 use crate::index::part::Part;
 use crate::index::probe::{Probe, Scale};
 use crate::index::table::Region;
@@ -22,8 +22,8 @@ impl<'a> Scene<'a> {
         region: usize,
     ) -> Self {
         let region = &part.table.regions[region];
-        let probe = searcher.probes.get(searcher.format, searcher.query, &region.origin);
-        let scale = probe.scale(searcher.format.metric, region.unit, searcher.margins);
+        let probe = searcher.probes.get(&part.table.format, searcher.query, &region.origin);
+        let scale = probe.scale(searcher.query.metric, region.unit, searcher.effort.margins);
         Self { part, part_number, region, probe, scale }
     }
 }

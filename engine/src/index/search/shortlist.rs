@@ -7,9 +7,9 @@
 use std::collections::BinaryHeap;
 
 use super::refine::Refiner;
-use crate::index::metric::{Point, sort_key, to_gap};
+use crate::index::metric::{Point, sort_key};
 use crate::index::part::Part;
-use crate::index::probe::{DEVIATIONS, Range};
+use crate::index::range::{Range, Ties, expected_misses, gap_max};
 use crate::index::{Cost, Hit, Originals, Search};
 use crate::{MemoryId, Metric, Result};
 
@@ -17,7 +17,7 @@ use crate::{MemoryId, Metric, Result};
 /// allowed misses, and read from disk at the second share. Most queries have no near tie, so the
 /// average loss is a small part of either.
 const REFINING_DOUBT: f32 = 0.2;
-const READING_DOUBT: f32 = 0.8;
+pub const READING_DOUBT: f32 = 0.8;
 
 /// Where a row's codes are.
 #[derive(Clone, Copy, Default)]
@@ -101,8 +101,7 @@ impl<'a> Shortlist<'a> {
 
     #[inline(always)]
     fn set_radius(&mut self, radius: f32) {
-        // A longer gap may still round to the same distance.
-        (self.radius, self.gap_max) = (radius, to_gap(self.metric, radius.next_up()));
+        (self.radius, self.gap_max) = (radius, gap_max(self.metric, radius));
     }
 
     /// Takes a row, which must not have been offered before, if it may be a hit.
@@ -137,22 +136,25 @@ impl<'a> Shortlist<'a> {
         let mut reranker = Reranker { parts, refiner, originals, original, last_read: None, cost };
 
         entries.retain(|entry| entry.range.low <= self.radius);
-        for entry in entries.iter_mut().filter(|entry| entry.range.high > distance_max) {
-            reranker.narrow_until(entry, |range| {
-                range.high <= distance_max || range.low > distance_max
-            })?;
-        }
-        entries.retain(|entry| entry.range.distance <= distance_max);
         entries.sort_unstable_by_key(Entry::rank);
+        if entries.iter().any(|entry| entry.range.high > distance_max) {
+            reranker.keep_within(
+                entries,
+                distance_max,
+                if is_exact { usize::MAX } else { limit },
+            )?;
+            entries.sort_unstable_by_key(Entry::rank);
+        }
         let is_in_doubt = |entries: &[Entry], share: f32| {
             let allowed = share * (1.0 - recall) * limit as f32;
-            entries.len() > limit && (is_exact || expected_misses(entries, limit) > allowed)
+            let ranges = entries.iter().map(|entry| entry.range);
+            entries.len() > limit && (is_exact || expected_misses(ranges, limit) > allowed)
         };
         if is_in_doubt(entries, REFINING_DOUBT) {
             reranker.refine_border(entries, limit);
             entries.sort_unstable_by_key(Entry::rank);
             if originals.is_some() && is_in_doubt(entries, READING_DOUBT) {
-                reranker.settle(entries, limit)?;
+                reranker.settle(entries, limit, Ties::new(limit, recall))?;
             }
         }
         entries.truncate(limit);
@@ -166,19 +168,6 @@ impl<'a> Shortlist<'a> {
             .map(|entry| Hit { id: entry.id, distance: entry.range.distance })
             .collect())
     }
-}
-
-/// About how many of the first `limit` of the sorted `entries` do not belong there, erring high.
-fn expected_misses(entries: &[Entry], limit: usize) -> f32 {
-    let border = entries[limit - 1].range.distance.midpoint(entries[limit].range.distance);
-    let crossing = |range: Range| {
-        let gap = 2.0 * DEVIATIONS * (range.distance - border).abs() / (range.high - range.low);
-        // Close to the tail of a normal distribution.
-        0.5 * (-0.72 * gap - 0.42 * gap * gap).exp()
-    };
-    let ranges = entries.iter().map(|entry| entry.range);
-    let unsure = ranges.filter(|range| range.low <= border && border < range.high);
-    unsure.map(crossing).sum::<f32>() / 2.0
 }
 
 /// Narrows ranges.
@@ -220,9 +209,9 @@ impl Reranker<'_> {
     fn read(&mut self, entry: &mut Entry) -> Result<()> {
         let Some(originals) = self.originals.filter(|_| !entry.is_exact()) else { return Ok(()) };
         let table = &self.parts[entry.place.part as usize].table;
-        let print = table.fingerprints.of_slot[entry.place.slot as usize];
+        let fingerprint = table.fingerprints.of_slot[entry.place.slot as usize];
         let distance = match self.last_read {
-            Some((last, distance)) if last == print => distance,
+            Some((last, distance)) if last == fingerprint => distance,
             _ => {
                 let query = self.refiner.query;
                 self.original.resize(query.vector.len(), 0.0);
@@ -231,7 +220,30 @@ impl Reranker<'_> {
                 query.distance(Point::new(query.metric, self.original))
             }
         };
-        (self.last_read, entry.range) = (Some((print, distance)), Range::exact(distance));
+        (self.last_read, entry.range) = (Some((fingerprint, distance)), Range::exact(distance));
+        Ok(())
+    }
+
+    /// Keeps those of the sorted `entries` that are within `distance_max`. Once `enough` are, it
+    /// drops those that are in doubt.
+    fn keep_within(
+        &mut self,
+        entries: &mut Vec<Entry>,
+        distance_max: f32,
+        enough: usize,
+    ) -> Result<()> {
+        let mut kept = 0;
+        for at in 0..entries.len() {
+            let mut entry = entries[at];
+            let is_decided = |range: &Range| range.high <= distance_max || range.low > distance_max;
+            if kept < enough {
+                self.narrow_until(&mut entry, is_decided)?;
+            }
+            entries[kept] = entry;
+            let Range { distance, high, .. } = entry.range;
+            kept += usize::from(if kept < enough { distance } else { high } <= distance_max);
+        }
+        entries.truncate(kept);
         Ok(())
     }
 
@@ -249,7 +261,7 @@ impl Reranker<'_> {
     }
 
     /// Brings the truly nearest `limit` of the sorted `entries` to the front.
-    fn settle(&mut self, entries: &mut [Entry], limit: usize) -> Result<()> {
+    fn settle(&mut self, entries: &mut [Entry], limit: usize, mut ties: Ties) -> Result<()> {
         let rival = entries[limit..].iter().map(|entry| entry.range.low).fold(f32::MAX, f32::min);
         let mut safe = 0;
         for index in 0..limit {
@@ -266,6 +278,14 @@ impl Reranker<'_> {
                 break;
             }
             self.read(&mut rest[next])?;
+            if next >= places
+                && ties.are_many(
+                    rest[next].range.distance.into(),
+                    rest[places - 1].range.distance.into(),
+                )
+            {
+                break;
+            }
             let end = next.min(places);
             rest.swap(end, next);
             let place = rest[..end].partition_point(|entry| entry.rank() < rest[end].rank());

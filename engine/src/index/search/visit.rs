@@ -1,24 +1,27 @@
-//! Searching one region: finding the cells that the [`rule`](super::rule) admits, and scanning them.
+//! Searching one region.
 //!
-//! The work goes in rounds, each of which scans more cells and then measures the likeliest rows.
-//! That shrinks `k` before the next round, and lets the cache misses of a round overlap.
+//! The work goes in three rounds, each of which scans more cells and then measures the likeliest
+//! rows. That shrinks the radius before the next round, and lets a round's cache misses overlap.
+//!
+//! 1. The nearest cells, until they give the shortlist a radius.
+//! 2. The cells that the [`Rule`] admits with a short reach.
+//! 3. Those that it admits with the full reach. Then a [`Walk`] follows links, if there are any.
 
-use super::Searcher;
-use super::candidates::{AHEAD, Bar, Candidates};
+use super::candidates::{Bar, Candidates};
+use super::cells::Cells;
 use super::rule::{MeasuredCell, Rule};
 use super::scene::Scene;
+use super::searcher::Searcher;
 use super::walk::Walk;
 use crate::index::calibration::Reach;
-use crate::index::codes::signs;
-use crate::index::kernel::{Buffer, Floats, LANES, vectorised};
+use crate::index::kernel::{LANES, vectorised};
 use crate::index::links::Links;
-use crate::index::lowest::{Found, NONE, minima, take_lowest};
-use crate::index::part::Part;
+use crate::index::lowest::NONE;
 
 /// The first round scans cells until it has so many rows for each hit that is wanted.
 const FIRST_ROWS_PER_HIT: usize = 12;
 
-/// The second round's reach is shorter by this, and at most the other.
+/// The second round's reach is shorter by the first of these, and at most the second.
 const SECOND_ROUND_SHORTER: f32 = 0.4;
 const SECOND_ROUND_MAX: f32 = 0.6;
 
@@ -30,11 +33,9 @@ const CENTRE_MARGIN: f32 = 0.6;
 
 #[derive(Default)]
 pub struct Buffers {
-    /// Of each centre that has not been measured.
-    estimates: Buffer<Floats>,
-    taken: Vec<u32>,
-    /// The cells whose centres are measured, and whose rows are not scanned.
-    waiting: Vec<MeasuredCell>,
+    cells: Cells,
+    /// The cells to scan next, the next one last.
+    queue: Vec<MeasuredCell>,
     pub candidates: Candidates,
     walk: Walk,
 }
@@ -42,300 +43,169 @@ pub struct Buffers {
 pub struct Visit<'a> {
     pub scene: Scene<'a>,
     reach: Reach,
-    /// The reach for nested regions, which have no links.
-    plain_reach: Reach,
-    links: Option<&'a Links>,
-    /// The gap to the nearest centre: an estimate until the first are measured.
-    pub nearest: f64,
-    has_measured: bool,
+    /// The links to follow, and the shorter reach that is then enough.
+    links: Option<(&'a Links, Reach)>,
     buffers: Buffers,
 }
 
 impl<'a> Visit<'a> {
-    /// Estimates how near each cell is.
     pub fn open(
         searcher: &mut Searcher<'_>,
-        part: (&'a Part, u32),
-        region: u32,
+        scene: Scene<'a>,
         reach: Reach,
+        links: Option<(&'a Links, Reach)>,
     ) -> Self {
-        let scene = Scene::new(searcher, part, region as usize);
-        let Scene { region, probe, scale, .. } = &scene;
         let mut buffers = searcher.buffers.pop().unwrap_or_default();
-        let least = vectorised(
-            #[inline(always)]
-            |simd| {
-                region.centres.estimate(simd, &probe.lookup, scale.weights, &mut buffers.estimates);
-                simd.least(minima(simd, &buffers.estimates))
-            },
-        );
-        searcher.cost.cells += region.cells.len();
-        Self {
-            nearest: scale.gap(least),
-            scene,
-            reach,
-            plain_reach: reach,
-            links: None,
-            has_measured: false,
-            buffers,
-        }
+        buffers.cells.start(&scene);
+        buffers.candidates.start(links.map(|_| scene.part.table.len()));
+        Self { scene, reach, links, buffers }
     }
 
-    /// Lets the visit follow links, with which a shorter `reach` is enough.
-    pub fn follow(&mut self, links: &'a Links, reach: Reach) {
-        (self.links, self.reach) = (Some(links), reach);
+    /// About how far the nearest centre is.
+    pub fn nearest(&self) -> f64 {
+        self.buffers.cells.nearest
     }
 
     pub fn run(mut self, searcher: &mut Searcher<'_>) {
-        self.buffers.candidates.start(self.links.map(|_| self.scene.part.table.len()));
-        self.drop_cells_without_members(searcher);
-        let limit = searcher.search.limit;
-        let is_minor =
-            searcher.shortlist.has_radius() && self.scene.region.cells.len() <= MINOR_CELLS_MAX;
-        let taken_to = if searcher.shortlist.has_radius() {
-            if self.reach.0 < searcher.nearest_reach.0 {
-                self.take_nearest_cells(searcher, first_centres(searcher));
-            }
-            None
-        } else {
-            self.find_first_hits(searcher)
-        };
-        if !is_minor {
-            if taken_to.is_none() {
-                self.take_cells(searcher, self.rule(searcher, self.short_reach()));
-            }
-            self.scan_cells(searcher, self.short_reach());
-            self.buffers.candidates.measure_likely(&self.scene, searcher, limit);
+        self.apply_members(searcher);
+        let had_radius = searcher.shortlist.has_radius();
+        if had_radius && self.reach().0 < searcher.effort.nearest_reach.0 {
+            self.measure_nearest_cells(searcher, searcher.effort.nearest_cells);
         }
-        let rule = self.rule(searcher, self.full_reach(searcher));
-        if taken_to.is_none_or(|anchor| anchor < rule.anchor) {
-            self.take_cells(searcher, rule);
+        let measured_to = if had_radius { None } else { self.find_first_hits(searcher) };
+
+        if !had_radius || self.scene.region.cells.len() > MINOR_CELLS_MAX {
+            let short = Reach((self.reach().0 - SECOND_ROUND_SHORTER).min(SECOND_ROUND_MAX));
+            if measured_to.is_none() {
+                self.measure_cells(searcher, self.rule(searcher, short));
+            }
+            self.scan_admitted(searcher, self.rule(searcher, short));
+            self.buffers.candidates.measure_likely(&self.scene, searcher);
         }
-        self.scan_cells(searcher, self.full_reach(searcher));
-        self.buffers.candidates.measure_all(&self.scene, searcher);
-        if let Some(links) = self.links {
-            let Buffers { walk, candidates, .. } = &mut self.buffers;
+
+        let rule = self.full_rule(searcher);
+        if measured_to.is_none_or(|anchor| anchor < rule.anchor) {
+            self.measure_cells(searcher, rule);
+        }
+        self.scan_admitted(searcher, self.full_rule(searcher));
+        let Buffers { cells, candidates, walk, .. } = &mut self.buffers;
+        candidates.measure_all(&self.scene, searcher);
+        if let Some((links, _)) = self.links {
             walk.run(links, &self.scene, searcher, candidates);
         }
-        self.buffers.waiting.clear();
+        searcher.cost.cells += self.scene.region.cells.len();
+        searcher.cost.measured += cells.measured;
         searcher.buffers.push(self.buffers);
     }
 
-    /// The rule as it stands now.
-    #[inline(always)]
-    fn rule(&self, searcher: &Searcher<'_>, reach: Reach) -> Rule {
-        Rule::new(self.scene.scale.metric, searcher.shortlist.gap_max(), self.nearest, reach)
+    fn reach(&self) -> Reach {
+        self.links.map_or(self.reach, |(_, reach)| reach)
     }
 
-    fn short_reach(&self) -> Reach {
-        Reach((self.reach.0 - SECOND_ROUND_SHORTER).min(SECOND_ROUND_MAX))
+    /// The rule as it stands now.
+    fn rule(&self, searcher: &Searcher<'_>, reach: Reach) -> Rule {
+        Rule::new(self.scene.scale.metric, searcher.shortlist.gap_max(), self.nearest(), reach)
     }
 
     /// Until the shortlist is full, every match is wanted, and only the sure test holds.
-    fn full_reach(&self, searcher: &Searcher<'_>) -> Reach {
-        if searcher.shortlist.is_full() { self.reach } else { Reach::SURE }
+    fn full_rule(&self, searcher: &Searcher<'_>) -> Rule {
+        self.rule(searcher, if searcher.shortlist.is_full() { self.reach() } else { Reach::SURE })
     }
 
-    /// The first round: scans the nearest cells until the shortlist has a radius. While the rows
-    /// for that are on their way from RAM, it takes the cells that their estimates call for, and
-    /// returns the anchor that it went by.
+    /// The first round. While the best rows are on their way from RAM, it measures the centres
+    /// that their estimates call for, and returns the anchor of the rule that it went by.
     fn find_first_hits(&mut self, searcher: &mut Searcher<'_>) -> Option<f64> {
         let limit = searcher.search.limit;
-        let (enough, mut count) =
-            (FIRST_ROWS_PER_HIT.saturating_mul(limit), first_centres(searcher));
-        while self.buffers.candidates.len() < enough && !searcher.shortlist.has_radius() {
-            if self.buffers.waiting.is_empty() {
-                if count == LANES && self.buffers.candidates.len() >= limit {
-                    break;
-                }
-                self.take_nearest_cells(searcher, std::mem::replace(&mut count, LANES));
+        self.measure_nearest_cells(searcher, searcher.effort.nearest_cells);
+        while self.buffers.candidates.len() < FIRST_ROWS_PER_HIT.saturating_mul(limit)
+            && !searcher.shortlist.has_radius()
+        {
+            let mut next = self.buffers.cells.take_nearest();
+            if next.is_none() && self.buffers.candidates.len() < limit {
+                self.measure_nearest_cells(searcher, LANES);
+                next = self.buffers.cells.take_nearest();
             }
-            let waiting = &mut self.buffers.waiting;
-            let Some(at) =
-                (0..waiting.len()).min_by(|&a, &b| waiting[a].gap.total_cmp(&waiting[b].gap))
-            else {
-                break;
-            };
-            let next = waiting.swap_remove(at);
-            self.enter(searcher, &[next]);
+            let Some(next) = next else { break };
+            self.buffers.queue.push(next);
+            self.scan_queue(searcher);
         }
+
         let worst = self.buffers.candidates.choose(&self.scene, limit, NONE.next_down());
-        let mut taken_to = None;
+        let mut measured_to = None;
         if worst < NONE.next_down() && !searcher.shortlist.has_radius() && !self.reach.is_sure() {
-            let rule = Rule::new(
-                self.scene.scale.metric,
-                self.scene.scale.gap(worst),
-                self.nearest,
-                self.reach,
-            );
-            self.take_cells(searcher, rule);
-            taken_to = Some(rule.anchor);
+            let scale = &self.scene.scale;
+            let rule = Rule::new(scale.metric, scale.gap(worst), self.nearest(), self.reach());
+            self.measure_cells(searcher, rule);
+            measured_to = Some(rule.anchor);
         }
         self.buffers.candidates.measure_chosen(&self.scene, searcher);
-        taken_to
+        measured_to
     }
 
-    fn drop_cells_without_members(&mut self, searcher: &Searcher<'_>) {
-        if !searcher.members.are_listed {
-            return;
+    fn apply_members(&mut self, searcher: &Searcher<'_>) {
+        if let Some(members) = searcher.filter.members() {
+            self.buffers.cells.keep_those_with(&self.scene, members);
         }
-        let estimates = self.buffers.estimates.as_flattened_mut();
-        for (estimate, cell) in estimates.iter_mut().zip(&self.scene.region.cells) {
-            if cell.nested == 0 && !searcher.members.slots.any_in(cell.slots()) {
-                *estimate = NONE;
+    }
+
+    fn measure_nearest_cells(&mut self, searcher: &Searcher<'_>, count: usize) {
+        self.buffers.cells.measure_nearest(&self.scene, count, searcher.effort.nearest_reach);
+    }
+
+    fn measure_cells(&mut self, searcher: &Searcher<'_>, rule: Rule) {
+        let likely = CENTRE_MARGIN * searcher.effort.margins.signs;
+        let margin = if rule.reach.is_sure() { searcher.margins().signs } else { likely };
+        self.buffers.cells.measure_within(&self.scene, rule, margin);
+    }
+
+    fn scan_admitted(&mut self, searcher: &mut Searcher<'_>, rule: Rule) {
+        self.buffers.cells.take_admitted(rule, &mut self.buffers.queue);
+        self.scan_queue(searcher);
+    }
+
+    /// Scans the queued cells, and visits the regions of those that are nested.
+    fn scan_queue(&mut self, searcher: &mut Searcher<'_>) {
+        while !self.buffers.queue.is_empty() {
+            if let Some(nested) = self.scan_some(searcher) {
+                let scene = Scene::new(searcher, (self.scene.part, self.scene.part_number), nested);
+                Visit::open(searcher, scene, self.reach, None).run(searcher);
+            } else if self.buffers.candidates.are_many(searcher.search.limit) {
+                self.buffers.candidates.measure_all(&self.scene, searcher);
+            }
+            if searcher.filter.wants_listing() {
+                searcher.filter.list(self.scene.part);
+                self.apply_members(searcher);
             }
         }
     }
 
-    /// Measures the centres that look nearest.
-    fn take_nearest_cells(&mut self, searcher: &mut Searcher<'_>, count: usize) {
-        let Buffers { estimates, taken, .. } = &mut self.buffers;
-        vectorised(
-            #[inline(always)]
-            |simd| take_lowest(simd, estimates, count, taken),
-        );
-        self.measure_centres(searcher, searcher.nearest_reach);
-    }
-
-    /// Measures the centres whose estimates may pass the likelier test.
-    fn take_cells(&mut self, searcher: &mut Searcher<'_>, rule: Rule) {
-        let (Scene { region, probe, scale, .. }, Buffers { estimates, taken, .. }) =
-            (&self.scene, &mut self.buffers);
-        let limit = scale.limit(rule.anchor);
-        let margin = if rule.reach.is_sure() {
-            searcher.margins().signs
-        } else {
-            CENTRE_MARGIN * searcher.margins.signs
-        };
-        // A centre is at most this many times its code's scale from the origin.
-        let extent = (searcher.format.dimensions as f32).sqrt();
-        let noise =
-            margin * scale.sign_noise(&probe.lookup, &limit) + scale.float_error(2.0) * extent;
-        let noise_slope = margin * signs::ERROR * 2.0 * limit.curvature;
+    /// Scans queued cells until something is due that may change the radius or the filter. If that
+    /// is a nested region, it returns its number.
+    fn scan_some(&mut self, searcher: &mut Searcher<'_>) -> Option<usize> {
+        // The radius may have shrunk since the cells were queued.
+        let (rule, scene) = (self.full_rule(searcher), &self.scene);
+        let Buffers { queue, candidates, .. } = &mut self.buffers;
         vectorised(
             #[inline(always)]
             |simd| {
-                let (all, mut found) = (|value: f32| [value; LANES], Found::default());
-                let runs =
-                    estimates.chunks_mut(Found::BLOCKS).zip(region.shapes.chunks(Found::BLOCKS));
-                for (first, (estimates, shapes)) in (0..).step_by(Found::PLACES).zip(runs) {
-                    for ((found, &estimates), shape) in
-                        found.0.iter_mut().zip(&*estimates).zip(shapes)
+                let bar = Bar::new(scene, searcher);
+                while let Some(next) = queue.pop() {
+                    let cell = &scene.region.cells[next.cell as usize];
+                    if !rule.admits(&next) {
+                        continue;
+                    } else if cell.nested != 0 {
+                        return Some(cell.nested as usize);
+                    }
+                    let later = queue.last().map(|later| &scene.region.cells[later.cell as usize]);
+                    let ahead = later.map_or(&[][..], |later| scene.part.table.blocks_of(later));
+                    candidates.scan(simd, (scene, searcher), (cell, next.score), bar, ahead);
+                    if candidates.are_many(searcher.search.limit) || searcher.filter.wants_listing()
                     {
-                        let slack = rule.slacks(simd, scale, shape);
-                        let slopes = simd.mul_add(slack, all(limit.curvature), all(limit.slope));
-                        let noises = simd.mul_add(slack, all(noise_slope), all(noise));
-                        let room = simd.mul_add(slack, slopes, simd.mul(noises, shape.scales));
-                        *found = simd.at_most(&simd.sub(estimates, room), limit.score);
+                        break;
                     }
-                    found.take(first, estimates, taken);
                 }
+                None
             },
-        );
-        self.measure_centres(searcher, Reach(f32::MIN));
+        )
     }
-
-    /// The cells that were taken then wait, with a reach of at least `reach_min`.
-    fn measure_centres(&mut self, searcher: &mut Searcher<'_>, reach_min: Reach) {
-        let Scene { region, scale, probe, .. } = &self.scene;
-        let Buffers { taken, waiting, .. } = &mut self.buffers;
-        if taken.is_empty() {
-            return;
-        }
-        // The estimate of the nearest stands only until a centre is measured.
-        let mut nearest = if self.has_measured { self.nearest } else { f64::INFINITY };
-        searcher.cost.measured += taken.len();
-        vectorised(
-            #[inline(always)]
-            |simd| {
-                taken.iter().take(AHEAD).for_each(|&cell| region.prefetch(cell as usize));
-                for (index, &cell) in taken.iter().enumerate() {
-                    if let Some(&later) = taken.get(index + AHEAD) {
-                        region.prefetch(later as usize);
-                    }
-                    let mut measured = MeasuredCell::new(simd, region, probe, scale, cell);
-                    measured.reach_min = measured.reach_min.max(reach_min.0);
-                    nearest = if measured.gap < nearest { measured.gap } else { nearest };
-                    waiting.push(measured);
-                }
-            },
-        );
-        taken.clear();
-        (self.nearest, self.has_measured) = (nearest, true);
-    }
-
-    /// Scans the waiting cells that the rule admits with this reach.
-    fn scan_cells(&mut self, searcher: &mut Searcher<'_>, reach: Reach) {
-        let (mut waiting, rule) =
-            (std::mem::take(&mut self.buffers.waiting), self.rule(searcher, reach));
-        // The cells to scan go to the back.
-        let mut kept = 0;
-        for at in 0..waiting.len() {
-            let is_kept = !rule.admits(&waiting[at]);
-            waiting.swap(kept, at);
-            kept += usize::from(is_kept);
-        }
-        self.enter(searcher, &waiting[kept..]);
-        waiting.truncate(kept);
-        self.buffers.waiting = waiting;
-    }
-
-    /// Scans `cells`, or visits their regions, unless a smaller radius rules them out meanwhile.
-    fn enter(&mut self, searcher: &mut Searcher<'_>, mut cells: &[MeasuredCell]) {
-        while !cells.is_empty() {
-            let (rule, scene, candidates) = (
-                self.rule(searcher, self.full_reach(searcher)),
-                &self.scene,
-                &mut self.buffers.candidates,
-            );
-            let limit = searcher.search.limit;
-            // This goes on until something happens that may change the radius or the filter.
-            let nested = vectorised(
-                #[inline(always)]
-                |simd| {
-                    let bar = Bar::new(scene, searcher);
-                    while let Some(next) = cells.split_off_first() {
-                        let cell = &scene.region.cells[next.cell as usize];
-                        if !rule.admits(next) {
-                            continue;
-                        } else if cell.nested != 0 {
-                            return Some(cell.nested);
-                        }
-                        let later =
-                            cells.first().map(|later| &scene.region.cells[later.cell as usize]);
-                        let next_blocks =
-                            later.map_or(&[][..], |later| scene.part.table.blocks_of(later));
-                        candidates.scan(
-                            simd,
-                            (scene, searcher),
-                            (cell, next.score),
-                            bar,
-                            next_blocks,
-                        );
-                        if candidates.are_many(limit) || searcher.members.refusals_left == 0 {
-                            break;
-                        }
-                    }
-                    None
-                },
-            );
-            if let Some(nested) = nested {
-                Visit::open(searcher, (scene.part, scene.part_number), nested, self.plain_reach)
-                    .run(searcher);
-            } else if candidates.are_many(limit) {
-                candidates.measure_all(scene, searcher);
-            }
-            if searcher.members.refusals_left == 0 {
-                searcher.list_members(self.scene.part);
-                self.drop_cells_without_members(searcher);
-            }
-        }
-    }
-}
-
-/// How many centres are measured at first, to find the nearest: 6 for a recall of 0.95, and 10 for
-/// 0.99. These cells get a reach of their own, which protects a small part of a store that is unlike
-/// the rest.
-fn first_centres(searcher: &Searcher<'_>) -> usize {
-    (2.2 * searcher.effort).clamp(2.0, 12.0) as usize
 }

@@ -1,10 +1,13 @@
 //! Following [`Links`] from the best rows so far, to rows in cells that were not scanned.
 
-use super::Searcher;
 use super::candidates::Candidates;
 use super::scene::Scene;
+use super::searcher::Searcher;
 use crate::index::links::Links;
 use crate::index::metric::sort_key;
+
+/// The links are followed of a few more rows than the effort asks for, which helps small limits.
+const SPARE_ROWS: usize = 2;
 
 #[derive(Default)]
 pub struct Walk {
@@ -23,9 +26,8 @@ impl Walk {
         searcher: &mut Searcher<'_>,
         candidates: &mut Candidates,
     ) {
-        // The best row for each hit at a recall of 0.95, and the best two at 0.99.
-        let rows_per_hit = (0.6 * searcher.effort - 0.8).clamp(1.0, 3.0);
-        let beam = (rows_per_hit * searcher.search.limit as f32) as usize + 2;
+        let beam =
+            (searcher.effort.linked_rows * searcher.search.limit as f32) as usize + SPARE_ROWS;
         self.best.clear();
         loop {
             let measured = candidates.measured.drain(..);

@@ -137,3 +137,36 @@ fn random_changes_agree_with_a_plain_list_and_spare_clones() {
         }
     }
 }
+
+#[test]
+fn thousands_of_rows_that_tie_cost_few_reads() {
+    let mut rng = Rng::with_seed(10);
+    let mut sparse = |_| {
+        let mut row = vec![0.0; 200];
+        (0..4).for_each(|_| row[rng.usize(1..200)] = 1.0 + rng.f32());
+        row
+    };
+    let mut rows: Vectors = (0..5000).map(&mut sparse).collect();
+    rows[..3].iter_mut().for_each(|row| row[0] = 1.0);
+    let query: Vec<f32> = (0..200).map(|column| f32::from(column == 0)).collect();
+    for (metric, tie) in [(Metric::Cosine, 1.0), (Metric::Dot, 0.0)] {
+        let (world, mut cost) = (World::slept(metric, &rows), Cost::default());
+        for distance_max in [f32::INFINITY, tie] {
+            let search = Search { distance_max, ..world.ask(&query, 10, 0.99) };
+            let hits = world.index.search(&search, &mut cost).unwrap();
+            assert!(hits.len() == 10 && hits[..3].iter().all(|hit| hit.id.0 <= 3), "{hits:?}");
+        }
+        assert!(cost.reads < 150, "{}", cost.reads);
+    }
+}
+
+#[test]
+fn a_distance_limit_keeps_copies_at_exactly_that_distance() {
+    let mut rng = Rng::with_seed(11);
+    for _ in 0..300 {
+        let [row, query] = [(); 2].map(|()| gaussian(&mut rng, 2));
+        let world = World::awake(Metric::Cosine, &vec![row.clone(); 20]);
+        let distance_max = distance(Metric::Cosine, &query, &row);
+        assert_eq!(world.search(&Search { distance_max, ..world.ask(&query, 5, 1.0) }).len(), 5);
+    }
+}

@@ -1,5 +1,6 @@
 //! Building, writing and reading graphs.
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::sync::Arc;
 
@@ -96,7 +97,11 @@ fn any_bytes_are_refused_or_safe_to_search() {
         for (limit, recall) in [(1, 0.5), (10, 0.9), (20, 1.0)] {
             let search = Search { originals: None, ..world.ask(&rows[limit], limit, recall) };
             let hits = index.search(&search, &mut Cost::default()).unwrap();
-            assert!(hits.len() <= limit && hits.iter().all(|hit| hit.distance >= 0.0));
+            assert!(
+                hits.len() <= limit
+                    && hits.iter().map(|hit| hit.id).collect::<BTreeSet<_>>().len() == hits.len()
+            );
+            assert!(hits.iter().all(|hit| hit.distance >= 0.0));
             index.gauge(&rows[limit], 0.01).sweep(1.0, &mut Cost::default());
         }
         searched += 1;

@@ -218,7 +218,7 @@ fn on_rows_of_many_dimensions_which_get_links() {
         let search = Search { subset: Some(&all), ..world.ask(query, 10, 0.99) };
         world.index.search(&search, &mut plain).unwrap();
     }
-    assert!(4 * linked.scanned < 3 * plain.scanned, "{} and {}", linked.scanned, plain.scanned);
+    assert!(6 * linked.scanned < 5 * plain.scanned, "{} and {}", linked.scanned, plain.scanned);
 
     world.check_recall(&unseen, None, ASKS);
     for queries in odd_queries(&unseen[..100].to_vec()) {

@@ -1,0 +1,45 @@
+//! How hard each step of a search tries, for an asked recall.
+
+use crate::index::calibration::Reach;
+use crate::index::codes::Format;
+use crate::index::probe::Margins;
+
+/// The shares of a query's allowed misses that go to cells that are not scanned, and to rows that
+/// their sign codes rule out. Each is for the worst case, and usual queries lose far less.
+const CELL_MISSES: f32 = 0.9;
+const SIGN_MISSES: f32 = 0.5;
+
+/// The chance of losing a match with which a search counts as having found them all.
+pub const NEGLIGIBLE_MISS: f32 = 1e-7;
+
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// The share of the true neighbours that may lie in cells that are not scanned.
+    pub cell_miss: f32,
+    pub margins: Margins,
+    /// For a search that must find every match, because there may be fewer than its limit.
+    pub margins_for_all: Margins,
+    /// So many of the nearest cells get a reach of their own, whatever the calibration says. That
+    /// protects a small part of a store that is unlike the rest.
+    pub nearest_cells: usize,
+    pub nearest_reach: Reach,
+    /// For each hit that is wanted, a walk follows the links of so many rows.
+    pub linked_rows: f32,
+}
+
+impl Effort {
+    pub fn new(format: &Format, recall: f32) -> Self {
+        let miss = 1.0 - recall;
+        let factors_of_e = -miss.ln();
+        Self {
+            cell_miss: CELL_MISSES * miss,
+            margins: Margins::new(format, SIGN_MISSES * miss),
+            margins_for_all: Margins::new(format, NEGLIGIBLE_MISS.min(miss)),
+            // 6 for a recall of 0.95, and 10 for 0.99.
+            nearest_cells: (2.2 * factors_of_e).clamp(2.0, 12.0) as usize,
+            nearest_reach: Reach::of_nearest((CELL_MISSES * miss).max(NEGLIGIBLE_MISS)),
+            // 1 for a recall of 0.95, and 2 for 0.99.
+            linked_rows: (0.6 * factors_of_e - 0.8).clamp(1.0, 3.0),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Applying a search's filter to one table.
+//!
+//! The filter is asked about each row that looks near. That is quickest while most rows pass. If
+//! it has few members, or turns out to refuse many rows, its members are marked once instead, and
+//! whole cells and blocks can then be skipped.
+
+use crate::index::Subset;
+use crate::index::bits::{Bits, ones};
+use crate::index::part::Part;
+
+/// Asking about a row costs about as much as marking so many members.
+const ASKING_COST: usize = 3;
+
+/// A search asks about roughly so many rows that pass for each hit.
+const ASKED_PER_HIT: usize = 20;
+
+/// The members are marked after so many refusals, and one more for each so many rows.
+const REFUSALS_MIN: usize = 256;
+const ROWS_PER_REFUSAL: usize = 64;
+
+pub struct Filter<'a> {
+    subset: Option<&'a dyn Subset>,
+    /// The live slots that pass, if they are listed.
+    members: &'a mut Bits,
+    is_listed: bool,
+    refusals_left: usize,
+}
+
+impl<'a> Filter<'a> {
+    /// `members` is scratch space.
+    pub fn new(subset: Option<&'a dyn Subset>, members: &'a mut Bits) -> Self {
+        Self { subset, members, is_listed: false, refusals_left: usize::MAX }
+    }
+
+    /// Starts on a table, in which so many hits are wanted.
+    pub fn start(&mut self, part: &Part, limit: usize) {
+        let rows = part.table.len();
+        (self.is_listed, self.refusals_left) = (false, REFUSALS_MIN + rows / ROWS_PER_REFUSAL);
+        if let Some(few) = self.subset.and_then(Subset::members_if_few) {
+            let members = part.table.ids.among(few).len();
+            let asked = (ASKED_PER_HIT * limit).saturating_mul(rows) / members.max(1);
+            if members <= ASKING_COST * asked.min(rows) {
+                self.list(part);
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn wants_listing(&self) -> bool {
+        self.refusals_left == 0
+    }
+
+    pub fn list(&mut self, part: &Part) {
+        self.refusals_left = usize::MAX;
+        let Some(members) = self.subset.and_then(Subset::members) else { return };
+        self.members.reset(part.table.len());
+        for &id in part.table.ids.among(members) {
+            if let Some(slot) = part.live_slot(id) {
+                self.members.insert(slot);
+            }
+        }
+        self.is_listed = true;
+    }
+
+    /// The live slots that pass, if they are listed.
+    #[inline(always)]
+    pub fn members(&self) -> Option<&Bits> {
+        self.is_listed.then_some(self.members)
+    }
+
+    /// Of some live slots that are members if those are listed, the ones that pass. They are bits
+    /// for the slots from `first`.
+    #[inline(always)]
+    pub fn passing(&mut self, part: &Part, first: u32, mut lanes: u16) -> u16 {
+        if let Some(subset) = self.subset.filter(|_| !self.is_listed) {
+            for lane in ones(lanes.into()) {
+                let is_refused = !subset.contains(part.table.id(first + lane as u32));
+                lanes ^= u16::from(is_refused) << lane;
+                self.refusals_left = self.refusals_left.saturating_sub(is_refused.into());
+            }
+        }
+        lanes
+    }
+}

@@ -1,0 +1,142 @@
+//! Going through the tables of an index, for one query.
+
+use std::ops::Range as Slots;
+
+use super::effort::Effort;
+use super::filter::Filter;
+use super::scene::Scene;
+use super::shortlist::{Entry, Place, Shortlist};
+use super::visit::{Buffers, Visit};
+use crate::MemoryId;
+use crate::index::calibration::{LINKED_LIMIT_MAX, Reach};
+use crate::index::links::Links;
+use crate::index::metric::Point;
+use crate::index::part::{Original, Part};
+use crate::index::probe::{Margins, Probes};
+use crate::index::range::Range;
+use crate::index::{Cost, Search, Subset};
+
+/// So few members of a filter are measured sooner than their cells are found.
+const MEASURED_MEMBERS_MAX: usize = 160;
+
+/// What all visits of one search share.
+pub struct Searcher<'a> {
+    pub search: &'a Search<'a>,
+    pub query: Point<'a>,
+    /// The query's fingerprint, unless its metric is the dot product, under which a vector need
+    /// not be its own nearest.
+    pub fingerprint: Option<u64>,
+    pub effort: Effort,
+    pub shortlist: Shortlist<'a>,
+    pub probes: &'a mut Probes,
+    /// Spare ones, for the next visits.
+    pub buffers: &'a mut Vec<Buffers>,
+    pub filter: Filter<'a>,
+    /// The slots of the current table that were offered for being equal to the query.
+    pub equal: Slots<u32>,
+    pub cost: &'a mut Cost,
+}
+
+impl Searcher<'_> {
+    pub fn search_loose(&mut self, loose: &[Original]) {
+        for original in loose.iter().filter(|original| self.search.admits(original.id)) {
+            let range = Range::exact(self.query.distance(original.point(self.query.metric)));
+            self.shortlist.offer(Entry::new(original.id, range, Place::default()));
+            self.cost.measured += 1;
+        }
+    }
+
+    /// A `reach` takes the place of each table's own, and no links are followed then.
+    pub fn search_parts(&mut self, parts: &[&Part], reach: Option<Reach>) {
+        let few = self.search.subset.and_then(Subset::members_if_few);
+        let rows: usize = parts.iter().map(|part| part.len).sum();
+        let mut visits: Vec<Visit<'_>> = Vec::with_capacity(parts.len());
+        for (number, &part) in (0..).zip(parts) {
+            let members = few.map(|few| part.table.ids.among(few));
+            if let Some(members) = members.filter(|members| members.len() <= MEASURED_MEMBERS_MAX) {
+                self.measure_members((part, number), members);
+                continue;
+            }
+            if let Some(fingerprint) = self.fingerprint {
+                part.table.fingerprints.prefetch(fingerprint);
+            }
+            let own_reach = part.table.calibration.reach(self.search.limit, self.effort.cell_miss);
+            let links = self.links_of(part, own_reach, rows).filter(|_| reach.is_none());
+            let scene = Scene::new(self, (part, number), 0);
+            visits.push(Visit::open(self, scene, reach.unwrap_or(own_reach), links));
+        }
+        // The nearest table makes the radius small, which spares most of the work in the others.
+        if let Some(nearest) =
+            (0..visits.len()).min_by(|&a, &b| visits[a].nearest().total_cmp(&visits[b].nearest()))
+        {
+            visits.swap(0, nearest);
+        }
+        for visit in visits {
+            self.filter.start(visit.scene.part, self.search.limit);
+            self.offer_equal_rows(visit.scene.part, visit.scene.part_number);
+            visit.run(self);
+        }
+    }
+
+    /// The margins that hold now. Until the shortlist is full, every match may be a hit.
+    #[inline(always)]
+    pub fn margins(&self) -> Margins {
+        if self.shortlist.is_full() { self.effort.margins } else { self.effort.margins_for_all }
+    }
+
+    /// The links of a part, if this search should follow them, and the reach that it then needs in
+    /// place of the `plain` one. The whole index has so many live `rows`.
+    fn links_of<'p>(
+        &self,
+        part: &'p Part,
+        plain: Reach,
+        rows: usize,
+    ) -> Option<(&'p Links, Reach)> {
+        let (table, limit) = (&*part.table, self.search.limit);
+        let links = table.links.as_ref()?;
+        // Links lead from hit to hit, so they help as far as the hits are this table's live rows.
+        let share = part.len as f32 / (rows + table.len() - part.len) as f32;
+        let are_useful = share > 0.5 && self.search.subset.is_none() && limit <= LINKED_LIMIT_MAX;
+        let linked = table.calibration.reach_with_links(limit, self.effort.cell_miss);
+        let reach = Reach(plain.0 + share * share * (linked.0 - plain.0));
+        (are_useful && !plain.is_sure() && reach.0 < plain.0).then_some((links, reach))
+    }
+
+    /// Measures each of a filter's few members, and its centre, by their fine codes.
+    fn measure_members(&mut self, (part, number): (&Part, u32), members: &[MemoryId]) {
+        let table = &*part.table;
+        let mut slots: Vec<u32> = members.iter().filter_map(|&id| part.live_slot(id)).collect();
+        if table.regions.len() > 1 {
+            slots.sort_by_cached_key(|&slot| table.region_of(slot) as u64);
+        }
+        let mut buffers = self.buffers.pop().unwrap_or_default();
+        buffers.candidates.start(None);
+        for slots in slots.chunk_by(|&a, &b| table.region_of(a) == table.region_of(b)) {
+            let scene = Scene::new(self, (part, number), table.region_of(slots[0]));
+            buffers.candidates.measure_rows(&scene, self, slots);
+        }
+        self.buffers.push(buffers);
+    }
+
+    /// Offers the rows that equal the query, so that no shortcut can lose them.
+    fn offer_equal_rows(&mut self, part: &Part, part_number: u32) {
+        self.equal = 0..0;
+        let mut wanted = self.search.limit;
+        for slot in self
+            .fingerprint
+            .iter()
+            .flat_map(|&fingerprint| part.table.fingerprints.slots(fingerprint))
+        {
+            self.equal = if self.equal.is_empty() { slot } else { self.equal.start }..slot + 1;
+            let id = part.table.id(slot);
+            if part.live.contains(slot) && self.search.admits(id) {
+                let place = Place { part: part_number, slot };
+                self.shortlist.offer(Entry::new(id, Range::exact(0.0), place));
+                wanted -= 1;
+                if wanted == 0 {
+                    return;
+                }
+            }
+        }
+    }
+}
