@@ -72,9 +72,11 @@ impl Ties {
         Self { left: limit.saturating_add((0.2 / (1.0 - recall)) as usize) }
     }
 
-    /// Counts one more row that was read, with its rank and that of the last hit.
-    pub fn are_many(&mut self, rank: f64, last: f64) -> bool {
-        self.left -= usize::from(rank == last && self.left > 0);
+    /// Counts a row that was read and tied with the last hit, at `distance`. Returns whether that
+    /// makes enough. A tie counts only if the row's range `before` was narrow, since among wide
+    /// ranges a far better row may still hide.
+    pub fn count(&mut self, before: Range, distance: f32) -> bool {
+        self.left -= usize::from((before.is_precise() || distance <= 0.0) && self.left > 0);
         self.left == 0
     }
 }

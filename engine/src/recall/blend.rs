@@ -294,12 +294,9 @@ impl<'a> Ranking<'a> {
             }
             kept.extend((candidate.range.distance <= distance_max).then_some(candidate));
             let Some(last) = kept.get(limit - 1) else { continue };
-            if !reads_all
-                || ties.are_many(
-                    candidate.rank(candidate.range.distance),
-                    last.rank(last.range.distance),
-                )
-            {
+            let distance = candidate.range.distance;
+            let is_tie = candidate.rank(distance) == last.rank(last.range.distance);
+            if !reads_all || is_tie && ties.count(range, distance) {
                 break;
             }
         }

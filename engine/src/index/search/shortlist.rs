@@ -277,12 +277,12 @@ impl Reranker<'_> {
             if next >= places && (places == 0 || rest[next].best_rank() > rest[places - 1].rank()) {
                 break;
             }
+            let before = rest[next].range;
             self.read(&mut rest[next])?;
+            let distance = rest[next].range.distance;
             if next >= places
-                && ties.are_many(
-                    rest[next].range.distance.into(),
-                    rest[places - 1].range.distance.into(),
-                )
+                && distance == rest[places - 1].range.distance
+                && ties.count(before, distance)
             {
                 break;
             }
