@@ -2,7 +2,6 @@
 
 use crate::lake::{Bucket, Folder};
 use crate::manifest::{self, Manifest};
-use crate::postgres::Postgres;
 use crate::push::Outgoing;
 use crate::row::{Change, Entry, Row};
 use crate::{Error, Result};
@@ -47,7 +46,12 @@ pub(crate) fn connect(url: &str) -> Result<Box<dyn Destination>> {
     match &*scheme.to_ascii_lowercase() {
         "file" => Ok(Box::new(Folder::open(rest)?)),
         "s3" => Ok(Box::new(Bucket::open(rest)?)),
-        "postgres" | "postgresql" => Ok(Box::new(Postgres::connect(rest)?)),
+        #[cfg(feature = "postgres")]
+        "postgres" | "postgresql" => Ok(Box::new(crate::postgres::Postgres::connect(rest)?)),
+        #[cfg(not(feature = "postgres"))]
+        "postgres" | "postgresql" => {
+            Err(Error::Invalid("PostgreSQL needs the feature `postgres` of dormouse-fleet".into()))
+        }
         // It may hold a password, so it is not repeated.
         _ => Err(Error::Invalid("the URL must start with file://, s3:// or postgres://".into())),
     }

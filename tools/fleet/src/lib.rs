@@ -31,6 +31,7 @@ mod ledger;
 mod lineage;
 mod manifest;
 mod names;
+#[cfg(feature = "postgres")]
 mod postgres;
 mod pull;
 mod push;

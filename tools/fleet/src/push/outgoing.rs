@@ -66,6 +66,7 @@ impl Batch<'_> {
         Ok(count > 0)
     }
 
+    #[cfg(feature = "postgres")]
     pub fn all(&mut self) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
         self.refill(&mut rows, BATCH_BYTES).map(|_| rows)
