@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::contents::Contents;
 use crate::disk::Folder;
 use crate::format::{Erasure, names};
-use crate::indexing::GraphFiles;
+use crate::indexing::TableFiles;
 use crate::recovery::Creation;
 use crate::segment::SegmentWriter;
 use crate::view::View;
@@ -24,14 +24,14 @@ impl Store {
     /// If the folder holds anything else, or the copy does not read back as it was written.
     pub fn backup(&self, path: impl AsRef<Path>) -> Result<()> {
         let shared = self.shared();
-        let graphs = GraphFiles::open(&shared.folder, &shared.folder.list()?)?;
+        let tables = TableFiles::open(&shared.folder, &shared.folder.list()?)?;
         let view = shared.latest.get();
 
         let target = shared.folder.other(path.as_ref())?;
         let (creation, _lock) = Creation::claim(&target)?;
         let copied = (|| {
             let catalog = &view.contents.catalog;
-            graphs.chains(shared.store_id, catalog).copy_to(&target, &catalog.counters.erasure)?;
+            tables.chains(shared.store_id, catalog).copy_to(&target, &catalog.counters.erasure)?;
             let copy = view.without_damage(|view| self.copy_and_check(view, &target))?;
             creation.finish(shared.store_id, &copy.catalog)
         })();

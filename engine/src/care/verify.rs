@@ -7,7 +7,7 @@ use super::{Damage, noting};
 use crate::contents::Contents;
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{Extent, SegmentEntry, names};
-use crate::indexing::GraphFiles;
+use crate::indexing::TableFiles;
 use crate::log::receipt;
 use crate::recovery::{self, Flaw, Recovered};
 use crate::{Builder, Error, Result, Step};
@@ -62,7 +62,7 @@ impl Builder {
                 .read_records(&contents, |error| noting::<()>(&mut damage, Err(error)).map(drop))?;
         }
         let essential = damage.len();
-        for checked in GraphFiles::open(&folder, &listing)?.check_each() {
+        for checked in TableFiles::open(&folder, &listing)?.check_each() {
             noting(&mut damage, checked)?;
         }
         noting(&mut damage, check_receipt(&folder))?;

@@ -41,7 +41,7 @@ impl Erasure {
         self.modalities >> modality & 1 == 1
     }
 
-    pub fn concerns_graph(&self, modality: usize, built_at: u64) -> bool {
+    pub fn concerns_table(&self, modality: usize, built_at: u64) -> bool {
         self.concerns_modality(modality) && (self.written_from..self.forgot_at).contains(&built_at)
     }
 }

@@ -12,7 +12,7 @@ pub(crate) enum Kind {
     Log = 1,
     Receipt = 2,
     Segment = 3,
-    Graph = 4,
+    Table = 4,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,8 +12,9 @@ pub(crate) const RECEIPT: &str = "receipt";
 pub(crate) const RESERVE: &str = "reserve";
 /// Which records were found damaged, as a hint for the next opening.
 pub(crate) const SET_ASIDE: &str = "set-aside";
-/// A graph, until it is whole.
-pub(crate) const NEXT_GRAPH: &str = "graph.next";
+/// A table, until it is whole.
+/// Index files have `graph` in their names, which is part of format 1.
+pub(crate) const NEXT_TABLE: &str = "graph.next";
 
 pub(crate) fn segment(number: u32) -> String {
     format!("segment-{number:06}")
@@ -23,11 +24,11 @@ pub(crate) fn segment_number(name: &str) -> Option<u32> {
     name.strip_prefix("segment-")?.parse().ok().filter(|&number| segment(number) == name)
 }
 
-pub(crate) fn graph(space: usize, tier: usize) -> String {
+pub(crate) fn table(space: usize, tier: usize) -> String {
     format!("graph-{space}-{}", ["main", "recent"][tier])
 }
 
-pub(crate) fn is_graph(name: &str) -> bool {
+pub(crate) fn is_table(name: &str) -> bool {
     let parts = name.strip_prefix("graph-").and_then(|rest| rest.split_once('-'));
     parts.is_some_and(|(space, tier)| {
         space.parse::<u8>().is_ok() && matches!(tier, "main" | "recent")
@@ -36,7 +37,7 @@ pub(crate) fn is_graph(name: &str) -> bool {
 
 /// Whether a store makes files of this name. It leaves all others alone.
 pub(crate) fn is_ours(name: &str) -> bool {
-    [LOG, NEXT_LOG, FIRST_LOG, RECEIPT, RESERVE, SET_ASIDE, NEXT_GRAPH].contains(&name)
+    [LOG, NEXT_LOG, FIRST_LOG, RECEIPT, RESERVE, SET_ASIDE, NEXT_TABLE].contains(&name)
         || segment_number(name).is_some()
-        || is_graph(name)
+        || is_table(name)
 }

@@ -47,7 +47,7 @@ use self::part::{Original, Part};
 pub(crate) use self::range::{Range, Ties, expected_misses};
 use self::search::Rows;
 pub(crate) use self::search::{Gauge, NEGLIGIBLE_MISS, READING_DOUBT};
-pub(crate) use self::table::{Table, Table as Graph};
+pub(crate) use self::table::Table;
 use self::unindexed::Unindexed;
 use crate::{MemoryId, Metric, Result};
 
@@ -146,7 +146,7 @@ impl Index {
     /// Replaces the stored tables, the main one first. A row of table `t` is live if
     /// `is_live(t, id)`, which holds for at most one table and is asked in rising order. The live
     /// rows cease to be unindexed.
-    pub fn set_graphs(&mut self, tables: &[Arc<Table>], is_live: &dyn Fn(usize, MemoryId) -> bool) {
+    pub fn set_tables(&mut self, tables: &[Arc<Table>], is_live: &dyn Fn(usize, MemoryId) -> bool) {
         let part = |(t, table): (usize, &Arc<Table>)| Part::new(table.clone(), |id| is_live(t, id));
         self.stored = tables.iter().enumerate().map(part).collect();
         self.unindexed.remove_all(|id| self.stored.iter().any(|part| part.live_slot(id).is_some()));

@@ -1,16 +1,16 @@
-//! Building the graphs that are due, without holding up a commit.
+//! Building the tables that are due, without holding up a commit.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use super::graph_file::{GraphFile, Stamp};
 use super::indexes::Tier;
 use super::schedule::{self, BuildTrigger, Due};
+use super::table_file::{Stamp, TableFile};
 use super::{Lease, TierChange};
 use crate::catalog::Space;
 use crate::contents::Contents;
 use crate::disk::Folder;
-use crate::index::{Graph, Originals};
+use crate::index::{Originals, Table};
 use crate::lock::Mutex;
 use crate::view::Latest;
 use crate::{Error, MemoryId, Result};
@@ -52,7 +52,7 @@ impl Indexer {
         for space in spaces {
             self.lease.grant(|| self.latest.get().contents.clone());
             let change = self.prepare_change(space, options);
-            // Or it would keep the space of removed files while the graph needs it.
+            // Or it would keep the space of removed files while the table needs it.
             self.lease.revoke();
             outcome = outcome.and(change.and_then(|change| change.map_or(Ok(()), options.install)));
         }
@@ -98,8 +98,8 @@ impl Indexer {
         };
         let originals = LeasedOriginals { indexer: self, space };
         let (metric, width, threads) = (modality.metric, modality.width, options.threads);
-        let graph = Graph::build(metric, width, ids, &originals, threads, &progress)?;
-        Ok(Tier { stamp, graph: graph.into() })
+        let table = Table::build(metric, width, ids, &originals, threads, &progress)?;
+        Ok(Tier { stamp, table: table.into() })
     }
 
     /// Reads all vectors of a build, so that it starts again only once however many are damaged.
@@ -111,7 +111,7 @@ impl Indexer {
         Ok(())
     }
 
-    /// The graphs that the next program to open the store could use.
+    /// The tables that the next program to open the store could use.
     fn usable_stamps(
         &self,
         contents: &Contents,
@@ -119,7 +119,7 @@ impl Indexer {
         trigger: BuildTrigger,
     ) -> Vec<Stamp> {
         let indexes = self.latest.get().indexes.clone();
-        let is_usable = |file: &GraphFile| {
+        let is_usable = |file: &TableFile| {
             if !indexes.are_in_ram() {
                 return matches!(file.read(contents.catalog.modality(space)), Ok(Some(_)));
             }
@@ -130,9 +130,9 @@ impl Indexer {
         usable.map(|file| file.stamp).collect()
     }
 
-    fn chain(&self, contents: &Contents, space: Space) -> Vec<GraphFile> {
+    fn chain(&self, contents: &Contents, space: Space) -> Vec<TableFile> {
         let open = |name: &str| self.folder.open(name, false).ok().flatten();
-        GraphFile::chain(self.store_id, &contents.catalog, space, open)
+        TableFile::chain(self.store_id, &contents.catalog, space, open)
     }
 
     fn leased<T>(&self, job: impl FnOnce(&Contents) -> Result<T>) -> Result<T> {

@@ -4,11 +4,11 @@
 
 use std::sync::Arc;
 
-use super::graph_file::{Chains, GraphFile, Stamp};
 use super::schedule::UNINDEXED_ROWS_MAX;
+use super::table_file::{Chains, Stamp, TableFile};
 use crate::catalog::{Catalog, Space};
 use crate::contents::Contents;
-use crate::index::{Graph, Index};
+use crate::index::{Index, Table};
 use crate::lock::Mutex;
 use crate::{MemoryId, Result};
 
@@ -18,7 +18,7 @@ const DEAD_ROWS_MIN: usize = 1024;
 #[derive(Clone)]
 pub(super) struct Tier {
     pub stamp: Stamp,
-    pub graph: Arc<Graph>,
+    pub table: Arc<Table>,
 }
 
 #[derive(Clone)]
@@ -40,7 +40,7 @@ pub(crate) struct Indexes {
 }
 
 impl Indexes {
-    /// Loads each space's graphs and reads its other vectors. The chains are cut to what is used.
+    /// Loads each space's tables and reads its other vectors. The chains are cut to what is used.
     pub fn load(contents: &Contents, chains: &mut Chains) -> Self {
         let mut indexes = Self { in_ram: true, spaces: vec![None; chains.0.len()] };
         for (space, chain) in contents.catalog.spaces().zip(&mut chains.0) {
@@ -91,7 +91,7 @@ impl Indexes {
         catalog.spaces().for_each(|space| self.free_dead_rows(new, space));
     }
 
-    /// As [`update`](Self::update), for a reader, which also takes up the graphs that the writer
+    /// As [`update`](Self::update), for a reader, which also takes up the tables that the writer
     /// has built since.
     pub fn follow(
         &mut self,
@@ -140,7 +140,7 @@ impl Indexes {
         self.tiers(space).iter().find(|tier| tier.stamp == stamp)
     }
 
-    /// Gives a space other graphs. Whatever they do not hold becomes unindexed.
+    /// Gives a space other tables. Whatever they do not hold becomes unindexed.
     pub(super) fn set_tiers(&mut self, contents: &Contents, space: Space, tiers: Vec<Tier>) {
         if self.in_ram {
             let old = self.spaces[space.0].take().map(Arc::unwrap_or_clone);
@@ -153,8 +153,8 @@ impl Indexes {
     }
 
     /// Makes a space's index anew, with the tiers that could be read from `chain`.
-    fn fill(&mut self, contents: &Contents, space: Space, chain: &[GraphFile], tiers: Vec<Tier>) {
-        let rejected = chain.get(tiers.len()).map(GraphFile::identity);
+    fn fill(&mut self, contents: &Contents, space: Space, chain: &[TableFile], tiers: Vec<Tier>) {
+        let rejected = chain.get(tiers.len()).map(TableFile::identity);
         let made = SpaceIndex::with_tiers(contents, space, None, tiers);
         self.put(space, made.map(|made| SpaceIndex { rejected, ..made }));
     }
@@ -165,17 +165,17 @@ impl Indexes {
     }
 
     /// Makes the index anew once more rows have died than are left, so that RAM follows the live
-    /// memories even if no graph is ever built. That costs less than one read for each dead row.
+    /// memories even if no table is ever built. That costs less than one read for each dead row.
     fn free_dead_rows(&mut self, contents: &Contents, space: Space) {
         let Some(old) = self.space(space) else { return };
         let live = old.index.len();
         if old.removed <= live.max(DEAD_ROWS_MIN) {
             return;
         }
-        // A large space keeps its graphs until they are rebuilt. A small one is as well off without.
-        let graph_rows: usize = old.tiers.iter().map(|tier| tier.stamp.rows).sum();
-        let keeps_graphs = live >= UNINDEXED_ROWS_MAX || graph_rows <= 2 * live;
-        let tiers = if keeps_graphs { old.tiers.clone() } else { Vec::new() };
+        // A large space keeps its tables until they are rebuilt. A small one is as well off without.
+        let table_rows: usize = old.tiers.iter().map(|tier| tier.stamp.rows).sum();
+        let keeps_tables = live >= UNINDEXED_ROWS_MAX || table_rows <= 2 * live;
+        let tiers = if keeps_tables { old.tiers.clone() } else { Vec::new() };
         let rejected = old.rejected;
         // After a failed read the old index is still right, and the next commit tries again.
         if let Ok(new) = SpaceIndex::with_tiers(contents, space, None, tiers) {
@@ -203,20 +203,20 @@ impl SpaceIndex {
         let known_after = old.as_ref().map_or(u64::MAX, built_at);
         let Self { mut index, removed, .. } = old.unwrap_or_else(|| Self::new(catalog, space));
 
-        let graphs: Vec<_> = tiers.iter().map(|tier| tier.graph.clone()).collect();
-        let in_graphs = Mutex::new(Vec::new());
-        index.set_graphs(&graphs, &|tier, id| {
+        let tables: Vec<_> = tiers.iter().map(|tier| tier.table.clone()).collect();
+        let in_tables = Mutex::new(Vec::new());
+        index.set_tables(&tables, &|tier, id| {
             let row = catalog.rows.get(id.0).filter(|row| row.is_in(space));
             let is_live = row.is_some_and(|row| tiers[tier].stamp.covers(row.revision));
-            in_graphs.lock().extend(is_live.then_some(id));
+            in_tables.lock().extend(is_live.then_some(id));
             is_live
         });
         if index.len() < catalog.vectors[space.0] {
-            // A stamp does not tell which rows a graph has, since a build leaves out damaged ones.
-            let (mut in_graphs, mut buffer) = (in_graphs.lock(), Vec::new());
-            in_graphs.sort_unstable();
+            // A stamp does not tell which rows a table has, since a build leaves out damaged ones.
+            let (mut in_tables, mut buffer) = (in_tables.lock(), Vec::new());
+            in_tables.sort_unstable();
             for (id, row) in contents.sound_rows(space) {
-                if row.revision <= known_after && in_graphs.binary_search(&id).is_err() {
+                if row.revision <= known_after && in_tables.binary_search(&id).is_err() {
                     index.remove(id);
                     insert_original(&mut index, contents, space, id, &mut buffer)?;
                 }
@@ -227,30 +227,30 @@ impl SpaceIndex {
     }
 
     /// Whether loading the chain would give the same tiers again.
-    fn was_loaded_from(&self, chain: &[GraphFile]) -> bool {
+    fn was_loaded_from(&self, chain: &[TableFile]) -> bool {
         let stamps = chain.iter().take(self.tiers.len()).map(|file| file.stamp);
         stamps.eq(self.tiers.iter().map(|tier| tier.stamp))
-            && chain.get(self.tiers.len()).map(GraphFile::identity) == self.rejected
+            && chain.get(self.tiers.len()).map(TableFile::identity) == self.rejected
     }
 }
 
-/// The graphs of a chain, up to the first that cannot be used. Those in `known` are not read again.
+/// The tables of a chain, up to the first that cannot be used. Those in `known` are not read again.
 fn read_tiers(
     contents: &Contents,
     space: Space,
-    chain: &[GraphFile],
+    chain: &[TableFile],
     known: Option<&SpaceIndex>,
 ) -> Vec<Tier> {
     let known = known.map_or(&[][..], |known| &known.tiers);
-    let read = |file: &GraphFile| {
+    let read = |file: &TableFile| {
         if let Some(tier) = known.iter().find(|tier| tier.stamp == file.stamp) {
             return Some(tier.clone());
         }
-        let graph = file.read(contents.catalog.modality(space)).unwrap_or_else(|error| {
+        let table = file.read(contents.catalog.modality(space)).unwrap_or_else(|error| {
             log::warn!("{error}; the index is made again from the originals");
             None
         });
-        Some(Tier { stamp: file.stamp, graph: graph?.into() })
+        Some(Tier { stamp: file.stamp, table: table?.into() })
     };
     chain.iter().map_while(read).collect()
 }

@@ -1,11 +1,11 @@
-//! Putting a new graph in the place of an old one, on disk and in RAM.
+//! Putting a new table in the place of an old one, on disk and in RAM.
 //!
 //! The writer takes these steps between two commits, and finds the disk space for them.
 
 use std::sync::Arc;
 
-use super::graph_file::GraphFile;
 use super::indexes::Tier;
+use super::table_file::TableFile;
 use super::{Indexes, TIERS};
 use crate::Result;
 use crate::catalog::Space;
@@ -13,8 +13,8 @@ use crate::contents::Contents;
 use crate::disk::Folder;
 use crate::format::names;
 
-/// Gives one tier of a space a new graph, or none. The tiers above it go either way, since a
-/// recent graph fits only the main graph that it was built after.
+/// Gives one tier of a space a new table, or none. The tiers above it go either way, since a
+/// recent table fits only the main table that it was built after.
 pub(crate) struct TierChange {
     pub(super) space: Space,
     pub(super) tier: usize,
@@ -26,10 +26,10 @@ impl TierChange {
         self.new.is_some()
     }
 
-    /// Writes the new graph beside the old one, and gives it the old one's name.
+    /// Writes the new table beside the old one, and gives it the old one's name.
     pub fn write_file(&self, folder: &Arc<Folder>, store_id: u64) -> Result<()> {
-        let Some(Tier { stamp, graph }) = &self.new else { return Ok(()) };
-        GraphFile::write(folder, store_id, self.space, *stamp, graph)
+        let Some(Tier { stamp, table }) = &self.new else { return Ok(()) };
+        TableFile::write(folder, store_id, self.space, *stamp, table)
     }
 
     /// Makes room for the new file. A power cut before that is written costs only a rebuild.
@@ -49,6 +49,6 @@ impl TierChange {
     }
 
     fn remove_files_from(&self, first: usize, folder: &Folder) -> Result<()> {
-        (first..TIERS).try_for_each(|tier| folder.remove(&names::graph(self.space.0, tier)))
+        (first..TIERS).try_for_each(|tier| folder.remove(&names::table(self.space.0, tier)))
     }
 }

@@ -1,44 +1,44 @@
-//! The life of an index: when a graph is built, how it comes into use, and when it is dropped.
+//! The life of an index: when a table is built, how it comes into use, and when it is dropped.
 //! [`crate::index`] knows how to search vectors. This module decides which vectors it holds.
 //!
 //! The facts of a modality are one *space*, and its dreams are another. Each space has up to two
-//! immutable graphs, called tiers. Its other vectors are *unindexed*, and every search scans them.
+//! immutable tables, called tiers. Its other vectors are *unindexed*, and every search scans them.
 //! A memory belongs to a tier by the commit that last wrote it:
 //!
 //! ```text
 //! commit   1 .............. 900 | 901 ......... 970 | 971 ... now
-//!          main graph           | recent graph      | unindexed
+//!          main table           | recent table      | unindexed
 //!          after 0, built at 900| after 900, at 970 |
 //! ```
 //!
-//! Say that a memory of commit 12 is updated in commit 980. Its row in the main graph is dead from
+//! Say that a memory of commit 12 is updated in commit 980. Its row in the main table is dead from
 //! then on, and its new vector is unindexed. No file has to change for that, so the log never names
-//! a graph. A graph that is stale, missing, damaged or of an older layout costs speed and never an
+//! a table. A table that is stale, missing, damaged or of an older layout costs speed and never an
 //! answer: whatever it does not supply is read from the originals.
 //!
 //! | Event | What happens | Where |
 //! | --- | --- | --- |
-//! | The store opens | Graphs are loaded, and all other vectors are read. | [`indexes`], [`graph_file`] |
+//! | The store opens | Tables are loaded, and all other vectors are read. | [`indexes`], [`table_file`] |
 //! | A commit, or a reader's refresh | New vectors become unindexed, and old rows die. | [`indexes`] |
 //! | Many are unindexed, or it is night | One tier is due for a build. | [`schedule`] |
 //! | A build | It reads one commit's vectors, and holds up no other commit. | [`indexer`] |
-//! | The build is done | The graph replaces its tier, and the tiers above it go. | [`install`] |
-//! | Space is short | Graph files go before any memory does. | [`space`] |
+//! | The build is done | The table replaces its tier, and the tiers above it go. | [`install`] |
+//! | Space is short | Table files go before any memory does. | [`space`] |
 
-mod graph_file;
 mod indexer;
 mod indexes;
 mod install;
 mod lease;
 mod schedule;
 pub(crate) mod space;
+mod table_file;
 
-pub(crate) use graph_file::GraphFiles;
 pub(crate) use indexer::{BuildOptions, Indexer};
 pub(crate) use indexes::Indexes;
 pub(crate) use install::TierChange;
 pub(crate) use lease::Lease;
 pub(crate) use schedule::BuildTrigger;
+pub(crate) use table_file::TableFiles;
 
-/// The main graph and the recent one.
+/// The main table and the recent one.
 const TIERS: usize = 2;

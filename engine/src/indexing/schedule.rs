@@ -1,26 +1,26 @@
-//! Deciding which graph of a space is due. This is arithmetic alone, and reads no file.
+//! Deciding which table of a space is due. This is arithmetic alone, and reads no file.
 //!
-//! An ordinary night rebuilds only the recent graph. The main graph waits until a quarter of it is
-//! dead, or a third as much again lies outside it. By day, a graph is built only once thousands of
-//! vectors are unindexed or most of the main graph is dead. A graph that holds the codes of a
+//! An ordinary night rebuilds only the recent table. The main table waits until a quarter of it is
+//! dead, or a third as much again lies outside it. By day, a table is built only once thousands of
+//! vectors are unindexed or most of the main table is dead. A table that holds the codes of a
 //! memory that was forgotten on request does not outlast the night.
 
 use super::TIERS;
-use super::graph_file::Stamp;
 use super::space;
+use super::table_file::Stamp;
 use crate::catalog::Space;
 use crate::contents::Contents;
-use crate::index::Graph;
+use crate::index::Table;
 
-/// So many unindexed vectors are put into a graph without waiting for the night.
+/// So many unindexed vectors are put into a table without waiting for the night.
 pub(super) const UNINDEXED_ROWS_MAX: usize = 4096;
 /// Fewer are not worth a build even at night.
 const UNINDEXED_ROWS_MIN: usize = 256;
 
-/// Why the graphs are being looked at.
+/// Why the tables are being looked at.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum BuildTrigger {
-    /// The store has just been opened, perhaps with graphs that could not be used.
+    /// The store has just been opened, perhaps with tables that could not be used.
     Opening,
     /// Many memories have come or gone.
     Writes,
@@ -36,7 +36,7 @@ impl BuildTrigger {
         matches!(self, Self::Opening | Self::Writes)
     }
 
-    /// Whether the caller has time for all that makes the graphs better.
+    /// Whether the caller has time for all that makes the tables better.
     pub fn is_thorough(self) -> bool {
         matches!(self, Self::Night | Self::Compaction)
     }
@@ -45,7 +45,7 @@ impl BuildTrigger {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Due {
     Nothing,
-    /// Builds a graph of the memories written after this commit. That is 0 for a main graph.
+    /// Builds a table of the memories written after this commit. That is 0 for a main table.
     Build {
         after: u64,
     },
@@ -55,7 +55,7 @@ pub(super) enum Due {
     },
 }
 
-/// `stamps` are those of the space's usable graphs, main first.
+/// `stamps` are those of the space's usable tables, main first.
 pub(super) fn due(
     contents: &Contents,
     space: Space,
@@ -64,7 +64,7 @@ pub(super) fn due(
 ) -> Due {
     let catalog = &contents.catalog;
     let rows = catalog.vectors[space.0];
-    if rows < Graph::ROWS_MIN {
+    if rows < Table::ROWS_MIN {
         return if trigger.is_thorough() { Due::Drop { tier: 0 } } else { Due::Nothing };
     }
     let Some(main) = stamps.first() else {
@@ -79,9 +79,9 @@ pub(super) fn due(
     let [in_main, in_recent, unindexed] = live;
     let (outside, dead) = (in_recent + unindexed, main.rows.saturating_sub(in_main));
     let recent_is_stale = stamps.get(1).is_some_and(|recent| in_recent < recent.rows / 2);
-    let fills_recent = outside >= Graph::ROWS_MIN;
+    let fills_recent = outside >= Table::ROWS_MIN;
 
-    let bytes = |rows| Graph::bytes_estimate(rows, catalog.modality(space).width);
+    let bytes = |rows| Table::bytes_estimate(rows, catalog.modality(space).width);
     let bytes_with_recent = bytes(main.rows) + if fills_recent { bytes(outside) } else { 0 };
     let strains_budget = catalog.schema.settings.bytes_max.is_some()
         && dead > 0
@@ -89,7 +89,7 @@ pub(super) fn due(
     let main_is_due = match trigger {
         BuildTrigger::Compaction => outside + dead > 0 || recent_is_stale,
         BuildTrigger::Night => outside > main.rows / 3 || dead > main.rows / 4 || strains_budget,
-        // By day, wait until the main graph would double or halve, so that the work stays linear.
+        // By day, wait until the main table would double or halve, so that the work stays linear.
         BuildTrigger::Opening | BuildTrigger::Writes | BuildTrigger::Request => {
             (outside > in_main && unindexed >= UNINDEXED_ROWS_MAX)
                 || dead > in_main.max(UNINDEXED_ROWS_MAX)
@@ -103,13 +103,13 @@ pub(super) fn due(
     let erasure = &catalog.counters.erasure;
     let erases = trigger.is_thorough() && erasure.concerns_modality(space.modality());
     let holds_forgotten =
-        |stamp: &Stamp| erases && erasure.concerns_graph(space.modality(), stamp.built_at);
+        |stamp: &Stamp| erases && erasure.concerns_table(space.modality(), stamp.built_at);
     if main_is_due || holds_forgotten(main) {
         Due::Build { after: 0 }
     } else if recent_is_due || (fills_recent && stamps.get(1).is_some_and(holds_forgotten)) {
         Due::Build { after: main.built_at }
     } else if erases && stamps.get(1).is_none_or(holds_forgotten) {
-        // A recent graph that is not usable may still have a file.
+        // A recent table that is not usable may still have a file.
         Due::Drop { tier: 1 }
     } else {
         Due::Nothing

@@ -1,24 +1,24 @@
-//! The disk space that graphs take, and giving it up. A graph can be built again, and a memory
-//! cannot, so a budget or a full disk takes the graph files first. The graphs in RAM stay in use.
+//! The disk space that tables take, and giving it up. A table can be built again, and a memory
+//! cannot, so a budget or a full disk takes the table files first. The tables in RAM stay in use.
 
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::disk::Folder;
 use crate::format::names;
-use crate::index::Graph;
+use crate::index::Table;
 
-/// The bytes of the graphs that so many vectors in each space will need.
+/// The bytes of the tables that so many vectors in each space will need.
 pub(crate) fn bytes_needed(catalog: &Catalog, vectors: &[usize]) -> u64 {
-    let spaces = catalog.spaces().zip(vectors).filter(|(_, rows)| **rows >= Graph::ROWS_MIN);
-    spaces.map(|(space, &rows)| Graph::bytes_estimate(rows, catalog.modality(space).width)).sum()
+    let spaces = catalog.spaces().zip(vectors).filter(|(_, rows)| **rows >= Table::ROWS_MIN);
+    spaces.map(|(space, &rows)| Table::bytes_estimate(rows, catalog.modality(space).width)).sum()
 }
 
-/// The bytes of the graph files.
+/// The bytes of the table files.
 pub(crate) fn bytes_taken(folder: &Folder) -> u64 {
-    folder.bytes_of(names::is_graph)
+    folder.bytes_of(names::is_table)
 }
 
-/// Whether graphs hold so many dead rows that a full budget drops them instead of evicting
+/// Whether tables hold so many dead rows that a full budget drops them instead of evicting
 /// memories: they take a quarter more than fresh ones would.
 pub(crate) fn is_bloated(bytes_taken: u64, bytes_needed: u64) -> bool {
     bytes_taken > bytes_needed + bytes_needed / 4
@@ -29,7 +29,7 @@ pub(super) fn is_nearly_bloated(bytes_taken: u64, bytes_needed: u64) -> bool {
     is_bloated(bytes_taken + bytes_taken / 24, bytes_needed)
 }
 
-/// Removes all graph files.
+/// Removes all table files.
 pub(crate) fn give_up(folder: &Folder) -> Result<()> {
-    folder.remove_all(names::is_graph)
+    folder.remove_all(names::is_table)
 }

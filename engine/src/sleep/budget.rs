@@ -15,7 +15,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 
 use crate::catalog::{Catalog, Row, STEP_CHECKPOINT_BYTES};
 use crate::format::Delta;
-use crate::indexing::space::bytes_needed as graph_bytes;
+use crate::indexing::space::bytes_needed as table_bytes;
 use crate::memory::Score;
 use crate::{Error, MemoryId, Result};
 
@@ -111,13 +111,13 @@ impl Eviction {
             turned_away: Vec::new(),
             first_step: catalog.counters.first_step,
             bytes_freed: 0,
-            bytes_left_min: left - step_bytes + graph_bytes(catalog, &vectors_left),
+            bytes_left_min: left - step_bytes + table_bytes(catalog, &vectors_left),
         };
 
         let step_bytes_max = budget.saturating_sub(catalog.states.record_bytes) / 4;
         eviction.drop_steps(catalog, bytes.min(step_bytes.saturating_sub(step_bytes_max)));
         let (mut candidates, mut vectors) = (BinaryHeap::from(candidates), catalog.vectors.clone());
-        let mut graphs = graph_bytes(catalog, &vectors);
+        let mut tables = table_bytes(catalog, &vectors);
         while eviction.bytes_freed < bytes
             && let Some(Reverse((rank, id))) = candidates.pop()
         {
@@ -129,11 +129,11 @@ impl Eviction {
                 eviction.bytes_freed += newcomers[&id].1;
                 continue;
             };
-            // The last vector that makes a graph worth having takes the whole graph with it.
+            // The last vector that makes a table worth having takes the whole table with it.
             row.spaces().for_each(|space| vectors[space.0] -= 1);
-            let graphs_before = std::mem::replace(&mut graphs, graph_bytes(catalog, &vectors));
+            let tables_before = std::mem::replace(&mut tables, table_bytes(catalog, &vectors));
             eviction.victims.push(id);
-            eviction.bytes_freed += weight(row) + graphs_before.saturating_sub(graphs);
+            eviction.bytes_freed += weight(row) + tables_before.saturating_sub(tables);
         }
         eviction.drop_steps(catalog, bytes);
         eviction

@@ -25,7 +25,7 @@ impl Shared {
 
         let mut done = self.reindex(trigger);
         if start.erasure.is_pending() {
-            // Even if a graph was not built, all else that was forgotten can go.
+            // Even if a table was not built, all else that was forgotten can go.
             self.write(|writer| writer.erase_from_log())?;
             done = done.and_then(|()| self.write(|writer| writer.end_erasure(&start)));
         }

@@ -8,7 +8,7 @@ use super::alarm::Alarm;
 use super::backlog::Backlog;
 use crate::disk::Folder;
 use crate::format::names;
-use crate::indexing::{GraphFiles, Indexer, Indexes, Lease};
+use crate::indexing::{Indexer, Indexes, Lease, TableFiles};
 use crate::lock::FairMutex;
 use crate::log::Position;
 use crate::memory::Schema;
@@ -65,7 +65,7 @@ impl Shared {
             }
         }
         let listing = recovery::require_store(&folder)?;
-        let graphs = GraphFiles::open(&folder, &listing)?;
+        let tables = TableFiles::open(&folder, &listing)?;
         let recovered = match lock {
             Some(_) => Recovered::read_for_writing(&folder),
             None => Recovered::read(&folder, None),
@@ -82,8 +82,8 @@ impl Shared {
         let schema = options.schema_over((*contents.catalog.schema).clone())?;
         let schema_changes = schema != *contents.catalog.schema;
 
-        graphs.warn_of_damaged_headers(position.store_id);
-        let mut chains = graphs.chains(position.store_id, &contents.catalog);
+        tables.warn_of_damaged_headers(position.store_id);
+        let mut chains = tables.chains(position.store_id, &contents.catalog);
         let indexes = if options.indexes {
             Indexes::load(&contents, &mut chains)
         } else {
@@ -171,7 +171,7 @@ impl Shared {
             Role::Closed => return Err(Error::Closed),
         };
         let old = self.latest.get();
-        let graphs = GraphFiles::open(&self.folder, &recovery::require_store(&self.folder)?)?;
+        let tables = TableFiles::open(&self.folder, &recovery::require_store(&self.folder)?)?;
         let new =
             Recovered::read(&self.folder, Some((old.contents.clone(), *position)))?.whole()?;
         if new.position.store_id != self.store_id {
@@ -185,7 +185,7 @@ impl Shared {
         if self.options.indexes {
             let (before, catalog) = (&old.contents.catalog, &new.contents.catalog);
             let touched = new.touched.map_or_else(|| catalog.touched_since(before), Vec::from_iter);
-            let chains = graphs.chains(self.store_id, catalog);
+            let chains = tables.chains(self.store_id, catalog);
             indexes.follow(before, &new.contents, touched.into_iter(), &chains);
         }
         *position = new.position;

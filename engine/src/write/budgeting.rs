@@ -17,7 +17,7 @@ const GARBAGE_SHARE_MIN: f64 = 1.0 / 6.0;
 enum Remedy {
     Run(Chore),
     TrimLog,
-    DropGraphs,
+    DropTables,
     Evict(Eviction),
 }
 
@@ -34,7 +34,7 @@ impl Writer {
             match remedy {
                 Remedy::Run(chore) => self.run(&chore)?,
                 Remedy::TrimLog => self.log.trim()?,
-                Remedy::DropGraphs => indexing::space::give_up(&self.folder)?,
+                Remedy::DropTables => indexing::space::give_up(&self.folder)?,
                 Remedy::Evict(eviction) if eviction.takes_stored(self.catalog()) => {
                     self.append_plain(|catalog| eviction.delta(catalog))?;
                 }
@@ -59,12 +59,12 @@ impl Writer {
         bytes_max: u64,
         is_contested: bool,
     ) -> Result<Option<Remedy>> {
-        let graphs = indexing::space::bytes_taken(&self.folder);
-        let graphs_due = indexing::space::bytes_needed(self.catalog(), &self.catalog().vectors);
+        let tables = indexing::space::bytes_taken(&self.folder);
+        let tables_due = indexing::space::bytes_needed(self.catalog(), &self.catalog().vectors);
         let taken = self.folder.bytes() - self.folder.bytes_of(|name| name == names::RESERVE);
         let incoming = self.incoming(staged, bytes_max);
         let needed =
-            taken + graphs_due.saturating_sub(graphs) + self.reserve_bytes_max() + incoming;
+            taken + tables_due.saturating_sub(tables) + self.reserve_bytes_max() + incoming;
         let (garbage_share_min, log_waste_max) = match is_contested {
             true => (0.0, bytes_max / 64),
             false => (GARBAGE_SHARE_MIN, bytes_max / 16),
@@ -75,8 +75,8 @@ impl Writer {
             Some(Remedy::TrimLog)
         } else if let Some(chore) = self.waste(garbage_share_min, log_waste_max) {
             Some(Remedy::Run(chore))
-        } else if indexing::space::is_bloated(graphs, graphs_due) {
-            Some(Remedy::DropGraphs)
+        } else if indexing::space::is_bloated(tables, tables_due) {
+            Some(Remedy::DropTables)
         } else {
             self.last_resort(staged, needed - bytes_max, bytes_max)?
         })

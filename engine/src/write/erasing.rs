@@ -1,12 +1,12 @@
 //! Taking what was forgotten on request off the disk.
 //!
 //! A forget only removes a memory from the catalog. Its record stays in a segment, its place and
-//! tags in the log, and its codes in a graph. Rewriting those at once would make every forget slow,
+//! tags in the log, and its codes in a table. Rewriting those at once would make every forget slow,
 //! and rewriting everything each night would wear the card. So the commit notes in an [`Erasure`]
 //! which files are concerned, and the next sleep does this:
 //!
 //! 1. It rewrites those segments, which copies only what is still wanted.
-//! 2. It rebuilds or drops those graphs (see [`crate::indexing`]).
+//! 2. It rebuilds or drops those tables (see [`crate::indexing`]).
 //! 3. It replaces the log, and removes the old one.
 //! 4. It commits that nothing is left to erase. After a power cut before that, the next sleep
 //!    starts again.
@@ -47,7 +47,7 @@ impl Writer {
         self.run(&Chore::Rewrite(vec![segment.entry.number])).map(|()| true)
     }
 
-    /// The folder is synced on the way, so the segments and graphs that were removed stay so.
+    /// The folder is synced on the way, so the segments and tables that were removed stay so.
     pub fn erase_from_log(&mut self) -> Result<()> {
         // Or the new log would be written over an old one, whose end would be left.
         self.log.trim()?;

@@ -21,7 +21,7 @@ fn fits(result: Result<()>) -> Result<bool> {
 }
 
 impl Writer {
-    /// Runs a job that frees space, with the reserve and then the graphs' space if it needs them.
+    /// Runs a job that frees space, with the reserve and then the tables' space if it needs them.
     pub(super) fn with_reserve(
         &mut self,
         mut job: impl FnMut(&mut Self) -> Result<()>,

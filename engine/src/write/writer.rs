@@ -40,9 +40,9 @@ pub(crate) struct Writer {
     /// The highest rank that the last commit brought.
     pub(super) last_ceiling: Option<Rank>,
     latest: Arc<Latest>,
-    /// What the build of a graph holds open.
+    /// What the build of a table holds open.
     build_lease: Arc<Lease>,
-    /// Old views that a reader still holds. The last holder frees graphs and closes removed
+    /// Old views that a reader still holds. The last holder frees tables and closes removed
     /// files, which can wait for the disk, so it must not be a control loop.
     retired: Vec<Arc<View>>,
     dream_sources: DreamSources,
@@ -254,7 +254,7 @@ impl Writer {
         self.drop_retired();
         self.folder.remove_all(|name| match names::segment_number(name) {
             Some(number) => self.catalog().segment_position(number).is_none(),
-            None => [names::FIRST_LOG, names::NEXT_GRAPH].contains(&name),
+            None => [names::FIRST_LOG, names::NEXT_TABLE].contains(&name),
         })
     }
 
@@ -274,12 +274,12 @@ impl Writer {
         })
     }
 
-    /// Stores a new graph and starts using it, or drops one.
+    /// Stores a new table and starts using it, or drops one.
     pub fn change_tier(&mut self, change: &TierChange) -> Result<()> {
         self.folder.check_writable()?;
         if change.needs_space() {
             let store_id = self.log.position.store_id;
-            // A graph never takes the space that forgetting would need.
+            // A table never takes the space that forgetting would need.
             let mut write = |writer: &mut Self| {
                 writer.fill_reserve().and_then(|()| change.write_file(&writer.folder, store_id))
             };

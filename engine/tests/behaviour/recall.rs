@@ -4,7 +4,7 @@ use dormouse::{Filter, Metric, Place, Query, Store, Time};
 
 use crate::support::*;
 
-/// A store with a main graph, a recent graph and a day, and forgotten memories in each.
+/// A store with a main table, a recent table and a day, and forgotten memories in each.
 fn lived_in(builder: &dormouse::Builder, world: &mut World) -> (Store, Model) {
     let (store, mut model) = (builder.open(PATH).unwrap(), Model::new());
     for (count, sleeps) in [(8000, true), (1200, true), (400, false)] {
@@ -116,7 +116,7 @@ fn a_memory_is_recalled_from_its_commit_until_it_is_forgotten() {
     let store = builder.open(PATH).unwrap();
     let first_hit =
         |vector: &[f32]| store.recall(Query::new("visual", vector).limit(1)).unwrap()[0].id;
-    // Enough for the store's own thread to build graphs meanwhile.
+    // Enough for the store's own thread to build tables meanwhile.
     for _ in 0..100 {
         let mut batch = fill(&store, world.vectors(100));
         let (id, vector) = batch.pop_last().unwrap();

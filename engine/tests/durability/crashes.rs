@@ -28,8 +28,8 @@ fn a_fault_at_any_operation_loses_nothing_that_was_acknowledged() {
 }
 
 #[test]
-fn a_cut_at_any_operation_on_a_graph_loses_nothing() {
-    for_seeds(1, |seed| fail_everywhere(&with_a_graph(seed), 2, &[Fault::PowerCut]));
+fn a_cut_at_any_operation_on_a_table_loses_nothing() {
+    for_seeds(1, |seed| fail_everywhere(&with_a_table(seed), 2, &[Fault::PowerCut]));
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_commit_that_the_disk_has_dropped_is_not_built_on() {
 #[test]
 fn without_any_one_sync_a_trial_fails() {
     let workload = |seed| match seed % 64 {
-        0 => with_a_graph(seed),
+        0 => with_a_table(seed),
         _ => Workload { crowded: false, ..Workload::from_seed(seed, 10) },
     };
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
@@ -106,7 +106,7 @@ fn fail_everywhere(workload: &Workload, first_turn: usize, faults: &[Fault]) -> 
     Ok(())
 }
 
-fn with_a_graph(seed: u64) -> Workload {
+fn with_a_table(seed: u64) -> Workload {
     let actions = [Action::Open, Action::Load, Action::Nrem, Action::Backup];
     let mut workload = Workload::from_seed(seed, actions.len()).without_faults();
     workload.turns.iter_mut().zip(actions).for_each(|(turn, action)| turn.action = action);

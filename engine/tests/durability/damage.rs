@@ -106,8 +106,8 @@ fn without_a_receipt_only_the_last_commit_can_pass_for_a_torn_tail() {
 
 /// qdrant/qdrant#9857
 #[test]
-fn a_damaged_graph_is_noticed_and_rebuilt_from_the_originals() {
-    const GRAPH: &str = "graph-2-main";
+fn a_damaged_table_is_noticed_and_rebuilt_from_the_originals() {
+    const TABLE: &str = "graph-2-main";
     let (sound, history) = sample(CROWD);
     let harms: [fn(&mut Vec<u8>, usize); 5] = [
         |bytes, middle| bytes[middle..].fill(0),
@@ -118,13 +118,13 @@ fn a_damaged_graph_is_noticed_and_rebuilt_from_the_originals() {
     ];
     for harm in harms {
         let mut damaged = sound.clone();
-        harm(damaged.get_mut(GRAPH).unwrap(), sound[GRAPH].len() / 2);
-        check_named(&damaged, GRAPH);
+        harm(damaged.get_mut(TABLE).unwrap(), sound[TABLE].len() / 2);
+        check_named(&damaged, TABLE);
         let disk = disk_with(&damaged);
         let store = builder(&disk).open(STORE).unwrap();
         check_recall(&store.snapshot(), history.last().unwrap()).unwrap();
         store.nrem().unwrap();
-        assert!(image(&disk, STORE).contains_key(GRAPH));
+        assert!(image(&disk, STORE).contains_key(TABLE));
         assert_eq!(builder(&disk).verify(STORE).unwrap().damage, []);
     }
 }
@@ -188,7 +188,7 @@ fn forged_logs_and_segments_cause_no_panic() {
 }
 
 #[test]
-fn forged_graphs_cause_no_panic() {
+fn forged_tables_cause_no_panic() {
     for metric in METRICS {
         let image = sample_under(metric, LINKED_CROWD).0;
         forge(&Forger::new(image, |name| name.starts_with("graph")), search_in_every_way, 10);

@@ -141,10 +141,10 @@ pub fn use_in_every_way(image: &Image) -> bool {
     true
 }
 
-/// Searches a store's graph, before and after a commit, and says whether it was taken into use.
+/// Searches a store's table, before and after a commit, and says whether it was taken into use.
 pub fn search_in_every_way(image: &Image) -> bool {
     let disk = disk_with(image);
-    let store = builder(&disk).open(STORE).expect("a graph never keeps a store from opening");
+    let store = builder(&disk).open(STORE).expect("a table never keeps a store from opening");
     search(&store.snapshot());
     write(&store);
     search(&store.snapshot());

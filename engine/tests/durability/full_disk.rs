@@ -153,7 +153,7 @@ fn size_and_file_count_follow_the_data_and_not_the_commits() {
 }
 
 #[test]
-fn compacting_never_gives_the_reserve_to_a_graph() {
+fn compacting_never_gives_the_reserve_to_a_table() {
     Cramped::on_each(|cramped, store| {
         let ids = write_until_full(store, 50);
         let reserve = || {
@@ -161,7 +161,7 @@ fn compacting_never_gives_the_reserve_to_a_graph() {
             files.into_iter().find(|(name, _)| name == "reserve").unwrap().1
         };
         let before = reserve();
-        // Somewhere on the way there is room for the graph or for the reserve, but not for both.
+        // Somewhere on the way there is room for the table or for the reserve, but not for both.
         for part in ids.chunks(ids.len() / 30).take(12) {
             forget(store, part.iter().copied());
             let _ = store.compact();
@@ -171,7 +171,7 @@ fn compacting_never_gives_the_reserve_to_a_graph() {
 }
 
 #[test]
-fn forgetting_works_while_a_graph_is_being_built() {
+fn forgetting_works_while_a_table_is_being_built() {
     let disk = SimulatedDisk::new(0);
     disk.set_capacity(6 << 20);
     let (opened, has_run) = (Arc::new(OnceLock::<Store>::new()), Arc::new(AtomicBool::new(false)));

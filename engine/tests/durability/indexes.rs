@@ -1,4 +1,4 @@
-//! Indexes beside damaged vectors and graphs.
+//! Indexes beside damaged vectors and tables.
 
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ fn vector(number: usize) -> [f32; 4] {
     [number as f32 + 0.5, (number % 7) as f32, 1.25, -3.0]
 }
 
-/// A closed store of memories 1 to 3,000, of which the first 2,000 are in a graph.
+/// A closed store of memories 1 to 3,000, of which the first 2,000 are in a table.
 fn partly_indexed() -> SimulatedDisk {
     let disk = SimulatedDisk::new(0);
     let store = builder(&disk).modality("visual", 4, Metric::L2).open(STORE).unwrap();
@@ -55,7 +55,7 @@ fn recall_builds_and_dreams_go_on_without_a_damaged_vector() {
 }
 
 #[test]
-fn a_reader_beside_a_damaged_graph_reads_only_what_is_new() {
+fn a_reader_beside_a_damaged_table_reads_only_what_is_new() {
     let disk = partly_indexed();
     let writer = builder(&disk).open(STORE).unwrap();
     flip_in(&disk, &image(&disk, STORE)["graph-0-main"][1000..]);
@@ -73,7 +73,7 @@ fn a_reader_beside_a_damaged_graph_reads_only_what_is_new() {
 }
 
 #[test]
-fn a_graph_that_cannot_be_used_is_rebuilt_soon_after_opening() {
+fn a_table_that_cannot_be_used_is_rebuilt_soon_after_opening() {
     let mut files = sample(CROWD).0;
     files.get_mut("graph-2-main").unwrap().truncate(1000);
     let disk = disk_with(&files);

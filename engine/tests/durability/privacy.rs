@@ -47,7 +47,7 @@ fn with_secret(disk: &SimulatedDisk, secret: Memory) -> (Store, MemoryId) {
     (store, id)
 }
 
-fn graphs(files: &Image) -> Vec<&Vec<u8>> {
+fn tables(files: &Image) -> Vec<&Vec<u8>> {
     files.iter().filter(|(name, _)| name.starts_with("graph")).map(|(_, bytes)| bytes).collect()
 }
 
@@ -59,7 +59,7 @@ fn the_next_sleep_erases_a_forgotten_memory_and_rewrites_little_else() {
         store.forget(id).unwrap();
         store.backup("/backup").unwrap();
         assert_eq!(holders(&disk, "/backup"), [""; 0]);
-        assert!(graphs(&image(&disk, "/backup")).is_empty());
+        assert!(tables(&image(&disk, "/backup")).is_empty());
         drop(store);
 
         let (before, store) =
@@ -68,12 +68,12 @@ fn the_next_sleep_erases_a_forgotten_memory_and_rewrites_little_else() {
         assert!(store.nrem().unwrap().unfinished().is_none());
         assert_eq!(holders(&disk, STORE), [""; 0]);
         let after = image(&disk, STORE);
-        assert!(graphs(&after).len() == 1 && graphs(&after) != graphs(&before));
+        assert!(tables(&after).len() == 1 && tables(&after) != tables(&before));
         assert_eq!(before.keys().filter(|name| !after.contains_key(*name)).count(), 1);
 
         store.nrem().unwrap();
         let later = image(&disk, STORE);
-        assert!(later.keys().eq(after.keys()) && graphs(&later) == graphs(&after));
+        assert!(later.keys().eq(after.keys()) && tables(&later) == tables(&after));
     }
 }
 
@@ -92,7 +92,7 @@ fn earlier_versions_and_earlier_logs_are_erased_too() {
 }
 
 #[test]
-fn a_recent_graph_that_is_too_small_to_rebuild_is_dropped() {
+fn a_recent_table_that_is_too_small_to_rebuild_is_dropped() {
     let disk = SimulatedDisk::new(0);
     let store = open(&disk);
     store.remember_many((0..4 * CROWD).map(plain)).unwrap();
@@ -102,8 +102,8 @@ fn a_recent_graph_that_is_too_small_to_rebuild_is_dropped() {
     let before = image(&disk, STORE);
     recent[..20].iter().for_each(|id| store.forget(*id).unwrap());
     store.nrem().unwrap();
-    assert_eq!(graphs(&before).len(), 2);
-    assert_eq!(graphs(&image(&disk, STORE)), graphs(&before)[..1]);
+    assert_eq!(tables(&before).len(), 2);
+    assert_eq!(tables(&image(&disk, STORE)), tables(&before)[..1]);
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn a_night_that_is_cut_short_leaves_the_erasing_to_the_next() {
         disk.restart();
         open(&disk).nrem().unwrap();
         assert_eq!(holders(&disk, STORE), [""; 0], "cut after {after}");
-        assert!(graphs(&image(&disk, STORE)) != graphs(&before), "cut after {after}");
+        assert!(tables(&image(&disk, STORE)) != tables(&before), "cut after {after}");
     }
 }
 

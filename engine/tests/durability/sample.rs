@@ -9,7 +9,7 @@ use dormouse::{Builder, Dream, End, Memory, MemoryId, Metric, Modality, Place, S
 use crate::simulation::Model;
 
 pub const STORE: &str = "/robot.mem";
-/// Enough memories for a graph.
+/// Enough memories for a table.
 pub const CROWD: usize = 1030;
 /// Enough for one with links.
 pub const LINKED_CROWD: usize = 3010;

@@ -10,6 +10,7 @@ import re
 import subprocess
 from collections import Counter
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -18,12 +19,8 @@ PI_4, PI_5 = "cortex-a72", "neoverse-n1"
 # Kernels are inlined and unrolled, so each is known by its instructions: one that counts the work,
 # how many of those make the unit, another that it has, and one that it lacks.
 KERNELS = [
-    ("Coarse codes: a line of 8 rows", PI_4, "smlal2", 64, "ushr", "smull"),
-    ("Coarse codes: a line of 8 rows", PI_5, "sdot", 64, "ushr", ""),
-    ("Projection: a line of 8 rows", PI_4, "smlal2", 32, "sadalp", "ushr"),
-    ("Projection: a line of 8 rows", PI_5, "sdot", 32, "sdot", "ushr"),
-    ("Fine codes: 16 columns", PI_4, "scvtf", 4, "fsub", "fadd"),
-    ("Fine codes: 16 columns", PI_5, "scvtf", 4, "fsub", "fadd"),
+    ("Sign codes: 32 values of 16 rows", "tbl", 8, "ushr", "fmla"),
+    ("Fine codes: 64 values", "smlal2", 8, "sshll2", "fmul"),
 ]
 ITERATIONS = 200
 
@@ -69,7 +66,7 @@ def main() -> None:
     text = options.assembly.read_text() if options.assembly else assembly()
     loops = [(loop, Counter(line.split()[0] for line in loop)) for loop in inner_loops(text)]
     print("| Loop | Model | Instructions | On vectors | Cycles |\n| --- | --- | ---: | ---: | ---: |")
-    for name, cpu, work, unit, has, lacks in KERNELS:
+    for (name, work, unit, has, lacks), cpu in product(KERNELS, (PI_4, PI_5)):
         copies = [
             [figure * unit / used[work] for figure in (*sizes(loop), cycles(options.mca, cpu, loop))]
             for loop, used in loops

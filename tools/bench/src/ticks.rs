@@ -26,7 +26,7 @@ pub fn run(path: &Path, queries: &Matrix, ticks: usize) -> Result<Value> {
         let control = scope.spawn(|| control_loop(&store, queries, ticks));
         let (mut nights, mut stalls) = (0, 0);
         while !control.is_finished() {
-            // Compacting too makes it the hardest night: the main graph is rebuilt on all cores.
+            // Compacting too makes it the hardest night: the main table is rebuilt on all cores.
             store.nrem_with_decay(0.0)?;
             store.compact()?;
             nights += 1;

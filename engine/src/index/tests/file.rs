@@ -1,4 +1,4 @@
-//! Building, writing and reading graphs.
+//! Building, writing and reading tables.
 
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
@@ -8,39 +8,39 @@ use fastrand::Rng;
 use parking_lot::Mutex;
 
 use super::world::*;
-use crate::index::{Cost, Graph, Index, Search};
+use crate::index::{Cost, Index, Search, Table};
 use crate::{Error, Metric};
 
-fn bytes_of(graph: &Graph) -> Vec<u8> {
+fn bytes_of(table: &Table) -> Vec<u8> {
     let mut bytes = Vec::new();
-    graph.write(&mut bytes).unwrap();
+    table.write(&mut bytes).unwrap();
     bytes
 }
 
-fn read(width: usize, bytes: &[u8]) -> std::io::Result<Graph> {
-    Graph::read(Metric::L2, width, &mut &*bytes, bytes.len() as u64)
+fn read(width: usize, bytes: &[u8]) -> std::io::Result<Table> {
+    Table::read(Metric::L2, width, &mut &*bytes, bytes.len() as u64)
 }
 
 #[test]
-fn a_graph_is_the_same_on_any_threads_and_after_reading() {
+fn a_table_is_the_same_on_any_threads_and_after_reading() {
     let world = World::awake(Metric::L2, &embedded(1, 4000, 130));
     for rows in [0, 1, 100, 4000] {
-        let build = |threads| bytes_of(&world.graph(world.ids()[..rows].to_vec(), threads));
+        let build = |threads| bytes_of(&world.table(world.ids()[..rows].to_vec(), threads));
         let bytes = build(1);
         assert!(bytes == build(3));
         assert!(bytes == bytes_of(&read(130, &bytes).unwrap()));
-        assert!(bytes.len() as u64 <= Graph::bytes_estimate(rows, 130));
+        assert!(bytes.len() as u64 <= Table::bytes_estimate(rows, 130));
     }
 }
 
 #[test]
 fn links_are_the_same_on_any_threads_and_are_checked_when_read() {
     let world = World::awake(Metric::L2, &sentences(4, 16_000));
-    let tables = [1, 2].map(|threads| world.graph(world.ids(), threads));
+    let tables = [1, 2].map(|threads| world.table(world.ids(), threads));
     let mut bytes = bytes_of(&tables[0]);
     assert!(tables[0].links.is_some() && bytes == bytes_of(&tables[1]));
     assert!(bytes == bytes_of(&read(64, &bytes).unwrap()));
-    assert!(bytes.len() as u64 <= Graph::bytes_estimate(16_000, 64));
+    assert!(bytes.len() as u64 <= Table::bytes_estimate(16_000, 64));
     *bytes.last_mut().unwrap() = u8::MAX;
     assert_eq!(read(64, &bytes).err().unwrap().to_string(), "bad links in an index");
 }
@@ -50,7 +50,7 @@ fn a_build_reports_its_progress_and_can_be_stopped() {
     let world = World::awake(Metric::L2, &embedded(2, 3500, 8));
     let heard = Mutex::new(Vec::new());
     let build = |threads, stop_at: f32| {
-        Graph::build(Metric::L2, 8, world.ids(), &world, threads, &|done| {
+        Table::build(Metric::L2, 8, world.ids(), &world, threads, &|done| {
             heard.lock().push(done);
             if done >= stop_at { Err(Error::Interrupted) } else { Ok(()) }
         })
@@ -68,7 +68,7 @@ fn any_bytes_are_refused_or_safe_to_search() {
     rows.extend_from_within(..50);
     rows.extend(lingering(&rows[..1], 200, 1e-4));
     let world = World::awake(Metric::L2, &rows);
-    let (good, mut rng) = (bytes_of(&world.graph(world.ids(), 1)), Rng::with_seed(3));
+    let (good, mut rng) = (bytes_of(&world.table(world.ids(), 1)), Rng::with_seed(3));
     for len in [0, 7, 8, 200, good.len() - 1] {
         assert_eq!(read(6, &good[..len]).err().unwrap().kind(), ErrorKind::InvalidData);
     }
@@ -84,15 +84,15 @@ fn any_bytes_are_refused_or_safe_to_search() {
         let word = [0, 1, 3000, u32::MAX, rng.u32(..), floats[rng.usize(..5)]][rng.usize(..6)];
         let count = 1 << rng.usize(..14);
         words[start..].iter_mut().take(count).for_each(|bytes| *bytes = word.to_le_bytes());
-        let graph = match read(6, &bytes) {
-            Ok(graph) => Arc::new(graph),
+        let table = match read(6, &bytes) {
+            Ok(table) => Arc::new(table),
             Err(error) => {
                 assert!(matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::Unsupported));
                 continue;
             }
         };
         let mut index = Index::new(Metric::L2, 6);
-        index.set_graphs(&[graph], &|_, id| id.0 % 9 > 0);
+        index.set_tables(&[table], &|_, id| id.0 % 9 > 0);
         (5000..).zip(&rows[..70]).for_each(|(id, row)| index.insert(crate::MemoryId(id), row));
         for (limit, recall) in [(1, 0.5), (10, 0.9), (20, 1.0)] {
             let search = Search { originals: None, ..world.ask(&rows[limit], limit, recall) };

@@ -112,7 +112,7 @@ fn with_two_tables_and_unindexed_rows_of_a_new_room() {
 
     let ids = world.ids();
     let parts = [&ids[..old.len()], &ids[old.len()..][..recent.len()]];
-    world.index.set_graphs(&parts.map(|ids| world.graph(ids.to_vec(), 1)), &|_, _| true);
+    world.index.set_tables(&parts.map(|ids| world.table(ids.to_vec(), 1)), &|_, _| true);
     assert_eq!(world.index.len(), ids.len());
     queries.iter().for_each(|queries| world.check_recall(queries, None, ASKS));
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 
-use crate::index::{Cost, Graph, Hit, Index, Originals, Search, Subset, distance};
+use crate::index::{Cost, Hit, Index, Originals, Search, Subset, Table, distance};
 use crate::{MemoryId, Metric, Result};
 
 pub type Vectors = Vec<Vec<f32>>;
@@ -138,12 +138,12 @@ impl World {
         self.rows.keys().copied().collect()
     }
 
-    pub fn graph(&self, ids: Vec<MemoryId>, threads: usize) -> Arc<Graph> {
-        Arc::new(Graph::build(self.metric, self.width, ids, self, threads, &|_| Ok(())).unwrap())
+    pub fn table(&self, ids: Vec<MemoryId>, threads: usize) -> Arc<Table> {
+        Arc::new(Table::build(self.metric, self.width, ids, self, threads, &|_| Ok(())).unwrap())
     }
 
     pub fn sleep(&mut self) {
-        self.index.set_graphs(&[self.graph(self.ids(), 1)], &|_, _| true);
+        self.index.set_tables(&[self.table(self.ids(), 1)], &|_, _| true);
     }
 
     pub fn ask<'a>(&'a self, vector: &'a [f32], limit: usize, recall: f32) -> Search<'a> {

@@ -48,7 +48,7 @@ pub struct Workload {
     pub seed: u64,
     pub budget: Option<u64>,
     pub indexes: bool,
-    /// Whether its first load has memories enough for a graph, which makes it slow.
+    /// Whether its first load has memories enough for a table, which makes it slow.
     pub crowded: bool,
     /// The metric of "audio", which is the modality that gets the crowd.
     pub metric: Metric,

@@ -1,6 +1,6 @@
-//! Graph files: `header | graph | checksum`.
+//! Table files: `header | table | checksum`.
 //!
-//! The header holds the graph's [`Stamp`]. The files of a space that fit together, main first, are
+//! The header holds the table's [`Stamp`]. The files of a space that fit together, main first, are
 //! its *chain*.
 
 use std::collections::BTreeMap;
@@ -11,11 +11,11 @@ use super::TIERS;
 use crate::catalog::{Catalog, Space};
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{Erasure, HEADER_BYTES, Header, Kind, SEAL_BYTES, names};
-use crate::index::Graph;
+use crate::index::Table;
 use crate::{Modality, Result};
 
-/// Which memories of its space a graph holds: those written after commit `after`, up to and with
-/// `built_at`. A main graph is after 0, and a recent one is after its main graph.
+/// Which memories of its space a table holds: those written after commit `after`, up to and with
+/// `built_at`. A main table is after 0, and a recent one is after its main table.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Stamp {
     pub after: u64,
@@ -33,13 +33,13 @@ impl Stamp {
     }
 }
 
-/// All of a store's graph files. They are opened before the log is read, so that none is newer.
-pub(crate) struct GraphFiles(BTreeMap<String, Handle>);
+/// All of a store's table files. They are opened before the log is read, so that none is newer.
+pub(crate) struct TableFiles(BTreeMap<String, Handle>);
 
-impl GraphFiles {
+impl TableFiles {
     pub fn open(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Result<Self> {
         let mut files = BTreeMap::new();
-        for (name, _) in listing.iter().filter(|(name, _)| names::is_graph(name)) {
+        for (name, _) in listing.iter().filter(|(name, _)| names::is_table(name)) {
             files.extend(folder.open(name, false)?.map(|file| (name.clone(), file)));
         }
         Ok(Self(files))
@@ -60,33 +60,33 @@ impl GraphFiles {
     }
 
     pub fn chains(mut self, store_id: u64, catalog: &Catalog) -> Chains {
-        let chain = |space| GraphFile::chain(store_id, catalog, space, |name| self.0.remove(name));
+        let chain = |space| TableFile::chain(store_id, catalog, space, |name| self.0.remove(name));
         Chains(catalog.spaces().map(chain).collect())
     }
 }
 
 /// One chain for each space.
-pub(crate) struct Chains(pub(super) Vec<Vec<GraphFile>>);
+pub(crate) struct Chains(pub(super) Vec<Vec<TableFile>>);
 
 impl Chains {
-    /// Removes the graph files that are in no chain. Their absence is what gets them rebuilt.
+    /// Removes the table files that are in no chain. Their absence is what gets them rebuilt.
     pub fn remove_other_files(&self, folder: &Folder) -> Result<()> {
         let is_used =
-            |name: &str| self.0.iter().flatten().any(|graph| graph.file.path().ends_with(name));
-        folder.remove_all(|name| names::is_graph(name) && !is_used(name))
+            |name: &str| self.0.iter().flatten().any(|table| table.file.path().ends_with(name));
+        folder.remove_all(|name| names::is_table(name) && !is_used(name))
     }
 
-    /// Copies the graphs into a backup, if they are sound and hold nothing that is to be erased.
+    /// Copies the tables into a backup, if they are sound and hold nothing that is to be erased.
     pub fn copy_to(&self, target: &Arc<Folder>, erasure: &Erasure) -> Result<()> {
         for (space, chain) in self.0.iter().enumerate() {
-            let is_fit = |graph: &&GraphFile| {
-                !erasure.concerns_graph(Space(space).modality(), graph.stamp.built_at)
-                    && graph.check().is_ok()
+            let is_fit = |table: &&TableFile| {
+                !erasure.concerns_table(Space(space).modality(), table.stamp.built_at)
+                    && table.check().is_ok()
             };
-            for graph in chain.iter().take_while(is_fit) {
-                let copy = target.create(&names::graph(space, graph.stamp.tier()))?;
-                Stream::new(&graph.file)
-                    .read_to(graph.bytes, |offset, piece| copy.write_at(offset, piece))?;
+            for table in chain.iter().take_while(is_fit) {
+                let copy = target.create(&names::table(space, table.stamp.tier()))?;
+                Stream::new(&table.file)
+                    .read_to(table.bytes, |offset, piece| copy.write_at(offset, piece))?;
                 // Or a cut just after the backup could leave it with a damaged index.
                 copy.sync()?;
             }
@@ -95,14 +95,14 @@ impl Chains {
     }
 }
 
-pub(super) struct GraphFile {
+pub(super) struct TableFile {
     pub stamp: Stamp,
     file: Handle,
     bytes: u64,
 }
 
-impl GraphFile {
-    /// The main and recent graphs of a space, as far as they fit together and fit the catalog.
+impl TableFile {
+    /// The main and recent tables of a space, as far as they fit together and fit the catalog.
     /// `open` gives the file of a name.
     pub fn chain(
         store_id: u64,
@@ -111,7 +111,7 @@ impl GraphFile {
         mut open: impl FnMut(&str) -> Option<Handle>,
     ) -> Vec<Self> {
         let mut chain: Vec<Self> = Vec::new();
-        for file in (0..TIERS).map_while(|tier| open(&names::graph(space.0, tier))) {
+        for file in (0..TIERS).map_while(|tier| open(&names::table(space.0, tier))) {
             let after = chain.last().map_or(0, |main| main.stamp.built_at);
             let Ok(fields) = header_fields(&file, store_id) else { break };
             let ([found_after, built_at, packed], Ok(bytes)) = (fields, file.bytes()) else {
@@ -133,20 +133,20 @@ impl GraphFile {
         store_id: u64,
         space: Space,
         stamp: Stamp,
-        graph: &Graph,
+        table: &Table,
     ) -> Result<()> {
-        let mut file = folder.create(names::NEXT_GRAPH)?;
+        let mut file = folder.create(names::NEXT_TABLE)?;
         let fields = [stamp.after, stamp.built_at, (stamp.rows * 256 + space.0) as u64];
         let mut out = BufWriter::new(Stream::new(&file));
-        (out.write_all(&Header { store_id, fields }.encode(Kind::Graph)))
-            .and_then(|()| graph.write(&mut out))
+        (out.write_all(&Header { store_id, fields }.encode(Kind::Table)))
+            .and_then(|()| table.write(&mut out))
             .and_then(|()| out.flush())
             .map_err(|cause| file.describe(cause))?;
         let (stream, _) = out.into_parts();
         file.write_at(stream.offset, &stream.checksum().to_le_bytes())?;
-        // Or a cut could leave a damaged graph in the place of a sound one.
+        // Or a cut could leave a damaged table in the place of a sound one.
         file.sync()?;
-        folder.rename(&mut file, &names::graph(space.0, stamp.tier()))
+        folder.rename(&mut file, &names::table(space.0, stamp.tier()))
     }
 
     /// Tells it from the files that had its name before.
@@ -159,16 +159,16 @@ impl GraphFile {
         check(&self.file)
     }
 
-    /// `None` if the file is sound, but an earlier release laid the graph out in another way.
-    pub fn read(&self, modality: &Modality) -> Result<Option<Graph>> {
+    /// `None` if the file is sound, but an earlier release laid the table out in another way.
+    pub fn read(&self, modality: &Modality) -> Result<Option<Table>> {
         let (file, end) = (&self.file, body_end(&self.file)?);
         let mut stream = Stream::new(file);
         stream.read_to(HEADER_BYTES as u64, |_, _| Ok(()))?;
         let bytes = end - stream.offset;
-        let graph = Graph::read(modality.metric, modality.width, &mut stream, bytes);
+        let table = Table::read(modality.metric, modality.width, &mut stream, bytes);
         finish(stream, end)?;
-        match graph {
-            Ok(graph) => Ok(Some(graph)),
+        match table {
+            Ok(table) => Ok(Some(table)),
             Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(None),
             Err(cause) => Err(file.damaged(cause.to_string())),
         }
@@ -176,7 +176,7 @@ impl GraphFile {
 }
 
 fn header_fields(file: &Handle, store_id: u64) -> Result<[u64; 3]> {
-    Header::read(file, Kind::Graph)?.fields_of(file, store_id)
+    Header::read(file, Kind::Table)?.fields_of(file, store_id)
 }
 
 fn check(file: &Handle) -> Result<()> {
