@@ -75,7 +75,8 @@ pub enum Error {
     /// commit may be found, whole, after reopening, and until then writes give [`Error::Failed`].
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
-    /// After a failed sync, or a panic in a commit, nobody knows what the disk holds. Reading still works.
+    /// After a failed sync, or a panic in a commit, nobody knows what the disk holds. Reading still
+    /// works.
     #[error("the store takes no writes until it is reopened, because one failed: {cause}")]
     Failed { cause: String },
     /// The progress callback, or the flag of [`Rows::stop_on`](crate::Rows::stop_on), stopped long work.

@@ -153,8 +153,8 @@ impl Brain {
     ///
     /// # Errors
     /// [`Error::Diverged`], or the store's error. The last checkpoint then stays. Also why the
-    /// recorder has refused one of the brain's writes since the last call, if it has; the checkpoint is then written
-    /// all the same, as [`Status::ticks_saved`] shows.
+    /// recorder has refused one of the brain's writes since the last call, if it has; the
+    /// checkpoint is then written all the same, as [`Status::ticks_saved`] shows.
     pub fn save(&mut self) -> Result<()> {
         let (reply, result) = crossbeam_channel::bounded(1);
         let mind = self.mind_to_save()?;

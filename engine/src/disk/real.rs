@@ -36,7 +36,8 @@ impl Disk for RealDisk {
         if mode & OTHERS == 0 {
             return Ok(());
         }
-        // The lock's file took the folder's mode a moment ago. It is empty, so a failure is harmless.
+        // The lock's file took the folder's mode a moment ago. It is empty, so a failure is
+        // harmless.
         let _ =
             fs::set_permissions(folder.join(LOCK_FILE), fs::Permissions::from_mode(FILE_MODE_MIN));
         let private = fs::Permissions::from_mode(mode & !GROUP_AND_OTHERS);

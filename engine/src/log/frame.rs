@@ -75,7 +75,8 @@ pub(crate) struct Frame {
     pub delta: Option<Delta>,
     /// Whether every byte of it is sound as it is stored.
     pub whole: bool,
-    /// Whether one flipped bit could make it unusable, as it has no locator and is too long to search.
+    /// Whether one flipped bit could make it unusable, as it has no locator and is too long to
+    /// search.
     pub is_fragile: bool,
     /// Tells it from another frame that was written in its place.
     pub checksum: u64,
@@ -85,7 +86,8 @@ pub(crate) fn head(bytes: &[u8], salt: u64, offset: u64) -> Option<[u64; 5]> {
     unseal(bytes.get(..HEAD_BYTES)?, salt ^ offset).map(words)
 }
 
-/// Whether to look for a flipped bit. That is worth it only in a frame that was surely written whole.
+/// Whether to look for a flipped bit. That is worth it only in a frame that was surely written
+/// whole.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Reading {
     AsStored,

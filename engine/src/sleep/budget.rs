@@ -2,8 +2,8 @@
 //! among equals the oldest. What is coming in is ranked with the rest, so it displaces nothing that
 //! outranks it.
 //!
-//! Steps have no score. The oldest go first while steps take over a quarter of what the states leave,
-//! and again once no memory may go, so that neither kind can crowd the other out.
+//! Steps have no score. The oldest go first while steps take over a quarter of what the states
+//! leave, and again once no memory may go, so that neither kind can crowd the other out.
 //!
 //! States never go, so their share is limited. A state of 1 MB needs 3 MB: two versions are kept,
 //! and a third is written before the oldest is dropped. A new budget must be two and a half times

@@ -275,7 +275,8 @@ impl<B: Board> Robot<B> {
     }
 }
 
-/// Takes a state that has no whole version for one that was never saved, so that the robot lives on.
+/// Takes a state that has no whole version for one that was never saved, so that the robot lives
+/// on.
 fn unless_damaged<T: Default>(read: dormouse_brain::Result<T>) -> Result<T> {
     match read {
         Err(dormouse_brain::Error::Store(damage @ dormouse::Error::Damaged { .. })) => {

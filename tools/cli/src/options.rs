@@ -66,7 +66,8 @@ fn time_ago(text: &str) -> Option<Result<Time>> {
     })
 }
 
-/// As Unix seconds, 2026, 20260131 and -60 lie around 1970, and `forget --since` would take everything.
+/// As Unix seconds, 2026, 20260131 and -60 lie around 1970, and `forget --since` would take
+/// everything.
 fn unambiguous(text: &str) -> Result<&str> {
     let text = text.trim();
     ensure!(

@@ -13,7 +13,8 @@ use crate::terminal::{Output, count, note};
 /// Remove memories, by id or by filter
 ///
 /// With both, it removes those of the ids that pass the filter. Pinned memories go too, and so do
-/// the dreams that were made from them. Their bytes leave the disk with the next `sleep` or `compact`.
+/// the dreams that were made from them. Their bytes leave the disk with the next `sleep` or
+/// `compact`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse forget robot.mem 42 43

@@ -9,8 +9,8 @@ use crate::terminal::{Output, count, note};
 
 /// Make a store, or add modalities to one and change its settings
 ///
-/// It never wipes a store, and what is not named stays as it is. `stats` shows the settings. Settings
-/// that would remove memories at once are refused without --force.
+/// It never wipes a store, and what is not named stays as it is. `stats` shows the settings.
+/// Settings that would remove memories at once are refused without --force.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse init robot.mem --modality visual:512:cosine --modality laser:180:l2
