@@ -26,11 +26,12 @@ fn partly_indexed() -> SimulatedDisk {
 fn check_left_out(store: &Store, damaged: usize) {
     let cue = vector(damaged);
     let query = Query::new("visual", &cue).limit(5);
-    // The first reads the damaged vector, if nothing has before.
-    for query in [query.clone().score_weight(0.5), query.clone().without_disk(), query.exact()] {
+    // The first reads the damaged vector. Until something does, its sound codes answer for it.
+    for query in [query.clone().exact(), query.clone().score_weight(0.5), query.without_disk()] {
         let hits = store.recall(query).unwrap();
         assert_eq!(hits.len(), 5);
-        assert!(hits.iter().all(|hit| (1..20).contains(&hit.id.0.abs_diff(damaged as u64))));
+        let is_near = |id: MemoryId| (1..20).contains(&id.0.abs_diff(damaged as u64));
+        assert!(hits.iter().all(|hit| is_near(hit.id)), "{hits:?}");
     }
     let read = store.snapshot().vector(MemoryId(damaged as u64), "visual");
     assert!(matches!(read, Err(Error::Damaged { .. })));

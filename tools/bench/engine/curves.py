@@ -17,7 +17,7 @@ from .datasets import K, Truth
 from .peers.base import Peer, Searcher, padded
 
 TARGETS = (0.95, 0.99)
-ASKED_RECALLS = (0.8, 0.85, 0.9, 0.92, 0.94, 0.95, 0.96, 0.97, 0.98, 0.985, 0.99, 0.993, 0.995, 0.998, 0.9995, 1.0)
+ASKED_RECALLS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.9995, 1.0)
 REPEATS, REPEAT_SECONDS = 5, 0.3
 
 Speeds = list[float | None]  # queries a second at each target, if it is reached
