@@ -17,7 +17,7 @@ use crate::{open, time};
 pub struct Filters {
     /// At this time or later: RFC 3339, a date, Unix seconds, or an age such as 10m
     #[arg(long, value_name = "TIME", value_parser = since, allow_negative_numbers = true)]
-    since: Option<Time>,
+    since: Option<Since>,
     /// At this time or earlier; a date alone takes in the whole day
     #[arg(long, value_name = "TIME", value_parser = until, allow_negative_numbers = true)]
     until: Option<Time>,
@@ -33,10 +33,27 @@ pub struct Filters {
     tag: Vec<String>,
 }
 
+#[derive(Clone, Copy)]
+struct Since {
+    time: Time,
+    /// A whole number so small that it may be an age without its unit.
+    bare_seconds: Option<u32>,
+}
+
 impl Filters {
+    /// For a command that removes what passes: as Unix seconds, `--since 60` passes everything.
+    pub fn refuse_missing_unit(&self) -> Result<()> {
+        match self.since.and_then(|since| since.bare_seconds) {
+            Some(seconds) => Err(anyhow!(
+                "--since {seconds} lies in 1970; write an age as {seconds}s, or Unix seconds as {seconds}.0"
+            )),
+            None => Ok(()),
+        }
+    }
+
     pub fn filter(&self, dreams: Dreams) -> Filter {
         let mut filter = self.tag.iter().fold(Filter::new().dreams(dreams), Filter::tag);
-        filter = self.since.into_iter().fold(filter, Filter::since);
+        filter = self.since.map(|since| since.time).into_iter().fold(filter, Filter::since);
         filter = self.until.into_iter().fold(filter, Filter::until);
         match self.near.zip(self.within) {
             Some((place, within)) => filter.near(place, within),
@@ -45,8 +62,12 @@ impl Filters {
     }
 }
 
-fn since(text: &str) -> Result<Time> {
-    time_ago(text).unwrap_or_else(|| time::parse(unambiguous(text)?))
+fn since(text: &str) -> Result<Since> {
+    const YEAR_SECONDS: u32 = 365 * 24 * 3600;
+    let time = time_ago(text).unwrap_or_else(|| time::parse(unambiguous(text)?))?;
+    let bare_seconds =
+        text.trim().parse().ok().filter(|seconds| (1..YEAR_SECONDS).contains(seconds));
+    Ok(Since { time, bare_seconds })
 }
 
 fn until(text: &str) -> Result<Time> {

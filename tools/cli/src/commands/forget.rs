@@ -39,6 +39,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    args.filters.refuse_missing_unit()?;
     let ids = match args.dry_run {
         true => args.choose(&open::reader(&args.store)?.snapshot())?,
         false => open::writing(&args.store, |store| {

@@ -49,6 +49,7 @@ fn wrong_usage_exits_with_2() {
     ] {
         assert_eq!(shell.run(command).code, Some(2), "{command}");
     }
+    assert!(shell.run("forget s --since 60").err.contains("write an age as 60s"));
 }
 
 #[test]
