@@ -10,11 +10,13 @@ use rustix::fs::{FallocateFlags, fallocate};
 
 use super::lock::{FolderLock, LOCK_FILE};
 use super::{BLOCK_BYTES, Disk, File};
+use crate::format::names;
 
 /// The owner may read and write every file of a store.
 const FILE_MODE_MIN: u32 = 0o600;
 /// What a file takes over from its folder: reading for anyone, and writing for the group.
 const FILE_MODE_INHERITED: u32 = 0o064;
+const OTHERS: u32 = 0o007;
 const GROUP_AND_OTHERS: u32 = 0o077;
 
 /// The disk that a store uses unless it is given another.
@@ -30,7 +32,6 @@ impl Disk for RealDisk {
     }
 
     fn make_private(&self, folder: &Path) -> io::Result<()> {
-        const OTHERS: u32 = 0o007;
         let mode = fs::metadata(folder)?.mode();
         // A folder that is open to a group and closed to others was shared on purpose.
         if mode & OTHERS == 0 {
@@ -65,8 +66,7 @@ impl Disk for RealDisk {
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn File>> {
-        let folder = fs::metadata(path.parent().ok_or(io::ErrorKind::NotFound)?)?;
-        let mode = FILE_MODE_MIN | folder.mode() & FILE_MODE_INHERITED;
+        let mode = FILE_MODE_MIN | shared_mode(path.parent().ok_or(io::ErrorKind::NotFound)?)?;
         let file =
             fs::File::options().read(true).write(true).create_new(true).mode(mode).open(path)?;
         // The umask may have taken some of it away.
@@ -96,6 +96,14 @@ impl Disk for RealDisk {
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
         fs::File::open(folder)?.sync_all()
     }
+}
+
+/// What a new file in the folder allows other accounts.
+fn shared_mode(folder: &Path) -> io::Result<u32> {
+    let mode = fs::metadata(folder)?.mode();
+    // `mkdir` leaves a folder open to all, so there the modes of the files may be what hides them.
+    let log = fs::metadata(folder.join(names::LOG)).ok().filter(|_| mode & OTHERS != 0);
+    Ok(log.map_or(mode, |log| mode & log.mode()) & FILE_MODE_INHERITED)
 }
 
 /// Another account's folder, or a file system without modes, can hold a store all the same.

@@ -177,4 +177,10 @@ fn stores_and_their_copies_are_private_until_their_folder_is_shared() {
     set_mode(&path, 0o770).unwrap();
     store.compact().unwrap();
     assert_eq!([mode(&path.join("log")), mode(&path.join("segment-000001"))], [0o660; 2]);
+
+    // An open folder does not open a store whose files were closed.
+    set_mode(&path, 0o755).and_then(|()| set_mode(&path.join("log"), 0o600)).unwrap();
+    store.remember(secret()).unwrap();
+    store.compact().unwrap();
+    assert_eq!(mode(&path.join("log")), 0o600);
 }
