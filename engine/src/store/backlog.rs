@@ -4,7 +4,7 @@
 //! that is queued. On a full disk the queue is stuck, and a direct commit fails with it.
 //!
 //! The exception is a commit that may free space, such as a forget, which must work on a full disk.
-//! It goes ahead of the queue, and then strikes from the queued writes whatever it would have
+//! Direct or queued, it goes ahead, and then strikes from the earlier writes whatever it would have
 //! undone. Say that an update of the key "door" is stuck, and the door's memory is forgotten. The
 //! update is dropped, since it would otherwise bring the door back.
 
@@ -121,7 +121,7 @@ impl Shared {
     }
 
     /// Fails only if some is left waiting.
-    pub(super) fn commit_backlog(&self) -> Result<()> {
+    pub(crate) fn commit_backlog(&self) -> Result<()> {
         self.commit_queue(&mut self.backlog.taken.lock())
     }
 
@@ -139,12 +139,35 @@ impl Shared {
         if !operations.iter().all(may_overtake) {
             return Err(disk_full);
         }
+        self.overtake(queue.make_contiguous(), operations, missing)
+    }
+
+    fn overtake(
+        &self,
+        stuck: &mut [Queued],
+        operations: &[Operation<'_>],
+        missing: Missing,
+    ) -> Result<Vec<MemoryId>> {
         let overtaking = Overtaking::new(operations, &self.latest.get().contents)?;
         let ids = self.commit(operations.iter(), missing)?;
-        for queued in queue.iter_mut() {
+        for queued in stuck {
             queued.operations.retain_mut(|earlier| overtaking.leaves(earlier));
         }
         Ok(ids)
+    }
+
+    /// Commits those of a stuck queue that may go ahead. One that fails keeps its place.
+    fn overtake_within(&self, queue: &mut [Queued]) {
+        for at in 1..queue.len() {
+            let (stuck, rest) = queue.split_at_mut(at);
+            let operations = &mut rest[0].operations;
+            if !operations.is_empty()
+                && operations.iter().all(may_overtake)
+                && self.overtake(stuck, operations, Missing::Skip).is_ok()
+            {
+                operations.clear();
+            }
+        }
     }
 
     fn commit_queue(&self, queue: &mut VecDeque<Queued>) -> Result<()> {
@@ -164,6 +187,7 @@ impl Shared {
                 }
                 Err(error @ Error::DiskFull { .. }) => {
                     backlog.inbox.lock().obstacle = Some(error.to_string());
+                    self.overtake_within(queue.make_contiguous());
                     return Err(error);
                 }
                 Err(error) => {
@@ -206,7 +230,7 @@ struct Overtaking<'a> {
 impl<'a> Overtaking<'a> {
     fn new(operations: &'a [Operation<'_>], contents: &Contents) -> Result<Self> {
         let key_of = |id: MemoryId| {
-            if !contents.catalog.row(id)?.labels.keyed {
+            if !contents.catalog.row(id).is_ok_and(|row| row.labels.keyed) {
                 return Ok(None);
             }
             match contents.head(id) {

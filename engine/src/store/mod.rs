@@ -160,6 +160,8 @@ impl Store {
 
     /// Frees the space of all that is forgotten and rebuilds the indexes, with no decay.
     pub fn compact(&self) -> Result<()> {
+        // On a full disk the backlog waits, and this may be what makes room for it.
+        let _ = self.shared().commit_backlog();
         self.shared().consolidate(Effort::All, BuildTrigger::Compaction)
     }
 

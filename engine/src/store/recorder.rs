@@ -1,6 +1,7 @@
 //! Writing from a control loop.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::refusals::Caller;
 use super::{Store, Transaction};
@@ -14,7 +15,7 @@ use crate::{Error, Memory, MemoryId, Result, Step};
 /// a memory that is gone by then is skipped, and a step that is refused by then ends its episode.
 ///
 /// A recorder and its clones hear only of their own refused writes. Those of a recorder that has
-/// been dropped are told to any other on the thread that made them.
+/// been dropped are told to a new one, that has not written, on the thread that made them.
 ///
 /// # Errors
 /// Each method checks its input at once. It also fails, having queued nothing, with
@@ -22,14 +23,14 @@ use crate::{Error, Memory, MemoryId, Result, Step};
 #[derive(Clone)]
 pub struct Recorder {
     store: Store,
-    /// Its address tells this recorder and its clones from others.
-    identity: Arc<()>,
+    /// Its address also tells this recorder and its clones from others.
+    has_written: Arc<AtomicBool>,
 }
 
 #[allow(clippy::missing_errors_doc, reason = "they are the same for all, and stand on the type")]
 impl Recorder {
     pub(super) fn new(store: Store) -> Self {
-        Self { store, identity: Arc::default() }
+        Self { store, has_written: Arc::default() }
     }
 
     /// Queues a transaction, which is still all or nothing.
@@ -43,6 +44,7 @@ impl Recorder {
         }
         shared.folder.check_writable()?;
         transaction.check()?;
+        self.has_written.store(true, Relaxed);
         shared.backlog.push(transaction.into_operations_for(&self.store)?, self.caller())
     }
 
@@ -79,6 +81,6 @@ impl Recorder {
     }
 
     fn caller(&self) -> Caller {
-        Caller::new(&self.identity)
+        Caller::new(&self.has_written)
     }
 }

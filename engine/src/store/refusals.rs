@@ -1,8 +1,10 @@
 //! Telling each caller of its own queued writes that were refused.
 //!
 //! A caller is a [`Recorder`](super::Recorder) with its clones. Once the last clone is dropped, as
-//! in `store.recorder().remember(..)`, its refusals pass to the thread that made the writes.
+//! in `store.recorder().remember(..)`, its refusals pass to the thread that made the writes. There
+//! only a recorder that has never written hears of them, since any other would take them for its own.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::thread::{self, ThreadId};
 
@@ -11,12 +13,13 @@ use crate::Error;
 /// Who queued a write, or asks what became of it.
 #[derive(Clone)]
 pub(super) struct Caller {
-    recorder: Weak<()>,
+    /// Holds whether it has queued anything.
+    recorder: Weak<AtomicBool>,
     thread: ThreadId,
 }
 
 impl Caller {
-    pub fn new(recorder: &Arc<()>) -> Self {
+    pub fn new(recorder: &Arc<AtomicBool>) -> Self {
         Self { recorder: Arc::downgrade(recorder), thread: thread::current().id() }
     }
 
@@ -25,8 +28,9 @@ impl Caller {
     }
 
     fn answers_for(&self, writer: &Self) -> bool {
+        let has_written = self.recorder.upgrade().is_some_and(|flag| flag.load(Relaxed));
         self.recorder.ptr_eq(&writer.recorder)
-            || (writer.is_dropped() && writer.thread == self.thread)
+            || (!has_written && writer.is_dropped() && writer.thread == self.thread)
     }
 }
 

@@ -65,6 +65,38 @@ fn on_a_full_disk_only_what_frees_space_goes_ahead_and_it_has_the_last_word() {
 }
 
 #[test]
+fn on_a_full_disk_queued_pins_and_forgets_go_ahead_of_sleep() {
+    let disk = SimulatedDisk::new(0);
+    let store = open(&disk);
+    let [secret, door] = ["secret", "door"].map(|key| store.remember(keyed(key, "")).unwrap());
+    disk.set_capacity(disk.bytes_used() + 50_000);
+    let (recorder, mut freeing) = (store.recorder(), store.transaction());
+    recorder.submit(put_state(&store, "large", &[1; 1 << 20])).unwrap();
+    recorder.remember(keyed("secret", "private")).unwrap();
+    freeing.forget(secret).pin(door);
+    recorder.submit(freeing).unwrap();
+
+    assert!(matches!(recorder.flush(), Err(Error::DiskFull { .. })));
+    assert!(!store.snapshot().contains(secret));
+    store.nrem_with_decay(100.0).unwrap();
+    disk.set_capacity(u64::MAX);
+    recorder.flush().unwrap();
+    assert!(store.snapshot().contains(door) && store.snapshot().find("secret").unwrap().is_none());
+}
+
+#[test]
+fn a_backup_and_a_compaction_come_after_what_is_queued() {
+    let disk = SimulatedDisk::new(0);
+    let store = open(&disk);
+    store.recorder().remember(keyed("door", "")).unwrap();
+    store.backup("/copy.mem").unwrap();
+    assert_eq!(builder(&disk).open("/copy.mem").unwrap().snapshot().stats().memories, 1);
+    store.recorder().remember(keyed("window", "")).unwrap();
+    store.compact().unwrap();
+    assert_eq!(store.snapshot().stats().memories, 2);
+}
+
+#[test]
 fn each_recorder_hears_of_its_own_refusals() {
     let store = open(&SimulatedDisk::new(0));
     let no_vector = || Memory::new().key("unknown");
@@ -80,6 +112,7 @@ fn each_recorder_hears_of_its_own_refusals() {
     std::thread::scope(|scope| {
         scope.spawn(|| store.recorder().flush().unwrap());
     });
+    mine.flush().unwrap();
     assert!(store.recorder().flush().is_err());
     mine.remember(no_vector()).unwrap();
     assert!(matches!(store.close(), Err(Error::Invalid(_))));
