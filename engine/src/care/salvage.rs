@@ -105,9 +105,9 @@ impl Salvage {
     /// What has come back from being forgotten may not fit. Whatever that costs is reported too.
     fn restore_budget(&mut self, store: &Store, settings: &Settings) -> Result<()> {
         let (before, mut transaction) = (store.shared().latest.get(), store.transaction());
-        transaction.configure(settings.clone());
+        transaction.restore_settings(settings.clone());
         match transaction.commit() {
-            Err(Error::BudgetFull { bytes_max } | Error::BudgetTooSmall { bytes_max, .. }) => {
+            Err(Error::BudgetFull { bytes_max }) => {
                 let what =
                     format!("it has no budget, since what was saved needs over {bytes_max} bytes");
                 self.damage.push(Damage { path: store.path().into(), what });

@@ -92,6 +92,12 @@ impl Transaction {
         self.push(Operation::RestoreHistory { last_id, sleeps })
     }
 
+    /// As [`configure`](Self::configure), with the settings of the store that is being copied. Its
+    /// budget is accepted however much of it the states take.
+    pub fn restore_settings(&mut self, settings: Settings) -> &mut Self {
+        self.configure(settings).push(Operation::RestoreBudget)
+    }
+
     /// Sets how many dreams have boosted a memory, as in another store.
     pub fn restore_dreamt(&mut self, id: MemoryId, dreamt: u8) -> &mut Self {
         self.push(Operation::RestoreDreamt(id, dreamt))

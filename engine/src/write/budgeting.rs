@@ -28,7 +28,9 @@ impl Writer {
         // While newcomers are losing, space is worth more copying than usual.
         let mut is_contested = false;
         while let Some(remedy) = self.remedy(staged.as_deref(), bytes_max, is_contested)? {
-            if let (Remedy::Evict(_), Some(staged)) = (&remedy, &staged) {
+            if let (Remedy::Evict(_), Some(staged)) = (&remedy, &staged)
+                && !staged.restores_budget
+            {
                 budget::check_save(self.catalog(), bytes_max, staged.state_bytes())?;
             }
             match remedy {

@@ -35,6 +35,8 @@ pub(crate) enum Operation<'a> {
     },
     RestoreDreamt(MemoryId, u8),
     RestoreSlept,
+    /// Says that the budget in this commit is one that the store has lived under before.
+    RestoreBudget,
 }
 
 /// Ids and counts that a user may restore stay below this, which JSON and `f64` hold exactly.
@@ -73,6 +75,7 @@ impl Operation<'_> {
             | Self::Pin(..)
             | Self::RestoreDreamt(..)
             | Self::RestoreSlept
+            | Self::RestoreBudget
             | Self::EndEpisode => Ok(()),
         }
     }

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::compaction::Chore;
 use super::erasing::DreamSources;
 use super::reserve::Reserve;
 use super::staging::{Missing, Staged};
@@ -83,6 +84,12 @@ impl Writer {
         };
         writer.folder.set_budget(writer.bytes_max);
         writer.sweep()?;
+        // The log comes from a disk with smaller blocks, so a commit would rewrite its last one.
+        if !position.end.is_multiple_of(writer.log.block_bytes)
+            && let Err(error) = writer.attempt(&mut |writer| writer.run(&Chore::Fold))
+        {
+            log::warn!("the log still ends in the middle of a block: {error}");
+        }
         Ok(writer)
     }
 
@@ -107,7 +114,7 @@ impl Writer {
             return Ok(staged.ids);
         }
         let (old, new) = (self.bytes_max, staged.schema.settings.bytes_max);
-        if new.is_some_and(|new| old.is_none_or(|old| new < old)) {
+        if !staged.restores_budget && new.is_some_and(|new| old.is_none_or(|old| new < old)) {
             budget::check_plan(self.catalog(), new, None)?;
         }
         self.bytes_max = new;

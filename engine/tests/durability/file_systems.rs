@@ -50,8 +50,11 @@ fn disk_with_large_blocks() -> SimulatedDisk {
 
 #[test]
 fn no_commit_changes_a_large_block_that_holds_an_earlier_one() {
-    let disk = disk_with_large_blocks();
-    let store = builder(&disk).modality("visual", 256, Metric::L2).open(STORE).unwrap();
+    // The store begins with small blocks, as one that was copied from another machine.
+    let disk = SimulatedDisk::new(0);
+    builder(&disk).modality("visual", 256, Metric::L2).open(STORE).unwrap();
+    disk.report_block_bytes(LARGE_BLOCK_BYTES as u64);
+    let store = builder(&disk).open(STORE).unwrap();
     let used_blocks = || {
         let log = disk.open(&std::path::Path::new(STORE).join("log"), false).unwrap();
         let mut bytes = vec![0; log.bytes().unwrap() as usize];

@@ -54,6 +54,8 @@ pub(super) struct Staged<'a> {
     states: BTreeMap<&'a str, StateChange<'a>>,
     steps: Vec<(&'a Step, Option<End>)>,
     ends_stored_episode: bool,
+    /// Whether the states may keep whatever share of the budget they have.
+    pub restores_budget: bool,
     rows: Option<&'a Rows<'a>>,
     /// At most what the records take, and what they add to the catalog.
     pub record_bytes: u64,
@@ -82,6 +84,7 @@ impl<'a> Staged<'a> {
             states: BTreeMap::new(),
             steps: Vec::new(),
             ends_stored_episode: false,
+            restores_budget: false,
             rows: None,
             record_bytes: 0,
             catalog_bytes: 0,
@@ -212,6 +215,7 @@ impl<'a> Staged<'a> {
                 self.set_standing(*id, score, standing.pinned, *dreamt);
             }
             Operation::RestoreSlept => self.counters.slept_at = self.counters.revision + 1,
+            Operation::RestoreBudget => self.restores_budget = true,
             Operation::Define(_) | Operation::Configure(_) => {}
         }
         Ok(())

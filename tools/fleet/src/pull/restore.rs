@@ -146,7 +146,7 @@ impl<'a> Restore<'a> {
             return Err(Error::damaged("the memories are out of order"));
         }
 
-        let transaction = self.loader.room(0)?.configure(life.schema.settings.clone());
+        let transaction = self.loader.room(0)?.restore_settings(life.schema.settings.clone());
         Lineage::record(store, robot, self.manifest, slept, transaction);
         self.loader.commit()?;
         if count() < memories {

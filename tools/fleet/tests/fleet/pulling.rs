@@ -84,3 +84,18 @@ fn the_dot_product_comes_back_with_its_zero_vectors() {
     let hits: Vec<_> = hits.iter().map(|hit| (hit.id.0, hit.distance)).collect();
     assert_eq!(hits, [(2, -3.0), (1, 0.0)]);
 }
+
+#[test]
+fn a_budget_comes_back_however_much_of_it_the_states_take() {
+    let site = Site::new();
+    let visual = builder().modality("visual", 2, dormouse::Metric::L2);
+    let store = visual.bytes_max(10_000_000).open(site.path("robot")).unwrap();
+    fill(&store, 3);
+    for version in [1, 2] {
+        commit(&store, |transaction| {
+            transaction.put_state("brain", vec![version; 1_500_000]);
+        });
+    }
+    site.push(&store);
+    site.assert_holds(&store);
+}
