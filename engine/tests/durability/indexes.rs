@@ -24,7 +24,8 @@ fn partly_indexed() -> SimulatedDisk {
 }
 
 fn check_left_out(store: &Store, damaged: usize) {
-    let cue = vector(damaged);
+    // An equal vector would be known by its fingerprint, and never read.
+    let cue = vector(damaged).map(|value| value + 0.01);
     let query = Query::new("visual", &cue).limit(5);
     // The first reads the damaged vector. Until something does, its sound codes answer for it.
     for query in [query.clone().exact(), query.clone().score_weight(0.5), query.without_disk()] {
