@@ -1,5 +1,6 @@
 //! How hard each step of a search tries, for an asked recall.
 
+use crate::Metric;
 use crate::index::calibration::Reach;
 use crate::index::codes::Format;
 use crate::index::probe::Margins;
@@ -8,6 +9,10 @@ use crate::index::probe::Margins;
 /// their sign codes rule out. Each is for the worst case, and usual queries lose far less.
 const CELL_MISSES: f32 = 0.9;
 const SIGN_MISSES: f32 = 0.5;
+
+/// Under the dot product a few long rows are the hits of many queries. One of them in a cell that
+/// looks too far fails all those queries at once, so the cells get a smaller share.
+const DOT_CELL_MISSES: f32 = 0.3;
 
 /// The chance of losing a match with which a search counts as having found them all.
 pub const NEGLIGIBLE_MISS: f32 = 1e-7;
@@ -31,13 +36,15 @@ impl Effort {
     pub fn new(format: &Format, recall: f32) -> Self {
         let miss = 1.0 - recall;
         let factors_of_e = -miss.ln();
+        let cell_miss =
+            miss * if format.metric == Metric::Dot { DOT_CELL_MISSES } else { CELL_MISSES };
         Self {
-            cell_miss: CELL_MISSES * miss,
+            cell_miss,
             margins: Margins::new(format, SIGN_MISSES * miss),
             margins_for_all: Margins::new(format, NEGLIGIBLE_MISS.min(miss)),
             // 6 for a recall of 0.95, and 10 for 0.99.
             nearest_cells: (2.2 * factors_of_e).clamp(2.0, 12.0) as usize,
-            nearest_reach: Reach::of_nearest((CELL_MISSES * miss).max(NEGLIGIBLE_MISS)),
+            nearest_reach: Reach::of_nearest(cell_miss.max(NEGLIGIBLE_MISS)),
             // 1 for a recall of 0.95, and 2 for 0.99.
             linked_rows: (0.6 * factors_of_e - 0.8).clamp(1.0, 3.0),
         }
