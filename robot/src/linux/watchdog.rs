@@ -207,7 +207,7 @@ pub(super) mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
     use std::time::Instant;
 
-    use rustix::process::{getpid, getsid};
+    use rustix::process::getpid;
 
     use super::*;
 
@@ -275,7 +275,12 @@ pub(super) mod tests {
         assert_eq!(read("comm"), "motor-watchdog\n");
         assert_eq!(read("cmdline").trim_end_matches('\0'), "motor-watchdog");
         assert!(!read("status").contains(&format!("PPid:\t{}\n", getpid())));
-        assert_ne!(getsid(Some(pid)).unwrap(), getsid(None).unwrap());
+        // In a container the robot's session can be 0, which `getsid` cannot return.
+        let session = |status: String| {
+            status.lines().find(|line| line.starts_with("NSsid:")).unwrap().to_owned()
+        };
+        let own_status = fs::read_to_string("/proc/self/status").unwrap();
+        assert_ne!(session(read("status")), session(own_status));
         assert_eq!(fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count(), 2);
 
         kill_process(pid, Signal::TERM).unwrap();
