@@ -38,10 +38,12 @@ pub struct Checkpoint {
 }
 
 impl Checkpoint {
-    /// Reads the newest checkpoint that is whole, if the store has any.
+    /// Reads the newest checkpoint that is whole, if the store has any. If all fail the store's
+    /// checksums it has none, so that the robot can start afresh.
     ///
     /// # Errors
-    /// [`Error::Checkpoint`] if none is whole, or a later release wrote it; or the store's error.
+    /// [`Error::Checkpoint`] if the state holds something else, cannot be read from the disk, or is
+    /// from a later release; or the store's error.
     pub fn read(snapshot: &Snapshot) -> Result<Option<Self>> {
         let damage = match Self::decode(snapshot.state(STATE))? {
             Ok(checkpoint) => return Ok(checkpoint),
@@ -55,9 +57,22 @@ impl Checkpoint {
                 );
                 Ok(Some(Self { fallback: Some(damage), ..previous }))
             }
+            _ if Self::loss(snapshot).is_some() => {
+                log::warn!("the brain starts afresh, as every checkpoint is lost: {damage}");
+                Ok(None)
+            }
             Ok(None) | Err(_) => Err(Error::Checkpoint(format!(
                 "{damage}, and no earlier one is whole; use a backup, or discard it to start afresh"
             ))),
+        }
+    }
+
+    /// The damage, if it has taken every checkpoint for good. A read that fails may yet work, and
+    /// a new brain would write over what it could have read.
+    pub(crate) fn loss(snapshot: &Snapshot) -> Option<String> {
+        match snapshot.sound_state(STATE) {
+            Err(damage @ dormouse::Error::Damaged { .. }) => Some(damage.to_string()),
+            _ => None,
         }
     }
 

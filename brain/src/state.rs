@@ -47,15 +47,16 @@ pub fn put(transaction: &mut Transaction, name: &str, value: &impl Plain) {
     transaction.put_state(name, value.encode());
 }
 
-/// The newest version, or the one before if that is damaged.
+/// The newest version, or the one before if that is damaged. A state that has no sound version
+/// counts as never saved, so that the robot lives on.
 ///
 /// # Errors
-/// [`Error::State`] if it holds something else, or the store's if no version is whole.
+/// [`Error::State`] if it holds something else, or the store's.
 pub fn get<T: Plain>(snapshot: &Snapshot, name: &str) -> Result<Option<T>> {
-    let bytes = match snapshot.state(name) {
+    let bytes = match snapshot.sound_state(name) {
         Err(damage @ dormouse::Error::Damaged { .. }) => {
-            log::warn!("going back to the previous {name:?} state: {damage}");
-            Some(snapshot.previous_state(name)?.ok_or(damage)?)
+            log::warn!("going on without the state {name:?}, which is lost: {damage}");
+            None
         }
         bytes => bytes?,
     };

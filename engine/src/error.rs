@@ -3,7 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::MemoryId;
+use crate::{MemoryId, Removals};
 
 /// The result of an engine call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -68,6 +68,11 @@ pub enum Error {
          bytes, and memories; a budget of {}MB would do", bytes_enough.div_ceil(1_000_000)
     )]
     BudgetTooSmall { bytes_max: u64, state_bytes: u64, bytes_enough: u64 },
+    /// New settings would remove something at once, and were not forced. See
+    /// [`Transaction::force_configure`](crate::Transaction::force_configure) and
+    /// [`Builder::force_settings`](crate::Builder::force_settings).
+    #[error("these settings would remove {removals} at once; force them to go ahead")]
+    WouldRemove { removals: Removals },
     /// The recorder is given writes faster than the disk takes them. This one was not queued.
     #[error("the recorder's backlog of {bytes_max} bytes is full: {cause}")]
     BacklogFull { bytes_max: usize, cause: String },

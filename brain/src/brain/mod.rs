@@ -66,6 +66,7 @@ impl Brain {
             status.ticks_saved = Some(checkpoint.ticks());
             checkpoint.restore(&snapshot, &config)?
         } else {
+            status.fallback = Checkpoint::loss(&snapshot);
             let weights = Weights::random(config.shape(), config.learning.window, rng.u64(..));
             (Learner::new(weights, rng.u64(..)), None)
         };

@@ -1,6 +1,7 @@
 //! Stopping, restoring, and checkpoints that cannot be used.
 
 use std::fs;
+use std::path::Path;
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::{End, Filter, Memory, Settings, Store};
@@ -89,13 +90,11 @@ fn an_unclean_stop_keeps_the_feelings_and_ends_the_episode() {
     assert_eq!(store.snapshot().step_end(95), Some(End::Truncated));
 }
 
-#[test]
-fn a_damaged_checkpoint_falls_back_to_the_previous_one_and_says_so() {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("robot.mem");
-    let store = Store::builder().open(&path).unwrap();
+/// Saves a brain every 64 ticks, and flips a bit in the last of these checkpoints.
+fn store_with_damaged_checkpoint(path: &Path, saves: usize) -> Store {
+    let store = Store::builder().open(path).unwrap();
     let mut brain = Brain::open(&store, config()).unwrap();
-    for _ in 0..2 {
+    for _ in 0..saves {
         live(&mut brain, 64);
         brain.save().unwrap();
     }
@@ -105,22 +104,30 @@ fn a_damaged_checkpoint_falls_back_to_the_previous_one_and_says_so() {
     drop(store);
 
     let sample = &newest[newest.len() / 2..][..64];
-    for file in fs::read_dir(&path).unwrap().map(|entry| entry.unwrap().path()) {
+    for file in fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()) {
         let mut bytes = fs::read(&file).unwrap();
         if let Some(at) = bytes.windows(64).position(|bytes| bytes == sample) {
             bytes[at] ^= 1;
             fs::write(file, bytes).unwrap();
         }
     }
-    let store = Store::open(&path).unwrap();
-    let mut brain = Brain::open(&store, config()).unwrap();
-    assert_eq!(brain.status().ticks, 64);
-    assert!(brain.status().fallback.unwrap().contains("damaged"));
+    Store::open(path).unwrap()
+}
 
-    live(&mut brain, 10);
-    brain.close().unwrap();
-    let status = Brain::open(&store, config()).unwrap().status();
-    assert_eq!((status.ticks, status.fallback), (74, None));
+#[test]
+fn a_damaged_checkpoint_falls_back_to_the_previous_one_or_a_new_brain_and_says_so() {
+    for (saves, ticks) in [(2, 64), (1, 0)] {
+        let folder = tempfile::tempdir().unwrap();
+        let store = store_with_damaged_checkpoint(&folder.path().join("robot.mem"), saves);
+        let mut brain = Brain::open(&store, config()).unwrap();
+        assert_eq!(brain.status().ticks, ticks);
+        assert!(brain.status().fallback.unwrap().contains("damaged"));
+
+        live(&mut brain, 10);
+        brain.close().unwrap();
+        let status = Brain::open(&store, config()).unwrap().status();
+        assert_eq!((status.ticks, status.fallback), (ticks + 10, None));
+    }
 }
 
 #[test]

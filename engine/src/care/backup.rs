@@ -24,8 +24,7 @@ impl Store {
     /// If the folder holds anything else, or the copy does not read back as it was written.
     pub fn backup(&self, path: impl AsRef<Path>) -> Result<()> {
         let shared = self.shared();
-        // What waits on a full disk is not durable, and so is no part of a backup.
-        let _ = shared.commit_backlog();
+        shared.commit_backlog_if_room();
         let tables = TableFiles::open(&shared.folder, &shared.folder.list()?)?;
         let view = shared.latest.get();
 

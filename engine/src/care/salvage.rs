@@ -88,12 +88,13 @@ impl Builder {
             MemoryId(last_id.max(remains.acknowledged_id)),
             remains.counters.sleeps,
         );
+        transaction.restore_evicted(remains.counters.evicted);
         // Ids above all that is left were given out by commits of which there is no trace.
         report
             .lost_memories
             .extend((last_id..remains.acknowledged_id).take(1 << 20).map(|id| MemoryId(id + 1)));
         let settings = &remains.schema.settings;
-        transaction.configure(Settings { bytes_max: None, ..settings.clone() });
+        transaction.force_configure(Settings { bytes_max: None, ..settings.clone() });
         transaction.commit()?;
         report.restore_budget(&store, settings)?;
         store.compact()?;

@@ -64,6 +64,10 @@ impl Settings {
         Ok(())
     }
 
+    pub(crate) fn has_lower_budget_than(&self, other: &Self) -> bool {
+        self.bytes_max.unwrap_or(u64::MAX) < other.bytes_max.unwrap_or(u64::MAX)
+    }
+
     /// The decay of one night: the given one, or else the store's.
     pub(crate) fn decay_or(&self, given: Option<f64>) -> Result<f64> {
         let decay = given.unwrap_or(self.decay);

@@ -8,7 +8,8 @@
 //! States never go, so their share is limited. A state of 1 MB needs 3 MB: two versions are kept,
 //! and a third is written before the oldest is dropped. A new budget must be two and a half times
 //! what the states need, here 7.5 MB. That leaves them room to grow, until they need half of it.
-//! From then on a write of a state is refused rather than evict anything.
+//! A write of a state that would need more is refused, even while the rest of the budget is free,
+//! since memories that come later could not win that space back.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -42,12 +43,12 @@ pub(crate) struct Claim<'a> {
 }
 
 /// Refuses a budget that the states would crowd, with one of them perhaps `planned` at a new size.
+/// A planned state that the store has already may use the room to grow, as its saves do.
 pub(crate) fn check_plan(
     catalog: &Catalog,
-    bytes_max: Option<u64>,
+    bytes_max: u64,
     planned: Option<(&str, u64)>,
 ) -> Result<()> {
-    let Some(bytes_max) = bytes_max else { return Ok(()) };
     let (planned_name, planned_bytes) = planned.unwrap_or_default();
     let (mut kept, mut largest) = (planned_bytes.saturating_mul(2), planned_bytes);
     for (_, versions) in catalog.states.iter().filter(|(name, _)| *name != planned_name) {
@@ -56,10 +57,12 @@ pub(crate) fn check_plan(
             largest = largest.max(version.bytes.into());
         }
     }
-    check_share(kept.saturating_add(largest), bytes_max, STATES_PERCENT_PLANNED)
+    let is_new = catalog.states.versions(planned_name).is_empty();
+    let percent_max = if is_new { STATES_PERCENT_PLANNED } else { STATES_PERCENT_MAX };
+    check_share(kept.saturating_add(largest), bytes_max, percent_max)
 }
 
-/// Refuses to evict anything for so many new bytes of states, if the states have had their share.
+/// Refuses so many new bytes of states, if the states would then need more than their share.
 pub(crate) fn check_save(catalog: &Catalog, bytes_max: u64, new_bytes: u64) -> Result<()> {
     if new_bytes == 0 {
         return Ok(());

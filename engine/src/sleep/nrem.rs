@@ -3,7 +3,7 @@
 use crate::MemoryId;
 use crate::catalog::Catalog;
 use crate::format::Delta;
-use crate::memory::Score;
+use crate::memory::{Score, Standing};
 
 /// What an NREM does, or would do.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,13 +46,20 @@ impl Forecast {
         Self { consolidated, forgotten, forgotten_dreams, evicted: catalog.counters.evicted }
     }
 
-    /// The commit that makes it so.
-    pub(crate) fn delta(&self, catalog: &Catalog, decay: Score) -> Delta {
+    /// The commit that makes it so, and leaves the `spared` memories their scores.
+    pub(crate) fn delta(&self, catalog: &Catalog, decay: Score, spared: &[MemoryId]) -> Delta {
         let mut delta = Delta::after(catalog.counters);
         delta.counters.sleeps += 1;
         delta.counters.slept_at = delta.counters.revision;
         delta.counters.decay.0 = delta.counters.decay.0.wrapping_add(decay.0);
         delta.forgotten = [&self.forgotten[..], &self.forgotten_dreams].concat();
+        for &id in spared {
+            if let Ok(row) = catalog.row(id) {
+                let (score, dreamt) = (catalog.score(row), row.standing.dreamt);
+                let standing = Standing::new(score, false, dreamt, delta.counters.decay);
+                delta.standings.push((id, standing));
+            }
+        }
         delta
     }
 }

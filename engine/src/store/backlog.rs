@@ -7,6 +7,9 @@
 //! Direct or queued, it goes ahead, and then strikes from the earlier writes whatever it would have
 //! undone. Say that an update of the key "door" is stuck, and the door's memory is forgotten. The
 //! update is dropped, since it would otherwise bring the door back.
+//!
+//! Sleep goes ahead too. It spares a memory that would fade while a write that could save it, such
+//! as a reinforcement, is stuck.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -39,6 +42,14 @@ impl Queued {
     }
 }
 
+/// What has left the inbox but is not committed yet.
+#[derive(Default)]
+struct Taken {
+    queue: VecDeque<Queued>,
+    /// So many at the front are known to be unable to go ahead of a stuck write.
+    examined: usize,
+}
+
 /// All that a control loop touches. Its lock is never held during I/O.
 #[derive(Default)]
 struct Inbox {
@@ -52,8 +63,8 @@ struct Inbox {
 pub(super) struct Backlog {
     pub alarm: Alarm,
     inbox: Mutex<Inbox>,
-    /// What has left the inbox but is not committed yet. Its lock is held while committing.
-    taken: Mutex<VecDeque<Queued>>,
+    /// Its lock is held while committing.
+    taken: Mutex<Taken>,
     /// Of the inbox and of what is taken.
     bytes: AtomicUsize,
     bytes_max: usize,
@@ -109,20 +120,39 @@ impl Shared {
         let mut next = Instant::now() + COMMIT_PERIOD;
         while self.backlog.alarm.wait(Some(next)) {
             next = Instant::now() + COMMIT_PERIOD;
-            // A full disk is told by the next flush, or when the backlog fills.
-            let _ = self.commit_backlog();
+            self.commit_backlog_if_room();
         }
     }
 
     /// Commits the backlog, and reports the caller's first refusal, or with `None` anybody's.
     pub(super) fn flush(&self, caller: Option<&Caller>) -> Result<()> {
-        self.commit_backlog()?;
+        self.commit_queue(&mut self.backlog.taken.lock())?;
         self.backlog.inbox.lock().refusals.take(caller).map_or(Ok(()), Err)
     }
 
-    /// Fails only if some is left waiting.
-    pub(crate) fn commit_backlog(&self) -> Result<()> {
-        self.commit_queue(&mut self.backlog.taken.lock())
+    /// Commits the backlog, or leaves it waiting on a full disk. That must not stop a sleep or a
+    /// compaction, which may make the room, nor a backup, which holds only what is durable. The
+    /// recorders hear of it from their next flush, or when the backlog fills.
+    pub(crate) fn commit_backlog_if_room(&self) {
+        let _ = self.commit_queue(&mut self.backlog.taken.lock());
+    }
+
+    /// The memories that a stuck write would reinforce, pin or update.
+    pub(super) fn awaited_memories(&self) -> Result<BTreeSet<MemoryId>> {
+        let (taken, view) = (self.backlog.taken.lock(), self.latest.get());
+        let mut awaited = BTreeSet::new();
+        for operation in taken.queue.iter().flat_map(|queued| &queued.operations) {
+            match operation {
+                Operation::Reinforce(id) | Operation::Pin(id, true) => drop(awaited.insert(*id)),
+                Operation::Remember { memory, .. } => {
+                    if let Some(key) = &memory.key {
+                        awaited.extend(view.contents.find(key)?);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(awaited)
     }
 
     /// Commits the operations after all writes that were made before them.
@@ -131,15 +161,17 @@ impl Shared {
         operations: &[Operation<'_>],
         missing: Missing,
     ) -> Result<Vec<MemoryId>> {
-        let mut queue = self.backlog.taken.lock();
-        let Err(disk_full) = self.commit_queue(&mut queue) else {
-            drop(queue);
+        let mut taken = self.backlog.taken.lock();
+        let Err(disk_full) = self.commit_queue(&mut taken) else {
+            drop(taken);
             return self.commit(operations.iter(), missing);
         };
         if !operations.iter().all(may_overtake) {
             return Err(disk_full);
         }
-        self.overtake(queue.make_contiguous(), operations, missing)
+        // What is left of a write that it strikes from may be able to go ahead.
+        taken.examined = 0;
+        self.overtake(taken.queue.make_contiguous(), operations, missing)
     }
 
     fn overtake(
@@ -157,21 +189,26 @@ impl Shared {
     }
 
     /// Commits those of a stuck queue that may go ahead. One that fails keeps its place.
-    fn overtake_within(&self, queue: &mut [Queued]) {
-        for at in 1..queue.len() {
+    fn overtake_within(&self, queue: &mut [Queued], examined: &mut usize) {
+        let first = std::mem::replace(examined, queue.len()).max(1);
+        for at in first..queue.len() {
             let (stuck, rest) = queue.split_at_mut(at);
             let operations = &mut rest[0].operations;
-            if !operations.is_empty()
-                && operations.iter().all(may_overtake)
-                && self.overtake(stuck, operations, Missing::Skip).is_ok()
-            {
+            if operations.is_empty() || !operations.iter().all(may_overtake) {
+                continue;
+            }
+            if self.overtake(stuck, operations, Missing::Skip).is_ok() {
                 operations.clear();
+                *examined = 0;
+            } else {
+                *examined = at.min(*examined);
             }
         }
     }
 
-    fn commit_queue(&self, queue: &mut VecDeque<Queued>) -> Result<()> {
-        let backlog = &self.backlog;
+    /// Fails only if some is left waiting.
+    fn commit_queue(&self, taken: &mut Taken) -> Result<()> {
+        let (backlog, Taken { queue, examined }) = (&self.backlog, taken);
         let mut arrived = std::mem::take(&mut backlog.inbox.lock().queue);
         queue.append(&mut arrived);
         let mut together = queue.len();
@@ -187,7 +224,7 @@ impl Shared {
                 }
                 Err(error @ Error::DiskFull { .. }) => {
                     backlog.inbox.lock().obstacle = Some(error.to_string());
-                    self.overtake_within(queue.make_contiguous());
+                    self.overtake_within(queue.make_contiguous(), examined);
                     return Err(error);
                 }
                 Err(error) => {
@@ -204,6 +241,7 @@ impl Shared {
             }
             let done = queue.drain(..together).map(|queued| queued.bytes).sum();
             backlog.bytes.fetch_sub(done, SeqCst);
+            *examined = examined.saturating_sub(together);
             together *= 2;
         }
         backlog.inbox.lock().obstacle = None;
@@ -214,7 +252,7 @@ impl Shared {
 /// Whether an operation may help to free a full disk.
 fn may_overtake(operation: &Operation<'_>) -> bool {
     use Operation::{Configure, Forget, Pin, State};
-    matches!(operation, Forget(_) | Pin(..) | State(_, None) | Configure(_))
+    matches!(operation, Forget(_) | Pin(..) | State(_, None) | Configure { .. })
 }
 
 /// What a commit that goes ahead of the queue has the last word on.
@@ -251,7 +289,7 @@ impl<'a> Overtaking<'a> {
                 Operation::State(name, _) => {
                     overtaking.removed_states.insert(name);
                 }
-                Operation::Configure(_) => overtaking.configures = true,
+                Operation::Configure { .. } => overtaking.configures = true,
                 _ => {}
             }
         }
@@ -270,7 +308,7 @@ impl<'a> Overtaking<'a> {
             }
             Operation::Pin(id, _) => !self.pinned.contains(id),
             Operation::State(name, _) => !self.removed_states.contains(name.as_str()),
-            Operation::Configure(_) => !self.configures,
+            Operation::Configure { .. } => !self.configures,
             _ => true,
         }
     }

@@ -18,6 +18,7 @@ pub struct Builder {
     pub(super) modalities: Vec<Modality>,
     pub(super) settings: Option<Settings>,
     pub(super) bytes_max: Option<u64>,
+    pub(super) force_settings: bool,
     pub(super) create: bool,
     pub(super) read_only: bool,
     pub(super) indexes: bool,
@@ -35,6 +36,7 @@ impl Default for Builder {
             modalities: Vec::new(),
             settings: None,
             bytes_max: None,
+            force_settings: false,
             create: true,
             read_only: false,
             indexes: true,
@@ -68,6 +70,13 @@ impl Builder {
     /// Sets [`Settings::bytes_max`] alone. Default: the budget that the store has, if any.
     pub fn bytes_max(self, bytes: u64) -> Self {
         Self { bytes_max: Some(bytes), ..self }
+    }
+
+    /// Whether [`settings`](Self::settings) and [`bytes_max`](Self::bytes_max) may remove at once
+    /// what no longer fits. Default: false, so that opening fails with [`Error::WouldRemove`].
+    /// Limits that the store already has never need it.
+    pub fn force_settings(self, force_settings: bool) -> Self {
+        Self { force_settings, ..self }
     }
 
     /// Whether a store is made where there is none, in a new or empty folder. Default: true.
@@ -126,8 +135,8 @@ impl Builder {
     /// Opens the store in the folder `path`, at its last commit however it was left.
     ///
     /// # Errors
-    /// [`Error::NotAStore`], [`Error::Locked`], [`Error::NewerFormat`] or [`Error::Damaged`], or
-    /// one that says how a modality differs from the store's.
+    /// [`Error::NotAStore`], [`Error::Locked`], [`Error::NewerFormat`], [`Error::Damaged`] or
+    /// [`Error::WouldRemove`], or one that says how a modality differs from the store's.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
         Store::start(Shared::open(self.clone(), self.folder(path.as_ref())?)?)
     }

@@ -120,6 +120,12 @@ impl Store {
         Recorder::new(self.clone())
     }
 
+    /// As [`Recorder::flush`] for all recorders: it also fails if a write of any was refused and
+    /// nobody has heard of that yet.
+    pub fn flush(&self) -> Result<()> {
+        self.shared().flush(None)
+    }
+
     /// The store as it is now, for reading.
     pub fn snapshot(&self) -> Snapshot {
         Snapshot { view: self.shared().latest.get(), clock: self.shared().options.clock.clone() }
@@ -148,9 +154,9 @@ impl Store {
     }
 
     fn sleep(&self, decay: Option<f64>) -> Result<Night> {
-        // On a full disk the backlog waits, and this sleep may be what makes room for it.
-        let _ = self.shared().commit_backlog();
-        let nrem = self.shared().write(|writer| writer.sleep(decay))?;
+        self.shared().commit_backlog_if_room();
+        let awaited = self.shared().awaited_memories()?;
+        let nrem = self.shared().write(|writer| writer.sleep(decay, &awaited))?;
         let unfinished = self.shared().consolidate(Effort::Night, BuildTrigger::Night).err();
         unfinished
             .iter()
@@ -160,8 +166,7 @@ impl Store {
 
     /// Frees the space of all that is forgotten and rebuilds the indexes, with no decay.
     pub fn compact(&self) -> Result<()> {
-        // On a full disk the backlog waits, and this may be what makes room for it.
-        let _ = self.shared().commit_backlog();
+        self.shared().commit_backlog_if_room();
         self.shared().consolidate(Effort::All, BuildTrigger::Compaction)
     }
 
@@ -171,8 +176,8 @@ impl Store {
         self.shared().reindex(BuildTrigger::Request)
     }
 
-    /// What [`Transaction::configure`] would remove at once with these settings, or why it would
-    /// refuse them. It changes nothing, and works on a read-only store.
+    /// What [`Transaction::force_configure`] would remove at once with these settings, or why it
+    /// would refuse them. It changes nothing, and works on a read-only store.
     pub fn forecast_settings(&self, settings: Settings) -> Result<Removals> {
         self.shared().forecast_settings(settings)
     }

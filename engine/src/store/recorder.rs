@@ -1,9 +1,8 @@
 //! Writing from a control loop.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::refusals::Caller;
+use super::refusals::{Caller, Identity};
 use super::{Store, Transaction};
 use crate::{Error, Memory, MemoryId, Result, Step};
 
@@ -23,14 +22,13 @@ use crate::{Error, Memory, MemoryId, Result, Step};
 #[derive(Clone)]
 pub struct Recorder {
     store: Store,
-    /// Its address also tells this recorder and its clones from others.
-    has_written: Arc<AtomicBool>,
+    identity: Arc<Identity>,
 }
 
 #[allow(clippy::missing_errors_doc, reason = "they are the same for all, and stand on the type")]
 impl Recorder {
     pub(super) fn new(store: Store) -> Self {
-        Self { store, has_written: Arc::default() }
+        Self { store, identity: Arc::default() }
     }
 
     /// Queues a transaction, which is still all or nothing.
@@ -44,7 +42,7 @@ impl Recorder {
         }
         shared.folder.check_writable()?;
         transaction.check()?;
-        self.has_written.store(true, Relaxed);
+        self.identity.note_write();
         shared.backlog.push(transaction.into_operations_for(&self.store)?, self.caller())
     }
 
@@ -70,7 +68,8 @@ impl Recorder {
     }
 
     /// How many of its writes were refused when their turn came, as by a budget that pins have
-    /// filled. It never waits, so a control loop can watch it; [`flush`](Self::flush) says why.
+    /// filled. It never falls and never waits, so a control loop can watch it.
+    /// [`flush`](Self::flush) says why.
     pub fn refused(&self) -> usize {
         self.store.shared().backlog.refused(&self.caller())
     }
@@ -81,6 +80,6 @@ impl Recorder {
     }
 
     fn caller(&self) -> Caller {
-        Caller::new(&self.has_written)
+        Caller::new(&self.identity)
     }
 }

@@ -3,6 +3,7 @@
 //! A caller is a [`Recorder`](super::Recorder) with its clones. Once the last clone is dropped, as
 //! in `store.recorder().remember(..)`, its refusals pass to the thread that made the writes. There
 //! only a recorder that has never written hears of them, since any other would take them for its own.
+//! The first such recorder to ask adopts them, so its count does not fall when it starts to write.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -10,16 +11,27 @@ use std::thread::{self, ThreadId};
 
 use crate::Error;
 
+/// What a recorder shares with its clones. Its address tells them from all other recorders.
+#[derive(Default)]
+pub(super) struct Identity {
+    has_written: AtomicBool,
+}
+
+impl Identity {
+    pub fn note_write(&self) {
+        self.has_written.store(true, Relaxed);
+    }
+}
+
 /// Who queued a write, or asks what became of it.
 #[derive(Clone)]
 pub(super) struct Caller {
-    /// Holds whether it has queued anything.
-    recorder: Weak<AtomicBool>,
+    recorder: Weak<Identity>,
     thread: ThreadId,
 }
 
 impl Caller {
-    pub fn new(recorder: &Arc<AtomicBool>) -> Self {
+    pub fn new(recorder: &Arc<Identity>) -> Self {
         Self { recorder: Arc::downgrade(recorder), thread: thread::current().id() }
     }
 
@@ -28,7 +40,7 @@ impl Caller {
     }
 
     fn answers_for(&self, writer: &Self) -> bool {
-        let has_written = self.recorder.upgrade().is_some_and(|flag| flag.load(Relaxed));
+        let has_written = self.recorder.upgrade().is_some_and(|own| own.has_written.load(Relaxed));
         self.recorder.ptr_eq(&writer.recorder)
             || (!has_written && writer.is_dropped() && writer.thread == self.thread)
     }
@@ -62,9 +74,13 @@ impl Refusals {
         is_first
     }
 
-    pub fn count(&self, caller: &Caller) -> usize {
-        let own = self.0.iter().filter(|account| caller.answers_for(&account.caller));
-        own.map(|account| account.count).sum()
+    pub fn count(&mut self, caller: &Caller) -> usize {
+        let mut count = 0;
+        for account in self.0.iter_mut().filter(|account| caller.answers_for(&account.caller)) {
+            account.caller.recorder = caller.recorder.clone();
+            count += account.count;
+        }
+        count
     }
 
     /// Takes the caller's unreported refusals, or with `None` everybody's, and returns the first.

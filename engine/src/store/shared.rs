@@ -115,8 +115,9 @@ impl Shared {
         if schema_changes {
             let Schema { modalities, settings } = schema;
             let defines = modalities.into_iter().map(Operation::Define);
-            let operations: Vec<_> =
-                defines.chain([Operation::Configure(settings.into())]).collect();
+            let force = shared.options.force_settings;
+            let configure = Operation::Configure { settings: settings.into(), force };
+            let operations: Vec<_> = defines.chain([configure]).collect();
             shared.commit(operations.iter(), Missing::Refuse)?;
         }
         Ok(shared)

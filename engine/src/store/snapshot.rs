@@ -13,8 +13,8 @@ use crate::set_aside::Record;
 use crate::sleep::{budget, nights_left};
 use crate::view::View;
 use crate::{
-    Builder, Details, End, Explanation, Filter, Forecast, Hit, Memory, MemoryId, Modality, Payload,
-    Place, Query, Result, Settings, Step, Time,
+    Builder, Details, End, Error, Explanation, Filter, Forecast, Hit, Memory, MemoryId, Modality,
+    Payload, Place, Query, Result, Settings, Step, Time,
 };
 
 /// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
@@ -24,7 +24,7 @@ use crate::{
 ///
 /// # Errors
 /// Methods that return a `Result` fail for an unknown id or modality, and with
-/// [`Error::Damaged`](crate::Error::Damaged) rather than return bytes that fail their checksum.
+/// [`Error::Damaged`] rather than return bytes that fail their checksum.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(super) view: Arc<View>,
@@ -113,6 +113,15 @@ impl Snapshot {
         Ok(Self { view: self.view.sound_view(), clock: self.clock.clone() })
     }
 
+    /// The memories and dreams that are known to be damaged, from RAM.
+    pub fn damaged_memories(&self) -> impl Iterator<Item = MemoryId> {
+        let records = self.contents().set_aside.live(self.catalog()).into_iter();
+        records.filter_map(|record| match record {
+            Record::Memory { id, .. } => Some(id),
+            _ => None,
+        })
+    }
+
     /// Whether the memory is there.
     pub fn contains(&self, id: MemoryId) -> bool {
         self.catalog().contains(id)
@@ -175,6 +184,17 @@ impl Snapshot {
         self.contents().state(name, 1)
     }
 
+    /// The newest version of a state, or the one before if that is damaged. It fails with the
+    /// damage only if no version is sound.
+    pub fn sound_state(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        match self.state(name) {
+            Err(damage @ Error::Damaged { .. }) => {
+                self.previous_state(name)?.ok_or(damage).map(Some)
+            }
+            newest => newest,
+        }
+    }
+
     /// The names of the states, in order.
     pub fn state_names(&self) -> impl Iterator<Item = &str> {
         let names = self.catalog().states.iter().map(|(name, _)| name.as_str());
@@ -184,7 +204,8 @@ impl Snapshot {
     /// Checks that the budget has room for memories if this state is saved again and again with so
     /// many bytes. Call it before work whose result could otherwise not be saved.
     pub fn check_room_for_state(&self, name: &str, bytes: u64) -> Result<()> {
-        budget::check_plan(self.catalog(), self.settings().bytes_max, Some((name, bytes)))
+        let Some(bytes_max) = self.settings().bytes_max else { return Ok(()) };
+        budget::check_plan(self.catalog(), bytes_max, Some((name, bytes)))
     }
 
     /// The numbers of the steps that are kept. They count from 0 and are never reused.

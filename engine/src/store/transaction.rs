@@ -75,10 +75,16 @@ impl Transaction {
         self.push(Operation::Define(modality))
     }
 
-    /// Replaces the settings. A lower budget forgets at once what no longer fits, and
-    /// [`Store::forecast_settings`] tells how much that would be.
+    /// Replaces the settings. If a lower `bytes_max` or `steps_max` would remove anything at once,
+    /// the commit fails with [`Error::WouldRemove`](crate::Error::WouldRemove), which says how much.
     pub fn configure(&mut self, settings: Settings) -> &mut Self {
-        self.push(Operation::Configure(settings.into()))
+        self.push(Operation::Configure { settings: settings.into(), force: false })
+    }
+
+    /// Replaces the settings, and removes at once what no longer fits.
+    /// [`Store::forecast_settings`] tells how much that would be.
+    pub fn force_configure(&mut self, settings: Settings) -> &mut Self {
+        self.push(Operation::Configure { settings: settings.into(), force: true })
     }
 
     /// Adds a memory under the id that it had in another store, which must be above all used here.
@@ -92,10 +98,15 @@ impl Transaction {
         self.push(Operation::RestoreHistory { last_id, sleeps })
     }
 
-    /// As [`configure`](Self::configure), with the settings of the store that is being copied. Its
-    /// budget is accepted however much of it the states take.
+    /// Raises the count of evicted memories to that of another store.
+    pub fn restore_evicted(&mut self, count: u64) -> &mut Self {
+        self.push(Operation::RestoreEvicted(count))
+    }
+
+    /// As [`force_configure`](Self::force_configure), with the settings of the store that is being
+    /// copied. The states, those of this transaction included, may take any share of its budget.
     pub fn restore_settings(&mut self, settings: Settings) -> &mut Self {
-        self.configure(settings).push(Operation::RestoreBudget)
+        self.force_configure(settings).push(Operation::RestoreBudget)
     }
 
     /// Sets how many dreams have boosted a memory, as in another store.

@@ -28,6 +28,7 @@ impl Writer {
         // While newcomers are losing, space is worth more copying than usual.
         let mut is_contested = false;
         while let Some(remedy) = self.remedy(staged.as_deref(), bytes_max, is_contested)? {
+            // States that are over their share may shrink, but not at the cost of memories.
             if let (Remedy::Evict(_), Some(staged)) = (&remedy, &staged)
                 && !staged.restores_budget
             {

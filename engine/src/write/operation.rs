@@ -28,11 +28,16 @@ pub(crate) enum Operation<'a> {
     EndEpisode,
     RestoreFirstStep(u64),
     Define(Modality),
-    Configure(Box<Settings>),
+    /// Without `force`, settings that would remove anything at once are refused.
+    Configure {
+        settings: Box<Settings>,
+        force: bool,
+    },
     RestoreHistory {
         last_id: MemoryId,
         sleeps: u64,
     },
+    RestoreEvicted(u64),
     RestoreDreamt(MemoryId, u8),
     RestoreSlept,
     /// Says that the budget in this commit is one that the store has lived under before.
@@ -62,11 +67,14 @@ impl Operation<'_> {
                 limits::check("a restored step's number", *number as usize, RESTORED_MAX)
             }
             Self::Define(modality) => Arc::make_mut(schema).define(modality),
-            Self::Configure(settings) => {
+            Self::Configure { settings, .. } => {
                 settings.check().map(|()| Arc::make_mut(schema).settings = (**settings).clone())
             }
             Self::RestoreHistory { last_id, sleeps } => {
                 limits::check("a restored count", last_id.0.max(*sleeps) as usize, RESTORED_MAX)
+            }
+            Self::RestoreEvicted(count) => {
+                limits::check("a restored count", *count as usize, RESTORED_MAX)
             }
             Self::Forget(_)
             | Self::Displace(_)

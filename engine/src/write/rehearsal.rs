@@ -3,6 +3,7 @@
 //! What a budget evicts depends on garbage, scratch space and the rounding of files. Rather than
 //! estimate that, a second writer makes the very commit, on a disk that keeps only sizes.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::{Missing, Operation, Writer};
@@ -14,7 +15,7 @@ use crate::indexing::Indexes;
 use crate::log::Position;
 use crate::reader::Files;
 use crate::view::{Latest, View};
-use crate::{Result, Settings};
+use crate::{Error, Result, Settings};
 
 /// What a change of settings removes at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +27,29 @@ pub struct Removals {
     pub dreams: usize,
     /// How many of the oldest steps go.
     pub steps: usize,
+}
+
+impl fmt::Display for Removals {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { memories, dreams, steps } = *self;
+        let plural = |count| if count == 1 { "" } else { "s" };
+        let ending = if memories == 1 { "y" } else { "ies" };
+        write!(f, "{memories} memor{ending}, {dreams} dream{}", plural(dreams))?;
+        write!(f, " and {steps} step{}", plural(steps))
+    }
+}
+
+impl Writer {
+    /// Refuses a lower limit that would remove anything at once. Limits that stay or rise always
+    /// pass, so that a program can name the same ones at every start.
+    pub(super) fn check_removes_nothing(&self, new: &Settings) -> Result<()> {
+        let old = &self.catalog().schema.settings;
+        if !new.has_lower_budget_than(old) && new.steps_max >= old.steps_max {
+            return Ok(());
+        }
+        let removals = rehearse(&self.folder, self.catalog(), self.position(), new.clone())?;
+        if removals == Removals::default() { Ok(()) } else { Err(Error::WouldRemove { removals }) }
+    }
 }
 
 /// `catalog` is what the log in `real` holds at `position`.
@@ -55,7 +79,8 @@ pub(crate) fn rehearse(
         Contents { catalog: catalog.clone(), files: files.into(), set_aside: Arc::default() };
     let latest = Latest::new(View::new(contents, Indexes::default()));
     let mut writer = Writer::new(folder, Box::new(()), position, latest, Arc::default())?;
-    writer.commit([Operation::Configure(settings.into())].iter(), Missing::Refuse)?;
+    let configure = Operation::Configure { settings: settings.into(), force: true };
+    writer.commit([configure].iter(), Missing::Refuse)?;
     let after = writer.catalog();
     Ok(Removals {
         memories: catalog.facts() - after.facts(),

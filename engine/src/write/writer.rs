@@ -1,6 +1,7 @@
 //! Committing. The order is always: write, sync, sync the folder, commit, publish, delete the old.
 
 use std::any::Any;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::compaction::Chore;
@@ -113,10 +114,8 @@ impl Writer {
         if staged.changes_nothing(self.catalog()) {
             return Ok(staged.ids);
         }
+        self.check_limits(&staged)?;
         let (old, new) = (self.bytes_max, staged.schema.settings.bytes_max);
-        if !staged.restores_budget && new.is_some_and(|new| old.is_none_or(|old| new < old)) {
-            budget::check_plan(self.catalog(), new, None)?;
-        }
         self.bytes_max = new;
         self.folder.set_budget(old.zip(new).map(|(old, new)| old.max(new)));
         self.last_ceiling = staged.ceiling(self.catalog());
@@ -127,6 +126,22 @@ impl Writer {
         written.inspect_err(|_| drop(self.top_up_reserve()))?;
         self.tidy_after_commit();
         Ok(staged.ids)
+    }
+
+    /// Refuses states that would crowd the budget, and settings that would remove anything unasked.
+    fn check_limits(&self, staged: &Staged<'_>) -> Result<()> {
+        let (catalog, settings) = (self.catalog(), &staged.schema.settings);
+        if let Some(bytes_max) = settings.bytes_max
+            && !staged.restores_budget
+        {
+            if settings.has_lower_budget_than(&catalog.schema.settings) {
+                budget::check_plan(catalog, bytes_max, None)?;
+            }
+            if !staged.shrinks_states(catalog) {
+                budget::check_save(catalog, bytes_max, staged.state_bytes())?;
+            }
+        }
+        if staged.forces_settings { Ok(()) } else { self.check_removes_nothing(settings) }
     }
 
     fn write_with_room(&mut self, staged: &mut Staged<'_>, budget_changes: bool) -> Result<()> {
@@ -265,11 +280,12 @@ impl Writer {
         })
     }
 
-    /// The commit of an NREM.
-    pub fn sleep(&mut self, decay: Option<f64>) -> Result<Forecast> {
+    /// The commit of an NREM. Those of `awaited` that it would remove keep their scores instead.
+    pub fn sleep(&mut self, decay: Option<f64>, awaited: &BTreeSet<MemoryId>) -> Result<Forecast> {
         let decay = Score::new(self.catalog().schema.settings.decay_or(decay)?);
-        let forecast = Forecast::new(self.catalog(), decay);
-        self.append_plain(|catalog| forecast.delta(catalog, decay))?;
+        let mut forecast = Forecast::new(self.catalog(), decay);
+        let spared: Vec<_> = forecast.forgotten.extract_if(.., |id| awaited.contains(id)).collect();
+        self.append_plain(|catalog| forecast.delta(catalog, decay, &spared))?;
         self.last_ceiling = None;
         Ok(forecast)
     }

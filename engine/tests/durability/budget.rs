@@ -2,7 +2,7 @@
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::limits::BUDGET_BYTES_MIN;
-use dormouse::{Error, Memory, MemoryId, Metric, Step, Store};
+use dormouse::{Error, Memory, MemoryId, Metric, Removals, Settings, Step, Store};
 use fastrand::Rng;
 
 use crate::sample::{STORE, builder, image};
@@ -68,7 +68,7 @@ impl Budgeted {
         let (mut settings, mut transaction) =
             (self.store.snapshot().settings().clone(), self.store.transaction());
         settings.bytes_max = Some(bytes_max);
-        transaction.configure(settings);
+        transaction.force_configure(settings);
         transaction.commit().map(drop)
     }
 
@@ -329,6 +329,9 @@ fn every_eviction_is_counted_and_the_count_outlasts_the_log() {
     let written: usize = (0..100).map(|_| robot.write(30_000).unwrap().len()).sum();
     robot.store.compact().unwrap();
     robot.store.backup("/backup").unwrap();
+    let lost = builder(&robot.disk).salvage(STORE, "/saved").unwrap().lost_memories.len();
+    let saved = builder(&robot.disk).open("/saved").unwrap().snapshot().stats();
+    assert_eq!(saved.evicted, robot.store.snapshot().stats().evicted + lost as u64);
     for path in [STORE, "/backup"] {
         let snapshot = builder(&robot.disk).read_only(true).open(path).unwrap().snapshot();
         let stats = snapshot.stats();
@@ -353,8 +356,12 @@ fn the_forecast_of_a_lower_budget_is_what_then_happens() {
         assert!(image(&robot.disk, STORE) == files);
         drop(reader);
 
-        let after =
-            builder(&robot.disk).bytes_max(bytes_max).open(STORE).unwrap().snapshot().stats();
+        let lowered = builder(&robot.disk).bytes_max(bytes_max);
+        match lowered.open(STORE) {
+            Err(Error::WouldRemove { removals }) => assert_eq!(removals, forecast),
+            opened => assert!(opened.is_ok() && forecast == Removals::default()),
+        }
+        let after = lowered.force_settings(true).open(STORE).unwrap().snapshot().stats();
         let removed = (before.memories - after.memories, before.steps - after.steps);
         assert_eq!((forecast.memories, forecast.steps), removed, "{bytes_max}");
         assert!(bytes_max > 2_000_000 || forecast.memories > 0);
@@ -382,4 +389,74 @@ fn states_never_crowd_memories_out() {
     let refusal = (0..5).find_map(|_| save(&robot.store, 2_500_000).err());
     assert!(matches!(refusal, Some(Error::BudgetTooSmall { .. })), "{refusal:?}");
     assert_eq!(robot.store.snapshot().stats().memories, memories);
+}
+
+#[test]
+fn settings_that_would_remove_anything_at_once_need_force() {
+    let mut robot = Budgeted::new(None, Diet { with_steps_and_states: true, ..PLAIN });
+    robot.write(2_000_000).unwrap();
+    let before = robot.model();
+    let changes: [fn(&mut Settings); 2] =
+        [|settings| settings.bytes_max = Some(1_000_000), |settings| settings.steps_max = 10];
+    for change in changes {
+        let mut settings = before.settings.clone();
+        change(&mut settings);
+        let forecast = robot.store.forecast_settings(settings.clone()).unwrap();
+        let configure = || {
+            let mut transaction = robot.store.transaction();
+            transaction.configure(settings.clone());
+            transaction
+        };
+        let recorder = robot.store.recorder();
+        recorder.submit(configure()).unwrap();
+        for refusal in [configure().commit().unwrap_err(), recorder.flush().unwrap_err()] {
+            assert!(matches!(refusal, Error::WouldRemove { removals } if removals == forecast));
+            assert!(refusal.to_string().contains(&format!("and {} steps", forecast.steps)));
+        }
+        before.expect(&robot.model()).unwrap();
+    }
+}
+
+#[test]
+fn a_full_store_opens_under_its_own_budget_or_a_higher_one_without_force() {
+    let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
+    (0..50).for_each(|_| drop(robot.write(30_000).unwrap()));
+    robot.store.close().unwrap();
+    for (name, bytes_max) in [("ear", 1_000_000), ("nose", 1_000_001), ("skin", 2_000_000)] {
+        builder(&robot.disk)
+            .modality(name, 2, Metric::L2)
+            .bytes_max(bytes_max)
+            .open(STORE)
+            .unwrap();
+    }
+}
+
+#[test]
+fn states_that_come_first_leave_memories_their_share() {
+    let mut robot = Budgeted::new(Some(2_000_000), PLAIN);
+    let save = |store: &Store, name: &str, bytes| {
+        let mut transaction = store.transaction();
+        transaction.put_state(name, vec![1; bytes]);
+        transaction.commit().map(drop)
+    };
+    let refusal = (0..100).find_map(|map| save(&robot.store, &format!("map {map}"), 50_000).err());
+    assert!(matches!(refusal, Some(Error::BudgetTooSmall { .. })), "{refusal:?}");
+    assert_eq!(robot.store.snapshot().state_names().count(), 19);
+    (0..100).for_each(|_| drop(robot.write(20_000).unwrap()));
+    let memory_bytes = robot.store.snapshot().stats().memories * 4 * PLAIN.width;
+    assert!(memory_bytes > 500_000, "{memory_bytes}");
+}
+
+#[test]
+fn states_over_their_share_may_shrink_and_a_state_that_has_grown_may_start_again() {
+    let robot = Budgeted::new(Some(2_000_000), PLAIN);
+    let (settings, mut copy) =
+        (robot.store.snapshot().settings().clone(), robot.store.transaction());
+    copy.restore_settings(settings).put_state("map", vec![1; 1_100_000]);
+    copy.commit().unwrap();
+    let mut smaller = robot.store.transaction();
+    smaller.remove_state("map").put_state("map", vec![1; 300_000]);
+    smaller.commit().unwrap();
+    // Three versions take 45%.
+    robot.store.snapshot().check_room_for_state("map", 300_000).unwrap();
 }

@@ -3,7 +3,7 @@
 
 use std::fs::File;
 
-use dormouse::disk::{Disk, SimulatedDisk};
+use dormouse::disk::{Disk, Fault, SimulatedDisk};
 use dormouse::limits::BUDGET_BYTES_MIN;
 use dormouse::{Error, Memory, Metric, Store};
 
@@ -90,4 +90,43 @@ fn the_least_budget_and_a_full_disk_have_room_for_large_commits() {
         transaction.commit().unwrap();
     }
     store.nrem().unwrap();
+}
+
+#[test]
+fn a_cut_tears_a_large_block_whole() {
+    let tears_beside = |seed| {
+        let (disk, path) = (SimulatedDisk::new(seed), std::path::Path::new("/file"));
+        disk.report_block_bytes(LARGE_BLOCK_BYTES as u64);
+        let file = disk.create(path).unwrap();
+        file.write_at(0, &[1; 2 * LARGE_BLOCK_BYTES]).unwrap();
+        file.sync().unwrap();
+        disk.sync_folder("/".as_ref()).unwrap();
+        file.write_at(0, &[2]).unwrap();
+        disk.cut_power();
+        disk.restart();
+        let mut left = [0; 2 * LARGE_BLOCK_BYTES];
+        disk.open(path, false).unwrap().read_at(0, &mut left).unwrap();
+        assert_eq!(left[LARGE_BLOCK_BYTES..], [1; LARGE_BLOCK_BYTES]);
+        left[4096..].iter().any(|&byte| byte != 1)
+    };
+    assert!((0..20).any(tears_beside));
+}
+
+#[test]
+fn a_cut_in_a_large_block_loses_nothing_that_was_acknowledged() {
+    for seed in 0..200 {
+        let disk = SimulatedDisk::new(seed);
+        disk.report_block_bytes(LARGE_BLOCK_BYTES as u64);
+        let visual = builder(&disk).modality("visual", 256, Metric::L2).indexes(false);
+        let store = visual.open(STORE).unwrap();
+        disk.fail_after(seed, Fault::PowerCut);
+        let acknowledged = (0..).map_while(|number| store.remember(moment(number)).ok()).count();
+        drop(store);
+        disk.restart();
+        let snapshot = visual.open(STORE).unwrap().snapshot();
+        for number in 0..acknowledged {
+            let stored = snapshot.vector(dormouse::MemoryId(number as u64 + 1), "visual");
+            assert_eq!(stored.unwrap(), Some(vec![number as f32; 256]), "seed {seed}");
+        }
+    }
 }

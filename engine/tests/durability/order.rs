@@ -158,3 +158,53 @@ fn after_a_panic_at_any_operation_of_a_commit_the_store_takes_no_writes_until_re
         assert!(store.snapshot().contains(first));
     }
 }
+
+#[test]
+fn on_a_full_disk_sleep_spares_what_a_queued_write_would_save() {
+    let disk = SimulatedDisk::new(0);
+    let store = open(&disk);
+    let [used, updated, unused] = ["used", "updated", "unused"]
+        .map(|key| store.remember(keyed(key, "kept").score(0.01)).unwrap());
+    disk.set_capacity(disk.bytes_used() + 50_000);
+    let recorder = store.recorder();
+    recorder.submit(put_state(&store, "large", &[1; 1 << 20])).unwrap();
+    recorder.reinforce(used).unwrap();
+    recorder.remember(Memory::new().key("updated").score(2.0)).unwrap();
+
+    assert_eq!(store.nrem().unwrap().nrem().forgotten, [unused]);
+    disk.set_capacity(u64::MAX);
+    recorder.flush().unwrap();
+    let scores = [used, updated].map(|id| store.snapshot().details(id).unwrap().score);
+    assert_eq!(scores, [0.11, 2.0]);
+}
+
+#[test]
+fn a_forget_that_joins_a_queue_long_stuck_still_goes_ahead() {
+    let disk = SimulatedDisk::new(0);
+    let store = open(&disk);
+    let ids = ["a", "b", "c"].map(|key| store.remember(keyed(key, "")).unwrap());
+    disk.set_capacity(disk.bytes_used() + 50_000);
+    let recorder = store.recorder();
+    for id in ids {
+        recorder.submit(put_state(&store, "large", &[1; 1 << 20])).unwrap();
+        (0..2).for_each(|_| assert!(recorder.flush().is_err()));
+        let mut forget = store.transaction();
+        forget.forget(id);
+        recorder.submit(forget).unwrap();
+        assert!(recorder.flush().is_err() && !store.snapshot().contains(id));
+    }
+    disk.set_capacity(u64::MAX);
+}
+
+#[test]
+fn a_count_of_refusals_never_falls_and_the_store_hears_of_all() {
+    let store = open(&SimulatedDisk::new(0));
+    store.recorder().remember(Memory::new().key("unknown")).unwrap();
+    assert!(store.flush().is_err());
+    let heir = store.recorder();
+    assert_eq!(heir.refused(), 1);
+    heir.remember(Memory::new().key("unknown")).unwrap();
+    assert_eq!(heir.refused(), 1);
+    assert!(store.flush().is_err());
+    assert_eq!(heir.refused(), 2);
+}

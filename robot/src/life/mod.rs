@@ -110,9 +110,9 @@ impl<B: Board> Robot<B> {
     /// or has a budget that is too small for both the brain and memories.
     pub fn open(store: &Store, body: Body<B>, options: Options) -> Result<Self> {
         let (snapshot, board) = (store.snapshot(), body.board());
-        let mut record: Record = unless_damaged(state::get(&snapshot, STATE))?.unwrap_or_default();
+        let mut record: Record = state::get(&snapshot, STATE)?.unwrap_or_default();
         // A cut just after an NREM leaves a record that is still tired, but that night has counted.
-        let sleeps: Option<u64> = unless_damaged(state::get(&snapshot, SLEEPS_STATE))?;
+        let sleeps: Option<u64> = state::get(&snapshot, SLEEPS_STATE)?;
         let has_slept = sleeps.is_some_and(|sleeps| sleeps < snapshot.stats().sleeps);
         if has_slept && record.ticks_awake >= options.day_ticks {
             record.ticks_awake = 0;
@@ -123,8 +123,7 @@ impl<B: Board> Robot<B> {
             // The other home's map is put by, for when the robot is back there.
             let (mut transaction, name) =
                 (store.transaction(), |home: u64| format!("{STATE}/map/{home}"));
-            let known =
-                unless_damaged(state::get(&snapshot, &name(board.home())))?.unwrap_or_default();
+            let known = state::get(&snapshot, &name(board.home()))?.unwrap_or_default();
             let left = std::mem::replace(&mut record.whereabouts, known);
             if left != Whereabouts::default() {
                 state::put(&mut transaction, &name(record.home), &left);
@@ -272,17 +271,5 @@ impl<B: Board> Robot<B> {
             }
             submitted => Ok(submitted?),
         }
-    }
-}
-
-/// Takes a state that has no whole version for one that was never saved, so that the robot lives
-/// on.
-fn unless_damaged<T: Default>(read: dormouse_brain::Result<T>) -> Result<T> {
-    match read {
-        Err(dormouse_brain::Error::Store(damage @ dormouse::Error::Damaged { .. })) => {
-            log::warn!("going on without what is lost: {damage}");
-            Ok(T::default())
-        }
-        read => Ok(read?),
     }
 }

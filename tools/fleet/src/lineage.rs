@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Result;
 use crate::manifest::Manifest;
+use crate::push::if_sound;
 
 /// It is never pushed.
 pub(crate) const STATE: &str = "dormouse.fleet.origin";
@@ -38,7 +39,8 @@ pub(crate) struct Lineage {
 
 impl Lineage {
     pub fn of(store: &Store, snapshot: &Snapshot) -> Result<Self> {
-        let stored = snapshot.state(STATE)?.and_then(|json| serde_json::from_slice(&json).ok());
+        let stored = if_sound(snapshot.sound_state(STATE))?.flatten();
+        let stored = stored.and_then(|json| serde_json::from_slice(&json).ok());
         let own = Self { identity: store.identity(), owner: store.identity(), ..Self::default() };
         let lineage = stored.filter(|it: &Self| it.owner == store.identity()).unwrap_or(own);
         Ok(Self { folder: folder(store.path()), ..lineage })
@@ -62,7 +64,9 @@ impl Lineage {
             owner: store.identity(),
             folder: 0,
         };
-        transaction.put_state(STATE, serde_json::to_vec(&lineage).expect("it is plain data"));
+        // Twice, so that a damaged copy has a sound one behind it.
+        let json = serde_json::to_vec(&lineage).expect("it is plain data");
+        transaction.put_state(STATE, json.clone()).put_state(STATE, json);
     }
 
     /// Whether this store has been as it was at a push: it made the push, or was pulled since.

@@ -1,7 +1,7 @@
 //! What each push says of the whole store. A robot's newest manifest is the truth about it, and
 //! holds checksums of all else.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use dormouse::Schema;
@@ -35,6 +35,22 @@ pub(crate) struct Manifest {
     pub faded: u64,
     /// Of the entries of all memories, by rising id.
     pub digest: u64,
+    #[serde(default, skip_serializing_if = "LeftOut::is_empty")]
+    pub left_out: LeftOut,
+}
+
+/// What was damaged in the store before it could be sent.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LeftOut {
+    /// The destination has no version of these, or an older one.
+    pub memories: BTreeSet<u64>,
+    pub steps: BTreeSet<u64>,
+}
+
+impl LeftOut {
+    pub fn is_empty(&self) -> bool {
+        self.memories.is_empty() && self.steps.is_empty()
+    }
 }
 
 /// All of a store but its memories.
@@ -43,8 +59,10 @@ pub(crate) struct Life {
     pub schema: Schema,
     pub last_id: u64,
     pub sleeps: u64,
+    #[serde(default)]
+    pub evicted: u64,
     pub steps: Range<u64>,
-    /// The checksum of the last step.
+    /// The checksum of the last step, unless that is left out.
     pub last_step: Option<u64>,
     /// The checksums of each state's versions, newest first.
     pub states: BTreeMap<String, Vec<u64>>,
@@ -69,8 +87,19 @@ impl Manifest {
         let manifest: Self = serde_json::from_str(json).map_err(Error::damaged)?;
         manifest.life.schema.check().map_err(Error::damaged)?;
         let Self { push, base, revision, faded, .. } = manifest;
-        let is_sound = (1..=push).contains(&base) && push | revision | faded < 1 << 55;
+        let is_sound = (1..=push).contains(&base)
+            && push | revision | faded < 1 << 55
+            && manifest.left_out.steps.iter().all(|number| manifest.life.steps.contains(number));
         is_sound.then_some(manifest).ok_or_else(|| Error::damaged("a count is out of range"))
+    }
+
+    pub fn has_step(&self, number: u64) -> bool {
+        self.life.steps.contains(&number) && !self.left_out.steps.contains(&number)
+    }
+
+    /// A store's steps have no gaps, so a pull moves those before a gap up to close it.
+    pub fn first_pulled_step(&self) -> u64 {
+        self.life.steps.start + self.left_out.steps.len() as u64
     }
 
     pub fn is_whole(&self) -> bool {

@@ -25,6 +25,10 @@ pub fn convert(py: Python<'_>, error: &Error) -> PyErr {
         Error::Damaged { .. } => "DamagedError",
         Error::DiskFull { .. } => "DiskFullError",
         Error::BudgetFull { .. } | Error::BudgetTooSmall { .. } => "BudgetFullError",
+        Error::WouldRemove { .. } => {
+            let message = format!("{error}, with force=True");
+            return exception(py, "WouldRemoveError", (message,));
+        }
         Error::BacklogFull { .. } => "BacklogFullError",
         Error::Failed { .. } => "FailedError",
         Error::Io { path, cause } => {

@@ -84,11 +84,24 @@ impl Snapshot {
         Ok(self.read(py, |snapshot| snapshot.find(key))?.map(|id| id.0))
     }
 
-    fn details<'py>(&self, py: Python<'py>, ids: Vec<u64>) -> PyResult<Vec<Record<'py>>> {
-        let read =
-            |it: &dormouse::Snapshot| ids.iter().map(|&id| it.details(MemoryId(id))).collect();
+    fn details<'py>(&self, py: Python<'py>, id: u64) -> PyResult<Record<'py>> {
+        let details = self.read(py, |snapshot| snapshot.details(MemoryId(id)))?;
+        details_record(py, self.0.get(py)?, details)
+    }
+
+    /// Leaves out the memories that are damaged.
+    fn sound_details<'py>(&self, py: Python<'py>, ids: Vec<u64>) -> PyResult<Vec<Record<'py>>> {
+        let read = |snapshot: &dormouse::Snapshot| {
+            let all = ids.iter().map(|&id| snapshot.details(MemoryId(id)));
+            all.filter(|read| !matches!(read, Err(dormouse::Error::Damaged { .. }))).collect()
+        };
         let (all, snapshot): (Vec<_>, _) = (self.read(py, read)?, self.0.get(py)?);
         all.into_iter().map(|details| details_record(py, snapshot, details)).collect()
+    }
+
+    /// Reads every record, and returns the numbers of the steps that are damaged.
+    fn find_damaged_steps(&self, py: Python<'_>) -> PyResult<Vec<u64>> {
+        self.read(py, |snapshot| Ok(snapshot.without_damaged_memories()?.damaged_steps().collect()))
     }
 
     fn vector<'py>(

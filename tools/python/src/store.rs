@@ -14,7 +14,7 @@ use crate::night::Night;
 use crate::recall::{self, Hit};
 use crate::recorder::Recorder;
 use crate::snapshot::Snapshot;
-use crate::transaction::Transaction;
+use crate::transaction::{Transaction, settings};
 use crate::waiting::{Progress, brief, builder, lock, long};
 use crate::{Record, logging};
 
@@ -28,6 +28,7 @@ struct Options {
     create: bool,
     read_only: bool,
     bytes_max: Option<u64>,
+    force: bool,
     indexes: bool,
     background: bool,
     threads: Option<usize>,
@@ -58,6 +59,7 @@ impl Store {
     fn new(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Self> {
         let mut builder = builder().create(options.create).read_only(options.read_only);
         builder = builder.indexes(options.indexes).background(options.background);
+        builder = builder.force_settings(options.force);
         builder = options.bytes_max.into_iter().fold(builder, |it, bytes| it.bytes_max(bytes));
         builder = options.threads.into_iter().fold(builder, |it, threads| it.threads(threads));
         builder = options
@@ -139,6 +141,18 @@ impl Store {
 
     fn recorder(&self, py: Python<'_>) -> PyResult<Recorder> {
         Ok(Recorder(Local::new(self.get(py)?.recorder())))
+    }
+
+    fn flush(&self, py: Python<'_>) -> PyResult<()> {
+        let store = self.get(py)?;
+        brief(py, || store.flush()).written(py, "the backlog")
+    }
+
+    fn forecast_settings(&self, given: &Bound<'_, PyAny>) -> PyResult<(usize, usize, usize)> {
+        let (py, settings) = (given.py(), settings(given)?);
+        let store = self.get(py)?;
+        let removals = brief(py, || store.forecast_settings(settings)).value(py)?;
+        Ok((removals.memories, removals.dreams, removals.steps))
     }
 
     fn bytes(&self, py: Python<'_>) -> PyResult<u64> {

@@ -101,22 +101,27 @@ impl Transaction {
         self.with(py, |it| _ = it.define(modality))
     }
 
-    fn configure(&self, given: &Bound<'_, PyAny>) -> PyResult<()> {
-        let mut settings = Settings::default();
-        settings.score_initial = given.getattr("score_initial")?.extract()?;
-        settings.score_max = given.getattr("score_max")?.extract()?;
-        settings.reinforcement = given.getattr("reinforcement")?.extract()?;
-        settings.decay = given.getattr("decay")?.extract()?;
-        settings.dream_boost = given.getattr("dream_boost")?.extract()?;
-        settings.dream_share = given.getattr("dream_share")?.extract()?;
-        settings.dream_cap_min = given.getattr("dream_cap_min")?.extract()?;
-        settings.steps_max = given.getattr("steps_max")?.extract()?;
-        settings.bytes_max = given.getattr("bytes_max")?.extract()?;
-        self.with(given.py(), |it| _ = it.configure(settings))
+    fn configure(&self, given: &Bound<'_, PyAny>, force: bool) -> PyResult<()> {
+        let settings = settings(given)?;
+        self.with(given.py(), |transaction| {
+            if force {
+                transaction.force_configure(settings);
+            } else {
+                transaction.configure(settings);
+            }
+        })
     }
 
-    fn restore_history(&self, py: Python<'_>, last_id: u64, sleeps: u64) -> PyResult<()> {
-        self.with(py, |it| _ = it.restore_history(MemoryId(last_id), sleeps))
+    fn restore_history(
+        &self,
+        py: Python<'_>,
+        last_id: u64,
+        sleeps: u64,
+        evicted: u64,
+    ) -> PyResult<()> {
+        self.with(py, |it| {
+            _ = it.restore_history(MemoryId(last_id), sleeps).restore_evicted(evicted)
+        })
     }
 
     fn restore_first_step(&self, py: Python<'_>, number: u64) -> PyResult<()> {
@@ -134,4 +139,19 @@ impl Transaction {
     fn abandon(&self) {
         drop(self.0.here().and_then(|transaction| lock(transaction).take()));
     }
+}
+
+/// From a `dormouse.Settings`.
+pub fn settings(given: &Bound<'_, PyAny>) -> PyResult<Settings> {
+    let mut settings = Settings::default();
+    settings.score_initial = given.getattr("score_initial")?.extract()?;
+    settings.score_max = given.getattr("score_max")?.extract()?;
+    settings.reinforcement = given.getattr("reinforcement")?.extract()?;
+    settings.decay = given.getattr("decay")?.extract()?;
+    settings.dream_boost = given.getattr("dream_boost")?.extract()?;
+    settings.dream_share = given.getattr("dream_share")?.extract()?;
+    settings.dream_cap_min = given.getattr("dream_cap_min")?.extract()?;
+    settings.steps_max = given.getattr("steps_max")?.extract()?;
+    settings.bytes_max = given.getattr("bytes_max")?.extract()?;
+    Ok(settings)
 }

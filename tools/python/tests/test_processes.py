@@ -98,3 +98,13 @@ def record():
 def test_exit_without_closing_loses_nothing(script: Script, path: Path, ending: str) -> None:
     script(RECORD + ending)
     assert len(dormouse.open(path)) == 143
+
+
+def test_exit_logs_the_refusals_of_a_live_recorder(script: Script) -> None:
+    output = script("""
+        import logging
+        logging.basicConfig(stream=sys.stdout)
+        recorder = dormouse.open(path, MODALITIES, background=False).recorder()
+        recorder.remember({}, key="unknown")
+    """)
+    assert "are lost" in output

@@ -71,7 +71,7 @@ def test_settings_change_one_by_one_and_are_kept(store: Store) -> None:
     changes |= {"dream_share": 0.75, "dream_cap_min": 7, "steps_max": 9, "bytes_max": 10**7}
     with store.transaction() as transaction:
         for name, value in changes.items():
-            transaction.configure(**{name: value})
+            transaction.configure(force=False, **{name: value})
     store.close()
     with dormouse.open(store.path) as again:
         assert vars(again.settings) == changes
@@ -83,7 +83,7 @@ def test_a_change_of_settings_undoes_no_other(store: Store) -> None:
     changes = {"bytes_max": 10**7, "steps_max": 9, "dream_cap_min": 7, "score_max": 3}
     with store.transaction() as transaction, ThreadPoolExecutor() as pool:
         transaction.configure(decay=0.25)
-        list(pool.map(lambda name: store.configure(**{name: changes[name]}), changes))
+        list(pool.map(lambda name: store.configure(force=False, **{name: changes[name]}), changes))
     assert vars(store.settings).items() >= {**changes, "decay": 0.25}.items()
 
 
@@ -94,6 +94,39 @@ def test_a_budget_is_kept(path: Path) -> None:
         assert 0 < len(store) < 400 and store.bytes() <= 1_000_000
         with pytest.raises(dormouse.BudgetFullError):
             store.remember_many({"wide": np.ones((400, 1000))}, pinned=True)
+
+
+def test_settings_that_would_remove_anything_need_force(path: Path) -> None:
+    with dormouse.open(path, {"wide": (1000, "l2")}) as store:
+        store.remember_many({"wide": np.ones((1000, 1000))})
+        for _ in range(3):
+            store.push_step([0.5], 0, 0.0)
+        assert store.forecast_settings(steps_max=1) == (0, 0, 2)
+        with pytest.raises(dormouse.WouldRemoveError, match="0 memories, 0 dreams and 2 steps.*force=True"):
+            store.configure(steps_max=1)
+        store.configure(steps_max=1, force=True)
+    with dormouse.open(path, read_only=True) as reader:
+        evicted = reader.forecast_settings(bytes_max=1_000_000).memories
+    with pytest.raises(dormouse.WouldRemoveError, match=f"remove {evicted} memories"):
+        dormouse.open(path, bytes_max=1_000_000)
+    assert len(dormouse.open(path, read_only=True)) == 1000
+    dormouse.open(path, bytes_max=1_000_000, force=True).close()
+    with dormouse.open(path, bytes_max=1_000_000) as store:
+        assert (len(store), store.stats().evicted, len(store.steps())) == (1000 - evicted, evicted, 1)
+
+
+def test_reading_everything_leaves_out_what_is_damaged(store: Store) -> None:
+    store.remember_many({"visual": line(3)}, notes=["one", "the second", "three"])
+    for value in (0.25, 1234.5, 0.75):
+        store.push_step([value], 0, 0.0)
+    store.compact()
+    store.close()
+    for segment in store.path.glob("segment-*"):
+        flawed = segment.read_bytes().replace(b"the second", b"the recond")
+        segment.write_bytes(flawed.replace(np.float32(1234.5).tobytes(), np.float32(1235.5).tobytes()))
+    with dormouse.open(store.path) as damaged:
+        assert [memory.id for memory in damaged.list()] == [1, 3]
+        assert damaged.steps().numbers.tolist() == [0, 2]
 
 
 def test_damage_is_found_and_the_rest_is_salvaged(store: Store, tmp_path: Path) -> None:

@@ -4,7 +4,7 @@ import { get, pause, refreshStore, store } from "./lib/api.js";
 import { fill, find } from "./lib/dom.js";
 import { Lane } from "./lib/lane.js";
 import { link, route } from "./lib/route.js";
-import { count } from "./lib/words.js";
+import { count, whole } from "./lib/words.js";
 import { hideCloseUp, refreshCloseUp, showCloseUp } from "./parts/closeup.js";
 import { dreams } from "./views/dreams.js";
 import { forgetting } from "./views/forgetting.js";
@@ -51,6 +51,8 @@ async function followStore() {
     count(store.dreams, "dream"),
     count(store.sleeps, "night"),
   ];
+  if (store.evicted) counts.push(`${whole(store.evicted)} evicted`);
+  if (store.damaged) counts.push(`${whole(store.damaged)} damaged`);
   fill(find("#name"), store.name);
   fill(find("#counts"), counts.join(" · "));
   find("nav").classList.toggle("is-live", store.is_live);

@@ -7,6 +7,8 @@ interface Store {
   memories: number;
   dreams: number;
   sleeps: number;
+  evicted: number;
+  damaged: number;
   placed: number;
   tags: [tag: string, memories: number][];
   modalities: { name: string; width: number; memories: number }[];

@@ -10,7 +10,7 @@ use parking_lot::MutexGuard;
 
 use super::volume::Content;
 use super::{Fault, Machine, SimulatedDisk};
-use crate::disk::{BLOCK_BYTES, Disk, File};
+use crate::disk::{Disk, File};
 
 impl SimulatedDisk {
     /// Runs one operation, which is told whether it is about to be reported as failed.
@@ -180,7 +180,7 @@ impl File for OpenFile {
     }
 
     fn block_bytes(&self) -> io::Result<u64> {
-        Ok(self.disk.machine().block_bytes.unwrap_or(BLOCK_BYTES))
+        Ok(self.disk.machine().volume.block_bytes)
     }
 
     fn truncate(&self, bytes: u64) -> io::Result<()> {

@@ -75,7 +75,6 @@ struct Machine {
     interruption: Option<(u64, Box<dyn FnOnce() + Send>)>,
     syncs_after_failure: Option<u64>,
     locks: BTreeSet<PathBuf>,
-    block_bytes: Option<u64>,
     sync_sites: BTreeSet<String>,
     skipped_sync_site: Option<String>,
 }
@@ -140,9 +139,9 @@ impl SimulatedDisk {
         self.machine().volume.capacity = bytes;
     }
 
-    /// Sets the size of a block that files report. Tears and space still go by 4 KiB.
+    /// Sets the size of a block, a multiple of 4 KiB, which files report and a power cut tears.
     pub fn report_block_bytes(&self, bytes: u64) {
-        self.machine().block_bytes = Some(bytes);
+        self.machine().volume.block_bytes = bytes;
     }
 
     /// How many operations there have been.

@@ -2,7 +2,8 @@
 //!
 //! Each unsynced change to a folder is kept or lost on its own. An unsynced length is the old, the
 //! new or one between. Each sector of a block that was written to, even by one byte, ends as the
-//! old bytes, the new ones, or garbage.
+//! old bytes, the new ones, or garbage. Where blocks are larger than the cache's pages of 4 KiB, that
+//! also goes for the pages beside the one that was written to.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};
@@ -93,16 +94,17 @@ impl Bytes {
         }
     }
 
-    fn after_cut(&self, rng: &mut Rng) -> Self {
+    fn after_cut(&self, rng: &mut Rng, block_bytes: usize) -> Self {
         let (old, new) = (self.synced.len(), self.seen.len());
         let length = [old, new, new, rng.usize(old.min(new)..=old.max(new))][rng.usize(..4)];
         let mut left = self.synced.clone();
         left.resize(length, 0);
         let (kept_share, torn_share) =
             [(0.0, 0.0), (1.0, 0.0), (0.5, 0.0), (0.8, 0.2)][rng.usize(..4)];
-        for block in &self.dirty_blocks {
-            let end = length.min(new).min((block + 1) * BLOCK);
-            for start in (block * BLOCK..end).step_by(SECTOR) {
+        let blocks = self.dirty_blocks.iter().map(|page| page * BLOCK / block_bytes);
+        for block in blocks.collect::<BTreeSet<_>>() {
+            let end = length.min(new).min((block + 1) * block_bytes);
+            for start in (block * block_bytes..end).step_by(SECTOR) {
                 let sector = start..end.min(start + SECTOR);
                 if rng.f32() < torn_share {
                     rng.fill(&mut left[sector]);
@@ -144,6 +146,7 @@ pub(super) struct Volume {
     synced_names: BTreeMap<PathBuf, Node>,
     unsynced: Vec<Relink>,
     in_use: Vec<Weak<Arc<Mutex<Bytes>>>>,
+    pub block_bytes: u64,
     pub capacity: u64,
     pub bytes_peak: u64,
 }
@@ -156,6 +159,7 @@ impl Volume {
             synced_names: [("/".into(), None)].into(),
             unsynced: Vec::new(),
             in_use: Vec::new(),
+            block_bytes: BLOCK_BYTES,
             capacity: u64::MAX,
             bytes_peak: 0,
         }
@@ -264,7 +268,8 @@ impl Volume {
         // A folder sorts before what is in it.
         for (path, node) in survivors {
             if path.parent().is_none_or(|parent| self.names.contains_key(parent)) {
-                let bytes = node.map(|file| file.lock().after_cut(&mut self.rng));
+                let bytes = node
+                    .map(|file| file.lock().after_cut(&mut self.rng, self.block_bytes as usize));
                 let content = bytes.map(|bytes| self.occupy(bytes));
                 self.synced_names.insert(path.clone(), content.as_ref().map(|c| Arc::clone(&*c.0)));
                 self.names.insert(path, content);

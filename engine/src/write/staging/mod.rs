@@ -56,6 +56,8 @@ pub(super) struct Staged<'a> {
     ends_stored_episode: bool,
     /// Whether the states may keep whatever share of the budget they have.
     pub restores_budget: bool,
+    /// Whether its settings may remove things at once.
+    pub forces_settings: bool,
     rows: Option<&'a Rows<'a>>,
     /// At most what the records take, and what they add to the catalog.
     pub record_bytes: u64,
@@ -85,6 +87,7 @@ impl<'a> Staged<'a> {
             steps: Vec::new(),
             ends_stored_episode: false,
             restores_budget: false,
+            forces_settings: false,
             rows: None,
             record_bytes: 0,
             catalog_bytes: 0,
@@ -138,6 +141,21 @@ impl<'a> Staged<'a> {
     /// The bytes of the new versions of states.
     pub fn state_bytes(&self) -> u64 {
         self.states.values().flat_map(|state| &state.versions).map(|new| new.len() as u64).sum()
+    }
+
+    /// Whether the states are sure to take less space after it than before.
+    pub fn shrinks_states(&self, catalog: &Catalog) -> bool {
+        let (mut added, mut dropped) = (0, 0);
+        for (name, change) in &self.states {
+            for bytes in &change.versions {
+                added += StateHead::BYTES_MAX + name.len() + bytes.len();
+            }
+            let kept = if change.removed { 0 } else { STATE_VERSIONS - change.versions.len() };
+            for version in catalog.states.versions(name).iter().skip(kept) {
+                dropped += version.bytes as usize;
+            }
+        }
+        added < dropped
     }
 
     pub fn changes_nothing(&self, catalog: &Catalog) -> bool {
@@ -210,13 +228,17 @@ impl<'a> Staged<'a> {
                 self.counters.last_id = self.counters.last_id.max(last_id.0);
                 self.counters.sleeps = self.counters.sleeps.max(*sleeps);
             }
+            Operation::RestoreEvicted(count) => {
+                self.counters.evicted = self.counters.evicted.max(*count);
+            }
             Operation::RestoreDreamt(id, dreamt) => {
                 let (score, standing) = self.standing(catalog, *id)?;
                 self.set_standing(*id, score, standing.pinned, *dreamt);
             }
             Operation::RestoreSlept => self.counters.slept_at = self.counters.revision + 1,
             Operation::RestoreBudget => self.restores_budget = true,
-            Operation::Define(_) | Operation::Configure(_) => {}
+            Operation::Configure { force, .. } => self.forces_settings = *force,
+            Operation::Define(_) => {}
         }
         Ok(())
     }

@@ -25,7 +25,8 @@ impl Staged<'_> {
         delta.schema = (self.schema != catalog.schema).then(|| (*self.schema).clone());
         delta.forgotten =
             self.forgotten.iter().copied().filter(|id| catalog.contains(*id)).collect();
-        delta.counters.evicted += self.turned_away;
+        delta.counters.evicted =
+            catalog.counters.evicted.max(self.counters.evicted) + self.turned_away;
         for id in &self.to_erase {
             if let Ok(row) = catalog.row(*id) {
                 let has_dreams = self.with_dreams.contains(id);

@@ -158,7 +158,7 @@ fn transaction(store: &Store, writes: Vec<Write>) -> Transaction {
             Write::Step(step) => transaction.push_step(step),
             Write::EndEpisode => transaction.end_episode(),
             Write::Define(modality) => transaction.define(modality),
-            Write::Configure(settings) => transaction.configure(settings),
+            Write::Configure(settings) => transaction.force_configure(settings),
         };
     }
     transaction

@@ -9,7 +9,7 @@ use dormouse::{Snapshot, Transaction};
 use dormouse_brain::learners::Learner;
 
 use super::perception::Perception;
-use super::{Decider, Options, Whereabouts, unless_damaged};
+use super::{Decider, Options, Whereabouts};
 use crate::{Action, Readings, Result};
 use habits::Appetite;
 use homing::Homing;
@@ -60,6 +60,6 @@ impl Learners {
     }
 
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.0.iter_mut().try_for_each(|(_, learner)| unless_damaged(learner.restore(snapshot)))
+        Ok(self.0.iter_mut().try_for_each(|(_, learner)| learner.restore(snapshot))?)
     }
 }

@@ -33,6 +33,9 @@ pub struct Args {
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let snapshot = open::reader(&args.store)?.snapshot();
+    if snapshot.stats().damaged > 0 {
+        return write(&args, &snapshot.without_damaged_memories()?, output);
+    }
     let is_damage = |error: &anyhow::Error| {
         error.chain().any(|cause| matches!(cause.downcast_ref(), Some(Error::Damaged { .. })))
     };

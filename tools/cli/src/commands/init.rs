@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use dormouse::{Error, Modality, Removals, Schema, Settings};
 use serde_json::json;
 
@@ -10,7 +10,7 @@ use crate::terminal::{Output, count, note};
 /// Make a store, or add modalities to one and change its settings
 ///
 /// It never wipes a store, and what is not named stays as it is. `stats` shows the settings.
-/// Settings that would remove memories at once are refused without --force.
+/// Settings that would remove memories, dreams or steps at once are refused without --force.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse init robot.mem --modality visual:512:cosine --modality laser:180:l2
@@ -25,7 +25,7 @@ pub struct Args {
     /// What its files may take, such as 200MB or 2GiB, or `none`; the lowest scores make way
     #[arg(long, value_name = "SIZE", value_parser = budget)]
     max_size: Option<Budget>,
-    /// Go ahead even if the new settings remove memories at once
+    /// Go ahead even if the new settings remove memories, dreams or steps at once
     #[arg(long)]
     force: bool,
     /// Tell what the new settings would remove, and change nothing
@@ -82,15 +82,20 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     open::closing(store, |store| {
         let Schema { modalities, settings } = args.applied_to(open::schema(&store.snapshot()))?;
         let removals = store.forecast_settings(settings.clone())?;
-        ensure!(
-            args.force || removals.memories == 0,
-            "these settings would remove {} at once; pass --force to go ahead",
-            describe(removals)
-        );
         let mut transaction = store.transaction();
         modalities.into_iter().fold(&mut transaction, |all, one| all.define(one));
-        transaction.configure(settings);
-        transaction.commit()?;
+        if args.force {
+            transaction.force_configure(settings);
+        } else {
+            transaction.configure(settings);
+        }
+        transaction.commit().map_err(|error| match error {
+            Error::WouldRemove { removals } => anyhow!(
+                "these settings would remove {} at once; pass --force to go ahead",
+                describe(removals)
+            ),
+            error => error.into(),
+        })?;
         if removals != Removals::default() {
             note(format_args!("removed {} to fit the new settings", describe(removals)));
         }

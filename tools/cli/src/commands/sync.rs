@@ -107,6 +107,12 @@ mod linked {
                 if pushed.ledger_rebuilt {
                     note("the ledger was rebuilt from the destination");
                 }
+                if pushed.damaged > 0 {
+                    log::warn!(
+                        "the store has {}, left out of the push; the fleet keeps any copy that it has",
+                        count(pushed.damaged, "damaged record")
+                    );
+                }
                 output.report(&pushed, plain(&tell_of_push(&pushed)))
             }
             Action::Pull { ends, robot, merge: false } => {

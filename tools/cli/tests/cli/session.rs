@@ -95,6 +95,11 @@ fn init_says_what_a_budget_would_remove_and_needs_force_for_it() {
     let stats = &shell.json("stats s")[0];
     assert_eq!([&stats["memories"], &stats["evicted"]], [1000 - evicted, evicted]);
     assert_eq!(shell.json("sleep s --dry-run")[0]["evicted"], evicted);
+    shell.ok("init s --max-size 1MB --decay 0.5");
+    shell.ok("export s s.jsonl");
+    shell.ok("import copy s.jsonl");
+    let copy = &shell.json("stats copy")[0];
+    assert_eq!(copy["memories"].as_u64().unwrap() + copy["evicted"].as_u64().unwrap(), 1000);
     shell.ok("init new --max-size 1MB --dry-run");
     assert!(!shell.path("new").exists());
 }

@@ -37,6 +37,7 @@ pub fn jsonl(snapshot: &Snapshot, file: &mut impl Write, progress: Progress) -> 
         last_id: stats.last_id.0,
         sleeps: stats.sleeps,
         first_step: snapshot.step_range().start,
+        evicted: (stats.evicted > 0).then_some(stats.evicted),
     };
     write_line(file, &Part::Store(header))?;
     let items = items(snapshot)?;

@@ -64,6 +64,9 @@ struct Loader<'a> {
     entries: u64,
     /// The updates in the transaction that only make a restored memory new again.
     touched: usize,
+    /// Whether the store is the copy of an export under that export's budget, of which the states
+    /// may take any share.
+    restores_budget: bool,
     tally: Tally,
 }
 
@@ -93,6 +96,7 @@ impl<'a> Loader<'a> {
             entries_met: 0,
             entries: plan.files.iter().map(|file| file.entries).sum(),
             touched: 0,
+            restores_budget: false,
             tally: Tally::default(),
         })
     }
@@ -157,10 +161,11 @@ impl<'a> Loader<'a> {
     fn prepare(&mut self, entry: &mut Entry, export: &mut Option<Restore>) -> Result<()> {
         match (entry, export) {
             (Entry::Memory(memory), _) => self.describe(memory)?,
-            (Entry::Store { last_id, .. }, export) => {
+            (Entry::Store { last_id, schema, .. }, export) => {
                 // The ids and keys of the files before it must be known.
                 self.commit()?;
-                *export = Some(Restore::new(&self.store.snapshot(), *last_id));
+                *export =
+                    Some(Restore::new(&self.store.snapshot(), *last_id, schema.settings.clone()));
             }
             (Entry::Exported(id, memory, _), Some(export)) => {
                 restore::cap_score(memory, &self.plan.schema.settings);
@@ -184,11 +189,13 @@ impl<'a> Loader<'a> {
             (Entry::Memory(memory) | Entry::Exported(_, memory, _), _) => {
                 transaction.remember(memory);
             }
-            (Entry::Store { sleeps, first_step, .. }, export) => {
+            (Entry::Store { sleeps, first_step, evicted, .. }, export) => {
                 if self.store.snapshot().step_range().end == 0 {
                     transaction.restore_first_step(first_step);
                 }
-                export.into_iter().for_each(|export| export.begin(sleeps, mark, transaction));
+                if let Some(export) = export {
+                    export.begin(sleeps, evicted, mark, transaction);
+                }
             }
             (Entry::Slept | Entry::Updated(_), _) if !Restore::is_copy(mark) => {}
             (Entry::Slept, _) => drop(transaction.restore_slept()),
@@ -205,7 +212,10 @@ impl<'a> Loader<'a> {
                 }
                 transaction.push_step(step);
             }
-            (Entry::State(name, versions), _) => {
+            (Entry::State(name, versions), export) => {
+                let settings = &self.plan.schema.settings;
+                self.restores_budget |= Restore::is_copy(mark)
+                    && export.is_some_and(|export| export.exported_settings == *settings);
                 restore::state(&name, versions, &self.store.snapshot(), transaction);
             }
         }
@@ -215,6 +225,9 @@ impl<'a> Loader<'a> {
     fn commit(&mut self) -> Result<()> {
         let mut transaction = std::mem::replace(&mut self.transaction, self.store.transaction());
         self.marks.write(&mut transaction)?;
+        if self.restores_budget {
+            transaction.restore_settings(self.plan.schema.settings.clone());
+        }
         self.batch_bytes = 0;
         let mut last_id = self.store.snapshot().stats().last_id;
         for id in transaction.commit()? {

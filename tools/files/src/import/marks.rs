@@ -37,7 +37,7 @@ impl Marks {
     pub fn read(snapshot: &Snapshot) -> Result<Self> {
         let mut marks = Self::default();
         for (number, state) in marks.states.iter_mut().enumerate() {
-            if let Some(bytes) = snapshot.state(&name(number))? {
+            if let Some(bytes) = snapshot.sound_state(&name(number))? {
                 *state = serde_json::from_slice(&bytes).context("the record of past imports")?;
             }
         }
@@ -56,9 +56,9 @@ impl Marks {
     /// Adds what has changed to the transaction.
     pub fn write(&mut self, transaction: &mut Transaction) -> Result<()> {
         for number in std::mem::take(&mut self.changed) {
-            // An older version would claim too little, so none is kept to fall back on.
+            // An older version would claim too little, so the one to fall back on is a copy.
             let bytes = serde_json::to_vec(&self.states[number])?;
-            transaction.remove_state(name(number)).put_state(name(number), bytes);
+            transaction.put_state(name(number), bytes.clone()).put_state(name(number), bytes);
         }
         Ok(())
     }

@@ -150,9 +150,9 @@ impl<'a> Plan<'a> {
                 super::restore::cap_score(memory, &self.schema.settings);
                 self.check_memory(memory)
             }
-            Entry::Store { schema, last_id, sleeps, first_step } => {
+            Entry::Store { schema, last_id, sleeps, first_step, evicted } => {
                 ensure!(self.request.meta.is_none(), "an export is whole, and takes no --meta");
-                let most = last_id.0.max(*sleeps).max(*first_step);
+                let most = last_id.0.max(*sleeps).max(*first_step).max(*evicted);
                 ensure!(most <= EXPORTED_ID_MAX, "its counts are over the limit");
                 self.adopt_settings(&schema.settings);
                 schema.modalities.iter().try_for_each(|modality| {
@@ -179,7 +179,8 @@ impl<'a> Plan<'a> {
 
     /// A store that has a life or settings of its own keeps its settings.
     fn adopt_settings(&mut self, exported: &Settings) {
-        let is_unused = self.snapshot.as_ref().is_none_or(|it| it.stats().last_id.0 == 0);
+        let stats = self.snapshot.as_ref().map(Snapshot::stats);
+        let is_unused = stats.is_none_or(|stats| stats.last_id.0 == 0 && stats.steps == 0);
         if is_unused && self.files.is_empty() && self.schema.settings == Settings::default() {
             self.schema.settings = exported.clone();
         } else if self.schema.settings != *exported {

@@ -18,22 +18,28 @@ pub struct Restore {
     /// The exported ids of memories that the store has under their keys.
     merged: HashMap<MemoryId, MemoryId>,
     has_steps: bool,
+    pub exported_settings: Settings,
 }
 
 impl Restore {
-    pub fn new(snapshot: &Snapshot, exported_last_id: MemoryId) -> Self {
+    pub fn new(
+        snapshot: &Snapshot,
+        exported_last_id: MemoryId,
+        exported_settings: Settings,
+    ) -> Self {
         Self {
             last_id_before: snapshot.stats().last_id.0,
             exported_last_id: exported_last_id.0,
             merged: HashMap::new(),
             has_steps: false,
+            exported_settings,
         }
     }
 
-    pub fn begin(&self, sleeps: u64, mark: &mut Mark, transaction: &mut Transaction) {
+    pub fn begin(&self, sleeps: u64, evicted: u64, mark: &mut Mark, transaction: &mut Transaction) {
         mark.shifts = vec![(0, self.last_id_before)];
         if self.last_id_before == 0 {
-            transaction.restore_history(MemoryId(0), sleeps);
+            transaction.restore_history(MemoryId(0), sleeps).restore_evicted(evicted);
         }
     }
 

@@ -28,6 +28,9 @@ pub(crate) struct Header {
     pub sleeps: u64,
     #[serde(default)]
     pub first_step: u64,
+    /// Left out if it is 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub evicted: Option<u64>,
 }
 
 /// A modality as it is printed.

@@ -17,6 +17,8 @@ pub enum Entry {
         sleeps: u64,
         /// The number of its oldest step.
         first_step: u64,
+        /// How many memories a budget had removed.
+        evicted: u64,
     },
     /// A memory with the id that it had, and how many dreams it had been in.
     Exported(MemoryId, Memory, u8),

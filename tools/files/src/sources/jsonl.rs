@@ -99,14 +99,15 @@ impl JsonLines {
     }
 
     fn begin(&mut self, header: Header) -> Result<Entry> {
-        let Header { format, modalities, settings, last_id, sleeps, first_step } = header;
+        let Header { format, modalities, settings, last_id, sleeps, first_step, evicted } = header;
         ensure!(format <= FORMAT, "the export has format {format}; upgrade Dormouse to read it");
         let modalities = modalities.0.into_iter().map(|fields| fields.into_modality());
         let modalities = modalities.collect::<Result<Vec<_>>>()?;
         self.export = Some(Export { modalities: modalities.clone(), previous_id: 0 });
         let schema = Schema { modalities, settings: settings.into() };
         schema.check()?;
-        Ok(Entry::Store { schema, last_id: MemoryId(last_id), sleeps, first_step })
+        let (last_id, evicted) = (MemoryId(last_id), evicted.unwrap_or(0));
+        Ok(Entry::Store { schema, last_id, sleeps, first_step, evicted })
     }
 
     fn state(&mut self, mut piece: StatePiece) -> Result<Entry> {

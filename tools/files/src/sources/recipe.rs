@@ -20,14 +20,16 @@ pub struct Recipe {
 
 impl Recipe {
     pub(super) fn read(snapshot: &Snapshot, modality: &str) -> Result<Self> {
-        let bytes = snapshot.state(&state_name(modality))?;
+        let bytes = snapshot.sound_state(&state_name(modality))?;
         let recipe = bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose();
         Ok(recipe.with_context(|| format!("the recipe of {modality:?}"))?.unwrap_or_default())
     }
 
     pub(crate) fn write(&self, modality: &str, transaction: &mut Transaction) -> Result<()> {
         if *self != Self::default() {
-            transaction.put_state(state_name(modality), serde_json::to_vec(self)?);
+            // Twice, so that a damaged copy has a sound one behind it.
+            let (name, bytes) = (state_name(modality), serde_json::to_vec(self)?);
+            transaction.put_state(&name, bytes.clone()).put_state(name, bytes);
         }
         Ok(())
     }

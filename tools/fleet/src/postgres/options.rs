@@ -12,8 +12,8 @@ use crate::{Error, Result};
 const PACKAGED_SOCKETS: &str = "/var/run/postgresql";
 const UPSTREAM_SOCKETS: &str = "/tmp";
 
-/// Each with its variable.
-const KNOWN: [(&str, &str); 13] = [
+/// Each with its variable, if libpq has one.
+const KNOWN: [(&str, &str); 14] = [
     ("host", "PGHOST"),
     ("port", "PGPORT"),
     ("dbname", "PGDATABASE"),
@@ -27,6 +27,7 @@ const KNOWN: [(&str, &str); 13] = [
     ("sslcrl", "PGSSLCRL"),
     ("sslcert", "PGSSLCERT"),
     ("sslkey", "PGSSLKEY"),
+    ("sslpassword", ""),
 ];
 
 pub(super) struct Options(HashMap<&'static str, String>);

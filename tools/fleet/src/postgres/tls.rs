@@ -133,9 +133,17 @@ fn identify_client(builder: &mut SslConnectorBuilder, options: &Options) -> Resu
     builder.set_certificate_chain_file(&certificate).map_err(unreadable(&certificate))?;
     let bytes = std::fs::read(&path).map_err(Error::at(&path))?;
     // With no pass phrase at all, OpenSSL would wait for one at the terminal.
+    let phrase = options.get("sslpassword").unwrap_or_default();
+    if phrase.contains('\0') {
+        return Err(Error::Invalid("sslpassword cannot hold a NUL".into()));
+    }
     let key = PKey::private_key_from_der(&bytes)
-        .or_else(|_| PKey::private_key_from_pem_passphrase(&bytes, b""));
-    key.and_then(|key| builder.set_private_key(&key)).map_err(unreadable(&path))
+        .or_else(|_| PKey::private_key_from_pem_passphrase(&bytes, phrase.as_bytes()))
+        .map_err(|cause| {
+            let remedy = "if the key has a pass phrase, give it as sslpassword";
+            Error::Invalid(format!("{}; {remedy}", unreadable(&path)(cause)))
+        })?;
+    builder.set_private_key(&key).map_err(unreadable(&path))
 }
 
 /// The file that the option names, or else the usual one if it exists.

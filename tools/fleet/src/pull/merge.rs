@@ -7,6 +7,7 @@ use dormouse::{Memory, MemoryId, Snapshot, Store, limits};
 
 use super::Source;
 use super::loader::Loader;
+use crate::push::if_sound;
 use crate::row::{Entry, Row, memory_checksum};
 use crate::{Fleet, Result};
 
@@ -35,8 +36,8 @@ impl Fleet {
         let source = Source::choose(self, robot)?;
         let (manifest, robot) = (&source.head.manifest, &source.head.robot);
         let origin = format!("{PREFIX}{robot}/{:016x}", manifest.store);
-        let before = store.snapshot().state(&origin)?.and_then(|bytes| bytes.try_into().ok());
-        let before = before.map(u64::from_le_bytes);
+        let before = if_sound(store.snapshot().sound_state(&origin))?.flatten();
+        let before = before.and_then(|bytes| bytes.try_into().ok()).map(u64::from_le_bytes);
 
         let mut loader = Loader::new(store);
         let modalities = &manifest.life.schema.modalities;
@@ -60,7 +61,9 @@ impl Fleet {
             Ok(())
         })?;
         if Some(manifest.revision) > before {
-            loader.room(0)?.put_state(origin, manifest.revision.to_le_bytes());
+            // Twice, since falling back on an older revision would bring forgotten memories back.
+            let revision = manifest.revision.to_le_bytes();
+            loader.room(0)?.put_state(&origin, revision).put_state(origin, revision);
         }
         loader.commit().map(|()| merged)
     }
@@ -70,7 +73,8 @@ impl Fleet {
 fn is_wanted(snapshot: &Snapshot, entry: &Entry, memory: &Memory) -> Result<bool> {
     let (id, key) = (MemoryId(entry.id), memory.key.as_deref().unwrap_or_default());
     let is_own = snapshot.summary(id).is_ok_and(|own| Some(own.time) == memory.time)
-        && memory_checksum(entry.id, &snapshot.memory(id)?) == entry.checksum;
+        && if_sound(snapshot.memory(id))?
+            .is_some_and(|own| memory_checksum(entry.id, &own) == entry.checksum);
     Ok(!is_own && memory.dream.is_none() && !key.starts_with(PREFIX))
 }
 

@@ -86,10 +86,17 @@ fn holds_same(store: &Store, source: &Source<'_>) -> Result<bool> {
     let lineage = &Lineage::of(store, snapshot)?;
     let comparison = Comparison { destination: &*source.destination, snapshot, lineage, head };
     let compared = comparison.begin().and_then(|mut plan| {
-        comparison.finish(&source.known, &mut plan).map(|()| plan.changes_nothing(&head.manifest))
+        comparison.finish(&source.known, &mut plan)?;
+        let (life, pushed) = (&mut plan.manifest.life, &head.manifest);
+        if !pushed.left_out.steps.is_empty() && life.steps.start == pushed.first_pulled_step() {
+            (life.steps.start, life.last_step) = (pushed.life.steps.start, pushed.life.last_step);
+        }
+        Ok(plan.changes_nothing(pushed))
     });
     match compared {
         Err(Error::Diverged { .. }) => Ok(false),
+        // A damaged store does not hold all that a pull would bring.
+        Ok(_) if snapshot.stats().damaged > 0 => Ok(false),
         other => other,
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use dormouse::{Memory, MemoryId, Settings, Step, Store, limits};
+use dormouse::{End, Memory, MemoryId, Settings, Step, Store, limits};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Source;
@@ -41,7 +41,7 @@ impl<'a> Restore<'a> {
         // Scores may have been reached under a higher ceiling, and a budget would forget.
         let mut lenient = Settings::default();
         (lenient.score_max, lenient.steps_max) = (limits::SCORE_MAX, u64::MAX);
-        transaction.configure(lenient).restore_first_step(life.steps.start);
+        transaction.configure(lenient).restore_first_step(manifest.first_pulled_step());
         life.schema.modalities.iter().fold(&mut transaction, |all, it| all.define(it.clone()));
         transaction.commit()?;
         let versions = life.versions().map(|checksum| (checksum, Vec::new())).collect();
@@ -61,11 +61,12 @@ impl<'a> Restore<'a> {
         match row {
             Row::Memory(entry, memory) => self.memory(&entry, memory),
             Row::Step(number, step) if number >= self.manifest.life.steps.start => {
-                let due = (self.last_step.as_ref())
-                    .map_or(self.manifest.life.steps.start, |(last, _)| last + 1);
+                let due = self.next_step();
                 match self.last_step.replace((number, step)) {
                     Some((last, _)) if last == number => Ok(()),
-                    last if number == due => last.map_or(Ok(()), |(_, step)| self.step(step)),
+                    last if number == due => {
+                        last.map_or(Ok(()), |(last, step)| self.step(last, step))
+                    }
                     _ => Err(Error::Damaged(format!("step {due} is missing"))),
                 }
             }
@@ -117,7 +118,20 @@ impl<'a> Restore<'a> {
         Ok(*self.slept.insert(snapshot.stats().revision))
     }
 
-    fn step(&mut self, step: Step) -> Result<()> {
+    /// The number of the step that must come next.
+    fn next_step(&self) -> u64 {
+        let Manifest { life, left_out, .. } = self.manifest;
+        let mut next = self.last_step.as_ref().map_or(life.steps.start, |(last, _)| last + 1);
+        while left_out.steps.contains(&next) {
+            next += 1;
+        }
+        next
+    }
+
+    fn step(&mut self, number: u64, mut step: Step) -> Result<()> {
+        if self.manifest.left_out.steps.contains(&(number + 1)) {
+            step.end = step.end.or(Some(End::Truncated));
+        }
         self.loader.room(size_of::<Step>() + size_of_val(&step.observation[..]))?.push_step(step);
         Ok(())
     }
@@ -125,11 +139,12 @@ impl<'a> Restore<'a> {
     fn finish(mut self, robot: &str, memories: usize) -> Result<()> {
         let (life, store) = (&self.manifest.life, self.loader.store);
         let slept = self.slept.map_or_else(|| self.mark_slept(), Ok)?;
-        let last_step = self.last_step.take();
-        if last_step.as_ref().map(|(number, step)| step_checksum(*number, step)) != life.last_step {
+        let (has_all, last_step) = (self.next_step() == life.steps.end, self.last_step.take());
+        let checksum = last_step.as_ref().map(|(number, step)| step_checksum(*number, step));
+        if !has_all || life.last_step.is_some_and(|sent| Some(sent) != checksum) {
             return Err(Error::damaged("the last steps are missing"));
         }
-        last_step.into_iter().try_for_each(|(_, step)| self.step(step))?;
+        last_step.into_iter().try_for_each(|(number, step)| self.step(number, step))?;
         for (name, checksums) in &life.states {
             for checksum in checksums.iter().rev() {
                 let bytes = &self.versions[checksum];
@@ -139,7 +154,10 @@ impl<'a> Restore<'a> {
                 self.loader.room(bytes.len())?.put_state(name, bytes.clone());
             }
         }
-        self.loader.room(0)?.restore_history(MemoryId(life.last_id), life.sleeps);
+        self.loader
+            .room(0)?
+            .restore_history(MemoryId(life.last_id), life.sleeps)
+            .restore_evicted(life.evicted);
         self.loader.commit()?;
         let count = || store.snapshot().stats().memories + store.snapshot().stats().dreams;
         if count() != memories {

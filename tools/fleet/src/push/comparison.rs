@@ -8,6 +8,7 @@
 
 use dormouse::{MemoryId, Snapshot, Step, Summary};
 
+use super::damage::if_sound;
 use super::plan::{Plan, entry, everything, read_step};
 use crate::destination::{Destination, Head};
 use crate::ledger::Known;
@@ -27,10 +28,11 @@ impl Comparison<'_> {
     /// Compares all that the manifest tells, since another store's memories are not worth fetching.
     pub fn begin(&self) -> Result<Plan> {
         let old = &self.head.manifest;
-        let mut plan = Plan::blank(self.snapshot, self.lineage, old.push)?;
+        let mut plan = Plan::blank(self.snapshot, self.lineage, old)?;
         (plan.manifest.base, plan.manifest.faded) = (old.base, old.faded);
         self.counters(&plan.manifest)?;
-        plan.first_step = self.first_new_step()?;
+        plan.first_step = self.first_new_step(&plan)?;
+        self.leave_out_steps(&mut plan);
         old.life.versions().for_each(|checksum| drop(plan.versions.remove(&checksum)));
         Ok(plan)
     }
@@ -64,14 +66,36 @@ impl Comparison<'_> {
         self.require(is_later, || {
             "it has got further, as if this store were an old backup".into()
         })?;
-        self.require(new.revision > old.revision || new.life == old.life, || copy("this commit"))
+        self.require(self.may_differ(new) || new.life == old.life, || copy("this commit"))
     }
 
-    fn first_new_step(&self) -> Result<u64> {
+    /// Two pushes of one commit must be the same, unless the first could not read all of it.
+    fn may_differ(&self, new: &Manifest) -> bool {
+        new.revision > self.head.manifest.revision || !self.head.manifest.left_out.is_empty()
+    }
+
+    fn leave_out_steps(&self, plan: &mut Plan) {
+        let (old, kept) = (&self.head.manifest, self.snapshot.step_range());
+        let mut gaps = old.left_out.steps.iter().filter(|number| kept.contains(number));
+        plan.must_be_whole |= gaps.any(|number| !plan.damage.steps.contains(number));
+        // Only a whole push can send a copy again, with the end that its episode has got since.
+        let last = old.life.steps.end.saturating_sub(1);
+        plan.must_be_whole |= old.has_step(last)
+            && kept.end > old.life.steps.end
+            && plan.damage.steps.contains(&last)
+            && self.snapshot.step_end(last).is_some();
+        let unsent = plan.damage.steps.iter().filter(|number| !old.has_step(**number));
+        plan.manifest.left_out.steps = unsent.copied().collect();
+    }
+
+    fn first_new_step(&self, plan: &Plan) -> Result<u64> {
         let (old, kept) = (&self.head.manifest.life, self.snapshot.step_range());
         let Some(last) = old.steps.clone().next_back().filter(|last| kept.contains(last)) else {
             return Ok(kept.start.max(old.steps.end));
         };
+        if plan.damage.steps.contains(&last) || !self.head.manifest.has_step(last) {
+            return Ok(last + 1);
+        }
         let step = read_step(self.snapshot, last)?;
         if Some(step_checksum(last, &step)) == old.last_step {
             return Ok(last + 1);
@@ -89,7 +113,7 @@ impl Comparison<'_> {
         }
         self.destination.read_rows(self.head, &mut |row| match row {
             Row::Step(number, sent) if shared.contains(&number) => {
-                let step = read_step(self.snapshot, number)?;
+                let Some(step) = if_sound(read_step(self.snapshot, number))? else { return Ok(()) };
                 let is_same = sent == Step { end: sent.end.and(step.end), ..step };
                 self.require(is_same, || copy(format_args!("step {number}")))
             }
@@ -101,7 +125,8 @@ impl Comparison<'_> {
         plan.manifest.faded += self.faded_since(entries)?;
         let (old, filter) = (&self.head.manifest, everything());
         let (mut known, mut unread) = (entries.iter().peekable(), Vec::new());
-        for (at, summary) in self.snapshot.list(&filter)?.enumerate() {
+        for summary in self.snapshot.list(&filter)? {
+            let at = plan.entries.len();
             let new = entry(&summary, self.lineage, plan.manifest.faded);
             while let Some(gone) = known.next_if(|it| it.id < new.id) {
                 plan.forgotten.push(gone.id);
@@ -115,10 +140,22 @@ impl Comparison<'_> {
                         unread.push(known);
                     }
                 }
+                known if plan.damage.memories.contains(&new.id) => {
+                    plan.manifest.left_out.memories.insert(new.id);
+                    if let Some(older) = known {
+                        plan.rescored.extend((older.standing != new.standing).then_some(at));
+                        plan.add(Entry { standing: new.standing, ..*older }, summary.has_slept);
+                    }
+                }
                 known => {
-                    let follows = new.revision > old.revision
-                        && known.map_or(Ok(new.id > old.life.last_id), |it| self.updates(it))?;
+                    let was_left_out = old.left_out.memories.contains(&new.id);
+                    let follows = (was_left_out || new.revision > old.revision)
+                        && match known {
+                            Some(known) => self.updates(known)?,
+                            None => was_left_out || new.id > old.life.last_id,
+                        };
                     self.require(follows, || copy(format_args!("memory {}", new.id)))?;
+                    plan.must_be_whole |= was_left_out && known.is_none();
                     plan.written.push(at);
                     plan.dreams += usize::from(summary.is_dream);
                     plan.add(new, summary.has_slept);
@@ -128,11 +165,13 @@ impl Comparison<'_> {
         plan.forgotten.extend(known.map(|gone| gone.id));
         let memories = self.snapshot.memories(unread.iter().map(|it| MemoryId(it.id)));
         for (Entry { id, checksum, .. }, memory) in unread.iter().zip(memories) {
-            let is_same = memory_checksum(*id, &memory?) == *checksum;
+            let Some(memory) = if_sound(memory)? else { continue };
+            let is_same = memory_checksum(*id, &memory) == *checksum;
             self.require(is_same, || copy(format_args!("memory {id}")))?;
         }
-        let is_later = plan.manifest.revision > old.revision;
-        self.require(is_later || plan.changes_nothing(old), || copy("this commit"))
+        self.require(self.may_differ(&plan.manifest) || plan.changes_nothing(old), || {
+            copy("this commit")
+        })
     }
 
     /// The most that a score has fallen by itself, which is what the nights took from them all.

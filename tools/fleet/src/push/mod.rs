@@ -2,6 +2,7 @@
 //! came first.
 
 mod comparison;
+mod damage;
 mod outgoing;
 mod plan;
 
@@ -9,6 +10,8 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 
 pub(crate) use comparison::Comparison;
+use damage::Copies;
+pub(crate) use damage::if_sound;
 use dormouse::Store;
 pub(crate) use outgoing::{Batch, Outgoing};
 pub(crate) use plan::Plan;
@@ -74,6 +77,9 @@ pub struct Pushed {
     pub steps: u64,
     /// Versions of states, such as the brain.
     pub states: usize,
+    /// The store's memories, steps and versions of states that are known to be damaged. None is
+    /// sent, and the destination keeps any copy that it has.
+    pub damaged: usize,
     /// The length of the Parquet file, or roughly what the rows came to.
     pub bytes: u64,
     /// Whether the ledger was of no use, and was rebuilt from the destination.
@@ -82,12 +88,22 @@ pub struct Pushed {
 
 impl Fleet {
     /// Sends what has changed since the robot's last push. It only reads the store, so open that
-    /// read-only beside a live robot. A push that is cut leaves nothing that readers see.
+    /// read-only beside a live robot. A push that is cut leaves nothing that readers see. It goes on
+    /// without a damaged record, and counts it in [`Pushed::damaged`].
     ///
     /// # Errors
     /// [`Error::Diverged`] if the name belongs to another store, or to a copy of this one that has
     /// lived differently, and [`Error::OtherCopy`] if it may have.
     pub fn push(&self, store: &Store, options: &Push) -> Result<Pushed> {
+        if let Some(pushed) = if_sound(self.push_around_known_damage(store, options))? {
+            return Ok(pushed);
+        }
+        // This sets all damaged records aside, so the next plan knows of them from its start.
+        store.snapshot().without_damaged_memories()?;
+        self.push_around_known_damage(store, options)
+    }
+
+    fn push_around_known_damage(&self, store: &Store, options: &Push) -> Result<Pushed> {
         let destination = &*destination::connect(&self.url)?;
         let lineage = Lineage::of(store, &store.snapshot())?;
         let robot = match &options.robot {
@@ -150,10 +166,10 @@ impl Attempt<'_> {
                     Err(Error::Damaged(_)) if self.options.whole => {}
                     compared => compared?,
                 }
-                let must_be_whole = self.options.whole || has_gap(head);
-                if !must_be_whole && plan.changes_nothing(&head.manifest) {
+                let replaces_all = self.options.whole || has_gap(head);
+                if !replaces_all && plan.changes_nothing(&head.manifest) {
                     self.tidy(head, head.manifest.base)?;
-                    pushed.push = head.manifest.push;
+                    (pushed.push, pushed.damaged) = (head.manifest.push, snapshot.stats().damaged);
                     return Ok(Some((pushed, Known::of(&snapshot, plan.entries))));
                 }
                 // Scores and states do not tell which copy's came first.
@@ -161,8 +177,14 @@ impl Attempt<'_> {
                 if !is_safe && !self.options.whole {
                     return Err(Error::OtherCopy { robot: pushed.robot });
                 }
-                if must_be_whole || !self.options.keep_history && is_bloated(head, store_bytes) {
-                    plan.make_whole(&snapshot, lineage)?;
+                let is_due = !self.options.keep_history && is_bloated(head, store_bytes);
+                if replaces_all || plan.must_be_whole || is_due {
+                    let mut copies = Copies::default();
+                    match copies.fetch(destination, head, &plan) {
+                        Err(Error::Damaged(_)) if replaces_all => {}
+                        fetched => fetched?,
+                    }
+                    plan.make_whole(&snapshot, lineage, copies)?;
                 }
                 plan
             }
@@ -170,8 +192,10 @@ impl Attempt<'_> {
         let progress = self.progress;
         let mut push = Outgoing { snapshot: &snapshot, plan, bytes_max: 2 * store_bytes, progress };
         let Some(bytes) = destination.write(&self.robot, &mut push)? else { return Ok(None) };
-        let Plan { manifest, entries, written, rescored, forgotten, dreams, first_step, versions } =
-            push.plan;
+        let steps = push.plan.steps().filter(|number| push.plan.manifest.has_step(*number)).count();
+        let Plan {
+            manifest, entries, written, rescored, forgotten, dreams, versions, copies, ..
+        } = push.plan;
         if let Some(head) = &head {
             self.tidy(head, manifest.base)?;
         }
@@ -182,8 +206,9 @@ impl Attempt<'_> {
             dreams,
             scores: rescored.len(),
             forgotten: forgotten.len(),
-            steps: manifest.life.steps.end - first_step,
-            states: versions.len(),
+            steps: steps as u64,
+            states: versions.len() + copies.versions.len(),
+            damaged: snapshot.stats().damaged,
             bytes,
             ..pushed
         };

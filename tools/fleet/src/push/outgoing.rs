@@ -6,7 +6,7 @@
 use std::iter::Peekable;
 use std::ops::Range;
 
-use dormouse::{MemoryId, Snapshot};
+use dormouse::{MemoryId, Snapshot, Step};
 
 use super::plan::{Plan, read_step, read_version};
 use crate::row::{Entry, Row, key_hash, memory_checksum};
@@ -32,6 +32,7 @@ enum Task<'a> {
     Forgotten(&'a [u64]),
     Steps(Range<u64>),
     Version(u64, &'a (String, usize)),
+    CopiedVersion(u64, &'a [u8]),
 }
 
 type Rows<'a> = Box<dyn Iterator<Item = Result<Row>> + 'a>;
@@ -118,20 +119,29 @@ impl Outgoing<'_> {
 
     /// Each is about a batch, unless it has payloads.
     fn tasks(&self) -> Result<Vec<Task<'_>>> {
-        let (plan, steps) = (&self.plan, self.plan.first_step..self.plan.manifest.life.steps.end);
+        let (plan, steps) = (&self.plan, self.plan.steps());
         let rows = |values: usize| (BATCH_BYTES / (4 * values + 2 * size_of::<Row>())).max(1);
         let widths = self.snapshot.modalities().iter().map(|modality| modality.width);
         let mut tasks = Vec::new();
         tasks.extend(plan.written.chunks(rows(widths.sum())).map(Task::Memories));
         tasks.extend(plan.rescored.chunks(rows(0)).map(Task::Scores));
         tasks.extend(plan.forgotten.chunks(rows(0)).map(Task::Forgotten));
-        if !steps.is_empty() {
-            let count = rows(read_step(self.snapshot, steps.start)?.observation.len());
+        if let Some(first) = steps.clone().find(|number| plan.manifest.has_step(*number)) {
+            let count = rows(self.step(first)?.observation.len());
             let firsts = steps.clone().step_by(count);
             tasks.extend(firsts.map(|it| Task::Steps(it..steps.end.min(it + count as u64))));
         }
         tasks.extend(plan.versions.iter().map(|(checksum, name)| Task::Version(*checksum, name)));
+        let copies = plan.copies.versions.iter();
+        tasks.extend(copies.map(|(checksum, bytes)| Task::CopiedVersion(*checksum, bytes)));
         Ok(tasks)
+    }
+
+    fn step(&self, number: u64) -> Result<Step> {
+        match self.plan.copies.steps.get(&number) {
+            Some(copy) => Ok(copy.clone()),
+            None => read_step(self.snapshot, number),
+        }
     }
 
     /// Stops, and returns false, once `hand_over` does.
@@ -157,7 +167,10 @@ impl Outgoing<'_> {
             Task::Memories(positions) => {
                 let memories = self.snapshot.memories(entries(positions).map(|it| MemoryId(it.id)));
                 Box::new(entries(positions).zip(memories).map(|(entry, memory)| {
-                    let memory = memory?;
+                    let memory = match self.plan.copies.memories.get(&entry.id) {
+                        Some(copy) => copy.clone(),
+                        None => memory?,
+                    };
                     let checksum = memory_checksum(entry.id, &memory);
                     let key = key_hash(memory.key.as_deref());
                     Ok(Row::Memory(Entry { checksum, key, ..entry }, memory))
@@ -167,16 +180,21 @@ impl Outgoing<'_> {
                 Box::new(entries(positions).map(|entry| Ok(Row::Score(entry.id, entry.standing))))
             }
             Task::Forgotten(ids) => Box::new(ids.iter().map(|id| Ok(Row::Forgotten(*id)))),
-            Task::Steps(ref numbers) => Box::new(numbers.clone().map(|number| {
-                read_step(self.snapshot, number).map(|step| Row::Step(number, step))
-            })),
-            Task::Version(checksum, (name, age)) => {
-                let all = read_version(self.snapshot, name, *age)?.unwrap_or_default();
-                Box::new((0..all.len()).step_by(PIECE_BYTES).map(move |start| {
-                    let bytes = all[start..all.len().min(start + PIECE_BYTES)].to_vec();
-                    Ok(Row::Piece { checksum, offset: start as u64, bytes })
-                }))
+            Task::Steps(ref numbers) => {
+                let sent = numbers.clone().filter(|number| self.plan.manifest.has_step(*number));
+                Box::new(sent.map(|number| self.step(number).map(|step| Row::Step(number, step))))
             }
+            Task::Version(checksum, (name, age)) => {
+                pieces(checksum, read_version(self.snapshot, name, *age)?.unwrap_or_default())
+            }
+            Task::CopiedVersion(checksum, bytes) => pieces(checksum, bytes.to_vec()),
         })
     }
+}
+
+fn pieces(checksum: u64, version: Vec<u8>) -> Rows<'static> {
+    Box::new((0..version.len()).step_by(PIECE_BYTES).map(move |start| {
+        let bytes = version[start..version.len().min(start + PIECE_BYTES)].to_vec();
+        Ok(Row::Piece { checksum, offset: start as u64, bytes })
+    }))
 }

@@ -1,19 +1,24 @@
 //! What one push sends.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
-use dormouse::{Dreams, Filter, Snapshot, Step, Summary};
+use dormouse::{Dreams, Filter, MemoryId, Snapshot, Step, Summary};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::damage::{Copies, Damage, if_sound, versions_to_keep};
 use crate::Result;
 use crate::lineage::{self, Lineage};
 use crate::manifest::{FORMAT, Life, Manifest, digest};
 use crate::row::{Entry, Standing, step_checksum};
 
+/// Versions of a store's states by checksum: the name, and 0 for the newest.
+type Versions = BTreeMap<u64, (String, usize)>;
+
 pub(crate) struct Plan {
     /// Its digest waits for [`finish`](Self::finish).
     pub manifest: Manifest,
-    /// Of all the store's memories.
+    /// Of all the memories that the destination will have, by rising id.
     pub entries: Vec<Entry>,
     /// Positions in `entries`.
     pub written: Vec<usize>,
@@ -23,29 +28,35 @@ pub(crate) struct Plan {
     pub dreams: usize,
     /// Steps are sent from this one on.
     pub first_step: u64,
-    /// The versions of states that are sent, by checksum: the name, and 0 for the newest.
-    pub versions: BTreeMap<u64, (String, usize)>,
+    /// Those that are sent from the store.
+    pub versions: Versions,
+    pub sound_versions: Versions,
+    pub damage: Damage,
+    pub copies: Copies,
+    /// Whether it adds to the destination what cannot follow the earlier pushes.
+    pub must_be_whole: bool,
 }
 
 impl Plan {
     /// For a destination that has nothing of the store.
     pub fn first(snapshot: &Snapshot, lineage: &Lineage) -> Result<Self> {
-        let mut plan = Self::blank(snapshot, lineage, 0)?;
-        plan.make_whole(snapshot, lineage)?;
+        let mut plan = Self::blank(snapshot, lineage, &Manifest::default())?;
+        plan.make_whole(snapshot, lineage, Copies::default())?;
         Ok(plan)
     }
 
-    /// Follows so many pushes, and has no memory in it yet.
-    pub(super) fn blank(snapshot: &Snapshot, lineage: &Lineage, pushes: u64) -> Result<Self> {
-        let stats = snapshot.stats();
+    /// Follows the `old` push, and has no memory in it yet.
+    pub(super) fn blank(snapshot: &Snapshot, lineage: &Lineage, old: &Manifest) -> Result<Self> {
+        let (stats, damage) = (snapshot.stats(), Damage::find(snapshot, old)?);
+        let (life, sound_versions) = life(snapshot, &damage, &old.life)?;
         let manifest = Manifest {
             format: FORMAT,
             store: lineage.identity,
             writer: lineage.owner,
             folder: lineage.folder,
-            push: pushes + 1,
+            push: old.push + 1,
             revision: lineage.revision(stats.revision),
-            life: life(snapshot)?,
+            life,
             ..Manifest::default()
         };
         Ok(Self {
@@ -55,7 +66,11 @@ impl Plan {
             forgotten: Vec::new(),
             dreams: 0,
             first_step: manifest.life.steps.start,
-            versions: versions(&manifest.life),
+            versions: sound_versions.clone(),
+            sound_versions,
+            damage,
+            copies: Copies::default(),
+            must_be_whole: false,
             manifest,
         })
     }
@@ -67,20 +82,38 @@ impl Plan {
         self.entries.push(entry);
     }
 
+    pub(super) fn entry(&self, id: u64) -> Option<&Entry> {
+        Some(&self.entries[self.entries.binary_search_by_key(&id, |entry| entry.id).ok()?])
+    }
+
     /// Makes it send everything, and so need no earlier push.
-    pub fn make_whole(&mut self, snapshot: &Snapshot, lineage: &Lineage) -> Result<()> {
+    pub fn make_whole(
+        &mut self,
+        snapshot: &Snapshot,
+        lineage: &Lineage,
+        copies: Copies,
+    ) -> Result<()> {
         if self.entries.is_empty() {
             for summary in snapshot.list(&everything())? {
                 self.add(entry(&summary, lineage, self.manifest.faded), summary.has_slept);
             }
         }
+        self.use_copies(snapshot, copies);
         self.dreams = snapshot.stats().dreams;
+        for &id in self.damage.memories.iter().filter(|id| !self.copies.memories.contains_key(id)) {
+            self.dreams -= usize::from(snapshot.summary(MemoryId(id))?.is_dream);
+        }
         self.manifest.base = self.manifest.push;
         self.written = (0..self.entries.len()).collect();
         (self.rescored, self.forgotten) = Default::default();
         self.first_step = self.manifest.life.steps.start;
-        self.versions = versions(&self.manifest.life);
+        self.versions = self.sound_versions.clone();
         Ok(())
+    }
+
+    /// The numbers of the steps that are sent, and of those left out among them.
+    pub fn steps(&self) -> Range<u64> {
+        self.first_step..self.manifest.life.steps.end
     }
 
     /// Completes the manifest, given the checksum and the key's hash of each memory that was sent.
@@ -95,6 +128,7 @@ impl Plan {
     pub fn changes_nothing(&self, old: &Manifest) -> bool {
         self.written.len() + self.rescored.len() + self.forgotten.len() == 0
             && (&self.manifest.life, self.manifest.faded) == (&old.life, old.faded)
+            && self.manifest.left_out.memories.is_subset(&old.left_out.memories)
     }
 
     /// Whether it only adds memories and steps to what the destination holds.
@@ -121,34 +155,46 @@ pub(super) fn entry(summary: &Summary<'_>, lineage: &Lineage, faded: u64) -> Ent
     }
 }
 
-fn life(snapshot: &Snapshot) -> Result<Life> {
+/// For a damaged record it describes the copy that the `old` life has, if any.
+fn life(snapshot: &Snapshot, damage: &Damage, old: &Life) -> Result<(Life, Versions)> {
     let (stats, steps) = (snapshot.stats(), snapshot.step_range());
-    let last_step = steps.clone().next_back();
-    let last_step =
-        last_step.map(|last| read_step(snapshot, last).map(|it| step_checksum(last, &it)));
-    let mut states = BTreeMap::new();
+    let last_step = match steps.clone().next_back() {
+        None => None,
+        Some(last) if damage.steps.contains(&last) => {
+            old.last_step.filter(|_| old.steps.end == steps.end)
+        }
+        Some(last) => Some(step_checksum(last, &read_step(snapshot, last)?)),
+    };
+    let (mut states, mut sound_versions) = (BTreeMap::new(), Versions::new());
     for name in snapshot.state_names().filter(|name| *name != lineage::STATE) {
-        let checksums = (0..2).filter_map(|age| {
-            read_version(snapshot, name, age).map(|it| it.map(|it| xxh3_64(&it))).transpose()
-        });
-        states.insert(name.into(), checksums.collect::<Result<_>>()?);
+        let mut stored = Vec::new();
+        for age in 0..2 {
+            match if_sound(read_version(snapshot, name, age))? {
+                Some(Some(bytes)) => {
+                    let checksum = xxh3_64(&bytes);
+                    sound_versions.insert(checksum, (name.into(), age));
+                    stored.push(Some(checksum));
+                }
+                Some(None) => {}
+                None => stored.push(None),
+            }
+        }
+        let checksums = versions_to_keep(&stored, old.states.get(name).map_or(&[], Vec::as_slice));
+        if !checksums.is_empty() {
+            states.insert(name.into(), checksums);
+        }
     }
     let (modalities, settings) = (snapshot.modalities().to_vec(), snapshot.settings().clone());
-    Ok(Life {
+    let life = Life {
         schema: dormouse::Schema { modalities, settings },
         last_id: stats.last_id.0,
         sleeps: stats.sleeps,
+        evicted: stats.evicted,
         steps,
-        last_step: last_step.transpose()?,
+        last_step,
         states,
-    })
-}
-
-fn versions(life: &Life) -> BTreeMap<u64, (String, usize)> {
-    let of_each = life.states.iter().map(|(name, checksums)| {
-        checksums.iter().enumerate().map(|(age, checksum)| (*checksum, (name.clone(), age)))
-    });
-    of_each.flatten().collect()
+    };
+    Ok((life, sound_versions))
 }
 
 pub(super) fn read_version(snapshot: &Snapshot, name: &str, age: usize) -> Result<Option<Vec<u8>>> {

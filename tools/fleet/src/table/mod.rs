@@ -30,10 +30,11 @@ const MANIFEST_KEY: &str = "dormouse.manifest";
 const CHECKSUMS_KEY: &str = "dormouse.checksums";
 
 /// Writes the memories and dreams as Parquet, with the columns of a push. `progress` hears the
-/// share that is done.
+/// share that is done. Memories that are known to be damaged are left out.
 ///
 /// # Errors
-/// If the store is damaged or the writer fails.
+/// If the writer fails, or a memory turns out to be damaged. In that case start again with
+/// [`Snapshot::without_damaged_memories`].
 pub fn export(
     snapshot: &Snapshot,
     mut file: impl Write,

@@ -100,7 +100,8 @@ fn it_saves_reading_a_segment_twice() {
     // Only a push that reads the damage notices it.
     File::options().write(true).open(segment).unwrap().write_all_at(&[0xA5; 8], 50_000).unwrap();
     fill(&store, 1);
-    assert_eq!(site.push(&store).memories, 1);
+    let pushed = site.push(&store);
+    assert_eq!((pushed.memories, pushed.damaged), (1, 0));
     fs::remove_dir_all(site.path("ledger")).unwrap();
-    assert!(site.push_as(&store, "rover").unwrap_err().to_string().contains("checksum"));
+    assert!(site.push(&store).damaged > 0);
 }

@@ -2,6 +2,7 @@
 
 mod copies;
 mod damage;
+mod damaged_store;
 mod ledger;
 mod merging;
 mod privacy;

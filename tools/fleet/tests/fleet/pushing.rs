@@ -33,7 +33,7 @@ fn act(store: &Store, rng: &mut Rng) {
         (7, _) => transaction.remove_state(state),
         (8, _) => transaction.push_step(step),
         (9, _) => transaction.end_episode(),
-        (10, _) => transaction.configure(settings),
+        (10, _) => transaction.force_configure(settings),
         (11, _) => transaction.define(Modality::new(key, 1, Metric::L2)),
         (12, _) => {
             return drop(store.nrem_with_decay(0.3 * rng.f64() + 0.01).unwrap().dream(|_| 0.5));

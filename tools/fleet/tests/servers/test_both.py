@@ -1,5 +1,6 @@
 """What must hold of S3 and of PostgreSQL alike."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -102,3 +103,22 @@ def test_credentials_are_neither_printed_nor_stored(server: Server, shell: Shell
     stored = b"".join(path.read_bytes() for path in shell.folder.rglob("*") if path.is_file())
     for secret in (wrong, KEY_ID, SECRET, PASSWORD):
         assert secret not in said and secret.encode() not in stored
+
+
+def test_a_damaged_memory_costs_the_fleet_no_copy(server: Server, shell: Shell) -> None:
+    def push(*options: str) -> int:
+        process = shell.start("sync", "push", "a.mem", server.url, "--robot", "damaged", *options)
+        output, messages = process.communicate(timeout=300)
+        assert process.returncode == 0 and "left out of the push" in messages, messages
+        return int(json.loads(output)["memories"])
+
+    shell.make("a.mem", [seen(1, note="a flaw, pushed"), seen(2)])
+    shell.run("sync", "push", "a.mem", server.url, "--robot", "damaged")
+    shell.remember("a.mem", [seen(3, note="a flaw, new"), seen(4)])
+    shell.run("compact", "a.mem")
+    for segment in (shell.folder / "a.mem").glob("segment-*"):
+        segment.write_bytes(segment.read_bytes().replace(b"a flaw", b"a glaw"))
+    assert (push(), push(), push("--whole")) == (1, 0, 3)
+    shell.run("sync", "pull", "new.mem", server.url, "--robot", "damaged")
+    assert shell.run("stats", "new.mem")["memories"] == 3
+    assert shell.run("show", "new.mem", 1)["note"] == "a flaw, pushed"

@@ -137,3 +137,16 @@ def test_a_revoked_certificate_is_refused(postgres: Postgres, shell: Shell) -> N
     (shell.folder / ".postgresql").mkdir()
     (shell.folder / ".postgresql/root.crl").symlink_to(postgres.folder / "server.crl")
     assert "revoked" in shell.fails("sync", "robots", url)
+
+
+def test_a_client_key_may_have_a_pass_phrase(postgres: Postgres, shell: Shell) -> None:
+    postgres.serve_certificate("server")
+    postgres.certify("client", "/CN=certified", "-CA", "root.crt", "-CAkey", "root.key")
+    postgres.openssl("pkey -in client.key -aes256 -passout pass:open-sesame -out locked.key")
+    client = f"&sslcert={postgres.folder}/client.crt&sslkey={postgres.folder}/locked.key"
+    url = verified(postgres, "root", user="certified") + client
+    assert both_connect(postgres, shell, f"{url}&sslpassword=open-sesame")
+    assert not both_connect(postgres, shell, f"{url}&sslpassword=open-barley")
+    for wrong in ["", "&sslpassword=open-barley", "&sslpassword=open%00barley"]:
+        said = shell.fails("sync", "robots", url + wrong)
+        assert "sslpassword" in said and "barley" not in said

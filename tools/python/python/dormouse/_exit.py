@@ -32,6 +32,6 @@ def _flush_all() -> None:
     has_begun = True
     for store in [store for store in _stores if store.is_open()]:
         try:
-            store.recorder().flush()
+            store.flush()
         except Error as error:
             logging.getLogger("dormouse").error("recorded writes to %s are lost: %s", store.path, error)

@@ -17,6 +17,7 @@ from ._arrays import Floats, Integers
 from ._query import Also, Filter, Options
 from ._records import Details, Dream, Explanation, Forecast, Memory, Modality, Payload, Settings, Stats, Steps
 from ._values import memory_id, natural
+from .errors import DamagedError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -99,10 +100,13 @@ class Reader(ABC):
         return self._view().ids(_query.conditions(conditions))
 
     def list(self, **conditions: Unpack[Filter]) -> builtins.list[Details]:
-        """The memories that pass a `Filter`, by rising id, without their vectors and payloads."""
+        """The memories that pass a `Filter`, by rising id, without their vectors and payloads.
+
+        A damaged memory is logged and left out.
+        """
         view = self._view()
         ids = Snapshot(view).ids(**conditions).tolist()
-        pages = (view.details(ids[start : start + _PAGE]) for start in range(0, len(ids), _PAGE))
+        pages = (view.sound_details(ids[start : start + _PAGE]) for start in range(0, len(ids), _PAGE))
         return [_details(found) for page in pages for found in page]
 
     def find(self, key: str) -> int | None:
@@ -118,7 +122,7 @@ class Reader(ABC):
 
     def details(self, id: SupportsIndex) -> Details:
         """All of a memory but its vectors and payload."""
-        return _details(*self._view().details([memory_id(id)]))
+        return _details(self._view().details(memory_id(id)))
 
     def vector(self, id: SupportsIndex, modality: str) -> Floats | None:
         """A memory's vector in one modality, exactly as it was stored."""
@@ -146,9 +150,15 @@ class Reader(ABC):
         return range(*self._view().step_range())
 
     def steps(self, numbers: ArrayLike | None = None) -> Steps:
-        """The steps with these numbers, a range or an array of any shape, or else all that are kept."""
+        """The steps with these numbers, a range or an array of any shape, or else all that are kept and sound."""
         view = self._view()
-        array = _arrays.step_numbers(np.arange(*view.step_range()) if numbers is None else numbers)
+        if numbers is None:
+            kept = np.arange(*view.step_range())
+            try:
+                return Snapshot(view).steps(kept)
+            except DamagedError:
+                numbers = np.setdiff1d(kept, np.array(view.find_damaged_steps(), np.int64))
+        array = _arrays.step_numbers(numbers)
         columns = view.steps(array.reshape(-1))
         return Steps(array, **{name: flat.reshape(array.shape + flat.shape[1:]) for name, flat in columns.items()})
 

@@ -149,6 +149,14 @@ class Settings:
     """The budget: what the store's files may take. Dreams and then the lowest unpinned scores give way."""
 
 
+class Removals(NamedTuple):
+    """What a change of settings removes at once. `memories` leaves dreams out."""
+
+    memories: int
+    dreams: int
+    steps: int
+
+
 @dataclass(frozen=True)
 class Stats:
     """How much a store holds, and has been through. `memories` leaves dreams out."""

@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike
 from . import _arrays, _exit, _native, _values
 from ._night import Night
 from ._reading import Reader, Snapshot
+from ._records import Removals
 from ._replay import Replay
-from ._transaction import Recorder, Transaction
+from ._transaction import Recorder, Transaction, settings_with
 from ._values import Bytes, Definition, Progress, Time, natural
 from ._writing import Write, Writer
 
@@ -68,11 +69,19 @@ class Store(Reader, Writer[int]):
         columns = {name: _values.column(name, column, rows) for name, column in fields.items() if column is not None}
         return self._native.remember_rows(list(zip(vectors, matrices, strict=True)), columns)
 
-    def configure(self, **changes: Any) -> None:
-        """Changes the named `Settings`. A lower `bytes_max` forgets at once what no longer fits."""
+    def configure(self, *, force: bool = False, **changes: Any) -> None:
+        """Changes the named `Settings`.
+
+        If a lower `bytes_max` or `steps_max` would remove anything at once, it raises `WouldRemoveError`, which says
+        how much, unless `force` is true.
+        """
         transaction = self.transaction()
         with self._configuring, transaction:
-            transaction.configure(**changes)
+            transaction.configure(force=force, **changes)
+
+    def forecast_settings(self, **changes: Any) -> Removals:
+        """The dry run: what `configure` would remove at once with `force`. It works on a read-only store."""
+        return Removals(*self._native.forecast_settings(settings_with(self._native, changes)))
 
     def transaction(self) -> Transaction:
         """Starts several writes that happen whole or not at all."""
@@ -161,6 +170,7 @@ def open(
     create: bool | None = None,
     read_only: bool = False,
     bytes_max: int | None = None,
+    force: bool = False,
     indexes: bool = True,
     background: bool = True,
     threads: int | None = None,
@@ -174,6 +184,7 @@ def open(
         create: Whether a store is made where there is none. Default: if `modalities` is given.
         read_only: Takes no lock and writes nothing, so it works beside a writer. `refresh` shows later commits.
         bytes_max: Sets the budget for the store's files. Default: the budget that it has, if any.
+        force: Lets a new or lower `bytes_max` remove at once what no longer fits, which else raises `WouldRemoveError`.
         indexes: Whether the indexes are held in RAM. Without them it opens at once, and recall reads every vector.
         background: Whether the store has threads of its own. Without them a run repeats exactly, but the recorder
             commits only in `flush` and before a direct write, and only `nrem`, `reindex` and `compact` build indexes.
@@ -186,6 +197,7 @@ def open(
         "modalities": [_values.definition(name, definition) for name, definition in given],
         "create": modalities is not None if create is None else bool(create),
         "read_only": bool(read_only),
+        "force": bool(force),
         "indexes": bool(indexes),
         "background": bool(background),
         **{name: None if count is None else natural(count, name) for name, count in counts.items()},

@@ -6,8 +6,19 @@ from typing import Any
 
 from . import _exit, _native
 from ._reading import Snapshot
+from ._records import Settings
 from ._values import natural
 from ._writing import Write, Writer
+
+
+def settings_with(store: _native.Store, changes: dict[str, Any]) -> Settings:
+    """The store's settings, with the named ones changed."""
+    old = Snapshot(store.snapshot()).settings
+    if unknown := changes.keys() - vars(old).keys():
+        raise TypeError(f"unknown setting {min(unknown)!r}; the settings are {', '.join(vars(old))}")
+    counts = changes.keys() & {"dream_cap_min", "steps_max", "bytes_max"}
+    checked = {name: natural(changes[name], name) for name in counts if changes[name] is not None}
+    return dataclasses.replace(old, **changes | checked)
 
 
 class Transaction(Writer[None]):
@@ -20,6 +31,7 @@ class Transaction(Writer[None]):
     def __init__(self, store: _native.Store, finish: Callable[[_native.Transaction], list[int]]) -> None:
         self._store, self._finish, self._native = store, finish, store.transaction()
         self._changes: dict[str, Any] = {}
+        self._force = False
         self._state = "open"
         self.ids: list[int] = []
         """After the commit, the id of each memory that was remembered, in order. A recorder's has none."""
@@ -28,16 +40,12 @@ class Transaction(Writer[None]):
         self._store.check()
         write(self._native)
 
-    def configure(self, **changes: Any) -> None:
-        """Changes the named `Settings`. A lower `bytes_max` forgets at once what no longer fits."""
-        old = Snapshot(self._store.snapshot()).settings
-        if unknown := changes.keys() - vars(old).keys():
-            raise TypeError(f"unknown setting {min(unknown)!r}; the settings are {', '.join(vars(old))}")
-        counts = changes.keys() & {"dream_cap_min", "steps_max", "bytes_max"}
-        changes |= {name: natural(changes[name], name) for name in counts if changes[name] is not None}
-        changes = self._changes | changes
-        self._write(lambda it: it.configure(dataclasses.replace(old, **changes)))
-        self._changes = changes
+    def configure(self, *, force: bool = False, **changes: Any) -> None:
+        """As `Store.configure`. Once it is given, `force` holds for all the settings of this transaction."""
+        changes, force = self._changes | changes, self._force or bool(force)
+        settings = settings_with(self._store, changes)
+        self._write(lambda it: it.configure(settings, force))
+        self._changes, self._force = changes, force
 
     def check(self) -> None:
         """Raises now what the commit would, for all but unknown ids and keys and a lack of room."""

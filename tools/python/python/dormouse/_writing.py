@@ -112,9 +112,10 @@ class Writer(ABC, Generic[Id]):
         arrays: list[Any] = [(name, _arrays.vector(values, name), None) for name, values in memory.vectors.items()]
         self._write(lambda it: it.remember(arrays, fields, (_values.memory_id(memory.id), memory.dreamt)))
 
-    def restore_history(self, last_id: int, sleeps: int) -> None:
-        """Raises the last id used and the count of sleeps to those of another store."""
-        self._write(lambda it: it.restore_history(natural(last_id, "last_id"), natural(sleeps, "sleeps")))
+    def restore_history(self, last_id: int, sleeps: int, evicted: int = 0) -> None:
+        """Raises the last id used and the counts of sleeps and evicted memories to those of another store."""
+        counts = natural(last_id, "last_id"), natural(sleeps, "sleeps"), natural(evicted, "evicted")
+        self._write(lambda it: it.restore_history(*counts))
 
     def restore_first_step(self, number: int) -> None:
         """Gives the first step the number that it had in another store. No step may have come before."""

@@ -67,6 +67,10 @@ class BudgetFullError(Error):
     """What cannot be forgotten leaves no room for the write within the budget, or states leave none for memories."""
 
 
+class WouldRemoveError(Error):
+    """New settings would remove memories, dreams or steps at once, and `force=True` was not given."""
+
+
 class BacklogFullError(Error):
     """The recorder is given writes faster than the disk takes them. This one was not queued."""
 

@@ -14,6 +14,15 @@ fn at(seconds: i64) -> Time {
 }
 
 #[test]
+fn the_census_counts_evictions() {
+    let (store, folder) = store();
+    let mut history = store.transaction();
+    history.restore_evicted(7);
+    history.commit().unwrap();
+    assert_eq!(get(&serve(&folder), "store")["evicted"], 7);
+}
+
+#[test]
 fn the_map_counts_every_memory_that_passes_in_a_bounded_answer() {
     let (store, folder) = store();
     let grid = (0..10_000).map(|n| {

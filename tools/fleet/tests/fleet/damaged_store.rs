@@ -1,0 +1,199 @@
+//! A damaged record in the store stops no push, and costs the fleet no copy that it has.
+
+use std::fs;
+
+use dormouse::{End, MemoryId, Step, Store};
+use dormouse_fleet::Pushed;
+
+use crate::support::*;
+
+/// Bytes that occur nowhere else in a store, so that a test can find a record in the files.
+fn mark(number: u8) -> Vec<u8> {
+    [0x4d, 0x41, number, 0x4b].repeat(4)
+}
+
+fn memory(number: u8) -> dormouse::Memory {
+    seen(number).key(format!("key {number}")).payload("x", mark(number))
+}
+
+fn step(number: u8) -> Step {
+    Step { observation: bytemuck::pod_collect_to_vec(&mark(number)), ..Step::default() }
+}
+
+/// Adds two memories, two steps and a version of each of two states, marked from `first` on.
+fn live(store: &Store, first: u8) {
+    commit(store, |day| {
+        day.remember(memory(first)).remember(memory(first + 1));
+        day.push_step(step(first + 2)).push_step(step(first + 3));
+        day.put_state("brain", mark(first + 4)).put_state(format!("map {first}"), mark(first + 5));
+    });
+}
+
+/// Flips a bit wherever the files of the store `name` hold these bytes, and opens it again.
+fn flip(site: &Site, name: &str, store: Store, bytes: &[u8]) -> Store {
+    store.close().unwrap();
+    let mut flips = 0;
+    for path in files(&site.path(name)) {
+        let mut file = fs::read(&path).unwrap();
+        if let Some(at) = file.windows(bytes.len()).position(|window| window == bytes) {
+            file[at] ^= 1;
+            fs::write(path, file).unwrap();
+            flips += 1;
+        }
+    }
+    assert!(flips > 0);
+    site.store(name)
+}
+
+fn push_whole(site: &Site, store: &Store) -> Pushed {
+    let mut options = site.options();
+    (options.whole, options.robot) = (true, Some("rover".into()));
+    site.fleet().push(store, &options).unwrap()
+}
+
+/// The marks of all that a pull brings back, in order.
+fn pulled_marks(site: &Site) -> Vec<u8> {
+    let snapshot = site.pull("check").snapshot();
+    assert!(site.fleet().pull(site.path("check"), None).unwrap().unchanged);
+    let mut found = Vec::new();
+    for summary in snapshot.list(&dormouse::Filter::new()).unwrap() {
+        found.push(snapshot.payload(summary.id).unwrap().unwrap().bytes);
+    }
+    for step in steps(&snapshot) {
+        found.push(bytemuck::cast_slice(&step.observation).to_vec());
+    }
+    for name in snapshot.state_names().filter(|name| !name.starts_with("dormouse.")) {
+        found.extend(snapshot.state(name).unwrap());
+        found.extend(snapshot.previous_state(name).unwrap());
+    }
+    fs::remove_dir_all(site.path("check")).unwrap();
+    assert!(found.iter().all(|bytes| *bytes == mark(bytes[2])));
+    let mut numbers: Vec<_> = found.iter().map(|bytes| bytes[2]).collect();
+    numbers.sort_unstable();
+    numbers
+}
+
+fn steps(snapshot: &dormouse::Snapshot) -> Vec<Step> {
+    let mut steps = vec![Step::default(); snapshot.stats().steps];
+    snapshot.read_steps(snapshot.step_range().start, &mut steps).unwrap();
+    steps
+}
+
+#[test]
+fn any_damaged_record_costs_the_fleet_only_itself_and_only_if_it_was_never_sent() {
+    for days_pushed in 0..=2 {
+        for (damaged, is_compacted) in (0..12).flat_map(|mark| [(mark, false), (mark, true)]) {
+            let case = format!("mark {damaged} after {days_pushed} days were pushed");
+            let site = Site::new();
+            let store = site.store("robot");
+            for day in 0..2 {
+                live(&store, 6 * day);
+                if day < days_pushed {
+                    site.push(&store);
+                }
+            }
+            if is_compacted {
+                store.compact().unwrap();
+            }
+            let store = flip(&site, "robot", store, &mark(damaged));
+            let was_sent = damaged < 6 * days_pushed;
+            let mut expected: Vec<_> = (0..12).filter(|&it| it != damaged || was_sent).collect();
+
+            assert!(site.push(&store).damaged == 1 || was_sent, "{case}");
+            assert_eq!(pulled_marks(&site), expected, "{case}");
+            drop(store);
+            let store = site.store("robot");
+            assert_eq!(site.push(&store).bytes, 0, "{case}");
+            assert_eq!(push_whole(&site, &store).damaged, 1, "{case}");
+            assert_eq!((site.pushes().len(), pulled_marks(&site)), (1, expected.clone()), "{case}");
+
+            commit(&store, |day| _ = day.remember(memory(20)).push_step(step(21)));
+            assert!(!site.push(&store).whole, "{case}");
+            expected.extend([20, 21]);
+            assert_eq!(pulled_marks(&site), expected, "{case}");
+            dormouse_fleet::export(&store.snapshot(), Vec::new(), |_| {}).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_memory_that_was_left_out_is_sent_once_its_key_is_written_again() {
+    let site = Site::new();
+    let store = site.store("robot");
+    store.remember_many((0..3).map(memory)).unwrap();
+    let store = flip(&site, "robot", store, &mark(1));
+    assert_eq!(site.push(&store).memories, 2);
+    store.remember(memory(1)).unwrap();
+    assert_eq!(site.push(&store).damaged, 0);
+    site.assert_holds(&store);
+}
+
+#[test]
+fn a_damaged_update_leaves_the_older_version_until_the_memory_is_forgotten() {
+    let site = Site::new();
+    let store = site.store("robot");
+    let ids = store.remember_many((0..2).map(memory)).unwrap();
+    site.push(&store);
+    store.remember(memory(0).payload("x", mark(9))).unwrap();
+    let store = flip(&site, "robot", store, &mark(9));
+    for _ in 0..2 {
+        store.nrem().unwrap();
+        assert_eq!(site.push(&store).forgotten, 0);
+        assert_eq!(pulled_marks(&site), [0, 1]);
+        push_whole(&site, &store);
+    }
+    store.forget(ids[0]).unwrap();
+    assert_eq!(site.push(&store).forgotten, 1);
+    site.assert_holds(&store);
+}
+
+#[test]
+fn a_store_that_was_pulled_over_a_lost_step_ends_the_episode_there_and_pushes_on() {
+    for lost in 1..4 {
+        let site = Site::new();
+        let store = site.store("robot");
+        commit(&store, |day| (0..4).for_each(|number| _ = day.push_step(step(number))));
+        site.push(&flip(&site, "robot", store, &mark(lost)));
+
+        let card = site.pull("card");
+        let pulled = steps(&card.snapshot());
+        assert_eq!(card.snapshot().step_range(), 1..4);
+        assert_eq!(pulled[usize::from(lost) - 1].end, Some(End::Truncated));
+        commit(&card, |day| _ = day.push_step(step(4)));
+        site.push(&card);
+        site.assert_holds(&card);
+    }
+}
+
+#[test]
+fn an_episode_that_ends_at_a_damaged_step_ends_in_the_fleet_too() {
+    let site = Site::new();
+    let store = site.store("robot");
+    commit(&store, |day| _ = day.push_step(step(0)));
+    site.push(&store);
+    let store = flip(&site, "robot", store, &mark(0));
+    commit(&store, |day| _ = day.end_episode().push_step(step(1)));
+    site.push(&store);
+    let ended = Step { end: Some(End::Truncated), ..step(0) };
+    assert_eq!(steps(&site.pull("card").snapshot()), [ended, step(1)]);
+}
+
+#[test]
+fn a_pulled_store_knows_its_origin_after_a_flipped_bit() {
+    let site = Site::new();
+    let store = site.store("robot");
+    store.remember(memory(0)).unwrap();
+    site.push(&store);
+    let card = flip(&site, "card", site.pull("card"), b"\"identity\"");
+    assert_eq!(card.remember(memory(1)).unwrap(), MemoryId(2));
+    assert_eq!(site.push(&card).memories, 1);
+}
+
+#[test]
+fn a_pull_brings_back_the_count_of_evictions() {
+    let site = Site::new();
+    let store = site.store("robot");
+    commit(&store, |history| _ = history.restore_evicted(7));
+    site.push(&store);
+    assert_eq!(site.pull("card").snapshot().stats().evicted, 7);
+}
