@@ -72,6 +72,7 @@ pub(crate) struct Tagged<'a> {
 
 impl Tagged<'_> {
     /// The id belongs in this block.
+    #[inline]
     pub fn contains(&self, id: u64) -> bool {
         let page = 1 << (id % BRANCH_IDS / PAGE_IDS);
         let at = (self.pages & (page - 1)).count_ones() as usize;

@@ -22,7 +22,7 @@ impl Catalog {
         (self.row_checkpoint_bytes + places + steps + rest as u64) * 65 / 64
     }
 
-    pub fn checkpoint(&self, mut emit: impl FnMut(&Delta) -> Result<()>) -> Result<()> {
+    pub fn checkpoint(&self, mut emit: &mut dyn FnMut(&Delta) -> Result<()>) -> Result<()> {
         // The schema and the states go twice, because salvage has no other way to them.
         let mut first = Delta { schema: Some((*self.schema).clone()), ..self.blank() };
         emit(&first)?;

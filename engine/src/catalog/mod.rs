@@ -14,7 +14,7 @@ mod states;
 
 use std::sync::Arc;
 
-pub(crate) use block::{Block, Tag};
+pub(crate) use block::{Block, Tag, Tagged};
 pub(crate) use checkpoint::STEP_CHECKPOINT_BYTES;
 pub(crate) use id_map::BRANCH_IDS;
 use id_map::IdMap;

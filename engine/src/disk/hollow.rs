@@ -24,9 +24,11 @@ struct HollowFile {
 
 impl HollowDisk {
     pub fn new(files: impl Iterator<Item = (PathBuf, u64)>, block_bytes: u64) -> Self {
-        let files = files
-            .map(|(path, bytes)| (path, HollowFile { bytes: Arc::new(bytes.into()), block_bytes }));
-        Self { files: Mutex::new(files.collect()), block_bytes }
+        let mut by_path = BTreeMap::new();
+        for (path, bytes) in files {
+            by_path.insert(path, HollowFile { bytes: Arc::new(bytes.into()), block_bytes });
+        }
+        Self { files: Mutex::new(by_path), block_bytes }
     }
 
     fn take(&self, path: &Path) -> io::Result<HollowFile> {

@@ -32,10 +32,25 @@ impl Bits {
         (both >> (first % 64)) as u64 & u64::MAX >> (64 - count)
     }
 
+    /// The bits of `slots`, up to 64 at a time, each word with its first slot.
+    #[inline(always)]
+    pub fn windows(&self, slots: Range<u32>) -> impl Iterator<Item = (u32, u64)> {
+        let starts = slots.clone().step_by(64);
+        starts.map(move |first| (first, self.window(first, (slots.end - first).min(64))))
+    }
+
     #[inline(always)]
     pub fn any_in(&self, slots: Range<u32>) -> bool {
-        let mut starts = slots.clone().step_by(64);
-        starts.any(|first| self.window(first, (slots.end - first).min(64)) != 0)
+        self.windows(slots).fold(0, |any, (_, window)| any | window) != 0
+    }
+
+    #[inline(always)]
+    pub fn count_in(&self, slots: Range<u32>) -> usize {
+        let mut count = 0;
+        for (_, window) in self.windows(slots) {
+            count += window.count_ones() as usize;
+        }
+        count
     }
 
     #[inline(always)]
@@ -51,6 +66,16 @@ impl Bits {
             self.0[first as usize / 64] |= u64::MAX >> (64 - count) << (first % 64);
             first += count;
         }
+    }
+
+    #[inline]
+    pub fn extend(&mut self, slots: impl Iterator<Item = u32>) {
+        let words = &mut self.0[..];
+        slots.for_each(|slot| words[slot as usize / 64] |= 1 << (slot % 64));
+    }
+
+    pub fn intersect(&mut self, other: &Self) {
+        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= other);
     }
 
     pub fn remove(&mut self, slot: u32) {

@@ -4,10 +4,11 @@
 
 use bytemuck::Zeroable;
 
-use super::codes::fine::{self, Levels, Multiplier};
+use super::codes::fine::{self, Levels};
 use super::codes::signs::{self, Lookup, block_len};
-use super::kernel::{Buffer, Floats, LANES, LinePair, Simd, ZEROS, prefetch, prefetch_run};
-use super::lowest::NONE;
+use super::kernel::{Buffer, Floats, LANES, LinePair, Simd, ZEROS};
+use super::lowest::{NONE, first_lanes, minima, only};
+use super::meter::Estimator;
 use super::probe::Weights;
 
 pub struct Centres {
@@ -33,16 +34,14 @@ impl Centres {
     }
 
     /// Moves `centre` to the nearest point that a fine code can stand for, and returns its step.
-    #[inline(always)]
     pub fn snap(simd: Simd, centre: &mut [Floats], levels: &mut [Levels]) -> f32 {
-        let step = fine::encode(centre, levels);
+        let step = fine::encode(simd, centre, levels);
         centre.fill(ZEROS);
         fine::add_decoded(simd, levels, step, centre);
         step
     }
 
     /// Adds the centre that has this fine code. `spare` is scratch space.
-    #[inline(always)]
     pub fn push(
         &mut self,
         simd: Simd,
@@ -59,7 +58,7 @@ impl Centres {
         spare.resize(self.chunks, ZEROS);
         fine::add_decoded(simd, levels, step, spare);
         let last = self.blocks.len() - block_len;
-        signs::encode(simd, (spare, spare), |_| bias, &mut self.blocks[last..], lane);
+        signs::encode(simd, (spare, spare), &|_| bias, &mut self.blocks[last..], lane);
         self.levels.extend_from_slice(levels);
         self.terms.push(terms);
     }
@@ -74,39 +73,31 @@ impl Centres {
         self.blocks.chunks_exact(block_len(self.chunks * LANES))
     }
 
-    /// Estimates every centre's score from its signs.
-    #[inline(always)]
+    /// Estimates every centre's score from its signs, and returns the least.
+    #[inline(never)]
     pub fn estimate(
         &self,
         simd: Simd,
         lookup: &Lookup,
         weights: Weights,
         out: &mut Buffer<Floats>,
-    ) {
-        out.set_len(self.len().div_ceil(LANES));
-        for (out, block) in out.iter_mut().zip(self.each_block()) {
-            *out = weights.estimates(simd, lookup, block);
-        }
-        out.as_flattened_mut()[self.len()..].fill(NONE);
-    }
-
-    /// The score of a centre.
-    #[inline(always)]
-    pub fn score(
-        &self,
-        simd: Simd,
-        direction: &Multiplier,
-        weights: Weights,
-        centre: usize,
     ) -> f32 {
-        let [bias, step] = self.terms[centre];
-        weights.score(bias, step * direction.dot(simd, self.levels_of(centre)))
-    }
-
-    #[inline(always)]
-    pub fn prefetch(&self, centre: usize) {
-        prefetch(&self.terms, centre);
-        prefetch_run(self.levels_of(centre));
+        simd.run(
+            #[inline(always)]
+            move |simd| {
+                let estimator = Estimator::new(lookup, weights);
+                out.set_len(self.len().div_ceil(LANES));
+                let (out, mut blocks) = (&mut out[..], &self.blocks[..]);
+                for out in &mut *out {
+                    *out = estimator.estimate(simd, blocks, 0.0).0;
+                    blocks = &blocks[estimator.block_len()..];
+                }
+                if let Some(last) = out.last_mut() {
+                    *last = only(first_lanes((self.len() - 1) % LANES + 1), *last, NONE);
+                }
+                simd.least(minima(simd, out.iter()))
+            },
+        )
     }
 
     pub fn shrink_to_fit(&mut self) {

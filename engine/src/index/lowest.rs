@@ -1,47 +1,40 @@
 //! Picking the lowest few of many estimates.
 //!
-//! A selection algorithm branches on every comparison, and those branches cannot be predicted.
-//! Counting how many values are within a limit vectorises, so a few steps of bisection are quicker.
+//! A selection algorithm branches on every comparison, and those branches cannot be predicted. But
+//! the least value in each of 16 lanes is found without a branch, and the tenth lowest of those 16
+//! is a limit that at least ten of all values are within, and usually about fifteen.
+
+use std::array::from_fn;
 
 use super::bits::ones;
 use super::kernel::{Floats, LANES, Simd};
 
-/// Stands for no estimate.
-pub const NONE: f32 = f32::MAX;
+/// Stands for no estimate. No margin brings it within a limit.
+pub const NONE: f32 = f32::INFINITY;
 
-/// A limit of at most `high` that `count` of the values are within, or a few more. It is `high`
-/// if too few are within that.
+/// The minima of 16 lanes give a close limit for up to so many values.
+const RANK_MAX: usize = 12;
+
+/// A finite limit that `count` of the values are within, or somewhat more. It is `f32::MAX` if
+/// there are too few.
 #[inline(always)]
-pub fn about_nth_lowest(simd: Simd, values: &[Floats], count: usize, mut high: f32) -> f32 {
-    const STEPS_MAX: usize = 12;
-    let enough = count..=count.saturating_add(count / 4);
-    if count_within(simd, values, high) <= *enough.end() {
-        return high;
+pub fn about_nth_lowest(simd: Simd, values: &[Floats], count: usize) -> f32 {
+    // For a larger count the values are dealt into groups, each of which supplies its share.
+    let groups = count.div_ceil(RANK_MAX);
+    if groups > values.len() {
+        return f32::MAX;
     }
-    let mut negated = [NONE; LANES];
-    for values in values {
-        let mut signed = [NONE; LANES];
-        for (signed, &value) in signed.iter_mut().zip(values) {
-            *signed = if value <= high { -value } else { NONE };
-        }
-        negated = simd.min(negated, signed);
+    let (share, mut limit) = (count.div_ceil(groups), f32::MIN);
+    for first in 0..groups {
+        let minima = minima(simd, values[first..].iter().step_by(groups));
+        limit = limit.max(nth_lowest_lane(simd, minima, share));
     }
-    let mut low = simd.least(minima(simd, values));
-    high = -simd.least(negated);
-    for _ in 0..STEPS_MAX {
-        let middle = 0.5 * low + 0.5 * high;
-        let within = count_within(simd, values, middle);
-        if enough.contains(&within) {
-            return middle;
-        }
-        (low, high) = if within < count { (middle, high) } else { (low, middle) };
-    }
-    high
+    limit
 }
 
 /// The least of `values` in each lane.
 #[inline(always)]
-pub fn minima(simd: Simd, values: &[Floats]) -> Floats {
+pub fn minima<'a>(simd: Simd, values: impl Iterator<Item = &'a Floats>) -> Floats {
     let mut minima = [NONE; LANES];
     for &values in values {
         minima = simd.min(minima, values);
@@ -49,19 +42,65 @@ pub fn minima(simd: Simd, values: &[Floats]) -> Floats {
     minima
 }
 
-/// Takes the places of the lowest `estimates`: `count` of them, which is at most 16, or a few more.
-/// The `count`-th lowest of the lanes' minima is a limit for that.
+/// The `count`-th lowest of the lanes, but at most `f32::MAX`.
 #[inline(always)]
+fn nth_lowest_lane(simd: Simd, values: Floats, count: usize) -> f32 {
+    sorted(simd, values)[count - 1].min(f32::MAX)
+}
+
+/// The lanes in rising order, by Batcher's bitonic network. None may be NaN.
+#[inline(never)]
+pub fn sorted(simd: Simd, values: Floats) -> Floats {
+    simd.run(
+        #[inline(always)]
+        move |simd| {
+            let pairs = exchange::<1>(simd, values);
+            let fours = exchange::<1>(simd, exchange::<3>(simd, pairs));
+            let eights = exchange::<1>(simd, exchange::<2>(simd, exchange::<7>(simd, fours)));
+            sorted_halves(simd, exchange::<15>(simd, eights))
+        },
+    )
+}
+
+/// The lowest 16 of two sorted sets, sorted.
+#[inline(always)]
+pub fn merged(simd: Simd, a: Floats, b: Floats) -> Floats {
+    let lowest = simd.min(a, from_fn(|lane| b[LANES - 1 - lane]));
+    sorted_halves(simd, exchange::<8>(simd, lowest))
+}
+
+/// Sorts each half, which rises and then falls, or is a rotation of that.
+#[inline(always)]
+fn sorted_halves(simd: Simd, values: Floats) -> Floats {
+    exchange::<1>(simd, exchange::<2>(simd, exchange::<4>(simd, values)))
+}
+
+/// Puts each lane in order with the one whose number differs by the bits of `PARTNER`.
+#[inline(always)]
+fn exchange<const PARTNER: usize>(simd: Simd, values: Floats) -> Floats {
+    let partners = from_fn(|lane| values[lane ^ PARTNER]);
+    let (lows, highs) = (simd.min(values, partners), simd.max(values, partners));
+    from_fn(|lane| if lane < lane ^ PARTNER { lows[lane] } else { highs[lane] })
+}
+
+/// Takes the places of the lowest `estimates`: `count` of them, or somewhat more.
+#[inline(never)]
 pub fn take_lowest(simd: Simd, estimates: &mut [Floats], count: usize, taken: &mut Vec<u32>) {
-    let limit = about_nth_lowest(simd, &[minima(simd, estimates)], count, NONE.next_down());
-    let mut found = Found::default();
-    for (first, estimates) in (0..).step_by(Found::PLACES).zip(estimates.chunks_mut(Found::BLOCKS))
-    {
-        for (block, estimates) in estimates.iter().enumerate() {
-            found.0[block] = simd.at_most(estimates, limit);
-        }
-        found.take(first, estimates, taken);
-    }
+    simd.run(
+        #[inline(always)]
+        move |simd| {
+            let limit = nth_lowest_lane(simd, minima(simd, estimates.iter()), count.min(RANK_MAX));
+            let mut found = Found::default();
+            for (first, estimates) in
+                (0..).step_by(Found::PLACES).zip(estimates.chunks_mut(Found::BLOCKS))
+            {
+                for (found, estimates) in found.0.iter_mut().zip(&*estimates) {
+                    *found = simd.at_most(estimates, limit);
+                }
+                found.take(first, estimates, taken);
+            }
+        },
+    );
 }
 
 /// The lanes that were found in some blocks. Taking them afterwards, 64 at a time, spares most of
@@ -86,13 +125,10 @@ impl Found {
     }
 }
 
+/// A bit for each of the first `count` lanes, which are from 1 to 16.
 #[inline(always)]
-fn count_within(simd: Simd, values: &[Floats], limit: f32) -> usize {
-    let mut count = 0;
-    for values in values {
-        count += simd.at_most(values, limit).count_ones() as usize;
-    }
-    count
+pub fn first_lanes(count: usize) -> u16 {
+    u16::MAX >> (LANES - count)
 }
 
 /// The values of some lanes, and `other` in the rest.
@@ -104,8 +140,34 @@ pub fn only(lanes: u16, mut values: Floats, other: f32) -> Floats {
     values
 }
 
-/// A bit for each lane that holds an estimate.
-#[inline(always)]
-pub fn present(simd: Simd, estimates: &Floats) -> u16 {
-    simd.at_most(estimates, NONE.next_down())
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::index::kernel::vectorised;
+
+    #[test]
+    fn the_networks_sort_and_merge() {
+        // A network that sorts all zeros and ones sorts anything.
+        let bits = |bits: u32| from_fn(|lane| (bits >> lane & 1) as f32);
+        let ones_last = |ones: u32| bits(0xffff_0000 >> ones);
+        for pattern in 0..1 << LANES {
+            let result = vectorised(|simd| sorted(simd, bits(pattern)));
+            assert_eq!(result, ones_last(pattern.count_ones()));
+        }
+        for (a, b) in (0..=16).flat_map(|a| (0..=16).map(move |b| (a, b))) {
+            let result = vectorised(|simd| merged(simd, ones_last(a), ones_last(b)));
+            assert_eq!(result, ones_last((a + b).saturating_sub(16)));
+        }
+    }
+
+    #[test]
+    fn a_limit_holds_enough_values_and_not_many_more() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let values: Vec<Floats> = (0..500).map(|_| from_fn(|_| rng.f32())).collect();
+        for count in [1, 10, 13, 100, 1000] {
+            let limit = vectorised(|simd| about_nth_lowest(simd, &values, count));
+            let within = values.as_flattened().iter().filter(|&&value| value <= limit).count();
+            assert!((count..=4 * count).contains(&within), "{within} for {count}");
+        }
+    }
 }

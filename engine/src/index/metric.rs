@@ -16,11 +16,9 @@ pub(crate) fn distance(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
 /// The distance that a gap stands for.
 #[inline(always)]
 pub fn from_gap(metric: Metric, gap: f64) -> f32 {
-    match metric {
-        Metric::Cosine => (gap * gap / 2.0) as f32,
-        // Adding zero turns a negative zero into the usual one.
-        Metric::L2 | Metric::Dot => gap as f32 + 0.0,
-    }
+    let factor = if metric == Metric::Cosine { gap / 2.0 } else { 1.0 };
+    // Adding zero turns a negative zero into the usual one.
+    (gap * factor) as f32 + 0.0
 }
 
 /// The gap that a distance stands for.
@@ -62,16 +60,11 @@ impl<'a> Point<'a> {
     }
 
     /// Writes the way to this point from `weight` times `origin`.
+    #[inline(always)]
     pub fn offset_from(self, weight: f64, origin: &[f32], offset: &mut [f32]) {
-        let scale = self.scale;
-        vectorised(
-            #[inline(always)]
-            move |_| {
-                for ((offset, &value), &origin) in offset.iter_mut().zip(self.vector).zip(origin) {
-                    *offset = (f64::from(value) * scale - weight * f64::from(origin)) as f32;
-                }
-            },
-        );
+        for ((offset, &value), &origin) in offset.iter_mut().zip(self.vector).zip(origin) {
+            *offset = (f64::from(value) * self.scale - weight * f64::from(origin)) as f32;
+        }
     }
 }
 

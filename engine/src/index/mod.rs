@@ -27,6 +27,7 @@ mod ids;
 mod kernel;
 mod links;
 mod lowest;
+mod meter;
 mod metric;
 mod parallel;
 mod part;
@@ -81,7 +82,7 @@ pub(crate) trait Originals: Sync {
 
 /// The memories that a filtered search may return. What it says of ids that are not in the index
 /// does not matter.
-pub(crate) trait Subset: Sync {
+pub(crate) trait Subset {
     fn contains(&self, id: MemoryId) -> bool;
     /// All members, rising, if it is quick to tell that they are few.
     fn members_if_few(&self) -> Option<&[MemoryId]>;

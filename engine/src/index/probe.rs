@@ -18,9 +18,9 @@ use std::sync::Arc;
 
 use super::codes::signs::{self, Lookup};
 use super::codes::{Format, Offset, fine};
-use super::kernel::{Floats, LANES, LinePair, Simd, ZEROS, vectorised};
+use super::kernel::{Floats, LANES, Simd, ZEROS, vectorised};
 use super::metric::{Point, dot, length};
-use super::range::{DEVIATIONS, ROUNDING, Range};
+use super::range::{DEVIATIONS, ROUNDING, Range, Ranges};
 use crate::Metric;
 
 /// The most that rotating and summing in `f32` change a product, as a share of its factors.
@@ -138,15 +138,6 @@ impl Weights {
     pub fn score(self, bias: f32, dot: f32) -> f32 {
         self.bias * bias + self.dot * dot
     }
-
-    /// The scores that the sign codes of a block give.
-    #[inline(always)]
-    pub fn estimates(self, simd: Simd, lookup: &Lookup, block: &[LinePair]) -> Floats {
-        let [biases, scales] = signs::terms(block);
-        let [gain, offset] = [lookup.gain, lookup.offset].map(|term| [self.dot * term; LANES]);
-        let dots = simd.mul_add(lookup.sums(simd, block), gain, offset);
-        simd.mul_add(dots, scales, simd.mul(biases, [self.bias; LANES]))
-    }
 }
 
 /// Converts between the scores of one region and gaps.
@@ -172,6 +163,15 @@ pub struct Threshold {
     pub curvature: f32,
     /// How much an error of one unit in a row's code changes the score of a row at that gap.
     pub sensitivity: f32,
+}
+
+impl Threshold {
+    /// A bit for each score that is within it, with so much slack.
+    #[inline(always)]
+    pub fn passed_by(&self, simd: Simd, scores: Floats, slacks: Floats) -> u16 {
+        let slopes = simd.mul_add(slacks, [-self.curvature; LANES], [-self.slope; LANES]);
+        simd.at_most(&simd.mul_add(slacks, slopes, scores), self.score)
+    }
 }
 
 impl Scale {
@@ -237,16 +237,49 @@ impl Scale {
         (f64::from(code).powi(2) + f64::from(tables).powi(2)).sqrt() as f32
     }
 
+    /// The [`range`](Self::range) of each lane.
+    #[inline(always)]
+    pub fn ranges(&self, scores: Floats, code_errors: Floats, float_errors: Floats) -> Ranges {
+        let mut ranges = Ranges::default();
+        // Each loop vectorises, which one with the choice inside it does not.
+        if self.metric == Metric::Dot {
+            for lane in 0..LANES {
+                ranges
+                    .set(lane, self.dot_range(scores[lane], code_errors[lane], float_errors[lane]));
+            }
+        } else {
+            for lane in 0..LANES {
+                ranges.set(
+                    lane,
+                    self.line_range(scores[lane], code_errors[lane], float_errors[lane]),
+                );
+            }
+        }
+        ranges
+    }
+
     /// The range for a score whose code may be off by `code_error` units along the line to the
     /// query, and whose floats may be off by `float_error`.
     #[inline(always)]
     pub fn range(&self, score: f32, code_error: f32, float_error: f32) -> Range {
+        if self.metric == Metric::Dot {
+            self.dot_range(score, code_error, float_error)
+        } else {
+            self.line_range(score, code_error, float_error)
+        }
+    }
+
+    #[inline(always)]
+    fn dot_range(&self, score: f32, code_error: f32, float_error: f32) -> Range {
+        let value = self.base + self.factor * f64::from(score);
+        let error = self.factor * f64::from(self.weights.dot.abs() * code_error + float_error);
+        Range::of_gaps(Metric::Dot, value, value - error, value + error)
+    }
+
+    #[inline(always)]
+    fn line_range(&self, score: f32, code_error: f32, float_error: f32) -> Range {
         let value = self.base + self.factor * f64::from(score);
         let float_error = self.factor * f64::from(float_error);
-        if self.metric == Metric::Dot {
-            let error = self.factor * f64::from(self.weights.dot.abs() * code_error) + float_error;
-            return Range::of_gaps(self.metric, value, value - error, value + error);
-        }
         // These solve gap² ± 2 · error · gap = value.
         let error = self.stretch * f64::from(code_error);
         let root = |value: f64| value.max(0.0).sqrt();

@@ -1,5 +1,6 @@
 //! A distance that is known only within a range.
 
+use super::kernel::Floats;
 use super::metric::{from_gap, to_gap};
 use crate::Metric;
 
@@ -35,6 +36,26 @@ impl Range {
         const TOLERANCE: f32 = 0.0099;
         let error = (self.distance - self.low).max(self.high - self.distance);
         error <= TOLERANCE * self.low.abs().min(self.high.abs())
+    }
+}
+
+/// Sixteen ranges, laid out so that a loop which makes them vectorises.
+#[derive(Default)]
+pub struct Ranges {
+    distances: Floats,
+    pub lows: Floats,
+    pub highs: Floats,
+}
+
+impl Ranges {
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, Range { distance, low, high }: Range) {
+        (self.distances[lane], self.lows[lane], self.highs[lane]) = (distance, low, high);
+    }
+
+    #[inline(always)]
+    pub fn get(&self, lane: usize) -> Range {
+        Range { distance: self.distances[lane], low: self.lows[lane], high: self.highs[lane] }
     }
 }
 

@@ -17,13 +17,12 @@ use bytemuck::{Pod, Zeroable};
 use super::calibration::{Calibration, Reach};
 use super::centres::Centres;
 use super::codes::Format;
-use super::codes::fine::{Levels, Multiplier};
+use super::codes::fine::Levels;
 use super::codes::signs::{self, block_len};
 use super::fingerprints::Fingerprints;
 use super::ids::Ids;
-use super::kernel::{Aligned, Floats, LANES, LinePair, Simd, ZEROS, prefetch, prefetch_run};
+use super::kernel::{Aligned, Floats, LANES, LinePair, ZEROS};
 use super::links::Links;
-use super::probe::Weights;
 use crate::MemoryId;
 
 /// Regions are nested no deeper than this.
@@ -56,18 +55,29 @@ pub struct Region {
     pub slots: Range<u32>,
     pub cells: Vec<Cell>,
     pub centres: Centres,
-    /// For each block of centres.
-    pub shapes: Vec<Shapes>,
+    /// For each block of centres, their cells' shapes and the scales of their sign codes.
+    pub shapes: Vec<(Shapes, Floats)>,
 }
 
-/// What the rule needs of 16 cells, and the scales of their centres' sign codes, side by side.
+/// What the rule needs of 16 cells, side by side.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Shapes {
     pub alignments: Floats,
     pub radii: Floats,
+    /// A cell gets this reach even if the rule's is less.
     pub reaches_min: Floats,
-    pub scales: Floats,
+}
+
+impl Shapes {
+    pub const ZERO: Self = Self { alignments: ZEROS, radii: ZEROS, reaches_min: ZEROS };
+
+    #[inline(always)]
+    pub fn set(&mut self, lane: usize, cell: &Cell, reach_min: f32) {
+        (self.alignments[lane], self.radii[lane]) = (cell.alignment, cell.radius);
+        // A nested cell is judged by its radius alone, since its region has a rule of its own.
+        self.reaches_min[lane] = if cell.nested == 0 { reach_min } else { Reach::SURE.0 };
+    }
 }
 
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
@@ -106,12 +116,6 @@ impl Cell {
         self.first_slot..self.first_slot + self.len
     }
 
-    /// A nested cell is judged by its radius alone, since its region has a rule of its own.
-    #[inline(always)]
-    pub fn reach_min(&self) -> f32 {
-        if self.nested == 0 { -Reach::SURE.0 } else { Reach::SURE.0 }
-    }
-
     pub fn blocks(&self) -> usize {
         (self.len as usize).div_ceil(LANES)
     }
@@ -126,27 +130,12 @@ impl Region {
         centres: Centres,
     ) -> Self {
         let shapes = |(cells, block): (&[Cell], _)| {
-            let mut shapes = Shapes {
-                alignments: ZEROS,
-                radii: ZEROS,
-                reaches_min: ZEROS,
-                scales: signs::terms(block)[1],
-            };
-            for (lane, cell) in cells.iter().enumerate() {
-                (shapes.alignments[lane], shapes.radii[lane]) = (cell.alignment, cell.radius);
-                shapes.reaches_min[lane] = cell.reach_min();
-            }
-            shapes
+            let mut shapes = Shapes::ZERO;
+            cells.iter().enumerate().for_each(|(lane, cell)| shapes.set(lane, cell, f32::MIN));
+            (shapes, signs::terms(block)[1])
         };
         let shapes = cells.chunks(LANES).zip(centres.each_block()).map(shapes).collect();
         Self { origin, unit, slots, cells, centres, shapes }
-    }
-
-    /// Starts to load what measuring a cell's centre needs.
-    #[inline(always)]
-    pub fn prefetch(&self, cell: usize) {
-        prefetch(&self.cells, cell);
-        self.centres.prefetch(cell);
     }
 }
 
@@ -187,29 +176,9 @@ impl Table {
         &self.levels[slot as usize * chunks..][..chunks]
     }
 
-    /// What a slot's fine code adds to the score of its centre.
-    #[inline(always)]
-    pub(super) fn score(
-        &self,
-        simd: Simd,
-        direction: &Multiplier,
-        weights: Weights,
-        slot: u32,
-    ) -> f32 {
-        let Slot { bias, step, .. } = self.slots[slot as usize];
-        weights.score(bias, step * direction.dot(simd, self.levels_of(slot)))
-    }
-
     pub(super) fn extra_of(&self, slot: u32) -> &[u8] {
         let bytes = Format::extra_bytes(self.format.dimensions);
         &self.extra[slot as usize * bytes..][..bytes]
-    }
-
-    /// Starts to load what measuring a slot needs.
-    #[inline(always)]
-    pub(super) fn prefetch(&self, slot: u32) {
-        prefetch(&self.slots, slot as usize);
-        prefetch_run(self.levels_of(slot));
     }
 }
 

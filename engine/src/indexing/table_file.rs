@@ -3,7 +3,6 @@
 //! The header holds the table's [`Stamp`]. The files of a space that fit together, main first, are
 //! its *chain*.
 
-use std::collections::BTreeMap;
 use std::io::{BufWriter, ErrorKind, Write};
 use std::sync::Arc;
 
@@ -34,25 +33,25 @@ impl Stamp {
 }
 
 /// All of a store's table files. They are opened before the log is read, so that none is newer.
-pub(crate) struct TableFiles(BTreeMap<String, Handle>);
+pub(crate) struct TableFiles(Vec<Handle>);
 
 impl TableFiles {
     pub fn open(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Result<Self> {
-        let mut files = BTreeMap::new();
+        let mut files = Vec::new();
         for (name, _) in listing.iter().filter(|(name, _)| names::is_table(name)) {
-            files.extend(folder.open(name, false)?.map(|file| (name.clone(), file)));
+            files.extend(folder.open(name, false)?);
         }
         Ok(Self(files))
     }
 
     /// Reads every byte of each file against its checksum.
     pub fn check_each(&self) -> impl Iterator<Item = Result<()>> {
-        self.0.values().map(check)
+        self.0.iter().map(check)
     }
 
     /// Logs the files whose headers keep them out of every chain.
     pub fn warn_of_damaged_headers(&self, store_id: u64) {
-        for file in self.0.values() {
+        for file in &self.0 {
             if let Err(error) = header_fields(file, store_id) {
                 log::warn!("{error}; the index is made again from the originals");
             }
@@ -60,7 +59,9 @@ impl TableFiles {
     }
 
     pub fn chains(mut self, store_id: u64, catalog: &Catalog) -> Chains {
-        let chain = |space| TableFile::chain(store_id, catalog, space, |name| self.0.remove(name));
+        let mut take =
+            |name: &str| self.0.extract_if(.., |file| file.path().ends_with(name)).next();
+        let chain = |space| TableFile::chain(store_id, catalog, space, &mut take);
         Chains(catalog.spaces().map(chain).collect())
     }
 }

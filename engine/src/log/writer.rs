@@ -167,7 +167,7 @@ fn install(
         let frame = Draft::new(end).finish(delta, frame::salt(store_id, generation), unit);
         file.write_at(end, &frame).map(|()| end += frame.len() as u64)
     };
-    catalog.checkpoint(|delta| write(delta, frame::ALIGNMENT))?;
+    catalog.checkpoint(&mut |delta| write(delta, frame::ALIGNMENT))?;
     write(&Delta { counters: catalog.counters, ..Delta::default() }, file.block_bytes()?)?;
     file.write_at(0, &Header { store_id, fields: [generation, end, 0] }.encode(Kind::Log))?;
     // Or a cut could leave the new name on a file without its bytes.

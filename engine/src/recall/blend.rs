@@ -45,10 +45,10 @@ impl Candidate {
     }
 }
 
-struct Ranking<'a> {
+struct Ranking<'a, 'm> {
     recall: Recall<'a>,
     query: &'a Query<'a>,
-    matches: &'a Matches<'a>,
+    matches: &'a Matches<'m>,
     /// Those with a share, the largest first.
     terms: Vec<Term<'a>>,
     bonus: Bonus<'a>,
@@ -105,7 +105,7 @@ impl Recall<'_> {
     }
 }
 
-impl<'a> Ranking<'a> {
+impl<'a> Ranking<'a, '_> {
     /// Ranks the memories of some indexes, one for each term.
     fn search(&mut self, indexes: &[&'a Index]) -> Result<()> {
         // Each term can lose a hit in each round.

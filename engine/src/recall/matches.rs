@@ -1,14 +1,16 @@
 //! A filter as an index sees it: a test for one memory, and a list of all that pass.
 
-use std::sync::OnceLock;
+use std::cell::{Cell, OnceCell};
 
 use super::Filter;
 use crate::MemoryId;
-use crate::catalog::{BRANCH_IDS, Block, Catalog, Row, Space, Tag};
+use crate::catalog::{BRANCH_IDS, Block, Catalog, Row, Space, Tag, Tagged};
 use crate::index::Subset;
 
 /// So many members are listed in a small part of the time of a filtered search.
 const FEW: usize = 4 * BRANCH_IDS as usize;
+
+const KEPT_BLOCKS: usize = 64;
 
 /// The memories that pass a filter and have some modalities. The queries of a batch share one.
 ///
@@ -21,8 +23,11 @@ pub(super) struct Matches<'a> {
     /// Whether a memory that has one of the modalities may lack another.
     checks_modalities: bool,
     tags: Vec<Tag>,
-    is_few: OnceLock<bool>,
-    members: OnceLock<Vec<MemoryId>>,
+    /// For each tag, its rows in some blocks that were asked about, each with the block's number.
+    /// A block's place is its number modulo [`KEPT_BLOCKS`].
+    kept: OnceCell<Vec<Cell<(u64, Tagged<'a>)>>>,
+    is_few: OnceCell<bool>,
+    members: OnceCell<Vec<MemoryId>>,
 }
 
 impl<'a> Matches<'a> {
@@ -41,8 +46,9 @@ impl<'a> Matches<'a> {
             filter,
             modalities,
             tags,
-            is_few: OnceLock::new(),
-            members: OnceLock::new(),
+            kept: OnceCell::new(),
+            is_few: OnceCell::new(),
+            members: OnceCell::new(),
         }
     }
 
@@ -72,6 +78,22 @@ impl<'a> Matches<'a> {
     fn rarest(&self, number: u64, block: &'a Block) -> Option<&'a [u16]> {
         let tagged = self.tags.iter().map(|&tag| block.tagged(self.catalog, number, tag).offsets);
         tagged.min_by_key(|offsets| offsets.len())
+    }
+
+    fn has_tags(&self, id: u64) -> bool {
+        let (catalog, number) = (self.catalog, id / BRANCH_IDS);
+        let unknown =
+            || vec![Cell::new((u64::MAX, Tagged::default())); KEPT_BLOCKS * self.tags.len()];
+        let kept = self.kept.get_or_init(unknown).as_chunks::<KEPT_BLOCKS>().0;
+        self.tags.iter().zip(kept).all(|(&tag, kept)| {
+            let kept = &kept[number as usize % KEPT_BLOCKS];
+            if kept.get().0 != number {
+                let rows =
+                    catalog.blocks.get(number).map(|block| block.tagged(catalog, number, tag));
+                kept.set((number, rows.unwrap_or_default()));
+            }
+            kept.get().1.contains(id)
+        })
     }
 
     fn list(&self) -> Vec<MemoryId> {
@@ -107,16 +129,8 @@ impl<'a> Matches<'a> {
 
 impl Subset for Matches<'_> {
     fn contains(&self, MemoryId(id): MemoryId) -> bool {
-        let (catalog, number) = (self.catalog, id / BRANCH_IDS);
-        let has = |&tag: &Tag| {
-            catalog
-                .blocks
-                .get(number)
-                .is_some_and(|block| block.tagged(catalog, number, tag).contains(id))
-        };
-        self.tags.iter().all(has)
-            && (!self.needs_rows()
-                || catalog.rows.get(id).is_some_and(|row| self.row_passes(id, row)))
+        let row_passes = || self.catalog.rows.get(id).is_some_and(|row| self.row_passes(id, row));
+        self.has_tags(id) && (!self.needs_rows() || row_passes())
     }
 
     fn members_if_few(&self) -> Option<&[MemoryId]> {

@@ -192,7 +192,9 @@ impl Folder {
     }
 
     pub fn count_files(&self, files: impl Iterator<Item = (String, u64)>) {
-        *self.sizes.lock() = files.map(|(name, bytes)| (name, Arc::new(bytes.into()))).collect();
+        let mut sizes = self.sizes.lock();
+        sizes.clear();
+        sizes.extend(files.map(|(name, bytes)| (name, Arc::new(bytes.into()))));
     }
 
     /// Removes the chosen files.

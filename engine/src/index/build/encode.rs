@@ -15,7 +15,7 @@ use crate::index::centres::Centres;
 use crate::index::codes::fine::{self, Levels};
 use crate::index::codes::signs::{self, block_len};
 use crate::index::codes::{Format, Offset};
-use crate::index::kernel::{Floats, LANES, LinePair, Simd, ZEROS, vectorised};
+use crate::index::kernel::{Floats, LANES, LinePair, Simd, ZEROS};
 use crate::index::metric::Point;
 use crate::index::probe::FLOAT_ERROR;
 use crate::index::table::{Cell, Slot};
@@ -72,40 +72,33 @@ impl<'a> Encoder<'a> {
         let mut batch = Batch::default();
         batch.levels.reserve(points.rows.len() * points.chunks);
         for piece in split(points, self) {
-            vectorised(
-                #[inline(always)]
-                |simd| self.add_cell(simd, points, piece, &mut batch),
-            );
+            self.add_cell(Simd::best(), points, piece, &mut batch);
         }
         batch
     }
 
-    /// One nested cell for a whole group.
-    pub fn nest(&self, group: &Group) -> Batch {
-        let (mut centre, radius) = (vec![ZEROS; group.centre.len()], group.radius);
-        let (bias, away) = vectorised(
-            #[inline(always)]
-            |simd| {
-                fine::add_decoded(simd, &group.centre, group.step, &mut centre);
-                (self.centre_bias(simd, &centre), simd.dot(&centre, &centre).sqrt())
-            },
-        );
+    /// One nested cell for some `members` of a group, which are places among its rows.
+    pub fn nest(&self, group: &Group, members: &[u32]) -> Batch {
+        let squares = members.iter().map(|&member| group.squares[member as usize]);
+        let radius = squares.fold(0.0, f32::max).sqrt();
+        let mut centre = vec![ZEROS; group.centre.len()];
+        let simd = Simd::best();
+        fine::add_decoded(simd, &group.centre, group.step, &mut centre);
+        let (bias, away) = (self.centre_bias(simd, &centre), simd.dot(&centre, &centre).sqrt());
         let cell = Cell { radius, alignment: 1.0, extent: away + radius, ..Cell::default() };
         Batch {
             cells: vec![cell],
             centre_levels: group.centre.clone(),
             centre_terms: vec![[bias, group.step]],
-            nested: vec![group.rows.clone()],
+            nested: vec![group.rows_of(members)],
             ..Batch::default()
         }
     }
 
-    #[inline(always)]
     fn centre_bias(&self, simd: Simd, centre: &[Floats]) -> f32 {
         simd.dot(self.origin_direction.as_deref().unwrap_or(centre), centre)
     }
 
-    #[inline(always)]
     fn add_cell(&self, simd: Simd, points: &Points, piece: Piece, batch: &mut Batch) {
         let Piece { mut members, mean: mut centre, is_nested, alignment } = piece;
         let step = Centres::snap(simd, &mut centre, grow(&mut batch.centre_levels, points.chunks));
@@ -132,9 +125,8 @@ impl<'a> Encoder<'a> {
             let mut offset = centre.clone();
             for (index, &member) in members.iter().enumerate() {
                 let point = points.get(member);
-                for ((offset, &point), &centre) in offset.iter_mut().zip(point).zip(&centre) {
-                    *offset = simd.sub(point, centre);
-                }
+                offset.copy_from_slice(point);
+                simd.add_scaled(&mut offset, -1.0, &centre);
                 let square = simd.dot(&offset, &offset);
                 let [bias, step] =
                     self.add_row(simd, (&offset, point), square, index % LANES, batch);
@@ -154,7 +146,6 @@ impl<'a> Encoder<'a> {
     }
 
     /// Adds the codes of a `point` at `offset` from its centre, and returns the fine code's terms.
-    #[inline(always)]
     fn add_row(
         &self,
         simd: Simd,
@@ -170,19 +161,18 @@ impl<'a> Encoder<'a> {
             grow(&mut batch.blocks, block_len);
         }
         let last_block = batch.blocks.len() - block_len;
-        signs::encode(simd, (offset, point), bias, &mut batch.blocks[last_block..], lane);
+        signs::encode(simd, (offset, point), &bias, &mut batch.blocks[last_block..], lane);
 
         let levels = grow(&mut batch.levels, offset.len());
-        let step = fine::encode(offset, levels);
+        let step = fine::encode(simd, offset, levels);
         let bias = bias(step * simd.dot_bytes(point, levels));
         let extra = grow(&mut batch.extra, Format::extra_bytes(self.format.dimensions));
-        fine::encode_extra(offset, step, extra);
+        fine::encode_extra(simd, offset, step, extra);
         [bias, step]
     }
 }
 
 /// Adds so many zeros, and returns them.
-#[inline(always)]
 fn grow<T: Zeroable + Clone>(items: &mut Vec<T>, count: usize) -> &mut [T] {
     let start = items.len();
     items.resize(start + count, T::zeroed());

@@ -15,6 +15,7 @@ use crate::index::codes::fine::{self, Levels, Multiplier};
 use crate::index::codes::signs::Lookup;
 use crate::index::kernel::{Aligned, Buffer, Floats, Simd, ZEROS, vectorised};
 use crate::index::lowest::take_lowest;
+use crate::index::meter::Meter;
 use crate::index::parallel::{share, workers};
 use crate::index::probe::Weights;
 
@@ -40,8 +41,15 @@ pub struct Group {
     pub rows: Vec<u32>,
     pub centre: Vec<Levels>,
     pub step: f32,
-    /// No row is farther from the centre.
-    pub radius: f32,
+    /// For each row, a bound on its squared distance from the centre.
+    pub squares: Vec<f32>,
+}
+
+impl Group {
+    /// The rows at some places.
+    pub fn rows_of(&self, members: &[u32]) -> Vec<u32> {
+        members.iter().map(|&member| self.rows[member as usize]).collect()
+    }
 }
 
 /// Returns the length of the longest offset, which is the unit of the groups, and the groups.
@@ -74,7 +82,7 @@ pub fn cluster(
         rows: members.iter().map(|&(member, _)| rows[member as usize]).collect(),
         centre: centres.levels_of(number).to_vec(),
         step: centres.terms[number][1],
-        radius: members.iter().map(|&(_, distance)| distance).fold(0.0, f32::max),
+        squares: members.iter().map(|&(_, distance)| distance * distance).collect(),
     };
     Ok((unit, groups.map(group).collect()))
 }
@@ -115,10 +123,7 @@ impl Coded {
             for ((&row, levels), size) in job_rows.iter().zip(levels.chunks_mut(chunks)).zip(sizes)
             {
                 source.format.offset(source.point(row, vector)?, 1.0, origin, offset);
-                let step = vectorised(
-                    #[inline(always)]
-                    |_| fine::encode(&offset.direction, levels),
-                );
+                let step = fine::encode(Simd::best(), &offset.direction, levels);
                 *size = (offset.length, step);
             }
             Ok(())
@@ -141,10 +146,7 @@ impl Coded {
                 self.nearest(&seeds, row, &mut worker);
             if TIGHTNESS.powi(2) * squared_distance > squared_length {
                 let terms = [squared_length, self.steps[row as usize]];
-                vectorised(
-                    #[inline(always)]
-                    |simd| seeds.push(simd, self.levels_of(row), terms, &mut worker.point),
-                );
+                seeds.push(Simd::best(), self.levels_of(row), terms, &mut worker.point);
             }
         }
         seeds
@@ -190,9 +192,10 @@ impl Coded {
                 centres.estimate(simd, lookup, WEIGHTS, estimates);
                 taken.clear();
                 take_lowest(simd, estimates, MEASURED, taken);
+                let meter = Meter::new(&centres.levels, multiplier, WEIGHTS);
                 let (mut centre, mut least) = (0, f32::INFINITY);
                 for &other in taken.iter().take(2 * MEASURED) {
-                    let score = centres.score(simd, multiplier, WEIGHTS, other as usize);
+                    let score = meter.score(simd, other, centres.terms[other as usize]);
                     (centre, least) = if score < least { (other, score) } else { (centre, least) };
                 }
                 let squared_length = simd.dot(point, point);
@@ -209,21 +212,17 @@ impl Coded {
     fn means(&self, groups: &[Vec<(u32, f32)>]) -> Centres {
         let mut centres = Centres::new(self.dimensions);
         let (mut mean, mut levels) = (Vec::new(), vec![Levels::default(); self.chunks]);
-        vectorised(
-            #[inline(always)]
-            |simd: Simd| {
-                for members in groups.iter().filter(|members| !members.is_empty()) {
-                    mean.clear();
-                    mean.resize(self.chunks, ZEROS);
-                    for &(row, _) in members {
-                        let step = self.steps[row as usize] / members.len() as f32;
-                        fine::add_decoded(simd, self.levels_of(row), step, &mut mean);
-                    }
-                    let step = Centres::snap(simd, &mut mean, &mut levels);
-                    centres.push(simd, &levels, [simd.dot(&mean, &mean), step], &mut mean);
-                }
-            },
-        );
+        let simd = Simd::best();
+        for members in groups.iter().filter(|members| !members.is_empty()) {
+            mean.clear();
+            mean.resize(self.chunks, ZEROS);
+            for &(row, _) in members {
+                let step = self.steps[row as usize] / members.len() as f32;
+                fine::add_decoded(simd, self.levels_of(row), step, &mut mean);
+            }
+            let step = Centres::snap(simd, &mut mean, &mut levels);
+            centres.push(simd, &levels, [simd.dot(&mean, &mean), step], &mut mean);
+        }
         centres
     }
 }

@@ -24,6 +24,7 @@ use self::encode::{Batch, Encoder};
 use self::kmeans::Group;
 pub use self::link::ROWS_MIN as LINKED_ROWS_MIN;
 use self::points::{Points, Source};
+use self::split::without_stragglers;
 use super::calibration::{Calibration, Trials};
 use super::centres::Centres;
 use super::codes::Format;
@@ -31,7 +32,7 @@ use super::codes::fine::Levels;
 use super::codes::signs::block_len;
 use super::fingerprints::Fingerprints;
 use super::ids::Ids;
-use super::kernel::{Aligned, LinePair, vectorised};
+use super::kernel::{Aligned, LinePair, Simd};
 use super::parallel::{share, workers};
 use super::part::Part;
 use super::table::{self, Cell, DEPTH_MAX, Region, Slot, Table};
@@ -69,7 +70,10 @@ impl Table {
         threads: usize,
         progress: Progress<'_>,
     ) -> Result<Self> {
-        let table = Self::encode(format, ids, originals, origin, threads, progress)?;
+        progress(0.0)?;
+        let source = Source { format: &format, ids: &ids, originals };
+        let table = Builder::new(source, threads, progress).encode(origin)?;
+        drop(ids);
         let mut part = Part::new(table.into(), |_| true);
         let trials = Trials::run(&part, originals, threads, &|| progress(CLUSTERING + ENCODING))?;
         part.table_mut().calibration = trials.calibration(&part.table);
@@ -78,43 +82,6 @@ impl Table {
         link::link_if_useful(&mut part, &trials, originals, threads, &linking)?;
         progress(1.0)?;
         Ok(Arc::into_inner(part.table).expect("the only holder"))
-    }
-
-    /// A table that is not calibrated yet.
-    fn encode(
-        format: Arc<Format>,
-        ids: Vec<MemoryId>,
-        originals: &dyn Originals,
-        origin: Option<&Arc<[f32]>>,
-        threads: usize,
-        progress: Progress<'_>,
-    ) -> Result<Self> {
-        progress(0.0)?;
-        let rows = ids.len();
-        let source = Source { format: &format, ids: &ids, originals };
-        let mut builder = Builder::new(source, threads, progress);
-        builder.waiting.push_back(((0..rows as u32).collect(), 0));
-        while let Some((rows, depth)) = builder.waiting.pop_front() {
-            let origin = source.origin(&rows, origin.filter(|_| depth == 0))?;
-            builder.add_region(origin, rows, depth)?;
-        }
-        let Builder { regions, slots, levels, extra, fingerprints, blocks: unaligned, .. } =
-            builder;
-        let mut blocks = Aligned::zeroed(unaligned.len());
-        blocks.copy_from_slice(&unaligned);
-        Ok(Self {
-            format,
-            ids: Ids::new(ids.into_iter().map(|id| id.0).collect()),
-            regions,
-            slot_of_row: table::invert(&slots).expect("each row in one slot"),
-            slots,
-            blocks,
-            levels,
-            extra,
-            fingerprints: Fingerprints::new(fingerprints),
-            links: None,
-            calibration: Calibration::default(),
-        })
     }
 }
 
@@ -158,6 +125,31 @@ impl<'a> Builder<'a> {
             levels: Aligned::zeroed(rows * format.chunks()),
             extra: Aligned::zeroed(rows * Format::extra_bytes(format.dimensions)),
         }
+    }
+
+    /// A table that is not calibrated yet.
+    fn encode(mut self, origin: Option<&Arc<[f32]>>) -> Result<Table> {
+        let source = self.source;
+        self.waiting.push_back(((0..source.ids.len() as u32).collect(), 0));
+        while let Some((rows, depth)) = self.waiting.pop_front() {
+            let origin = source.origin(&rows, origin.filter(|_| depth == 0))?;
+            self.add_region(origin, rows, depth)?;
+        }
+        let mut blocks = Aligned::zeroed(self.blocks.len());
+        blocks.copy_from_slice(&self.blocks);
+        Ok(Table {
+            format: source.format.clone(),
+            ids: Ids::new(source.ids.iter().map(|id| id.0).collect()),
+            regions: self.regions,
+            slot_of_row: table::invert(&self.slots).expect("each row in one slot"),
+            slots: self.slots,
+            blocks,
+            levels: self.levels,
+            extra: self.extra,
+            fingerprints: Fingerprints::new(self.fingerprints),
+            links: None,
+            calibration: Calibration::default(),
+        })
     }
 
     fn add_region(&mut self, origin: Arc<[f32]>, rows: Vec<u32>, depth: usize) -> Result<()> {
@@ -224,14 +216,9 @@ impl<'a> Builder<'a> {
             cells.push(cell);
         }
         let (levels, mut spare) = (batch.centre_levels.chunks(format.chunks()), Vec::new());
-        vectorised(
-            #[inline(always)]
-            |simd| {
-                for (levels, terms) in levels.zip(batch.centre_terms) {
-                    centres.push(simd, levels, terms, &mut spare);
-                }
-            },
-        );
+        for (levels, terms) in levels.zip(batch.centre_terms) {
+            centres.push(Simd::best(), levels, terms, &mut spare);
+        }
         let slots = batch.slots.into_iter();
         self.slots.extend(slots.map(|slot| Slot { cell: slot.cell + first_cell, ..slot }));
         self.fingerprints.extend(batch.fingerprints);
@@ -266,12 +253,17 @@ fn encode_group(
     points: &mut Points,
 ) -> Result<Vec<Batch>> {
     let rows_max = group_rows_max(encoder.region_rows);
-    if group.rows.len() > rows_max && encoder.may_nest(group.rows.len()) {
-        return Ok(vec![encoder.nest(group)]);
+    let (mut batches, mut rows) = (Vec::new(), group.rows.clone());
+    if rows.len() > rows_max && encoder.may_nest(rows.len()) {
+        let all: Vec<u32> = (0..rows.len() as u32).collect();
+        let (core, stragglers) =
+            without_stragglers(&all, &group.squares).unwrap_or((all, Vec::new()));
+        batches.push(encoder.nest(group, &core));
+        rows = group.rows_of(&stragglers);
     }
-    let encode = |rows| {
+    for rows in rows.chunks(rows_max) {
         points.read(source, origin, Some(unit), rows)?;
-        Ok(encoder.encode(points))
-    };
-    group.rows.chunks(rows_max).map(encode).collect()
+        batches.push(encoder.encode(points));
+    }
+    Ok(batches)
 }

@@ -24,7 +24,7 @@ pub const UNIT_MIN: f64 = 1e-45;
 /// Where a build gets its rows from.
 #[derive(Clone, Copy)]
 pub struct Source<'a> {
-    pub format: &'a Format,
+    pub format: &'a Arc<Format>,
     pub ids: &'a [MemoryId],
     pub originals: &'a dyn Originals,
 }
@@ -120,7 +120,6 @@ impl Points {
     }
 
     /// Sets `mean` to that of some points, which are at least one.
-    #[inline(always)]
     pub fn mean(&self, simd: Simd, members: &[u32], mean: &mut Vec<Floats>) {
         mean.clear();
         mean.resize(self.chunks, ZEROS);

@@ -6,7 +6,7 @@
 
 use super::encode::Encoder;
 use super::points::Points;
-use crate::index::kernel::{Floats, Simd, ZEROS, vectorised};
+use crate::index::kernel::{Floats, Simd, ZEROS};
 
 /// A group is tight when it is this many times smaller than its distance from the origin. The
 /// query's rounded tables then blur its rows.
@@ -25,6 +25,9 @@ const LARGE_KNOT_TIGHTNESS: f32 = 20.0;
 /// At most so many random pairs of members are compared, and so many tried as the middle of a knot.
 const PAIRS_MAX: usize = 128;
 const PIVOTS_MAX: usize = 6;
+
+/// A straggler is this many times as far from the middle of its group as the median member.
+const STRAGGLING: f32 = 3.0;
 
 /// A region costs as much RAM as several rows, so fewer than this do not get one.
 const NESTED_ROWS_MIN: usize = 16;
@@ -46,11 +49,7 @@ pub fn split(points: &Points, encoder: &Encoder<'_>) -> Vec<Piece> {
     let (mut pieces, mut waiting) = (Vec::new(), Vec::new());
     waiting.extend((!points.rows.is_empty()).then(|| (0..points.rows.len() as u32).collect()));
     while let Some(members) = waiting.pop() {
-        let outcome = vectorised(
-            #[inline(always)]
-            |simd| judge(simd, points, encoder, members),
-        );
-        match outcome {
+        match judge(Simd::best(), points, encoder, members) {
             Outcome::Whole(piece) => pieces.push(piece),
             Outcome::Halves(first, second) => waiting.extend([second, first]),
         }
@@ -63,7 +62,6 @@ enum Outcome {
     Halves(Vec<u32>, Vec<u32>),
 }
 
-#[inline(always)]
 fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) -> Outcome {
     let (mut mean, len) = (Vec::new(), members.len());
     points.mean(simd, &members, &mut mean);
@@ -83,6 +81,9 @@ fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) 
     // Copies have nothing to be told apart by, so a few are as well off in a cell.
     let is_worth_a_region = is_large || len >= NESTED_ROWS_MIN && !are_copies;
     let is_nested = is_tight && is_worth_a_region && encoder.may_nest(len);
+    if is_nested && let Some((core, stragglers)) = without_stragglers(&members, &squares) {
+        return Outcome::Halves(core, stragglers);
+    }
     if is_nested || are_copies {
         return Outcome::Whole(Piece { members, mean, is_nested, alignment: 1.0 });
     }
@@ -99,8 +100,21 @@ fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) 
     }
 }
 
+/// The core of a tight group and its stragglers, if it has any. `squares` are the members' squared
+/// distances from its middle. A few stragglers would widen a nested region so much that most
+/// queries had to visit it.
+pub fn without_stragglers(members: &[u32], squares: &[f32]) -> Option<(Vec<u32>, Vec<u32>)> {
+    let mut sorted: Vec<u64> = squares.iter().map(|square| square.to_bits().into()).collect();
+    let median = f32::from_bits(*sorted.select_nth_unstable(members.len() / 2).1 as u32);
+    let mut sides = [Vec::new(), Vec::new()];
+    for (&member, &square) in members.iter().zip(squares) {
+        sides[usize::from(square > STRAGGLING.powi(2) * median)].push(member);
+    }
+    let [core, stragglers] = sides;
+    (!stragglers.is_empty()).then_some((core, stragglers))
+}
+
 /// The members within `knot_square` of one of the `pivots`, if they are enough, and the others.
-#[inline(always)]
 fn find_knot(
     simd: Simd,
     points: &Points,
@@ -123,7 +137,6 @@ fn find_knot(
 }
 
 /// Cuts between the two means that 2-means finds in a sample.
-#[inline(always)]
 fn halve(simd: Simd, points: &Points, members: &[u32]) -> Outcome {
     let every = members.len() / CUT_SAMPLE_ROWS;
     let sample: Vec<u32> = members.iter().copied().step_by(every).collect();
@@ -167,7 +180,6 @@ struct Pairs {
 
 impl Pairs {
     /// `squares` are the members' squared distances from their mean.
-    #[inline(always)]
     fn compare(
         simd: Simd,
         points: &Points,

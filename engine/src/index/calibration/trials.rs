@@ -1,20 +1,17 @@
 //! Trying queries on a table, and noting the reach that each of their neighbours needs.
 
-use std::collections::BTreeMap;
-
 use fastrand::Rng;
 
 use super::queries::{Kind, QueryMaker};
 use super::{CAUTIOUS, Calibration, Curve, Curves, LEAST, LIMITS, Reach, TAIL};
 use crate::Result;
-use crate::index::kernel::vectorised;
 use crate::index::links::Links;
 use crate::index::metric::{Point, length, to_gap};
 use crate::index::parallel::share;
 use crate::index::part::Part;
-use crate::index::probe::{Margins, Probes};
-use crate::index::search::{self, MeasuredCell, Rows, Rule};
-use crate::index::table::{Region, Table};
+use crate::index::probe::{Margins, Probes, Scale};
+use crate::index::search::{self, Rows, Rule, Scene};
+use crate::index::table::{Cell, Table};
 use crate::index::{Cost, Originals, Search};
 
 /// One query of each kind is tried for so many rows, up to a most.
@@ -42,7 +39,10 @@ struct Trial {
 struct Neighbour {
     slot: u32,
     gap: f64,
-    cell: MeasuredCell,
+    cell: Cell,
+    scale: Scale,
+    /// The least that the score of its cell's centre can be.
+    centre_low: f32,
     /// The gap to the nearest centre of its region.
     nearest: f64,
 }
@@ -82,7 +82,7 @@ impl Trials {
         let caution = ROWS_MIN as f32 / table.len() as f32;
         let start = LEAST.start + caution * (CAUTIOUS.start - LEAST.start);
         let growth = LEAST.growth + caution * (CAUTIOUS.growth - LEAST.growth);
-        let (plain, linked) = (self.curves(table, None), self.curves(table, table.links.as_ref()));
+        let (plain, linked) = (self.curves(None), self.curves(table.links.as_ref()));
         Calibration { plain, linked, least: Curve { start, growth } }
     }
 
@@ -94,11 +94,11 @@ impl Trials {
         scanned.map(|cell| cell.0 as usize).sum::<usize>() / trials.count().max(1)
     }
 
-    fn curves(&self, table: &Table, links: Option<&Links>) -> Curves {
+    fn curves(&self, links: Option<&Links>) -> Curves {
         let count = self.0.len() / Kind::ALL.len();
         let curve = |limit: usize, kind: usize| {
             let trials = self.0[kind * count..][..count].iter();
-            Curve::fit(trials.flat_map(|trial| trial.needs(table, limit, links)).collect())
+            Curve::fit(trials.flat_map(|trial| trial.needs(limit, links)).collect())
         };
         LIMITS.map(|limit| std::array::from_fn(|kind| curve(limit, kind)))
     }
@@ -122,34 +122,40 @@ impl Trial {
         let hits = search::nearest(&rows, &search, Some(TRIAL_REACH), &mut Cost::default())?;
 
         let (query, mut probes) = (Point::new(table.format.metric, &vector), Probes::default());
-        let (mut trial, mut regions) = (Self::default(), BTreeMap::new());
+        let margins = Margins::new(&table.format, TAIL);
+        let (mut trial, mut regions) = (Self::default(), vec![None; table.regions.len()]);
         for (hit, slot) in hits.iter().filter_map(|hit| Some((hit, table.slot(hit.id)?))) {
-            let number = table.region_of(slot);
-            let measure = || measure_cells(table, &table.regions[number], query, &mut probes);
-            let (cells, nearest) = regions.entry(number).or_insert_with(measure);
-            let (gap, cell) = (
-                to_gap(query.metric, hit.distance),
-                cells[table.slots[slot as usize].cell as usize],
-            );
-            trial.neighbours.push(Neighbour { slot, gap, cell, nearest: *nearest });
+            let region = table.region_of(slot);
+            let &mut (scale, (ref lows, nearest)) = regions[region].get_or_insert_with(|| {
+                let scene = Scene::new(part, region, &mut probes, query, margins);
+                (scene.scale, scene.measure_all_centres())
+            });
+            let number = table.slots[slot as usize].cell as usize;
+            let (cell, centre_low) =
+                (table.regions[region].cells[number], lows.as_flattened()[number]);
+            let gap = to_gap(query.metric, hit.distance);
+            trial.neighbours.push(Neighbour { slot, gap, cell, scale, centre_low, nearest });
         }
-        if let (Kind::Row, Some((cells, nearest)), Some(last)) =
-            (kind, regions.get(&0), trial.neighbours.get(9))
+        if let (Kind::Row, Some((scale, (lows, nearest))), Some(last)) =
+            (kind, &regions[0], trial.neighbours.get(9))
         {
-            let rule = Rule::new(query.metric, last.gap, *nearest, TRIAL_REACH);
-            let sizes = table.regions[0].cells.iter().map(|cell| cell.len);
+            let rule = Rule::new(scale, last.gap, *nearest, TRIAL_REACH);
+            let cells = table.regions[0].cells.iter().zip(lows.as_flattened());
             trial.cells =
-                sizes.zip(cells).map(|(len, cell)| (len, rule.reach_needed(cell))).collect();
+                cells.map(|(cell, &low)| (cell.len, rule.reach_needed(scale, cell, low))).collect();
         }
         Ok(trial)
     }
 
     /// The reach that each of the first `limit` neighbours needs.
-    fn needs(&self, table: &Table, limit: usize, links: Option<&Links>) -> Vec<f32> {
+    fn needs(&self, limit: usize, links: Option<&Links>) -> Vec<f32> {
         let Some(last) = self.neighbours.get(limit - 1) else { return Vec::new() };
         let need = |one: &Neighbour| {
-            Rule::new(table.format.metric, last.gap, one.nearest, TRIAL_REACH)
-                .reach_needed(&one.cell)
+            Rule::new(&one.scale, last.gap, one.nearest, TRIAL_REACH).reach_needed(
+                &one.scale,
+                &one.cell,
+                one.centre_low,
+            )
         };
         // A walk follows the links of more rows than these, but may not have measured them all.
         let followed = &self.neighbours[..self.neighbours.len().min(limit + limit / 2)];
@@ -173,19 +179,4 @@ fn pass_on(needs: &mut [f32], rows: &[Neighbour], links: &Links) {
             }
         }
     }
-}
-
-/// All cells of a region as a search sees them, and the gap to the nearest.
-fn measure_cells(
-    table: &Table,
-    region: &Region,
-    query: Point<'_>,
-    probes: &mut Probes,
-) -> (Vec<MeasuredCell>, f64) {
-    let probe = probes.get(&table.format, query, &region.origin);
-    let scale = probe.scale(query.metric, region.unit, Margins::new(&table.format, TAIL));
-    vectorised(
-        #[inline(always)]
-        |simd| MeasuredCell::all(simd, region, &probe, &scale),
-    )
 }

@@ -16,22 +16,27 @@ pub const ERROR: f32 = 0.289;
 const STEP_MIN: f32 = 1e-30;
 
 /// Writes the code of `offset`, and returns its step.
-#[inline(always)]
-pub fn encode(offset: &[Floats], levels: &mut [Levels]) -> f32 {
-    let values = offset.as_flattened();
-    let step = (peak(values) / 127.0).max(STEP_MIN);
-    let gain = step.recip();
-    for (level, value) in levels.as_flattened_mut().iter_mut().zip(values) {
-        *level = round(value * gain) as i8;
-    }
-    step
+#[inline(never)]
+pub fn encode(simd: Simd, offset: &[Floats], levels: &mut [Levels]) -> f32 {
+    simd.run(
+        #[inline(always)]
+        move |_| {
+            let values = offset.as_flattened();
+            let step = (peak(values) / 127.0).max(STEP_MIN);
+            let gain = step.recip();
+            for (level, value) in levels.as_flattened_mut().iter_mut().zip(values) {
+                *level = round(value * gain) as i8;
+            }
+            step
+        },
+    )
 }
 
 /// A direction, made ready to meet fine codes: rounded to 16 bits, which multiply more quickly
 /// than floats.
 #[derive(Default)]
 pub struct Multiplier {
-    words: Buffer<Words>,
+    pub words: Buffer<Words>,
     /// The value of one level of the words.
     pub step: f32,
 }
@@ -49,12 +54,6 @@ impl Multiplier {
             *word = round(value * gain) as i16;
         }
     }
-
-    /// The dot product with a code whose step is 1.
-    #[inline(always)]
-    pub fn dot(&self, simd: Simd, levels: &[Levels]) -> f32 {
-        self.step * simd.dot_words(&self.words, bytemuck::cast_slice(levels)) as f32
-    }
 }
 
 /// The largest absolute value.
@@ -65,27 +64,37 @@ fn peak(values: &[f32]) -> f32 {
 }
 
 /// Adds what a code stands for to `sum`.
-#[inline(always)]
+#[inline(never)]
 pub fn add_decoded(simd: Simd, levels: &[Levels], step: f32, sum: &mut [Floats]) {
-    for (sum, &levels) in sum.iter_mut().zip(levels) {
-        *sum = simd.mul_add(simd.widen(levels), [step; LANES], *sum);
-    }
+    simd.run(
+        #[inline(always)]
+        move |simd| {
+            for (sum, &levels) in sum.iter_mut().zip(levels) {
+                *sum = simd.mul_add(simd.widen(levels), [step; LANES], *sum);
+            }
+        },
+    );
 }
 
 /// Writes the extra bits of an offset that was encoded with `step`. With n bytes, byte i holds
 /// the bits of values i, i + n, i + 2n and so on, which lets both directions vectorise.
-#[inline(always)]
-pub fn encode_extra(offset: &[Floats], step: f32, extra: &mut [u8]) {
-    let Some(bits) = bits_per_value(offset, extra) else { return };
-    let (gain, parts) = (step.recip(), (1 << bits) as f32);
-    extra.fill(0);
-    for (index, values) in offset.as_flattened().chunks(extra.len()).enumerate() {
-        for (byte, value) in extra.iter_mut().zip(values) {
-            let within_step = value * gain - round(value * gain) as f32 + 0.5;
-            let part = round(within_step * parts - 0.5).max(0).min((1 << bits) - 1);
-            *byte |= (part << (index * bits)) as u8;
-        }
-    }
+#[inline(never)]
+pub fn encode_extra(simd: Simd, offset: &[Floats], step: f32, extra: &mut [u8]) {
+    simd.run(
+        #[inline(always)]
+        move |_| {
+            let Some(bits) = bits_per_value(offset, extra) else { return };
+            let (gain, parts) = (step.recip(), (1 << bits) as f32);
+            extra.fill(0);
+            for (index, values) in offset.as_flattened().chunks(extra.len()).enumerate() {
+                for (byte, value) in extra.iter_mut().zip(values) {
+                    let within_step = value * gain - round(value * gain) as f32 + 0.5;
+                    let part = round(within_step * parts - 0.5).max(0).min((1 << bits) - 1);
+                    *byte |= (part << (index * bits)) as u8;
+                }
+            }
+        },
+    );
 }
 
 /// Corrects a decoded `sum` by the extra bits, and returns the finer step that it then has.

@@ -64,7 +64,10 @@ impl Format {
         direction.set_len(self.chunks());
         let (values, padding) = direction.as_flattened_mut().split_at_mut(self.width);
         padding.fill(0.0);
-        point.offset_from(weight, origin, values);
+        vectorised(
+            #[inline(always)]
+            |_| point.offset_from(weight, origin, values),
+        );
         *offset_length = length(values);
         // In two steps, because the inverse of a tiny length does not fit an `f32`.
         let half = if *offset_length > 0.0 { offset_length.recip().sqrt() as f32 } else { 0.0 };

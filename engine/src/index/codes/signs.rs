@@ -11,7 +11,7 @@
 
 use std::array::from_fn;
 
-use bytemuck::{cast_slice, cast_slice_mut, must_cast as cast};
+use bytemuck::{cast_slice_mut, must_cast as cast};
 
 use super::round;
 use crate::index::kernel::{
@@ -35,35 +35,39 @@ pub fn terms(block: &[LinePair]) -> [Floats; 2] {
 
 /// Writes the signs of `offset` into one lane of a block. `bias` is given the dot product of
 /// `point` with what the code stands for.
-#[inline(always)]
+#[inline(never)]
 pub fn encode(
     simd: Simd,
     (offset, point): (&[Floats], &[Floats]),
-    bias: impl FnOnce(f32) -> f32,
+    bias: &dyn Fn(f32) -> f32,
     block: &mut [LinePair],
     lane: usize,
 ) {
-    let (terms, bits) = block.split_last_mut().expect("a block");
-    let (mut along_offset, mut along_point) = (ZEROS, ZEROS);
-    let rows: &mut [[[u8; LANES]; 2]] = cast_slice_mut(bits);
-    for (([first, second], &values), &point) in rows.iter_mut().zip(offset).zip(point) {
-        // The test is for the sign bit, so that a zero counts the same here and below.
-        let signs = values.map(|value| 1f32.copysign(value));
-        [first[lane], second[lane]] = simd.at_most(&signs, 0.0).to_le_bytes();
-        along_offset = simd.mul_add(values, signs, along_offset);
-        along_point = simd.mul_add(point, signs, along_point);
-    }
-    let scale = simd.dot(offset, offset) / simd.sum(along_offset).max(f32::MIN_POSITIVE);
-    let [biases, scales]: &mut [[[u8; 4]; LANES]; 2] = bytemuck::must_cast_mut(terms);
-    biases[lane] = bias(scale * simd.sum(along_point)).to_le_bytes();
-    scales[lane] = scale.to_le_bytes();
+    simd.run(
+        #[inline(always)]
+        move |simd| {
+            let (terms, bits) = block.split_last_mut().expect("a block");
+            let (mut along_offset, mut along_point) = (ZEROS, ZEROS);
+            let rows: &mut [[[u8; LANES]; 2]] = cast_slice_mut(bits);
+            for (([first, second], &values), &point) in rows.iter_mut().zip(offset).zip(point) {
+                // The test is for the sign bit, so that a zero counts the same here and below.
+                let signs = values.map(|value| 1f32.copysign(value));
+                [first[lane], second[lane]] = simd.at_most(&signs, 0.0).to_le_bytes();
+                along_offset = simd.mul_add(values, signs, along_offset);
+                along_point = simd.mul_add(point, signs, along_point);
+            }
+            let scale = simd.dot(offset, offset) / simd.sum(along_offset).max(f32::MIN_POSITIVE);
+            let [biases, scales]: &mut [[[u8; 4]; LANES]; 2] = bytemuck::must_cast_mut(terms);
+            biases[lane] = bias(scale * simd.sum(along_point)).to_le_bytes();
+            scales[lane] = scale.to_le_bytes();
+        },
+    );
 }
 
 /// A direction, made ready to meet sign codes.
 #[derive(Default)]
 pub struct Lookup {
     tables: Buffer<Tables>,
-    terms: Buffer<u16>,
     /// The dot product with a code's signs is `gain` times the sum of its entries, plus `offset`.
     pub gain: f32,
     pub offset: f32,
@@ -72,55 +76,81 @@ pub struct Lookup {
 }
 
 impl Lookup {
-    #[inline(always)]
+    #[inline(never)]
     pub fn set(&mut self, simd: Simd, direction: &[Floats]) {
-        let mut widest = ZEROS;
-        for values in direction {
-            let sizes = values.map(f32::abs);
-            let pairs = simd.add(sizes, from_fn(|lane| sizes[lane ^ 1]));
-            let spans = simd.add(pairs, from_fn(|lane| pairs[lane ^ 2]));
-            widest = simd.max(widest, spans);
-        }
-        let widest = f32::from_bits(widest.map(f32::to_bits).into_iter().fold(0, u32::max));
-        // Rounding four values can add two to their span.
-        let step = (widest / f32::from(ENTRY_MAX - 2)).max(f32::MIN_POSITIVE);
-        let values = direction.as_flattened();
-        // For each dimension, a byte for a positive sign to add, and one for a negative sign.
-        let (gain, mut total) = (step.recip(), 0);
-        self.terms.set_len(values.len());
-        for (term, value) in self.terms.iter_mut().zip(values) {
-            let level = round(value * gain);
-            *term = (level.max(0) | (-level).max(0) << 8) as u16;
-            total += level.abs();
-        }
-        self.tables.set_len(values.len() / 32);
-        for (tables, &terms) in self.tables.iter_mut().zip(cast_slice(&self.terms)) {
-            for (table, places) in tables.iter_mut().zip(&TERM_PLACES) {
-                let mut sums = [0u8; 64];
-                for &places in places {
-                    let chosen = simd.shuffle(terms, places);
-                    sums = from_fn(|at| sums[at].wrapping_add(chosen[at]));
+        simd.run(
+            #[inline(always)]
+            move |simd| {
+                // Rounding four values can add two to their span.
+                let step = widest_span(simd, direction) / f32::from(ENTRY_MAX - 2);
+                let (step, values) = (step.max(f32::MIN_POSITIVE), direction.as_flattened());
+                let (gain, mut total) = (step.recip(), 0);
+                self.tables.set_len(values.len() / 32);
+                let pairs = self.tables.as_chunks_mut().0.iter_mut();
+                for (tables, values) in pairs.zip(values.as_chunks().0) {
+                    total += i32::from(fill_tables(simd, values, gain, tables));
                 }
-                *table = sums;
-            }
-        }
-        (self.gain, self.offset) = (2.0 * step, -step * total as f32);
-        self.error = step * (values.len() as f32 / 12.0).sqrt();
+                (self.gain, self.offset) = (2.0 * step, -step * total as f32);
+                self.error = step * (values.len() as f32 / 12.0).sqrt();
+            },
+        );
     }
 
-    /// The sum of the entries for each row of a block.
+    /// The tables for each pair of lines.
     #[inline(always)]
-    pub fn sums(&self, simd: Simd, block: &[LinePair]) -> Floats {
-        let (bits, tables) = (cast_slice(&block[..block.len() - 1]), cast_slice(&self.tables));
-        if bits.len() <= LINE_PAIRS_MAX {
-            return simd.look_up(bits, tables);
-        }
-        let mut sums = ZEROS;
-        for (bits, tables) in bits.chunks(LINE_PAIRS_MAX).zip(tables.chunks(LINE_PAIRS_MAX)) {
-            sums = simd.add(sums, simd.look_up(bits, tables));
-        }
-        sums
+    pub fn tables(&self) -> &[[Tables; 2]] {
+        self.tables.as_chunks().0
     }
+}
+
+/// The greatest sum of the sizes of four values that share a table.
+#[inline(always)]
+fn widest_span(simd: Simd, direction: &[Floats]) -> f32 {
+    let mut widest = ZEROS;
+    for values in direction {
+        let sizes = values.map(f32::abs);
+        let pairs = simd.add(sizes, from_fn(|lane| sizes[lane ^ 1]));
+        widest = simd.max(widest, simd.add(pairs, from_fn(|lane| pairs[lane ^ 2])));
+    }
+    f32::from_bits(widest.map(f32::to_bits).into_iter().fold(0, u32::max))
+}
+
+/// Makes the tables of 64 values, each times `gain` and rounded. Returns the sum of their sizes.
+#[inline(always)]
+fn fill_tables(simd: Simd, values: &[f32; 64], gain: f32, tables: &mut [Tables; 2]) -> i16 {
+    // For each value, a byte for a positive sign to add, and one for a negative sign.
+    let (mut terms, mut sizes) = ([0u16; 64], 0i16);
+    for (term, value) in terms.iter_mut().zip(values) {
+        let level = round(value * gain) as i16;
+        *term = (level.max(0) | level.wrapping_neg().max(0) << 8) as u16;
+        sizes = sizes.wrapping_add(level.wrapping_abs());
+    }
+    let terms: [Line; 2] = cast(terms);
+    for (tables, terms) in tables.iter_mut().zip(terms) {
+        for (table, places) in tables.iter_mut().zip(&TERM_PLACES) {
+            let mut sums = [0u8; 64];
+            for &places in places {
+                let chosen = simd.shuffle(terms, places);
+                sums = from_fn(|at| sums[at].wrapping_add(chosen[at]));
+            }
+            *table = sums;
+        }
+    }
+    sizes
+}
+
+/// The sum of the table entries for each row of a block.
+#[inline(always)]
+pub fn sums(simd: Simd, block: &[LinePair], tables: &[[Tables; 2]]) -> Floats {
+    let bits = bytemuck::must_cast_slice(&block[..tables.len()]);
+    if bits.len() <= LINE_PAIRS_MAX {
+        return simd.look_up(bits, tables);
+    }
+    let mut sums = ZEROS;
+    for (bits, tables) in bits.chunks(LINE_PAIRS_MAX).zip(tables.chunks(LINE_PAIRS_MAX)) {
+        sums = simd.add(sums, simd.look_up(bits, tables));
+    }
+    sums
 }
 
 /// For the low and the high nibble and each of its bits: which term each table entry takes.

@@ -4,7 +4,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::{Floats, Isa, LANES, Line, Simd, Tables, Words};
+use super::{Floats, Isa, LANES, Line, SET_BITS, Simd, Tables, Words};
 
 #[target_feature(enable = "avx2,bmi1,bmi2,fma,popcnt")]
 pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
@@ -54,6 +54,19 @@ pub fn row_sums(words: __m256i, odd: __m256i) -> Floats {
 pub fn shuffle(line: Line, places: Line) -> Line {
     let [line, places]: [[__m256i; 2]; 2] = [cast(line), cast(places)];
     cast([_mm256_shuffle_epi8(line[0], places[0]), _mm256_shuffle_epi8(line[1], places[1])])
+}
+
+#[inline]
+#[target_feature(enable = "avx2,popcnt")]
+pub fn pack(lanes: u16, values: [u32; LANES], out: &mut [u32; LANES]) {
+    let ([low_lanes, high_lanes], [low, high]): (_, [__m256i; 2]) =
+        (lanes.to_le_bytes(), cast(values));
+    let packed = |lanes: u8, values| -> [u32; 8] {
+        let places = _mm_cvtsi64_si128(cast(SET_BITS[usize::from(lanes)]));
+        cast(_mm256_permutevar8x32_epi32(values, _mm256_cvtepu8_epi32(places)))
+    };
+    out[..8].copy_from_slice(&packed(low_lanes, low));
+    out[low_lanes.count_ones() as usize..][..8].copy_from_slice(&packed(high_lanes, high));
 }
 
 #[inline]
@@ -125,22 +138,20 @@ pub fn widen(values: [i8; LANES]) -> Floats {
     cast([widen(low), widen(high)])
 }
 
-#[inline]
-#[target_feature(enable = "avx2")]
-pub fn sum(values: Floats) -> f32 {
-    let [low, high]: [__m256; 2] = cast(values);
-    let [low, high]: [__m128; 2] = cast(_mm256_add_ps(low, high));
-    let four = _mm_add_ps(low, high);
-    let two = _mm_add_ps(four, _mm_movehl_ps(four, four));
-    _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)))
+/// Defines an operation that folds all lanes into one, by an intrinsic for each width.
+macro_rules! across_lanes {
+    ($name:ident, $of_eight:ident, $of_four:ident) => {
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        pub fn $name(values: Floats) -> f32 {
+            let [low, high]: [__m256; 2] = cast(values);
+            let [low, high]: [__m128; 2] = cast($of_eight(low, high));
+            let four = $of_four(low, high);
+            let two = $of_four(four, _mm_movehl_ps(four, four));
+            _mm_cvtss_f32($of_four(two, _mm_movehdup_ps(two)))
+        }
+    };
 }
 
-#[inline]
-#[target_feature(enable = "avx2")]
-pub fn least(values: Floats) -> f32 {
-    let [low, high]: [__m256; 2] = cast(values);
-    let [low, high]: [__m128; 2] = cast(_mm256_min_ps(low, high));
-    let four = _mm_min_ps(low, high);
-    let two = _mm_min_ps(four, _mm_movehl_ps(four, four));
-    _mm_cvtss_f32(_mm_min_ss(two, _mm_movehdup_ps(two)))
-}
+across_lanes!(sum, _mm256_add_ps, _mm_add_ps);
+across_lanes!(least, _mm256_min_ps, _mm_min_ps);

@@ -41,6 +41,13 @@ pub fn shuffle(line: Line, places: Line) -> Line {
 }
 
 #[inline]
+#[target_feature(enable = "avx512f")]
+pub fn pack(lanes: u16, values: [u32; LANES], out: &mut [u32; LANES]) {
+    // Compressing straight to memory is very slow on Zen 4.
+    *out = cast(_mm512_maskz_compress_epi32(lanes, cast(values)));
+}
+
+#[inline]
 #[target_feature(enable = "avx512bw")]
 pub fn dot_words(words: &[Words], bytes: &[Line]) -> i32 {
     let mut sums = _mm512_setzero_si512();

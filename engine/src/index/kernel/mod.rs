@@ -18,6 +18,7 @@ mod vectors;
 
 use std::sync::LazyLock;
 
+use bytemuck::Pod;
 pub use cache::{Aligned, Buffer, LinePair, prefetch, prefetch_run};
 pub use vectors::ZEROS;
 
@@ -41,6 +42,20 @@ pub const ENTRY_MAX: u8 = 63;
 
 /// The most pairs of lines whose entries can be added in 16 bits.
 pub const LINE_PAIRS_MAX: usize = 64;
+
+/// For each byte, the places of its set bits, rising.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+static SET_BITS: [[u8; 8]; 256] = {
+    let (mut table, mut at) = ([[0; 8]; 256], 0usize);
+    while at < 256 * 8 {
+        let (byte, bit) = (at / 8, at % 8);
+        if byte >> bit & 1 == 1 {
+            table[byte][(byte % (1 << bit)).count_ones() as usize] = bit as u8;
+        }
+        at += 1;
+    }
+    table
+};
 
 /// An instruction set. Only [`Isa::supported`] makes one, so holding it proves that it runs here.
 #[derive(Clone, Copy, Debug)]
@@ -98,7 +113,7 @@ impl Isa {
 /// into it, so mark the closure and what it calls `#[inline(always)]`.
 #[inline]
 pub fn vectorised<T>(work: impl FnOnce(Simd) -> T) -> T {
-    dispatch!(*BEST, run(work))
+    Simd::best().run(work)
 }
 
 /// What the compiler does not vectorise well by itself. Within [`vectorised`] the instruction set
@@ -107,6 +122,19 @@ pub fn vectorised<T>(work: impl FnOnce(Simd) -> T) -> T {
 pub struct Simd(Isa);
 
 impl Simd {
+    /// The widest vectors at hand, for calling functions that [`run`](Self::run) their own loops.
+    #[inline]
+    pub fn best() -> Self {
+        Self(*BEST)
+    }
+
+    /// Runs `work` as [`vectorised`] does. A function that is too long to be copied into all its
+    /// callers wraps its body in this, and is marked `#[inline(never)]`.
+    #[inline(always)]
+    pub fn run<T>(self, work: impl FnOnce(Simd) -> T) -> T {
+        dispatch!(self.0, run(work))
+    }
+
     /// A bit for each of `values` that is at most `limit`.
     #[inline(always)]
     pub fn at_most(self, values: &Floats, limit: f32) -> u16 {
@@ -124,6 +152,16 @@ impl Simd {
     #[inline(always)]
     pub fn shuffle(self, line: Line, places: Line) -> Line {
         dispatch!(self.0, shuffle(line, places))
+    }
+
+    /// Writes the values of some lanes to the front of `out`, which has room for 16. What the rest
+    /// of that room then holds is left open.
+    #[inline(always)]
+    pub fn pack<T: Pod>(self, lanes: u16, values: [T; LANES], out: &mut [T]) {
+        let values: [u32; LANES] =
+            bytemuck::must_cast_slice(&values).try_into().expect("16 values");
+        let out = bytemuck::must_cast_slice_mut(out).first_chunk_mut().expect("room for 16");
+        dispatch!(self.0, pack(lanes, values, out));
     }
 
     /// The dot product of words and bytes, which must fit 32 bits.

@@ -4,7 +4,7 @@ use std::arch::aarch64::*;
 
 use bytemuck::must_cast as cast;
 
-use super::{Floats, Isa, LANES, Line, Simd, Tables, Words};
+use super::{Floats, Isa, LANES, Line, SET_BITS, Simd, Tables, Words};
 
 /// A cache line in registers.
 type Quarters = [uint8x16_t; 4];
@@ -39,6 +39,24 @@ pub fn shuffle(line: Line, places: Line) -> Line {
     let [line, places]: [Quarters; 2] = [cast(line), cast(places)];
     let quarter = |at: usize| vqtbl1q_u8(line[at], places[at]);
     cast([quarter(0), quarter(1), quarter(2), quarter(3)])
+}
+
+#[inline]
+#[target_feature(enable = "neon")]
+pub fn pack(lanes: u16, values: [u32; LANES], out: &mut [u32; LANES]) {
+    let ([low_lanes, high_lanes], [low, high]): (_, [[uint8x16_t; 2]; 2]) =
+        (lanes.to_le_bytes(), cast(values));
+    let packed = |lanes: u8, [first, second]: [uint8x16_t; 2]| -> [u32; 8] {
+        let places = vmovl_u8(cast(SET_BITS[usize::from(lanes)]));
+        let four = |places: uint32x4_t| {
+            // The places of the four bytes of each value.
+            let bytes = vmlaq_n_u32(vdupq_n_u32(0x0302_0100), places, 0x0404_0404);
+            vqtbl2q_u8(uint8x16x2_t(first, second), vreinterpretq_u8_u32(bytes))
+        };
+        cast([four(vmovl_u16(vget_low_u16(places))), four(vmovl_high_u16(places))])
+    };
+    out[..8].copy_from_slice(&packed(low_lanes, low));
+    out[low_lanes.count_ones() as usize..][..8].copy_from_slice(&packed(high_lanes, high));
 }
 
 #[inline]

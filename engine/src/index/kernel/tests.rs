@@ -63,3 +63,17 @@ fn every_set_calculates_as_the_plain_one() {
         }
     }
 }
+
+#[test]
+fn every_set_packs_any_lanes() {
+    let values: [u32; LANES] = std::array::from_fn(|lane| 0x0101_0101 * lane as u32 + 0x0a14_1e28);
+    for isa in Isa::supported() {
+        for lanes in 0..=u16::MAX {
+            let mut out = [0; LANES];
+            Simd(isa).pack(lanes, values, &mut out);
+            let expected = (0..LANES).filter(|lane| lanes >> lane & 1 == 1);
+            let expected: Vec<u32> = expected.map(|lane| values[lane]).collect();
+            assert_eq!(out[..expected.len()], expected, "{isa:?}, {lanes:#b}");
+        }
+    }
+}

@@ -4,13 +4,14 @@
 //! [`Rule`], the centre is measured, and the cell *waits* until a round of the search takes it.
 
 use super::candidates::AHEAD;
-use super::rule::{MeasuredCell, Rule};
-use super::scene::Scene;
-use crate::index::bits::Bits;
+use super::rule::Rule;
+use super::scene::{Centre, Scene};
+use crate::index::bits::{Bits, ones};
 use crate::index::calibration::Reach;
 use crate::index::codes::signs;
-use crate::index::kernel::{Buffer, Floats, LANES, vectorised};
-use crate::index::lowest::{Found, NONE, minima, present, take_lowest};
+use crate::index::kernel::{Buffer, Floats, LANES, Simd, vectorised};
+use crate::index::lowest::{Found, NONE, take_lowest};
+use crate::index::table::Shapes;
 
 #[derive(Default)]
 pub struct Cells {
@@ -18,25 +19,48 @@ pub struct Cells {
     estimates: Buffer<Floats>,
     /// The cells that are about to be measured.
     chosen: Vec<u32>,
-    waiting: Vec<MeasuredCell>,
+    /// The cells that were measured, in that order. A *place* counts them.
+    waiting: Vec<Waiting>,
+    /// How many they are.
+    pub measured: usize,
+    /// By cell. Only the items of cells that were measured mean anything.
+    pub centres: Vec<Centre>,
     /// The gap to the nearest centre: an estimate until the first is measured.
     pub nearest: f64,
-    /// How many centres have been measured.
-    pub measured: usize,
+}
+
+/// Sixteen measured cells.
+#[derive(Clone, Copy)]
+struct Waiting {
+    shapes: Shapes,
+    /// The least that each centre's score can be, or [`NONE`] once the cell is taken.
+    lows: Floats,
+    cells: [u32; LANES],
+}
+
+impl Waiting {
+    const EMPTY: Self = Self { shapes: Shapes::ZERO, lows: [NONE; LANES], cells: [0; LANES] };
 }
 
 impl Cells {
-    /// Starts on a region, and estimates how near each of its cells is.
-    pub fn start(&mut self, Scene { region, probe, scale, .. }: &Scene<'_>) {
-        let least = vectorised(
-            #[inline(always)]
-            |simd| {
-                region.centres.estimate(simd, &probe.lookup, scale.weights, &mut self.estimates);
-                simd.least(minima(simd, &self.estimates))
-            },
-        );
+    /// Starts on a region, without a look at its cells.
+    pub fn reset(&mut self, scene: &Scene<'_>) {
         self.waiting.clear();
-        (self.nearest, self.measured) = (scale.gap(least), 0);
+        self.measured = 0;
+        if self.centres.len() < scene.region.cells.len() {
+            self.centres.resize(scene.region.cells.len(), Centre::default());
+        }
+    }
+
+    /// Estimates how near each cell is.
+    pub fn estimate(&mut self, Scene { region, probe, scale, .. }: &Scene<'_>) {
+        let least = region.centres.estimate(
+            Simd::best(),
+            &probe.lookup,
+            scale.weights,
+            &mut self.estimates,
+        );
+        self.nearest = scale.gap(least);
     }
 
     /// Rules out the cells that hold none of `members`.
@@ -44,26 +68,21 @@ impl Cells {
         for (estimate, cell) in
             self.estimates.as_flattened_mut().iter_mut().zip(&scene.region.cells)
         {
-            if cell.nested == 0 && !members.any_in(cell.slots()) {
-                *estimate = NONE;
-            }
+            let is_empty = cell.nested == 0 && !members.any_in(cell.slots());
+            *estimate = if is_empty { NONE } else { *estimate };
         }
     }
 
     /// Measures about `count` centres that look nearest. Their cells get a reach of at least `reach`.
     pub fn measure_nearest(&mut self, scene: &Scene<'_>, count: usize, reach: Reach) {
-        vectorised(
-            #[inline(always)]
-            |simd| take_lowest(simd, &mut self.estimates, count, &mut self.chosen),
-        );
+        take_lowest(Simd::best(), &mut self.estimates, count, &mut self.chosen);
         self.measure_chosen(scene, reach.0);
     }
 
     /// Measures the centres whose estimates may pass the rule, with a `margin` of so many standard
     /// deviations.
     pub fn measure_within(&mut self, scene: &Scene<'_>, rule: Rule, margin: f32) {
-        let Scene { part, region, probe, scale, .. } = scene;
-        let threshold = scale.threshold(rule.anchor);
+        let (Scene { part, region, probe, scale }, threshold) = (scene, rule.likely);
         // A centre is at most this many times its code's scale from the origin.
         let extent = (part.table.format.dimensions as f32).sqrt();
         let noise =
@@ -74,18 +93,15 @@ impl Cells {
         vectorised(
             #[inline(always)]
             |simd| {
-                let (all, mut found) = (|value: f32| [value; LANES], Found::default());
+                let (rule, mut found) = (rule, Found::default());
                 for (first, (estimates, shapes)) in (0..).step_by(Found::PLACES).zip(runs) {
-                    for ((found, &estimates), shapes) in
+                    for ((found, &estimates), (shapes, scales)) in
                         found.0.iter_mut().zip(&*estimates).zip(shapes)
                     {
-                        let slacks = rule.slacks(simd, scale, shapes);
-                        let slopes =
-                            simd.mul_add(slacks, all(threshold.curvature), all(threshold.slope));
-                        let noises = simd.mul_add(slacks, all(noise_slope), all(noise));
-                        let room = simd.mul_add(slacks, slopes, simd.mul(noises, shapes.scales));
-                        *found = simd.at_most(&simd.sub(estimates, room), threshold.score)
-                            & present(simd, &estimates);
+                        let slacks = rule.slacks(simd, shapes);
+                        let noises = simd.mul_add(slacks, [-noise_slope; LANES], [-noise; LANES]);
+                        let lows = simd.mul_add(noises, *scales, estimates);
+                        *found = threshold.passed_by(simd, lows, slacks);
                     }
                     found.take(first, estimates, &mut self.chosen);
                 }
@@ -94,47 +110,82 @@ impl Cells {
         self.measure_chosen(scene, f32::MIN);
     }
 
-    fn measure_chosen(&mut self, Scene { region, scale, probe, .. }: &Scene<'_>, reach_min: f32) {
-        let Self { chosen, waiting, .. } = self;
-        if chosen.is_empty() {
+    fn measure_chosen(&mut self, scene: &Scene<'_>, reach_min: f32) {
+        if self.chosen.is_empty() {
             return;
         }
-        let mut nearest = if self.measured > 0 { self.nearest } else { f64::INFINITY };
+        let (first, mut least) = (self.measured, NONE);
+        self.measured += self.chosen.len();
+        self.waiting.resize(self.measured.div_ceil(LANES), Waiting::EMPTY);
         vectorised(
             #[inline(always)]
             |simd| {
-                chosen.iter().take(AHEAD).for_each(|&cell| region.prefetch(cell as usize));
+                let (chosen, waiting) = (&self.chosen[..], &mut self.waiting[..]);
+                let (meter, cells, centres) =
+                    (scene.centre_meter(), &scene.region.cells[..], &mut self.centres[..]);
+                chosen.iter().take(AHEAD).for_each(|&cell| meter.prefetch(cell));
                 for (index, &cell) in chosen.iter().enumerate() {
                     if let Some(&later) = chosen.get(index + AHEAD) {
-                        region.prefetch(later as usize);
+                        meter.prefetch(later);
                     }
-                    let mut measured = MeasuredCell::new(simd, region, probe, scale, cell);
-                    measured.reach_min = measured.reach_min.max(reach_min);
-                    nearest = if measured.gap < nearest { measured.gap } else { nearest };
-                    waiting.push(measured);
+                    let centre = meter.measure(simd, cell);
+                    centres[cell as usize] = centre;
+                    least = if centre.low() < least { centre.low() } else { least };
+                    let (block, lane) =
+                        (&mut waiting[(first + index) / LANES], (first + index) % LANES);
+                    (block.lows[lane], block.cells[lane]) = (centre.low(), cell);
+                    block.shapes.set(lane, &cells[cell as usize], reach_min);
                 }
             },
         );
-        (self.nearest, self.measured) = (nearest, self.measured + chosen.len());
-        chosen.clear();
+        let nearest = scene.scale.gap(least);
+        self.nearest = if first > 0 { self.nearest.min(nearest) } else { nearest };
+        self.chosen.clear();
     }
 
-    /// Takes the nearest of the waiting cells.
-    pub fn take_nearest(&mut self) -> Option<MeasuredCell> {
-        let gap = |at: &usize| self.waiting[*at].gap;
-        let nearest = (0..self.waiting.len()).min_by(|a, b| gap(a).total_cmp(&gap(b)))?;
-        Some(self.waiting.swap_remove(nearest))
+    /// The place of the nearest waiting cell.
+    pub fn nearest_place(&self) -> Option<u32> {
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                let (mut nearest, mut least) = (None, NONE);
+                for (first, block) in (0..).step_by(LANES).zip(&self.waiting) {
+                    let low = simd.least(block.lows);
+                    let lanes = simd.at_most(&block.lows, low);
+                    if low < least && lanes != 0 {
+                        (nearest, least) = (Some(first + lanes.trailing_zeros()), low);
+                    }
+                }
+                nearest
+            },
+        )
     }
 
-    /// Moves the waiting cells that the rule admits to `taken`.
-    pub fn take_admitted(&mut self, rule: Rule, taken: &mut Vec<MeasuredCell>) {
-        // They go to the back, without a branch.
-        let mut kept = 0;
-        for at in 0..self.waiting.len() {
-            let is_kept = !rule.admits(&self.waiting[at]);
-            self.waiting.swap(kept, at);
-            kept += usize::from(is_kept);
-        }
-        taken.extend(self.waiting.drain(kept..));
+    /// Sets `places` to those of the waiting cells that the rule admits.
+    pub fn admitted_places(&self, rule: Rule, places: &mut Vec<u32>) {
+        places.clear();
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                for (first, block) in (0..).step_by(LANES).zip(&self.waiting) {
+                    for lane in ones(rule.admits(simd, block.lows, &block.shapes).into()) {
+                        places.push(first + lane as u32);
+                    }
+                }
+            },
+        );
+    }
+
+    /// The number of the cell at a place.
+    #[inline(always)]
+    pub fn at(&self, place: u32) -> u32 {
+        self.waiting[place as usize / LANES].cells[place as usize % LANES]
+    }
+
+    /// Ends the wait of the cell at a place, and returns its number.
+    #[inline(always)]
+    pub fn take(&mut self, place: u32) -> u32 {
+        self.waiting[place as usize / LANES].lows[place as usize % LANES] = NONE;
+        self.at(place)
     }
 }

@@ -42,8 +42,8 @@ impl Effort {
             cell_miss,
             margins: Margins::new(format, SIGN_MISSES * miss),
             margins_for_all: Margins::new(format, NEGLIGIBLE_MISS.min(miss)),
-            // 6 for a recall of 0.95, and 10 for 0.99.
-            nearest_cells: (2.2 * factors_of_e).clamp(2.0, 12.0) as usize,
+            // 8 for a recall of 0.95, and 12 for 0.99.
+            nearest_cells: (2.7 * factors_of_e).clamp(2.0, 12.0) as usize,
             nearest_reach: Reach::of_nearest(cell_miss.max(NEGLIGIBLE_MISS)),
             // 1 for a recall of 0.95, and 2 for 0.99.
             linked_rows: (0.6 * factors_of_e - 0.8).clamp(1.0, 3.0),

@@ -54,11 +54,10 @@ impl<'a> Filter<'a> {
         self.refusals_left = usize::MAX;
         let Some(members) = self.subset.and_then(Subset::members) else { return };
         self.members.reset(part.table.len());
-        for &id in part.table.ids.among(members) {
-            if let Some(slot) = part.live_slot(id) {
-                self.members.insert(slot);
-            }
-        }
+        let (ids, slot_of_row) = (&part.table.ids, &part.table.slot_of_row[..]);
+        let rows = ids.among(members).iter().filter_map(|&id| ids.row(id));
+        self.members.extend(rows.map(|row| slot_of_row[row as usize]));
+        self.members.intersect(&part.live);
         self.is_listed = true;
     }
 

@@ -1,22 +1,22 @@
 //! The distances from one vector to any rows of an index, for rankings that mix them with other
 //! things. It reads RAM alone.
 
-use super::Scratch;
 use super::refine::Refiner;
-use super::rule::{MeasuredCell, Rule};
+use super::rule::Rule;
+use super::scene::Scene;
+use super::{Loan, Scratch};
 use crate::index::Cost;
 use crate::index::bits::ones;
 use crate::index::calibration::Reach;
 use crate::index::codes::Format;
-use crate::index::codes::signs::{self, block_len};
 use crate::index::fingerprints::fingerprint_of;
-use crate::index::kernel::{Floats, LANES, Simd, vectorised};
+use crate::index::kernel::{Floats, LANES, Simd, prefetch, prefetch_run, vectorised};
 use crate::index::lowest::only;
 use crate::index::metric::Point;
 use crate::index::part::{Original, Part};
-use crate::index::probe::{Bounder, Margins, Probe, Scale};
+use crate::index::probe::{Bounder, Margins};
 use crate::index::range::{Range, gap_max};
-use crate::index::table::{Cell, Region};
+use crate::index::table::{Cell, Slot};
 use crate::{MemoryId, Metric};
 
 pub(crate) struct Gauge<'a> {
@@ -29,7 +29,7 @@ pub(crate) struct Gauge<'a> {
     loose: &'a [Original],
     /// For each part and row, after a sweep: a lower bound, or infinity if it is dead or too far.
     lows: Vec<Vec<Floats>>,
-    scratch: Scratch,
+    loan: Loan,
 }
 
 impl<'a> Gauge<'a> {
@@ -50,7 +50,7 @@ impl<'a> Gauge<'a> {
             parts,
             loose,
             lows: Vec::new(),
-            scratch: Scratch::take(),
+            loan: Loan::new(),
         }
     }
 
@@ -60,24 +60,21 @@ impl<'a> Gauge<'a> {
         let Some((part, slot)) = self.find(id) else {
             return self.measure_loose(id).map(Range::exact);
         };
-        let (table, margins) = (&*part.table, self.margins);
-        let (region, terms) = (&table.regions[table.region_of(slot)], table.slots[slot as usize]);
-        let probe = self.scratch.probes.get(self.format, self.query, &region.origin);
-        let scale = probe.scale(self.format.metric, region.unit, margins);
-        let score = vectorised(
+        let (table, Slot { cell, bias, step, .. }) =
+            (&*part.table, part.table.slots[slot as usize]);
+        let scene = self.scene(part, table.region_of(slot));
+        let (centre, own) = vectorised(
             #[inline(always)]
             |simd| {
-                let centre = region.centres.score(
-                    simd,
-                    &probe.multiplier,
-                    scale.weights,
-                    terms.cell as usize,
-                );
-                centre + table.score(simd, &probe.multiplier, scale.weights, slot)
+                let centre = scene.centre_meter().measure(simd, cell);
+                (centre, scene.row_meter().score(simd, slot, [bias, step]))
             },
         );
-        let float_error = scale.float_error(region.cells[terms.cell as usize].extent);
-        Some(scale.range(score, margins.fine * terms.step, float_error))
+        Some(scene.scale.range(centre.score + own, self.margins.fine * step, centre.float_error))
+    }
+
+    fn scene(&mut self, part: &'a Part, region: usize) -> Scene<'a> {
+        Scene::new(part, region, &mut self.loan.scratch().probes, self.query, self.margins)
     }
 
     /// The same, as finely as RAM gives it.
@@ -90,15 +87,16 @@ impl<'a> Gauge<'a> {
         if is_equal && self.format.metric != Metric::Dot {
             return Some(Range::exact(0.0));
         }
-        let Scratch { probes, decoded, .. } = &mut self.scratch;
         let Self { format, query, margins, .. } = *self;
+        let Scratch { probes, decoded, .. } = self.loan.scratch();
         Some(Refiner { format, query, margins, probes, decoded }.measure(part, slot))
     }
 
     /// Starts to load what [`Gauge::measure`] needs.
     pub fn prefetch(&self, id: MemoryId) {
         if let Some((part, slot)) = self.find(id) {
-            part.table.prefetch(slot);
+            prefetch(&part.table.slots, slot as usize);
+            prefetch_run(part.table.levels_of(slot));
         }
     }
 
@@ -113,22 +111,17 @@ impl<'a> Gauge<'a> {
 
     /// Finds a lower bound for each row that may be within `radius`.
     pub fn sweep(&mut self, radius: f32, cost: &mut Cost) {
-        let scratch = &mut self.scratch;
-        let (format, gap_max) = (self.format, gap_max(self.format.metric, radius));
+        let gap_max = gap_max(self.format.metric, radius);
         self.lows.clear();
-        for &part in &self.parts {
+        for part in self.parts.clone() {
             let mut lows = vec![[f32::INFINITY; LANES]; part.table.len().div_ceil(LANES)];
             let reach = part.table.calibration.reach(usize::MAX, self.miss);
-            let mut regions = vec![&part.table.regions[0]];
+            let mut regions = vec![0];
             while let Some(region) = regions.pop() {
-                let probe = scratch.probes.get(format, self.query, &region.origin);
-                let scale = probe.scale(format.metric, region.unit, self.margins);
-                let bounder = scale.bounder(&probe.lookup, self.margins.signs);
-                let sweep = Sweep { part, region, probe: &probe, scale, bounder };
-                regions.extend(vectorised(
-                    #[inline(always)]
-                    |simd| sweep.run(simd, (gap_max, reach), lows.as_flattened_mut(), cost),
-                ));
+                let scene = self.scene(part, region);
+                let bounder = scene.scale.bounder(&scene.probe.lookup, self.margins.signs);
+                let sweep = Sweep { scene, bounder };
+                regions.extend(sweep.run((gap_max, reach), lows.as_flattened_mut(), cost));
             }
             self.lows.push(lows);
         }
@@ -203,59 +196,47 @@ impl<'a> Gauge<'a> {
 /// A run has 1,024 rows.
 const RUN_CHUNKS: usize = 64;
 
-impl Drop for Gauge<'_> {
-    fn drop(&mut self) {
-        std::mem::take(&mut self.scratch).give_back();
-    }
-}
-
 /// A pass over all the cells of one region.
-struct Sweep<'a, 'p> {
-    part: &'a Part,
-    region: &'a Region,
-    probe: &'p Probe,
-    scale: Scale,
+struct Sweep<'a> {
+    scene: Scene<'a>,
     bounder: Bounder,
 }
 
-impl<'a> Sweep<'a, '_> {
+impl Sweep<'_> {
     /// Bounds the rows of the cells that may hold one within `gap_max`, and returns the nested
     /// regions that may.
-    #[inline(always)]
-    fn run(
-        &self,
-        simd: Simd,
-        (gap_max, reach): (f64, Reach),
-        lows: &mut [f32],
-        cost: &mut Cost,
-    ) -> Vec<&'a Region> {
-        let (region, scale, mut nested) = (self.region, &self.scale, Vec::new());
-        let (cells, nearest) = MeasuredCell::all(simd, region, self.probe, scale);
-        cost.cells += cells.len();
-        cost.measured += cells.len();
-        let rule = Rule::new(scale.metric, gap_max, nearest, reach);
-        for measured in cells.iter().filter(|cell| rule.admits(cell)) {
-            let cell = &region.cells[measured.cell as usize];
-            if cell.nested != 0 {
-                nested.push(&self.part.table.regions[cell.nested as usize]);
-            } else {
-                cost.scanned += cell.len as usize;
-                self.bound_rows(simd, cell, measured.score - scale.float_error(cell.extent), lows);
-            }
-        }
+    fn run(&self, (gap_max, reach): (f64, Reach), lows: &mut [f32], cost: &mut Cost) -> Vec<usize> {
+        let (region, mut nested) = (self.scene.region, Vec::new());
+        let (centre_lows, nearest) = self.scene.measure_all_centres();
+        cost.cells += region.cells.len();
+        cost.measured += region.cells.len();
+        let rule = Rule::new(&self.scene.scale, gap_max, nearest, reach);
+        let blocks = centre_lows.iter().zip(&region.shapes).zip(region.cells.chunks(LANES));
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                for ((centre_lows, (shapes, _)), cells) in blocks {
+                    for lane in ones(rule.admits(simd, *centre_lows, shapes).into()) {
+                        let cell = &cells[lane];
+                        nested.extend((cell.nested != 0).then_some(cell.nested as usize));
+                        cost.scanned += cell.len as usize;
+                        self.bound_rows(simd, cell, centre_lows[lane], lows);
+                    }
+                }
+            },
+        );
         nested
     }
 
     #[inline(always)]
-    fn bound_rows(&self, simd: Simd, cell: &Cell, centre_score: f32, lows: &mut [f32]) {
-        let (table, lookup) = (&*self.part.table, &self.probe.lookup);
-        let blocks = table.blocks_of(cell).chunks_exact(block_len(table.format.dimensions));
-        let slots = table.slots[cell.first_slot as usize..][..cell.len as usize].chunks(LANES);
+    fn bound_rows(&self, simd: Simd, cell: &Cell, centre_low: f32, lows: &mut [f32]) {
+        let (part, estimator) = (self.scene.part, self.scene.estimator());
+        let blocks = part.table.blocks_of(cell).chunks_exact(estimator.block_len());
+        let slots = part.table.slots[cell.first_slot as usize..][..cell.len as usize].chunks(LANES);
         for ((block, slots), first) in blocks.zip(slots).zip(cell.slots().step_by(LANES)) {
-            let estimates = self.scale.weights.estimates(simd, lookup, block);
-            let estimates = simd.add(estimates, [centre_score; LANES]);
-            let bounds = self.bounder.bounds(simd, estimates, signs::terms(block)[1]);
-            let live = self.part.live.window(first, slots.len() as u32) as u16;
+            let (estimates, scales) = estimator.estimate(simd, block, centre_low);
+            let bounds = self.bounder.bounds(simd, estimates, scales);
+            let live = part.live.window(first, slots.len() as u32) as u16;
             for (slot, bound) in slots.iter().zip(only(live, bounds, f32::INFINITY)) {
                 lows[slot.row as usize] = bound;
             }

@@ -10,6 +10,8 @@ mod cells;
 mod effort;
 mod filter;
 mod gauge;
+mod measure;
+mod radius;
 mod refine;
 mod rule;
 mod scene;
@@ -25,11 +27,12 @@ pub(crate) use self::effort::NEGLIGIBLE_MISS;
 use self::filter::Filter;
 pub(crate) use self::gauge::Gauge;
 use self::refine::Refiner;
-pub use self::rule::{MeasuredCell, Rule};
+pub use self::rule::Rule;
+pub use self::scene::Scene;
 use self::searcher::Searcher;
 pub(crate) use self::shortlist::READING_DOUBT;
-use self::shortlist::Shortlist;
-use self::visit::Buffers;
+use self::shortlist::{Entry, Shortlist};
+use self::visit::SpareBuffers;
 use super::bits::Bits;
 use super::calibration::Reach;
 use super::codes::Format;
@@ -45,25 +48,37 @@ use crate::{Metric, Result};
 #[derive(Default)]
 struct Scratch {
     probes: Probes,
-    buffers: Vec<Buffers>,
-    shortlist: shortlist::Buffers,
+    buffers: SpareBuffers,
+    shortlist: Vec<Entry>,
     members: Bits,
     decoded: Vec<Floats>,
     original: Vec<f32>,
 }
 
-// A blend holds one for each of its modalities.
-thread_local!(static SPARE: RefCell<Vec<Scratch>> = const { RefCell::new(Vec::new()) });
+thread_local! {
+    /// A blend takes one for each of its modalities.
+    #[allow(clippy::vec_box, reason = "a box is quicker to hand around")]
+    static SPARE: RefCell<Vec<Box<Scratch>>> = const { RefCell::new(Vec::new()) };
+}
 
-impl Scratch {
-    fn take() -> Self {
+/// One of the thread's [`Scratch`]es, which goes back when this is dropped.
+struct Loan(Option<Box<Scratch>>);
+
+impl Loan {
+    fn new() -> Self {
         let mut scratch = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
         scratch.probes.clear();
-        scratch
+        Self(Some(scratch))
     }
 
-    fn give_back(self) {
-        SPARE.with_borrow_mut(|spare| spare.push(self));
+    fn scratch(&mut self) -> &mut Scratch {
+        self.0.as_mut().expect("a loan that is not dropped")
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        SPARE.with_borrow_mut(|spare| spare.extend(self.0.take()));
     }
 }
 
@@ -82,8 +97,8 @@ pub fn nearest(
     reach: Option<Reach>,
     cost: &mut Cost,
 ) -> Result<Vec<Hit>> {
-    let mut scratch = Scratch::take();
-    let Scratch { probes, buffers, shortlist, members, decoded, original } = &mut scratch;
+    let mut loan = Loan::new();
+    let Scratch { probes, buffers, shortlist, members, decoded, original } = loan.scratch();
     let (format, effort) = (rows.format, Effort::new(rows.format, search.recall));
     let query = Point::new(format.metric, search.vector);
     let mut searcher = Searcher {
@@ -95,6 +110,7 @@ pub fn nearest(
         probes,
         buffers,
         filter: Filter::new(search.subset, members),
+        part_number: 0,
         equal: 0..0,
         cost,
     };
@@ -103,7 +119,5 @@ pub fn nearest(
 
     let Searcher { shortlist, probes, cost, .. } = searcher;
     let refiner = Refiner { format, query, margins: effort.margins, probes, decoded };
-    let hits = shortlist.finish((rows.parts, refiner), original, cost);
-    scratch.give_back();
-    hits
+    shortlist.finish((rows.parts, refiner), original, cost)
 }

@@ -2,28 +2,109 @@
 
 use std::rc::Rc;
 
-use super::searcher::Searcher;
+use crate::index::kernel::{Floats, LANES, Simd, prefetch, vectorised};
+use crate::index::lowest::NONE;
+use crate::index::meter::{Estimator, Meter};
+use crate::index::metric::Point;
 use crate::index::part::Part;
-use crate::index::probe::{Probe, Scale};
-use crate::index::table::Region;
+use crate::index::probe::{Margins, Probe, Probes, Scale};
+use crate::index::table::{Cell, Region};
 
 pub struct Scene<'a> {
     pub part: &'a Part,
-    pub part_number: u32,
     pub region: &'a Region,
     pub probe: Rc<Probe>,
     pub scale: Scale,
 }
 
+/// What the rows of a cell share.
+#[derive(Clone, Copy, Default)]
+pub struct Centre {
+    pub score: f32,
+    /// The most that the rounding of floats changes a score within the cell.
+    pub float_error: f32,
+}
+
+impl Centre {
+    /// The least that its score can be.
+    #[inline(always)]
+    pub fn low(self) -> f32 {
+        self.score - self.float_error
+    }
+}
+
 impl<'a> Scene<'a> {
     pub fn new(
-        searcher: &mut Searcher<'_>,
-        (part, part_number): (&'a Part, u32),
+        part: &'a Part,
         region: usize,
+        probes: &mut Probes,
+        query: Point<'_>,
+        margins: Margins,
     ) -> Self {
         let region = &part.table.regions[region];
-        let probe = searcher.probes.get(&part.table.format, searcher.query, &region.origin);
-        let scale = probe.scale(searcher.query.metric, region.unit, searcher.effort.margins);
-        Self { part, part_number, region, probe, scale }
+        let probe = probes.get(&part.table.format, query, &region.origin);
+        let scale = probe.scale(query.metric, region.unit, margins);
+        Self { part, region, probe, scale }
+    }
+
+    #[inline(always)]
+    pub fn estimator(&self) -> Estimator<'_> {
+        Estimator::new(&self.probe.lookup, self.scale.weights)
+    }
+
+    /// Gives what a row's fine code adds to the score of its centre.
+    #[inline(always)]
+    pub fn row_meter(&self) -> Meter<'_> {
+        Meter::new(&self.part.table.levels, &self.probe.multiplier, self.scale.weights)
+    }
+
+    #[inline(always)]
+    pub fn centre_meter(&self) -> CentreMeter<'_> {
+        let Region { cells, centres, .. } = self.region;
+        let meter = Meter::new(&centres.levels, &self.probe.multiplier, self.scale.weights);
+        CentreMeter { meter, cells, terms: &centres.terms, scale: self.scale }
+    }
+
+    /// The least that the score of each centre can be, and the gap to the nearest.
+    pub fn measure_all_centres(&self) -> (Vec<Floats>, f64) {
+        let cells = self.region.cells.len();
+        let (mut lows, mut least) = (vec![[NONE; LANES]; cells.div_ceil(LANES)], NONE);
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                let meter = self.centre_meter();
+                for (cell, low) in (0..).zip(&mut lows.as_flattened_mut()[..cells]) {
+                    *low = meter.measure(simd, cell).low();
+                    least = least.min(*low);
+                }
+            },
+        );
+        (lows, self.scale.gap(least))
+    }
+}
+
+/// Measures the centres of a region.
+#[derive(Clone, Copy)]
+pub struct CentreMeter<'a> {
+    meter: Meter<'a>,
+    cells: &'a [Cell],
+    terms: &'a [[f32; 2]],
+    scale: Scale,
+}
+
+impl CentreMeter<'_> {
+    #[inline(always)]
+    pub fn measure(&self, simd: Simd, cell: u32) -> Centre {
+        Centre {
+            score: self.meter.score(simd, cell, self.terms[cell as usize]),
+            float_error: self.scale.float_error(self.cells[cell as usize].extent),
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, cell: u32) {
+        prefetch(self.cells, cell as usize);
+        prefetch(self.terms, cell as usize);
+        self.meter.prefetch(cell);
     }
 }

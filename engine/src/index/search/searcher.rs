@@ -4,16 +4,16 @@ use std::ops::Range as Slots;
 
 use super::effort::Effort;
 use super::filter::Filter;
+use super::measure::measure_rows;
 use super::scene::Scene;
-use super::shortlist::{Entry, Place, Shortlist};
-use super::visit::{Buffers, Visit};
+use super::shortlist::Shortlist;
+use super::visit::{SpareBuffers, Visit};
 use crate::MemoryId;
 use crate::index::calibration::{LINKED_LIMIT_MAX, Reach};
 use crate::index::links::Links;
 use crate::index::metric::Point;
 use crate::index::part::{Original, Part};
 use crate::index::probe::{Margins, Probes};
-use crate::index::range::Range;
 use crate::index::{Cost, Search, Subset};
 
 /// So few members of a filter are measured sooner than their cells are found.
@@ -29,9 +29,10 @@ pub struct Searcher<'a> {
     pub effort: Effort,
     pub shortlist: Shortlist<'a>,
     pub probes: &'a mut Probes,
-    /// Spare ones, for the next visits.
-    pub buffers: &'a mut Vec<Buffers>,
+    pub buffers: &'a mut SpareBuffers,
     pub filter: Filter<'a>,
+    /// The number of the current table.
+    pub part_number: u32,
     /// The slots of the current table that were offered for being equal to the query.
     pub equal: Slots<u32>,
     pub cost: &'a mut Cost,
@@ -39,22 +40,23 @@ pub struct Searcher<'a> {
 
 impl Searcher<'_> {
     pub fn search_loose(&mut self, loose: &[Original]) {
-        for original in loose.iter().filter(|original| self.search.admits(original.id)) {
-            let range = Range::exact(self.query.distance(original.point(self.query.metric)));
-            self.shortlist.offer(Entry::new(original.id, range, Place::default()));
-            self.cost.measured += 1;
-        }
+        let admitted = loose.iter().filter(|original| self.search.admits(original.id));
+        let distance = |original: &Original| self.query.distance(original.point(self.query.metric));
+        let rows: Vec<_> = admitted.map(|original| (original.id, distance(original))).collect();
+        self.cost.measured += rows.len();
+        self.shortlist.offer_exact(&rows);
     }
 
     /// A `reach` takes the place of each table's own, and no links are followed then.
     pub fn search_parts(&mut self, parts: &[&Part], reach: Option<Reach>) {
         let few = self.search.subset.and_then(Subset::members_if_few);
         let rows: usize = parts.iter().map(|part| part.len).sum();
-        let mut visits: Vec<Visit<'_>> = Vec::with_capacity(parts.len());
+        let mut visits: Vec<(u32, Visit<'_>)> = Vec::with_capacity(parts.len());
         for (number, &part) in (0..).zip(parts) {
             let members = few.map(|few| part.table.ids.among(few));
             if let Some(members) = members.filter(|members| members.len() <= MEASURED_MEMBERS_MAX) {
-                self.measure_members((part, number), members);
+                self.part_number = number;
+                self.measure_members(part, members);
                 continue;
             }
             if let Some(fingerprint) = self.fingerprint {
@@ -62,20 +64,25 @@ impl Searcher<'_> {
             }
             let own_reach = part.table.calibration.reach(self.search.limit, self.effort.cell_miss);
             let links = self.links_of(part, own_reach, rows).filter(|_| reach.is_none());
-            let scene = Scene::new(self, (part, number), 0);
-            visits.push(Visit::open(self, scene, reach.unwrap_or(own_reach), links));
+            visits.push((number, Visit::open(self, part, 0, reach.unwrap_or(own_reach), links)));
         }
         // The nearest table makes the radius small, which spares most of the work in the others.
+        let gap = |at: &usize| visits[*at].1.nearest();
         if let Some(nearest) =
-            (0..visits.len()).min_by(|&a, &b| visits[a].nearest().total_cmp(&visits[b].nearest()))
+            (0..visits.len()).min_by(|a, b| gap(a).total_cmp(&gap(b))).filter(|&at| at > 0)
         {
             visits.swap(0, nearest);
         }
-        for visit in visits {
+        for (number, visit) in visits {
+            self.part_number = number;
             self.filter.start(visit.scene.part, self.search.limit);
-            self.offer_equal_rows(visit.scene.part, visit.scene.part_number);
+            self.offer_equal_rows(visit.scene.part);
             visit.run(self);
         }
+    }
+
+    pub fn scene<'p>(&mut self, part: &'p Part, region: usize) -> Scene<'p> {
+        Scene::new(part, region, self.probes, self.query, self.effort.margins)
     }
 
     /// The margins that hold now. Until the shortlist is full, every match may be a hit.
@@ -103,25 +110,27 @@ impl Searcher<'_> {
     }
 
     /// Measures each of a filter's few members, and its centre, by their fine codes.
-    fn measure_members(&mut self, (part, number): (&Part, u32), members: &[MemoryId]) {
+    fn measure_members(&mut self, part: &Part, members: &[MemoryId]) {
         let table = &*part.table;
         let mut slots: Vec<u32> = members.iter().filter_map(|&id| part.live_slot(id)).collect();
         if table.regions.len() > 1 {
             slots.sort_by_cached_key(|&slot| table.region_of(slot) as u64);
         }
         let mut buffers = self.buffers.pop().unwrap_or_default();
-        buffers.candidates.start(None);
         for slots in slots.chunk_by(|&a, &b| table.region_of(a) == table.region_of(b)) {
-            let scene = Scene::new(self, (part, number), table.region_of(slots[0]));
-            buffers.candidates.measure_rows(&scene, self, slots);
+            let scene = self.scene(part, table.region_of(slots[0]));
+            buffers.cells.reset(&scene);
+            buffers.finder.reset(&scene);
+            self.cost.measured += buffers.finder.complete(&scene, slots, &mut buffers.cells);
+            measure_rows(&scene, self, &buffers.cells.centres, slots, None);
         }
         self.buffers.push(buffers);
     }
 
     /// Offers the rows that equal the query, so that no shortcut can lose them.
-    fn offer_equal_rows(&mut self, part: &Part, part_number: u32) {
+    fn offer_equal_rows(&mut self, part: &Part) {
         self.equal = 0..0;
-        let mut wanted = self.search.limit;
+        let mut rows = Vec::new();
         for slot in self
             .fingerprint
             .iter()
@@ -130,13 +139,12 @@ impl Searcher<'_> {
             self.equal = if self.equal.is_empty() { slot } else { self.equal.start }..slot + 1;
             let id = part.table.id(slot);
             if part.live.contains(slot) && self.search.admits(id) {
-                let place = Place { part: part_number, slot };
-                self.shortlist.offer(Entry::new(id, Range::exact(0.0), place));
-                wanted -= 1;
-                if wanted == 0 {
-                    return;
+                rows.push((id, 0.0));
+                if rows.len() == self.search.limit {
+                    break;
                 }
             }
         }
+        self.shortlist.offer_exact(&rows);
     }
 }

@@ -4,12 +4,14 @@
 //! that matters: over the last places, over `distance_max`, or over the promise that a reported
 //! distance is within 1%. The extra bits in RAM are tried first, and the original on disk last.
 
-use std::collections::BinaryHeap;
-
+use super::radius::Highs;
 use super::refine::Refiner;
+use crate::index::bits::ones;
+use crate::index::kernel::{LANES, Simd, vectorised};
+use crate::index::lowest::{NONE, first_lanes, sorted};
 use crate::index::metric::{Point, sort_key};
 use crate::index::part::Part;
-use crate::index::range::{Range, Ties, expected_misses, gap_max};
+use crate::index::range::{Range, Ranges, Ties, expected_misses, gap_max};
 use crate::index::{Cost, Hit, Originals, Search};
 use crate::{MemoryId, Metric, Result};
 
@@ -57,35 +59,28 @@ impl Entry {
     }
 }
 
-#[derive(Default)]
-pub struct Buffers {
-    entries: Vec<Entry>,
-    /// The lowest `limit` upper bounds, each as its sort key above its bits.
-    highs: BinaryHeap<u64>,
-}
-
 pub struct Shortlist<'a> {
     search: &'a Search<'a>,
     metric: Metric,
-    buffers: &'a mut Buffers,
+    entries: &'a mut Vec<Entry>,
+    highs: Highs,
     /// No hit is farther than this.
     radius: f32,
     gap_max: f64,
 }
 
 impl<'a> Shortlist<'a> {
-    pub fn new(metric: Metric, search: &'a Search<'a>, buffers: &'a mut Buffers) -> Self {
-        buffers.entries.clear();
-        buffers.highs.clear();
-        let mut shortlist = Self { search, metric, buffers, radius: 0.0, gap_max: 0.0 };
-        shortlist.set_radius(search.distance_max);
-        shortlist
+    /// `entries` is scratch space.
+    pub fn new(metric: Metric, search: &'a Search<'a>, entries: &'a mut Vec<Entry>) -> Self {
+        entries.clear();
+        let (highs, radius) = (Highs::new(search.limit), search.distance_max);
+        Self { search, metric, entries, highs, radius, gap_max: gap_max(metric, radius) }
     }
 
     /// Whether it surely holds as many matches as are wanted.
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.buffers.highs.len() == self.search.limit
+        self.highs.is_full()
     }
 
     #[inline(always)]
@@ -99,28 +94,40 @@ impl<'a> Shortlist<'a> {
         self.gap_max
     }
 
+    /// Takes those rows in some `lanes` that may be hits. None may have been offered before. `row`
+    /// gives the id and the place of a lane.
     #[inline(always)]
-    fn set_radius(&mut self, radius: f32) {
-        (self.radius, self.gap_max) = (radius, gap_max(self.metric, radius));
+    pub fn offer(
+        &mut self,
+        simd: Simd,
+        mut lanes: u16,
+        ranges: &Ranges,
+        row: impl Fn(usize) -> (MemoryId, Place),
+    ) {
+        self.highs.add(simd, lanes & simd.at_most(&ranges.highs, self.radius), ranges.highs);
+        if let Some(radius) = self.highs.radius() {
+            (self.radius, self.gap_max) = (radius, gap_max(self.metric, radius));
+        }
+        lanes &= simd.at_most(&ranges.lows, self.radius);
+        for lane in ones(lanes.into()) {
+            let (id, place) = row(lane);
+            self.entries.push(Entry::new(id, ranges.get(lane), place));
+        }
     }
 
-    /// Takes a row, which must not have been offered before, if it may be a hit.
-    #[inline]
-    pub fn offer(&mut self, entry: Entry) {
-        let Range { low, high, .. } = entry.range;
-        if low <= self.radius {
-            self.buffers.entries.push(entry);
-        }
-        if high <= self.radius {
-            let key = u64::from(sort_key(high)) << 32 | u64::from(high.to_bits());
-            if !self.is_full() {
-                self.buffers.highs.push(key);
-            } else if let Some(mut highest) = self.buffers.highs.peek_mut() {
-                *highest = key;
+    /// The same for rows whose distances are known.
+    pub fn offer_exact(&mut self, rows: &[(MemoryId, f32)]) {
+        for rows in rows.chunks(LANES) {
+            let mut ranges = Ranges::default();
+            for (lane, &(_, distance)) in rows.iter().enumerate() {
+                ranges.set(lane, Range::exact(distance));
             }
-            if let Some(&highest) = self.buffers.highs.peek().filter(|_| self.is_full()) {
-                self.set_radius(f32::from_bits(highest as u32));
-            }
+            let (lanes, row) =
+                (first_lanes(rows.len()), |lane: usize| (rows[lane].0, Place::default()));
+            vectorised(
+                #[inline(always)]
+                |simd| self.offer(simd, lanes, &ranges, row),
+            );
         }
     }
 
@@ -132,18 +139,19 @@ impl<'a> Shortlist<'a> {
         cost: &mut Cost,
     ) -> Result<Vec<Hit>> {
         let Search { limit, recall, distance_max, originals, .. } = *self.search;
-        let (is_exact, entries) = (recall >= 1.0, &mut self.buffers.entries);
+        let (is_exact, entries) = (recall >= 1.0, self.entries);
         let mut reranker = Reranker { parts, refiner, originals, original, last_read: None, cost };
 
         entries.retain(|entry| entry.range.low <= self.radius);
-        entries.sort_unstable_by_key(Entry::rank);
+        presort(entries);
+        sort(entries);
         if entries.iter().any(|entry| entry.range.high > distance_max) {
             reranker.keep_within(
                 entries,
                 distance_max,
                 if is_exact { usize::MAX } else { limit },
             )?;
-            entries.sort_unstable_by_key(Entry::rank);
+            sort(entries);
         }
         let is_in_doubt = |entries: &[Entry], share: f32| {
             let allowed = share * (1.0 - recall) * limit as f32;
@@ -152,7 +160,7 @@ impl<'a> Shortlist<'a> {
         };
         if is_in_doubt(entries, REFINING_DOUBT) {
             reranker.refine_border(entries, limit);
-            entries.sort_unstable_by_key(Entry::rank);
+            sort(entries);
             if originals.is_some() && is_in_doubt(entries, READING_DOUBT) {
                 reranker.settle(entries, limit, Ties::new(limit, recall))?;
             }
@@ -162,12 +170,35 @@ impl<'a> Shortlist<'a> {
             reranker.narrow_until(entry, |range| !is_exact && range.is_precise())?;
         }
         entries.retain(|entry| entry.range.distance <= distance_max);
-        entries.sort_unstable_by_key(Entry::rank);
+        sort(entries);
         Ok(entries
             .iter()
             .map(|entry| Hit { id: entry.id, distance: entry.range.distance })
             .collect())
     }
+}
+
+fn sort(entries: &mut [Entry]) {
+    entries.sort_unstable_by_key(Entry::rank);
+}
+
+/// Brings a few entries nearly into order without a branch, after which sorting them mispredicts none.
+fn presort(entries: &mut Vec<Entry>) {
+    const PLACE_BITS: u32 = LANES as u32 - 1;
+    let (len, mut keys) = (entries.len(), [NONE; LANES]);
+    if len > LANES {
+        return;
+    }
+    for ((key, entry), place) in keys.iter_mut().zip(&*entries).zip(0..) {
+        // Whatever the distance, this is a normal float that orders as it does.
+        let rank = 1f32.to_bits() + (sort_key(entry.range.distance) >> 3);
+        *key = f32::from_bits(rank & !PLACE_BITS | place);
+    }
+    let keys = sorted(Simd::best(), keys);
+    for key in &keys[..len] {
+        entries.push(entries[(key.to_bits() & PLACE_BITS) as usize]);
+    }
+    entries.drain(..len);
 }
 
 /// Narrows ranges.

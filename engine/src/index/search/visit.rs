@@ -9,17 +9,18 @@
 
 use super::candidates::{Bar, Candidates};
 use super::cells::Cells;
-use super::rule::{MeasuredCell, Rule};
+use super::measure::{CentreFinder, measure_rows, prefetch_rows};
+use super::rule::Rule;
 use super::scene::Scene;
 use super::searcher::Searcher;
 use super::walk::Walk;
 use crate::index::calibration::Reach;
 use crate::index::kernel::{LANES, vectorised};
 use crate::index::links::Links;
-use crate::index::lowest::NONE;
+use crate::index::part::Part;
 
 /// The first round scans cells until it has so many rows for each hit that is wanted.
-const FIRST_ROWS_PER_HIT: usize = 12;
+const FIRST_ROWS_PER_HIT: usize = 20;
 
 /// The second round's reach is shorter by the first of these, and at most the second.
 const SECOND_ROUND_SHORTER: f32 = 0.4;
@@ -33,31 +34,50 @@ const CENTRE_MARGIN: f32 = 0.6;
 
 #[derive(Default)]
 pub struct Buffers {
-    cells: Cells,
-    /// The cells to scan next, the next one last.
-    queue: Vec<MeasuredCell>,
-    pub candidates: Candidates,
+    pub cells: Cells,
+    /// The places of the waiting cells to scan next.
+    queue: Vec<u32>,
+    candidates: Candidates,
+    pub finder: CentreFinder,
     walk: Walk,
 }
+
+/// For the next visits. They are boxed, since a box is quicker to hand around.
+pub type SpareBuffers = Vec<Box<Buffers>>;
 
 pub struct Visit<'a> {
     pub scene: Scene<'a>,
     reach: Reach,
     /// The links to follow, and the shorter reach that is then enough.
     links: Option<(&'a Links, Reach)>,
-    buffers: Buffers,
+    buffers: Box<Buffers>,
+}
+
+/// Why a scan of the queue stopped.
+enum Stop {
+    Done,
+    /// At a cell whose rows are in this nested region.
+    Nested(usize),
+    /// The candidates or the filter need attention.
+    Chores,
 }
 
 impl<'a> Visit<'a> {
     pub fn open(
         searcher: &mut Searcher<'_>,
-        scene: Scene<'a>,
+        part: &'a Part,
+        region: usize,
         reach: Reach,
         links: Option<(&'a Links, Reach)>,
     ) -> Self {
+        let scene = searcher.scene(part, region);
         let mut buffers = searcher.buffers.pop().unwrap_or_default();
-        buffers.cells.start(&scene);
-        buffers.candidates.start(links.map(|_| scene.part.table.len()));
+        buffers.cells.reset(&scene);
+        buffers.cells.estimate(&scene);
+        if links.is_some() {
+            buffers.finder.reset(&scene);
+            buffers.walk.reset(&scene);
+        }
         Self { scene, reach, links, buffers }
     }
 
@@ -77,21 +97,22 @@ impl<'a> Visit<'a> {
         if !had_radius || self.scene.region.cells.len() > MINOR_CELLS_MAX {
             let short = Reach((self.reach().0 - SECOND_ROUND_SHORTER).min(SECOND_ROUND_MAX));
             if measured_to.is_none() {
-                self.measure_cells(searcher, self.rule(searcher, short));
+                self.measure_cells(searcher, self.rule(searcher, Some(short)));
             }
-            self.scan_admitted(searcher, self.rule(searcher, short));
-            self.buffers.candidates.measure_likely(&self.scene, searcher);
+            self.scan_admitted(searcher, Some(short));
+            let hit_score = Bar::new(&self.scene, searcher).score;
+            self.measure_best(searcher, searcher.search.limit, hit_score);
         }
 
-        let rule = self.full_rule(searcher);
+        let rule = self.rule(searcher, None);
         if measured_to.is_none_or(|anchor| anchor < rule.anchor) {
             self.measure_cells(searcher, rule);
         }
-        self.scan_admitted(searcher, self.full_rule(searcher));
-        let Buffers { cells, candidates, walk, .. } = &mut self.buffers;
-        candidates.measure_all(&self.scene, searcher);
+        self.scan_admitted(searcher, None);
+        self.measure_all(searcher);
+        let Buffers { cells, finder, walk, .. } = &mut *self.buffers;
         if let Some((links, _)) = self.links {
-            walk.run(links, &self.scene, searcher, candidates);
+            walk.run(links, &self.scene, searcher, (cells, finder));
         }
         searcher.cost.cells += self.scene.region.cells.len();
         searcher.cost.measured += cells.measured;
@@ -102,14 +123,16 @@ impl<'a> Visit<'a> {
         self.links.map_or(self.reach, |(_, reach)| reach)
     }
 
-    /// The rule as it stands now.
-    fn rule(&self, searcher: &Searcher<'_>, reach: Reach) -> Rule {
-        Rule::new(self.scene.scale.metric, searcher.shortlist.gap_max(), self.nearest(), reach)
-    }
-
-    /// Until the shortlist is full, every match is wanted, and only the sure test holds.
-    fn full_rule(&self, searcher: &Searcher<'_>) -> Rule {
-        self.rule(searcher, if searcher.shortlist.is_full() { self.reach() } else { Reach::SURE })
+    /// The rule as it stands now, with a `short` reach or else the full one. Until the shortlist is
+    /// full, every match is wanted, and the full reach is that of the sure test.
+    fn rule(&self, searcher: &Searcher<'_>, short: Option<Reach>) -> Rule {
+        let full = if searcher.shortlist.is_full() { self.reach() } else { Reach::SURE };
+        Rule::new(
+            &self.scene.scale,
+            searcher.shortlist.gap_max(),
+            self.nearest(),
+            short.unwrap_or(full),
+        )
     }
 
     /// The first round. While the best rows are on their way from RAM, it measures the centres
@@ -120,25 +143,27 @@ impl<'a> Visit<'a> {
         while self.buffers.candidates.len() < FIRST_ROWS_PER_HIT.saturating_mul(limit)
             && !searcher.shortlist.has_radius()
         {
-            let mut next = self.buffers.cells.take_nearest();
+            let mut next = self.buffers.cells.nearest_place();
             if next.is_none() && self.buffers.candidates.len() < limit {
                 self.measure_nearest_cells(searcher, LANES);
-                next = self.buffers.cells.take_nearest();
+                next = self.buffers.cells.nearest_place();
             }
             let Some(next) = next else { break };
+            self.buffers.queue.clear();
             self.buffers.queue.push(next);
             self.scan_queue(searcher);
         }
 
-        let worst = self.buffers.candidates.choose(&self.scene, limit, NONE.next_down());
+        let (worst, chosen) = self.buffers.candidates.choose(limit, f32::MAX);
+        prefetch_rows(&self.scene, chosen);
         let mut measured_to = None;
-        if worst < NONE.next_down() && !searcher.shortlist.has_radius() && !self.reach.is_sure() {
+        if worst < f32::MAX && !searcher.shortlist.has_radius() && !self.reach.is_sure() {
             let scale = &self.scene.scale;
-            let rule = Rule::new(scale.metric, scale.gap(worst), self.nearest(), self.reach());
+            let rule = Rule::new(scale, scale.gap(worst), self.nearest(), self.reach());
             self.measure_cells(searcher, rule);
             measured_to = Some(rule.anchor);
         }
-        self.buffers.candidates.measure_chosen(&self.scene, searcher);
+        self.measure_chosen(searcher);
         measured_to
     }
 
@@ -158,53 +183,89 @@ impl<'a> Visit<'a> {
         self.buffers.cells.measure_within(&self.scene, rule, margin);
     }
 
-    fn scan_admitted(&mut self, searcher: &mut Searcher<'_>, rule: Rule) {
-        self.buffers.cells.take_admitted(rule, &mut self.buffers.queue);
-        self.scan_queue(searcher);
+    /// Measures the best candidates, as far as their estimates are at most `score_max`.
+    fn measure_best(&mut self, searcher: &mut Searcher<'_>, count: usize, score_max: f32) {
+        if self.buffers.candidates.len() > 0 {
+            prefetch_rows(&self.scene, self.buffers.candidates.choose(count, score_max).1);
+            self.measure_chosen(searcher);
+        }
     }
 
-    /// Scans the queued cells, and visits the regions of those that are nested.
-    fn scan_queue(&mut self, searcher: &mut Searcher<'_>) {
-        while !self.buffers.queue.is_empty() {
-            if let Some(nested) = self.scan_some(searcher) {
-                let scene = Scene::new(searcher, (self.scene.part, self.scene.part_number), nested);
-                Visit::open(searcher, scene, self.reach, None).run(searcher);
-            } else if self.buffers.candidates.are_many(searcher.search.limit) {
-                self.buffers.candidates.measure_all(&self.scene, searcher);
-            }
-            if searcher.filter.wants_listing() {
-                searcher.filter.list(self.scene.part);
-                self.apply_members(searcher);
+    /// Takes the best first, in growing batches, as they shrink the radius most.
+    fn measure_all(&mut self, searcher: &mut Searcher<'_>) {
+        let mut batch = searcher.search.limit;
+        while self.buffers.candidates.len() > 0 {
+            self.measure_best(searcher, batch, f32::MAX);
+            batch = batch.saturating_mul(2);
+        }
+    }
+
+    /// Offers the chosen rows to the shortlist, and drops the others that are then ruled out.
+    fn measure_chosen(&mut self, searcher: &mut Searcher<'_>) {
+        let Buffers { cells, candidates, walk, .. } = &mut *self.buffers;
+        if !candidates.chosen().is_empty() {
+            let log = self.links.map(|_| &mut walk.measured);
+            measure_rows(&self.scene, searcher, &cells.centres, candidates.chosen(), log);
+            candidates.drop_chosen(Bar::new(&self.scene, searcher));
+        }
+    }
+
+    /// Scans the waiting cells that the rule admits. After each stop the radius may have shrunk,
+    /// so the rule is asked again.
+    fn scan_admitted(&mut self, searcher: &mut Searcher<'_>, short: Option<Reach>) {
+        loop {
+            let rule = self.rule(searcher, short);
+            self.buffers.cells.admitted_places(rule, &mut self.buffers.queue);
+            if self.buffers.queue.is_empty() || self.scan_queue(searcher) {
+                return;
             }
         }
     }
 
-    /// Scans queued cells until something is due that may change the radius or the filter. If that
-    /// is a nested region, it returns its number.
-    fn scan_some(&mut self, searcher: &mut Searcher<'_>) -> Option<usize> {
-        // The radius may have shrunk since the cells were queued.
-        let (rule, scene) = (self.full_rule(searcher), &self.scene);
-        let Buffers { queue, candidates, .. } = &mut self.buffers;
+    /// Scans queued cells until something is due that may change the radius or the filter, and
+    /// does that. Returns whether it came to the end without a stop.
+    fn scan_queue(&mut self, searcher: &mut Searcher<'_>) -> bool {
+        match self.scan_some(searcher) {
+            Stop::Done => return true,
+            Stop::Nested(region) => {
+                Visit::open(searcher, self.scene.part, region, self.reach, None).run(searcher);
+            }
+            Stop::Chores if searcher.filter.wants_listing() => {
+                searcher.filter.list(self.scene.part);
+                self.apply_members(searcher);
+            }
+            Stop::Chores => self.measure_all(searcher),
+        }
+        false
+    }
+
+    fn scan_some(&mut self, searcher: &mut Searcher<'_>) -> Stop {
+        let (scene, is_linked) = (&self.scene, self.links.is_some());
+        let Buffers { cells, queue, candidates, finder, walk } = &mut *self.buffers;
         vectorised(
             #[inline(always)]
             |simd| {
-                let bar = Bar::new(scene, searcher);
-                while let Some(next) = queue.pop() {
-                    let cell = &scene.region.cells[next.cell as usize];
-                    if !rule.admits(&next) {
-                        continue;
-                    } else if cell.nested != 0 {
-                        return Some(cell.nested as usize);
+                let (bar, shapes) = (Bar::new(scene, searcher), &scene.region.cells[..]);
+                for (index, &place) in queue.iter().enumerate() {
+                    let number = cells.take(place);
+                    let (cell, centre) = (&shapes[number as usize], cells.centres[number as usize]);
+                    if cell.nested != 0 {
+                        return Stop::Nested(cell.nested as usize);
                     }
-                    let later = queue.last().map(|later| &scene.region.cells[later.cell as usize]);
+                    if is_linked {
+                        finder.note(number);
+                        walk.seen.insert_all(cell.slots());
+                    }
+                    let later =
+                        queue.get(index + 1).map(|&later| &shapes[cells.at(later) as usize]);
                     let ahead = later.map_or(&[][..], |later| scene.part.table.blocks_of(later));
-                    candidates.scan(simd, (scene, searcher), (cell, next.score), bar, ahead);
+                    candidates.scan(simd, (scene, searcher), (cell, centre), bar, ahead);
                     if candidates.are_many(searcher.search.limit) || searcher.filter.wants_listing()
                     {
-                        break;
+                        return Stop::Chores;
                     }
                 }
-                None
+                Stop::Done
             },
         )
     }

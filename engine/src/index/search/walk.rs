@@ -1,8 +1,10 @@
 //! Following [`Links`] from the best rows so far, to rows in cells that were not scanned.
 
-use super::candidates::Candidates;
+use super::cells::Cells;
+use super::measure::{CentreFinder, measure_rows};
 use super::scene::Scene;
 use super::searcher::Searcher;
+use crate::index::bits::Bits;
 use crate::index::links::Links;
 use crate::index::metric::sort_key;
 
@@ -11,6 +13,10 @@ const SPARE_ROWS: usize = 2;
 
 #[derive(Default)]
 pub struct Walk {
+    /// The slots that were scanned or measured.
+    pub seen: Bits,
+    /// The scores and slots of the rows that were measured since the last step.
+    pub measured: Vec<(f32, u32)>,
     /// The best rows so far: each a score's sort key, above a slot, above a bit that is set once
     /// its links have been followed.
     best: Vec<u64>,
@@ -18,19 +24,24 @@ pub struct Walk {
 }
 
 impl Walk {
+    pub fn reset(&mut self, scene: &Scene<'_>) {
+        self.seen.reset(scene.part.table.len());
+        self.measured.clear();
+    }
+
     /// Goes on until the links of all the best rows have been followed.
     pub fn run(
         &mut self,
         links: &Links,
         scene: &Scene<'_>,
         searcher: &mut Searcher<'_>,
-        candidates: &mut Candidates,
+        (cells, finder): (&mut Cells, &mut CentreFinder),
     ) {
         let beam =
             (searcher.effort.linked_rows * searcher.search.limit as f32) as usize + SPARE_ROWS;
         self.best.clear();
         loop {
-            let measured = candidates.measured.drain(..);
+            let measured = self.measured.drain(..);
             self.best.extend(
                 measured
                     .map(|(score, slot)| u64::from(sort_key(score)) << 32 | u64::from(slot) << 1),
@@ -52,17 +63,17 @@ impl Walk {
                 self.found.extend(list);
                 for other in list {
                     self.found[len] = other;
-                    len += usize::from(
-                        !candidates.seen.contains(other) & scene.part.live.contains(other),
-                    );
-                    candidates.seen.insert(other);
+                    len +=
+                        usize::from(!self.seen.contains(other) & scene.part.live.contains(other));
+                    self.seen.insert(other);
                 }
                 self.found.truncate(len);
             }
             if self.found.is_empty() {
                 return;
             }
-            candidates.measure_rows(scene, searcher, &self.found);
+            searcher.cost.measured += finder.complete(scene, &self.found, cells);
+            measure_rows(scene, searcher, &cells.centres, &self.found, Some(&mut self.measured));
         }
     }
 }

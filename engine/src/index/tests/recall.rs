@@ -285,3 +285,38 @@ fn a_usual_query_scans_a_small_part_of_the_rows() {
     let (recall, cost) = World::slept(Metric::Cosine, &rows).measure(&queries, true);
     assert!(recall >= 0.985 && cost.scanned < queries.len() * rows.len() / 8, "{}", cost.scanned);
 }
+
+#[test]
+fn queries_pass_by_a_parked_robots_frames_although_a_few_of_those_stray() {
+    // The larger heap is nested as k-means found it, and the smaller one as its group is split.
+    for frames in [300, 2000] {
+        let (mut rows, mut rng) = (embedded(30, 6000, 96), Rng::with_seed(30));
+        let queries = hold_out(&mut rows, 100);
+        let view = rows[0].clone();
+        rows.extend((0..frames).map(|_| near(&mut rng, &view, 0.01)));
+        // The robot rolls to a stop.
+        let rolling =
+            |other: &Vec<f32>| view.iter().zip(other).map(|(a, b)| 0.6 * a + 0.4 * b).collect();
+        rows.extend(rows[1..6].iter().map(rolling).collect::<Vectors>());
+        let world = World::slept(Metric::L2, &rows);
+        let table = &world.index.stored[0].table;
+        let outer_cells = table.regions[0].cells.len() * queries.len();
+        let (recall, cost) = world.measure(&queries, true);
+        let nested_cells: usize = table.regions[1..].iter().map(|region| region.cells.len()).sum();
+        assert!(nested_cells > 0 && recall >= 0.99, "{nested_cells}, {recall}");
+        assert!(cost.cells - outer_cells < nested_cells * queries.len() / 10, "{}", cost.cells);
+    }
+}
+
+#[test]
+fn under_the_dot_product_when_a_few_long_rows_are_the_hits_of_a_parked_robot() {
+    let mut rng = Rng::with_seed(31);
+    let stretch = |row: Vec<f32>| {
+        let length = (0.3 * gaussian(&mut rng, 1)[0]).exp();
+        row.iter().map(|value| length * (value + 2.0)).collect()
+    };
+    let mut rows: Vectors = embedded(31, 9000, 96).into_iter().map(stretch).collect();
+    let views = hold_out(&mut rows, 30);
+    let asks = [(1, 0.99), (10, 0.95), (10, 0.99)];
+    World::slept(Metric::Dot, &rows).check_recall(&lingering(&views, 10, 0.01), None, &asks);
+}

@@ -1,0 +1,134 @@
+//! Measuring rows by their fine codes, and offering the shortlist those that may be hits.
+
+use super::candidates::AHEAD;
+use super::cells::Cells;
+use super::scene::{Centre, Scene};
+use super::searcher::Searcher;
+use super::shortlist::Place;
+use crate::index::bits::{Bits, ones};
+use crate::index::kernel::{LANES, ZEROS, prefetch, vectorised};
+use crate::index::lowest::NONE;
+use crate::index::range::Range;
+use crate::index::table::Slot;
+
+/// Starts to load the first of the rows that [`measure_rows`] will be given.
+pub fn prefetch_rows(scene: &Scene<'_>, slots: &[u32]) {
+    let meter = scene.row_meter();
+    for &slot in slots.iter().take(AHEAD) {
+        prefetch(&scene.part.table.slots, slot as usize);
+        meter.prefetch(slot);
+    }
+}
+
+/// `centres` holds those of the rows' cells. A `log` gets the score and slot of each row.
+pub fn measure_rows(
+    scene: &Scene<'_>,
+    searcher: &mut Searcher<'_>,
+    centres: &[Centre],
+    slots: &[u32],
+    mut log: Option<&mut Vec<(f32, u32)>>,
+) {
+    let (table, scale, margin) = (&*scene.part.table, scene.scale, searcher.effort.margins.fine);
+    searcher.cost.measured += slots.len();
+    vectorised(
+        #[inline(always)]
+        |simd| {
+            let (meter, terms) = (scene.row_meter(), &table.slots[..]);
+            for (first, batch) in (0..).step_by(LANES).zip(slots.chunks(LANES)) {
+                let (mut scores, mut steps, mut float_errors) = ([NONE; LANES], ZEROS, ZEROS);
+                for (lane, &slot) in batch.iter().enumerate() {
+                    if let Some(&later) = slots.get(first + lane + AHEAD) {
+                        prefetch(terms, later as usize);
+                        meter.prefetch(later);
+                    }
+                    let Slot { cell, bias, step, .. } = terms[slot as usize];
+                    let centre = centres[cell as usize];
+                    scores[lane] = centre.score + meter.score(simd, slot, [bias, step]);
+                    (steps[lane], float_errors[lane]) = (step, centre.float_error);
+                }
+                if let Some(log) = &mut log {
+                    log.extend(scores.into_iter().zip(batch.iter().copied()));
+                }
+
+                let threshold = scale.threshold(searcher.shortlist.gap_max());
+                let code_errors = simd.mul(steps, [margin; LANES]);
+                let errors =
+                    simd.mul_add(code_errors, [threshold.sensitivity; LANES], float_errors);
+                let mut lanes = simd.at_most(&simd.sub(scores, errors), threshold.score);
+                if lanes == 0 {
+                    continue;
+                }
+                let mut ranges = scale.ranges(scores, code_errors, float_errors);
+                // Rows that equal the query were offered already, or are at no distance.
+                let suspect_max = if searcher.equal.is_empty() { 0.0 } else { NONE };
+                for lane in ones((lanes & simd.at_most(&ranges.lows, suspect_max)).into()) {
+                    if searcher.equal.contains(&batch[lane]) {
+                        lanes ^= 1 << lane;
+                    } else if searcher.fingerprint
+                        == Some(table.fingerprints.of_slot[batch[lane] as usize])
+                    {
+                        ranges.set(lane, Range::exact(0.0));
+                    }
+                }
+                let (part, ids) = (searcher.part_number, &table.ids);
+                searcher.shortlist.offer(
+                    simd,
+                    lanes,
+                    &ranges,
+                    #[inline(always)]
+                    |lane| {
+                        (ids.id(terms[batch[lane] as usize].row), Place { part, slot: batch[lane] })
+                    },
+                );
+            }
+        },
+    );
+}
+
+/// For rows that are measured without a scan of their cells: finds their centres, each once.
+#[derive(Default)]
+pub struct CentreFinder {
+    known: Bits,
+    missing: Vec<u32>,
+}
+
+impl CentreFinder {
+    pub fn reset(&mut self, scene: &Scene<'_>) {
+        self.known.reset(scene.region.cells.len());
+    }
+
+    /// Notes that a cell's centre has been measured.
+    #[inline(always)]
+    pub fn note(&mut self, cell: u32) {
+        self.known.insert(cell);
+    }
+
+    /// Measures the centres of `slots` that `cells` lacks, and returns how many those were.
+    pub fn complete(&mut self, scene: &Scene<'_>, slots: &[u32], cells: &mut Cells) -> usize {
+        let terms = &scene.part.table.slots[..];
+        slots.iter().for_each(|&slot| prefetch(terms, slot as usize));
+        prefetch_rows(scene, slots);
+        self.missing.resize(slots.len(), 0);
+        let mut len = 0;
+        for &slot in slots {
+            let cell = terms[slot as usize].cell;
+            self.missing[len] = cell;
+            len += usize::from(!self.known.contains(cell));
+            self.known.insert(cell);
+        }
+        let missing = &self.missing[..len];
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                let (meter, centres) = (scene.centre_meter(), &mut cells.centres[..]);
+                for (index, &cell) in missing.iter().enumerate() {
+                    if let Some(&later) = missing.get(index + AHEAD / 2) {
+                        meter.prefetch(later);
+                    }
+                    centres[cell as usize] = meter.measure(simd, cell);
+                }
+            },
+        );
+        len
+    }
+}
