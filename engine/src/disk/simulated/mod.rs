@@ -140,6 +140,7 @@ impl SimulatedDisk {
     }
 
     /// Sets the size of a block, a multiple of 4 KiB, which files report and a power cut tears.
+    /// Space still goes by 4 KiB, as a budget counts it.
     pub fn report_block_bytes(&self, bytes: u64) {
         self.machine().volume.block_bytes = bytes;
     }

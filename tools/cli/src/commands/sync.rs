@@ -138,7 +138,11 @@ mod linked {
     }
 
     pub fn write_parquet(snapshot: &dormouse::Snapshot, file: impl std::io::Write) -> Result<()> {
-        Ok(dormouse_fleet::export(snapshot, file, |share| progress::show("exporting", share))?)
+        match dormouse_fleet::export(snapshot, file, |share| progress::show("exporting", share)) {
+            // Unwrapped, so that the caller can tell damage and start again without it.
+            Err(Error::Store(error)) => Err(error.into()),
+            written => Ok(written?),
+        }
     }
 
     impl Ends {

@@ -122,3 +122,5 @@ def test_a_damaged_memory_costs_the_fleet_no_copy(server: Server, shell: Shell) 
     shell.run("sync", "pull", "new.mem", server.url, "--robot", "damaged")
     assert shell.run("stats", "new.mem")["memories"] == 3
     assert shell.run("show", "new.mem", 1)["note"] == "a flaw, pushed"
+    export = shell.start("export", "a.mem", "a.parquet")
+    assert json.loads(export.communicate(timeout=300)[0])["memories"] == 2
