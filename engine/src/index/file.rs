@@ -15,6 +15,7 @@ use super::ids::Ids;
 use super::kernel::{Aligned, LANES, LinePair};
 use super::links::{Links, Plane};
 use super::table::{self, Cell, Region, Slot, Table};
+use super::tree::{BOXED_COLUMNS, Tree};
 use crate::Metric;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the arrays are stored little-endian");
@@ -26,6 +27,7 @@ const MARK: [u8; 8] = *b"cells-01";
 #[repr(C)]
 struct Header {
     rows: u32,
+    /// A table without regions is a tree.
     regions: u32,
     blocks: u32,
     has_links: u32,
@@ -93,6 +95,8 @@ impl Table {
             cast_slice(&self.levels),
             &self.extra,
             self.links.as_ref().map_or(&[], |links| cast_slice(&links.planes)),
+            self.tree.as_ref().map_or(&[], |tree| cast_slice(&tree.columns)),
+            self.tree.as_ref().map_or(&[], |tree| cast_slice(&tree.leaves)),
         ])
     }
 
@@ -121,6 +125,11 @@ impl Table {
         check(ids.is_sorted_by(|a, b| a < b), "ids")?;
         let (ids, slots) = (Ids::new(ids), input.vec(rows)?);
         let slot_of_row = table::invert(&slots).ok_or_else(|| invalid("rows"))?;
+        if regions.is_empty() {
+            let tree = read_tree(&mut input, &format, rows)?;
+            let table = Self::of_tree(format, ids, (slots, slot_of_row), tree);
+            return check(input.left == 0, "length").map(|()| table);
+        }
         check_cells(&regions, &slots, header.blocks)?;
         let linked_slots = regions[0].slots.end;
         let table = Self {
@@ -136,6 +145,7 @@ impl Table {
                 .then(|| read_links(&mut input, linked_slots, rows))
                 .transpose()?,
             calibration: header.calibration,
+            tree: None,
             format,
         };
         check(input.left == 0, "length").map(|()| table)
@@ -153,6 +163,15 @@ fn read_region(input: &mut Input<'_>, format: &Format, first_slot: u32) -> io::R
     centres.levels.extend_from_slice(&input.vec(cells.len() * format.chunks())?);
     centres.blocks = input.vec(cells.len().div_ceil(LANES) * block_len(format.dimensions))?;
     Ok(Region::new(origin.into(), unit, slots, cells, centres))
+}
+
+fn read_tree(input: &mut Input<'_>, format: &Format, slots: usize) -> io::Result<Tree> {
+    let Format { metric, width, .. } = *format;
+    check(slots > 0 && Tree::suits(metric, width), "regions")?;
+    let columns: Vec<u32> = input.vec(width.min(BOXED_COLUMNS))?;
+    check(columns.iter().all(|&column| (column as usize) < width), "columns")?;
+    let leaves = input.aligned(slots.div_ceil(LANES) * width)?;
+    Tree::new(metric, width, slots, leaves, columns).ok_or_else(|| invalid("rows"))
 }
 
 /// The first `linked` slots may link to each other.

@@ -133,11 +133,14 @@ pub fn first_lanes(count: usize) -> u16 {
 
 /// The values of some lanes, and `other` in the rest.
 #[inline(always)]
-pub fn only(lanes: u16, mut values: Floats, other: f32) -> Floats {
-    for (lane, value) in values.iter_mut().enumerate() {
-        *value = if u32::from(lanes) & 1 << lane != 0 { *value } else { other };
+pub fn only(lanes: u16, values: Floats, other: f32) -> Floats {
+    // Masks vectorise better than choices do.
+    let mut chosen = values;
+    for (lane, value) in chosen.iter_mut().enumerate() {
+        let mask = (i32::from(lanes) << (31 - lane) >> 31) as u32;
+        *value = f32::from_bits(value.to_bits() & mask | other.to_bits() & !mask);
     }
-    values
+    chosen
 }
 
 #[cfg(test)]

@@ -11,7 +11,8 @@
 //! | A few more bits settle near ties | a few | [`codes::fine`] |
 //! | The originals on disk settle what is left | mostly none | [`Originals`] |
 //!
-//! Where rows fill many dimensions, [`links`] between them lead to the hits in other cells.
+//! Where rows fill many dimensions, [`links`] between them lead to the hits in other cells. Where
+//! they are narrow and fill few, a [`tree`] of the vectors themselves takes the place of it all.
 //!
 //! A [`Table`] holds the codes of a fixed set of memories. An [`Index`] is the stored tables of a
 //! modality, and the small ones in RAM of its [`unindexed`] rows. `docs/search.md` gives the reasons.
@@ -37,6 +38,7 @@ mod search;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tree;
 mod unindexed;
 
 use std::sync::Arc;
@@ -151,7 +153,7 @@ impl Index {
         let part = |(t, table): (usize, &Arc<Table>)| Part::new(table.clone(), |id| is_live(t, id));
         self.stored = tables.iter().enumerate().map(part).collect();
         self.unindexed.remove_all(|id| self.stored.iter().any(|part| part.live_slot(id).is_some()));
-        self.unindexed.origin = tables.first().map(|main| main.regions[0].origin.clone());
+        self.unindexed.origin = tables.first().and_then(|main| main.origin().cloned());
     }
 
     /// The live rows.

@@ -54,6 +54,11 @@ impl Part {
         Arc::get_mut(&mut self.table).expect("the only holder")
     }
 
+    /// For the end of a build.
+    pub fn into_table(self) -> Table {
+        Arc::into_inner(self.table).expect("the only holder")
+    }
+
     #[inline(always)]
     pub fn live_slot(&self, id: MemoryId) -> Option<u32> {
         self.table.slot(id).filter(|&slot| self.live.contains(slot))
@@ -67,8 +72,12 @@ impl Part {
         true
     }
 
-    /// The vector of a slot, if it is in RAM.
-    pub fn original(&self, slot: u32) -> Option<&Original> {
-        Some(&self.originals.as_ref()?[self.table.slots[slot as usize].row as usize])
+    /// The true distance of a slot, if its vector is in RAM.
+    pub fn distance(&self, query: Point<'_>, slot: u32) -> Option<f32> {
+        if let Some(tree) = &self.table.tree {
+            return Some(tree.distance(query, slot));
+        }
+        let original = &self.originals.as_ref()?[self.table.slots[slot as usize].row as usize];
+        Some(query.distance(original.point(query.metric)))
     }
 }

@@ -42,7 +42,7 @@ impl Range {
 /// Sixteen ranges, laid out so that a loop which makes them vectorises.
 #[derive(Default)]
 pub struct Ranges {
-    distances: Floats,
+    pub distances: Floats,
     pub lows: Floats,
     pub highs: Floats,
 }

@@ -23,6 +23,7 @@ use super::fingerprints::Fingerprints;
 use super::ids::Ids;
 use super::kernel::{Aligned, Floats, LANES, LinePair, ZEROS};
 use super::links::Links;
+use super::tree::Tree;
 use crate::MemoryId;
 
 /// Regions are nested no deeper than this.
@@ -44,6 +45,8 @@ pub(crate) struct Table {
     pub(super) fingerprints: Fingerprints,
     pub(super) links: Option<Links>,
     pub(super) calibration: Calibration,
+    /// A table that has a tree has no regions, codes or fingerprints.
+    pub(super) tree: Option<Tree>,
 }
 
 pub struct Region {
@@ -142,6 +145,33 @@ impl Region {
 impl Table {
     /// Below this many vectors, a file of their codes saves too little to be worth writing.
     pub const ROWS_MIN: usize = 1024;
+
+    pub(super) fn of_tree(
+        format: Arc<Format>,
+        ids: Ids,
+        (slots, slot_of_row): (Vec<Slot>, Vec<u32>),
+        tree: Tree,
+    ) -> Self {
+        Self {
+            format,
+            ids,
+            regions: Vec::new(),
+            slots,
+            slot_of_row,
+            blocks: Aligned::zeroed(0),
+            levels: Aligned::zeroed(0),
+            extra: Aligned::zeroed(0),
+            fingerprints: Fingerprints::new(Vec::new()),
+            links: None,
+            calibration: Calibration::default(),
+            tree: Some(tree),
+        }
+    }
+
+    /// That of the first region.
+    pub(super) fn origin(&self) -> Option<&Arc<[f32]>> {
+        self.regions.first().map(|region| &region.origin)
+    }
 
     pub(super) fn len(&self) -> usize {
         self.slots.len()

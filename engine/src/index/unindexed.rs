@@ -99,10 +99,11 @@ impl Unindexed {
         let table = Table::build_near(format, ids, &in_ram, origin, 1, &|_| Ok(()));
         let table = table.expect("reading from RAM cannot fail");
         // If no table has use for the old origin, the rows have moved away from it.
-        let is_used =
-            |origin| self.parts().any(|part| Arc::ptr_eq(&part.table.regions[0].origin, origin));
-        if !self.origin.as_ref().is_some_and(is_used) {
-            self.origin = Some(table.regions[0].origin.clone());
+        let is_used = |origin| {
+            self.parts().filter_map(|part| part.table.origin()).any(|own| Arc::ptr_eq(own, origin))
+        };
+        if table.origin().is_some() && !self.origin.as_ref().is_some_and(is_used) {
+            self.origin = table.origin().cloned();
         }
         Part { originals: Some(originals.into()), ..Part::new(table.into(), |_| true) }
     }

@@ -40,7 +40,7 @@ pub struct Explanation {
     pub path: SearchPath,
     /// The vectors that it was asked among, before any filter.
     pub vectors: usize,
-    /// The cells of the index that it chose from.
+    /// The cells of the index, or the boxes of a tree, that it chose from.
     pub cells: usize,
     /// The rows whose distances it estimated, from one bit a value.
     pub scanned: usize,

@@ -7,12 +7,15 @@
 //! 4. [`encode`] writes each cell's codes. A cell that is too tight for this region becomes a
 //!    nested one, and is built in its turn.
 //!
+//! Narrow rows are first tried as a tree, which [`plant`] builds.
+//!
 //! Each row is so read twice for each region that holds it, and the originals are never all in RAM.
 //! The result is the same on any number of threads.
 
 mod encode;
 mod kmeans;
 mod link;
+mod plant;
 mod points;
 mod split;
 
@@ -72,6 +75,9 @@ impl Table {
     ) -> Result<Self> {
         progress(0.0)?;
         let source = Source { format: &format, ids: &ids, originals };
+        if let Some(table) = plant::plant_if_useful(source, &|| progress(0.0))? {
+            return progress(1.0).map(|()| table);
+        }
         let table = Builder::new(source, threads, progress).encode(origin)?;
         drop(ids);
         let mut part = Part::new(table.into(), |_| true);
@@ -81,7 +87,7 @@ impl Table {
             |share: f32| progress(CLUSTERING + ENCODING + (1.0 - CLUSTERING - ENCODING) * share);
         link::link_if_useful(&mut part, &trials, originals, threads, &linking)?;
         progress(1.0)?;
-        Ok(Arc::into_inner(part.table).expect("the only holder"))
+        Ok(part.into_table())
     }
 }
 
@@ -149,6 +155,7 @@ impl<'a> Builder<'a> {
             fingerprints: Fingerprints::new(self.fingerprints),
             links: None,
             calibration: Calibration::default(),
+            tree: None,
         })
     }
 

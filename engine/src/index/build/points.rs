@@ -40,18 +40,23 @@ impl Source<'_> {
     /// The origin for a region of `rows`: the `offered` one if it is near enough, or else their mean.
     pub fn origin(&self, rows: &[u32], offered: Option<&Arc<[f32]>>) -> Result<Arc<[f32]>> {
         if let Some(offered) = offered {
-            let (mean, variance) = self.moments(rows, TRIAL_ROWS, offered)?;
+            let (mean, variances) = self.moments(rows, TRIAL_ROWS, offered)?;
             let away: f64 = mean.iter().map(|value| value * value).sum();
-            if away <= ORIGIN_SPREADS_MAX.powi(2) * variance {
+            if away <= ORIGIN_SPREADS_MAX.powi(2) * variances.iter().sum::<f64>() {
                 return Ok(offered.clone());
             }
         }
-        let (mean, _) = self.moments(rows, SAMPLE_ROWS, &vec![0.0; self.format.width])?;
+        let (mean, _) = self.sample_moments(rows)?;
         Ok(mean.into_iter().map(|value| value as f32).collect())
     }
 
-    /// The mean offset of an even sample of `rows` from `origin`, and their variance.
-    fn moments(&self, rows: &[u32], count: usize, origin: &[f32]) -> Result<(Vec<f64>, f64)> {
+    /// The mean and the variance of each column, in a sample of `rows`.
+    pub fn sample_moments(&self, rows: &[u32]) -> Result<(Vec<f64>, Vec<f64>)> {
+        self.moments(rows, SAMPLE_ROWS, &vec![0.0; self.format.width])
+    }
+
+    /// For each column, the mean offset from `origin` and the variance, in an even sample of `rows`.
+    fn moments(&self, rows: &[u32], count: usize, origin: &[f32]) -> Result<(Vec<f64>, Vec<f64>)> {
         let count = count.min(rows.len());
         let (mut mean, mut squares) = (vec![0.0; origin.len()], vec![0.0; origin.len()]);
         let (mut vector, weight) = (Vec::new(), (count as f64).recip());
@@ -64,8 +69,9 @@ impl Source<'_> {
                 *squares += weight * offset * offset;
             }
         }
-        let variance = mean.iter().zip(squares).map(|(mean, squares)| squares - mean * mean).sum();
-        Ok((mean, variance))
+        let variances =
+            mean.iter().zip(squares).map(|(mean, squares)| squares - mean * mean).collect();
+        Ok((mean, variances))
     }
 }
 

@@ -2,21 +2,19 @@
 //! things. It reads RAM alone.
 
 use super::refine::Refiner;
-use super::rule::Rule;
 use super::scene::Scene;
+use super::sweep::{Sweep, sweep_tree};
 use super::{Loan, Scratch};
 use crate::index::Cost;
 use crate::index::bits::ones;
-use crate::index::calibration::Reach;
 use crate::index::codes::Format;
 use crate::index::fingerprints::fingerprint_of;
-use crate::index::kernel::{Floats, LANES, Simd, prefetch, prefetch_run, vectorised};
-use crate::index::lowest::only;
+use crate::index::kernel::{Floats, LANES, prefetch, prefetch_run, vectorised};
 use crate::index::metric::Point;
 use crate::index::part::{Original, Part};
-use crate::index::probe::{Bounder, Margins};
+use crate::index::probe::Margins;
 use crate::index::range::{Range, gap_max};
-use crate::index::table::{Cell, Slot};
+use crate::index::table::Slot;
 use crate::{MemoryId, Metric};
 
 pub(crate) struct Gauge<'a> {
@@ -60,6 +58,9 @@ impl<'a> Gauge<'a> {
         let Some((part, slot)) = self.find(id) else {
             return self.measure_loose(id).map(Range::exact);
         };
+        if let Some(tree) = &part.table.tree {
+            return Some(Range::exact(tree.distance(self.query, slot)));
+        }
         let (table, Slot { cell, bias, step, .. }) =
             (&*part.table, part.table.slots[slot as usize]);
         let scene = self.scene(part, table.region_of(slot));
@@ -83,7 +84,8 @@ impl<'a> Gauge<'a> {
         let Some((part, slot)) = self.find(id) else {
             return self.measure_loose(id).map(Range::exact);
         };
-        let is_equal = part.table.fingerprints.of_slot[slot as usize] == self.fingerprint;
+        let is_equal =
+            part.table.fingerprints.of_slot.get(slot as usize) == Some(&self.fingerprint);
         if is_equal && self.format.metric != Metric::Dot {
             return Some(Range::exact(0.0));
         }
@@ -94,7 +96,7 @@ impl<'a> Gauge<'a> {
 
     /// Starts to load what [`Gauge::measure`] needs.
     pub fn prefetch(&self, id: MemoryId) {
-        if let Some((part, slot)) = self.find(id) {
+        if let Some((part, slot)) = self.find(id).filter(|(part, _)| part.table.tree.is_none()) {
             prefetch(&part.table.slots, slot as usize);
             prefetch_run(part.table.levels_of(slot));
         }
@@ -115,12 +117,14 @@ impl<'a> Gauge<'a> {
         self.lows.clear();
         for part in self.parts.clone() {
             let mut lows = vec![[f32::INFINITY; LANES]; part.table.len().div_ceil(LANES)];
+            if let Some(tree) = &part.table.tree {
+                sweep_tree(part, tree, self.query, lows.as_flattened_mut());
+                cost.measured += part.len;
+            }
             let reach = part.table.calibration.reach(usize::MAX, self.miss);
-            let mut regions = vec![0];
+            let mut regions = Vec::from_iter(part.table.tree.is_none().then_some(0));
             while let Some(region) = regions.pop() {
-                let scene = self.scene(part, region);
-                let bounder = scene.scale.bounder(&scene.probe.lookup, self.margins.signs);
-                let sweep = Sweep { scene, bounder };
+                let sweep = Sweep::new(self.scene(part, region), self.margins);
                 regions.extend(sweep.run((gap_max, reach), lows.as_flattened_mut(), cost));
             }
             self.lows.push(lows);
@@ -195,51 +199,3 @@ impl<'a> Gauge<'a> {
 
 /// A run has 1,024 rows.
 const RUN_CHUNKS: usize = 64;
-
-/// A pass over all the cells of one region.
-struct Sweep<'a> {
-    scene: Scene<'a>,
-    bounder: Bounder,
-}
-
-impl Sweep<'_> {
-    /// Bounds the rows of the cells that may hold one within `gap_max`, and returns the nested
-    /// regions that may.
-    fn run(&self, (gap_max, reach): (f64, Reach), lows: &mut [f32], cost: &mut Cost) -> Vec<usize> {
-        let (region, mut nested) = (self.scene.region, Vec::new());
-        let (centre_lows, nearest) = self.scene.measure_all_centres();
-        cost.cells += region.cells.len();
-        cost.measured += region.cells.len();
-        let rule = Rule::new(&self.scene.scale, gap_max, nearest, reach);
-        let blocks = centre_lows.iter().zip(&region.shapes).zip(region.cells.chunks(LANES));
-        vectorised(
-            #[inline(always)]
-            |simd| {
-                for ((centre_lows, (shapes, _)), cells) in blocks {
-                    for lane in ones(rule.admits(simd, *centre_lows, shapes).into()) {
-                        let cell = &cells[lane];
-                        nested.extend((cell.nested != 0).then_some(cell.nested as usize));
-                        cost.scanned += cell.len as usize;
-                        self.bound_rows(simd, cell, centre_lows[lane], lows);
-                    }
-                }
-            },
-        );
-        nested
-    }
-
-    #[inline(always)]
-    fn bound_rows(&self, simd: Simd, cell: &Cell, centre_low: f32, lows: &mut [f32]) {
-        let (part, estimator) = (self.scene.part, self.scene.estimator());
-        let blocks = part.table.blocks_of(cell).chunks_exact(estimator.block_len());
-        let slots = part.table.slots[cell.first_slot as usize..][..cell.len as usize].chunks(LANES);
-        for ((block, slots), first) in blocks.zip(slots).zip(cell.slots().step_by(LANES)) {
-            let (estimates, scales) = estimator.estimate(simd, block, centre_low);
-            let bounds = self.bounder.bounds(simd, estimates, scales);
-            let live = part.live.window(first, slots.len() as u32) as u16;
-            for (slot, bound) in slots.iter().zip(only(live, bounds, f32::INFINITY)) {
-                lows[slot.row as usize] = bound;
-            }
-        }
-    }
-}

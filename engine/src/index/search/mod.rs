@@ -3,20 +3,23 @@
 //! A search goes through the tables, the nearest first, and [`visit`]s the cells of each
 //! that may hold a hit. All rows that it measures go to one [`shortlist`], whose radius shrinks as
 //! it goes and so rules out ever more. At the end, rows whose order is in doubt are measured more
-//! finely.
+//! finely, and ranked again. A table that is a tree takes a [`descent`] in place of a visit.
 
 mod candidates;
 mod cells;
+mod descent;
 mod effort;
 mod filter;
 mod gauge;
 mod measure;
 mod radius;
 mod refine;
+mod rerank;
 mod rule;
 mod scene;
 mod searcher;
 mod shortlist;
+mod sweep;
 mod visit;
 mod walk;
 
@@ -27,10 +30,11 @@ pub(crate) use self::effort::NEGLIGIBLE_MISS;
 use self::filter::Filter;
 pub(crate) use self::gauge::Gauge;
 use self::refine::Refiner;
+pub(crate) use self::rerank::READING_DOUBT;
+use self::rerank::rerank;
 pub use self::rule::Rule;
 pub use self::scene::Scene;
 use self::searcher::Searcher;
-pub(crate) use self::shortlist::READING_DOUBT;
 use self::shortlist::{Entry, Shortlist};
 use self::visit::SpareBuffers;
 use super::bits::Bits;
@@ -53,6 +57,8 @@ struct Scratch {
     members: Bits,
     decoded: Vec<Floats>,
     original: Vec<f32>,
+    /// With the metric, the dimensions and the recall that it is for. It takes several logarithms.
+    last_effort: Option<((Metric, usize, f32), Effort)>,
 }
 
 thread_local! {
@@ -98,8 +104,12 @@ pub fn nearest(
     cost: &mut Cost,
 ) -> Result<Vec<Hit>> {
     let mut loan = Loan::new();
-    let Scratch { probes, buffers, shortlist, members, decoded, original } = loan.scratch();
-    let (format, effort) = (rows.format, Effort::new(rows.format, search.recall));
+    let Scratch { probes, buffers, shortlist, members, decoded, original, last_effort } =
+        loan.scratch();
+    let (format, asked) =
+        (rows.format, (rows.format.metric, rows.format.dimensions, search.recall));
+    last_effort.take_if(|(last, _)| *last != asked);
+    let effort = last_effort.get_or_insert_with(|| (asked, Effort::new(format, search.recall))).1;
     let query = Point::new(format.metric, search.vector);
     let mut searcher = Searcher {
         search,
@@ -119,5 +129,5 @@ pub fn nearest(
 
     let Searcher { shortlist, probes, cost, .. } = searcher;
     let refiner = Refiner { format, query, margins: effort.margins, probes, decoded };
-    shortlist.finish((rows.parts, refiner), original, cost)
+    rerank(shortlist.into_entries(), search, (rows.parts, refiner), original, cost)
 }

@@ -24,8 +24,8 @@ pub struct Refiner<'a> {
 impl Refiner<'_> {
     pub fn measure(&mut self, part: &Part, slot: u32) -> Range {
         let (table, metric) = (&*part.table, self.format.metric);
-        if let Some(original) = part.original(slot) {
-            return Range::exact(self.query.distance(original.point(metric)));
+        if let Some(distance) = part.distance(self.query, slot) {
+            return Range::exact(distance);
         }
         let (region, terms) = (&table.regions[table.region_of(slot)], table.slots[slot as usize]);
         let probe = self.probes.get(self.format, self.query, &region.origin);

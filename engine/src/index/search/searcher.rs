@@ -2,6 +2,7 @@
 
 use std::ops::Range as Slots;
 
+use super::descent::descend;
 use super::effort::Effort;
 use super::filter::Filter;
 use super::measure::measure_rows;
@@ -42,19 +43,27 @@ impl Searcher<'_> {
     pub fn search_loose(&mut self, loose: &[Original]) {
         let admitted = loose.iter().filter(|original| self.search.admits(original.id));
         let distance = |original: &Original| self.query.distance(original.point(self.query.metric));
-        let rows: Vec<_> = admitted.map(|original| (original.id, distance(original))).collect();
+        self.offer_measured(
+            &admitted.map(|original| (original.id, distance(original))).collect::<Vec<_>>(),
+        );
+    }
+
+    fn offer_measured(&mut self, rows: &[(MemoryId, f32)]) {
         self.cost.measured += rows.len();
-        self.shortlist.offer_exact(&rows);
+        self.shortlist.offer_exact(rows);
     }
 
     /// A `reach` takes the place of each table's own, and no links are followed then.
     pub fn search_parts(&mut self, parts: &[&Part], reach: Option<Reach>) {
         let few = self.search.subset.and_then(Subset::members_if_few);
         let rows: usize = parts.iter().map(|part| part.len).sum();
-        let mut visits: Vec<(u32, Visit<'_>)> = Vec::with_capacity(parts.len());
-        for (number, &part) in (0..).zip(parts) {
-            let members = few.map(|few| part.table.ids.among(few));
-            if let Some(members) = members.filter(|members| members.len() <= MEASURED_MEMBERS_MAX) {
+        let mut visits: Vec<(u32, Visit<'_>)> = Vec::new();
+        let few_members = |part: &Part| {
+            few.map(|few| part.table.ids.among(few))
+                .filter(|members| members.len() <= MEASURED_MEMBERS_MAX)
+        };
+        for (number, &part) in (0..).zip(parts).filter(|(_, part)| part.table.tree.is_none()) {
+            if let Some(members) = few_members(part) {
                 self.part_number = number;
                 self.measure_members(part, members);
                 continue;
@@ -78,6 +87,17 @@ impl Searcher<'_> {
             self.filter.start(visit.scene.part, self.search.limit);
             self.offer_equal_rows(visit.scene.part);
             visit.run(self);
+        }
+        for (number, &part) in (0..).zip(parts) {
+            let Some(tree) = &part.table.tree else { continue };
+            if let Some(members) = few_members(part) {
+                let row = |&id| Some((id, tree.distance(self.query, part.live_slot(id)?)));
+                self.offer_measured(&members.iter().filter_map(row).collect::<Vec<_>>());
+            } else {
+                self.part_number = number;
+                self.filter.start(part, self.search.limit);
+                descend(self, part, tree);
+            }
         }
     }
 

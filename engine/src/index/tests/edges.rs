@@ -70,7 +70,7 @@ fn check_everywhere(metric: Metric, mut rows: Vectors) {
 
 #[test]
 fn any_width_works() {
-    for width in [1, 2, 15, 64, 65, 128, 129, 257, 513, 1100] {
+    for width in [1, 2, 15, 36, 37, 64, 65, 128, 129, 257, 513, 1100] {
         check_everywhere(Metric::L2, isotropic(3, 300, width));
         check_everywhere(Metric::Cosine, isotropic(4, 300, width));
         check_everywhere(Metric::Dot, isotropic(5, 300, width));
@@ -96,10 +96,11 @@ fn any_scale_works() {
         |row, _, value| if row % 640 == 0 { value * 1e13 } else { value },
         |row, column, _| (row / [1, 60][column / 60 % 2] % 60 + 1) as f32,
     ];
-    for (index, change) in changes.into_iter().enumerate() {
-        println!("change {index}");
+    let cases = changes.into_iter().enumerate().flat_map(|case| [(case, 130), (case, 3)]);
+    for ((index, change), width) in cases {
+        println!("change {index} at width {width}");
         // Products of numbers below the normal range are slow on some processors.
-        let mut rows = embedded(8, if index == 1 { 300 } else { 3300 }, 130);
+        let mut rows = embedded(8, if index == 1 { 300 } else { 3300 }, width);
         for (row, values) in rows.iter_mut().enumerate() {
             values.iter_mut().enumerate().for_each(|(column, x)| *x = change(row, column, *x));
         }
@@ -113,25 +114,39 @@ fn any_scale_works() {
 fn one_vector_over_and_over_works() {
     check_everywhere(Metric::L2, vec![vec![0.0; 130]; 400]);
     check_everywhere(Metric::Dot, vec![vec![0.0; 130]; 400]);
-    check_everywhere(Metric::Cosine, (1..3400).map(|length| vec![length as f32; 3]).collect());
+    for width in [3, 40] {
+        check_everywhere(
+            Metric::Cosine,
+            (1..3400).map(|length| vec![length as f32; width]).collect(),
+        );
+    }
 }
 
 #[test]
 fn random_changes_agree_with_a_plain_list_and_spare_clones() {
+    change_at_random(5);
+    change_at_random(40);
+}
+
+fn change_at_random(width: usize) {
     let mut rng = Rng::with_seed(9);
-    let mut world = World::awake(Metric::L2, &isotropic(9, 1, 5));
-    let mut before = World::awake(Metric::L2, &isotropic(9, 1, 5));
+    let mut world = World::awake(Metric::L2, &isotropic(9, 1, width));
+    let mut before = World::awake(Metric::L2, &isotropic(9, 1, width));
     for step in 0..20_000 {
         let ids = if step < 10_000 { 600 } else { 5 };
         match rng.u32(..3000) {
             0 => world.sleep(),
             1..1000 => world.forget(MemoryId(rng.u64(..600))),
-            _ => world.put(MemoryId(rng.u64(..ids)), &gaussian(&mut rng, 5)),
+            _ => world.put(MemoryId(rng.u64(..ids)), &gaussian(&mut rng, width)),
         }
         if step % 100 == 0 {
             for world in [&world, &before] {
                 assert_eq!(world.index.len(), world.rows.len());
-                world.check_recall(&vec![gaussian(&mut rng, 5)], None, &[(1000, 0.9), (3, 1.0)]);
+                world.check_recall(
+                    &vec![gaussian(&mut rng, width)],
+                    None,
+                    &[(1000, 0.9), (3, 1.0)],
+                );
             }
             (before.index, before.rows) = (world.index.clone(), world.rows.clone());
         }
@@ -163,8 +178,8 @@ fn thousands_of_rows_that_tie_cost_few_reads() {
 #[test]
 fn a_distance_limit_keeps_copies_at_exactly_that_distance() {
     let mut rng = Rng::with_seed(11);
-    for _ in 0..300 {
-        let [row, query] = [(); 2].map(|()| gaussian(&mut rng, 2));
+    for round in 0..600 {
+        let [row, query] = [(); 2].map(|()| gaussian(&mut rng, [2, 40][round % 2]));
         let world = World::awake(Metric::Cosine, &vec![row.clone(); 20]);
         let distance_max = distance(Metric::Cosine, &query, &row);
         assert_eq!(world.search(&Search { distance_max, ..world.ask(&query, 5, 1.0) }).len(), 5);

@@ -23,13 +23,15 @@ fn read(width: usize, bytes: &[u8]) -> std::io::Result<Table> {
 
 #[test]
 fn a_table_is_the_same_on_any_threads_and_after_reading() {
-    let world = World::awake(Metric::L2, &embedded(1, 4000, 130));
-    for rows in [0, 1, 100, 4000] {
+    for (width, rows) in
+        [2, 130].into_iter().flat_map(|width| [0, 1, 100, 4000].map(|rows| (width, rows)))
+    {
+        let world = World::awake(Metric::L2, &embedded(1, rows.max(1), width));
         let build = |threads| bytes_of(&world.table(world.ids()[..rows].to_vec(), threads));
         let bytes = build(1);
         assert!(bytes == build(3));
-        assert!(bytes == bytes_of(&read(130, &bytes).unwrap()));
-        assert!(bytes.len() as u64 <= Table::bytes_estimate(rows, 130));
+        assert!(bytes == bytes_of(&read(width, &bytes).unwrap()));
+        assert!(bytes.len() as u64 <= Table::bytes_estimate(rows, width));
     }
 }
 
@@ -47,10 +49,10 @@ fn links_are_the_same_on_any_threads_and_are_checked_when_read() {
 
 #[test]
 fn a_build_reports_its_progress_and_can_be_stopped() {
-    let world = World::awake(Metric::L2, &embedded(2, 3500, 8));
+    let world = World::awake(Metric::L2, &embedded(2, 3500, 40));
     let heard = Mutex::new(Vec::new());
     let build = |threads, stop_at: f32| {
-        Table::build(Metric::L2, 8, world.ids(), &world, threads, &|done| {
+        Table::build(Metric::L2, 40, world.ids(), &world, threads, &|done| {
             heard.lock().push(done);
             if done >= stop_at { Err(Error::Interrupted) } else { Ok(()) }
         })
@@ -64,15 +66,20 @@ fn a_build_reports_its_progress_and_can_be_stopped() {
 
 #[test]
 fn any_bytes_are_refused_or_safe_to_search() {
-    let mut rows = embedded(3, 3200, 6);
+    damage_at_random(embedded(3, 3200, 2));
+    damage_at_random(too_wide_for_a_tree(embedded(3, 3200, 6)));
+}
+
+fn damage_at_random(mut rows: Vectors) {
+    let width = rows[0].len();
     rows.extend_from_within(..50);
     rows.extend(lingering(&rows[..1], 200, 1e-4));
     let world = World::awake(Metric::L2, &rows);
     let (good, mut rng) = (bytes_of(&world.table(world.ids(), 1)), Rng::with_seed(3));
     for len in [0, 7, 8, 200, good.len() - 1] {
-        assert_eq!(read(6, &good[..len]).err().unwrap().kind(), ErrorKind::InvalidData);
+        assert_eq!(read(width, &good[..len]).err().unwrap().kind(), ErrorKind::InvalidData);
     }
-    assert_eq!(read(6, &good[4..]).err().unwrap().kind(), ErrorKind::Unsupported);
+    assert_eq!(read(width, &good[4..]).err().unwrap().kind(), ErrorKind::Unsupported);
     let mut searched = 0;
     for _ in 0..1500 {
         let mut bytes = good.clone();
@@ -84,14 +91,14 @@ fn any_bytes_are_refused_or_safe_to_search() {
         let word = [0, 1, 3000, u32::MAX, rng.u32(..), floats[rng.usize(..5)]][rng.usize(..6)];
         let count = 1 << rng.usize(..14);
         words[start..].iter_mut().take(count).for_each(|bytes| *bytes = word.to_le_bytes());
-        let table = match read(6, &bytes) {
+        let table = match read(width, &bytes) {
             Ok(table) => Arc::new(table),
             Err(error) => {
                 assert!(matches!(error.kind(), ErrorKind::InvalidData | ErrorKind::Unsupported));
                 continue;
             }
         };
-        let mut index = Index::new(Metric::L2, 6);
+        let mut index = Index::new(Metric::L2, width);
         index.set_tables(&[table], &|_, id| id.0 % 9 > 0);
         (5000..).zip(&rows[..70]).for_each(|(id, row)| index.insert(crate::MemoryId(id), row));
         for (limit, recall) in [(1, 0.5), (10, 0.9), (20, 1.0)] {

@@ -3,4 +3,5 @@
 mod edges;
 mod file;
 mod recall;
+mod tree;
 mod world;

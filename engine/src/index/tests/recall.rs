@@ -22,6 +22,7 @@ fn on_embeddings() {
 #[test]
 fn on_few_dimensions() {
     check_held_out(Metric::L2, isotropic(2, 9000, 3));
+    check_held_out(Metric::L2, too_wide_for_a_tree(isotropic(2, 9000, 3)));
 }
 
 #[test]
@@ -94,7 +95,7 @@ fn with_filters_and_forgotten_rows() {
 
 #[test]
 fn with_a_rare_filter_whose_matches_are_all_far() {
-    let mut rows = embedded(11, 21_000, 16);
+    let mut rows = too_wide_for_a_tree(embedded(11, 21_000, 16));
     let queries = hold_out(&mut rows, 20);
     rows.iter_mut().step_by(100).for_each(|row| row[0] += 100.0);
     let world = World::slept(Metric::L2, &rows);
@@ -268,7 +269,7 @@ fn a_parked_robot_needs_no_disk_and_reads_little() {
 
 #[test]
 fn groups_that_are_far_apart_cost_no_more_than_one() {
-    let mut rows = lingering(&isotropic(24, 3, 3), 3000, 1.0);
+    let mut rows = too_wide_for_a_tree(lingering(&isotropic(24, 3, 3), 3000, 1.0));
     let one = World::slept(Metric::L2, &rows).measure(&hold_out(&mut rows.clone(), 100), true).1;
     for (number, row) in rows.iter_mut().enumerate() {
         row[number / 3000] += 4e6;

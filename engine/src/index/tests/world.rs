@@ -59,6 +59,12 @@ pub fn lingering(scenes: &[Vec<f32>], run: usize, spread: f32) -> Vectors {
     rows
 }
 
+/// Pads narrow rows with zeros, so that they get cells and codes.
+pub fn too_wide_for_a_tree(mut rows: Vectors) -> Vectors {
+    rows.iter_mut().for_each(|row| row.resize(crate::index::tree::WIDTH_MAX + 1, 0.0));
+    rows
+}
+
 /// Takes out `count` rows, evenly spread, to serve as queries.
 pub fn hold_out(rows: &mut Vectors, count: usize) -> Vectors {
     let every = rows.len() / count;

@@ -1,0 +1,215 @@
+//! Turns a shortlist into hits.
+//!
+//! A row's range is narrowed only where it leaves doubt that matters: over the last places, over
+//! `distance_max`, or over the promise that a reported distance is within 1%. What RAM holds is
+//! tried first, and the original on disk last.
+
+use super::refine::Refiner;
+use super::shortlist::Entry;
+use crate::Result;
+use crate::index::kernel::{LANES, Simd};
+use crate::index::lowest::{NONE, sorted};
+use crate::index::metric::{Point, sort_key};
+use crate::index::part::Part;
+use crate::index::range::{Range, Ties, expected_misses};
+use crate::index::{Cost, Hit, Originals, Search};
+
+/// Near ties over the last place are refined when they would cost a query this share of its
+/// allowed misses, and read from disk at the second share. Most queries have no near tie, so the
+/// average loss is a small part of either.
+const REFINING_DOUBT: f32 = 0.2;
+pub const READING_DOUBT: f32 = 0.8;
+
+/// `original` is scratch space.
+pub fn rerank(
+    entries: &mut Vec<Entry>,
+    search: &Search<'_>,
+    (parts, refiner): (&[&Part], Refiner<'_>),
+    original: &mut Vec<f32>,
+    cost: &mut Cost,
+) -> Result<Vec<Hit>> {
+    let Search { limit, recall, distance_max, originals, .. } = *search;
+    let is_exact = recall >= 1.0;
+    let mut reranker = Reranker { parts, refiner, originals, original, last_read: None, cost };
+
+    presort(entries);
+    sort(entries);
+    if entries.iter().any(|entry| entry.range.high > distance_max) {
+        reranker.keep_within(entries, distance_max, if is_exact { usize::MAX } else { limit })?;
+        sort(entries);
+    }
+    let is_in_doubt = |entries: &[Entry], share: f32| {
+        let allowed = share * (1.0 - recall) * limit as f32;
+        let ranges = entries.iter().map(|entry| entry.range);
+        entries.len() > limit && (is_exact || expected_misses(ranges, limit) > allowed)
+    };
+    let mut is_sorted = true;
+    if is_in_doubt(entries, REFINING_DOUBT) {
+        reranker.refine_border(entries, limit);
+        sort(entries);
+        if originals.is_some() && is_in_doubt(entries, READING_DOUBT) {
+            reranker.settle(entries, limit, Ties::new(limit, recall))?;
+            is_sorted = false;
+        }
+    }
+    entries.truncate(limit);
+    let is_enough = |range: &Range| !is_exact && range.is_precise();
+    if !entries.iter().all(|entry| is_enough(&entry.range)) {
+        entries.iter_mut().try_for_each(|entry| reranker.narrow_until(entry, is_enough))?;
+        is_sorted = false;
+    }
+    if !is_sorted {
+        sort(entries);
+    }
+    entries.truncate(entries.partition_point(|entry| entry.range.distance <= distance_max));
+    Ok(entries.iter().map(|entry| Hit { id: entry.id, distance: entry.range.distance }).collect())
+}
+
+fn sort(entries: &mut [Entry]) {
+    entries.sort_unstable_by_key(Entry::rank);
+}
+
+/// Brings a few entries nearly into order without a branch, after which sorting them mispredicts none.
+fn presort(entries: &mut Vec<Entry>) {
+    const PLACE_BITS: u32 = LANES as u32 - 1;
+    let (len, mut keys) = (entries.len(), [NONE; LANES]);
+    if len > LANES {
+        return;
+    }
+    for ((key, entry), place) in keys.iter_mut().zip(&*entries).zip(0..) {
+        // Whatever the distance, this is a normal float that orders as it does.
+        let rank = 1f32.to_bits() + (sort_key(entry.range.distance) >> 3);
+        *key = f32::from_bits(rank & !PLACE_BITS | place);
+    }
+    let keys = sorted(Simd::best(), keys);
+    for key in &keys[..len] {
+        entries.push(entries[(key.to_bits() & PLACE_BITS) as usize]);
+    }
+    entries.drain(..len);
+}
+
+/// Narrows ranges.
+struct Reranker<'a> {
+    parts: &'a [&'a Part],
+    refiner: Refiner<'a>,
+    originals: Option<&'a dyn Originals>,
+    original: &'a mut Vec<f32>,
+    /// The fingerprint and distance of the last original, so that its copies need no read.
+    last_read: Option<(u64, f32)>,
+    cost: &'a mut Cost,
+}
+
+impl Reranker<'_> {
+    fn narrow_until(
+        &mut self,
+        entry: &mut Entry,
+        is_enough: impl Fn(&Range) -> bool,
+    ) -> Result<()> {
+        if !is_enough(&entry.range) {
+            self.refine(entry);
+            if !is_enough(&entry.range) {
+                self.read(entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn refine(&mut self, entry: &mut Entry) {
+        if !entry.is_refined && !entry.is_exact() {
+            let range =
+                self.refiner.measure(self.parts[entry.place.part as usize], entry.place.slot);
+            *entry = Entry { is_refined: true, ..Entry::new(entry.id, range, entry.place) };
+            self.cost.measured += 1;
+        }
+    }
+
+    /// Makes the range exact, if the disk may be used.
+    fn read(&mut self, entry: &mut Entry) -> Result<()> {
+        self.refine(entry);
+        let Some(originals) = self.originals.filter(|_| !entry.is_exact()) else { return Ok(()) };
+        let table = &self.parts[entry.place.part as usize].table;
+        let fingerprint = table.fingerprints.of_slot[entry.place.slot as usize];
+        let distance = match self.last_read {
+            Some((last, distance)) if last == fingerprint => distance,
+            _ => {
+                let query = self.refiner.query;
+                self.original.resize(query.vector.len(), 0.0);
+                originals.read(entry.id, self.original)?;
+                self.cost.reads += 1;
+                query.distance(Point::new(query.metric, self.original))
+            }
+        };
+        (self.last_read, entry.range) = (Some((fingerprint, distance)), Range::exact(distance));
+        Ok(())
+    }
+
+    /// Keeps those of the sorted `entries` that are within `distance_max`. Once `enough` are, it
+    /// drops those that are in doubt.
+    fn keep_within(
+        &mut self,
+        entries: &mut Vec<Entry>,
+        distance_max: f32,
+        enough: usize,
+    ) -> Result<()> {
+        let mut kept = 0;
+        for at in 0..entries.len() {
+            let mut entry = entries[at];
+            let is_decided = |range: &Range| range.high <= distance_max || range.low > distance_max;
+            if kept < enough {
+                self.narrow_until(&mut entry, is_decided)?;
+            }
+            entries[kept] = entry;
+            let Range { distance, high, .. } = entry.range;
+            kept += usize::from(if kept < enough { distance } else { high } <= distance_max);
+        }
+        entries.truncate(kept);
+        Ok(())
+    }
+
+    /// Refines those of the sorted `entries` that may belong on the other side of `limit`.
+    fn refine_border(&mut self, entries: &mut [Entry], limit: usize) {
+        let (inside, outside) = entries.split_at_mut(limit);
+        let worst = inside.iter().map(|entry| entry.range.high).fold(f32::MIN, f32::max);
+        let rival = outside.iter().map(|entry| entry.range.low).fold(f32::MAX, f32::min);
+        for entry in inside.iter_mut().filter(|entry| entry.range.high >= rival) {
+            self.refine(entry);
+        }
+        for entry in outside.iter_mut().filter(|entry| entry.range.low <= worst) {
+            self.refine(entry);
+        }
+    }
+
+    /// Brings the truly nearest `limit` of the sorted `entries` to the front.
+    fn settle(&mut self, entries: &mut [Entry], limit: usize, mut ties: Ties) -> Result<()> {
+        let rival = entries[limit..].iter().map(|entry| entry.range.low).fold(f32::MAX, f32::min);
+        let mut safe = 0;
+        for index in 0..limit {
+            if entries[index].range.high < rival {
+                entries.swap(safe, index);
+                safe += 1;
+            }
+        }
+        let (rest, places) = (&mut entries[safe..], limit - safe);
+        rest.sort_unstable_by_key(Entry::best_rank);
+        // The front of `rest` holds the best so far, in order.
+        for next in 0..rest.len() {
+            if next >= places && (places == 0 || rest[next].best_rank() > rest[places - 1].rank()) {
+                break;
+            }
+            let before = rest[next].range;
+            self.read(&mut rest[next])?;
+            let distance = rest[next].range.distance;
+            if next >= places
+                && distance == rest[places - 1].range.distance
+                && ties.count(before, distance)
+            {
+                break;
+            }
+            let end = next.min(places);
+            rest.swap(end, next);
+            let place = rest[..end].partition_point(|entry| entry.rank() < rest[end].rank());
+            rest[place..=end].rotate_right(1);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! Giving every row of a table that may be near enough a lower bound for its distance.
+//!
+//! The bounds go into an array by row, in which dead rows and those that are too far are left alone.
+
+use super::rule::Rule;
+use super::scene::Scene;
+use crate::index::Cost;
+use crate::index::bits::ones;
+use crate::index::calibration::Reach;
+use crate::index::kernel::{Floats, LANES, Simd, vectorised};
+use crate::index::lowest::only;
+use crate::index::metric::Point;
+use crate::index::part::Part;
+use crate::index::probe::{Bounder, Margins};
+use crate::index::table::{Cell, Slot};
+use crate::index::tree::Tree;
+
+/// A pass over all the cells of one region.
+pub struct Sweep<'a> {
+    scene: Scene<'a>,
+    bounder: Bounder,
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(scene: Scene<'a>, margins: Margins) -> Self {
+        let bounder = scene.scale.bounder(&scene.probe.lookup, margins.signs);
+        Self { scene, bounder }
+    }
+
+    /// Bounds the rows of the cells that may hold one within `gap_max`, and returns the nested
+    /// regions that may.
+    pub fn run(
+        &self,
+        (gap_max, reach): (f64, Reach),
+        lows: &mut [f32],
+        cost: &mut Cost,
+    ) -> Vec<usize> {
+        let (region, mut nested) = (self.scene.region, Vec::new());
+        let (centre_lows, nearest) = self.scene.measure_all_centres();
+        cost.cells += region.cells.len();
+        cost.measured += region.cells.len();
+        let rule = Rule::new(&self.scene.scale, gap_max, nearest, reach);
+        let blocks = centre_lows.iter().zip(&region.shapes).zip(region.cells.chunks(LANES));
+        vectorised(
+            #[inline(always)]
+            |simd| {
+                for ((centre_lows, (shapes, _)), cells) in blocks {
+                    for lane in ones(rule.admits(simd, *centre_lows, shapes).into()) {
+                        let cell = &cells[lane];
+                        nested.extend((cell.nested != 0).then_some(cell.nested as usize));
+                        cost.scanned += cell.len as usize;
+                        self.bound_rows(simd, cell, centre_lows[lane], lows);
+                    }
+                }
+            },
+        );
+        nested
+    }
+
+    #[inline(always)]
+    fn bound_rows(&self, simd: Simd, cell: &Cell, centre_low: f32, lows: &mut [f32]) {
+        let (part, estimator) = (self.scene.part, self.scene.estimator());
+        let blocks = part.table.blocks_of(cell).chunks_exact(estimator.block_len());
+        let slots = part.table.slots[cell.first_slot as usize..][..cell.len as usize].chunks(LANES);
+        for ((block, slots), first) in blocks.zip(slots).zip(cell.slots().step_by(LANES)) {
+            let (estimates, scales) = estimator.estimate(simd, block, centre_low);
+            store(part, (first, slots), self.bounder.bounds(simd, estimates, scales), lows);
+        }
+    }
+}
+
+/// Bounds all rows of a table that is a tree.
+pub fn sweep_tree(part: &Part, tree: &Tree, query: Point<'_>, lows: &mut [f32]) {
+    let query = Tree::values_of(query);
+    vectorised(
+        #[inline(always)]
+        |simd| {
+            for (leaf, slots) in part.table.slots.chunks(LANES).enumerate() {
+                let bounds = tree.ranges(simd, tree.leaf_squares(simd, &query, leaf)).lows;
+                store(part, ((leaf * LANES) as u32, slots), bounds, lows);
+            }
+        },
+    );
+}
+
+/// Stores the bounds of up to 16 `slots`, the number of whose first is `first`.
+#[inline(always)]
+fn store(part: &Part, (first, slots): (u32, &[Slot]), bounds: Floats, lows: &mut [f32]) {
+    let live = part.live.window(first, slots.len() as u32) as u16;
+    for (slot, bound) in slots.iter().zip(only(live, bounds, f32::INFINITY)) {
+        lows[slot.row as usize] = bound;
+    }
+}
