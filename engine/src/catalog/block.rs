@@ -23,7 +23,7 @@ pub(crate) struct Block {
 }
 
 /// A tag, by a hash as long as the checksums that the whole store relies on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Tag(pub u64);
 
 impl Tag {
@@ -101,7 +101,8 @@ impl Postings {
             row.labels.tags.iter().map(move |tag| (Tag::new(tag), id % BRANCH_IDS))
         };
         let mut pairs: Vec<_> = rows.flat_map(tags_of).collect();
-        pairs.sort_unstable();
+        // The sort is stable, so each tag's rows stay rising.
+        pairs.sort_by_cached_key(|(tag, _)| tag.0);
         pairs.dedup();
         let offsets = pairs.iter().map(|pair| pair.1 as u16).collect();
         let (mut postings, mut end) = (Self { offsets, ..Self::default() }, 0);

@@ -1,7 +1,7 @@
 //! A disk whose files have lengths but no contents, for trying out what a commit would take.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::lock::Mutex;
 
 /// Has one folder, and reads as zeros.
 pub(crate) struct HollowDisk {
-    files: Mutex<BTreeMap<PathBuf, HollowFile>>,
+    files: Mutex<HashMap<PathBuf, HollowFile>>,
     block_bytes: u64,
 }
 
@@ -24,11 +24,9 @@ struct HollowFile {
 
 impl HollowDisk {
     pub fn new(files: impl Iterator<Item = (PathBuf, u64)>, block_bytes: u64) -> Self {
-        let mut by_path = BTreeMap::new();
-        for (path, bytes) in files {
-            by_path.insert(path, HollowFile { bytes: Arc::new(bytes.into()), block_bytes });
-        }
-        Self { files: Mutex::new(by_path), block_bytes }
+        let files = files
+            .map(|(path, bytes)| (path, HollowFile { bytes: Arc::new(bytes.into()), block_bytes }));
+        Self { files: Mutex::new(files.collect()), block_bytes }
     }
 
     fn take(&self, path: &Path) -> io::Result<HollowFile> {

@@ -9,7 +9,7 @@ use super::codes::signs::{self, Lookup, block_len};
 use super::kernel::{Buffer, Floats, LANES, LinePair, Simd, ZEROS};
 use super::lowest::{NONE, first_lanes, minima, only};
 use super::meter::Estimator;
-use super::probe::Weights;
+use super::scale::Weights;
 
 pub struct Centres {
     chunks: usize,

@@ -5,7 +5,7 @@
 use super::codes::fine::{Levels, Multiplier};
 use super::codes::signs::{self, Lookup};
 use super::kernel::{Floats, LANES, Line, LinePair, Simd, Tables, Words, prefetch};
-use super::probe::Weights;
+use super::scale::Weights;
 
 /// Estimates scores from sign codes.
 #[derive(Clone, Copy)]

@@ -13,12 +13,48 @@ pub(crate) fn distance(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
     Point::new(metric, a).distance(Point::new(metric, b))
 }
 
-/// The distance that a gap stands for.
-#[inline(always)]
-pub fn from_gap(metric: Metric, gap: f64) -> f32 {
-    let factor = if metric == Metric::Cosine { gap / 2.0 } else { 1.0 };
-    // Adding zero turns a negative zero into the usual one.
-    (gap * factor) as f32 + 0.0
+/// How the codes of one region see distances.
+///
+/// A code's error grows with the gap to the query. Under cosine, a query that is about at right
+/// angles to all rows, as words are to pictures, can be *lengthened* without a change to the order
+/// of the rows. Its *own gaps* are then longer, but their errors matter up to √2 times less.
+#[derive(Clone, Copy)]
+pub struct Geometry {
+    pub metric: Metric,
+    /// The query's length under cosine, and else 1.
+    pub length: f64,
+}
+
+impl Geometry {
+    /// The own gap to a row that is at `gap`.
+    #[inline(always)]
+    pub fn own_gap(self, gap: f64) -> f64 {
+        if self.length == 1.0 { gap } else { (self.shift() + self.length * gap * gap).sqrt() }
+    }
+
+    /// The inverse of [`own_gap`](Self::own_gap).
+    #[inline(always)]
+    pub fn gap(self, own_gap: f64) -> f64 {
+        if self.length == 1.0 {
+            own_gap
+        } else {
+            ((own_gap * own_gap - self.shift()) / self.length).max(0.0).sqrt()
+        }
+    }
+
+    /// The distance that an own gap stands for.
+    #[inline(always)]
+    pub fn distance(self, own_gap: f64) -> f32 {
+        let cosine = (own_gap * own_gap - self.shift()).max(0.0) * (0.5 / self.length);
+        // Adding zero turns a negative zero into the usual one.
+        (if self.metric == Metric::Cosine { cosine } else { own_gap }) as f32 + 0.0
+    }
+
+    /// The squared own gap to a row at no distance.
+    #[inline(always)]
+    pub fn shift(self) -> f64 {
+        (self.length - 1.0).powi(2)
+    }
 }
 
 /// The gap that a distance stands for.
@@ -56,7 +92,7 @@ impl<'a> Point<'a> {
             }
             Metric::Dot => -dot(self.vector, other.vector),
         };
-        from_gap(self.metric, gap)
+        Geometry { metric: self.metric, length: 1.0 }.distance(gap)
     }
 
     /// Writes the way to this point from `weight` times `origin`.

@@ -28,12 +28,14 @@ mod ids;
 mod kernel;
 mod links;
 mod lowest;
+mod margins;
 mod meter;
 mod metric;
 mod parallel;
 mod part;
 mod probe;
 mod range;
+mod scale;
 mod search;
 mod table;
 #[cfg(test)]
@@ -43,9 +45,9 @@ mod unindexed;
 
 use std::sync::Arc;
 
-use self::codes::Format;
+pub(crate) use self::codes::Format;
 use self::metric::Point;
-pub(crate) use self::metric::distance;
+pub(crate) use self::metric::{distance, sort_key};
 use self::part::{Original, Part};
 pub(crate) use self::range::{Range, Ties, expected_misses};
 use self::search::Rows;
@@ -153,7 +155,12 @@ impl Index {
         let part = |(t, table): (usize, &Arc<Table>)| Part::new(table.clone(), |id| is_live(t, id));
         self.stored = tables.iter().enumerate().map(part).collect();
         self.unindexed.remove_all(|id| self.stored.iter().any(|part| part.live_slot(id).is_some()));
-        self.unindexed.origin = tables.first().and_then(|main| main.origin().cloned());
+        self.unindexed.origin = self.main_origin();
+    }
+
+    /// The origin of the main table. Other tables that take it spare each query a rotation.
+    pub fn main_origin(&self) -> Option<Arc<[f32]>> {
+        self.stored.first()?.table.origin().cloned()
     }
 
     /// The live rows.

@@ -1,7 +1,7 @@
 //! A distance that is known only within a range.
 
 use super::kernel::Floats;
-use super::metric::{from_gap, to_gap};
+use super::metric::{Geometry, to_gap};
 use crate::Metric;
 
 /// How many standard deviations a likely range spans on each side.
@@ -23,12 +23,12 @@ impl Range {
         Self { distance, low: distance, high: distance }
     }
 
-    /// From an estimated gap and its bounds.
+    /// From an estimated own gap and its bounds.
     #[inline(always)]
-    pub fn of_gaps(metric: Metric, gap: f64, low: f64, high: f64) -> Self {
-        let low = from_gap(metric, low - ROUNDING * low.abs());
-        let high = from_gap(metric, high + ROUNDING * high.abs());
-        Self { distance: from_gap(metric, gap).max(low).min(high), low, high }
+    pub fn of_gaps(geometry: Geometry, gap: f64, low: f64, high: f64) -> Self {
+        let low = geometry.distance(low - ROUNDING * low.abs());
+        let high = geometry.distance(high + ROUNDING * high.abs());
+        Self { distance: geometry.distance(gap).max(low).min(high), low, high }
     }
 
     /// Whether `distance` is within 1% of all of the range.

@@ -19,7 +19,7 @@ use super::centres::Centres;
 use super::codes::Format;
 use super::codes::fine::Levels;
 use super::codes::signs::{self, block_len};
-use super::fingerprints::Fingerprints;
+use super::fingerprints::{Fingerprints, fingerprint_of};
 use super::ids::Ids;
 use super::kernel::{Aligned, Floats, LANES, LinePair, ZEROS};
 use super::links::Links;
@@ -52,6 +52,7 @@ pub(crate) struct Table {
 pub struct Region {
     /// Tables that share an origin also share the work of rotating a query.
     pub origin: Arc<[f32]>,
+    pub origin_fingerprint: u64,
     /// The length of the longest offset. All lengths within the region are in this unit.
     pub unit: f64,
     /// The slots of its own cells, those of nested regions left out.
@@ -138,7 +139,15 @@ impl Region {
             (shapes, signs::terms(block)[1])
         };
         let shapes = cells.chunks(LANES).zip(centres.each_block()).map(shapes).collect();
-        Self { origin, unit, slots, cells, centres, shapes }
+        Self {
+            origin_fingerprint: fingerprint_of(&origin),
+            origin,
+            unit,
+            slots,
+            cells,
+            centres,
+            shapes,
+        }
     }
 }
 

@@ -96,7 +96,7 @@ impl Unindexed {
         let ids = originals.iter().map(|original| original.id).collect();
         let (format, in_ram, origin) =
             (self.format.clone(), InRam(&originals), self.origin.as_ref());
-        let table = Table::build_near(format, ids, &in_ram, origin, 1, &|_| Ok(()));
+        let table = Table::build(format, ids, &in_ram, origin, 1, &|_| Ok(()));
         let table = table.expect("reading from RAM cannot fail");
         // If no table has use for the old origin, the rows have moved away from it.
         let is_used = |origin| {

@@ -10,7 +10,7 @@ use super::{Lease, TierChange};
 use crate::catalog::Space;
 use crate::contents::Contents;
 use crate::disk::Folder;
-use crate::index::{Originals, Table};
+use crate::index::{Format, Index, Originals, Table};
 use crate::lock::Mutex;
 use crate::view::Latest;
 use crate::{Error, MemoryId, Result};
@@ -97,8 +97,12 @@ impl Indexer {
             (options.progress)(&work, share)
         };
         let originals = LeasedOriginals { indexer: self, space };
-        let (metric, width, threads) = (modality.metric, modality.width, options.threads);
-        let table = Table::build(metric, width, ids, &originals, threads, &progress)?;
+        let format = Format::new(modality.metric, modality.width).into();
+        // A recent table goes when its main table does, so nothing of a forgotten memory outlasts that.
+        let origin =
+            self.latest.get().indexes.get(space).filter(|_| after > 0).and_then(Index::main_origin);
+        let table =
+            Table::build(format, ids, &originals, origin.as_ref(), options.threads, &progress)?;
         Ok(Tier { stamp, table: table.into() })
     }
 

@@ -198,10 +198,7 @@ impl<'a> Ranking<'a, '_> {
         pending: &mut Vec<(f64, MemoryId)>,
         count: usize,
     ) {
-        let others = pending.len().saturating_sub(count);
-        if others > 0 {
-            pending.select_nth_unstable_by(others, |a, b| b.0.total_cmp(&a.0));
-        }
+        let others = move_best_to_back(pending, count);
         let ids: Vec<_> = pending.drain(others..).map(|(_, id)| id).collect();
         self.measure(gauges, &ids);
         pending.retain(|&(rank, _)| rank <= self.rank_to_beat);
@@ -269,9 +266,10 @@ impl<'a> Ranking<'a, '_> {
     /// Raises the bar to fit the candidates so far.
     fn tighten(&mut self) {
         let sure = self.candidates.iter().filter(|one| one.range.high <= self.query.distance_max);
-        let mut ranks: Vec<_> = sure.map(|one| one.rank(one.range.high)).collect();
+        let mut ranks: Vec<_> = sure.map(|one| (one.rank(one.range.high), one.id)).collect();
         if ranks.len() >= self.limit {
-            self.rank_to_beat = *ranks.select_nth_unstable_by(self.limit - 1, f64::total_cmp).1;
+            let last = move_best_to_back(&mut ranks, self.limit);
+            self.rank_to_beat = ranks[last].0;
             self.candidates.retain(|one| one.rank(one.range.low) <= self.rank_to_beat);
         }
     }
@@ -306,9 +304,23 @@ impl<'a> Ranking<'a, '_> {
     }
 }
 
+/// Moves the lowest `count` ranks to the back, the highest of them first, and returns its place.
+fn move_best_to_back(ranks: &mut [(f64, MemoryId)], count: usize) -> usize {
+    let others = ranks.len().saturating_sub(count);
+    if others < ranks.len() {
+        ranks.select_nth_unstable_by(others, |a, b| b.0.total_cmp(&a.0));
+    }
+    others
+}
+
 fn sort(candidates: &mut [Candidate]) {
-    let rank = |one: &Candidate| one.rank(one.range.distance);
-    candidates.sort_unstable_by(|a, b| rank(a).total_cmp(&rank(b)).then(a.id.cmp(&b.id)));
+    // The second sort is stable, so ties stay in the order of their ids.
+    candidates.sort_by_cached_key(|one| one.id.0);
+    candidates.sort_by_cached_key(|one| {
+        // This orders as the float does.
+        let bits = one.rank(one.range.distance).to_bits();
+        bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
+    });
 }
 
 /// Whether the ranges of the sorted `candidates` overlap too much around the last place.

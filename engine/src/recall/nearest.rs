@@ -157,7 +157,9 @@ impl<'a> Recall<'a> {
 }
 
 fn keep_nearest(hits: &mut Vec<Hit>, limit: usize) {
-    hits.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.id.cmp(&b.id)));
+    // The second sort is stable, so ties stay in the order of their ids.
+    hits.sort_by_cached_key(|hit| hit.id.0);
+    hits.sort_by_cached_key(|hit| u64::from(index::sort_key(hit.distance)));
     hits.truncate(limit);
     hits.shrink_to_fit();
 }

@@ -37,7 +37,8 @@ impl Forecast {
                 consolidated += usize::from(row.revision > catalog.counters.slept_at);
             }
         }
-        dreams.sort_unstable();
+        // The sort is stable, so equal scores stay in the order of their ids.
+        dreams.sort_by_cached_key(|(score, _)| u64::from(score.0));
         let cap = catalog.schema.settings.dream_cap(catalog.facts() - forgotten.len());
         let faded = dreams.partition_point(|(score, _)| *score <= decay);
         dreams.truncate(faded.max(catalog.dreams.saturating_sub(cap)));

@@ -1,5 +1,7 @@
 //! Finding room under a budget: first by giving space back, and only then by forgetting.
 
+use std::collections::BTreeMap;
+
 use super::Writer;
 use super::compaction::Chore;
 use super::staging::Staged;
@@ -120,8 +122,10 @@ impl Writer {
 
     fn eviction(&self, staged: Option<&Staged<'_>>, shortfall: u64, bytes_max: u64) -> Eviction {
         let catalog = self.catalog();
+        let mut newcomers = BTreeMap::new();
+        newcomers.extend(staged.into_iter().flat_map(|staged| staged.newcomers(catalog)));
         let claim = Claim {
-            newcomers: staged.map(|it| it.newcomers(catalog).collect()).unwrap_or_default(),
+            newcomers,
             ceiling: staged.map_or(self.last_ceiling, |it| it.ceiling(catalog)),
             is_spared: &|id| staged.is_some_and(|it| it.touches(id)),
         };

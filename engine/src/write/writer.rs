@@ -185,13 +185,14 @@ impl Writer {
     fn write(&mut self, staged: &Staged<'_>) -> Result<()> {
         let (mut draft, catalog) = (self.log.draft(), self.catalog());
         let segment_bytes = self.segment_bytes_max(staged.record_bytes);
-        let (delta, segments) =
-            if staged.record_bytes <= LOG_RECORD_BYTES_MAX.min(segment_bytes / 2) {
-                (staged.write(catalog, |parts| Ok(draft.add_record(parts)))?, Vec::new())
-            } else {
-                let mut segments = self.segment_writer(staged.schema.clone(), segment_bytes);
-                (staged.write(catalog, |parts| segments.add_record(parts))?, segments.finish()?)
-            };
+        let (delta, segments) = if staged.record_bytes
+            <= LOG_RECORD_BYTES_MAX.min(segment_bytes / 2)
+        {
+            (staged.write(catalog, &mut |parts| Ok(draft.add_record(parts)))?, Vec::new())
+        } else {
+            let mut segments = self.segment_writer(staged.schema.clone(), segment_bytes);
+            (staged.write(catalog, &mut |parts| segments.add_record(parts))?, segments.finish()?)
+        };
         self.append(delta, draft, segments, Some(staged))
     }
 

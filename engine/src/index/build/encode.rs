@@ -17,7 +17,7 @@ use crate::index::codes::signs::{self, block_len};
 use crate::index::codes::{Format, Offset};
 use crate::index::kernel::{Floats, LANES, LinePair, Simd, ZEROS};
 use crate::index::metric::Point;
-use crate::index::probe::FLOAT_ERROR;
+use crate::index::scale::FLOAT_ERROR;
 use crate::index::table::{Cell, Slot};
 
 /// Some cells and their rows, numbered from 0.

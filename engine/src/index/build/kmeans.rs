@@ -17,7 +17,7 @@ use crate::index::kernel::{Aligned, Buffer, Floats, Simd, ZEROS, vectorised};
 use crate::index::lowest::take_lowest;
 use crate::index::meter::Meter;
 use crate::index::parallel::{share, workers};
-use crate::index::probe::Weights;
+use crate::index::scale::Weights;
 
 /// The centres are trained on a sample of so many rows for each, in so many rounds.
 const TRAINING_ROWS: usize = 32;
@@ -68,13 +68,13 @@ pub fn cluster(
     let mut centres = coded.seeds(&order[..count]);
 
     let sample = &mut order[..(TRAINING_ROWS * count).min(rows.len())];
-    sample.sort_unstable();
+    sample.sort_by_cached_key(|&row| u64::from(row));
     for round in 0..ROUNDS {
         let training =
             |share| progress(READING + TRAINING * (round as f32 + share) / ROUNDS as f32);
         centres = coded.means(&coded.assign(&centres, sample, threads, &training)?);
     }
-    order.sort_unstable();
+    let order: Vec<u32> = (0..rows.len() as u32).collect();
     let assigning = |share| progress(READING + TRAINING + (1.0 - READING - TRAINING) * share);
     let members = coded.assign(&centres, &order, threads, &assigning)?;
     let groups = members.into_iter().enumerate().filter(|(_, members)| !members.is_empty());

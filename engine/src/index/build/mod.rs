@@ -40,7 +40,7 @@ use super::parallel::{share, workers};
 use super::part::Part;
 use super::table::{self, Cell, DEPTH_MAX, Region, Slot, Table};
 use super::{Originals, Progress};
-use crate::{MemoryId, Metric, Result};
+use crate::{MemoryId, Result};
 
 /// So many groups are encoded before their codes are added to the table.
 const WAVE_GROUPS: usize = 128;
@@ -51,21 +51,9 @@ const CLUSTERING: f32 = 0.5;
 const ENCODING: f32 = 0.2;
 
 impl Table {
-    /// `ids` rise. `progress` hears the share done, and stops the build by returning an error.
+    /// `ids` rise. The table takes `origin` for its own if that lies among the rows. `progress`
+    /// hears the share done, and stops the build by returning an error.
     pub fn build(
-        metric: Metric,
-        width: usize,
-        ids: Vec<MemoryId>,
-        originals: &dyn Originals,
-        threads: usize,
-        progress: Progress<'_>,
-    ) -> Result<Self> {
-        let format = Arc::new(Format::new(metric, width));
-        Self::build_near(format, ids, originals, None, threads, progress)
-    }
-
-    /// The same, but it takes `origin` for its own if that lies among the rows.
-    pub(super) fn build_near(
         format: Arc<Format>,
         ids: Vec<MemoryId>,
         originals: &dyn Originals,

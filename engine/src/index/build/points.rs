@@ -126,6 +126,7 @@ impl Points {
     }
 
     /// Sets `mean` to that of some points, which are at least one.
+    #[inline(never)]
     pub fn mean(&self, simd: Simd, members: &[u32], mean: &mut Vec<Floats>) {
         mean.clear();
         mean.resize(self.chunks, ZEROS);

@@ -1,12 +1,14 @@
 //! The plain version, which every other kernel must equal: exactly, but for the rounding of floats.
 //!
-//! Few processors need it, and inlined into every loop it would add a tenth to the engine's size.
+//! Few processors need it, so it is compiled for size. Inlined into every loop, it would add a tenth
+//! to the engine.
 
 use std::array::from_fn;
 
 use super::{Floats, Isa, LANES, Line, Simd, Tables, Words};
 use crate::index::bits::ones;
 
+#[cold]
 #[inline(never)]
 pub fn run<T>(work: impl FnOnce(Simd) -> T) -> T {
     work(Simd(Isa::Scalar))

@@ -3,7 +3,7 @@
 use crate::Metric;
 use crate::index::calibration::Reach;
 use crate::index::codes::Format;
-use crate::index::probe::Margins;
+use crate::index::margins::Margins;
 
 /// The shares of a query's allowed misses that go to cells that are not scanned, and to rows that
 /// their sign codes rule out. Each is for the worst case, and usual queries lose far less.

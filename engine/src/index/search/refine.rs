@@ -4,10 +4,12 @@
 use crate::Metric;
 use crate::index::codes::{Format, fine};
 use crate::index::kernel::{Floats, ZEROS, vectorised};
+use crate::index::margins::Margins;
 use crate::index::metric::Point;
 use crate::index::part::Part;
-use crate::index::probe::{FLOAT_ERROR, Margins, Probes};
+use crate::index::probe::Probes;
 use crate::index::range::Range;
+use crate::index::scale::{FLOAT_ERROR, Scale};
 
 /// A query that is so many units from a region sees all its rows in one place.
 const LENGTH_MAX: f64 = 1e12;
@@ -28,7 +30,7 @@ impl Refiner<'_> {
             return Range::exact(distance);
         }
         let (region, terms) = (&table.regions[table.region_of(slot)], table.slots[slot as usize]);
-        let probe = self.probes.get(self.format, self.query, &region.origin);
+        let probe = self.probes.get(self.format, self.query, region);
         let (direction, length) = (&probe.offset.direction, probe.offset.length / region.unit);
         let [centre_bias, centre_step] = region.centres.terms[terms.cell as usize];
         let extent = region.cells[terms.cell as usize].extent;
@@ -52,7 +54,7 @@ impl Refiner<'_> {
         );
         let code_error = self.margins.fine * step;
         if metric == Metric::Dot {
-            let scale = probe.scale(metric, region.unit, self.margins);
+            let scale = Scale::new(&probe, metric, region.unit, self.margins);
             let score = scale.weights.score(centre_bias + terms.bias, result);
             return scale.range(score, code_error, scale.float_error(extent));
         }
@@ -70,6 +72,11 @@ impl Refiner<'_> {
         let float_error = f64::from(FLOAT_ERROR) / 2.0 * (length + f64::from(extent)) + 1e-17;
         let error = f64::from(code_error) + float_error;
         let [gap, low, high] = [gap, (middle - error).max(0.0), middle + error];
-        Range::of_gaps(metric, gap * region.unit, low * region.unit, high * region.unit)
+        Range::of_gaps(
+            probe.geometry(metric),
+            gap * region.unit,
+            low * region.unit,
+            high * region.unit,
+        )
     }
 }

@@ -190,7 +190,9 @@ impl Reranker<'_> {
             }
         }
         let (rest, places) = (&mut entries[safe..], limit - safe);
-        rest.sort_unstable_by_key(Entry::best_rank);
+        // The second sort is stable, so this is the order of `best_rank`.
+        rest.sort_by_cached_key(|entry| entry.id.0);
+        rest.sort_by_cached_key(|entry| u64::from(sort_key(entry.range.low)));
         // The front of `rest` holds the best so far, in order.
         for next in 0..rest.len() {
             if next >= places && (places == 0 || rest[next].best_rank() > rest[places - 1].rank()) {

@@ -23,7 +23,7 @@
 use crate::Metric;
 use crate::index::calibration::Reach;
 use crate::index::kernel::{Floats, LANES, Simd};
-use crate::index::probe::{Scale, Threshold};
+use crate::index::scale::{Scale, Threshold};
 use crate::index::table::{Cell, Shapes};
 
 /// A cell's size is at most so many of its radii.
@@ -47,8 +47,11 @@ impl Rule {
     #[inline(always)]
     pub fn new(scale: &Scale, last_hit: f64, nearest: f64, reach: Reach) -> Self {
         let anchor = if reach.is_sure() || last_hit > nearest { last_hit } else { nearest };
-        let away =
-            if scale.metric == Metric::Dot { f64::INFINITY } else { last_hit / scale.stretch };
+        let away = if scale.geometry.metric == Metric::Dot {
+            f64::INFINITY
+        } else {
+            scale.geometry.own_gap(last_hit) / scale.stretch
+        };
         let (likely, sure) = (scale.threshold(anchor), scale.threshold(last_hit));
         Self { reach, anchor, likely, sure, away: away as f32 }
     }
@@ -74,6 +77,7 @@ impl Rule {
     /// `low`.
     pub fn reach_needed(&self, scale: &Scale, cell: &Cell, low: f32) -> f32 {
         let size = self.away.max(cell.radius).min(SIZE_MAX * cell.radius);
-        ((scale.gap(low) - self.anchor) / scale.stretch) as f32 / (cell.alignment * size)
+        ((scale.own_gap(low) - scale.geometry.own_gap(self.anchor)) / scale.stretch) as f32
+            / (cell.alignment * size)
     }
 }

@@ -4,10 +4,12 @@ use std::rc::Rc;
 
 use crate::index::kernel::{Floats, LANES, Simd, prefetch, vectorised};
 use crate::index::lowest::NONE;
+use crate::index::margins::Margins;
 use crate::index::meter::{Estimator, Meter};
 use crate::index::metric::Point;
 use crate::index::part::Part;
-use crate::index::probe::{Margins, Probe, Probes, Scale};
+use crate::index::probe::{Probe, Probes};
+use crate::index::scale::Scale;
 use crate::index::table::{Cell, Region};
 
 pub struct Scene<'a> {
@@ -42,8 +44,8 @@ impl<'a> Scene<'a> {
         margins: Margins,
     ) -> Self {
         let region = &part.table.regions[region];
-        let probe = probes.get(&part.table.format, query, &region.origin);
-        let scale = probe.scale(query.metric, region.unit, margins);
+        let probe = probes.get(&part.table.format, query, region);
+        let scale = Scale::new(&probe, query.metric, region.unit, margins);
         Self { part, region, probe, scale }
     }
 

@@ -12,9 +12,10 @@ use super::visit::{SpareBuffers, Visit};
 use crate::MemoryId;
 use crate::index::calibration::{LINKED_LIMIT_MAX, Reach};
 use crate::index::links::Links;
+use crate::index::margins::Margins;
 use crate::index::metric::Point;
 use crate::index::part::{Original, Part};
-use crate::index::probe::{Margins, Probes};
+use crate::index::probe::Probes;
 use crate::index::{Cost, Search, Subset};
 
 /// So few members of a filter are measured sooner than their cells are found.

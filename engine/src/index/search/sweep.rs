@@ -9,9 +9,10 @@ use crate::index::bits::ones;
 use crate::index::calibration::Reach;
 use crate::index::kernel::{Floats, LANES, Simd, vectorised};
 use crate::index::lowest::only;
+use crate::index::margins::Margins;
 use crate::index::metric::Point;
 use crate::index::part::Part;
-use crate::index::probe::{Bounder, Margins};
+use crate::index::scale::Bounder;
 use crate::index::table::{Cell, Slot};
 use crate::index::tree::Tree;
 

@@ -46,25 +46,7 @@ fn check_everywhere(metric: Metric, mut rows: Vectors) {
     both.extend(&rows[rows.len() - 150..]);
     for world in [World::awake(metric, &rows), both] {
         world.check_recall(&queries, None, &[(1, 1.0), (10, 0.9), (10, 0.9999), (10, 1.0)]);
-        for query in &queries {
-            let (mut gauge, cost) = (world.index.gauge(query, 0.0), &mut Cost::default());
-            gauge.sweep(f32::INFINITY, cost);
-            for (&id, row) in &world.rows {
-                let (range, real) =
-                    (gauge.measure(id, cost).unwrap(), distance(metric, query, row));
-                assert!(
-                    (range.low..=range.high).contains(&real),
-                    "{real}: {} to {}",
-                    range.low,
-                    range.high
-                );
-                let mut low = [(id, 0.0)];
-                gauge.add_lows(1.0, &mut low);
-                assert!(low[0].1 <= real.into(), "{real}: {low:?}");
-            }
-            let hits = world.search(&Search { originals: None, ..world.ask(query, 5, 0.99) });
-            assert_eq!(hits.iter().filter(|hit| hit.distance.is_finite()).count(), 5);
-        }
+        world.check_bounds(&queries);
     }
 }
 

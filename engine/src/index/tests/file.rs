@@ -52,10 +52,17 @@ fn a_build_reports_its_progress_and_can_be_stopped() {
     let world = World::awake(Metric::L2, &embedded(2, 3500, 40));
     let heard = Mutex::new(Vec::new());
     let build = |threads, stop_at: f32| {
-        Table::build(Metric::L2, 40, world.ids(), &world, threads, &|done| {
-            heard.lock().push(done);
-            if done >= stop_at { Err(Error::Interrupted) } else { Ok(()) }
-        })
+        Table::build(
+            crate::index::Format::new(Metric::L2, 40).into(),
+            world.ids(),
+            &world,
+            None,
+            threads,
+            &|done| {
+                heard.lock().push(done);
+                if done >= stop_at { Err(Error::Interrupted) } else { Ok(()) }
+            },
+        )
     };
     assert!(build(1, 2.0).is_ok());
     assert!(heard.lock().is_sorted() && heard.lock().last() == Some(&1.0));

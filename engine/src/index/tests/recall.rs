@@ -321,3 +321,18 @@ fn under_the_dot_product_when_a_few_long_rows_are_the_hits_of_a_parked_robot() {
     let asks = [(1, 0.99), (10, 0.95), (10, 0.99)];
     World::slept(Metric::Dot, &rows).check_recall(&lingering(&views, 10, 0.01), None, &asks);
 }
+
+#[test]
+fn for_words_against_pictures_which_lie_in_another_direction() {
+    let in_cone = |axis: usize, mut rows: Vectors| {
+        let length = crate::index::metric::length(&rows[0]) as f32;
+        rows.iter_mut().for_each(|row| row[axis] += 2.5 * length);
+        rows
+    };
+    let (pictures, words) =
+        (in_cone(0, embedded(32, 5000, 200)), in_cone(1, embedded(33, 150, 200)));
+    let mut world = World::slept(Metric::Cosine, &pictures[..4500]);
+    world.extend(&pictures[4500..]);
+    world.check_recall(&words, None, ASKS);
+    world.check_bounds(&words[..10]);
+}

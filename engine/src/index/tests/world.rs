@@ -145,7 +145,17 @@ impl World {
     }
 
     pub fn table(&self, ids: Vec<MemoryId>, threads: usize) -> Arc<Table> {
-        Arc::new(Table::build(self.metric, self.width, ids, self, threads, &|_| Ok(())).unwrap())
+        Arc::new(
+            Table::build(
+                crate::index::Format::new(self.metric, self.width).into(),
+                ids,
+                self,
+                None,
+                threads,
+                &|_| Ok(()),
+            )
+            .unwrap(),
+        )
     }
 
     pub fn sleep(&mut self) {
@@ -227,6 +237,29 @@ impl World {
             found += hits.iter().filter(is_true).count();
         }
         (found as f32 / (10 * queries.len()) as f32, cost)
+    }
+
+    /// Checks that the sure ranges and bounds hold for every row, and that RAM alone gives hits.
+    pub fn check_bounds(&self, queries: &[Vec<f32>]) {
+        for query in queries {
+            let (mut gauge, cost) = (self.index.gauge(query, 0.0), &mut Cost::default());
+            gauge.sweep(f32::INFINITY, cost);
+            for (&id, row) in &self.rows {
+                let (range, real) =
+                    (gauge.measure(id, cost).unwrap(), distance(self.metric, query, row));
+                assert!(
+                    (range.low..=range.high).contains(&real),
+                    "{real}: {} to {}",
+                    range.low,
+                    range.high
+                );
+                let mut low = [(id, 0.0)];
+                gauge.add_lows(1.0, &mut low);
+                assert!(low[0].1 <= real.into(), "{real}: {low:?}");
+            }
+            let hits = self.search(&Search { originals: None, ..self.ask(query, 5, 0.99) });
+            assert_eq!(hits.iter().filter(|hit| hit.distance.is_finite()).count(), 5);
+        }
     }
 
     pub fn check_own_vectors(&self, limit: usize) {

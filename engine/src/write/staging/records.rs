@@ -15,7 +15,7 @@ impl Staged<'_> {
     pub fn write(
         &self,
         catalog: &Catalog,
-        mut add_record: impl FnMut(&[&[u8]]) -> Result<Extent>,
+        mut add_record: &mut dyn FnMut(&[&[u8]]) -> Result<Extent>,
     ) -> Result<Delta> {
         let Counters { last_id, sleeps, .. } = self.counters;
         let mut delta = Delta::after(Counters { last_id, sleeps, ..catalog.counters });
@@ -36,7 +36,7 @@ impl Staged<'_> {
         delta.standings = self.standings.iter().map(|(id, standing)| (*id, *standing)).collect();
         let keys = self.new_keys.iter().filter(|(_, id)| self.rewrites.contains_key(id));
         delta.keys = keys.map(|(key, id)| (Keys::hash(key), *id)).collect();
-        delta.keys.sort_unstable();
+        delta.keys.sort_by_cached_key(|&(hash, _)| hash);
         self.write_memories(&mut delta, &mut add_record)?;
         self.write_steps(catalog, &mut delta, &mut add_record)?;
         for (name, change) in &self.states {
