@@ -6,10 +6,11 @@
 //! A *leaf* holds 16 slots, column by column, so that one pass gives all 16 distances. A *node*
 //! holds the boxes of 16 leaves, or of 16 nodes of the level below. The children of node n are 16n
 //! to 16n + 15, so there are no pointers. 50,000 rows make levels of 196, 13 and 1 nodes. Boxes
-//! span only the few columns that vary most. Leaving the others out can only make a box look
-//! nearer, so no hit is lost.
+//! span only the few columns that vary most, and one box around all rows serves for the others.
 //!
 //! Distances are summed in `f32`, and come with a range that covers the rounding.
+
+use std::array::from_fn;
 
 use super::kernel::{Aligned, Buffer, Floats, LANES, Simd, ZEROS};
 use super::metric::Point;
@@ -26,7 +27,7 @@ pub const BOXED_COLUMNS: usize = 8;
 pub const LEVELS_MAX: usize = 7;
 
 /// The most that summing in `f32` changes a gap, as a share of it.
-const ROUNDING: f32 = 3e-6;
+const SUM_ERROR: f32 = 3e-6;
 
 /// A row or a query, with zeros beyond its width.
 pub type Values = [f32; WIDTH_MAX];
@@ -40,6 +41,8 @@ pub struct Tree {
     scales: Buffer<Floats>,
     /// The columns that the boxes span. A narrow row has fewer than [`BOXED_COLUMNS`].
     pub columns: Vec<u32>,
+    /// The box around all rows in the other columns, and no bounds in the boxed ones.
+    others: [Values; 2],
     /// The lowest level first. For each node and column, the lows and the highs of 16 boxes.
     levels: Vec<Buffer<[Floats; 2]>>,
 }
@@ -59,7 +62,8 @@ impl Tree {
         columns: Vec<u32>,
     ) -> Option<Self> {
         let (scales, levels) = Default::default();
-        let mut tree = Self { metric, width, leaves, scales, columns, levels };
+        let others = [[f32::MAX; WIDTH_MAX], [f32::MIN; WIDTH_MAX]];
+        let mut tree = Self { metric, width, leaves, scales, columns, others, levels };
         tree.scales.set_len(slots.div_ceil(LANES));
         let mut level = tree.empty_level(tree.scales.len());
         for slot in 0..slots {
@@ -69,6 +73,14 @@ impl Tree {
             tree.scales.as_flattened_mut()[slot] = scale;
             let bounds = tree.columns.iter().map(|&column| [scale * row[column as usize]; 2]);
             tree.widen(&mut level, slot / LANES, bounds);
+            let [lows, highs] = &mut tree.others;
+            for ((low, high), value) in lows.iter_mut().zip(highs).zip(row) {
+                (*low, *high) = (low.min(scale * value), high.max(scale * value));
+            }
+        }
+        for &column in &tree.columns {
+            (tree.others[0][column as usize], tree.others[1][column as usize]) =
+                (f32::MIN, f32::MAX);
         }
         while level.len() > tree.columns.len() {
             let nodes = level.chunks(tree.columns.len());
@@ -140,7 +152,22 @@ impl Tree {
         values
     }
 
-    /// The squared gaps to the 16 boxes of a node.
+    /// What the columns without boxes add to every squared gap at least, as when the query has a
+    /// value that no row comes near.
+    #[inline(always)]
+    pub fn square_min(&self, query: &Values) -> f32 {
+        let [lows, highs] = &self.others;
+        // Plain comparisons vectorise better than `max`, which has to care for NaN.
+        let excess = |a: f32, b: f32| if a - b > 0.0 { a - b } else { 0.0 };
+        let gaps: Values = from_fn(|at| excess(lows[at], query[at]) + excess(query[at], highs[at]));
+        let mut sums = [0.0; 4];
+        for gaps in gaps.as_chunks::<4>().0 {
+            sums = from_fn(|at| sums[at] + gaps[at] * gaps[at]);
+        }
+        sums.iter().sum()
+    }
+
+    /// The squared gaps to the 16 boxes of a node, in the boxed columns.
     #[inline(always)]
     pub fn box_squares(&self, simd: Simd, query: &Values, level: usize, node: usize) -> Floats {
         let (boxes, mut squares) = (&self.levels[level][node * self.columns.len()..], ZEROS);
@@ -174,14 +201,14 @@ impl Tree {
     /// No row within `gap_max` has a greater square, nor has a box that holds one.
     #[inline(always)]
     pub fn square_max(&self, gap_max: f64) -> f32 {
-        ((gap_max as f32 + self.error_min()) * (1.0 + ROUNDING)).powi(2).min(f32::MAX)
+        ((gap_max as f32 + self.error_min()) * (1.0 + SUM_ERROR)).powi(2).min(f32::MAX)
     }
 
     /// The distances that some squared gaps stand for.
     #[inline(always)]
     pub fn ranges(&self, simd: Simd, squares: Floats) -> Ranges {
         let gaps = simd.sqrt(squares);
-        let errors = simd.mul_add(gaps, [ROUNDING; LANES], [self.error_min(); LANES]);
+        let errors = simd.mul_add(gaps, [SUM_ERROR; LANES], [self.error_min(); LANES]);
         let mut all = [gaps, simd.max(simd.sub(gaps, errors), ZEROS), simd.add(gaps, errors)];
         if self.metric == Metric::Cosine {
             for gaps in &mut all {

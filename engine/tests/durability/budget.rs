@@ -121,8 +121,10 @@ fn a_budget_is_never_exceeded_and_is_well_used() {
             }
             let memories = robot.store.snapshot().stats().memories;
             println!("{least}% of {budget} bytes, {memories} memories, with {diet:?}");
+            // Narrow rows keep room for a table of cells, but mostly get a smaller tree.
+            let is_narrow = diet.width <= 16;
             assert!(
-                least >= if budget == BUDGET_BYTES_MIN { 25 } else { 55 },
+                least >= if budget == BUDGET_BYTES_MIN || is_narrow { 25 } else { 55 },
                 "{least}% of {budget} bytes with {diet:?}"
             );
         }

@@ -7,14 +7,19 @@ use dormouse::{Error, Memory, MemoryId, Metric, Query, Store};
 
 use crate::sample::{CROWD, STORE, builder, disk_with, flip_in, image, sample};
 
-fn vector(number: usize) -> [f32; 4] {
-    [number as f32 + 0.5, (number % 7) as f32, 1.25, -3.0]
+/// Too wide for a tree, which would hold the vectors in RAM and never read a damaged one.
+const WIDTH: usize = 40;
+
+fn vector(number: usize) -> [f32; WIDTH] {
+    let mut vector = [0.0; WIDTH];
+    vector[..4].copy_from_slice(&[number as f32 + 0.5, (number % 7) as f32, 1.25, -3.0]);
+    vector
 }
 
 /// A closed store of memories 1 to 3,000, of which the first 2,000 are in a table.
 fn partly_indexed() -> SimulatedDisk {
     let disk = SimulatedDisk::new(0);
-    let store = builder(&disk).modality("visual", 4, Metric::L2).open(STORE).unwrap();
+    let store = builder(&disk).modality("visual", WIDTH, Metric::L2).open(STORE).unwrap();
     let memory = |number| Memory::new().vector("visual", vector(number));
     store.remember_many((1..=2000).map(memory)).unwrap();
     store.compact().unwrap();

@@ -41,6 +41,8 @@ pub struct Group {
     pub rows: Vec<u32>,
     pub centre: Vec<Levels>,
     pub step: f32,
+    /// The squared distance of the centre from the origin.
+    pub away: f32,
     /// For each row, a bound on its squared distance from the centre.
     pub squares: Vec<f32>,
 }
@@ -82,6 +84,7 @@ pub fn cluster(
         rows: members.iter().map(|&(member, _)| rows[member as usize]).collect(),
         centre: centres.levels_of(number).to_vec(),
         step: centres.terms[number][1],
+        away: centres.terms[number][0],
         squares: members.iter().map(|&(_, distance)| distance * distance).collect(),
     };
     Ok((unit, groups.map(group).collect()))

@@ -9,7 +9,7 @@
 //!
 //! Narrow rows are first tried as a tree, which [`plant`] builds.
 //!
-//! Each row is so read twice for each region that holds it, and the originals are never all in RAM.
+//! Each row is so read twice for each region that holds it, and wide originals are never all in RAM.
 //! The result is the same on any number of threads.
 
 mod encode;
@@ -252,7 +252,7 @@ fn encode_group(
     if rows.len() > rows_max && encoder.may_nest(rows.len()) {
         let all: Vec<u32> = (0..rows.len() as u32).collect();
         let (core, stragglers) =
-            without_stragglers(&all, &group.squares).unwrap_or((all, Vec::new()));
+            without_stragglers(&all, &group.squares, group.away).unwrap_or((all, Vec::new()));
         batches.push(encoder.nest(group, &core));
         rows = group.rows_of(&stragglers);
     }

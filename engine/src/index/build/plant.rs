@@ -2,6 +2,7 @@
 
 use super::points::Source;
 use crate::Result;
+use crate::index::fingerprints::fingerprint_of;
 use crate::index::ids::Ids;
 use crate::index::kernel::{Aligned, Floats, LANES};
 use crate::index::metric::sort_key;
@@ -14,13 +15,16 @@ use crate::index::{Cost, Search};
 /// A tree is kept if its searches measure no more rows than this. Cells are quicker beyond it.
 const MEASURED_MAX: usize = 1500;
 
+/// A tree measures every copy of a hit, and cells only as many as are wanted.
+const COPIES_MAX: usize = 64;
+
 /// So many stored rows are tried as queries. Each asks for many hits, as a row's own neighbours in
 /// time are nearer than those of a later query.
 const TRIALS: usize = 64;
 const TRIAL_LIMIT: usize = 40;
 
 /// The widest column of some rows is found from so many of them.
-const CUT_SAMPLE_ROWS: usize = 32;
+const CUT_SAMPLE_ROWS: usize = 64;
 
 /// The build asks whether to go on after so many rows.
 const STRETCH_ROWS: u32 = 4096;
@@ -39,14 +43,18 @@ pub fn plant_if_useful(
     }
     let (columns, mut vector) = (widest_columns(source)?, Vec::new());
     let go_on = |row: u32| if row.is_multiple_of(STRETCH_ROWS) { go_on() } else { Ok(()) };
-    let mut corners = vec![Corner::default(); rows];
+    let (mut corners, mut fingerprints) = (vec![Corner::default(); rows], Vec::with_capacity(rows));
     for (row, corner) in (0..).zip(&mut corners) {
         go_on(row)?;
         let values = Tree::values_of(source.point(row, &mut vector)?);
+        fingerprints.push(fingerprint_of(&vector));
         corner
             .iter_mut()
             .zip(&columns)
             .for_each(|(value, &column)| *value = values[column as usize]);
+    }
+    if has_many_copies(fingerprints) {
+        return Ok(None);
     }
     let mut order: Vec<u64> = (0..rows as u64).collect();
     arrange(&mut order, &corners);
@@ -71,6 +79,11 @@ pub fn plant_if_useful(
     let table = Table::of_tree(format.clone(), ids, (slots, slot_of_row), tree);
     let part = Part::new(table.into(), |_| true);
     Ok((rows <= MEASURED_MAX || is_quick(source, &part)?).then(|| part.into_table()))
+}
+
+fn has_many_copies(mut fingerprints: Vec<u64>) -> bool {
+    fingerprints.sort_unstable();
+    fingerprints.windows(COPIES_MAX + 1).any(|run| run[0] == run[COPIES_MAX])
 }
 
 /// The columns that vary most.
@@ -114,7 +127,7 @@ fn arrange(keys: &mut [u64], corners: &[Corner]) {
 }
 
 /// Whether the trials measure few rows. It goes by their root mean square, so that a few slow ones
-/// count, as among a parked robot's rows.
+/// count.
 fn is_quick(source: Source<'_>, part: &Part) -> Result<bool> {
     let (mut vector, mut squares) = (Vec::new(), 0);
     for trial in 0..TRIALS {

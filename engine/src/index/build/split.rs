@@ -29,6 +29,10 @@ const PIVOTS_MAX: usize = 6;
 /// A straggler is this many times as far from the middle of its group as the median member.
 const STRAGGLING: f32 = 3.0;
 
+/// It is also at least this share of the group's distance from the origin. A nearer one does no
+/// harm, and only the nested region's codes could tell it from the group.
+const STRAGGLING_MIN: f32 = 1.0 / 30.0;
+
 /// A region costs as much RAM as several rows, so fewer than this do not get one.
 const NESTED_ROWS_MIN: usize = 16;
 
@@ -81,7 +85,7 @@ fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) 
     // Copies have nothing to be told apart by, so a few are as well off in a cell.
     let is_worth_a_region = is_large || len >= NESTED_ROWS_MIN && !are_copies;
     let is_nested = is_tight && is_worth_a_region && encoder.may_nest(len);
-    if is_nested && let Some((core, stragglers)) = without_stragglers(&members, &squares) {
+    if is_nested && let Some((core, stragglers)) = without_stragglers(&members, &squares, away) {
         return Outcome::Halves(core, stragglers);
     }
     if is_nested || are_copies {
@@ -101,14 +105,19 @@ fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) 
 }
 
 /// The core of a tight group and its stragglers, if it has any. `squares` are the members' squared
-/// distances from its middle. A few stragglers would widen a nested region so much that most
-/// queries had to visit it.
-pub fn without_stragglers(members: &[u32], squares: &[f32]) -> Option<(Vec<u32>, Vec<u32>)> {
+/// distances from its middle, and `away` that of the middle from the origin. A few stragglers
+/// would widen a nested region so much that most queries had to visit it.
+pub fn without_stragglers(
+    members: &[u32],
+    squares: &[f32],
+    away: f32,
+) -> Option<(Vec<u32>, Vec<u32>)> {
     let mut sorted: Vec<u64> = squares.iter().map(|square| square.to_bits().into()).collect();
     let median = f32::from_bits(*sorted.select_nth_unstable(members.len() / 2).1 as u32);
+    let square_max = (STRAGGLING.powi(2) * median).max(STRAGGLING_MIN.powi(2) * away);
     let mut sides = [Vec::new(), Vec::new()];
     for (&member, &square) in members.iter().zip(squares) {
-        sides[usize::from(square > STRAGGLING.powi(2) * median)].push(member);
+        sides[usize::from(square > square_max)].push(member);
     }
     let [core, stragglers] = sides;
     (!stragglers.is_empty()).then_some((core, stragglers))

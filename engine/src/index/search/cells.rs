@@ -3,6 +3,8 @@
 //! At first a cell has only an estimate, from its centre's sign code. If that may pass the
 //! [`Rule`], the centre is measured, and the cell *waits* until a round of the search takes it.
 
+use std::collections::VecDeque;
+
 use super::candidates::AHEAD;
 use super::rule::Rule;
 use super::scene::{Centre, Scene};
@@ -12,6 +14,9 @@ use crate::index::codes::signs;
 use crate::index::kernel::{Buffer, Floats, LANES, Simd, vectorised};
 use crate::index::lowest::{Found, NONE, take_lowest};
 use crate::index::table::Shapes;
+
+/// The share of a row's margin that a centre gets under a likely rule.
+const MARGIN_SHARE: f32 = 0.6;
 
 #[derive(Default)]
 pub struct Cells {
@@ -80,9 +85,11 @@ impl Cells {
     }
 
     /// Measures the centres whose estimates may pass the rule, with a `margin` of so many standard
-    /// deviations.
+    /// deviations. Few hits lie in the cells at the very limit, so a likely rule takes only a share
+    /// of that margin.
     pub fn measure_within(&mut self, scene: &Scene<'_>, rule: Rule, margin: f32) {
         let (Scene { part, region, probe, scale }, threshold) = (scene, rule.likely);
+        let margin = if rule.reach.is_sure() { margin } else { MARGIN_SHARE * margin };
         // A centre is at most this many times its code's scale from the origin.
         let extent = (part.table.format.dimensions as f32).sqrt();
         let noise =
@@ -162,14 +169,14 @@ impl Cells {
     }
 
     /// Sets `places` to those of the waiting cells that the rule admits.
-    pub fn admitted_places(&self, rule: Rule, places: &mut Vec<u32>) {
+    pub fn admitted_places(&self, rule: Rule, places: &mut VecDeque<u32>) {
         places.clear();
         vectorised(
             #[inline(always)]
             |simd| {
                 for (first, block) in (0..).step_by(LANES).zip(&self.waiting) {
                     for lane in ones(rule.admits(simd, block.lows, &block.shapes).into()) {
-                        places.push(first + lane as u32);
+                        places.push_back(first + lane as u32);
                     }
                 }
             },

@@ -19,6 +19,7 @@ pub fn descend(searcher: &mut Searcher<'_>, part: &Part, tree: &Tree) {
             let (mut path, mut level) = ([(0, [NONE; LANES]); LEVELS_MAX], top + 1);
             let (mut square_max, mut entered) =
                 (tree.square_max(searcher.shortlist.gap_max()), Some(0));
+            let square_min = tree.square_min(&query);
             loop {
                 match entered {
                     Some(leaf) if level == 0 => {
@@ -27,7 +28,8 @@ pub fn descend(searcher: &mut Searcher<'_>, part: &Part, tree: &Tree) {
                     }
                     Some(node) => {
                         level -= 1;
-                        path[level] = (node, tree.box_squares(simd, &query, level, node));
+                        let squares = tree.box_squares(simd, &query, level, node);
+                        path[level] = (node, simd.add(squares, [square_min; LANES]));
                         searcher.cost.cells += LANES;
                     }
                     None if level == top => return,

@@ -33,8 +33,10 @@ pub struct Effort {
 }
 
 impl Effort {
-    pub fn new(format: &Format, recall: f32) -> Self {
-        let miss = 1.0 - recall;
+    pub fn new(format: &Format, limit: usize, recall: f32) -> Self {
+        // The last hit is the worst case for both shares at once, and with a small limit there are
+        // few safer hits to make up for it.
+        let miss = (1.0 - recall) * (1.0 - 0.5 / limit as f32);
         let factors_of_e = -miss.ln();
         let cell_miss =
             miss * if format.metric == Metric::Dot { DOT_CELL_MISSES } else { CELL_MISSES };

@@ -57,8 +57,8 @@ struct Scratch {
     members: Bits,
     decoded: Vec<Floats>,
     original: Vec<f32>,
-    /// With the metric, the dimensions and the recall that it is for. It takes several logarithms.
-    last_effort: Option<((Metric, usize, f32), Effort)>,
+    /// With the metric, dimensions, limit and recall that it is for, as it takes several logarithms.
+    last_effort: Option<((Metric, usize, usize, f32), Effort)>,
 }
 
 thread_local! {
@@ -107,14 +107,18 @@ pub fn nearest(
     let Scratch { probes, buffers, shortlist, members, decoded, original, last_effort } =
         loan.scratch();
     let (format, asked) =
-        (rows.format, (rows.format.metric, rows.format.dimensions, search.recall));
+        (rows.format, (rows.format.metric, rows.format.dimensions, search.limit, search.recall));
     last_effort.take_if(|(last, _)| *last != asked);
-    let effort = last_effort.get_or_insert_with(|| (asked, Effort::new(format, search.recall))).1;
+    let effort = last_effort
+        .get_or_insert_with(|| (asked, Effort::new(format, search.limit, search.recall)))
+        .1;
     let query = Point::new(format.metric, search.vector);
+    let has_cells = rows.parts.iter().any(|part| part.table.tree.is_none());
     let mut searcher = Searcher {
         search,
         query,
-        fingerprint: (format.metric != Metric::Dot).then(|| fingerprint_of(search.vector)),
+        fingerprint: (format.metric != Metric::Dot && has_cells)
+            .then(|| fingerprint_of(search.vector)),
         effort,
         shortlist: Shortlist::new(format.metric, search, shortlist),
         probes,

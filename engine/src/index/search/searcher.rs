@@ -25,8 +25,8 @@ const MEASURED_MEMBERS_MAX: usize = 160;
 pub struct Searcher<'a> {
     pub search: &'a Search<'a>,
     pub query: Point<'a>,
-    /// The query's fingerprint, unless its metric is the dot product, under which a vector need
-    /// not be its own nearest.
+    /// The query's fingerprint, if some table has use for it. Under the dot product none has, as a
+    /// vector need not be its own nearest.
     pub fingerprint: Option<u64>,
     pub effort: Effort,
     pub shortlist: Shortlist<'a>,

@@ -7,6 +7,8 @@
 //! 2. The cells that the [`Rule`] admits with a short reach.
 //! 3. Those that it admits with the full reach. Then a [`Walk`] follows links, if there are any.
 
+use std::collections::VecDeque;
+
 use super::candidates::{Bar, Candidates};
 use super::cells::Cells;
 use super::measure::{CentreFinder, measure_rows, prefetch_rows};
@@ -29,14 +31,11 @@ const SECOND_ROUND_MAX: f32 = 0.6;
 /// A region of up to so many cells skips the second round if others have been searched before it.
 const MINOR_CELLS_MAX: usize = 256;
 
-/// A centre gets this share of a row's margin, as few hits lie in the cells at the very limit.
-const CENTRE_MARGIN: f32 = 0.6;
-
 #[derive(Default)]
 pub struct Buffers {
     pub cells: Cells,
     /// The places of the waiting cells to scan next.
-    queue: Vec<u32>,
+    queue: VecDeque<u32>,
     candidates: Candidates,
     pub finder: CentreFinder,
     walk: Walk,
@@ -149,8 +148,7 @@ impl<'a> Visit<'a> {
                 next = self.buffers.cells.nearest_place();
             }
             let Some(next) = next else { break };
-            self.buffers.queue.clear();
-            self.buffers.queue.push(next);
+            self.buffers.queue.push_back(next);
             self.scan_queue(searcher);
         }
 
@@ -178,9 +176,9 @@ impl<'a> Visit<'a> {
     }
 
     fn measure_cells(&mut self, searcher: &Searcher<'_>, rule: Rule) {
-        let likely = CENTRE_MARGIN * searcher.effort.margins.signs;
-        let margin = if rule.reach.is_sure() { searcher.margins().signs } else { likely };
-        self.buffers.cells.measure_within(&self.scene, rule, margin);
+        let margins =
+            if rule.reach.is_sure() { searcher.margins() } else { searcher.effort.margins };
+        self.buffers.cells.measure_within(&self.scene, rule, margins.signs);
     }
 
     /// Measures the best candidates, as far as their estimates are at most `score_max`.
@@ -210,23 +208,25 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// Scans the waiting cells that the rule admits. After each stop the radius may have shrunk,
-    /// so the rule is asked again.
+    /// Scans the waiting cells that the rule admits. Whenever the radius has shrunk, the rule is
+    /// asked again.
     fn scan_admitted(&mut self, searcher: &mut Searcher<'_>, short: Option<Reach>) {
-        loop {
-            let rule = self.rule(searcher, short);
-            self.buffers.cells.admitted_places(rule, &mut self.buffers.queue);
-            if self.buffers.queue.is_empty() || self.scan_queue(searcher) {
-                return;
+        let mut asked_at = None;
+        while asked_at.is_none() || !self.buffers.queue.is_empty() {
+            let state = Some((searcher.shortlist.gap_max(), searcher.shortlist.is_full()));
+            if std::mem::replace(&mut asked_at, state) != state {
+                let rule = self.rule(searcher, short);
+                self.buffers.cells.admitted_places(rule, &mut self.buffers.queue);
             }
+            self.scan_queue(searcher);
         }
     }
 
     /// Scans queued cells until something is due that may change the radius or the filter, and
-    /// does that. Returns whether it came to the end without a stop.
-    fn scan_queue(&mut self, searcher: &mut Searcher<'_>) -> bool {
+    /// does that.
+    fn scan_queue(&mut self, searcher: &mut Searcher<'_>) {
         match self.scan_some(searcher) {
-            Stop::Done => return true,
+            Stop::Done => {}
             Stop::Nested(region) => {
                 Visit::open(searcher, self.scene.part, region, self.reach, None).run(searcher);
             }
@@ -236,7 +236,6 @@ impl<'a> Visit<'a> {
             }
             Stop::Chores => self.measure_all(searcher),
         }
-        false
     }
 
     fn scan_some(&mut self, searcher: &mut Searcher<'_>) -> Stop {
@@ -246,7 +245,7 @@ impl<'a> Visit<'a> {
             #[inline(always)]
             |simd| {
                 let (bar, shapes) = (Bar::new(scene, searcher), &scene.region.cells[..]);
-                for (index, &place) in queue.iter().enumerate() {
+                while let Some(place) = queue.pop_front() {
                     let number = cells.take(place);
                     let (cell, centre) = (&shapes[number as usize], cells.centres[number as usize]);
                     if cell.nested != 0 {
@@ -256,8 +255,7 @@ impl<'a> Visit<'a> {
                         finder.note(number);
                         walk.seen.insert_all(cell.slots());
                     }
-                    let later =
-                        queue.get(index + 1).map(|&later| &shapes[cells.at(later) as usize]);
+                    let later = queue.front().map(|&later| &shapes[cells.at(later) as usize]);
                     let ahead = later.map_or(&[][..], |later| scene.part.table.blocks_of(later));
                     candidates.scan(simd, (scene, searcher), (cell, centre), bar, ahead);
                     if candidates.are_many(searcher.search.limit) || searcher.filter.wants_listing()

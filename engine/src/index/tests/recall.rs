@@ -336,3 +336,21 @@ fn for_words_against_pictures_which_lie_in_another_direction() {
     world.check_recall(&words, None, ASKS);
     world.check_bounds(&words[..10]);
 }
+
+#[test]
+fn for_one_hit_whose_rivals_are_all_about_as_near() {
+    let (middles, axes, mut rng) =
+        (isotropic(34, 3, 64), isotropic(35, 12, 64), Rng::with_seed(34));
+    let member = |number: usize| {
+        let mut row = middles[number % 3].clone();
+        for (axis, weight) in axes.iter().zip(gaussian(&mut rng, 12)) {
+            row.iter_mut().zip(axis).for_each(|(value, axis)| *value += 0.29 * weight * axis);
+        }
+        row
+    };
+    let mut rows: Vectors = (0..22_000).map(member).collect();
+    let queries = hold_out(&mut rows, 2000);
+    let world = World::slept(Metric::Cosine, &rows);
+    let only = Only(world.ids().into_iter().step_by(13).collect());
+    world.check_recall(&queries, Some(&only), &[(1, 0.95), (1, 0.99)]);
+}

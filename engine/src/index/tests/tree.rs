@@ -46,7 +46,7 @@ fn rows_that_would_make_a_tree_slow_get_cells() {
     assert!(!is_tree(&World::slept(Metric::L2, &isotropic(2, 9000, 20))));
     let mut parked = telemetry(20_000, 8);
     assert!(is_tree(&World::slept(Metric::L2, &parked)));
-    parked.extend(vec![parked[0].clone(); 8000]);
+    parked.extend(vec![parked[0].clone(); 100]);
     assert!(!is_tree(&World::slept(Metric::L2, &parked)));
 }
 
@@ -79,4 +79,14 @@ fn a_row_is_its_own_first_hit_among_rows_that_differ_in_the_last_digits() {
     for metric in [Metric::L2, Metric::Cosine] {
         World::slept(metric, &lingering(&isotropic(4, 100, 5), 12, 1e-6)).check_own_vectors(1);
     }
+}
+
+#[test]
+fn a_value_that_no_row_has_does_not_make_a_tree_slow() {
+    let mut rows = telemetry(20_000, 36);
+    rows.iter_mut().for_each(|row| row[5] = 0.0);
+    let mut queries = hold_out(&mut rows, 50);
+    queries.iter_mut().for_each(|query| query[5] = 500.0);
+    let (recall, cost) = World::slept(Metric::L2, &rows).measure(&queries, false);
+    assert!(recall >= 0.99 && cost.measured < 400 * queries.len(), "{recall}, {}", cost.measured);
 }
