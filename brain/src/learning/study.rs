@@ -33,7 +33,8 @@ pub struct Status {
     pub ticks_saved: Option<u64>,
     /// Steps since opening that the store could not take.
     pub steps_lost: u64,
-    /// If opening restored the previous checkpoint or had to start afresh, what was wrong with the newest.
+    /// If opening restored the previous checkpoint or had to start afresh, what was wrong with the
+    /// newest.
     pub fallback: Option<String>,
     /// Why learning has stopped, why the last checkpoint failed, or why a write was refused.
     pub fault: Option<String>,

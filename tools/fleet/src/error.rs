@@ -72,3 +72,11 @@ pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
         if text.contains(&cause) { text } else { format!("{text}: {cause}") }
     })
 }
+
+/// `None` if the store's record is damaged, which the engine has then logged and set aside.
+pub(crate) fn if_sound<T>(read: Result<T, impl Into<Error>>) -> Result<Option<T>> {
+    match read.map_err(Into::into) {
+        Err(Error::Store(dormouse::Error::Damaged { .. })) => Ok(None),
+        read => read.map(Some),
+    }
+}

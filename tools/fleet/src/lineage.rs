@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Result;
+use crate::error::if_sound;
 use crate::manifest::Manifest;
-use crate::push::if_sound;
 
 /// It is never pushed.
 pub(crate) const STATE: &str = "dormouse.fleet.origin";

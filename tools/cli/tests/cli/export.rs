@@ -47,6 +47,35 @@ fn what_is_saved_from_a_store_is_the_owners_alone() {
 }
 
 #[test]
+fn an_export_whose_states_take_over_half_of_its_budget_imports_whole() {
+    let shell = Shell::new();
+    let builder = Store::builder().modality("v", 1, Metric::L2).bytes_max(4_000_000);
+    let store = builder.open(shell.path("a")).unwrap();
+    let mut all = store.transaction();
+    all.restore_settings(store.snapshot().settings().clone());
+    all.put_state("brain", vec![1; 800_000]).put_state("brain", vec![2; 800_000]);
+    all.put_state("map", vec![3; 600_000]).put_state("pose", [4]);
+    for number in 0..100_u8 {
+        all.remember(Memory::new().vector("v", [f32::from(number)]));
+    }
+    all.commit().unwrap();
+    store.close().unwrap();
+
+    shell.ok("export a a.jsonl");
+    assert_eq!(shell.json("import b a.jsonl")[0]["imported"], 100);
+    assert_eq!(shell.json("import b a.jsonl")[0]["skipped"], 100);
+    shell.ok("export b b.jsonl");
+    assert!(shell.read("a.jsonl") == shell.read("b.jsonl"));
+
+    // It takes memories as it is, and states once it has the budget that the refusal names.
+    assert_eq!(shell.feed("remember b", r#"{"vectors": {"v": [0.5]}}"#).out, "101\n");
+    shell.write("more.csv", "1.5\n");
+    shell.fails("import b more.csv", "a budget of 7MB would do");
+    shell.ok("init b --max-size 7MB");
+    assert_eq!(shell.json("import b more.csv")[0]["imported"], 1);
+}
+
+#[test]
 fn an_export_imports_into_an_equal_store() {
     let shell = exported();
     shell.ok("import b a.jsonl");

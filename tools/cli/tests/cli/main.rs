@@ -3,6 +3,7 @@
 mod bags;
 mod brain;
 mod care;
+mod damaged_imports;
 mod experiment;
 mod export;
 mod import;

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use dormouse::{Snapshot, Transaction};
+use dormouse::{Error, Snapshot, Transaction};
 use serde::{Deserialize, Serialize};
 
 const PREFIX: &str = "dormouse.imports.";
@@ -37,7 +37,18 @@ impl Marks {
     pub fn read(snapshot: &Snapshot) -> Result<Self> {
         let mut marks = Self::default();
         for (number, state) in marks.states.iter_mut().enumerate() {
-            if let Some(bytes) = snapshot.sound_state(&name(number))? {
+            let bytes = match snapshot.sound_state(&name(number)) {
+                // Nothing can mend it, so failing would stop every import for good.
+                Err(Error::Damaged { .. }) => {
+                    log::warn!(
+                        "part of the record of past imports is damaged, so a file that was \
+                         imported before may go in again"
+                    );
+                    None
+                }
+                read => read?,
+            };
+            if let Some(bytes) = bytes {
                 *state = serde_json::from_slice(&bytes).context("the record of past imports")?;
             }
         }

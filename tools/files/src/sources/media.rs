@@ -76,7 +76,8 @@ impl Context<'_> {
     fn choose_eye(&mut self) -> Result<Option<Eye>> {
         let (named, asked) = (self.options.modality.as_ref(), self.options.encoder.as_ref());
         let stored = self.modalities.iter().filter(|(it, recipe)| {
-            (it.encoder == Look::ENCODER || recipe.model.is_some())
+            let may_have_model = recipe.is_lost && !it.encoder.is_empty();
+            (it.encoder == Look::ENCODER || recipe.model.is_some() || may_have_model)
                 && named.is_none_or(|name| *name == it.name)
         });
         let stored = stored.min_by_key(|(it, _)| it.name != VISUAL).cloned();
@@ -91,6 +92,11 @@ impl Context<'_> {
                 load().with_context(|| {
                     format!("{name:?} needs the model {model:?} (--encoder finds it elsewhere)")
                 })?
+            }
+            (None, Some((Modality { name, .. }, Recipe { is_lost: true, .. }))) => {
+                bail!(
+                    "the record of the model of modality {name:?} is damaged; give it as --encoder"
+                )
             }
             _ => Encoder::BuiltIn,
         };

@@ -2,7 +2,7 @@
 //! queries need no options.
 
 use anyhow::{Context, Result};
-use dormouse::{Snapshot, Transaction};
+use dormouse::{Error, Snapshot, Transaction};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -16,11 +16,18 @@ pub struct Recipe {
     pub(crate) scales: Vec<f64>,
     /// The hub name or the folder of a pretrained encoder.
     pub(crate) model: Option<String>,
+    /// Whether damage has taken all of the above. Vectors made without it would not match the
+    /// stored ones, so files are refused for this modality, and only for this one.
+    #[serde(skip)]
+    pub(crate) is_lost: bool,
 }
 
 impl Recipe {
     pub(super) fn read(snapshot: &Snapshot, modality: &str) -> Result<Self> {
-        let bytes = snapshot.sound_state(&state_name(modality))?;
+        let bytes = match snapshot.sound_state(&state_name(modality)) {
+            Err(Error::Damaged { .. }) => return Ok(Self { is_lost: true, ..Self::default() }),
+            read => read?,
+        };
         let recipe = bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose();
         Ok(recipe.with_context(|| format!("the recipe of {modality:?}"))?.unwrap_or_default())
     }

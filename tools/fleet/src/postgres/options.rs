@@ -62,6 +62,10 @@ impl Options {
                 let names = KNOWN.map(|known| known.0).join(", ");
                 return Err(wrong(&format!("its parameters may be {names}")));
             }
+            // Or a secret would become part of a name or a path, which errors repeat.
+            if value.contains("password=") {
+                return Err(wrong("its parameters must be separated by &"));
+            }
             given.push((name, value));
         }
         let values = KNOWN.into_iter().filter_map(|(name, variable_name)| {
@@ -125,6 +129,8 @@ mod tests {
             "me:12?secret@host/db",
             "me@host/db?secret",
             "me@host/db&password=secret",
+            "me@host/db?sslkey=my.key;sslpassword=secret",
+            "me@host?dbname=db?password=secret",
         ] {
             let error = Options::parse(url).err().unwrap().to_string();
             assert!(!error.contains("secret"), "{error}");

@@ -7,7 +7,7 @@ use dormouse::{Memory, MemoryId, Snapshot, Store, limits};
 
 use super::Source;
 use super::loader::Loader;
-use crate::push::if_sound;
+use crate::error::if_sound;
 use crate::row::{Entry, Row, memory_checksum};
 use crate::{Fleet, Result};
 

@@ -8,9 +8,9 @@
 
 use dormouse::{MemoryId, Snapshot, Step, Summary};
 
-use super::damage::if_sound;
 use super::plan::{Plan, entry, everything, read_step};
 use crate::destination::{Destination, Head};
+use crate::error::if_sound;
 use crate::ledger::Known;
 use crate::lineage::Lineage;
 use crate::manifest::Manifest;
@@ -193,9 +193,10 @@ impl Comparison<'_> {
     /// Whether commits of one number wrote both. Of a pulled memory only a bound on that is known.
     fn is_same(&self, summary: &Summary<'_>, known: &Entry) -> bool {
         let revision = self.lineage.revision(summary.revision);
-        match self.lineage.is_inherited(summary.revision) {
-            true => (known.revision..=self.head.manifest.revision).contains(&revision),
-            false => revision == known.revision,
+        if self.lineage.is_inherited(summary.revision) {
+            (known.revision..=self.head.manifest.revision).contains(&revision)
+        } else {
+            revision == known.revision
         }
     }
 

@@ -16,18 +16,11 @@ use dormouse::{Memory, MemoryId, Snapshot, Step};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::plan::{Plan, read_step};
+use crate::Result;
 use crate::destination::{Destination, Head};
+use crate::error::if_sound;
 use crate::manifest::Manifest;
 use crate::row::{Row, memory_checksum, step_checksum};
-use crate::{Error, Result};
-
-/// `None` if the store's record is damaged, which the engine has then logged and set aside.
-pub(crate) fn if_sound<T>(read: Result<T, impl Into<Error>>) -> Result<Option<T>> {
-    match read.map_err(Into::into) {
-        Err(Error::Store(dormouse::Error::Damaged { .. })) => Ok(None),
-        read => read.map(Some),
-    }
-}
 
 /// The memories and steps of a store that are known to be damaged.
 pub(crate) struct Damage {

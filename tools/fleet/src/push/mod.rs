@@ -11,12 +11,12 @@ use std::path::PathBuf;
 
 pub(crate) use comparison::Comparison;
 use damage::Copies;
-pub(crate) use damage::if_sound;
 use dormouse::Store;
 pub(crate) use outgoing::{Batch, Outgoing};
 pub(crate) use plan::Plan;
 
 use crate::destination::{self, Destination, Head, variable};
+use crate::error::if_sound;
 use crate::ledger::{Known, Ledger};
 use crate::lineage::Lineage;
 use crate::{Error, Fleet, Progress, Result, names};

@@ -6,8 +6,9 @@ use std::ops::Range;
 use dormouse::{Dreams, Filter, MemoryId, Snapshot, Step, Summary};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::damage::{Copies, Damage, if_sound, versions_to_keep};
+use super::damage::{Copies, Damage, versions_to_keep};
 use crate::Result;
+use crate::error::if_sound;
 use crate::lineage::{self, Lineage};
 use crate::manifest::{FORMAT, Life, Manifest, digest};
 use crate::row::{Entry, Standing, step_checksum};

@@ -190,6 +190,42 @@ fn a_pulled_store_knows_its_origin_after_a_flipped_bit() {
 }
 
 #[test]
+fn a_flipped_bit_in_the_record_of_a_merge_brings_no_forgotten_memory_back() {
+    let site = Site::new();
+    let (rover, scout) = (site.store("rover"), site.store("scout"));
+    for number in 0..2 {
+        rover.remember(memory(number)).unwrap();
+        site.push(&rover);
+        assert_eq!(site.fleet().merge(&scout, None).unwrap().added, 1);
+        scout.forget(scout.snapshot().stats().last_id).unwrap();
+    }
+    let name = scout.snapshot().state_names().next().unwrap().to_owned();
+    scout.compact().unwrap();
+    scout.close().unwrap();
+
+    let sound: Vec<_> = files(&site.path("scout"))
+        .into_iter()
+        .map(|path| (fs::read(&path).unwrap(), path))
+        .collect();
+    let mut newest_lost = 0;
+    for (bytes, path) in &sound {
+        for at in (0..bytes.len()).filter(|&at| bytes[at..].starts_with(name.as_bytes())) {
+            fs::remove_dir_all(site.path("scout")).unwrap();
+            fs::create_dir(site.path("scout")).unwrap();
+            sound.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
+            let mut flipped = bytes.clone();
+            flipped[at] ^= 1;
+            fs::write(path, flipped).unwrap();
+
+            let scout = site.store("scout");
+            newest_lost += usize::from(scout.snapshot().state(&name).is_err());
+            assert_eq!(site.fleet().merge(&scout, None).unwrap().added, 0);
+        }
+    }
+    assert_eq!(newest_lost, 1);
+}
+
+#[test]
 fn a_pull_brings_back_the_count_of_evictions() {
     let site = Site::new();
     let store = site.store("robot");

@@ -37,13 +37,21 @@ impl Vector {
             None => {
                 let scale = |spread: &f64| if spread.is_normal() { spread.recip() } else { 1.0 };
                 let scales = spreads.iter().filter(|_| context.options.standardize).map(scale);
-                let recipe =
-                    Recipe { columns: names.clone(), scales: scales.collect(), model: None };
+                let recipe = Recipe {
+                    columns: names.clone(),
+                    scales: scales.collect(),
+                    ..Recipe::default()
+                };
                 let encoder = context.options.encoder.clone().unwrap_or_default();
                 let usual = Modality::new(SENSORY, columns.len(), Metric::L2).encoder(encoder);
                 (context.add(usual, "table", recipe.clone()), recipe)
             }
         };
+        ensure!(
+            !recipe.is_lost,
+            "the record of the columns and scales of modality {modality:?} is damaged; restore a \
+             backup, or import into a new modality with --modality"
+        );
         if recipe.scales.is_empty() {
             ensure!(
                 !context.options.standardize,
