@@ -8,4 +8,5 @@ mod merging;
 mod privacy;
 mod pulling;
 mod pushing;
+mod released;
 mod support;
