@@ -69,7 +69,8 @@ fn sort(entries: &mut [Entry]) {
     entries.sort_unstable_by_key(Entry::rank);
 }
 
-/// Brings a few entries nearly into order without a branch, after which sorting them mispredicts none.
+/// Brings a few entries nearly into order without a branch, so that the branches of the sort that
+/// follows can be predicted.
 fn presort(entries: &mut Vec<Entry>) {
     const PLACE_BITS: u32 = LANES as u32 - 1;
     let (len, mut keys) = (entries.len(), [NONE; LANES]);

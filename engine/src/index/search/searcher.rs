@@ -16,7 +16,7 @@ use crate::index::margins::Margins;
 use crate::index::metric::Point;
 use crate::index::part::{Original, Part};
 use crate::index::probe::Probes;
-use crate::index::{Cost, Search, Subset};
+use crate::index::{Cost, Search};
 
 /// So few members of a filter are measured sooner than their cells are found.
 const MEASURED_MEMBERS_MAX: usize = 160;
@@ -56,15 +56,15 @@ impl Searcher<'_> {
 
     /// A `reach` takes the place of each table's own, and no links are followed then.
     pub fn search_parts(&mut self, parts: &[&Part], reach: Option<Reach>) {
-        let few = self.search.subset.and_then(Subset::members_if_few);
+        self.search_cells(parts, reach);
+        self.search_trees(parts);
+    }
+
+    fn search_cells(&mut self, parts: &[&Part], reach: Option<Reach>) {
         let rows: usize = parts.iter().map(|part| part.len).sum();
         let mut visits: Vec<(u32, Visit<'_>)> = Vec::new();
-        let few_members = |part: &Part| {
-            few.map(|few| part.table.ids.among(few))
-                .filter(|members| members.len() <= MEASURED_MEMBERS_MAX)
-        };
         for (number, &part) in (0..).zip(parts).filter(|(_, part)| part.table.tree.is_none()) {
-            if let Some(members) = few_members(part) {
+            if let Some(members) = few_members(self.search, part) {
                 self.part_number = number;
                 self.measure_members(part, members);
                 continue;
@@ -89,9 +89,12 @@ impl Searcher<'_> {
             self.offer_equal_rows(visit.scene.part);
             visit.run(self);
         }
+    }
+
+    fn search_trees(&mut self, parts: &[&Part]) {
         for (number, &part) in (0..).zip(parts) {
             let Some(tree) = &part.table.tree else { continue };
-            if let Some(members) = few_members(part) {
+            if let Some(members) = few_members(self.search, part) {
                 let row = |&id| Some((id, tree.distance(self.query, part.live_slot(id)?)));
                 self.offer_measured(&members.iter().filter_map(row).collect::<Vec<_>>());
             } else {
@@ -168,4 +171,10 @@ impl Searcher<'_> {
         }
         self.shortlist.offer_exact(&rows);
     }
+}
+
+/// The members of a search's filter that a part may hold, if they are few enough to measure each.
+fn few_members<'a>(search: &Search<'a>, part: &Part) -> Option<&'a [MemoryId]> {
+    let members = part.table.ids.among(search.subset?.members_if_few()?);
+    (members.len() <= MEASURED_MEMBERS_MAX).then_some(members)
 }
