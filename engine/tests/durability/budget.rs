@@ -121,10 +121,10 @@ fn a_budget_is_never_exceeded_and_is_well_used() {
             }
             let memories = robot.store.snapshot().stats().memories;
             println!("{least}% of {budget} bytes, {memories} memories, with {diet:?}");
-            // Narrow rows keep room for a table of cells, but mostly get a smaller tree.
-            let is_narrow = diet.width <= 16;
+            // The narrowest rows keep room for a table of cells, but get a far smaller tree.
+            let expected = if diet.width == 4 { 35 } else { 55 };
             assert!(
-                least >= if budget == BUDGET_BYTES_MIN || is_narrow { 25 } else { 55 },
+                least >= if budget == BUDGET_BYTES_MIN { 25 } else { expected },
                 "{least}% of {budget} bytes with {diet:?}"
             );
         }
