@@ -11,7 +11,7 @@
 //! Sleep goes ahead too. It spares a memory that would fade while a write that could save it, such
 //! as a reinforcement, is stuck.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeSet, HashSet, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
@@ -258,10 +258,10 @@ fn may_overtake(operation: &Operation<'_>) -> bool {
 /// What a commit that goes ahead of the queue has the last word on.
 #[derive(Default)]
 struct Overtaking<'a> {
-    forgotten_keys: BTreeSet<String>,
-    pinned_keys: BTreeSet<String>,
+    forgotten_keys: HashSet<String>,
+    pinned_keys: HashSet<String>,
     pinned: BTreeSet<MemoryId>,
-    removed_states: BTreeSet<&'a str>,
+    removed_states: HashSet<&'a str>,
     configures: bool,
 }
 

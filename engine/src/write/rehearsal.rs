@@ -70,7 +70,8 @@ pub(crate) fn rehearse(
     let folder = Folder::new(Arc::new(disk), real.path())?;
     folder.count_files(listing.into_iter());
 
-    let mut files = Files::from([(LOG_FILE, folder.open_needed(names::LOG, false)?.into())]);
+    let mut files = Files::new();
+    files.insert(LOG_FILE, folder.open_needed(names::LOG, false)?.into());
     for entry in segments {
         files
             .insert(entry.number, folder.open_needed(&names::segment(entry.number), false)?.into());
