@@ -42,7 +42,7 @@ mod indexing;
 pub mod limits;
 mod lock;
 mod log;
-mod memory;
+mod model;
 mod reader;
 mod recall;
 mod recovery;
@@ -58,7 +58,7 @@ pub use care::{Damage, Salvage, Verification};
 pub use error::{Error, Result};
 pub use format::FORMAT_VERSION;
 pub use index::Hit;
-pub use memory::{
+pub use model::{
     AUDIO, Details, Dream, EMOTION, End, Memory, MemoryId, Metric, Modality, Payload, Place, Rows,
     SENSORY, Schema, Settings, Step, Time, VISUAL, Vector,
 };

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::disk::Handle;
 use crate::format::record::{self, Head, StateHead};
 use crate::format::{Extent, LOG_FILE, SEAL_BYTES, StepEntry, checksum, names};
-use crate::memory::Schema;
+use crate::model::Schema;
 use crate::{Error, Memory, MemoryId, Payload, Result, Step};
 
 /// The log and the segments, by file number. An open file outlives its name, so a snapshot keeps

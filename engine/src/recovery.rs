@@ -11,7 +11,7 @@ use crate::contents::Contents;
 use crate::disk::{Folder, Handle};
 use crate::format::{Delta, Header, LOG_FILE, names};
 use crate::log::{self, Log, Position, receipt};
-use crate::memory::Schema;
+use crate::model::Schema;
 use crate::reader::Files;
 use crate::{Error, MemoryId, Result, segment};
 

@@ -15,7 +15,7 @@ use crate::format::{
     Extent, HEADER_BYTES, Header, Kind, SEAL_BYTES, SegmentEntry, decode, encode, names, seal,
     unseal,
 };
-use crate::memory::Schema;
+use crate::model::Schema;
 use crate::{Error, Result};
 
 /// Also says whether the header or the schema is damaged, neither of which the records need.

@@ -15,7 +15,7 @@ use crate::format::{
 };
 use crate::log::receipt::{self, Receipt};
 use crate::log::{self, frame};
-use crate::memory::{Schema, Standing};
+use crate::model::{Schema, Standing};
 use crate::reader::Files;
 use crate::{MemoryId, Result, recovery, segment};
 

@@ -10,7 +10,7 @@ use super::remains::Remains;
 use super::{Damage, noting};
 use crate::disk::Folder;
 use crate::format::{Extent, names};
-use crate::memory::{Schema, Score};
+use crate::model::{Schema, Score};
 use crate::reader::Reader;
 use crate::recovery::Creation;
 use crate::write::Operation;

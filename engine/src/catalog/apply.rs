@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::id_map::PAGE_IDS;
 use super::{BRANCH_IDS, Catalog, Row, Segment};
 use crate::format::{Counters, Delta, Extent, LOG_FILE, Labels, RowEntry, SegmentEntry, record};
-use crate::memory::Schema;
+use crate::model::Schema;
 use crate::{MemoryId, Place};
 
 /// What is wrong with a delta.

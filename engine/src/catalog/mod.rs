@@ -24,7 +24,7 @@ pub(crate) use row::{Row, Space, Zone};
 pub(crate) use states::States;
 
 use crate::format::{Counters, SegmentEntry, StepEntry};
-use crate::memory::{Schema, Score};
+use crate::model::{Schema, Score};
 use crate::{Error, MemoryId, Modality, Place, Result};
 
 #[derive(Clone, Default)]

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Tag;
 use crate::format::{Extent, Labels};
-use crate::memory::{Score, Standing};
+use crate::model::{Score, Standing};
 use crate::{Place, Time};
 
 #[derive(Clone)]

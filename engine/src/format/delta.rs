@@ -7,7 +7,7 @@ use rkyv::with::Skip;
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::Erasure;
-use crate::memory::{Schema, Score, Standing};
+use crate::model::{Schema, Score, Standing};
 use crate::{End, MemoryId, Place, Time};
 
 /// The file number that means the log. Segments count from 1.

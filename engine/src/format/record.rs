@@ -12,7 +12,7 @@
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{SEAL_BYTES, checksum, decode, seal, unseal};
-use crate::memory::{Schema, Score};
+use crate::model::{Schema, Score};
 use crate::{Dream, End, Memory, MemoryId, Place, Step, Time};
 
 /// Follows a head's seal, for salvage to find.

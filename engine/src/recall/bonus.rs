@@ -2,7 +2,7 @@
 
 use super::{Query, Recall};
 use crate::catalog::Catalog;
-use crate::memory::Score;
+use crate::model::Score;
 use crate::{MemoryId, Time};
 
 pub(super) struct Bonus<'a> {

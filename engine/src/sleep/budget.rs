@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BinaryHeap};
 use crate::catalog::{Catalog, Row, STEP_CHECKPOINT_BYTES};
 use crate::format::Delta;
 use crate::indexing::space::bytes_needed as table_bytes;
-use crate::memory::Score;
+use crate::model::Score;
 use crate::{Error, MemoryId, Result};
 
 /// The percentage of a budget that states may need when it is set, and at any later time.

@@ -3,7 +3,7 @@
 use crate::MemoryId;
 use crate::catalog::Catalog;
 use crate::format::Delta;
-use crate::memory::{Score, Standing};
+use crate::model::{Score, Standing};
 
 /// What an NREM does, or would do.
 #[derive(Clone, Debug, PartialEq)]

@@ -12,7 +12,7 @@ use fastrand::Rng;
 
 use crate::catalog::{Catalog, Space};
 use crate::contents::Contents;
-use crate::memory::Score;
+use crate::model::Score;
 use crate::{Dream, Memory, MemoryId, Result, Settings};
 
 /// A moment that never happened: for each modality, the vector of a memory drawn by its score.

@@ -1,7 +1,7 @@
 //! The time after an NREM, in which the store can dream.
 
 use super::Store;
-use crate::memory::Score;
+use crate::model::Score;
 use crate::sleep::{Dreamer, Forecast, Scene};
 use crate::write::{Missing, Operation};
 use crate::{Error, MemoryId, Result};

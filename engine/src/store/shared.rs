@@ -11,7 +11,7 @@ use crate::format::names;
 use crate::indexing::{Indexer, Indexes, Lease, TableFiles};
 use crate::lock::FairMutex;
 use crate::log::Position;
-use crate::memory::Schema;
+use crate::model::Schema;
 use crate::recovery::{self, Creation, Flaw, Recovered};
 use crate::view::{Latest, View};
 use crate::write::{self, Missing, Operation, Writer};

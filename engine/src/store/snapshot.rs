@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::builder::Clock;
 use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
-use crate::memory::Score;
+use crate::model::Score;
 use crate::recall::Recall;
 use crate::set_aside::Record;
 use crate::sleep::{budget, nights_left};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::error::require;
 use crate::format::record;
-use crate::memory::Schema;
+use crate::model::Schema;
 use crate::{Memory, MemoryId, Modality, Result, Rows, Settings, Step, Time, Vector, limits};
 
 pub(crate) enum Operation<'a> {

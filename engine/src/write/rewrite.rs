@@ -6,7 +6,7 @@ use crate::contents::Contents;
 use crate::error::require;
 use crate::format::record::{self, Extras, Head};
 use crate::format::{Labels, SEAL_BYTES};
-use crate::memory::{Schema, Score, Standing};
+use crate::model::{Schema, Score, Standing};
 use crate::{Dream, Error, Memory, MemoryId, Payload, Place, Result, Time};
 
 /// Vectors and payloads are borrowed from the transaction, so a bulk load copies them only once.

@@ -16,7 +16,7 @@ use crate::format::{Delta, SegmentEntry, names};
 use crate::indexing::{self, Lease, TierChange};
 use crate::log::frame::Draft;
 use crate::log::{Log, Position};
-use crate::memory::{Schema, Score};
+use crate::model::{Schema, Score};
 use crate::segment::SegmentWriter;
 use crate::set_aside::{self, Record};
 use crate::sleep::Forecast;

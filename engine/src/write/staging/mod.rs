@@ -14,7 +14,7 @@ use crate::contents::Contents;
 use crate::error::require;
 use crate::format::record::{self, StateHead};
 use crate::format::{Counters, StepEntry};
-use crate::memory::{Schema, Score, Standing};
+use crate::model::{Schema, Score, Standing};
 use crate::sleep::budget::Rank;
 use crate::{End, Error, Memory, MemoryId, Result, Rows, Step, Time, limits, sleep};
 

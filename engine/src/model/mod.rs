@@ -1,7 +1,7 @@
 //! Plain types: what a memory is made of.
 
+mod memory;
 mod modality;
-mod moment;
 mod rows;
 mod score;
 mod settings;
@@ -10,8 +10,8 @@ mod time;
 
 use std::fmt;
 
+pub use memory::{Details, Dream, Memory, Payload, Place, Vector};
 pub use modality::{AUDIO, EMOTION, Metric, Modality, SENSORY, Schema, VISUAL};
-pub use moment::{Details, Dream, Memory, Payload, Place, Vector};
 pub use rows::Rows;
 pub(crate) use score::{Score, Standing};
 pub use settings::Settings;
