@@ -53,13 +53,7 @@ pub fn put(transaction: &mut Transaction, name: &str, value: &impl Plain) {
 /// # Errors
 /// [`Error::State`] if it holds something else, or the store's.
 pub fn get<T: Plain>(snapshot: &Snapshot, name: &str) -> Result<Option<T>> {
-    let bytes = match snapshot.sound_state(name) {
-        Err(damage @ dormouse::Error::Damaged { .. }) => {
-            log::warn!("going on without the state {name:?}, which is lost: {damage}");
-            None
-        }
-        bytes => bytes?,
-    };
+    let bytes = snapshot.state_unless_lost(name)?;
     let value = bytes.map(|bytes| T::decode(&bytes)).transpose();
     value.map_err(|cause| Error::State { name: name.into(), cause })
 }

@@ -51,6 +51,7 @@ mod segment;
 mod set_aside;
 mod sleep;
 mod store;
+mod transfer;
 mod view;
 mod write;
 
@@ -66,6 +67,7 @@ pub use recall::{Dreams, Explanation, Filter, Query, SearchPath};
 pub use replay::{Replay, Sampling, Window};
 pub use sleep::{Forecast, Scene};
 pub use store::{Builder, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction};
+pub use transfer::{Bookmark, Bookmarks, Header, Item, Restore, Restored};
 pub use write::Removals;
 
 #[cfg(doctest)]

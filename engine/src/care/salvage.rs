@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
-use std::sync::Arc;
 
 use super::choice::{newest_copies, newest_versions};
 use super::draft::Draft;
@@ -14,7 +13,7 @@ use crate::model::{Schema, Score};
 use crate::reader::Reader;
 use crate::recovery::Creation;
 use crate::write::Operation;
-use crate::{Builder, Error, Memory, MemoryId, Result, Settings, Step, Store, Transaction};
+use crate::{Builder, Error, Header, Item, MemoryId, Restore, Result, Step, Store};
 
 /// What [`Builder::salvage`] saved and lost.
 #[derive(Clone, Debug, Default)]
@@ -35,8 +34,6 @@ pub struct Salvage {
     /// The damage that was met.
     pub damage: Vec<Damage>,
 }
-
-const BATCH_BYTES: usize = 16 << 20;
 
 impl Builder {
     /// Copies all that is sound in the store at `path`, which need not open, into a new store at
@@ -64,39 +61,32 @@ impl Builder {
     }
 
     fn refill(&self, mut remains: Remains, target: &Folder) -> Result<Salvage> {
-        let Schema { modalities, settings } = remains.schema.clone();
-        // Without the budget for now, and with room for any score, so that all of it goes in.
-        let roomy = Settings { bytes_max: None, score_max: Score::MAX.value(), ..settings };
         Creation::start(&self.folder(target.path())?, target.list()?)?
-            .finish_empty(Schema { modalities, settings: roomy })?;
+            .finish_empty(Schema::default())?;
         let store = self.open(target.path())?;
         let report = Salvage { damage: std::mem::take(&mut remains.damage), ..Salvage::default() };
-        let mut rescue = Rescue {
-            remains: &remains,
-            transaction: store.transaction(),
-            store: &store,
-            bytes: 0,
-            report,
-        };
+        let counters = remains.counters;
+        let last_id = remains.records.keys().last().map_or(0, |id| id.0).max(counters.last_id);
+        let mut restore = Restore::copy(&store);
+        restore.add(Item::Header(Header {
+            schema: remains.schema.clone(),
+            last_id: last_id.max(remains.acknowledged_id),
+            sleeps: counters.sleeps,
+            evicted: counters.evicted,
+            first_step: 0,
+        }))?;
+        // A score may have been reached under a higher ceiling, so it is no sign of damage.
+        remains.schema.settings.score_max = Score::MAX.value();
+        let mut rescue = Rescue { remains: &remains, restore, report };
         rescue.memories(|share| self.report("saving memories", share))?;
         rescue.steps()?;
         rescue.states()?;
-        let Rescue { mut transaction, mut report, .. } = rescue;
-        let last_id =
-            remains.records.keys().last().map_or(0, |id| id.0).max(remains.counters.last_id);
-        transaction.restore_history(
-            MemoryId(last_id.max(remains.acknowledged_id)),
-            remains.counters.sleeps,
-        );
-        transaction.restore_evicted(remains.counters.evicted);
+        let Rescue { restore, mut report, .. } = rescue;
         // Ids above all that is left were given out by commits of which there is no trace.
         report
             .lost_memories
             .extend((last_id..remains.acknowledged_id).take(1 << 20).map(|id| MemoryId(id + 1)));
-        let settings = &remains.schema.settings;
-        transaction.force_configure(Settings { bytes_max: None, ..settings.clone() });
-        transaction.commit()?;
-        report.restore_budget(&store, settings)?;
+        report.finish(restore, &store)?;
         store.compact()?;
         store.close().map(|()| report)
     }
@@ -104,21 +94,21 @@ impl Builder {
 
 impl Salvage {
     /// What has come back from being forgotten may not fit. Whatever that costs is reported too.
-    fn restore_budget(&mut self, store: &Store, settings: &Settings) -> Result<()> {
-        let (before, mut transaction) = (store.shared().latest.get(), store.transaction());
-        transaction.restore_settings(settings.clone());
-        match transaction.commit() {
+    fn finish(&mut self, mut restore: Restore<'_>, store: &Store) -> Result<()> {
+        restore.end_source()?;
+        let before = store.shared().latest.get();
+        match restore.finish() {
             Err(Error::BudgetFull { bytes_max }) => {
                 let what =
                     format!("it has no budget, since what was saved needs over {bytes_max} bytes");
                 self.damage.push(Damage { path: store.path().into(), what });
             }
-            result => drop(result?),
+            result => _ = result?,
         }
         let after = store.shared().latest.get();
         let (before, after) = (&before.contents.catalog, &after.contents.catalog);
         self.lost_memories
-            .extend(before.memories().map(|it| it.0).filter(|id| !after.contains(*id)));
+            .extend(before.memories().map(|(id, _)| id).filter(|id| !after.contains(*id)));
         self.lost_memories.sort_unstable();
         self.lost_steps += (before.steps.len() - after.steps.len()) as u64;
         (self.memories, self.steps) = (after.rows.len(), after.steps.len());
@@ -128,25 +118,13 @@ impl Salvage {
 
 struct Rescue<'a> {
     remains: &'a Remains,
-    store: &'a Store,
-    transaction: Transaction,
-    bytes: usize,
+    restore: Restore<'a>,
     report: Salvage,
 }
 
 impl<'a> Rescue<'a> {
     fn reader(&self) -> Reader<'a> {
         Reader { files: &self.remains.files, schema: &self.remains.schema, ahead: None }
-    }
-
-    /// The transaction to add so many bytes to.
-    fn batch(&mut self, bytes: usize) -> Result<&mut Transaction> {
-        if self.bytes > BATCH_BYTES {
-            std::mem::replace(&mut self.transaction, self.store.transaction()).commit()?;
-            self.bytes = 0;
-        }
-        self.bytes += bytes;
-        Ok(&mut self.transaction)
     }
 
     fn memories(&mut self, report: impl Fn(f32) -> Result<()>) -> Result<()> {
@@ -160,35 +138,42 @@ impl<'a> Rescue<'a> {
             let Some(mut copies) = newest_copies(remains, id) else { continue };
             // The others may lie in the log's unused end, which a live writer is writing over.
             copies.sort_by_key(|copy| remains.extents.get(&id) != Some(copy));
-            let Some(memory) = self.first_sound(id, &copies)? else {
+            let Some(item) = self.first_sound(id, &copies)? else {
                 self.report.lost_memories.push(id);
                 continue;
             };
             // A key comes twice if the forgetting of its first memory was lost.
-            if let Some(earlier) = memory.key.clone().and_then(|key| keys.insert(key, id)) {
-                self.transaction.push(Operation::Displace(earlier));
+            if let Item::Memory { memory, .. } = &item
+                && let Some(earlier) = memory.key.clone().and_then(|key| keys.insert(key, id))
+            {
+                self.restore.transaction().push(Operation::Displace(earlier));
             }
-            self.batch(memory.bytes())?.restore(id, memory);
+            self.restore.add(item)?;
         }
         Ok(())
     }
 
-    fn first_sound(&mut self, id: MemoryId, copies: &[Extent]) -> Result<Option<Memory>> {
+    fn first_sound(&mut self, id: MemoryId, copies: &[Extent]) -> Result<Option<Item>> {
         let (remains, reader) = (self.remains, self.reader());
         for &extent in copies {
             let Some(mut memory) = noting(&mut self.report.damage, reader.memory(id, extent))?
             else {
                 continue;
             };
+            let mut dreamt = 0;
             if let Some((_, standing)) = remains.known.get(&id) {
                 let score = standing.score(remains.counters.decay);
                 // It has wrapped if the night that forgot it was lost.
                 memory.score = Some(if score > Score::MAX { 0.0 } else { score.value() });
                 memory.pinned = Some(standing.pinned);
+                dreamt = standing.dreamt;
             }
-            let schema = Arc::clone(&self.store.shared().latest.get().contents.catalog.schema);
-            if memory.check(&schema).is_ok() && !memory.vectors.is_empty() {
-                return Ok(Some(memory));
+            if memory.check(&remains.schema).is_ok() {
+                let mut records = remains.records.get(&id).into_iter().flatten();
+                let has_slept = records.any(|&(revision, place)| {
+                    place == extent && revision <= remains.counters.slept_at
+                });
+                return Ok(Some(Item::Memory { id, memory, dreamt, has_slept }));
             }
         }
         Ok(None)
@@ -202,16 +187,16 @@ impl<'a> Rescue<'a> {
             let [step] = step;
             if noting(&mut self.report.damage, read)?.is_some() && step.check().is_ok() {
                 if last.replace(number).is_some_and(|last| last + 1 != number) {
-                    self.transaction.end_episode();
+                    self.restore.transaction().end_episode();
                 }
-                self.batch(4 * step.observation.len() + 64)?.push_step(step);
+                self.restore.add(Item::Step(step))?;
                 self.report.steps += 1;
             }
         }
         let kept = remains.counters.next_step.saturating_sub(remains.counters.first_step);
         self.report.lost_steps = kept.saturating_sub(self.report.steps as u64);
         if last.is_some_and(|last| last.saturating_add(1) != remains.counters.next_step) {
-            self.transaction.end_episode();
+            self.restore.transaction().end_episode();
         }
         Ok(())
     }
@@ -221,7 +206,7 @@ impl<'a> Rescue<'a> {
         for name in
             remains.states.keys().chain(remains.state_records.keys()).collect::<BTreeSet<_>>()
         {
-            let mut saved = false;
+            let mut versions = Vec::new();
             for (age, copies) in newest_versions(remains, name).iter().enumerate().rev() {
                 let mut sound = None;
                 for extent in copies {
@@ -231,15 +216,15 @@ impl<'a> Rescue<'a> {
                     }
                 }
                 match sound {
-                    Some(bytes) => {
-                        self.batch(bytes.len())?.put_state(name, bytes);
-                        saved = true;
-                    }
+                    Some(bytes) => versions.push(bytes),
                     None if age == 0 => self.report.lost_states.push(name.clone()),
                     None => {}
                 }
             }
-            self.report.states += usize::from(saved);
+            if !versions.is_empty() {
+                self.restore.add(Item::State { name: name.clone(), versions })?;
+                self.report.states += 1;
+            }
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ mod recorder;
 mod refusals;
 mod shared;
 mod snapshot;
+mod states;
 mod transaction;
 
 use std::fmt;

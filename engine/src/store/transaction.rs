@@ -88,40 +88,9 @@ impl Transaction {
     }
 
     /// Adds a memory under the id that it had in another store, which must be above all used here.
-    pub fn restore(&mut self, id: MemoryId, memory: Memory) -> &mut Self {
+    pub(crate) fn remember_as(&mut self, id: MemoryId, memory: Memory) -> &mut Self {
         let now = (self.store.shared().options.clock)();
         self.push(Operation::Remember { memory: memory.into(), now, id: Some(id) })
-    }
-
-    /// Raises the last id used and the count of sleeps to those of another store.
-    pub fn restore_history(&mut self, last_id: MemoryId, sleeps: u64) -> &mut Self {
-        self.push(Operation::RestoreHistory { last_id, sleeps })
-    }
-
-    /// Raises the count of evicted memories to that of another store.
-    pub fn restore_evicted(&mut self, count: u64) -> &mut Self {
-        self.push(Operation::RestoreEvicted(count))
-    }
-
-    /// As [`force_configure`](Self::force_configure), with the settings of the store that is being
-    /// copied. The states, those of this transaction included, may take any share of its budget.
-    pub fn restore_settings(&mut self, settings: Settings) -> &mut Self {
-        self.force_configure(settings).push(Operation::RestoreBudget)
-    }
-
-    /// Sets how many dreams have boosted a memory, as in another store.
-    pub fn restore_dreamt(&mut self, id: MemoryId, dreamt: u8) -> &mut Self {
-        self.push(Operation::RestoreDreamt(id, dreamt))
-    }
-
-    /// Counts all memories, up to the end of this transaction, as having been through an NREM.
-    pub fn restore_slept(&mut self) -> &mut Self {
-        self.push(Operation::RestoreSlept)
-    }
-
-    /// Gives the first step the number that it had in another store. No step may have come before.
-    pub fn restore_first_step(&mut self, number: u64) -> &mut Self {
-        self.push(Operation::RestoreFirstStep(number))
     }
 
     /// Whether it holds no write.
@@ -139,7 +108,7 @@ impl Transaction {
     }
 
     /// Returns once the writes would survive a power cut, with the id of each memory that was
-    /// remembered or restored, in order. Whatever the recorders have queued is committed first.
+    /// remembered, in order. Whatever the recorders have queued is committed first.
     ///
     /// # Errors
     /// If any write is wrong or there is no room, none happens.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::error::require;
 use crate::format::record;
-use crate::model::Schema;
+use crate::model::{Schema, Score};
 use crate::{Memory, MemoryId, Modality, Result, Rows, Settings, Step, Time, Vector, limits};
 
 pub(crate) enum Operation<'a> {
@@ -22,6 +22,8 @@ pub(crate) enum Operation<'a> {
     /// What a dream does for its source.
     Boost(MemoryId),
     Pin(MemoryId, bool),
+    /// Makes a stored memory count as written since the last sleep, if it is still there.
+    Touch(MemoryId),
     /// `None` removes the state.
     State(String, Option<Vec<u8>>),
     Step(Step),
@@ -38,7 +40,12 @@ pub(crate) enum Operation<'a> {
         sleeps: u64,
     },
     RestoreEvicted(u64),
-    RestoreDreamt(MemoryId, u8),
+    /// Sets how often a memory was dreamt of, and a score that may be above the ceiling.
+    RestoreStanding {
+        id: MemoryId,
+        score: Option<Score>,
+        dreamt: u8,
+    },
     RestoreSlept,
     /// Says that the budget in this commit is one that the store has lived under before.
     RestoreBudget,
@@ -81,7 +88,8 @@ impl Operation<'_> {
             | Self::Reinforce(_)
             | Self::Boost(_)
             | Self::Pin(..)
-            | Self::RestoreDreamt(..)
+            | Self::Touch(_)
+            | Self::RestoreStanding { .. }
             | Self::RestoreSlept
             | Self::RestoreBudget
             | Self::EndEpisode => Ok(()),

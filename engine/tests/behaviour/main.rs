@@ -9,3 +9,4 @@ mod recall;
 mod reported_faults;
 mod sleep;
 mod support;
+mod transfer;

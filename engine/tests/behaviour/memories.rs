@@ -278,23 +278,6 @@ fn rows_that_are_stopped_are_not_stored() {
 }
 
 #[test]
-fn restored_steps_keep_their_numbers() {
-    let store = store(2, Metric::L2);
-    let step = Step { action: 3, ..Step::default() };
-    let mut transaction = store.transaction();
-    transaction.restore_first_step(70).push_step(step.clone());
-    transaction.commit().unwrap();
-    assert_eq!(store.snapshot().step_range(), 70..71);
-    let mut read = [Step::default()];
-    store.snapshot().read_steps(70, &mut read).unwrap();
-    assert_eq!(read, [step]);
-
-    let mut again = store.transaction();
-    again.restore_first_step(90);
-    assert!(matches!(again.commit(), Err(Error::Invalid(_))));
-}
-
-#[test]
 fn many_memories_read_as_each_does_alone() {
     let store = store(2, Metric::L2);
     let memory = |n: u16| seen([n.into(), 0.0]).payload("a/b", vec![n as u8; n.into()]);

@@ -41,20 +41,6 @@ fn nights_left_names_the_night_that_removes_a_memory() {
 }
 
 #[test]
-fn what_sleep_did_to_a_memory_can_be_restored() {
-    let store = store(1, Metric::L2);
-    let (old, mut transaction) = (dormouse::MemoryId(7), store.transaction());
-    transaction.restore(old, seen([1.0])).restore_dreamt(old, 3).restore_slept();
-    transaction.commit().unwrap();
-    let new = store.remember(seen([2.0])).unwrap();
-    let snapshot = store.snapshot();
-    let history =
-        [old, new].map(|id| snapshot.summary(id).map(|it| (it.has_slept, it.dreamt)).ok());
-    assert_eq!(history, [Some((true, 3)), Some((false, 0))]);
-    assert_eq!(snapshot.forecast(None).unwrap().consolidated, 1);
-}
-
-#[test]
 fn reinforcement_stops_at_the_ceiling() {
     let store = store(1, Metric::L2);
     let id = store.remember(seen([1.0]).score(9.85)).unwrap();

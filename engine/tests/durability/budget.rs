@@ -2,7 +2,7 @@
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::limits::BUDGET_BYTES_MIN;
-use dormouse::{Error, Memory, MemoryId, Metric, Removals, Settings, Step, Store};
+use dormouse::{Error, Item, Memory, MemoryId, Metric, Removals, Restore, Settings, Step, Store};
 use fastrand::Rng;
 
 use crate::sample::{STORE, builder, image};
@@ -452,10 +452,10 @@ fn states_that_come_first_leave_memories_their_share() {
 #[test]
 fn states_over_their_share_may_shrink_and_a_state_that_has_grown_may_start_again() {
     let robot = Budgeted::new(Some(2_000_000), PLAIN);
-    let (settings, mut copy) =
-        (robot.store.snapshot().settings().clone(), robot.store.transaction());
-    copy.restore_settings(settings).put_state("map", vec![1; 1_100_000]);
-    copy.commit().unwrap();
+    let mut restore = Restore::merge(&robot.store);
+    restore.add(Item::Header(robot.store.snapshot().header())).unwrap();
+    restore.add(Item::State { name: "map".into(), versions: vec![vec![1; 1_100_000]] }).unwrap();
+    restore.finish().unwrap();
     let mut smaller = robot.store.transaction();
     smaller.remove_state("map").put_state("map", vec![1; 300_000]);
     smaller.commit().unwrap();

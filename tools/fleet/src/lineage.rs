@@ -7,12 +7,11 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use dormouse::{Snapshot, Store, Transaction};
+use dormouse::{Dreams, Filter, Snapshot, Store, Transaction};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Result;
-use crate::error::if_sound;
 use crate::manifest::Manifest;
 
 /// It is never pushed.
@@ -39,34 +38,35 @@ pub(crate) struct Lineage {
 
 impl Lineage {
     pub fn of(store: &Store, snapshot: &Snapshot) -> Result<Self> {
-        let stored = if_sound(snapshot.sound_state(STATE))?.flatten();
+        let stored = snapshot.state_unless_lost(STATE)?;
         let stored = stored.and_then(|json| serde_json::from_slice(&json).ok());
         let own = Self { identity: store.identity(), owner: store.identity(), ..Self::default() };
         let lineage = stored.filter(|it: &Self| it.owner == store.identity()).unwrap_or(own);
         Ok(Self { folder: folder(store.path()), ..lineage })
     }
 
-    /// Marks a store, whose memories are all restored, as carrying on from a push. Those that had
-    /// slept were restored by its commit `slept`.
+    /// Marks a store, whose memories are all restored, as carrying on from a push.
     pub fn record(
         store: &Store,
         robot: &str,
         push: &Manifest,
-        slept: u64,
         transaction: &mut Transaction,
-    ) {
+    ) -> Result<()> {
+        let (snapshot, everything) = (store.snapshot(), Filter::new().dreams(Dreams::With));
+        let slept = snapshot.list(&everything)?.filter(|memory| memory.has_slept);
+        let slept = slept.map(|memory| memory.revision).max().unwrap_or(0);
         let lineage = Self {
             identity: push.store,
             robot: Some(robot.into()),
             pulled: push.revision,
-            restored: store.snapshot().stats().revision,
+            restored: snapshot.stats().revision,
             slept: (push.slept, slept),
             owner: store.identity(),
             folder: 0,
         };
-        // Twice, so that a damaged copy has a sound one behind it.
         let json = serde_json::to_vec(&lineage).expect("it is plain data");
-        transaction.put_state(STATE, json.clone()).put_state(STATE, json);
+        transaction.put_state_twice(STATE, json);
+        Ok(())
     }
 
     /// Whether this store has been as it was at a push: it made the push, or was pulled since.

@@ -21,7 +21,6 @@ pub(crate) struct Manifest {
     /// The identity of the very store that pushed, which differs if that was pulled.
     pub writer: u64,
     /// Tells the store that pushed from its copies.
-    #[serde(default)]
     pub folder: u64,
     /// Counts from 1.
     pub push: u64,

@@ -1,6 +1,6 @@
 //! Memories and modalities, to and from Python.
 
-use dormouse::{Dream, Memory, MemoryId, Modality, Payload, Place, Time};
+use dormouse::{Memory, MemoryId, Modality, Payload, Place, Time};
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -80,11 +80,6 @@ fn set_field(memory: &mut Memory, name: &str, value: &Bound<'_, PyAny>) -> PyRes
             "payload" => {
                 let (media_type, bytes): (_, PyBackedBytes) = value.extract()?;
                 memory.payload = Some(Payload { media_type, bytes: bytes.to_vec() });
-            }
-            "dream" => {
-                let (sources, reaction, night): (Vec<(String, u64)>, _, _) = value.extract()?;
-                let sources = sources.into_iter().map(|(name, id)| (name, MemoryId(id))).collect();
-                memory.dream = Some(Dream { sources, reaction, night });
             }
             _ => return Err(PyTypeError::new_err("a memory has no such field")),
         }

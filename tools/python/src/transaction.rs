@@ -46,13 +46,9 @@ impl Transaction {
         &self,
         vectors: Vec<(String, Vector<'_>, Option<String>)>,
         fields: &Record<'_>,
-        restored: Option<(u64, u8)>,
     ) -> PyResult<()> {
         let memory = memory(vectors, fields)?;
-        self.with(fields.py(), |it| match restored.map(|(id, dreamt)| (MemoryId(id), dreamt)) {
-            Some((id, dreamt)) => _ = it.restore(id, memory).restore_dreamt(id, dreamt),
-            None => _ = it.remember(memory),
-        })
+        self.with(fields.py(), |transaction| _ = transaction.remember(memory))
     }
 
     fn forget(&self, py: Python<'_>, ids: Vec<u64>) -> PyResult<()> {
@@ -110,26 +106,6 @@ impl Transaction {
                 transaction.configure(settings);
             }
         })
-    }
-
-    fn restore_history(
-        &self,
-        py: Python<'_>,
-        last_id: u64,
-        sleeps: u64,
-        evicted: u64,
-    ) -> PyResult<()> {
-        self.with(py, |it| {
-            _ = it.restore_history(MemoryId(last_id), sleeps).restore_evicted(evicted)
-        })
-    }
-
-    fn restore_first_step(&self, py: Python<'_>, number: u64) -> PyResult<()> {
-        self.with(py, |it| _ = it.restore_first_step(number))
-    }
-
-    fn restore_slept(&self, py: Python<'_>) -> PyResult<()> {
-        self.with(py, |it| _ = it.restore_slept())
     }
 
     fn check(&self, py: Python<'_>) -> PyResult<()> {

@@ -122,22 +122,3 @@ def test_the_recorder_queues_until_it_is_flushed(path: Path) -> None:
         with pytest.raises(dormouse.BacklogFullError):
             for _ in range(1000):
                 recorder.remember(SEEN)
-
-
-def test_memories_move_to_another_store_under_their_ids(store: Store, tmp_path: Path) -> None:
-    store.forget(store.remember(SEEN))
-    store.remember(SEEN, **FIELDS)
-    store.nrem().dream(lambda scene: 0.5)
-    with dormouse.open(tmp_path / "copy.mem", store.modalities) as copy:
-        for id in store.ids(dreams=True):
-            copy.restore(store.get(id))
-        copy.restore_history(last_id=9, sleeps=4)
-        assert {name: getattr(copy.get(2), name) for name in FIELDS} == FIELDS | {"score": 2.55}
-        assert (copy.get(3).dream, copy.stats().sleeps) == (dormouse.Dream({"visual": 2}, 0.5, 1), 4)
-        copy.restore_slept()
-        assert (copy.get(2).dreamt, copy.get(2).has_slept) == (1, True)
-        assert copy.remember(SEEN) == 10 and copy.get(2) == copy.get(2) != copy.get(10)
-        with copy.transaction() as transaction:
-            transaction.restore_first_step(70)
-            transaction.push_step([0], 0, 0)
-        assert copy.step_range() == range(70, 71)

@@ -231,9 +231,17 @@ impl<'a> Staged<'a> {
             Operation::RestoreEvicted(count) => {
                 self.counters.evicted = self.counters.evicted.max(*count);
             }
-            Operation::RestoreDreamt(id, dreamt) => {
-                let (score, standing) = self.standing(catalog, *id)?;
-                self.set_standing(*id, score, standing.pinned, *dreamt);
+            Operation::RestoreStanding { id, score, dreamt } => {
+                let (present, standing) = self.standing(catalog, *id)?;
+                self.set_standing(*id, score.unwrap_or(present), standing.pinned, *dreamt);
+            }
+            Operation::Touch(id) if self.rewrites.contains_key(id) => {}
+            Operation::Touch(id) => {
+                if let Ok((_, standing)) = self.standing(catalog, *id) {
+                    let mut rewrite = Rewrite::stored(contents, *id)?;
+                    rewrite.standing = self.standings.remove(id).unwrap_or(standing);
+                    self.rewrites.insert(*id, rewrite);
+                }
             }
             Operation::RestoreSlept => self.counters.slept_at = self.counters.revision + 1,
             Operation::RestoreBudget => self.restores_budget = true,

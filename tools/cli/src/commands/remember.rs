@@ -82,7 +82,7 @@ fn commit_as_they_come(
     queue: &Receiver<Option<Numbered>>,
     output: &mut Output,
 ) -> Result<()> {
-    let bytes_max = open::batch_bytes(store.snapshot().settings());
+    let bytes_max = store.snapshot().settings().batch_bytes();
     while let Some(first) = queue.iter().flatten().next() {
         let (mut bytes, mut batch) = (first.1.bytes(), vec![first]);
         while bytes < bytes_max

@@ -3,7 +3,7 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use dormouse::{End, Memory, MemoryId, Metric, Modality, Step, Store};
+use dormouse::{End, Header, Item, Memory, MemoryId, Metric, Modality, Restore, Step, Store};
 use serde_json::json;
 
 use crate::support::{Shell, random};
@@ -13,13 +13,15 @@ fn exported() -> Shell {
     let shell = Shell::new();
     let builder = Store::builder().define(Modality::new("v", 2, Metric::Cosine).encoder("net"));
     let store = builder.modality("w", 1, Metric::L2).open(shell.path("a")).unwrap();
+    let mut restore = Restore::merge(&store);
+    restore.add(Item::Header(Header { first_step: 70, ..Header::default() })).unwrap();
+    restore.finish().unwrap();
     let mut all = store.transaction();
     all.remember(Memory::new().vector("v", [1.0, 1.0]));
     let photo = Memory::new().vector("v", [0.1, 7e-30]).key("door").payload("image/png", [0, 255]);
     all.remember(photo.place(0.1, -2.0).episode(4).tag("hall").source("camera").pinned(true));
     all.remember(Memory::new().vector("w", [3.0]).note("=1+1").score(2.5));
     all.put_state("brain", vec![7; 4 << 20]).put_state("brain", [1, 2]).put_state("empty", []);
-    all.restore_first_step(70);
     for end in [None, Some(End::Terminal), None] {
         all.push_step(Step { observation: vec![0.3, -1.0], action: 2, reward: 0.7, end });
     }
@@ -51,14 +53,19 @@ fn an_export_whose_states_take_over_half_of_its_budget_imports_whole() {
     let shell = Shell::new();
     let builder = Store::builder().modality("v", 1, Metric::L2).bytes_max(4_000_000);
     let store = builder.open(shell.path("a")).unwrap();
-    let mut all = store.transaction();
-    all.restore_settings(store.snapshot().settings().clone());
-    all.put_state("brain", vec![1; 800_000]).put_state("brain", vec![2; 800_000]);
-    all.put_state("map", vec![3; 600_000]).put_state("pose", [4]);
-    for number in 0..100_u8 {
-        all.remember(Memory::new().vector("v", [f32::from(number)]));
+    let memories = (0..100_u8).map(|number| Memory::new().vector("v", [f32::from(number)]));
+    let mut restore = Restore::merge(&store);
+    restore.add(Item::Header(store.snapshot().header())).unwrap();
+    let states = [
+        ("brain", vec![vec![1; 800_000], vec![2; 800_000]]),
+        ("map", vec![vec![3; 600_000]]),
+        ("pose", vec![vec![4]]),
+    ];
+    for (name, versions) in states {
+        restore.add(Item::State { name: name.into(), versions }).unwrap();
     }
-    all.commit().unwrap();
+    restore.finish().unwrap();
+    store.remember_many(memories).unwrap();
     store.close().unwrap();
 
     shell.ok("export a a.jsonl");
@@ -93,6 +100,27 @@ fn an_export_imports_into_an_equal_store() {
     assert!(shell.read("a.jsonl") == shell.read("b.jsonl"));
     shell.ok("show b 2 --payload door.png");
     assert_eq!(shell.read("door.png"), [0, 255]);
+}
+
+#[test]
+fn an_export_of_format_2_imports_whole() {
+    let (shell, old) = (Shell::new(), include_str!("../../../../fixtures/export-2.jsonl"));
+    shell.write("old.jsonl", old);
+    assert_eq!(shell.json("import b old.jsonl")[0]["imported"], 5);
+    assert_eq!(shell.json("import b old.jsonl")[0]["skipped"], 5);
+    shell.ok("export b new.jsonl");
+
+    let parse = |line: &str| serde_json::from_str::<serde_json::Value>(line).unwrap();
+    let mut expected: Vec<_> = old.lines().map(parse).collect();
+    expected.retain(|line| line.get("slept").or(line.get("updated")).is_none());
+    expected[0]["store"]["format"] = json!(3);
+    expected[2]["has_slept"] = json!(true);
+    expected[10]["end"]["lines"] = json!(10);
+    let new = String::from_utf8(shell.read("new.jsonl")).unwrap();
+    assert_eq!(new.lines().map(parse).collect::<Vec<_>>(), expected);
+
+    shell.write("older.jsonl", old.replace(r#""format":2"#, r#""format":1"#));
+    shell.fails("import c older.jsonl", "no longer read");
 }
 
 #[test]

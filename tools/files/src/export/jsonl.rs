@@ -1,106 +1,89 @@
 //! A whole store as JSON Lines, in the form that [`crate::json::export`] describes.
 
-use std::collections::BTreeSet;
 use std::io::Write;
 
 use anyhow::Result;
-use dormouse::{Dreams, End, Error, MemoryId, Snapshot, Step};
+use dormouse::{Item, Snapshot};
+use rayon::prelude::*;
 
-use super::{ids, in_order};
+use super::ROUND_BYTES;
 use crate::Progress;
-use crate::import::user_states;
-use crate::json::export::{FORMAT, Header, Part, StatePiece, Trailer};
-use crate::json::{Base64, List, Shown, write_line};
+use crate::import::is_user_state;
+use crate::json::export::{Part, StatePiece, Trailer};
+use crate::json::{Base64, Shown, write_line};
 
 /// Keeps the lines of a large state short.
 const PIECE_BYTES: usize = 3 << 20;
-
-/// What a line is made from.
-enum Item {
-    Memory(MemoryId),
-    Slept,
-    Updated(MemoryId),
-    /// `ends_episode` is set if the next step is damaged.
-    Step {
-        number: u64,
-        ends_episode: bool,
-    },
-}
+/// A number takes up to about four times as many bytes in JSON as in RAM.
+const TEXT_BYTES_PER_BYTE: usize = 4;
 
 /// Writes all that the snapshot holds, but for damaged states and the steps known to be damaged.
 pub fn jsonl(snapshot: &Snapshot, file: &mut impl Write, progress: Progress) -> Result<()> {
     let stats = snapshot.stats();
-    let header = Header {
-        format: FORMAT,
-        modalities: List(snapshot.modalities().iter().map(Into::into).collect()),
-        settings: snapshot.settings().into(),
-        last_id: stats.last_id.0,
-        sleeps: stats.sleeps,
-        first_step: snapshot.step_range().start,
-        evicted: (stats.evicted > 0).then_some(stats.evicted),
-    };
-    write_line(file, &Part::Store(header))?;
-    let items = items(snapshot)?;
-    in_order(&items, progress, |item| line(snapshot, item), |_, line| Ok(file.write_all(line)?))?;
-    let mut lines = 1 + items.len() as u64;
-    for name in user_states(snapshot) {
-        let versions = [if_sound(snapshot.previous_state(name))?, if_sound(snapshot.state(name))?];
-        let pieces = versions.iter().flatten().enumerate().flat_map(|(version, bytes)| {
+    let lines_expected = 1 + stats.memories + stats.dreams + stats.steps;
+    let mut output = Output { file, waiting: Vec::new(), waiting_bytes: 0, lines: 0 };
+    for item in snapshot.items() {
+        let item = item?;
+        let bytes = item.bytes();
+        match item {
+            Item::Header(header) => output.push(Part::Store(header.into()), bytes)?,
+            Item::Memory { id, memory, dreamt, has_slept } => {
+                let shown = Shown::whole(id, memory).with_sleep(dreamt, has_slept);
+                output.push(Part::Memory(shown), bytes)?;
+            }
+            Item::Step(step) => output.push(Part::Step(step.into()), bytes)?,
+            Item::State { name, versions } if is_user_state(&name) => {
+                output.push_state(&name, &versions)?;
+            }
+            Item::State { .. } => {}
+        }
+        if output.waiting.is_empty() {
+            progress("exporting", (output.lines as f32 / lines_expected as f32).min(1.0));
+        }
+    }
+    output.push(Part::End(Trailer { lines: output.lines }), 0)?;
+    output.flush()
+}
+
+/// Gathers lines, so that all cores can turn them into text.
+struct Output<'a, W> {
+    file: &'a mut W,
+    waiting: Vec<Part>,
+    waiting_bytes: usize,
+    lines: u64,
+}
+
+impl<W: Write> Output<'_, W> {
+    fn push(&mut self, part: Part, bytes: usize) -> Result<()> {
+        self.waiting.push(part);
+        self.waiting_bytes += bytes;
+        self.lines += 1;
+        if self.waiting_bytes * TEXT_BYTES_PER_BYTE >= ROUND_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    fn push_state(&mut self, name: &str, versions: &[Vec<u8>]) -> Result<()> {
+        let pieces = versions.iter().enumerate().flat_map(|(version, bytes)| {
             let pieces = bytes.chunks(PIECE_BYTES).chain(bytes.is_empty().then_some(&[][..]));
             pieces.map(move |piece| (version, piece))
         });
         let mut pieces = pieces.peekable();
         while let Some((version, piece)) = pieces.next() {
             let (more, base64) = (pieces.peek().is_some(), Base64(piece.to_vec()));
-            write_line(
-                file,
-                &Part::State(StatePiece { name: name.into(), version, more, base64 }),
-            )?;
-            lines += 1;
+            let line = StatePiece { name: name.into(), version, more, base64 };
+            self.push(Part::State(line), piece.len())?;
         }
+        Ok(())
     }
-    Ok(write_line(file, &Part::End(Trailer { lines }))?)
-}
 
-fn if_sound(state: dormouse::Result<Option<Vec<u8>>>) -> dormouse::Result<Option<Vec<u8>>> {
-    match state {
-        Err(Error::Damaged { .. }) => Ok(None),
-        state => state,
-    }
-}
-
-fn items(snapshot: &Snapshot) -> Result<Vec<Item>> {
-    let ids = ids(snapshot, Dreams::With)?;
-    let has_slept = |id: &MemoryId| snapshot.summary(*id).is_ok_and(|memory| memory.has_slept);
-    let (old, new) = ids.split_at(ids.iter().rposition(has_slept).map_or(0, |last| last + 1));
-    let mut items: Vec<_> = old.iter().copied().map(Item::Memory).collect();
-    items.extend((!old.is_empty()).then_some(Item::Slept));
-    items.extend(old.iter().copied().filter(|id| !has_slept(id)).map(Item::Updated));
-    items.extend(new.iter().copied().map(Item::Memory));
-    let damaged: BTreeSet<_> = snapshot.damaged_steps().collect();
-    for number in snapshot.step_range().filter(|number| !damaged.contains(number)) {
-        items.push(Item::Step { number, ends_episode: damaged.contains(&(number + 1)) });
-    }
-    Ok(items)
-}
-
-fn line(snapshot: &Snapshot, item: &Item) -> Result<Vec<u8>> {
-    let part = match *item {
-        Item::Memory(id) => {
-            let dreamt = snapshot.summary(id)?.dreamt;
-            Part::Memory(Shown::whole(id, snapshot.memory(id)?).dreamt(dreamt))
+    fn flush(&mut self) -> Result<()> {
+        let texts = self.waiting.par_drain(..).map(|part| {
+            let mut text = Vec::with_capacity(4096);
+            write_line(&mut text, &part).map(|()| text)
+        });
+        for text in texts.collect::<Vec<_>>() {
+            self.file.write_all(&text?)?;
         }
-        Item::Slept => Part::Slept(true),
-        // Only a key can update a memory.
-        Item::Updated(id) => Part::Updated(snapshot.details(id)?.key.unwrap_or_default()),
-        Item::Step { number, ends_episode } => {
-            let mut step = Step::default();
-            snapshot.read_steps(number, std::slice::from_mut(&mut step))?;
-            step.end = step.end.or(ends_episode.then_some(End::Truncated));
-            Part::Step(step.into())
-        }
-    };
-    let mut line = Vec::with_capacity(4096);
-    write_line(&mut line, &part)?;
-    Ok(line)
+        self.waiting_bytes = 0;
+        Ok(())
+    }
 }

@@ -6,30 +6,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
-use dormouse::{Error, Snapshot, Transaction};
-use serde::{Deserialize, Serialize};
+use dormouse::{Bookmark, Bookmarks, Error, Snapshot, Transaction};
 
 const PREFIX: &str = "dormouse.imports.";
 const STATES: usize = 16;
 
 /// The names of the states that are not marks.
 pub fn user_states(snapshot: &Snapshot) -> impl Iterator<Item = &str> {
-    snapshot.state_names().filter(|name| !name.starts_with(PREFIX))
+    snapshot.state_names().filter(|name| is_user_state(name))
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Mark {
-    /// How many of the file's entries are in the store.
-    pub done: u64,
-    /// For an export: from which of its ids on, what is added to them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub shifts: Vec<(u64, u64)>,
+pub fn is_user_state(name: &str) -> bool {
+    !name.starts_with(PREFIX)
 }
 
 /// By the hash of a file and of all else that decides what it imports as.
 #[derive(Default)]
 pub struct Marks {
-    states: [BTreeMap<u128, Mark>; STATES],
+    states: [BTreeMap<u128, Bookmark>; STATES],
     changed: BTreeSet<usize>,
 }
 
@@ -54,24 +48,23 @@ impl Marks {
         }
         Ok(marks)
     }
+}
 
-    pub fn get(&self, hash: u128) -> Mark {
+impl Bookmarks for Marks {
+    fn get(&self, hash: u128) -> Bookmark {
         self.states[hash as usize % STATES].get(&hash).cloned().unwrap_or_default()
     }
 
-    pub fn set(&mut self, hash: u128, mark: Mark) {
-        self.states[hash as usize % STATES].insert(hash, mark);
+    fn set(&mut self, hash: u128, bookmark: Bookmark) {
+        self.states[hash as usize % STATES].insert(hash, bookmark);
         self.changed.insert(hash as usize % STATES);
     }
 
-    /// Adds what has changed to the transaction.
-    pub fn write(&mut self, transaction: &mut Transaction) -> Result<()> {
+    fn write(&mut self, transaction: &mut Transaction) {
         for number in std::mem::take(&mut self.changed) {
-            // An older version would claim too little, so the one to fall back on is a copy.
-            let bytes = serde_json::to_vec(&self.states[number])?;
-            transaction.put_state(name(number), bytes.clone()).put_state(name(number), bytes);
+            let json = serde_json::to_vec(&self.states[number]).expect("it is plain data");
+            transaction.put_state_twice(&name(number), json);
         }
-        Ok(())
     }
 }
 

@@ -4,17 +4,18 @@
 //! [`Plan::load`], commits in batches, each with a mark of how far its file has come, so that a
 //! second run adds each row once.
 
+mod format_2;
 mod load;
 mod marks;
 mod meta;
 mod plan;
-mod restore;
 mod spool;
 
 use std::path::PathBuf;
 
-use dormouse::{Schema, Settings, Snapshot};
+use dormouse::{Schema, Snapshot};
 pub use load::Tally;
+pub(crate) use marks::is_user_state;
 pub use marks::user_states;
 pub use plan::Plan;
 
@@ -39,11 +40,5 @@ pub struct Request {
 
 /// The store's modalities and settings.
 pub fn schema(snapshot: &Snapshot) -> Schema {
-    Schema { modalities: snapshot.modalities().to_vec(), settings: snapshot.settings().clone() }
-}
-
-/// How much to commit at once: enough to hide the sync, and little beside RAM or a budget.
-pub fn batch_bytes(settings: &Settings) -> usize {
-    let share_of_budget = settings.bytes_max.map_or(u64::MAX, |bytes| bytes / 32);
-    share_of_budget.min(16 << 20) as usize
+    snapshot.header().schema
 }

@@ -6,10 +6,11 @@ use std::io::{self, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dormouse::{Memory, Metric, Modality, Schema, Settings, Snapshot, limits};
+use dormouse::{Header, Item, Memory, Metric, Modality, Schema, Settings, Snapshot, limits};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::Request;
+use super::format_2::SleepLines;
 use super::meta::Meta;
 use super::spool::Spool;
 use crate::sources::{Entry, Event, Input, Kind, Options, Purpose, Reader, Recipe, vouch};
@@ -44,6 +45,7 @@ pub struct CheckedFile<'a> {
     pub memories: u64,
     /// For a `.npy` file, which is read again since that is quicker than the spool: its modality.
     pub reread_for: Option<String>,
+    pub sleep_lines: SleepLines,
 }
 
 impl<'a> Plan<'a> {
@@ -96,6 +98,7 @@ impl<'a> Plan<'a> {
     ) -> Result<CheckedFile<'a>> {
         let (mut entries, mut memories, mut modalities) = (0, 0, BTreeSet::new());
         let (mut exported_keys, is_reread) = (HashSet::new(), input.kind == Kind::Npy);
+        let mut sleep_lines = SleepLines::default();
         loop {
             let mut entry = match reader.read()? {
                 Some(Event::Entry(entry)) => entry,
@@ -110,8 +113,9 @@ impl<'a> Plan<'a> {
                 (self.request.progress)("reading", reader.share());
             }
             self.check_entry(&mut entry, &mut exported_keys).with_context(|| reader.position())?;
+            sleep_lines.gather(entries, &entry);
             entries += 1;
-            if let Entry::Memory(memory) | Entry::Exported(_, memory, _) = &entry {
+            if let Entry::Memory(memory) | Entry::Exported(Item::Memory { memory, .. }) = &entry {
                 memories += 1;
                 for vector in &memory.vectors {
                     if !modalities.contains(&vector.modality) {
@@ -126,7 +130,14 @@ impl<'a> Plan<'a> {
         let mut identity = serde_json::to_vec(&(content_hash(&input.path)?, &modalities, meta))?;
         identity.extend(input.kind.variant(&self.request.options).bytes());
         let reread_for = modalities.pop_first().filter(|_| is_reread);
-        Ok(CheckedFile { input, hash: xxh3_128(&identity), entries, memories, reread_for })
+        Ok(CheckedFile {
+            input,
+            hash: xxh3_128(&identity),
+            entries,
+            memories,
+            reread_for,
+            sleep_lines,
+        })
     }
 
     fn check_entry(&mut self, entry: &mut Entry, exported_keys: &mut HashSet<u128>) -> Result<()> {
@@ -138,21 +149,25 @@ impl<'a> Plan<'a> {
                 }
                 self.check_memory(memory)
             }
-            Entry::Exported(id, memory, _) => {
+            Entry::Exported(Item::Memory { id, memory, .. }) => {
                 ensure!(id.0 <= EXPORTED_ID_MAX, "id {id} is over the limit of {EXPORTED_ID_MAX}");
-                ensure!(!memory.vectors.is_empty(), "a memory in an export needs a vector");
                 if let Some(key) = &memory.key {
                     ensure!(
                         exported_keys.insert(xxh3_128(key.as_bytes())),
                         "key {key:?} comes twice"
                     );
                 }
-                super::restore::cap_score(memory, &self.schema.settings);
-                self.check_memory(memory)
+                // The score may have been reached under a higher ceiling, which is no fault.
+                let score = memory.score;
+                memory.score = score.map(|score| score.min(self.schema.settings.score_max));
+                self.check_memory(memory)?;
+                memory.score = score;
+                Ok(())
             }
-            Entry::Store { schema, last_id, sleeps, first_step, evicted } => {
+            Entry::Exported(Item::Header(header)) => {
+                let Header { schema, last_id, sleeps, first_step, evicted } = &*header;
                 ensure!(self.request.meta.is_none(), "an export is whole, and takes no --meta");
-                let most = last_id.0.max(*sleeps).max(*first_step).max(*evicted);
+                let most = (*last_id).max(*sleeps).max(*first_step).max(*evicted);
                 ensure!(most <= EXPORTED_ID_MAX, "its counts are over the limit");
                 self.adopt_settings(&schema.settings);
                 schema.modalities.iter().try_for_each(|modality| {
@@ -168,8 +183,8 @@ impl<'a> Plan<'a> {
                 );
                 Ok(())
             }
-            Entry::Step(step) => Ok(step.check()?),
-            Entry::State(name, _) => {
+            Entry::Exported(Item::Step(step)) => Ok(step.check()?),
+            Entry::Exported(Item::State { name, .. }) => {
                 let most = limits::NAME_BYTES_MAX;
                 ensure!((1..=most).contains(&name.len()), "a state's name takes 1 to {most} bytes");
                 Ok(())

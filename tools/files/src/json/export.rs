@@ -1,36 +1,57 @@
 //! A whole store as JSON Lines.
 //!
 //! ```text
-//! {"store":{"format":2,"modalities":[…],"settings":{…},"last_id":9,"sleeps":2,"first_step":0}}
-//! {"id":1,…,"vectors":{…}}                  each memory and dream, by rising id
-//! {"slept":true}                            among them: those above have been through a sleep,
-//! {"updated":"door"}                        but this one was updated since
+//! {"store":{"format":3,"modalities":[…],"settings":{…},"last_id":9,"sleeps":2,"first_step":0}}
+//! {"id":1,…,"has_slept":true,"vectors":{…}} each memory and dream, by rising id
 //! {"step":{…}}                              each step, oldest first
 //! {"state":{"name":…,"version":0,…}}        each state in pieces, the older version first
 //! {"end":{"lines":12}}                      how many lines came before, so that a cut shows
 //! ```
+//!
+//! Format 2 is read too. It differs only in how it says which memories have slept.
 
-use anyhow::Result;
-use dormouse::{End, Modality, Settings, Step, limits};
+use anyhow::{Result, ensure};
+use dormouse::{End, Header, Modality, Schema, Settings, Step, limits};
 use serde::{Deserialize, Serialize};
 
 use super::{Base64, List, Shown};
 
-pub(crate) const FORMAT: u64 = 2;
+const FORMAT: u64 = 3;
+const OLDEST_FORMAT: u64 = 2;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Header {
+pub(crate) struct HeaderLine {
     pub format: u64,
-    pub modalities: List<ModalityFields, { limits::MODALITIES_MAX }>,
-    pub settings: SettingsFields,
-    pub last_id: u64,
-    pub sleeps: u64,
-    #[serde(default)]
-    pub first_step: u64,
+    modalities: List<ModalityFields, { limits::MODALITIES_MAX }>,
+    settings: SettingsFields,
+    last_id: u64,
+    sleeps: u64,
+    first_step: u64,
     /// Left out if it is 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub evicted: Option<u64>,
+    evicted: Option<u64>,
+}
+
+impl From<Header> for HeaderLine {
+    fn from(Header { schema, last_id, sleeps, evicted, first_step }: Header) -> Self {
+        let modalities = List(schema.modalities.iter().map(Into::into).collect());
+        let (settings, evicted) = ((&schema.settings).into(), (evicted > 0).then_some(evicted));
+        Self { format: FORMAT, modalities, settings, last_id, sleeps, first_step, evicted }
+    }
+}
+
+impl HeaderLine {
+    pub fn into_header(self) -> Result<Header> {
+        let Self { format, modalities, settings, last_id, sleeps, first_step, evicted } = self;
+        ensure!(format <= FORMAT, "the export has format {format}; upgrade Dormouse to read it");
+        ensure!(format >= OLDEST_FORMAT, "the export has format {format}, which is no longer read");
+        let modalities = modalities.0.into_iter().map(ModalityFields::into_modality);
+        let modalities = modalities.collect::<Result<_>>()?;
+        let schema = Schema { modalities, settings: settings.into() };
+        schema.check()?;
+        Ok(Header { schema, last_id, sleeps, first_step, evicted: evicted.unwrap_or(0) })
+    }
 }
 
 /// A modality as it is printed.
@@ -151,9 +172,7 @@ pub(crate) struct Trailer {
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Part {
-    Store(Header),
-    Slept(bool),
-    Updated(String),
+    Store(HeaderLine),
     Step(StepLine),
     State(StatePiece),
     End(Trailer),

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use dormouse::{Dream, Memory, MemoryId, Payload, Place, limits};
 use serde::Deserialize;
 
-use super::export::{Header, StatePiece, StepLine, Trailer};
+use super::export::{HeaderLine, StatePiece, StepLine, Trailer};
 use super::values::{Base64, ByModality, List, Moment};
 
 /// A memory, or one of the other parts of an export. A misspelt field is an error.
@@ -25,11 +25,12 @@ pub struct Line {
     /// The id that it had where it was printed.
     pub id: Option<u64>,
     pub(crate) dreamt: Option<u8>,
+    pub(crate) has_slept: Option<bool>,
     sources: Option<ByModality<u64>>,
     reaction: Option<f32>,
     night: Option<u64>,
 
-    pub(crate) store: Option<Box<Header>>,
+    pub(crate) store: Option<Box<HeaderLine>>,
     pub(crate) slept: Option<bool>,
     pub(crate) updated: Option<String>,
     pub(crate) state: Option<StatePiece>,

@@ -21,6 +21,8 @@ pub struct Shown {
     episode: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dreamt: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    has_slept: Option<bool>,
     #[serde(flatten)]
     dream: Option<DreamFields>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,15 +60,17 @@ impl Shown {
             source: details.source,
             episode: details.episode,
             dreamt: None,
+            has_slept: None,
             dream: details.dream.map(dream_fields),
             vectors: None,
             payload: details.media_type.map(|media_type| PayloadField { media_type, base64: None }),
         }
     }
 
-    /// With the number of dreams that it has been in, as an export needs it.
-    pub(crate) fn dreamt(self, dreamt: u8) -> Self {
-        Self { dreamt: Some(dreamt).filter(|dreamt| *dreamt > 0), ..self }
+    /// With what sleep has done to it, as an export needs it.
+    pub(crate) fn with_sleep(self, dreamt: u8, has_slept: bool) -> Self {
+        let (dreamt, has_slept) = ((dreamt > 0).then_some(dreamt), has_slept.then_some(true));
+        Self { dreamt, has_slept, ..self }
     }
 
     /// With all that it has.
@@ -84,6 +88,7 @@ impl Shown {
             source: memory.source,
             episode: memory.episode,
             dreamt: None,
+            has_slept: None,
             dream: memory.dream.map(dream_fields),
             vectors: Some(ByModality(vectors.collect())),
             payload: memory.payload.map(|payload| PayloadField {

@@ -3,10 +3,10 @@
 use std::fs::File;
 
 use anyhow::{Context, Result, bail, ensure};
-use dormouse::{MemoryId, Modality, Schema, limits};
+use dormouse::{Item, MemoryId, Modality, limits};
 
 use super::{Entry, Source, Work};
-use crate::json::export::{FORMAT, Header, StatePiece};
+use crate::json::export::{HeaderLine, StatePiece};
 use crate::json::{Line, Lines};
 
 pub fn open(file: File) -> Result<Box<dyn Source>> {
@@ -23,6 +23,7 @@ struct JsonLines {
 }
 
 struct Export {
+    format: u64,
     modalities: Vec<Modality>,
     previous_id: u64,
 }
@@ -60,8 +61,10 @@ impl JsonLines {
             return Ok(Some(Entry::Memory(memory)));
         };
         if let Some(step) = line.step {
-            return Ok(Some(Entry::Step(step.into())));
+            return Ok(Some(Entry::Exported(Item::Step(step.into()))));
         }
+        let is_of_format_2 = line.slept.is_some() || line.updated.is_some();
+        ensure!(!is_of_format_2 || export.format == 2, "only format 2 has such a line");
         if line.slept.is_some() {
             return Ok(Some(Entry::Slept));
         }
@@ -84,12 +87,14 @@ impl JsonLines {
         let id = line.id.context("a memory in an export needs its `id`")?;
         ensure!(id > export.previous_id, "id {id} follows {}, but ids rise", export.previous_id);
         export.previous_id = id;
-        let (dreamt, mut memory) = (line.dreamt.unwrap_or(0), line.into_memory()?);
+        let (dreamt, has_slept) = (line.dreamt.unwrap_or(0), line.has_slept.unwrap_or(false));
+        let mut memory = line.into_memory()?;
         for vector in &mut memory.vectors {
-            let modality = export.modalities.iter().find(|it| it.name == vector.modality);
-            vector.encoder = modality.map(|it| it.encoder.clone()).filter(|it| !it.is_empty());
+            let modality = export.modalities.iter().find(|known| known.name == vector.modality);
+            let encoder = modality.map(|modality| modality.encoder.clone());
+            vector.encoder = encoder.filter(|encoder| !encoder.is_empty());
         }
-        Ok(Some(Entry::Exported(MemoryId(id), memory, dreamt)))
+        Ok(Some(Entry::Exported(Item::Memory { id: MemoryId(id), memory, dreamt, has_slept })))
     }
 
     fn next_line(&mut self) -> Result<Option<Line>> {
@@ -98,16 +103,11 @@ impl JsonLines {
         Ok(line)
     }
 
-    fn begin(&mut self, header: Header) -> Result<Entry> {
-        let Header { format, modalities, settings, last_id, sleeps, first_step, evicted } = header;
-        ensure!(format <= FORMAT, "the export has format {format}; upgrade Dormouse to read it");
-        let modalities = modalities.0.into_iter().map(|fields| fields.into_modality());
-        let modalities = modalities.collect::<Result<Vec<_>>>()?;
-        self.export = Some(Export { modalities: modalities.clone(), previous_id: 0 });
-        let schema = Schema { modalities, settings: settings.into() };
-        schema.check()?;
-        let (last_id, evicted) = (MemoryId(last_id), evicted.unwrap_or(0));
-        Ok(Entry::Store { schema, last_id, sleeps, first_step, evicted })
+    fn begin(&mut self, line: HeaderLine) -> Result<Entry> {
+        let (format, header) = (line.format, line.into_header()?);
+        let modalities = header.schema.modalities.clone();
+        self.export = Some(Export { format, modalities, previous_id: 0 });
+        Ok(Entry::Exported(Item::Header(header)))
     }
 
     fn state(&mut self, mut piece: StatePiece) -> Result<Entry> {
@@ -123,7 +123,7 @@ impl JsonLines {
             bytes.append(&mut piece.base64.0);
             ensure!(bytes.len() <= most, "state {name:?} is over the limit of {most} bytes");
             if !piece.more {
-                return Ok(Entry::State(name, versions));
+                return Ok(Entry::Exported(Item::State { name, versions }));
             }
             let next = self.next_line()?.context(CUT)?.state;
             piece = next.with_context(|| format!("a piece of state {name:?} is missing"))?;

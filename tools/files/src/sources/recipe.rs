@@ -34,9 +34,7 @@ impl Recipe {
 
     pub(crate) fn write(&self, modality: &str, transaction: &mut Transaction) -> Result<()> {
         if *self != Self::default() {
-            // Twice, so that a damaged copy has a sound one behind it.
-            let (name, bytes) = (state_name(modality), serde_json::to_vec(self)?);
-            transaction.put_state(&name, bytes.clone()).put_state(name, bytes);
+            transaction.put_state_twice(&state_name(modality), serde_json::to_vec(self)?);
         }
         Ok(())
     }

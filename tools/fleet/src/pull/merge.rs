@@ -3,10 +3,9 @@
 //! Each gets a key that names its origin, so a merge that is cut and run again doubles nothing. A
 //! state holds the revision that was last merged, so what was forgotten here does not come back.
 
-use dormouse::{Memory, MemoryId, Snapshot, Store, limits};
+use dormouse::{Memory, MemoryId, Restore, Snapshot, Store, limits};
 
 use super::Source;
-use super::loader::Loader;
 use crate::error::if_sound;
 use crate::row::{Entry, Row, memory_checksum};
 use crate::{Fleet, Result};
@@ -36,13 +35,13 @@ impl Fleet {
         let source = Source::choose(self, robot)?;
         let (manifest, robot) = (&source.head.manifest, &source.head.robot);
         let origin = format!("{PREFIX}{robot}/{:016x}", manifest.store);
-        let before = if_sound(store.snapshot().sound_state(&origin))?.flatten();
+        let before = store.snapshot().state_unless_lost(&origin)?;
         let before = before.and_then(|bytes| bytes.try_into().ok()).map(u64::from_le_bytes);
 
-        let mut loader = Loader::new(store);
-        let modalities = &manifest.life.schema.modalities;
-        modalities.iter().fold(loader.room(0)?, |all, modality| all.define(modality.clone()));
-        let mut merged = Merged { robot: robot.clone(), added: 0, updated: 0 };
+        let mut restore = Restore::merge(store);
+        for modality in &manifest.life.schema.modalities {
+            restore.transaction().define(modality.clone());
+        }
         source.read(|row, is_newest| {
             let (Row::Memory(entry, memory), true) = (row, is_newest) else { return Ok(()) };
             let snapshot = store.snapshot();
@@ -50,22 +49,18 @@ impl Fleet {
                 return Ok(());
             }
             let mut memory = marked(memory, entry.id, &origin, robot);
-            if snapshot.find(memory.key.as_deref().unwrap_or_default())?.is_some() {
-                merged.updated += 1;
-            } else {
-                merged.added += 1;
-                let score = entry.standing.score(manifest.faded).min(snapshot.settings().score_max);
+            if snapshot.find(memory.key.as_deref().unwrap_or_default())?.is_none() {
+                let score = entry.standing.score(manifest.faded);
                 memory = memory.score(score).pinned(entry.standing.pinned());
             }
-            loader.room(memory.bytes())?.remember(memory);
-            Ok(())
+            Ok(restore.remember(memory)?)
         })?;
         if Some(manifest.revision) > before {
             // Twice, since falling back on an older revision would bring forgotten memories back.
-            let revision = manifest.revision.to_le_bytes();
-            loader.room(0)?.put_state(&origin, revision).put_state(origin, revision);
+            restore.transaction().put_state_twice(&origin, manifest.revision.to_le_bytes());
         }
-        loader.commit().map(|()| merged)
+        let restored = restore.finish()?;
+        Ok(Merged { robot: robot.clone(), added: restored.added, updated: restored.updated })
     }
 }
 

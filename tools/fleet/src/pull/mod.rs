@@ -1,7 +1,6 @@
 //! Pulling: a robot's store is built beside its place, and moved there once it is whole.
 
 mod draft;
-mod loader;
 mod merge;
 mod restore;
 mod source;

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dormouse::{End, MemoryId, Step, Store};
+use dormouse::{End, Header, Item, MemoryId, Restore, Step, Store};
 use dormouse_fleet::Pushed;
 
 use crate::support::*;
@@ -229,7 +229,9 @@ fn a_flipped_bit_in_the_record_of_a_merge_brings_no_forgotten_memory_back() {
 fn a_pull_brings_back_the_count_of_evictions() {
     let site = Site::new();
     let store = site.store("robot");
-    commit(&store, |history| _ = history.restore_evicted(7));
+    let mut restore = Restore::merge(&store);
+    restore.add(Item::Header(Header { evicted: 7, ..Header::default() })).unwrap();
+    restore.finish().unwrap();
     site.push(&store);
     assert_eq!(site.pull("card").snapshot().stats().evicted, 7);
 }

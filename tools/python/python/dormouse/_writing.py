@@ -7,7 +7,6 @@ from typing import Any, Generic, SupportsFloat, SupportsIndex, TypeVar
 from numpy.typing import ArrayLike
 
 from . import _arrays, _native, _values
-from ._records import Memory
 from ._values import Bytes, Ids, Time, memory_ids, natural
 from .errors import InvalidError
 
@@ -54,7 +53,7 @@ class Writer(ABC, Generic[Id]):
         fields: dict[str, Any] = {"key": key, "time": time, "place": place, "episode": episode, "tags": tags}
         fields |= {"note": note, "source": source, "payload": payload, "score": score, "pinned": pinned}
         ready = {name: _values.field(name, value) for name, value in fields.items() if value is not None}
-        return self._write(lambda it: it.remember(arrays, ready, None))
+        return self._write(lambda it: it.remember(arrays, ready))
 
     def forget(self, ids: Ids) -> None:
         """Removes one memory or many, pinned or not, with their dreams. The next sleep takes them off the disk."""
@@ -102,25 +101,3 @@ class Writer(ABC, Generic[Id]):
     def define(self, name: str, width: int, metric: str, encoder: str = "") -> None:
         """Adds a modality, or checks that the store's is the same."""
         self._write(lambda it: it.define(_values.definition(name, (width, metric, encoder))))
-
-    def restore(self, memory: Memory) -> None:
-        """Adds a memory of another store under the id that it had there, which must be above all used here."""
-        fields = {name: getattr(memory, name) for name in ("key", "note", "source", "score", "pinned")}
-        fields |= {name: _values.field(name, getattr(memory, name)) for name in ("place", "episode", "tags", "payload")}
-        dream = memory.dream and (list(memory.dream.sources.items()), memory.dream.reaction, memory.dream.night)
-        fields |= {"time": memory.time_ns, "dream": dream}
-        arrays: list[Any] = [(name, _arrays.vector(values, name), None) for name, values in memory.vectors.items()]
-        self._write(lambda it: it.remember(arrays, fields, (_values.memory_id(memory.id), memory.dreamt)))
-
-    def restore_history(self, last_id: int, sleeps: int, evicted: int = 0) -> None:
-        """Raises the last id used and the counts of sleeps and evicted memories to those of another store."""
-        counts = natural(last_id, "last_id"), natural(sleeps, "sleeps"), natural(evicted, "evicted")
-        self._write(lambda it: it.restore_history(*counts))
-
-    def restore_first_step(self, number: int) -> None:
-        """Gives the first step the number that it had in another store. No step may have come before."""
-        self._write(lambda it: it.restore_first_step(natural(number, "a step's number")))
-
-    def restore_slept(self) -> None:
-        """Counts all memories so far as having been through an NREM, as they had in another store."""
-        self._write(lambda it: it.restore_slept())

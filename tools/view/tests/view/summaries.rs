@@ -1,6 +1,6 @@
 //! What is said of a store is true of it.
 
-use dormouse::{EMOTION, Memory, MemoryId, Metric, Modality, Time};
+use dormouse::{EMOTION, Header, Item, Memory, MemoryId, Metric, Modality, Restore, Time};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -16,9 +16,9 @@ fn at(seconds: i64) -> Time {
 #[test]
 fn the_census_counts_evictions() {
     let (store, folder) = store();
-    let mut history = store.transaction();
-    history.restore_evicted(7);
-    history.commit().unwrap();
+    let mut restore = Restore::merge(&store);
+    restore.add(Item::Header(Header { evicted: 7, ..Header::default() })).unwrap();
+    restore.finish().unwrap();
     assert_eq!(get(&serve(&folder), "store")["evicted"], 7);
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dormouse::{Dreams, Explanation, Hit, Memory, MemoryId, Query, Snapshot};
+use dormouse::{Dreams, Explanation, Hit, Item, Memory, MemoryId, Query, Snapshot};
 use serde::Serialize;
 
 use super::Args;
@@ -72,7 +72,10 @@ impl<'a> Answers<'a> {
         let files = sources::files(&[path.into()], None)?;
         let mut reader = Reader::new(&files, &options, Purpose::Recall, Some(self.snapshot))?;
         while let Some(event) = reader.read()? {
-            if let Event::Entry(Entry::Memory(cue) | Entry::Exported(_, cue, _)) = event {
+            if let Event::Entry(
+                Entry::Memory(cue) | Entry::Exported(Item::Memory { memory: cue, .. }),
+            ) = event
+            {
                 self.ask(cue).with_context(|| reader.position())?;
             }
             if self.batch_bytes >= BATCH_BYTES {

@@ -1,0 +1,71 @@
+//! Reading a store as a stream.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Header, Item};
+use crate::{Dreams, End, Error, Filter, MemoryId, Result, Schema, Snapshot, Step};
+
+impl Snapshot {
+    /// All that the store holds, in the order that a [`Restore`](super::Restore) takes it.
+    ///
+    /// Damaged versions of states are left out. So are the steps that are known to be damaged, and
+    /// the step before such a gap ends its episode. Any other damage is an error in the stream:
+    /// start again from [`without_damaged_memories`](Self::without_damaged_memories) to avoid it.
+    pub fn items(&self) -> impl Iterator<Item = Result<Item>> {
+        let states = self.state_names().filter_map(|name| self.state_item(name).transpose());
+        let header = std::iter::once(Ok(Item::Header(self.header())));
+        header.chain(self.memory_items()).chain(self.step_items()).chain(states)
+    }
+
+    /// The first of the [`items`](Self::items), from RAM.
+    pub fn header(&self) -> Header {
+        let (modalities, settings) = (self.modalities().to_vec(), self.settings().clone());
+        let stats = self.stats();
+        Header {
+            schema: Schema { modalities, settings },
+            last_id: stats.last_id.0,
+            sleeps: stats.sleeps,
+            evicted: stats.evicted,
+            first_step: self.step_range().start,
+        }
+    }
+
+    fn memory_items(&self) -> impl Iterator<Item = Result<Item>> {
+        let everything = Filter::new().dreams(Dreams::With);
+        let summaries = self.list(&everything).expect("this filter has nothing to refuse");
+        // Reading ahead clones the iterator often, so the clones share the list.
+        let ids: Arc<[MemoryId]> = summaries.map(|summary| summary.id).collect();
+        let ids = (0..ids.len()).map(move |position| ids[position]);
+        ids.clone().zip(self.memories(ids)).map(|(id, memory)| {
+            let summary = self.summary(id)?;
+            let (dreamt, has_slept) = (summary.dreamt, summary.has_slept);
+            Ok(Item::Memory { id, memory: memory?, dreamt, has_slept })
+        })
+    }
+
+    fn step_items(&self) -> impl Iterator<Item = Result<Item>> {
+        let damaged: BTreeSet<_> = self.damaged_steps().collect();
+        self.step_range().filter_map(move |number| {
+            let is_before_gap = damaged.contains(&(number + 1));
+            (!damaged.contains(&number)).then(|| self.step_item(number, is_before_gap))
+        })
+    }
+
+    fn step_item(&self, number: u64, is_before_gap: bool) -> Result<Item> {
+        let mut step = Step::default();
+        self.read_steps(number, std::slice::from_mut(&mut step))?;
+        step.end = step.end.or(is_before_gap.then_some(End::Truncated));
+        Ok(Item::Step(step))
+    }
+
+    fn state_item(&self, name: &str) -> Result<Option<Item>> {
+        let mut versions = Vec::new();
+        for version in [self.previous_state(name), self.state(name)] {
+            if !matches!(version, Err(Error::Damaged { .. })) {
+                versions.extend(version?);
+            }
+        }
+        Ok((!versions.is_empty()).then(|| Item::State { name: name.into(), versions }))
+    }
+}
