@@ -20,15 +20,19 @@ impl Snapshot {
 
     /// The first of the [`items`](Self::items), from RAM.
     pub fn header(&self) -> Header {
-        let (modalities, settings) = (self.modalities().to_vec(), self.settings().clone());
         let stats = self.stats();
         Header {
-            schema: Schema { modalities, settings },
+            schema: self.schema(),
             last_id: stats.last_id.0,
             sleeps: stats.sleeps,
             evicted: stats.evicted,
             first_step: self.step_range().start,
         }
+    }
+
+    /// The store's modalities and settings.
+    pub fn schema(&self) -> Schema {
+        Schema { modalities: self.modalities().to_vec(), settings: self.settings().clone() }
     }
 
     fn memory_items(&self) -> impl Iterator<Item = Result<Item>> {

@@ -213,7 +213,7 @@ impl<'a> Restore<'a> {
     pub fn end_source(&mut self) -> Result<()> {
         if let Some(header) = self.source.header.take() {
             let last_id = self.source.bookmark.shifted(MemoryId(header.last_id));
-            self.batch.push(Operation::RestoreHistory { last_id, sleeps: 0 });
+            self.batch.push(Operation::RestoreHistory { last_id, sleeps: 0, evicted: 0 });
             self.commit()?;
             // If the store has slept since an earlier run, its memories have slept in earnest.
             if self.store.snapshot().stats().sleeps == header.sleeps {
@@ -273,9 +273,8 @@ impl<'a> Restore<'a> {
                 self.batch.push(Operation::RestoreFirstStep(header.first_step));
             }
             if self.source.last_id_before == 0 {
-                let (last_id, sleeps) = (MemoryId(0), header.sleeps);
-                self.batch.push(Operation::RestoreHistory { last_id, sleeps });
-                self.batch.push(Operation::RestoreEvicted(header.evicted));
+                let (last_id, sleeps, evicted) = (MemoryId(0), header.sleeps, header.evicted);
+                self.batch.push(Operation::RestoreHistory { last_id, sleeps, evicted });
             }
         }
         self.source.header = Some(header);

@@ -38,8 +38,8 @@ pub(crate) enum Operation<'a> {
     RestoreHistory {
         last_id: MemoryId,
         sleeps: u64,
+        evicted: u64,
     },
-    RestoreEvicted(u64),
     /// Sets how often a memory was dreamt of, and a score that may be above the ceiling.
     RestoreStanding {
         id: MemoryId,
@@ -77,11 +77,9 @@ impl Operation<'_> {
             Self::Configure { settings, .. } => {
                 settings.check().map(|()| Arc::make_mut(schema).settings = (**settings).clone())
             }
-            Self::RestoreHistory { last_id, sleeps } => {
-                limits::check("a restored count", last_id.0.max(*sleeps) as usize, RESTORED_MAX)
-            }
-            Self::RestoreEvicted(count) => {
-                limits::check("a restored count", *count as usize, RESTORED_MAX)
+            Self::RestoreHistory { last_id, sleeps, evicted } => {
+                let highest = last_id.0.max(*sleeps).max(*evicted);
+                limits::check("a restored count", highest as usize, RESTORED_MAX)
             }
             Self::Forget(_)
             | Self::Displace(_)

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use anyhow::Result;
 use dormouse::{Builder, Error, Store};
-pub use dormouse_files::import::schema;
 
 use crate::terminal::progress;
 

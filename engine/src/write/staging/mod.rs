@@ -224,12 +224,10 @@ impl<'a> Staged<'a> {
                 Some((_, end)) => *end = end.or(Some(End::Truncated)),
                 None => self.ends_stored_episode = open_step(catalog).is_some(),
             },
-            Operation::RestoreHistory { last_id, sleeps } => {
+            Operation::RestoreHistory { last_id, sleeps, evicted } => {
                 self.counters.last_id = self.counters.last_id.max(last_id.0);
                 self.counters.sleeps = self.counters.sleeps.max(*sleeps);
-            }
-            Operation::RestoreEvicted(count) => {
-                self.counters.evicted = self.counters.evicted.max(*count);
+                self.counters.evicted = self.counters.evicted.max(*evicted);
             }
             Operation::RestoreStanding { id, score, dreamt } => {
                 let (present, standing) = self.standing(catalog, *id)?;

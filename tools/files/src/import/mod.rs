@@ -13,7 +13,6 @@ mod spool;
 
 use std::path::PathBuf;
 
-use dormouse::{Schema, Snapshot};
 pub use load::Tally;
 pub(crate) use marks::is_user_state;
 pub use marks::user_states;
@@ -36,9 +35,4 @@ pub struct Request {
     pub again: bool,
     /// Is told how far it has come.
     pub progress: Progress,
-}
-
-/// The store's modalities and settings.
-pub fn schema(snapshot: &Snapshot) -> Schema {
-    snapshot.header().schema
 }
