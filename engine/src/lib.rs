@@ -50,6 +50,7 @@ mod replay;
 mod segment;
 mod set_aside;
 mod sleep;
+mod space;
 mod store;
 mod transfer;
 mod view;

@@ -9,8 +9,9 @@ use crate::format::{Erasure, names};
 use crate::indexing::TableFiles;
 use crate::recovery::Creation;
 use crate::segment::SegmentWriter;
+use crate::space::segment_bytes_max;
 use crate::view::View;
-use crate::write::{relocate, segment_bytes_max};
+use crate::write::relocate;
 use crate::{Error, Result, Store};
 
 impl Store {

@@ -6,11 +6,11 @@
 //! memory that was forgotten on request does not outlast the night.
 
 use super::TIERS;
-use super::space;
 use super::table_file::Stamp;
 use crate::catalog::Space;
 use crate::contents::Contents;
 use crate::index::Table;
+use crate::space;
 
 /// So many unindexed vectors are put into a table without waiting for the night.
 pub(super) const UNINDEXED_ROWS_MAX: usize = 4096;
@@ -85,7 +85,7 @@ pub(super) fn due(
     let bytes_with_recent = bytes(main.rows) + if fills_recent { bytes(outside) } else { 0 };
     let strains_budget = catalog.schema.settings.bytes_max.is_some()
         && dead > 0
-        && space::is_nearly_bloated(bytes_with_recent, bytes(rows));
+        && space::tables_are_nearly_bloated(bytes_with_recent, bytes(rows));
     let main_is_due = match trigger {
         BuildTrigger::Compaction => outside + dead > 0 || recent_is_stale,
         BuildTrigger::Night => outside > main.rows / 3 || dead > main.rows / 4 || strains_budget,

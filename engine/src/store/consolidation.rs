@@ -6,17 +6,17 @@
 use super::Shared;
 use crate::Result;
 use crate::indexing::BuildTrigger;
-use crate::write::Effort;
+use crate::space::Effort;
 
 impl Shared {
     pub(super) fn consolidate(&self, effort: Effort, trigger: BuildTrigger) -> Result<()> {
         let start = self.latest.get().contents.catalog.counters;
-        // A live writer keeps making chores, so this stops after those that were there.
+        // A live writer keeps making waste, so this stops after the steps that were due.
         let steps = 2 * self.latest.get().contents.catalog.segments.len() + 4;
         for step in 0..steps {
-            if !self
-                .write(|writer| Ok(writer.tidy(effort)? || writer.erase_from_segment(&start)?))?
-            {
+            if !self.write(|writer| {
+                Ok(writer.maintain_once(effort)? || writer.erase_from_segment(&start)?)
+            })? {
                 break;
             }
             self.options.report("freeing space", step as f32 / steps as f32)?;
@@ -29,6 +29,6 @@ impl Shared {
             self.write(|writer| writer.erase_from_log())?;
             done = done.and_then(|()| self.write(|writer| writer.end_erasure(&start)));
         }
-        self.write(|writer| writer.settle()).and(done)
+        self.write(|writer| writer.restore_headroom()).and(done)
     }
 }

@@ -27,7 +27,8 @@ pub use transaction::Transaction;
 
 use crate::indexing::BuildTrigger;
 use crate::lock::Mutex;
-use crate::write::{Effort, Missing, Operation};
+use crate::space::Effort;
+use crate::write::{Missing, Operation};
 use crate::{Error, Hit, Memory, MemoryId, Query, Removals, Result, Rows, Settings};
 
 /// A robot's memory, in one folder. Clones share it, on any thread.

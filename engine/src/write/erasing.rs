@@ -16,10 +16,10 @@
 use std::collections::BTreeSet;
 
 use super::Writer;
-use super::compaction::Chore;
 use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
 use crate::format::{Counters, Delta, Erasure};
+use crate::space::Maintenance;
 use crate::{Error, MemoryId, Result};
 
 /// Where the bytes of a memory that commit `revision` forgets may lie.
@@ -44,14 +44,14 @@ impl Writer {
                 && segment.garbage() > 0
         });
         let Some(segment) = concerned else { return Ok(false) };
-        self.run(&Chore::Rewrite(vec![segment.entry.number])).map(|()| true)
+        self.run(&Maintenance::Compact(vec![segment.entry.number])).map(|()| true)
     }
 
     /// The folder is synced on the way, so the segments and tables that were removed stay so.
     pub fn erase_from_log(&mut self) -> Result<()> {
         // Or the new log would be written over an old one, whose end would be left.
         self.log.trim()?;
-        self.run(&Chore::Fold)?;
+        self.run(&Maintenance::Checkpoint)?;
         self.log.trim()
     }
 

@@ -1,6 +1,5 @@
 //! The one writer: how operations become commits, and how the files are kept small.
 
-mod budgeting;
 mod compaction;
 mod erasing;
 mod operation;
@@ -12,7 +11,6 @@ mod room;
 mod staging;
 mod writer;
 
-pub(crate) use compaction::{Effort, segment_bytes_max};
 pub(crate) use operation::Operation;
 pub use rehearsal::Removals;
 pub(crate) use rehearsal::rehearse;

@@ -1,119 +1,155 @@
-//! Finding room on a full disk.
+//! Finding room for a write, under a budget or on a full disk.
 //!
-//! Giving space back takes space, for the commit that forgets and for the copy of a segment. The
-//! reserve is a file of zeros that holds just that much, and only such work may use it. Under a
-//! budget it counts like any other file, which is how scratch space is counted.
+//! A budget is known in advance, so the writer takes the steps that [`crate::space`] asks for before
+//! it writes. A full disk shows only when a write fails, so the writer frees space and tries again.
+//!
+//! Freeing space takes space, for the commit that forgets and for the copy of a segment. The reserve
+//! holds that much, and only such work may use it. A budget counts it like any other file.
 
-use super::{Effort, Writer};
-use crate::catalog::Segment;
+use super::Writer;
+use super::staging::Staged;
 use crate::disk::BLOCK_BYTES;
-use crate::{Error, Result, indexing};
+use crate::format::names;
+use crate::indexing::space as tables;
+use crate::sleep::budget::{self, Claim, Eviction};
+use crate::space::{Commit, Effort, Files, Proposal, Step};
+use crate::{Error, Result};
 
-/// Covers the padding of a few commits and the rounding of a few files.
-const SLACK_BLOCKS: u64 = 6;
-
-/// Whether the job found room.
-fn fits(result: Result<()>) -> Result<bool> {
+/// Turns the error of a full disk or budget into `None`.
+pub(super) fn found_room<T>(result: Result<T>) -> Result<Option<T>> {
     match result {
-        Err(error) if error.is_out_of_room() => Ok(false),
-        result => result.map(|()| true),
+        Err(error) if error.is_out_of_room() => Ok(None),
+        result => result.map(Some),
     }
 }
 
 impl Writer {
-    /// Runs a job that frees space, with the reserve and then the tables' space if it needs them.
-    pub(super) fn with_reserve(
+    /// Frees space and evicts until the commit fits the budget, or without one until a small commit
+    /// would.
+    pub(super) fn make_room(&mut self, mut staged: Option<&mut Staged<'_>>) -> Result<()> {
+        let Some(bytes_max) = self.bytes_max else { return Ok(()) };
+        let mut is_thorough = false;
+        while let Some(step) = self.next_step(staged.as_deref(), bytes_max, is_thorough)? {
+            // States that are over their share may be replaced by smaller ones, but may not evict.
+            if let (Step::Evict(_), Some(staged)) = (&step, &staged)
+                && !staged.restores_budget
+            {
+                budget::check_save(self.catalog(), bytes_max, staged.state_bytes())?;
+            }
+            match (step, &mut staged) {
+                (Step::TrimLog, _) => self.log.trim()?,
+                (Step::Maintain(maintenance), _) => self.run(&maintenance)?,
+                (Step::DropTables, _) => tables::give_up(&self.folder)?,
+                (Step::Evict(eviction), _) if eviction.takes_stored(self.catalog()) => {
+                    self.append_plain(|catalog| eviction.delta(catalog))?;
+                }
+                // This eviction takes only the commit's own new memories. They are turned away only
+                // if a thorough search for waste has not made room for them either.
+                (Step::Evict(eviction), Some(staged)) if is_thorough => {
+                    staged.turn_away(&eviction.turned_away)?;
+                    if staged.record_bytes == 0 {
+                        break;
+                    }
+                }
+                (Step::Evict(_), _) => is_thorough = true,
+            }
+        }
+        Ok(())
+    }
+
+    /// Gathers the figures, and asks the policy.
+    fn next_step(
+        &self,
+        staged: Option<&Staged<'_>>,
+        bytes_max: u64,
+        is_thorough: bool,
+    ) -> Result<Option<Step<Eviction>>> {
+        let catalog = self.catalog();
+        let files = Files {
+            // The folder itself takes a block.
+            bytes: BLOCK_BYTES + self.folder.bytes_of(|name| name != names::RESERVE),
+            log_spare_bytes: self.log.spare_bytes(),
+            table_bytes: tables::bytes_taken(&self.folder),
+            table_bytes_needed: tables::bytes_needed(catalog, &catalog.vectors),
+        };
+        let commit = staged.map(|&Staged { record_bytes, catalog_bytes, .. }| Commit {
+            record_bytes,
+            catalog_bytes,
+        });
+        self.usage().next_step(files, commit, is_thorough, |bytes| {
+            let mut claim = Claim {
+                newcomers: Default::default(),
+                ceiling: staged.map_or(self.last_ceiling, |staged| staged.ceiling(catalog)),
+                is_spared: &|id| staged.is_some_and(|staged| staged.touches(id)),
+            };
+            if let Some(staged) = staged {
+                claim.newcomers.extend(staged.newcomers(catalog));
+            }
+            let eviction = Eviction::new(catalog, bytes, bytes_max, &claim);
+            let Eviction { bytes_freed, bytes_left_min, .. } = eviction;
+            Proposal { bytes_freed, bytes_left_min, eviction }
+        })
+    }
+
+    /// Runs a job up to three times: as things are, after `free_space`, and after dropping the index
+    /// tables, if the disk is still full and they take more than `table_bytes_min`.
+    pub(super) fn with_retries(
         &mut self,
         mut job: impl FnMut(&mut Self) -> Result<()>,
+        free_space: impl FnOnce(&mut Self) -> Result<()>,
+        table_bytes_min: u64,
     ) -> Result<()> {
         match self.attempt(&mut job) {
-            Err(error) if error.is_out_of_room() => self.reserve.resize(0)?,
+            Err(error) if error.is_out_of_room() => free_space(self)?,
             result => return result,
         }
         match self.attempt(&mut job) {
-            // The reserve was short, as when another program took the space while it was in use.
-            Err(Error::DiskFull { .. }) if indexing::space::bytes_taken(&self.folder) > 0 => {
-                indexing::space::give_up(&self.folder)?;
+            Err(Error::DiskFull { .. }) if tables::bytes_taken(&self.folder) > table_bytes_min => {
+                tables::give_up(&self.folder)?;
                 self.attempt(&mut job)
             }
             result => result,
         }
     }
 
-    pub(super) fn slack_bytes(&self) -> u64 {
-        SLACK_BLOCKS * self.log.block_bytes
-    }
-
-    /// The most that rewriting one segment copies. One with a single record is never copied.
-    pub(super) fn segment_copy_bytes(&self) -> u64 {
-        let segments = self.catalog().segments.iter().filter(|segment| segment.entry.records > 1);
-        segments.map(|segment| segment.live).max().unwrap_or(0)
-    }
-
-    /// The scratch space for copying so many bytes, writing a checkpoint, and a few commits that
-    /// forget, be it most of the store at once.
-    fn scratch_bytes(&self, copy: u64) -> u64 {
-        let bytes = copy + self.catalog().checkpoint_bytes() * 9 / 8 + self.slack_bytes();
-        // In coarse steps, so that few commits have to resize the reserve.
-        bytes.next_multiple_of((bytes.next_power_of_two() / 32).max(BLOCK_BYTES))
-    }
-
-    /// The share of a budget that is kept free for the reserve.
-    pub(super) fn reserve_bytes_max(&self) -> u64 {
-        // The log may hold a segment's worth, and then take one more commit of half that.
-        self.bytes_max.map_or(u64::MAX, |bytes| self.scratch_bytes(bytes / 32 * 3 / 2))
-    }
-
-    fn reserve_bytes(&self) -> u64 {
-        let copy = self.segment_copy_bytes().max(self.catalog().log_live.next_power_of_two());
-        self.scratch_bytes(copy).min(self.reserve_bytes_max())
+    /// Runs a job that frees space, and so may use the reserve. The reserve can fall short, as when
+    /// another program took its space while it was released, and then the tables go too.
+    pub(super) fn with_reserve(&mut self, job: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.with_retries(job, |writer| writer.reserve.resize(0), 0)
     }
 
     pub(super) fn fill_reserve(&mut self) -> Result<()> {
-        let (bytes, held) = (self.reserve_bytes(), self.reserve.bytes);
-        let is_near = (bytes..=self.reserve_bytes_max().min(bytes * 5 / 4)).contains(&held);
-        if is_near { Ok(()) } else { self.reserve.resize(bytes) }
+        self.reserve.resize(self.usage().reserve_bytes(self.reserve.bytes))
     }
 
     /// Fills the reserve as far as the disk allows, before another program takes the space.
     pub(super) fn top_up_reserve(&mut self) -> Result<()> {
         self.folder.check_writable()?;
-        if fits(self.fill_reserve())? {
-            return Ok(());
-        }
-        let bytes = self.reserve_bytes();
-        let steps = (BLOCK_BYTES.ilog2()..=bytes.ilog2()).rev().map(|power| 1 << power);
-        for step in steps {
-            fits(self.reserve.resize(bytes.min(self.reserve.bytes + step)))?;
+        if found_room(self.fill_reserve())?.is_none() {
+            // A binary search for the largest size that fits.
+            let bytes = self.usage().reserve_bytes(0);
+            for power in (BLOCK_BYTES.ilog2()..=bytes.ilog2()).rev() {
+                found_room(self.reserve.resize(bytes.min(self.reserve.bytes + (1 << power))))?;
+            }
         }
         Ok(())
     }
 
-    /// Does all chores that are worth the effort, as far as there is room for them.
-    pub(super) fn tidy_all(&mut self, effort: Effort) -> Result<()> {
-        let mut tidy = || {
-            while self.tidy(effort)? {}
-            Ok(())
-        };
-        fits(tidy()).map(drop)
-    }
-
-    /// What follows every commit. Room for the next is made now, so that what has just come in is
-    /// ranked with the rest.
-    pub fn settle(&mut self) -> Result<()> {
-        let garbage: u64 = self.catalog().segments.iter().map(Segment::garbage).sum();
-        let is_wasteful = garbage * 3 >= self.catalog().live_bytes();
-        self.tidy_all(if is_wasteful { Effort::Purge } else { Effort::Commit })?;
-        // Dreams may use that room, or at a full budget none would be kept.
+    /// Follows every commit: frees waste, makes room for a small commit, and refills the reserve.
+    /// Making that room now lets the memories that have just come in be ranked with the rest.
+    pub fn restore_headroom(&mut self) -> Result<()> {
+        self.maintain(self.usage().effort_after_commit())?;
+        // Dreams may keep the room that they took. They rank lowest, so making room again would
+        // evict them at once, and a full budget would never hold any.
         if self.last_ceiling.is_none_or(|rank| rank.is_fact) {
-            fits(self.make_room(None))?;
+            found_room(self.make_room(None))?;
         }
         let filled = self.fill_reserve();
         if matches!(filled, Err(Error::DiskFull { .. })) {
             self.release_removed_files();
         }
-        if !fits(filled)? {
-            self.tidy_all(Effort::Scarce)?;
+        if found_room(filled)?.is_none() {
+            self.maintain(Effort::DiskFull)?;
             self.top_up_reserve()?;
         }
         self.save_known_damage();

@@ -4,16 +4,15 @@ use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::compaction::Chore;
+use super::Operation;
 use super::erasing::DreamSources;
 use super::reserve::Reserve;
 use super::staging::{Missing, Staged};
-use super::{Effort, Operation};
 use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::{Folder, Handle};
 use crate::format::{Delta, SegmentEntry, names};
-use crate::indexing::{self, Lease, TierChange};
+use crate::indexing::{Lease, TierChange};
 use crate::log::frame::Draft;
 use crate::log::{Log, Position};
 use crate::model::{Schema, Score};
@@ -21,14 +20,12 @@ use crate::segment::SegmentWriter;
 use crate::set_aside::{self, Record};
 use crate::sleep::Forecast;
 use crate::sleep::budget::{self, Rank};
+use crate::space::{self, Effort, Maintenance};
 use crate::view::{Latest, View};
 use crate::{Error, MemoryId, Result};
 
-/// A commit with more bytes of records than this writes them straight into segments.
-const LOG_RECORD_BYTES_MAX: u64 = 256 << 10;
-const LOG_ZEROS_MAX: u64 = 256 << 10;
-/// How many commits go untidied after tidying has failed, since it would likely fail again.
-const TIDY_PAUSE: u32 = 256;
+/// How many commits skip maintenance after it has failed, since it would likely fail again.
+const MAINTENANCE_PAUSE: u32 = 256;
 
 pub(super) type NewSegments = Vec<(SegmentEntry, Arc<Handle>)>;
 
@@ -39,7 +36,7 @@ pub(crate) struct Writer {
     pub(super) reserve: Reserve,
     /// The store's budget, or the one that the commit in hand is about to set.
     pub(super) bytes_max: Option<u64>,
-    /// The highest rank that the last commit brought.
+    /// The highest rank that the last commit brought. Making spare room evicts nothing above it.
     pub(super) last_ceiling: Option<Rank>,
     latest: Arc<Latest>,
     /// What the build of a table holds open.
@@ -52,7 +49,7 @@ pub(crate) struct Writer {
     pub flawed_files: Vec<u32>,
     /// What the file of damaged records lists, once this writer has written it.
     saved_damage: Option<Vec<Record>>,
-    tidy_pause: u32,
+    maintenance_pause: u32,
     _lock: Box<dyn Any + Send + Sync>,
 }
 
@@ -80,14 +77,14 @@ impl Writer {
             dream_sources: DreamSources::default(),
             flawed_files: Vec::new(),
             saved_damage: None,
-            tidy_pause: 0,
+            maintenance_pause: 0,
             _lock: lock,
         };
         writer.folder.set_budget(writer.bytes_max);
         writer.sweep()?;
         // The log comes from a disk with smaller blocks, so a commit would rewrite its last one.
         if !position.end.is_multiple_of(writer.log.block_bytes)
-            && let Err(error) = writer.attempt(&mut |writer| writer.run(&Chore::Fold))
+            && let Err(error) = writer.attempt(&mut |writer| writer.run(&Maintenance::Checkpoint))
         {
             log::warn!("the log still ends in the middle of a block: {error}");
         }
@@ -124,7 +121,7 @@ impl Writer {
         self.folder.set_budget(self.bytes_max);
         // The attempt may have used the reserve up.
         written.inspect_err(|_| drop(self.top_up_reserve()))?;
-        self.tidy_after_commit();
+        self.maintain_after_commit();
         Ok(staged.ids)
     }
 
@@ -152,42 +149,25 @@ impl Writer {
             return self.with_reserve(|writer| writer.write(staged));
         }
         // New data never takes the space that forgetting would need.
-        let mut write =
-            |writer: &mut Self| writer.fill_reserve().and_then(|()| writer.write(staged));
-        match self.attempt(&mut write) {
-            Err(error) if error.is_out_of_room() => {
-                self.tidy_all(Effort::Scarce)?;
-            }
-            result => return result,
-        }
-        match self.attempt(&mut write) {
-            Err(Error::DiskFull { .. })
-                if indexing::space::bytes_taken(&self.folder) > staged.record_bytes =>
-            {
-                indexing::space::give_up(&self.folder)?;
-                self.attempt(&mut write)
-            }
-            result => result,
-        }
+        let write = |writer: &mut Self| writer.fill_reserve().and_then(|()| writer.write(staged));
+        self.with_retries(write, |writer| writer.maintain(Effort::DiskFull), staged.record_bytes)
     }
 
     /// The commit stands whatever happens here.
-    fn tidy_after_commit(&mut self) {
-        self.tidy_pause = self.tidy_pause.saturating_sub(1);
-        if self.tidy_pause == 0
-            && let Err(error) = self.settle()
+    fn maintain_after_commit(&mut self) {
+        self.maintenance_pause = self.maintenance_pause.saturating_sub(1);
+        if self.maintenance_pause == 0
+            && let Err(error) = self.restore_headroom()
         {
             log::warn!("space was not given back: {error}");
-            self.tidy_pause = TIDY_PAUSE;
+            self.maintenance_pause = MAINTENANCE_PAUSE;
         }
     }
 
     fn write(&mut self, staged: &Staged<'_>) -> Result<()> {
         let (mut draft, catalog) = (self.log.draft(), self.catalog());
         let segment_bytes = self.segment_bytes_max(staged.record_bytes);
-        let (delta, segments) = if staged.record_bytes
-            <= LOG_RECORD_BYTES_MAX.min(segment_bytes / 2)
-        {
+        let (delta, segments) = if space::fits_in_log(staged.record_bytes, segment_bytes) {
             (staged.write(catalog, &mut |parts| Ok(draft.add_record(parts)))?, Vec::new())
         } else {
             let mut segments = self.segment_writer(staged.schema.clone(), segment_bytes);
@@ -212,8 +192,7 @@ impl Writer {
         delta.add_segments(segments.iter().map(|(entry, _)| *entry));
         let frame = draft.finish(&delta, self.log.position.salt(), self.log.block_bytes);
         let contents = self.after(&delta, segments, self.log.position.end + frame.len() as u64)?;
-        let zeros_max = self.bytes_max.map_or(LOG_ZEROS_MAX, |bytes| LOG_ZEROS_MAX.min(bytes / 64));
-        self.log.append(frame, delta.counters, zeros_max)?;
+        self.log.append(frame, delta.counters, space::log_zeros_max(self.bytes_max))?;
 
         self.dream_sources.follow(&delta, &contents.catalog);
         let mut indexes = self.view.indexes.clone();
@@ -310,7 +289,7 @@ impl Writer {
             match self.attempt(&mut write) {
                 Err(error) if error.is_out_of_room() => {
                     change.remove_old_files(&self.folder)?;
-                    self.settle()?;
+                    self.restore_headroom()?;
                     self.attempt(&mut write)?;
                 }
                 result => result?,
@@ -335,10 +314,11 @@ impl Writer {
     /// Leaves the files as small as is cheap.
     pub fn close(mut self) -> Result<()> {
         self.folder.check_writable()?;
-        let tidied = self.tidy(Effort::Close);
+        let maintained = self.maintain_once(Effort::Close);
         self.log.trim()?;
         self.save_known_damage();
-        if let Err(error) = tidied.and_then(|did| if did { self.top_up_reserve() } else { Ok(()) })
+        if let Err(error) =
+            maintained.and_then(|did| if did { self.top_up_reserve() } else { Ok(()) })
         {
             log::warn!("space was not given back: {error}");
         }

@@ -47,7 +47,7 @@ fn start(builder: &Builder, path: impl AsRef<Path>) -> Store {
 fn a_writer_may_act_between_any_two_reads_of_a_reader() {
     let writes: [fn(&Store); 5] = [
         churn,
-        // Folds twice, and so would write over the log that the reader has opened.
+        // Checkpoints twice, and so would write over the log that the reader has opened.
         |store| (0..14).for_each(|_| churn(store)),
         |store| store.compact().unwrap(),
         |store| (0..2).for_each(|_| _ = (churn(store), store.compact().unwrap(), churn(store))),

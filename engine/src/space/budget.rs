@@ -1,0 +1,127 @@
+//! Making a commit fit the budget: first by freeing waste, and only then by evicting.
+
+use super::tuning::*;
+use super::{Maintenance, Usage, segment_bytes_max};
+use crate::disk::BLOCK_BYTES;
+use crate::{Error, Result};
+
+/// The sizes of the store's files. They cost more to gather than a [`Usage`], and only a budget
+/// needs them.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Files {
+    /// The folder and all its files except the reserve.
+    pub bytes: u64,
+    pub log_spare_bytes: u64,
+    pub table_bytes: u64,
+    /// What the index tables would take if they were built now.
+    pub table_bytes_needed: u64,
+}
+
+/// The size of the commit that is waiting for room.
+#[derive(Clone, Copy)]
+pub(crate) struct Commit {
+    pub record_bytes: u64,
+    pub catalog_bytes: u64,
+}
+
+/// A possible eviction. The policy looks only at its figures, and hands `eviction` back to take it.
+pub(crate) struct Proposal<E> {
+    pub bytes_freed: u64,
+    /// What the store would still need if everything that may be evicted were gone.
+    pub bytes_left_min: u64,
+    pub eviction: E,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Step<E> {
+    TrimLog,
+    Maintain(Maintenance),
+    /// Removes the index files, which can be built again.
+    DropTables,
+    Evict(E),
+}
+
+impl Usage<'_> {
+    /// The cheapest step that is still needed for the commit to fit the budget. Without a commit, it
+    /// makes room for a small one. If `is_thorough`, any garbage is worth a compaction.
+    ///
+    /// Choosing whom to evict reads the whole catalog, so `propose` is called only when nothing
+    /// cheaper is left. It is given the number of bytes to free.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::BudgetFull`] if no step would make the commit fit.
+    pub fn next_step<E>(
+        &self,
+        files: Files,
+        commit: Option<Commit>,
+        is_thorough: bool,
+        propose: impl FnOnce(u64) -> Proposal<E>,
+    ) -> Result<Option<Step<E>>> {
+        let Some(budget) = self.budget else { return Ok(None) };
+        let small = Commit { record_bytes: SMALL_COMMIT_OF_BUDGET.of(budget), catalog_bytes: 0 };
+        let Commit { record_bytes, catalog_bytes } = commit.unwrap_or(small);
+        let incoming =
+            self.on_disk(record_bytes, COMMIT_EXTRA_FILES) + CHECKPOINT_COPIES * catalog_bytes;
+        let table_growth = files.table_bytes_needed.saturating_sub(files.table_bytes);
+        let needed = files.bytes + table_growth + self.reserve_bytes_max() + incoming;
+        if needed <= budget {
+            return Ok(self.split_oversized(budget).map(Step::Maintain));
+        }
+
+        let waste = if is_thorough {
+            self.free_waste(0.0, THOROUGH_LOG_WASTE_OF_BUDGET.of(budget))
+        } else {
+            self.free_waste(BUDGET_GARBAGE_MIN, LOG_OF_BUDGET.of(budget))
+        };
+        let trim = (files.log_spare_bytes > SPARE_OF_BUDGET.of(budget)).then_some(Step::TrimLog);
+        let is_bloated = files.table_bytes > BLOATED_OF_TABLES.of(files.table_bytes_needed);
+        if let Some(step) = trim.or(waste).or(is_bloated.then_some(Step::DropTables)) {
+            return Ok(Some(step));
+        }
+
+        // Nothing should be evicted for a commit that is then refused anyway. So first check that
+        // it would fit beside an upper bound of what cannot be evicted.
+        let shortfall = needed - budget;
+        let proposal = propose(shortfall.max(EVICTION_OF_BUDGET.of(budget)));
+        let overhead = LOG_OF_BUDGET.of(budget) + SLACK_BLOCKS * self.block_bytes;
+        let fixed = self.on_disk(proposal.bytes_left_min, STORE_EXTRA_FILES) + overhead;
+        let is_sure_to_fit = fixed + incoming <= budget;
+        // When pins nearly fill the budget, that bound is too coarse. A small commit may then evict
+        // all the same, once every other byte has been freed.
+        let is_small = commit.is_some() && (1..=small.record_bytes).contains(&record_bytes);
+        if is_sure_to_fit && proposal.bytes_freed > 0 {
+            Ok(Some(Step::Evict(proposal.eviction)))
+        } else if is_sure_to_fit && commit.is_none() {
+            // Only higher-scored memories are left. No commit is waiting, so do not evict those,
+            // or copy more, just to make spare room.
+            Ok(None)
+        } else if let Some(step) = self.free_waste(0.0, LOG_WASTE_BLOCKS_MIN * BLOCK_BYTES) {
+            Ok(Some(step))
+        } else if files.log_spare_bytes > 0 {
+            Ok(Some(Step::TrimLog))
+        } else if is_small && proposal.bytes_freed >= shortfall {
+            Ok(Some(Step::Evict(proposal.eviction)))
+        } else {
+            Err(Error::BudgetFull { bytes_max: budget })
+        }
+    }
+
+    fn free_waste<E>(&self, garbage_min: f64, log_waste_max: u64) -> Option<Step<E>> {
+        let checkpoint = (self.log_waste() > log_waste_max).then_some(Maintenance::Checkpoint);
+        self.compact_garbage(garbage_min).or(checkpoint).map(Step::Maintain)
+    }
+
+    /// After a budget is lowered, old segments can be larger than its reserve has room to copy.
+    fn split_oversized(&self, budget: u64) -> Option<Maintenance> {
+        let mut divisible = self.segments.iter().filter(|segment| segment.entry.records > 1);
+        let oversized = divisible.find(|segment| segment.live > SEGMENT_OF_BUDGET.of(budget))?;
+        Some(Maintenance::Compact(vec![oversized.entry.number]))
+    }
+
+    /// What records take on disk, where each of their segments and each extra file can waste a block.
+    fn on_disk(&self, record_bytes: u64, extra_files: u64) -> u64 {
+        let segment_bytes = segment_bytes_max(self.live_bytes() + record_bytes, self.budget);
+        record_bytes + (record_bytes / segment_bytes + extra_files) * BLOCK_BYTES
+    }
+}

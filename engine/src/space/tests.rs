@@ -1,0 +1,111 @@
+use super::Maintenance::{Checkpoint, Compact};
+use super::*;
+use crate::format::SegmentEntry;
+use crate::{Error, Result};
+
+const BUDGET: u64 = 6_400_000;
+const COMMIT: Commit = Commit { record_bytes: 10_000, catalog_bytes: 100 };
+
+/// Segments of 200,000 bytes, numbered from 0, with so much garbage in each.
+fn segments(garbage: &[u64]) -> Vec<Segment> {
+    let segment = |(number, garbage)| Segment {
+        entry: SegmentEntry { number, records: 20, record_bytes: 200_000, ..Default::default() },
+        live: 200_000 - garbage,
+    };
+    (0..).zip(garbage).map(segment).collect()
+}
+
+fn usage(segments: &[Segment]) -> Usage<'_> {
+    let (checkpoint_bytes, block_bytes) = (80_000, 4096);
+    Usage { budget: Some(BUDGET), segments, checkpoint_bytes, block_bytes, ..Usage::default() }
+}
+
+fn files(bytes: u64) -> Files {
+    Files { bytes, ..Files::default() }
+}
+
+/// Offers to evict as many bytes as are asked for, in a store with so many pinned bytes.
+fn evicting_beside(pinned: u64) -> impl Fn(u64) -> Proposal<u64> {
+    move |bytes| Proposal { bytes_freed: bytes, bytes_left_min: pinned, eviction: bytes }
+}
+
+fn step(garbage: &[u64], files: Files) -> Option<Step<u64>> {
+    usage(&segments(garbage)).next_step(files, Some(COMMIT), false, evicting_beside(0)).unwrap()
+}
+
+#[test]
+fn the_example_in_the_module_header_holds() {
+    assert_eq!(usage(&[]).reserve_bytes_max(), 425_984);
+    assert_eq!(step(&[], files(5_955_624)), None);
+    assert_ne!(step(&[], files(5_955_625)), None);
+
+    let mut garbage = [0; 29];
+    (garbage[7], garbage[8]) = (60_000, 10_000);
+    let with_spare = Files { log_spare_bytes: 150_000, ..files(6_200_000) };
+    assert_eq!(step(&garbage, with_spare), Some(Step::TrimLog));
+    assert_eq!(step(&garbage, files(6_050_000)), Some(Step::Maintain(Compact(vec![7]))));
+    garbage[7] = 0;
+    assert_eq!(step(&garbage, files(5_990_000)), Some(Step::Evict(100_000)));
+    garbage[1] = 100_000;
+    assert_eq!(step(&garbage, files(5_990_000)), Some(Step::Maintain(Compact(vec![1]))));
+    garbage[1] = 0;
+    assert_eq!(step(&garbage, files(5_890_000)), None);
+}
+
+#[test]
+fn bloated_tables_go_before_any_memory() {
+    let tables = |table_bytes| Files { table_bytes, table_bytes_needed: 400_000, ..files(BUDGET) };
+    assert_eq!(step(&[], tables(500_001)), Some(Step::DropTables));
+    assert!(matches!(step(&[], tables(500_000)), Some(Step::Evict(_))));
+}
+
+#[test]
+fn a_thorough_search_compacts_any_garbage_without_asking_whom_to_evict() {
+    let segments = segments(&[0, 1]);
+    let step: Result<Option<Step<()>>> =
+        usage(&segments).next_step(files(BUDGET), Some(COMMIT), true, |_| unreachable!());
+    assert_eq!(step.unwrap(), Some(Step::Maintain(Compact(vec![1]))));
+}
+
+#[test]
+fn beside_many_pins_only_a_small_commit_may_evict() {
+    let step = |record_bytes| {
+        let commit = Some(Commit { record_bytes, ..COMMIT });
+        usage(&[]).next_step(files(6_000_000), commit, false, evicting_beside(5_900_000))
+    };
+    assert!(matches!(step(200_000), Ok(Some(Step::Evict(_)))));
+    assert!(matches!(step(200_001), Err(Error::BudgetFull { bytes_max: BUDGET })));
+}
+
+#[test]
+fn more_effort_compacts_segments_with_less_garbage() {
+    let efforts = [Effort::Commit, Effort::Purge, Effort::Night, Effort::DiskFull, Effort::All];
+    for (first, garbage) in [200_000, 50_000, 12_500, 3_125, 1].into_iter().enumerate() {
+        for (position, effort) in efforts.into_iter().enumerate() {
+            let next = usage(&segments(&[0, garbage])).next_maintenance(effort);
+            assert_eq!(next, (position >= first).then(|| Compact(vec![1])), "{effort:?} {garbage}");
+        }
+    }
+}
+
+#[test]
+fn segments_with_nothing_to_copy_go_first_and_by_themselves() {
+    let segments = segments(&[190_000, 200_000, 0, 200_000]);
+    assert_eq!(usage(&segments).next_maintenance(Effort::All), Some(Compact(vec![1, 3])));
+}
+
+#[test]
+fn a_long_or_fragile_log_gets_a_checkpoint() {
+    let long = |log_commit_bytes| Usage { log_commit_bytes, ..usage(&[]) };
+    assert_eq!(long(400_000).next_maintenance(Effort::Commit), None);
+    assert_eq!(long(400_001).next_maintenance(Effort::Commit), Some(Checkpoint));
+    let fragile = Usage { log_is_fragile: true, ..usage(&[]) };
+    assert_eq!(fragile.next_maintenance(Effort::Close), Some(Checkpoint));
+}
+
+#[test]
+fn a_reserve_that_is_slightly_too_large_is_kept() {
+    let segments = segments(&[0]);
+    let sizes = [0, 327_680, 409_600, 409_601].map(|held| usage(&segments).reserve_bytes(held));
+    assert_eq!(sizes, [327_680, 327_680, 409_600, 327_680]);
+}
