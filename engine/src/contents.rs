@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use crate::catalog::{Catalog, Keys, Row, Space, States};
 use crate::disk::Folder;
-use crate::format::record::Head;
-use crate::format::{Extent, LOG_FILE};
+use crate::format::{Extent, Head, LOG_FILE};
 use crate::index::Originals;
 use crate::reader::{Files, Reader};
+use crate::select::Heads;
 use crate::set_aside::{self, Record, SetAside};
 use crate::{Details, Error, Memory, MemoryId, Payload, Result, Step};
 
@@ -49,11 +49,15 @@ impl Contents {
     }
 
     pub fn head(&self, id: MemoryId) -> Result<Head> {
-        self.read_memory(id, |row| self.reader().head(id, row.extent))
+        self.read_memory(id, |row| self.head_from(self.reader(), id, row))
+    }
+
+    fn head_from(&self, reader: Reader<'_>, id: MemoryId, row: &Row) -> Result<Head> {
+        reader.head(id, row.extent, self.catalog.amendments.get(id.0).copied())
     }
 
     pub fn payload(&self, head: &Head) -> Result<Option<Payload>> {
-        self.read_memory(head.id, |row| self.reader().payload(head, row.extent))
+        self.read_memory(head.stamp.id, |row| self.reader().payload(head, row.extent))
     }
 
     /// The memory has this modality.
@@ -72,23 +76,27 @@ impl Contents {
     }
 
     pub fn details(&self, id: MemoryId) -> Result<Details> {
-        let (row, head) = (self.catalog.row(id)?, self.head(id)?);
-        let extras = head.extras.map(|extras| *extras).unwrap_or_default();
-        let modalities = self.catalog.schema.among(head.modalities);
+        let (catalog, row) = (&self.catalog, self.catalog.row(id)?);
+        let head = if row.labels.has_details { self.head(id)?.memory } else { Memory::new() };
+        let (fields, modalities) =
+            (catalog.fields(id, row), catalog.schema.among(row.labels.modalities));
         Ok(Details {
             id,
-            key: extras.key,
-            time: head.time,
-            place: head.place.map(|place| *place),
-            episode: extras.episode,
-            tags: head.tags,
-            note: extras.note,
-            source: extras.source,
-            score: self.catalog.score(row).value(),
+            key: head.key,
+            time: row.time,
+            place: catalog.place(id),
+            orientation: catalog.orientation(id),
+            frame: row.labels.frame.clone(),
+            fields: fields.to_fields(),
+            episode: fields.episode(),
+            tags: row.labels.tags.clone(),
+            note: head.note,
+            source: head.source,
+            score: catalog.score(row).value(),
             pinned: row.standing.pinned,
-            dream: extras.dream.map(|dream| *dream),
+            dream: head.dream,
             modalities: modalities.map(|(_, modality)| modality.name.clone()).collect(),
-            media_type: extras.payload.map(|(media_type, _)| media_type),
+            media_type: head.payload.map(|payload| payload.media_type),
         })
     }
 
@@ -137,7 +145,10 @@ impl Contents {
 
     fn memory_from(&self, reader: Reader<'_>, id: MemoryId) -> Result<Memory> {
         self.read_memory(id, |row| {
-            let memory = reader.memory(id, row.extent)?;
+            let mut memory = reader.memory(self.head_from(reader, id, row)?, row.extent)?;
+            if self.catalog.edits.get(id.0).is_some() {
+                self.catalog.copy_to(id, row, &mut memory);
+            }
             Ok(memory.score(self.catalog.score(row).value()).pinned(row.standing.pinned))
         })
     }
@@ -146,7 +157,7 @@ impl Contents {
         let mut damaged = None;
         for id in self.catalog.keys.candidates(Keys::hash(key)) {
             match self.head(id) {
-                Ok(head) if head.key() == Some(key) => return Ok(Some(id)),
+                Ok(head) if head.memory.key.as_deref() == Some(key) => return Ok(Some(id)),
                 Ok(_) | Err(Error::UnknownId(_)) => {}
                 // The 64-bit hash alone must do, or the memory could never be written again.
                 Err(Error::Damaged { .. }) => damaged = Some(id),
@@ -202,7 +213,9 @@ impl Contents {
         }
         if log_is_damaged {
             let is_in_log = |extent: &Extent| extent.file == LOG_FILE;
-            let memories = catalog.memories().filter(|(_, row)| is_in_log(&row.extent));
+            let memories = catalog.memories().filter(|(id, row)| {
+                is_in_log(&row.extent) || catalog.amendments.get(id.0).is_some_and(is_in_log)
+            });
             memories.for_each(|(id, _)| drop(self.memory(id)));
             let steps = catalog.steps.iter().filter(|(_, step)| is_in_log(&step.extent));
             steps.for_each(|(number, _)| check_step(number));
@@ -213,6 +226,12 @@ impl Contents {
 
     pub fn originals(&self, modality: usize) -> ModalityOriginals<'_> {
         ModalityOriginals { contents: self, modality }
+    }
+}
+
+impl Heads for Contents {
+    fn read(&self, id: MemoryId) -> Result<Memory> {
+        self.head(id).map(|head| head.memory)
     }
 }
 
@@ -228,7 +247,13 @@ impl Originals for ModalityOriginals<'_> {
             if !row.has(modality) {
                 return Err(Error::UnknownId(id));
             }
-            contents.reader().vector(id, row.extent, row.labels.modalities, modality, vector)
+            contents.reader().vector(
+                id,
+                row.extent,
+                row.labels.stored_modalities(),
+                modality,
+                vector,
+            )
         })
     }
 }

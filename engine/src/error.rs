@@ -19,6 +19,16 @@ pub enum Error {
     /// No memory has this id: it never existed, or is forgotten.
     #[error("no memory has id {0}")]
     UnknownId(MemoryId),
+    /// No memory has this key.
+    #[error("no memory has the key {0:?}")]
+    UnknownKey(String),
+    /// A condition has a mistake. Its `position` counts characters from 1.
+    #[error("at character {position} of the condition: {problem}\n{excerpt}")]
+    Condition { position: usize, problem: String, excerpt: String },
+    /// Places in different frames would be compared or moved as one. The empty name stands for
+    /// places that have no frame.
+    #[error("places lie in several frames, {frames:?}; name the one that is meant")]
+    AmbiguousFrame { frames: Vec<String> },
     /// A vector is longer or shorter than its modality's width.
     #[error("modality {modality:?} has width {expected}, but the vector has width {found}")]
     WrongWidth { modality: String, expected: usize, found: usize },

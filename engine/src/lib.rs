@@ -28,7 +28,7 @@
 //! # Ok::<(), dormouse::Error>(())
 //! ```
 //!
-//! It is not a server and has no query language. One process writes a store, and any number may
+//! It is not a server. One process writes a store, and any number may
 //! read beside it. It runs on 64-bit, little-endian Unix.
 
 mod care;
@@ -48,6 +48,7 @@ mod recall;
 mod recovery;
 mod replay;
 mod segment;
+mod select;
 mod set_aside;
 mod sleep;
 mod space;
@@ -57,17 +58,22 @@ mod view;
 mod write;
 
 pub use care::{Damage, Salvage, Verification};
+pub use catalog::StoredFields;
 pub use error::{Error, Result};
 pub use format::FORMAT_VERSION;
 pub use index::Hit;
 pub use model::{
-    AUDIO, Details, Dream, EMOTION, End, Memory, MemoryId, Metric, Modality, Payload, Place, Rows,
-    SENSORY, Schema, Settings, Step, Time, VISUAL, Vector,
+    AUDIO, Attribute, Change, Condition, Details, Dream, Dreams, EMOTION, End, Fields, Filter,
+    Kind, Listing, Memory, MemoryId, Metric, Modality, Near, Operation, Orientation, Parameter,
+    Payload, Place, Rows, SENSORY, Schema, Settings, SettingsPatch, Step, Target, Time, Transform,
+    VISUAL, Value, Vector,
 };
-pub use recall::{Dreams, Explanation, Filter, Query, SearchPath};
+pub use recall::{Explanation, Query, SearchPath};
 pub use replay::{Replay, Sampling, Window};
 pub use sleep::{Forecast, Scene};
-pub use store::{Builder, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction};
+pub use store::{
+    Builder, Committed, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction,
+};
 pub use transfer::{Bookmark, Bookmarks, Header, Item, Restore, Restored};
 pub use write::Removals;
 

@@ -6,14 +6,28 @@ use crate::{Error, Result};
 pub const WIDTH_MAX: usize = 16_384;
 /// The magnitude of a vector's value or a coordinate, which keeps every distance finite.
 pub const VALUE_MAX: f32 = 1e15;
-/// Modalities in one store.
+/// Modalities in one store, with those that were dropped.
 pub const MODALITIES_MAX: usize = 64;
-/// Bytes in a tag, a media type, or the name of a modality, an encoder or a state.
+/// Bytes in a tag, a media type, or the name of a modality, an encoder, a state, a field or a frame.
 pub const NAME_BYTES_MAX: usize = 256;
 /// Bytes in a key or a source.
 pub const KEY_BYTES_MAX: usize = 4096;
 /// Tags on one memory.
 pub const TAGS_MAX: usize = 256;
+/// Fields on one memory.
+pub const FIELDS_MAX: usize = 256;
+/// Bytes in the names and values of one memory's fields, which are held in RAM.
+pub const FIELDS_BYTES_MAX: usize = 64 << 10;
+/// Different names of fields in one store.
+pub const FIELD_NAMES_MAX: usize = 10_000;
+/// Bytes in a condition's text.
+pub const CONDITION_BYTES_MAX: usize = 64 << 10;
+/// Bytes in the values that a condition takes from its parameters.
+pub const CONDITION_PARAMETER_BYTES_MAX: usize = 16 << 20;
+/// Tests in a condition. One `in` is one test, however long its list.
+pub const CONDITION_TESTS_MAX: usize = 1024;
+/// Brackets within brackets in a condition.
+pub const CONDITION_DEPTH_MAX: usize = 64;
 /// Bytes in a note.
 pub const NOTE_BYTES_MAX: usize = 1 << 20;
 /// Bytes in a payload.

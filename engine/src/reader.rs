@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::disk::Handle;
-use crate::format::record::{self, Head, StateHead};
-use crate::format::{Extent, LOG_FILE, SEAL_BYTES, StepEntry, checksum, names};
-use crate::model::Schema;
+use crate::format::record::{self, StateHead};
+use crate::format::{Extent, Head, LOG_FILE, SEAL_BYTES, StepEntry, checksum, names};
+use crate::model::NumberedSchema;
 use crate::{Error, Memory, MemoryId, Payload, Result, Step};
 
 /// The log and the segments, by file number. An open file outlives its name, so a snapshot keeps
@@ -19,7 +19,7 @@ pub(crate) type Files = BTreeMap<u32, Arc<Handle>>;
 #[derive(Clone, Copy)]
 pub(crate) struct Reader<'a> {
     pub files: &'a Files,
-    pub schema: &'a Schema,
+    pub schema: &'a NumberedSchema,
     /// Neighbouring records that have been read already, and where they lie.
     pub ahead: Option<(Extent, &'a [u8])>,
 }
@@ -65,7 +65,9 @@ impl<'a> Reader<'a> {
         file.read_at(offset, &mut bytes).map(|()| bytes)
     }
 
-    pub fn head(self, id: MemoryId, extent: Extent) -> Result<Head> {
+    /// The head of the record at `record`, or the amendment that takes its place.
+    pub fn head(self, id: MemoryId, record: Extent, amendment: Option<Extent>) -> Result<Head> {
+        let extent = amendment.unwrap_or(record);
         let damaged = || self.damaged(extent, format_args!("memory {id}"));
         let record_bytes = extent.bytes as usize;
         let mut part = self.part(extent, 0..record_bytes.min(512))?;
@@ -75,11 +77,17 @@ impl<'a> Reader<'a> {
             part = self.part(extent, 0..bytes)?;
         }
         let fits = |head: &Head| {
-            head.id == id
-                && self.schema.has_all(head.modalities)
-                && bytes + head.tail_bytes(self.schema) == record_bytes
+            let tail_bytes = head.tail_bytes(self.schema);
+            let fills_record = if amendment.is_some() {
+                tail_bytes < record.bytes as usize
+            } else {
+                bytes + tail_bytes == record_bytes
+            };
+            (head.stamp.id, head.stamp.is_amendment) == (id, amendment.is_some())
+                && self.schema.has_all(head.stamp.modalities)
+                && fills_record
         };
-        Head::decode(&part[..bytes]).filter(fits).ok_or_else(damaged)
+        Head::decode(&part[..bytes], self.schema).filter(fits).ok_or_else(damaged)
     }
 
     /// The record has the vectors of `modalities`, this one among them, and `values` has its width.
@@ -104,22 +112,22 @@ impl<'a> Reader<'a> {
     }
 
     pub fn payload(self, head: &Head, extent: Extent) -> Result<Option<Payload>> {
-        let Some((media_type, bytes)) = head.payload() else { return Ok(None) };
+        let (id, Some(Payload { media_type, .. })) = (head.stamp.id, &head.memory.payload) else {
+            return Ok(None);
+        };
         let start = extent.bytes as usize - head.tail_bytes(self.schema);
-        let mut part = self.bytes(extent, start..start + SEAL_BYTES + *bytes as usize)?;
-        record::decode_payload(&part, head.id).ok_or_else(|| {
-            self.damaged(extent, format_args!("the payload of memory {}", head.id))
-        })?;
+        let mut part = self.bytes(extent, start..start + head.payload_part_bytes())?;
+        record::decode_payload(&part, id)
+            .ok_or_else(|| self.damaged(extent, format_args!("the payload of memory {id}")))?;
         part.drain(..SEAL_BYTES);
         Ok(Some(Payload { media_type: media_type.clone(), bytes: part }))
     }
 
-    /// With the score and pin that it had when it was written.
-    pub fn memory(self, id: MemoryId, extent: Extent) -> Result<Memory> {
-        let head = self.head(id, extent)?;
-        let (modalities, payload) = (head.modalities, self.payload(&head, extent)?);
-        let mut memory = Memory { payload, ..head.into_memory() };
-        for (number, modality) in self.schema.among(modalities) {
+    /// The memory as its head shows it, with the payload and vectors of its record.
+    pub fn memory(self, head: Head, extent: Extent) -> Result<Memory> {
+        let (id, modalities) = (head.stamp.id, head.stamp.modalities);
+        let mut memory = Memory { payload: self.payload(&head, extent)?, ..head.memory };
+        for (number, modality) in self.schema.among(modalities & !self.schema.dropped) {
             let mut values = vec![0.0; modality.width];
             self.vector(id, extent, modalities, number, &mut values)?;
             memory.vectors.push(crate::Vector {

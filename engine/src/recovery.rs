@@ -9,9 +9,9 @@ use std::sync::Arc;
 use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::{Folder, Handle};
-use crate::format::{Delta, Header, LOG_FILE, names};
+use crate::format::{self, Delta, Header, LOG_FILE, Labels, names};
 use crate::log::{self, Log, Position, receipt};
-use crate::model::Schema;
+use crate::model::{NumberedSchema, Schema};
 use crate::reader::Files;
 use crate::{Error, MemoryId, Result, segment};
 
@@ -86,6 +86,7 @@ impl Creation {
 
     pub fn finish_empty(self, schema: Schema) -> Result<()> {
         let mut catalog = Catalog::default();
+        let schema = format::schema::encode(&NumberedSchema::new(schema));
         let applied = catalog.apply(&Delta { schema: Some(schema), ..Delta::default() }, 0);
         applied.map_err(|fault| Error::Invalid(fault.into()))?;
         self.finish(RandomState::new().hash_one(()), &catalog)
@@ -158,9 +159,11 @@ impl Recovered {
             let (mut files, faults) =
                 open_segments(folder, position.store_id, &catalog, &open, &mut flaws)?;
             files.insert(LOG_FILE, file.into());
-            let contents = Contents { catalog, files: files.into(), set_aside: set_aside.clone() };
+            let mut contents =
+                Contents { catalog, files: files.into(), set_aside: set_aside.clone() };
             // A live writer may have dropped a segment since. Then the log has moved on too.
             if faults.is_empty() || failed_at.replace(position) == Some(position) {
+                complete_old_rows(&mut contents, position.end)?;
                 flaws.extend(log_flaws.into_iter().map(|error| Flaw { file: LOG_FILE, error }));
                 return Ok(Self { contents, position, touched, faults, flaws });
             }
@@ -187,6 +190,31 @@ impl Recovered {
     pub fn whole(mut self) -> Result<Self> {
         if self.faults.is_empty() { Ok(self) } else { Err(self.faults.swap_remove(0)) }
     }
+}
+
+/// The log of format 1 did not tell episodes or fields, so they are read from the heads. That
+/// changes no file, and is repeated at each opening until a writer has made a checkpoint.
+fn complete_old_rows(contents: &mut Contents, log_bytes: u64) -> Result<()> {
+    if !std::mem::take(&mut contents.catalog.has_incomplete_rows) {
+        return Ok(());
+    }
+    let catalog = &contents.catalog;
+    let mut delta = Delta { counters: catalog.counters, ..Delta::default() };
+    for (id, row) in catalog.memories().filter(|(_, row)| row.labels.is_incomplete) {
+        let mut labels =
+            Labels { has_details: true, is_incomplete: false, ..(*row.labels).clone() };
+        match contents.reader().head(id, row.extent, None) {
+            Ok(head) => {
+                labels.note_details_of(&head.memory);
+                delta.add_row_of(row.entry(id), &labels, &head.memory);
+            }
+            // Whoever reads the memory is told of that.
+            Err(error) if error.is_damage() => delta.add_row(row.entry(id), &labels, &[]),
+            Err(error) => return Err(error),
+        }
+    }
+    let applied = contents.catalog.apply(&delta, log_bytes);
+    applied.map_err(|fault| contents.files[&LOG_FILE].damaged(fault))
 }
 
 fn open_segments(

@@ -12,10 +12,10 @@ use std::sync::Arc;
 
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{
-    Extent, HEADER_BYTES, Header, Kind, SEAL_BYTES, SegmentEntry, decode, encode, names, seal,
-    unseal,
+    Extent, FORMAT_VERSION, HEADER_BYTES, Header, Kind, SEAL_BYTES, SegmentEntry, names, schema,
+    seal, unseal, v1,
 };
-use crate::model::Schema;
+use crate::model::NumberedSchema;
 use crate::{Error, Result};
 
 /// Also says whether the header or the schema is damaged, neither of which the records need.
@@ -35,15 +35,20 @@ pub(crate) fn open(
     }
     let schema_is_sound = match sealed_schema(&file, header) {
         Err(Error::Damaged { .. }) => false,
-        part => unseal(&part?, 0).is_some(),
+        part => decode_schema(&part?).is_some(),
     };
     Ok((file, is_corrected || !schema_is_sound))
 }
 
 /// The schema as it was when the segment was written, for salvage.
-pub(crate) fn schema(file: &Handle) -> Option<Schema> {
+pub(crate) fn schema(file: &Handle) -> Option<NumberedSchema> {
     let (header, _) = Header::read_correcting(file, Kind::Segment).ok()?;
-    decode(unseal(&sealed_schema(file, header).ok()?, 0)?)
+    decode_schema(&sealed_schema(file, header).ok()?)
+}
+
+/// The seal's seed tells the format, with 0 for format 1.
+fn decode_schema(part: &[u8]) -> Option<NumberedSchema> {
+    unseal(part, FORMAT_VERSION).map_or_else(|| v1::schema(unseal(part, 0)?), schema::decode)
 }
 
 fn sealed_schema(file: &Handle, Header { fields: [_, bytes, _], .. }: Header) -> Result<Vec<u8>> {
@@ -55,7 +60,7 @@ fn sealed_schema(file: &Handle, Header { fields: [_, bytes, _], .. }: Header) ->
 pub(crate) struct SegmentWriter {
     folder: Arc<Folder>,
     store_id: u64,
-    schema: Arc<Schema>,
+    schema: Arc<NumberedSchema>,
     last_number: u32,
     record_bytes_max: u64,
     open: Option<(SegmentEntry, BufWriter<Stream<Arc<Handle>>>)>,
@@ -66,7 +71,7 @@ impl SegmentWriter {
     pub fn new(
         folder: Arc<Folder>,
         store_id: u64,
-        schema: Arc<Schema>,
+        schema: Arc<NumberedSchema>,
         last_number: u32,
         record_bytes_max: u64,
     ) -> Self {
@@ -119,10 +124,10 @@ impl SegmentWriter {
 
     fn start(&mut self) -> Result<(SegmentEntry, BufWriter<Stream<Arc<Handle>>>)> {
         self.last_number += 1;
-        let (number, schema) = (self.last_number, encode(&*self.schema));
+        let (number, schema) = (self.last_number, schema::encode(&self.schema));
         let fields = [number.into(), (SEAL_BYTES + schema.len()) as u64, 0];
         let mut opening = Header { store_id: self.store_id, fields }.encode(Kind::Segment).to_vec();
-        seal(&mut opening, 0, |out| out.extend_from_slice(&schema));
+        seal(&mut opening, FORMAT_VERSION, |out| out.extend_from_slice(&schema));
         let file = Arc::new(self.folder.create(&names::segment(number))?);
         let mut out = BufWriter::with_capacity(256 << 10, Stream::new(file.clone()));
         out.write_all(&opening).map_err(|cause| file.describe(cause))?;

@@ -18,6 +18,7 @@ pub(crate) struct Mind {
     pub hormones: Hormones,
     pub context: Context,
     pub whim: Whim,
+    #[rkyv(with = rkyv::with::Map<crate::episodic::StoredPlace>)]
     pub place: Option<Place>,
     pub diary: Diary,
     /// The decision that waits for its outcome.

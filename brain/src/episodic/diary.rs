@@ -25,6 +25,7 @@ const IN_MIND_MAX: usize = 16;
 pub(crate) struct Moment {
     pub input: Vec<f32>,
     pub action: usize,
+    #[rkyv(with = rkyv::with::Map<StoredPlace>)]
     pub place: Option<Place>,
     pub familiarity: f32,
     /// What memory expected of each action.
@@ -32,6 +33,21 @@ pub(crate) struct Moment {
     /// The strongest feeling since.
     pub emotion: Hormones,
     pub outcome: f32,
+}
+
+/// A [`Place`] in a checkpoint.
+#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[rkyv(remote = Place)]
+pub(crate) struct StoredPlace {
+    x: f64,
+    y: f64,
+    z: Option<f64>,
+}
+
+impl From<StoredPlace> for Place {
+    fn from(StoredPlace { x, y, z }: StoredPlace) -> Self {
+        Self { x, y, z }
+    }
 }
 
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]

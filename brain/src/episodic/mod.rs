@@ -9,7 +9,7 @@ mod gist;
 
 use dormouse::{MemoryId, Query, Snapshot};
 
-pub(crate) use diary::{Diary, Moment};
+pub(crate) use diary::{Diary, Moment, StoredPlace};
 pub(crate) use gist::{Gist, Gists};
 
 use crate::{Config, Hormones, Pace, Recall, Result};

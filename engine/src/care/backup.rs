@@ -69,7 +69,7 @@ fn copy_records(
     report: &dyn Fn(f32) -> Result<()>,
 ) -> Result<Contents> {
     let mut catalog = contents.catalog.clone();
-    let bytes_max = segment_bytes_max(catalog.live_bytes(), catalog.schema.settings.bytes_max);
+    let bytes_max = segment_bytes_max(catalog.live_bytes(), catalog.schema.settings().bytes_max);
     let (schema, last) = (catalog.schema.clone(), catalog.counters.last_segment);
     let mut segments = SegmentWriter::new(target.clone(), store_id, schema, last, bytes_max);
     let files: Vec<_> = contents.files.keys().copied().collect();

@@ -7,6 +7,7 @@ mod draft;
 mod remains;
 mod salvage;
 mod search;
+mod updates;
 mod verify;
 
 use std::fmt;

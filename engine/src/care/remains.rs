@@ -8,26 +8,28 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::updates::{self, Update};
 use super::{Damage, noting};
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
 use crate::format::{
-    Counters, Delta, Extent, HEADER_BYTES, Header, Kind, LOG_FILE, StepEntry, names,
+    self, Counters, Delta, Extent, HEADER_BYTES, Header, Kind, LOG_FILE, StepEntry, names,
 };
 use crate::log::receipt::{self, Receipt};
 use crate::log::{self, frame};
-use crate::model::{Schema, Standing};
+use crate::model::{NumberedSchema, Standing};
 use crate::reader::Files;
 use crate::{MemoryId, Result, recovery, segment};
 
 #[derive(Default)]
 pub(super) struct Remains {
     pub files: Files,
-    pub schema: Schema,
+    pub schema: NumberedSchema,
     pub counters: Counters,
     /// The revision and standing of each memory that the log knows.
     pub known: BTreeMap<MemoryId, (u64, Standing)>,
     /// Where the log last put each.
     pub extents: BTreeMap<MemoryId, Extent>,
+    pub updates: BTreeMap<MemoryId, Update>,
     pub forgotten: BTreeSet<MemoryId>,
     pub steps: BTreeMap<u64, StepEntry>,
     pub states: BTreeMap<String, Vec<Extent>>,
@@ -36,6 +38,8 @@ pub(super) struct Remains {
     pub unknown_revisions: Vec<Range<u64>>,
     /// For each id, the records whose heads are sound, with their revisions.
     pub records: BTreeMap<MemoryId, Vec<(u64, Extent)>>,
+    /// The same for amendments, with the commits that wrote them.
+    pub amendments: BTreeMap<MemoryId, Vec<(u64, Extent)>>,
     /// The same for each state, with their versions.
     pub state_records: BTreeMap<String, Vec<(u64, Extent)>>,
     /// The highest id that the receipt says was given out.
@@ -73,16 +77,20 @@ impl Remains {
         for &number in segments {
             let file = folder.open(&names::segment(number), false);
             if let Some(file) = noting(&mut remains.damage, file)?.flatten() {
-                segment::schema(&file).iter().for_each(|schema| remains.adopt(schema));
+                remains.adopt(segment::schema(&file));
                 remains.files.insert(number, file.into());
             }
         }
         remains.read_log(folder, receipt).map(|()| remains)
     }
 
-    fn adopt(&mut self, schema: &Schema) {
-        if schema.check().is_ok() && schema.modalities.len() >= self.schema.modalities.len() {
-            self.schema = schema.clone();
+    fn adopt(&mut self, schema: Option<NumberedSchema>) {
+        let is_as_new = |new: &NumberedSchema| {
+            new.modalities.len() >= self.schema.modalities.len()
+                && self.schema.dropped & !new.dropped == 0
+        };
+        if let Some(schema) = schema.filter(is_as_new) {
+            self.schema = schema;
         }
     }
 
@@ -126,6 +134,7 @@ impl Remains {
                 last_listed = last.id.0.saturating_add(1);
             }
             seen_any = true;
+            updates::follow(&mut self.updates, &delta, is_checkpoint);
             self.take(delta);
         }
         let checkpoint_is_cut =
@@ -172,7 +181,7 @@ impl Remains {
 
     fn take(&mut self, delta: Delta) {
         self.counters = delta.counters;
-        delta.schema.iter().for_each(|schema| self.adopt(schema));
+        self.adopt(delta.schema.as_deref().and_then(format::schema::decode));
         for id in delta.forgotten {
             self.known.remove(&id);
             self.forgotten.insert(id);

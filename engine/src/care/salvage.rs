@@ -10,9 +10,8 @@ use super::{Damage, noting};
 use crate::disk::Folder;
 use crate::format::{Extent, names};
 use crate::model::{Schema, Score};
-use crate::reader::Reader;
 use crate::recovery::Creation;
-use crate::write::Operation;
+use crate::write::Command;
 use crate::{Builder, Error, Header, Item, MemoryId, Restore, Result, Step, Store};
 
 /// What [`Builder::salvage`] saved and lost.
@@ -69,14 +68,14 @@ impl Builder {
         let last_id = remains.records.keys().last().map_or(0, |id| id.0).max(counters.last_id);
         let mut restore = Restore::copy(&store);
         restore.add(Item::Header(Header {
-            schema: remains.schema.clone(),
+            schema: remains.schema.live.clone(),
             last_id: last_id.max(remains.acknowledged_id),
             sleeps: counters.sleeps,
             evicted: counters.evicted,
             first_step: 0,
         }))?;
         // A score may have been reached under a higher ceiling, so it is no sign of damage.
-        remains.schema.settings.score_max = Score::MAX.value();
+        remains.schema.live.settings.score_max = Score::MAX.value();
         let mut rescue = Rescue { remains: &remains, restore, report };
         rescue.memories(|share| self.report("saving memories", share))?;
         rescue.steps()?;
@@ -122,11 +121,7 @@ struct Rescue<'a> {
     report: Salvage,
 }
 
-impl<'a> Rescue<'a> {
-    fn reader(&self) -> Reader<'a> {
-        Reader { files: &self.remains.files, schema: &self.remains.schema, ahead: None }
-    }
-
+impl Rescue<'_> {
     fn memories(&mut self, report: impl Fn(f32) -> Result<()>) -> Result<()> {
         let remains = self.remains;
         let ids: BTreeSet<_> = remains.known.keys().chain(remains.records.keys()).collect();
@@ -146,7 +141,7 @@ impl<'a> Rescue<'a> {
             if let Item::Memory { memory, .. } = &item
                 && let Some(earlier) = memory.key.clone().and_then(|key| keys.insert(key, id))
             {
-                self.restore.transaction().push(Operation::Displace(earlier));
+                self.restore.transaction().command(Command::Displace(earlier));
             }
             self.restore.add(item)?;
         }
@@ -154,10 +149,9 @@ impl<'a> Rescue<'a> {
     }
 
     fn first_sound(&mut self, id: MemoryId, copies: &[Extent]) -> Result<Option<Item>> {
-        let (remains, reader) = (self.remains, self.reader());
+        let remains = self.remains;
         for &extent in copies {
-            let Some(mut memory) = noting(&mut self.report.damage, reader.memory(id, extent))?
-            else {
+            let Some(mut memory) = remains.memory(id, extent, &mut self.report.damage)? else {
                 continue;
             };
             let mut dreamt = 0;
@@ -168,10 +162,11 @@ impl<'a> Rescue<'a> {
                 memory.pinned = Some(standing.pinned);
                 dreamt = standing.dreamt;
             }
-            if memory.check(&remains.schema).is_ok() {
+            if memory.check(&remains.schema.live).is_ok() {
                 let mut records = remains.records.get(&id).into_iter().flatten();
                 let has_slept = records.any(|&(revision, place)| {
-                    place == extent && revision <= remains.counters.slept_at
+                    place == extent
+                        && revision.max(remains.updated(id)) <= remains.counters.slept_at
                 });
                 return Ok(Some(Item::Memory { id, memory, dreamt, has_slept }));
             }
@@ -183,7 +178,7 @@ impl<'a> Rescue<'a> {
         let (remains, mut last) = (self.remains, None);
         for (&number, entry) in &remains.steps {
             let mut step = [Step::default()];
-            let read = self.reader().steps(number, &[*entry], &mut step);
+            let read = remains.reader().steps(number, &[*entry], &mut step);
             let [step] = step;
             if noting(&mut self.report.damage, read)?.is_some() && step.check().is_ok() {
                 if last.replace(number).is_some_and(|last| last + 1 != number) {
@@ -211,7 +206,7 @@ impl<'a> Rescue<'a> {
                 let mut sound = None;
                 for extent in copies {
                     if sound.is_none() {
-                        let read = self.reader().state(name, *extent);
+                        let read = remains.reader().state(name, *extent);
                         sound = noting(&mut self.report.damage, read)?;
                     }
                 }

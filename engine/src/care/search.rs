@@ -6,8 +6,8 @@ use super::noting;
 use super::remains::Remains;
 use crate::Result;
 use crate::disk::{BLOCK_BYTES, Handle};
-use crate::format::Extent;
-use crate::format::record::{HEAD_PREFIX_BYTES, Head, StateHead};
+use crate::format::record::{HEAD_PREFIX_BYTES, StateHead};
+use crate::format::{Extent, Head};
 
 const WINDOW_BYTES: u64 = 256 << 10;
 /// More than the limits allow in a head.
@@ -46,9 +46,14 @@ impl Remains {
             Some(Extent { file: number, bytes: bytes.try_into().ok()?, offset: rest.start })
         };
         let (found, records) = if memory_head_bytes.is_some() {
-            let head = Head::decode(&part)?;
-            let extent = extent(head.tail_bytes(&self.schema))?;
-            ((head.revision, extent), self.records.entry(head.id).or_default())
+            let head = Head::decode(&part, &self.schema)?;
+            let stamp = head.stamp;
+            if stamp.is_amendment {
+                ((stamp.updated, extent(0)?), self.amendments.entry(stamp.id).or_default())
+            } else {
+                let extent = extent(head.tail_bytes(&self.schema))?;
+                ((stamp.revision, extent), self.records.entry(stamp.id).or_default())
+            }
         } else {
             let head = StateHead::decode(&part)?;
             let extent = extent(head.bytes as usize)?;

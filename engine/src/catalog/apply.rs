@@ -3,19 +3,17 @@
 
 use std::sync::Arc;
 
-use super::id_map::PAGE_IDS;
-use super::{BRANCH_IDS, Catalog, Row, Segment};
-use crate::format::{Counters, Delta, Extent, LOG_FILE, Labels, RowEntry, SegmentEntry, record};
-use crate::model::Schema;
-use crate::{MemoryId, Place};
+use super::{Catalog, Segment};
+use crate::MemoryId;
+use crate::format::{self, Counters, Delta, Extent, LOG_FILE, SegmentEntry};
 
 /// What is wrong with a delta.
-type Checked<T = ()> = Result<T, &'static str>;
+pub(super) type Checked<T = ()> = Result<T, &'static str>;
 
 /// Keeps sums of counters and offsets far from overflow.
 const NUMBER_MAX: u64 = 1 << 55;
 
-fn expect(condition: bool, fault: &'static str) -> Checked {
+pub(super) fn expect(condition: bool, fault: &'static str) -> Checked {
     if condition { Ok(()) } else { Err(fault) }
 }
 
@@ -28,6 +26,11 @@ impl Catalog {
         delta.new_segments.iter().try_for_each(|entry| self.add_segment(*entry))?;
         self.forget(&delta.forgotten)?;
         self.put_rows(delta, log_bytes)?;
+        self.put_poses(delta)?;
+        self.put_edits(delta, log_bytes)?;
+        for &(hash, id) in &delta.old_keys {
+            self.keys.remove(hash, id);
+        }
         for &(hash, id) in &delta.keys {
             self.keys.insert(hash, id, |id| self.rows.get(id.0).is_some());
         }
@@ -36,13 +39,7 @@ impl Catalog {
             row.standing = standing;
             zone.score_max = zone.score_max.max(standing.score(self.counters.decay));
         }
-        for &(id, extent) in &delta.moves {
-            self.hold(extent, log_bytes)?;
-            let (row, _) = self.rows.get_mut(id.0).ok_or("it moves an unknown memory")?;
-            let old = std::mem::replace(&mut row.extent, extent);
-            expect(old.bytes == extent.bytes, "a record changes its length")?;
-            self.release(old);
-        }
+        self.move_rows(delta, log_bytes)?;
         self.put_steps(delta, log_bytes)?;
         self.put_states(delta, log_bytes)?;
         for &number in &delta.dropped_segments {
@@ -71,11 +68,12 @@ impl Catalog {
         expect(small && rising && first_step <= next_step, "a counter is out of range")
     }
 
-    fn set_schema(&mut self, schema: &Schema) -> Checked {
-        expect(schema.check().is_ok(), "its settings or modalities are invalid")?;
-        expect(schema.modalities.starts_with(&self.schema.modalities), "it changes a modality")?;
+    fn set_schema(&mut self, bytes: &[u8]) -> Checked {
+        let schema =
+            format::schema::decode(bytes).ok_or("its settings or modalities are invalid")?;
+        expect(schema.extends(&self.schema), "it changes a modality")?;
         self.vectors.resize(2 * schema.modalities.len(), 0);
-        self.schema = Arc::new(schema.clone());
+        self.schema = Arc::new(schema);
         Ok(())
     }
 
@@ -85,58 +83,6 @@ impl Catalog {
         let fits = entry.record_bytes <= entry.bytes && entry.bytes < 1 << 40;
         self.segments.push(Segment { entry, live: 0 });
         expect(in_order && fits, "a segment is out of range")
-    }
-
-    fn forget(&mut self, ids: &[MemoryId]) -> Checked {
-        for ids in ids.chunk_by(|a, b| a.0 / BRANCH_IDS == b.0 / BRANCH_IDS) {
-            for id in ids {
-                let row = self.rows.remove(id.0).ok_or("it forgets an unknown memory")?;
-                self.places.remove(id.0);
-                self.count_out(&row);
-            }
-            self.thin_block(ids[0].0 / BRANCH_IDS);
-        }
-        Ok(())
-    }
-
-    fn put_rows(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
-        let labels: Vec<_> = delta.labels.iter().map(|new| self.labels.share(new)).collect();
-        let (decay, mut rows) = (self.counters.decay, Vec::new());
-        let place = |entry: &RowEntry| delta.places.get(entry.place as usize);
-        for entries in delta.rows.chunks(PAGE_IDS as usize) {
-            for entry in entries {
-                rows.push((entry.id.0, (self.admit(entry, &labels, log_bytes)?, place(entry))));
-            }
-            let replaced = self.rows.insert_each(rows.drain(..), |(row, place), zone| {
-                zone.widen(&row, place, decay);
-                row
-            });
-            for (id, old) in replaced {
-                self.places.remove(id);
-                self.count_out(&old);
-            }
-            let placed = entries.iter().filter_map(|entry| Some((entry.id.0, place(entry)?)));
-            self.places.insert_each(placed, |&Place { x, y, z }, ()| [x, y, z.unwrap_or(f64::NAN)]);
-        }
-        for rows in delta.rows.chunk_by(|a, b| a.id.0 / BRANCH_IDS == b.id.0 / BRANCH_IDS) {
-            self.widen_block(rows[0].id.0 / BRANCH_IDS, rows.iter().map(|row| row.time));
-        }
-        Ok(())
-    }
-
-    /// Checks a new row, and counts it in.
-    fn admit(&mut self, entry: &RowEntry, labels: &[Arc<Labels>], log_bytes: u64) -> Checked<Row> {
-        let RowEntry { id, revision, time, extent, standing, .. } = *entry;
-        let labels = labels.get(entry.labels as usize).ok_or("a memory has no labels")?.clone();
-        let vectors = record::vectors_bytes(&self.schema, labels.modalities);
-        expect(self.schema.has_all(labels.modalities), "a memory has an unknown modality")?;
-        expect(vectors <= extent.bytes as usize, "a record is too short")?;
-        let is_known = id.0 <= self.counters.last_id && revision <= self.counters.revision;
-        expect(is_known, "a memory is too new")?;
-        self.hold(extent, log_bytes)?;
-        let row = Row { revision, time, extent, standing, labels };
-        self.count_in(&row);
-        Ok(row)
     }
 
     fn put_steps(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
@@ -165,21 +111,8 @@ impl Catalog {
         Ok(())
     }
 
-    fn count_in(&mut self, row: &Row) {
-        row.spaces().for_each(|space| self.vectors[space.0] += 1);
-        self.dreams += usize::from(row.labels.dream);
-        self.row_checkpoint_bytes += row.checkpoint_bytes();
-    }
-
-    fn count_out(&mut self, row: &Row) {
-        row.spaces().for_each(|space| self.vectors[space.0] -= 1);
-        self.dreams -= usize::from(row.labels.dream);
-        self.row_checkpoint_bytes -= row.checkpoint_bytes();
-        self.release(row.extent);
-    }
-
     /// Counts a record as wanted. It must lie within its file, which bounds what a read allocates.
-    fn hold(&mut self, extent: Extent, log_bytes: u64) -> Checked {
+    pub(super) fn hold(&mut self, extent: Extent, log_bytes: u64) -> Checked {
         let (live, file_bytes) = if extent.file == LOG_FILE {
             (&mut self.log_live, log_bytes)
         } else {
@@ -192,7 +125,7 @@ impl Catalog {
         expect(extent.bytes > 0 && end <= file_bytes, "a record lies outside its file")
     }
 
-    fn release(&mut self, extent: Extent) {
+    pub(super) fn release(&mut self, extent: Extent) {
         let live = match self.segment_position(extent.file) {
             Some(at) => &mut self.segments[at].live,
             None => &mut self.log_live,

@@ -1,12 +1,23 @@
 //! Writing the catalog out as the deltas that rebuild it.
 
-use std::collections::HashMap;
+use super::{Catalog, Edit, Row};
+use crate::format::{self, Delta, EditEntry, Extent, Labels, RowEntry, StateEntry, StepEntry};
+use crate::{MemoryId, Result};
 
-use super::Catalog;
-use crate::Result;
-use crate::format::{Delta, RowEntry, StateEntry};
+/// What one entry of a delta's list takes.
+const fn entry_bytes<T: rkyv::Archive>() -> u64 {
+    size_of::<T::Archived>() as u64
+}
 
-pub(crate) const STEP_CHECKPOINT_BYTES: u64 = 32;
+pub(crate) const ROW_BYTES: u64 = entry_bytes::<RowEntry>();
+pub(crate) const PLACE_BYTES: u64 = entry_bytes::<(MemoryId, [f64; 3])>();
+pub(crate) const ORIENTATION_BYTES: u64 = entry_bytes::<(MemoryId, [f64; 4])>();
+pub(crate) const EDIT_BYTES: u64 = entry_bytes::<EditEntry>();
+pub(crate) const AMENDMENT_BYTES: u64 = entry_bytes::<(MemoryId, Extent)>();
+pub(crate) const KEY_BYTES: u64 = entry_bytes::<(u64, MemoryId)>();
+pub(crate) const STEP_CHECKPOINT_BYTES: u64 = entry_bytes::<(u64, StepEntry)>();
+/// The frames that every checkpoint has, apart from their schema and states.
+const FIXED_BYTES: usize = 3072;
 /// Damage to one delta loses no more than this many entries.
 const ENTRIES_PER_DELTA: usize = 1024;
 
@@ -14,31 +25,65 @@ impl Catalog {
     /// About how long the checkpoint would be, erring high.
     pub fn checkpoint_bytes(&self) -> u64 {
         let modalities = self.schema.modalities.iter();
-        let schema: usize = modalities.map(|m| 64 + 2 * (m.name.len() + m.encoder.len())).sum();
+        let schema: usize = modalities.map(|m| 64 + 4 * m.name.len() + 2 * m.encoder.len()).sum();
         let states = 2 * self.states.entry_bytes as usize;
-        let rest = 2048 + schema + states + 32 * self.segments.len();
-        let steps = STEP_CHECKPOINT_BYTES * self.steps.len() as u64;
-        let places = 32 * self.places.len() as u64;
-        (self.row_checkpoint_bytes + places + steps + rest as u64) * 65 / 64
+        let rest = FIXED_BYTES + schema + states + 32 * self.segments.len();
+        let lists = [
+            (self.rows.len(), ROW_BYTES),
+            (self.places.len(), PLACE_BYTES),
+            (self.orientations.len(), ORIENTATION_BYTES),
+            (self.edits.len(), EDIT_BYTES),
+            (self.amendments.len(), AMENDMENT_BYTES),
+            (self.keyed, KEY_BYTES),
+            (self.steps.len(), STEP_CHECKPOINT_BYTES),
+        ];
+        let lists: u64 = lists.into_iter().map(|(count, bytes)| count as u64 * bytes).sum();
+        // A sixty-fourth covers each delta's frame.
+        (lists + self.value_bytes + self.label_bytes() + rest as u64) * 65 / 64
+    }
+
+    /// Each delta lists the labels that its rows have, once each.
+    fn label_bytes(&self) -> u64 {
+        let deltas = self.rows.len().div_ceil(ENTRIES_PER_DELTA) as u64;
+        self.row_label_bytes.min(deltas * self.distinct_label_bytes)
+    }
+
+    /// About what one memory adds to the checkpoint, with its share of the labels.
+    pub fn row_checkpoint_bytes(&self, id: MemoryId, row: &Row) -> u64 {
+        let parts = [
+            (self.places.get(id.0).is_some(), PLACE_BYTES),
+            (self.orientations.get(id.0).is_some(), ORIENTATION_BYTES),
+            (self.edits.get(id.0).is_some(), EDIT_BYTES),
+            (self.amendments.get(id.0).is_some(), AMENDMENT_BYTES),
+            (row.labels.keyed, KEY_BYTES),
+        ];
+        let parts: u64 = parts.into_iter().map(|(has, bytes)| u64::from(has) * bytes).sum();
+        let labels = self.label_bytes() / self.rows.len() as u64;
+        ROW_BYTES + parts + labels + self.fields(id, row).values.len() as u64
+    }
+
+    /// Adds a row for a stored memory, with the values that it has.
+    pub fn add_row(&self, delta: &mut Delta, entry: RowEntry, labels: &Labels) {
+        let values = self.values.get(entry.id.0).map_or(&[][..], |values| values);
+        delta.add_row(entry, labels, values);
     }
 
     pub fn checkpoint(&self, mut emit: &mut dyn FnMut(&Delta) -> Result<()>) -> Result<()> {
         // The schema and the states go twice, because salvage has no other way to them.
-        let mut first = Delta { schema: Some((*self.schema).clone()), ..self.blank() };
+        let mut first =
+            Delta { schema: Some(format::schema::encode(&self.schema)), ..self.blank() };
         emit(&first)?;
         first.new_segments = self.segments.iter().map(|segment| segment.entry).collect();
         emit(&first)?;
         self.emit_states(&mut emit)?;
 
-        let mut known_labels = HashMap::new();
         self.in_pieces(self.memories(), &mut emit, |delta, (id, row)| {
-            if delta.rows.is_empty() {
-                known_labels.clear();
+            self.add_row(delta, row.entry(id), &row.labels);
+            delta.add_pose(id, self.place(id), self.orientation(id));
+            if let Some(&Edit { revision, is_head_stale }) = self.edits.get(id.0) {
+                delta.edits.push(EditEntry { id, revision, is_head_stale });
             }
-            let labels = delta.intern(&row.labels, &mut known_labels);
-            let place = delta.add_place(self.place(id));
-            let super::Row { revision, time, extent, standing, .. } = *row;
-            delta.rows.push(RowEntry { id, revision, time, extent, standing, labels, place });
+            delta.amendments.extend(self.amendments.get(id.0).map(|extent| (id, *extent)));
         })?;
         let keys = self.keys.iter().filter(|(_, id)| self.contains(*id));
         self.in_pieces(keys, &mut emit, |delta, key| delta.keys.push(key))?;

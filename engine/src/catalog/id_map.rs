@@ -69,6 +69,16 @@ pub(crate) struct Page<T, Zone> {
 }
 
 impl<T, Zone> Page<T, Zone> {
+    /// A bit for each of its numbers that has a value.
+    pub fn present(&self) -> u64 {
+        self.entries.present
+    }
+
+    /// The value of a number that belongs in this page.
+    pub fn get(&self, id: u64) -> Option<&T> {
+        self.entries.get(id)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
         self.entries.iter().map(|(slot, value)| (self.first | slot, value))
     }
@@ -104,7 +114,22 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
     }
 
     pub fn get(&self, id: u64) -> Option<&T> {
-        self.branches[self.find_branch(id).ok()?].1.get(id >> 6)?.entries.get(id)
+        self.page(id)?.get(id)
+    }
+
+    /// The page that a number belongs in.
+    pub fn page(&self, id: u64) -> Option<&Page<T, Zone>> {
+        self.branches[self.find_branch(id).ok()?].1.get(id >> 6).map(Arc::as_ref)
+    }
+
+    /// The numbers of the branches that hold anything, rising.
+    pub fn branches(&self) -> impl DoubleEndedIterator<Item = u64> + ExactSizeIterator {
+        self.branches.iter().map(|(number, _)| *number)
+    }
+
+    /// Where a number's branch is among [`branches`](Self::branches).
+    pub fn branch_position(&self, id: u64) -> Option<usize> {
+        self.find_branch(id).ok()
     }
 
     fn page_mut(&mut self, id: u64) -> &mut Page<T, Zone> {
@@ -130,7 +155,13 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
 
     /// Returns the value that was replaced.
     pub fn insert(&mut self, id: u64, value: T) -> Option<T> {
-        self.insert_each([(id, value)], |value, _| value).pop().map(|(_, old)| old)
+        let entries = &mut self.page_mut(id).entries;
+        match entries.find(id) {
+            Ok(at) => return Some(mem::replace(&mut entries.values[at], value)),
+            Err(at) => entries.insert_at(at, id, value),
+        }
+        self.len += 1;
+        None
     }
 
     /// Returns the values that were replaced. `make` turns an item into a value, and widens the

@@ -36,6 +36,12 @@ impl Keys {
         shard.push((hash, id));
     }
 
+    pub fn remove(&mut self, hash: u64, id: MemoryId) {
+        if let Some((shard, ())) = self.0.get_mut(shard_of(hash)) {
+            Arc::make_mut(shard).retain(|entry| *entry != (hash, id));
+        }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (u64, MemoryId)> {
         self.0.iter().flat_map(|(_, shard)| shard.iter().copied())
     }

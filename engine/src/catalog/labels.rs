@@ -15,6 +15,8 @@ struct Known {
     labels: HashSet<Arc<Labels>>,
     /// Labels that no memory has any more linger until there are so many in all.
     sweep_at: usize,
+    /// What they would all add to a delta.
+    delta_bytes: usize,
 }
 
 impl SharedLabels {
@@ -25,10 +27,17 @@ impl SharedLabels {
         }
         if known.labels.len() >= known.sweep_at {
             known.labels.retain(|labels| Arc::strong_count(labels) > 1);
+            known.delta_bytes = known.labels.iter().map(|labels| labels.delta_bytes()).sum();
             known.sweep_at = 2 * known.labels.len() + 64;
         }
         let new = Arc::new(labels.clone());
         known.labels.insert(new.clone());
+        known.delta_bytes += new.delta_bytes();
         new
+    }
+
+    /// At most what the labels of all memories add to one delta.
+    pub fn delta_bytes(&self) -> u64 {
+        self.0.lock().delta_bytes as u64
     }
 }

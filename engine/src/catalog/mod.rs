@@ -5,35 +5,50 @@
 
 mod apply;
 mod block;
-mod checkpoint;
+pub(crate) mod checkpoint;
+mod column;
+mod fields;
 mod id_map;
 mod keys;
 mod labels;
 mod row;
+mod rows;
 mod states;
+mod vocabulary;
 
 use std::sync::Arc;
 
-pub(crate) use block::{Block, Tag, Tagged};
+pub(crate) use block::Block;
 pub(crate) use checkpoint::STEP_CHECKPOINT_BYTES;
-pub(crate) use id_map::BRANCH_IDS;
+pub(crate) use column::{Bitmap, Column};
+pub use fields::StoredFields;
 use id_map::IdMap;
+pub(crate) use id_map::{BRANCH_IDS, PAGE_IDS};
 pub(crate) use keys::Keys;
 use labels::SharedLabels;
-pub(crate) use row::{Row, Space, Zone};
+pub(crate) use row::{Edit, Row, Space, Zone};
 pub(crate) use states::States;
+use vocabulary::Vocabulary;
 
-use crate::format::{Counters, SegmentEntry, StepEntry};
-use crate::model::{Schema, Score};
-use crate::{Error, MemoryId, Modality, Place, Result};
+use crate::format::{Counters, Extent, SegmentEntry, Stamp, StepEntry, stored_place};
+use crate::model::{NumberedSchema, Score};
+use crate::{Error, Memory, MemoryId, Modality, Orientation, Place, Result};
 
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {
     pub counters: Counters,
-    pub schema: Arc<Schema>,
+    pub schema: Arc<NumberedSchema>,
     pub rows: IdMap<Row, Zone>,
-    /// Apart from the rows, so that a memory without one costs nothing. NaN is no height.
+    // These five lie apart from the rows, so that a memory pays only for what it has.
     places: IdMap<[f64; 3]>,
+    orientations: IdMap<Orientation>,
+    values: IdMap<Arc<[u8]>>,
+    pub edits: IdMap<Edit>,
+    /// Where a head lies that takes the place of the one in the memory's record.
+    pub amendments: IdMap<Extent>,
+    pub vocabulary: Vocabulary,
+    /// Whether rows of format 1 have come, whose heads have not been read yet.
+    pub has_incomplete_rows: bool,
     /// By id divided by [`BRANCH_IDS`].
     pub blocks: IdMap<Block>,
     labels: SharedLabels,
@@ -47,7 +62,11 @@ pub(crate) struct Catalog {
     pub dreams: usize,
     /// The number of vectors in each [`Space`].
     pub vectors: Vec<usize>,
-    row_checkpoint_bytes: u64,
+    // Sums from which the size of a checkpoint follows.
+    keyed: usize,
+    value_bytes: u64,
+    row_label_bytes: u64,
+    distinct_label_bytes: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -77,7 +96,52 @@ impl Catalog {
     }
 
     pub fn place(&self, id: MemoryId) -> Option<Place> {
-        self.places.get(id.0).map(|&[x, y, z]| Place { x, y, z: (!z.is_nan()).then_some(z) })
+        stored_place(*self.places.get(id.0)?)
+    }
+
+    pub fn orientation(&self, id: MemoryId) -> Option<Orientation> {
+        self.orientations.get(id.0).copied()
+    }
+
+    pub fn fields<'a>(&'a self, id: MemoryId, row: &'a Row) -> StoredFields<'a> {
+        StoredFields { labels: &row.labels, values: self.values.get(id.0).map_or(&[], Arc::as_ref) }
+    }
+
+    /// The last commit that changed more of a memory than its score or pin.
+    pub fn updated(&self, id: MemoryId, row: &Row) -> u64 {
+        self.edits.get(id.0).map_or(row.revision, |edit| edit.revision)
+    }
+
+    pub fn has_slept(&self, id: MemoryId, row: &Row) -> bool {
+        self.updated(id, row) <= self.counters.slept_at
+    }
+
+    /// What a head that is written now says of a memory, apart from its payload.
+    pub fn stamp(&self, id: MemoryId, row: &Row) -> Stamp {
+        Stamp {
+            id,
+            revision: row.revision,
+            updated: self.updated(id, row),
+            modalities: row.labels.stored_modalities(),
+            payload_bytes: 0,
+            time: row.time,
+            score: self.score(row),
+            pinned: row.standing.pinned,
+            is_amendment: false,
+        }
+    }
+
+    /// Whether a copy of the memory's record should get a new head.
+    pub fn is_head_stale(&self, id: MemoryId) -> bool {
+        self.edits.get(id.0).is_some_and(|edit| edit.is_head_stale)
+    }
+
+    /// Gives a memory all the parts that RAM holds.
+    pub fn copy_to(&self, id: MemoryId, row: &Row, memory: &mut Memory) {
+        self.fields(id, row).copy_to(memory);
+        (memory.place, memory.orientation) = (self.place(id), self.orientation(id));
+        (memory.score, memory.pinned) = (Some(self.score(row).value()), Some(row.standing.pinned));
+        memory.time = Some(row.time);
     }
 
     /// By rising id.

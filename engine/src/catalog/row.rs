@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Tag;
-use crate::format::{Extent, Labels};
+use crate::format::{Extent, Labels, RowEntry};
 use crate::model::{Score, Standing};
-use crate::{Place, Time};
+use crate::{MemoryId, Place, Time};
 
 #[derive(Clone)]
 pub(crate) struct Row {
-    /// The commit that wrote its record.
+    /// The commit that wrote its vectors, which decides the table that holds them.
     pub revision: u64,
     pub time: Time,
     pub extent: Extent,
@@ -32,13 +31,19 @@ impl Row {
         numbers.filter(move |at| modalities >> at & 1 == 1).map(move |at| Space::new(at, dream))
     }
 
-    /// At most what it adds to a checkpoint, its place left out.
-    pub fn checkpoint_bytes(&self) -> u64 {
-        let Labels { tags, keyed, .. } = &*self.labels;
-        let tags: usize = tags.iter().map(|tag| 12 + tag.len()).sum();
-        let optional = [(24, tags > 0), (16, *keyed)];
-        (56 + tags + optional.iter().filter(|part| part.1).map(|part| part.0).sum::<usize>()) as u64
+    /// The entry that gives it again, still without its labels and values.
+    pub fn entry(&self, id: MemoryId) -> RowEntry {
+        let Self { revision, time, extent, standing, .. } = *self;
+        RowEntry { id, revision, time, extent, standing, labels: 0, value_bytes: 0 }
     }
+}
+
+/// The last update of a memory that left its vectors where they were.
+#[derive(Clone, Copy)]
+pub(crate) struct Edit {
+    pub revision: u64,
+    /// Whether the head in its record still shows it as it was before.
+    pub is_head_stale: bool,
 }
 
 /// The facts, or the dreams, of one modality. Each space has its own index, so leaving dreams out
@@ -66,8 +71,6 @@ pub(crate) struct Zone {
     pub time: (Time, Time),
     pub x: (f64, f64),
     pub y: (f64, f64),
-    /// The union of [`Zone::tag_bits`].
-    pub tags: u64,
     pub score_max: Score,
 }
 
@@ -75,24 +78,24 @@ impl Default for Zone {
     fn default() -> Self {
         let nowhere = (f64::INFINITY, f64::NEG_INFINITY);
         let time = (Time(i64::MAX), Time(i64::MIN));
-        Self { time, x: nowhere, y: nowhere, tags: 0, score_max: Score(0) }
+        Self { time, x: nowhere, y: nowhere, score_max: Score(0) }
     }
 }
 
 impl Zone {
-    /// A Bloom filter of the tags, with two bits for each.
-    pub fn tag_bits(tags: &[String]) -> u64 {
-        let hashes = tags.iter().map(|tag| Tag::new(tag).0);
-        hashes.fold(0, |bits, hash| bits | 1 << (hash % 64) | 1 << (hash >> 58))
+    pub(super) fn widen(&mut self, row: &Row, decay: Score) {
+        self.time = (self.time.0.min(row.time), self.time.1.max(row.time));
+        self.score_max = self.score_max.max(row.standing.score(decay));
     }
 
-    pub(super) fn widen(&mut self, row: &Row, place: Option<&Place>, decay: Score) {
-        self.time = (self.time.0.min(row.time), self.time.1.max(row.time));
-        if let Some(&Place { x, y, .. }) = place {
-            self.x = (self.x.0.min(x), self.x.1.max(x));
-            self.y = (self.y.0.min(y), self.y.1.max(y));
-        }
-        self.tags |= Self::tag_bits(&row.labels.tags);
-        self.score_max = self.score_max.max(row.standing.score(decay));
+    pub(super) fn widen_to_place(&mut self, Place { x, y, .. }: Place) {
+        self.x = (self.x.0.min(x), self.x.1.max(x));
+        self.y = (self.y.0.min(y), self.y.1.max(y));
+    }
+
+    /// No place of the page is nearer to this one.
+    pub fn distance_min(&self, from: Place) -> f64 {
+        let gap = |(low, high): (f64, f64), at: f64| (low - at).max(at - high).max(0.0);
+        Place::new(gap(self.x, from.x), gap(self.y, from.y)).distance(Place::new(0.0, 0.0))
     }
 }

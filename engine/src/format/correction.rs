@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::checksum;
 
 /// A search through so many bytes hashes up to 275 GB, which is the most that is worth waiting for.
-pub(crate) const SEARCH_BYTES_MAX: usize = 256 << 10;
+const SEARCH_BYTES_MAX: usize = 256 << 10;
 
 pub(crate) fn locator(bytes: &[u8]) -> u64 {
     let (words, rest) = bytes.as_chunks();

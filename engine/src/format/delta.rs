@@ -3,12 +3,13 @@
 
 use std::collections::HashMap;
 
-use rkyv::with::Skip;
+use rkyv::with::{Map, Skip};
 use rkyv::{Archive, Deserialize, Serialize};
 
-use super::Erasure;
-use crate::model::{Schema, Score, Standing};
-use crate::{End, MemoryId, Place, Time};
+use super::codec::Encoder;
+use super::{Erasure, Labels, encode_values};
+use crate::model::{Score, Standing};
+use crate::{End, Memory, MemoryId, Orientation, Place, Time};
 
 /// The file number that means the log. Segments count from 1.
 pub(crate) const LOG_FILE: u32 = 0;
@@ -50,33 +51,52 @@ pub(crate) struct Counters {
     pub erasure: Erasure,
 }
 
-/// What many memories have in common, kept once.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
-pub(crate) struct Labels {
-    pub tags: Vec<String>,
-    /// A bit for each modality that it has a vector in.
-    pub modalities: u64,
-    pub dream: bool,
-    pub keyed: bool,
-}
-
-/// A new or rewritten memory.
+/// A memory's row. One whose revision the catalog has already is an update, and any other comes
+/// with a new record, and so starts without a pose, an edit or an amendment.
 #[derive(Clone, Debug, Archive, Serialize, Deserialize)]
 pub(crate) struct RowEntry {
     pub id: MemoryId,
-    /// The commit that wrote its record.
+    /// The commit that wrote its vectors.
     pub revision: u64,
     pub time: Time,
     pub extent: Extent,
     pub standing: Standing,
-    /// Positions in the delta's `labels` and `places`. Past the end means no place.
+    /// A position in the delta's `labels`.
     pub labels: u32,
-    pub place: u32,
+    /// How many of the delta's `values` are its own. They follow those of the row before.
+    pub value_bytes: u32,
+}
+
+/// Says that a memory has been updated since its vectors were written.
+#[derive(Clone, Copy, Debug, Archive, Serialize, Deserialize)]
+pub(crate) struct EditEntry {
+    pub id: MemoryId,
+    pub revision: u64,
+    /// Whether the head in its record still shows it as it was before.
+    pub is_head_stale: bool,
+}
+
+/// [`End`] on disk.
+#[derive(Archive, Serialize, Deserialize)]
+#[rkyv(remote = End)]
+pub(crate) enum StoredEnd {
+    Terminal,
+    Truncated,
+}
+
+impl From<StoredEnd> for End {
+    fn from(end: StoredEnd) -> Self {
+        match end {
+            StoredEnd::Terminal => Self::Terminal,
+            StoredEnd::Truncated => Self::Truncated,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
 pub(crate) struct StepEntry {
     pub extent: Extent,
+    #[rkyv(with = Map<StoredEnd>)]
     pub end: Option<End>,
 }
 
@@ -101,12 +121,22 @@ pub(crate) struct SegmentEntry {
 #[derive(Debug, Default, Archive, Serialize, Deserialize)]
 pub(crate) struct Delta {
     pub counters: Counters,
-    pub schema: Option<Schema>,
+    /// As [`super::schema`] encodes it.
+    pub schema: Option<Vec<u8>>,
     pub new_segments: Vec<SegmentEntry>,
     pub forgotten: Vec<MemoryId>,
     pub labels: Vec<Labels>,
-    pub places: Vec<Place>,
     pub rows: Vec<RowEntry>,
+    pub values: Vec<u8>,
+    /// NaN as x removes a place, and as z is no height.
+    pub places: Vec<(MemoryId, [f64; 3])>,
+    /// Zeros remove an orientation.
+    pub orientations: Vec<(MemoryId, [f64; 4])>,
+    pub edits: Vec<EditEntry>,
+    /// An extent of zeros removes an amendment.
+    pub amendments: Vec<(MemoryId, Extent)>,
+    /// The hash of each key that a memory gives up.
+    pub old_keys: Vec<(u64, MemoryId)>,
     /// The hash of each new key.
     pub keys: Vec<(u64, MemoryId)>,
     pub standings: Vec<(MemoryId, Standing)>,
@@ -114,6 +144,9 @@ pub(crate) struct Delta {
     pub steps: Vec<(u64, StepEntry)>,
     pub states: Vec<StateEntry>,
     pub dropped_segments: Vec<u32>,
+    /// The position of each of `labels`, while the delta is being made.
+    #[rkyv(with = Skip)]
+    pub label_positions: HashMap<Labels, u32>,
 }
 
 impl Delta {
@@ -125,15 +158,55 @@ impl Delta {
         }
     }
 
-    /// The position of these labels, which are added if `known` does not have them.
-    pub fn intern(&mut self, labels: &Labels, known: &mut HashMap<Labels, u32>) -> u32 {
-        match self.rows.last() {
-            Some(last) if self.labels[last.labels as usize] == *labels => last.labels,
-            _ => *known.entry(labels.clone()).or_insert_with(|| {
-                self.labels.push(labels.clone());
-                self.labels.len() as u32 - 1
-            }),
+    /// Adds a row with these labels and values, whatever the entry says of them.
+    pub fn add_row(&mut self, entry: RowEntry, labels: &Labels, values: &[u8]) {
+        self.values.extend_from_slice(values);
+        let labels = self.intern(labels);
+        self.rows.push(RowEntry { labels, value_bytes: values.len() as u32, ..entry });
+    }
+
+    /// Adds a row that has a memory's tags, frame, fields and episode, and otherwise these labels.
+    pub fn add_row_of(&mut self, entry: RowEntry, labels: &Labels, memory: &Memory) {
+        let start = self.values.len();
+        encode_values(memory, &mut Encoder::new(&mut self.values));
+        let (labels, value_bytes) =
+            (self.intern(&labels.with_columns_of(memory)), self.values.len() - start);
+        self.rows.push(RowEntry { labels, value_bytes: value_bytes as u32, ..entry });
+    }
+
+    pub fn set_place(&mut self, id: MemoryId, place: Option<Place>) {
+        let coordinates = |Place { x, y, z }| [x, y, z.unwrap_or(f64::NAN)];
+        self.places.push((id, place.map_or([f64::NAN; 3], coordinates)));
+    }
+
+    pub fn set_orientation(&mut self, id: MemoryId, orientation: Option<Orientation>) {
+        self.orientations.push((id, orientation.map_or([0.0; 4], Orientation::quaternion)));
+    }
+
+    /// Gives a new row its pose.
+    pub fn add_pose(&mut self, id: MemoryId, place: Option<Place>, facing: Option<Orientation>) {
+        if place.is_some() {
+            self.set_place(id, place);
         }
+        if facing.is_some() {
+            self.set_orientation(id, facing);
+        }
+    }
+
+    /// The position of these labels, which are added if they are new.
+    fn intern(&mut self, labels: &Labels) -> u32 {
+        if let Some(last) =
+            self.rows.last().filter(|row| self.labels[row.labels as usize] == *labels)
+        {
+            return last.labels;
+        }
+        if let Some(position) = self.label_positions.get(labels) {
+            return *position;
+        }
+        let position = self.labels.len() as u32;
+        self.label_positions.insert(labels.clone(), position);
+        self.labels.push(labels.clone());
+        position
     }
 
     pub fn add_segments(&mut self, entries: impl Iterator<Item = SegmentEntry>) {
@@ -145,11 +218,12 @@ impl Delta {
 
     /// The memories whose vectors come or go.
     pub fn touched(&self) -> impl Iterator<Item = MemoryId> {
-        self.forgotten.iter().copied().chain(self.rows.iter().map(|row| row.id))
+        let written = self.rows.iter().filter(|row| row.revision == self.counters.revision);
+        self.forgotten.iter().copied().chain(written.map(|row| row.id))
     }
+}
 
-    pub fn add_place(&mut self, place: Option<Place>) -> u32 {
-        self.places.extend(place);
-        place.map_or(u32::MAX, |_| self.places.len() as u32 - 1)
-    }
+/// The place that an entry of [`Delta::places`] stands for.
+pub(crate) fn stored_place([x, y, z]: [f64; 3]) -> Option<Place> {
+    (!x.is_nan()).then_some(Place { x, y, z: (!z.is_nan()).then_some(z) })
 }

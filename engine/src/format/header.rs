@@ -89,7 +89,7 @@ impl Header {
         file.read_at(0, &mut bytes)?;
         let [magic, version, _, store_id, generation] = words(&bytes);
         Ok(Some(Glimpse {
-            looks_ours: magic == MAGIC || version == FORMAT_VERSION,
+            looks_ours: magic == MAGIC || (1..=FORMAT_VERSION).contains(&version),
             store_id,
             generation,
         }))

@@ -1,12 +1,22 @@
 //! The bytes on disk, as `docs/format.md` describes them. Nothing is decoded before its checksum
 //! has passed, and nothing that passes is trusted to be well formed.
+//!
+//! The structs here are private, and are converted from and to the [model](crate::model), so that
+//! the model can change while the bytes stay.
 
+pub(crate) mod codec;
 pub(crate) mod correction;
 mod delta;
 mod erasure;
+mod head;
 mod header;
+mod item;
+mod labels;
 pub(crate) mod names;
+mod parts;
 pub(crate) mod record;
+pub(crate) mod schema;
+pub(crate) mod v1;
 
 use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
 use rkyv::rancor::Failure;
@@ -15,13 +25,16 @@ use rkyv::util::AlignedVec;
 pub(crate) use xxhash_rust::xxh3::xxh3_64_with_seed as checksum;
 
 pub(crate) use delta::{
-    Counters, Delta, Extent, LOG_FILE, Labels, RowEntry, SegmentEntry, StateEntry, StepEntry,
+    Counters, Delta, EditEntry, Extent, LOG_FILE, RowEntry, SegmentEntry, StateEntry, StepEntry,
+    stored_place,
 };
 pub(crate) use erasure::Erasure;
+pub(crate) use head::{Head, Stamp};
 pub(crate) use header::{HEADER_BYTES, Header, Kind};
+pub(crate) use labels::{Labels, encode_values};
 
 /// The version of the file format that this release writes.
-pub const FORMAT_VERSION: u64 = 1;
+pub const FORMAT_VERSION: u64 = 2;
 
 #[cfg(target_endian = "big")]
 compile_error!("Dormouse stores numbers as little-endian CPUs hold them");

@@ -7,16 +7,15 @@
 //! head | payload, if any | one vector for each modality, by rising number
 //! ```
 //!
-//! A state's is a head and then its bytes. Heads repeat what the catalog knows, so that salvage can do without the log.
+//! A state's is a head and then its bytes.
 
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{SEAL_BYTES, checksum, decode, seal, unseal};
-use crate::model::{Schema, Score};
-use crate::{Dream, End, Memory, MemoryId, Place, Step, Time};
+use crate::model::NumberedSchema;
+use crate::{End, MemoryId, Step};
 
-/// Follows a head's seal, for salvage to find.
-const HEAD_MARK: &[u8; 4] = b"\xD0mem";
+/// Follows the seal of a state's head, for salvage to find.
 const STATE_MARK: &[u8; 4] = b"\xD0sta";
 /// The seal, the mark and the length of the encoded head.
 pub(crate) const HEAD_PREFIX_BYTES: usize = SEAL_BYTES + 8;
@@ -29,110 +28,31 @@ fn seed(owner: u64, part: u64) -> u64 {
     owner << 8 | part
 }
 
-#[derive(Clone, Debug, Archive, Serialize, Deserialize)]
-pub(crate) struct Head {
-    pub id: MemoryId,
-    pub revision: u64,
-    pub modalities: u64,
-    pub time: Time,
-    /// These two are as they were at `revision`; the catalog has today's.
-    pub score: Score,
-    pub pinned: bool,
-    pub tags: Vec<String>,
-    pub place: Option<Box<Place>>,
-    pub extras: Option<Box<Extras>>,
-}
-
-/// The rarer fields, which take no room while all are absent.
-#[derive(Clone, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
-pub(crate) struct Extras {
-    pub key: Option<String>,
-    pub note: Option<String>,
-    pub source: Option<String>,
-    pub episode: Option<u64>,
-    /// The media type and the length.
-    pub payload: Option<(String, u32)>,
-    pub dream: Option<Box<Dream>>,
-}
-
-impl Extras {
-    /// The memories that lent their vectors, if it is a dream.
-    pub fn dream_sources(&self) -> impl Iterator<Item = MemoryId> {
-        self.dream.iter().flat_map(|dream| &dream.sources).map(|(_, id)| *id)
-    }
-}
-
-fn head_bytes(bytes: &[u8], mark: &[u8; 4]) -> Option<usize> {
+pub(super) fn head_bytes(bytes: &[u8], mark: &[u8; 4]) -> Option<usize> {
     let length = bytes.get(SEAL_BYTES..)?.strip_prefix(mark)?.first_chunk()?;
     Some(HEAD_PREFIX_BYTES + u32::from_le_bytes(*length) as usize)
 }
 
-fn seal_head(out: &mut Vec<u8>, mark: &[u8; 4], encoded: &[u8]) {
+/// Appends a head: a seal, the mark, and the length of what `fill` appends after them.
+pub(super) fn seal_head(out: &mut Vec<u8>, mark: &[u8; 4], fill: impl FnOnce(&mut Vec<u8>)) {
     seal(out, HEAD_SEED, |out| {
         out.extend_from_slice(mark);
-        out.extend_from_slice(&(encoded.len() as u32).to_le_bytes());
-        out.extend_from_slice(encoded);
+        out.extend_from_slice(&[0; 4]);
+        let start = out.len();
+        fill(out);
+        let length = (out.len() - start) as u32;
+        out[start - 4..start].copy_from_slice(&length.to_le_bytes());
     });
 }
 
-fn unseal_head(part: &[u8]) -> Option<&[u8]> {
-    unseal(part, HEAD_SEED)?.get(HEAD_PREFIX_BYTES - SEAL_BYTES..)
-}
-
-impl Head {
-    /// The length of the head that `bytes` start with, if they look like one.
-    pub fn part_bytes(bytes: &[u8]) -> Option<usize> {
-        head_bytes(bytes, HEAD_MARK)
-    }
-
-    pub fn decode(part: &[u8]) -> Option<Self> {
-        decode(unseal_head(part)?)
-    }
-
-    pub fn encode(&self, out: &mut Vec<u8>) {
-        seal_head(out, HEAD_MARK, &super::encode(self));
-    }
-
-    pub fn key(&self) -> Option<&str> {
-        self.extras.as_ref()?.key.as_deref()
-    }
-
-    pub fn payload(&self) -> Option<&(String, u32)> {
-        self.extras.as_ref()?.payload.as_ref()
-    }
-
-    pub fn dream_sources(&self) -> impl Iterator<Item = MemoryId> {
-        self.extras.iter().flat_map(|extras| extras.dream_sources())
-    }
-
-    /// A memory with the head's fields, and no vectors or payload yet.
-    pub fn into_memory(self) -> Memory {
-        let Extras { key, note, source, episode, dream, .. } =
-            self.extras.map(|extras| *extras).unwrap_or_default();
-        Memory {
-            key,
-            note,
-            source,
-            episode,
-            time: Some(self.time),
-            place: self.place.map(|place| *place),
-            tags: Some(self.tags),
-            score: Some(self.score.value()),
-            pinned: Some(self.pinned),
-            dream: dream.map(|dream| *dream),
-            ..Memory::default()
-        }
-    }
-
-    /// The length of the parts that follow the head.
-    pub fn tail_bytes(&self, schema: &Schema) -> usize {
-        self.payload().map_or(0, |(_, bytes)| SEAL_BYTES + *bytes as usize)
-            + vectors_bytes(schema, self.modalities)
-    }
+/// The mark and the content of a sound head.
+pub(super) fn unseal_head(part: &[u8]) -> Option<(&[u8; 4], &[u8])> {
+    let (mark, rest) = unseal(part, HEAD_SEED)?.split_first_chunk()?;
+    Some((mark, rest.get(4..)?))
 }
 
 /// The length of the vector parts of the given modalities.
-pub(crate) fn vectors_bytes(schema: &Schema, modalities: u64) -> usize {
+pub(crate) fn vectors_bytes(schema: &NumberedSchema, modalities: u64) -> usize {
     schema.among(modalities).map(|(_, modality)| SEAL_BYTES + 4 * modality.width).sum()
 }
 
@@ -209,12 +129,12 @@ impl StateHead {
     }
 
     pub fn decode(part: &[u8]) -> Option<Self> {
-        decode(unseal_head(part)?)
+        decode(unseal_head(part)?.1)
     }
 
     pub fn encode(&self) -> Vec<u8> {
         let mut part = Vec::new();
-        seal_head(&mut part, STATE_MARK, &super::encode(self));
+        seal_head(&mut part, STATE_MARK, |out| out.extend_from_slice(&super::encode(self)));
         part
     }
 }

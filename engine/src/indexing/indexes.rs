@@ -70,6 +70,12 @@ impl Indexes {
         let catalog = &new.catalog;
         let added = catalog.spaces().skip(self.spaces.len());
         self.spaces.extend(added.map(|space| Some(Arc::new(SpaceIndex::new(catalog, space)))));
+        for space in catalog.spaces() {
+            let is_dropped = |catalog: &Catalog| catalog.schema.is_dropped(space.modality());
+            if is_dropped(catalog) && !is_dropped(old) {
+                self.spaces[space.0] = Some(Arc::new(SpaceIndex::new(catalog, space)));
+            }
+        }
         let mut buffer = Vec::new();
         for id in touched {
             self.remove(old, id);

@@ -83,7 +83,7 @@ pub(super) fn due(
 
     let bytes = |rows| Table::bytes_estimate(rows, catalog.modality(space).width);
     let bytes_with_recent = bytes(main.rows) + if fills_recent { bytes(outside) } else { 0 };
-    let strains_budget = catalog.schema.settings.bytes_max.is_some()
+    let strains_budget = catalog.schema.settings().bytes_max.is_some()
         && dead > 0
         && space::tables_are_nearly_bloated(bytes_with_recent, bytes(rows));
     let main_is_due = match trigger {

@@ -18,6 +18,14 @@ pub(crate) fn bytes_taken(folder: &Folder) -> u64 {
     folder.bytes_of(names::is_table)
 }
 
+/// Removes the table files of the modalities that have been dropped.
+pub(crate) fn remove_dropped(folder: &Folder, catalog: &Catalog) -> Result<()> {
+    let mut dropped = catalog.spaces().filter(|space| catalog.schema.is_dropped(space.modality()));
+    dropped.try_for_each(|space| {
+        (0..super::TIERS).try_for_each(|tier| folder.remove(&names::table(space.0, tier)))
+    })
+}
+
 /// Removes all table files.
 pub(crate) fn give_up(folder: &Folder) -> Result<()> {
     folder.remove_all(names::is_table)

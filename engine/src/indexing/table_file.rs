@@ -118,7 +118,8 @@ impl TableFile {
             let ([found_after, built_at, packed], Ok(bytes)) = (fields, file.bytes()) else {
                 break;
             };
-            let fits = (found_after, packed % 256) == (after, space.0 as u64)
+            let fits = !catalog.schema.is_dropped(space.modality())
+                && (found_after, packed % 256) == (after, space.0 as u64)
                 && (after + 1..=catalog.counters.revision).contains(&built_at);
             if !fits {
                 break;

@@ -8,18 +8,21 @@
 //! checksum, and that of the whole body. Its seal is seeded by the [`salt`] and the offset, so neither
 //! stale blocks nor a payload can pass for a frame.
 //!
+//! The top byte of the delta's start is its format, or 0 for format 1, so one log can hold both.
+//!
 //! The trailer holds the delta's [locator](correction), the count of evictions and the [`Erasure`].
-//! It is optional: a reader that does not know of it takes it for padding.
+//! Release 0.1.0 wrote none.
 
 use crate::Result;
 use crate::disk::Handle;
 use crate::format::{
-    Delta, Erasure, Extent, LOG_FILE, SEAL_BYTES, checksum, correction, decode, encode, seal,
-    unseal, words,
+    Delta, Erasure, Extent, FORMAT_VERSION, LOG_FILE, SEAL_BYTES, checksum, correction, decode,
+    encode, seal, unseal, v1, words,
 };
 
 pub(crate) const HEAD_BYTES: usize = SEAL_BYTES + 5 * 8;
 const TRAILER_BYTES: usize = SEAL_BYTES + 6 * 8;
+const FORMAT_SHIFT: u32 = 56;
 /// Frames start at multiples of this.
 pub(crate) const ALIGNMENT: u64 = 8;
 
@@ -60,7 +63,13 @@ impl Draft {
         let length = (offset + bytes.len() as u64).next_multiple_of(unit) - offset;
         bytes.resize(length as usize, 0);
         let body_sum = checksum(&bytes[HEAD_BYTES..], 0);
-        let numbers = [start, delta.len() as u64, length, delta_sum, body_sum];
+        let numbers = [
+            start | FORMAT_VERSION << FORMAT_SHIFT,
+            delta.len() as u64,
+            length,
+            delta_sum,
+            body_sum,
+        ];
         let mut head = Vec::with_capacity(HEAD_BYTES);
         seal(&mut head, salt ^ offset, |head| head.extend(bytemuck::cast_slice(&numbers)));
         bytes[..HEAD_BYTES].copy_from_slice(&head);
@@ -75,9 +84,8 @@ pub(crate) struct Frame {
     pub delta: Option<Delta>,
     /// Whether every byte of it is sound as it is stored.
     pub whole: bool,
-    /// Whether one flipped bit could make it unusable, as it has no locator and is too long to
-    /// search.
-    pub is_fragile: bool,
+    /// Whether it is of an earlier format.
+    pub is_outdated: bool,
     /// Tells it from another frame that was written in its place.
     pub checksum: u64,
 }
@@ -122,8 +130,9 @@ pub(crate) fn read(
     let body_is_whole = checksum(&bytes[HEAD_BYTES..], 0) == body_sum;
     let whole = head_is_whole && body_is_whole;
     let mut frame =
-        Frame { end: offset + length, delta: None, whole, is_fragile: false, checksum: body_sum };
+        Frame { end: offset + length, delta: None, whole, is_outdated: false, checksum: body_sum };
 
+    let (format, start) = (start >> FORMAT_SHIFT, start % (1 << FORMAT_SHIFT));
     let parts = bytes.get_mut(start as usize..);
     let Some((delta, after)) =
         parts.and_then(|rest| rest.split_at_mut_checked(delta_bytes as usize))
@@ -132,7 +141,7 @@ pub(crate) fn read(
     };
     let reading = if body_is_whole { Reading::AsStored } else { reading };
     let trailer = numbers::<6>(after.get_mut(..TRAILER_BYTES), delta_sum, reading);
-    frame.is_fragile = trailer.is_none() && delta.len() > correction::SEARCH_BYTES_MAX;
+    frame.is_outdated = format != FORMAT_VERSION;
     let mut is_sound = body_is_whole || checksum(delta, 0) == delta_sum;
     if !is_sound && reading == Reading::Correcting {
         is_sound = match trailer {
@@ -140,7 +149,11 @@ pub(crate) fn read(
             None => correction::by_search(delta, delta_sum),
         };
     }
-    frame.delta = if is_sound { decode(delta) } else { None };
+    frame.delta = match format {
+        0 if is_sound => v1::delta(delta),
+        FORMAT_VERSION if is_sound => decode(delta),
+        _ => None,
+    };
     if let Some((delta, trailer)) = frame.delta.as_mut().zip(trailer) {
         let [_, evicted, forgot_at, written_from, segments, modalities] = trailer;
         delta.counters.evicted = evicted;

@@ -19,7 +19,7 @@ pub(crate) struct Position {
     pub end: u64,
     /// The offset and checksum of the last commit that is whole.
     pub(super) last: Option<(u64, u64)>,
-    /// Whether one more flipped bit could make the log unusable, so that it should be replaced.
+    /// Whether the log has damage or frames of an earlier format, so that it should be replaced.
     pub is_fragile: bool,
 }
 
@@ -89,7 +89,7 @@ impl Position {
         if !frame.whole {
             flaws.push(log.damaged(format!("the frame at byte {offset} fails its checksum")));
         }
-        self.is_fragile |= !frame.whole || frame.is_fragile;
+        self.is_fragile |= !frame.whole || frame.is_outdated;
         self.end = frame.end;
         Ok(delta)
     }

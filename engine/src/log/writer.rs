@@ -72,6 +72,7 @@ impl Log {
             install(&mut file, store_id, generation.wrapping_add(1), catalog, exchange)?;
         (self.file, self.file_bytes) = (file.into(), old_bytes.max(self.position.end));
         self.has_last = true;
+        self.write_receipt(catalog.counters);
         Ok(())
     }
 

@@ -1,20 +1,21 @@
 //! A memory as it is written, and as it is read back.
 
-use super::Schema;
 use crate::error::require;
-use crate::{MemoryId, Result, Time, limits};
+use crate::{Fields, MemoryId, Orientation, Place, Result, Schema, Time, Value, limits};
 
-/// One moment, to be remembered. A new memory needs a vector; all else is optional.
+/// One moment, to be remembered. Every part is optional.
 ///
-/// If its key is already in the store, that memory is updated: the fields and vectors that are
-/// given replace the old ones, and the others stay.
+/// If its key is already in the store, that memory is updated: the parts that are given replace
+/// the old ones, and the others stay.
+///
+/// Code that copies a memory part by part should destructure it, so that the compiler finds that
+/// code when a part is added.
 ///
 /// ```
 /// # use dormouse::Memory;
 /// let memory = Memory::new().vector("visual", [0.6, 0.8]).place(2.0, 1.5).tag("kitchen");
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[non_exhaustive]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
     /// At most one for each modality.
     pub vectors: Vec<Vector>,
@@ -24,6 +25,12 @@ pub struct Memory {
     pub time: Option<Time>,
     /// Where it happened.
     pub place: Option<Place>,
+    /// Which way the robot faced.
+    pub orientation: Option<Orientation>,
+    /// The coordinate frame of the place and the orientation, such as `map` or `floor1`.
+    pub frame: Option<String>,
+    /// Named values to filter and order by.
+    pub fields: Fields,
     /// The episode that it belongs to.
     pub episode: Option<u64>,
     /// Words to filter by.
@@ -43,7 +50,7 @@ pub struct Memory {
 }
 
 /// What one modality made of a moment.
-#[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Vector {
     /// The modality's name.
@@ -54,19 +61,8 @@ pub struct Vector {
     pub encoder: Option<String>,
 }
 
-/// A position, in metres.
-#[derive(Clone, Copy, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub struct Place {
-    /// East, or along the map's first axis.
-    pub x: f64,
-    /// North, or along its second.
-    pub y: f64,
-    /// Height. It counts in a distance only where both places have one.
-    pub z: Option<f64>,
-}
-
 /// Media that is kept with a memory, on disk alone.
-#[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Payload {
     /// Such as `image/jpeg`.
     pub media_type: String,
@@ -75,7 +71,7 @@ pub struct Payload {
 }
 
 /// How a dream came about.
-#[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dream {
     /// For each modality, the memory that lent its vector. It may have been forgotten since.
     pub sources: Vec<(String, MemoryId)>,
@@ -87,13 +83,15 @@ pub struct Dream {
 
 /// A stored memory without its vectors and payload. See [`Memory`] for the fields they share.
 #[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
 #[allow(missing_docs, reason = "documented on Memory")]
 pub struct Details {
     pub id: MemoryId,
     pub key: Option<String>,
     pub time: Time,
     pub place: Option<Place>,
+    pub orientation: Option<Orientation>,
+    pub frame: Option<String>,
+    pub fields: Fields,
     pub episode: Option<u64>,
     pub tags: Vec<String>,
     pub note: Option<String>,
@@ -105,24 +103,6 @@ pub struct Details {
     pub modalities: Vec<String>,
     /// The media type of its payload, if it has one.
     pub media_type: Option<String>,
-}
-
-impl Place {
-    /// A place on a flat map.
-    pub fn new(x: f64, y: f64) -> Self {
-        Self { x, y, z: None }
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        for value in [self.x, self.y, self.z.unwrap_or(0.0)] {
-            let most = limits::VALUE_MAX;
-            require!(
-                value.abs() <= most.into(),
-                "a place holds {value}; it must be within ±{most:e}"
-            );
-        }
-        Ok(())
-    }
 }
 
 #[allow(clippy::return_self_not_must_use, reason = "a memory that is built is always passed on")]
@@ -160,6 +140,22 @@ impl Memory {
     /// Sets a place on a flat map.
     pub fn place(self, x: f64, y: f64) -> Self {
         Self { place: Some(Place::new(x, y)), ..self }
+    }
+
+    /// Sets the orientation.
+    pub fn orientation(self, orientation: Orientation) -> Self {
+        Self { orientation: Some(orientation), ..self }
+    }
+
+    /// Sets the frame.
+    pub fn frame(self, frame: impl Into<String>) -> Self {
+        Self { frame: Some(frame.into()), ..self }
+    }
+
+    /// Sets a field.
+    pub fn field(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
+        self.fields.insert(name, value);
+        self
     }
 
     /// Sets the episode.
@@ -206,16 +202,71 @@ impl Memory {
 
     /// Roughly the bytes that it takes, in RAM or on disk: a guide for sizing batches.
     pub fn bytes(&self) -> usize {
-        let texts = [&self.key, &self.note, &self.source].into_iter().flatten();
+        let texts = [&self.key, &self.note, &self.source, &self.frame].into_iter().flatten();
         size_of::<Self>()
             + self.vectors.iter().map(|vector| 4 * vector.values.len()).sum::<usize>()
             + texts.chain(self.tags.iter().flatten()).map(String::len).sum::<usize>()
+            + (self.fields.bytes() + self.fields.len() * size_of::<(String, Value)>())
             + self.payload.as_ref().map_or(0, |payload| payload.bytes.len())
     }
 
-    /// Checks that a store with this schema would take it, if any key that it updates is there.
+    /// Checks that a store with this schema would take it.
     pub fn check(&self, schema: &Schema) -> Result<()> {
+        self.check_not_empty()?;
         self.check_with(std::iter::empty(), schema)
+    }
+
+    pub(crate) fn check_not_empty(&self) -> Result<()> {
+        let is_empty = self.vectors.is_empty() && *self == Self::default();
+        require!(!is_empty, "the memory is empty; give it a vector, a field or any other part");
+        Ok(())
+    }
+
+    /// Takes over all that `given` has, apart from its vectors.
+    pub(crate) fn overlay(&mut self, given: &Self) {
+        fn take<T: Clone>(own: &mut Option<T>, given: &Option<T>) {
+            if given.is_some() {
+                own.clone_from(given);
+            }
+        }
+        let Self {
+            vectors: _,
+            key,
+            time,
+            place,
+            orientation,
+            frame,
+            fields,
+            episode,
+            tags,
+            note,
+            source,
+            payload,
+            score,
+            pinned,
+            dream,
+        } = given;
+        take(&mut self.key, key);
+        take(&mut self.time, time);
+        take(&mut self.place, place);
+        take(&mut self.orientation, orientation);
+        take(&mut self.frame, frame);
+        take(&mut self.episode, episode);
+        take(&mut self.tags, tags);
+        take(&mut self.note, note);
+        take(&mut self.source, source);
+        take(&mut self.payload, payload);
+        take(&mut self.score, score);
+        take(&mut self.pinned, pinned);
+        take(&mut self.dream, dream);
+        for (name, value) in fields.iter() {
+            self.fields.insert(name, value.clone());
+        }
+    }
+
+    /// The memories that lent their vectors, if it is a dream.
+    pub(crate) fn dream_sources(&self) -> impl Iterator<Item = MemoryId> {
+        self.dream.iter().flat_map(|dream| &dream.sources).map(|(_, id)| *id)
     }
 
     /// Its vectors and then the `borrowed` ones, each with its modality.
@@ -232,18 +283,16 @@ impl Memory {
         schema: &Schema,
     ) -> Result<()> {
         for Vector { modality, encoder, .. } in &self.vectors {
-            let modality = &schema.modalities[schema.number(modality)?];
+            let modality = &schema.modalities[schema.position(modality)?];
             encoder.iter().try_for_each(|encoder| modality.check_encoder(encoder))?;
         }
         let mut seen = 0u64;
         for (modality, values) in self.vectors_with(borrowed) {
-            let number = schema.number(modality)?;
+            let number = schema.position(modality)?;
             require!(seen >> number & 1 == 0, "a memory has two {modality:?} vectors");
             seen |= 1 << number;
             schema.modalities[number].check_vector(values)?;
         }
-        require!(seen != 0 || self.key.is_some(), "a new memory needs a vector");
-        self.place.iter().try_for_each(Place::check)?;
         if let Some(score) = self.score {
             let most = schema.settings.score_max;
             require!(
@@ -258,15 +307,20 @@ impl Memory {
                 sources.len(),
                 limits::MODALITIES_MAX,
             )?;
-            sources.iter().try_for_each(|(name, _)| schema.number(name).map(drop))?;
+            sources.iter().try_for_each(|(name, _)| schema.position(name).map(drop))?;
         }
-        require!(self.key.as_deref() != Some(""), "a key must not be empty");
-        self.check_sizes()
+        self.check_limits()
     }
 
-    fn check_sizes(&self) -> Result<()> {
+    /// Checks all that does not depend on a store.
+    pub(crate) fn check_limits(&self) -> Result<()> {
+        require!(self.key.as_deref() != Some(""), "a key must not be empty");
+        require!(self.frame.as_deref() != Some(""), "a frame needs a name");
+        self.place.iter().try_for_each(Place::check)?;
+        self.fields.check()?;
         let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
         limits::check("a key's length", length(&self.key), limits::KEY_BYTES_MAX)?;
+        limits::check("a frame's name length", length(&self.frame), limits::NAME_BYTES_MAX)?;
         limits::check("a source's length", length(&self.source), limits::KEY_BYTES_MAX)?;
         limits::check("a note's length", length(&self.note), limits::NOTE_BYTES_MAX)?;
         let tags = self.tags.as_deref().unwrap_or_default();

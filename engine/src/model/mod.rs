@@ -1,8 +1,19 @@
-//! Plain types: what a memory is made of.
+//! The data model: what a memory is made of, and what can be asked of a store or done to it.
+//!
+//! All of it is plain data, with one definition and, under the `serde` feature, one JSON form.
+//! None of it is laid out for the disk: [`crate::format`] converts to and from its own structs.
 
+mod attribute;
+mod change;
+pub(crate) mod condition;
+mod fields;
+mod filter;
 mod memory;
 mod modality;
+mod operation;
+mod pose;
 mod rows;
+mod schema;
 mod score;
 mod settings;
 mod step;
@@ -10,11 +21,21 @@ mod time;
 
 use std::fmt;
 
-pub use memory::{Details, Dream, Memory, Payload, Place, Vector};
-pub use modality::{AUDIO, EMOTION, Metric, Modality, SENSORY, Schema, VISUAL};
+pub use attribute::Attribute;
+pub use change::{Change, Target};
+pub use condition::{Condition, Parameter};
+pub(crate) use fields::Scalar;
+pub use fields::{Fields, Kind, Value};
+pub use filter::{Dreams, Filter, Listing, Near};
+pub use memory::{Details, Dream, Memory, Payload, Vector};
+pub use modality::{AUDIO, EMOTION, Metric, Modality, SENSORY, VISUAL};
+pub use operation::Operation;
+pub use pose::{Orientation, Place, Transform};
 pub use rows::Rows;
+pub(crate) use schema::NumberedSchema;
+pub use schema::Schema;
 pub(crate) use score::{Score, Standing};
-pub use settings::Settings;
+pub use settings::{Settings, SettingsPatch};
 pub use step::{End, Step};
 pub use time::Time;
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::error::require;
-use crate::{Error, Result, Settings, limits};
+use crate::{Error, Result, limits};
 
 /// The usual name for what a robot saw.
 pub const VISUAL: &str = "visual";
@@ -16,7 +16,7 @@ pub const SENSORY: &str = "sensory";
 pub const EMOTION: &str = "emotion";
 
 /// How a modality measures the distance between two vectors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
 pub enum Metric {
@@ -61,8 +61,8 @@ impl FromStr for Metric {
     }
 }
 
-/// One sense of the robot. Once a store has it, it never changes.
-#[derive(Clone, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+/// One sense of the robot. Its width, metric and encoder never change.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Modality {
@@ -128,68 +128,18 @@ impl Modality {
         Err(Error::WrongEncoder { modality, expected, found: encoder.into() })
     }
 
-    fn check_width(&self, found: usize) -> Result<()> {
+    pub(super) fn check_width(&self, found: usize) -> Result<()> {
         if found == self.width {
             return Ok(());
         }
         Err(Error::WrongWidth { modality: self.name.clone(), expected: self.width, found })
     }
 
-    fn check(&self) -> Result<()> {
+    pub(super) fn check(&self) -> Result<()> {
         require!(!self.name.is_empty(), "a modality needs a name");
         limits::check("a modality's name length", self.name.len(), limits::NAME_BYTES_MAX)?;
         limits::check("an encoder's name length", self.encoder.len(), limits::NAME_BYTES_MAX)?;
         require!(self.width > 0, "modality {:?} needs a width of at least 1", self.name);
         limits::check("a modality's width", self.width, limits::WIDTH_MAX)
-    }
-}
-
-/// A store's modalities and settings. With one, input can be checked before any store is touched.
-#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Schema {
-    /// A modality's number is its position.
-    pub modalities: Vec<Modality>,
-    /// The rules that the store lives by.
-    pub settings: Settings,
-}
-
-impl Schema {
-    pub(crate) fn number(&self, name: &str) -> Result<usize> {
-        self.modalities.iter().position(|modality| modality.name == name).ok_or_else(|| {
-            let known = self.modalities.iter().map(|modality| modality.name.clone()).collect();
-            Error::UnknownModality { name: name.into(), known }
-        })
-    }
-
-    /// The modalities whose bits are set, with their numbers.
-    pub(crate) fn among(&self, bits: u64) -> impl Iterator<Item = (usize, &Modality)> {
-        self.modalities.iter().enumerate().filter(move |(number, _)| bits >> number & 1 == 1)
-    }
-
-    pub(crate) fn has_all(&self, bits: u64) -> bool {
-        (u64::BITS - bits.leading_zeros()) as usize <= self.modalities.len()
-    }
-
-    /// Adds the modality, or checks that it agrees with the one of its name.
-    pub fn define(&mut self, new: &Modality) -> Result<()> {
-        new.check()?;
-        let Some(old) = self.modalities.iter().find(|old| old.name == new.name) else {
-            let count = self.modalities.len() + 1;
-            limits::check("the number of modalities", count, limits::MODALITIES_MAX)?;
-            self.modalities.push(new.clone());
-            return Ok(());
-        };
-        old.check_width(new.width)?;
-        let (name, metric) = (&old.name, old.metric);
-        require!(new.metric == metric, "modality {name:?} has metric {metric}, not {}", new.metric);
-        if new.encoder.is_empty() { Ok(()) } else { old.check_encoder(&new.encoder) }
-    }
-
-    /// Checks that a store could have these modalities and settings.
-    pub fn check(&self) -> Result<()> {
-        limits::check("the number of modalities", self.modalities.len(), limits::MODALITIES_MAX)?;
-        self.modalities.iter().try_for_each(Modality::check)?;
-        self.settings.check()
     }
 }

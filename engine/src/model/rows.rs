@@ -69,7 +69,7 @@ impl<'a> Rows<'a> {
         let (count, details) = (self.count, self.details.map_or(self.count, <[_]>::len));
         require!(details == count, "there are {count} rows, but details for {details}");
         for (modality, matrix) in &self.matrices {
-            schema.number(modality)?;
+            schema.position(modality)?;
             let values = matrix.len();
             require!(
                 values.is_multiple_of(count),
@@ -78,10 +78,14 @@ impl<'a> Rows<'a> {
         }
         self.iter().enumerate().try_for_each(|(row, (details, vectors))| {
             self.check_stop()?;
-            details.check_with(vectors, schema).map_err(|error| match error {
-                Error::Invalid(cause) => Error::Invalid(format!("row {row}: {cause}")),
-                error => error,
-            })
+            let has_parts =
+                if self.matrices.is_empty() { details.check_not_empty() } else { Ok(()) };
+            has_parts.and_then(|()| details.check_with(vectors, schema)).map_err(
+                |error| match error {
+                    Error::Invalid(cause) => Error::Invalid(format!("row {row}: {cause}")),
+                    error => error,
+                },
+            )
         })
     }
 }

@@ -3,49 +3,74 @@
 use crate::error::require;
 use crate::{Result, limits};
 
-/// The rules that a store lives by. They are kept in the store; scores count in millionths.
-#[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[non_exhaustive]
-pub struct Settings {
+/// Defines the settings, their defaults and their patch from one list.
+macro_rules! settings {
+    ($($(#[$doc:meta])* $name:ident: $kind:ty = $default:expr,)*) => {
+        /// The rules that a store lives by. They are kept in the store; scores count in millionths.
+        #[derive(Clone, Debug, PartialEq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[non_exhaustive]
+        pub struct Settings {
+            $($(#[$doc])* pub $name: $kind,)*
+        }
+
+        impl Default for Settings {
+            fn default() -> Self {
+                Self { $($name: $default,)* }
+            }
+        }
+
+        /// A change of some [`Settings`]. Those that it leaves as `None` stay as they are, whatever
+        /// another thread has set them to meanwhile.
+        #[derive(Clone, Debug, Default, PartialEq)]
+        #[must_use]
+        pub struct SettingsPatch {
+            $($(#[$doc])* pub $name: Option<$kind>,)*
+        }
+
+        impl From<Settings> for SettingsPatch {
+            fn from(settings: Settings) -> Self {
+                Self { $($name: Some(settings.$name),)* }
+            }
+        }
+
+        impl SettingsPatch {
+            /// The settings as this patch leaves them.
+            pub fn applied_to(&self, settings: &Settings) -> Settings {
+                Settings { $($name: self.$name.unwrap_or(settings.$name),)* }
+            }
+
+            /// Leaves out what a later patch sets.
+            pub(crate) fn yield_to(&mut self, later: &Self) {
+                $(self.$name = self.$name.filter(|_| later.$name.is_none());)*
+            }
+        }
+    };
+}
+
+settings! {
     /// The score of a new memory. Default: 1.
-    pub score_initial: f64,
+    score_initial: f64 = 1.0,
     /// The score that reinforcement stops at. Default: 10.
-    pub score_max: f64,
+    score_max: f64 = 10.0,
     /// What referring to a memory adds. Default: 0.1.
-    pub reinforcement: f64,
+    reinforcement: f64 = 0.1,
     /// What each NREM takes from every unpinned score. Default: 0.01.
-    pub decay: f64,
+    decay: f64 = 0.01,
     /// What a memory gains from the first dream about it. Each further dream gives half as much as
     /// the last, so dreams add at most twice this in a memory's life. Default: 0.05.
-    pub dream_boost: f64,
+    dream_boost: f64 = 0.05,
     /// Dreams are capped at this share of the memories, or at `dream_cap_min`. Default: 0.1.
-    pub dream_share: f64,
+    dream_share: f64 = 0.1,
     /// The least that the cap on dreams can be. Default: 100.
-    pub dream_cap_min: u64,
+    dream_cap_min: u64 = 100,
     /// How many of the newest steps are kept. Default: 100,000.
-    pub steps_max: u64,
+    steps_max: u64 = 100_000,
     /// What the store's files may take, scratch space included. To stay within it dreams and
     /// then the lowest unpinned scores are forgotten, and the oldest steps while steps take over a
     /// quarter of what the states leave. It must be at least two and a half times what the states
     /// need. Default: no limit.
-    pub bytes_max: Option<u64>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            score_initial: 1.0,
-            score_max: 10.0,
-            reinforcement: 0.1,
-            decay: 0.01,
-            dream_boost: 0.05,
-            dream_share: 0.1,
-            dream_cap_min: 100,
-            steps_max: 100_000,
-            bytes_max: None,
-        }
-    }
+    bytes_max: Option<u64> = None,
 }
 
 impl Settings {

@@ -4,7 +4,7 @@ use crate::error::require;
 use crate::{Result, limits};
 
 /// What was observed, what was done, and the reward that followed.
-#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Step {
     /// What the agent saw before it acted.
     pub observation: Vec<f32>,
@@ -17,7 +17,7 @@ pub struct Step {
 }
 
 /// How an episode ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum End {
     /// The task was over: no reward follows.
     Terminal,

@@ -7,7 +7,6 @@
 //! those whose bounds could win.
 
 use super::bonus::Bonus;
-use super::matches::Matches;
 use super::{Query, Recall};
 use crate::catalog::Space;
 use crate::error::require;
@@ -15,6 +14,7 @@ use crate::index::{
     self, Cost, Gauge, Hit, Index, NEGLIGIBLE_MISS, READING_DOUBT, Range, Subset, Ties,
     expected_misses,
 };
+use crate::select::Selection;
 use crate::{MemoryId, Result};
 
 /// The second round measures its likeliest candidates each time that it has so many, which
@@ -48,7 +48,7 @@ impl Candidate {
 struct Ranking<'a, 'm> {
     recall: Recall<'a>,
     query: &'a Query<'a>,
-    matches: &'a Matches<'m>,
+    matches: &'a Selection<'m>,
     /// Those with a share, the largest first.
     terms: Vec<Term<'a>>,
     bonus: Bonus<'a>,
@@ -63,7 +63,7 @@ impl Recall<'_> {
     pub(super) fn blend(
         self,
         query: &Query<'_>,
-        matches: &Matches<'_>,
+        matches: &Selection<'_>,
         limit: usize,
         cost: &mut Cost,
     ) -> Result<Vec<Hit>> {
@@ -234,9 +234,8 @@ impl<'a> Ranking<'a, '_> {
     /// Ranks the memories of a space that has no index in RAM.
     fn read_all(&mut self, space: Space) -> Result<()> {
         require!(self.query.uses_disk, "the index is not in RAM");
-        let catalog = &self.recall.contents.catalog;
-        for (id, row) in self.query.filter.scan(catalog, |_| true) {
-            if row.is_in(space) && self.matches.has_modalities(row) {
+        for (id, row) in self.matches.rows()? {
+            if row.is_in(space) {
                 let range = self.read(id)?;
                 self.add(id, range);
             }

@@ -22,7 +22,7 @@ impl<'a> Bonus<'a> {
         let now = || if query.recency_weight > 0.0 { latest_time(recall) } else { Time(0) };
         let mut bonus = Self {
             catalog,
-            per_score: f64::from(query.score_weight) / catalog.schema.settings.score_max,
+            per_score: f64::from(query.score_weight) / catalog.schema.settings().score_max,
             recency_weight: query.recency_weight.into(),
             half_life_ns: query.half_life.as_nanos() as f64,
             now: query.now.unwrap_or_else(now),

@@ -3,13 +3,13 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::matches::Matches;
 use super::{Explanation, Indexes, Query, SearchPath};
 use crate::catalog::Space;
 use crate::contents::Contents;
 use crate::error::require;
 use crate::index::{self, Cost, Hit, Originals, Search};
-use crate::{Result, Time};
+use crate::select::Selection;
+use crate::{Filter, Result, Time};
 
 /// All that a query reads.
 #[derive(Clone, Copy)]
@@ -64,11 +64,11 @@ impl<'a> Recall<'a> {
         turns.into_iter().filter_map(|(_, answers)| answers.into_inner()).flatten().collect()
     }
 
-    /// `matches` is kept from the last query if this one chooses the same memories.
+    /// `last` is the last query's filter, modalities and selection, which this one may share.
     fn answer(
         self,
         query: &'a Query<'_>,
-        matches: &mut Option<Matches<'a>>,
+        last: &mut Option<(&'a Filter, u64, Selection<'a>)>,
         cost: &mut Cost,
     ) -> Result<Vec<Hit>> {
         let catalog = &self.contents.catalog;
@@ -81,20 +81,28 @@ impl<'a> Recall<'a> {
                 distance_min.min(catalog.schema.modalities[number].metric.distance_min());
         }
         query.check(distance_min)?;
-        let limit = query.limit.min(catalog.rows.len());
-        if limit == 0 {
-            return Ok(Vec::new());
-        }
         let filter = &query.filter;
-        matches.take_if(|last| last.filter != filter || last.modalities != modalities);
-        let matches = matches.get_or_insert_with(|| Matches::new(catalog, filter, modalities));
-        match query.plain_cue() {
+        let matches = match last.take().filter(|last| (last.0, last.1) == (filter, modalities)) {
+            Some((.., same)) => same,
+            None => Selection::within_indexes(catalog, self.contents, filter, modalities)?,
+        };
+        require!(
+            query.uses_disk || !matches.reads_disk(),
+            "a condition on the key, note, source or payload reads the disk, so it cannot be asked \
+             without the disk; keep that value in a field, or allow the disk"
+        );
+        let limit = query.limit.min(catalog.rows.len());
+        let hits = match query.plain_cue() {
+            _ if limit == 0 => Vec::new(),
             Some(cue) => {
                 let modality = modalities.trailing_zeros() as usize;
-                self.nearest(query, matches, modality, cue.vector, cost)
+                self.nearest(query, &matches, modality, cue.vector, cost)?
             }
-            None => self.blend(query, matches, limit, cost),
-        }
+            None => self.blend(query, &matches, limit, cost)?,
+        };
+        matches.check()?;
+        *last = Some((filter, modalities, matches));
+        Ok(hits)
     }
 
     /// The spaces of a modality that the query asks for, as far as they hold anything.
@@ -108,7 +116,7 @@ impl<'a> Recall<'a> {
     fn nearest(
         self,
         query: &Query<'_>,
-        matches: &Matches<'_>,
+        matches: &Selection<'_>,
         modality: usize,
         vector: &[f32],
         cost: &mut Cost,
@@ -135,7 +143,7 @@ impl<'a> Recall<'a> {
         self,
         space: Space,
         search: &Search<'_>,
-        matches: &Matches<'_>,
+        matches: &Selection<'_>,
         cost: &mut Cost,
     ) -> Result<Vec<Hit>> {
         let catalog = &self.contents.catalog;
@@ -143,8 +151,8 @@ impl<'a> Recall<'a> {
         require!(search.originals.is_some(), "the {:?} index is not in RAM", modality.name);
         let originals = self.contents.originals(space.modality());
         let (mut hits, mut original) = (Vec::new(), vec![0.0; modality.width]);
-        for (id, row) in matches.filter.scan(catalog, |_| true) {
-            if row.is_in(space) && matches.has_modalities(row) {
+        for (id, row) in matches.rows()? {
+            if row.is_in(space) {
                 originals.read(id, &mut original)?;
                 cost.reads += 1;
                 let distance = index::distance(modality.metric, search.vector, &original);

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::matches::Matches;
 use crate::error::require;
 use crate::index::{Originals, Search};
-use crate::{Dreams, Filter, Place, Result, Time};
+use crate::select::Selection;
+use crate::{Condition, Dreams, Filter, Place, Result, Time};
 
 /// Asks for the memories nearest to a vector.
 ///
@@ -85,7 +85,7 @@ impl<'a> Query<'a> {
         Self { distance_max, ..self }
     }
 
-    /// Replaces all conditions on time, place, tags and dreams.
+    /// Replaces the whole filter.
     pub fn filter(self, filter: Filter) -> Self {
         Self { filter, ..self }
     }
@@ -108,6 +108,16 @@ impl<'a> Query<'a> {
     /// See [`Filter::tag`].
     pub fn tag(self, tag: impl Into<String>) -> Self {
         Self { filter: self.filter.tag(tag), ..self }
+    }
+
+    /// See [`Filter::frame`].
+    pub fn frame(self, frame: impl Into<String>) -> Self {
+        Self { filter: self.filter.frame(frame), ..self }
+    }
+
+    /// See [`Filter::condition`].
+    pub fn condition(self, condition: Condition) -> Self {
+        Self { filter: self.filter.condition(condition), ..self }
     }
 
     /// See [`Filter::dreams`].
@@ -139,6 +149,7 @@ impl<'a> Query<'a> {
 
     /// Answers from RAM alone, so that a stalled disk cannot hold up a control loop. The asked
     /// recall holds all the same. An [`exact`](Self::exact) query needs the disk, and is refused.
+    /// So is a condition on the key, note, source or payload, which RAM does not hold.
     pub fn without_disk(self) -> Self {
         Self { uses_disk: false, ..self }
     }
@@ -158,7 +169,7 @@ impl<'a> Query<'a> {
     pub(super) fn search<'s>(
         &self,
         vector: &'s [f32],
-        matches: &'s Matches<'_>,
+        matches: &'s Selection<'_>,
         originals: &'s dyn Originals,
     ) -> Search<'s> {
         Search {
@@ -197,6 +208,6 @@ impl<'a> Query<'a> {
                 "a weight is {weight}, but must be from 0 to 1e15"
             );
         }
-        self.filter.check()
+        Ok(())
     }
 }

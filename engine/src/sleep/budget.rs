@@ -93,13 +93,17 @@ impl Eviction {
     pub fn new(catalog: &Catalog, bytes: u64, budget: u64, claim: &Claim<'_>) -> Self {
         let Claim { newcomers, ceiling, is_spared } = claim;
         // A checkpoint counts twice, since the next is written beside the last.
-        let weight = |row: &Row| u64::from(row.extent.bytes) + 2 * row.checkpoint_bytes();
+        let weight = |id: MemoryId, row: &Row| {
+            let amendment = catalog.amendments.get(id.0).map_or(0, |extent| extent.bytes);
+            let records = row.extent.bytes - catalog.dropped_bytes(row) + amendment;
+            u64::from(records) + 2 * catalog.row_checkpoint_bytes(id, row)
+        };
         let mut left = catalog.live_bytes() + 2 * catalog.checkpoint_bytes();
         let (mut vectors_left, mut candidates) = (catalog.vectors.clone(), Vec::new());
         for (id, row) in
             catalog.memories().filter(|(id, row)| !row.standing.pinned && !is_spared(*id))
         {
-            left -= weight(row);
+            left -= weight(id, row);
             row.spaces().for_each(|space| vectors_left[space.0] -= 1);
             let rank = Rank { is_fact: !row.labels.dream, score: catalog.score(row) };
             candidates.push(Reverse((rank, id)));
@@ -136,7 +140,7 @@ impl Eviction {
             row.spaces().for_each(|space| vectors[space.0] -= 1);
             let tables_before = std::mem::replace(&mut tables, table_bytes(catalog, &vectors));
             eviction.victims.push(id);
-            eviction.bytes_freed += weight(row) + tables_before.saturating_sub(tables);
+            eviction.bytes_freed += weight(id, row) + tables_before.saturating_sub(tables);
         }
         eviction.drop_steps(catalog, bytes);
         eviction

@@ -34,12 +34,12 @@ impl Forecast {
             } else if !pinned && score <= decay {
                 forgotten.push(id);
             } else {
-                consolidated += usize::from(row.revision > catalog.counters.slept_at);
+                consolidated += usize::from(!catalog.has_slept(id, row));
             }
         }
         // The sort is stable, so equal scores stay in the order of their ids.
         dreams.sort_by_cached_key(|(score, _)| u64::from(score.0));
-        let cap = catalog.schema.settings.dream_cap(catalog.facts() - forgotten.len());
+        let cap = catalog.schema.settings().dream_cap(catalog.facts() - forgotten.len());
         let faded = dreams.partition_point(|(score, _)| *score <= decay);
         dreams.truncate(faded.max(catalog.dreams.saturating_sub(cap)));
         let mut forgotten_dreams: Vec<_> = dreams.into_iter().map(|(_, id)| id).collect();

@@ -100,7 +100,7 @@ impl Dreamer {
 
     /// The dream that must go before another is kept, if the cap is met.
     pub fn displaced(&mut self, catalog: &Catalog) -> Option<MemoryId> {
-        if catalog.dreams < catalog.schema.settings.dream_cap(catalog.facts()) {
+        if catalog.dreams < catalog.schema.settings().dream_cap(catalog.facts()) {
             return None;
         }
         let can_go = |id: MemoryId| catalog.rows.get(id.0).is_some_and(|row| !row.standing.pinned);

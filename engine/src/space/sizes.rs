@@ -15,6 +15,11 @@ pub(crate) fn fits_in_log(record_bytes: u64, segment_bytes_max: u64) -> bool {
     record_bytes <= LOG_RECORDS_BYTES_MAX.min(LOG_RECORDS_OF_SEGMENT.of(segment_bytes_max))
 }
 
+/// Whether a commit's updates are too large for the log's share of the budget.
+pub(crate) fn needs_checkpoint(edit_bytes: u64, budget: Option<u64>) -> bool {
+    budget.is_some_and(|budget| edit_bytes > SMALL_COMMIT_OF_BUDGET.of(budget))
+}
+
 /// How many zeros a commit may write ahead of the log's end.
 pub(crate) fn log_zeros_max(budget: Option<u64>) -> u64 {
     within_budget(LOG_ZEROS_BYTES_MAX, SPARE_OF_BUDGET, budget)

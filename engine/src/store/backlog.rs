@@ -11,23 +11,23 @@
 //! Sleep goes ahead too. It spares a memory that would fade while a write that could save it, such
 //! as a reinforcement, is stuck.
 
-use std::collections::{BTreeSet, HashSet, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use super::Shared;
 use super::alarm::Alarm;
+use super::overtaking::{Overtaking, may_overtake};
 use super::refusals::{Caller, Refusals};
-use crate::contents::Contents;
 use crate::lock::Mutex;
-use crate::write::{Missing, Operation};
-use crate::{Error, MemoryId, Result};
+use crate::write::{Command, Missing};
+use crate::{Committed, Error, MemoryId, Operation, Result, Target};
 
 /// An SD card wears by writes, so the control loop's go together.
 const COMMIT_PERIOD: Duration = Duration::from_secs(1);
 
 struct Queued {
-    operations: Vec<Operation<'static>>,
+    commands: Vec<Command<'static>>,
     bytes: usize,
     caller: Caller,
 }
@@ -35,10 +35,11 @@ struct Queued {
 impl Queued {
     /// Whether, without it, the next step would pass for the sequel of the last.
     fn leaves_gap(&self) -> bool {
-        let is_of_episode =
-            |operation| matches!(operation, &Operation::Step(_) | &Operation::EndEpisode);
-        !matches!(self.operations[..], [Operation::EndEpisode])
-            && self.operations.iter().any(is_of_episode)
+        let mut operations = self.commands.iter().filter_map(Command::operation);
+        !matches!(self.commands[..], [Command::User(Operation::EndEpisode, _)])
+            && operations.any(|operation| {
+                matches!(operation, Operation::PushStep(_) | Operation::EndEpisode)
+            })
     }
 }
 
@@ -84,9 +85,9 @@ impl Backlog {
         self.inbox.lock().refusals.count(caller)
     }
 
-    pub fn push(&self, operations: Vec<Operation<'static>>, caller: Caller) -> Result<()> {
-        let own = size_of::<Queued>() + operations.capacity() * size_of::<Operation<'_>>();
-        let bytes = own + operations.iter().map(Operation::bytes).sum::<usize>();
+    pub fn push(&self, commands: Vec<Command<'static>>, caller: Caller) -> Result<()> {
+        let own = size_of::<Queued>() + commands.capacity() * size_of::<Command<'_>>();
+        let bytes = own + commands.iter().map(Command::bytes).sum::<usize>();
         let bytes_max = self.bytes_max;
         crate::limits::check("a recorded write's size in bytes", bytes, bytes_max)?;
 
@@ -100,7 +101,7 @@ impl Backlog {
             return Err(Error::BacklogFull { bytes_max, cause });
         }
         let held = self.bytes.fetch_add(bytes, SeqCst);
-        inbox.queue.push_back(Queued { operations, bytes, caller });
+        inbox.queue.push_back(Queued { commands, bytes, caller });
         drop(inbox);
         if held <= bytes_max / 4 && held + bytes > bytes_max / 4 {
             self.alarm.ring();
@@ -141,51 +142,54 @@ impl Shared {
     pub(super) fn awaited_memories(&self) -> Result<BTreeSet<MemoryId>> {
         let (taken, view) = (self.backlog.taken.lock(), self.latest.get());
         let mut awaited = BTreeSet::new();
-        for operation in taken.queue.iter().flat_map(|queued| &queued.operations) {
+        let commands = taken.queue.iter().flat_map(|queued| &queued.commands);
+        for operation in commands.filter_map(Command::operation) {
+            let key = match operation {
+                Operation::Remember(memory) => memory.key.as_ref(),
+                Operation::Update { target: Target::Key(key), .. } => Some(key),
+                _ => None,
+            };
+            awaited.extend(key.map_or(Ok(None), |key| view.contents.find(key))?);
             match operation {
-                Operation::Reinforce(id) | Operation::Pin(id, true) => drop(awaited.insert(*id)),
-                Operation::Remember { memory, .. } => {
-                    if let Some(key) = &memory.key {
-                        awaited.extend(view.contents.find(key)?);
-                    }
-                }
+                Operation::Reinforce(id) | Operation::Pin(id) => awaited.extend([id]),
+                Operation::Update { target: Target::Ids(ids), .. } => awaited.extend(ids),
                 _ => {}
             }
         }
         Ok(awaited)
     }
 
-    /// Commits the operations after all writes that were made before them.
+    /// Commits the commands after all writes that were made before them.
     pub(super) fn commit_in_order(
         &self,
-        operations: &[Operation<'_>],
+        commands: &[Command<'_>],
         missing: Missing,
-    ) -> Result<Vec<MemoryId>> {
+    ) -> Result<Committed> {
         let mut taken = self.backlog.taken.lock();
         let Err(disk_full) = self.commit_queue(&mut taken) else {
             drop(taken);
-            return self.commit(operations.iter(), missing);
+            return self.commit(commands.iter(), missing);
         };
-        if !operations.iter().all(may_overtake) {
+        if !commands.iter().all(may_overtake) {
             return Err(disk_full);
         }
         // What is left of a write that it strikes from may be able to go ahead.
         taken.examined = 0;
-        self.overtake(taken.queue.make_contiguous(), operations, missing)
+        self.overtake(taken.queue.make_contiguous(), commands, missing)
     }
 
     fn overtake(
         &self,
         stuck: &mut [Queued],
-        operations: &[Operation<'_>],
+        commands: &[Command<'_>],
         missing: Missing,
-    ) -> Result<Vec<MemoryId>> {
-        let overtaking = Overtaking::new(operations, &self.latest.get().contents)?;
-        let ids = self.commit(operations.iter(), missing)?;
+    ) -> Result<Committed> {
+        let overtaking = Overtaking::new(commands, &self.latest.get().contents)?;
+        let committed = self.commit(commands.iter(), missing)?;
         for queued in stuck {
-            queued.operations.retain_mut(|earlier| overtaking.leaves(earlier));
+            queued.commands.retain_mut(|earlier| overtaking.leaves(earlier));
         }
-        Ok(ids)
+        Ok(committed)
     }
 
     /// Commits those of a stuck queue that may go ahead. One that fails keeps its place.
@@ -193,12 +197,12 @@ impl Shared {
         let first = std::mem::replace(examined, queue.len()).max(1);
         for at in first..queue.len() {
             let (stuck, rest) = queue.split_at_mut(at);
-            let operations = &mut rest[0].operations;
-            if operations.is_empty() || !operations.iter().all(may_overtake) {
+            let commands = &mut rest[0].commands;
+            if commands.is_empty() || !commands.iter().all(may_overtake) {
                 continue;
             }
-            if self.overtake(stuck, operations, Missing::Skip).is_ok() {
-                operations.clear();
+            if self.overtake(stuck, commands, Missing::Skip).is_ok() {
+                commands.clear();
                 *examined = 0;
             } else {
                 *examined = at.min(*examined);
@@ -214,8 +218,8 @@ impl Shared {
         let mut together = queue.len();
         while !queue.is_empty() {
             together = together.min(queue.len());
-            let operations = queue.iter().take(together).flat_map(|queued| &queued.operations);
-            match self.commit(operations, Missing::Skip) {
+            let commands = queue.iter().take(together).flat_map(|queued| &queued.commands);
+            match self.commit(commands, Missing::Skip) {
                 Ok(_) => {}
                 // Halving finds the one at fault, which must not take the others with it.
                 Err(_) if together > 1 => {
@@ -234,8 +238,8 @@ impl Shared {
                         log::error!("a recorded write was refused: {message}");
                     }
                     if queue[0].leaves_gap() {
-                        let operations = vec![Operation::EndEpisode];
-                        queue.insert(1, Queued { operations, bytes: 0, caller });
+                        let commands = vec![Command::undated(Operation::EndEpisode)];
+                        queue.insert(1, Queued { commands, bytes: 0, caller });
                     }
                 }
             }
@@ -246,70 +250,5 @@ impl Shared {
         }
         backlog.inbox.lock().obstacle = None;
         Ok(())
-    }
-}
-
-/// Whether an operation may help to free a full disk.
-fn may_overtake(operation: &Operation<'_>) -> bool {
-    use Operation::{Configure, Forget, Pin, State};
-    matches!(operation, Forget(_) | Pin(..) | State(_, None) | Configure { .. })
-}
-
-/// What a commit that goes ahead of the queue has the last word on.
-#[derive(Default)]
-struct Overtaking<'a> {
-    forgotten_keys: HashSet<String>,
-    pinned_keys: HashSet<String>,
-    pinned: BTreeSet<MemoryId>,
-    removed_states: HashSet<&'a str>,
-    configures: bool,
-}
-
-impl<'a> Overtaking<'a> {
-    fn new(operations: &'a [Operation<'_>], contents: &Contents) -> Result<Self> {
-        let key_of = |id: MemoryId| {
-            if !contents.catalog.row(id).is_ok_and(|row| row.labels.keyed) {
-                return Ok(None);
-            }
-            match contents.head(id) {
-                Ok(head) => Ok(head.key().map(String::from)),
-                // A damaged memory can still be forgotten.
-                Err(Error::Damaged { .. }) => Ok(None),
-                Err(error) => Err(error),
-            }
-        };
-        let mut overtaking = Self::default();
-        for operation in operations {
-            match operation {
-                Operation::Forget(id) => overtaking.forgotten_keys.extend(key_of(*id)?),
-                Operation::Pin(id, _) => {
-                    overtaking.pinned.insert(*id);
-                    overtaking.pinned_keys.extend(key_of(*id)?);
-                }
-                Operation::State(name, _) => {
-                    overtaking.removed_states.insert(name);
-                }
-                Operation::Configure { .. } => overtaking.configures = true,
-                _ => {}
-            }
-        }
-        Ok(overtaking)
-    }
-
-    /// Strikes from an earlier operation what is overruled, and says whether any of it is left.
-    fn leaves(&self, earlier: &mut Operation<'_>) -> bool {
-        match earlier {
-            Operation::Remember { memory, .. } => {
-                let Some(key) = &memory.key else { return true };
-                if self.pinned_keys.contains(key) {
-                    memory.pinned = None;
-                }
-                !self.forgotten_keys.contains(key)
-            }
-            Operation::Pin(id, _) => !self.pinned.contains(id),
-            Operation::State(name, _) => !self.removed_states.contains(name.as_str()),
-            Operation::Configure { .. } => !self.configures,
-            _ => true,
-        }
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Shared, Store};
 use crate::disk::{Disk, Folder, RealDisk};
-use crate::{Error, Metric, Modality, Result, Settings, Time};
+use crate::{Error, Metric, Modality, Result, SettingsPatch, Time};
 
 pub(crate) type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 type Progress = Arc<dyn Fn(&str, f32) -> ControlFlow<()> + Send + Sync>;
@@ -16,7 +16,7 @@ type Progress = Arc<dyn Fn(&str, f32) -> ControlFlow<()> + Send + Sync>;
 #[must_use]
 pub struct Builder {
     pub(super) modalities: Vec<Modality>,
-    pub(super) settings: Option<Settings>,
+    pub(super) settings: SettingsPatch,
     pub(super) bytes_max: Option<u64>,
     pub(super) force_settings: bool,
     pub(super) create: bool,
@@ -34,7 +34,7 @@ impl Default for Builder {
     fn default() -> Self {
         Self {
             modalities: Vec::new(),
-            settings: None,
+            settings: SettingsPatch::default(),
             bytes_max: None,
             force_settings: false,
             create: true,
@@ -62,12 +62,13 @@ impl Builder {
         self
     }
 
-    /// Replaces the store's settings. Default: those that it has.
-    pub fn settings(self, settings: Settings) -> Self {
-        Self { settings: Some(settings), ..self }
+    /// Changes the settings that a patch names, or all of them if given whole settings. Default:
+    /// those that the store has.
+    pub fn settings(self, settings: impl Into<SettingsPatch>) -> Self {
+        Self { settings: settings.into(), ..self }
     }
 
-    /// Sets [`Settings::bytes_max`] alone. Default: the budget that the store has, if any.
+    /// Sets [`Settings::bytes_max`](crate::Settings::bytes_max) alone. Default: the budget that the store has, if any.
     pub fn bytes_max(self, bytes: u64) -> Self {
         Self { bytes_max: Some(bytes), ..self }
     }

@@ -6,6 +6,7 @@ mod builder;
 mod consolidation;
 mod indexing;
 mod night;
+mod overtaking;
 mod recorder;
 mod refusals;
 mod shared;
@@ -23,13 +24,16 @@ pub use night::Night;
 pub use recorder::Recorder;
 pub(crate) use shared::Shared;
 pub use snapshot::{Snapshot, Stats, Summary};
-pub use transaction::Transaction;
+pub use transaction::{Committed, Transaction};
 
 use crate::indexing::BuildTrigger;
 use crate::lock::Mutex;
 use crate::space::Effort;
-use crate::write::{Missing, Operation};
-use crate::{Error, Hit, Memory, MemoryId, Query, Removals, Result, Rows, Settings};
+use crate::write::{Command, Missing};
+use crate::{
+    Change, Error, Hit, Memory, MemoryId, Query, Removals, Result, Rows, SettingsPatch, Target,
+    Time,
+};
 
 /// A robot's memory, in one folder. Clones share it, on any thread.
 ///
@@ -87,8 +91,14 @@ impl Store {
 
     /// As [`remember_many`](Self::remember_many), straight from matrices.
     pub fn remember_rows(&self, rows: Rows<'_>) -> Result<Vec<MemoryId>> {
-        let operation = Operation::RememberRows(rows.into(), (self.shared().options.clock)());
-        self.shared().commit_in_order(&[operation], Missing::Refuse)
+        let command = Command::RememberRows(rows.into(), self.now());
+        Ok(self.shared().commit_in_order(&[command], Missing::Refuse)?.remembered)
+    }
+
+    /// Changes the memories of some ids, of a key, or that pass a filter, and returns how many.
+    pub fn update(&self, target: impl Into<Target>, change: impl Into<Change>) -> Result<usize> {
+        let transaction = self.transaction_of(|transaction| transaction.update(target, change));
+        Ok(transaction.commit_and_count()?.updated)
     }
 
     /// Removes a memory, pinned or not, and the dreams that were made from it. Their bytes leave
@@ -180,8 +190,8 @@ impl Store {
 
     /// What [`Transaction::force_configure`] would remove at once with these settings, or why it
     /// would refuse them. It changes nothing, and works on a read-only store.
-    pub fn forecast_settings(&self, settings: Settings) -> Result<Removals> {
-        self.shared().forecast_settings(settings)
+    pub fn forecast_settings(&self, patch: impl Into<SettingsPatch>) -> Result<Removals> {
+        self.shared().forecast_settings(patch.into())
     }
 
     /// The folder, as an absolute path.
@@ -207,6 +217,10 @@ impl Store {
     /// recorder's backlog and releases the lock. All clones then refuse writes; reading goes on.
     pub fn close(&self) -> Result<()> {
         self.0.close()
+    }
+
+    pub(crate) fn now(&self) -> Time {
+        (self.shared().options.clock)()
     }
 
     pub(crate) fn shared(&self) -> &Shared {

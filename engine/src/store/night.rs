@@ -3,7 +3,7 @@
 use super::Store;
 use crate::model::Score;
 use crate::sleep::{Dreamer, Forecast, Scene};
-use crate::write::{Missing, Operation};
+use crate::write::{Command, Missing};
 use crate::{Error, MemoryId, Result};
 
 /// What [`Store::nrem`] did, and the only way to REM.
@@ -70,16 +70,16 @@ impl Night {
         sources.sort_unstable();
         sources.dedup();
         for id in sources {
-            transaction.push(Operation::Boost(id));
+            transaction.command(Command::Boost(id));
         }
         let view = self.store.shared().latest.get();
         if let Some(id) = self.dreamer.displaced(&view.contents.catalog) {
-            transaction.push(Operation::Displace(id));
+            transaction.command(Command::Displace(id));
         }
-        let score = Score::new(view.contents.catalog.schema.settings.score_initial);
+        let score = Score::new(view.contents.catalog.schema.settings().score_initial);
         drop(view);
         transaction.remember(scene.into_memory(reaction, self.number));
-        let id = transaction.commit_with(Missing::Skip)?[0];
+        let id = transaction.commit_with(Missing::Skip)?.remembered[0];
         self.dreamer.kept(id, score);
         Ok(id)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::refusals::{Caller, Identity};
 use super::{Store, Transaction};
-use crate::{Error, Memory, MemoryId, Result, Step};
+use crate::{Change, Error, Memory, MemoryId, Result, Step, Target};
 
 /// Queues writes and returns at once, however slow the disk is. Get one from [`Store::recorder`].
 ///
@@ -43,12 +43,17 @@ impl Recorder {
         shared.folder.check_writable()?;
         transaction.check()?;
         self.identity.note_write();
-        shared.backlog.push(transaction.into_operations_for(&self.store)?, self.caller())
+        shared.backlog.push(transaction.into_commands_for(&self.store)?, self.caller())
     }
 
     /// Queues a memory. It gets its id when it is committed; give it a key to find it by.
     pub fn remember(&self, memory: Memory) -> Result<()> {
         self.submit(self.store.transaction_of(|transaction| transaction.remember(memory)))
+    }
+
+    /// Queues an update.
+    pub fn update(&self, target: impl Into<Target>, change: impl Into<Change>) -> Result<()> {
+        self.submit(self.store.transaction_of(|transaction| transaction.update(target, change)))
     }
 
     /// Queues a reinforcement.

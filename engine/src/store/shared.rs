@@ -14,8 +14,8 @@ use crate::log::Position;
 use crate::model::Schema;
 use crate::recovery::{self, Creation, Flaw, Recovered};
 use crate::view::{Latest, View};
-use crate::write::{self, Missing, Operation, Writer};
-use crate::{Error, MemoryId, Modality, Removals, Result, Settings};
+use crate::write::{self, Command, Missing, Writer};
+use crate::{Committed, Error, Modality, Operation, Removals, Result, Settings, SettingsPatch};
 
 /// The indexing thread is woken each time that this many memories have come or gone.
 const CHANGES_PER_WAKING: usize = 1024;
@@ -79,8 +79,8 @@ impl Shared {
                 |modality: &Modality| contents.catalog.schema.number(&modality.name).map(drop);
             options.modalities.iter().try_for_each(known)?;
         }
-        let schema = options.schema_over((*contents.catalog.schema).clone())?;
-        let schema_changes = schema != *contents.catalog.schema;
+        let schema = options.schema_over(contents.catalog.schema.live.clone())?;
+        let schema_changes = schema != contents.catalog.schema.live;
 
         tables.warn_of_damaged_headers(position.store_id);
         let mut chains = tables.chains(position.store_id, &contents.catalog);
@@ -116,9 +116,9 @@ impl Shared {
             let Schema { modalities, settings } = schema;
             let defines = modalities.into_iter().map(Operation::Define);
             let force = shared.options.force_settings;
-            let configure = Operation::Configure { settings: settings.into(), force };
-            let operations: Vec<_> = defines.chain([configure]).collect();
-            shared.commit(operations.iter(), Missing::Refuse)?;
+            let configure = Operation::Configure { patch: Box::new(settings.into()), force };
+            let commands: Vec<_> = defines.chain([configure]).map(Command::undated).collect();
+            shared.commit(commands.iter(), Missing::Refuse)?;
         }
         Ok(shared)
     }
@@ -138,21 +138,22 @@ impl Shared {
 
     pub(super) fn commit<'a>(
         &self,
-        operations: impl Iterator<Item = &'a Operation<'a>>,
+        mut commands: impl Iterator<Item = &'a Command<'a>>,
         missing: Missing,
-    ) -> Result<Vec<MemoryId>> {
+    ) -> Result<Committed> {
         let rows = || self.latest.get().contents.catalog.rows.len();
         let rows_before = rows();
-        let ids = self.write(|writer| writer.commit(operations, missing))?;
-        let changes = ids.len() + rows_before.saturating_sub(rows());
+        let committed = self.write(|writer| writer.commit(&mut commands, missing))?;
+        let changes =
+            committed.remembered.len() + committed.updated + rows_before.saturating_sub(rows());
         let before = self.changes.fetch_add(changes, Relaxed);
         if before % CHANGES_PER_WAKING + changes >= CHANGES_PER_WAKING {
             self.index_alarm.ring();
         }
-        Ok(ids)
+        Ok(committed)
     }
 
-    pub(super) fn forecast_settings(&self, settings: Settings) -> Result<Removals> {
+    pub(super) fn forecast_settings(&self, patch: SettingsPatch) -> Result<Removals> {
         let role = self.role.lock();
         let position = match &*role {
             Role::Reader(position) => *position,
@@ -161,7 +162,7 @@ impl Shared {
         };
         let catalog = self.latest.get().contents.catalog.clone();
         drop(role);
-        write::rehearse(&self.folder, &catalog, position, settings)
+        write::rehearse(&self.folder, &catalog, position, patch)
     }
 
     pub(super) fn refresh(&self) -> Result<()> {
@@ -208,7 +209,7 @@ impl Builder {
         for modality in &self.modalities {
             schema.define(modality)?;
         }
-        let settings = self.settings.clone().unwrap_or(schema.settings);
+        let settings = self.settings.applied_to(&schema.settings);
         schema.settings = Settings { bytes_max: self.bytes_max.or(settings.bytes_max), ..settings };
         schema.settings.check().map(|()| schema)
     }

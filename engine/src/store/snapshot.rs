@@ -9,12 +9,14 @@ use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
 use crate::model::Score;
 use crate::recall::Recall;
+use crate::select::Selection;
 use crate::set_aside::Record;
 use crate::sleep::{budget, nights_left};
 use crate::view::View;
 use crate::{
-    Builder, Details, End, Error, Explanation, Filter, Forecast, Hit, Memory, MemoryId, Modality,
-    Payload, Place, Query, Result, Settings, Step, Time,
+    Builder, Details, End, Error, Explanation, Filter, Forecast, Hit, Listing, Memory, MemoryId,
+    Modality, Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields,
+    Time, Value,
 };
 
 /// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
@@ -39,16 +41,21 @@ pub struct Summary<'a> {
     pub id: MemoryId,
     pub time: Time,
     pub place: Option<Place>,
+    pub orientation: Option<Orientation>,
+    pub frame: Option<&'a str>,
+    pub episode: Option<u64>,
+    pub fields: StoredFields<'a>,
     pub tags: &'a [String],
     pub score: f64,
     pub pinned: bool,
     pub is_dream: bool,
-    /// The commit that last wrote it. Scores and pins change without this.
+    /// The commit that last wrote or updated it. Scores and pins change without this.
     pub revision: u64,
     /// Whether an NREM has come since that commit.
     pub has_slept: bool,
     /// How many dreams have boosted it, up to 255. Each boost is half the last.
     pub dreamt: u8,
+    /// A bit for each position among the modalities.
     modalities: u64,
 }
 
@@ -100,10 +107,32 @@ impl Snapshot {
         self.view.without_damage(|view| self.recaller(view).many(queries, threads))
     }
 
-    /// The memories that pass the filter, by rising id, from RAM.
+    /// The memories that pass the filter, by rising id. Only a condition on the key, note, source
+    /// or payload reads the disk.
     pub fn list<'a>(&'a self, filter: &'a Filter) -> Result<impl Iterator<Item = Summary<'a>>> {
-        filter.check()?;
-        Ok(filter.scan(self.catalog(), |_| true).map(|(id, row)| self.summarise(id, row)))
+        Ok(self.select(filter)?.rows()?.map(|(id, row)| self.summarise(id, row)))
+    }
+
+    /// The ids that a listing asks for, in its order.
+    pub fn ids(&self, listing: &Listing) -> Result<Vec<MemoryId>> {
+        self.select(&listing.filter)?.ordered(listing)
+    }
+
+    /// How many memories pass the filter.
+    pub fn count(&self, filter: &Filter) -> Result<usize> {
+        self.select(filter)?.count()
+    }
+
+    /// How many memories that pass the filter have each value of a field or other
+    /// [`Attribute`](crate::Attribute), the most common first. A list counts for each of its items,
+    /// and `None` counts the memories that have no value.
+    pub fn count_by(&self, filter: &Filter, name: &str) -> Result<Vec<(Option<Value>, usize)>> {
+        self.select(filter)?.count_by(name)
+    }
+
+    /// The frames that places lie in, in order. The empty name stands for places without one.
+    pub fn frames(&self) -> impl Iterator<Item = &str> {
+        self.catalog().vocabulary.frames()
     }
 
     /// Reads every record, and returns this snapshot without the memories that are damaged. Use it
@@ -132,7 +161,7 @@ impl Snapshot {
         self.contents().find(key)
     }
 
-    /// A memory's time, place, tags and score, from RAM.
+    /// A memory's time, pose, fields, tags and score, from RAM.
     pub fn summary(&self, id: MemoryId) -> Result<Summary<'_>> {
         self.catalog().row(id).map(|row| self.summarise(id, row))
     }
@@ -166,11 +195,12 @@ impl Snapshot {
         self.contents().memories(ids)
     }
 
-    /// The checksum of the immutable file that holds a memory, from RAM, or `None` while the log
-    /// does. A program that has read the memory from that file need not read it again, even in a
+    /// The checksum of the immutable file that holds all of a memory, from RAM, or `None` while the
+    /// log holds any of it. A program that has read the memory from that file need not read it again, even in a
     /// copy of the store.
     pub fn segment_checksum(&self, id: MemoryId) -> Result<Option<u64>> {
         let at = self.catalog().segment_position(self.catalog().row(id)?.extent.file);
+        let at = at.filter(|_| !self.catalog().is_head_stale(id));
         Ok(at.map(|at| self.catalog().segments[at].entry.checksum))
     }
 
@@ -233,17 +263,22 @@ impl Snapshot {
 
     /// In the order that they were added.
     pub fn modalities(&self) -> &[Modality] {
-        &self.catalog().schema.modalities
+        &self.schema().modalities
+    }
+
+    /// The modalities and settings.
+    pub fn schema(&self) -> &Schema {
+        &self.catalog().schema.live
     }
 
     /// The modality of this name.
     pub fn modality(&self, name: &str) -> Result<&Modality> {
-        Ok(&self.modalities()[self.catalog().schema.number(name)?])
+        Ok(&self.modalities()[self.schema().position(name)?])
     }
 
     /// The rules that the store lives by.
     pub fn settings(&self) -> &Settings {
-        &self.catalog().schema.settings
+        self.catalog().schema.settings()
     }
 
     /// Counts, from RAM.
@@ -273,20 +308,30 @@ impl Snapshot {
         nights_left(score, decay).filter(|_| !memory.pinned)
     }
 
-    fn summarise<'a>(&self, id: MemoryId, row: &'a Row) -> Summary<'a> {
+    fn summarise<'a>(&'a self, id: MemoryId, row: &'a Row) -> Summary<'a> {
+        let (catalog, fields) = (self.catalog(), self.catalog().fields(id, row));
+        let revision = catalog.updated(id, row);
         Summary {
             id,
+            orientation: catalog.orientation(id),
+            frame: row.labels.frame.as_deref(),
+            episode: fields.episode(),
+            fields,
             time: row.time,
             place: self.catalog().place(id),
             tags: &row.labels.tags,
             score: self.catalog().score(row).value(),
             pinned: row.standing.pinned,
             is_dream: row.labels.dream,
-            revision: row.revision,
-            has_slept: row.revision <= self.catalog().counters.slept_at,
+            revision,
+            has_slept: revision <= self.catalog().counters.slept_at,
             dreamt: row.standing.dreamt,
-            modalities: row.labels.modalities,
+            modalities: catalog.schema.positions(row.labels.modalities),
         }
+    }
+
+    fn select<'a>(&'a self, filter: &'a Filter) -> Result<Selection<'a>> {
+        Selection::new(self.catalog(), self.contents(), filter)
     }
 
     fn contents(&self) -> &Contents {

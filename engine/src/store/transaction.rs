@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::Store;
 use crate::error::require;
-use crate::write::{Missing, Operation};
-use crate::{Memory, MemoryId, Modality, Result, Settings, Step};
+use crate::write::{Command, Missing};
+use crate::{Change, Memory, MemoryId, Modality, Operation, Result, SettingsPatch, Step, Target};
 
 /// Writes that happen whole or not at all. Get one from [`Store::transaction`].
 ///
@@ -14,18 +14,33 @@ use crate::{Memory, MemoryId, Modality, Result, Settings, Step};
 #[must_use = "a transaction does nothing until it is committed"]
 pub struct Transaction {
     store: Store,
-    operations: Vec<Operation<'static>>,
+    commands: Vec<Command<'static>>,
+}
+
+/// What a transaction has done.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Committed {
+    /// The id of each memory that was remembered, in order.
+    pub remembered: Vec<MemoryId>,
+    /// How many memories its updates were for. One that two updates were for counts twice.
+    pub updated: usize,
 }
 
 impl Transaction {
     pub(super) fn new(store: Store) -> Self {
-        Self { store, operations: Vec::new() }
+        Self { store, commands: Vec::new() }
     }
 
     /// Adds a memory, or updates the one that has its key.
     pub fn remember(&mut self, memory: Memory) -> &mut Self {
-        let now = (self.store.shared().options.clock)();
-        self.push(Operation::Remember { memory: memory.into(), now, id: None })
+        self.push(Operation::Remember(memory.into()))
+    }
+
+    /// Changes the memories of some ids, of a key, or that pass a filter. A filter sees the writes
+    /// that come before it in this transaction.
+    pub fn update(&mut self, target: impl Into<Target>, change: impl Into<Change>) -> &mut Self {
+        self.push(Operation::Update { target: target.into(), change: change.into().into() })
     }
 
     /// Removes a memory, pinned or not, and the dreams that were made from it. Their bytes leave
@@ -41,27 +56,27 @@ impl Transaction {
 
     /// Keeps a memory from fading, and from giving way to a budget.
     pub fn pin(&mut self, id: MemoryId) -> &mut Self {
-        self.push(Operation::Pin(id, true))
+        self.push(Operation::Pin(id))
     }
 
     /// Lets a memory fade again, from the score that it has.
     pub fn unpin(&mut self, id: MemoryId) -> &mut Self {
-        self.push(Operation::Pin(id, false))
+        self.push(Operation::Unpin(id))
     }
 
     /// Stores a new version of a named blob. The version before it is kept too.
     pub fn put_state(&mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> &mut Self {
-        self.push(Operation::State(name.into(), Some(bytes.into())))
+        self.push(Operation::PutState { name: name.into(), bytes: bytes.into() })
     }
 
     /// Removes both versions of a state, if there are any.
     pub fn remove_state(&mut self, name: impl Into<String>) -> &mut Self {
-        self.push(Operation::State(name.into(), None))
+        self.push(Operation::RemoveState(name.into()))
     }
 
-    /// Adds a step. The oldest go once there are [`Settings::steps_max`].
+    /// Adds a step. The oldest go once there are [`steps_max`](crate::Settings::steps_max).
     pub fn push_step(&mut self, step: Step) -> &mut Self {
-        self.push(Operation::Step(step))
+        self.push(Operation::PushStep(step))
     }
 
     /// Marks the last step as [`End::Truncated`](crate::End::Truncated) unless it ends its episode
@@ -75,27 +90,35 @@ impl Transaction {
         self.push(Operation::Define(modality))
     }
 
-    /// Replaces the settings. If a lower `bytes_max` or `steps_max` would remove anything at once,
+    /// Gives a modality another name. Its vectors and its index stay as they are. The transaction
+    /// cannot also write or update memories.
+    pub fn rename_modality(&mut self, old: impl Into<String>, new: impl Into<String>) -> &mut Self {
+        self.push(Operation::RenameModality { old: old.into(), new: new.into() })
+    }
+
+    /// Removes a modality and all its vectors, whose space sleep or compaction gives back. Memories
+    /// stay, even with no vector left, but such dreams go. The transaction cannot also write or
+    /// update memories.
+    pub fn drop_modality(&mut self, name: impl Into<String>) -> &mut Self {
+        self.push(Operation::DropModality(name.into()))
+    }
+
+    /// Changes the settings that the patch names, or all of them if given whole settings.
+    /// If a lower `bytes_max` or `steps_max` would remove anything at once,
     /// the commit fails with [`Error::WouldRemove`](crate::Error::WouldRemove), which says how much.
-    pub fn configure(&mut self, settings: Settings) -> &mut Self {
-        self.push(Operation::Configure { settings: settings.into(), force: false })
+    pub fn configure(&mut self, patch: impl Into<SettingsPatch>) -> &mut Self {
+        self.push(Operation::Configure { patch: patch.into().into(), force: false })
     }
 
-    /// Replaces the settings, and removes at once what no longer fits.
+    /// Changes the settings, and removes at once what no longer fits.
     /// [`Store::forecast_settings`] tells how much that would be.
-    pub fn force_configure(&mut self, settings: Settings) -> &mut Self {
-        self.push(Operation::Configure { settings: settings.into(), force: true })
-    }
-
-    /// Adds a memory under the id that it had in another store, which must be above all used here.
-    pub(crate) fn remember_as(&mut self, id: MemoryId, memory: Memory) -> &mut Self {
-        let now = (self.store.shared().options.clock)();
-        self.push(Operation::Remember { memory: memory.into(), now, id: Some(id) })
+    pub fn force_configure(&mut self, patch: impl Into<SettingsPatch>) -> &mut Self {
+        self.push(Operation::Configure { patch: patch.into().into(), force: true })
     }
 
     /// Whether it holds no write.
     pub fn is_empty(&self) -> bool {
-        self.operations.is_empty()
+        self.commands.is_empty()
     }
 
     /// Checks the writes without the disk, so for all but unknown ids and keys.
@@ -104,7 +127,7 @@ impl Transaction {
     /// What [`commit`](Self::commit) would give for the first that is wrong.
     pub fn check(&self) -> Result<()> {
         let mut schema = Arc::clone(&self.store.shared().latest.get().contents.catalog.schema);
-        self.operations.iter().try_for_each(|operation| operation.check(&mut schema))
+        self.commands.iter().try_for_each(|command| command.check(&mut schema))
     }
 
     /// Returns once the writes would survive a power cut, with the id of each memory that was
@@ -113,23 +136,41 @@ impl Transaction {
     /// # Errors
     /// If any write is wrong or there is no room, none happens.
     pub fn commit(self) -> Result<Vec<MemoryId>> {
+        self.commit_and_count().map(|committed| committed.remembered)
+    }
+
+    /// As [`commit`](Self::commit), and also tells how many memories were updated.
+    ///
+    /// # Errors
+    /// As for `commit`.
+    pub fn commit_and_count(self) -> Result<Committed> {
         self.commit_with(Missing::Refuse)
     }
 
-    pub(super) fn commit_with(self, missing: Missing) -> Result<Vec<MemoryId>> {
-        self.store.shared().commit_in_order(&self.operations, missing)
+    pub(super) fn commit_with(self, missing: Missing) -> Result<Committed> {
+        self.store.shared().commit_in_order(&self.commands, missing)
     }
 
-    pub(super) fn into_operations_for(self, store: &Store) -> Result<Vec<Operation<'static>>> {
+    pub(super) fn into_commands_for(self, store: &Store) -> Result<Vec<Command<'static>>> {
         require!(
             std::ptr::eq(self.store.shared(), store.shared()),
             "the transaction is another store's"
         );
-        Ok(self.operations)
+        Ok(self.commands)
     }
 
-    pub(crate) fn push(&mut self, operation: Operation<'static>) -> &mut Self {
-        self.operations.push(operation);
+    /// Adds any operation, as the method of its name does.
+    pub fn push(&mut self, operation: Operation) -> &mut Self {
+        let is_dated = matches!(operation, Operation::Remember(_));
+        self.command(if is_dated {
+            Command::User(operation, self.store.now())
+        } else {
+            Command::undated(operation)
+        })
+    }
+
+    pub(crate) fn command(&mut self, command: Command<'static>) -> &mut Self {
+        self.commands.push(command);
         self
     }
 }

@@ -17,7 +17,7 @@ pub use restore::{Restore, Restored};
 use crate::{Memory, MemoryId, Schema, Step};
 
 /// One part of a store.
-#[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "most items are memories")]
 pub enum Item {
     /// The start of a stream.
@@ -45,7 +45,7 @@ pub enum Item {
 }
 
 /// A store's schema, and what the store has been through.
-#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Header {
     /// Its modalities and settings.
     pub schema: Schema,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Header, Item};
-use crate::{Dreams, End, Error, Filter, MemoryId, Result, Schema, Snapshot, Step};
+use crate::{Dreams, End, Error, Filter, MemoryId, Result, Snapshot, Step};
 
 impl Snapshot {
     /// All that the store holds, in the order that a [`Restore`](super::Restore) takes it.
@@ -22,17 +22,12 @@ impl Snapshot {
     pub fn header(&self) -> Header {
         let stats = self.stats();
         Header {
-            schema: self.schema(),
+            schema: self.schema().clone(),
             last_id: stats.last_id.0,
             sleeps: stats.sleeps,
             evicted: stats.evicted,
             first_step: self.step_range().start,
         }
-    }
-
-    /// The store's modalities and settings.
-    pub fn schema(&self) -> Schema {
-        Schema { modalities: self.modalities().to_vec(), settings: self.settings().clone() }
     }
 
     fn memory_items(&self) -> impl Iterator<Item = Result<Item>> {

@@ -22,7 +22,7 @@ use std::collections::HashMap;
 use super::{Bookmark, Bookmarks, Header, Item};
 use crate::error::require;
 use crate::model::Score;
-use crate::write::Operation;
+use crate::write::Command;
 use crate::{Memory, MemoryId, Result, Settings, Store, Transaction, limits};
 
 /// Enough to hide the cost of a sync, and little beside RAM.
@@ -146,7 +146,7 @@ impl<'a> Restore<'a> {
         Ok(self.source.bookmark.done)
     }
 
-    /// Takes the next item of a stream. A memory that has a key may come again in a later version.
+    /// Takes the next item of a stream. A memory may come again in a later version, which replaces it.
     pub fn add(&mut self, item: Item) -> Result<()> {
         let is_header = matches!(item, Item::Header(_));
         require!(is_header == self.source.header.is_none(), "a stream starts with its one header");
@@ -158,7 +158,7 @@ impl<'a> Restore<'a> {
                 if is_new {
                     self.add_memory(id, memory, dreamt, is_later_version);
                     if has_slept && self.source.bookmark.is_alone() {
-                        self.batch.push(Operation::RestoreSlept);
+                        self.batch.command(Command::RestoreSlept);
                     }
                 } else {
                     self.restored.skipped += 1;
@@ -213,7 +213,7 @@ impl<'a> Restore<'a> {
     pub fn end_source(&mut self) -> Result<()> {
         if let Some(header) = self.source.header.take() {
             let last_id = self.source.bookmark.shifted(MemoryId(header.last_id));
-            self.batch.push(Operation::RestoreHistory { last_id, sleeps: 0, evicted: 0 });
+            self.batch.command(Command::RestoreHistory { last_id, sleeps: 0, evicted: 0 });
             self.commit()?;
             // If the store has slept since an earlier run, its memories have slept in earnest.
             if self.store.snapshot().stats().sleeps == header.sleeps {
@@ -270,11 +270,11 @@ impl<'a> Restore<'a> {
                 self.batch.define(modality.clone());
             }
             if snapshot.step_range().end == 0 {
-                self.batch.push(Operation::RestoreFirstStep(header.first_step));
+                self.batch.command(Command::RestoreFirstStep(header.first_step));
             }
             if self.source.last_id_before == 0 {
                 let (last_id, sleeps, evicted) = (MemoryId(0), header.sleeps, header.evicted);
-                self.batch.push(Operation::RestoreHistory { last_id, sleeps, evicted });
+                self.batch.command(Command::RestoreHistory { last_id, sleeps, evicted });
             }
         }
         self.source.header = Some(header);
@@ -286,7 +286,6 @@ impl<'a> Restore<'a> {
     fn meet_memory(&mut self, id: MemoryId, memory: &Memory, has_slept: bool) -> Result<bool> {
         let source = &mut self.source;
         let (last, is_later_version) = (source.last_id_met, id.0 <= source.last_id_met);
-        require!(!is_later_version || memory.key.is_some(), "id {id} follows {last}, but ids rise");
         source.last_id_met = last.max(id.0);
         if !has_slept && source.bookmark.began_empty() {
             source.awake.push(id);
@@ -310,20 +309,21 @@ impl<'a> Restore<'a> {
             self.batch.remember(memory);
             return;
         }
+        let now = self.store.now();
         if is_later_version {
-            self.batch.remember(memory);
+            self.batch.command(Command::Replace(bookmark.shifted(id), memory.into(), now));
         } else {
             // Others may have written to the store since an earlier run was cut.
             if bookmark.shifted(id).0 <= *last_id_before {
                 bookmark.shift_from(id.0, *last_id_before + 1 - id.0);
             }
-            self.batch.remember_as(bookmark.shifted(id), memory);
+            self.batch.command(Command::RememberAs(bookmark.shifted(id), memory.into(), now));
         }
         let high_score = high_score.filter(|_| self.equals_source());
         if dreamt > 0 || high_score.is_some() {
             let id = self.source.bookmark.shifted(id);
             let score = high_score.map(|score| Score::new(score.min(limits::SCORE_MAX)));
-            self.batch.push(Operation::RestoreStanding { id, score, dreamt });
+            self.batch.command(Command::RestoreStanding { id, score, dreamt });
         }
     }
 
@@ -348,9 +348,8 @@ impl<'a> Restore<'a> {
         for id in std::mem::take(&mut self.source.awake) {
             let id = self.source.bookmark.shifted(id);
             if self.store.snapshot().summary(id).is_ok_and(|memory| memory.has_slept) {
-                let bytes = self.store.shared().latest.get().contents.catalog.row(id)?.extent.bytes;
-                self.make_room(bytes as usize)?;
-                self.batch.push(Operation::Touch(id));
+                self.make_room(size_of::<Memory>())?;
+                self.batch.command(Command::Touch(id));
             }
         }
         self.commit()
@@ -380,7 +379,7 @@ impl<'a> Restore<'a> {
             bookmarks.write(&mut batch);
         }
         if self.restores_budget {
-            batch.push(Operation::RestoreBudget);
+            batch.command(Command::RestoreBudget);
         }
         let mut last_id = self.store.snapshot().stats().last_id;
         for id in batch.commit()? {

@@ -6,12 +6,13 @@
 use std::sync::Arc;
 
 use super::room::found_room;
+use super::staging::Staged;
 use super::{Writer, relocate};
-use crate::Result;
 use crate::format::{Delta, LOG_FILE};
 use crate::segment::SegmentWriter;
 use crate::space::{self, Effort, Maintenance, Usage};
 use crate::view::View;
+use crate::{Error, Result};
 
 impl Writer {
     pub(super) fn usage(&self) -> Usage<'_> {
@@ -48,11 +49,26 @@ impl Writer {
             self.log.trim()?;
         }
         if effort == Effort::All {
+            if let Some(number) = self.segment_with_stale_head() {
+                return self.run(&Maintenance::Compact(vec![number])).map(|()| true);
+            }
             // Filling the reserve anew mends any damage to it.
             self.reserve.resize(0)?;
             self.top_up_reserve()?;
         }
         Ok(false)
+    }
+
+    /// A segment that still holds what an update has replaced, and that there is room to copy.
+    fn segment_with_stale_head(&self) -> Option<u32> {
+        let catalog = self.catalog();
+        let stale = catalog.edits.iter().filter(|(_, edit)| edit.is_head_stale);
+        let files = stale.filter_map(|(id, _)| Some(catalog.rows.get(id)?.extent.file));
+        let mut segments =
+            files.filter_map(|file| Some(catalog.segments[catalog.segment_position(file)?].entry));
+        segments
+            .find(|entry| entry.records > 1 || self.bytes_max.is_none())
+            .map(|entry| entry.number)
     }
 
     pub(super) fn run(&mut self, maintenance: &Maintenance) -> Result<()> {
@@ -62,7 +78,7 @@ impl Writer {
             self.reserve.resize(0)?;
         }
         self.with_reserve(|writer| match maintenance {
-            Maintenance::Checkpoint => writer.checkpoint(),
+            Maintenance::Checkpoint => writer.checkpoint(None),
             Maintenance::Compact(numbers) => writer.compact(numbers),
         })?;
         self.sweep()
@@ -80,16 +96,27 @@ impl Writer {
         self.append(delta, self.log.draft(), segments.finish()?, None)
     }
 
-    fn checkpoint(&mut self) -> Result<()> {
+    /// Starts a new log. If a commit is given, which has no records, the checkpoint includes it.
+    pub(super) fn checkpoint(&mut self, staged: Option<&Staged<'_>>) -> Result<()> {
         let (mut delta, segments) = self.copy_out(&[LOG_FILE])?;
         let segments = segments.finish()?;
         delta.add_segments(segments.iter().map(|(entry, _)| *entry));
         let mut contents = self.after(&delta, segments, self.log.position.end)?;
+        let mut no_records =
+            |_: &[&[u8]]| Err(Error::Invalid("a checkpoint has no records".into()));
+        let commit =
+            staged.map(|staged| staged.write(&contents.catalog, &mut no_records)).transpose()?;
+        if let Some(commit) = &commit {
+            contents.catalog.apply(commit, 0).map_err(|fault| self.log.file.damaged(fault))?;
+        }
         // An old view would keep the last log from being written over.
         self.drop_retired();
         self.log.replace(&contents.catalog)?;
         Arc::make_mut(&mut contents.files).insert(LOG_FILE, self.log.file.clone());
-        self.publish(View::new(contents, self.view.indexes.clone()));
+        match commit {
+            Some(commit) => self.publish_commit(&commit, contents, staged),
+            None => self.publish(View::new(contents, self.view.indexes.clone())),
+        }
         Ok(())
     }
 }

@@ -22,13 +22,15 @@ use crate::format::{Counters, Delta, Erasure};
 use crate::space::Maintenance;
 use crate::{Error, MemoryId, Result};
 
-/// Where the bytes of a memory that commit `revision` forgets may lie.
-pub(super) fn erasure_of(row: &Row, has_dreams: bool, revision: u64) -> Erasure {
-    // Nothing records where a key's earlier versions lie, or dreams that have faded.
-    let is_scattered = row.labels.keyed || has_dreams || row.standing.dreamt > 0;
+/// Where the bytes of a memory that commit `revision` forgets may lie. `has_copies` says that it has
+/// dreams or has been updated.
+pub(super) fn erasure_of(row: &Row, has_copies: bool, revision: u64) -> Erasure {
+    // Nothing records where earlier versions lie, or dreams that have faded.
+    let has_versions = row.labels.keyed || row.labels.is_rewritten;
+    let is_scattered = has_versions || has_copies || row.standing.dreamt > 0;
     Erasure {
         forgot_at: revision,
-        written_from: if row.labels.keyed { 0 } else { row.revision },
+        written_from: if has_versions { 0 } else { row.revision },
         segments: if is_scattered { u64::MAX } else { Erasure::segment_bit(row.extent.file) },
         modalities: row.labels.modalities,
     }
@@ -84,7 +86,8 @@ impl DreamSources {
         if !self.is_filled {
             return;
         }
-        for row in delta.rows.iter().filter(|row| delta.labels[row.labels as usize].dream) {
+        let written = delta.rows.iter().filter(|row| row.revision == delta.counters.revision);
+        for row in written.filter(|row| delta.labels[row.labels as usize].dream) {
             self.unread.push(row.id);
             self.written += 1;
         }
@@ -110,7 +113,9 @@ impl DreamSources {
         }
         while let Some(&dream) = self.unread.last() {
             match contents.head(dream) {
-                Ok(head) => self.pairs.extend(head.dream_sources().map(|source| (source, dream))),
+                Ok(head) => {
+                    self.pairs.extend(head.memory.dream_sources().map(|source| (source, dream)))
+                }
                 // A damaged dream must not keep anything from being forgotten.
                 Err(Error::UnknownId(_) | Error::Damaged { .. }) => {}
                 Err(error) => return Err(error),

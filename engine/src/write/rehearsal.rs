@@ -6,7 +6,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Missing, Operation, Writer};
+use super::{Command, Missing, Writer};
 use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::{Folder, HollowDisk};
@@ -15,7 +15,7 @@ use crate::indexing::Indexes;
 use crate::log::Position;
 use crate::reader::Files;
 use crate::view::{Latest, View};
-use crate::{Error, Result, Settings};
+use crate::{Error, Operation, Result, Settings, SettingsPatch};
 
 /// What a change of settings removes at once.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -43,11 +43,11 @@ impl Writer {
     /// Refuses a lower limit that would remove anything at once. Limits that stay or rise always
     /// pass, so that a program can name the same ones at every start.
     pub(super) fn check_removes_nothing(&self, new: &Settings) -> Result<()> {
-        let old = &self.catalog().schema.settings;
+        let old = self.catalog().schema.settings();
         if !new.has_lower_budget_than(old) && new.steps_max >= old.steps_max {
             return Ok(());
         }
-        let removals = rehearse(&self.folder, self.catalog(), self.position(), new.clone())?;
+        let removals = rehearse(&self.folder, self.catalog(), self.position(), new.clone().into())?;
         if removals == Removals::default() { Ok(()) } else { Err(Error::WouldRemove { removals }) }
     }
 }
@@ -57,7 +57,7 @@ pub(crate) fn rehearse(
     real: &Arc<Folder>,
     catalog: &Catalog,
     position: Position,
-    settings: Settings,
+    patch: SettingsPatch,
 ) -> Result<Removals> {
     let mut listing = real.list()?;
     listing.retain(|(name, _)| names::is_ours(name) && names::segment_number(name).is_none());
@@ -80,8 +80,8 @@ pub(crate) fn rehearse(
         Contents { catalog: catalog.clone(), files: files.into(), set_aside: Arc::default() };
     let latest = Latest::new(View::new(contents, Indexes::default()));
     let mut writer = Writer::new(folder, Box::new(()), position, latest, Arc::default())?;
-    let configure = Operation::Configure { settings: settings.into(), force: true };
-    writer.commit([configure].iter(), Missing::Refuse)?;
+    let configure = Command::undated(Operation::Configure { patch: patch.into(), force: true });
+    writer.commit(&mut [configure].iter(), Missing::Refuse)?;
     let after = writer.catalog();
     Ok(Removals {
         memories: catalog.facts() - after.facts(),

@@ -1,9 +1,11 @@
 //! Copying the wanted records out of some files.
 
-use crate::Result;
 use crate::contents::Contents;
-use crate::format::{Delta, Extent, LOG_FILE, StateEntry, StepEntry};
+use crate::format::{
+    Delta, EditEntry, Extent, LOG_FILE, Labels, RowEntry, Stamp, StateEntry, StepEntry, record,
+};
 use crate::segment::SegmentWriter;
+use crate::{Error, MemoryId, Result};
 
 /// Records that lie together are read at once, up to so many bytes.
 const RUN_BYTES_MAX: u64 = 256 << 10;
@@ -23,20 +25,74 @@ pub(crate) fn relocate(
     let leaves = |extent: &Extent| files.contains(&extent.file);
     let mut delta = Delta { counters: catalog.counters, ..Delta::default() };
     delta.dropped_segments = files.iter().copied().filter(|&file| file != LOG_FILE).collect();
-    delta.moves =
-        catalog.memories().map(|(id, row)| (id, row.extent)).filter(|it| leaves(&it.1)).collect();
+    for (id, row) in catalog.memories().filter(|(_, row)| leaves(&row.extent)) {
+        if catalog.is_head_stale(id) {
+            report(0.0)?;
+            refresh(contents, id, segments, &mut delta)?;
+        } else {
+            delta.moves.push((id, row.extent));
+        }
+    }
+    // So far the delta lists, by rising id, the amendments that have gone into new heads.
+    let merged = delta.amendments.len();
+    for (id, &extent) in catalog.amendments.iter().filter(|(_, extent)| leaves(extent)) {
+        if delta.amendments[..merged].binary_search_by_key(&id, |(id, _)| id.0).is_err() {
+            delta.amendments.push((MemoryId(id), extent));
+        }
+    }
     let steps = catalog.steps.iter().filter(|(_, step)| leaves(&step.extent));
     delta.steps = steps.map(|(number, &step)| (number, step)).collect();
     for (name, versions) in catalog.states.iter().filter(|(_, all)| all.iter().any(leaves)) {
         delta.states.push(StateEntry { name: name.clone(), versions: versions.clone() });
     }
 
-    let memories = delta.moves.iter_mut().map(|(_, extent)| extent);
+    let memories =
+        delta.moves.iter_mut().chain(&mut delta.amendments[merged..]).map(|(_, extent)| extent);
     let steps = delta.steps.iter_mut().map(|(_, StepEntry { extent, .. })| extent);
     let states = delta.states.iter_mut().flat_map(|state| &mut state.versions);
-    let mut extents: Vec<_> = memories.chain(steps).chain(states.filter(|it| leaves(it))).collect();
+    let mut extents: Vec<_> =
+        memories.chain(steps).chain(states.filter(|extent| leaves(extent))).collect();
     copy(contents, &mut extents, segments, report)?;
     Ok(delta)
+}
+
+/// Copies a memory's record with a head that shows it as it is now, and without the vectors of
+/// dropped modalities. A damaged head is copied as it is.
+fn refresh(
+    contents: &Contents,
+    id: MemoryId,
+    segments: &mut SegmentWriter,
+    delta: &mut Delta,
+) -> Result<()> {
+    let (catalog, schema) = (&contents.catalog, &contents.catalog.schema);
+    let row = catalog.row(id)?;
+    let old = contents.reader().bytes(row.extent, 0..row.extent.bytes as usize)?;
+    let stored = row.labels.stored_modalities();
+    let (front, mut vectors) = old.split_at(old.len() - record::vectors_bytes(schema, stored));
+    let mut new = Vec::with_capacity(old.len());
+    match contents.head(id) {
+        Ok(mut head) => {
+            catalog.copy_to(id, row, &mut head.memory);
+            let (modalities, payload_bytes) = (row.labels.modalities, head.stamp.payload_bytes);
+            let stamp = Stamp { modalities, payload_bytes, ..catalog.stamp(id, row) };
+            stamp.encode(&head.memory, schema, &mut new);
+            new.extend_from_slice(&front[front.len().saturating_sub(head.payload_part_bytes())..]);
+            delta.amendments.extend(catalog.amendments.get(id.0).map(|_| (id, Extent::default())));
+        }
+        Err(Error::Damaged { .. }) => new.extend_from_slice(front),
+        Err(error) => return Err(error),
+    }
+    for (number, _) in schema.among(stored) {
+        let part;
+        (part, vectors) = vectors.split_at(record::vectors_bytes(schema, 1 << number));
+        if row.has(number) {
+            new.extend_from_slice(part);
+        }
+    }
+    let entry = RowEntry { extent: segments.add_record(&[&new])?, ..row.entry(id) };
+    catalog.add_row(delta, entry, &Labels { dropped: 0, ..(*row.labels).clone() });
+    delta.edits.push(EditEntry { id, revision: catalog.updated(id, row), is_head_stale: false });
+    Ok(())
 }
 
 /// Points each extent at its copy.

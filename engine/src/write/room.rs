@@ -46,7 +46,7 @@ impl Writer {
                 // This eviction takes only the commit's own new memories. They are turned away only
                 // if a thorough search for waste has not made room for them either.
                 (Step::Evict(eviction), Some(staged)) if is_thorough => {
-                    staged.turn_away(&eviction.turned_away)?;
+                    staged.turn_away(&eviction.turned_away, self.catalog())?;
                     if staged.record_bytes == 0 {
                         break;
                     }
@@ -72,9 +72,10 @@ impl Writer {
             table_bytes: tables::bytes_taken(&self.folder),
             table_bytes_needed: tables::bytes_needed(catalog, &catalog.vectors),
         };
-        let commit = staged.map(|&Staged { record_bytes, catalog_bytes, .. }| Commit {
-            record_bytes,
-            catalog_bytes,
+        let commit = staged.map(|staged| Commit {
+            record_bytes: staged.record_bytes
+                + if self.is_checkpoint(staged) { 0 } else { staged.edit_bytes },
+            catalog_bytes: staged.catalog_bytes,
         });
         self.usage().next_step(files, commit, is_thorough, |bytes| {
             let mut claim = Claim {

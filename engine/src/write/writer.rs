@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::Operation;
+use super::Command;
 use super::erasing::DreamSources;
 use super::reserve::Reserve;
 use super::staging::{Missing, Staged};
@@ -12,17 +12,17 @@ use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::{Folder, Handle};
 use crate::format::{Delta, SegmentEntry, names};
-use crate::indexing::{Lease, TierChange};
+use crate::indexing::{self, Lease, TierChange};
 use crate::log::frame::Draft;
 use crate::log::{Log, Position};
-use crate::model::{Schema, Score};
+use crate::model::{NumberedSchema, Score};
 use crate::segment::SegmentWriter;
 use crate::set_aside::{self, Record};
 use crate::sleep::Forecast;
 use crate::sleep::budget::{self, Rank};
 use crate::space::{self, Effort, Maintenance};
 use crate::view::{Latest, View};
-use crate::{Error, MemoryId, Result};
+use crate::{Committed, Error, MemoryId, Result};
 
 /// How many commits skip maintenance after it has failed, since it would likely fail again.
 const MAINTENANCE_PAUSE: u32 = 256;
@@ -67,7 +67,7 @@ impl Writer {
         let mut writer = Self {
             log: Log::resume(&folder, position, catalog.counters)?,
             reserve: Reserve::open(&folder)?,
-            bytes_max: catalog.schema.settings.bytes_max,
+            bytes_max: catalog.schema.settings().bytes_max,
             folder,
             view,
             latest,
@@ -99,39 +99,39 @@ impl Writer {
         self.log.position
     }
 
-    /// Makes the operations durable, all or none, and returns the ids of what was remembered.
+    /// Makes the operations durable, all or none.
     pub fn commit<'a>(
         &mut self,
-        operations: impl Iterator<Item = &'a Operation<'a>>,
+        commands: &mut dyn Iterator<Item = &'a Command<'a>>,
         missing: Missing,
-    ) -> Result<Vec<MemoryId>> {
+    ) -> Result<Committed> {
         self.folder.check_writable()?;
         let mut staged =
-            Staged::new(&self.view.contents, operations, missing, &mut self.dream_sources)?;
+            Staged::new(&self.view.contents, commands, missing, &mut self.dream_sources)?;
         if staged.changes_nothing(self.catalog()) {
-            return Ok(staged.ids);
+            return Ok(Committed { remembered: staged.remembered, updated: staged.updated });
         }
         self.check_limits(&staged)?;
-        let (old, new) = (self.bytes_max, staged.schema.settings.bytes_max);
+        let (old, new) = (self.bytes_max, staged.schema.settings().bytes_max);
         self.bytes_max = new;
         self.folder.set_budget(old.zip(new).map(|(old, new)| old.max(new)));
         self.last_ceiling = staged.ceiling(self.catalog());
         let written = self.write_with_room(&mut staged, old != new);
-        self.bytes_max = self.catalog().schema.settings.bytes_max;
+        self.bytes_max = self.catalog().schema.settings().bytes_max;
         self.folder.set_budget(self.bytes_max);
         // The attempt may have used the reserve up.
         written.inspect_err(|_| drop(self.top_up_reserve()))?;
         self.maintain_after_commit();
-        Ok(staged.ids)
+        Ok(Committed { remembered: staged.remembered, updated: staged.updated })
     }
 
     /// Refuses states that would crowd the budget, and settings that would remove anything unasked.
     fn check_limits(&self, staged: &Staged<'_>) -> Result<()> {
-        let (catalog, settings) = (self.catalog(), &staged.schema.settings);
+        let (catalog, settings) = (self.catalog(), staged.schema.settings());
         if let Some(bytes_max) = settings.bytes_max
             && !staged.restores_budget
         {
-            if settings.has_lower_budget_than(&catalog.schema.settings) {
+            if settings.has_lower_budget_than(catalog.schema.settings()) {
                 budget::check_plan(catalog, bytes_max, None)?;
             }
             if !staged.shrinks_states(catalog) {
@@ -142,15 +142,28 @@ impl Writer {
     }
 
     fn write_with_room(&mut self, staged: &mut Staged<'_>, budget_changes: bool) -> Result<()> {
-        if staged.record_bytes > 0 || budget_changes {
+        let adds_data = staged.record_bytes + staged.edit_bytes > 0;
+        if adds_data || budget_changes {
             self.make_room(Some(staged))?;
         }
-        if staged.record_bytes == 0 {
+        if self.is_checkpoint(staged) {
+            self.reserve.resize(0)?;
+            self.with_reserve(|writer| writer.checkpoint(Some(staged)))?;
+            return self.sweep();
+        }
+        if staged.record_bytes + staged.edit_bytes == 0 || staged.newly_dropped(self.catalog()) != 0
+        {
             return self.with_reserve(|writer| writer.write(staged));
         }
         // New data never takes the space that forgetting would need.
         let write = |writer: &mut Self| writer.fill_reserve().and_then(|()| writer.write(staged));
         self.with_retries(write, |writer| writer.maintain(Effort::DiskFull), staged.record_bytes)
+    }
+
+    /// Whether the commit is written as a new checkpoint, rather than as a frame. A budget keeps
+    /// room for a checkpoint, but a frame that updates most memories would have to evict some.
+    pub(super) fn is_checkpoint(&self, staged: &Staged<'_>) -> bool {
+        staged.record_bytes == 0 && space::needs_checkpoint(staged.edit_bytes, self.bytes_max)
     }
 
     /// The commit stands whatever happens here.
@@ -176,7 +189,11 @@ impl Writer {
         self.append(delta, draft, segments, Some(staged))
     }
 
-    pub(super) fn segment_writer(&self, schema: Arc<Schema>, bytes_max: u64) -> SegmentWriter {
+    pub(super) fn segment_writer(
+        &self,
+        schema: Arc<NumberedSchema>,
+        bytes_max: u64,
+    ) -> SegmentWriter {
         let (store_id, last) = (self.log.position.store_id, self.catalog().counters.last_segment);
         SegmentWriter::new(self.folder.clone(), store_id, schema, last, bytes_max)
     }
@@ -194,12 +211,26 @@ impl Writer {
         let contents = self.after(&delta, segments, self.log.position.end + frame.len() as u64)?;
         self.log.append(frame, delta.counters, space::log_zeros_max(self.bytes_max))?;
 
-        self.dream_sources.follow(&delta, &contents.catalog);
+        self.publish_commit(&delta, contents, staged);
+        Ok(())
+    }
+
+    /// Shows readers the contents that a durable commit has led to.
+    pub(super) fn publish_commit(
+        &mut self,
+        delta: &Delta,
+        contents: Contents,
+        staged: Option<&Staged<'_>>,
+    ) {
+        self.dream_sources.follow(delta, &contents.catalog);
+        if contents.catalog.schema.dropped != self.catalog().schema.dropped {
+            // A file that stays is removed at the next opening.
+            let _ = indexing::space::remove_dropped(&self.folder, &contents.catalog);
+        }
         let mut indexes = self.view.indexes.clone();
         let vector = |id, modality| staged.map(|staged| staged.vector(id, modality));
         indexes.update(self.catalog(), &contents, delta.touched(), vector);
         self.publish(View::new(contents, indexes));
-        Ok(())
     }
 
     /// The contents as they would be after the delta.
@@ -262,7 +293,7 @@ impl Writer {
 
     /// The commit of an NREM. Those of `awaited` that it would remove keep their scores instead.
     pub fn sleep(&mut self, decay: Option<f64>, awaited: &BTreeSet<MemoryId>) -> Result<Forecast> {
-        let decay = Score::new(self.catalog().schema.settings.decay_or(decay)?);
+        let decay = Score::new(self.catalog().schema.settings().decay_or(decay)?);
         let mut forecast = Forecast::new(self.catalog(), decay);
         let spared: Vec<_> = forecast.forgotten.extract_if(.., |id| awaited.contains(id)).collect();
         self.append_plain(|catalog| forecast.delta(catalog, decay, &spared))?;

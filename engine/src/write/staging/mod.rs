@@ -1,26 +1,33 @@
 //! Working out what a series of operations comes to, each seeing those before it. Nothing is
 //! written until all of them have passed.
 
+mod edit;
+mod memories;
 mod records;
+mod rewrite;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Operation;
+use edit::Edit;
+use rewrite::Rewrite;
+
+use super::Command;
 use super::erasing::DreamSources;
-use super::rewrite::Rewrite;
 use crate::catalog::Catalog;
+use crate::catalog::checkpoint::{EDIT_BYTES, STEP_CHECKPOINT_BYTES};
 use crate::contents::Contents;
 use crate::error::require;
 use crate::format::record::{self, StateHead};
 use crate::format::{Counters, StepEntry};
-use crate::model::{Schema, Score, Standing};
+use crate::model::{NumberedSchema, Score, Standing};
 use crate::sleep::budget::Rank;
-use crate::{End, Error, Memory, MemoryId, Result, Rows, Step, Time, limits, sleep};
+use crate::{End, Error, MemoryId, Operation, Result, Rows, Step, limits, sleep};
 
 /// What to do about an operation on a memory that is not there.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Missing {
+    #[default]
     Refuse,
     /// For operations that were queued, and so could not know.
     Skip,
@@ -34,13 +41,23 @@ struct StateChange<'a> {
 }
 
 const STATE_VERSIONS: usize = 2;
+/// If a commit edits more memories than this, a budget may evict them like any others.
+const SPARED_EDITS_MAX: usize = 16;
+/// At most what a state, and what a new score or a forgetting, adds to a delta.
+const STATE_ENTRY_BYTES: usize = 512;
+const SMALL_ENTRY_BYTES: usize = 32;
 
+#[derive(Default)]
 pub(super) struct Staged<'a> {
     /// One for each memory that was remembered, in order.
-    pub ids: Vec<MemoryId>,
-    pub schema: Arc<Schema>,
+    pub remembered: Vec<MemoryId>,
+    /// How many memories the updates were for.
+    pub updated: usize,
+    pub schema: Arc<NumberedSchema>,
+    missing: Missing,
     counters: Counters,
     rewrites: BTreeMap<MemoryId, Box<Rewrite<'a>>>,
+    edits: BTreeMap<MemoryId, Box<Edit>>,
     standings: BTreeMap<MemoryId, Standing>,
     forgotten: BTreeSet<MemoryId>,
     /// Those of the forgotten that a caller asked to forget, and those of them that have dreams.
@@ -51,9 +68,14 @@ pub(super) struct Staged<'a> {
     /// How many new memories the budget has no room for.
     turned_away: u64,
     new_keys: HashMap<&'a str, MemoryId>,
+    /// The stored memories that give up their keys, and the hashes of those keys.
+    rekeyed: BTreeSet<MemoryId>,
+    old_keys: Vec<(u64, MemoryId)>,
+    new_field_names: HashSet<&'a str>,
     states: BTreeMap<&'a str, StateChange<'a>>,
     steps: Vec<(&'a Step, Option<End>)>,
     ends_stored_episode: bool,
+    changes_modalities: bool,
     /// Whether the states may keep whatever share of the budget they have.
     pub restores_budget: bool,
     /// Whether its settings may remove things at once.
@@ -62,45 +84,30 @@ pub(super) struct Staged<'a> {
     /// At most what the records take, and what they add to the catalog.
     pub record_bytes: u64,
     pub catalog_bytes: u64,
+    /// At most what the edits add to the commit's frame. `catalog_bytes` counts only what they add
+    /// to a checkpoint, since they mostly replace what is there.
+    pub edit_bytes: u64,
 }
 
 impl<'a> Staged<'a> {
     pub fn new(
         contents: &Contents,
-        operations: impl Iterator<Item = &'a Operation<'a>>,
+        commands: &mut dyn Iterator<Item = &'a Command<'a>>,
         missing: Missing,
         dream_sources: &mut DreamSources,
     ) -> Result<Self> {
-        let mut staged = Self {
-            ids: Vec::new(),
-            schema: contents.catalog.schema.clone(),
-            counters: contents.catalog.counters,
-            rewrites: BTreeMap::new(),
-            standings: BTreeMap::new(),
-            forgotten: BTreeSet::new(),
-            to_erase: BTreeSet::new(),
-            with_dreams: BTreeSet::new(),
-            lost_sources: BTreeSet::new(),
-            turned_away: 0,
-            new_keys: HashMap::new(),
-            states: BTreeMap::new(),
-            steps: Vec::new(),
-            ends_stored_episode: false,
-            restores_budget: false,
-            forces_settings: false,
-            rows: None,
-            record_bytes: 0,
-            catalog_bytes: 0,
-        };
-        for operation in operations {
-            operation.check(&mut staged.schema)?;
-            match staged.stage(contents, operation) {
-                Err(Error::UnknownId(_)) if missing == Missing::Skip => {}
+        let (schema, counters) = (contents.catalog.schema.clone(), contents.catalog.counters);
+        let mut staged = Self { schema, counters, missing, ..Self::default() };
+        for command in commands {
+            command.check(&mut staged.schema)?;
+            match staged.stage(contents, command) {
+                Err(Error::UnknownId(_) | Error::UnknownKey(_)) if missing == Missing::Skip => {}
                 result => result?,
             }
         }
         staged.forget_dreams(contents, dream_sources)?;
-        staged.weigh()?;
+        staged.drop_modalities(&contents.catalog)?;
+        staged.weigh(&contents.catalog)?;
         Ok(staged)
     }
 
@@ -109,6 +116,8 @@ impl<'a> Staged<'a> {
         self.rewrites.contains_key(&id)
             || self.standings.contains_key(&id)
             || self.forgotten.contains(&id)
+            // An update of most of a full store could not find room otherwise.
+            || self.edits.len() <= SPARED_EDITS_MAX && self.edits.contains_key(&id)
     }
 
     /// The new memories that are not pinned, with their ranks and bytes.
@@ -119,7 +128,7 @@ impl<'a> Staged<'a> {
                 is_fact: !rewrite.is_dream(),
                 score: rewrite.standing.score(self.counters.decay),
             };
-            (*id, (rank, (rewrite.record_bytes() + 2 * rewrite.catalog_bytes()) as u64))
+            (*id, (rank, (rewrite.record_bytes + 2 * rewrite.catalog_bytes) as u64))
         })
     }
 
@@ -130,12 +139,12 @@ impl<'a> Staged<'a> {
     }
 
     /// They keep their ids, as if they had been written and forgotten at once.
-    pub fn turn_away(&mut self, ids: &[MemoryId]) -> Result<()> {
+    pub fn turn_away(&mut self, ids: &[MemoryId], catalog: &Catalog) -> Result<()> {
         for id in ids {
             let is_fact = self.rewrites.remove(id).is_some_and(|rewrite| !rewrite.is_dream());
             self.turned_away += u64::from(is_fact);
         }
-        self.weigh()
+        self.weigh(catalog)
     }
 
     /// The bytes of the new versions of states.
@@ -159,7 +168,7 @@ impl<'a> Staged<'a> {
     }
 
     pub fn changes_nothing(&self, catalog: &Catalog) -> bool {
-        self.catalog_bytes == 0
+        self.catalog_bytes + self.edit_bytes == 0
             && !self.ends_stored_episode
             && (&self.schema, self.counters) == (&catalog.schema, catalog.counters)
     }
@@ -168,89 +177,127 @@ impl<'a> Staged<'a> {
         self.rewrites[&id].vector(modality)
     }
 
-    fn stage(&mut self, contents: &Contents, operation: &'a Operation<'a>) -> Result<()> {
-        let (catalog, settings) = (&contents.catalog, &self.schema.settings);
-        let ceiling = Score::new(settings.score_max);
-        match operation {
-            Operation::Remember { memory, now, id } => {
-                self.remember(contents, memory, std::iter::empty(), *now, *id)?
+    fn stage(&mut self, contents: &Contents, command: &'a Command<'a>) -> Result<()> {
+        let catalog = &contents.catalog;
+        match command {
+            Command::User(Operation::Remember(memory), now) => {
+                self.remember(contents, memory, &mut std::iter::empty(), *now)?;
             }
-            Operation::RememberRows(rows, now) => {
+            Command::User(operation, _) => self.stage_operation(contents, operation)?,
+            Command::RememberRows(rows, now) => {
                 self.rows = Some(rows);
-                for (details, vectors) in rows.iter() {
+                for (details, mut vectors) in rows.iter() {
                     rows.check_stop()?;
-                    self.remember(contents, details, vectors, *now, None)?;
+                    self.remember(contents, details, &mut vectors, *now)?;
                 }
             }
+            Command::RememberAs(id, memory, now) => {
+                self.remember_as(contents, *id, memory, *now)?
+            }
+            Command::Replace(id, memory, now) => self.replace(contents, *id, memory, *now)?,
+            Command::Displace(id) => self.remove(*id),
+            Command::Boost(id) if !catalog.contains(*id) => drop(self.lost_sources.insert(*id)),
+            Command::Boost(id) => {
+                let ((score, standing), settings) =
+                    (self.standing(catalog, *id)?, self.schema.settings());
+                let boost = sleep::boost(settings, standing.dreamt);
+                let score = score.raised(boost, Score::new(settings.score_max));
+                self.set_standing(*id, score, standing.pinned, standing.dreamt.saturating_add(1));
+            }
+            Command::Touch(id) => self.touch(catalog, *id),
+            Command::RestoreFirstStep(number) => {
+                let is_first = self.counters.next_step == 0 && self.steps.is_empty();
+                require!(is_first, "steps cannot be renumbered once there have been any");
+                (self.counters.first_step, self.counters.next_step) = (*number, *number);
+            }
+            Command::RestoreHistory { last_id, sleeps, evicted } => {
+                self.counters.last_id = self.counters.last_id.max(last_id.0);
+                self.counters.sleeps = self.counters.sleeps.max(*sleeps);
+                self.counters.evicted = self.counters.evicted.max(*evicted);
+            }
+            Command::RestoreStanding { id, score, dreamt } => {
+                let (present, standing) = self.standing(catalog, *id)?;
+                self.set_standing(*id, score.unwrap_or(present), standing.pinned, *dreamt);
+            }
+            Command::RestoreSlept => self.counters.slept_at = self.counters.revision + 1,
+            Command::RestoreBudget => self.restores_budget = true,
+        }
+        Ok(())
+    }
+
+    fn stage_operation(&mut self, contents: &Contents, operation: &'a Operation) -> Result<()> {
+        let catalog = &contents.catalog;
+        match operation {
+            Operation::Update { target, change } => self.update(contents, target, change)?,
             Operation::Forget(id) if self.forgotten.contains(id) => {}
             Operation::Forget(id) => {
                 self.standing(catalog, *id)?;
                 self.remove(*id);
                 self.to_erase.insert(*id);
             }
-            Operation::Displace(id) => self.remove(*id),
             Operation::Reinforce(id) => {
-                let (score, standing) = self.standing(catalog, *id)?;
-                let score = score.raised(Score::new(settings.reinforcement), ceiling);
+                let ((score, standing), settings) =
+                    (self.standing(catalog, *id)?, self.schema.settings());
+                let score = score
+                    .raised(Score::new(settings.reinforcement), Score::new(settings.score_max));
                 self.set_standing(*id, score, standing.pinned, standing.dreamt);
             }
-            Operation::Boost(id) if !catalog.contains(*id) => {
-                self.lost_sources.insert(*id);
-            }
-            Operation::Boost(id) => {
+            Operation::Pin(id) | Operation::Unpin(id) => {
                 let (score, standing) = self.standing(catalog, *id)?;
-                let score = score.raised(sleep::boost(settings, standing.dreamt), ceiling);
-                self.set_standing(*id, score, standing.pinned, standing.dreamt.saturating_add(1));
+                self.set_standing(
+                    *id,
+                    score,
+                    matches!(operation, Operation::Pin(_)),
+                    standing.dreamt,
+                );
             }
-            Operation::Pin(id, pinned) => {
-                let (score, standing) = self.standing(catalog, *id)?;
-                self.set_standing(*id, score, *pinned, standing.dreamt);
-            }
-            Operation::State(name, Some(bytes)) => {
+            Operation::PutState { name, bytes } => {
                 let versions = &mut self.states.entry(name).or_default().versions;
                 versions.insert(0, bytes);
                 versions.truncate(STATE_VERSIONS);
             }
-            Operation::State(name, None) => {
+            Operation::RemoveState(name) => {
                 self.states.insert(name, StateChange { versions: Vec::new(), removed: true });
             }
-            Operation::Step(step) => self.steps.push((step, step.end)),
-            Operation::RestoreFirstStep(number) => {
-                let is_first = self.counters.next_step == 0 && self.steps.is_empty();
-                require!(is_first, "steps cannot be renumbered once there have been any");
-                (self.counters.first_step, self.counters.next_step) = (*number, *number);
-            }
+            Operation::PushStep(step) => self.steps.push((step, step.end)),
             Operation::EndEpisode => match self.steps.last_mut() {
                 Some((_, end)) => *end = end.or(Some(End::Truncated)),
                 None => self.ends_stored_episode = open_step(catalog).is_some(),
             },
-            Operation::RestoreHistory { last_id, sleeps, evicted } => {
-                self.counters.last_id = self.counters.last_id.max(last_id.0);
-                self.counters.sleeps = self.counters.sleeps.max(*sleeps);
-                self.counters.evicted = self.counters.evicted.max(*evicted);
-            }
-            Operation::RestoreStanding { id, score, dreamt } => {
-                let (present, standing) = self.standing(catalog, *id)?;
-                self.set_standing(*id, score.unwrap_or(present), standing.pinned, *dreamt);
-            }
-            Operation::Touch(id) if self.rewrites.contains_key(id) => {}
-            Operation::Touch(id) => {
-                if let Ok((_, standing)) = self.standing(catalog, *id) {
-                    let mut rewrite = Rewrite::stored(contents, *id)?;
-                    rewrite.standing = self.standings.remove(id).unwrap_or(standing);
-                    self.rewrites.insert(*id, rewrite);
-                }
-            }
-            Operation::RestoreSlept => self.counters.slept_at = self.counters.revision + 1,
-            Operation::RestoreBudget => self.restores_budget = true,
             Operation::Configure { force, .. } => self.forces_settings = *force,
-            Operation::Define(_) => {}
+            Operation::RenameModality { .. } | Operation::DropModality(_) => {
+                self.changes_modalities = true;
+            }
+            // Checking has changed the schema, and `stage` knows the time for a memory.
+            Operation::Define(_) | Operation::Remember(_) => {}
+        }
+        Ok(())
+    }
+
+    /// The modalities that this commit drops.
+    pub fn newly_dropped(&self, catalog: &Catalog) -> u64 {
+        self.schema.dropped & !catalog.schema.dropped
+    }
+
+    /// Removes the dreams that dropping modalities leaves without a vector. Facts stay.
+    fn drop_modalities(&mut self, catalog: &Catalog) -> Result<()> {
+        let writes_memories = !self.rewrites.is_empty() || !self.edits.is_empty();
+        require!(
+            !(self.changes_modalities && writes_memories),
+            "a transaction that renames or drops a modality cannot also write or update memories"
+        );
+        let dropped = self.newly_dropped(catalog);
+        for (id, row) in catalog.memories().take_while(|_| dropped != 0) {
+            if row.labels.dream && row.labels.modalities & !dropped == 0 {
+                self.remove(id);
+            }
         }
         Ok(())
     }
 
     fn remove(&mut self, id: MemoryId) {
         self.rewrites.remove(&id);
+        self.edits.remove(&id);
         self.standings.remove(&id);
         self.forgotten.insert(id);
     }
@@ -266,7 +313,10 @@ impl<'a> Staged<'a> {
         }
         let is_gone =
             |source| self.to_erase.contains(&source) || self.lost_sources.contains(&source);
-        let new = self.rewrites.iter().filter(|(_, rewrite)| rewrite.dream_sources().any(is_gone));
+        let new = self
+            .rewrites
+            .iter()
+            .filter(|(_, rewrite)| rewrite.memory().dream_sources().any(is_gone));
         for dream in new.map(|(id, _)| *id).collect::<Vec<_>>() {
             self.remove(dream);
         }
@@ -291,66 +341,38 @@ impl<'a> Staged<'a> {
         }
     }
 
-    fn find(&self, contents: &Contents, key: &str) -> Result<Option<MemoryId>> {
-        let id = self.new_keys.get(key).map_or_else(|| contents.find(key), |id| Ok(Some(*id)))?;
-        Ok(id.filter(|id| !self.forgotten.contains(id)))
-    }
-
-    fn remember(
-        &mut self,
-        contents: &Contents,
-        memory: &'a Memory,
-        borrowed: impl Iterator<Item = (&'a str, &'a [f32])>,
-        now: Time,
-        given: Option<MemoryId>,
-    ) -> Result<()> {
-        let key = memory.key.as_deref();
-        let known = key.map_or(Ok(None), |key| self.find(contents, key))?;
-        let (id, mut rewrite) = if let Some(id) = known {
-            require!(
-                given.is_none(),
-                "key {:?} belongs to memory {id} already",
-                key.unwrap_or_default()
-            );
-            let mut rewrite =
-                self.rewrites.remove(&id).map_or_else(|| Rewrite::stored(contents, id), Ok)?;
-            rewrite.standing = self.standings.remove(&id).unwrap_or(rewrite.standing);
-            (id, rewrite)
-        } else {
-            let last = self.counters.last_id;
-            let id = given.unwrap_or(MemoryId(last + 1));
-            require!(
-                id.0 > last,
-                "memory {id} cannot be restored: ids up to {last} have been used"
-            );
-            self.counters.last_id = id.0;
-            self.new_keys.extend(key.map(|key| (key, id)));
-            let score = Score::new(self.schema.settings.score_initial);
-            (id, Rewrite::blank(now, Standing::new(score, false, 0, self.counters.decay)))
-        };
-        rewrite.overlay(memory, borrowed, &self.schema, self.counters.decay)?;
-        self.rewrites.insert(id, rewrite);
-        self.ids.push(id);
-        Ok(())
-    }
-
-    fn weigh(&mut self) -> Result<()> {
-        let states = self
-            .states
-            .iter()
-            .flat_map(|(name, state)| state.versions.iter().map(|bytes| name.len() + bytes.len()));
-        let records = self.rewrites.values().map(|rewrite| rewrite.record_bytes()).sum::<usize>()
-            + self.steps.iter().map(|(step, _)| record::step_bytes(step)).sum::<usize>()
-            + states.map(|bytes| StateHead::BYTES_MAX + bytes).sum::<usize>();
-        let entries = self.rewrites.values().map(|rewrite| rewrite.catalog_bytes()).sum::<usize>()
-            + 32 * (self.steps.len() + self.standings.len() + self.forgotten.len())
-            + 512 * self.states.len();
-        (self.record_bytes, self.catalog_bytes) = (records as u64, entries as u64);
-        limits::check(
-            "a transaction's catalog size in bytes",
-            entries,
-            limits::TRANSACTION_CATALOG_BYTES_MAX,
-        )
+    fn weigh(&mut self, catalog: &Catalog) -> Result<()> {
+        let (mut records, mut entries, mut edits) = (0, 0, 0);
+        for rewrite in self.rewrites.values_mut() {
+            rewrite.weigh(&self.schema);
+            records += rewrite.record_bytes;
+            entries += rewrite.catalog_bytes;
+        }
+        for (&id, edit) in &self.edits {
+            records += edit.record_bytes(&self.schema);
+            edits += edit.catalog_bytes();
+            entries += edit.growth(catalog, id);
+        }
+        let dropped = self.newly_dropped(catalog);
+        for (id, row) in catalog.memories().take_while(|_| dropped != 0) {
+            if row.labels.modalities & dropped != 0 {
+                edits += (catalog.row_checkpoint_bytes(id, row) + EDIT_BYTES) as usize;
+                entries += EDIT_BYTES as usize;
+            }
+        }
+        for (name, state) in &self.states {
+            let versions =
+                state.versions.iter().map(|bytes| StateHead::BYTES_MAX + name.len() + bytes.len());
+            records += versions.sum::<usize>();
+        }
+        records += self.steps.iter().map(|(step, _)| record::step_bytes(step)).sum::<usize>();
+        entries += STEP_CHECKPOINT_BYTES as usize * self.steps.len()
+            + SMALL_ENTRY_BYTES * (self.standings.len() + self.forgotten.len())
+            + STATE_ENTRY_BYTES * self.states.len();
+        (self.record_bytes, self.catalog_bytes, self.edit_bytes) =
+            (records as u64, entries as u64, edits as u64);
+        let limit = limits::TRANSACTION_CATALOG_BYTES_MAX;
+        limits::check("a transaction's catalog size in bytes", entries + edits, limit)
     }
 }
 

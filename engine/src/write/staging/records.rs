@@ -1,11 +1,9 @@
 //! Turning what is staged into records, and the delta that names them.
 
-use std::collections::HashMap;
-
 use super::{STATE_VERSIONS, Staged, open_step};
 use crate::catalog::{Catalog, Keys};
 use crate::format::record::{self, StateHead};
-use crate::format::{Counters, Delta, Extent, RowEntry, StateEntry, StepEntry};
+use crate::format::{self, Counters, Delta, EditEntry, Extent, Labels, StateEntry, StepEntry};
 use crate::write::erasing::erasure_of;
 use crate::{End, Result, Rows};
 
@@ -15,30 +13,36 @@ impl Staged<'_> {
     pub fn write(
         &self,
         catalog: &Catalog,
-        mut add_record: &mut dyn FnMut(&[&[u8]]) -> Result<Extent>,
+        add_record: &mut dyn FnMut(&[&[u8]]) -> Result<Extent>,
     ) -> Result<Delta> {
         let Counters { last_id, sleeps, .. } = self.counters;
         let mut delta = Delta::after(Counters { last_id, sleeps, ..catalog.counters });
         if self.counters.slept_at > self.counters.revision {
             delta.counters.slept_at = delta.counters.revision;
         }
-        delta.schema = (self.schema != catalog.schema).then(|| (*self.schema).clone());
+        delta.schema =
+            (self.schema != catalog.schema).then(|| format::schema::encode(&self.schema));
         delta.forgotten =
             self.forgotten.iter().copied().filter(|id| catalog.contains(*id)).collect();
         delta.counters.evicted =
             catalog.counters.evicted.max(self.counters.evicted) + self.turned_away;
         for id in &self.to_erase {
             if let Ok(row) = catalog.row(*id) {
-                let has_dreams = self.with_dreams.contains(id);
-                delta.counters.erasure.add(erasure_of(row, has_dreams, delta.counters.revision));
+                let has_copies = self.with_dreams.contains(id) || catalog.edits.get(id.0).is_some();
+                delta.counters.erasure.add(erasure_of(row, has_copies, delta.counters.revision));
             }
         }
         delta.standings = self.standings.iter().map(|(id, standing)| (*id, *standing)).collect();
-        let keys = self.new_keys.iter().filter(|(_, id)| self.rewrites.contains_key(id));
+        let keys = self
+            .new_keys
+            .iter()
+            .filter(|(_, id)| self.rewrites.contains_key(id) || self.edits.contains_key(id));
+        delta.old_keys.clone_from(&self.old_keys);
         delta.keys = keys.map(|(key, id)| (Keys::hash(key), *id)).collect();
         delta.keys.sort_by_cached_key(|&(hash, _)| hash);
-        self.write_memories(&mut delta, &mut add_record)?;
-        self.write_steps(catalog, &mut delta, &mut add_record)?;
+        self.write_memories(catalog, &mut delta, add_record)?;
+        self.write_dropped(catalog, &mut delta);
+        self.write_steps(catalog, &mut delta, add_record)?;
         for (name, change) in &self.states {
             let versions = [1, 0].map(|newer| 2 * delta.counters.revision + newer);
             let new = change.versions.iter().zip(versions).map(|(bytes, version)| {
@@ -54,36 +58,54 @@ impl Staged<'_> {
 
     fn write_memories(
         &self,
+        catalog: &Catalog,
         delta: &mut Delta,
-        add_record: &mut impl FnMut(&[&[u8]]) -> Result<Extent>,
+        add_record: &mut dyn FnMut(&[&[u8]]) -> Result<Extent>,
     ) -> Result<()> {
-        let (mut bytes, mut known_labels) = (Vec::new(), HashMap::new());
-        let Counters { revision, decay, .. } = delta.counters;
+        let (mut bytes, Counters { revision, decay, .. }) = (Vec::new(), delta.counters);
         delta.rows.reserve_exact(self.rewrites.len());
         for (&id, rewrite) in &self.rewrites {
             self.rows.map_or(Ok(()), Rows::check_stop)?;
             bytes.clear();
-            let (time, place, labels) = rewrite.encode(id, revision, decay, &mut bytes);
-            let (extent, standing) = (add_record(&[&bytes])?, rewrite.standing);
-            let (labels, place) =
-                (delta.intern(&labels, &mut known_labels), delta.add_place(place));
-            delta.rows.push(RowEntry { id, revision, time, extent, standing, labels, place });
+            rewrite.encode(id, revision, decay, &self.schema, &mut bytes);
+            rewrite.add_to(delta, id, add_record(&[&bytes])?);
+        }
+        for (&id, edit) in &self.edits {
+            edit.write(id, self.standings.get(&id).copied(), catalog, delta, add_record)?;
         }
         Ok(())
+    }
+
+    /// The vectors of a dropped modality stay in their records until compaction copies those.
+    fn write_dropped(&self, catalog: &Catalog, delta: &mut Delta) {
+        let (newly_dropped, revision) = (self.newly_dropped(catalog), delta.counters.revision);
+        for (id, row) in catalog.memories().take_while(|_| newly_dropped != 0) {
+            let lost = row.labels.modalities & newly_dropped;
+            if lost != 0 && !self.forgotten.contains(&id) {
+                let (modalities, dropped) =
+                    (row.labels.modalities ^ lost, row.labels.dropped | lost);
+                catalog.add_row(
+                    delta,
+                    row.entry(id),
+                    &Labels { modalities, dropped, ..(*row.labels).clone() },
+                );
+                delta.edits.push(EditEntry { id, revision, is_head_stale: true });
+            }
+        }
     }
 
     fn write_steps(
         &self,
         catalog: &Catalog,
         delta: &mut Delta,
-        add_record: &mut impl FnMut(&[&[u8]]) -> Result<Extent>,
+        add_record: &mut dyn FnMut(&[&[u8]]) -> Result<Extent>,
     ) -> Result<()> {
         if let Some((number, step)) = open_step(catalog).filter(|_| self.ends_stored_episode) {
             delta.steps.push((number, StepEntry { end: Some(End::Truncated), ..step }));
         }
         let next = self.counters.next_step + self.steps.len() as u64;
         let first = (catalog.counters.first_step.max(self.counters.first_step))
-            .max(next.saturating_sub(self.schema.settings.steps_max));
+            .max(next.saturating_sub(self.schema.settings().steps_max));
         (delta.counters.first_step, delta.counters.next_step) = (first, next);
         let mut bytes = Vec::new();
         for (number, &(step, end)) in (self.counters.next_step..).zip(&self.steps) {

@@ -80,7 +80,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         opened => opened?,
     };
     open::closing(store, |store| {
-        let Schema { modalities, settings } = args.applied_to(store.snapshot().schema())?;
+        let Schema { modalities, settings } = args.applied_to(store.snapshot().schema().clone())?;
         let removals = store.forecast_settings(settings.clone())?;
         let mut transaction = store.transaction();
         modalities.into_iter().fold(&mut transaction, |all, one| all.define(one));
@@ -111,7 +111,7 @@ fn dry_run(args: &Args, output: &mut Output) -> Result<()> {
         }
         opened => {
             let store = opened?;
-            let schema = args.applied_to(store.snapshot().schema())?;
+            let schema = args.applied_to(store.snapshot().schema().clone())?;
             let removals = store.forecast_settings(schema.settings)?;
             (removals, format!("Would remove {}.", describe(removals)))
         }

@@ -37,7 +37,7 @@ const PLACE_BYTES: usize = 4096;
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
     open::writing(&args.store, |store| {
         let (sender, receiver) = mpsc::sync_channel(QUEUE_PLACES);
-        let schema = store.snapshot().schema();
+        let schema = store.snapshot().schema().clone();
         // Not scoped: after a failed commit, nobody should wait for more input.
         let reader =
             std::thread::Builder::new().spawn(move || read(&schema, &args.encoder, &sender))?;

@@ -51,7 +51,8 @@ pub struct CheckedFile<'a> {
 impl<'a> Plan<'a> {
     /// `snapshot` is the store's, if there is one yet.
     pub fn check(request: &'a Request, snapshot: Option<Snapshot>) -> Result<Self> {
-        let schema = snapshot.as_ref().map(Snapshot::schema).unwrap_or_default();
+        let schema =
+            snapshot.as_ref().map(|snapshot| snapshot.schema().clone()).unwrap_or_default();
         let mut reader =
             Reader::new(&request.files, &request.options, Purpose::Import, snapshot.as_ref())?;
         let (recipes, files, meta, maybe_cosine, key_hashes) = Default::default();

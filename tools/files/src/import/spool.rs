@@ -8,8 +8,6 @@ use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use rkyv::rancor::Error;
-use rkyv::util::AlignedVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::sources::Entry;
@@ -28,7 +26,7 @@ pub struct Spool {
     /// The newest.
     block: Vec<Entry>,
     block_bytes: usize,
-    buffer: AlignedVec,
+    buffer: Vec<u8>,
 }
 
 impl Spool {
@@ -56,7 +54,13 @@ impl Spool {
     fn write_block(&mut self) -> Result<()> {
         let file = self.file.take().map_or_else(|| tempfile::tempfile_in(&self.folder), Ok)?;
         self.buffer.clear();
-        rkyv::api::high::to_bytes_in::<_, Error>(&self.block, &mut self.buffer)?;
+        for entry in &self.block {
+            let start = self.buffer.len() + size_of::<usize>();
+            self.buffer.resize(start, 0);
+            entry.encode(&mut self.buffer);
+            let length = (self.buffer.len() - start).to_le_bytes();
+            self.buffer[start - length.len()..start].copy_from_slice(&length);
+        }
         self.file.insert(file).write_all(&self.buffer)?;
         self.blocks.push_back((self.buffer.len(), xxh3_64(&self.buffer)));
         self.block.clear();
@@ -78,11 +82,22 @@ impl Spool {
                     file.read_exact(&mut self.buffer)?;
                     let is_sound = xxh3_64(&self.buffer) == checksum;
                     ensure!(is_sound, "the disk gave back other bytes than it was given");
-                    rkyv::from_bytes::<Vec<Entry>, Error>(&self.buffer)?.into()
+                    decode_block(&self.buffer)?
                 }
                 _ => std::mem::take(&mut self.block).into(),
             };
         }
         Ok(self.in_ram.pop_front())
     }
+}
+
+/// A block is its entries, each after its length.
+fn decode_block(mut bytes: &[u8]) -> Result<VecDeque<Entry>> {
+    let mut entries = VecDeque::new();
+    while let Some((length, rest)) = bytes.split_first_chunk() {
+        let entry;
+        (entry, bytes) = rest.split_at(usize::from_le_bytes(*length));
+        entries.push_back(Entry::decode(entry)?);
+    }
+    Ok(entries)
 }

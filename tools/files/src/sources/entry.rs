@@ -1,9 +1,9 @@
 //! What files hold.
 
+use anyhow::{Result, bail};
 use dormouse::{Item, Memory};
 
 /// Most files hold only memories. The rest are the parts of an export.
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub enum Entry {
     /// A new memory, or an update by key.
     Memory(Memory),
@@ -16,6 +16,36 @@ pub enum Entry {
 }
 
 impl Entry {
+    /// Appends it for the spool.
+    pub(crate) fn encode(&self, out: &mut Vec<u8>) {
+        let kind = match self {
+            Self::Memory(memory) => {
+                memory.to_bytes(out);
+                b'm'
+            }
+            Self::Exported(item) => {
+                item.to_bytes(out);
+                b'e'
+            }
+            Self::Slept => b's',
+            Self::Updated(key) => {
+                out.extend_from_slice(key.as_bytes());
+                b'u'
+            }
+        };
+        out.push(kind);
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
+        Ok(match bytes.split_last() {
+            Some((b'm', memory)) => Self::Memory(Memory::from_bytes(memory)?),
+            Some((b'e', item)) => Self::Exported(Item::from_bytes(item)?),
+            Some((b's', _)) => Self::Slept,
+            Some((b'u', key)) => Self::Updated(str::from_utf8(key)?.into()),
+            _ => bail!("the spool holds an entry of no known kind"),
+        })
+    }
+
     /// Roughly the bytes that it takes.
     pub(crate) fn bytes(&self) -> usize {
         size_of::<Self>().max(match self {

@@ -1,0 +1,176 @@
+//! Applying the parts of a delta that are about memories.
+
+use std::sync::Arc;
+
+use super::apply::{Checked, expect};
+use super::id_map::PAGE_IDS;
+use super::{BRANCH_IDS, Catalog, Edit, Row};
+use crate::format::{Delta, Extent, Labels, RowEntry, record, stored_place};
+use crate::{MemoryId, Orientation};
+
+impl Catalog {
+    pub(super) fn forget(&mut self, ids: &[MemoryId]) -> Checked {
+        for ids in ids.chunk_by(|a, b| a.0 / BRANCH_IDS == b.0 / BRANCH_IDS) {
+            for id in ids {
+                let row = self.rows.remove(id.0).ok_or("it forgets an unknown memory")?;
+                self.count_out(id.0, &row);
+                self.clear_pose_and_edit(id.0);
+            }
+            self.thin_block(ids[0].0 / BRANCH_IDS);
+        }
+        Ok(())
+    }
+
+    pub(super) fn put_rows(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
+        let mut labels = Vec::with_capacity(delta.labels.len());
+        for new in &delta.labels {
+            self.vocabulary.add_fields(new).ok_or("a field is of an unknown kind")?;
+            self.has_incomplete_rows |= new.is_incomplete;
+            labels.push(self.labels.share(new));
+        }
+        if !labels.is_empty() {
+            self.distinct_label_bytes = self.labels.delta_bytes();
+        }
+        let (decay, mut rows) = (self.counters.decay, Vec::new());
+        let mut values = &delta.values[..];
+        for entries in delta.rows.chunks(PAGE_IDS as usize) {
+            for entry in entries {
+                rows.push((entry.id.0, self.admit(entry, &labels, log_bytes)?));
+            }
+            let replaced = self.rows.insert_each(rows.drain(..), |row, zone| {
+                zone.widen(&row, decay);
+                row
+            });
+            for (id, old) in replaced {
+                self.count_out(id, &old);
+                // An entry with the same revision only updates the row, and its pose stays.
+                match self.rows.get(id).filter(|row| row.revision == old.revision) {
+                    Some(row) if self.places.get(id).is_some() => {
+                        self.vocabulary.count_place(&row.labels, 1);
+                    }
+                    Some(_) => {}
+                    None => self.clear_pose_and_edit(id),
+                }
+            }
+            for entry in entries.iter().filter(|entry| entry.value_bytes > 0) {
+                let own =
+                    values.split_off(..entry.value_bytes as usize).ok_or("values are missing")?;
+                self.value_bytes += own.len() as u64;
+                expect(
+                    self.values.insert(entry.id.0, own.into()).is_none(),
+                    "a memory comes twice",
+                )?;
+            }
+        }
+        for rows in delta.rows.chunk_by(|a, b| a.id.0 / BRANCH_IDS == b.id.0 / BRANCH_IDS) {
+            self.widen_block(rows[0].id.0 / BRANCH_IDS, rows.iter().map(|row| row.time));
+        }
+        Ok(())
+    }
+
+    pub(super) fn put_poses(&mut self, delta: &Delta) -> Checked {
+        for &(id, coordinates) in &delta.places {
+            let (row, zone) = self.rows.get_mut(id.0).ok_or("it places an unknown memory")?;
+            let Some(place) = stored_place(coordinates) else {
+                if self.places.remove(id.0).is_some() {
+                    self.vocabulary.count_place(&row.labels, -1);
+                }
+                continue;
+            };
+            zone.widen_to_place(place);
+            if self.places.insert(id.0, coordinates).is_none() {
+                self.vocabulary.count_place(&row.labels, 1);
+            }
+        }
+        for &(id, quaternion) in &delta.orientations {
+            expect(self.contains(id), "it turns an unknown memory")?;
+            match Orientation::new(quaternion) {
+                Ok(orientation) => self.orientations.insert(id.0, orientation),
+                Err(_) => self.orientations.remove(id.0),
+            };
+        }
+        Ok(())
+    }
+
+    pub(super) fn put_edits(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
+        for entry in &delta.edits {
+            let is_known = self.contains(entry.id) && entry.revision <= self.counters.revision;
+            expect(is_known, "it updates an unknown memory")?;
+            let edit = Edit { revision: entry.revision, is_head_stale: entry.is_head_stale };
+            self.edits.insert(entry.id.0, edit);
+        }
+        for &(id, extent) in &delta.amendments {
+            expect(self.contains(id), "it amends an unknown memory")?;
+            let old = if extent == Extent::default() {
+                self.amendments.remove(id.0)
+            } else {
+                self.hold(extent, log_bytes)?;
+                self.amendments.insert(id.0, extent)
+            };
+            if let Some(old) = old {
+                self.release(old);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn move_rows(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
+        for &(id, extent) in &delta.moves {
+            self.hold(extent, log_bytes)?;
+            let (row, _) = self.rows.get_mut(id.0).ok_or("it moves an unknown memory")?;
+            let old = std::mem::replace(&mut row.extent, extent);
+            let is_copy = old.bytes == extent.bytes && row.labels.dropped == 0;
+            expect(is_copy, "a record changes its length")?;
+            self.release(old);
+        }
+        Ok(())
+    }
+
+    /// Checks a new row, and counts it in.
+    fn admit(&mut self, entry: &RowEntry, labels: &[Arc<Labels>], log_bytes: u64) -> Checked<Row> {
+        let RowEntry { id, revision, time, extent, standing, .. } = *entry;
+        let labels = labels.get(entry.labels as usize).ok_or("a memory has no labels")?.clone();
+        let stored = labels.stored_modalities();
+        expect(self.schema.has_all(stored), "a memory has an unknown modality")?;
+        let vectors = record::vectors_bytes(&self.schema, stored);
+        expect(vectors < extent.bytes as usize, "a record is too short")?;
+        let is_known = id.0 <= self.counters.last_id && revision <= self.counters.revision;
+        expect(is_known, "a memory is too new")?;
+        let row = Row { revision, time, extent, standing, labels };
+        self.hold(extent, log_bytes)?;
+        if row.labels.dropped != 0 {
+            self.release(Extent { bytes: self.dropped_bytes(&row), ..extent });
+        }
+        row.spaces().for_each(|space| self.vectors[space.0] += 1);
+        self.dreams += usize::from(row.labels.dream);
+        self.row_label_bytes += row.labels.delta_bytes() as u64;
+        self.keyed += usize::from(row.labels.keyed);
+        Ok(row)
+    }
+
+    fn count_out(&mut self, id: u64, row: &Row) {
+        row.spaces().for_each(|space| self.vectors[space.0] -= 1);
+        self.dreams -= usize::from(row.labels.dream);
+        self.row_label_bytes -= row.labels.delta_bytes() as u64;
+        if self.places.get(id).is_some() {
+            self.vocabulary.count_place(&row.labels, -1);
+        }
+        self.keyed -= usize::from(row.labels.keyed);
+        self.value_bytes -= self.values.remove(id).map_or(0, |values| values.len() as u64);
+        self.release(Extent { bytes: row.extent.bytes - self.dropped_bytes(row), ..row.extent });
+    }
+
+    /// The vectors of dropped modalities count as garbage, so that compaction gets rid of them.
+    pub fn dropped_bytes(&self, row: &Row) -> u32 {
+        record::vectors_bytes(&self.schema, row.labels.dropped) as u32
+    }
+
+    fn clear_pose_and_edit(&mut self, id: u64) {
+        self.places.remove(id);
+        self.orientations.remove(id);
+        self.edits.remove(id);
+        if let Some(amendment) = self.amendments.remove(id) {
+            self.release(amendment);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Heads: all of a memory but its vectors and its payload's bytes.
+//!
+//! A head opens a memory's record. It repeats what the catalog knew then, so that salvage can do
+//! without the log. An update of a key, a note or a source writes an *amendment*, which is a head
+//! alone, and takes the place of the record's own.
+
+use super::codec::{Decoder, Encoder};
+use super::record::{HEAD_PREFIX_BYTES, head_bytes, seal_head, unseal_head, vectors_bytes};
+use super::{SEAL_BYTES, parts, v1};
+use crate::model::{NumberedSchema, Score};
+use crate::{Memory, MemoryId, Time};
+
+/// These follow a head's seal, for salvage to find.
+const MARK: &[u8; 4] = b"\xD0me2";
+const AMENDMENT_MARK: &[u8; 4] = b"\xD0amd";
+
+/// What a head says besides the memory's parts.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Stamp {
+    pub id: MemoryId,
+    /// The commit that wrote the vectors.
+    pub revision: u64,
+    /// The commit whose parts the head shows.
+    pub updated: u64,
+    /// The modalities whose vectors lie in the record, dropped ones too.
+    pub modalities: u64,
+    pub payload_bytes: u32,
+    pub time: Time,
+    pub score: Score,
+    pub pinned: bool,
+    pub is_amendment: bool,
+}
+
+impl Stamp {
+    /// At most what it takes.
+    const BYTES_MAX: usize = 3 * 8 + 10 + 5 + 8 + 5 + 1;
+
+    /// Appends a head. The time, score and pin are this stamp's, and not the memory's.
+    pub fn encode(&self, memory: &Memory, schema: &NumberedSchema, out: &mut Vec<u8>) {
+        seal_head(out, if self.is_amendment { AMENDMENT_MARK } else { MARK }, |out| {
+            let mut out = Encoder::new(out);
+            out.number(self.id.0).number(self.revision).number(self.updated);
+            out.number(self.modalities).number(self.payload_bytes.into());
+            out.raw(&self.time.0.to_le_bytes()).number(self.score.0.into());
+            parts::encode(memory, Some(schema), out.number(self.pinned.into()));
+        });
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Head {
+    pub stamp: Stamp,
+    /// It has no vectors, and its payload has no bytes. The catalog may know newer parts.
+    pub memory: Memory,
+}
+
+impl Head {
+    /// At most the length of this memory's head.
+    pub fn bytes_max(memory: &Memory, schema: &NumberedSchema) -> usize {
+        let parts = Encoder::measure(|out| parts::encode(memory, Some(schema), out));
+        HEAD_PREFIX_BYTES + Stamp::BYTES_MAX + parts
+    }
+
+    /// The length of the head that `bytes` start with, if they look like one.
+    pub fn part_bytes(bytes: &[u8]) -> Option<usize> {
+        [MARK, AMENDMENT_MARK, v1::HEAD_MARK].into_iter().find_map(|mark| head_bytes(bytes, mark))
+    }
+
+    pub fn decode(part: &[u8], schema: &NumberedSchema) -> Option<Self> {
+        let (mark, content) = unseal_head(part)?;
+        let (stamp, mut memory) =
+            if mark == v1::HEAD_MARK { v1::head(content)? } else { decode(content, mark)? };
+        memory.time = Some(stamp.time);
+        (memory.score, memory.pinned) = (Some(stamp.score.value()), Some(stamp.pinned));
+        memory.tags.get_or_insert_default();
+        if let Some(dream) = &mut memory.dream {
+            dream.sources.retain_mut(|(name, _)| {
+                let number = schema.record_names.iter().position(|recorded| recorded == name);
+                let number = number.filter(|number| !schema.is_dropped(*number));
+                number.map(|number| name.clone_from(&schema.modalities[number].name)).is_some()
+            });
+        }
+        Some(Self { stamp, memory })
+    }
+
+    /// The length of the parts that follow the head in the memory's record.
+    pub fn tail_bytes(&self, schema: &NumberedSchema) -> usize {
+        self.payload_part_bytes() + vectors_bytes(schema, self.stamp.modalities)
+    }
+
+    pub fn payload_part_bytes(&self) -> usize {
+        let bytes = SEAL_BYTES + self.stamp.payload_bytes as usize;
+        if self.memory.payload.is_some() { bytes } else { 0 }
+    }
+}
+
+fn decode(content: &[u8], mark: &[u8; 4]) -> Option<(Stamp, Memory)> {
+    let mut input = Decoder(content);
+    let stamp = Stamp {
+        id: MemoryId(input.number()?),
+        revision: input.number()?,
+        updated: input.number()?,
+        modalities: input.number()?,
+        payload_bytes: input.number()?.try_into().ok()?,
+        time: Time(i64::from_le_bytes(input.array()?)),
+        score: Score(input.number()?.try_into().ok()?),
+        pinned: input.number()? != 0,
+        is_amendment: mark == AMENDMENT_MARK,
+    };
+    Some((stamp, parts::decode(input)?))
+}

@@ -1,0 +1,71 @@
+//! The schema on disk: the modalities by number, and then each setting under a number of its own.
+//! A setting that is missing has its default, so a later format can add one.
+
+use super::codec::{Decoder, Encoder};
+use crate::model::NumberedSchema;
+use crate::{Metric, Modality, Settings};
+
+/// The metrics by the numbers that stand for them.
+pub(super) const METRICS: [Metric; 3] = [Metric::Cosine, Metric::L2, Metric::Dot];
+
+pub(crate) fn encode(schema: &NumberedSchema) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut out = Encoder::new(&mut bytes);
+    out.number(schema.dropped).number(schema.modalities.len() as u64);
+    for (modality, record_name) in schema.modalities.iter().zip(&schema.record_names) {
+        let Modality { name, width, metric, encoder } = modality;
+        let metric = METRICS.iter().take_while(|other| *other != metric).count();
+        out.text(name).text(record_name).text(encoder).number(*width as u64).number(metric as u64);
+    }
+    let Settings {
+        score_initial,
+        score_max,
+        reinforcement,
+        decay,
+        dream_boost,
+        dream_share,
+        dream_cap_min,
+        steps_max,
+        bytes_max,
+    } = *schema.settings();
+    let floats = [score_initial, score_max, reinforcement, decay, dream_boost, dream_share];
+    let counts = [dream_cap_min, steps_max].into_iter().chain(bytes_max);
+    for (setting, value) in (0..).zip(floats.map(f64::to_bits).into_iter().chain(counts)) {
+        out.number(setting).number(value);
+    }
+    bytes
+}
+
+/// `None` unless a store could have it.
+pub(crate) fn decode(bytes: &[u8]) -> Option<NumberedSchema> {
+    let mut input = Decoder(bytes);
+    let mut schema = NumberedSchema { dropped: input.number()?, ..NumberedSchema::default() };
+    for number in 0..input.number().filter(|count| *count <= u64::BITS.into())? {
+        let (name, record_name, encoder) = (input.text()?, input.string()?, input.text()?);
+        let (width, metric) = (input.number()?, METRICS.get(input.number()? as usize)?);
+        let modality = Modality::new(name, width as usize, *metric).encoder(encoder);
+        if !schema.is_dropped(number as usize) {
+            schema.live.modalities.push(modality.clone());
+        }
+        schema.modalities.push(modality);
+        schema.record_names.push(record_name);
+    }
+    let settings = &mut schema.live.settings;
+    while !input.is_empty() {
+        let (setting, value) = (input.number()?, input.number()?);
+        let float = f64::from_bits(value);
+        match setting {
+            0 => settings.score_initial = float,
+            1 => settings.score_max = float,
+            2 => settings.reinforcement = float,
+            3 => settings.decay = float,
+            4 => settings.dream_boost = float,
+            5 => settings.dream_share = float,
+            6 => settings.dream_cap_min = value,
+            7 => settings.steps_max = value,
+            8 => settings.bytes_max = Some(value),
+            _ => return None,
+        }
+    }
+    (schema.has_all(schema.dropped) && schema.check().is_ok()).then_some(schema)
+}

@@ -1,0 +1,76 @@
+//! What a transaction can do, as data.
+
+use std::sync::Arc;
+
+use crate::error::require;
+use crate::model::NumberedSchema;
+use crate::{Change, Memory, MemoryId, Modality, Result, SettingsPatch, Step, Target, limits};
+
+/// One write. The method of [`Transaction`](crate::Transaction) with the same name describes it.
+#[derive(Clone, Debug, PartialEq)]
+#[allow(missing_docs, reason = "documented on Transaction")]
+#[non_exhaustive]
+pub enum Operation {
+    Remember(Box<Memory>),
+    Update {
+        target: Target,
+        change: Box<Change>,
+    },
+    Forget(MemoryId),
+    Reinforce(MemoryId),
+    Pin(MemoryId),
+    Unpin(MemoryId),
+    PutState {
+        name: String,
+        bytes: Vec<u8>,
+    },
+    RemoveState(String),
+    PushStep(Step),
+    EndEpisode,
+    Define(Modality),
+    RenameModality {
+        old: String,
+        new: String,
+    },
+    DropModality(String),
+    /// Without `force`, settings that would remove anything at once are refused.
+    Configure {
+        patch: Box<SettingsPatch>,
+        force: bool,
+    },
+}
+
+impl Operation {
+    /// Checks all that needs no stored memory, and makes any change to the schema.
+    pub(crate) fn check(&self, schema: &mut Arc<NumberedSchema>) -> Result<()> {
+        match self {
+            Self::Remember(memory) => memory.check(&schema.live),
+            Self::Update { target, change } => {
+                if let Target::Filter(filter) = target {
+                    filter.check()?;
+                }
+                change.check(&schema.live)
+            }
+            Self::PutState { name, bytes } => {
+                check_state_name(name)?;
+                limits::check("a state's size in bytes", bytes.len(), limits::STATE_BYTES_MAX)
+            }
+            Self::RemoveState(name) => check_state_name(name),
+            Self::PushStep(step) => step.check(),
+            Self::Define(modality) => Arc::make_mut(schema).define(modality),
+            Self::RenameModality { old, new } => Arc::make_mut(schema).rename(old, new),
+            Self::DropModality(name) => Arc::make_mut(schema).drop_modality(name),
+            Self::Configure { patch, .. } => Arc::make_mut(schema).configure(patch),
+            Self::Forget(_)
+            | Self::Reinforce(_)
+            | Self::Pin(_)
+            | Self::Unpin(_)
+            | Self::EndEpisode => Ok(()),
+        }
+    }
+}
+
+fn check_state_name(name: &str) -> Result<()> {
+    require!(!name.is_empty(), "a state needs a name");
+    limits::check("a state's name length", name.len(), limits::NAME_BYTES_MAX)
+}

@@ -1,0 +1,188 @@
+//! The first memories in some order.
+//!
+//! Pages are visited from the end that usually wins, such as the last for the newest. Once enough
+//! memories are found, the worst of them is the bar, and a page or block whose bounds cannot beat it
+//! is skipped. So "the newest ten" looks at a few pages, and at one range of times for each block.
+
+use std::cmp::Ordering;
+
+use super::{Selection, lanes_of, owned, plan};
+use crate::catalog::{BRANCH_IDS, Catalog, PAGE_IDS, Row, Zone};
+use crate::error::require;
+use crate::{Attribute, Error, Kind, Listing, MemoryId, Place, Result, Time, Value};
+
+enum Order {
+    Attribute(Attribute),
+    Distance(Place),
+}
+
+struct Ranking<'a> {
+    selection: &'a Selection<'a>,
+    order: Order,
+    descending: bool,
+    wanted: usize,
+    found: Vec<(Option<Value>, MemoryId)>,
+    /// Whether the first `wanted` of `found` are in order, so that the last of them is the bar.
+    has_bar: bool,
+}
+
+impl Selection<'_> {
+    /// The part of the selection that a listing asks for, in its order.
+    pub fn ordered(&self, listing: &Listing) -> Result<Vec<MemoryId>> {
+        let wanted = listing.limit.map_or(usize::MAX, |limit| limit.saturating_add(listing.offset));
+        let (order, descending) = (order_of(self.catalog, listing)?, listing.descending);
+        let mut ranking = Ranking {
+            selection: self,
+            order,
+            descending,
+            wanted,
+            found: Vec::new(),
+            has_bar: false,
+        };
+        if wanted > 0 {
+            ranking.run();
+        }
+        self.check()?;
+        Ok(ranking.found.iter().skip(listing.offset).map(|(_, id)| *id).collect())
+    }
+}
+
+/// The attribute of a name that stands alone, outside a condition.
+pub(super) fn attribute_of(catalog: &Catalog, name: &str) -> Result<Attribute> {
+    if let Some(name) = name.strip_prefix("fields.").filter(|_| !catalog.vocabulary.knows(name)) {
+        return Ok(Attribute::new(name));
+    }
+    let attribute = Attribute::new(name);
+    if matches!(attribute, Attribute::Field(_))
+        && !catalog.vocabulary.knows(name)
+        && let Some(problem) = plan::unknown_name(catalog, name)
+    {
+        return Err(Error::Invalid(problem));
+    }
+    let is_pose = matches!(attribute, Attribute::Place | Attribute::Orientation);
+    require!(!is_pose, "memories cannot be ordered or counted by their {attribute}");
+    Ok(attribute)
+}
+
+fn order_of(catalog: &Catalog, listing: &Listing) -> Result<Order> {
+    let name = listing.order.as_deref().unwrap_or("id");
+    if name.eq_ignore_ascii_case("distance") {
+        if let Some(near) = listing.filter.near {
+            return Ok(Order::Distance(near.place));
+        }
+        require!(catalog.vocabulary.knows(name), "an order by distance needs a place to be near");
+    }
+    let attribute = attribute_of(catalog, name)?;
+    let is_list =
+        attribute == Attribute::Tags || catalog.vocabulary.kinds(attribute.name()) == [Kind::Texts];
+    require!(!is_list, "memories cannot be ordered by {attribute}, which is a list");
+    Ok(Order::Attribute(attribute))
+}
+
+/// Missing values come last in either direction.
+pub(super) fn compare(
+    a: &(Option<Value>, MemoryId),
+    b: &(Option<Value>, MemoryId),
+    descending: bool,
+) -> Ordering {
+    let by_value = match (&a.0, &b.0) {
+        (Some(a), Some(b)) => a.scalar().compare(b.scalar()),
+        (None, None) => Ordering::Equal,
+        (a, b) => return a.is_none().cmp(&b.is_none()),
+    };
+    let order = by_value.then(a.1.cmp(&b.1));
+    if descending { order.reverse() } else { order }
+}
+
+pub(super) fn sort(found: &mut [(Option<Value>, MemoryId)], descending: bool) {
+    found.sort_unstable_by(|a, b| compare(a, b, descending));
+}
+
+impl Ranking<'_> {
+    fn run(&mut self) {
+        let (selection, catalog) = (self.selection, self.selection.catalog);
+        let mut blocks = catalog.rows.branches();
+        while let Some(block) = if self.descending { blocks.next_back() } else { blocks.next() } {
+            let times = catalog.blocks.get(block).map(|block| block.time);
+            if times
+                .is_some_and(|times| self.cannot_win(self.best_in_range(times, block * BRANCH_IDS)))
+            {
+                continue;
+            }
+            let pages = selection.root.bound(selection, block).pages;
+            for turn in lanes_of(if self.descending { pages.reverse_bits() } else { pages }) {
+                let page = if self.descending { 63 - turn } else { turn };
+                self.visit_page(block * BRANCH_IDS + page * PAGE_IDS);
+            }
+        }
+        self.keep_best();
+    }
+
+    fn visit_page(&mut self, first: u64) {
+        let Some(page) = self.selection.catalog.rows.page(first) else { return };
+        if self.cannot_win(self.best_in_page(&page.zone, first)) {
+            return;
+        }
+        for id in lanes_of(self.selection.passing(first)).map(|lane| MemoryId(first + lane)) {
+            let found = (page.get(id.0).and_then(|row| self.value(id, row)), id);
+            if self.bar().is_none_or(|bar| compare(&found, bar, self.descending).is_lt()) {
+                self.found.push(found);
+            }
+        }
+        if self.found.len() / (1 + usize::from(self.has_bar)) >= self.wanted {
+            self.keep_best();
+            self.has_bar = true;
+        }
+    }
+
+    fn keep_best(&mut self) {
+        sort(&mut self.found, self.descending);
+        self.found.truncate(self.wanted);
+    }
+
+    fn bar(&self) -> Option<&(Option<Value>, MemoryId)> {
+        self.has_bar.then(|| &self.found[self.wanted - 1])
+    }
+
+    /// A tie loses too, because the ids that are still to come lose it.
+    fn cannot_win(&self, best: Option<Value>) -> bool {
+        let (Some(best), Some((Some(bar), _))) = (best, self.bar()) else { return false };
+        let order = best.scalar().compare(bar.scalar());
+        if self.descending { order.is_le() } else { order.is_ge() }
+    }
+
+    fn value(&self, id: MemoryId, row: &Row) -> Option<Value> {
+        match &self.order {
+            Order::Distance(from) => Some(self.selection.catalog.place(id)?.distance(*from).into()),
+            Order::Attribute(attribute) => {
+                // The first scalar of a list stands for no value.
+                let mut first = None;
+                self.selection.scalars(id, row, attribute, &mut |value| {
+                    first.get_or_insert_with(|| owned(value));
+                });
+                first.flatten()
+            }
+        }
+    }
+
+    /// No memory of a page has a better value, if that is known.
+    fn best_in_page(&self, zone: &Zone, first: u64) -> Option<Value> {
+        match (&self.order, self.descending) {
+            (Order::Distance(from), false) => Some(zone.distance_min(*from).into()),
+            (Order::Attribute(Attribute::Score), true) => Some(zone.score_max.value().into()),
+            _ => self.best_in_range(zone.time, first),
+        }
+    }
+
+    /// The same for a page or block that starts at id `first`. It lies wholly on one side of the
+    /// bar's id, so any of its ids tells whether it can win.
+    fn best_in_range(&self, (earliest, latest): (Time, Time), first: u64) -> Option<Value> {
+        match self.order {
+            Order::Attribute(Attribute::Time) => {
+                Some(if self.descending { latest.0 } else { earliest.0 }.into())
+            }
+            Order::Attribute(Attribute::Id) => Some((first as i64).into()),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! An update that leaves a memory's vectors and payload where they are.
+//!
+//! It writes only as much as it changes. A new pose is a few numbers in the log. New tags or fields
+//! are a new row there. Only a new key, note or source needs a record, which is an amendment of the
+//! head. The head in the memory's own record is then stale until compaction next copies it.
+
+use super::rewrite::{if_sound, pose_bytes, row_bytes};
+use crate::catalog::Catalog;
+use crate::catalog::checkpoint::{AMENDMENT_BYTES, EDIT_BYTES, KEY_BYTES};
+use crate::contents::Contents;
+use crate::format::codec::Encoder;
+use crate::format::{Delta, EditEntry, Extent, Head, RowEntry, Stamp, encode_values};
+use crate::model::{NumberedSchema, Standing};
+use crate::{Attribute, Change, Dream, Memory, MemoryId, Result};
+
+/// How much of a memory an update has to read and write. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Depth {
+    Pose,
+    /// The time, tags, frame, episode and fields.
+    Row,
+    /// The key, note and source.
+    Head,
+    /// The vectors and payload, or whether it is a dream. That is no edit, but a new record.
+    Record,
+}
+
+impl Depth {
+    /// `is_by_key` says that the key in `set` only names the memory.
+    pub fn of_overlay(set: &Memory, is_by_key: bool) -> Self {
+        let Memory {
+            vectors,
+            payload,
+            dream,
+            key,
+            note,
+            source,
+            time,
+            tags,
+            frame,
+            episode,
+            fields,
+            place: _,
+            orientation: _,
+            score: _,
+            pinned: _,
+        } = set;
+        if !vectors.is_empty() || payload.is_some() || dream.is_some() {
+            Self::Record
+        } else if key.is_some() && !is_by_key || note.is_some() || source.is_some() {
+            Self::Head
+        } else if time.is_some()
+            || tags.is_some()
+            || frame.is_some()
+            || episode.is_some()
+            || !fields.is_empty()
+        {
+            Self::Row
+        } else {
+            Self::Pose
+        }
+    }
+
+    pub fn of(change: &Change) -> Self {
+        let has_tags = !change.add_tags.is_empty() || !change.remove_tags.is_empty();
+        let unset = change.unset.iter().map(|attribute| match attribute {
+            Attribute::Payload => Self::Record,
+            Attribute::Place | Attribute::Orientation => Self::Pose,
+            attribute if attribute.is_on_disk() => Self::Head,
+            _ => Self::Row,
+        });
+        let least = if has_tags { Self::Row } else { Self::Pose };
+        unset.fold(least.max(Self::of_overlay(&change.set, false)), Self::max)
+    }
+}
+
+pub(super) struct Edit {
+    /// The memory as it will be, down to `depth`. Its payload has no bytes.
+    pub memory: Memory,
+    pub depth: Depth,
+    payload_bytes: u32,
+    /// Whether the head was found damaged, so that only a new record can take its place.
+    pub has_lost_head: bool,
+}
+
+impl Edit {
+    /// An edit that changes nothing yet.
+    pub fn new(catalog: &Catalog, id: MemoryId) -> Self {
+        let (place, orientation) = (catalog.place(id), catalog.orientation(id));
+        let memory = Memory { place, orientation, ..Memory::default() };
+        Self { memory, depth: Depth::Pose, payload_bytes: 0, has_lost_head: false }
+    }
+
+    /// Reads what it lacks of the stored memory, down to `depth`.
+    pub fn deepen(&mut self, contents: &Contents, id: MemoryId, depth: Depth) -> Result<()> {
+        let (row, memory) = (contents.catalog.row(id)?, &mut self.memory);
+        if self.depth < Depth::Row && depth >= Depth::Row {
+            contents.catalog.fields(id, row).copy_to(memory);
+            memory.time = Some(row.time);
+        }
+        if self.depth < Depth::Head && depth >= Depth::Head {
+            if let Some(Head { stamp, memory: stored }) = if_sound(contents.head(id))? {
+                (memory.key, memory.note, memory.source) = (stored.key, stored.note, stored.source);
+                (memory.payload, memory.dream) = (stored.payload, stored.dream);
+                self.payload_bytes = stamp.payload_bytes;
+            } else {
+                // Whatever else is lost, a dream must not become a fact.
+                let dream = Dream { sources: Vec::new(), reaction: 0.0, night: 0 };
+                (memory.dream, self.has_lost_head) = (row.labels.dream.then_some(dream), true);
+            }
+        }
+        self.depth = self.depth.max(depth);
+        Ok(())
+    }
+
+    /// At most what its amendment takes.
+    pub fn record_bytes(&self, schema: &NumberedSchema) -> usize {
+        if self.depth >= Depth::Head { Head::bytes_max(&self.memory, schema) } else { 0 }
+    }
+
+    /// At most what it adds to a delta.
+    pub fn catalog_bytes(&self) -> usize {
+        let row = if self.depth >= Depth::Row { row_bytes(&self.memory) } else { 0 };
+        let head = if self.depth >= Depth::Head { AMENDMENT_BYTES + KEY_BYTES } else { 0 };
+        (EDIT_BYTES + head) as usize + row + pose_bytes(&self.memory)
+    }
+
+    /// About what it adds to a checkpoint, beyond what the memory takes there now.
+    pub fn growth(&self, catalog: &Catalog, id: MemoryId) -> usize {
+        let stored = Self::new(catalog, id);
+        let mut bytes = pose_bytes(&self.memory).saturating_sub(pose_bytes(&stored.memory));
+        if let Some(row) = catalog.rows.get(id.0).filter(|_| self.depth >= Depth::Row) {
+            let values = Encoder::measure(|out| encode_values(&self.memory, out));
+            bytes += values.saturating_sub(catalog.fields(id, row).values.len());
+        }
+        let is_new = |entries_have: bool, entry_bytes: u64| {
+            if entries_have { 0 } else { entry_bytes as usize }
+        };
+        let needs_no_amendment = self.depth < Depth::Head || catalog.amendments.get(id.0).is_some();
+        bytes
+            + is_new(catalog.edits.get(id.0).is_some(), EDIT_BYTES)
+            + is_new(needs_no_amendment, AMENDMENT_BYTES)
+    }
+
+    /// Adds its entries to a commit that follows `catalog`. `standing` is set if the commit changes
+    /// that too.
+    pub fn write(
+        &self,
+        id: MemoryId,
+        standing: Option<Standing>,
+        catalog: &Catalog,
+        delta: &mut Delta,
+        add_record: &mut dyn FnMut(&[&[u8]]) -> Result<Extent>,
+    ) -> Result<()> {
+        // A budget may have taken the memory to make room.
+        let Ok(row) = catalog.row(id) else { return Ok(()) };
+        let (memory, revision) = (&self.memory, delta.counters.revision);
+        let (time, standing) = (memory.time.unwrap_or(row.time), standing.unwrap_or(row.standing));
+        if self.depth >= Depth::Row {
+            let mut labels = row.labels.without_columns();
+            if self.depth >= Depth::Head {
+                labels.note_details_of(memory);
+                // It may have had earlier records under a key that it now gives up.
+                labels.is_rewritten |= row.labels.keyed;
+            }
+            delta.add_row_of(RowEntry { time, standing, ..row.entry(id) }, &labels, memory);
+        }
+        if memory.place != catalog.place(id) {
+            delta.set_place(id, memory.place);
+        }
+        if memory.orientation != catalog.orientation(id) {
+            delta.set_orientation(id, memory.orientation);
+        }
+        delta.edits.push(EditEntry { id, revision, is_head_stale: true });
+        if self.depth >= Depth::Head {
+            let stamp = Stamp {
+                updated: revision,
+                payload_bytes: self.payload_bytes,
+                time,
+                is_amendment: true,
+                ..catalog.stamp(id, row)
+            };
+            let stamp = Stamp {
+                score: standing.score(catalog.counters.decay),
+                pinned: standing.pinned,
+                ..stamp
+            };
+            let mut bytes = Vec::new();
+            stamp.encode(memory, &catalog.schema, &mut bytes);
+            delta.amendments.push((id, add_record(&[&bytes])?));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,202 @@
+//! A memory on its way to a new record.
+
+use std::borrow::Cow;
+
+use super::edit::{Depth, Edit};
+use crate::catalog::checkpoint::{KEY_BYTES, ORIENTATION_BYTES, PLACE_BYTES, ROW_BYTES};
+use crate::contents::Contents;
+use crate::format::codec::Encoder;
+use crate::format::{
+    Delta, Extent, Head, Labels, RowEntry, SEAL_BYTES, Stamp, encode_values, record,
+};
+use crate::model::{NumberedSchema, Score, Standing};
+use crate::{Error, Memory, MemoryId, Result, Time};
+
+/// A new memory is only borrowed from the transaction, so a bulk load copies it just once.
+pub(super) struct Rewrite<'a> {
+    pub standing: Standing,
+    pub time: Time,
+    parts: Parts<'a>,
+    /// By rising modality.
+    vectors: Vec<(usize, Cow<'a, [f32]>)>,
+    /// Whether the memory has had a record before.
+    pub is_again: bool,
+    /// At most what its record takes, and what it adds to a delta, as of [`weigh`](Self::weigh).
+    pub record_bytes: usize,
+    pub catalog_bytes: usize,
+}
+
+/// All but the vectors, the time and the standing. A `Cow` would be as large as a memory.
+enum Parts<'a> {
+    Given(&'a Memory),
+    Own(Box<Memory>),
+}
+
+impl<'a> Rewrite<'a> {
+    /// It has no vectors yet.
+    pub fn new(memory: &'a Memory, time: Time, standing: Standing) -> Box<Self> {
+        let (parts, vectors) = (Parts::Given(memory), Vec::new());
+        Box::new(Self {
+            standing,
+            time,
+            parts,
+            vectors,
+            is_again: false,
+            record_bytes: 0,
+            catalog_bytes: 0,
+        })
+    }
+
+    /// A stored memory, as an edit of it has left it. Its damaged parts are left out, so that
+    /// writing it again mends it.
+    pub fn stored(
+        contents: &Contents,
+        id: MemoryId,
+        mut edit: Edit,
+        standing: Standing,
+    ) -> Result<Box<Self>> {
+        let (catalog, row) = (&contents.catalog, contents.catalog.row(id)?);
+        let mut vectors = Vec::new();
+        for (number, _) in catalog.schema.among(row.labels.modalities) {
+            let values = if_sound(contents.vector(id, number))?;
+            vectors.extend(values.map(|values| (number, values.into())));
+        }
+        edit.deepen(contents, id, Depth::Head)?;
+        let mut memory = edit.memory;
+        if memory.payload.is_some() {
+            memory.payload =
+                if_sound(contents.head(id).and_then(|head| contents.payload(&head)))?.flatten();
+        }
+        let (time, parts) = (memory.time.unwrap_or(row.time), Parts::Own(memory.into()));
+        Ok(Box::new(Self {
+            standing,
+            time,
+            parts,
+            vectors,
+            is_again: true,
+            record_bytes: 0,
+            catalog_bytes: 0,
+        }))
+    }
+
+    pub fn memory(&self) -> &Memory {
+        match &self.parts {
+            Parts::Given(memory) => memory,
+            Parts::Own(memory) => memory,
+        }
+    }
+
+    pub fn memory_mut(&mut self) -> &mut Memory {
+        if let Parts::Given(given) = self.parts {
+            let mut own = Box::<Memory>::default();
+            own.overlay(given);
+            self.parts = Parts::Own(own);
+        }
+        let Parts::Own(memory) = &mut self.parts else { unreachable!("it was just copied") };
+        memory
+    }
+
+    pub fn set_vectors(
+        &mut self,
+        vectors: impl Iterator<Item = (&'a str, &'a [f32])>,
+        schema: &NumberedSchema,
+    ) -> Result<()> {
+        self.vectors.reserve_exact(vectors.size_hint().0);
+        for (modality, values) in vectors {
+            let (number, values) = (schema.number(modality)?, Cow::from(values));
+            match self.vectors.binary_search_by_key(&number, |(number, _)| *number) {
+                Ok(at) => self.vectors[at].1 = values,
+                Err(at) => self.vectors.insert(at, (number, values)),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn is_dream(&self) -> bool {
+        self.memory().dream.is_some()
+    }
+
+    pub fn vector(&self, modality: usize) -> &[f32] {
+        let found = self.vectors.iter().find(|(number, _)| *number == modality);
+        &found.expect("the catalog's row was made from these vectors").1
+    }
+
+    pub fn weigh(&mut self, schema: &NumberedSchema) {
+        let memory = self.memory();
+        let vectors = self.vectors.iter().map(|(_, values)| SEAL_BYTES + 4 * values.len());
+        let payload = memory.payload.as_ref().map_or(0, |payload| SEAL_BYTES + payload.bytes.len());
+        let record_bytes = Head::bytes_max(memory, schema) + payload + vectors.sum::<usize>();
+        let key = u64::from(memory.key.is_some()) * KEY_BYTES;
+        (self.record_bytes, self.catalog_bytes) =
+            (record_bytes, row_bytes(memory) + pose_bytes(memory) + key as usize);
+    }
+
+    /// Appends the record that a commit writes.
+    pub fn encode(
+        &self,
+        id: MemoryId,
+        revision: u64,
+        decay: Score,
+        schema: &NumberedSchema,
+        out: &mut Vec<u8>,
+    ) {
+        let payload = self.memory().payload.as_ref().map(|payload| &payload.bytes);
+        let stamp = Stamp {
+            id,
+            revision,
+            updated: revision,
+            modalities: self.modalities(),
+            payload_bytes: payload.map_or(0, |bytes| bytes.len() as u32),
+            time: self.time,
+            score: self.standing.score(decay),
+            pinned: self.standing.pinned,
+            is_amendment: false,
+        };
+        stamp.encode(self.memory(), schema, out);
+        if let Some(bytes) = payload {
+            record::encode_payload(out, id, bytes);
+        }
+        for (number, values) in &self.vectors {
+            record::encode_vector(out, id, *number, values);
+        }
+    }
+
+    /// Adds what the catalog keeps of it.
+    pub fn add_to(&self, delta: &mut Delta, id: MemoryId, extent: Extent) {
+        let (time, standing, memory) = (self.time, self.standing, self.memory());
+        let mut labels = Labels {
+            modalities: self.modalities(),
+            is_rewritten: self.is_again,
+            ..Labels::default()
+        };
+        labels.note_details_of(memory);
+        let revision = delta.counters.revision;
+        let entry = RowEntry { id, revision, time, extent, standing, labels: 0, value_bytes: 0 };
+        delta.add_row_of(entry, &labels, memory);
+        delta.add_pose(id, memory.place, memory.orientation);
+    }
+
+    fn modalities(&self) -> u64 {
+        self.vectors.iter().fold(0, |bits, (number, _)| bits | 1 << number)
+    }
+}
+
+/// At most what a memory's row adds to a delta, with its labels and values.
+pub(super) fn row_bytes(memory: &Memory) -> usize {
+    let names = memory.fields.iter().map(|(name, _)| name.len());
+    let texts = memory.tags.iter().flatten().chain(&memory.frame).map(String::len);
+    let values = Encoder::measure(|out| encode_values(memory, out));
+    ROW_BYTES as usize + Labels::delta_bytes_of(texts.chain(names)) + values
+}
+
+pub(super) fn pose_bytes(memory: &Memory) -> usize {
+    let place = u64::from(memory.place.is_some()) * PLACE_BYTES;
+    (place + u64::from(memory.orientation.is_some()) * ORIENTATION_BYTES) as usize
+}
+
+pub(super) fn if_sound<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Damaged { .. }) => Ok(None),
+        read => read.map(Some),
+    }
+}
