@@ -62,6 +62,8 @@ pub use catalog::StoredFields;
 pub use error::{Error, Result};
 pub use format::FORMAT_VERSION;
 pub use index::Hit;
+#[cfg(feature = "serde")]
+pub use model::json;
 pub use model::{
     AUDIO, Attribute, Change, Condition, Details, Dream, Dreams, EMOTION, End, Fields, Filter,
     Kind, Listing, Memory, MemoryId, Metric, Modality, Near, Operation, Orientation, Parameter,

@@ -5,6 +5,8 @@ use crate::{Attribute, Filter, Memory, MemoryId, Result, Schema, Transform, limi
 
 /// The memories that an update is for.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub enum Target {
     /// These, which must all be there.
     Ids(Vec<MemoryId>),
@@ -48,6 +50,8 @@ impl From<Filter> for Target {
 /// let change = Change::from(Memory::new().field("room", "hall")).unset("note").add_tag("checked");
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(default, deny_unknown_fields))]
 #[must_use]
 pub struct Change {
     /// What is removed. A memory that lacks it is left as it is.

@@ -5,6 +5,8 @@ use crate::{Condition, Place, Result, Time};
 
 /// Whether dreams take part.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub enum Dreams {
     /// Facts alone, so that a robot never mistakes a dream for one.
     #[default]
@@ -23,19 +25,25 @@ impl Dreams {
 
 /// The surroundings of a place.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
 pub struct Near {
     /// The centre.
     pub place: Place,
     /// The radius in metres, which may be infinite.
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "super::json::infinite_as_null"))]
     pub within: f64,
 }
 
 /// Conditions that a memory must all meet. The default passes every fact and no dream.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(default, deny_unknown_fields))]
 #[must_use]
 #[allow(missing_docs, reason = "documented on the methods that set them")]
 pub struct Filter {
     pub since: Option<Time>,
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "super::json::end_of_range"))]
     pub until: Option<Time>,
     pub near: Option<Near>,
     pub frame: Option<String>,
@@ -117,6 +125,8 @@ impl Filter {
 /// # Ok::<(), dormouse::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(default, deny_unknown_fields))]
 #[must_use]
 #[allow(missing_docs, reason = "documented on the methods that set them")]
 pub struct Listing {

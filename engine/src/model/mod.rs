@@ -8,6 +8,8 @@ mod change;
 pub(crate) mod condition;
 mod fields;
 mod filter;
+#[cfg(feature = "serde")]
+pub mod json;
 mod memory;
 mod modality;
 mod operation;
@@ -53,6 +55,7 @@ pub use time::Time;
     rkyv::Serialize,
     rkyv::Deserialize,
 )]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[repr(transparent)]
 pub struct MemoryId(pub u64);
 

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::error::require;
 use crate::{Error, Result, limits};
 
@@ -17,8 +19,6 @@ pub const EMOTION: &str = "emotion";
 
 /// How a modality measures the distance between two vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-#[cfg_attr(feature = "serde", serde(rename_all = "lowercase"))]
 pub enum Metric {
     /// One minus the cosine of the angle between them.
     Cosine,
@@ -64,6 +64,7 @@ impl FromStr for Metric {
 /// One sense of the robot. Its width, metric and encoder never change.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
 #[non_exhaustive]
 pub struct Modality {
     /// Any name, such as [`VISUAL`].
@@ -73,6 +74,7 @@ pub struct Modality {
     /// How vectors are compared.
     pub metric: Metric,
     /// What makes the vectors, such as a model and its version. Empty if it was not named.
+    #[cfg_attr(feature = "serde", serde(default, with = "super::json::empty_as_null"))]
     pub encoder: String,
 }
 
@@ -86,6 +88,13 @@ impl Modality {
     #[must_use]
     pub fn encoder(self, encoder: impl Into<String>) -> Self {
         Self { encoder: encoder.into(), ..self }
+    }
+
+    /// The name of the state in which a program may note how it makes a modality's vectors. That
+    /// state follows when the modality is renamed, and goes when it is dropped.
+    pub fn recipe_state(modality: &str) -> String {
+        // Hashed, since a modality's name may be as long as a state's.
+        format!("dormouse.recipe.{:016x}", xxh3_64(modality.as_bytes()))
     }
 
     /// Checks that a vector could be stored or searched for.

@@ -8,6 +8,8 @@ use crate::{Change, Memory, MemoryId, Modality, Result, SettingsPatch, Step, Tar
 
 /// One write. The method of [`Transaction`](crate::Transaction) with the same name describes it.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case", deny_unknown_fields))]
 #[allow(missing_docs, reason = "documented on Transaction")]
 #[non_exhaustive]
 pub enum Operation {
@@ -22,6 +24,7 @@ pub enum Operation {
     Unpin(MemoryId),
     PutState {
         name: String,
+        #[cfg_attr(feature = "serde", serde(rename = "base64", with = "super::json::bytes"))]
         bytes: Vec<u8>,
     },
     RemoveState(String),
@@ -36,6 +39,7 @@ pub enum Operation {
     /// Without `force`, settings that would remove anything at once are refused.
     Configure {
         patch: Box<SettingsPatch>,
+        #[cfg_attr(feature = "serde", serde(default))]
         force: bool,
     },
 }

@@ -9,6 +9,7 @@ macro_rules! settings {
         /// The rules that a store lives by. They are kept in the store; scores count in millionths.
         #[derive(Clone, Debug, PartialEq)]
         #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
         #[non_exhaustive]
         pub struct Settings {
             $($(#[$doc])* pub $name: $kind,)*
@@ -23,9 +24,16 @@ macro_rules! settings {
         /// A change of some [`Settings`]. Those that it leaves as `None` stay as they are, whatever
         /// another thread has set them to meanwhile.
         #[derive(Clone, Debug, Default, PartialEq)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        #[cfg_attr(feature = "serde", serde(default, deny_unknown_fields))]
         #[must_use]
         pub struct SettingsPatch {
-            $($(#[$doc])* pub $name: Option<$kind>,)*
+            $(
+                $(#[$doc])*
+                #[cfg_attr(feature = "serde", serde(deserialize_with = "super::json::present"))]
+                #[cfg_attr(feature = "serde", serde(skip_serializing_if = "Option::is_none"))]
+                pub $name: Option<$kind>,
+            )*
         }
 
         impl From<Settings> for SettingsPatch {

@@ -5,8 +5,11 @@ use crate::{Result, limits};
 
 /// What was observed, what was done, and the reward that followed.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
 pub struct Step {
     /// What the agent saw before it acted.
+    #[cfg_attr(feature = "serde", serde(deserialize_with = "super::json::observation"))]
     pub observation: Vec<f32>,
     /// The action that it chose.
     pub action: u32,
@@ -18,6 +21,8 @@ pub struct Step {
 
 /// How an episode ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub enum End {
     /// The task was over: no reward follows.
     Terminal,

@@ -1,5 +1,9 @@
 //! What a user asks of recall.
 
+#[cfg(feature = "serde")]
+mod json;
+
+use std::borrow::Cow;
 use std::time::Duration;
 
 use crate::error::require;
@@ -17,11 +21,11 @@ use crate::{Condition, Dreams, Filter, Place, Result, Time};
 /// let (view, sound) = ([0.6, 0.8], [0.1, 0.4, 0.2]);
 /// let query = Query::new("visual", &view).and("audio", &sound, 0.5).limit(5).tag("kitchen");
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Query<'a> {
-    first: Cue<'a>,
-    others: Vec<Cue<'a>>,
+    first: HeldCue<'a>,
+    others: Vec<HeldCue<'a>>,
     pub(super) limit: usize,
     pub(super) recall: f32,
     pub(super) distance_max: f32,
@@ -40,11 +44,34 @@ pub(super) struct Cue<'a> {
     pub weight: f32,
 }
 
+/// A cue as a query holds it: borrowed from the caller, or owned if it was read from JSON.
+#[derive(Clone, Debug, PartialEq)]
+struct HeldCue<'a> {
+    modality: Cow<'a, str>,
+    vector: Cow<'a, [f32]>,
+    weight: f32,
+}
+
+impl<'a> HeldCue<'a> {
+    fn new(modality: &'a str, vector: &'a [f32], weight: f32) -> Self {
+        Self { modality: modality.into(), vector: vector.into(), weight }
+    }
+
+    fn cue(&self) -> Cue<'_> {
+        Cue { modality: &self.modality, vector: &self.vector, weight: self.weight }
+    }
+
+    fn into_owned(self) -> HeldCue<'static> {
+        let (modality, vector) = (self.modality.into_owned(), self.vector.into_owned());
+        HeldCue { modality: modality.into(), vector: vector.into(), weight: self.weight }
+    }
+}
+
 impl<'a> Query<'a> {
     /// The ten facts nearest to `vector`, at a recall of 0.99.
     pub fn new(modality: &'a str, vector: &'a [f32]) -> Self {
         Self {
-            first: Cue { modality, vector, weight: 1.0 },
+            first: HeldCue::new(modality, vector, 1.0),
             others: Vec::new(),
             limit: 10,
             recall: 0.99,
@@ -61,7 +88,7 @@ impl<'a> Query<'a> {
     /// Compares another modality too. The distance is then the weighted mean, in which the first
     /// modality has weight 1, and only memories that have all the modalities match.
     pub fn and(mut self, modality: &'a str, vector: &'a [f32], weight: f32) -> Self {
-        self.others.push(Cue { modality, vector, weight });
+        self.others.push(HeldCue::new(modality, vector, weight));
         self
     }
 
@@ -154,15 +181,32 @@ impl<'a> Query<'a> {
         Self { uses_disk: false, ..self }
     }
 
-    pub(super) fn cues(&self) -> impl Iterator<Item = &Cue<'a>> {
-        std::iter::once(&self.first).chain(&self.others)
+    /// Copies the vectors and their modalities' names, so that it can be kept or sent to a thread.
+    pub fn into_owned(self) -> Query<'static> {
+        Query {
+            first: self.first.into_owned(),
+            others: self.others.into_iter().map(HeldCue::into_owned).collect(),
+            limit: self.limit,
+            recall: self.recall,
+            distance_max: self.distance_max,
+            filter: self.filter,
+            score_weight: self.score_weight,
+            recency_weight: self.recency_weight,
+            half_life: self.half_life,
+            now: self.now,
+            uses_disk: self.uses_disk,
+        }
+    }
+
+    pub(super) fn cues(&self) -> impl Iterator<Item = Cue<'_>> {
+        std::iter::once(&self.first).chain(&self.others).map(HeldCue::cue)
     }
 
     /// The cue, if the rank is one distance and nothing else.
-    pub(super) fn plain_cue(&self) -> Option<&Cue<'a>> {
+    pub(super) fn plain_cue(&self) -> Option<Cue<'_>> {
         let plain =
             self.others.is_empty() && self.score_weight == 0.0 && self.recency_weight == 0.0;
-        plain.then_some(&self.first)
+        plain.then(|| self.first.cue())
     }
 
     /// The question to one index.

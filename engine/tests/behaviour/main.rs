@@ -3,6 +3,7 @@
 mod bad_input;
 mod dot_product;
 mod explanations;
+mod json;
 mod memories;
 mod ranking;
 mod recall;

@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
 use commands::Command;
-use dormouse_files::{import, json, sources, time};
+use dormouse_files::{import, json, sources};
 use terminal::{Output, PipeClosed};
 
 /// A memory database for robots: durable, quick to recall, and able to sleep, forget and dream.

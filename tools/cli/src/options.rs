@@ -7,9 +7,8 @@ use anyhow::{Result, anyhow, bail, ensure};
 use dormouse::{Dreams, Filter, MemoryId, Place, Time, Transaction};
 use serde_json::json;
 
-use crate::json::place_of;
+use crate::open;
 use crate::terminal::{Output, count};
-use crate::{open, time};
 
 /// Conditions that a memory must all meet.
 #[derive(clap::Args)]
@@ -64,14 +63,14 @@ impl Filters {
 
 fn since(text: &str) -> Result<Since> {
     const YEAR_SECONDS: u32 = 365 * 24 * 3600;
-    let time = time_ago(text).unwrap_or_else(|| time::parse(unambiguous(text)?))?;
+    let time = time_ago(text).unwrap_or_else(|| Ok(unambiguous(text)?.parse()?))?;
     let bare_seconds =
         text.trim().parse().ok().filter(|seconds| (1..YEAR_SECONDS).contains(seconds));
     Ok(Since { time, bare_seconds })
 }
 
 fn until(text: &str) -> Result<Time> {
-    time_ago(text).unwrap_or_else(|| time::parse_end(unambiguous(text)?))
+    time_ago(text).unwrap_or_else(|| Ok(Time::parse_end(unambiguous(text)?)?))
 }
 
 /// The time that an age such as `10m` points to. `None` if the text does not look like an age.
@@ -142,7 +141,7 @@ pub fn numbers<T: std::str::FromStr>(text: &str) -> Result<Vec<T>> {
 }
 
 pub fn place(text: &str) -> Result<Place> {
-    place_of(&numbers(text)?)
+    Ok(Place::from_slice(&numbers(text)?)?)
 }
 
 pub fn duration(text: &str) -> Result<Duration> {

@@ -14,7 +14,7 @@ pub mod ros;
 mod sheet;
 pub mod sources;
 pub mod text;
-pub mod time;
+mod time;
 pub mod wav;
 
 /// Is told what work is being done, and what share of it from 0 to 1.

@@ -3,10 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use dormouse::{Details, Dream, Dreams, Place};
 
-use crate::json::Shown;
 use crate::options::Filters;
 use crate::terminal::{Align, Output, Table, note};
-use crate::{open, time};
+use crate::open;
 
 /// List memories, by rising id
 #[derive(clap::Args)]
@@ -37,7 +36,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     for summary in summaries {
         let Some(details) = open::if_sound(snapshot.details(summary.id))? else { continue };
         match output.is_json {
-            true => output.json(&Shown::brief(details))?,
+            true => output.json(&details)?,
             false => table.row(None, details, output)?,
         }
     }
@@ -81,7 +80,7 @@ impl Listing {
             memory.id.to_string(),
             hit.map(|(_, distance)| format!("{distance:.4}")).unwrap_or_default(),
             memory.key.unwrap_or_default(),
-            format!("{:.0}", time::stamp(memory.time)),
+            format!("{:.0}", memory.time),
             format!("{:.2}", memory.score),
             if memory.pinned { "yes".into() } else { String::new() },
             memory.place.map(place).unwrap_or_default(),

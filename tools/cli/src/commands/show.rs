@@ -2,11 +2,11 @@ use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use dormouse::json::WithId;
 use dormouse::{Memory, MemoryId, Place};
 
-use crate::json::Shown;
 use crate::terminal::{Output, fields, size};
-use crate::{open, time};
+use crate::open;
 
 /// Show one memory, whole
 #[derive(clap::Args)]
@@ -47,7 +47,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         crate::save::write_whole(&args.store, path, |file| Ok(file.write_all(bytes)?))?;
     }
     let text = describe(id, &memory);
-    output.report(&Shown::whole(id, memory), text)
+    output.report(&WithId(id, &memory), text)
 }
 
 fn describe(id: MemoryId, memory: &Memory) -> String {
@@ -59,7 +59,7 @@ fn describe(id: MemoryId, memory: &Memory) -> String {
     let mut lines = vec![
         ("id", Some(id.to_string())),
         ("key", memory.key.clone()),
-        ("time", memory.time.map(|time| time::stamp(time).to_string())),
+        ("time", memory.time.map(|time| time.to_string())),
         ("score", memory.score.map(|score| score.to_string())),
         ("pinned", (memory.pinned == Some(true)).then(|| "yes".into())),
         ("place", memory.place.map(place)),

@@ -6,7 +6,6 @@ use indicatif::HumanCount;
 use serde_json::json;
 
 use crate::import::user_states;
-use crate::json::export::{ModalityFields, SettingsFields};
 use crate::open;
 use crate::terminal::{Align, Output, Table, fields, size};
 
@@ -36,10 +35,10 @@ pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
         }
     }
     let states: Vec<_> = user_states(&snapshot).collect();
-    let settings = json!(SettingsFields::from(snapshot.settings()));
+    let settings = json!(snapshot.settings());
     if output.is_json {
         let modalities = modalities.iter().zip(&vectors).map(|(modality, memories)| {
-            let mut fields = json!(ModalityFields::from(modality));
+            let mut fields = json!(modality);
             fields["memories"] = json!(memories);
             fields
         });

@@ -6,8 +6,8 @@ use anyhow::Result;
 use dormouse::{Dreams, MemoryId, Modality, Snapshot};
 
 use super::{ids, in_order, in_use, members};
+use crate::Progress;
 use crate::sheet::guarded;
-use crate::{Progress, time};
 
 const COLUMNS: [&str; 11] =
     ["id", "key", "time", "x", "y", "z", "tags", "score", "pinned", "note", "source"];
@@ -47,7 +47,7 @@ fn row(snapshot: &Snapshot, id: MemoryId, modalities: &[&Modality]) -> Result<Ve
         [memory.key, Some(memory.tags.join(";")), memory.note, memory.source].map(text);
     let place = memory.place.map_or([None; 3], |place| [Some(place.x), Some(place.y), place.z]);
     let [x, y, z] = place.map(|value| value.map(|value| value.to_string()).unwrap_or_default());
-    let (time, score, pinned) = (time::stamp(memory.time), memory.score, memory.pinned);
+    let (time, score, pinned) = (memory.time, memory.score, memory.pinned);
     write!(row, "{id},{key},{time},{x},{y},{z},{tags},{score},{pinned},{note},{source}")?;
     for modality in modalities {
         let Some(values) = snapshot.vector(id, &modality.name)? else {

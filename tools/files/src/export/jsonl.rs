@@ -3,14 +3,15 @@
 use std::io::Write;
 
 use anyhow::Result;
+use dormouse::json::Base64;
 use dormouse::{Item, Snapshot};
 use rayon::prelude::*;
 
 use super::ROUND_BYTES;
 use crate::Progress;
 use crate::import::is_user_state;
-use crate::json::export::{Part, StatePiece, Trailer};
-use crate::json::{Base64, Shown, write_line};
+use crate::json::export::{MemoryLine, Part, StatePiece, Trailer};
+use crate::json::write_line;
 
 /// Keeps the lines of a large state short.
 const PIECE_BYTES: usize = 3 << 20;
@@ -28,10 +29,10 @@ pub fn jsonl(snapshot: &Snapshot, file: &mut impl Write, progress: Progress) -> 
         match item {
             Item::Header(header) => output.push(Part::Store(header.into()), bytes)?,
             Item::Memory { id, memory, dreamt, has_slept } => {
-                let shown = Shown::whole(id, memory).with_sleep(dreamt, has_slept);
-                output.push(Part::Memory(shown), bytes)?;
+                let line = MemoryLine { memory: (id, memory), dreamt, has_slept };
+                output.push(Part::Memory(line.into()), bytes)?;
             }
-            Item::Step(step) => output.push(Part::Step(step.into()), bytes)?,
+            Item::Step(step) => output.push(Part::Step(step), bytes)?,
             Item::State { name, versions } if is_user_state(&name) => {
                 output.push_state(&name, &versions)?;
             }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::io::{Seek, Write};
 
 use anyhow::Result;
+use dormouse::json::WithId;
 use dormouse::{Dreams, MemoryId, Snapshot};
 use mcap::WriteOptions;
 use mcap::records::MessageHeader;
 
 use super::{ids, in_order};
 use crate::Progress;
-use crate::json::Shown;
 
 const SCHEMA: &str = include_str!("memory.schema.json");
 
@@ -23,8 +23,7 @@ pub fn mcap(snapshot: &Snapshot, file: impl Write + Seek, progress: Progress) ->
     let channels = [channel("/memories")?, channel("/dreams")?];
     let mut ids = ids(snapshot, Dreams::With)?;
     ids.sort_by_cached_key(|id| snapshot.summary(*id).map(|memory| memory.time).ok());
-    let message =
-        |id: &MemoryId| Ok(serde_json::to_vec(&Shown::whole(*id, snapshot.memory(*id)?))?);
+    let message = |id: &MemoryId| Ok(serde_json::to_vec(&WithId(*id, &snapshot.memory(*id)?))?);
     in_order(&ids, progress, message, |id, message| {
         let memory = snapshot.summary(*id)?;
         // MCAP has no times before 1970. The message has the true one.

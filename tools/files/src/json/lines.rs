@@ -59,8 +59,8 @@ impl<R: Read> Lines<R> {
     fn explain(&self, error: &serde_json::Error) -> anyhow::Error {
         let (message, column) = (error.to_string(), error.column());
         let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        // The rest of the list is the fields of an export, which nobody types.
-        let cause = cause.split(", `id`, ").next().unwrap_or(cause);
+        // The rest of the list is for programs and exports, and nobody types it.
+        let cause = cause.split(", `encoders`, ").next().unwrap_or(cause);
         let rest = self.text.get(column.saturating_sub(1)..).unwrap_or_default();
         if rest.starts_with(b"NaN") || rest.starts_with(b"Infinity") {
             anyhow!("NaN or infinity at column {column}; values must be finite")

@@ -1,20 +1,15 @@
 //! JSON Lines: the forms in which memories and whole stores are written and read.
 
-pub mod export;
+pub(crate) mod export;
 mod lines;
 mod read;
-mod values;
-mod write;
 
 use std::io::{self, Write};
 
 pub use lines::Lines;
-pub use read::{Line, place_of};
+pub use read::Line;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
-pub use values::Moment;
-pub(crate) use values::{Base64, List};
-pub use write::Shown;
 
 use crate::text::is_command;
 

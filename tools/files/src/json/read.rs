@@ -1,48 +1,33 @@
 //! A line of input.
+//!
+//! The engine reads the memory. The keys that an export adds are taken out on the way to it, since
+//! serde's `flatten` would buffer every vector and let a misspelt key pass.
 
-use anyhow::{Result, bail, ensure};
-use dormouse::{Dream, Memory, MemoryId, Payload, Place, limits};
-use serde::Deserialize;
+use std::fmt;
 
-use super::export::{HeaderLine, StatePiece, StepLine, Trailer};
-use super::values::{Base64, ByModality, List, Moment};
+use anyhow::{Result, ensure};
+use dormouse::{Memory, Step};
+use serde::de::value::{MapAccessDeserializer, StrDeserializer};
+use serde::de::{DeserializeSeed, Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
-/// A memory, or one of the other parts of an export. A misspelt field is an error.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+use super::export::{HeaderLine, StatePiece, Trailer};
+
+/// A memory, or one of the other parts of an export. A misspelt key is an error.
+#[derive(Default)]
 pub struct Line {
-    vectors: Option<ByModality<List<f32, { limits::WIDTH_MAX }>>>,
-    key: Option<String>,
-    time: Option<Moment>,
-    place: Option<List<f64, 3>>,
-    tags: Option<List<String, { limits::TAGS_MAX }>>,
-    score: Option<f64>,
-    pinned: Option<bool>,
-    note: Option<String>,
-    source: Option<String>,
-    episode: Option<u64>,
-    payload: Option<PayloadField>,
+    memory: Memory,
     /// The id that it had where it was printed.
     pub id: Option<u64>,
     pub(crate) dreamt: Option<u8>,
     pub(crate) has_slept: Option<bool>,
-    sources: Option<ByModality<u64>>,
-    reaction: Option<f32>,
-    night: Option<u64>,
 
     pub(crate) store: Option<Box<HeaderLine>>,
     pub(crate) slept: Option<bool>,
     pub(crate) updated: Option<String>,
     pub(crate) state: Option<StatePiece>,
-    pub(crate) step: Option<StepLine>,
+    pub(crate) step: Option<Step>,
     pub(crate) end: Option<Trailer>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct PayloadField {
-    media_type: String,
-    base64: Base64,
 }
 
 impl Line {
@@ -58,34 +43,77 @@ impl Line {
     /// Fails for the other parts of an export.
     pub fn into_memory(self) -> Result<Memory> {
         ensure!(self.is_memory(), "this is part of an export, which `dormouse import` reads");
-        let mut memory = Memory::new();
-        for (name, List(values)) in self.vectors.into_iter().flat_map(|vectors| vectors.0) {
-            memory = memory.vector(name, values);
-        }
-        memory.time = self.time.map(|Moment(time)| time);
-        memory.place = self.place.map(|List(coordinates)| place_of(&coordinates)).transpose()?;
-        memory.tags = self.tags.map(|List(tags)| tags);
-        (memory.key, memory.note, memory.source) = (self.key, self.note, self.source);
-        (memory.score, memory.pinned, memory.episode) = (self.score, self.pinned, self.episode);
-        memory.payload = (self.payload)
-            .map(|PayloadField { media_type, base64 }| Payload { media_type, bytes: base64.0 });
-        memory.dream = match (self.sources, self.reaction, self.night) {
-            (None, None, None) => None,
-            (Some(ByModality(sources)), Some(reaction), night) => {
-                let sources = sources.into_iter().map(|(name, id)| (name, MemoryId(id))).collect();
-                Some(Dream { sources, reaction, night: night.unwrap_or(0) })
-            }
-            _ => bail!("a dream needs both `sources` and `reaction`"),
-        };
-        Ok(memory)
+        Ok(self.memory)
     }
 }
 
-/// From two or three coordinates.
-pub fn place_of(coordinates: &[f64]) -> Result<Place> {
-    match *coordinates {
-        [x, y] => Ok(Place::new(x, y)),
-        [x, y, z] => Ok(Place { x, y, z: Some(z) }),
-        _ => bail!("a place has 2 or 3 coordinates, not {}", coordinates.len()),
+impl<'de> Deserialize<'de> for Line {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(LineVisitor)
     }
+}
+
+struct LineVisitor;
+
+impl<'de> Visitor<'de> for LineVisitor {
+    type Value = Line;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<Line, A::Error> {
+        let mut line = Line::default();
+        let keys = MemoryKeys { object, line: &mut line };
+        line.memory = Memory::deserialize(MapAccessDeserializer::new(keys))?;
+        Ok(line)
+    }
+}
+
+/// Hands on the keys of a memory, and puts the values of the others in the line.
+struct MemoryKeys<'a, A> {
+    object: A,
+    line: &'a mut Line,
+}
+
+impl<'de, A: MapAccess<'de>> MapAccess<'de> for MemoryKeys<'_, A> {
+    type Error = A::Error;
+
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, A::Error> {
+        let Self { object, line } = self;
+        while let Some(key) = object.next_key::<String>()? {
+            match key.as_str() {
+                "id" => read_once(object, &key, &mut line.id)?,
+                "dreamt" => read_once(object, &key, &mut line.dreamt)?,
+                "has_slept" => read_once(object, &key, &mut line.has_slept)?,
+                "store" => read_once(object, &key, &mut line.store)?,
+                "slept" => read_once(object, &key, &mut line.slept)?,
+                "updated" => read_once(object, &key, &mut line.updated)?,
+                "state" => read_once(object, &key, &mut line.state)?,
+                "step" => read_once(object, &key, &mut line.step)?,
+                "end" => read_once(object, &key, &mut line.end)?,
+                key => return seed.deserialize(StrDeserializer::new(key)).map(Some),
+            }
+        }
+        Ok(None)
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, A::Error> {
+        self.object.next_value_seed(seed)
+    }
+}
+
+fn read_once<'de, T: Deserialize<'de>, A: MapAccess<'de>>(
+    object: &mut A,
+    key: &str,
+    value: &mut Option<T>,
+) -> Result<(), A::Error> {
+    if value.is_some() {
+        return Err(A::Error::custom(format!("duplicate field `{key}`")));
+    }
+    *value = object.next_value()?;
+    Ok(())
 }

@@ -10,7 +10,6 @@ use mozjpeg::{ColorSpace, Decompress, Marker};
 use png::{BitDepth, ColorType};
 
 use crate::pixels::Pixels;
-use crate::time;
 
 /// The upright picture, and when it was taken if it says so. Its content shows its format, whatever
 /// its name. A JPEG is shrunk as it is decoded, while both sides stay at least `side_min`.
@@ -117,6 +116,6 @@ fn taken(exif: &Exif) -> Option<Time> {
         let (day, clock) = text(stamp)?.split_once([' ', 'T'])?;
         let fraction = text(fraction).filter(|it| it.parse::<u32>().is_ok()).unwrap_or("0");
         let zone = text(zone).filter(|it| it.starts_with(['+', '-'])).unwrap_or("Z");
-        time::parse(&format!("{}T{clock}.{fraction}{zone}", day.replace(':', "-"))).ok()
+        format!("{}T{clock}.{fraction}{zone}", day.replace(':', "-")).parse().ok()
     })
 }

@@ -4,7 +4,6 @@ use anyhow::{Context, Result};
 use dormouse::Time;
 
 use super::Spelling;
-use crate::time;
 
 const SECOND: i64 = 1_000_000_000;
 
@@ -73,5 +72,5 @@ fn digit_date(cell: &str) -> Option<Time> {
     let is_date = (19_700_101..21_000_000).contains(&day.parse::<u32>().ok()?)
         && (matches!(clock.len(), 0 | 6) || clock.contains(':'));
     let text = is_date.then(|| format!("{}-{}-{} {clock}", &day[..4], &day[4..6], &day[6..]))?;
-    time::parse(&text).ok()
+    text.parse().ok()
 }

@@ -7,7 +7,6 @@ use anyhow::{Context, Result, bail, ensure};
 use dormouse::Time;
 
 use super::dates;
-use crate::time;
 
 #[derive(Clone, Copy, Default)]
 pub struct Spelling {
@@ -75,11 +74,11 @@ impl Spelling {
 
     pub fn time(&self, cell: &str) -> Result<Time> {
         if is_numeric(cell) && dates::day_and_month_in_some_order(cell).is_none() {
-            return time::parse(&self.plain_number(cell)?);
+            return Ok(self.plain_number(cell)?.parse()?);
         }
         let is_day_first =
             (self.has_day_first != self.has_month_first).then_some(self.has_day_first);
-        time::parse(cell).or_else(|error| dates::parse(cell, is_day_first)?.ok_or(error))
+        cell.parse::<Time>().or_else(|error| Ok(dates::parse(cell, is_day_first)?.ok_or(error)?))
     }
 
     /// With a decimal point, and no marks between thousands.

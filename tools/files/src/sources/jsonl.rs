@@ -61,7 +61,7 @@ impl JsonLines {
             return Ok(Some(Entry::Memory(memory)));
         };
         if let Some(step) = line.step {
-            return Ok(Some(Entry::Exported(Item::Step(step.into()))));
+            return Ok(Some(Entry::Exported(Item::Step(step))));
         }
         let is_of_format_2 = line.slept.is_some() || line.updated.is_some();
         ensure!(!is_of_format_2 || export.format == 2, "only format 2 has such a line");
@@ -89,6 +89,9 @@ impl JsonLines {
         export.previous_id = id;
         let (dreamt, has_slept) = (line.dreamt.unwrap_or(0), line.has_slept.unwrap_or(false));
         let mut memory = line.into_memory()?;
+        if export.format == 2 {
+            memory.upgrade_from_format_1();
+        }
         for vector in &mut memory.vectors {
             let modality = export.modalities.iter().find(|known| known.name == vector.modality);
             let encoder = modality.map(|modality| modality.encoder.clone());

@@ -9,7 +9,6 @@ use serde::Serialize;
 use super::Args;
 use super::explain::{Costs, ShownExplanation, explain_many};
 use crate::commands::list::Listing;
-use crate::json::Moment;
 use crate::sources::{self, Entry, Event, Purpose, Reader};
 use crate::terminal::{Output, PipeClosed, note, progress, show_notes};
 
@@ -43,7 +42,7 @@ struct ShownHit {
     key: Option<String>,
     distance: f32,
     score: f64,
-    time: Moment,
+    time: dormouse::Time,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     dream: bool,
 }
@@ -140,7 +139,7 @@ impl<'a> Answers<'a> {
         for &Hit { id, distance, .. } in hits {
             let Some(memory) = crate::open::if_sound(self.snapshot.details(id))? else { continue };
             if self.output.is_json {
-                let (key, score, time) = (memory.key, memory.score, Moment(memory.time));
+                let (key, score, time) = (memory.key, memory.score, memory.time);
                 let dream = memory.dream.is_some();
                 shown.push(ShownHit { id: id.0, key, distance, score, time, dream });
             } else {

@@ -1,4 +1,4 @@
-//! The JSON of times, bytes, lists and maps. Each is bounded while it is read.
+//! Bytes, arrays and objects. Arrays and objects are bounded while they are read.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -6,30 +6,10 @@ use std::marker::PhantomData;
 use base64::Engine;
 use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
-use dormouse::{Time, limits};
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::value::RawValue;
 
-use crate::time;
-
-/// Written as RFC 3339, and read as that or as Unix seconds.
-pub struct Moment(pub Time);
-
-impl Serialize for Moment {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&time::stamp(self.0))
-    }
-}
-
-impl<'de> Deserialize<'de> for Moment {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // As text, because a number may have more digits than an f64.
-        let raw = <&RawValue>::deserialize(deserializer)?.get();
-        let text = serde_json::from_str::<String>(raw);
-        time::parse(text.as_deref().unwrap_or(raw)).map(Self).map_err(D::Error::custom)
-    }
-}
+use crate::limits;
 
 /// Bytes as Base64.
 pub struct Base64<B = Vec<u8>>(pub B);
@@ -47,6 +27,19 @@ impl<'de> Deserialize<'de> for Base64 {
     }
 }
 
+/// For a field of bytes.
+pub(crate) mod bytes {
+    use super::{Base64, Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        Base64(bytes).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        Base64::deserialize(deserializer).map(|Base64(bytes)| bytes)
+    }
+}
+
 /// An array of at most `MAX` values.
 #[derive(Serialize)]
 pub struct List<T, const MAX: usize>(pub Vec<T>);
@@ -57,10 +50,30 @@ impl<'de, T: Deserialize<'de>, const MAX: usize> Deserialize<'de> for List<T, MA
     }
 }
 
-/// An object with a value for each of some modalities, in their order.
-pub struct ByModality<T>(pub Vec<(String, T)>);
+/// Reads a step's observation.
+pub(crate) fn observation<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<f32>, D::Error> {
+    List::<f32, { limits::OBSERVATION_MAX }>::deserialize(from).map(|List(values)| values)
+}
 
-impl<T: Serialize> Serialize for ByModality<T> {
+/// Reads the rest of an array of at most `most` values.
+pub(super) fn read_array<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(
+    mut array: A,
+    most: usize,
+) -> Result<Vec<T>, A::Error> {
+    let mut values = Vec::new();
+    while let Some(value) = array.next_element()? {
+        if values.len() == most {
+            return Err(A::Error::custom(format!("an array is over its limit of {most} values")));
+        }
+        values.push(value);
+    }
+    Ok(values)
+}
+
+/// An object with a value for each of some modalities, in their order.
+pub(super) struct ByModality<T, N = String>(pub Vec<(N, T)>);
+
+impl<T: Serialize, N: Serialize> Serialize for ByModality<T, N> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(|(name, value)| (name, value)))
     }
@@ -72,7 +85,8 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for ByModality<T> {
     }
 }
 
-struct Reading<T>(PhantomData<T>);
+/// The visitor that reads a `T`.
+pub(super) struct Reading<T>(pub PhantomData<T>);
 
 impl<'de, T: Deserialize<'de>, const MAX: usize> Visitor<'de> for Reading<List<T, MAX>> {
     type Value = List<T, MAX>;
@@ -81,17 +95,8 @@ impl<'de, T: Deserialize<'de>, const MAX: usize> Visitor<'de> for Reading<List<T
         f.write_str("an array")
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut array: A) -> Result<Self::Value, A::Error> {
-        let mut values = Vec::new();
-        while let Some(value) = array.next_element()? {
-            if values.len() == MAX {
-                return Err(A::Error::custom(format!(
-                    "an array is over its limit of {MAX} values"
-                )));
-            }
-            values.push(value);
-        }
-        Ok(List(values))
+    fn visit_seq<A: SeqAccess<'de>>(self, array: A) -> Result<Self::Value, A::Error> {
+        read_array(array, MAX).map(List)
     }
 }
 
