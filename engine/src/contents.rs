@@ -175,6 +175,14 @@ impl Contents {
         self.note_damage(record, self.reader().state(name, extent)).map(Some)
     }
 
+    /// The newest version that is not damaged. It fails with the damage if there is none.
+    pub fn sound_state(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        match self.state(name, 0) {
+            Err(damage @ Error::Damaged { .. }) => self.state(name, 1)?.ok_or(damage).map(Some),
+            newest => newest,
+        }
+    }
+
     pub fn read_steps(&self, first: u64, steps: &mut [Step]) -> Result<()> {
         let mut entries = Vec::with_capacity(steps.len());
         for number in (first..=u64::MAX).take(steps.len()) {

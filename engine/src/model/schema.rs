@@ -115,14 +115,23 @@ impl NumberedSchema {
         self.settings().check()
     }
 
+    /// The record name that a modality has, or that a new one of this name would get.
+    pub fn record_name(&self, name: &str) -> String {
+        if let Ok(number) = self.number(name) {
+            return self.record_names[number].clone();
+        }
+        let mut record_name = name.to_owned();
+        while self.record_names.contains(&record_name) {
+            record_name.push('+');
+        }
+        record_name
+    }
+
     pub fn define(&mut self, new: &Modality) -> Result<()> {
         let is_new = self.live.position(&new.name).is_err();
+        let record_name = self.record_name(&new.name);
         self.live.define(new)?;
         if is_new {
-            let mut record_name = new.name.clone();
-            while self.record_names.contains(&record_name) {
-                record_name.push('+');
-            }
             self.record_names.push(record_name);
             self.modalities.push(new.clone());
         }

@@ -14,7 +14,7 @@ use crate::set_aside::Record;
 use crate::sleep::{budget, nights_left};
 use crate::view::View;
 use crate::{
-    Builder, Details, End, Error, Explanation, Filter, Forecast, Hit, Listing, Memory, MemoryId,
+    Builder, Details, End, Explanation, Filter, Forecast, Hit, Listing, Memory, MemoryId,
     Modality, Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields,
     Time, Value,
 };
@@ -26,7 +26,7 @@ use crate::{
 ///
 /// # Errors
 /// Methods that return a `Result` fail for an unknown id or modality, and with
-/// [`Error::Damaged`] rather than return bytes that fail their checksum.
+/// [`Error::Damaged`](crate::Error::Damaged) rather than return bytes that fail their checksum.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(super) view: Arc<View>,
@@ -217,12 +217,7 @@ impl Snapshot {
     /// The newest version of a state, or the one before if that is damaged. It fails with the
     /// damage only if no version is sound.
     pub fn sound_state(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        match self.state(name) {
-            Err(damage @ Error::Damaged { .. }) => {
-                self.previous_state(name)?.ok_or(damage).map(Some)
-            }
-            newest => newest,
-        }
+        self.contents().sound_state(name)
     }
 
     /// The names of the states, in order.
@@ -274,6 +269,12 @@ impl Snapshot {
     /// The modality of this name.
     pub fn modality(&self, name: &str) -> Result<&Modality> {
         Ok(&self.modalities()[self.schema().position(name)?])
+    }
+
+    /// A name for the modality that renaming does not change, and that no other modality of this
+    /// store has had. For a name that is not in use, it is what a new modality would get.
+    pub fn lasting_name(&self, modality: &str) -> String {
+        self.catalog().schema.record_name(modality)
     }
 
     /// The rules that the store lives by.

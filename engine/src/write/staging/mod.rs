@@ -6,6 +6,7 @@ mod memories;
 mod records;
 mod rewrite;
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
@@ -22,7 +23,7 @@ use crate::format::record::{self, StateHead};
 use crate::format::{Counters, StepEntry};
 use crate::model::{NumberedSchema, Score, Standing};
 use crate::sleep::budget::Rank;
-use crate::{End, Error, MemoryId, Operation, Result, Rows, Step, limits, sleep};
+use crate::{End, Error, MemoryId, Modality, Operation, Result, Rows, Step, limits, sleep};
 
 /// What to do about an operation on a memory that is not there.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,7 +37,7 @@ pub(crate) enum Missing {
 /// A state's newest versions, newest first, and whether any stored ones still count.
 #[derive(Default)]
 struct StateChange<'a> {
-    versions: Vec<&'a [u8]>,
+    versions: Vec<Cow<'a, [u8]>>,
     removed: bool,
 }
 
@@ -72,7 +73,7 @@ pub(super) struct Staged<'a> {
     rekeyed: BTreeSet<MemoryId>,
     old_keys: Vec<(u64, MemoryId)>,
     new_field_names: HashSet<&'a str>,
-    states: BTreeMap<&'a str, StateChange<'a>>,
+    states: BTreeMap<Cow<'a, str>, StateChange<'a>>,
     steps: Vec<(&'a Step, Option<End>)>,
     ends_stored_episode: bool,
     changes_modalities: bool,
@@ -252,26 +253,54 @@ impl<'a> Staged<'a> {
                 );
             }
             Operation::PutState { name, bytes } => {
-                let versions = &mut self.states.entry(name).or_default().versions;
-                versions.insert(0, bytes);
+                let versions = &mut self.states.entry(name.into()).or_default().versions;
+                versions.insert(0, bytes.into());
                 versions.truncate(STATE_VERSIONS);
             }
-            Operation::RemoveState(name) => {
-                self.states.insert(name, StateChange { versions: Vec::new(), removed: true });
-            }
+            Operation::RemoveState(name) => self.replace_state(name, Vec::new()),
             Operation::PushStep(step) => self.steps.push((step, step.end)),
             Operation::EndEpisode => match self.steps.last_mut() {
                 Some((_, end)) => *end = end.or(Some(End::Truncated)),
                 None => self.ends_stored_episode = open_step(catalog).is_some(),
             },
             Operation::Configure { force, .. } => self.forces_settings = *force,
-            Operation::RenameModality { .. } | Operation::DropModality(_) => {
+            Operation::RenameModality { old, new } => {
                 self.changes_modalities = true;
+                if let Some(recipe) = self.take_recipe(contents, old)? {
+                    let versions = vec![Cow::Owned(recipe); STATE_VERSIONS];
+                    self.replace_state(Modality::recipe_state(new), versions);
+                }
+            }
+            Operation::DropModality(name) => {
+                self.changes_modalities = true;
+                self.remove_recipe(&contents.catalog, name);
             }
             // Checking has changed the schema, and `stage` knows the time for a memory.
             Operation::Define(_) | Operation::Remember(_) => {}
         }
         Ok(())
+    }
+
+    fn replace_state(&mut self, name: impl Into<Cow<'a, str>>, versions: Vec<Cow<'a, [u8]>>) {
+        self.states.insert(name.into(), StateChange { versions, removed: true });
+    }
+
+    fn remove_recipe(&mut self, catalog: &Catalog, modality: &str) {
+        let name = Modality::recipe_state(modality);
+        if self.states.contains_key(&*name) || !catalog.states.versions(&name).is_empty() {
+            self.replace_state(name, Vec::new());
+        }
+    }
+
+    /// Removes a modality's recipe, and returns its newest sound version.
+    fn take_recipe(&mut self, contents: &Contents, modality: &str) -> Result<Option<Vec<u8>>> {
+        let name = Modality::recipe_state(modality);
+        let recipe = match self.states.get(&*name) {
+            Some(staged) => staged.versions.first().map(|bytes| bytes.to_vec()),
+            None => contents.sound_state(&name)?,
+        };
+        self.remove_recipe(&contents.catalog, modality);
+        Ok(recipe)
     }
 
     /// The modalities that this commit drops.

@@ -51,7 +51,7 @@ impl Staged<'_> {
             let stored = catalog.states.versions(name).iter().filter(|_| !change.removed);
             let versions =
                 new.chain(stored.copied().map(Ok)).take(STATE_VERSIONS).collect::<Result<_>>()?;
-            delta.states.push(StateEntry { name: (*name).into(), versions });
+            delta.states.push(StateEntry { name: name.to_string(), versions });
         }
         Ok(delta)
     }

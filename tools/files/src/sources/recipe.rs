@@ -1,10 +1,10 @@
 //! How a modality's vectors are made from files, kept in the store so that later imports and
-//! queries need no options.
+//! queries need no options. The engine moves it with a renamed modality, and removes it with a
+//! dropped one.
 
 use anyhow::{Context, Result};
-use dormouse::{Error, Snapshot, Transaction};
+use dormouse::{Error, Modality, Snapshot, Transaction};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 /// What a modality's width and encoder do not say.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct Recipe {
 
 impl Recipe {
     pub(super) fn read(snapshot: &Snapshot, modality: &str) -> Result<Self> {
-        let bytes = match snapshot.sound_state(&state_name(modality)) {
+        let bytes = match snapshot.sound_state(&Modality::recipe_state(modality)) {
             Err(Error::Damaged { .. }) => return Ok(Self { is_lost: true, ..Self::default() }),
             read => read?,
         };
@@ -34,13 +34,9 @@ impl Recipe {
 
     pub(crate) fn write(&self, modality: &str, transaction: &mut Transaction) -> Result<()> {
         if *self != Self::default() {
-            transaction.put_state_twice(&state_name(modality), serde_json::to_vec(self)?);
+            let state = Modality::recipe_state(modality);
+            transaction.put_state_twice(&state, serde_json::to_vec(self)?);
         }
         Ok(())
     }
-}
-
-/// Hashed, since a modality's name may be as long as a state's.
-fn state_name(modality: &str) -> String {
-    format!("dormouse.recipe.{:016x}", xxh3_64(modality.as_bytes()))
 }
