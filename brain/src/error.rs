@@ -24,6 +24,18 @@ pub enum Error {
         "the store's brain has the inputs [{stored}], not [{wanted}]; use those, or another store"
     )]
     OtherInputs { stored: String, wanted: String },
+    /// The store lacks a modality of its brain, and has an unused one just like it.
+    #[error(
+        "the brain needs the modality {name:?}, which seems to have been renamed to {found:?}; \
+         rename it back, or go on without its vectors by dropping it or adding a new {name:?}"
+    )]
+    ModalityRenamed { name: String, found: String },
+    /// A modality was taken from under an open brain.
+    #[error(
+        "the brain needs the modality {name:?}, which has been renamed or dropped; rename it \
+         back, or open the brain again"
+    )]
+    ModalityGone { name: String },
     /// No version of the checkpoint can be read. They are kept.
     #[error("the brain's checkpoint cannot be restored: {0}")]
     Checkpoint(String),

@@ -1,9 +1,7 @@
 //! All that the control loop changes, which is its part of a checkpoint.
 
-use dormouse::Place;
-
 use crate::context::Context;
-use crate::episodic::{Diary, Moment};
+use crate::episodic::{Diary, Moment, Position};
 use crate::exploration::Whim;
 use crate::network::{Shape, State};
 use crate::{Config, Hormones};
@@ -18,8 +16,7 @@ pub(crate) struct Mind {
     pub hormones: Hormones,
     pub context: Context,
     pub whim: Whim,
-    #[rkyv(with = rkyv::with::Map<crate::episodic::StoredPlace>)]
-    pub place: Option<Place>,
+    pub position: Option<Position>,
     pub diary: Diary,
     /// The decision that waits for its outcome.
     pub pending: Option<Moment>,
@@ -42,7 +39,7 @@ impl Mind {
             hormones: Hormones::BASELINE,
             context: Context::blank(config.actions),
             whim: Whim::default(),
-            place: None,
+            position: None,
             diary: Diary::default(),
             pending: None,
             ticks_uncredited: 0,

@@ -1,6 +1,7 @@
 //! The brain as a whole: opening, saving and closing. See `tick` for waking, and `sleep` for nights.
 
 mod mind;
+mod modalities;
 mod scribe;
 mod sleep;
 mod tick;
@@ -8,19 +9,20 @@ mod tick;
 use std::sync::Arc;
 use std::time::Instant;
 
-use dormouse::{EMOTION, Metric, Modality, Store};
+use dormouse::{Filter, Snapshot, Store};
 use parking_lot::Mutex;
 
 pub(crate) use mind::Mind;
 use scribe::Scribe;
 pub use tick::Decision;
 
-use crate::episodic::Gists;
+use crate::episodic::Feelings;
 use crate::learning::{Learner, Occasion, Order, Study, Tutor};
 use crate::network::{Thinker, Weights};
 use crate::voice::Voice;
 use crate::{
-    Association, Checkpoint, Config, Error, Event, Hormones, Pace, Result, Rule, Status, checkpoint,
+    Association, Checkpoint, Config, Error, Event, Hormones, Lesson, Result, Rule, Status,
+    checkpoint,
 };
 
 /// Chooses actions, learns from what follows, and keeps all of that in a store.
@@ -37,7 +39,7 @@ pub struct Brain {
     voice: Voice,
     association: Association,
     /// None if no sense is remembered.
-    gists: Option<Gists>,
+    feelings: Option<Feelings>,
     scribe: Scribe,
     tutor: Tutor,
     status: Arc<Mutex<Status>>,
@@ -53,9 +55,9 @@ impl Brain {
     /// If the newest checkpoint is damaged, the one before is used, and [`Status::fallback`] says so.
     ///
     /// # Errors
-    /// [`Error::Invalid`] names a bad setting. After [`Error::OtherShape`], [`Error::OtherInputs`]
-    /// or [`Error::Checkpoint`] the store is as it was. So it is if its budget is too small for
-    /// both the checkpoints and memories.
+    /// [`Error::Invalid`] names a bad setting. After [`Error::OtherShape`], [`Error::OtherInputs`],
+    /// [`Error::ModalityRenamed`] or [`Error::Checkpoint`] the store is as it was. So it is if its
+    /// budget is too small for both the checkpoints and memories.
     pub fn open(store: &Store, config: Config) -> Result<Self> {
         config.check()?;
         let snapshot = store.snapshot();
@@ -70,9 +72,14 @@ impl Brain {
             let weights = Weights::random(config.shape(), config.learning.window, rng.u64(..));
             (Learner::new(weights, rng.u64(..)), None)
         };
+        let has_lived = mind.is_some();
         let mind = mind.unwrap_or_else(|| Mind::newborn(&config, rng.u64(..)));
         checkpoint::check_room(&snapshot, &mut learner)?;
-        let gists = prepare_memory(store, &config)?;
+        let mut feelings = None;
+        if config.senses.iter().any(|sense| sense.modality.is_some()) {
+            modalities::define(store, &config, has_lived)?;
+            feelings = Some(Feelings::open(&store.snapshot(), config.pace)?);
+        }
 
         let mut thinker = Thinker::new(learner.trainer.weights());
         thinker.states_mut().clone_from_slice(&mind.states);
@@ -92,14 +99,13 @@ impl Brain {
             config,
             mind,
             thinker,
-            gists,
+            feelings,
             status,
         };
         // Life went on after the checkpoint, so its train of thought is no longer the robot's.
         let closed = std::mem::take(&mut brain.mind.closed);
         if !closed || brain.mind.next_step != brain.scribe.next_step {
-            let remembered = brain.gists.as_ref().map_or(0, Gists::last_episode);
-            brain.mind.episode = brain.mind.episode.max(remembered);
+            brain.mind.episode = brain.mind.episode.max(last_episode(&snapshot)?);
             brain.mind.pending = None;
             brain.mind.diary.clear();
             brain.scribe.break_off();
@@ -186,21 +192,9 @@ impl Brain {
     }
 }
 
-/// Gives the store the modalities that memories need, and reads the gist of those that it has.
-fn prepare_memory(store: &Store, config: &Config) -> Result<Option<Gists>> {
-    let modalities: Vec<_> =
-        config.senses.iter().filter_map(|sense| sense.modality.clone()).collect();
-    if modalities.is_empty() {
-        return Ok(None);
-    }
-    let emotion = Modality::new(EMOTION, Hormones::WIDTH, Metric::L2);
-    let mut transaction = store.transaction();
-    for modality in modalities.into_iter().chain([emotion]) {
-        transaction.define(modality);
-    }
-    transaction.commit()?;
-    Ok(Some(match config.pace {
-        Pace::LockStep => Gists::inline(&store.snapshot()),
-        Pace::Background { .. } => Gists::background(store.clone())?,
-    }))
+/// The highest episode of any memory that holds a lesson, or 0.
+fn last_episode(snapshot: &Snapshot) -> Result<u64> {
+    let facts = Filter::new();
+    let lessons = snapshot.list(&facts)?.filter(|memory| Lesson::of(snapshot, memory).is_some());
+    Ok(lessons.filter_map(|memory| memory.episode).max().unwrap_or(0))
 }

@@ -4,10 +4,10 @@ use dormouse::{EMOTION, End, Scene};
 
 use super::Brain;
 use crate::context::Context;
-use crate::episodic::Gist;
+use crate::episodic::feelings;
 use crate::learning::{Dreamt, Occasion, Order, advantage};
 use crate::voice::best;
-use crate::{Association, Event, Result};
+use crate::{Association, Event, Lesson, Result};
 
 /// How much a scene's borrowed feeling colours the reaction.
 const MOOD_SHARE: f32 = 0.1;
@@ -31,11 +31,12 @@ impl Brain {
 
     /// Reacts to a dream, from -1 for a nightmare to 1 for a delight, and learns a little from it.
     ///
-    /// The dreamer repeats the most striking deed among the memories that lent a cue, or else does
+    /// The dreamer repeats the most striking action among the memories that lent a cue, or else does
     /// what the network likes. The inner voice is not asked. The reaction is the mean of how the
     /// network rates that action here and how it once turned out, coloured by the scene's feeling.
     pub fn react(&mut self, scene: &Scene) -> f32 {
-        let (actions, feeling) = (self.config.actions, Gist::emotion_of(scene.vector(EMOTION)));
+        let actions = self.config.actions;
+        let feeling = scene.vector(EMOTION).and_then(feelings::from_vector).unwrap_or_default();
         let mut input = Vec::new();
         for sense in &self.config.senses {
             let dreamt =
@@ -62,12 +63,13 @@ impl Brain {
             self.config.senses.iter().any(|sense| sense.name == name && sense.radius.is_some())
         };
         let lenders = scene.sources().iter().filter(|(modality, _)| is_cue(modality));
-        let deeds =
-            lenders.filter_map(|&(_, id)| Gist::read(&snapshot, id).ok()?.deed_among(actions));
-        let deed = deeds.max_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
-        let action = deed.map_or_else(|| best(&values), |(action, _)| action);
+        let lesson = lenders
+            .filter_map(|&(_, id)| Lesson::of(&snapshot, &snapshot.summary(id).ok()?))
+            .filter(|lesson| lesson.action < actions)
+            .max_by(|a, b| a.outcome.abs().total_cmp(&b.outcome.abs()));
+        let action = lesson.map_or_else(|| best(&values), |lesson| lesson.action);
         let rating = advantage(&values, action);
-        let outcome = deed.map_or(rating, |(_, outcome)| outcome);
+        let outcome = lesson.map_or(rating, |lesson| lesson.outcome);
         let reaction = ((rating + outcome) / 2.0 + MOOD_SHARE * feeling.valence()).tanh();
 
         if self.config.learning.dream_weight > 0.0 {

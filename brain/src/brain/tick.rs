@@ -8,12 +8,12 @@
 
 use std::time::{Duration, Instant};
 
-use dormouse::{End, Place, Step};
+use dormouse::{End, Step};
 
-use super::Brain;
+use super::{Brain, modalities};
 use crate::config::VALUE_MAX;
 use crate::context::Context;
-use crate::episodic::Moment;
+use crate::episodic::{Moment, Position};
 use crate::error::require;
 use crate::learning::{Occasion, Order};
 use crate::voice::best;
@@ -42,8 +42,8 @@ impl Brain {
     /// If the last decision was given no [`outcome`](Self::outcome), its reward was zero.
     ///
     /// # Errors
-    /// [`Error::Invalid`] names a sense that is missing, of the wrong width or not finite. The
-    /// brain is then as it was.
+    /// [`Error::Invalid`] names a sense that is missing, of the wrong width or not finite, and
+    /// [`Error::ModalityGone`] a modality that was renamed or dropped. The brain is then as it was.
     pub fn think(&mut self, senses: &[&[f32]]) -> Result<Decision> {
         let (expected, found) = (self.config.senses.len(), senses.len());
         require!(found == expected, "the brain has {expected} senses, but was given {found}");
@@ -52,16 +52,17 @@ impl Brain {
             .iter()
             .zip(senses)
             .try_for_each(|(sense, values)| sense.check_values(values))?;
+        if self.feelings.is_some() {
+            modalities::check(&self.store.snapshot(), &self.config)?;
+        }
         if self.mind.pending.is_some() {
             self.outcome(0.0, None)?;
         }
 
         let mut input = Vec::with_capacity(self.thinker.shape().inputs);
         senses.iter().for_each(|values| input.extend_from_slice(values));
-        if let Some(gists) = self.gists.as_mut().filter(|_| self.config.recall.enabled) {
-            let snapshot = self.store.snapshot();
-            gists.catch_up(&snapshot);
-            self.association.recall(&snapshot, gists, &self.config, &input)?;
+        if let Some(feelings) = self.feelings.as_ref().filter(|_| self.config.recall.enabled) {
+            self.association.recall(&self.store.snapshot(), feelings, &self.config, &input)?;
             let used =
                 self.association.memories.iter().filter(|&&id| self.mind.diary.comes_to_mind(id));
             self.scribe.reinforced.extend(used);
@@ -84,7 +85,7 @@ impl Brain {
         self.mind.pending = Some(Moment {
             input,
             action: decision.action,
-            place: self.mind.place,
+            position: self.mind.position,
             familiarity: self.association.familiarity,
             expected: self.association.outcomes.clone(),
             emotion: self.mind.hormones,
@@ -137,7 +138,7 @@ impl Brain {
         mind.context.push(moment.action, reward);
         let (observation, action) = (moment.input.clone(), moment.action as u32);
         scribe.push_step(Step { observation, action, reward, end });
-        if self.gists.is_some() {
+        if self.feelings.is_some() {
             let novelty = 1.0 - moment.familiarity;
             if mind.diary.push(moment, reward, mind.hormones, config.recall.horizon) {
                 mind.hormones.feel(Event::Novelty(novelty));
@@ -165,14 +166,29 @@ impl Brain {
         Ok(())
     }
 
-    /// Sets where the robot is, for the memories of the ticks that follow.
+    /// Sets where the robot is, with no heading, for the memories of the ticks that follow.
     ///
     /// # Errors
     /// [`Error::Invalid`] unless both are finite.
     pub fn set_place(&mut self, x: f64, y: f64) -> Result<()> {
+        self.set_position(Position { x, y, heading: None })
+    }
+
+    /// As [`set_place`](Self::set_place), with a heading in radians counterclockwise from the x
+    /// axis. The memories get it as their orientation.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] unless all three are finite.
+    pub fn set_pose(&mut self, x: f64, y: f64, heading: f64) -> Result<()> {
+        require!(heading.is_finite(), "the heading is {heading}, but must be finite");
+        self.set_position(Position { x, y, heading: Some(heading) })
+    }
+
+    fn set_position(&mut self, position: Position) -> Result<()> {
+        let Position { x, y, .. } = position;
         let most = f64::from(dormouse::limits::VALUE_MAX);
         require!(x.abs() <= most && y.abs() <= most, "the place {x}, {y} must be within ±{most:e}");
-        self.mind.place = Some(Place::new(x, y));
+        self.mind.position = Some(position);
         Ok(())
     }
 

@@ -5,9 +5,9 @@
 
 use std::collections::VecDeque;
 
-use dormouse::{EMOTION, Memory, MemoryId, Place};
+use dormouse::{Memory, MemoryId};
 
-use super::Gist;
+use super::{Lesson, Position, feelings};
 use crate::network::Shape;
 use crate::{Config, Hormones};
 
@@ -25,29 +25,13 @@ const IN_MIND_MAX: usize = 16;
 pub(crate) struct Moment {
     pub input: Vec<f32>,
     pub action: usize,
-    #[rkyv(with = rkyv::with::Map<StoredPlace>)]
-    pub place: Option<Place>,
+    pub position: Option<Position>,
     pub familiarity: f32,
     /// What memory expected of each action.
     pub expected: Vec<f32>,
     /// The strongest feeling since.
     pub emotion: Hormones,
     pub outcome: f32,
-}
-
-/// A [`Place`] in a checkpoint.
-#[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-#[rkyv(remote = Place)]
-pub(crate) struct StoredPlace {
-    x: f64,
-    y: f64,
-    z: Option<f64>,
-}
-
-impl From<StoredPlace> for Place {
-    fn from(StoredPlace { x, y, z }: StoredPlace) -> Self {
-        Self { x, y, z }
-    }
 }
 
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -134,13 +118,16 @@ impl Moment {
     }
 
     fn into_memory(self, config: &Config) -> Memory {
-        let mut memory = Memory::new().note(Gist::note(self.action, self.outcome));
-        memory.place = self.place;
+        let mut memory =
+            Lesson { action: self.action, outcome: self.outcome }.add_to(Memory::new());
+        if let Some(position) = self.position {
+            memory = position.add_to(memory);
+        }
         for (sense, values) in config.split(&self.input) {
             if let Some(modality) = sense.modality_for(values) {
                 memory = memory.vector(&modality.name, values);
             }
         }
-        memory.vector(EMOTION, self.emotion.levels())
+        feelings::add_to(memory, self.emotion)
     }
 }

@@ -5,12 +5,16 @@
 //! before the network has learned anything (as in Blundell et al. 2016, "episodic control").
 
 mod diary;
-mod gist;
+pub(crate) mod feelings;
+mod lesson;
+mod position;
 
 use dormouse::{MemoryId, Query, Snapshot};
 
-pub(crate) use diary::{Diary, Moment, StoredPlace};
-pub(crate) use gist::{Gist, Gists};
+pub(crate) use diary::{Diary, Moment};
+pub(crate) use feelings::Feelings;
+pub use lesson::Lesson;
+pub(crate) use position::Position;
 
 use crate::{Config, Hormones, Pace, Recall, Result};
 
@@ -49,7 +53,7 @@ impl Association {
     pub(crate) fn recall(
         &mut self,
         snapshot: &Snapshot,
-        gists: &mut Gists,
+        feelings: &Feelings,
         config: &Config,
         input: &[f32],
     ) -> Result<()> {
@@ -73,12 +77,16 @@ impl Association {
                 self.familiarity.min(hits.first().map_or(0.0, |hit| likeness(hit.distance)));
             self.memories.extend(hits.first().map(|hit| hit.id));
             for hit in hits {
-                let (Some(gist), likeness) = (gists.get(snapshot, hit.id), likeness(hit.distance))
+                let (memory, likeness) = (snapshot.summary(hit.id)?, likeness(hit.distance));
+                if let Some(feeling) = feelings.of(snapshot, &memory) {
+                    self.echo.evoke(feeling, likeness);
+                }
+                let lesson = Lesson::of(snapshot, &memory);
+                let Some(Lesson { action, outcome }) =
+                    lesson.filter(|lesson| lesson.action < config.actions)
                 else {
                     continue;
                 };
-                self.echo.evoke(gist.emotion, likeness);
-                let Some((action, outcome)) = gist.deed_among(config.actions) else { continue };
                 let (sum, greatest) = self.likenesses[action];
                 self.likenesses[action] = (sum + likeness, greatest.max(likeness));
                 self.outcomes[action] += likeness * outcome;

@@ -6,7 +6,7 @@ use std::path::Path;
 use dormouse::disk::SimulatedDisk;
 use dormouse::{End, Filter, Memory, Settings, Store};
 use dormouse_brain::network::Weights;
-use dormouse_brain::{Brain, Checkpoint, Error, Sense};
+use dormouse_brain::{Brain, Checkpoint, Error, Lesson, Sense};
 
 use crate::world::{self, config, live, look, sleep};
 
@@ -23,7 +23,7 @@ fn a_restored_brain_goes_on_bit_for_bit() {
         config.seed = seed;
         let mut store = builder.open("/robot.mem").unwrap();
         let mut brain = Brain::open(&store, config.clone()).unwrap();
-        brain.set_place(1.0, 2.0).unwrap();
+        brain.set_pose(1.0, 2.0, 0.5).unwrap();
         let (mut history, mut reactions) = (Vec::new(), Vec::new());
         for (at, ticks) in spans.into_iter().enumerate() {
             history.extend(live(&mut brain, ticks));
@@ -58,11 +58,8 @@ fn lock_step_does_not_depend_on_when_the_index_was_built() {
         let memory = |at: usize| {
             let view: [f32; 8] =
                 std::array::from_fn(|room| rng.f32() / 8.0 + f32::from(room == at % 8));
-            Memory::new().vector("visual", view).note(format!(
-                "action {}, outcome -{}",
-                at % 3,
-                at % 5
-            ))
+            let memory = Memory::new().vector("visual", view).tag(Lesson::TAG);
+            memory.field("action", at as i64 % 3).field("outcome", -(at as f64 % 5.0))
         };
         store.remember_many((0..1500).map(memory)).unwrap();
         if indexed {

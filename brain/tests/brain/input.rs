@@ -84,6 +84,7 @@ fn a_bad_call_is_named_and_changes_nothing() {
         (pestered.outcome(f32::NAN, None), "reward is NaN"),
         (pestered.outcome(0.0, None), "call `think` first"),
         (pestered.set_place(f64::NAN, 0.0), "place"),
+        (pestered.set_pose(0.0, 0.0, f64::NAN), "heading"),
     ];
     for (result, cause) in cases {
         let error = result.unwrap_err().to_string();

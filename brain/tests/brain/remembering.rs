@@ -1,17 +1,17 @@
 //! What one experience does before the weights have learned anything.
 
-use dormouse::{EMOTION, End, Filter, MemoryId, Store};
+use dormouse::{EMOTION, End, Filter, MemoryId, Store, Value};
 use dormouse_brain::{Brain, Config, Dread, Hormones};
 
 use crate::world::{self, frozen, look};
 
-const HAZARD: usize = 5;
+pub const HAZARD: usize = 5;
 
 /// A calm brain that was hurt once, three ticks after its favourite action in one room.
-fn hurt_once(config: Config) -> (Store, Brain, usize) {
+pub fn hurt_once(config: Config) -> (Store, Brain, usize) {
     let store = world::store();
     let mut brain = Brain::open(&store, frozen()).unwrap();
-    brain.set_place(2.0, 1.5).unwrap();
+    brain.set_pose(2.0, 1.5, 0.5).unwrap();
     let favourite = look(&mut brain, HAZARD).action;
     assert!(brain.hormones().cortisol < 0.11);
     for _ in 0..3 {
@@ -81,7 +81,12 @@ fn the_inner_voice_can_name_the_dread() {
 fn a_memory_holds_the_scene_the_deed_and_the_feeling_that_followed() {
     let (store, _brain, favourite) = hurt_once(frozen());
     let memory = store.snapshot().memory(MemoryId(1)).unwrap();
-    assert_eq!(memory.note, Some(format!("action {favourite}, outcome -2.187")));
+    assert_eq!(memory.note, None);
+    assert_eq!(memory.fields.get("action"), Some(&Value::Integer(favourite as i64)));
+    assert_eq!(memory.fields.get("outcome"), Some(&Value::Float(-2.187)));
+    let cortisol = memory.fields.get("cortisol").unwrap().as_f64().unwrap();
+    assert_eq!(cortisol as f32, memory.values(EMOTION).unwrap()[1]);
+    assert!((memory.orientation.unwrap().yaw() - 0.5).abs() < 1e-9);
     assert_eq!(memory.place.unwrap().x, 2.0);
     assert_eq!(memory.values("visual").unwrap()[HAZARD], 1.0);
     assert!(memory.values(EMOTION).unwrap()[1] > 0.7);

@@ -107,7 +107,8 @@ impl<B: Board> Robot<B> {
     ///
     /// # Errors
     /// If the store holds another kind of brain, or other vectors under one of the robot's names,
-    /// or has a budget that is too small for both the brain and memories.
+    /// or has a budget that is too small for both the brain and memories. Also if one of the
+    /// robot's modalities has been renamed.
     pub fn open(store: &Store, body: Body<B>, options: Options) -> Result<Self> {
         let (snapshot, board) = (store.snapshot(), body.board());
         let mut record: Record = state::get(&snapshot, STATE)?.unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use dormouse::Orientation;
 use dormouse_brain::{Event, Veto};
 
 use super::reward::verdict;
@@ -65,12 +66,13 @@ impl<B: Board> Robot<B> {
         let whereabouts = &mut self.record.whereabouts;
         whereabouts.update(readings, build);
         self.perception.update(readings, whereabouts, build);
-        let [x, y] = [whereabouts.pose.x, whereabouts.pose.y].map(f64::from);
-        self.brain.set_place(x, y)?;
+        let pose = whereabouts.pose;
+        let [x, y, heading] = [pose.x, pose.y, pose.heading].map(f64::from);
+        self.brain.set_pose(x, y, heading)?;
         if let Some(memory) = self.record.suspects.judge(self.perception.looming, verdict(readings))
         {
             let mut transaction = self.store.transaction();
-            transaction.remember(memory.place(x, y));
+            transaction.remember(memory.place(x, y).orientation(Orientation::from_yaw(heading)?));
             self.write(transaction)?;
         }
         let decision = self.brain.think(&self.perception.vectors())?;

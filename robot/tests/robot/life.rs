@@ -1,7 +1,7 @@
 //! Days, nights and power cuts.
 
-use dormouse::Store;
 use dormouse::disk::{Fault, SimulatedDisk};
+use dormouse::{Filter, Store};
 use dormouse_robot::sim::{Plan, Simulator};
 use dormouse_robot::{Action, Decider, Line, Options, Report, Robot, Sleep};
 use tempfile::TempDir;
@@ -187,4 +187,22 @@ fn a_budget_without_room_for_both_brain_and_memories_is_refused_before_it_starts
         assert_eq!(robot.live(110, |_, _| {}).unwrap().evicted, 0);
         robot.close().unwrap();
     }
+}
+
+#[test]
+fn its_memories_face_the_way_that_it_did() {
+    let world = hall();
+    let (mut robot, store, _folder) = born(&world, options());
+    let mut poses = Vec::new();
+    robot.live(100, |robot, _| poses.push(robot.whereabouts().pose)).unwrap();
+    let (snapshot, placed) = (store.snapshot(), "place is not null".parse().unwrap());
+    let placed = Filter::new().condition(placed);
+    let mut turned = 0;
+    for memory in snapshot.list(&placed).unwrap() {
+        let (place, yaw) = (memory.place.unwrap(), memory.orientation.unwrap().yaw());
+        let mut there = poses.iter().filter(|pose| f64::from(pose.x) == place.x);
+        assert!(there.any(|pose| (f64::from(pose.heading) - yaw).cos() > 0.9999));
+        turned += usize::from(yaw.abs() > 0.1);
+    }
+    assert!(turned > 0);
 }
