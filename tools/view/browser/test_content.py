@@ -142,3 +142,32 @@ def test_a_new_store_in_the_same_place_takes_the_page_over(page: Page, tmp_path:
         expect(page.get_by_text("Nothing is remembered yet")).to_be_visible()
         expect(page.locator(".closeup")).to_have_count(0)
         page.goto("about:blank")
+
+
+def test_frames_fields_conditions_and_updates(page: Page, tmp_path: Path) -> None:
+    store = tmp_path / "house.mem"
+    run("init", store, "--modality", "visual:1:l2")
+    cup = {"key": "cup", "place": [1, 2], "frame": "floor1", "orientation": 1.5708, "fields": {MARKUP: MARKUP}}
+    hall = {"vectors": {"visual": [1]}, "place": [3, 4], "frame": "floor1", "fields": {"room": "hall"}}
+    remember(store, cup, hall, {"place": [9, 9]})
+    with serve("view", store) as url:
+        page.goto(f"{url}#/memories?memory=1&layout=dropped")
+        expect(page.get_by_text("2 of 3 memories, by place in floor1.")).to_be_visible()
+        expect(page.locator(".card[data-id='1']")).to_contain_text("90° · floor1 · <img")
+        expect(page.locator(".closeup").get_by_text(MARKUP, exact=True)).to_have_count(2)
+        remember(store, {"key": "cup", "fields": {"room": "pantry"}})
+        expect(page.locator(".closeup")).to_contain_text("pantry")
+
+        page.get_by_label("Frame").select_option(label="No frame")
+        expect(page.get_by_text("1 memory, by place without a frame.")).to_be_visible()
+        page.get_by_text("Clear filters").click()
+        page.get_by_label("Where").fill("room = 'hall'")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("1 memory, by place in floor1.")).to_be_visible()
+        page.goto("about:blank")
+
+        # The browser logs a refusal as an error, so this needs a page whose console is not checked.
+        assert page.context.browser
+        with page.context.browser.new_page() as other:
+            other.goto(f"{url}#/memories?where=score > 0 and rom = 'hall'")
+            expect(other.locator(".mistake")).to_contain_text("at character 15")

@@ -39,7 +39,11 @@ function show() {
     await (id ? showCloseUp(id, answer, signal) : hideCloseUp());
   });
   standingLane.run(`${id} ${store.revision}`, async (signal) => {
-    if (id && !closeUpLane.isBusy) await refreshCloseUp(id, signal);
+    if (!id || closeUpLane.isBusy) return;
+    const memory = await get("memory", { id }, signal).catch(failure);
+    signal.throwIfAborted();
+    if (!(memory instanceof Error)) VIEWS.forEach((each) => each.point?.(memory));
+    await refreshCloseUp(memory, signal);
   });
 }
 

@@ -11,6 +11,8 @@ interface Store {
   damaged: number;
   placed: number;
   tags: [tag: string, memories: number][];
+  /** The empty name stands for places without a frame. */
+  frames: string[];
   modalities: { name: string; width: number; memories: number }[];
   has_feelings: boolean;
   score_initial: number;
@@ -35,7 +37,12 @@ interface Card {
   score: number;
   pinned: boolean;
   nights_left: number | null;
+  revision: number;
   caption: string | null;
+  lesson: [action: number, outcome: number] | null;
+  heading: number | null;
+  frame: string | null;
+  fields: string;
   is_dream: boolean;
   feeling: number | null;
   media: "image" | "audio" | "scan" | "file" | null;
@@ -57,14 +64,18 @@ interface Scene {
 
 interface Memory {
   card: Card;
-  key: string | null;
-  note: string | null;
-  source: string | null;
-  tags: string[];
+  /** The engine's JSON form of a memory, as far as the page uses it. */
+  details: {
+    key: string | null;
+    note: string | null;
+    source: string | null;
+    tags: string[];
+    place: number[] | null;
+    payload?: { media_type: string };
+  };
+  fields: [name: string, text: string][];
   episode: string | null;
   dreamt: number;
-  place: [x: number, y: number, z: number | null] | null;
-  media_type: string | null;
   sketches: Sketch[];
   scene: Scene | null;
 }
@@ -77,6 +88,7 @@ interface Atlas {
   matches: number;
   laid_out: number;
   is_sample: boolean;
+  frame: string | null;
   other_layout: string | null;
   bounds: Box | null;
   dots: Mark<Spot>[];

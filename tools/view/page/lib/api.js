@@ -5,6 +5,9 @@ import { encode, route } from "./route.js";
 /** What the store held when it was last asked. @type {Store} */
 export let store;
 
+/** A mistake in a condition. The message points at it. */
+export class ConditionError extends Error {}
+
 export async function refreshStore() {
   const latest = await get("store");
   // Another store has other memories under the same ids, so nothing of this one may stay.
@@ -47,6 +50,7 @@ async function ask(url, options) {
     throw new Error("the server does not answer, so this is how things last were");
   });
   const answer = await response.json();
+  if (!response.ok && answer.position) throw new ConditionError(answer.error);
   if (!response.ok) throw new Error(answer.error);
   return answer;
 }

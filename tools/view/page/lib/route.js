@@ -25,8 +25,10 @@ export function adjust(changes) {
   location.replace(link({ memory: route().choices.memory, ...changes }));
 }
 
-/** @param {Query} query */
+/** What is empty is left out, but for `frame=`, which means places without one. @param {Query} query */
 export function encode(query) {
-  const given = Object.entries(query).filter(([, value]) => value != null && value !== "");
+  const given = Object.entries(query).filter(
+    ([name, value]) => value != null && (value !== "" || name === "frame"),
+  );
   return new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
 }

@@ -59,9 +59,11 @@ export function life({ pinned, nights_left }) {
   return nights_left === 1 ? "goes tonight" : `${count(nights_left, "night")} left`;
 }
 
-/** The brain notes an action by its number, which the store's robot has a name for. @param {string} note */
-export function caption(note) {
-  const [, number, outcome] = note.match(/^action (\d+), outcome (-?[\d.]+)$/) ?? [];
-  const action = store.actions[Number(number)];
-  return action ? `${spaced(action)}, ${signed(Number(outcome), 1)}` : note;
+/** Counterclockwise from the x axis. @param {number} radians */
+export const degrees = (radians) => `${brief(Math.round((radians * 180) / Math.PI))}°`;
+
+/** What the store's robot did, by name, and how that turned out. @param {Card} card */
+export function deed({ lesson }) {
+  const action = lesson && store.actions[lesson[0]];
+  return action ? `${spaced(action)}, ${signed(lesson[1], 1)}` : null;
 }

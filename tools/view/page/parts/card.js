@@ -3,7 +3,7 @@
 import { scoreColour } from "../lib/colour.js";
 import { box, html } from "../lib/dom.js";
 import { link } from "../lib/route.js";
-import { brief, caption, life, moment } from "../lib/words.js";
+import { brief, deed, degrees, life, moment } from "../lib/words.js";
 import { picture } from "./media.js";
 import { sketch } from "./sketch.js";
 
@@ -18,8 +18,9 @@ export function card(memory, { label, remark, isVector } = {}) {
     const absence = html("span", { class: "remark", title: memory.absence }, memory.absence);
     return box("card absent", head, sketch(memory.sketch), html("b", {}, `#${memory.id}`), absence);
   }
-  const { id, score, time } = memory;
-  const text = memory.caption === null ? moment(time) : caption(memory.caption);
+  const { id, score, time, heading, frame, fields } = memory;
+  const text = deed(memory) ?? memory.caption ?? moment(time);
+  const facts = [heading !== null && degrees(heading), frame, fields].filter(Boolean).join(" · ");
   return html(
     "a",
     { class: "card", href: link({ memory: id }), title: text, "data-id": id },
@@ -36,6 +37,7 @@ export function card(memory, { label, remark, isVector } = {}) {
       ),
     ),
     html("span", { class: "remark" }, remark ?? text),
+    facts !== "" && html("span", { class: "remark", title: facts }, facts),
   );
 }
 

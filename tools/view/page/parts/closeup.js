@@ -4,7 +4,7 @@ import { get, pause } from "../lib/api.js";
 import { figure } from "../lib/chart.js";
 import { blank, box, fill, hint, html } from "../lib/dom.js";
 import { go, link } from "../lib/route.js";
-import { brief, caption, count, life, moment, signed, whole } from "../lib/words.js";
+import { brief, count, deed, degrees, life, moment, signed, whole } from "../lib/words.js";
 import { card } from "./card.js";
 import { attachment, picture } from "./media.js";
 import { lenders, verdict } from "./scene.js";
@@ -23,6 +23,8 @@ const drawer = html(
 );
 /** Where the keyboard was before it opened. @type {Element | null} */
 let opener = null;
+/** The version of the memory that is drawn. */
+let shown = "";
 
 close.onclick = () => go({});
 // The map may have been moved since the links were made.
@@ -42,26 +44,43 @@ export function hideCloseUp() {
 export async function showCloseUp(id, answer, signal) {
   const memory = answer instanceof Error ? null : answer;
   if (!drawer.isConnected) opener = document.activeElement;
-  const neighbours = box("nearest", hint("Finding the nearest memories…"));
   fill(title, `${memory?.scene ? "Dream" : "Memory"} #${id}`);
-  const parts = memory ? [...describe(memory), neighbours] : [absence(answer)];
-  content.replaceChildren(box("parts", ...parts));
+  if (!memory) content.replaceChildren(box("parts", absence(answer)));
   document.body.append(drawer);
   drawer.scrollTo(0, 0);
   title.focus({ preventScroll: true });
-  if (!memory) return;
-
-  let lists;
-  while (!(lists = await get("nearest", { id }, signal))) await pause(INDEX_WAIT_MS);
-  fill(neighbours, ...lists.map((list, at) => nearest(list, memory.sketches[at])));
+  if (memory) await draw(memory, signal);
 }
 
-/** Only its standing can change, so its sound plays on and the keyboard keeps its place. @param {string} id @param {AbortSignal} signal */
-export async function refreshCloseUp(id, signal) {
+/**
+ * Unless the memory was updated, only its standing is drawn again, so that its sound plays on and
+ * the keyboard keeps its place.
+ * @param {Memory | Error | null} memory @param {AbortSignal} signal
+ */
+export async function refreshCloseUp(memory, signal) {
   if (!standing.isConnected) return;
-  const memory = await get("memory", { id }, signal);
-  if (memory) showStanding(memory);
-  else content.replaceChildren(box("parts", absence(null)));
+  if (memory instanceof Error) throw memory;
+  if (!memory) content.replaceChildren(box("parts", absence(null)));
+  else if (version(memory) === shown) showStanding(memory);
+  else await draw(memory, signal);
+}
+
+/** Renaming or dropping a modality changes no memory's revision. @param {Memory} memory */
+function version({ card, sketches }) {
+  return JSON.stringify([card.revision, sketches.map(({ modality }) => modality)]);
+}
+
+/** @param {Memory} memory @param {AbortSignal} signal */
+async function draw(memory, signal) {
+  const neighbours = box("nearest", hint("Finding the nearest memories…"));
+  content.replaceChildren(box("parts", ...describe(memory), neighbours));
+  // If this is called off, the next refresh draws it again.
+  shown = "";
+  let lists;
+  while (!(lists = await get("nearest", { id: memory.card.id }, signal)))
+    await pause(INDEX_WAIT_MS);
+  fill(neighbours, ...lists.map((list, at) => nearest(list, memory.sketches[at])));
+  shown = version(memory);
 }
 
 /** @param {unknown} cause */
@@ -87,7 +106,7 @@ function showStanding({ card, scene }) {
 
 /** @param {Memory} memory */
 function describe(memory) {
-  const { card, scene, note, sketches } = memory;
+  const { card, scene, details, fields, sketches } = memory;
   const hormones = sketches.find(({ encoder }) => encoder === "hormones");
   showStanding(memory);
   return [
@@ -95,9 +114,10 @@ function describe(memory) {
       ? html("figure", {}, picture(card))
       : senses(sketches),
     attachment(memory),
-    note !== null && html("p", { class: "note" }, caption(note)),
+    details.note !== null && html("p", { class: "note" }, details.note),
     standing,
     facts(memory),
+    fields.length > 0 && section("Fields", definitions(fields)),
     hormones && section("Hormones", ...hormoneMeters(hormones.values)),
     scene && section("Made from", lenders(scene)),
   ];
@@ -112,30 +132,36 @@ function senses(sketches) {
 }
 
 /** @param {Memory} memory */
-function facts({ card, key, source, tags, episode, place, scene, dreamt }) {
+function facts({ card, details, episode, scene, dreamt }) {
+  const { key, source, tags, place } = details;
   const chip = (/** @type {string} */ tag) =>
     html("a", { class: "chip", href: link({ tag }, "memories") }, tag);
   const night =
     scene && html("a", { href: link({ night: scene.night }, "dreams") }, `${scene.night}`);
-  const metres = place?.flatMap((value) =>
-    value === null ? [] : value.toFixed(2).replace("-", "−"),
-  );
+  const metres = place?.map((value) => value.toFixed(2).replace("-", "−"));
   /** @type {[string, Child][]} */
   const rows = [
     ["Time", moment(card.time)],
     ["Night", night],
     ["Place", metres && `${metres.join(", ")} m`],
+    ["Heading", card.heading !== null && degrees(card.heading)],
+    ["Frame", card.frame],
+    ["Action", deed(card)],
     ["Tags", tags.length > 0 && box("chips", ...tags.map(chip))],
     ["Key", key],
     ["Source", source],
     ["Episode", episode],
     ["Dreamt of", dreamt > 0 && count(dreamt, "time")],
   ];
-  const given = rows.filter(([, value]) => value);
+  return definitions(rows.filter(([, value]) => value));
+}
+
+/** @param {[string, Child][]} rows */
+function definitions(rows) {
   return html(
     "dl",
     {},
-    ...given.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
+    ...rows.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
   );
 }
 

@@ -7,12 +7,13 @@ import { drawing, sketch } from "./sketch.js";
 const BEAMS_MAX = 720;
 
 /** Its picture or scan, and else a sketch of its vector. @param {Card} card */
-export function picture({ id, media, sketch: vector }) {
-  if (media === "scan") return scan(id, vector);
+export function picture({ id, revision, media, sketch: vector }) {
+  if (media === "scan") return scan(id, revision, vector);
   if (media !== "image") return sketch(vector);
   const image = html("img", {
     class: "sketch",
-    src: address("payload", { id }),
+    // The browser must not show the picture that an update has replaced.
+    src: address("payload", { id, revision }),
     alt: "",
     loading: "lazy",
   });
@@ -21,10 +22,14 @@ export function picture({ id, media, sketch: vector }) {
 }
 
 /** A player for a sound, and a download for what a browser must not open. @param {Memory} memory */
-export function attachment({ card: { id, media }, media_type }) {
+export function attachment({ card: { id, media }, details }) {
   const src = address("payload", { id });
   if (media === "audio") return player(src);
-  const download = html("a", { href: src, download: `memory-${id}` }, `Download its ${media_type}`);
+  const download = html(
+    "a",
+    { href: src, download: `memory-${id}` },
+    `Download its ${details.payload?.media_type}`,
+  );
   return media === "file" && box("download", download);
 }
 
@@ -47,9 +52,10 @@ function player(src) {
 const scans = new Map();
 const SCANS_MAX = 200;
 
-/** @param {string} id @param {Sketch | null} vector */
-function scan(id, vector) {
-  const known = scans.get(id);
+/** @param {string} id @param {number} revision @param {Sketch | null} vector */
+function scan(id, revision, vector) {
+  const key = `${id} ${revision}`;
+  const known = scans.get(key);
   if (known) return known.cloneNode(true);
   const waiting = drawing();
   get("payload", { id })
@@ -57,7 +63,7 @@ function scan(id, vector) {
     .catch(() => sketch(vector))
     .then((drawn) => {
       if (scans.size >= SCANS_MAX) scans.clear();
-      scans.set(id, drawn);
+      scans.set(key, drawn);
       waiting.replaceWith(drawn.cloneNode(true));
     });
   return waiting;

@@ -5,7 +5,7 @@ import { box, fill, html } from "../lib/dom.js";
 import { go, link, route } from "../lib/route.js";
 import { count } from "../lib/words.js";
 
-const NARROWING = ["since", "until", "day", "tag", "modality"];
+const NARROWING = ["since", "until", "day", "tag", "modality", "frame", "where"];
 
 const [by, colour, day, modality] = ["layout", "colour", "day", "modality"].map((name) => {
   const select = html("select");
@@ -13,6 +13,17 @@ const [by, colour, day, modality] = ["layout", "colour", "day", "modality"].map(
   select.onchange = () => go({ [name]: select.value, ...(name === "layout" && { box: null }) });
   return select;
 });
+// An option's value is "=" and a frame's name, since the empty name is a frame too.
+const frame = html("select");
+frame.onchange = () => go({ frame: frame.value ? frame.value.slice(1) : null, box: null });
+const where = html("input", {
+  placeholder: "room = 'hall' and score > 1",
+  size: 26,
+  spellcheck: "false",
+});
+where.onchange = () => go({ where: where.value });
+/** What is wrong with the condition. */
+export const mistake = html("pre", { class: "mistake", role: "alert" });
 const tags = html("datalist", { id: "tags" });
 const tag = html("input", { list: tags.id, placeholder: "Any", size: 9 });
 tag.onchange = () => go({ tag: tag.value });
@@ -27,6 +38,8 @@ const clear = html("a", { class: "button" }, "Clear filters");
 /** @param {string} name @param {HTMLElement} control */
 const labelled = (name, control) => html("label", {}, html("span", {}, name), control);
 
+const frameChoice = labelled("Frame", frame);
+
 export const filters = box(
   "filters",
   labelled("Layout", by),
@@ -34,8 +47,11 @@ export const filters = box(
   labelled("Day", day),
   labelled("Tag", tag),
   labelled("Modality", modality),
+  frameChoice,
+  labelled("Where", where),
   tags,
   clear,
+  mistake,
 );
 
 export const period = box("filters period", labelled("From", since), labelled("Until", until));
@@ -43,7 +59,10 @@ export const period = box("filters period", labelled("From", since), labelled("U
 /** The modality that the map is laid out by, or none for places. */
 export function layout() {
   const commonest = store.modalities.toSorted((a, b) => b.memories - a.memories)[0];
-  return route().choices.layout ?? (store.placed > 0 ? undefined : commonest.name);
+  return (
+    route().choices.layout ??
+    (store.placed > 0 || !commonest?.memories ? undefined : commonest.name)
+  );
 }
 
 export function showFilters() {
@@ -60,8 +79,17 @@ export function showFilters() {
     ...store.tags.map(([value, uses]) => html("option", { value }, count(uses, "memory"))),
   );
   write(tag, choices.tag ?? "");
+  write(where, choices.where ?? "");
+  const frames = new Set(store.frames);
+  if (choices.frame !== undefined) frames.add(choices.frame);
+  const named = [...frames].map((name) => [`=${name}`, name || "No frame"]);
+  offer(frame, choices.frame === undefined ? "" : `=${choices.frame}`, [
+    ["", "Most common"],
+    ...named,
+  ]);
+  frameChoice.hidden = frames.size < 2 && choices.frame === undefined;
 
-  clear.hidden = !NARROWING.some((name) => choices[name]);
+  clear.hidden = !NARROWING.some((name) => name in choices);
   clear.href = link(Object.fromEntries(NARROWING.map((name) => [name, null])));
 }
 

@@ -30,6 +30,8 @@ const tools = [
 export const map = box("map", canvas, pin, aim, tip, box("tools", ...tools));
 
 let content = { dots: /** @type {Mark<Spot>[]} */ ([]), byFeeling: false, inMetres: true };
+/** The frame of the places that are drawn, if any are. @type {string | null} */
+let frame = null;
 /** @type {Box} */
 let bounds = [0, 0, 1, 1];
 let camera = new Camera(bounds, 1, 1);
@@ -54,6 +56,7 @@ export function mapWindow() {
 /** @param {Atlas} atlas @param {boolean} byFeeling @param {boolean} inMetres */
 export function showMap(atlas, byFeeling, inMetres) {
   content = { dots: atlas.dots.sort((a, b) => a[3] - b[3]), byFeeling, inMetres };
+  frame = atlas.frame;
   bounds = atlas.bounds ?? bounds;
   aimed = content.dots.find(([id]) => id === aimed?.[0]);
   draw(settling ? camera.box() : chosenBox());
@@ -86,7 +89,7 @@ function draw(chosen = chosenBox()) {
 
 function mark() {
   const dot = content.dots.find(([id]) => id === closeUp?.card.id);
-  const place = content.inMetres ? closeUp?.place : null;
+  const place = (closeUp?.card.frame ?? "") === frame ? closeUp?.details.place : null;
   put(pin, place ? [place[0], place[1]] : dot?.[1]);
   put(aim, aimed?.[1]);
   put(tip, aimed?.[1]);

@@ -1,12 +1,12 @@
 // The map and the timeline, under one set of filters.
 
-import { get, store } from "../lib/api.js";
+import { ConditionError, get, store } from "../lib/api.js";
 import { legend } from "../lib/colour.js";
 import { blank, box, fill, hint, html, panel } from "../lib/dom.js";
 import { adjust, route } from "../lib/route.js";
 import { count, folder, whole } from "../lib/words.js";
 import { cards } from "../parts/card.js";
-import { filters, layout, period, showFilters, showPeriod } from "./filters.js";
+import { filters, layout, mistake, period, showFilters, showPeriod } from "./filters.js";
 import { map, mapWindow, pointAt, showMap } from "./map.js";
 import { showTimeline, timeline } from "./timeline.js";
 
@@ -28,14 +28,29 @@ export const memories = {
   async update(signal) {
     if (store.memories === 0) return fill(element, nothing());
     if (!filters.isConnected) element.replaceChildren(...explorer);
-    const { since, until, day, tag, modality, colour } = route().choices;
+    const { choices } = route();
+    // A modality that has been renamed or dropped is no longer a choice.
+    for (const choice of ["layout", "modality"]) {
+      const name = choices[choice];
+      if (name && !store.modalities.some((modality) => modality.name === name)) {
+        return adjust({ [choice]: null, box: null });
+      }
+    }
+    const { since, until, day, tag, modality, frame, where, colour } = choices;
     const [feelings, by] = [store.has_feelings && colour === "feeling", layout()];
-    const wanted = { since, until, day, tag, modality, feelings };
+    const wanted = { since, until, day, tag, modality, frame, where, feelings };
     showFilters();
-    const [atlas, stretches] = await Promise.all([
-      get("map", { ...wanted, ...mapWindow(), layout: by }, signal),
-      get("timeline", wanted, signal),
-    ]);
+    let atlas, stretches;
+    try {
+      [atlas, stretches] = await Promise.all([
+        get("map", { ...wanted, ...mapWindow(), layout: by }, signal),
+        get("timeline", wanted, signal),
+      ]);
+    } catch (error) {
+      if (error instanceof ConditionError) return fill(mistake, error.message);
+      throw error;
+    }
+    fill(mistake);
     if (atlas.other_layout !== null && atlas.other_layout !== by) {
       return adjust({ layout: atlas.other_layout, box: null });
     }
@@ -50,10 +65,12 @@ export const memories = {
 };
 
 /** @param {Atlas} atlas @param {string | undefined} by */
-function describe({ matches, laid_out, is_sample }, by) {
+function describe({ matches, laid_out, is_sample, frame }, by) {
   if (matches === 0) return "No memory passes these filters.";
   const part = laid_out < matches ? `${is_sample ? "A sample of " : ""}${whole(laid_out)} of ` : "";
-  const how = by === undefined ? "by place" : `by similarity in ${by}`;
+  const unnamed = frame === "" && store.frames.length > 1 ? " without a frame" : "";
+  const where = frame ? ` in ${frame}` : unnamed;
+  const how = by === undefined ? `by place${where}` : `by similarity in ${by}`;
   return `${part}${count(matches, "memory")}, ${how}.`;
 }
 

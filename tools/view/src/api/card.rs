@@ -1,8 +1,8 @@
 //! A memory in brief, as every list shows it.
 
-use dormouse::{Details, EMOTION, MemoryId, Snapshot};
-use dormouse_brain::Hormones;
+use dormouse::{Details, EMOTION, Fields, MemoryId, Orientation, Snapshot};
 use dormouse_brain::senses::{Colours, Look};
+use dormouse_brain::{Hormones, Lesson};
 use serde_json::{Value, json};
 
 use super::microseconds;
@@ -67,14 +67,33 @@ pub(super) fn describe(
     let caption = details.note.as_deref().or(details.key.as_deref()).or(file_name);
     let modality = modality.filter(|name| details.modalities.contains(name));
     let modality = modality.or(details.modalities.first());
+    let summary = snapshot.summary(id)?;
+    let lesson = Lesson::of(snapshot, &summary).map(|lesson| (lesson.action, lesson.outcome));
+    let fields = field_texts(&details.fields).map(|(name, text)| format!("{name} = {text}"));
     Ok(json!({
         "id": id.to_string(), "time": microseconds(time), "score": score, "pinned": pinned,
-        "nights_left": snapshot.nights_left(&snapshot.summary(id)?),
-        "caption": caption.map(|text| text.chars().take(CAPTION_CHARACTERS).collect::<String>()),
+        "nights_left": snapshot.nights_left(&summary), "revision": summary.revision,
+        "caption": caption.map(shorten), "lesson": lesson,
+        "heading": details.orientation.map(Orientation::yaw), "frame": details.frame,
+        "fields": shorten(&fields.collect::<Vec<_>>().join(", ")),
         "is_dream": details.dream.is_some(), "feeling": feeling(snapshot, id),
         "media": details.media_type.as_deref().map(media_kind),
         "sketch": modality.map(|name| sketch(snapshot, id, name)).transpose()?,
     }))
+}
+
+fn shorten(text: &str) -> String {
+    let mut letters = text.chars();
+    let start: String = letters.by_ref().take(CAPTION_CHARACTERS).collect();
+    if letters.next().is_some() { start + "…" } else { start }
+}
+
+/// Each field's name and its value as text, since JavaScript would round a large integer.
+pub(super) fn field_texts(fields: &Fields) -> impl Iterator<Item = (&str, String)> {
+    fields.iter().map(|(name, value)| match value {
+        dormouse::Value::Text(text) => (name, text.clone()),
+        value => (name, json!(value).to_string()),
+    })
 }
 
 /// What the page needs to draw a vector. It knows the built-in encoders by name.

@@ -13,6 +13,7 @@ use super::{Answer, Asked, microseconds};
 
 /// The commonest are offered in the filter. Any other can be typed.
 const TAGS_OFFERED: usize = 200;
+const FRAMES_OFFERED: usize = 200;
 const BODY_ENCODER: &str = "dormouse-body-1";
 
 pub(super) struct Census {
@@ -67,6 +68,7 @@ pub(crate) fn overview(asked: &Asked<'_>) -> Answer {
         "revision": stats.revision, "memories": stats.memories, "dreams": stats.dreams,
         "sleeps": stats.sleeps, "evicted": stats.evicted, "damaged": stats.damaged,
         "placed": census.placed, "tags": census.tags,
+        "frames": snapshot.frames().take(FRAMES_OFFERED).collect::<Vec<_>>(),
         "modalities": modalities.collect::<Vec<_>>(), "has_feelings": has_feelings(snapshot),
         "nights": census.nights.known(), "days": days.collect::<Vec<_>>(),
         "score_initial": settings.score_initial, "score_max": settings.score_max,

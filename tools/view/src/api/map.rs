@@ -1,11 +1,13 @@
 //! Where memories were made, or else how alike they are, in a grid of cells.
 
+use std::collections::BTreeMap;
+
 use dormouse::Summary;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::cell::{Cell, Leader, Mark};
-use super::selection::{Selection, Wanted, position, sample};
+use super::selection::{Wanted, position, sample};
 use super::{Answer, Asked, cards};
 use crate::http::Refusal;
 
@@ -36,6 +38,8 @@ pub(crate) struct Map {
     matches: usize,
     laid_out: usize,
     is_sample: bool,
+    /// The one frame that the places are in. The empty name stands for none.
+    frame: Option<String>,
     /// If none has a spot, a modality in which some would.
     other_layout: Option<String>,
     /// Of all spots: left, bottom, right and top.
@@ -48,38 +52,47 @@ pub(crate) fn map(asked: &Asked<'_>, wanted: &Wanted, window: &Window) -> Answer
     if ![window.columns, window.rows].iter().all(|cells| (1..=CELLS_ACROSS_MAX).contains(cells)) {
         return Err(Refusal::invalid(format!("a map has 1 to {CELLS_ACROSS_MAX} cells each way")));
     }
-    let (snapshot, selection) = (&asked.snapshot, Selection::new(asked, wanted)?);
+    let (snapshot, filter) = (&asked.snapshot, wanted.filter(asked)?);
     let (mut matches, mut points, mut is_sample) = (0, Vec::new(), false);
+    let mut frame = None;
     let point = |memory: Summary<'_>, spot| Point { id: memory.id, score: memory.score, spot };
     if let Some(name) = &window.layout {
         let modality = position(snapshot, name)?;
-        let (plane, mut candidates) = (asked.plane(modality)?, 0);
-        selection.memories()?.for_each(|memory| {
-            matches += 1;
-            candidates += usize::from(memory.has_modality(modality));
-        });
+        let (plane, with_vector) = (asked.plane(modality)?, filter.clone().modality(name));
+        let candidates = snapshot.count(&with_vector)?;
+        matches = snapshot.count(&filter)?;
         let most = SAMPLE_VALUES / snapshot.modalities()[modality].width;
         let most = most.clamp(SAMPLE_MEMORIES.0, SAMPLE_MEMORIES.1);
         let is_picked = sample(most, candidates);
         is_sample = candidates > most;
-        selection.memories()?.filter(|memory| is_picked(memory.id)).for_each(|memory| {
+        snapshot.list(&with_vector)?.filter(|memory| is_picked(memory.id)).for_each(|memory| {
             // A damaged vector has no spot, and its close-up says why.
             let vector = snapshot.vector(memory.id, name).ok().flatten();
             points.extend(vector.map(|vector| point(memory, plane.project(&vector))));
         });
     } else {
-        points.reserve(snapshot.stats().memories);
-        selection.memories()?.for_each(|memory| {
+        let mut by_frame = BTreeMap::<&str, Vec<Point>>::new();
+        snapshot.list(&filter)?.for_each(|memory| {
             matches += 1;
-            points.extend(memory.place.map(|place| point(memory, [place.x, place.y])));
+            if let Some(place) = memory.place {
+                let points = by_frame.entry(memory.frame.unwrap_or_default()).or_default();
+                points.push(point(memory, [place.x, place.y]));
+            }
         });
+        // Two frames' coordinates have nothing in common, so only the most common frame is drawn.
+        if let Some(most) = by_frame.into_iter().rev().max_by_key(|(_, points)| points.len()) {
+            (frame, points) = (Some(most.0.into()), most.1);
+        }
     }
 
-    let unseen = (matches > 0 && points.is_empty()).then(|| selection.memories()).transpose()?;
-    let other_layout = unseen.and_then(|mut memories| memories.next()).and_then(|memory| {
-        let mut modalities = snapshot.modalities().iter().enumerate();
-        modalities.find(|&(at, _)| memory.has_modality(at)).map(|(_, it)| it.name.clone())
-    });
+    let mut other_layout = None;
+    if points.is_empty() {
+        other_layout = snapshot.list(&filter)?.find_map(|memory| {
+            let mut modalities = snapshot.modalities().iter().enumerate();
+            let (_, modality) = modalities.find(|&(at, _)| memory.has_modality(at))?;
+            Some(modality.name.clone())
+        });
+    }
 
     let bounds = bounds(&points);
     let cells = bounds.map(|bounds| window.cells(&points, bounds)).unwrap_or_default();
@@ -90,6 +103,7 @@ pub(crate) fn map(asked: &Asked<'_>, wanted: &Wanted, window: &Window) -> Answer
         matches,
         laid_out: points.len(),
         is_sample,
+        frame,
         other_layout,
         bounds,
         dots: cells.iter().filter_map(|cell| cell.mark(snapshot, wanted.feelings)).collect(),

@@ -4,7 +4,7 @@ use dormouse::{MemoryId, Payload, Query};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::card::{card, describe, sketch};
+use super::card::{card, describe, field_texts, sketch};
 use super::dreams::scene;
 use super::{Answer, Asked};
 use crate::http::Refusal;
@@ -30,12 +30,11 @@ pub(crate) fn memory(Asked { snapshot, .. }: &Asked<'_>, which: &Which) -> Answe
     }
     let sketches = details.modalities.iter().map(|name| sketch(snapshot, id, name));
     Ok(json!({
-        "card": card, "key": details.key, "note": details.note, "source": details.source,
-        "tags": details.tags, "episode": details.episode.map(|episode| episode.to_string()),
-        "place": details.place.map(|place| (place.x, place.y, place.z)),
+        "card": card, "details": details, "fields": field_texts(&details.fields).collect::<Vec<_>>(),
+        "episode": details.episode.map(|episode| episode.to_string()),
         "dreamt": snapshot.summary(id)?.dreamt,
-        "media_type": details.media_type, "sketches": sketches.collect::<Result<Vec<_>, _>>()?,
-        "scene": details.dream.map(|dream| scene(snapshot, id, &dream)),
+        "sketches": sketches.collect::<Result<Vec<_>, _>>()?,
+        "scene": details.dream.as_ref().map(|dream| scene(snapshot, id, dream)),
     }))
 }
 

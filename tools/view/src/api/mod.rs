@@ -73,12 +73,12 @@ impl<'a> Asked<'a> {
         })
     }
 
-    /// A plane stays until the memories have doubled, so that the map holds still as they come in.
     fn plane(&self, modality: usize) -> Answer<Arc<Plane>> {
         let memories = self.census()?.vectors[modality];
-        let name = &self.snapshot.modalities()[modality].name;
+        let definition = &self.snapshot.modalities()[modality];
+        let name = &definition.name;
         let mut planes = self.opened.summaries.planes.lock();
-        if planes.get(name).is_none_or(|plane| memories >= 2 * plane.memories) {
+        if planes.get(name).is_none_or(|plane| !plane.still_suits(definition, memories)) {
             planes.insert(name.clone(), Plane::fit(&self.snapshot, modality, memories)?.into());
         }
         Ok(Arc::clone(&planes[name]))

@@ -3,7 +3,7 @@
 //! These are the first principal components of a sample, found by power iteration. A plane has no
 //! randomness and places any vector alone, so a memory keeps its spot under every filter.
 
-use dormouse::{Filter, Metric, Snapshot};
+use dormouse::{Filter, Metric, Modality, Snapshot};
 
 use super::selection::sample;
 
@@ -13,8 +13,8 @@ const ITERATIONS: usize = 24;
 
 pub(super) struct Plane {
     /// How many the store had when it was fitted.
-    pub memories: usize,
-    metric: Metric,
+    memories: usize,
+    modality: Modality,
     axes: [Vec<f64>; 2],
 }
 
@@ -32,11 +32,17 @@ impl Plane {
         rows.iter().for_each(|row| add(&mut mean, row, (rows.len() as f64).recip()));
         rows.iter_mut().for_each(|row| add(row, &mean, -1.0));
         let axes = [(); 2].map(|()| take_widest_direction(&mut rows, modality.width));
-        Ok(Self { memories, metric: modality.metric, axes })
+        Ok(Self { memories, modality: modality.clone(), axes })
+    }
+
+    /// A plane stays until the memories have doubled or halved, so that the map holds still as they
+    /// come in. A modality that was dropped and added again may have another width.
+    pub fn still_suits(&self, modality: &Modality, memories: usize) -> bool {
+        self.modality == *modality && (self.memories / 2..2 * self.memories).contains(&memories)
     }
 
     pub fn project(&self, vector: &[f32]) -> [f64; 2] {
-        let row = row(vector, self.metric);
+        let row = row(vector, self.modality.metric);
         self.axes.each_ref().map(|axis| dot(axis, &row))
     }
 }

@@ -1,8 +1,6 @@
 //! The memories that the map and the timeline show.
 
-use std::ops::RangeInclusive;
-
-use dormouse::{Filter, MemoryId, Snapshot, Summary, Time};
+use dormouse::{Condition, Filter, MemoryId, Snapshot, Time};
 use serde::Deserialize;
 
 use super::{Answer, Asked};
@@ -14,47 +12,41 @@ pub(crate) struct Wanted {
     until: Option<i64>,
     day: Option<u64>,
     tag: Option<String>,
+    /// The empty name stands for memories that have no frame.
+    pub(super) frame: Option<String>,
+    #[serde(rename = "where")]
+    condition: Option<String>,
     pub(super) modality: Option<String>,
     /// Feelings are read from the disk, so only when they are to be drawn.
     #[serde(default)]
     pub(super) feelings: bool,
 }
 
-pub(super) struct Selection<'a> {
-    snapshot: &'a Snapshot,
-    filter: Filter,
-    ids: RangeInclusive<u64>,
-    modality: Option<usize>,
-}
-
-impl<'a> Selection<'a> {
-    pub fn new(asked: &'a Asked<'_>, wanted: &Wanted) -> Answer<Self> {
-        let (snapshot, mut filter) = (&asked.snapshot, Filter::new());
-        // A time that is half typed may end before it begins. Then nothing passes.
-        let is_backwards =
-            wanted.since.zip(wanted.until).is_some_and(|(since, until)| since > until);
-        if let Some(since) = wanted.since.filter(|_| !is_backwards) {
-            filter = filter.since(Time(since.saturating_mul(1000)));
-        }
-        if let Some(until) = wanted.until {
-            filter = filter.until(Time(until.saturating_mul(1000).saturating_add(999)));
-        }
-        filter = wanted.tag.iter().fold(filter, Filter::tag);
-        let ids = match wanted.day {
-            _ if is_backwards => RangeInclusive::new(1, 0),
-            Some(day) => asked.census()?.nights.ids_of_day(day),
-            None => 0..=u64::MAX,
+impl Wanted {
+    pub(super) fn filter(&self, asked: &Asked<'_>) -> Answer<Filter> {
+        let mut filter = Filter {
+            since: self.since.map(|since| Time(since.saturating_mul(1000))),
+            until: self.until.map(|until| Time(until.saturating_mul(1000).saturating_add(999))),
+            frame: self.frame.clone(),
+            tags: self.tag.iter().cloned().collect(),
+            modalities: self.modality.iter().cloned().collect(),
+            ..Filter::new()
         };
-        let modality = wanted.modality.as_ref().map(|name| position(snapshot, name)).transpose()?;
-        Ok(Self { snapshot, filter, ids, modality })
-    }
-
-    /// By rising id, from RAM.
-    pub fn memories(&self) -> dormouse::Result<impl Iterator<Item = Summary<'_>>> {
-        Ok(self.snapshot.list(&self.filter)?.filter(|memory| {
-            self.ids.contains(&memory.id.0)
-                && self.modality.is_none_or(|modality| memory.has_modality(modality))
-        }))
+        if let Some(text) = self.condition.as_ref().filter(|text| !text.trim().is_empty()) {
+            filter = filter.condition(text.parse()?);
+        }
+        if let Some(day) = self.day {
+            let (first, last) = asked.census()?.nights.ids_of_day(day).into_inner();
+            let [first, last] = [first, last].map(|id| i64::try_from(id).unwrap_or(i64::MAX));
+            let ids = [("first", first), ("last", last)];
+            filter = filter.condition(Condition::new("id >= :first and id <= :last", ids)?);
+        }
+        // A time that is half typed may end before it begins. That is no error, but nothing passes.
+        if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
+            filter.since = None;
+            filter = filter.condition("id < 1".parse()?);
+        }
+        Ok(filter)
     }
 }
 

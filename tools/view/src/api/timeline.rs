@@ -7,7 +7,7 @@
 use serde::Serialize;
 
 use super::cell::{Cell, Leader, Mark};
-use super::selection::{Selection, Wanted};
+use super::selection::Wanted;
 use super::{Answer, Asked, microseconds};
 
 const BINS: usize = 120;
@@ -27,7 +27,7 @@ pub(crate) struct Stretch {
 
 pub(crate) fn timeline(asked: &Asked<'_>, wanted: &Wanted) -> Answer<Vec<Stretch>> {
     let mut moments = Vec::with_capacity(asked.snapshot.stats().memories);
-    Selection::new(asked, wanted)?.memories()?.for_each(|memory| {
+    asked.snapshot.list(&wanted.filter(asked)?)?.for_each(|memory| {
         moments.push((microseconds(memory.time), memory.id, memory.score));
     });
     moments.sort_unstable_by_key(|&(time, ..)| time);

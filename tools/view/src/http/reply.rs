@@ -31,11 +31,13 @@ const HEADERS: [(&str, &str); 6] = [
 pub(crate) struct Refusal {
     status: StatusCode,
     message: String,
+    /// Of a mistake in a condition, in characters from 1.
+    position: Option<usize>,
 }
 
 impl Refusal {
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
-        Self { status, message: message.to_string() }
+        Self { status, message: message.to_string(), position: None }
     }
 
     pub fn invalid(message: impl ToString) -> Self {
@@ -47,7 +49,7 @@ impl Refusal {
     }
 
     pub(super) fn reply(self) -> Reply {
-        let mut reply = json(&json!({ "error": self.message }));
+        let mut reply = json(&json!({ "error": self.message, "position": self.position }));
         *reply.status_mut() = self.status;
         reply
     }
@@ -55,10 +57,11 @@ impl Refusal {
 
 impl From<dormouse::Error> for Refusal {
     fn from(error: dormouse::Error) -> Self {
-        use dormouse::Error::{Invalid, UnknownId, UnknownModality};
+        use dormouse::Error::{Condition, Invalid, TooLarge, UnknownId, UnknownModality};
         match error {
             UnknownId(_) => Self::missing(error),
-            UnknownModality { .. } | Invalid(_) => Self::invalid(error),
+            Condition { position, .. } => Self { position: Some(position), ..Self::invalid(error) },
+            UnknownModality { .. } | Invalid(_) | TooLarge { .. } => Self::invalid(error),
             _ => Self::new(StatusCode::INTERNAL_SERVER_ERROR, error),
         }
     }

@@ -2,6 +2,7 @@
 
 mod following;
 mod live;
+mod model;
 mod safety;
 mod summaries;
 mod support;
