@@ -17,6 +17,7 @@ use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
 use commands::Command;
 use dormouse_files::{import, json, sources};
+use options::WrongUsage;
 use terminal::{Output, PipeClosed};
 
 /// A memory database for robots: durable, quick to recall, and able to sleep, forget and dream.
@@ -36,6 +37,7 @@ Examples:
   dormouse import robot.mem photos/ drive.mcap log.csv
   dormouse recall robot.mem --file door.jpg
   dormouse recall robot.mem --like 42 -k 5
+  dormouse list robot.mem --where \"room = 'hall'\" --order time --descending --limit 5
   dormouse sleep robot.mem --dreams 10
 
 Exit codes: 0 done, 1 failed, 2 wrong usage.";
@@ -53,8 +55,9 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<PipeClosed>() => ExitCode::SUCCESS,
         Err(error) => {
-            terminal::show_error(&error);
-            ExitCode::FAILURE
+            let usage = error.downcast_ref().map(WrongUsage::cause);
+            terminal::show_error(usage.unwrap_or(&error));
+            if usage.is_some() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
     }
 }

@@ -1,34 +1,45 @@
+use std::fmt;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
-use dormouse::{Error, Modality, Removals, Schema, Settings};
+use anyhow::{Context, Result, anyhow, bail};
+use dormouse::{
+    Dreams, Error, Filter, Modality, Removals, Schema, SettingsPatch, Snapshot, Store, Transaction,
+};
 use serde_json::json;
 
 use crate::open;
 use crate::terminal::{Output, count, note};
 
-/// Make a store, or add modalities to one and change its settings
+/// Make a store, or change its modalities and settings
 ///
 /// It never wipes a store, and what is not named stays as it is. `stats` shows the settings.
 /// Settings that would remove memories, dreams or steps at once are refused without --force.
+/// Modalities are dropped first, then renamed, and then added, all in one transaction.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse init robot.mem --modality visual:512:cosine --modality laser:180:l2
   dormouse init robot.mem --max-size 200MB --decay 0.02
-  dormouse init robot.mem --max-size 50MB --dry-run")]
+  dormouse init robot.mem --max-size 50MB --dry-run
+  dormouse init robot.mem --drop-modality visual --rename-modality siglip=visual")]
 pub struct Args {
     /// The store's folder
     store: PathBuf,
     /// A modality to add; METRIC is cosine, l2 or dot, and ENCODER names what makes its vectors
     #[arg(long, value_name = "NAME:WIDTH:METRIC[:ENCODER]", value_parser = modality)]
     modality: Vec<Modality>,
+    /// Remove a modality and all its vectors, for good; the memories stay
+    #[arg(long, value_name = "NAME")]
+    drop_modality: Vec<String>,
+    /// Give a modality another name
+    #[arg(long, value_name = "OLD=NEW", value_parser = renaming)]
+    rename_modality: Vec<(String, String)>,
     /// What its files may take, such as 200MB or 2GiB, or `none`; the lowest scores make way
     #[arg(long, value_name = "SIZE", value_parser = budget)]
     max_size: Option<Budget>,
     /// Go ahead even if the new settings remove memories, dreams or steps at once
     #[arg(long)]
     force: bool,
-    /// Tell what the new settings would remove, and change nothing
+    /// Tell what would be removed, and change nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -68,93 +79,146 @@ struct Rules {
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
-    if args.dry_run {
-        return dry_run(&args, output);
-    }
-    let store = match open::builder().open(&args.store) {
-        Err(Error::NotAStore { .. }) => {
-            let Schema { modalities, settings } = args.applied_to(Schema::default())?;
-            let builder = open::builder().create(true).settings(settings);
-            modalities.into_iter().fold(builder, |all, one| all.define(one)).open(&args.store)?
-        }
+    let needs_store = !args.drop_modality.is_empty() || !args.rename_modality.is_empty();
+    let store = match open::builder().read_only(args.dry_run).open(&args.store) {
+        Err(Error::NotAStore { .. }) if !needs_store => return args.create(output),
         opened => opened?,
     };
     open::closing(store, |store| {
-        let Schema { modalities, settings } = args.applied_to(store.snapshot().schema().clone())?;
-        let removals = store.forecast_settings(settings.clone())?;
-        let mut transaction = store.transaction();
-        modalities.into_iter().fold(&mut transaction, |all, one| all.define(one));
-        if args.force {
-            transaction.force_configure(settings);
-        } else {
-            transaction.configure(settings);
+        args.transaction(store, false).check()?;
+        let dropped = Dropped::count(&store.snapshot(), &args.drop_modality)?;
+        if args.dry_run {
+            return report_dry_run(store.forecast_settings(args.patch())?, &dropped, output);
         }
-        transaction.commit().map_err(|error| match error {
-            Error::WouldRemove { removals } => anyhow!(
-                "these settings would remove {} at once; pass --force to go ahead",
-                describe(removals)
-            ),
-            error => error.into(),
-        })?;
-        if removals != Removals::default() {
-            note(format_args!("removed {} to fit the new settings", describe(removals)));
+        args.commit(store)?;
+        if !args.drop_modality.is_empty() {
+            note(format_args!("dropped {dropped}; `dormouse compact` or a sleep frees the space"));
         }
         super::stats::report(store, output)
     })
 }
 
-fn dry_run(args: &Args, output: &mut Output) -> Result<()> {
-    let (removals, text) = match open::builder().read_only(true).open(&args.store) {
-        Err(Error::NotAStore { .. }) => {
-            args.applied_to(Schema::default())?;
-            (Removals::default(), "There is no store yet, so nothing would be removed.".into())
+impl Args {
+    fn create(&self, output: &mut Output) -> Result<()> {
+        // Checked first, so that a mistake leaves no empty store behind.
+        let mut schema = Schema::default();
+        schema.settings = self.patch().applied_to(&schema.settings);
+        let mut builder = open::builder().create(true).settings(self.patch());
+        for modality in &self.modality {
+            schema.define(modality)?;
+            builder = builder.define(modality.clone());
         }
-        opened => {
-            let store = opened?;
-            let schema = args.applied_to(store.snapshot().schema().clone())?;
-            let removals = store.forecast_settings(schema.settings)?;
-            (removals, format!("Would remove {}.", describe(removals)))
+        schema.check()?;
+        if self.dry_run {
+            note("there is no store yet");
+            return report_dry_run(Removals::default(), &Dropped::default(), output);
         }
+        open::closing(builder.open(&self.store)?, |store| super::stats::report(store, output))
+    }
+
+    /// The first try is never forced, because its refusal tells how much would go.
+    fn commit(&self, store: &Store) -> Result<()> {
+        let removals = match self.transaction(store, false).commit() {
+            Err(Error::WouldRemove { removals }) => removals,
+            committed => return Ok(committed.map(drop)?),
+        };
+        if !self.force {
+            bail!("these settings would remove {removals} at once; pass --force to go ahead");
+        }
+        self.transaction(store, true).commit()?;
+        note(format_args!("removed {removals} to fit the new settings"));
+        Ok(())
+    }
+
+    fn transaction(&self, store: &Store, is_forced: bool) -> Transaction {
+        let mut transaction = store.transaction();
+        for name in &self.drop_modality {
+            transaction.drop_modality(name);
+        }
+        for (old, new) in &self.rename_modality {
+            transaction.rename_modality(old, new);
+        }
+        for modality in &self.modality {
+            transaction.define(modality.clone());
+        }
+        if is_forced {
+            transaction.force_configure(self.patch());
+        } else {
+            transaction.configure(self.patch());
+        }
+        transaction
+    }
+
+    fn patch(&self) -> SettingsPatch {
+        let rules = &self.rules;
+        SettingsPatch {
+            score_initial: rules.score_initial,
+            score_max: rules.score_max,
+            reinforcement: rules.reinforcement,
+            decay: rules.decay,
+            dream_boost: rules.dream_boost,
+            dream_share: rules.dream_share,
+            dream_cap_min: rules.dream_cap_min,
+            steps_max: rules.steps_max,
+            bytes_max: self.max_size.map(|Budget(bytes_max)| bytes_max),
+        }
+    }
+}
+
+/// What goes with the modalities that are dropped.
+#[derive(Default)]
+struct Dropped {
+    /// Of memories, as `stats` counts them.
+    vectors: usize,
+    /// Those that have no other vector.
+    dreams: usize,
+}
+
+impl Dropped {
+    fn count(snapshot: &Snapshot, names: &[String]) -> Result<Self> {
+        let mut dropped = Self::default();
+        for name in names {
+            dropped.vectors += snapshot.count(&Filter::new().modality(name))?;
+        }
+        let modalities = snapshot.modalities().iter().enumerate();
+        let kept = modalities.filter(|(_, modality)| !names.contains(&modality.name));
+        for dream in snapshot.list(&Filter::new().dreams(Dreams::Only))? {
+            let stays = kept.clone().any(|(position, _)| dream.has_modality(position));
+            dropped.dreams += usize::from(!stays && !names.is_empty());
+        }
+        Ok(dropped)
+    }
+}
+
+impl fmt::Display for Dropped {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&count(self.vectors, "vector"))?;
+        if self.dreams > 0 {
+            write!(f, " and {}", count(self.dreams, "dream"))?;
+        }
+        Ok(())
+    }
+}
+
+fn report_dry_run(removals: Removals, dropped: &Dropped, output: &mut Output) -> Result<()> {
+    let text = if dropped.vectors + dropped.dreams == 0 {
+        format!("Would remove {removals}.")
+    } else if removals == Removals::default() {
+        format!("Would drop {dropped}.")
+    } else {
+        format!("Would drop {dropped}, and remove up to {removals}.")
     };
-    let Removals { memories, dreams, steps, .. } = removals;
     let json = json!({
-        "evicted": memories, "evicted_dreams": dreams, "evicted_steps": steps, "dry_run": true,
+        "evicted": removals.memories, "evicted_dreams": removals.dreams,
+        "evicted_steps": removals.steps, "dropped_vectors": dropped.vectors,
+        "dropped_dreams": dropped.dreams, "dry_run": true,
     });
     output.report(&json, text)
 }
 
-fn describe(Removals { memories, dreams, steps, .. }: Removals) -> String {
-    format!(
-        "{}, {} and {}",
-        count(memories, "memory"),
-        count(dreams, "dream"),
-        count(steps, "step")
-    )
-}
-
-impl Args {
-    fn applied_to(&self, mut schema: Schema) -> Result<Schema> {
-        self.modality.iter().try_for_each(|modality| schema.define(modality))?;
-        self.rules.apply(&mut schema.settings);
-        if let Some(Budget(bytes_max)) = self.max_size {
-            schema.settings.bytes_max = bytes_max;
-        }
-        schema.check()?;
-        Ok(schema)
-    }
-}
-
-impl Rules {
-    fn apply(&self, settings: &mut Settings) {
-        settings.score_initial = self.score_initial.unwrap_or(settings.score_initial);
-        settings.score_max = self.score_max.unwrap_or(settings.score_max);
-        settings.reinforcement = self.reinforcement.unwrap_or(settings.reinforcement);
-        settings.decay = self.decay.unwrap_or(settings.decay);
-        settings.dream_boost = self.dream_boost.unwrap_or(settings.dream_boost);
-        settings.dream_share = self.dream_share.unwrap_or(settings.dream_share);
-        settings.dream_cap_min = self.dream_cap_min.unwrap_or(settings.dream_cap_min);
-        settings.steps_max = self.steps_max.unwrap_or(settings.steps_max);
-    }
+fn renaming(text: &str) -> Result<(String, String)> {
+    let (old, new) = text.split_once('=').context("write it as OLD=NEW, such as visual=front")?;
+    Ok((old.into(), new.into()))
 }
 
 fn modality(text: &str) -> Result<Modality> {

@@ -1,104 +1,120 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use dormouse::{Details, Dream, Dreams, Place};
+use dormouse::{Dreams, Filter, Listing, Snapshot};
+use serde_json::json;
 
-use crate::options::Filters;
-use crate::terminal::{Align, Output, Table, note};
 use crate::open;
+use crate::options::Filters;
+use crate::terminal::memories::{MemoryTable, WithDistance, literal};
+use crate::terminal::{Align, Output, Table, note};
 
-/// List memories, by rising id
+/// List memories in any order, or count them by a value
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  dormouse list robot.mem --tag kitchen --since 2026-01-31
-  dormouse list robot.mem --near -2,1.5 --within 3 --json")]
+#[command(after_help = r#"Examples:
+  dormouse list robot.mem --tag kitchen --since 10m
+  dormouse list robot.mem --where "objects has 'cup'" --order time --descending --limit 1
+  dormouse list robot.mem --near -2,1.5 --order distance --limit 5 --json
+  dormouse list robot.mem --count-by room"#)]
 pub struct Args {
     /// The store's folder
     store: PathBuf,
     /// List dreams instead
     #[arg(long)]
     dreams: bool,
+    /// By time, score, a field, or distance from --near; those without the value come last
+    /// [default: id]
+    #[arg(long, value_name = "NAME")]
+    order: Option<String>,
+    /// The greatest first
+    #[arg(long)]
+    descending: bool,
     /// Stop after so many
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
+    /// Leave out so many at the start
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    offset: usize,
+    /// Count the memories that have each value of a field, or of tags, frame, episode and the
+    /// like; the most common comes first
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["order", "descending"])]
+    count_by: Option<String>,
     #[command(flatten)]
     filters: Filters,
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    let dreams = if args.dreams { Dreams::Only } else { Dreams::Without };
+    let filter = if args.is_by_distance() {
+        args.filters.filter_at_any_distance(dreams)?
+    } else {
+        args.filters.filter(dreams)?
+    };
     let snapshot = open::reader(&args.store)?.snapshot();
-    let filter = args.filters.filter(if args.dreams { Dreams::Only } else { Dreams::Without });
-    let mut summaries = snapshot.list(&filter)?.take(args.limit.unwrap_or(usize::MAX)).peekable();
-    if summaries.peek().is_none() && !output.is_json {
+    let rows = match &args.count_by {
+        Some(name) => args.print_counts(&snapshot, &filter, name, output)?,
+        None => args.print_memories(&snapshot, filter, output)?,
+    };
+    if rows == 0 && !output.is_json {
         note("there is nothing to list");
     }
-    let mut table = Listing::new();
-    for summary in summaries {
-        let Some(details) = open::if_sound(snapshot.details(summary.id))? else { continue };
-        match output.is_json {
-            true => output.json(&details)?,
-            false => table.row(None, details, output)?,
-        }
-    }
-    table.print(output)
+    Ok(())
 }
 
-/// A table of memories.
-pub(super) struct Listing(Table<12>);
-
-impl Listing {
-    pub fn new() -> Self {
-        Self(Table::new([
-            ("query", Align::Right),
-            ("id", Align::Right),
-            ("distance", Align::Right),
-            ("key", Align::Left),
-            ("time", Align::Left),
-            ("score", Align::Right),
-            ("pin", Align::Left),
-            ("place", Align::Left),
-            ("tags", Align::Left),
-            ("dream", Align::Left),
-            ("note", Align::Left),
-            ("source", Align::Left),
-        ]))
+impl Args {
+    fn is_by_distance(&self) -> bool {
+        self.order.as_ref().is_some_and(|name| name.eq_ignore_ascii_case("distance"))
     }
 
-    /// A hit has a distance, and the number of its query if there are several.
-    pub fn row(
-        &mut self,
-        hit: Option<(Option<usize>, f32)>,
-        memory: Details,
+    /// Returns the number of rows.
+    fn print_memories(
+        &self,
+        snapshot: &Snapshot,
+        filter: Filter,
         output: &mut Output,
-    ) -> Result<()> {
-        let place = |Place { x, y, z }| match z {
-            Some(z) => format!("{x:.2}, {y:.2}, {z:.2}"),
-            None => format!("{x:.2}, {y:.2}"),
-        };
-        let cells = [
-            hit.and_then(|(query, _)| query).map(|query| query.to_string()).unwrap_or_default(),
-            memory.id.to_string(),
-            hit.map(|(_, distance)| format!("{distance:.4}")).unwrap_or_default(),
-            memory.key.unwrap_or_default(),
-            format!("{:.0}", memory.time),
-            format!("{:.2}", memory.score),
-            if memory.pinned { "yes".into() } else { String::new() },
-            memory.place.map(place).unwrap_or_default(),
-            memory.tags.join(", "),
-            memory.dream.as_ref().map(describe).unwrap_or_default(),
-            memory.note.unwrap_or_default(),
-            memory.source.unwrap_or_default(),
-        ];
-        self.0.row(cells, output)
+    ) -> Result<usize> {
+        let centre = filter.near.filter(|_| self.is_by_distance()).map(|near| near.place);
+        let Self { descending, limit, offset, .. } = *self;
+        let ids = snapshot.ids(&Listing {
+            filter,
+            order: self.order.clone(),
+            descending,
+            limit,
+            offset,
+        })?;
+        let mut table = MemoryTable::new();
+        for id in &ids {
+            let Some(memory) = open::if_sound(snapshot.details(*id))? else { continue };
+            let distance = memory.place.zip(centre).map(|(place, centre)| place.distance(centre));
+            if output.is_json {
+                output.json(&WithDistance::new(memory, distance))?;
+            } else {
+                table.row(None, distance, memory, output)?;
+            }
+        }
+        table.print(output).map(|()| ids.len())
     }
 
-    pub fn print(&mut self, output: &mut Output) -> Result<()> {
-        self.0.print(output)
+    /// Returns the number of rows.
+    fn print_counts(
+        &self,
+        snapshot: &Snapshot,
+        filter: &Filter,
+        name: &str,
+        output: &mut Output,
+    ) -> Result<usize> {
+        let counts = snapshot.count_by(filter, name)?;
+        let counts = counts.iter().skip(self.offset).take(self.limit.unwrap_or(usize::MAX));
+        let rows = counts.len();
+        let mut table = Table::new([("value", Align::Left), ("count", Align::Right)]);
+        for (value, count) in counts {
+            if output.is_json {
+                output.json(&json!({ "value": value, "count": count }))?;
+            } else {
+                let value = value.as_ref().map_or_else(|| "(none)".into(), literal);
+                table.row([value, count.to_string()], output)?;
+            }
+        }
+        table.print(output).map(|()| rows)
     }
-}
-
-pub(super) fn describe(dream: &Dream) -> String {
-    let sources: Vec<_> =
-        dream.sources.iter().map(|(name, id)| format!("{name} of {id}")).collect();
-    format!("{}; reaction {:.2}", sources.join(", "), dream.reaction)
 }

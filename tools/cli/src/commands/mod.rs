@@ -27,6 +27,7 @@ mod sleep;
 mod stats;
 mod sync;
 mod unpin;
+mod update;
 mod verify;
 mod view;
 
@@ -62,6 +63,7 @@ commands! {
     List => list,
     Show => show,
     Stats => stats,
+    Update => update,
     Forget => forget,
     Pin => pin,
     Unpin => unpin,

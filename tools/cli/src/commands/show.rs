@@ -2,11 +2,11 @@ use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use dormouse::MemoryId;
 use dormouse::json::WithId;
-use dormouse::{Memory, MemoryId, Place};
 
-use crate::terminal::{Output, fields, size};
 use crate::open;
+use crate::terminal::{Output, memories};
 
 /// Show one memory, whole
 #[derive(clap::Args)]
@@ -27,9 +27,6 @@ pub struct Args {
     payload: Option<PathBuf>,
 }
 
-/// The readable form shows so many of a vector's values.
-const VALUES_SHOWN: usize = 8;
-
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let snapshot = open::reader(&args.store)?.snapshot();
     let id = match &args.key {
@@ -46,38 +43,6 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         }
         crate::save::write_whole(&args.store, path, |file| Ok(file.write_all(bytes)?))?;
     }
-    let text = describe(id, &memory);
+    let text = memories::describe(id, &memory);
     output.report(&WithId(id, &memory), text)
-}
-
-fn describe(id: MemoryId, memory: &Memory) -> String {
-    let place = |Place { x, y, z }| match z {
-        Some(z) => format!("{x}, {y}, {z}"),
-        None => format!("{x}, {y}"),
-    };
-    let payload = memory.payload.as_ref();
-    let mut lines = vec![
-        ("id", Some(id.to_string())),
-        ("key", memory.key.clone()),
-        ("time", memory.time.map(|time| time.to_string())),
-        ("score", memory.score.map(|score| score.to_string())),
-        ("pinned", (memory.pinned == Some(true)).then(|| "yes".into())),
-        ("place", memory.place.map(place)),
-        ("episode", memory.episode.map(|episode| episode.to_string())),
-        ("tags", memory.tags.as_ref().filter(|tags| !tags.is_empty()).map(|tags| tags.join(", "))),
-        ("dream", memory.dream.as_ref().map(super::list::describe)),
-        ("note", memory.note.clone()),
-        ("source", memory.source.clone()),
-        (
-            "payload",
-            payload.map(|it| format!("{}, {}", it.media_type, size(it.bytes.len() as u64))),
-        ),
-    ];
-    for vector in &memory.vectors {
-        let (name, width) = (&vector.modality, vector.values.len());
-        let first = &vector.values[..width.min(VALUES_SHOWN)];
-        let rest = (width > first.len()).then(|| format!(" and {} more", width - first.len()));
-        lines.push(("vector", Some(format!("{name} {first:?}{}", rest.unwrap_or_default()))));
-    }
-    fields(lines.into_iter().filter_map(|(name, value)| Some((name, value?))))
 }

@@ -1,3 +1,4 @@
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -37,11 +38,12 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     if args.dry_run {
         let snapshot = open::reader(&args.store)?.snapshot();
         let nrem = snapshot.forecast(args.decay)?;
-        let has_memories = snapshot.stats().memories > nrem.forgotten.len();
-        return args.report(&nrem, if has_memories { args.dreams } else { 0 }, None, output);
+        let can_dream = keeps_a_vector(&snapshot, &nrem)?;
+        return args.report(&nrem, if can_dream { args.dreams } else { 0 }, None, output);
     }
     let (night, dreams) = open::writing(&args.store, |store| {
-        let mut night = args.decay.map_or_else(|| store.nrem(), |it| store.nrem_with_decay(it))?;
+        let mut night =
+            args.decay.map_or_else(|| store.nrem(), |decay| store.nrem_with_decay(decay))?;
         if let Some(seed) = args.seed {
             night.seed(seed);
         }
@@ -54,6 +56,18 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         );
     }
     args.report(night.nrem(), dreams, night.unfinished().map(ToString::to_string), output)
+}
+
+/// Whether a memory with a vector outlasts the night, so that there is something to dream of.
+fn keeps_a_vector(snapshot: &Snapshot, nrem: &Forecast) -> Result<bool> {
+    let forgotten: HashSet<_> = nrem.forgotten.iter().collect();
+    for modality in snapshot.modalities() {
+        let members = Filter::new().modality(&modality.name);
+        if snapshot.list(&members)?.any(|memory| !forgotten.contains(&memory.id)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 impl Args {
@@ -70,9 +84,10 @@ impl Args {
             "forgotten_dreams": faded, "unfinished": unfinished, "dry_run": self.dry_run,
             "evicted": nrem.evicted,
         });
-        let [consolidated, forgot, had] = match self.dry_run {
-            true => ["Would consolidate", "forget", "have"],
-            false => ["Consolidated", "forgot", "had"],
+        let [consolidated, forgot, had] = if self.dry_run {
+            ["Would consolidate", "forget", "have"]
+        } else {
+            ["Consolidated", "forgot", "had"]
         };
         let faded = (faded > 0).then(|| format!(" and {}", count(faded, "old dream")));
         let mut text = format!(
@@ -94,12 +109,13 @@ pub(super) fn dream(night: &mut Night, snapshot: Snapshot, dreams: usize) -> Res
     if dreams == 0 {
         return Ok(0);
     }
-    let usual = (0..snapshot.modalities().len()).map(|position| Usual::new(&snapshot, position));
+    let usual = snapshot.modalities().iter().map(|modality| Usual::new(&snapshot, modality));
     let usual = usual.collect::<Result<Vec<_>>>()?;
     // It would keep the space of whatever makes way for the dreams.
     drop(snapshot);
     let react = |scene: &Scene| {
-        let parts = usual.iter().filter_map(|it| Some(it.strangeness(scene.vector(&it.of.name)?)));
+        let parts =
+            usual.iter().filter_map(|usual| Some(usual.strangeness(scene.vector(&usual.of.name)?)));
         parts.sum::<f32>() / scene.sources().len() as f32
     };
     for done in 0..dreams {
@@ -122,10 +138,8 @@ struct Usual {
 const SAMPLE_MAX: usize = 512;
 
 impl Usual {
-    fn new(snapshot: &Snapshot, position: usize) -> Result<Self> {
-        let (of, facts) = (&snapshot.modalities()[position], Filter::new());
-        let members = snapshot.list(&facts)?.filter(|memory| memory.has_modality(position));
-        let ids: Vec<_> = members.map(|memory| memory.id).collect();
+    fn new(snapshot: &Snapshot, of: &Modality) -> Result<Self> {
+        let ids = snapshot.ids(&Filter::new().modality(&of.name).into())?;
         let mut sample = Vec::new();
         for id in ids.iter().step_by(ids.len().div_ceil(SAMPLE_MAX).max(1)) {
             sample.extend(open::if_sound(snapshot.vector(*id, &of.name))?.flatten());
@@ -147,7 +161,8 @@ impl Usual {
     /// The share of the sample that lies nearer to the centre.
     fn strangeness(&self, vector: &[f32]) -> f32 {
         let remoteness = self.remoteness(vector);
-        self.spread.partition_point(|it| *it < remoteness) as f32 / self.spread.len().max(1) as f32
+        self.spread.partition_point(|other| *other < remoteness) as f32
+            / self.spread.len().max(1) as f32
     }
 }
 

@@ -1,7 +1,8 @@
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use dormouse::{Dreams, Filter, Store};
+use dormouse::{Filter, Kind, Snapshot, Store};
 use indicatif::HumanCount;
 use serde_json::json;
 
@@ -9,7 +10,7 @@ use crate::import::user_states;
 use crate::open;
 use crate::terminal::{Align, Output, Table, fields, size};
 
-/// Show what a store holds, its modalities and its settings
+/// Show what a store holds, its settings, and its modalities, frames and fields
 ///
 /// `evicted` counts the memories that a budget has ever removed. `damaged` counts the records that
 /// are known to be damaged and are set aside; `verify` also finds those that nothing has read yet.
@@ -27,13 +28,8 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
 pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
     let snapshot = store.snapshot();
     let (stats, bytes, modalities) = (snapshot.stats(), store.bytes()?, snapshot.modalities());
-    let (mut pinned, mut vectors) = (0, vec![0; modalities.len()]);
-    for memory in snapshot.list(&Filter::new().dreams(Dreams::Without))? {
-        pinned += usize::from(memory.pinned);
-        for (position, count) in vectors.iter_mut().enumerate() {
-            *count += usize::from(memory.has_modality(position));
-        }
-    }
+    let facts = Filter::new();
+    let Census { pinned, vectors, frames, field_uses } = Census::take(&snapshot, &facts)?;
     let states: Vec<_> = user_states(&snapshot).collect();
     let settings = json!(snapshot.settings());
     if output.is_json {
@@ -42,11 +38,17 @@ pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
             fields["memories"] = json!(memories);
             fields
         });
+        let frames =
+            frames.iter().map(|(name, memories)| json!({ "name": name, "memories": memories }));
+        let fields = field_uses.iter().map(|(name, used)| {
+            json!({ "name": name, "kinds": used.kind_names(), "memories": used.memories })
+        });
         return output.json(&json!({
             "memories": stats.memories, "dreams": stats.dreams, "sleeps": stats.sleeps,
             "bytes": bytes, "pinned": pinned, "steps": stats.steps, "states": states,
             "last_id": stats.last_id.0, "modalities": modalities.collect::<Vec<_>>(),
             "settings": settings, "evicted": stats.evicted, "damaged": stats.damaged,
+            "frames": frames.collect::<Vec<_>>(), "fields": fields.collect::<Vec<_>>(),
         }));
     }
 
@@ -66,7 +68,7 @@ pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
     let rules = settings.as_object().into_iter().flatten().filter(|(name, _)| *name != "bytes_max");
     let rules: Vec<_> = rules.map(|(name, value)| (name.replace('_', "-"), value)).collect();
     let rules = fields(rules.iter().map(|(name, value)| (&**name, value.to_string())));
-    output.line(format_args!("\n{rules}{}", if modalities.is_empty() { "" } else { "\n" }))?;
+    output.line(format_args!("\n{rules}"))?;
 
     let mut table = Table::new([
         ("modality", Align::Left),
@@ -80,5 +82,69 @@ pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
         let (name, encoder) = (modality.name.clone(), modality.encoder.clone());
         table.row([name, width, metric, number(memories), encoder], output)?;
     }
-    table.print(output)
+    table.print_apart(output)?;
+
+    let mut table = Table::new([("frame", Align::Left), ("memories", Align::Right)]);
+    for (name, memories) in frames {
+        table.row([name.unwrap_or("(none)").into(), number(memories)], output)?;
+    }
+    table.print_apart(output)?;
+
+    let mut table =
+        Table::new([("field", Align::Left), ("kinds", Align::Left), ("memories", Align::Right)]);
+    for (name, used) in field_uses {
+        table.row([name.into(), used.kind_names().join(", "), number(used.memories)], output)?;
+    }
+    table.print_apart(output)
+}
+
+/// What one pass over the memories in RAM finds. Dreams are left out.
+#[derive(Default)]
+struct Census<'a> {
+    pinned: usize,
+    /// How many memories have a vector, for each modality in order.
+    vectors: Vec<usize>,
+    /// How many memories each frame has. `None` counts the places that have no frame.
+    frames: BTreeMap<Option<&'a str>, usize>,
+    field_uses: BTreeMap<&'a str, FieldUse>,
+}
+
+#[derive(Default)]
+struct FieldUse {
+    kinds: BTreeSet<Kind>,
+    memories: usize,
+}
+
+impl<'a> Census<'a> {
+    fn take(snapshot: &'a Snapshot, facts: &'a Filter) -> Result<Self> {
+        let mut census = Self { vectors: vec![0; snapshot.modalities().len()], ..Self::default() };
+        for memory in snapshot.list(facts)? {
+            census.pinned += usize::from(memory.pinned);
+            for (position, count) in census.vectors.iter_mut().enumerate() {
+                *count += usize::from(memory.has_modality(position));
+            }
+            if memory.frame.is_some() || memory.place.is_some() {
+                *census.frames.entry(memory.frame).or_default() += 1;
+            }
+            for (name, kind) in memory.fields.kinds() {
+                let used = census.field_uses.entry(name).or_default();
+                used.kinds.insert(kind);
+                used.memories += 1;
+            }
+        }
+        Ok(census)
+    }
+}
+
+impl FieldUse {
+    fn kind_names(&self) -> Vec<&'static str> {
+        let name = |kind: &Kind| match kind {
+            Kind::Boolean => "boolean",
+            Kind::Integer => "integer",
+            Kind::Float => "float",
+            Kind::Text => "text",
+            Kind::Texts => "texts",
+        };
+        self.kinds.iter().map(name).collect()
+    }
 }

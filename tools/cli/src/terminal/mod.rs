@@ -1,5 +1,6 @@
 //! All that is printed: results on standard output, and messages on standard error.
 
+pub mod memories;
 pub mod progress;
 mod table;
 
@@ -9,6 +10,7 @@ use std::io::{self, BufWriter, Stdout, Write};
 
 use anyhow::Result;
 use console::{Style, style};
+use dormouse::Error;
 pub use dormouse_files::text::count;
 use dormouse_files::text::is_command;
 use serde::Serialize;
@@ -88,12 +90,24 @@ pub fn note(text: impl Display) {
     message("note:", Style::new().cyan(), text);
 }
 
+/// Prints an error, and the remedy that the command line has for it.
 pub fn show_error(error: &anyhow::Error) {
-    message("error:", Style::new().red(), format_args!("{error:#}"));
-    if let Some(dormouse::Error::Damaged { .. }) = error.downcast_ref() {
-        note(
+    let (text, cause) = (format!("{error:#}"), error.downcast_ref());
+    // The excerpt points at the mistake on lines of its own, which a message would escape.
+    let excerpt = if let Some(Error::Condition { excerpt, .. }) = cause { &**excerpt } else { "" };
+    message("error:", Style::new().red(), text.strip_suffix(excerpt).unwrap_or(&text).trim_end());
+    for line in excerpt.lines() {
+        let _ = writeln!(io::stderr(), "{}", plain(line));
+    }
+    match cause {
+        Some(Error::Damaged { .. }) => note(
             "`dormouse verify` names all damage; `forget` a damaged memory, or `salvage` the store",
-        );
+        ),
+        Some(Error::AmbiguousFrame { frames }) if frames.iter().any(String::is_empty) => {
+            note("choose one with --frame NAME, or with --frame '' for places that have no frame");
+        }
+        Some(Error::AmbiguousFrame { .. }) => note("choose one with --frame NAME"),
+        _ => {}
     }
 }
 
@@ -130,12 +144,11 @@ fn message(label: &str, colour: Style, text: impl Display) {
     progress::clear();
     let text = text.to_string();
     // A message may quote a value of any length, and its end often holds the remedy.
-    let text = match text.len() > 1000 {
-        true => {
-            let cut = |at| (at..).find(|at| text.is_char_boundary(*at)).unwrap_or(at);
-            format!("{} … {}", &text[..cut(500)], &text[cut(text.len() - 400)..])
-        }
-        false => text,
+    let text = if text.len() > 1000 {
+        let cut = |at| (at..).find(|at| text.is_char_boundary(*at)).unwrap_or(at);
+        format!("{} … {}", &text[..cut(500)], &text[cut(text.len() - 400)..])
+    } else {
+        text
     };
     let label = colour.bold().for_stderr().apply_to(label);
     // There is nowhere left to say that standard error is closed.

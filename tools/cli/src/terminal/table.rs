@@ -29,12 +29,22 @@ impl<const N: usize> Table<N> {
 
     /// The cells may hold any text.
     pub fn row(&mut self, cells: [String; N], output: &mut Output) -> Result<()> {
-        let tidy = |cell: String| match is_simple(&cell) && cell.len() <= CELL_WIDTH_MAX {
-            true => cell,
-            false => truncate_str(&plain(&cell), CELL_WIDTH_MAX, "…").into_owned(),
+        let tidy = |cell: String| {
+            if is_simple(&cell) && cell.len() <= CELL_WIDTH_MAX {
+                return cell;
+            }
+            truncate_str(&plain(&cell), CELL_WIDTH_MAX, "…").into_owned()
         };
         self.rows.push(cells.map(tidy));
         if self.rows.len() < PAGE_ROWS { Ok(()) } else { self.print(output) }
+    }
+
+    /// As [`print`](Self::print), with an empty line before the rows.
+    pub fn print_apart(&mut self, output: &mut Output) -> Result<()> {
+        if !self.rows.is_empty() {
+            output.line("")?;
+        }
+        self.print(output)
     }
 
     /// Prints the rows that are waiting, if any.

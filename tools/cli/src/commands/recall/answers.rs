@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dormouse::{Dreams, Explanation, Hit, Item, Memory, MemoryId, Query, Snapshot};
+use dormouse::{Details, Explanation, Filter, Hit, Item, Memory, MemoryId, Query, Snapshot};
 use serde::Serialize;
 
 use super::Args;
 use super::explain::{Costs, ShownExplanation, explain_many};
-use crate::commands::list::Listing;
 use crate::sources::{self, Entry, Event, Purpose, Reader};
+use crate::terminal::memories::{MemoryTable, WithDistance};
 use crate::terminal::{Output, PipeClosed, note, progress, show_notes};
 
 /// The queries of one batch take about this much RAM, with their hits.
@@ -17,9 +17,10 @@ const BATCH_BYTES: usize = 4 << 20;
 
 pub struct Answers<'a> {
     args: &'a Args,
+    filter: Filter,
     snapshot: &'a Snapshot,
     output: &'a mut Output,
-    table: Listing,
+    table: MemoryTable,
     costs: Costs,
     batch: Vec<Memory>,
     batch_bytes: usize,
@@ -38,21 +39,30 @@ struct Answer {
 
 #[derive(Serialize)]
 struct ShownHit {
-    id: u64,
-    key: Option<String>,
-    distance: f32,
-    score: f64,
-    time: dormouse::Time,
+    #[serde(flatten)]
+    memory: WithDistance<f32>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     dream: bool,
 }
 
+impl ShownHit {
+    fn new(memory: Details, distance: f32) -> Self {
+        Self { dream: memory.dream.is_some(), memory: WithDistance::new(memory, Some(distance)) }
+    }
+}
+
 impl<'a> Answers<'a> {
-    pub fn new(args: &'a Args, snapshot: &'a Snapshot, output: &'a mut Output) -> Self {
+    pub fn new(
+        args: &'a Args,
+        filter: Filter,
+        snapshot: &'a Snapshot,
+        output: &'a mut Output,
+    ) -> Self {
         let (batch, batch_bytes, answered, has_hits, to_reinforce) = Default::default();
-        let (table, costs) = (Listing::new(), Costs::default());
+        let (table, costs) = (MemoryTable::new(), Costs::default());
         Self {
             args,
+            filter,
             snapshot,
             output,
             table,
@@ -104,12 +114,7 @@ impl<'a> Answers<'a> {
 
     fn answer(&mut self) -> Result<()> {
         let (args, batch) = (self.args, std::mem::take(&mut self.batch));
-        let filter = args.filters.filter(match (args.only_dreams, args.dreams) {
-            (true, _) => Dreams::Only,
-            (_, true) => Dreams::With,
-            _ => Dreams::Without,
-        });
-        let queries = batch.iter().map(|cue| Ok(args.query(cue)?.filter(filter.clone())));
+        let queries = batch.iter().map(|cue| Ok(args.query(cue)?.filter(self.filter.clone())));
         let queries = queries.collect::<Result<Vec<_>>>()?;
         for (hits, explanation) in self.recall(&queries)? {
             self.has_hits |= !hits.is_empty();
@@ -139,12 +144,10 @@ impl<'a> Answers<'a> {
         for &Hit { id, distance, .. } in hits {
             let Some(memory) = crate::open::if_sound(self.snapshot.details(id))? else { continue };
             if self.output.is_json {
-                let (key, score, time) = (memory.key, memory.score, memory.time);
-                let dream = memory.dream.is_some();
-                shown.push(ShownHit { id: id.0, key, distance, score, time, dream });
+                shown.push(ShownHit::new(memory, distance));
             } else {
                 let query = self.args.file.is_some().then_some(query);
-                self.table.row(Some((query, distance)), memory, self.output)?;
+                self.table.row(query, Some(distance.into()), memory, self.output)?;
             }
         }
         if self.output.is_json {

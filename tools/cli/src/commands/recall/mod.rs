@@ -8,7 +8,7 @@ use std::time::Duration;
 use answers::Answers;
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ArgGroup;
-use dormouse::{Memory, MemoryId, Query, Snapshot};
+use dormouse::{Dreams, Memory, MemoryId, Query, Snapshot};
 
 use crate::open;
 use crate::options::{Filters, duration, numbers};
@@ -25,6 +25,7 @@ use crate::terminal::Output;
   dormouse recall robot.mem --file door.jpg
   dormouse recall robot.mem --modality visual --vector 0.6,-0.8 -k 5
   dormouse recall robot.mem --like 42 --near -2,1.5 --within 3 --tag kitchen
+  dormouse recall robot.mem --file door.jpg --where \"room = :room\" --param room=hall
   dormouse recall robot.mem --like 42 --modality visual --and audio=0.5 --recency-weight 0.1
   dormouse recall robot.mem --file queries.npy --recall 0.95 --explain --json")]
 #[command(group(ArgGroup::new("cue").required(true).args(["vector", "like", "file"])))]
@@ -99,11 +100,12 @@ struct Rank {
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    let filter = args.filters.filter(args.dreams())?;
     let store = open::builder().indexes(true).read_only(!args.reinforce).open(&args.store)?;
     open::closing(store, |store| {
         let snapshot = store.snapshot();
         args.modality.iter().try_for_each(|name| snapshot.modality(name).map(drop))?;
-        let mut answers = Answers::new(&args, &snapshot, output);
+        let mut answers = Answers::new(&args, filter, &snapshot, output);
         match (&args.vector, args.like, &args.file) {
             (Some(values), ..) => {
                 let name = args.modality_of_bare(values, &snapshot)?;
@@ -115,7 +117,9 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
             (.., file) => file.iter().try_for_each(|path| answers.ask_each_in(path))?,
         }
         let mut transaction = store.transaction();
-        answers.finish()?.into_iter().fold(&mut transaction, |all, id| all.reinforce(id));
+        for id in answers.finish()? {
+            transaction.reinforce(id);
+        }
         if !transaction.is_empty() {
             transaction.commit()?;
         }
@@ -124,6 +128,16 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
 }
 
 impl Args {
+    fn dreams(&self) -> Dreams {
+        if self.only_dreams {
+            Dreams::Only
+        } else if self.dreams {
+            Dreams::With
+        } else {
+            Dreams::Without
+        }
+    }
+
     fn source_options(&self, snapshot: &Snapshot) -> Options {
         let known = snapshot.modalities();
         // With one modality, a wrong width is then reported as that.
@@ -142,6 +156,7 @@ impl Args {
         let name = match (&self.modality, &cue.vectors[..]) {
             (Some(name), _) => name,
             (None, [only]) => &only.modality,
+            (None, []) => bail!("it has no vector to search for"),
             (None, all) => bail!("it has {} vectors; choose one with --modality", all.len()),
         };
         let mut query = Query::new(name, values(name)?);
