@@ -34,10 +34,17 @@ impl Shell {
         fs::read(self.path(name)).unwrap()
     }
 
-    /// The arguments are separated by spaces.
+    /// The arguments are separated by spaces. One that holds spaces stands between backticks.
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_dormouse"));
-        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        for (position, part) in arguments.split('`').enumerate() {
+            if position % 2 == 1 {
+                command.arg(part);
+            } else {
+                command.args(part.split_whitespace());
+            }
+        }
+        command.current_dir(self.0.path());
         command.env_remove("CLICOLOR_FORCE");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
