@@ -19,3 +19,18 @@ impl Position {
         Memory { place: Some(Place::new(self.x, self.y)), orientation, ..memory }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_place_of_a_released_checkpoint_has_no_heading() {
+        // Two coordinates, and then the tag and the unused value of a height that is not set.
+        let mut bytes = rkyv::util::AlignedVec::<16>::new();
+        bytes.extend_from_slice(&[2.0, 1.5, 0.0, 0.0].map(f64::to_le_bytes).concat());
+        let position = rkyv::from_bytes::<Position, rkyv::rancor::Error>(&bytes).unwrap();
+        assert_eq!((position.x, position.y, position.heading), (2.0, 1.5, None));
+        assert_eq!(size_of::<ArchivedPosition>(), bytes.len());
+    }
+}

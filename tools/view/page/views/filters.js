@@ -22,6 +22,8 @@ const where = html("input", {
   spellcheck: "false",
 });
 where.onchange = () => go({ where: where.value });
+// The box keeps the focus after Enter, and must still follow the back button.
+addEventListener("hashchange", () => (where.value = route().choices.where ?? ""));
 /** What is wrong with the condition. */
 export const mistake = html("pre", { class: "mistake", role: "alert" });
 const tags = html("datalist", { id: "tags" });
