@@ -2,10 +2,12 @@
 
 use dormouse::Error;
 use pyo3::call::PyCallArgs;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 pub fn exception<'py>(py: Python<'py>, class: &str, arguments: impl PyCallArgs<'py>) -> PyErr {
-    let made = py.import("dormouse.errors").and_then(|it| it.call_method1(class, arguments));
+    let made =
+        py.import("dormouse.errors").and_then(|errors| errors.call_method1(class, arguments));
     made.map_or_else(|failure| failure, PyErr::from_value)
 }
 
@@ -13,6 +15,15 @@ pub fn convert(py: Python<'_>, error: &Error) -> PyErr {
     let class = match error {
         Error::UnknownModality { .. } => "UnknownModalityError",
         Error::UnknownId(_) => "UnknownIdError",
+        Error::UnknownKey(_) => "UnknownKeyError",
+        Error::Condition { position, .. } => {
+            let raised = exception(py, "ConditionError", (error.to_string(),));
+            return raised.value(py).setattr("position", position).err().unwrap_or(raised);
+        }
+        Error::AmbiguousFrame { frames } => {
+            let raised = exception(py, "AmbiguousFrameError", (format!("{error}, with frame="),));
+            return raised.value(py).setattr("frames", frames).err().unwrap_or(raised);
+        }
         Error::WrongWidth { .. } => "WrongWidthError",
         Error::WrongEncoder { .. } => "WrongEncoderError",
         Error::Invalid(_) => "InvalidError",
@@ -38,6 +49,15 @@ pub fn convert(py: Python<'_>, error: &Error) -> PyErr {
         _ => "Error",
     };
     exception(py, class, (error.to_string(),))
+}
+
+/// Puts the argument's name before the message of a `TypeError`.
+pub fn naming(py: Python<'_>, name: &str, error: PyErr) -> PyErr {
+    if error.is_instance_of::<PyTypeError>(py) {
+        PyTypeError::new_err(format!("{name}: {}", error.value(py)))
+    } else {
+        error
+    }
 }
 
 pub trait OrRaise<T> {

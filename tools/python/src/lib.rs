@@ -1,21 +1,28 @@
-//! The native part of the Python package. It takes only what `python/dormouse` has put into
-//! canonical form, and gives back dictionaries and arrays. Its stub is `_native.pyi`.
+//! The native part of the Python package. `python/dormouse` puts arrays, times and places into
+//! canonical form for it, and it gives back dictionaries and arrays. Its stub is `_native.pyi`.
 //!
 //! No thread of the engine ever takes the GIL, and no Python code runs while a lock of the engine
 //! is held. So callbacks, log handlers and signal handlers may use the store.
 
 mod care;
+mod columns;
+mod condition;
 mod errors;
 mod fork;
 mod logging;
 mod memory;
 mod night;
+mod options;
 mod recall;
 mod recorder;
+mod settings;
 mod snapshot;
 mod steps;
 mod store;
+mod table;
 mod transaction;
+mod update;
+mod value;
 mod waiting;
 
 use pyo3::prelude::*;
@@ -48,6 +55,7 @@ mod _native {
         snapshot::Snapshot,
         steps::Replay,
         store::Store,
+        table::Table,
         transaction::Transaction,
     };
 

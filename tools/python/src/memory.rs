@@ -1,13 +1,17 @@
 //! Memories and modalities, to and from Python.
 
-use dormouse::{Memory, MemoryId, Modality, Payload, Place, Time};
+use dormouse::{
+    Attribute, Details, Dream, Fields, Memory, MemoryId, Modality, Orientation, Payload, Place,
+    Snapshot, Time,
+};
 use numpy::{PyArray1, PyArrayMethods};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyDict;
 
-use crate::Record;
-use crate::errors::OrRaise;
+use crate::errors::{OrRaise, naming};
+use crate::{Record, record, value};
 
 pub type Vector<'py> = Bound<'py, PyArray1<f32>>;
 pub type Ids<'py> = Bound<'py, PyArray1<i64>>;
@@ -24,74 +28,134 @@ pub fn nanoseconds(py: Python<'_>, seconds: f64) -> PyResult<i64> {
     Ok(Time::from_seconds(seconds).or_raise(py)?.0)
 }
 
-pub fn place((x, y, z): (f64, f64, Option<f64>)) -> Place {
-    Place { x, y, z }
-}
-
 pub fn id_array(py: Python<'_>, ids: impl IntoIterator<Item = MemoryId>) -> Ids<'_> {
     PyArray1::from_iter(py, ids.into_iter().map(|id| id.0 as i64))
 }
 
-pub fn numbered_sources(sources: &[(String, MemoryId)]) -> Vec<(&str, u64)> {
-    sources.iter().map(|(modality, id)| (&modality[..], id.0)).collect()
-}
+/// A dream's sources, reaction and night.
+pub type DreamParts = (Vec<(String, u64)>, f32, u64);
 
 /// `vectors` has each one's modality, values and encoder.
 pub fn memory(
     vectors: Vec<(String, Vector<'_>, Option<String>)>,
+    parts: &Record<'_>,
     fields: &Record<'_>,
+    dream: Option<DreamParts>,
 ) -> PyResult<Memory> {
-    let mut memory = Memory::new();
+    let (py, mut memory) = (parts.py(), Memory::new());
     for (modality, values, encoder) in vectors {
         memory = memory.vector(modality, values.to_vec()?);
-        memory = encoder.into_iter().fold(memory, Memory::encoder);
+        if let Some(encoder) = encoder {
+            memory = memory.encoder(encoder);
+        }
     }
-    for (name, value) in fields {
-        set_field(&mut memory, name.extract()?, &value)?;
+    let mut set = |attribute: Attribute, given| {
+        set_part(&mut memory, &attribute, &given)
+            .map_err(|error| naming(py, attribute.name(), error))
+    };
+    for (name, given) in parts {
+        set(Attribute::new(name.extract()?), given)?;
+    }
+    for (name, given) in fields {
+        let name = name.extract()?;
+        Fields::check_name(name).or_raise(py)?;
+        set(Attribute::Field(name.into()), given)?;
+    }
+    if let Some((sources, reaction, night)) = dream {
+        let sources = sources.into_iter().map(|(modality, id)| (modality, MemoryId(id))).collect();
+        memory.dream = Some(Dream { sources, reaction, night });
     }
     Ok(memory)
 }
 
-/// The fields of so many rows, from a list for each field.
-pub fn details(count: usize, columns: &Record<'_>) -> PyResult<Vec<Memory>> {
-    let mut memories = vec![Memory::new(); count];
-    for (name, column) in columns {
-        let name = name.extract()?;
-        for (memory, value) in memories.iter_mut().zip(column.try_iter()?) {
-            set_field(memory, name, &value?)?;
+/// Sets one attribute from its canonical form. `None` leaves it as it is.
+pub fn set_part(
+    memory: &mut Memory,
+    attribute: &Attribute,
+    given: &Bound<'_, PyAny>,
+) -> PyResult<()> {
+    let (py, numbers) = (given.py(), || given.extract::<Vec<f64>>());
+    match attribute {
+        _ if given.is_none() => {}
+        Attribute::Id => return Err(PyTypeError::new_err("the store chooses a memory's id")),
+        Attribute::Key => memory.key = given.extract()?,
+        Attribute::Time => memory.time = Some(Time(given.extract()?)),
+        Attribute::Place => memory.place = Some(Place::from_slice(&numbers()?).or_raise(py)?),
+        Attribute::Orientation => {
+            memory.orientation = Some(Orientation::from_slice(&numbers()?).or_raise(py)?);
         }
-    }
-    Ok(memories)
-}
-
-fn set_field(memory: &mut Memory, name: &str, value: &Bound<'_, PyAny>) -> PyResult<()> {
-    let mut set = || {
-        match name {
-            _ if value.is_none() => {}
-            "key" => memory.key = value.extract()?,
-            "time" => memory.time = Some(Time(value.extract()?)),
-            "place" => memory.place = Some(place(value.extract()?)),
-            "episode" => memory.episode = value.extract()?,
-            "tags" => memory.tags = value.extract()?,
-            "note" => memory.note = value.extract()?,
-            "source" => memory.source = value.extract()?,
-            "score" => memory.score = value.extract()?,
-            "pinned" => memory.pinned = value.extract()?,
-            "payload" => {
-                let (media_type, bytes): (_, PyBackedBytes) = value.extract()?;
-                memory.payload = Some(Payload { media_type, bytes: bytes.to_vec() });
+        Attribute::Frame => memory.frame = given.extract()?,
+        Attribute::Episode => memory.episode = given.extract()?,
+        Attribute::Tags => memory.tags = given.extract()?,
+        Attribute::Note => memory.note = given.extract()?,
+        Attribute::Source => memory.source = given.extract()?,
+        Attribute::Score => memory.score = given.extract()?,
+        Attribute::Pinned => memory.pinned = given.extract()?,
+        Attribute::Payload => {
+            let (media_type, bytes): (_, PyBackedBytes) = given.extract()?;
+            memory.payload = Some(Payload { media_type, bytes: bytes.to_vec() });
+        }
+        Attribute::Field(name) => {
+            if let Some(value) = value::value(given)? {
+                memory.fields.insert(name, value);
             }
-            _ => return Err(PyTypeError::new_err("a memory has no such field")),
         }
-        Ok(())
-    };
-    set().map_err(|error| naming(value.py(), name, error))
+    }
+    Ok(())
 }
 
-/// Puts the argument's name before the message of a `TypeError`.
-pub fn naming(py: Python<'_>, name: &str, error: PyErr) -> PyErr {
-    match error.is_instance_of::<PyTypeError>(py) {
-        true => PyTypeError::new_err(format!("{name}: {}", error.value(py))),
-        false => error,
+/// The attributes of a `dormouse.Details`.
+pub fn details_record<'py>(
+    py: Python<'py>,
+    snapshot: &Snapshot,
+    details: Details,
+) -> PyResult<Record<'py>> {
+    let Details {
+        id,
+        key,
+        time,
+        place,
+        orientation,
+        frame,
+        fields,
+        episode,
+        tags,
+        note,
+        source,
+        score,
+        pinned,
+        dream,
+        modalities,
+        media_type,
+    } = details;
+    let summary = snapshot.summary(id).or_raise(py)?;
+    let values = PyDict::new(py);
+    for (name, value) in fields {
+        values.set_item(name, value::to_python(py, value)?)?;
     }
+    let dream = dream.map(|Dream { sources, reaction, night }| -> DreamParts {
+        (sources.into_iter().map(|(modality, id)| (modality, id.0)).collect(), reaction, night)
+    });
+    record!(py, {
+        "id": id.0,
+        "key": key,
+        "time_ns": time.0,
+        "place": place.map(|place| (place.x, place.y, place.z)),
+        "orientation": orientation.map(|facing| <(_, _, _, _)>::from(facing.quaternion())),
+        "frame": frame,
+        "fields": values,
+        "episode": episode,
+        "tags": tags,
+        "note": note,
+        "source": source,
+        "score": score,
+        "pinned": pinned,
+        "dream": dream,
+        "modalities": modalities,
+        "media_type": media_type,
+        "revision": summary.revision,
+        "has_slept": summary.has_slept,
+        "dreamt": summary.dreamt,
+        "nights_left": snapshot.nights_left(&summary),
+    })
 }

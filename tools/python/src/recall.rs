@@ -1,16 +1,16 @@
 //! Queries and their answers.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use dormouse::{Dreams, Filter, Query, Snapshot, Time};
+use dormouse::{Query, Snapshot};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::{PyIterator, PyType};
 
 use crate::Record;
-use crate::memory::{Vector, naming, place};
+use crate::memory::Vector;
+use crate::options::Options;
 use crate::waiting::{PATIENCE, brief};
 
 /// A memory that a query found. It unpacks as `id, distance`, and serves wherever an id does.
@@ -51,7 +51,7 @@ impl Hit {
     }
 }
 
-/// Answers a query whose arguments need no conversion, or else gives `None`. A robot's caches are
+/// Answers a query whose vector and limit need no conversion, or else gives `None`. A robot's caches are
 /// cold at each tick, and then the package's own checks would take half as long as the search.
 pub fn if_plain(
     snapshot: &Snapshot,
@@ -61,10 +61,11 @@ pub fn if_plain(
     let plain = || {
         let vector = vector.cast_exact::<PyArray1<f32>>().ok()?.to_vec().ok()?;
         let limit = limit.extract::<u32>().ok()? as usize;
-        Some((modality.extract::<&str>().ok()?, vector, limit, Options::if_plain(options)?))
+        Some((modality.extract::<&str>().ok()?, vector, limit))
     };
     let py = options.py();
-    let Some((modality, vector, limit, options)) = plain() else { return Ok(None) };
+    let Some((modality, vector, limit)) = plain() else { return Ok(None) };
+    let options = Options::of_recall(options)?;
     one(py, snapshot, options.query([(modality, &vector[..], 1.0)].into_iter(), limit)).map(Some)
 }
 
@@ -78,7 +79,7 @@ pub fn with_query<T>(
     options: &Record<'_>,
     answer: impl FnOnce(Query<'_>) -> PyResult<T>,
 ) -> PyResult<T> {
-    let options = Options::new(options)?;
+    let options = Options::of_recall(options)?;
     // Copies, which no other thread can change once the GIL is released.
     let cues = cues.iter().map(|(name, vector, weight)| Ok((name, vector.to_vec()?, *weight)));
     let cues = cues.collect::<PyResult<Vec<_>>>()?;
@@ -89,90 +90,6 @@ pub fn with_query<T>(
 pub fn one(py: Python<'_>, snapshot: &Snapshot, query: Query<'_>) -> PyResult<Vec<Hit>> {
     let hits = brief(py, || snapshot.recall(query)).value(py)?;
     Ok(hits.iter().map(|hit| Hit::new(hit.id.0, hit.distance)).collect())
-}
-
-/// The options that were given. The others keep the engine's defaults.
-#[derive(Default)]
-pub struct Options {
-    pub filter: Filter,
-    recall: Option<f32>,
-    max_distance: Option<f32>,
-    score_weight: Option<f32>,
-    recency_weight: Option<f32>,
-    half_life: Option<Duration>,
-    at: Option<Time>,
-    without_disk: Option<bool>,
-}
-
-impl Options {
-    pub fn new(given: &Record<'_>) -> PyResult<Self> {
-        given.iter().try_fold(Self::default(), |options, (name, value)| {
-            let name = name.extract()?;
-            options.with(name, &value).map_err(|error| naming(given.py(), name, error))
-        })
-    }
-
-    /// `None` unless the package would pass them all on as they are.
-    fn if_plain(given: &Record<'_>) -> Option<Self> {
-        given.iter().try_fold(Self::default(), |options, (name, value)| {
-            match name.extract().ok()? {
-                "tag" => Some(Self {
-                    filter: options.filter.tag(value.extract::<&str>().ok()?),
-                    ..options
-                }),
-                name @ ("recall" | "max_distance" | "without_disk") => {
-                    options.with(name, &value).ok()
-                }
-                _ => None,
-            }
-        })
-    }
-
-    fn with(mut self, name: &str, value: &Bound<'_, PyAny>) -> PyResult<Self> {
-        match name {
-            "since" => self.filter = self.filter.since(Time(value.extract()?)),
-            "until" => self.filter = self.filter.until(Time(value.extract()?)),
-            "near" => {
-                let (centre, within) = value.extract()?;
-                self.filter = self.filter.near(place(centre), within);
-            }
-            "tag" => {
-                let tags: Vec<String> = value.extract()?;
-                self.filter = tags.into_iter().fold(self.filter, Filter::tag);
-            }
-            "dreams" => {
-                let choices = [Dreams::Without, Dreams::With, Dreams::Only];
-                self.filter = self.filter.dreams(choices[value.extract::<usize>()?]);
-            }
-            "recall" => self.recall = value.extract()?,
-            "max_distance" => self.max_distance = value.extract()?,
-            "score_weight" => self.score_weight = value.extract()?,
-            "recency_weight" => self.recency_weight = value.extract()?,
-            "half_life" => self.half_life = value.extract()?,
-            "at" => self.at = Some(Time(value.extract()?)),
-            "without_disk" => self.without_disk = value.extract()?,
-            _ => return Err(PyTypeError::new_err("a query has no such option")),
-        }
-        Ok(self)
-    }
-
-    /// Each cue is a modality, a vector and a weight. The first one's weight is 1.
-    pub fn query<'a>(
-        &self,
-        mut cues: impl Iterator<Item = (&'a str, &'a [f32], f32)>,
-        limit: usize,
-    ) -> Query<'a> {
-        let (modality, vector, _) = cues.next().expect("the package passes at least one cue");
-        let mut query = Query::new(modality, vector).limit(limit).filter(self.filter.clone());
-        query = cues.fold(query, |query, (name, vector, weight)| query.and(name, vector, weight));
-        query = self.recall.into_iter().fold(query, Query::recall);
-        query = self.max_distance.into_iter().fold(query, Query::max_distance);
-        query = self.score_weight.into_iter().fold(query, Query::score_weight);
-        query = self.recency_weight.into_iter().fold(query, Query::recency_weight);
-        query = self.half_life.into_iter().fold(query, Query::half_life);
-        query = self.at.into_iter().fold(query, Query::at);
-        if self.without_disk == Some(true) { query.without_disk() } else { query }
-    }
 }
 
 /// Fills the front of each row of `ids` and `distances`. It works in turns that last about as long

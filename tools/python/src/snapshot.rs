@@ -1,15 +1,16 @@
 //! Reading.
 
-use dormouse::{Details, MemoryId, Result};
+use dormouse::{MemoryId, Result};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::prelude::*;
 
-use crate::errors::OrRaise;
 use crate::fork::Local;
-use crate::memory::{Definition, Ids, Vector, id_array, numbered_sources};
-use crate::recall::{self, Cues, Hit, Options};
+use crate::memory::{Definition, Ids, Vector, details_record, id_array};
+use crate::options::{self, Options};
+use crate::recall::{self, Cues, Hit};
+use crate::table::Table;
 use crate::waiting::brief;
-use crate::{Record, night, record, steps};
+use crate::{Record, night, record, settings, steps, value};
 
 #[pyclass(module = "dormouse._native", frozen)]
 pub struct Snapshot(pub Local<dormouse::Snapshot>);
@@ -67,13 +68,40 @@ impl Snapshot {
         threads: usize,
         answers: (PyReadwriteArray2<'_, i64>, PyReadwriteArray2<'_, f32>),
     ) -> PyResult<()> {
-        recall::many(self.0.get(options.py())?, &cues, &Options::new(options)?, threads, answers)
+        let (snapshot, options) = (self.0.get(options.py())?, Options::of_recall(options)?);
+        recall::many(snapshot, &cues, &options, threads, answers)
     }
 
     fn ids<'py>(&self, options: &Record<'py>) -> PyResult<Ids<'py>> {
-        let (py, filter) = (options.py(), Options::new(options)?.filter);
-        let list = |it: &dormouse::Snapshot| Ok(it.list(&filter)?.map(|row| row.id).collect());
-        Ok(id_array(py, self.read::<Vec<_>>(py, list)?))
+        let (py, listing) = (options.py(), options::listing(options)?);
+        Ok(id_array(py, self.read(py, |snapshot| snapshot.ids(&listing))?))
+    }
+
+    fn table(&self, columns: Option<Vec<String>>, options: &Record<'_>) -> PyResult<Table> {
+        let listing = options::listing(options)?;
+        self.read(options.py(), |snapshot| Table::read(snapshot, &listing, columns.as_deref()))
+    }
+
+    fn count(&self, options: &Record<'_>) -> PyResult<usize> {
+        let filter = options::filter(options)?;
+        self.read(options.py(), |snapshot| snapshot.count(&filter))
+    }
+
+    fn count_by<'py>(
+        &self,
+        name: &str,
+        options: &Record<'py>,
+    ) -> PyResult<Vec<(Option<Bound<'py, PyAny>>, usize)>> {
+        let (py, filter) = (options.py(), options::filter(options)?);
+        let mut counts = Vec::new();
+        for (found, count) in self.read(py, |snapshot| snapshot.count_by(&filter, name))? {
+            counts.push((found.map(|found| value::to_python(py, found)).transpose()?, count));
+        }
+        Ok(counts)
+    }
+
+    fn frames(&self, py: Python<'_>) -> PyResult<Vec<&str>> {
+        Ok(self.0.get(py)?.frames().collect())
     }
 
     fn contains(&self, py: Python<'_>, id: u64) -> PyResult<bool> {
@@ -120,7 +148,10 @@ impl Snapshot {
     }
 
     fn state(&self, py: Python<'_>, name: &str, previous: bool) -> PyResult<Option<Vec<u8>>> {
-        self.read(py, |it| if previous { it.previous_state(name) } else { it.state(name) })
+        self.read(
+            py,
+            |snapshot| if previous { snapshot.previous_state(name) } else { snapshot.state(name) },
+        )
     }
 
     fn state_names(&self, py: Python<'_>) -> PyResult<Vec<&str>> {
@@ -139,22 +170,15 @@ impl Snapshot {
 
     fn modalities(&self, py: Python<'_>) -> PyResult<Vec<Definition>> {
         let modalities = self.0.get(py)?.modalities().iter().cloned();
-        Ok(modalities.map(|it| (it.name, it.width, it.metric.to_string(), it.encoder)).collect())
+        Ok(modalities
+            .map(|modality| {
+                (modality.name, modality.width, modality.metric.to_string(), modality.encoder)
+            })
+            .collect())
     }
 
     fn settings<'py>(&self, py: Python<'py>) -> PyResult<Record<'py>> {
-        let settings = self.0.get(py)?.settings();
-        record!(py, {
-            "score_initial": settings.score_initial,
-            "score_max": settings.score_max,
-            "reinforcement": settings.reinforcement,
-            "decay": settings.decay,
-            "dream_boost": settings.dream_boost,
-            "dream_share": settings.dream_share,
-            "dream_cap_min": settings.dream_cap_min,
-            "steps_max": settings.steps_max,
-            "bytes_max": settings.bytes_max,
-        })
+        settings::record(py, self.0.get(py)?.settings())
     }
 
     fn stats<'py>(&self, py: Python<'py>) -> PyResult<Record<'py>> {
@@ -174,32 +198,4 @@ impl Snapshot {
     fn forecast<'py>(&self, py: Python<'py>, decay: Option<f64>) -> PyResult<Record<'py>> {
         night::forecast_record(py, &self.read(py, |snapshot| snapshot.forecast(decay))?)
     }
-}
-
-fn details_record<'py>(
-    py: Python<'py>,
-    snapshot: &dormouse::Snapshot,
-    details: Details,
-) -> PyResult<Record<'py>> {
-    let Details { id, place, dream, .. } = details;
-    let summary = snapshot.summary(id).or_raise(py)?;
-    record!(py, {
-        "id": id.0,
-        "key": details.key,
-        "time_ns": details.time.0,
-        "place": place.map(|place| (place.x, place.y, place.z)),
-        "episode": details.episode,
-        "tags": details.tags,
-        "note": details.note,
-        "source": details.source,
-        "score": details.score,
-        "pinned": details.pinned,
-        "dream": dream.as_ref().map(|it| (numbered_sources(&it.sources), it.reaction, it.night)),
-        "modalities": details.modalities,
-        "media_type": details.media_type,
-        "revision": summary.revision,
-        "has_slept": summary.has_slept,
-        "dreamt": summary.dreamt,
-        "nights_left": snapshot.nights_left(&summary),
-    })
 }

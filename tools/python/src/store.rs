@@ -3,23 +3,27 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use dormouse::{Error, Rows};
+use dormouse::{Builder, Error, Rows};
 use numpy::{PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
+use crate::columns::Columns;
 use crate::errors::OrRaise;
 use crate::fork::Local;
-use crate::memory::{Definition, Ids, details, id_array, modality};
+use crate::memory::{Definition, Ids, id_array, modality};
 use crate::night::Night;
+use crate::options::with;
 use crate::recall::{self, Hit};
 use crate::recorder::Recorder;
 use crate::snapshot::Snapshot;
-use crate::transaction::{Transaction, settings};
+use crate::transaction::Transaction;
 use crate::waiting::{Progress, brief, builder, lock, long};
-use crate::{Record, logging};
+use crate::{Record, logging, settings};
 
 /// A batch of fewer values is written sooner than anyone could stop it, so it gets no thread.
 const BRIEF_VALUES_MAX: usize = 1 << 18;
+/// A row with no vector takes about as long to write as so many values.
+const VALUES_PER_ROW: usize = 16;
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -60,12 +64,9 @@ impl Store {
         let mut builder = builder().create(options.create).read_only(options.read_only);
         builder = builder.indexes(options.indexes).background(options.background);
         builder = builder.force_settings(options.force);
-        builder = options.bytes_max.into_iter().fold(builder, |it, bytes| it.bytes_max(bytes));
-        builder = options.threads.into_iter().fold(builder, |it, threads| it.threads(threads));
-        builder = options
-            .backlog_bytes_max
-            .into_iter()
-            .fold(builder, |it, bytes| it.backlog_bytes_max(bytes));
+        builder = with(builder, options.bytes_max, Builder::bytes_max);
+        builder = with(builder, options.threads, Builder::threads);
+        builder = with(builder, options.backlog_bytes_max, Builder::backlog_bytes_max);
         for definition in options.modalities {
             builder = builder.define(modality(py, definition)?);
         }
@@ -113,28 +114,31 @@ impl Store {
         Ok(Transaction::new(self.get(py)?.transaction()))
     }
 
-    fn commit(&self, py: Python<'_>, transaction: &Transaction) -> PyResult<Vec<u64>> {
+    /// Returns the ids of what was remembered, and how many memories were updated.
+    fn commit(&self, py: Python<'_>, transaction: &Transaction) -> PyResult<(Vec<u64>, usize)> {
         let transaction = transaction.take(py)?;
-        let ids = brief(py, || transaction.commit()).written(py, "the write")?;
-        Ok(ids.into_iter().map(|id| id.0).collect())
+        let committed = brief(py, || transaction.commit_and_count()).written(py, "the write")?;
+        Ok((committed.remembered.iter().map(|id| id.0).collect(), committed.updated))
     }
 
-    /// The matrices are borrowed. They have equally many rows, and nothing else writes to them.
+    /// The matrices are borrowed. They have `count` rows, and nothing else writes to them.
     fn remember_rows<'py>(
         &self,
+        py: Python<'py>,
+        count: usize,
         matrices: Vec<(String, PyReadonlyArray2<'py, f32>)>,
-        columns: &Record<'py>,
+        columns: Columns<'py>,
     ) -> PyResult<Ids<'py>> {
-        let (py, count) = (columns.py(), matrices[0].1.shape()[0]);
-        let details = (!columns.is_empty()).then(|| details(count, columns)).transpose()?;
-        let mut rows = details.as_deref().into_iter().fold(Rows::new(count), Rows::details);
+        let details = (!columns.is_empty()).then(|| columns.memories(count)).transpose()?;
+        let mut rows = with(Rows::new(count), details.as_deref(), Rows::details);
         for (modality, matrix) in &matrices {
             rows = rows.vectors(modality, matrix.as_slice()?);
         }
         let (store, values) = (self.get(py)?, matrices.iter().map(|(_, matrix)| matrix.len()));
-        let outcome = match values.sum::<usize>() <= BRIEF_VALUES_MAX {
-            true => brief(py, || store.remember_rows(rows)),
-            false => long(py, None, |stop| store.remember_rows(rows.stop_on(stop))),
+        let outcome = if values.sum::<usize>().max(count * VALUES_PER_ROW) <= BRIEF_VALUES_MAX {
+            brief(py, || store.remember_rows(rows))
+        } else {
+            long(py, None, |stop| store.remember_rows(rows.stop_on(stop)))
         };
         Ok(id_array(py, outcome.written(py, "the batch")?))
     }
@@ -148,10 +152,10 @@ impl Store {
         brief(py, || store.flush()).written(py, "the backlog")
     }
 
-    fn forecast_settings(&self, given: &Bound<'_, PyAny>) -> PyResult<(usize, usize, usize)> {
-        let (py, settings) = (given.py(), settings(given)?);
+    fn forecast_settings(&self, changes: &Record<'_>) -> PyResult<(usize, usize, usize)> {
+        let (py, patch) = (changes.py(), settings::patch(changes)?);
         let store = self.get(py)?;
-        let removals = brief(py, || store.forecast_settings(settings)).value(py)?;
+        let removals = brief(py, || store.forecast_settings(patch)).value(py)?;
         Ok((removals.memories, removals.dreams, removals.steps))
     }
 
@@ -172,7 +176,8 @@ impl Store {
         progress: Progress,
     ) -> PyResult<(Night, Record<'py>)> {
         let store = self.get(py)?;
-        let sleep = |_: &_| decay.map_or_else(|| store.nrem(), |it| store.nrem_with_decay(it));
+        let sleep =
+            |_: &_| decay.map_or_else(|| store.nrem(), |decay| store.nrem_with_decay(decay));
         Night::new(py, long(py, progress, sleep).written(py, "the NREM")?)
     }
 

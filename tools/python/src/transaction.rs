@@ -2,15 +2,17 @@
 
 use std::sync::Mutex;
 
-use dormouse::{End, Error, MemoryId, Settings, Step};
+use dormouse::{End, Error, MemoryId, Operation, Step};
 use numpy::PyArrayMethods;
 use pyo3::prelude::*;
 
-use crate::Record;
+use crate::columns::Columns;
 use crate::errors::OrRaise;
 use crate::fork::Local;
-use crate::memory::{Definition, Vector, memory, modality};
+use crate::memory::{Definition, DreamParts, Vector, memory, modality};
+use crate::update::{self, Edits};
 use crate::waiting::lock;
+use crate::{Record, settings};
 
 /// Empty once it has been committed or abandoned.
 #[pyclass(module = "dormouse._native", frozen)]
@@ -38,6 +40,18 @@ impl Transaction {
         let done = lock(self.0.get(py)?).as_mut().map(job);
         done.ok_or_else(ended).or_raise(py)
     }
+
+    fn push(
+        &self,
+        py: Python<'_>,
+        operations: impl IntoIterator<Item = Operation>,
+    ) -> PyResult<()> {
+        self.with(py, |transaction| {
+            for operation in operations {
+                transaction.push(operation);
+            }
+        })
+    }
 }
 
 #[pymethods]
@@ -45,34 +59,44 @@ impl Transaction {
     fn remember(
         &self,
         vectors: Vec<(String, Vector<'_>, Option<String>)>,
+        parts: &Record<'_>,
         fields: &Record<'_>,
+        dream: Option<DreamParts>,
     ) -> PyResult<()> {
-        let memory = memory(vectors, fields)?;
-        self.with(fields.py(), |transaction| _ = transaction.remember(memory))
+        self.push(parts.py(), [Operation::Remember(memory(vectors, parts, fields, dream)?.into())])
+    }
+
+    fn update(
+        &self,
+        target: &Bound<'_, PyAny>,
+        columns: Columns<'_>,
+        edits: Edits,
+    ) -> PyResult<()> {
+        self.push(target.py(), update::operations(target, &columns, edits)?)
     }
 
     fn forget(&self, py: Python<'_>, ids: Vec<u64>) -> PyResult<()> {
-        self.with(py, |it| ids.into_iter().for_each(|id| _ = it.forget(MemoryId(id))))
+        self.push(py, ids.into_iter().map(MemoryId).map(Operation::Forget))
     }
 
     fn reinforce(&self, py: Python<'_>, ids: Vec<u64>) -> PyResult<()> {
-        self.with(py, |it| ids.into_iter().for_each(|id| _ = it.reinforce(MemoryId(id))))
+        self.push(py, ids.into_iter().map(MemoryId).map(Operation::Reinforce))
     }
 
     fn pin(&self, py: Python<'_>, ids: Vec<u64>) -> PyResult<()> {
-        self.with(py, |it| ids.into_iter().for_each(|id| _ = it.pin(MemoryId(id))))
+        self.push(py, ids.into_iter().map(MemoryId).map(Operation::Pin))
     }
 
     fn unpin(&self, py: Python<'_>, ids: Vec<u64>) -> PyResult<()> {
-        self.with(py, |it| ids.into_iter().for_each(|id| _ = it.unpin(MemoryId(id))))
+        self.push(py, ids.into_iter().map(MemoryId).map(Operation::Unpin))
     }
 
-    fn put_state(&self, py: Python<'_>, name: &str, data: &[u8]) -> PyResult<()> {
-        self.with(py, |it| _ = it.put_state(name, data))
+    fn put_state(&self, py: Python<'_>, name: String, data: &[u8]) -> PyResult<()> {
+        self.push(py, [Operation::PutState { name, bytes: data.into() }])
     }
 
-    fn remove_state(&self, py: Python<'_>, name: &str) -> PyResult<()> {
-        self.with(py, |it| _ = it.remove_state(name))
+    fn remove_state(&self, py: Python<'_>, name: String) -> PyResult<()> {
+        self.push(py, [Operation::RemoveState(name)])
     }
 
     fn push_step(
@@ -85,49 +109,35 @@ impl Transaction {
     ) -> PyResult<()> {
         let end = terminated.then_some(End::Terminal).or(truncated.then_some(End::Truncated));
         let step = Step { observation: observation.to_vec()?, action, reward, end };
-        self.with(observation.py(), |it| _ = it.push_step(step))
+        self.push(observation.py(), [Operation::PushStep(step)])
     }
 
     fn end_episode(&self, py: Python<'_>) -> PyResult<()> {
-        self.with(py, |it| _ = it.end_episode())
+        self.push(py, [Operation::EndEpisode])
     }
 
     fn define(&self, py: Python<'_>, definition: Definition) -> PyResult<()> {
-        let modality = modality(py, definition)?;
-        self.with(py, |it| _ = it.define(modality))
+        self.push(py, [Operation::Define(modality(py, definition)?)])
     }
 
-    fn configure(&self, given: &Bound<'_, PyAny>, force: bool) -> PyResult<()> {
-        let settings = settings(given)?;
-        self.with(given.py(), |transaction| {
-            if force {
-                transaction.force_configure(settings);
-            } else {
-                transaction.configure(settings);
-            }
-        })
+    fn rename_modality(&self, py: Python<'_>, old: String, new: String) -> PyResult<()> {
+        self.push(py, [Operation::RenameModality { old, new }])
+    }
+
+    fn drop_modality(&self, py: Python<'_>, name: String) -> PyResult<()> {
+        self.push(py, [Operation::DropModality(name)])
+    }
+
+    fn configure(&self, changes: &Record<'_>, force: bool) -> PyResult<()> {
+        let patch = settings::patch(changes)?.into();
+        self.push(changes.py(), [Operation::Configure { patch, force }])
     }
 
     fn check(&self, py: Python<'_>) -> PyResult<()> {
-        self.with(py, |it| it.check())?.or_raise(py)
+        self.with(py, |transaction| transaction.check())?.or_raise(py)
     }
 
     fn abandon(&self) {
         drop(self.0.here().and_then(|transaction| lock(transaction).take()));
     }
-}
-
-/// From a `dormouse.Settings`.
-pub fn settings(given: &Bound<'_, PyAny>) -> PyResult<Settings> {
-    let mut settings = Settings::default();
-    settings.score_initial = given.getattr("score_initial")?.extract()?;
-    settings.score_max = given.getattr("score_max")?.extract()?;
-    settings.reinforcement = given.getattr("reinforcement")?.extract()?;
-    settings.decay = given.getattr("decay")?.extract()?;
-    settings.dream_boost = given.getattr("dream_boost")?.extract()?;
-    settings.dream_share = given.getattr("dream_share")?.extract()?;
-    settings.dream_cap_min = given.getattr("dream_cap_min")?.extract()?;
-    settings.steps_max = given.getattr("steps_max")?.extract()?;
-    settings.bytes_max = given.getattr("bytes_max")?.extract()?;
-    Ok(settings)
 }

@@ -93,7 +93,7 @@ REFUSALS: list[tuple[Callable[[Any], object], type[Exception], str]] = [
     (lambda it: it.remember({"visual": np.ones(4, complex)}), TypeError, "real numbers"),
     (lambda it: it.remember({"visual": np.ma.masked_equal(VIEW, 2)}), InvalidError, "masked"),
     (lambda it: it.remember(np.ones(4)), TypeError, "dict by modality"),
-    (lambda it: it.remember(), InvalidError, "needs a vector"),
+    (lambda it: it.remember(), InvalidError, "is empty"),
     (lambda it: it.remember(SEEN, time=datetime(2030, 1, 1)), InvalidError, "no time zone"),
     (lambda it: it.remember(SEEN, time=1.7e18), InvalidError, "not Unix seconds"),
     (lambda it: it.remember(SEEN, time=np.datetime64("NaT", "s")), InvalidError, "NaT"),

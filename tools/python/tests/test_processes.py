@@ -104,7 +104,9 @@ def test_exit_logs_the_refusals_of_a_live_recorder(script: Script) -> None:
     output = script("""
         import logging
         logging.basicConfig(stream=sys.stdout)
-        recorder = dormouse.open(path, MODALITIES, background=False).recorder()
-        recorder.remember({}, key="unknown")
+        store = dormouse.open(path, MODALITIES, background=False)
+        store.remember_many(keys=["taken", "other"])
+        recorder = store.recorder()
+        recorder.update(key="other", to_key="taken")
     """)
     assert "are lost" in output

@@ -19,10 +19,11 @@ def make(path: Path) -> dormouse.Store:
 def test_each_recorder_hears_of_its_own_refusals(path: Path) -> None:
     with make(path) as store:
         mine, other = store.recorder(), store.recorder()
-        mine.remember(key="unknown", note="It has no vector.")
+        store.remember_many(keys=["taken", "other"])
+        mine.update(key="other", to_key="taken")
         other.flush()
         assert (mine.refused, other.refused) == (1, 0)
-        with pytest.raises(dormouse.InvalidError, match="needs a vector"):
+        with pytest.raises(dormouse.InvalidError, match="belongs to memory 1"):
             mine.flush()
 
 

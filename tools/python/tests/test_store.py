@@ -125,6 +125,7 @@ def test_reading_everything_leaves_out_what_is_damaged(store: Store) -> None:
         flawed = segment.read_bytes().replace(b"the second", b"the recond")
         segment.write_bytes(flawed.replace(np.float32(1234.5).tobytes(), np.float32(1235.5).tobytes()))
     with dormouse.open(store.path) as damaged:
+        assert len(damaged.table()) == 2
         assert [memory.id for memory in damaged.list()] == [1, 3]
         assert damaged.steps().numbers.tolist() == [0, 2]
 

@@ -7,9 +7,9 @@ with dormouse.open("robot.mem", modalities={"visual": (512, "cosine")}) as store
 """
 
 from ._care import salvage, verify
-from ._native import VERSION, Hit
+from ._native import VERSION, Hit, Table
 from ._night import Night, Scene
-from ._query import Filter, Options
+from ._query import Filter, Listing, Options
 from ._reading import Snapshot
 from ._records import (
     Damage,
@@ -31,9 +31,11 @@ from ._replay import Batch, Replay
 from ._store import Store, open
 from ._transaction import Recorder, Transaction
 from .errors import (
+    AmbiguousFrameError,
     BacklogFullError,
     BudgetFullError,
     ClosedError,
+    ConditionError,
     DamagedError,
     DiskFullError,
     Error,
@@ -47,6 +49,7 @@ from .errors import (
     ReadOnlyError,
     TooLargeError,
     UnknownIdError,
+    UnknownKeyError,
     UnknownModalityError,
     WouldRemoveError,
     WrongEncoderError,
@@ -55,10 +58,12 @@ from .errors import (
 
 __version__ = VERSION
 __all__ = [
+    "AmbiguousFrameError",
     "BacklogFullError",
     "Batch",
     "BudgetFullError",
     "ClosedError",
+    "ConditionError",
     "Damage",
     "DamagedError",
     "Details",
@@ -73,6 +78,7 @@ __all__ = [
     "Hit",
     "InvalidError",
     "IoError",
+    "Listing",
     "LockedError",
     "Memory",
     "Modality",
@@ -92,9 +98,11 @@ __all__ = [
     "Stats",
     "Steps",
     "Store",
+    "Table",
     "TooLargeError",
     "Transaction",
     "UnknownIdError",
+    "UnknownKeyError",
     "UnknownModalityError",
     "Verification",
     "WouldRemoveError",

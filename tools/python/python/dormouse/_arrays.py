@@ -44,8 +44,6 @@ def vector(values: ArrayLike, modality: str) -> Floats:
 def matrices(given: list[tuple[str, ArrayLike]]) -> list[Floats]:
     """One matrix for each modality, with equally many rows, that is safe to read without the GIL."""
     arrays = [_matrix(values, modality) for modality, values in given]
-    if not arrays:
-        raise InvalidError("a batch needs the vectors of at least one modality")
     if len({len(array) for array in arrays}) > 1:
         counts = {modality: len(array) for (modality, _), array in zip(given, arrays, strict=True)}
         raise InvalidError(f"the matrices must have equally many rows, but have {counts}")

@@ -6,7 +6,7 @@ import builtins
 import operator
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 
 from . import _arrays, _native, _query
 from ._arrays import Floats, Integers
-from ._query import Also, Filter, Options
+from ._query import Also, Filter, Listing, Options
 from ._records import Details, Dream, Explanation, Forecast, Memory, Modality, Payload, Settings, Stats, Steps
-from ._values import memory_id, natural
+from ._values import memory_id, names, natural
 from .errors import DamagedError
 
 if TYPE_CHECKING:
@@ -62,13 +62,13 @@ class Reader(ABC):
         """
         if also is None and (hits := self._recall_if_plain(modality, vector, k, options)) is not None:
             return hits
-        return self._view().recall(_cues(modality, vector, also), natural(k, "k"), _query.options(options))
+        return self._view().recall(_cues(modality, vector, also), natural(k, "k"), options)
 
     def explain(
         self, modality: str, vector: ArrayLike, k: int = 10, *, also: Also | None = None, **options: Unpack[Options]
     ) -> tuple[builtins.list[_native.Hit], Explanation]:
         """The hits that `recall` gives for these arguments, and how they were found and what that cost."""
-        hits, found = self._view().explain(_cues(modality, vector, also), natural(k, "k"), _query.options(options))
+        hits, found = self._view().explain(_cues(modality, vector, also), natural(k, "k"), options)
         return hits, Explanation(**found)
 
     def recall_many(
@@ -92,22 +92,45 @@ class Reader(ABC):
         threads = os.cpu_count() or 1 if threads is None else natural(threads, "threads", least=1, bits=10)
         shape = len(matrices[0]), natural(k, "k")
         answers = np.full(shape, -1, np.int64), np.full(shape, np.inf, np.float32)
-        self._view().recall_many(cues, _query.options(options), threads, answers)
+        self._view().recall_many(cues, options, threads, answers)
         return answers
 
-    def ids(self, **conditions: Unpack[Filter]) -> Integers:
-        """The ids of the memories that pass a `Filter`, rising, from RAM."""
-        return self._view().ids(_query.conditions(conditions))
+    def ids(self, **options: Unpack[Listing]) -> Integers:
+        """The ids of the memories that pass a filter, in an order. See `Listing`."""
+        return self._view().ids(options)
 
-    def list(self, **conditions: Unpack[Filter]) -> builtins.list[Details]:
-        """The memories that pass a `Filter`, by rising id, without their vectors and payloads.
+    def list(self, **options: Unpack[Listing]) -> builtins.list[Details]:
+        """The memories that `ids` gives, without their vectors and payloads. For many, `table` is much faster.
 
         A damaged memory is logged and left out.
         """
         view = self._view()
-        ids = Snapshot(view).ids(**conditions).tolist()
+        ids = view.ids(options).tolist()
         pages = (view.sound_details(ids[start : start + _PAGE]) for start in range(0, len(ids), _PAGE))
         return [_details(found) for page in pages for found in page]
+
+    def table(self, *, columns: str | Iterable[str] | None = None, **options: Unpack[Listing]) -> _native.Table:
+        """What `list` gives, as columns for `pyarrow.table`, `polars.DataFrame` or `pandas.DataFrame.from_arrow`.
+
+        `columns` names those that are wanted, and the others then cost nothing. Only `key`, `note`, `source`,
+        `media_type` and the columns of dreams read the disk.
+        """
+        return self._view().table(None if columns is None else names(columns, "columns"), options)
+
+    def count(self, **options: Unpack[Filter]) -> int:
+        """How many memories pass a `Filter`."""
+        return self._view().count(options)
+
+    def count_by(self, name: str, **options: Unpack[Filter]) -> builtins.list[tuple[Any, int]]:
+        """Each value of a field or other part with how many memories have it, the most common first.
+
+        A list counts for each of its items, and `None` counts the memories that have no value.
+        """
+        return self._view().count_by(name, options)
+
+    def frames(self) -> builtins.list[str]:
+        """The frames that places lie in, in order. "" stands for places that have none."""
+        return self._view().frames()
 
     def find(self, key: str) -> int | None:
         """The id of the memory that has this key."""

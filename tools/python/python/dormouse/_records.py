@@ -1,5 +1,6 @@
 """The plain values that a store gives back."""
 
+import math
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -65,6 +66,10 @@ class Details(Shown):
     key: str | None
     time_ns: int
     place: tuple[float, ...] | None
+    orientation: tuple[float, float, float, float] | None
+    """A quaternion in ROS's order: x, y, z, w."""
+    frame: str | None
+    fields: dict[str, Any]
     episode: int | None
     tags: list[str]
     note: str | None
@@ -87,6 +92,14 @@ class Details(Shown):
     def time(self) -> datetime:
         """When it happened, in UTC. `time_ns` has it whole, as nanoseconds since 1970."""
         return EPOCH + timedelta(microseconds=self.time_ns // 1000)
+
+    @property
+    def yaw(self) -> float | None:
+        """The orientation's heading on a flat map, in radians counterclockwise from the x axis."""
+        if self.orientation is None:
+            return None
+        x, y, z, w = self.orientation
+        return math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
     def __index__(self) -> int:
         return self.id

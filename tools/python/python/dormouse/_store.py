@@ -1,6 +1,5 @@
 """Opening a store, and what only a store can do."""
 
-import threading
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -9,13 +8,15 @@ from typing import Any, NoReturn
 from numpy.typing import ArrayLike
 
 from . import _arrays, _exit, _native, _values
+from ._columns import Columns, FieldColumns
 from ._night import Night
 from ._reading import Reader, Snapshot
 from ._records import Removals
 from ._replay import Replay
-from ._transaction import Recorder, Transaction, settings_with
+from ._transaction import Recorder, Transaction, checked_settings
 from ._values import Bytes, Definition, Progress, Time, natural
 from ._writing import Write, Writer
+from .errors import InvalidError
 
 
 class Store(Reader, Writer[int]):
@@ -28,8 +29,7 @@ class Store(Reader, Writer[int]):
     def __init__(self, native: _native.Store) -> None:
         if not isinstance(native, _native.Store):
             raise TypeError("a store comes from dormouse.open(path)")
-        self._native, self._configuring = native, threading.RLock()
-        self._recall_if_plain = native.recall_if_plain
+        self._native, self._recall_if_plain = native, native.recall_if_plain
         _exit.watch(native)
 
     def _view(self) -> _native.Snapshot:
@@ -38,16 +38,19 @@ class Store(Reader, Writer[int]):
     def _write(self, write: Write) -> int:
         transaction = self._native.transaction()
         write(transaction)
-        ids = self._native.commit(transaction)
-        return ids[0] if ids else 0
+        ids, updated = self._native.commit(transaction)
+        return ids[0] if ids else updated
 
     def remember_many(
         self,
-        vectors: Mapping[str, ArrayLike],
+        vectors: Mapping[str, ArrayLike] | None = None,
         *,
         keys: Iterable[str | None] | None = None,
         times: Iterable[Time | None] | Time | None = None,
         places: Iterable[ArrayLike | None] | None = None,
+        orientations: Iterable[ArrayLike | None] | float | None = None,
+        frames: Iterable[str | None] | None = None,
+        fields: FieldColumns | None = None,
         episodes: Iterable[int | None] | int | None = None,
         tags: Iterable[str | Iterable[str] | None] | None = None,
         notes: Iterable[str | None] | None = None,
@@ -56,18 +59,25 @@ class Store(Reader, Writer[int]):
         scores: Iterable[float | None] | float | None = None,
         pinned: Iterable[bool | None] | bool | None = None,
     ) -> _arrays.Integers:
-        """Adds a memory for each row of the matrices, all or none, and returns their ids.
+        """Adds a memory for each row, all or none, and returns their ids. `vectors` has a matrix for each modality.
 
-        Each other argument has one entry for each row, as `remember` takes it, or a single entry for all rows:
-        `tags="hall"` and `tags=[["hall", "night"]]` tag every row.
+        Each other argument, and each of `fields`, has one entry for each row, as `remember` takes it, or a single entry
+        for all rows: `tags="hall"` and `tags=[["hall", "night"]]` tag every row. It may be a list, an array or a column
+        of pandas, Polars or Arrow. `None` or NaN is a missing entry.
         """
-        given = _values.by_modality(vectors, "vectors")
+        given = _values.by_modality({} if vectors is None else vectors, "vectors")
         matrices = _arrays.matrices(given)
-        fields: dict[str, Any] = {"key": keys, "time": times, "place": places, "episode": episodes, "tags": tags}
-        fields |= {"note": notes, "source": sources, "payload": payloads, "score": scores, "pinned": pinned}
-        rows = len(matrices[0])
-        columns = {name: _values.column(name, column, rows) for name, column in fields.items() if column is not None}
-        return self._native.remember_rows(list(zip(vectors, matrices, strict=True)), columns)
+        parts: dict[str, Any] = {"key": keys, "time": times, "place": places, "orientation": orientations}
+        parts |= {"frame": frames, "episode": episodes, "tags": tags, "note": notes, "source": sources}
+        parts |= {"payload": payloads, "score": scores, "pinned": pinned}
+        columns = Columns.of(parts, fields)
+        lengths = [entries for _, entries in columns.lengths()]
+        if not matrices and not lengths:
+            raise InvalidError("a batch needs the vectors of at least one modality, or some other column")
+        rows = len(matrices[0]) if matrices else next((entries for entries in lengths if entries != 1), 1)
+        columns.check(rows)
+        named = [(modality, matrix) for (modality, _), matrix in zip(given, matrices, strict=True)]
+        return self._native.remember_rows(rows, named, columns)
 
     def configure(self, *, force: bool = False, **changes: Any) -> None:
         """Changes the named `Settings`.
@@ -75,13 +85,12 @@ class Store(Reader, Writer[int]):
         If a lower `bytes_max` or `steps_max` would remove anything at once, it raises `WouldRemoveError`, which says
         how much, unless `force` is true.
         """
-        transaction = self.transaction()
-        with self._configuring, transaction:
+        with self.transaction() as transaction:
             transaction.configure(force=force, **changes)
 
     def forecast_settings(self, **changes: Any) -> Removals:
         """The dry run: what `configure` would remove at once with `force`. It works on a read-only store."""
-        return Removals(*self._native.forecast_settings(settings_with(self._native, changes)))
+        return Removals(*self._native.forecast_settings(checked_settings(changes)))
 
     def transaction(self) -> Transaction:
         """Starts several writes that happen whole or not at all."""

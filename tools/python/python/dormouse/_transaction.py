@@ -5,20 +5,19 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _exit, _native
-from ._reading import Snapshot
 from ._records import Settings
 from ._values import natural
 from ._writing import Write, Writer
 
 
-def settings_with(store: _native.Store, changes: dict[str, Any]) -> Settings:
-    """The store's settings, with the named ones changed."""
-    old = Snapshot(store.snapshot()).settings
-    if unknown := changes.keys() - vars(old).keys():
-        raise TypeError(f"unknown setting {min(unknown)!r}; the settings are {', '.join(vars(old))}")
-    counts = changes.keys() & {"dream_cap_min", "steps_max", "bytes_max"}
-    checked = {name: natural(changes[name], name) for name in counts if changes[name] is not None}
-    return dataclasses.replace(old, **changes | checked)
+def checked_settings(changes: dict[str, Any]) -> dict[str, Any]:
+    known = {field.name: field.type for field in dataclasses.fields(Settings)}
+    if unknown := changes.keys() - known.keys():
+        raise TypeError(f"unknown setting {min(unknown)!r}; the settings are {', '.join(known)}")
+    return {
+        name: value if known[name] is float or value is None else natural(value, name)
+        for name, value in changes.items()
+    }
 
 
 class Transaction(Writer[None]):
@@ -28,35 +27,33 @@ class Transaction(Writer[None]):
     lock, and nobody sees them before the commit.
     """
 
-    def __init__(self, store: _native.Store, finish: Callable[[_native.Transaction], list[int]]) -> None:
+    def __init__(self, store: _native.Store, finish: Callable[[_native.Transaction], tuple[list[int], int]]) -> None:
         self._store, self._finish, self._native = store, finish, store.transaction()
-        self._changes: dict[str, Any] = {}
         self._force = False
         self._state = "open"
         self.ids: list[int] = []
         """After the commit, the id of each memory that was remembered, in order. A recorder's has none."""
+        self.updated = 0
+        """After the commit, how many memories its updates were for. A recorder's stays 0."""
 
     def _write(self, write: Write) -> None:
         self._store.check()
         write(self._native)
 
     def configure(self, *, force: bool = False, **changes: Any) -> None:
-        """As `Store.configure`. Once it is given, `force` holds for all the settings of this transaction."""
-        changes, force = self._changes | changes, self._force or bool(force)
-        settings = settings_with(self._store, changes)
-        self._write(lambda it: it.configure(settings, force))
-        self._changes, self._force = changes, force
+        """As `Store.configure`. Once it is given, `force` also holds for this transaction's later settings."""
+        checked, force = checked_settings(changes), self._force or bool(force)
+        self._write(lambda transaction: transaction.configure(checked, force))
+        self._force = force
 
     def check(self) -> None:
         """Raises now what the commit would, for all but unknown ids and keys and a lack of room."""
-        self._write(lambda it: it.check())
+        self._write(lambda transaction: transaction.check())
 
     def commit(self) -> list[int]:
         """Returns `ids` once the writes would survive a power cut. If any write is wrong, none happens."""
-        if self._changes:
-            self.configure()  # The engine takes whole settings, and the others may have changed since.
         self._state = "ended"
-        self.ids = self._finish(self._native)
+        self.ids, self.updated = self._finish(self._native)
         return self.ids
 
     def abandon(self) -> None:
@@ -96,11 +93,11 @@ class Recorder(Writer[None]):
         write(transaction)
         self._submit(transaction)
 
-    def _submit(self, transaction: _native.Transaction) -> list[int]:
+    def _submit(self, transaction: _native.Transaction) -> tuple[list[int], int]:
         self._open().submit(transaction)
         if _exit.has_begun:
             self.flush()
-        return []
+        return [], 0
 
     def transaction(self) -> Transaction:
         """Starts several writes whose commit only queues them. They are still all or nothing."""

@@ -1,5 +1,6 @@
-"""Putting ids, times, places and tags, as users write them, into the one form that the native module takes."""
+"""Putting ids, times, poses, tags and fields, as users write them, into the one form that the native module takes."""
 
+import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
@@ -7,7 +8,7 @@ from numbers import Real
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._records import EPOCH, Modality
@@ -18,6 +19,7 @@ Ids = SupportsIndex | Iterable[SupportsIndex]
 Bytes = bytes | bytearray | memoryview
 Definition = Modality | tuple[int, str] | tuple[int, str, str]
 Progress = Callable[[str, float], object]
+Value = bool | int | float | str | Sequence[str] | np.generic
 
 
 def natural(value: SupportsIndex, what: str, least: int = 0, bits: int = 63) -> int:
@@ -44,8 +46,20 @@ def memory_ids(values: Any) -> list[int]:
         raise TypeError(f"an id must be an integer, not {values!r}; find() gives the id of a key")
     if isinstance(values, np.ndarray):
         values = values.flat
-    is_one = isinstance(values, _native.Hit) or not np.iterable(values)
-    return [memory_id(value) for value in ([values] if is_one else values)]
+    return [memory_id(value) for value in ([values] if is_one_id(values) else values)]
+
+
+def id_array(values: Any) -> NDArray[np.uint64]:
+    """As `memory_ids`, with no Python object for each id of an array."""
+    if hasattr(values, "__array__") and not isinstance(values, np.ma.MaskedArray):
+        values = np.asarray(values)
+        if values.dtype.kind in "iu" and values.min(initial=0) >= 0:
+            return values.astype(np.uint64).reshape(-1)
+    return np.array(memory_ids(values), np.uint64)
+
+
+def is_one_id(values: Any) -> bool:
+    return isinstance(values, _native.Hit) or not np.iterable(values)
 
 
 def nanoseconds(time: Time) -> int:
@@ -59,24 +73,65 @@ def nanoseconds(time: Time) -> int:
             raise InvalidError(f"time {time} has no time zone; give it one, or call .astimezone() for the local one")
         if not 1678 <= time.astimezone(timezone.utc).year <= 2261:
             raise InvalidError(f"time {time} is not in the years 1678 to 2261")
-        return (time - EPOCH) // timedelta(microseconds=1) * 1000
+        return (time - EPOCH) // timedelta(microseconds=1) * 1000 + getattr(time, "nanosecond", 0)  # pandas has them.
     if isinstance(time, Real):
         return _native.nanoseconds(float(time))
     raise TypeError(f"a time must be a datetime, a numpy.datetime64 or Unix seconds, not {time!r}")
 
 
-def place(given: ArrayLike) -> tuple[float, float, float | None]:
+def bound(given: Any, name: str) -> int:
+    """The nanoseconds of `since` or `until`, which is a time or an age."""
+    if isinstance(given, timedelta):
+        if given < timedelta(0):
+            raise InvalidError(f"{name} is an age of {given.total_seconds()} seconds, but must be 0 or more")
+        given = datetime.now(timezone.utc) - given
+    # As Unix seconds, -60 lies in 1969, and `since` would choose every memory.
+    if isinstance(given, Real) and float(given) < 0:
+        raise InvalidError(f"{name}={given} lies before 1970; give a timedelta for an age, or else a datetime")
+    # A datetime or a float names a whole microsecond, or `until=memory.time` would leave that memory out.
+    is_exact = isinstance(given, np.datetime64) or hasattr(given, "nanosecond")
+    return nanoseconds(given) + (999 if name == "until" and not is_exact else 0)
+
+
+def half_life(given: timedelta | float) -> timedelta:
+    seconds = given.total_seconds() if isinstance(given, timedelta) else float(given)
+    if not 0 < seconds < timedelta.max.total_seconds():
+        raise InvalidError(f"the half-life is {seconds} seconds, but must be above 0 and finite")
+    return timedelta(seconds=seconds)
+
+
+def _numbers(given: ArrayLike, shapes: list[tuple[int, ...]], expected: str) -> list[float]:
     values = np.asarray(given, dtype=np.float64)
-    if values.shape not in ((2,), (3,)):
-        raise InvalidError(f"a place is (x, y) or (x, y, z), not {given!r}")
-    x, y, *z = values.tolist()
-    return x, y, z[0] if z else None
+    if values.shape not in shapes:
+        raise InvalidError(f"{expected}, not {given!r}")
+    return values.reshape(-1).tolist()
+
+
+def place(given: ArrayLike) -> list[float]:
+    return _numbers(given, [(2,), (3,)], "a place is (x, y) or (x, y, z)")
+
+
+def orientation(given: ArrayLike) -> list[float]:
+    return _numbers(given, [(), (4,)], "an orientation is a heading in radians or a quaternion (x, y, z, w)")
+
+
+def motion(given: ArrayLike) -> tuple[list[float], list[float]]:
+    """The turn and the shift of a `move`."""
+    numbers = _numbers(given, [(3,), (7,)], "a move is (dx, dy, dyaw) or (dx, dy, dz, qx, qy, qz, qw)")
+    return (numbers[2:], [*numbers[:2], 0.0]) if len(numbers) == 3 else (numbers[3:], numbers[:3])
 
 
 def tags(given: str | Iterable[str]) -> list[str]:
     if isinstance(given, Mapping) or not np.iterable(given):  # A list of a dict would drop its values.
         raise TypeError(f"tags are strings, as in ['kitchen', 'floor=2'], not {type(given).__name__}")
     return [given] if isinstance(given, str) else list(given)
+
+
+def names(given: str | Iterable[str], what: str) -> list[str]:
+    listed = list(given) if np.iterable(given) and not isinstance(given, str | Mapping) else [given]
+    if not all(isinstance(name, str) for name in listed):
+        raise TypeError(f"{what} takes a string or a list of strings, not {given!r}")
+    return [str(name) for name in listed]
 
 
 def as_bytes(data: Bytes) -> bytes:
@@ -104,33 +159,71 @@ def by_modality(given: Mapping[str, Any], what: str) -> list[tuple[str, Any]]:
     return list(given.items())
 
 
-_FIELDS: dict[str, Callable[[Any], Any]] = {
+def by_name(given: Any, what: str) -> dict[str, Any]:
+    """The items of a mapping, or the columns of a DataFrame."""
+    if given is None:
+        return {}
+    if not hasattr(given, "items"):
+        raise TypeError(f"{what} must be a dict by name, such as {{'room': 'hall'}}, not {type(given).__name__}")
+    items = dict(given.items())
+    for name in items:
+        if not isinstance(name, str):
+            raise TypeError(f"the names of {what} must be strings, not {name!r}")
+    return items
+
+
+def is_missing(value: Any) -> bool:
+    """Whether it is `None`, NaN, NaT or pandas' NA."""
+    if isinstance(value, float | np.floating):
+        return math.isnan(value)
+    if isinstance(value, np.datetime64):
+        return bool(np.isnat(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def plain_value(given: Any) -> bool | int | float | str | list[Any] | None:
+    """A field's value in Python's own types."""
+    if isinstance(given, bool | int | float | str):
+        return given
+    if is_missing(given):
+        return None
+    if isinstance(given, tuple):
+        return list(given)
+    if hasattr(given, "detach"):  # A tensor, such as a detector's confidence.
+        return given.tolist()
+    if isinstance(given, np.generic | np.ndarray) and given.dtype.kind in "biufUOT":
+        if given.ndim:
+            return given.tolist()
+        return float(given) if given.dtype.kind == "f" else plain_value(given.item())
+    raise TypeError(f"a value is a bool, an int, a float, a str or a list of str, not {type(given).__name__}")
+
+
+def plain_parameter(given: Any) -> Any:
+    """A parameter in Python's own types. A time, or an age, becomes a tuple of its nanoseconds."""
+
+    def scalar(value: Any) -> Any:
+        if isinstance(value, datetime | np.datetime64 | timedelta) and not is_missing(value):
+            return (bound(value, "the parameter"),)
+        return plain_value(value)
+
+    is_list = np.iterable(given) and not isinstance(given, str | Bytes | Mapping)
+    return [scalar(value) for value in given] if is_list else scalar(given)
+
+
+CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "time": nanoseconds,
     "place": place,
+    "orientation": orientation,
     "tags": tags,
     "payload": payload,
     "episode": lambda episode: natural(episode, "an episode", bits=64),
 }
 
 
-def field(name: str, value: Any) -> Any:
-    return _FIELDS[name](value) if value is not None and name in _FIELDS else value
+def part(name: str, value: Any) -> Any:
+    return CONVERTERS[name](value) if name in CONVERTERS else value
 
 
-def _is_one_entry(name: str, given: Any) -> bool:
-    if isinstance(given, tuple) and given and name in ("place", "payload"):
-        return isinstance(given[0], Real | str)
-    return isinstance(given, str) or not np.iterable(given)
-
-
-def column(name: str, given: Any, rows: int) -> Sequence[Any]:
-    """A field's value for each row. A single value serves all rows, as in NumPy's broadcasting."""
-    if isinstance(given, set | frozenset | Mapping):
-        raise TypeError(f"the {name} of a batch needs a sequence in the order of the rows, not {type(given).__name__}")
-    values = [given] if _is_one_entry(name, given) else list(given)
-    if len(values) not in (1, rows):
-        raise InvalidError(f"there are {rows} rows, but {len(values)} entries for {name}; give one each or one in all")
-    if name == "key" and len(values) != rows and rows:
-        raise InvalidError(f"there are {rows} rows but one key, and keys are unique")
-    values = [field(name, value) for value in values] if name in _FIELDS else values
-    return values if len(values) == rows else values * rows
+def parts(**given: Any) -> dict[str, Any]:
+    """The parts of one memory that were given, in canonical form."""
+    return {name: part(name, value) for name, value in given.items() if value is not None}

@@ -1,14 +1,22 @@
 """The writes that a store, a transaction and a recorder all take."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Generic, SupportsFloat, SupportsIndex, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, SupportsFloat, SupportsIndex, TypeVar
 
 from numpy.typing import ArrayLike
 
-from . import _arrays, _native, _values
-from ._values import Bytes, Ids, Time, memory_ids, natural
+from . import _arrays, _native, _update, _values
+from ._columns import FieldColumns
+from ._query import Filter
+from ._records import Dream
+from ._values import Bytes, Ids, Time, Value, memory_ids, natural
 from .errors import InvalidError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Id = TypeVar("Id")
 Write = Callable[[_native.Transaction], None]
@@ -30,6 +38,9 @@ class Writer(ABC, Generic[Id]):
         key: str | None = None,
         time: Time | None = None,
         place: ArrayLike | None = None,
+        orientation: ArrayLike | None = None,
+        frame: str | None = None,
+        fields: Mapping[str, Value | None] | None = None,
         episode: int | None = None,
         tags: str | Iterable[str] | None = None,
         note: str | None = None,
@@ -37,47 +48,115 @@ class Writer(ABC, Generic[Id]):
         payload: tuple[str, Bytes] | None = None,
         score: float | None = None,
         pinned: bool | None = None,
+        dream: Dream | None = None,
         encoders: Mapping[str, str] | None = None,
     ) -> Id:
-        """Adds a memory with a vector for each of some modalities. A store returns its id.
+        """Adds a memory, with a vector for each of some modalities or with none. A store returns its id.
 
         If the `key` is known, that memory is updated: what is given replaces, and the rest stays. `time` is an aware
-        datetime, a `numpy.datetime64` or Unix seconds (default: now), `place` is (x, y) or (x, y, z) in metres, and
-        `payload` is (media_type, bytes). `encoders` names what made each vector, which must be what its modality names.
+        datetime, a `numpy.datetime64` or Unix seconds (default: now). `place` is (x, y) or (x, y, z) in metres, and
+        `orientation` is a heading in radians or a quaternion (x, y, z, w), both in `frame`. Each of `fields` is a bool,
+        an int, a float, a str or a list of str, or is missing if it is `None` or NaN. `payload` is (media_type, bytes).
+        `dream` is for copying a dream. `encoders` names what made each vector, which must be what its modality names.
         """
         named = dict(_values.by_modality(encoders or {}, "encoders"))
         given = _values.by_modality({} if vectors is None else vectors, "vectors")
         arrays = [(name, _arrays.vector(values, name), named.pop(name, None)) for name, values in given]
         if named:
             raise InvalidError(f"encoders names {min(named)!r}, for which there is no vector")
-        fields: dict[str, Any] = {"key": key, "time": time, "place": place, "episode": episode, "tags": tags}
-        fields |= {"note": note, "source": source, "payload": payload, "score": score, "pinned": pinned}
-        ready = {name: _values.field(name, value) for name, value in fields.items() if value is not None}
-        return self._write(lambda it: it.remember(arrays, ready))
+        parts = _values.parts(key=key, time=time, place=place, orientation=orientation, frame=frame, episode=episode)
+        parts |= _values.parts(tags=tags, note=note, source=source, payload=payload, score=score, pinned=pinned)
+        values = _values.by_name(fields, "fields")
+        dreamt = None if dream is None else (list(dream.sources.items()), dream.reaction, dream.night)
+        return self._write(lambda transaction: transaction.remember(arrays, parts, values, dreamt))
+
+    def update(
+        self,
+        ids: Ids | None = None,
+        *,
+        key: str | None = None,
+        fields: FieldColumns | None = None,
+        vectors: Mapping[str, ArrayLike] | None = None,
+        tags: Iterable[str | Iterable[str] | None] | None = None,
+        pinned: Iterable[bool | None] | bool | None = None,
+        time: Time | None = None,
+        place: ArrayLike | None = None,
+        orientation: ArrayLike | None = None,
+        to_frame: str | None = None,
+        to_key: str | None = None,
+        episode: int | None = None,
+        note: str | None = None,
+        source: str | None = None,
+        payload: tuple[str, Bytes] | None = None,
+        score: float | None = None,
+        times: Iterable[Time | None] | None = None,
+        places: Iterable[ArrayLike | None] | None = None,
+        orientations: Iterable[ArrayLike | None] | float | None = None,
+        frames: Iterable[str | None] | None = None,
+        episodes: Iterable[int | None] | None = None,
+        notes: Iterable[str | None] | None = None,
+        sources: Iterable[str | None] | None = None,
+        payloads: Iterable[tuple[str, Bytes] | None] | None = None,
+        scores: Iterable[float | None] | None = None,
+        unset: str | Iterable[str] = (),
+        add_tags: str | Iterable[str] = (),
+        remove_tags: str | Iterable[str] = (),
+        move: ArrayLike | None = None,
+        **options: Unpack[Filter],
+    ) -> Id:
+        """Changes the memories of `ids`, of a `key`, or that pass a `Filter`. A store returns how many they were.
+
+        What is given replaces, and the rest stays. `key` and `frame` choose memories, so `to_key` and `to_frame` set
+        those parts.
+
+        Args:
+            time, place, orientation, episode, note, source, payload, score: One value for all the memories.
+            times, places, orientations, frames, episodes, notes, sources, payloads, scores: One entry for each of
+                `ids`, as `remember_many` takes them. A missing entry leaves that part as it is.
+            fields, vectors, tags, pinned: As `remember_many` takes them if `ids` is a collection, and otherwise as
+                `remember` does. A field that is given a missing value is removed.
+            unset: The names of fields or parts to remove, such as "note".
+            move: (dx, dy, dyaw) turns the poses about their frame's origin and then shifts them. In three dimensions
+                it is (dx, dy, dz, qx, qy, qz, qw). The poses must all be in one frame.
+        """
+        target = _update.target(ids, key, options)
+        same = _values.parts(time=time, place=place, orientation=orientation, frame=to_frame, key=to_key, score=score)
+        same |= _values.parts(episode=episode, note=note, source=source, payload=payload)
+        each: dict[str, Any] = {"time": times, "place": places, "orientation": orientations, "frame": frames}
+        each |= {"episode": episodes, "note": notes, "source": sources, "payload": payloads, "score": scores}
+        if ids is None or _values.is_one_id(ids):
+            columns = _update.common_columns(each, fields, vectors)
+            same |= _values.parts(tags=tags, pinned=pinned)
+        else:
+            columns = _update.columns_by_id(each | {"tags": tags, "pinned": pinned}, fields, vectors)
+        _update.add_parts(columns, same)
+        _update.check_rows(columns, target)
+        edits = _update.edits(unset, add_tags, remove_tags, move)
+        return self._write(lambda transaction: transaction.update(target, columns, edits))
 
     def forget(self, ids: Ids) -> None:
         """Removes one memory or many, pinned or not, with their dreams. The next sleep takes them off the disk."""
-        self._write(lambda it: it.forget(memory_ids(ids)))
+        self._write(lambda transaction: transaction.forget(memory_ids(ids)))
 
     def reinforce(self, ids: Ids) -> None:
         """Raises the score of one memory or many, because they were of use."""
-        self._write(lambda it: it.reinforce(memory_ids(ids)))
+        self._write(lambda transaction: transaction.reinforce(memory_ids(ids)))
 
     def pin(self, ids: Ids) -> None:
         """Keeps one memory or many from fading, and from giving way to a budget."""
-        self._write(lambda it: it.pin(memory_ids(ids)))
+        self._write(lambda transaction: transaction.pin(memory_ids(ids)))
 
     def unpin(self, ids: Ids) -> None:
         """Lets one memory or many fade again."""
-        self._write(lambda it: it.unpin(memory_ids(ids)))
+        self._write(lambda transaction: transaction.unpin(memory_ids(ids)))
 
     def put_state(self, name: str, data: Bytes) -> None:
         """Stores a new version of a named blob, such as a checkpoint. The version before it is kept too."""
-        self._write(lambda it: it.put_state(name, _values.as_bytes(data)))
+        self._write(lambda transaction: transaction.put_state(name, _values.as_bytes(data)))
 
     def remove_state(self, name: str) -> None:
         """Removes both versions of a state, if there are any."""
-        self._write(lambda it: it.remove_state(name))
+        self._write(lambda transaction: transaction.remove_state(name))
 
     def push_step(
         self,
@@ -92,12 +171,22 @@ class Writer(ABC, Generic[Id]):
         The oldest steps go once there are `Settings.steps_max`.
         """
         values, choice = _arrays.floats(observation, "the observation").reshape(-1), natural(action, "action", bits=32)
-        self._write(lambda it: it.push_step(values, choice, float(reward), bool(terminated), bool(truncated)))
+        self._write(
+            lambda transaction: transaction.push_step(values, choice, float(reward), bool(terminated), bool(truncated))
+        )
 
     def end_episode(self) -> None:
         """Marks the last step as truncated unless it ends its episode already. Call it after a restart."""
-        self._write(lambda it: it.end_episode())
+        self._write(lambda transaction: transaction.end_episode())
 
     def define(self, name: str, width: int, metric: str, encoder: str = "") -> None:
         """Adds a modality, or checks that the store's is the same."""
-        self._write(lambda it: it.define(_values.definition(name, (width, metric, encoder))))
+        self._write(lambda transaction: transaction.define(_values.definition(name, (width, metric, encoder))))
+
+    def rename_modality(self, old: str, new: str) -> None:
+        """Gives a modality another name, and keeps its vectors and index. Its transaction cannot write memories."""
+        self._write(lambda transaction: transaction.rename_modality(old, new))
+
+    def drop_modality(self, name: str) -> None:
+        """Removes a modality and all its vectors. The memories stay. Its transaction cannot write memories."""
+        self._write(lambda transaction: transaction.drop_modality(name))

@@ -25,6 +25,26 @@ class UnknownModalityError(InvalidError, LookupError):
     """The store has no modality of this name."""
 
 
+class ConditionError(InvalidError):
+    """A condition has a mistake. The message shows where."""
+
+    position: int
+    """The character of the condition at which it is, counted from 1."""
+
+
+class AmbiguousFrameError(InvalidError):
+    """Places in different frames would be compared or moved as one. Choose one with `frame=`."""
+
+    frames: list[str]
+    """Those to choose from. "" stands for places that have no frame."""
+
+
+class UnknownKeyError(Error, KeyError):
+    """No memory has this key."""
+
+    __str__ = Exception.__str__  # KeyError would put the message in quotes.
+
+
 class UnknownIdError(Error, KeyError):
     """No memory has this id: it never existed, or is forgotten."""
 
