@@ -6,7 +6,21 @@ import sys
 import time
 from pathlib import Path
 
-from . import blends, building, conditions, features, plot, promise, python, rounds, scale, search, storage
+from . import (
+    blends,
+    building,
+    conditions,
+    features,
+    fields,
+    plot,
+    promise,
+    python,
+    relational,
+    rounds,
+    scale,
+    search,
+    storage,
+)
 from .datasets import DataSet
 from .measure import Bench
 from .peers import PEERS
@@ -25,6 +39,10 @@ PARTS = {
     "rounds": (rounds.live_rounds, CAMERAS),
     "python": (python.compare_python, USUAL),
     "filters": (conditions.compare_filters, USUAL),
+    "where": (fields.compare_conditions, ["camera-cnn", "gloss"]),
+    "poses": (relational.compare_corrections, []),
+    "table": (relational.compare_tables, []),
+    "newest": (relational.compare_newest, []),
     "cores": (scale.compare_cores, USUAL),
     "million": (scale.measure_million, []),
     "build": (building.compare_build, EVERY),
@@ -43,7 +61,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", help="others, as f32 NAME_base.npy and NAME_query.npy in WORK/data")
     # hnsw_rs takes the longest to build, and is far from the fastest.
     parser.add_argument("--peers", nargs="+", choices=search.ALL_PEERS, default=list(PEERS), help="to search beside")
-    parser.add_argument("--rows", type=int, default=Bench.rows, help="the middle size of the table of features")
+    parser.add_argument("--rows", type=int, default=Bench.rows, help="scales features, poses, table and newest")
     parser.add_argument("--work", type=Path, required=True, help="default: $DORMOUSE_BENCH or target/bench")
     parser.add_argument("--jobs", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)

@@ -62,8 +62,17 @@ class Truth:
     rows: list[set[int]]
 
     @staticmethod
-    def find(base: np.ndarray, queries: np.ndarray, metric: Metric, kept: np.ndarray | None = None) -> "Truth":
-        """Compares in float64 with every row, or with the row numbers in `kept`."""
+    def find(
+        base: np.ndarray,
+        queries: np.ndarray,
+        metric: Metric,
+        kept: np.ndarray | None = None,
+        passing: np.ndarray | None = None,
+    ) -> "Truth":
+        """Compares in float64 with every row, or with the row numbers in `kept`.
+
+        `passing` has a mask of those rows for each query, where each has a filter of its own.
+        """
         kept = np.arange(len(base)) if kept is None else kept
         base, queries = base[kept].astype(np.float64), queries.astype(np.float64)
         if metric == "cosine":
@@ -71,9 +80,11 @@ class Truth:
         if metric == "l2":  # A column with a large offset would drown the others in the squares below.
             base, queries = base - base.mean(0), queries - base.mean(0)
         halves = (base * base).sum(1) / 2 if metric == "l2" else 0
-        rows = []
+        rows: list[set[int]] = []
         for batch in np.array_split(queries, max(1, len(queries) // 100)):
             for distances in halves - batch @ base.T:  # These rank as the true distances do.
+                if passing is not None:
+                    distances[~passing[len(rows)]] = np.inf
                 last = np.partition(distances, K - 1)[K - 1]
                 rows.append(set(kept[distances <= last + TIE * abs(last)].tolist()))
         return Truth(rows)

@@ -96,6 +96,11 @@ def read_calls() -> int:
     return int(re.findall(r"syscr: (\d+)", Path("/proc/self/io").read_text())[0])
 
 
+def written_bytes() -> int:
+    """What all threads of this process have handed to the system to write so far."""
+    return int(re.findall(r"wchar: (\d+)", Path("/proc/self/io").read_text())[0])
+
+
 def device_bytes(folder: Path, job: Callable[[], object]) -> int:
     """What the block device under the folder is sent during a job, the journal included."""
     device = folder.stat().st_dev

@@ -106,6 +106,12 @@ class Zvec(Peer):
 
     module, batch_rows = "zvec", 1000
 
+    def scalar_schemas(self) -> list[Any]:
+        return []
+
+    def scalars(self, row: int) -> dict[str, Any]:
+        return {}
+
     def build(self, base: np.ndarray, metric: Metric, folder: Path) -> None:
         zvec = start_zvec()
         index = zvec.HnswIndexParam(
@@ -117,10 +123,13 @@ class Zvec(Peer):
             use_flat_contiguous_memory=True,
         )
         field = zvec.VectorSchema("vector", zvec.DataType.VECTOR_FP32, base.shape[1], index_param=index)
-        collection = zvec.create_and_open(str(folder / "index"), zvec.CollectionSchema("rows", vectors=field))
+        schema = zvec.CollectionSchema("rows", fields=self.scalar_schemas(), vectors=field)
+        collection = zvec.create_and_open(str(folder / "index"), schema)
         for start in range(0, len(base), self.batch_rows):
             rows = enumerate(base[start : start + self.batch_rows].tolist(), start)
-            collection.insert([zvec.Doc(str(number), vectors={"vector": row}) for number, row in rows])
+            collection.insert(
+                [zvec.Doc(str(number), vectors={"vector": row}, fields=self.scalars(number)) for number, row in rows]
+            )
         collection.optimize()
         if collection.stats.index_completeness["vector"] < 1:
             raise RuntimeError("zvec left rows out of its HNSW index")
@@ -129,9 +138,12 @@ class Zvec(Peer):
         zvec = start_zvec()
         self.collection = zvec.open(str(folder / "index"), zvec.CollectionOption(read_only=True))
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
+    def settings(self, k: int, effort: float) -> Any:
         """Rescores up to 2k candidates, as the other peers with 8-bit codes do."""
-        settings = self.lib.HnswQueryParam(effort, is_using_refiner=effort > k, scale_factor=max(1, min(effort / k, 2)))
+        return self.lib.HnswQueryParam(effort, is_using_refiner=effort > k, scale_factor=max(1, min(effort / k, 2)))
+
+    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
+        settings = self.settings(k, effort)
         search, query = self.collection.query_internal_ids, self.lib.Query
         return np.array([search(query("vector", vector=row, param=settings), topk=k) for row in queries])
 
