@@ -13,6 +13,8 @@ use crate::{Details, Error, Memory, MemoryId, Payload, Result, Step};
 
 /// Enough to hide the system call, and little enough to stay in the cache.
 const READ_AHEAD_BYTES: u32 = 96 << 10;
+/// Reading so many bytes for the sake of a head costs about as much as a system call.
+const SHORT_RECORD_BYTES: u32 = 4096;
 
 #[derive(Clone)]
 pub(crate) struct Contents {
@@ -76,8 +78,25 @@ impl Contents {
     }
 
     pub fn details(&self, id: MemoryId) -> Result<Details> {
+        self.details_from(self.reader(), id)
+    }
+
+    /// With one read for each run of short records that lie together.
+    pub fn details_many(
+        &self,
+        ids: impl Iterator<Item = MemoryId> + Clone,
+    ) -> impl Iterator<Item = Result<Details>> {
+        let is_worth = |row: &Row| row.labels.has_details && row.extent.bytes <= SHORT_RECORD_BYTES;
+        self.read_each(ids, is_worth, Self::details_from)
+    }
+
+    fn details_from(&self, reader: Reader<'_>, id: MemoryId) -> Result<Details> {
         let (catalog, row) = (&self.catalog, self.catalog.row(id)?);
-        let head = if row.labels.has_details { self.head(id)?.memory } else { Memory::new() };
+        let head = if row.labels.has_details {
+            self.read_memory(id, |row| self.head_from(reader, id, row))?.memory
+        } else {
+            Memory::new()
+        };
         let (fields, modalities) =
             (catalog.fields(id, row), catalog.schema.among(row.labels.modalities));
         Ok(Details {
@@ -109,19 +128,29 @@ impl Contents {
         &self,
         ids: impl Iterator<Item = MemoryId> + Clone,
     ) -> impl Iterator<Item = Result<Memory>> {
+        self.read_each(ids, |_| true, Self::memory_from)
+    }
+
+    /// Calls `read` for each id, having read ahead the records for which that `is_worth` it.
+    fn read_each<T>(
+        &self,
+        ids: impl Iterator<Item = MemoryId> + Clone,
+        is_worth: fn(&Row) -> bool,
+        read: fn(&Self, Reader<'_>, MemoryId) -> Result<T>,
+    ) -> impl Iterator<Item = Result<T>> {
         let (mut ids, mut ahead, mut left) = (ids, None, 0);
         std::iter::from_fn(move || {
             let id = ids.next()?;
             if left == 0 {
                 let run;
-                (run, left) = self.run_from(id, ids.clone());
+                (run, left) = self.run_from(id, ids.clone(), is_worth);
                 // If this fails each record is read alone, and the error names the right one.
-                let read = |run: Extent| self.reader().bytes(run, 0..run.bytes as usize).ok();
-                ahead = run.filter(|_| left > 1).and_then(|run| Some((run, read(run)?)));
+                let bytes = |run: Extent| self.reader().bytes(run, 0..run.bytes as usize).ok();
+                ahead = run.filter(|_| left > 1).and_then(|run| Some((run, bytes(run)?)));
             }
             left -= 1;
             let ahead = ahead.as_ref().map(|(run, bytes)| (*run, &bytes[..]));
-            Some(self.memory_from(Reader { ahead, ..self.reader() }, id))
+            Some(read(self, Reader { ahead, ..self.reader() }, id))
         })
     }
 
@@ -130,8 +159,11 @@ impl Contents {
         &self,
         id: MemoryId,
         next: impl Iterator<Item = MemoryId>,
+        is_worth: fn(&Row) -> bool,
     ) -> (Option<Extent>, usize) {
-        let extent = |id: MemoryId| self.catalog.rows.get(id.0).map(|row| row.extent);
+        let extent = |id: MemoryId| {
+            self.catalog.rows.get(id.0).filter(|row| is_worth(row)).map(|row| row.extent)
+        };
         let Some(mut run) = extent(id) else { return (None, 1) };
         let followers = next.map_while(extent).take_while(|next| {
             let joins = (next.file, next.offset) == (run.file, run.offset + u64::from(run.bytes))

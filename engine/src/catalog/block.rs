@@ -14,12 +14,14 @@ use crate::lock::Mutex;
 use crate::model::Scalar;
 use crate::{Attribute, MemoryId, Time};
 
+type Columns = Vec<(Attribute, Arc<Column>)>;
+
 #[derive(Clone)]
 pub(crate) struct Block {
     /// It only widens, so it may be loose.
     pub time: (Time, Time),
     /// Snapshots share it while their rows here are the same. It is never locked during a build.
-    columns: Arc<Mutex<Vec<(Attribute, Arc<Column>)>>>,
+    columns: Arc<Mutex<Columns>>,
 }
 
 impl Block {

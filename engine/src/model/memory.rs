@@ -222,6 +222,13 @@ impl Memory {
         Ok(())
     }
 
+    /// Whether it has no part but its key, score and pin.
+    pub(crate) fn is_only_standing(&self) -> bool {
+        let (score, pinned) = (self.score, self.pinned);
+        self.vectors.is_empty()
+            && *self == Self { key: self.key.clone(), score, pinned, ..Self::default() }
+    }
+
     /// Takes over all that `given` has, apart from its vectors.
     pub(crate) fn overlay(&mut self, given: &Self) {
         fn take<T: Clone>(own: &mut Option<T>, given: &Option<T>) {

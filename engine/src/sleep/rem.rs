@@ -84,6 +84,9 @@ impl Dreamer {
             if number == self.urns.len() {
                 self.urns.push(Urn::new(catalog, number));
             }
+            if catalog.schema.is_dropped(number) {
+                continue;
+            }
             let mut drawn = self.urns[number].draw(&mut self.rng);
             if drawn.is_some_and(|id| !catalog.contains(id)) {
                 self.urns[number] = Urn::new(catalog, number);

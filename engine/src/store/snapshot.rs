@@ -171,6 +171,11 @@ impl Snapshot {
         self.contents().details(id)
     }
 
+    /// As [`details`](Self::details) for each id, but faster where they were written together.
+    pub fn details_many(&self, ids: &[MemoryId]) -> impl Iterator<Item = Result<Details>> {
+        self.contents().details_many(ids.iter().copied())
+    }
+
     /// A memory's vector in one modality, exactly as it was given.
     pub fn vector(&self, id: MemoryId, modality: &str) -> Result<Option<Vec<f32>>> {
         let (row, number) = (self.catalog().row(id)?, self.catalog().schema.number(modality)?);

@@ -224,6 +224,7 @@ impl Writer {
     ) {
         self.dream_sources.follow(delta, &contents.catalog);
         if contents.catalog.schema.dropped != self.catalog().schema.dropped {
+            self.dream_sources = DreamSources::default();
             // A file that stays is removed at the next opening.
             let _ = indexing::space::remove_dropped(&self.folder, &contents.catalog);
         }

@@ -1,13 +1,16 @@
 //! What a user of the engine sees: memories, recall, sleep and refusals.
 
 mod bad_input;
+mod conditions;
 mod dot_product;
 mod explanations;
 mod json;
 mod memories;
+mod modalities;
 mod ranking;
 mod recall;
 mod reported_faults;
 mod sleep;
 mod support;
 mod transfer;
+mod updates;

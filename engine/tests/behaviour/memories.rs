@@ -211,7 +211,7 @@ fn a_refused_recorded_write_is_reported_and_takes_no_other_with_it() {
     for memory in [seen([1.0]), seen([2.0]), Memory::new().key("unknown"), seen([3.0])] {
         recorder.remember(memory).unwrap();
     }
-    assert!(recorder.flush().unwrap_err().to_string().contains("needs a vector"));
+    assert!(recorder.flush().unwrap_err().to_string().contains("no memory has the key"));
     assert_eq!((store.snapshot().stats().memories, recorder.backlog_bytes()), (3, 0));
     recorder.flush().unwrap();
 }

@@ -102,7 +102,8 @@ fn a_stream_out_of_order_is_refused() {
         let store = store(1, Metric::L2);
         let mut restore = Restore::copy(&store);
         let added = order.iter().try_for_each(|&number| restore.add(stream[number].clone()));
-        assert!(matches!(added, Err(Error::Invalid(_))), "{order:?}");
+        let finished = added.and_then(|()| restore.finish());
+        assert!(matches!(finished, Err(Error::Invalid(_) | Error::UnknownId(_))), "{order:?}");
     }
 }
 

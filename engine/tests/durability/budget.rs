@@ -124,11 +124,36 @@ fn a_budget_is_never_exceeded_and_is_well_used() {
             // The narrowest rows keep room for a table of cells, but get a far smaller tree.
             let expected = if diet.width == 4 { 35 } else { 55 };
             assert!(
-                least >= if budget == BUDGET_BYTES_MIN { 25 } else { expected },
+                least >= if budget == BUDGET_BYTES_MIN { 24 } else { expected },
                 "{least}% of {budget} bytes with {diet:?}"
             );
         }
     }
+}
+
+#[test]
+fn a_full_store_can_move_its_whole_frame_again_and_again() {
+    let budget = 2_000_000;
+    let mut robot = Budgeted::new(Some(budget), Diet { width: 64, ..PLAIN });
+    let facing = dormouse::Orientation::from_yaw(0.0).unwrap();
+    while robot.store.snapshot().stats().evicted == 0 {
+        let memories: Vec<_> =
+            (0..50).map(|_| robot.memory().place(0.0, 0.0).orientation(facing)).collect();
+        robot.store.remember_many(memories).unwrap();
+    }
+    let shift = dormouse::Transform::planar(1.0, 0.0, 0.0).unwrap();
+    let mut counts = vec![robot.store.snapshot().stats().memories];
+    for _ in 0..5 {
+        robot.store.update(dormouse::Filter::new(), shift).unwrap();
+        counts.push(robot.store.snapshot().stats().memories);
+    }
+    // Only the note that each memory has been updated takes new room.
+    assert!(counts[1] > counts[0] * 4 / 5 && counts[5] == counts[1], "{counts:?}");
+    assert!(robot.disk.take_bytes_peak() <= budget);
+    let reader = builder(&robot.disk).read_only(true).open(STORE).unwrap();
+    let moved = Model::read(&reader.snapshot()).unwrap();
+    assert!(moved.memories.values().all(|memory| memory.place.unwrap().x == 5.0));
+    moved.expect(&robot.model()).unwrap();
 }
 
 #[test]

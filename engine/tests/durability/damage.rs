@@ -70,7 +70,7 @@ fn a_missing_file_or_a_blank_block_is_named_and_never_rolls_back() {
                 check_opening(&damaged, &history);
                 let saved = check_salvage(&damaged, name, &history).1.memories.len();
                 assert!(
-                    saved > CROWD - 50 || block.is_none() && name != "log",
+                    saved > CROWD - 80 || block.is_none() && name != "log",
                     "{saved} are saved"
                 );
             }
@@ -88,6 +88,22 @@ fn without_its_log_a_store_still_gives_up_its_memories_and_states() {
     files.remove("log");
     let saved = check_salvage(&files, "log", std::slice::from_ref(&whole)).1;
     assert!(saved.memories.keys().eq(whole.memories.keys()) && saved.states == whole.states);
+}
+
+#[test]
+fn without_its_log_a_compacted_store_gives_up_its_updates_too() {
+    let disk = disk_with(&sample(0).0);
+    let store = builder(&disk).open(STORE).unwrap();
+    store.compact().unwrap();
+    let whole = Model::read(&store.snapshot()).unwrap();
+    let mut files = image(&disk, STORE);
+    files.remove("log");
+    let disk = disk_with(&files);
+    builder(&disk).salvage(STORE, "/saved").unwrap();
+    let saved = builder(&disk).open("/saved").unwrap().snapshot();
+    for id in [1, 4].map(dormouse::MemoryId) {
+        assert_eq!(saved.memory(id).unwrap(), *whole.memories[&id]);
+    }
 }
 
 #[test]

@@ -91,9 +91,9 @@ fn seals_of(name: &str, bytes: &[u8]) -> Vec<Seal> {
         seals.push(Seal { at: bytes.len() - 8, range: 0..bytes.len() - 8, seed: 0 });
         return seals;
     }
-    for mark in (0..bytes.len())
-        .filter(|&at| [b"\xD0mem", b"\xD0sta"].iter().any(|it| bytes[at..].starts_with(*it)))
-    {
+    for mark in (0..bytes.len()).filter(|&at| {
+        [b"\xD0me2", b"\xD0amd", b"\xD0sta"].iter().any(|it| bytes[at..].starts_with(*it))
+    }) {
         let mut part = Some(Seal::before(mark..mark + 8 + (number(mark) >> 32), 0));
         // The sample's vectors, payloads and steps are short, and have low numbers.
         while let Some(seal) = part {
@@ -106,11 +106,11 @@ fn seals_of(name: &str, bytes: &[u8]) -> Vec<Seal> {
         }
     }
     if name.starts_with("segment") {
-        seals.push(Seal::before(72..64 + number(40), 0));
+        seals.push(Seal::before(72..64 + number(40), dormouse::FORMAT_VERSION));
     }
     let (mut frame, salt) = (64, word(bytes, 24) ^ word(bytes, 32).rotate_left(40));
     while name == "log" && frame < bytes.len() {
-        let [start, delta_bytes, length] = [8, 16, 24].map(|at| number(frame + at));
+        let [start, delta_bytes, length] = [8, 16, 24].map(|at| number(frame + at) % (1 << 56));
         seals.push(Seal {
             at: frame + 32,
             range: frame + start..frame + start + delta_bytes,
@@ -166,6 +166,13 @@ fn read(snapshot: &Snapshot) {
     }
     for name in snapshot.state_names() {
         let _ = (snapshot.state(name), snapshot.previous_state(name));
+    }
+    for text in
+        ["fields.room = 'hall' or not fields.objects has 'cup'", "note contains 'e' or episode > 1"]
+    {
+        let filter = Filter::new().condition(text.parse().unwrap());
+        let _ = snapshot.count_by(&filter, "fields.room");
+        let _ = snapshot.ids(&dormouse::Listing::from(filter).order("fields.count"));
     }
     let _ = snapshot.read_steps(snapshot.step_range().start, &mut vec![Step::default(); 4]);
     let _ = (snapshot.find("cat"), snapshot.forecast(None), snapshot.stats());

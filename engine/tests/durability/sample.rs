@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use dormouse::disk::{Disk, SimulatedDisk};
-use dormouse::{Builder, Dream, End, Memory, MemoryId, Metric, Modality, Place, Step, Store, Time};
+use dormouse::{
+    Builder, Change, Dream, End, FORMAT_VERSION, Memory, MemoryId, Metric, Modality, Orientation,
+    Place, Step, Store, Time, Transform,
+};
 
 use crate::simulation::Model;
 
@@ -28,8 +31,17 @@ pub fn sample(crowd: usize) -> (Image, Vec<Model>) {
     sample_under(Metric::L2, crowd)
 }
 
+/// The sample as far as a format can hold it.
+pub fn sample_of_format(format: u64, crowd: usize) -> (Image, Vec<Model>) {
+    make_sample(format, Metric::L2, crowd)
+}
+
 /// The sample, with another metric for "audio".
 pub fn sample_under(audio: Metric, crowd: usize) -> (Image, Vec<Model>) {
+    make_sample(FORMAT_VERSION, audio, crowd)
+}
+
+fn make_sample(format: u64, audio: Metric, crowd: usize) -> (Image, Vec<Model>) {
     let (disk, mut history) = (SimulatedDisk::new(0), Vec::new());
     let camera = Modality::new("visual", 4, Metric::Cosine).encoder("camera 1");
     let store = builder(&disk).define(camera).modality("audio", 2, audio).open(STORE).unwrap();
@@ -42,6 +54,11 @@ pub fn sample_under(audio: Metric, crowd: usize) -> (Image, Vec<Model>) {
     let mut full = seen(1.0).vector("audio", [3.0, 4.0]).key("door").time(Time(-5)).episode(9);
     full = full.tag("hall").tag("open").note("It creaks.").source("camera").score(2.5);
     full.place = Some(Place { x: 1.0, y: 2.0, z: Some(3.0) });
+    if format >= 2 {
+        full = full.orientation(Orientation::from_yaw(1.0).unwrap()).frame("floor1");
+        full = full.field("room", "hall").field("count", -2).field("open", true);
+        full = full.field("confidence", 0.5).field("objects", ["cup", "sink"]);
+    }
     let mut dream = seen(1.0);
     dream.dream =
         Some(Dream { sources: vec![("visual".into(), MemoryId(1))], reaction: 0.5, night: 0 });
@@ -61,6 +78,10 @@ pub fn sample_under(audio: Metric, crowd: usize) -> (Image, Vec<Model>) {
     second.remember(seen(5.0).key("cat").note("Asleep."));
     second.pin(MemoryId(1)).reinforce(MemoryId(4)).put_state("brain", *b"third");
     second.end_episode().push_step(step(3, None)).define(Modality::new("smell", 3, Metric::L2));
+    if format >= 2 {
+        second.update("door", Change::from(Memory::new().note("It is oiled.")).unset("open"));
+        second.update(MemoryId(4), Transform::planar(1.0, 2.0, 0.0).unwrap());
+    }
     note(second.commit());
     note(store.nrem().map(|_| Vec::new()));
     let mut last = store.transaction();

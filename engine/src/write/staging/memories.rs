@@ -27,10 +27,24 @@ impl<'a> Staged<'a> {
         now: Time,
     ) -> Result<()> {
         let key = memory.key.as_deref();
-        let Some(id) = key.map_or(Ok(None), |key| self.find(contents, key))? else {
-            return self.add(MemoryId(self.counters.last_id + 1), memory, borrowed, now, contents);
-        };
         let mut borrowed = borrowed.peekable();
+        let Some(id) = key.map_or(Ok(None), |key| self.find(contents, key))? else {
+            if let Some(key) =
+                key.filter(|_| borrowed.peek().is_none() && memory.is_only_standing())
+            {
+                let problem = format!(
+                    "no memory has the key {key:?}, and a new one needs more than a key, a score and a pin"
+                );
+                return Err(Error::Invalid(problem));
+            }
+            return self.add(
+                MemoryId(self.counters.last_id + 1),
+                memory,
+                &mut borrowed,
+                now,
+                contents,
+            );
+        };
         // Writing a damaged memory again is how it is mended.
         let is_damaged = contents.catalog.row(id).is_ok_and(|row| {
             contents.set_aside.contains(Record::Memory { id, revision: row.revision })

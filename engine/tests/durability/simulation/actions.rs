@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use dormouse::disk::Disk;
-use dormouse::{Dream, Error, Store, Transaction};
+use dormouse::{Dream, Error, Filter, Store, Transaction};
 use fastrand::Rng;
 
 use super::model::Write;
@@ -149,6 +149,12 @@ fn transaction(store: &Store, writes: Vec<Write>) -> Transaction {
     for write in writes {
         match write {
             Write::Remember(memory) => transaction.remember(*memory),
+            Write::Update(id, change) => transaction.update(id, *change),
+            Write::UpdateFrame(frame, change) => {
+                transaction.update(Filter::new().frame(frame), *change)
+            }
+            Write::Modality(old, Some(new)) => transaction.rename_modality(old, new),
+            Write::Modality(old, None) => transaction.drop_modality(old),
             Write::Forget(id) => transaction.forget(id),
             Write::Reinforce(id) => transaction.reinforce(id),
             Write::Pin(id, true) => transaction.pin(id),

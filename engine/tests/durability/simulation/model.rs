@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use dormouse::{
-    Dream, Dreams, End, Filter, Memory, MemoryId, Metric, Modality, Query, Settings, Snapshot,
-    Step, Time,
+    Attribute, Change, Dream, Dreams, End, Filter, Memory, MemoryId, Metric, Modality, Query,
+    Settings, Snapshot, Step, Time,
 };
 
 use super::{Verdict, ensure};
@@ -17,6 +17,11 @@ pub const NOW: Time = Time(7);
 #[derive(Clone)]
 pub enum Write {
     Remember(Box<Memory>),
+    Update(MemoryId, Box<Change>),
+    /// Updates the facts of a frame.
+    UpdateFrame(&'static str, Box<Change>),
+    /// Renames a modality, or with `None` drops it.
+    Modality(String, Option<String>),
     Forget(MemoryId),
     Reinforce(MemoryId),
     Pin(MemoryId, bool),
@@ -74,6 +79,15 @@ impl Model {
     pub fn apply(&mut self, write: &Write) {
         match write {
             Write::Remember(memory) => self.remember(memory),
+            Write::Update(id, change) => self.update(*id, change),
+            Write::UpdateFrame(frame, change) => {
+                for (id, memory) in self.memories.clone() {
+                    if memory.frame.as_deref() == Some(frame) && memory.dream.is_none() {
+                        self.update(id, change);
+                    }
+                }
+            }
+            Write::Modality(old, new) => self.change_modality(old, new.as_ref()),
             Write::Forget(id) => self.forget(*id),
             Write::Reinforce(id) => self.raise(*id, self.settings.reinforcement),
             Write::Pin(id, pinned) => self.change(*id, |memory| memory.pinned = Some(*pinned)),
@@ -186,12 +200,47 @@ impl Model {
             self.memories.insert(MemoryId(self.last_id), blank.into());
             MemoryId(self.last_id)
         });
+        self.update(id, &given.clone().into());
+    }
+
+    fn change_modality(&mut self, old: &str, new: Option<&String>) {
+        let stays =
+            |name: &mut String| name != old || new.map(|new| name.clone_from(new)).is_some();
+        self.modalities.retain_mut(|modality| stays(&mut modality.name));
+        self.memories.retain(|_, memory| {
+            let Memory { vectors, dream, .. } = Arc::make_mut(memory);
+            vectors.retain_mut(|vector| stays(&mut vector.modality));
+            let Some(dream) = dream else { return true };
+            dream.sources.retain_mut(|(name, _)| stays(name));
+            !vectors.is_empty()
+        });
+    }
+
+    fn update(&mut self, id: MemoryId, change: &Change) {
+        let given = &change.set;
         let order: Vec<_> = self.modalities.iter().map(|it| it.name.clone()).collect();
         self.change(id, |memory| {
+            for attribute in &change.unset {
+                match attribute {
+                    Attribute::Key => memory.key = None,
+                    Attribute::Note => memory.note = None,
+                    Attribute::Place => memory.place = None,
+                    Attribute::Payload => memory.payload = None,
+                    other => drop(memory.fields.remove(other.name())),
+                }
+            }
+            for (name, value) in given.fields.iter() {
+                memory.fields.insert(name, value.clone());
+            }
             macro_rules! overlay {
                 ($($field:ident),*) => { $(memory.$field = given.$field.clone().or(memory.$field.take());)* };
             }
             overlay!(key, time, place, episode, tags, note, source, payload, score, pinned, dream);
+            overlay!(orientation, frame);
+            if let Some(transform) = change.transform {
+                memory.place = memory.place.map(|place| transform.move_place(place));
+                memory.orientation = memory.orientation.map(|facing| transform.turn(facing));
+            }
             memory.vectors.retain(|old| given.values(&old.modality).is_none());
             memory.vectors.extend(given.vectors.iter().cloned());
             memory.vectors.sort_by_key(|it| order.iter().position(|name| *name == it.modality));
@@ -209,13 +258,27 @@ impl Model {
     }
 }
 
-/// Recall and lookup by key must agree with the listing.
+/// Recall, conditions and lookup by key must agree with the listing.
 pub fn check_recall(snapshot: &Snapshot, model: &Model) -> Verdict {
     for (id, memory) in &model.memories {
         if let Some(key) = &memory.key {
             ensure!(snapshot.find(key)? == Some(*id), "key {key:?} does not lead to memory {id}");
         }
     }
+    for (frame, count) in [("floor1", 0), ("floor2", -1)] {
+        let text = format!("frame = '{frame}' or fields.count > {count}");
+        let passes = |memory: &Memory| {
+            let own = memory.fields.get("count").and_then(|count| count.as_f64());
+            memory.frame.as_deref() == Some(frame) || own > Some(count.into())
+        };
+        let expected =
+            model.memories.iter().filter(|(_, memory)| passes(memory)).map(|(id, _)| *id);
+        let filter = Filter::new().dreams(Dreams::With).condition(text.parse()?);
+        ensure!(expected.eq(snapshot.ids(&filter.into())?), "{text} passes the wrong memories");
+    }
+    let placed = model.memories.values().filter(|memory| memory.place.is_some());
+    let frames: BTreeSet<_> = placed.map(|memory| memory.frame.as_deref().unwrap_or("")).collect();
+    ensure!(snapshot.frames().eq(frames), "the frames differ");
     for Modality { name, metric, .. } in &model.modalities {
         let vectors = || model.memories.iter().filter_map(|(id, it)| Some((*id, it.values(name)?)));
         let Some((last, vector)) = vectors().next_back() else { continue };

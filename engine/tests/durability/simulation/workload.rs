@@ -1,7 +1,7 @@
 //! What a robot does to its store, and what goes wrong meanwhile. Any bytes spell a workload.
 
 use dormouse::disk::Fault;
-use dormouse::{End, Memory, Metric, Modality, Step, Time};
+use dormouse::{Change, End, Memory, Metric, Modality, Orientation, Step, Time, Transform};
 use fastrand::Rng;
 
 use super::Model;
@@ -104,13 +104,22 @@ pub fn first_modalities(audio: Metric) -> Vec<Modality> {
 
 /// A few writes that are valid after `model`.
 pub fn transaction(rng: &mut Rng, model: &Model) -> Vec<Write> {
+    if let Some(Modality { name, .. }) = model.modalities.get(2).filter(|_| rng.u8(..4) == 0) {
+        return vec![Write::Modality(name.clone(), rng.bool().then(|| format!("{name}s")))];
+    }
     let (mut model, mut writes) = (model.clone(), Vec::new());
     for _ in 0..rng.usize(1..8) {
         let known = rng.choice(model.memories.keys()).copied();
-        let write = match (rng.u8(..16), known) {
+        let write = match (rng.u8(..21), known) {
             (0..=2, Some(id)) => Write::Forget(id),
             (3, Some(id)) => Write::Reinforce(id),
             (4, Some(id)) => Write::Pin(id, rng.bool()),
+            (16..=19, Some(id)) => Write::Update(id, change(rng, &model).into()),
+            (20, _) => {
+                let change = Change::from(Transform::planar(rng.f64(), 1.0, rng.f64()).unwrap());
+                let set = if rng.bool() { Memory::new().frame("floor2") } else { Memory::new() };
+                Write::UpdateFrame("floor1", Change { set, ..change }.into())
+            }
             (5..=8, _) => {
                 let key = format!("key {}", rng.u8(..4));
                 let mut memory = memory(rng, &model).key(&key);
@@ -155,12 +164,33 @@ pub fn load(rng: &mut Rng, model: &Model, crowd: bool) -> Vec<Write> {
     (0..if crowd { 1100 } else { 10 }).map(|_| Write::Remember(one(rng).into())).collect()
 }
 
+fn change(rng: &mut Rng, model: &Model) -> Change {
+    let mut change = Change::from(memory(rng, model));
+    if rng.u8(..4) > 0 {
+        change.set.vectors.clear();
+        change.set.payload = None;
+    }
+    let key = format!("key {}", rng.u8(..6));
+    change.set.key = (rng.u8(..4) == 0 && model.find(&key).is_none()).then_some(key);
+    match ["key", "note", "place", "payload", "count", "room"].get(rng.usize(..10)) {
+        Some(name) => change.unset(name),
+        None => change,
+    }
+}
+
 fn memory(rng: &mut Rng, model: &Model) -> Memory {
     let (mut memory, chosen) = (Memory::new(), rng.usize(1..1 << model.modalities.len()));
     for (_, modality) in model.modalities.iter().enumerate().filter(|it| chosen >> it.0 & 1 == 1) {
         memory = memory.vector(&modality.name, values(rng.fork(), modality.width));
     }
-    (0..rng.u8(..5)).fold(memory, |memory, _| match rng.u8(..10) {
+    if rng.u8(..16) == 0 {
+        memory = Memory::new().field("objects", ["cup", "sink"]);
+    }
+    (0..rng.u8(..7)).fold(memory, |memory, _| match rng.u8(..15) {
+        10 | 11 => memory.frame("floor1").place(rng.f64(), 2.0),
+        12 => memory.orientation(Orientation::from_yaw(rng.f64()).unwrap()),
+        13 => memory.field("count", rng.i64(-2..3)),
+        14 => memory.field("room", "hall".repeat(rng.usize(..20))).field("count", rng.f64()),
         0 => memory.time(Time(rng.i64(..))),
         1 => memory.place(rng.f64(), rng.f64()).episode(rng.u64(..)),
         2 => memory.tag(format!("tag {}", rng.u8(..3))),
