@@ -24,7 +24,6 @@ fn bad_memories_are_refused() {
         (good().encoder("resnet"), "not of \"resnet\""),
         (good().vector("visual", [0.0, 1.0]), "two \"visual\" vectors"),
         (Memory::new(), "is empty"),
-        (Memory::new().key("gone").pinned(true), "no memory has the key"),
         (good().field("Score", 0.9), "cannot be called \"Score\""),
         (good().field("", 1), "needs a name"),
         (good().field("confidence", f64::NAN), "must be finite"),

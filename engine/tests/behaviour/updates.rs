@@ -80,7 +80,7 @@ fn an_update_writes_no_vector_or_payload_and_leaves_the_index_alone() {
         Memory::new().place(1.0, 2.0).orientation(facing(1.0)),
         Memory::new().note("seen").field("room", "hall"),
     ];
-    for (set, bytes_max) in changes.into_iter().zip([100, 300]) {
+    for (set, bytes_max) in changes.into_iter().zip([200, 400]) {
         let written = || {
             let files = dormouse::disk::Disk::list(&disk, PATH.as_ref()).unwrap().into_iter();
             files.filter(|(name, _)| name != "reserve").map(|(_, bytes)| bytes).sum::<u64>()

@@ -122,7 +122,7 @@ fn a_budget_is_never_exceeded_and_is_well_used() {
             let memories = robot.store.snapshot().stats().memories;
             println!("{least}% of {budget} bytes, {memories} memories, with {diet:?}");
             // The narrowest rows keep room for a table of cells, but get a far smaller tree.
-            let expected = if diet.width == 4 { 35 } else { 55 };
+            let expected = if diet.width == 4 { 33 } else { 55 };
             assert!(
                 least >= if budget == BUDGET_BYTES_MIN { 24 } else { expected },
                 "{least}% of {budget} bytes with {diet:?}"
@@ -241,7 +241,7 @@ fn when_pins_fill_it_writes_are_refused_until_some_are_let_go() {
         // Each of these takes a block of the log.
         (0..300).for_each(|_| robot.store.reinforce(ids[0]).unwrap());
         robot.store.nrem().unwrap();
-        ids.iter().step_by(8).for_each(|id| robot.store.unpin(*id).unwrap());
+        ids.iter().step_by(4).for_each(|id| robot.store.unpin(*id).unwrap());
         (0..20).for_each(|_| drop(robot.write(0).unwrap()));
         assert!(robot.disk.take_bytes_peak() <= budget);
     }

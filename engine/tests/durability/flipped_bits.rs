@@ -7,7 +7,7 @@ use fastrand::Rng;
 use crate::forgery::outside_padding;
 use crate::format::fixture;
 use crate::sample::{
-    CROWD, Image, LINKED_CROWD, STORE, builder, disk_with, flip_in, image, sample,
+    CROWD, Image, LINKED_CROWD, STORE, builder, disk_with, flip_in, image, sample, sample_of_format,
 };
 use crate::simulation::{Model, check_recall};
 use crate::support::for_seeds;
@@ -32,7 +32,7 @@ fn an_indexed_store_goes_on_after_flips_all_over_its_files() {
 /// Its frames have no locators, so a flipped bit in them is searched for.
 #[test]
 fn the_stored_example_of_format_1_goes_on_after_flips_all_over_its_files() {
-    let whole = sample(LINKED_CROWD).1.pop().unwrap();
+    let whole = sample_of_format(1, LINKED_CROWD).1.pop().unwrap();
     flip_all_over(&image(&RealDisk, fixture(1)), &whole, 3);
 }
 

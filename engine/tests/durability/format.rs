@@ -84,8 +84,8 @@ fn a_cut_at_any_point_of_the_migration_loses_nothing() {
 #[test]
 fn an_old_store_on_a_full_disk_can_forget_and_migrates_when_there_is_room() {
     let (disk, mut whole) = old_store();
-    disk.set_capacity(disk.bytes_used());
     let store = builder(&disk).open(STORE).unwrap();
+    disk.set_capacity(disk.bytes_used());
     store.forget(MemoryId(4)).unwrap();
     drop(store);
     whole.memories.remove(&MemoryId(4));

@@ -265,20 +265,10 @@ pub fn check_recall(snapshot: &Snapshot, model: &Model) -> Verdict {
             ensure!(snapshot.find(key)? == Some(*id), "key {key:?} does not lead to memory {id}");
         }
     }
-    for (frame, count) in [("floor1", 0), ("floor2", -1)] {
-        let text = format!("frame = '{frame}' or fields.count > {count}");
-        let passes = |memory: &Memory| {
-            let own = memory.fields.get("count").and_then(|count| count.as_f64());
-            memory.frame.as_deref() == Some(frame) || own > Some(count.into())
-        };
-        let expected =
-            model.memories.iter().filter(|(_, memory)| passes(memory)).map(|(id, _)| *id);
-        let filter = Filter::new().dreams(Dreams::With).condition(text.parse()?);
-        ensure!(expected.eq(snapshot.ids(&filter.into())?), "{text} passes the wrong memories");
+    // A listing still shows what RAM holds of a damaged memory.
+    if snapshot.stats().damaged == 0 {
+        check_conditions(snapshot, model)?;
     }
-    let placed = model.memories.values().filter(|memory| memory.place.is_some());
-    let frames: BTreeSet<_> = placed.map(|memory| memory.frame.as_deref().unwrap_or("")).collect();
-    ensure!(snapshot.frames().eq(frames), "the frames differ");
     for Modality { name, metric, .. } in &model.modalities {
         let vectors = || model.memories.iter().filter_map(|(id, it)| Some((*id, it.values(name)?)));
         let Some((last, vector)) = vectors().next_back() else { continue };
@@ -294,6 +284,24 @@ pub fn check_recall(snapshot: &Snapshot, model: &Model) -> Verdict {
         let error = (hits[hits.len() - 1].distance - own_distance).abs();
         ensure!(error < 1e-3, "memory {last} is at a wrong distance from its own vector");
     }
+    Ok(())
+}
+
+fn check_conditions(snapshot: &Snapshot, model: &Model) -> Verdict {
+    for (frame, count) in [("floor1", 0), ("floor2", -1)] {
+        let text = format!("frame = '{frame}' or fields.count > {count}");
+        let passes = |memory: &Memory| {
+            let own = memory.fields.get("count").and_then(|count| count.as_f64());
+            memory.frame.as_deref() == Some(frame) || own > Some(count.into())
+        };
+        let expected =
+            model.memories.iter().filter(|(_, memory)| passes(memory)).map(|(id, _)| *id);
+        let filter = Filter::new().dreams(Dreams::With).condition(text.parse()?);
+        ensure!(expected.eq(snapshot.ids(&filter.into())?), "{text} passes the wrong memories");
+    }
+    let placed = model.memories.values().filter(|memory| memory.place.is_some());
+    let frames: BTreeSet<_> = placed.map(|memory| memory.frame.as_deref().unwrap_or("")).collect();
+    ensure!(snapshot.frames().eq(frames), "the frames differ");
     Ok(())
 }
 
