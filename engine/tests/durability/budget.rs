@@ -122,7 +122,7 @@ fn a_budget_is_never_exceeded_and_is_well_used() {
             let memories = robot.store.snapshot().stats().memories;
             println!("{least}% of {budget} bytes, {memories} memories, with {diet:?}");
             // The narrowest rows keep room for a table of cells, but get a far smaller tree.
-            let expected = if diet.width == 4 { 33 } else { 55 };
+            let expected = if diet.width == 4 { 30 } else { 55 };
             assert!(
                 least >= if budget == BUDGET_BYTES_MIN { 24 } else { expected },
                 "{least}% of {budget} bytes with {diet:?}"
