@@ -13,9 +13,14 @@ impl Snapshot {
     /// the step before such a gap ends its episode. Any other damage is an error in the stream:
     /// start again from [`without_damaged_memories`](Self::without_damaged_memories) to avoid it.
     pub fn items(&self) -> impl Iterator<Item = Result<Item>> {
-        let states = self.state_names().filter_map(|name| self.state_item(name).transpose());
         let header = std::iter::once(Ok(Item::Header(self.header())));
-        header.chain(self.memory_items()).chain(self.step_items()).chain(states)
+        header.chain(self.memory_items()).chain(self.step_and_state_items())
+    }
+
+    /// The [`items`](Self::items) after the memories, for a program that reads those on many threads.
+    pub fn step_and_state_items(&self) -> impl Iterator<Item = Result<Item>> {
+        let states = self.state_names().filter_map(|name| self.state_item(name).transpose());
+        self.step_items().chain(states)
     }
 
     /// The first of the [`items`](Self::items), from RAM.

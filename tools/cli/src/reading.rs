@@ -15,7 +15,7 @@ pub struct Reading {
     #[arg(long, value_name = "NAME")]
     encoder: Option<String>,
     /// Read a table's column, given by name or by number from 1, as: vector, time, clock, x, y, z,
-    /// key, tags, note, source, score, pinned or ignore
+    /// qx, qy, qz, qw, yaw, frame, episode, key, tags, note, source, score, pinned, field or ignore
     #[arg(long, value_name = "NAME=ROLE", value_parser = column)]
     column: Vec<(String, Role)>,
     /// Take a table's missing number from the row above
@@ -24,7 +24,7 @@ pub struct Reading {
     /// Read only this topic of a recording; can be repeated
     #[arg(long, value_name = "NAME")]
     topic: Vec<String>,
-    /// The topic that gives places [default: a localiser's, or else odometry]
+    /// The topic that gives poses [default: a localiser's, or else odometry]
     #[arg(long, value_name = "TOPIC")]
     pose: Option<String>,
     /// The least time between two messages that are taken from one topic, such as 500ms

@@ -24,7 +24,8 @@ const MANY_MEMORIES: usize = 20_000;
   dormouse import robot.mem photos/ sounds/ log.csv
   dormouse import robot.mem photos/ --encoder timm/resnet18.a1_in1k
   dormouse import robot.mem rosbag2_2026_01_31/ --topic /scan --every 1s
-  dormouse import robot.mem log.csv --column battery=ignore --column room=tags
+  dormouse import robot.mem log.csv --column battery=ignore --column speed=field
+  dormouse import robot.mem frames/ --meta poses.csv
   dormouse import robot.mem scans.npy --modality laser --meta poses.csv
   dormouse import copy.mem robot.jsonl")]
 pub struct Args {
@@ -36,7 +37,8 @@ pub struct Args {
     /// Where the vectors go [default: by the kind of file]
     #[arg(long, value_name = "NAME")]
     modality: Option<String>,
-    /// A table with one row per memory, and any of key,time,x,y,z,tags,score,pinned,note
+    /// A table with one row per memory, and any of key, time, x, y, z, qx, qy, qz, qw, yaw, frame,
+    /// episode, tags, score, pinned, note and source. Other columns become fields
     #[arg(long, value_name = "CSV")]
     meta: Option<PathBuf>,
     /// A new modality's metric: cosine, l2 or dot [default: its encoder's; for .npy, cosine if all

@@ -12,12 +12,14 @@ use crate::terminal::{Output, PipeClosed};
 
 /// Store each JSON line of standard input, and print its id once it is durable
 ///
-/// A line has "vectors", and any of "key", "time", "place", "tags", "score", "pinned", "note",
-/// "source", "episode" and "payload". A key that is in the store updates that memory. A bad line
+/// A line has any of "vectors", "key", "time", "place", "orientation", "frame", "fields", "tags",
+/// "score", "pinned", "note", "source", "episode" and "payload". An orientation is a quaternion
+/// [x, y, z, w] or a heading in radians. A key that is in the store updates that memory. A bad line
 /// stops the command, and the lines before it stay.
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   echo '{"vectors":{"visual":[0.6,0.8]},"tags":["kitchen"]}' | dormouse remember robot.mem
+  echo '{"place":[2,1.5],"orientation":1.57,"fields":{"room":"hall"}}' | dormouse remember robot.mem
   ./perceive.py | dormouse remember robot.mem --encoder clip-vit-b32"#)]
 pub struct Args {
     /// The store's folder; `init` makes it

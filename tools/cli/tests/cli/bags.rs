@@ -195,3 +195,17 @@ fn the_test_recordings_of_ros_and_of_mcap_are_read() {
     assert!(output.status.success() && !said.contains("warning"), "{said}");
     assert!(said.contains("AAA (std_msgs/msg/String, 804 messages)"), "{said}");
 }
+
+#[test]
+fn a_pose_gives_its_frame_and_any_orientation() {
+    let shell = Shell::new();
+    let found = pose("/pose", "geometry_msgs/msg/PoseStamped", 1000, 1.0);
+    for (name, pose, orientation) in
+        [("a", found, json!([0.0, 0.0, 0.6, 0.8])), ("b", odometry(1000, 1.0), json!(null))]
+    {
+        shell.write("drive.mcap", bag(&[pose, range(1000, 1.0)], None));
+        shell.ok(&format!("import {name} drive.mcap"));
+        let memory = &shell.json(&format!("list {name}"))[0];
+        assert_eq!([&memory["orientation"], &memory["frame"]], [&orientation, &json!("base")]);
+    }
+}

@@ -115,9 +115,19 @@ fn an_export_of_format_2_imports_whole() {
     expected.retain(|line| line.get("slept").or(line.get("updated")).is_none());
     expected[0]["store"]["format"] = json!(3);
     expected[2]["has_slept"] = json!(true);
+    for memory in expected.iter_mut().filter(|line| line["id"].is_u64()) {
+        (memory["orientation"], memory["frame"]) = (json!(null), json!(null));
+        memory["fields"] = json!({});
+    }
+    expected[5]["fields"] = json!({"action": 2, "outcome": -0.75});
     expected[10]["end"]["lines"] = json!(10);
     let new = String::from_utf8(shell.read("new.jsonl")).unwrap();
     assert_eq!(new.lines().map(parse).collect::<Vec<_>>(), expected);
+
+    // In format 3, a note is only a note.
+    shell.write("plain.jsonl", new.replace(r#""action":2,"outcome":-0.75"#, ""));
+    shell.ok("import d plain.jsonl");
+    assert_eq!(shell.json("show d 6")[0]["fields"], json!({}));
 
     shell.write("older.jsonl", old.replace(r#""format":2"#, r#""format":1"#));
     shell.fails("import c older.jsonl", "no longer read");
@@ -243,4 +253,53 @@ fn a_refused_export_leaves_the_old_file() {
     shell.fails("export a old.npy --modality x", "unknown modality");
     shell.fails("export a old.txt", "must end in");
     assert_eq!(shell.read("old.npy"), b"old");
+}
+
+#[test]
+fn a_table_gives_back_poses_fields_awkward_texts_and_missing_vectors() {
+    let shell = Shell::new();
+    let memories = [
+        json!({
+            "vectors": {"v": [1, 2]}, "tags": ["a,b", "c;d", " e|f"], "episode": u64::MAX, "key": " k ",
+            "place": [1.234, 2], "orientation": [0.1, -0.3, 0.5, 0.806], "frame": "1", "note": "",
+            "fields": {"code": "007", "open": "true", "n": 1, "x": 1.0, "list": ["a,b", "it's \"c\""]},
+        }),
+        json!({"vectors": {"w": [3]}, "tags": ["[a]"], "fields": {"code": 7, "open": true, "list": []}}),
+        json!({"fields": {"code": "", "n": "NaN", "=a;=b": " -1 ", "v_0": "'", "x": -1e300}}),
+    ];
+    let line = |mut memory: serde_json::Value| {
+        memory["source"] = json!("camera");
+        format!("{memory}\n")
+    };
+    shell.write("a.jsonl", memories.map(line).concat());
+    for command in ["import a a.jsonl", "export a a.csv", "import b a.csv"] {
+        shell.ok(command);
+    }
+    assert_eq!(shell.whole("a"), shell.whole("b"));
+    let table = String::from_utf8(shell.read("a.csv")).unwrap();
+    assert!(table.contains(r#"frame,"'=a;=b:text",code:integer,code:text,"#), "{table}");
+
+    // A store with no modality at all.
+    shell.write("c.jsonl", line(json!({"note": "alone"})));
+    for command in ["import c c.jsonl", "export c c.csv", "import d c.csv"] {
+        shell.ok(command);
+    }
+    assert_eq!(shell.whole("c"), shell.whole("d"));
+}
+
+#[test]
+fn a_filtered_export_holds_only_the_memories_that_pass() {
+    let shell = exported();
+    for name in ["p.jsonl", "p.csv", "p.mcap", "p.npy"] {
+        let report = &shell.json(&format!("export a {name} --where `episode = 4`"))[0];
+        assert_eq!([&report["memories"], &report["dreams"]], [1, 0]);
+    }
+    assert_eq!(mcap::MessageStream::new(&shell.read("p.mcap")).unwrap().count(), 1);
+    assert!(shell.read("p.npy").ends_with(bytemuck::cast_slice(&[0.1f32, 7e-30])));
+    shell.ok("import b p.jsonl");
+    assert_eq!(shell.whole("b"), shell.whole("a")[..1]);
+    let stats = &shell.json("stats b")[0];
+    assert_eq!([&stats["steps"], &stats["states"]], [&json!(0), &json!([])]);
+    shell.fails("export a q.csv --where `epsiode = 4`", "episode");
+    assert!(!shell.path("q.csv").exists());
 }

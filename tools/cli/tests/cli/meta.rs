@@ -30,7 +30,7 @@ fn other_spellings_give_the_same_memories() {
         json!({
             "id": 1, "key": "door", "time": "2026-01-31T08:30:00Z", "score": 1.0, "pinned": true,
             "tags": ["hall", "home"], "place": [1.5, -2.125], "note": "open, wide",
-            "source": "a.npy#0",
+            "source": "a.npy#0", "orientation": null, "frame": null, "fields": {},
         })
     );
     let dated = |first, second| {
@@ -76,10 +76,97 @@ fn what_is_wrong_or_ambiguous_is_named_and_makes_no_store() {
         ("x\ty\n1,234\t2\n3\t4\n", "decimals or thousands"),
         ("time\n01/02/2026\n03/04/2026\n", "the day or the month"),
         ("time\n1769848200000\n1\n", "smaller unit"),
+        ("qx,qy,qz,qw\n0,0,0,1\n0,,0,1\n", "line 3: an orientation needs all"),
+        ("n:integer\n1\n1.5\n", "\"1.5\" is not an integer"),
         ("score\n1\n11\n", "line 3: score is 11"),
     ] {
         let shell = with_meta(meta);
         shell.fails("import s a.npy --meta meta.csv", cause);
         assert!(!shell.path("s").exists());
+    }
+}
+
+fn parts(meta: &str, names: &[&str]) -> serde_json::Value {
+    let parts = |memory: &serde_json::Value| -> serde_json::Value {
+        names.iter().map(|name| memory[name].clone()).collect()
+    };
+    listed(meta).iter().map(parts).collect()
+}
+
+#[test]
+fn a_pose_takes_a_quaternion_or_a_heading() {
+    let meta = "qx,qy,qz,qw,yaw,frame,episode\n0,0.6,0,0.8,,map,3.0\n,,,,0,,\n";
+    assert_eq!(
+        parts(meta, &["orientation", "frame", "episode"]),
+        json!([[[0.0, 0.6, 0.0, 0.8], "map", 3], [[0.0, 0.0, 0.0, 1.0], null, null]])
+    );
+    assert!(with_meta("yaw\n90\n0\n").ok("import s a.npy --meta meta.csv").err.contains("degrees"));
+}
+
+#[test]
+fn a_field_has_the_kind_of_its_whole_column() {
+    let meta = "count,level,code,open,objects,label,gap,zip:text\n\
+                1,1,12,TRUE,\"['a, b', 'c']\",none,NA,12\n\
+                2,2.5,007,false,[],cup,4,34\n";
+    let first = json!({
+        "count": 1, "level": 1.0, "code": "12", "open": true, "objects": ["a, b", "c"],
+        "label": "none", "zip": "12",
+    });
+    let second = json!({
+        "count": 2, "level": 2.5, "code": "007", "open": false, "objects": [], "label": "cup",
+        "gap": 4, "zip": "34",
+    });
+    assert_eq!(parts(meta, &["fields"]), json!([[first], [second]]));
+}
+
+#[test]
+fn a_column_whose_name_is_taken_is_kept_under_another() {
+    let shell = with_meta(",id,frame,episode,qx,a,a,\n0,7,0,pilot,1,2,3,x\n1,8,1,last,1,2,3,y\n");
+    let said = shell.ok("import s a.npy --meta meta.csv").err;
+    assert!(said.contains(r#""id" as "id_value" (integer)"#), "{said}");
+    let expected = json!({
+        "id_value": 7, "frame_value": 0, "episode_value": "pilot", "qx": 1, "a": 2, "a_2": 3,
+        "column_8": "x",
+    });
+    assert_eq!(shell.json("list s")[0]["fields"], expected);
+}
+
+#[test]
+fn an_exported_table_describes_an_exported_array() {
+    let shell = with_meta("room,yaw\nhall,1\nstairs,2\n");
+    shell.ok("import s a.npy --meta meta.csv");
+    shell.ok("export s s.npy");
+    shell.ok("export s s.csv");
+    shell.ok("import t s.npy --meta s.csv");
+    assert_eq!(shell.whole("s"), shell.whole("t"));
+}
+
+#[test]
+fn a_camera_in_a_kitchen_recalls_where_it_stood_and_faced() {
+    let Some(data) = std::env::var_os("DORMOUSE_DATA") else {
+        return eprintln!("skipped: DORMOUSE_DATA is not set");
+    };
+    let shell = Shell::new();
+    let kitchen = std::path::Path::new(&data).join("kitchen");
+    std::os::unix::fs::symlink(kitchen, shell.path("kitchen")).unwrap();
+    assert_eq!(shell.json("import s kitchen/frames --meta kitchen/poses.csv")[0]["imported"], 1000);
+
+    let poses = String::from_utf8(shell.read("kitchen/poses.csv")).unwrap();
+    let row = poses.lines().nth(1 + 500).unwrap().split(',');
+    let row: Vec<f64> = row.map(|cell| cell.parse().unwrap()).collect();
+    let hit = &shell.json("recall s --file kitchen/frames/0500.jpg")[0]["hits"][0];
+    assert_eq!([&hit["place"], &hit["orientation"]], [&json!(row[1..4]), &json!(row[4..])]);
+
+    shell.ok("update s --where true --move 1,2,0.5 --to-frame room");
+    let moved = shell.json("list s");
+    assert_ne!(moved[500]["orientation"], hit["orientation"]);
+    for extension in ["jsonl", "csv"] {
+        shell.ok(&format!("export s s.{extension}"));
+        shell.ok(&format!("import {extension} s.{extension}"));
+        for (old, new) in moved.iter().zip(shell.json(&format!("list {extension}"))) {
+            for part in ["time", "place", "orientation", "frame"] {
+                assert_eq!(old[part], new[part]);
+            }
+        }
     }
 }

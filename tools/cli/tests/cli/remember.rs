@@ -58,9 +58,12 @@ fn a_bad_line_stops_it_and_those_before_stay() {
         (r#"{"vectors":{"v":[1,1e39]}}"#, "out of range"),
         (r#"{"vectors":{"v":[1,2]},"tag":["a"]}"#, "unknown field `tag`"),
         (r#"{"vectors":{"v":[1,2]},"time":"noon"}"#, "not a time"),
-        (r#"{"vectors":{"v":[1,2]},"place":[1]}"#, "2 or 3 coordinates"),
+        (r#"{"vectors":{"v":[1,2]},"place":[1]}"#, "2 or 3 numbers"),
         (r#"{"vectors":{"v":[1,2]},"id":9}"#, "chooses each `id`"),
-        (r#"{"key":"unknown"}"#, "needs a vector"),
+        ("{}", "the memory is empty"),
+        (r#"{"orientation":[0,0,1]}"#, "not 3 numbers"),
+        (r#"{"fields":{"time":1}}"#, "cannot be called"),
+        (r#"{"fields":{"size":[1,2]}}"#, "field \"size\": invalid type"),
         (r#"{"vectors":{"v":[1,"#, "cut short"),
         ("[1,2]", "one JSON object"),
         (&nested, "nested"),
@@ -106,4 +109,14 @@ fn a_closed_pipe_drops_no_input() {
     child.stdin.take().unwrap().write_all(format!("{GOOD}\n").repeat(20_000).as_bytes()).unwrap();
     assert!(child.wait().unwrap().success());
     assert_eq!(shell.json("stats s")[0]["memories"], 20_000);
+}
+
+#[test]
+fn a_line_needs_no_vector_and_its_numbers_keep_their_kinds() {
+    let shell = with_store();
+    let line = r#"{"key":"new","orientation":0,"frame":"map","fields":{"a":1,"b":1.0}}"#;
+    assert_eq!(shell.feed("remember s", line).out, "1\n");
+    let shown = shell.ok("show s 1 --json").out;
+    let expected = r#""orientation":[0.0,0.0,0.0,1.0],"frame":"map","fields":{"a":1,"b":1.0}"#;
+    assert!(shown.contains(expected), "{shown}");
 }

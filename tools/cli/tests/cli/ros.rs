@@ -52,7 +52,9 @@ pub fn odometry(millisecond: u32, x: f64) -> Message {
 }
 
 pub fn pose(topic: &'static str, kind: &'static str, millisecond: u32, x: f64) -> Message {
-    Message::new(topic, kind, millisecond).put(&[x, 7.0, 0.5]).put(&[0.0f64; 40])
+    Message::new(topic, kind, millisecond)
+        .put(&[x, 7.0, 0.5, 0.0, 0.0, 0.6, 0.8])
+        .put(&[0.0f64; 36])
 }
 
 pub fn imu(millisecond: u32, turning: [f64; 3], acceleration: [f64; 3]) -> Message {

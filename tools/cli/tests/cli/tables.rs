@@ -197,3 +197,37 @@ fn an_import_that_is_killed_adds_each_row_once_when_run_again() {
     assert!(shell.read("all.npy").ends_with(bytemuck::cast_slice(&expected)));
     assert_eq!(shell.json("stats s")[0]["memories"], rows);
 }
+
+#[test]
+fn a_table_gives_poses_and_fields() {
+    let shell = Shell::new();
+    shell.write(
+        "t.csv",
+        "x,y,yaw,frame,episode,room,open,volts,n:integer,a\n1,2,0,map,3,hall,true,11.5,4,9\n",
+    );
+    shell.ok("import s t.csv --column volts=field");
+    let memory = &shell.whole("s")[0];
+    let parts = ["orientation", "frame", "episode", "tags", "fields", "vectors"];
+    let expected = json!([
+        [0.0, 0.0, 0.0, 1.0], "map", 3, ["hall", "open=true"],
+        {"room": "hall", "open": true, "volts": 11.5, "n": 4}, {"sensory": [9.0]},
+    ]);
+    assert_eq!(json!(parts.map(|part| &memory[part])), expected);
+}
+
+#[test]
+fn readings_that_are_named_like_a_pose_stay_in_the_vector() {
+    assert_eq!(imported("roll,yaw\n1,2\n", "").0[0][4]["sensory"], json!([1.0, 2.0]));
+    assert_eq!(
+        imported("x,y,yaw,frame,a\n0,0,90,1,2\n", "").0[0][4]["sensory"],
+        json!([90.0, 2.0])
+    );
+
+    // A modality that has the column keeps it.
+    let shell = Shell::new();
+    shell.write("old.csv", "x,y,yaw,a\n0,0,1,2\n");
+    shell.write("new.csv", "x,y,yaw,a\n0,0,3,4\n");
+    shell.ok("import s old.csv --column yaw=vector");
+    shell.ok("import s new.csv");
+    assert_eq!(shell.whole("s")[1]["vectors"], json!({"sensory": [3.0, 4.0]}));
+}

@@ -1,65 +1,159 @@
 //! A table with one row for each memory.
+//!
+//! Eleven columns are always there. The episode, the orientation and the frame follow if any row
+//! has them, then a column such as `room:text` for each field and kind, and last the vectors.
 
+use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::io::Write;
 
 use anyhow::Result;
-use dormouse::{Dreams, MemoryId, Modality, Snapshot};
+use dormouse::{Details, Filter, Kind, MemoryId, Modality, Snapshot, Value};
 
-use super::{ids, in_order, in_use, members};
+use super::{ids, in_order, in_use};
 use crate::Progress;
-use crate::sheet::guarded;
+use crate::sheet::{exported, guarded, kind_word, write_list};
 
-const COLUMNS: [&str; 11] =
-    ["id", "key", "time", "x", "y", "z", "tags", "score", "pinned", "note", "source"];
-
-/// Writes the memories, without dreams, and a column for each value of their vectors: of one
+/// Writes the memories that pass the filter, and a column for each value of their vectors: of one
 /// modality and its memories if it is named, or else of all in use. Returns the number of rows.
 pub fn csv(
     snapshot: &Snapshot,
+    filter: &Filter,
     modality: Option<&str>,
     file: &mut impl Write,
     progress: Progress,
 ) -> Result<usize> {
-    let (ids, modalities) = match modality {
-        Some(name) => (members(snapshot, name)?, vec![snapshot.modality(name)?]),
-        None => (ids(snapshot, Dreams::Without)?, in_use(snapshot)?),
+    let (filter, modalities) = match modality {
+        Some(name) => (&filter.clone().modality(name), vec![snapshot.modality(name)?]),
+        None => (filter, in_use(snapshot, filter)?),
     };
-    let values = modalities.iter().flat_map(|Modality { name, width, .. }| {
-        (0..*width).map(move |at| guarded(&format!("{name}_{at}")))
-    });
-    let mut header = csv::Writer::from_writer(&mut *file);
-    header.write_record(COLUMNS.map(String::from).into_iter().chain(values))?;
-    header.flush()?;
-    drop(header);
-    let row = |id: &MemoryId| row(snapshot, *id, &modalities);
-    in_order(&ids, progress, row, |_, row| Ok(file.write_all(row)?))?;
+    let mut columns = Columns { modalities, ..Columns::default() };
+    for memory in snapshot.list(filter)? {
+        columns.has_episode |= memory.episode.is_some();
+        columns.has_orientation |= memory.orientation.is_some();
+        columns.has_frame |= memory.frame.is_some();
+        columns.fields.extend(memory.fields.kinds());
+    }
+    writeln!(file, "{}", columns.header().join(","))?;
+    let ids = ids(snapshot, filter)?;
+    in_order(&ids, progress, |id| columns.row(snapshot, *id), |_, row| Ok(file.write_all(row)?))?;
     Ok(ids.len())
 }
 
-fn row(snapshot: &Snapshot, id: MemoryId, modalities: &[&Modality]) -> Result<Vec<u8>> {
-    let (memory, mut row) = (snapshot.details(id)?, Vec::with_capacity(4096));
-    // Always in quotes, so that a spreadsheet that splits at semicolons finds no formula in it.
-    let text = |text: Option<String>| match text.filter(|text| !text.is_empty()) {
-        Some(text) => format!("\"{}\"", guarded(&text).replace('"', "\"\"")),
-        None => String::new(),
-    };
-    let [key, tags, note, source] =
-        [memory.key, Some(memory.tags.join(";")), memory.note, memory.source].map(text);
-    let place = memory.place.map_or([None; 3], |place| [Some(place.x), Some(place.y), place.z]);
-    let [x, y, z] = place.map(|value| value.map(|value| value.to_string()).unwrap_or_default());
-    let (time, score, pinned) = (memory.time, memory.score, memory.pinned);
-    write!(row, "{id},{key},{time},{x},{y},{z},{tags},{score},{pinned},{note},{source}")?;
-    for modality in modalities {
-        let Some(values) = snapshot.vector(id, &modality.name)? else {
-            row.resize(row.len() + modality.width, b',');
-            continue;
-        };
-        for value in values {
-            row.push(b',');
-            // The shortest digits that read back the same, much faster than `Display`.
-            serde_json::to_writer(&mut row, &value)?;
+/// The columns that depend on the memories.
+#[derive(Default)]
+struct Columns<'a> {
+    has_episode: bool,
+    has_orientation: bool,
+    has_frame: bool,
+    fields: BTreeSet<(&'a str, Kind)>,
+    modalities: Vec<&'a Modality>,
+}
+
+impl Columns<'_> {
+    fn header(&self) -> Vec<String> {
+        let mut names = exported::COLUMNS.to_vec();
+        names.extend(self.has_episode.then_some("episode"));
+        if self.has_orientation {
+            names.extend(["qx", "qy", "qz", "qw"]);
         }
+        names.extend(self.has_frame.then_some("frame"));
+        let fields = self.fields.iter().map(|(name, kind)| format!("{name}:{}", kind_word(*kind)));
+        let values = self.modalities.iter().flat_map(|Modality { name, width, .. }| {
+            (0..*width).map(move |at| format!("{name}_{at}"))
+        });
+        let cell = |name: String| {
+            let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_:.".contains(c));
+            if is_plain { name } else { quoted(&name) }
+        };
+        names.into_iter().map(String::from).chain(fields).chain(values).map(cell).collect()
     }
-    row.push(b'\n');
-    Ok(row)
+
+    fn row(&self, snapshot: &Snapshot, id: MemoryId) -> Result<Vec<u8>> {
+        // A table holds neither dreams nor payloads.
+        let Details {
+            id,
+            key,
+            time,
+            place,
+            orientation,
+            frame,
+            fields,
+            episode,
+            tags,
+            note,
+            source,
+            score,
+            pinned,
+            modalities: _,
+            dream: _,
+            media_type: _,
+        } = snapshot.details(id)?;
+        let mut row = Row(Vec::with_capacity(4096));
+        write!(row.0, "{id}")?;
+        row.text(key)?;
+        row.plain(Some(time))?;
+        row.plain(place.map(|place| place.x))?;
+        row.plain(place.map(|place| place.y))?;
+        row.plain(place.and_then(|place| place.z))?;
+        row.text((!tags.is_empty()).then(|| write_list(&tags)))?;
+        row.plain(Some(score))?;
+        row.plain(Some(pinned))?;
+        row.text(note)?;
+        row.text(source)?;
+        if self.has_episode {
+            row.plain(episode)?;
+        }
+        if self.has_orientation {
+            for at in 0..4 {
+                row.plain(orientation.map(|orientation| orientation.quaternion()[at]))?;
+            }
+        }
+        if self.has_frame {
+            row.text(frame)?;
+        }
+        for (name, kind) in &self.fields {
+            match fields.get(name).filter(|value| value.kind() == *kind) {
+                Some(Value::Text(text)) => row.text(Some(text))?,
+                Some(list @ Value::Texts(_)) => row.text(Some(serde_json::to_string(list)?))?,
+                value => row.plain(value.map(serde_json::to_string).transpose()?)?,
+            }
+        }
+        let Row(mut row) = row;
+        for modality in &self.modalities {
+            let Some(values) = snapshot.vector(id, &modality.name)? else {
+                row.resize(row.len() + modality.width, b',');
+                continue;
+            };
+            for value in values {
+                row.push(b',');
+                // The shortest digits that read back the same, much faster than `Display`.
+                serde_json::to_writer(&mut row, &value)?;
+            }
+        }
+        row.push(b'\n');
+        Ok(row)
+    }
+}
+
+/// A row, to which each method adds a comma and a cell.
+struct Row(Vec<u8>);
+
+impl Row {
+    fn plain(&mut self, value: Option<impl Display>) -> Result<()> {
+        self.0.push(b',');
+        if let Some(value) = value {
+            write!(self.0, "{value}")?;
+        }
+        Ok(())
+    }
+
+    fn text(&mut self, text: Option<impl AsRef<str>>) -> Result<()> {
+        self.plain(text.map(|text| quoted(text.as_ref())))
+    }
+}
+
+/// Always in quotes, so that a spreadsheet that splits at semicolons finds no formula in it.
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", guarded(text).replace('"', "\"\""))
 }

@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use anyhow::Result;
-use dormouse::json::Base64;
-use dormouse::{Item, Snapshot};
+use dormouse::json::{Base64, WithId};
+use dormouse::{Dreams, Filter, Item, MemoryId, Snapshot, Summary};
 use rayon::prelude::*;
 
-use super::ROUND_BYTES;
+use super::{ROUND_BYTES, ids, in_order};
 use crate::Progress;
 use crate::import::is_user_state;
 use crate::json::export::{MemoryLine, Part, StatePiece, Trailer};
@@ -19,27 +19,40 @@ const PIECE_BYTES: usize = 3 << 20;
 const TEXT_BYTES_PER_BYTE: usize = 4;
 
 /// Writes all that the snapshot holds, but for damaged states and the steps known to be damaged.
-pub fn jsonl(snapshot: &Snapshot, file: &mut impl Write, progress: Progress) -> Result<()> {
-    let stats = snapshot.stats();
-    let lines_expected = 1 + stats.memories + stats.dreams + stats.steps;
-    let mut output = Output { file, waiting: Vec::new(), waiting_bytes: 0, lines: 0 };
-    for item in snapshot.items() {
-        let item = item?;
-        let bytes = item.bytes();
-        match item {
-            Item::Header(header) => output.push(Part::Store(header.into()), bytes)?,
-            Item::Memory { id, memory, dreamt, has_slept } => {
-                let line = MemoryLine { memory: (id, memory), dreamt, has_slept };
-                output.push(Part::Memory(line.into()), bytes)?;
+/// With a filter, it writes the schema and the memories that pass, and no steps or states.
+pub fn jsonl(
+    snapshot: &Snapshot,
+    filter: Option<&Filter>,
+    file: &mut impl Write,
+    progress: Progress,
+) -> Result<()> {
+    write_line(file, &Part::Store(snapshot.header().into()))?;
+    let ids = ids(snapshot, filter.unwrap_or(&Filter::new().dreams(Dreams::With)))?;
+    let line = |id: &MemoryId| {
+        let Summary { dreamt, has_slept, .. } = snapshot.summary(*id)?;
+        let memory = WithId(*id, &snapshot.memory(*id)?);
+        let mut text = Vec::with_capacity(4096);
+        write_line(&mut text, &MemoryLine { memory, dreamt, has_slept })?;
+        Ok(text)
+    };
+    in_order(&ids, progress, line, |_, text| Ok(file.write_all(text)?))?;
+    let mut output =
+        Output { file, waiting: Vec::new(), waiting_bytes: 0, lines: 1 + ids.len() as u64 };
+    if filter.is_none() {
+        let steps = snapshot.stats().steps;
+        for (done, item) in snapshot.step_and_state_items().enumerate() {
+            let item = item?;
+            let bytes = item.bytes();
+            match item {
+                Item::Step(step) => output.push(Part::Step(step), bytes)?,
+                Item::State { name, versions } if is_user_state(&name) => {
+                    output.push_state(&name, &versions)?;
+                }
+                Item::State { .. } | Item::Header(_) | Item::Memory { .. } => {}
             }
-            Item::Step(step) => output.push(Part::Step(step), bytes)?,
-            Item::State { name, versions } if is_user_state(&name) => {
-                output.push_state(&name, &versions)?;
+            if output.waiting.is_empty() && done < steps {
+                progress("exporting steps", done as f32 / steps as f32);
             }
-            Item::State { .. } => {}
-        }
-        if output.waiting.is_empty() {
-            progress("exporting", (output.lines as f32 / lines_expected as f32).min(1.0));
         }
     }
     output.push(Part::End(Trailer { lines: output.lines }), 0)?;

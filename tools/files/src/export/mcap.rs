@@ -5,7 +5,7 @@ use std::io::{Seek, Write};
 
 use anyhow::Result;
 use dormouse::json::WithId;
-use dormouse::{Dreams, MemoryId, Snapshot};
+use dormouse::{Filter, MemoryId, Snapshot};
 use mcap::WriteOptions;
 use mcap::records::MessageHeader;
 
@@ -14,14 +14,19 @@ use crate::Progress;
 
 const SCHEMA: &str = include_str!("memory.schema.json");
 
-/// Writes the topics `/memories` and `/dreams`, in the order of time.
-pub fn mcap(snapshot: &Snapshot, file: impl Write + Seek, progress: Progress) -> Result<()> {
+/// Writes what passes the filter to the topics `/memories` and `/dreams`, in the order of time.
+pub fn mcap(
+    snapshot: &Snapshot,
+    filter: &Filter,
+    file: impl Write + Seek,
+    progress: Progress,
+) -> Result<()> {
     let library = concat!("dormouse ", env!("CARGO_PKG_VERSION"));
     let mut writer = WriteOptions::new().library(library).compression_level(1).create(file)?;
     let schema = writer.add_schema("dormouse.Memory", "jsonschema", SCHEMA.as_bytes())?;
     let mut channel = |topic| writer.add_channel(schema, topic, "json", &BTreeMap::new());
     let channels = [channel("/memories")?, channel("/dreams")?];
-    let mut ids = ids(snapshot, Dreams::With)?;
+    let mut ids = ids(snapshot, filter)?;
     ids.sort_by_cached_key(|id| snapshot.summary(*id).map(|memory| memory.time).ok());
     let message = |id: &MemoryId| Ok(serde_json::to_vec(&WithId(*id, &snapshot.memory(*id)?))?);
     in_order(&ids, progress, message, |id, message| {

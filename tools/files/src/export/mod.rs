@@ -7,7 +7,7 @@ mod mcap;
 mod npy;
 
 use anyhow::Result;
-use dormouse::{Dreams, Filter, MemoryId, Modality, Snapshot};
+use dormouse::{Filter, MemoryId, Modality, Snapshot};
 pub use jsonl::jsonl;
 pub use npy::npy;
 use rayon::prelude::*;
@@ -22,23 +22,15 @@ const ROUND_BYTES: usize = 4 << 20;
 /// Sizes may change at any point, so a round never has more.
 const ROUND_ITEMS_MAX: usize = 256;
 
-fn ids(snapshot: &Snapshot, dreams: Dreams) -> Result<Vec<MemoryId>> {
-    Ok(snapshot.list(&Filter::new().dreams(dreams))?.map(|memory| memory.id).collect())
+fn ids(snapshot: &Snapshot, filter: &Filter) -> Result<Vec<MemoryId>> {
+    Ok(snapshot.ids(&filter.clone().into())?)
 }
 
-/// The memories that have a vector in a modality, without dreams.
-fn members(snapshot: &Snapshot, name: &str) -> Result<Vec<MemoryId>> {
-    let position = snapshot.modalities().iter().take_while(|it| it.name != name).count();
-    let facts = Filter::new();
-    let members = snapshot.list(&facts)?.filter(|memory| memory.has_modality(position));
-    Ok(members.map(|memory| memory.id).collect())
-}
-
-/// The modalities that have members, or the store's only one.
-fn in_use(snapshot: &Snapshot) -> Result<Vec<&Modality>> {
-    let (all, facts, mut used) = (snapshot.modalities(), Filter::new(), Vec::new());
-    for (position, modality) in all.iter().enumerate() {
-        if all.len() == 1 || snapshot.list(&facts)?.any(|memory| memory.has_modality(position)) {
+/// The modalities of the memories that pass a filter, or the store's only one.
+fn in_use<'a>(snapshot: &'a Snapshot, filter: &Filter) -> Result<Vec<&'a Modality>> {
+    let (all, mut used) = (snapshot.modalities(), Vec::new());
+    for modality in all {
+        if all.len() == 1 || snapshot.count(&filter.clone().modality(&modality.name))? > 0 {
             used.push(modality);
         }
     }

@@ -3,22 +3,23 @@
 use std::io::Write;
 
 use anyhow::{Result, bail};
-use dormouse::Snapshot;
+use dormouse::{Filter, Snapshot};
 
-use super::{in_use, members};
+use super::{ids, in_use};
 use crate::Progress;
 use crate::sources::npy::header_for;
 
-/// Writes the vectors of a modality, by default the only one in use, by rising id and without
-/// dreams. Returns the number of rows.
+/// Writes the vectors of a modality, by default the only one in use, by rising id, of the memories
+/// that pass the filter. Returns the number of rows.
 pub fn npy(
     snapshot: &Snapshot,
+    filter: &Filter,
     modality: Option<&str>,
     file: &mut impl Write,
     progress: Progress,
 ) -> Result<usize> {
-    let name = modality.map_or_else(|| only_modality(snapshot), Ok)?;
-    let ids = members(snapshot, name)?;
+    let name = modality.map_or_else(|| only_modality(snapshot, filter), Ok)?;
+    let ids = ids(snapshot, &filter.clone().modality(name))?;
     file.write_all(&header_for(ids.len(), snapshot.modality(name)?.width))?;
     for (done, id) in ids.iter().enumerate() {
         if done % 1024 == 0 {
@@ -30,10 +31,10 @@ pub fn npy(
     Ok(ids.len())
 }
 
-fn only_modality(snapshot: &Snapshot) -> Result<&str> {
-    let used: Vec<_> = in_use(snapshot)?.iter().map(|modality| &*modality.name).collect();
+fn only_modality<'a>(snapshot: &'a Snapshot, filter: &Filter) -> Result<&'a str> {
+    let used: Vec<_> = in_use(snapshot, filter)?.iter().map(|modality| &*modality.name).collect();
     match used[..] {
-        [] => bail!("the store has no vectors to export"),
+        [] => bail!("there are no vectors to export"),
         [name] => Ok(name),
         _ => bail!("a .npy file holds one modality; choose among {used:?} with --modality"),
     }

@@ -1,29 +1,49 @@
-//! `--meta`: a table that gives each memory its key, time, place and so on.
+//! `--meta`: a table that gives each memory its key, time, pose, fields and so on.
+//!
+//! The table is read three times before anything is stored: to learn how it spells numbers, to find
+//! the kind of each column, and to check each row.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use dormouse::{Memory, Schema};
+use dormouse::{Kind, Memory, Schema, limits};
 
-use crate::sheet::{Column, Fields, Role, Sheet, Spelling, TimeForm};
+use crate::sheet::{
+    Column, FieldNames, KindSurvey, Role, RowFormat, Sheet, Spelling, TimeForm, YAW_MAX,
+    declaration, exported, is_code, is_picture_name,
+};
 use crate::text::count;
 
-fn role_named(name: &str) -> Option<Role> {
-    // NumPy's savetxt puts a # before the header.
-    match name.trim_matches(['#', ' ', '"']) {
-        "t" | "T" => Some(Role::Time),
-        name => name.parse().ok().filter(|role| {
-            !matches!(role, Role::Vector | Role::Clock | Role::Source | Role::Ignore)
-        }),
+/// NumPy's savetxt puts a # before the header.
+fn trimmed(name: &str) -> &str {
+    name.trim_matches(['#', ' ', '"'])
+}
+
+fn role_named(name: &str) -> Role {
+    match trimmed(name) {
+        "t" | "T" => Role::Time,
+        name => match name.parse() {
+            Ok(Role::Vector | Role::Clock | Role::Ignore) | Err(_) => Role::Field,
+            Ok(role) => role,
+        },
     }
 }
 
 /// A table that has been checked from end to end.
 pub struct Meta {
     path: PathBuf,
-    fields: Fields,
+    format: RowFormat,
     /// A row of empty cells is padding, unless the count shows that it stands for a memory.
     keeps_empty_rows: bool,
+}
+
+/// What all the cells of a column show.
+#[derive(Clone, Default)]
+struct Survey {
+    kind: KindSurvey,
+    is_filled: bool,
+    /// Whether a cell does not fit the role that the column's name suggests.
+    has_misfit: bool,
 }
 
 impl Meta {
@@ -41,12 +61,10 @@ impl Meta {
     }
 
     fn survey(path: &Path, memories: u64) -> Result<Self> {
-        let (mut sheet, columns) = open(path)?;
-        let others = columns.iter().filter(|it| it.role == Role::Ignore && !it.name.is_empty());
-        let others: Vec<_> = others.map(|column| &column.name).collect();
-        if !others.is_empty() {
-            log::info!("{}: ignoring columns {others:?}", path.display());
-        }
+        let mut sheet = open(path)?;
+        let column =
+            |name| Column { name: trimmed(name).into(), role: role_named(name), field: None };
+        let mut columns: Vec<_> = sheet.cells().map(column).collect();
         let (mut spelling, mut full, mut empty) = (Spelling::new(sheet.separator), 0, 0);
         while sheet.advance()? {
             if sheet.is_row_empty() {
@@ -55,7 +73,7 @@ impl Meta {
                 full += 1
             }
             for (cell, column) in sheet.cells().zip(&columns) {
-                if !column.role.is_text() {
+                if !column.is_text() && !is_code(cell) {
                     spelling.learn(cell);
                 }
             }
@@ -70,28 +88,103 @@ impl Meta {
             let empty = count(empty, "empty row");
             log::info!("{}: taking {empty} for memories with no details", path.display());
         }
-        let fields = Fields { columns, spelling, time_form: TimeForm::Spelt };
-        Ok(Self { path: path.into(), fields, keeps_empty_rows: memories != full })
+        let surveys = survey_columns(path, &columns, &spelling)?;
+        settle_roles(path, &mut columns, &surveys)?;
+        name_fields(path, &mut columns, &surveys);
+        let format = RowFormat { columns, spelling, time_form: TimeForm::Spelt };
+        Ok(Self { path: path.into(), format, keeps_empty_rows: memories != full })
     }
 
     pub fn rows(&self) -> Result<Rows<'_>> {
-        let (sheet, _) = open(&self.path).with_context(|| self.path.display().to_string())?;
+        let sheet = open(&self.path).with_context(|| self.path.display().to_string())?;
         Ok(Rows { meta: self, sheet })
     }
 }
 
-fn open(path: &Path) -> Result<(Sheet, Vec<Column>)> {
-    let sheet = Sheet::at_header(path, |name| role_named(name).is_some())?.context(
-        "it has no header that names any of key, time, x, y, z, tags, score, pinned and note",
-    )?;
-    let mut columns = Vec::<Column>::new();
-    for name in sheet.cells() {
-        let role = role_named(name).unwrap_or(Role::Ignore);
-        let is_first = role == Role::Ignore || columns.iter().all(|column| column.role != role);
-        ensure!(is_first, "it has two columns for {name:?}");
-        columns.push(Column { name: name.into(), role });
+/// The header is the row with the most known names, or else the first with the most words.
+fn open(path: &Path) -> Result<Sheet> {
+    let is_known = |name: &str| role_named(name) != Role::Field || declaration(name).is_some();
+    if let Some(sheet) = Sheet::at_header(path, is_known)? {
+        return Ok(sheet);
     }
-    Ok((sheet, columns))
+    Sheet::at_header(path, |name| trimmed(name).starts_with(char::is_alphabetic))?
+        .context("it has no header; its first row must name the columns, as time,x,y,room does")
+}
+
+fn survey_columns(path: &Path, columns: &[Column], spelling: &Spelling) -> Result<Vec<Survey>> {
+    let (mut sheet, mut surveys) = (open(path)?, vec![Survey::default(); columns.len()]);
+    while sheet.advance()? {
+        for ((cell, column), survey) in sheet.cells().zip(columns).zip(&mut surveys) {
+            if cell.is_empty() {
+                continue;
+            }
+            survey.is_filled = true;
+            survey.kind.add(cell, spelling);
+            survey.has_misfit |= match column.role {
+                Role::Episode => spelling.integer(cell).is_none_or(i64::is_negative),
+                Role::Frame => is_picture_name(cell) || Spelling::is_number(cell),
+                Role::Yaw => spelling.number(cell).is_ok_and(|yaw| yaw.abs() > YAW_MAX),
+                _ => false,
+            };
+        }
+    }
+    Ok(surveys)
+}
+
+/// Makes fields of the columns that are not what their names suggest.
+fn settle_roles(path: &Path, columns: &mut [Column], surveys: &[Survey]) -> Result<()> {
+    let named: Vec<_> = columns.iter().map(|column| column.role).collect();
+    let has_quaternion = Role::QUATERNION.iter().all(|role| named.contains(role));
+    let is_export = exported::header(path).is_some();
+    for (at, (column, survey)) in columns.iter_mut().zip(surveys).enumerate() {
+        let is_first = column.role == Role::Field || !named[..at].contains(&column.role);
+        ensure!(is_first, "it has two columns for {:?}", column.name);
+        // pandas and R write their row numbers first, under no name.
+        let is_index = at == 0 && survey.kind.kind() == Some(Kind::Integer);
+        match column.role {
+            // An export's ids and vectors are no fields, and its frames are always frames.
+            _ if is_export && exported::role(&column.name) == Some(Role::Vector) => {
+                column.role = Role::Ignore
+            }
+            _ if is_export && column.name == "id" => column.role = Role::Ignore,
+            Role::Frame if is_export => {}
+            Role::Field if !survey.is_filled => column.role = Role::Ignore,
+            Role::Field if is_index && column.name.is_empty() => column.role = Role::Ignore,
+            Role::Episode | Role::Frame if survey.has_misfit => column.role = Role::Field,
+            Role::Yaw if survey.has_misfit => log::warn!(
+                "{}: yaw goes past a full turn; it is read as radians, so convert any degrees",
+                path.display()
+            ),
+            role if Role::QUATERNION.contains(&role) && !has_quaternion => {
+                column.role = Role::Field
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn name_fields(path: &Path, columns: &mut [Column], surveys: &[Survey]) {
+    let (mut names, mut taken, mut left_out) = (FieldNames::default(), Vec::new(), Vec::new());
+    for (number, (column, survey)) in (1..).zip(columns.iter_mut().zip(surveys)) {
+        if column.role != Role::Field {
+            continue;
+        }
+        if taken.len() == limits::FIELDS_MAX {
+            left_out.push(&column.name);
+            continue;
+        }
+        let field = names.field(&column.name, number, survey.kind);
+        taken.push(field.describe(&column.name));
+        column.field = Some(field);
+    }
+    let (path, most) = (path.display(), limits::FIELDS_MAX);
+    if !taken.is_empty() {
+        log::info!("{path}: fields: {}", taken.join(", "));
+    }
+    if !left_out.is_empty() {
+        log::warn!("{path}: a memory has at most {most} fields, so ignoring columns {left_out:?}");
+    }
 }
 
 pub struct Rows<'a> {
@@ -110,7 +203,7 @@ impl Rows<'_> {
             );
             if self.meta.keeps_empty_rows || !self.sheet.is_row_empty() {
                 let cells: Vec<_> = self.sheet.cells().collect();
-                return self.meta.fields.fill(&cells, memory).with_context(|| self.position());
+                return self.meta.format.fill(&cells, memory).with_context(|| self.position());
             }
         }
     }

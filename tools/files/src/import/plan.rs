@@ -33,7 +33,6 @@ pub struct Plan<'a> {
     snapshot: Option<Snapshot>,
     /// New modalities with no metric given, all of whose vectors so far have length 1.
     maybe_cosine: HashSet<String>,
-    key_hashes: HashSet<u128>,
     pub(super) spool: Spool,
 }
 
@@ -55,7 +54,7 @@ impl<'a> Plan<'a> {
             snapshot.as_ref().map(|snapshot| snapshot.schema().clone()).unwrap_or_default();
         let mut reader =
             Reader::new(&request.files, &request.options, Purpose::Import, snapshot.as_ref())?;
-        let (recipes, files, meta, maybe_cosine, key_hashes) = Default::default();
+        let (recipes, files, meta, maybe_cosine) = Default::default();
         let mut plan = Self {
             request,
             stored_modalities: schema.modalities.len(),
@@ -65,7 +64,6 @@ impl<'a> Plan<'a> {
             meta,
             snapshot,
             maybe_cosine,
-            key_hashes,
             spool: Spool::new(&request.store),
         };
         let meta_hash = request.meta.as_deref().map(content_hash).transpose()?;
@@ -220,13 +218,7 @@ impl<'a> Plan<'a> {
             }
         }
         vouch(memory, &self.schema.modalities, encoder.as_slice())?;
-        memory.check(&self.schema)?;
-        let Some(key) = &memory.key else { return Ok(()) };
-        if self.key_hashes.insert(xxh3_128(key.as_bytes())) && memory.vectors.is_empty() {
-            let known = self.snapshot.as_ref().map(|it| it.find(key)).transpose()?.flatten();
-            ensure!(known.is_some(), "no memory has key {key:?}, and a new one needs a vector");
-        }
-        Ok(())
+        Ok(memory.check(&self.schema)?)
     }
 
     fn settle_metrics(&mut self) {
@@ -242,10 +234,8 @@ impl<'a> Plan<'a> {
         for Modality { name, width, metric, .. } in
             &self.schema.modalities[self.stored_modalities..]
         {
-            let why = match self.maybe_cosine.contains(name) {
-                true => ", as all its vectors have length 1",
-                false => "",
-            };
+            let is_guessed = self.maybe_cosine.contains(name);
+            let why = if is_guessed { ", as all its vectors have length 1" } else { "" };
             log::info!("new modality {name:?}: width {width}, metric {metric}{why}");
         }
     }

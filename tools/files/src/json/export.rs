@@ -13,8 +13,8 @@
 
 use anyhow::{Result, ensure};
 use dormouse::json::{Base64, List, WithId};
-use dormouse::{Header, Memory, MemoryId, Modality, Schema, Settings, Step, limits};
-use serde::{Deserialize, Serialize, Serializer};
+use dormouse::{Header, Modality, Schema, Settings, Step, limits};
+use serde::{Deserialize, Serialize};
 
 const FORMAT: u64 = 3;
 const OLDEST_FORMAT: u64 = 2;
@@ -76,23 +76,17 @@ pub(crate) enum Part {
     Step(Step),
     State(StatePiece),
     End(Trailer),
-    #[serde(untagged)]
-    Memory(Box<MemoryLine>),
 }
 
 /// A memory with what sleep has done to it.
 #[derive(Serialize)]
-pub(crate) struct MemoryLine {
-    #[serde(flatten, serialize_with = "with_id")]
-    pub memory: (MemoryId, Memory),
+pub(crate) struct MemoryLine<'a> {
+    #[serde(flatten)]
+    pub memory: WithId<'a>,
     #[serde(skip_serializing_if = "is_default")]
     pub dreamt: u8,
     #[serde(skip_serializing_if = "is_default")]
     pub has_slept: bool,
-}
-
-fn with_id<S: Serializer>((id, memory): &(MemoryId, Memory), to: S) -> Result<S::Ok, S::Error> {
-    WithId(*id, memory).serialize(to)
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

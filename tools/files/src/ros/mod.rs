@@ -1,4 +1,4 @@
-//! The ROS 2 messages that make memories and places.
+//! The ROS 2 messages that make memories and poses.
 //!
 //! Their layouts are fixed by `common_interfaces`, so the schema's name is enough and its text is
 //! never parsed.
@@ -8,7 +8,7 @@ mod image;
 
 use anyhow::Result;
 use cdr::Cdr;
-use dormouse::{Place, Time};
+use dormouse::{Orientation, Place, Time};
 pub use image::Image;
 
 /// A type of message that is understood. Of those that hold a pose, the first is the best.
@@ -28,7 +28,7 @@ pub enum Type {
 /// What a message says.
 pub enum Message<'a> {
     /// Where the robot is.
-    Pose(Place),
+    Pose(Pose),
     /// A laser's sweep.
     Scan(Scan),
     /// Acceleration in m/s² and then turning in rad/s, each about x, y and z.
@@ -39,6 +39,17 @@ pub enum Message<'a> {
     Image(Image<'a>),
     /// The name of a format, and a file in it.
     CompressedImage(&'a str, &'a [u8]),
+}
+
+/// Where the robot is, and which way it faces.
+#[derive(Clone)]
+pub struct Pose {
+    /// Its position.
+    pub place: Place,
+    /// `None` if the quaternion was left at zero or is not finite.
+    pub orientation: Option<Orientation>,
+    /// The header's `frame_id`, unless that is empty.
+    pub frame: Option<String>,
 }
 
 /// A laser's sweep.
@@ -78,7 +89,7 @@ impl Type {
     /// Reads a message in CDR.
     pub fn read(self, bytes: &[u8]) -> Result<Message<'_>> {
         let mut cdr = Cdr::new(bytes)?;
-        header(&mut cdr)?;
+        let (_, frame) = header(&mut cdr)?;
         Ok(match self {
             Self::PoseWithCovarianceStamped | Self::Odometry | Self::PoseStamped => {
                 if self == Self::Odometry {
@@ -86,7 +97,13 @@ impl Type {
                 }
                 let [x, y, z] = cdr.f64s()?;
                 // A robot on a floor reports a height of exactly zero.
-                Message::Pose(Place { x, y, z: (z != 0.0).then_some(z) })
+                let place = Place { x, y, z: (z != 0.0).then_some(z) };
+                let orientation = Orientation::new(cdr.f64s()?).ok();
+                // As in tf2, `/map` and `map` are one frame.
+                let frame = String::from_utf8_lossy(frame);
+                let frame = frame.trim_end_matches('\0').trim_start_matches('/');
+                let frame = (!frame.is_empty()).then(|| frame.into());
+                Message::Pose(Pose { place, orientation, frame })
             }
             Self::LaserScan => {
                 let [angle_min, _, angle_step, _, _, least, most] = cdr.f32s()?;
@@ -112,12 +129,13 @@ impl Type {
 
 /// The stamp in a message's header, unless it was left at zero.
 pub fn stamp(bytes: &[u8]) -> Result<Option<Time>> {
-    Ok(Some(header(&mut Cdr::new(bytes)?)?).filter(|time| time.0 != 0))
+    Ok(Some(header(&mut Cdr::new(bytes)?)?.0).filter(|time| time.0 != 0))
 }
 
-fn header(cdr: &mut Cdr<'_>) -> Result<Time> {
-    let (seconds, nanoseconds, _frame) = (cdr.u32()? as i32, cdr.u32()?, cdr.bytes()?);
-    Ok(Time(i64::from(seconds) * 1_000_000_000 + i64::from(nanoseconds)))
+/// The stamp and the frame's name.
+fn header<'a>(cdr: &mut Cdr<'a>) -> Result<(Time, &'a [u8])> {
+    let (seconds, nanoseconds, frame) = (cdr.u32()? as i32, cdr.u32()?, cdr.bytes()?);
+    Ok((Time(i64::from(seconds) * 1_000_000_000 + i64::from(nanoseconds)), frame))
 }
 
 /// By REP 117, minus infinity is too near to measure. All else outside the limits is no return.

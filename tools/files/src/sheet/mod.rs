@@ -3,8 +3,12 @@
 
 mod clock;
 mod dates;
-mod fields;
+pub mod exported;
+mod field;
+mod role;
+mod row;
 mod spelling;
+mod text;
 
 use std::fs::File;
 use std::io::{BufReader, Read, Take};
@@ -14,10 +18,15 @@ use anyhow::{Result, bail, ensure};
 pub use clock::{TimeForm, Unit, is_digit_date};
 use csv::{ErrorKind, ReaderBuilder, StringRecord};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-pub use fields::{Column, Fields, Role, guarded, yes_or_no};
+pub use field::{FieldNames, KindSurvey, declaration, is_code, kind_word};
+pub use role::Role;
+pub use row::{Column, RowFormat};
 pub use spelling::Spelling;
+pub use text::{guarded, is_missing, is_picture_name, write_list, yes_or_no};
 
 pub const SEPARATORS: [u8; 4] = *b",;\t|";
+/// A full turn, rounded up. Headings beyond it may be in degrees.
+pub const YAW_MAX: f64 = 6.3;
 /// The header is among so many first rows.
 const TITLE_ROWS_MAX: usize = 32;
 /// Room for the longest note.

@@ -72,6 +72,13 @@ impl Spelling {
         number.with_context(|| format!("{cell:?} is not a number"))
     }
 
+    /// It may be written as `3.0`, as pandas does in a column that has gaps.
+    pub fn integer(&self, cell: &str) -> Option<i64> {
+        let plain = self.plain_number(cell).ok()?;
+        let (whole, fraction) = plain.split_once('.').unwrap_or((&plain, ""));
+        whole.parse().ok().filter(|_| fraction.bytes().all(|digit| digit == b'0'))
+    }
+
     pub fn time(&self, cell: &str) -> Result<Time> {
         if is_numeric(cell) && dates::day_and_month_in_some_order(cell).is_none() {
             return Ok(self.plain_number(cell)?.parse()?);
@@ -82,7 +89,7 @@ impl Spelling {
     }
 
     /// With a decimal point, and no marks between thousands.
-    fn plain_number(&self, cell: &str) -> Result<String> {
+    pub(super) fn plain_number(&self, cell: &str) -> Result<String> {
         let mark = match (evident_mark(cell), self.has_decimal_comma, self.has_decimal_point) {
             (Some(mark), ..) => mark,
             (None, true, false) => ',',

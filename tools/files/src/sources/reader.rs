@@ -19,6 +19,7 @@ const AHEAD_BYTES_MAX: usize = 64 << 20;
 const NAMED_FAULTS_MAX: u64 = 20;
 
 /// What reading gives.
+#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for each row")]
 pub enum Event {
     /// A modality that the entries after this need, or a new recipe for one.
     Modality(Modality, Recipe),

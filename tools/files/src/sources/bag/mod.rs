@@ -22,7 +22,7 @@ pub(super) use topics::Topics;
 use topics::Use;
 
 use super::{Context, Input, Source, Work};
-use crate::ros::{self, Message, Type};
+use crate::ros::{self, Message, Pose, Type};
 use crate::text::count;
 
 const WAITING_BYTES_MAX: usize = 32 << 20;
@@ -83,14 +83,17 @@ impl Source for Bag {
         self.contents.waiting_bytes -= waiting.bytes();
         let Waiting { number, topic, kind, sense, time, data } = waiting;
         self.position = number;
-        let place = context.media.poses.place(time, &mut context.media.topics);
+        let pose = context.media.poses.nearest(time, &mut context.media.topics);
         let topic = &mut context.media.topics.all[topic];
-        topic.placed += u64::from(place.is_some());
+        topic.placed += u64::from(pose.is_some());
         let (topic, source) = (topic.name.clone(), format!("{}#{}", self.name, topic.name));
         Ok(Some(Work::due(data.len(), move || {
             let memory = sense.and_then(|sense| sense.remember(kind.read(&data)?));
             let mut memory = memory.with_context(|| format!("topic {topic}"))?;
-            memory.place = place;
+            if let Some(Pose { place, orientation, frame }) = pose {
+                (memory.place, memory.orientation, memory.frame) =
+                    (Some(place), orientation, frame);
+            }
             Ok(memory.time(time).tag(topic).source(source))
         })))
     }
@@ -138,8 +141,8 @@ impl Contents {
             return Ok(());
         }
         let sense = match kind.read(data) {
-            Ok(Message::Pose(place)) => {
-                context.media.poses.add(at, kind, time, place);
+            Ok(Message::Pose(pose)) => {
+                context.media.poses.add(at, kind, time, pose);
                 return Ok(());
             }
             Ok(message) => match Sense::for_message(&message, at, context)? {

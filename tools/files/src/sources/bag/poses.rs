@@ -6,10 +6,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use dormouse::{Place, Time, limits};
+use dormouse::{Time, limits};
 
 use super::Topics;
-use crate::ros::Type;
+use crate::ros::{Pose, Type};
 
 /// The newest are kept: over twenty minutes at 50 Hz.
 const POSES_MAX: usize = 1 << 16;
@@ -20,7 +20,7 @@ const GAP_MAX: u64 = 5_000_000_000;
 pub struct Poses {
     folder: Option<PathBuf>,
     /// By type and topic, so the best first.
-    tracks: BTreeMap<(Type, usize), BTreeMap<Time, Place>>,
+    tracks: BTreeMap<(Type, usize), BTreeMap<Time, Pose>>,
     /// The track that gave the last place.
     chosen: Option<(Type, usize)>,
     /// Whether that was in this file, and so holds to its end.
@@ -51,9 +51,11 @@ impl Poses {
         }
     }
 
-    pub fn add(&mut self, topic: usize, kind: Type, time: Time, place: Place) {
+    pub fn add(&mut self, topic: usize, kind: Type, time: Time, pose: Pose) {
+        let place = pose.place;
         let coordinates = [place.x, place.y, place.z.unwrap_or(0.0)];
-        let is_sound = coordinates.iter().all(|value| value.abs() <= limits::VALUE_MAX.into());
+        let is_sound = coordinates.iter().all(|value| value.abs() <= limits::VALUE_MAX.into())
+            && pose.frame.as_ref().is_none_or(|frame| frame.len() <= limits::NAME_BYTES_MAX);
         if is_sound && (!self.is_chosen || self.tracks.contains_key(&(kind, topic))) {
             let track = self.tracks.entry((kind, topic)).or_default();
             if track.len() == POSES_MAX {
@@ -65,14 +67,14 @@ impl Poses {
                     track.pop_first()
                 };
             }
-            track.insert(time, place);
+            track.insert(time, pose);
         }
     }
 
     /// The pose nearest in time.
-    pub fn place(&mut self, time: Time, topics: &mut Topics) -> Option<Place> {
+    pub fn nearest(&mut self, time: Time, topics: &mut Topics) -> Option<Pose> {
         let chosen = self.chosen.and_then(|key| self.tracks.get_key_value(&key));
-        let (key, place) =
+        let (key, pose) =
             chosen.into_iter().chain(&self.tracks).find_map(|(key @ (kind, _), track)| {
                 let (before, after) =
                     (track.range(..=time).next_back(), track.range(time..).next());
@@ -82,11 +84,11 @@ impl Poses {
                     if *kind == Type::PoseWithCovarianceStamped { u64::MAX } else { GAP_MAX };
                 let before = before.filter(|pose| gap(pose) <= gap_max);
                 let near = before.into_iter().chain(after.filter(|pose| gap(pose) <= GAP_MAX));
-                Some((*key, *near.min_by_key(gap)?.1))
+                Some((*key, near.min_by_key(gap)?.1.clone()))
             })?;
         self.tracks.retain(|other, _| *other == key);
         (self.chosen, self.is_chosen) = (Some(key), true);
         topics.all[key.1].placed += 1;
-        Some(place)
+        Some(pose)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::roles;
-use crate::sheet::{SEPARATORS, Sheet, Spelling};
+use crate::sheet::{SEPARATORS, Sheet, Spelling, exported};
 
 /// What is looked at.
 const HEAD_ROWS: usize = 64;
@@ -17,6 +17,8 @@ pub struct Layout {
     pub width: usize,
     /// How many rows that are not empty come before the first of data.
     pub rows_above: usize,
+    /// Whether `export` wrote it.
+    pub is_export: bool,
     /// Whether the first column holds numbers or times, and so no text that is data.
     starts_with_values: bool,
 }
@@ -37,6 +39,17 @@ struct Row {
 
 impl Layout {
     pub fn find(path: &Path) -> Result<Self> {
+        if let Some((separator, header)) = exported::header(path) {
+            let (width, header) = (header.len(), Some(header));
+            return Ok(Self {
+                separator,
+                header,
+                width,
+                rows_above: 1,
+                is_export: true,
+                starts_with_values: true,
+            });
+        }
         let heads = SEPARATORS.map(|separator| Head::read(path, separator));
         let mut heads = heads.into_iter().collect::<Result<Vec<_>>>()?;
         if heads.iter().all(|head| head.width <= 1) {
@@ -128,6 +141,7 @@ impl Head {
                 header: None,
                 width,
                 rows_above: first,
+                is_export: false,
                 starts_with_values,
             };
         };
@@ -142,6 +156,7 @@ impl Head {
             width: header.len(),
             header: Some(header),
             rows_above: at + 1 + units,
+            is_export: false,
             starts_with_values,
         }
     }

@@ -17,34 +17,35 @@ use anyhow::{Result, ensure};
 use csv::StringRecord;
 use dormouse::Memory;
 use layout::Layout;
-use sample::{Sample, is_missing};
+use sample::Sample;
 use vector::Vector;
 
 use super::{Context, Input, Purpose, Source, Work};
-use crate::sheet::{self, Fields, Role, Sheet, TimeForm};
+use crate::sheet::{self, Role, RowFormat, Sheet, TimeForm, is_missing};
 use crate::text::count;
 
 pub fn open(input: &Input, context: &mut Context<'_>) -> Result<Box<dyn Source>> {
     let layout = Layout::find(&input.path)?;
     let sample = Sample::take(&input.path, &layout)?;
     ensure!(sample.row_count > 0, "it has no rows below its header");
-    let fields = roles::assign(&layout, &sample, &context.options.columns)?;
-    let vector = Vector::plan(&fields, layout.header.is_some(), &sample, context)?;
-    let reading = describe(&layout, &fields, &vector);
+    let format = roles::assign(&layout, &sample, &context.options.columns)?;
+    let vectors = Vector::plan_all(&format, &layout, &sample, context)?;
+    let reading = describe(&layout, &format, &vectors);
     if context.is_news(&reading) {
         log::info!("{}: {reading}", input.path.display());
     }
-    let time = fields.columns.iter().position(|column| column.role == Role::Time);
+    let time = format.columns.iter().position(|column| column.role == Role::Time);
     if time.is_some_and(|at| sample.column(at).any(is_missing))
         && context.purpose == Purpose::Import
     {
         log::warn!("{}: rows with no time are dated now", input.path.display());
     }
     let (separator, name) = (layout.separator, input.name.clone());
+    let is_export = layout.is_export && context.purpose == Purpose::Import;
     Ok(Box::new(Table {
         sheet: layout.open(&input.path)?,
         layout,
-        form: Arc::new(Form { fields, vector, separator, name }),
+        form: Arc::new(Form { format, vectors, separator, name, is_export }),
         above: StringRecord::new(),
         next_row: 0,
         row_count: sample.row_count,
@@ -63,10 +64,12 @@ struct Table {
 
 /// All that it takes to make a memory of a row.
 struct Form {
-    fields: Fields,
-    vector: Vector,
+    format: RowFormat,
+    vectors: Vec<Vector>,
     separator: u8,
     name: String,
+    /// In an export, spaces around a text are part of it, and a row may lack a vector.
+    is_export: bool,
 }
 
 impl Source for Table {
@@ -97,8 +100,9 @@ impl Source for Table {
 impl Table {
     fn filled(&mut self) -> StringRecord {
         let is_filled = |at: usize| {
-            let role = self.form.fields.columns.get(at).map(|column| column.role);
+            let role = self.form.format.columns.get(at).map(|column| column.role);
             matches!(role, Some(Role::Vector | Role::X | Role::Y | Role::Z))
+                || role.is_some_and(Role::is_orientation)
         };
         let cells = self.sheet.cells().enumerate().map(|(at, cell)| {
             self.above.get(at).filter(|_| is_filled(at) && is_missing(cell)).unwrap_or(cell)
@@ -112,25 +116,32 @@ impl Form {
     fn remember(&self, row: &StringRecord, number: u64) -> Result<Memory> {
         let mut cells = Vec::with_capacity(row.len());
         cells.extend(sheet::cells(row, self.separator));
-        for (cell, column) in cells.iter_mut().zip(&self.fields.columns) {
-            if !column.role.is_text() && is_missing(cell) {
+        for (at, (cell, column)) in cells.iter_mut().zip(&self.format.columns).enumerate() {
+            if !column.is_text() && is_missing(cell) {
                 *cell = "";
+            } else if self.is_export && column.is_text() {
+                *cell = &row[at];
             }
         }
         // Sized at once, since most of a large table's time goes to the allocator.
         let mut source = String::with_capacity(self.name.len() + 10);
         write!(source, "{}#{number}", self.name)?;
         let mut memory = Memory::new().source(source);
-        memory.vectors.reserve_exact(1);
-        self.fields.fill(&cells, &mut memory)?;
-        Ok(memory.vector(&self.vector.modality, self.vector.values(&self.fields, &cells)?))
+        memory.vectors.reserve_exact(self.vectors.len());
+        self.format.fill(&cells, &mut memory)?;
+        for vector in &self.vectors {
+            if !(self.is_export && vector.is_absent(&cells)) {
+                memory = memory.vector(&vector.modality, vector.values(&self.format, &cells)?);
+            }
+        }
+        Ok(memory)
     }
 }
 
 /// Such as `vector: "left" to "rear" (3, for "sensory"); time: "t"; tags: "action"`.
-fn describe(layout: &Layout, fields: &Fields, vector: &Vector) -> String {
+fn describe(layout: &Layout, format: &RowFormat, vectors: &[Vector]) -> String {
     let name = |at: usize| match layout.header {
-        Some(_) => format!("{:?}", fields.columns[at].name),
+        Some(_) => format!("{:?}", format.columns[at].name),
         None => format!("column {}", at + 1),
     };
     let list = |columns: &[usize]| {
@@ -142,19 +153,33 @@ fn describe(layout: &Layout, fields: &Fields, vector: &Vector) -> String {
         });
         runs.collect::<Vec<_>>().join(", ")
     };
-    let values: Vec<_> = vector.parts.iter().map(|(at, _)| *at).collect();
-    let mut parts =
-        vec![format!("vector of {} for {:?}: {}", values.len(), vector.modality, list(&values))];
-    for (role, word) in Role::NAMES.into_iter().filter(|(role, _)| *role != Role::Vector) {
-        let columns = (0..fields.columns.len()).filter(|at| fields.columns[*at].role == role);
+    let mut parts = Vec::new();
+    for vector in vectors {
+        let values: Vec<_> = vector.parts.iter().map(|(at, _)| *at).collect();
+        parts.push(format!(
+            "vector of {} for {:?}: {}",
+            values.len(),
+            vector.modality,
+            list(&values)
+        ));
+    }
+    parts.extend(vectors.is_empty().then(|| "no vector".into()));
+    for (role, word) in
+        Role::NAMES.into_iter().filter(|(role, _)| !matches!(role, Role::Vector | Role::Field))
+    {
+        let columns = (0..format.columns.len()).filter(|at| format.columns[*at].role == role);
         let columns: Vec<_> = columns.collect();
-        let word = match (role, fields.time_form) {
+        let word = match (role, format.time_form) {
             (Role::Time, TimeForm::Count(unit)) => &format!("time in {}", unit.words[0]),
             (Role::Ignore, _) => "ignored",
             _ => word,
         };
         parts.extend((!columns.is_empty()).then(|| format!("{word}: {}", list(&columns))));
     }
+    let fields = format.columns.iter();
+    let fields = fields.filter_map(|column| Some(column.field.as_ref()?.describe(&column.name)));
+    let fields: Vec<_> = fields.collect();
+    parts.extend((!fields.is_empty()).then(|| format!("fields: {}", fields.join(", "))));
     let titles = layout.rows_above - usize::from(layout.header.is_some());
     if titles > 0 {
         parts.push(format!("{} of titles or units skipped", count(titles, "row")));

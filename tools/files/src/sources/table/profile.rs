@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::layout::Layout;
-use super::sample::{Sample, is_missing};
-use crate::sheet::Spelling;
+use super::sample::Sample;
+use crate::sheet::{Spelling, is_missing};
 
 pub struct Profile<'a> {
     /// Empty if it has none.

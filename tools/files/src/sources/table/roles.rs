@@ -7,7 +7,10 @@ use super::layout::Layout;
 use super::profile::{Content, Profile, words};
 use super::sample::Sample;
 use super::times;
-use crate::sheet::{Column, Fields, Role, Spelling, TimeForm, yes_or_no};
+use crate::sheet::{
+    Column, FieldNames, KindSurvey, Role, RowFormat, Spelling, TimeForm, YAW_MAX, declaration,
+    exported, is_picture_name, yes_or_no,
+};
 
 /// Text whose cells are often longer, or of more words, is a note.
 const TAG_BYTES_MAX: usize = 40;
@@ -32,19 +35,26 @@ pub fn named(name: &str) -> Option<Role> {
         "x" | "posx" | "posex" | "positionx" => Role::X,
         "y" | "posy" | "posey" | "positiony" => Role::Y,
         "z" | "posz" | "posez" | "positionz" => Role::Z,
+        "qx" | "orientationx" => Role::Qx,
+        "qy" | "orientationy" => Role::Qy,
+        "qz" | "orientationz" => Role::Qz,
+        "qw" | "orientationw" => Role::Qw,
+        "yaw" | "yawrad" => Role::Yaw,
+        "frame" => Role::Frame,
+        "episode" => Role::Episode,
         "key" => Role::Key,
         "tags" | "tag" | "label" | "labels" | "class" | "category" => Role::Tags,
         "note" | "notes" | "comment" | "comments" | "description" | "remark" => Role::Note,
         "source" => Role::Source,
         "score" => Role::Score,
         "pinned" => Role::Pinned,
-        "id" | "index" | "idx" | "row" | "seq" | "sequence" | "frame" | "unnamed0" => Role::Ignore,
+        "id" | "index" | "idx" | "row" | "seq" | "sequence" | "unnamed0" => Role::Ignore,
         _ => return None,
     })
 }
 
 /// `chosen` are the user's roles, by name or by number from 1.
-pub fn assign(layout: &Layout, sample: &Sample, chosen: &[(String, Role)]) -> Result<Fields> {
+pub fn assign(layout: &Layout, sample: &Sample, chosen: &[(String, Role)]) -> Result<RowFormat> {
     let columns: Vec<_> = (0..layout.width).map(|at| Profile::new(layout, sample, at)).collect();
     let mut roles = vec![None; layout.width];
     for (wanted, role) in chosen {
@@ -55,6 +65,13 @@ pub fn assign(layout: &Layout, sample: &Sample, chosen: &[(String, Role)]) -> Re
         roles[at.with_context(|| format!("it has no column {wanted:?}"))?] = Some(*role);
     }
     let is_time_chosen = roles.contains(&Some(Role::Time));
+    for (at, column) in columns.iter().enumerate() {
+        let declared = declaration(column.name).map(|_| Role::Field);
+        let stated = declared.or_else(|| exported::role(column.name).filter(|_| layout.is_export));
+        let is_free = |role: &Role| !role.is_single() || !roles.contains(&Some(*role));
+        roles[at] = roles[at].or(stated.filter(is_free));
+    }
+    let is_guessed: Vec<_> = roles.iter().map(Option::is_none).collect();
     times::assign(&columns, &mut roles);
     let time = roles.iter().position(|role| *role == Some(Role::Time)).map(|at| &columns[at]);
     for (at, column) in columns.iter().enumerate() {
@@ -62,11 +79,16 @@ pub fn assign(layout: &Layout, sample: &Sample, chosen: &[(String, Role)]) -> Re
             let is_index = at == 0 && layout.header.is_some() && column.words.is_empty();
             let role = by_name(column, sample, time).unwrap_or_else(|| by_cells(column, is_index));
             let is_taken = role.is_single() && roles.contains(&Some(role));
-            roles[at] = Some(if is_taken { Role::Ignore } else { role });
+            roles[at] = Some(match role {
+                role if !is_taken => role,
+                role if role.is_orientation() => Role::Vector,
+                _ => Role::Ignore,
+            });
         }
     }
     let has_place = roles.contains(&Some(Role::X)) && roles.contains(&Some(Role::Y));
-    let mut fields = Fields {
+    let has_quaternion = Role::QUATERNION.iter().all(|role| roles.contains(&Some(*role)));
+    let mut format = RowFormat {
         columns: Vec::new(),
         spelling: Spelling::new(layout.separator),
         time_form: time.map_or(Ok(TimeForm::Spelt), |time| times::form(time, is_time_chosen))?,
@@ -74,32 +96,65 @@ pub fn assign(layout: &Layout, sample: &Sample, chosen: &[(String, Role)]) -> Re
     for ((number, column), role) in (1..).zip(&columns).zip(roles.into_iter().flatten()) {
         let role = match role {
             Role::X | Role::Y | Role::Z if !has_place => Role::Vector,
+            // Without a place it is a reading, such as an IMU's.
+            role if role.is_orientation() && !has_place && is_guessed[number - 1] => Role::Vector,
+            role if Role::QUATERNION.contains(&role) && !has_quaternion => Role::Vector,
             Role::Clock if time.is_none() => Role::Note,
             role => role,
         };
-        if !role.is_text() && role != Role::Ignore {
-            column.cells.iter().for_each(|cell| fields.spelling.learn(cell));
-        }
         let name = if column.name.is_empty() { number.to_string() } else { column.name.into() };
-        fields.columns.push(Column { name, role });
+        let described = Column { name, role, field: None };
+        let is_text = described.is_text() || role == Role::Field && column.content == Content::Text;
+        if !is_text && role != Role::Ignore {
+            column.cells.iter().for_each(|cell| format.spelling.learn(cell));
+        }
+        format.columns.push(described);
     }
-    for (column, Column { name, role }) in columns.iter().zip(&fields.columns) {
+    add_fields(&mut format, &columns, &is_guessed);
+    for (column, Column { name, role, .. }) in columns.iter().zip(&format.columns) {
         if *role == Role::Vector {
-            fields
+            format
                 .spelling
                 .check_points(&column.cells)
                 .with_context(|| format!("column {name:?}"))?;
         }
     }
-    Ok(fields)
+    Ok(format)
+}
+
+/// A column that was guessed to hold tags is a field too, so that conditions can name it.
+fn add_fields(format: &mut RowFormat, profiles: &[Profile<'_>], is_guessed: &[bool]) {
+    let (mut names, mut fields) = (FieldNames::default(), 0);
+    for (at, (column, profile)) in format.columns.iter_mut().zip(profiles).enumerate() {
+        let is_named_tag = column.role == Role::Tags
+            && is_guessed[at]
+            && !profile.words.is_empty()
+            && !profile.has_last_word(&["tags", "labels"]);
+        if column.role == Role::Field || is_named_tag && fields < limits::FIELDS_MAX {
+            let mut survey = KindSurvey::default();
+            profile.cells.iter().for_each(|cell| survey.add(cell, &format.spelling));
+            column.field = Some(names.field(profile.name, at + 1, survey));
+            fields += 1;
+        }
+    }
 }
 
 /// `None` also if the cells show that the name means something else.
 fn by_name(column: &Profile<'_>, sample: &Sample, time: Option<&Profile<'_>>) -> Option<Role> {
     let scores = 0.0..=Settings::default().score_max;
+    let is_count = |number: f64| number >= 0.0 && number.fract() == 0.0;
     match (named(column.name)?, column.content) {
         (Role::Time, Content::Clocks) if time.is_none_or(times::lacks_clock) => Some(Role::Clock),
         (Role::Ignore, Content::Text) => Some(Role::Note),
+        (Role::Frame, Content::Text) if are_frames(column) => Some(Role::Frame),
+        (Role::Frame, Content::Text) => Some(Role::Note),
+        // The frames of a film are counted.
+        (Role::Frame, _) => Some(Role::Ignore),
+        (Role::Episode, Content::Numbers) if column.numbers().all(is_count) => Some(Role::Episode),
+        (Role::Episode, _) => None,
+        // They may be degrees.
+        (Role::Yaw, _) if column.numbers().any(|yaw| yaw.abs() > YAW_MAX) => None,
+        (role, content) if role.is_orientation() && content != Content::Numbers => None,
         (Role::Source, Content::Numbers) | (Role::Score, Content::Text) => None,
         // Rows of one key would replace each other.
         (Role::Key, _) if sample.has_repeated_keys => None,
@@ -132,6 +187,10 @@ fn are_serial_numbers(column: &Profile<'_>) -> bool {
         || stem.is_some_and(|stem| stem.ends_with(char::is_lowercase));
     let is_counter = column.has_last_word(COUNTERS) && column.numbers().is_sorted_by(|a, b| a < b);
     (is_id || is_counter) && column.numbers().all(|number| number.fract() == 0.0)
+}
+
+fn are_frames(column: &Profile<'_>) -> bool {
+    are_tags(column) && !column.cells.iter().any(|cell| is_picture_name(cell))
 }
 
 fn are_tags(column: &Profile<'_>) -> bool {

@@ -57,11 +57,3 @@ impl Sample {
         self.rows.iter().filter_map(move |row| row.get(at))
     }
 }
-
-/// Whether a cell stands for no value.
-pub fn is_missing(cell: &str) -> bool {
-    const WORDS: &[&str] =
-        &["", "?", "na", "n/a", "#n/a", "nan", "null", "none", "inf", "infinity"];
-    !cell.ends_with(|c: char| c.is_ascii_digit())
-        && WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell.trim_start_matches(['-', '+'])))
-}

@@ -5,8 +5,9 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Result, bail, ensure};
 use dormouse::{Metric, Modality, SENSORY, limits};
 
-use super::sample::{Sample, is_missing};
-use crate::sheet::{Fields, Role};
+use super::layout::Layout;
+use super::sample::Sample;
+use crate::sheet::{Role, RowFormat, exported, is_missing};
 use crate::sources::{Context, Options, Purpose, Recipe};
 
 /// A column that spreads this many times as far as every other decides all distances.
@@ -19,19 +20,59 @@ pub struct Vector {
 }
 
 impl Vector {
-    pub fn plan(
-        fields: &Fields,
+    /// Most tables make one vector. An export makes one for each of its modalities, and a table of
+    /// fields without other numbers makes none.
+    pub fn plan_all(
+        format: &RowFormat,
+        layout: &Layout,
+        sample: &Sample,
+        context: &mut Context<'_>,
+    ) -> Result<Vec<Self>> {
+        if context.purpose == Purpose::Import {
+            let has_fields = format.columns.iter().any(|column| column.role == Role::Field);
+            let has_numbers = format.columns.iter().any(|column| column.role == Role::Vector);
+            if !has_numbers && (has_fields || layout.is_export) {
+                return Ok(Vec::new());
+            }
+            if layout.is_export
+                && context.options.modality.is_none()
+                && let Some(vectors) = Self::by_modality(format).filter(|vectors| vectors.len() > 1)
+            {
+                return Ok(vectors);
+            }
+        }
+        Ok(vec![Self::plan(format, layout.header.is_some(), sample, context)?])
+    }
+
+    /// `None` unless each column of numbers has a name such as `visual_0`.
+    fn by_modality(format: &RowFormat) -> Option<Vec<Self>> {
+        let mut vectors = Vec::<Self>::new();
+        for (at, column) in format.columns.iter().enumerate() {
+            if column.role != Role::Vector {
+                continue;
+            }
+            let modality = exported::modality(&column.name)?;
+            match vectors.last_mut().filter(|vector| vector.modality == modality) {
+                Some(vector) => vector.parts.push((at, 1.0)),
+                None => vectors.push(Self { modality: modality.into(), parts: vec![(at, 1.0)] }),
+            }
+        }
+        Some(vectors)
+    }
+
+    fn plan(
+        format: &RowFormat,
         has_header: bool,
         sample: &Sample,
         context: &mut Context<'_>,
     ) -> Result<Self> {
-        let mut columns = match known_columns(fields, context) {
+        let mut columns = match known_columns(format, context) {
             Some(known) if context.purpose == Purpose::Recall => known,
-            _ => columns(fields)?,
+            _ => columns_with_pose(format, context).map_or_else(|| columns(format), Ok)?,
         };
-        let name = |at: &usize| fields.columns[*at].name.to_lowercase();
+        let name = |at: &usize| format.columns[*at].name.to_lowercase();
         let names: Vec<_> = columns.iter().filter(|_| has_header).map(name).collect();
-        let spreads: Vec<_> = columns.iter().map(|at| spread(fields, sample, *at)).collect();
+        let spreads: Vec<_> = columns.iter().map(|at| spread(format, sample, *at)).collect();
         let (modality, recipe) = match choose(&names, columns.len(), context)? {
             Some(found) => found,
             None => {
@@ -61,7 +102,7 @@ impl Vector {
                 let warning = format!(
                     "column {:?} varies far more than the others, so it decides what is near; \
                      --standardize evens them out, and --column NAME=ignore leaves one out",
-                    fields.columns[columns[at]].name
+                    format.columns[columns[at]].name
                 );
                 context.warn_once(&warning);
             }
@@ -77,14 +118,19 @@ impl Vector {
         Ok(Self { modality, parts: columns.into_iter().zip(scales).collect() })
     }
 
-    pub fn values(&self, fields: &Fields, cells: &[&str]) -> Result<Vec<f32>> {
+    /// Whether the row has all of its cells, and they are all empty.
+    pub fn is_absent(&self, cells: &[&str]) -> bool {
+        self.parts.iter().all(|(at, _)| cells.get(*at) == Some(&""))
+    }
+
+    pub fn values(&self, format: &RowFormat, cells: &[&str]) -> Result<Vec<f32>> {
         let mut values = Vec::with_capacity(self.parts.len());
         for &(at, scale) in &self.parts {
-            let (name, width) = (&fields.columns[at].name, fields.columns.len());
+            let (name, width) = (&format.columns[at].name, format.columns.len());
             let value = match cells.get(at) {
                 None => bail!("it has {} of the table's {width} cells", cells.len()),
                 Some(&"") => bail!("column {name:?} has no number; --fill repeats the one above"),
-                Some(cell) => fields.spelling.number(cell),
+                Some(cell) => format.spelling.number(cell),
             };
             let value = value.map_err(|error| error.context(format!("column {name:?}")))? * scale;
             let most = limits::VALUE_MAX;
@@ -96,9 +142,9 @@ impl Vector {
 }
 
 /// In a table of nothing but `x,y,z`, such as an accelerometer's, those are the vector too.
-fn columns(fields: &Fields) -> Result<Vec<usize>> {
+fn columns(format: &RowFormat) -> Result<Vec<usize>> {
     let with = |roles: &[Role]| -> Vec<_> {
-        (0..fields.columns.len()).filter(|at| roles.contains(&fields.columns[*at].role)).collect()
+        (0..format.columns.len()).filter(|at| roles.contains(&format.columns[*at].role)).collect()
     };
     let found = [with(&[Role::Vector]), with(&[Role::X, Role::Y, Role::Z])];
     let Some(columns) = found.into_iter().find(|columns| !columns.is_empty()) else {
@@ -109,18 +155,42 @@ fn columns(fields: &Fields) -> Result<Vec<usize>> {
     Ok(columns)
 }
 
+/// A modality may have been made with `yaw` or `episode` among its columns. Later tables of those
+/// columns still belong to it.
+fn columns_with_pose(format: &RowFormat, context: &Context<'_>) -> Option<Vec<usize>> {
+    let may_join = |role: Role| role.is_orientation() || role == Role::Episode;
+    if !format.columns.iter().any(|column| may_join(column.role)) {
+        return None;
+    }
+    let named = context.options.modality.as_ref();
+    context.modalities.iter().find_map(|(modality, recipe)| {
+        let (mut positions, mut names) = (Vec::new(), Vec::new());
+        for (at, column) in format.columns.iter().enumerate() {
+            let name = column.name.to_lowercase();
+            if column.role == Role::Vector
+                || may_join(column.role) && recipe.columns.contains(&name)
+            {
+                positions.push(at);
+                names.push(name);
+            }
+        }
+        let is_wanted = named.is_none_or(|name| *name == modality.name);
+        (is_wanted && are_same(&names, &recipe.columns)).then_some(positions)
+    })
+}
+
 /// The columns that an import made a modality of, if the table has them all. So a query needs none
 /// of that import's options, and its few rows cannot give a column another role.
-fn known_columns(fields: &Fields, context: &Context<'_>) -> Option<Vec<usize>> {
+fn known_columns(format: &RowFormat, context: &Context<'_>) -> Option<Vec<usize>> {
     let Options { columns: chosen, modality: named, .. } = context.options;
-    let names = fields.columns.iter().map(|column| column.name.to_lowercase());
+    let names = format.columns.iter().map(|column| column.name.to_lowercase());
     let positions: HashMap<_, _> = names.zip(0..).collect();
     let found = context.modalities.iter().filter_map(|(modality, recipe)| {
         let columns = recipe.columns.iter().map(|name| positions.get(name).copied());
         let is_wanted = named.as_ref().is_none_or(|name| *name == modality.name);
         columns.collect::<Option<Vec<usize>>>().filter(|found| is_wanted && !found.is_empty())
     });
-    let is_vector = |at: &&usize| fields.columns[**at].role == Role::Vector;
+    let is_vector = |at: &&usize| format.columns[**at].role == Role::Vector;
     let best = found.max_by_key(|found| (found.iter().filter(is_vector).count(), found.len()));
     // Columns of one name can be told apart only by their order.
     best.filter(|found| chosen.is_empty() && HashSet::<_>::from_iter(found).len() == found.len())
@@ -169,9 +239,9 @@ fn are_same(names: &[String], others: &[String]) -> bool {
 }
 
 /// The standard deviation.
-fn spread(fields: &Fields, sample: &Sample, at: usize) -> f64 {
+fn spread(format: &RowFormat, sample: &Sample, at: usize) -> f64 {
     let cells = sample.column(at).filter(|cell| !is_missing(cell));
-    let values: Vec<_> = cells.filter_map(|cell| fields.spelling.number(cell).ok()).collect();
+    let values: Vec<_> = cells.filter_map(|cell| format.spelling.number(cell).ok()).collect();
     let count = values.len().max(1) as f64;
     // From the first, so that a constant column gives exactly zero.
     let offsets = values.iter().map(|value| value - values[0]);
