@@ -24,8 +24,10 @@
 //!
 //! Every call blocks, so none may be made from an asynchronous task.
 
+mod checksum;
 mod destination;
 mod error;
+mod fields;
 mod lake;
 mod ledger;
 mod lineage;

@@ -11,7 +11,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::row::Entry;
 use crate::{Error, Result};
 
-pub(crate) const FORMAT: u64 = 1;
+/// Format 2 added orientations, frames and fields. A push of format 2 may follow those of format 1.
+pub(crate) const FORMAT: u64 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {

@@ -1,8 +1,8 @@
 //! What a push consists of, whatever the destination.
 
 use bytemuck::{Pod, Zeroable};
-use dormouse::{End, Memory, Step, Time};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use dormouse::{End, Memory, Orientation, Step, Time};
+use xxhash_rust::xxh3::xxh3_64;
 
 /// What tells whether a destination has a memory as it is now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
@@ -99,6 +99,16 @@ pub(crate) fn join_time(micros: i64, nanos: i32) -> Time {
     Time(micros.wrapping_mul(1000).wrapping_add(nanos.into()))
 }
 
+/// One of x, y, z and w, by its position.
+pub(crate) fn quaternion_part(memory: &Memory, position: usize) -> Option<f64> {
+    Some(memory.orientation?.quaternion()[position])
+}
+
+/// Parts that make no orientation read as none, and the memory then fails its checksum.
+pub(crate) fn join_quaternion([x, y, z, w]: [Option<f64>; 4]) -> Option<Orientation> {
+    Orientation::new([x?, y?, z?, w?]).ok()
+}
+
 pub(crate) fn end_name(end: End) -> &'static str {
     match end {
         End::Terminal => "terminal",
@@ -112,49 +122,4 @@ pub(crate) fn end_named(name: &str) -> Option<End> {
 
 pub(crate) fn key_hash(key: Option<&str>) -> u32 {
     key.map_or(0, |key| xxh3_64(key.as_bytes()) as u32 | 1)
-}
-
-/// Each part is mixed into the hash so far, so none can pass for another.
-struct Checksum(u64);
-
-impl Checksum {
-    fn bytes(self, part: impl AsRef<[u8]>) -> Self {
-        // Seeding the hash of a long part would take as long as hashing it.
-        Self(xxh3_64_with_seed(&xxh3_64(part.as_ref()).to_le_bytes(), self.0))
-    }
-
-    fn numbers<T: Pod>(self, numbers: &[T]) -> Self {
-        self.bytes(bytemuck::cast_slice(numbers))
-    }
-
-    fn maybe<T>(self, part: Option<T>, add: impl FnOnce(Self, T) -> Self) -> Self {
-        match part {
-            Some(part) => add(self, part),
-            None => Self(!self.0.rotate_left(1)),
-        }
-    }
-}
-
-pub(crate) fn memory_checksum(id: u64, memory: &Memory) -> u64 {
-    let sum = Checksum(id)
-        .numbers(&[memory.time.unwrap_or_default().0])
-        .maybe(memory.key.as_ref(), Checksum::bytes)
-        .maybe(memory.note.as_ref(), Checksum::bytes)
-        .maybe(memory.source.as_ref(), Checksum::bytes)
-        .maybe(memory.episode, |sum, episode| sum.numbers(&[episode]))
-        .maybe(memory.place, |sum, place| {
-            sum.numbers(&[place.x, place.y]).maybe(place.z, |sum, z| sum.numbers(&[z]))
-        })
-        .maybe(memory.payload.as_ref(), |sum, it| sum.bytes(&it.media_type).bytes(&it.bytes))
-        .maybe(memory.dream.as_ref(), |sum, dream| {
-            let sum = sum.numbers(&[dream.night, dream.reaction.to_bits().into()]);
-            dream.sources.iter().fold(sum, |sum, (name, id)| sum.bytes(name).numbers(&[id.0]))
-        });
-    let sum = memory.tags.iter().flatten().fold(sum, Checksum::bytes);
-    memory.vectors.iter().fold(sum, |sum, it| sum.bytes(&it.modality).numbers(&it.values)).0
-}
-
-pub(crate) fn step_checksum(number: u64, step: &Step) -> u64 {
-    let sum = Checksum(number).numbers(&[step.action, step.reward.to_bits()]);
-    sum.numbers(&step.observation).maybe(step.end.map(end_name), Checksum::bytes).0
 }

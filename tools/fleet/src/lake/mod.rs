@@ -3,6 +3,7 @@
 //! ```text
 //! robot=NAME/0000000001.parquet    one file for each push
 //! _stores/IDENTITY                 the name that a store was first pushed under
+//! _fields/HASH                     the field and the type that a column's name stands for
 //! ```
 //!
 //! A push is one object that appears at once, and only if its number is free. So a reader that
@@ -20,14 +21,19 @@ pub(crate) use folder::Folder;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use tokio::runtime::Runtime;
+use xxhash_rust::xxh3::xxh3_128;
 
 use crate::destination::{Destination, Head};
+use crate::fields::{Column, Needs};
 use crate::push::Outgoing;
 use crate::row::{Change, Row};
 use crate::table::{self, Reader};
 use crate::{Error, Result, names};
 
 const STORES_FOLDER: &str = "_stores";
+const FIELDS_FOLDER: &str = "_fields";
+/// More than a name or the description of a column takes.
+const NOTE_BYTES_MAX: u64 = 4096;
 
 /// Is given a function that takes an object's bytes, in order.
 type Content<'a> = dyn FnMut(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> + 'a;
@@ -78,6 +84,35 @@ impl Lake {
         self.path(&format!("{STORES_FOLDER}/{identity:016x}"))
     }
 
+    /// The content of a small object, if there is one.
+    fn read_note(&self, path: &Path) -> Result<Option<String>> {
+        match self.runtime.block_on(self.objects.get_range(path, 0..NOTE_BYTES_MAX)) {
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(self.failed(&error)),
+            Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into())),
+        }
+    }
+
+    /// Returns false if the name is taken.
+    fn create_note(&self, path: &Path, text: &str) -> Result<bool> {
+        self.home.create(&self.runtime, path, 0, &mut |sink| sink(text.as_bytes()))
+    }
+
+    /// Returns the column that has the wanted one's name, which is that one if the name was free.
+    fn claim(&self, wanted: &Column) -> Result<Column> {
+        let path = self.path(&format!("{FIELDS_FOLDER}/{:032x}", xxh3_128(wanted.name.as_bytes())));
+        let mut owner = self.read_note(&path)?;
+        if owner.is_none() {
+            let json = serde_json::to_string(wanted).expect("plain data can be written");
+            if self.create_note(&path, &json)? {
+                return Ok(wanted.clone());
+            }
+            owner = self.read_note(&path)?;
+        }
+        serde_json::from_str(&owner.unwrap_or_default())
+            .map_err(|cause| Error::Damaged(format!("{path}: {cause}")))
+    }
+
     fn open(&self, robot: &str, (push, bytes): (u64, u64)) -> Result<Reader<'_>> {
         let path = self.push_path(robot, push);
         let name = path.to_string();
@@ -112,12 +147,7 @@ impl Destination for Lake {
     }
 
     fn robot_of(&self, identity: u64) -> Result<Option<String>> {
-        let path = self.name_path(identity);
-        match self.runtime.block_on(self.objects.get_range(&path, 0..256)) {
-            Err(object_store::Error::NotFound { .. }) => Ok(None),
-            Err(error) => Err(self.failed(&error)),
-            Ok(name) => Ok(Some(String::from_utf8_lossy(&name).into())),
-        }
+        self.read_note(&self.name_path(identity))
     }
 
     fn head(&self, robot: &str) -> Result<Option<Head>> {
@@ -144,12 +174,14 @@ impl Destination for Lake {
     fn write(&self, robot: &str, push: &mut Outgoing<'_>) -> Result<Option<u64>> {
         let (number, identity) = (push.plan.manifest.push, push.plan.manifest.store);
         if number == 1 {
-            let path = self.name_path(identity);
-            self.home.create(&self.runtime, &path, 0, &mut |sink| sink(robot.as_bytes()))?;
+            self.create_note(&self.name_path(identity), robot)?;
         }
+        let needs = Needs::of(push.snapshot, &push.plan)?;
+        let fields = needs.choose(|wanted| self.claim(wanted).map(Some))?;
+        needs.warn_of_missing(&fields);
         let (path, mut length) = (self.push_path(robot, number), 0);
         let is_made = self.home.create(&self.runtime, &path, push.bytes_max, &mut |sink| {
-            table::write(push, &mut |bytes| {
+            table::write(push, &fields, &mut |bytes| {
                 length += bytes.len() as u64;
                 sink(bytes)
             })

@@ -1,5 +1,6 @@
 //! `postgres://`: tables of what each robot holds now. A push is one transaction.
 
+mod columns;
 mod connection;
 mod host_name;
 mod options;

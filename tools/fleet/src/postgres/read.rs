@@ -2,11 +2,15 @@
 
 use dormouse::{Dream, Memory, MemoryId, Payload, Place, Step};
 
+use super::columns::has_format_2;
 use super::connection::{Cells, Connection};
 use super::tables::{VectorTable, unescape};
+use crate::checksum::step_checksum;
 use crate::destination::Head;
-use crate::row::{Entry, Row, Standing, end_named, join_time, key_hash, millionths, step_checksum};
-use crate::{Error, Result};
+use crate::row::{
+    Entry, Row, Standing, end_named, join_quaternion, join_time, key_hash, millionths,
+};
+use crate::{Error, Result, fields};
 
 type Take<'a> = dyn FnMut(Row) -> Result<()> + 'a;
 
@@ -47,9 +51,16 @@ pub(super) fn memories(connection: &Connection, head: &Head, take: &mut Take<'_>
         let table = VectorTable(modality).name();
         format!(", (SELECT vector::real[] FROM {table} WHERE robot = p.robot AND id = p.id)")
     });
+    // A pull needs no right to change the tables, so it reads those of format 1 as they are.
+    let newer = if has_format_2(connection)? {
+        "qx, qy, qz, qw, frame, fields::text"
+    } else {
+        "NULL::float8, NULL::float8, NULL::float8, NULL::float8, NULL::text, NULL::text"
+    };
     let query = format!(
         "SELECT {ENTRY}, (extract(epoch FROM time) * 1000000)::bigint, time_nanos, x, y, z, episode, \
-            tags, note, source, media_type, payload, reaction, night, dream_modalities, dream_sources{} \
+            tags, note, source, media_type, payload, reaction, night, dream_modalities, dream_sources, \
+            {newer}{} \
         FROM dormouse.pushed p WHERE robot = $1 ORDER BY id",
         vectors.collect::<String>()
     );
@@ -70,6 +81,12 @@ pub(super) fn memories(connection: &Connection, head: &Head, take: &mut Take<'_>
             names.into_iter().zip(ids.into_iter().map(|id| MemoryId(id as u64))).collect();
         memory.dream =
             dream.map(|(reaction, night)| Dream { sources, reaction, night: night as u64 });
+        memory.orientation = join_quaternion([row.take()?, row.take()?, row.take()?, row.take()?]);
+        memory.frame = text(row)?;
+        match row.take()? {
+            Some(json) => memory.fields = fields::from_json(json, unescape),
+            None => memory.upgrade_from_format_1(),
+        }
         for modality in modalities {
             if let Some(values) = row.take::<Option<Vec<f32>>>()? {
                 memory = memory.vector(&modality.name, values);

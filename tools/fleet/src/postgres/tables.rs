@@ -56,7 +56,8 @@ impl VectorTable<'_> {
 }
 
 pub(super) fn create_shared(connection: &Connection) -> Result<()> {
-    create(connection, "dormouse.robots", include_str!("tables.sql"))
+    create(connection, "dormouse.robots", include_str!("tables.sql"))?;
+    super::columns::upgrade(connection)
 }
 
 pub(super) fn exists(connection: &Connection, relation: &str) -> Result<bool> {
@@ -92,9 +93,10 @@ pub(super) fn vector(values: &[f32]) -> Vec<u8> {
 
 /// `text` cannot hold NUL, so NUL is written as `␀0`, and `␀` as `␀1`.
 pub(super) fn escape(text: &str) -> Cow<'_, str> {
-    match text.contains(['\0', '␀']) {
-        true => text.replace('␀', "␀1").replace('\0', "␀0").into(),
-        false => text.into(),
+    if text.contains(['\0', '␀']) {
+        text.replace('␀', "␀1").replace('\0', "␀0").into()
+    } else {
+        text.into()
     }
 }
 

@@ -1,3 +1,4 @@
+-- The tables of format 1, which `format_2.sql` extends.
 CREATE EXTENSION IF NOT EXISTS vector;
 CREATE SCHEMA IF NOT EXISTS dormouse;
 
@@ -41,13 +42,6 @@ CREATE TABLE dormouse.pushed (
     dream_sources bigint[],
     PRIMARY KEY (robot, id)
 );
-
-CREATE VIEW dormouse.memories AS
-SELECT robot, id, CASE WHEN night IS NULL THEN 'memory' ELSE 'dream' END AS kind, key,
-    CASE WHEN pinned THEN score ELSE round((score + p.faded - r.faded) * 1e6) / 1e6 END AS score,
-    pinned, time, x, y, z, episode, tags, note, source, media_type, payload,
-    reaction, night, dream_modalities, dream_sources
-FROM dormouse.pushed p JOIN dormouse.robots r USING (robot);
 
 CREATE TABLE dormouse.steps (
     robot text,

@@ -1,15 +1,19 @@
-//! Writing a push. Users' text goes only into parameters and binary copies.
+//! Writing a push. Users' text goes only into parameters and binary copies, apart from the letters
+//! and digits that name a column or a table.
 
 use dormouse::Memory;
-use tokio_postgres::types::Type;
+use tokio_postgres::types::{ToSql, Type};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::connection::Connection;
+use super::columns;
+use super::connection::{Connection, Values};
 use super::tables::{self, VectorTable, escape};
 use crate::Result;
+use crate::checksum::step_checksum;
+use crate::fields::{self, Column, ColumnType, Needs};
 use crate::manifest::Manifest;
 use crate::push::Outgoing;
-use crate::row::{Entry, Row, end_name, from_millionths, split_time, step_checksum};
+use crate::row::{Entry, Row, end_name, from_millionths, quaternion_part, split_time};
 
 /// Returns roughly the bytes of the rows, or `None` if another push came first.
 pub(super) fn push(
@@ -21,8 +25,11 @@ pub(super) fn push(
     let vectors: Vec<_> = manifest.life.schema.modalities.iter().map(VectorTable).collect();
     tables::create_shared(connection)?;
     vectors.iter().try_for_each(|table| table.create(connection))?;
+    let needs = Needs::of(push.snapshot, &push.plan)?;
+    let fields = columns::for_fields(connection, &needs)?;
+    needs.warn_of_missing(&fields);
 
-    let writer = Writer { connection, robot, manifest, vectors: &vectors };
+    let writer = Writer { connection, robot, manifest, vectors: &vectors, fields: &fields };
     // A robot that loses power says no goodbye, and its next push would wait hours for this one.
     connection.script(
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL tcp_keepalives_idle = 30; \
@@ -58,6 +65,7 @@ struct Writer<'a> {
     robot: &'a str,
     manifest: &'a Manifest,
     vectors: &'a [VectorTable<'a>],
+    fields: &'a [Column],
 }
 
 impl Writer<'_> {
@@ -79,7 +87,8 @@ impl Writer<'_> {
     fn clear(&self, first_step: u64) -> Result<()> {
         let (connection, robot, life) = (self.connection, &self.robot, &self.manifest.life);
         if self.manifest.is_whole() {
-            for table in self.memory_tables().chain(["dormouse.states".into()]) {
+            let tables = self.memory_tables().chain(["dormouse.states".into()]);
+            for table in tables.chain(self.former_vector_tables()?) {
                 connection.execute(&format!("DELETE FROM {table} WHERE robot = $1"), &[robot])?;
             }
         }
@@ -89,6 +98,18 @@ impl Writer<'_> {
         let versions: Vec<_> = life.versions().map(|checksum| checksum as i64).collect();
         let states = "DELETE FROM dormouse.states WHERE robot = $1 AND checksum <> ALL ($2)";
         connection.execute(states, &[robot, &versions]).map(drop)
+    }
+
+    /// The tables of the modalities that have been renamed or dropped since the last push.
+    fn former_vector_tables(&self) -> Result<Vec<String>> {
+        let mut former = Vec::new();
+        let query = "SELECT manifest FROM dormouse.robots WHERE robot = $1 AND manifest <> ''";
+        self.connection.query(query, &[&self.robot], |mut row| {
+            former = Manifest::from_json(row.take()?)?.life.schema.modalities;
+            Ok(())
+        })?;
+        former.retain(|modality| !self.manifest.life.schema.modalities.contains(modality));
+        Ok(former.iter().map(|modality| VectorTable(modality).name()).collect())
     }
 
     fn memory_tables(&self) -> impl Iterator<Item = String> {
@@ -120,13 +141,21 @@ impl Writer<'_> {
 
     fn memories(&self, rows: &[Row]) -> Result<()> {
         let faded = self.manifest.faded;
+        let names: String =
+            self.fields.iter().map(|column| format!(", {}", columns::quoted(column))).collect();
+        let types = self.fields.iter().map(columns::sql_type);
         macro_rules! copy {
             (|$entry:ident, $memory:ident| $($kind:ident $name:ident = $value:expr,)*) => {
                 self.connection.copy(
-                    concat!("dormouse.pushed (robot", $(", ", stringify!($name),)* ")"),
-                    &[Type::TEXT, $(Type::$kind),*],
+                    &format!("dormouse.pushed (robot{}{names})", concat!($(", ", stringify!($name)),*)),
+                    &Vec::from_iter([Type::TEXT, $(Type::$kind),*].into_iter().chain(types)),
                     memories(rows),
-                    |($entry, $memory), add| add(&[&self.robot, $(&$value),*]),
+                    |($entry, $memory), add| {
+                        let cells = self.fields.iter().map(|column| field_cell(column, $memory));
+                        let cells = Vec::from_iter(cells);
+                        let own: &Values<'_> = &[&self.robot, $(&$value),*];
+                        add(&Vec::from_iter(own.iter().copied().chain(cells.iter().map(|cell| &**cell))))
+                    },
                 )
             };
         }
@@ -158,6 +187,12 @@ impl Writer<'_> {
             INT8_ARRAY dream_sources = memory.dream.as_ref().map(|dream| {
                 Vec::from_iter(dream.sources.iter().map(|(_, id)| id.0 as i64))
             }),
+            FLOAT8 qx = quaternion_part(memory, 0),
+            FLOAT8 qy = quaternion_part(memory, 1),
+            FLOAT8 qz = quaternion_part(memory, 2),
+            FLOAT8 qw = quaternion_part(memory, 3),
+            TEXT frame = memory.frame.as_deref().map(escape),
+            TEXT fields = fields::to_json(&memory.fields, |text| escape(text).into()),
         }
     }
 
@@ -170,9 +205,12 @@ impl Writer<'_> {
             &columns,
             &[Type::TEXT, Type::INT8, kind],
             vectors,
-            |(id, values), add| match table.is_pgvector() {
-                true => add(&[&self.robot, &id, &tables::vector(values)]),
-                false => add(&[&self.robot, &id, &values]),
+            |(id, values), add| {
+                if table.is_pgvector() {
+                    add(&[&self.robot, &id, &tables::vector(values)])
+                } else {
+                    add(&[&self.robot, &id, &values])
+                }
             },
         )
     }
@@ -246,6 +284,17 @@ impl Writer<'_> {
             pieces,
             |(checksum, start, bytes), add| add(&[&self.robot, &checksum, &start, bytes]),
         )
+    }
+}
+
+fn field_cell<'a>(column: &Column, memory: &'a Memory) -> Box<dyn ToSql + Sync + 'a> {
+    let escape_all = |texts: &'a [String]| Vec::from_iter(texts.iter().map(|text| escape(text)));
+    match column.holds {
+        ColumnType::Boolean => Box::new(column.boolean(memory)),
+        ColumnType::Number => Box::new(column.number(memory)),
+        ColumnType::Integer => Box::new(column.integer(memory)),
+        ColumnType::Text => Box::new(column.text(memory).map(escape)),
+        ColumnType::List => Box::new(column.list(memory).map(escape_all)),
     }
 }
 

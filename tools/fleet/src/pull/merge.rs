@@ -1,13 +1,20 @@
 //! Adding another robot's memories to a store.
 //!
-//! Each gets a key that names its origin, so a merge that is cut and run again doubles nothing. A
-//! state holds the revision that was last merged, so what was forgotten here does not come back.
+//! Each copy gets a key that names its origin: `dormouse.fleet/ROBOT/IDENTITY/ID`, and then any key
+//! that it has there. So a merge that is cut and run again doubles nothing. A state holds how far
+//! the last merge came, so what was forgotten here does not come back.
 
-use dormouse::{Memory, MemoryId, Restore, Snapshot, Store, limits};
+use std::collections::HashMap;
+
+use dormouse::{
+    Attribute, Change, Filter, Memory, MemoryId, Restore, Snapshot, Store, Summary, limits,
+};
 
 use super::Source;
+use crate::checksum::has_checksum;
 use crate::error::if_sound;
-use crate::row::{Entry, Row, memory_checksum};
+use crate::manifest::Manifest;
+use crate::row::{Entry, Row};
 use crate::{Fleet, Result};
 
 /// Starts the keys of merged memories, and the names of the states.
@@ -26,8 +33,9 @@ pub struct Merged {
 }
 
 impl Fleet {
-    /// Adds the memories of a robot's last push under new ids, each tagged `robot:NAME`. Left out
-    /// are its dreams, steps and states, what it merged from others, and what was merged before.
+    /// Adds the memories of a robot's last push under new ids, each tagged `robot:NAME`, and
+    /// updates those that were merged before and have changed since. Left out are its dreams, steps
+    /// and states, what it merged from others, and what this store has merged and then forgotten.
     ///
     /// # Errors
     /// As for [`pull`](Self::pull), or if the two stores define a modality differently.
@@ -36,7 +44,8 @@ impl Fleet {
         let (manifest, robot) = (&source.head.manifest, &source.head.robot);
         let origin = format!("{PREFIX}{robot}/{:016x}", manifest.store);
         let before = store.snapshot().state_unless_lost(&origin)?;
-        let before = before.and_then(|bytes| bytes.try_into().ok()).map(u64::from_le_bytes);
+        let before = before.and_then(|bytes| Mark::from_bytes(&bytes));
+        let copies = find_copies(&store.snapshot(), &origin)?;
 
         let mut restore = Restore::merge(store);
         for modality in &manifest.life.schema.modalities {
@@ -45,32 +54,129 @@ impl Fleet {
         source.read(|row, is_newest| {
             let (Row::Memory(entry, memory), true) = (row, is_newest) else { return Ok(()) };
             let snapshot = store.snapshot();
-            if Some(entry.revision) <= before || !is_wanted(&snapshot, &entry, &memory)? {
+            if !is_wanted(&snapshot, &entry, &memory)? {
                 return Ok(());
             }
-            let mut memory = marked(memory, entry.id, &origin, robot);
-            if snapshot.find(memory.key.as_deref().unwrap_or_default())?.is_none() {
-                let score = entry.standing.score(manifest.faded);
-                memory = memory.score(score).pinned(entry.standing.pinned());
+            let has_changed = before.is_none_or(|before| entry.revision > before.revision);
+            let was_merged = before.is_some_and(|before| entry.id <= before.last_id)
+                && twin(&snapshot, &entry, &memory).is_none();
+            let memory = marked(memory, entry.id, &origin, robot);
+            // A copy whose record is damaged can only be found by its whole key.
+            let key = &memory.key.clone().unwrap_or_default();
+            match copies.get(&entry.id).copied().or(snapshot.find(key)?) {
+                Some(id) if snapshot.contains(id) => match if_sound(snapshot.memory(id))? {
+                    Some(copy) => follow(&mut restore, id, copy, memory, has_changed)?,
+                    None if snapshot.find(key)? == Some(id) => restore.remember(memory)?,
+                    None => log::warn!("memory {id} is damaged, and cannot follow its original"),
+                },
+                None if has_changed && !was_merged => {
+                    let score = entry.standing.score(manifest.faded);
+                    restore.remember(memory.score(score).pinned(entry.standing.pinned()))?;
+                }
+                // It was forgotten here, or has just made way under the budget.
+                _ => {}
             }
-            Ok(restore.remember(memory)?)
+            Ok(())
         })?;
-        if Some(manifest.revision) > before {
-            // Twice, since falling back on an older revision would bring forgotten memories back.
-            restore.transaction().put_state_twice(&origin, manifest.revision.to_le_bytes());
+        if before.is_none_or(|before| manifest.revision > before.revision) {
+            // Twice, since falling back on an older mark would bring forgotten memories back.
+            restore.transaction().put_state_twice(&origin, Mark::of(manifest).to_bytes());
         }
         let restored = restore.finish()?;
         Ok(Merged { robot: robot.clone(), added: restored.added, updated: restored.updated })
     }
 }
 
+/// How far the last merge of a robot came.
+#[derive(Clone, Copy)]
+struct Mark {
+    revision: u64,
+    /// The memories up to this id have been merged. Release 0.1.0 did not note it.
+    last_id: u64,
+}
+
+impl Mark {
+    fn of(manifest: &Manifest) -> Self {
+        // A memory that was left out of the push may still come.
+        let first_gap = manifest.left_out.memories.first();
+        let last_id = first_gap.map_or(manifest.life.last_id, |id| id.saturating_sub(1));
+        Self { revision: manifest.revision, last_id }
+    }
+
+    fn to_bytes(self) -> Vec<u8> {
+        [self.revision, self.last_id].map(u64::to_le_bytes).concat()
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let mut numbers = bytes.as_chunks().0.iter().copied().map(u64::from_le_bytes);
+        Some(Self { revision: numbers.next()?, last_id: numbers.next().unwrap_or(0) })
+    }
+}
+
+/// The store's id for each id of the other robot. The end of a copy's key may be outdated.
+fn find_copies(snapshot: &Snapshot, origin: &str) -> Result<HashMap<u64, MemoryId>> {
+    let (mut copies, prefix) = (HashMap::new(), format!("{origin}/"));
+    for summary in snapshot.list(&Filter::new())? {
+        let key = if_sound(snapshot.details(summary.id))?.and_then(|details| details.key);
+        let id = key.and_then(|key| key.strip_prefix(&prefix)?.split('/').next()?.parse().ok());
+        copies.extend(id.map(|id: u64| (id, summary.id)));
+    }
+    Ok(copies)
+}
+
 /// A copy of the same store has the memories from before they parted under the same ids.
+fn twin<'a>(snapshot: &'a Snapshot, entry: &Entry, memory: &Memory) -> Option<Summary<'a>> {
+    snapshot.summary(MemoryId(entry.id)).ok().filter(|own| Some(own.time) == memory.time)
+}
+
 fn is_wanted(snapshot: &Snapshot, entry: &Entry, memory: &Memory) -> Result<bool> {
-    let (id, key) = (MemoryId(entry.id), memory.key.as_deref().unwrap_or_default());
-    let is_own = snapshot.summary(id).is_ok_and(|own| Some(own.time) == memory.time)
-        && if_sound(snapshot.memory(id))?
-            .is_some_and(|own| memory_checksum(entry.id, &own) == entry.checksum);
+    let is_own = twin(snapshot, entry, memory).is_some()
+        && if_sound(snapshot.memory(MemoryId(entry.id)))?
+            .is_some_and(|own| has_checksum(entry.id, &own, entry.checksum));
+    let key = memory.key.as_deref().unwrap_or_default();
     Ok(!is_own && memory.dream.is_none() && !key.starts_with(PREFIX))
+}
+
+/// Makes a copy like its original again, apart from its score and its pin.
+fn follow(
+    restore: &mut Restore<'_>,
+    id: MemoryId,
+    copy: Memory,
+    mut original: Memory,
+    has_changed: bool,
+) -> Result<()> {
+    original.vectors.retain(|vector| copy.values(&vector.modality) != Some(&vector.values));
+    if !has_changed {
+        // Renaming a modality changes a memory without raising its revision.
+        if !original.vectors.is_empty() {
+            let vectors = original.vectors;
+            restore.remember(Memory { key: copy.key, vectors, ..Memory::default() })?;
+        }
+        return Ok(());
+    }
+    let mut unset = removable_parts(&copy);
+    if original.payload.is_some() {
+        unset.retain(|attribute| *attribute != Attribute::Payload);
+        original.payload.take_if(|payload| copy.payload.as_ref() == Some(payload));
+    }
+    // The keyed write is counted and makes room in the batch, but it cannot remove a part or change
+    // the key. The update does that in the same batch.
+    let (vectors, payload) = (std::mem::take(&mut original.vectors), original.payload.take());
+    let note = original.note.clone();
+    restore.remember(Memory { key: copy.key, vectors, payload, note, ..Memory::default() })?;
+    restore.transaction().update(id, Change { unset, ..original.into() });
+    Ok(())
+}
+
+fn removable_parts(memory: &Memory) -> Vec<Attribute> {
+    let is_removable = |attribute: &Attribute| match attribute {
+        Attribute::Id | Attribute::Time | Attribute::Score | Attribute::Pinned => false,
+        // Removing even an absent payload would write the vectors again.
+        Attribute::Payload => memory.payload.is_some(),
+        _ => true,
+    };
+    let fields = memory.fields.iter().map(|(name, _)| Attribute::Field(name.into()));
+    Attribute::BUILT_IN.iter().cloned().filter(is_removable).chain(fields).collect()
 }
 
 fn marked(mut memory: Memory, id: u64, origin: &str, robot: &str) -> Memory {

@@ -5,13 +5,14 @@
 
 use std::collections::HashMap;
 
-use dormouse::{End, Header, Item, MemoryId, Restore, Step, Store, limits};
+use dormouse::{End, Header, Item, Memory, MemoryId, Restore, Step, Store, limits};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Source;
+use crate::checksum::step_checksum;
 use crate::lineage::Lineage;
 use crate::manifest::Manifest;
-use crate::row::{Row, step_checksum};
+use crate::row::{Entry, Row};
 use crate::{Error, Result};
 
 pub(super) fn restore(source: &Source<'_>, store: &Store) -> Result<()> {
@@ -25,8 +26,9 @@ pub(super) fn restore(source: &Source<'_>, store: &Store) -> Result<()> {
         first_step: manifest.first_pulled_step(),
     }))?;
     let versions = life.versions().map(|checksum| (checksum, Vec::new())).collect();
-    let mut rows = Rows { manifest, restore, last_step: None, versions };
-    source.read(|row, _| rows.take(row))?;
+    let mut rows =
+        Rows { manifest, entries: &source.known.entries, restore, last_step: None, versions };
+    source.read(|row, is_newest| rows.take(row, is_newest))?;
     let mut restore = rows.finish()?;
 
     let count = || store.snapshot().stats().memories + store.snapshot().stats().dreams;
@@ -45,6 +47,7 @@ pub(super) fn restore(source: &Source<'_>, store: &Store) -> Result<()> {
 
 struct Rows<'a> {
     manifest: &'a Manifest,
+    entries: &'a [Entry],
     restore: Restore<'a>,
     /// Held back, since it may come again with its episode ended.
     last_step: Option<(u64, Step)>,
@@ -53,9 +56,17 @@ struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    fn take(&mut self, row: Row) -> Result<()> {
+    fn take(&mut self, row: Row, is_newest: bool) -> Result<()> {
         match row {
-            Row::Memory(entry, memory) => {
+            Row::Memory(entry, mut memory) => {
+                if !is_newest {
+                    // Ids must first come in order. But an outdated version may hold a key that
+                    // another memory has now, so a blank stands in until the newest replaces it.
+                    memory = Memory::new();
+                } else if self.has_lost_key(&entry) {
+                    log::warn!("memory {} comes without its key, which another has now", entry.id);
+                    memory.key = None;
+                }
                 let standing = entry.standing;
                 let memory = memory.score(standing.score(self.manifest.faded));
                 Ok(self.restore.add(Item::Memory {
@@ -85,6 +96,14 @@ impl<'a> Rows<'a> {
             }
             Row::Step(..) | Row::Score(..) | Row::Forgotten(_) => Ok(()),
         }
+    }
+
+    /// The destination keeps an older version of a memory whose update was damaged.
+    fn has_lost_key(&self, entry: &Entry) -> bool {
+        let has_key = |other: &Entry| other.key == entry.key && other.revision > entry.revision;
+        entry.key != 0
+            && self.manifest.left_out.memories.contains(&entry.id)
+            && self.entries.iter().any(has_key)
     }
 
     /// The number of the step that must come next.

@@ -1,8 +1,9 @@
 //! The robot that is pulled, and its rows once they have been checked.
 
+use crate::checksum::has_checksum;
 use crate::destination::{self, Destination, Head};
 use crate::ledger::Known;
-use crate::row::{Entry, Row, memory_checksum};
+use crate::row::Row;
 use crate::{Error, Fleet, Progress, Result, names};
 
 pub(super) struct Source<'a> {
@@ -34,13 +35,13 @@ impl<'a> Source<'a> {
         Ok(Self { head, known, destination, progress: &*fleet.progress })
     }
 
-    /// Leaves out memories that have since been forgotten, and gives the others today's standing.
+    /// Leaves out memories that have since been forgotten, and gives the others their newest entry.
     /// `take` also hears whether a memory is in its newest version.
     pub fn read(&self, mut take: impl FnMut(Row, bool) -> Result<()>) -> Result<()> {
         let (entries, mut newest) = (&self.known.entries, 0usize);
         self.destination.read_rows(&self.head, &mut |row| {
             let Row::Memory(sent, memory) = row else { return take(row, false) };
-            if memory_checksum(sent.id, &memory) != sent.checksum {
+            if !has_checksum(sent.id, &memory, sent.checksum) {
                 return Err(Error::Damaged(format!("memory {} fails its checksum", sent.id)));
             }
             let Ok(at) = entries.binary_search_by_key(&sent.id, |it| it.id) else {
@@ -52,7 +53,7 @@ impl<'a> Source<'a> {
             if newest.is_multiple_of(1024) {
                 (self.progress)("pulling", newest as f32 / entries.len() as f32);
             }
-            take(Row::Memory(Entry { standing: entry.standing, ..sent }, memory), is_newest)
+            take(Row::Memory(entry, memory), is_newest)
         })?;
         (newest == entries.len())
             .then_some(())

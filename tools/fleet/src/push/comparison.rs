@@ -6,15 +6,19 @@
 //! of a push only once it has been read and found the same. Segments never change, so the ledger
 //! saves reading one twice.
 
+use std::collections::BTreeSet;
+
 use dormouse::{MemoryId, Snapshot, Step, Summary};
 
 use super::plan::{Plan, entry, everything, read_step};
+use super::renaming::{has_moved_up, modality_bits};
+use crate::checksum::{memory_checksum, step_checksum, was_upgraded};
 use crate::destination::{Destination, Head};
 use crate::error::if_sound;
 use crate::ledger::Known;
 use crate::lineage::Lineage;
 use crate::manifest::Manifest;
-use crate::row::{Entry, Row, key_hash, memory_checksum, millionths, step_checksum};
+use crate::row::{Entry, Row, millionths};
 use crate::{Error, Result};
 
 pub(crate) struct Comparison<'a> {
@@ -31,6 +35,8 @@ impl Comparison<'_> {
         let mut plan = Plan::blank(self.snapshot, self.lineage, old)?;
         (plan.manifest.base, plan.manifest.faded) = (old.base, old.faded);
         self.counters(&plan.manifest)?;
+        plan.renames_modalities =
+            !self.snapshot.modalities().starts_with(&old.life.schema.modalities);
         plan.first_step = self.first_new_step(&plan)?;
         self.leave_out_steps(&mut plan);
         old.life.versions().for_each(|checksum| drop(plan.versions.remove(&checksum)));
@@ -61,8 +67,7 @@ impl Comparison<'_> {
         let counters = |it: &Manifest| {
             [it.revision, it.life.last_id, it.life.sleeps, it.life.steps.start, it.life.steps.end]
         };
-        let is_later = std::iter::zip(counters(new), counters(old)).all(|(new, old)| new >= old)
-            && new.life.schema.modalities.starts_with(&old.life.schema.modalities);
+        let is_later = std::iter::zip(counters(new), counters(old)).all(|(new, old)| new >= old);
         self.require(is_later, || {
             "it has got further, as if this store were an old backup".into()
         })?;
@@ -125,6 +130,7 @@ impl Comparison<'_> {
         plan.manifest.faded += self.faded_since(entries)?;
         let (old, filter) = (&self.head.manifest, everything());
         let (mut known, mut unread) = (entries.iter().peekable(), Vec::new());
+        let mut patterns_read = BTreeSet::new();
         for summary in self.snapshot.list(&filter)? {
             let at = plan.entries.len();
             let new = entry(&summary, self.lineage, plan.manifest.faded);
@@ -136,8 +142,17 @@ impl Comparison<'_> {
                     plan.rescored.extend((known.standing != new.standing).then_some(at));
                     plan.add(Entry { standing: new.standing, ..*known }, summary.has_slept);
                     let segment = self.snapshot.segment_checksum(summary.id)?;
-                    if segment.is_none_or(|it| segments.binary_search(&it).is_err()) {
-                        unread.push(known);
+                    let is_compared =
+                        segment.is_some_and(|segment| segments.binary_search(&segment).is_ok());
+                    // A segment reads differently once format 2 gives its memories fields, and once
+                    // modalities change names. One memory for each set of modalities shows the latter.
+                    let may_be_upgraded =
+                        old.format == 1 && summary.fields.kinds().next().is_some();
+                    let is_sample = !plan.damage.memories.contains(&new.id)
+                        && patterns_read
+                            .insert(modality_bits(&summary, self.snapshot.modalities().len()));
+                    if !is_compared || may_be_upgraded || is_sample {
+                        unread.push(at);
                     }
                 }
                 known if plan.damage.memories.contains(&new.id) => {
@@ -149,11 +164,9 @@ impl Comparison<'_> {
                 }
                 known => {
                     let was_left_out = old.left_out.memories.contains(&new.id);
-                    let follows = (was_left_out || new.revision > old.revision)
-                        && match known {
-                            Some(known) => self.updates(known)?,
-                            None => was_left_out || new.id > old.life.last_id,
-                        };
+                    let follows = was_left_out
+                        || new.revision > old.revision
+                            && (known.is_some() || new.id > old.life.last_id);
                     self.require(follows, || copy(format_args!("memory {}", new.id)))?;
                     plan.must_be_whole |= was_left_out && known.is_none();
                     plan.written.push(at);
@@ -163,15 +176,34 @@ impl Comparison<'_> {
             }
         }
         plan.forgotten.extend(known.map(|gone| gone.id));
-        let memories = self.snapshot.memories(unread.iter().map(|it| MemoryId(it.id)));
-        for (Entry { id, checksum, .. }, memory) in unread.iter().zip(memories) {
-            let Some(memory) = if_sound(memory)? else { continue };
-            let is_same = memory_checksum(*id, &memory) == *checksum;
-            self.require(is_same, || copy(format_args!("memory {id}")))?;
+        if !plan.renames_modalities {
+            self.unchanged_memories(&unread, plan)?;
         }
         self.require(self.may_differ(&plan.manifest) || plan.changes_nothing(old), || {
             copy("this commit")
         })
+    }
+
+    /// Reads the memories at these positions, which their revisions say the destination has.
+    fn unchanged_memories(&self, positions: &[usize], plan: &mut Plan) -> Result<()> {
+        let (old, entries) = (&self.head.manifest, &plan.entries);
+        let memories = self.snapshot.memories(positions.iter().map(|at| MemoryId(entries[*at].id)));
+        for (&at, memory) in positions.iter().zip(memories) {
+            let (known, Some(memory)) = (&entries[at], if_sound(memory)?) else { continue };
+            if memory_checksum(known.id, &memory) == known.checksum {
+                continue;
+            }
+            // A pull takes the key from an older version that another memory has taken over.
+            let has_lost_key = old.left_out.memories.contains(&known.id) && memory.key.is_none();
+            if has_lost_key || was_upgraded(known.id, &memory, known.checksum) {
+                plan.outdated.push(at);
+            } else {
+                plan.renames_modalities = has_moved_up(&memory, known, &old.life.schema.modalities);
+                let why = || copy(format_args!("memory {}", known.id));
+                return self.require(plan.renames_modalities, why);
+            }
+        }
+        Ok(())
     }
 
     /// The most that a score has fallen by itself, which is what the nights took from them all.
@@ -198,15 +230,6 @@ impl Comparison<'_> {
         } else {
             revision == known.revision
         }
-    }
-
-    /// Whether the store's memory can have come of the known one. Only a key lets one change.
-    fn updates(&self, known: &Entry) -> Result<bool> {
-        let id = MemoryId(known.id);
-        Ok(match known.key {
-            0 => memory_checksum(id.0, &self.snapshot.memory(id)?) == known.checksum,
-            key => key == key_hash(self.snapshot.details(id)?.key.as_deref()),
-        })
     }
 }
 

@@ -16,11 +16,13 @@ use dormouse::{Memory, MemoryId, Snapshot, Step};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::plan::{Plan, read_step};
+use super::renaming;
 use crate::Result;
+use crate::checksum::{has_checksum, step_checksum};
 use crate::destination::{Destination, Head};
 use crate::error::if_sound;
 use crate::manifest::Manifest;
-use crate::row::{Row, memory_checksum, step_checksum};
+use crate::row::Row;
 
 /// The memories and steps of a store that are known to be damaged.
 pub(crate) struct Damage {
@@ -61,7 +63,13 @@ pub(crate) struct Copies {
 impl Copies {
     /// Adds the copies that the plan needs, if it needs any. What has been added by the time of an
     /// error can still be used.
-    pub fn fetch(&mut self, destination: &dyn Destination, head: &Head, plan: &Plan) -> Result<()> {
+    pub fn fetch(
+        &mut self,
+        destination: &dyn Destination,
+        head: &Head,
+        snapshot: &Snapshot,
+        plan: &Plan,
+    ) -> Result<()> {
         let Plan { damage, entries, manifest, sound_versions, .. } = plan;
         for checksum in manifest.life.versions() {
             if !sound_versions.contains_key(&checksum) {
@@ -75,9 +83,19 @@ impl Copies {
         }
         let read = destination.read_rows(head, &mut |row| {
             match row {
-                Row::Memory(sent, memory) if damage.memories.contains(&sent.id) => {
-                    let checksum = memory_checksum(sent.id, &memory);
-                    if plan.entry(sent.id).is_some_and(|entry| entry.checksum == checksum) {
+                Row::Memory(sent, mut memory) if damage.memories.contains(&sent.id) => {
+                    let entry = plan.entry(sent.id);
+                    if entry.is_some_and(|entry| has_checksum(sent.id, &memory, entry.checksum)) {
+                        if plan.renames_modalities {
+                            let summary = snapshot.summary(MemoryId(sent.id))?;
+                            let old = &head.manifest.life.schema.modalities;
+                            renaming::update_copy(
+                                &mut memory,
+                                &summary,
+                                old,
+                                snapshot.modalities(),
+                            );
+                        }
                         self.memories.insert(sent.id, memory);
                     }
                 }

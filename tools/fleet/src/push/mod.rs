@@ -5,6 +5,7 @@ mod comparison;
 mod damage;
 mod outgoing;
 mod plan;
+mod renaming;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
@@ -167,7 +168,8 @@ impl Attempt<'_> {
                     compared => compared?,
                 }
                 let replaces_all = self.options.whole || has_gap(head);
-                if !replaces_all && plan.changes_nothing(&head.manifest) {
+                if !replaces_all && plan.outdated.is_empty() && plan.changes_nothing(&head.manifest)
+                {
                     self.tidy(head, head.manifest.base)?;
                     (pushed.push, pushed.damaged) = (head.manifest.push, snapshot.stats().damaged);
                     return Ok(Some((pushed, Known::of(&snapshot, plan.entries))));
@@ -177,10 +179,11 @@ impl Attempt<'_> {
                 if !is_safe && !self.options.whole {
                     return Err(Error::OtherCopy { robot: pushed.robot });
                 }
+                plan.resend_outdated();
                 let is_due = !self.options.keep_history && is_bloated(head, store_bytes);
-                if replaces_all || plan.must_be_whole || is_due {
+                if replaces_all || plan.must_be_whole || plan.renames_modalities || is_due {
                     let mut copies = Copies::default();
-                    match copies.fetch(destination, head, &plan) {
+                    match copies.fetch(destination, head, &snapshot, &plan) {
                         Err(Error::Damaged(_)) if replaces_all => {}
                         fetched => fetched?,
                     }

@@ -9,7 +9,8 @@ use std::ops::Range;
 use dormouse::{MemoryId, Snapshot, Step};
 
 use super::plan::{Plan, read_step, read_version};
-use crate::row::{Entry, Row, key_hash, memory_checksum};
+use crate::checksum::memory_checksum;
+use crate::row::{Entry, Row, key_hash};
 use crate::{Progress, Result};
 
 /// A batch becomes one row group, or one round of statements.

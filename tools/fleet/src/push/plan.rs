@@ -8,10 +8,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::damage::{Copies, Damage, versions_to_keep};
 use crate::Result;
+use crate::checksum::step_checksum;
 use crate::error::if_sound;
 use crate::lineage::{self, Lineage};
 use crate::manifest::{FORMAT, Life, Manifest, digest};
-use crate::row::{Entry, Standing, step_checksum};
+use crate::row::{Entry, Standing};
 
 /// Versions of a store's states by checksum: the name, and 0 for the newest.
 type Versions = BTreeMap<u64, (String, usize)>;
@@ -24,6 +25,9 @@ pub(crate) struct Plan {
     /// Positions in `entries`.
     pub written: Vec<usize>,
     pub rescored: Vec<usize>,
+    /// Those that have not changed, but that a pull would not read as their rows have them: mostly
+    /// rows of format 1, which lack the fields that an upgrade gives.
+    pub outdated: Vec<usize>,
     pub forgotten: Vec<u64>,
     /// How many of those written are dreams.
     pub dreams: usize,
@@ -36,6 +40,8 @@ pub(crate) struct Plan {
     pub copies: Copies,
     /// Whether it adds to the destination what cannot follow the earlier pushes.
     pub must_be_whole: bool,
+    /// Whether a modality has been renamed or dropped since the last push.
+    pub renames_modalities: bool,
 }
 
 impl Plan {
@@ -64,6 +70,7 @@ impl Plan {
             entries: Vec::with_capacity(stats.memories + stats.dreams),
             written: Vec::new(),
             rescored: Vec::new(),
+            outdated: Vec::new(),
             forgotten: Vec::new(),
             dreams: 0,
             first_step: manifest.life.steps.start,
@@ -72,6 +79,7 @@ impl Plan {
             damage,
             copies: Copies::default(),
             must_be_whole: false,
+            renames_modalities: false,
             manifest,
         })
     }
@@ -85,6 +93,13 @@ impl Plan {
 
     pub(super) fn entry(&self, id: u64) -> Option<&Entry> {
         Some(&self.entries[self.entries.binary_search_by_key(&id, |entry| entry.id).ok()?])
+    }
+
+    /// Adds the outdated rows to those that are written.
+    pub fn resend_outdated(&mut self) {
+        self.rescored.retain(|at| self.outdated.binary_search(at).is_err());
+        self.written.append(&mut self.outdated);
+        self.written.sort_unstable();
     }
 
     /// Makes it send everything, and so need no earlier push.
@@ -128,6 +143,7 @@ impl Plan {
     /// Whether the destination holds the store as it is.
     pub fn changes_nothing(&self, old: &Manifest) -> bool {
         self.written.len() + self.rescored.len() + self.forgotten.len() == 0
+            && !self.renames_modalities
             && (&self.manifest.life, self.manifest.faded) == (&old.life, old.faded)
             && self.manifest.left_out.memories.is_subset(&old.left_out.memories)
     }
@@ -136,6 +152,7 @@ impl Plan {
     pub fn only_adds(&self, Manifest { life: old, faded, .. }: &Manifest) -> bool {
         let Life { schema, sleeps, states, .. } = &self.manifest.life;
         self.rescored.len() + self.forgotten.len() == 0
+            && !self.renames_modalities
             && self.written.iter().all(|at| self.entries[*at].id > old.last_id)
             && (self.manifest.faded, *sleeps) == (*faded, old.sleeps)
             && (&schema.settings, states) == (&old.schema.settings, &old.states)
@@ -185,9 +202,8 @@ fn life(snapshot: &Snapshot, damage: &Damage, old: &Life) -> Result<(Life, Versi
             states.insert(name.into(), checksums);
         }
     }
-    let (modalities, settings) = (snapshot.modalities().to_vec(), snapshot.settings().clone());
     let life = Life {
-        schema: dormouse::Schema { modalities, settings },
+        schema: snapshot.schema().clone(),
         last_id: stats.last_id.0,
         sleeps: stats.sleeps,
         evicted: stats.evicted,

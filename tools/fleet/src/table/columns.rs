@@ -157,6 +157,15 @@ impl Decoder<'_> {
         Ok(move || (definitions.next()? == 1).then(|| values.next())?)
     }
 
+    /// As [`values`](Self::values), for a column that files of format 1 lack.
+    pub fn newer_values<T: DataType>(
+        &self,
+        name: &str,
+    ) -> Result<impl FnMut() -> Option<T::T> + use<T>> {
+        let mut values = self.column(name).map(|_| self.values::<T>(name)).transpose()?;
+        Ok(move || values.as_mut()?())
+    }
+
     pub fn lists<T: DataType>(
         &self,
         name: &str,
@@ -172,10 +181,14 @@ impl Decoder<'_> {
         })
     }
 
+    fn column(&self, name: &str) -> Option<&ColumnChunkMetaData> {
+        self.group.columns().iter().find(|column| column.column_path().parts()[0] == name)
+    }
+
     fn levels<T: DataType>(&self, name: &str) -> Result<Levels<T::T>> {
         let missing = || ParquetError::General(format!("it has no column {name:?}"));
-        let column = self.group.columns().iter().find(|it| it.column_path().parts()[0] == name);
-        let column = column.filter(|it| it.column_type() == T::get_physical_type());
+        let column =
+            self.column(name).filter(|column| column.column_type() == T::get_physical_type());
         let column = column.ok_or_else(missing)?;
         let moved = shifted(column.clone(), -(self.offset as i64))?;
         let pages =

@@ -8,8 +8,9 @@ use parquet::errors::Result;
 
 use super::columns::Decoder;
 use super::schema::vector_column;
+use crate::fields;
 use crate::manifest::Manifest;
-use crate::row::{Change, Entry, Row, Standing, end_named, join_time, key_hash};
+use crate::row::{Change, Entry, Row, Standing, end_named, join_quaternion, join_time, key_hash};
 
 /// Names a function after each column, that gives its next cell.
 macro_rules! columns {
@@ -69,6 +70,8 @@ pub(super) fn rows(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<Row>> {
         lists ByteArrayType tags dream_modalities;
         lists Int64Type dream_sources;
         lists FloatType observation;
+        newer_values DoubleType qx qy qz qw;
+        newer_values ByteArrayType frame fields;
     }
     let mut vectors = Vec::new();
     for modality in &push.life.schema.modalities {
@@ -96,6 +99,14 @@ pub(super) fn rows(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<Row>> {
         memory.episode = episode().map(|episode| episode as u64);
         memory.tags = tags().map(|tags| tags.into_iter().map(text).collect());
         (memory.note, memory.source) = (note().map(text), source().map(text));
+        memory.orientation = join_quaternion([qx(), qy(), qz(), qw()]);
+        memory.frame = frame().map(text);
+        if let Some(json) = fields() {
+            memory.fields = fields::from_json(&text(json), str::to_owned);
+        }
+        if push.format == 1 {
+            memory.upgrade_from_format_1();
+        }
         let names = dream_modalities().unwrap_or_default().into_iter().map(text);
         let ids = dream_sources().unwrap_or_default().into_iter().map(|id| MemoryId(id as u64));
         memory.dream = reaction().zip(night()).map(|(reaction, night)| Dream {

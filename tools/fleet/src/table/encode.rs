@@ -8,8 +8,9 @@ use parquet::errors::Result;
 
 use super::columns::Encoder;
 use super::schema::vector_column;
+use crate::fields::{self, Column, ColumnType};
 use crate::manifest::Manifest;
-use crate::row::{Entry, Row, Standing, end_name, from_millionths, split_time};
+use crate::row::{Entry, Row, Standing, end_name, from_millionths, quaternion_part, split_time};
 
 /// What a row has, of all that any row may have. With none of it, it stands for the push itself.
 #[derive(Default)]
@@ -61,7 +62,12 @@ impl<'a> Cells<'a> {
     }
 }
 
-pub(super) fn encode(rows: &[Cells<'_>], push: &Manifest, out: &mut Encoder<'_>) -> Result<()> {
+pub(super) fn encode(
+    rows: &[Cells<'_>],
+    push: &Manifest,
+    fields: &[Column],
+    out: &mut Encoder<'_>,
+) -> Result<()> {
     macro_rules! columns {
         ($($shape:ident $kind:ident $name:expr => |$row:pat_param| $cell:expr;)*) => {
             $(out.$shape::<$kind>($name, rows.iter().map(|$row| $cell))?;)*
@@ -89,7 +95,7 @@ pub(super) fn encode(rows: &[Cells<'_>], push: &Manifest, out: &mut Encoder<'_>)
         values DoubleType "y" => |row| Some(row.memory?.place?.y);
         values DoubleType "z" => |row| row.memory?.place?.z;
         values Int64Type "episode" => |row| Some(row.memory?.episode? as i64);
-        lists ByteArrayType "tags" => |row| Some(row.memory?.tags.iter().flatten().map(|it| text(it)));
+        lists ByteArrayType "tags" => |row| Some(row.memory?.tags.iter().flatten().map(|tag| text(tag)));
         values ByteArrayType "note" => |row| row.memory?.note.as_deref().map(text);
         values ByteArrayType "source" => |row| row.memory?.source.as_deref().map(text);
         values ByteArrayType "media_type" => |row| {
@@ -114,10 +120,38 @@ pub(super) fn encode(rows: &[Cells<'_>], push: &Manifest, out: &mut Encoder<'_>)
         values Int64Type "action" => |row| Some(row.step?.action.into());
         values FloatType "reward" => |row| Some(row.step?.reward);
         values ByteArrayType "ending" => |row| Some(fixed(end_name(row.step?.end?)));
+        values DoubleType "qx" => |row| quaternion_part(row.memory?, 0);
+        values DoubleType "qy" => |row| quaternion_part(row.memory?, 1);
+        values DoubleType "qz" => |row| quaternion_part(row.memory?, 2);
+        values DoubleType "qw" => |row| quaternion_part(row.memory?, 3);
+        values ByteArrayType "frame" => |row| row.memory?.frame.as_deref().map(text);
+        values ByteArrayType "fields" => |row| {
+            let all = Some(&row.memory?.fields).filter(|all| !all.is_empty())?;
+            Some(fields::to_json(all, str::to_owned).into_bytes().into())
+        };
     }
     for modality in &push.life.schema.modalities {
         let vectors = rows.iter().map(|row| row.memory?.values(&modality.name));
         out.vectors(&vector_column(modality), vectors)?;
     }
-    Ok(())
+    fields.iter().try_for_each(|column| encode_field(rows, column, out))
+}
+
+fn encode_field(rows: &[Cells<'_>], column: &Column, out: &mut Encoder<'_>) -> Result<()> {
+    let (name, rows) = (&column.name, rows.iter().map(|row| row.memory));
+    match column.holds {
+        ColumnType::Boolean => out.values::<BoolType>(name, rows.map(|row| column.boolean(row?))),
+        ColumnType::Number => out.values::<DoubleType>(name, rows.map(|row| column.number(row?))),
+        ColumnType::Integer => out.values::<Int64Type>(name, rows.map(|row| column.integer(row?))),
+        ColumnType::Text => {
+            out.values::<ByteArrayType>(name, rows.map(|row| Some(column.text(row?)?.into())))
+        }
+        ColumnType::List => {
+            let text = |text: &String| ByteArray::from(text.as_str());
+            out.lists::<ByteArrayType>(
+                name,
+                rows.map(|row| Some(column.list(row?)?.iter().map(text))),
+            )
+        }
+    }
 }

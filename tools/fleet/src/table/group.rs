@@ -13,6 +13,7 @@ use super::columns::Encoder;
 use super::encode::{Cells, encode};
 use super::schema::{NARROW, properties, schema};
 use crate::Result;
+use crate::fields::Column;
 use crate::manifest::Manifest;
 use crate::push::Batch;
 
@@ -31,22 +32,29 @@ pub(super) struct Group {
 pub(super) struct Groups {
     pub schema: SchemaDescPtr,
     push: Manifest,
+    fields: Vec<Column>,
     properties: WriterPropertiesPtr,
     /// The chunks of groups that have been written. Fresh RAM costs more than filling it does.
     spare: Mutex<Vec<Vec<Vec<u8>>>>,
 }
 
 impl Groups {
-    pub fn new(push: Manifest) -> Result<Self> {
-        let schema = Arc::new(schema(&push.life.schema.modalities)?);
-        Ok(Self { schema, push, properties: Arc::new(properties()), spare: Mutex::default() })
+    pub fn new(push: Manifest, fields: &[Column]) -> Result<Self> {
+        let schema = Arc::new(schema(&push.life.schema.modalities, fields)?);
+        let properties = Arc::new(properties(fields));
+        Ok(Self { schema, push, fields: fields.into(), properties, spare: Mutex::default() })
     }
 
     pub fn of_rows(&self, batch: &mut Batch<'_>) -> Result<Group> {
         self.group(|encoder| {
             let (mut run, mut rows) = (Vec::new(), 0);
             while batch.refill(&mut run, RUN_BYTES)? {
-                encode(&Vec::from_iter(run.iter().map(Cells::of)), &self.push, encoder)?;
+                encode(
+                    &Vec::from_iter(run.iter().map(Cells::of)),
+                    &self.push,
+                    &self.fields,
+                    encoder,
+                )?;
                 rows += run.len();
             }
             Ok(rows)
@@ -55,7 +63,10 @@ impl Groups {
 
     /// One row that stands for the push itself.
     pub fn of_push(&self) -> Result<Group> {
-        self.group(|encoder| Ok(encode(&[Cells::of_push()], &self.push, encoder).map(|()| 1)?))
+        self.group(|encoder| {
+            encode(&[Cells::of_push()], &self.push, &self.fields, encoder)?;
+            Ok(1)
+        })
     }
 
     pub fn reuse(&self, mut chunks: Vec<Vec<u8>>) {

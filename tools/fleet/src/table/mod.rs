@@ -20,8 +20,10 @@ use std::io::Write;
 
 use dormouse::Snapshot;
 pub(crate) use reader::Reader;
+pub(crate) use schema::is_own_column;
 pub(crate) use writer::write;
 
+use crate::fields::{Needs, claim_among};
 use crate::lineage::Lineage;
 use crate::push::{Outgoing, Plan};
 use crate::{Error, Result};
@@ -43,8 +45,11 @@ pub fn export(
     let mut plan = Plan::first(snapshot, &Lineage::default())?;
     plan.first_step = plan.manifest.life.steps.end;
     plan.versions.clear();
+    let (needs, mut claimed) = (Needs::of(snapshot, &plan)?.keeping_integers(), Vec::new());
+    let fields = needs.choose(|wanted| Ok(claim_among(&mut claimed, wanted)))?;
+    needs.warn_of_missing(&fields);
     let progress = &move |_: &str, share| progress(share);
     let mut rows = Outgoing { snapshot, plan, bytes_max: 0, progress };
     let fail = |cause: std::io::Error| Error::Destination(cause.to_string());
-    writer::write_rows(&mut rows, &mut |bytes| file.write_all(bytes).map_err(fail))
+    writer::write_rows(&mut rows, &fields, &mut |bytes| file.write_all(bytes).map_err(fail))
 }

@@ -10,6 +10,7 @@ use super::columns::shifted;
 use super::group::{Group, Groups};
 use super::{CHECKSUMS_KEY, MANIFEST_KEY};
 use crate::Result;
+use crate::fields::Column;
 use crate::push::Outgoing;
 
 type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
@@ -17,8 +18,8 @@ type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
 const MAGIC: &[u8] = b"PAR1";
 
 /// Hands a push's bytes to `sink`, in order.
-pub(crate) fn write(push: &mut Outgoing<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    let groups = Groups::new(push.plan.manifest.clone())?;
+pub(crate) fn write(push: &mut Outgoing<'_>, fields: &[Column], sink: &mut Sink<'_>) -> Result<()> {
+    let groups = Groups::new(push.plan.manifest.clone(), fields)?;
     let mut file = File::with_rows(&groups, push, sink)?;
     // Queries learn of a night from the `faded` of any row.
     if file.row_groups.is_empty() {
@@ -30,8 +31,12 @@ pub(crate) fn write(push: &mut Outgoing<'_>, sink: &mut Sink<'_>) -> Result<()> 
 }
 
 /// The rows alone, which no pull takes for a push.
-pub(super) fn write_rows(rows: &mut Outgoing<'_>, sink: &mut Sink<'_>) -> Result<()> {
-    File::with_rows(&Groups::new(rows.plan.manifest.clone())?, rows, sink)?.finish(None)
+pub(super) fn write_rows(
+    rows: &mut Outgoing<'_>,
+    fields: &[Column],
+    sink: &mut Sink<'_>,
+) -> Result<()> {
+    File::with_rows(&Groups::new(rows.plan.manifest.clone(), fields)?, rows, sink)?.finish(None)
 }
 
 struct File<'a, 'b> {

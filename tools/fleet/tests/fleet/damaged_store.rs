@@ -235,3 +235,35 @@ fn a_pull_brings_back_the_count_of_evictions() {
     site.push(&store);
     assert_eq!(site.pull("card").snapshot().stats().evicted, 7);
 }
+
+#[test]
+fn the_copy_of_a_damaged_memory_follows_a_rename_and_a_drop() {
+    let site = Site::new();
+    let store = site.store("robot");
+    let id = store.remember(memory(0).vector("Left ear", [1.0; 3]).field("room", "hall")).unwrap();
+    site.push(&store);
+    let store = flip(&site, "robot", store, &mark(0));
+    commit(&store, |day| _ = day.rename_modality("visual", "camera"));
+    assert_eq!(site.push(&store).damaged, 1);
+    commit(&store, |day| _ = day.drop_modality("Left ear"));
+    site.push(&store);
+    let copy = site.pull("new").snapshot().memory(id).unwrap();
+    assert_eq!((copy.vectors.len(), copy.values("camera")), (1, Some(&[0.0, 1.0][..])));
+    assert_eq!((copy.fields.len(), copy.payload.unwrap().bytes), (1, mark(0)));
+}
+
+#[test]
+fn the_older_version_of_a_damaged_memory_gives_up_a_key_that_has_moved() {
+    let site = Site::new();
+    let store = site.store("robot");
+    let id = store.remember(memory(0)).unwrap();
+    site.push(&store);
+    commit(&store, |day| _ = day.update(id, memory(9)));
+    let heir = store.remember(memory(0)).unwrap();
+    let store = flip(&site, "robot", store, &mark(9));
+    site.push(&store);
+    let pulled = site.pull("new");
+    assert_eq!(pulled.snapshot().find("key 0").unwrap(), Some(heir));
+    site.push(&pulled);
+    site.assert_holds(&pulled);
+}

@@ -10,3 +10,4 @@ mod pulling;
 mod pushing;
 mod released;
 mod support;
+mod updating;

@@ -1,6 +1,6 @@
 //! Adding one robot's memories to another's.
 
-use dormouse::{Filter, Metric, Store};
+use dormouse::{Change, Filter, Memory, Metric, Modality, Store, Transform};
 
 use crate::support::*;
 
@@ -46,4 +46,66 @@ fn a_modality_that_differs_stops_it_before_anything_is_added() {
     let scout = builder().modality("visual", 2, Metric::Cosine).open(site.path("scout")).unwrap();
     assert!(site.fleet().merge(&scout, None).unwrap_err().to_string().contains("metric"));
     assert_eq!(scout.snapshot().stats().memories, 0);
+}
+
+#[test]
+fn a_copy_follows_a_new_key_and_loses_what_its_original_loses() {
+    let site = Site::new();
+    let (rover, scout) = (site.store("rover"), site.store("scout"));
+    let full = seen(1).key("door").note("ajar").place(1.0, 2.0).frame("map").field("room", "hall");
+    let ids = rover.remember_many([full.payload("x", [1]), Memory::new().note("bare")]).unwrap();
+    site.push(&rover);
+    assert_eq!(merge(&site, &scout, "rover"), (2, 0));
+    scout.pin(ids[0]).unwrap();
+
+    let removal =
+        ["key", "note", "place", "payload", "room"].into_iter().fold(Change::new(), Change::unset);
+    commit(&rover, |day| {
+        day.update(ids[0], removal).update(ids[1], Memory::new().key("door").field("open", true));
+    });
+    site.push(&rover);
+    assert_eq!([merge(&site, &scout, "rover"), merge(&site, &scout, "rover")], [(0, 2), (0, 0)]);
+    for (id, key_end) in ids.into_iter().zip(["/1", "/2/door"]) {
+        let copy = scout.snapshot().memory(id).unwrap();
+        assert!(copy.key.as_ref().unwrap().ends_with(key_end));
+        let original =
+            rover.snapshot().memory(id).unwrap().tag("robot:rover").source("robot:rover");
+        assert_eq!(copy, Memory { key: copy.key.clone(), ..original }.pinned(id.0 == 1));
+    }
+}
+
+#[test]
+fn correcting_a_map_brings_no_forgotten_memory_back() {
+    let site = Site::new();
+    let (rover, scout) = (site.store("rover"), site.store("scout"));
+    let ids = rover.remember_many([1, 2].map(|x| seen(x).place(1.0, 2.0))).unwrap();
+    site.push(&rover);
+    merge(&site, &scout, "rover");
+    scout.forget(ids[1]).unwrap();
+    commit(&rover, |day| _ = day.update(Filter::new(), Transform::planar(1.0, 0.0, 0.0).unwrap()));
+    site.push(&rover);
+    assert_eq!(merge(&site, &scout, "rover"), (0, 1));
+    assert_eq!(scout.snapshot().summary(ids[0]).unwrap().place.unwrap().x, 2.0);
+}
+
+#[test]
+fn copies_get_their_vectors_under_a_modalitys_new_name() {
+    let site = Site::new();
+    let (rover, scout) = (site.store("rover"), site.store("scout"));
+    let id = rover.remember(seen(1)).unwrap();
+    site.push(&rover);
+    merge(&site, &scout, "rover");
+    commit(&rover, |day| _ = day.rename_modality("visual", "camera"));
+    site.push(&rover);
+    assert_eq!([merge(&site, &scout, "rover"), merge(&site, &scout, "rover")], [(0, 1), (0, 0)]);
+    assert_eq!(scout.snapshot().vector(id, "camera").unwrap().unwrap(), [1.0, 1.0]);
+
+    // The old name comes back with another width, so the scout must give up its own use of it.
+    commit(&rover, |day| _ = day.define(Modality::new("visual", 1, Metric::L2)));
+    commit(&rover, |day| _ = day.update(id, Memory::new().vector("visual", [7.0])));
+    site.push(&rover);
+    assert!(site.fleet().merge(&scout, None).unwrap_err().to_string().contains("\"visual\""));
+    commit(&scout, |day| _ = day.drop_modality("visual"));
+    assert_eq!(merge(&site, &scout, "rover"), (0, 1));
+    assert_eq!(scout.snapshot().vector(id, "visual").unwrap().unwrap(), [7.0]);
 }

@@ -2,10 +2,23 @@
 
 use std::fs;
 
-use dormouse::{Dreams, End, Filter, Memory, Metric, Modality, Place, Step, Store, Time};
+use dormouse::{
+    Change, Dreams, End, Filter, Memory, Metric, Modality, Orientation, Place, Step, Store, Time,
+};
 use fastrand::Rng;
 
 use crate::support::*;
+
+/// It has no vector, and its field is of any kind.
+fn posed(rng: &mut Rng) -> Memory {
+    let memory = Memory::new().place(rng.f64(), 0.0).frame("map").payload("x", [rng.u8(..)]);
+    let memory = memory.orientation(Orientation::from_yaw(rng.f64()).unwrap());
+    match rng.u8(..3) {
+        0 => memory.field("room", "hall"),
+        1 => memory.field("room", rng.i64(..)),
+        _ => memory.field("room", rng.f64()),
+    }
+}
 
 /// One thing that a robot or its owner might do.
 fn act(store: &Store, rng: &mut Rng) {
@@ -22,7 +35,7 @@ fn act(store: &Store, rng: &mut Rng) {
     };
     let mut settings = snapshot.settings().clone();
     (settings.steps_max, settings.score_max) = (rng.u64(1..9), 1.0 + rng.f64());
-    match (rng.u8(..15), rng.choice(ids)) {
+    match (rng.u8(..21), rng.choice(ids)) {
         (0, Some(id)) => transaction.forget(id),
         (1, Some(id)) => transaction.reinforce(id),
         (2, Some(id)) => transaction.pin(id),
@@ -38,6 +51,18 @@ fn act(store: &Store, rng: &mut Rng) {
         (12, _) => {
             return drop(store.nrem_with_decay(0.3 * rng.f64() + 0.01).unwrap().dream(|_| 0.5));
         }
+        (13, Some(id)) => transaction.update(id, posed(rng)),
+        (14, Some(id)) => {
+            let part = rng.choice(["key", "place", "orientation", "frame", "payload", "room"]);
+            transaction.update(id, Change::new().unset(part.unwrap()))
+        }
+        (15 | 16, Some(id)) => {
+            if let Some(owner) = snapshot.find(&key).unwrap() {
+                transaction.update(owner, Change::new().unset("key"));
+            }
+            transaction.update(id, Memory::new().key(key))
+        }
+        (17, _) => transaction.remember(posed(rng)),
         _ => transaction.remember(seen(rng.f32()).vector("Left ear", [0.0, 1.0, rng.f32()])),
     };
     transaction.commit().unwrap();
@@ -72,6 +97,14 @@ fn every_field_comes_back_exactly() {
     let mut full =
         seen(-0.0).key("k\0'").note("é\0\n").source("").episode(u64::MAX).tag("a").tag("a");
     full.place = Some(Place { x: -0.0, y: 1e14, z: Some(f64::MIN_POSITIVE) });
+    full = full.frame("\0").orientation(Orientation::new([-0.0, 0.0, 0.707, 0.707]).unwrap());
+    for (at, number) in [-0.0, 1.0, 1e16, 5e-324, f64::MAX, 0.1 + 0.2].into_iter().enumerate() {
+        full = full.field(format!("float {at}"), number);
+    }
+    full = full.field("least", i64::MIN).field("most", i64::MAX).field("x", true).field("X", "\0");
+    full = full.field("none", []).field("}; required", ["", "\"\0"]).field("猫".repeat(85), 1);
+    // Only rows of format 1 get fields from such a note.
+    store.remember(seen(3).note("action 2, outcome -0.750")).unwrap();
     let times =
         [i64::MIN, -1, 1_700_000_000_123_456_789, i64::MAX].map(|it| seen(1).time(Time(it)));
     store.remember_many([full, seen(2).payload("", [])].into_iter().chain(times)).unwrap();

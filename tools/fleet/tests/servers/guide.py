@@ -61,8 +61,7 @@ class Fleet:
             assert abs(found[robot] - nearest) < 1e-5
 
     def check_collisions(self, rows: Rows) -> None:
-        noted = [memory for memory in self.facts if "outcome" in (memory.get("note") or "")]
-        bad = [memory for memory in noted if float(memory["note"].split()[-1]) < -1]
+        bad = [memory for memory in self.facts if (memory.get("fields") or {}).get("outcome", 0) < -1]
         cells = Counter((math.floor(memory["place"][0]), math.floor(memory["place"][1])) for memory in bad)
         expected = sorted(((*cell, count) for cell, count in cells.items()), key=lambda row: (-row[2], row))
         assert expected and [tuple(row)[:3] for row in rows] == expected[:10]
