@@ -14,9 +14,8 @@ use crate::set_aside::Record;
 use crate::sleep::{budget, nights_left};
 use crate::view::View;
 use crate::{
-    Builder, Details, End, Explanation, Filter, Forecast, Hit, Listing, Memory, MemoryId,
-    Modality, Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields,
-    Time, Value,
+    Builder, Details, End, Explanation, Filter, Forecast, Hit, Listing, Memory, MemoryId, Modality,
+    Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields, Time, Value,
 };
 
 /// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
