@@ -14,7 +14,7 @@ pub struct Filters {
     /// Meeting a condition, such as "room = 'hall' and confidence > 0.9"; can be repeated
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     conditions: Vec<String>,
-    /// The value of :NAME in a condition; put it in double quotes to make a number a text
+    /// The value of :NAME in a condition; its kind is read as in `update --set`
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
     #[arg(requires = "conditions")]
     parameters: Vec<(String, Parameter)>,

@@ -13,7 +13,6 @@ use dormouse::{
     Change, Dream, End, Fields, Item, Kind, Memory, MemoryId, Metric, Modality, Orientation,
     Payload, Place, SettingsPatch, Step, Store, Time, Transform, Value,
 };
-use dormouse_files::import::user_states;
 
 use crate::support::Shell;
 
@@ -127,11 +126,11 @@ pub fn make(path: &Path) {
     store.close().unwrap();
 }
 
-/// All that a store holds, apart from its record of past imports.
+/// All that a store holds, apart from the states in which an import or a pull notes its work.
 pub fn items(path: &Path) -> Vec<Item> {
     let snapshot = Store::builder().read_only(true).open(path).unwrap().snapshot();
     let is_content = |item: &Item| match item {
-        Item::State { name, .. } => user_states(&snapshot).any(|state| state == name),
+        Item::State { name, .. } => !name.starts_with("dormouse."),
         _ => true,
     };
     snapshot.items().map(Result::unwrap).filter(is_content).collect()

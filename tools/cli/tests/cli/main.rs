@@ -16,6 +16,7 @@ mod photos;
 mod recall;
 mod remember;
 mod ros;
+mod round_trips;
 mod run;
 mod session;
 mod sounds;
