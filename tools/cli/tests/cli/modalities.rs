@@ -50,6 +50,16 @@ fn a_drop_takes_the_vectors_their_dreams_and_the_recipe_but_no_memory() {
 }
 
 #[test]
+fn a_file_stays_imported_after_a_rename_and_goes_in_again_after_a_drop() {
+    let shell = imported();
+    shell.ok("init s --rename-modality sensory=drive");
+    assert_eq!(shell.json("import s a.csv")[0]["skipped"], 3);
+    shell.ok("init s --drop-modality drive");
+    assert_eq!(shell.json("import s a.csv --encoder other")[0]["imported"], 3);
+    assert_eq!(shell.json("import s a.csv --encoder other")[0]["skipped"], 3);
+}
+
+#[test]
 fn one_command_puts_a_modality_in_the_place_of_another() {
     let shell = imported();
     shell.ok("init s --modality new:1:dot:net");

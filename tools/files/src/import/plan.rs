@@ -126,7 +126,12 @@ impl<'a> Plan<'a> {
                 self.spool.push(entry)?;
             }
         }
-        let mut identity = serde_json::to_vec(&(content_hash(&input.path)?, &modalities, meta))?;
+        // A file stays imported when its modality is renamed, and goes in again after a drop.
+        let lasting_name = |name: &String| {
+            self.snapshot.as_ref().map_or_else(|| name.clone(), |store| store.lasting_name(name))
+        };
+        let lasting_names: BTreeSet<_> = modalities.iter().map(lasting_name).collect();
+        let mut identity = serde_json::to_vec(&(content_hash(&input.path)?, lasting_names, meta))?;
         identity.extend(input.kind.variant(&self.request.options).bytes());
         let reread_for = modalities.pop_first().filter(|_| is_reread);
         Ok(CheckedFile {
