@@ -51,6 +51,7 @@ impl Fleet {
         for modality in &manifest.life.schema.modalities {
             restore.transaction().define(modality.clone());
         }
+        let (mut updated, mut batch_bytes) = (0, 0);
         source.read(|row, is_newest| {
             let (Row::Memory(entry, memory), true) = (row, is_newest) else { return Ok(()) };
             let snapshot = store.snapshot();
@@ -65,7 +66,18 @@ impl Fleet {
             let key = &memory.key.clone().unwrap_or_default();
             match copies.get(&entry.id).copied().or(snapshot.find(key)?) {
                 Some(id) if snapshot.contains(id) => match if_sound(snapshot.memory(id))? {
-                    Some(copy) => follow(&mut restore, id, copy, memory, has_changed)?,
+                    Some(copy) => {
+                        let Some(change) = change_of(&copy, memory, has_changed) else {
+                            return Ok(());
+                        };
+                        (updated, batch_bytes) = (updated + 1, batch_bytes + change.set.bytes());
+                        restore.transaction().update(id, change);
+                        // A restore does not weigh what is added to its transaction.
+                        if batch_bytes > snapshot.settings().batch_bytes() {
+                            restore.finish()?;
+                            batch_bytes = 0;
+                        }
+                    }
                     None if snapshot.find(key)? == Some(id) => restore.remember(memory)?,
                     None => log::warn!("memory {id} is damaged, and cannot follow its original"),
                 },
@@ -83,7 +95,11 @@ impl Fleet {
             restore.transaction().put_state_twice(&origin, Mark::of(manifest).to_bytes());
         }
         let restored = restore.finish()?;
-        Ok(Merged { robot: robot.clone(), added: restored.added, updated: restored.updated })
+        Ok(Merged {
+            robot: robot.clone(),
+            added: restored.added,
+            updated: updated + restored.updated,
+        })
     }
 }
 
@@ -137,46 +153,28 @@ fn is_wanted(snapshot: &Snapshot, entry: &Entry, memory: &Memory) -> Result<bool
     Ok(!is_own && memory.dream.is_none() && !key.starts_with(PREFIX))
 }
 
-/// Makes a copy like its original again, apart from its score and its pin.
-fn follow(
-    restore: &mut Restore<'_>,
-    id: MemoryId,
-    copy: Memory,
-    mut original: Memory,
-    has_changed: bool,
-) -> Result<()> {
+/// What makes a copy like its original again, apart from its score and its pin. It leaves out the
+/// vectors and the payload that are the same, so that they are not written again.
+fn change_of(copy: &Memory, mut original: Memory, has_changed: bool) -> Option<Change> {
     original.vectors.retain(|vector| copy.values(&vector.modality) != Some(&vector.values));
     if !has_changed {
         // Renaming a modality changes a memory without raising its revision.
-        if !original.vectors.is_empty() {
-            let vectors = original.vectors;
-            restore.remember(Memory { key: copy.key, vectors, ..Memory::default() })?;
-        }
-        return Ok(());
+        let renamed = Memory { vectors: original.vectors, ..Memory::default() };
+        return (!renamed.vectors.is_empty()).then(|| renamed.into());
     }
-    let mut unset = removable_parts(&copy);
-    if original.payload.is_some() {
+    let mut unset = removable_parts(copy);
+    if original.payload == copy.payload {
         unset.retain(|attribute| *attribute != Attribute::Payload);
-        original.payload.take_if(|payload| copy.payload.as_ref() == Some(payload));
+        original.payload = None;
     }
-    // The keyed write is counted and makes room in the batch, but it cannot remove a part or change
-    // the key. The update does that in the same batch.
-    let (vectors, payload) = (std::mem::take(&mut original.vectors), original.payload.take());
-    let note = original.note.clone();
-    restore.remember(Memory { key: copy.key, vectors, payload, note, ..Memory::default() })?;
-    restore.transaction().update(id, Change { unset, ..original.into() });
-    Ok(())
+    Some(Change { unset, ..original.into() })
 }
 
 fn removable_parts(memory: &Memory) -> Vec<Attribute> {
-    let is_removable = |attribute: &Attribute| match attribute {
-        Attribute::Id | Attribute::Time | Attribute::Score | Attribute::Pinned => false,
-        // Removing even an absent payload would write the vectors again.
-        Attribute::Payload => memory.payload.is_some(),
-        _ => true,
-    };
+    let needed = [Attribute::Id, Attribute::Time, Attribute::Score, Attribute::Pinned];
+    let is_removable = |attribute: &&Attribute| !needed.contains(attribute);
     let fields = memory.fields.iter().map(|(name, _)| Attribute::Field(name.into()));
-    Attribute::BUILT_IN.iter().cloned().filter(is_removable).chain(fields).collect()
+    Attribute::BUILT_IN.iter().filter(is_removable).cloned().chain(fields).collect()
 }
 
 fn marked(mut memory: Memory, id: u64, origin: &str, robot: &str) -> Memory {

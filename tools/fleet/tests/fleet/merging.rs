@@ -75,6 +75,21 @@ fn a_copy_follows_a_new_key_and_loses_what_its_original_loses() {
 }
 
 #[test]
+fn updates_that_take_several_batches_all_arrive() {
+    let site = Site::new();
+    let rover = site.store("rover");
+    let scout = builder().bytes_max(1_000_000).open(site.path("scout")).unwrap();
+    let ids = fill(&rover, 50);
+    site.push(&rover);
+    merge(&site, &scout, "rover");
+    commit(&rover, |day| _ = day.update(ids.clone(), Memory::new().payload("x", [1; 2000])));
+    fill(&rover, 1);
+    site.push(&rover);
+    assert_eq!(merge(&site, &scout, "rover"), (1, 50));
+    assert!(ids.into_iter().all(|id| scout.snapshot().payload(id).unwrap().is_some()));
+}
+
+#[test]
 fn correcting_a_map_brings_no_forgotten_memory_back() {
     let site = Site::new();
     let (rover, scout) = (site.store("rover"), site.store("scout"));
