@@ -119,8 +119,9 @@ impl Snapshot {
 
     /// Leaves out the memories that are damaged.
     fn sound_details<'py>(&self, py: Python<'py>, ids: Vec<u64>) -> PyResult<Vec<Record<'py>>> {
+        let ids: Vec<_> = ids.into_iter().map(MemoryId).collect();
         let read = |snapshot: &dormouse::Snapshot| {
-            let all = ids.iter().map(|&id| snapshot.details(MemoryId(id)));
+            let all = snapshot.details_many(&ids);
             all.filter(|read| !matches!(read, Err(dormouse::Error::Damaged { .. }))).collect()
         };
         let (all, snapshot): (Vec<_>, _) = (self.read(py, read)?, self.0.get(py)?);

@@ -80,7 +80,7 @@ impl Table {
         }
 
         let needs_disk = built_in.iter().any(|column| column.is_on_disk);
-        let mut details = needs_disk.then(|| ids.iter().map(|id| snapshot.details(*id)));
+        let mut details = needs_disk.then(|| snapshot.details_many(&ids));
         let mut rows = 0;
         for id in &ids {
             let on_disk = match details.as_mut().and_then(Iterator::next) {
