@@ -104,9 +104,7 @@ def test_exit_logs_the_refusals_of_a_live_recorder(script: Script) -> None:
     output = script("""
         import logging
         logging.basicConfig(stream=sys.stdout)
-        store = dormouse.open(path, MODALITIES, background=False)
-        store.remember_many(keys=["taken", "other"])
-        recorder = store.recorder()
-        recorder.update(key="other", to_key="taken")
+        recorder = dormouse.open(path, MODALITIES, background=False).recorder()
+        recorder.remember({}, key="unknown")
     """)
     assert "are lost" in output

@@ -19,11 +19,10 @@ def make(path: Path) -> dormouse.Store:
 def test_each_recorder_hears_of_its_own_refusals(path: Path) -> None:
     with make(path) as store:
         mine, other = store.recorder(), store.recorder()
-        store.remember_many(keys=["taken", "other"])
-        mine.update(key="other", to_key="taken")
+        mine.remember(key="unknown", pinned=True)
         other.flush()
         assert (mine.refused, other.refused) == (1, 0)
-        with pytest.raises(dormouse.InvalidError, match="belongs to memory 1"):
+        with pytest.raises(dormouse.InvalidError, match="no memory has the key"):
             mine.flush()
 
 
