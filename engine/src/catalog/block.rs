@@ -5,40 +5,55 @@
 //! nothing is declared, a field that is never searched costs nothing, and a commit makes only the
 //! columns of the blocks that it writes stale.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::column::Column;
 use super::id_map::BRANCH_IDS;
 use super::{Catalog, Row};
-use crate::lock::Mutex;
 use crate::model::Scalar;
 use crate::{Attribute, MemoryId, Time};
-
-type Columns = Vec<(Attribute, Arc<Column>)>;
 
 #[derive(Clone)]
 pub(crate) struct Block {
     /// It only widens, so it may be loose.
     pub time: (Time, Time),
-    /// Snapshots share it while their rows here are the same. It is never locked during a build.
-    columns: Arc<Mutex<Columns>>,
+    /// Snapshots share it while their rows here are the same.
+    columns: Arc<Columns>,
 }
+
+/// A list that only grows at its end, so that reading it takes no lock.
+#[derive(Clone, Default)]
+struct Columns(OnceLock<Box<(Attribute, Arc<Column>, Columns)>>);
 
 impl Block {
     /// `number` is this block's in `catalog`.
-    pub fn column(&self, catalog: &Catalog, number: u64, attribute: &Attribute) -> Arc<Column> {
-        if let Some((_, column)) = self.columns.lock().iter().find(|(own, _)| own == attribute) {
-            return column.clone();
+    #[inline]
+    pub fn column(&self, catalog: &Catalog, number: u64, attribute: &Attribute) -> &Column {
+        let mut list = &*self.columns;
+        loop {
+            let Some((own, column, rest)) = list.0.get().map(Box::as_ref) else {
+                // It is built first, so that nobody waits for it. If another thread has added a
+                // column meanwhile, the search goes on from there.
+                let column = build_column(catalog, number, attribute).into();
+                let _ = list.0.set(Box::new((attribute.clone(), column, Columns::default())));
+                continue;
+            };
+            if own == attribute {
+                return column;
+            }
+            list = rest;
         }
-        let mut cells = Vec::new();
-        for (id, row) in catalog.rows.pages_of(number).flat_map(|page| page.iter()) {
-            let offset = (id % BRANCH_IDS) as u16;
-            catalog.scalars(MemoryId(id), row, attribute, &mut |value| cells.push((value, offset)));
-        }
-        let column = Arc::new(Column::new(cells));
-        self.columns.lock().push((attribute.clone(), column.clone()));
-        column
     }
+}
+
+#[cold]
+fn build_column(catalog: &Catalog, number: u64, attribute: &Attribute) -> Column {
+    let mut cells = Vec::new();
+    for (id, row) in catalog.rows.pages_of(number).flat_map(|page| page.iter()) {
+        let offset = (id % BRANCH_IDS) as u16;
+        catalog.scalars(MemoryId(id), row, attribute, &mut |value| cells.push((value, offset)));
+    }
+    Column::new(cells)
 }
 
 impl Catalog {
@@ -94,8 +109,7 @@ impl Catalog {
         } else if let Some((block, ())) = self.blocks.get_mut(number) {
             // The columns that exist still serve. One built from now on would lack rows that older
             // snapshots have, so they must not share it.
-            let columns = block.columns.lock().clone();
-            block.columns = Arc::new(Mutex::new(columns));
+            block.columns = Arc::new(Columns::clone(&block.columns));
         }
     }
 }

@@ -92,7 +92,12 @@ impl Column {
 
     /// How many keys, from the first, `is_before` holds for.
     pub fn count_keys(&self, is_before: impl Fn(Scalar<'_>) -> bool) -> usize {
-        self.keys.partition_point(|key| is_before(self.scalar(*key)))
+        // Most often it is all or none, as for the bounds of a class or a value out of range.
+        match (self.keys.first(), self.keys.last()) {
+            (Some(first), _) if !is_before(self.scalar(*first)) => 0,
+            (_, Some(last)) if is_before(self.scalar(*last)) => self.keys.len(),
+            _ => self.keys.partition_point(|key| is_before(self.scalar(*key))),
+        }
     }
 
     /// Flips the bit of each row that has one of these keys.
@@ -111,6 +116,7 @@ impl Column {
         }
     }
 
+    #[inline]
     fn scalar(&self, key: Key) -> Scalar<'_> {
         let text = |start: u32, end: u32| &self.texts[start as usize..end as usize];
         match key {

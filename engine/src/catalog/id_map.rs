@@ -50,15 +50,39 @@ impl<T> Sparse<T> {
         value
     }
 
-    fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
-        let mut rest = self.present;
-        self.values.iter().map(move |value| {
-            let slot = rest.trailing_zeros();
-            rest &= rest - 1;
-            (slot.into(), value)
-        })
+    fn iter(&self) -> impl DoubleEndedIterator<Item = (u64, &T)> {
+        Ones(self.present).zip(&self.values)
     }
 }
+
+/// The positions of a word's set bits, rising.
+pub(crate) struct Ones(pub u64);
+
+impl Iterator for Ones {
+    type Item = u64;
+
+    #[inline]
+    fn next(&mut self) -> Option<u64> {
+        let lowest = (self.0 != 0).then(|| self.0.trailing_zeros().into());
+        self.0 &= self.0.wrapping_sub(1);
+        lowest
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.0.count_ones() as usize, Some(self.0.count_ones() as usize))
+    }
+}
+
+impl DoubleEndedIterator for Ones {
+    #[inline]
+    fn next_back(&mut self) -> Option<u64> {
+        let highest = self.0.checked_ilog2()?;
+        self.0 ^= 1 << highest;
+        Some(highest.into())
+    }
+}
+
+impl ExactSizeIterator for Ones {}
 
 #[derive(Clone)]
 pub(crate) struct Page<T, Zone> {
@@ -79,7 +103,7 @@ impl<T, Zone> Page<T, Zone> {
         self.entries.get(id)
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (u64, &T)> {
         self.entries.iter().map(|(slot, value)| (self.first | slot, value))
     }
 }
@@ -211,7 +235,7 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
     }
 
     /// The pages of the numbers from `branch` times [`BRANCH_IDS`].
-    pub fn pages_of(&self, branch: u64) -> impl Iterator<Item = &Page<T, Zone>> {
+    pub fn pages_of(&self, branch: u64) -> impl DoubleEndedIterator<Item = &Page<T, Zone>> {
         let at = self.find_branch(branch * BRANCH_IDS);
         at.into_iter().flat_map(|at| &self.branches[at].1.values).map(Arc::as_ref)
     }

@@ -23,7 +23,7 @@ pub(crate) use checkpoint::STEP_CHECKPOINT_BYTES;
 pub(crate) use column::{Bitmap, Column};
 pub use fields::StoredFields;
 use id_map::IdMap;
-pub(crate) use id_map::{BRANCH_IDS, PAGE_IDS};
+pub(crate) use id_map::{BRANCH_IDS, Ones, PAGE_IDS};
 pub(crate) use keys::Keys;
 use labels::SharedLabels;
 pub(crate) use row::{Edit, Row, Space, Zone};
@@ -33,6 +33,8 @@ use vocabulary::Vocabulary;
 use crate::format::{Counters, Extent, SegmentEntry, Stamp, StepEntry, stored_place};
 use crate::model::{NumberedSchema, Score};
 use crate::{Error, Memory, MemoryId, Modality, Orientation, Place, Result};
+
+pub(crate) type RowPage = id_map::Page<Row, Zone>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Catalog {

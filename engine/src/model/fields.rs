@@ -86,6 +86,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub(crate) fn scalar(&self) -> Scalar<'_> {
         match self {
             Self::Boolean(value) => Scalar::Boolean(*value),
@@ -128,6 +129,7 @@ pub(crate) enum Scalar<'a> {
 
 impl Scalar<'_> {
     /// Scalars of one class can be compared by value. Others are ordered by their classes.
+    #[inline]
     pub fn class(self) -> u8 {
         match self {
             Self::Boolean(_) => 0,
@@ -139,6 +141,7 @@ impl Scalar<'_> {
     }
 
     /// A total order, in which 1 equals 1.0 and 0.0 equals -0.0.
+    #[inline]
     pub fn compare(self, other: Scalar<'_>) -> Ordering {
         // Adding zero turns -0.0 into 0.0.
         let floats = |a: f64, b: f64| (a + 0.0).total_cmp(&(b + 0.0));

@@ -48,21 +48,16 @@ impl<'a> ColumnTest<'a> {
     #[inline(never)]
     fn evaluate(&self, catalog: &Catalog, number: u64) -> Option<Box<Passing>> {
         let column = catalog.blocks.get(number)?.column(catalog, number, &self.leaf.attribute);
-        let bitmap = passing_rows(&column, &self.leaf);
-        if bitmap == [0; 64] {
-            return None;
-        }
-        let mut bound = Bound::NONE;
-        for (page, word) in bitmap.iter().enumerate() {
-            bound.pages |= u64::from(*word != 0) << page;
-            bound.rows += word.count_ones() as usize;
-        }
-        Some(Box::new(Passing { bound, bitmap }))
+        let mut passing = passing_rows(column, &self.leaf)?;
+        let Passing { bound, bitmap } = &mut *passing;
+        bound.pages = bitmap.iter().rev().fold(0, |pages, word| pages << 1 | u64::from(*word != 0));
+        bound.rows = bitmap.iter().map(|word| word.count_ones() as usize).sum();
+        Some(passing)
     }
 }
 
-/// Where false is wanted, it starts from all rows that have an answer, and flips the true ones.
-fn passing_rows(column: &Column, leaf: &Leaf) -> Bitmap {
+/// The bound is left to be filled. Where false is wanted, it starts from all rows that have an answer, and flips the true ones.
+fn passing_rows(column: &Column, leaf: &Leaf) -> Option<Box<Passing>> {
     let class = |like: Scalar<'_>| -> Range<usize> {
         column.count_keys(|key| key.class() < like.class())
             ..column.count_keys(|key| key.class() <= like.class())
@@ -72,21 +67,23 @@ fn passing_rows(column: &Column, leaf: &Leaf) -> Bitmap {
         let start = below(value);
         start..start + usize::from(column.key(start).is_some_and(|key| key.compare(value).is_eq()))
     };
-    let mut bitmap = [0; 64];
     let starts_full = match &leaf.test {
         Test::IsNull => leaf.wanted,
         // A memory without tags has an empty list of them, and not a missing one.
         Test::Has(_) => !leaf.wanted && leaf.attribute == Attribute::Tags,
         _ => false,
     };
-    if starts_full {
-        bitmap = [u64::MAX; 64];
-    }
-    let mut flip = |keys| column.flip_keys(keys, &mut bitmap);
+    let filled_with = |word| Box::new(Passing { bound: Bound::NONE, bitmap: [word; 64] });
+    let mut passing = starts_full.then(|| filled_with(u64::MAX));
+    let mut flip = |keys: Range<usize>| {
+        if !keys.is_empty() {
+            column.flip_keys(keys, &mut passing.get_or_insert_with(|| filled_with(0)).bitmap);
+        }
+    };
     let like = match &leaf.test {
         Test::IsNull => {
             flip(0..class(Scalar::List).end);
-            return bitmap;
+            return passing;
         }
         Test::Compare(order, value) => {
             let value = value.scalar();
@@ -117,5 +114,5 @@ fn passing_rows(column: &Column, leaf: &Leaf) -> Bitmap {
     if !leaf.wanted && !starts_full {
         flip(class(like));
     }
-    bitmap
+    passing
 }

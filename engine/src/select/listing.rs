@@ -6,9 +6,10 @@
 
 use std::cmp::Ordering;
 
-use super::{Selection, lanes_of, owned, plan};
-use crate::catalog::{BRANCH_IDS, Catalog, PAGE_IDS, Row, Zone};
+use super::{Selection, owned, plan};
+use crate::catalog::{BRANCH_IDS, Catalog, Ones, PAGE_IDS, Row, RowPage, Zone};
 use crate::error::require;
+use crate::model::Scalar;
 use crate::{Attribute, Error, Kind, Listing, MemoryId, Place, Result, Time, Value};
 
 enum Order {
@@ -29,6 +30,11 @@ struct Ranking<'a> {
 impl Selection<'_> {
     /// The part of the selection that a listing asks for, in its order.
     pub fn ordered(&self, listing: &Listing) -> Result<Vec<MemoryId>> {
+        if listing.order.is_none() && listing.limit.is_none() && !listing.descending {
+            let mut ids = self.ids()?;
+            ids.drain(..listing.offset.min(ids.len()));
+            return Ok(ids);
+        }
         let wanted = listing.limit.map_or(usize::MAX, |limit| limit.saturating_add(listing.offset));
         let (order, descending) = (order_of(self.catalog, listing)?, listing.descending);
         let mut ranking = Ranking {
@@ -98,40 +104,49 @@ pub(super) fn sort(found: &mut [(Option<Value>, MemoryId)], descending: bool) {
     found.sort_unstable_by(|a, b| compare(a, b, descending));
 }
 
+/// The items from the front, or from the back.
+fn directed<T>(
+    mut items: impl DoubleEndedIterator<Item = T>,
+    is_backwards: bool,
+) -> impl Iterator<Item = T> {
+    std::iter::from_fn(move || if is_backwards { items.next_back() } else { items.next() })
+}
+
 impl Ranking<'_> {
     fn run(&mut self) {
-        let (selection, catalog) = (self.selection, self.selection.catalog);
-        let mut blocks = catalog.rows.branches();
-        while let Some(block) = if self.descending { blocks.next_back() } else { blocks.next() } {
-            let times = catalog.blocks.get(block).map(|block| block.time);
-            if times
-                .is_some_and(|times| self.cannot_win(self.best_in_range(times, block * BRANCH_IDS)))
-            {
-                continue;
-            }
-            let pages = selection.root.bound(selection, block).pages;
-            for turn in lanes_of(if self.descending { pages.reverse_bits() } else { pages }) {
-                let page = if self.descending { 63 - turn } else { turn };
-                self.visit_page(block * BRANCH_IDS + page * PAGE_IDS);
+        let (selection, catalog, descending) =
+            (self.selection, self.selection.catalog, self.descending);
+        for blocks in directed(catalog.blocks.pages(), descending) {
+            for (number, block) in directed(blocks.iter(), descending) {
+                if self.cannot_win(self.best_in_range(block.time, number * BRANCH_IDS)) {
+                    continue;
+                }
+                for page in
+                    directed(Ones(selection.root.bound(selection, number).pages), descending)
+                {
+                    let page = catalog.rows.page(number * BRANCH_IDS + page * PAGE_IDS);
+                    if let Some(page) = page
+                        .filter(|page| !self.cannot_win(self.best_in_page(&page.zone, page.first)))
+                    {
+                        self.visit(page);
+                    }
+                }
             }
         }
         self.keep_best();
     }
 
-    fn visit_page(&mut self, first: u64) {
-        let Some(page) = self.selection.catalog.rows.page(first) else { return };
-        if self.cannot_win(self.best_in_page(&page.zone, first)) {
-            return;
-        }
-        for id in lanes_of(self.selection.passing(first)).map(|lane| MemoryId(first + lane)) {
+    fn visit(&mut self, page: &RowPage) {
+        for lane in directed(Ones(self.selection.passing(page.first)), self.descending) {
+            let id = MemoryId(page.first + lane);
             let found = (page.get(id.0).and_then(|row| self.value(id, row)), id);
             if self.bar().is_none_or(|bar| compare(&found, bar, self.descending).is_lt()) {
                 self.found.push(found);
             }
-        }
-        if self.found.len() / (1 + usize::from(self.has_bar)) >= self.wanted {
-            self.keep_best();
-            self.has_bar = true;
+            if self.found.len() >> usize::from(self.has_bar) >= self.wanted {
+                self.keep_best();
+                self.has_bar = true;
+            }
         }
     }
 
@@ -140,14 +155,16 @@ impl Ranking<'_> {
         self.found.truncate(self.wanted);
     }
 
+    #[inline]
     fn bar(&self) -> Option<&(Option<Value>, MemoryId)> {
         self.has_bar.then(|| &self.found[self.wanted - 1])
     }
 
     /// A tie loses too, because the ids that are still to come lose it.
-    fn cannot_win(&self, best: Option<Value>) -> bool {
+    #[inline]
+    fn cannot_win(&self, best: Option<Scalar<'_>>) -> bool {
         let (Some(best), Some((Some(bar), _))) = (best, self.bar()) else { return false };
-        let order = best.scalar().compare(bar.scalar());
+        let order = best.compare(bar.scalar());
         if self.descending { order.is_le() } else { order.is_ge() }
     }
 
@@ -166,22 +183,28 @@ impl Ranking<'_> {
     }
 
     /// No memory of a page has a better value, if that is known.
-    fn best_in_page(&self, zone: &Zone, first: u64) -> Option<Value> {
+    fn best_in_page(&self, zone: &Zone, first: u64) -> Option<Scalar<'static>> {
         match (&self.order, self.descending) {
-            (Order::Distance(from), false) => Some(zone.distance_min(*from).into()),
-            (Order::Attribute(Attribute::Score), true) => Some(zone.score_max.value().into()),
+            (Order::Distance(from), false) => Some(Scalar::Float(zone.distance_min(*from))),
+            (Order::Attribute(Attribute::Score), true) => {
+                Some(Scalar::Float(zone.score_max.value()))
+            }
             _ => self.best_in_range(zone.time, first),
         }
     }
 
     /// The same for a page or block that starts at id `first`. It lies wholly on one side of the
     /// bar's id, so any of its ids tells whether it can win.
-    fn best_in_range(&self, (earliest, latest): (Time, Time), first: u64) -> Option<Value> {
+    fn best_in_range(
+        &self,
+        (earliest, latest): (Time, Time),
+        first: u64,
+    ) -> Option<Scalar<'static>> {
         match self.order {
             Order::Attribute(Attribute::Time) => {
-                Some(if self.descending { latest.0 } else { earliest.0 }.into())
+                Some(Scalar::Integer(if self.descending { latest.0 } else { earliest.0 }))
             }
-            Order::Attribute(Attribute::Id) => Some((first as i64).into()),
+            Order::Attribute(Attribute::Id) => Some(Scalar::Integer(first as i64)),
             _ => None,
         }
     }

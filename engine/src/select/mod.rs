@@ -25,7 +25,7 @@ use std::cell::{Cell, OnceCell};
 
 use node::Node;
 
-use crate::catalog::{BRANCH_IDS, Catalog, PAGE_IDS, Row};
+use crate::catalog::{BRANCH_IDS, Catalog, Ones, PAGE_IDS, Row};
 use crate::index::Subset;
 use crate::model::Scalar;
 use crate::{Attribute, Error, Filter, Memory, MemoryId, Result, Value};
@@ -47,15 +47,6 @@ pub(crate) struct Selection<'a> {
     failure: Cell<Option<Error>>,
     is_few: OnceCell<bool>,
     members: OnceCell<Vec<MemoryId>>,
-}
-
-/// The positions of a word's set bits, rising.
-fn lanes_of(mut word: u64) -> impl Iterator<Item = u64> {
-    std::iter::from_fn(move || {
-        let lane = (word != 0).then(|| word.trailing_zeros().into());
-        word &= word.wrapping_sub(1);
-        lane
-    })
 }
 
 impl<'a> Selection<'a> {
@@ -121,7 +112,7 @@ impl<'a> Selection<'a> {
     fn list(&self) -> Vec<MemoryId> {
         let mut ids = Vec::new();
         self.for_each_page(&mut |first, lanes| {
-            ids.extend(lanes_of(lanes).map(|lane| MemoryId(first + lane)));
+            ids.extend(Ones(lanes).map(|lane| MemoryId(first + lane)));
         });
         ids
     }
@@ -129,7 +120,7 @@ impl<'a> Selection<'a> {
     /// Shows `visit` the first id and the passing ids of each page that has any.
     fn for_each_page(&self, visit: &mut dyn FnMut(u64, u64)) {
         for block in self.catalog.rows.branches() {
-            for page in lanes_of(self.root.bound(self, block).pages) {
+            for page in Ones(self.root.bound(self, block).pages) {
                 let first = block * BRANCH_IDS + page * PAGE_IDS;
                 let lanes = self.passing(first);
                 if lanes != 0 {

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
+use super::Selection;
 use super::column_test::ColumnTest;
-use super::{Selection, lanes_of};
-use crate::catalog::{BRANCH_IDS, PAGE_IDS, Row, Zone};
+use crate::catalog::{BRANCH_IDS, Ones, PAGE_IDS, Row, Zone};
 use crate::model::Scalar;
 use crate::model::condition::{Leaf, Test};
 use crate::{Attribute, Dreams, MemoryId, Near, Time};
@@ -138,7 +138,7 @@ impl RowTest<'_> {
         if let Some(answer) = self.answer_for_page(&page.zone, first) {
             return if answer { lanes } else { 0 };
         }
-        for lane in lanes_of(lanes) {
+        for lane in Ones(lanes) {
             let id = MemoryId(first + lane);
             let passes = page.get(id.0).is_some_and(|row| self.passes(selection, id, row));
             lanes ^= u64::from(!passes) << lane;

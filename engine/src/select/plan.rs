@@ -142,6 +142,11 @@ fn node_of_leaf<'a>(catalog: &Catalog, leaf: Cow<'a, Leaf>) -> Node<'a> {
     };
     let mut ids = Vec::new();
     match leaf.attribute {
+        // No memory has it, and a column for each such name would only take RAM.
+        Attribute::Field(ref name) if !catalog.vocabulary.knows(name) => {
+            let passes = leaf.test.answer(None) == Some(leaf.wanted);
+            return if passes { Node::All(Vec::new()) } else { Node::Any(Vec::new()) };
+        }
         Attribute::Field(_) | Attribute::Tags | Attribute::Frame | Attribute::Episode => {
             return Node::Column(ColumnTest::new(catalog, leaf));
         }

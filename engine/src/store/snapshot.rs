@@ -48,6 +48,8 @@ pub struct Summary<'a> {
     pub score: f64,
     pub pinned: bool,
     pub is_dream: bool,
+    /// Whether it may have a key, note, source, payload or dream, which only its [`Details`] show.
+    pub has_details: bool,
     /// The commit that last wrote or updated it. Scores and pins change without this.
     pub revision: u64,
     /// Whether an NREM has come since that commit.
@@ -328,6 +330,7 @@ impl Snapshot {
             score: self.catalog().score(row).value(),
             pinned: row.standing.pinned,
             is_dream: row.labels.dream,
+            has_details: row.labels.has_details,
             revision,
             has_slept: revision <= self.catalog().counters.slept_at,
             dreamt: row.standing.dreamt,
