@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use crate::catalog::{Catalog, Keys, Row, Space, States};
 use crate::disk::Folder;
-use crate::format::{Extent, Head, LOG_FILE};
+use crate::format::{Extent, Head, LOG_FILE, Wanted};
 use crate::index::Originals;
 use crate::reader::{Files, Reader};
 use crate::select::Heads;
 use crate::set_aside::{self, Record, SetAside};
-use crate::{Details, Error, Memory, MemoryId, Payload, Result, Step};
+use crate::{Details, Error, Memory, MemoryId, OnDisk, Payload, Result, Step};
 
 /// Enough to hide the system call, and little enough to stay in the cache.
 const READ_AHEAD_BYTES: u32 = 96 << 10;
@@ -50,12 +50,19 @@ impl Contents {
         read
     }
 
+    /// Its memory may lack what the catalog holds.
     pub fn head(&self, id: MemoryId) -> Result<Head> {
-        self.read_memory(id, |row| self.head_from(self.reader(), id, row))
+        self.read_memory(id, |row| self.head_from(self.reader(), id, row, Wanted::OnDisk))
     }
 
-    fn head_from(&self, reader: Reader<'_>, id: MemoryId, row: &Row) -> Result<Head> {
-        reader.head(id, row.extent, self.catalog.amendments.get(id.0).copied())
+    fn head_from(
+        &self,
+        reader: Reader<'_>,
+        id: MemoryId,
+        row: &Row,
+        wanted: Wanted,
+    ) -> Result<Head> {
+        reader.head(id, row.extent, self.catalog.amendments.get(id.0).copied(), wanted)
     }
 
     pub fn payload(&self, head: &Head) -> Result<Option<Payload>> {
@@ -77,31 +84,40 @@ impl Contents {
         }
     }
 
-    pub fn details(&self, id: MemoryId) -> Result<Details> {
-        self.details_from(self.reader(), id)
-    }
-
     /// With one read for each run of short records that lie together.
-    pub fn details_many(
+    pub fn on_disk(
         &self,
         ids: impl Iterator<Item = MemoryId> + Clone,
-    ) -> impl Iterator<Item = Result<Details>> {
+    ) -> impl Iterator<Item = Result<OnDisk>> {
         let is_worth = |row: &Row| row.labels.has_details && row.extent.bytes <= SHORT_RECORD_BYTES;
-        self.read_each(ids, is_worth, Self::details_from)
+        self.read_each(ids, is_worth, Self::on_disk_from)
     }
 
-    fn details_from(&self, reader: Reader<'_>, id: MemoryId) -> Result<Details> {
+    fn on_disk_from(&self, reader: Reader<'_>, id: MemoryId) -> Result<OnDisk> {
+        self.read_memory(id, |row| {
+            if !row.labels.has_details {
+                return Ok(OnDisk::default());
+            }
+            let Memory { key, note, source, payload, dream, .. } =
+                self.head_from(reader, id, row, Wanted::OnDisk)?.memory;
+            Ok(OnDisk {
+                key,
+                note,
+                source,
+                media_type: payload.map(|payload| payload.media_type),
+                dream,
+            })
+        })
+    }
+
+    pub fn details(&self, id: MemoryId, on_disk: OnDisk) -> Result<Details> {
         let (catalog, row) = (&self.catalog, self.catalog.row(id)?);
-        let head = if row.labels.has_details {
-            self.read_memory(id, |row| self.head_from(reader, id, row))?.memory
-        } else {
-            Memory::new()
-        };
+        let OnDisk { key, note, source, media_type, dream } = on_disk;
         let (fields, modalities) =
             (catalog.fields(id, row), catalog.schema.among(row.labels.modalities));
         Ok(Details {
             id,
-            key: head.key,
+            key,
             time: row.time,
             place: catalog.place(id),
             orientation: catalog.orientation(id),
@@ -109,13 +125,13 @@ impl Contents {
             fields: fields.to_fields(),
             episode: fields.episode(),
             tags: row.labels.tags.clone(),
-            note: head.note,
-            source: head.source,
+            note,
+            source,
             score: catalog.score(row).value(),
             pinned: row.standing.pinned,
-            dream: head.dream,
+            dream,
             modalities: modalities.map(|(_, modality)| modality.name.clone()).collect(),
-            media_type: head.payload.map(|payload| payload.media_type),
+            media_type,
         })
     }
 
@@ -177,7 +193,8 @@ impl Contents {
 
     fn memory_from(&self, reader: Reader<'_>, id: MemoryId) -> Result<Memory> {
         self.read_memory(id, |row| {
-            let mut memory = reader.memory(self.head_from(reader, id, row)?, row.extent)?;
+            let mut memory =
+                reader.memory(self.head_from(reader, id, row, Wanted::All)?, row.extent)?;
             if self.catalog.edits.get(id.0).is_some() {
                 self.catalog.copy_to(id, row, &mut memory);
             }
@@ -270,8 +287,8 @@ impl Contents {
 }
 
 impl Heads for Contents {
-    fn read(&self, id: MemoryId) -> Result<Memory> {
-        self.head(id).map(|head| head.memory)
+    fn read(&self, id: MemoryId) -> Result<OnDisk> {
+        self.on_disk_from(self.reader(), id)
     }
 }
 

@@ -66,9 +66,9 @@ pub use index::Hit;
 pub use model::json;
 pub use model::{
     AUDIO, Attribute, Change, Condition, Details, Dream, Dreams, EMOTION, End, Fields, Filter,
-    Kind, Listing, Memory, MemoryId, Metric, Modality, Near, Operation, Orientation, Parameter,
-    Payload, Place, Rows, SENSORY, Schema, Settings, SettingsPatch, Step, Target, Time, Transform,
-    VISUAL, Value, Vector,
+    Kind, Listing, Memory, MemoryId, Metric, Modality, Near, OnDisk, Operation, Orientation,
+    Parameter, Payload, Place, Rows, SENSORY, Schema, Settings, SettingsPatch, Step, Target, Time,
+    Transform, VISUAL, Value, Vector,
 };
 pub use recall::{Explanation, Query, SearchPath};
 pub use replay::{Replay, Sampling, Window};

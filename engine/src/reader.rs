@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::disk::Handle;
 use crate::format::record::{self, StateHead};
-use crate::format::{Extent, Head, LOG_FILE, SEAL_BYTES, StepEntry, checksum, names};
+use crate::format::{Extent, Head, LOG_FILE, SEAL_BYTES, StepEntry, Wanted, checksum, names};
 use crate::model::NumberedSchema;
 use crate::{Error, Memory, MemoryId, Payload, Result, Step};
 
@@ -66,7 +66,13 @@ impl<'a> Reader<'a> {
     }
 
     /// The head of the record at `record`, or the amendment that takes its place.
-    pub fn head(self, id: MemoryId, record: Extent, amendment: Option<Extent>) -> Result<Head> {
+    pub fn head(
+        self,
+        id: MemoryId,
+        record: Extent,
+        amendment: Option<Extent>,
+        wanted: Wanted,
+    ) -> Result<Head> {
         let extent = amendment.unwrap_or(record);
         let damaged = || self.damaged(extent, format_args!("memory {id}"));
         let record_bytes = extent.bytes as usize;
@@ -87,7 +93,7 @@ impl<'a> Reader<'a> {
                 && self.schema.has_all(head.stamp.modalities)
                 && fills_record
         };
-        Head::decode(&part[..bytes], self.schema).filter(fits).ok_or_else(damaged)
+        Head::decode(&part[..bytes], self.schema, wanted).filter(fits).ok_or_else(damaged)
     }
 
     /// The record has the vectors of `modalities`, this one among them, and `values` has its width.

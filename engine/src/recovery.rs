@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::{Folder, Handle};
-use crate::format::{self, Delta, Header, LOG_FILE, Labels, names};
+use crate::format::{self, Delta, Header, LOG_FILE, Labels, Wanted, names};
 use crate::log::{self, Log, Position, receipt};
 use crate::model::{NumberedSchema, Schema};
 use crate::reader::Files;
@@ -203,7 +203,7 @@ fn complete_old_rows(contents: &mut Contents, log_bytes: u64) -> Result<()> {
     for (id, row) in catalog.memories().filter(|(_, row)| row.labels.is_incomplete) {
         let mut labels =
             Labels { has_details: true, is_incomplete: false, ..(*row.labels).clone() };
-        match contents.reader().head(id, row.extent, None) {
+        match contents.reader().head(id, row.extent, None, Wanted::All) {
             Ok(head) => {
                 labels.note_details_of(&head.memory);
                 delta.add_row_of(row.entry(id), &labels, &head.memory);

@@ -7,7 +7,7 @@ use super::remains::Remains;
 use crate::Result;
 use crate::disk::{BLOCK_BYTES, Handle};
 use crate::format::record::{HEAD_PREFIX_BYTES, StateHead};
-use crate::format::{Extent, Head};
+use crate::format::{Extent, Head, Wanted};
 
 const WINDOW_BYTES: u64 = 256 << 10;
 /// More than the limits allow in a head.
@@ -46,7 +46,7 @@ impl Remains {
             Some(Extent { file: number, bytes: bytes.try_into().ok()?, offset: rest.start })
         };
         let (found, records) = if memory_head_bytes.is_some() {
-            let head = Head::decode(&part, &self.schema)?;
+            let head = Head::decode(&part, &self.schema, Wanted::OnDisk)?;
             let stamp = head.stamp;
             if stamp.is_amendment {
                 ((stamp.updated, extent(0)?), self.amendments.entry(stamp.id).or_default())

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::remains::Remains;
 use super::{Damage, noting};
 use crate::catalog::StoredFields;
-use crate::format::{Delta, Extent, Head, stored_place};
+use crate::format::{Delta, Extent, Head, Wanted, stored_place};
 use crate::reader::Reader;
 use crate::{Memory, MemoryId, Orientation, Place, Result};
 
@@ -82,10 +82,11 @@ impl Remains {
         // Only what the log has lost can have written an amendment that it does not name.
         let found = self.amendments.get(&id).filter(|_| self.has_gaps).into_iter().flatten();
         let found = found.filter(|(updated, _)| self.may_be_committed(*updated));
-        let own = self.reader().head(id, extent, None);
+        let own = self.reader().head(id, extent, None, Wanted::All);
         let mut newest: Option<Head> = own.as_ref().ok().cloned();
         for amendment in named.into_iter().chain(found.map(|(_, extent)| *extent)) {
-            let head = noting(damage, self.reader().head(id, extent, Some(amendment)))?;
+            let head =
+                noting(damage, self.reader().head(id, extent, Some(amendment), Wanted::All))?;
             let is_newer = |head: &Head| {
                 newest.as_ref().is_none_or(|old| {
                     (old.stamp.revision, old.stamp.modalities)

@@ -70,7 +70,7 @@ impl<'a> StoredFields<'a> {
             if name == wanted {
                 return Some((kind, values));
             }
-            values.scalars(kind, &mut |_| {})?;
+            values.skip(kind)?;
         }
         None
     }

@@ -142,6 +142,15 @@ impl<'a> Decoder<'a> {
         Some(())
     }
 
+    pub fn skip(&mut self, kind: Kind) -> Option<()> {
+        match kind {
+            Kind::Boolean | Kind::Integer => self.number().map(drop),
+            Kind::Float => self.float().map(drop),
+            Kind::Text => self.bytes().map(drop),
+            Kind::Texts => (0..self.number()?).try_for_each(|_| self.bytes().map(drop)),
+        }
+    }
+
     pub fn value(&mut self, kind: Kind) -> Option<Value> {
         Some(match kind {
             Kind::Boolean => Value::Boolean(self.number()? != 0),

@@ -6,7 +6,7 @@
 
 use super::codec::{Decoder, Encoder};
 use super::record::{HEAD_PREFIX_BYTES, head_bytes, seal_head, unseal_head, vectors_bytes};
-use super::{SEAL_BYTES, parts, v1};
+use super::{SEAL_BYTES, Wanted, parts, v1};
 use crate::model::{NumberedSchema, Score};
 use crate::{Memory, MemoryId, Time};
 
@@ -66,10 +66,10 @@ impl Head {
         [MARK, AMENDMENT_MARK, v1::HEAD_MARK].into_iter().find_map(|mark| head_bytes(bytes, mark))
     }
 
-    pub fn decode(part: &[u8], schema: &NumberedSchema) -> Option<Self> {
+    pub fn decode(part: &[u8], schema: &NumberedSchema, wanted: Wanted) -> Option<Self> {
         let (mark, content) = unseal_head(part)?;
         let (stamp, mut memory) =
-            if mark == v1::HEAD_MARK { v1::head(content)? } else { decode(content, mark)? };
+            if mark == v1::HEAD_MARK { v1::head(content)? } else { decode(content, mark, wanted)? };
         memory.time = Some(stamp.time);
         (memory.score, memory.pinned) = (Some(stamp.score.value()), Some(stamp.pinned));
         memory.tags.get_or_insert_default();
@@ -94,7 +94,7 @@ impl Head {
     }
 }
 
-fn decode(content: &[u8], mark: &[u8; 4]) -> Option<(Stamp, Memory)> {
+fn decode(content: &[u8], mark: &[u8; 4], wanted: Wanted) -> Option<(Stamp, Memory)> {
     let mut input = Decoder(content);
     let stamp = Stamp {
         id: MemoryId(input.number()?),
@@ -107,5 +107,5 @@ fn decode(content: &[u8], mark: &[u8; 4]) -> Option<(Stamp, Memory)> {
         pinned: input.number()? != 0,
         is_amendment: mark == AMENDMENT_MARK,
     };
-    Some((stamp, parts::decode(input)?))
+    Some((stamp, parts::decode(input, wanted)?))
 }

@@ -32,6 +32,7 @@ pub(crate) use erasure::Erasure;
 pub(crate) use head::{Head, Stamp};
 pub(crate) use header::{HEADER_BYTES, Header, Kind};
 pub(crate) use labels::{Labels, encode_values};
+pub(crate) use parts::Wanted;
 
 /// The version of the file format that this release writes.
 pub const FORMAT_VERSION: u64 = 2;

@@ -3,7 +3,9 @@
 
 use super::codec::{Decoder, Encoder, kind_number};
 use crate::model::NumberedSchema;
-use crate::{Dream, Error, Memory, MemoryId, Orientation, Payload, Place, Result, Time, Vector};
+use crate::{
+    Dream, Error, Kind, Memory, MemoryId, Orientation, Payload, Place, Result, Time, Vector,
+};
 
 const KEY: u64 = 1;
 const PLACE: u64 = 2;
@@ -81,10 +83,24 @@ pub(super) fn encode(memory: &Memory, schema: Option<&NumberedSchema>, out: &mut
     }
 }
 
-pub(super) fn decode(mut input: Decoder<'_>) -> Option<Memory> {
+/// Which of a head's parts a reader wants.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wanted {
+    All,
+    /// The catalog has the frame, fields and tags, and copying them is most of the cost.
+    OnDisk,
+}
+
+pub(super) fn decode(mut input: Decoder<'_>, wanted: Wanted) -> Option<Memory> {
     let mut memory = Memory::new();
     while !input.is_empty() {
         match input.number()? {
+            FRAME if wanted == Wanted::OnDisk => input.skip(Kind::Text)?,
+            TAGS if wanted == Wanted::OnDisk => input.skip(Kind::Texts)?,
+            FIELD if wanted == Wanted::OnDisk => {
+                let (_, kind) = (input.bytes()?, input.kind()?);
+                input.skip(kind)?;
+            }
             KEY => memory.key = Some(input.string()?),
             PLACE => memory.place = Some(Place::new(input.float()?, input.float()?)),
             HEIGHT => memory.place.as_mut()?.z = Some(input.float()?),
@@ -159,6 +175,7 @@ impl Memory {
     /// # Errors
     /// If the bytes are malformed.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        decode(Decoder(bytes)).ok_or_else(|| Error::Invalid("the bytes are not a memory".into()))
+        decode(Decoder(bytes), Wanted::All)
+            .ok_or_else(|| Error::Invalid("the bytes are not a memory".into()))
     }
 }

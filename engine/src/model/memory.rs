@@ -105,6 +105,30 @@ pub struct Details {
     pub media_type: Option<String>,
 }
 
+/// The parts of [`Details`] that only a memory's record holds, and so a `Summary` lacks.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[allow(missing_docs, reason = "documented on Details and Memory")]
+pub struct OnDisk {
+    pub key: Option<String>,
+    pub note: Option<String>,
+    pub source: Option<String>,
+    pub media_type: Option<String>,
+    pub dream: Option<Dream>,
+}
+
+impl From<&Memory> for OnDisk {
+    fn from(Memory { key, note, source, payload, dream, .. }: &Memory) -> Self {
+        let media_type = payload.as_ref().map(|payload| payload.media_type.clone());
+        Self {
+            key: key.clone(),
+            note: note.clone(),
+            source: source.clone(),
+            media_type,
+            dream: dream.clone(),
+        }
+    }
+}
+
 #[allow(clippy::return_self_not_must_use, reason = "a memory that is built is always passed on")]
 impl Memory {
     /// A memory with nothing in it yet.

@@ -29,7 +29,7 @@ pub use condition::{Condition, Parameter};
 pub(crate) use fields::Scalar;
 pub use fields::{Fields, Kind, Value};
 pub use filter::{Dreams, Filter, Listing, Near};
-pub use memory::{Details, Dream, Memory, Payload, Vector};
+pub use memory::{Details, Dream, Memory, OnDisk, Payload, Vector};
 pub use modality::{AUDIO, EMOTION, Metric, Modality, SENSORY, VISUAL};
 pub use operation::Operation;
 pub use pose::{Orientation, Place, Transform};

@@ -28,14 +28,14 @@ use node::Node;
 use crate::catalog::{BRANCH_IDS, Catalog, Ones, PAGE_IDS, Row};
 use crate::index::Subset;
 use crate::model::Scalar;
-use crate::{Attribute, Error, Filter, Memory, MemoryId, Result, Value};
+use crate::{Attribute, Error, Filter, MemoryId, OnDisk, Result, Value};
 
 /// So many members are listed in a small part of the time of a filtered search.
 const FEW: usize = 4 * BRANCH_IDS as usize;
 
 /// Reads the parts of memories that RAM does not hold.
 pub(crate) trait Heads {
-    fn read(&self, id: MemoryId) -> Result<Memory>;
+    fn read(&self, id: MemoryId) -> Result<OnDisk>;
 }
 
 /// The memories that pass a filter.
@@ -165,7 +165,7 @@ impl<'a> Selection<'a> {
             Attribute::Key => memory.key,
             Attribute::Note => memory.note,
             Attribute::Source => memory.source,
-            _ => memory.payload.map(|payload| payload.media_type),
+            _ => memory.media_type,
         };
         if let Some(text) = text {
             visit(Scalar::Text(&text));

@@ -9,13 +9,14 @@ use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
 use crate::model::Score;
 use crate::recall::Recall;
-use crate::select::Selection;
+use crate::select::{Heads, Selection};
 use crate::set_aside::Record;
 use crate::sleep::{budget, nights_left};
 use crate::view::View;
 use crate::{
     Builder, Details, End, Explanation, Filter, Forecast, Hit, Listing, Memory, MemoryId, Modality,
-    Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields, Time, Value,
+    OnDisk, Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields, Time,
+    Value,
 };
 
 /// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
@@ -48,8 +49,6 @@ pub struct Summary<'a> {
     pub score: f64,
     pub pinned: bool,
     pub is_dream: bool,
-    /// Whether it may have a key, note, source, payload or dream, which only its [`Details`] show.
-    pub has_details: bool,
     /// The commit that last wrote or updated it. Scores and pins change without this.
     pub revision: u64,
     /// Whether an NREM has come since that commit.
@@ -169,12 +168,20 @@ impl Snapshot {
 
     /// All of a memory but its vectors and payload.
     pub fn details(&self, id: MemoryId) -> Result<Details> {
-        self.contents().details(id)
+        self.contents().details(id, self.contents().read(id)?)
     }
 
     /// As [`details`](Self::details) for each id, but faster where they were written together.
     pub fn details_many(&self, ids: &[MemoryId]) -> impl Iterator<Item = Result<Details>> {
-        self.contents().details_many(ids.iter().copied())
+        ids.iter()
+            .zip(self.on_disk(ids))
+            .map(|(id, on_disk)| self.contents().details(*id, on_disk?))
+    }
+
+    /// For each id, what its [`summary`](Self::summary) lacks of its details. The two together are
+    /// the fastest way to read many memories.
+    pub fn on_disk(&self, ids: &[MemoryId]) -> impl Iterator<Item = Result<OnDisk>> {
+        self.contents().on_disk(ids.iter().copied())
     }
 
     /// A memory's vector in one modality, exactly as it was given.
@@ -330,7 +337,6 @@ impl Snapshot {
             score: self.catalog().score(row).value(),
             pinned: row.standing.pinned,
             is_dream: row.labels.dream,
-            has_details: row.labels.has_details,
             revision,
             has_slept: revision <= self.catalog().counters.slept_at,
             dreamt: row.standing.dreamt,

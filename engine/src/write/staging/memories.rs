@@ -12,7 +12,9 @@ use crate::format::{Extent, LOG_FILE};
 use crate::model::{Score, Standing};
 use crate::select::{Heads, Selection};
 use crate::set_aside::Record;
-use crate::{Attribute, Change, Error, Filter, Memory, MemoryId, Result, Target, Time, limits};
+use crate::{
+    Attribute, Change, Error, Filter, Memory, MemoryId, OnDisk, Result, Target, Time, limits,
+};
 
 /// Vectors with the names of their modalities.
 type Vectors<'a, 'i> = &'i mut dyn Iterator<Item = (&'a str, &'a [f32])>;
@@ -278,17 +280,8 @@ struct StagedHeads<'s, 'a> {
 }
 
 impl Heads for StagedHeads<'_, '_> {
-    fn read(&self, id: MemoryId) -> Result<Memory> {
-        let Some(Memory { key, note, source, payload, .. }) =
-            self.staged.staged_parts(id, Depth::Head)
-        else {
-            return self.contents.read(id);
-        };
-        let (key, note, source) = (key.clone(), note.clone(), source.clone());
-        let memory = Memory { key, note, source, ..Memory::default() };
-        Ok(match payload {
-            Some(payload) => memory.payload(&payload.media_type, []),
-            None => memory,
-        })
+    fn read(&self, id: MemoryId) -> Result<OnDisk> {
+        let staged = self.staged.staged_parts(id, Depth::Head);
+        staged.map_or_else(|| self.contents.read(id), |memory| Ok(memory.into()))
     }
 }

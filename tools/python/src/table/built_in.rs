@@ -5,47 +5,12 @@ use arrow_array::builder::{
     ArrayBuilder, BooleanBuilder, Float64Builder, Int64Builder, LargeStringBuilder, ListBuilder,
     MapBuilder, TimestampNanosecondBuilder, UInt64Builder,
 };
-use dormouse::{Details, Dream, Snapshot, Summary};
+use dormouse::{OnDisk, Snapshot, Summary};
 
 /// One memory. `on_disk` is empty unless a column needs it.
 pub struct Row<'a> {
     pub summary: Summary<'a>,
     pub on_disk: OnDisk,
-}
-
-/// The parts that a [`Summary`] lacks.
-#[derive(Default)]
-pub struct OnDisk {
-    key: Option<String>,
-    note: Option<String>,
-    source: Option<String>,
-    media_type: Option<String>,
-    dream: Option<Dream>,
-}
-
-impl From<Details> for OnDisk {
-    fn from(details: Details) -> Self {
-        // A part that is added to `Details` stops the build here, and needs a column below.
-        let Details {
-            key,
-            note,
-            source,
-            media_type,
-            dream,
-            id: _,
-            time: _,
-            place: _,
-            orientation: _,
-            frame: _,
-            fields: _,
-            episode: _,
-            tags: _,
-            score: _,
-            pinned: _,
-            modalities: _,
-        } = details;
-        Self { key, note, source, media_type, dream }
-    }
 }
 
 /// Every built-in column, in the order of a table.

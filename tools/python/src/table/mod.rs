@@ -11,11 +11,11 @@ use std::collections::BTreeMap;
 use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator};
-use dormouse::{Attribute, Dreams, Error, Filter, Listing, MemoryId, Result, Snapshot};
+use dormouse::{Attribute, Dreams, Error, Filter, Listing, OnDisk, Result, Snapshot};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use self::built_in::{BuiltIn, OnDisk, Row};
+use self::built_in::{BuiltIn, Row};
 use self::field::FieldColumn;
 use crate::errors::OrRaise;
 
@@ -80,21 +80,15 @@ impl Table {
         }
 
         let needs_disk = built_in.iter().any(|column| column.is_on_disk);
-        let has_details =
-            |id: &MemoryId| snapshot.summary(*id).is_ok_and(|memory| memory.has_details);
-        let to_read: Vec<_> =
-            ids.iter().copied().filter(|id| needs_disk && has_details(id)).collect();
-        let mut details = snapshot.details_many(&to_read);
+        let mut details = needs_disk.then(|| snapshot.on_disk(&ids));
         let mut rows = 0;
         for id in &ids {
-            let summary = snapshot.summary(*id)?;
-            let read = if summary.has_details { details.next() } else { None };
-            let on_disk = match read {
+            let on_disk = match details.as_mut().and_then(Iterator::next) {
                 None => OnDisk::default(),
                 Some(Err(Error::Damaged { .. })) => continue,
-                Some(details) => details?.into(),
+                Some(details) => details?,
             };
-            let row = Row { summary, on_disk };
+            let row = Row { summary: snapshot.summary(*id)?, on_disk };
             for column in &mut built_in {
                 column.push(&row);
             }
