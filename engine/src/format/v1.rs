@@ -163,7 +163,8 @@ pub(crate) fn delta(bytes: &[u8]) -> Option<super::Delta> {
         delta.schema = Some(super::schema::encode(&schema.upgrade()?));
     }
     for Labels { tags, modalities, dream, keyed } in old.labels {
-        let rest = super::Labels { is_incomplete: true, ..super::Labels::default() };
+        let rest =
+            super::Labels { is_incomplete: true, is_rewritten: keyed, ..super::Labels::default() };
         delta.labels.push(super::Labels { tags, modalities, dream, keyed, ..rest });
     }
     for RowEntry { id, revision, time, extent, standing, labels, place } in old.rows {

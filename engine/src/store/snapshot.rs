@@ -51,7 +51,9 @@ pub struct Summary<'a> {
     pub is_dream: bool,
     /// The commit that last wrote or updated it. Scores and pins change without this.
     pub revision: u64,
-    /// Whether an NREM has come since that commit.
+    /// The commit that made it, unless its vectors or payload may have been written again since.
+    pub created: Option<u64>,
+    /// Whether an NREM has come since its `revision`.
     pub has_slept: bool,
     /// How many dreams have boosted it, up to 255. Each boost is half the last.
     pub dreamt: u8,
@@ -337,6 +339,7 @@ impl Snapshot {
             score: self.catalog().score(row).value(),
             pinned: row.standing.pinned,
             is_dream: row.labels.dream,
+            created: (!row.labels.is_rewritten).then_some(row.revision),
             revision,
             has_slept: revision <= self.catalog().counters.slept_at,
             dreamt: row.standing.dreamt,

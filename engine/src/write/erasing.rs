@@ -26,7 +26,7 @@ use crate::{Error, MemoryId, Result};
 /// dreams or has been updated.
 pub(super) fn erasure_of(row: &Row, has_copies: bool, revision: u64) -> Erasure {
     // Nothing records where earlier versions lie, or dreams that have faded.
-    let has_versions = row.labels.keyed || row.labels.is_rewritten;
+    let has_versions = row.labels.is_rewritten;
     let is_scattered = has_versions || has_copies || row.standing.dreamt > 0;
     Erasure {
         forgot_at: revision,

@@ -43,7 +43,7 @@ mod table;
 pub use error::{Error, Result};
 pub use pull::{Merged, Pulled};
 pub use push::{Push, Pushed};
-pub use table::export;
+pub use table::{export, export_filtered};
 
 type Progress = dyn Fn(&str, f32) + Sync;
 

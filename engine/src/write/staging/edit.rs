@@ -160,8 +160,6 @@ impl Edit {
             let mut labels = row.labels.without_columns();
             if self.depth >= Depth::Head {
                 labels.note_details_of(memory);
-                // It may have had earlier records under a key that it now gives up.
-                labels.is_rewritten |= row.labels.keyed;
             }
             delta.add_row_of(RowEntry { time, standing, ..row.entry(id) }, &labels, memory);
         }

@@ -69,11 +69,7 @@ fn write(args: &Args, snapshot: &Snapshot, output: &mut Output) -> Result<()> {
     let bytes = write_whole(&args.store, &args.file, |file| match &*extension {
         "jsonl" | "ndjson" => export::jsonl(snapshot, chosen, file, show),
         "mcap" => export::mcap(snapshot, chosen.unwrap_or(&everything), file, show),
-        "parquet" if chosen.is_some() => bail!(
-            "a .parquet file takes no filter; export a .jsonl file with it, import that into a \
-             new store, and export that store"
-        ),
-        "parquet" => super::sync::write_parquet(snapshot, file),
+        "parquet" => super::sync::write_parquet(snapshot, chosen.unwrap_or(&everything), file),
         "csv" => export::csv(snapshot, &facts, modality, file, show).map(|rows| memories = rows),
         "npy" => export::npy(snapshot, &facts, modality, file, show).map(|rows| memories = rows),
         _ => bail!("the name must end in .jsonl, .csv, .mcap, .npy or .parquet"),

@@ -70,7 +70,11 @@ mod linked {
         missing("sync")
     }
 
-    pub fn write_parquet(_: &dormouse::Snapshot, _: impl std::io::Write) -> Result<()> {
+    pub fn write_parquet(
+        _: &dormouse::Snapshot,
+        _: &dormouse::Filter,
+        _: impl std::io::Write,
+    ) -> Result<()> {
         missing("Parquet")
     }
 
@@ -137,8 +141,14 @@ mod linked {
         }
     }
 
-    pub fn write_parquet(snapshot: &dormouse::Snapshot, file: impl std::io::Write) -> Result<()> {
-        match dormouse_fleet::export(snapshot, file, |share| progress::show("exporting", share)) {
+    pub fn write_parquet(
+        snapshot: &dormouse::Snapshot,
+        filter: &dormouse::Filter,
+        file: impl std::io::Write,
+    ) -> Result<()> {
+        match dormouse_fleet::export_filtered(snapshot, filter, file, |share| {
+            progress::show("exporting", share)
+        }) {
             // Unwrapped, so that the caller can tell damage and start again without it.
             Err(Error::Store(error)) => Err(error.into()),
             written => Ok(written?),

@@ -164,9 +164,11 @@ impl Comparison<'_> {
                 }
                 known => {
                     let was_left_out = old.left_out.memories.contains(&new.id);
+                    // One that was made after the push only has the id of the one that was pushed.
+                    let created = summary.created.map(|created| self.lineage.revision(created));
+                    let is_update = known.is_some() && created <= Some(old.revision);
                     let follows = was_left_out
-                        || new.revision > old.revision
-                            && (known.is_some() || new.id > old.life.last_id);
+                        || new.revision > old.revision && (is_update || new.id > old.life.last_id);
                     self.require(follows, || copy(format_args!("memory {}", new.id)))?;
                     plan.must_be_whole |= was_left_out && known.is_none();
                     plan.written.push(at);

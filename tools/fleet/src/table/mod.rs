@@ -18,7 +18,7 @@ mod writer;
 
 use std::io::Write;
 
-use dormouse::Snapshot;
+use dormouse::{Dreams, Filter, MemoryId, Snapshot};
 pub(crate) use reader::Reader;
 pub(crate) use schema::is_own_column;
 pub(crate) use writer::write;
@@ -39,10 +39,25 @@ const CHECKSUMS_KEY: &str = "dormouse.checksums";
 /// [`Snapshot::without_damaged_memories`].
 pub fn export(
     snapshot: &Snapshot,
+    file: impl Write,
+    progress: impl Fn(f32) + Sync + 'static,
+) -> Result<()> {
+    export_filtered(snapshot, &Filter::new().dreams(Dreams::With), file, progress)
+}
+
+/// As [`export`], for the memories that pass a filter.
+///
+/// # Errors
+/// As for `export`, or if the store refuses the filter.
+pub fn export_filtered(
+    snapshot: &Snapshot,
+    filter: &Filter,
     mut file: impl Write,
     progress: impl Fn(f32) + Sync + 'static,
 ) -> Result<()> {
     let mut plan = Plan::first(snapshot, &Lineage::default())?;
+    let chosen = snapshot.ids(&filter.clone().into())?;
+    plan.written.retain(|at| chosen.binary_search(&MemoryId(plan.entries[*at].id)).is_ok());
     plan.first_step = plan.manifest.life.steps.end;
     plan.versions.clear();
     let (needs, mut claimed) = (Needs::of(snapshot, &plan)?.keeping_integers(), Vec::new());

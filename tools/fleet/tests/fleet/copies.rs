@@ -110,6 +110,24 @@ fn a_store_that_was_moved_takes_over_when_told_to() {
 
 /// The folder and the ledger are the same, and so are all counters and the newest memories.
 #[test]
+fn a_backup_put_back_in_place_cannot_pass_a_new_memory_for_an_update() {
+    let site = Site::new();
+    let store = site.store("robot");
+    let first = store.remember(seen(0)).unwrap();
+    store.backup(site.path("backup")).unwrap();
+    store.remember(seen(1)).unwrap();
+    site.push(&store);
+    drop(store);
+    fs::remove_dir_all(site.path("robot")).unwrap();
+    fs::rename(site.path("backup"), site.path("robot")).unwrap();
+    let store = site.store("robot");
+    (0..9).for_each(|_| store.reinforce(first).unwrap());
+    store.remember(seen(2)).unwrap();
+    let refusal = site.push_as(&store, "rover").unwrap_err().to_string();
+    assert!(refusal.contains("memory 2 differs"), "{refusal}");
+}
+
+#[test]
 fn a_backup_put_back_in_place_cannot_hide_an_update() {
     for (is_compacted, has_ledger) in [(false, true), (true, true), (true, false)] {
         let site = Site::new();

@@ -137,6 +137,8 @@ def test_an_export_keeps_integers_as_integers(shell: Shell) -> None:
     table = pyarrow.parquet.read_table(shell.folder / "a.parquet", columns=["count", "confidence"])
     assert table.to_pydict() == {"count": [2, None], "confidence": [1, 0.5]}
     assert table.schema.types == [pyarrow.int64(), pyarrow.float64()]
+    shell.run("export", "a.mem", "b.parquet", "--where", "confidence < 1")
+    assert pyarrow.parquet.read_table(shell.folder / "b.parquet")["id"].to_pylist() == [2]
 
 
 def test_a_renamed_or_dropped_modality_leaves_its_table(both: Both, shell: Shell) -> None:
