@@ -63,6 +63,14 @@ impl Time {
         if is_date { format!("{}T23:59:59.999999999", text.trim()).parse() } else { text.parse() }
     }
 
+    /// Whether a text such as `2026` or `20260131`, which reads as Unix seconds in 1970, is more
+    /// likely meant as a date.
+    pub fn looks_like_date(text: &str) -> bool {
+        matches!(text.len(), 4 | 6 | 8)
+            && (text.starts_with("19") || text.starts_with("20"))
+            && text.bytes().all(|byte| byte.is_ascii_digit())
+    }
+
     /// As Unix seconds.
     pub fn seconds(self) -> f64 {
         (self.0 / 1_000_000_000) as f64 + (self.0 % 1_000_000_000) as f64 / 1e9

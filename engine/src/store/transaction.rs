@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Store;
 use crate::error::require;
-use crate::write::{Command, Missing};
+use crate::write::{self, Command, Missing};
 use crate::{Change, Memory, MemoryId, Modality, Operation, Result, SettingsPatch, Step, Target};
 
 /// Writes that happen whole or not at all. Get one from [`Store::transaction`].
@@ -128,6 +128,15 @@ impl Transaction {
     pub fn check(&self) -> Result<()> {
         let mut schema = Arc::clone(&self.store.shared().latest.get().contents.catalog.schema);
         self.commands.iter().try_for_each(|command| command.check(&mut schema))
+    }
+
+    /// Tells what [`commit_and_count`](Self::commit_and_count) would do now, and writes nothing. It
+    /// works on a read-only store.
+    ///
+    /// # Errors
+    /// What the commit would give, unless that is for want of room.
+    pub fn dry_run(&self) -> Result<Committed> {
+        write::dry_run(&self.store.shared().latest.get().contents, &self.commands)
     }
 
     /// Returns once the writes would survive a power cut, with the id of each memory that was

@@ -14,5 +14,5 @@ pub(crate) use command::Command;
 pub use rehearsal::Removals;
 pub(crate) use rehearsal::rehearse;
 pub(crate) use relocation::relocate;
-pub(crate) use staging::Missing;
+pub(crate) use staging::{Missing, dry_run};
 pub(crate) use writer::Writer;

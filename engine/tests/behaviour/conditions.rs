@@ -72,7 +72,7 @@ fn random_test(rng: &mut Rng) -> (String, Answer) {
             0..=2 => {
                 (["level", "episode", "score"][rng.usize(..3)], small.to_string(), small.into())
             }
-            3 | 4 => (["time", "id"][rng.usize(..2)], large.to_string(), large.into()),
+            3 | 4 => (["time", "id"][rng.usize(..2)], format!("{large}.0"), large.into()),
             5 => ("key", format!("'key {large}'"), format!("key {large}").into()),
             _ => (["room", "level", "note"][rng.usize(..3)], quoted.clone(), room.into()),
         }
@@ -346,6 +346,8 @@ fn a_mistake_is_named_and_shown_where_it_is() {
         ("pinned && pinned", 8, "`and`"),
         ("pinned pinned", 8, "expected a comparison"),
         ("time > 2026-01-31", 8, "date takes quotes"),
+        ("time > 2026", 1, "write a date as"),
+        ("time > '20260131'", 1, "write a date as"),
         ("time > 'noon'", 1, "is not a time"),
         ("score = 'high'", 1, "is a float"),
         ("", 1, "expected a name"),

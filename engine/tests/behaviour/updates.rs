@@ -113,6 +113,7 @@ fn each_update_sees_the_writes_before_it_and_all_happen_or_none() {
         vec![old, old],
         Change::new().remove_tag("a").add_tag("b").add_tag("c").unset("key"),
     );
+    assert_eq!(transaction.dry_run().unwrap().updated, 4);
     assert_eq!(transaction.commit_and_count().unwrap().updated, 4);
     let snapshot = store.snapshot();
     assert_eq!(["door", "old"].map(|key| snapshot.find(key).unwrap()), [Some(MemoryId(2)), None]);

@@ -207,6 +207,9 @@ impl<'a> Parser<'a> {
     /// Turns a time into nanoseconds, and refuses what nothing can be compared with.
     fn comparable(&self, leaf: &Leaf, value: Value) -> Result<Value> {
         let refusal = |problem: String| mistake(self.text, leaf.at, problem);
+        if leaf.attribute == Attribute::Time && self.is_typed_like_date(&value) {
+            return Err(refusal("write a date as '2026-01-31', or Unix seconds with `.0`".into()));
+        }
         let time = match (&leaf.attribute, value.as_f64(), value) {
             (_, _, Value::Texts(_)) => {
                 return Err(refusal("a list cannot be compared; use `in` or `has`".into()));
@@ -219,6 +222,20 @@ impl<'a> Parser<'a> {
             (_, _, value) => return Ok(value),
         };
         time.map(|time| Value::Integer(time.0)).map_err(|error| refusal(error.to_string()))
+    }
+
+    /// As Unix seconds, `time > 2026` would pass every memory. A parameter means what it says.
+    fn is_typed_like_date(&self, value: &Value) -> bool {
+        let looks_like_date = match value {
+            Value::Integer(number) => Time::looks_like_date(&number.to_string()),
+            Value::Text(text) => Time::looks_like_date(text),
+            _ => false,
+        };
+        looks_like_date
+            && self
+                .tokens
+                .iter()
+                .any(|(_, token)| matches!(token, Token::Literal(typed) if typed == value))
     }
 
     /// Checks the kind of a built-in attribute. Only a store knows the kinds of a field.

@@ -23,7 +23,9 @@ use crate::format::record::{self, StateHead};
 use crate::format::{Counters, StepEntry};
 use crate::model::{NumberedSchema, Score, Standing};
 use crate::sleep::budget::Rank;
-use crate::{End, Error, MemoryId, Modality, Operation, Result, Rows, Step, limits, sleep};
+use crate::{
+    Committed, End, Error, MemoryId, Modality, Operation, Result, Rows, Step, limits, sleep,
+};
 
 /// What to do about an operation on a memory that is not there.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -403,6 +405,13 @@ impl<'a> Staged<'a> {
         let limit = limits::TRANSACTION_CATALOG_BYTES_MAX;
         limits::check("a transaction's catalog size in bytes", entries + edits, limit)
     }
+}
+
+/// What a commit of the commands would report, if it found room.
+pub(crate) fn dry_run(contents: &Contents, commands: &[Command<'_>]) -> Result<Committed> {
+    let staged =
+        Staged::new(contents, &mut commands.iter(), Missing::Refuse, &mut DreamSources::default())?;
+    Ok(Committed { remembered: staged.remembered, updated: staged.updated })
 }
 
 /// The last stored step, if its episode has not ended.

@@ -45,10 +45,10 @@ fn unambiguous(text: &str) -> Result<&str> {
         !text.starts_with('-'),
         "a negative time lies before 1970; write an age such as 60s or 10m, or a date"
     );
-    let is_date = matches!(text.len(), 4 | 6 | 8)
-        && (text.starts_with("19") || text.starts_with("20"))
-        && text.bytes().all(|byte| byte.is_ascii_digit());
-    ensure!(!is_date, "write a date as 2026-01-31, or Unix seconds as {text}.0");
+    ensure!(
+        !Time::looks_like_date(text),
+        "write a date as 2026-01-31, or Unix seconds as {text}.0"
+    );
     Ok(text)
 }
 

@@ -1,12 +1,9 @@
 mod lines;
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use dormouse::{
-    Attribute, Change, Error, Memory, MemoryId, Snapshot, Transaction, Transform, Value,
-};
+use dormouse::{Attribute, Change, Memory, Snapshot, Transaction, Transform, Value};
 use serde_json::json;
 
 use crate::open;
@@ -77,7 +74,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         let mut transaction = store.transaction();
         let updated = args.stage(change, &store.snapshot(), &mut transaction)?;
         if args.dry_run {
-            transaction.check()?;
+            transaction.dry_run()?;
         } else {
             transaction.commit()?;
         }
@@ -116,9 +113,6 @@ impl Args {
             return lines::stage(std::io::stdin().lock(), &self.encoder, snapshot, transaction);
         }
         let ids = self.selection.ids(snapshot)?;
-        if self.dry_run && change.transform.is_some() {
-            require_one_frame(snapshot, &ids)?;
-        }
         let updated = ids.len();
         transaction.update(ids, change);
         Ok(updated)
@@ -143,21 +137,6 @@ impl Changes {
             transform: self.transform,
         })
     }
-}
-
-/// A commit refuses to move several frames as one, so a dry run must too.
-fn require_one_frame(snapshot: &Snapshot, ids: &[MemoryId]) -> Result<()> {
-    let mut frames = BTreeSet::new();
-    for id in ids {
-        let memory = snapshot.summary(*id)?;
-        if memory.place.is_some() || memory.orientation.is_some() {
-            frames.insert(memory.frame.unwrap_or_default());
-        }
-    }
-    if frames.len() > 1 {
-        bail!(Error::AmbiguousFrame { frames: frames.into_iter().map(String::from).collect() });
-    }
-    Ok(())
 }
 
 fn planar(text: &str) -> Result<Transform> {
