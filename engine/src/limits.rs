@@ -38,6 +38,8 @@ pub const STATE_BYTES_MAX: usize = 1 << 30;
 pub const OBSERVATION_MAX: usize = 1 << 20;
 /// Bytes of catalog entries in one transaction: some ten million memories.
 pub const TRANSACTION_CATALOG_BYTES_MAX: usize = 1 << 30;
+/// Bytes that one update sets, times the number of its memories.
+pub const UPDATE_BYTES_MAX: usize = 1 << 30;
 /// The highest that a score or a rule about scores may be set.
 pub const SCORE_MAX: f64 = 1000.0;
 /// The smallest byte budget.

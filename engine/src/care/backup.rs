@@ -9,7 +9,7 @@ use crate::format::{Erasure, names};
 use crate::indexing::TableFiles;
 use crate::recovery::Creation;
 use crate::segment::SegmentWriter;
-use crate::space::segment_bytes_max;
+use crate::space::{head_growth_max, segment_bytes_max};
 use crate::view::View;
 use crate::write::relocate;
 use crate::{Error, Result, Store};
@@ -69,11 +69,13 @@ fn copy_records(
     report: &dyn Fn(f32) -> Result<()>,
 ) -> Result<Contents> {
     let mut catalog = contents.catalog.clone();
-    let bytes_max = segment_bytes_max(catalog.live_bytes(), catalog.schema.settings().bytes_max);
+    let (live_bytes, budget) = (catalog.live_bytes(), catalog.schema.settings().bytes_max);
+    let bytes_max = segment_bytes_max(live_bytes, budget);
+    let growth_max = head_growth_max(live_bytes, catalog.checkpoint_bytes(), budget);
     let (schema, last) = (catalog.schema.clone(), catalog.counters.last_segment);
     let mut segments = SegmentWriter::new(target.clone(), store_id, schema, last, bytes_max);
     let files: Vec<_> = contents.files.keys().copied().collect();
-    let mut delta = relocate(contents, &files, &mut segments, report)?;
+    let mut delta = relocate(contents, &files, growth_max, &mut segments, report)?;
     delta.counters.erasure = Erasure::default();
     let segments = segments.finish()?;
     delta.add_segments(segments.iter().map(|(entry, _)| *entry));

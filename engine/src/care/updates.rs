@@ -87,6 +87,10 @@ impl Remains {
         for amendment in named.into_iter().chain(found.map(|(_, extent)| *extent)) {
             let head =
                 noting(damage, self.reader().head(id, extent, Some(amendment), Wanted::All))?;
+            // The head that it replaced is known to be wrong, and its key may be another's by now.
+            if head.is_none() && !self.has_gaps {
+                return Ok(None);
+            }
             let is_newer = |head: &Head| {
                 newest.as_ref().is_none_or(|old| {
                     (old.stamp.revision, old.stamp.modalities)

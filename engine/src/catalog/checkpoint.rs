@@ -42,9 +42,14 @@ impl Catalog {
         (lists + self.value_bytes + self.label_bytes() + rest as u64) * 65 / 64
     }
 
+    /// How many deltas of a checkpoint hold rows.
+    pub fn checkpoint_row_deltas(&self) -> usize {
+        self.rows.len().div_ceil(ENTRIES_PER_DELTA)
+    }
+
     /// Each delta lists the labels that its rows have, once each.
     fn label_bytes(&self) -> u64 {
-        let deltas = self.rows.len().div_ceil(ENTRIES_PER_DELTA) as u64;
+        let deltas = self.checkpoint_row_deltas() as u64;
         self.row_label_bytes.min(deltas * self.distinct_label_bytes)
     }
 

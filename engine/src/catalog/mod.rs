@@ -109,7 +109,7 @@ impl Catalog {
         StoredFields { labels: &row.labels, values: self.values.get(id.0).map_or(&[], Arc::as_ref) }
     }
 
-    /// The last commit that changed more of a memory than its score or pin.
+    /// The last commit that wrote or updated a memory. Reinforcing, pinning and decay do not count.
     pub fn updated(&self, id: MemoryId, row: &Row) -> u64 {
         self.edits.get(id.0).map_or(row.revision, |edit| edit.revision)
     }

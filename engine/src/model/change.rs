@@ -1,7 +1,7 @@
 //! Updates: which memories change, and how.
 
 use crate::error::require;
-use crate::{Attribute, Filter, Memory, MemoryId, Result, Schema, Transform, limits};
+use crate::{Attribute, Condition, Filter, Memory, MemoryId, Result, Schema, Transform, limits};
 
 /// The memories that an update is for.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +14,19 @@ pub enum Target {
     Key(String),
     /// All that pass when the update takes effect, which may be none.
     Filter(Box<Filter>),
+}
+
+impl Target {
+    /// Roughly the RAM that it points to.
+    pub(crate) fn bytes(&self) -> usize {
+        match self {
+            Self::Ids(ids) => size_of_val(&ids[..]),
+            Self::Key(key) => key.len(),
+            Self::Filter(filter) => {
+                size_of::<Filter>() + filter.conditions.iter().map(Condition::bytes).sum::<usize>()
+            }
+        }
+    }
 }
 
 impl From<MemoryId> for Target {
@@ -123,6 +136,12 @@ impl Change {
         limits::check("the number of tags", tags, limits::TAGS_MAX)?;
         self.transform.iter().try_for_each(Transform::check)?;
         self.set.check_with(std::iter::empty(), schema)
+    }
+
+    /// Roughly the bytes that it gives each memory.
+    pub(crate) fn bytes(&self) -> usize {
+        let tags: usize = self.add_tags.iter().map(String::len).sum();
+        self.set.bytes() - size_of::<Memory>() + tags
     }
 
     /// Changes all but the vectors, which the writer borrows instead of copying.

@@ -40,6 +40,8 @@ pub(crate) struct Claim<'a> {
     /// Nothing that ranks higher goes.
     pub ceiling: Option<Rank>,
     pub is_spared: &'a dyn Fn(MemoryId) -> bool,
+    /// The room that its update of a memory needs, which is saved if that memory goes.
+    pub edit_weight: &'a dyn Fn(MemoryId) -> u64,
 }
 
 /// Refuses a budget that the states would crowd, with one of them perhaps `planned` at a new size.
@@ -91,7 +93,7 @@ pub(crate) struct Eviction {
 
 impl Eviction {
     pub fn new(catalog: &Catalog, bytes: u64, budget: u64, claim: &Claim<'_>) -> Self {
-        let Claim { newcomers, ceiling, is_spared } = claim;
+        let Claim { newcomers, ceiling, is_spared, edit_weight } = claim;
         // A checkpoint counts twice, since the next is written beside the last.
         let weight = |id: MemoryId, row: &Row| {
             let amendment = catalog.amendments.get(id.0).map_or(0, |extent| extent.bytes);
@@ -140,7 +142,8 @@ impl Eviction {
             row.spaces().for_each(|space| vectors[space.0] -= 1);
             let tables_before = std::mem::replace(&mut tables, table_bytes(catalog, &vectors));
             eviction.victims.push(id);
-            eviction.bytes_freed += weight(id, row) + tables_before.saturating_sub(tables);
+            eviction.bytes_freed +=
+                weight(id, row) + edit_weight(id) + tables_before.saturating_sub(tables);
         }
         eviction.drop_steps(catalog, bytes);
         eviction

@@ -48,6 +48,7 @@ mod tuning;
 pub(crate) use budget::{Commit, Files, Proposal, Step};
 pub(crate) use maintenance::{Effort, Maintenance};
 pub(crate) use sizes::*;
+pub(crate) use tuning::CHECKPOINT_COPIES;
 
 use crate::catalog::Segment;
 

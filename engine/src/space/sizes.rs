@@ -20,6 +20,12 @@ pub(crate) fn needs_checkpoint(edit_bytes: u64, budget: Option<u64>) -> bool {
     budget.is_some_and(|budget| edit_bytes > SMALL_COMMIT_OF_BUDGET.of(budget))
 }
 
+/// How many bytes heads may gain by showing updates, in a store with so many live bytes.
+pub(crate) fn head_growth_max(live_bytes: u64, checkpoint_bytes: u64, budget: Option<u64>) -> u64 {
+    let needed = live_bytes + CHECKPOINT_COPIES * checkpoint_bytes;
+    budget.map_or(u64::MAX, |budget| GROWING_HEADS_OF_BUDGET.of(budget).saturating_sub(needed))
+}
+
 /// How many zeros a commit may write ahead of the log's end.
 pub(crate) fn log_zeros_max(budget: Option<u64>) -> u64 {
     within_budget(LOG_ZEROS_BYTES_MAX, SPARE_OF_BUDGET, budget)

@@ -84,6 +84,9 @@ pub const THOROUGH_LOG_WASTE_OF_BUDGET: Fraction = Fraction(1, 64);
 pub const EVICTION_OF_BUDGET: Fraction = Fraction(1, 64);
 /// The records of a small commit. Room for one is made in advance.
 pub const SMALL_COMMIT_OF_BUDGET: Fraction = Fraction(1, 32);
+/// Heads grow to show updates only while the content takes less than this, so that none is evicted
+/// for the sake of a second copy of what the checkpoint holds.
+pub const GROWING_HEADS_OF_BUDGET: Fraction = Fraction(1, 2);
 /// A catalog entry counts twice, because a new checkpoint is written beside the old one.
 pub const CHECKPOINT_COPIES: u64 = 2;
 /// How many files may end in a partly used block, besides full segments: for one commit, and for

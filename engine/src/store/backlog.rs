@@ -20,6 +20,7 @@ use super::alarm::Alarm;
 use super::overtaking::{Overtaking, may_overtake};
 use super::refusals::{Caller, Refusals};
 use crate::lock::Mutex;
+use crate::select::Selection;
 use crate::write::{Command, Missing};
 use crate::{Committed, Error, MemoryId, Operation, Result, Target};
 
@@ -153,6 +154,14 @@ impl Shared {
             match operation {
                 Operation::Reinforce(id) | Operation::Pin(id) => awaited.extend([id]),
                 Operation::Update { target: Target::Ids(ids), .. } => awaited.extend(ids),
+                // Sparing all that any update is for could keep sleep from freeing the disk.
+                Operation::Update { target: Target::Filter(filter), change }
+                    if change.set.score.is_some() || change.set.pinned == Some(true) =>
+                {
+                    // A filter that is refused now saves nothing.
+                    let selection = Selection::new(&view.contents.catalog, &view.contents, filter);
+                    awaited.extend(selection.and_then(|found| found.ids()).unwrap_or_default());
+                }
                 _ => {}
             }
         }
@@ -184,10 +193,10 @@ impl Shared {
         commands: &[Command<'_>],
         missing: Missing,
     ) -> Result<Committed> {
-        let overtaking = Overtaking::new(commands, &self.latest.get().contents)?;
+        let mut overtaking = Overtaking::new(commands, &self.latest.get().contents)?;
         let committed = self.commit(commands.iter(), missing)?;
         for queued in stuck {
-            queued.commands.retain_mut(|earlier| overtaking.leaves(earlier));
+            overtaking.overrule(&mut queued.commands);
         }
         Ok(committed)
     }

@@ -15,13 +15,18 @@ impl Shared {
         let steps = 2 * self.latest.get().contents.catalog.segments.len() + 4;
         for step in 0..steps {
             if !self.write(|writer| {
-                Ok(writer.maintain_once(effort)? || writer.erase_from_segment(&start)?)
+                Ok(writer.maintain_once(effort)?
+                    || writer.erase_from_segment(&start)?
+                    || effort == Effort::All && writer.refresh_segment(&start)?)
             })? {
                 break;
             }
             self.options.report("freeing space", step as f32 / steps as f32)?;
         }
         while self.write(|writer| writer.erase_from_segment(&start))? {}
+        if effort == Effort::All {
+            self.write(|writer| writer.renew_reserve())?;
+        }
 
         let mut done = self.reindex(trigger);
         if start.erasure.is_pending() {

@@ -1,10 +1,10 @@
 //! What a commit that goes ahead of a stuck queue strikes from the writes that it passes.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::contents::Contents;
 use crate::write::Command;
-use crate::{Error, MemoryId, Operation, Result, SettingsPatch, Target};
+use crate::{Attribute, Change, Error, MemoryId, Operation, Result, SettingsPatch, Target};
 
 /// Whether a command may help to free a full disk.
 pub(super) fn may_overtake(command: &Command<'_>) -> bool {
@@ -18,9 +18,11 @@ pub(super) fn may_overtake(command: &Command<'_>) -> bool {
 /// What the commit has the last word on.
 #[derive(Default)]
 pub(super) struct Overtaking<'a> {
-    forgotten_keys: HashSet<String>,
+    forgotten: BTreeSet<MemoryId>,
+    /// The keys that the forgotten memories would have had at this point of the queue.
+    forgotten_keys: HashMap<String, MemoryId>,
     pinned_keys: HashSet<String>,
-    pinned: BTreeSet<MemoryId>,
+    pinned: BTreeMap<MemoryId, bool>,
     removed_states: HashSet<&'a str>,
     patches: Vec<&'a SettingsPatch>,
 }
@@ -41,9 +43,12 @@ impl<'a> Overtaking<'a> {
         let mut overtaking = Self::default();
         for operation in commands.iter().filter_map(Command::operation) {
             match operation {
-                Operation::Forget(id) => overtaking.forgotten_keys.extend(key_of(*id)?),
+                Operation::Forget(id) => {
+                    overtaking.forgotten.insert(*id);
+                    overtaking.forgotten_keys.extend(key_of(*id)?.map(|key| (key, *id)));
+                }
                 Operation::Pin(id) | Operation::Unpin(id) => {
-                    overtaking.pinned.insert(*id);
+                    overtaking.pinned.insert(*id, matches!(operation, Operation::Pin(_)));
                     overtaking.pinned_keys.extend(key_of(*id)?);
                 }
                 Operation::RemoveState(name) => drop(overtaking.removed_states.insert(name)),
@@ -54,8 +59,46 @@ impl<'a> Overtaking<'a> {
         Ok(overtaking)
     }
 
+    /// Strikes what is overruled from an earlier transaction. Give them in the order of the queue.
+    pub fn overrule(&mut self, earlier: &mut Vec<Command<'static>>) {
+        earlier.retain_mut(|command| self.leaves(command));
+        // An update of many memories cannot leave one out, so the pins are set again after it.
+        let mut again = BTreeMap::new();
+        for operation in earlier.iter().filter_map(Command::operation) {
+            let Operation::Update { target, change } = operation else { continue };
+            match target {
+                _ if change.set.pinned.is_none() => {}
+                Target::Ids(ids) => {
+                    again.extend(ids.iter().filter_map(|id| self.pinned.get_key_value(id)));
+                }
+                Target::Filter(_) => again.extend(&self.pinned),
+                Target::Key(_) => {}
+            }
+        }
+        earlier.extend(again.into_iter().map(|(&id, &pinned)| {
+            Command::undated(if pinned { Operation::Pin(id) } else { Operation::Unpin(id) })
+        }));
+    }
+
+    /// Notes the key that an earlier update would have given to a forgotten memory.
+    fn follow_key(&mut self, target: &Target, change: &Change) {
+        if change.set.key.is_none() && !change.unset.contains(&Attribute::Key) {
+            return;
+        }
+        let ids: BTreeSet<_> = match target {
+            Target::Ids(ids) => {
+                ids.iter().copied().filter(|id| self.forgotten.contains(id)).collect()
+            }
+            Target::Key(key) => self.forgotten_keys.get(key).copied().into_iter().collect(),
+            Target::Filter(_) => return,
+        };
+        let Some(&first) = ids.first() else { return };
+        self.forgotten_keys.retain(|_, id| !ids.contains(id));
+        self.forgotten_keys.extend(change.set.key.clone().map(|key| (key, first)));
+    }
+
     /// Strikes from an earlier command what is overruled, and says whether any of it is left.
-    pub fn leaves(&self, earlier: &mut Command<'_>) -> bool {
+    fn leaves(&mut self, earlier: &mut Command<'_>) -> bool {
         let Command::User(operation, _) = earlier else { return true };
         match operation {
             Operation::Remember(memory) => {
@@ -63,18 +106,16 @@ impl<'a> Overtaking<'a> {
                 if self.pinned_keys.contains(key) {
                     memory.pinned = None;
                 }
-                !self.forgotten_keys.contains(key)
+                !self.forgotten_keys.contains_key(key)
             }
             Operation::Update { target, change } => {
-                let is_overruled = match target {
-                    Target::Key(key) => self.pinned_keys.contains(key),
-                    Target::Ids(ids) => ids.iter().all(|id| self.pinned.contains(id)),
-                    Target::Filter(_) => false,
-                };
-                change.set.pinned.take_if(|_| is_overruled);
+                if matches!(target, Target::Key(key) if self.pinned_keys.contains(key)) {
+                    change.set.pinned = None;
+                }
+                self.follow_key(target, change);
                 true
             }
-            Operation::Pin(id) | Operation::Unpin(id) => !self.pinned.contains(id),
+            Operation::Pin(id) | Operation::Unpin(id) => !self.pinned.contains_key(id),
             Operation::PutState { name, .. } | Operation::RemoveState(name) => {
                 !self.removed_states.contains(name.as_str())
             }

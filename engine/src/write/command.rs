@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::format::record;
 use crate::model::{NumberedSchema, Score};
-use crate::{Memory, MemoryId, Operation, Result, Rows, Target, Time, Vector, limits};
+use crate::{Change, Memory, MemoryId, Operation, Result, Rows, Time, Vector, limits};
 
 pub(crate) enum Command<'a> {
     /// The time dates a new memory that has none.
@@ -81,10 +81,9 @@ impl Command<'_> {
         };
         match self.operation() {
             Some(Operation::Remember(memory)) => memory_bytes(memory),
-            Some(Operation::Update { target: Target::Ids(ids), change }) => {
-                size_of_val(&ids[..]) + memory_bytes(&change.set)
+            Some(Operation::Update { target, change }) => {
+                size_of::<Change>() + change.bytes() + target.bytes()
             }
-            Some(Operation::Update { change, .. }) => memory_bytes(&change.set),
             Some(Operation::PutState { name, bytes }) => name.len() + bytes.len(),
             Some(Operation::PushStep(step)) => record::step_bytes(step),
             _ => 0,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::room::found_room;
 use super::staging::Staged;
 use super::{Writer, relocate};
-use crate::format::{Delta, LOG_FILE};
+use crate::format::{Counters, Delta, LOG_FILE};
 use crate::segment::SegmentWriter;
 use crate::space::{self, Effort, Maintenance, Usage};
 use crate::view::View;
@@ -48,27 +48,39 @@ impl Writer {
         if self.log.spare_bytes() > usage.log_spare_bytes_max(effort) {
             self.log.trim()?;
         }
-        if effort == Effort::All {
-            if let Some(number) = self.segment_with_stale_head() {
-                return self.run(&Maintenance::Compact(vec![number])).map(|()| true);
-            }
-            // Filling the reserve anew mends any damage to it.
-            self.reserve.resize(0)?;
-            self.top_up_reserve()?;
-        }
         Ok(false)
     }
 
-    /// A segment that still holds what an update has replaced, and that there is room to copy.
-    fn segment_with_stale_head(&self) -> Option<u32> {
+    /// Rewrites one segment that was there at `start` and still holds what an update has replaced,
+    /// and says whether there was any.
+    pub fn refresh_segment(&mut self, start: &Counters) -> Result<bool> {
         let catalog = self.catalog();
         let stale = catalog.edits.iter().filter(|(_, edit)| edit.is_head_stale);
         let files = stale.filter_map(|(id, _)| Some(catalog.rows.get(id)?.extent.file));
-        let mut segments =
-            files.filter_map(|file| Some(catalog.segments[catalog.segment_position(file)?].entry));
-        segments
-            .find(|entry| entry.records > 1 || self.bytes_max.is_none())
-            .map(|entry| entry.number)
+        let found = files
+            .filter(|file| *file <= start.last_segment)
+            .filter_map(|file| Some(catalog.segments[catalog.segment_position(file)?].entry))
+            // A budget has no scratch space for a record that needed a segment to itself.
+            .find(|entry| entry.records > 1 || self.bytes_max.is_none());
+        let Some(entry) = found else { return Ok(false) };
+        self.run(&Maintenance::Compact(vec![entry.number])).map(|()| true)
+    }
+
+    /// Filling the reserve anew mends any damage to it.
+    pub fn renew_reserve(&mut self) -> Result<()> {
+        self.reserve.resize(0)?;
+        self.top_up_reserve()
+    }
+
+    /// Without a budget, heads may take any space but the reserve's.
+    fn head_growth_max(&mut self) -> Result<u64> {
+        if self.catalog().edits.len() == 0
+            || self.bytes_max.is_none() && found_room(self.fill_reserve())?.is_none()
+        {
+            return Ok(0);
+        }
+        let catalog = self.catalog();
+        Ok(space::head_growth_max(catalog.live_bytes(), catalog.checkpoint_bytes(), self.bytes_max))
     }
 
     pub(super) fn run(&mut self, maintenance: &Maintenance) -> Result<()> {
@@ -77,28 +89,40 @@ impl Writer {
             // Release the reserve at once, because near the budget a try without it would fail.
             self.reserve.resize(0)?;
         }
-        self.with_reserve(|writer| match maintenance {
-            Maintenance::Checkpoint => writer.checkpoint(None),
-            Maintenance::Compact(numbers) => writer.compact(numbers),
+        let mut growth_left = self.head_growth_max()?;
+        self.with_reserve(|writer| {
+            // Only the first try lets heads grow, since the reserve has room for a plain copy alone.
+            let growth_max = std::mem::take(&mut growth_left);
+            match maintenance {
+                Maintenance::Checkpoint => writer.checkpoint(None, growth_max),
+                Maintenance::Compact(numbers) => writer.compact(numbers, growth_max),
+            }
         })?;
         self.sweep()
     }
 
-    fn copy_out(&self, files: &[u32]) -> Result<(Delta, SegmentWriter)> {
+    fn copy_out(&self, files: &[u32], growth_max: u64) -> Result<(Delta, SegmentWriter)> {
         let mut segments =
             self.segment_writer(self.catalog().schema.clone(), self.segment_bytes_max(0));
-        Ok((relocate(&self.view.contents, files, &mut segments, &|_| Ok(()))?, segments))
+        Ok((
+            relocate(&self.view.contents, files, growth_max, &mut segments, &|_| Ok(()))?,
+            segments,
+        ))
     }
 
-    fn compact(&mut self, numbers: &[u32]) -> Result<()> {
-        let (mut delta, segments) = self.copy_out(numbers)?;
+    fn compact(&mut self, numbers: &[u32], growth_max: u64) -> Result<()> {
+        let (mut delta, segments) = self.copy_out(numbers, growth_max)?;
         delta.counters.revision += 1;
         self.append(delta, self.log.draft(), segments.finish()?, None)
     }
 
     /// Starts a new log. If a commit is given, which has no records, the checkpoint includes it.
-    pub(super) fn checkpoint(&mut self, staged: Option<&Staged<'_>>) -> Result<()> {
-        let (mut delta, segments) = self.copy_out(&[LOG_FILE])?;
+    pub(super) fn checkpoint(
+        &mut self,
+        staged: Option<&Staged<'_>>,
+        growth_max: u64,
+    ) -> Result<()> {
+        let (mut delta, segments) = self.copy_out(&[LOG_FILE], growth_max)?;
         let segments = segments.finish()?;
         delta.add_segments(segments.iter().map(|(entry, _)| *entry));
         let mut contents = self.after(&delta, segments, self.log.position.end)?;

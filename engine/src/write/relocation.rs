@@ -10,14 +10,21 @@ use crate::{Error, MemoryId, Result};
 /// Records that lie together are read at once, up to so many bytes.
 const RUN_BYTES_MAX: u64 = 256 << 10;
 
+/// A head may always grow by so much, since the numbers in its stamp get longer with time.
+const STAMP_GROWTH_BYTES: usize = 8;
+
 /// Hears the share that is done, and stops the copy by returning an error.
 type Report<'a> = &'a dyn Fn(f32) -> Result<()>;
 
 /// Copies every wanted record of the files to `segments`, and returns the change to the catalog.
 /// Records are copied unchecked, so a damaged one stays damaged and holds up no other.
+///
+/// Stale heads are written anew, as long as that adds at most `growth_max` bytes in all. One tag
+/// costs a checkpoint a few bytes, but the heads repeat it for every memory.
 pub(crate) fn relocate(
     contents: &Contents,
     files: &[u32],
+    mut growth_max: u64,
     segments: &mut SegmentWriter,
     report: Report<'_>,
 ) -> Result<Delta> {
@@ -28,7 +35,7 @@ pub(crate) fn relocate(
     for (id, row) in catalog.memories().filter(|(_, row)| leaves(&row.extent)) {
         if catalog.is_head_stale(id) {
             report(0.0)?;
-            refresh(contents, id, segments, &mut delta)?;
+            refresh(contents, id, &mut growth_max, segments, &mut delta)?;
         } else {
             delta.moves.push((id, row.extent));
         }
@@ -57,10 +64,11 @@ pub(crate) fn relocate(
 }
 
 /// Copies a memory's record with a head that shows it as it is now, and without the vectors of
-/// dropped modalities. A damaged head is copied as it is.
+/// dropped modalities. A damaged head is copied as it is, and one with no room to grow stays stale.
 fn refresh(
     contents: &Contents,
     id: MemoryId,
+    growth_max: &mut u64,
     segments: &mut SegmentWriter,
     delta: &mut Delta,
 ) -> Result<()> {
@@ -69,15 +77,33 @@ fn refresh(
     let old = contents.reader().bytes(row.extent, 0..row.extent.bytes as usize)?;
     let stored = row.labels.stored_modalities();
     let (front, mut vectors) = old.split_at(old.len() - record::vectors_bytes(schema, stored));
-    let mut new = Vec::with_capacity(old.len());
+    let (mut new, mut is_head_stale) = (Vec::with_capacity(old.len()), false);
     match contents.head(id) {
-        Ok(mut head) => {
-            catalog.copy_to(id, row, &mut head.memory);
+        Ok(head) => {
             let (modalities, payload_bytes) = (row.labels.modalities, head.stamp.payload_bytes);
+            let (own, payload) =
+                front.split_at(front.len().saturating_sub(head.payload_part_bytes()));
+            let mut memory = head.memory.clone();
+            catalog.copy_to(id, row, &mut memory);
             let stamp = Stamp { modalities, payload_bytes, ..catalog.stamp(id, row) };
-            stamp.encode(&head.memory, schema, &mut new);
-            new.extend_from_slice(&front[front.len().saturating_sub(head.payload_part_bytes())..]);
-            delta.amendments.extend(catalog.amendments.get(id.0).map(|_| (id, Extent::default())));
+            stamp.encode(&memory, schema, &mut new);
+
+            let amendment = catalog.amendments.get(id.0);
+            let replaced = own.len() + amendment.map_or(0, |extent| extent.bytes as usize);
+            let growth = new.len().saturating_sub(replaced + STAMP_GROWTH_BYTES) as u64;
+            if growth <= *growth_max {
+                *growth_max -= growth;
+            } else if row.labels.dropped == 0 {
+                delta.moves.push((id, row.extent));
+                return Ok(());
+            } else {
+                is_head_stale = true;
+                new.clear();
+                let stamp = Stamp { modalities, is_amendment: false, ..head.stamp };
+                stamp.encode(&head.memory, schema, &mut new);
+            }
+            new.extend_from_slice(payload);
+            delta.amendments.extend(amendment.map(|_| (id, Extent::default())));
         }
         Err(Error::Damaged { .. }) => new.extend_from_slice(front),
         Err(error) => return Err(error),
@@ -91,7 +117,7 @@ fn refresh(
     }
     let entry = RowEntry { extent: segments.add_record(&[&new])?, ..row.entry(id) };
     catalog.add_row(delta, entry, &Labels { dropped: 0, ..(*row.labels).clone() });
-    delta.edits.push(EditEntry { id, revision: catalog.updated(id, row), is_head_stale: false });
+    delta.edits.push(EditEntry { id, revision: catalog.updated(id, row), is_head_stale });
     Ok(())
 }
 

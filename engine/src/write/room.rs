@@ -40,8 +40,11 @@ impl Writer {
                 (Step::TrimLog, _) => self.log.trim()?,
                 (Step::Maintain(maintenance), _) => self.run(&maintenance)?,
                 (Step::DropTables, _) => tables::give_up(&self.folder)?,
-                (Step::Evict(eviction), _) if eviction.takes_stored(self.catalog()) => {
+                (Step::Evict(eviction), staged) if eviction.takes_stored(self.catalog()) => {
                     self.append_plain(|catalog| eviction.delta(catalog))?;
+                    if let Some(staged) = staged {
+                        staged.follow_eviction(self.catalog())?;
+                    }
                 }
                 // This eviction takes only the commit's own new memories. They are turned away only
                 // if a thorough search for waste has not made room for them either.
@@ -82,6 +85,7 @@ impl Writer {
                 newcomers: Default::default(),
                 ceiling: staged.map_or(self.last_ceiling, |staged| staged.ceiling(catalog)),
                 is_spared: &|id| staged.is_some_and(|staged| staged.touches(id)),
+                edit_weight: &|id| staged.map_or(0, |staged| staged.edit_weight(catalog, id)),
             };
             if let Some(staged) = staged {
                 claim.newcomers.extend(staged.newcomers(catalog));

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::Command;
 use super::erasing::DreamSources;
 use super::reserve::Reserve;
+use super::room::found_room;
 use super::staging::{Missing, Staged};
 use crate::catalog::Catalog;
 use crate::contents::Contents;
@@ -142,13 +143,22 @@ impl Writer {
     }
 
     fn write_with_room(&mut self, staged: &mut Staged<'_>, budget_changes: bool) -> Result<()> {
+        // Dropping a modality makes room, so it first tries with the reserve alone.
+        if staged.frees_vectors && !budget_changes && found_room(self.write_now(staged))?.is_some()
+        {
+            return Ok(());
+        }
         let adds_data = staged.record_bytes + staged.edit_bytes > 0;
         if adds_data || budget_changes {
             self.make_room(Some(staged))?;
         }
+        self.write_now(staged)
+    }
+
+    fn write_now(&mut self, staged: &Staged<'_>) -> Result<()> {
         if self.is_checkpoint(staged) {
             self.reserve.resize(0)?;
-            self.with_reserve(|writer| writer.checkpoint(Some(staged)))?;
+            self.with_reserve(|writer| writer.checkpoint(Some(staged), 0))?;
             return self.sweep();
         }
         if staged.record_bytes + staged.edit_bytes == 0 || staged.newly_dropped(self.catalog()) != 0

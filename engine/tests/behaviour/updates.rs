@@ -165,3 +165,28 @@ fn patches_of_different_settings_do_not_undo_each_other() {
     let snapshot = store.snapshot();
     assert_eq!((snapshot.settings().decay, snapshot.settings().steps_max), (0.5, 7));
 }
+
+#[test]
+fn an_update_that_would_copy_too_much_is_refused_before_it_is_copied() {
+    let store = store(1, Metric::L2);
+    store.remember_many(vec![seen([1.0]); 1100]).unwrap();
+    let refusal = store.update(Filter::new(), Memory::new().note("x".repeat(1 << 20)));
+    assert!(matches!(refusal, Err(Error::TooLarge { .. })), "{refusal:?}");
+}
+
+/// This would take quadratic time if each update worked out all the writes before it again.
+#[test]
+fn many_updates_by_condition_in_one_transaction_each_see_the_last() {
+    let store = store(1, Metric::L2);
+    let mut transaction = store.transaction();
+    for number in 1..=10_000 {
+        transaction.remember(seen([1.0]).key(format!("new {number}")));
+        let last = meeting(&format!("key = 'new {number}' and time is not null"));
+        transaction.update(last, Memory::new().key(format!("old {number}")).pinned(true));
+        if number % 100 == 0 {
+            transaction.forget(MemoryId(number));
+        }
+    }
+    transaction.update(meeting("pinned and key contains 'old'"), Change::new().add_tag("seen"));
+    assert_eq!(transaction.commit_and_count().unwrap().updated, 19_900);
+}

@@ -17,3 +17,4 @@ mod reused_log;
 mod sample;
 mod simulation;
 mod support;
+mod updates;

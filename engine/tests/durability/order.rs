@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use dormouse::disk::{Fault, SimulatedDisk};
-use dormouse::{Error, Memory, Metric, Store};
+use dormouse::{Condition, Error, Filter, Memory, Metric, Recorder, Store};
 
 use crate::sample::{STORE, builder};
 
@@ -207,4 +207,63 @@ fn a_count_of_refusals_never_falls_and_the_store_hears_of_all() {
     assert_eq!(heir.refused(), 1);
     assert!(store.flush().is_err());
     assert_eq!(heir.refused(), 2);
+}
+
+/// A recorder whose queue is stuck, until the disk is given more room.
+fn stuck_recorder(disk: &SimulatedDisk, store: &Store) -> Recorder {
+    disk.set_capacity(disk.bytes_used() + 50_000);
+    let recorder = store.recorder();
+    recorder.submit(put_state(store, "large", &[1; 1 << 20])).unwrap();
+    recorder
+}
+
+#[test]
+fn a_pin_that_goes_ahead_outlasts_a_stuck_update_of_many() {
+    let disk = SimulatedDisk::new(0);
+    let store = open(&disk);
+    let ids = ["a", "b"].map(|key| store.remember(keyed(key, "").pinned(true)).unwrap());
+    let recorder = stuck_recorder(&disk, &store);
+    recorder.update(ids.to_vec(), Memory::new().pinned(false)).unwrap();
+    recorder.update(Filter::new(), Memory::new().pinned(false)).unwrap();
+    store.pin(ids[0]).unwrap();
+    disk.set_capacity(u64::MAX);
+    recorder.flush().unwrap();
+    assert_eq!(ids.map(|id| store.snapshot().details(id).unwrap().pinned), [true, false]);
+}
+
+#[test]
+fn a_forget_that_goes_ahead_follows_a_stuck_change_of_key() {
+    let disk = SimulatedDisk::new(0);
+    let store = open(&disk);
+    let secret = store.remember(keyed("old", "")).unwrap();
+    let recorder = stuck_recorder(&disk, &store);
+    recorder.update("old", Memory::new().key("new")).unwrap();
+    recorder.remember(keyed("new", "private")).unwrap();
+    recorder.remember(keyed("old", "another memory")).unwrap();
+    store.forget(secret).unwrap();
+    disk.set_capacity(u64::MAX);
+    recorder.flush().unwrap();
+    let found = ["old", "new"].map(|key| store.snapshot().find(key).unwrap().is_some());
+    assert_eq!(found, [true, false]);
+    assert_eq!(store.snapshot().stats().memories, 1);
+}
+
+#[test]
+fn on_a_full_disk_sleep_spares_what_a_stuck_update_by_condition_would_save() {
+    let disk = SimulatedDisk::new(0);
+    let store = open(&disk);
+    let [saved, other] = ["a", "b"].map(|tag| keyed(tag, "").tag(tag).score(0.01));
+    let ids = store.remember_many([saved, other]).unwrap();
+    let recorder = stuck_recorder(&disk, &store);
+    recorder.update(Filter::new().tag("a"), Memory::new().pinned(true)).unwrap();
+    assert_eq!(store.nrem().unwrap().nrem().forgotten, ids[1..]);
+    disk.set_capacity(u64::MAX);
+}
+
+#[test]
+fn the_parameters_of_a_queued_condition_count_towards_the_backlog() {
+    let recorder = open(&SimulatedDisk::new(0)).recorder();
+    let condition = Condition::new("note = :note", [("note", "x".repeat(100_000))]).unwrap();
+    recorder.update(Filter::new().condition(condition), Memory::new().pinned(true)).unwrap();
+    assert!(recorder.backlog_bytes() > 100_000);
 }

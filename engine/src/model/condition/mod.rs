@@ -81,6 +81,16 @@ impl Condition {
         &self.0.parameters
     }
 
+    /// Roughly the RAM that it takes. The tree holds a second copy of each value.
+    pub(crate) fn bytes(&self) -> usize {
+        let values = self.parameters().iter().flat_map(|(_, parameter)| match parameter {
+            Parameter::Value(value) => std::slice::from_ref(value),
+            Parameter::List(values) => values,
+        });
+        let value_bytes: usize = values.map(|value| size_of::<Value>() + value.bytes()).sum();
+        2 * (self.text().len() + value_bytes)
+    }
+
     pub(crate) fn tree(&self) -> &Tree {
         &self.0.tree
     }

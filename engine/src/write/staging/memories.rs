@@ -8,13 +8,9 @@ use super::{Missing, Staged};
 use crate::catalog::{Catalog, Keys};
 use crate::contents::Contents;
 use crate::error::require;
-use crate::format::{Extent, LOG_FILE};
 use crate::model::{Score, Standing};
-use crate::select::{Heads, Selection};
 use crate::set_aside::Record;
-use crate::{
-    Attribute, Change, Error, Filter, Memory, MemoryId, OnDisk, Result, Target, Time, limits,
-};
+use crate::{Attribute, Change, Error, Memory, MemoryId, Result, Target, Time, limits};
 
 /// Vectors with the names of their modalities.
 type Vectors<'a, 'i> = &'i mut dyn Iterator<Item = (&'a str, &'a [f32])>;
@@ -113,6 +109,9 @@ impl<'a> Staged<'a> {
         if self.missing == Missing::Skip {
             ids.retain(|id| self.standing(&contents.catalog, *id).is_ok());
         }
+        // Each memory gets its own copy of what is set, so this is checked before any is made.
+        let (bytes, limit) = (change.bytes().saturating_mul(ids.len()), limits::UPDATE_BYTES_MAX);
+        limits::check("an update's size in bytes, over all its memories", bytes, limit)?;
         if change.transform.is_some() {
             self.require_one_frame(&contents.catalog, &ids)?;
         }
@@ -155,6 +154,7 @@ impl<'a> Staged<'a> {
         self.counters.last_id = self.counters.last_id.max(id.0);
         self.new_keys.extend(memory.key.as_deref().map(|key| (key, id)));
         self.rewrites.insert(id, rewrite);
+        self.note_change(id);
         self.remembered.push(id);
         Ok(())
     }
@@ -173,6 +173,7 @@ impl<'a> Staged<'a> {
         let catalog = &contents.catalog;
         let (score, standing) = self.standing(catalog, id)?;
         self.note_field_names(catalog, set)?;
+        self.note_change(id);
         if !self.rewrites.contains_key(&id) {
             let edit = self.edits.entry(id).or_insert_with(|| Edit::new(catalog, id).into());
             edit.deepen(contents, id, depth)?;
@@ -197,7 +198,7 @@ impl<'a> Staged<'a> {
     }
 
     /// The memory's parts as they are staged, if they are down to `depth`.
-    fn staged_parts(&self, id: MemoryId, depth: Depth) -> Option<&Memory> {
+    pub(super) fn staged_parts(&self, id: MemoryId, depth: Depth) -> Option<&Memory> {
         let edit = self.edits.get(&id).filter(|edit| edit.depth >= depth).map(|edit| &edit.memory);
         edit.or_else(|| Some(self.rewrites.get(&id)?.memory()))
     }
@@ -258,30 +259,5 @@ impl<'a> Staged<'a> {
             });
         }
         Ok(())
-    }
-
-    /// The memories that pass a filter once all that is staged so far has taken effect.
-    fn select(&self, contents: &Contents, filter: &Filter) -> Result<Vec<MemoryId>> {
-        let mut catalog = contents.catalog.clone();
-        // The records need no real places, since their heads are read from what is staged.
-        let mut nowhere = |parts: &[&[u8]]| {
-            let bytes = parts.iter().map(|part| part.len() as u32).sum();
-            Ok(Extent { file: LOG_FILE, bytes, offset: 0 })
-        };
-        let delta = self.write(&catalog, &mut nowhere)?;
-        catalog.apply(&delta, u64::MAX).map_err(|fault| Error::Invalid(fault.into()))?;
-        Selection::new(&catalog, &StagedHeads { staged: self, contents }, filter)?.ids()
-    }
-}
-
-struct StagedHeads<'s, 'a> {
-    staged: &'s Staged<'a>,
-    contents: &'s Contents,
-}
-
-impl Heads for StagedHeads<'_, '_> {
-    fn read(&self, id: MemoryId) -> Result<OnDisk> {
-        let staged = self.staged.staged_parts(id, Depth::Head);
-        staged.map_or_else(|| self.contents.read(id), |memory| Ok(memory.into()))
     }
 }

@@ -3,6 +3,7 @@
 
 mod edit;
 mod memories;
+mod preview;
 mod records;
 mod rewrite;
 
@@ -10,7 +11,8 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use edit::Edit;
+use edit::{Depth, Edit};
+use preview::Preview;
 use rewrite::Rewrite;
 
 use super::Command;
@@ -20,9 +22,10 @@ use crate::catalog::checkpoint::{EDIT_BYTES, STEP_CHECKPOINT_BYTES};
 use crate::contents::Contents;
 use crate::error::require;
 use crate::format::record::{self, StateHead};
-use crate::format::{Counters, StepEntry};
+use crate::format::{Counters, Labels, StepEntry};
 use crate::model::{NumberedSchema, Score, Standing};
 use crate::sleep::budget::Rank;
+use crate::space::CHECKPOINT_COPIES;
 use crate::{
     Committed, End, Error, MemoryId, Modality, Operation, Result, Rows, Step, limits, sleep,
 };
@@ -79,6 +82,9 @@ pub(super) struct Staged<'a> {
     steps: Vec<(&'a Step, Option<End>)>,
     ends_stored_episode: bool,
     changes_modalities: bool,
+    /// Whether it brings no record, and drops vectors that take more room than it needs.
+    pub frees_vectors: bool,
+    preview: Option<Preview>,
     /// Whether the states may keep whatever share of the budget they have.
     pub restores_budget: bool,
     /// Whether its settings may remove things at once.
@@ -147,6 +153,20 @@ impl<'a> Staged<'a> {
             let is_fact = self.rewrites.remove(id).is_some_and(|rewrite| !rewrite.is_dream());
             self.turned_away += u64::from(is_fact);
         }
+        self.weigh(catalog)
+    }
+
+    /// The room that a memory's edit needs, and so that evicting the memory saves.
+    pub fn edit_weight(&self, catalog: &Catalog, id: MemoryId) -> u64 {
+        self.edits.get(&id).map_or(0, |edit| {
+            edit.record_bytes(&self.schema) as u64
+                + CHECKPOINT_COPIES * edit.growth(catalog, id) as u64
+        })
+    }
+
+    /// Gives up the edits of the memories that have been evicted since staging.
+    pub fn follow_eviction(&mut self, catalog: &Catalog) -> Result<()> {
+        self.edits.retain(|id, _| catalog.contains(*id));
         self.weigh(catalog)
     }
 
@@ -331,6 +351,7 @@ impl<'a> Staged<'a> {
         self.edits.remove(&id);
         self.standings.remove(&id);
         self.forgotten.insert(id);
+        self.note_change(id);
     }
 
     /// Removes the dreams, stored or new, that were made from what is forgotten on request.
@@ -366,6 +387,7 @@ impl<'a> Staged<'a> {
 
     fn set_standing(&mut self, id: MemoryId, score: Score, pinned: bool, dreamt: u8) {
         let standing = Standing::new(score, pinned, dreamt, self.counters.decay);
+        self.note_change(id);
         match self.rewrites.get_mut(&id) {
             Some(rewrite) => rewrite.standing = standing,
             None => drop(self.standings.insert(id, standing)),
@@ -384,9 +406,13 @@ impl<'a> Staged<'a> {
             edits += edit.catalog_bytes();
             entries += edit.growth(catalog, id);
         }
-        let dropped = self.newly_dropped(catalog);
+        if self.schema.settings().bytes_max.is_some() {
+            entries += self.label_growth(catalog);
+        }
+        let (dropped, mut freed) = (self.newly_dropped(catalog), 0);
         for (id, row) in catalog.memories().take_while(|_| dropped != 0) {
             if row.labels.modalities & dropped != 0 {
+                freed += record::vectors_bytes(&self.schema, row.labels.modalities & dropped);
                 edits += (catalog.row_checkpoint_bytes(id, row) + EDIT_BYTES) as usize;
                 entries += EDIT_BYTES as usize;
             }
@@ -402,8 +428,27 @@ impl<'a> Staged<'a> {
             + STATE_ENTRY_BYTES * self.states.len();
         (self.record_bytes, self.catalog_bytes, self.edit_bytes) =
             (records as u64, entries as u64, edits as u64);
+        self.frees_vectors = records == 0 && freed as u64 > CHECKPOINT_COPIES * self.catalog_bytes;
         let limit = limits::TRANSACTION_CATALOG_BYTES_MAX;
         limits::check("a transaction's catalog size in bytes", entries + edits, limit)
+    }
+
+    /// About what the edits' tags, frames and names of fields add to a checkpoint.
+    fn label_growth(&self, catalog: &Catalog) -> usize {
+        let (mut old, mut new) = (HashMap::new(), HashMap::new());
+        for (id, edit) in self.edits.iter().filter(|(_, edit)| edit.depth >= Depth::Row) {
+            let Ok(row) = catalog.row(*id) else { continue };
+            let labels = row.labels.with_columns_of(&edit.memory);
+            if labels != *row.labels {
+                *old.entry(&*row.labels).or_insert(0) += 1;
+                *new.entry(labels).or_insert(0) += 1;
+            }
+        }
+        // Each delta of a checkpoint lists the labels that its rows have, once each.
+        let deltas = catalog.checkpoint_row_deltas();
+        let bytes = |(labels, rows): (&Labels, &usize)| labels.delta_bytes() * deltas.min(*rows);
+        let before: usize = old.iter().map(|(labels, rows)| bytes((labels, rows))).sum();
+        new.iter().map(bytes).sum::<usize>().saturating_sub(before)
     }
 }
 
