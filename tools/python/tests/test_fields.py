@@ -81,6 +81,17 @@ def test_pandas_columns_keep_their_kinds_and_gaps(store: Store) -> None:
     assert (bare.fields, bare.place, bare.episode, bare.note) == ({}, None, None, None)
 
 
+@pytest.mark.parametrize(("library", "make"), [("pyarrow", "table"), ("polars", "DataFrame")])
+def test_the_columns_of_a_table_go_back_in(store: Store, library: str, make: str) -> None:
+    read = getattr(pytest.importorskip(library), make)
+    times = np.array([1_700_000_000_000_000_001, 2], "datetime64[ns]")
+    store.remember_many(times=times, fields={"count": [1, None], "objects": [["cup"], []]})
+    fields, rest = read(store.table(columns=["count", "objects"])), read(store.table())
+    store.remember_many(times=rest["time"], fields=fields)
+    found = [(memory.time_ns, typed(memory.fields)) for memory in store.list()]
+    assert found[2:] == found[:2]
+
+
 def test_orientations_are_headings_or_quaternions(store: Store) -> None:
     store.remember_many(orientations=np.array([0.5, np.nan]), frames=["a", "b"])
     store.remember_many(orientations=np.array([[0, 0, 1, 0], [0, 0, 0, 2]], np.float32))

@@ -14,7 +14,7 @@ pub use filters::Filters;
 pub use selection::Selection;
 use serde_json::json;
 pub use times::duration;
-pub use values::{assignment, numbers};
+pub use values::{assignment, attribute, numbers};
 
 use crate::open;
 use crate::terminal::{Output, count};

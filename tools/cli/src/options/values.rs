@@ -39,15 +39,23 @@ pub fn parameter(text: &str) -> Result<(String, Parameter)> {
     Ok((name.strip_prefix(':').unwrap_or(name).into(), parameter))
 }
 
+/// Reads the name in `--set` or `--unset`. As in a condition, `fields.room` is the field `room`.
+pub fn attribute(name: &str) -> Result<Attribute> {
+    let attribute = match name.strip_prefix("fields.") {
+        Some(field) => Attribute::Field(field.into()),
+        None => Attribute::new(name),
+    };
+    if let Attribute::Field(name) = &attribute {
+        Fields::check_name(name)?;
+    }
+    Ok(attribute)
+}
+
 /// Reads `--set NAME=VALUE`, and checks that the attribute can hold the value.
 pub fn assignment(text: &str) -> Result<(Attribute, Value)> {
     let (name, text) = split(text)?;
-    let attribute = Attribute::new(name);
+    let attribute = attribute(name)?;
     let value = match &attribute {
-        Attribute::Field(name) => {
-            Fields::check_name(name)?;
-            value(text)?
-        }
         // The digits of a time hold nanoseconds that a float does not.
         Attribute::Time => text.into(),
         Attribute::Place | Attribute::Orientation => text.trim_matches(['[', ']']).into(),

@@ -67,6 +67,7 @@ fn what_is_wrong_or_ambiguous_is_named_and_makes_no_store() {
     for (meta, cause) in [
         ("x,y\n1,2\n", "1 row below its header, for 2 memories"),
         ("x,y\n1,2\n3,4\n5,6\n", "3 rows below its header"),
+        ("Time, place and all\nt,x,y\n1,2,3\n", "1 row below its header"),
         ("1,2\n3,4\n", "no header"),
         ("x,y\n1,2\n3,far\n", "meta.csv, line 3: column \"y\": \"far\" is not a number"),
         ("x,y\r\n1,2\r\n\r\n3,far\r\n", "meta.csv, line 4"),
@@ -101,6 +102,23 @@ fn a_pose_takes_a_quaternion_or_a_heading() {
         json!([[[0.0, 0.6, 0.0, 0.8], "map", 3], [[0.0, 0.0, 0.0, 1.0], null, null]])
     );
     assert!(with_meta("yaw\n90\n0\n").ok("import s a.npy --meta meta.csv").err.contains("degrees"));
+}
+
+#[test]
+fn a_word_for_no_value_is_like_an_empty_cell() {
+    let meta = "x,y,episode,score,pinned,time,note\n1,2,3.0,2,true,5,a\nNaN,NaN,NaN,NA,NA,nan,NA\n";
+    assert_eq!(
+        parts(meta, &["place", "episode", "score", "pinned", "note", "fields"]),
+        json!([[[1.0, 2.0], 3, 2.0, true, "a", {}], [null, null, 1.0, false, "NA", {}]])
+    );
+}
+
+#[test]
+fn a_cell_that_reads_like_a_known_column_is_no_header() {
+    assert_eq!(
+        parts("object,room\ncup,hall\nkey,den\n", &["fields"]),
+        json!([[{ "object": "cup", "room": "hall" }], [{ "object": "key", "room": "den" }]])
+    );
 }
 
 #[test]

@@ -25,6 +25,14 @@ fn it_changes_what_is_named_and_keeps_the_rest() {
 }
 
 #[test]
+fn a_field_may_be_named_as_in_a_condition() {
+    let shell = house();
+    shell.ok("update s 2 --set fields.room=den --unset fields.confidence");
+    assert_eq!(shell.json("show s 2")[0]["fields"], json!({ "room": "den" }));
+    assert_eq!(shell.run("update s 2 --unset fields.note").code, Some(2));
+}
+
+#[test]
 fn a_frame_is_turned_about_its_origin_and_then_shifted() {
     let (shell, quarter) = (house(), std::f64::consts::FRAC_PI_2);
     let command = format!("update s --frame floor1 --move -2,0.5,-{quarter} --to-frame map");
@@ -80,6 +88,7 @@ fn lines_correct_poses_one_by_one_in_one_transaction() {
         (r#"{"id":9,"place":[0,0]}"#, "line 4: no memory has id 9"),
         (r#"{"key":"new","place":[0,0]}"#, "line 4: no memory has the key"),
         (r#"{"place":[0,0]}"#, "line 4: it needs the `id` or the `key`"),
+        (r#"{"id":2,"payload":{"media_type":"image/jpeg"}}"#, "del(.payload)"),
         (r#"{"id":2,"plaice":[0,0]}"#, "line 4: unknown field `plaice`"),
     ] {
         shell.feed("update s --stdin", &format!("{lines}{bad}")).failed_with(cause);

@@ -32,6 +32,7 @@ fn role_named(name: &str) -> Role {
 /// A table that has been checked from end to end.
 pub struct Meta {
     path: PathBuf,
+    header: Header,
     format: RowFormat,
     /// A row of empty cells is padding, unless the count shows that it stands for a memory.
     keeps_empty_rows: bool,
@@ -49,7 +50,11 @@ struct Survey {
 impl Meta {
     /// Checks that the table has one sound row for each of so many memories.
     pub fn check(path: &Path, memories: u64, schema: &Schema) -> Result<Self> {
-        let meta = Self::survey(path, memories).with_context(|| path.display().to_string())?;
+        // Under a header of fields alone, a cell such as `key` makes its row look like the header.
+        // That leaves too few rows, and so the other way gets a try.
+        let meta = Self::survey(path, Header::KnownNames, memories)
+            .or_else(|error| Self::survey(path, Header::Words, memories).map_err(|_| error))
+            .with_context(|| path.display().to_string())?;
         let mut rows = meta.rows()?;
         for _ in 0..memories {
             // The key stands in for the vectors, which have been checked.
@@ -60,8 +65,8 @@ impl Meta {
         Ok(meta)
     }
 
-    fn survey(path: &Path, memories: u64) -> Result<Self> {
-        let mut sheet = open(path)?;
+    fn survey(path: &Path, header: Header, memories: u64) -> Result<Self> {
+        let mut sheet = header.find(path)?;
         let column =
             |name| Column { name: trimmed(name).into(), role: role_named(name), field: None };
         let mut columns: Vec<_> = sheet.cells().map(column).collect();
@@ -88,31 +93,48 @@ impl Meta {
             let empty = count(empty, "empty row");
             log::info!("{}: taking {empty} for memories with no details", path.display());
         }
-        let surveys = survey_columns(path, &columns, &spelling)?;
+        let surveys = survey_columns(header.find(path)?, &columns, &spelling)?;
         settle_roles(path, &mut columns, &surveys)?;
         name_fields(path, &mut columns, &surveys);
         let format = RowFormat { columns, spelling, time_form: TimeForm::Spelt };
-        Ok(Self { path: path.into(), format, keeps_empty_rows: memories != full })
+        Ok(Self { path: path.into(), header, format, keeps_empty_rows: memories != full })
     }
 
     pub fn rows(&self) -> Result<Rows<'_>> {
-        let sheet = open(&self.path).with_context(|| self.path.display().to_string())?;
+        let sheet =
+            self.header.find(&self.path).with_context(|| self.path.display().to_string())?;
         Ok(Rows { meta: self, sheet })
     }
 }
 
-/// The header is the row with the most known names, or else the first with the most words.
-fn open(path: &Path) -> Result<Sheet> {
-    let is_known = |name: &str| role_named(name) != Role::Field || declaration(name).is_some();
-    if let Some(sheet) = Sheet::at_header(path, is_known)? {
-        return Ok(sheet);
-    }
-    Sheet::at_header(path, |name| trimmed(name).starts_with(char::is_alphabetic))?
-        .context("it has no header; its first row must name the columns, as time,x,y,room does")
+/// How the header is told from a title and from the rows below it.
+#[derive(Clone, Copy, PartialEq)]
+enum Header {
+    /// It has the most known names. If no row has any, the words decide.
+    KnownNames,
+    /// It is the first row with the most words.
+    Words,
 }
 
-fn survey_columns(path: &Path, columns: &[Column], spelling: &Spelling) -> Result<Vec<Survey>> {
-    let (mut sheet, mut surveys) = (open(path)?, vec![Survey::default(); columns.len()]);
+impl Header {
+    fn find(self, path: &Path) -> Result<Sheet> {
+        let is_known = |name: &str| role_named(name) != Role::Field || declaration(name).is_some();
+        if self == Self::KnownNames
+            && let Some(sheet) = Sheet::at_header(path, is_known)?
+        {
+            return Ok(sheet);
+        }
+        Sheet::at_header(path, |name| trimmed(name).starts_with(char::is_alphabetic))?
+            .context("it has no header; its first row must name the columns, as time,x,y,room does")
+    }
+}
+
+fn survey_columns(
+    mut sheet: Sheet,
+    columns: &[Column],
+    spelling: &Spelling,
+) -> Result<Vec<Survey>> {
+    let mut surveys = vec![Survey::default(); columns.len()];
     while sheet.advance()? {
         for ((cell, column), survey) in sheet.cells().zip(columns).zip(&mut surveys) {
             if cell.is_empty() {
@@ -121,6 +143,7 @@ fn survey_columns(path: &Path, columns: &[Column], spelling: &Spelling) -> Resul
             survey.is_filled = true;
             survey.kind.add(cell, spelling);
             survey.has_misfit |= match column.role {
+                _ if column.is_gap(cell) => false,
                 Role::Episode => spelling.integer(cell).is_none_or(i64::is_negative),
                 Role::Frame => is_picture_name(cell) || Spelling::is_number(cell),
                 Role::Yaw => spelling.number(cell).is_ok_and(|yaw| yaw.abs() > YAW_MAX),
@@ -193,7 +216,7 @@ pub struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    /// Gives the memory what the next row holds. An empty cell changes nothing.
+    /// Gives the memory what the next row holds. A cell without a value changes nothing.
     pub fn fill(&mut self, memory: &mut Memory) -> Result<()> {
         loop {
             ensure!(
@@ -202,7 +225,12 @@ impl Rows<'_> {
                 self.meta.path.display()
             );
             if self.meta.keeps_empty_rows || !self.sheet.is_row_empty() {
-                let cells: Vec<_> = self.sheet.cells().collect();
+                let mut cells: Vec<_> = self.sheet.cells().collect();
+                for (cell, column) in cells.iter_mut().zip(&self.meta.format.columns) {
+                    if column.is_gap(cell) {
+                        *cell = "";
+                    }
+                }
                 return self.meta.format.fill(&cells, memory).with_context(|| self.position());
             }
         }

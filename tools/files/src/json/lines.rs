@@ -66,6 +66,13 @@ impl<R: Read> Lines<R> {
             anyhow!("NaN or infinity at column {column}; values must be finite")
         } else if rest.starts_with(&[b'['; NESTING_MAX]) {
             anyhow!("arrays are nested past the limit at column {column}")
+        } else if cause == "missing field `base64`"
+            && self.text.windows(9).any(|part| part == b"\"payload\"")
+        {
+            anyhow!(
+                "the payload lacks its bytes in `base64`; `list` prints only its type, so take it \
+                 out of such lines, as jq -c 'del(.payload)' does"
+            )
         } else if error.is_eof() {
             anyhow!("the JSON is cut short; each line must be one whole object")
         } else {

@@ -24,6 +24,11 @@ impl Column {
         self.role.is_text()
             || self.role == Role::Field && matches!(kind(), Some(Kind::Text | Kind::Texts))
     }
+
+    /// Whether the cell stands for no value here, as `NaN` does among numbers.
+    pub fn is_gap(&self, cell: &str) -> bool {
+        !self.is_text() && is_missing(cell)
+    }
 }
 
 #[derive(Clone)]
@@ -50,7 +55,6 @@ impl RowFormat {
                 match role {
                     _ if cell.is_empty() => {}
                     Role::Vector | Role::Clock | Role::Field | Role::Ignore => {}
-                    role if role.is_orientation() && is_missing(cell) => {}
                     Role::Time => memory.time = Some(self.time(cell, cells)?),
                     Role::X => x = Some(spelling.number(cell)?),
                     Role::Y => y = Some(spelling.number(cell)?),

@@ -41,7 +41,7 @@ class Columns:
     def of(parts: Mapping[str, Any], fields: FieldColumns | None) -> "Columns":
         return Columns(
             {name: _part_column(name, given) for name, given in parts.items() if given is not None},
-            {name: _field_column(name, given) for name, given in _values.by_name(fields, "fields").items()},
+            {name: _field_column(name, given) for name, given in _by_field(fields).items()},
         )
 
     def lengths(self) -> list[tuple[str, int]]:
@@ -65,6 +65,15 @@ class _OneText(list[str]):
 
 def _wrapping_hint(name: str) -> str:
     return f". To give every row the same list of {name}, wrap it in another list, as in [['a', 'b']]"
+
+
+def _by_field(given: Any) -> dict[str, Any]:
+    """The tables of Arrow and Polars have no `items`, as a dict or a DataFrame of pandas has."""
+    if not hasattr(given, "items"):
+        for names in ("column_names", "columns"):
+            if hasattr(given, names) and hasattr(given, "__getitem__"):
+                return {name: given[name] for name in getattr(given, names)}
+    return _values.by_name(given, "fields")
 
 
 def _part_column(name: str, given: Any) -> Column:
@@ -113,6 +122,9 @@ def _is_one_entry(name: str, given: Any) -> bool:
 def _entries(name: str, given: Any) -> Column:
     if isinstance(given, set | frozenset | Mapping):
         raise TypeError(f"the {name} of a batch needs a sequence in the order of the rows, not {type(given).__name__}")
+    # Arrow and Polars keep the nanoseconds of a time only in an array, which is in UTC.
+    if getattr(getattr(given, "type", None), "tz", None) or getattr(getattr(given, "dtype", None), "time_zone", None):
+        return np.asarray(given)
     # These can tell a missing integer, which an array cannot: masked arrays, Arrow, Polars and pandas' own types.
     if isinstance(given, np.ma.MaskedArray):
         return given.tolist()

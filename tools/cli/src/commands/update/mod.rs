@@ -7,7 +7,7 @@ use dormouse::{Attribute, Change, Memory, Snapshot, Transaction, Transform, Valu
 use serde_json::json;
 
 use crate::open;
-use crate::options::{Selection, assignment, numbers, wrong_usage};
+use crate::options::{Selection, assignment, attribute, numbers, wrong_usage};
 use crate::terminal::{Output, count};
 
 /// Change memories, by id, by key or by filter
@@ -50,8 +50,8 @@ struct Changes {
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(Attribute, Value)>,
     /// Remove a field, or a part such as the note, the place or the payload
-    #[arg(long, value_name = "NAME")]
-    unset: Vec<String>,
+    #[arg(long, value_name = "NAME", value_parser = attribute)]
+    unset: Vec<Attribute>,
     /// Add a tag where it is missing
     #[arg(long, value_name = "TAG")]
     add_tag: Vec<String>,
@@ -130,7 +130,7 @@ impl Changes {
             set.frame = Some(frame.clone());
         }
         Ok(Change {
-            unset: self.unset.iter().map(|name| Attribute::new(name)).collect(),
+            unset: self.unset.clone(),
             set,
             remove_tags: self.remove_tag.clone(),
             add_tags: self.add_tag.clone(),

@@ -117,7 +117,7 @@ impl Form {
         let mut cells = Vec::with_capacity(row.len());
         cells.extend(sheet::cells(row, self.separator));
         for (at, (cell, column)) in cells.iter_mut().zip(&self.format.columns).enumerate() {
-            if !column.is_text() && is_missing(cell) {
+            if column.is_gap(cell) {
                 *cell = "";
             } else if self.is_export && column.is_text() {
                 *cell = &row[at];
