@@ -42,8 +42,15 @@ impl Attribute {
         Self::Pinned,
     ];
 
-    /// The built-in attribute of this name, in any letter case, or else the field.
+    /// Marks a name as that of a field, which no memory need have yet.
+    pub const FIELD_PREFIX: &str = "fields.";
+
+    /// The built-in attribute of this name, in any letter case, or else the field. As in a
+    /// condition, `fields.room` is the field `room`.
     pub fn new(name: &str) -> Self {
+        if let Some(field) = name.strip_prefix(Self::FIELD_PREFIX) {
+            return Self::Field(field.into());
+        }
         Self::built_in(name).cloned().unwrap_or_else(|| Self::Field(name.into()))
     }
 

@@ -209,13 +209,18 @@ impl Fields {
     /// Checks that a field could have this name.
     ///
     /// # Errors
-    /// If it is empty, too long, holds a control character, or is that of an [`Attribute`].
+    /// If it is empty, too long, holds a control character, starts with `fields.`, or is that of a
+    /// built-in [`Attribute`].
     pub fn check_name(name: &str) -> Result<()> {
         require!(!name.is_empty(), "a field needs a name");
         limits::check("a field's name length", name.len(), limits::NAME_BYTES_MAX)?;
         require!(
             !name.contains(char::is_control),
             "the field name {name:?} has a control character"
+        );
+        require!(
+            !name.starts_with(Attribute::FIELD_PREFIX),
+            "the name of a field cannot start with \"fields.\", as {name:?} does"
         );
         require!(
             Attribute::built_in(name).is_none(),

@@ -117,7 +117,7 @@ impl NumberedSchema {
 
     /// The record name that a modality has, or that a new one of this name would get.
     pub fn record_name(&self, name: &str) -> String {
-        if let Ok(number) = self.number(name) {
+        if let Some((number, _)) = self.among(!self.dropped).find(|(_, live)| live.name == name) {
             return self.record_names[number].clone();
         }
         let mut record_name = name.to_owned();
@@ -128,7 +128,7 @@ impl NumberedSchema {
     }
 
     pub fn define(&mut self, new: &Modality) -> Result<()> {
-        let is_new = self.live.position(&new.name).is_err();
+        let is_new = self.live.modalities.iter().all(|old| old.name != new.name);
         let record_name = self.record_name(&new.name);
         self.live.define(new)?;
         if is_new {

@@ -55,11 +55,9 @@ impl Selection<'_> {
 
 /// The attribute of a name that stands alone, outside a condition.
 pub(super) fn attribute_of(catalog: &Catalog, name: &str) -> Result<Attribute> {
-    if let Some(name) = name.strip_prefix("fields.").filter(|_| !catalog.vocabulary.knows(name)) {
-        return Ok(Attribute::new(name));
-    }
     let attribute = Attribute::new(name);
     if matches!(attribute, Attribute::Field(_))
+        && !name.starts_with(Attribute::FIELD_PREFIX)
         && !catalog.vocabulary.knows(name)
         && let Some(problem) = plan::unknown_name(catalog, name)
     {

@@ -25,6 +25,7 @@ fn bad_memories_are_refused() {
         (good().vector("visual", [0.0, 1.0]), "two \"visual\" vectors"),
         (Memory::new(), "is empty"),
         (good().field("Score", 0.9), "cannot be called \"Score\""),
+        (good().field("fields.room", 1), "cannot start with"),
         (good().field("", 1), "needs a name"),
         (good().field("confidence", f64::NAN), "must be finite"),
         (good().field("story", "x".repeat(70_000)), "over the limit"),

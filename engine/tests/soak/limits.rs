@@ -15,13 +15,19 @@ fn text(bytes: usize) -> String {
     "x".repeat(bytes)
 }
 
-const CASES: [(usize, Fill); 13] = [
+const CASES: [(usize, Fill); 17] = [
     (WIDTH_MAX, |it, size| it.define(Modality::new("wide", size, Metric::L2))),
     (NAME_BYTES_MAX, |it, size| it.define(Modality::new(text(size), 1, Metric::L2))),
     (NAME_BYTES_MAX, |it, size| it.define(Modality::new("a", 1, Metric::L2).encoder(text(size)))),
     (MODALITIES_MAX, |it, size| {
         (1..size).fold(it, |it, number| it.define(Modality::new(text(number), 1, Metric::L2)))
     }),
+    (NAME_BYTES_MAX, |it, size| it.remember(moment().frame(text(size)))),
+    (NAME_BYTES_MAX, |it, size| it.remember(moment().field(text(size), 1))),
+    (FIELDS_MAX, |it, size| {
+        it.remember((1..=size).fold(moment(), |all, at| all.field(at.to_string(), 1)))
+    }),
+    (FIELDS_BYTES_MAX, |it, size| it.remember(moment().field("a", text(size - 1)))),
     (KEY_BYTES_MAX, |it, size| it.remember(moment().key(text(size)))),
     (KEY_BYTES_MAX, |it, size| it.remember(moment().source(text(size)))),
     (NOTE_BYTES_MAX, |it, size| it.remember(moment().note(text(size)))),

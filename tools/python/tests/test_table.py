@@ -49,8 +49,8 @@ def test_mixed_kinds_lose_nothing(store: Store) -> None:
 
 
 def test_a_field_never_hides_a_built_in_column(store: Store) -> None:
-    store.remember(time=1, place=(1, 2), fields={"x": "own", "fields.x": "dotted", "room": "hall"})
-    expected = {"x": [1], "fields.x": ["own"], "fields.fields.x": ["dotted"]}
+    store.remember(time=1, place=(1, 2), fields={"x": "own", "room": "hall"})
+    expected = {"x": [1], "fields.x": ["own"]}
     assert columns(store).items() >= expected.items()
     expected |= {"fields.room": ["hall"], "fields.later": [None]}
     assert columns(store, columns=expected.keys()) == expected

@@ -39,12 +39,9 @@ pub fn parameter(text: &str) -> Result<(String, Parameter)> {
     Ok((name.strip_prefix(':').unwrap_or(name).into(), parameter))
 }
 
-/// Reads the name in `--set` or `--unset`. As in a condition, `fields.room` is the field `room`.
+/// Reads the name in `--set` or `--unset`.
 pub fn attribute(name: &str) -> Result<Attribute> {
-    let attribute = match name.strip_prefix("fields.") {
-        Some(field) => Attribute::Field(field.into()),
-        None => Attribute::new(name),
-    };
+    let attribute = Attribute::new(name);
     if let Attribute::Field(name) = &attribute {
         Fields::check_name(name)?;
     }

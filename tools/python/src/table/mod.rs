@@ -19,9 +19,6 @@ use self::built_in::{BuiltIn, Row};
 use self::field::FieldColumn;
 use crate::errors::OrRaise;
 
-/// Tells a field's column from a built-in column of the same name.
-const FIELD_PREFIX: &str = "fields.";
-
 /// Memories as columns, from `Store.table`. Pass it to `pyarrow.table`, `polars.DataFrame` or
 /// `pandas.DataFrame.from_arrow`, any number of times.
 #[pyclass(module = "dormouse", frozen)]
@@ -108,8 +105,7 @@ impl Table {
 
         let mut columns: Vec<_> = built_in.into_iter().map(BuiltIn::finish).collect();
         for (name, column) in fields {
-            let is_taken = reserved.contains(&name) || name.starts_with(FIELD_PREFIX);
-            let prefix = if is_taken { FIELD_PREFIX } else { "" };
+            let prefix = if reserved.contains(&name) { Attribute::FIELD_PREFIX } else { "" };
             columns.push((format!("{prefix}{name}"), column.finish(rows)));
         }
         if let Some(names) = names {
@@ -136,7 +132,7 @@ fn check_distinct(names: &[String]) -> Result<()> {
 /// The field that a column's name stands for. As in a condition, one that is written as
 /// `fields.NAME` need not be in the store yet.
 fn field_name<'a>(snapshot: &Snapshot, column: &'a str, reserved: &[&str]) -> Result<&'a str> {
-    if let Some(name) = column.strip_prefix(FIELD_PREFIX) {
+    if let Some(name) = column.strip_prefix(Attribute::FIELD_PREFIX) {
         return Ok(name);
     }
     if !matches!(Attribute::new(column), Attribute::Field(_)) {
@@ -151,6 +147,6 @@ fn field_name<'a>(snapshot: &Snapshot, column: &'a str, reserved: &[&str]) -> Re
 /// The column that was asked for, under the name that it was asked by.
 fn choose(columns: &[(String, ArrayRef)], name: &str) -> (String, ArrayRef) {
     let find = |name: &str| columns.iter().find(|(known, _)| known == name);
-    let found = find(name).or_else(|| find(name.strip_prefix(FIELD_PREFIX)?));
+    let found = find(name).or_else(|| find(name.strip_prefix(Attribute::FIELD_PREFIX)?));
     (name.into(), found.expect("every name was given a column").1.clone())
 }
