@@ -66,6 +66,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The head of the record at `record`, or the amendment that takes its place.
+    #[inline]
     pub fn head(
         self,
         id: MemoryId,
@@ -93,7 +94,10 @@ impl<'a> Reader<'a> {
                 && self.schema.has_all(head.stamp.modalities)
                 && fills_record
         };
-        Head::decode(&part[..bytes], self.schema, wanted).filter(fits).ok_or_else(damaged)
+        match Head::decode(&part[..bytes], self.schema, wanted) {
+            Some(head) if fits(&head) => Ok(head),
+            _ => Err(damaged()),
+        }
     }
 
     /// The record has the vectors of `modalities`, this one among them, and `values` has its width.

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub(crate) use block::Block;
 pub(crate) use checkpoint::STEP_CHECKPOINT_BYTES;
-pub(crate) use column::{Bitmap, Column};
+pub(crate) use column::{Bitmap, Column, Sought};
 pub use fields::StoredFields;
 use id_map::IdMap;
 pub(crate) use id_map::{BRANCH_IDS, Ones, PAGE_IDS};

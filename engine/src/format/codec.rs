@@ -88,6 +88,7 @@ impl<'a> Decoder<'a> {
         self.0.split_off(..N)?.try_into().ok()
     }
 
+    #[inline]
     pub fn number(&mut self) -> Option<u64> {
         let mut number = 0;
         for shift in (0..64).step_by(7) {
@@ -104,6 +105,7 @@ impl<'a> Decoder<'a> {
         self.array().map(f64::from_le_bytes)
     }
 
+    #[inline]
     pub fn bytes(&mut self) -> Option<&'a [u8]> {
         let length = self.number()?;
         self.0.split_off(..length as usize)
@@ -121,6 +123,7 @@ impl<'a> Decoder<'a> {
         (0..self.number()?).map(|_| self.string()).collect()
     }
 
+    #[inline]
     pub fn kind(&mut self) -> Option<Kind> {
         kind_of(self.number()?.try_into().ok()?)
     }
@@ -142,6 +145,7 @@ impl<'a> Decoder<'a> {
         Some(())
     }
 
+    #[inline]
     pub fn skip(&mut self, kind: Kind) -> Option<()> {
         match kind {
             Kind::Boolean | Kind::Integer => self.number().map(drop),

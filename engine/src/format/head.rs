@@ -45,6 +45,20 @@ impl Stamp {
             parts::encode(memory, Some(schema), out.number(self.pinned.into()));
         });
     }
+
+    fn decode(input: &mut Decoder<'_>, mark: &[u8; 4]) -> Option<Self> {
+        Some(Self {
+            id: MemoryId(input.number()?),
+            revision: input.number()?,
+            updated: input.number()?,
+            modalities: input.number()?,
+            payload_bytes: input.number()?.try_into().ok()?,
+            time: Time(i64::from_le_bytes(input.array()?)),
+            score: Score(input.number()?.try_into().ok()?),
+            pinned: input.number()? != 0,
+            is_amendment: mark == AMENDMENT_MARK,
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -66,10 +80,18 @@ impl Head {
         [MARK, AMENDMENT_MARK, v1::HEAD_MARK].into_iter().find_map(|mark| head_bytes(bytes, mark))
     }
 
+    #[inline]
     pub fn decode(part: &[u8], schema: &NumberedSchema, wanted: Wanted) -> Option<Self> {
+        let mut memory = Memory::new();
         let (mark, content) = unseal_head(part)?;
-        let (stamp, mut memory) =
-            if mark == v1::HEAD_MARK { v1::head(content)? } else { decode(content, mark, wanted)? };
+        let stamp;
+        if mark == v1::HEAD_MARK {
+            (stamp, memory) = v1::head(content)?;
+        } else {
+            let mut input = Decoder(content);
+            stamp = Stamp::decode(&mut input, mark)?;
+            parts::decode(input, wanted, &mut memory)?;
+        }
         memory.time = Some(stamp.time);
         (memory.score, memory.pinned) = (Some(stamp.score.value()), Some(stamp.pinned));
         memory.tags.get_or_insert_default();
@@ -92,20 +114,4 @@ impl Head {
         let bytes = SEAL_BYTES + self.stamp.payload_bytes as usize;
         if self.memory.payload.is_some() { bytes } else { 0 }
     }
-}
-
-fn decode(content: &[u8], mark: &[u8; 4], wanted: Wanted) -> Option<(Stamp, Memory)> {
-    let mut input = Decoder(content);
-    let stamp = Stamp {
-        id: MemoryId(input.number()?),
-        revision: input.number()?,
-        updated: input.number()?,
-        modalities: input.number()?,
-        payload_bytes: input.number()?.try_into().ok()?,
-        time: Time(i64::from_le_bytes(input.array()?)),
-        score: Score(input.number()?.try_into().ok()?),
-        pinned: input.number()? != 0,
-        is_amendment: mark == AMENDMENT_MARK,
-    };
-    Some((stamp, parts::decode(input, wanted)?))
 }

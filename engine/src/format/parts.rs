@@ -87,16 +87,17 @@ pub(super) fn encode(memory: &Memory, schema: Option<&NumberedSchema>, out: &mut
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Wanted {
     All,
-    /// The catalog has the frame, fields and tags, and copying them is most of the cost.
+    /// The catalog has the frame, orientation, fields and tags, and copying them is most of the cost.
     OnDisk,
 }
 
-pub(super) fn decode(mut input: Decoder<'_>, wanted: Wanted) -> Option<Memory> {
-    let mut memory = Memory::new();
+/// Fills an empty memory in place, since moving one costs as much as decoding it.
+pub(super) fn decode(mut input: Decoder<'_>, wanted: Wanted, memory: &mut Memory) -> Option<()> {
     while !input.is_empty() {
         match input.number()? {
             FRAME if wanted == Wanted::OnDisk => input.skip(Kind::Text)?,
             TAGS if wanted == Wanted::OnDisk => input.skip(Kind::Texts)?,
+            ORIENTATION if wanted == Wanted::OnDisk => drop(input.array::<32>()?),
             FIELD if wanted == Wanted::OnDisk => {
                 let (_, kind) = (input.bytes()?, input.kind()?);
                 input.skip(kind)?;
@@ -141,7 +142,7 @@ pub(super) fn decode(mut input: Decoder<'_>, wanted: Wanted) -> Option<Memory> {
             _ => return None,
         }
     }
-    Some(memory)
+    Some(())
 }
 
 impl Memory {
@@ -175,7 +176,9 @@ impl Memory {
     /// # Errors
     /// If the bytes are malformed.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        decode(Decoder(bytes), Wanted::All)
-            .ok_or_else(|| Error::Invalid("the bytes are not a memory".into()))
+        let mut memory = Self::new();
+        decode(Decoder(bytes), Wanted::All, &mut memory)
+            .ok_or_else(|| Error::Invalid("the bytes are not a memory".into()))?;
+        Ok(memory)
     }
 }

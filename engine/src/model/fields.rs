@@ -128,6 +128,8 @@ pub(crate) enum Scalar<'a> {
 }
 
 impl Scalar<'_> {
+    pub const CLASSES: usize = 5;
+
     /// Scalars of one class can be compared by value. Others are ordered by their classes.
     #[inline]
     pub fn class(self) -> u8 {

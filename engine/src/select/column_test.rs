@@ -1,4 +1,8 @@
-//! A test of a field, the tags, the frame or the episode, answered from each block's [`Column`].
+//! Tests of fields, tags, frames and episodes, answered a block at a time from its [`Column`]s.
+//!
+//! All such tests under one `and` or `or` become one formula, which gives one bitmap for a block.
+//! Comparisons of one attribute under an `and` become one run of its column, so
+//! `x >= 0.50 and x < 0.51` visits a hundredth of the rows, and not two halves of them.
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -7,14 +11,22 @@ use std::ops::Range;
 
 use super::node::Bound;
 use crate::Attribute;
-use crate::catalog::{BRANCH_IDS, Bitmap, Catalog, Column, PAGE_IDS};
+use crate::catalog::{BRANCH_IDS, Bitmap, Catalog, Column, PAGE_IDS, Sought};
 use crate::model::Scalar;
 use crate::model::condition::{Leaf, Test};
 
 pub(super) struct ColumnTest<'a> {
-    leaf: Cow<'a, Leaf>,
+    formula: Formula<'a>,
     /// One for each block, which is filled when it is first asked about.
-    blocks: Vec<OnceCell<Option<Box<Passing>>>>,
+    blocks: OnceCell<Vec<OnceCell<Option<Box<Passing>>>>>,
+}
+
+enum Formula<'a> {
+    All(Vec<Formula<'a>>),
+    Any(Vec<Formula<'a>>),
+    /// All of these tests of one attribute, of which each passes keys that lie together.
+    Run(Vec<Cow<'a, Leaf>>),
+    Scattered(Cow<'a, Leaf>),
 }
 
 /// The rows of a block that pass, if any do.
@@ -24,8 +36,29 @@ struct Passing {
 }
 
 impl<'a> ColumnTest<'a> {
-    pub fn new(catalog: &Catalog, leaf: Cow<'a, Leaf>) -> Self {
-        Self { leaf, blocks: catalog.rows.branches().map(|_| OnceCell::new()).collect() }
+    pub fn new(leaf: Cow<'a, Leaf>) -> Self {
+        let is_run = comparison(&leaf).is_some();
+        Self::of(if is_run { Formula::Run(vec![leaf]) } else { Formula::Scattered(leaf) })
+    }
+
+    pub fn all(tests: Vec<Self>) -> Self {
+        let mut formulas = Vec::with_capacity(tests.len());
+        for Self { formula, .. } in tests {
+            let shared = formulas.iter_mut().find(|other| formula.can_share_run(other));
+            match (shared, formula) {
+                (Some(Formula::Run(leaves)), Formula::Run(more)) => leaves.extend(more),
+                (_, formula) => formulas.push(formula),
+            }
+        }
+        Self::of(if formulas.len() == 1 { formulas.remove(0) } else { Formula::All(formulas) })
+    }
+
+    pub fn any(tests: Vec<Self>) -> Self {
+        Self::of(Formula::Any(tests.into_iter().map(|test| test.formula).collect()))
+    }
+
+    fn of(formula: Formula<'a>) -> Self {
+        Self { formula, blocks: OnceCell::new() }
     }
 
     /// The passing ids of the page that starts at `first`.
@@ -41,14 +74,17 @@ impl<'a> ColumnTest<'a> {
 
     #[inline]
     fn block(&self, catalog: &Catalog, number: u64) -> Option<&Passing> {
-        let block = &self.blocks[catalog.rows.branch_position(number * BRANCH_IDS)?];
+        let blocks =
+            self.blocks.get_or_init(|| catalog.rows.branches().map(|_| OnceCell::new()).collect());
+        let block = &blocks[catalog.rows.branch_position(number * BRANCH_IDS)?];
         block.get_or_init(|| self.evaluate(catalog, number)).as_deref()
     }
 
     #[inline(never)]
     fn evaluate(&self, catalog: &Catalog, number: u64) -> Option<Box<Passing>> {
-        let column = catalog.blocks.get(number)?.column(catalog, number, &self.leaf.attribute);
-        let mut passing = passing_rows(column, &self.leaf)?;
+        let block = catalog.blocks.get(number)?;
+        let mut passing =
+            self.formula.rows(&|attribute| block.column(catalog, number, attribute))?;
         let Passing { bound, bitmap } = &mut *passing;
         bound.pages = bitmap.iter().rev().fold(0, |pages, word| pages << 1 | u64::from(*word != 0));
         bound.rows = bitmap.iter().map(|word| word.count_ones() as usize).sum();
@@ -56,43 +92,113 @@ impl<'a> ColumnTest<'a> {
     }
 }
 
-/// The bound is left to be filled. Where false is wanted, it starts from all rows that have an answer, and flips the true ones.
-fn passing_rows(column: &Column, leaf: &Leaf) -> Option<Box<Passing>> {
-    let class = |like: Scalar<'_>| -> Range<usize> {
-        column.count_keys(|key| key.class() < like.class())
-            ..column.count_keys(|key| key.class() <= like.class())
-    };
-    let below = |value: Scalar<'_>| column.count_keys(|key| key.compare(value).is_lt());
-    let equal = |value: Scalar<'_>| {
-        let start = below(value);
-        start..start + usize::from(column.key(start).is_some_and(|key| key.compare(value).is_eq()))
-    };
+impl Passing {
+    /// Its bound is left to be filled.
+    fn filled_with(word: u64) -> Box<Self> {
+        Box::new(Self { bound: Bound::NONE, bitmap: [word; 64] })
+    }
+
+    fn combine(mut self: Box<Self>, other: &Self, with: impl Fn(u64, u64) -> u64) -> Box<Self> {
+        for (word, other) in self.bitmap.iter_mut().zip(other.bitmap) {
+            *word = with(*word, other);
+        }
+        self
+    }
+}
+
+impl Formula<'_> {
+    /// Two tags of one memory are two keys, so no key passes both of their tests.
+    fn can_share_run(&self, other: &Self) -> bool {
+        let (Self::Run(own), Self::Run(others)) = (self, other) else { return false };
+        let is_comparison = |leaf: &Leaf| matches!(leaf.test, Test::Compare(..));
+        own[0].attribute == others[0].attribute
+            && is_comparison(&own[0])
+            && is_comparison(&others[0])
+    }
+
+    fn rows<'c>(&self, column_of: &impl Fn(&Attribute) -> &'c Column) -> Option<Box<Passing>> {
+        match self {
+            Self::All(formulas) => {
+                let mut each = formulas.iter().map(|formula| formula.rows(column_of));
+                let first = each.next()??;
+                each.try_fold(first, |all, one| Some(all.combine(&*one?, |a, b| a & b)))
+            }
+            Self::Any(formulas) => {
+                let each = formulas.iter().filter_map(|formula| formula.rows(column_of));
+                each.reduce(|any, one| any.combine(&one, |a, b| a | b))
+            }
+            Self::Run(leaves) => {
+                let column = column_of(&leaves[0].attribute);
+                let mut keys = 0..usize::MAX;
+                for leaf in leaves {
+                    let (order, value) = comparison(leaf)?;
+                    let run = run_of(column, order, Sought::new(value), leaf.wanted);
+                    keys = keys.start.max(run.start)..keys.end.min(run.end);
+                }
+                let mut passing = (!keys.is_empty()).then(|| Passing::filled_with(0))?;
+                column.flip_keys(keys, &mut passing.bitmap);
+                Some(passing)
+            }
+            Self::Scattered(leaf) => scattered_rows(column_of(&leaf.attribute), leaf),
+        }
+    }
+}
+
+/// A leaf as a comparison with one value, if the keys that pass it lie together.
+#[inline]
+fn comparison(leaf: &Leaf) -> Option<(Ordering, Scalar<'_>)> {
+    match &leaf.test {
+        Test::Compare(order, value) if leaf.wanted || order.is_ne() => {
+            Some((*order, value.scalar()))
+        }
+        Test::Has(item) if leaf.wanted => Some((Ordering::Equal, Scalar::Item(item))),
+        _ => None,
+    }
+}
+
+/// The keys for which `key.compare(value) == order` is as wanted. A key of another class gives no
+/// answer, and so never passes.
+#[inline]
+fn run_of(column: &Column, order: Ordering, value: Sought<'_>, wanted: bool) -> Range<usize> {
+    let (class, equal) = (column.class(value.scalar), column.equal(value));
+    match (order, wanted) {
+        (Ordering::Equal, _) => equal,
+        (Ordering::Less, true) => class.start..equal.start,
+        (Ordering::Less, false) => equal.start..class.end,
+        (Ordering::Greater, true) => equal.end..class.end,
+        (Ordering::Greater, false) => class.start..equal.end,
+    }
+}
+
+/// Where false is wanted, this starts from all rows that have an answer, and flips the true ones.
+fn scattered_rows(column: &Column, leaf: &Leaf) -> Option<Box<Passing>> {
+    let class = |like: Scalar<'_>| column.class(like);
+    let equal = |value: Scalar<'_>| column.equal(Sought::new(value));
     let starts_full = match &leaf.test {
         Test::IsNull => leaf.wanted,
         // A memory without tags has an empty list of them, and not a missing one.
         Test::Has(_) => !leaf.wanted && leaf.attribute == Attribute::Tags,
         _ => false,
     };
-    let filled_with = |word| Box::new(Passing { bound: Bound::NONE, bitmap: [word; 64] });
-    let mut passing = starts_full.then(|| filled_with(u64::MAX));
+    let mut passing = starts_full.then(|| Passing::filled_with(u64::MAX));
     let mut flip = |keys: Range<usize>| {
         if !keys.is_empty() {
-            column.flip_keys(keys, &mut passing.get_or_insert_with(|| filled_with(0)).bitmap);
+            column.flip_keys(
+                keys,
+                &mut passing.get_or_insert_with(|| Passing::filled_with(0)).bitmap,
+            );
         }
     };
     let like = match &leaf.test {
         Test::IsNull => {
+            // The items of a list follow its own key, and would flip its row again.
             flip(0..class(Scalar::List).end);
             return passing;
         }
-        Test::Compare(order, value) => {
-            let value = value.scalar();
-            flip(match order {
-                Ordering::Less => class(value).start..below(value),
-                Ordering::Equal => equal(value),
-                Ordering::Greater => equal(value).end..class(value).end,
-            });
-            value
+        // The other comparisons are runs.
+        Test::Compare(_, value) => {
+            flip(equal(value.scalar()));
+            value.scalar()
         }
         Test::Has(item) => {
             flip(equal(Scalar::Item(item)));
@@ -105,7 +211,7 @@ fn passing_rows(column: &Column, leaf: &Leaf) -> Option<Box<Passing>> {
         test @ (Test::In(_) | Test::Contains(_)) => {
             let like =
                 if let Test::In(values) = test { values[0].scalar() } else { Scalar::Text("") };
-            for key in class(like).filter(|key| test.answer(column.key(*key)) == Some(true)) {
+            for key in class(like).filter(|key| test.answer(Some(column.key(*key))) == Some(true)) {
                 flip(key..key + 1);
             }
             like

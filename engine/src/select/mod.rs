@@ -38,6 +38,9 @@ pub(crate) trait Heads {
     fn read(&self, id: MemoryId) -> Result<OnDisk>;
 }
 
+/// Gives a bit for each id that passes, of the page that starts at an id.
+type Passing<'a> = fn(&Selection<'a>, u64) -> u64;
+
 /// The memories that pass a filter.
 pub(crate) struct Selection<'a> {
     catalog: &'a Catalog,
@@ -86,20 +89,20 @@ impl<'a> Selection<'a> {
 
     /// All that pass, rising.
     pub fn ids(&self) -> Result<Vec<MemoryId>> {
-        let ids = self.list();
+        let ids = self.list(Self::passing);
         self.check().map(|()| ids)
     }
 
     pub fn count(&self) -> Result<usize> {
         let mut count = 0;
-        self.for_each_page(&mut |_, lanes| count += lanes.count_ones() as usize);
+        self.for_each_page(Self::passing, &mut |_, lanes| count += lanes.count_ones() as usize);
         self.check().map(|()| count)
     }
 
     /// All that pass, rising. Until they are asked for, each takes a bit.
     pub fn rows(&self) -> Result<impl Iterator<Item = (MemoryId, &'a Row)> + use<'a>> {
         let (mut pages, rows) = (Vec::new(), &self.catalog.rows);
-        self.for_each_page(&mut |first, lanes| {
+        self.for_each_page(Self::passing, &mut |first, lanes| {
             pages.extend(rows.page(first).map(|page| (page, lanes)))
         });
         self.check()?;
@@ -109,20 +112,29 @@ impl<'a> Selection<'a> {
         }))
     }
 
-    fn list(&self) -> Vec<MemoryId> {
+    fn list(&self, passing: Passing<'a>) -> Vec<MemoryId> {
         let mut ids = Vec::new();
-        self.for_each_page(&mut |first, lanes| {
-            ids.extend(Ones(lanes).map(|lane| MemoryId(first + lane)));
+        self.for_each_page(passing, &mut |first, mut lanes| {
+            // Eight at a time and then cut to size, since a branch for each is mispredicted.
+            let len = ids.len() + lanes.count_ones() as usize;
+            while lanes != 0 {
+                ids.extend(std::array::from_fn::<_, 8, _>(|_| {
+                    let lane = lanes.trailing_zeros();
+                    lanes &= lanes.wrapping_sub(1);
+                    MemoryId(first + u64::from(lane))
+                }));
+            }
+            ids.truncate(len);
         });
         ids
     }
 
     /// Shows `visit` the first id and the passing ids of each page that has any.
-    fn for_each_page(&self, visit: &mut dyn FnMut(u64, u64)) {
+    fn for_each_page(&self, passing: Passing<'a>, visit: &mut dyn FnMut(u64, u64)) {
         for block in self.catalog.rows.branches() {
             for page in Ones(self.root.bound(self, block).pages) {
                 let first = block * BRANCH_IDS + page * PAGE_IDS;
-                let lanes = self.passing(first);
+                let lanes = passing(self, first);
                 if lanes != 0 {
                     visit(first, lanes);
                 }
@@ -190,7 +202,9 @@ impl Subset for Selection<'_> {
     }
 
     fn members(&self) -> Option<&[MemoryId]> {
-        Some(self.members.get_or_init(|| self.list()))
+        // An index knows what it holds, and a look at each page of rows would miss the cache.
+        let passing = |own: &Self, first| own.root.passing(own, first, u64::MAX);
+        Some(self.members.get_or_init(|| self.list(passing)))
     }
 }
 

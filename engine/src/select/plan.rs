@@ -18,7 +18,7 @@ pub(super) fn for_listing<'a>(catalog: &Catalog, filter: &'a Filter) -> Result<N
     if filter.dreams == Dreams::Only || filter.dreams == Dreams::Without && catalog.dreams > 0 {
         nodes.push(Node::Rows(RowTest::Dreams(filter.dreams)));
     }
-    Ok(join(nodes, Node::All))
+    Ok(all_of(nodes))
 }
 
 /// An index holds one modality, and either facts or dreams, so those need no test.
@@ -32,7 +32,7 @@ pub(super) fn for_recall<'a>(
     if !modalities.is_power_of_two() {
         require_modalities(catalog, modalities, &mut nodes);
     }
-    Ok(join(nodes, Node::All))
+    Ok(all_of(nodes))
 }
 
 fn modalities_of(catalog: &Catalog, filter: &Filter) -> Result<u64> {
@@ -100,8 +100,8 @@ fn node_of_tree<'a>(catalog: &Catalog, condition: &Condition, tree: &'a Tree) ->
         trees.iter().map(|tree| node_of_tree(catalog, condition, tree)).collect()
     };
     match tree {
-        Tree::All(trees) => Ok(join(nodes(trees)?, Node::All)),
-        Tree::Any(trees) => Ok(join(nodes(trees)?, Node::Any)),
+        Tree::All(trees) => Ok(all_of(nodes(trees)?)),
+        Tree::Any(trees) => Ok(join(nodes(trees)?, Node::Any, ColumnTest::any)),
         Tree::Leaf(leaf) => match problem_of(catalog, leaf) {
             Some(problem) => Err(mistake(condition.text(), leaf.at, problem)),
             None => Ok(node_of_leaf(catalog, Cow::Borrowed(leaf))),
@@ -148,7 +148,7 @@ fn node_of_leaf<'a>(catalog: &Catalog, leaf: Cow<'a, Leaf>) -> Node<'a> {
             return if passes { Node::All(Vec::new()) } else { Node::Any(Vec::new()) };
         }
         Attribute::Field(_) | Attribute::Tags | Attribute::Frame | Attribute::Episode => {
-            return Node::Column(ColumnTest::new(catalog, leaf));
+            return Node::Column(ColumnTest::new(leaf));
         }
         // Only the memories that an id or a key's hash leads to need the test.
         Attribute::Id | Attribute::Key if !values.is_empty() => {
@@ -168,14 +168,35 @@ fn node_of_leaf<'a>(catalog: &Catalog, leaf: Cow<'a, Leaf>) -> Node<'a> {
     Node::All(vec![Node::Ids(ids), Node::Rows(RowTest::Leaf(leaf))])
 }
 
-/// Puts the cheapest nodes first.
-fn join<'a>(mut nodes: Vec<Node<'a>>, joined: fn(Vec<Node<'a>>) -> Node<'a>) -> Node<'a> {
+fn all_of(nodes: Vec<Node<'_>>) -> Node<'_> {
+    join(nodes, Node::All, ColumnTest::all)
+}
+
+/// Makes one test of all that columns answer, and puts the cheapest nodes first.
+fn join<'a>(
+    mut nodes: Vec<Node<'a>>,
+    joined: fn(Vec<Node<'a>>) -> Node<'a>,
+    joined_columns: fn(Vec<ColumnTest<'a>>) -> ColumnTest<'a>,
+) -> Node<'a> {
     if nodes.len() == 1 {
         return nodes.remove(0);
     }
-    let mut ordered = Vec::with_capacity(nodes.len());
+    let (mut columns, mut others) = (Vec::new(), Vec::new());
+    for node in nodes {
+        match node {
+            Node::Column(test) => columns.push(test),
+            other => others.push(other),
+        }
+    }
+    if !columns.is_empty() {
+        others.push(Node::Column(joined_columns(columns)));
+    }
+    if others.len() == 1 {
+        return others.remove(0);
+    }
+    let mut ordered = Vec::with_capacity(others.len());
     for cost in [Cost::Bitmap, Cost::Rows, Cost::Disk] {
-        ordered.extend(nodes.extract_if(.., |node| node.cost() == cost));
+        ordered.extend(others.extract_if(.., |node| node.cost() == cost));
     }
     joined(ordered)
 }

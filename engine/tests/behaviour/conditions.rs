@@ -310,6 +310,8 @@ fn every_way_to_write_a_test_means_what_it_says() {
         ("\"two words\" = :text", &[1]),
         ("\"in\" between .5 AND 1e0", &[1]),
         ("\"in\" not between 2 and 3", &[1]),
+        ("big > 0 and \"in\" = 1 and big <= 9223372036854775807", &[1]),
+        ("big > 5 and big < 3 or \"in\" >= 1 and \"in\" < 1", &[]),
         ("0 >= größe and größe == 0", &[2]),
         ("id in :ids and big not in :none", &[2]),
         ("TIME > '2026-01-31' and time <= '2026-01-31T13:00:00+01:00'", &[2]),

@@ -14,7 +14,7 @@ const ASKING_COST: usize = 3;
 /// A search asks about roughly so many rows that pass for each hit.
 const ASKED_PER_HIT: usize = 20;
 
-/// The members are marked after so many refusals, and one more for each so many rows.
+/// The members are not marked before so many refusals, and one more for each so many rows.
 const REFUSALS_MIN: usize = 256;
 const ROWS_PER_REFUSAL: usize = 64;
 
@@ -23,19 +23,22 @@ pub struct Filter<'a> {
     /// The live slots that pass, if they are listed.
     members: &'a mut Bits,
     is_listed: bool,
-    refusals_left: usize,
+    /// The rows of the table, and the answers so far about them.
+    rows: usize,
+    passes: usize,
+    refusals: usize,
 }
 
 impl<'a> Filter<'a> {
     /// `members` is scratch space.
     pub fn new(subset: Option<&'a dyn Subset>, members: &'a mut Bits) -> Self {
-        Self { subset, members, is_listed: false, refusals_left: usize::MAX }
+        Self { subset, members, is_listed: false, rows: 0, passes: 0, refusals: 0 }
     }
 
     /// Starts on a table, in which so many hits are wanted.
     pub fn start(&mut self, part: &Part, limit: usize) {
         let rows = part.table.len();
-        (self.is_listed, self.refusals_left) = (false, REFUSALS_MIN + rows / ROWS_PER_REFUSAL);
+        (self.is_listed, self.rows, self.passes, self.refusals) = (false, rows, 0, 0);
         if let Some(few) = self.subset.and_then(Subset::members_if_few) {
             let members = part.table.ids.among(few).len();
             let asked = (ASKED_PER_HIT * limit).saturating_mul(rows) / members.max(1);
@@ -45,13 +48,17 @@ impl<'a> Filter<'a> {
         }
     }
 
+    /// Whether the refusals have cost as much as marking the members would, by the share that passed.
     #[inline(always)]
     pub fn wants_listing(&self) -> bool {
-        self.refusals_left == 0
+        let Self { rows, passes, refusals, .. } = *self;
+        refusals >= REFUSALS_MIN + rows / ROWS_PER_REFUSAL
+            && (ASKING_COST * refusals) as u64
+                >= rows as u64 * passes as u64 / (passes + refusals) as u64
     }
 
     pub fn list(&mut self, part: &Part) {
-        self.refusals_left = usize::MAX;
+        (self.passes, self.refusals) = (0, 0);
         let Some(members) = self.subset.and_then(Subset::members) else { return };
         self.members.reset(part.table.len());
         let (ids, slot_of_row) = (&part.table.ids, &part.table.slot_of_row[..]);
@@ -75,7 +82,8 @@ impl<'a> Filter<'a> {
             for lane in ones(lanes.into()) {
                 let is_refused = !subset.contains(part.table.id(first + lane as u32));
                 lanes ^= u16::from(is_refused) << lane;
-                self.refusals_left = self.refusals_left.saturating_sub(is_refused.into());
+                self.passes += usize::from(!is_refused);
+                self.refusals += usize::from(is_refused);
             }
         }
         lanes
