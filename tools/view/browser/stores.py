@@ -36,7 +36,7 @@ def serve(*arguments: object) -> Iterator[str]:
             server.terminate()
 
 
-def remember(store: Path, *memories: dict[str, object]) -> None:
+def remember(store: Path, *memories: object) -> None:
     run("remember", store, stdin="\n".join(map(json.dumps, memories)))
 
 
