@@ -27,6 +27,9 @@ impl Config {
         let shape = self.shape();
         within("the number of inputs", shape.inputs, 1..=dormouse::limits::OBSERVATION_MAX)?;
         within("the number of parameters", shape.parameters(), 1..=PARAMETERS_MAX)?;
+        if let Some(frame) = &self.frame {
+            within("the length of frame", frame.len(), 1..=dormouse::limits::NAME_BYTES_MAX)?;
+        }
         if let Pace::Background { cpu_share } = self.pace {
             within("cpu_share", cpu_share, 0.001..=1.0)?;
         }

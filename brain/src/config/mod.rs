@@ -36,6 +36,8 @@ pub struct Config {
     pub context: bool,
     /// Makes a new brain's weights and every random choice. Default: 0.
     pub seed: u64,
+    /// The coordinate frame of the places that its memories get. Default: none.
+    pub frame: Option<String>,
     /// Where learning runs. Default: in the background, on a quarter of one core.
     pub pace: Pace,
     /// How it learns.
@@ -137,6 +139,7 @@ impl Config {
             hormones: true,
             context: true,
             seed: 0,
+            frame: None,
             pace: Pace::Background { cpu_share: 0.25 },
             learning: Learning {
                 updates_per_tick: 0.125,

@@ -121,7 +121,7 @@ impl Moment {
         let mut memory =
             Lesson { action: self.action, outcome: self.outcome }.add_to(Memory::new());
         if let Some(position) = self.position {
-            memory = position.add_to(memory);
+            memory = Memory { frame: config.frame.clone(), ..position.add_to(memory) };
         }
         for (sense, values) in config.split(&self.input) {
             if let Some(modality) = sense.modality_for(values) {

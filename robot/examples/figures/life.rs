@@ -3,16 +3,20 @@
 use dormouse_robot::sim::{Plan, Simulator, Tally};
 use dormouse_robot::{Figures, Options, Report, Robot};
 
+use crate::pose::Errors;
 use crate::{Change, Result, open};
 
-const TICKS: u64 = 30_000;
+pub const TICKS: u64 = 30_000;
 /// The days before it has mostly stopped acting at random.
 const YOUTH_DAYS: usize = 5;
+pub const YOUTH_TICKS: u64 = 15_000;
 
 pub struct Life {
     days: Vec<Figures>,
     pub whole: Figures,
     pub tally: Tally,
+    /// Of its pose, once it is grown.
+    pub errors: Errors,
 }
 
 impl Life {
@@ -22,12 +26,13 @@ impl Life {
         change(&mut options);
         let world = Simulator::new(Plan::generate(seed), seed);
         let mut robot = Robot::open(&open(folder.path())?, world.body()?, options)?;
-        let whole = robot.live(TICKS, |_, report| {
-            if let Report::Day { figures, .. } = report {
-                days.push(figures.clone());
-            }
+        let (start, mut errors) = (world.pose(), Errors::default());
+        let whole = robot.live(TICKS, |robot, report| match report {
+            Report::Tick { .. } if days.len() >= YOUTH_DAYS => errors.add(start, robot),
+            Report::Day { figures, .. } => days.push(figures.clone()),
+            _ => {}
         })?;
-        Ok(Self { days, whole, tally: world.tally() })
+        Ok(Self { days, whole, tally: world.tally(), errors })
     }
 
     /// Of a day, once it is grown.

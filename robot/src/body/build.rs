@@ -18,6 +18,8 @@ pub struct Build {
     pub speed: f32,
     /// How far the side sonars are turned outwards. Default: 35.
     pub sonar_degrees: f32,
+    /// How wide the camera's view is, from its left edge to its right. Default: 90.
+    pub camera_degrees: f32,
     /// The INA219's address. Default: 0x40.
     pub power_address: u8,
     /// Its shunt. Default: 0.1.
@@ -43,6 +45,7 @@ impl Build {
         counts_per_metre: 2000.0,
         speed: 0.35,
         sonar_degrees: 35.0,
+        camera_degrees: 90.0,
         power_address: 0x40,
         shunt_ohms: 0.1,
         amps_max: 2.4,
@@ -65,6 +68,7 @@ impl Build {
             // The kernel queues 1,024 edges for each of two channels, and a tick may come late.
             ("counts_per_metre", self.counts_per_metre, 50.0, (15_000.0 / self.speed).floor()),
             ("sonar_degrees", self.sonar_degrees, 0.0, 90.0),
+            ("camera_degrees", self.camera_degrees, 20.0, 180.0),
             ("shunt_ohms", self.shunt_ohms, 0.001, 1.0),
             // The INA219 reads at most 320 mV, so a higher limit could never trip.
             ("amps_max", self.amps_max, 0.05, 0.31 / self.shunt_ohms),

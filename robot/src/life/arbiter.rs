@@ -25,7 +25,7 @@ pub enum Decider {
     Plan,
     /// A habit.
     Habit,
-    /// The inner voice forbade the network's choice.
+    /// The inner voice forbade the network's choice, or broke out of an impasse.
     InnerVoice,
     /// The brain tried something at random.
     Whim,
@@ -74,7 +74,7 @@ impl fmt::Display for Decider {
 impl<B: Board> Robot<B> {
     /// The claim of the highest rank. Emergencies outrank all, and are the body's to enforce.
     pub(super) fn arbitrate(&mut self, decision: &Decision) -> (Action, Decider) {
-        let Self { body, brain, learners, perception, record, options, .. } = self;
+        let Self { body, brain, learners, impasse, perception, record, options, .. } = self;
         let (readings, doing) = (body.readings(), body.doing());
         let mut claims =
             learners.claims(Now { readings, doing, perception, whereabouts: &record.whereabouts });
@@ -100,6 +100,11 @@ impl<B: Board> Robot<B> {
         let stands = |&(action, rank): &(Action, Decider)| {
             rank == Decider::Reflex || rank == thinker || brain.objection(action as usize).is_none()
         };
-        claims.into_iter().find(stands).unwrap_or((thought, Decider::InnerVoice))
+        let claim = claims.into_iter().find(stands).unwrap_or((thought, Decider::InnerVoice));
+        if !options.recall {
+            return claim;
+        }
+        let may_advance = || brain.objection(Action::Forward as usize).is_none();
+        impasse.review(claim, record.whereabouts.pose, readings, may_advance)
     }
 }

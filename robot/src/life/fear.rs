@@ -1,4 +1,4 @@
-//! The inner voice's one rule: turn away from what the robot was once scolded for running into.
+//! The inner voice's first rule: turn away from what the robot was once scolded for running into.
 //!
 //! The brain's own memories each say that one action went wrong in one view. Left at that, the
 //! robot would try the next best, a gentle curve into the same cat. So a scolding also leaves a

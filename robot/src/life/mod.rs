@@ -1,7 +1,7 @@
 //! A life of days and nights.
 //!
 //! ```text
-//! tick   body → reward → map, senses → brain (recall, hormones, network, inner voice)
+//! tick   body → reward → pose, map, senses → brain (recall, hormones, network, inner voice)
 //!             → small learners → arbiter → motors → recorder
 //! day    awake → NREM (everything off) → REM (a strong signal wakes it) → awake
 //! ```
@@ -10,7 +10,9 @@ mod arbiter;
 mod decisions;
 mod fear;
 mod figures;
+mod impasse;
 mod learners;
+mod localisation;
 mod night;
 mod options;
 mod perception;
@@ -27,8 +29,10 @@ use decisions::Page;
 pub use decisions::decisions;
 use fear::{Fear, Suspects};
 pub use figures::Figures;
+use impasse::Impasse;
 use learners::Learners;
 pub(crate) use learners::reflexes;
+use localisation::{Home, Localiser};
 pub use night::Sleep;
 pub use options::{Options, Size};
 use perception::Perception;
@@ -92,7 +96,9 @@ pub struct Robot<B: Board> {
     recorder: Recorder,
     options: Options,
     perception: Perception,
+    localiser: Localiser,
     learners: Learners,
+    impasse: Impasse,
     decisions: Page,
     record: Record,
     /// While the brain awaits an outcome: what it is to feel beside the reward.
@@ -119,7 +125,10 @@ impl<B: Board> Robot<B> {
             record.ticks_awake = 0;
         }
         let perception = Perception::new(board.sample_rate())?;
-        let mut brain = Brain::open(store, options.brain(&snapshot, board.is_realtime())?)?;
+        let home = Home::new(&snapshot, board.home())?;
+        let mut config = options.brain(&snapshot, board.is_realtime())?;
+        config.frame = home.frame();
+        let mut brain = Brain::open(store, config)?;
         if record.home != board.home() {
             // The other home's map is put by, for when the robot is back there.
             let (mut transaction, name) =
@@ -142,8 +151,10 @@ impl<B: Board> Robot<B> {
             brain,
             recorder: store.recorder(),
             store,
+            localiser: Localiser::open(&snapshot, home, record.whereabouts.pose)?,
             learners: Learners::open(&snapshot, &options)?,
             decisions: Page::newest(&snapshot),
+            impasse: Impasse::default(),
             options,
             perception,
             record,
@@ -253,6 +264,7 @@ impl<B: Board> Robot<B> {
         state::put(&mut transaction, STATE, &self.record);
         let snapshot = self.store.snapshot();
         state::put(&mut transaction, SLEEPS_STATE, &snapshot.stats().sleeps);
+        self.localiser.save(&snapshot, &mut transaction);
         self.learners.save(&snapshot, &mut transaction);
         self.decisions.save(&mut transaction);
         self.body.board().save(&mut transaction);

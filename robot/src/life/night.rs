@@ -34,8 +34,9 @@ impl<B: Board> Robot<B> {
         self.save_record()?;
         self.brain.fall_asleep()?;
         let mut night = self.store.nrem()?;
-        // The habits that have faded are lost here.
+        // The habits and landmarks that have faded are lost here.
         self.learners.restore(&self.store.snapshot())?;
+        self.localiser.restore(&self.store.snapshot())?;
         self.record.ticks_awake = 0;
         self.save_record()?;
         let (consolidated, forgotten) = (night.nrem().consolidated, night.nrem().forgotten.len());
@@ -68,7 +69,7 @@ impl<B: Board> Robot<B> {
     fn doze(&mut self) -> &Readings {
         let build = *self.body.build();
         let readings = self.body.sense(false);
-        self.record.whereabouts.update(readings, &build);
+        self.record.whereabouts.update(&mut self.localiser, readings, &build);
         readings
     }
 }

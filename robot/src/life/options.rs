@@ -24,7 +24,8 @@ pub struct Options {
     pub seed: u64,
     /// Default: that of the store's brain, or else full in real time and small otherwise.
     pub size: Option<Size>,
-    /// Whether memories stir and steer it. They are made either way. Default: true.
+    /// Whether memories stir and steer it, and its inner voice speaks. They are made, and its
+    /// landmarks correct its pose, either way. Default: true.
     pub recall: bool,
     /// Whether it dreams in REM. It rehearses its steps either way. Default: true.
     pub dreams: bool,

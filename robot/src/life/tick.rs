@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use dormouse::Orientation;
 use dormouse_brain::{Event, Veto};
 
 use super::reward::verdict;
 use super::{Decider, Robot, SIGNAL_STRONG, reward};
 use crate::{Action, Board, Result, TICK};
 
-/// The map, the day's clock and the small learners are saved after so many ticks.
+/// The map, the landmarks, the day's clock and the small learners are saved after so many ticks.
 const SAVE_TICKS: u64 = 300;
 /// What the brain alone feels when a reflex takes over. Without it, the network would learn to drive
 /// at walls and leave them to the reflex.
@@ -64,7 +63,7 @@ impl<B: Board> Robot<B> {
         }
 
         let whereabouts = &mut self.record.whereabouts;
-        whereabouts.update(readings, build);
+        whereabouts.update(&mut self.localiser, readings, build);
         self.perception.update(readings, whereabouts, build);
         let pose = whereabouts.pose;
         let [x, y, heading] = [pose.x, pose.y, pose.heading].map(f64::from);
@@ -72,7 +71,7 @@ impl<B: Board> Robot<B> {
         if let Some(memory) = self.record.suspects.judge(self.perception.looming, verdict(readings))
         {
             let mut transaction = self.store.transaction();
-            transaction.remember(memory.place(x, y).orientation(Orientation::from_yaw(heading)?));
+            transaction.remember(self.localiser.home().locate(memory, pose));
             self.write(transaction)?;
         }
         let decision = self.brain.think(&self.perception.vectors())?;

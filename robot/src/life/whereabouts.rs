@@ -2,16 +2,14 @@
 
 use dormouse_brain::senses::{Map, Pose};
 
+use super::localisation::Localiser;
 use crate::{Build, Readings};
 
-/// While it charges, it cannot really be farther than this from where it first did.
-const CHARGER_REACH: f32 = 0.5;
-
-/// Odometry, and the map that the sonars draw by it. The origin is where the robot first woke.
+/// The robot's pose, and the map that the sonars draw by it. The origin is where the robot first woke.
 #[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[non_exhaustive]
 pub struct Whereabouts {
-    /// By dead reckoning. The charger corrects the position, and nothing corrects the heading.
+    /// By dead reckoning, corrected by the landmarks that it recognises and by the charger.
     pub pose: Pose,
     /// What is free and what is not.
     pub map: Map,
@@ -22,14 +20,8 @@ pub struct Whereabouts {
 impl Whereabouts {
     pub(super) const WIDTH: usize = Map::WIDTH + 2;
 
-    pub(super) fn update(&mut self, readings: &Readings, build: &Build) {
-        self.pose = self.pose.rolled(readings.rolled, build.wheel_base);
-        if readings.is_charging() {
-            let charger = *self.charger.get_or_insert([self.pose.x, self.pose.y]);
-            if self.pose.towards(charger).0 > CHARGER_REACH {
-                [self.pose.x, self.pose.y] = charger;
-            }
-        }
+    pub(super) fn update(&mut self, localiser: &mut Localiser, readings: &Readings, build: &Build) {
+        self.pose = localiser.follow(readings, build, &self.map, &mut self.charger);
         // A sonar with a fault reads zero.
         let sonars = build.sonar_bearings().into_iter().zip(readings.ranges);
         for (bearing, range) in sonars.filter(|&(_, range)| range > 0.0) {

@@ -52,6 +52,7 @@ pub struct Simulator {
     /// Set if it keeps to the wall clock.
     started: Option<Instant>,
     bangs: bool,
+    is_whitewashed: bool,
 }
 
 impl Simulator {
@@ -69,7 +70,8 @@ impl Simulator {
     }
 
     fn of(world: World) -> Self {
-        Self { circuit: Arc::new(Mutex::new(Circuit::new(world))), started: None, bangs: true }
+        let circuit = Arc::new(Mutex::new(Circuit::new(world)));
+        Self { circuit, started: None, bangs: true, is_whitewashed: false }
     }
 
     /// Keeps to the wall clock. Otherwise it runs as fast as it can, and a seed repeats a run.
@@ -82,6 +84,12 @@ impl Simulator {
     #[must_use]
     pub fn hushed(self) -> Self {
         Self { bangs: false, ..self }
+    }
+
+    /// Gives all walls one colour, and all furniture another, so that many places look alike.
+    #[must_use]
+    pub fn whitewashed(self) -> Self {
+        Self { is_whitewashed: true, ..self }
     }
 
     /// The reference build's drivers, on this simulator's pins.
@@ -147,6 +155,13 @@ impl Simulator {
     /// Sets the battery's charge, from 0 to 1.
     pub fn set_charge(&self, charge: f32) {
         self.circuit.lock().world.charge = charge.clamp(0.0, 1.0);
+    }
+
+    /// Lifts the robot, and puts it down on open floor, facing any way. The seed chooses where.
+    pub fn carry(&self, seed: u64) {
+        let (world, mut rng) = (&mut self.circuit.lock().world, fastrand::Rng::with_seed(seed));
+        let [x, y] = world.spots[rng.usize(..world.spots.len())];
+        world.pose = Pose { x, y, heading: std::f32::consts::TAU * rng.f32() };
     }
 
     /// Takes all cats away.

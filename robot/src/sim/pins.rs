@@ -157,7 +157,7 @@ impl Board for Simulator {
 
     fn look(&mut self, frame: &mut Frame) -> Result<(), Fault> {
         let Circuit { world, rng, breakages, .. } = &mut *self.circuit.lock();
-        world.render(frame, rng);
+        world.render(frame, self.is_whitewashed, rng);
         if breakages.contains(&Breakage::Camera) { Err(Fault::Silent) } else { Ok(()) }
     }
 

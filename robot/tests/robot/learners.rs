@@ -8,7 +8,7 @@ use dormouse_robot::{Action, Decider, Emergency, Line, Options, Report, Robot, d
 
 use crate::world::hall;
 
-fn store_on(disk: &SimulatedDisk) -> Store {
+pub fn store_on(disk: &SimulatedDisk) -> Store {
     Store::builder().disk(disk.clone()).background(false).threads(1).open("/robot.mem").unwrap()
 }
 

@@ -5,6 +5,7 @@ mod config;
 mod drivers;
 mod learners;
 mod life;
+mod pose;
 mod safety;
 mod watch;
 mod world;

@@ -1,7 +1,8 @@
 //! Planning: when the battery is low, the way to the charger over the robot's own map.
 //!
-//! Odometry drifts, so the charger may not be where it is remembered. The robot then searches in
-//! widening rings.
+//! The robot's pose may be off, or the charger may have been moved. If the charger is not where it is
+//! remembered, the robot searches in widening rings. It keeps coming back to their middle, since
+//! something may only have been in the way.
 
 use std::f32::consts::TAU;
 
@@ -31,6 +32,8 @@ const AIM_METRES: f32 = 0.3;
 
 const RING_METRES: f32 = 0.35;
 const RINGS: usize = 4;
+/// The spots of the first ring. It goes back to the middle after so many.
+const ROUND_SPOTS: usize = 6;
 const ARRIVED_METRES: f32 = 0.12;
 /// A spot that is near and not reached in this time is behind something.
 const SPOT_TICKS_MAX: u32 = 40;
@@ -79,6 +82,22 @@ impl World for Floor<'_> {
     }
 }
 
+/// The search goes to the charger's remembered place, then to some spots of a ring around it, and
+/// so on, over and over.
+fn search_spot(charger @ [x, y]: [f32; 2], number: usize) -> [f32; 2] {
+    let (round, step) = (number / (ROUND_SPOTS + 1), number % (ROUND_SPOTS + 1));
+    if step == 0 {
+        return charger;
+    }
+    let rings = (1..=RINGS).flat_map(|ring| {
+        let count = ROUND_SPOTS * ring;
+        (0..count).map(move |at| {
+            Pose { x, y, heading: TAU * at as f32 / count as f32 }.ahead(RING_METRES * ring as f32)
+        })
+    });
+    rings.cycle().nth(ROUND_SPOTS * round + step - 1).map_or(charger, |spot| [spot.x, spot.y])
+}
+
 #[derive(Default)]
 pub(super) struct Homing {
     /// From when the battery is low until it is full. It outlasts a power cut, as the map does.
@@ -92,18 +111,11 @@ pub(super) struct Homing {
 }
 
 impl Homing {
-    /// The charger's remembered place, and then the spots of each ring around it, over and over.
-    fn target(&mut self, pose: Pose, [x, y]: [f32; 2]) -> [f32; 2] {
-        let spots = (0..=RINGS).flat_map(|ring| {
-            let count = (6 * ring).max(1);
-            (0..count).map(move |at| {
-                Pose { x, y, heading: TAU * at as f32 / count as f32 }
-                    .ahead(RING_METRES * ring as f32)
-            })
-        });
-        let target = spots.cycle().nth(self.spot).map_or([x, y], |spot| [spot.x, spot.y]);
+    /// The spot of the search that it is making for. It moves on to the next when that is reached.
+    fn target(&mut self, pose: Pose, charger: [f32; 2]) -> [f32; 2] {
+        let target = search_spot(charger, self.spot);
         let metres = pose.towards(target).0;
-        self.near_ticks += u32::from(self.spot > 0 || metres < 2.0 * RING_METRES);
+        self.near_ticks += u32::from(target != charger || metres < 2.0 * RING_METRES);
         if metres < ARRIVED_METRES || self.near_ticks > SPOT_TICKS_MAX {
             (self.spot, self.near_ticks, self.ticks_to_replan) = (self.spot + 1, 0, 0);
         }

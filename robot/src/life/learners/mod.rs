@@ -1,5 +1,6 @@
 //! The four small learners, each fitted to this body.
 
+mod graze;
 mod habits;
 mod homing;
 mod lessons;

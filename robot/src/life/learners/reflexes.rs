@@ -6,6 +6,7 @@ use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::reflexes::{Act, Foresight, Reflex, Reflexes};
 
 use super::Now;
+use super::graze::Graze;
 use crate::{Action, Readings};
 
 pub(crate) const BUMP: &str = "bump";
@@ -94,12 +95,16 @@ fn swerve() -> Act<Touch, Action> {
     })
 }
 
-pub(super) struct Instincts(Reflexes<Touch, Action>);
+pub(super) struct Instincts {
+    learned: Reflexes<Touch, Action>,
+    graze: Graze,
+}
 
 impl Instincts {
     pub fn new(seed: u64) -> Self {
         let behind = bumper("bump behind", |touch| touch.hit_behind);
-        Self(Reflexes::new("robot/reflexes", [bump(), behind, near()], seed))
+        let learned = Reflexes::new("robot/reflexes", [bump(), behind, near()], seed);
+        Self { learned, graze: Graze::default() }
     }
 }
 
@@ -107,18 +112,19 @@ impl Learner<Now<'_>> for Instincts {
     type Action = Action;
 
     fn step(&mut self, now: Now<'_>) -> Option<Action> {
-        self.0.step(&Touch::new(now.readings, now.doing))
+        let learned = self.learned.step(&Touch::new(now.readings, now.doing));
+        self.graze.step(now.readings).or(learned)
     }
 
     fn acted(&mut self, action: Option<Action>) {
-        self.0.acted(action);
+        self.learned.acted(action);
     }
 
     fn save(&mut self, snapshot: &Snapshot, transaction: &mut Transaction) {
-        self.0.save(snapshot, transaction);
+        self.learned.save(snapshot, transaction);
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.0.restore(snapshot)
+        self.learned.restore(snapshot)
     }
 }

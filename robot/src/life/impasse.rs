@@ -1,0 +1,87 @@
+//! The inner voice's second rule: do not dither on one spot.
+//!
+//! With a wall on one side and a feared thing on the other, the network turns from the wall and the
+//! [first rule](super::fear) from the thing, for as long as the thing stays. The way out is behind
+//! the robot. So after three seconds of getting nowhere, it turns one way until there is room ahead,
+//! and drives off.
+
+use dormouse_brain::senses::Pose;
+
+use super::Decider;
+use crate::{Action, Readings};
+
+/// It has got somewhere once it is this far from the spot.
+const SPOT_METRES: f32 = 0.35;
+/// The ticks on one spot during which it breaks out. They are enough for two full turns. If it finds
+/// no room in that time, the others get their say again.
+const BREAKOUT_TICKS: std::ops::Range<u32> = 30..100;
+/// What the left, front and right sonar must read for it to drive off.
+const ROOM_METRES: [f32; 3] = [0.25, 0.5, 0.25];
+
+#[derive(Default)]
+pub(super) struct Impasse {
+    spot: [f32; 2],
+    ticks: u32,
+    last_turned_right: bool,
+}
+
+impl Impasse {
+    /// Takes in a tick's winning claim, and returns it or the action that breaks out.
+    pub fn review(
+        &mut self,
+        (action, decider): (Action, Decider),
+        pose: Pose,
+        readings: &Readings,
+        may_advance: impl FnOnce() -> bool,
+    ) -> (Action, Decider) {
+        // Staying put is no dithering if it is to charge, to obey the owner, or to try something.
+        let is_meant = matches!(
+            (action, decider),
+            (Action::Stop, Decider::Plan) | (_, Decider::Lesson | Decider::Whim)
+        );
+        if is_meant || pose.towards(self.spot).0 > SPOT_METRES || self.ticks == BREAKOUT_TICKS.end {
+            (self.spot, self.ticks) = ([pose.x, pose.y], 0);
+        }
+        self.ticks += 1;
+
+        if decider == Decider::Reflex || !BREAKOUT_TICKS.contains(&self.ticks) {
+            if matches!(action, Action::Left | Action::Right) {
+                self.last_turned_right = action == Action::Right;
+            }
+            return (action, decider);
+        }
+        let has_room =
+            readings.ranges.into_iter().zip(ROOM_METRES).all(|(range, room)| range > room);
+        let turn = if self.last_turned_right { Action::Right } else { Action::Left };
+        (if has_room && may_advance() { Action::Forward } else { turn }, Decider::InnerVoice)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What becomes of the same claim in 60 ticks on one spot, with room all round.
+    fn answers(claim: (Action, Decider), may_advance: bool) -> Vec<Action> {
+        let (mut impasse, readings) =
+            (Impasse::default(), Readings { ranges: [1.0; 3], ..Readings::default() });
+        let answers =
+            (0..60).map(|_| impasse.review(claim, Pose::default(), &readings, || may_advance).0);
+        let mut answers: Vec<_> = answers.collect();
+        answers.dedup();
+        answers
+    }
+
+    #[test]
+    fn it_drives_off_a_spot_but_never_at_what_it_fears() {
+        let dithering = (Action::Right, Decider::Network);
+        assert_eq!(answers(dithering, true), [Action::Right, Action::Forward]);
+        assert_eq!(answers(dithering, false), [Action::Right]);
+    }
+
+    #[test]
+    fn it_stays_to_charge_and_to_obey() {
+        assert_eq!(answers((Action::Stop, Decider::Plan), true), [Action::Stop]);
+        assert_eq!(answers((Action::Left, Decider::Lesson), true), [Action::Left]);
+    }
+}

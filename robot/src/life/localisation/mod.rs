@@ -1,0 +1,217 @@
+//! Keeping the pose true by what the robot recognises.
+//!
+//! Wheels slip, so a pose that only counts their turns drifts without bound. As it goes, the robot
+//! therefore notes landmarks: a view, and the pose from which it had that view. When it comes by
+//! again, the way in which the view has shifted says how far it has drifted, and a
+//! [Kalman filter](kalman) shares that error out between the pose and the landmarks.
+//!
+//! Only landmarks near the believed pose are looked for, so a look-alike elsewhere does no harm.
+//! That leaves a robot that was carried off. Once it has reason to [doubt] its pose, it
+//! [searches](search) among all its landmarks. What it noted while it was lost would be in the wrong
+//! place, so a new landmark is trusted, and [saved](memories), only after older ones have confirmed
+//! the pose.
+
+mod doubt;
+mod kalman;
+mod landmark;
+mod memories;
+mod search;
+mod skyline;
+mod track;
+
+use std::f32::consts::PI;
+
+use dormouse::{Snapshot, Transaction};
+use dormouse_brain::senses::{Map, Pose};
+
+use crate::{Build, Readings, Result, state};
+use doubt::{Doubt, contradictions};
+use kalman::{Estimate, travel};
+use landmark::{LANDMARKS_MAX, Landmark, Landmarks, View, trusted};
+pub(super) use memories::Home;
+use search::Search;
+use track::Track;
+
+const CALIBRATION_STATE: &str = "robot/calibration";
+/// While it charges, it cannot really be farther than this from where it first did.
+const CHARGER_REACH: f32 = 0.5;
+/// The standard deviations of a pose that is known only by the charger, or from before a restart.
+const ROUGH_METRES: f32 = 0.2;
+const ROUGH_RADIANS: f32 = 0.1;
+/// A landmark is noted so far after the last one that was seen or noted, unless there is one within
+/// the spacing. After a long way with none seen, those that are there must be out of date.
+const NOTE_AFTER_METRES: f32 = 0.4;
+const SPACING_METRES: f32 = 0.5;
+const SPACING_RADIANS: f32 = 0.5;
+const OUT_OF_DATE_METRES: f32 = 6.0;
+/// The map can contradict the pose only this near to a trusted landmark. Elsewhere it is a sketch.
+const KNOWN_METRES: f32 = 2.0;
+/// Fewer landmarks than this could never confirm a pose, so they are trusted as they come.
+const FIRST_LANDMARKS: usize = 10;
+
+pub(super) struct Localiser {
+    home: Home,
+    track: Track,
+    landmarks: Landmarks,
+    doubt: Doubt,
+    search: Search,
+    /// Where it believed itself to be when the charger said otherwise, until one is proved right.
+    disputed: Option<[f32; 2]>,
+}
+
+impl Localiser {
+    /// Starts at the pose that was saved. The robot may have been moved since, so it doubts that.
+    pub fn open(snapshot: &Snapshot, home: Home, pose: Pose) -> Result<Self> {
+        let landmarks = home.read(snapshot)?;
+        // With no landmarks, this pose is what all later ones are measured from.
+        let start = if landmarks.is_empty() {
+            Estimate { pose, metres: 0.0, radians: 0.0 }
+        } else {
+            rough(pose)
+        };
+        let calibration = state::get(snapshot, CALIBRATION_STATE)?.unwrap_or_default();
+        Ok(Self {
+            home,
+            track: Track::new(start, calibration),
+            landmarks,
+            doubt: Doubt::full(),
+            search: Search::default(),
+            disputed: None,
+        })
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// Takes in a tick, and returns the pose. Sets the charger's place when it finds that.
+    pub fn follow(
+        &mut self,
+        readings: &Readings,
+        build: &Build,
+        map: &Map,
+        charger: &mut Option<[f32; 2]>,
+    ) -> Pose {
+        // Standing still brings no new evidence, however long it looks.
+        if travel(readings.rolled) > 0.0 {
+            let view = View::new(readings);
+            self.keep_track(view.as_ref(), readings, build, map);
+            if !self.doubt.calls_for_search() {
+                self.search = Search::default();
+            } else if let Some(winner) = self.search.follow(
+                &self.track,
+                readings.rolled,
+                view.as_ref(),
+                &self.landmarks,
+                build,
+            ) {
+                self.change_track(winner, charger);
+            }
+            if let Some(view) = view.filter(View::is_memorable) {
+                self.note(view);
+            }
+        }
+        if readings.is_charging() {
+            let Pose { x, y, .. } = self.track.pose();
+            self.dock(*charger.get_or_insert([x, y]));
+        }
+        self.track.pose()
+    }
+
+    /// Adds what has changed to a transaction, without waiting for the disk.
+    pub fn save(&mut self, snapshot: &Snapshot, transaction: &mut Transaction) {
+        state::put(transaction, CALIBRATION_STATE, &self.track.filter.calibration());
+        self.home.write(&mut self.landmarks, snapshot, transaction);
+    }
+
+    /// Takes over what has become of the saved landmarks, which may have been forgotten or moved.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let before = std::mem::replace(&mut self.landmarks, self.home.read(snapshot)?);
+        for (number, landmark) in before {
+            let stored = self.landmarks.get(&number);
+            let is_unchanged = match (stored, landmark.saved) {
+                (Some(stored), Some(saved)) => !memories::has_moved(stored, saved),
+                (stored, saved) => stored.is_none() && saved.is_none(),
+            };
+            if is_unchanged {
+                let memory = stored.and_then(|stored| stored.memory);
+                self.landmarks.insert(number, Landmark { memory, ..landmark });
+            } else {
+                self.track.filter.release(number);
+            }
+        }
+        Ok(())
+    }
+
+    /// Moves the robot's own track on, and weighs what speaks for and against it.
+    fn keep_track(&mut self, view: Option<&View>, readings: &Readings, build: &Build, map: &Map) {
+        let seen = self.track.follow(readings.rolled, view, self.landmarks.iter(), build);
+        if !seen.is_empty() {
+            for (number, estimate) in self.track.filter.landmarks() {
+                self.landmarks.entry(number).and_modify(|landmark| landmark.estimate = estimate);
+            }
+        }
+        let mut sightings = 0;
+        for number in seen {
+            self.landmarks.entry(number).and_modify(|landmark| {
+                landmark.was_seen = true;
+                sightings += usize::from(landmark.is_trusted);
+            });
+        }
+        if sightings > 0 {
+            self.search = Search::default();
+        }
+
+        let pose = self.track.pose();
+        let is_known =
+            trusted(&self.landmarks).any(|(_, near)| near.is_within(KNOWN_METRES, PI, pose));
+        let contradictions = if is_known { contradictions(map, pose, readings, build) } else { 0 };
+        let is_confirmed = self.doubt.weigh(travel(readings.rolled), contradictions, sightings);
+        if is_confirmed || self.landmarks.len() < FIRST_LANDMARKS {
+            (self.doubt, self.disputed) = (Doubt::default(), None);
+            self.landmarks.values_mut().for_each(|landmark| landmark.is_trusted = true);
+        }
+    }
+
+    fn change_track(&mut self, winner: Track, charger: &mut Option<[f32; 2]>) {
+        let (wrong, right) = (self.track.pose(), winner.pose());
+        log::info!("the robot has found itself again, at {:.1}, {:.1}", right.x, right.y);
+        // If this undoes the leap to the charger, it was the charger that had been moved.
+        if let (Some(spot @ [x, y]), Some([charger_x, charger_y])) =
+            (self.disputed.take(), *charger)
+            && right.towards([wrong.x + x - charger_x, wrong.y + y - charger_y]).0 < CHARGER_REACH
+        {
+            *charger = Some(spot);
+        }
+        (self.track, self.doubt) = (winner, Doubt::default());
+        self.landmarks.retain(|_, landmark| landmark.is_trusted);
+    }
+
+    /// Makes the view a landmark, if one is wanted here.
+    fn note(&mut self, view: View) {
+        let (robot, metres) = (self.track.filter.robot(), self.track.metres_unmarked);
+        let is_near =
+            |other: &Landmark| other.is_within(SPACING_METRES, SPACING_RADIANS, robot.pose);
+        if metres > NOTE_AFTER_METRES
+            && (metres > OUT_OF_DATE_METRES || !self.landmarks.values().any(is_near))
+            && let Some(number) = (0..LANDMARKS_MAX).find(|free| !self.landmarks.contains_key(free))
+        {
+            self.landmarks.insert(number, Landmark::new(view, robot));
+            self.track.filter.add_landmark_here(number);
+            self.track.mark(number);
+        }
+    }
+
+    /// Takes in that the robot is on its charger.
+    fn dock(&mut self, charger @ [x, y]: [f32; 2]) {
+        let pose = self.track.pose();
+        if pose.towards(charger).0 > CHARGER_REACH {
+            self.track = Track::new(rough(Pose { x, y, ..pose }), self.track.filter.calibration());
+            (self.doubt, self.disputed) = (Doubt::full(), Some([pose.x, pose.y]));
+        }
+    }
+}
+
+fn rough(pose: Pose) -> Estimate {
+    Estimate { pose, metres: ROUGH_METRES, radians: ROUGH_RADIANS }
+}
