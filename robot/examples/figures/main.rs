@@ -22,8 +22,8 @@ type Change = fn(&mut Options);
 
 /// No setting was chosen on these.
 const LEARNING_SEEDS: RangeInclusive<u64> = 71..=75;
-const LIVES_SEEDS: RangeInclusive<u64> = 301..=320;
-const POSE_SEEDS: RangeInclusive<u64> = 301..=305;
+const LIVES_SEEDS: RangeInclusive<u64> = 401..=420;
+const POSE_SEEDS: RangeInclusive<u64> = 401..=410;
 /// What the whole robot is compared with.
 const VARIANTS: [(&str, Change); 4] = [
     ("No small learners", without_small_learners),

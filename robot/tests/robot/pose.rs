@@ -3,7 +3,7 @@
 use dormouse::disk::SimulatedDisk;
 use dormouse::{Filter, Memory, Store};
 use dormouse_brain::senses::Pose;
-use dormouse_robot::sim::{Breakage, Simulator};
+use dormouse_robot::sim::{Breakage, Plan, Simulator};
 use dormouse_robot::{Body, Build, Options, Robot};
 
 use crate::learners::store_on;
@@ -86,6 +86,16 @@ fn it_finds_itself_again_if_it_is_carried_off_after_a_power_cut() {
     let found = roamer.roam(200);
     assert!(lost[0] > 0.5 && lost[1] > 30.0, "{lost:?}");
     assert!(found[0] < 0.4 && found[1] < 15.0, "{found:?}");
+}
+
+#[test]
+fn a_newborn_saves_landmarks_on_its_first_way_through_a_flat() {
+    for seed in 1..=3 {
+        let mut roamer = Roamer::new(Simulator::new(Plan::generate(seed), seed), Build::default());
+        roamer.roam(1800);
+        // The first nine are saved in any case.
+        assert!(roamer.landmarks() > 12, "seed {seed}: {}", roamer.landmarks());
+    }
 }
 
 #[test]

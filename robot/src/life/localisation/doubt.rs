@@ -22,6 +22,11 @@ const SIGHTINGS_APART_METRES: f32 = 3.0;
 /// After so far with nothing known in sight, the robot takes it that the place is new.
 const UNCONFIRMED_METRES_MAX: f32 = 100.0;
 
+/// How many landmarks a rival pose must see to win. A map has false walls too, and a twin room can
+/// match for several metres, so far more are needed if only the map has raised the doubt.
+const PROOF_SIGHTINGS: u64 = 4;
+const PROOF_SIGHTINGS_IF_MAP_ALONE: u64 = 12;
+
 /// A wall contradicts a sonar if it is in the way of all three of these rays, at most so many cells
 /// off, and so far short of the echo.
 const RAYS_RADIANS: [f32; 3] = [-0.2, 0.0, 0.2];
@@ -31,17 +36,24 @@ const BEYOND_WALL_METRES: f32 = 0.5;
 #[derive(Default)]
 pub(super) struct Doubt {
     level: f32,
+    /// Whether it began with a restart or at the charger.
+    began_full: bool,
     metres_since_sighting: f32,
     metres_unconfirmed: f32,
 }
 
 impl Doubt {
     pub fn full() -> Self {
-        Self { level: LEVEL_MAX, ..Self::default() }
+        Self { level: LEVEL_MAX, began_full: true, ..Self::default() }
     }
 
     pub fn calls_for_search(&self) -> bool {
         self.level >= LEVEL_TO_SEARCH
+    }
+
+    /// How many sightings it takes for a rival pose to replace the robot's own.
+    pub fn sightings_to_leap(&self) -> u64 {
+        if self.began_full { PROOF_SIGHTINGS } else { PROOF_SIGHTINGS_IF_MAP_ALONE }
     }
 
     /// Takes in a step, with how many sonars contradicted the map and how many trusted landmarks

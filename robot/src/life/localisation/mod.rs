@@ -8,8 +8,8 @@
 //! Only landmarks near the believed pose are looked for, so a look-alike elsewhere does no harm.
 //! That leaves a robot that was carried off. Once it has reason to [doubt] its pose, it
 //! [searches](search) among all its landmarks. What it noted while it was lost would be in the wrong
-//! place, so a new landmark is trusted, and [saved](memories), only after older ones have confirmed
-//! the pose.
+//! place. So a new landmark is trusted, and [saved](memories), only once older ones have confirmed the
+//! pose, or the robot has gone on for some metres and found no reason for doubt.
 
 mod doubt;
 mod kalman;
@@ -19,6 +19,7 @@ mod search;
 mod skyline;
 mod track;
 
+use std::collections::VecDeque;
 use std::f32::consts::PI;
 
 use dormouse::{Snapshot, Transaction};
@@ -48,11 +49,15 @@ const OUT_OF_DATE_METRES: f32 = 6.0;
 const KNOWN_METRES: f32 = 2.0;
 /// Fewer landmarks than this could never confirm a pose, so they are trusted as they come.
 const FIRST_LANDMARKS: usize = 10;
+/// A landmark is also trusted once so many more have been noted, all without doubt.
+const PROBATION_LANDMARKS: usize = 10;
 
 pub(super) struct Localiser {
     home: Home,
     track: Track,
     landmarks: Landmarks,
+    /// The latest landmarks that were noted without doubt, oldest first.
+    on_probation: VecDeque<usize>,
     doubt: Doubt,
     search: Search,
     /// Where it believed itself to be when the charger said otherwise, until one is proved right.
@@ -74,6 +79,7 @@ impl Localiser {
             home,
             track: Track::new(start, calibration),
             landmarks,
+            on_probation: VecDeque::new(),
             doubt: Doubt::full(),
             search: Search::default(),
             disputed: None,
@@ -96,20 +102,24 @@ impl Localiser {
         if travel(readings.rolled) > 0.0 {
             let view = View::new(readings);
             self.keep_track(view.as_ref(), readings, build, map);
-            if !self.doubt.calls_for_search() {
+            if self.doubt.calls_for_search() {
+                self.search.follow(
+                    &self.track,
+                    readings.rolled,
+                    view.as_ref(),
+                    &self.landmarks,
+                    build,
+                );
+            } else {
                 self.search = Search::default();
-            } else if let Some(winner) = self.search.follow(
-                &self.track,
-                readings.rolled,
-                view.as_ref(),
-                &self.landmarks,
-                build,
-            ) {
+            }
+            if let Some(winner) = self.search.take_winner(self.doubt.sightings_to_leap()) {
                 self.change_track(winner, charger);
             }
             if let Some(view) = view.filter(View::is_memorable) {
                 self.note(view);
             }
+            self.end_probation();
         }
         if readings.is_charging() {
             let Pose { x, y, .. } = self.track.pose();
@@ -183,8 +193,7 @@ impl Localiser {
         {
             *charger = Some(spot);
         }
-        (self.track, self.doubt) = (winner, Doubt::default());
-        self.landmarks.retain(|_, landmark| landmark.is_trusted);
+        self.leap(winner, Doubt::default());
     }
 
     /// Makes the view a landmark, if one is wanted here.
@@ -199,15 +208,36 @@ impl Localiser {
             self.landmarks.insert(number, Landmark::new(view, robot));
             self.track.filter.add_landmark_here(number);
             self.track.mark(number);
+            self.on_probation.push_back(number);
         }
+    }
+
+    /// Trusts the landmarks after which the robot has gone on for long enough without doubt.
+    fn end_probation(&mut self) {
+        if self.doubt.calls_for_search() {
+            self.on_probation.clear();
+        }
+        if self.on_probation.len() > PROBATION_LANDMARKS
+            && let Some(number) = self.on_probation.pop_front()
+        {
+            self.landmarks.entry(number).and_modify(|landmark| landmark.is_trusted = true);
+        }
+    }
+
+    /// Leaps to another track, and drops what it noted while it was on the wrong one.
+    fn leap(&mut self, track: Track, doubt: Doubt) {
+        (self.track, self.doubt) = (track, doubt);
+        self.landmarks.retain(|_, landmark| landmark.is_trusted);
+        self.on_probation.clear();
     }
 
     /// Takes in that the robot is on its charger.
     fn dock(&mut self, charger @ [x, y]: [f32; 2]) {
         let pose = self.track.pose();
         if pose.towards(charger).0 > CHARGER_REACH {
-            self.track = Track::new(rough(Pose { x, y, ..pose }), self.track.filter.calibration());
-            (self.doubt, self.disputed) = (Doubt::full(), Some([pose.x, pose.y]));
+            let track = Track::new(rough(Pose { x, y, ..pose }), self.track.filter.calibration());
+            self.leap(track, Doubt::full());
+            self.disputed = Some([pose.x, pose.y]);
         }
     }
 }

@@ -10,8 +10,6 @@ use super::track::Track;
 use crate::Build;
 
 const RIVALS_MAX: usize = 24;
-/// A rival wins once it has seen so many landmarks after the one that started it.
-const SIGHTINGS_TO_WIN: u64 = 4;
 const METRES_UNMARKED_MAX: f32 = 5.0;
 /// The standard deviations of a pose that is guessed from one view. A track within twice these
 /// stands for the same guess.
@@ -25,7 +23,7 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// Takes in a tick, and returns a rival to the robot's `own` track if one has won.
+    /// Takes in a tick, with the robot's `own` track.
     pub fn follow(
         &mut self,
         own: &Track,
@@ -33,13 +31,19 @@ impl Search {
         view: Option<&View>,
         landmarks: &Landmarks,
         build: &Build,
-    ) -> Option<Track> {
+    ) {
         for rival in &mut self.rivals {
             rival.follow(rolled, view, trusted(landmarks), build);
         }
         self.rivals.retain(|rival| rival.metres_unmarked < METRES_UNMARKED_MAX);
-        self.guess(own, view?, landmarks, build);
-        let winner = self.rivals.iter().position(|rival| rival.sightings >= SIGHTINGS_TO_WIN)?;
+        if let Some(view) = view {
+            self.guess(own, view, landmarks, build);
+        }
+    }
+
+    /// Ends the search, if a rival has seen so many landmarks after the one that started it.
+    pub fn take_winner(&mut self, sightings_min: u64) -> Option<Track> {
+        let winner = self.rivals.iter().position(|rival| rival.sightings >= sightings_min)?;
         Some(std::mem::take(&mut self.rivals).swap_remove(winner))
     }
 
