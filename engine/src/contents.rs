@@ -9,7 +9,7 @@ use crate::index::Originals;
 use crate::reader::{Files, Reader};
 use crate::select::Heads;
 use crate::set_aside::{self, Record, SetAside};
-use crate::{Details, Error, Memory, MemoryId, OnDisk, Payload, Result, Step};
+use crate::{Details, Error, Memory, MemoryId, OnDisk, Payload, Result, Step, Vector};
 
 /// Enough to hide the system call, and little enough to stay in the cache.
 const READ_AHEAD_BYTES: u32 = 96 << 10;
@@ -137,6 +137,18 @@ impl Contents {
 
     pub fn memory(&self, id: MemoryId) -> Result<Memory> {
         self.memory_from(self.reader(), id)
+    }
+
+    /// All of a memory but the bytes of its payload.
+    pub fn outline(&self, id: MemoryId) -> Result<Memory> {
+        let row = self.catalog.row(id)?;
+        let mut memory = if row.labels.has_details { self.head(id)?.memory } else { Memory::new() };
+        self.catalog.copy_to(id, row, &mut memory);
+        for (number, modality) in self.catalog.schema.among(row.labels.modalities) {
+            let (modality, values) = (modality.name.clone(), self.vector(id, number)?);
+            memory.vectors.push(Vector { modality, values, encoder: None });
+        }
+        Ok(memory)
     }
 
     /// With one read for each run of records that lie together.

@@ -143,3 +143,11 @@ mod tests {
         assert_eq!([5, 24].map(|code| error(code).is_damage()), [true, false]);
     }
 }
+
+/// Turns damage into `None`. The read has set the record aside by then.
+pub(crate) fn if_sound<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Damaged { .. }) => Ok(None),
+        read => read.map(Some),
+    }
+}

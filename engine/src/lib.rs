@@ -31,6 +31,7 @@
 //! It is not a server. One process writes a store, and any number may
 //! read beside it. It runs on 64-bit, little-endian Unix.
 
+mod bits;
 mod care;
 mod catalog;
 mod contents;
@@ -72,7 +73,7 @@ pub use model::{
 };
 pub use recall::{Explanation, Query, SearchPath};
 pub use replay::{Replay, Sampling, Window};
-pub use sleep::{Forecast, Scene};
+pub use sleep::{Eviction, FIRST_SEEN, Forecast, Merge, SEEN_COUNT, Scene};
 pub use store::{
     Builder, Committed, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction,
 };

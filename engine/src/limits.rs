@@ -40,6 +40,8 @@ pub const OBSERVATION_MAX: usize = 1 << 20;
 pub const TRANSACTION_CATALOG_BYTES_MAX: usize = 1 << 30;
 /// Bytes that one update sets, times the number of its memories.
 pub const UPDATE_BYTES_MAX: usize = 1 << 30;
+/// Memories in one sample of a night.
+pub const SAMPLE_MAX: usize = 1 << 20;
 /// The highest that a score or a rule about scores may be set.
 pub const SCORE_MAX: f64 = 1000.0;
 /// The smallest byte budget.

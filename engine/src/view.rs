@@ -21,6 +21,14 @@ impl View {
         Self { contents, indexes, sound: Mutex::default() }
     }
 
+    /// This view with its indexes in RAM, even if the store was opened without them.
+    pub fn indexed(self: &Arc<Self>) -> Result<Arc<Self>> {
+        if self.indexes.are_in_ram() {
+            return Ok(self.clone());
+        }
+        Ok(Self::new(self.contents.clone(), self.indexes.loaded(&self.contents)?).into())
+    }
+
     /// Runs a job on a view in which the damaged memories look forgotten. If the job itself meets
     /// a damaged memory, it runs again without that one.
     pub fn without_damage<T>(&self, mut job: impl FnMut(&Self) -> Result<T>) -> Result<T> {

@@ -25,7 +25,7 @@ impl Catalog {
     /// About how long the checkpoint would be, erring high.
     pub fn checkpoint_bytes(&self) -> u64 {
         let modalities = self.schema.modalities.iter();
-        let schema: usize = modalities.map(|m| 64 + 4 * m.name.len() + 2 * m.encoder.len()).sum();
+        let schema: usize = modalities.map(|m| 96 + 6 * m.name.len() + 2 * m.encoder.len()).sum();
         let states = 2 * self.states.entry_bytes as usize;
         let rest = FIXED_BYTES + schema + states + 32 * self.segments.len();
         let lists = [

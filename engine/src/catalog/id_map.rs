@@ -8,6 +8,8 @@
 use std::mem;
 use std::sync::Arc;
 
+use crate::bits::Ones;
+
 pub(crate) const PAGE_IDS: u64 = 64;
 pub(crate) const BRANCH_IDS: u64 = 64 * PAGE_IDS;
 
@@ -54,35 +56,6 @@ impl<T> Sparse<T> {
         Ones(self.present).zip(&self.values)
     }
 }
-
-/// The positions of a word's set bits, rising.
-pub(crate) struct Ones(pub u64);
-
-impl Iterator for Ones {
-    type Item = u64;
-
-    #[inline]
-    fn next(&mut self) -> Option<u64> {
-        let lowest = (self.0 != 0).then(|| self.0.trailing_zeros().into());
-        self.0 &= self.0.wrapping_sub(1);
-        lowest
-    }
-
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.0.count_ones() as usize, Some(self.0.count_ones() as usize))
-    }
-}
-
-impl DoubleEndedIterator for Ones {
-    #[inline]
-    fn next_back(&mut self) -> Option<u64> {
-        let highest = self.0.checked_ilog2()?;
-        self.0 ^= 1 << highest;
-        Some(highest.into())
-    }
-}
-
-impl ExactSizeIterator for Ones {}
 
 #[derive(Clone)]
 pub(crate) struct Page<T, Zone> {

@@ -23,7 +23,7 @@ pub(crate) use checkpoint::STEP_CHECKPOINT_BYTES;
 pub(crate) use column::{Bitmap, Column, Sought};
 pub use fields::StoredFields;
 use id_map::IdMap;
-pub(crate) use id_map::{BRANCH_IDS, Ones, PAGE_IDS};
+pub(crate) use id_map::{BRANCH_IDS, PAGE_IDS};
 pub(crate) use keys::Keys;
 use labels::SharedLabels;
 pub(crate) use row::{Edit, Row, Space, Zone};
@@ -168,6 +168,10 @@ impl Catalog {
 
     pub fn score(&self, row: &Row) -> Score {
         row.standing.score(self.counters.decay)
+    }
+
+    pub fn lasts_the_night(&self, row: &Row, decay: Score) -> bool {
+        row.standing.pinned || self.score(row) > decay
     }
 
     pub fn spaces(&self) -> impl Iterator<Item = Space> + use<> {

@@ -8,6 +8,12 @@ use crate::{Metric, Modality, Settings};
 /// The metrics by the numbers that stand for them.
 pub(super) const METRICS: [Metric; 3] = [Metric::Cosine, Metric::L2, Metric::Dot];
 
+/// The numbers that follow the plain settings. The last comes once for each modality that has a
+/// distance, and is followed by its name.
+const MERGE_RADIUS: u64 = 9;
+const MERGED_AT: u64 = 10;
+const MERGE_WITHIN: u64 = 11;
+
 pub(crate) fn encode(schema: &NumberedSchema) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut out = Encoder::new(&mut bytes);
@@ -27,11 +33,18 @@ pub(crate) fn encode(schema: &NumberedSchema) -> Vec<u8> {
         dream_cap_min,
         steps_max,
         bytes_max,
+        ref merge_within,
+        merge_radius,
     } = *schema.settings();
     let floats = [score_initial, score_max, reinforcement, decay, dream_boost, dream_share];
     let counts = [dream_cap_min, steps_max].into_iter().chain(bytes_max);
     for (setting, value) in (0..).zip(floats.map(f64::to_bits).into_iter().chain(counts)) {
         out.number(setting).number(value);
+    }
+    out.number(MERGE_RADIUS).number(merge_radius.to_bits());
+    out.number(MERGED_AT).number(schema.merged_at);
+    for (name, distance) in merge_within {
+        out.number(MERGE_WITHIN).number(distance.to_bits()).text(name);
     }
     bytes
 }
@@ -64,6 +77,9 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<NumberedSchema> {
             6 => settings.dream_cap_min = value,
             7 => settings.steps_max = value,
             8 => settings.bytes_max = Some(value),
+            MERGE_RADIUS => settings.merge_radius = float,
+            MERGED_AT => schema.merged_at = value,
+            MERGE_WITHIN => drop(settings.merge_within.insert(input.string()?, float)),
             _ => return None,
         }
     }

@@ -125,6 +125,7 @@ impl Schema {
             dream_cap_min,
             steps_max,
             bytes_max,
+            ..crate::Settings::default()
         };
         let mut schema = crate::Schema { modalities: Vec::new(), settings };
         for Modality { name, width, metric, encoder } in modalities {

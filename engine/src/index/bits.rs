@@ -82,13 +82,3 @@ impl Bits {
         self.0[slot as usize / 64] &= !(1 << (slot % 64));
     }
 }
-
-/// The places of the set bits, rising.
-#[inline(always)]
-pub fn ones(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let place = (word != 0).then(|| word.trailing_zeros() as usize);
-        word &= word.wrapping_sub(1);
-        place
-    })
-}

@@ -6,8 +6,8 @@
 
 use std::array::from_fn;
 
-use super::bits::ones;
 use super::kernel::{Floats, LANES, Simd};
+use crate::bits::ones;
 
 /// Stands for no estimate. No margin brings it within a limit.
 pub const NONE: f32 = f32::INFINITY;

@@ -66,6 +66,23 @@ pub fn to_gap(metric: Metric, distance: f32) -> f64 {
     }
 }
 
+/// The inverse of [`to_gap`].
+pub fn from_gap(metric: Metric, gap: f64) -> f32 {
+    Geometry { metric, length: 1.0 }.distance(gap)
+}
+
+/// The greatest distance from a vector to any point that lies within a straight line of it.
+pub fn reach(metric: Metric, vector: &[f32], line: f64) -> f32 {
+    match metric {
+        Metric::Cosine | Metric::L2 => from_gap(metric, line),
+        Metric::Dot => {
+            // A little more, so that rounding does not rule out an exact copy.
+            let length = length(vector);
+            (length * (line - 0.99 * length)) as f32
+        }
+    }
+}
+
 /// A vector, scaled as its metric asks. Sums are in `f64`, which holds the square of any `f32`.
 #[derive(Clone, Copy)]
 pub struct Point<'a> {

@@ -47,7 +47,7 @@ use std::sync::Arc;
 
 pub(crate) use self::codes::Format;
 use self::metric::Point;
-pub(crate) use self::metric::{distance, sort_key};
+pub(crate) use self::metric::{distance, from_gap, reach, sort_key, to_gap};
 use self::part::{Original, Part};
 pub(crate) use self::range::{Range, Ties, expected_misses};
 use self::search::Rows;

@@ -5,9 +5,10 @@
 use std::sync::Arc;
 
 use super::schedule::UNINDEXED_ROWS_MAX;
-use super::table_file::{Chains, Stamp, TableFile};
+use super::table_file::{Chains, Stamp, TableFile, TableFiles};
 use crate::catalog::{Catalog, Space};
 use crate::contents::Contents;
+use crate::disk::Folder;
 use crate::index::{Index, Table};
 use crate::lock::Mutex;
 use crate::{MemoryId, Result};
@@ -36,19 +37,32 @@ struct SpaceIndex {
 #[derive(Clone, Default)]
 pub(crate) struct Indexes {
     in_ram: bool,
+    /// While they are not in RAM, the folder of the table files and the store's id.
+    files: Option<(Arc<Folder>, u64)>,
     spaces: Vec<Option<Arc<SpaceIndex>>>,
 }
 
 impl Indexes {
     /// Loads each space's tables and reads its other vectors. The chains are cut to what is used.
     pub fn load(contents: &Contents, chains: &mut Chains) -> Self {
-        let mut indexes = Self { in_ram: true, spaces: vec![None; chains.0.len()] };
+        let mut indexes = Self { in_ram: true, files: None, spaces: vec![None; chains.0.len()] };
         for (space, chain) in contents.catalog.spaces().zip(&mut chains.0) {
             let tiers = read_tiers(contents, space, chain, None);
             indexes.fill(contents, space, chain, tiers);
             chain.truncate(indexes.tiers(space).len());
         }
         indexes
+    }
+
+    /// Indexes that are not in RAM until something needs them [`loaded`](Self::loaded).
+    pub fn on_demand(folder: Arc<Folder>, store_id: u64) -> Self {
+        Self { files: Some((folder, store_id)), ..Self::default() }
+    }
+
+    pub fn loaded(&self, contents: &Contents) -> Result<Self> {
+        let Some((folder, store_id)) = &self.files else { return Ok(self.clone()) };
+        let files = TableFiles::open(folder, &folder.list()?)?;
+        Ok(Self::load(contents, &mut files.chains(*store_id, &contents.catalog)))
     }
 
     pub fn get(&self, space: Space) -> Option<&Index> {
@@ -134,7 +148,7 @@ impl Indexes {
         }
     }
 
-    pub(super) fn are_in_ram(&self) -> bool {
+    pub fn are_in_ram(&self) -> bool {
         self.in_ram
     }
 

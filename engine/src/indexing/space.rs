@@ -1,15 +1,17 @@
 //! The disk space that tables take, and giving it up. A table can be built again, and a memory
 //! cannot, so a budget or a full disk takes the table files first. The tables in RAM stay in use.
 
+use super::schedule::UNINDEXED_ROWS_MAX;
 use crate::Result;
 use crate::catalog::Catalog;
 use crate::disk::Folder;
 use crate::format::names;
 use crate::index::Table;
 
-/// The bytes of the tables that so many vectors in each space will need.
+/// The bytes that a budget keeps for the tables of so many vectors in each space. A small table is
+/// built again in a moment, so its file gets only room that no memory wants.
 pub(crate) fn bytes_needed(catalog: &Catalog, vectors: &[usize]) -> u64 {
-    let spaces = catalog.spaces().zip(vectors).filter(|(_, rows)| **rows >= Table::ROWS_MIN);
+    let spaces = catalog.spaces().zip(vectors).filter(|(_, rows)| **rows >= UNINDEXED_ROWS_MAX);
     spaces.map(|(space, &rows)| Table::bytes_estimate(rows, catalog.modality(space).width)).sum()
 }
 

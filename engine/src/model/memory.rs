@@ -295,6 +295,26 @@ impl Memory {
         }
     }
 
+    /// A copy without the vectors and the bytes of the payload.
+    pub(crate) fn without_bulk(&self) -> Self {
+        let payload = self.payload.as_ref().map(|Payload { media_type, .. }| Payload {
+            media_type: media_type.clone(),
+            bytes: Vec::new(),
+        });
+        Self {
+            vectors: Vec::new(),
+            payload,
+            key: self.key.clone(),
+            frame: self.frame.clone(),
+            fields: self.fields.clone(),
+            tags: self.tags.clone(),
+            note: self.note.clone(),
+            source: self.source.clone(),
+            dream: self.dream.clone(),
+            ..*self
+        }
+    }
+
     /// The memories that lent their vectors, if it is a dream.
     pub(crate) fn dream_sources(&self) -> impl Iterator<Item = MemoryId> {
         self.dream.iter().flat_map(|dream| &dream.sources).map(|(_, id)| *id)

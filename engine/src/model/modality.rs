@@ -29,6 +29,12 @@ pub enum Metric {
 }
 
 impl Metric {
+    /// The metric that tells how alike two memories are. A great dot product may only mean that
+    /// one vector is long, so the Euclidean distance takes its place.
+    pub(crate) fn for_likeness(self) -> Self {
+        if self == Self::Dot { Self::L2 } else { self }
+    }
+
     /// No distance is less.
     pub(crate) fn distance_min(self) -> f32 {
         match self {

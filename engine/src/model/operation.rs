@@ -14,6 +14,7 @@ use crate::{Change, Memory, MemoryId, Modality, Result, SettingsPatch, Step, Tar
 #[non_exhaustive]
 pub enum Operation {
     Remember(Box<Memory>),
+    RememberUnlessKnown(Box<Memory>),
     Update {
         target: Target,
         change: Box<Change>,
@@ -45,10 +46,28 @@ pub enum Operation {
 }
 
 impl Operation {
+    /// The memory that it would add.
+    pub(crate) fn memory(&self) -> Option<&Memory> {
+        match self {
+            Self::Remember(memory) | Self::RememberUnlessKnown(memory) => Some(memory),
+            _ => None,
+        }
+    }
+
     /// Checks all that needs no stored memory, and makes any change to the schema.
     pub(crate) fn check(&self, schema: &mut Arc<NumberedSchema>) -> Result<()> {
         match self {
             Self::Remember(memory) => memory.check(&schema.live),
+            Self::RememberUnlessKnown(memory) => {
+                memory.check(&schema.live)?;
+                let merge_within = &schema.settings().merge_within;
+                require!(
+                    memory.vectors.iter().any(|vector| merge_within.contains_key(&vector.modality)),
+                    "to tell whether a memory is known, merge_within must give a distance for one \
+                     of its modalities"
+                );
+                Ok(())
+            }
             Self::Update { target, change } => {
                 if let Target::Filter(filter) = target {
                     filter.check()?;

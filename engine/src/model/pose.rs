@@ -106,6 +106,13 @@ impl Orientation {
         self.0
     }
 
+    /// The smallest turn from this to another orientation, in radians.
+    pub fn angle_to(self, other: Self) -> f64 {
+        let dot = |a: [f64; 4], b: [f64; 4]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        let lengths = (dot(self.0, self.0) * dot(other.0, other.0)).sqrt();
+        2.0 * (dot(self.0, other.0).abs() / lengths).min(1.0).acos()
+    }
+
     /// The heading of its x axis on a flat map, from -π to π.
     pub fn yaw(self) -> f64 {
         let [x, y, _] = self.rotate([1.0, 0.0, 0.0]);

@@ -40,6 +40,11 @@ impl Schema {
     pub fn check(&self) -> Result<()> {
         limits::check("the number of modalities", self.modalities.len(), limits::MODALITIES_MAX)?;
         self.modalities.iter().try_for_each(Modality::check)?;
+        self.check_settings()
+    }
+
+    pub(crate) fn check_settings(&self) -> Result<()> {
+        self.settings.merge_within.keys().try_for_each(|name| self.position(name).map(drop))?;
         self.settings.check()
     }
 }
@@ -54,6 +59,8 @@ pub(crate) struct NumberedSchema {
     pub record_names: Vec<String>,
     /// A bit for each modality that has been dropped.
     pub dropped: u64,
+    /// The commit up to which memories have been merged under the present settings.
+    pub merged_at: u64,
     /// What users see.
     pub live: Schema,
 }
@@ -62,7 +69,12 @@ impl NumberedSchema {
     /// Numbers the modalities by their positions.
     pub fn new(schema: Schema) -> Self {
         let record_names = schema.modalities.iter().map(|modality| modality.name.clone()).collect();
-        Self { modalities: schema.modalities.clone(), record_names, dropped: 0, live: schema }
+        Self {
+            modalities: schema.modalities.clone(),
+            record_names,
+            live: schema,
+            ..Self::default()
+        }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -112,7 +124,7 @@ impl NumberedSchema {
         let count = self.modalities.len();
         limits::check("the number of modalities ever defined", count, limits::MODALITIES_MAX)?;
         self.modalities.iter().try_for_each(Modality::check)?;
-        self.settings().check()
+        self.live.check_settings()
     }
 
     /// The record name that a modality has, or that a new one of this name would get.
@@ -144,17 +156,28 @@ impl NumberedSchema {
         require!(is_free, "modality {old:?} cannot be renamed: the store has a {new:?} already");
         self.modalities[number].name = new.into();
         self.live.modalities[position].name = new.into();
+        let merge_within = &mut self.live.settings.merge_within;
+        if let Some(distance) = merge_within.remove(old) {
+            merge_within.insert(new.into(), distance);
+        }
         self.check()
     }
 
     pub fn drop_modality(&mut self, name: &str) -> Result<()> {
         self.dropped |= 1 << self.number(name)?;
         self.live.modalities.retain(|modality| modality.name != name);
+        self.live.settings.merge_within.remove(name);
+        // Memories that differed only in this modality may merge now.
+        self.merged_at = 0;
         Ok(())
     }
 
     pub fn configure(&mut self, patch: &SettingsPatch) -> Result<()> {
-        self.live.settings = patch.applied_to(self.settings());
-        self.settings().check()
+        let (old, new) = (self.settings(), patch.applied_to(self.settings()));
+        if (&old.merge_within, old.merge_radius) != (&new.merge_within, new.merge_radius) {
+            self.merged_at = 0;
+        }
+        self.live.settings = new;
+        self.live.check_settings()
     }
 }

@@ -1,5 +1,7 @@
 //! The rules of memory, as figures.
 
+use std::collections::BTreeMap;
+
 use crate::error::require;
 use crate::{Result, limits};
 
@@ -9,7 +11,7 @@ macro_rules! settings {
         /// The rules that a store lives by. They are kept in the store; scores count in millionths.
         #[derive(Clone, Debug, PartialEq)]
         #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-        #[cfg_attr(feature = "serde", serde(deny_unknown_fields))]
+        #[cfg_attr(feature = "serde", serde(default, deny_unknown_fields))]
         #[non_exhaustive]
         pub struct Settings {
             $($(#[$doc])* pub $name: $kind,)*
@@ -45,12 +47,12 @@ macro_rules! settings {
         impl SettingsPatch {
             /// The settings as this patch leaves them.
             pub fn applied_to(&self, settings: &Settings) -> Settings {
-                Settings { $($name: self.$name.unwrap_or(settings.$name),)* }
+                Settings { $($name: self.$name.as_ref().unwrap_or(&settings.$name).clone(),)* }
             }
 
             /// Leaves out what a later patch sets.
             pub(crate) fn yield_to(&mut self, later: &Self) {
-                $(self.$name = self.$name.filter(|_| later.$name.is_none());)*
+                $(self.$name.take_if(|_| later.$name.is_some());)*
             }
         }
     };
@@ -74,11 +76,17 @@ settings! {
     dream_cap_min: u64 = 100,
     /// How many of the newest steps are kept. Default: 100,000.
     steps_max: u64 = 100_000,
-    /// What the store's files may take, scratch space included. To stay within it dreams and
-    /// then the lowest unpinned scores are forgotten, and the oldest steps while steps take over a
-    /// quarter of what the states leave. It must be at least two and a half times what the states
-    /// need. Default: no limit.
+    /// What the store's files may take, scratch space included. To stay within it, dreams are
+    /// forgotten, then the unpinned memories that others best stand in for, and the oldest steps while
+    /// steps take over a quarter of what the states leave. It must be at least two and a half times
+    /// what the states need. Default: no limit.
     bytes_max: Option<u64> = None,
+    /// For some modalities, the distance within which two memories may be of the same thing. A night
+    /// then merges them. In a modality that is not named here their vectors must be equal. Under the
+    /// dot product this is a Euclidean distance. Default: none, so nothing merges.
+    merge_within: BTreeMap<String, f64> = BTreeMap::new(),
+    /// How far apart the places of two memories that merge may be. Default: 0.25.
+    merge_radius: f64 = 0.25,
 }
 
 impl Settings {
@@ -89,6 +97,14 @@ impl Settings {
         check_amount("decay", self.decay, limits::SCORE_MAX)?;
         check_amount("dream_boost", self.dream_boost, limits::SCORE_MAX)?;
         check_amount("dream_share", self.dream_share, 1.0)?;
+        let distances = self
+            .merge_within
+            .iter()
+            .map(|(name, distance)| (format!("merge_within for {name:?}"), *distance));
+        for (what, distance) in distances.chain([("merge_radius".into(), self.merge_radius)]) {
+            let is_valid = distance.is_finite() && distance >= 0.0;
+            require!(is_valid, "{what} is {distance}, but must be a distance of 0 or more");
+        }
         require!(self.score_initial > 0.0, "score_initial must be above 0");
         require!(self.dream_cap_min > 0, "dream_cap_min must be at least 1");
         require!(self.steps_max > 0, "steps_max must be at least 1");

@@ -7,7 +7,8 @@
 use std::cmp::Ordering;
 
 use super::{Selection, owned, plan};
-use crate::catalog::{BRANCH_IDS, Catalog, Ones, PAGE_IDS, Row, RowPage, Zone};
+use crate::bits::Ones;
+use crate::catalog::{BRANCH_IDS, Catalog, PAGE_IDS, Row, RowPage, Zone};
 use crate::error::require;
 use crate::model::Scalar;
 use crate::{Attribute, Error, Kind, Listing, MemoryId, Place, Result, Time, Value};

@@ -25,7 +25,8 @@ use std::cell::{Cell, OnceCell};
 
 use node::Node;
 
-use crate::catalog::{BRANCH_IDS, Catalog, Ones, PAGE_IDS, Row};
+use crate::bits::Ones;
+use crate::catalog::{BRANCH_IDS, Catalog, PAGE_IDS, Row};
 use crate::index::Subset;
 use crate::model::Scalar;
 use crate::{Attribute, Error, Filter, MemoryId, OnDisk, Result, Value};
@@ -37,9 +38,6 @@ const FEW: usize = 4 * BRANCH_IDS as usize;
 pub(crate) trait Heads {
     fn read(&self, id: MemoryId) -> Result<OnDisk>;
 }
-
-/// Gives a bit for each id that passes, of the page that starts at an id.
-type Passing<'a> = fn(&Selection<'a>, u64) -> u64;
 
 /// The memories that pass a filter.
 pub(crate) struct Selection<'a> {
@@ -89,21 +87,24 @@ impl<'a> Selection<'a> {
 
     /// All that pass, rising.
     pub fn ids(&self) -> Result<Vec<MemoryId>> {
-        let ids = self.list(Self::passing);
+        let ids = self.list(&|first| self.passing(first));
         self.check().map(|()| ids)
     }
 
     pub fn count(&self) -> Result<usize> {
         let mut count = 0;
-        self.for_each_page(Self::passing, &mut |_, lanes| count += lanes.count_ones() as usize);
+        self.for_each_page(&mut |first| count += self.passing(first).count_ones() as usize);
         self.check().map(|()| count)
     }
 
     /// All that pass, rising. Until they are asked for, each takes a bit.
     pub fn rows(&self) -> Result<impl Iterator<Item = (MemoryId, &'a Row)> + use<'a>> {
         let (mut pages, rows) = (Vec::new(), &self.catalog.rows);
-        self.for_each_page(Self::passing, &mut |first, lanes| {
-            pages.extend(rows.page(first).map(|page| (page, lanes)))
+        self.for_each_page(&mut |first| {
+            let lanes = self.root.passing(self, first, u64::MAX);
+            if lanes != 0 {
+                pages.extend(rows.page(first).map(|page| (page, lanes)));
+            }
         });
         self.check()?;
         Ok(pages.into_iter().flat_map(|(page, lanes)| {
@@ -112,9 +113,11 @@ impl<'a> Selection<'a> {
         }))
     }
 
-    fn list(&self, passing: Passing<'a>) -> Vec<MemoryId> {
+    /// `passing` gives a bit for each id of the page that starts at an id.
+    fn list(&self, passing: &dyn Fn(u64) -> u64) -> Vec<MemoryId> {
         let mut ids = Vec::new();
-        self.for_each_page(passing, &mut |first, mut lanes| {
+        self.for_each_page(&mut |first| {
+            let mut lanes = passing(first);
             // Eight at a time and then cut to size, since a branch for each is mispredicted.
             let len = ids.len() + lanes.count_ones() as usize;
             while lanes != 0 {
@@ -129,15 +132,11 @@ impl<'a> Selection<'a> {
         ids
     }
 
-    /// Shows `visit` the first id and the passing ids of each page that has any.
-    fn for_each_page(&self, passing: Passing<'a>, visit: &mut dyn FnMut(u64, u64)) {
+    /// Shows `visit` the first id of each page in which some may pass.
+    fn for_each_page(&self, visit: &mut dyn FnMut(u64)) {
         for block in self.catalog.rows.branches() {
             for page in Ones(self.root.bound(self, block).pages) {
-                let first = block * BRANCH_IDS + page * PAGE_IDS;
-                let lanes = passing(self, first);
-                if lanes != 0 {
-                    visit(first, lanes);
-                }
+                visit(block * BRANCH_IDS + page * PAGE_IDS);
             }
         }
     }
@@ -203,8 +202,8 @@ impl Subset for Selection<'_> {
 
     fn members(&self) -> Option<&[MemoryId]> {
         // An index knows what it holds, and a look at each page of rows would miss the cache.
-        let passing = |own: &Self, first| own.root.passing(own, first, u64::MAX);
-        Some(self.members.get_or_init(|| self.list(passing)))
+        let passing = |first| self.root.passing(self, first, u64::MAX);
+        Some(self.members.get_or_init(|| self.list(&passing)))
     }
 }
 

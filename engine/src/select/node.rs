@@ -5,7 +5,8 @@ use std::cmp::Ordering;
 
 use super::Selection;
 use super::column_test::ColumnTest;
-use crate::catalog::{BRANCH_IDS, Ones, PAGE_IDS, Row, Zone};
+use crate::bits::Ones;
+use crate::catalog::{BRANCH_IDS, PAGE_IDS, Row, Zone};
 use crate::model::Scalar;
 use crate::model::condition::{Leaf, Test};
 use crate::{Attribute, Dreams, MemoryId, Near, Time};

@@ -1,10 +1,15 @@
-//! The rules of sleep and of the budget: who fades, who is dreamt of, and who makes room. These
-//! only choose; the store commits the choice.
+//! The rules of sleep and of the budget: who fades, who merges, who is dreamt of, and who makes room.
+//! These only choose; the store commits the choice.
 
-pub(crate) mod budget;
+pub(crate) mod eviction;
+pub(crate) mod merge;
+pub(crate) mod need;
+mod novelty;
 mod nrem;
 mod rem;
 
+pub use merge::{FIRST_SEEN, Merge, SEEN_COUNT};
+pub use need::Eviction;
 pub use nrem::Forecast;
 pub(crate) use nrem::nights_left;
 pub use rem::Scene;

@@ -1,9 +1,9 @@
 //! NREM: every unpinned score falls, and what reaches zero is removed.
 
-use crate::MemoryId;
 use crate::catalog::Catalog;
 use crate::format::Delta;
 use crate::model::{Score, Standing};
+use crate::{MemoryId, Merge};
 
 /// What an NREM does, or would do.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +13,8 @@ pub struct Forecast {
     pub consolidated: usize,
     /// The memories whose scores reach zero, by rising id.
     pub forgotten: Vec<MemoryId>,
+    /// The memories that become one, by rising survivor.
+    pub merges: Vec<Merge>,
     /// The dreams whose scores reach zero or that are over the cap, by rising id.
     pub forgotten_dreams: Vec<MemoryId>,
     /// How many memories a budget has removed so far, apart from any night.
@@ -25,35 +27,49 @@ pub(crate) fn nights_left(score: Score, decay: Score) -> Option<u32> {
 }
 
 impl Forecast {
-    pub(crate) fn new(catalog: &Catalog, decay: Score) -> Self {
+    /// How many memories are merged into others, and so go.
+    pub fn merged(&self) -> usize {
+        absorbed(&self.merges).count()
+    }
+
+    pub(crate) fn new(catalog: &Catalog, decay: Score, merges: Vec<Merge>) -> Self {
         let (mut consolidated, mut forgotten, mut dreams) = (0, Vec::new(), Vec::new());
         for (id, row) in catalog.memories() {
             let (score, pinned) = (catalog.score(row), row.standing.pinned);
             if row.labels.dream {
                 dreams.extend((!pinned).then_some((score, id)));
-            } else if !pinned && score <= decay {
+            } else if !catalog.lasts_the_night(row, decay) {
                 forgotten.push(id);
             } else {
                 consolidated += usize::from(!catalog.has_slept(id, row));
             }
         }
+        let is_new = |id: MemoryId| catalog.row(id).is_ok_and(|row| !catalog.has_slept(id, row));
+        consolidated -= absorbed(&merges).filter(|id| is_new(*id)).count();
+        let facts_left = catalog.facts() - forgotten.len() - absorbed(&merges).count();
         // The sort is stable, so equal scores stay in the order of their ids.
         dreams.sort_by_cached_key(|(score, _)| u64::from(score.0));
-        let cap = catalog.schema.settings().dream_cap(catalog.facts() - forgotten.len());
+        let cap = catalog.schema.settings().dream_cap(facts_left);
         let faded = dreams.partition_point(|(score, _)| *score <= decay);
         dreams.truncate(faded.max(catalog.dreams.saturating_sub(cap)));
         let mut forgotten_dreams: Vec<_> = dreams.into_iter().map(|(_, id)| id).collect();
         forgotten_dreams.sort_unstable();
-        Self { consolidated, forgotten, forgotten_dreams, evicted: catalog.counters.evicted }
+        let evicted = catalog.counters.evicted;
+        Self { consolidated, forgotten, merges, forgotten_dreams, evicted }
     }
 
-    /// The commit that makes it so, and leaves the `spared` memories their scores.
-    pub(crate) fn delta(&self, catalog: &Catalog, decay: Score, spared: &[MemoryId]) -> Delta {
-        let mut delta = Delta::after(catalog.counters);
+    /// Adds the night to the commit of its merges, and leaves the `spared` memories their scores.
+    pub(crate) fn add_to(
+        &self,
+        delta: &mut Delta,
+        catalog: &Catalog,
+        decay: Score,
+        spared: &[MemoryId],
+    ) {
         delta.counters.sleeps += 1;
         delta.counters.slept_at = delta.counters.revision;
         delta.counters.decay.0 = delta.counters.decay.0.wrapping_add(decay.0);
-        delta.forgotten = [&self.forgotten[..], &self.forgotten_dreams].concat();
+        delta.forgotten.extend(self.forgotten.iter().chain(&self.forgotten_dreams));
         for &id in spared {
             if let Ok(row) = catalog.row(id) {
                 let (score, dreamt) = (catalog.score(row), row.standing.dreamt);
@@ -61,6 +77,9 @@ impl Forecast {
                 delta.standings.push((id, standing));
             }
         }
-        delta
     }
+}
+
+fn absorbed(merges: &[Merge]) -> impl Iterator<Item = MemoryId> {
+    merges.iter().flat_map(|merge| &merge.absorbed).map(|(id, _)| *id)
 }

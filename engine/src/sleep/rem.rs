@@ -6,7 +6,7 @@
 //! first ones: only waking use can keep a memory alive. Dreams themselves are never drawn.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
 use fastrand::Rng;
 
@@ -66,14 +66,15 @@ impl Urn {
 /// One night's draws.
 pub(crate) struct Dreamer {
     pub rng: Rng,
-    urns: Vec<Urn>,
+    /// By modality. Each is filled at its first draw.
+    urns: HashMap<usize, Urn>,
     /// The unpinned dreams, weakest first. Filled when the cap is first met.
     dreams: BinaryHeap<Reverse<(Score, MemoryId)>>,
 }
 
 impl Dreamer {
     pub fn new(seed: u64) -> Self {
-        Self { rng: Rng::with_seed(seed), urns: Vec::new(), dreams: BinaryHeap::new() }
+        Self { rng: Rng::with_seed(seed), urns: HashMap::new(), dreams: BinaryHeap::new() }
     }
 
     /// `None` if there is nothing to dream of.
@@ -81,24 +82,26 @@ impl Dreamer {
         let catalog = &contents.catalog;
         let mut scene = Scene { memory: Memory::new(), sources: Vec::new() };
         for (number, modality) in catalog.schema.modalities.iter().enumerate() {
-            if number == self.urns.len() {
-                self.urns.push(Urn::new(catalog, number));
-            }
-            if catalog.schema.is_dropped(number) {
-                continue;
-            }
-            let mut drawn = self.urns[number].draw(&mut self.rng);
-            if drawn.is_some_and(|id| !catalog.contains(id)) {
-                self.urns[number] = Urn::new(catalog, number);
-                drawn = self.urns[number].draw(&mut self.rng);
-            }
-            if let Some(id) = drawn {
+            if !catalog.schema.is_dropped(number)
+                && let Some(id) = self.draw_id(catalog, number)
+            {
                 let values = contents.vector(id, number)?;
                 scene.memory = scene.memory.vector(&modality.name, values);
                 scene.sources.push((modality.name.clone(), id));
             }
         }
         Ok((!scene.sources.is_empty()).then_some(scene))
+    }
+
+    /// One of the facts that have a vector in a modality, in proportion to their scores.
+    pub fn draw_id(&mut self, catalog: &Catalog, modality: usize) -> Option<MemoryId> {
+        let urn = self.urns.entry(modality).or_insert_with(|| Urn::new(catalog, modality));
+        let drawn = urn.draw(&mut self.rng)?;
+        if catalog.row(drawn).is_ok_and(|row| row.has(modality)) {
+            return Some(drawn);
+        }
+        *urn = Urn::new(catalog, modality);
+        urn.draw(&mut self.rng)
     }
 
     /// The dream that must go before another is kept, if the cap is met.

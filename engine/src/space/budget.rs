@@ -18,10 +18,19 @@ pub(crate) struct Files {
 }
 
 /// The size of the commit that is waiting for room.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Commit {
     pub record_bytes: u64,
     pub catalog_bytes: u64,
+}
+
+/// How much room is wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Demand {
+    /// Enough for the commit, at any cost in copying.
+    Commit,
+    /// Enough for a small commit after it as well, if that is cheap to get.
+    Spare,
 }
 
 /// A possible eviction. The policy looks only at its figures, and hands `eviction` back to take it.
@@ -42,8 +51,7 @@ pub(crate) enum Step<E> {
 }
 
 impl Usage<'_> {
-    /// The cheapest step that is still needed for the commit to fit the budget. Without a commit, it
-    /// makes room for a small one. If `is_thorough`, any garbage is worth a compaction.
+    /// The cheapest step that is still needed to meet the demand.
     ///
     /// Choosing whom to evict reads the whole catalog, so `propose` is called only when nothing
     /// cheaper is left. It is given the number of bytes to free.
@@ -54,26 +62,22 @@ impl Usage<'_> {
     pub fn next_step<E>(
         &self,
         files: Files,
-        commit: Option<Commit>,
-        is_thorough: bool,
-        propose: impl FnOnce(u64) -> Proposal<E>,
+        Commit { record_bytes, catalog_bytes }: Commit,
+        demand: Demand,
+        propose: impl FnOnce(u64) -> Result<Proposal<E>>,
     ) -> Result<Option<Step<E>>> {
         let Some(budget) = self.budget else { return Ok(None) };
-        let small = Commit { record_bytes: SMALL_COMMIT_OF_BUDGET.of(budget), catalog_bytes: 0 };
-        let Commit { record_bytes, catalog_bytes } = commit.unwrap_or(small);
-        let incoming =
-            self.on_disk(record_bytes, COMMIT_EXTRA_FILES) + CHECKPOINT_COPIES * catalog_bytes;
+        let small_bytes = SMALL_COMMIT_OF_BUDGET.of(budget);
+        let spare_bytes = if demand == Demand::Spare { small_bytes } else { 0 };
+        let incoming = self.on_disk(record_bytes + spare_bytes, COMMIT_EXTRA_FILES)
+            + CHECKPOINT_COPIES * catalog_bytes;
         let table_growth = files.table_bytes_needed.saturating_sub(files.table_bytes);
         let needed = files.bytes + table_growth + self.reserve_bytes_max() + incoming;
         if needed <= budget {
             return Ok(self.split_oversized(budget).map(Step::Maintain));
         }
 
-        let waste = if is_thorough {
-            self.free_waste(0.0, THOROUGH_LOG_WASTE_OF_BUDGET.of(budget))
-        } else {
-            self.free_waste(BUDGET_GARBAGE_MIN, LOG_OF_BUDGET.of(budget))
-        };
+        let waste = self.free_waste(BUDGET_GARBAGE_MIN, LOG_OF_BUDGET.of(budget));
         let trim = (files.log_spare_bytes > SPARE_OF_BUDGET.of(budget)).then_some(Step::TrimLog);
         let is_bloated = files.table_bytes > BLOATED_OF_TABLES.of(files.table_bytes_needed);
         if let Some(step) = trim.or(waste).or(is_bloated.then_some(Step::DropTables)) {
@@ -83,18 +87,17 @@ impl Usage<'_> {
         // Nothing should be evicted for a commit that is then refused anyway. So first check that
         // it would fit beside an upper bound of what cannot be evicted.
         let shortfall = needed - budget;
-        let proposal = propose(shortfall.max(EVICTION_OF_BUDGET.of(budget)));
+        let proposal = propose(shortfall.max(EVICTION_OF_BUDGET.of(budget)))?;
         let overhead = LOG_OF_BUDGET.of(budget) + SLACK_BLOCKS * self.block_bytes;
         let fixed = self.on_disk(proposal.bytes_left_min, STORE_EXTRA_FILES) + overhead;
         let is_sure_to_fit = fixed + incoming <= budget;
         // When pins nearly fill the budget, that bound is too coarse. A small commit may then evict
         // all the same, once every other byte has been freed.
-        let is_small = commit.is_some() && (1..=small.record_bytes).contains(&record_bytes);
+        let is_small = demand == Demand::Commit && (1..=small_bytes).contains(&record_bytes);
         if is_sure_to_fit && proposal.bytes_freed > 0 {
             Ok(Some(Step::Evict(proposal.eviction)))
-        } else if is_sure_to_fit && commit.is_none() {
-            // Only higher-scored memories are left. No commit is waiting, so do not evict those,
-            // or copy more, just to make spare room.
+        } else if is_sure_to_fit && demand == Demand::Spare {
+            // Nothing may be evicted, and spare room is not worth more copying.
             Ok(None)
         } else if let Some(step) = self.free_waste(0.0, LOG_WASTE_BLOCKS_MIN * BLOCK_BYTES) {
             Ok(Some(step))

@@ -36,16 +36,17 @@
 //!
 //! The eviction takes a 64th of the budget although less is missing, so that the next few commits
 //! need none. It frees nothing by itself: it makes garbage, which the next step collects. Which
-//! memories it takes is decided in [`crate::sleep::budget`].
+//! memories it takes is decided in [`crate::sleep::eviction`].
 
 mod budget;
 mod maintenance;
 mod sizes;
+pub(crate) mod states;
 #[cfg(test)]
 mod tests;
 mod tuning;
 
-pub(crate) use budget::{Commit, Files, Proposal, Step};
+pub(crate) use budget::{Commit, Demand, Files, Proposal, Step};
 pub(crate) use maintenance::{Effort, Maintenance};
 pub(crate) use sizes::*;
 pub(crate) use tuning::CHECKPOINT_COPIES;

@@ -25,12 +25,12 @@ fn files(bytes: u64) -> Files {
 }
 
 /// Offers to evict as many bytes as are asked for, in a store with so many pinned bytes.
-fn evicting_beside(pinned: u64) -> impl Fn(u64) -> Proposal<u64> {
-    move |bytes| Proposal { bytes_freed: bytes, bytes_left_min: pinned, eviction: bytes }
+fn evicting_beside(pinned: u64) -> impl Fn(u64) -> Result<Proposal<u64>> {
+    move |bytes| Ok(Proposal { bytes_freed: bytes, bytes_left_min: pinned, eviction: bytes })
 }
 
 fn step(garbage: &[u64], files: Files) -> Option<Step<u64>> {
-    usage(&segments(garbage)).next_step(files, Some(COMMIT), false, evicting_beside(0)).unwrap()
+    usage(&segments(garbage)).next_step(files, COMMIT, Demand::Commit, evicting_beside(0)).unwrap()
 }
 
 #[test]
@@ -60,18 +60,19 @@ fn bloated_tables_go_before_any_memory() {
 }
 
 #[test]
-fn a_thorough_search_compacts_any_garbage_without_asking_whom_to_evict() {
+fn spare_room_is_given_up_when_nothing_may_be_evicted() {
     let segments = segments(&[0, 1]);
-    let step: Result<Option<Step<()>>> =
-        usage(&segments).next_step(files(BUDGET), Some(COMMIT), true, |_| unreachable!());
-    assert_eq!(step.unwrap(), Some(Step::Maintain(Compact(vec![1]))));
+    let nothing = |_| Ok(Proposal { bytes_freed: 0, bytes_left_min: 0, eviction: () });
+    let step = |demand| usage(&segments).next_step(files(BUDGET), COMMIT, demand, nothing).unwrap();
+    assert_eq!(step(Demand::Spare), None);
+    assert_eq!(step(Demand::Commit), Some(Step::Maintain(Compact(vec![1]))));
 }
 
 #[test]
 fn beside_many_pins_only_a_small_commit_may_evict() {
     let step = |record_bytes| {
-        let commit = Some(Commit { record_bytes, ..COMMIT });
-        usage(&[]).next_step(files(6_000_000), commit, false, evicting_beside(5_900_000))
+        let commit = Commit { record_bytes, ..COMMIT };
+        usage(&[]).next_step(files(6_000_000), commit, Demand::Commit, evicting_beside(5_900_000))
     };
     assert!(matches!(step(200_000), Ok(Some(Step::Evict(_)))));
     assert!(matches!(step(200_001), Err(Error::BudgetFull { bytes_max: BUDGET })));

@@ -78,8 +78,6 @@ pub const EXCESS_OF_RESERVE: Fraction = Fraction(5, 4);
 
 /// A lower share would wear the card, and a higher one would waste the budget.
 pub const BUDGET_GARBAGE_MIN: f64 = 1.0 / 6.0;
-/// The log's waste that is tolerated when new memories would otherwise be turned away.
-pub const THOROUGH_LOG_WASTE_OF_BUDGET: Fraction = Fraction(1, 64);
 /// The least that one eviction takes, so that not every commit needs one.
 pub const EVICTION_OF_BUDGET: Fraction = Fraction(1, 64);
 /// The records of a small commit. Room for one is made in advance.

@@ -146,9 +146,8 @@ impl Shared {
         let commands = taken.queue.iter().flat_map(|queued| &queued.commands);
         for operation in commands.filter_map(Command::operation) {
             let key = match operation {
-                Operation::Remember(memory) => memory.key.as_ref(),
                 Operation::Update { target: Target::Key(key), .. } => Some(key),
-                _ => None,
+                _ => operation.memory().and_then(|memory| memory.key.as_ref()),
             };
             awaited.extend(key.map_or(Ok(None), |key| view.contents.find(key))?);
             match operation {

@@ -92,7 +92,8 @@ impl Builder {
     }
 
     /// Whether the indexes are held in RAM. Without them a store opens at once and recall reads
-    /// every original, which suits a program that only writes or lists. Default: true.
+    /// every original, which suits a program that only writes or lists. A budget that is nearly
+    /// full, and merging, load them all the same. Default: true.
     pub fn indexes(self, indexes: bool) -> Self {
         Self { indexes, ..self }
     }

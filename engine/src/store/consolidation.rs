@@ -1,14 +1,27 @@
-//! What follows an NREM's commit: freeing space, erasing, and building indexes.
+//! An NREM's commit, and what follows it: freeing space, erasing, and building indexes.
 //!
-//! None of it changes what a reader sees. It goes in small steps that other writers can come
+//! None of what follows changes what a reader sees. It goes in small steps that other writers can come
 //! between, and a power cut among them loses nothing.
 
 use super::Shared;
-use crate::Result;
 use crate::indexing::BuildTrigger;
+use crate::sleep::merge::MergePlan;
 use crate::space::Effort;
+use crate::{Forecast, Result};
 
 impl Shared {
+    /// Plans the merges while other threads go on writing, and then commits them with the decay.
+    pub(super) fn commit_nrem(&self, decay: Option<f64>) -> Result<Forecast> {
+        let decay = self.write(|writer| writer.decay_or(decay))?;
+        let view = self.latest.get();
+        let progress = |share| self.options.report("merging", share);
+        let merges = MergePlan::new(&view.contents, &view.indexes, decay, &progress)?;
+        // Or it would keep the space of the files that the night removes.
+        drop(view);
+        let awaited = self.awaited_memories()?;
+        self.write(|writer| writer.sleep(decay, merges, &awaited))
+    }
+
     pub(super) fn consolidate(&self, effort: Effort, trigger: BuildTrigger) -> Result<()> {
         let start = self.latest.get().contents.catalog.counters;
         // A live writer keeps making waste, so this stops after the steps that were due.

@@ -19,6 +19,19 @@ impl Shared {
         }
     }
 
+    /// Wakes the indexing thread. A store without one builds no tables by day, unless the writer
+    /// itself is going to search: it would then scan ever more vectors for each memory.
+    pub(super) fn index_after_writes(&self) {
+        if self.options.background && self.options.indexes {
+            return self.index_alarm.ring();
+        }
+        if let Ok(true) = self.write(|writer| writer.prepare_to_search())
+            && let Err(error) = self.reindex(BuildTrigger::Writes)
+        {
+            log::warn!("an index was not built: {error}");
+        }
+    }
+
     pub(super) fn reindex(&self, trigger: BuildTrigger) -> Result<()> {
         self.write(|_| self.folder.check_writable())?;
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);

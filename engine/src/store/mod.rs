@@ -4,6 +4,7 @@ mod alarm;
 mod backlog;
 mod builder;
 mod consolidation;
+mod forecast;
 mod indexing;
 mod night;
 mod overtaking;
@@ -76,6 +77,13 @@ impl Store {
     /// Adds a memory, or updates the one that has its key.
     pub fn remember(&self, memory: Memory) -> Result<MemoryId> {
         Ok(self.transaction_of(|transaction| transaction.remember(memory)).commit()?[0])
+    }
+
+    /// Adds a memory, or [reinforces the one of the same thing](Transaction::remember_unless_known),
+    /// and returns the id of either.
+    pub fn remember_unless_known(&self, memory: Memory) -> Result<MemoryId> {
+        let transaction = self.transaction_of(|new| new.remember_unless_known(memory));
+        Ok(transaction.commit()?[0])
     }
 
     /// Adds many memories, all or none, much faster than one at a time.
@@ -153,8 +161,8 @@ impl Store {
         self.shared().refresh()
     }
 
-    /// Sleeps: lowers every unpinned score and removes what reaches zero, in one transaction, and
-    /// then gives the space back and moves the day into the long-term index. Other threads go on
+    /// Sleeps: merges what repeats, lowers every unpinned score and removes what reaches zero, in one
+    /// transaction. Then it gives the space back and moves the day into the long-term index. Other threads go on
     /// reading and writing meanwhile. [`Snapshot::forecast`] is the dry run.
     pub fn nrem(&self) -> Result<Night> {
         self.sleep(None)
@@ -167,8 +175,7 @@ impl Store {
 
     fn sleep(&self, decay: Option<f64>) -> Result<Night> {
         self.shared().commit_backlog_if_room();
-        let awaited = self.shared().awaited_memories()?;
-        let nrem = self.shared().write(|writer| writer.sleep(decay, &awaited))?;
+        let nrem = self.shared().commit_nrem(decay)?;
         let unfinished = self.shared().consolidate(Effort::Night, BuildTrigger::Night).err();
         unfinished
             .iter()

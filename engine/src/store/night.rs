@@ -4,7 +4,7 @@ use super::Store;
 use crate::model::Score;
 use crate::sleep::{Dreamer, Forecast, Scene};
 use crate::write::{Command, Missing};
-use crate::{Error, MemoryId, Result};
+use crate::{Error, Memory, MemoryId, Result, limits};
 
 /// What [`Store::nrem`] did, and the only way to REM.
 pub struct Night {
@@ -22,7 +22,7 @@ impl Night {
         Self { store, nrem, unfinished, number: counters.sleeps, dreamer }
     }
 
-    /// What was consolidated and forgotten.
+    /// What was consolidated, merged and forgotten.
     pub fn nrem(&self) -> &Forecast {
         &self.nrem
     }
@@ -56,6 +56,22 @@ impl Night {
     /// If a vector cannot be read.
     pub fn draw(&mut self) -> Result<Option<Scene>> {
         self.store.shared().latest.get().without_damage(|view| self.dreamer.draw(&view.contents))
+    }
+
+    /// Draws whole memories for a learner to rehearse, each in proportion to its score, so one can
+    /// come several times. They all have a vector in the modality, and there are none if no memory
+    /// has. It changes nothing.
+    ///
+    /// # Errors
+    /// If the modality is unknown, or a memory cannot be read.
+    pub fn sample(&mut self, modality: &str, count: usize) -> Result<Vec<(MemoryId, Memory)>> {
+        limits::check("the number of memories to draw", count, limits::SAMPLE_MAX)?;
+        self.store.shared().latest.get().without_damage(|view| {
+            let (contents, catalog) = (&view.contents, &view.contents.catalog);
+            let modality = catalog.schema.number(modality)?;
+            let ids = std::iter::from_fn(|| self.dreamer.draw_id(catalog, modality)).take(count);
+            ids.map(|id| Ok((id, contents.memory(id)?))).collect()
+        })
     }
 
     /// Stores the dream and boosts its sources, in one durable transaction. At the cap on dreams,

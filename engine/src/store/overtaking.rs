@@ -101,7 +101,7 @@ impl<'a> Overtaking<'a> {
     fn leaves(&mut self, earlier: &mut Command<'_>) -> bool {
         let Command::User(operation, _) = earlier else { return true };
         match operation {
-            Operation::Remember(memory) => {
+            Operation::Remember(memory) | Operation::RememberUnlessKnown(memory) => {
                 let Some(key) = &memory.key else { return true };
                 if self.pinned_keys.contains(key) {
                     memory.pinned = None;

@@ -51,6 +51,12 @@ impl Recorder {
         self.submit(self.store.transaction_of(|transaction| transaction.remember(memory)))
     }
 
+    /// Queues a memory, to be [remembered unless it is known](Transaction::remember_unless_known)
+    /// when its turn comes.
+    pub fn remember_unless_known(&self, memory: Memory) -> Result<()> {
+        self.submit(self.store.transaction_of(|queued| queued.remember_unless_known(memory)))
+    }
+
     /// Queues an update.
     pub fn update(&self, target: impl Into<Target>, change: impl Into<Change>) -> Result<()> {
         self.submit(self.store.transaction_of(|transaction| transaction.update(target, change)))

@@ -87,7 +87,7 @@ impl Shared {
         let indexes = if options.indexes {
             Indexes::load(&contents, &mut chains)
         } else {
-            Indexes::default()
+            Indexes::on_demand(folder.clone(), position.store_id)
         };
         let (latest, lease) = (Latest::new(View::new(contents, indexes)), Arc::<Lease>::default());
         let role = match lock {
@@ -138,17 +138,22 @@ impl Shared {
 
     pub(super) fn commit<'a>(
         &self,
-        mut commands: impl Iterator<Item = &'a Command<'a>>,
+        mut commands: impl Iterator<Item = &'a Command<'a>> + Clone,
         missing: Missing,
     ) -> Result<Committed> {
         let rows = || self.latest.get().contents.catalog.rows.len();
         let rows_before = rows();
-        let committed = self.write(|writer| writer.commit(&mut commands, missing))?;
+        let committed = self.write(|writer| {
+            if !self.latest.get().indexes.are_in_ram() && commands.clone().any(Command::searches) {
+                writer.load_indexes()?;
+            }
+            writer.commit(&mut commands, missing)
+        })?;
         let changes =
             committed.remembered.len() + committed.updated + rows_before.saturating_sub(rows());
         let before = self.changes.fetch_add(changes, Relaxed);
         if before % CHANGES_PER_WAKING + changes >= CHANGES_PER_WAKING {
-            self.index_alarm.ring();
+            self.index_after_writes();
         }
         Ok(committed)
     }
@@ -160,9 +165,9 @@ impl Shared {
             Role::Writer(writer) => writer.position(),
             Role::Closed => return Err(Error::Closed),
         };
-        let catalog = self.latest.get().contents.catalog.clone();
+        let view = self.latest.get();
         drop(role);
-        write::rehearse(&self.folder, &catalog, position, patch)
+        write::rehearse(&self.folder, view, position, patch)
     }
 
     pub(super) fn refresh(&self) -> Result<()> {
@@ -211,6 +216,6 @@ impl Builder {
         }
         let settings = self.settings.applied_to(&schema.settings);
         schema.settings = Settings { bytes_max: self.bytes_max.or(settings.bytes_max), ..settings };
-        schema.settings.check().map(|()| schema)
+        schema.check_settings().map(|()| schema)
     }
 }

@@ -7,16 +7,14 @@ use std::sync::Arc;
 use super::builder::Clock;
 use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
-use crate::model::Score;
 use crate::recall::Recall;
 use crate::select::{Heads, Selection};
 use crate::set_aside::Record;
-use crate::sleep::{budget, nights_left};
+use crate::space::states;
 use crate::view::View;
 use crate::{
-    Builder, Details, End, Explanation, Filter, Forecast, Hit, Listing, Memory, MemoryId, Modality,
-    OnDisk, Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields, Time,
-    Value,
+    Builder, Details, End, Explanation, Filter, Hit, Listing, Memory, MemoryId, Modality, OnDisk,
+    Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields, Time, Value,
 };
 
 /// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
@@ -245,7 +243,7 @@ impl Snapshot {
     /// many bytes. Call it before work whose result could otherwise not be saved.
     pub fn check_room_for_state(&self, name: &str, bytes: u64) -> Result<()> {
         let Some(bytes_max) = self.settings().bytes_max else { return Ok(()) };
-        budget::check_plan(self.catalog(), bytes_max, Some((name, bytes)))
+        states::check_plan(self.catalog(), bytes_max, Some((name, bytes)))
     }
 
     /// The numbers of the steps that are kept. They count from 0 and are never reused.
@@ -312,18 +310,6 @@ impl Snapshot {
         }
     }
 
-    /// What the next NREM would do, with the store's decay or the one given.
-    pub fn forecast(&self, decay: Option<f64>) -> Result<Forecast> {
-        Ok(Forecast::new(self.catalog(), Score::new(self.settings().decay_or(decay)?)))
-    }
-
-    /// Which NREM will remove a memory that nothing raises: 1 is the next. `None` if it is pinned
-    /// or nothing decays. A budget, or the cap on dreams, may take it sooner.
-    pub fn nights_left(&self, memory: &Summary<'_>) -> Option<u32> {
-        let (score, decay) = (Score::new(memory.score), Score::new(self.settings().decay));
-        nights_left(score, decay).filter(|_| !memory.pinned)
-    }
-
     fn summarise<'a>(&'a self, id: MemoryId, row: &'a Row) -> Summary<'a> {
         let (catalog, fields) = (self.catalog(), self.catalog().fields(id, row));
         let revision = catalog.updated(id, row);
@@ -351,11 +337,11 @@ impl Snapshot {
         Selection::new(self.catalog(), self.contents(), filter)
     }
 
-    fn contents(&self) -> &Contents {
+    pub(super) fn contents(&self) -> &Contents {
         &self.view.contents
     }
 
-    fn catalog(&self) -> &Catalog {
+    pub(super) fn catalog(&self) -> &Catalog {
         &self.view.contents.catalog
     }
 

@@ -18,13 +18,15 @@ pub struct Transaction {
 }
 
 /// What a transaction has done.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Committed {
     /// The id of each memory that was remembered, in order.
     pub remembered: Vec<MemoryId>,
     /// How many memories its updates were for. One that two updates were for counts twice.
     pub updated: usize,
+    /// How many of the memories that were to be remembered unless known were known.
+    pub known: usize,
 }
 
 impl Transaction {
@@ -32,9 +34,18 @@ impl Transaction {
         Self { store, commands: Vec::new() }
     }
 
-    /// Adds a memory, or updates the one that has its key.
+    /// Adds a memory, or updates the one that has its key. That counts as using it, and so
+    /// reinforces it unless a score is given.
     pub fn remember(&mut self, memory: Memory) -> &mut Self {
         self.push(Operation::Remember(memory.into()))
+    }
+
+    /// Adds a memory, unless one of the same thing is there by the rule of
+    /// [`merge_within`](crate::Settings::merge_within). Then that one is reinforced and counts the
+    /// sighting, as if a night had merged the two, and its id stands for this memory. A memory with a
+    /// key or a pin is always remembered.
+    pub fn remember_unless_known(&mut self, memory: Memory) -> &mut Self {
+        self.push(Operation::RememberUnlessKnown(memory.into()))
     }
 
     /// Changes the memories of some ids, of a key, or that pass a filter. A filter sees the writes
@@ -136,7 +147,7 @@ impl Transaction {
     /// # Errors
     /// What the commit would give, unless that is for want of room.
     pub fn dry_run(&self) -> Result<Committed> {
-        write::dry_run(&self.store.shared().latest.get().contents, &self.commands)
+        write::dry_run(&self.store.shared().latest.get(), &self.commands)
     }
 
     /// Returns once the writes would survive a power cut, with the id of each memory that was
@@ -170,7 +181,7 @@ impl Transaction {
 
     /// Adds any operation, as the method of its name does.
     pub fn push(&mut self, operation: Operation) -> &mut Self {
-        let is_dated = matches!(operation, Operation::Remember(_));
+        let is_dated = operation.memory().is_some();
         self.command(if is_dated {
             Command::User(operation, self.store.now())
         } else {

@@ -256,6 +256,10 @@ impl<'a> Restore<'a> {
         if self.is_copy {
             let has_memories = self.store.snapshot().stats().last_id.0 > 0;
             require!(!has_memories, "a copy needs a store that has never held a memory");
+            // The settings can name modalities.
+            for modality in &header.schema.modalities {
+                self.batch.define(modality.clone());
+            }
             let settings = header.schema.settings.clone();
             self.batch.force_configure(Settings { bytes_max: None, ..settings.clone() });
             self.final_settings = Some(settings);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::format::record;
 use crate::model::{NumberedSchema, Score};
-use crate::{Change, Memory, MemoryId, Operation, Result, Rows, Time, Vector, limits};
+use crate::{Change, Memory, MemoryId, Merge, Operation, Result, Rows, Time, Vector, limits};
 
 pub(crate) enum Command<'a> {
     /// The time dates a new memory that has none.
@@ -12,6 +12,8 @@ pub(crate) enum Command<'a> {
     RememberRows(Box<Rows<'a>>, Time),
     /// Removes a memory that nobody asked to forget, so its dreams stay and nothing is erased.
     Displace(MemoryId),
+    /// Folds memories into one, as a night has planned.
+    Merge(&'a Merge),
     /// What a dream does for its source.
     Boost(MemoryId),
     /// Adds a memory under an id that is above all used so far.
@@ -50,6 +52,11 @@ impl Command<'_> {
         if let Self::User(operation, _) = self { Some(operation) } else { None }
     }
 
+    /// Whether staging it needs the indexes.
+    pub fn searches(&self) -> bool {
+        matches!(self.operation(), Some(Operation::RememberUnlessKnown(_)))
+    }
+
     /// Checks all that needs no stored memory, and makes any change to the schema.
     pub fn check(&self, schema: &mut Arc<NumberedSchema>) -> Result<()> {
         let check_restored = |what, number: u64| limits::check(what, number as usize, RESTORED_MAX);
@@ -65,6 +72,7 @@ impl Command<'_> {
                 check_restored("a restored count", last_id.0.max(*sleeps).max(*evicted))
             }
             Self::Displace(_)
+            | Self::Merge(_)
             | Self::Boost(_)
             | Self::Touch(_)
             | Self::RestoreStanding { .. }
@@ -80,7 +88,9 @@ impl Command<'_> {
             memory.bytes() + memory.vectors.capacity() * size_of::<Vector>() + tags
         };
         match self.operation() {
-            Some(Operation::Remember(memory)) => memory_bytes(memory),
+            Some(Operation::Remember(memory) | Operation::RememberUnlessKnown(memory)) => {
+                memory_bytes(memory)
+            }
             Some(Operation::Update { target, change }) => {
                 size_of::<Change>() + change.bytes() + target.bytes()
             }

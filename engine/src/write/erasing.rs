@@ -63,7 +63,7 @@ impl Writer {
             return Ok(());
         }
         self.append_plain(|catalog| {
-            Delta::after(Counters { erasure: Erasure::default(), ..catalog.counters })
+            Ok(Delta::after(Counters { erasure: Erasure::default(), ..catalog.counters }))
         })
     }
 }

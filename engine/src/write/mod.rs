@@ -3,6 +3,7 @@
 mod command;
 mod compaction;
 mod erasing;
+mod night;
 mod rehearsal;
 mod relocation;
 mod reserve;

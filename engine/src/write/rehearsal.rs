@@ -7,7 +7,6 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Command, Missing, Writer};
-use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::{Folder, HollowDisk};
 use crate::format::{LOG_FILE, names};
@@ -47,18 +46,22 @@ impl Writer {
         if !new.has_lower_budget_than(old) && new.steps_max >= old.steps_max {
             return Ok(());
         }
-        let removals = rehearse(&self.folder, self.catalog(), self.position(), new.clone().into())?;
+        // The other settings remove nothing at once, and may name modalities that the commit adds.
+        let (bytes_max, steps_max) = (Some(new.bytes_max), Some(new.steps_max));
+        let limits = SettingsPatch { bytes_max, steps_max, ..SettingsPatch::default() };
+        let removals = rehearse(&self.folder, self.view.clone(), self.position(), limits)?;
         if removals == Removals::default() { Ok(()) } else { Err(Error::WouldRemove { removals }) }
     }
 }
 
-/// `catalog` is what the log in `real` holds at `position`.
+/// `view` is what the log in `real` holds at `position`.
 pub(crate) fn rehearse(
     real: &Arc<Folder>,
-    catalog: &Catalog,
+    view: Arc<View>,
     position: Position,
     patch: SettingsPatch,
 ) -> Result<Removals> {
+    let catalog = &view.contents.catalog;
     let mut listing = real.list()?;
     listing.retain(|(name, _)| names::is_ours(name) && names::segment_number(name).is_none());
     // A live writer may have moved on, so these come from the catalog.
@@ -80,6 +83,7 @@ pub(crate) fn rehearse(
         Contents { catalog: catalog.clone(), files: files.into(), set_aside: Arc::default() };
     let latest = Latest::new(View::new(contents, Indexes::default()));
     let mut writer = Writer::new(folder, Box::new(()), position, latest, Arc::default())?;
+    writer.rehearsed = Some(view.clone());
     let configure = Command::undated(Operation::Configure { patch: patch.into(), force: true });
     writer.commit(&mut [configure].iter(), Missing::Refuse)?;
     let after = writer.catalog();

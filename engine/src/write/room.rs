@@ -8,12 +8,14 @@
 
 use super::Writer;
 use super::staging::Staged;
+use crate::catalog::Row;
 use crate::disk::BLOCK_BYTES;
 use crate::format::names;
 use crate::indexing::space as tables;
-use crate::sleep::budget::{self, Claim, Eviction};
-use crate::space::{Commit, Effort, Files, Proposal, Step};
-use crate::{Error, Result};
+use crate::sleep::eviction::{Claim, EvictionPlan};
+use crate::sleep::need::{Fate, Ranking, StandIns};
+use crate::space::{Commit, Demand, Effort, Files, Proposal, Step, states};
+use crate::{Error, MemoryId, Result};
 
 /// Turns the error of a full disk or budget into `None`.
 pub(super) fn found_room<T>(result: Result<T>) -> Result<Option<T>> {
@@ -24,37 +26,42 @@ pub(super) fn found_room<T>(result: Result<T>) -> Result<Option<T>> {
 }
 
 impl Writer {
-    /// Frees space and evicts until the commit fits the budget, or without one until a small commit
-    /// would.
-    pub(super) fn make_room(&mut self, mut staged: Option<&mut Staged<'_>>) -> Result<()> {
+    /// Frees space and evicts until the commit fits the budget, and if it can until a small commit
+    /// would fit after it. Both happen before the commit, so nothing that it brings is evicted.
+    pub(super) fn make_room(&mut self, staged: &mut Staged<'_>) -> Result<()> {
+        let met = self.take_steps(Some(staged), Demand::Commit);
+        if staged.brings_only_dreams(self.catalog()) {
+            // Dreams live in the spare room, and are the first to go when a fact needs it.
+            return match met {
+                Err(Error::BudgetFull { .. }) => staged.turn_dreams_away(self.catalog()),
+                met => met,
+            };
+        }
+        met?;
+        match self.take_steps(Some(staged), Demand::Spare) {
+            Err(Error::BudgetFull { .. } | Error::BudgetTooSmall { .. }) => Ok(()),
+            met => met,
+        }
+    }
+
+    /// Takes the steps that the policy asks for. Without a commit, nothing is evicted.
+    fn take_steps(&mut self, mut staged: Option<&mut Staged<'_>>, demand: Demand) -> Result<()> {
         let Some(bytes_max) = self.bytes_max else { return Ok(()) };
-        let mut is_thorough = false;
-        while let Some(step) = self.next_step(staged.as_deref(), bytes_max, is_thorough)? {
-            // States that are over their share may be replaced by smaller ones, but may not evict.
-            if let (Step::Evict(_), Some(staged)) = (&step, &staged)
-                && !staged.restores_budget
-            {
-                budget::check_save(self.catalog(), bytes_max, staged.state_bytes())?;
-            }
+        while let Some(step) = self.next_step(staged.as_deref(), demand, bytes_max)? {
             match (step, &mut staged) {
                 (Step::TrimLog, _) => self.log.trim()?,
                 (Step::Maintain(maintenance), _) => self.run(&maintenance)?,
                 (Step::DropTables, _) => tables::give_up(&self.folder)?,
-                (Step::Evict(eviction), staged) if eviction.takes_stored(self.catalog()) => {
-                    self.append_plain(|catalog| eviction.delta(catalog))?;
-                    if let Some(staged) = staged {
-                        staged.follow_eviction(self.catalog())?;
+                (Step::Evict(Some(plan)), Some(staged)) => {
+                    // States that are over their share may be replaced by smaller ones, but may not
+                    // evict.
+                    if !staged.restores_budget {
+                        states::check_save(self.catalog(), bytes_max, staged.state_bytes())?;
                     }
+                    self.append_plain(|catalog| Ok(plan.delta(catalog)))?;
+                    staged.follow_eviction(self.catalog())?;
                 }
-                // This eviction takes only the commit's own new memories. They are turned away only
-                // if a thorough search for waste has not made room for them either.
-                (Step::Evict(eviction), Some(staged)) if is_thorough => {
-                    staged.turn_away(&eviction.turned_away, self.catalog())?;
-                    if staged.record_bytes == 0 {
-                        break;
-                    }
-                }
-                (Step::Evict(_), _) => is_thorough = true,
+                (Step::Evict(_), _) => break,
             }
         }
         Ok(())
@@ -62,11 +69,11 @@ impl Writer {
 
     /// Gathers the figures, and asks the policy.
     fn next_step(
-        &self,
+        &mut self,
         staged: Option<&Staged<'_>>,
+        demand: Demand,
         bytes_max: u64,
-        is_thorough: bool,
-    ) -> Result<Option<Step<Eviction>>> {
+    ) -> Result<Option<Step<Option<EvictionPlan>>>> {
         let catalog = self.catalog();
         let files = Files {
             // The folder itself takes a block.
@@ -75,25 +82,47 @@ impl Writer {
             table_bytes: tables::bytes_taken(&self.folder),
             table_bytes_needed: tables::bytes_needed(catalog, &catalog.vectors),
         };
-        let commit = staged.map(|staged| Commit {
+        let commit = staged.map_or(Commit::default(), |staged| Commit {
             record_bytes: staged.record_bytes
                 + if self.is_checkpoint(staged) { 0 } else { staged.edit_bytes },
             catalog_bytes: staged.catalog_bytes,
         });
-        self.usage().next_step(files, commit, is_thorough, |bytes| {
-            let mut claim = Claim {
-                newcomers: Default::default(),
-                ceiling: staged.map_or(self.last_ceiling, |staged| staged.ceiling(catalog)),
-                is_spared: &|id| staged.is_some_and(|staged| staged.touches(id)),
-                edit_weight: &|id| staged.map_or(0, |staged| staged.edit_weight(catalog, id)),
-            };
-            if let Some(staged) = staged {
-                claim.newcomers.extend(staged.newcomers(catalog));
+        let mut stand_ins = std::mem::take(&mut self.stand_ins);
+        let step = self.usage().next_step(files, commit, demand, |bytes| {
+            let plan =
+                staged.map(|staged| self.plan_eviction(staged, (bytes, bytes_max), &mut stand_ins));
+            let eviction = plan.transpose()?;
+            let (bytes_freed, bytes_left_min) =
+                eviction.as_ref().map_or((0, 0), |plan| (plan.bytes_freed, plan.bytes_left_min));
+            Ok(Proposal { bytes_freed, bytes_left_min, eviction })
+        });
+        self.stand_ins = stand_ins;
+        step
+    }
+
+    fn plan_eviction(
+        &self,
+        staged: &Staged<'_>,
+        bytes_and_budget: (u64, u64),
+        stand_ins: &mut StandIns,
+    ) -> Result<EvictionPlan> {
+        let catalog = self.catalog();
+        let claim = Claim {
+            takes_facts: !staged.brings_only_dreams(catalog),
+            is_spared: &|id| staged.touches(id),
+            edit_weight: &|id| staged.edit_weight(catalog, id),
+        };
+        let fate = |id: MemoryId, row: &Row| {
+            if !catalog.contains(id) || staged.forgets(id) {
+                Fate::Gone
+            } else if claim.allows(id, row) {
+                Fate::MayGo
+            } else {
+                Fate::Stays
             }
-            let eviction = Eviction::new(catalog, bytes, bytes_max, &claim);
-            let Eviction { bytes_freed, bytes_left_min, .. } = eviction;
-            Proposal { bytes_freed, bytes_left_min, eviction }
-        })
+        };
+        let view = self.rehearsed.as_ref().unwrap_or(&self.view);
+        EvictionPlan::new(catalog, bytes_and_budget, &claim, Ranking::new(stand_ins, view, &fate))
     }
 
     /// Runs a job up to three times: as things are, after `free_space`, and after dropping the index
@@ -140,15 +169,10 @@ impl Writer {
         Ok(())
     }
 
-    /// Follows every commit: frees waste, makes room for a small commit, and refills the reserve.
-    /// Making that room now lets the memories that have just come in be ranked with the rest.
+    /// Follows every commit: frees waste, and refills the reserve. It evicts nothing.
     pub fn restore_headroom(&mut self) -> Result<()> {
         self.maintain(self.usage().effort_after_commit())?;
-        // Dreams may keep the room that they took. They rank lowest, so making room again would
-        // evict them at once, and a full budget would never hold any.
-        if self.last_ceiling.is_none_or(|rank| rank.is_fact) {
-            found_room(self.make_room(None))?;
-        }
+        found_room(self.take_steps(None, Demand::Spare))?;
         let filled = self.fill_reserve();
         if matches!(filled, Err(Error::DiskFull { .. })) {
             self.release_removed_files();

@@ -1,7 +1,6 @@
 //! Committing. The order is always: write, sync, sync the folder, commit, publish, delete the old.
 
 use std::any::Any;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Command;
@@ -16,14 +15,13 @@ use crate::format::{Delta, SegmentEntry, names};
 use crate::indexing::{self, Lease, TierChange};
 use crate::log::frame::Draft;
 use crate::log::{Log, Position};
-use crate::model::{NumberedSchema, Score};
+use crate::model::NumberedSchema;
 use crate::segment::SegmentWriter;
 use crate::set_aside::{self, Record};
-use crate::sleep::Forecast;
-use crate::sleep::budget::{self, Rank};
-use crate::space::{self, Effort, Maintenance};
+use crate::sleep::need::StandIns;
+use crate::space::{self, Effort, Maintenance, states};
 use crate::view::{Latest, View};
-use crate::{Committed, Error, MemoryId, Result};
+use crate::{Committed, Error, Result};
 
 /// How many commits skip maintenance after it has failed, since it would likely fail again.
 const MAINTENANCE_PAUSE: u32 = 256;
@@ -37,15 +35,16 @@ pub(crate) struct Writer {
     pub(super) reserve: Reserve,
     /// The store's budget, or the one that the commit in hand is about to set.
     pub(super) bytes_max: Option<u64>,
-    /// The highest rank that the last commit brought. Making spare room evicts nothing above it.
-    pub(super) last_ceiling: Option<Rank>,
+    pub(super) stand_ins: StandIns,
+    /// In a rehearsal, the real store, since only that has vectors to compare.
+    pub(super) rehearsed: Option<Arc<View>>,
     latest: Arc<Latest>,
     /// What the build of a table holds open.
     build_lease: Arc<Lease>,
     /// Old views that a reader still holds. The last holder frees tables and closes removed
     /// files, which can wait for the disk, so it must not be a control loop.
     retired: Vec<Arc<View>>,
-    dream_sources: DreamSources,
+    pub(super) dream_sources: DreamSources,
     /// The files that were found flawed on opening. Each is rewritten when there is time.
     pub flawed_files: Vec<u32>,
     /// What the file of damaged records lists, once this writer has written it.
@@ -74,7 +73,8 @@ impl Writer {
             latest,
             build_lease,
             retired: Vec::new(),
-            last_ceiling: None,
+            stand_ins: StandIns::default(),
+            rehearsed: None,
             dream_sources: DreamSources::default(),
             flawed_files: Vec::new(),
             saved_damage: None,
@@ -107,23 +107,21 @@ impl Writer {
         missing: Missing,
     ) -> Result<Committed> {
         self.folder.check_writable()?;
-        let mut staged =
-            Staged::new(&self.view.contents, commands, missing, &mut self.dream_sources)?;
+        let mut staged = Staged::new(&self.view, commands, missing, &mut self.dream_sources)?;
         if staged.changes_nothing(self.catalog()) {
-            return Ok(Committed { remembered: staged.remembered, updated: staged.updated });
+            return Ok(staged.committed);
         }
         self.check_limits(&staged)?;
         let (old, new) = (self.bytes_max, staged.schema.settings().bytes_max);
         self.bytes_max = new;
         self.folder.set_budget(old.zip(new).map(|(old, new)| old.max(new)));
-        self.last_ceiling = staged.ceiling(self.catalog());
         let written = self.write_with_room(&mut staged, old != new);
         self.bytes_max = self.catalog().schema.settings().bytes_max;
         self.folder.set_budget(self.bytes_max);
         // The attempt may have used the reserve up.
         written.inspect_err(|_| drop(self.top_up_reserve()))?;
         self.maintain_after_commit();
-        Ok(Committed { remembered: staged.remembered, updated: staged.updated })
+        Ok(staged.committed)
     }
 
     /// Refuses states that would crowd the budget, and settings that would remove anything unasked.
@@ -133,10 +131,10 @@ impl Writer {
             && !staged.restores_budget
         {
             if settings.has_lower_budget_than(catalog.schema.settings()) {
-                budget::check_plan(catalog, bytes_max, None)?;
+                states::check_plan(catalog, bytes_max, None)?;
             }
             if !staged.shrinks_states(catalog) {
-                budget::check_save(catalog, bytes_max, staged.state_bytes())?;
+                states::check_save(catalog, bytes_max, staged.state_bytes())?;
             }
         }
         if staged.forces_settings { Ok(()) } else { self.check_removes_nothing(settings) }
@@ -150,7 +148,10 @@ impl Writer {
         }
         let adds_data = staged.record_bytes + staged.edit_bytes > 0;
         if adds_data || budget_changes {
-            self.make_room(Some(staged))?;
+            if self.rehearsed.is_none() {
+                self.prepare_to_search()?;
+            }
+            self.make_room(staged)?;
         }
         self.write_now(staged)
     }
@@ -302,21 +303,30 @@ impl Writer {
         })
     }
 
-    /// The commit of an NREM. Those of `awaited` that it would remove keep their scores instead.
-    pub fn sleep(&mut self, decay: Option<f64>, awaited: &BTreeSet<MemoryId>) -> Result<Forecast> {
-        let decay = Score::new(self.catalog().schema.settings().decay_or(decay)?);
-        let mut forecast = Forecast::new(self.catalog(), decay);
-        let spared: Vec<_> = forecast.forgotten.extract_if(.., |id| awaited.contains(id)).collect();
-        self.append_plain(|catalog| forecast.delta(catalog, decay, &spared))?;
-        self.last_ceiling = None;
-        Ok(forecast)
+    /// Appends a commit that brings no record, even on a full disk.
+    pub(super) fn append_plain(&mut self, delta: impl Fn(&Catalog) -> Result<Delta>) -> Result<()> {
+        self.with_reserve(|writer| {
+            writer.append(delta(writer.catalog())?, writer.log.draft(), Vec::new(), None)
+        })
     }
 
-    /// Appends a commit that brings no record, even on a full disk.
-    pub(super) fn append_plain(&mut self, delta: impl Fn(&Catalog) -> Delta) -> Result<()> {
-        self.with_reserve(|writer| {
-            writer.append(delta(writer.catalog()), writer.log.draft(), Vec::new(), None)
-        })
+    /// Takes the indexes into RAM, if the store was opened without them.
+    pub fn load_indexes(&mut self) -> Result<()> {
+        if !self.view.indexes.are_in_ram() {
+            let contents = self.view.contents.clone();
+            self.publish(View::new(contents, self.view.indexes.loaded(&self.view.contents)?));
+        }
+        Ok(())
+    }
+
+    /// Returns whether this writer searches, or soon will for its budget. If so it loads the indexes.
+    pub fn prepare_to_search(&mut self) -> Result<bool> {
+        let evicts_soon = self.bytes_max.is_some_and(|max| 2 * self.catalog().live_bytes() > max);
+        let merges = !self.catalog().schema.settings().merge_within.is_empty();
+        if evicts_soon {
+            self.load_indexes()?;
+        }
+        Ok(evicts_soon || merges && self.view.indexes.are_in_ram())
     }
 
     /// Stores a new table and starts using it, or drops one.
@@ -332,7 +342,11 @@ impl Writer {
                 Err(error) if error.is_out_of_room() => {
                     change.remove_old_files(&self.folder)?;
                     self.restore_headroom()?;
-                    self.attempt(&mut write)?;
+                    match self.attempt(&mut write) {
+                        // A table gives way to memories, and then serves from RAM alone.
+                        Err(Error::BudgetFull { .. }) => {}
+                        result => result?,
+                    }
                 }
                 result => result?,
             }

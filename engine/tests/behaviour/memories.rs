@@ -40,6 +40,7 @@ fn a_known_key_replaces_the_given_fields_and_keeps_the_others() {
     assert_eq!(store.remember(seen([4.0, 4.0]).key("door").note("shut")).unwrap(), id);
 
     let mut expected = full_memory().note("shut");
+    expected.score = expected.score.map(|score| score + 0.1);
     expected.vectors[0].values = vec![4.0, 4.0];
     assert_eq!(store.snapshot().memory(id).unwrap(), expected);
     let hits = store.recall(Query::new("visual", &[1.0, 0.0])).unwrap();
@@ -96,7 +97,7 @@ fn each_write_of_a_transaction_sees_those_before_it() {
     assert_eq!(transaction.commit().unwrap(), [MemoryId(2); 2]);
 
     let details = store.snapshot().details(MemoryId(2)).unwrap();
-    assert_eq!((details.note, details.tags, details.score), (None, vec!["new".to_owned()], 1.1));
+    assert_eq!((details.note, details.tags, details.score), (None, vec!["new".to_owned()], 1.2));
     assert_eq!(listed(&store, Dreams::With), [MemoryId(2)]);
 }
 

@@ -152,3 +152,30 @@ fn dreams_over_the_cap_go_when_the_facts_have_shrunk() {
     store.nrem_with_decay(0.5).unwrap();
     assert_eq!(listed(&store, Dreams::Only), dreams[60..]);
 }
+
+#[test]
+fn a_key_that_is_written_daily_does_not_fade() {
+    let store = store(1, Metric::L2);
+    let id = store.remember(seen([1.0]).key("charger")).unwrap();
+    for _ in 0..120 {
+        store.nrem().unwrap();
+        assert_eq!(store.remember(seen([1.0]).key("charger")).unwrap(), id);
+    }
+    store.remember(seen([1.0]).key("charger").score(2.0)).unwrap();
+    assert_eq!(score(&store, id), 2.0);
+}
+
+#[test]
+fn a_night_samples_whole_memories_in_proportion_to_their_scores() {
+    let store = store(1, Metric::L2);
+    assert_eq!(store.nrem().unwrap().sample("visual", 5).unwrap(), []);
+    let memories =
+        [seen([1.0]).field("kind", "cup").score(3.0), seen([2.0]), Memory::new().note("")];
+    let ids = store.remember_many(memories).unwrap();
+    let mut night = store.nrem_with_decay(0.0).unwrap();
+    let (snapshot, sample) = (store.snapshot(), night.sample("visual", 4000).unwrap());
+    assert!(sample.iter().all(|(id, memory)| *memory == snapshot.memory(*id).unwrap()));
+    let counts = [0, 1, 2].map(|at| sample.iter().filter(|(id, _)| *id == ids[at]).count());
+    assert!((2900..3100).contains(&counts[0]) && counts[1] == 4000 - counts[0], "{counts:?}");
+    assert_eq!(store.snapshot().stats(), snapshot.stats());
+}

@@ -124,10 +124,27 @@ fn a_budget_is_never_exceeded_and_is_well_used() {
             // The narrowest rows keep room for a table of cells, but get a far smaller tree.
             let expected = if diet.width == 4 { 30 } else { 55 };
             assert!(
-                least >= if budget == BUDGET_BYTES_MIN { 24 } else { expected },
+                least >= if budget == BUDGET_BYTES_MIN { 25 } else { expected },
                 "{least}% of {budget} bytes with {diet:?}"
             );
         }
+    }
+}
+
+/// Or a full store would lose memories to an upgrade.
+#[test]
+fn a_budget_holds_as_many_memories_as_it_did_in_the_first_release() {
+    let released =
+        [(2, 500_000, 1056), (16, 500_000, 1023), (16, 1_500_000, 2999), (64, 1_000_000, 1205)];
+    for (width, budget, held) in released {
+        let mut robot = Budgeted::new(Some(budget), Diet { width, ..PLAIN });
+        let mut written = 0;
+        while written < held {
+            written += robot.write(budget / 100).unwrap().len();
+        }
+        robot.store.nrem().unwrap();
+        robot.write(0).unwrap();
+        assert_eq!(robot.store.snapshot().stats().evicted, 0, "width {width} in {budget} bytes");
     }
 }
 
@@ -157,32 +174,35 @@ fn a_full_store_can_move_its_whole_frame_again_and_again() {
 }
 
 #[test]
-fn the_lowest_unpinned_scores_go_first() {
+fn among_memories_that_are_all_unlike_the_lowest_unpinned_scores_go_first() {
     let mut robot = Budgeted::new(Some(1_000_000), Diet { random_scores: true, ..PLAIN });
     let (pinned, weak) = (robot.memory().score(0.1).pinned(true), robot.memory().score(0.2));
     let [pinned, weak] = [pinned, weak].map(|memory| robot.store.remember(memory).unwrap());
     for _ in 0..60 {
         let mut model = robot.model();
         robot.write(30_000).unwrap();
-        model.follow_budget(&robot.store.snapshot()).unwrap();
+        let gone = model.follow_budget(&robot.store.snapshot()).unwrap();
+        for stays in model.memories.values().filter(|memory| memory.pinned == Some(false)) {
+            assert!(gone.iter().all(|gone| gone.score <= stays.score));
+        }
     }
     assert!(robot.store.snapshot().contains(pinned) && !robot.store.snapshot().contains(weak));
 }
 
 #[test]
-fn weak_newcomers_displace_nothing_stronger() {
-    for batch in [1, 12, 150] {
+fn a_weak_newcomer_is_kept_as_it_arrives_and_then_makes_way_for_the_next() {
+    for batch in [1, 12, 100] {
         let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
         let mut fill = |score, count| {
             for _ in 0..600 / count {
                 let memories: Vec<_> = (0..count).map(|_| robot.memory().score(score)).collect();
-                assert_eq!(robot.store.remember_many(memories).unwrap().len(), count);
+                let ids = robot.store.remember_many(memories).unwrap();
+                assert!(ids.iter().all(|id| robot.store.snapshot().contains(*id)));
             }
             robot.model().memories.values().filter(|memory| memory.score == Some(9.0)).count()
         };
-        let strong = fill(9.0, 12);
-        assert!((250..600).contains(&strong));
-        assert_eq!(fill(0.05, batch), strong, "batches of {batch}");
+        let (strong, left) = (fill(9.0, 12), fill(0.05, batch));
+        assert!(left + batch >= strong * 9 / 10, "{left} of {strong}, with batches of {batch}");
         assert!(robot.disk.take_bytes_peak() <= 1_000_000);
     }
 }

@@ -10,6 +10,7 @@ mod forgery;
 mod format;
 mod full_disk;
 mod indexes;
+mod merging;
 mod order;
 mod privacy;
 mod readers;

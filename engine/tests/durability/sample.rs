@@ -75,7 +75,7 @@ fn make_sample(format: u64, audio: Metric, crowd: usize) -> (Image, Vec<Model>) 
     store.compact().unwrap();
 
     let mut second = store.transaction();
-    second.remember(seen(5.0).key("cat").note("Asleep."));
+    second.update("cat", seen(5.0).note("Asleep."));
     second.pin(MemoryId(1)).reinforce(MemoryId(4)).put_state("brain", *b"third");
     second.end_episode().push_step(step(3, None)).define(Modality::new("smell", 3, Metric::L2));
     if format >= 2 {

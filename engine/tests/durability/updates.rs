@@ -95,7 +95,7 @@ fn new_tags_count_against_a_budget() {
 
 #[test]
 fn a_large_update_evicts_no_more_than_it_needs_room_for() {
-    let set = Memory::new().field("text", "x".repeat(100));
+    let set = Memory::new().field("text", "x".repeat(60));
     let [updated, written] = [(); 2].map(|()| open(&SimulatedDisk::new(0), Some(BUDGET)));
     fill(&updated, &narrow());
     updated.update(Filter::new(), set.clone()).unwrap();

@@ -196,7 +196,7 @@ impl<B: Board> Robot<B> {
             run.sleeps += today.sleeps;
             today.evicted = self.store.snapshot().stats().evicted - evicted_before;
             run.evicted += today.evicted;
-            if today.ticks > 0 {
+            if today.ticks > 0 || sleeps {
                 watch(self, Report::Day { number, figures: &today, sleep });
             }
         }

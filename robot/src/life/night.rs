@@ -11,6 +11,8 @@ use crate::{Board, Readings, Result};
 pub struct Sleep {
     /// Memories that moved to long-term memory.
     pub consolidated: usize,
+    /// Memories that were merged into others.
+    pub merged: usize,
     /// Memories that faded away.
     pub forgotten: usize,
     /// Dreams that were had.
@@ -40,7 +42,8 @@ impl<B: Board> Robot<B> {
         self.record.ticks_awake = 0;
         self.save_record()?;
         let (consolidated, forgotten) = (night.nrem().consolidated, night.nrem().forgotten.len());
-        let mut sleep = Sleep { consolidated, forgotten, ..Sleep::default() };
+        let merged = night.nrem().merged();
+        let mut sleep = Sleep { consolidated, merged, forgotten, ..Sleep::default() };
 
         // What the switches caught during NREM is dropped with these readings. There are two, as
         // an echo may be lost.

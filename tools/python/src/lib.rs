@@ -15,6 +15,7 @@ mod night;
 mod options;
 mod recall;
 mod recorder;
+mod sample;
 mod settings;
 mod snapshot;
 mod steps;

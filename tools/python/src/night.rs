@@ -2,21 +2,35 @@
 
 use std::sync::Mutex;
 
-use dormouse::Forecast;
+use dormouse::{Forecast, Merge};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
 use crate::fork::Local;
 use crate::memory::{Vector, id_array};
 use crate::waiting::{brief, lock};
-use crate::{Record, errors, record};
+use crate::{Record, errors, record, sample};
+
+/// The id, score, stand-in and novelty.
+pub type Eviction = (u64, f64, Option<u64>, f32);
 
 pub fn forecast_record<'py>(py: Python<'py>, forecast: &Forecast) -> PyResult<Record<'py>> {
     record!(py, {
         "consolidated": forecast.consolidated,
         "forgotten": id_array(py, forecast.forgotten.iter().copied()),
+        "merges": merges_record(py, &forecast.merges)?,
         "evicted": forecast.evicted,
         "forgotten_dreams": id_array(py, forecast.forgotten_dreams.iter().copied()),
+    })
+}
+
+/// The attributes of a `dormouse.Merges`.
+pub fn merges_record<'py>(py: Python<'py>, merges: &[Merge]) -> PyResult<Record<'py>> {
+    let pairs = || merges.iter().flat_map(|it| it.absorbed.iter().map(|pair| (it.survivor, *pair)));
+    record!(py, {
+        "absorbed": id_array(py, pairs().map(|(_, (id, _))| id)),
+        "survivors": id_array(py, pairs().map(|(survivor, _)| survivor)),
+        "distances": PyArray1::from_iter(py, pairs().map(|(_, (_, distance))| distance)),
     })
 }
 
@@ -55,6 +69,11 @@ impl Night {
     fn draw(&self, py: Python<'_>) -> PyResult<Option<Scene>> {
         let night = self.0.get(py)?;
         Ok(brief(py, || lock(night).draw()).value(py)?.map(Scene))
+    }
+
+    fn sample<'py>(&self, py: Python<'py>, modality: &str, count: usize) -> PyResult<Record<'py>> {
+        let night = self.0.get(py)?;
+        sample::record(py, &brief(py, || lock(night).sample(modality, count)).value(py)?)
     }
 
     fn keep(&self, py: Python<'_>, scene: &Scene, reaction: f32) -> PyResult<u64> {

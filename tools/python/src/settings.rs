@@ -21,7 +21,7 @@ macro_rules! settings {
 
         pub fn record<'py>(py: Python<'py>, settings: &Settings) -> PyResult<Record<'py>> {
             let record = PyDict::new(py);
-            $(record.set_item(stringify!($name), settings.$name)?;)*
+            $(record.set_item(stringify!($name), &settings.$name)?;)*
             Ok(record)
         }
     };
@@ -36,5 +36,7 @@ settings!(
     dream_share,
     dream_cap_min,
     steps_max,
-    bytes_max
+    bytes_max,
+    merge_within,
+    merge_radius
 );

@@ -199,4 +199,20 @@ impl Snapshot {
     fn forecast<'py>(&self, py: Python<'py>, decay: Option<f64>) -> PyResult<Record<'py>> {
         night::forecast_record(py, &self.read(py, |snapshot| snapshot.forecast(decay))?)
     }
+
+    fn forecast_merges<'py>(&self, changes: &Record<'py>) -> PyResult<Record<'py>> {
+        let (py, patch) = (changes.py(), settings::patch(changes)?);
+        night::merges_record(py, &self.read(py, |snapshot| snapshot.forecast_merges(patch))?)
+    }
+
+    fn merge_distances_to_try(&self, py: Python<'_>, modality: &str) -> PyResult<Vec<f64>> {
+        self.read(py, |snapshot| snapshot.merge_distances_to_try(modality))
+    }
+
+    fn forecast_evictions(&self, py: Python<'_>, count: usize) -> PyResult<Vec<night::Eviction>> {
+        let evictions = self.read(py, |snapshot| snapshot.forecast_evictions(count))?.into_iter();
+        Ok(evictions
+            .map(|it| (it.id.0, it.score, it.stand_in.map(|id| id.0), it.novelty))
+            .collect())
+    }
 }

@@ -62,8 +62,11 @@ impl Transaction {
         parts: &Record<'_>,
         fields: &Record<'_>,
         dream: Option<DreamParts>,
+        unless_known: bool,
     ) -> PyResult<()> {
-        self.push(parts.py(), [Operation::Remember(memory(vectors, parts, fields, dream)?.into())])
+        let operation =
+            if unless_known { Operation::RememberUnlessKnown } else { Operation::Remember };
+        self.push(parts.py(), [operation(memory(vectors, parts, fields, dream)?.into())])
     }
 
     fn update(

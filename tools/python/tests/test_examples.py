@@ -60,4 +60,11 @@ def test_the_text_memory_answers_by_meaning(path: Path) -> None:
     answers = run("recall", "Where can I top up my battery?", "Who looks after the flowers?")
     assert answers[1].endswith(notes[0]) and answers[5].endswith(notes[2])
     assert run("sleep") == ["forgot 0, and 3 remain"]
-    assert [it.score for it in dormouse.open(path).list()] == [1.09, 0.99, 1.09]
+    assert [it.score for it in dormouse.open(path).list()] == [1.19, 0.99, 1.09]
+
+
+def test_rehearsal_keeps_the_old_objects_known() -> None:
+    pytest.importorskip("sklearn")
+    output = subprocess.check_output(command("rehearsal.py"), text=True)
+    rehearsal, none, everything = map(float, re.findall(r"([\d.]+)% right", output))
+    assert rehearsal > everything - 5 and none < everything / 2

@@ -123,6 +123,9 @@ interface Forgetting {
   consolidated: number;
   forgotten: number;
   forgotten_dreams: number;
+  merged: number;
+  survivors: number;
+  evictions: { card: Card | Absent; stand_in: string | null }[];
   page: number;
   pages: number;
   doomed: (Card | Absent)[];

@@ -6,7 +6,7 @@
 use std::array::from_fn;
 
 use super::{Floats, Isa, LANES, Line, Simd, Tables, Words};
-use crate::index::bits::ones;
+use crate::bits::ones;
 
 #[cold]
 #[inline(never)]

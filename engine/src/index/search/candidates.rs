@@ -5,7 +5,8 @@
 
 use super::scene::{Centre, Scene};
 use super::searcher::Searcher;
-use crate::index::bits::{Bits, ones};
+use crate::bits::ones;
+use crate::index::bits::Bits;
 use crate::index::kernel::{Floats, LANES, LinePair, Simd, prefetch_run, vectorised};
 use crate::index::lowest::{NONE, about_nth_lowest};
 use crate::index::table::Cell;

@@ -2,7 +2,7 @@
 
 use super::searcher::Searcher;
 use super::shortlist::Place;
-use crate::index::bits::ones;
+use crate::bits::ones;
 use crate::index::kernel::{LANES, Simd, vectorised};
 use crate::index::lowest::NONE;
 use crate::index::part::Part;

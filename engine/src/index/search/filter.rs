@@ -4,8 +4,9 @@
 //! it has few members, or turns out to refuse many rows, its members are marked once instead, and
 //! whole cells and blocks can then be skipped.
 
+use crate::bits::ones;
 use crate::index::Subset;
-use crate::index::bits::{Bits, ones};
+use crate::index::bits::Bits;
 use crate::index::part::Part;
 
 /// Asking about a row costs about as much as marking so many members.

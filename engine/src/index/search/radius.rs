@@ -3,7 +3,7 @@
 
 use std::collections::BinaryHeap;
 
-use crate::index::bits::ones;
+use crate::bits::ones;
 use crate::index::kernel::{Floats, LANES, Simd};
 use crate::index::lowest::{NONE, merged, only, sorted};
 use crate::index::metric::sort_key;

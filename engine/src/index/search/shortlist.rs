@@ -1,8 +1,8 @@
 //! Collects the rows that may be among the nearest, each with a range for its distance.
 
 use super::radius::Highs;
+use crate::bits::ones;
 use crate::index::Search;
-use crate::index::bits::ones;
 use crate::index::kernel::{LANES, Simd, vectorised};
 use crate::index::lowest::first_lanes;
 use crate::index::metric::sort_key;

@@ -4,8 +4,8 @@
 
 use super::rule::Rule;
 use super::scene::Scene;
+use crate::bits::ones;
 use crate::index::Cost;
-use crate::index::bits::ones;
 use crate::index::calibration::Reach;
 use crate::index::kernel::{Floats, LANES, Simd, vectorised};
 use crate::index::lowest::only;

@@ -4,10 +4,11 @@
 //! are a new row there. Only a new key, note or source needs a record, which is an amendment of the
 //! head. The head in the memory's own record is then stale until compaction next copies it.
 
-use super::rewrite::{if_sound, pose_bytes, row_bytes};
+use super::rewrite::{pose_bytes, row_bytes};
 use crate::catalog::Catalog;
 use crate::catalog::checkpoint::{AMENDMENT_BYTES, EDIT_BYTES, KEY_BYTES};
 use crate::contents::Contents;
+use crate::error::if_sound;
 use crate::format::codec::Encoder;
 use crate::format::{Delta, EditEntry, Extent, Head, RowEntry, Stamp, encode_values};
 use crate::model::{NumberedSchema, Standing};
@@ -111,6 +112,19 @@ impl Edit {
         }
         self.depth = self.depth.max(depth);
         Ok(())
+    }
+
+    /// Shows in a stored memory what this edit makes of it.
+    pub fn apply_to(&self, stored: &mut Memory) {
+        let own = self.memory.without_bulk();
+        (stored.place, stored.orientation) = (own.place, own.orientation);
+        if self.depth >= Depth::Row {
+            (stored.time, stored.tags, stored.frame) = (own.time, own.tags, own.frame);
+            (stored.episode, stored.fields) = (own.episode, own.fields);
+        }
+        if self.depth >= Depth::Head {
+            (stored.key, stored.note, stored.source) = (own.key, own.note, own.source);
+        }
     }
 
     /// At most what its amendment takes.

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::edit::{Depth, Edit};
-use super::rewrite::{Rewrite, if_sound};
+use super::rewrite::Rewrite;
 use super::{Missing, Staged};
 use crate::catalog::{Catalog, Keys};
 use crate::contents::Contents;
-use crate::error::require;
+use crate::error::{if_sound, require};
 use crate::model::{Score, Standing};
 use crate::set_aside::Record;
 use crate::{Attribute, Change, Error, Memory, MemoryId, Result, Target, Time, limits};
@@ -56,7 +56,10 @@ impl<'a> Staged<'a> {
             stored.overlay(memory);
             stored.check_limits()
         })?;
-        self.remembered.push(id);
+        if memory.score.is_none() {
+            self.reinforce(&contents.catalog, id, 1)?;
+        }
+        self.committed.remembered.push(id);
         Ok(())
     }
 
@@ -125,7 +128,7 @@ impl<'a> Staged<'a> {
             }
             let apply = |stored: &mut Memory| change.apply(stored);
             self.alter(contents, id, depth, &change.set, &mut std::iter::empty(), &apply)?;
-            self.updated += 1;
+            self.committed.updated += 1;
         }
         Ok(())
     }
@@ -145,7 +148,7 @@ impl<'a> Staged<'a> {
         now: Time,
         contents: &Contents,
     ) -> Result<()> {
-        self.note_field_names(&contents.catalog, memory)?;
+        self.note_field_names(&contents.catalog, memory.fields.iter().map(|(name, _)| name))?;
         let score = Score::new(memory.score.unwrap_or(self.schema.settings().score_initial));
         let standing = Standing::new(score, memory.pinned.unwrap_or(false), 0, self.counters.decay);
         let mut rewrite = Rewrite::new(memory, memory.time.unwrap_or(now), standing);
@@ -155,13 +158,13 @@ impl<'a> Staged<'a> {
         self.new_keys.extend(memory.key.as_deref().map(|key| (key, id)));
         self.rewrites.insert(id, rewrite);
         self.note_change(id);
-        self.remembered.push(id);
+        self.committed.remembered.push(id);
         Ok(())
     }
 
     /// Changes one memory down to `depth`. `apply` changes its parts, and `set` gives what those do
     /// not hold: the vectors and the standing.
-    fn alter(
+    pub(super) fn alter(
         &mut self,
         contents: &Contents,
         id: MemoryId,
@@ -172,7 +175,7 @@ impl<'a> Staged<'a> {
     ) -> Result<()> {
         let catalog = &contents.catalog;
         let (score, standing) = self.standing(catalog, id)?;
-        self.note_field_names(catalog, set)?;
+        self.note_field_names(catalog, set.fields.iter().map(|(name, _)| name))?;
         self.note_change(id);
         if !self.rewrites.contains_key(&id) {
             let edit = self.edits.entry(id).or_insert_with(|| Edit::new(catalog, id).into());
@@ -232,10 +235,12 @@ impl<'a> Staged<'a> {
         Ok(())
     }
 
-    fn note_field_names(&mut self, catalog: &Catalog, memory: &'a Memory) -> Result<()> {
-        for (name, _) in memory.fields.iter().filter(|(name, _)| !catalog.vocabulary.knows(name)) {
-            self.new_field_names.insert(name);
-        }
+    pub(super) fn note_field_names(
+        &mut self,
+        catalog: &Catalog,
+        names: impl Iterator<Item = &'a str>,
+    ) -> Result<()> {
+        self.new_field_names.extend(names.filter(|name| !catalog.vocabulary.knows(name)));
         let count = catalog.vocabulary.names().len() + self.new_field_names.len();
         limits::check("the number of field names in a store", count, limits::FIELD_NAMES_MAX)
     }

@@ -3,6 +3,7 @@
 
 mod edit;
 mod memories;
+mod merging;
 mod preview;
 mod records;
 mod rewrite;
@@ -12,6 +13,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use edit::{Depth, Edit};
+use merging::NewVectors;
 use preview::Preview;
 use rewrite::Rewrite;
 
@@ -24,8 +26,8 @@ use crate::error::require;
 use crate::format::record::{self, StateHead};
 use crate::format::{Counters, Labels, StepEntry};
 use crate::model::{NumberedSchema, Score, Standing};
-use crate::sleep::budget::Rank;
 use crate::space::CHECKPOINT_COPIES;
+use crate::view::View;
 use crate::{
     Committed, End, Error, MemoryId, Modality, Operation, Result, Rows, Step, limits, sleep,
 };
@@ -55,10 +57,7 @@ const SMALL_ENTRY_BYTES: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Staged<'a> {
-    /// One for each memory that was remembered, in order.
-    pub remembered: Vec<MemoryId>,
-    /// How many memories the updates were for.
-    pub updated: usize,
+    pub committed: Committed,
     pub schema: Arc<NumberedSchema>,
     missing: Missing,
     counters: Counters,
@@ -71,8 +70,6 @@ pub(super) struct Staged<'a> {
     with_dreams: BTreeSet<MemoryId>,
     /// The sources of a new dream that have been removed since it was drawn.
     lost_sources: BTreeSet<MemoryId>,
-    /// How many new memories the budget has no room for.
-    turned_away: u64,
     new_keys: HashMap<&'a str, MemoryId>,
     /// The stored memories that give up their keys, and the hashes of those keys.
     rekeyed: BTreeSet<MemoryId>,
@@ -85,6 +82,7 @@ pub(super) struct Staged<'a> {
     /// Whether it brings no record, and drops vectors that take more room than it needs.
     pub frees_vectors: bool,
     preview: Option<Preview>,
+    new_vectors: NewVectors,
     /// Whether the states may keep whatever share of the budget they have.
     pub restores_budget: bool,
     /// Whether its settings may remove things at once.
@@ -99,17 +97,19 @@ pub(super) struct Staged<'a> {
 }
 
 impl<'a> Staged<'a> {
+    /// The view needs its indexes only for memories that are remembered unless known.
     pub fn new(
-        contents: &Contents,
+        view: &View,
         commands: &mut dyn Iterator<Item = &'a Command<'a>>,
         missing: Missing,
         dream_sources: &mut DreamSources,
     ) -> Result<Self> {
+        let contents = &view.contents;
         let (schema, counters) = (contents.catalog.schema.clone(), contents.catalog.counters);
         let mut staged = Self { schema, counters, missing, ..Self::default() };
         for command in commands {
             command.check(&mut staged.schema)?;
-            match staged.stage(contents, command) {
+            match staged.stage(view, command) {
                 Err(Error::UnknownId(_) | Error::UnknownKey(_)) if missing == Missing::Skip => {}
                 result => result?,
             }
@@ -129,30 +129,28 @@ impl<'a> Staged<'a> {
             || self.edits.len() <= SPARED_EDITS_MAX && self.edits.contains_key(&id)
     }
 
-    /// The new memories that are not pinned, with their ranks and bytes.
-    pub fn newcomers(&self, catalog: &Catalog) -> impl Iterator<Item = (MemoryId, (Rank, u64))> {
-        let new = self.rewrites.range(MemoryId(catalog.counters.last_id + 1)..);
-        new.filter(|(_, rewrite)| !rewrite.standing.pinned).map(|(id, rewrite)| {
-            let rank = Rank {
-                is_fact: !rewrite.is_dream(),
-                score: rewrite.standing.score(self.counters.decay),
-            };
-            (*id, (rank, (rewrite.record_bytes + 2 * rewrite.catalog_bytes) as u64))
-        })
+    /// Whether it removes the memory.
+    pub fn forgets(&self, id: MemoryId) -> bool {
+        self.forgotten.contains(&id)
     }
 
-    /// The highest rank that it brings, if its memories are all newcomers.
-    pub fn ceiling(&self, catalog: &Catalog) -> Option<Rank> {
-        let ranks = self.newcomers(catalog).map(|(_, (rank, _))| rank);
-        ranks.max().filter(|_| self.newcomers(catalog).count() == self.rewrites.len())
+    /// Whether all that needs room are new dreams that are not pinned. Those displace no fact.
+    pub fn brings_only_dreams(&self, catalog: &Catalog) -> bool {
+        let is_new_dream = |rewrite: &Rewrite<'_>| {
+            rewrite.is_dream() && !rewrite.is_again && !rewrite.standing.pinned
+        };
+        let has_nothing_else = self.edits.is_empty()
+            && self.states.is_empty()
+            && self.steps.is_empty()
+            && self.schema.settings().bytes_max == catalog.schema.settings().bytes_max;
+        has_nothing_else
+            && !self.rewrites.is_empty()
+            && self.rewrites.values().all(|rewrite| is_new_dream(rewrite))
     }
 
-    /// They keep their ids, as if they had been written and forgotten at once.
-    pub fn turn_away(&mut self, ids: &[MemoryId], catalog: &Catalog) -> Result<()> {
-        for id in ids {
-            let is_fact = self.rewrites.remove(id).is_some_and(|rewrite| !rewrite.is_dream());
-            self.turned_away += u64::from(is_fact);
-        }
+    /// Leaves the new dreams out. They keep their ids, as if they had been forgotten at once.
+    pub fn turn_dreams_away(&mut self, catalog: &Catalog) -> Result<()> {
+        self.rewrites.clear();
         self.weigh(catalog)
     }
 
@@ -200,12 +198,16 @@ impl<'a> Staged<'a> {
         self.rewrites[&id].vector(modality)
     }
 
-    fn stage(&mut self, contents: &Contents, command: &'a Command<'a>) -> Result<()> {
-        let catalog = &contents.catalog;
+    fn stage(&mut self, view: &View, command: &'a Command<'a>) -> Result<()> {
+        let (contents, catalog) = (&view.contents, &view.contents.catalog);
         match command {
             Command::User(Operation::Remember(memory), now) => {
                 self.remember(contents, memory, &mut std::iter::empty(), *now)?;
             }
+            Command::User(Operation::RememberUnlessKnown(memory), now) => {
+                self.remember_unless_known(view, memory, *now)?;
+            }
+            Command::Merge(merge) => self.merge(contents, merge)?,
             Command::User(operation, _) => self.stage_operation(contents, operation)?,
             Command::RememberRows(rows, now) => {
                 self.rows = Some(rows);
@@ -258,13 +260,7 @@ impl<'a> Staged<'a> {
                 self.remove(*id);
                 self.to_erase.insert(*id);
             }
-            Operation::Reinforce(id) => {
-                let ((score, standing), settings) =
-                    (self.standing(catalog, *id)?, self.schema.settings());
-                let score = score
-                    .raised(Score::new(settings.reinforcement), Score::new(settings.score_max));
-                self.set_standing(*id, score, standing.pinned, standing.dreamt);
-            }
+            Operation::Reinforce(id) => self.reinforce(catalog, *id, 1)?,
             Operation::Pin(id) | Operation::Unpin(id) => {
                 let (score, standing) = self.standing(catalog, *id)?;
                 self.set_standing(
@@ -298,7 +294,7 @@ impl<'a> Staged<'a> {
                 self.remove_recipe(&contents.catalog, name);
             }
             // Checking has changed the schema, and `stage` knows the time for a memory.
-            Operation::Define(_) | Operation::Remember(_) => {}
+            Operation::Define(_) | Operation::Remember(_) | Operation::RememberUnlessKnown(_) => {}
         }
         Ok(())
     }
@@ -385,6 +381,14 @@ impl<'a> Staged<'a> {
         Ok((standing.score(self.counters.decay), standing))
     }
 
+    fn reinforce(&mut self, catalog: &Catalog, id: MemoryId, times: usize) -> Result<()> {
+        let ((score, standing), settings) = (self.standing(catalog, id)?, self.schema.settings());
+        let gain = Score::new(settings.reinforcement * times as f64);
+        let score = score.raised(gain, Score::new(settings.score_max));
+        self.set_standing(id, score, standing.pinned, standing.dreamt);
+        Ok(())
+    }
+
     fn set_standing(&mut self, id: MemoryId, score: Score, pinned: bool, dreamt: u8) {
         let standing = Standing::new(score, pinned, dreamt, self.counters.decay);
         self.note_change(id);
@@ -453,10 +457,11 @@ impl<'a> Staged<'a> {
 }
 
 /// What a commit of the commands would report, if it found room.
-pub(crate) fn dry_run(contents: &Contents, commands: &[Command<'_>]) -> Result<Committed> {
+pub(crate) fn dry_run(view: &Arc<View>, commands: &[Command<'_>]) -> Result<Committed> {
+    let view = if commands.iter().any(Command::searches) { view.indexed()? } else { view.clone() };
     let staged =
-        Staged::new(contents, &mut commands.iter(), Missing::Refuse, &mut DreamSources::default())?;
-    Ok(Committed { remembered: staged.remembered, updated: staged.updated })
+        Staged::new(&view, &mut commands.iter(), Missing::Refuse, &mut DreamSources::default())?;
+    Ok(staged.committed)
 }
 
 /// The last stored step, if its episode has not ended.

@@ -24,8 +24,7 @@ impl Staged<'_> {
             (self.schema != catalog.schema).then(|| format::schema::encode(&self.schema));
         delta.forgotten =
             self.forgotten.iter().copied().filter(|id| catalog.contains(*id)).collect();
-        delta.counters.evicted =
-            catalog.counters.evicted.max(self.counters.evicted) + self.turned_away;
+        delta.counters.evicted = catalog.counters.evicted.max(self.counters.evicted);
         for id in &self.to_erase {
             if let Ok(row) = catalog.row(*id) {
                 let has_copies = self.with_dreams.contains(id) || catalog.edits.get(id.0).is_some();

@@ -5,12 +5,13 @@ use std::borrow::Cow;
 use super::edit::{Depth, Edit};
 use crate::catalog::checkpoint::{KEY_BYTES, ORIENTATION_BYTES, PLACE_BYTES, ROW_BYTES};
 use crate::contents::Contents;
+use crate::error::if_sound;
 use crate::format::codec::Encoder;
 use crate::format::{
     Delta, Extent, Head, Labels, RowEntry, SEAL_BYTES, Stamp, encode_values, record,
 };
 use crate::model::{NumberedSchema, Score, Standing};
-use crate::{Error, Memory, MemoryId, Result, Time};
+use crate::{Memory, MemoryId, Result, Time};
 
 /// A new memory is only borrowed from the transaction, so a bulk load copies it just once.
 pub(super) struct Rewrite<'a> {
@@ -112,6 +113,19 @@ impl<'a> Rewrite<'a> {
         Ok(())
     }
 
+    /// All of it but the bytes of its payload.
+    pub fn outline(&self, schema: &NumberedSchema) -> Memory {
+        let mut outline = Memory { time: Some(self.time), ..self.memory().without_bulk() };
+        for (number, values) in &self.vectors {
+            outline = outline.vector(&schema.modalities[*number].name, values);
+        }
+        outline
+    }
+
+    pub fn modalities(&self) -> u64 {
+        self.vectors.iter().fold(0, |bits, (number, _)| bits | 1 << number)
+    }
+
     pub fn is_dream(&self) -> bool {
         self.memory().dream.is_some()
     }
@@ -175,10 +189,6 @@ impl<'a> Rewrite<'a> {
         delta.add_row_of(entry, &labels, memory);
         delta.add_pose(id, memory.place, memory.orientation);
     }
-
-    fn modalities(&self) -> u64 {
-        self.vectors.iter().fold(0, |bits, (number, _)| bits | 1 << number)
-    }
 }
 
 /// At most what a memory's row adds to a delta, with its labels and values.
@@ -192,11 +202,4 @@ pub(super) fn row_bytes(memory: &Memory) -> usize {
 pub(super) fn pose_bytes(memory: &Memory) -> usize {
     let place = u64::from(memory.place.is_some()) * PLACE_BYTES;
     (place + u64::from(memory.orientation.is_some()) * ORIENTATION_BYTES) as usize
-}
-
-pub(super) fn if_sound<T>(read: Result<T>) -> Result<Option<T>> {
-    match read {
-        Err(Error::Damaged { .. }) => Ok(None),
-        read => read.map(Some),
-    }
 }

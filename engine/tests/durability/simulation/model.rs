@@ -137,27 +137,25 @@ impl Model {
         self.remember(&memory);
     }
 
-    /// Lets go of what a budget took, which must be the oldest steps, dreams, and the lowest unpinned
-    /// scores.
-    pub fn follow_budget(&mut self, snapshot: &Snapshot) -> Verdict {
+    /// Lets go of what a budget took, and returns those memories. It must be the oldest steps,
+    /// no pin, and no fact while a dream could have gone.
+    pub fn follow_budget(&mut self, snapshot: &Snapshot) -> Verdict<Vec<Arc<Memory>>> {
         self.steps = self.steps.split_off(&snapshot.step_range().start);
-        let rank = |id: &MemoryId, memory: &Memory| {
-            (memory.dream.is_none(), (score(memory) * 1e6).round() as u64, *id)
-        };
         let gone: BTreeMap<_, _>;
         (self.memories, gone) = std::mem::take(&mut self.memories)
             .into_iter()
             .partition(|(id, _)| snapshot.contains(*id));
-        let rivals = (self.memories.iter())
-            .filter(|(id, memory)| memory.pinned == Some(false) && !self.named.contains(id));
-        let weakest = rivals.map(|(id, memory)| rank(id, memory)).min();
-        for (id, memory) in gone {
-            self.evicted += u64::from(memory.dream.is_none());
+        let dream = self.memories.iter().find(|(id, memory)| {
+            memory.dream.is_some() && memory.pinned == Some(false) && !self.named.contains(id)
+        });
+        for (id, memory) in &gone {
             ensure!(memory.pinned == Some(false), "pinned memory {id} is gone");
-            let is_due = weakest.is_none_or(|weakest| rank(&id, &memory) < weakest);
-            ensure!(is_due, "memory {id} is gone, while {weakest:?} (fact, score, id) is not");
+            if memory.dream.is_none() {
+                self.evicted += 1;
+                ensure!(dream.is_none(), "memory {id} is gone, while a dream is not");
+            }
         }
-        Ok(())
+        Ok(gone.into_values().collect())
     }
 
     /// Names the first difference.
@@ -193,7 +191,8 @@ impl Model {
     }
 
     fn remember(&mut self, given: &Memory) {
-        let id = given.key.as_deref().and_then(|key| self.find(key)).unwrap_or_else(|| {
+        let known = given.key.as_deref().and_then(|key| self.find(key));
+        let id = known.unwrap_or_else(|| {
             self.last_id += 1;
             let mut blank = Memory::new().time(NOW).score(1.0).pinned(false);
             blank.tags = Some(Vec::new());
@@ -201,6 +200,9 @@ impl Model {
             MemoryId(self.last_id)
         });
         self.update(id, &given.clone().into());
+        if known.is_some() && given.score.is_none() {
+            self.raise(id, self.settings.reinforcement);
+        }
     }
 
     fn change_modality(&mut self, old: &str, new: Option<&String>) {

@@ -125,7 +125,7 @@ impl Trial {
             (1, Some(model)) => self.model = model.clone(),
             _ => return self.check(outcomes, may_evict),
         }
-        self.model.follow_budget(&self.store.as_ref().unwrap().snapshot())
+        self.model.follow_budget(&self.store.as_ref().unwrap().snapshot()).map(drop)
     }
 
     /// Says whether a sync failed.
@@ -201,7 +201,7 @@ impl Trial {
         let snapshot = self.store.as_ref().unwrap().snapshot();
         let (found, mut faults) = (Model::read(&snapshot)?, Vec::new());
         let mut fits = |mut model: Model| {
-            let evicted = if may_evict { model.follow_budget(&snapshot) } else { Ok(()) };
+            let evicted = if may_evict { model.follow_budget(&snapshot).map(drop) } else { Ok(()) };
             let verdict = evicted.and_then(|()| model.expect(&found));
             verdict.map(|()| model).map_err(|fault| faults.push(fault.to_string())).ok()
         };

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use anyhow::{Context, Result, ensure};
-use dormouse::{Memory, MemoryId, Schema, Store};
+use dormouse::{Memory, MemoryId, Operation, Schema, Store};
 
 use crate::json::Lines;
 use crate::open;
@@ -27,6 +27,10 @@ pub struct Args {
     /// What made the vectors, for modalities that name their encoder; repeat it for several
     #[arg(long, value_name = "NAME")]
     encoder: Vec<String>,
+    /// Where a memory of the same thing is known by `init --merge-within`, reinforce that one and
+    /// print its id
+    #[arg(long)]
+    unless_known: bool,
 }
 
 /// A memory, with the number of its line.
@@ -37,13 +41,15 @@ const QUEUE_PLACES: usize = 4096;
 const PLACE_BYTES: usize = 4096;
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    let operation =
+        if args.unless_known { Operation::RememberUnlessKnown } else { Operation::Remember };
     open::writing(&args.store, |store| {
         let (sender, receiver) = mpsc::sync_channel(QUEUE_PLACES);
         let schema = store.snapshot().schema().clone();
         // Not scoped: after a failed commit, nobody should wait for more input.
         let reader =
             std::thread::Builder::new().spawn(move || read(&schema, &args.encoder, &sender))?;
-        commit_as_they_come(store, &receiver, output)?;
+        commit_as_they_come(store, &receiver, operation, output)?;
         open::reindex(store);
         reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
@@ -82,8 +88,16 @@ fn next_memory(
 fn commit_as_they_come(
     store: &Store,
     queue: &Receiver<Option<Numbered>>,
+    operation: fn(Box<Memory>) -> Operation,
     output: &mut Output,
 ) -> Result<()> {
+    let commit = |batch: &[Numbered]| {
+        let mut transaction = store.transaction();
+        for (_, memory) in batch {
+            transaction.push(operation(memory.clone().into()));
+        }
+        transaction.commit()
+    };
     let bytes_max = store.snapshot().settings().batch_bytes();
     while let Some(first) = queue.iter().flatten().next() {
         let (mut bytes, mut batch) = (first.1.bytes(), vec![first]);
@@ -93,13 +107,13 @@ fn commit_as_they_come(
             bytes += next.1.bytes();
             batch.push(next);
         }
-        match store.remember_many(batch.iter().map(|(_, memory)| memory.clone())) {
+        match commit(&batch) {
             Ok(ids) => acknowledge(&ids, output)?,
             // One at a time, to keep the lines before the one at fault.
             Err(_) if batch.len() > 1 => {
-                for (line, memory) in batch {
-                    let id = store.remember(memory).with_context(|| format!("line {line}"))?;
-                    acknowledge(&[id], output)?;
+                for one in batch.chunks(1) {
+                    let ids = commit(one).with_context(|| format!("line {}", one[0].0))?;
+                    acknowledge(&ids, output)?;
                 }
             }
             Err(error) => return Err(error).context(format!("line {}", batch[0].0)),

@@ -2,17 +2,20 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use dormouse::{Filter, Forecast, Metric, Modality, Night, Scene, Snapshot};
-use serde_json::json;
+use dormouse::{Eviction, Filter, Forecast, Metric, Modality, Night, Scene, Snapshot};
+use serde_json::{Value, json};
 
 use crate::open;
-use crate::terminal::{Output, count, note, progress};
+use crate::terminal::{Align, Output, Table, count, note, progress};
 
-/// Sleep once: fade, forget and index in NREM, and then dream
+/// Sleep once: merge, fade, forget and index in NREM, and then dream
 ///
+/// Memories of the same thing become one, if `init --merge-within` has said how near they must be.
 /// Every unpinned score falls, and what reaches zero is forgotten. A dream joins one memory of each
 /// modality, drawn by score. With no brain to ask, its reaction is how strange the scene is: from 0
 /// for the most ordinary of the store's memories to 1 for the most unusual.
+///
+/// In a store with a budget, a dry run also lists what a full budget would remove first, and why.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse sleep robot.mem --dreams 20 --seed 7
@@ -34,12 +37,24 @@ pub struct Args {
     dry_run: bool,
 }
 
+const EVICTIONS_SHOWN: usize = 10;
+
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
     if args.dry_run {
         let snapshot = open::reader(&args.store)?.snapshot();
         let nrem = snapshot.forecast(args.decay)?;
         let can_dream = keeps_a_vector(&snapshot, &nrem)?;
-        return args.report(&nrem, if can_dream { args.dreams } else { 0 }, None, output);
+        let (mut json, text) = args.summary(&nrem, if can_dream { args.dreams } else { 0 }, None);
+        let has_budget = snapshot.settings().bytes_max.is_some();
+        let evictions =
+            snapshot.forecast_evictions(if has_budget { EVICTIONS_SHOWN } else { 0 })?;
+        json["next_evictions"] = json!(evictions);
+        output.report(&json, text)?;
+        return if output.is_json {
+            Ok(())
+        } else {
+            print_evictions(&snapshot, &evictions, output)
+        };
     }
     let (night, dreams) = open::writing(&args.store, |store| {
         let mut night =
@@ -55,7 +70,26 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
             "the night counts, so do not repeat it; once the cause is mended, `dormouse compact` finishes the tidying",
         );
     }
-    args.report(night.nrem(), dreams, night.unfinished().map(ToString::to_string), output)
+    let (json, text) =
+        args.summary(night.nrem(), dreams, night.unfinished().map(ToString::to_string));
+    output.report(&json, text)
+}
+
+fn print_evictions(snapshot: &Snapshot, evictions: &[Eviction], output: &mut Output) -> Result<()> {
+    let mut table =
+        Table::new([("id", Align::Right), ("score", Align::Right), ("why", Align::Left)]);
+    for &Eviction { id, score, stand_in, novelty, .. } in evictions {
+        let why = match stand_in {
+            Some(other) => format!("memory {other} stands in for it (novelty {novelty:.2})"),
+            None if snapshot.details(id)?.dream.is_some() => "it is a dream".into(),
+            None => "none is like it, but its score is the lowest".into(),
+        };
+        table.row([id.to_string(), format!("{score:.2}"), why], output)?;
+    }
+    if !evictions.is_empty() {
+        output.line("\nA full budget would remove these first:")?;
+    }
+    table.print(output)
 }
 
 /// Whether a memory with a vector outlasts the night, so that there is something to dream of.
@@ -71,28 +105,35 @@ fn keeps_a_vector(snapshot: &Snapshot, nrem: &Forecast) -> Result<bool> {
 }
 
 impl Args {
-    fn report(
+    fn summary(
         &self,
         nrem: &Forecast,
         dreams: usize,
         unfinished: Option<String>,
-        output: &mut Output,
-    ) -> Result<()> {
+    ) -> (Value, String) {
         let (forgotten, faded) = (nrem.forgotten.len(), nrem.forgotten_dreams.len());
         let json = json!({
             "consolidated": nrem.consolidated, "forgotten": forgotten, "dreams": dreams,
             "forgotten_dreams": faded, "unfinished": unfinished, "dry_run": self.dry_run,
-            "evicted": nrem.evicted,
+            "merged": nrem.merged(), "evicted": nrem.evicted,
         });
-        let [consolidated, forgot, had] = if self.dry_run {
-            ["Would consolidate", "forget", "have"]
+        let [consolidated, merged, forgot, had] = if self.dry_run {
+            ["Would consolidate", "merge", "forget", "have"]
         } else {
-            ["Consolidated", "forgot", "had"]
+            ["Consolidated", "merged", "forgot", "had"]
         };
         let faded = (faded > 0).then(|| format!(" and {}", count(faded, "old dream")));
+        let merged = (!nrem.merges.is_empty()).then(|| {
+            format!(
+                "{merged} {} into {}, ",
+                count(nrem.merged(), "memory"),
+                count(nrem.merges.len(), "other")
+            )
+        });
         let mut text = format!(
-            "{consolidated} {}, {forgot} {}{}, and {had} {}.",
+            "{consolidated} {}, {}{forgot} {}{}, and {had} {}.",
             count(nrem.consolidated, "memory"),
+            merged.unwrap_or_default(),
             count(forgotten, "memory"),
             faded.unwrap_or_default(),
             count(dreams, "dream"),
@@ -100,7 +141,7 @@ impl Args {
         if nrem.evicted > 0 {
             text += &format!(" The budget has evicted {} so far.", count(nrem.evicted, "memory"));
         }
-        output.report(&json, text)
+        (json, text)
     }
 }
 

@@ -6,6 +6,7 @@ use dormouse::{Filter, Kind, Snapshot, Store};
 use indicatif::HumanCount;
 use serde_json::json;
 
+use super::init::merging;
 use crate::import::user_states;
 use crate::open;
 use crate::terminal::{Align, Output, Table, fields, size};
@@ -66,8 +67,13 @@ pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
         ("size", size(bytes) + &budget.unwrap_or_default()),
     ]))?;
     let rules = settings.as_object().into_iter().flatten().filter(|(name, _)| *name != "bytes_max");
-    let rules: Vec<_> = rules.map(|(name, value)| (name.replace('_', "-"), value)).collect();
-    let rules = fields(rules.iter().map(|(name, value)| (&**name, value.to_string())));
+    let show = |name: &str, value: &serde_json::Value| match name {
+        "merge_within" => merging::describe(&snapshot.settings().merge_within),
+        _ => value.to_string(),
+    };
+    let rules: Vec<_> =
+        rules.map(|(name, value)| (name.replace('_', "-"), show(name, value))).collect();
+    let rules = fields(rules.iter().map(|(name, value)| (&**name, value.clone())));
     output.line(format_args!("\n{rules}"))?;
 
     let mut table = Table::new([

@@ -73,6 +73,8 @@ fn every_setting() -> SettingsPatch {
         dream_cap_min: Some(50),
         steps_max: Some(3),
         bytes_max: Some(Some(64_000_000)),
+        merge_within: Some([("laser".into(), 0.015625)].into()),
+        merge_radius: Some(0.5),
     }
 }
 

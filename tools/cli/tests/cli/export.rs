@@ -114,6 +114,8 @@ fn an_export_of_format_2_imports_whole() {
     let mut expected: Vec<_> = old.lines().map(parse).collect();
     expected.retain(|line| line.get("slept").or(line.get("updated")).is_none());
     expected[0]["store"]["format"] = json!(3);
+    expected[0]["store"]["settings"]["merge_within"] = json!({});
+    expected[0]["store"]["settings"]["merge_radius"] = json!(0.25);
     expected[2]["has_slept"] = json!(true);
     for memory in expected.iter_mut().filter(|line| line["id"].is_u64()) {
         (memory["orientation"], memory["frame"]) = (json!(null), json!(null));

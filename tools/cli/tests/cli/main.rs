@@ -19,6 +19,7 @@ mod ros;
 mod round_trips;
 mod run;
 mod session;
+mod sleep;
 mod sounds;
 mod support;
 mod sync;

@@ -78,4 +78,19 @@ fn the_demo_survives_its_cut_and_leaves_the_store_that_it_tells_of() {
     assert!(chapter("cut")["bytes_written"].as_u64() < chapter("cut")["bytes_due"].as_u64());
     assert_eq!(chapter("morning")["memories_kept"], chapter("nights")["memories"]);
     assert_eq!(shell.json("stats robot")[0]["sleeps"], 10);
+
+    let number = |line: &Value, name: &str| line[name].as_i64().unwrap();
+    let growth = |line| number(line, "new") - number(line, "merged") - number(line, "forgotten");
+    let mut kept = 0;
+    for line in &lines {
+        if line["day"].is_u64() {
+            kept += growth(line);
+            assert_eq!(number(line, "kept"), kept, "{line}");
+        } else if line["chapter"] == "morning" {
+            kept = number(line, "memories");
+        }
+    }
+    let nights = chapter("nights");
+    assert_eq!(growth(nights), number(nights, "memories"));
+    assert!(number(nights, "merged") > 0 && number(nights, "forgotten") > 0, "{nights}");
 }

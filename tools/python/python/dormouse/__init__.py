@@ -8,16 +8,18 @@ with dormouse.open("robot.mem", modalities={"visual": (512, "cosine")}) as store
 
 from ._care import salvage, verify
 from ._native import VERSION, Hit, Table
-from ._night import Night, Scene
+from ._night import Night, Sample, Scene
 from ._query import Filter, Listing, Options
 from ._reading import Snapshot
 from ._records import (
     Damage,
     Details,
     Dream,
+    Eviction,
     Explanation,
     Forecast,
     Memory,
+    Merges,
     Modality,
     Payload,
     Removals,
@@ -70,6 +72,7 @@ __all__ = [
     "DiskFullError",
     "Dream",
     "Error",
+    "Eviction",
     "Explanation",
     "FailedError",
     "Filter",
@@ -81,6 +84,7 @@ __all__ = [
     "Listing",
     "LockedError",
     "Memory",
+    "Merges",
     "Modality",
     "NewerFormatError",
     "Night",
@@ -92,6 +96,7 @@ __all__ = [
     "Removals",
     "Replay",
     "Salvage",
+    "Sample",
     "Scene",
     "Settings",
     "Snapshot",

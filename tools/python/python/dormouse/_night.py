@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import SupportsFloat
+from typing import Any, SupportsFloat
+
+import numpy as np
+from numpy.typing import NDArray
 
 from . import _native
-from ._arrays import Floats
-from ._records import Forecast, Shown
+from ._arrays import Floats, Integers
+from ._records import Forecast, Payload, Shown
 from ._values import natural
 from .errors import Error
 
@@ -18,6 +21,35 @@ class Scene(Shown):
     vectors: dict[str, Floats]
     sources: dict[str, int]
     _scene: _native.Scene
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Sample:
+    """Memories drawn by score, as columns with a row for each draw. A number that a memory lacks is NaN."""
+
+    ids: Integers
+    vectors: dict[str, Floats]
+    fields: dict[str, NDArray[Any]]
+    """A field that some memory lacks, or whose values are lists or of mixed kinds, is an array of objects."""
+    scores: NDArray[np.float64]
+    times_ns: Integers
+    places: NDArray[np.float64]
+    orientations: NDArray[np.float64]
+    tags: list[list[str]]
+    notes: list[str | None]
+    payloads: list[Payload | None]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __repr__(self) -> str:
+        return f"<dormouse.Sample of {len(self)}: vectors {list(self.vectors)}, fields {list(self.fields)}>"
+
+
+def _column(values: list[Any]) -> NDArray[Any]:
+    kinds = set(map(type, values))
+    is_plain = kinds <= {int, float} or kinds in ({bool}, {str})
+    return np.array(values) if is_plain else np.fromiter(values, dtype=object, count=len(values))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,6 +81,17 @@ class Night(Forecast):
             return None
         parts = drawn.parts()
         return Scene({name: vector for name, _, vector in parts}, {name: id for name, id, _ in parts}, drawn)
+
+    def sample(self, modality: str, count: int) -> Sample:
+        """Draws whole memories for a learner to rehearse, each in proportion to its score, and changes nothing.
+
+        A memory can come several times. All have a vector in `modality`, and there are none if no memory has.
+        """
+        self._store.check()
+        columns = self._night.sample(modality, natural(count, "count"))
+        columns["fields"] = {name: _column(values) for name, values in columns["fields"].items()}
+        columns["payloads"] = [payload and Payload(*payload) for payload in columns["payloads"]]
+        return Sample(**columns)
 
     def keep(self, scene: Scene, reaction: SupportsFloat) -> int:
         """Stores the scene as it was drawn and boosts its sources, in one transaction. Returns the dream's id."""

@@ -15,7 +15,22 @@ from numpy.typing import ArrayLike
 from . import _arrays, _native, _query
 from ._arrays import Floats, Integers
 from ._query import Also, Filter, Listing, Options
-from ._records import Details, Dream, Explanation, Forecast, Memory, Modality, Payload, Settings, Stats, Steps
+from ._records import (
+    Details,
+    Dream,
+    Eviction,
+    Explanation,
+    Forecast,
+    Memory,
+    Merges,
+    Modality,
+    Payload,
+    Settings,
+    Stats,
+    Steps,
+    with_merges,
+)
+from ._transaction import checked_settings
 from ._values import memory_id, names, natural
 from .errors import DamagedError
 
@@ -187,7 +202,19 @@ class Reader(ABC):
 
     def forecast(self, decay: float | None = None) -> Forecast:
         """The dry run: what the next NREM would do, with the store's decay or this one."""
-        return Forecast(**self._view().forecast(decay))
+        return Forecast(**with_merges(self._view().forecast(decay)))
+
+    def forecast_merges(self, **changes: Any) -> Merges:
+        """What the next NREM would merge if the named `Settings` were changed. Use it to choose `merge_within`."""
+        return Merges(**self._view().forecast_merges(checked_settings(changes)))
+
+    def merge_distances_to_try(self, modality: str) -> builtins.list[float]:
+        """Five distances that are worth a `forecast_merges`, rising. They are scaled to how far the vectors spread."""
+        return self._view().merge_distances_to_try(modality)
+
+    def forecast_evictions(self, count: int = 10) -> builtins.list[Eviction]:
+        """The first memories that a full budget would remove, in order, each with the reason."""
+        return [Eviction(*found) for found in self._view().forecast_evictions(natural(count, "count"))]
 
     def stats(self) -> Stats:
         """Counts, from RAM."""

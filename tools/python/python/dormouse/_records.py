@@ -17,6 +17,8 @@ EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 def _brief(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return str(value.tolist()) if value.dtype == np.int64 and value.size <= 8 else f"<{value.dtype} {value.shape}>"
+    if isinstance(value, Merges):
+        return f"<{len(value)}>"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{name!r}: {_brief(item)}" for name, item in value.items()) + "}"
     return repr(value)
@@ -159,7 +161,11 @@ class Settings:
     steps_max: int
     """How many of the newest steps are kept."""
     bytes_max: int | None
-    """The budget: what the store's files may take. Dreams and then the lowest unpinned scores give way."""
+    """The budget: what the store's files may take. Dreams give way, and then the least needed memories."""
+    merge_within: dict[str, float]
+    """For some modalities, the distance within which a night merges memories of the same thing."""
+    merge_radius: float
+    """How far apart the places of two memories that merge may be."""
 
 
 class Removals(NamedTuple):
@@ -202,14 +208,47 @@ class Steps(Shown):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
+class Merges(Shown):
+    """The memories that are merged away, each with the one that it goes into and their distance."""
+
+    absorbed: Integers
+    survivors: Integers
+    distances: Floats
+
+    def __len__(self) -> int:
+        return len(self.absorbed)
+
+
+class Eviction(NamedTuple):
+    """A memory that a full budget would remove, and why."""
+
+    id: int
+    score: float
+    stand_in: int | None
+    """The memory that is most like it among those left by its turn. `None` if it goes for its score or as a dream."""
+    novelty: float
+    """From 0 for an exact copy of its stand-in, to 1 if it has none."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
 class Forecast(Shown):
-    """What an NREM does: how many memories move to long-term memory, and the ids of what is forgotten."""
+    """What an NREM does: how many memories move to long-term memory, and which are merged and forgotten."""
 
     consolidated: int
     forgotten: Integers
     forgotten_dreams: Integers
+    merges: Merges
     evicted: int
     """How many memories a budget has removed so far, apart from any night."""
+
+    @property
+    def merged(self) -> int:
+        """How many memories are merged into others, and so go."""
+        return len(self.merges)
+
+
+def with_merges(report: dict[str, Any]) -> dict[str, Any]:
+    return report | {"merges": Merges(**report["merges"])}
 
 
 class Damage(NamedTuple):

@@ -11,7 +11,7 @@ from . import _arrays, _exit, _native, _values
 from ._columns import Columns, FieldColumns
 from ._night import Night
 from ._reading import Reader, Snapshot
-from ._records import Removals
+from ._records import Removals, with_merges
 from ._replay import Replay
 from ._transaction import Recorder, Transaction, checked_settings
 from ._values import Bytes, Definition, Progress, Time, natural
@@ -114,13 +114,13 @@ class Store(Reader, Writer[int]):
         self._native.refresh()
 
     def nrem(self, decay: float | None = None, *, progress: Progress | None = None) -> Night:
-        """Sleeps: lowers every unpinned score and removes what reaches zero, then frees space and indexes the day.
+        """Sleeps: merges what repeats, lowers every unpinned score and removes what reaches zero, and indexes the day.
 
         `decay` replaces the store's for this night. `forecast` is the dry run. `progress(work, share)` is called now
         and then on this thread, and stops the work by raising.
         """
         night, report = self._native.nrem(decay, progress)
-        return Night(**report, _store=self._native, _night=night)
+        return Night(**with_merges(report), _store=self._native, _night=night)
 
     def reindex(self, *, progress: Progress | None = None) -> None:
         """Indexes the day now if it is long, as the store's own thread would in time. Call it after a bulk load."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import _exit, _native
 from ._records import Settings
-from ._values import natural
+from ._values import by_modality, natural
 from ._writing import Write, Writer
 
 
@@ -14,10 +14,13 @@ def checked_settings(changes: dict[str, Any]) -> dict[str, Any]:
     known = {field.name: field.type for field in dataclasses.fields(Settings)}
     if unknown := changes.keys() - known.keys():
         raise TypeError(f"unknown setting {min(unknown)!r}; the settings are {', '.join(known)}")
-    return {
-        name: value if known[name] is float or value is None else natural(value, name)
-        for name, value in changes.items()
-    }
+    return {name: _setting(name, known[name], value) for name, value in changes.items()}
+
+
+def _setting(name: str, kind: object, value: Any) -> Any:
+    if name == "merge_within":
+        return {} if value is None else dict(by_modality(value, name))
+    return value if kind is float or value is None else natural(value, name)
 
 
 class Transaction(Writer[None]):

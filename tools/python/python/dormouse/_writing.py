@@ -50,14 +50,19 @@ class Writer(ABC, Generic[Id]):
         pinned: bool | None = None,
         dream: Dream | None = None,
         encoders: Mapping[str, str] | None = None,
+        unless_known: bool = False,
     ) -> Id:
         """Adds a memory, with a vector for each of some modalities or with none. A store returns its id.
 
-        If the `key` is known, that memory is updated: what is given replaces, and the rest stays. `time` is an aware
-        datetime, a `numpy.datetime64` or Unix seconds (default: now). `place` is (x, y) or (x, y, z) in metres, and
-        `orientation` is a heading in radians or a quaternion (x, y, z, w), both in `frame`. Each of `fields` is a bool,
-        an int, a float, a str or a list of str, or is missing if it is `None` or NaN. `payload` is (media_type, bytes).
-        `dream` is for copying a dream. `encoders` names what made each vector, which must be what its modality names.
+        If the `key` is known, that memory is updated and reinforced: what is given replaces, and the rest stays. With
+        `unless_known`, a memory of the same thing by `Settings.merge_within` is reinforced instead, if there is one,
+        and its id is returned.
+
+        `time` is an aware datetime, a `numpy.datetime64` or Unix seconds (default: now). `place` is (x, y) or (x, y, z)
+        in metres, and `orientation` is a heading in radians or a quaternion (x, y, z, w), both in `frame`. Each of
+        `fields` is a bool, an int, a float, a str or a list of str, or is missing if it is `None` or NaN. `payload` is
+        (media_type, bytes). `dream` is for copying a dream. `encoders` names what made each vector, which must be what
+        its modality names.
         """
         named = dict(_values.by_modality(encoders or {}, "encoders"))
         given = _values.by_modality({} if vectors is None else vectors, "vectors")
@@ -68,7 +73,7 @@ class Writer(ABC, Generic[Id]):
         parts |= _values.parts(tags=tags, note=note, source=source, payload=payload, score=score, pinned=pinned)
         values = _values.by_name(fields, "fields")
         dreamt = None if dream is None else (list(dream.sources.items()), dream.reaction, dream.night)
-        return self._write(lambda transaction: transaction.remember(arrays, parts, values, dreamt))
+        return self._write(lambda transaction: transaction.remember(arrays, parts, values, dreamt, bool(unless_known)))
 
     def update(
         self,

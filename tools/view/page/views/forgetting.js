@@ -6,7 +6,7 @@ import { scoreColour } from "../lib/colour.js";
 import { box, fill, hint, panel } from "../lib/dom.js";
 import { route } from "../lib/route.js";
 import { brief, count, size, whole } from "../lib/words.js";
-import { cards, pager } from "../parts/card.js";
+import { card, cards, pager } from "../parts/card.js";
 
 const element = box("stack");
 
@@ -15,7 +15,7 @@ export const forgetting = {
   element,
   async update(signal) {
     const fading = await get("forgetting", { page: route().choices.page }, signal);
-    const { doomed, weakest } = fading;
+    const { doomed, weakest, evictions } = fading;
     const spared =
       store.memories > 0 ? "No score reaches zero." : "There is nothing to forget yet.";
     fill(
@@ -28,19 +28,35 @@ export const forgetting = {
         doomed.length > 0 ? cards(doomed) : hint(spared),
         pager(fading),
       ),
+      evictions.length > 0 && budget(fading),
       weakest.length > 0 && panel("Next in line", "Unless they are used.", cards(weakest, true)),
     );
   },
 };
 
 /** @param {Forgetting} fading */
-function headline({ forgotten, forgotten_dreams, consolidated, pinned, bytes, bytes_max }) {
-  const budget = bytes_max && meter(`of ${size(bytes_max)}`, bytes / bytes_max, "var(--fresh)");
+function budget({ evictions }) {
+  const shown = evictions.map(({ card: memory, stand_in }) => {
+    const alone = "is_dream" in memory && memory.is_dream ? "a dream" : "the lowest score";
+    return card(memory, { remark: stand_in ? `#${stand_in} stands in for it` : alone });
+  });
+  const rule = "Dreams, and then what other memories best stand in for.";
+  return panel("What a full budget removes first", rule, box("cards", ...shown));
+}
+
+/** @param {Forgetting} fading */
+function headline(fading) {
+  const { forgotten, forgotten_dreams, merged, survivors, consolidated, pinned } = fading;
+  const { bytes, bytes_max } = fading;
+  const share = bytes_max && meter(`of ${size(bytes_max)}`, bytes / bytes_max, "var(--fresh)");
   const figures = [
     figure("Forgotten tonight", whole(forgotten), `and ${count(forgotten_dreams, "dream")}`),
+    ...(merged > 0
+      ? [figure("Merged tonight", whole(merged), `into ${count(survivors, "other")}`)]
+      : []),
     figure("Consolidated tonight", whole(consolidated), "new since the last NREM"),
     figure("Pinned", whole(pinned), "these never fade"),
-    figure("On disk", size(bytes), budget || "with no byte budget"),
+    figure("On disk", size(bytes), share || "with no byte budget"),
   ];
   return box("headline", ...figures.map((it) => box("panel", it)));
 }

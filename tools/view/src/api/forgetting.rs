@@ -6,11 +6,13 @@ use dormouse::{Filter, MemoryId};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::card::card;
 use super::{Answer, Asked, cards};
 
 const BINS: usize = 50;
 const CARDS_PER_PAGE: usize = 24;
 const WEAKEST_SHOWN: usize = 18;
+const EVICTIONS_SHOWN: usize = 12;
 
 #[derive(Deserialize)]
 pub(crate) struct Page {
@@ -50,7 +52,14 @@ pub(crate) fn forgetting(Asked { snapshot, opened, .. }: &Asked<'_>, page: &Page
     let pages = forecast.forgotten.len().div_ceil(CARDS_PER_PAGE).max(1);
     let page = page.page.min(pages - 1);
     let doomed = forecast.forgotten.iter().skip(page * CARDS_PER_PAGE).take(CARDS_PER_PAGE);
+    let count = if settings.bytes_max.is_some() { EVICTIONS_SHOWN } else { 0 };
+    let evictions = snapshot.forecast_evictions(count)?.into_iter().map(|eviction| {
+        let stand_in = eviction.stand_in.map(|id| id.to_string());
+        json!({ "card": card(snapshot, eviction.id, None), "stand_in": stand_in })
+    });
     Ok(json!({
+        "merged": forecast.merged(), "survivors": forecast.merges.len(),
+        "evictions": evictions.collect::<Vec<_>>(),
         "scores": scores, "score_step": score_step, "losses": losses, "nights_step": nights_step,
         "pinned": pinned, "decay": settings.decay, "reinforcement": settings.reinforcement,
         "bytes": opened.store.bytes()?, "bytes_max": settings.bytes_max,

@@ -1,3 +1,4 @@
+mod album;
 mod cut;
 mod story;
 

@@ -11,10 +11,13 @@ use dormouse::{Dreams, Filter, MemoryId, Query, Snapshot, Store, VISUAL};
 use dormouse_brain::Checkpoint;
 use dormouse_robot::sim::{Plan, Simulator};
 use dormouse_robot::{Figures, Options, Robot};
+use indicatif::HumanCount;
 use serde_json::{Value, json};
 
+use super::album::{Album, TICKS_PER_SNAPSHOT};
 use super::cut::LastWords;
-use crate::commands::run::{builder, days::Journal, open_store};
+use crate::commands::run::days::{Journal, Turnover};
+use crate::commands::run::{builder, open_store};
 use crate::open;
 use crate::terminal::{Output, count, plain, progress, size};
 
@@ -37,10 +40,10 @@ struct Knowledge {
 impl Story<'_> {
     pub fn tell(&mut self) -> Result<()> {
         let knew = open::closing(open_store(self.path, false)?, |store| {
-            let first_day = self.youth(store)?;
+            let (first_day, turnover) = self.youth(store)?;
             let snapshot = store.snapshot();
             let memories: Vec<_> = snapshot.list(&Filter::new())?.map(|memory| memory.id).collect();
-            self.nights(&snapshot, &memories)?;
+            self.nights(&snapshot, &memories, turnover)?;
             Ok(Knowledge { first_day, checksum: checksum(&snapshot)?, memories })
         })?;
         self.cut()?;
@@ -54,22 +57,26 @@ impl Story<'_> {
         self.output.flush()
     }
 
-    /// Returns the first day's figures.
-    fn youth(&mut self, store: &Store) -> Result<Figures> {
+    /// Returns the first day's figures, and what came and went in all the days.
+    fn youth(&mut self, store: &Store) -> Result<(Figures, Turnover)> {
         let world = Simulator::new(Plan::generate(self.options.seed), self.options.seed);
+        let (album, mut journal) = (Album::open(store)?, Journal::new(store, Some(&world)));
         let mut robot = Robot::open(store, world.body()?, self.options.clone())?;
         let parameters = robot.brain().config().shape().parameters();
         let text = format!(
             "A robot wakes in a simulated flat, with {} that know nothing.\n\
-             Balls (o) earn praise. Furniture (=) hurts, and so do cats (x), which no sonar hears.\n\n{}",
+             Balls (o) earn praise. Furniture (=) hurts, and so do cats (x), which no sonar hears.\n\n{}\n\
+             Each line below is a day. Reflex, lesson, plan and habit count the ticks that each of\n\
+             those decided; the network had most of the rest. The memories kept are those of the day\n\
+             before, plus the new, less those that the night merged into others or forgot.\n",
             count(parameters, "weight"),
             paint(&world.draw()),
         );
         self.chapter("Birth", text, json!({ "parameters": parameters }))?;
 
-        let mut journal = Journal::new(Some(&world));
+        let ticks = DAYS_BEFORE_THE_CUT * self.options.day_ticks;
         let run =
-            journal.live(&mut robot, DAYS_BEFORE_THE_CUT * self.options.day_ticks, self.output)?;
+            journal.live(&mut robot, ticks, self.output, |robot, it| album.observe(robot, it))?;
         let (updates, area) = (robot.brain().status().updates, robot.whereabouts().map.area());
         robot.close()?;
         let (first, last) =
@@ -91,12 +98,17 @@ impl Story<'_> {
             "updates": updates, "collisions_first": first.collisions, "collisions_last": last.collisions,
             "hazards": run.bad, "vetoes": run.vetoes, "mapped_m2": area,
         });
-        self.chapter("Learning", text, figures).and(Ok(first.clone()))
+        self.chapter("Learning", text, figures).and(Ok((first.clone(), journal.turnover)))
     }
 
-    fn nights(&mut self, snapshot: &Snapshot, memories: &[MemoryId]) -> Result<()> {
+    fn nights(
+        &mut self,
+        snapshot: &Snapshot,
+        memories: &[MemoryId],
+        turnover: Turnover,
+    ) -> Result<()> {
         let views =
-            memories.iter().take(200).filter_map(|&id| snapshot.vector(id, VISUAL).transpose());
+            memories.iter().filter_map(|&id| snapshot.vector(id, VISUAL).transpose()).take(200);
         let views = views.collect::<dormouse::Result<Vec<_>>>()?;
         let queries: Vec<_> = views.iter().map(|view| Query::new(VISUAL, view)).collect();
         let started = Instant::now();
@@ -108,9 +120,14 @@ impl Story<'_> {
             dreams.extend(snapshot.details(dream.id)?.dream);
         }
         let mut text = format!(
-            "It kept {} that were new or stirring. Asking \"have I seen this?\" takes {}.\n\
-             Each night, NREM indexed the day and let every memory fade a little.",
-            count(memories.len(), "moment"),
+            "It made {}: what was new or stirring, its habits and its map, and a weak\n\
+             snapshot from its camera every {TICKS_PER_SNAPSHOT} ticks. NREM merged {} into others of the\n\
+             same thing, and forgot {} that nothing had strengthened. That leaves {}.\n\
+             Asking \"have I seen this?\" takes {}.",
+            count(turnover.new, "memory"),
+            count(turnover.merged, "snapshot"),
+            HumanCount(turnover.forgotten as u64),
+            HumanCount(memories.len() as u64),
             span(seconds),
         );
         if let Some(worst) = dreams.iter().min_by(|a, b| a.reaction.total_cmp(&b.reaction)) {
@@ -125,7 +142,10 @@ impl Story<'_> {
                 worst.reaction,
             );
         }
-        let figures = json!({ "memories": memories.len(), "recall_seconds": seconds, "dreams": dreams.len() });
+        let figures = json!({
+            "new": turnover.new, "merged": turnover.merged, "forgotten": turnover.forgotten,
+            "memories": memories.len(), "recall_seconds": seconds, "dreams": dreams.len(),
+        });
         self.chapter("Nights", text, figures)
     }
 
@@ -172,8 +192,10 @@ impl Story<'_> {
                 "memories": memories, "mapped_m2": area,
             });
             self.chapter("Morning", text, figures)?;
-            let day =
-                Journal::new(Some(&world)).live(&mut robot, self.options.day_ticks, self.output)?;
+            let (album, mut journal) = (Album::open(store)?, Journal::new(store, Some(&world)));
+            let ticks = self.options.day_ticks;
+            let day = journal
+                .live(&mut robot, ticks, self.output, |robot, it| album.observe(robot, it))?;
             robot.close()?;
             Ok(day)
         })?;

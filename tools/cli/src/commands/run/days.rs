@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use console::style;
+use dormouse::{MemoryId, Store};
 use dormouse_robot::sim::{Simulator, Tally};
 use dormouse_robot::{Board, Decider, Figures, Report, Robot, Sleep};
-use dormouse_view::Watcher;
 use serde_json::{Value, json};
 
 use crate::terminal::{Output, count, progress};
@@ -15,49 +15,76 @@ const STATUS_PERIOD: Duration = Duration::from_millis(90);
 /// Those whose ticks have a column.
 const LEARNERS: [Decider; 4] = [Decider::Reflex, Decider::Lesson, Decider::Plan, Decider::Habit];
 
+/// What came and went in a day, or in several. Dreams are left out.
+#[derive(Clone, Copy, Default)]
+pub struct Turnover {
+    pub new: usize,
+    pub merged: usize,
+    pub forgotten: usize,
+}
+
 pub struct Journal<'a> {
+    store: &'a Store,
+    /// The last id that had been given when the day began.
+    last_id: MemoryId,
     world: Option<&'a Simulator>,
     /// The world's tally when the run began, and when the day did.
     tallies: [Tally; 2],
     shown: Instant,
     /// The days so far.
     pub days: Vec<Figures>,
-    /// Hears of everything too.
-    pub watcher: Option<Watcher>,
+    pub turnover: Turnover,
 }
 
 impl<'a> Journal<'a> {
-    pub fn new(world: Option<&'a Simulator>) -> Self {
+    pub fn new(store: &'a Store, world: Option<&'a Simulator>) -> Self {
         let tally = world.map(Simulator::tally).unwrap_or_default();
-        Self { world, tallies: [tally; 2], shown: Instant::now(), days: Vec::new(), watcher: None }
+        Self {
+            store,
+            last_id: store.snapshot().stats().last_id,
+            world,
+            tallies: [tally; 2],
+            shown: Instant::now(),
+            days: Vec::new(),
+            turnover: Turnover::default(),
+        }
     }
 
-    /// Output that fails stops the robot.
+    /// `observe` hears of everything too. If it or the output fails, the robot stops.
     pub fn live<B: Board>(
         &mut self,
         robot: &mut Robot<B>,
         ticks: u64,
         output: &mut Output,
+        mut observe: impl FnMut(&Robot<B>, Report<'_>) -> Result<()>,
     ) -> Result<Figures> {
-        let mut printed = Ok(());
+        let mut outcome = Ok(());
         let figures = robot.live(ticks, |robot, report| {
-            self.watcher.iter_mut().for_each(|watcher| watcher.observe(robot, report));
-            match report {
-                Report::Day { number, figures, sleep } if printed.is_ok() => {
-                    printed = self.day(number, figures, sleep, output);
-                    if printed.is_err() {
-                        robot.body().brake().pull();
-                    }
-                }
-                Report::Tick { .. } | Report::Rem { .. }
-                    if self.shown.elapsed() < STATUS_PERIOD => {}
-                _ => {
-                    self.shown = Instant::now();
-                    progress::status(status(robot, report));
+            if outcome.is_ok() {
+                outcome = observe(robot, report).and_then(|()| self.show(robot, report, output));
+                if outcome.is_err() {
+                    robot.body().brake().pull();
                 }
             }
         })?;
-        printed.and(Ok(figures))
+        outcome.and(Ok(figures))
+    }
+
+    fn show<B: Board>(
+        &mut self,
+        robot: &Robot<B>,
+        report: Report<'_>,
+        output: &mut Output,
+    ) -> Result<()> {
+        match report {
+            Report::Day { number, figures, sleep } => self.day(number, figures, sleep, output)?,
+            Report::Tick { .. } | Report::Rem { .. } if self.shown.elapsed() < STATUS_PERIOD => {}
+            _ => {
+                self.shown = Instant::now();
+                progress::status(status(robot, report));
+            }
+        }
+        Ok(())
     }
 
     pub fn sum_up(&self, run: &Figures, output: &mut Output) -> Result<()> {
@@ -92,22 +119,29 @@ impl<'a> Journal<'a> {
             let [good, bad] =
                 if self.world.is_some() { ["balls", "cats"] } else { ["good", "bad"] };
             let learners = LEARNERS.map(|learner| format!("{:>6}  ", learner.name())).concat();
-            let header =
-                format!("  day   ticks   reward  collisions  {good:>5}  {bad:>4}  {learners}night");
+            let night = "  new  merged  forgot    kept  dreams";
+            let header = format!(
+                "  day   ticks   reward  collisions  {good:>5}  {bad:>4}  {learners}{night}"
+            );
             output.line(style(header).bold())?;
         }
-        let mut night = sleep.map_or(String::new(), |it| {
-            let mood = if it.grouchy { ", woken grouchy" } else { "" };
-            format!(
-                "kept {}, forgot {}, {}{mood}",
-                it.consolidated,
-                it.forgotten,
-                count(it.dreams, "dream")
-            )
-        });
+        let Sleep { consolidated, merged, forgotten, dreams, grouchy, .. } =
+            sleep.unwrap_or_default();
+        let stats = self.store.snapshot().stats();
+        let ids = stats.last_id.0 - std::mem::replace(&mut self.last_id, stats.last_id).0;
+        let (new, kept) = (ids.saturating_sub(dreams) as usize, stats.memories);
+        self.turnover.new += new;
+        self.turnover.merged += merged;
+        self.turnover.forgotten += forgotten;
+        let mut night = String::new();
+        if sleep.is_some() {
+            night = format!("{new:>5}  {merged:>6}  {forgotten:>6}  {kept:>6}  {dreams:>6}");
+        }
+        if grouchy {
+            night += "  woken grouchy";
+        }
         if day.evicted > 0 {
-            let separator = if night.is_empty() { "" } else { "; " };
-            night += &format!("{separator}the budget evicted {}", day.evicted);
+            night += &format!("  the budget evicted {}", day.evicted);
         }
         let Figures { ticks, reward, collisions, good, bad, .. } = day;
         let own = day.decided().filter(|(name, _)| LEARNERS.iter().any(|it| it.name() == *name));
@@ -117,7 +151,7 @@ impl<'a> Journal<'a> {
         );
         let mut json = self.json(day, self.tallies[1]);
         json["day"] = number.into();
-        let Sleep { consolidated, forgotten, dreams, grouchy, .. } = sleep.unwrap_or_default();
+        (json["new"], json["merged"], json["kept"]) = (new.into(), merged.into(), kept.into());
         (json["consolidated"], json["forgotten"]) = (consolidated.into(), forgotten.into());
         (json["dreams"], json["grouchy"]) = (dreams.into(), grouchy.into());
         self.tallies[1] = self.world.map(Simulator::tally).unwrap_or_default();

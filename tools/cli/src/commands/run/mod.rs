@@ -137,15 +137,18 @@ impl Args {
         [options.lessons, options.plans, options.habits, options.network] =
             [!self.no_lessons, !self.no_plans, !self.no_habits, !self.no_network];
 
-        let (view, watcher) = self.view.then(|| View::live(store, &body, world)).unzip();
+        let (view, mut watcher) = self.view.then(|| View::live(store, &body, world)).unzip();
         let server = view.map(|view| view.serve(self.port)).transpose()?;
         let mut robot = Robot::open(store, body, options)?;
         server.iter().for_each(|server| note(format!("watch it at {}", server.url())));
-        let mut journal = days::Journal::new(world);
+        let mut journal = days::Journal::new(store, world);
         // A run of a set length is wanted for its result.
         watcher.iter().filter(|_| self.ticks.is_some()).for_each(Watcher::hurry);
-        journal.watcher = watcher;
-        let lived = journal.live(&mut robot, self.ticks.unwrap_or(u64::MAX), output);
+        let lived =
+            journal.live(&mut robot, self.ticks.unwrap_or(u64::MAX), output, |robot, report| {
+                watcher.iter_mut().for_each(|watcher| watcher.observe(robot, report));
+                Ok(())
+            });
         // Whatever ended the run, what it learned is worth saving.
         let closed = robot.close();
         let figures = lived?;

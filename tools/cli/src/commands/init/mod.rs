@@ -1,9 +1,12 @@
+pub(super) mod merging;
+
 use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
 use dormouse::{
-    Dreams, Error, Filter, Modality, Removals, Schema, SettingsPatch, Snapshot, Store, Transaction,
+    Dreams, Error, Filter, Modality, Removals, Schema, Settings, SettingsPatch, Snapshot, Store,
+    Transaction,
 };
 use serde_json::json;
 
@@ -20,6 +23,8 @@ use crate::terminal::{Output, count, note};
   dormouse init robot.mem --modality visual:512:cosine --modality laser:180:l2
   dormouse init robot.mem --max-size 200MB --decay 0.02
   dormouse init robot.mem --max-size 50MB --dry-run
+  dormouse init robot.mem --merge-within visual --dry-run
+  dormouse init robot.mem --merge-within visual=0.05
   dormouse init robot.mem --drop-modality visual --rename-modality siglip=visual")]
 pub struct Args {
     /// The store's folder
@@ -33,13 +38,13 @@ pub struct Args {
     /// Give a modality another name
     #[arg(long, value_name = "OLD=NEW", value_parser = renaming)]
     rename_modality: Vec<(String, String)>,
-    /// What its files may take, such as 200MB or 2GiB, or `none`; the lowest scores make way
+    /// What its files may take, such as 200MB or 2GiB, or `none`; the least needed memories make way
     #[arg(long, value_name = "SIZE", value_parser = budget)]
     max_size: Option<Budget>,
     /// Go ahead even if the new settings remove memories, dreams or steps at once
     #[arg(long)]
     force: bool,
-    /// Tell what would be removed, and change nothing
+    /// Tell what would be removed or merged, and change nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -76,11 +81,23 @@ struct Rules {
     /// How many of the newest steps are kept [at first: 100000]
     #[arg(long, value_name = "N")]
     steps_max: Option<u64>,
+    /// Let each sleep merge memories of the same thing that are this near, or `none`; --dry-run
+    /// shows what each of a few distances would merge, and needs only the modality
+    #[arg(long, value_name = "MODALITY=DISTANCE", value_parser = merging::choice)]
+    merge_within: Vec<merging::Choice>,
+    /// How far apart the places of memories that merge may be [at first: 0.25]
+    #[arg(long, value_name = "METRES")]
+    merge_radius: Option<f64>,
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let needs_store = !args.drop_modality.is_empty() || !args.rename_modality.is_empty();
-    let store = match open::builder().read_only(args.dry_run).open(&args.store) {
+    let choices = &args.rules.merge_within;
+    if !args.dry_run {
+        merging::require_distances(choices)?;
+    }
+    let searches = args.dry_run && !choices.is_empty();
+    let store = match open::builder().read_only(args.dry_run).indexes(searches).open(&args.store) {
         Err(Error::NotAStore { .. }) if !needs_store => return args.create(output),
         opened => opened?,
     };
@@ -88,7 +105,9 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         args.transaction(store, false).check()?;
         let dropped = Dropped::count(&store.snapshot(), &args.drop_modality)?;
         if args.dry_run {
-            return report_dry_run(store.forecast_settings(args.patch())?, &dropped, output);
+            let removals = store.forecast_settings(args.numbers())?;
+            let trials = merging::trials(&store.snapshot(), choices, &args.numbers())?;
+            return report_dry_run(removals, &dropped, &trials, output);
         }
         args.commit(store)?;
         if !args.drop_modality.is_empty() {
@@ -102,8 +121,9 @@ impl Args {
     fn create(&self, output: &mut Output) -> Result<()> {
         // Checked first, so that a mistake leaves no empty store behind.
         let mut schema = Schema::default();
-        schema.settings = self.patch().applied_to(&schema.settings);
-        let mut builder = open::builder().create(true).settings(self.patch());
+        let patch = self.patch(&schema.settings);
+        schema.settings = patch.applied_to(&schema.settings);
+        let mut builder = open::builder().create(true).settings(patch);
         for modality in &self.modality {
             schema.define(modality)?;
             builder = builder.define(modality.clone());
@@ -111,7 +131,7 @@ impl Args {
         schema.check()?;
         if self.dry_run {
             note("there is no store yet");
-            return report_dry_run(Removals::default(), &Dropped::default(), output);
+            return report_dry_run(Removals::default(), &Dropped::default(), &[], output);
         }
         open::closing(builder.open(&self.store)?, |store| super::stats::report(store, output))
     }
@@ -141,15 +161,28 @@ impl Args {
         for modality in &self.modality {
             transaction.define(modality.clone());
         }
+        let patch = self.patch(store.snapshot().settings());
         if is_forced {
-            transaction.force_configure(self.patch());
+            transaction.force_configure(patch);
         } else {
-            transaction.configure(self.patch());
+            transaction.configure(patch);
         }
         transaction
     }
 
-    fn patch(&self) -> SettingsPatch {
+    fn patch(&self, before: &Settings) -> SettingsPatch {
+        let mut distances = before.merge_within.clone();
+        distances.retain(|name, _| !self.drop_modality.contains(name));
+        for (old, new) in &self.rename_modality {
+            let moved = distances.remove(old).map(|distance| (new.clone(), distance));
+            distances.extend(moved);
+        }
+        let merge_within = Some(merging::apply(&self.rules.merge_within, distances));
+        SettingsPatch { merge_within, ..self.numbers() }
+    }
+
+    /// The settings that name no modality.
+    fn numbers(&self) -> SettingsPatch {
         let rules = &self.rules;
         SettingsPatch {
             score_initial: rules.score_initial,
@@ -161,6 +194,8 @@ impl Args {
             dream_cap_min: rules.dream_cap_min,
             steps_max: rules.steps_max,
             bytes_max: self.max_size.map(|Budget(bytes_max)| bytes_max),
+            merge_within: None,
+            merge_radius: rules.merge_radius,
         }
     }
 }
@@ -200,7 +235,12 @@ impl fmt::Display for Dropped {
     }
 }
 
-fn report_dry_run(removals: Removals, dropped: &Dropped, output: &mut Output) -> Result<()> {
+fn report_dry_run(
+    removals: Removals,
+    dropped: &Dropped,
+    trials: &[merging::Trial],
+    output: &mut Output,
+) -> Result<()> {
     let text = if dropped.vectors + dropped.dreams == 0 {
         format!("Would remove {removals}.")
     } else if removals == Removals::default() {
@@ -211,9 +251,10 @@ fn report_dry_run(removals: Removals, dropped: &Dropped, output: &mut Output) ->
     let json = json!({
         "evicted": removals.memories, "evicted_dreams": removals.dreams,
         "evicted_steps": removals.steps, "dropped_vectors": dropped.vectors,
-        "dropped_dreams": dropped.dreams, "dry_run": true,
+        "dropped_dreams": dropped.dreams, "merge_trials": trials, "dry_run": true,
     });
-    output.report(&json, text)
+    output.report(&json, text)?;
+    if output.is_json { Ok(()) } else { merging::print(trials, output) }
 }
 
 fn renaming(text: &str) -> Result<(String, String)> {

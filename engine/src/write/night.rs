@@ -1,0 +1,72 @@
+//! The commit of an NREM.
+
+use std::collections::BTreeSet;
+
+use super::staging::Staged;
+use super::{Command, Missing, Writer};
+use crate::format;
+use crate::model::{NumberedSchema, Score};
+use crate::sleep::merge::MergePlan;
+use crate::{Error, Forecast, MemoryId, Result};
+
+impl Writer {
+    /// The decay of one night: the given one, or else the store's.
+    pub fn decay_or(&self, given: Option<f64>) -> Result<Score> {
+        self.catalog().schema.settings().decay_or(given).map(Score::new)
+    }
+
+    /// Merges, decays and forgets in one commit. Those of `awaited` that it would remove stay, with
+    /// the scores that they have.
+    pub fn sleep(
+        &mut self,
+        decay: Score,
+        mut plan: MergePlan,
+        awaited: &BTreeSet<MemoryId>,
+    ) -> Result<Forecast> {
+        plan.keep_valid(self.catalog(), decay, |id| awaited.contains(&id));
+        let has_merges = !plan.merges.is_empty();
+        match self.commit_night(decay, plan, awaited) {
+            // Forgetting must go ahead, since it may be what frees the room. The next night merges.
+            Err(error) if has_merges && (error.is_out_of_room() || is_past_limit(&error)) => {
+                log::warn!("the night merges nothing: {error}");
+                self.commit_night(decay, MergePlan::default(), awaited)
+            }
+            result => result,
+        }
+    }
+
+    fn commit_night(
+        &mut self,
+        decay: Score,
+        MergePlan { merges, revision: planned_at, .. }: MergePlan,
+        awaited: &BTreeSet<MemoryId>,
+    ) -> Result<Forecast> {
+        let mut forecast = Forecast::new(self.catalog(), decay, merges);
+        let spared: Vec<_> = forecast.forgotten.extract_if(.., |id| awaited.contains(id)).collect();
+        let commands: Vec<_> = forecast.merges.iter().map(Command::Merge).collect();
+        let staged = Staged::new(
+            &self.view,
+            &mut commands.iter(),
+            Missing::Refuse,
+            &mut self.dream_sources,
+        )?;
+        self.append_plain(|catalog| {
+            let mut delta =
+                staged.write(catalog, &mut |_| unreachable!("a merge writes no record"))?;
+            forecast.add_to(&mut delta, catalog, decay, &spared);
+            if planned_at > 0 {
+                // What this commit itself does to the survivors needs no second look.
+                let is_current = planned_at == catalog.counters.revision;
+                let merged_at = planned_at + u64::from(is_current);
+                let schema = NumberedSchema { merged_at, ..(*catalog.schema).clone() };
+                delta.schema = Some(format::schema::encode(&schema));
+            }
+            Ok(delta)
+        })?;
+        Ok(forecast)
+    }
+}
+
+fn is_past_limit(error: &Error) -> bool {
+    matches!(error, Error::TooLarge { .. })
+}

@@ -1,0 +1,86 @@
+//! What a full budget takes first.
+
+use dormouse::{Eviction, Memory, MemoryId, Metric, Query, Store};
+use fastrand::Rng;
+
+use crate::support::{PATH, builder, gaussian, seen, store};
+
+const WIDTH: usize = 96;
+
+fn again(view: &[f32], rng: &mut Rng) -> Vec<f32> {
+    view.iter().zip(gaussian(rng, WIDTH)).map(|(value, noise)| value + 0.05 * noise).collect()
+}
+
+fn order(store: &Store) -> Vec<(u64, Option<u64>)> {
+    let brief = |it: &Eviction| (it.id.0, it.stand_in.map(|id| id.0));
+    store.snapshot().forecast_evictions(usize::MAX).unwrap().iter().map(brief).collect()
+}
+
+#[test]
+fn what_was_seen_once_outlasts_a_parked_view_that_is_reinforced_all_day() {
+    for (metric, indexes) in [(Metric::L2, true), (Metric::Cosine, false), (Metric::Dot, true)] {
+        let mut rng = Rng::with_seed(1);
+        let builder = builder(WIDTH, metric).indexes(indexes).bytes_max(500_000);
+        let store = builder.open(PATH).unwrap();
+        let parked = gaussian(&mut rng, WIDTH);
+        let mut rare = Vec::new();
+        for turn in 0..400 {
+            // It stands still for long before it sees anything else.
+            if turn == 100 {
+                rare =
+                    store.remember_many((0..50).map(|_| seen(gaussian(&mut rng, WIDTH)))).unwrap();
+            }
+            let new = store.remember_many((0..25).map(|_| seen(again(&parked, &mut rng)))).unwrap();
+            assert!(new.iter().all(|id| store.snapshot().contains(*id)));
+            let hits = store.recall(Query::new("visual", &again(&parked, &mut rng))).unwrap();
+            hits.iter().for_each(|hit| store.reinforce(hit.id).unwrap());
+            if turn % 100 == 99 {
+                store.nrem().unwrap();
+            }
+        }
+        let snapshot = store.snapshot();
+        assert!(snapshot.stats().evicted > 8000);
+        assert!(rare.iter().all(|id| snapshot.contains(*id)), "{metric}");
+    }
+}
+
+#[test]
+fn the_forecast_names_each_stand_in_and_takes_the_last_of_a_kind_by_its_score() {
+    let (store, mut rng) = (store(WIDTH, Metric::L2), Rng::with_seed(2));
+    let [parked, corridor, dock] = [(); 3].map(|()| gaussian(&mut rng, WIDTH));
+    let mut view = |of: &[f32]| seen(again(of, &mut rng));
+    let memories = [
+        view(&parked).score(10.0),
+        view(&parked).score(2.0),
+        view(&corridor).score(0.8),
+        view(&dock).score(0.1).pinned(true),
+        view(&dock).score(9.0),
+    ];
+    store.remember_many(memories).unwrap();
+    assert_eq!(order(&store), [(2, Some(1)), (5, Some(4)), (3, None), (1, None)]);
+}
+
+#[test]
+fn a_stand_in_must_have_every_modality_and_tag_and_a_key_for_a_key() {
+    let extras: [fn(Memory) -> Memory; 3] =
+        [|it| it.vector("audio", [1.0]), |it| it.tag("cup"), |it| it.key("dock")];
+    for extra in extras {
+        let store = builder(2, Metric::L2).modality("audio", 1, Metric::L2).open(PATH).unwrap();
+        let memories = [extra(seen([0.0, 0.0])), seen([0.0, 0.1]).score(5.0), seen([9.0, 9.0])];
+        store.remember_many(memories).unwrap();
+        assert_eq!(order(&store), [(2, Some(1)), (1, None), (3, None)]);
+    }
+}
+
+#[test]
+fn a_full_store_of_reinforced_copies_goes_on_learning() {
+    let mut rng = Rng::with_seed(3);
+    let store = builder(WIDTH, Metric::L2).bytes_max(500_000).open(PATH).unwrap();
+    let places: Vec<_> = (0..20).map(|_| gaussian(&mut rng, WIDTH)).collect();
+    while store.snapshot().stats().evicted == 0 {
+        store.remember_many(places.iter().map(|at| seen(again(at, &mut rng)).score(10.0))).unwrap();
+    }
+    let new: Vec<MemoryId> =
+        (0..300).map(|_| store.remember(seen(gaussian(&mut rng, WIDTH))).unwrap()).collect();
+    assert!(new.iter().all(|id| store.snapshot().contains(*id)));
+}
