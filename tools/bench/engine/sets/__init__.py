@@ -13,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from . import camera, encoders, sensors, transformers
+from . import camera, encoders, lives, sensors, transformers
 
 QUERIES = 1000
 PHRASINGS = (
@@ -169,6 +169,9 @@ MAKERS: dict[str, Callable[[Path], Parts]] = {
     "sounds": lambda _: asked_by_last(sensors.sound_rounds(recordings())),
     "scans": lambda _: asked_by_last(sensors.scan_rounds(recordings())),
     "words": words,
+    "camera-life": lambda _: lives.camera_life(recordings()),
+    "scan-life": lambda _: lives.scan_life(recordings()),
+    "sound-life": lambda _: lives.sound_life(recordings()),
 }
 
 
