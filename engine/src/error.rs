@@ -132,6 +132,14 @@ macro_rules! require {
 }
 pub(crate) use require;
 
+/// Turns damage into `None`. The read has set the record aside by then.
+pub(crate) fn if_sound<T>(read: Result<T>) -> Result<Option<T>> {
+    match read {
+        Err(Error::Damaged { .. }) => Ok(None),
+        read => read.map(Some),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
@@ -141,13 +149,5 @@ mod tests {
             cause: std::io::Error::from_raw_os_error(code),
         };
         assert_eq!([5, 24].map(|code| error(code).is_damage()), [true, false]);
-    }
-}
-
-/// Turns damage into `None`. The read has set the record aside by then.
-pub(crate) fn if_sound<T>(read: Result<T>) -> Result<Option<T>> {
-    match read {
-        Err(Error::Damaged { .. }) => Ok(None),
-        read => read.map(Some),
     }
 }

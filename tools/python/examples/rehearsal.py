@@ -16,7 +16,7 @@ from sklearn.neural_network import MLPClassifier
 
 import dormouse
 
-KINDS_PER_DAY, BATCH, UPDATES_BY_DAY, UPDATES_BY_NIGHT = 2, 64, 200, 1000
+KINDS_PER_DAY, BATCH, UPDATES_BY_DAY, UPDATES_BY_NIGHT = 2, 64, 100, 500
 
 
 class Classifier:
