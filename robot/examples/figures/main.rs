@@ -24,6 +24,7 @@ type Change = fn(&mut Options);
 const LEARNING_SEEDS: RangeInclusive<u64> = 71..=75;
 const LIVES_SEEDS: RangeInclusive<u64> = 401..=420;
 const POSE_SEEDS: RangeInclusive<u64> = 401..=410;
+
 /// What the whole robot is compared with.
 const VARIANTS: [(&str, Change); 4] = [
     ("No small learners", without_small_learners),
