@@ -67,8 +67,8 @@ pub enum Error {
     DiskFull { path: PathBuf },
     /// What cannot be forgotten leaves no room for the write.
     #[error(
-        "the write does not fit in the budget of {bytes_max} bytes beside pinned memories and \
-         states; unpin some, write less at once, or raise the budget"
+        "the write does not fit in the budget of {bytes_max} bytes beside what must stay; \
+         write less at once, unpin some memories, or raise the budget"
     )]
     BudgetFull { bytes_max: u64 },
     /// States would leave memories too little of the budget. A state counts with both of its kept

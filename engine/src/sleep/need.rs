@@ -37,6 +37,9 @@ const SECOND_POWER: i32 = 2;
 const MEASURED_AT_ONCE: usize = 16_384;
 const STORED_PER_MEASURED: usize = 16;
 
+/// How far to look for the memories that were written just before and after one, and are left.
+const BESIDE_REACH: usize = 64;
+
 /// A memory that a budget would remove, and why.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
@@ -69,8 +72,8 @@ struct Entry {
     cover: Cover,
 }
 
-/// The lowest goes first: by need, then by score, and then the oldest.
-type Rank = Reverse<(u32, u32, MemoryId)>;
+/// The greatest goes first: the least needed, then the lowest score, and then the oldest.
+type Rank = Reverse<(u64, u32, MemoryId)>;
 
 /// Gives the memories that may go, in the order in which they should.
 pub(crate) struct Ranking<'a> {
@@ -196,7 +199,11 @@ impl StandIns {
 
     /// Finds a memory's stand-ins, and offers it as a stand-in to its neighbours.
     fn measure(&mut self, measurer: &mut Measurer<'_>, id: MemoryId) -> Result<Cover> {
-        let (cover, neighbours) = measurer.measure(id, &self.spans)?;
+        let (before, after) = self.entries.split_at(self.entries.partition_point(|it| it.id < id));
+        let left = |entry: &Entry| (entry.id != id && measurer.has(entry.id)).then_some(entry.id);
+        let earlier = before.iter().rev().take(BESIDE_REACH).filter_map(left).take(2);
+        let later = after.iter().take(BESIDE_REACH).filter_map(left).take(2);
+        let (cover, neighbours) = measurer.measure(id, earlier.chain(later), &self.spans)?;
         let measured_at = measurer.revision();
         if let Some(entry) = self.entry(id) {
             *entry = Entry { id, measured_at, cover };
@@ -220,9 +227,9 @@ impl StandIns {
 
 fn rank(catalog: &Catalog, id: MemoryId, row: &Row, cover: Cover) -> Rank {
     let score = catalog.score(row).0;
-    let need = score as f32
-        * cover.best.novelty.powi(BEST_POWER)
-        * cover.second.novelty.powi(SECOND_POWER);
+    // One far outlier makes all other novelties tiny, and their powers would be 0 in an `f32`.
+    let [best, second] = [cover.best, cover.second].map(|stand_in| f64::from(stand_in.novelty));
+    let need = f64::from(score) * best.powi(BEST_POWER) * second.powi(SECOND_POWER);
     // The bits of a positive float sort as the float does.
     Reverse((need.to_bits(), score, id))
 }

@@ -112,13 +112,13 @@ impl Spans {
     }
 
     /// The gap at which two vectors of a modality are unlike.
-    pub fn unlike_gap(&self, modality: usize) -> f32 {
+    fn unlike_gap(&self, modality: usize) -> f32 {
         (UNLIKE_OF_SPAN * self.0[modality].in_use).max(f32::MIN_POSITIVE)
     }
 }
 
 /// The straight line between two vectors, after scaling them to length 1 under cosine.
-fn gap_between(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
+pub(super) fn gap_between(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
     let metric = metric.for_likeness();
     index::to_gap(metric, index::distance(metric, a, b)) as f32
 }
@@ -174,9 +174,13 @@ impl<'a> Measurer<'a> {
     }
 
     /// The best stand-ins for a memory, and the neighbours that it could itself stand in for.
+    ///
+    /// Under the dot product, an index finds long vectors before near ones. So the memories that were
+    /// written just `beside` it are tried as well, which are where its copies most often lie.
     pub fn measure(
         &self,
         id: MemoryId,
+        beside: impl Iterator<Item = MemoryId>,
         spans: &Spans,
     ) -> Result<(Cover, Vec<(MemoryId, StandIn)>)> {
         let (catalog, row) = (&self.contents.catalog, self.contents.catalog.row(id)?);
@@ -192,6 +196,9 @@ impl<'a> Measurer<'a> {
         let mut probes = probes.collect::<Result<Vec<_>>>()?;
         let mut neighbours: Vec<_> =
             probes.iter().flat_map(|probe| &probe.hits).map(|hit| hit.id).collect();
+        if probes.iter().any(|probe| probe.metric == Metric::Dot) {
+            neighbours.extend(beside);
+        }
         neighbours.sort_unstable();
         neighbours.dedup();
 
@@ -214,13 +221,17 @@ impl<'a> Measurer<'a> {
                 offers.push((other_id, StandIn { id, novelty, is_partial: false }));
             }
         }
-        // A true stand-in may lie just beyond a crowd of partial ones. The farthest of those bounds
-        // its novelty, and the memory is measured again when that one goes.
+        // True stand-ins may lie just beyond a crowd of partial ones. The farthest of those takes
+        // their place, and the memory is measured again when that one goes.
         if let Some(far) = farthest_partial.filter(|far| far.novelty < 1.0)
-            && cover.best.id().is_none()
+            && cover.second.id().is_none()
             && neighbours.len() >= NEIGHBOURS
         {
-            cover.consider(StandIn { novelty: f32::midpoint(far.novelty, 1.0), ..far });
+            let guess = StandIn { novelty: f32::midpoint(far.novelty, 1.0), ..far };
+            cover = Cover {
+                best: if cover.best.id().is_some() { cover.best } else { guess },
+                second: guess,
+            };
         }
         Ok((cover, offers))
     }

@@ -1,5 +1,6 @@
 //! NREM: every unpinned score falls, and what reaches zero is removed.
 
+use super::merge::MergePlan;
 use crate::catalog::Catalog;
 use crate::format::Delta;
 use crate::model::{Score, Standing};
@@ -15,7 +16,8 @@ pub struct Forecast {
     pub forgotten: Vec<MemoryId>,
     /// The memories that become one, by rising survivor.
     pub merges: Vec<Merge>,
-    /// The dreams whose scores reach zero or that are over the cap, by rising id.
+    /// The dreams whose scores reach zero, that are over the cap, or that were made from a memory
+    /// that is merged away, by rising id.
     pub forgotten_dreams: Vec<MemoryId>,
     /// How many memories a budget has removed so far, apart from any night.
     pub evicted: u64,
@@ -32,11 +34,14 @@ impl Forecast {
         absorbed(&self.merges).count()
     }
 
-    pub(crate) fn new(catalog: &Catalog, decay: Score, merges: Vec<Merge>) -> Self {
+    pub(crate) fn new(catalog: &Catalog, decay: Score, plan: MergePlan) -> Self {
+        let merges = plan.merges;
         let (mut consolidated, mut forgotten, mut dreams) = (0, Vec::new(), Vec::new());
         for (id, row) in catalog.memories() {
             let (score, pinned) = (catalog.score(row), row.standing.pinned);
             if row.labels.dream {
+                // One that goes with a merge counts as faded.
+                let score = if plan.dreams.binary_search(&id).is_ok() { Score(0) } else { score };
                 dreams.extend((!pinned).then_some((score, id)));
             } else if !catalog.lasts_the_night(row, decay) {
                 forgotten.push(id);
@@ -81,5 +86,5 @@ impl Forecast {
 }
 
 fn absorbed(merges: &[Merge]) -> impl Iterator<Item = MemoryId> {
-    merges.iter().flat_map(|merge| &merge.absorbed).map(|(id, _)| *id)
+    merges.iter().flat_map(Merge::absorbed_ids)
 }

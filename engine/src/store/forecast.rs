@@ -17,7 +17,7 @@ impl Snapshot {
     pub fn forecast(&self, decay: Option<f64>) -> Result<Forecast> {
         let decay = Score::new(self.settings().decay_or(decay)?);
         let plan = MergePlan::new(self.contents(), &self.view.indexes, decay, &|_| Ok(()))?;
-        Ok(Forecast::new(self.catalog(), decay, plan.merges))
+        Ok(Forecast::new(self.catalog(), decay, plan))
     }
 
     /// What the next NREM would merge if the settings were changed so. Use it to choose

@@ -38,10 +38,11 @@ impl Writer {
     fn commit_night(
         &mut self,
         decay: Score,
-        MergePlan { merges, revision: planned_at, .. }: MergePlan,
+        plan: MergePlan,
         awaited: &BTreeSet<MemoryId>,
     ) -> Result<Forecast> {
-        let mut forecast = Forecast::new(self.catalog(), decay, merges);
+        let planned_at = plan.revision;
+        let mut forecast = Forecast::new(self.catalog(), decay, plan);
         let spared: Vec<_> = forecast.forgotten.extract_if(.., |id| awaited.contains(id)).collect();
         let commands: Vec<_> = forecast.merges.iter().map(Command::Merge).collect();
         let staged = Staged::new(

@@ -193,3 +193,33 @@ fn a_wrong_or_missing_distance_is_refused_by_name() {
     let refusal = store.recorder().remember_unless_known(seen([0.0])).unwrap_err().to_string();
     assert!(refusal.contains("merge_within"), "{refusal}");
 }
+
+#[test]
+fn forgetting_a_survivor_leaves_no_dream_of_what_it_absorbed() {
+    let store = merging(1).open(PATH).unwrap();
+    store.remember(seen([0.0])).unwrap();
+    store.nrem().unwrap().dream(|_| 0.0).unwrap();
+    let survivor = store.remember(seen([0.0]).score(5.0)).unwrap();
+    assert_eq!(store.snapshot().forecast(None).unwrap().forgotten_dreams, [MemoryId(2)]);
+    store.nrem().unwrap();
+    store.forget(survivor).unwrap();
+    assert_eq!(listed(&store, Dreams::With), []);
+}
+
+#[test]
+fn a_glitch_does_not_stretch_the_distances_to_try() {
+    let store = builder(1, Metric::L2).open(PATH).unwrap();
+    let distances = || store.snapshot().merge_distances_to_try("visual").unwrap();
+    assert_eq!(distances(), [0.0; 5]);
+    store.remember(seen([1e9])).unwrap();
+    store.remember_many((0..191).map(|step| seen([step as f32]))).unwrap();
+    assert_eq!(distances(), [3.0, 6.0, 12.0, 16.0, 24.0]);
+}
+
+#[test]
+fn the_order_of_tags_and_the_sign_of_a_zero_do_not_keep_memories_apart() {
+    let store = merging(1).open(PATH).unwrap();
+    store.remember(seen([0.0]).tag("a").tag("b").field("tilt", 0.0)).unwrap();
+    store.remember(seen([0.0]).tag("b").tag("a").field("tilt", -0.0)).unwrap();
+    assert_eq!(store.nrem().unwrap().nrem().merged(), 1);
+}

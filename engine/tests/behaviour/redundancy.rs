@@ -84,3 +84,31 @@ fn a_full_store_of_reinforced_copies_goes_on_learning() {
         (0..300).map(|_| store.remember(seen(gaussian(&mut rng, WIDTH))).unwrap()).collect();
     assert!(new.iter().all(|id| store.snapshot().contains(*id)));
 }
+
+#[test]
+fn tags_outliers_and_long_vectors_do_not_hide_the_copies() {
+    type Parked = fn(Memory, usize) -> Memory;
+    let cases: [(Metric, f32, Parked); 5] = [
+        (Metric::L2, 0.0, |copy, number| copy.tag(if number < 10 { "a" } else { "b" })),
+        (Metric::L2, 0.0, |copy, number| copy.tag(format!("{}", number / 100))),
+        (Metric::L2, 0.0, |copy, number| copy.tag(format!("{}", number % 50))),
+        (Metric::L2, 1e6, |copy, _| copy),
+        (Metric::Dot, 0.0, |copy, _| copy),
+    ];
+    for (case, (metric, outlier, parked)) in cases.into_iter().enumerate() {
+        let mut rng = Rng::with_seed(4);
+        let mut view = |scale: f32, offset: f32| -> Vec<_> {
+            gaussian(&mut rng, WIDTH).iter().map(|value| scale * value.abs() + offset).collect()
+        };
+        let store = builder(WIDTH, metric).bytes_max(1_000_000).open(PATH).unwrap();
+        let rare = store.remember_many((0..200).map(|_| seen(view(1.0, 0.0)))).unwrap();
+        store.remember(seen(view(1.0, outlier))).unwrap();
+        for first in (0..4000).step_by(20) {
+            let copies = (first..first + 20).map(|number| parked(seen(view(0.01, 0.3)), number));
+            store.remember_many(copies).unwrap();
+        }
+        let snapshot = store.snapshot();
+        assert!(snapshot.stats().evicted > 2000);
+        assert_eq!(rare.iter().filter(|id| snapshot.contains(**id)).count(), 200, "case {case}");
+    }
+}

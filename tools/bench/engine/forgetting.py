@@ -16,7 +16,7 @@ from .measure import Bench, print_table
 # The budgets hold about these parts of the stream. The table has the first two.
 PARTS = (40, 20, 10, 5)
 COMMIT_ROWS = 25
-RESERVOIR_SEEDS = 9
+RESERVOIR_SEEDS = 5
 # What a memory takes of a budget, in bytes for each value and besides. It only aims the budget.
 VALUE_BYTES, MEMORY_BYTES = 5.5, 300
 OURS, REINFORCED, NEWEST, RESERVOIR, FARTHEST = (
@@ -55,13 +55,18 @@ class Life:
 
     @cached_property
     def distances(self) -> np.ndarray:
-        """From each query to each row. They rank as the true ones do."""
+        """From each row to each query. They rank as the true ones do."""
         rows, queries = (part - self.rows.mean(0) for part in (self.rows, self.data.load("query")))
-        return np.asarray((rows * rows).sum(1) / 2 - queries @ rows.T)
+        return np.asarray((rows * rows).sum(1, keepdims=True) / 2 - rows @ queries.T)
 
     def recognise(self, kept: np.ndarray) -> Result:
         """A revisit is recognised if the nearest memory is of its place."""
-        spots = self.data.load("log")[kept[self.distances[:, kept].argmin(1)], 1].astype(int)
+        distances = self.distances[kept]
+        # `argmin` down the columns of a large matrix is many times slower.
+        rows, queries = np.nonzero(distances == distances.min(0))
+        nearest = np.empty(distances.shape[1], int)
+        nearest[queries] = kept[rows]
+        spots = self.data.load("log")[nearest, 1].astype(int)
         found, is_rare = self.data.load("matches")[np.arange(len(spots)), spots], self.data.load("rare") == 1
         return Result(len(kept), found[is_rare].mean(), found[~is_rare].mean())
 

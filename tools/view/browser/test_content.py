@@ -56,6 +56,18 @@ def test_forgetting_names_what_goes_tonight_and_the_budget(page: Page, album: st
     expect(page.get_by_text("Not remembered")).to_be_visible()
 
 
+def test_forgetting_counts_merges_and_says_why_a_budget_would_take_a_memory(page: Page, tmp_path: Path) -> None:
+    store = tmp_path / "parked.mem"
+    run("init", store, "--modality", "v:1:l2", "--max-size", "1MB", "--merge-within", "v=0.5")
+    remember(store, *({"vectors": {"v": [value]}} for value in (0, 0.1, 10)))
+    with serve("view", store) as url:
+        page.goto(f"{url}#/forgetting")
+        expect(page.locator(".panel", has_text="Merged tonight")).to_contain_text("into 1 other")
+        cards = page.locator(".panel", has_text="What a full budget removes first").locator(".card")
+        expect(cards).to_contain_text(["#2 stands in for it", "the lowest score", "the lowest score"])
+        page.goto("about:blank")
+
+
 def test_the_time_can_be_typed(page: Page, album: str) -> None:
     page.goto(album)
     expect(page.get_by_label("Until")).to_have_value("1970-01-01T00:07")

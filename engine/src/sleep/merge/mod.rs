@@ -4,12 +4,14 @@
 //! applies the rule to what has been written since the last one, by a [`plan`].
 //! `remember_unless_known` applies it to one memory as it is written.
 
+mod ladder;
 mod plan;
 mod rule;
 mod sightings;
 
+pub(crate) use ladder::distances_to_try;
 pub use plan::Merge;
-pub(crate) use plan::{MergePlan, distances_to_try};
+pub(crate) use plan::MergePlan;
 pub(crate) use rule::{Rule, SEARCH_LIMITS};
 pub(crate) use sightings::Sightings;
 pub use sightings::{FIRST_SEEN, SEEN_COUNT};

@@ -10,7 +10,7 @@
 //! scores, and among equals the oldest.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::{BinaryHeap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::{Rule, SEARCH_LIMITS};
@@ -20,8 +20,6 @@ use crate::error::if_sound;
 use crate::index;
 use crate::indexing::Indexes;
 use crate::model::{NumberedSchema, Score};
-use crate::sleep::need::even_sample;
-use crate::sleep::novelty::Spans;
 use crate::{MemoryId, Result};
 
 /// A crowd that keeps yielding merges is searched again with so many times the limit.
@@ -41,11 +39,19 @@ pub struct Merge {
     pub absorbed: Vec<(MemoryId, f32)>,
 }
 
+impl Merge {
+    pub(crate) fn absorbed_ids(&self) -> impl Iterator<Item = MemoryId> {
+        self.absorbed.iter().map(|(id, _)| *id)
+    }
+}
+
 /// The merges of one commit's memories. It is made without the writer's lock.
 #[derive(Default)]
 pub(crate) struct MergePlan {
     /// By rising survivor.
     pub merges: Vec<Merge>,
+    /// The dreams that go with the absorbed memories, by rising id.
+    pub dreams: Vec<MemoryId>,
     /// The commit that it was made from, or 0 if the store merges nothing.
     pub revision: u64,
     schema: Option<Arc<NumberedSchema>>,
@@ -88,8 +94,10 @@ impl MergePlan {
                 && !row.labels.dream
                 && catalog.updated(*id, row) > catalog.schema.merged_at
         });
+        let mut new: Vec<_> = new.collect();
+        keep_those_with_company(catalog, &mut new);
         let mut turns: BinaryHeap<_> =
-            new.map(|(id, row)| Reverse(Priority::new(catalog, id, row))).collect();
+            new.into_iter().map(|(id, row)| Reverse(Priority::new(catalog, id, row))).collect();
 
         let mut merges = Vec::new();
         let indexes = if turns.is_empty() { indexes.clone() } else { indexes.loaded(contents)? };
@@ -103,6 +111,7 @@ impl MergePlan {
         }
         merges.sort_by_cached_key(|merge| merge.survivor.0);
         Ok(Self {
+            dreams: dreams_of_absorbed(contents, &merges)?,
             merges,
             revision: catalog.counters.revision,
             schema: Some(catalog.schema.clone()),
@@ -221,18 +230,30 @@ fn is_protected(row: &Row) -> bool {
     row.standing.pinned || row.labels.keyed
 }
 
-/// Some distances for `merge_within` that suit a modality's vectors, rising. They run from near-copies
-/// to half of what a budget counts as unlike.
-pub(crate) fn distances_to_try(contents: &Contents, modality: usize) -> Result<Vec<f64>> {
-    const SAMPLE_SIZE: usize = 1024;
-    let ids = contents.sound_rows(Space::new(modality, false)).map(|(id, _)| id).collect();
-    let mut spans = Spans::default();
-    spans.take_in(contents, &even_sample(ids, SAMPLE_SIZE))?;
-    let metric = contents.catalog.schema.modalities[modality].metric.for_likeness();
-    let distances = [16.0, 8.0, 4.0, 3.0, 2.0].map(|parts| {
-        let gap = f64::from(spans.unlike_gap(modality)) / parts;
-        // Two digits are enough to choose by, and easy to type.
-        format!("{:.1e}", index::from_gap(metric, gap)).parse().unwrap_or(0.0)
-    });
-    Ok(distances.into())
+/// Drops the memories that share their frame, tags and fields with no other. A robot that stands
+/// still and numbers its frames would otherwise search the whole crowd for each of them.
+fn keep_those_with_company(catalog: &Catalog, new: &mut Vec<(MemoryId, &Row)>) {
+    let digest = |id, row| Rule::digest(&catalog.fields(id, row), row);
+    let mut counts: HashMap<_, usize> = new.iter().map(|(id, row)| (digest(*id, row), 0)).collect();
+    for (id, row) in catalog.memories().take_while(|_| !new.is_empty()) {
+        counts.entry(digest(id, row)).and_modify(|count| *count += 1);
+    }
+    new.retain(|(id, row)| counts[&digest(*id, row)] > 1);
+}
+
+/// The unpinned dreams that were made from an absorbed memory. They go with it, since forgetting the
+/// survivor later would not find them.
+fn dreams_of_absorbed(contents: &Contents, merges: &[Merge]) -> Result<Vec<MemoryId>> {
+    let absorbed: HashSet<_> = merges.iter().flat_map(Merge::absorbed_ids).collect();
+    let mut dreams = Vec::new();
+    for (id, row) in contents.catalog.memories().take_while(|_| !absorbed.is_empty()) {
+        if row.labels.dream
+            && !row.standing.pinned
+            && let Some(head) = if_sound(contents.head(id))?
+            && head.memory.dream_sources().any(|source| absorbed.contains(&source))
+        {
+            dreams.push(id);
+        }
+    }
+    Ok(dreams)
 }

@@ -8,15 +8,18 @@
 //!
 //! The index only proposes pairs. Merging cannot be undone, so the rule reads the originals.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use super::Sightings;
+use crate::catalog::Row;
 use crate::index::{self, Cost, Index, Search};
 use crate::model::NumberedSchema;
-use crate::{Memory, MemoryId, Orientation, Place, Result, Value, Vector};
+use crate::{Memory, MemoryId, Orientation, Place, Result, StoredFields, Value, Vector};
 
 const TURN_DEGREES_MAX: f64 = 20.0;
 
 /// A search for the same thing asks for so many near memories, and then for more if they were all
-/// near enough. Giving up after that keeps the work linear where a crowd of look-alikes all say
+/// near enough. Giving up after that bounds the reads where a crowd of look-alikes all say
 /// something else.
 pub(crate) const SEARCH_LIMITS: [usize; 2] = [8, 64];
 /// The index's distances can be this much too long.
@@ -39,6 +42,25 @@ impl Rule<'_> {
     pub fn modalities(self) -> u64 {
         let names = self.0.settings().merge_within.keys();
         names.filter_map(|name| self.0.number(name).ok()).fold(0, |bits, number| bits | 1 << number)
+    }
+
+    /// A hash that two memories of the same thing share. It needs only RAM.
+    pub fn digest(fields: &StoredFields<'_>, row: &Row) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (row.labels.modalities, &row.labels.frame).hash(&mut hasher);
+        for (name, value) in fields.iter().filter(|(name, _)| !Sightings::FIELDS.contains(name)) {
+            name.hash(&mut hasher);
+            match value {
+                Value::Text(text) => text.hash(&mut hasher),
+                Value::Texts(texts) => texts.hash(&mut hasher),
+                Value::Integer(integer) => integer.hash(&mut hasher),
+                // Adding 0 makes the two zeros one.
+                other => other.as_f64().map(|number| (number + 0.0).to_bits()).hash(&mut hasher),
+            }
+        }
+        // The order of tags does not count.
+        let tags = row.labels.tags.iter().map(|tag| xxhash_rust::xxh3::xxh3_64(tag.as_bytes()));
+        tags.fold(hasher.finish(), u64::wrapping_add)
     }
 
     /// `None` if the memory can merge with no other.

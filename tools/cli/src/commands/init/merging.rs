@@ -98,12 +98,15 @@ pub fn trials(
         }
     }
     let fixed = apply(&choices, snapshot.settings().merge_within.clone());
-    let trial = |rung: usize| {
+    let at_rung = |rung: usize| {
         let mut distances = fixed.clone();
         distances.extend(ladders.iter().map(|(name, ladder)| (name.to_string(), ladder[rung])));
-        Trial::run(snapshot, distances, patch)
+        distances
     };
-    (0..if ladders.is_empty() { 0 } else { FACTORS.len() }).map(trial).collect()
+    let mut sets: Vec<_> =
+        (0..if ladders.is_empty() { 0 } else { FACTORS.len() }).map(at_rung).collect();
+    sets.dedup();
+    sets.into_iter().map(|distances| Trial::run(snapshot, distances, patch)).collect()
 }
 
 impl Trial {
