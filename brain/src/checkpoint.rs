@@ -12,22 +12,41 @@ use rkyv::rancor;
 use rkyv::util::AlignedVec;
 
 use crate::brain::Mind;
-use crate::learning::{Learner, Progress};
+use crate::learning::{Dreams, Learner, Progress};
 use crate::network::{Shape, Weights};
 use crate::{Config, Error, Result};
 
 const STATE: &str = "brain";
 const PRIORITIES_STATE: &str = "brain.priorities";
 const MARK: &[u8] = b"brain";
-const FORMAT: u8 = 1;
+const FORMAT: u8 = 2;
 
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-struct Header {
+struct Header<D = Dreams> {
     shape: Shape,
     updates: u64,
-    progress: Progress,
+    progress: Progress<D>,
     /// None for imported weights that have not lived yet.
     mind: Option<Mind>,
+}
+
+/// Format 1 kept whole scenes in place of memory ids: an input, an action and a reaction, and how
+/// often each had been learned from.
+type ScenesOfFormat1 = Vec<((Vec<f32>, usize, f32), u8)>;
+
+impl Header {
+    fn parse(format: u8, bytes: &[u8]) -> Option<Self> {
+        let mut aligned = AlignedVec::<16>::new();
+        aligned.extend_from_slice(bytes);
+        if format == FORMAT {
+            return rkyv::from_bytes::<_, rancor::Failure>(&aligned).ok();
+        }
+        let Header::<ScenesOfFormat1> { shape, updates, progress, mind } =
+            rkyv::from_bytes::<_, rancor::Failure>(&aligned).ok()?;
+        let Progress { credit, random, .. } = progress;
+        let progress = Progress { credit, random, dreams: Dreams::default() };
+        Some(Self { shape, updates, progress, mind })
+    }
 }
 
 /// The brain that a store holds: the one that [`Brain::open`](crate::Brain::open) would restore.
@@ -151,7 +170,7 @@ impl Checkpoint {
             Err(error) => return Err(error.into()),
         };
         let parsed = match bytes.strip_prefix(MARK) {
-            Some([FORMAT, rest @ ..]) => Self::parse(rest),
+            Some([format @ 1..=FORMAT, rest @ ..]) => Self::parse(*format, rest),
             Some([format, ..]) if *format > FORMAT => {
                 return Err(Error::Checkpoint(format!(
                     "it has the later format {format}; upgrade Dormouse"
@@ -162,16 +181,11 @@ impl Checkpoint {
         Ok(parsed.map(Some).ok_or_else(|| format!("state {STATE:?} holds no whole brain")))
     }
 
-    fn parse(bytes: &[u8]) -> Option<Self> {
+    fn parse(format: u8, bytes: &[u8]) -> Option<Self> {
         let (length, mut rest) = bytes.split_first_chunk()?;
-        let mut header = AlignedVec::<16>::new();
-        header.extend_from_slice(rest.split_off(..u32::from_le_bytes(*length) as usize)?);
-        let Header { shape, updates, progress, mind } =
-            rkyv::from_bytes::<_, rancor::Failure>(&header).ok()?;
-        if !shape.fits(rest.len() / 12)
-            || !progress.dreams.fit(shape)
-            || mind.as_ref().is_some_and(|mind| !mind.fits(shape))
-        {
+        let header = rest.split_off(..u32::from_le_bytes(*length) as usize)?;
+        let Header { shape, updates, progress, mind } = Header::parse(format, header)?;
+        if !shape.fits(rest.len() / 12) || mind.as_ref().is_some_and(|mind| !mind.fits(shape)) {
             return None;
         }
         let mut whole = true;

@@ -1,11 +1,11 @@
 //! The brain's part of a night. The store does the sorting and the forgetting, and makes the scenes.
 
-use dormouse::{EMOTION, End, Scene};
+use dormouse::{EMOTION, End, MemoryId, Scene, Snapshot};
 
 use super::Brain;
 use crate::context::Context;
 use crate::episodic::feelings;
-use crate::learning::{Dreamt, Occasion, Order, advantage};
+use crate::learning::{Occasion, Order, striking_lesson};
 use crate::voice::best;
 use crate::{Association, Event, Lesson, Result};
 
@@ -29,23 +29,23 @@ impl Brain {
         self.offer_checkpoint(Occasion::Bedtime)
     }
 
-    /// Reacts to a dream, from -1 for a nightmare to 1 for a delight, and learns a little from it.
+    /// Reacts to a dream, from -1 for a nightmare to 1 for a delight.
     ///
     /// The dreamer repeats the most striking action among the memories that lent a cue, or else does
     /// what the network likes. The inner voice is not asked. The reaction is the mean of how the
     /// network rates that action here and how it once turned out, coloured by the scene's feeling.
+    ///
+    /// The striking memories that were made around the scene's sources go to the learner. Its next
+    /// updates rehearse those that show something which the replay log lacks.
     pub fn react(&mut self, scene: &Scene) -> f32 {
         let actions = self.config.actions;
         let feeling = scene.vector(EMOTION).and_then(feelings::from_vector).unwrap_or_default();
         let mut input = Vec::new();
         for sense in &self.config.senses {
-            let dreamt =
-                scene.vector(&sense.name).filter(|values| sense.check_values(values).is_ok());
             let end = input.len() + sense.width;
-            input.extend(dreamt.filter(|_| sense.modality.is_some()).unwrap_or_default());
+            input.extend(sense.remembered_values(scene.vector(&sense.name)).unwrap_or_default());
             input.resize(end, 0.0);
         }
-        // With no associations to lean on, the lesson has to go into what the senses mean.
         self.add_inner_inputs(
             &mut input,
             feeling,
@@ -68,17 +68,26 @@ impl Brain {
             .filter(|lesson| lesson.action < actions)
             .max_by(|a, b| a.outcome.abs().total_cmp(&b.outcome.abs()));
         let action = lesson.map_or_else(|| best(&values), |lesson| lesson.action);
-        let rating = advantage(&values, action);
+        let rating = values[action] - values.iter().sum::<f32>() / actions as f32;
         let outcome = lesson.map_or(rating, |lesson| lesson.outcome);
         let reaction = ((rating + outcome) / 2.0 + MOOD_SHARE * feeling.valence()).tanh();
 
         if self.config.learning.dream_weight > 0.0 {
+            let memories = self.striking_memories_around(&snapshot, scene);
             // A learner that is gone is reported by the next call that can fail.
-            _ = self
-                .tutor
-                .order(Order::Dream(Dreamt { input, action, reaction }), &mut self.thinker);
+            _ = self.tutor.order(Order::Dream(memories), &mut self.thinker);
         }
         reaction
+    }
+
+    /// An event leaves a run of memories, one for each tick that led up to it. The earliest teach
+    /// the most, since they come in time to turn away, so drawing any brings back the whole run.
+    fn striking_memories_around(&self, snapshot: &Snapshot, scene: &Scene) -> Vec<MemoryId> {
+        let reach = self.config.recall.horizon as u64 - 1;
+        let around =
+            |&(_, MemoryId(id)): &(_, _)| id.saturating_sub(reach)..=id.saturating_add(reach);
+        let nearby = scene.sources().iter().flat_map(around).map(MemoryId);
+        nearby.filter(|&id| striking_lesson(snapshot, &self.config, id).is_some()).collect()
     }
 
     /// Has it make so many more updates from its steps and latest dreams: now in lock-step, and

@@ -91,7 +91,8 @@ pub struct Learning {
     pub action_gap: f32,
     /// Updates between copies to the target network. Default: 50.
     pub target_period: u64,
-    /// A dreamt step's weight beside a real one's, from 0 to 1. Default: 0.5.
+    /// A dreamt step's weight beside a real one's, from 0 to 1. At 0, dreams teach nothing.
+    /// Default: 0.5.
     pub dream_weight: f32,
 }
 
@@ -123,7 +124,8 @@ pub struct Recall {
     pub indifference: f32,
     /// A moment's outcome is the sum of this many rewards, the later ones fading. Default: 10.
     pub horizon: usize,
-    /// A moment is remembered if its outcome is this far from the expected one. Default: 0.5.
+    /// A moment is remembered if its outcome is this far from the expected one, and dreams rehearse
+    /// it only if its outcome is this far from zero. Default: 0.5.
     pub surprise_min: f32,
 }
 

@@ -49,6 +49,11 @@ impl Sense {
         self.modality.as_ref().filter(|modality| modality.metric != Metric::Cosine || !blank())
     }
 
+    /// A memory's or a scene's vector under this sense's name, if it can stand for the sense.
+    pub(crate) fn remembered_values<'a>(&self, values: Option<&'a [f32]>) -> Option<&'a [f32]> {
+        values.filter(|values| self.modality.is_some() && self.check_values(values).is_ok())
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         let Self { name, width, modality, radius } = self;
         require!(*width > 0, "sense {name:?} needs a width of at least 1");

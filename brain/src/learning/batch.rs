@@ -10,11 +10,41 @@
 //!
 //! where `V` is the target network's value of the action that the trained network prefers.
 
-use dormouse::{End, Step};
+use dormouse::{End, Snapshot, Step, Window};
 
 use crate::Learning;
 use crate::network::{Goal, Shape};
 use crate::voice::best;
+
+/// A window of the log with its steps, which fit the network.
+pub(super) struct Sequence {
+    pub window: Window,
+    /// The burn-in, and then the steps to train on.
+    all_steps: Vec<Step>,
+}
+
+impl Sequence {
+    /// `None` if the steps cannot be read, or another kind of brain wrote them.
+    pub fn read(window: &Window, snapshot: &Snapshot, shape: Shape) -> Option<Self> {
+        let mut all_steps = Vec::new();
+        if let Err(error) = window.read(snapshot, &mut all_steps) {
+            log::warn!("learning without steps {:?}: {error}", window.steps);
+            return None;
+        }
+        let fits = |step: &Step| {
+            step.observation.len() == shape.inputs && (step.action as usize) < shape.outputs
+        };
+        all_steps.iter().all(fits).then(|| Self { window: window.clone(), all_steps })
+    }
+
+    pub fn burn_in(&self) -> &[Step] {
+        &self.all_steps[..self.window.context]
+    }
+
+    pub fn steps(&self) -> &[Step] {
+        &self.all_steps[self.window.context..]
+    }
+}
 
 #[derive(Clone, Default)]
 struct Row {
@@ -46,30 +76,25 @@ impl Batch {
         }
     }
 
-    /// Fills a row. Steps that another kind of brain wrote leave it empty.
-    pub fn set_row(&mut self, row: usize, burn_in: &[Step], steps: &[Step], weights: Vec<f32>) {
-        let Shape { inputs, outputs, .. } = self.shape;
-        let fits =
-            |step: &Step| step.observation.len() == inputs && (step.action as usize) < outputs;
-        if !burn_in.iter().chain(steps).all(fits) {
-            return;
-        }
-        for (time, step) in burn_in.iter().enumerate() {
-            place(&mut self.burn_in, self.rows.len(), time, row, &step.observation);
-        }
-        self.burn_in_lengths[row] = burn_in.len();
-        self.set_inputs(row, steps.iter().map(|step| &step.observation[..]));
+    /// Fills a row with real steps, whose goals follow from their rewards.
+    pub fn set_row(&mut self, row: usize, sequence: &Sequence) {
+        let steps = sequence.steps();
+        self.set_inputs(row, sequence.burn_in(), steps);
         self.rows[row] = Row {
             deeds: steps.iter().map(|step| (step.action as usize, step.reward)).collect(),
             terminal: steps.last().is_some_and(|step| step.end == Some(End::Terminal)),
-            weights,
+            weights: sequence.window.step_weights().collect(),
         };
     }
 
-    pub fn set_inputs<'a>(&mut self, row: usize, inputs: impl Iterator<Item = &'a [f32]>) {
-        for (time, input) in inputs.enumerate() {
-            place(&mut self.inputs, self.rows.len(), time, row, input);
+    /// Fills a row with observations alone, so that [`goals`](Self::goals) sets none in it.
+    pub fn set_inputs(&mut self, row: usize, burn_in: &[Step], steps: &[Step]) {
+        for (values, steps) in [(&mut self.burn_in, burn_in), (&mut self.inputs, steps)] {
+            for (time, step) in steps.iter().enumerate() {
+                place(values, self.rows.len(), time, row, &step.observation);
+            }
         }
+        self.burn_in_lengths[row] = burn_in.len();
     }
 
     /// The goal at every place of the batch, and each row's errors for its priorities.

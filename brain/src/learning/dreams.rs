@@ -1,81 +1,56 @@
-//! What dreams teach, and how little.
+//! Which memories REM has handed to the learner, and for how long each recurs.
 //!
-//! A dream never happened, so it is no evidence of what an action is worth. It only says that the
-//! dreamt action should stand out from the others by at least the reaction, above or below. A dream
-//! that the network already agrees with, or that left it cold, changes nothing. Dreams take one row
-//! of a batch at most, and each is dropped after a few updates.
+//! The replay log holds hours, and memories last months. A scene brings back the striking memories
+//! around its sources, and they take turns here until the network has learned them. Only their ids
+//! are kept, so a memory that is forgotten or corrected stops teaching at once.
 
 use std::collections::VecDeque;
 
-use super::batch::Batch;
-use crate::Learning;
-use crate::network::{Goal, Shape};
+use dormouse::MemoryId;
 
-const WAITING_MAX: usize = 256;
-const REHEARSALS: u8 = 4;
+/// Beyond this, the dream that has waited longest is dropped.
+const WAITING_MAX: usize = 1024;
+/// A dream that the network never comes to agree with is given up after so many rehearsals.
+const REHEARSALS_MAX: u16 = 256;
+/// A rehearsal at which the network already agreed counts as this many.
+const AGREEMENT_COUNTS: u16 = 16;
 
-#[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct Dreamt {
-    pub input: Vec<f32>,
-    pub action: usize,
-    /// From -1 to 1.
-    pub reaction: f32,
+/// A memory that waits for its next rehearsal.
+#[derive(Clone, Copy, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(super) struct Dream {
+    pub memory: MemoryId,
+    rehearsals_left: u16,
 }
 
-/// Dreams that wait to be learned from, each with the number of times that it has been.
+/// The waiting dreams, in the order of their turns. They are part of a checkpoint.
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct Dreams(VecDeque<(Dreamt, u8)>);
+pub(crate) struct Dreams(VecDeque<Dream>);
 
 impl Dreams {
-    pub fn push(&mut self, dreamt: Dreamt) {
-        if self.0.len() == WAITING_MAX {
+    /// Adds a memory, or gives one that is waiting all its rehearsals again.
+    pub fn push(&mut self, memory: MemoryId) {
+        self.0.retain(|dream| dream.memory != memory);
+        if self.0.len() >= WAITING_MAX {
             self.0.pop_front();
         }
-        self.0.push_back((dreamt, 0));
+        self.0.push_back(Dream { memory, rehearsals_left: REHEARSALS_MAX });
     }
 
-    pub fn fit(&self, shape: Shape) -> bool {
-        self.0.iter().all(|(Dreamt { input, action, .. }, times)| {
-            input.len() == shape.inputs && *action < shape.outputs && *times < REHEARSALS
-        })
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    /// The next scenes, as one story.
-    pub(super) fn take(&mut self, scenes_max: usize) -> Story {
-        let taken: Vec<_> = self.0.drain(..scenes_max.min(self.0.len())).collect();
-        let again = taken.iter().rev().map(|(dreamt, times)| (dreamt.clone(), times + 1));
-        self.0.extend(again.filter(|(_, times)| *times < REHEARSALS));
-        Story(taken.into_iter().map(|(dreamt, _)| dreamt).collect())
-    }
-}
-
-/// Scenes in the last row of a batch.
-pub(super) struct Story(Vec<Dreamt>);
-
-impl Story {
-    pub fn rows(&self) -> usize {
-        usize::from(!self.0.is_empty())
+    /// Takes the dream whose turn it is. It is over unless it is [put back](Self::put_back).
+    pub(super) fn pop(&mut self) -> Option<Dream> {
+        self.0.pop_front()
     }
 
-    pub fn add_inputs(&self, learning: &Learning, batch: &mut Batch) {
-        batch.set_inputs(learning.batch - 1, self.0.iter().map(|dreamt| &dreamt.input[..]));
-    }
-
-    pub fn add_goals(&self, learning: &Learning, trained: &[f32], goals: &mut [Goal]) {
-        let actions = trained.len() / goals.len();
-        for (time, &Dreamt { action, reaction, .. }) in self.0.iter().enumerate() {
-            let at = (time + 1) * learning.batch - 1;
-            let values = &trained[at * actions..][..actions];
-            let shortfall = reaction - advantage(values, action);
-            if shortfall * reaction > 0.0 {
-                let weight = learning.dream_weight * reaction.abs() * learning.step_weight();
-                goals[at] = Goal { output: action, value: values[action] + shortfall, weight };
-            }
+    /// Counts a rehearsal, and queues the dream again if it has any left.
+    pub(super) fn put_back(&mut self, dream: Dream, network_agreed: bool) {
+        let used = if network_agreed { AGREEMENT_COUNTS } else { 1 };
+        let rehearsals_left = dream.rehearsals_left.saturating_sub(used);
+        if rehearsals_left > 0 {
+            self.0.push_back(Dream { rehearsals_left, ..dream });
         }
     }
-}
-
-/// How far an action's value lies above the mean.
-pub(crate) fn advantage(values: &[f32], action: usize) -> f32 {
-    values[action] - values.iter().sum::<f32>() / values.len() as f32
 }

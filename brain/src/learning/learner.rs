@@ -1,11 +1,12 @@
 //! All that learning changes, and one update of it.
 
-use dormouse::{Replay, Sampling, Snapshot, Step};
+use dormouse::{Replay, Sampling, Snapshot, Window};
 use fastrand::Rng;
 
-use super::batch::Batch;
+use super::batch::{Batch, Sequence};
 use super::dreams::Dreams;
-use crate::Learning;
+use super::rehearsal::Rehearsal;
+use crate::Config;
 use crate::kernel::Half;
 use crate::network::{Packed, Trainer, Weights};
 
@@ -13,13 +14,13 @@ use crate::network::{Packed, Trainer, Weights};
 const ERROR_MIN: f32 = 0.001;
 const PRIORITY_EXPONENT: f32 = 0.6;
 
-/// The learner's part of a checkpoint, apart from the large arrays.
+/// The learner's part of a checkpoint, apart from the large arrays. Format 1 had another `D`.
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct Progress {
+pub(crate) struct Progress<D = Dreams> {
     /// Updates that are earned and not yet made.
     pub credit: f32,
     pub random: u64,
-    pub dreams: Dreams,
+    pub dreams: D,
 }
 
 pub(crate) struct Learner {
@@ -43,64 +44,88 @@ impl Learner {
         }
     }
 
-    /// Makes one update from the steps in `snapshot`, and returns its loss if it changed anything.
-    pub fn update(&mut self, snapshot: &Snapshot, learning: &Learning) -> Option<f32> {
+    /// Makes one update from the steps in `snapshot` and the waiting dreams, and returns its loss if
+    /// it changed anything.
+    pub fn update(&mut self, snapshot: &Snapshot, config: &Config) -> Option<f32> {
+        let learning = &config.learning;
         let age =
             learning.rate_half_life.map_or(0.0, |it| self.trainer.updates() as f32 / it as f32);
         self.trainer.set_learning_rate(learning.rate * (1.0 - 0.9 * (1.0 - 0.5f32.powf(age))));
-        self.replay.follow(snapshot);
-        let story = self.progress.dreams.take(learning.window);
         let mut rng = Rng::with_seed(self.progress.random);
-        let sampling = Sampling::new(learning.batch - story.rows(), learning.window)
-            .context(learning.burn_in)
-            .bootstrap();
-        let windows = self.replay.sample(&sampling, rng.u64(..));
+        let mut real = self.sample(snapshot, config, rng.u64(..));
         self.progress.random = rng.get_seed();
-
-        let mut batch = Batch::new(self.trainer.weights().shape(), learning.batch);
-        let mut steps: Vec<Step> = Vec::new();
-        for (row, window) in windows.iter().enumerate() {
-            match window.read(snapshot, &mut steps) {
-                Ok(()) => {
-                    let (burn_in, steps) = steps.split_at(window.context);
-                    batch.set_row(row, burn_in, steps, window.step_weights().collect());
-                }
-                Err(error) => log::warn!("learning without steps {:?}: {error}", window.steps),
-            }
+        if real.is_empty() {
+            return None;
         }
-        story.add_inputs(learning, &mut batch);
 
-        let mut errors = vec![Vec::new(); learning.batch];
-        let loss = (!batch.inputs.is_empty()).then(|| {
-            let Batch { burn_in, burn_in_lengths, inputs, .. } = &batch;
-            let (start, target) = self.trainer.with_network(|network, traces| {
-                let start = self.target.warm_up(burn_in, burn_in_lengths, traces);
-                let target = self.target.outputs(inputs, &start, traces);
-                (network.warm_up(burn_in, burn_in_lengths, traces), target)
-            });
-            self.trainer.train_from(&start, inputs, |trained| {
-                let mut goals;
-                (goals, errors) = batch.goals(learning, trained, &target);
-                story.add_goals(learning, trained, &mut goals);
-                goals
-            })
+        // Dreams take the place of real rows, so an update costs the same with them or without.
+        let mut rehearsals = Vec::new();
+        if learning.dream_weight > 0.0 {
+            rehearsals = Rehearsal::take(&mut self.progress.dreams, snapshot, config, &real);
+        }
+        real.truncate(learning.batch - rehearsals.len());
+        let mut batch = Batch::new(config.shape(), learning.batch);
+        for (row, sequence) in real.iter().enumerate() {
+            batch.set_row(row, sequence);
+        }
+        // A fork, so that dreams do not change which windows later updates draw.
+        let mut rng = rng.fork();
+        let placements: Vec<_> = (rehearsals.iter().zip(real.len()..))
+            .map(|(rehearsal, row)| rehearsal.place(&mut batch, row, &real, &mut rng))
+            .collect();
+
+        let Batch { burn_in, burn_in_lengths, inputs, .. } = &batch;
+        let (start, target) = self.trainer.with_network(|network, traces| {
+            let start = self.target.warm_up(burn_in, burn_in_lengths, traces);
+            let target = self.target.outputs(inputs, &start, traces);
+            (network.warm_up(burn_in, burn_in_lengths, traces), target)
         });
-        for (window, errors) in windows.iter().zip(errors) {
-            let priority = |error: &f32| {
-                (error.abs() + ERROR_MIN).powf(PRIORITY_EXPONENT).min(Replay::PRIORITY_MAX)
-            };
-            let mut priorities: Vec<f32> = errors.iter().map(priority).collect();
-            // Steps that can teach nothing must not keep the high priority of new ones.
-            if errors.is_empty() || snapshot.step_end(window.steps.end - 1).is_some() {
-                priorities.resize(window.steps.clone().count(), 0.0);
+        let mut errors = Vec::new();
+        let loss = self.trainer.train_from(&start, inputs, |trained| {
+            let mut goals;
+            (goals, errors) = batch.goals(learning, trained, &target);
+            for (rehearsal, placement) in rehearsals.iter().zip(&placements) {
+                let agreed = rehearsal.set_goals(placement, config, trained, &target, &mut goals);
+                self.progress.dreams.put_back(rehearsal.dream, agreed);
             }
-            self.replay.update(window.steps.start, &priorities).expect("priorities are in range");
+            goals
+        });
+        for (sequence, errors) in real.iter().zip(errors) {
+            self.prioritise(snapshot, &sequence.window, &errors);
         }
 
-        let loss = loss.flatten()?;
-        if self.trainer.updates().is_multiple_of(learning.target_period) {
+        if loss.is_some() && self.trainer.updates().is_multiple_of(learning.target_period) {
             self.trainer.pack_into(&mut self.target);
         }
-        Some(loss)
+        loss
+    }
+
+    /// Draws a batch of windows by priority, and reads those that can be learned from.
+    fn sample(&mut self, snapshot: &Snapshot, config: &Config, seed: u64) -> Vec<Sequence> {
+        let (learning, shape) = (&config.learning, config.shape());
+        let sampling =
+            Sampling::new(learning.batch, learning.window).context(learning.burn_in).bootstrap();
+        self.replay.follow(snapshot);
+        let mut sequences = Vec::new();
+        for window in self.replay.sample(&sampling, seed) {
+            match Sequence::read(&window, snapshot, shape) {
+                Some(sequence) => sequences.push(sequence),
+                None => self.prioritise(snapshot, &window, &[]),
+            }
+        }
+        sequences
+    }
+
+    /// Gives a window's steps the priorities that their errors call for.
+    fn prioritise(&mut self, snapshot: &Snapshot, window: &Window, errors: &[f32]) {
+        let priority = |error: &f32| {
+            (error.abs() + ERROR_MIN).powf(PRIORITY_EXPONENT).min(Replay::PRIORITY_MAX)
+        };
+        let mut priorities: Vec<f32> = errors.iter().map(priority).collect();
+        // Steps that can teach nothing must not keep the high priority of new ones.
+        if errors.is_empty() || snapshot.step_end(window.steps.end - 1).is_some() {
+            priorities.resize(window.steps.clone().count(), 0.0);
+        }
+        self.replay.update(window.steps.start, &priorities).expect("priorities are in range");
     }
 }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::Sender;
-use dormouse::{Recorder, Store};
+use dormouse::{MemoryId, Recorder, Store};
 use parking_lot::Mutex;
 
+use super::Learner;
 use super::wear::{Occasion, Wear};
-use super::{Dreamt, Learner};
 use crate::brain::Mind;
 use crate::kernel::Half;
 use crate::network::Packed;
-use crate::{Config, Error, Learning, Result, checkpoint};
+use crate::{Config, Error, Result, checkpoint};
 
 /// A learner that cannot keep up owes no more than this, so it rests soon after the robot does.
 const CREDIT_MAX: f32 = 10_000.0;
@@ -43,7 +43,8 @@ pub struct Status {
 pub(crate) enum Order {
     /// Makes so many more updates.
     Learn(f32),
-    Dream(Dreamt),
+    /// Rehearses these memories in the updates to come.
+    Dream(Vec<MemoryId>),
     Save(Box<Mind>, Sender<Result<()>>),
     /// Saves unless the disk has been worn enough.
     Offer(Box<Mind>, Occasion),
@@ -53,7 +54,7 @@ pub(crate) struct Study {
     store: Store,
     /// The one that takes the brain's steps.
     recorder: Recorder,
-    learning: Learning,
+    config: Config,
     learner: Learner,
     status: Arc<Mutex<Status>>,
     wear: Wear,
@@ -74,11 +75,10 @@ impl Study {
     ) -> Self {
         status.lock().updates = learner.trainer.updates();
         let wear = Wear::new(config.checkpoint_bytes_per_day, Instant::now());
-        let learning = config.learning.clone();
         Self {
             store,
             recorder,
-            learning,
+            config: config.clone(),
             learner,
             status,
             wear,
@@ -94,7 +94,7 @@ impl Study {
             Order::Learn(updates) => {
                 progress.credit = (progress.credit + updates).min(CREDIT_MAX.max(updates))
             }
-            Order::Dream(dreamt) => progress.dreams.push(dreamt),
+            Order::Dream(memories) => memories.into_iter().for_each(|id| progress.dreams.push(id)),
             Order::Save(mind, reply) => {
                 let saved = self.save(*mind).map(|()| self.refusal.take());
                 _ = reply
@@ -111,7 +111,7 @@ impl Study {
     }
 
     pub fn updates_due(&self) -> u64 {
-        let stopped = self.diverged || self.learning.updates_per_tick == 0.0;
+        let stopped = self.diverged || self.config.learning.updates_per_tick == 0.0;
         if stopped { 0 } else { self.learner.progress.credit as u64 }
     }
 
@@ -119,9 +119,9 @@ impl Study {
     pub fn update(&mut self) {
         let snapshot = self.store.snapshot();
         let mut loss = None;
-        if snapshot.step_range().end >= self.learning.steps_min {
+        if snapshot.step_range().end >= self.config.learning.steps_min {
             self.learner.progress.credit -= 1.0;
-            loss = self.learner.update(&snapshot, &self.learning);
+            loss = self.learner.update(&snapshot, &self.config);
             self.unpublished |= loss.is_some();
         } else {
             self.learner.progress.credit = 0.0;

@@ -228,8 +228,26 @@ fn no_cut_or_altered_checkpoint_causes_a_panic() {
             _ = (0..12).try_for_each(|_| world::tick(&mut brain).map(drop));
         }
     }
-    let later = Brain::open(&put(b"brain\x02"), config()).err().unwrap();
+    let later = Brain::open(&put(b"brain\x03"), config()).err().unwrap();
     assert!(later.to_string().contains("upgrade"), "{later}");
+}
+
+#[test]
+fn a_brain_of_format_1_goes_on_living() {
+    let store = world::store();
+    let mut transaction = store.transaction();
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/brain-1");
+    transaction.put_state("brain", fs::read(path).unwrap());
+    transaction.commit().unwrap();
+
+    let mut config = config();
+    config.hidden = 2;
+    let mut brain = Brain::open(&store, config).unwrap();
+    let status = brain.status();
+    assert_eq!((status.ticks, status.updates, status.fallback), (70, 8, None));
+    live(&mut brain, 64);
+    assert!(brain.status().updates > 8);
+    brain.close().unwrap();
 }
 
 #[test]

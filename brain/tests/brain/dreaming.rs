@@ -1,69 +1,166 @@
-//! Reacting to scenes, and learning a little from them.
+//! Reacting to scenes, and learning from them what the replay log has lost.
 
-use dormouse::{End, Store};
-use dormouse_brain::{Brain, Checkpoint, Hormones, Situation};
+use dormouse::disk::SimulatedDisk;
+use dormouse::{End, Filter, Memory, Settings, Store};
+use dormouse_brain::{Brain, Checkpoint, Config, Hormones, Lesson, Situation};
 
-use crate::world::{self, look, sleep};
+use crate::world::{self, ACTIONS, ROOMS, look, sleep};
 
-/// A brain whose one memory is of action 1 earning `reward`. It has no step to learn from.
-fn after_one_event(reward: f32, dream_weight: f32) -> (Store, Brain) {
+const STEPS_MAX: u64 = 100;
+/// The room that daily life never enters.
+const ATTIC: usize = ROOMS - 1;
+
+/// A brain whose one memory is of action 1 earning `reward`.
+fn after_one_event(reward: f32) -> (Store, Brain) {
     let store = world::store();
     let mut brain = Brain::open(&store, world::frozen()).unwrap();
-    look(&mut brain, 3);
+    look(&mut brain, ATTIC);
     brain.acted(1).unwrap();
     brain.outcome(reward, Some(End::Truncated)).unwrap();
-    brain.close().unwrap();
-
-    let mut config = world::frozen();
-    (config.learning.updates_per_tick, config.learning.steps_min) = (1e-6, 0);
-    (config.learning.dream_weight, config.learning.rate) = (dream_weight, 0.01);
-    config.recall.enabled = false;
-    let brain = Brain::open(&store, config).unwrap();
     (store, brain)
 }
 
-fn advantage(brain: &mut Brain) -> f32 {
-    look(brain, 3);
-    brain.values()[1] - brain.values().iter().sum::<f32>() / 3.0
+fn store_with_a_short_log(disk: &SimulatedDisk) -> Store {
+    let mut settings = Settings::default();
+    settings.steps_max = STEPS_MAX;
+    let builder = Store::builder().disk(disk.clone()).background(false).settings(settings);
+    builder.open("/robot.mem").unwrap()
+}
+
+/// A brain that only its network can guide, and that learns quickly.
+fn learner() -> Config {
+    let mut config = world::config();
+    (config.learning.batch, config.learning.rate) = (16, 0.01);
+    config.recall.enabled = false;
+    config
+}
+
+/// Tries random actions in the other rooms, and earns nothing.
+fn potter(brain: &mut Brain, ticks: usize) {
+    let mut rng = fastrand::Rng::with_seed(0);
+    for _ in 0..ticks {
+        look(brain, rng.usize(..ATTIC));
+        brain.acted(rng.usize(..ACTIONS)).unwrap();
+        brain.outcome(0.0, None).unwrap();
+    }
+}
+
+/// Action 1 once earned `reward` in the attic. The network never learned from that step, which has
+/// left the log. The brain has just dreamt, and not yet rehearsed.
+fn dreaming_of_the_attic(store: &Store, reward: f32, config: Config) -> Brain {
+    let mut brain = Brain::open(store, world::frozen()).unwrap();
+    look(&mut brain, ATTIC);
+    brain.acted(1).unwrap();
+    brain.outcome(reward, Some(End::Terminal)).unwrap();
+    potter(&mut brain, 2 * STEPS_MAX as usize);
+    brain.close().unwrap();
+    assert!(store.snapshot().step_range().start > 0);
+
+    let mut brain = Brain::open(store, config).unwrap();
+    brain.fall_asleep().unwrap();
+    let mut night = store.nrem().unwrap();
+    for _ in 0..30 {
+        night.dream(|scene| brain.react(scene)).unwrap();
+    }
+    brain
+}
+
+/// How far action 1 stands out after rehearsing: in an everyday room, and in the attic.
+fn advantages_after_rehearsing(mut brain: Brain) -> [f32; 2] {
+    brain.rehearse(400).unwrap();
+    brain.wake(false);
+    potter(&mut brain, 5);
+    [0, ATTIC].map(|room| {
+        look(&mut brain, room);
+        let values = brain.values();
+        values[1] - (values[0] + values[2]) / 2.0
+    })
 }
 
 #[test]
-fn the_reaction_is_stored_and_moves_the_dreamt_action_its_way() {
+fn dreams_teach_what_the_log_has_lost_and_leave_the_rest() {
     for reward in [-2.0, 2.0] {
         let after_a_night = |dream_weight| {
-            let (store, mut brain) = after_one_event(reward, dream_weight);
-            let reactions = sleep(&mut brain, &store, 16);
-            assert!(
-                reactions
-                    .iter()
-                    .all(|reaction| (0.5..=1.0).contains(&(reaction * reward.signum())))
-            );
-            advantage(&mut brain)
+            let (store, mut config) = (store_with_a_short_log(&SimulatedDisk::new(0)), learner());
+            config.learning.dream_weight = dream_weight;
+            advantages_after_rehearsing(dreaming_of_the_attic(&store, reward, config))
         };
-        let change = after_a_night(0.5) - after_a_night(0.0);
-        assert!(change * reward.signum() > 0.05, "{change}");
+        let ([everyday, attic], [_, attic_without]) = (after_a_night(0.5), after_a_night(0.0));
+        assert!(attic / reward > 0.4, "{attic}");
+        assert!(everyday.abs() < 0.3 && attic_without.abs() < 0.3, "{everyday} {attic_without}");
     }
 }
 
 #[test]
-fn a_dream_is_learned_from_only_a_few_times() {
-    let (store, mut brain) = after_one_event(-2.0, 1.0);
-    sleep(&mut brain, &store, 1);
-    brain.rehearse(100).unwrap();
-    brain.close().unwrap();
-    assert_eq!(Checkpoint::read(&store.snapshot()).unwrap().unwrap().updates(), 4);
+fn waiting_dreams_outlive_a_power_cut() {
+    let disk = SimulatedDisk::new(0);
+    let store = store_with_a_short_log(&disk);
+    let mut brain = dreaming_of_the_attic(&store, -2.0, learner());
+    brain.save().unwrap();
+    disk.cut_power();
+    drop((brain, store));
+    disk.restart();
+
+    let brain = Brain::open(&store_with_a_short_log(&disk), learner()).unwrap();
+    let [_, attic] = advantages_after_rehearsing(brain);
+    assert!(attic < -0.8, "{attic}");
+}
+
+#[test]
+fn a_memory_that_is_forgotten_or_taken_back_stops_teaching() {
+    for forget in [true, false] {
+        let store = store_with_a_short_log(&SimulatedDisk::new(0));
+        let brain = dreaming_of_the_attic(&store, -2.0, learner());
+        let (snapshot, all) = (store.snapshot(), Filter::new());
+        let mut transaction = store.transaction();
+        if forget {
+            snapshot.list(&all).unwrap().for_each(|memory| _ = transaction.forget(memory.id));
+        } else {
+            transaction.update(Filter::new(), Memory::new().field("outcome", 0));
+        }
+        transaction.commit().unwrap();
+        let [_, attic] = advantages_after_rehearsing(brain);
+        assert!(attic.abs() < 0.3, "{attic}");
+    }
+}
+
+#[test]
+fn a_brain_that_stands_still_rehearses_only_what_its_log_lacks() {
+    let weights_after_dreaming_of = |room: usize, dream_weight: f32| {
+        let (store, mut config) = (world::store(), learner());
+        config.learning.dream_weight = dream_weight;
+        let mut brain = Brain::open(&store, config).unwrap();
+        (0..64).for_each(|_| _ = look(&mut brain, 0));
+        let taught = Memory::new().vector("visual", world::view(room)).tag(Lesson::TAG);
+        store.remember(taught.field("action", 1).field("outcome", -2)).unwrap();
+        sleep(&mut brain, &store, 30);
+        brain.close().unwrap();
+        Checkpoint::read(&store.snapshot()).unwrap().unwrap().weights().to_safetensors()
+    };
+    assert!(weights_after_dreaming_of(0, 0.5) == weights_after_dreaming_of(0, 0.0));
+    assert!(weights_after_dreaming_of(ATTIC, 0.5) != weights_after_dreaming_of(ATTIC, 0.0));
+}
+
+#[test]
+fn the_reaction_follows_the_outcome_and_is_stored() {
+    for reward in [-2.0, 2.0] {
+        let (store, mut brain) = after_one_event(reward);
+        for reaction in sleep(&mut brain, &store, 16) {
+            assert!((0.5..=1.0).contains(&(reaction * reward.signum())), "{reaction}");
+        }
+    }
 }
 
 #[test]
 fn the_inner_voice_is_silent_in_dreams() {
-    let (store, mut brain) = after_one_event(-2.0, 0.5);
+    let (store, mut brain) = after_one_event(-2.0);
     brain.add_rule(|_: &Situation, _| panic!("asked in a dream"));
     assert_eq!(sleep(&mut brain, &store, 5).len(), 5);
 }
 
 #[test]
 fn rest_calms_and_a_rude_awakening_does_not() {
-    let (_store, mut brain) = after_one_event(-2.0, 0.5);
+    let (_store, mut brain) = after_one_event(-2.0);
     assert!(brain.hormones().cortisol > 0.5);
     brain.fall_asleep().unwrap();
     brain.wake(false);

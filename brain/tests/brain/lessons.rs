@@ -13,8 +13,7 @@ fn update(store: &Store, change: impl Into<Change>) {
 }
 
 fn hazard() -> Memory {
-    let view: [f32; ROOMS] = std::array::from_fn(|room| if room == HAZARD { 1.0 } else { 0.05 });
-    Memory::new().vector("visual", view)
+    Memory::new().vector("visual", world::view(HAZARD))
 }
 
 #[test]

@@ -39,10 +39,13 @@ pub fn look(brain: &mut Brain, room: usize) -> Decision {
     show(brain, room).unwrap()
 }
 
+pub fn view(room: usize) -> [f32; ROOMS] {
+    std::array::from_fn(|at| if at == room { 1.0 } else { 0.05 })
+}
+
 /// Shows it a room, in silence.
 fn show(brain: &mut Brain, room: usize) -> Result<Decision> {
-    let view: [f32; ROOMS] = std::array::from_fn(|at| if at == room { 1.0 } else { 0.05 });
-    brain.think(&[&view, &[0.0], &[room as f32 / 8.0]])
+    brain.think(&[&view(room), &[0.0], &[room as f32 / 8.0]])
 }
 
 /// One tick of a life that depends on the brain's age alone. Each room pays for one action, and

@@ -1,7 +1,8 @@
-//! One small learner at a time, on the simulated body. Given a store, each goes on from what it
-//! holds, and saves what it has learned.
+//! Experiments on the simulated body. [`dreams`] tries the whole robot. The others try one small
+//! learner: given a store, each goes on from what it holds, and saves what it has learned.
 
 mod collide;
+mod dreams;
 mod teach;
 
 use dormouse::Store;
@@ -9,6 +10,7 @@ use dormouse_brain::learners::Learner;
 
 use crate::Result;
 pub use collide::{Collisions, collide};
+pub use dreams::{Arm, DreamTrials, dreams};
 pub use teach::{TRIALS_PER_ROUND, teach};
 
 /// Restores a learner, runs a job with it and saves it, or without a store just runs the job.

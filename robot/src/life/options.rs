@@ -85,6 +85,9 @@ impl Options {
 
         let Config { learning, exploration, recall, .. } = &mut config;
         learning.updates_per_tick = if self.learning { 0.25 } else { 0.0 };
+        if !self.dreams {
+            learning.dream_weight = 0.0;
+        }
         learning.steps_min = 1000;
         learning.rate_half_life = Some(2000);
         // Nothing here needs a long memory, and short windows buy more updates.

@@ -1,23 +1,25 @@
 mod cats;
 mod chart;
 mod collide;
+mod dreams;
 mod maze;
 mod teach;
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use dormouse::Store;
 
 use crate::open;
 use crate::terminal::Output;
 
-/// Watch one of the robot's four small learners learn
+/// Watch one of the robot's four small learners learn, or test its dreams
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse experiment maze --maze mine.txt
   dormouse experiment maze --generate 15 --no-context
-  dormouse experiment collide --seed 7 --json")]
+  dormouse experiment collide --seed 7 --json
+  dormouse experiment dreams --seed 7")]
 pub struct Args {
     #[command(subcommand)]
     experiment: Experiment,
@@ -44,6 +46,14 @@ enum Experiment {
         #[arg(value_parser = clap::value_parser!(u32).range(..=100_000))]
         events: u32,
     },
+    /// Dreams: a robot that dreams and one that does not meet a cat that their logs have lost
+    ///
+    /// It takes about a minute, and keeps two stores of 100 MB in a temporary directory.
+    Dreams {
+        /// Steps that the replay log holds; fewer make it quicker [default: a new store's]
+        #[arg(long, value_name = "N")]
+        steps_max: Option<u64>,
+    },
 }
 
 pub fn run(Args { experiment, seed, store }: Args, output: &mut Output) -> Result<()> {
@@ -57,6 +67,10 @@ pub fn run(Args { experiment, seed, store }: Args, output: &mut Output) -> Resul
         Experiment::Cats => with(store, |store| cats::run(seed, store, output)),
         Experiment::Collide { events } => {
             with(store, |store| collide::run(events, seed, store, output))
+        }
+        Experiment::Dreams { steps_max } => {
+            ensure!(store.is_none(), "this experiment raises a new robot, so it takes no --store");
+            dreams::run(seed, steps_max, output)
         }
     }
 }
