@@ -62,8 +62,7 @@ pub struct Arm {
 /// # Errors
 /// The store's, as for a `steps_max` that it does not allow.
 pub fn dreams(seed: u64, steps_max: Option<u64>, folder: &Path) -> Result<DreamTrials> {
-    let mut settings = SettingsPatch::default();
-    settings.steps_max = steps_max;
+    let settings = SettingsPatch { steps_max, ..SettingsPatch::default() };
     let dreamer = builder().settings(settings).open(folder.join("with-dreams"))?;
     let meetings = grow_up(&dreamer, seed)?;
     dreamer.backup(folder.join("without"))?;
