@@ -20,6 +20,10 @@ const ALLOWANCE_MAX: f32 = 100.0;
 /// A memory that stays in mind is reinforced once, until so many others have been.
 const IN_MIND_MAX: usize = 16;
 
+/// Marks a moment with a strong outcome. A budget lets only a memory with the same tags stand in for
+/// another, so a calm look-alike does not take its place.
+const STRIKING_TAG: &str = "striking";
+
 /// A tick whose outcome is still being added up.
 #[derive(Clone, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Moment {
@@ -120,6 +124,9 @@ impl Moment {
     fn into_memory(self, config: &Config) -> Memory {
         let mut memory =
             Lesson { action: self.action, outcome: self.outcome }.add_to(Memory::new());
+        if self.outcome.abs() >= config.recall.surprise_min {
+            memory = memory.tag(STRIKING_TAG);
+        }
         if let Some(position) = self.position {
             memory = Memory { frame: config.frame.clone(), ..position.add_to(memory) };
         }

@@ -63,13 +63,18 @@ impl Learner {
         if learning.dream_weight > 0.0 {
             rehearsals = Rehearsal::take(&mut self.progress.dreams, snapshot, config, &real);
         }
-        real.truncate(learning.batch - rehearsals.len());
+        // A fork, so that dreams do not change which windows later updates draw.
+        let mut rng = rng.fork();
+        if !rehearsals.is_empty() {
+            // Windows come in the order of the log, so its end would always be what makes way.
+            let first = rng.usize(..real.len());
+            real.rotate_left(first);
+            real.truncate(learning.batch - rehearsals.len());
+        }
         let mut batch = Batch::new(config.shape(), learning.batch);
         for (row, sequence) in real.iter().enumerate() {
             batch.set_row(row, sequence);
         }
-        // A fork, so that dreams do not change which windows later updates draw.
-        let mut rng = rng.fork();
         let placements: Vec<_> = (rehearsals.iter().zip(real.len()..))
             .map(|(rehearsal, row)| rehearsal.place(&mut batch, row, &real, &mut rng))
             .collect();

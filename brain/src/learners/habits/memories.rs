@@ -30,13 +30,17 @@ pub(super) fn write<const CUE: usize>(
         transaction.define(Modality::new(name, CUE, Metric::L2));
     }
     for at in 0..table.rows.len() {
+        let stored = table.rows[at].memory.filter(|&id| snapshot.contains(id));
         if std::mem::take(&mut table.rows[at].changed) {
-            transaction.remember(memory(table, at, name));
+            // Remembering its key again would reinforce a habit that changed without being used.
+            match stored {
+                Some(id) => transaction.update(id, memory(table, at, name)),
+                None => transaction.remember(memory(table, at, name)),
+            };
             table.sent.0.push(at);
         }
-        let row = &mut table.rows[at];
-        if let Some(id) = row.memory.filter(|&id| snapshot.contains(id))
-            && std::mem::take(&mut row.used)
+        if let Some(id) = stored
+            && std::mem::take(&mut table.rows[at].used)
         {
             transaction.reinforce(id);
         }

@@ -73,7 +73,9 @@ impl Home {
             if let Some(id) = landmark.memory {
                 transaction.update(id, memory);
             } else {
-                let memory = memory.key(self.key(number)).tag(TAG);
+                // With no score, each correction on its first day would reinforce it.
+                let score = snapshot.settings().score_initial;
+                let memory = memory.key(self.key(number)).tag(TAG).score(score);
                 transaction.remember(memory.payload(MEDIA_TYPE, landmark.view.encode()));
             }
             landmark.saved = Some(pose);
