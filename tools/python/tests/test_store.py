@@ -67,9 +67,9 @@ def test_all_use_after_close_says_so(store: Store) -> None:
 
 
 def test_settings_change_one_by_one_and_are_kept(store: Store) -> None:
-    changes = {"score_initial": 2, "score_max": 3, "reinforcement": 0.5, "decay": 0.25, "dream_boost": 0.125}
+    changes: dict[str, object] = {"merge_within": {"visual": 0.5}, "merge_radius": 2}
+    changes |= {"score_initial": 2, "score_max": 3, "reinforcement": 0.5, "decay": 0.25, "dream_boost": 0.125}
     changes |= {"dream_share": 0.75, "dream_cap_min": 7, "steps_max": 9, "bytes_max": 10**7}
-    changes |= {"merge_within": {"visual": 0.5}, "merge_radius": 2}
     with store.transaction() as transaction:
         for name, value in changes.items():
             transaction.configure(force=False, **{name: value})
