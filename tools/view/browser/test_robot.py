@@ -38,7 +38,7 @@ def test_the_timeline_marks_days_and_nights_and_narrows_the_map(page: Page, robo
 
 def test_the_keyboard_opens_a_memory_from_the_map_and_closes_it(page: Page, robot: str) -> None:
     # The filter leaves out the landmarks, which have a place but no feeling.
-    page.goto(f"{robot}#/memories?colour=feeling&tag=striking")
+    page.goto(f"{robot}#/memories?colour=feeling&where=fields.action >= 0")
     expect(page.locator(".legend.feeling")).to_be_visible()
     canvas = page.get_by_role("application")
     for key in ["ArrowLeft", "ArrowUp"]:
