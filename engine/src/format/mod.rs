@@ -20,7 +20,7 @@ pub(crate) mod v1;
 
 use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
 use rkyv::rancor::Failure;
-use rkyv::ser::allocator::ArenaHandle;
+use rkyv::ser::allocator::{Arena, ArenaHandle};
 use rkyv::util::AlignedVec;
 pub(crate) use xxhash_rust::xxh3::xxh3_64_with_seed as checksum;
 
@@ -68,7 +68,10 @@ pub(crate) fn encode<T>(value: &T) -> AlignedVec
 where
     T: for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, Failure>>,
 {
-    rkyv::to_bytes(value).expect("the limits keep every value within 32-bit offsets")
+    // Not the arena that rkyv keeps for the thread, which is gone when a global store is closed.
+    let mut arena = Arena::new();
+    rkyv::api::high::to_bytes_in_with_alloc(value, AlignedVec::new(), arena.acquire())
+        .expect("the limits keep every value within 32-bit offsets")
 }
 
 pub(crate) fn decode<T>(bytes: &[u8]) -> Option<T>

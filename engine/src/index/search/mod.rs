@@ -72,7 +72,9 @@ struct Loan(Option<Box<Scratch>>);
 
 impl Loan {
     fn new() -> Self {
-        let mut scratch = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        // A destructor may search after the thread's variables are gone.
+        let spare = SPARE.try_with(|spare| spare.borrow_mut().pop());
+        let mut scratch = spare.ok().flatten().unwrap_or_default();
         scratch.probes.clear();
         Self(Some(scratch))
     }
@@ -84,7 +86,7 @@ impl Loan {
 
 impl Drop for Loan {
     fn drop(&mut self) {
-        SPARE.with_borrow_mut(|spare| spare.extend(self.0.take()));
+        let _ = SPARE.try_with(|spare| spare.borrow_mut().extend(self.0.take()));
     }
 }
 
