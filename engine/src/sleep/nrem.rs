@@ -8,6 +8,7 @@ use crate::{MemoryId, Merge};
 
 /// What an NREM does, or would do.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Forecast {
     /// How many memories, new or updated since the last NREM, move to long-term memory.

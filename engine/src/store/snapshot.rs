@@ -68,6 +68,7 @@ impl Summary<'_> {
 
 /// How much a store holds, and has been through.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Stats {
     /// Dreams left out.

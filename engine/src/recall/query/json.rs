@@ -7,13 +7,14 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{HeldCue, Query};
+use crate::error::require;
 use crate::json::List;
 use crate::{Filter, Time, limits};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a query, as an object")]
 struct Form {
-    cues: List<CueForm, { limits::MODALITIES_MAX }>,
+    cues: Option<List<CueForm, { limits::MODALITIES_MAX }>>,
     limit: Option<usize>,
     recall: Option<f32>,
     distance_max: Option<f32>,
@@ -55,7 +56,7 @@ impl Serialize for Query<'_> {
             weight: Some(cue.weight),
         });
         let form = Form {
-            cues: List(cues.collect()),
+            cues: Some(List(cues.collect())),
             limit: Some(limit),
             recall: Some(recall),
             distance_max: Some(distance_max),
@@ -72,8 +73,9 @@ impl Serialize for Query<'_> {
 
 impl<'de> Deserialize<'de> for Query<'_> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let form = Form::deserialize(deserializer)?;
-        let mut cues = form.cues.0.into_iter().map(|cue| HeldCue {
+        let mut form = Form::deserialize(deserializer)?;
+        let cues = form.cues.take().map(|List(cues)| cues).unwrap_or_default();
+        let mut cues = cues.into_iter().map(|cue| HeldCue {
             modality: Cow::Owned(cue.modality),
             vector: Cow::Owned(cue.vector.0),
             weight: cue.weight.unwrap_or(1.0),
@@ -81,22 +83,54 @@ impl<'de> Deserialize<'de> for Query<'_> {
         let Some(first) = cues.next().filter(|first| first.weight == 1.0) else {
             return Err(D::Error::custom("a query needs a first cue, whose weight is 1"));
         };
-        let half_life = form.half_life.map(Duration::try_from_secs_f64).transpose();
+        let query = Self { first, others: cues.collect(), ..Query::new("", &[]) };
+        form.applied_to(query).map_err(D::Error::custom)
+    }
+}
+
+impl Query<'_> {
+    /// Sets the filter and the other options from a query's JSON form. It is for a caller that has
+    /// its vectors as numbers, and has chosen a limit. An option that is left out stays as it is.
+    ///
+    /// ```
+    /// # use dormouse::Query;
+    /// let query = Query::new("visual", &[0.6, 0.8]).limit(5);
+    /// let read = query.clone().with_json(r#"{"filter":{"tags":["dock"]},"uses_disk":false}"#)?;
+    /// assert_eq!(read, query.tag("dock").without_disk());
+    /// # Ok::<(), dormouse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the text is not such a form, or has `cues` or `limit`.
+    pub fn with_json(self, text: &str) -> crate::Result<Self> {
+        let form: Form = serde_json::from_str(text)
+            .map_err(|error| crate::Error::Invalid(format!("the query's options: {error}")))?;
+        require!(
+            form.cues.is_none() && form.limit.is_none(),
+            "the query's options cannot hold `cues` or `limit`, which are passed beside them"
+        );
+        form.applied_to(self)
+    }
+}
+
+impl Form {
+    /// The query with all that this form gives, apart from its cues.
+    fn applied_to(self, query: Query<'_>) -> crate::Result<Query<'_>> {
+        let half_life = self.half_life.map(Duration::try_from_secs_f64).transpose();
         let half_life =
-            half_life.map_err(|error| D::Error::custom(format!("half_life: {error}")))?;
-        let default = Query::new("", &[]);
-        Ok(Self {
-            first,
-            others: cues.collect(),
-            limit: form.limit.unwrap_or(default.limit),
-            recall: form.recall.unwrap_or(default.recall),
-            distance_max: form.distance_max.unwrap_or(default.distance_max),
-            filter: form.filter.unwrap_or(default.filter),
-            score_weight: form.score_weight.unwrap_or(default.score_weight),
-            recency_weight: form.recency_weight.unwrap_or(default.recency_weight),
-            half_life: half_life.unwrap_or(default.half_life),
-            now: form.now,
-            uses_disk: form.uses_disk.unwrap_or(default.uses_disk),
+            half_life.map_err(|error| crate::Error::Invalid(format!("half_life: {error}")))?;
+        Ok(Query {
+            first: query.first,
+            others: query.others,
+            limit: self.limit.unwrap_or(query.limit),
+            recall: self.recall.unwrap_or(query.recall),
+            distance_max: self.distance_max.unwrap_or(query.distance_max),
+            filter: self.filter.unwrap_or(query.filter),
+            score_weight: self.score_weight.unwrap_or(query.score_weight),
+            recency_weight: self.recency_weight.unwrap_or(query.recency_weight),
+            half_life: half_life.unwrap_or(query.half_life),
+            now: self.now.or(query.now),
+            uses_disk: self.uses_disk.unwrap_or(query.uses_disk),
         })
     }
 }
