@@ -14,7 +14,7 @@ cargo clippy --locked --quiet -- -D warnings
 "$home/build/bin/maturin" build --release --locked --quiet --sdist --out "$scratch/dist"
 
 cd "$scratch"
-"$home/test/bin/pip" install --quiet --force-reinstall --no-deps dist/dormouse-*-abi3-*.whl
+"$home/test/bin/pip" install --quiet --force-reinstall --no-deps dist/dormouse_db-*-abi3-*.whl
 "$home/test/bin/python" -m mypy.stubtest dormouse._native
 # A test that is skipped for want of a package would otherwise pass.
 "$home/test/bin/python" -c 'import gymnasium, pandas, polars, pyarrow, sklearn, torch, importlib.util as it; assert it.find_spec("sentence_transformers")'
