@@ -47,7 +47,7 @@ cmp <(all/bin/dormouse list all/robot.mem --json) <(all/bin/dormouse list pulled
 
 echo "From the crates as they would be published"
 rm -rf "$CARGO_TARGET_DIR/package"
-cargo package --quiet --locked --no-verify --allow-dirty --manifest-path "$root/Cargo.toml" --workspace --exclude dormouse-bench
+cargo package --quiet --locked --no-verify --allow-dirty --manifest-path "$root/Cargo.toml" --workspace --exclude dormouse-bench --exclude dormouse-c
 mkdir crates
 patches=()
 for crate in "$CARGO_TARGET_DIR"/package/*.crate; do

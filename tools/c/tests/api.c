@@ -1,0 +1,410 @@
+// The library as a C program uses and misuses it. It makes its stores in the working folder.
+
+#include <dormouse.h>
+#include <math.h>
+
+#include "check.h"
+
+// Spares the backslashes in JSON.
+#define JSON(...) #__VA_ARGS__
+
+static const float north[] = {0, 1}, east[] = {1, 0}, loud[] = {9};
+static const dormouse_vector facing_north = {"visual", north, 2}, facing_east = {"visual", east, 2};
+
+static dormouse_store* open_store(const char* path) {
+  dormouse_store* store;
+  OK(dormouse_open(path, JSON({"modalities": [{"name": "visual", "width": 2, "metric": "l2"},
+                                             {"name": "audio", "width": 1, "metric": "l2"}]}),
+                   &store));
+  return store;
+}
+
+static uint64_t remember(dormouse_store* store, const dormouse_vector* vector, const char* json) {
+  uint64_t id;
+  OK(dormouse_remember(
+      store, &(dormouse_memory){.json = json, .vectors = vector, .vector_count = 1}, &id));
+  return id;
+}
+
+static dormouse_snapshot* snapshot_of(dormouse_store* store) {
+  dormouse_snapshot* snapshot;
+  OK(dormouse_snapshot_new(store, &snapshot));
+  return snapshot;
+}
+
+static size_t count_of(dormouse_store* store, const char* filter) {
+  dormouse_snapshot* snapshot = snapshot_of(store);
+  size_t count;
+  OK(dormouse_snapshot_count(snapshot, filter, &count));
+  dormouse_snapshot_free(snapshot);
+  return count;
+}
+
+// Whether returned JSON holds some text. It frees the JSON.
+static bool holds(char* json, const char* text) {
+  const bool found = strstr(json, text);
+  if (!found) fprintf(stderr, "%s\n", json);
+  dormouse_free(json);
+  return found;
+}
+
+static void a_memory_comes_back_whole_after_reopening(void) {
+  dormouse_store* store = open_store("whole");
+  const char* json = JSON({"key": "tür", "place": [2, 1.5], "fields": {"room": "hall"}});
+  OK(dormouse_remember(store, &(dormouse_memory){json, &facing_east, 1, "image/x", "a\0b", 3},
+                       NULL));
+  dormouse_store_free(store);
+
+  OK(dormouse_open("whole", JSON({"read_only": true}), &store));
+  FAILS(dormouse_apply(store, JSON({"pin": 1})), DORMOUSE_READ_ONLY, "read-only");
+  dormouse_snapshot* snapshot = snapshot_of(store);
+  dormouse_store_free(store);  // The snapshot outlives it.
+
+  uint64_t id;
+  OK(dormouse_snapshot_find(snapshot, "window", &id));
+  CHECK(id == 0);
+  OK(dormouse_snapshot_find(snapshot, "tür", &id));
+  char* text;
+  OK(dormouse_snapshot_details(snapshot, id, &text));
+  CHECK(holds(text, "\"place\":[2.0,1.5]"));
+  FAILS(dormouse_snapshot_details(snapshot, 99, &text), DORMOUSE_NOT_FOUND, "99");
+  CHECK(!text);
+  OK(dormouse_snapshot_schema(snapshot, &text));
+  CHECK(holds(text, "\"name\":\"audio\""));
+
+  float* values;
+  uint8_t* bytes;
+  size_t size;
+  OK(dormouse_snapshot_vector(snapshot, id, "visual", &values, &size));
+  CHECK(size == 2 && values[0] == 1 && values[1] == 0);
+  dormouse_free(values);
+  OK(dormouse_snapshot_vector(snapshot, id, "audio", &values, &size));
+  CHECK(!values && size == 0);
+  OK(dormouse_snapshot_payload(snapshot, id, &bytes, &size));
+  CHECK(size == 3 && !memcmp(bytes, "a\0b", 3));
+  dormouse_free(bytes);
+  dormouse_snapshot_free(snapshot);
+}
+
+static void recall_takes_conditions_and_several_vectors(void) {
+  dormouse_store* store = open_store("recall");
+  const uint64_t hall = remember(store, &facing_north, JSON({"fields": {"room": "hall"}}));
+  const dormouse_vector both[] = {facing_east, {"audio", loud, 1}};
+  uint64_t kitchen;
+  OK(dormouse_remember(
+      store,
+      &(dormouse_memory){
+          .json = JSON({"fields": {"room": "kitchen"}}), .vectors = both, .vector_count = 2},
+      &kitchen));
+
+  dormouse_query query = {.vectors = &facing_north, .vector_count = 1};
+  dormouse_hit hits[2] = {{0, 0}, {77, 0}};
+  size_t count;
+  OK(dormouse_recall(store, &query, hits, 1, &count));
+  CHECK(count == 1 && hits[0].id == hall && hits[0].distance < 0.01f && hits[1].id == 77);
+  OK(dormouse_recall(store, &query, NULL, 0, &count));
+  CHECK(count == 0);
+
+  query.json =
+      JSON({"filter": {"conditions": [{"text": "room = :it", "params": {"it": "kitchen"}}]}});
+  OK(dormouse_recall(store, &query, hits, 2, &count));
+  CHECK(count == 1 && hits[0].id == kitchen);
+
+  // The distances are the root of 2 and 0, and their weights are 1 and 3.
+  const dormouse_vector cues[] = {facing_north, {"audio", loud, 1}};
+  query = (dormouse_query){cues, 2, NULL, (const float[]){1, 3}};
+  OK(dormouse_recall(store, &query, hits, 2, &count));
+  CHECK(count == 1 && hits[0].id == kitchen && hits[0].distance > 0.35f &&
+        hits[0].distance < 0.36f);
+
+  dormouse_snapshot* snapshot = snapshot_of(store);
+  uint64_t* ids;
+  OK(dormouse_snapshot_list(snapshot, JSON({"order": "room", "descending": true}), &ids, &count));
+  CHECK(count == 2 && ids[0] == kitchen && ids[1] == hall);
+  dormouse_free(ids);
+  dormouse_snapshot_free(snapshot);
+  dormouse_store_free(store);
+}
+
+static void an_update_takes_json_and_vectors(void) {
+  dormouse_store* store = open_store("update");
+  remember(store, &facing_north, JSON({"key": "door"}));
+  remember(store, &facing_north, NULL);
+  size_t updated;
+  OK(dormouse_update(store, JSON({"filter": {}}), JSON({"add_tags": ["old"]}), NULL, &updated));
+  CHECK(updated == 2);
+  const dormouse_memory turned = {.vectors = &facing_east, .vector_count = 1};
+  OK(dormouse_update(store, JSON({"key": "door"}), JSON({"remove_tags": ["old"]}), &turned, NULL));
+  CHECK(count_of(store, JSON({"tags": ["old"]})) == 1);
+
+  dormouse_hit hit;
+  size_t count;
+  OK(dormouse_recall(store, &(dormouse_query){.vectors = &facing_east, .vector_count = 1}, &hit, 1,
+                     &count));
+  CHECK(hit.id == 1 && hit.distance < 0.01f);
+  FAILS(dormouse_update(store, JSON({"key": "gate"}), NULL, &turned, NULL), DORMOUSE_NOT_FOUND,
+        "gate");
+  INVALID(dormouse_update(store, JSON({"ids": [1]}), JSON({"set": {"note": "x"}}), &turned, NULL),
+          "only one");
+  dormouse_store_free(store);
+}
+
+static void a_transaction_is_whole_or_nothing(void) {
+  dormouse_store* store = open_store("transaction");
+  const dormouse_memory memory = {.vectors = &facing_north, .vector_count = 1};
+  dormouse_transaction* writes;
+  dormouse_committed done;
+  OK(dormouse_transaction_new(store, &writes));
+
+  // A write that could not be added spoils the commit, even if nobody looked.
+  OK(dormouse_transaction_remember(writes, &memory));
+  INVALID(dormouse_transaction_apply(writes, "{"), "operation");
+  INVALID(dormouse_transaction_commit(writes, &done), "was refused: operation");
+  CHECK(!done.ids);
+  OK(dormouse_transaction_remember(writes, &memory));
+  OK(dormouse_transaction_forget(writes, 99));
+  FAILS(dormouse_transaction_commit(writes, NULL), DORMOUSE_NOT_FOUND, "99");
+  CHECK(count_of(store, NULL) == 0);
+
+  OK(dormouse_transaction_apply(writes,
+                                JSON({"configure": {"patch": {"merge_within": {"visual": 0.1}}}})));
+  OK(dormouse_transaction_remember(writes, &memory));
+  OK(dormouse_transaction_put_state(writes, "brain", "old", 3));
+  OK(dormouse_transaction_commit(writes, NULL));
+  OK(dormouse_transaction_remember_unless_known(writes, &memory));
+  OK(dormouse_transaction_update(writes, JSON({"ids": [1]}), JSON({"set": {"note": "x"}}), NULL));
+  OK(dormouse_transaction_put_state(writes, "brain", NULL, 0));
+  OK(dormouse_transaction_push_step(writes,
+                                    &(dormouse_step){east, 2, 3, 0.5f, DORMOUSE_END_TRUNCATED}));
+  OK(dormouse_transaction_commit(writes, &done));
+  CHECK(done.id_count == 1 && done.ids[0] == 1 && done.known == 1 && done.updated == 1);
+  dormouse_free(done.ids);
+  OK(dormouse_transaction_forget(writes, 1));
+  dormouse_transaction_free(writes);
+  CHECK(count_of(store, NULL) == 1);
+
+  dormouse_snapshot* snapshot = snapshot_of(store);
+  uint8_t* bytes;
+  size_t size;
+  OK(dormouse_snapshot_state(snapshot, "brain", &bytes, &size));
+  CHECK(bytes && size == 0);  // Empty is not absent.
+  dormouse_free(bytes);
+  OK(dormouse_snapshot_previous_state(snapshot, "brain", &bytes, &size));
+  CHECK(size == 3 && !memcmp(bytes, "old", 3));
+  dormouse_free(bytes);
+  OK(dormouse_snapshot_state(snapshot, "liver", &bytes, &size));
+  CHECK(!bytes);
+
+  uint64_t first, end;
+  dormouse_step step;
+  OK(dormouse_snapshot_step_range(snapshot, &first, &end));
+  CHECK(first == 0 && end == 1);
+  OK(dormouse_snapshot_step(snapshot, 0, &step));
+  CHECK(step.width == 2 && step.observation[0] == 1 && step.action == 3 && step.reward == 0.5f);
+  CHECK(step.end == DORMOUSE_END_TRUNCATED);
+  dormouse_free((void*)step.observation);
+  INVALID(dormouse_snapshot_step(snapshot, UINT64_MAX, &step), "step");
+  dormouse_snapshot_free(snapshot);
+  dormouse_store_free(store);
+}
+
+static void the_recorder_queues_until_it_is_full_flushed_or_closed(void) {
+  dormouse_store_free(open_store("recorder"));
+  dormouse_store* store;
+  dormouse_recorder* recorder;
+  OK(dormouse_open("recorder", JSON({"background": false, "backlog_bytes_max": 10000}), &store));
+  OK(dormouse_recorder_new(store, &recorder));
+  const dormouse_memory memory = {.vectors = &facing_north, .vector_count = 1};
+
+  size_t queued = 0, size;
+  while (dormouse_recorder_remember(recorder, &memory) == DORMOUSE_OK) queued++;
+  FAILS(dormouse_recorder_remember(recorder, &memory), DORMOUSE_BACKLOG_FULL, "10000");
+  OK(dormouse_recorder_backlog(recorder, &size));
+  CHECK(queued > 0 && size > 0 && count_of(store, NULL) == 0);
+  OK(dormouse_recorder_flush(recorder));
+  OK(dormouse_recorder_refused(recorder, &size));
+  CHECK(size == 0 && count_of(store, NULL) == queued);
+
+  dormouse_transaction* writes;
+  OK(dormouse_transaction_new(store, &writes));
+  OK(dormouse_transaction_pin(writes, 1));
+  OK(dormouse_recorder_submit(recorder, writes));
+  OK(dormouse_close(store));
+  CHECK(count_of(store, JSON({"conditions": ["pinned"]})) == 1);
+  FAILS(dormouse_recorder_remember(recorder, &memory), DORMOUSE_CLOSED, "closed");
+  dormouse_store_free(store);
+  dormouse_transaction_free(writes);
+  dormouse_recorder_free(recorder);
+}
+
+static void a_night_forgets_and_dreams(void) {
+  dormouse_store* store = open_store("night");
+  dormouse_night* night;
+  dormouse_scene* scene;
+  OK(dormouse_nrem(store, &night));
+  OK(dormouse_night_draw(night, &scene));
+  CHECK(!scene);
+  dormouse_night_free(night);
+
+  remember(store, &facing_north, JSON({"score": 0.01}));
+  remember(store, &facing_east, NULL);
+  dormouse_snapshot* evening = snapshot_of(store);
+  char* json;
+  OK(dormouse_snapshot_forecast(evening, &json));
+  CHECK(holds(json, "\"forgotten\":[1]"));
+  OK(dormouse_nrem(store, &night));
+  OK(dormouse_night_report(night, &json));
+  CHECK(strstr(json, "\"unfinished\":null") && holds(json, "\"forgotten\":[1]"));
+  OK(dormouse_snapshot_stats(evening, &json));
+  CHECK(holds(json, "\"memories\":2"));
+
+  const float* values;
+  size_t width;
+  uint64_t dream;
+  OK(dormouse_night_seed(night, 7));
+  OK(dormouse_night_draw(night, &scene));
+  OK(dormouse_scene_vector(scene, "visual", &values, &width));
+  CHECK(width == 2 && values[0] == 1);
+  INVALID(dormouse_night_keep(night, scene, NAN, NULL), "reaction");
+  OK(dormouse_night_keep(night, scene, 0.5f, &dream));
+  CHECK(dream == 3 && count_of(store, JSON({"dreams": "only"})) == 1);
+  dormouse_scene_free(scene);
+  dormouse_night_free(night);
+  dormouse_snapshot_free(evening);
+  dormouse_store_free(store);
+}
+
+static void bad_input_is_an_error_that_changes_nothing(void) {
+  dormouse_store *store = open_store("bad"), *other = store;
+  INVALID(dormouse_open("new", JSON({"creat": true}), &other), "unknown field `creat`");
+  CHECK(!other);
+  FAILS(dormouse_open("new", JSON({"create": false}), &other), DORMOUSE_NOT_A_STORE, "new");
+
+  const struct {
+    dormouse_vector vector;
+    const char* words;
+  } vectors[] = {
+      {{NULL, north, 2}, "modality is NULL"},
+      {{"\xff", north, 2}, "not UTF-8"},
+      {{"smell", north, 2}, "unknown modality"},
+      {{"visual", NULL, 2}, "a vector is NULL"},
+      {{"visual", north, 0}, "has width 0"},
+      {{"visual", north, 1000}, "has width 1000"},  // Nothing past the two values may be read.
+      {{"visual", north, SIZE_MAX}, "over the limit"},
+      {{"visual", (const float*)((uintptr_t)north + 1), 2}, "not aligned"},
+      {{"visual", (const float[]){NAN, 0}, 2}, "NaN"},
+  };
+  dormouse_hit hit;
+  size_t count;
+  for (size_t at = 0; at < sizeof vectors / sizeof *vectors; at++) {
+    const dormouse_memory memory = {.vectors = &vectors[at].vector, .vector_count = 1};
+    const dormouse_query query = {.vectors = &vectors[at].vector, .vector_count = 1};
+    INVALID(dormouse_remember(store, &memory, NULL), vectors[at].words);
+    INVALID(dormouse_recall(store, &query, &hit, 1, &count), vectors[at].words);
+  }
+
+  const struct {
+    dormouse_memory memory;
+    const char* words;
+  } memories[] = {
+      {{.json = ""}, "the memory's JSON"},
+      {{.json = JSON({"plaice": [1, 2]})}, "unknown field `plaice`"},
+      {{.json = "{\"note\":\"\xc3\"}"}, "not UTF-8"},
+      {{.vector_count = 1}, "vectors is NULL"},
+      {{.vectors = &facing_east, .vector_count = SIZE_MAX}, "over the limit"},
+      {{.payload = "x", .payload_size = 1}, "media_type is NULL"},
+      {{.media_type = "a/b", .payload_size = 1}, "payload is NULL"},
+      {{.media_type = "a/b", .payload = "x", .payload_size = SIZE_MAX}, "over the limit"},
+      {{.json = JSON({"payload": {"media_type": "a/b", "base64": ""}}), .media_type = "a/b"},
+       "only one"},
+  };
+  for (size_t at = 0; at < sizeof memories / sizeof *memories; at++) {
+    INVALID(dormouse_remember(store, &memories[at].memory, NULL), memories[at].words);
+  }
+
+  const struct {
+    dormouse_query query;
+    const char* words;
+  } queries[] = {
+      {{.vector_count = 0}, "needs a first vector"},
+      {{&facing_east, 1, NULL, loud}, "weight is 1"},
+      {{&facing_east, 1, JSON({"limit": 100}), NULL}, "`limit`"},
+      {{&facing_east, 1, JSON({"filter": {"conditions": ["score >"]}}), NULL}, "at character"},
+  };
+  for (size_t at = 0; at < sizeof queries / sizeof *queries; at++) {
+    INVALID(dormouse_recall(store, &queries[at].query, &hit, 1, &count), queries[at].words);
+  }
+  const dormouse_query query = {.vectors = &facing_east, .vector_count = 1};
+  INVALID(dormouse_recall(store, &query, NULL, 1, &count), "hits is NULL");
+  INVALID(dormouse_recall(store, &query, &hit, SIZE_MAX, &count), "over the limit");
+  INVALID(dormouse_recall(store, &query, &hit, 1, NULL), "count is NULL");
+  INVALID(dormouse_recall(store, NULL, &hit, 1, &count), "query is NULL");
+  INVALID(dormouse_remember(store, NULL, NULL), "memory is NULL");
+  INVALID(dormouse_backup(store, NULL), "path is NULL");
+  INVALID(dormouse_nrem(store, NULL), "night is NULL");
+
+  dormouse_transaction* writes;
+  OK(dormouse_transaction_new(store, &writes));
+  INVALID(dormouse_transaction_put_state(writes, "brain", NULL, 1), "state is NULL");
+  INVALID(dormouse_transaction_put_state(writes, "brain", "x", SIZE_MAX), "over the limit");
+  INVALID(dormouse_transaction_push_step(writes, &(dormouse_step){.width = 1}),
+          "observation is NULL");
+  INVALID(dormouse_transaction_push_step(writes, &(dormouse_step){.end = 3}), "end is 3");
+  dormouse_transaction_free(writes);
+
+  dormouse_snapshot* snapshot = snapshot_of(store);
+  char* json;
+  OK(dormouse_snapshot_stats(snapshot, &json));
+  CHECK(holds(json, "\"memories\":0,\"dreams\":0,\"steps\":0,\"sleeps\":0"));
+  dormouse_snapshot_free(snapshot);
+  dormouse_store_free(store);
+}
+
+static void note_level(void* context, int32_t level, const char* message) {
+  if (strstr(message, "closing")) *(int32_t*)context = level;
+}
+
+static void a_failure_that_no_call_can_report_is_logged(void) {
+  static int32_t level;
+  static const char picture[600000] = {0};
+  OK(dormouse_set_logger(note_level, &level));
+  INVALID(dormouse_set_logger(note_level, NULL), "already");
+
+  dormouse_store* store;
+  dormouse_recorder* recorder;
+  OK(dormouse_open("log", JSON({"background": false, "settings": {"bytes_max": 500000}}), &store));
+  OK(dormouse_recorder_new(store, &recorder));
+  const dormouse_memory large = {
+      .media_type = "a/b", .payload = picture, .payload_size = sizeof picture};
+  FAILS(dormouse_remember(store, &large, NULL), DORMOUSE_FULL, "budget");
+  OK(dormouse_recorder_remember(recorder, &large));
+  dormouse_recorder_free(recorder);
+  dormouse_store_free(store);
+  CHECK(level == 1);
+}
+
+// This runs when the thread's variables are gone, as the destructor of a C++ global does.
+static void a_store_works_while_the_process_exits(void) {
+  dormouse_store* store = open_store("exit");
+  remember(store, &facing_north, NULL);
+  dormouse_hit hit;
+  size_t count;
+  OK(dormouse_recall(store, &(dormouse_query){.vectors = &facing_east, .vector_count = 1}, &hit, 1,
+                     &count));
+  CHECK(count == 1);
+  CHECK(dormouse_apply(store, "{") == DORMOUSE_INVALID && dormouse_last_error());
+  dormouse_store_free(store);
+}
+
+int main(void) {
+  atexit(a_store_works_while_the_process_exits);
+  a_memory_comes_back_whole_after_reopening();
+  recall_takes_conditions_and_several_vectors();
+  an_update_takes_json_and_vectors();
+  a_transaction_is_whole_or_nothing();
+  the_recorder_queues_until_it_is_full_flushed_or_closed();
+  a_night_forgets_and_dreams();
+  bad_input_is_an_error_that_changes_nothing();
+  a_failure_that_no_call_can_report_is_logged();
+  return 0;
+}
