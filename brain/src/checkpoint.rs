@@ -17,6 +17,8 @@ use crate::network::{Shape, Weights};
 use crate::{Config, Error, Result};
 
 const STATE: &str = "brain";
+/// Held by whoever may write that state.
+pub(crate) const CLAIM: &str = "brain";
 const PRIORITIES_STATE: &str = "brain.priorities";
 const MARK: &[u8] = b"brain";
 const FORMAT: u8 = 2;
@@ -99,19 +101,21 @@ impl Checkpoint {
     /// stay.
     ///
     /// # Errors
-    /// The store's.
+    /// The store's, such as that a brain is open on it.
     pub fn discard(store: &Store) -> Result<()> {
+        let _claim = store.claim(CLAIM)?;
         let mut transaction = store.transaction();
         transaction.remove_state(STATE).remove_state(PRIORITIES_STATE);
         Ok(transaction.commit().map(drop)?)
     }
 
     /// Makes `weights` the store's brain, with a fresh optimiser. Its age and hormones stay.
-    /// No [`Brain`](crate::Brain) should be open on the store, as its next checkpoint would win.
+    /// It is refused while a [`Brain`](crate::Brain) is open, whose next checkpoint would win.
     ///
     /// # Errors
     /// [`Error::OtherShape`] if the store has a brain of another size; or as for [`Self::read`].
     pub fn import(store: &Store, weights: Weights) -> Result<()> {
+        let _claim = store.claim(CLAIM)?;
         let old = Self::read(&store.snapshot())?;
         old.iter().try_for_each(|old| old.check_shape(weights.shape()))?;
         let fell_back = old.as_ref().is_some_and(|old| old.learner.fell_back);

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::{MemoryId, Removals};
 
@@ -48,9 +49,20 @@ pub enum Error {
     /// A later release wrote the store. It is left untouched.
     #[error("{} has format {found}, but this release reads up to format {}; upgrade Dormouse", path.display(), crate::FORMAT_VERSION)]
     NewerFormat { path: PathBuf, found: u64 },
-    /// Another writer has the store open. Read-only opening still works.
-    #[error("{} is locked: another writer has it open", path.display())]
+    /// Another writer has the store open, and one of the two
+    /// [must be the only one](crate::Builder::exclusive). Read-only opening still works.
+    #[error("{} is locked: another writer has it open, and only one may", path.display())]
     Locked { path: PathBuf },
+    /// Another handle holds this [claim](crate::Store::claim).
+    #[error("{} is locked: another program is using its {name}", path.display())]
+    Claimed { path: PathBuf, name: String },
+    /// Another writer has not ended its commit within the
+    /// [time allowed](crate::Builder::busy_timeout). Nothing was written.
+    #[error(
+        "{} is busy: another process has not ended its commit in {timeout:?}; it may have been \
+         stopped, as by Ctrl-Z or a debugger", path.display()
+    )]
+    Busy { path: PathBuf, timeout: Duration },
     /// The store was opened for reading.
     #[error("the store is open read-only")]
     ReadOnly,

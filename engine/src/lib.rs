@@ -28,9 +28,10 @@
 //! # Ok::<(), dormouse::Error>(())
 //! ```
 //!
-//! It is not a server. One process writes a store, and any number may
-//! read beside it. It runs on 64-bit, little-endian Unix.
+//! It is not a server, but any number of processes on one machine may write and read one store.
+//! It runs on 64-bit, little-endian Unix.
 
+mod advance;
 mod bits;
 mod care;
 mod catalog;
@@ -59,7 +60,7 @@ mod view;
 mod write;
 
 pub use care::{Damage, Salvage, Verification};
-pub use catalog::StoredFields;
+pub use catalog::{Changes, StoredFields};
 pub use error::{Error, Result};
 pub use format::FORMAT_VERSION;
 pub use index::Hit;
@@ -75,7 +76,8 @@ pub use recall::{Explanation, Query, SearchPath};
 pub use replay::{Replay, Sampling, Window};
 pub use sleep::{Eviction, FIRST_SEEN, Forecast, Merge, SEEN_COUNT, Scene};
 pub use store::{
-    Builder, Committed, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction,
+    Builder, Claim, Committed, Follower, Night, Recorder, Snapshot, Stats, Store, Summary,
+    Transaction,
 };
 pub use transfer::{Bookmark, Bookmarks, Header, Item, Restore, Restored};
 pub use write::Removals;

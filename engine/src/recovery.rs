@@ -1,16 +1,15 @@
 //! Finding a store in a folder, making one, and reading it up to its last commit. Reading changes
 //! no file, so it serves a writer after a crash and a reader beside a live writer alike.
 
-use std::any::Any;
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use crate::catalog::Catalog;
 use crate::contents::Contents;
-use crate::disk::{Folder, Handle};
+use crate::disk::{Folder, Handle, Lock, Sharing};
 use crate::format::{self, Delta, Header, LOG_FILE, Labels, Wanted, names};
-use crate::log::{self, Log, Position, receipt};
+use crate::log::{self, Log, Position, Reach, receipt};
 use crate::model::{NumberedSchema, Schema};
 use crate::reader::Files;
 use crate::{Error, MemoryId, Result, segment};
@@ -45,9 +44,12 @@ pub(crate) struct Creation {
 
 impl Creation {
     /// Makes and locks a folder that must not hold a store yet.
-    pub fn claim(folder: &Arc<Folder>) -> Result<(Self, Box<dyn Any + Send + Sync>)> {
+    pub fn claim(folder: &Arc<Folder>) -> Result<(Self, Lock)> {
         folder.make()?;
-        let (lock, listing) = (folder.lock()?, folder.list()?);
+        let lock = folder.lock()?;
+        // A tuple drops its first part first.
+        let lock = Box::new((folder.claim(names::WRITER_CLAIM, Sharing::Exclusive)?, lock));
+        let listing = folder.list()?;
         if holds_store(folder, &listing)? {
             return Err(Error::Invalid(format!(
                 "{} holds a store already",
@@ -125,7 +127,11 @@ pub(crate) struct Recovered {
 
 impl Recovered {
     /// Reads to the last commit, going on from `start` if the log is still the same.
-    pub fn read(folder: &Arc<Folder>, start: Option<(Contents, Position)>) -> Result<Self> {
+    pub fn read(
+        folder: &Arc<Folder>,
+        start: Option<(Contents, Position)>,
+        reach: Reach,
+    ) -> Result<Self> {
         let mut touched = start.is_some().then(BTreeSet::new);
         let set_aside = start.as_ref().map(|(contents, _)| contents.set_aside.clone());
         let set_aside = set_aside.unwrap_or_default();
@@ -148,6 +154,7 @@ impl Recovered {
             log::catch_up(
                 &file,
                 receipt.as_ref(),
+                Reach { searches: reach.searches || receipt.is_none(), ..reach },
                 &mut position,
                 &mut catalog,
                 &mut log_flaws,
@@ -169,22 +176,6 @@ impl Recovered {
             }
             known = Some((contents, position));
         }
-    }
-
-    /// Reads what a writer may build on. After a failed sync, Linux goes on showing a commit that
-    /// never reached the disk, so one that has no receipt is read again past the cache.
-    pub fn read_for_writing(folder: &Arc<Folder>) -> Result<Self> {
-        let recovered = Self::read(folder, None)?;
-        let revision = recovered.contents.catalog.counters.revision;
-        if receipt::read(folder)?.is_some_and(|receipt| receipt.revision == revision) {
-            return Ok(recovered);
-        }
-        recovered.contents.files[&LOG_FILE].drop_cache()?;
-        let mut again = Self::read(folder, Some((recovered.contents, recovered.position)))?;
-        if again.touched.is_some() {
-            again.flaws.extend(recovered.flaws);
-        }
-        Ok(again)
     }
 
     pub fn whole(mut self) -> Result<Self> {

@@ -4,6 +4,8 @@
 `run` lives a robot's life through the command line, and prints each thing that it is told is durable.
 `check` works out from those lines what the store must hold. A memory's key says all that is needed:
 the sleeps before it was made, its first score, and the seed of its vectors.
+
+A second writer pins notes all the while, so that cuts fall where two processes' commits overlap.
 """
 
 import hashlib
@@ -13,6 +15,7 @@ import random
 import struct
 import subprocess
 import sys
+import threading
 from collections import Counter
 from pathlib import Path
 from typing import Any, NoReturn
@@ -21,6 +24,7 @@ WIDTHS = {"visual": 32, "audio": 4}
 DECAY, FIRST_BOOST, DREAMS = 0.5, 0.05, 40
 SCORES = (0.8, 9.8)  # No boost carries either over a night that it would not survive without.
 LOST, TORN, UNOPENABLE = 3, 4, 5
+NOTE = "note-"
 
 ACTION, BINARY = sys.argv[1:]
 FOLDER = Path(os.environ["DIR"])
@@ -76,10 +80,23 @@ def load(sleeps: int) -> None:
     say("kept", *keys)
 
 
+def take_notes() -> NoReturn:
+    pipe = subprocess.PIPE
+    with subprocess.Popen([BINARY, "remember", STORE], stdin=pipe, stdout=pipe, text=True, bufsize=1) as child:
+        assert child.stdin and child.stdout
+        while True:
+            key = NOTE + random.randbytes(6).hex()
+            print(json.dumps({"key": key, "note": key, "pinned": True}), file=child.stdin)
+            if not child.stdout.readline():
+                os._exit(1)  # A thread's exception would go unnoticed.
+            say("noted", key)
+
+
 def run() -> NoReturn:
     say("begin", "recovery" if STORE.exists() else "creation")
     sleeps = json.loads(dormouse(*INIT, "--json"))["sleeps"]
     say("made")
+    threading.Thread(target=take_notes, daemon=True).start()
     while True:
         match random.choice(("remember", "remember", "import", "sleep", "sleep", "compact")):
             case "remember":
@@ -157,6 +174,7 @@ def check() -> None:
         sleeps, memories = export()
         require(before in (None, (sleeps, memories)), TORN, "a reader and the next writer found different things")
         facts = {memory["key"]: memory for memory in memories if "sources" not in memory}
+        notes = {key: facts.pop(key)["note"] for key in list(facts) if key.startswith(NOTE)}
         for key in list(facts)[::1000]:
             values = ",".join(map(str, vector(key, "visual")))
             found = json.loads(dormouse("recall", STORE, "--modality=visual", "--vector", values, "--exact", "--json"))
@@ -166,6 +184,8 @@ def check() -> None:
     dreams = [memory for memory in memories if "sources" in memory]
     check_acknowledged(journal, sleeps, facts, dreams)
     check_whole(sleeps, facts, dreams)
+    lost = [line[1] for line in journal if line[0] == "noted" and notes.get(line[1]) != line[1]]
+    require(not lost, LOST, f"the second writer's {lost[:3]} are lost")
 
     if "PHASES" in os.environ:
         _, phase, *rest = next((line for line in reversed(journal) if line[0] == "begin"), ["begin", "creation"])

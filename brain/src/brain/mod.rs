@@ -9,7 +9,7 @@ mod tick;
 use std::sync::Arc;
 use std::time::Instant;
 
-use dormouse::{Filter, Snapshot, Store};
+use dormouse::{Claim, Filter, Snapshot, Store};
 use parking_lot::Mutex;
 
 pub(crate) use mind::Mind;
@@ -46,6 +46,8 @@ pub struct Brain {
     values: Vec<f32>,
     scores: Vec<f32>,
     saved_at: Instant,
+    /// Last, so that they outlast the learner's thread.
+    _claims: [Claim; 2],
 }
 
 impl Brain {
@@ -57,9 +59,11 @@ impl Brain {
     /// # Errors
     /// [`Error::Invalid`] names a bad setting. After [`Error::OtherShape`], [`Error::OtherInputs`],
     /// [`Error::ModalityRenamed`] or [`Error::Checkpoint`] the store is as it was. So it is if its
-    /// budget is too small for both the checkpoints and memories.
+    /// budget is too small for both the checkpoints and memories, or if a brain is open on it in any
+    /// process, which gives [`dormouse::Error::Claimed`].
     pub fn open(store: &Store, config: Config) -> Result<Self> {
         config.check()?;
+        let claims = [store.claim(checkpoint::CLAIM)?, store.claim(Claim::STEPS)?];
         let snapshot = store.snapshot();
         let mut rng = fastrand::Rng::with_seed(config.seed);
         let mut status = Status::default();
@@ -96,6 +100,7 @@ impl Brain {
             scores: vec![0.0; config.actions],
             voice: Voice::default(),
             saved_at: Instant::now(),
+            _claims: claims,
             config,
             mind,
             thinker,

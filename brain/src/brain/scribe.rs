@@ -93,7 +93,8 @@ impl Scribe {
         if alive.fold(&mut self.transaction, Transaction::reinforce).is_empty() {
             return Ok(());
         }
-        let transaction = std::mem::replace(&mut self.transaction, self.store.transaction());
+        let mut transaction = std::mem::replace(&mut self.transaction, self.store.transaction());
+        transaction.skip_missing();
         let steps = std::mem::take(&mut self.steps_unwritten);
         self.holds_memories = false;
         let written = match self.lock_step {

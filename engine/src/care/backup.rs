@@ -26,6 +26,10 @@ impl Store {
     pub fn backup(&self, path: impl AsRef<Path>) -> Result<()> {
         let shared = self.shared();
         shared.commit_backlog_if_room();
+        if !shared.options.read_only {
+            // A store that is busy, closed or damaged can still be copied as it was last seen.
+            let _ = self.refresh();
+        }
         let tables = TableFiles::open(&shared.folder, &shared.folder.list()?)?;
         let view = shared.latest.get();
 

@@ -1,11 +1,10 @@
 //! A disk on which a store can be filled, commit by commit, before it exists for anyone else.
 
-use std::any::Any;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::disk::{Disk, File};
+use crate::disk::{Disk, File, Lock};
 use crate::format::names::{FIRST_LOG, LOG};
 
 /// Keeps the log under the name that marks a store as unfinished.
@@ -25,7 +24,7 @@ impl Disk for Draft {
         Ok(self.0.list(folder)?.into_iter().map(shown).collect())
     }
 
-    fn lock(&self, _: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
+    fn lock(&self, _: &Path) -> io::Result<Lock> {
         // Whoever makes the draft holds the lock throughout.
         Ok(Box::new(()))
     }

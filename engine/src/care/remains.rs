@@ -213,8 +213,10 @@ fn next_frame(log: &Handle, bytes: u64, salt: u64, mut offset: u64) -> Option<(u
             return Some((offset, found));
         }
         // Past a block that cannot be read, or else to the next sound head.
-        offset = frame::find(log, bytes, salt, offset + 1, frame::ALIGNMENT)
-            .unwrap_or(Some((offset + 1).next_multiple_of(BLOCK_BYTES)))?;
+        offset = match frame::find(log, bytes, salt, offset + 1, frame::ALIGNMENT) {
+            Ok(found) => found?.0,
+            Err(_) => (offset + 1).next_multiple_of(BLOCK_BYTES),
+        };
     }
     None
 }

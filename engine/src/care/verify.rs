@@ -8,7 +8,7 @@ use crate::contents::Contents;
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{Extent, SegmentEntry, names};
 use crate::indexing::TableFiles;
-use crate::log::receipt;
+use crate::log::{Reach, receipt};
 use crate::recovery::{self, Flaw, Recovered};
 use crate::{Builder, Error, Result, Step};
 
@@ -39,7 +39,7 @@ impl Builder {
         let (mut damage, mut memories) = (Vec::new(), 0);
 
         if let Some(Recovered { contents, faults, flaws, .. }) =
-            noting(&mut damage, Recovered::read(&folder, None))?
+            noting(&mut damage, Recovered::read(&folder, None, Reach::SEARCHED))?
         {
             for fault in faults {
                 noting::<()>(&mut damage, Err(fault))?;

@@ -213,6 +213,25 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
         at.into_iter().flat_map(|at| &self.branches[at].1.values).map(Arc::as_ref)
     }
 
+    /// The numbers that either map has, in the pages that the two do not share. They rise.
+    pub fn unshared<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u64> + 'a {
+        let branch = |map: &'a Self, number: u64| {
+            map.find_branch(number * BRANCH_IDS).ok().map(|at| Arc::as_ptr(&map.branches[at].1))
+        };
+        let mut branches: Vec<_> = self.branches().chain(other.branches()).collect();
+        branches.retain(|&number| branch(self, number) != branch(other, number));
+        branches.sort_unstable();
+        branches.dedup();
+        let firsts = |number: u64| (0..64).map(move |page| number * BRANCH_IDS + page * PAGE_IDS);
+        branches.into_iter().flat_map(firsts).flat_map(move |first| {
+            let present = match (self.page(first), other.page(first)) {
+                (Some(ours), Some(theirs)) if std::ptr::eq(ours, theirs) => 0,
+                (ours, theirs) => ours.map_or(0, Page::present) | theirs.map_or(0, Page::present),
+            };
+            Ones(present).map(move |slot| first | slot)
+        })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (u64, &T)> {
         self.pages().flat_map(Page::iter)
     }

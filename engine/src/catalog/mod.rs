@@ -5,6 +5,7 @@
 
 mod apply;
 mod block;
+mod changes;
 pub(crate) mod checkpoint;
 mod column;
 mod fields;
@@ -19,6 +20,7 @@ mod vocabulary;
 use std::sync::Arc;
 
 pub(crate) use block::Block;
+pub use changes::Changes;
 pub(crate) use checkpoint::STEP_CHECKPOINT_BYTES;
 pub(crate) use column::{Bitmap, Column, Sought};
 pub use fields::StoredFields;
@@ -149,17 +151,6 @@ impl Catalog {
     /// By rising id.
     pub fn memories(&self) -> impl Iterator<Item = (MemoryId, &Row)> {
         self.rows.iter().map(|(id, row)| (MemoryId(id), row))
-    }
-
-    /// The memories that were written or forgotten since an older catalog of the same store.
-    pub fn touched_since(&self, old: &Self) -> Vec<MemoryId> {
-        let forgotten = old.memories().filter(|(id, _)| !self.contains(*id));
-        let written = self.memories().filter(|(id, row)| {
-            // A commit that could not be synced is taken back, and its number is used again.
-            row.revision == old.counters.revision
-                || old.row(*id).map_or(true, |old| old.revision != row.revision)
-        });
-        forgotten.chain(written).map(|(id, _)| id).collect()
     }
 
     pub fn facts(&self) -> usize {

@@ -1,13 +1,12 @@
 //! A disk whose files have lengths but no contents, for trying out what a commit would take.
 
-use std::any::Any;
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::{Disk, File};
+use super::{Disk, File, Lock};
 use crate::lock::Mutex;
 
 /// Has one folder, and reads as zeros.
@@ -43,7 +42,7 @@ impl Disk for HollowDisk {
         Err(ErrorKind::Unsupported.into())
     }
 
-    fn lock(&self, _: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
+    fn lock(&self, _: &Path) -> io::Result<Lock> {
         Err(ErrorKind::Unsupported.into())
     }
 

@@ -1,74 +1,113 @@
-//! The writer's lock on a real folder.
+//! Locks on a real folder. They are the operating system's, so none can go stale.
 //!
-//! It has two parts. The lock on the folder itself keeps out the writers of this computer, but NFS
-//! does not tell its server of it. So the writer also locks an empty file, which NFS does pass on.
-//! That file exists only while the lock is held, or after a crash, when it is simply locked again.
+//! The lock on the folder itself gives writers their turns. It is local to one computer, as is the
+//! cache through which they see each other's commits. A claim is a lock on an empty file, which a
+//! network file system does pass on, so there no claim is shared. The file exists only while the
+//! claim is held, or after a crash, when it is simply locked again.
 #![allow(clippy::disallowed_types, reason = "it is part of the real disk")]
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::os::unix::fs::{MetadataExt, fchown};
 use std::path::Path;
 
 use rustix::fs::{AtFlags, Mode, OFlags, fchmod, openat, unlinkat};
 
-pub(super) const LOCK_FILE: &str = "dormouse.lock";
+use super::Sharing;
 
-pub(super) struct FolderLock {
-    folder: File,
-    file: Option<File>,
-    /// A forked child shares the descriptors, and must leave the lock to this process.
+const PREFIX: &str = "dormouse.";
+const SUFFIX: &str = ".lock";
+
+pub(super) fn claim_file(name: &str) -> String {
+    format!("{PREFIX}{name}{SUFFIX}")
+}
+
+pub(super) fn is_claim_file(name: &str) -> bool {
+    name.starts_with(PREFIX) && name.ends_with(SUFFIX)
+}
+
+pub(super) struct FileLock {
+    file: File,
+    /// A forked child shares the descriptor, and must leave the lock to this process.
     process: u32,
 }
 
-impl FolderLock {
+impl FileLock {
     /// Fails at once with `WouldBlock` if another has it.
-    pub fn acquire(path: &Path) -> io::Result<Self> {
-        let folder = File::open(path)?;
-        folder.try_lock()?;
-        let mut lock = Self { folder, file: None, process: std::process::id() };
-        let file = match lock.open_file() {
-            // Forgetting must work on a disk that has no room even for an empty file.
-            Err(error) if is_out_of_room(&error) => return Ok(lock),
-            opened => opened?,
-        };
-        file.try_lock()?;
-        // Another computer's writer may have removed the file between its opening and its locking.
-        if file.metadata()?.ino() != lock.open_file()?.metadata()?.ino() {
-            return Err(ErrorKind::WouldBlock.into());
+    pub fn acquire(file: File, sharing: Sharing) -> io::Result<Self> {
+        match sharing {
+            Sharing::Shared => file.try_lock_shared()?,
+            Sharing::Exclusive => file.try_lock()?,
         }
-        lock.file = Some(file);
-        Ok(lock)
+        Ok(Self { file, process: std::process::id() })
     }
 
-    /// For writing, or NFS would refuse an exclusive lock.
-    fn open_file(&self) -> io::Result<File> {
-        let folder = self.folder.metadata()?;
-        let mode = Mode::from_raw_mode((folder.mode() & 0o666) as _);
-        let flags = OFlags::RDWR | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-        let file = File::from(openat(&self.folder, LOCK_FILE, flags, mode)?);
-        // After a crash, all who may write the store must be able to open it. Only its maker can
-        // see to that, and only root can give it away.
-        _ = fchmod(&file, mode);
-        _ = fchown(&file, Some(folder.uid()), Some(folder.gid()));
-        Ok(file)
+    fn is_ours(&self) -> bool {
+        self.process == std::process::id()
     }
 }
 
-impl Drop for FolderLock {
+impl Drop for FileLock {
     fn drop(&mut self) {
-        if self.process != std::process::id() {
-            return;
+        // Closing is not enough: a child between fork and exec shares the descriptor.
+        if self.is_ours() {
+            _ = self.file.unlock();
         }
-        // Closing is not enough: a child between fork and exec shares the descriptors.
-        if let Some(file) = self.file.take() {
-            _ = unlinkat(&self.folder, LOCK_FILE, AtFlags::empty());
-            _ = file.unlock();
-        }
-        _ = self.folder.unlock();
     }
 }
 
-fn is_out_of_room(error: &io::Error) -> bool {
-    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+pub(super) struct ClaimFile {
+    folder: File,
+    name: String,
+    lock: FileLock,
+}
+
+impl ClaimFile {
+    /// Fails at once with `WouldBlock` if it conflicts with another's.
+    pub fn acquire(path: &Path, name: &str, sharing: Sharing) -> io::Result<Self> {
+        let (folder, name) = (File::open(path)?, claim_file(name));
+        let sharing = if is_remote(&folder)? { Sharing::Exclusive } else { sharing };
+        loop {
+            let lock = FileLock::acquire(open(&folder, &name)?, sharing)?;
+            // Its last holder may have removed the file between its opening and its locking.
+            if lock.file.metadata()?.ino() == open(&folder, &name)?.metadata()?.ino() {
+                return Ok(Self { folder, name, lock });
+            }
+        }
+    }
+}
+
+impl Drop for ClaimFile {
+    fn drop(&mut self) {
+        if self.lock.is_ours() && self.lock.file.try_lock().is_ok() {
+            _ = unlinkat(&self.folder, &self.name, AtFlags::empty());
+        }
+    }
+}
+
+/// For writing, or NFS would refuse an exclusive lock.
+fn open(folder: &File, name: &str) -> io::Result<File> {
+    let metadata = folder.metadata()?;
+    let mode = Mode::from_raw_mode((metadata.mode() & 0o666) as _);
+    let flags = OFlags::RDWR | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let file = File::from(openat(folder, name, flags, mode)?);
+    // All who may write the store must be able to open it. Only its maker can see to that, and
+    // only root can give it away.
+    _ = fchmod(&file, mode);
+    _ = fchown(&file, Some(metadata.uid()), Some(metadata.gid()))
+        .or_else(|_| fchown(&file, None, Some(metadata.gid())));
+    Ok(file)
+}
+
+#[cfg(target_os = "linux")]
+fn is_remote(folder: &File) -> io::Result<bool> {
+    /// What `statfs` calls NFS, CIFS, SMB2 and Ceph.
+    const REMOTE: [u32; 4] = [0x6969, 0xff53_4d42, 0xfe53_4d42, 0x00c3_6400];
+    Ok(REMOTE.contains(&(rustix::fs::fstatfs(folder)?.f_type as u32)))
+}
+
+#[cfg(not(target_os = "linux"))]
+fn is_remote(folder: &File) -> io::Result<bool> {
+    const MNT_LOCAL: u64 = 0x1000;
+    Ok(rustix::fs::fstatfs(folder)?.f_flags as u64 & MNT_LOCAL == 0)
 }

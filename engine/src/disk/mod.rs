@@ -7,6 +7,7 @@ mod real;
 #[cfg(feature = "simulation")]
 mod simulated;
 mod stream;
+mod watch;
 
 use std::any::Any;
 use std::io;
@@ -18,6 +19,19 @@ pub use real::RealDisk;
 #[cfg(feature = "simulation")]
 pub use simulated::{Fault, SimulatedDisk};
 pub(crate) use stream::Stream;
+pub use watch::Watch;
+
+/// A lock or a claim. It ends when this is dropped or the process dies.
+pub type Lock = Box<dyn Any + Send + Sync>;
+
+/// Whether others may hold a claim at the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    /// They may, if they share it too.
+    Shared,
+    /// They may not.
+    Exclusive,
+}
 
 /// A file system. Nothing is durable until it is synced: a file's bytes by [`File::sync`], and its
 /// name by [`Disk::sync_folder`].
@@ -31,9 +45,17 @@ pub trait Disk: Send + Sync {
     }
     /// The name and length of each entry.
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>>;
-    /// Takes the folder's lock, or fails at once with `WouldBlock`. The lock ends when the result
-    /// is dropped or the process dies.
-    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>>;
+    /// Takes the folder's lock, or fails at once with `WouldBlock`.
+    fn lock(&self, folder: &Path) -> io::Result<Lock>;
+    /// Takes one of the folder's named locks, or fails at once with `WouldBlock`. A disk that has
+    /// none fails with `Unsupported`, and then a store on it has one writer at a time.
+    fn claim(&self, _folder: &Path, _name: &str, _sharing: Sharing) -> io::Result<Lock> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+    /// Starts to listen for writes in the folder. By default it is looked at every 2 ms.
+    fn watch(&self, _folder: &Path) -> Box<dyn Watch> {
+        Box::new(watch::Polling)
+    }
     /// Opens a file that exists.
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>>;
     /// Makes a file that does not.

@@ -1,15 +1,14 @@
 //! The operating system's files.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the one place")]
 
-use std::any::Any;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::{fs, io};
 
 use rustix::fs::{FallocateFlags, fallocate};
 
-use super::lock::{FolderLock, LOCK_FILE};
-use super::{BLOCK_BYTES, Disk, File};
+use super::lock::{ClaimFile, FileLock, claim_file, is_claim_file};
+use super::{BLOCK_BYTES, Disk, File, Lock, Sharing};
 use crate::format::names;
 
 /// The owner may read and write every file of a store.
@@ -37,10 +36,10 @@ impl Disk for RealDisk {
         if mode & OTHERS == 0 {
             return Ok(());
         }
-        // The lock's file took the folder's mode a moment ago. It is empty, so a failure is
+        // The claim's file took the folder's mode a moment ago. It is empty, so a failure is
         // harmless.
-        let _ =
-            fs::set_permissions(folder.join(LOCK_FILE), fs::Permissions::from_mode(FILE_MODE_MIN));
+        let claim = folder.join(claim_file(names::WRITER_CLAIM));
+        let _ = fs::set_permissions(claim, fs::Permissions::from_mode(FILE_MODE_MIN));
         let private = fs::Permissions::from_mode(mode & !GROUP_AND_OTHERS);
         unless_mode_is_fixed(fs::set_permissions(folder, private).inspect_err(|cause| {
             log::warn!("{} stays open to other accounts: {cause}", folder.display());
@@ -54,11 +53,24 @@ impl Disk for RealDisk {
             (entry.file_name().to_string_lossy().into_owned(), bytes)
         };
         let entries = fs::read_dir(folder)?.map(|entry| entry.map(describe));
-        entries.filter(|entry| !matches!(entry, Ok((name, _)) if name == LOCK_FILE)).collect()
+        entries.filter(|entry| !matches!(entry, Ok((name, _)) if is_claim_file(name))).collect()
     }
 
-    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
-        Ok(Box::new(FolderLock::acquire(folder)?))
+    fn lock(&self, folder: &Path) -> io::Result<Lock> {
+        Ok(Box::new(FileLock::acquire(fs::File::open(folder)?, Sharing::Exclusive)?))
+    }
+
+    fn claim(&self, folder: &Path, name: &str, sharing: Sharing) -> io::Result<Lock> {
+        Ok(Box::new(ClaimFile::acquire(folder, name, sharing)?))
+    }
+
+    #[cfg(target_os = "linux")]
+    fn watch(&self, folder: &Path) -> Box<dyn super::Watch> {
+        // An account has only 128 of these by default.
+        match super::watch::Inotify::new(folder) {
+            Ok(events) => Box::new(events),
+            Err(_) => Box::new(super::watch::Polling),
+        }
     }
 
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {

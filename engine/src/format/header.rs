@@ -59,7 +59,7 @@ impl Header {
         Ok((Self::decode(&bytes, file, kind)?, is_corrected))
     }
 
-    fn decode(bytes: &[u8], file: &Handle, kind: Kind) -> Result<Self> {
+    pub fn decode(bytes: &[u8], file: &Handle, kind: Kind) -> Result<Self> {
         let [_, version, found, store_id, a, b, c] = words(bytes);
         if !is_sound(bytes) {
             Err(file.damaged("its header fails its checksum"))

@@ -16,6 +16,11 @@ pub(crate) const SET_ASIDE: &str = "set-aside";
 /// Index files have `graph` in their names, which is part of format 1.
 pub(crate) const NEXT_TABLE: &str = "graph.next";
 
+/// The claim that all writers share, unless one asks to be the only one.
+pub(crate) const WRITER_CLAIM: &str = "writer";
+/// The claim of whoever builds an index in the background.
+pub(crate) const INDEXER_CLAIM: &str = "indexer";
+
 pub(crate) fn segment(number: u32) -> String {
     format!("segment-{number:06}")
 }

@@ -8,11 +8,12 @@ use crate::{Metric, Modality, Settings};
 /// The metrics by the numbers that stand for them.
 pub(super) const METRICS: [Metric; 3] = [Metric::Cosine, Metric::L2, Metric::Dot];
 
-/// The numbers that follow the plain settings. The last comes once for each modality that has a
-/// distance, and is followed by its name.
+// The numbers that follow the plain settings.
 const MERGE_RADIUS: u64 = 9;
 const MERGED_AT: u64 = 10;
+/// Comes once for each modality that has a distance, and is followed by its name.
 const MERGE_WITHIN: u64 = 11;
+const ERASED_AT: u64 = 12;
 
 pub(crate) fn encode(schema: &NumberedSchema) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -43,6 +44,9 @@ pub(crate) fn encode(schema: &NumberedSchema) -> Vec<u8> {
     }
     out.number(MERGE_RADIUS).number(merge_radius.to_bits());
     out.number(MERGED_AT).number(schema.merged_at);
+    if schema.erased_at > 0 {
+        out.number(ERASED_AT).number(schema.erased_at);
+    }
     for (name, distance) in merge_within {
         out.number(MERGE_WITHIN).number(distance.to_bits()).text(name);
     }
@@ -79,6 +83,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<NumberedSchema> {
             8 => settings.bytes_max = Some(value),
             MERGE_RADIUS => settings.merge_radius = float,
             MERGED_AT => schema.merged_at = value,
+            ERASED_AT => schema.erased_at = value,
             MERGE_WITHIN => drop(settings.merge_within.insert(input.string()?, float)),
             _ => return None,
         }

@@ -4,11 +4,13 @@
 
 use std::sync::Arc;
 
+use super::TIERS;
 use super::schedule::UNINDEXED_ROWS_MAX;
 use super::table_file::{Chains, Stamp, TableFile, TableFiles};
 use crate::catalog::{Catalog, Space};
 use crate::contents::Contents;
 use crate::disk::Folder;
+use crate::format::names;
 use crate::index::{Index, Table};
 use crate::lock::Mutex;
 use crate::{MemoryId, Result};
@@ -43,13 +45,12 @@ pub(crate) struct Indexes {
 }
 
 impl Indexes {
-    /// Loads each space's tables and reads its other vectors. The chains are cut to what is used.
-    pub fn load(contents: &Contents, chains: &mut Chains) -> Self {
+    /// Loads each space's tables and reads its other vectors.
+    pub fn load(contents: &Contents, chains: &Chains) -> Self {
         let mut indexes = Self { in_ram: true, files: None, spaces: vec![None; chains.0.len()] };
-        for (space, chain) in contents.catalog.spaces().zip(&mut chains.0) {
+        for (space, chain) in contents.catalog.spaces().zip(&chains.0) {
             let tiers = read_tiers(contents, space, chain, None);
             indexes.fill(contents, space, chain, tiers);
-            chain.truncate(indexes.tiers(space).len());
         }
         indexes
     }
@@ -62,7 +63,7 @@ impl Indexes {
     pub fn loaded(&self, contents: &Contents) -> Result<Self> {
         let Some((folder, store_id)) = &self.files else { return Ok(self.clone()) };
         let files = TableFiles::open(folder, &folder.list()?)?;
-        Ok(Self::load(contents, &mut files.chains(*store_id, &contents.catalog)))
+        Ok(Self::load(contents, &files.chains(*store_id, &contents.catalog)))
     }
 
     pub fn get(&self, space: Space) -> Option<&Index> {
@@ -111,8 +112,7 @@ impl Indexes {
         catalog.spaces().for_each(|space| self.free_dead_rows(new, space));
     }
 
-    /// As [`update`](Self::update), for a reader, which also takes up the tables that the writer
-    /// has built since.
+    /// As [`update`](Self::update), and takes up the tables that other processes have built since.
     pub fn follow(
         &mut self,
         old: &Catalog,
@@ -126,7 +126,7 @@ impl Indexes {
         self.spaces.resize(chains.0.len(), None);
         let mut changed = Vec::new();
         for (space, chain) in new.catalog.spaces().zip(&chains.0) {
-            if !self.space(space).is_some_and(|held| held.was_loaded_from(chain)) {
+            if !self.space(space).is_some_and(|held| held.has_all_of(chain)) {
                 let before = self.spaces[space.0].take();
                 changed.push((space, chain, read_tiers(new, space, chain, before.as_deref())));
             }
@@ -146,6 +146,17 @@ impl Indexes {
                 held.removed += 1;
             }
         }
+    }
+
+    /// The table files that could not be read, and those that depend on them.
+    pub fn rejected_files(&self) -> Vec<String> {
+        let held =
+            self.spaces.iter().enumerate().filter_map(|(at, held)| Some((at, held.as_ref()?)));
+        let rejecting = held.filter(|(_, held)| held.rejected.is_some());
+        let files = |(space, held): (usize, &Arc<SpaceIndex>)| {
+            (held.tiers.len()..TIERS).map(move |tier| names::table(space, tier))
+        };
+        rejecting.flat_map(files).collect()
     }
 
     pub fn are_in_ram(&self) -> bool {
@@ -246,11 +257,10 @@ impl SpaceIndex {
         Ok(Self { index, tiers, rejected: None, removed })
     }
 
-    /// Whether loading the chain would give the same tiers again.
-    fn was_loaded_from(&self, chain: &[TableFile]) -> bool {
-        let stamps = chain.iter().take(self.tiers.len()).map(|file| file.stamp);
-        stamps.eq(self.tiers.iter().map(|tier| tier.stamp))
-            && chain.get(self.tiers.len()).map(TableFile::identity) == self.rejected
+    /// Whether the chain has nothing new. A table stays in use after its file has made room.
+    fn has_all_of(&self, chain: &[TableFile]) -> bool {
+        chain.iter().zip(&self.tiers).all(|(file, tier)| file.stamp == tier.stamp)
+            && chain.get(self.tiers.len()).is_none_or(|next| Some(next.identity()) == self.rejected)
     }
 }
 

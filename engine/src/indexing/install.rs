@@ -12,6 +12,7 @@ use crate::catalog::Space;
 use crate::contents::Contents;
 use crate::disk::Folder;
 use crate::format::names;
+use crate::view::View;
 
 /// Gives one tier of a space a new table, or none. The tiers above it go either way, since a
 /// recent table fits only the main table that it was built after.
@@ -24,6 +25,15 @@ pub(crate) struct TierChange {
 impl TierChange {
     pub fn needs_space(&self) -> bool {
         self.new.is_some()
+    }
+
+    /// Whether another process has, during the build, erased what the table may hold, or replaced
+    /// the main table that it belongs to.
+    pub fn is_outdated(&self, view: &View) -> bool {
+        let Some(Tier { stamp, .. }) = &self.new else { return false };
+        let main_built_at = view.indexes.tiers(self.space).first().map(|main| main.stamp.built_at);
+        stamp.built_at < view.contents.catalog.schema.erased_at
+            || self.tier > 0 && view.indexes.are_in_ram() && main_built_at != Some(stamp.after)
     }
 
     /// Writes the new table beside the old one, and gives it the old one's name.

@@ -58,6 +58,17 @@ impl TableFiles {
         }
     }
 
+    /// Removes the files that may hold the codes of a memory that is to be erased.
+    pub fn remove_unerased(&self, folder: &Folder, store_id: u64, erasure: &Erasure) -> Result<()> {
+        let is_unerased = |file: &Handle| {
+            header_fields(file, store_id).is_ok_and(|[_, built_at, packed]| {
+                erasure.concerns_table(Space(packed as usize % 256).modality() % 64, built_at)
+            })
+        };
+        let unerased: Vec<_> = self.0.iter().filter(|file| is_unerased(file)).collect();
+        folder.remove_all(|name| unerased.iter().any(|file| file.path().ends_with(name)))
+    }
+
     pub fn chains(mut self, store_id: u64, catalog: &Catalog) -> Chains {
         let mut take =
             |name: &str| self.0.extract_if(.., |file| file.path().ends_with(name)).next();
@@ -70,7 +81,7 @@ impl TableFiles {
 pub(crate) struct Chains(pub(super) Vec<Vec<TableFile>>);
 
 impl Chains {
-    /// Removes the table files that are in no chain. Their absence is what gets them rebuilt.
+    /// Removes the table files that are in no chain.
     pub fn remove_other_files(&self, folder: &Folder) -> Result<()> {
         let is_used =
             |name: &str| self.0.iter().flatten().any(|table| table.file.path().ends_with(name));

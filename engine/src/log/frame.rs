@@ -9,12 +9,14 @@
 //! stale blocks nor a payload can pass for a frame.
 //!
 //! The top byte of the delta's start is its format, or 0 for format 1, so one log can hold both.
+//! The two bytes below it count the blocks before the frame that may not have been durable yet,
+//! since another writer was still syncing them.
 //!
 //! The trailer holds the delta's [locator](correction), the count of evictions and the [`Erasure`].
 //! Release 0.1.0 wrote none.
 
 use crate::Result;
-use crate::disk::Handle;
+use crate::disk::{BLOCK_BYTES, Handle};
 use crate::format::{
     Delta, Erasure, Extent, FORMAT_VERSION, LOG_FILE, SEAL_BYTES, checksum, correction, decode,
     encode, seal, unseal, v1, words,
@@ -23,6 +25,9 @@ use crate::format::{
 pub(crate) const HEAD_BYTES: usize = SEAL_BYTES + 5 * 8;
 const TRAILER_BYTES: usize = SEAL_BYTES + 6 * 8;
 const FORMAT_SHIFT: u32 = 56;
+const UNSYNCED_SHIFT: u32 = 40;
+/// Stands for so many blocks or more.
+const UNSYNCED_MAX: u64 = u16::MAX as u64;
 /// Frames start at multiples of this.
 pub(crate) const ALIGNMENT: u64 = 8;
 
@@ -34,6 +39,7 @@ pub(crate) fn salt(store_id: u64, generation: u64) -> u64 {
 /// A frame that is being put together.
 pub(crate) struct Draft {
     offset: u64,
+    unsynced_blocks: u64,
     bytes: Vec<u8>,
 }
 
@@ -41,7 +47,13 @@ impl Draft {
     pub fn new(offset: u64) -> Self {
         let mut bytes = Vec::with_capacity(4096);
         bytes.resize(HEAD_BYTES, 0);
-        Self { offset, bytes }
+        Self { offset, unsynced_blocks: 0, bytes }
+    }
+
+    /// Says that the log is known to be durable only up to `end`.
+    pub fn after_durable(self, end: u64) -> Self {
+        let unsynced_blocks = (self.offset - end).div_ceil(BLOCK_BYTES).min(UNSYNCED_MAX);
+        Self { unsynced_blocks, ..self }
     }
 
     pub fn add_record(&mut self, parts: &[&[u8]]) -> Extent {
@@ -53,7 +65,7 @@ impl Draft {
 
     /// The frame's bytes, which end at a multiple of `unit` in the file.
     pub fn finish(self, delta: &Delta, salt: u64, unit: u64) -> Vec<u8> {
-        let Self { offset, mut bytes } = self;
+        let Self { offset, unsynced_blocks, mut bytes } = self;
         let (start, counters, delta) = (bytes.len() as u64, delta.counters, encode(delta));
         bytes.extend_from_slice(&delta);
         let (delta_sum, locator) = (checksum(&delta, 0), correction::locator(&delta));
@@ -64,7 +76,7 @@ impl Draft {
         bytes.resize(length as usize, 0);
         let body_sum = checksum(&bytes[HEAD_BYTES..], 0);
         let numbers = [
-            start | FORMAT_VERSION << FORMAT_SHIFT,
+            start | unsynced_blocks << UNSYNCED_SHIFT | FORMAT_VERSION << FORMAT_SHIFT,
             delta.len() as u64,
             length,
             delta_sum,
@@ -92,6 +104,24 @@ pub(crate) struct Frame {
 
 pub(crate) fn head(bytes: &[u8], salt: u64, offset: u64) -> Option<[u64; 5]> {
     unseal(bytes.get(..HEAD_BYTES)?, salt ^ offset).map(words)
+}
+
+/// The [`Frame::checksum`] of a finished draft.
+pub(super) fn body_checksum(frame: &[u8]) -> u64 {
+    words::<5>(&frame[SEAL_BYTES..HEAD_BYTES])[4]
+}
+
+/// Whether a frame after `offset` shows that the one there had been synced.
+pub(super) fn is_vouched_for(file: &Handle, salt: u64, offset: u64) -> Result<bool> {
+    let (file_bytes, mut at) = (file.bytes()?, offset);
+    while let Some((found, [start, ..])) = find(file, file_bytes, salt, at + 1, BLOCK_BYTES)? {
+        let unsynced = start >> UNSYNCED_SHIFT & UNSYNCED_MAX;
+        if unsynced < UNSYNCED_MAX && found.saturating_sub(unsynced * BLOCK_BYTES) > offset {
+            return Ok(true);
+        }
+        at = found;
+    }
+    Ok(false)
 }
 
 /// Whether to look for a flipped bit. That is worth it only in a frame that was surely written
@@ -132,7 +162,7 @@ pub(crate) fn read(
     let mut frame =
         Frame { end: offset + length, delta: None, whole, is_outdated: false, checksum: body_sum };
 
-    let (format, start) = (start >> FORMAT_SHIFT, start % (1 << FORMAT_SHIFT));
+    let (format, start) = (start >> FORMAT_SHIFT, start % (1 << UNSYNCED_SHIFT));
     let parts = bytes.get_mut(start as usize..);
     let Some((delta, after)) =
         parts.and_then(|rest| rest.split_at_mut_checked(delta_bytes as usize))
@@ -175,21 +205,22 @@ fn numbers<const N: usize>(
     unseal(part, seed).map(words)
 }
 
-/// The offset of the first sound head from `from` on, trying multiples of `unit`.
+/// The first sound head from `from` on and its offset, trying multiples of `unit`.
 pub(crate) fn find(
     file: &Handle,
     file_bytes: u64,
     salt: u64,
     from: u64,
     unit: u64,
-) -> Result<Option<u64>> {
+) -> Result<Option<(u64, [u64; 5])>> {
     const PIECE_BYTES: u64 = 64 << 10;
     for start in (from.next_multiple_of(unit)..file_bytes).step_by(PIECE_BYTES as usize) {
         let mut piece = vec![0; (file_bytes - start).min(PIECE_BYTES + HEAD_BYTES as u64) as usize];
         file.read_at(start, &mut piece)?;
-        let mut places = (0..piece.len()).step_by(unit as usize);
-        if let Some(at) = places.find(|&at| head(&piece[at..], salt, start + at as u64).is_some()) {
-            return Ok(Some(start + at as u64));
+        for (at, offset) in (0..piece.len()).zip(start..).step_by(unit as usize) {
+            if let Some(head) = head(&piece[at..], salt, offset) {
+                return Ok(Some((offset, head)));
+            }
         }
     }
     Ok(None)

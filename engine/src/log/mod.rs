@@ -10,7 +10,7 @@
 //! there already need no zeros written first.
 //!
 //! A frame that fails its checksum is a torn tail only if nothing shows that it was ever
-//! acknowledged: neither a later frame nor the [`receipt`]. Otherwise it is damage, and the
+//! acknowledged: neither the [`receipt`], nor a frame that was written after its sync. Otherwise it is damage, and the
 //! frame still counts if its delta is sound or can be corrected. Its records have checksums of
 //! their own.
 
@@ -19,5 +19,5 @@ mod reader;
 pub(crate) mod receipt;
 mod writer;
 
-pub(crate) use reader::{Position, catch_up, open};
+pub(crate) use reader::{Position, Reach, catch_up, open};
 pub(crate) use writer::Log;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::frame::{self, Frame, Reading};
 use super::receipt::Receipt;
 use crate::catalog::Catalog;
-use crate::disk::{BLOCK_BYTES, Folder, Handle};
+use crate::disk::{Folder, Handle};
 use crate::format::{Delta, HEADER_BYTES, Header, Kind, names};
 use crate::{Error, Result};
 
@@ -17,10 +17,35 @@ pub(crate) struct Position {
     pub generation: u64,
     pub checkpoint_end: u64,
     pub end: u64,
+    /// The commits from here to the end may not have been synced yet.
+    pub(super) durable_end: u64,
     /// The offset and checksum of the last commit that is whole.
     pub(super) last: Option<(u64, u64)>,
     /// Whether the log has damage or frames of an earlier format, so that it should be replaced.
     pub is_fragile: bool,
+}
+
+/// How far to read. The commits after the receipt's may be in the middle of their syncs.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Reach {
+    pub past_receipt: bool,
+    /// Whether those commits are read from the disk itself. After a failed sync, Linux goes on
+    /// showing what never reached it, and tells only those who had the file open by then.
+    pub past_cache: bool,
+    /// Whether to look past the last commit for a later one, which would show damage. That is a
+    /// long search, and a live writer's receipt tells as much.
+    pub searches: bool,
+}
+
+impl Reach {
+    /// What will never be taken back.
+    pub const ACKNOWLEDGED: Self = Self { past_receipt: false, past_cache: false, searches: false };
+    /// What has been written since the last look.
+    pub const WRITTEN: Self = Self { past_receipt: true, ..Self::ACKNOWLEDGED };
+    /// A first look, perhaps after a power cut.
+    pub const SEARCHED: Self = Self { searches: true, ..Self::WRITTEN };
+    /// What a writer may build on, whatever has happened.
+    pub const RECOVERED: Self = Self { past_cache: true, ..Self::SEARCHED };
 }
 
 /// Opens the log and holds it, so that the writer does not use the file for a later one.
@@ -36,6 +61,11 @@ pub(crate) fn open(folder: &Arc<Folder>) -> Result<Handle> {
 }
 
 impl Position {
+    pub(super) fn after_checkpoint(store_id: u64, generation: u64, end: u64) -> Self {
+        let (checkpoint_end, durable_end, last) = (end, end, None);
+        Self { store_id, generation, checkpoint_end, end, durable_end, last, is_fragile: false }
+    }
+
     pub fn salt(&self) -> u64 {
         frame::salt(self.store_id, self.generation)
     }
@@ -52,6 +82,12 @@ impl Position {
         Ok(commit_at(log, self.salt(), offset)?.is_some_and(|frame| frame.checksum == checksum))
     }
 
+    pub(super) fn has_head_in(&self, log: &Handle) -> Result<bool> {
+        let mut head = [0; frame::HEAD_BYTES];
+        log.read_at(self.end, &mut head)?;
+        Ok(frame::head(&head, self.salt(), self.end).is_some())
+    }
+
     /// Reads the checkpoint. Damage that costs none of it is added to `flaws`.
     pub fn start(log: &Handle, flaws: &mut Vec<Error>) -> Result<(Self, Catalog)> {
         let (Header { store_id, fields: [generation, checkpoint_end, _] }, is_corrected) =
@@ -62,8 +98,8 @@ impl Position {
         if log.bytes()? < checkpoint_end {
             return Err(log.damaged("it is cut short"));
         }
-        let (end, last, is_fragile) = (HEADER_BYTES as u64, None, is_corrected);
-        let mut position = Self { store_id, generation, checkpoint_end, end, last, is_fragile };
+        let mut position = Self::after_checkpoint(store_id, generation, checkpoint_end);
+        (position.end, position.is_fragile) = (HEADER_BYTES as u64, is_corrected);
         let mut catalog = Catalog::default();
         while position.end < checkpoint_end {
             let (salt, offset) = (position.salt(), position.end);
@@ -100,6 +136,7 @@ impl Position {
 pub(crate) fn catch_up(
     log: &Handle,
     receipt: Option<&Receipt>,
+    mut reach: Reach,
     position: &mut Position,
     catalog: &mut Catalog,
     flaws: &mut Vec<Error>,
@@ -108,13 +145,21 @@ pub(crate) fn catch_up(
     let salt = position.salt();
     let own_receipt = receipt.filter(|receipt| receipt.store_id == position.store_id);
     let acknowledged = own_receipt.map_or(0, |receipt| receipt.revision);
-    // Frames past a bad one are a long search away, and a live writer's receipt tells as much.
-    let is_first_look = position.last.is_none() || receipt.is_none();
     loop {
         let (offset, expected) = (position.end, catalog.counters.revision + 1);
+        if expected <= acknowledged + 1 {
+            position.durable_end = offset;
+        }
+        if expected > acknowledged && !reach.past_receipt {
+            break;
+        }
         let mut frame = commit_at(log, salt, offset)?;
+        if frame.is_some() && expected > acknowledged && std::mem::take(&mut reach.past_cache) {
+            log.drop_cache()?;
+            continue;
+        }
         if frame.is_none() {
-            let is_followed = is_first_look && has_frame_after(log, salt, offset)?;
+            let is_followed = reach.searches && is_vouched_for(log, salt, offset)?;
             if is_followed || expected <= acknowledged {
                 // It is damaged, or a live writer has finished it since the first look.
                 frame = frame_at(log, salt, offset, Reading::Correcting)?;
@@ -149,14 +194,14 @@ fn frame_at(log: &Handle, salt: u64, offset: u64, reading: Reading) -> Result<Op
     unless_trimmed(frame::read(log, log.bytes()?, salt, offset, reading))
 }
 
-fn has_frame_after(log: &Handle, salt: u64, offset: u64) -> Result<bool> {
-    Ok(unless_trimmed(frame::find(log, log.bytes()?, salt, offset + 1, BLOCK_BYTES))?.is_some())
+fn is_vouched_for(log: &Handle, salt: u64, offset: u64) -> Result<bool> {
+    unless_trimmed(frame::is_vouched_for(log, salt, offset))
 }
 
-/// A writer that closes trims the unused end, perhaps while they are being read.
-fn unless_trimmed<T>(result: Result<Option<T>>) -> Result<Option<T>> {
+/// A writer that closes trims the unused end, perhaps while it is being read.
+fn unless_trimmed<T: Default>(result: Result<T>) -> Result<T> {
     match result {
-        Err(Error::Damaged { .. }) => Ok(None),
+        Err(Error::Damaged { .. }) => Ok(T::default()),
         result => result,
     }
 }

@@ -3,13 +3,22 @@
 //! A log alone cannot tell a damaged or missing last commit from one that was torn before anyone
 //! heard of it, and would roll back in silence. The receipt is written after each commit's sync
 //! and is never synced itself, so it costs the disk next to nothing and can only lag.
+//!
+//! While writers have the store open, the file goes on with their [`Notice`] to each other.
 
+use std::hash::{BuildHasher, RandomState};
+use std::num::NonZeroU64;
 use std::sync::Arc;
 
 use super::Position;
 use crate::disk::{Folder, Handle};
-use crate::format::{Counters, Header, Kind, names};
+use crate::error::if_sound;
+use crate::format::{Counters, HEADER_BYTES, Header, Kind, names, words};
 use crate::{Error, Result};
+
+const AWAITED_AT: usize = HEADER_BYTES;
+const LAYOUT_AT: usize = AWAITED_AT + 8;
+const NOTICE_END: usize = LAYOUT_AT + 8;
 
 pub(crate) struct Receipt {
     pub store_id: u64,
@@ -19,16 +28,16 @@ pub(crate) struct Receipt {
     pub last_id: u64,
 }
 
+impl From<Header> for Receipt {
+    fn from(Header { store_id, fields: [revision, generation, last_id] }: Header) -> Self {
+        Self { store_id, revision, generation, last_id }
+    }
+}
+
 /// `None` if it is missing or torn, as it may be after a power cut.
 pub(crate) fn read(folder: &Arc<Folder>) -> Result<Option<Receipt>> {
     let Some(file) = folder.open(names::RECEIPT, false)? else { return Ok(None) };
-    match Header::read(&file, Kind::Receipt) {
-        Ok(Header { store_id, fields: [revision, generation, last_id] }) => {
-            Ok(Some(Receipt { store_id, revision, generation, last_id }))
-        }
-        Err(Error::Damaged { .. }) => Ok(None),
-        Err(error) => Err(error),
-    }
+    Ok(if_sound(Header::read(&file, Kind::Receipt))?.map(Receipt::from))
 }
 
 pub(crate) fn write(file: &Handle, position: Position, counters: Counters) -> Result<()> {
@@ -38,4 +47,64 @@ pub(crate) fn write(file: &Handle, position: Position, counters: Counters) -> Re
         &Header { store_id, fields: [counters.revision, generation, counters.last_id] }
             .encode(Kind::Receipt),
     )
+}
+
+/// A number that stands for the names and sizes of all of a store's files. Its upper half is drawn
+/// at each recovery, and its lower half counts the changes since.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Layout(NonZeroU64);
+
+impl Layout {
+    pub fn after_recovery() -> Self {
+        Self(NonZeroU64::MIN | RandomState::new().hash_one(()) << 32)
+    }
+
+    pub fn next(self) -> Self {
+        self.0.checked_add(1).map_or_else(Self::after_recovery, Self)
+    }
+
+    pub fn has_same_recovery(self, other: Self) -> bool {
+        self.0.get() >> 32 == other.0.get() >> 32
+    }
+}
+
+/// What a writer learns of the others in one read. It means nothing after a power cut.
+#[derive(Default)]
+pub(crate) struct Notice {
+    pub receipt: Option<Receipt>,
+    /// `None` while a writer changes the files, and if it never finished.
+    pub layout: Option<Layout>,
+    /// Whether a writer has long been waiting for its turn.
+    pub is_awaited: bool,
+}
+
+impl Notice {
+    pub fn read(file: &Handle) -> Result<Self> {
+        let mut bytes = [0; NOTICE_END];
+        match file.read_at(0, &mut bytes) {
+            Err(Error::Damaged { .. }) => return Ok(Self::default()),
+            read => read?,
+        }
+        let (header, rest) = bytes.split_at(HEADER_BYTES);
+        let receipt = if_sound(Header::decode(header, file, Kind::Receipt))?.map(Receipt::from);
+        let [awaited, layout] = words(rest);
+        Ok(Self { receipt, layout: NonZeroU64::new(layout).map(Layout), is_awaited: awaited != 0 })
+    }
+
+    pub fn post_layout(file: &Handle, layout: Layout) -> Result<()> {
+        file.write_at(LAYOUT_AT as u64, &layout.0.get().to_le_bytes())
+    }
+
+    pub fn post_awaited(file: &Handle, is_awaited: bool) -> Result<()> {
+        file.write_at(AWAITED_AT as u64, &u64::from(is_awaited).to_le_bytes())
+    }
+
+    /// Takes the notice down. Unlike a write, that works on any full disk.
+    pub fn withdraw(file: &Handle) -> Result<()> {
+        if file.bytes()? > HEADER_BYTES as u64 {
+            file.truncate(HEADER_BYTES as u64)
+        } else {
+            Ok(())
+        }
+    }
 }

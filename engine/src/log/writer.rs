@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use super::frame::{self, Draft};
 use super::{Position, receipt};
-use crate::Result;
 use crate::catalog::Catalog;
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
 use crate::format::{Counters, Delta, HEADER_BYTES, Header, Kind, names};
+use crate::{Error, Result};
 
 pub(crate) struct Log {
     pub file: Arc<Handle>,
+    /// That of `file`. Between turns the position may have moved on to a later log.
+    generation: u64,
     pub position: Position,
     /// Each commit ends at a multiple of this, so that a torn write cannot reach an earlier one.
     pub block_bytes: u64,
@@ -19,9 +21,6 @@ pub(crate) struct Log {
     /// Since the store was opened. One who commits once should not pay for zeros.
     appended_bytes: u64,
     receipt: Option<Handle>,
-    /// Whether `log.next` is the last log. A failed try at the next one must not be written over:
-    /// its frames would pass for those of the second try.
-    has_last: bool,
 }
 
 impl Log {
@@ -31,38 +30,53 @@ impl Log {
         install(&mut file, store_id, 0, catalog, rename).map(drop)
     }
 
-    /// Takes over a log that has been read to its end, and cuts off any torn tail.
-    pub fn resume(folder: &Arc<Folder>, position: Position, counters: Counters) -> Result<Self> {
-        let file = folder.open_needed(names::LOG, true)?;
-        if file.bytes()? != position.end {
-            file.truncate(position.end)?;
-        }
+    /// Goes on with a log that has been read to its end.
+    pub fn new(file: Arc<Handle>, position: Position) -> Result<Self> {
+        let (block_bytes, file_bytes) = (file.block_bytes()?, file.bytes()?);
+        let (generation, appended_bytes, receipt) = (position.generation, 0, None);
+        Ok(Self { file, generation, position, block_bytes, file_bytes, appended_bytes, receipt })
+    }
+
+    /// As [`new`](Self::new), after other writers have resized or replaced the file.
+    pub fn renew(&mut self, file: Arc<Handle>, position: Position) -> Result<()> {
+        *self = Self { appended_bytes: self.appended_bytes, ..Self::new(file, position)? };
+        Ok(())
+    }
+
+    /// Whether `file` is the one that this appends to.
+    pub fn lies_in(&self, file: &Handle) -> Result<bool> {
+        Ok(Header::glimpse(file)?.is_some_and(|header| header.generation == self.generation))
+    }
+
+    /// Cuts off any torn tail, and makes the rest durable.
+    pub fn recover(&mut self, counters: Counters) -> Result<()> {
+        self.trim_end()?;
         // A killed writer may have left a commit or a rename in the cache alone. Both are about to
         // be built on.
-        file.sync()?;
-        folder.sync()?;
-        let file_bytes = position.end;
-        let mut log = Self {
-            block_bytes: file.block_bytes()?,
-            file: file.into(),
-            position,
-            file_bytes,
-            appended_bytes: 0,
-            receipt: None,
-            has_last: false,
-        };
-        log.trim()?;
-        log.write_receipt(counters);
-        Ok(log)
+        self.file.sync()?;
+        self.file.folder().sync()?;
+        self.position.durable_end = self.position.end;
+        self.trim()?;
+        self.write_receipt(counters);
+        Ok(())
     }
 
     /// Replaces the log by a checkpoint of `catalog`, which has no record in this one.
     pub fn replace(&mut self, catalog: &Catalog) -> Result<()> {
         let Position { store_id, generation, .. } = self.position;
-        let (folder, has_last) = (self.file.folder(), std::mem::take(&mut self.has_last));
+        let folder = self.file.folder();
+        // A failed try at the next log must not be written over: its frames would pass for those of
+        // the second try. So each try first wipes the header that marks the file as the last log.
+        let is_last_log = |file: &Handle| {
+            Header::read(file, Kind::Log).is_ok_and(|header| {
+                header.store_id == store_id && header.fields[0] == generation.wrapping_sub(1)
+            })
+        };
         let mut file = match folder.open(names::NEXT_LOG, true)? {
             // A snapshot, here or in another process, may still be reading the last log.
-            Some(last) if has_last && last.hold_first()? => last,
+            Some(last) if is_last_log(&last) && last.hold_first()? => {
+                last.write_at(0, &[0; HEADER_BYTES]).map(|()| last)?
+            }
             _ => folder.create(names::NEXT_LOG).and_then(|new| new.hold().map(|()| new))?,
         };
         let old_bytes = file.bytes()?;
@@ -71,22 +85,28 @@ impl Log {
         self.position =
             install(&mut file, store_id, generation.wrapping_add(1), catalog, exchange)?;
         (self.file, self.file_bytes) = (file.into(), old_bytes.max(self.position.end));
-        self.has_last = true;
+        self.generation = self.position.generation;
         self.write_receipt(catalog.counters);
         Ok(())
     }
 
     pub fn draft(&self) -> Draft {
-        Draft::new(self.position.end)
+        Draft::new(self.position.end).after_durable(self.position.durable_end)
     }
 
     pub fn commit_bytes(&self) -> u64 {
         self.position.end - self.position.checkpoint_end
     }
 
-    /// Makes the frame durable. Up to `zeros_max` zeros are written after it, because a commit
-    /// that overwrites them changes no length and so spares the file system's journal.
-    pub fn append(&mut self, mut frame: Vec<u8>, counters: Counters, zeros_max: u64) -> Result<()> {
+    /// Whether another writer has begun a frame at the end. The file must not have been resized.
+    pub fn has_more(&self) -> Result<bool> {
+        Ok(self.position.end < self.file_bytes && self.position.has_head_in(&self.file)?)
+    }
+
+    /// Writes the frame, which counts once it is [synced](Self::sync). Up to `zeros_max` zeros are
+    /// written after it, because a commit that overwrites them changes no length and so spares the
+    /// file system's journal.
+    pub fn append(&mut self, mut frame: Vec<u8>, zeros_max: u64) -> Result<()> {
         let (offset, bytes) = (self.position.end, frame.len() as u64);
         if offset + bytes > self.file_bytes {
             let zeros = self.appended_bytes.min(zeros_max) / BLOCK_BYTES * BLOCK_BYTES;
@@ -97,13 +117,30 @@ impl Log {
             written = self.write(&frame[..bytes as usize]);
         }
         written?;
-        // The commit point.
-        self.file.sync().inspect_err(|_| {
-            // The cache would go on showing a frame that the disk has dropped.
-            let _ = self.file.truncate(offset);
-        })?;
         self.position.end += bytes;
+        self.position.last = Some((offset, frame::body_checksum(&frame)));
         self.appended_bytes += bytes;
+        Ok(())
+    }
+
+    pub fn is_durable(&self) -> bool {
+        self.position.durable_end == self.position.end
+    }
+
+    /// The commit point of all frames so far, whoever wrote them. It needs no turn.
+    pub fn sync(&mut self, counters: Counters) -> Result<()> {
+        match self.file.sync() {
+            Ok(()) => self.position.durable_end = self.position.end,
+            Err(error) => {
+                // The cache would go on showing a frame that the disk has dropped.
+                let _ = self.file.drop_cache();
+                return Err(match error {
+                    // That would say that nothing was written.
+                    Error::Failed { cause } => self.file.describe(std::io::Error::other(cause)),
+                    error => error,
+                });
+            }
+        }
         self.write_receipt(counters);
         Ok(())
     }
@@ -119,6 +156,10 @@ impl Log {
         // After a failed sync, the disk may know the last log by the name of this one.
         self.file.folder().check_writable()?;
         self.file.folder().remove_all(|name| name == names::NEXT_LOG)?;
+        self.trim_end()
+    }
+
+    fn trim_end(&mut self) -> Result<()> {
         if self.file_bytes > self.position.end {
             self.file.truncate(self.position.end)?;
             self.file_bytes = self.position.end;
@@ -177,5 +218,5 @@ fn install(
     name(&folder, file).map_err(|error| folder.fail(error))?;
     // Or a cut could bring the old log back, without the commits that went into the new one.
     folder.sync()?;
-    Ok(Position { store_id, generation, checkpoint_end: end, end, last: None, is_fragile: false })
+    Ok(Position::after_checkpoint(store_id, generation, end))
 }

@@ -61,6 +61,8 @@ pub(crate) struct NumberedSchema {
     pub dropped: u64,
     /// The commit up to which memories have been merged under the present settings.
     pub merged_at: u64,
+    /// What was forgotten on request up to this commit has left the disk.
+    pub erased_at: u64,
     /// What users see.
     pub live: Schema,
 }

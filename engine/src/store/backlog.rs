@@ -1,7 +1,8 @@
 //! The recorders' queue, and the order of all writes.
 //!
 //! Writes take effect in the order in which they were made, so a direct commit first commits all
-//! that is queued. On a full disk the queue is stuck, and a direct commit fails with it.
+//! that is queued. On a full disk, or while another process keeps its turn, the queue is stuck, and
+//! a direct commit fails with it.
 //!
 //! The exception is a commit that may free space, such as a forget, which must work on a full disk.
 //! Direct or queued, it goes ahead, and then strikes from the earlier writes whatever it would have
@@ -123,12 +124,14 @@ impl Shared {
         while self.backlog.alarm.wait(Some(next)) {
             next = Instant::now() + COMMIT_PERIOD;
             self.commit_backlog_if_room();
+            // Another writer's turn is no reason to wait, and a write would meet any other fault.
+            let _ = self.refresh(Duration::ZERO);
         }
     }
 
     /// Commits the backlog, and reports the caller's first refusal, or with `None` anybody's.
     pub(super) fn flush(&self, caller: Option<&Caller>) -> Result<()> {
-        self.commit_queue(&mut self.backlog.taken.lock())?;
+        self.commit_backlog()?;
         self.backlog.inbox.lock().refusals.take(caller).map_or(Ok(()), Err)
     }
 
@@ -136,7 +139,12 @@ impl Shared {
     /// compaction, which may make the room, nor a backup, which holds only what is durable. The
     /// recorders hear of it from their next flush, or when the backlog fills.
     pub(crate) fn commit_backlog_if_room(&self) {
-        let _ = self.commit_queue(&mut self.backlog.taken.lock());
+        let _ = self.commit_backlog();
+    }
+
+    /// Fails only if some is left waiting.
+    pub(super) fn commit_backlog(&self) -> Result<()> {
+        self.commit_queue(&mut self.backlog.taken.lock())
     }
 
     /// The memories that a stuck write would reinforce, pin or update.
@@ -174,12 +182,12 @@ impl Shared {
         missing: Missing,
     ) -> Result<Committed> {
         let mut taken = self.backlog.taken.lock();
-        let Err(disk_full) = self.commit_queue(&mut taken) else {
+        let Err(obstacle) = self.commit_queue(&mut taken) else {
             drop(taken);
             return self.commit(commands.iter(), missing);
         };
-        if !commands.iter().all(may_overtake) {
-            return Err(disk_full);
+        if matches!(obstacle, Error::Busy { .. }) || !commands.iter().all(may_overtake) {
+            return Err(obstacle);
         }
         // What is left of a write that it strikes from may be able to go ahead.
         taken.examined = 0;
@@ -229,6 +237,10 @@ impl Shared {
             let commands = queue.iter().take(together).flat_map(|queued| &queued.commands);
             match self.commit(commands, Missing::Skip) {
                 Ok(_) => {}
+                Err(error @ Error::Busy { .. }) => {
+                    backlog.inbox.lock().obstacle = Some(error.to_string());
+                    return Err(error);
+                }
                 // Halving finds the one at fault, which must not take the others with it.
                 Err(_) if together > 1 => {
                     together /= 2;

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Shared, Store};
 use crate::disk::{Disk, Folder, RealDisk};
@@ -20,7 +21,9 @@ pub struct Builder {
     pub(super) bytes_max: Option<u64>,
     pub(super) force_settings: bool,
     pub(super) create: bool,
-    pub(super) read_only: bool,
+    pub(crate) read_only: bool,
+    pub(super) exclusive: bool,
+    pub(super) busy_timeout: Duration,
     pub(super) indexes: bool,
     pub(super) background: bool,
     pub(super) threads: Option<usize>,
@@ -39,6 +42,8 @@ impl Default for Builder {
             force_settings: false,
             create: true,
             read_only: false,
+            exclusive: false,
+            busy_timeout: Duration::from_secs(10),
             indexes: true,
             background: true,
             threads: None,
@@ -91,6 +96,18 @@ impl Builder {
         Self { read_only, ..self }
     }
 
+    /// Whether this must be the only writer. Opening then fails with [`Error::Locked`] if another has
+    /// the store open, and so does theirs while this one has. Default: false, so writers take turns.
+    pub fn exclusive(self, exclusive: bool) -> Self {
+        Self { exclusive, ..self }
+    }
+
+    /// How long to wait for another process's commit, before [`Error::Busy`]. A
+    /// [`Recorder`](crate::Recorder) keeps its writes and tries again. Default: 10 seconds.
+    pub fn busy_timeout(self, busy_timeout: Duration) -> Self {
+        Self { busy_timeout, ..self }
+    }
+
     /// Whether the indexes are held in RAM. Without them a store opens at once and recall reads
     /// every original, which suits a program that only writes or lists. A budget that is nearly
     /// full, and merging, load them all the same. Default: true.
@@ -100,7 +117,8 @@ impl Builder {
 
     /// Whether the store has threads of its own. Without them the recorder commits only in
     /// `flush` and before a direct write, and indexes are built only by sleep, `reindex` and
-    /// `compact`, so a run repeats exactly. Default: true.
+    /// `compact`, so a run repeats exactly. Other writers' commits then show only at a write or a
+    /// [`refresh`](Store::refresh). Default: true.
     pub fn background(self, background: bool) -> Self {
         Self { background, ..self }
     }
@@ -137,8 +155,8 @@ impl Builder {
     /// Opens the store in the folder `path`, at its last commit however it was left.
     ///
     /// # Errors
-    /// [`Error::NotAStore`], [`Error::Locked`], [`Error::NewerFormat`], [`Error::Damaged`] or
-    /// [`Error::WouldRemove`], or one that says how a modality differs from the store's.
+    /// [`Error::NotAStore`], [`Error::Locked`], [`Error::Busy`], [`Error::NewerFormat`],
+    /// [`Error::Damaged`] or [`Error::WouldRemove`], or one that says how a modality differs from the store's.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
         Store::start(Shared::open(self.clone(), self.folder(path.as_ref())?)?)
     }

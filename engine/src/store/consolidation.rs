@@ -41,11 +41,13 @@ impl Shared {
             self.write(|writer| writer.renew_reserve())?;
         }
 
-        let mut done = self.reindex(trigger);
+        let done = self.reindex(trigger);
         if start.erasure.is_pending() {
             // Even if a table was not built, all else that was forgotten can go.
-            self.write(|writer| writer.erase_from_log())?;
-            done = done.and_then(|()| self.write(|writer| writer.end_erasure(&start)));
+            self.write(|writer| match done {
+                Ok(()) => writer.end_erasure(&start),
+                Err(_) => writer.erase_from_log(),
+            })?;
         }
         self.write(|writer| writer.restore_headroom()).and(done)
     }

@@ -1,6 +1,8 @@
 //! Running the [`Indexer`](crate::indexing::Indexer), for a caller or on the store's own thread.
 
 use super::Shared;
+use crate::disk::Sharing;
+use crate::format::names::INDEXER_CLAIM;
 use crate::indexing::{BuildOptions, BuildTrigger};
 use crate::{Error, Result};
 
@@ -33,9 +35,15 @@ impl Shared {
     }
 
     pub(super) fn reindex(&self, trigger: BuildTrigger) -> Result<()> {
-        self.write(|_| self.folder.check_writable())?;
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let is_background = trigger.is_background();
+        let claim = is_background.then(|| self.folder.claim(INDEXER_CLAIM, Sharing::Exclusive));
+        let _claim = match claim.transpose() {
+            // Another process is building, and this one will take up its tables.
+            Err(Error::Locked { .. }) => return Ok(()),
+            claim => claim?,
+        };
+        self.write(|_| Ok(()))?;
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let progress = |work: &str, share| {
             if self.index_alarm.is_stopped() {
                 Err(Error::Interrupted)

@@ -3,10 +3,13 @@
 mod alarm;
 mod backlog;
 mod builder;
+mod claim;
 mod consolidation;
+mod follower;
 mod forecast;
 mod indexing;
 mod night;
+mod opening;
 mod overtaking;
 mod recorder;
 mod refusals;
@@ -21,6 +24,8 @@ use std::sync::Arc;
 use std::thread::JoinHandle;
 
 pub use builder::Builder;
+pub use claim::Claim;
+pub use follower::Follower;
 pub use night::Night;
 pub use recorder::Recorder;
 pub(crate) use shared::Shared;
@@ -156,9 +161,15 @@ impl Store {
         self.snapshot().recall(query)
     }
 
-    /// Brings a read-only store up to the writer's last commit. A writer is always there.
+    /// Takes in all that other processes have committed. A store that is open for writing also does
+    /// that before each write, and by itself once a second.
     pub fn refresh(&self) -> Result<()> {
-        self.shared().refresh()
+        self.shared().refresh(self.shared().options.busy_timeout)
+    }
+
+    /// Starts to follow the commits after the present [`snapshot`](Self::snapshot).
+    pub fn follow(&self) -> Follower {
+        Follower::new(self.clone())
     }
 
     /// Sleeps: merges what repeats, lowers every unpinned score and removes what reaches zero, in one
@@ -221,7 +232,7 @@ impl Store {
     }
 
     /// Does now what dropping the last clone would, and reports what goes wrong: commits the
-    /// recorder's backlog and releases the lock. All clones then refuse writes; reading goes on.
+    /// recorder's backlog and stops being a writer. All clones then refuse writes; reading goes on.
     pub fn close(&self) -> Result<()> {
         self.0.close()
     }

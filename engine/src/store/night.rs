@@ -3,7 +3,7 @@
 use super::Store;
 use crate::model::Score;
 use crate::sleep::{Dreamer, Forecast, Scene};
-use crate::write::{Command, Missing};
+use crate::write::Command;
 use crate::{Error, Memory, MemoryId, Result, limits};
 
 /// What [`Store::nrem`] did, and the only way to REM.
@@ -94,8 +94,8 @@ impl Night {
         }
         let score = Score::new(view.contents.catalog.schema.settings().score_initial);
         drop(view);
-        transaction.remember(scene.into_memory(reaction, self.number));
-        let id = transaction.commit_with(Missing::Skip)?.remembered[0];
+        transaction.skip_missing().remember(scene.into_memory(reaction, self.number));
+        let id = transaction.commit()?[0];
         self.dreamer.kept(id, score);
         Ok(id)
     }

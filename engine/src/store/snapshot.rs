@@ -7,14 +7,16 @@ use std::sync::Arc;
 use super::builder::Clock;
 use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
+use crate::index::Subset;
 use crate::recall::Recall;
 use crate::select::{Heads, Selection};
 use crate::set_aside::Record;
 use crate::space::states;
 use crate::view::View;
 use crate::{
-    Builder, Details, End, Explanation, Filter, Hit, Listing, Memory, MemoryId, Modality, OnDisk,
-    Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields, Time, Value,
+    Builder, Changes, Details, End, Explanation, Filter, Hit, Listing, Memory, MemoryId, Modality,
+    OnDisk, Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields, Time,
+    Value,
 };
 
 /// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
@@ -92,6 +94,19 @@ pub struct Stats {
 
 #[allow(clippy::missing_errors_doc, reason = "they are the same for all, and stand on the type")]
 impl Snapshot {
+    /// Those of the ids whose memories pass a filter. It looks at no others.
+    pub fn passing(&self, filter: &Filter, ids: &[MemoryId]) -> Result<Vec<MemoryId>> {
+        let selection = self.select(filter)?;
+        let passes = |id: &MemoryId| self.contains(*id) && selection.contains(*id);
+        let passing = ids.iter().copied().filter(passes).collect();
+        selection.check().map(|()| passing)
+    }
+
+    /// Which memories were added, changed and removed since an older snapshot of the same store.
+    pub fn changes_since(&self, older: &Self) -> Changes {
+        self.view.contents.catalog.changes_since(&older.view.contents.catalog)
+    }
+
     /// The best matches, best first. A memory that is found damaged is left out.
     pub fn recall(&self, query: Query<'_>) -> Result<Vec<Hit>> {
         self.view.without_damage(|view| self.recaller(view).one(&query))

@@ -15,6 +15,7 @@ use crate::{Change, Memory, MemoryId, Modality, Operation, Result, SettingsPatch
 pub struct Transaction {
     store: Store,
     commands: Vec<Command<'static>>,
+    missing: Missing,
 }
 
 /// What a transaction has done.
@@ -31,7 +32,14 @@ pub struct Committed {
 
 impl Transaction {
     pub(super) fn new(store: Store) -> Self {
-        Self { store, commands: Vec::new() }
+        Self { store, commands: Vec::new(), missing: Missing::Refuse }
+    }
+
+    /// Leaves out the writes to memories that are gone by the commit, as a recorder does, where they
+    /// would fail it. Another writer may remove a memory at any time.
+    pub fn skip_missing(&mut self) -> &mut Self {
+        self.missing = Missing::Skip;
+        self
     }
 
     /// Adds a memory, or updates the one that has its key. That counts as using it, and so
@@ -164,11 +172,21 @@ impl Transaction {
     /// # Errors
     /// As for `commit`.
     pub fn commit_and_count(self) -> Result<Committed> {
-        self.commit_with(Missing::Refuse)
+        self.store.shared().commit_in_order(&self.commands, self.missing)
     }
 
-    pub(super) fn commit_with(self, missing: Missing) -> Result<Committed> {
-        self.store.shared().commit_in_order(&self.commands, missing)
+    /// Lets `finish` add the writes that depend on the last id that has been used. It runs in the
+    /// commit's own turn, so no other writer comes between.
+    pub(crate) fn commit_after(
+        mut self,
+        finish: &mut dyn FnMut(&mut Self, MemoryId),
+    ) -> Result<Committed> {
+        let store = self.store.clone();
+        store.shared().commit_backlog()?;
+        store.shared().count_changes(|writer| {
+            finish(&mut self, writer.last_id());
+            writer.commit(&mut self.commands.iter(), self.missing)
+        })
     }
 
     pub(super) fn into_commands_for(self, store: &Store) -> Result<Vec<Command<'static>>> {

@@ -21,6 +21,7 @@ pub trait Bookmarks {
     /// Replaces a source's bookmark.
     fn set(&mut self, source: u128, bookmark: Bookmark);
     /// Adds what was set since the last call to the transaction, which holds the same records.
+    /// This and `set` run within the commit, so they must not write to the store themselves.
     fn write(&mut self, transaction: &mut Transaction);
 }
 

@@ -8,6 +8,7 @@
 //! states. It says what the store holds, and nothing about its files or its commits.
 
 mod bookmark;
+mod placing;
 mod read;
 mod restore;
 

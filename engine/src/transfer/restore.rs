@@ -3,6 +3,7 @@
 //! **Ids.** All ids of a stream are raised by the last id that the store has used, which is 0 in a
 //! new store. If that is 40, memory 7 becomes 47, and a dream of memory 7 becomes a dream of 47,
 //! even if 7 is long forgotten. A memory whose key the store has already updates that one instead.
+//! Other writers may take ids meanwhile, and then the rest is raised further: see [`super::placing`].
 //!
 //! **Sleep.** A store does not note for each memory whether it has slept. It notes one commit, and
 //! all that was written up to then has slept. So each batch that holds a slept memory moves that
@@ -17,13 +18,12 @@
 //! **Resuming.** Each batch is committed together with a [`Bookmark`]. A second run is given the
 //! whole stream again, and writes only what lies past the bookmark.
 
-use std::collections::HashMap;
-
+use super::placing::{Arrival, Placing};
 use super::{Bookmark, Bookmarks, Header, Item};
 use crate::error::require;
 use crate::model::Score;
 use crate::write::Command;
-use crate::{Memory, MemoryId, Result, Settings, Store, Transaction, limits};
+use crate::{Claim, Memory, MemoryId, Result, Settings, Store, Transaction, limits};
 
 /// Enough to hide the cost of a sync, and little beside RAM.
 const BATCH_BYTES_MAX: u64 = 16 << 20;
@@ -65,6 +65,8 @@ pub struct Restore<'a> {
     source: Source,
     batch: Transaction,
     batch_bytes: usize,
+    /// Held from the first step on, since steps of two sources would pass for one sequence.
+    steps_claim: Option<Claim>,
     /// The store's settings as of the last commit.
     settings: Settings,
     /// The settings with the budget, which a copy gets last.
@@ -99,8 +101,7 @@ struct Source {
     last_id_before: u64,
     /// The highest id that the stream has given so far.
     last_id_met: u64,
-    /// For each memory whose key the store had already, its id in the stream and in the store.
-    merged: HashMap<MemoryId, MemoryId>,
+    placing: Placing,
     /// The ids, in the stream, of the memories that have not slept.
     awake: Vec<MemoryId>,
     has_steps: bool,
@@ -123,6 +124,7 @@ impl<'a> Restore<'a> {
             source: Source::default(),
             batch: store.transaction(),
             batch_bytes: 0,
+            steps_claim: None,
             settings: store.snapshot().settings().clone(),
             final_settings: None,
             restores_budget: false,
@@ -154,18 +156,23 @@ impl<'a> Restore<'a> {
         match item {
             Item::Header(header) => self.add_header(header, is_new)?,
             Item::Memory { id, memory, dreamt, has_slept } => {
-                let is_later_version = self.meet_memory(id, &memory, has_slept)?;
+                let follows = self.meet_memory(id, &memory, has_slept)?;
                 if is_new {
-                    self.add_memory(id, memory, dreamt, is_later_version);
-                    if has_slept && self.source.bookmark.is_alone() {
-                        self.batch.command(Command::RestoreSlept);
-                    }
+                    let (mut memory, now) = (Box::new(memory), self.store.now());
+                    let high_score =
+                        cap_score(&mut memory, &self.settings).filter(|_| self.equals_source());
+                    let score = high_score.map(|score| Score::new(score.min(limits::SCORE_MAX)));
+                    let arrival = Arrival { id, follows, memory, now, score, dreamt, has_slept };
+                    self.source.placing.arrivals.push(arrival);
                 } else {
                     self.restored.skipped += 1;
                 }
             }
             Item::Step(step) => {
                 if is_new {
+                    if self.steps_claim.is_none() {
+                        self.steps_claim = Some(self.store.claim(Claim::STEPS)?);
+                    }
                     // The stream's first step must not carry on an episode of the store's.
                     if !self.source.has_steps {
                         self.batch.end_episode();
@@ -212,8 +219,7 @@ impl<'a> Restore<'a> {
     /// [`finish`](Self::finish) does this too.
     pub fn end_source(&mut self) -> Result<()> {
         if let Some(header) = self.source.header.take() {
-            let last_id = self.source.bookmark.shifted(MemoryId(header.last_id));
-            self.batch.command(Command::RestoreHistory { last_id, sleeps: 0, evicted: 0 });
+            self.source.placing.last_id = Some(MemoryId(header.last_id));
             self.commit()?;
             // If the store has slept since an earlier run, its memories have slept in earnest.
             if self.store.snapshot().stats().sleeps == header.sleeps {
@@ -286,10 +292,10 @@ impl<'a> Restore<'a> {
     }
 
     /// Notes what later records depend on, even if an earlier run has written this memory. Returns
-    /// whether it is a later version of a memory that has come before.
-    fn meet_memory(&mut self, id: MemoryId, memory: &Memory, has_slept: bool) -> Result<bool> {
+    /// the highest id that came before it.
+    fn meet_memory(&mut self, id: MemoryId, memory: &Memory, has_slept: bool) -> Result<u64> {
         let source = &mut self.source;
-        let (last, is_later_version) = (source.last_id_met, id.0 <= source.last_id_met);
+        let last = source.last_id_met;
         source.last_id_met = last.max(id.0);
         if !has_slept && source.bookmark.began_empty() {
             source.awake.push(id);
@@ -298,37 +304,9 @@ impl<'a> Restore<'a> {
             && source.last_id_before > 0
             && let Some(known) = self.store.snapshot().find(key)?
         {
-            source.merged.insert(id, known);
+            source.placing.merged.insert(id, known);
         }
-        Ok(is_later_version)
-    }
-
-    fn add_memory(&mut self, id: MemoryId, mut memory: Memory, dreamt: u8, is_later_version: bool) {
-        let Source { bookmark, merged, last_id_before, .. } = &mut self.source;
-        for (_, lender) in memory.dream.iter_mut().flat_map(|dream| &mut dream.sources) {
-            *lender = merged.get(lender).copied().unwrap_or_else(|| bookmark.shifted(*lender));
-        }
-        let high_score = cap_score(&mut memory, &self.settings);
-        if merged.contains_key(&id) {
-            self.batch.remember(memory);
-            return;
-        }
-        let now = self.store.now();
-        if is_later_version {
-            self.batch.command(Command::Replace(bookmark.shifted(id), memory.into(), now));
-        } else {
-            // Others may have written to the store since an earlier run was cut.
-            if bookmark.shifted(id).0 <= *last_id_before {
-                bookmark.shift_from(id.0, *last_id_before + 1 - id.0);
-            }
-            self.batch.command(Command::RememberAs(bookmark.shifted(id), memory.into(), now));
-        }
-        let high_score = high_score.filter(|_| self.equals_source());
-        if dreamt > 0 || high_score.is_some() {
-            let id = self.source.bookmark.shifted(id);
-            let score = high_score.map(|score| Score::new(score.min(limits::SCORE_MAX)));
-            self.batch.command(Command::RestoreStanding { id, score, dreamt });
-        }
+        Ok(last)
     }
 
     /// A state of the store's own, such as its robot's brain, is never replaced.
@@ -376,17 +354,21 @@ impl<'a> Restore<'a> {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.set_bookmark();
-        let mut batch = std::mem::replace(&mut self.batch, self.store.transaction());
+        let batch = std::mem::replace(&mut self.batch, self.store.transaction());
         self.batch_bytes = 0;
-        if let Some(bookmarks) = &mut self.bookmarks {
-            bookmarks.write(&mut batch);
-        }
-        if self.restores_budget {
-            batch.command(Command::RestoreBudget);
-        }
-        let mut last_id = self.store.snapshot().stats().last_id;
-        for id in batch.commit()? {
+        let mut last_id = MemoryId(0);
+        let committed = batch.commit_after(&mut |batch, last_used| {
+            last_id = last_used;
+            self.source.placing.place(batch, &mut self.source.bookmark, last_used);
+            self.set_bookmark();
+            if let Some(bookmarks) = &mut self.bookmarks {
+                bookmarks.write(batch);
+            }
+            if self.restores_budget {
+                batch.command(Command::RestoreBudget);
+            }
+        })?;
+        for id in committed.remembered {
             if id > last_id {
                 self.restored.added += 1;
                 last_id = id;

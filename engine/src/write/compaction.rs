@@ -85,6 +85,8 @@ impl Writer {
 
     pub(super) fn run(&mut self, maintenance: &Maintenance) -> Result<()> {
         self.folder.check_writable()?;
+        // A commit should not wait for the copying to become durable.
+        self.make_durable()?;
         if self.bytes_max.is_some() {
             // Release the reserve at once, because near the budget a try without it would fail.
             self.reserve.resize(0)?;
@@ -122,6 +124,8 @@ impl Writer {
         staged: Option<&Staged<'_>>,
         growth_max: u64,
     ) -> Result<()> {
+        // The new log must not vouch for records that the old one has lost.
+        self.make_durable()?;
         let (mut delta, segments) = self.copy_out(&[LOG_FILE], growth_max)?;
         let segments = segments.finish()?;
         delta.add_segments(segments.iter().map(|(entry, _)| *entry));

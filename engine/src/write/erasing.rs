@@ -18,7 +18,9 @@ use std::collections::BTreeSet;
 use super::Writer;
 use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
-use crate::format::{Counters, Delta, Erasure};
+use crate::format::{self, Counters, Delta, Erasure};
+use crate::indexing::TableFiles;
+use crate::model::NumberedSchema;
 use crate::space::Maintenance;
 use crate::{Error, MemoryId, Result};
 
@@ -57,13 +59,20 @@ impl Writer {
         self.log.trim()
     }
 
-    /// Commits that the work is done, unless more has been forgotten since `start`.
+    /// Replaces the log, and commits that the work is done unless more has been forgotten since
+    /// `start`. The tables have been rebuilt by now.
     pub fn end_erasure(&mut self, start: &Counters) -> Result<()> {
-        if self.catalog().counters.erasure != start.erasure {
-            return Ok(());
-        }
+        // Another process may have stored a table since, whose build began before the forgetting.
+        let tables = TableFiles::open(&self.folder, &self.folder.list()?)?;
+        tables.remove_unerased(&self.folder, self.position().store_id, &start.erasure)?;
+        self.erase_from_log()?;
         self.append_plain(|catalog| {
-            Ok(Delta::after(Counters { erasure: Erasure::default(), ..catalog.counters }))
+            let is_done = catalog.counters.erasure == start.erasure;
+            let erasure = if is_done { Erasure::default() } else { catalog.counters.erasure };
+            let erased_at = catalog.schema.erased_at.max(start.erasure.forgot_at);
+            let schema = NumberedSchema { erased_at, ..(*catalog.schema).clone() };
+            let delta = Delta::after(Counters { erasure, ..catalog.counters });
+            Ok(Delta { schema: Some(format::schema::encode(&schema)), ..delta })
         })
     }
 }
@@ -81,14 +90,13 @@ pub(super) struct DreamSources {
 }
 
 impl DreamSources {
-    /// Takes note of a commit, which has led to `catalog`.
-    pub fn follow(&mut self, delta: &Delta, catalog: &Catalog) {
+    /// Takes note of the memories that were written or forgotten on the way to `catalog`.
+    pub fn follow(&mut self, touched: impl Iterator<Item = MemoryId>, catalog: &Catalog) {
         if !self.is_filled {
             return;
         }
-        let written = delta.rows.iter().filter(|row| row.revision == delta.counters.revision);
-        for row in written.filter(|row| delta.labels[row.labels as usize].dream) {
-            self.unread.push(row.id);
+        for id in touched.filter(|id| catalog.rows.get(id.0).is_some_and(|row| row.labels.dream)) {
+            self.unread.push(id);
             self.written += 1;
         }
         // By now most of what it holds is of dreams that have gone.

@@ -1,5 +1,6 @@
-//! The one writer: how operations become commits, and how the files are kept small.
+//! Writing: how operations become commits, how writers take turns, and how the files are kept small.
 
+mod catching_up;
 mod command;
 mod compaction;
 mod erasing;
@@ -9,6 +10,7 @@ mod relocation;
 mod reserve;
 mod room;
 mod staging;
+mod turns;
 mod writer;
 
 pub(crate) use command::Command;
@@ -16,4 +18,5 @@ pub use rehearsal::Removals;
 pub(crate) use rehearsal::rehearse;
 pub(crate) use relocation::relocate;
 pub(crate) use staging::{Missing, dry_run};
+pub(crate) use turns::Turns;
 pub(crate) use writer::Writer;

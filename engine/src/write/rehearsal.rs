@@ -11,7 +11,7 @@ use crate::contents::Contents;
 use crate::disk::{Folder, HollowDisk};
 use crate::format::{LOG_FILE, names};
 use crate::indexing::Indexes;
-use crate::log::Position;
+use crate::log::{Log, Position};
 use crate::reader::Files;
 use crate::view::{Latest, View};
 use crate::{Error, Operation, Result, Settings, SettingsPatch};
@@ -66,6 +66,8 @@ pub(crate) fn rehearse(
     listing.retain(|(name, _)| names::is_ours(name) && names::segment_number(name).is_none());
     // A live writer may have moved on, so these come from the catalog.
     let segments = catalog.segments.iter().map(|segment| segment.entry);
+    listing.retain(|(name, _)| name != names::LOG);
+    listing.push((names::LOG.into(), position.end));
     listing.extend(segments.clone().map(|entry| (names::segment(entry.number), entry.bytes)));
     let block_bytes = real.open_needed(names::LOG, false)?.block_bytes()?;
     let sizes = listing.iter().map(|(name, bytes)| (real.path().join(name), *bytes));
@@ -82,7 +84,9 @@ pub(crate) fn rehearse(
     let contents =
         Contents { catalog: catalog.clone(), files: files.into(), set_aside: Arc::default() };
     let latest = Latest::new(View::new(contents, Indexes::default()));
-    let mut writer = Writer::new(folder, Box::new(()), position, latest, Arc::default())?;
+    let log = Log::new(folder.open_needed(names::LOG, true)?.into(), position)?;
+    let mut writer = Writer::new(log, latest, Arc::default())?;
+    writer.recover()?;
     writer.rehearsed = Some(view.clone());
     let configure = Command::undated(Operation::Configure { patch: patch.into(), force: true });
     writer.commit(&mut [configure].iter(), Missing::Refuse)?;

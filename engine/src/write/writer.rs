@@ -1,6 +1,8 @@
 //! Committing. The order is always: write, sync, sync the folder, commit, publish, delete the old.
+//!
+//! A user's commit is left for [`Writer::make_durable`], which follows the [turn](super::turns). Until then
+//! the writer builds on it, but readers do not see it.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use super::Command;
@@ -16,12 +18,13 @@ use crate::indexing::{self, Lease, TierChange};
 use crate::log::frame::Draft;
 use crate::log::{Log, Position};
 use crate::model::NumberedSchema;
+use crate::recovery::Flaw;
 use crate::segment::SegmentWriter;
 use crate::set_aside::{self, Record};
 use crate::sleep::need::StandIns;
-use crate::space::{self, Effort, Maintenance, states};
+use crate::space::{self, Effort, states};
 use crate::view::{Latest, View};
-use crate::{Committed, Error, Result};
+use crate::{Committed, Error, MemoryId, Result};
 
 /// How many commits skip maintenance after it has failed, since it would likely fail again.
 const MAINTENANCE_PAUSE: u32 = 256;
@@ -45,31 +48,25 @@ pub(crate) struct Writer {
     /// files, which can wait for the disk, so it must not be a control loop.
     retired: Vec<Arc<View>>,
     pub(super) dream_sources: DreamSources,
-    /// The files that were found flawed on opening. Each is rewritten when there is time.
-    pub flawed_files: Vec<u32>,
+    /// The files that were found flawed. Each is rewritten when there is time.
+    pub(super) flawed_files: Vec<u32>,
+    /// How many memories other writers have written or forgotten, until someone resets it.
+    pub changes_by_others: usize,
     /// What the file of damaged records lists, once this writer has written it.
     saved_damage: Option<Vec<Record>>,
     maintenance_pause: u32,
-    _lock: Box<dyn Any + Send + Sync>,
 }
 
 impl Writer {
-    /// Takes over a store that has been read up to `position` under the lock.
-    pub fn new(
-        folder: Arc<Folder>,
-        lock: Box<dyn Any + Send + Sync>,
-        position: Position,
-        latest: Arc<Latest>,
-        build_lease: Arc<Lease>,
-    ) -> Result<Self> {
-        let view = latest.get();
-        let catalog = &view.contents.catalog;
+    /// `latest` is what `log` holds. The writer must [`recover`](Self::recover) before it writes.
+    pub fn new(log: Log, latest: Arc<Latest>, build_lease: Arc<Lease>) -> Result<Self> {
+        let folder = log.file.folder().clone();
         let mut writer = Self {
-            log: Log::resume(&folder, position, catalog.counters)?,
             reserve: Reserve::open(&folder)?,
-            bytes_max: catalog.schema.settings().bytes_max,
+            view: latest.get(),
+            bytes_max: None,
             folder,
-            view,
+            log,
             latest,
             build_lease,
             retired: Vec::new(),
@@ -77,30 +74,36 @@ impl Writer {
             rehearsed: None,
             dream_sources: DreamSources::default(),
             flawed_files: Vec::new(),
+            changes_by_others: 0,
             saved_damage: None,
             maintenance_pause: 0,
-            _lock: lock,
         };
-        writer.folder.set_budget(writer.bytes_max);
-        writer.sweep()?;
-        // The log comes from a disk with smaller blocks, so a commit would rewrite its last one.
-        if !position.end.is_multiple_of(writer.log.block_bytes)
-            && let Err(error) = writer.attempt(&mut |writer| writer.run(&Maintenance::Checkpoint))
-        {
-            log::warn!("the log still ends in the middle of a block: {error}");
-        }
+        writer.follow_budget();
         Ok(writer)
+    }
+
+    pub fn note_flaws(&mut self, flaws: &[Flaw]) {
+        self.flawed_files.extend(flaws.iter().map(|flaw| flaw.file));
+    }
+
+    pub(super) fn follow_budget(&mut self) {
+        self.bytes_max = self.catalog().schema.settings().bytes_max;
+        self.folder.set_budget(self.bytes_max);
     }
 
     pub(super) fn catalog(&self) -> &Catalog {
         &self.view.contents.catalog
     }
 
+    pub fn last_id(&self) -> MemoryId {
+        MemoryId(self.catalog().counters.last_id)
+    }
+
     pub fn position(&self) -> Position {
         self.log.position
     }
 
-    /// Makes the operations durable, all or none.
+    /// Writes the operations, all or none. They are durable after the next [`make_durable`](Self::make_durable).
     pub fn commit<'a>(
         &mut self,
         commands: &mut dyn Iterator<Item = &'a Command<'a>>,
@@ -116,8 +119,7 @@ impl Writer {
         self.bytes_max = new;
         self.folder.set_budget(old.zip(new).map(|(old, new)| old.max(new)));
         let written = self.write_with_room(&mut staged, old != new);
-        self.bytes_max = self.catalog().schema.settings().bytes_max;
-        self.folder.set_budget(self.bytes_max);
+        self.follow_budget();
         // The attempt may have used the reserve up.
         written.inspect_err(|_| drop(self.top_up_reserve()))?;
         self.maintain_after_commit();
@@ -209,7 +211,8 @@ impl Writer {
         SegmentWriter::new(self.folder.clone(), store_id, schema, last, bytes_max)
     }
 
-    /// Appends a commit to the log, and shows it to readers once it is durable.
+    /// Appends a commit to the log. One that is not a user's is synced at once, since files are
+    /// removed on its word.
     pub(super) fn append(
         &mut self,
         mut delta: Delta,
@@ -220,22 +223,30 @@ impl Writer {
         delta.add_segments(segments.iter().map(|(entry, _)| *entry));
         let frame = draft.finish(&delta, self.log.position.salt(), self.log.block_bytes);
         let contents = self.after(&delta, segments, self.log.position.end + frame.len() as u64)?;
-        self.log.append(frame, delta.counters, space::log_zeros_max(self.bytes_max))?;
+        self.log.append(frame, space::log_zeros_max(self.bytes_max))?;
 
         self.publish_commit(&delta, contents, staged);
+        if staged.is_some() { Ok(()) } else { self.make_durable() }
+    }
+
+    /// Makes all commits so far durable, and shows them to readers.
+    pub(super) fn make_durable(&mut self) -> Result<()> {
+        if !self.log.is_durable() {
+            self.log.sync(self.catalog().counters)?;
+            self.show_if_durable();
+        }
         Ok(())
     }
 
-    /// Shows readers the contents that a durable commit has led to.
+    /// Goes on from the contents that a commit has led to.
     pub(super) fn publish_commit(
         &mut self,
         delta: &Delta,
         contents: Contents,
         staged: Option<&Staged<'_>>,
     ) {
-        self.dream_sources.follow(delta, &contents.catalog);
+        self.follow_dreams(delta.touched(), &contents.catalog);
         if contents.catalog.schema.dropped != self.catalog().schema.dropped {
-            self.dream_sources = DreamSources::default();
             // A file that stays is removed at the next opening.
             let _ = indexing::space::remove_dropped(&self.folder, &contents.catalog);
         }
@@ -243,6 +254,14 @@ impl Writer {
         let vector = |id, modality| staged.map(|staged| staged.vector(id, modality));
         indexes.update(self.catalog(), &contents, delta.touched(), vector);
         self.publish(View::new(contents, indexes));
+    }
+
+    pub(super) fn follow_dreams(&mut self, touched: impl Iterator<Item = MemoryId>, new: &Catalog) {
+        if new.schema.dropped == self.catalog().schema.dropped {
+            self.dream_sources.follow(touched, new);
+        } else {
+            self.dream_sources = DreamSources::default();
+        }
     }
 
     /// The contents as they would be after the delta.
@@ -267,7 +286,13 @@ impl Writer {
 
     pub(super) fn publish(&mut self, view: View) {
         self.retired.push(std::mem::replace(&mut self.view, Arc::new(view)));
-        self.latest.set(self.view.clone());
+        self.show_if_durable();
+    }
+
+    pub(super) fn show_if_durable(&mut self) {
+        if self.log.is_durable() {
+            self.latest.set(self.view.clone());
+        }
         self.drop_retired();
     }
 
@@ -319,6 +344,10 @@ impl Writer {
         Ok(())
     }
 
+    pub fn remove_rejected_tables(&self) -> Result<()> {
+        self.view.indexes.rejected_files().iter().try_for_each(|name| self.folder.remove(name))
+    }
+
     /// Returns whether this writer searches, or soon will for its budget. If so it loads the indexes.
     pub fn prepare_to_search(&mut self) -> Result<bool> {
         let evicts_soon = self.bytes_max.is_some_and(|max| 2 * self.catalog().live_bytes() > max);
@@ -332,6 +361,9 @@ impl Writer {
     /// Stores a new table and starts using it, or drops one.
     pub fn change_tier(&mut self, change: &TierChange) -> Result<()> {
         self.folder.check_writable()?;
+        if change.is_outdated(&self.view) {
+            return Ok(());
+        }
         if change.needs_space() {
             let store_id = self.log.position.store_id;
             // A table never takes the space that forgetting would need.
@@ -368,8 +400,8 @@ impl Writer {
     }
 
     /// Leaves the files as small as is cheap.
-    pub fn close(mut self) -> Result<()> {
-        self.folder.check_writable()?;
+    pub(super) fn close(&mut self) -> Result<()> {
+        self.make_durable()?;
         let maintained = self.maintain_once(Effort::Close);
         self.log.trim()?;
         self.save_known_damage();

@@ -219,7 +219,7 @@ fn a_refused_recorded_write_is_reported_and_takes_no_other_with_it() {
 
 #[test]
 fn a_closed_store_frees_its_lock_and_refuses_writes() {
-    let builder = builder(1, Metric::L2);
+    let builder = builder(1, Metric::L2).exclusive(true);
     let store = builder.open(PATH).unwrap();
     assert!(matches!(builder.open(PATH), Err(Error::Locked { .. })));
     store.close().unwrap();

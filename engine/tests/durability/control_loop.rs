@@ -108,13 +108,19 @@ fn a_full_backlog_refuses_at_once_says_why_and_loses_nothing_that_it_took() {
 
 #[test]
 fn the_loop_hears_of_a_failed_sync_at_its_next_write() {
-    let disk = disk_with(&sample(0).0);
-    let store = builder(&disk).open(STORE).unwrap();
-    store.remember(moment(0)).unwrap();
-    store.recorder().remember(moment(1)).unwrap();
-    disk.fail_after(1, Fault::Io);
-    assert!(store.recorder().flush().is_err());
-    assert_eq!(disk.take_syncs_after_failure(), Some(0));
+    let files = sample(0).0;
+    let fail_a_sync = |after| {
+        let disk = disk_with(&files);
+        let store = builder(&disk).open(STORE).unwrap();
+        store.remember(moment(0)).unwrap();
+        store.recorder().remember(moment(1)).unwrap();
+        disk.fail_after(after, Fault::Io);
+        let flushed = store.recorder().flush();
+        assert_eq!(disk.take_syncs_after_failure()?, 0);
+        assert!(flushed.is_err());
+        Some(store)
+    };
+    let store = (0..20).find_map(fail_a_sync).unwrap();
     assert!(matches!(store.recorder().remember(moment(2)), Err(Error::Failed { .. })));
     assert_eq!(store.recall(Query::new("audio", &[0.0, -1.0])).unwrap().len(), 2);
 }

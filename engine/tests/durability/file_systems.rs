@@ -17,7 +17,7 @@ fn moment(number: usize) -> Memory {
 #[test]
 fn a_writer_on_another_nfs_client_is_kept_out_and_keeps_us_out() {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("dormouse.lock");
+    let path = folder.path().join("dormouse.writer.lock");
     let store = Store::builder().open(&folder).unwrap();
     assert!(File::options().write(true).open(&path).unwrap().try_lock().is_err());
     store.close().unwrap();
@@ -36,7 +36,7 @@ fn a_writer_on_another_nfs_client_is_kept_out_and_keeps_us_out() {
 #[test]
 fn a_lock_file_that_a_crash_left_does_not_make_a_folder_foreign() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("dormouse.lock"), "").unwrap();
+    std::fs::write(folder.path().join("dormouse.writer.lock"), "").unwrap();
     Store::builder().open(&folder).unwrap();
 }
 

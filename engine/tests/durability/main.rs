@@ -19,3 +19,4 @@ mod sample;
 mod simulation;
 mod support;
 mod updates;
+mod writers;

@@ -1,13 +1,14 @@
-//! One writer, and readers beside it.
+//! A writer, and readers beside it.
 
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use dormouse::disk::{Fault, SimulatedDisk};
 use dormouse::{Builder, Error, Memory, MemoryId, Metric, Snapshot, Store, Time};
 
 use crate::sample::{STORE, builder, disk_with, sample};
 use crate::simulation::{Model, check_recall};
+use crate::support::KilledOnDrop;
 
 /// How many memories [`churn`] keeps.
 const KEPT: u64 = 6;
@@ -115,21 +116,13 @@ fn another_process_reads_beside_the_writer_and_takes_over_when_it_is_killed() {
         assert_eq!(Store::builder().verify(&folder).unwrap().damage, []);
     }
     assert_eq!(check_whole(&first), KEPT + 2, "a snapshot outlives its files");
-    let refusal = Store::open(&folder).unwrap_err();
+    let refusal = Store::builder().exclusive(true).open(&folder).unwrap_err();
     assert!(matches!(refusal, Error::Locked { .. }), "{refusal}");
 
     drop(writer);
     let store = Store::builder().clock(|| Time(0)).open(&folder).unwrap();
     assert!(check_whole(&store.snapshot()) >= last);
     churn(&store);
-}
-
-struct KilledOnDrop(Child);
-
-impl Drop for KilledOnDrop {
-    fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
-    }
 }
 
 #[test]

@@ -33,3 +33,11 @@ pub fn setting(name: &str) -> Option<u64> {
         .ok()
         .map(|text| text.parse().unwrap_or_else(|_| panic!("{name} is no number")))
 }
+
+pub struct KilledOnDrop(pub std::process::Child);
+
+impl Drop for KilledOnDrop {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}

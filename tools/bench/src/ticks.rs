@@ -1,6 +1,5 @@
 //! What the engine costs a 10 Hz control loop while the store sleeps and while the disk stalls.
 
-use std::any::Any;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -8,7 +7,7 @@ use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use dormouse::disk::{Disk, File, RealDisk};
+use dormouse::disk::{Disk, File, Lock, RealDisk, Sharing};
 use dormouse::{Memory, Query, Store, VISUAL};
 use parking_lot::RwLock;
 use serde_json::{Value, json};
@@ -81,8 +80,12 @@ impl Disk for Stalling<RealDisk> {
         self.pass().list(folder)
     }
 
-    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
+    fn lock(&self, folder: &Path) -> io::Result<Lock> {
         self.pass().lock(folder)
+    }
+
+    fn claim(&self, folder: &Path, name: &str, sharing: Sharing) -> io::Result<Lock> {
+        self.pass().claim(folder, name, sharing)
     }
 
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {

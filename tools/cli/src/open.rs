@@ -2,11 +2,12 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
-use dormouse::{Builder, Error, Store};
+use dormouse::{Builder, Claim, Error, Store};
 
-use crate::terminal::progress;
+use crate::terminal::{note, progress};
 
 /// Starts at once, with no index in RAM and no thread, makes no store, and shows progress.
 pub fn builder() -> Builder {
@@ -33,6 +34,22 @@ pub fn closing<T>(store: Store, job: impl FnOnce(&Store) -> Result<T>) -> Result
     let value = result?;
     closed?;
     Ok(value)
+}
+
+/// Takes a claim, however long another command holds it.
+pub fn await_claim(store: &Store, name: &str) -> Result<Claim> {
+    let mut has_told = false;
+    loop {
+        match store.claim(name) {
+            Err(error @ Error::Claimed { .. }) => {
+                if !std::mem::replace(&mut has_told, true) {
+                    note(format_args!("{error}; waiting for it to finish"));
+                }
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            claim => return Ok(claim?),
+        }
+    }
 }
 
 /// `None` if the record is damaged, which the engine has then reported.

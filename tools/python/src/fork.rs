@@ -3,14 +3,13 @@
 //! The child has their files, but none of their threads. It must neither use a store nor drop one,
 //! which would write to it, and it must not keep its lock alive after the parent's death.
 
-use std::any::Any;
 use std::cell::RefCell;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
-use dormouse::disk::{Disk, File, RealDisk};
+use dormouse::disk::{Disk, File, Lock, RealDisk, Sharing, Watch};
 use pyo3::prelude::*;
 
 use crate::errors::exception;
@@ -24,12 +23,12 @@ static GENERATION: AtomicU32 = AtomicU32::new(0);
 pub static UNINHERITED: Mutex<Uninherited> = Mutex::new(Uninherited::NOTHING);
 
 pub struct Uninherited {
-    locked_folders: Vec<(u64, Box<dyn Any + Send + Sync>)>,
+    locks: Vec<(u64, Lock)>,
     pub messages: Vec<Message>,
 }
 
 impl Uninherited {
-    const NOTHING: Self = Self { locked_folders: Vec::new(), messages: Vec::new() };
+    const NOTHING: Self = Self { locks: Vec::new(), messages: Vec::new() };
 }
 
 thread_local!(static FORKING: RefCell<Option<MutexGuard<'static, Uninherited>>> = RefCell::default());
@@ -53,7 +52,7 @@ extern "C" fn in_parent() {
 extern "C" fn in_child() {
     GENERATION.fetch_add(1, Relaxed);
     if let Some(mut uninherited) = FORKING.take() {
-        // In a child, dropping a folder's lock only closes it, and leaves it to the parent.
+        // In a child, dropping a lock only closes it, and leaves it to the parent.
         *uninherited = Uninherited::NOTHING;
     }
 }
@@ -74,8 +73,7 @@ impl<T> Local<T> {
     }
 
     pub fn get(&self, py: Python<'_>) -> PyResult<&T> {
-        let message = "the store was opened before this process was forked; open it again here, \
-                       with read_only=True while the parent writes";
+        let message = "the store was opened before this process was forked; open it again here";
         self.here().ok_or_else(|| exception(py, "ForkedError", (message,)))
     }
 }
@@ -91,21 +89,35 @@ impl<T> Drop for Local<T> {
 /// The real disk, with its locks kept where a child can let go of them.
 pub struct ForkSafeDisk;
 
-/// The number of one of the locked folders.
-struct FolderLock(u64);
+/// The number of one of the locks.
+struct KeptLock(u64);
 
-impl Drop for FolderLock {
+impl KeptLock {
+    fn take(take: impl FnOnce() -> io::Result<Lock>) -> io::Result<Lock> {
+        let locks = &mut lock(&UNINHERITED).locks;
+        let number = locks.last().map_or(0, |(last, _)| last + 1);
+        locks.push((number, take()?));
+        Ok(Box::new(Self(number)))
+    }
+}
+
+impl Drop for KeptLock {
     fn drop(&mut self) {
-        lock(&UNINHERITED).locked_folders.retain(|(number, _)| *number != self.0);
+        lock(&UNINHERITED).locks.retain(|(number, _)| *number != self.0);
     }
 }
 
 impl Disk for ForkSafeDisk {
-    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
-        let folders = &mut lock(&UNINHERITED).locked_folders;
-        let number = folders.last().map_or(0, |(last, _)| last + 1);
-        folders.push((number, RealDisk.lock(folder)?));
-        Ok(Box::new(FolderLock(number)))
+    fn lock(&self, folder: &Path) -> io::Result<Lock> {
+        KeptLock::take(|| RealDisk.lock(folder))
+    }
+
+    fn claim(&self, folder: &Path, name: &str, sharing: Sharing) -> io::Result<Lock> {
+        KeptLock::take(|| RealDisk.claim(folder, name, sharing))
+    }
+
+    fn watch(&self, folder: &Path) -> Box<dyn Watch> {
+        RealDisk.watch(folder)
     }
 
     fn create_folder(&self, path: &Path) -> io::Result<()> {

@@ -17,6 +17,7 @@ mod recall;
 mod recorder;
 mod sample;
 mod settings;
+mod sharing;
 mod snapshot;
 mod steps;
 mod store;
@@ -53,6 +54,7 @@ mod _native {
         night::{Night, Scene},
         recall::Hit,
         recorder::Recorder,
+        sharing::{Claim, Follower},
         snapshot::Snapshot,
         steps::Replay,
         store::Store,

@@ -5,6 +5,7 @@ use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadwrite
 use pyo3::prelude::*;
 
 use crate::fork::Local;
+use crate::sharing::{ChangedIds, changed_ids};
 use crate::memory::{Definition, Ids, Vector, details_record, id_array};
 use crate::options::{self, Options};
 use crate::recall::{self, Cues, Hit};
@@ -29,6 +30,11 @@ impl Snapshot {
 
 #[pymethods]
 impl Snapshot {
+    fn changes_since<'py>(&self, py: Python<'py>, older: &Self) -> PyResult<ChangedIds<'py>> {
+        let (snapshot, older) = (self.0.get(py)?, older.0.get(py)?);
+        Ok(changed_ids(py, py.detach(|| snapshot.changes_since(older))))
+    }
+
     fn recall(&self, cues: Cues<'_>, limit: usize, options: &Record<'_>) -> PyResult<Vec<Hit>> {
         let py = options.py();
         recall::with_query(&cues, limit, options, |query| recall::one(py, self.0.get(py)?, query))

@@ -15,6 +15,7 @@ use crate::night::Night;
 use crate::options::with;
 use crate::recall::{self, Hit};
 use crate::recorder::Recorder;
+use crate::sharing::{Claim, Follower, duration};
 use crate::snapshot::Snapshot;
 use crate::transaction::Transaction;
 use crate::waiting::{Progress, brief, builder, lock, long};
@@ -31,6 +32,8 @@ struct Options {
     modalities: Vec<Definition>,
     create: bool,
     read_only: bool,
+    exclusive: bool,
+    busy_timeout: f64,
     bytes_max: Option<u64>,
     force: bool,
     indexes: bool,
@@ -63,6 +66,7 @@ impl Store {
     fn new(py: Python<'_>, path: PathBuf, options: Options) -> PyResult<Self> {
         let mut builder = builder().create(options.create).read_only(options.read_only);
         builder = builder.indexes(options.indexes).background(options.background);
+        builder = builder.exclusive(options.exclusive).busy_timeout(duration(options.busy_timeout));
         builder = builder.force_settings(options.force);
         builder = with(builder, options.bytes_max, Builder::bytes_max);
         builder = with(builder, options.threads, Builder::threads);
@@ -167,6 +171,16 @@ impl Store {
     fn refresh(&self, py: Python<'_>) -> PyResult<()> {
         let store = self.get(py)?;
         brief(py, || store.refresh()).value(py)
+    }
+
+    fn follow(&self, py: Python<'_>) -> PyResult<Follower> {
+        Ok(Follower(Local::new(Mutex::new(self.get(py)?.follow()))))
+    }
+
+    fn claim(&self, py: Python<'_>, name: &str) -> PyResult<Claim> {
+        let store = self.get(py)?;
+        let claim = brief(py, || store.claim(name)).value(py)?;
+        Ok(Claim(Local::new(Mutex::new(Some(claim)))))
     }
 
     fn nrem<'py>(

@@ -94,6 +94,10 @@ impl Transaction {
         self.push(py, ids.into_iter().map(MemoryId).map(Operation::Unpin))
     }
 
+    fn skip_missing(&self, py: Python<'_>) -> PyResult<()> {
+        self.with(py, |transaction| _ = transaction.skip_missing())
+    }
+
     fn put_state(&self, py: Python<'_>, name: String, data: &[u8]) -> PyResult<()> {
         self.push(py, [Operation::PutState { name, bytes: data.into() }])
     }

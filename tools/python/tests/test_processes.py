@@ -25,7 +25,7 @@ def test_a_forked_child_is_refused_and_harms_nothing(script: Script, path: Path)
                 sys.exit()
             assert os.wait()[1] == 0
             try:
-                dormouse.open(path)
+                dormouse.open(path, exclusive=True)
             except dormouse.LockedError:
                 print("locked", len(dormouse.open(path, read_only=True)))
     """)
@@ -42,7 +42,7 @@ def test_a_child_does_not_keep_a_dead_parents_lock(script: Script) -> None:
         os.read(parent_alive, 1)
         for _ in range(100):  # The pipe may close a moment before the folder does.
             try:
-                print(dormouse.open(path).remember({"audio": [1, 0]}))
+                print(dormouse.open(path, exclusive=True).remember({"audio": [1, 0]}))
                 break
             except dormouse.LockedError:
                 time.sleep(0.05)

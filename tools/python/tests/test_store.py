@@ -21,7 +21,7 @@ def test_the_path_alone_opens_only_what_exists(path: Path) -> None:
     with dormouse.open(str(path), {"text": (3, "cosine", "v1")}) as store:
         assert repr(store) == f"<dormouse.Store {str(path)!r}: 0 memories, modalities ['text']>"
         with pytest.raises(dormouse.LockedError):
-            dormouse.open(path)
+            dormouse.open(path, exclusive=True)
     with pytest.raises(dormouse.WrongEncoderError):
         dormouse.open(path, {"text": (3, "cosine", "v2")})
     with pytest.raises(dormouse.IoError) as raised:
@@ -31,7 +31,7 @@ def test_the_path_alone_opens_only_what_exists(path: Path) -> None:
 
 def test_dropping_a_store_commits_its_backlog_and_unlocks_it(path: Path) -> None:
     dormouse.open(path, {"visual": (1, "l2")}).recorder().remember({"visual": [1]})
-    assert len(dormouse.open(path)) == 1
+    assert len(dormouse.open(path, exclusive=True)) == 1
 
 
 def test_readers_and_snapshots_see_one_commit(store: Store) -> None:

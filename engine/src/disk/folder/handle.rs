@@ -46,6 +46,9 @@ impl Handle {
         if growth > 0 && bytes_max < u64::MAX && self.folder.bytes() + growth > bytes_max {
             return Err(Error::BudgetFull { bytes_max });
         }
+        if growth > 0 {
+            self.folder.warn_of_change()?;
+        }
         self.size.fetch_max(bytes, Relaxed);
         Ok(())
     }
@@ -61,6 +64,7 @@ impl Handle {
     }
 
     pub fn truncate(&self, bytes: u64) -> Result<()> {
+        self.folder.warn_of_change()?;
         self.file.truncate(bytes).map_err(|cause| self.describe(cause))?;
         self.size.store(bytes, Relaxed);
         Ok(())

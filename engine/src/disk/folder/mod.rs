@@ -5,7 +5,6 @@
 
 mod handle;
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -13,28 +12,33 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 pub(crate) use self::handle::Handle;
-use super::Disk;
+use super::{Disk, Lock, Sharing, Watch};
 use crate::lock::Mutex;
 use crate::{Error, Result};
 
 /// The least unit that a torn write can damage, and that files take space in.
 pub(crate) const BLOCK_BYTES: u64 = 4096;
 
+/// Tells the other writers that the files are about to change.
+pub(crate) type Warning = Box<dyn Fn() -> Result<()> + Send>;
+
 pub(crate) struct Folder {
     disk: Arc<dyn Disk>,
     path: PathBuf,
-    /// Known to the writer alone, from [`Folder::count_files`] on.
+    /// Known only to a writer in its turn, from [`Folder::count_files`] on.
     sizes: Mutex<BTreeMap<String, Arc<AtomicU64>>>,
     bytes_max: AtomicU64,
     failure: OnceLock<String>,
+    /// Until it has been given.
+    warning: Mutex<Option<Warning>>,
 }
 
 impl Folder {
     pub fn new(disk: Arc<dyn Disk>, path: &Path) -> Result<Arc<Self>> {
         // Absolute, so that the program may change its working directory.
         let path = std::path::absolute(path).map_err(|cause| describe(path, cause))?;
-        let (sizes, failure) = Default::default();
-        Ok(Arc::new(Self { disk, path, sizes, bytes_max: u64::MAX.into(), failure }))
+        let (sizes, failure, warning) = Default::default();
+        Ok(Arc::new(Self { disk, path, sizes, bytes_max: u64::MAX.into(), failure, warning }))
     }
 
     pub fn path(&self) -> &Path {
@@ -88,8 +92,34 @@ impl Folder {
         self.disk.list(&self.path).map_err(|cause| self.describe_folder(cause))
     }
 
-    pub fn lock(&self) -> Result<Box<dyn Any + Send + Sync>> {
+    pub fn lock(&self) -> Result<Lock> {
         self.disk.lock(&self.path).map_err(|cause| self.describe_folder(cause))
+    }
+
+    /// `None` if the disk has no claims, or no room even for an empty file.
+    pub fn claim(&self, name: &str, sharing: Sharing) -> Result<Option<Lock>> {
+        match self.disk.claim(&self.path, name, sharing) {
+            Err(cause) if cause.kind() == io::ErrorKind::Unsupported => Ok(None),
+            claim => match claim.map_err(|cause| self.describe_folder(cause)) {
+                Err(Error::DiskFull { .. }) => Ok(None),
+                claim => claim.map(Some),
+            },
+        }
+    }
+
+    pub fn watch(&self) -> Box<dyn Watch> {
+        self.disk.watch(&self.path)
+    }
+
+    /// Sets what is done once, before a file is next made, renamed, removed or resized. Returns the
+    /// last warning, if it has not been given.
+    pub fn replace_warning(&self, warning: Option<Warning>) -> Option<Warning> {
+        std::mem::replace(&mut self.warning.lock(), warning)
+    }
+
+    pub fn warn_of_change(&self) -> Result<()> {
+        let Some(warn) = self.replace_warning(None) else { return Ok(()) };
+        warn().inspect_err(|_| drop(self.replace_warning(Some(warn))))
     }
 
     fn describe_folder(&self, cause: io::Error) -> Error {
@@ -127,12 +157,14 @@ impl Folder {
         if self.sizes.lock().contains_key(name) {
             self.remove(name)?;
         }
+        self.warn_of_change()?;
         let path = self.path.join(name);
         let file = self.disk.create(&path).map_err(|cause| describe(&path, cause))?;
         Ok(Handle { file, path, size: self.size(name), folder: self.clone() })
     }
 
     pub fn rename(&self, file: &mut Handle, name: &str) -> Result<()> {
+        self.warn_of_change()?;
         let path = self.path.join(name);
         self.disk.rename(&file.path, &path).map_err(|cause| describe(&path, cause))?;
         let mut sizes = self.sizes.lock();
@@ -145,6 +177,7 @@ impl Folder {
     /// Gives the file a name that another has, and that one its own, `own_name`. If the disk
     /// cannot, the other is replaced.
     pub fn exchange(&self, file: &mut Handle, own_name: &str, name: &str) -> Result<()> {
+        self.warn_of_change()?;
         let path = self.path.join(name);
         match self.disk.exchange(&file.path, &path) {
             Err(cause) if cause.kind() == io::ErrorKind::Unsupported => {
@@ -161,6 +194,7 @@ impl Folder {
 
     /// Does nothing if there is no such file.
     pub fn remove(&self, name: &str) -> Result<()> {
+        self.warn_of_change()?;
         let path = self.path.join(name);
         match self.disk.remove(&path).map_err(|cause| describe(&path, cause)) {
             Err(error) if !error.is_not_found() => return Err(error),
@@ -193,8 +227,13 @@ impl Folder {
 
     pub fn count_files(&self, files: impl Iterator<Item = (String, u64)>) {
         let mut sizes = self.sizes.lock();
-        sizes.clear();
-        sizes.extend(files.map(|(name, bytes)| (name, Arc::new(bytes.into()))));
+        // Files that are open go on counting in the cells that they have.
+        let mut cells = std::mem::take(&mut *sizes);
+        for (name, bytes) in files {
+            let cell = cells.remove(&name).unwrap_or_default();
+            cell.store(bytes, Relaxed);
+            sizes.insert(name, cell);
+        }
     }
 
     /// Removes the chosen files.

@@ -1,16 +1,16 @@
 //! The operations of the simulated disk, each of which may meet a fault.
 
-use std::any::Any;
 use std::io;
 use std::panic::Location;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::MutexGuard;
 
 use super::volume::Content;
-use super::{Fault, Machine, SimulatedDisk};
-use crate::disk::{Disk, File};
+use super::{Fault, Held, Machine, SimulatedDisk};
+use crate::disk::{Disk, File, Lock, Sharing};
 
 impl SimulatedDisk {
     /// Runs one operation, which is told whether it is about to be reported as failed.
@@ -26,9 +26,12 @@ impl SimulatedDisk {
             MutexGuard::unlocked(&mut machine, job);
         }
         machine.waiting += 1;
-        self.0.unstalled.wait_while(&mut machine, |machine| machine.stalled);
+        self.shared.unstalled.wait_while(&mut machine, |machine| machine.stalled);
         machine.waiting -= 1;
-        if machine.down || boot.is_some_and(|boot| boot != machine.boot) {
+        if machine.down
+            || machine.killed.contains(&self.process)
+            || boot.is_some_and(|boot| boot != machine.boot)
+        {
             return Err(io::Error::other("the simulated machine is down"));
         }
         let Some(fault) = machine.count(is_read) else { return operation(&mut machine, false) };
@@ -39,7 +42,7 @@ impl SimulatedDisk {
         if matches!(fault, Fault::Io | Fault::NoSpace) {
             let _ = operation(&mut machine, true);
         }
-        Err(machine.strike(fault))
+        Err(machine.strike(fault, self.process))
     }
 
     fn read<T>(
@@ -59,10 +62,25 @@ impl SimulatedDisk {
         self.operate(boot, false, unless_failing(operation))
     }
 
+    fn take(&self, folder: &Path, path: PathBuf, sharing: Sharing) -> io::Result<Lock> {
+        self.read(None, |machine| {
+            machine.volume.list(folder)?;
+            let shares =
+                |held: &Held| (held.sharing, sharing) == (Sharing::Shared, Sharing::Shared);
+            if machine.locks.values().any(|held| held.path == path && !shares(held)) {
+                return Err(io::ErrorKind::WouldBlock.into());
+            }
+            machine.last_lock += 1;
+            machine.locks.insert(machine.last_lock, Held { path, sharing, process: self.process });
+            Ok(Box::new(Holder { disk: self.clone(), number: machine.last_lock }) as _)
+        })
+    }
+
     fn file(&self, machine: &Machine, content: Content, writable: bool) -> Box<dyn File> {
         Box::new(OpenFile {
             disk: self.clone(),
             boot: Some(machine.boot),
+            failures_heard: content.count_failures(false).into(),
             content,
             writable,
             hold: OnceLock::new(),
@@ -85,15 +103,12 @@ impl Disk for SimulatedDisk {
         self.read(None, |machine| machine.volume.list(folder))
     }
 
-    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
-        self.read(None, |machine| {
-            machine.volume.list(folder)?;
-            if !machine.locks.insert(folder.into()) {
-                return Err(io::ErrorKind::WouldBlock.into());
-            }
-            let lock = Lock { disk: self.clone(), boot: machine.boot, folder: folder.into() };
-            Ok(Box::new(lock) as _)
-        })
+    fn lock(&self, folder: &Path) -> io::Result<Lock> {
+        self.take(folder, folder.into(), Sharing::Exclusive)
+    }
+
+    fn claim(&self, folder: &Path, name: &str, sharing: Sharing) -> io::Result<Lock> {
+        self.take(folder, folder.join(name), sharing)
     }
 
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
@@ -129,18 +144,14 @@ impl Disk for SimulatedDisk {
     }
 }
 
-struct Lock {
+struct Holder {
     disk: SimulatedDisk,
-    boot: u64,
-    folder: PathBuf,
+    number: u64,
 }
 
-impl Drop for Lock {
+impl Drop for Holder {
     fn drop(&mut self) {
-        let mut machine = self.disk.machine();
-        if machine.boot == self.boot {
-            machine.locks.remove(&self.folder);
-        }
+        self.disk.machine().locks.remove(&self.number);
     }
 }
 
@@ -150,6 +161,8 @@ struct OpenFile {
     content: Content,
     writable: bool,
     hold: OnceLock<Arc<()>>,
+    /// As on Linux, each open file hears once of the failed syncs since it was opened.
+    failures_heard: AtomicU64,
 }
 
 impl OpenFile {
@@ -212,10 +225,12 @@ impl File for OpenFile {
     fn sync(&self) -> io::Result<()> {
         let site = Location::caller();
         self.disk.operate(self.boot, false, |machine, failing| {
-            if machine.obeys_sync(site, failing) {
+            let failures = self.content.count_failures(failing);
+            let has_failed = self.failures_heard.swap(failures, Relaxed) < failures;
+            if machine.obeys_sync(site, has_failed) {
                 self.content.sync(!failing || machine.volume.rng.u8(..3) == 0);
             }
-            Ok(())
+            if has_failed { Err(rustix::io::Errno::IO.into()) } else { Ok(()) }
         })
     }
 }

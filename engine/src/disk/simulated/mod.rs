@@ -6,7 +6,7 @@
 mod access;
 mod volume;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::panic::Location;
 use std::path::PathBuf;
@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use super::Sharing;
 use volume::Volume;
 
 /// What can go wrong at one operation of a [`SimulatedDisk`].
@@ -23,7 +24,8 @@ pub enum Fault {
     /// The battery is pulled. Every operation fails until [`SimulatedDisk::restart`], and what was
     /// not synced is lost, reordered or torn.
     PowerCut,
-    /// The process is killed. Every operation fails until the restart, but the cache survives.
+    /// The process is killed. Its locks end and its operations fail until the restart, but the cache
+    /// and any [other process](SimulatedDisk::other_process) survive.
     Kill,
     /// One operation fails with an I/O error. A write is left half done, and a file's sync may drop
     /// what it should have saved while readers go on seeing it, as on Linux.
@@ -53,7 +55,10 @@ pub enum Fault {
 /// # Ok::<(), dormouse::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct SimulatedDisk(Arc<Shared>);
+pub struct SimulatedDisk {
+    shared: Arc<Shared>,
+    process: u64,
+}
 
 struct Shared {
     machine: Mutex<Machine>,
@@ -74,16 +79,34 @@ struct Machine {
     /// A job, and the number of the operation that it comes before.
     interruption: Option<(u64, Box<dyn FnOnce() + Send>)>,
     syncs_after_failure: Option<u64>,
-    locks: BTreeSet<PathBuf>,
+    last_process: u64,
+    killed: BTreeSet<u64>,
+    last_lock: u64,
+    locks: BTreeMap<u64, Held>,
     sync_sites: BTreeSet<String>,
     skipped_sync_site: Option<String>,
+}
+
+/// A folder's lock, or one of its claims.
+struct Held {
+    path: PathBuf,
+    sharing: Sharing,
+    process: u64,
 }
 
 impl SimulatedDisk {
     /// An empty disk with the folder `/`.
     pub fn new(seed: u64) -> Self {
         let machine = Mutex::new(Machine { volume: Volume::new(seed), ..Machine::default() });
-        Self(Arc::new(Shared { machine, unstalled: Condvar::new() }))
+        Self { shared: Arc::new(Shared { machine, unstalled: Condvar::new() }), process: 0 }
+    }
+
+    /// The same disk, as a new process on the same machine has it.
+    #[must_use]
+    pub fn other_process(&self) -> Self {
+        let mut machine = self.machine();
+        machine.last_process += 1;
+        Self { shared: self.shared.clone(), process: machine.last_process }
     }
 
     /// Lets so many more operations through, and fails the next. Reads count for [`Fault::Io`]
@@ -112,21 +135,22 @@ impl SimulatedDisk {
 
     /// Pulls the battery now.
     pub fn cut_power(&self) {
-        self.machine().strike(Fault::PowerCut);
+        self.machine().strike(Fault::PowerCut, self.process);
     }
 
-    /// Starts a new process: locks and open files are gone, and so is any pending fault.
+    /// Starts every process anew: locks and open files are gone, and so is any pending fault.
     pub fn restart(&self) {
         let mut machine = self.machine();
         machine.boot += 1;
         (machine.down, machine.planned) = (false, None);
         machine.locks.clear();
+        machine.killed.clear();
     }
 
     /// While stalled, every operation waits, reads included.
     pub fn set_stalled(&self, stalled: bool) {
         self.machine().stalled = stalled;
-        self.0.unstalled.notify_all();
+        self.shared.unstalled.notify_all();
     }
 
     /// How many operations are waiting for a stall to end.
@@ -176,15 +200,18 @@ impl SimulatedDisk {
     }
 
     fn machine(&self) -> MutexGuard<'_, Machine> {
-        self.0.machine.lock()
+        self.shared.machine.lock()
     }
 }
 
 impl Machine {
-    fn strike(&mut self, fault: Fault) -> io::Error {
-        self.down |= matches!(fault, Fault::PowerCut | Fault::Kill);
+    fn strike(&mut self, fault: Fault, process: u64) -> io::Error {
         if fault == Fault::PowerCut {
+            self.down = true;
             self.volume.cut_power();
+        } else if fault == Fault::Kill {
+            self.killed.insert(process);
+            self.locks.retain(|_, held| held.process != process);
         }
         match fault {
             Fault::NoSpace => io::ErrorKind::StorageFull.into(),

@@ -23,6 +23,7 @@ struct Bytes {
     seen: Vec<u8>,
     synced: Vec<u8>,
     dirty_blocks: BTreeSet<usize>,
+    failed_syncs: u64,
     /// Each open file that holds it has a clone.
     holders: Arc<()>,
 }
@@ -68,6 +69,13 @@ impl Content {
                 block[bytes..].fill(0);
             }
         }
+    }
+
+    /// How many of its syncs have failed, with this one if it does.
+    pub fn count_failures(&self, fails: bool) -> u64 {
+        let mut file = self.0.lock();
+        file.failed_syncs += u64::from(fails);
+        file.failed_syncs
     }
 
     /// Leaves no block dirty, whether or not it was saved.

@@ -1,6 +1,6 @@
 //! Running a workload, and holding the store to its promises after every turn.
 
-use dormouse::disk::{Fault, SimulatedDisk};
+use dormouse::disk::{Disk, Fault, SimulatedDisk};
 use dormouse::{Builder, Error, Metric, Night, Snapshot, Store};
 use fastrand::Rng;
 
@@ -19,6 +19,8 @@ pub struct Trial {
     pub(super) builder: Builder,
     pub(super) model: Model,
     pub(super) store: Option<Store>,
+    /// A second writer, in a process of its own.
+    other: Option<Store>,
     /// The last night, and its number.
     pub(super) night: Option<(Night, u64)>,
     /// A reader, and what it saw when it last looked.
@@ -46,6 +48,7 @@ impl Trial {
             metric: workload.metric,
             struck: Vec::new(),
             store: None,
+            other: None,
             night: None,
             reader: None,
             squeezed: false,
@@ -58,7 +61,7 @@ impl Trial {
 
     /// Plays all turns and then pulls the battery. Those before `checked_from` are known to pass.
     pub fn run(&mut self, workload: &Workload, checked_from: usize) -> Verdict {
-        let last = Turn { action: Action::Cut, seed: 0, fault: None };
+        let last = Turn { action: Action::Cut, seed: 0, switches: false, fault: None };
         for (number, turn) in workload.turns.iter().chain([&last]).enumerate() {
             self.play(number, turn, number >= checked_from)
                 .map_err(|fault| format!("turn {number}, {turn:?}: {fault}"))?;
@@ -67,10 +70,18 @@ impl Trial {
     }
 
     fn play(&mut self, number: usize, turn: &Turn, is_checked: bool) -> Verdict {
+        if turn.switches {
+            self.switch().map_err(|error| format!("a second writer cannot join: {error}"))?;
+        }
+        if turn.action == Action::Record {
+            // A recorder checks names against the store as it was last seen.
+            self.store.iter().try_for_each(Store::refresh)?;
+        }
         self.model.named.clear();
         let mut outcomes = vec![self.model.clone()];
-        // A reader holds on to removed files, and a backup is not the store's.
-        let is_alone = self.reader.is_none() && turn.action != Action::Backup;
+        // Another process holds on to removed files, and a backup is not the store's.
+        let is_alone =
+            self.reader.is_none() && self.other.is_none() && turn.action != Action::Backup;
         self.disk.take_bytes_peak();
         turn.fault.inspect(|&(after, fault)| self.disk.fail_after(after, fault));
         let result = self.act(turn.action, &mut Rng::with_seed(turn.seed), &mut outcomes);
@@ -82,6 +93,9 @@ impl Trial {
         let budgets = outcomes.iter().map(|model| model.settings.bytes_max.unwrap_or(u64::MAX));
         let (peak, budget) = (self.disk.take_bytes_peak(), budgets.max().unwrap_or_default());
         ensure!(peak <= budget || !is_alone, "it took {peak} bytes of a budget of {budget}");
+        let files = self.disk.list(STORE.as_ref()).unwrap_or_default();
+        let bytes: u64 = files.iter().map(|(_, bytes)| bytes).sum();
+        ensure!(bytes <= budget, "its files have {bytes} bytes of a budget of {budget}");
         let sync_failed = self.check_sync_was_not_retried(turn.action)?;
         let is_down = matches!(fault, Some(Fault::PowerCut | Fault::Kill));
         let mut may_evict = outcomes.iter().any(has_budget);
@@ -111,9 +125,13 @@ impl Trial {
         if cuts {
             self.disk.cut_power();
         }
-        if cuts || is_down || is_failed {
+        let has_survivor = self.other.is_some() && !cuts && fault != Some(Fault::PowerCut);
+        if has_survivor && (is_down || is_failed) {
+            (self.store, self.night) = (self.other.take(), None);
+        } else if cuts || is_down || is_failed {
             self.recover(cuts || is_down)?;
         }
+        self.store.iter().try_for_each(Store::refresh)?;
         if turn.action == Action::Backup {
             self.check_backup(result.is_ok())?;
         }
@@ -126,6 +144,12 @@ impl Trial {
             _ => return self.check(outcomes, may_evict),
         }
         self.model.follow_budget(&self.store.as_ref().unwrap().snapshot()).map(drop)
+    }
+
+    fn switch(&mut self) -> dormouse::Result<()> {
+        self.night = None;
+        std::mem::swap(&mut self.store, &mut self.other);
+        if self.store.is_none() { self.open() } else { Ok(()) }
     }
 
     /// Says whether a sync failed.
@@ -150,7 +174,7 @@ impl Trial {
                 .fold(self.builder.clone(), Builder::define))
             .settings(self.model.settings.clone()),
         };
-        self.store = Some(builder.open(STORE)?);
+        self.store = Some(builder.disk(self.disk.other_process()).open(STORE)?);
         self.exists = true;
         Ok(())
     }
@@ -193,7 +217,7 @@ impl Trial {
 
     fn restart(&mut self) {
         self.disk.restart();
-        (self.store, self.reader) = (None, None);
+        (self.store, self.other, self.reader) = (None, None, None);
     }
 
     /// The store must hold one of the outcomes, which becomes the model.

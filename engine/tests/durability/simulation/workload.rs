@@ -39,6 +39,8 @@ pub enum Action {
 pub struct Turn {
     pub action: Action,
     pub seed: u64,
+    /// Whether the other of two writers does it, who has not looked at the store since its last turn.
+    pub switches: bool,
     /// Strikes after so many operations of this turn, if it has as many.
     pub fault: Option<(u64, Fault)>,
 }
@@ -71,7 +73,7 @@ impl Workload {
             Record, Nrem, Nrem, Dream, Dream, Compact, Backup, Read, Read, Budget, Squeeze, Open, Cut,
         ];
         let mut words = bytes.as_chunks::<{ Self::TURN_BYTES }>().0.iter().copied();
-        let first @ [options, crowd, metric, _] = words.next().unwrap_or_default();
+        let first @ [options, crowd, metric, writers] = words.next().unwrap_or_default();
         let turns = words.take(Self::TURNS_MAX).enumerate().map(|(number, word)| {
             let [action, seed, fault, when] = word.map(usize::from);
             // Most turns have a few operations, and some have hundreds.
@@ -79,6 +81,7 @@ impl Workload {
             Turn {
                 action: if number == 0 { Open } else { MIX[action % MIX.len()] },
                 seed: (action << 8 | seed) as u64,
+                switches: writers % 2 == 1 && number > 0 && action / MIX.len() % 2 == 1,
                 fault: (fault >= 144).then_some((when, FAULTS[fault % 4])),
             }
         });

@@ -40,6 +40,8 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
             for id in &ids {
                 transaction.forget(*id);
             }
+            // Another writer may have removed some of them since.
+            transaction.skip_missing();
             transaction.commit()?;
             Ok(ids)
         })?

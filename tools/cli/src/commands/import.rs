@@ -4,7 +4,7 @@ use anyhow::Result;
 use dormouse::{Error, Metric, Snapshot, Store};
 use serde_json::json;
 
-use crate::import::{Plan, Request, Tally};
+use crate::import::{self, Plan, Request, Tally};
 use crate::reading::Reading;
 use crate::sources::Options;
 use crate::terminal::{Output, count, note, progress, show_notes};
@@ -88,9 +88,15 @@ fn import(request: &Request) -> Result<Tally> {
         Err(Error::NotAStore { .. }) => None,
         opened => Some(opened?),
     };
-    let plan = Plan::check(request, existing.as_ref().map(Store::snapshot))?;
+    let first_plan = existing.is_none().then(|| Plan::check(request, None)).transpose()?;
     let store = existing.map_or_else(|| open::builder().create(true).open(&request.store), Ok)?;
     open::closing(store, |store| {
+        let _claim = open::await_claim(store, import::CLAIM)?;
+        let snapshot = store.snapshot();
+        // Another import may have made the store meanwhile.
+        let is_new = snapshot.modalities().is_empty() && snapshot.state_names().next().is_none();
+        let first_plan = first_plan.filter(|_| is_new);
+        let plan = first_plan.map_or_else(move || Plan::check(request, Some(snapshot)), Ok)?;
         let tally = plan.load(store)?;
         if !can_wait_for_indexes(request, &store.snapshot()) {
             open::reindex(store);

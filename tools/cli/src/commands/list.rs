@@ -1,7 +1,8 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
-use dormouse::{Dreams, Filter, Listing, Snapshot};
+use dormouse::{Dreams, Filter, Follower, Listing, MemoryId, Snapshot};
 use serde_json::json;
 
 use crate::open;
@@ -15,7 +16,8 @@ use crate::terminal::{Align, Output, Table, note};
   dormouse list robot.mem --tag kitchen --since 10m
   dormouse list robot.mem --where "objects has 'cup'" --order time --descending --limit 1
   dormouse list robot.mem --near -2,1.5 --order distance --limit 5 --json
-  dormouse list robot.mem --count-by room"#)]
+  dormouse list robot.mem --count-by room
+  dormouse list robot.mem --follow --limit 0 --where "room = 'kitchen'""#)]
 pub struct Args {
     /// The store's folder
     store: PathBuf,
@@ -39,6 +41,10 @@ pub struct Args {
     /// like; the most common comes first
     #[arg(long, value_name = "NAME", conflicts_with_all = ["order", "descending"])]
     count_by: Option<String>,
+    /// Then go on printing the memories that are added or updated, until stopped; --order,
+    /// --limit and --offset choose only among those that are there at the start
+    #[arg(long, short, conflicts_with = "count_by")]
+    follow: bool,
     #[command(flatten)]
     filters: Filters,
 }
@@ -50,10 +56,14 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     } else {
         args.filters.filter(dreams)?
     };
-    let snapshot = open::reader(&args.store)?.snapshot();
+    let store = open::reader(&args.store)?;
+    if args.follow {
+        return args.follow(store.follow(), &filter, output);
+    }
+    let snapshot = store.snapshot();
     let rows = match &args.count_by {
         Some(name) => args.print_counts(&snapshot, &filter, name, output)?,
-        None => args.print_memories(&snapshot, filter, output)?,
+        None => args.print_listing(&snapshot, &filter, output)?,
     };
     if rows == 0 && !output.is_json {
         note("there is nothing to list");
@@ -66,24 +76,46 @@ impl Args {
         self.order.as_ref().is_some_and(|name| name.eq_ignore_ascii_case("distance"))
     }
 
+    fn follow(&self, mut follower: Follower, filter: &Filter, output: &mut Output) -> Result<()> {
+        self.print_listing(follower.snapshot(), filter, output)?;
+        loop {
+            output.flush()?;
+            let shown = follower.snapshot().stats().revision;
+            let Some(changes) = follower.wait(Duration::MAX)? else { continue };
+            let snapshot = follower.snapshot();
+            // A memory that was only reinforced or pinned is no news.
+            let is_updated =
+                |id: &MemoryId| snapshot.summary(*id).is_ok_and(|it| it.revision > shown);
+            let ids: Vec<_> =
+                changes.changed.into_iter().filter(is_updated).chain(changes.added).collect();
+            self.print_memories(snapshot, &snapshot.passing(filter, &ids)?, filter, output)?;
+        }
+    }
+
     /// Returns the number of rows.
+    fn print_listing(
+        &self,
+        snapshot: &Snapshot,
+        filter: &Filter,
+        output: &mut Output,
+    ) -> Result<usize> {
+        let Self { descending, limit, offset, .. } = *self;
+        let order = self.order.clone();
+        let ids =
+            snapshot.ids(&Listing { filter: filter.clone(), order, descending, limit, offset })?;
+        self.print_memories(snapshot, &ids, filter, output).map(|()| ids.len())
+    }
+
     fn print_memories(
         &self,
         snapshot: &Snapshot,
-        filter: Filter,
+        ids: &[MemoryId],
+        filter: &Filter,
         output: &mut Output,
-    ) -> Result<usize> {
+    ) -> Result<()> {
         let centre = filter.near.filter(|_| self.is_by_distance()).map(|near| near.place);
-        let Self { descending, limit, offset, .. } = *self;
-        let ids = snapshot.ids(&Listing {
-            filter,
-            order: self.order.clone(),
-            descending,
-            limit,
-            offset,
-        })?;
         let mut table = MemoryTable::new();
-        for id in &ids {
+        for id in ids {
             let Some(memory) = open::if_sound(snapshot.details(*id))? else { continue };
             let distance = memory.place.zip(centre).map(|(place, centre)| place.distance(centre));
             if output.is_json {
@@ -92,7 +124,7 @@ impl Args {
                 table.row(None, distance, memory, output)?;
             }
         }
-        table.print(output).map(|()| ids.len())
+        table.print(output)
     }
 
     /// Returns the number of rows.

@@ -21,6 +21,10 @@ pub use plan::Plan;
 use crate::Progress;
 use crate::sources::{Input, Options};
 
+/// The [claim](dormouse::Store::claim) to hold from the check to the end of the load, since an import
+/// rewrites the marks and recipes that it has read.
+pub const CLAIM: &str = "imports";
+
 /// What the user asked for.
 pub struct Request {
     /// The store's folder, which need not exist yet.

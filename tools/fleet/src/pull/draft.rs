@@ -37,8 +37,8 @@ impl Draft {
     }
 
     pub fn move_to(self, path: &Path) -> Result<()> {
-        // Its lock keeps a robot from beginning a life in the blank store meanwhile.
-        let blank = (!is_vacant(path)).then(|| builder().open(path)).transpose()?;
+        // Being its only writer keeps a robot from beginning a life in the blank store meanwhile.
+        let blank = (!is_vacant(path)).then(|| builder().exclusive(true).open(path)).transpose()?;
         if let Some(blank) = &blank {
             is_blank(blank)?.then_some(()).ok_or_else(|| Error::Occupied { path: path.into() })?;
             fs::rename(path, self.folder.join("blank")).map_err(Error::at(path))?;

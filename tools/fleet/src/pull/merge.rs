@@ -41,6 +41,8 @@ impl Fleet {
     /// As for [`pull`](Self::pull), or if the two stores define a modality differently.
     pub fn merge(&self, store: &Store, robot: Option<&str>) -> Result<Merged> {
         let source = Source::choose(self, robot)?;
+        // Two merges at once would each add the same memories.
+        let _claim = store.claim("merges")?;
         let (manifest, robot) = (&source.head.manifest, &source.head.robot);
         let origin = format!("{PREFIX}{robot}/{:016x}", manifest.store);
         let before = store.snapshot().state_unless_lost(&origin)?;
@@ -71,7 +73,7 @@ impl Fleet {
                             return Ok(());
                         };
                         (updated, batch_bytes) = (updated + 1, batch_bytes + change.set.bytes());
-                        restore.transaction().update(id, change);
+                        restore.transaction().skip_missing().update(id, change);
                         // A restore does not weigh what is added to its transaction.
                         if batch_bytes > snapshot.settings().batch_bytes() {
                             restore.finish()?;

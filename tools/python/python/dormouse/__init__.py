@@ -12,6 +12,7 @@ from ._night import Night, Sample, Scene
 from ._query import Filter, Listing, Options
 from ._reading import Snapshot
 from ._records import (
+    Changes,
     Damage,
     Details,
     Dream,
@@ -30,12 +31,14 @@ from ._records import (
     Verification,
 )
 from ._replay import Batch, Replay
+from ._sharing import Claim, Follower
 from ._store import Store, open
 from ._transaction import Recorder, Transaction
 from .errors import (
     AmbiguousFrameError,
     BacklogFullError,
     BudgetFullError,
+    BusyError,
     ClosedError,
     ConditionError,
     DamagedError,
@@ -64,6 +67,9 @@ __all__ = [
     "BacklogFullError",
     "Batch",
     "BudgetFullError",
+    "BusyError",
+    "Changes",
+    "Claim",
     "ClosedError",
     "ConditionError",
     "Damage",
@@ -76,6 +82,7 @@ __all__ = [
     "Explanation",
     "FailedError",
     "Filter",
+    "Follower",
     "Forecast",
     "ForkedError",
     "Hit",

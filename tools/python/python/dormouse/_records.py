@@ -51,6 +51,18 @@ class Payload(NamedTuple):
         return f"Payload({self.media_type!r}, <{len(self.data)} bytes>)"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Changes(Shown):
+    """The ids of the memories and dreams that came, changed and went between two snapshots.
+
+    A change is a new write of a key, an update, a reinforcement or a pin. Decay is none.
+    """
+
+    added: Integers
+    changed: Integers
+    removed: Integers
+
+
 @dataclass(frozen=True)
 class Dream:
     """How a dream came about: the memory that lent each modality's vector, the reaction, and the night's number."""

@@ -13,6 +13,7 @@ from ._night import Night
 from ._reading import Reader, Snapshot
 from ._records import Removals, with_merges
 from ._replay import Replay
+from ._sharing import Claim, Follower, seconds
 from ._transaction import Recorder, Transaction, checked_settings
 from ._values import Bytes, Definition, Progress, Time, natural
 from ._writing import Write, Writer
@@ -110,8 +111,19 @@ class Store(Reader, Writer[int]):
         return Replay(self._native, name)
 
     def refresh(self) -> None:
-        """Brings a read-only store up to the writer's last commit."""
+        """Takes in all that other processes have committed. A writer also does that at each write, and each second."""
         self._native.refresh()
+
+    def follow(self) -> Follower:
+        """Starts to follow the commits after the present snapshot, whichever process makes them."""
+        return Follower(self._native.follow())
+
+    def claim(self, name: str) -> Claim:
+        """Takes the claim of this name, or raises `LockedError` at once if it is held.
+
+        It stops no write: programs use it to agree on who keeps a state. What the last holder committed is visible.
+        """
+        return Claim(self._native.claim(name))
 
     def nrem(self, decay: float | None = None, *, progress: Progress | None = None) -> Night:
         """Sleeps: merges what repeats, lowers every unpinned score and removes what reaches zero, and indexes the day.
@@ -139,7 +151,7 @@ class Store(Reader, Writer[int]):
         return self._native.bytes()
 
     def close(self) -> None:
-        """Commits what the recorder holds, and releases the lock. Any later use raises `ClosedError`."""
+        """Commits what the recorder holds, and stops being a writer. Any later use raises `ClosedError`."""
         self._native.close()
 
     @property
@@ -165,7 +177,7 @@ class Store(Reader, Writer[int]):
         self.close()
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("a store cannot be pickled or copied; pass its path, and open that with read_only=True")
+        raise TypeError("a store cannot be pickled or copied; pass its path, and open that")
 
     def __repr__(self) -> str:
         holds = "closed" if self.closed else f"{len(self)} memories, modalities {list(self.modalities)}"
@@ -178,6 +190,8 @@ def open(
     *,
     create: bool | None = None,
     read_only: bool = False,
+    exclusive: bool = False,
+    busy_timeout: float = 10.0,
     bytes_max: int | None = None,
     force: bool = False,
     indexes: bool = True,
@@ -192,6 +206,8 @@ def open(
             Each is added if the store lacks it, and is otherwise checked to be the same.
         create: Whether a store is made where there is none. Default: if `modalities` is given.
         read_only: Takes no lock and writes nothing, so it works beside a writer. `refresh` shows later commits.
+        exclusive: Whether this must be the only writer, so that opening another raises `LockedError`.
+        busy_timeout: How many seconds a write waits for another process's commit, before `BusyError`.
         bytes_max: Sets the budget for the store's files. Default: the budget that it has, if any.
         force: Lets a new or lower `bytes_max` remove at once what no longer fits, which else raises `WouldRemoveError`.
         indexes: Whether the indexes are held in RAM. Without them it opens at once, and recall reads every vector.
@@ -206,6 +222,8 @@ def open(
         "modalities": [_values.definition(name, definition) for name, definition in given],
         "create": modalities is not None if create is None else bool(create),
         "read_only": bool(read_only),
+        "exclusive": bool(exclusive),
+        "busy_timeout": seconds(busy_timeout, "busy_timeout"),
         "force": bool(force),
         "indexes": bool(indexes),
         "background": bool(background),

@@ -49,6 +49,10 @@ class Transaction(Writer[None]):
         self._write(lambda transaction: transaction.configure(checked, force))
         self._force = force
 
+    def skip_missing(self) -> None:
+        """Leaves out the writes to memories that are gone by the commit, as another writer may remove them."""
+        self._write(lambda transaction: transaction.skip_missing())
+
     def check(self) -> None:
         """Raises now what the commit would, for all but unknown ids and keys and a lack of room."""
         self._write(lambda transaction: transaction.check())

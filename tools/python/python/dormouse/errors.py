@@ -60,7 +60,11 @@ class NewerFormatError(Error):
 
 
 class LockedError(Error):
-    """Another writer has the store open. Read-only opening still works."""
+    """Another writer has the store open and one of the two must be the only one, or a claim is held."""
+
+
+class BusyError(Error, TimeoutError):
+    """Another process has not ended its commit within `busy_timeout`. Nothing was written."""
 
 
 class ReadOnlyError(Error):

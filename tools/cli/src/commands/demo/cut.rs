@@ -1,12 +1,11 @@
 //! The process that dies: it lives one more day, and is killed halfway through saving its brain.
 
-use std::any::Any;
 use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use anyhow::{Result, bail};
-use dormouse::disk::{Disk, File, RealDisk};
+use dormouse::disk::{Disk, File, Lock, RealDisk, Sharing};
 use dormouse_robot::{Options, Report, Robot};
 use serde::{Deserialize, Serialize};
 
@@ -46,7 +45,11 @@ impl Disk for Doomed<RealDisk> {
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>> {
         self.0.list(folder)
     }
-    fn lock(&self, folder: &Path) -> io::Result<Box<dyn Any + Send + Sync>> {
+    fn claim(&self, folder: &Path, name: &str, sharing: Sharing) -> io::Result<Lock> {
+        self.0.claim(folder, name, sharing)
+    }
+
+    fn lock(&self, folder: &Path) -> io::Result<Lock> {
         self.0.lock(folder)
     }
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {

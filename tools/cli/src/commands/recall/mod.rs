@@ -118,7 +118,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         }
         let mut transaction = store.transaction();
         for id in answers.finish()? {
-            transaction.reinforce(id);
+            transaction.skip_missing().reinforce(id);
         }
         if !transaction.is_empty() {
             transaction.commit()?;

@@ -1,0 +1,119 @@
+//! Opening a store, to read it or to write it.
+
+use std::sync::Arc;
+
+use super::shared::Role;
+use super::{Builder, Shared};
+use crate::disk::{Folder, Sharing};
+use crate::format::names;
+use crate::indexing::{Indexes, Lease, TableFiles};
+use crate::log::{Log, Reach};
+use crate::model::Schema;
+use crate::recovery::{self, Creation, Flaw, Recovered};
+use crate::view::{Latest, View};
+use crate::write::{Command, Missing, Turns, Writer};
+use crate::{Error, Modality, Operation, Result, SettingsPatch};
+
+impl Shared {
+    pub(super) fn open(options: Builder, folder: Arc<Folder>) -> Result<Self> {
+        // Before anything is made, so that a wrong option leaves nothing behind.
+        let first_schema = options.schema_over(Schema::default())?;
+        if options.read_only {
+            return Self::open_to_read(options, folder);
+        }
+        if options.create {
+            folder.make()?;
+        }
+        let sharing = if options.exclusive { Sharing::Exclusive } else { Sharing::Shared };
+        let turns = Turns::join(folder.clone(), sharing, options.busy_timeout)?;
+        if options.create {
+            let listing = folder.list()?;
+            if !recovery::holds_store(&folder, &listing)? {
+                Creation::start(&folder, listing)?.finish_empty(first_schema)?;
+            }
+        }
+        Self::open_to_write(options, folder, turns)
+    }
+
+    fn open_to_read(options: Builder, folder: Arc<Folder>) -> Result<Self> {
+        let tables = TableFiles::open(&folder, &recovery::require_store(&folder)?)?;
+        let Recovered { contents, position, .. } = read(&folder, Reach::SEARCHED)?;
+        let (schema, store_id) = (&contents.catalog.schema, position.store_id);
+        let is_known = |modality: &Modality| schema.number(&modality.name).map(drop);
+        options.modalities.iter().try_for_each(is_known)?;
+        if options.schema_over(schema.live.clone())? != schema.live {
+            return Err(Error::ReadOnly);
+        }
+
+        tables.warn_of_damaged_headers(store_id);
+        let indexes = if options.indexes {
+            Indexes::load(&contents, &tables.chains(store_id, &contents.catalog))
+        } else {
+            Indexes::on_demand(folder.clone(), store_id)
+        };
+        let views = (Latest::new(View::new(contents, indexes)), Arc::default());
+        Ok(Self::new(options, folder, store_id, views, Role::Reader(position)))
+    }
+
+    fn open_to_write(options: Builder, folder: Arc<Folder>, mut turns: Turns) -> Result<Self> {
+        let listing = recovery::require_store(&folder)?;
+        folder.count_files(listing.into_iter().filter(|(name, _)| names::is_ours(name)));
+        // Before it is read, so that a sync reports whatever fails from here on.
+        let log = folder.open_needed(names::LOG, true)?;
+        let Recovered { contents, position, flaws, .. } = read(&folder, Reach::RECOVERED)?;
+        let schema = &contents.catalog.schema.live;
+        let schema_changes = options.schema_over(schema.clone())? != *schema;
+
+        let indexes = Indexes::on_demand(folder.clone(), position.store_id);
+        let (latest, lease) = (Latest::new(View::new(contents, indexes)), Arc::<Lease>::default());
+        let mut writer =
+            Writer::new(Log::new(log.into(), position)?, latest.clone(), lease.clone())?;
+        writer.note_flaws(&flaws);
+        turns.open(&mut writer)?;
+        // After the turn, since it takes most of the time.
+        if options.indexes {
+            writer.load_indexes()?;
+        }
+        let role = Role::Writer(writer.into(), turns);
+        let shared = Self::new(options, folder, position.store_id, (latest, lease), role);
+        if !shared.latest.get().indexes.rejected_files().is_empty() {
+            shared.write(|writer| writer.remove_rejected_tables())?;
+        }
+        if schema_changes {
+            shared.commit(shared.options.schema_commands().iter(), Missing::Refuse)?;
+        }
+        Ok(shared)
+    }
+}
+
+fn read(folder: &Arc<Folder>, reach: Reach) -> Result<Recovered> {
+    let recovered = Recovered::read(folder, None, reach)?.whole()?;
+    let Recovered { contents, flaws, .. } = &recovered;
+    contents.set_aside.start_logging();
+    flaws.iter().for_each(Flaw::log);
+    contents.recheck_known_damage(folder, flaws.iter().any(Flaw::is_in_log));
+    Ok(recovered)
+}
+
+impl Builder {
+    fn patch(&self) -> SettingsPatch {
+        let bytes_max = self.bytes_max.map(Some).or(self.settings.bytes_max);
+        SettingsPatch { bytes_max, ..self.settings.clone() }
+    }
+
+    fn schema_over(&self, mut schema: Schema) -> Result<Schema> {
+        for modality in &self.modalities {
+            schema.define(modality)?;
+        }
+        schema.settings = self.patch().applied_to(&schema.settings);
+        schema.check_settings().map(|()| schema)
+    }
+
+    /// They name only what was asked for, so they undo nothing that another writer has just set.
+    fn schema_commands(&self) -> Vec<Command<'static>> {
+        let defines = self.modalities.iter().cloned().map(Operation::Define);
+        let configure =
+            Operation::Configure { patch: self.patch().into(), force: self.force_settings };
+        defines.chain([configure]).map(Command::undated).collect()
+    }
+}

@@ -1,0 +1,254 @@
+//! How several processes write one store: they take turns.
+//!
+//! In its turn a writer holds the folder's lock, reads what the others have committed, and appends
+//! its own frame. It syncs after the turn, so the next writer goes on meanwhile and one flush of
+//! the disk serves several commits:
+//!
+//! ```text
+//! A   [ turn: frame 7 ]---- sync ----> acknowledged
+//! B                    [ turn: reads 7, frame 8 ]---- sync ----> acknowledged
+//! ```
+//!
+//! A sync covers the whole file, so 8 is never acknowledged without 7. A power cut may tear 7 and
+//! spare 8, and 8 says that 7 was not durable yet, so recovery drops both.
+//!
+//! Listing the folder at each turn would be slow, so a [`Layout`] in the receipt's file stands for
+//! the list. A writer withdraws it before it first changes a file's name or size, and posts a new
+//! one as its turn ends. The next writer then finds one of three things:
+//!
+//! | Layout | Meaning | What it does |
+//! | --- | --- | --- |
+//! | The one that it knows | At most some frames were appended. | Reads them. |
+//! | Another | Files have come or gone. | Lists them, and takes up new logs and tables. |
+//! | None | A writer was killed, failed or closed. | Recovers, as at opening. |
+//!
+//! Between turns, all that a writer holds is durable. So nothing that it has shown to its readers is
+//! ever taken back.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::Writer;
+use super::catching_up::Since;
+use crate::disk::{Folder, Handle, Lock, Sharing};
+use crate::format::names;
+use crate::log::Reach;
+use crate::log::receipt::{Layout, Notice};
+use crate::{Error, Result};
+
+/// `flock` cannot wait for a limited time, so a writer tries again after a pause that grows.
+const PAUSE_MIN: Duration = Duration::from_micros(20);
+const PAUSE_MAX: Duration = Duration::from_millis(1);
+/// After so long a wait, a writer asks the others to let it in.
+const PATIENCE: Duration = Duration::from_millis(8);
+
+/// One writer's place among the others.
+pub(crate) struct Turns {
+    folder: Arc<Folder>,
+    timeout: Duration,
+    /// Without it this writer cannot tell who else is there, and so never ends its turn.
+    claim: Option<Lock>,
+    /// The folder's lock, during a turn.
+    lock: Option<Lock>,
+    /// The receipt's file, if there is one.
+    board: Option<Arc<Handle>>,
+    /// The layout that this writer's knowledge of the files matches.
+    layout: Option<Layout>,
+}
+
+impl Turns {
+    /// Joins the writers, and begins a first turn, which [`open`](Self::open) ends.
+    pub fn join(folder: Arc<Folder>, sharing: Sharing, timeout: Duration) -> Result<Self> {
+        let mut turns =
+            Self { folder, timeout, claim: None, lock: None, board: None, layout: None };
+        turns.take_lock(timeout)?;
+        turns.claim = turns.folder.claim(names::WRITER_CLAIM, sharing)?;
+        Ok(turns)
+    }
+
+    /// Recovers the store that `writer` has read in the first turn.
+    pub fn open(&mut self, writer: &mut Writer) -> Result<()> {
+        self.open_board()?;
+        self.withdraw_layout()?;
+        writer.remove_stray_tables()?;
+        writer.recover()?;
+        self.end_turn();
+        Ok(())
+    }
+
+    /// Runs a job in a turn, on the latest commit. All that the job saw is durable by the return.
+    pub fn run(
+        &mut self,
+        writer: &mut Writer,
+        timeout: Duration,
+        job: &mut dyn FnMut(&mut Writer) -> Result<()>,
+    ) -> Result<()> {
+        self.begin_turn(writer, timeout)?;
+        let result = job(writer);
+        self.end_turn();
+        let synced = writer.make_durable();
+        if synced.is_err() && self.take_lock(timeout).is_ok() {
+            // So that the next writer trusts only the disk.
+            self.end_turn();
+        }
+        result.and(synced)
+    }
+
+    /// Takes in the others' commits, with a turn only if that is needed.
+    pub fn refresh(&mut self, writer: &mut Writer, timeout: Duration) -> Result<()> {
+        if self.lock.is_some() || self.folder.check_writable().is_err() {
+            return Ok(());
+        }
+        let layout = self.read_ahead(writer)?.layout;
+        // A turn that began a moment ago may have cut the log short.
+        if self.knows(layout) && matches!(writer.log.has_more(), Ok(false)) {
+            return Ok(());
+        }
+        self.run(writer, timeout, &mut |_| Ok(()))
+    }
+
+    /// Tidies up and leaves. The commits are durable already, so a busy store is no error.
+    pub fn close(mut self, writer: &mut Writer) -> Result<()> {
+        match self.begin_turn(writer, self.timeout) {
+            Err(error @ Error::Busy { .. }) => log::warn!("space was not given back: {error}"),
+            begun => begun.and_then(|()| writer.close()).and_then(|()| self.withdraw_layout())?,
+        }
+        Ok(())
+    }
+
+    /// Gives the lock up after a panic, which has failed the folder.
+    pub fn abandon(&mut self) {
+        self.folder.replace_warning(None);
+        self.board = None;
+        self.lock = self.lock.take().filter(|_| self.claim.is_none());
+    }
+
+    fn begin_turn(&mut self, writer: &mut Writer, timeout: Duration) -> Result<()> {
+        self.folder.check_writable()?;
+        if self.lock.is_some() {
+            return Ok(());
+        }
+        if self.read_ahead(writer)?.is_awaited {
+            self.post_awaited(false);
+            std::thread::sleep(2 * PAUSE_MAX);
+        }
+        self.take_lock(timeout)?;
+        self.catch_up(writer).inspect_err(|_| {
+            // Whatever it had begun is left for the next writer to recover.
+            self.folder.replace_warning(None);
+            (self.layout, self.lock) = (None, None);
+        })
+    }
+
+    /// Does most of the catching up before the turn, while it keeps nobody waiting.
+    fn read_ahead(&mut self, writer: &mut Writer) -> Result<Notice> {
+        let notice = self.notice()?;
+        // It may trip over a writer at work. A lasting fault is met again in the turn.
+        let _ = if self.knows(notice.layout) {
+            writer.read_log(notice.receipt.as_ref(), Reach::ACKNOWLEDGED)
+        } else {
+            writer.read_ahead()
+        };
+        Ok(notice)
+    }
+
+    fn catch_up(&mut self, writer: &mut Writer) -> Result<()> {
+        let Notice { receipt, layout, .. } = self.notice()?;
+        if self.knows(layout) {
+            writer.read_log(receipt.as_ref(), Reach::WRITTEN)?;
+        } else if let Some((new, old)) = layout.zip(self.layout) {
+            let is_orderly = new.has_same_recovery(old);
+            writer.rejoin(if is_orderly { Since::OrderlyTurns } else { Since::Recovery })?;
+        } else {
+            self.layout = None;
+            self.open_board()?;
+            self.withdraw_layout()?;
+            return writer.rejoin(Since::Interruption);
+        }
+        self.layout = layout;
+        let withdraw = |board: Arc<Handle>| Box::new(move || Notice::withdraw(&board)) as _;
+        self.folder.replace_warning(self.board.clone().map(withdraw));
+        Ok(())
+    }
+
+    fn end_turn(&mut self) {
+        if self.claim.is_none() {
+            return;
+        }
+        let has_changed_files = self.folder.replace_warning(None).is_none();
+        // If this fails there is no layout, which costs the next turn a recovery.
+        if self.folder.check_writable().is_err() {
+            let _ = self.withdraw_layout();
+        } else if has_changed_files {
+            self.layout = self.post_layout().ok().flatten();
+        }
+        self.lock = None;
+    }
+
+    fn take_lock(&mut self, timeout: Duration) -> Result<()> {
+        let (mut start, mut has_asked) = (None, false);
+        while self.lock.is_none() {
+            match self.folder.lock() {
+                Err(Error::Locked { path }) => {
+                    let waited = start.get_or_insert_with(Instant::now).elapsed();
+                    if waited >= timeout {
+                        return Err(Error::Busy { path, timeout });
+                    }
+                    if waited >= PATIENCE {
+                        has_asked = true;
+                        self.post_awaited(true);
+                    }
+                    std::thread::sleep((waited / 8).clamp(PAUSE_MIN, PAUSE_MAX));
+                }
+                lock => self.lock = Some(lock?),
+            }
+        }
+        if has_asked {
+            self.post_awaited(false);
+        }
+        Ok(())
+    }
+
+    fn knows(&self, layout: Option<Layout>) -> bool {
+        layout.is_some() && layout == self.layout
+    }
+
+    fn notice(&self) -> Result<Notice> {
+        self.board.as_ref().map_or(Ok(Notice::default()), |board| Notice::read(board))
+    }
+
+    fn open_board(&mut self) -> Result<()> {
+        self.board = self.folder.open(names::RECEIPT, true)?.map(Arc::new);
+        Ok(())
+    }
+
+    fn withdraw_layout(&self) -> Result<()> {
+        self.board.as_ref().map_or(Ok(()), |board| Notice::withdraw(board))
+    }
+
+    fn post_layout(&mut self) -> Result<Option<Layout>> {
+        if self.board.is_none() {
+            self.open_board()?;
+        }
+        let layout = self.layout.map_or_else(Layout::after_recovery, Layout::next);
+        let post = |board: &Arc<Handle>| Notice::post_layout(board, layout).map(|()| layout);
+        self.board.as_ref().map(post).transpose()
+    }
+
+    /// It is only a courtesy, so a failure does not matter.
+    fn post_awaited(&mut self, is_awaited: bool) {
+        if self.board.is_none() {
+            let _ = self.open_board();
+        }
+        let _ = self.board.as_ref().map(|board| Notice::post_awaited(board, is_awaited));
+    }
+}
+
+impl Drop for Turns {
+    fn drop(&mut self) {
+        // The warning holds a file, which holds the folder.
+        self.folder.replace_warning(None);
+        // Within the turn if there is one, since the last writer out removes the claim's file.
+        self.claim = None;
+    }
+}

@@ -1,0 +1,378 @@
+//! Several writers in one store.
+
+use std::collections::BTreeSet;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use dormouse::disk::{Disk, Fault, SimulatedDisk};
+use dormouse::{Builder, Error, Memory, MemoryId, Metric, Query, Restore, Store};
+
+use crate::sample::{STORE, builder, image};
+use crate::simulation::{FAULTS, Model, check_recall};
+use crate::support::KilledOnDrop;
+
+const BUDGET: u64 = 500_000;
+
+/// A writer in a process of its own, which does not wait for its turn.
+fn writer(disk: &SimulatedDisk) -> Builder {
+    builder(&disk.other_process()).modality("visual", 2, Metric::L2).busy_timeout(Duration::ZERO)
+}
+
+fn noted() -> Memory {
+    Memory::new().note("The door is open.")
+}
+
+/// Commits two memories, so that half a transaction would show.
+fn write_pair(store: &Store, name: &str) -> dormouse::Result<()> {
+    let half = |half| Memory::new().key(format!("{name}/{half}")).vector("visual", [1.0, 2.0]);
+    store.remember_many(["left", "right"].map(|it| half(it).payload("x", [7; 1500]))).map(drop)
+}
+
+/// The names of the pairs, all of which must be whole.
+fn pairs(store: &Store) -> BTreeSet<String> {
+    let snapshot = store.snapshot();
+    let model = Model::read(&snapshot).unwrap();
+    check_recall(&snapshot, &model).unwrap();
+    let keys = model.memories.values().map(|memory| memory.key.as_ref().unwrap());
+    let names: BTreeSet<_> = keys.map(|key| key.split('/').next().unwrap().to_owned()).collect();
+    assert_eq!(2 * names.len(), model.memories.len(), "a transaction is torn");
+    names
+}
+
+/// Writes pairs, and notes which were acknowledged and which were turned away.
+#[derive(Clone, Default)]
+struct Witness(Arc<Mutex<[BTreeSet<String>; 2]>>);
+
+impl Witness {
+    fn write(&self, store: &Store, name: &str) {
+        let result = write_pair(store, name);
+        let [acknowledged, refused] = &mut *self.0.lock().unwrap();
+        match result {
+            Ok(()) => acknowledged.insert(name.into()),
+            Err(Error::Busy { .. }) => refused.insert(name.into()),
+            Err(Error::Io { .. } | Error::DiskFull { .. } | Error::Failed { .. }) => false,
+            Err(error) => panic!("{error}"),
+        };
+    }
+
+    fn check(&self, store: &Store, case: &str) {
+        let (found, [acknowledged, refused]) = (pairs(store), &*self.0.lock().unwrap());
+        assert!(found.is_superset(acknowledged) && found.is_disjoint(refused), "{case}: {found:?}");
+    }
+}
+
+/// The second writer acts at each point of the first's work, above all between its frame and its
+/// sync. A fault then strikes at each later operation of either, and the battery is pulled.
+#[test]
+fn a_fault_at_any_point_of_two_overlapping_writers_loses_nothing() {
+    type Work = fn(&Store, &Witness);
+    let works: [Work; 2] = [
+        |store, witness| witness.write(store, "b"),
+        |store, witness| {
+            witness.write(store, "b");
+            let _ = store.compact();
+            witness.write(store, "c");
+        },
+    ];
+    let mut overlaps = 0;
+    for (work, fault) in works.into_iter().flat_map(|work| FAULTS.map(|fault| (work, fault))) {
+        'points: for point in 0.. {
+            for after in 0.. {
+                let case = format!("{fault:?} {after} after point {point}");
+                let (disk, witness) =
+                    (SimulatedDisk::new(point * 1000 + after), Witness::default());
+                let [first, second, third] = [(); 3].map(|()| writer(&disk).open(STORE).unwrap());
+                [&third, &second, &first, &first].iter().for_each(|it| witness.write(it, "old"));
+                let (its_disk, its_witness, before) =
+                    (disk.clone(), witness.clone(), disk.operations());
+                disk.interrupt_after(point, move || {
+                    its_disk.fail_after(after, fault);
+                    work(&second, &its_witness);
+                });
+                witness.write(&first, "a");
+                if disk.operations() - before <= point {
+                    disk.interrupt_after(0, || ());
+                    break 'points;
+                }
+                let has_struck = !disk.cancel_fault();
+                overlaps += usize::from(witness.0.lock().unwrap()[0].contains("b"));
+                if fault != Fault::PowerCut {
+                    // One that only looked on is neither blocked nor misled.
+                    write_pair(&third, "last").unwrap_or_else(|error| panic!("{case}: {error}"));
+                    witness.0.lock().unwrap()[0].insert("last".into());
+                    witness.check(&third, &case);
+                }
+                disk.cut_power();
+                disk.restart();
+                witness.check(&writer(&disk).open(STORE).expect(&case), &case);
+                if !has_struck {
+                    break;
+                }
+            }
+        }
+    }
+    assert!(overlaps > 100, "{overlaps}");
+}
+
+/// Neither is acknowledged, so the later one is no sign of damage.
+#[test]
+fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
+    let mut spared = 0;
+    for seed in 0..400 {
+        let disk = SimulatedDisk::new(seed);
+        let [first, second] = [(); 2].map(|()| writer(&disk).open(STORE).unwrap());
+        for store in [&first, &first, &first, &first, &second, &first] {
+            write_pair(store, "old").unwrap();
+        }
+        let its_disk = disk.clone();
+        // One of these points lies between the first writer's turn and its sync.
+        disk.interrupt_after(3 + seed % 5, move || {
+            its_disk.fail_after(1, Fault::PowerCut);
+            write_pair(&second, "b").unwrap_err();
+            its_disk.cut_power();
+        });
+        write_pair(&first, "a").unwrap_err();
+        disk.restart();
+        let log = &image(&disk, STORE)["log"];
+        let found = pairs(&writer(&disk).open(STORE).unwrap());
+        assert!(found.contains("old") && (found.contains("a") || !found.contains("b")));
+        let has_b = log.windows(7).any(|bytes| bytes == b"b/right");
+        spared += usize::from(has_b && !found.contains("a"));
+    }
+    assert!(spared > 0);
+}
+
+#[test]
+fn a_stopped_writer_gives_a_clear_error_and_the_recorder_keeps_its_writes() {
+    let disk = SimulatedDisk::new(0);
+    let patient = writer(&disk).busy_timeout(Duration::from_millis(30));
+    let [stopped, other] = [(); 2].map(|()| patient.open(STORE).unwrap());
+    write_pair(&stopped, "old").unwrap();
+    let waiting = other.clone();
+    // After the first look at the notice, and the lock.
+    disk.interrupt_after(2, move || {
+        waiting.recorder().remember(noted()).unwrap();
+        let start = Instant::now();
+        let refusals = [waiting.flush(), waiting.pin(MemoryId(1)), patient.open(STORE).map(drop)];
+        assert!(start.elapsed() >= Duration::from_millis(90));
+        for refusal in refusals.map(Result::unwrap_err) {
+            assert!(refusal.to_string().contains("has not ended its commit in 30ms"), "{refusal}");
+        }
+        assert_eq!(waiting.recall(Query::new("visual", &[1.0, 2.0])).unwrap().len(), 2);
+    });
+    write_pair(&stopped, "new").unwrap();
+    assert!(other.recorder().backlog_bytes() > 0);
+    other.flush().unwrap();
+    assert_eq!(other.snapshot().stats().memories, 5);
+}
+
+#[test]
+fn a_writer_can_ask_to_be_the_only_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let (sharing, alone) = (Store::builder(), Store::builder().exclusive(true));
+    let is_locked = |builder: &Builder| matches!(builder.open(&folder), Err(Error::Locked { .. }));
+    let [first, second] = [(); 2].map(|()| sharing.open(&folder).unwrap());
+    drop(first);
+    assert!(is_locked(&alone));
+    drop(second);
+    let only = alone.open(&folder).unwrap();
+    assert!(is_locked(&alone) && is_locked(&sharing));
+    sharing.clone().read_only(true).open(&folder).unwrap();
+    drop(only);
+    sharing.open(&folder).unwrap();
+    let mut names = folder.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+    assert!(!names.any(|name| name.to_string_lossy().ends_with(".lock")));
+}
+
+#[test]
+fn a_claim_has_one_holder_who_sees_what_the_last_one_wrote() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = |()| Store::builder().background(false).open(&folder).unwrap();
+    let [first, second] = [(); 2].map(open);
+    let claim = first.claim("map").unwrap();
+    assert!(matches!(second.claim("map"), Err(Error::Claimed { .. })));
+    drop(second.claim("brain").unwrap());
+    first.remember(noted()).unwrap();
+    drop(claim);
+    let _claim = second.claim("map").unwrap();
+    assert_eq!(second.snapshot().stats().memories, 1);
+    for name in ["", "../map", "writer"] {
+        assert!(matches!(first.claim(name), Err(Error::Invalid(_))), "{name}");
+    }
+}
+
+#[test]
+fn writers_keep_to_a_budget_that_one_of_them_has_set() {
+    let disk = SimulatedDisk::new(0);
+    let early = writer(&disk).open(STORE).unwrap();
+    let stores = [early, writer(&disk).bytes_max(BUDGET).open(STORE).unwrap()];
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..600 {
+        let memory = Memory::new().vector("visual", [rng.f32(), rng.f32()]).payload("x", [1; 3000]);
+        stores[rng.usize(..2)].remember(memory).unwrap();
+        let files = disk.list(STORE.as_ref()).unwrap();
+        assert!(files.iter().map(|(_, bytes)| bytes.next_multiple_of(4096)).sum::<u64>() < BUDGET);
+    }
+    stores.iter().for_each(|store| store.refresh().unwrap());
+    let stats = stores[0].snapshot().stats();
+    assert!(stats.memories > 80 && stats.memories as u64 + stats.evicted == 600, "{stats:?}");
+    assert!(disk.bytes_used() <= BUDGET, "a writer that has refreshed holds no removed file");
+}
+
+fn crowd(store: &Store) -> Vec<MemoryId> {
+    let mut rng = fastrand::Rng::with_seed(2);
+    store
+        .remember_many((0..5000).map(|_| Memory::new().vector("visual", [rng.f32(), rng.f32()])))
+        .unwrap()
+}
+
+#[test]
+fn a_writer_searches_the_table_that_another_has_built() {
+    let disk = SimulatedDisk::new(0);
+    let [builds, searches] = [(); 2].map(|()| writer(&disk).open(STORE).unwrap());
+    let explain = |store: &Store| {
+        store.refresh().unwrap();
+        store.snapshot().explain(Query::new("visual", &[0.5, 0.5])).unwrap().1
+    };
+    crowd(&builds);
+    let unindexed = explain(&searches);
+    builds.reindex().unwrap();
+    assert_ne!(explain(&builds), unindexed);
+    assert_eq!(explain(&searches), explain(&builds));
+}
+
+#[test]
+fn a_table_that_was_begun_before_another_writers_erasure_is_not_stored() {
+    let disk = SimulatedDisk::new(0);
+    let eraser = writer(&disk).open(STORE).unwrap();
+    let secret = crowd(&eraser)[7];
+    let (its_disk, erased) = (disk.clone(), Arc::new(Mutex::new(None)));
+    let its_erased = erased.clone();
+    let builds = writer(&disk).progress(move |_, _| {
+        its_erased.lock().unwrap().get_or_insert_with(|| {
+            eraser.forget(secret).and_then(|()| eraser.compact()).unwrap();
+            image(&its_disk, STORE)["graph-0-main"].clone()
+        });
+        std::ops::ControlFlow::Continue(())
+    });
+    builds.open(STORE).unwrap().reindex().unwrap();
+    assert!(erased.lock().unwrap().as_ref() == Some(&image(&disk, STORE)["graph-0-main"]));
+}
+
+#[test]
+fn a_follower_hears_what_was_added_changed_and_removed() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::builder().open(&folder).unwrap();
+    let ids = store.remember_many(vec![noted(); 200]).unwrap();
+    let others = [true, false].map(|it| Store::builder().read_only(it).open(&folder).unwrap());
+    let mut followers = [&store, &others[0], &others[1]].map(Store::follow);
+    let mut expect = |added: &[MemoryId], changed: &[MemoryId], removed: &[MemoryId]| {
+        for follower in &mut followers {
+            let changes = follower.wait(Duration::MAX).unwrap().unwrap();
+            assert_eq!(
+                [changes.added, changes.changed, changes.removed],
+                [added, changed, removed]
+            );
+            assert_eq!(follower.wait(Duration::from_millis(1)).unwrap(), None);
+        }
+    };
+    let new = store.remember(noted()).unwrap();
+    store.update(ids[70], Memory::new().place(1.0, 2.0)).unwrap();
+    store.pin(ids[3]).unwrap();
+    store.forget(ids[150]).unwrap();
+    store.forget(store.remember(noted()).unwrap()).unwrap();
+    expect(&[new], &[ids[3], ids[70]], &[ids[150]]);
+
+    store.nrem().unwrap();
+    store.compact().unwrap();
+    expect(&[], &[], &[]);
+
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(Duration::from_millis(20));
+            store.reinforce(new).unwrap();
+        });
+        expect(&[], &[new], &[]);
+    });
+}
+
+#[test]
+fn real_processes_that_are_killed_at_any_moment_lose_nothing_and_block_nobody() {
+    const NAME: &str =
+        "writers::real_processes_that_are_killed_at_any_moment_lose_nothing_and_block_nobody";
+    let builder = Store::builder().modality("visual", 2, Metric::L2);
+    if let Some(path) = std::env::var_os("DORMOUSE_WRITER_AT") {
+        let store = builder.open(path).unwrap();
+        for number in 0..100_000 {
+            let name = format!("{}-{number}", std::process::id());
+            write_pair(&store, &name).unwrap();
+            println!("\nacknowledged {name}");
+            if number % 10 == 9 {
+                store.compact().unwrap();
+            }
+        }
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let live = |pairs: usize| {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args(["--exact", NAME, "--nocapture"]).env("DORMOUSE_WRITER_AT", folder.path());
+        let mut child = KilledOnDrop(command.stdout(Stdio::piped()).spawn().unwrap());
+        let lines = BufReader::new(child.0.stdout.take().unwrap()).lines().map(Result::unwrap);
+        let mut names = lines.filter_map(|it| it.strip_prefix("acknowledged ").map(String::from));
+        let mut heard: Vec<_> = names.by_ref().take(pairs).collect();
+        assert_eq!(heard.len(), pairs, "a writer has failed");
+        drop(child);
+        heard.extend(names);
+        heard
+    };
+    let acknowledged = std::thread::scope(|scope| {
+        let lives =
+            |first| scope.spawn(move || (first..14).step_by(3).flat_map(live).collect::<Vec<_>>());
+        [2, 3, 4].map(lives).map(|thread| thread.join().unwrap()).concat()
+    });
+    let found = pairs(&builder.open(&folder).unwrap());
+    assert!(acknowledged.iter().all(|name| found.contains(name)));
+    assert_eq!(builder.verify(&folder).unwrap().damage, []);
+}
+
+#[test]
+fn a_restore_beside_another_writer_keeps_its_dreams_with_their_sources() {
+    let disk = SimulatedDisk::new(0);
+    let source = writer(&disk).open("/source.mem").unwrap();
+    let moment = |x: f32| Memory::new().vector("visual", [x, 0.0]).payload("x", [1; 6000]);
+    source.remember_many((1..=12).map(|x| moment(x as f32))).unwrap();
+    let mut night = source.nrem().unwrap();
+    (0..6).for_each(|_| _ = night.dream(|_| 0.0).unwrap());
+
+    // The budget keeps the batches small.
+    let [target, robot] = [(); 2].map(|()| writer(&disk).bytes_max(BUDGET).open(STORE).unwrap());
+    let (mut restore, mut own) = (Restore::merge(&target), 0);
+    for item in source.snapshot().items() {
+        restore.add(item.unwrap()).unwrap();
+        robot.remember(Memory::new().vector("visual", [-1.0, 0.0])).unwrap();
+        own += 1;
+    }
+    assert_eq!(restore.finish().unwrap().added, 18);
+    let memories = Model::read(&target.snapshot()).unwrap().memories;
+    assert_eq!(memories.len(), own + 18);
+    for dream in memories.values().filter(|memory| memory.dream.is_some()) {
+        let lender = dream.dream.as_ref().unwrap().sources[0].1;
+        assert_eq!(memories[&lender].vectors, dream.vectors);
+    }
+}
+
+#[test]
+fn a_transaction_can_skip_what_another_writer_has_removed() {
+    let disk = SimulatedDisk::new(0);
+    let [first, second] = [(); 2].map(|()| writer(&disk).open(STORE).unwrap());
+    let ids = first.remember_many(vec![noted(); 2]).unwrap();
+    second.forget(ids[0]).unwrap();
+    let mut transaction = first.transaction();
+    transaction.skip_missing().reinforce(ids[0]).update(ids[0], Memory::new().tag("x")).pin(ids[1]);
+    transaction.commit().unwrap();
+    assert!(first.snapshot().summary(ids[1]).unwrap().pinned);
+    assert!(matches!(first.pin(ids[0]), Err(Error::UnknownId(_))));
+}

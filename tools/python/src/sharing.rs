@@ -1,0 +1,57 @@
+//! What programs that share a store need: following its commits, and claims.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use dormouse::Changes;
+use pyo3::prelude::*;
+
+use crate::fork::Local;
+use crate::memory::{Ids, id_array};
+use crate::snapshot::Snapshot;
+use crate::waiting::{PATIENCE, brief, lock};
+
+/// Those that were added, changed and removed.
+pub type ChangedIds<'py> = [Ids<'py>; 3];
+
+pub fn changed_ids(py: Python<'_>, changes: Changes) -> ChangedIds<'_> {
+    [changes.added, changes.changed, changes.removed].map(|ids| id_array(py, ids))
+}
+
+/// Python has checked that it is not negative, so only one that is too long fails.
+pub fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX)
+}
+
+#[pyclass(module = "dormouse._native", frozen)]
+pub struct Follower(pub Local<Mutex<dormouse::Follower>>);
+
+#[pymethods]
+impl Follower {
+    fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
+        let follower = self.0.get(py)?;
+        Ok(Snapshot(Local::new(py.detach(|| lock(follower).snapshot().clone()))))
+    }
+
+    /// Waits in short spells, so that Ctrl-C is heard.
+    fn wait<'py>(&self, py: Python<'py>, seconds: f64) -> PyResult<Option<ChangedIds<'py>>> {
+        let (follower, start) = (self.0.get(py)?, Instant::now());
+        loop {
+            let left = duration(seconds).saturating_sub(start.elapsed());
+            let changes = brief(py, || lock(follower).wait(left.min(PATIENCE))).value(py)?;
+            if changes.is_some() || left <= PATIENCE {
+                return Ok(changes.map(|changes| changed_ids(py, changes)));
+            }
+        }
+    }
+}
+
+#[pyclass(module = "dormouse._native", frozen)]
+pub struct Claim(pub Local<Mutex<Option<dormouse::Claim>>>);
+
+#[pymethods]
+impl Claim {
+    fn release(&self) {
+        drop(self.0.here().and_then(|claim| lock(claim).take()));
+    }
+}
