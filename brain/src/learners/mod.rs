@@ -49,7 +49,7 @@ pub trait Learner<Situation> {
     /// The store's.
     fn commit(&mut self, store: &Store) -> Result<()> {
         let mut transaction = store.transaction();
-        self.save(&store.snapshot(), &mut transaction);
+        self.save(&store.snapshot(), transaction.skip_missing());
         Ok(transaction.commit().map(drop)?)
     }
 }

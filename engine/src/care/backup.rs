@@ -27,8 +27,11 @@ impl Store {
         let shared = self.shared();
         shared.commit_backlog_if_room();
         if !shared.options.read_only {
-            // A store that is busy, closed or damaged can still be copied as it was last seen.
-            let _ = self.refresh();
+            match self.refresh() {
+                // What was last seen of such a store can still be copied.
+                Err(Error::Closed | Error::Busy { .. }) => {}
+                refreshed => refreshed?,
+            }
         }
         let tables = TableFiles::open(&shared.folder, &shared.folder.list()?)?;
         let view = shared.latest.get();

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
+use std::ops::ControlFlow;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -129,8 +130,8 @@ fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
         let its_disk = disk.clone();
         // One of these points lies between the first writer's turn and its sync.
         disk.interrupt_after(3 + seed % 5, move || {
-            its_disk.fail_after(1, Fault::PowerCut);
-            write_pair(&second, "b").unwrap_err();
+            its_disk.fail_after(seed / 5 % 4, Fault::PowerCut);
+            let _ = write_pair(&second, "b");
             its_disk.cut_power();
         });
         write_pair(&first, "a").unwrap_err();
@@ -229,18 +230,16 @@ fn crowd(store: &Store) -> Vec<MemoryId> {
 }
 
 #[test]
-fn a_writer_searches_the_table_that_another_has_built() {
+fn a_writer_takes_up_the_table_that_another_has_built() {
     let disk = SimulatedDisk::new(0);
-    let [builds, searches] = [(); 2].map(|()| writer(&disk).open(STORE).unwrap());
-    let explain = |store: &Store| {
-        store.refresh().unwrap();
-        store.snapshot().explain(Query::new("visual", &[0.5, 0.5])).unwrap().1
-    };
+    let builds = writer(&disk).open(STORE).unwrap();
+    let never_builds = writer(&disk).progress(|_, _| ControlFlow::Break(())).open(STORE).unwrap();
     crowd(&builds);
-    let unindexed = explain(&searches);
+    assert!(matches!(never_builds.reindex(), Err(Error::Interrupted)));
     builds.reindex().unwrap();
-    assert_ne!(explain(&builds), unindexed);
-    assert_eq!(explain(&searches), explain(&builds));
+    never_builds.reindex().unwrap();
+    let snapshot = never_builds.snapshot();
+    check_recall(&snapshot, &Model::read(&snapshot).unwrap()).unwrap();
 }
 
 #[test]
@@ -255,7 +254,7 @@ fn a_table_that_was_begun_before_another_writers_erasure_is_not_stored() {
             eraser.forget(secret).and_then(|()| eraser.compact()).unwrap();
             image(&its_disk, STORE)["graph-0-main"].clone()
         });
-        std::ops::ControlFlow::Continue(())
+        ControlFlow::Continue(())
     });
     builds.open(STORE).unwrap().reindex().unwrap();
     assert!(erased.lock().unwrap().as_ref() == Some(&image(&disk, STORE)["graph-0-main"]));

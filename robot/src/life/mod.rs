@@ -272,7 +272,9 @@ impl<B: Board> Robot<B> {
     }
 
     /// In lock-step a write must show at the same tick in every run, and in real time none may wait.
-    fn write(&self, transaction: Transaction) -> Result<()> {
+    fn write(&self, mut transaction: Transaction) -> Result<()> {
+        // Another program may have forgotten a habit or a landmark.
+        transaction.skip_missing();
         if !self.body.board().is_realtime() {
             return Ok(transaction.commit().map(drop)?);
         }

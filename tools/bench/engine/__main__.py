@@ -21,6 +21,7 @@ from . import (
     scale,
     search,
     storage,
+    writers,
 )
 from .datasets import DataSet
 from .measure import Bench
@@ -51,6 +52,7 @@ PARTS = {
     "forgetting": (forgetting.compare_forgetting, ["camera-life", "scan-life", "sound-life"]),
     "ram": (building.measure_ram, EVERY),
     "writes": (storage.compare_writes, USUAL),
+    "writers": (writers.compare_writers, USUAL),
     "open": (storage.compare_open, USUAL),
     "wear": (storage.compare_wear, USUAL[:1]),
     "ticks": (storage.time_ticks, USUAL[:1]),

@@ -24,9 +24,9 @@ fn lived(shell: &Shell) -> Store {
 }
 
 #[test]
-fn it_shows_and_exports_the_checkpoint_beside_a_writer() {
+fn it_shows_and_exports_the_checkpoint_beside_a_living_brain() {
     let shell = Shell::new();
-    let _store = lived(&shell);
+    let _brain = Brain::open(&lived(&shell), config()).unwrap();
     let shown = &shell.json("brain s --export w.safetensors")[0];
     let checksum = Weights::from_safetensors(&shell.read("w.safetensors")).unwrap().checksum();
     let fields = ["parameters", "ticks", "updates", "checksum"].map(|field| &shown[field]);

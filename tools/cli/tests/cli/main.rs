@@ -19,6 +19,7 @@ mod ros;
 mod round_trips;
 mod run;
 mod session;
+mod sharing;
 mod sleep;
 mod sounds;
 mod support;

@@ -19,7 +19,7 @@ use crate::terminal::Output;
 /// Find the memories nearest to a vector, to a memory, or to what a file holds
 ///
 /// Cosine distance is 1 - cos, L2 distance is not squared, and dot distance is minus the dot
-/// product. Recall changes nothing and works beside a writer, unless it is to --reinforce.
+/// product. Recall changes nothing, unless it is to --reinforce.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse recall robot.mem --file door.jpg
