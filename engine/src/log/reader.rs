@@ -82,10 +82,11 @@ impl Position {
         Ok(commit_at(log, self.salt(), offset)?.is_some_and(|frame| frame.checksum == checksum))
     }
 
-    pub(super) fn has_head_in(&self, log: &Handle) -> Result<bool> {
+    /// Whether a frame begins here, whole or not.
+    pub fn has_head_in(&self, log: &Handle) -> Result<bool> {
         let mut head = [0; frame::HEAD_BYTES];
-        log.read_at(self.end, &mut head)?;
-        Ok(frame::head(&head, self.salt(), self.end).is_some())
+        let read = log.read_at(self.end, &mut head);
+        unless_trimmed(read.map(|()| frame::head(&head, self.salt(), self.end).is_some()))
     }
 
     /// Reads the checkpoint. Damage that costs none of it is added to `flaws`.

@@ -98,11 +98,6 @@ impl Log {
         self.position.end - self.position.checkpoint_end
     }
 
-    /// Whether another writer has begun a frame at the end. The file must not have been resized.
-    pub fn has_more(&self) -> Result<bool> {
-        Ok(self.position.end < self.file_bytes && self.position.has_head_in(&self.file)?)
-    }
-
     /// Writes the frame, which counts once it is [synced](Self::sync). Up to `zeros_max` zeros are
     /// written after it, because a commit that overwrites them changes no length and so spares the
     /// file system's journal.
@@ -129,18 +124,12 @@ impl Log {
 
     /// The commit point of all frames so far, whoever wrote them. It needs no turn.
     pub fn sync(&mut self, counters: Counters) -> Result<()> {
-        match self.file.sync() {
-            Ok(()) => self.position.durable_end = self.position.end,
-            Err(error) => {
-                // The cache would go on showing a frame that the disk has dropped.
-                let _ = self.file.drop_cache();
-                return Err(match error {
-                    // That would say that nothing was written.
-                    Error::Failed { cause } => self.file.describe(std::io::Error::other(cause)),
-                    error => error,
-                });
-            }
-        }
+        self.file.sync().map_err(|error| match error {
+            // That would say that nothing was written.
+            Error::Failed { cause } => self.file.describe(std::io::Error::other(cause)),
+            error => error,
+        })?;
+        self.position.durable_end = self.position.end;
         self.write_receipt(counters);
         Ok(())
     }

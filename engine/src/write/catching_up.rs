@@ -6,7 +6,7 @@ use super::Writer;
 use super::reserve::Reserve;
 use crate::Result;
 use crate::advance::Advance;
-use crate::format::names;
+use crate::format::{LOG_FILE, names};
 use crate::indexing::TableFiles;
 use crate::log::receipt::Receipt;
 use crate::log::{Position, Reach};
@@ -27,8 +27,8 @@ pub(super) enum Since {
 }
 
 impl Writer {
-    /// Reads the acknowledged commits, which needs no turn.
-    pub(super) fn read_ahead(&mut self) -> Result<()> {
+    /// Reads the acknowledged commits and the files that they name, which needs no turn.
+    pub(super) fn read_files(&mut self) -> Result<()> {
         let listing = require_store(&self.folder)?;
         let advance = Advance::read(&self.folder, &listing, self.place(), Reach::ACKNOWLEDGED)?;
         // The receipt may lag behind what this writer has seen.
@@ -41,10 +41,15 @@ impl Writer {
     /// Reads on in the log, if the files are still those that this writer knows.
     pub(super) fn read_log(&mut self, receipt: Option<&Receipt>, reach: Reach) -> Result<()> {
         let is_behind = receipt.is_some_and(|it| it.revision > self.catalog().counters.revision);
-        if is_behind || reach.past_receipt && self.log.has_more()? {
+        if is_behind || reach.past_receipt && self.has_more()? {
             self.adopt(Advance::read_log(self.place(), receipt, reach)?);
         }
         Ok(())
+    }
+
+    /// Whether another writer has begun a commit after those that this one has read.
+    pub(super) fn has_more(&self) -> Result<bool> {
+        self.position().has_head_in(&self.view.contents.files[&LOG_FILE])
     }
 
     /// Looks at all the files anew, in a turn.

@@ -87,9 +87,13 @@ impl Turns {
         let result = job(writer);
         self.end_turn();
         let synced = writer.make_durable();
-        if synced.is_err() && self.take_lock(timeout).is_ok() {
-            // So that the next writer trusts only the disk.
-            self.end_turn();
+        if synced.is_err() {
+            // The cache would go on showing a frame that the disk has dropped. But first the others
+            // must know to recover, or one might fill the hole that the frame leaves.
+            if self.take_lock(timeout).is_ok() {
+                self.end_turn();
+            }
+            let _ = writer.log.file.drop_cache();
         }
         result.and(synced)
     }
@@ -99,12 +103,17 @@ impl Turns {
         if self.lock.is_some() || self.folder.check_writable().is_err() {
             return Ok(());
         }
-        let layout = self.read_ahead(writer)?.layout;
-        // A turn that began a moment ago may have cut the log short.
-        if self.knows(layout) && matches!(writer.log.has_more(), Ok(false)) {
+        let notice = self.notice()?;
+        let is_current = self.read_ahead(writer, &notice).is_ok() && !writer.has_more()?;
+        if is_current && self.knows(notice.layout) {
             return Ok(());
         }
-        self.run(writer, timeout, &mut |_| Ok(()))
+        // A writer that is current needs a turn only to let go of an old log, which can wait.
+        let timeout = if is_current { Duration::ZERO } else { timeout };
+        match self.run(writer, timeout, &mut |_| Ok(())) {
+            Err(Error::Busy { .. }) if is_current => Ok(()),
+            result => result,
+        }
     }
 
     /// Tidies up and leaves. The commits are durable already, so a busy store is no error.
@@ -128,7 +137,10 @@ impl Turns {
         if self.lock.is_some() {
             return Ok(());
         }
-        if self.read_ahead(writer)?.is_awaited {
+        let notice = self.notice()?;
+        // It may trip over a writer at work. A lasting fault is met again in the turn.
+        let _ = self.read_ahead(writer, &notice);
+        if notice.is_awaited {
             self.post_awaited(false);
             std::thread::sleep(2 * PAUSE_MAX);
         }
@@ -141,15 +153,12 @@ impl Turns {
     }
 
     /// Does most of the catching up before the turn, while it keeps nobody waiting.
-    fn read_ahead(&mut self, writer: &mut Writer) -> Result<Notice> {
-        let notice = self.notice()?;
-        // It may trip over a writer at work. A lasting fault is met again in the turn.
-        let _ = if self.knows(notice.layout) {
+    fn read_ahead(&self, writer: &mut Writer, notice: &Notice) -> Result<()> {
+        if self.knows(notice.layout) {
             writer.read_log(notice.receipt.as_ref(), Reach::ACKNOWLEDGED)
         } else {
-            writer.read_ahead()
-        };
-        Ok(notice)
+            writer.read_files()
+        }
     }
 
     fn catch_up(&mut self, writer: &mut Writer) -> Result<()> {

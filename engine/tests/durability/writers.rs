@@ -121,7 +121,7 @@ fn a_fault_at_any_point_of_two_overlapping_writers_loses_nothing() {
 #[test]
 fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
     let mut spared = 0;
-    for seed in 0..400 {
+    for seed in 0..1000 {
         let disk = SimulatedDisk::new(seed);
         let [first, second] = [(); 2].map(|()| writer(&disk).open(STORE).unwrap());
         for store in [&first, &first, &first, &first, &second, &first] {
@@ -129,8 +129,8 @@ fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
         }
         let its_disk = disk.clone();
         // One of these points lies between the first writer's turn and its sync.
-        disk.interrupt_after(3 + seed % 5, move || {
-            its_disk.fail_after(seed / 5 % 4, Fault::PowerCut);
+        disk.interrupt_after(seed % 16, move || {
+            its_disk.fail_after(seed / 16 % 4, Fault::PowerCut);
             let _ = write_pair(&second, "b");
             its_disk.cut_power();
         });

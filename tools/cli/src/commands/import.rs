@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use dormouse::{Error, Metric, Snapshot, Store};
+use dormouse::{Error, Metric, Snapshot};
 use serde_json::json;
 
 use crate::import::{self, Plan, Request, Tally};
