@@ -28,7 +28,7 @@ typedef enum {
   DORMOUSE_NOT_FOUND = 2,
   // The path holds no store, or one that a later release wrote.
   DORMOUSE_NOT_A_STORE = 3,
-  // Another writer has the store to itself.
+  // Another writer has the store open, and one of the two must be the only one.
   DORMOUSE_LOCKED = 4,
   // The store was opened for reading.
   DORMOUSE_READ_ONLY = 5,
@@ -44,6 +44,10 @@ typedef enum {
   DORMOUSE_IO = 10,
   // A bug in Dormouse.
   DORMOUSE_INTERNAL = 11,
+  // Another process has not ended its commit in time. Nothing was written.
+  DORMOUSE_BUSY = 12,
+  // Another program holds the claim.
+  DORMOUSE_CLAIMED = 13,
 } dormouse_status;
 
 // Whether and how a step ends its episode.
@@ -54,6 +58,12 @@ typedef enum {
   // The episode was cut short.
   DORMOUSE_END_TRUNCATED = 2,
 } dormouse_end;
+
+// The sole right to a job in a store, until it is freed or its process ends.
+typedef struct dormouse_claim dormouse_claim;
+
+// Tells of each change to a store, whichever process makes it. It is for one thread at a time.
+typedef struct dormouse_follower dormouse_follower;
 
 // The time after an NREM, in which the store can dream. It is for one thread at a time.
 typedef struct dormouse_night dormouse_night;
@@ -134,6 +144,17 @@ typedef struct {
   size_t known;
 } dormouse_committed;
 
+// The ids of the memories that were added, changed and removed, each in rising order. Pass it to
+// `dormouse_changes_free`.
+typedef struct {
+  uint64_t *added;
+  size_t added_count;
+  uint64_t *changed;
+  size_t changed_count;
+  uint64_t *removed;
+  size_t removed_count;
+} dormouse_changes;
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -154,7 +175,8 @@ dormouse_status dormouse_open(const char *path,
 // still be read, and must still be freed.
 dormouse_status dormouse_close(const dormouse_store *store);
 
-// Frees the handle. The store closes once its transactions, recorders and nights are freed too.
+// Frees the handle. The store closes once its transactions, recorders, nights and followers are
+// freed too.
 void dormouse_store_free(dormouse_store *store);
 
 // Adds a memory, or updates the one that has its key. It returns once that would survive a power
@@ -176,7 +198,8 @@ dormouse_status dormouse_update(const dormouse_store *store,
 // Commits any one operation, given as JSON, such as {"forget":7} or {"remove_state":"brain"}.
 dormouse_status dormouse_apply(const dormouse_store *store, const char *operation);
 
-// Brings the store up to the last commit of any process.
+// Takes in all that other processes have committed. A store that is open for writing also does
+// that before each write, and by itself once a second.
 dormouse_status dormouse_refresh(const dormouse_store *store);
 
 // Builds the index now if many vectors are not indexed yet. Call it after a bulk load.
@@ -331,6 +354,10 @@ dormouse_status dormouse_transaction_push_step(dormouse_transaction *transaction
 dormouse_status dormouse_transaction_apply(dormouse_transaction *transaction,
                                            const char *operation);
 
+// Has the next commit leave out the writes to memories that are gone, instead of failing. Another
+// program may have removed them since they were read.
+dormouse_status dormouse_transaction_skip_missing(dormouse_transaction *transaction);
+
 // Returns once the writes would survive a power cut. Whether or not that succeeds, the transaction
 // is then empty and can be used again. `committed` may be NULL.
 dormouse_status dormouse_transaction_commit(dormouse_transaction *transaction,
@@ -392,6 +419,40 @@ dormouse_status dormouse_scene_vector(const dormouse_scene *scene,
 
 // Frees a scene, whether or not it was kept.
 void dormouse_scene_free(dormouse_scene *scene);
+
+// Starts to follow the commits after the last one that the store has taken in.
+dormouse_status dormouse_follower_new(const dormouse_store *store, dormouse_follower **follower);
+
+// Frees a follower.
+void dormouse_follower_free(dormouse_follower *follower);
+
+// Waits for a commit, for up to so many seconds, which may be INFINITY. `changes` tells what all
+// commits since the last call did. If the time runs out, it is empty and `arrived` is false.
+dormouse_status dormouse_follower_wait(dormouse_follower *follower,
+                                       double seconds,
+                                       dormouse_changes *changes,
+                                       bool *arrived);
+
+// A new snapshot of the store as the follower last saw it, which has all that was added.
+dormouse_status dormouse_follower_snapshot(const dormouse_follower *follower,
+                                           dormouse_snapshot **snapshot);
+
+// What has changed since an older snapshot of the same store.
+dormouse_status dormouse_snapshot_changes_since(const dormouse_snapshot *snapshot,
+                                                const dormouse_snapshot *older,
+                                                dormouse_changes *changes);
+
+// Frees the three arrays, and leaves the struct empty.
+void dormouse_changes_free(dormouse_changes *changes);
+
+// Takes the claim of this name, or fails at once with DORMOUSE_CLAIMED. It stops no write.
+// Programs use it to agree on who does a job, such as keeping a state.
+dormouse_status dormouse_claim_new(const dormouse_store *store,
+                                   const char *name,
+                                   dormouse_claim **claim);
+
+// Gives a claim up.
+void dormouse_claim_free(dormouse_claim *claim);
 
 // Has `log` told of what no call could report, such as a damaged memory that recall left out. Its
 // level is 1 for an error, 2 for a warning and 3 for information. `context` may be NULL. Without

@@ -4,6 +4,7 @@
 #ifndef DORMOUSE_HPP
 #define DORMOUSE_HPP
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <iterator>
@@ -88,6 +89,10 @@ struct Committed {
   std::size_t known;
 };
 
+struct Changes {
+  std::vector<Id> added, changed, removed;
+};
+
 namespace detail {
 
 inline void check(dormouse_status status) {
@@ -115,6 +120,13 @@ template <class T>
 std::vector<T> take(const T* first, std::size_t count) {
   const std::unique_ptr<T, Deleter<dormouse_free>> owner(const_cast<T*>(first));
   return std::vector<T>(first, first + count);
+}
+
+inline Changes take(dormouse_changes changes) {
+  const std::unique_ptr<dormouse_changes, Deleter<dormouse_changes_free>> owner(&changes);
+  return {{changes.added, changes.added + changes.added_count},
+          {changes.changed, changes.changed + changes.changed_count},
+          {changes.removed, changes.removed + changes.removed_count}};
 }
 
 // Calls a function whose last arguments are an array and its length.
@@ -269,6 +281,10 @@ class Snapshot : public detail::Searchable<dormouse_snapshot, dormouse_snapshot_
     const auto end = static_cast<dormouse_end>(read.end);
     return {detail::take(read.observation, read.width), read.action, read.reward, end};
   }
+  Changes changes_since(const Snapshot& older) const {
+    return detail::take(
+        detail::call<dormouse_changes>(dormouse_snapshot_changes_since, get(), older.get()));
+  }
 };
 
 // Writes that happen whole or not at all. Destroying it abandons them.
@@ -304,6 +320,7 @@ class Transaction : public detail::Handle<dormouse_transaction, dormouse_transac
     return added(dormouse_transaction_push_step(get(), &lent));
   }
   Transaction& apply(Text operation) { return added(dormouse_transaction_apply(get(), operation)); }
+  Transaction& skip_missing() { return added(dormouse_transaction_skip_missing(get())); }
 
   Committed commit() {
     const auto done = detail::call<dormouse_committed>(dormouse_transaction_commit, get());
@@ -369,6 +386,26 @@ class Night : public detail::Handle<dormouse_night, dormouse_night_free> {
   }
 };
 
+// Tells of each change to a store, whichever process makes it.
+class Follower : public detail::Handle<dormouse_follower, dormouse_follower_free> {
+ public:
+  using Handle::Handle;
+
+  // What all commits since the last call did, or nothing if the time runs out before one comes.
+  std::optional<Changes> wait(std::chrono::duration<double> timeout) {
+    dormouse_changes changes;
+    if (!detail::call<bool>(dormouse_follower_wait, get(), timeout.count(), &changes))
+      return std::nullopt;
+    return detail::take(changes);
+  }
+  Snapshot snapshot() const {
+    return Snapshot(detail::call<dormouse_snapshot*>(dormouse_follower_snapshot, get()));
+  }
+};
+
+// The sole right to a job in a store, until it is destroyed.
+using Claim = detail::Handle<dormouse_claim, dormouse_claim_free>;
+
 // A robot's memory, in one folder. Each write returns once it would survive a power cut.
 class Store : public detail::Searchable<dormouse_store, dormouse_store_free, dormouse_recall> {
  public:
@@ -402,6 +439,12 @@ class Store : public detail::Searchable<dormouse_store, dormouse_store_free, dor
     return Recorder(detail::call<dormouse_recorder*>(dormouse_recorder_new, get()));
   }
   Night nrem() const { return Night(detail::call<dormouse_night*>(dormouse_nrem, get())); }
+  Follower follow() const {
+    return Follower(detail::call<dormouse_follower*>(dormouse_follower_new, get()));
+  }
+  [[nodiscard]] Claim claim(Text name) const {
+    return Claim(detail::call<dormouse_claim*>(dormouse_claim_new, get(), name));
+  }
 
   void refresh() const { detail::check(dormouse_refresh(get())); }
   void reindex() const { detail::check(dormouse_reindex(get())); }

@@ -6,6 +6,7 @@
 use std::ffi::{CStr, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::time::Duration;
 
 use dormouse::{Error, Result};
 use serde::de::DeserializeOwned;
@@ -45,6 +46,14 @@ impl Text {
 
 pub fn required<T>(pointer: Option<T>, name: &str) -> Result<T> {
     pointer.ok_or_else(|| Error::Invalid(format!("{name} is NULL")))
+}
+
+/// A time in seconds. One that is too long to count is for ever.
+pub fn duration(seconds: f64, name: &str) -> Result<Duration> {
+    if seconds.is_nan() || seconds < 0.0 {
+        return Err(Error::Invalid(format!("{name} is {seconds}, but must be 0 or more seconds")));
+    }
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
 /// The array at `first`, which may have at most `length_max` items.

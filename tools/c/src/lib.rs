@@ -26,6 +26,8 @@ mod recorder;
 
 mod night;
 
+mod sharing;
+
 mod input;
 mod logging;
 mod model;

@@ -17,7 +17,7 @@ pub enum dormouse_status {
     DORMOUSE_NOT_FOUND = 2,
     /// The path holds no store, or one that a later release wrote.
     DORMOUSE_NOT_A_STORE = 3,
-    /// Another writer has the store to itself.
+    /// Another writer has the store open, and one of the two must be the only one.
     DORMOUSE_LOCKED = 4,
     /// The store was opened for reading.
     DORMOUSE_READ_ONLY = 5,
@@ -33,6 +33,10 @@ pub enum dormouse_status {
     DORMOUSE_IO = 10,
     /// A bug in Dormouse.
     DORMOUSE_INTERNAL = 11,
+    /// Another process has not ended its commit in time. Nothing was written.
+    DORMOUSE_BUSY = 12,
+    /// Another program holds the claim.
+    DORMOUSE_CLAIMED = 13,
 }
 
 use dormouse_status::*;
@@ -93,6 +97,8 @@ fn status_of(error: &Error) -> dormouse_status {
         Error::UnknownId(_) | Error::UnknownKey(_) => DORMOUSE_NOT_FOUND,
         Error::NotAStore { .. } | Error::NewerFormat { .. } => DORMOUSE_NOT_A_STORE,
         Error::Locked { .. } => DORMOUSE_LOCKED,
+        Error::Busy { .. } => DORMOUSE_BUSY,
+        Error::Claimed { .. } => DORMOUSE_CLAIMED,
         Error::ReadOnly => DORMOUSE_READ_ONLY,
         Error::Closed => DORMOUSE_CLOSED,
         Error::Damaged { .. } => DORMOUSE_DAMAGED,

@@ -2,10 +2,10 @@
 
 use std::mem::MaybeUninit;
 
-use dormouse::{Builder, Modality, SettingsPatch, Store, Target};
+use dormouse::{Builder, Modality, Result, SettingsPatch, Store, Target};
 use serde::Deserialize;
 
-use crate::input::{Text, required};
+use crate::input::{Text, duration, required};
 use crate::model::{dormouse_memory, read_change};
 use crate::output::{handle, output, set};
 use crate::status::{dormouse_status, free, guard};
@@ -22,6 +22,9 @@ struct Options {
     force_settings: Option<bool>,
     create: Option<bool>,
     read_only: Option<bool>,
+    exclusive: Option<bool>,
+    /// In seconds.
+    busy_timeout: Option<f64>,
     indexes: Option<bool>,
     background: Option<bool>,
     threads: Option<usize>,
@@ -29,19 +32,22 @@ struct Options {
 }
 
 impl Options {
-    fn into_builder(self) -> Builder {
+    fn into_builder(self) -> Result<Builder> {
         fn with<T>(builder: Builder, set: fn(Builder, T) -> Builder, value: Option<T>) -> Builder {
             if let Some(value) = value { set(builder, value) } else { builder }
         }
+        let busy_timeout = self.busy_timeout.map(|seconds| duration(seconds, "busy_timeout"));
         let mut builder = Store::builder().settings(self.settings);
         builder = self.modalities.into_iter().fold(builder, Builder::define);
         builder = with(builder, Builder::force_settings, self.force_settings);
         builder = with(builder, Builder::create, self.create);
         builder = with(builder, Builder::read_only, self.read_only);
+        builder = with(builder, Builder::exclusive, self.exclusive);
+        builder = with(builder, Builder::busy_timeout, busy_timeout.transpose()?);
         builder = with(builder, Builder::indexes, self.indexes);
         builder = with(builder, Builder::background, self.background);
         builder = with(builder, Builder::threads, self.threads);
-        with(builder, Builder::backlog_bytes_max, self.backlog_bytes_max)
+        Ok(with(builder, Builder::backlog_bytes_max, self.backlog_bytes_max))
     }
 }
 
@@ -55,7 +61,7 @@ pub extern "C" fn dormouse_open(
 ) -> dormouse_status {
     guard(|| {
         let store = output(store, "store")?;
-        let builder = options.json_or_default::<Options>("options")?.into_builder();
+        let builder = options.json_or_default::<Options>("options")?.into_builder()?;
         *store = handle(dormouse_store(builder.open(path.path()?)?));
         Ok(())
     })
@@ -68,7 +74,8 @@ pub extern "C" fn dormouse_close(store: Option<&dormouse_store>) -> dormouse_sta
     guard(|| required(store, "store")?.0.close())
 }
 
-/// Frees the handle. The store closes once its transactions, recorders and nights are freed too.
+/// Frees the handle. The store closes once its transactions, recorders, nights and followers are
+/// freed too.
 #[unsafe(no_mangle)]
 pub extern "C" fn dormouse_store_free(store: Option<Box<dormouse_store>>) {
     free(store);
@@ -123,7 +130,8 @@ pub extern "C" fn dormouse_apply(
     })
 }
 
-/// Brings the store up to the last commit of any process.
+/// Takes in all that other processes have committed. A store that is open for writing also does
+/// that before each write, and by itself once a second.
 #[unsafe(no_mangle)]
 pub extern "C" fn dormouse_refresh(store: Option<&dormouse_store>) -> dormouse_status {
     guard(|| required(store, "store")?.0.refresh())

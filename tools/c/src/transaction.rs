@@ -195,6 +195,18 @@ pub extern "C" fn dormouse_transaction_apply(
     push(transaction, |_| operation.json("operation"))
 }
 
+/// Has the next commit leave out the writes to memories that are gone, instead of failing. Another
+/// program may have removed them since they were read.
+#[unsafe(no_mangle)]
+pub extern "C" fn dormouse_transaction_skip_missing(
+    transaction: Option<&mut dormouse_transaction>,
+) -> dormouse_status {
+    guard(|| {
+        required(transaction, "transaction")?.writes.skip_missing();
+        Ok(())
+    })
+}
+
 /// Returns once the writes would survive a power cut. Whether or not that succeeds, the transaction
 /// is then empty and can be used again. `committed` may be NULL.
 #[unsafe(no_mangle)]

@@ -1,7 +1,10 @@
 // The library as a C program uses and misuses it. It makes its stores in the working folder.
 
 #include <dormouse.h>
+#include <fcntl.h>
 #include <math.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -274,6 +277,51 @@ static void a_night_forgets_and_dreams(void) {
   dormouse_store_free(store);
 }
 
+static void two_writers_share_a_store_and_a_follower_sees_both(void) {
+  dormouse_store *one = open_store("shared"), *other = open_store("shared"), *refused;
+  FAILS(dormouse_open("shared", JSON({"exclusive": true}), &refused), DORMOUSE_LOCKED, "locked");
+  remember(one, &facing_north, NULL);
+  remember(one, &facing_north, NULL);
+
+  dormouse_follower* follower;
+  dormouse_changes changes;
+  bool arrived;
+  OK(dormouse_follower_new(one, &follower));
+  OK(dormouse_follower_wait(follower, 0, &changes, &arrived));
+  CHECK(!arrived && changes.added_count == 0);
+  INVALID(dormouse_follower_wait(follower, NAN, &changes, &arrived), "0 or more");
+  OK(dormouse_apply(other, JSON({"pin": 1})));
+  OK(dormouse_apply(one, JSON({"forget": 2})));
+  remember(other, &facing_east, NULL);
+  OK(dormouse_follower_wait(follower, INFINITY, &changes, &arrived));
+  CHECK(arrived && changes.added_count + changes.changed_count + changes.removed_count == 3);
+  CHECK(changes.changed[0] == 1 && changes.removed[0] == 2 && changes.added[0] == 3);
+  dormouse_changes_free(&changes);
+  dormouse_follower_free(follower);
+
+  dormouse_claim *held, *wanted;
+  OK(dormouse_claim_new(one, "map", &held));
+  FAILS(dormouse_claim_new(other, "map", &wanted), DORMOUSE_CLAIMED, "map");
+  dormouse_claim_free(held);
+  OK(dormouse_claim_new(other, "map", &wanted));
+  dormouse_claim_free(wanted);
+  dormouse_store_free(one);
+  dormouse_store_free(other);
+}
+
+static void a_write_gives_up_on_a_writer_that_is_stopped(void) {
+  dormouse_store* store;
+  INVALID(dormouse_open("busy", JSON({"busy_timeout": -1}), &store), "busy_timeout");
+  OK(dormouse_open("busy", JSON({"busy_timeout": 0.05}), &store));
+  // A writer holds this lock during its turn.
+  const int folder = open("busy", O_RDONLY);
+  CHECK(flock(folder, LOCK_EX) == 0);
+  FAILS(dormouse_apply(store, JSON({"remember": {"note": "x"}})), DORMOUSE_BUSY, "50ms");
+  close(folder);
+  OK(dormouse_apply(store, JSON({"remember": {"note": "x"}})));
+  dormouse_store_free(store);
+}
+
 static void bad_input_is_an_error_that_changes_nothing(void) {
   dormouse_store *store = open_store("bad"), *other = store;
   INVALID(dormouse_open("new", JSON({"creat": true}), &other), "unknown field `creat`");
@@ -404,6 +452,8 @@ int main(void) {
   a_transaction_is_whole_or_nothing();
   the_recorder_queues_until_it_is_full_flushed_or_closed();
   a_night_forgets_and_dreams();
+  two_writers_share_a_store_and_a_follower_sees_both();
+  a_write_gives_up_on_a_writer_that_is_stopped();
   bad_input_is_an_error_that_changes_nothing();
   a_failure_that_no_call_can_report_is_logged();
   return 0;

@@ -111,6 +111,27 @@ void threads_share_a_store_and_its_destructor_commits() {
   CHECK(Store("threads").snapshot().count() == 200);
 }
 
+void a_follower_is_woken_by_another_writer() {
+  using namespace std::chrono_literals;
+  const Store store("follow", options);
+  const auto before = store.snapshot();
+  auto follower = Store("follow", R"({"read_only":true})").follow();
+  CHECK(!follower.wait(1ms));
+  std::thread writer([] {
+    std::this_thread::sleep_for(50ms);
+    Store("follow").remember(Memory(R"({"key":"door","note":"open"})"));
+  });
+  const auto changes = follower.wait(std::chrono::hours::max());
+  writer.join();
+  CHECK(changes->added == std::vector{follower.snapshot().find("door").value()});
+
+  store.transaction().skip_missing().pin(99).pin(1).commit();
+  CHECK(follower.wait(1s)->changed == changes->added);
+  CHECK(store.snapshot().changes_since(before).added == changes->added);
+  const auto claim = store.claim("map");
+  CHECK(throws(DORMOUSE_CLAIMED, "map", [&] { (void)store.claim("map"); }));
+}
+
 // It is destroyed after `main`, when the thread's variables are gone.
 const Store global("global", options);
 
@@ -121,5 +142,6 @@ int main() {
   single_writes_and_care_reach_the_store();
   failures_are_exceptions();
   threads_share_a_store_and_its_destructor_commits();
+  a_follower_is_woken_by_another_writer();
   global.recorder().remember(Memory().vector("visual", north));
 }
