@@ -20,6 +20,7 @@ tools/release/debian.sh "$work/system" "$arch" libssl3 libstdc++6 python3
 find "$work/system" -lname '/*' -exec bash -c 'ln -sfnr "$0$(readlink "$1")" "$1"' "$work/system" {} \;
 cp -r tools/c/examples "$work"
 cd "$work"
+export XDG_CACHE_HOME=$work/cache # A push keeps its ledger there.
 tar --extract --file "$files"/dormouse-*-"$arch"-linux.tar.gz --one-top-level=prefix --strip-components=1
 
 python=$(realpath system/usr/bin/python3)
