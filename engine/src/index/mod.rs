@@ -45,6 +45,7 @@ mod unindexed;
 
 use std::sync::Arc;
 
+use self::calibration::Reach;
 pub(crate) use self::codes::Format;
 use self::metric::Point;
 pub(crate) use self::metric::{distance, from_gap, reach, sort_key, to_gap};
@@ -170,13 +171,34 @@ impl Index {
 
     /// The min(limit, matches) nearest, by rising distance and then by rising id.
     pub fn search(&self, search: &Search<'_>, cost: &mut Cost) -> Result<Vec<Hit>> {
+        self.search_within(search, None, cost)
+    }
+
+    /// Up to `limit` near rows, from RAM alone. In a large index it looks at only the nearest cells,
+    /// which is a tenth of the work. It then finds near-copies, but of other rows often not the nearest.
+    pub fn glance(&self, vector: &[f32], limit: usize) -> Result<Vec<Hit>> {
+        const THOROUGH_ROWS_MAX: usize = 16_384;
+        let (recall, reach) =
+            if self.len() <= THOROUGH_ROWS_MAX { (0.9, None) } else { (0.5, Some(Reach(0.0))) };
+        let (distance_max, subset, originals) = (f32::INFINITY, None, None);
+        let search = Search { vector, limit, recall, distance_max, subset, originals };
+        self.search_within(&search, reach, &mut Cost::default())
+    }
+
+    /// A `reach` takes the place of each table's own.
+    fn search_within(
+        &self,
+        search: &Search<'_>,
+        reach: Option<Reach>,
+        cost: &mut Cost,
+    ) -> Result<Vec<Hit>> {
         let search = &Search { limit: search.limit.min(self.len()), ..*search };
         if search.limit == 0 || search.distance_max < self.format.metric.distance_min() {
             return Ok(Vec::new());
         }
         let rows =
             Rows { format: &self.format, parts: &self.parts(), loose: &self.unindexed.loose };
-        search::nearest(&rows, search, None, cost)
+        search::nearest(&rows, search, reach, cost)
     }
 
     /// For measuring from `vector`. A lower bound may be too high with the chance `miss`.

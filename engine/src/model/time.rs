@@ -53,6 +53,12 @@ impl Time {
         Ok(Self((seconds * 1e6).round() as i64 * 1000))
     }
 
+    /// Reads only what [`Display`](fmt::Display) prints, or that with another zone. It keeps the
+    /// parsers of the other forms out of a program that has no use for them.
+    pub(crate) fn from_rfc_3339(text: &str) -> Option<Self> {
+        text.parse::<Timestamp>().ok()?.as_nanosecond().try_into().ok().map(Self)
+    }
+
     /// Reads a time as [`FromStr`] does, but takes a date alone for its last instant. That is what
     /// people mean by the end of a range.
     ///

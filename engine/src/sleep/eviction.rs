@@ -7,7 +7,7 @@
 use crate::catalog::{Catalog, Row, STEP_CHECKPOINT_BYTES};
 use crate::format::Delta;
 use crate::indexing::space::bytes_needed as table_bytes;
-use crate::space::CHECKPOINT_COPIES;
+use crate::space::{CHECKPOINT_COPIES, Proposal};
 use crate::{MemoryId, Result};
 
 use super::need::Ranking;
@@ -16,28 +16,19 @@ use super::need::Ranking;
 pub(crate) struct Claim<'a> {
     /// A commit that brings only dreams may displace only dreams.
     pub takes_facts: bool,
-    pub is_spared: &'a dyn Fn(MemoryId) -> bool,
     /// The room that its update of a memory needs, which is saved if that memory goes.
     pub edit_weight: &'a dyn Fn(MemoryId) -> u64,
-}
-
-impl Claim<'_> {
-    pub fn allows(&self, id: MemoryId, row: &Row) -> bool {
-        !row.standing.pinned && !(self.is_spared)(id)
-    }
 }
 
 /// Enough to free the bytes that were asked for, or else all that may go.
 pub(crate) struct EvictionPlan {
     victims: Vec<MemoryId>,
     first_step: u64,
-    pub bytes_freed: u64,
-    /// What would still be needed with all gone that is neither pinned nor spared.
-    pub bytes_left_min: u64,
+    pub proposal: Proposal,
 }
 
 impl EvictionPlan {
-    /// `ranking` gives the memories that the claim allows.
+    /// `ranking` gives the memories that may go.
     pub fn new(
         catalog: &Catalog,
         (bytes, budget): (u64, u64),
@@ -51,7 +42,8 @@ impl EvictionPlan {
         };
         let mut left = catalog.live_bytes() + CHECKPOINT_COPIES * catalog.checkpoint_bytes();
         let mut vectors_left = catalog.vectors.clone();
-        for (id, row) in catalog.memories().filter(|(id, row)| claim.allows(*id, row)) {
+        for id in ranking.candidates() {
+            let row = catalog.row(id)?;
             left -= weight(id, row);
             row.spaces().for_each(|space| vectors_left[space.0] -= 1);
         }
@@ -59,15 +51,17 @@ impl EvictionPlan {
         let mut plan = Self {
             victims: Vec::new(),
             first_step: catalog.counters.first_step,
-            bytes_freed: 0,
-            bytes_left_min: left - step_bytes + table_bytes(catalog, &vectors_left),
+            proposal: Proposal {
+                bytes_freed: 0,
+                bytes_left_min: left - step_bytes + table_bytes(catalog, &vectors_left),
+            },
         };
 
         let step_bytes_max = budget.saturating_sub(catalog.states.record_bytes) / 4;
         plan.drop_steps(catalog, bytes.min(step_bytes.saturating_sub(step_bytes_max)));
         let mut vectors = catalog.vectors.clone();
         let mut tables = table_bytes(catalog, &vectors);
-        while plan.bytes_freed < bytes {
+        while plan.proposal.bytes_freed < bytes {
             let next = if claim.takes_facts { ranking.next()? } else { ranking.next_dream() };
             let Some(id) = next.map(|eviction| eviction.id) else { break };
             let row = catalog.row(id)?;
@@ -75,7 +69,7 @@ impl EvictionPlan {
             row.spaces().for_each(|space| vectors[space.0] -= 1);
             let tables_before = std::mem::replace(&mut tables, table_bytes(catalog, &vectors));
             plan.victims.push(id);
-            plan.bytes_freed +=
+            plan.proposal.bytes_freed +=
                 weight(id, row) + (claim.edit_weight)(id) + tables_before.saturating_sub(tables);
         }
         if claim.takes_facts {
@@ -97,10 +91,11 @@ impl EvictionPlan {
     fn drop_steps(&mut self, catalog: &Catalog, until_freed: u64) {
         let first = self.first_step;
         for (number, weight) in step_weights(catalog).skip_while(|(number, _)| *number < first) {
-            if self.bytes_freed >= until_freed {
+            if self.proposal.bytes_freed >= until_freed {
                 break;
             }
-            (self.first_step, self.bytes_freed) = (number + 1, self.bytes_freed + weight);
+            self.first_step = number + 1;
+            self.proposal.bytes_freed += weight;
         }
     }
 }

@@ -7,6 +7,10 @@ pub(crate) mod need;
 mod novelty;
 mod nrem;
 mod rem;
+mod remaining;
+mod repeats;
+mod span;
+mod stand_ins;
 
 pub use merge::{FIRST_SEEN, Merge, SEEN_COUNT};
 pub use need::Eviction;
@@ -14,3 +18,4 @@ pub use nrem::Forecast;
 pub(crate) use nrem::nights_left;
 pub use rem::Scene;
 pub(crate) use rem::{Dreamer, boost};
+pub(crate) use stand_ins::StandIns;

@@ -1,216 +1,188 @@
 //! How unlike a memory is to the one that could best stand in for it.
 //!
-//! Distances have no natural unit, so each modality is measured against its own *span*: how far
-//! its vectors reach from one of them. Two vectors that lie over half a span apart have nothing in
-//! common, and their *novelty* is 1. Nearer ones have less, in proportion, down to 0. A memory's
-//! novelty is the mean over its modalities.
-//!
-//! The span is the farthest reach and not a typical one, because nearly all memories of a robot
-//! that stands still are copies. Their noise must not look like the whole world.
+//! Two vectors that are [unlike](super::span) have the *novelty* 1. Nearer ones have less, in
+//! proportion, down to 0. A memory's novelty is the mean over its modalities.
 //!
 //! A stand-in must answer the same questions: it has all of the memory's modalities and tags, and a
 //! key if the memory has one. If none of the nearest does, the novelty is at least a half.
 
-use std::collections::HashSet;
-
-use crate::catalog::{Row, Space};
+use super::remaining::Remaining;
+use super::span::{Spans, gap_between};
+use crate::catalog::Row;
 use crate::contents::Contents;
-use crate::index::{self, Cost, Gauge, Hit, Search};
-use crate::indexing::Indexes;
+use crate::index::{self, Cost, Gauge, Hit};
+use crate::model::Score;
 use crate::{MemoryId, Metric, Result};
 
-/// The share of the span at which two vectors are unlike. The closest two of some thousand random
-/// vectors of a hundred values lie about so far apart. A lower share would let age decide sooner
-/// under a tight budget, and a higher one would let chance decide among unrelated memories.
-const UNLIKE_OF_SPAN: f32 = 0.55;
-/// A span is taken anew once a vector reaches so many times as far.
-const SPAN_GROWTH_MAX: f32 = 1.25;
-
-/// How many neighbours each modality offers, and the share of the true nearest among them. Missing
-/// the nearest makes a memory look only a little more novel.
+/// How many neighbours each modality offers, and a cover holds. They need not be the very nearest: missing that one
+/// makes a memory look only a little more novel.
 const NEIGHBOURS: usize = 4;
-const RECALL: f32 = 0.9;
+
+const BEST_POWER: i32 = 8;
+const SECOND_POWER: i32 = 2;
 
 #[derive(Clone, Copy)]
 pub(super) struct StandIn {
-    /// No memory has the id 0, which stands for none.
     id: MemoryId,
-    pub novelty: f32,
+    novelty: f32,
     /// Whether it lacks a modality, tag or key of the memory.
     is_partial: bool,
 }
 
-impl StandIn {
-    const NONE: Self = Self { id: MemoryId(0), novelty: 1.0, is_partial: false };
+/// No memory has these ids. The first says that there is no stand-in, and the second that it would
+/// take a search to tell.
+const NO_ID: MemoryId = MemoryId(0);
+const UNKNOWN_ID: MemoryId = MemoryId(u64::MAX);
 
-    pub fn id(self) -> Option<MemoryId> {
-        (self.id != Self::NONE.id).then_some(self.id)
-    }
-}
-
-/// A memory's two best stand-ins.
+/// A memory's best stand-ins, the best first. Only two count towards its need, and the others spare
+/// a search when one of those goes.
 #[derive(Clone, Copy)]
-pub(super) struct Cover {
-    pub best: StandIn,
-    pub second: StandIn,
-}
+pub(super) struct Cover([StandIn; NEIGHBOURS]);
 
 impl Cover {
-    pub const NONE: Self = Self { best: StandIn::NONE, second: StandIn::NONE };
+    pub const NONE: Self =
+        Self([StandIn { id: NO_ID, novelty: 1.0, is_partial: false }; NEIGHBOURS]);
+    pub const UNKNOWN: Self = Self([StandIn { id: UNKNOWN_ID, ..Self::NONE.0[0] }; NEIGHBOURS]);
 
-    /// The least that the novelties can be once the best stand-in is lost.
-    pub fn without_best(self) -> Self {
-        Self { best: self.second, second: StandIn { novelty: self.second.novelty, ..self.best } }
+    pub fn best(&self) -> Option<MemoryId> {
+        Some(self.0[0].id).filter(|id| ![NO_ID, UNKNOWN_ID].contains(id))
+    }
+
+    /// Beside the best stand-in, and beside the second best.
+    pub fn novelties(&self) -> [f32; 2] {
+        [self.0[0].novelty, self.0[1].novelty]
+    }
+
+    /// The [need](super::need) of a memory with this cover and score. It is given as the bits of a
+    /// positive float, which sort as the float does.
+    pub fn need(&self, score: Score) -> u64 {
+        // One far outlier makes all other novelties tiny, and their powers would be 0 in an `f32`.
+        let [best, second] = self.novelties().map(f64::from);
+        (f64::from(score.0) * best.powi(BEST_POWER) * second.powi(SECOND_POWER)).to_bits()
+    }
+
+    /// Whether the two best stand-ins are known.
+    pub fn is_known(&self) -> bool {
+        self.0[1].id != UNKNOWN_ID
+    }
+
+    pub fn would_take(&self, offer: StandIn) -> bool {
+        offer.novelty < self.0[NEIGHBOURS - 1].novelty
     }
 
     pub fn consider(&mut self, offer: StandIn) {
-        if offer.id == self.best.id {
-            return;
+        if self.would_take(offer) && self.0.iter().all(|known| known.id != offer.id) {
+            let place = self.0.iter().take_while(|known| known.novelty <= offer.novelty).count();
+            self.0.copy_within(place..NEIGHBOURS - 1, place + 1);
+            self.0[place] = offer;
         }
-        if offer.novelty < self.best.novelty {
-            *self = Self { best: offer, second: self.best };
-        } else if offer.novelty < self.second.novelty {
-            self.second = offer;
-        }
+    }
+
+    /// Drops the stand-ins that have gone or changed since some commit. Those that would take their
+    /// places are unknown, but no nearer than the last.
+    pub fn drop_lost(&mut self, row: &Row, since: u64, remaining: &Remaining<'_>) {
+        let holds = |stand_in: &StandIn| {
+            let is_same = |other: &Row| {
+                other.revision <= since && (stand_in.is_partial || can_stand_in(other, row))
+            };
+            remaining.contents.catalog.rows.get(stand_in.id.0).is_some_and(is_same)
+                && !remaining.is_taken(stand_in.id)
+        };
+        let last = self.0[NEIGHBOURS - 1];
+        let beyond = if last.id == NO_ID { last } else { StandIn { id: UNKNOWN_ID, ..last } };
+        let mut kept = self.0.into_iter().filter(holds);
+        self.0 = std::array::from_fn(|_| kept.next().unwrap_or(beyond));
     }
 }
 
-/// The span of each modality, by its number.
-#[derive(Default)]
-pub(super) struct Spans(Vec<Span>);
-
-#[derive(Clone, Default)]
-struct Span {
-    origin: Vec<f32>,
-    /// The longest gap from the origin so far, and the one that novelties are measured against.
-    farthest: f32,
-    in_use: f32,
+/// A memory whose vectors have been read.
+pub(super) struct Subject<'a> {
+    pub id: MemoryId,
+    pub row: &'a Row,
+    vectors: Vec<OwnVector>,
 }
 
-impl Spans {
-    /// Widens the spans to hold these memories, and returns whether any has changed.
-    pub fn take_in(&mut self, contents: &Contents, ids: &[MemoryId]) -> Result<bool> {
-        let (schema, mut vector) = (&contents.catalog.schema, Vec::new());
-        self.0.resize(schema.modalities.len(), Span::default());
-        for &id in ids {
-            for (number, modality) in schema.among(contents.catalog.row(id)?.labels.modalities) {
-                if contents.read_if_sound(id, number, &mut vector)? {
-                    let span = &mut self.0[number];
-                    if span.origin.is_empty() {
-                        span.origin.clone_from(&vector);
-                    }
-                    let gap = gap_between(modality.metric, &span.origin, &vector);
-                    span.farthest = span.farthest.max(gap);
-                }
-            }
-        }
-        let has_changed = self.0.iter().any(|span| span.farthest > SPAN_GROWTH_MAX * span.in_use);
-        if has_changed {
-            self.0.iter_mut().for_each(|span| span.in_use = span.farthest);
-        }
-        Ok(has_changed)
-    }
-
-    /// The gap at which two vectors of a modality are unlike.
-    fn unlike_gap(&self, modality: usize) -> f32 {
-        (UNLIKE_OF_SPAN * self.0[modality].in_use).max(f32::MIN_POSITIVE)
-    }
-}
-
-/// The straight line between two vectors, after scaling them to length 1 under cosine.
-pub(super) fn gap_between(metric: Metric, a: &[f32], b: &[f32]) -> f32 {
-    let metric = metric.for_likeness();
-    index::to_gap(metric, index::distance(metric, a, b)) as f32
-}
-
-/// Finds stand-ins among the memories that have not been removed from it.
-pub(super) struct Measurer<'a> {
-    contents: &'a Contents,
-    indexes: Indexes,
-    removed: HashSet<MemoryId>,
-}
-
-/// One vector of the memory that is being measured.
-struct Probe<'a> {
+struct OwnVector {
     modality: usize,
     metric: Metric,
-    vector: &'a [f32],
-    unlike_gap: f32,
+    values: Vec<f32>,
+}
+
+/// The search around one vector of a [`Subject`].
+struct Probe<'a> {
+    vector: &'a OwnVector,
     hits: Vec<Hit>,
     /// It is made for the first neighbour that only another modality has found.
     gauge: Option<Gauge<'a>>,
 }
 
-impl<'a> Measurer<'a> {
-    pub fn new(contents: &'a Contents, indexes: Indexes) -> Self {
-        Self { contents, indexes, removed: HashSet::new() }
+impl<'a> Subject<'a> {
+    /// `None` if it is damaged or has no vector, and so is like no other.
+    pub fn read(contents: &'a Contents, id: MemoryId) -> Result<Option<Self>> {
+        let (row, mut vectors) = (contents.catalog.row(id)?, Vec::new());
+        for (number, modality) in contents.catalog.schema.among(row.labels.modalities) {
+            let mut values = Vec::new();
+            if !contents.read_if_sound(id, number, &mut values)? {
+                return Ok(None);
+            }
+            vectors.push(OwnVector { modality: number, metric: modality.metric, values });
+        }
+        Ok((!vectors.is_empty()).then_some(Self { id, row, vectors }))
     }
 
-    pub fn revision(&self) -> u64 {
-        self.contents.catalog.counters.revision
+    /// The cover that one other memory gives it.
+    pub fn cover_by(&self, other: &Self, spans: &Spans) -> Cover {
+        let mut cover = Cover::NONE;
+        if can_stand_in(other.row, self.row) {
+            let shared = other.vectors.iter().filter(|vector| self.row.has(vector.modality));
+            let novelties = self.vectors.iter().zip(shared).map(|(own, other)| {
+                spans.novelty(own.modality, gap_between(own.metric, &own.values, &other.values))
+            });
+            let novelty = novelties.sum::<f32>() / self.vectors.len() as f32;
+            cover.consider(StandIn { id: other.id, novelty, is_partial: false });
+        }
+        cover
     }
 
-    pub fn has(&self, id: MemoryId) -> bool {
-        !self.removed.contains(&id)
-    }
-
-    pub fn remove(&mut self, id: MemoryId) {
-        self.removed.insert(id);
-        self.indexes.remove(&self.contents.catalog, id);
-    }
-
-    /// Whether a stand-in that was found for a memory at some commit is still there, and the same.
-    pub fn holds(&self, row: &Row, stand_in: StandIn, measured_at: u64) -> bool {
-        let Some(id) = stand_in.id() else { return measured_at > 0 };
-        let is_same = |other: &Row| {
-            other.revision <= measured_at && (stand_in.is_partial || can_stand_in(other, row))
-        };
-        self.has(id) && self.contents.catalog.row(id).is_ok_and(is_same)
-    }
-
-    /// Whether a stand-in may have got other vectors since some commit.
-    pub fn is_rewritten(&self, stand_in: StandIn, since: u64) -> bool {
-        self.contents.catalog.rows.get(stand_in.id.0).is_some_and(|row| row.revision > since)
-    }
-
-    /// The best stand-ins for a memory, and the neighbours that it could itself stand in for.
+    /// Its best stand-ins, and the neighbours that it could itself stand in for.
     ///
     /// Under the dot product, an index finds long vectors before near ones. So the memories that were
     /// written just `beside` it are tried as well, which are where its copies most often lie.
-    pub fn measure(
+    pub fn search(
         &self,
-        id: MemoryId,
+        remaining: &Remaining<'_>,
         beside: impl Iterator<Item = MemoryId>,
         spans: &Spans,
     ) -> Result<(Cover, Vec<(MemoryId, StandIn)>)> {
-        let (catalog, row) = (&self.contents.catalog, self.contents.catalog.row(id)?);
-        let mut vectors = Vec::new();
-        for (number, _) in catalog.schema.among(row.labels.modalities) {
-            let mut vector = Vec::new();
-            if !self.contents.read_if_sound(id, number, &mut vector)? {
-                return Ok((Cover::NONE, Vec::new()));
-            }
-            vectors.push((number, vector));
+        let Self { id, row, .. } = *self;
+        let (mut probes, mut neighbours) = (Vec::new(), Vec::new());
+        for vector in &self.vectors {
+            let index = remaining.index(vector.modality);
+            let hits = index.map(|index| index.glance(&vector.values, NEIGHBOURS + 1));
+            let hits = hits.transpose()?.unwrap_or_default();
+            neighbours.extend(hits.iter().map(|hit| hit.id).filter(|hit| *hit != id));
+            probes.push(Probe { vector, hits, gauge: None });
         }
-        let probes = vectors.iter().map(|(number, vector)| self.probe(id, *number, vector, spans));
-        let mut probes = probes.collect::<Result<Vec<_>>>()?;
-        let mut neighbours: Vec<_> =
-            probes.iter().flat_map(|probe| &probe.hits).map(|hit| hit.id).collect();
-        if probes.iter().any(|probe| probe.metric == Metric::Dot) {
+        if self.vectors.iter().any(|vector| vector.metric == Metric::Dot) {
             neighbours.extend(beside);
         }
         neighbours.sort_unstable();
         neighbours.dedup();
 
         let (mut cover, mut offers) = (Cover::NONE, Vec::new());
-        let mut farthest_partial = None::<StandIn>;
+        let (mut alike, mut farthest_partial) = (0, None::<StandIn>);
         for &other_id in &neighbours {
-            let other = catalog.row(other_id)?;
+            let other = remaining.contents.catalog.row(other_id)?;
             let mut sum = 0.0;
             for probe in &mut probes {
-                sum += self.novelty(probe, other_id, other)?;
+                let gap = probe.gap_to(remaining, other_id, other)?;
+                sum += gap.map_or(1.0, |gap| spans.novelty(probe.vector.modality, gap));
             }
             let novelty = sum / probes.len() as f32;
+            if novelty >= 1.0 {
+                continue;
+            }
+            alike += 1;
             let found = StandIn { id: other_id, novelty, is_partial: !can_stand_in(other, row) };
             if !found.is_partial {
                 cover.consider(found);
@@ -223,62 +195,42 @@ impl<'a> Measurer<'a> {
         }
         // True stand-ins may lie just beyond a crowd of partial ones. The farthest of those takes
         // their place, and the memory is measured again when that one goes.
-        if let Some(far) = farthest_partial.filter(|far| far.novelty < 1.0)
-            && cover.second.id().is_none()
-            && neighbours.len() >= NEIGHBOURS
-        {
+        if let Some(far) = farthest_partial.filter(|_| alike >= NEIGHBOURS) {
             let guess = StandIn { novelty: f32::midpoint(far.novelty, 1.0), ..far };
-            cover = Cover {
-                best: if cover.best.id().is_some() { cover.best } else { guess },
-                second: guess,
-            };
+            cover
+                .0
+                .iter_mut()
+                .filter(|known| known.novelty > guess.novelty)
+                .for_each(|known| *known = guess);
         }
         Ok((cover, offers))
     }
+}
 
-    fn probe<'v>(
-        &self,
+impl<'a> Probe<'a> {
+    /// `None` if the other memory has no sound vector in the modality.
+    fn gap_to(
+        &mut self,
+        remaining: &'a Remaining<'_>,
         id: MemoryId,
-        modality: usize,
-        vector: &'v [f32],
-        spans: &Spans,
-    ) -> Result<Probe<'v>> {
-        let metric = self.contents.catalog.schema.modalities[modality].metric;
-        let unlike_gap = spans.unlike_gap(modality);
-        let search = Search {
-            vector,
-            limit: NEIGHBOURS + 1,
-            recall: RECALL,
-            distance_max: index::reach(metric, vector, unlike_gap.into()),
-            subset: None,
-            originals: None,
+        row: &Row,
+    ) -> Result<Option<f32>> {
+        let &OwnVector { modality, metric, ref values } = self.vector;
+        let Some(index) = remaining.index(modality).filter(|_| row.has(modality)) else {
+            return Ok(None);
         };
-        let mut hits = match self.indexes.get(Space::new(modality, false)) {
-            Some(index) => index.search(&search, &mut Cost::default())?,
-            None => Vec::new(),
-        };
-        hits.retain(|hit| hit.id != id);
-        Ok(Probe { modality, metric, vector, unlike_gap, hits, gauge: None })
-    }
-
-    /// The novelty of one vector beside another memory.
-    fn novelty<'v>(&'v self, probe: &mut Probe<'v>, id: MemoryId, row: &Row) -> Result<f32> {
-        let index = self.indexes.get(Space::new(probe.modality, false));
-        let Some(index) = index.filter(|_| row.has(probe.modality)) else { return Ok(1.0) };
-        let gap = if probe.metric == Metric::Dot {
+        if metric == Metric::Dot {
             // The index knows only the product, which does not tell how near two vectors lie.
             let mut other = Vec::new();
-            let is_sound = self.contents.read_if_sound(id, probe.modality, &mut other)?;
-            is_sound.then(|| gap_between(probe.metric, probe.vector, &other))
-        } else {
-            let found = probe.hits.iter().find(|hit| hit.id == id).map(|hit| hit.distance);
-            let distance = found.or_else(|| {
-                let gauge = probe.gauge.get_or_insert_with(|| index.gauge(probe.vector, 0.0));
-                gauge.refine(id, &mut Cost::default()).map(|range| range.distance)
-            });
-            distance.map(|distance| index::to_gap(probe.metric, distance.max(0.0)) as f32)
-        };
-        Ok(gap.map_or(1.0, |gap| (gap / probe.unlike_gap).min(1.0)))
+            let is_sound = remaining.contents.read_if_sound(id, modality, &mut other)?;
+            return Ok(is_sound.then(|| gap_between(metric, values, &other)));
+        }
+        let found = self.hits.iter().find(|hit| hit.id == id).map(|hit| hit.distance);
+        let distance = found.or_else(|| {
+            let gauge = self.gauge.get_or_insert_with(|| index.gauge(values, 0.0));
+            gauge.refine(id, &mut Cost::default()).map(|range| range.distance)
+        });
+        Ok(distance.map(|distance| index::to_gap(metric, distance.max(0.0)) as f32))
     }
 }
 

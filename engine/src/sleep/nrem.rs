@@ -1,6 +1,5 @@
 //! NREM: every unpinned score falls, and what reaches zero is removed.
 
-use super::merge::MergePlan;
 use crate::catalog::Catalog;
 use crate::format::Delta;
 use crate::model::{Score, Standing};
@@ -35,14 +34,19 @@ impl Forecast {
         absorbed(&self.merges).count()
     }
 
-    pub(crate) fn new(catalog: &Catalog, decay: Score, plan: MergePlan) -> Self {
-        let merges = plan.merges;
+    /// `orphans` are the dreams that were made from an absorbed memory, rising.
+    pub(crate) fn new(
+        catalog: &Catalog,
+        decay: Score,
+        merges: Vec<Merge>,
+        orphans: &[MemoryId],
+    ) -> Self {
         let (mut consolidated, mut forgotten, mut dreams) = (0, Vec::new(), Vec::new());
         for (id, row) in catalog.memories() {
             let (score, pinned) = (catalog.score(row), row.standing.pinned);
             if row.labels.dream {
                 // One that goes with a merge counts as faded.
-                let score = if plan.dreams.binary_search(&id).is_ok() { Score(0) } else { score };
+                let score = if orphans.binary_search(&id).is_ok() { Score(0) } else { score };
                 dreams.extend((!pinned).then_some((score, id)));
             } else if !catalog.lasts_the_night(row, decay) {
                 forgotten.push(id);

@@ -33,39 +33,42 @@ pub(crate) enum Demand {
     Spare,
 }
 
-/// A possible eviction. The policy looks only at its figures, and hands `eviction` back to take it.
-pub(crate) struct Proposal<E> {
+/// The figures of a possible eviction.
+#[derive(Clone, Copy)]
+pub(crate) struct Proposal {
     pub bytes_freed: u64,
     /// What the store would still need if everything that may be evicted were gone.
     pub bytes_left_min: u64,
-    pub eviction: E,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Step<E> {
+pub(crate) enum Step {
     TrimLog,
     Maintain(Maintenance),
     /// Removes the index files, which can be built again.
     DropTables,
-    Evict(E),
+    /// Plans an eviction of so many bytes, and asks again with its [`Proposal`].
+    Propose(u64),
+    /// Carries out what was proposed.
+    Evict,
 }
 
 impl Usage<'_> {
     /// The cheapest step that is still needed to meet the demand.
     ///
-    /// Choosing whom to evict reads the whole catalog, so `propose` is called only when nothing
-    /// cheaper is left. It is given the number of bytes to free.
+    /// Choosing whom to evict reads the whole catalog, so a `proposal` is asked for only when
+    /// nothing cheaper is left.
     ///
     /// # Errors
     ///
     /// [`Error::BudgetFull`] if no step would make the commit fit.
-    pub fn next_step<E>(
+    pub fn next_step(
         &self,
         files: Files,
         Commit { record_bytes, catalog_bytes }: Commit,
         demand: Demand,
-        propose: impl FnOnce(u64) -> Result<Proposal<E>>,
-    ) -> Result<Option<Step<E>>> {
+        proposal: Option<Proposal>,
+    ) -> Result<Option<Step>> {
         let Some(budget) = self.budget else { return Ok(None) };
         let small_bytes = SMALL_COMMIT_OF_BUDGET.of(budget);
         let spare_bytes = if demand == Demand::Spare { small_bytes } else { 0 };
@@ -87,7 +90,9 @@ impl Usage<'_> {
         // Nothing should be evicted for a commit that is then refused anyway. So first check that
         // it would fit beside an upper bound of what cannot be evicted.
         let shortfall = needed - budget;
-        let proposal = propose(shortfall.max(EVICTION_OF_BUDGET.of(budget)))?;
+        let Some(proposal) = proposal else {
+            return Ok(Some(Step::Propose(shortfall.max(EVICTION_OF_BUDGET.of(budget)))));
+        };
         let overhead = LOG_OF_BUDGET.of(budget) + SLACK_BLOCKS * self.block_bytes;
         let fixed = self.on_disk(proposal.bytes_left_min, STORE_EXTRA_FILES) + overhead;
         let is_sure_to_fit = fixed + incoming <= budget;
@@ -95,7 +100,7 @@ impl Usage<'_> {
         // all the same, once every other byte has been freed.
         let is_small = demand == Demand::Commit && (1..=small_bytes).contains(&record_bytes);
         if is_sure_to_fit && proposal.bytes_freed > 0 {
-            Ok(Some(Step::Evict(proposal.eviction)))
+            Ok(Some(Step::Evict))
         } else if is_sure_to_fit && demand == Demand::Spare {
             // Nothing may be evicted, and spare room is not worth more copying.
             Ok(None)
@@ -104,13 +109,13 @@ impl Usage<'_> {
         } else if files.log_spare_bytes > 0 {
             Ok(Some(Step::TrimLog))
         } else if is_small && proposal.bytes_freed >= shortfall {
-            Ok(Some(Step::Evict(proposal.eviction)))
+            Ok(Some(Step::Evict))
         } else {
             Err(Error::BudgetFull { bytes_max: budget })
         }
     }
 
-    fn free_waste<E>(&self, garbage_min: f64, log_waste_max: u64) -> Option<Step<E>> {
+    fn free_waste(&self, garbage_min: f64, log_waste_max: u64) -> Option<Step> {
         let checkpoint = (self.log_waste() > log_waste_max).then_some(Maintenance::Checkpoint);
         self.compact_garbage(garbage_min).or(checkpoint).map(Step::Maintain)
     }

@@ -1,7 +1,7 @@
 use super::Maintenance::{Checkpoint, Compact};
 use super::*;
+use crate::Error;
 use crate::format::SegmentEntry;
-use crate::{Error, Result};
 
 const BUDGET: u64 = 6_400_000;
 const COMMIT: Commit = Commit { record_bytes: 10_000, catalog_bytes: 100 };
@@ -24,13 +24,12 @@ fn files(bytes: u64) -> Files {
     Files { bytes, ..Files::default() }
 }
 
-/// Offers to evict as many bytes as are asked for, in a store with so many pinned bytes.
-fn evicting_beside(pinned: u64) -> impl Fn(u64) -> Result<Proposal<u64>> {
-    move |bytes| Ok(Proposal { bytes_freed: bytes, bytes_left_min: pinned, eviction: bytes })
+fn proposal(bytes_freed: u64, bytes_left_min: u64) -> Option<Proposal> {
+    Some(Proposal { bytes_freed, bytes_left_min })
 }
 
-fn step(garbage: &[u64], files: Files) -> Option<Step<u64>> {
-    usage(&segments(garbage)).next_step(files, COMMIT, Demand::Commit, evicting_beside(0)).unwrap()
+fn step(garbage: &[u64], files: Files) -> Option<Step> {
+    usage(&segments(garbage)).next_step(files, COMMIT, Demand::Commit, None).unwrap()
 }
 
 #[test]
@@ -45,7 +44,14 @@ fn the_example_in_the_module_header_holds() {
     assert_eq!(step(&garbage, with_spare), Some(Step::TrimLog));
     assert_eq!(step(&garbage, files(6_050_000)), Some(Step::Maintain(Compact(vec![7]))));
     garbage[7] = 0;
-    assert_eq!(step(&garbage, files(5_990_000)), Some(Step::Evict(100_000)));
+    assert_eq!(step(&garbage, files(5_990_000)), Some(Step::Propose(100_000)));
+    let proposed = usage(&segments(&garbage)).next_step(
+        files(5_990_000),
+        COMMIT,
+        Demand::Commit,
+        proposal(100_000, 0),
+    );
+    assert_eq!(proposed.unwrap(), Some(Step::Evict));
     garbage[1] = 100_000;
     assert_eq!(step(&garbage, files(5_990_000)), Some(Step::Maintain(Compact(vec![1]))));
     garbage[1] = 0;
@@ -56,13 +62,13 @@ fn the_example_in_the_module_header_holds() {
 fn bloated_tables_go_before_any_memory() {
     let tables = |table_bytes| Files { table_bytes, table_bytes_needed: 400_000, ..files(BUDGET) };
     assert_eq!(step(&[], tables(500_001)), Some(Step::DropTables));
-    assert!(matches!(step(&[], tables(500_000)), Some(Step::Evict(_))));
+    assert!(matches!(step(&[], tables(500_000)), Some(Step::Propose(_))));
 }
 
 #[test]
 fn spare_room_is_given_up_when_nothing_may_be_evicted() {
     let segments = segments(&[0, 1]);
-    let nothing = |_| Ok(Proposal { bytes_freed: 0, bytes_left_min: 0, eviction: () });
+    let nothing = proposal(0, 0);
     let step = |demand| usage(&segments).next_step(files(BUDGET), COMMIT, demand, nothing).unwrap();
     assert_eq!(step(Demand::Spare), None);
     assert_eq!(step(Demand::Commit), Some(Step::Maintain(Compact(vec![1]))));
@@ -72,9 +78,9 @@ fn spare_room_is_given_up_when_nothing_may_be_evicted() {
 fn beside_many_pins_only_a_small_commit_may_evict() {
     let step = |record_bytes| {
         let commit = Commit { record_bytes, ..COMMIT };
-        usage(&[]).next_step(files(6_000_000), commit, Demand::Commit, evicting_beside(5_900_000))
+        usage(&[]).next_step(files(6_000_000), commit, Demand::Commit, proposal(300_000, 5_900_000))
     };
-    assert!(matches!(step(200_000), Ok(Some(Step::Evict(_)))));
+    assert!(matches!(step(200_000), Ok(Some(Step::Evict))));
     assert!(matches!(step(200_001), Err(Error::BudgetFull { bytes_max: BUDGET })));
 }
 

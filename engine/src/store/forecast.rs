@@ -6,8 +6,9 @@ use super::{Snapshot, Summary};
 use crate::catalog::Row;
 use crate::model::Score;
 use crate::sleep::merge::{MergePlan, distances_to_try};
-use crate::sleep::need::{Fate, Ranking, StandIns};
-use crate::sleep::nights_left;
+use crate::sleep::need::{Fate, Ranking};
+use crate::sleep::{StandIns, nights_left};
+use crate::write::{DreamSources, forecast};
 use crate::{Eviction, Forecast, Merge, Result, SettingsPatch};
 
 #[allow(clippy::missing_errors_doc, reason = "they are the same for all, and stand on the type")]
@@ -17,7 +18,7 @@ impl Snapshot {
     pub fn forecast(&self, decay: Option<f64>) -> Result<Forecast> {
         let decay = Score::new(self.settings().decay_or(decay)?);
         let plan = MergePlan::new(self.contents(), &self.view.indexes, decay, &|_| Ok(()))?;
-        Ok(Forecast::new(self.catalog(), decay, plan))
+        forecast(self.contents(), decay, plan.merges, &mut DreamSources::default())
     }
 
     /// What the next NREM would merge if the settings were changed so. Use it to choose
@@ -36,12 +37,12 @@ impl Snapshot {
     }
 
     /// The first `count` memories that a full budget would remove, in order, each with the reason.
-    /// A store of over 16,384 memories is judged by a sample, so its writer may choose others that
-    /// are as little needed.
+    /// A store of 16,384 memories or more is judged by a stretch of them, and a writer takes
+    /// repeats before it searches. So the writer may choose others that are about as little needed.
     pub fn forecast_evictions(&self, count: usize) -> Result<Vec<Eviction>> {
         let mut stand_ins = StandIns::default();
         let fate = |_, row: &Row| if row.standing.pinned { Fate::Stays } else { Fate::MayGo };
-        let mut ranking = Ranking::new(&mut stand_ins, &self.view, &fate);
+        let mut ranking = Ranking::new(&mut stand_ins, &self.view, &fate, count);
         std::iter::from_fn(|| ranking.next().transpose()).take(count).collect()
     }
 

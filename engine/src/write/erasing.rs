@@ -80,7 +80,7 @@ impl Writer {
 /// Finds the dreams that were made from a memory. Only a dream's record names its sources, so they
 /// are read at the first forget, and later forgets read only the new dreams.
 #[derive(Default)]
-pub(super) struct DreamSources {
+pub(crate) struct DreamSources {
     is_filled: bool,
     /// Pairs of a source and a dream, which may have gone since.
     pairs: BTreeSet<(MemoryId, MemoryId)>,

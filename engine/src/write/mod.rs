@@ -14,6 +14,8 @@ mod turns;
 mod writer;
 
 pub(crate) use command::Command;
+pub(crate) use erasing::DreamSources;
+pub(crate) use night::forecast;
 pub use rehearsal::Removals;
 pub(crate) use rehearsal::rehearse;
 pub(crate) use relocation::relocate;

@@ -2,12 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use super::erasing::DreamSources;
 use super::staging::Staged;
 use super::{Command, Missing, Writer};
+use crate::contents::Contents;
 use crate::format;
 use crate::model::{NumberedSchema, Score};
 use crate::sleep::merge::MergePlan;
-use crate::{Error, Forecast, MemoryId, Result};
+use crate::{Error, Forecast, MemoryId, Merge, Result};
 
 impl Writer {
     /// The decay of one night: the given one, or else the store's.
@@ -42,7 +44,8 @@ impl Writer {
         awaited: &BTreeSet<MemoryId>,
     ) -> Result<Forecast> {
         let planned_at = plan.revision;
-        let mut forecast = Forecast::new(self.catalog(), decay, plan);
+        let mut forecast =
+            forecast(&self.view.contents, decay, plan.merges, &mut self.dream_sources)?;
         let spared: Vec<_> = forecast.forgotten.extract_if(.., |id| awaited.contains(id)).collect();
         let commands: Vec<_> = forecast.merges.iter().map(Command::Merge).collect();
         let staged = Staged::new(
@@ -66,6 +69,22 @@ impl Writer {
         })?;
         Ok(forecast)
     }
+}
+
+/// What a night with these merges does. The dreams of an absorbed memory go with it, since
+/// forgetting the survivor later would not find them.
+pub(crate) fn forecast(
+    contents: &Contents,
+    decay: Score,
+    merges: Vec<Merge>,
+    dream_sources: &mut DreamSources,
+) -> Result<Forecast> {
+    let mut absorbed = BTreeSet::new();
+    absorbed.extend(merges.iter().flat_map(Merge::absorbed_ids));
+    let pairs = dream_sources.dreams_of(&absorbed, contents)?;
+    let mut orphans: Vec<_> = pairs.into_iter().map(|(_, dream)| dream).collect();
+    orphans.sort_unstable();
+    Ok(Forecast::new(&contents.catalog, decay, merges, &orphans))
 }
 
 fn is_past_limit(error: &Error) -> bool {

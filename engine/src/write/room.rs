@@ -13,8 +13,8 @@ use crate::disk::BLOCK_BYTES;
 use crate::format::names;
 use crate::indexing::space as tables;
 use crate::sleep::eviction::{Claim, EvictionPlan};
-use crate::sleep::need::{Fate, Ranking, StandIns};
-use crate::space::{Commit, Demand, Effort, Files, Proposal, Step, states};
+use crate::sleep::need::{Fate, Ranking};
+use crate::space::{CHECKPOINT_COPIES, Commit, Demand, Effort, Files, Proposal, Step, states};
 use crate::{Error, MemoryId, Result};
 
 /// Turns the error of a full disk or budget into `None`.
@@ -44,15 +44,30 @@ impl Writer {
         }
     }
 
+    /// Whether what the store holds needs over half of its budget.
+    pub(super) fn evicts_soon(&self) -> bool {
+        let catalog = self.catalog();
+        self.bytes_max.is_some_and(|bytes_max| {
+            let content = catalog.live_bytes() + CHECKPOINT_COPIES * catalog.checkpoint_bytes();
+            2 * (content + tables::bytes_needed(catalog, &catalog.vectors)) > bytes_max
+        })
+    }
+
     /// Takes the steps that the policy asks for. Without a commit, nothing is evicted.
     fn take_steps(&mut self, mut staged: Option<&mut Staged<'_>>, demand: Demand) -> Result<()> {
         let Some(bytes_max) = self.bytes_max else { return Ok(()) };
-        while let Some(step) = self.next_step(staged.as_deref(), demand, bytes_max)? {
-            match (step, &mut staged) {
-                (Step::TrimLog, _) => self.log.trim()?,
-                (Step::Maintain(maintenance), _) => self.run(&maintenance)?,
-                (Step::DropTables, _) => tables::give_up(&self.folder)?,
-                (Step::Evict(Some(plan)), Some(staged)) => {
+        let mut plan = None::<EvictionPlan>;
+        while let Some(step) =
+            self.next_step(staged.as_deref(), demand, plan.as_ref().map(|plan| plan.proposal))?
+        {
+            match (step, &mut staged, plan.take()) {
+                (Step::TrimLog, ..) => self.log.trim()?,
+                (Step::Maintain(maintenance), ..) => self.run(&maintenance)?,
+                (Step::DropTables, ..) => tables::give_up(&self.folder)?,
+                (Step::Propose(bytes), Some(staged), _) => {
+                    plan = Some(self.plan_eviction(staged, bytes, bytes_max)?);
+                }
+                (Step::Evict, Some(staged), Some(plan)) => {
                     // States that are over their share may be replaced by smaller ones, but may not
                     // evict.
                     if !staged.restores_budget {
@@ -61,7 +76,7 @@ impl Writer {
                     self.append_plain(|catalog| Ok(plan.delta(catalog)))?;
                     staged.follow_eviction(self.catalog())?;
                 }
-                (Step::Evict(_), _) => break,
+                (Step::Propose(_) | Step::Evict, ..) => break,
             }
         }
         Ok(())
@@ -69,11 +84,11 @@ impl Writer {
 
     /// Gathers the figures, and asks the policy.
     fn next_step(
-        &mut self,
+        &self,
         staged: Option<&Staged<'_>>,
         demand: Demand,
-        bytes_max: u64,
-    ) -> Result<Option<Step<Option<EvictionPlan>>>> {
+        proposal: Option<Proposal>,
+    ) -> Result<Option<Step>> {
         let catalog = self.catalog();
         let files = Files {
             // The folder itself takes a block.
@@ -87,42 +102,37 @@ impl Writer {
                 + if self.is_checkpoint(staged) { 0 } else { staged.edit_bytes },
             catalog_bytes: staged.catalog_bytes,
         });
-        let mut stand_ins = std::mem::take(&mut self.stand_ins);
-        let step = self.usage().next_step(files, commit, demand, |bytes| {
-            let plan =
-                staged.map(|staged| self.plan_eviction(staged, (bytes, bytes_max), &mut stand_ins));
-            let eviction = plan.transpose()?;
-            let (bytes_freed, bytes_left_min) =
-                eviction.as_ref().map_or((0, 0), |plan| (plan.bytes_freed, plan.bytes_left_min));
-            Ok(Proposal { bytes_freed, bytes_left_min, eviction })
-        });
-        self.stand_ins = stand_ins;
-        step
+        self.usage().next_step(files, commit, demand, proposal)
     }
 
     fn plan_eviction(
-        &self,
+        &mut self,
         staged: &Staged<'_>,
-        bytes_and_budget: (u64, u64),
-        stand_ins: &mut StandIns,
+        bytes: u64,
+        bytes_max: u64,
     ) -> Result<EvictionPlan> {
-        let catalog = self.catalog();
-        let claim = Claim {
-            takes_facts: !staged.brings_only_dreams(catalog),
-            is_spared: &|id| staged.touches(id),
-            edit_weight: &|id| staged.edit_weight(catalog, id),
-        };
+        let takes_facts = !staged.brings_only_dreams(self.catalog());
+        // More evictions will follow, so the indexes are loaded to stay.
+        match &mut self.rehearsed {
+            Some(view) => *view = view.indexed()?,
+            None if takes_facts => self.load_indexes()?,
+            None => {}
+        }
+        let catalog = &self.view.contents.catalog;
         let fate = |id: MemoryId, row: &Row| {
             if !catalog.contains(id) || staged.forgets(id) {
                 Fate::Gone
-            } else if claim.allows(id, row) {
-                Fate::MayGo
-            } else {
+            } else if row.standing.pinned || staged.touches(id) {
                 Fate::Stays
+            } else {
+                Fate::MayGo
             }
         };
+        let count = catalog.rows.len() as f64 * bytes as f64 / bytes_max as f64;
         let view = self.rehearsed.as_ref().unwrap_or(&self.view);
-        EvictionPlan::new(catalog, bytes_and_budget, &claim, Ranking::new(stand_ins, view, &fate))
+        let ranking = Ranking::new(&mut self.stand_ins, view, &fate, count as usize);
+        let claim = Claim { takes_facts, edit_weight: &|id| staged.edit_weight(catalog, id) };
+        EvictionPlan::new(catalog, (bytes, bytes_max), &claim, ranking)
     }
 
     /// Runs a job up to three times: as things are, after `free_space`, and after dropping the index

@@ -21,7 +21,7 @@ use crate::model::NumberedSchema;
 use crate::recovery::Flaw;
 use crate::segment::SegmentWriter;
 use crate::set_aside::{self, Record};
-use crate::sleep::need::StandIns;
+use crate::sleep::StandIns;
 use crate::space::{self, Effort, states};
 use crate::view::{Latest, View};
 use crate::{Committed, Error, MemoryId, Result};
@@ -350,7 +350,7 @@ impl Writer {
 
     /// Returns whether this writer searches, or soon will for its budget. If so it loads the indexes.
     pub fn prepare_to_search(&mut self) -> Result<bool> {
-        let evicts_soon = self.bytes_max.is_some_and(|max| 2 * self.catalog().live_bytes() > max);
+        let evicts_soon = self.evicts_soon();
         let merges = !self.catalog().schema.settings().merge_within.is_empty();
         if evicts_soon {
             self.load_indexes()?;

@@ -1,5 +1,8 @@
 //! Merging by night, and remembering unless known.
 
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
 use dormouse::{
     Builder, Dreams, FIRST_SEEN, Memory, MemoryId, Metric, Orientation, SEEN_COUNT, SettingsPatch,
     Store, Time, Value,
@@ -204,6 +207,26 @@ fn forgetting_a_survivor_leaves_no_dream_of_what_it_absorbed() {
     store.nrem().unwrap();
     store.forget(survivor).unwrap();
     assert_eq!(listed(&store, Dreams::With), []);
+}
+
+#[test]
+fn a_dream_stays_if_the_merge_of_its_source_is_cancelled() {
+    let to_pin = Arc::new(Mutex::new(None::<(Store, MemoryId)>));
+    let while_planning = to_pin.clone();
+    let builder = merging(1).progress(move |work, _| {
+        if let Some((store, id)) = while_planning.lock().unwrap().take_if(|_| work == "merging") {
+            store.pin(id).unwrap();
+        }
+        ControlFlow::Continue(())
+    });
+    let store = builder.open(PATH).unwrap();
+    let source = store.remember(seen([0.0])).unwrap();
+    let dream = store.nrem().unwrap().dream(|_| 0.0).unwrap().unwrap();
+    let stronger = store.remember(seen([0.0]).score(5.0)).unwrap();
+    assert_eq!(store.snapshot().forecast(None).unwrap().forgotten_dreams, [dream]);
+    *to_pin.lock().unwrap() = Some((store.clone(), source));
+    store.nrem().unwrap();
+    assert_eq!(listed(&store, Dreams::With), [source, dream, stronger]);
 }
 
 #[test]

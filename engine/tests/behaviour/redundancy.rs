@@ -112,3 +112,59 @@ fn tags_outliers_and_long_vectors_do_not_hide_the_copies() {
         assert_eq!(rare.iter().filter(|id| snapshot.contains(**id)).count(), 200, "case {case}");
     }
 }
+
+#[test]
+fn unrelated_memories_of_any_width_go_by_their_scores() {
+    for (width, metric) in [(128, Metric::Cosine), (512, Metric::L2), (1536, Metric::Cosine)] {
+        let (store, mut rng) = (store(width, metric), Rng::with_seed(5));
+        let memories =
+            (0..500).map(|at| seen(gaussian(&mut rng, width)).score(6.0 - 0.01 * f64::from(at)));
+        store.remember_many(memories).unwrap();
+        assert!(order(&store).into_iter().eq((1..=500).rev().map(|id| (id, None))), "{width}");
+    }
+}
+
+#[test]
+fn an_old_place_outlasts_views_of_another_that_are_only_a_little_alike() {
+    let (store, mut rng) = (store(512, Metric::Cosine), Rng::with_seed(6));
+    store.remember_many((0..20).map(|_| seen(gaussian(&mut rng, 512)).score(0.8))).unwrap();
+    let kitchen = gaussian(&mut rng, 512);
+    let mut view = || -> Vec<_> {
+        kitchen.iter().zip(gaussian(&mut rng, 512)).map(|(value, noise)| value + noise).collect()
+    };
+    store.remember_many((0..100).map(|_| seen(view()))).unwrap();
+    assert!(order(&store)[..80].iter().all(|(id, _)| *id > 20));
+}
+
+#[test]
+fn a_store_too_large_to_measure_at_once_finds_its_copies() {
+    let (store, mut rng) = (store(WIDTH, Metric::L2), Rng::with_seed(7));
+    let (parked, copies) = (gaussian(&mut rng, WIDTH), 13_000..15_000);
+    let memories = (1..=25_000).map(|id| {
+        seen(if copies.contains(&id) {
+            again(&parked, &mut rng)
+        } else {
+            gaussian(&mut rng, WIDTH)
+        })
+    });
+    store.remember_many(memories).unwrap();
+    let first = store.snapshot().forecast_evictions(1000).unwrap();
+    assert_eq!(first.iter().filter(|eviction| copies.contains(&eviction.id.0)).count(), 1000);
+}
+
+#[test]
+fn of_each_burst_of_copies_the_strongest_stays() {
+    let mut rng = Rng::with_seed(8);
+    let store = builder(WIDTH, Metric::L2).bytes_max(500_000).open(PATH).unwrap();
+    while store.snapshot().stats().evicted < 200 {
+        store.remember_many((0..20).map(|_| seen(gaussian(&mut rng, WIDTH)).score(0.5))).unwrap();
+    }
+    let mut strongest = Vec::new();
+    for burst in 0..100 {
+        let view = gaussian(&mut rng, WIDTH);
+        let score = |at| if at == burst % 20 { 9.0 } else { 1.0 };
+        let copies = (0..20).map(|at| seen(view.clone()).score(score(at)));
+        strongest.push(store.remember_many(copies).unwrap()[burst % 20]);
+    }
+    assert!(strongest.iter().all(|id| store.snapshot().contains(*id)));
+}

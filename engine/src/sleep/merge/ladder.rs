@@ -3,8 +3,8 @@
 use crate::catalog::Space;
 use crate::contents::Contents;
 use crate::error::if_sound;
-use crate::sleep::need::even_sample;
-use crate::sleep::novelty::gap_between;
+use crate::sleep::span::gap_between;
+use crate::sleep::stand_ins::even_sample;
 use crate::{Result, index};
 
 const SAMPLE_SIZE: usize = 1024;
@@ -16,9 +16,9 @@ const WIDE_QUANTILE: f64 = 0.9;
 
 /// Rising. They are all 0 if nearly all vectors are equal.
 pub(crate) fn distances_to_try(contents: &Contents, modality: usize) -> Result<Vec<f64>> {
-    let ids = contents.sound_rows(Space::new(modality, false)).map(|(id, _)| id).collect();
+    let ids: Vec<_> = contents.sound_rows(Space::new(modality, false)).map(|(id, _)| id).collect();
     let mut sample = Vec::new();
-    for id in even_sample(ids, SAMPLE_SIZE) {
+    for id in even_sample(&ids, SAMPLE_SIZE) {
         sample.extend(if_sound(contents.vector(id, modality))?);
     }
     let metric = contents.catalog.schema.modalities[modality].metric.for_likeness();

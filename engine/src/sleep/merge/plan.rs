@@ -10,16 +10,17 @@
 //! scores, and among equals the oldest.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap, HashSet};
+use std::collections::{BinaryHeap, HashSet};
 use std::sync::Arc;
 
 use super::{Rule, SEARCH_LIMITS};
-use crate::catalog::{Catalog, Row, Space};
+use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
 use crate::error::if_sound;
 use crate::index;
 use crate::indexing::Indexes;
 use crate::model::{NumberedSchema, Score};
+use crate::sleep::remaining::Remaining;
 use crate::{MemoryId, Result};
 
 /// A crowd that keeps yielding merges is searched again with so many times the limit.
@@ -50,8 +51,6 @@ impl Merge {
 pub(crate) struct MergePlan {
     /// By rising survivor.
     pub merges: Vec<Merge>,
-    /// The dreams that go with the absorbed memories, by rising id.
-    pub dreams: Vec<MemoryId>,
     /// The commit that it was made from, or 0 if the store merges nothing.
     pub revision: u64,
     schema: Option<Arc<NumberedSchema>>,
@@ -89,29 +88,20 @@ impl MergePlan {
         if modalities == 0 {
             return Ok(Self::default());
         }
-        let new = catalog.memories().filter(|(id, row)| {
-            row.labels.modalities & modalities != 0
-                && !row.labels.dream
-                && catalog.updated(*id, row) > catalog.schema.merged_at
-        });
-        let mut new: Vec<_> = new.collect();
-        keep_those_with_company(catalog, &mut new);
-        let mut turns: BinaryHeap<_> =
-            new.into_iter().map(|(id, row)| Reverse(Priority::new(catalog, id, row))).collect();
-
-        let mut merges = Vec::new();
-        let indexes = if turns.is_empty() { indexes.clone() } else { indexes.loaded(contents)? };
-        let mut planner = Planner { contents, rule, decay, indexes, taken: HashSet::new() };
-        let count = turns.len();
-        while let Some(Reverse(Priority { id, .. })) = turns.pop() {
-            if turns.len() % TURNS_PER_REPORT == 0 {
-                progress(1.0 - turns.len() as f32 / count as f32)?;
+        let mut turns = turns(catalog, modalities);
+        let (count, mut merges) = (turns.len(), Vec::new());
+        if count > 0 {
+            let mut planner =
+                Planner { rule, decay, remaining: Remaining::new(contents, indexes)? };
+            while let Some(Reverse(Priority { id, .. })) = turns.pop() {
+                if turns.len().is_multiple_of(TURNS_PER_REPORT) {
+                    progress(1.0 - turns.len() as f32 / count as f32)?;
+                }
+                merges.extend(planner.take_turn(id)?);
             }
-            merges.extend(planner.take_turn(id)?);
         }
         merges.sort_by_cached_key(|merge| merge.survivor.0);
         Ok(Self {
-            dreams: dreams_of_absorbed(contents, &merges)?,
             merges,
             revision: catalog.counters.revision,
             schema: Some(catalog.schema.clone()),
@@ -142,13 +132,10 @@ impl MergePlan {
 }
 
 struct Planner<'a> {
-    contents: &'a Contents,
     rule: Rule<'a>,
     decay: Score,
-    /// They lack the memories that are taken.
-    indexes: Indexes,
-    /// The memories that have led or been absorbed.
-    taken: HashSet<MemoryId>,
+    /// A memory is taken once it has led or been absorbed.
+    remaining: Remaining<'a>,
 }
 
 /// A memory that is the same as the one whose turn it is.
@@ -169,15 +156,15 @@ impl Planner<'_> {
             && greater.can_absorb(own)
         {
             // Taking this memory keeps the leader's search from finding it a second time.
-            self.take(id);
+            self.remaining.take(id);
             (leader, twins) = (greater, self.twins(greater.id, false)?);
             twins.push(Twin { priority: own, distance });
         }
-        self.take(leader.id);
+        self.remaining.take(leader.id);
         twins.retain(|twin| leader.can_absorb(twin.priority));
         twins.sort_by_cached_key(|twin| u64::from(index::sort_key(twin.distance)));
         let absorbed: Vec<_> = twins.iter().map(|twin| (twin.priority.id, twin.distance)).collect();
-        absorbed.iter().for_each(|(id, _)| self.take(*id));
+        absorbed.iter().for_each(|(id, _)| self.remaining.take(*id));
         Ok((!absorbed.is_empty()).then_some(Merge { survivor: leader.id, absorbed }))
     }
 
@@ -185,16 +172,16 @@ impl Planner<'_> {
     /// once it has found one that could absorb it.
     fn twins(&self, id: MemoryId, may_yield: bool) -> Result<Vec<Twin>> {
         let (own, mut twins) = (self.priority(id)?, Vec::new());
-        let Some(memory) = if_sound(self.contents.outline(id))? else { return Ok(twins) };
+        let Some(memory) = if_sound(self.remaining.contents.outline(id))? else { return Ok(twins) };
         let Some(cue) = self.rule.cue(&memory) else { return Ok(twins) };
-        let Some(index) = self.indexes.get(Space::new(cue.modality, false)) else {
+        let Some(index) = self.remaining.index(cue.modality) else {
             return Ok(twins);
         };
         let (mut limit, mut seen) = (SEARCH_LIMITS[0], HashSet::from([id]));
         loop {
             let (hits, before) = (cue.search(index, limit)?, twins.len());
             for &hit in hits.iter().filter(|hit| seen.insert(**hit) && self.is_free(**hit)) {
-                let Some(other) = if_sound(self.contents.outline(hit))? else { continue };
+                let Some(other) = if_sound(self.remaining.contents.outline(hit))? else { continue };
                 if let Some(distance) = self.rule.distance_if_same(cue, &memory, &other) {
                     twins.push(Twin { priority: self.priority(hit)?, distance });
                 }
@@ -209,20 +196,14 @@ impl Planner<'_> {
     }
 
     fn priority(&self, id: MemoryId) -> Result<Priority> {
-        let catalog = &self.contents.catalog;
+        let catalog = &self.remaining.contents.catalog;
         catalog.row(id).map(|row| Priority::new(catalog, id, row))
     }
 
     fn is_free(&self, id: MemoryId) -> bool {
-        let catalog = &self.contents.catalog;
+        let catalog = &self.remaining.contents.catalog;
         let lasts = |row: &Row| catalog.lasts_the_night(row, self.decay);
-        catalog.row(id).is_ok_and(lasts) && !self.taken.contains(&id)
-    }
-
-    fn take(&mut self, id: MemoryId) {
-        if self.taken.insert(id) {
-            self.indexes.remove(&self.contents.catalog, id);
-        }
+        catalog.row(id).is_ok_and(lasts) && !self.remaining.is_taken(id)
     }
 }
 
@@ -230,30 +211,23 @@ fn is_protected(row: &Row) -> bool {
     row.standing.pinned || row.labels.keyed
 }
 
-/// Drops the memories that share their frame, tags and fields with no other. A robot that stands
-/// still and numbers its frames would otherwise search the whole crowd for each of them.
-fn keep_those_with_company(catalog: &Catalog, new: &mut Vec<(MemoryId, &Row)>) {
-    let digest = |id, row| Rule::digest(&catalog.fields(id, row), row);
-    let mut counts: HashMap<_, usize> = new.iter().map(|(id, row)| (digest(*id, row), 0)).collect();
-    for (id, row) in catalog.memories().take_while(|_| !new.is_empty()) {
-        counts.entry(digest(id, row)).and_modify(|count| *count += 1);
-    }
-    new.retain(|(id, row)| counts[&digest(*id, row)] > 1);
-}
-
-/// The unpinned dreams that were made from an absorbed memory. They go with it, since forgetting the
-/// survivor later would not find them.
-fn dreams_of_absorbed(contents: &Contents, merges: &[Merge]) -> Result<Vec<MemoryId>> {
-    let absorbed: HashSet<_> = merges.iter().flat_map(Merge::absorbed_ids).collect();
-    let mut dreams = Vec::new();
-    for (id, row) in contents.catalog.memories().take_while(|_| !absorbed.is_empty()) {
-        if row.labels.dream
-            && !row.standing.pinned
-            && let Some(head) = if_sound(contents.head(id))?
-            && head.memory.dream_sources().any(|source| absorbed.contains(&source))
-        {
-            dreams.push(id);
+/// The facts of these modalities that are new since the last night, but for those that share their
+/// frame, tags and fields with no other. A robot that stands still and numbers its frames would
+/// otherwise search the whole crowd for each of them.
+fn turns(catalog: &Catalog, modalities: u64) -> BinaryHeap<Reverse<Priority>> {
+    let facts = catalog.memories();
+    let facts =
+        facts.filter(|(_, row)| row.labels.modalities & modalities != 0 && !row.labels.dream);
+    let (mut digests, mut new) = (Vec::new(), Vec::new());
+    for (id, row) in facts {
+        let digest = Rule::digest(&catalog.fields(id, row), row);
+        digests.push(digest);
+        if catalog.updated(id, row) > catalog.schema.merged_at {
+            new.push((digest, Priority::new(catalog, id, row)));
         }
     }
-    Ok(dreams)
+    digests.sort_unstable();
+    let has_company =
+        |own: u64| digests.get(digests.partition_point(|digest| *digest < own) + 1) == Some(&own);
+    new.into_iter().filter(|(own, _)| has_company(*own)).map(|(_, turn)| Reverse(turn)).collect()
 }

@@ -8,10 +8,13 @@
 //!
 //! The index only proposes pairs. Merging cannot be undone, so the rule reads the originals.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::borrow::Borrow;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Sightings;
 use crate::catalog::Row;
+use crate::format::Labels;
 use crate::index::{self, Cost, Index, Search};
 use crate::model::NumberedSchema;
 use crate::{Memory, MemoryId, Orientation, Place, Result, StoredFields, Value, Vector};
@@ -46,21 +49,8 @@ impl Rule<'_> {
 
     /// A hash that two memories of the same thing share. It needs only RAM.
     pub fn digest(fields: &StoredFields<'_>, row: &Row) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        (row.labels.modalities, &row.labels.frame).hash(&mut hasher);
-        for (name, value) in fields.iter().filter(|(name, _)| !Sightings::FIELDS.contains(name)) {
-            name.hash(&mut hasher);
-            match value {
-                Value::Text(text) => text.hash(&mut hasher),
-                Value::Texts(texts) => texts.hash(&mut hasher),
-                Value::Integer(integer) => integer.hash(&mut hasher),
-                // Adding 0 makes the two zeros one.
-                other => other.as_f64().map(|number| (number + 0.0).to_bits()).hash(&mut hasher),
-            }
-        }
-        // The order of tags does not count.
-        let tags = row.labels.tags.iter().map(|tag| xxhash_rust::xxh3::xxh3_64(tag.as_bytes()));
-        tags.fold(hasher.finish(), u64::wrapping_add)
+        let Labels { modalities, frame, tags, .. } = &*row.labels;
+        xxh3_64_with_seed(&statement(frame.as_deref(), tags, fields.iter()), *modalities)
     }
 
     /// `None` if the memory can merge with no other.
@@ -111,8 +101,7 @@ impl Rule<'_> {
         let is_near = |a: Place, b: Place| a.distance(b) <= self.0.settings().merge_radius;
         let faces_alike =
             |a: Orientation, b: Orientation| a.angle_to(b).to_degrees() <= TURN_DEGREES_MAX;
-        own.frame == other.frame
-            && agree(own.place, other.place, is_near)
+        agree(own.place, other.place, is_near)
             && agree(own.orientation, other.orientation, faces_alike)
     }
 }
@@ -141,16 +130,43 @@ fn agree<T>(a: Option<T>, b: Option<T>, test: impl Fn(T, T) -> bool) -> bool {
 }
 
 fn say_the_same(own: &Memory, other: &Memory) -> bool {
-    fn tags(memory: &Memory) -> &[String] {
-        memory.tags.as_deref().unwrap_or_default()
-    }
-    fn fields(memory: &Memory) -> impl Iterator<Item = (&str, &Value)> {
-        memory.fields.iter().filter(|(name, _)| !Sightings::FIELDS.contains(name))
-    }
-    let has_all = |a: &[String], b: &[String]| b.iter().all(|tag| a.contains(tag));
+    let statement = |memory: &Memory| {
+        let tags = memory.tags.as_deref().unwrap_or_default();
+        statement(memory.frame.as_deref(), tags, memory.fields.iter())
+    };
     own.note == other.note
         && agree(own.payload.as_ref(), other.payload.as_ref(), |a, b| a.media_type == b.media_type)
-        && has_all(tags(own), tags(other))
-        && has_all(tags(other), tags(own))
-        && fields(own).eq(fields(other))
+        && statement(own) == statement(other)
+}
+
+/// A frame, tags and fields as bytes that are equal just if they say the same. The order of the tags
+/// does not count, and nor do the fields that merging itself writes.
+fn statement<'a>(
+    frame: Option<&str>,
+    tags: &[String],
+    fields: impl Iterator<Item = (&'a str, impl Borrow<Value>)>,
+) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    let mut put = |mark: u8, part: &[u8]| {
+        bytes.push(mark);
+        bytes.extend(part.len().to_le_bytes());
+        bytes.extend(part);
+    };
+    frame.inspect(|frame| put(b'@', frame.as_bytes()));
+    let mut tags: Vec<_> = tags.iter().collect();
+    tags.sort_by_cached_key(|tag| xxh3_64_with_seed(tag.as_bytes(), 0));
+    tags.dedup();
+    tags.iter().for_each(|tag| put(b'#', tag.as_bytes()));
+    for (name, value) in fields.filter(|(name, _)| !Sightings::FIELDS.contains(name)) {
+        put(value.borrow().kind() as u8, name.as_bytes());
+        match value.borrow() {
+            Value::Boolean(boolean) => put(b'=', &[u8::from(*boolean)]),
+            Value::Integer(integer) => put(b'=', &integer.to_le_bytes()),
+            // Adding 0 makes the two zeros one.
+            Value::Float(float) => put(b'=', &(float + 0.0).to_le_bytes()),
+            Value::Text(text) => put(b'=', text.as_bytes()),
+            Value::Texts(texts) => texts.iter().for_each(|text| put(b'=', text.as_bytes())),
+        }
+    }
+    bytes
 }

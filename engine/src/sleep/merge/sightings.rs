@@ -31,7 +31,7 @@ impl Sightings {
         };
         let first = match memory.fields.get(FIRST_SEEN) {
             None => last,
-            Some(Value::Text(text)) => text.parse().ok()?,
+            Some(Value::Text(text)) => Time::from_rfc_3339(text)?,
             Some(_) => return None,
         };
         Some(Self { count, first, last })

@@ -1,0 +1,164 @@
+//! What a writer knows of each memory's stand-ins, from one eviction to the next.
+//!
+//! Each entry says at which commit it was measured, and is checked against the catalog before it is
+//! used. So it stays right whoever has written since, and needs no word of any commit.
+//!
+//! After opening nothing is known, and no commit may wait for all of a large store to be measured.
+//! An eviction therefore looks at one *stretch* of memories that were written together, in
+//! proportion to what it takes, and the rest count as unlike all until their turn. It is the stretch
+//! in which a sample finds the least novelty. Its memories share a segment or two, so freeing their
+//! space copies little. An even sample would leave a little garbage in every segment, and one commit
+//! would have to evict a sixth of the store before any was worth copying.
+
+use super::novelty::{Cover, Subject};
+use super::remaining::Remaining;
+use super::span::Spans;
+use crate::catalog::{Catalog, Row};
+use crate::index::sort_key;
+use crate::{MemoryId, Result};
+
+/// So a store of under twice this is measured whole.
+const STRETCH_LENGTH_MIN: usize = 8192;
+const SAMPLE_PER_STRETCH: usize = 16;
+
+/// How far to look for the memories that were written just before and after one, and are left.
+const BESIDE_REACH: usize = 64;
+
+/// It lives in RAM alone, and takes 80 bytes a memory.
+#[derive(Default)]
+pub(crate) struct StandIns {
+    pub(super) spans: Spans,
+    /// The facts of the last ranking, by rising id.
+    pub(super) entries: Vec<Entry>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub id: MemoryId,
+    /// The last commit when it was measured, or 0 if it never was.
+    pub measured_at: u64,
+    pub cover: Cover,
+}
+
+impl Entry {
+    fn unmeasured(id: MemoryId) -> Self {
+        Self { id, measured_at: 0, cover: Cover::UNKNOWN }
+    }
+
+    /// Brings it up to date, as far as that needs no search.
+    pub fn refresh(&mut self, row: &Row, remaining: &Remaining<'_>) {
+        if self.measured_at > 0 {
+            self.cover.drop_lost(row, self.measured_at, remaining);
+            self.measured_at = remaining.contents.catalog.counters.revision;
+        }
+    }
+}
+
+impl StandIns {
+    /// Brings the entries in step with a catalog, and shows `visit` each of its memories on the way.
+    /// A fact comes with the position of its entry.
+    pub(super) fn follow<'a>(
+        &mut self,
+        catalog: &'a Catalog,
+        mut visit: impl FnMut(MemoryId, &'a Row, usize),
+    ) {
+        // The entries are moved down in place. A memory that has come between two others, as in an
+        // import, may overwrite an entry, which is then measured again.
+        self.entries.reserve_exact(catalog.facts().saturating_sub(self.entries.len()));
+        let (entries, mut next_old, mut position) = (&mut self.entries, 0, 0);
+        catalog.memories().for_each(|(id, row)| {
+            visit(id, row, position);
+            if row.labels.dream {
+                return;
+            }
+            while entries.get(next_old).is_some_and(|old| old.id < id) {
+                next_old += 1;
+            }
+            let kept =
+                entries.get(next_old).filter(|old| old.id == id && old.measured_at >= row.revision);
+            let entry = kept.copied().unwrap_or(Entry::unmeasured(id));
+            match entries.get_mut(position) {
+                Some(place) => *place = entry,
+                None => entries.push(entry),
+            }
+            position += 1;
+        });
+        entries.truncate(position);
+    }
+
+    pub(super) fn entry(&mut self, id: MemoryId) -> &mut Entry {
+        let position = self.entries.binary_search_by_key(&id, |entry| entry.id);
+        &mut self.entries[position.expect("every fact has an entry")]
+    }
+
+    /// At least `size` unmeasured memories if there are so many, rising, and at most twice that.
+    pub(super) fn next_stretch(
+        &mut self,
+        remaining: &Remaining<'_>,
+        size: usize,
+    ) -> Result<Vec<MemoryId>> {
+        loop {
+            let unmeasured = self.entries.iter().filter(|entry| entry.measured_at == 0);
+            let ids = unmeasured.map(|entry| entry.id).filter(|id| !remaining.is_taken(*id));
+            let ids: Vec<_> = ids.collect();
+            let count = ids.len() / size.max(STRETCH_LENGTH_MIN);
+            if count <= 1 {
+                return Ok(ids);
+            }
+            let stretches = ids.chunks(ids.len().div_ceil(count));
+            let sample = |stretch| even_sample(stretch, SAMPLE_PER_STRETCH);
+            let samples: Vec<_> = stretches.clone().flat_map(sample).collect();
+            if self.measure_all(remaining, &samples)? {
+                let least_novel = stretches.min_by_key(|stretch| {
+                    let novelties = sample(stretch).map(|id| self.entry(id).cover.novelties()[0]);
+                    sort_key(novelties.sum())
+                });
+                return Ok(least_novel.unwrap_or_default().to_vec());
+            }
+        }
+    }
+
+    /// Measures some memories. If they widen a span, it instead forgets all
+    /// novelties, which are then too high, and returns false.
+    pub(super) fn measure_all(
+        &mut self,
+        remaining: &Remaining<'_>,
+        ids: &[MemoryId],
+    ) -> Result<bool> {
+        if self.spans.take_in(remaining.contents, ids)? {
+            self.entries.iter_mut().for_each(|entry| *entry = Entry::unmeasured(entry.id));
+            return Ok(false);
+        }
+        ids.iter().try_for_each(|&id| self.measure(remaining, id).map(drop))?;
+        Ok(true)
+    }
+
+    /// Searches for a memory's stand-ins, and offers it as a stand-in to its neighbours.
+    pub(super) fn measure(&mut self, remaining: &Remaining<'_>, id: MemoryId) -> Result<Cover> {
+        let contents = remaining.contents;
+        let (before, after) = self.entries.split_at(self.entries.partition_point(|it| it.id < id));
+        let left =
+            |entry: &Entry| Some(entry.id).filter(|it| *it != id && !remaining.is_taken(*it));
+        let earlier = before.iter().rev().take(BESIDE_REACH).filter_map(left).take(2);
+        let later = after.iter().take(BESIDE_REACH).filter_map(left).take(2);
+        let (cover, offers) = match Subject::read(contents, id)? {
+            Some(subject) => subject.search(remaining, earlier.chain(later), &self.spans)?,
+            None => (Cover::NONE, Vec::new()),
+        };
+        let measured_at = contents.catalog.counters.revision;
+        *self.entry(id) = Entry { id, measured_at, cover };
+        for (neighbour, offer) in offers {
+            let entry = self.entry(neighbour);
+            if entry.measured_at > 0 && entry.cover.would_take(offer) {
+                entry.refresh(contents.catalog.row(neighbour)?, remaining);
+                entry.cover.consider(offer);
+            }
+        }
+        Ok(cover)
+    }
+}
+
+/// At most `size` of the ids, spread evenly over them.
+pub(super) fn even_sample(ids: &[MemoryId], size: usize) -> impl Iterator<Item = MemoryId> {
+    ids.iter().copied().step_by(ids.len().div_ceil(size).max(1))
+}
