@@ -122,9 +122,9 @@ impl Moment {
     }
 
     fn into_memory(self, config: &Config) -> Memory {
-        let mut memory =
-            Lesson { action: self.action, outcome: self.outcome }.add_to(Memory::new());
-        if self.outcome.abs() >= config.recall.surprise_min {
+        let lesson = Lesson { action: self.action, outcome: self.outcome };
+        let mut memory = lesson.add_to(Memory::new());
+        if lesson.is_striking(config) {
             memory = memory.tag(STRIKING_TAG);
         }
         if let Some(position) = self.position {

@@ -5,6 +5,7 @@
 use dormouse::{EMOTION, Memory, Snapshot, Summary, Value};
 
 use super::feelings;
+use crate::Config;
 use crate::config::VALUE_MAX;
 
 const ACTION: &str = "action";
@@ -40,6 +41,11 @@ impl Lesson {
             || feelings::from_fields(memory).is_some();
         let is_a_brains = memory.episode.is_some() && has_feeling;
         (is_a_brains || memory.tags.iter().any(|tag| tag == Self::TAG)).then_some(lesson)
+    }
+
+    /// Whether its outcome is strong enough to be worth a dream.
+    pub(crate) fn is_striking(self, config: &Config) -> bool {
+        self.outcome.abs() >= config.recall.surprise_min
     }
 
     pub(super) fn add_to(self, memory: Memory) -> Memory {

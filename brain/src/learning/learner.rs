@@ -48,8 +48,8 @@ impl Learner {
     /// it changed anything.
     pub fn update(&mut self, snapshot: &Snapshot, config: &Config) -> Option<f32> {
         let learning = &config.learning;
-        let age =
-            learning.rate_half_life.map_or(0.0, |it| self.trainer.updates() as f32 / it as f32);
+        let updates = self.trainer.updates() as f32;
+        let age = learning.rate_half_life.map_or(0.0, |half_life| updates / half_life as f32);
         self.trainer.set_learning_rate(learning.rate * (1.0 - 0.9 * (1.0 - 0.5f32.powf(age))));
         let mut rng = Rng::with_seed(self.progress.random);
         let mut real = self.sample(snapshot, config, rng.u64(..));
@@ -66,10 +66,7 @@ impl Learner {
         // A fork, so that dreams do not change which windows later updates draw.
         let mut rng = rng.fork();
         if !rehearsals.is_empty() {
-            // Windows come in the order of the log, so its end would always be what makes way.
-            let first = rng.usize(..real.len());
-            real.rotate_left(first);
-            real.truncate(learning.batch - rehearsals.len());
+            thin_out(&mut real, learning.batch - rehearsals.len(), &mut rng);
         }
         let mut batch = Batch::new(config.shape(), learning.batch);
         for (row, sequence) in real.iter().enumerate() {
@@ -132,5 +129,29 @@ impl Learner {
             priorities.resize(window.steps.clone().count(), 0.0);
         }
         self.replay.update(window.steps.start, &priorities).expect("priorities are in range");
+    }
+}
+
+/// Keeps at most `rows` windows, from a random one on. They come in the order of the log, so cutting
+/// off the last would always cost the newest steps.
+fn thin_out<T>(windows: &mut Vec<T>, rows: usize, rng: &mut Rng) {
+    let first = rng.usize(..windows.len());
+    windows.rotate_left(first);
+    windows.truncate(rows);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_part_of_the_log_makes_way_for_dreams_as_often() {
+        let (mut rng, mut kept) = (Rng::with_seed(0), [0; 4]);
+        for _ in 0..1000 {
+            let mut windows = vec![0, 1, 2, 3];
+            thin_out(&mut windows, 3, &mut rng);
+            windows.into_iter().for_each(|window| kept[window] += 1);
+        }
+        assert!(kept.iter().all(|times| (700..800).contains(times)), "{kept:?}");
     }
 }

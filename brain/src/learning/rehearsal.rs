@@ -165,8 +165,7 @@ pub(crate) fn striking_lesson(
     id: MemoryId,
 ) -> Option<Lesson> {
     let lesson = Lesson::of(snapshot, &snapshot.summary(id).ok()?)?;
-    let is_striking = lesson.outcome.abs() >= config.recall.surprise_min;
-    (is_striking && lesson.action < config.actions).then_some(lesson)
+    (lesson.is_striking(config) && lesson.action < config.actions).then_some(lesson)
 }
 
 /// The mean and the standard deviation of each input, over the real steps of a batch.

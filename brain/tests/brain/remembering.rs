@@ -119,3 +119,17 @@ fn a_known_and_quiet_world_adds_no_memories_and_a_wild_one_few() {
     let wild = memories_after(2000, |tick| (tick * tick % 17) as f32 - 8.0);
     assert!((100..=8 + 100 + 400).contains(&wild), "{wild}");
 }
+
+#[test]
+fn only_a_moment_with_a_strong_outcome_is_tagged_as_striking() {
+    for (reward, striking) in [(-0.5, 1), (-0.4, 0), (0.0, 0), (0.4, 0), (0.5, 1)] {
+        let store = world::store();
+        let mut brain = Brain::open(&store, frozen()).unwrap();
+        look(&mut brain, HAZARD);
+        brain.outcome(reward, Some(End::Terminal)).unwrap();
+        brain.close().unwrap();
+        let count = |filter| store.snapshot().count(&filter).unwrap();
+        let counts = (count(Filter::new()), count(Filter::new().tag("striking")));
+        assert_eq!(counts, (1, striking), "{reward}");
+    }
+}

@@ -56,7 +56,7 @@ pub trait Board: DelayNs {
     /// False if time stands still while the robot thinks.
     fn is_realtime(&self) -> bool;
 
-    /// Names the surroundings. When it changes, the robot starts a new map.
+    /// Names the surroundings. When it changes, the robot starts a new map, in a frame of its own.
     fn home(&self) -> u64 {
         0
     }

@@ -92,9 +92,12 @@ fn grow_up(store: &Store, seed: u64) -> Result<Vec<bool>> {
     robot.live(YOUTH_DAYS * options.day_ticks, |_, _| {})?;
 
     let mut meetings = Vec::new();
-    while meetings.len() < if meetings.contains(&true) { MEETINGS_MIN } else { MEETINGS_MAX } {
+    for _ in 0..MEETINGS_MAX {
         let Some(hit) = meet_cat(&mut robot, &world)? else { break };
         meetings.push(hit);
+        if meetings.len() >= MEETINGS_MIN && meetings.contains(&true) {
+            break;
+        }
     }
     // What followed the last meeting must be known before it can be remembered.
     robot.live(PAUSE_TICKS, |_, _| {})?;
@@ -130,8 +133,8 @@ fn live_on(store: &Store, dreams: bool) -> Result<Arm> {
     Ok(Arm { days, reward_per_day: reward / days as f64, updates, trials })
 }
 
-/// Waits until the robot drives straight across open floor, and puts a cat ahead for three seconds. Returns
-/// whether it ran into the cat, or `None` if it is stuck.
+/// Waits until the robot drives straight across open floor, and puts a cat ahead for three seconds.
+/// Returns whether it ran into the cat, or `None` if it is stuck.
 fn meet_cat(robot: &mut Robot<Simulator>, world: &Simulator) -> Result<Option<bool>> {
     // A low battery would hand the motors to the plan.
     world.set_charge(1.0);

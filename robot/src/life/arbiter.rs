@@ -104,7 +104,7 @@ impl<B: Board> Robot<B> {
         if !options.recall {
             return claim;
         }
-        let may_advance = || brain.objection(Action::Forward as usize).is_none();
-        impasse.review(claim, record.whereabouts.pose, readings, may_advance)
+        let is_allowed = |action: Action| brain.objection(action as usize).is_none();
+        impasse.review(claim, record.whereabouts.pose, readings, is_allowed)
     }
 }

@@ -38,10 +38,14 @@ impl Page {
         self.ranks.push(decider.rank() as u8);
     }
 
-    pub fn save(&mut self, transaction: &mut Transaction) {
+    pub fn save(&self, transaction: &mut Transaction) {
         if !self.ranks.is_empty() {
             state::put(transaction, &name(self.number), self);
         }
+    }
+
+    /// Takes in that the store has accepted the last save, so that a full page can be closed.
+    pub fn mark_saved(&mut self) {
         if self.ranks.len() >= PAGE_TICKS {
             self.number += 1;
             self.first_tick += std::mem::take(&mut self.ranks).len() as u64;

@@ -3,7 +3,7 @@
 //! With a wall on one side and a feared thing on the other, the network turns from the wall and the
 //! [first rule](super::fear) from the thing, for as long as the thing stays. The way out is behind
 //! the robot. So after three seconds of getting nowhere, it turns one way until there is room ahead,
-//! and drives off.
+//! and drives off. It does nothing that the first rule forbids.
 
 use dormouse_brain::senses::Pose;
 
@@ -29,44 +29,63 @@ impl Impasse {
     /// Takes in a tick's winning claim, and returns it or the action that breaks out.
     pub fn review(
         &mut self,
-        (action, decider): (Action, Decider),
+        claim @ (_, decider): (Action, Decider),
         pose: Pose,
         readings: &Readings,
-        may_advance: impl FnOnce() -> bool,
+        is_allowed: impl FnMut(Action) -> bool,
     ) -> (Action, Decider) {
         // Staying put is no dithering if it is to charge, to obey the owner, or to try something.
-        let is_meant = matches!(
-            (action, decider),
-            (Action::Stop, Decider::Plan) | (_, Decider::Lesson | Decider::Whim)
-        );
+        let is_meant =
+            matches!(claim, (Action::Stop, Decider::Plan) | (_, Decider::Lesson | Decider::Whim));
         if is_meant || pose.towards(self.spot).0 > SPOT_METRES || self.ticks == BREAKOUT_TICKS.end {
             (self.spot, self.ticks) = ([pose.x, pose.y], 0);
         }
         self.ticks += 1;
 
-        if decider == Decider::Reflex || !BREAKOUT_TICKS.contains(&self.ticks) {
-            if matches!(action, Action::Left | Action::Right) {
-                self.last_turned_right = action == Action::Right;
-            }
-            return (action, decider);
+        let mut answer = claim;
+        if decider != Decider::Reflex
+            && BREAKOUT_TICKS.contains(&self.ticks)
+            && let Some(action) = self.way_out(readings, is_allowed)
+        {
+            answer = (action, Decider::InnerVoice);
         }
+        if let (turn @ (Action::Left | Action::Right), _) = answer {
+            self.last_turned_right = turn == Action::Right;
+        }
+        answer
+    }
+
+    /// Forward if there is room, or else on with the last turn, or else the other way.
+    fn way_out(
+        &self,
+        readings: &Readings,
+        mut is_allowed: impl FnMut(Action) -> bool,
+    ) -> Option<Action> {
         let has_room =
             readings.ranges.into_iter().zip(ROOM_METRES).all(|(range, room)| range > room);
-        let turn = if self.last_turned_right { Action::Right } else { Action::Left };
-        (if has_room && may_advance() { Action::Forward } else { turn }, Decider::InnerVoice)
+        if has_room && is_allowed(Action::Forward) {
+            return Some(Action::Forward);
+        }
+        let mut turns = [Action::Left, Action::Right];
+        if self.last_turned_right {
+            turns.reverse();
+        }
+        turns.into_iter().find(|&turn| is_allowed(turn))
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::Action::{Backward, Forward, Left, Right, Stop};
     use super::*;
 
     /// What becomes of the same claim in 60 ticks on one spot, with room all round.
-    fn answers(claim: (Action, Decider), may_advance: bool) -> Vec<Action> {
+    fn answers(claim: (Action, Decider), vetoed: &[Action]) -> Vec<Action> {
         let (mut impasse, readings) =
             (Impasse::default(), Readings { ranges: [1.0; 3], ..Readings::default() });
+        let is_allowed = |action| !vetoed.contains(&action);
         let answers =
-            (0..60).map(|_| impasse.review(claim, Pose::default(), &readings, || may_advance).0);
+            (0..60).map(|_| impasse.review(claim, Pose::default(), &readings, is_allowed).0);
         let mut answers: Vec<_> = answers.collect();
         answers.dedup();
         answers
@@ -74,14 +93,22 @@ mod tests {
 
     #[test]
     fn it_drives_off_a_spot_but_never_at_what_it_fears() {
-        let dithering = (Action::Right, Decider::Network);
-        assert_eq!(answers(dithering, true), [Action::Right, Action::Forward]);
-        assert_eq!(answers(dithering, false), [Action::Right]);
+        let dithering = (Right, Decider::Network);
+        assert_eq!(answers(dithering, &[]), [Right, Forward]);
+        assert_eq!(answers(dithering, &[Forward]), [Right]);
+    }
+
+    #[test]
+    fn it_takes_no_turn_that_is_vetoed() {
+        let dithering = (Backward, Decider::Network);
+        assert_eq!(answers(dithering, &[Forward]), [Backward, Left]);
+        assert_eq!(answers(dithering, &[Forward, Left]), [Backward, Right]);
+        assert_eq!(answers(dithering, &[Forward, Left, Right]), [Backward]);
     }
 
     #[test]
     fn it_stays_to_charge_and_to_obey() {
-        assert_eq!(answers((Action::Stop, Decider::Plan), true), [Action::Stop]);
-        assert_eq!(answers((Action::Left, Decider::Lesson), true), [Action::Left]);
+        assert_eq!(answers((Stop, Decider::Plan), &[]), [Stop]);
+        assert_eq!(answers((Left, Decider::Lesson), &[]), [Left]);
     }
 }

@@ -21,7 +21,7 @@ mod tick;
 mod watch;
 mod whereabouts;
 
-use dormouse::{Recorder, Store, Transaction};
+use dormouse::{Memory, Recorder, Store, Transaction};
 use dormouse_brain::Brain;
 
 pub use arbiter::Decider;
@@ -125,7 +125,7 @@ impl<B: Board> Robot<B> {
             record.ticks_awake = 0;
         }
         let perception = Perception::new(board.sample_rate())?;
-        let home = Home::new(&snapshot, board.home())?;
+        let home = Home::open(store, board.home())?;
         let mut config = options.brain(&snapshot, board.is_realtime())?;
         config.frame = home.frame();
         let mut brain = Brain::open(store, config)?;
@@ -229,6 +229,11 @@ impl<B: Board> Robot<B> {
         &self.record.whereabouts
     }
 
+    /// Gives a memory the robot's place, heading and frame, so that it lies beside the robot's own.
+    pub fn locate(&self, memory: Memory) -> Memory {
+        self.localiser.home().locate(memory, self.record.whereabouts.pose)
+    }
+
     /// Stops the motors, and returns once the brain, the small learners and the map are durable.
     ///
     /// # Errors
@@ -237,6 +242,7 @@ impl<B: Board> Robot<B> {
         self.body.pause();
         let saved = self.brain.save();
         self.record_transaction().commit()?;
+        self.mark_saved();
         saved?;
         Ok(self.recorder.flush()?)
     }
@@ -256,7 +262,16 @@ impl<B: Board> Robot<B> {
 
     fn save_record(&mut self) -> Result<()> {
         let transaction = self.record_transaction();
-        self.write(transaction)
+        if self.write(transaction)? {
+            self.mark_saved();
+        }
+        Ok(())
+    }
+
+    /// Takes in that the store has accepted the record. Otherwise the next save makes up for it.
+    fn mark_saved(&mut self) {
+        self.localiser.mark_saved();
+        self.decisions.mark_saved();
     }
 
     fn record_transaction(&mut self) -> Transaction {
@@ -272,19 +287,55 @@ impl<B: Board> Robot<B> {
     }
 
     /// In lock-step a write must show at the same tick in every run, and in real time none may wait.
-    fn write(&self, mut transaction: Transaction) -> Result<()> {
+    /// Returns false if the write was dropped.
+    fn write(&self, mut transaction: Transaction) -> Result<bool> {
         // Another program may have forgotten a habit or a landmark.
         transaction.skip_missing();
         if !self.body.board().is_realtime() {
-            return Ok(transaction.commit().map(drop)?);
+            transaction.commit()?;
+            return Ok(true);
         }
         match self.recorder.submit(transaction) {
+            Ok(()) => Ok(true),
             // A slow disk is no reason to stop the robot.
             Err(error @ dormouse::Error::BacklogFull { .. }) => {
                 log::warn!("a memory or the map was not saved: {error}");
-                Ok(())
+                Ok(false)
             }
-            submitted => Ok(submitted?),
+            Err(error) => Err(error.into()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dormouse::Filter;
+    use dormouse::disk::SimulatedDisk;
+
+    use super::*;
+    use crate::sim::{Plan, Simulator};
+
+    #[test]
+    fn the_next_save_makes_up_for_one_that_was_dropped() {
+        let [after_a_drop, unbroken] = [true, false].map(|is_dropped| {
+            let builder = Store::builder().disk(SimulatedDisk::new(0)).background(false);
+            let store = builder.open("/robot.mem").unwrap();
+            let body = Simulator::new(Plan::generate(1), 1).body().unwrap();
+            let options = Options { learning: false, network: false, ..Options::default() };
+            let mut robot = Robot::open(&store, body, options).unwrap();
+            robot.live(299, |_, _| {}).unwrap();
+            // Enough to fill a page.
+            (0..5000).for_each(|_| robot.decisions.push(Decider::Default));
+            if is_dropped {
+                // As a full backlog does.
+                drop(robot.record_transaction());
+            }
+            robot.close().unwrap();
+            let snapshot = store.snapshot();
+            let landmarks = snapshot.count(&Filter::new().tag("landmark")).unwrap();
+            (landmarks, decisions(&snapshot).unwrap().len())
+        });
+        assert!(unbroken.0 > 0);
+        assert_eq!(after_a_drop, unbroken);
     }
 }

@@ -71,7 +71,7 @@ impl<B: Board> Robot<B> {
         if let Some(memory) = self.record.suspects.judge(self.perception.looming, verdict(readings))
         {
             let mut transaction = self.store.transaction();
-            transaction.remember(self.localiser.home().locate(memory, pose));
+            transaction.remember(self.locate(memory));
             self.write(transaction)?;
         }
         let decision = self.brain.think(&self.perception.vectors())?;

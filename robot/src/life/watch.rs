@@ -47,6 +47,6 @@ impl<B: Board> Robot<B> {
         days.push(PastDay { number, last_id: snapshot.stats().last_id, ticks, reward, collisions });
         let mut transaction = self.store.transaction();
         state::put(&mut transaction, STATE, &days);
-        self.write(transaction)
+        self.write(transaction).map(drop)
     }
 }

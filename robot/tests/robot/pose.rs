@@ -35,8 +35,35 @@ fn den() -> Simulator {
 
 impl Roamer {
     fn new(world: Simulator, build: Build) -> Self {
+        Self::in_store(store_on(&SimulatedDisk::new(0)), world, build)
+    }
+
+    /// Its store begins with a place that has no frame, as those of release 0.1.0 do.
+    fn frameless() -> Self {
         let store = store_on(&SimulatedDisk::new(0));
+        store.remember(Memory::new().note("the door").place(1.0, 2.0)).unwrap();
+        Self::in_store(store, den(), Build::default())
+    }
+
+    fn in_store(store: Store, world: Simulator, build: Build) -> Self {
         Self { robot: start(&store, &world, build), store, origin: world.pose(), world }
+    }
+
+    fn restart(mut self) -> Self {
+        self.robot.close().unwrap();
+        self.robot = start(&self.store, &self.world, Build::default());
+        self
+    }
+
+    fn frame(&self) -> Option<String> {
+        self.robot.brain().config().frame.clone()
+    }
+
+    /// The memories of the landmarks that lie in this frame, with their scores.
+    fn landmarks_in(&self, frame: &str) -> Vec<Memory> {
+        let (snapshot, filter) =
+            (self.store.snapshot(), Filter::new().tag("landmark").frame(frame));
+        snapshot.list(&filter).unwrap().map(|found| snapshot.memory(found.id).unwrap()).collect()
     }
 
     /// Lives so many ticks, and returns the greatest error among them, in metres and in degrees.
@@ -139,4 +166,68 @@ fn each_home_has_a_frame_unless_the_store_began_with_places_in_none() {
             assert!(frames.len() == 2 && frames.iter().all(|frame| frame.starts_with("home-")));
         }
     }
+}
+
+fn is_reinforced(landmark: &Memory) -> bool {
+    landmark.score.unwrap() > 1.0
+}
+
+#[test]
+fn a_correction_does_not_reinforce_a_new_landmark_and_a_later_sighting_does() {
+    let mut roamer = Roamer::new(den(), Build::default());
+    let frame = roamer.frame().unwrap();
+    roamer.roam(300);
+    let early = roamer.landmarks_in(&frame);
+    roamer.roam(600);
+    let late = roamer.landmarks_in(&frame);
+    assert!(early.iter().zip(&late).any(|(early, late)| early.place != late.place));
+    assert!(late.iter().all(|landmark| landmark.score == Some(1.0)));
+    roamer.roam(400);
+    assert!(roamer.landmarks_in(&frame).iter().any(is_reinforced));
+}
+
+#[test]
+fn another_robots_landmarks_neither_replace_its_own_nor_count_as_them() {
+    let mut other = Roamer::new(den(), Build::default());
+    other.roam(600);
+    let other_frame = other.frame().unwrap();
+    let foreign = other.landmarks_in(&other_frame);
+    assert!(!foreign.is_empty());
+
+    for mut roamer in [Roamer::new(den(), Build::default()), Roamer::frameless()] {
+        let frame = roamer.frame();
+        roamer.roam(600);
+        // An import keeps their keys.
+        foreign.iter().for_each(|memory| _ = roamer.store.remember(memory.clone()).unwrap());
+        roamer = roamer.restart();
+        roamer.roam(300);
+        assert_eq!(roamer.frame(), frame);
+        assert!(roamer.landmarks_in(&frame.unwrap_or_default()).iter().any(is_reinforced));
+        assert_eq!(roamer.landmarks_in(&other_frame), foreign);
+    }
+}
+
+#[test]
+fn its_frame_goes_with_its_states_into_another_store() {
+    let roamer = Roamer::new(den(), Build::default());
+    let (snapshot, store) = (roamer.store.snapshot(), store_on(&SimulatedDisk::new(1)));
+    assert_ne!(store.identity(), roamer.store.identity());
+    let mut transaction = store.transaction();
+    for name in snapshot.state_names() {
+        transaction.put_state(name, snapshot.state(name).unwrap().unwrap());
+    }
+    transaction.remember(Memory::new().place(1.0, 2.0));
+    transaction.commit().unwrap();
+    assert_eq!(Roamer::in_store(store, den(), Build::default()).frame(), roamer.frame());
+}
+
+#[test]
+fn landmarks_that_were_moved_out_of_a_frameless_home_are_noted_afresh() {
+    let mut roamer = Roamer::frameless();
+    roamer.roam(300);
+    let moved = roamer.store.update(Filter::new().tag("landmark"), Memory::new().frame("map"));
+    assert!(moved.unwrap() > 0);
+    roamer = roamer.restart();
+    roamer.roam(600);
+    assert_eq!(roamer.landmarks_in("map"), []);
 }

@@ -58,22 +58,30 @@ pub(super) fn read<const CUE: usize>(
     name: &str,
     snapshot: &Snapshot,
 ) -> Result<Table<CUE>> {
+    let mut habits = Vec::new();
     for summary in snapshot.list(&Filter::new().tag(name))? {
-        let payload = match snapshot.payload(summary.id) {
+        let Memory { key, payload, .. } = match snapshot.memory(summary.id) {
             Err(damage @ dormouse::Error::Damaged { .. }) => {
                 log::warn!("the habit in memory {} is lost: {damage}", summary.id);
                 continue;
             }
-            payload => payload?,
+            memory => memory?,
         };
         if let Some(payload) = payload.filter(|payload| payload.media_type == MEDIA_TYPE) {
-            add(&mut table, summary.id, &payload.bytes).ok_or_else(|| {
-                let (id, actions) = (summary.id, table.actions);
-                Error::Invalid(format!(
-                    "memory {id} of {name:?} is no habit with a cue of {CUE} and {actions} actions"
-                ))
-            })?;
+            let is_own = key.is_some_and(|key| key.starts_with(&format!("{name}/")));
+            habits.push((is_own, summary.id, payload.bytes));
         }
+    }
+    // A habit that was merged from another robot has another key. It is never written to, and counts
+    // only for a cue that has no habit of its own.
+    habits.sort_by_key(|&(is_own, ..)| !is_own);
+    for (is_own, id, bytes) in habits {
+        add(&mut table, is_own.then_some(id), &bytes).ok_or_else(|| {
+            let actions = table.actions;
+            Error::Invalid(format!(
+                "memory {id} of {name:?} is no habit with a cue of {CUE} and {actions} actions"
+            ))
+        })?;
     }
     Ok(table)
 }
@@ -94,8 +102,8 @@ fn memory<const CUE: usize>(table: &Table<CUE>, at: usize, name: &str) -> Memory
         .payload(MEDIA_TYPE, record.encode())
 }
 
-/// `None` if the bytes do not fit the table.
-fn add<const CUE: usize>(table: &mut Table<CUE>, id: MemoryId, bytes: &[u8]) -> Option<()> {
+/// Adds a habit unless its cue has one. `None` if the bytes do not fit the table.
+fn add<const CUE: usize>(table: &mut Table<CUE>, id: Option<MemoryId>, bytes: &[u8]) -> Option<()> {
     let (cue, stored) = Record::decode(bytes).ok().filter(|it| it.1.len() == table.actions)?;
     let mut mention = |cue: Vec<i16>| Some(table.mention(cue.try_into().ok()?));
     let row = mention(cue)?;
@@ -104,10 +112,9 @@ fn add<const CUE: usize>(table: &mut Table<CUE>, id: MemoryId, bytes: &[u8]) -> 
         Some(Trial { tries, relief, led_to: led_to.collect::<Option<_>>()? })
     });
     let trials = trials.collect::<Option<_>>()?;
-    // Another robot's memories may have brought a second habit for the cue. The older one counts.
     if table.rows[row].trials.is_empty() {
         table.fill(row, trials);
-        table.rows[row].memory = Some(id);
+        table.rows[row].memory = id;
     }
     Some(())
 }

@@ -1,6 +1,6 @@
 //! Goals, and habits as memories.
 
-use dormouse::Filter;
+use dormouse::{Filter, Memory};
 use dormouse_brain::experiments::maze::{Actor, Maze};
 use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::habits::{Habits, Percept, Temper};
@@ -67,4 +67,28 @@ fn habits_of_another_size_are_refused() {
     let mut other = Habits::<2, 1>::new("maze", 3, [0.0], Temper::default());
     let error = other.restore(&store.snapshot()).unwrap_err().to_string();
     assert!(error.contains("no habit with a cue of 2"), "{error}");
+}
+
+#[test]
+fn its_own_habit_counts_before_an_older_one_from_another_robot() {
+    let teach = |good: usize, store| {
+        let mut habits = Habits::new("choice", 2, [0.0], Temper::default());
+        for _ in 0..4 {
+            let action = habits.step(Percept { cue: Some([0]), levels: [1.0] });
+            habits.step(Percept { cue: None, levels: [f32::from(action != Some(good))] });
+        }
+        habits.commit(store).unwrap();
+        habits
+    };
+    let store = store();
+    teach(0, &store);
+    store.update("choice/0", Memory::new().key("dormouse.fleet/other/choice/0")).unwrap();
+    let mut habits = teach(1, &store);
+    habits.restore(&store.snapshot()).unwrap();
+    let habit = habits.habit([0]);
+
+    habits.step(Percept { cue: Some([0]), levels: [1.0] });
+    habits.step(Percept { cue: None, levels: [0.0] });
+    habits.commit(&store).unwrap();
+    assert_eq!((habit, store.snapshot().stats().memories), (Some(1), 2));
 }

@@ -18,6 +18,9 @@ const RANGE_SLACK_METRES: f32 = 0.4;
 const RANGE_SLACK_SHARE: f32 = 0.1;
 /// A sonar gives the nearest thing in its cone, so what the camera sees there is a little farther.
 const DEPTH_FACTOR: f32 = 1.15;
+/// A smaller correction is not worth a write.
+const MOVED_METRES: f32 = 0.02;
+const MOVED_RADIANS: f32 = 0.01;
 
 /// By their numbers, which are below [`LANDMARKS_MAX`].
 pub(super) type Landmarks = BTreeMap<usize, Landmark>;
@@ -57,14 +60,17 @@ impl View {
         ahead > ROOM_METRES && self.ranges.iter().all(|&range| range < NO_ECHO_METRES)
     }
 
-    /// What this shares with an earlier view, if both may be of one place.
+    /// Whether the sonars say that an earlier view may be of this place. That is quick to tell.
+    pub fn has_ranges_like(&self, then: &Self) -> bool {
+        self.ranges
+            .into_iter()
+            .zip(then.ranges)
+            .all(|(now, then)| (now - then).abs() < RANGE_SLACK_METRES + RANGE_SLACK_SHARE * then)
+    }
+
+    /// What this shares with an earlier view that [has like ranges](Self::has_ranges_like), if their
+    /// pictures fit. This is the slow part, so a tick may ask it of only a few landmarks.
     pub fn recognise(&self, then: &Self, build: &Build) -> Option<Sighting> {
-        let alike = |(now, then): (&f32, f32)| {
-            (now - then).abs() < RANGE_SLACK_METRES + RANGE_SLACK_SHARE * then
-        };
-        if !self.ranges.iter().zip(then.ranges).all(alike) {
-            return None;
-        }
         let alignment = self.skyline.align(&then.skyline)?;
         let [bearing_now, bearing_then] =
             [alignment.now, alignment.then].map(|share| share * build.camera_degrees.to_radians());
@@ -85,6 +91,15 @@ impl Landmark {
         let pose = self.estimate.pose;
         (pose.x - of.x).powi(2) + (pose.y - of.y).powi(2) <= metres * metres
             && wrapped(pose.heading - of.heading).abs() <= radians
+    }
+
+    pub fn has_moved_from(&self, pose: Pose) -> bool {
+        !self.is_within(MOVED_METRES, MOVED_RADIANS, pose)
+    }
+
+    /// Whether the store lacks it, or has an outdated pose for it.
+    pub fn needs_writing(&self) -> bool {
+        self.is_trusted && self.saved.is_none_or(|saved| self.has_moved_from(saved))
     }
 }
 

@@ -12,6 +12,7 @@
 //! pose, or the robot has gone on for some metres and found no reason for doubt.
 
 mod doubt;
+mod home;
 mod kalman;
 mod landmark;
 mod memories;
@@ -27,9 +28,9 @@ use dormouse_brain::senses::{Map, Pose};
 
 use crate::{Build, Readings, Result, state};
 use doubt::{Doubt, contradictions};
+pub(super) use home::Home;
 use kalman::{Estimate, travel};
 use landmark::{LANDMARKS_MAX, Landmark, Landmarks, View, trusted};
-pub(super) use memories::Home;
 use search::Search;
 use track::Track;
 
@@ -67,7 +68,7 @@ pub(super) struct Localiser {
 impl Localiser {
     /// Starts at the pose that was saved. The robot may have been moved since, so it doubts that.
     pub fn open(snapshot: &Snapshot, home: Home, pose: Pose) -> Result<Self> {
-        let landmarks = home.read(snapshot)?;
+        let landmarks = memories::read(&home, snapshot)?;
         // With no landmarks, this pose is what all later ones are measured from.
         let start = if landmarks.is_empty() {
             Estimate { pose, metres: 0.0, radians: 0.0 }
@@ -128,19 +129,33 @@ impl Localiser {
         self.track.pose()
     }
 
-    /// Adds what has changed to a transaction, without waiting for the disk.
+    /// Adds what has changed to a transaction, without waiting for the disk. The next save adds it
+    /// again, unless this one is [marked](Self::mark_saved).
     pub fn save(&mut self, snapshot: &Snapshot, transaction: &mut Transaction) {
         state::put(transaction, CALIBRATION_STATE, &self.track.filter.calibration());
-        self.home.write(&mut self.landmarks, snapshot, transaction);
+        self.home.save(transaction);
+        self.landmarks.retain(|_, landmark| landmark.memory.is_none_or(|id| snapshot.contains(id)));
+        memories::write(&self.home, &self.landmarks, snapshot, transaction);
+    }
+
+    /// Takes in that the store has accepted the transaction of the save just before.
+    pub fn mark_saved(&mut self) {
+        for landmark in self.landmarks.values_mut() {
+            if landmark.needs_writing() {
+                landmark.saved = Some(landmark.estimate.pose);
+            }
+            // A sighting on its first day waits until the memory's id is known.
+            landmark.was_seen &= landmark.memory.is_none();
+        }
     }
 
     /// Takes over what has become of the saved landmarks, which may have been forgotten or moved.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let before = std::mem::replace(&mut self.landmarks, self.home.read(snapshot)?);
+        let before = std::mem::replace(&mut self.landmarks, memories::read(&self.home, snapshot)?);
         for (number, landmark) in before {
             let stored = self.landmarks.get(&number);
             let is_unchanged = match (stored, landmark.saved) {
-                (Some(stored), Some(saved)) => !memories::has_moved(stored, saved),
+                (Some(stored), Some(saved)) => !stored.has_moved_from(saved),
                 (stored, saved) => stored.is_none() && saved.is_none(),
             };
             if is_unchanged {
@@ -187,11 +202,11 @@ impl Localiser {
         let (wrong, right) = (self.track.pose(), winner.pose());
         log::info!("the robot has found itself again, at {:.1}, {:.1}", right.x, right.y);
         // If this undoes the leap to the charger, it was the charger that had been moved.
-        if let (Some(spot @ [x, y]), Some([charger_x, charger_y])) =
-            (self.disputed.take(), *charger)
-            && right.towards([wrong.x + x - charger_x, wrong.y + y - charger_y]).0 < CHARGER_REACH
-        {
-            *charger = Some(spot);
+        if let (Some([x, y]), Some([charger_x, charger_y])) = (self.disputed.take(), *charger) {
+            let without_leap = [wrong.x + x - charger_x, wrong.y + y - charger_y];
+            if right.towards(without_leap).0 < CHARGER_REACH {
+                *charger = Some([x, y]);
+            }
         }
         self.leap(winner, Doubt::default());
     }

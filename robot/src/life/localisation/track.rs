@@ -13,6 +13,8 @@ use crate::Build;
 const REACH_METRES: [f32; 2] = [0.4, 1.4];
 const REACH_RADIANS: [f32; 2] = [0.5, 1.0];
 const RECENT_MAX: usize = 8;
+/// The most pictures that a track compares in a tick. It takes those of the nearest landmarks.
+const COMPARISONS_MAX: usize = 8;
 
 pub(super) struct Track {
     pub filter: Kalman,
@@ -51,10 +53,18 @@ impl Track {
         let widen = |[least, most]: [f32; 2], deviation: f32| (least + 2.0 * deviation).min(most);
         let (metres, radians) =
             (widen(REACH_METRES, robot.metres), widen(REACH_RADIANS, robot.radians));
-        for (&number, landmark) in landmarks {
-            if landmark.is_within(metres, radians, robot.pose)
-                && !self.recent.contains(&number)
-                && let Some(sighting) = view.recognise(&landmark.view, build)
+        let is_candidate = |&(number, landmark): &(&usize, &Landmark)| {
+            landmark.is_within(metres, radians, robot.pose)
+                && !self.recent.contains(number)
+                && view.has_ranges_like(&landmark.view)
+        };
+        let mut candidates: Vec<_> = landmarks.filter(is_candidate).collect();
+        let distance = |landmark: &Landmark| {
+            robot.pose.towards([landmark.estimate.pose.x, landmark.estimate.pose.y]).0
+        };
+        candidates.sort_by(|(_, a), (_, b)| distance(a).total_cmp(&distance(b)));
+        for (&number, landmark) in candidates.into_iter().take(COMPARISONS_MAX) {
+            if let Some(sighting) = view.recognise(&landmark.view, build)
                 && self.filter.correct(number, landmark.estimate, &sighting)
             {
                 self.mark(number);

@@ -78,6 +78,8 @@ fn the_demo_survives_its_cut_and_leaves_the_store_that_it_tells_of() {
     assert!(chapter("cut")["bytes_written"].as_u64() < chapter("cut")["bytes_due"].as_u64());
     assert_eq!(chapter("morning")["memories_kept"], chapter("nights")["memories"]);
     assert_eq!(shell.json("stats robot")[0]["sleeps"], 10);
+    // Its places lie in one frame, or this would be refused.
+    assert!(!shell.json("list robot --near 0,0 --within 1").is_empty());
 
     let number = |line: &Value, name: &str| line[name].as_i64().unwrap();
     let growth = |line| number(line, "new") - number(line, "merged") - number(line, "forgotten");

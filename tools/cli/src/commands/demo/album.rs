@@ -1,7 +1,7 @@
 //! A second client of the store, which logs the camera without thinking and lets sleep tidy up.
 
 use anyhow::Result;
-use dormouse::{Memory, Orientation, Recorder, SettingsPatch, Store};
+use dormouse::{Memory, Recorder, SettingsPatch, Store};
 use dormouse_brain::senses::{Look, Picture};
 use dormouse_robot::{Board, Report, Robot};
 
@@ -27,10 +27,8 @@ impl Album {
         if !matches!(report, Report::Tick { today, .. } if today.ticks % TICKS_PER_SNAPSHOT == 0) {
             return Ok(());
         }
-        let (frame, pose) = (&robot.body().readings().frame, robot.whereabouts().pose);
+        let frame = &robot.body().readings().frame;
         let look = Look::encode(&Picture::new(frame.width, frame.height, &frame.rgb)?);
-        let snapshot = Memory::new().vector(MODALITY, look).place(pose.x.into(), pose.y.into());
-        let facing = Orientation::from_yaw(pose.heading.into())?;
-        Ok(self.0.remember(snapshot.orientation(facing).score(SCORE))?)
+        Ok(self.0.remember(robot.locate(Memory::new().vector(MODALITY, look).score(SCORE)))?)
     }
 }
