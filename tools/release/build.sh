@@ -66,6 +66,7 @@ for arch; do
     [[ $arch != x86_64 ]] || command -v nasm >/dev/null || die "x86_64 needs nasm"
 done
 
+rm -rf "$out"
 mkdir -p "$work" "$out"
 python3 -m venv "$work/venv"
 export PATH=$work/venv/bin:$PATH
@@ -79,4 +80,4 @@ for arch; do
 done
 
 cd "$out"
-sha256sum dormouse*-"$version"-* | tee SHA256SUMS
+sha256sum dormouse* | tee SHA256SUMS

@@ -25,7 +25,7 @@ tar --extract --file "$files"/dormouse-*-"$arch"-linux.tar.gz --one-top-level=pr
 
 python=$(realpath system/usr/bin/python3)
 python3 -m pip install --quiet --target site --only-binary :all: --python-version "${python##*python}" \
-    --platform "manylinux_2_28_$arch" "$files"/dormouse_db-*_"$arch".whl
+    --platform "manylinux_2_28_$arch" --platform "manylinux2014_$arch" "$files"/dormouse_db-*_"$arch".whl
 CC=$arch-linux-gnu-gcc CXX=$arch-linux-gnu-g++ cmake -S examples -B build -DCMAKE_PREFIX_PATH="$work/prefix"
 cmake --build build
 

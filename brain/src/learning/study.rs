@@ -154,7 +154,9 @@ impl Study {
         // The steps that the mind counts must be durable before it is.
         let flushed = match self.recorder.flush() {
             // They still wait, so none is lost.
-            Err(error @ dormouse::Error::DiskFull { .. }) => Err(error),
+            Err(error @ (dormouse::Error::DiskFull { .. } | dormouse::Error::Busy { .. })) => {
+                Err(error)
+            }
             flushed => {
                 self.refusal = self.refusal.take().or(flushed.err());
                 Ok(())

@@ -137,15 +137,17 @@ fn after_a_fallback_the_good_checkpoint_is_the_one_that_stays() {
         transaction.put_state("brain", "rubbish");
         transaction.commit().unwrap();
 
-        let mut brain = Brain::open(&store, config()).unwrap();
-        live(&mut brain, 3);
-        match importing {
-            true => Checkpoint::import(&store, Weights::random(config().shape(), 8, 0)).unwrap(),
-            false => brain.save().unwrap(),
+        let mut brain = (!importing).then(|| Brain::open(&store, config()).unwrap());
+        match &mut brain {
+            None => Checkpoint::import(&store, Weights::random(config().shape(), 8, 0)).unwrap(),
+            Some(brain) => {
+                live(brain, 3);
+                brain.save().unwrap();
+            }
         }
         let newest = store.snapshot().state("brain").unwrap();
         assert!(newest != good && store.snapshot().previous_state("brain").unwrap() == good);
-        if !importing {
+        if let Some(brain) = brain {
             brain.close().unwrap();
             assert!(store.snapshot().previous_state("brain").unwrap() == newest);
         }

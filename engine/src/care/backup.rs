@@ -29,7 +29,7 @@ impl Store {
         if !shared.options.read_only {
             match self.refresh() {
                 // What was last seen of such a store can still be copied.
-                Err(Error::Closed | Error::Busy { .. }) => {}
+                Err(Error::Closed | Error::Busy { .. } | Error::Failed { .. }) => {}
                 refreshed => refreshed?,
             }
         }

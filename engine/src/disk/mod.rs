@@ -103,6 +103,8 @@ pub trait File: Send + Sync {
     fn drop_cache(&self) -> io::Result<()> {
         Ok(())
     }
+    /// Starts to write to the disk what [`sync`](Self::sync) will wait for. It is only a hint.
+    fn start_sync(&self) {}
     /// Makes the file's bytes and length durable.
     #[track_caller]
     fn sync(&self) -> io::Result<()>;

@@ -1,6 +1,7 @@
 //! The operating system's files.
 #![allow(clippy::disallowed_methods, clippy::disallowed_types, reason = "this is the one place")]
 
+use std::io::Seek;
 use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::{fs, io};
@@ -137,7 +138,9 @@ impl File for fs::File {
     }
 
     fn bytes(&self) -> io::Result<u64> {
-        Ok(self.metadata()?.len())
+        // Once its times have been looked at, Linux gives a file's next write an exact time, and
+        // the next sync must then write the inode too.
+        (&mut &*self).seek(io::SeekFrom::End(0))
     }
 
     fn block_bytes(&self) -> io::Result<u64> {
@@ -174,6 +177,15 @@ impl File for fs::File {
     #[cfg(target_os = "linux")]
     fn drop_cache(&self) -> io::Result<()> {
         Ok(rustix::fs::fadvise(self, 0, None, rustix::fs::Advice::DontNeed)?)
+    }
+
+    #[cfg(target_os = "linux")]
+    #[allow(unsafe_code, reason = "rustix does not have this call")]
+    fn start_sync(&self) {
+        use std::os::fd::AsRawFd;
+        // SAFETY: it takes no pointer, and the descriptor is open. It waits for no write, so it
+        // leaves every failure for the sync to report.
+        unsafe { libc::sync_file_range(self.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE) };
     }
 
     fn sync(&self) -> io::Result<()> {

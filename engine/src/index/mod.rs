@@ -54,6 +54,7 @@ pub(crate) use self::range::{Range, Ties, expected_misses};
 use self::search::Rows;
 pub(crate) use self::search::{Gauge, NEGLIGIBLE_MISS, READING_DOUBT};
 pub(crate) use self::table::Table;
+pub(crate) use self::unindexed::TABLE_ROWS_MIN as SETTLED_ROWS_MIN;
 use self::unindexed::Unindexed;
 use crate::{MemoryId, Metric, Result};
 
@@ -140,6 +141,11 @@ impl Index {
     /// Makes the rows that were inserted quick to search. Answers are right without it too.
     pub fn settle(&mut self) {
         self.unindexed.settle();
+    }
+
+    /// How many rows a search compares one by one, until they are [settled](Self::settle).
+    pub fn loose_rows(&self) -> usize {
+        self.unindexed.loose.len()
     }
 
     /// Does nothing if the id is absent.

@@ -17,7 +17,7 @@ use super::table::Table;
 use crate::{MemoryId, Result};
 
 /// Fewer rows than this are not worth a table.
-const TABLE_ROWS_MIN: usize = 16;
+pub const TABLE_ROWS_MIN: usize = 16;
 
 /// A table is sealed at so many rows, or when their vectors take so many bytes.
 const SEALED_ROWS: usize = 1024;

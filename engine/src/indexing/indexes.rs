@@ -17,6 +17,7 @@ use crate::{MemoryId, Result};
 
 /// Fewer dead rows than this are never worth making an index anew.
 const DEAD_ROWS_MIN: usize = 1024;
+const LOOSE_ROWS_MAX: usize = 512;
 
 #[derive(Clone)]
 pub(super) struct Tier {
@@ -72,6 +73,8 @@ impl Indexes {
 
     /// Follows the catalog from `old` to `new`, between which the `touched` memories were written
     /// or forgotten. `known_vector` gives a memory's vector in a modality if RAM holds it.
+    ///
+    /// A few new rows stay loose, so that a writer can [`settle`](Self::settle) them after its turn.
     pub fn update<'v>(
         &mut self,
         old: &Catalog,
@@ -105,11 +108,21 @@ impl Indexes {
                 }
             }
         }
-        // Only an index that this commit changed is not shared with the view before it.
-        for held in self.spaces.iter_mut().flatten().filter_map(Arc::get_mut) {
-            held.index.settle();
-        }
+        self.settle(LOOSE_ROWS_MAX);
         catalog.spaces().for_each(|space| self.free_dead_rows(new, space));
+    }
+
+    /// Whether an index has at least so many loose rows.
+    pub fn has_loose(&self, rows: usize) -> bool {
+        self.spaces.iter().flatten().any(|held| held.index.loose_rows() >= rows)
+    }
+
+    /// Settles each index that has at least so many loose rows.
+    pub fn settle(&mut self, rows: usize) {
+        for held in self.spaces.iter_mut().flatten().filter(|held| held.index.loose_rows() >= rows)
+        {
+            Arc::make_mut(held).index.settle();
+        }
     }
 
     /// As [`update`](Self::update), and takes up the tables that other processes have built since.

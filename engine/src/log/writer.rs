@@ -103,6 +103,14 @@ impl Log {
     /// file system's journal.
     pub fn append(&mut self, mut frame: Vec<u8>, zeros_max: u64) -> Result<()> {
         let (offset, bytes) = (self.position.end, frame.len() as u64);
+        // A failed sync may have lost one writer's frame and saved the next one's. If this frame
+        // filled the hole exactly, that one would pass for the commit after it.
+        let next = Position { end: offset + bytes, ..self.position };
+        if next.end < self.file_bytes && next.has_head_in(&self.file)? {
+            self.file.folder().check_writable()?;
+            self.trim_end()?;
+            self.file.sync()?;
+        }
         if offset + bytes > self.file_bytes {
             let zeros = self.appended_bytes.min(zeros_max) / BLOCK_BYTES * BLOCK_BYTES;
             frame.resize((bytes + zeros) as usize, 0);

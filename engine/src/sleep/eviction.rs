@@ -13,7 +13,7 @@ use crate::{MemoryId, Result};
 use super::need::Ranking;
 
 /// What the waiting commit means for an eviction.
-pub(crate) struct Claim<'a> {
+pub(crate) struct WaitingCommit<'a> {
     /// A commit that brings only dreams may displace only dreams.
     pub takes_facts: bool,
     /// The room that its update of a memory needs, which is saved if that memory goes.
@@ -32,7 +32,7 @@ impl EvictionPlan {
     pub fn new(
         catalog: &Catalog,
         (bytes, budget): (u64, u64),
-        claim: &Claim<'_>,
+        commit: &WaitingCommit<'_>,
         mut ranking: Ranking<'_>,
     ) -> Result<Self> {
         let weight = |id: MemoryId, row: &Row| {
@@ -62,7 +62,7 @@ impl EvictionPlan {
         let mut vectors = catalog.vectors.clone();
         let mut tables = table_bytes(catalog, &vectors);
         while plan.proposal.bytes_freed < bytes {
-            let next = if claim.takes_facts { ranking.next()? } else { ranking.next_dream() };
+            let next = if commit.takes_facts { ranking.next()? } else { ranking.next_dream() };
             let Some(id) = next.map(|eviction| eviction.id) else { break };
             let row = catalog.row(id)?;
             // The last vector that makes a table worth having takes the whole table with it.
@@ -70,9 +70,9 @@ impl EvictionPlan {
             let tables_before = std::mem::replace(&mut tables, table_bytes(catalog, &vectors));
             plan.victims.push(id);
             plan.proposal.bytes_freed +=
-                weight(id, row) + (claim.edit_weight)(id) + tables_before.saturating_sub(tables);
+                weight(id, row) + (commit.edit_weight)(id) + tables_before.saturating_sub(tables);
         }
-        if claim.takes_facts {
+        if commit.takes_facts {
             plan.drop_steps(catalog, bytes);
         }
         Ok(plan)

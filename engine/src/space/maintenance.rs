@@ -77,7 +77,7 @@ impl Usage<'_> {
         is_wasteful
             || self.log_is_fragile
             || self.log_commit_bytes > self.log_bytes_max()
-            || self.log_live_bytes > segment_bytes_max(live, self.budget)
+            || self.log_live_bytes > self.log_live_bytes_max()
     }
 
     /// Takes the segments with at least this share of garbage, the worst first, as many as the

@@ -72,4 +72,6 @@ pub(crate) struct Usage<'a> {
     pub log_is_fragile: bool,
     /// The file system's block size, to which each commit is padded.
     pub block_bytes: u64,
+    /// Whether other processes are writing too.
+    pub has_other_writers: bool,
 }

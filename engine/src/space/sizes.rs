@@ -48,7 +48,17 @@ impl Usage<'_> {
     /// How many bytes of commits the log takes before a checkpoint is due.
     pub(super) fn log_bytes_max(&self) -> u64 {
         let bytes = LOG_OF_CHECKPOINT.of(self.checkpoint_bytes).max(LOG_BYTES_MIN);
-        within_budget(bytes, LOG_OF_BUDGET, self.budget)
+        within_budget(self.for_all_writers(bytes), LOG_OF_BUDGET, self.budget)
+    }
+
+    /// How many bytes of live records it takes before then.
+    pub(super) fn log_live_bytes_max(&self) -> u64 {
+        let bytes = segment_bytes_max(self.live_bytes(), None);
+        within_budget(self.for_all_writers(bytes), SEGMENT_OF_BUDGET, self.budget)
+    }
+
+    fn for_all_writers(&self, log_bytes: u64) -> u64 {
+        if self.has_other_writers { log_bytes.max(SHARED_LOG_BYTES_MIN) } else { log_bytes }
     }
 
     /// What a checkpoint would free: padding, old deltas, forgotten records and stale entries.

@@ -33,6 +33,8 @@ pub const MERGE_RATIO_MAX: u64 = 4;
 /// A checkpoint rewrites the whole catalog, so the log first grows to a multiple of its size.
 pub const LOG_OF_CHECKPOINT: Fraction = Fraction(3, 1);
 pub const LOG_BYTES_MIN: u64 = 1 << 20;
+/// A checkpoint holds up every other writer, and each of them must read it.
+pub const SHARED_LOG_BYTES_MIN: u64 = 4 << 20;
 /// A budget's limit on the log's commits, and on its waste when the budget is full.
 pub const LOG_OF_BUDGET: Fraction = Fraction(1, 16);
 /// A commit with more bytes of records than either of these writes them straight into segments.

@@ -9,6 +9,8 @@ use super::{Shared, Store};
 use crate::disk::{Disk, Folder, RealDisk};
 use crate::{Error, Metric, Modality, Result, SettingsPatch, Time};
 
+const THREADS_MAX: usize = 256;
+
 pub(crate) type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
 type Progress = Arc<dyn Fn(&str, f32) -> ControlFlow<()> + Send + Sync>;
 
@@ -123,9 +125,10 @@ impl Builder {
         Self { background, ..self }
     }
 
-    /// How many threads build an index while the caller waits. Default: one for each core.
+    /// How many threads build an index while the caller waits. Default: one for each core. At most
+    /// 256 are used.
     pub fn threads(self, threads: usize) -> Self {
-        Self { threads: Some(threads.max(1)), ..self }
+        Self { threads: Some(threads.clamp(1, THREADS_MAX)), ..self }
     }
 
     /// How much the [`Recorder`](crate::Recorder) may hold in RAM. Default: 64 MiB.

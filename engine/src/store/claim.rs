@@ -47,6 +47,10 @@ impl Store {
             Error::Locked { path } => Error::Claimed { path, name: name.into() },
             error => error,
         })?;
+        // Without a lock a claim holds only if no other process can write.
+        if lock.is_none() && shared.takes_turns() {
+            return Err(Error::DiskFull { path: self.path().into() });
+        }
         self.refresh().map(|()| Claim { _lock: lock })
     }
 }

@@ -23,9 +23,12 @@ impl Shared {
     }
 
     pub(super) fn consolidate(&self, effort: Effort, trigger: BuildTrigger) -> Result<()> {
-        let start = self.latest.get().contents.catalog.counters;
+        // In a turn, so that what other writers have forgotten is erased too.
+        let view = self.write(|_| Ok(self.latest.get()))?;
+        let start = view.contents.catalog.counters;
         // A live writer keeps making waste, so this stops after the steps that were due.
-        let steps = 2 * self.latest.get().contents.catalog.segments.len() + 4;
+        let steps = 2 * view.contents.catalog.segments.len() + 4;
+        drop(view);
         for step in 0..steps {
             if !self.write(|writer| {
                 Ok(writer.maintain_once(effort)?

@@ -5,7 +5,9 @@ use std::time::{Duration, Instant};
 
 use super::{Snapshot, Store};
 use crate::disk::Watch;
-use crate::{Changes, Result};
+use crate::{Changes, Error, Result};
+
+const BUSY_PAUSE: Duration = Duration::from_millis(10);
 
 /// Tells of each change to a store, soon after its commit. Get one from [`Store::follow`].
 ///
@@ -44,12 +46,19 @@ impl Follower {
     /// time ran out.
     ///
     /// # Errors
-    /// Those of [`Store::refresh`]. Nothing is missed: the next call goes on from the same snapshot.
+    /// Those of [`Store::refresh`], but for [`Error::Busy`]. Nothing is missed: the next call goes on
+    /// from the same snapshot.
     pub fn wait(&mut self, timeout: Duration) -> Result<Option<Changes>> {
         let start = Instant::now();
         let revision = |snapshot: &Snapshot| snapshot.view.contents.catalog.counters.revision;
         loop {
-            self.store.refresh()?;
+            let shared = self.store.shared();
+            let left = || timeout.saturating_sub(start.elapsed());
+            let is_busy = match shared.refresh(left().min(shared.options.busy_timeout)) {
+                // The commit that is under way will be seen when it ends.
+                Err(Error::Busy { .. }) => true,
+                refreshed => refreshed.map(|()| false)?,
+            };
             // Even with no commit, so that the files of the old snapshot can go.
             let old = std::mem::replace(&mut self.snapshot, self.store.snapshot());
             let changes = self.snapshot.changes_since(&old);
@@ -57,12 +66,13 @@ impl Follower {
                 return Ok(Some(changes));
             }
             drop(old);
-            let left = timeout.saturating_sub(start.elapsed());
-            if left.is_zero() {
+            if left().is_zero() {
                 return Ok(None);
             }
+            // A writer that is killed in its turn leaves it without a sign that a watch would see.
+            let pause = if is_busy { left().min(BUSY_PAUSE) } else { left() };
             let path = self.store.path();
-            self.watch.wait(left).map_err(|cause| crate::Error::Io { path: path.into(), cause })?;
+            self.watch.wait(pause).map_err(|cause| Error::Io { path: path.into(), cause })?;
         }
     }
 }

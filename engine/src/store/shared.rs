@@ -9,6 +9,7 @@ use super::alarm::Alarm;
 use super::backlog::Backlog;
 use crate::advance::Advance;
 use crate::disk::Folder;
+use crate::index::SETTLED_ROWS_MIN;
 use crate::indexing::{Indexer, Lease};
 use crate::lock::FairMutex;
 use crate::log::{Position, Reach};
@@ -153,11 +154,16 @@ impl Shared {
         }
         let Role::Reader(position) = &mut *self.role.lock() else { return Err(Error::Closed) };
         let (old, listing) = (self.latest.get(), require_store(&self.folder)?);
-        let new = Advance::read(&self.folder, &listing, (&old, *position), Reach::WRITTEN)?;
+        let mut new = Advance::read(&self.folder, &listing, (&old, *position), Reach::WRITTEN)?;
         new.flaws.iter().for_each(Flaw::log);
+        new.view.indexes.settle(SETTLED_ROWS_MIN);
         *position = new.position;
         self.latest.set(new.view.into());
         Ok(())
+    }
+
+    pub(super) fn takes_turns(&self) -> bool {
+        matches!(&*self.role.lock(), Role::Writer(_, turns) if !turns.keeps_its_turn())
     }
 
     pub(super) fn close(&self) -> Result<()> {

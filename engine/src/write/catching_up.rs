@@ -14,6 +14,8 @@ use crate::recovery::{Flaw, require_store};
 use crate::space::Maintenance;
 use crate::view::View;
 
+const COMPANY_COMMITS: u64 = 256;
+
 /// What has happened since a writer's last turn, if files have changed.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Since {
@@ -50,6 +52,21 @@ impl Writer {
     /// Whether another writer has begun a commit after those that this one has read.
     pub(super) fn has_more(&self) -> Result<bool> {
         self.position().has_head_in(&self.view.contents.files[&LOG_FILE])
+    }
+
+    /// Whether another writer has made one of the recent commits.
+    pub(super) fn has_company(&self) -> bool {
+        let revision = self.catalog().counters.revision;
+        self.last_by_others.is_some_and(|last| revision < last + COMPANY_COMMITS)
+    }
+
+    /// Makes the loose rows quick to search, if there are at least so many. It needs no turn.
+    pub(super) fn settle_indexes(&mut self, rows: usize) {
+        if self.view.indexes.has_loose(rows) {
+            let mut indexes = self.view.indexes.clone();
+            indexes.settle(rows);
+            self.publish(View::new(self.view.contents.clone(), indexes));
+        }
     }
 
     /// Looks at all the files anew, in a turn.
@@ -110,6 +127,10 @@ impl Writer {
         self.note_flaws(&flaws);
         flaws.iter().for_each(Flaw::log);
         self.changes_by_others += touched.len();
+        let revision = view.contents.catalog.counters.revision;
+        if revision > self.catalog().counters.revision {
+            self.last_by_others = Some(revision);
+        }
         self.follow_dreams(touched.into_iter(), &view.contents.catalog);
         self.log.position = position;
         self.publish(view);

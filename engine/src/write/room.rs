@@ -12,7 +12,7 @@ use crate::catalog::Row;
 use crate::disk::BLOCK_BYTES;
 use crate::format::names;
 use crate::indexing::space as tables;
-use crate::sleep::eviction::{Claim, EvictionPlan};
+use crate::sleep::eviction::{EvictionPlan, WaitingCommit};
 use crate::sleep::need::{Fate, Ranking};
 use crate::space::{CHECKPOINT_COPIES, Commit, Demand, Effort, Files, Proposal, Step, states};
 use crate::{Error, MemoryId, Result};
@@ -131,8 +131,9 @@ impl Writer {
         let count = catalog.rows.len() as f64 * bytes as f64 / bytes_max as f64;
         let view = self.rehearsed.as_ref().unwrap_or(&self.view);
         let ranking = Ranking::new(&mut self.stand_ins, view, &fate, count as usize);
-        let claim = Claim { takes_facts, edit_weight: &|id| staged.edit_weight(catalog, id) };
-        EvictionPlan::new(catalog, (bytes, bytes_max), &claim, ranking)
+        let commit =
+            WaitingCommit { takes_facts, edit_weight: &|id| staged.edit_weight(catalog, id) };
+        EvictionPlan::new(catalog, (bytes, bytes_max), &commit, ranking)
     }
 
     /// Runs a job up to three times: as things are, after `free_space`, and after dropping the index

@@ -32,15 +32,20 @@ use super::Writer;
 use super::catching_up::Since;
 use crate::disk::{Folder, Handle, Lock, Sharing};
 use crate::format::names;
+use crate::index::SETTLED_ROWS_MIN;
 use crate::log::Reach;
 use crate::log::receipt::{Layout, Notice};
 use crate::{Error, Result};
 
-/// `flock` cannot wait for a limited time, so a writer tries again after a pause that grows.
-const PAUSE_MIN: Duration = Duration::from_micros(20);
+/// `flock` cannot wait for a limited time, so a writer tries again and again. Most turns are shorter
+/// than the shortest sleep, so at first it only yields. Then it takes pauses that grow.
+const YIELDING_MAX: Duration = Duration::from_micros(500);
 const PAUSE_MAX: Duration = Duration::from_millis(1);
 /// After so long a wait, a writer asks the others to let it in.
 const PATIENCE: Duration = Duration::from_millis(8);
+/// Every writer indexes every row, so in company they do it in larger batches. The refresh of each
+/// second takes the rest.
+const SHARED_SETTLED_ROWS_MIN: usize = 256;
 
 /// One writer's place among the others.
 pub(crate) struct Turns {
@@ -50,8 +55,8 @@ pub(crate) struct Turns {
     claim: Option<Lock>,
     /// The folder's lock, during a turn.
     lock: Option<Lock>,
-    /// The receipt's file, if there is one.
-    board: Option<Arc<Handle>>,
+    /// It holds the [`Notice`].
+    receipt_file: Option<Arc<Handle>>,
     /// The layout that this writer's knowledge of the files matches.
     layout: Option<Layout>,
 }
@@ -60,7 +65,7 @@ impl Turns {
     /// Joins the writers, and begins a first turn, which [`open`](Self::open) ends.
     pub fn join(folder: Arc<Folder>, sharing: Sharing, timeout: Duration) -> Result<Self> {
         let mut turns =
-            Self { folder, timeout, claim: None, lock: None, board: None, layout: None };
+            Self { folder, timeout, claim: None, lock: None, receipt_file: None, layout: None };
         turns.take_lock(timeout)?;
         turns.claim = turns.folder.claim(names::WRITER_CLAIM, sharing)?;
         Ok(turns)
@@ -68,7 +73,7 @@ impl Turns {
 
     /// Recovers the store that `writer` has read in the first turn.
     pub fn open(&mut self, writer: &mut Writer) -> Result<()> {
-        self.open_board()?;
+        self.open_receipt_file()?;
         self.withdraw_layout()?;
         writer.remove_stray_tables()?;
         writer.recover()?;
@@ -86,10 +91,12 @@ impl Turns {
         self.begin_turn(writer, timeout)?;
         let result = job(writer);
         self.end_turn();
+        let is_shared = writer.has_company();
+        writer.settle_indexes(if is_shared { SHARED_SETTLED_ROWS_MIN } else { SETTLED_ROWS_MIN });
         let synced = writer.make_durable();
         if synced.is_err() {
             // The cache would go on showing a frame that the disk has dropped. But first the others
-            // must know to recover, or one might fill the hole that the frame leaves.
+            // are told to recover, so that they do not fail too.
             if self.take_lock(timeout).is_ok() {
                 self.end_turn();
             }
@@ -100,11 +107,13 @@ impl Turns {
 
     /// Takes in the others' commits, with a turn only if that is needed.
     pub fn refresh(&mut self, writer: &mut Writer, timeout: Duration) -> Result<()> {
-        if self.lock.is_some() || self.folder.check_writable().is_err() {
+        self.folder.check_writable()?;
+        if self.lock.is_some() {
             return Ok(());
         }
         let notice = self.notice()?;
         let is_current = self.read_ahead(writer, &notice).is_ok() && !writer.has_more()?;
+        writer.settle_indexes(SETTLED_ROWS_MIN);
         if is_current && self.knows(notice.layout) {
             return Ok(());
         }
@@ -125,11 +134,16 @@ impl Turns {
         Ok(())
     }
 
+    /// Whether it never lets another writer in.
+    pub fn keeps_its_turn(&self) -> bool {
+        self.claim.is_none()
+    }
+
     /// Gives the lock up after a panic, which has failed the folder.
     pub fn abandon(&mut self) {
-        self.folder.replace_warning(None);
-        self.board = None;
-        self.lock = self.lock.take().filter(|_| self.claim.is_none());
+        self.folder.replace_change_hook(None);
+        self.receipt_file = None;
+        self.lock = self.lock.take().filter(|_| self.keeps_its_turn());
     }
 
     fn begin_turn(&mut self, writer: &mut Writer, timeout: Duration) -> Result<()> {
@@ -147,7 +161,7 @@ impl Turns {
         self.take_lock(timeout)?;
         self.catch_up(writer).inspect_err(|_| {
             // Whatever it had begun is left for the next writer to recover.
-            self.folder.replace_warning(None);
+            self.folder.replace_change_hook(None);
             (self.layout, self.lock) = (None, None);
         })
     }
@@ -170,21 +184,22 @@ impl Turns {
             writer.rejoin(if is_orderly { Since::OrderlyTurns } else { Since::Recovery })?;
         } else {
             self.layout = None;
-            self.open_board()?;
+            self.open_receipt_file()?;
             self.withdraw_layout()?;
             return writer.rejoin(Since::Interruption);
         }
         self.layout = layout;
-        let withdraw = |board: Arc<Handle>| Box::new(move || Notice::withdraw(&board)) as _;
-        self.folder.replace_warning(self.board.clone().map(withdraw));
+        let withdraw = |file: Arc<Handle>| Box::new(move || Notice::withdraw(&file)) as _;
+        self.folder.replace_change_hook(self.receipt_file.clone().map(withdraw));
         Ok(())
     }
 
     fn end_turn(&mut self) {
-        if self.claim.is_none() {
+        if self.keeps_its_turn() {
             return;
         }
-        let has_changed_files = self.folder.replace_warning(None).is_none();
+        // The hook is used up by the first change.
+        let has_changed_files = self.folder.replace_change_hook(None).is_none();
         // If this fails there is no layout, which costs the next turn a recovery.
         if self.folder.check_writable().is_err() {
             let _ = self.withdraw_layout();
@@ -207,7 +222,11 @@ impl Turns {
                         has_asked = true;
                         self.post_awaited(true);
                     }
-                    std::thread::sleep((waited / 8).clamp(PAUSE_MIN, PAUSE_MAX));
+                    if waited < YIELDING_MAX {
+                        std::thread::yield_now();
+                    } else {
+                        std::thread::sleep(PAUSE_MAX.min(waited / 8));
+                    }
                 }
                 lock => self.lock = Some(lock?),
             }
@@ -223,40 +242,40 @@ impl Turns {
     }
 
     fn notice(&self) -> Result<Notice> {
-        self.board.as_ref().map_or(Ok(Notice::default()), |board| Notice::read(board))
+        self.receipt_file.as_ref().map_or(Ok(Notice::default()), |file| Notice::read(file))
     }
 
-    fn open_board(&mut self) -> Result<()> {
-        self.board = self.folder.open(names::RECEIPT, true)?.map(Arc::new);
+    fn open_receipt_file(&mut self) -> Result<()> {
+        self.receipt_file = self.folder.open(names::RECEIPT, true)?.map(Arc::new);
         Ok(())
     }
 
     fn withdraw_layout(&self) -> Result<()> {
-        self.board.as_ref().map_or(Ok(()), |board| Notice::withdraw(board))
+        self.receipt_file.as_ref().map_or(Ok(()), |file| Notice::withdraw(file))
     }
 
     fn post_layout(&mut self) -> Result<Option<Layout>> {
-        if self.board.is_none() {
-            self.open_board()?;
+        if self.receipt_file.is_none() {
+            self.open_receipt_file()?;
         }
         let layout = self.layout.map_or_else(Layout::after_recovery, Layout::next);
-        let post = |board: &Arc<Handle>| Notice::post_layout(board, layout).map(|()| layout);
-        self.board.as_ref().map(post).transpose()
+        let post = |file: &Arc<Handle>| Notice::post_layout(file, layout).map(|()| layout);
+        self.receipt_file.as_ref().map(post).transpose()
     }
 
     /// It is only a courtesy, so a failure does not matter.
     fn post_awaited(&mut self, is_awaited: bool) {
-        if self.board.is_none() {
-            let _ = self.open_board();
+        if self.receipt_file.is_none() {
+            let _ = self.open_receipt_file();
         }
-        let _ = self.board.as_ref().map(|board| Notice::post_awaited(board, is_awaited));
+        let _ = self.receipt_file.as_ref().map(|file| Notice::post_awaited(file, is_awaited));
     }
 }
 
 impl Drop for Turns {
     fn drop(&mut self) {
-        // The warning holds a file, which holds the folder.
-        self.folder.replace_warning(None);
+        // The hook holds a file, which holds the folder.
+        self.folder.replace_change_hook(None);
         // Within the turn if there is one, since the last writer out removes the claim's file.
         self.claim = None;
     }

@@ -52,6 +52,8 @@ pub(crate) struct Writer {
     pub(super) flawed_files: Vec<u32>,
     /// How many memories other writers have written or forgotten, until someone resets it.
     pub changes_by_others: usize,
+    /// The last commit that this writer has read from another.
+    pub(super) last_by_others: Option<u64>,
     /// What the file of damaged records lists, once this writer has written it.
     saved_damage: Option<Vec<Record>>,
     maintenance_pause: u32,
@@ -75,6 +77,7 @@ impl Writer {
             dream_sources: DreamSources::default(),
             flawed_files: Vec::new(),
             changes_by_others: 0,
+            last_by_others: None,
             saved_damage: None,
             maintenance_pause: 0,
         };
@@ -224,6 +227,10 @@ impl Writer {
         let frame = draft.finish(&delta, self.log.position.salt(), self.log.block_bytes);
         let contents = self.after(&delta, segments, self.log.position.end + frame.len() as u64)?;
         self.log.append(frame, space::log_zeros_max(self.bytes_max))?;
+        if !self.has_company() {
+            // The disk can work while this writer does. In company that would lengthen the turn.
+            self.log.file.start_sync();
+        }
 
         self.publish_commit(&delta, contents, staged);
         if staged.is_some() { Ok(()) } else { self.make_durable() }

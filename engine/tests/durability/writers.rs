@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::ops::ControlFlow;
+use std::os::unix::fs::FileExt;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -105,6 +106,10 @@ fn a_fault_at_any_point_of_two_overlapping_writers_loses_nothing() {
                     witness.0.lock().unwrap()[0].insert("last".into());
                     witness.check(&third, &case);
                 }
+                if matches!(first.pin(MemoryId(0)), Err(Error::Failed { .. })) {
+                    // It sees no more commits, and must not seem to.
+                    first.follow().wait(Duration::ZERO).expect_err(&case);
+                }
                 disk.cut_power();
                 disk.restart();
                 witness.check(&writer(&disk).open(STORE).expect(&case), &case);
@@ -134,7 +139,10 @@ fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
             let _ = write_pair(&second, "b");
             its_disk.cut_power();
         });
-        write_pair(&first, "a").unwrap_err();
+        if write_pair(&first, "a").is_ok() {
+            disk.interrupt_after(0, || ());
+            continue;
+        }
         disk.restart();
         let log = &image(&disk, STORE)["log"];
         let found = pairs(&writer(&disk).open(STORE).unwrap());
@@ -143,6 +151,39 @@ fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
         spared += usize::from(has_b && !found.contains("a"));
     }
     assert!(spared > 0);
+}
+
+/// A failed sync can lose one writer's frame and save another's after it. A twin store makes both.
+#[test]
+fn a_commit_does_not_revive_the_frame_beyond_a_hole() {
+    let [folder, twin_folder] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let builder = Store::builder().modality("visual", 2, Metric::L2).background(false);
+    let store = builder.open(&folder).unwrap();
+    (0..4).for_each(|_| write_pair(&store, "old").unwrap());
+    for entry in folder.path().read_dir().unwrap().map(Result::unwrap) {
+        std::fs::copy(entry.path(), twin_folder.path().join(entry.file_name())).unwrap();
+    }
+    let twin = builder.open(&twin_folder).unwrap();
+    let [hole, both] = ["lost", "left"].map(|name| {
+        write_pair(&twin, name).unwrap();
+        std::fs::read(twin_folder.path().join("log")).unwrap()
+    });
+    let log = std::fs::File::options().write(true).open(folder.path().join("log")).unwrap();
+    log.write_all_at(&both[hole.len()..], hole.len() as u64).unwrap();
+
+    write_pair(&store, "next").unwrap();
+    let found = pairs(&builder.read_only(true).open(&folder).unwrap());
+    assert!(found.iter().eq(["next", "old"]), "{found:?}");
+}
+
+#[test]
+fn compacting_erases_what_another_writer_has_forgotten() {
+    let disk = SimulatedDisk::new(0);
+    let [first, second] = [(); 2].map(|()| writer(&disk).open(STORE).unwrap());
+    second.forget(second.remember(noted()).unwrap()).unwrap();
+    first.compact().unwrap();
+    let mut files = image(&disk, STORE).into_values();
+    assert!(!files.any(|bytes| bytes.windows(8).any(|bytes| bytes == b"The door")));
 }
 
 #[test]

@@ -116,7 +116,15 @@ impl<B: Board> Robot<B> {
     /// or has a budget that is too small for both the brain and memories. Also if one of the
     /// robot's modalities has been renamed.
     pub fn open(store: &Store, body: Body<B>, options: Options) -> Result<Self> {
-        let (snapshot, board) = (store.snapshot(), body.board());
+        let board = body.board();
+        let perception = Perception::new(board.sample_rate())?;
+        let home = Home::open(store, board.home())?;
+        let mut config = options.brain(&store.snapshot(), board.is_realtime())?;
+        config.frame = home.frame();
+        let mut brain = Brain::open(store, config)?;
+
+        // The brain holds the store's claim now, so no other robot can save after this.
+        let snapshot = store.snapshot();
         let mut record: Record = state::get(&snapshot, STATE)?.unwrap_or_default();
         // A cut just after an NREM leaves a record that is still tired, but that night has counted.
         let sleeps: Option<u64> = state::get(&snapshot, SLEEPS_STATE)?;
@@ -124,11 +132,6 @@ impl<B: Board> Robot<B> {
         if has_slept && record.ticks_awake >= options.day_ticks {
             record.ticks_awake = 0;
         }
-        let perception = Perception::new(board.sample_rate())?;
-        let home = Home::open(store, board.home())?;
-        let mut config = options.brain(&snapshot, board.is_realtime())?;
-        config.frame = home.frame();
-        let mut brain = Brain::open(store, config)?;
         if record.home != board.home() {
             // The other home's map is put by, for when the robot is back there.
             let (mut transaction, name) =
@@ -187,8 +190,9 @@ impl<B: Board> Robot<B> {
                 today.add(&tick, self.body.readings());
                 watch(self, Report::Tick { tick: &tick, today: &today });
             }
-            let sleeps = self.is_tired() && !self.is_told_to_stop();
-            let sleep = sleeps.then(|| self.sleep(&mut watch)).transpose()?;
+            let is_bedtime = self.is_tired() && !self.is_told_to_stop();
+            let sleep = if is_bedtime { self.sleep_unless_busy(&mut watch)? } else { None };
+            let sleeps = sleep.is_some();
             if sleeps {
                 self.note_day(number, &today)?;
             }
@@ -276,6 +280,8 @@ impl<B: Board> Robot<B> {
 
     fn record_transaction(&mut self) -> Transaction {
         let mut transaction = self.store.transaction();
+        // Another program may have forgotten a habit or a landmark.
+        transaction.skip_missing();
         state::put(&mut transaction, STATE, &self.record);
         let snapshot = self.store.snapshot();
         state::put(&mut transaction, SLEEPS_STATE, &snapshot.stats().sleeps);
@@ -288,9 +294,7 @@ impl<B: Board> Robot<B> {
 
     /// In lock-step a write must show at the same tick in every run, and in real time none may wait.
     /// Returns false if the write was dropped.
-    fn write(&self, mut transaction: Transaction) -> Result<bool> {
-        // Another program may have forgotten a habit or a landmark.
-        transaction.skip_missing();
+    fn write(&self, transaction: Transaction) -> Result<bool> {
         if !self.body.board().is_realtime() {
             transaction.commit()?;
             return Ok(true);

@@ -3,7 +3,10 @@
 use dormouse_brain::senses::closeness;
 
 use super::{Report, Robot, SIGNAL_STRONG};
-use crate::{Board, Readings, Result};
+use crate::{Board, Error, Readings, Result};
+
+/// How long a night is put off while another program holds the store up: a minute.
+const DELAY_TICKS: u64 = 600;
 
 /// What a night did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -56,7 +59,10 @@ impl<B: Board> Robot<B> {
             }
             let mut reaction = None;
             if self.options.dreams {
-                night.dream(|scene| *reaction.insert(self.brain.react(scene)))?;
+                match night.dream(|scene| *reaction.insert(self.brain.react(scene))) {
+                    Err(dormouse::Error::Busy { .. }) => break,
+                    dreamt => dreamt?,
+                };
             }
             sleep.dreams += u64::from(reaction.is_some());
             self.brain.rehearse(1)?;
@@ -66,6 +72,22 @@ impl<B: Board> Robot<B> {
         self.body.pause();
         self.brain.wake(sleep.grouchy);
         Ok(sleep)
+    }
+
+    /// A program that is stopped in mid-commit must not end the robot's life, or keep it in bed.
+    pub(super) fn sleep_unless_busy(
+        &mut self,
+        watch: impl FnMut(&Self, Report<'_>),
+    ) -> Result<Option<Sleep>> {
+        match self.sleep(watch) {
+            Err(Error::Store(error @ dormouse::Error::Busy { .. })) => {
+                log::warn!("the night is put off: {error}");
+                self.record.ticks_awake = self.record.ticks_awake.saturating_sub(DELAY_TICKS);
+                self.body.pause();
+                Ok(None)
+            }
+            slept => slept.map(Some),
+        }
     }
 
     /// Lets a tick pass with the motors and the camera off.

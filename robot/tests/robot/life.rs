@@ -1,6 +1,8 @@
 //! Days, nights and power cuts.
 
-use dormouse::disk::{Fault, SimulatedDisk};
+use std::time::Duration;
+
+use dormouse::disk::{Disk, Fault, SimulatedDisk};
 use dormouse::{Filter, Store};
 use dormouse_robot::sim::{Plan, Simulator};
 use dormouse_robot::{Action, Decider, Line, Options, Report, Robot, Sleep};
@@ -205,4 +207,26 @@ fn its_memories_face_the_way_that_it_did() {
         turned += usize::from(yaw.abs() > 0.1);
     }
     assert!(turned > 0);
+}
+
+#[test]
+fn a_night_is_put_off_while_another_program_is_stopped_in_mid_commit() {
+    let disk = SimulatedDisk::new(0);
+    let builder = Store::builder().disk(disk.clone()).background(false);
+    let store = builder.busy_timeout(Duration::ZERO).open("/robot.mem").unwrap();
+    let options = Options { day_ticks: 700, ..options() };
+    let mut robot = Robot::open(&store, hall().body().unwrap(), options).unwrap();
+    let (mut turn, mut days) = (None, Vec::new());
+    let watch = |_: &Robot<_>, report: Report<'_>| match report {
+        Report::Nrem if days.is_empty() => {
+            turn = Some(disk.other_process().lock("/robot.mem".as_ref()).unwrap());
+        }
+        Report::Day { figures, sleep, .. } => {
+            drop(turn.take());
+            days.push((figures.ticks, sleep.is_some()));
+        }
+        _ => {}
+    };
+    robot.live(1300, watch).unwrap();
+    assert_eq!(days, [(700, false), (600, true)]);
 }

@@ -144,9 +144,13 @@ std::string call_for_json(Function function, Arguments... arguments) {
 }
 
 template <class T>
-std::vector<T> copy(const T* first, std::size_t count) {
+std::vector<T> copy(const T* first, std::size_t count, std::size_t count_max) {
   if (!first && count) throw Error(DORMOUSE_INVALID, "an array is NULL, but its length is not 0");
-  if (count > std::vector<T>().max_size()) throw Error(DORMOUSE_INVALID, "an array is too long");
+  if (count > count_max) {
+    const auto message = "an array has length " + std::to_string(count) + ", over the limit of " +
+                         std::to_string(count_max);
+    throw Error(DORMOUSE_INVALID, message.c_str());
+  }
   return std::vector<T>(first, first + count);
 }
 
@@ -203,15 +207,25 @@ class Memory {
   // `json` has all but the vectors and the payload, such as {"place":[2,1.5],"tags":["dock"]}.
   explicit Memory(std::string json = "{}") : json_(std::move(json)) {}
 
-  Memory& vector(std::string modality, Floats values) {
-    vectors_.emplace_back(std::move(modality), detail::copy(values.data, values.size));
+  Memory& vector(std::string modality, Floats values) & {
+    vectors_.emplace_back(std::move(modality),
+                          detail::copy(values.data, values.size, DORMOUSE_WIDTH_MAX));
     return *this;
   }
 
-  Memory& payload(std::string media_type, Bytes bytes) {
-    payload_ = detail::copy(static_cast<const std::uint8_t*>(bytes.data), bytes.size);
+  Memory& payload(std::string media_type, Bytes bytes) & {
+    const auto first = static_cast<const std::uint8_t*>(bytes.data);
+    payload_ = detail::copy(first, bytes.size, DORMOUSE_PAYLOAD_BYTES_MAX);
     media_type_ = std::move(media_type);
     return *this;
+  }
+
+  // A temporary is returned by value, so that a reference to the result does not dangle.
+  Memory vector(std::string modality, Floats values) && {
+    return std::move(vector(std::move(modality), values));
+  }
+  Memory payload(std::string media_type, Bytes bytes) && {
+    return std::move(payload(std::move(media_type), bytes));
   }
 
   // Calls `use` with this memory as the C library takes it.
@@ -287,7 +301,8 @@ class Snapshot : public detail::Searchable<dormouse_snapshot, dormouse_snapshot_
   }
 };
 
-// Writes that happen whole or not at all. Destroying it abandons them.
+// Writes that happen whole or not at all. Destroying it abandons them. Each write returns a
+// reference to it, so give it a name unless the same expression commits it.
 class Transaction : public detail::Handle<dormouse_transaction, dormouse_transaction_free> {
  public:
   using Handle::Handle;
@@ -394,8 +409,8 @@ class Follower : public detail::Handle<dormouse_follower, dormouse_follower_free
   // What all commits since the last call did, or nothing if the time runs out before one comes.
   std::optional<Changes> wait(std::chrono::duration<double> timeout) {
     dormouse_changes changes;
-    if (!detail::call<bool>(dormouse_follower_wait, get(), timeout.count(), &changes))
-      return std::nullopt;
+    const double seconds = timeout.count() < 0 ? 0 : timeout.count();  // A deadline has passed.
+    if (!detail::call<bool>(dormouse_follower_wait, get(), seconds, &changes)) return std::nullopt;
     return detail::take(changes);
   }
   Snapshot snapshot() const {
@@ -452,7 +467,8 @@ class Store : public detail::Searchable<dormouse_store, dormouse_store_free, dor
   void backup(const std::filesystem::path& path) const {
     detail::check(dormouse_backup(get(), Text(path.native())));
   }
-  // The destructor commits what the recorders hold too, but cannot report a failure.
+  // Destroying the last of its handles commits what the recorders hold too, but cannot report a
+  // failure.
   void close() const { detail::check(dormouse_close(get())); }
 };
 

@@ -7,6 +7,14 @@ use dormouse::{Change, End, Error, Memory, Query, Result, Snapshot, Step, limits
 use crate::input::{Text, array, required};
 use crate::output::copy;
 
+/// The most values that a vector can have.
+pub const DORMOUSE_WIDTH_MAX: usize = 16_384;
+/// The most bytes that a payload can have.
+pub const DORMOUSE_PAYLOAD_BYTES_MAX: usize = 64 << 20;
+// cbindgen needs the numbers spelt out.
+const _: () = assert!(DORMOUSE_WIDTH_MAX == limits::WIDTH_MAX);
+const _: () = assert!(DORMOUSE_PAYLOAD_BYTES_MAX == limits::PAYLOAD_BYTES_MAX);
+
 /// A vector in one modality.
 #[repr(C)]
 pub struct dormouse_vector {
@@ -73,7 +81,7 @@ impl dormouse_vector {
     fn read(&self) -> Result<(&str, &[f32])> {
         let modality = self.modality.required("a vector's modality")?;
         // SAFETY: only C makes this struct, and it promises the length.
-        let values = unsafe { array(self.values, self.width, limits::WIDTH_MAX, "a vector") }?;
+        let values = unsafe { array(self.values, self.width, DORMOUSE_WIDTH_MAX, "a vector") }?;
         Ok((modality, values))
     }
 }
@@ -85,7 +93,7 @@ impl dormouse_memory {
             let payload = self.payload.cast::<u8>();
             (
                 array(self.vectors, self.vector_count, limits::MODALITIES_MAX, "vectors")?,
-                array(payload, self.payload_size, limits::PAYLOAD_BYTES_MAX, "the payload")?,
+                array(payload, self.payload_size, DORMOUSE_PAYLOAD_BYTES_MAX, "the payload")?,
             )
         };
         let mut memory: Memory = self.json.json_or_default("the memory's JSON")?;

@@ -117,7 +117,8 @@ pub extern "C" fn dormouse_changes_free(changes: Option<&mut dormouse_changes>) 
 }
 
 /// Takes the claim of this name, or fails at once with DORMOUSE_CLAIMED. It stops no write.
-/// Programs use it to agree on who does a job, such as keeping a state.
+/// Programs use it to agree on who does a job, such as keeping a state. A name has up to 64
+/// lower-case letters, digits and hyphens, and is not "writer" or "indexer".
 #[unsafe(no_mangle)]
 pub extern "C" fn dormouse_claim_new(
     store: Option<&dormouse_store>,

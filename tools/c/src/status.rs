@@ -49,7 +49,8 @@ thread_local! {
 #[unsafe(no_mangle)]
 pub extern "C" fn dormouse_last_error() -> *const c_char {
     // A C++ destructor may call us after the thread's variables are gone.
-    LAST_ERROR.try_with(|message| message.borrow().as_ptr()).unwrap_or(c"".as_ptr())
+    let at_exit = c"a call failed while its thread was ending, and only its status tells why";
+    LAST_ERROR.try_with(|message| message.borrow().as_ptr()).unwrap_or(at_exit.as_ptr())
 }
 
 /// The library's release, such as "0.1.0".

@@ -30,8 +30,8 @@ void values_come_back_as_containers() {
   Memory memory(R"({"key":"door"})");
   memory.vector("visual", std::array{0.0f, 1.0f});  // It copies the temporary.
   const auto door = store.remember(memory.payload("a/b", std::string("a\0b", 3)));
-  const auto bell =
-      store.remember(Memory().vector("visual", east).vector("audio", {loud.data(), 1}));
+  const auto& chained = Memory().vector("visual", east).vector("audio", {loud.data(), 1});
+  const auto bell = store.remember(chained);
   store.transaction().put_state("brain", loud).commit();
   store.transaction()
       .put_state("brain", east)
@@ -81,6 +81,8 @@ void failures_are_exceptions() {
   CHECK(throws(DORMOUSE_INVALID, "width 1", [&] { store.recall("visual", loud); }));
   CHECK(throws(DORMOUSE_INVALID, "limit", [&] { store.recall("visual", east, SIZE_MAX); }));
   CHECK(throws(DORMOUSE_INVALID, "NULL", [&] { Memory().vector("visual", {nullptr, 2}); }));
+  CHECK(throws(DORMOUSE_INVALID, "limit", [&] { Memory().vector("v", {east.data(), 1 << 20}); }));
+  CHECK(throws(DORMOUSE_INVALID, "limit", [&] { Memory().payload("a/b", {&east, 0xFFFFFFFF}); }));
   CHECK(throws(DORMOUSE_INVALID, "NUL", [&] { store.snapshot().find(std::string("a\0b", 3)); }));
 
   store.remember(Memory().vector("visual", north));
@@ -116,7 +118,7 @@ void a_follower_is_woken_by_another_writer() {
   const Store store("follow", options);
   const auto before = store.snapshot();
   auto follower = Store("follow", R"({"read_only":true})").follow();
-  CHECK(!follower.wait(1ms));
+  CHECK(!follower.wait(1ms) && !follower.wait(-1ms));
   std::thread writer([] {
     std::this_thread::sleep_for(50ms);
     Store("follow").remember(Memory(R"({"key":"door","note":"open"})"));

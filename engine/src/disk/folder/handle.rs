@@ -39,7 +39,7 @@ impl Handle {
     }
 
     /// Counts the file as this long, if the budget allows.
-    fn claim(&self, bytes: u64) -> Result<()> {
+    fn grow_to(&self, bytes: u64) -> Result<()> {
         let blocks = |bytes: u64| bytes.next_multiple_of(BLOCK_BYTES);
         let growth = blocks(bytes).saturating_sub(blocks(self.size.load(Relaxed)));
         let bytes_max = self.folder.bytes_max.load(Relaxed);
@@ -47,24 +47,24 @@ impl Handle {
             return Err(Error::BudgetFull { bytes_max });
         }
         if growth > 0 {
-            self.folder.warn_of_change()?;
+            self.folder.run_change_hook()?;
         }
         self.size.fetch_max(bytes, Relaxed);
         Ok(())
     }
 
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<()> {
-        self.claim(offset + bytes.len() as u64)?;
+        self.grow_to(offset + bytes.len() as u64)?;
         self.file.write_at(offset, bytes).map_err(|cause| self.describe(cause))
     }
 
     pub fn allocate(&self, bytes: u64) -> Result<()> {
-        self.claim(bytes)?;
+        self.grow_to(bytes)?;
         self.file.allocate(bytes).map_err(|cause| self.describe(cause))
     }
 
     pub fn truncate(&self, bytes: u64) -> Result<()> {
-        self.folder.warn_of_change()?;
+        self.folder.run_change_hook()?;
         self.file.truncate(bytes).map_err(|cause| self.describe(cause))?;
         self.size.store(bytes, Relaxed);
         Ok(())
@@ -80,6 +80,10 @@ impl Handle {
 
     pub fn drop_cache(&self) -> Result<()> {
         self.file.drop_cache().map_err(|cause| self.describe(cause))
+    }
+
+    pub fn start_sync(&self) {
+        self.file.start_sync();
     }
 
     #[track_caller]

@@ -20,7 +20,7 @@ use crate::{Error, Result};
 pub(crate) const BLOCK_BYTES: u64 = 4096;
 
 /// Tells the other writers that the files are about to change.
-pub(crate) type Warning = Box<dyn Fn() -> Result<()> + Send>;
+pub(crate) type ChangeHook = Box<dyn Fn() -> Result<()> + Send>;
 
 pub(crate) struct Folder {
     disk: Arc<dyn Disk>,
@@ -30,15 +30,15 @@ pub(crate) struct Folder {
     bytes_max: AtomicU64,
     failure: OnceLock<String>,
     /// Until it has been given.
-    warning: Mutex<Option<Warning>>,
+    change_hook: Mutex<Option<ChangeHook>>,
 }
 
 impl Folder {
     pub fn new(disk: Arc<dyn Disk>, path: &Path) -> Result<Arc<Self>> {
         // Absolute, so that the program may change its working directory.
         let path = std::path::absolute(path).map_err(|cause| describe(path, cause))?;
-        let (sizes, failure, warning) = Default::default();
-        Ok(Arc::new(Self { disk, path, sizes, bytes_max: u64::MAX.into(), failure, warning }))
+        let (sizes, failure, change_hook) = Default::default();
+        Ok(Arc::new(Self { disk, path, sizes, bytes_max: u64::MAX.into(), failure, change_hook }))
     }
 
     pub fn path(&self) -> &Path {
@@ -112,14 +112,14 @@ impl Folder {
     }
 
     /// Sets what is done once, before a file is next made, renamed, removed or resized. Returns the
-    /// last warning, if it has not been given.
-    pub fn replace_warning(&self, warning: Option<Warning>) -> Option<Warning> {
-        std::mem::replace(&mut self.warning.lock(), warning)
+    /// last hook, if it has not run.
+    pub fn replace_change_hook(&self, hook: Option<ChangeHook>) -> Option<ChangeHook> {
+        std::mem::replace(&mut self.change_hook.lock(), hook)
     }
 
-    pub fn warn_of_change(&self) -> Result<()> {
-        let Some(warn) = self.replace_warning(None) else { return Ok(()) };
-        warn().inspect_err(|_| drop(self.replace_warning(Some(warn))))
+    pub fn run_change_hook(&self) -> Result<()> {
+        let Some(hook) = self.replace_change_hook(None) else { return Ok(()) };
+        hook().inspect_err(|_| drop(self.replace_change_hook(Some(hook))))
     }
 
     fn describe_folder(&self, cause: io::Error) -> Error {
@@ -157,14 +157,14 @@ impl Folder {
         if self.sizes.lock().contains_key(name) {
             self.remove(name)?;
         }
-        self.warn_of_change()?;
+        self.run_change_hook()?;
         let path = self.path.join(name);
         let file = self.disk.create(&path).map_err(|cause| describe(&path, cause))?;
         Ok(Handle { file, path, size: self.size(name), folder: self.clone() })
     }
 
     pub fn rename(&self, file: &mut Handle, name: &str) -> Result<()> {
-        self.warn_of_change()?;
+        self.run_change_hook()?;
         let path = self.path.join(name);
         self.disk.rename(&file.path, &path).map_err(|cause| describe(&path, cause))?;
         let mut sizes = self.sizes.lock();
@@ -177,7 +177,7 @@ impl Folder {
     /// Gives the file a name that another has, and that one its own, `own_name`. If the disk
     /// cannot, the other is replaced.
     pub fn exchange(&self, file: &mut Handle, own_name: &str, name: &str) -> Result<()> {
-        self.warn_of_change()?;
+        self.run_change_hook()?;
         let path = self.path.join(name);
         match self.disk.exchange(&file.path, &path) {
             Err(cause) if cause.kind() == io::ErrorKind::Unsupported => {
@@ -194,7 +194,7 @@ impl Folder {
 
     /// Does nothing if there is no such file.
     pub fn remove(&self, name: &str) -> Result<()> {
-        self.warn_of_change()?;
+        self.run_change_hook()?;
         let path = self.path.join(name);
         match self.disk.remove(&path).map_err(|cause| describe(&path, cause)) {
             Err(error) if !error.is_not_found() => return Err(error),

@@ -15,7 +15,7 @@ fn with_store() -> Shell {
 }
 
 #[test]
-fn each_id_comes_without_more_input_and_readers_work_meanwhile() {
+fn each_id_comes_without_more_input_and_other_commands_work_meanwhile() {
     let shell = with_store();
     let mut child = shell.command("remember s").spawn().unwrap();
     let mut ids = BufReader::new(child.stdout.take().unwrap()).lines();
@@ -33,10 +33,10 @@ fn each_id_comes_without_more_input_and_readers_work_meanwhile() {
         "verify s",
         "backup s copy",
         "salvage s saved",
+        "pin s 1",
     ] {
         shell.ok(command);
     }
-    shell.fails("pin s 1", "another writer");
     child.kill().unwrap();
     child.wait().unwrap();
     for store in ["s", "copy", "saved"] {
