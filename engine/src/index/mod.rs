@@ -54,7 +54,7 @@ pub(crate) use self::range::{Range, Ties, expected_misses};
 use self::search::Rows;
 pub(crate) use self::search::{Gauge, NEGLIGIBLE_MISS, READING_DOUBT};
 pub(crate) use self::table::Table;
-pub(crate) use self::unindexed::TABLE_ROWS_MIN as SETTLED_ROWS_MIN;
+pub(crate) use self::unindexed::SETTLED_ROWS_MIN;
 use self::unindexed::Unindexed;
 use crate::{MemoryId, Metric, Result};
 

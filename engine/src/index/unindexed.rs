@@ -17,7 +17,7 @@ use super::table::Table;
 use crate::{MemoryId, Result};
 
 /// Fewer rows than this are not worth a table.
-pub const TABLE_ROWS_MIN: usize = 16;
+pub const SETTLED_ROWS_MIN: usize = 16;
 
 /// A table is sealed at so many rows, or when their vectors take so many bytes.
 const SEALED_ROWS: usize = 1024;
@@ -71,7 +71,7 @@ impl Unindexed {
     /// Ends a batch, and puts the loose rows into a table if they are enough.
     pub fn settle(&mut self) {
         self.is_bulk_load = false;
-        if self.loose.len() < TABLE_ROWS_MIN {
+        if self.loose.len() < SETTLED_ROWS_MIN {
             return;
         }
         let mut originals = std::mem::take(&mut self.loose);

@@ -17,6 +17,7 @@ use crate::{MemoryId, Result};
 
 /// Fewer dead rows than this are never worth making an index anew.
 const DEAD_ROWS_MIN: usize = 1024;
+/// So many are settled at once, or they would slow the searches of the same turn.
 const LOOSE_ROWS_MAX: usize = 512;
 
 #[derive(Clone)]

@@ -103,13 +103,12 @@ impl Log {
     /// file system's journal.
     pub fn append(&mut self, mut frame: Vec<u8>, zeros_max: u64) -> Result<()> {
         let (offset, bytes) = (self.position.end, frame.len() as u64);
+        self.file.folder().check_writable()?;
         // A failed sync may have lost one writer's frame and saved the next one's. If this frame
         // filled the hole exactly, that one would pass for the commit after it.
         let next = Position { end: offset + bytes, ..self.position };
         if next.end < self.file_bytes && next.has_head_in(&self.file)? {
-            self.file.folder().check_writable()?;
-            self.trim_end()?;
-            self.file.sync()?;
+            self.erase_tail()?;
         }
         if offset + bytes > self.file_bytes {
             let zeros = self.appended_bytes.min(zeros_max) / BLOCK_BYTES * BLOCK_BYTES;
@@ -117,6 +116,7 @@ impl Log {
         }
         let mut written = self.write(&frame);
         if written.as_ref().is_err_and(|error| error.is_out_of_room()) {
+            self.file.folder().check_writable()?;
             written = self.write(&frame[..bytes as usize]);
         }
         written?;
@@ -165,17 +165,19 @@ impl Log {
     }
 
     fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        let (folder, end) = (self.file.folder(), self.position.end);
-        folder.check_writable()?;
+        let end = self.position.end;
         let Err(error) = self.file.write_at(end, bytes) else {
             self.file_bytes = self.file_bytes.max(end + bytes.len() as u64);
             return Ok(());
         };
-        self.file_bytes = end;
-        self.file.truncate(end).map_err(|error| folder.fail(error))?;
-        // Or a cut could bring back a frame whose failure has been reported.
-        self.file.sync()?;
-        Err(error)
+        self.erase_tail().and(Err(error))
+    }
+
+    /// Removes what lies past the end for good, or a cut could bring back a frame that has failed.
+    fn erase_tail(&mut self) -> Result<()> {
+        self.file_bytes = self.position.end;
+        self.file.truncate(self.file_bytes).map_err(|error| self.file.folder().fail(error))?;
+        self.file.sync()
     }
 
     /// The commit is durable already, so a receipt that cannot be written only lags.

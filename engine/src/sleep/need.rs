@@ -36,6 +36,8 @@ use crate::{MemoryId, Result};
 /// still to go, so many are measured.
 const COMPARED_PER_EVICTED: usize = 4;
 const MEASURED_PER_EVICTED: usize = 2;
+/// When the copies of a stretch run out, another is measured, up to so many for one eviction.
+const STRETCHES_MAX: usize = 4;
 
 /// A sample of the needs tells well enough how low that of a repeat must be.
 const FACTS_PER_SAMPLED: usize = 8;
@@ -80,13 +82,27 @@ pub(crate) struct Ranking<'a> {
     /// The facts that may go, each with the position of its entry.
     facts: Vec<(usize, &'a Row)>,
     gone: Vec<MemoryId>,
+    stretches_left: usize,
     /// From when the first fact is asked for.
     progress: Option<(Remaining<'a>, Stage)>,
 }
 
 enum Stage {
     Repeats(Repeats),
-    Queue(BinaryHeap<Rank>),
+    Queue(Queue),
+}
+
+struct Queue {
+    ranks: BinaryHeap<Rank>,
+    /// Whether a copy has gone since the last stretch was measured, so that the next may have more.
+    has_had_copies: bool,
+}
+
+enum Head {
+    Goes(MemoryId, Cover),
+    /// More must be measured first.
+    Unknown,
+    Empty,
 }
 
 impl<'a> Ranking<'a> {
@@ -106,7 +122,17 @@ impl<'a> Ranking<'a> {
             Fate::Stays => {}
             Fate::Gone => gone.push(id),
         });
-        Self { known, view, fate, count, dreams, facts, gone, progress: None }
+        Self {
+            known,
+            view,
+            fate,
+            count,
+            dreams,
+            facts,
+            gone,
+            stretches_left: STRETCHES_MAX,
+            progress: None,
+        }
     }
 
     /// All that may go, in no order. Ask before any has gone.
@@ -126,7 +152,7 @@ impl<'a> Ranking<'a> {
         if let Some(dream) = self.next_dream() {
             return Ok(Some(dream));
         }
-        let (mut remaining, mut stage) = self.progress.take().map_or_else(|| self.start(), Ok)?;
+        let (remaining, mut stage) = self.progress.take().map_or_else(|| self.start(), Ok)?;
         let (contents, fate) = (&self.view.contents, self.fate);
         let may_go = |id, row: &Row| fate(id, row) == Fate::MayGo;
         let next = loop {
@@ -137,13 +163,17 @@ impl<'a> Ranking<'a> {
                         repeat => break repeat,
                     }
                 }
-                Stage::Queue(queue) => break self.next_in_queue(&remaining, queue)?,
+                Stage::Queue(queue) => match self.head(&remaining, queue)? {
+                    Head::Goes(id, cover) => break Some((id, cover)),
+                    Head::Unknown => stage = Stage::Queue(self.queue(&remaining)?),
+                    Head::Empty => break None,
+                },
             }
         };
+        let (remaining, _) = self.progress.insert((remaining, stage));
         let Some((id, cover)) = next else { return Ok(None) };
         remaining.take(id);
         self.count = self.count.saturating_sub(1);
-        self.progress = Some((remaining, stage));
         Ok(Some(eviction(&contents.catalog, id, contents.catalog.row(id)?, cover)))
     }
 
@@ -159,52 +189,62 @@ impl<'a> Ranking<'a> {
         let mut repeats = Repeats::default();
         if let Some(need_limit) = Repeats::need_limit(needs.collect()) {
             let size = self.count.saturating_mul(COMPARED_PER_EVICTED);
-            repeats = Repeats::among(self.known.next_stretch(&remaining, size)?, need_limit);
+            let stretch = self.known.next_stretch(&remaining, &self.facts, size)?;
+            repeats = Repeats::among(stretch, need_limit);
         }
         Ok((remaining, Stage::Repeats(repeats)))
     }
 
     /// Measures a stretch, and ranks all facts that remain.
-    fn queue(&mut self, remaining: &Remaining<'_>) -> Result<BinaryHeap<Rank>> {
+    fn queue(&mut self, remaining: &Remaining<'_>) -> Result<Queue> {
         let size = self.count.saturating_mul(MEASURED_PER_EVICTED);
         loop {
-            let stretch = self.known.next_stretch(remaining, size)?;
+            let stretch = self.known.next_stretch(remaining, &self.facts, size)?;
             if self.known.measure_all(remaining, &stretch)? {
                 break;
             }
         }
+        let mut is_all_measured = true;
         let ranks = self.facts.iter().map(|&(position, row)| {
-            let Entry { id, cover, .. } = self.known.entries[position];
+            let Entry { id, cover, measured_at } = self.known.entries[position];
+            is_all_measured &= measured_at > 0 || remaining.is_taken(id);
             rank(&self.view.contents.catalog, id, row, cover)
         });
-        Ok(ranks.collect())
+        let ranks = ranks.collect();
+        self.stretches_left =
+            if is_all_measured { 0 } else { self.stretches_left.saturating_sub(1) };
+        Ok(Queue { ranks, has_had_copies: false })
     }
 
-    fn next_in_queue(
-        &mut self,
-        remaining: &Remaining<'_>,
-        queue: &mut BinaryHeap<Rank>,
-    ) -> Result<Option<(MemoryId, Cover)>> {
-        let catalog = &self.view.contents.catalog;
-        while let Some(Reverse((.., id))) = queue.pop() {
+    fn head(&mut self, remaining: &Remaining<'_>, queue: &mut Queue) -> Result<Head> {
+        let (catalog, Queue { ranks, has_had_copies }) = (&self.view.contents.catalog, queue);
+        while let Some(Reverse((.., id))) = ranks.pop() {
             if remaining.is_taken(id) {
                 continue;
+            }
+            // One that no stretch has held may be the first sign of a wider span.
+            if self.known.entry(id).measured_at == 0 && !self.known.measure_all(remaining, &[id])? {
+                return Ok(Head::Unknown);
             }
             let (row, entry) = (catalog.row(id)?, self.known.entry(id));
             entry.refresh(row, remaining);
             let is_next =
-                |cover| queue.peek().is_none_or(|next| *next < rank(catalog, id, row, cover));
+                |cover| ranks.peek().is_none_or(|next| *next < rank(catalog, id, row, cover));
             let mut cover = entry.cover;
             // It is searched for only if the lower bound still leaves it at the head.
             if is_next(cover) && !cover.is_known() {
                 cover = self.known.measure(remaining, id)?;
             }
-            if is_next(cover) {
-                return Ok(Some((id, cover)));
+            if !is_next(cover) {
+                ranks.push(rank(catalog, id, row, cover));
+            } else if *has_had_copies && !cover.is_of_a_copy() && self.stretches_left > 0 {
+                return Ok(Head::Unknown);
+            } else {
+                *has_had_copies |= cover.is_of_a_copy();
+                return Ok(Head::Goes(id, cover));
             }
-            queue.push(rank(catalog, id, row, cover));
         }
-        Ok(None)
+        Ok(Head::Empty)
     }
 }
 

@@ -14,9 +14,11 @@ use crate::index::{self, Cost, Gauge, Hit};
 use crate::model::Score;
 use crate::{MemoryId, Metric, Result};
 
-/// How many neighbours each modality offers, and a cover holds. They need not be the very nearest: missing that one
-/// makes a memory look only a little more novel.
+/// How many neighbours each modality offers, and a cover holds. They need not be the very nearest:
+/// missing that one makes a memory look only a little more novel.
 const NEIGHBOURS: usize = 4;
+/// A memory with at most this novelty counts as a copy.
+const COPY_NOVELTY_MAX: f32 = 0.5;
 
 const BEST_POWER: i32 = 8;
 const SECOND_POWER: i32 = 2;
@@ -51,6 +53,10 @@ impl Cover {
     /// Beside the best stand-in, and beside the second best.
     pub fn novelties(&self) -> [f32; 2] {
         [self.0[0].novelty, self.0[1].novelty]
+    }
+
+    pub fn is_of_a_copy(&self) -> bool {
+        self.0[0].novelty <= COPY_NOVELTY_MAX
     }
 
     /// The [need](super::need) of a memory with this cover and score. It is given as the bits of a

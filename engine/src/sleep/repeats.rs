@@ -13,9 +13,8 @@ use crate::catalog::Row;
 use crate::contents::Contents;
 use crate::{MemoryId, Result};
 
-/// A repeat has at most this novelty, and is less needed than all but one in so many of the measured
-/// memories. Its novelty alone would not do, as one far outlier makes all others look alike.
-const NOVELTY_MAX: f32 = 0.5;
+/// A repeat is a copy that is less needed than all but one in so many of the measured memories. Its
+/// novelty alone would not do, as one far outlier makes all others look alike.
 const MEASURED_PER_LESS_NEEDED: usize = 8;
 /// So many memories are compared at a time, the last of which stays.
 const RUN_LENGTH: usize = 64;
@@ -61,8 +60,10 @@ impl Repeats {
                 let cover = (later.as_ref())
                     .filter(|later| contents.catalog.score(later.row) >= score)
                     .map_or(Cover::NONE, |later| own.cover_by(later, spans));
-                let is_copy = cover.novelties()[0] <= NOVELTY_MAX;
-                if is_copy && cover.need(score) < self.need_limit && may_go(id, own.row) {
+                if cover.is_of_a_copy()
+                    && cover.need(score) < self.need_limit
+                    && may_go(id, own.row)
+                {
                     self.found.push((id, cover));
                 } else {
                     later = Some(own);

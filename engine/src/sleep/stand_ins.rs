@@ -4,7 +4,7 @@
 //! used. So it stays right whoever has written since, and needs no word of any commit.
 //!
 //! After opening nothing is known, and no commit may wait for all of a large store to be measured.
-//! An eviction therefore looks at one *stretch* of memories that were written together, in
+//! An eviction therefore looks at a *stretch* of memories that were written together, in
 //! proportion to what it takes, and the rest count as unlike all until their turn. It is the stretch
 //! in which a sample finds the least novelty. Its memories share a segment or two, so freeing their
 //! space copies little. An even sample would leave a little garbage in every segment, and one commit
@@ -91,14 +91,16 @@ impl StandIns {
         &mut self.entries[position.expect("every fact has an entry")]
     }
 
-    /// At least `size` unmeasured memories if there are so many, rising, and at most twice that.
+    /// Unmeasured memories that `may_go`, rising: at least `size` if there are so many.
     pub(super) fn next_stretch(
         &mut self,
         remaining: &Remaining<'_>,
+        may_go: &[(usize, &Row)],
         size: usize,
     ) -> Result<Vec<MemoryId>> {
         loop {
-            let unmeasured = self.entries.iter().filter(|entry| entry.measured_at == 0);
+            let entries = may_go.iter().map(|(position, _)| &self.entries[*position]);
+            let unmeasured = entries.filter(|entry| entry.measured_at == 0);
             let ids = unmeasured.map(|entry| entry.id).filter(|id| !remaining.is_taken(*id));
             let ids: Vec<_> = ids.collect();
             let count = ids.len() / size.max(STRETCH_LENGTH_MIN);
@@ -118,8 +120,8 @@ impl StandIns {
         }
     }
 
-    /// Measures some memories. If they widen a span, it instead forgets all
-    /// novelties, which are then too high, and returns false.
+    /// Measures some memories. If they widen a span, it instead forgets all novelties, which are
+    /// then too high, and returns false.
     pub(super) fn measure_all(
         &mut self,
         remaining: &Remaining<'_>,

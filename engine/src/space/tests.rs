@@ -106,6 +106,10 @@ fn a_long_or_fragile_log_gets_a_checkpoint() {
     let long = |log_commit_bytes| Usage { log_commit_bytes, ..usage(&[]) };
     assert_eq!(long(400_000).next_maintenance(Effort::Commit), None);
     assert_eq!(long(400_001).next_maintenance(Effort::Commit), Some(Checkpoint));
+    let unlimited = Usage { budget: None, ..long(2 << 20) };
+    assert_eq!(unlimited.next_maintenance(Effort::Commit), Some(Checkpoint));
+    let shared = Usage { has_other_writers: true, ..unlimited };
+    assert_eq!(shared.next_maintenance(Effort::Commit), None);
     let fragile = Usage { log_is_fragile: true, ..usage(&[]) };
     assert_eq!(fragile.next_maintenance(Effort::Close), Some(Checkpoint));
 }

@@ -23,8 +23,9 @@ impl Shared {
     }
 
     pub(super) fn consolidate(&self, effort: Effort, trigger: BuildTrigger) -> Result<()> {
-        // In a turn, so that what other writers have forgotten is erased too.
-        let view = self.write(|_| Ok(self.latest.get()))?;
+        // After a turn, so that what other writers have forgotten is erased too.
+        self.write(|_| Ok(()))?;
+        let view = self.latest.get();
         let start = view.contents.catalog.counters;
         // A live writer keeps making waste, so this stops after the steps that were due.
         let steps = 2 * view.contents.catalog.segments.len() + 4;

@@ -14,7 +14,8 @@ use crate::recovery::{Flaw, require_store};
 use crate::space::Maintenance;
 use crate::view::View;
 
-const COMPANY_COMMITS: u64 = 256;
+/// A writer counts as alone again once it has made so many commits in a row.
+const LONE_COMMITS: u64 = 256;
 
 /// What has happened since a writer's last turn, if files have changed.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,9 +56,9 @@ impl Writer {
     }
 
     /// Whether another writer has made one of the recent commits.
-    pub(super) fn has_company(&self) -> bool {
+    pub(super) fn has_other_writers(&self) -> bool {
         let revision = self.catalog().counters.revision;
-        self.last_by_others.is_some_and(|last| revision < last + COMPANY_COMMITS)
+        self.last_by_others.is_some_and(|last| revision < last + LONE_COMMITS)
     }
 
     /// Makes the loose rows quick to search, if there are at least so many. It needs no turn.

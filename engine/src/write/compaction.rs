@@ -26,7 +26,7 @@ impl Writer {
             log_live_bytes: self.catalog().log_live,
             log_is_fragile: self.log.position.is_fragile,
             block_bytes: self.log.block_bytes,
-            has_other_writers: self.has_company(),
+            has_other_writers: self.has_other_writers(),
         }
     }
 

@@ -43,7 +43,7 @@ const YIELDING_MAX: Duration = Duration::from_micros(500);
 const PAUSE_MAX: Duration = Duration::from_millis(1);
 /// After so long a wait, a writer asks the others to let it in.
 const PATIENCE: Duration = Duration::from_millis(8);
-/// Every writer indexes every row, so in company they do it in larger batches. The refresh of each
+/// Every writer indexes every row, so several writers do it in larger batches. The refresh of each
 /// second takes the rest.
 const SHARED_SETTLED_ROWS_MIN: usize = 256;
 
@@ -91,7 +91,7 @@ impl Turns {
         self.begin_turn(writer, timeout)?;
         let result = job(writer);
         self.end_turn();
-        let is_shared = writer.has_company();
+        let is_shared = writer.has_other_writers();
         writer.settle_indexes(if is_shared { SHARED_SETTLED_ROWS_MIN } else { SETTLED_ROWS_MIN });
         let synced = writer.make_durable();
         if synced.is_err() {

@@ -227,8 +227,8 @@ impl Writer {
         let frame = draft.finish(&delta, self.log.position.salt(), self.log.block_bytes);
         let contents = self.after(&delta, segments, self.log.position.end + frame.len() as u64)?;
         self.log.append(frame, space::log_zeros_max(self.bytes_max))?;
-        if !self.has_company() {
-            // The disk can work while this writer does. In company that would lengthen the turn.
+        if !self.has_other_writers() {
+            // The disk can work while this writer does. Others would wait longer for their turns.
             self.log.file.start_sync();
         }
 

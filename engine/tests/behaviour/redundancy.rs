@@ -8,7 +8,7 @@ use crate::support::{PATH, builder, gaussian, seen, store};
 const WIDTH: usize = 96;
 
 fn again(view: &[f32], rng: &mut Rng) -> Vec<f32> {
-    view.iter().zip(gaussian(rng, WIDTH)).map(|(value, noise)| value + 0.05 * noise).collect()
+    view.iter().zip(gaussian(rng, view.len())).map(|(value, noise)| value + 0.05 * noise).collect()
 }
 
 fn order(store: &Store) -> Vec<(u64, Option<u64>)> {
@@ -167,4 +167,34 @@ fn of_each_burst_of_copies_the_strongest_stays() {
         strongest.push(store.remember_many(copies).unwrap()[burst % 20]);
     }
     assert!(strongest.iter().all(|id| store.snapshot().contains(*id)));
+}
+
+#[test]
+fn copies_that_are_spread_over_a_large_store_go_before_its_oldest() {
+    let (store, mut rng) = (store(WIDTH, Metric::L2), Rng::with_seed(9));
+    let parked = gaussian(&mut rng, WIDTH);
+    let memories = (1..=34_000).map(|id| {
+        seen(if id % 10 == 0 { again(&parked, &mut rng) } else { gaussian(&mut rng, WIDTH) })
+    });
+    store.remember_many(memories).unwrap();
+    // That is more than two stretches hold.
+    let first = store.snapshot().forecast_evictions(2000).unwrap();
+    assert_eq!(first.iter().filter(|eviction| eviction.id.0 % 10 != 0).count(), 0);
+}
+
+#[test]
+fn a_weak_place_is_not_lost_among_a_great_many_noisy_copies() {
+    let mut rng = Rng::with_seed(10);
+    let parked = gaussian(&mut rng, 128);
+    // No sample meets them, and at least one lies outside the stretch that is measured first.
+    for corridor in [100..103, 10_100..10_103] {
+        let store = store(128, Metric::L2);
+        let memories = (1..=17_000).map(|id| match corridor.contains(&id) {
+            true => seen(gaussian(&mut rng, 128)).score(0.5),
+            false => seen(again(&parked, &mut rng)),
+        });
+        store.remember_many(memories).unwrap();
+        let first = store.snapshot().forecast_evictions(100).unwrap();
+        assert!(first.iter().all(|eviction| !corridor.contains(&eviction.id.0)));
+    }
 }

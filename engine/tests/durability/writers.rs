@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader};
 use std::ops::ControlFlow;
-use std::os::unix::fs::FileExt;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use dormouse::disk::{Disk, Fault, SimulatedDisk};
+use dormouse::disk::{Disk, Fault, RealDisk, SimulatedDisk};
 use dormouse::{Builder, Error, Memory, MemoryId, Metric, Query, Restore, Store};
 
 use crate::sample::{STORE, builder, image};
@@ -125,8 +124,11 @@ fn a_fault_at_any_point_of_two_overlapping_writers_loses_nothing() {
 /// Neither is acknowledged, so the later one is no sign of damage.
 #[test]
 fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
+    fn log_holds(disk: &SimulatedDisk, key: &[u8]) -> bool {
+        image(disk, STORE)["log"].windows(key.len()).any(|bytes| bytes == key)
+    }
     let mut spared = 0;
-    for seed in 0..1000 {
+    for seed in 0..4000 {
         let disk = SimulatedDisk::new(seed);
         let [first, second] = [(); 2].map(|()| writer(&disk).open(STORE).unwrap());
         for store in [&first, &first, &first, &first, &second, &first] {
@@ -135,8 +137,10 @@ fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
         let its_disk = disk.clone();
         // One of these points lies between the first writer's turn and its sync.
         disk.interrupt_after(seed % 16, move || {
-            its_disk.fail_after(seed / 16 % 4, Fault::PowerCut);
-            let _ = write_pair(&second, "b");
+            if log_holds(&its_disk, b"a/right") {
+                its_disk.fail_after(seed / 16 % 8, Fault::PowerCut);
+                let _ = write_pair(&second, "b");
+            }
             its_disk.cut_power();
         });
         if write_pair(&first, "a").is_ok() {
@@ -144,10 +148,9 @@ fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
             continue;
         }
         disk.restart();
-        let log = &image(&disk, STORE)["log"];
+        let has_b = log_holds(&disk, b"b/right");
         let found = pairs(&writer(&disk).open(STORE).unwrap());
         assert!(found.contains("old") && (found.contains("a") || !found.contains("b")));
-        let has_b = log.windows(7).any(|bytes| bytes == b"b/right");
         spared += usize::from(has_b && !found.contains("a"));
     }
     assert!(spared > 0);
@@ -168,8 +171,8 @@ fn a_commit_does_not_revive_the_frame_beyond_a_hole() {
         write_pair(&twin, name).unwrap();
         std::fs::read(twin_folder.path().join("log")).unwrap()
     });
-    let log = std::fs::File::options().write(true).open(folder.path().join("log")).unwrap();
-    log.write_all_at(&both[hole.len()..], hole.len() as u64).unwrap();
+    let log = RealDisk.open(&folder.path().join("log"), true).unwrap();
+    log.write_at(hole.len() as u64, &both[hole.len()..]).unwrap();
 
     write_pair(&store, "next").unwrap();
     let found = pairs(&builder.read_only(true).open(&folder).unwrap());

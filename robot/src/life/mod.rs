@@ -184,14 +184,19 @@ impl<B: Board> Robot<B> {
         while run.ticks < ticks && !self.is_told_to_stop() {
             let (number, mut today) = (self.day(), Figures::default());
             let evicted_before = self.store.snapshot().stats().evicted;
-            while run.ticks < ticks && !self.is_told_to_stop() && !self.is_tired() {
-                let tick = self.tick()?;
-                run.add(&tick, self.body.readings());
-                today.add(&tick, self.body.readings());
-                watch(self, Report::Tick { tick: &tick, today: &today });
+            let mut sleep = None;
+            while sleep.is_none() && !self.is_told_to_stop() {
+                if self.is_tired() {
+                    sleep = self.sleep_unless_busy(&mut watch)?;
+                } else if run.ticks < ticks {
+                    let tick = self.tick()?;
+                    run.add(&tick, self.body.readings());
+                    today.add(&tick, self.body.readings());
+                    watch(self, Report::Tick { tick: &tick, today: &today });
+                } else {
+                    break;
+                }
             }
-            let is_bedtime = self.is_tired() && !self.is_told_to_stop();
-            let sleep = if is_bedtime { self.sleep_unless_busy(&mut watch)? } else { None };
             let sleeps = sleep.is_some();
             if sleeps {
                 self.note_day(number, &today)?;

@@ -80,7 +80,7 @@ impl<B: Board> Robot<B> {
         watch: impl FnMut(&Self, Report<'_>),
     ) -> Result<Option<Sleep>> {
         match self.sleep(watch) {
-            Err(Error::Store(error @ dormouse::Error::Busy { .. })) => {
+            Err(Error::Store(error @ dormouse::Error::Busy { .. })) if self.is_tired() => {
                 log::warn!("the night is put off: {error}");
                 self.record.ticks_awake = self.record.ticks_awake.saturating_sub(DELAY_TICKS);
                 self.body.pause();

@@ -214,19 +214,19 @@ fn a_night_is_put_off_while_another_program_is_stopped_in_mid_commit() {
     let disk = SimulatedDisk::new(0);
     let builder = Store::builder().disk(disk.clone()).background(false);
     let store = builder.busy_timeout(Duration::ZERO).open("/robot.mem").unwrap();
-    let options = Options { day_ticks: 700, ..options() };
+    let mut options = options();
+    options.day_ticks = 700;
     let mut robot = Robot::open(&store, hall().body().unwrap(), options).unwrap();
-    let (mut turn, mut days) = (None, Vec::new());
+    let (mut turn, mut bedtimes, mut days) = (None, 0, Vec::new());
     let watch = |_: &Robot<_>, report: Report<'_>| match report {
-        Report::Nrem if days.is_empty() => {
-            turn = Some(disk.other_process().lock("/robot.mem".as_ref()).unwrap());
+        Report::Nrem => {
+            bedtimes += 1;
+            let take_turn = || disk.other_process().lock("/robot.mem".as_ref()).unwrap();
+            turn = (bedtimes == 1).then(take_turn);
         }
-        Report::Day { figures, sleep, .. } => {
-            drop(turn.take());
-            days.push((figures.ticks, sleep.is_some()));
-        }
-        _ => {}
+        Report::Day { figures, sleep, .. } => days.push((figures.ticks, sleep.is_some())),
+        _ => drop(turn.take()),
     };
     robot.live(1300, watch).unwrap();
-    assert_eq!(days, [(700, false), (600, true)]);
+    assert_eq!((bedtimes, days), (2, vec![(1300, true)]));
 }

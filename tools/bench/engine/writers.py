@@ -9,9 +9,8 @@ from pathlib import Path
 from statistics import median, quantiles
 
 import apsw
-import numpy as np
-
 import dormouse
+import numpy as np
 
 from .datasets import DataSet
 from .measure import Bench, print_table

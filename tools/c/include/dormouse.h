@@ -19,6 +19,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// The most values that a vector can have.
+#define DORMOUSE_WIDTH_MAX 16384
+
+// The most bytes that a payload can have.
+#define DORMOUSE_PAYLOAD_BYTES_MAX (64 << 20)
+
 // How a call ended. Later releases may add values.
 typedef enum {
   DORMOUSE_OK = 0,
@@ -446,7 +452,8 @@ dormouse_status dormouse_snapshot_changes_since(const dormouse_snapshot *snapsho
 void dormouse_changes_free(dormouse_changes *changes);
 
 // Takes the claim of this name, or fails at once with DORMOUSE_CLAIMED. It stops no write.
-// Programs use it to agree on who does a job, such as keeping a state.
+// Programs use it to agree on who does a job, such as keeping a state. A name has up to 64
+// lower-case letters, digits and hyphens, and is not "writer" or "indexer".
 dormouse_status dormouse_claim_new(const dormouse_store *store,
                                    const char *name,
                                    dormouse_claim **claim);

@@ -17,7 +17,7 @@ def test_processes_write_one_store_and_a_follower_misses_nothing(script: Script)
             if os.fork() == 0:
                 with dormouse.open(path) as store:
                     for number in range(40):
-                        store.remember({"audio": [writer, number]}, key=f"{writer}/{number}")
+                        store.remember({"audio": [1 + writer, number]}, key=f"{writer}/{number}")
                 os._exit(0)
         keys = []
         for changes in follower:

@@ -29,7 +29,7 @@ pub(crate) struct Folder {
     sizes: Mutex<BTreeMap<String, Arc<AtomicU64>>>,
     bytes_max: AtomicU64,
     failure: OnceLock<String>,
-    /// Until it has been given.
+    /// Until it has run.
     change_hook: Mutex<Option<ChangeHook>>,
 }
 

@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from . import _arrays, _native, _query
 from ._arrays import Floats, Integers
 from ._query import Also, Filter, Listing, Options
-from ._records import Changes
 from ._records import (
+    Changes,
     Details,
     Dream,
     Eviction,
@@ -253,7 +253,7 @@ class Snapshot(Reader):
     def _view(self) -> _native.Snapshot:
         return self._native
 
-    def changes_since(self, older: "Snapshot") -> Changes:
+    def changes_since(self, older: Snapshot) -> Changes:
         """Which memories were added, changed and removed since an older snapshot of the same store."""
         if not isinstance(older, Snapshot):
             raise TypeError(f"older must be a Snapshot, not {type(older).__name__}")
