@@ -378,7 +378,7 @@ class Scene : public detail::Handle<dormouse_scene, dormouse_scene_free> {
   std::optional<std::vector<float>> vector(Text modality) const {
     const float* first = nullptr;
     const auto width = detail::call<std::size_t>(dormouse_scene_vector, get(), modality, &first);
-    return first ? std::optional(detail::copy(first, width)) : std::nullopt;
+    return first ? std::optional(std::vector(first, first + width)) : std::nullopt;
   }
 };
 
