@@ -5,10 +5,10 @@ use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadwrite
 use pyo3::prelude::*;
 
 use crate::fork::Local;
-use crate::sharing::{ChangedIds, changed_ids};
 use crate::memory::{Definition, Ids, Vector, details_record, id_array};
 use crate::options::{self, Options};
 use crate::recall::{self, Cues, Hit};
+use crate::sharing::{ChangedIds, changed_ids};
 use crate::table::Table;
 use crate::waiting::brief;
 use crate::{Record, night, record, settings, steps, value};
