@@ -1,109 +1,12 @@
-use std::f32::consts::{PI, TAU};
+use std::f32::consts::PI;
 
 use super::*;
-
-fn distance(a: &[f32], b: &[f32]) -> f32 {
-    a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f32>().sqrt()
-}
-
-/// Paints by shares of the width and height.
-fn paint(width: usize, height: usize, colour: impl Fn(f32, f32) -> [u8; 3]) -> Picture {
-    let share = |at: usize, size: usize| (at as f32 + 0.5) / size as f32;
-    let pixel = |at| colour(share(at % width, width), share(at / width, height));
-    Picture::new(width, height, &(0..width * height).flat_map(pixel).collect::<Vec<_>>()).unwrap()
-}
-
-fn door(left: f32) -> impl Fn(f32, f32) -> [u8; 3] {
-    move |x, y| if (left..left + 0.2).contains(&x) && y > 0.2 { [230, 20, 20] } else { [150; 3] }
-}
-
-#[test]
-fn a_place_looks_alike_at_another_size_and_from_the_side() {
-    let view = Look::encode(&paint(640, 480, door(0.2)));
-    let shelves =
-        paint(640, 480, |_, y| if (y * 5.0).fract() < 0.3 { [90, 60, 30] } else { [150; 3] });
-    let other = distance(&view, &Look::encode(&shelves));
-    assert!(distance(&view, &Look::encode(&paint(201, 149, door(0.2)))) < other / 4.0);
-    assert!(distance(&view, &Look::encode(&paint(640, 480, door(0.6)))) < other / 4.0);
-}
-
-#[test]
-fn every_picture_has_a_vector_that_a_store_takes() {
-    for (width, height) in [(1, 1), (2, 2), (3, 3), (1, 500), (500, 1), (65, 49)] {
-        for shade in [0, 255] {
-            let picture = paint(width, height, |_, _| [shade; 3]);
-            Look::modality("visual").check_vector(&Look::encode(&picture)).unwrap();
-            assert_eq!(Colours::new(&picture).bearings(), [0.0; _]);
-        }
-    }
-    for (width, height, bytes) in [(0, 0, 0), (2, 2, 11), (usize::MAX, 3, 9)] {
-        assert!(Picture::new(width, height, &vec![0; bytes]).is_err());
-    }
-}
-
-#[test]
-fn colours_say_where_a_thing_is_and_only_a_near_one_looms() {
-    let near = Colours::new(&paint(100, 50, door(0.2)));
-    assert!(near.bearings()[1] > 2.2 && near.bearings()[3] == 0.0, "{near:?}");
-    assert!((near.looming()[0] - 0.3).abs() < 0.05, "red fills 80% of a sector: {near:?}");
-    let dot = |x: f32, y: f32| if x > 0.95 && y > 0.8 { [20, 230, 20] } else { [150; 3] };
-    let far = Colours::new(&paint(100, 50, dot));
-    assert!(far.bearings()[2 * 5 + 4] > 1.0);
-    assert_eq!(far.looming(), [0.0; _]);
-}
-
-/// Half a second of a voice-like glide.
-fn glide(rate: u32, from: f32, to: f32) -> [f32; Sound::WIDTH] {
-    let sample = |at: u32| {
-        let time = at as f32 / rate as f32;
-        let phase = TAU * time * (from + (to - from) * time);
-        (1..6).map(|harmonic| (phase * harmonic as f32).sin() * 0.2 / harmonic as f32).sum()
-    };
-    Sound::new(rate).unwrap().encode(&(0..rate / 2).map(sample).collect::<Vec<f32>>())
-}
-
-#[test]
-fn a_sound_is_the_same_at_any_rate_and_differs_from_its_reverse() {
-    let rising = glide(8000, 200.0, 500.0);
-    let reverse = distance(&rising, &glide(8000, 500.0, 200.0));
-    for rate in [11_025, 16_000, 44_100, 96_000] {
-        assert!(distance(&rising, &glide(rate, 200.0, 500.0)) < reverse / 10.0, "{rate}");
-    }
-}
-
-#[test]
-fn odd_sounds_have_finite_vectors() {
-    let sound = Sound::new(1000).unwrap();
-    assert_eq!(sound.encode(&[]), [0.0; _]);
-    assert_eq!(sound.encode(&[f32::NAN; 500]), [0.0; _]);
-    assert!(sound.encode(&[f32::MAX; 500]).iter().all(|value| value.is_finite()));
-    assert!(Sound::new(0).is_err() && Sound::new(u32::MAX).is_err());
-}
-
-#[test]
-fn a_scan_matches_itself_turned_and_with_more_beams() {
-    let room = |beams: usize, turn: f32, length: f32| {
-        let range = |angle: f32| (length / angle.cos().abs()).min(2.0 / angle.sin().abs());
-        let ranges = (0..beams).map(|beam| range(turn + TAU * beam as f32 / beams as f32));
-        Scan::encode(&ranges.collect::<Vec<_>>(), 30.0).unwrap()
-    };
-    let other = distance(&room(360, 0.0, 4.0), &room(360, 0.0, 5.0));
-    assert!(distance(&room(360, 0.0, 4.0), &room(720, 1.0, 4.0)) < other / 5.0);
-}
-
-#[test]
-fn beams_without_a_return_are_at_the_limit() {
-    let odd = Scan::encode(&[1.0, f32::NAN, f32::INFINITY, 9.0, f32::NEG_INFINITY], 8.0).unwrap();
-    assert_eq!(odd, Scan::encode(&[1.0, 8.0, 8.0, 8.0, 0.0], 8.0).unwrap());
-    assert!(Scan::encode(&[1.0], 8.0).unwrap().iter().all(|value| value.is_finite()));
-    assert!(Scan::encode(&[], 8.0).is_err() && Scan::encode(&[1.0], f32::NAN).is_err());
-}
 
 #[test]
 fn odometry_follows_half_a_circle() {
     let wheels = [0.9, 1.1].map(|radius| radius * PI / 100.0);
     let end = (0..100).fold(Pose::default(), |pose, _| pose.rolled(wheels, 0.2));
-    assert!(distance(&[end.x, end.y, end.heading], &[0.0, 2.0, PI]) < 1e-3, "{end:?}");
+    assert!(end.x.hypot(end.y - 2.0).hypot(end.heading - PI) < 1e-3, "{end:?}");
 }
 
 #[test]

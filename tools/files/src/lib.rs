@@ -7,9 +7,6 @@
 pub mod export;
 pub mod import;
 pub mod json;
-#[cfg(feature = "media")]
-mod pictures;
-pub mod pixels;
 pub mod ros;
 mod sheet;
 pub mod sources;

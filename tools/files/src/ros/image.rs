@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 
 use super::Cdr;
-use crate::pixels::Pixels;
+use dormouse_encoders::Pixels;
 
 /// Raw pixels.
 pub struct Image<'a> {

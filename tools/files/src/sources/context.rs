@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use dormouse::{Metric, Modality, SENSORY, Snapshot};
+use dormouse_encoders::{Catalogue, Choices, Purpose};
 
-use super::{Recipe, Role};
+use super::Role;
 
 /// How the user wants files read. The default suits most.
 #[derive(Clone, Default)]
@@ -33,46 +34,28 @@ pub struct Options {
     pub every: Option<Duration>,
 }
 
-/// Why files are read.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    /// To be stored, in new modalities where none fits.
-    Import,
-    /// As queries, which need neither thumbnails nor new modalities.
-    Recall,
-}
-
 pub(super) struct Context<'a> {
     pub options: &'a Options,
-    pub purpose: Purpose,
-    /// The store's, and then those that this run adds.
-    pub modalities: Vec<(Modality, Recipe)>,
-    /// How many of them are the store's.
-    pub stored: usize,
-    /// The positions of those that are new or have a new recipe, until the reader passes them on.
-    pub changed: Vec<usize>,
+    pub catalogue: Catalogue,
     said: HashSet<String>,
     #[cfg(feature = "media")]
-    pub media: super::media::Media,
+    pub recordings: super::bag::Recordings,
+    /// The encoders of sounds, by sample rate.
+    #[cfg(feature = "media")]
+    pub ears: std::collections::HashMap<u32, std::sync::Arc<dormouse_encoders::Sound>>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(options: &'a Options, purpose: Purpose, store: Option<&Snapshot>) -> Result<Self> {
-        let mut modalities = Vec::new();
-        if let Some(store) = store {
-            for modality in store.modalities() {
-                modalities.push((modality.clone(), Recipe::read(store, &modality.name)?));
-            }
-        }
+        let Options { modality, metric, encoder, .. } = options.clone();
         Ok(Self {
             options,
-            purpose,
-            stored: modalities.len(),
-            modalities,
-            changed: Vec::new(),
+            catalogue: Catalogue::new(Choices { modality, metric, encoder }, purpose, store)?,
             said: HashSet::new(),
             #[cfg(feature = "media")]
-            media: Default::default(),
+            recordings: Default::default(),
+            #[cfg(feature = "media")]
+            ears: Default::default(),
         })
     }
 
@@ -85,36 +68,6 @@ impl<'a> Context<'a> {
         if self.is_news(warning) {
             log::warn!("{warning}");
         }
-    }
-
-    pub fn find(&self, name: &str) -> Option<&(Modality, Recipe)> {
-        self.modalities.iter().find(|(modality, _)| modality.name == name)
-    }
-
-    /// Adds a modality under the name that the user gave, or else under its own if that is free, or
-    /// else under `spare`. Returns the name.
-    pub fn add(&mut self, mut modality: Modality, spare: &str, recipe: Recipe) -> String {
-        if let Some(name) = &self.options.modality {
-            modality.name = name.clone();
-        } else if self.find(&modality.name).is_some() {
-            let mut name = spare.to_string();
-            for number in 2.. {
-                if self.find(&name).is_none() {
-                    break;
-                }
-                name = format!("{spare}-{number}");
-            }
-            log::info!(
-                "{:?} holds vectors of another kind, so these go to {name:?}",
-                modality.name
-            );
-            modality.name = name;
-        }
-        modality.metric = self.options.metric.unwrap_or(modality.metric);
-        let name = modality.name.clone();
-        self.changed.push(self.modalities.len());
-        self.modalities.push((modality, recipe));
-        name
     }
 }
 

@@ -9,26 +9,23 @@ mod context;
 mod entry;
 mod input;
 mod jsonl;
-#[cfg(feature = "media")]
-mod media;
 pub mod npy;
 #[cfg(feature = "media")]
 mod photo;
 mod reader;
-mod recipe;
 #[cfg(feature = "media")]
 mod sound;
 mod table;
 
 use anyhow::{Result, bail};
 use context::Context;
-pub use context::{Options, Purpose, modality_for};
+pub use context::{Options, modality_for};
 use dormouse::{Memory, Modality};
+pub use dormouse_encoders::{Purpose, Recipe};
 pub use entry::Entry;
 pub(crate) use input::Kind;
 pub use input::{Input, extension, files};
 pub use reader::{Event, Reader};
-pub use recipe::Recipe;
 
 pub use crate::sheet::Role;
 

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use dormouse::Memory;
+use dormouse_encoders::{Eye, pictures};
 
-use super::media::Eye;
 use super::{Context, Input, Source, Work};
-use crate::{pictures, time};
+use crate::time;
 
 const FILE_BYTES_MAX: u64 = 512 << 20;
 /// Counted for a file whose size is not known yet, so that two share a batch.
@@ -25,7 +25,8 @@ struct Photo(Option<(PathBuf, String)>);
 impl Source for Photo {
     fn read(&mut self, context: &mut Context<'_>) -> Result<Option<Work>> {
         let Some((path, name)) = self.0.take() else { return Ok(None) };
-        let eye = context.eye()?.with_context(|| context.no_home("pictures"))?;
+        let eye =
+            context.catalogue.eye()?.with_context(|| context.catalogue.no_home("pictures"))?;
         Ok(Some(Work::due(TYPICAL_BYTES, move || Ok(remember(&path, &eye)?.source(name)))))
     }
 }
@@ -35,6 +36,6 @@ fn remember(path: &Path, eye: &Eye) -> Result<Memory> {
     let metadata = file.metadata()?;
     ensure!(metadata.len() <= FILE_BYTES_MAX, "it is over the limit of {FILE_BYTES_MAX} bytes");
     file.read_to_end(&mut bytes)?;
-    let (pixels, taken) = pictures::decode(&bytes, eye.encoder.side_min())?;
+    let (pixels, taken) = pictures::decode(&bytes, eye.side_min())?;
     Ok(eye.see(&pixels)?.time(taken.map_or_else(|| time::modified(&metadata), Ok)?))
 }

@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
             log::warn!("left out {} in all", count(self.faults, "bad part"));
         }
         #[cfg(feature = "media")]
-        self.context.media.topics.report(self.context.options)?;
+        self.context.recordings.topics.report(self.context.options)?;
         Ok(())
     }
 
@@ -135,8 +135,7 @@ impl<'a> Reader<'a> {
             let (mut batch, mut bytes) = (Vec::new(), 0);
             while bytes < BATCH_BYTES && self.file < self.files.len() {
                 let (place, task) = self.split();
-                for at in self.context.changed.drain(..) {
-                    let (modality, recipe) = self.context.modalities[at].clone();
+                for (modality, recipe) in self.context.catalogue.take_changed() {
                     batch.push((place, Task::Known(Ok(Event::Modality(modality, recipe)))));
                 }
                 bytes += match &task {

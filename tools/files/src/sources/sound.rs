@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use dormouse::{AUDIO, Memory, Time};
-use dormouse_brain::senses::Sound;
+use dormouse_encoders::Sound;
 
 use super::{Context, Input, Purpose, Recipe, Source, Work};
 use crate::time;
@@ -19,8 +19,8 @@ const WINDOW_SECONDS: u64 = 2;
 const KEPT_RATE_MIN: u32 = 8000;
 
 pub fn open(file: File, input: &Input, context: &mut Context<'_>) -> Result<Box<dyn Source>> {
-    let modality = context.home(Sound::modality(AUDIO), "sounds", Recipe::default())?;
-    let modality = modality.with_context(|| context.no_home("sounds"))?;
+    let modality = context.catalogue.home(Sound::modality(AUDIO), "sounds", Recipe::default())?;
+    let modality = modality.with_context(|| context.catalogue.no_home("sounds"))?;
     Ok(Box::new(Recording::new(file, input, modality, context)?))
 }
 
@@ -38,7 +38,7 @@ impl Recording {
     fn new(file: File, input: &Input, modality: String, context: &mut Context<'_>) -> Result<Self> {
         let (metadata, mut file) = (file.metadata()?, BufReader::new(file));
         let header = Header::read(&mut file, metadata.len())?;
-        let ears = &mut context.media.ears;
+        let ears = &mut context.ears;
         let ear = ears.get(&header.rate).cloned();
         let ear = ear.map_or_else(|| Sound::new(header.rate).map(Arc::new), Ok)?;
         ears.insert(header.rate, ear.clone());
@@ -73,7 +73,7 @@ impl Source for Recording {
         let source = if is_clip { name.clone() } else { format!("{name}#t={from},{to}") };
         let time = Time(self.start.0.saturating_add(header.nanoseconds(first)));
         let (ear, modality) = (self.ear.clone(), self.modality.clone());
-        let is_kept = context.purpose == Purpose::Import;
+        let is_kept = context.catalogue.purpose() == Purpose::Import;
         Ok(Some(Work::due(bytes.len(), move || {
             let samples = header.mono(&bytes);
             let memory = Memory::new().vector(modality, ear.encode(&samples));

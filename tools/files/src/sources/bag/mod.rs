@@ -27,8 +27,14 @@ use crate::text::count;
 
 const WAITING_BYTES_MAX: usize = 32 << 20;
 
+#[derive(Default)]
+pub struct Recordings {
+    poses: Poses,
+    pub topics: Topics,
+}
+
 pub fn open(file: File, input: &Input, context: &mut Context<'_>) -> Result<Box<dyn Source>> {
-    let is_later_part = context.media.poses.enter(input.path.parent());
+    let is_later_part = context.recordings.poses.enter(input.path.parent());
     let records = Records::new(file, is_later_part)?;
     let (path, name) = (input.path.clone(), input.name.clone());
     let contents = Contents::default();
@@ -83,8 +89,8 @@ impl Source for Bag {
         self.contents.waiting_bytes -= waiting.bytes();
         let Waiting { number, topic, kind, sense, time, data } = waiting;
         self.position = number;
-        let pose = context.media.poses.nearest(time, &mut context.media.topics);
-        let topic = &mut context.media.topics.all[topic];
+        let pose = context.recordings.poses.nearest(time, &mut context.recordings.topics);
+        let topic = &mut context.recordings.topics.all[topic];
         topic.placed += u64::from(pose.is_some());
         let (topic, source) = (topic.name.clone(), format!("{}#{}", self.name, topic.name));
         Ok(Some(Work::due(data.len(), move || {
@@ -113,7 +119,7 @@ impl Contents {
             Record::Schema { header, .. } => drop(self.schemas.insert(header.id, header.name)),
             Record::Channel(Channel { id, schema_id, topic, message_encoding, .. }) => {
                 let schema = self.schemas.get(&schema_id).map_or("no schema", String::as_str);
-                let topics = &mut context.media.topics;
+                let topics = &mut context.recordings.topics;
                 let at = topics.meet(topic, schema, &message_encoding, context.options)?;
                 self.channels.insert(id, at);
             }
@@ -131,10 +137,10 @@ impl Contents {
     ) -> Result<()> {
         self.messages += 1;
         let at = *self.channels.get(&head.channel_id).context("its channel is not defined")?;
-        let topic = &mut context.media.topics.all[at];
+        let topic = &mut context.recordings.topics.all[at];
         topic.messages += 1;
         let logged = Time(head.log_time.try_into().unwrap_or(i64::MAX));
-        context.media.poses.note_message(logged);
+        context.recordings.poses.note_message(logged);
         let Use::Read(kind) = topic.usage else { return Ok(()) };
         let time = ros::stamp(data).ok().flatten().unwrap_or(logged);
         if !kind.is_pose() && !topic.is_due(time, context.options.every) {
@@ -142,7 +148,7 @@ impl Contents {
         }
         let sense = match kind.read(data) {
             Ok(Message::Pose(pose)) => {
-                context.media.poses.add(at, kind, time, pose);
+                context.recordings.poses.add(at, kind, time, pose);
                 return Ok(());
             }
             Ok(message) => match Sense::for_message(&message, at, context)? {
@@ -151,7 +157,7 @@ impl Contents {
             },
             Err(error) => Err(error),
         };
-        context.media.topics.all[at].memories += u64::from(sense.is_ok());
+        context.recordings.topics.all[at].memories += u64::from(sense.is_ok());
         let waiting =
             Waiting { number: self.messages, topic: at, kind, sense, time, data: data.into() };
         self.waiting_bytes += waiting.bytes();

@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use dormouse::{Memory, Metric, Modality, SENSORY};
-use dormouse_brain::senses::Scan;
+use dormouse_encoders::{Eye, Scan, pictures};
 use serde::Serialize;
 
-use crate::pictures;
 use crate::ros::{self, Message};
-use crate::sources::media::Eye;
 use crate::sources::{Context, Purpose, Recipe};
 
 const IMU_ENCODER: &str = "dormouse-imu-1";
@@ -39,15 +37,15 @@ impl Sense {
         topic: usize,
         context: &mut Context<'_>,
     ) -> Result<Option<Self>> {
-        let found = match (flaw(message), &context.media.topics.all[topic].sense) {
+        let found = match (flaw(message), &context.recordings.topics.all[topic].sense) {
             (Some(flaw), _) => Err(flaw),
             (None, Some(found)) => found.clone(),
             (None, None) => {
                 let found = Self::find(message, context)?;
-                context.media.topics.all[topic].sense.insert(found).clone()
+                context.recordings.topics.all[topic].sense.insert(found).clone()
             }
         };
-        Ok(found.map_err(|reason| context.media.topics.all[topic].leave_out(reason)).ok())
+        Ok(found.map_err(|reason| context.recordings.topics.all[topic].leave_out(reason)).ok())
     }
 
     /// The inner error says why queries of this kind cannot be asked.
@@ -57,17 +55,23 @@ impl Sense {
             Message::Scan(_) => (Scan::modality(SENSORY), "scans"),
             Message::Imu(values) => (plain("imu", values.len(), IMU_ENCODER), "motions"),
             Message::Range(_) => (plain("range", 1, RANGE_ENCODER), "ranges"),
-            _ => return Ok(context.eye()?.map(Self::Sight).ok_or(context.no_home("pictures"))),
+            _ => {
+                return Ok(context
+                    .catalogue
+                    .eye()?
+                    .map(Self::Sight)
+                    .ok_or(context.catalogue.no_home("pictures")));
+            }
         };
-        let keeps_scans = context.purpose == Purpose::Import;
-        let home = context.home(usual, kind, Recipe::default())?;
+        let keeps_scans = context.catalogue.purpose() == Purpose::Import;
+        let home = context.catalogue.home(usual, kind, Recipe::default())?;
         let sense = home.map(|name| Self::Other { modality: name.into(), keeps_scans });
-        Ok(sense.ok_or(context.no_home(kind)))
+        Ok(sense.ok_or(context.catalogue.no_home(kind)))
     }
 
     pub fn modality(&self) -> &str {
         match self {
-            Self::Sight(eye) => &eye.modality,
+            Self::Sight(eye) => eye.modality(),
             Self::Other { modality, .. } => modality,
         }
     }
@@ -79,7 +83,7 @@ impl Sense {
         match (self, message) {
             (Self::Sight(eye), Message::Image(image)) => eye.see(&image.pixels()?),
             (Self::Sight(eye), Message::CompressedImage(_, bytes)) => {
-                eye.see(&pictures::decode(bytes, eye.encoder.side_min())?.0)
+                eye.see(&pictures::decode(bytes, eye.side_min())?.0)
             }
             (&Self::Other { keeps_scans, .. }, Message::Scan(scan)) => {
                 let memory = memory(&Scan::encode(&scan.ranges, Scan::RANGE_MAX)?, Scan::ENCODER);

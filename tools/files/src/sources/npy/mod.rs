@@ -26,7 +26,7 @@ pub(super) fn open(mut file: File, path: &Path, context: &Context<'_>) -> Result
     let sizes = format!("{rows} rows of {width} take {needed} bytes, but it has {found}");
     ensure!(found >= needed, "the file is cut short: {sizes}");
     ensure!(found == needed, "the file holds more than one array: {sizes}");
-    let known = context.modalities[..context.stored].iter().map(|(modality, _)| modality);
+    let known = context.catalogue.stored().iter().map(|(modality, _)| modality);
     Ok(Box::new(Npy {
         modality: modality_for(width, context.options.modality.as_deref(), known)?,
         name: path.file_name().unwrap_or_default().to_string_lossy().into(),

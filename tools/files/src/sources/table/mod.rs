@@ -36,12 +36,12 @@ pub fn open(input: &Input, context: &mut Context<'_>) -> Result<Box<dyn Source>>
     }
     let time = format.columns.iter().position(|column| column.role == Role::Time);
     if time.is_some_and(|at| sample.column(at).any(is_missing))
-        && context.purpose == Purpose::Import
+        && context.catalogue.purpose() == Purpose::Import
     {
         log::warn!("{}: rows with no time are dated now", input.path.display());
     }
     let (separator, name) = (layout.separator, input.name.clone());
-    let is_export = layout.is_export && context.purpose == Purpose::Import;
+    let is_export = layout.is_export && context.catalogue.purpose() == Purpose::Import;
     Ok(Box::new(Table {
         sheet: layout.open(&input.path)?,
         layout,

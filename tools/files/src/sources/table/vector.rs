@@ -28,7 +28,7 @@ impl Vector {
         sample: &Sample,
         context: &mut Context<'_>,
     ) -> Result<Vec<Self>> {
-        if context.purpose == Purpose::Import {
+        if context.catalogue.purpose() == Purpose::Import {
             let has_fields = format.columns.iter().any(|column| column.role == Role::Field);
             let has_numbers = format.columns.iter().any(|column| column.role == Role::Vector);
             if !has_numbers && (has_fields || layout.is_export) {
@@ -67,7 +67,7 @@ impl Vector {
         context: &mut Context<'_>,
     ) -> Result<Self> {
         let mut columns = match known_columns(format, context) {
-            Some(known) if context.purpose == Purpose::Recall => known,
+            Some(known) if context.catalogue.purpose() == Purpose::Recall => known,
             _ => columns_with_pose(format, context).map_or_else(|| columns(format), Ok)?,
         };
         let name = |at: &usize| format.columns[*at].name.to_lowercase();
@@ -85,7 +85,7 @@ impl Vector {
                 };
                 let encoder = context.options.encoder.clone().unwrap_or_default();
                 let usual = Modality::new(SENSORY, columns.len(), Metric::L2).encoder(encoder);
-                (context.add(usual, "table", recipe.clone()), recipe)
+                (context.catalogue.add(usual, "table", recipe.clone()), recipe)
             }
         };
         ensure!(
@@ -98,7 +98,9 @@ impl Vector {
                 !context.options.standardize,
                 "modality {modality:?} holds unscaled values; name a new one with --modality"
             );
-            if let Some(at) = dominant(&spreads).filter(|_| context.purpose == Purpose::Import) {
+            if let Some(at) =
+                dominant(&spreads).filter(|_| context.catalogue.purpose() == Purpose::Import)
+            {
                 let warning = format!(
                     "column {:?} varies far more than the others, so it decides what is near; \
                      --standardize evens them out, and --column NAME=ignore leaves one out",
@@ -163,7 +165,7 @@ fn columns_with_pose(format: &RowFormat, context: &Context<'_>) -> Option<Vec<us
         return None;
     }
     let named = context.options.modality.as_ref();
-    context.modalities.iter().find_map(|(modality, recipe)| {
+    context.catalogue.all().iter().find_map(|(modality, recipe)| {
         let (mut positions, mut names) = (Vec::new(), Vec::new());
         for (at, column) in format.columns.iter().enumerate() {
             let name = column.name.to_lowercase();
@@ -185,7 +187,7 @@ fn known_columns(format: &RowFormat, context: &Context<'_>) -> Option<Vec<usize>
     let Options { columns: chosen, modality: named, .. } = context.options;
     let names = format.columns.iter().map(|column| column.name.to_lowercase());
     let positions: HashMap<_, _> = names.zip(0..).collect();
-    let found = context.modalities.iter().filter_map(|(modality, recipe)| {
+    let found = context.catalogue.all().iter().filter_map(|(modality, recipe)| {
         let columns = recipe.columns.iter().map(|name| positions.get(name).copied());
         let is_wanted = named.as_ref().is_none_or(|name| *name == modality.name);
         columns.collect::<Option<Vec<usize>>>().filter(|found| is_wanted && !found.is_empty())
@@ -202,9 +204,9 @@ fn choose(
     width: usize,
     context: &Context<'_>,
 ) -> Result<Option<(String, Recipe)>> {
-    let is_recall = context.purpose == Purpose::Recall;
+    let is_recall = context.catalogue.purpose() == Purpose::Recall;
     if let Some(name) = &context.options.modality {
-        let found = context.find(name).map(|(_, recipe)| (name.clone(), recipe.clone()));
+        let found = context.catalogue.find(name).map(|(_, recipe)| (name.clone(), recipe.clone()));
         return Ok(found);
     }
     let encoder = context.options.encoder.as_deref().unwrap_or_default();
@@ -214,9 +216,9 @@ fn choose(
         true if names.is_empty() || recipe.columns.is_empty() => Some(1),
         _ => is_recall.then_some(2),
     };
-    let best = context.modalities.iter().filter_map(fit).min();
+    let best = context.catalogue.all().iter().filter_map(fit).min();
     let fitting: Vec<_> =
-        context.modalities.iter().filter(|it| best.is_some() && fit(it) == best).collect();
+        context.catalogue.all().iter().filter(|it| best.is_some() && fit(it) == best).collect();
     match fitting[..] {
         [] if is_recall => {
             bail!("it has {width} columns of numbers, and no modality has that width")

@@ -11,15 +11,15 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub struct Recipe {
     /// The names of the table's columns that make the vector, in lower case.
-    pub(crate) columns: Vec<String>,
+    pub columns: Vec<String>,
     /// What each is multiplied by. Empty if they are taken as they are.
-    pub(crate) scales: Vec<f64>,
+    pub scales: Vec<f64>,
     /// The hub name or the folder of a pretrained encoder.
-    pub(crate) model: Option<String>,
+    pub model: Option<String>,
     /// Whether damage has taken all of the above. Vectors made without it would not match the
     /// stored ones, so files are refused for this modality, and only for this one.
     #[serde(skip)]
-    pub(crate) is_lost: bool,
+    pub is_lost: bool,
 }
 
 impl Recipe {
@@ -32,7 +32,8 @@ impl Recipe {
         Ok(recipe.with_context(|| format!("the recipe of {modality:?}"))?.unwrap_or_default())
     }
 
-    pub(crate) fn write(&self, modality: &str, transaction: &mut Transaction) -> Result<()> {
+    /// Stores it for a modality, unless it says nothing.
+    pub fn write(&self, modality: &str, transaction: &mut Transaction) -> Result<()> {
         if *self != Self::default() {
             let state = Modality::recipe_state(modality);
             transaction.put_state_twice(&state, serde_json::to_vec(self)?);

@@ -9,10 +9,9 @@ mod resnet;
 use anyhow::Result;
 pub use decode::decode;
 use dormouse::Modality;
-use dormouse_brain::senses::{Look, Picture};
 use jpeg_encoder::ColorType;
 
-use crate::pixels::Pixels;
+use crate::{Look, Picture, Pixels};
 
 /// Twice what [`Look`] sees. It then averages whole pixels, so that a picture has the same vector
 /// at any size.
@@ -20,7 +19,7 @@ const LOOK_SIZE: (usize, usize) = (128, 96);
 const THUMBNAIL_SIDE_MAX: usize = 160;
 const THUMBNAIL_QUALITY: u8 = 75;
 
-pub enum Encoder {
+pub(crate) enum Encoder {
     BuiltIn,
     #[cfg(feature = "pretrained")]
     Pretrained(Box<model::Model>),
@@ -86,7 +85,7 @@ impl Encoder {
 }
 
 /// A small JPEG.
-pub fn thumbnail(pixels: &Pixels) -> Result<Vec<u8>> {
+pub(crate) fn thumbnail(pixels: &Pixels) -> Result<Vec<u8>> {
     let longer = pixels.width.max(pixels.height).max(THUMBNAIL_SIDE_MAX);
     let [width, height] =
         [pixels.width, pixels.height].map(|side| (side * THUMBNAIL_SIDE_MAX / longer).max(1));

@@ -8,7 +8,8 @@ use std::f32::consts::TAU;
 
 use dormouse::{Metric, Modality};
 
-use super::{Picture, around, between};
+use crate::Picture;
+use crate::bins::{around, between};
 
 const BANDS: usize = 4;
 const DIRECTIONS: usize = 12;

@@ -1,17 +1,11 @@
-//! Range readings, from a few sonars or from a laser scanner.
+//! The outline of a room, as a laser scanner sees it.
 
-use dormouse::{Metric, Modality};
+use dormouse::{Error, Metric, Modality, Result};
 
-use super::between;
-use crate::{Error, Result};
+use crate::bins::between;
 
 const QUANTILES: usize = 122;
 const LAGS: usize = 6;
-
-/// A range in metres as a network's input: 2 at a touch, 1 at 15 cm, and 0 for no return.
-pub fn closeness(metres: f32) -> f32 {
-    if metres.is_nan() { 0.0 } else { 0.3 / (0.15 + metres.max(0.0)) }
-}
 
 /// The built-in encoder of scans. It sorts the ranges, so that a place matches itself whichever way
 /// the robot faces, and adds how ragged the outline is at six scales. Distances are about metres.

@@ -2,7 +2,8 @@
 
 use dormouse::{Metric, Modality};
 
-use super::{Picture, around};
+use crate::Picture;
+use crate::bins::around;
 
 const SECTORS: usize = 5;
 /// A pixel starts to count when its channels are this far apart, and counts fully at twice that.

@@ -1,34 +1,33 @@
-//! The encoders of one run, and the modalities that their vectors go to.
+//! The encoder of pictures that suits a store, and the memories that it makes.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail, ensure};
 use dormouse::{Memory, Modality, VISUAL};
-use dormouse_brain::senses::{Look, Sound};
 
-use super::bag::{Poses, Topics};
-use super::{Context, Purpose, Recipe};
+use super::{Catalogue, Purpose, Recipe};
 use crate::pictures::{self, Encoder};
-use crate::pixels::Pixels;
-
-#[derive(Default)]
-pub(super) struct Media {
-    eye: Option<Option<Arc<Eye>>>,
-    /// By sample rate.
-    pub ears: HashMap<u32, Arc<Sound>>,
-    pub poses: Poses,
-    pub topics: Topics,
-}
+use crate::{Look, Pixels};
 
 /// Makes memories of pictures.
-pub(super) struct Eye {
-    pub encoder: Encoder,
-    pub modality: String,
+pub struct Eye {
+    encoder: Encoder,
+    modality: String,
     keeps_thumbnails: bool,
 }
 
 impl Eye {
+    /// The modality that its vectors go to.
+    pub fn modality(&self) -> &str {
+        &self.modality
+    }
+
+    /// How far a picture's shorter side may be shrunk while it is [decoded](pictures::decode).
+    pub fn side_min(&self) -> usize {
+        self.encoder.side_min()
+    }
+
+    /// A memory with the picture's vector and, unless it is a query, its thumbnail.
     pub fn see(&self, pixels: &Pixels) -> Result<Memory> {
         let memory = Memory::new().vector(&self.modality, self.encoder.encode(pixels)?);
         let memory = memory.encoder(self.encoder.name());
@@ -39,42 +38,18 @@ impl Eye {
     }
 }
 
-impl Context<'_> {
-    /// The name of the modality for an encoder's vectors: the one that the user named, or else one
-    /// that has this encoder, or else a new one. `None` if they are queries that fit nothing.
-    pub fn home(&mut self, usual: Modality, spare: &str, recipe: Recipe) -> Result<Option<String>> {
-        let named = self.options.modality.as_ref();
-        let fitting =
-            self.modalities.iter().map(|(modality, _)| modality).filter(|it| {
-                it.encoder == usual.encoder && named.is_none_or(|name| *name == it.name)
-            });
-        if let Some(modality) = fitting.min_by_key(|it| it.name != usual.name) {
-            return Ok(Some(modality.name.clone()));
-        }
-        if self.purpose == Purpose::Recall {
-            return Ok(None);
-        }
-        if let Some((Modality { name, encoder, .. }, _)) = named.and_then(|name| self.find(name)) {
-            bail!(
-                "modality {name:?} holds vectors of encoder {encoder:?}, not {:?}; name another, \
-                 or leave out --modality to give each kind its own",
-                usual.encoder
-            );
-        }
-        Ok(Some(self.add(usual, spare, recipe)))
-    }
-
-    /// `None` if pictures are queries that fit nothing.
+impl Catalogue {
+    /// The same eye at each call. `None` if pictures are queries that fit nothing.
     pub fn eye(&mut self) -> Result<Option<Arc<Eye>>> {
-        if self.media.eye.is_none() {
-            self.media.eye = Some(self.choose_eye()?.map(Arc::new));
+        if self.eye.is_none() {
+            self.eye = Some(self.choose_eye()?.map(Arc::new));
         }
-        Ok(self.media.eye.clone().flatten())
+        Ok(self.eye.clone().flatten())
     }
 
     /// The encoder that the user named, or else the store's, or else the built-in one.
     fn choose_eye(&mut self) -> Result<Option<Eye>> {
-        let (named, asked) = (self.options.modality.as_ref(), self.options.encoder.as_ref());
+        let (named, asked) = (self.choices.modality.as_ref(), self.choices.encoder.as_ref());
         let stored = self.modalities.iter().filter(|(it, recipe)| {
             let may_have_model = recipe.is_lost && !it.encoder.is_empty();
             (it.encoder == Look::ENCODER || recipe.model.is_some() || may_have_model)
@@ -121,13 +96,5 @@ impl Context<'_> {
             self.changed.push(at);
         }
         Ok(Some(Eye { encoder, modality, keeps_thumbnails: self.purpose == Purpose::Import }))
-    }
-
-    /// Why queries of some kind cannot be asked.
-    pub fn no_home(&self, kind: &str) -> String {
-        match &self.options.modality {
-            Some(name) => format!("modality {name:?} does not hold {kind}"),
-            None => format!("the store holds no {kind}"),
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! A picture of any size, shrunk to what the encoders look at.
 
-use crate::{Error, Result};
+use dormouse::{Error, Result};
 
 const WIDTH_MAX: usize = 64;
 const HEIGHT_MAX: usize = 48;

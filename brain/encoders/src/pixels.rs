@@ -1,6 +1,6 @@
 //! Pictures in RAM.
 
-use anyhow::{Result, ensure};
+use dormouse::{Error, Result};
 
 /// More than any camera gives, and under half a gigabyte.
 const PIXELS_MAX: usize = 120_000_000;
@@ -19,18 +19,19 @@ pub struct Pixels {
 impl Pixels {
     /// To be called before anything is decoded.
     pub fn check_size(width: usize, height: usize) -> Result<()> {
-        let pixels = width.saturating_mul(height);
-        ensure!(pixels > 0, "the picture has no pixels");
-        ensure!(
-            pixels <= PIXELS_MAX,
-            "a picture of {width} × {height} pixels is too large: the limit is {} megapixels",
-            PIXELS_MAX / 1_000_000
-        );
-        Ok(())
+        let fault = match width.saturating_mul(height) {
+            0 => "the picture has no pixels".into(),
+            1..=PIXELS_MAX => return Ok(()),
+            _ => format!(
+                "a picture of {width} × {height} pixels is too large: the limit is {} megapixels",
+                PIXELS_MAX / 1_000_000
+            ),
+        };
+        Err(Error::Invalid(fault))
     }
 
     /// From greys in 16 bits, of which many cameras fill only the lowest 10, 12 or 14.
-    pub(crate) fn of_wide_greys(
+    pub fn of_wide_greys(
         width: usize,
         height: usize,
         greys: impl Iterator<Item = u16> + Clone,

@@ -8,10 +8,8 @@
 use std::f32::consts::{PI, SQRT_2};
 use std::sync::Arc;
 
-use dormouse::{Metric, Modality};
+use dormouse::{Error, Metric, Modality, Result};
 use realfft::{RealFftPlanner, RealToComplex};
-
-use crate::{Error, Result};
 
 const BANDS: usize = 32;
 const COEFFICIENTS: usize = 12;

@@ -1,0 +1,153 @@
+//! Which of a store's modalities an encoder's vectors go to.
+//!
+//! Vectors of different encoders never share a modality. They go to the one that already has their
+//! encoder, or else to a new one. The catalogue only plans: its caller commits the new modalities.
+
+#[cfg(feature = "pictures")]
+mod eye;
+mod recipe;
+
+use anyhow::{Result, bail};
+use dormouse::{Metric, Modality, Snapshot};
+#[cfg(feature = "pictures")]
+pub use eye::Eye;
+pub use recipe::Recipe;
+
+/// What the user chose. The default suits most.
+#[derive(Clone, Default)]
+pub struct Choices {
+    /// The modality that all vectors go to.
+    pub modality: Option<String>,
+    /// A new modality's metric.
+    pub metric: Option<Metric>,
+    /// For pictures, a pretrained model's hub name or folder.
+    pub encoder: Option<String>,
+}
+
+/// What vectors are made for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// To be stored, in new modalities where none fits.
+    Import,
+    /// As queries, which need neither thumbnails nor new modalities.
+    Recall,
+}
+
+/// A store's modalities, and those that are to be added to it.
+pub struct Catalogue {
+    choices: Choices,
+    purpose: Purpose,
+    /// The store's, and then the new ones.
+    modalities: Vec<(Modality, Recipe)>,
+    /// How many of them are the store's.
+    stored: usize,
+    /// The positions of those that are new or have a new recipe, until the caller takes them.
+    changed: Vec<usize>,
+    #[cfg(feature = "pictures")]
+    eye: Option<Option<std::sync::Arc<Eye>>>,
+}
+
+impl Catalogue {
+    /// `store` is the one that the vectors are for, if it exists yet.
+    pub fn new(choices: Choices, purpose: Purpose, store: Option<&Snapshot>) -> Result<Self> {
+        let mut modalities = Vec::new();
+        if let Some(store) = store {
+            for modality in store.modalities() {
+                modalities.push((modality.clone(), Recipe::read(store, &modality.name)?));
+            }
+        }
+        Ok(Self {
+            choices,
+            purpose,
+            stored: modalities.len(),
+            modalities,
+            changed: Vec::new(),
+            #[cfg(feature = "pictures")]
+            eye: None,
+        })
+    }
+
+    /// What the vectors are for.
+    pub fn purpose(&self) -> Purpose {
+        self.purpose
+    }
+
+    /// The store's modalities, and then the new ones.
+    pub fn all(&self) -> &[(Modality, Recipe)] {
+        &self.modalities
+    }
+
+    /// The modalities that the store has already.
+    pub fn stored(&self) -> &[(Modality, Recipe)] {
+        &self.modalities[..self.stored]
+    }
+
+    /// The modalities that are new or have a new recipe since the last call. They must be committed
+    /// with or before their vectors.
+    pub fn take_changed(&mut self) -> impl Iterator<Item = (Modality, Recipe)> {
+        self.changed.drain(..).map(|at| self.modalities[at].clone())
+    }
+
+    /// The modality of that name.
+    pub fn find(&self, name: &str) -> Option<&(Modality, Recipe)> {
+        self.modalities.iter().find(|(modality, _)| modality.name == name)
+    }
+
+    /// Adds a modality under the name that the user gave, or else under its own if that is free, or
+    /// else under `spare`. Returns the name.
+    pub fn add(&mut self, mut modality: Modality, spare: &str, recipe: Recipe) -> String {
+        if let Some(name) = &self.choices.modality {
+            modality.name = name.clone();
+        } else if self.find(&modality.name).is_some() {
+            let mut name = spare.to_string();
+            for number in 2.. {
+                if self.find(&name).is_none() {
+                    break;
+                }
+                name = format!("{spare}-{number}");
+            }
+            log::info!(
+                "{:?} holds vectors of another kind, so these go to {name:?}",
+                modality.name
+            );
+            modality.name = name;
+        }
+        modality.metric = self.choices.metric.unwrap_or(modality.metric);
+        let name = modality.name.clone();
+        self.changed.push(self.modalities.len());
+        self.modalities.push((modality, recipe));
+        name
+    }
+
+    /// The name of the modality for an encoder's vectors: the one that the user named, or else one
+    /// that has this encoder, or else a new one. `None` if they are queries that fit nothing.
+    pub fn home(&mut self, usual: Modality, spare: &str, recipe: Recipe) -> Result<Option<String>> {
+        let named = self.choices.modality.as_ref();
+        let fitting =
+            self.modalities.iter().map(|(modality, _)| modality).filter(|it| {
+                it.encoder == usual.encoder && named.is_none_or(|name| *name == it.name)
+            });
+        if let Some(modality) = fitting.min_by_key(|it| it.name != usual.name) {
+            return Ok(Some(modality.name.clone()));
+        }
+        if self.purpose == Purpose::Recall {
+            return Ok(None);
+        }
+        if let Some((Modality { name, encoder, .. }, _)) = named.and_then(|name| self.find(name)) {
+            bail!(
+                "modality {name:?} holds vectors of encoder {encoder:?}, not {:?}; name another, \
+                 or leave out --modality to give each kind its own",
+                usual.encoder
+            );
+        }
+        Ok(Some(self.add(usual, spare, recipe)))
+    }
+
+    /// Why queries of some kind cannot be asked.
+    pub fn no_home(&self, kind: &str) -> String {
+        match &self.choices.modality {
+            Some(name) => format!("modality {name:?} does not hold {kind}"),
+            None => format!("the store holds no {kind}"),
+        }
+    }
+}

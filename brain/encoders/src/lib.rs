@@ -1,0 +1,43 @@
+//! Encoders, which turn pictures, sounds and laser scans into vectors.
+//!
+//! The built-in ones need no download or training. A robot and an importer that use the same encoder
+//! can search each other's memories. Each encoder's name, which its
+//! [`Modality`](dormouse::Modality) carries, changes whenever its vectors do, so a store never mixes
+//! two kinds.
+//!
+//! ```
+//! use dormouse::{Memory, Store, VISUAL};
+//! use dormouse_encoders::{Look, Picture};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let (path, rgb) = (folder.path().join("robot.mem"), vec![90; 640 * 480 * 3]);
+//! let store = Store::builder().define(Look::modality(VISUAL)).open(path)?;
+//! let picture = Picture::new(640, 480, &rgb)?;
+//! store.remember(Memory::new().vector(VISUAL, Look::encode(&picture)))?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod bins;
+#[cfg(feature = "catalogue")]
+mod catalogue;
+mod colours;
+mod look;
+mod picture;
+#[cfg(feature = "pictures")]
+pub mod pictures;
+mod pixels;
+mod scan;
+mod sound;
+#[cfg(test)]
+mod tests;
+
+#[cfg(feature = "pictures")]
+pub use catalogue::Eye;
+#[cfg(feature = "catalogue")]
+pub use catalogue::{Catalogue, Choices, Purpose, Recipe};
+pub use colours::Colours;
+pub use look::Look;
+pub use picture::Picture;
+pub use pixels::Pixels;
+pub use scan::Scan;
+pub use sound::Sound;
