@@ -1,4 +1,4 @@
-//! JPEG and PNG, with what their EXIF data says.
+//! JPEG, PNG, WebP and TIFF, with what their EXIF data says.
 
 use std::io::{Cursor, Read};
 use std::panic::catch_unwind;
@@ -6,6 +6,7 @@ use std::panic::catch_unwind;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use dormouse::Time;
 use exif::{Exif, In, Tag, Value};
+use image_webp::WebPDecoder;
 use mozjpeg::{ColorSpace, Decompress, Marker};
 use png::{BitDepth, ColorType};
 
@@ -21,8 +22,13 @@ pub fn decode(bytes: &[u8], side_min: usize) -> Result<(Pixels, Option<Time>)> {
             anyhow!("the JPEG is damaged: {}", cause.trim_start_matches("libjpeg fatal error: "))
         })??,
         [0x89, b'P', b'N', b'G', ..] => png(bytes)?,
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => webp(bytes)?,
+        // A TIFF file is itself in the format of EXIF data.
+        [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => {
+            (super::tiff::decode(bytes)?, Some(bytes.into()))
+        }
         [] => bail!("the file is empty"),
-        _ => bail!("it is neither a JPEG nor a PNG picture"),
+        _ => bail!("it is not a JPEG, PNG, WebP or TIFF picture"),
     };
     let Some(exif) = exif.and_then(read_exif) else { return Ok((pixels, None)) };
     let orientation = exif.get_field(Tag::Orientation, In::PRIMARY);
@@ -80,8 +86,26 @@ fn png(bytes: &[u8]) -> Result<(Pixels, Option<Vec<u8>>)> {
     Ok((pixels, reader.info().exif_metadata.as_deref().map(Vec::from)))
 }
 
+/// Of an animation, the first frame.
+fn webp(bytes: &[u8]) -> Result<(Pixels, Option<Vec<u8>>)> {
+    const DAMAGED: &str = "the WebP is damaged or cut short";
+    let mut decoder = WebPDecoder::new(Cursor::new(bytes)).context(DAMAGED)?;
+    let (width, height) = decoder.dimensions();
+    let (width, height) = (width as usize, height as usize);
+    Pixels::check_size(width, height)?;
+    // This bounds the EXIF data by the file's own length.
+    decoder.set_memory_limit(bytes.len());
+    let mut samples = vec![0; decoder.output_buffer_size().context(DAMAGED)?];
+    decoder.read_image(&mut samples).context(DAMAGED)?;
+    let rgb = colours(samples, if decoder.has_alpha() { 4 } else { 3 });
+    // Some writers keep the prefix that EXIF data has in a JPEG.
+    let exif = decoder.exif_metadata().ok().flatten();
+    let exif = exif.map(|exif| exif.strip_prefix(b"Exif\0\0").unwrap_or(&exif).into());
+    Ok((Pixels { width, height, rgb }, exif))
+}
+
 /// What is transparent lies on white, as viewers show it. The colours hidden under it are arbitrary.
-fn colours(samples: Vec<u8>, channels: usize) -> Vec<[u8; 3]> {
+pub(super) fn colours(samples: Vec<u8>, channels: usize) -> Vec<[u8; 3]> {
     let on_white = |value: u8, alpha: u8| !(u16::from(!value) * u16::from(alpha) / 255) as u8;
     match channels {
         1 => samples.iter().map(|&grey| [grey; 3]).collect(),

@@ -5,6 +5,7 @@ mod decode;
 mod model;
 #[cfg(feature = "pretrained")]
 mod resnet;
+mod tiff;
 
 use anyhow::Result;
 pub use decode::decode;

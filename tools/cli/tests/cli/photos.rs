@@ -132,7 +132,7 @@ fn a_bad_picture_is_named_and_nothing_is_stored() {
         ("all/cut.jpg", &sound[..sound.len() / 2], "cut short"),
         ("all/cut.png", &lossless[..lossless.len() / 2], "cut short"),
         ("all/headless.jpg", &sound[..30], "damaged"),
-        ("all/text.png", b"hello", "neither a JPEG nor a PNG"),
+        ("all/text.png", b"hello", "not a JPEG, PNG, WebP or TIFF"),
         ("all/huge.jpg", &huge_jpeg, "61680 × 61680 pixels is too large"),
         ("all/huge.png", &huge_png, "50000 × 50000 pixels is too large"),
     ] {

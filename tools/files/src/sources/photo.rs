@@ -1,4 +1,4 @@
-//! JPEG and PNG files: one memory each.
+//! Picture files: one memory each.
 
 use std::fs::File;
 use std::io::Read;
