@@ -181,8 +181,11 @@ fn an_mcap_file_has_each_memory_and_dream_as_a_message() {
     let read = |message: mcap::Message<'_>| {
         (message.channel.topic.clone(), serde_json::from_slice(&message.data).unwrap())
     };
-    let shown =
-        |(topic, id): (&str, u8)| (topic.into(), shell.json(&format!("show a {id}")).remove(0));
+    let shown = |(topic, id): (&str, u8)| {
+        let mut memory = shell.json(&format!("show a {id}")).remove(0);
+        memory.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        (topic.into(), memory)
+    };
     let expected = [("/memories", 2), ("/memories", 3), ("/dreams", 4)].map(shown);
     assert_eq!(messages.map(read).collect::<Vec<(String, serde_json::Value)>>(), expected);
 }

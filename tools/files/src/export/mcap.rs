@@ -1,13 +1,19 @@
 //! Memories and dreams as JSON messages in MCAP, which Foxglove and the `mcap` libraries open.
+//!
+//! Foxglove reads only part of JSON Schema. Each property must have a single type, so what would be
+//! null is left out of a message. Each object must list its properties, so the store's modalities
+//! and fields are added to the schema.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Seek, Write};
 
 use anyhow::Result;
 use dormouse::json::WithId;
-use dormouse::{Filter, MemoryId, Snapshot};
+use dormouse::{Filter, Kind, MemoryId, Snapshot};
 use mcap::WriteOptions;
 use mcap::records::MessageHeader;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::{ids, in_order};
 use crate::Progress;
@@ -23,12 +29,12 @@ pub fn mcap(
 ) -> Result<()> {
     let library = concat!("dormouse ", env!("CARGO_PKG_VERSION"));
     let mut writer = WriteOptions::new().library(library).compression_level(1).create(file)?;
-    let schema = writer.add_schema("dormouse.Memory", "jsonschema", SCHEMA.as_bytes())?;
+    let schema = writer.add_schema("dormouse.Memory", "jsonschema", &schema(snapshot, filter)?)?;
     let mut channel = |topic| writer.add_channel(schema, topic, "json", &BTreeMap::new());
     let channels = [channel("/memories")?, channel("/dreams")?];
     let mut ids = ids(snapshot, filter)?;
     ids.sort_by_cached_key(|id| snapshot.summary(*id).map(|memory| memory.time).ok());
-    let message = |id: &MemoryId| Ok(serde_json::to_vec(&WithId(*id, &snapshot.memory(*id)?))?);
+    let message = |id: &MemoryId| message(snapshot, *id);
     in_order(&ids, progress, message, |id, message| {
         let memory = snapshot.summary(*id)?;
         // MCAP has no times before 1970. The message has the true one.
@@ -40,4 +46,40 @@ pub fn mcap(
     })?;
     writer.finish()?;
     Ok(())
+}
+
+fn message(snapshot: &Snapshot, id: MemoryId) -> Result<Vec<u8>> {
+    let whole = serde_json::to_string(&WithId(id, &snapshot.memory(id)?))?;
+    let mut parts: BTreeMap<&str, &RawValue> = serde_json::from_str(&whole)?;
+    parts.retain(|_, value| value.get() != "null");
+    Ok(serde_json::to_vec(&parts)?)
+}
+
+fn schema(snapshot: &Snapshot, filter: &Filter) -> Result<Vec<u8>> {
+    let mut schema: Value = serde_json::from_str(SCHEMA)?;
+    let properties = &mut schema["properties"];
+    for part in ["vectors", "encoders", "sources"] {
+        let each = properties[part]["additionalProperties"].clone();
+        for modality in snapshot.modalities() {
+            properties[part]["properties"][&modality.name] = each.clone();
+        }
+    }
+    let mut fields = BTreeMap::<_, BTreeSet<_>>::new();
+    for memory in snapshot.list(filter)? {
+        for (name, kind) in memory.fields.kinds() {
+            let kind = if kind == Kind::Integer { Kind::Float } else { kind };
+            fields.entry(name).or_default().insert(kind);
+        }
+    }
+    for (name, kinds) in fields {
+        properties["fields"]["properties"][name] = match Vec::from_iter(kinds)[..] {
+            [Kind::Boolean] => json!({ "type": "boolean" }),
+            [Kind::Float] => json!({ "type": "number" }),
+            [Kind::Text] => json!({ "type": "string" }),
+            [Kind::Texts] => json!({ "type": "array", "items": { "type": "string" } }),
+            // A field of several kinds has no single type. The messages still hold it.
+            _ => continue,
+        };
+    }
+    Ok(serde_json::to_vec(&schema)?)
 }
