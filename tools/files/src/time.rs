@@ -9,6 +9,11 @@ pub fn of_stamp(stamp: Timestamp) -> Result<Time> {
     nanoseconds.map(Time).with_context(|| format!("time {stamp} is outside the years 1678 to 2261"))
 }
 
+/// How long so many frames of sound last.
+pub fn nanoseconds(frames: u64, rate: u32) -> i64 {
+    (u128::from(frames) * 1_000_000_000 / u128::from(rate)) as i64
+}
+
 /// When a file was last written.
 #[cfg(feature = "media")]
 pub fn modified(file: &std::fs::Metadata) -> Result<Time> {

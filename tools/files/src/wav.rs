@@ -7,9 +7,12 @@
 use std::io::{Read, Seek, SeekFrom};
 
 use anyhow::{Context, Result, bail, ensure};
+use audio_codec_algorithms::{decode_alaw, decode_ulaw};
 
 const PCM: u16 = 1;
 const FLOAT: u16 = 3;
+const A_LAW: u16 = 6;
+const MU_LAW: u16 = 7;
 const EXTENSIBLE: u16 = 0xfffe;
 const CHUNKS_MAX: usize = 1024;
 /// Padding or a tag that some programs put after the samples, outside any chunk.
@@ -34,9 +37,9 @@ pub struct Header {
 impl Header {
     /// Reads up to the first sample of a file that has `length` bytes.
     pub fn read(file: &mut (impl Read + Seek), length: u64) -> Result<Self> {
-        let (mut riff, mut format) = ([0; 12], None);
+        let (mut riff, mut format, mut long_length) = ([0; 12], None, None);
         let is_wav = file.read_exact(&mut riff).is_ok()
-            && matches!(&riff[..4], b"RIFF" | b"RF64")
+            && matches!(&riff[..4], b"RIFF" | b"RF64" | b"BW64")
             && &riff[8..] == b"WAVE";
         ensure!(is_wav, "it is not a WAV file");
         for _ in 0..CHUNKS_MAX {
@@ -48,9 +51,18 @@ impl Header {
                     file.take(bytes.min(26).into()).read_to_end(&mut used)?;
                     format = Some(Self::of_format(&used)?);
                 }
+                // RF64 keeps its lengths here, in 64 bits: the file's, and then the samples'.
+                b"ds64" => {
+                    file.take(bytes.min(16).into()).read_to_end(&mut used)?;
+                    long_length = used.as_chunks().0.get(1).copied().map(u64::from_le_bytes);
+                }
                 b"data" => {
                     let header = format.context("its samples come before their format")?;
-                    return header.with_data(bytes, file, length);
+                    let promised = match long_length {
+                        Some(long_length) if bytes == u32::MAX => long_length,
+                        _ => bytes.into(),
+                    };
+                    return header.with_data(promised, file, length);
                 }
                 _ => {}
             }
@@ -64,24 +76,32 @@ impl Header {
             let bytes = chunk.get(at..).and_then(<[u8]>::first_chunk);
             bytes.map(|bytes| u16::from_le_bytes(*bytes)).context("its format is cut short")
         };
-        let coding = if field(0)? == EXTENSIBLE { field(24)? } else { field(0)? };
+        let is_extensible = field(0)? == EXTENSIBLE;
+        let coding = if is_extensible { field(24)? } else { field(0)? };
         let (channels, bits) = (usize::from(field(2)?), field(14)?);
         let rate = u32::from(field(4)?) | u32::from(field(6)?) << 16;
         ensure!(channels > 0 && rate > 0, "it has {channels} channels at {rate} Hz");
         let frame_bytes = usize::from(field(12)?);
         let sample_bytes = frame_bytes / channels;
         ensure!(
-            matches!(coding, PCM | FLOAT),
-            "it has coding {coding}; save it as PCM or as floats"
+            matches!(coding, PCM | FLOAT | A_LAW | MU_LAW),
+            "its samples have coding {coding}, which is not read; save it as PCM, as \
+             `ffmpeg -i FILE out.wav` does"
         );
         let mix: fn(&[u8], usize) -> Vec<f32> = match (coding, sample_bytes) {
             _ if frame_bytes % channels != 0 => bail!("its frames have {frame_bytes} bytes"),
             (PCM, 1) => |all, n| mix(all, n, |[a]| (f32::from(a) - 128.0) / 128.0),
-            (PCM, 2) => |all, n| mix(all, n, |it| f32::from(i16::from_le_bytes(it)) / 32768.0),
+            (PCM, 2) => |all, n| mix(all, n, |it| short(i16::from_le_bytes(it))),
             (PCM, 3) => |all, n| mix(all, n, |[a, b, c]| full_scale([0, a, b, c])),
+            // `arecord -f S24_LE` fills the low bytes. The extensible format fills the high ones.
+            (PCM, 4) if bits == 24 && !is_extensible => {
+                |all, n| mix(all, n, |[a, b, c, _]| full_scale([0, a, b, c]))
+            }
             (PCM, 4) => |all, n| mix(all, n, full_scale),
             (FLOAT, 4) => |all, n| mix(all, n, f32::from_le_bytes),
             (FLOAT, 8) => |all, n| mix(all, n, |it| f64::from_le_bytes(it) as f32),
+            (A_LAW, 1) => |all, n| mix(all, n, |[code]| short(decode_alaw(code))),
+            (MU_LAW, 1) => |all, n| mix(all, n, |[code]| short(decode_ulaw(code))),
             _ => {
                 bail!("it has {bits}-bit samples in {sample_bytes} bytes, which is no usual depth")
             }
@@ -93,13 +113,14 @@ impl Header {
         Ok(Self { rate, frames: 0, is_cut: false, channels, sample_bytes, mix })
     }
 
-    fn with_data(self, promised: u32, file: &mut (impl Read + Seek), length: u64) -> Result<Self> {
+    fn with_data(self, promised: u64, file: &mut (impl Read + Seek), length: u64) -> Result<Self> {
         let start = file.stream_position()?;
         let present = length.saturating_sub(start);
         // What recorders write while the length is not known.
-        let mut is_open = matches!(promised, 0 | 0x7fff_f000..=0x8000_0000 | u32::MAX);
+        let mut is_open =
+            matches!(promised, 0 | 0x7fff_f000..=0x8000_0000 | 0xffff_ffff | u64::MAX);
         // Others update it now and then, so that samples follow where a chunk should.
-        let end = u64::from(promised).next_multiple_of(2);
+        let end = promised.min(present).next_multiple_of(2);
         if !is_open && present > end + TRAILER_BYTES_MAX {
             let mut next = [[0; 4]; 2];
             file.seek(SeekFrom::Start(start + end))?;
@@ -110,10 +131,10 @@ impl Header {
             // After an odd length, writers differ on where the next chunk begins.
             is_open = promised.is_multiple_of(2) && !is_chunk && !next[0].starts_with(b"ID3");
         }
-        let bytes = if is_open { present } else { present.min(promised.into()) };
+        let bytes = if is_open { present } else { present.min(promised) };
         let frames = bytes / self.frame_bytes() as u64;
         ensure!(frames > 0, "it holds no samples");
-        Ok(Self { frames, is_cut: !is_open && bytes < promised.into(), ..self })
+        Ok(Self { frames, is_cut: !is_open && bytes < promised, ..self })
     }
 
     /// The bytes of one frame.
@@ -123,13 +144,17 @@ impl Header {
 
     /// How long so many frames last.
     pub fn nanoseconds(&self, frames: u64) -> i64 {
-        (u128::from(frames) * 1_000_000_000 / u128::from(self.rate)) as i64
+        crate::time::nanoseconds(frames, self.rate)
     }
 
     /// The mean of the channels in each frame, with full scale at ±1.
     pub fn mono(&self, frames: &[u8]) -> Vec<f32> {
         (self.mix)(frames, self.channels)
     }
+}
+
+fn short(sample: i16) -> f32 {
+    f32::from(sample) / 32768.0
 }
 
 fn full_scale(bytes: [u8; 4]) -> f32 {

@@ -126,12 +126,14 @@ pub fn show_notes() {
 struct Warnings;
 
 impl log::Log for Warnings {
-    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
-        true
+    /// The decoder of sounds logs its own workings. What matters of them comes back as an error.
+    fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
+        !metadata.target().starts_with("symphonia")
     }
 
     fn log(&self, record: &log::Record<'_>) {
         match record.level() {
+            _ if !self.enabled(record.metadata()) => {}
             log::Level::Info => note(record.args()),
             _ => message("warning:", Style::new().yellow(), record.args()),
         }

@@ -97,3 +97,35 @@ fn an_import_larger_than_the_budget_says_what_made_way() {
     assert_eq!(tally["forgotten"].as_u64(), stats["memories"].as_u64().map(|kept| 1500 - kept));
     assert!(stats["bytes"].as_u64() <= Some(1_000_000) && stats["memories"].as_u64() > Some(400));
 }
+
+#[test]
+fn a_format_that_is_not_read_is_named_with_a_way_to_convert_it() {
+    let shell = Shell::new();
+    for name in ["a.HEIC", "b.heic", "c.mp4", "notes.md"] {
+        shell.write(&format!("trip/{name}"), "anything");
+    }
+    shell.fails("import s trip/a.HEIC", "HEIC files are not read; convert it with `heif-convert");
+    shell.fails("import s trip", "the folder holds no file to read");
+    shell.write("trip/rows.npy", npy(1, &[1.0]));
+    let said = shell.ok("import s trip").err;
+    for part in ["left out 2 HEIC files", "left out 1 video file", "ffmpeg", "1 file of no known"] {
+        assert!(said.contains(part), "{said}");
+    }
+}
+
+#[test]
+fn an_import_that_finds_nothing_fails_and_makes_no_store() {
+    let shell = Shell::new();
+    shell.write("none.npy", npy(2, &[]));
+    shell.write("bad.png", "no picture");
+    shell.fails("import s none.npy", "found nothing to remember in none.npy");
+    shell.fails("import s none.npy none.npy", "found nothing to remember in 2 files");
+    shell.fails("import s bad.png --skip-bad", "left out 1 bad part, and nothing else");
+    assert!(!shell.path("s").exists());
+
+    shell.write("one.npy", npy(2, &[1.0, 2.0]));
+    shell.ok("import s one.npy none.npy");
+    assert_eq!(shell.json("import s one.npy")[0]["skipped"], 1);
+    shell.ok("export s empty.jsonl --tag absent");
+    assert_eq!(shell.json("import copy empty.jsonl")[0]["imported"], 0);
+}

@@ -95,10 +95,83 @@ fn a_recording_that_was_never_finished_is_read_and_a_bad_one_is_named() {
     for (bytes, cause) in [
         (&b"ID3 some other thing"[..], "bad.wav: it is not a WAV file"),
         (&whole[..56], "it holds no samples"),
-        (&wav(&[0.0], 8000, 1, 7, 8), "save it as PCM"),
+        (&wav(&[0.0], 8000, 1, 2, 8), "save it as PCM"),
         (&wav(&[0.0], 0, 1, 1, 8), "0 Hz"),
     ] {
         shell.write("bad.wav", bytes);
         shell.fails("import s bad.wav", cause);
     }
+}
+
+#[test]
+fn arecords_24_bits_and_rf64_hold_the_same_sound_as_plain_pcm() {
+    let (shell, samples) = (Shell::new(), tone(500.0, 1.0, 8000));
+    let packed = wav(&samples, 8000, 1, 1, 24);
+    shell.write("packed.wav", &packed);
+    shell.ok("import s packed.wav");
+    let (format, data) = (&packed[12..48], &packed[56..]);
+
+    let mut padded = wav(&samples, 8000, 1, 1, 32)[..56].to_vec();
+    padded[34] = 24;
+    padded.extend(data.chunks(3).flat_map(|sample| [sample[0], sample[1], sample[2], 0]));
+    let lengths = [0, data.len() as u64, 0].map(u64::to_le_bytes).concat();
+    let start = [b"RF64\xff\xff\xff\xffWAVEds64\x18\0\0\0", &lengths[..], format].concat();
+    let long =
+        [&start[..], b"data\xff\xff\xff\xff", data, b"LIST\0\x20\0\0", &[99; 0x2000]].concat();
+    for file in [&padded, &long] {
+        shell.write("heard.wav", file);
+        assert_eq!(shell.nearest("s --file heard.wav"), [(1, 0.0)]);
+    }
+    shell.write("cut.wav", &long[..start.len() + 8 + data.len() / 2]);
+    assert!(shell.ok("import s cut.wav").err.contains("cut short; read the 0.5 s"));
+}
+
+/// Mono at 8 kHz, with each block of 1,000 samples stored verbatim.
+fn flac(samples: &[f64]) -> Vec<u8> {
+    let crc = |bytes: &[u8], bits: u32, polynomial: u32| {
+        let mut sum = 0;
+        for byte in bytes {
+            sum ^= u32::from(*byte) << (bits - 8);
+            for _ in 0..8 {
+                sum = if sum >> (bits - 1) == 1 { sum << 1 ^ polynomial } else { sum << 1 };
+            }
+        }
+        sum
+    };
+    let rate_depth_and_length = 8000 << 44 | 15 << 36 | samples.len() as u64;
+    let mut file = b"fLaC\x80\0\0\x22\x03\xe8\x03\xe8\0\0\0\0\0\0".to_vec();
+    file.extend(rate_depth_and_length.to_be_bytes().into_iter().chain([0; 16]));
+    for (number, block) in (0..).zip(samples.chunks(1000)) {
+        let mut frame = vec![0xff, 0xf8, 0x74, 0x08, number, 0x03, 0xe7];
+        frame.extend([crc(&frame, 8, 0x107) as u8, 0x02]);
+        frame.extend(
+            block.iter().flat_map(|it| (((it * 2f64.powi(31)) as i32 >> 16) as i16).to_be_bytes()),
+        );
+        frame.extend((crc(&frame, 16, 0x1_8005) as u16).to_be_bytes());
+        file.extend(frame);
+    }
+    file
+}
+
+#[test]
+fn flac_gives_the_windows_of_a_wav_and_a_cut_or_a_hole_is_named() {
+    let (shell, samples) =
+        (Shell::new(), [tone(400.0, 6.0, 8000), tone(900.0, 6.0, 8000)].concat());
+    let mut whole = flac(&samples);
+    shell.write("long.wav", wav(&samples, 8000, 1, 1, 16));
+    shell.write("long.flac", &whole);
+    shell.ok("import wav long.wav");
+    shell.ok("import flac long.flac");
+    let vectors = |store| {
+        shell.whole(store).iter().map(|memory| memory["vectors"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!((vectors("flac").len(), vectors("flac")), (6, vectors("wav")));
+
+    shell.write("cut.flac", &whole[..whole.len() / 2 + 500]);
+    assert!(shell.ok("import flac cut.flac").err.contains("cut short; read the 6.0 s"));
+    whole[70_000] ^= 1;
+    shell.write("bad.flac", &whole);
+    shell.fails("import flac bad.flac", "bad.flac: the sound is damaged after 4 s");
+    shell.write("bad.mp3", "some other thing");
+    shell.fails("import flac bad.mp3", "it is not FLAC, MP3 or Ogg");
 }

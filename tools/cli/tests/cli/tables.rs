@@ -231,3 +231,79 @@ fn readings_that_are_named_like_a_pose_stay_in_the_vector() {
     shell.ok("import s new.csv");
     assert_eq!(shell.whole("s")[1]["vectors"], json!({"sensory": [3.0, 4.0]}));
 }
+
+const TUM_ROWS: &str = "1700000000.5 1 2 3 0 0 0.6 0.8\n1700000001 4 5 6 0 0 0 1\n";
+
+#[test]
+fn a_comment_is_a_header_only_if_it_names_the_columns() {
+    for (rows, comments) in [
+        ("1.5 2 3\n0.5 4 5\n", ["# time of flight", "# camera frame poses", "## seed 42\n# 1 2 3"]),
+        ("1.5,2,3\n0.5,4,5\n", ["# by Ann, in the hall, on Monday", "#x, y", "# 1,2,3"]),
+    ] {
+        let plain = imported(&format!("{rows}# time x y\n"), "").0;
+        for comment in comments.into_iter().chain([&*"# A long preamble.\n".repeat(100)]) {
+            let (memories, said) = imported(&format!("{comment}\n{rows}"), "");
+            assert!(said.contains("no header"), "{comment}: {said}");
+            assert_eq!([&memories[0][4], &memories[1][4]], [&plain[0][4], &plain[1][4]]);
+        }
+    }
+    for header in ["# time left right", "#timestamp [s],left,right", "# t, x, y\ntime,left,right"] {
+        let separator = if header.contains(',') { "," } else { " " };
+        let memories = imported(&format!("{header}\n{}", "5 1 2\n".replace(' ', separator)), "").0;
+        assert_eq!(
+            memories,
+            json!([["1970-01-01T00:00:05Z", null, [], null, {"sensory": [1.0, 2.0]}]])
+        );
+    }
+}
+
+#[test]
+fn a_tum_trajectory_gives_times_and_poses_alone_or_as_meta() {
+    let pose = |memory: &Value| json!([memory["time"], memory["place"], memory["orientation"]]);
+    let expected = json!(["2023-11-14T22:13:20.5Z", [1.0, 2.0, 3.0], [0.0, 0.0, 0.6, 0.8]]);
+    for table in [
+        TUM_ROWS.into(),
+        format!("# pose of the camera in the map frame\n{TUM_ROWS}# the end\n"),
+        format!("# ground truth trajectory\n# timestamp tx ty tz qx qy qz qw\n{TUM_ROWS}"),
+        "# t x y z qw qx qy qz\n1700000000.5 1 2 3 0.8 0 0 0.6\n1700000001 4 5 6 1 0 0 0".into(),
+        "#timestamp, p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_RS_w [], q_RS_x [], q_RS_y [], \
+         q_RS_z []\n1700000000500000000,1,2,3,0.8,0,0,0.6\n1700000001000000000,4,5,6,1,0,0,0"
+            .into(),
+    ] {
+        let shell = Shell::new();
+        shell.write("path.txt", &table);
+        shell.write("rows.npy", npy(1, &[7.0, 8.0]));
+        shell.ok("import alone path.txt");
+        shell.ok("import described rows.npy --meta path.txt");
+        for store in ["alone", "described"] {
+            let memories = shell.whole(store);
+            assert_eq!((memories.len(), pose(&memories[0])), (2, expected.clone()), "{table}");
+        }
+    }
+    let torques = imported("fx,fy,tx,ty\n1,2,3,4\n", "").0;
+    assert_eq!(torques[0][4]["sensory"], json!([1.0, 2.0, 3.0, 4.0]));
+}
+
+#[test]
+fn fill_takes_the_first_number_below_where_there_is_none_above() {
+    let memories = imported("t,x,y,a,b\n1,,,,5\n2,,,NaN,\n3,8,9,7,6\n4,,,,\n", "--fill").0;
+    let rows: Vec<_> =
+        (0..4).map(|at| json!([memories[at][1], memories[at][4]["sensory"]])).collect();
+    let (early, late) = (json!([null, [7.0, 5.0]]), json!([[8.0, 9.0], [7.0, 6.0]]));
+    assert_eq!(rows, [early.clone(), early, late.clone(), late]);
+}
+
+#[test]
+fn an_exported_table_goes_back_to_the_modality_that_it_came_from() {
+    for arguments in ["t.csv", "t.csv --standardize", "t.csv --modality arm", "r.npy --encoder e"] {
+        let shell = Shell::new();
+        shell.write("t.csv", CLEAN);
+        shell.write("r.npy", npy(2, &[1.0, 2.0, 3.0, 4.0]));
+        shell.ok(&format!("import s {arguments}"));
+        shell.ok("export s out.csv");
+        assert!(!shell.ok("import s out.csv").err.contains("new modality"), "{arguments}");
+        let memories = shell.whole("s");
+        assert_eq!(memories[2]["vectors"], memories[0]["vectors"], "{arguments}");
+        assert_eq!(shell.nearest("s --file out.csv")[0].1, 0.0, "{arguments}");
+    }
+}

@@ -12,6 +12,7 @@ use crate::sheet::{
     Column, FieldNames, KindSurvey, Role, RowFormat, Sheet, Spelling, TimeForm, YAW_MAX,
     declaration, exported, is_code, is_picture_name,
 };
+use crate::sources::table::{Layout, Trajectory};
 use crate::text::count;
 
 /// NumPy's savetxt puts a # before the header.
@@ -32,10 +33,19 @@ fn role_named(name: &str) -> Role {
 /// A table that has been checked from end to end.
 pub struct Meta {
     path: PathBuf,
-    header: Header,
+    shape: Shape,
     format: RowFormat,
-    /// A row of empty cells is padding, unless the count shows that it stands for a memory.
-    keeps_empty_rows: bool,
+}
+
+/// How the rows of a table are found.
+enum Shape {
+    Table {
+        header: Header,
+        /// A row of empty cells is padding, unless the count shows that it stands for a memory.
+        keeps_empty_rows: bool,
+    },
+    /// As TUM's and EuRoC's tools write poses: with comments, and often with spaces and no header.
+    Trajectory(Layout),
 }
 
 /// What all the cells of a column show.
@@ -50,11 +60,7 @@ struct Survey {
 impl Meta {
     /// Checks that the table has one sound row for each of so many memories.
     pub fn check(path: &Path, memories: u64, schema: &Schema) -> Result<Self> {
-        // Under a header of fields alone, a cell such as `key` makes its row look like the header.
-        // That leaves too few rows, and so the other way gets a try.
-        let meta = Self::survey(path, Header::KnownNames, memories)
-            .or_else(|error| Self::survey(path, Header::Words, memories).map_err(|_| error))
-            .with_context(|| path.display().to_string())?;
+        let meta = Self::read(path, memories).with_context(|| path.display().to_string())?;
         let mut rows = meta.rows()?;
         for _ in 0..memories {
             // The key stands in for the vectors, which have been checked.
@@ -63,6 +69,24 @@ impl Meta {
             memory.check(schema).with_context(|| rows.position())?;
         }
         Ok(meta)
+    }
+
+    fn read(path: &Path, memories: u64) -> Result<Self> {
+        // A table that names its own `x` may have fields too, and is read as any other.
+        let lacks_x = |layout: &Layout| {
+            let mut names = layout.header.iter().flatten();
+            layout.separator == b' ' || !names.any(|name| role_named(name) == Role::X)
+        };
+        if let Some(layout) = Layout::find(path).ok().filter(lacks_x)
+            && let Some(Trajectory { layout, format, row_count }) = Trajectory::of(path, layout)?
+        {
+            check_count(row_count, 0, memories)?;
+            return Ok(Self { path: path.into(), shape: Shape::Trajectory(layout), format });
+        }
+        // Under a header of fields alone, a cell such as `key` makes its row look like the header.
+        // That leaves too few rows, and so the other way gets a try.
+        Self::survey(path, Header::KnownNames, memories)
+            .or_else(|error| Self::survey(path, Header::Words, memories).map_err(|_| error))
     }
 
     fn survey(path: &Path, header: Header, memories: u64) -> Result<Self> {
@@ -83,12 +107,7 @@ impl Meta {
                 }
             }
         }
-        ensure!(
-            memories == full || memories == full + empty,
-            "it has {} below its header, for {}; it needs one row for each",
-            count(full, "row"),
-            count(memories, "memory"),
-        );
+        check_count(full, empty, memories)?;
         if memories != full {
             let empty = count(empty, "empty row");
             log::info!("{}: taking {empty} for memories with no details", path.display());
@@ -97,14 +116,27 @@ impl Meta {
         settle_roles(path, &mut columns, &surveys)?;
         name_fields(path, &mut columns, &surveys);
         let format = RowFormat { columns, spelling, time_form: TimeForm::Spelt };
-        Ok(Self { path: path.into(), header, format, keeps_empty_rows: memories != full })
+        let shape = Shape::Table { header, keeps_empty_rows: memories != full };
+        Ok(Self { path: path.into(), shape, format })
     }
 
     pub fn rows(&self) -> Result<Rows<'_>> {
-        let sheet =
-            self.header.find(&self.path).with_context(|| self.path.display().to_string())?;
-        Ok(Rows { meta: self, sheet })
+        let sheet = match &self.shape {
+            Shape::Table { header, .. } => header.find(&self.path),
+            Shape::Trajectory(layout) => layout.open(&self.path),
+        };
+        Ok(Rows { meta: self, sheet: sheet.with_context(|| self.path.display().to_string())? })
     }
+}
+
+fn check_count(full_rows: u64, empty_rows: u64, memories: u64) -> Result<()> {
+    ensure!(
+        memories == full_rows || memories == full_rows + empty_rows,
+        "it has {} below its header, for {}; it needs one row for each",
+        count(full_rows, "row"),
+        count(memories, "memory"),
+    );
+    Ok(())
 }
 
 /// How the header is told from a title and from the rows below it.
@@ -218,22 +250,13 @@ pub struct Rows<'a> {
 impl Rows<'_> {
     /// Gives the memory what the next row holds. A cell without a value changes nothing.
     pub fn fill(&mut self, memory: &mut Memory) -> Result<()> {
-        loop {
-            ensure!(
-                self.sheet.advance()?,
-                "{} changed while it was read",
-                self.meta.path.display()
-            );
-            if self.meta.keeps_empty_rows || !self.sheet.is_row_empty() {
-                let mut cells: Vec<_> = self.sheet.cells().collect();
-                for (cell, column) in cells.iter_mut().zip(&self.meta.format.columns) {
-                    if column.is_gap(cell) {
-                        *cell = "";
-                    }
-                }
-                return self.meta.format.fill(&cells, memory).with_context(|| self.position());
-            }
-        }
+        let has_row = match &self.meta.shape {
+            Shape::Table { keeps_empty_rows: true, .. } => self.sheet.advance()?,
+            Shape::Table { .. } => self.sheet.advance_to_full()?,
+            Shape::Trajectory(layout) => layout.advance(&mut self.sheet)?,
+        };
+        ensure!(has_row, "{} changed while it was read", self.meta.path.display());
+        self.meta.format.fill_from(&self.sheet, memory).with_context(|| self.position())
     }
 
     fn position(&self) -> String {

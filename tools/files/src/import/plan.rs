@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use dormouse::{Header, Item, Memory, Metric, Modality, Schema, Settings, Snapshot, limits};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
@@ -14,6 +14,7 @@ use super::format_2::SleepLines;
 use super::meta::Meta;
 use super::spool::Spool;
 use crate::sources::{Entry, Event, Input, Kind, Options, Purpose, Reader, Recipe, vouch};
+use crate::text::count;
 
 /// How far a squared length may be from 1 in a row that was normalised and then rounded to `f16`.
 const UNIT_TOLERANCE: f32 = 0.01;
@@ -75,18 +76,40 @@ impl<'a> Plan<'a> {
             // named twice is not.
             let copies = copies.entry(file.hash).or_default();
             let path = input.path.canonicalize()?;
-            let count = copies.len() as u128;
-            file.hash = file.hash.wrapping_add(*copies.entry(path).or_insert(count));
+            let earlier = copies.len() as u128;
+            file.hash = file.hash.wrapping_add(*copies.entry(path).or_insert(earlier));
             memories += file.memories;
             plan.files.push(file);
         }
+        let faults = reader.faults();
         reader.finish()?;
+        plan.check_not_empty(faults)?;
         let check_meta = |path| Meta::check(path, memories, &plan.schema);
         plan.meta = request.meta.as_deref().map(check_meta).transpose()?;
         plan.settle_metrics();
         // It would keep the space of what makes way for the import.
         plan.snapshot = None;
         Ok(plan)
+    }
+
+    /// An import that remembers nothing is a mistake, and must not pass for a success.
+    fn check_not_empty(&self, faults: u64) -> Result<()> {
+        if self.files.iter().any(|file| file.entries > 0) {
+            return Ok(());
+        }
+        let files = match &self.request.files[..] {
+            [only] => only.path.display().to_string(),
+            several => count(several.len(), "file"),
+        };
+        if faults > 0 {
+            let faults = count(faults, "bad part");
+            bail!(
+                "found nothing to remember in {files}: left out {faults}, and nothing else is there"
+            );
+        }
+        bail!(
+            "found nothing to remember in {files}: there is no row, picture, sound or sensor message"
+        )
     }
 
     fn check_file(

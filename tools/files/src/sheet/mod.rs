@@ -59,6 +59,9 @@ impl Sheet {
                         break;
                     }
                 }
+                if sheet.is_prose_comment() {
+                    continue;
+                }
                 // A title may hold a known word, but has fewer cells than the header.
                 let known = sheet.cells().filter(|name| is_known(name)).count();
                 let rank = (known, if known == 0 { 0 } else { sheet.row.len() });
@@ -110,6 +113,12 @@ impl Sheet {
 
     pub fn cells(&self) -> impl Iterator<Item = &str> {
         cells(&self.row, self.separator)
+    }
+
+    /// Whether the row is a `#` and a sentence, which cannot be a header that is commented out.
+    fn is_prose_comment(&self) -> bool {
+        let words = |cell: &str| cell.trim_start_matches('#').split_whitespace().count();
+        self.row.as_slice().starts_with('#') && self.cells().any(|cell| words(cell) > 2)
     }
 
     pub fn is_row_empty(&self) -> bool {

@@ -5,7 +5,7 @@ use dormouse::{Fields, Kind, Memory, Orientation, Place, Time};
 
 use super::field::{Field, declaration};
 use super::text::{is_missing, read_list, unguarded, yes_or_no};
-use super::{Role, Spelling, TimeForm};
+use super::{Role, Sheet, Spelling, TimeForm};
 
 #[derive(Clone)]
 pub struct Column {
@@ -104,6 +104,17 @@ impl RowFormat {
             }
         }
         Ok(())
+    }
+
+    /// As [`Self::fill`], for a row in which `NaN` and the like stand for empty cells.
+    pub fn fill_from(&self, sheet: &Sheet, memory: &mut Memory) -> Result<()> {
+        let mut cells: Vec<_> = sheet.cells().collect();
+        for (cell, column) in cells.iter_mut().zip(&self.columns) {
+            if column.is_gap(cell) {
+                *cell = "";
+            }
+        }
+        self.fill(&cells, memory)
     }
 
     fn episode(&self, cell: &str) -> Result<u64> {

@@ -67,5 +67,7 @@ pub fn is_missing(cell: &str) -> bool {
 /// Whether it is the name of a picture, as often under the header `frame`.
 pub fn is_picture_name(cell: &str) -> bool {
     let extension = cell.rsplit_once('.').map_or("", |(_, extension)| extension);
-    ["jpg", "jpeg", "png"].iter().any(|known| known.eq_ignore_ascii_case(extension))
+    ["jpg", "jpeg", "png", "webp", "tif", "tiff"]
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(extension))
 }

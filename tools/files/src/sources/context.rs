@@ -69,6 +69,20 @@ impl<'a> Context<'a> {
             log::warn!("{warning}");
         }
     }
+
+    /// An exported table names its modalities but not their encoders. Unless the user names one,
+    /// its vectors count as made by that of the store's modality of the same name.
+    pub fn encoder_of_exported(&mut self, modality: &str) -> Option<String> {
+        let encoder = self.catalogue.find(modality)?.0.encoder.clone();
+        if encoder.is_empty() || self.options.encoder.is_some() {
+            return None;
+        }
+        let note = format!("the exported vectors of {modality:?} are taken to be {encoder:?}'s");
+        if self.is_news(&note) {
+            log::info!("{note}");
+        }
+        Some(encoder)
+    }
 }
 
 /// Where bare vectors go: to the modality that was named, or else to the store's only one of their

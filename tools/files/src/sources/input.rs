@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 use walkdir::WalkDir;
 
+use super::unread::{self, LeftOut};
 use super::{Context, Options, Source, jsonl, npy, table};
 use crate::sheet;
-use crate::text::count;
 
 /// A file to read.
 pub struct Input {
@@ -30,9 +30,9 @@ pub(crate) enum Kind {
 }
 
 const KINDS: &[(Kind, &[&str])] = &[
-    (Kind::Photo, &["jpg", "jpeg", "png"]),
-    (Kind::Sound, &["wav"]),
-    (Kind::Table, &["csv", "tsv", "data"]),
+    (Kind::Photo, &["jpg", "jpeg", "png", "webp", "tif", "tiff"]),
+    (Kind::Sound, &["wav", "flac", "mp3", "ogg", "oga"]),
+    (Kind::Table, &["csv", "tsv", "data", "tum"]),
     (Kind::Bag, &["mcap"]),
     (Kind::Npy, &["npy"]),
     (Kind::JsonLines, &["jsonl", "ndjson"]),
@@ -51,6 +51,9 @@ impl Kind {
             "txt" | "dat" | "log" => Ok(Self::Table),
             "db3" | "bag" => bail!("convert the recording to MCAP first, with `ros2 bag convert`"),
             _ => Self::of(path).with_context(|| {
+                if let Some(format) = unread::Format::of(path) {
+                    return format.refusal();
+                }
                 let known: Vec<_> = KINDS.iter().flat_map(|kind| kind.1).copied().collect();
                 format!("unknown kind of file; the name must end in .{}", known.join(", ."))
             }),
@@ -124,7 +127,7 @@ pub fn files(paths: &[PathBuf], except: Option<&Path>) -> Result<Vec<Input>> {
             continue;
         }
         let walk = WalkDir::new(path).follow_links(true).min_depth(1).sort_by_key(natural_order);
-        let (before, mut others) = (files.len(), Vec::new());
+        let (before, mut others) = (files.len(), LeftOut::default());
         for entry in
             walk.into_iter().filter_entry(|it| it.file_name().as_encoded_bytes()[0] != b'.')
         {
@@ -135,14 +138,11 @@ pub fn files(paths: &[PathBuf], except: Option<&Path>) -> Result<Vec<Input>> {
             if is_wanted && (except.is_none() || file.canonicalize().ok() != except) {
                 match Kind::of(&file) {
                     Some(kind) => files.push(input(file, kind)),
-                    None => others.push(file),
+                    None => others.add(file),
                 }
             }
         }
-        if let Some(first) = others.first() {
-            let (others, first) = (count(others.len(), "file"), first.display());
-            log::info!("left out {others} of no known kind, such as {first}");
-        }
+        others.report();
         ensure!(files.len() > before, "{}: the folder holds no file to read", path.display());
     }
     Ok(files)

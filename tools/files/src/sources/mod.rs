@@ -15,7 +15,8 @@ mod photo;
 mod reader;
 #[cfg(feature = "media")]
 mod sound;
-mod table;
+pub(crate) mod table;
+mod unread;
 
 use anyhow::{Result, bail};
 use context::Context;

@@ -117,6 +117,11 @@ impl<'a> Reader<'a> {
         (self.place.file as f32 + self.place.share.min(1.0)) / self.files.len() as f32
     }
 
+    /// How many files, rows and messages have been left out as bad.
+    pub fn faults(&self) -> u64 {
+        self.faults
+    }
+
     /// Says what can be known only once all is read.
     pub fn finish(self) -> Result<()> {
         if self.faults > NAMED_FAULTS_MAX {

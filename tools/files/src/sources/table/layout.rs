@@ -4,11 +4,15 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
+use super::comment::{is_comment, names_columns};
 use super::roles;
+use super::trajectory::{TUM_COLUMNS, is_tum_row};
 use crate::sheet::{SEPARATORS, Sheet, Spelling, exported};
+use crate::sources::extension;
 
 /// What is looked at.
 const HEAD_ROWS: usize = 64;
+const COMMENTS_MAX: usize = 1024;
 const HEAD_BYTES: u64 = 4 << 20;
 
 pub struct Layout {
@@ -19,6 +23,8 @@ pub struct Layout {
     pub rows_above: usize,
     /// Whether `export` wrote it.
     pub is_export: bool,
+    /// Whether the file has no header, and was given that of a TUM trajectory.
+    pub is_header_implied: bool,
     /// Whether the first column holds numbers or times, and so no text that is data.
     starts_with_values: bool,
 }
@@ -38,17 +44,22 @@ struct Row {
 }
 
 impl Layout {
+    /// Columns of these names, with nothing above the first row.
+    pub fn of(header: Vec<String>) -> Self {
+        Self {
+            separator: b',',
+            width: header.len(),
+            header: Some(header),
+            rows_above: 0,
+            is_export: false,
+            is_header_implied: false,
+            starts_with_values: true,
+        }
+    }
+
     pub fn find(path: &Path) -> Result<Self> {
         if let Some((separator, header)) = exported::header(path) {
-            let (width, header) = (header.len(), Some(header));
-            return Ok(Self {
-                separator,
-                header,
-                width,
-                rows_above: 1,
-                is_export: true,
-                starts_with_values: true,
-            });
+            return Ok(Self { separator, rows_above: 1, is_export: true, ..Self::of(header) });
         }
         let heads = SEPARATORS.map(|separator| Head::read(path, separator));
         let mut heads = heads.into_iter().collect::<Result<Vec<_>>>()?;
@@ -59,7 +70,7 @@ impl Layout {
         let rank =
             |head: &Head| (head.width > 1, head.rows.iter().map(Row::value_bytes).sum::<usize>());
         match heads.into_iter().rev().max_by_key(rank) {
-            Some(head) if head.width > 0 => Ok(head.layout()),
+            Some(head) if head.width > 0 => Ok(head.layout(extension(path) == "tum")),
             Some(head) if head.rows.len() > 1 => bail!("it has no numbers to make vectors of"),
             Some(head) if head.rows.len() == 1 => {
                 bail!("it has no rows of numbers below its first")
@@ -75,9 +86,18 @@ impl Layout {
         Ok(sheet)
     }
 
+    /// Reads the next row of data, if there is one.
+    pub fn advance(&self, sheet: &mut Sheet) -> Result<bool> {
+        while sheet.advance_to_full()? {
+            if !self.is_no_data(sheet) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Whether a row is a comment, a total, or the header again, as where logs were joined.
-    pub fn is_no_data(&self, sheet: &Sheet) -> bool {
-        let is_comment = |cell: &str| cell == "#" || cell.starts_with("# ");
+    fn is_no_data(&self, sheet: &Sheet) -> bool {
         let is_total = |cell: &str| {
             let is_word = |word| cell.trim_end_matches(':').eq_ignore_ascii_case(word);
             self.starts_with_values && ["total", "totals", "sum"].into_iter().any(is_word)
@@ -91,8 +111,17 @@ impl Layout {
 impl Head {
     fn read(path: &Path, separator: u8) -> Result<Self> {
         let (mut sheet, mut rows) = (Sheet::split_at(path, separator)?, Vec::new());
-        while rows.len() < HEAD_ROWS && sheet.row_start < HEAD_BYTES && sheet.advance_to_full()? {
-            let is_value = |cell| Spelling::is_number(cell) || Spelling::is_time(cell);
+        let mut rows_left = HEAD_ROWS;
+        while rows_left > 0
+            && rows.len() < HEAD_ROWS + COMMENTS_MAX
+            && sheet.row_start < HEAD_BYTES
+            && sheet.advance_to_full()?
+        {
+            // The numbers in a comment say nothing about the table.
+            let is_comment = sheet.cells().next().is_some_and(is_comment);
+            rows_left -= usize::from(!is_comment);
+            let is_value =
+                |cell| !is_comment && (Spelling::is_number(cell) || Spelling::is_time(cell));
             let is_value = sheet.cells().map(is_value).collect();
             rows.push(Row { cells: sheet.cells().map(String::from).collect(), is_value });
         }
@@ -102,7 +131,8 @@ impl Head {
         Ok(Self { separator, width: width.unwrap_or(0), rows })
     }
 
-    fn layout(self) -> Layout {
+    /// `is_tum` if the file's name says that it is a TUM trajectory.
+    fn layout(self, is_tum: bool) -> Layout {
         let Self { separator, rows, width } = self;
         let full: Vec<_> =
             rows.iter().filter(|it| it.cells.len() == width && it.values() > 0).collect();
@@ -126,43 +156,51 @@ impl Head {
         // A title has fewer cells than the header, and a row of units no known names.
         let rank =
             |row: &Row| (row.cells.iter().filter_map(|it| roles::named(it)).count(), row.filled());
+        let data = || rows[first..].iter().filter(|row| row.values() > 0);
+        let first_rises = data().filter_map(|row| Spelling::roughly(&row.cells[0])).is_sorted();
         let could_be_header = |at: &usize| {
             let row = &rows[*at];
+            if row.is_commented(separator) {
+                let names = row.names(separator);
+                return names.len() == width && names_columns(names, separator, first_rises);
+            }
             row.filled() >= width.min(2) || row.cells.len() == 2 && row.cells[0].is_empty()
         };
         // Of equals the upper wins, so that a bad first row is refused and not taken for the header.
         let above = (0..first).rev().filter(could_be_header);
         let header = above.max_by_key(|at| {
-            (rows[*at].filled() + 1 >= width, !rows[*at].is_units(), rank(&rows[*at]))
+            let row = &rows[*at];
+            (row.filled() + 1 >= width, !row.is_units(), !row.is_commented(separator), rank(row))
         });
-        let Some(at) = header else {
-            return Layout {
-                separator,
-                header: None,
-                width,
-                rows_above: first,
-                is_export: false,
-                starts_with_values,
-            };
-        };
-        // Any other row below the header is data, and is refused with its line if it is bad.
-        let units = rows[at + 1..first].iter().take_while(|row| row.is_units()).count();
-        let mut header = rows[at].cells.clone();
-        if separator == b' ' && header[0] == "#" {
-            header.remove(0);
+        let layout =
+            |header, rows_above| Layout { separator, rows_above, starts_with_values, ..header };
+        if let Some(at) = header {
+            // Any other row below the header is data, and is refused with its line if it is bad.
+            let units = rows[at + 1..first].iter().take_while(|row| row.is_units()).count();
+            return layout(Layout::of(rows[at].names(separator).into()), at + 1 + units);
         }
-        Layout {
-            separator,
-            width: header.len(),
-            header: Some(header),
-            rows_above: at + 1 + units,
-            is_export: false,
-            starts_with_values,
+        let looks_like_tum = first_rises && data().all(|row| is_tum_row(&row.cells));
+        if width == TUM_COLUMNS.len() && (is_tum || looks_like_tum && separator != b',') {
+            let tum = Layout::of(TUM_COLUMNS.map(String::from).into());
+            return layout(Layout { is_header_implied: true, ..tum }, first);
         }
+        layout(Layout { header: None, width, ..Layout::of(Vec::new()) }, first)
     }
 }
 
 impl Row {
+    /// Whether it begins with a `#`. A spreadsheet's `#` above the row numbers is a name.
+    fn is_commented(&self, separator: u8) -> bool {
+        let first = &self.cells[0];
+        first.starts_with('#') && (separator == b' ' || first != "#")
+    }
+
+    /// The cells, without a `#` that stands alone before them.
+    fn names(&self, separator: u8) -> &[String] {
+        let has_lone_mark = separator == b' ' && is_comment(&self.cells[0]);
+        &self.cells[usize::from(has_lone_mark)..]
+    }
+
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }

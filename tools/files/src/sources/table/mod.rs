@@ -3,28 +3,32 @@
 //! The first rows show the separator and the header. A sample of all rows then shows what each
 //! column holds and how numbers and dates are spelt.
 
+mod comment;
 mod layout;
 mod profile;
 mod roles;
 mod sample;
 mod times;
+mod trajectory;
 mod vector;
 
 use std::fmt::Write;
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use csv::StringRecord;
 use dormouse::Memory;
-use layout::Layout;
+pub(crate) use layout::Layout;
 use sample::Sample;
+pub(crate) use trajectory::Trajectory;
 use vector::Vector;
 
 use super::{Context, Input, Purpose, Source, Work};
 use crate::sheet::{self, Role, RowFormat, Sheet, TimeForm, is_missing};
 use crate::text::count;
 
-pub fn open(input: &Input, context: &mut Context<'_>) -> Result<Box<dyn Source>> {
+pub(super) fn open(input: &Input, context: &mut Context<'_>) -> Result<Box<dyn Source>> {
     let layout = Layout::find(&input.path)?;
     let sample = Sample::take(&input.path, &layout)?;
     ensure!(sample.row_count > 0, "it has no rows below its header");
@@ -42,14 +46,35 @@ pub fn open(input: &Input, context: &mut Context<'_>) -> Result<Box<dyn Source>>
     }
     let (separator, name) = (layout.separator, input.name.clone());
     let is_export = layout.is_export && context.catalogue.purpose() == Purpose::Import;
+    let mut above = StringRecord::new();
+    if context.options.fill {
+        above = first_numbers(&input.path, &layout, &vectors)?;
+    }
     Ok(Box::new(Table {
         sheet: layout.open(&input.path)?,
         layout,
         form: Arc::new(Form { format, vectors, separator, name, is_export }),
-        above: StringRecord::new(),
+        above,
         next_row: 0,
         row_count: sample.row_count,
     }))
+}
+
+/// A row with the first number of each column of the vectors. It fills the gaps that have no number
+/// above them, as where one sensor starts later than another.
+fn first_numbers(path: &Path, layout: &Layout, vectors: &[Vector]) -> Result<StringRecord> {
+    let mut first = vec![String::new(); layout.width];
+    let mut wanted: Vec<_> = vectors.iter().flat_map(|vector| &vector.parts).collect();
+    let mut sheet = layout.open(path)?;
+    while !wanted.is_empty() && layout.advance(&mut sheet)? {
+        let cells: Vec<_> = sheet.cells().collect();
+        wanted.retain(|(at, _)| {
+            let found = cells.get(*at).filter(|cell| !is_missing(cell));
+            first[*at].extend(found.copied());
+            found.is_none()
+        });
+    }
+    Ok(first.into())
 }
 
 struct Table {
@@ -74,13 +99,8 @@ struct Form {
 
 impl Source for Table {
     fn read(&mut self, context: &mut Context<'_>) -> Result<Option<Work>> {
-        loop {
-            if !self.sheet.advance_to_full()? {
-                return Ok(None);
-            }
-            if !self.layout.is_no_data(&self.sheet) {
-                break;
-            }
+        if !self.layout.advance(&mut self.sheet)? {
+            return Ok(None);
         }
         let row = if context.options.fill { self.filled() } else { self.sheet.row.clone() };
         let (form, number) = (self.form.clone(), self.next_row);
@@ -105,7 +125,8 @@ impl Table {
                 || role.is_some_and(Role::is_orientation)
         };
         let cells = self.sheet.cells().enumerate().map(|(at, cell)| {
-            self.above.get(at).filter(|_| is_filled(at) && is_missing(cell)).unwrap_or(cell)
+            let is_gap = is_filled(at) && is_missing(cell);
+            self.above.get(at).filter(|above| is_gap && !above.is_empty()).unwrap_or(cell)
         });
         self.above = cells.collect();
         self.above.clone()
@@ -129,9 +150,18 @@ impl Form {
         let mut memory = Memory::new().source(source);
         memory.vectors.reserve_exact(self.vectors.len());
         self.format.fill(&cells, &mut memory)?;
+        let RowFormat { columns, spelling, .. } = &self.format;
+        let number = |at: usize| match cells.get(at) {
+            None => bail!("it has {} of the table's {} cells", cells.len(), columns.len()),
+            Some(&"") => Ok(None),
+            Some(cell) => spelling
+                .number(cell)
+                .map(Some)
+                .with_context(|| format!("column {:?}", columns[at].name)),
+        };
         for vector in &self.vectors {
             if !(self.is_export && vector.is_absent(&cells)) {
-                memory = memory.vector(&vector.modality, vector.values(&self.format, &cells)?);
+                memory = vector.add_to(memory, &self.format, number)?;
             }
         }
         Ok(memory)
@@ -180,10 +210,15 @@ fn describe(layout: &Layout, format: &RowFormat, vectors: &[Vector]) -> String {
     let fields = fields.filter_map(|column| Some(column.field.as_ref()?.describe(&column.name)));
     let fields: Vec<_> = fields.collect();
     parts.extend((!fields.is_empty()).then(|| format!("fields: {}", fields.join(", "))));
-    let titles = layout.rows_above - usize::from(layout.header.is_some());
+    let has_header_row = layout.header.is_some() && !layout.is_header_implied;
+    let titles = layout.rows_above.saturating_sub(has_header_row.into());
     if titles > 0 {
-        parts.push(format!("{} of titles or units skipped", count(titles, "row")));
+        parts.push(format!("{} of titles, comments or units skipped", count(titles, "row")));
     }
-    let header = if layout.header.is_some() { "" } else { "no header; " };
+    let header = match layout.header {
+        None => "no header; ",
+        Some(_) if layout.is_header_implied => "a TUM trajectory; ",
+        Some(_) => "",
+    };
     format!("{header}{}", parts.join("; "))
 }

@@ -32,13 +32,14 @@ pub fn named(name: &str) -> Option<Role> {
         "" if words.iter().any(|word| matches!(&**word, "unix" | "epoch" | "elapsed")) => {
             Role::Time
         }
-        "x" | "posx" | "posex" | "positionx" => Role::X,
-        "y" | "posy" | "posey" | "positiony" => Role::Y,
-        "z" | "posz" | "posez" | "positionz" => Role::Z,
-        "qx" | "orientationx" => Role::Qx,
-        "qy" | "orientationy" => Role::Qy,
-        "qz" | "orientationz" => Role::Qz,
-        "qw" | "orientationw" => Role::Qw,
+        // EuRoC's `p_RS_R_x` and `q_RS_w` are the pose of a sensor S in a reference frame R.
+        "x" | "posx" | "posex" | "positionx" | "prsrx" => Role::X,
+        "y" | "posy" | "posey" | "positiony" | "prsry" => Role::Y,
+        "z" | "posz" | "posez" | "positionz" | "prsrz" => Role::Z,
+        "qx" | "orientationx" | "qrsx" => Role::Qx,
+        "qy" | "orientationy" | "qrsy" => Role::Qy,
+        "qz" | "orientationz" | "qrsz" => Role::Qz,
+        "qw" | "orientationw" | "qrsw" => Role::Qw,
         "yaw" | "yawrad" => Role::Yaw,
         "frame" => Role::Frame,
         "episode" => Role::Episode,
@@ -48,9 +49,24 @@ pub fn named(name: &str) -> Option<Role> {
         "source" => Role::Source,
         "score" => Role::Score,
         "pinned" => Role::Pinned,
-        "id" | "index" | "idx" | "row" | "seq" | "sequence" | "unnamed0" => Role::Ignore,
+        "id" | "index" | "idx" | "row" | "seq" | "sequence" | "unnamed0" | "indexlevel0" => {
+            Role::Ignore
+        }
         _ => return None,
     })
+}
+
+/// As [`named`], but beside a quaternion `tx`, `ty` and `tz` are the place, as in TUM's
+/// trajectories. Elsewhere they may be torques.
+pub fn named_among(name: &str, header: &[String]) -> Option<Role> {
+    let role = match &*name.to_lowercase() {
+        "tx" => Role::X,
+        "ty" => Role::Y,
+        "tz" => Role::Z,
+        _ => return named(name),
+    };
+    let has = |role| header.iter().any(|name| named(name) == Some(role));
+    (has(Role::Qw) && !has(role)).then_some(role)
 }
 
 /// `chosen` are the user's roles, by name or by number from 1.
@@ -77,7 +93,9 @@ pub fn assign(layout: &Layout, sample: &Sample, chosen: &[(String, Role)]) -> Re
     for (at, column) in columns.iter().enumerate() {
         if roles[at].is_none() {
             let is_index = at == 0 && layout.header.is_some() && column.words.is_empty();
-            let role = by_name(column, sample, time).unwrap_or_else(|| by_cells(column, is_index));
+            let suggested = named_among(column.name, layout.header.as_deref().unwrap_or_default());
+            let role = suggested.and_then(|role| confirmed(role, column, sample, time));
+            let role = role.unwrap_or_else(|| by_cells(column, is_index));
             let is_taken = role.is_single() && roles.contains(&Some(role));
             roles[at] = Some(match role {
                 role if !is_taken => role,
@@ -139,11 +157,17 @@ fn add_fields(format: &mut RowFormat, profiles: &[Profile<'_>], is_guessed: &[bo
     }
 }
 
-/// `None` also if the cells show that the name means something else.
-fn by_name(column: &Profile<'_>, sample: &Sample, time: Option<&Profile<'_>>) -> Option<Role> {
+/// The role of a column whose name suggests one. `None` if the cells show that the name means
+/// something else.
+fn confirmed(
+    suggested: Role,
+    column: &Profile<'_>,
+    sample: &Sample,
+    time: Option<&Profile<'_>>,
+) -> Option<Role> {
     let scores = 0.0..=Settings::default().score_max;
     let is_count = |number: f64| number >= 0.0 && number.fract() == 0.0;
-    match (named(column.name)?, column.content) {
+    match (suggested, column.content) {
         (Role::Time, Content::Clocks) if time.is_none_or(times::lacks_clock) => Some(Role::Clock),
         (Role::Ignore, Content::Text) => Some(Role::Note),
         (Role::Frame, Content::Text) if are_frames(column) => Some(Role::Frame),

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::layout::Layout;
 use super::roles::named;
-use crate::sheet::{self, Role};
+use crate::sheet::Role;
 
 const ROWS_MAX: usize = 2048;
 const BYTES_MAX: usize = 16 << 20;
@@ -23,34 +23,65 @@ pub struct Sample {
     pub has_repeated_keys: bool,
 }
 
+/// Takes a sample from rows whose number is not known beforehand.
+pub struct Sampler {
+    sample: Sample,
+    /// One row in so many is kept.
+    stride: u64,
+    bytes: usize,
+    /// The column called `key`, and the hashes of its cells so far.
+    key: Option<usize>,
+    keys: HashSet<u64>,
+}
+
+impl Sampler {
+    pub fn new(layout: &Layout) -> Self {
+        Self {
+            sample: Sample { rows: Vec::new(), row_count: 0, has_repeated_keys: false },
+            stride: 1,
+            bytes: 0,
+            key: layout.header.iter().flatten().position(|name| named(name) == Some(Role::Key)),
+            keys: HashSet::new(),
+        }
+    }
+
+    /// Counts the next row. It asks for one cell or for all of them only if it needs them.
+    pub fn add<Cell: AsRef<str>>(
+        &mut self,
+        cell: impl FnOnce(usize) -> Option<Cell>,
+        cells: impl FnOnce() -> StringRecord,
+    ) {
+        let Sample { rows, row_count, has_repeated_keys } = &mut self.sample;
+        if let Some(key) = self.key.and_then(cell).filter(|key| !key.as_ref().is_empty()) {
+            *has_repeated_keys =
+                *has_repeated_keys || !self.keys.insert(xxh3_64(key.as_ref().as_bytes()));
+        }
+        if row_count.is_multiple_of(self.stride) {
+            let weight = |row: &StringRecord| row.as_slice().len() + 8 * row.len();
+            let row = cells();
+            self.bytes += weight(&row);
+            rows.push(row);
+            if rows.len() > ROWS_MAX || self.bytes > BYTES_MAX {
+                *rows = rows.drain(..).step_by(2).collect();
+                self.stride = self.stride.saturating_mul(2);
+                self.bytes = rows.iter().map(weight).sum();
+            }
+        }
+        *row_count += 1;
+    }
+
+    pub fn finish(self) -> Sample {
+        self.sample
+    }
+}
+
 impl Sample {
     pub fn take(path: &Path, layout: &Layout) -> Result<Self> {
-        let mut sheet = layout.open(path)?;
-        let (mut rows, mut row_count, mut stride, mut bytes) = (Vec::new(), 0u64, 1, 0);
-        let weight = |row: &StringRecord| row.as_slice().len() + 8 * row.len();
-        let key = layout.header.iter().flatten().position(|name| named(name) == Some(Role::Key));
-        let (mut keys, mut has_repeated_keys) = (HashSet::new(), false);
-        while sheet.advance_to_full()? {
-            if layout.is_no_data(&sheet) {
-                continue;
-            }
-            if let Some(key) = key.and_then(|at| sheet.cells().nth(at)).filter(|it| !it.is_empty())
-            {
-                has_repeated_keys = has_repeated_keys || !keys.insert(xxh3_64(key.as_bytes()));
-            }
-            if row_count.is_multiple_of(stride) {
-                let row = sheet::cells(&sheet.row, layout.separator).collect();
-                bytes += weight(&row);
-                rows.push(row);
-                if rows.len() > ROWS_MAX || bytes > BYTES_MAX {
-                    (rows, stride) =
-                        (rows.into_iter().step_by(2).collect(), stride.saturating_mul(2));
-                    bytes = rows.iter().map(weight).sum();
-                }
-            }
-            row_count += 1;
+        let (mut sheet, mut sampler) = (layout.open(path)?, Sampler::new(layout));
+        while layout.advance(&mut sheet)? {
+            sampler.add(|at| sheet.cells().nth(at), || sheet.cells().collect());
         }
-        Ok(Self { rows, row_count, has_repeated_keys })
+        Ok(sampler.finish())
     }
 
     pub fn column(&self, at: usize) -> impl Iterator<Item = &str> {

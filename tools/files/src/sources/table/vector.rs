@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
-use dormouse::{Metric, Modality, SENSORY, limits};
+use dormouse::{Memory, Metric, Modality, SENSORY, limits};
 
 use super::layout::Layout;
 use super::sample::Sample;
@@ -15,6 +15,8 @@ const DOMINANCE: f64 = 30.0;
 
 pub struct Vector {
     pub modality: String,
+    /// What made the values, if that is taken from the modality.
+    encoder: Option<String>,
     /// The position of each value's column, and what the value is multiplied by.
     pub parts: Vec<(usize, f64)>,
 }
@@ -34,14 +36,37 @@ impl Vector {
             if !has_numbers && (has_fields || layout.is_export) {
                 return Ok(Vec::new());
             }
-            if layout.is_export
-                && context.options.modality.is_none()
-                && let Some(vectors) = Self::by_modality(format).filter(|vectors| vectors.len() > 1)
-            {
-                return Ok(vectors);
-            }
+        }
+        if layout.is_export
+            && let Some(vectors) = Self::of_export(format, context)
+        {
+            return Ok(vectors);
         }
         Ok(vec![Self::plan(format, layout.header.is_some(), sample, context)?])
+    }
+
+    /// An export's vectors go back, as they are, to the modalities that its header names. `None` if
+    /// the options or the store rule that out, so that it is read as any other table.
+    fn of_export(format: &RowFormat, context: &mut Context<'_>) -> Option<Vec<Self>> {
+        let mut vectors = Self::by_modality(format)?;
+        let is_import = context.catalogue.purpose() == Purpose::Import;
+        let Options { modality: named, standardize, .. } = context.options;
+        let fits = match &vectors[..] {
+            [vector] => {
+                let found = context.catalogue.find(&vector.modality);
+                found.map_or(is_import, |(modality, _)| modality.width == vector.parts.len())
+                    && named.as_ref().is_none_or(|name| *name == vector.modality)
+                    && !standardize
+            }
+            several => !several.is_empty() && is_import && named.is_none(),
+        };
+        if !fits {
+            return None;
+        }
+        for vector in &mut vectors {
+            vector.encoder = context.encoder_of_exported(&vector.modality);
+        }
+        Some(vectors)
     }
 
     /// `None` unless each column of numbers has a name such as `visual_0`.
@@ -54,7 +79,11 @@ impl Vector {
             let modality = exported::modality(&column.name)?;
             match vectors.last_mut().filter(|vector| vector.modality == modality) {
                 Some(vector) => vector.parts.push((at, 1.0)),
-                None => vectors.push(Self { modality: modality.into(), parts: vec![(at, 1.0)] }),
+                None => vectors.push(Self {
+                    modality: modality.into(),
+                    encoder: None,
+                    parts: vec![(at, 1.0)],
+                }),
             }
         }
         Some(vectors)
@@ -117,7 +146,7 @@ impl Vector {
             context.warn_once(&warning);
         }
         let scales = recipe.scales.into_iter().chain(std::iter::repeat(1.0));
-        Ok(Self { modality, parts: columns.into_iter().zip(scales).collect() })
+        Ok(Self { modality, encoder: None, parts: columns.into_iter().zip(scales).collect() })
     }
 
     /// Whether the row has all of its cells, and they are all empty.
@@ -125,21 +154,26 @@ impl Vector {
         self.parts.iter().all(|(at, _)| cells.get(*at) == Some(&""))
     }
 
-    pub fn values(&self, format: &RowFormat, cells: &[&str]) -> Result<Vec<f32>> {
+    /// Gives the memory this vector. `number` reads the column at a position, and gives `None` for
+    /// a gap.
+    pub fn add_to(
+        &self,
+        memory: Memory,
+        format: &RowFormat,
+        number: impl Fn(usize) -> Result<Option<f64>>,
+    ) -> Result<Memory> {
         let mut values = Vec::with_capacity(self.parts.len());
         for &(at, scale) in &self.parts {
-            let (name, width) = (&format.columns[at].name, format.columns.len());
-            let value = match cells.get(at) {
-                None => bail!("it has {} of the table's {width} cells", cells.len()),
-                Some(&"") => bail!("column {name:?} has no number; --fill repeats the one above"),
-                Some(cell) => format.spelling.number(cell),
+            let name = &format.columns[at].name;
+            let Some(value) = number(at)? else {
+                bail!("column {name:?} has no number; --fill repeats the one above");
             };
-            let value = value.map_err(|error| error.context(format!("column {name:?}")))? * scale;
-            let most = limits::VALUE_MAX;
+            let (value, most) = (value * scale, limits::VALUE_MAX);
             ensure!(value.abs() <= most.into(), "column {name:?} is past the limit of ±{most:e}");
             values.push(value as f32);
         }
-        Ok(values)
+        let memory = memory.vector(&self.modality, values);
+        Ok(if let Some(encoder) = &self.encoder { memory.encoder(encoder) } else { memory })
     }
 }
 
@@ -157,10 +191,12 @@ fn columns(format: &RowFormat) -> Result<Vec<usize>> {
     Ok(columns)
 }
 
-/// A modality may have been made with `yaw` or `episode` among its columns. Later tables of those
+/// A modality may have been made with `tx`, `yaw` or `episode` among its columns. Later tables of those
 /// columns still belong to it.
 fn columns_with_pose(format: &RowFormat, context: &Context<'_>) -> Option<Vec<usize>> {
-    let may_join = |role: Role| role.is_orientation() || role == Role::Episode;
+    let may_join = |role: Role| {
+        role.is_orientation() || matches!(role, Role::X | Role::Y | Role::Z | Role::Episode)
+    };
     if !format.columns.iter().any(|column| may_join(column.role)) {
         return None;
     }
