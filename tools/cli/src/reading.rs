@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use crate::options::duration;
-use crate::sources::{Options, Role};
+use crate::sources::{Clock, Options, Role, Selection};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading files")]
@@ -24,9 +24,13 @@ pub struct Reading {
     /// Read only this topic of a recording; can be repeated
     #[arg(long, value_name = "NAME")]
     topic: Vec<String>,
-    /// The topic that gives poses [default: a localiser's, or else odometry]
+    /// The topic that gives poses [default: /tf, or else a localiser's, or else odometry]
     #[arg(long, value_name = "TOPIC")]
     pose: Option<String>,
+    /// Take all times from the messages' stamps (stamp) or from the recorder's clock (log)
+    /// [default: the stamps, where they are sound]
+    #[arg(long, value_name = "CLOCK")]
+    clock: Option<Clock>,
     /// The least time between two messages that are taken from one topic, such as 500ms
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     every: Option<Duration>,
@@ -41,8 +45,11 @@ impl Reading {
             encoder: self.encoder.clone(),
             columns: self.column.clone(),
             fill: self.fill,
-            topics: self.topic.clone(),
-            pose: self.pose.clone(),
+            selection: Selection {
+                topics: self.topic.clone(),
+                pose: self.pose.clone(),
+                clock: self.clock,
+            },
             every: self.every,
             skip_bad: self.skip_bad,
             ..Options::default()

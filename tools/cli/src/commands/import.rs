@@ -59,7 +59,8 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let Args { store, files, modality, meta, metric, again, standardize, reading } = args;
     show_notes();
     let files = sources::files(&files, meta.as_deref())?;
-    let options = Options { modality, metric, standardize, ..reading.options() };
+    let scratch = Some(import::working_folder(&store));
+    let options = Options { modality, metric, standardize, scratch, ..reading.options() };
     let request = Request { store, files, meta, options, again, progress: progress::show };
     let Tally { added, updated, skipped, forgotten } = import(&request)?;
     if skipped > 0 {

@@ -7,7 +7,7 @@ use super::marks::Marks;
 use super::meta::{Meta, Rows};
 use super::plan::{CheckedFile, Plan};
 use super::spool::Spool;
-use crate::sources::{Entry, Event, Options, Purpose, Reader};
+use crate::sources::{Entry, Event, Options, Purpose, Reader, Recordings};
 use crate::text::count;
 
 /// What an import did, in memories and dreams.
@@ -28,20 +28,23 @@ impl Plan<'_> {
     pub fn load(mut self, store: &Store) -> Result<Tally> {
         let mut spool = std::mem::replace(&mut self.spool, Spool::new(&self.request.store));
         spool.rewind()?;
-        load(store, &self, spool)
+        let recordings = std::mem::take(&mut self.recordings);
+        load(store, &self, spool, recordings)
     }
 }
 
-fn load(store: &Store, plan: &Plan<'_>, spool: Spool) -> Result<Tally> {
+fn load(store: &Store, plan: &Plan<'_>, spool: Spool, recordings: Recordings) -> Result<Tally> {
     let held = || store.snapshot().stats().memories + store.snapshot().stats().dreams;
     let held_before = held();
     let mut marks = Marks::read(&store.snapshot())?;
     for file in &plan.files {
-        if plan.request.again && marks.get(file.hash).done == file.entries {
+        if !plan.request.again {
+            file.chain.inherit_mark(file.hash, &mut marks);
+        } else if marks.get(file.hash).done == file.entries {
             marks.set(file.hash, Bookmark::default());
         }
     }
-    let mut loader = Loader::new(Restore::resumable(store, &mut marks), plan, spool)?;
+    let mut loader = Loader::new(Restore::resumable(store, &mut marks), plan, spool, recordings)?;
     let loaded = plan.files.iter().try_for_each(|file| loader.file(file));
     let loaded = loaded.and_then(|()| Ok(loader.restore.finish()?));
     let Restored { added, updated, skipped, .. } = loader.restore.restored();
@@ -51,6 +54,7 @@ fn load(store: &Store, plan: &Plan<'_>, spool: Spool) -> Result<Tally> {
     } else {
         loaded?;
     }
+    loader.recordings.report();
     plan.announce_modalities();
     let forgotten = (held_before + added).saturating_sub(held());
     Ok(Tally { added, updated, skipped: skipped as u64 + loader.memories_unread, forgotten })
@@ -61,6 +65,7 @@ struct Loader<'a> {
     plan: &'a Plan<'a>,
     meta: Option<Rows<'a>>,
     spool: Spool,
+    recordings: Recordings,
     entries_met: u64,
     entries: u64,
     /// The memories of the files that were imported before, and so were not read again.
@@ -68,7 +73,12 @@ struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    fn new(mut restore: Restore<'a>, plan: &'a Plan<'a>, spool: Spool) -> Result<Self> {
+    fn new(
+        mut restore: Restore<'a>,
+        plan: &'a Plan<'a>,
+        spool: Spool,
+        recordings: Recordings,
+    ) -> Result<Self> {
         let transaction = restore.transaction();
         for modality in &plan.schema.modalities {
             transaction.define(modality.clone());
@@ -79,7 +89,16 @@ impl<'a> Loader<'a> {
         }
         let meta = plan.meta.as_ref().map(Meta::rows).transpose()?;
         let entries = plan.files.iter().map(|file| file.entries).sum();
-        Ok(Self { restore, plan, meta, spool, entries_met: 0, entries, memories_unread: 0 })
+        Ok(Self {
+            restore,
+            plan,
+            meta,
+            spool,
+            recordings,
+            entries_met: 0,
+            entries,
+            memories_unread: 0,
+        })
     }
 
     fn file(&mut self, file: &CheckedFile<'_>) -> Result<()> {
@@ -104,6 +123,9 @@ impl<'a> Loader<'a> {
             self.show_progress();
             match entry.with_context(changed)? {
                 Entry::Memory(mut memory) => {
+                    if let Some(receipt) = file.receipts.get(number as usize) {
+                        self.recordings.locate(*receipt, &mut memory);
+                    }
                     self.describe(&mut memory)?;
                     self.restore.remember(memory)?;
                 }

@@ -5,6 +5,7 @@
 //! second run adds each row once.
 
 mod format_2;
+mod growth;
 mod load;
 mod marks;
 mod meta;
@@ -17,6 +18,7 @@ pub use load::Tally;
 pub(crate) use marks::is_user_state;
 pub use marks::user_states;
 pub use plan::Plan;
+pub use spool::working_folder;
 
 use crate::Progress;
 use crate::sources::{Input, Options};

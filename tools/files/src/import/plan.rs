@@ -7,13 +7,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use dormouse::{Header, Item, Memory, Metric, Modality, Schema, Settings, Snapshot, limits};
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use super::Request;
 use super::format_2::SleepLines;
+use super::growth::Chain;
 use super::meta::Meta;
 use super::spool::Spool;
-use crate::sources::{Entry, Event, Input, Kind, Options, Purpose, Reader, Recipe, vouch};
+use crate::sources::{
+    Entry, Event, Input, Kind, Options, Purpose, Reader, Receipt, Recipe, Recordings, extension,
+    vouch,
+};
 use crate::text::count;
 
 /// How far a squared length may be from 1 in a row that was normalised and then rounded to `f16`.
@@ -35,6 +39,7 @@ pub struct Plan<'a> {
     /// New modalities with no metric given, all of whose vectors so far have length 1.
     maybe_cosine: HashSet<String>,
     pub(super) spool: Spool,
+    pub(super) recordings: Recordings,
 }
 
 pub struct CheckedFile<'a> {
@@ -46,6 +51,9 @@ pub struct CheckedFile<'a> {
     /// For a `.npy` file, which is read again since that is quicker than the spool: its modality.
     pub reread_for: Option<String>,
     pub sleep_lines: SleepLines,
+    /// For a recording: one for each entry.
+    pub receipts: Vec<Receipt>,
+    pub chain: Chain,
 }
 
 impl<'a> Plan<'a> {
@@ -66,6 +74,7 @@ impl<'a> Plan<'a> {
             snapshot,
             maybe_cosine,
             spool: Spool::new(&request.store),
+            recordings: Recordings::default(),
         };
         let meta_hash = request.meta.as_deref().map(content_hash).transpose()?;
         let (mut memories, mut copies) = (0, HashMap::<_, HashMap<_, _>>::new());
@@ -83,6 +92,7 @@ impl<'a> Plan<'a> {
         }
         let faults = reader.faults();
         reader.finish()?;
+        plan.recordings = reader.into_recordings();
         plan.check_not_empty(faults)?;
         let check_meta = |path| Meta::check(path, memories, &plan.schema);
         plan.meta = request.meta.as_deref().map(check_meta).transpose()?;
@@ -121,6 +131,9 @@ impl<'a> Plan<'a> {
         let (mut entries, mut memories, mut modalities) = (0, 0, BTreeSet::new());
         let (mut exported_keys, is_reread) = (HashSet::new(), input.kind == Kind::Npy);
         let mut sleep_lines = SleepLines::default();
+        let (mut receipts, mut chain) = (Vec::new(), Chain::default());
+        let variant = input.kind.variant(&self.request.options);
+        let seed = xxh3_64(&serde_json::to_vec(&(&variant, meta))?);
         loop {
             let mut entry = match reader.read()? {
                 Some(Event::Entry(entry)) => entry,
@@ -145,26 +158,33 @@ impl<'a> Plan<'a> {
                     }
                 }
             }
+            if let (Some(receipt), Entry::Memory(memory)) = (reader.receipt(), &entry) {
+                let modality = self.lasting_name(&memory.vectors[0].modality);
+                chain.push(xxh3_64_with_seed(modality.as_bytes(), receipt.digest ^ seed));
+                receipts.push(receipt);
+            }
             if !is_reread {
                 self.spool.push(entry)?;
             }
         }
-        // A file stays imported when its modality is renamed, and goes in again after a drop.
-        let lasting_name = |name: &String| {
-            self.snapshot.as_ref().map_or_else(|| name.clone(), |store| store.lasting_name(name))
+        let content_name = || {
+            let names: BTreeSet<_> =
+                modalities.iter().map(|name| self.lasting_name(name)).collect();
+            let mut identity = serde_json::to_vec(&(content_hash(&input.path)?, names, meta))?;
+            identity.extend(variant.bytes());
+            anyhow::Ok(xxh3_128(&identity))
         };
-        let lasting_names: BTreeSet<_> = modalities.iter().map(lasting_name).collect();
-        let mut identity = serde_json::to_vec(&(content_hash(&input.path)?, lasting_names, meta))?;
-        identity.extend(input.kind.variant(&self.request.options).bytes());
+        let hash = chain.name().map_or_else(content_name, Ok)?;
+        if self.snapshot.is_some() && chain.name().is_some() && extension(&input.path) == "mcap" {
+            chain.content_name = Some(content_name()?);
+        }
         let reread_for = modalities.pop_first().filter(|_| is_reread);
-        Ok(CheckedFile {
-            input,
-            hash: xxh3_128(&identity),
-            entries,
-            memories,
-            reread_for,
-            sleep_lines,
-        })
+        Ok(CheckedFile { input, hash, entries, memories, reread_for, sleep_lines, receipts, chain })
+    }
+
+    /// A file stays imported when its modality is renamed, and goes in again after a drop.
+    fn lasting_name(&self, modality: &str) -> String {
+        self.snapshot.as_ref().map_or_else(|| modality.into(), |store| store.lasting_name(modality))
     }
 
     fn check_entry(&mut self, entry: &mut Entry, exported_keys: &mut HashSet<u128>) -> Result<()> {

@@ -15,6 +15,11 @@ use crate::sources::Entry;
 const RAM_BYTES_MAX: usize = 16 << 20;
 const BLOCK_BYTES: usize = 256 << 10;
 
+/// Where an import keeps its working files: on the store's disk, since `/tmp` is often in RAM.
+pub fn working_folder(store: &Path) -> PathBuf {
+    store.ancestors().find(|path| path.is_dir()).unwrap_or(Path::new(".")).into()
+}
+
 pub struct Spool {
     folder: PathBuf,
     /// The oldest.
@@ -30,9 +35,8 @@ pub struct Spool {
 }
 
 impl Spool {
-    /// The file goes on the store's disk, since `/tmp` is often in RAM.
     pub fn new(store: &Path) -> Self {
-        let folder = store.ancestors().find(|path| path.is_dir()).unwrap_or(Path::new(".")).into();
+        let folder = working_folder(store);
         let (in_ram, ram_bytes, file, blocks, block, block_bytes, buffer) = Default::default();
         Self { folder, in_ram, ram_bytes, file, blocks, block, block_bytes, buffer }
     }

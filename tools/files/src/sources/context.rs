@@ -1,13 +1,14 @@
 //! What the files of one run share: the user's options, and the modalities that they go to.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use dormouse::{Metric, Modality, SENSORY, Snapshot};
 use dormouse_encoders::{Catalogue, Choices, Purpose};
 
-use super::Role;
+use super::{Recordings, Role, Selection};
 
 /// How the user wants files read. The default suits most.
 #[derive(Clone, Default)]
@@ -26,20 +27,19 @@ pub struct Options {
     pub fill: bool,
     /// Whether a new modality scales each column of a table to a spread of 1.
     pub standardize: bool,
-    /// The only topics of a recording to read, if any are given.
-    pub topics: Vec<String>,
-    /// The topic that gives places.
-    pub pose: Option<String>,
+    /// Which topics of a recording to read, and which give its poses and times.
+    pub selection: Selection,
     /// The least time between two memories of one topic.
     pub every: Option<Duration>,
+    /// The folder to unpack a compressed recording into. The default is the system's.
+    pub scratch: Option<PathBuf>,
 }
 
 pub(super) struct Context<'a> {
     pub options: &'a Options,
     pub catalogue: Catalogue,
     said: HashSet<String>,
-    #[cfg(feature = "media")]
-    pub recordings: super::bag::Recordings,
+    pub recordings: Recordings,
     /// The encoders of sounds, by sample rate.
     #[cfg(feature = "media")]
     pub ears: std::collections::HashMap<u32, std::sync::Arc<dormouse_encoders::Sound>>,
@@ -52,8 +52,7 @@ impl<'a> Context<'a> {
             options,
             catalogue: Catalogue::new(Choices { modality, metric, encoder }, purpose, store)?,
             said: HashSet::new(),
-            #[cfg(feature = "media")]
-            recordings: Default::default(),
+            recordings: Recordings::default(),
             #[cfg(feature = "media")]
             ears: Default::default(),
         })

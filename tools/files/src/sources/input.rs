@@ -3,11 +3,11 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use walkdir::WalkDir;
 
 use super::unread::{self, LeftOut};
-use super::{Context, Options, Source, jsonl, npy, table};
+use super::{Context, Options, Selection, Source, jsonl, npy, table};
 use crate::sheet;
 
 /// A file to read.
@@ -33,7 +33,7 @@ const KINDS: &[(Kind, &[&str])] = &[
     (Kind::Photo, &["jpg", "jpeg", "png", "webp", "tif", "tiff"]),
     (Kind::Sound, &["wav", "flac", "mp3", "ogg", "oga"]),
     (Kind::Table, &["csv", "tsv", "data", "tum"]),
-    (Kind::Bag, &["mcap"]),
+    (Kind::Bag, &["mcap", "db3", "bag"]),
     (Kind::Npy, &["npy"]),
     (Kind::JsonLines, &["jsonl", "ndjson"]),
 ];
@@ -41,6 +41,10 @@ const KINDS: &[(Kind, &[&str])] = &[
 impl Kind {
     fn of(path: &Path) -> Option<Self> {
         let extension = extension(path);
+        // rosbag2 adds the first to what it compresses, and ROS 1 the last until a bag is finished.
+        if matches!(&*extension, "zstd" | "zst" | "active") {
+            return Self::of(&path.with_extension("")).filter(|kind| *kind == Self::Bag);
+        }
         KINDS.iter().find(|(_, names)| names.contains(&&*extension)).map(|(kind, _)| *kind)
     }
 
@@ -49,7 +53,6 @@ impl Kind {
         ensure!(path.metadata()?.is_file(), "it is not an ordinary file");
         match &*extension(path) {
             "txt" | "dat" | "log" => Ok(Self::Table),
-            "db3" | "bag" => bail!("convert the recording to MCAP first, with `ros2 bag convert`"),
             _ => Self::of(path).with_context(|| {
                 if let Some(format) = unread::Format::of(path) {
                     return format.refusal();
@@ -62,7 +65,8 @@ impl Kind {
 
     /// The options that were given and that change what such a file imports as.
     pub fn variant(self, options: &Options) -> String {
-        let Options { columns, fill, topics, pose, every, .. } = options;
+        let Options { columns, fill, selection: Selection { topics, pose, .. }, every, .. } =
+            options;
         match self {
             Self::Table if !columns.is_empty() || *fill => {
                 serde_json::json!([columns, fill]).to_string()
@@ -81,15 +85,14 @@ impl Input {
         match self.kind {
             Kind::Npy => npy::open(file()?, &self.path, context),
             Kind::JsonLines => jsonl::open(file()?),
+            Kind::Bag => super::bag::open(self, context),
             Kind::Table => table::open(self, context),
             #[cfg(feature = "media")]
             Kind::Photo => Ok(super::photo::open(self)),
             #[cfg(feature = "media")]
             Kind::Sound => super::sound::open(file()?, self, context),
-            #[cfg(feature = "media")]
-            Kind::Bag => super::bag::open(file()?, self, context),
             #[cfg(not(feature = "media"))]
-            _ => bail!("this build lacks the Cargo feature `media`"),
+            _ => anyhow::bail!("this build lacks the Cargo feature `media`"),
         }
     }
 
@@ -132,11 +135,14 @@ pub fn files(paths: &[PathBuf], except: Option<&Path>) -> Result<Vec<Input>> {
             walk.into_iter().filter_entry(|it| it.file_name().as_encoded_bytes()[0] != b'.')
         {
             let entry = entry?;
-            // Every ROS recording has one, which says nothing that its MCAP files do not.
+            // Every ROS recording has one, which says nothing that its other files do not.
             let is_wanted = entry.file_type().is_file() && entry.file_name() != "metadata.yaml";
             let file = entry.into_path();
             if is_wanted && (except.is_none() || file.canonicalize().ok() != except) {
                 match Kind::of(&file) {
+                    // rosbag2 removes the plain file only once it has compressed all of it.
+                    Some(Kind::Bag)
+                        if extension(&file) == "zstd" && file.with_extension("").exists() => {}
                     Some(kind) => files.push(input(file, kind)),
                     None => others.add(file),
                 }

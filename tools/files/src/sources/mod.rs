@@ -3,7 +3,6 @@
 //! To add a kind of file, implement `Source` and add it to `Kind`. Decoding on all cores, checking,
 //! batches, resuming and `--meta` then come with it.
 
-#[cfg(feature = "media")]
 mod bag;
 mod context;
 mod entry;
@@ -19,10 +18,12 @@ pub(crate) mod table;
 mod unread;
 
 use anyhow::{Result, bail};
+pub(crate) use bag::{Receipt, Recordings};
 use context::Context;
 pub use context::{Options, modality_for};
 use dormouse::{Memory, Modality};
 pub use dormouse_encoders::{Purpose, Recipe};
+pub use dormouse_ros::{Clock, Selection};
 pub use entry::Entry;
 pub(crate) use input::Kind;
 pub use input::{Input, extension, files};
@@ -42,6 +43,11 @@ trait Source {
     /// How much has been read, from 0 to 1.
     fn share(&self) -> f32 {
         1.0
+    }
+
+    /// For an entry of a recording, what finds its time and pose later.
+    fn receipt(&self) -> Option<Receipt> {
+        None
     }
 }
 

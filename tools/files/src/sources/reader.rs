@@ -9,7 +9,9 @@ use std::sync::mpsc::{self, Receiver};
 use anyhow::Result;
 use dormouse::{Modality, Snapshot};
 
-use super::{Context, Entry, Input, Kind, Options, Purpose, Recipe, Source, Work};
+use super::{
+    Context, Entry, Input, Kind, Options, Purpose, Receipt, Recipe, Recordings, Source, Work,
+};
 use crate::text::count;
 
 const BATCH_BYTES: usize = 128 << 10;
@@ -34,6 +36,7 @@ struct Place {
     file: usize,
     position: Option<u64>,
     share: f32,
+    receipt: Option<Receipt>,
 }
 
 /// An error after which the rest can be read, and one after which it cannot.
@@ -112,6 +115,11 @@ impl<'a> Reader<'a> {
         self.files[self.place.file].place(self.place.position)
     }
 
+    /// If the last event was a memory of a recording, what finds its time and pose.
+    pub(crate) fn receipt(&self) -> Option<Receipt> {
+        self.place.receipt
+    }
+
     /// How much of all the files has been read, from 0 to 1.
     pub fn share(&self) -> f32 {
         (self.place.file as f32 + self.place.share.min(1.0)) / self.files.len() as f32
@@ -123,13 +131,16 @@ impl<'a> Reader<'a> {
     }
 
     /// Says what can be known only once all is read.
-    pub fn finish(self) -> Result<()> {
+    pub fn finish(&self) -> Result<()> {
         if self.faults > NAMED_FAULTS_MAX {
             log::warn!("left out {} in all", count(self.faults, "bad part"));
         }
-        #[cfg(feature = "media")]
-        self.context.recordings.topics.report(self.context.options)?;
-        Ok(())
+        self.context.recordings.topics.report(&self.context.options.selection)
+    }
+
+    /// What redeems the receipts, once all is read.
+    pub(crate) fn into_recordings(self) -> Recordings {
+        self.context.recordings
     }
 
     fn run_ahead(&mut self) {
@@ -181,6 +192,7 @@ impl<'a> Reader<'a> {
         };
         let read = source.read(&mut self.context);
         (place.position, place.share) = (Some(source.position()), source.share());
+        place.receipt = source.receipt();
         let task = match read {
             Ok(Some(work)) => {
                 self.source = Some(source);

@@ -5,15 +5,14 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use dormouse::Time;
+use dormouse_encoders::Catalogue;
+use dormouse_ros::{Body, Encoding, Selection, Sense, Type};
 
-use super::Sense;
-use crate::ros::Type;
-use crate::sources::Options;
+use super::account::Account;
+use super::storage::Channel;
 use crate::text::count;
 
 const TOPICS_MAX: usize = 1 << 16;
-/// A pose on a topic with such a word is where the robot should be, not where it is.
-const WISHES: [&str; 5] = ["goal", "target", "initial", "setpoint", "clicked"];
 
 #[derive(Default)]
 pub struct Topics {
@@ -24,132 +23,125 @@ pub struct Topics {
 
 pub(super) struct Topic {
     pub name: String,
-    schema: String,
+    type_name: String,
     pub usage: Use,
-    pub sense: Option<Result<Sense, String>>,
+    /// Or why its messages cannot be asked as queries.
+    sense: Option<Result<Sense, String>>,
     pub messages: u64,
-    pub memories: u64,
-    /// How many of its memories have a place, or how many places its poses gave.
-    pub placed: u64,
+    memories: u64,
     /// How many messages were of no use, and why the first was not.
     flawed: Option<(u64, String)>,
-    last_taken: Option<Time>,
+    /// The stamp and the log time of the last message that was taken.
+    last_taken: Option<(Option<Time>, Time)>,
+    pub account: Account,
 }
 
 pub(super) enum Use {
-    Read(Type),
+    Read(Type, Encoding),
     /// With the reason.
     LeftOut(String),
 }
 
 impl Topics {
     /// Returns the topic's position.
-    pub(super) fn meet(
-        &mut self,
-        name: String,
-        schema: &str,
-        encoding: &str,
-        options: &Options,
-    ) -> Result<usize> {
+    pub(super) fn meet(&mut self, channel: &Channel<'_>, selection: &Selection) -> Result<usize> {
         ensure!(self.all.len() < TOPICS_MAX, "it is over the limit of {TOPICS_MAX} topics");
-        let key = [name.clone(), schema.into(), encoding.into()];
+        let &Channel { topic, type_name, encoding, .. } = channel;
+        let key = [topic, type_name, encoding].map(String::from);
         Ok(*self.positions.entry(key).or_insert_with(|| {
-            let (usage, schema) = (Use::of(&name, schema, encoding, options), schema.into());
-            let (sense, messages, memories, placed, flawed, last_taken) = Default::default();
-            let topic = Topic {
-                name,
-                schema,
-                usage,
-                sense,
-                messages,
-                memories,
-                placed,
-                flawed,
-                last_taken,
+            let usage = match (Encoding::named(encoding), selection.choose(topic, type_name)) {
+                (Some(encoding), Ok(kind)) => Use::Read(kind, encoding),
+                (Some(_), Err(reason)) => Use::LeftOut(reason.into()),
+                (None, _) => Use::LeftOut(format!(
+                    "its messages are in {encoding:?}, not in ROS's encodings"
+                )),
             };
-            self.all.push(topic);
+            self.all.push(Topic {
+                name: topic.into(),
+                type_name: type_name.into(),
+                usage,
+                sense: None,
+                messages: 0,
+                memories: 0,
+                flawed: None,
+                last_taken: None,
+                account: Account::default(),
+            });
             self.all.len() - 1
         }))
     }
 
     /// Says what became of each, and checks that those that the user named were there.
-    pub fn report(&self, options: &Options) -> Result<()> {
+    pub fn report(&self, selection: &Selection) -> Result<()> {
         self.all.iter().for_each(Topic::report);
-        for name in options.topics.iter().chain(&options.pose) {
-            let is_there = self.all.iter().any(|topic| is_same(&topic.name, name));
-            ensure!(is_there, "no recording has the topic {name}");
+        let find = |name| self.all.iter().find(|topic| Selection::is_same_topic(&topic.name, name));
+        for name in selection.topics.iter().chain(&selection.pose) {
+            ensure!(find(name).is_some(), "no recording has the topic {name}");
+        }
+        if let Some(Topic { name, type_name, usage, .. }) = selection.pose.as_deref().and_then(find)
+        {
+            let has_poses = matches!(usage, Use::Read(kind, _) if !kind.is_sensor());
+            ensure!(has_poses, "--pose names {name}, whose type {type_name} gives no poses");
         }
         Ok(())
     }
-}
 
-impl Use {
-    fn of(name: &str, schema: &str, encoding: &str, options: &Options) -> Self {
-        let reason = match (Type::named(schema), &options.pose) {
-            _ if encoding != "cdr" => &format!("its messages are in {encoding:?}, not ROS 2's CDR"),
-            (None, _) => "its type is no scan, IMU, range, image or pose",
-            (Some(kind), pose) if kind.is_pose() => match pose {
-                Some(pose) if !is_same(pose, name) => "--pose names another",
-                None if WISHES.iter().any(|word| name.to_lowercase().contains(word)) => {
-                    "its name suggests a goal; --pose would take places from it"
-                }
-                _ => return Self::Read(kind),
-            },
-            (Some(kind), _) => {
-                let topics = &options.topics;
-                if topics.is_empty() || topics.iter().any(|topic| is_same(topic, name)) {
-                    return Self::Read(kind);
-                }
-                "--topic does not name it"
-            }
-        };
-        Self::LeftOut(reason.into())
+    pub(super) fn report_poses(&self) {
+        self.all.iter().for_each(|topic| topic.account.report(&topic.name));
     }
 }
 
 impl Topic {
     /// Whether a message is far enough in time from the last one that was taken.
-    pub fn is_due(&mut self, time: Time, every: Option<Duration>) -> bool {
-        let gap = self.last_taken.map(|last| Duration::from_nanos(last.0.abs_diff(time.0)));
+    pub fn is_due(&mut self, stamp: Option<Time>, logged: Time, every: Option<Duration>) -> bool {
+        let gap = self.last_taken.map(|(last_stamp, last_logged)| {
+            let stamps = last_stamp.zip(stamp).filter(|(last, stamp)| last != stamp);
+            let (from, to) = stamps.unwrap_or((last_logged, logged));
+            Duration::from_nanos(from.0.abs_diff(to.0))
+        });
         let is_due = gap.is_none() || gap >= every;
         if is_due {
-            self.last_taken = Some(time);
+            self.last_taken = Some((stamp, logged));
         }
         is_due
     }
 
-    pub fn leave_out(&mut self, reason: String) {
-        self.flawed.get_or_insert((0, reason)).0 += 1;
+    /// What makes a memory of a message. `None` if it is of no use, and the report will say why.
+    pub fn sense_for(
+        &mut self,
+        kind: Type,
+        body: &Body<'_>,
+        catalogue: &mut Catalogue,
+    ) -> Result<Option<Sense>> {
+        let sense = match (Sense::flaw(body), &self.sense) {
+            (Some(flaw), _) => Err(flaw),
+            (None, Some(sense)) => sense.clone(),
+            (None, None) => self.sense.insert(Sense::new(kind, catalogue)?).clone(),
+        };
+        match &sense {
+            Ok(_) => self.memories += 1,
+            Err(reason) => self.flawed.get_or_insert_with(|| (0, reason.clone())).0 += 1,
+        }
+        Ok(sense.ok())
     }
 
     fn report(&self) {
-        let Self { name, schema, memories, placed, .. } = self;
+        let Self { name, type_name, .. } = self;
         let left_out = |messages, reason: &str| {
-            log::info!("left out {name} ({schema}, {}): {reason}", count(messages, "message"));
+            log::info!("left out {name} ({type_name}, {}): {reason}", count(messages, "message"));
         };
         match (&self.usage, &self.sense) {
             (Use::LeftOut(reason), _) => left_out(self.messages, reason),
             _ if self.messages == 0 => left_out(0, "it is empty"),
-            (Use::Read(kind), _) if kind.is_pose() && *placed == 0 => {
-                left_out(self.messages, "no memory took its place from it; --pose chooses");
-            }
-            (Use::Read(kind), _) if kind.is_pose() => {
-                log::info!("{name} ({schema}): the places of {}", count(*placed, "memory"));
+            (Use::Read(kind, _), _) if !kind.is_sensor() => {
+                log::info!("{name} ({type_name}): {} of poses", count(self.messages, "message"));
             }
             (_, Some(Ok(sense))) => {
-                let (made, modality) = (count(*memories, "memory"), sense.modality());
-                let unplaced = match memories.saturating_sub(*placed) {
-                    0 => String::new(),
-                    unplaced => format!(", {unplaced} with no place"),
-                };
-                log::info!("{name} ({schema}): {made} for {modality:?}{unplaced}");
+                let (memories, modality) = (count(self.memories, "memory"), sense.modality());
+                log::info!("{name} ({type_name}): {memories} for {modality:?}");
             }
             _ => {}
         }
         self.flawed.iter().for_each(|(messages, reason)| left_out(*messages, reason));
     }
-}
-
-fn is_same(topic: &str, other: &str) -> bool {
-    topic.trim_start_matches('/') == other.trim_start_matches('/')
 }

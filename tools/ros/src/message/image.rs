@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::Cdr;
 use dormouse_encoders::Pixels;
+
+use super::Wire;
 
 /// Raw pixels.
 pub struct Image<'a> {
@@ -25,15 +26,18 @@ enum Layout {
     WideGrey(usize),
     /// The first Y, U and V of two pixels.
     Yuv([usize; 3]),
+    /// A plane of Y, and then one of U and V in pairs: which of a pair is U, and how many pixels
+    /// across and down share the pair.
+    SemiPlanar { u: usize, sharing: usize },
     /// The column and row of red in a square of four, which makes one pixel.
     Bayer(usize, usize),
 }
 
 impl<'a> Image<'a> {
-    pub(super) fn read(cdr: &mut Cdr<'a>) -> Result<Self> {
-        let (height, width, encoding) = (cdr.u32()? as usize, cdr.u32()? as usize, cdr.text()?);
-        let (is_big_endian, row_bytes) = (cdr.u8()? != 0, cdr.u32()? as usize);
-        Ok(Self { encoding, width, height, row_bytes, is_big_endian, data: cdr.bytes()? })
+    pub(super) fn read(wire: &mut Wire<'a>) -> Result<Self> {
+        let (height, width, encoding) = (wire.u32()? as usize, wire.u32()? as usize, wire.text()?);
+        let (is_big_endian, row_bytes) = (wire.u8()? != 0, wire.u32()? as usize);
+        Ok(Self { encoding, width, height, row_bytes, is_big_endian, data: wire.bytes()? })
     }
 
     /// Whether its encoding is of colours or greys, and known. Depths are not.
@@ -59,6 +63,9 @@ impl<'a> Image<'a> {
             "bgra16" => wide(4, [2, 1, 0]),
             "yuv422" | "uyvy" => Layout::Yuv([1, 0, 2]),
             "yuv422_yuy2" | "yuyv" => Layout::Yuv([0, 1, 3]),
+            "nv12" | "NV12" => Layout::SemiPlanar { u: 0, sharing: 2 },
+            "nv21" | "NV21" => Layout::SemiPlanar { u: 1, sharing: 2 },
+            "nv24" | "NV24" => Layout::SemiPlanar { u: 0, sharing: 1 },
             "bayer_rggb8" => Layout::Bayer(0, 0),
             "bayer_grbg8" => Layout::Bayer(1, 0),
             "bayer_gbrg8" => Layout::Bayer(0, 1),
@@ -75,6 +82,7 @@ impl<'a> Image<'a> {
             Layout::Channels(bytes, _) => (bytes, (width, height)),
             Layout::WideGrey(_) => (2, (width, height)),
             Layout::Yuv(_) => (2, (width / 2 * 2, height)),
+            Layout::SemiPlanar { u, sharing } => return self.semi_planar(u, sharing),
             Layout::Bayer(..) => (1, (width / 2, height / 2)),
         };
         Pixels::check_size(size.0, size.1)?;
@@ -103,6 +111,7 @@ impl<'a> Image<'a> {
                         pairs.flat_map(|it| [luma, luma + 2].map(|y| of_yuv(it[y], it[u], it[v]))),
                     );
                 }
+                Layout::SemiPlanar { .. } => unreachable!("it has returned above"),
                 Layout::Bayer(x, red_row) => {
                     let [reds, blues] =
                         [red_row, 1 - red_row].map(|at| row(2 * y + at).as_chunks::<2>().0);
@@ -115,6 +124,36 @@ impl<'a> Image<'a> {
             }
         }
         Ok(Pixels { width: size.0, height: size.1, rgb })
+    }
+
+    fn semi_planar(&self, u: usize, sharing: usize) -> Result<Pixels> {
+        let &Self { encoding, width, height, row_bytes, data, .. } = self;
+        Pixels::check_size(width, height)?;
+        let chroma_row_bytes = |luma_row_bytes: usize| 2 * luma_row_bytes.div_ceil(sharing);
+        let bytes = |luma_row_bytes: usize| {
+            luma_row_bytes * height + chroma_row_bytes(luma_row_bytes) * height.div_ceil(sharing)
+        };
+        // Some drivers give the bytes of both planes divided by the height, in place of a row's.
+        let luma_row_bytes = if bytes(row_bytes) <= data.len() {
+            row_bytes
+        } else {
+            row_bytes * sharing * sharing / (sharing * sharing + 2)
+        };
+        ensure!(
+            width <= luma_row_bytes && bytes(luma_row_bytes) <= data.len(),
+            "{} bytes in rows of {row_bytes} are not {width} × {height} pixels of {encoding}",
+            data.len()
+        );
+        let (luma, chroma) = data.split_at(luma_row_bytes * height);
+        let mut rgb = vec![[0; 3]; width * height];
+        for (y, row) in rgb.chunks_exact_mut(width).enumerate() {
+            let pairs = chroma[y / sharing * chroma_row_bytes(luma_row_bytes)..].as_chunks::<2>().0;
+            for (x, (pixel, luma)) in row.iter_mut().zip(&luma[y * luma_row_bytes..]).enumerate() {
+                let pair = pairs[x >> (sharing - 1)];
+                *pixel = of_yuv(*luma, pair[u], pair[1 - u]);
+            }
+        }
+        Ok(Pixels { width, height, rgb })
     }
 }
 

@@ -1,35 +1,34 @@
 //! The records of an MCAP file from its start, which needs no summary and so survives a cut.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Take};
 use std::os::unix::fs::FileExt;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
+use dormouse::Time;
 use mcap::records::{Record, op};
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use mcap::{MAGIC, McapError};
 
-const RECORD_BYTES_MAX: usize = 128 << 20;
-const BLOCK_BYTES: usize = 256 << 10;
-/// A disk's smallest block. Fewer zeros at a file's end are its last record's own.
-const FILL_BYTES_MIN: u64 = 512;
+use super::{
+    BLOCK_BYTES, Channel, FILL_BYTES_MIN, Listener, RECORD_BYTES_MAX, Storage, written_length,
+};
 
-pub struct Records {
+pub struct Mcap {
     file: BufReader<Take<File>>,
     length: u64,
     reader: LinearReader,
-    /// Whether the file lacks its end.
-    pub is_cut: bool,
+    /// The names of the types, by the ids of their schemas.
+    type_names: HashMap<u16, String>,
+    is_cut: bool,
 }
 
-impl Records {
-    /// A later part of a recording may have been cut before its first byte.
-    pub fn new(file: File, is_later_part: bool) -> Result<Self> {
-        let (length, mut ends) = (written_length(&file)?, [[0; 8]; 2]);
-        if length > 0 || !is_later_part {
-            let is_mcap = length >= 8 && file.read_exact_at(&mut ends[0], 0).is_ok();
-            ensure!(is_mcap && ends[0] == MAGIC, "it is not an MCAP file");
-            file.read_exact_at(&mut ends[1], length - 8)?;
+impl Mcap {
+    pub fn new(file: File) -> Result<Self> {
+        let (length, mut end) = (written_length(&file)?, [0; 8]);
+        if length > 8 {
+            file.read_exact_at(&mut end, length - 8)?;
         }
         let options = LinearReaderOptions::default()
             .with_validate_chunk_crcs(true)
@@ -38,12 +37,18 @@ impl Records {
             file: BufReader::with_capacity(BLOCK_BYTES, file.take(length)),
             length,
             reader: LinearReader::new_with_options(options),
-            is_cut: length == 8 || ends[1] != MAGIC,
+            type_names: HashMap::new(),
+            is_cut: end != MAGIC,
         })
     }
 
-    /// Hands over the next schema, channel or message. Returns whether there was one.
-    pub fn next(&mut self, take: impl FnOnce(Record<'_>) -> Result<()>) -> Result<bool> {
+    fn unread(&self) -> u64 {
+        self.file.get_ref().limit() + self.file.buffer().len() as u64
+    }
+}
+
+impl Storage for Mcap {
+    fn read(&mut self, listener: &mut dyn Listener) -> Result<bool> {
         loop {
             match self.reader.next_event() {
                 Some(Ok(LinearReadEvent::ReadRequest(bytes))) => {
@@ -52,7 +57,8 @@ impl Records {
                 }
                 Some(Ok(LinearReadEvent::Record { opcode, data })) => match opcode {
                     op::SCHEMA | op::CHANNEL | op::MESSAGE => {
-                        return take(mcap::parse_record(opcode, data)?).map(|()| true);
+                        let record = mcap::parse_record(opcode, data)?;
+                        return hand_over(record, &mut self.type_names, listener).map(|()| true);
                     }
                     0 if self.is_cut && self.unread() < FILL_BYTES_MIN => return Ok(false),
                     0 => bail!("the file is damaged: zeros stand where a record should"),
@@ -73,28 +79,37 @@ impl Records {
         }
     }
 
-    pub fn share(&self) -> f32 {
+    fn share(&self) -> f32 {
         1.0 - self.unread() as f32 / self.length.max(1) as f32
     }
 
-    fn unread(&self) -> u64 {
-        self.file.get_ref().limit() + self.file.buffer().len() as u64
+    fn is_cut(&self) -> bool {
+        self.is_cut
     }
 }
 
-/// Without the zeros that a file system may leave at the end after a power cut.
-fn written_length(file: &File) -> Result<u64> {
-    let length = file.metadata()?.len();
-    let (mut end, mut block) = (length, [0; 4096]);
-    while end > 0 {
-        let block = &mut block[..end.min(4096) as usize];
-        end -= block.len() as u64;
-        file.read_exact_at(block, end)?;
-        if let Some(last) = block.iter().rposition(|byte| *byte != 0) {
-            let written = end + last as u64 + 1;
-            let is_filled = length - written >= FILL_BYTES_MIN || block[..=last].ends_with(MAGIC);
-            return Ok(if is_filled { written } else { length });
+fn hand_over(
+    record: Record<'_>,
+    type_names: &mut HashMap<u16, String>,
+    listener: &mut dyn Listener,
+) -> Result<()> {
+    match record {
+        Record::Schema { header, .. } => {
+            type_names.insert(header.id, header.name);
         }
+        Record::Channel(channel) => {
+            listener.channel(Channel {
+                id: channel.id.into(),
+                topic: &channel.topic,
+                type_name: type_names.get(&channel.schema_id).map_or("no schema", String::as_str),
+                encoding: &channel.message_encoding,
+            })?;
+        }
+        Record::Message { header, data } => {
+            let logged = Time(header.log_time.try_into().unwrap_or(i64::MAX));
+            listener.message(header.channel_id.into(), logged, &data)?;
+        }
+        _ => {}
     }
-    Ok(0)
+    Ok(())
 }

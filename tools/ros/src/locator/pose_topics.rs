@@ -1,0 +1,218 @@
+//! The robot's pose from topics of poses and odometry, for when `/tf` does not give it.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use super::Unplaced;
+use super::frames::{FrameId, Frames, Role};
+use super::timeline::Moment;
+use super::track::{Found, Track, TrackKind};
+use super::tree::Search;
+use crate::{Link, Transform, Type};
+
+/// Far more than a robot has.
+const TOPICS_MAX: usize = 256;
+/// Seconds. Between a localiser's poses that lie further apart, odometry knows the way better.
+const LOCALISER_GAP_MAX: f64 = 0.5;
+/// How many metres odometry may carry a localiser's last pose.
+const CARRY_MAX: f64 = 5.0;
+/// In metres and in radians. A localiser is silent until the robot has moved about this far.
+const LOCALISER_STEP_MAX: f64 = 0.3;
+/// Metres. Two topics of equal rank that differ by more are not about the same thing.
+const DISAGREEMENT_MAX: f64 = 1.0;
+
+/// The poses that one topic gives in one frame.
+pub struct PoseTopic {
+    pub name: Arc<str>,
+    kind: Type,
+    pub frame: FrameId,
+    /// The frame whose pose it is, which only odometry names.
+    pub child: FrameId,
+    pub track: Track,
+    /// Whether its x or y was ever other than zero.
+    has_position: bool,
+    has_height: bool,
+    has_changed_height: bool,
+    /// Whether none of its quaternions was left at zero.
+    pub has_orientation: bool,
+}
+
+#[derive(Default)]
+pub struct PoseTopics {
+    pub all: Vec<PoseTopic>,
+}
+
+impl PoseTopics {
+    pub fn add(
+        &mut self,
+        (name, kind): (&Arc<str>, Type),
+        [frame, child]: [FrameId; 2],
+        (moment, link): (Moment, &Link<'_>),
+        frames: &Frames,
+    ) {
+        let has_orientation = Transform::new([0.0; 3], link.quaternion).is_some();
+        let quaternion = if has_orientation { link.quaternion } else { [0.0, 0.0, 0.0, 1.0] };
+        let Some(pose) = Transform::new(link.position, quaternion) else { return };
+        // A tracker that is lost sends all zeros.
+        if !has_orientation && link.position == [0.0; 3] {
+            return;
+        }
+        let is_this =
+            |it: &PoseTopic| (&it.name, it.kind, it.frame, it.child) == (name, kind, frame, child);
+        if !self.all.iter().any(is_this) && self.all.len() < TOPICS_MAX {
+            let is_odometry = match frames.role(frame) {
+                Role::Map => false,
+                role => role == Role::Odom || kind == Type::Odometry,
+            };
+            self.all.push(PoseTopic {
+                name: name.clone(),
+                kind,
+                frame,
+                child,
+                track: Track::new(if is_odometry { TrackKind::Odometry } else { TrackKind::Other }),
+                has_position: false,
+                has_height: false,
+                has_changed_height: false,
+                has_orientation: true,
+            });
+        }
+        let Some(topic) = self.all.iter_mut().find(|topic| is_this(topic)) else { return };
+        let [x, y, z] = link.position;
+        topic.track.push(moment, pose);
+        topic.has_position |= x != 0.0 || y != 0.0;
+        topic.has_height |= z != 0.0;
+        topic.has_changed_height |= z != topic.track.pose(0).position()[2];
+        topic.has_orientation &= has_orientation;
+    }
+
+    /// The topics that may give a sensor's pose, the best first. One that the user named is trusted
+    /// to be this robot's; otherwise `is_foreign` says whether a topic is another's.
+    pub fn ranked(
+        &self,
+        sensor: &str,
+        is_named: bool,
+        is_foreign: impl Fn(&str) -> bool,
+        frames: &Frames,
+    ) -> Result<Vec<&PoseTopic>, Unplaced> {
+        // A pose in the frame of a camera is that of something which the camera sees.
+        let is_of_robot = |topic: &&PoseTopic| {
+            let name = frames.name(topic.frame);
+            let is_on_robot = frames.role(topic.frame) == Role::Part || name.contains("base_");
+            is_named || ((topic.kind == Type::Odometry || !is_on_robot) && !is_foreign(&topic.name))
+        };
+        let mut topics: Vec<_> = self.all.iter().filter(is_of_robot).collect();
+        if topics.is_empty() {
+            return Err(Unplaced::NoPoses);
+        }
+        let has_position = topics.iter().any(|topic| topic.has_position);
+        topics.retain(|topic| {
+            is_named || topic.has_position || (!has_position && topic.stands_at_origin())
+        });
+        let nearest = topics.iter().map(|topic| shared_namespaces(&topic.name, sensor)).max();
+        let nearest = nearest.ok_or(Unplaced::NoPosition)?;
+        topics.retain(|topic| shared_namespaces(&topic.name, sensor) == nearest);
+        topics.sort_by_key(|topic| (topic.rank(frames), &topic.name));
+        Ok(topics)
+    }
+}
+
+impl PoseTopic {
+    /// Whether x and y are zero because the robot has not moved, and not because the topic carries
+    /// only a depth or an attitude.
+    fn stands_at_origin(&self) -> bool {
+        if self.kind == Type::Odometry {
+            !self.has_changed_height
+        } else {
+            !self.has_height && self.track.is_constant
+        }
+    }
+
+    fn rank(&self, frames: &Frames) -> impl Ord + use<> {
+        // A plain pose may be anything's, so its frame does not put it before odometry.
+        let is_plain = self.kind == Type::PoseStamped;
+        (is_plain, Reverse(frames.role(self.frame) == Role::Map), self.kind)
+    }
+
+    /// Whether two topics of one rank may be about different things. Two kinds of odometry drift
+    /// apart, and are still about one robot.
+    fn is_rival(&self, other: &Self, frames: &Frames) -> bool {
+        let last_name = |topic: &Self| topic.name.rsplit('/').next().map(str::to_owned);
+        let may_differ = if self.kind == Type::Odometry {
+            last_name(self) == last_name(other) && self.child != other.child
+        } else {
+            self.frame == other.frame
+        };
+        self.name != other.name && self.rank(frames) == other.rank(frames) && may_differ
+    }
+
+    fn at(&self, odometry: Option<&Self>, search: Search<'_>) -> Result<Found, Unplaced> {
+        let neighbours = self.track.neighbours(search.query, search.clock)?;
+        let found = self.track.between(&neighbours);
+        let Some((last, from)) = neighbours.before else { return found };
+        let is_dense = neighbours.after.is_some_and(|(_, to)| to - from <= LOCALISER_GAP_MAX);
+        if self.kind != Type::PoseWithCovarianceStamped || is_dense || from == 0.0 {
+            return found;
+        }
+        let (pose, run) = (self.track.pose(last), self.track.run(last).cloned());
+        let known = Found { pose, run, is_by_stamp: neighbours.is_by_stamp, is_final: true };
+        if let Some(way) = odometry.and_then(|odometry| self.way_since(last, odometry, search)) {
+            return Ok(known.then(way));
+        }
+        let has_stood = neighbours.after.is_some_and(|(next, _)| {
+            let next = self.track.pose(next);
+            pose.distance(next).max(pose.angle(next)) <= LOCALISER_STEP_MAX
+        });
+        found.or_else(|reason| if has_stood { Ok(known) } else { Err(reason) })
+    }
+
+    /// How odometry says that the robot has moved since this topic's pose `at`.
+    fn way_since(&self, at: usize, odometry: &Self, search: Search<'_>) -> Option<Found> {
+        let start = odometry.track.at(&self.track.timeline.query(at), search.clock).ok()?;
+        let end = odometry.track.at(search.query, search.clock).ok()?;
+        let is_sound = self.has_orientation
+            && odometry.has_orientation
+            && start.run == end.run
+            && start.pose.distance(end.pose) <= CARRY_MAX;
+        is_sound.then(|| Found { run: None, ..start.inverse().then(end) })
+    }
+}
+
+/// The first of the ranked topics that has a pose at the query's time, and that pose.
+pub fn best<'a>(
+    ranked: &[&'a PoseTopic],
+    search: Search<'_>,
+) -> Result<(&'a PoseTopic, Found), Unplaced> {
+    let odometry = ranked.iter().copied().find(|topic| topic.kind == Type::Odometry);
+    let (mut first_reason, mut is_final) = (None, true);
+    // A plain pose is no stand-in for a better topic, since it may be anything's.
+    let is_usable =
+        |topic: &&&PoseTopic| topic.kind != Type::PoseStamped || ranked[0].kind == topic.kind;
+    for &topic in ranked.iter().filter(is_usable) {
+        match topic.at(odometry, search) {
+            Ok(found) => {
+                let disagrees = |rival: &&PoseTopic| {
+                    let is_far = |other: Found| other.pose.distance(found.pose) > DISAGREEMENT_MAX;
+                    topic.is_rival(rival, search.frames)
+                        && rival.at(odometry, search).is_ok_and(is_far)
+                };
+                if ranked.iter().any(disagrees) {
+                    return Err(Unplaced::TopicsDisagree);
+                }
+                return Ok((topic, Found { is_final: is_final && found.is_final, ..found }));
+            }
+            Err(reason) => {
+                is_final &= reason.is_final();
+                first_reason.get_or_insert(reason);
+            }
+        }
+    }
+    Err(first_reason.unwrap_or(Unplaced::NoPoses))
+}
+
+/// How many leading namespaces two topics share: one for `/r1/scan` and `/r1/wheels/odom`.
+pub fn shared_namespaces(topic: &str, other: &str) -> usize {
+    fn namespaces(topic: &str) -> impl Iterator<Item = &str> {
+        topic.rsplit_once('/').map_or("", |(path, _)| path).split('/').filter(|it| !it.is_empty())
+    }
+    namespaces(topic).zip(namespaces(other)).take_while(|(a, b)| a == b).count()
+}

@@ -1,0 +1,162 @@
+//! The ROS messages that make memories and poses.
+//!
+//! Their layouts are fixed, and the same in ROS 1 and ROS 2 but for the header. So a type's name is
+//! enough, and its definition is never parsed.
+
+mod image;
+mod ranges;
+mod wire;
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+use dormouse::Time;
+pub use image::Image;
+pub use ranges::Scan;
+pub use wire::Encoding;
+use wire::Wire;
+
+/// In square metres. A pose this uncertain is how a publisher says that it has no position.
+const VARIANCE_MAX: f64 = 1e4;
+
+/// A type of message that is understood. Of those that hold a pose, the first is the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[allow(missing_docs, reason = "they are ROS's own names")]
+pub enum Type {
+    TfMessage,
+    PoseWithCovarianceStamped,
+    Odometry,
+    PoseStamped,
+    LaserScan,
+    Imu,
+    Range,
+    Image,
+    CompressedImage,
+}
+
+/// A message that has been read.
+pub struct Message<'a> {
+    /// It is empty for `/tf`, where each transform has its own.
+    pub header: Header<'a>,
+    /// What it says.
+    pub body: Body<'a>,
+}
+
+/// When and in which frame.
+#[derive(Clone, Default)]
+pub struct Header<'a> {
+    /// `None` if it was left at zero.
+    pub stamp: Option<Time>,
+    /// Without a leading slash, since tf2 takes `/map` and `map` for one frame.
+    pub frame: Cow<'a, str>,
+}
+
+/// What a message says.
+pub enum Body<'a> {
+    /// Where frames are: one link from a pose or from odometry, and any number from `/tf`.
+    Links(Vec<Link<'a>>),
+    /// A laser's sweep.
+    Scan(Scan<'a>),
+    /// Acceleration in m/s² and then turning in rad/s, each about x, y and z.
+    Imu([f32; 6]),
+    /// Metres, within the sensor's limits, or `None` for a reading that is not valid.
+    Range(Option<f32>),
+    /// Raw pixels.
+    Image(Image<'a>),
+    /// The name of a format, and a file in it.
+    CompressedImage(&'a str, &'a [u8]),
+}
+
+/// The pose of a child frame in the frame of the header.
+#[derive(Clone)]
+pub struct Link<'a> {
+    /// Its stamp, and the parent frame.
+    pub header: Header<'a>,
+    /// It is empty if the message does not name it.
+    pub child: Cow<'a, str>,
+    /// In metres.
+    pub position: [f64; 3],
+    /// Its x, y, z and w, which may have been left at zero.
+    pub quaternion: [f64; 4],
+}
+
+impl Type {
+    /// From `sensor_msgs/msg/Imu`, or ROS 1's `sensor_msgs/Imu`.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match &*name.replacen("/msg/", "/", 1) {
+            "tf2_msgs/TFMessage" | "tf/tfMessage" => Self::TfMessage,
+            "geometry_msgs/PoseWithCovarianceStamped" => Self::PoseWithCovarianceStamped,
+            "nav_msgs/Odometry" => Self::Odometry,
+            "geometry_msgs/PoseStamped" => Self::PoseStamped,
+            "sensor_msgs/LaserScan" => Self::LaserScan,
+            "sensor_msgs/Imu" => Self::Imu,
+            "sensor_msgs/Range" => Self::Range,
+            "sensor_msgs/Image" => Self::Image,
+            "sensor_msgs/CompressedImage" => Self::CompressedImage,
+            _ => return None,
+        })
+    }
+
+    /// Whether it makes memories. The other types give poses.
+    pub fn is_sensor(self) -> bool {
+        self > Self::PoseStamped
+    }
+
+    /// Reads a message. Pixels and ranges are only borrowed, so it takes no longer for a large one.
+    pub fn read(self, bytes: &[u8], encoding: Encoding) -> Result<Message<'_>> {
+        let wire = &mut Wire::new(bytes, encoding)?;
+        let header = if self == Self::TfMessage { Header::default() } else { read_header(wire)? };
+        let body = match self {
+            Self::TfMessage => {
+                let links = (0..wire.u32()?).map(|_| {
+                    let (header, child) = (read_header(wire)?, read_frame(wire)?);
+                    read_link(header, child, wire)
+                });
+                Body::Links(links.collect::<Result<_>>()?)
+            }
+            Self::PoseWithCovarianceStamped => {
+                let link = read_link(header.clone(), "".into(), wire)?;
+                let [variance_of_x] = wire.f64s()?;
+                let is_unknown = variance_of_x.abs() >= VARIANCE_MAX || variance_of_x < 0.0;
+                Body::Links(if is_unknown { Vec::new() } else { vec![link] })
+            }
+            Self::Odometry => {
+                Body::Links(vec![read_link(header.clone(), read_frame(wire)?, wire)?])
+            }
+            Self::PoseStamped => Body::Links(vec![read_link(header.clone(), "".into(), wire)?]),
+            Self::LaserScan => Body::Scan(Scan::read(wire)?),
+            Self::Imu => {
+                let _orientation = wire.f64s::<{ 4 + 9 }>()?;
+                let [roll, pitch, yaw, ..] = wire.f64s::<{ 3 + 9 }>()?;
+                let [x, y, z] = wire.f64s()?;
+                Body::Imu([x, y, z, roll, pitch, yaw].map(|value| value as f32))
+            }
+            Self::Range => Body::Range(ranges::read_range(wire)?),
+            Self::Image => Body::Image(Image::read(wire)?),
+            Self::CompressedImage => Body::CompressedImage(wire.text()?, wire.bytes()?),
+        };
+        Ok(Message { header, body })
+    }
+}
+
+fn read_header<'a>(wire: &mut Wire<'a>) -> Result<Header<'a>> {
+    let seconds = match wire.encoding {
+        Encoding::Cdr => i64::from(wire.u32()? as i32),
+        Encoding::Ros1 => {
+            let _sequence_number = wire.u32()?;
+            i64::from(wire.u32()?)
+        }
+    };
+    let stamp = seconds * 1_000_000_000 + i64::from(wire.u32()?);
+    Ok(Header { stamp: (stamp != 0).then_some(Time(stamp)), frame: read_frame(wire)? })
+}
+
+fn read_frame<'a>(wire: &mut Wire<'a>) -> Result<Cow<'a, str>> {
+    let name = wire.bytes()?;
+    let name = name.strip_suffix(b"\0").unwrap_or(name);
+    Ok(String::from_utf8_lossy(name.strip_prefix(b"/").unwrap_or(name)))
+}
+
+fn read_link<'a>(header: Header<'a>, child: Cow<'a, str>, wire: &mut Wire<'a>) -> Result<Link<'a>> {
+    Ok(Link { header, child, position: wire.f64s()?, quaternion: wire.f64s()? })
+}
