@@ -17,6 +17,7 @@ mod list;
 mod man;
 mod pin;
 mod recall;
+mod record;
 mod reinforce;
 mod remember;
 mod robot;
@@ -58,6 +59,7 @@ commands! {
     Experiment => experiment,
     Init => init,
     Import => import,
+    Record => record,
     Remember => remember,
     Recall => recall,
     List => list,

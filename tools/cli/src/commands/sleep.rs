@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use dormouse::{Eviction, Filter, Forecast, Metric, Modality, Night, Scene, Snapshot};
+use dormouse::{Eviction, Filter, Forecast, Metric, Modality, Night, Scene, Snapshot, Store};
 use serde_json::{Value, json};
 
 use crate::open;
@@ -16,7 +16,7 @@ use crate::terminal::{Align, Output, Table, count, note, progress};
 /// for the most ordinary of the store's memories to 1 for the most unusual.
 ///
 /// In a store with a budget, a dry run also lists what a full budget would remove first, and why.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(after_help = "Examples:
   dormouse sleep robot.mem --dreams 20 --seed 7
   dormouse sleep robot.mem --decay 0.5 --dry-run")]
@@ -56,23 +56,14 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
             print_evictions(&snapshot, &evictions, output)
         };
     }
-    let (night, dreams) = open::writing(&args.store, |store| {
-        let mut night =
-            args.decay.map_or_else(|| store.nrem(), |decay| store.nrem_with_decay(decay))?;
-        if let Some(seed) = args.seed {
-            night.seed(seed);
-        }
-        let dreams = dream(&mut night, store.snapshot(), args.dreams);
-        Ok((night, dreams.context("the NREM is committed, but dreaming stopped")?))
-    })?;
-    if night.unfinished().is_some() {
-        note(
-            "the night counts, so do not repeat it; once the cause is mended, `dormouse compact` finishes the tidying",
-        );
-    }
-    let (json, text) =
-        args.summary(night.nrem(), dreams, night.unfinished().map(ToString::to_string));
+    let (json, text) = open::writing(&args.store, |store| args.sleep(store))?;
     output.report(&json, text)
+}
+
+/// What `dormouse sleep` does with no options, in a store that is open. Returns what it would print.
+#[cfg(feature = "ros")]
+pub(super) fn once(store: &Store) -> Result<String> {
+    Ok(Args::default().sleep(store)?.1)
 }
 
 fn print_evictions(snapshot: &Snapshot, evictions: &[Eviction], output: &mut Output) -> Result<()> {
@@ -105,6 +96,22 @@ fn keeps_a_vector(snapshot: &Snapshot, nrem: &Forecast) -> Result<bool> {
 }
 
 impl Args {
+    fn sleep(&self, store: &Store) -> Result<(Value, String)> {
+        let mut night =
+            self.decay.map_or_else(|| store.nrem(), |decay| store.nrem_with_decay(decay))?;
+        if let Some(seed) = self.seed {
+            night.seed(seed);
+        }
+        let dreams = dream(&mut night, store.snapshot(), self.dreams)
+            .context("the NREM is committed, but dreaming stopped")?;
+        if night.unfinished().is_some() {
+            note(
+                "the night counts, so do not repeat it; once the cause is mended, `dormouse compact` finishes the tidying",
+            );
+        }
+        Ok(self.summary(night.nrem(), dreams, night.unfinished().map(ToString::to_string)))
+    }
+
     fn summary(
         &self,
         nrem: &Forecast,

@@ -126,9 +126,10 @@ pub fn show_notes() {
 struct Warnings;
 
 impl log::Log for Warnings {
-    /// The decoder of sounds logs its own workings. What matters of them comes back as an error.
+    /// The decoder of sounds and the DDS library log their own workings. What matters of them comes
+    /// back as an error.
     fn enabled(&self, metadata: &log::Metadata<'_>) -> bool {
-        !metadata.target().starts_with("symphonia")
+        !["symphonia", "rustdds"].iter().any(|library| metadata.target().starts_with(library))
     }
 
     fn log(&self, record: &log::Record<'_>) {

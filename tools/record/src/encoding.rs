@@ -1,0 +1,120 @@
+//! Encoding a sensor's messages on a thread of its own, so that a slow encoder holds up neither the
+//! poses nor another sensor.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Error, Result, bail};
+use crossbeam_channel::{Receiver, Sender};
+use dormouse::{Memory, Store};
+use dormouse_encoders::{Catalogue, Choices, Purpose};
+use dormouse_ros::{Encoding, Sense, Type};
+use parking_lot::Mutex;
+
+/// How long a model that could not be loaded, or a modality that could not be made, is left alone.
+const RETRY_AFTER: Duration = Duration::from_secs(10);
+
+pub enum Encoded {
+    Memory(Box<Memory>),
+    BadMessage(Error),
+    NoEncoder(Error),
+}
+
+pub struct Encoder {
+    messages: Sender<Vec<u8>>,
+    results: Receiver<Encoded>,
+}
+
+impl Encoder {
+    /// Its thread ends when it is dropped.
+    pub fn start(senses: Arc<Senses>, kind: Type, queue_length: usize) -> Result<Self> {
+        let (messages, queue) = crossbeam_channel::bounded::<Vec<u8>>(queue_length);
+        // The caller bounds how many results it leaves waiting.
+        let (done, results) = crossbeam_channel::unbounded();
+        std::thread::Builder::new().name("encoder".into()).spawn(move || {
+            for bytes in queue {
+                if done.send(encode(&senses, kind, &bytes)).is_err() {
+                    break;
+                }
+            }
+        })?;
+        Ok(Self { messages, results })
+    }
+
+    /// Returns false, at once, if the queue is full.
+    pub fn submit(&self, bytes: Vec<u8>) -> bool {
+        self.messages.try_send(bytes).is_ok()
+    }
+
+    pub fn has_result(&self) -> bool {
+        !self.results.is_empty()
+    }
+
+    /// Waits for the oldest message that was submitted.
+    pub fn next_result(&self) -> Encoded {
+        self.results.recv().unwrap_or_else(|_| Encoded::NoEncoder(Error::msg("it has stopped")))
+    }
+}
+
+fn encode(senses: &Senses, kind: Type, bytes: &[u8]) -> Encoded {
+    let sense = match senses.get(kind) {
+        Ok(sense) => sense,
+        Err(error) => return Encoded::NoEncoder(error),
+    };
+    match kind.read(bytes, Encoding::Cdr).and_then(|message| sense.remember(&message.body)) {
+        Ok(memory) => Encoded::Memory(memory.into()),
+        Err(error) => Encoded::BadMessage(error),
+    }
+}
+
+/// One sense for each kind of sensor, so that all cameras share a model.
+pub struct Senses {
+    store: Store,
+    choices: Choices,
+    found: Mutex<BTreeMap<Type, Result<Sense, Failure>>>,
+}
+
+/// When a sense could not be made, and why.
+type Failure = (Instant, String);
+
+impl Senses {
+    pub fn new(store: &Store, encoder: Option<String>) -> Self {
+        let choices = Choices { encoder, ..Choices::default() };
+        Self { store: store.clone(), choices, found: Mutex::default() }
+    }
+
+    /// The store has the sense's modality when this returns.
+    pub fn get(&self, kind: Type) -> Result<Sense> {
+        let kind = if kind == Type::CompressedImage { Type::Image } else { kind };
+        let mut found = self.found.lock();
+        match found.get(&kind) {
+            // Another program may have renamed or dropped the modality.
+            Some(Ok(sense)) if self.store.snapshot().modality(sense.modality()).is_ok() => {
+                return Ok(sense.clone());
+            }
+            Some(Err((when, cause))) if when.elapsed() < RETRY_AFTER => bail!("{cause}"),
+            _ => {}
+        }
+        let sense = self.find(kind);
+        let outcome = sense.as_ref().map_err(|error| (Instant::now(), format!("{error:#}")));
+        found.insert(kind, outcome.cloned());
+        sense
+    }
+
+    fn find(&self, kind: Type) -> Result<Sense> {
+        self.store.refresh()?;
+        let snapshot = self.store.snapshot();
+        let mut catalogue = Catalogue::new(self.choices.clone(), Purpose::Import, Some(&snapshot))?;
+        let sense = Sense::new(kind, &mut catalogue)?.map_err(Error::msg)?;
+        let mut transaction = self.store.transaction();
+        for (modality, recipe) in catalogue.take_changed() {
+            let name = modality.name.clone();
+            recipe.write(&name, transaction.define(modality))?;
+        }
+        if !transaction.is_empty() {
+            transaction.commit()?;
+        }
+        Ok(sense)
+    }
+}

@@ -1,0 +1,28 @@
+//! Saying each thing once, however often it happens.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+
+#[derive(Default)]
+pub struct Once(HashSet<String>);
+
+impl Once {
+    pub fn note(&mut self, text: impl Display) {
+        if self.0.insert(text.to_string()) {
+            log::info!("{text}");
+        }
+    }
+
+    pub fn warn(&mut self, text: impl Display) {
+        if self.0.insert(text.to_string()) {
+            log::warn!("{text}");
+        }
+    }
+
+    /// Only the first cause is told, since a cause may quote values that differ each time.
+    pub fn warn_because(&mut self, text: impl Display, cause: impl Display) {
+        if self.0.insert(text.to_string()) {
+            log::warn!("{text}: {cause:#}");
+        }
+    }
+}

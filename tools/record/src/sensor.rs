@@ -1,0 +1,211 @@
+//! One sensor's messages, on their way from arrival to the store.
+//!
+//! A message is encoded at once, so that its pixels need not be kept. It then waits for the poses
+//! that come after it, and is stored if it is new. Every step has a bound, and counts what it drops.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use dormouse::{Error, Memory, Recorder, Store};
+use dormouse_ros::{Clock, Located, Locator, Sense, Ticket, Type, Unplaced};
+
+use crate::Counts;
+use crate::encoding::{Encoded, Encoder, Senses};
+use crate::novelty::Novelty;
+use crate::once::Once;
+use crate::run_frames::RunFrames;
+
+/// How many messages may wait for the encoder. Small ones come in bursts, and are soon done.
+const PICTURES_QUEUED_MAX: usize = 3;
+const READINGS_QUEUED_MAX: usize = 256;
+/// How many may wait for their poses, which is five seconds of a fast IMU.
+const PENDING_MAX: usize = 5000;
+
+/// A node's topics are discovered one by one. In this time its `/tf_static` or `/clock` is found too.
+const WAIT_MIN: Duration = Duration::from_secs(1);
+/// The longest gap that poses are interpolated across.
+const WAIT_MAX: Duration = Duration::from_secs(5);
+/// After so many messages in a row that make no memory, a topic such as a depth camera's is given up.
+const FLAWS_IN_A_ROW_MAX: usize = 20;
+
+pub struct Sensor {
+    pub name: String,
+    pub counts: Counts,
+    encoder: Encoder,
+    /// In the order of the encoder's results.
+    pending: VecDeque<Pending>,
+    novelty: Novelty,
+    recorder: Recorder,
+    /// `None` once any message was of use.
+    flaws: Option<usize>,
+    told: Once,
+}
+
+struct Pending {
+    /// `None` if it is to be discarded.
+    ticket: Option<Ticket>,
+    since: Instant,
+}
+
+impl Sensor {
+    pub fn new(name: &str, kind: Type, store: &Store, senses: Arc<Senses>) -> Result<Self> {
+        let is_camera = matches!(kind, Type::Image | Type::CompressedImage);
+        let queue_length = if is_camera { PICTURES_QUEUED_MAX } else { READINGS_QUEUED_MAX };
+        Ok(Self {
+            name: name.into(),
+            counts: Counts::default(),
+            encoder: Encoder::start(senses, kind, queue_length)?,
+            pending: VecDeque::new(),
+            novelty: Novelty::new(is_camera || kind == Type::LaserScan),
+            recorder: store.recorder(),
+            flaws: Some(0),
+            told: Once::default(),
+        })
+    }
+
+    /// Whether a message that is well formed can make a memory. If not, it is counted.
+    pub fn accepts(&mut self, body: &dormouse_ros::Body<'_>) -> bool {
+        let Some(flaw) = Sense::flaw(body) else {
+            self.flaws = None;
+            return true;
+        };
+        self.flaws = self.flaws.map(|flaws| flaws + 1);
+        self.counts.bad += 1;
+        self.told.warn_because(format_args!("{} has messages that are left out", self.name), flaw);
+        false
+    }
+
+    pub fn is_useless(&self) -> bool {
+        self.flaws.is_some_and(|flaws| flaws >= FLAWS_IN_A_ROW_MAX)
+    }
+
+    /// Gives new publishers of the topic a fresh start.
+    pub fn forget_flaws(&mut self) {
+        self.flaws = Some(0);
+    }
+
+    pub fn count_unreadable(&mut self, cause: impl std::fmt::Display) {
+        self.counts.bad += 1;
+        let text = format_args!("{} has messages that cannot be read", self.name);
+        self.told.warn_because(text, cause);
+    }
+
+    pub fn submit(&mut self, ticket: Ticket, bytes: Vec<u8>) {
+        if self.pending.len() < PENDING_MAX && self.encoder.submit(bytes) {
+            self.pending.push_back(Pending { ticket: Some(ticket), since: Instant::now() });
+        } else {
+            self.count_dropped("the encoder cannot keep up; a longer --every would spare it");
+        }
+    }
+
+    fn count_dropped(&mut self, cause: impl std::fmt::Display) {
+        self.counts.dropped += 1;
+        self.told.warn_because(format_args!("messages of {} are dropped", self.name), cause);
+    }
+
+    pub fn discard_pending(&mut self) {
+        self.pending.iter_mut().for_each(|pending| pending.ticket = None);
+    }
+
+    /// Stores the messages whose poses are known, or with `is_last` all of them.
+    pub fn settle(
+        &mut self,
+        locator: &mut Locator,
+        frames: &RunFrames,
+        is_last: bool,
+    ) -> Result<()> {
+        while let Some(&Pending { ticket, since }) = self.pending.front() {
+            if !is_last && (since.elapsed() < WAIT_MIN || !self.encoder.has_result()) {
+                break;
+            }
+            let located = ticket.and_then(|ticket| locator.locate(ticket));
+            let may_improve = located.as_ref().is_some_and(|located| {
+                !located.is_final && !matches!(located.pose, Err(Unplaced::NoPoses))
+            });
+            if !is_last && may_improve && since.elapsed() < WAIT_MAX {
+                break;
+            }
+            self.pending.pop_front();
+            match (self.encoder.next_result(), located) {
+                (Encoded::Memory(memory), Some(located)) => {
+                    self.store(*memory, &located, frames)?
+                }
+                (Encoded::Memory(_), None) if ticket.is_none() => self.counts.skipped += 1,
+                (Encoded::Memory(_), None) => {
+                    self.count_dropped("their poses are forgotten by now")
+                }
+                (Encoded::BadMessage(cause), _) => self.count_unreadable(cause),
+                (Encoded::NoEncoder(cause), _) => self.count_dropped(cause),
+            }
+        }
+        if self.recorder.refused() > 0 {
+            self.told.warn(format_args!("the store refuses memories of {}", self.name));
+        }
+        Ok(())
+    }
+
+    fn store(&mut self, mut memory: Memory, located: &Located, frames: &RunFrames) -> Result<()> {
+        located.apply(&mut memory);
+        if !self.novelty.is_new(&memory) {
+            self.counts.known += 1;
+            return Ok(());
+        }
+        let memory = memory.tag(&self.name).source(&self.name);
+        match self.recorder.remember(memory.clone()) {
+            Ok(()) => {}
+            Err(error @ (Error::Failed { .. } | Error::Closed | Error::ReadOnly)) => {
+                return Err(error.into());
+            }
+            Err(error) => {
+                self.count_dropped(error);
+                return Ok(());
+            }
+        }
+        self.novelty.keep(&memory);
+        self.counts.remembered += 1;
+        self.counts.without_pose += u64::from(located.pose.is_err());
+        if let Some(frame) = memory.frame {
+            frames.note(frame);
+        }
+        self.tell_of(located);
+        Ok(())
+    }
+
+    fn tell_of(&mut self, located: &Located) {
+        let name = &self.name;
+        if located.clock == Clock::Log {
+            self.told.note(format_args!("memories of {name} get the time of their arrival"));
+        }
+        match &located.pose {
+            Ok(placed) => {
+                let whose = if placed.is_of_sensor { "sensor" } else { "robot" };
+                let (frame, source) =
+                    (placed.frame.as_deref().unwrap_or("no frame"), &placed.source);
+                self.told.note(format_args!(
+                    "memories of {name} get the {whose}'s pose in {frame}, from {source}"
+                ));
+            }
+            Err(reason) => {
+                self.told.warn(format_args!("a memory of {name} has no pose, because {reason}"));
+            }
+        }
+    }
+
+    /// Waits until its memories are durable.
+    pub fn flush(&mut self) -> Result<()> {
+        let flushed = self.recorder.flush();
+        let refused = self.recorder.refused() as u64;
+        self.counts.remembered -= refused;
+        self.counts.dropped += refused;
+        self.counts.without_pose = self.counts.without_pose.min(self.counts.remembered);
+        match flushed {
+            Err(error) if refused > 0 => {
+                log::warn!("the store refused {refused} memories of {}: {error}", self.name);
+                Ok(())
+            }
+            flushed => Ok(flushed?),
+        }
+    }
+}
