@@ -12,7 +12,7 @@ fn each_sensor_makes_memories_and_other_topics_are_listed() {
     let shell = Shell::new();
     let messages = [
         imu(1000, [1.0, 2.0, 3.0], [4.0, 5.0, 6.0]),
-        Message::new("/tf", "tf2_msgs/msg/TFMessage", 1000),
+        Message::new("/cloud", "sensor_msgs/msg/PointCloud2", 1000),
         scan("/front", 1100, &[1.0, 2.0, 3.0]),
         scan("/rear", 1200, &[5.0; 720]),
         scan("/rear", 1250, &[]),
@@ -21,7 +21,9 @@ fn each_sensor_makes_memories_and_other_topics_are_listed() {
     ];
     shell.write("a.mcap", bag(&messages, Some(Lz4)));
     let said = shell.ok("import s a.mcap").err;
-    for part in ["/tf (tf2_msgs/msg/TFMessage, 1 message): its type", "\"32FC1\"", "no beams"] {
+    for part in
+        ["/cloud (sensor_msgs/msg/PointCloud2, 1 message): its type", "\"32FC1\"", "no beams"]
+    {
         assert!(said.contains(part), "{said}");
     }
     let memories = shell.whole("s");
@@ -56,7 +58,15 @@ fn a_picture_is_the_same_in_each_encoding() {
             |row: usize| (0..3).map(|it| weights[row][it] * i32::from(colour[it])).sum::<i32>();
         vec![(((mix(0) + 128) >> 8) + 16) as u8, (((mix(1 + at % 2) + 128) >> 8) + 128) as u8]
     });
+    // U and V alternate in the odd bytes of YUYV.
+    let planes = |order: [usize; 2]| -> Vec<u8> {
+        let rows = yuyv.chunks(2 * SIZE.0).step_by(2);
+        let chroma = rows.flat_map(|row| row.chunks(4).flat_map(|pair| order.map(|at| pair[at])));
+        yuyv.iter().step_by(2).copied().chain(chroma).collect()
+    };
     let images = [
+        ("nv12", planes([1, 3])),
+        ("nv21", planes([3, 1])),
         ("rgb8", padded.concat()),
         ("bgra8", map(|_, [r, g, b]| vec![b, g, r, 255])),
         ("rgb16", map(|_, [r, g, b]| vec![9, r, 9, g, 9, b])),
@@ -64,45 +74,12 @@ fn a_picture_is_the_same_in_each_encoding() {
         ("yuv422_yuy2", yuyv),
     ];
     let mut messages = images.map(|(name, data)| image("/raw", name, SIZE, &data)).to_vec();
-    messages.extend([1, 2].map(|seed| compressed(&jpeg(&scene(seed), SIZE, None))));
+    messages.extend([1, 2].map(|seed| compressed("jpeg", &jpeg(&scene(seed), SIZE, None))));
     shell.write("a.mcap", bag(&messages, Some(Zstd)));
     shell.write("cue.jpg", jpeg(&rgb, SIZE, None));
-    assert_eq!(shell.json("import s a.mcap")[0]["imported"], 7);
+    assert_eq!(shell.json("import s a.mcap")[0]["imported"], 9);
     let hits = &shell.json("recall s --file cue.jpg --max-distance 0.003")[0]["hits"];
-    assert_eq!(hits.as_array().unwrap().len(), 6, "{hits}");
-}
-
-#[test]
-fn a_memory_takes_the_nearest_pose_of_the_best_topic_even_across_files() {
-    let (shell, beams) = (Shell::new(), [1.0, 2.0]);
-    let first = [scan("/scan", 1000, &beams), odometry(1010, 1.0), odometry(2000, 2.0)];
-    let second = [scan("/scan", 2100, &beams), odometry(3000, 3.0), scan("/scan", 60_000, &beams)];
-    shell.write("drive/drive_9.mcap", bag(&first, None));
-    shell.write("drive/drive_10.mcap", bag(&second, None));
-    shell.write("drive/metadata.yaml", "");
-    shell.ok("import s drive");
-    assert_eq!(shell.column("list s", "place"), json!([[1.0, 2.0], [2.0, 2.0], null]));
-
-    let goal = pose("/goal_pose", "geometry_msgs/msg/PoseStamped", 1000, 8.0);
-    let found = pose("/amcl_pose", "geometry_msgs/msg/PoseWithCovarianceStamped", 900, 9.0);
-    shell.write("b.mcap", bag(&[&first[..], &[goal, found], &second].concat(), None));
-    for (store, options, places) in [
-        ("a", "", json!(vec![[9.0, 7.0, 0.5]; 3])),
-        ("b", "--pose /odom --every 2s", json!([[1.0, 2.0], null])),
-    ] {
-        shell.ok(&format!("import {store} b.mcap {options}"));
-        assert_eq!(shell.column(&format!("list {store}"), "place"), places);
-    }
-}
-
-#[test]
-fn another_recording_in_the_folder_takes_none_of_the_places() {
-    let (shell, beams) = (Shell::new(), [1.0, 2.0]);
-    let found = pose("/amcl_pose", "geometry_msgs/msg/PoseWithCovarianceStamped", 900, 9.0);
-    shell.write("all/1.mcap", bag(&[found, scan("/scan", 1000, &beams)], None));
-    shell.write("all/2.mcap", bag(&[scan("/scan", 90_000, &beams), odometry(90_000, 1.0)], None));
-    shell.ok("import s all");
-    assert_eq!(shell.column("list s", "place"), json!([[9.0, 7.0, 0.5], [1.0, 2.0]]));
+    assert_eq!(hits.as_array().unwrap().len(), 8, "{hits}");
 }
 
 #[test]
@@ -175,7 +152,8 @@ fn damage_is_named_and_nothing_is_stored() {
         (bag(&[image("/raw", "rgb8", (4, 4), &[0; 40])], None), "are not 4 × 4 pixels"),
         ([&sound[..at], b"case", &sound[at + 4..]].concat(), "the file is damaged"),
         (huge, "over the limit"),
-        (b"#ROSBAG V2.0".into(), "not an MCAP file"),
+        (b"#ROSBAG V1.2\n".into(), "only version 2.0"),
+        (b"a text".into(), "not an MCAP file"),
     ] {
         shell.write("a.mcap", bytes);
         shell.fails("import s a.mcap", cause);
@@ -192,20 +170,24 @@ fn the_test_recordings_of_ros_and_of_mcap_are_read() {
     let folders = ["rosbag2", "mcap-conformance"].map(|name| data.join(name));
     let output = shell.command("import s").args(folders).output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
-    assert!(output.status.success() && !said.contains("warning"), "{said}");
+    assert!(said.contains("found nothing to remember") && !said.contains("warning"), "{said}");
     assert!(said.contains("AAA (std_msgs/msg/String, 804 messages)"), "{said}");
 }
 
 #[test]
-fn a_pose_gives_its_frame_and_any_orientation() {
+fn a_switch_tells_an_obstacle_from_none_and_depths_are_no_pictures() {
     let shell = Shell::new();
-    let found = pose("/pose", "geometry_msgs/msg/PoseStamped", 1000, 1.0);
-    for (name, pose, orientation) in
-        [("a", found, json!([0.0, 0.0, 0.6, 0.8])), ("b", odometry(1000, 1.0), json!(null))]
-    {
-        shell.write("drive.mcap", bag(&[pose, range(1000, 1.0)], None));
-        shell.ok(&format!("import {name} drive.mcap"));
-        let memory = &shell.json(&format!("list {name}"))[0];
-        assert_eq!([&memory["orientation"], &memory["frame"]], [&orientation, &json!("base")]);
-    }
+    let switch = |metres| range_within(1000, [0.25, 0.25], metres);
+    let depth = compressed("16UC1; png compressed ", b"\x89PNG");
+    let ranges = [range(1000, 0.1), range(1000, f32::NAN), range(1000, f32::NEG_INFINITY)];
+    let messages = [&[switch(f32::NEG_INFINITY), switch(f32::INFINITY), depth], &ranges[..]];
+    shell.write("a.mcap", bag(&messages.concat(), None));
+    let said = shell.ok("import s a.mcap").err;
+    assert!(
+        said.contains("holds depths") && said.contains("2 messages): the reading is"),
+        "{said}"
+    );
+    let values: Vec<_> =
+        shell.whole("s").iter().map(|it| it["vectors"]["range"][0].clone()).collect();
+    assert_eq!(values, [0.0, 0.25, 0.25]);
 }

@@ -1,5 +1,7 @@
 //! Tests that drive the real binary.
 
+mod bag_forms;
+mod bag_poses;
 mod bags;
 mod brain;
 mod care;

@@ -85,7 +85,10 @@ pub struct Query<'a> {
     pub timeline: &'a Timeline,
     pub at: usize,
     pub moment: Moment,
+    /// The lag without the delay of a moment. `None` if the message has no stamp.
     pub usual_lag: Option<f64>,
+    /// How many seconds longer than usual the message is known to have taken.
+    delay: f64,
 }
 
 impl Timeline {
@@ -148,22 +151,22 @@ impl Timeline {
     }
 
     pub fn query(&self, at: usize) -> Query<'_> {
-        Query { timeline: self, at, moment: self.moments[at], usual_lag: self.usual_lag(at) }
-    }
-
-    /// The lag without the delay of a moment. `None` if the message has no stamp.
-    pub fn usual_lag(&self, at: usize) -> Option<f64> {
-        let lag = self.moments[at].lag()?;
+        let moment = self.moments[at];
+        let query = Query { timeline: self, at, moment, usual_lag: None, delay: 0.0 };
+        let Some(lag) = moment.lag() else { return query };
         let [(before, reach_before), (after, reach_after)] =
             [-1, 1].map(|direction| self.least_lag(at, lag, direction));
-        // At an end of the timeline, one side is too short to show anything.
-        let usual = match (reach_before >= DELAY_MAX, reach_after >= DELAY_MAX) {
+        let sides = (reach_before >= DELAY_MAX, reach_after >= DELAY_MAX);
+        let usual = match sides {
             (true, true) => before.max(after),
             (true, false) => before,
             (false, true) => after,
             (false, false) => before.min(after),
         };
-        Some(if lag - usual > STALL_MAX { lag } else { usual })
+        let usual = if lag - usual > STALL_MAX { lag } else { usual };
+        // At an end of the timeline, a delay looks the same as a clock that runs slowly.
+        let delay = if sides == (true, true) { lag - usual } else { 0.0 };
+        Query { usual_lag: Some(usual), delay, ..query }
     }
 
     /// The least lag on one side of a message, and how many seconds that side reaches. It looks at
@@ -197,8 +200,9 @@ impl Timeline {
         let is_rushed =
             period * (last - self.steps.len()) as f64 > PACE_MAX * logged_span + DELAY_MAX;
 
-        let lag_at =
-            |at: usize| self.moments[at].stamp.filter(|it| is_date(*it)).and(self.usual_lag(at));
+        let lag_at = |at: usize| {
+            self.moments[at].stamp.filter(|it| is_date(*it)).and(self.query(at).usual_lag)
+        };
         let is_steady = |first: &f64| {
             samples.clone().all(|at| lag_at(at).is_some_and(|lag| (lag - first).abs() <= DELAY_MAX))
         };
@@ -268,15 +272,11 @@ impl Query<'_> {
         if is_near(self.moment.lag(), moment.lag()) {
             return (gap(&self.moment, moment), true);
         }
-        let usual_lag = other.usual_lag(at);
-        if is_near(self.usual_lag, usual_lag) {
+        let other = other.query(at);
+        if is_near(self.usual_lag, other.usual_lag) {
             return (gap(&self.moment, moment), true);
         }
-        let delay = |moment: &Moment, usual_lag: Option<f64>| {
-            moment.lag().zip(usual_lag).map_or(0.0, |(lag, usual)| lag - usual)
-        };
-        let logged = seconds(self.moment.logged, moment.logged);
-        (logged - delay(moment, usual_lag) + delay(&self.moment, self.usual_lag), false)
+        (seconds(self.moment.logged, moment.logged) - other.delay + self.delay, false)
     }
 }
 
