@@ -5,6 +5,7 @@ source .ci/built.sh
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 target/ci/files/venv/bin/python tools/bench/files/interchange.py "$built/dormouse" "$work"
+target/ci/files/venv/bin/python tools/bench/files/poses.py "$built/dormouse" "$work" ${DORMOUSE_DATA:+"$DORMOUSE_DATA"}
 
 model=timm/resnet18.a1_in1k
 export HF_HUB_CACHE=$PWD/target/ci/files/hub

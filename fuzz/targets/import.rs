@@ -1,4 +1,5 @@
-//! The readers of `.npy`, JSON Lines, tables and `--meta` tables, through a whole import.
+//! The readers of `.npy`, JSON Lines, tables, `--meta` tables and ROS 1 bags, through a whole
+//! import.
 #![no_main]
 
 use dormouse::Store;
@@ -10,6 +11,8 @@ const LINES: &str = r#"{"vectors":{"visual":[0.6,0.8]},"key":"a","time":"2026-01
 {"vectors":{"audio":[1e3]},"time":1.5,"score":2,"pinned":true,"payload":{"media_type":"a/b","base64":"iVBORw=="}}
 "#;
 const EXPORT: &str = include_str!("export.jsonl");
+/// Three readings of a sonar, as `rosbags` writes them but for the padding of the first record.
+const BAG: &[u8] = include_bytes!("sonar.bag");
 const TABLE: &str = "Tour\nkey;time;x;y;tags;score;pinned;note\n\
     a;31.01.2026 08:30;1,5;-2;b|c;1;yes;\"d;e\"\n;1.2.2026 20:30;1.234,5;3;;;0;\n";
 
@@ -20,12 +23,13 @@ const BARE: &str = "1769848200.5 0.25 3 on\n1769848201.5  0.5 4 off\n";
 libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Edit<'_>>)| {
     let (kind, edits) = input;
     let matrix = [sources::npy::header_for(2, 2), vec![0x3f; 16]].concat();
-    let (name, sound) = match kind % 6 {
+    let (name, sound) = match kind % 7 {
         0 => ("rows.npy", &matrix[..]),
         1 => ("lines.jsonl", LINES.as_bytes()),
         2 => ("export.jsonl", EXPORT.as_bytes()),
         3 => ("readings.csv", READINGS.as_bytes()),
         4 => ("bare.txt", BARE.as_bytes()),
+        5 => ("sonar.bag", BAG),
         _ => ("meta.csv", TABLE.as_bytes()),
     };
     let folder = tempfile::tempdir().unwrap();

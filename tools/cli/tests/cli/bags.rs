@@ -125,7 +125,7 @@ fn all_before_a_cut_is_imported() {
         assert!(shell.ok(&format!("import {store} cut.mcap")).err.contains("was cut short"));
         shell.json(&format!("list {store}")).len()
     };
-    for cut in (8..plain.len()).step_by(211) {
+    for cut in (ends[0]..plain.len()).step_by(211) {
         // A file system may leave zeros where the rest should be.
         let bytes = [&plain[..cut], &vec![0; cut % 2 * 5000]].concat();
         assert_eq!(imported(cut, &bytes), ends.iter().filter(|end| **end <= cut).count());

@@ -216,7 +216,7 @@ impl Locator {
         let is_anchored =
             |frame: &FrameId| !self.is_pose_named && tree.is_anchored(*frame, &self.frames);
         if let Some(start) = Some(sensor).filter(is_anchored).or(base.filter(is_anchored)) {
-            let (frame, found) = tree.climb(start, search)?;
+            let (frame, found) = tree.climb((start, Found::fixed(Transform::IDENTITY)), search)?;
             return Ok((self.placed(frame, &found, tf, start == sensor), found.is_final));
         }
 
@@ -232,10 +232,8 @@ impl Locator {
         if let Some(mounting) = mounting {
             found = found.then(mounting?);
         }
-        let mut frame = source.frame;
-        if let Ok((higher, correction)) = tree.climb(frame, search) {
-            (frame, found) = (higher, correction.then(found));
-        }
+        let below = (source.frame, found);
+        let (frame, found) = tree.climb(below.clone(), search).unwrap_or(below);
         let mut placed = self.placed(frame, &found, &source.name, is_of_sensor);
         placed.orientation = placed.orientation.filter(|_| source.has_orientation);
         Ok((placed, found.is_final))

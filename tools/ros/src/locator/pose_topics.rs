@@ -154,7 +154,7 @@ impl PoseTopic {
             return found;
         }
         let (pose, run) = (self.track.pose(last), self.track.run(last).cloned());
-        let known = Found { pose, run, is_by_stamp: neighbours.is_by_stamp, is_final: true };
+        let known = Found { run, is_by_stamp: neighbours.is_by_stamp, ..Found::fixed(pose) };
         if let Some(way) = odometry.and_then(|odometry| self.way_since(last, odometry, search)) {
             return Ok(known.then(way));
         }

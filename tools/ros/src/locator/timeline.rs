@@ -262,6 +262,15 @@ impl Timeline {
 }
 
 impl Query<'_> {
+    /// The same message with the stamp that another clock would have given it, if that is known.
+    pub fn restamped(self, stamp: Option<Time>) -> Self {
+        let moment = Moment { stamp: stamp.or(self.moment.stamp), ..self.moment };
+        if moment.stamp == self.moment.stamp {
+            return self;
+        }
+        Self { moment, usual_lag: moment.lag().map(|lag| lag - self.delay), ..self }
+    }
+
     /// How many seconds after this message the message `at` of another timeline was made, and whether
     /// their stamps showed that. They do if their lags differ by at most `tolerance`.
     pub fn until(&self, other: &Timeline, at: usize, tolerance: f64) -> (f64, bool) {

@@ -57,13 +57,15 @@ pub struct Found {
     /// The run of the odometry that it rests on.
     pub run: Option<Arc<str>>,
     pub is_by_stamp: bool,
+    /// If it was matched by log time: the query's time on the clock of the poses.
+    pub stamp: Option<Time>,
     /// Whether later messages cannot change it.
     pub is_final: bool,
 }
 
 impl Found {
     pub fn fixed(pose: Transform) -> Self {
-        Self { pose, run: None, is_by_stamp: true, is_final: true }
+        Self { pose, run: None, is_by_stamp: true, stamp: None, is_final: true }
     }
 
     /// The pose of `child`'s frame in this one's parent.
@@ -72,6 +74,7 @@ impl Found {
             pose: self.pose * child.pose,
             run: self.run.or(child.run),
             is_by_stamp: self.is_by_stamp && child.is_by_stamp,
+            stamp: self.stamp.or(child.stamp),
             is_final: self.is_final && child.is_final,
         }
     }
@@ -177,7 +180,11 @@ impl Track {
     pub fn between(&self, neighbours: &Neighbours) -> Result<Found, Unplaced> {
         let &Neighbours { before, after, is_by_stamp } = neighbours;
         let is_final = after.is_some() || before.is_some_and(|(_, seconds)| seconds == 0.0);
-        let found = |at, pose| Found { pose, run: self.run(at).cloned(), is_by_stamp, is_final };
+        let found = |(at, seconds): (usize, f64), pose| {
+            let stamp = self.timeline.moments()[at].stamp.filter(|_| !is_by_stamp);
+            let stamp = stamp.map(|stamp| Time(stamp.0 - (seconds * 1e9) as i64));
+            Found { pose, run: self.run(at).cloned(), is_by_stamp, stamp, is_final }
+        };
         let (gap_max, hold) = if self.kind == TrackKind::Correction {
             (CORRECTION_HOLD, CORRECTION_HOLD)
         } else {
@@ -188,12 +195,14 @@ impl Track {
             && self.run(first) == self.run(second)
         {
             let pose = self.poses[first].interpolate(self.poses[second], from / (from - to));
-            return Ok(found(first, pose));
+            return Ok(found((first, from), pose));
         }
         let nearest =
             before.into_iter().chain(after).min_by(|a, b| a.1.abs().total_cmp(&b.1.abs()));
         match nearest {
-            Some((at, seconds)) if seconds.abs() <= hold => Ok(found(at, self.poses[at])),
+            Some((at, seconds)) if seconds.abs() <= hold => {
+                Ok(found((at, seconds), self.poses[at]))
+            }
             _ if after.is_none() => Err(Unplaced::AfterThePoses),
             _ if before.is_none() => Err(Unplaced::BeforeThePoses),
             _ => Err(Unplaced::InAGap),

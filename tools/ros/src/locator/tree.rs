@@ -123,19 +123,21 @@ impl Tree {
         })
     }
 
-    /// Climbs to the map, or else to the highest fixed frame that is reached at that time. Returns
-    /// that frame, and the pose of `frame` in it.
+    /// Carries a pose in `frame` up to the map, or else to the highest fixed frame that is reached
+    /// at that time. Returns that frame, and the pose in it.
     pub fn climb(
         &self,
-        mut frame: FrameId,
+        (mut frame, mut found): (FrameId, Found),
         search: Search<'_>,
     ) -> Result<(FrameId, Found), Unplaced> {
-        let mut found = Found::fixed(Transform::IDENTITY);
         let mut best: Result<(FrameId, Found), _> = Err(Unplaced::NoPoses);
         for _ in 0..DEPTH_MAX {
             if search.frames.role(frame) == Role::Map || !self.edges.contains_key(&frame) {
                 break;
             }
+            // A localiser stamps by the odometry's clock, whichever the sensor has.
+            let query = search.query.restamped(found.stamp.filter(|_| found.run.is_some()));
+            let search = Search { query: &query, ..search };
             let (edge, link) = match self.link(frame, search) {
                 Ok(link) => link,
                 Err(reason) => {
