@@ -8,6 +8,7 @@ import soundfile
 from mcap.reader import make_reader
 from mcap.writer import Writer
 from PIL import Image
+from recordings import Messages
 
 Maker = Callable[[Path, Path], None]
 
@@ -68,6 +69,29 @@ def bag(data: Path, path: Path) -> None:
                 time = message.log_time + 3000 * tour * 10**9
                 writer.add_message(channels[channel.id], time, bytes(body), time)
         writer.finish()
+
+
+def drive(form: str) -> Maker:
+    """45,500 scans and as many transforms, in one of the forms of ROS."""
+
+    def write(data: Path, path: Path) -> None:
+        scans = np.tile(np.load(data / "intel-lab/scans.npy"), (50, 1))
+        scans += np.random.default_rng(1).normal(0, 0.02, scans.shape)
+        poses = [(at / 10, np.sin(at / 50), at / 90) for at in range(len(scans))]
+        messages = Messages(form)
+        messages.write(path, messages.drive(scans, poses))
+
+    return write
+
+
+def film(form: str, is_raw: bool) -> Maker:
+    """1,000 pictures and as many transforms."""
+
+    def write(data: Path, path: Path) -> None:
+        messages = Messages(form)
+        messages.write(path, messages.film(sorted(data.glob("kitchen/frames/*.jpg")), is_raw))
+
+    return write
 
 
 def made(maker: Maker, data: Path, path: Path) -> Path:

@@ -19,6 +19,22 @@ import sqlite_vec
 Row = tuple[Any, tuple[Any, ...]]
 
 
+def look(image: Any) -> tuple[Any, bytes]:
+    """A picture's vector and thumbnail."""
+    from PIL import Image
+
+    image.thumbnail((160, 160), Image.Resampling.BOX)
+    image.save(thumbnail := io.BytesIO(), "JPEG", quality=75)
+    rgb = np.asarray(image.resize((64, 48), Image.Resampling.BOX))
+    down, across = np.gradient(rgb.mean(axis=2, dtype=np.float32))
+    direction = ((np.arctan2(down, across) / (2 * np.pi) + 0.5) * 12).astype(int) % 12
+    bins = direction + 12 * (np.arange(48)[:, None] // 12)
+    edges = np.bincount(bins.ravel(), np.hypot(down, across).ravel(), 48) + 1e-9
+    colours = np.bincount(((rgb >> 6) @ (16, 4, 1)).ravel(), minlength=64)
+    vector = np.sqrt(np.concatenate([edges / edges.sum(), colours / colours.sum()]))
+    return vector, thumbnail.getvalue()
+
+
 def photos(folder: Path) -> Iterator[Row]:
     from PIL import Image, ImageOps
 
@@ -27,16 +43,8 @@ def photos(folder: Path) -> Iterator[Row]:
             file.draft("RGB", (128, 96))
             taken = file.getexif().get_ifd(0x8769).get(0x9003) or path.stat().st_mtime
             image = ImageOps.exif_transpose(file).convert("RGB")
-        image.thumbnail((160, 160), Image.Resampling.BOX)
-        image.save(thumbnail := io.BytesIO(), "JPEG", quality=75)
-        rgb = np.asarray(image.resize((64, 48), Image.Resampling.BOX))
-        down, across = np.gradient(rgb.mean(axis=2, dtype=np.float32))
-        direction = ((np.arctan2(down, across) / (2 * np.pi) + 0.5) * 12).astype(int) % 12
-        bins = direction + 12 * (np.arange(48)[:, None] // 12)
-        edges = np.bincount(bins.ravel(), np.hypot(down, across).ravel(), 48) + 1e-9
-        colours = np.bincount(((rgb >> 6) @ (16, 4, 1)).ravel(), minlength=64)
-        vector = np.sqrt(np.concatenate([edges / edges.sum(), colours / colours.sum()]))
-        yield vector, (path.name, taken, None, None, None, thumbnail.getvalue())
+        vector, thumbnail = look(image)
+        yield vector, (path.name, taken, None, None, None, thumbnail)
 
 
 @cache
@@ -75,21 +83,36 @@ def table(path: Path) -> Iterator[Row]:
         yield vector, (f"{path.name}#{row}", None, None, None, tag, None)
 
 
-def bag(path: Path) -> Iterator[Row]:
-    from rosbags.rosbag2 import Reader
-    from rosbags.typesys import Stores, get_typestore
+def picture(message: Any) -> Any:
+    from PIL import Image
 
-    types, x, y = get_typestore(Stores.ROS2_HUMBLE), None, None
-    ranks = np.linspace(0, 1, 128)
-    with Reader(path) as reader:
+    if hasattr(message, "encoding"):
+        return Image.frombuffer("RGB", (message.width, message.height), message.data)
+    file = Image.open(io.BytesIO(message.data))
+    file.draft("RGB", (128, 96))
+    return file.convert("RGB")
+
+
+def bag(path: Path) -> Iterator[Row]:
+    """Gives each memory the last position that came before it, with no interpolation."""
+    from rosbags.highlevel import AnyReader
+
+    ranks, x, y = np.linspace(0, 1, 128), None, None
+    with AnyReader([path]) as reader:
         for connection, time, data in reader.messages():
-            message: Any = types.deserialize_cdr(data, connection.msgtype)
+            message: Any = reader.deserialize(data, connection.msgtype)
             if connection.topic == "/odom":
                 x, y = message.pose.pose.position.x, message.pose.pose.position.y
-                continue
-            ranges = np.sort(np.fmin(message.ranges, min(message.range_max, 20)))
-            vector = ranges[(ranks * (len(ranges) - 1)).astype(int)]
-            yield vector, (path.name, time, x, y, connection.topic, data)
+            elif connection.topic.startswith("/tf"):
+                shift = message.transforms[0].transform.translation
+                x, y = shift.x, shift.y
+            elif connection.topic == "/camera":
+                vector, thumbnail = look(picture(message))
+                yield vector, (path.name, time, x, y, connection.topic, thumbnail)
+            else:
+                ranges = np.sort(np.fmin(message.ranges, min(message.range_max, 20)))
+                vector = ranges[(ranks * (len(ranges) - 1)).astype(int)]
+                yield vector, (path.name, time, x, y, connection.topic, data)
 
 
 def store(path: str, rows: Iterator[Row]) -> None:

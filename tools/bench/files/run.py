@@ -22,9 +22,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="a release build of dormouse")
     parser.add_argument("data", type=Path, help="the folder of the public data sets")
-    parser.add_argument("work", type=Path, help="a folder for 500 MB of inputs, which are kept")
+    parser.add_argument("work", type=Path, help="a folder for 2.5 GB of inputs, which are kept")
     parser.add_argument("--runs", type=int, default=3, help="0 only makes the inputs")
-    parser.add_argument("--only", default="", help="a word in the names of the cases to run")
+    parser.add_argument("--only", default="", help="a word in the names or kinds of the cases to run")
     args = parser.parse_args()
     program = args.program.resolve()
     args.work.mkdir(parents=True, exist_ok=True)
@@ -42,11 +42,19 @@ def main() -> None:
         ("218,240 rows", "table", large(inputs.table, "table.csv")),
         ("910 scans with poses", "bag", args.data / "intel-lab/intel-lab.mcap"),
         ("45,500 scans with poses", "bag", large(inputs.bag, "bag.mcap")),
+        ("45,500 scans with /tf, .db3", "bag", large(inputs.drive("sqlite3-none"), "db3")),
+        ("The same, .db3.zstd", "bag", large(inputs.drive("sqlite3-file"), "db3-zstd")),
+        ("The same, each message in zstd", "bag", large(inputs.drive("mcap-message"), "messages")),
+        ("The same, ROS 1", "bag", large(inputs.drive("ros1-none"), "plain.bag")),
+        ("The same, ROS 1 in bz2", "bag", large(inputs.drive("ros1-bz2"), "bz2.bag")),
+        ("1,000 JPEG frames, .db3", "bag", large(inputs.film("sqlite3-none", False), "jpeg")),
+        ("1,000 raw frames, .db3", "bag", large(inputs.film("sqlite3-none", True), "raw")),
+        ("The same, ROS 1 in LZ4", "bag", large(inputs.film("ros1-lz4", True), "raw.bag")),
     ]
     print("| Input | Dormouse | Python | Ratio |\n| --- | --- | --- | --- |")
     for name, kind, path in cases:
         pairs = []
-        for _ in range(args.runs if args.only in name else 0):
+        for _ in range(args.runs if args.only in f"{name} {kind}" else 0):
             with tempfile.TemporaryDirectory(dir=args.work) as folder:
                 ours, report = timed(program, "import", f"{folder}/mem", path, "--json")
                 script = Path(__file__).with_name("peers.py")
