@@ -1,4 +1,4 @@
-//! Encoders, which turn pictures, sounds and laser scans into vectors.
+//! Encoders, which turn pictures, texts, sounds and laser scans into vectors.
 //!
 //! The built-in ones need no download or training. A robot and an importer that use the same encoder
 //! can search each other's memories. Each encoder's name, which its
@@ -16,12 +16,19 @@
 //! store.remember(Memory::new().vector(VISUAL, Look::encode(&picture)))?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! With the Cargo feature `catalogue`, `Encoder` loads any of them by name. With `pretrained` it also
+//! loads SigLIP, DINOv2 and ResNets.
 
 mod bins;
 #[cfg(feature = "catalogue")]
 mod catalogue;
 mod colours;
+#[cfg(feature = "catalogue")]
+mod encoder;
 mod look;
+#[cfg(feature = "models")]
+mod models;
 mod picture;
 #[cfg(feature = "pictures")]
 pub mod pictures;
@@ -34,8 +41,10 @@ mod tests;
 #[cfg(feature = "pictures")]
 pub use catalogue::Eye;
 #[cfg(feature = "catalogue")]
-pub use catalogue::{Catalogue, Choices, Purpose, Recipe};
+pub use catalogue::{Catalogue, Choices, Purpose, Recipe, WordReader};
 pub use colours::Colours;
+#[cfg(feature = "catalogue")]
+pub use encoder::{Download, Encoder, Input};
 pub use look::Look;
 pub use picture::Picture;
 pub use pixels::Pixels;

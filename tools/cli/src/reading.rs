@@ -10,7 +10,7 @@ use crate::sources::{Clock, Options, Role, Selection};
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading files")]
 pub struct Reading {
-    /// For pictures, a pretrained ResNet's hub name or folder [default: the store's, or else the
+    /// For pictures, a pretrained model's hub name or folder [default: the store's, or else the
     /// built-in encoder]. For bare vectors, what made them
     #[arg(long, value_name = "NAME")]
     encoder: Option<String>,

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail};
 use dormouse::{Memory, Modality, VISUAL};
 
+use super::stored::{encoder_of, names, only};
 use super::{Catalogue, Purpose, Recipe};
-use crate::pictures::{self, Encoder};
-use crate::{Look, Pixels};
+use crate::{Encoder, Input, Look, Pixels, pictures};
 
 /// Makes memories of pictures.
 pub struct Eye {
@@ -29,7 +29,7 @@ impl Eye {
 
     /// A memory with the picture's vector and, unless it is a query, its thumbnail.
     pub fn see(&self, pixels: &Pixels) -> Result<Memory> {
-        let memory = Memory::new().vector(&self.modality, self.encoder.encode(pixels)?);
+        let memory = Memory::new().vector(&self.modality, self.encoder.picture(pixels)?);
         let memory = memory.encoder(self.encoder.name());
         if !self.keeps_thumbnails {
             return Ok(memory);
@@ -49,36 +49,30 @@ impl Catalogue {
 
     /// The encoder that the user named, or else the store's, or else the built-in one.
     fn choose_eye(&mut self) -> Result<Option<Eye>> {
-        let (named, asked) = (self.choices.modality.as_ref(), self.choices.encoder.as_ref());
-        let stored = self.modalities.iter().filter(|(it, recipe)| {
-            let may_have_model = recipe.is_lost && !it.encoder.is_empty();
-            (it.encoder == Look::ENCODER || recipe.model.is_some() || may_have_model)
-                && named.is_none_or(|name| *name == it.name)
-        });
-        let stored = stored.min_by_key(|(it, _)| it.name != VISUAL).cloned();
-        let encoder = match (asked, stored) {
-            (Some(model), _) if model != Look::ENCODER => Encoder::pretrained(model)?,
-            (None, Some((Modality { name, encoder, .. }, Recipe { model: Some(model), .. }))) => {
-                let load = || {
-                    let found = Encoder::pretrained(&model)?;
-                    ensure!(found.name() == encoder, "it has other weights now");
-                    Ok(found)
+        let encoder = match (&self.choices.encoder, self.purpose) {
+            (Some(model), _) => Encoder::load(model)?,
+            (None, purpose) => {
+                let fitting = self.fitting(may_hold_pictures);
+                let chosen = match purpose {
+                    Purpose::Import => usual_of(&fitting),
+                    Purpose::Recall => only(&fitting, Input::Pictures)?,
                 };
-                load().with_context(|| {
-                    format!("{name:?} needs the model {model:?} (--encoder finds it elsewhere)")
-                })?
+                match chosen {
+                    Some((modality, recipe)) => encoder_of(modality, recipe)?,
+                    None => Encoder::load(Look::ENCODER)?,
+                }
             }
-            (None, Some((Modality { name, .. }, Recipe { is_lost: true, .. }))) => {
-                bail!(
-                    "the record of the model of modality {name:?} is damaged; give it as --encoder"
-                )
-            }
-            _ => Encoder::BuiltIn,
         };
         let usual = encoder.modality(VISUAL);
-        let is_known = self.modalities.iter().any(|(it, _)| it.encoder == usual.encoder);
-        if let (Some(_), None, false, Some((visual, _))) =
-            (asked, named, is_known, self.find(VISUAL))
+        let homes = self.fitting(|name, _| name == encoder.name());
+        if self.purpose == Purpose::Recall {
+            only(&homes, Input::Pictures)?;
+        }
+        // An encoder that is new to the store may be a mistake, so the user must name its modality.
+        if self.choices.encoder.is_some()
+            && self.choices.modality.is_none()
+            && homes.is_empty()
+            && let Some((visual, _)) = self.find(VISUAL)
         {
             bail!(
                 "modality {VISUAL:?} holds vectors of encoder {:?}, not {:?}; name another with \
@@ -87,7 +81,8 @@ impl Catalogue {
                 usual.encoder
             );
         }
-        let recipe = Recipe { model: encoder.origin(), ..Recipe::default() };
+        encoder.prepare(Input::Pictures)?;
+        let recipe = encoder.recipe();
         let Some(modality) = self.home(usual, "pictures", recipe.clone())? else { return Ok(None) };
         // The model may have moved.
         let moved = |(it, old): &(Modality, Recipe)| it.name == modality && *old != recipe;
@@ -97,4 +92,22 @@ impl Catalogue {
         }
         Ok(Some(Eye { encoder, modality, keeps_thumbnails: self.purpose == Purpose::Import }))
     }
+}
+
+/// A recipe that is lost may have named a model, so its modality is not passed over in silence.
+fn may_hold_pictures(encoder: &str, recipe: &Recipe) -> bool {
+    Input::Pictures.is_read_by(encoder) || (recipe.is_lost && !encoder.is_empty())
+}
+
+/// The modality that imported pictures go to: the usual one if it fits, or else the oldest.
+fn usual_of<'a>(fitting: &[&'a (Modality, Recipe)]) -> Option<&'a (Modality, Recipe)> {
+    let chosen = *fitting.iter().min_by_key(|(modality, _)| modality.name != VISUAL)?;
+    if fitting.len() > 1 {
+        log::info!(
+            "the modalities {} all hold pictures, and these go to {:?}; --modality chooses another",
+            names(fitting),
+            chosen.0.name
+        );
+    }
+    Some(chosen)
 }

@@ -6,12 +6,15 @@
 #[cfg(feature = "pictures")]
 mod eye;
 mod recipe;
+mod stored;
+mod words;
 
 use anyhow::{Result, bail};
 use dormouse::{Metric, Modality, Snapshot};
 #[cfg(feature = "pictures")]
 pub use eye::Eye;
 pub use recipe::Recipe;
+pub use words::WordReader;
 
 /// What the user chose. The default suits most.
 #[derive(Clone, Default)]
@@ -20,7 +23,7 @@ pub struct Choices {
     pub modality: Option<String>,
     /// A new modality's metric.
     pub metric: Option<Metric>,
-    /// For pictures, a pretrained model's hub name or folder.
+    /// For pictures and words, a pretrained model's hub name or folder.
     pub encoder: Option<String>,
 }
 

@@ -1,0 +1,150 @@
+//! Pretrained models, from the `config.json` and `model.safetensors` that the hub publishes.
+//!
+//! [`siglip`], [`dinov2`] and [`resnet`] each say which weights make which layers. The arithmetic
+//! is done in [`layers`], by the kernels of the RTen runtime. The tests hold each architecture to
+//! the vectors of its reference implementation.
+
+mod convolution;
+mod dinov2;
+mod files;
+#[cfg(feature = "pretrained")]
+mod hub;
+mod layers;
+mod preprocess;
+mod resnet;
+mod siglip;
+mod threads;
+mod tokenizer;
+mod transformer;
+mod weights;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use dormouse::{Metric, Modality};
+#[cfg(feature = "pretrained")]
+pub use hub::download;
+use parking_lot::Mutex;
+use serde::Deserialize;
+
+use self::files::Files;
+use crate::{Download, Input, Pixels};
+
+/// A model whose settings have been read, and whose weights are still on disk.
+trait Architecture: Send + Sync {
+    /// The architecture and a hash of all that decides its vectors.
+    fn name(&self) -> Result<String>;
+    /// The values in a vector.
+    fn width(&self) -> usize;
+    fn load_for_pictures(&self) -> Result<Arc<dyn Network<Pixels>>>;
+    fn load_for_texts(&self) -> Result<Arc<dyn Network<str>>> {
+        bail!("it does not read words")
+    }
+}
+
+/// The layers that turn one kind of input into a vector.
+trait Network<T: ?Sized>: Send + Sync {
+    fn encode(&self, input: &T) -> Result<Vec<f32>>;
+}
+
+/// A network that is loaded when it is first needed.
+type Lazy<T> = Mutex<Option<Arc<dyn Network<T>>>>;
+
+pub struct Model {
+    /// Its architecture and the hash of its weights, so the same wherever they come from.
+    pub name: String,
+    /// Its hub name, or the full path of its folder.
+    pub origin: String,
+    architecture: Box<dyn Architecture>,
+    for_pictures: Lazy<Pixels>,
+    for_texts: Lazy<str>,
+}
+
+/// What `config.json` says of the architecture.
+#[derive(Deserialize)]
+struct Kind {
+    /// In the models of timm.
+    architecture: Option<String>,
+    /// In the models of `transformers`.
+    model_type: Option<String>,
+}
+
+impl Model {
+    pub fn open(origin: &str, download: Download<'_>) -> Result<Self> {
+        Self::read(origin, download).with_context(|| format!("encoder {origin:?}"))
+    }
+
+    fn read(origin: &str, download: Download<'_>) -> Result<Self> {
+        let files = Files::find(origin, download)?;
+        let kind: Kind = files.json("config.json")?;
+        let kind = kind.architecture.or(kind.model_type).unwrap_or_default();
+        let architecture: Box<dyn Architecture> = match kind.as_str() {
+            "siglip" => Box::new(siglip::Siglip::open(&files)?),
+            "dinov2" => Box::new(dinov2::Dinov2::open(&files)?),
+            name if resnet::NAMES.contains(&name) => Box::new(resnet::ResNet::open(&files)?),
+            _ => bail!(
+                "its architecture is {kind:?}, but only siglip, dinov2 and these of timm's are \
+                 supported: {}",
+                resnet::NAMES.join(", ")
+            ),
+        };
+        Ok(Self {
+            name: architecture.name()?,
+            origin: files.origin(),
+            architecture,
+            for_pictures: Lazy::default(),
+            for_texts: Lazy::default(),
+        })
+    }
+
+    pub fn modality(&self, name: &str) -> Modality {
+        Modality::new(name, self.architecture.width(), Metric::Cosine).encoder(&self.name)
+    }
+
+    pub fn prepare(&self, input: Input) -> Result<()> {
+        if input == Input::Texts {
+            self.text_network().map(drop)
+        } else {
+            self.picture_network().map(drop)
+        }
+    }
+
+    pub fn picture(&self, pixels: &Pixels) -> Result<Vec<f32>> {
+        self.run(&*self.picture_network()?, pixels)
+    }
+
+    pub fn text(&self, text: &str) -> Result<Vec<f32>> {
+        self.run(&*self.text_network()?, text)
+    }
+
+    fn picture_network(&self) -> Result<Arc<dyn Network<Pixels>>> {
+        self.loaded(&self.for_pictures, || self.architecture.load_for_pictures())
+    }
+
+    fn text_network(&self) -> Result<Arc<dyn Network<str>>> {
+        self.loaded(&self.for_texts, || self.architecture.load_for_texts())
+    }
+
+    fn loaded<T: ?Sized>(
+        &self,
+        lazy: &Lazy<T>,
+        load: impl FnOnce() -> Result<Arc<dyn Network<T>>>,
+    ) -> Result<Arc<dyn Network<T>>> {
+        let mut slot = lazy.lock();
+        if let Some(network) = &*slot {
+            return Ok(network.clone());
+        }
+        let network = load().with_context(|| format!("encoder {:?}", self.origin))?;
+        Ok(slot.insert(network).clone())
+    }
+
+    fn run<T: Sync + ?Sized>(&self, network: &dyn Network<T>, input: &T) -> Result<Vec<f32>> {
+        let vector = threads::pool()?.install(|| network.encode(input))?;
+        ensure!(
+            vector.iter().all(|value| value.is_finite()),
+            "the encoder {:?} made a vector that is not finite, so its weights or settings are damaged",
+            self.origin
+        );
+        Ok(vector)
+    }
+}
