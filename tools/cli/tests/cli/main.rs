@@ -14,6 +14,7 @@ mod import;
 mod meta;
 mod modalities;
 mod npy;
+mod npz;
 mod photos;
 mod recall;
 mod remember;

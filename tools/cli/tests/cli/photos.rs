@@ -160,3 +160,39 @@ fn pictures_never_mix_with_vectors_of_another_encoder() {
         if cfg!(feature = "pretrained") { "\"vit_base_patch16_224\"" } else { "`pretrained`" };
     shell.fails("import t a.png --encoder vit", cause);
 }
+
+#[test]
+fn webp_and_tiff_hold_the_same_picture_as_a_png_and_are_measured_before_decoding() {
+    let (shell, rgb) = (Shell::new(), scene(1));
+    let (width, height) = (SIZE.0 as u32, SIZE.1 as u32);
+    let (mut webp, mut tiff) = (Vec::new(), std::io::Cursor::new(Vec::new()));
+    let mut encoder = image_webp::WebPEncoder::new(&mut webp);
+    encoder.set_exif_metadata(exif(1));
+    encoder.encode(rgb.as_flattened(), width, height, image_webp::ColorType::Rgb8).unwrap();
+    let mut encoder = tiff::encoder::TiffEncoder::new(&mut tiff).unwrap();
+    encoder
+        .write_image::<tiff::encoder::colortype::RGB8>(width, height, rgb.as_flattened())
+        .unwrap();
+    let tiff = tiff.into_inner();
+    shell.write("all/1.png", png(&rgb));
+    shell.write("all/2.webp", &webp);
+    shell.write("all/3.tif", &tiff);
+    shell.ok("import s all");
+    let memories = shell.whole("s");
+    assert_eq!([&memories[1]["vectors"], &memories[2]["vectors"]], [&memories[0]["vectors"]; 2]);
+    assert_eq!(memories[1]["time"], "2026-01-31T06:30:15Z");
+
+    shell.write("cut.webp", &webp[..webp.len() / 2]);
+    shell.fails("import s cut.webp", "the WebP is damaged or cut short");
+    shell.write("cut.tif", &tiff[..tiff.len() / 2]);
+    shell.fails("import s cut.tif", "the TIFF is damaged or cut short");
+    // The extended header of a WebP has each side, less one, in three bytes.
+    webp[24..30].copy_from_slice(&[0xff, 0x3f, 0, 0xff, 0x3f, 0]);
+    shell.write("huge.webp", &webp);
+    shell.fails("import s huge.webp", "16384 × 16384 pixels is too large");
+    let mut huge = tiff.clone();
+    let width_at = huge.windows(12).position(|tag| tag == b"\0\x01\x04\0\x01\0\0\0\x40\x01\0\0");
+    huge[width_at.unwrap() + 11] = 1;
+    shell.write("huge.tif", &huge);
+    shell.fails("import s huge.tif", "pixels is too large");
+}

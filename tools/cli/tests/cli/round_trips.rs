@@ -38,7 +38,9 @@ impl Loss {
                 (*dreamt, *has_slept) = (0, false);
             }
             (Self::MissingSources, Item::Memory { memory, .. }) => {
-                memory.source.take_if(|source| source.starts_with("s.csv"));
+                memory.source.take_if(|source| {
+                    source.starts_with("s.csv") || source.starts_with("s.parquet")
+                });
             }
             _ => {}
         }
@@ -93,6 +95,21 @@ fn compaction_keeps_everything() {
 #[cfg(feature = "fleet")]
 fn parquet_in_a_fleet_holds_everything() {
     check(&["sync push s `file://FOLDER` --ledger ledger", "sync pull copy `file://FOLDER`"], &[]);
+}
+
+#[test]
+#[cfg(feature = "fleet")]
+fn an_exported_parquet_file_holds_memories() {
+    let losses = [
+        Loss::Header,
+        Loss::Dreams,
+        Loss::Steps,
+        Loss::States,
+        Loss::Ids,
+        Loss::SleepHistory,
+        Loss::MissingSources,
+    ];
+    check(&["export s s.parquet", "import copy s.parquet"], &losses);
 }
 
 #[test]

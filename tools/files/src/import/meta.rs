@@ -256,7 +256,7 @@ impl Rows<'_> {
             Shape::Trajectory(layout) => layout.advance(&mut self.sheet)?,
         };
         ensure!(has_row, "{} changed while it was read", self.meta.path.display());
-        self.meta.format.fill_from(&self.sheet, memory).with_context(|| self.position())
+        self.meta.format.fill_from(self.sheet.cells(), memory).with_context(|| self.position())
     }
 
     fn position(&self) -> String {

@@ -83,6 +83,11 @@ impl Role {
         self == Self::Yaw || Self::QUATERNION.contains(&self)
     }
 
+    /// Whether `--fill` fills its gaps.
+    pub(crate) fn is_filled(self) -> bool {
+        matches!(self, Self::Vector | Self::X | Self::Y | Self::Z) || self.is_orientation()
+    }
+
     /// Whether its cells are taken as they are written.
     pub(crate) fn is_text(self) -> bool {
         matches!(self, Self::Key | Self::Tags | Self::Note | Self::Source | Self::Frame)

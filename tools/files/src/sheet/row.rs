@@ -5,7 +5,7 @@ use dormouse::{Fields, Kind, Memory, Orientation, Place, Time};
 
 use super::field::{Field, declaration};
 use super::text::{is_missing, read_list, unguarded, yes_or_no};
-use super::{Role, Sheet, Spelling, TimeForm};
+use super::{Role, Spelling, TimeForm};
 
 #[derive(Clone)]
 pub struct Column {
@@ -107,8 +107,12 @@ impl RowFormat {
     }
 
     /// As [`Self::fill`], for a row in which `NaN` and the like stand for empty cells.
-    pub fn fill_from(&self, sheet: &Sheet, memory: &mut Memory) -> Result<()> {
-        let mut cells: Vec<_> = sheet.cells().collect();
+    pub fn fill_from<'a>(
+        &self,
+        cells: impl Iterator<Item = &'a str>,
+        memory: &mut Memory,
+    ) -> Result<()> {
+        let mut cells: Vec<_> = cells.collect();
         for (cell, column) in cells.iter_mut().zip(&self.columns) {
             if column.is_gap(cell) {
                 *cell = "";

@@ -24,6 +24,8 @@ pub(crate) enum Kind {
     Photo,
     Sound,
     Table,
+    /// A table of typed columns.
+    Columnar,
     Bag,
     Npy,
     JsonLines,
@@ -34,6 +36,9 @@ const KINDS: &[(Kind, &[&str])] = &[
     (Kind::Sound, &["wav", "flac", "mp3", "ogg", "oga"]),
     (Kind::Table, &["csv", "tsv", "data", "tum"]),
     (Kind::Bag, &["mcap", "db3", "bag"]),
+    (Kind::Columnar, &["npz"]),
+    #[cfg(feature = "parquet")]
+    (Kind::Columnar, &["parquet"]),
     (Kind::Npy, &["npy"]),
     (Kind::JsonLines, &["jsonl", "ndjson"]),
 ];
@@ -68,7 +73,7 @@ impl Kind {
         let Options { columns, fill, selection: Selection { topics, pose, .. }, every, .. } =
             options;
         match self {
-            Self::Table if !columns.is_empty() || *fill => {
+            Self::Table | Self::Columnar if !columns.is_empty() || *fill => {
                 serde_json::json!([columns, fill]).to_string()
             }
             Self::Bag if !topics.is_empty() || pose.is_some() || every.is_some() => {
@@ -87,6 +92,7 @@ impl Input {
             Kind::JsonLines => jsonl::open(file()?),
             Kind::Bag => super::bag::open(self, context),
             Kind::Table => table::open(self, context),
+            Kind::Columnar => table::columnar::open(self, context),
             #[cfg(feature = "media")]
             Kind::Photo => Ok(super::photo::open(self)),
             #[cfg(feature = "media")]
@@ -103,7 +109,9 @@ impl Input {
             (Kind::Photo | Kind::Sound, _) | (_, None) => path.to_string(),
             (Kind::Table, Some(byte)) => format!("{path}, line {}", sheet::line(&self.path, byte)),
             (Kind::Bag, Some(number)) => format!("{path}, message {number}"),
-            (Kind::Npy, Some(row)) => format!("{path}, row {row} (counting from 0)"),
+            (Kind::Npy | Kind::Columnar, Some(row)) => {
+                format!("{path}, row {row} (counting from 0)")
+            }
             (Kind::JsonLines, Some(line)) => format!("{path}, line {line}"),
         }
     }

@@ -90,7 +90,8 @@ impl<'a> Reader<'a> {
                 continue;
             };
             self.place = place;
-            let has_parts = matches!(self.files[place.file].kind, Kind::Table | Kind::Bag);
+            let has_parts =
+                matches!(self.files[place.file].kind, Kind::Table | Kind::Columnar | Kind::Bag);
             match outcome {
                 Ok(event) => return Ok(Some(event)),
                 Err(Fault::Local(error)) if self.context.options.skip_bad => {

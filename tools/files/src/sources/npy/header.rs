@@ -11,6 +11,16 @@ const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy itself refuses a longer one.
 const TEXT_BYTES_MAX: usize = 10_000;
 
+/// What a header says of any array.
+pub struct Description {
+    /// NumPy's name for the type, such as `<f4`, or `[` for records with named fields.
+    pub descr: String,
+    pub shape: Vec<u64>,
+    pub is_fortran_order: bool,
+    pub data_offset: u64,
+}
+
+/// An array that is rows of numbers.
 pub struct Header {
     pub rows: u64,
     pub width: usize,
@@ -23,12 +33,12 @@ pub struct Header {
 
 type Decode = fn(&[u8], &mut Vec<f32>);
 
-impl Header {
+impl Description {
     pub fn read(file: &mut impl Read) -> Result<Self> {
         let mut start = Vec::new();
         file.take(8).read_to_end(&mut start)?;
         ensure!(!start.is_empty(), "the file is empty");
-        ensure!(!start.starts_with(b"PK"), "not a .npy file but a zip or .npz; unpack it first");
+        ensure!(!start.starts_with(b"PK"), "not a .npy file but a zip archive; name it .npz");
         ensure!(start.iter().zip(MAGIC).all(|(a, b)| a == b), "not a .npy file: no NumPy header");
         let mut fill = |buffer: &mut [u8]| {
             file.read_exact(buffer).map_err(|error| match error.kind() {
@@ -59,28 +69,39 @@ impl Header {
             let value = text.split_once(start).and_then(|(_, rest)| rest.split_once(ends));
             value.map(|(value, _)| value).context("its .npy header is malformed")
         };
-        ensure!(!text.contains("'descr':["), "it holds records with named fields, not numbers");
-        let (value_bytes, decode) = decoder(between("'descr':'", &['\''])?)?;
+        let descr = if text.contains("'descr':[") { "[" } else { between("'descr':'", &['\''])? };
         let is_fortran_order = match between("'fortran_order':", &[',', '}'])? {
             "True" => true,
             "False" => false,
             other => bail!("its .npy header gives {other:?} for the order"),
         };
         let shape = between("'shape':(", &[')'])?;
-        let (rows, width) =
-            rows_and_width(shape).with_context(|| format!("its shape is ({shape})"))?;
+        // Python 2 wrote an L after each.
+        let sizes = shape.split_terminator(',').map(|size| size.trim_end_matches('L').parse().ok());
+        let shape = sizes
+            .collect::<Option<_>>()
+            .with_context(|| format!("its shape is ({shape}): no array has such sizes"))?;
+        Ok(Self { descr: descr.into(), shape, is_fortran_order, data_offset })
+    }
+}
+
+impl Header {
+    pub fn of(description: &Description) -> Result<Self> {
+        let &Description { ref descr, ref shape, is_fortran_order, data_offset } = description;
+        ensure!(descr != "[", "it holds records with named fields, not numbers");
+        let (value_bytes, decode) = decoder(descr)?;
+        let (rows, width) = rows_and_width(shape).with_context(|| {
+            let sizes: Vec<_> = shape.iter().map(u64::to_string).collect();
+            format!("its shape is ({})", sizes.join(","))
+        })?;
         Ok(Self { rows, width, value_bytes, decode, is_fortran_order, data_offset })
     }
 }
 
-fn rows_and_width(shape: &str) -> Result<(u64, usize)> {
-    // Python 2 wrote an L after each.
-    let sizes = shape.split_terminator(',').map(|size| size.trim_end_matches('L').parse());
-    let sizes: Vec<u64> =
-        sizes.collect::<Result<_, _>>().ok().context("no array has such sizes")?;
-    let (rows, row) = match &sizes[..] {
+fn rows_and_width(sizes: &[u64]) -> Result<(u64, usize)> {
+    let (rows, row) = match sizes {
         [] => bail!("it holds one number, not rows"),
-        [_] => (1, &sizes[..]),
+        [_] => (1, sizes),
         [rows, row @ ..] => (*rows, row),
     };
     ensure!(

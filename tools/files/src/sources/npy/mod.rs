@@ -9,8 +9,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use dormouse::Memory;
-use header::Header;
 pub use header::header_for;
+pub(super) use header::{Description, Header};
 
 use super::{Context, Entry, Source, Work, modality_for};
 
@@ -19,7 +19,7 @@ const BLOCK_BYTES: usize = 256 << 10;
 const FORTRAN_BLOCK_BYTES: usize = 8 << 20;
 
 pub(super) fn open(mut file: File, path: &Path, context: &Context<'_>) -> Result<Box<dyn Source>> {
-    let header = Header::read(&mut file)?;
+    let header = Header::of(&Description::read(&mut file)?)?;
     let Header { rows, width, value_bytes, data_offset, .. } = header;
     let needed = u128::from(rows) * (width * value_bytes) as u128 + u128::from(data_offset);
     let found = u128::from(file.metadata()?.len());

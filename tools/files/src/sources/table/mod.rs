@@ -3,6 +3,7 @@
 //! The first rows show the separator and the header. A sample of all rows then shows what each
 //! column holds and how numbers and dates are spelt.
 
+pub(super) mod columnar;
 mod comment;
 mod layout;
 mod profile;
@@ -34,16 +35,7 @@ pub(super) fn open(input: &Input, context: &mut Context<'_>) -> Result<Box<dyn S
     ensure!(sample.row_count > 0, "it has no rows below its header");
     let format = roles::assign(&layout, &sample, &context.options.columns)?;
     let vectors = Vector::plan_all(&format, &layout, &sample, context)?;
-    let reading = describe(&layout, &format, &vectors);
-    if context.is_news(&reading) {
-        log::info!("{}: {reading}", input.path.display());
-    }
-    let time = format.columns.iter().position(|column| column.role == Role::Time);
-    if time.is_some_and(|at| sample.column(at).any(is_missing))
-        && context.catalogue.purpose() == Purpose::Import
-    {
-        log::warn!("{}: rows with no time are dated now", input.path.display());
-    }
+    announce(input, &layout, &sample, &format, &vectors, Vec::new(), context);
     let (separator, name) = (layout.separator, input.name.clone());
     let is_export = layout.is_export && context.catalogue.purpose() == Purpose::Import;
     let mut above = StringRecord::new();
@@ -119,11 +111,8 @@ impl Source for Table {
 
 impl Table {
     fn filled(&mut self) -> StringRecord {
-        let is_filled = |at: usize| {
-            let role = self.form.format.columns.get(at).map(|column| column.role);
-            matches!(role, Some(Role::Vector | Role::X | Role::Y | Role::Z))
-                || role.is_some_and(Role::is_orientation)
-        };
+        let is_filled =
+            |at: usize| self.form.format.columns.get(at).is_some_and(|it| it.role.is_filled());
         let cells = self.sheet.cells().enumerate().map(|(at, cell)| {
             let is_gap = is_filled(at) && is_missing(cell);
             self.above.get(at).filter(|above| is_gap && !above.is_empty()).unwrap_or(cell)
@@ -168,8 +157,36 @@ impl Form {
     }
 }
 
+/// Tells the user what each column was taken for. `ready_made` describes any vectors that are not
+/// made of columns.
+fn announce(
+    input: &Input,
+    layout: &Layout,
+    sample: &Sample,
+    format: &RowFormat,
+    vectors: &[Vector],
+    ready_made: Vec<String>,
+    context: &mut Context<'_>,
+) {
+    let reading = describe(layout, format, vectors, ready_made);
+    if context.is_news(&reading) {
+        log::info!("{}: {reading}", input.path.display());
+    }
+    let time = format.columns.iter().position(|column| column.role == Role::Time);
+    if time.is_some_and(|at| sample.column(at).any(is_missing))
+        && context.catalogue.purpose() == Purpose::Import
+    {
+        log::warn!("{}: rows with no time are dated now", input.path.display());
+    }
+}
+
 /// Such as `vector: "left" to "rear" (3, for "sensory"); time: "t"; tags: "action"`.
-fn describe(layout: &Layout, format: &RowFormat, vectors: &[Vector]) -> String {
+fn describe(
+    layout: &Layout,
+    format: &RowFormat,
+    vectors: &[Vector],
+    mut parts: Vec<String>,
+) -> String {
     let name = |at: usize| match layout.header {
         Some(_) => format!("{:?}", format.columns[at].name),
         None => format!("column {}", at + 1),
@@ -183,7 +200,6 @@ fn describe(layout: &Layout, format: &RowFormat, vectors: &[Vector]) -> String {
         });
         runs.collect::<Vec<_>>().join(", ")
     };
-    let mut parts = Vec::new();
     for vector in vectors {
         let values: Vec<_> = vector.parts.iter().map(|(at, _)| *at).collect();
         parts.push(format!(
@@ -193,7 +209,9 @@ fn describe(layout: &Layout, format: &RowFormat, vectors: &[Vector]) -> String {
             list(&values)
         ));
     }
-    parts.extend(vectors.is_empty().then(|| "no vector".into()));
+    if parts.is_empty() {
+        parts.push("no vector".into());
+    }
     for (role, word) in
         Role::NAMES.into_iter().filter(|(role, _)| !matches!(role, Role::Vector | Role::Field))
     {

@@ -149,6 +149,11 @@ impl Vector {
         Ok(Self { modality, encoder: None, parts: columns.into_iter().zip(scales).collect() })
     }
 
+    /// Whether one of its values comes from the column at this position.
+    pub fn has_column(&self, position: usize) -> bool {
+        self.parts.iter().any(|(at, _)| *at == position)
+    }
+
     /// Whether the row has all of its cells, and they are all empty.
     pub fn is_absent(&self, cells: &[&str]) -> bool {
         self.parts.iter().all(|(at, _)| cells.get(*at) == Some(&""))
