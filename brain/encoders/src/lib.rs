@@ -29,6 +29,7 @@ mod encoder;
 mod look;
 #[cfg(feature = "models")]
 mod models;
+mod outline;
 mod picture;
 #[cfg(feature = "pictures")]
 pub mod pictures;
@@ -46,6 +47,7 @@ pub use colours::Colours;
 #[cfg(feature = "catalogue")]
 pub use encoder::{Download, Encoder, Input};
 pub use look::Look;
+pub use outline::Outline;
 pub use picture::Picture;
 pub use pixels::Pixels;
 pub use scan::Scan;

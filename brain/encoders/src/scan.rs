@@ -1,14 +1,17 @@
-//! The outline of a room, as a laser scanner sees it.
+//! The first encoder of laser scans, and what it shares with [`Outline`](crate::Outline).
 
 use dormouse::{Error, Metric, Modality, Result};
 
 use crate::bins::between;
 
 const QUANTILES: usize = 122;
-const LAGS: usize = 6;
+pub const LAGS: usize = 6;
 
-/// The built-in encoder of scans. It sorts the ranges, so that a place matches itself whichever way
-/// the robot faces, and adds how ragged the outline is at six scales. Distances are about metres.
+/// The first encoder of scans, for the stores that hold its vectors. A few lost beams throw it off,
+/// so use [`Outline`](crate::Outline) for a new modality.
+///
+/// It sorts the ranges, so that a place matches itself whichever way the robot faces, and adds how
+/// ragged the outline is at six scales. Distances are about metres.
 #[derive(Clone, Copy, Debug)]
 pub struct Scan;
 
@@ -31,27 +34,37 @@ impl Scan {
     /// # Errors
     /// [`Error::Invalid`] if there are no ranges, or the limit is not above zero.
     pub fn encode(ranges: &[f32], limit: f32) -> Result<[f32; Self::WIDTH]> {
-        if ranges.is_empty() || limit.is_nan() || limit <= 0.0 {
-            let message = format!("a scan of {} ranges up to {limit} m is empty", ranges.len());
-            return Err(Error::Invalid(message));
-        }
+        check(ranges, limit)?;
         let limit = limit.min(Self::RANGE_MAX);
-        let mut ranges: Vec<f32> = ranges.iter().map(|range| range.min(limit).max(0.0)).collect();
-        ranges.resize(ranges.len().max(2), ranges[0]);
-
         let mut vector = [0.0; Self::WIDTH];
-        let (quantiles, raggedness) = vector.split_at_mut(QUANTILES);
-        for (octave, value) in raggedness.iter_mut().enumerate() {
-            let lag = ((ranges.len() << octave) / 180).max(1);
-            let steps = ranges.iter().zip(&ranges[lag..]).map(|(a, b)| (a - b).abs());
-            *value = steps.sum::<f32>() / (ranges.len() - lag) as f32 / (LAGS as f32).sqrt();
-        }
-        ranges.sort_unstable_by_key(|range| range.abs().to_bits());
-        for (rank, value) in quantiles.iter_mut().enumerate() {
-            let nearest = between(rank as f32 / (QUANTILES - 1) as f32, ranges.len());
-            let range: f32 = nearest.iter().map(|&(beam, share)| share * ranges[beam]).sum();
-            *value = range / (QUANTILES as f32).sqrt();
-        }
+        write_shape(ranges.iter().map(|range| range.min(limit).max(0.0)).collect(), &mut vector);
         Ok(vector)
+    }
+}
+
+pub fn check(ranges: &[f32], limit: f32) -> Result<()> {
+    if ranges.is_empty() || limit.is_nan() || limit <= 0.0 {
+        let message = format!("a scan of {} ranges up to {limit} m is empty", ranges.len());
+        return Err(Error::Invalid(message));
+    }
+    Ok(())
+}
+
+/// Fills `shape` with evenly spaced quantiles of the ranges, and its last [`LAGS`] values with the
+/// mean step between beams that are 1, 2, 4 and so on 180ths of the scan apart.
+pub fn write_shape(mut ranges: Vec<f32>, shape: &mut [f32]) {
+    ranges.resize(ranges.len().max(2), ranges[0]);
+    let count = shape.len() - LAGS;
+    let (quantiles, raggedness) = shape.split_at_mut(count);
+    for (octave, value) in raggedness.iter_mut().enumerate() {
+        let lag = ((ranges.len() << octave) / 180).max(1);
+        let steps = ranges.iter().zip(&ranges[lag..]).map(|(a, b)| (a - b).abs());
+        *value = steps.sum::<f32>() / (ranges.len() - lag) as f32 / (LAGS as f32).sqrt();
+    }
+    ranges.sort_unstable_by_key(|range| range.abs().to_bits());
+    for (rank, value) in quantiles.iter_mut().enumerate() {
+        let nearest = between(rank as f32 / (count - 1) as f32, ranges.len());
+        let range: f32 = nearest.iter().map(|&(beam, share)| share * ranges[beam]).sum();
+        *value = range / (count as f32).sqrt();
     }
 }

@@ -98,3 +98,56 @@ fn beams_without_a_return_are_at_the_limit() {
     assert!(Scan::encode(&[1.0], 8.0).unwrap().iter().all(|value| value.is_finite()));
     assert!(Scan::encode(&[], 8.0).is_err() && Scan::encode(&[1.0], f32::NAN).is_err());
 }
+
+/// The 360 ranges from a spot in a hall of 14 by 9 m with round pillars.
+fn hall_scan((x, y): (f32, f32), turn: f32) -> Vec<f32> {
+    let pillars = (0..25).map(|at| ((at * 37 % 140) as f32 / 10.0, (at * 53 % 90) as f32 / 10.0));
+    let range = |beam| {
+        let (sine, cosine) = (turn + 1e-4 + TAU * beam as f32 / 360.0).sin_cos();
+        let wall = |from: f32, length: f32, step: f32| (-from / step).max((length - from) / step);
+        let mut range = wall(x, 14.0, cosine).min(wall(y, 9.0, sine));
+        for (dx, dy) in pillars.clone().map(|pillar| (pillar.0 - x, pillar.1 - y)) {
+            let (along, aside) = (dx * cosine + dy * sine, dx * sine - dy * cosine);
+            if along > 0.3 && aside.abs() < 0.3 {
+                range = range.min(along - (0.09 - aside * aside).sqrt());
+            }
+        }
+        range
+    };
+    (0..360).map(range).collect()
+}
+
+#[test]
+fn an_outline_finds_its_spot_turned_and_with_a_tenth_of_its_beams_lost() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let spots: Vec<_> = (0..100).map(|_| (0.5 + 13.0 * rng.f32(), 0.5 + 8.0 * rng.f32())).collect();
+    let mut damaged = |spot: &(f32, f32)| {
+        let mut ranges = hall_scan(*spot, TAU * rng.f32());
+        for _ in 0..18 {
+            let start = rng.usize(..358);
+            let lost = rng.choice([0.0, 0.01, 25.0, 99.0, f32::NAN, f32::INFINITY]).unwrap();
+            ranges[start..start + rng.usize(1..=3)].fill(lost);
+        }
+        Outline::encode(&ranges, 0.05..=25.0).unwrap()
+    };
+    let known: Vec<_> = spots.iter().map(&mut damaged).collect();
+    let found = spots.iter().zip(&known).filter(|(spot, own)| {
+        let query = damaged(spot);
+        known.iter().all(|other| distance(&query, other) >= distance(&query, *own))
+    });
+    let found = found.count();
+    assert!(found >= 95, "{found} of 100");
+}
+
+#[test]
+fn a_wide_gap_in_an_outline_is_open_space() {
+    let with_gap = |range: f32| {
+        let mut ranges = [3.0; 100];
+        ranges[20..40].fill(range);
+        Outline::encode(&ranges, 0.5..=8.0).unwrap()
+    };
+    assert!(distance(&with_gap(f32::NAN), &with_gap(7.999)) < 0.001);
+    assert_eq!(with_gap(f32::NEG_INFINITY), with_gap(0.5));
+    assert!(Outline::encode(&[0.0], 0.0..=8.0).unwrap().iter().all(|value| value.is_finite()));
+    assert!(Outline::encode(&[], 0.0..=8.0).is_err());
+}

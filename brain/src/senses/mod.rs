@@ -6,7 +6,7 @@ mod pose;
 #[cfg(test)]
 mod tests;
 
-pub use dormouse_encoders::{Colours, Look, Picture, Scan, Sound};
+pub use dormouse_encoders::{Colours, Look, Outline, Picture, Scan, Sound};
 pub use map::{Cell, Map};
 pub use pose::Pose;
 

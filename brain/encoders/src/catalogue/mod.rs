@@ -126,11 +126,7 @@ impl Catalogue {
     /// that has this encoder, or else a new one. `None` if they are queries that fit nothing.
     pub fn home(&mut self, usual: Modality, spare: &str, recipe: Recipe) -> Result<Option<String>> {
         let named = self.choices.modality.as_ref();
-        let fitting =
-            self.modalities.iter().map(|(modality, _)| modality).filter(|it| {
-                it.encoder == usual.encoder && named.is_none_or(|name| *name == it.name)
-            });
-        if let Some(modality) = fitting.min_by_key(|it| it.name != usual.name) {
+        if let Some(modality) = self.find_home(&usual.name, &[&usual.encoder]) {
             return Ok(Some(modality.name.clone()));
         }
         if self.purpose == Purpose::Recall {
@@ -144,6 +140,17 @@ impl Catalogue {
             );
         }
         Ok(Some(self.add(usual, spare, recipe)))
+    }
+
+    /// The modality that has one of these encoders: the one that the user named, or else the one of
+    /// the usual name, or else the first.
+    pub fn find_home(&self, usual_name: &str, encoders: &[&str]) -> Option<&Modality> {
+        let named = self.choices.modality.as_ref();
+        let fitting = self.modalities.iter().map(|(modality, _)| modality).filter(|modality| {
+            encoders.contains(&modality.encoder.as_str())
+                && named.is_none_or(|name| *name == modality.name)
+        });
+        fitting.min_by_key(|modality| modality.name != usual_name)
     }
 
     /// Why queries of some kind cannot be asked.
