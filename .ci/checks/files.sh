@@ -8,10 +8,9 @@ target/ci/files/venv/bin/python tools/bench/files/interchange.py "$built/dormous
 target/ci/files/venv/bin/python tools/bench/files/poses.py "$built/dormouse" "$work" ${DORMOUSE_DATA:+"$DORMOUSE_DATA"}
 target/ci/files/venv/bin/python tools/bench/files/formats.py "$built/dormouse" "$work"
 
-# Memories with payloads, poses and fields, and their dreams, as Foxglove reads them.
+# Memories with payloads, poses and fields, as Foxglove reads them.
 printf 'x,y,yaw,room,count\n1,2,0,hall,3\n4,5,1,hall,6\n7,8,2,,9\n' >"$work/poses.csv"
 "$built/dormouse" import "$work/seen.mem" "$work/pictures" --meta "$work/poses.csv"
-"$built/dormouse" sleep "$work/seen.mem"
 "$built/dormouse" export "$work/seen.mem" "$work/seen.mcap"
 node tools/bench/files/foxglove.mjs target/ci/files "$work/seen.mcap"
 

@@ -6,8 +6,15 @@ use std::io::Cursor;
 use dormouse_files::wav::{self, Header};
 use dormouse_fuzz::{Edit, edited};
 
-libfuzzer_sys::fuzz_target!(|edits: Vec<Edit<'_>>| {
-    let read = sound(&edited(&wav::write([0.5; 32].into_iter(), 8000), &edits));
+libfuzzer_sys::fuzz_target!(|input: (bool, Vec<Edit<'_>>)| {
+    let (is_long, edits) = input;
+    let mut file = wav::write([0.5; 32].into_iter(), 8000);
+    if is_long {
+        let lengths = [0u64, 64].map(u64::to_le_bytes).concat();
+        let start = b"RF64\xff\xff\xff\xffWAVEds64\x10\0\0\0";
+        file = [start, &lengths[..], &file[12..40], &[0xff; 4], &file[44..]].concat();
+    }
+    let read = sound(&edited(&file, &edits));
     assert!(read.is_some() || !edits.is_empty(), "sound input was refused");
 });
 

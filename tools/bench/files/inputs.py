@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import soundfile
 from mcap.reader import make_reader
 from mcap.writer import Writer
@@ -13,13 +15,41 @@ from recordings import Messages
 Maker = Callable[[Path, Path], None]
 
 
-def frames(data: Path, folder: Path) -> None:
-    """2,016 camera frames."""
-    folder.mkdir()
+def frames(suffix: str, shifts: int) -> Maker:
+    """84 camera frames, each at so many shifts."""
+
+    def write(data: Path, folder: Path) -> None:
+        folder.mkdir()
+        options = {"compression": "tiff_lzw"} if suffix == "tif" else {"quality": 85}
+        for at, path in enumerate(sorted((data / "rtabmap-loop/frames").iterdir())):
+            frame = Image.open(path).resize((664, 480))
+            for shift in range(shifts):
+                part = frame.crop((shift, 0, shift + 640, 480))
+                part.save(folder / f"{at}-{shift}.{suffix}", None, **options)
+
+    return write
+
+
+def euroc(data: Path, folder: Path) -> None:
+    """1,008 grey frames at 20 Hz, with an IMU and a ground truth at 200 Hz."""
+    camera, imu, truth = (folder / name for name in ("cam0", "imu0", "state_groundtruth_estimate0"))
+    for path in (camera / "data", imu, truth):
+        path.mkdir(parents=True)
+    stamps = 1_600_000_000 * 10**9 + 5_000_000 * np.arange(10_080)
+    names = [f"{stamp}.png" for stamp in stamps[1::10]]
     for at, path in enumerate(sorted((data / "rtabmap-loop/frames").iterdir())):
-        frame = Image.open(path).resize((664, 480))
-        for shift in range(24):
-            frame.crop((shift, 0, shift + 640, 480)).save(folder / f"{at}-{shift}.jpg", quality=85)
+        frame = Image.open(path).convert("L").resize((764, 480))
+        for shift in range(12):
+            frame.crop((shift, 0, shift + 752, 480)).save(camera / "data" / names[12 * at + shift])
+    readings = np.random.default_rng(1).normal(size=(len(stamps), 7))
+    pose = [*(f"p_RS_R_{axis} [m]" for axis in "xyz"), *(f"q_RS_{axis} []" for axis in "wxyz")]
+    motion = [f"{kind}_RS_S_{axis}" for kind in "wa" for axis in "xyz"]
+    for path, rows in [
+        (camera, pd.DataFrame({"filename": names}, stamps[1::10] + 1000)),
+        (imu, pd.DataFrame(readings[:, :6], stamps, motion)),
+        (truth, pd.DataFrame(readings.cumsum(axis=0) / 100, stamps, pose)),
+    ]:
+        rows.to_csv(path / "data.csv", index_label="#timestamp [ns]")
 
 
 def photos(data: Path, folder: Path) -> None:
@@ -31,23 +61,43 @@ def photos(data: Path, folder: Path) -> None:
         Image.fromarray(np.asarray(darker) + noise).save(folder / path.name, quality=90)
 
 
-def recording(data: Path, folder: Path) -> None:
+def recording(suffix: str) -> Maker:
     """Twenty minutes of speech at 48 kHz in stereo."""
-    folder.mkdir()
-    clips = [soundfile.read(path, dtype="int16")[0] for path in sorted(data.glob("fsdd/*.wav"))]
-    speech = np.resize(np.concatenate(clips), 1200 * 8000)
-    soundfile.write(folder / "long.wav", speech.repeat(12).reshape(-1, 2), 48_000)
+
+    def write(data: Path, folder: Path) -> None:
+        folder.mkdir()
+        clips = [soundfile.read(path, dtype="int16")[0] for path in sorted(data.glob("fsdd/*.wav"))]
+        speech = np.resize(np.concatenate(clips), 1200 * 8000)
+        with soundfile.SoundFile(folder / f"long.{suffix}", "w", 48_000, 2) as file:
+            for second in speech.reshape(-1, 8000):
+                file.write(second.repeat(12).reshape(-1, 2))
+
+    return write
+
+
+def sonars(data: Path) -> tuple[Any, Any]:
+    """218,240 rows of 24 sonars, and the action of each."""
+    cells = np.loadtxt(data / "uci-wall-following/sensor_readings_24.data", str, delimiter=",")
+    readings = np.tile(cells[:, :24].astype(float), (40, 1))
+    readings += np.random.default_rng(1).normal(0, 0.05, readings.shape)
+    return readings, np.tile(cells[:, 24], 40)
 
 
 def table(data: Path, path: Path) -> None:
-    """218,240 rows of 24 sonars and an action."""
-    cells = np.loadtxt(data / "uci-wall-following/sensor_readings_24.data", str, delimiter=",")
-    readings, rng = cells[:, :24].astype(float), np.random.default_rng(1)
+    readings, actions = sonars(data)
     with path.open("w") as file:
-        for _ in range(40):
-            noisy = (readings + rng.normal(0, 0.05, readings.shape)).tolist()
-            for row, action in zip(noisy, cells[:, 24], strict=True):
-                file.write(("%.3f," * 24) % tuple(row) + action + "\n")
+        for row, action in zip(readings.tolist(), actions, strict=True):
+            file.write(("%.3f," * 24) % tuple(row) + action + "\n")
+
+
+def npz(data: Path, path: Path) -> None:
+    readings, actions = sonars(data)
+    np.savez_compressed(path, readings=readings.astype(np.float32), labels=actions)
+
+
+def parquet(data: Path, path: Path) -> None:
+    readings, actions = sonars(data)
+    pd.DataFrame(readings).add_prefix("sonar_").assign(labels=actions).to_parquet(path)
 
 
 def bag(data: Path, path: Path) -> None:

@@ -17,6 +17,7 @@ import sqlite_vec
 
 # The vector, and then the source, time, x, y, tag and payload.
 Row = tuple[Any, tuple[Any, ...]]
+SOUNDS = (".wav", ".flac", ".mp3", ".ogg")
 
 
 def look(image: Any) -> tuple[Any, bytes]:
@@ -38,7 +39,7 @@ def look(image: Any) -> tuple[Any, bytes]:
 def photos(folder: Path) -> Iterator[Row]:
     from PIL import Image, ImageOps
 
-    for path in sorted(folder.glob("*.jpg")):
+    for path in sorted(folder.iterdir()):
         with Image.open(path) as file:
             file.draft("RGB", (128, 96))
             taken = file.getexif().get_ifd(0x8769).get(0x9003) or path.stat().st_mtime
@@ -60,7 +61,7 @@ def analysis(rate: int) -> tuple[Any, int, Any]:
 def sounds(folder: Path) -> Iterator[Row]:
     import soundfile
 
-    for path in sorted(folder.glob("*.wav")):
+    for path in sorted(path for path in folder.iterdir() if path.suffix in SOUNDS):
         with soundfile.SoundFile(path) as file:
             rate, start = file.samplerate, path.stat().st_mtime
             window, padded, bands = analysis(rate)
@@ -77,10 +78,34 @@ def sounds(folder: Path) -> Iterator[Row]:
 def table(path: Path) -> Iterator[Row]:
     import pandas as pd
 
-    frame = pd.read_csv(path, header=None)
+    frame = pd.read_parquet(path) if path.suffix == ".parquet" else pd.read_csv(path, header=None)
     vectors = np.ascontiguousarray(frame.iloc[:, :-1].to_numpy(np.float32))
     for row, (vector, tag) in enumerate(zip(vectors, frame.iloc[:, -1].tolist(), strict=True)):
         yield vector, (f"{path.name}#{row}", None, None, None, tag, None)
+
+
+def arrays(path: Path) -> Iterator[Row]:
+    file = np.load(path)
+    for row, (vector, tag) in enumerate(zip(file["readings"], file["labels"].tolist(), strict=True)):
+        yield vector, (f"{path.name}#{row}", None, None, None, tag, None)
+
+
+def euroc(folder: Path) -> Iterator[Row]:
+    """Interpolates positions alone. The IMU's readings are padded to share the pictures' table."""
+    from PIL import Image
+
+    truth = np.loadtxt(folder / "state_groundtruth_estimate0/data.csv", delimiter=",")
+
+    def places(times: Any) -> Any:
+        return np.stack([np.interp(times, truth[:, 0], truth[:, axis]) for axis in (1, 2)], 1)
+
+    listing = np.loadtxt(folder / "cam0/data.csv", str, delimiter=",")
+    for (time, name), place in zip(listing.tolist(), places(listing[:, 0].astype(float)), strict=True):
+        vector, thumbnail = look(Image.open(folder / "cam0/data" / name).convert("RGB"))
+        yield vector, (name, int(time), *place, "cam0", thumbnail)
+    imu = np.loadtxt(folder / "imu0/data.csv", delimiter=",")
+    for row, place in zip(np.pad(imu, ((0, 0), (0, len(vector) - 6))), places(imu[:, 0]), strict=True):
+        yield row[1:], ("imu0", row[0], *place, "imu0", None)
 
 
 def picture(message: Any) -> Any:
@@ -134,4 +159,5 @@ def store(path: str, rows: Iterator[Row]) -> None:
 
 if __name__ == "__main__":
     kinds = {"photos": photos, "sounds": sounds, "table": table, "bag": bag}
+    kinds |= {"arrays": arrays, "euroc": euroc}
     store(sys.argv[2], kinds[sys.argv[1]](Path(sys.argv[3])))

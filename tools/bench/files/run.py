@@ -20,9 +20,9 @@ def timed(*command: str | Path) -> tuple[float, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="a release build of dormouse")
+    parser.add_argument("program", type=Path, help="a release build with the feature `fleet`")
     parser.add_argument("data", type=Path, help="the folder of the public data sets")
-    parser.add_argument("work", type=Path, help="a folder for 2.5 GB of inputs, which are kept")
+    parser.add_argument("work", type=Path, help="a folder for 3 GB of inputs, which are kept")
     parser.add_argument("--runs", type=int, default=3, help="0 only makes the inputs")
     parser.add_argument("--only", default="", help="a word in the names or kinds of the cases to run")
     args = parser.parse_args()
@@ -34,12 +34,20 @@ def main() -> None:
 
     cases = [
         ("84 photos, 512 × 384", "photos", args.data / "rtabmap-loop/frames"),
-        ("2,016 photos, 640 × 480", "photos", large(inputs.frames, "frames")),
+        ("2,016 photos, 640 × 480", "photos", large(inputs.frames("jpg", 24), "frames")),
         ("40 photos, 12 megapixels", "photos", large(inputs.photos, "photos")),
+        ("1,008 photos, 640 × 480, WebP", "photos", large(inputs.frames("webp", 12), "webp")),
+        ("504 photos, 640 × 480, TIFF in LZW", "photos", large(inputs.frames("tif", 6), "tiff")),
+        ("EuRoC: 1,008 frames and 10,080 IMU rows", "euroc", large(inputs.euroc, "euroc")),
         ("300 sounds, 8 kHz", "sounds", args.data / "fsdd"),
-        ("20 minutes of sound, 48 kHz stereo", "sounds", large(inputs.recording, "recording")),
+        ("20 minutes of sound, 48 kHz stereo", "sounds", large(inputs.recording("wav"), "recording")),
+        ("The same, FLAC", "sounds", large(inputs.recording("flac"), "flac")),
+        ("The same, MP3", "sounds", large(inputs.recording("mp3"), "mp3")),
+        ("The same, Ogg Vorbis", "sounds", large(inputs.recording("ogg"), "ogg")),
         ("5,456 rows", "table", args.data / "uci-wall-following/sensor_readings_24.data"),
         ("218,240 rows", "table", large(inputs.table, "table.csv")),
+        ("The same, .npz, deflated", "arrays", large(inputs.npz, "table.npz")),
+        ("The same, Parquet", "table", large(inputs.parquet, "table.parquet")),
         ("910 scans with poses", "bag", args.data / "intel-lab/intel-lab.mcap"),
         ("45,500 scans with poses", "bag", large(inputs.bag, "bag.mcap")),
         ("45,500 scans with /tf, .db3", "bag", large(inputs.drive("sqlite3-none"), "db3")),

@@ -18,7 +18,7 @@ pub struct Reading {
     /// qx, qy, qz, qw, yaw, frame, episode, key, tags, note, source, score, pinned, field or ignore
     #[arg(long, value_name = "NAME=ROLE", value_parser = column)]
     column: Vec<(String, Role)>,
-    /// Take a table's missing number from the row above
+    /// Take a table's missing number from the row above, or from below if there is none above
     #[arg(long)]
     fill: bool,
     /// Read only this topic of a recording; can be repeated

@@ -1,6 +1,6 @@
 //! Files into a Dormouse store, and stores into files.
 //!
-//! [`sources`] reads photos, sounds, tables, ROS recordings, NumPy arrays and JSON Lines as
+//! [`sources`] reads photos, sounds, tables, ROS recordings, NumPy arrays, Parquet and JSON Lines as
 //! memories, on all cores. [`import`] checks them all and then commits them, each once. [`export`]
 //! writes a store out. What was made of a file is told through `log`, at the level `Info`.
 

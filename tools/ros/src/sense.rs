@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use dormouse::{Memory, Metric, Modality, SENSORY};
-use dormouse_encoders::{Catalogue, Eye, Purpose, Recipe, Scan, pictures};
+use dormouse_encoders::{Catalogue, Eye, Outline, Purpose, Recipe, Scan, pictures};
 use serde::Serialize;
 
 use crate::{Body, Type};
@@ -25,7 +25,7 @@ pub struct Sense(Kind);
 #[derive(Clone)]
 enum Kind {
     Sight(Arc<Eye>),
-    Other { modality: Arc<str>, keeps_scans: bool },
+    Other { modality: Arc<str>, keeps_scans: bool, has_old_scans: bool },
 }
 
 #[derive(Serialize)]
@@ -41,8 +41,12 @@ impl Sense {
     /// this kind cannot be asked.
     pub fn new(kind: Type, catalogue: &mut Catalogue) -> Result<Result<Self, String>> {
         let plain = |name, width, encoder| Modality::new(name, width, Metric::L2).encoder(encoder);
+        // A modality of the first encoder's scans goes on getting those, so that they still match.
+        let scans = catalogue.find_home(SENSORY, &[Outline::ENCODER, Scan::ENCODER]);
+        let has_old_scans = scans.is_some_and(|modality| modality.encoder == Scan::ENCODER);
         let (usual, plural) = match kind {
-            Type::LaserScan => (Scan::modality(SENSORY), "scans"),
+            Type::LaserScan if has_old_scans => (Scan::modality(SENSORY), "scans"),
+            Type::LaserScan => (Outline::modality(SENSORY), "scans"),
             Type::Imu => (plain("imu", IMU_WIDTH, IMU_ENCODER), "motions"),
             Type::Range => (plain("range", 1, RANGE_ENCODER), "ranges"),
             Type::Image | Type::CompressedImage => {
@@ -53,7 +57,8 @@ impl Sense {
         };
         let keeps_scans = catalogue.purpose() == Purpose::Import;
         let home = catalogue.home(usual, plural, Recipe::default())?;
-        let sense = home.map(|name| Self(Kind::Other { modality: name.into(), keeps_scans }));
+        let sense = home
+            .map(|name| Self(Kind::Other { modality: name.into(), keeps_scans, has_old_scans }));
         Ok(sense.ok_or_else(|| catalogue.no_home(plural)))
     }
 
@@ -99,9 +104,15 @@ impl Sense {
             (Kind::Sight(eye), Body::CompressedImage(_, bytes)) => {
                 eye.see(&pictures::decode(bytes, eye.side_min())?.0)
             }
-            (&Kind::Other { keeps_scans, .. }, Body::Scan(scan)) => {
-                let ranges: Vec<_> = scan.ranges().collect();
-                let memory = memory(&Scan::encode(&ranges, Scan::RANGE_MAX)?, Scan::ENCODER);
+            (&Kind::Other { keeps_scans, has_old_scans, .. }, Body::Scan(scan)) => {
+                let memory = if has_old_scans {
+                    let ranges: Vec<_> = scan.ranges().collect();
+                    memory(&Scan::encode(&ranges, Scan::RANGE_MAX)?, Scan::ENCODER)
+                } else {
+                    let ranges: Vec<_> = scan.raw_ranges().collect();
+                    let vector = Outline::encode(&ranges, scan.range_min..=scan.range_max)?;
+                    memory(&vector, Outline::ENCODER)
+                };
                 Ok(if keeps_scans { memory.payload(SCAN_MEDIA_TYPE, kept(scan)?) } else { memory })
             }
             (_, Body::Imu(values)) => Ok(memory(values, IMU_ENCODER)),

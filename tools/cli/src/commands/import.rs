@@ -14,7 +14,11 @@ use crate::{open, sources};
 const SCANNED_VALUES_MAX: usize = 16_000_000;
 const MANY_MEMORIES: usize = 20_000;
 
-/// Add the memories in files: photos, WAV, CSV, ROS 2 MCAP, .npy, JSON Lines, or folders of them
+/// Add the memories in files: photos, sounds, tables, ROS recordings, arrays, or folders of them
+///
+/// It reads JPEG, PNG, WebP and TIFF; WAV, FLAC, MP3 and Ogg Vorbis; CSV, TUM trajectories, .npy,
+/// .npz and JSON Lines; ROS recordings as .mcap, .db3 and .bag; and EuRoC and TUM RGB-D folders.
+/// Parquet needs the Cargo feature `fleet`.
 ///
 /// Pictures go to `visual`, sounds to `audio`, and tables and scans to `sensory`. All input is
 /// checked first, so bad input changes nothing. The store and its modalities are made if they are
@@ -26,6 +30,7 @@ const MANY_MEMORIES: usize = 20_000;
   dormouse import robot.mem rosbag2_2026_01_31/ --topic /scan --every 1s
   dormouse import robot.mem log.csv --column battery=ignore --column speed=field
   dormouse import robot.mem frames/ --meta poses.csv
+  dormouse import robot.mem MH_01_easy/
   dormouse import robot.mem scans.npy --modality laser --meta poses.csv
   dormouse import copy.mem robot.jsonl")]
 pub struct Args {
@@ -38,7 +43,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     modality: Option<String>,
     /// A table with one row per memory, and any of key, time, x, y, z, qx, qy, qz, qw, yaw, frame,
-    /// episode, tags, score, pinned, note and source. Other columns become fields
+    /// episode, tags, score, pinned, note and source. Other columns become fields. A TUM trajectory serves too
     #[arg(long, value_name = "CSV")]
     meta: Option<PathBuf>,
     /// A new modality's metric: cosine, l2 or dot [default: its encoder's; for .npy, cosine if all

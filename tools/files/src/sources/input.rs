@@ -2,21 +2,29 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context as _, Result, ensure};
+use dormouse::Time;
 use walkdir::WalkDir;
 
+use super::dataset::{self, Datasets, Sensor};
 use super::unread::{self, LeftOut};
 use super::{Context, Options, Selection, Source, jsonl, npy, table};
 use crate::sheet;
 
 /// A file to read.
+#[derive(Clone)]
 pub struct Input {
     /// Where it is.
     pub path: PathBuf,
     /// What its memories call it: its path from the folder that was named, or else its name.
     pub(super) name: String,
     pub(crate) kind: Kind,
+    /// The sensor of a data set that it comes from.
+    pub(super) sensor: Option<Arc<Sensor>>,
+    /// When a picture was taken, if its data set lists that.
+    pub(super) taken: Option<Time>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -44,7 +52,7 @@ const KINDS: &[(Kind, &[&str])] = &[
 ];
 
 impl Kind {
-    fn of(path: &Path) -> Option<Self> {
+    pub(super) fn of(path: &Path) -> Option<Self> {
         let extension = extension(path);
         // rosbag2 adds the first to what it compresses, and ROS 1 the last until a bag is finished.
         if matches!(&*extension, "zstd" | "zst" | "active") {
@@ -126,15 +134,16 @@ pub fn extension(path: &Path) -> String {
 /// and `except` are left out.
 pub fn files(paths: &[PathBuf], except: Option<&Path>) -> Result<Vec<Input>> {
     let (mut files, except) = (Vec::new(), except.and_then(|path| path.canonicalize().ok()));
+    let mut datasets = Datasets::default();
     for path in paths {
         let above = path.file_name().and(path.parent()).unwrap_or(path);
         let input = |path: PathBuf, kind| {
             let name = path.strip_prefix(above).unwrap_or(&path).to_string_lossy().into();
-            Input { path, name, kind }
+            Input { path, name, kind, sensor: None, taken: None }
         };
         if !path.is_dir() {
             let kind = Kind::of_named(path).with_context(|| path.display().to_string())?;
-            files.push(input(path.clone(), kind));
+            files.extend(datasets.adopt(input(path.clone(), kind), 0)?);
             continue;
         }
         let walk = WalkDir::new(path).follow_links(true).min_depth(1).sort_by_key(natural_order);
@@ -145,13 +154,14 @@ pub fn files(paths: &[PathBuf], except: Option<&Path>) -> Result<Vec<Input>> {
             let entry = entry?;
             // Every ROS recording has one, which says nothing that its other files do not.
             let is_wanted = entry.file_type().is_file() && entry.file_name() != "metadata.yaml";
-            let file = entry.into_path();
+            let (depth, file) = (entry.depth(), entry.into_path());
             if is_wanted && (except.is_none() || file.canonicalize().ok() != except) {
                 match Kind::of(&file) {
                     // rosbag2 removes the plain file only once it has compressed all of it.
                     Some(Kind::Bag)
                         if extension(&file) == "zstd" && file.with_extension("").exists() => {}
-                    Some(kind) => files.push(input(file, kind)),
+                    Some(kind) => files.extend(datasets.adopt(input(file, kind), depth)?),
+                    None if dataset::is_description(&file) => {}
                     None => others.add(file),
                 }
             }

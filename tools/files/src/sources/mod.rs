@@ -5,6 +5,7 @@
 
 mod bag;
 mod context;
+mod dataset;
 mod entry;
 mod input;
 mod jsonl;

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use dormouse::Memory;
@@ -16,26 +15,28 @@ const FILE_BYTES_MAX: u64 = 512 << 20;
 const TYPICAL_BYTES: usize = 64 << 10;
 
 pub fn open(input: &Input) -> Box<dyn Source> {
-    Box::new(Photo(Some((input.path.clone(), input.name.clone()))))
+    Box::new(Photo(Some(input.clone())))
 }
 
-/// Its path and name, until it has been handed out.
-struct Photo(Option<(PathBuf, String)>);
+/// The file, until it has been handed out.
+struct Photo(Option<Input>);
 
 impl Source for Photo {
     fn read(&mut self, context: &mut Context<'_>) -> Result<Option<Work>> {
-        let Some((path, name)) = self.0.take() else { return Ok(None) };
+        let Some(input) = self.0.take() else { return Ok(None) };
         let eye =
             context.catalogue.eye()?.with_context(|| context.catalogue.no_home("pictures"))?;
-        Ok(Some(Work::due(TYPICAL_BYTES, move || Ok(remember(&path, &eye)?.source(name)))))
+        Ok(Some(Work::due(TYPICAL_BYTES, move || remember(input, &eye))))
     }
 }
 
-fn remember(path: &Path, eye: &Eye) -> Result<Memory> {
-    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+fn remember(input: Input, eye: &Eye) -> Result<Memory> {
+    let (mut file, mut bytes) = (File::open(&input.path)?, Vec::new());
     let metadata = file.metadata()?;
     ensure!(metadata.len() <= FILE_BYTES_MAX, "it is over the limit of {FILE_BYTES_MAX} bytes");
     file.read_to_end(&mut bytes)?;
     let (pixels, taken) = pictures::decode(&bytes, eye.side_min())?;
-    Ok(eye.see(&pixels)?.time(taken.map_or_else(|| time::modified(&metadata), Ok)?))
+    let time = input.taken.or(taken).map_or_else(|| time::modified(&metadata), Ok)?;
+    let memory = eye.see(&pixels)?.time(time).source(input.name);
+    Ok(if let Some(sensor) = input.sensor { sensor.describe(memory) } else { memory })
 }

@@ -25,6 +25,7 @@ use sample::Sample;
 pub(crate) use trajectory::Trajectory;
 use vector::Vector;
 
+use super::dataset::Sensor;
 use super::{Context, Input, Purpose, Source, Work};
 use crate::sheet::{self, Role, RowFormat, Sheet, TimeForm, is_missing};
 use crate::text::count;
@@ -45,7 +46,14 @@ pub(super) fn open(input: &Input, context: &mut Context<'_>) -> Result<Box<dyn S
     Ok(Box::new(Table {
         sheet: layout.open(&input.path)?,
         layout,
-        form: Arc::new(Form { format, vectors, separator, name, is_export }),
+        form: Arc::new(Form {
+            format,
+            vectors,
+            separator,
+            name,
+            is_export,
+            sensor: input.sensor.clone(),
+        }),
         above,
         next_row: 0,
         row_count: sample.row_count,
@@ -87,6 +95,7 @@ struct Form {
     name: String,
     /// In an export, spaces around a text are part of it, and a row may lack a vector.
     is_export: bool,
+    sensor: Option<Arc<Sensor>>,
 }
 
 impl Source for Table {
@@ -153,7 +162,7 @@ impl Form {
                 memory = vector.add_to(memory, &self.format, number)?;
             }
         }
-        Ok(memory)
+        Ok(if let Some(sensor) = &self.sensor { sensor.describe(memory) } else { memory })
     }
 }
 

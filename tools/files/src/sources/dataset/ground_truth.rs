@@ -1,0 +1,70 @@
+//! A data set's measured poses, and the poses between them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use dormouse::{Memory, Place, Time};
+use dormouse_ros::Transform;
+
+use super::name_of;
+use crate::sources::table::{Layout, Trajectory};
+
+/// Poses are interpolated across so many of their usual periods. A longer gap means that the tracker
+/// had lost its target.
+const GAP_PERIODS: u64 = 4;
+/// In nanoseconds: a gap that is always bridged, and one beyond which none is.
+const GAP_LIMITS: (u64, u64) = (100_000_000, 1_000_000_000);
+
+pub struct GroundTruth {
+    pub path: PathBuf,
+    /// Each data set has an origin of its own, so the frame is named after its folder.
+    pub frame: String,
+    /// In the order of time.
+    poses: Vec<(Time, Transform)>,
+    gap_max: u64,
+}
+
+impl GroundTruth {
+    /// `dataset` is the folder that names the frame.
+    pub fn read(path: &Path, dataset: &Path) -> Result<Self> {
+        let mut poses = poses(path).with_context(|| path.display().to_string())?;
+        poses.sort_by_key(|(time, _)| *time);
+        let mut periods: Vec<_> =
+            poses.windows(2).map(|two| two[1].0.0.abs_diff(two[0].0.0)).collect();
+        periods.sort_unstable();
+        let usual = periods.get(periods.len().saturating_sub(1) / 2).copied().unwrap_or(0);
+        let gap_max = usual.saturating_mul(GAP_PERIODS).clamp(GAP_LIMITS.0, GAP_LIMITS.1);
+        Ok(Self { path: path.into(), frame: name_of(&dataset.canonicalize()?), poses, gap_max })
+    }
+
+    /// `None` before the first pose, after the last, and in a gap.
+    pub fn pose_at(&self, time: Time) -> Option<Transform> {
+        let next = self.poses.partition_point(|(measured, _)| *measured < time);
+        let &(end, after) = self.poses.get(next)?;
+        if end == time {
+            return Some(after);
+        }
+        let (start, before) = self.poses[next.checked_sub(1)?];
+        let (gap, elapsed) = (end.0.abs_diff(start.0), time.0.abs_diff(start.0));
+        (gap <= self.gap_max).then(|| before.interpolate(after, elapsed as f64 / gap as f64))
+    }
+}
+
+/// A row without a whole pose is left out, which makes a gap.
+fn poses(path: &Path) -> Result<Vec<(Time, Transform)>> {
+    let trajectory = Trajectory::of(path, Layout::find(path)?)?;
+    let Trajectory { layout, format, .. } = trajectory
+        .context("a ground truth needs a time, a position and a quaternion in each row")?;
+    let (mut sheet, mut poses) = (layout.open(path)?, Vec::new());
+    while layout.advance(&mut sheet)? {
+        let mut row = Memory::new();
+        format
+            .fill_from(sheet.cells(), &mut row)
+            .with_context(|| format!("line {}", sheet.line()))?;
+        if let (Some(Place { x, y, z }), Some(orientation)) = (row.place, row.orientation) {
+            let pose = Transform::new([x, y, z.unwrap_or(0.0)], orientation.quaternion());
+            poses.extend(row.time.zip(pose));
+        }
+    }
+    Ok(poses)
+}

@@ -1,0 +1,52 @@
+//! A list of a camera's pictures, with the time and the file of one in each row.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use dormouse::Time;
+
+use crate::sheet::{Sheet, is_picture_name};
+
+pub struct Listing(HashMap<OsString, Time>);
+
+impl Listing {
+    /// `None` if there is no such file, or its first row of data names no picture.
+    pub fn read(
+        path: &Path,
+        separator: u8,
+        time: fn(&str) -> Option<Time>,
+    ) -> Result<Option<Self>> {
+        if !path.is_file() {
+            return Ok(None);
+        }
+        let (mut sheet, mut times) = (Sheet::split_at(path, separator)?, HashMap::new());
+        while sheet.advance_to_full().with_context(|| path.display().to_string())? {
+            let mut cells = sheet.cells();
+            let (stamp, file) =
+                (cells.next().unwrap_or_default(), cells.next().unwrap_or_default());
+            // Comments and the header begin otherwise.
+            if !stamp.starts_with(|first: char| first.is_ascii_digit()) {
+                continue;
+            }
+            if times.is_empty() && !is_picture_name(file) {
+                return Ok(None);
+            }
+            let row = Path::new(file).file_name().zip(time(stamp));
+            let (name, time) = row.with_context(|| {
+                format!("{}, line {}: it is not a time and a file", path.display(), sheet.line())
+            })?;
+            times.insert(name.into(), time);
+        }
+        Ok(Some(Self(times)))
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn time_of(&self, picture: &Path) -> Option<Time> {
+        self.0.get(picture.file_name()?).copied()
+    }
+}
