@@ -2,9 +2,11 @@
 
 use crate::{Clock, Type};
 
-/// A pose on a topic with such a word is where the robot should be, not where it is.
-const WISHES: [&str; 7] =
-    ["goal", "target", "initial", "setpoint", "clicked", "waypoint", "desired"];
+/// A pose on a topic with such a word is where the robot should be, or where something else is.
+const NOT_THE_ROBOT: [&str; 12] = [
+    "goal", "target", "initial", "setpoint", "clicked", "waypoint", "desired", "marker", "aruco",
+    "apriltag", "object", "detect",
+];
 
 /// What the user chose. The default reads every sensor, and finds clocks and poses by itself.
 #[derive(Clone, Debug, Default)]
@@ -35,8 +37,10 @@ impl Selection {
             if !is_named(pose) {
                 return Err("--pose names another");
             }
-        } else if WISHES.iter().any(|word| topic.to_lowercase().contains(word)) {
-            return Err("its name suggests a goal; --pose would take places from it");
+        } else if NOT_THE_ROBOT.iter().any(|word| topic.to_lowercase().contains(word)) {
+            return Err(
+                "its name suggests a goal or another thing; --pose would take places from it",
+            );
         }
         Ok(kind)
     }

@@ -123,7 +123,9 @@ impl<'a> Loader<'a> {
             self.show_progress();
             match entry.with_context(changed)? {
                 Entry::Memory(mut memory) => {
-                    if let Some(receipt) = file.receipts.get(number as usize) {
+                    if let Some(receipt) = file.receipts.get(number as usize)
+                        && number >= done_before
+                    {
                         self.recordings.locate(*receipt, &mut memory);
                     }
                     self.describe(&mut memory)?;

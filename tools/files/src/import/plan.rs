@@ -132,8 +132,7 @@ impl<'a> Plan<'a> {
         let (mut exported_keys, is_reread) = (HashSet::new(), input.kind == Kind::Npy);
         let mut sleep_lines = SleepLines::default();
         let (mut receipts, mut chain) = (Vec::new(), Chain::default());
-        let variant = input.kind.variant(&self.request.options);
-        let seed = xxh3_64(&serde_json::to_vec(&(&variant, meta))?);
+        let seed = xxh3_64(&serde_json::to_vec(&meta)?);
         loop {
             let mut entry = match reader.read()? {
                 Some(Event::Entry(entry)) => entry,
@@ -171,7 +170,7 @@ impl<'a> Plan<'a> {
             let names: BTreeSet<_> =
                 modalities.iter().map(|name| self.lasting_name(name)).collect();
             let mut identity = serde_json::to_vec(&(content_hash(&input.path)?, names, meta))?;
-            identity.extend(variant.bytes());
+            identity.extend(input.kind.variant(&self.request.options).bytes());
             anyhow::Ok(xxh3_128(&identity))
         };
         let hash = chain.name().map_or_else(content_name, Ok)?;

@@ -86,6 +86,12 @@ impl Frames {
         &self.all[usize::from(frame.0)].0
     }
 
+    /// Whether two frames lack different prefixes, such as `r1/base_link` and `r2/laser` have.
+    pub fn may_share_robot(&self, frame: FrameId, other: FrameId) -> bool {
+        let prefix = |frame| self.name(frame).split_once('/').map(|(prefix, _)| prefix);
+        prefix(frame).zip(prefix(other)).is_none_or(|(own, other)| own == other)
+    }
+
     pub fn role(&self, frame: FrameId) -> Role {
         self.all[usize::from(frame.0)].1
     }

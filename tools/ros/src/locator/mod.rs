@@ -7,9 +7,12 @@
 //! Where the evidence is missing or conflicts, the answer is no pose and the reason, never a guess.
 //! [`timeline`] explains the clocks, [`tree`] the frames, and [`pose_topics`] the fallback.
 
+mod extent;
 mod frames;
 mod located;
 mod pose_topics;
+mod runs;
+mod stamps;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -21,7 +24,7 @@ use std::sync::Arc;
 use dormouse::Time;
 use frames::{FrameId, Frames, Role};
 pub use located::{Clock, Located, Placed, Unplaced};
-use pose_topics::{PoseTopics, shared_namespaces};
+use pose_topics::{PoseTopics, is_within, shared_namespaces};
 use timeline::{DELAY_MAX, Moment, Query, Timeline, is_date};
 use track::{Found, Track, TrackKind};
 use tree::{Search, Tree};
@@ -76,7 +79,10 @@ impl Locator {
     pub fn new(selection: &Selection) -> Self {
         Self {
             clock: selection.clock,
-            is_pose_named: selection.pose.as_ref().is_some_and(|name| !name.ends_with("tf")),
+            is_pose_named: selection
+                .pose
+                .as_ref()
+                .is_some_and(|name| name.rsplit('/').next() != Some("tf")),
             topics: Vec::new(),
             frames: Frames::new(),
             trees: Vec::new(),
@@ -171,20 +177,26 @@ impl Locator {
         if std::mem::replace(&mut self.summarised, self.heard) == self.heard {
             return;
         }
-        let mut lags = Vec::new();
-        for topic in self.topics.iter_mut().filter(|topic| !topic.frames.is_empty()) {
-            topic.timeline.summarise();
-            lags.push(topic.timeline.summary.steady_lag);
+        let has_robot_moved = self.pose_topics.all.iter().any(|topic| topic.is_of_moving_robot());
+        for (_, tree) in &mut self.trees {
+            tree.find_placeless(has_robot_moved, &self.frames);
         }
-        for track in self.tracks() {
-            track.timeline.summarise();
-            if track.kind != TrackKind::Correction && !track.is_constant {
-                lags.push(track.timeline.summary.steady_lag);
-            }
+        let tracks = self.trees.iter_mut().flat_map(|(_, tree)| tree.tracks());
+        let tracks = tracks.chain(self.pose_topics.all.iter_mut().map(|topic| &mut topic.track));
+        // A correction is post-dated, and a link that never changes is often stamped carelessly.
+        let of_tracks = tracks.map(|track| {
+            (track.kind != TrackKind::Correction && track.extent.has_changed, &mut track.timeline)
+        });
+        let of_sensors =
+            self.topics.iter_mut().map(|topic| (!topic.frames.is_empty(), &mut topic.timeline));
+        let mut witnesses = Vec::new();
+        for (is_witness, timeline) in of_sensors.chain(of_tracks) {
+            timeline.summarise();
+            witnesses.extend(is_witness.then_some(&timeline.stamps));
         }
-        let agrees =
-            |lag: &Option<f64>| lag.zip(lags[0]).is_some_and(|(a, b)| (a - b).abs() <= DELAY_MAX);
-        self.do_stamps_agree = lags.iter().all(agrees);
+        self.do_stamps_agree = witnesses
+            .iter()
+            .all(|stamps| stamps.are_steady_dates() && stamps.agree_with(witnesses[0]));
     }
 
     fn time(&self, query: &Query<'_>) -> (Time, Clock) {
@@ -192,12 +204,13 @@ impl Locator {
         let is_sound = |stamp: &Time| {
             let lags = [query.moment.lag(), query.usual_lag];
             lags.into_iter().flatten().any(|lag| lag.abs() <= DELAY_MAX)
+                || query.timeline.stamps.are_proven()
                 || query.timeline.summary.is_rushed
                 || (is_date(*stamp) && (self.do_stamps_agree || !is_date(logged)))
         };
         let stamp = stamp
             .filter(|stamp| self.clock.map_or_else(|| is_sound(stamp), |it| it == Clock::Stamp));
-        stamp.map_or((logged, Clock::Log), |stamp| (stamp, Clock::Stamp))
+        stamp.map_or((query.logged_on_time(), Clock::Log), |stamp| (stamp, Clock::Stamp))
     }
 
     /// The pose, and whether it is final.
@@ -210,7 +223,7 @@ impl Locator {
         // A message that was turned into a fixed frame no longer says where its sensor is.
         let sensor = if self.frames.role(sensor).is_fixed() { FrameId::UNNAMED } else { sensor };
         let no_tree = (Arc::from(""), Tree::default());
-        let (tf, tree) = self.tree_of(&topic.name).unwrap_or(&no_tree);
+        let (tf, tree) = self.tree_of(topic).unwrap_or(&no_tree);
         let base = tree.base(sensor, &self.frames);
 
         let is_anchored =
@@ -226,7 +239,7 @@ impl Locator {
         let (source, mut found) = pose_topics::best(&ranked, search)?;
         let body = Some(source.child).filter(|child| *child != FrameId::UNNAMED).or(base);
         let mounting = body
-            .filter(|_| source.has_orientation)
+            .filter(|_| source.has_orientation())
             .and_then(|body| tree.relate([sensor, body], search));
         let is_of_sensor = mounting.is_some();
         if let Some(mounting) = mounting {
@@ -235,7 +248,7 @@ impl Locator {
         let below = (source.frame, found);
         let (frame, found) = tree.climb(below.clone(), search).unwrap_or(below);
         let mut placed = self.placed(frame, &found, &source.name, is_of_sensor);
-        placed.orientation = placed.orientation.filter(|_| source.has_orientation);
+        placed.orientation = placed.orientation.filter(|_| source.has_orientation());
         Ok((placed, found.is_final))
     }
 
@@ -248,8 +261,8 @@ impl Locator {
     ) -> Placed {
         let name = self.frames.name(frame);
         let frame = match found.run.as_ref().filter(|_| self.frames.role(frame) != Role::Map) {
-            Some(run) if name.is_empty() => Some(["odom@", run].concat()),
-            Some(run) => Some([name, "@", run].concat()),
+            Some(run) if name.is_empty() => Some(format!("odom@{}", run.name)),
+            Some(run) => Some(format!("{name}@{}", run.name)),
             None => (!name.is_empty()).then(|| name.to_string()),
         };
         Placed {
@@ -262,20 +275,26 @@ impl Locator {
         }
     }
 
-    /// The tree of the innermost namespace that holds the sensor, or else the only one.
-    fn tree_of(&self, sensor: &str) -> Option<&(Arc<str>, Tree)> {
-        if let [only] = &self.trees[..] {
-            return Some(only);
-        }
-        let holds_sensor = |tf: &str| shared_namespaces(tf, sensor) == shared_namespaces(tf, tf);
-        self.trees.iter().filter(|(tf, _)| holds_sensor(tf)).max_by_key(|(tf, _)| tf.len())
+    /// The tree of the innermost namespace that holds the sensor. The only tree serves any sensor
+    /// that does not seem to be another robot's.
+    fn tree_of(&self, sensor: &Topic) -> Option<&(Arc<str>, Tree)> {
+        let around = self.trees.iter().filter(|(tf, _)| is_within(&sensor.name, tf));
+        around.max_by_key(|(tf, _)| tf.len()).or_else(|| {
+            let [only] = &self.trees[..] else { return None };
+            let has_own_poses = self
+                .pose_topics
+                .all
+                .iter()
+                .any(|poses| shared_namespaces(&poses.name, &sensor.name) > 0);
+            (!has_own_poses && !self.is_foreign(&only.0, sensor)).then_some(only)
+        })
     }
 
     /// Whether a pose topic is nearer to a sensor of the same name in another namespace, as
     /// `/r2/odom` is for `/r1/scan` when there is an `/r2/scan`.
     fn is_foreign(&self, poses: &str, sensor: &Topic) -> bool {
         let own = shared_namespaces(poses, &sensor.name);
-        own < shared_namespaces(poses, poses)
+        !is_within(&sensor.name, poses)
             && self.topics.iter().any(|other| {
                 other.name.rsplit('/').next() == sensor.name.rsplit('/').next()
                     && shared_namespaces(poses, &other.name) > own

@@ -29,12 +29,8 @@ pub struct PoseTopic {
     /// The frame whose pose it is, which only odometry names.
     pub child: FrameId,
     pub track: Track,
-    /// Whether its x or y was ever other than zero.
-    has_position: bool,
-    has_height: bool,
-    has_changed_height: bool,
     /// Whether none of its quaternions was left at zero.
-    pub has_orientation: bool,
+    has_quaternions: bool,
 }
 
 #[derive(Default)]
@@ -70,19 +66,12 @@ impl PoseTopics {
                 frame,
                 child,
                 track: Track::new(if is_odometry { TrackKind::Odometry } else { TrackKind::Other }),
-                has_position: false,
-                has_height: false,
-                has_changed_height: false,
-                has_orientation: true,
+                has_quaternions: true,
             });
         }
         let Some(topic) = self.all.iter_mut().find(|topic| is_this(topic)) else { return };
-        let [x, y, z] = link.position;
         topic.track.push(moment, pose);
-        topic.has_position |= x != 0.0 || y != 0.0;
-        topic.has_height |= z != 0.0;
-        topic.has_changed_height |= z != topic.track.pose(0).position()[2];
-        topic.has_orientation &= has_orientation;
+        topic.has_quaternions &= has_orientation;
     }
 
     /// The topics that may give a sensor's pose, the best first. One that the user named is trusted
@@ -104,10 +93,16 @@ impl PoseTopics {
         if topics.is_empty() {
             return Err(Unplaced::NoPoses);
         }
-        let has_position = topics.iter().any(|topic| topic.has_position);
+        let has_robot_moved = topics.iter().any(|topic| topic.track.extent.has_moved);
         topics.retain(|topic| {
-            is_named || topic.has_position || (!has_position && topic.stands_at_origin())
+            is_named || topic.track.extent.has_position || (!has_robot_moved && topic.may_stand())
         });
+        // A plain pose may be anything's, so even its namespace does not put it before /odom.
+        let is_plain = |topic: &&PoseTopic| topic.kind == Type::PoseStamped;
+        let is_near = |topic: &PoseTopic| is_within(sensor, &topic.name);
+        if topics.iter().any(|topic| !is_plain(topic) && is_near(topic)) {
+            topics.retain(|topic| !is_plain(topic));
+        }
         let nearest = topics.iter().map(|topic| shared_namespaces(&topic.name, sensor)).max();
         let nearest = nearest.ok_or(Unplaced::NoPosition)?;
         topics.retain(|topic| shared_namespaces(&topic.name, sensor) == nearest);
@@ -117,14 +112,25 @@ impl PoseTopics {
 }
 
 impl PoseTopic {
-    /// Whether x and y are zero because the robot has not moved, and not because the topic carries
+    /// Whether x and y may be zero because the robot has not moved, and not because the topic carries
     /// only a depth or an attitude.
-    fn stands_at_origin(&self) -> bool {
+    fn may_stand(&self) -> bool {
+        let extent = &self.track.extent;
         if self.kind == Type::Odometry {
-            !self.has_changed_height
+            !extent.has_changed_height
         } else {
-            !self.has_height && self.track.is_constant
+            !extent.has_height && !extent.has_changed
         }
+    }
+
+    pub fn is_of_moving_robot(&self) -> bool {
+        self.kind != Type::PoseStamped && self.track.extent.has_moved
+    }
+
+    /// A satellite receiver knows no heading, and `robot_localization` then publishes none at all.
+    pub fn has_orientation(&self) -> bool {
+        let is_satellite = || ["gps", "gnss"].iter().any(|word| self.name.contains(word));
+        self.has_quaternions && (self.track.extent.has_turned || !is_satellite())
     }
 
     fn rank(&self, frames: &Frames) -> impl Ord + use<> {
@@ -167,12 +173,16 @@ impl PoseTopic {
 
     /// How odometry says that the robot has moved since this topic's pose `at`.
     fn way_since(&self, at: usize, odometry: &Self, search: Search<'_>) -> Option<Found> {
-        let start = odometry.track.at(&self.track.timeline.query(at), search.clock).ok()?;
-        let end = odometry.track.at(search.query, search.clock).ok()?;
-        let is_sound = self.has_orientation
-            && odometry.has_orientation
+        let (track, then) = (&odometry.track, self.track.timeline.query(at));
+        let [start, end] = [&then, search.query].map(|query| {
+            let neighbours = track.neighbours(query, search.clock).ok()?;
+            Some((neighbours.before.or(neighbours.after)?.0, track.between(&neighbours).ok()?))
+        });
+        let ((from, start), (to, end)) = start.zip(end)?;
+        let is_sound = self.has_orientation()
+            && odometry.has_orientation()
             && start.run == end.run
-            && start.pose.distance(end.pose) <= CARRY_MAX;
+            && track.length([from, to]) <= CARRY_MAX;
         is_sound.then(|| Found { run: None, ..start.inverse().then(end) })
     }
 }
@@ -215,4 +225,9 @@ pub fn shared_namespaces(topic: &str, other: &str) -> usize {
         topic.rsplit_once('/').map_or("", |(path, _)| path).split('/').filter(|it| !it.is_empty())
     }
     namespaces(topic).zip(namespaces(other)).take_while(|(a, b)| a == b).count()
+}
+
+/// Whether a topic lies in or below the namespace of another, as `/r1/front/scan` does of `/r1/tf`.
+pub fn is_within(topic: &str, other: &str) -> bool {
+    shared_namespaces(topic, other) == shared_namespaces(other, other)
 }

@@ -169,6 +169,81 @@ fn a_stalled_network_is_not_a_clock() {
 }
 
 #[test]
+fn a_long_queue_or_a_step_of_the_log_leaves_right_stamps_in_force() {
+    let queued: Times = |second| (START + second + 0.3 * second.min(20.0 - second), START + second);
+    let stepped: Times = |second| (START + second - 3600.0 + step(second, 3600.0), START + second);
+    for (odometry, scans) in [(RIGHT, queued), (stepped, stepped)] {
+        let mut graph = Graph::new().drive(odometry, scans);
+        assert_eq!(graph.count_placed(1e-5), 200);
+        assert!(graph.located().iter().all(|(located, _)| located.clock == Clock::Stamp));
+    }
+}
+
+#[test]
+fn stamps_in_the_future_are_no_delay() {
+    let ahead: Times = |second| (START + second, START + second + 0.9);
+    assert_eq!(Graph::new().drive(RIGHT, ahead).count_placed(0.015), 200);
+}
+
+#[test]
+fn a_link_that_stays_at_the_origin_gives_way_to_odometry_that_moves() {
+    for (topic, frames) in
+        [("/tf", "odom>laser"), ("/tf", "odom>base_link"), ("/tf_static", "map>base_link")]
+    {
+        let mut graph = Graph::new().drive(RIGHT, RIGHT);
+        for second in ticks(0, 201) {
+            graph.link(topic, frames, RIGHT(second), ([0.0; 3], [0.0, 0.0, second, 9.0]));
+        }
+        assert_eq!(graph.count_placed(1e-5), 200, "{frames}");
+    }
+}
+
+#[test]
+fn a_correction_does_not_outlive_its_odometry() {
+    for topic in ["/tf", "/tf_static"] {
+        let mut graph = Graph::new();
+        for second in ticks(0, 100) {
+            let x = if second < 8.0 { second } else { second - 8.0 };
+            graph.link("/tf", "odom>base_link", RIGHT(second), ([x, 0.0, 0.1], LEFT));
+            if second < 8.0 {
+                graph.link(topic, "map>odom", RIGHT(second), ([1.0, 0.0, 0.0], AHEAD));
+            }
+        }
+        [7.0, 9.0].into_iter().for_each(|second| graph.sense("/scan", RIGHT, second));
+        let frames = graph.located().into_iter().map(|(it, _)| it.pose.unwrap().frame.unwrap());
+        assert!(frames.map(|frame| frame == "map").eq([true, false]), "{topic}");
+    }
+}
+
+#[test]
+fn a_localiser_that_leaps_or_has_died_is_not_followed() {
+    let mut graph = Graph::new();
+    for (second, x) in [(0.0, 0.1), (4.0, 15.0), (8.0, 15.3)] {
+        graph.link("/amcl_pose", "map>", RIGHT(second), ([x, 0.0, 0.0], AHEAD));
+    }
+    graph.sense("/scan", RIGHT, 2.0);
+    assert_eq!(graph.last().unwrap_err(), Unplaced::InAGap);
+    for second in ticks(70, 400) {
+        let lap = [second.sin(), second.cos(), 0.0];
+        graph.link("/odom", "odom>base_link", RIGHT(second), (lap, AHEAD));
+    }
+    graph.sense("/scan", RIGHT, 39.0);
+    assert!(graph.last().unwrap().frame.unwrap().starts_with("odom@"));
+}
+
+#[test]
+fn one_robots_tree_does_not_serve_another() {
+    let mut graph = Graph::new();
+    for second in ticks(0, 20) {
+        graph.link("/r1/tf", "odom>base_link", RIGHT(second), ([second, 1.0, 0.0], AHEAD));
+        graph.link("/r2/odom", "odom>base_link", RIGHT(second), ([second, 2.0, 0.0], AHEAD));
+        graph.link("/r2/seen", "map>", RIGHT(second), ([second, 3.0, 0.0], AHEAD));
+    }
+    graph.sense("/r2/scan", RIGHT, 1.0);
+    assert_eq!(graph.last().unwrap().place.y, 2.0);
+}
+
+#[test]
 fn stamps_of_whole_seconds_give_way_to_the_log() {
     let rounded: Times = |second| (START + second, START + second.floor());
     assert_eq!(Graph::new().drive(RIGHT, rounded).count_placed(0.031), 200);

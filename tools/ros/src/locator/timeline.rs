@@ -19,14 +19,14 @@ use std::ops::Range;
 
 use dormouse::Time;
 
+use super::stamps::Stamps;
+
 /// Seconds. Lags that differ by no more are taken for delays, and not for different clocks.
 pub const DELAY_MAX: f64 = 1.0;
 /// How many seconds before and after a message show its usual lag.
 const WINDOW: f64 = 5.0;
 /// Seconds. No queue holds a message for longer, so its stamp is simply wrong.
 const STALL_MAX: f64 = 30.0;
-/// Seconds. A stamp that is used again after longer than this is frozen or rounded.
-const REPEAT_MAX: f64 = 0.01;
 /// A log that runs so many times faster than the stamps tells when a tool converted the messages,
 /// not when they came.
 const PACE_MAX: f64 = 3.0;
@@ -64,8 +64,6 @@ pub struct Summary {
     pub period: f64,
     /// Whether its log times are useless, because they run far faster than its stamps.
     pub is_rushed: bool,
-    /// The usual lag, if all its stamps are dates from a clock that never steps.
-    pub steady_lag: Option<f64>,
 }
 
 #[derive(Default)]
@@ -73,10 +71,18 @@ pub struct Timeline {
     moments: Vec<Moment>,
     /// The positions at which the log time steps back.
     steps: Vec<usize>,
-    last_stamp: Option<(Time, Time)>,
-    has_stamp_stepped_back: bool,
+    pub stamps: Stamps,
     /// As of the last [`summarise`](Self::summarise).
     pub summary: Summary,
+}
+
+/// How the messages of two topics are compared.
+#[derive(Clone, Copy)]
+pub enum Comparison {
+    Stamps,
+    LogTimes,
+    /// By stamp where their lags differ by at most so many seconds.
+    StampsIfNear(f64),
 }
 
 /// A message for which a pose is sought.
@@ -89,6 +95,8 @@ pub struct Query<'a> {
     pub usual_lag: Option<f64>,
     /// How many seconds longer than usual the message is known to have taken.
     delay: f64,
+    /// Whether its stamp has been put on another clock than its timeline's.
+    pub is_restamped: bool,
 }
 
 impl Timeline {
@@ -101,19 +109,7 @@ impl Timeline {
         if self.moments.last().is_some_and(|last| seconds(moment.logged, last.logged) > DELAY_MAX) {
             self.steps.push(self.moments.len());
         }
-        match (moment.stamp, self.last_stamp) {
-            (Some(stamp), Some((last, first_logged))) if stamp == last => {
-                if seconds(first_logged, moment.logged) > REPEAT_MAX {
-                    moment.stamp = None;
-                }
-            }
-            (Some(stamp), last) => {
-                self.has_stamp_stepped_back |=
-                    last.is_some_and(|(last, _)| seconds(stamp, last) > DELAY_MAX);
-                self.last_stamp = Some((stamp, moment.logged));
-            }
-            (None, _) => {}
-        }
+        moment.stamp = self.stamps.note(&moment);
         self.moments.push(moment);
     }
 
@@ -152,7 +148,8 @@ impl Timeline {
 
     pub fn query(&self, at: usize) -> Query<'_> {
         let moment = self.moments[at];
-        let query = Query { timeline: self, at, moment, usual_lag: None, delay: 0.0 };
+        let query =
+            Query { timeline: self, at, moment, usual_lag: None, delay: 0.0, is_restamped: false };
         let Some(lag) = moment.lag() else { return query };
         let [(before, reach_before), (after, reach_after)] =
             [-1, 1].map(|direction| self.least_lag(at, lag, direction));
@@ -199,25 +196,13 @@ impl Timeline {
         let logged_span: f64 = self.epochs().map(span).sum();
         let is_rushed =
             period * (last - self.steps.len()) as f64 > PACE_MAX * logged_span + DELAY_MAX;
-
-        let lag_at = |at: usize| {
-            self.moments[at].stamp.filter(|it| is_date(*it)).and(self.query(at).usual_lag)
-        };
-        let is_steady = |first: &f64| {
-            samples.clone().all(|at| lag_at(at).is_some_and(|lag| (lag - first).abs() <= DELAY_MAX))
-        };
-        self.summary = Summary { period, is_rushed, steady_lag: lag_at(0).filter(is_steady) };
+        self.summary = Summary { period, is_rushed };
     }
 
     fn epochs(&self) -> impl Iterator<Item = Range<usize>> + Clone {
         let starts = std::iter::once(0).chain(self.steps.iter().copied());
         let ends = self.steps.iter().copied().chain([self.moments.len()]);
         starts.zip(ends).map(|(start, end)| start..end)
-    }
-
-    /// Whether a search by stamps alone has one answer.
-    pub fn are_stamps_in_order(&self) -> bool {
-        !self.has_stamp_stepped_back
     }
 
     /// The epoch that was recorded together with the query, if that can be told.
@@ -262,21 +247,37 @@ impl Timeline {
 }
 
 impl Query<'_> {
+    /// The log time, less any time for which a stalled network is known to have held the message.
+    pub fn logged_on_time(&self) -> Time {
+        let delay = if self.delay > DELAY_MAX / 4.0 { self.delay } else { 0.0 };
+        Time(self.moment.logged.0.saturating_sub((delay * 1e9) as i64))
+    }
+
     /// The same message with the stamp that another clock would have given it, if that is known.
     pub fn restamped(self, stamp: Option<Time>) -> Self {
         let moment = Moment { stamp: stamp.or(self.moment.stamp), ..self.moment };
         if moment.stamp == self.moment.stamp {
             return self;
         }
-        Self { moment, usual_lag: moment.lag().map(|lag| lag - self.delay), ..self }
+        Self {
+            moment,
+            usual_lag: moment.lag().map(|lag| lag - self.delay),
+            is_restamped: true,
+            ..self
+        }
     }
 
     /// How many seconds after this message the message `at` of another timeline was made, and whether
-    /// their stamps showed that. They do if their lags differ by at most `tolerance`.
-    pub fn until(&self, other: &Timeline, at: usize, tolerance: f64) -> (f64, bool) {
+    /// their stamps showed that.
+    pub fn until(&self, other: &Timeline, at: usize, comparison: Comparison) -> (f64, bool) {
         let moment = &other.moments[at];
+        let tolerance = match comparison {
+            Comparison::Stamps => Some(f64::INFINITY),
+            Comparison::LogTimes => None,
+            Comparison::StampsIfNear(tolerance) => Some(tolerance),
+        };
         let is_near = |own: Option<f64>, other: Option<f64>| {
-            own.zip(other).is_some_and(|(own, other)| (own - other).abs() <= tolerance)
+            own.zip(other).is_some_and(|(own, other)| Some((own - other).abs()) <= tolerance)
         };
         if is_near(self.moment.lag(), moment.lag()) {
             return (gap(&self.moment, moment), true);

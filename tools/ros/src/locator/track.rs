@@ -1,11 +1,13 @@
 //! The pose of one frame in another, over time.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use dormouse::Time;
-use xxhash_rust::xxh3::Xxh3;
 
-use super::timeline::{DELAY_MAX, Moment, Query, Timeline, gap, seconds};
+use super::extent::Extent;
+use super::runs::Run;
+use super::timeline::{Comparison, DELAY_MAX, Moment, Query, Timeline, gap};
 use super::{Clock, Unplaced};
 use crate::Transform;
 
@@ -15,22 +17,21 @@ const GAP_LIMITS: (f64, f64) = (2.0, 5.0);
 const HOLD: f64 = 0.1;
 /// The same for a localiser's correction of odometry, which changes slowly and is often post-dated.
 const CORRECTION_HOLD: f64 = 5.0;
-/// After so many seconds of silence, odometry that has moved may have been restarted meanwhile.
-const SILENCE_MAX: f64 = 30.0;
-/// In metres a second, and in metres. Odometry is continuous, so a faster and longer step is a reset.
-const SPEED_MAX: f64 = 50.0;
-const STEP_MAX: f64 = 5.0;
-/// In metres and in radians: how near two poses are if the robot has not moved between them.
-const STILL: f64 = 0.05;
+/// A pose that is so many metres further on than twice the last speed allows has been set anew, as
+/// when a localiser finds the robot elsewhere.
+const LEAP_MAX: f64 = 2.0;
+/// In metres a second. It stands for the last speed at the first pose.
+const USUAL_SPEED: f64 = 1.0;
+/// How many straight lines stand for a way when its length is measured.
+const WAY_PIECES: usize = 32;
 
 pub struct Track {
     pub timeline: Timeline,
     poses: Vec<Transform>,
-    /// Where each run begins, and its name. A run lasts until odometry is reset.
-    runs: Vec<(usize, Arc<str>)>,
+    /// For odometry, each run and the position of its first pose.
+    runs: Vec<(usize, Arc<Run>)>,
     pub kind: TrackKind,
-    /// Whether all its poses so far were the same.
-    pub is_constant: bool,
+    pub extent: Extent,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -55,7 +56,7 @@ pub struct Neighbours {
 pub struct Found {
     pub pose: Transform,
     /// The run of the odometry that it rests on.
-    pub run: Option<Arc<str>>,
+    pub run: Option<Arc<Run>>,
     pub is_by_stamp: bool,
     /// If it was matched by log time: the query's time on the clock of the poses.
     pub stamp: Option<Time>,
@@ -86,8 +87,8 @@ impl Found {
 
 impl Track {
     pub fn new(kind: TrackKind) -> Self {
-        let (timeline, poses, runs) = Default::default();
-        Self { timeline, poses, runs, kind, is_constant: true }
+        let (timeline, poses, runs, extent) = Default::default();
+        Self { timeline, poses, runs, kind, extent }
     }
 
     pub fn pose(&self, at: usize) -> Transform {
@@ -95,41 +96,20 @@ impl Track {
     }
 
     pub fn push(&mut self, moment: Moment, pose: Transform) {
-        if let Some((last, last_pose)) = self.timeline.moments().last().zip(self.poses.last()) {
-            // A pose that is sent again says nothing of the time since its stamp.
-            if moment.stamp.is_some() && (last.stamp, *last_pose) == (moment.stamp, pose) {
-                return;
-            }
-            self.is_constant &= *last_pose == pose;
+        // A pose that is sent again says nothing of the time since its stamp.
+        let last_stamp = self.timeline.moments().last().and_then(|last| last.stamp);
+        if last_stamp.is_some() && last_stamp == moment.stamp && self.poses.last() == Some(&pose) {
+            return;
         }
-        if self.kind == TrackKind::Odometry && self.starts_a_run(&moment, pose) {
-            self.runs.push((self.poses.len(), run_name(&moment, pose)));
+        self.extent.add(pose);
+        if self.kind == TrackKind::Odometry {
+            let earlier = (self.timeline.moments().last(), &self.poses[..]);
+            let run = Run::beginning_with((&moment, pose), earlier);
+            self.runs.extend(run.map(|run| (self.poses.len(), run)));
         }
         self.timeline.push(moment);
         let at = self.timeline.sort_last(self.runs.last().map_or(0, |(start, _)| *start));
         self.poses.insert(at, pose);
-    }
-
-    fn starts_a_run(&self, moment: &Moment, pose: Transform) -> bool {
-        let Some((last, &last_pose)) = self.timeline.moments().last().zip(self.poses.last()) else {
-            return true;
-        };
-        let is_same = |a: Transform, b| a.distance(b) <= STILL && a.angle(b) <= STILL;
-        if is_same(last_pose, pose) {
-            return false;
-        }
-        let change = |a: Transform, b| a.distance(b) + a.angle(b);
-        // Either clock may have stepped, and a reboot steps at least one or takes time on both.
-        let [stamped, logged] =
-            [gap(last, moment), seconds(last.logged, moment.logged)].map(f64::abs);
-        let last_change =
-            self.poses.iter().nth_back(1).map_or(f64::MAX, |it| change(*it, last_pose));
-        let is_sudden = change(last_pose, pose) / 4.0 > last_change + STILL;
-        let is_at_origin = is_same(pose, Transform::IDENTITY);
-        let is_silence = stamped.max(logged) > SILENCE_MAX;
-        last_pose.distance(pose) > STEP_MAX + SPEED_MAX * stamped.min(logged)
-            || (is_sudden && (is_at_origin || is_silence))
-            || (is_at_origin && is_silence)
     }
 
     pub fn forget_old(&mut self, seconds_kept: f64, count_max: usize) {
@@ -139,26 +119,39 @@ impl Track {
         self.runs.iter_mut().for_each(|(start, _)| *start = start.saturating_sub(gone));
     }
 
+    /// How to compare a query with these poses, and with which of them.
+    fn comparison(
+        &self,
+        query: &Query<'_>,
+        clock: Option<Clock>,
+    ) -> Option<(Comparison, Range<usize>)> {
+        let (poses, sensor) = (&self.timeline, query.timeline);
+        let is_rushed = poses.summary.is_rushed || sensor.summary.is_rushed;
+        let is_stamped = query.moment.stamp.and(poses.moments()[0].stamp).is_some();
+        let share_clock = sensor.stamps.share_clock(&poses.stamps).filter(|_| !query.is_restamped);
+        if clock == Some(Clock::Log) {
+            return Some((Comparison::LogTimes, poses.epoch_of(query)?));
+        }
+        if is_stamped && (clock.is_some() || is_rushed || share_clock == Some(true)) {
+            let are_in_order = !poses.stamps.has_stepped_back && !sensor.stamps.has_stepped_back;
+            return are_in_order.then_some((Comparison::Stamps, 0..self.poses.len()));
+        }
+        let comparison = match share_clock {
+            _ if is_rushed => return None,
+            Some(false) => Comparison::LogTimes,
+            _ if self.kind == TrackKind::Correction => Comparison::StampsIfNear(CORRECTION_HOLD),
+            _ => Comparison::StampsIfNear(DELAY_MAX),
+        };
+        Some((comparison, poses.epoch_of(query)?))
+    }
+
     pub fn neighbours(
         &self,
         query: &Query<'_>,
         clock: Option<Clock>,
     ) -> Result<Neighbours, Unplaced> {
-        let (own, other) = (&self.timeline, query.timeline);
-        let is_rushed = own.summary.is_rushed || other.summary.is_rushed;
-        let is_stamped = query.moment.stamp.and(own.moments()[0].stamp).is_some();
-        let (tolerance, epoch) = match clock {
-            Some(Clock::Log) => (-1.0, own.epoch_of(query)),
-            Some(Clock::Stamp) | None if is_stamped && (is_rushed || clock.is_some()) => {
-                let is_in_order = own.are_stamps_in_order() && other.are_stamps_in_order();
-                (f64::INFINITY, is_in_order.then_some(0..self.poses.len()))
-            }
-            _ if is_rushed => (0.0, None),
-            _ if self.kind == TrackKind::Correction => (CORRECTION_HOLD, own.epoch_of(query)),
-            _ => (DELAY_MAX, own.epoch_of(query)),
-        };
-        let epoch = epoch.ok_or(Unplaced::NoCommonClock)?;
-        let until = |at| query.until(own, at, tolerance);
+        let (comparison, epoch) = self.comparison(query, clock).ok_or(Unplaced::NoCommonClock)?;
+        let until = |at| query.until(&self.timeline, at, comparison);
         let (mut low, mut high) = (epoch.start, epoch.end);
         while low < high {
             let middle = low.midpoint(high);
@@ -193,6 +186,7 @@ impl Track {
         if let (Some((first, from)), Some((second, to))) = (before, after)
             && to - from <= gap_max
             && self.run(first) == self.run(second)
+            && !self.is_leap(first, to - from)
         {
             let pose = self.poses[first].interpolate(self.poses[second], from / (from - to));
             return Ok(found((first, from), pose));
@@ -209,18 +203,25 @@ impl Track {
         }
     }
 
-    pub fn run(&self, at: usize) -> Option<&Arc<str>> {
-        let later = self.runs.partition_point(|(start, _)| *start <= at);
-        self.runs[..later].last().map(|(_, name)| name)
+    /// Whether the pose after `at`, which came so many seconds later, cannot have been driven to.
+    fn is_leap(&self, at: usize, seconds: f64) -> bool {
+        let moments = self.timeline.moments();
+        let speed = at.checked_sub(1).map_or(USUAL_SPEED, |before| {
+            self.poses[before].distance(self.poses[at]) / gap(&moments[before], &moments[at]).abs()
+        });
+        self.kind != TrackKind::Odometry
+            && self.poses[at].distance(self.poses[at + 1]) > LEAP_MAX + 2.0 * speed * seconds
     }
-}
 
-/// Such as `2026-01-31T08:30:00Z-3f2a`. It depends on the first pose alone, so that a recording keeps
-/// the name as it grows. The hash tells apart the boots of a robot whose clock starts the same.
-fn run_name(moment: &Moment, pose: Transform) -> Arc<str> {
-    let (date, mut hash) = (moment.date(), Xxh3::new());
-    hash.update(&date.0.to_le_bytes());
-    hash.update(pose.position().map(f64::to_le_bytes).as_flattened());
-    let second = Time(date.0 / 1_000_000_000 * 1_000_000_000);
-    format!("{second}-{:04x}", hash.digest() as u16).into()
+    /// About how many metres the way between two poses is.
+    pub fn length(&self, [from, to]: [usize; 2]) -> f64 {
+        let (from, to) = (from.min(to), from.max(to));
+        let corner = |piece: usize| self.poses[from + (to - from) * piece / WAY_PIECES];
+        (0..WAY_PIECES).map(|piece| corner(piece).distance(corner(piece + 1))).sum()
+    }
+
+    pub fn run(&self, at: usize) -> Option<&Arc<Run>> {
+        let later = self.runs.partition_point(|(start, _)| *start <= at);
+        self.runs[..later].last().map(|(_, run)| run)
+    }
 }

@@ -5,6 +5,9 @@
 
 use std::collections::BTreeMap;
 
+use dormouse::Time;
+
+use super::extent::Extent;
 use super::frames::{FrameId, Frames, Role};
 use super::timeline::{Moment, Query};
 use super::track::{Found, Track, TrackKind};
@@ -25,11 +28,13 @@ pub struct Tree {
 struct Edge {
     parent: FrameId,
     motion: Motion,
+    /// Whether it puts the robot at the origin without knowing where the robot is.
+    is_placeless: bool,
 }
 
 enum Motion {
-    /// Each pose, after the order of the message that brought it. It holds until the next.
-    Static(Vec<(u64, Transform)>),
+    /// Each pose, after the log time of the message that brought it. It holds until the next.
+    Static(Vec<(Time, Transform)>),
     Moving(Box<Track>),
 }
 
@@ -60,15 +65,26 @@ impl Tree {
                 _ => TrackKind::Other,
             };
             if is_static {
-                edges.push(Edge { parent, motion: Motion::Static(Vec::new()) });
+                edges.push(Edge {
+                    parent,
+                    motion: Motion::Static(Vec::new()),
+                    is_placeless: false,
+                });
             } else {
                 // Moving links come first, since a static one would answer for all times.
-                edges.insert(0, Edge { parent, motion: Motion::Moving(Track::new(kind).into()) });
+                edges.insert(
+                    0,
+                    Edge {
+                        parent,
+                        motion: Motion::Moving(Track::new(kind).into()),
+                        is_placeless: false,
+                    },
+                );
             }
         }
         match edges.iter_mut().find(|edge| is_this(edge)).map(|edge| &mut edge.motion) {
             Some(Motion::Static(poses)) if poses.last().is_none_or(|last| last.1 != pose) => {
-                poses.push((moment.order, pose));
+                poses.push((moment.logged, pose));
             }
             Some(Motion::Moving(track)) => track.push(moment, pose),
             _ => {}
@@ -91,16 +107,46 @@ impl Tree {
         }
     }
 
+    /// Sets aside the links from a fixed frame that carry only an attitude or a depth, as an IMU's
+    /// filter publishes, or that are placeholders. `has_robot_moved` is by any other source.
+    pub fn find_placeless(&mut self, has_robot_moved: bool, frames: &Frames) {
+        for (&child, edges) in
+            self.edges.iter_mut().filter(|(child, _)| !frames.role(**child).is_fixed())
+        {
+            let is_base = frames.role(child) == Role::Base;
+            for edge in edges.iter_mut().filter(|edge| frames.role(edge.parent).is_fixed()) {
+                edge.is_placeless = match &edge.motion {
+                    Motion::Static(_) => is_base && has_robot_moved,
+                    Motion::Moving(track) => {
+                        let Extent { has_position, has_changed, has_changed_height, .. } =
+                            track.extent;
+                        let may_stand = !has_changed_height && (is_base || !has_changed);
+                        !has_position && (has_robot_moved || !may_stand)
+                    }
+                };
+            }
+        }
+    }
+
+    /// The links from a frame to the parents that it has had.
+    fn edges(&self, child: FrameId) -> impl Iterator<Item = &Edge> + Clone {
+        self.edges.get(&child).into_iter().flatten().filter(|edge| !edge.is_placeless)
+    }
+
+    fn has_parent(&self, child: FrameId) -> bool {
+        self.edges(child).next().is_some()
+    }
+
     /// The frame and those above it, whatever the time.
     fn ancestors(&self, frame: FrameId) -> impl Iterator<Item = FrameId> + Clone {
-        let parent = |child: &FrameId| Some(self.edges.get(child)?.first()?.parent);
+        let parent = |child: &FrameId| Some(self.edges(*child).next()?.parent);
         std::iter::successors(Some(frame), parent).take(DEPTH_MAX)
     }
 
     /// Whether a frame hangs below one that is fixed to the world.
     pub fn is_anchored(&self, frame: FrameId, frames: &Frames) -> bool {
-        let edges = self.ancestors(frame).filter_map(|child| self.edges.get(&child));
-        edges.flatten().any(|edge| self.is_anchor(edge, frames))
+        let mut edges = self.ancestors(frame).flat_map(|child| self.edges(child));
+        edges.any(|edge| self.is_anchor(edge, frames))
     }
 
     /// Whether an edge's parent is fixed to the world: by its name, or as the root that the robot's
@@ -108,8 +154,7 @@ impl Tree {
     fn is_anchor(&self, edge: &Edge, frames: &Frames) -> bool {
         let is_odometry =
             matches!(&edge.motion, Motion::Moving(track) if track.kind == TrackKind::Odometry);
-        frames.role(edge.parent).is_fixed()
-            || (is_odometry && !self.edges.contains_key(&edge.parent))
+        frames.role(edge.parent).is_fixed() || (is_odometry && !self.has_parent(edge.parent))
     }
 
     /// The robot's own frame: the one above the sensor, or else the tree's only robot's. Of
@@ -117,8 +162,9 @@ impl Tree {
     pub fn base(&self, sensor: FrameId, frames: &Frames) -> Option<FrameId> {
         let is_base = |frame: &FrameId| frames.role(*frame) == Role::Base;
         let top = |frame| self.ancestors(frame).filter(is_base).last();
-        top(sensor).filter(|base| self.edges.contains_key(base) || *base != sensor).or_else(|| {
-            let mut bases = self.edges.keys().copied().filter(is_base).filter_map(top);
+        top(sensor).filter(|base| self.has_parent(*base) || *base != sensor).or_else(|| {
+            let is_own = |base: &FrameId| is_base(base) && frames.may_share_robot(*base, sensor);
+            let mut bases = self.edges.keys().copied().filter(is_own).filter_map(top);
             bases.next().filter(|first| bases.all(|other| other == *first))
         })
     }
@@ -132,13 +178,14 @@ impl Tree {
     ) -> Result<(FrameId, Found), Unplaced> {
         let mut best: Result<(FrameId, Found), _> = Err(Unplaced::NoPoses);
         for _ in 0..DEPTH_MAX {
-            if search.frames.role(frame) == Role::Map || !self.edges.contains_key(&frame) {
+            if search.frames.role(frame) == Role::Map || !self.has_parent(frame) {
                 break;
             }
             // A localiser stamps by the odometry's clock, whichever the sensor has.
             let query = search.query.restamped(found.stamp.filter(|_| found.run.is_some()));
-            let search = Search { query: &query, ..search };
-            let (edge, link) = match self.link(frame, search) {
+            let restarted = found.run.as_ref().and_then(|run| run.restarted);
+            let (edge, link) = match self.link(frame, restarted, Search { query: &query, ..search })
+            {
                 Ok(link) => link,
                 Err(reason) => {
                     let Ok((frame, found)) = best else { return Err(reason) };
@@ -169,7 +216,7 @@ impl Tree {
                 if frame == common {
                     return Ok(Found { run: None, ..found });
                 }
-                let (edge, link) = self.link(frame, search)?;
+                let (edge, link) = self.link(frame, None, search)?;
                 (frame, found) = (edge.parent, link.then(found));
             }
             Err(Unplaced::NoPoses)
@@ -177,27 +224,43 @@ impl Tree {
         Some(in_common(other).and_then(|other| Ok(other.inverse().then(in_common(frame)?))))
     }
 
-    /// The link from a frame to the parent that it has at that time.
-    fn link(&self, child: FrameId, search: Search<'_>) -> Result<(&Edge, Found), Unplaced> {
-        let mut reason = Unplaced::NoPoses;
-        let edges = self.edges.get(&child).map_or(&[][..], Vec::as_slice);
+    /// The link from a frame to the parent that it has at that time. What was logged before `since`
+    /// does not count: it was for an `odom` frame that has been reset.
+    fn link(
+        &self,
+        child: FrameId,
+        since: Option<Time>,
+        search: Search<'_>,
+    ) -> Result<(&Edge, Found), Unplaced> {
+        let (mut reason, edges) = (Unplaced::NoPoses, self.edges(child));
+        let is_only = edges.clone().count() == 1;
         for edge in edges {
             let found = match &edge.motion {
                 Motion::Static(poses) => {
-                    let later = poses.partition_point(|pose| pose.0 < search.query.moment.order);
-                    Ok(Found::fixed(poses[later.saturating_sub(1)].1))
+                    let later = poses.partition_point(|pose| pose.0 <= search.query.moment.logged);
+                    let (logged, pose) = poses[later.saturating_sub(1)];
+                    (Some(logged) >= since).then(|| Found::fixed(pose)).ok_or(Unplaced::InAGap)
                 }
                 // A mounting that is sent on /tf, as ROS 1 does, holds however seldom it comes.
                 Motion::Moving(track)
-                    if track.is_constant
-                        && edges.len() == 1
+                    if !track.extent.has_changed
+                        && is_only
                         && !self.is_anchor(edge, search.frames) =>
                 {
                     let found = track.at(search.query, search.clock);
                     let is_final = found.map_or_else(Unplaced::is_final, |found| found.is_final);
                     Ok(Found { is_final, ..Found::fixed(track.pose(0)) })
                 }
-                Motion::Moving(track) => track.at(search.query, search.clock),
+                Motion::Moving(track) => {
+                    track.neighbours(search.query, search.clock).and_then(|mut neighbours| {
+                        let is_current = |(at, _): &(usize, f64)| {
+                            Some(track.timeline.moments()[*at].logged) >= since
+                        };
+                        neighbours.before = neighbours.before.filter(is_current);
+                        neighbours.after = neighbours.after.filter(is_current);
+                        track.between(&neighbours)
+                    })
+                }
             };
             match found {
                 Ok(found) => return Ok((edge, found)),

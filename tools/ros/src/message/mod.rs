@@ -116,12 +116,13 @@ impl Type {
             }
             Self::PoseWithCovarianceStamped => {
                 let link = read_link(header.clone(), "".into(), wire)?;
-                let [variance_of_x] = wire.f64s()?;
-                let is_unknown = variance_of_x.abs() >= VARIANCE_MAX || variance_of_x < 0.0;
-                Body::Links(if is_unknown { Vec::new() } else { vec![link] })
+                Body::Links(if is_uncertain(wire)? { Vec::new() } else { vec![link] })
             }
             Self::Odometry => {
-                Body::Links(vec![read_link(header.clone(), read_frame(wire)?, wire)?])
+                let link = read_link(header.clone(), read_frame(wire)?, wire)?;
+                // Odometry's variance may grow without bound, so it counts only beside zeros.
+                let is_unknown = is_uncertain(wire)? && link.position[..2] == [0.0; 2];
+                Body::Links(if is_unknown { Vec::new() } else { vec![link] })
             }
             Self::PoseStamped => Body::Links(vec![read_link(header.clone(), "".into(), wire)?]),
             Self::LaserScan => Body::Scan(Scan::read(wire)?),
@@ -159,4 +160,10 @@ fn read_frame<'a>(wire: &mut Wire<'a>) -> Result<Cow<'a, str>> {
 
 fn read_link<'a>(header: Header<'a>, child: Cow<'a, str>, wire: &mut Wire<'a>) -> Result<Link<'a>> {
     Ok(Link { header, child, position: wire.f64s()?, quaternion: wire.f64s()? })
+}
+
+/// Reads the variance of x, with which a pose's covariance begins.
+fn is_uncertain(wire: &mut Wire<'_>) -> Result<bool> {
+    let [variance] = wire.f64s()?;
+    Ok(variance.abs() >= VARIANCE_MAX || variance < 0.0)
 }
