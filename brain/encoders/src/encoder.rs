@@ -8,7 +8,7 @@ use dormouse::{Modality, Transaction};
 
 #[cfg(feature = "models")]
 use crate::models::Model;
-use crate::{Look, Picture, Pixels, Recipe, Scan, Sound};
+use crate::{Look, Outline, Picture, Pixels, Recipe, Scan, Sound};
 
 /// Twice what [`Look`] sees. It then averages whole pixels, so that a picture has the same vector
 /// at any size.
@@ -39,7 +39,7 @@ impl Input {
             Self::Pictures => encoder == Look::ENCODER || is_pretrained(encoder),
             Self::Texts => architecture(encoder) == Some("siglip"),
             Self::Sounds => encoder == Sound::ENCODER,
-            Self::Scans => encoder == Scan::ENCODER,
+            Self::Scans => encoder == Outline::ENCODER || encoder == Scan::ENCODER,
         }
     }
 }
@@ -89,6 +89,7 @@ pub struct Encoder(Kind);
 enum Kind {
     Look,
     Sound,
+    Outline,
     Scan,
     #[cfg(feature = "models")]
     Model(Box<Model>),
@@ -114,6 +115,7 @@ impl Encoder {
         Ok(Self(match name {
             Look::ENCODER => Kind::Look,
             Sound::ENCODER => Kind::Sound,
+            Outline::ENCODER => Kind::Outline,
             Scan::ENCODER => Kind::Scan,
             #[cfg(feature = "models")]
             _ => Kind::Model(Box::new(Model::open(name, download)?)),
@@ -128,6 +130,7 @@ impl Encoder {
         match &self.0 {
             Kind::Look => Look::ENCODER,
             Kind::Sound => Sound::ENCODER,
+            Kind::Outline => Outline::ENCODER,
             Kind::Scan => Scan::ENCODER,
             #[cfg(feature = "models")]
             Kind::Model(model) => &model.name,
@@ -139,6 +142,7 @@ impl Encoder {
         match &self.0 {
             Kind::Look => Look::modality(name),
             Kind::Sound => Sound::modality(name),
+            Kind::Outline => Outline::modality(name),
             Kind::Scan => Scan::modality(name),
             #[cfg(feature = "models")]
             Kind::Model(model) => model.modality(name),
@@ -227,10 +231,13 @@ impl Encoder {
         Ok(Sound::new(rate)?.encode(samples).into())
     }
 
-    /// The vector of a laser scan, as [`Scan::encode`] makes it.
+    /// The vector of a laser scan, as [`Outline::encode`] or [`Scan::encode`] makes it.
     pub fn scan(&self, ranges: &[f32], limit: f32) -> Result<Vec<f32>> {
         self.prepare(Input::Scans)?;
-        Ok(Scan::encode(ranges, limit)?.into())
+        Ok(match self.0 {
+            Kind::Scan => Scan::encode(ranges, limit)?.into(),
+            _ => Outline::encode(ranges, 0.0..=limit)?.into(),
+        })
     }
 
     fn refusal(&self, input: Input) -> Error {
@@ -238,7 +245,7 @@ impl Encoder {
             Input::Pictures => Look::ENCODER,
             Input::Texts => "google/siglip-base-patch16-224",
             Input::Sounds => Sound::ENCODER,
-            Input::Scans => Scan::ENCODER,
+            Input::Scans => Outline::ENCODER,
         };
         anyhow!("the encoder {:?} does not read {input}; {example:?} does", self.name())
     }

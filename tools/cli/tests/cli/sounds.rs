@@ -172,6 +172,10 @@ fn flac_gives_the_windows_of_a_wav_and_a_cut_or_a_hole_is_named() {
     whole[70_000] ^= 1;
     shell.write("bad.flac", &whole);
     shell.fails("import flac bad.flac", "bad.flac: the sound is damaged after 4 s");
+    whole[70_000] ^= 1;
+    whole[100] ^= 1;
+    shell.write("bad.flac", &whole);
+    shell.fails("import flac bad.flac", "the sound is damaged at its start");
     shell.write("bad.mp3", "some other thing");
     shell.fails("import flac bad.mp3", "it is not FLAC, MP3 or Ogg");
 }

@@ -50,7 +50,9 @@ impl Compressed {
         {
             frames = promised;
         }
-        let is_cut = promised.is_some_and(|promised| promised > frames + PADDING_FRAMES_MAX);
+        let is_cut = promised.is_some_and(|promised| promised > frames);
+        // The reader skips a first packet that fails its checksum, too.
+        ensure!(!is_cut || span.start == 0, "{DAMAGED} at its start");
         let compressed =
             Self { packets: Packets::open(path)?, start: span.start, held: Vec::new() };
         Ok((compressed, Extent { rate, frames, is_cut }))
