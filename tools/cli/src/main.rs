@@ -36,6 +36,7 @@ Examples:
   dormouse demo
   dormouse import robot.mem photos/ drive.mcap log.csv
   dormouse recall robot.mem --file door.jpg
+  dormouse recall robot.mem --text \"the sink\"
   dormouse recall robot.mem --like 42 -k 5
   dormouse list robot.mem --where \"room = 'hall'\" --order time --descending --limit 5
   dormouse sleep robot.mem --dreams 10

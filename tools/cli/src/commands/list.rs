@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::open;
 use crate::options::Filters;
-use crate::terminal::memories::{MemoryTable, WithDistance, literal};
+use crate::terminal::memories::{Found, MemoryTable, WithDistance, literal};
 use crate::terminal::{Align, Output, Table, note};
 
 /// List memories in any order, or count them by a value
@@ -121,7 +121,7 @@ impl Args {
             if output.is_json {
                 output.json(&WithDistance::new(memory, distance))?;
             } else {
-                table.row(None, distance, memory, output)?;
+                table.row(memory, Found { distance, ..Found::default() }, output)?;
             }
         }
         table.print(output)

@@ -15,6 +15,7 @@ mod import;
 mod init;
 mod list;
 mod man;
+mod mcp;
 mod pin;
 mod recall;
 mod record;
@@ -55,6 +56,7 @@ commands! {
     Demo => demo,
     Run => run,
     View => view,
+    Mcp => mcp,
     Robot => robot,
     Experiment => experiment,
     Init => init,

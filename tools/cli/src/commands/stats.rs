@@ -1,8 +1,8 @@
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use dormouse::{Filter, Kind, Snapshot, Store};
+use dormouse::{Filter, Store};
+use dormouse_ask::Census;
 use indicatif::HumanCount;
 use serde_json::json;
 
@@ -102,55 +102,4 @@ pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
         table.row([name.into(), used.kind_names().join(", "), number(used.memories)], output)?;
     }
     table.print_apart(output)
-}
-
-/// What one pass over the memories in RAM finds. Dreams are left out.
-#[derive(Default)]
-struct Census<'a> {
-    pinned: usize,
-    /// How many memories have a vector, for each modality in order.
-    vectors: Vec<usize>,
-    /// How many memories each frame has. `None` counts the places that have no frame.
-    frames: BTreeMap<Option<&'a str>, usize>,
-    field_uses: BTreeMap<&'a str, FieldUse>,
-}
-
-#[derive(Default)]
-struct FieldUse {
-    kinds: BTreeSet<Kind>,
-    memories: usize,
-}
-
-impl<'a> Census<'a> {
-    fn take(snapshot: &'a Snapshot, facts: &'a Filter) -> Result<Self> {
-        let mut census = Self { vectors: vec![0; snapshot.modalities().len()], ..Self::default() };
-        for memory in snapshot.list(facts)? {
-            census.pinned += usize::from(memory.pinned);
-            for (position, count) in census.vectors.iter_mut().enumerate() {
-                *count += usize::from(memory.has_modality(position));
-            }
-            if memory.frame.is_some() || memory.place.is_some() {
-                *census.frames.entry(memory.frame).or_default() += 1;
-            }
-            for (name, kind) in memory.fields.kinds() {
-                let used = census.field_uses.entry(name).or_default();
-                used.kinds.insert(kind);
-                used.memories += 1;
-            }
-        }
-        Ok(census)
-    }
-}
-
-impl FieldUse {
-    fn kind_names(&self) -> Vec<&'static str> {
-        let name = |kind: &Kind| match kind {
-            Kind::Boolean => "boolean",
-            Kind::Integer => "integer",
-            Kind::Float => "float",
-            Kind::Text => "text",
-            Kind::Texts => "texts",
-        };
-        self.kinds.iter().map(name).collect()
-    }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, anyhow};
 use dormouse::{Condition, Dreams, Filter, Near, Parameter, Place, Time};
+use dormouse_ask::times::{Since, since, until};
 
-use super::times::{Since, since, until};
 use super::values::{parameter, place};
 use super::wrong_usage;
 

@@ -2,7 +2,6 @@
 
 mod filters;
 mod selection;
-mod times;
 mod values;
 
 use std::fmt;
@@ -10,10 +9,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use dormouse::{MemoryId, Transaction};
+pub use dormouse_ask::times::duration;
 pub use filters::Filters;
 pub use selection::Selection;
 use serde_json::json;
-pub use times::duration;
 pub use values::{assignment, attribute, numbers};
 
 use crate::open;

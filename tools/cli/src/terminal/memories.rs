@@ -2,8 +2,10 @@
 
 use anyhow::Result;
 use dormouse::{Details, Dream, Fields, Memory, MemoryId, Orientation, Place, Value, Vector};
+use dormouse_ask::heading;
 use serde::Serialize;
 
+use super::table::CELL_WIDTH_MAX;
 use super::{Align, Output, Table, size};
 
 /// [`describe`] shows so many of a vector's values.
@@ -24,8 +26,20 @@ impl<T> WithDistance<T> {
     }
 }
 
+/// What a table shows beside a memory that was searched for.
+#[derive(Default)]
+pub struct Found {
+    /// The number of the query that found it, if there are several.
+    pub query: Option<usize>,
+    pub distance: Option<f64>,
+    /// How long its visit lasted.
+    pub visit_seconds: Option<f64>,
+    /// The file that its picture was saved in.
+    pub picture: Option<String>,
+}
+
 /// A row for each memory.
-pub struct MemoryTable(Table<16>);
+pub struct MemoryTable(Table<18>);
 
 impl MemoryTable {
     pub fn new() -> Self {
@@ -35,6 +49,7 @@ impl MemoryTable {
             ("distance", Align::Right),
             ("key", Align::Left),
             ("time", Align::Left),
+            ("visit", Align::Right),
             ("score", Align::Right),
             ("pin", Align::Left),
             ("place", Align::Left),
@@ -46,17 +61,12 @@ impl MemoryTable {
             ("dream", Align::Left),
             ("note", Align::Left),
             ("source", Align::Left),
+            ("picture", Align::Left),
         ]))
     }
 
-    /// `query` is the number of the query that found the memory, if there are several.
-    pub fn row(
-        &mut self,
-        query: Option<usize>,
-        distance: Option<f64>,
-        memory: Details,
-        output: &mut Output,
-    ) -> Result<()> {
+    pub fn row(&mut self, memory: Details, found: Found, output: &mut Output) -> Result<()> {
+        let Found { query, distance, visit_seconds, picture } = found;
         let Details {
             id,
             key,
@@ -81,17 +91,19 @@ impl MemoryTable {
             distance.map(|distance| format!("{distance:.4}")),
             key,
             Some(format!("{time:.0}")),
+            visit_seconds.map(|seconds| format!("{seconds:.0}s")),
             Some(format!("{score:.2}")),
             pinned.then(|| "yes".into()),
             place.map(|place| coordinates(place, |value| format!("{value:.2}"))),
-            orientation.map(|orientation| format!("{:.2}", orientation.yaw())),
+            orientation.map(|orientation| format!("{:.2}", heading(orientation))),
             frame,
             episode.map(|episode| episode.to_string()),
             Some(tags.join(", ")),
             Some(assignments(&fields).collect::<Vec<_>>().join(" ")),
             dream.as_ref().map(describe_dream),
             note,
-            source,
+            source.map(end_of_path),
+            picture.map(end_of_path),
         ];
         self.0.row(cells.map(Option::unwrap_or_default), output)
     }
@@ -130,7 +142,7 @@ pub fn describe(id: MemoryId, memory: &Memory) -> String {
         ("score", score.map(|score| score.to_string())),
         ("pinned", (*pinned == Some(true)).then(|| "yes".into())),
         ("place", place.map(|place| coordinates(place, |value| value.to_string()))),
-        ("heading", orientation.map(heading)),
+        ("heading", orientation.map(describe_heading)),
         ("orientation", orientation.map(|orientation| format!("{:?}", orientation.quaternion()))),
         ("frame", frame.clone()),
         ("episode", episode.map(|episode| episode.to_string())),
@@ -166,9 +178,15 @@ fn coordinates(Place { x, y, z }: Place, format: impl Fn(f64) -> String) -> Stri
     [x, y].into_iter().chain(z).map(format).collect::<Vec<_>>().join(", ")
 }
 
-fn heading(orientation: Orientation) -> String {
-    let yaw = orientation.yaw();
-    format!("{yaw:.4} rad, {:.1}°", yaw.to_degrees())
+/// A table cuts the end off a long cell, but the end of a path is what names the file.
+fn end_of_path(path: String) -> String {
+    let excess = path.chars().count().saturating_sub(CELL_WIDTH_MAX);
+    if excess == 0 { path } else { "…".chars().chain(path.chars().skip(excess + 1)).collect() }
+}
+
+fn describe_heading(orientation: Orientation) -> String {
+    let radians = heading(orientation);
+    format!("{radians:.4} rad, {:.1}°", radians.to_degrees())
 }
 
 fn describe_dream(dream: &Dream) -> String {

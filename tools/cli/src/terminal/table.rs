@@ -8,7 +8,7 @@ use console::{measure_text_width, style, truncate_str};
 use super::{Output, plain};
 
 const PAGE_ROWS: usize = 10_000;
-const CELL_WIDTH_MAX: usize = 60;
+pub(super) const CELL_WIDTH_MAX: usize = 60;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Align {

@@ -1,19 +1,24 @@
 //! Gathering queries into batches, and printing their hits.
 
+use std::panic::resume_unwind;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use dormouse::{Details, Explanation, Filter, Hit, Item, Memory, MemoryId, Query, Snapshot};
+use dormouse::{Explanation, Filter, Hit, Item, Memory, MemoryId, Snapshot};
+use dormouse_ask::Visits;
 use serde::Serialize;
 
 use super::Args;
-use super::explain::{Costs, ShownExplanation, explain_many};
+use super::explain::{Costs, ShownExplanation};
+use super::hit::{Match, ShownHit};
 use crate::sources::{self, Entry, Event, Purpose, Reader};
-use crate::terminal::memories::{MemoryTable, WithDistance};
+use crate::terminal::memories::MemoryTable;
 use crate::terminal::{Output, PipeClosed, note, progress, show_notes};
 
 /// The queries of one batch take about this much RAM, with their hits.
 const BATCH_BYTES: usize = 4 << 20;
+/// Fewer queries than this are not worth a thread of their own.
+const QUERIES_PER_THREAD_MIN: usize = 16;
 
 pub struct Answers<'a> {
     args: &'a Args,
@@ -35,20 +40,6 @@ struct Answer {
     hits: Vec<ShownHit>,
     #[serde(skip_serializing_if = "Option::is_none")]
     explain: Option<ShownExplanation>,
-}
-
-#[derive(Serialize)]
-struct ShownHit {
-    #[serde(flatten)]
-    memory: WithDistance<f32>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    dream: bool,
-}
-
-impl ShownHit {
-    fn new(memory: Details, distance: f32) -> Self {
-        Self { dream: memory.dream.is_some(), memory: WithDistance::new(memory, Some(distance)) }
-    }
 }
 
 impl<'a> Answers<'a> {
@@ -107,18 +98,18 @@ impl<'a> Answers<'a> {
             vector.encoder.iter().try_for_each(|encoder| modality.check_encoder(encoder))?;
             modality.check_vector(&vector.values)?;
         }
-        self.batch_bytes += cue.bytes() + self.args.k.min(BATCH_BYTES) * size_of::<Hit>();
+        self.batch_bytes += cue.bytes() + self.args.k.min(BATCH_BYTES) * size_of::<Match>();
         self.batch.push(cue);
         Ok(())
     }
 
     fn answer(&mut self) -> Result<()> {
-        let (args, batch) = (self.args, std::mem::take(&mut self.batch));
-        let queries = batch.iter().map(|cue| Ok(args.query(cue)?.filter(self.filter.clone())));
-        let queries = queries.collect::<Result<Vec<_>>>()?;
-        for (hits, explanation) in self.recall(&queries)? {
+        let batch = std::mem::take(&mut self.batch);
+        for (hits, explanation) in self.recall(&batch)? {
             self.has_hits |= !hits.is_empty();
-            self.to_reinforce.extend(hits.iter().filter(|_| args.reinforce).map(|hit| hit.id));
+            if self.args.reinforce {
+                self.to_reinforce.extend(hits.iter().map(|found| found.hit.id));
+            }
             let printed = self.print(&hits, explanation);
             self.unless_still_due(printed)?;
             self.answered += 1;
@@ -127,27 +118,40 @@ impl<'a> Answers<'a> {
         Ok(())
     }
 
-    /// Each query's hits, with an explanation if that was asked for.
-    fn recall(&self, queries: &[Query<'_>]) -> Result<Vec<(Vec<Hit>, Option<Explanation>)>> {
-        let threads = self.args.threads.or_else(|| std::thread::available_parallelism().ok());
+    /// Each cue's hits, with an explanation if that was asked for.
+    fn recall(&self, cues: &[Memory]) -> Result<Vec<(Vec<Match>, Option<Explanation>)>> {
+        let Self { args, snapshot, filter, .. } = self;
+        let threads = args.threads.or_else(|| std::thread::available_parallelism().ok());
         let threads = threads.map_or(1, usize::from);
-        if self.args.explain {
-            let answers = explain_many(self.snapshot, queries, threads)?.into_iter();
-            return Ok(answers.map(|(hits, explanation)| (hits, Some(explanation))).collect());
+        let query = |cue| anyhow::Ok(args.query(cue)?.filter(filter.clone()));
+        let matches = |hits: Vec<Hit>| hits.into_iter().map(Match::from).collect();
+        if args.wants_visits() {
+            map_on_threads(cues, threads, |cue| {
+                let visits = Visits::new(snapshot, args.modality_of(cue)?, filter);
+                let (visits, cost) = visits.recall(&query(cue)?, args.k)?;
+                Ok((visits.into_iter().map(Match::from).collect(), args.explain.then_some(cost)))
+            })
+        } else if args.explain {
+            map_on_threads(cues, threads, |cue| {
+                let (hits, cost) = snapshot.explain(query(cue)?)?;
+                Ok((matches(hits), Some(cost)))
+            })
+        } else {
+            let queries = cues.iter().map(query).collect::<Result<Vec<_>>>()?;
+            let answers = snapshot.recall_many(&queries, threads)?;
+            Ok(answers.into_iter().map(|hits| (matches(hits), None)).collect())
         }
-        let answers = self.snapshot.recall_many(queries, threads)?;
-        Ok(answers.into_iter().map(|hits| (hits, None)).collect())
     }
 
-    fn print(&mut self, hits: &[Hit], explanation: Option<Explanation>) -> Result<()> {
+    fn print(&mut self, hits: &[Match], explanation: Option<Explanation>) -> Result<()> {
         let (query, mut shown) = (self.answered, Vec::with_capacity(hits.len()));
-        for &Hit { id, distance, .. } in hits {
-            let Some(memory) = crate::open::if_sound(self.snapshot.details(id))? else { continue };
+        for found in hits {
+            let Some(hit) = ShownHit::read(found, self.args, self.snapshot)? else { continue };
             if self.output.is_json {
-                shown.push(ShownHit::new(memory, distance));
+                shown.push(hit);
             } else {
-                let query = self.args.file.is_some().then_some(query);
-                self.table.row(query, Some(distance.into()), memory, self.output)?;
+                let (memory, found) = hit.into_row(self.args.file.is_some().then_some(query));
+                self.table.row(memory, found, self.output)?;
             }
         }
         if self.output.is_json {
@@ -185,4 +189,19 @@ impl<'a> Answers<'a> {
         let printed = self.print_rest();
         self.unless_still_due(printed).map(|()| self.to_reinforce)
     }
+}
+
+/// Answers each cue, in order, on up to so many threads.
+fn map_on_threads<'a, T: Send>(
+    cues: &'a [Memory],
+    threads: usize,
+    answer: impl Fn(&'a Memory) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let answer_all = |share: &'a [Memory]| share.iter().map(&answer).collect::<Vec<_>>();
+    let shares = cues.chunks(cues.len().div_ceil(threads).max(QUERIES_PER_THREAD_MIN));
+    std::thread::scope(|scope| {
+        let workers: Vec<_> = shares.map(|share| scope.spawn(move || answer_all(share))).collect();
+        let answers = workers.into_iter().map(|worker| worker.join());
+        answers.flat_map(|share| share.unwrap_or_else(|panic| resume_unwind(panic))).collect()
+    })
 }

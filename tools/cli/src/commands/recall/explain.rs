@@ -1,31 +1,9 @@
 //! What `--explain` tells of how queries were answered.
 
-use std::panic::resume_unwind;
-
-use dormouse::{Explanation, Hit, Query, SearchPath, Snapshot};
+use dormouse::{Explanation, SearchPath};
 use serde::Serialize;
 
 use crate::terminal::count;
-
-/// Fewer queries than this are not worth a thread of their own.
-const QUERIES_PER_THREAD_MIN: usize = 16;
-
-/// Answers and explains each query, in order, on up to so many threads.
-pub fn explain_many(
-    snapshot: &Snapshot,
-    queries: &[Query<'_>],
-    threads: usize,
-) -> dormouse::Result<Vec<(Vec<Hit>, Explanation)>> {
-    let explain = |share: &[Query<'_>]| -> Vec<_> {
-        share.iter().map(|query| snapshot.explain(query.clone())).collect()
-    };
-    let shares = queries.chunks(queries.len().div_ceil(threads).max(QUERIES_PER_THREAD_MIN));
-    std::thread::scope(|scope| {
-        let workers: Vec<_> = shares.map(|share| scope.spawn(move || explain(share))).collect();
-        let answers = workers.into_iter().map(|worker| worker.join());
-        answers.flat_map(|share| share.unwrap_or_else(|panic| resume_unwind(panic))).collect()
-    })
-}
 
 /// One query's explanation, as `--json` prints it.
 #[derive(Serialize)]

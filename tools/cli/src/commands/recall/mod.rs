@@ -1,5 +1,7 @@
 mod answers;
 mod explain;
+mod hit;
+mod words;
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -16,25 +18,32 @@ use crate::reading::Reading;
 use crate::sources::{Options, modality_for};
 use crate::terminal::Output;
 
-/// Find the memories nearest to a vector, to a memory, or to what a file holds
+/// Find the memories nearest to some words, to a vector, to a memory, or to what a file holds
 ///
 /// Cosine distance is 1 - cos, L2 distance is not squared, and dot distance is minus the dot
 /// product. Recall changes nothing, unless it is to --reinforce.
+///
+/// A visit is a stretch of time in which the robot kept seeing the same scene. Words get one hit for
+/// each visit, and other queries do with --visits.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  dormouse recall robot.mem --text \"the sink\" --since 2h --save-pictures hits/
   dormouse recall robot.mem --file door.jpg
   dormouse recall robot.mem --modality visual --vector 0.6,-0.8 -k 5
   dormouse recall robot.mem --like 42 --near -2,1.5 --within 3 --tag kitchen
   dormouse recall robot.mem --file door.jpg --where \"room = :room\" --param room=hall
   dormouse recall robot.mem --like 42 --modality visual --and audio=0.5 --recency-weight 0.1
   dormouse recall robot.mem --file queries.npy --recall 0.95 --explain --json")]
-#[command(group(ArgGroup::new("cue").required(true).args(["vector", "like", "file"])))]
+#[command(group(ArgGroup::new("cue").required(true).args(["text", "vector", "like", "file"])))]
 pub struct Args {
     /// The store's folder
     store: PathBuf,
     /// The modality to search [default: the only one that fits]
     #[arg(long, value_name = "NAME")]
     modality: Option<String>,
+    /// Search for the pictures that these words describe; it needs an encoder that reads words
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    text: Option<String>,
     /// Search for these values
     #[arg(long, value_name = "1,2,3", value_parser = numbers::<f32>, allow_hyphen_values = true)]
     vector: Option<Values>,
@@ -47,6 +56,15 @@ pub struct Args {
     /// The most hits for each query
     #[arg(short, long = "limit", value_name = "N", default_value_t = 10)]
     k: usize,
+    /// Give only the best hit of each visit [default: for --text]
+    #[arg(long, overrides_with = "no_visits")]
+    visits: bool,
+    /// Give every hit, even many of one visit
+    #[arg(long)]
+    no_visits: bool,
+    /// Save each hit's picture in this folder, named by its id
+    #[arg(long, value_name = "FOLDER")]
+    save_pictures: Option<PathBuf>,
     /// The share of the true nearest memories to find
     #[arg(long, value_name = "SHARE", default_value_t = 0.99)]
     recall: f32,
@@ -86,7 +104,7 @@ type Values = Vec<f32>;
 #[command(next_help_heading = "Rank")]
 struct Rank {
     /// Compare another of the query's modalities too; the first has weight 1
-    #[arg(long, value_name = "NAME[=WEIGHT]", value_parser = weighted, conflicts_with = "vector")]
+    #[arg(long, value_name = "NAME[=WEIGHT]", value_parser = weighted, conflicts_with_all = ["text", "vector"])]
     and: Vec<(String, f32)>,
     /// Rank by distance - X × score / score-max
     #[arg(long, value_name = "X", default_value_t = 0.0)]
@@ -106,15 +124,15 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         let snapshot = store.snapshot();
         args.modality.iter().try_for_each(|name| snapshot.modality(name).map(drop))?;
         let mut answers = Answers::new(&args, filter, &snapshot, output);
-        match (&args.vector, args.like, &args.file) {
-            (Some(values), ..) => {
-                let name = args.modality_of_bare(values, &snapshot)?;
-                answers.ask(Memory::new().vector(name, values))?;
-            }
-            (_, Some(id), _) => {
-                answers.ask(snapshot.memory(MemoryId(id))?).context(format!("memory {id}"))?;
-            }
-            (.., file) => file.iter().try_for_each(|path| answers.ask_each_in(path))?,
+        if let Some(text) = &args.text {
+            answers.ask(words::cue(text, &args, &snapshot)?)?;
+        } else if let Some(values) = &args.vector {
+            let name = args.modality_of_bare(values, &snapshot)?;
+            answers.ask(Memory::new().vector(name, values))?;
+        } else if let Some(id) = args.like {
+            answers.ask(snapshot.memory(MemoryId(id))?).context(format!("memory {id}"))?;
+        } else if let Some(path) = &args.file {
+            answers.ask_each_in(path)?;
         }
         let mut transaction = store.transaction();
         for id in answers.finish()? {
@@ -138,6 +156,10 @@ impl Args {
         }
     }
 
+    fn wants_visits(&self) -> bool {
+        self.visits || (self.text.is_some() && !self.no_visits)
+    }
+
     fn source_options(&self, snapshot: &Snapshot) -> Options {
         let known = snapshot.modalities();
         // With one modality, a wrong width is then reported as that.
@@ -150,15 +172,24 @@ impl Args {
         modality_for(values.len(), named.as_deref(), snapshot.modalities())
     }
 
+    /// The modality that a cue searches first.
+    fn modality_of<'a>(&'a self, cue: &'a Memory) -> Result<&'a str> {
+        match (&self.modality, &cue.vectors[..]) {
+            (Some(name), _) => Ok(name),
+            (None, [only]) => Ok(&only.modality),
+            (None, []) => bail!("it has no vector to search for"),
+            (None, all) => {
+                let names: Vec<_> = all.iter().map(|vector| &vector.modality).collect();
+                bail!("it has {} vectors, in {names:?}; choose one with --modality", all.len())
+            }
+        }
+    }
+
     /// The query that a cue stands for, without its filter.
     fn query<'a>(&'a self, cue: &'a Memory) -> Result<Query<'a>> {
-        let values = |name| cue.values(name).with_context(|| format!("it has no {name:?} vector"));
-        let name = match (&self.modality, &cue.vectors[..]) {
-            (Some(name), _) => name,
-            (None, [only]) => &only.modality,
-            (None, []) => bail!("it has no vector to search for"),
-            (None, all) => bail!("it has {} vectors; choose one with --modality", all.len()),
-        };
+        let values =
+            |name: &str| cue.values(name).with_context(|| format!("it has no {name:?} vector"));
+        let name = self.modality_of(cue)?;
         let mut query = Query::new(name, values(name)?);
         for (name, weight) in &self.rank.and {
             query = query.and(name, values(name)?, *weight);

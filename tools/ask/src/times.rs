@@ -1,17 +1,20 @@
-//! Times and ages, as `--since` and `--until` take them.
+//! Times and ages, as the filters `since` and `until` take them.
 
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use dormouse::Time;
 
+/// The start of a range of times.
 #[derive(Clone, Copy)]
 pub struct Since {
+    /// The first time in the range.
     pub time: Time,
     /// A whole number so small that it may be an age without its unit.
     pub bare_seconds: Option<u32>,
 }
 
+/// Reads RFC 3339, a date, Unix seconds, or an age such as `10m`.
 pub fn since(text: &str) -> Result<Since> {
     const YEAR_SECONDS: u32 = 365 * 24 * 3600;
     let time = time_ago(text).unwrap_or_else(|| Ok(unambiguous(text)?.parse()?))?;
@@ -20,6 +23,7 @@ pub fn since(text: &str) -> Result<Since> {
     Ok(Since { time, bare_seconds })
 }
 
+/// As [`since`], but a date alone stands for the end of that day.
 pub fn until(text: &str) -> Result<Time> {
     time_ago(text).unwrap_or_else(|| Ok(Time::parse_end(unambiguous(text)?)?))
 }
@@ -52,6 +56,7 @@ fn unambiguous(text: &str) -> Result<&str> {
     Ok(text)
 }
 
+/// Reads a duration such as `90s` or `7d`. A bare number counts seconds.
 pub fn duration(text: &str) -> Result<Duration> {
     let span: jiff::Span = (text.parse().or_else(|_| format!("{text}s").parse()))
         .map_err(|_| anyhow!("write a duration such as 90s, 12h or 7d"))?;

@@ -1,0 +1,108 @@
+//! Finding memories by the words of their notes and tags.
+//!
+//! Notes stay on disk, so this keeps an inverted index of them in RAM, and follows the store's
+//! changes. A memory matches if it has any word of the question. Each word counts by how rare it is,
+//! as in BM25, and of equal matches the newest comes first.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+
+use dormouse::{Error, Filter, MemoryId, Result, Snapshot};
+
+/// English words that would make a question match nearly every note.
+const STOP_WORDS: &[&str] = &[
+    "a", "an", "and", "are", "at", "did", "do", "for", "i", "in", "is", "it", "my", "of", "on",
+    "or", "s", "the", "to", "was", "were", "what", "when", "where", "which", "with", "you",
+];
+
+/// An index of the words in a store's notes and tags.
+#[derive(Default)]
+pub struct Keywords {
+    /// The store as it was indexed.
+    indexed: Option<Snapshot>,
+    memories_by_word: HashMap<String, BTreeSet<MemoryId>>,
+}
+
+impl Keywords {
+    /// Takes in what has changed since the last snapshot. The first call reads every note.
+    ///
+    /// # Errors
+    /// If the disk fails. A damaged memory is left out.
+    pub fn update(&mut self, snapshot: &Snapshot) -> Result<()> {
+        let unread = if let Some(indexed) = &self.indexed {
+            let changes = snapshot.changes_since(indexed);
+            self.remove(changes.changed.iter().chain(&changes.removed).copied().collect());
+            [changes.added, changes.changed].concat()
+        } else {
+            snapshot.ids(&Filter::new().into())?
+        };
+        for (&id, on_disk) in unread.iter().zip(snapshot.on_disk(&unread)) {
+            let note = match on_disk {
+                Err(Error::Damaged { .. }) => continue,
+                read => read?.note,
+            };
+            for word in note.iter().chain(snapshot.summary(id)?.tags).flat_map(|text| words(text)) {
+                self.memories_by_word.entry(word).or_default().insert(id);
+            }
+        }
+        self.indexed = Some(snapshot.clone());
+        Ok(())
+    }
+
+    fn remove(&mut self, stale: BTreeSet<MemoryId>) {
+        if stale.is_empty() {
+            return;
+        }
+        self.memories_by_word.retain(|_, memories| {
+            let found: Vec<_> = memories.intersection(&stale).copied().collect();
+            for id in found {
+                memories.remove(&id);
+            }
+            !memories.is_empty()
+        });
+    }
+
+    /// The memories that pass the filter and best match the text, best first.
+    ///
+    /// # Errors
+    /// As [`update`](Self::update), or if the store refuses the filter.
+    pub fn search(
+        &mut self,
+        snapshot: &Snapshot,
+        text: &str,
+        filter: &Filter,
+        limit: usize,
+    ) -> Result<Vec<MemoryId>> {
+        self.update(snapshot)?;
+        let mut weights = HashMap::<MemoryId, f64>::new();
+        for word in words(text).collect::<BTreeSet<_>>() {
+            let Some(memories) = self.memories_by_word.get(&word) else { continue };
+            let rarity = (snapshot.stats().memories as f64 / memories.len() as f64).ln_1p();
+            for id in memories {
+                *weights.entry(*id).or_default() += rarity;
+            }
+        }
+        let mut ranked = Vec::new();
+        for id in snapshot.passing(filter, &weights.keys().copied().collect::<Vec<_>>())? {
+            // The bits of positive floats are in the same order as their values.
+            ranked.push(Reverse((weights[&id].to_bits(), snapshot.summary(id)?.time, id)));
+        }
+        ranked.sort_unstable();
+        Ok(ranked.into_iter().take(limit).map(|Reverse((.., id))| id).collect())
+    }
+}
+
+/// The words of a text that are worth searching for, in lower case and without a plural's `s`.
+fn words(text: &str) -> impl Iterator<Item = String> {
+    // Chinese and Japanese put no spaces between words, so each of their characters counts as one.
+    let is_unspaced = |letter| matches!(letter, '\u{3040}'..='\u{9fff}');
+    let spaced = text.split(move |letter: char| !letter.is_alphanumeric() || is_unspaced(letter));
+    let unspaced = text.matches(is_unspaced);
+    spaced.chain(unspaced).filter_map(|word| {
+        let word = word.to_lowercase();
+        if word.is_empty() || STOP_WORDS.contains(&word.as_str()) {
+            return None;
+        }
+        Some(word.strip_suffix('s').map_or_else(|| word.clone(), String::from))
+    })
+}

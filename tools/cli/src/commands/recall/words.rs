@@ -1,0 +1,27 @@
+//! Words as a cue.
+
+use anyhow::{Result, anyhow, bail};
+use dormouse::{Memory, Snapshot};
+use dormouse_encoders::{Catalogue, Choices, Purpose};
+
+use super::Args;
+use crate::options::wrong_usage;
+
+/// A memory with the vector of the words, in the modality whose encoder reads them.
+pub fn cue(text: &str, args: &Args, snapshot: &Snapshot) -> Result<Memory> {
+    if text.trim().is_empty() {
+        return Err(wrong_usage(anyhow!("--text needs some words, such as \"the sink\"")));
+    }
+    let (modality, encoder) = (args.modality.clone(), args.reading.options().encoder);
+    let choices = Choices { modality, encoder, ..Choices::default() };
+    let catalogue = Catalogue::new(choices, Purpose::Recall, Some(snapshot))?;
+    let Some(reader) = catalogue.reader_of_words()? else {
+        bail!(
+            "no modality of this store has an encoder that reads words. To add one for its \
+             pictures, run `dormouse encode {} --encoder google/siglip-base-patch16-224`. To search \
+             its notes, use `list --where \"note contains 'door'\"`",
+            args.store.display()
+        );
+    };
+    Ok(Memory::new().vector(reader.modality(), reader.read(text)?))
+}

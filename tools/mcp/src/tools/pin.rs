@@ -1,0 +1,41 @@
+use anyhow::Result;
+use dormouse::MemoryId;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Call, Effect, IDS_MAX, Tool, distinct_ids};
+use crate::{Answer, Session};
+
+pub const TOOL: Tool = Tool::new::<Pin>(
+    "pin",
+    Effect::Writes,
+    "Pin memories, so that they neither fade nor give way when the disk is full. With `pinned` false, \
+     unpin them.",
+);
+
+#[derive(Deserialize, JsonSchema)]
+struct Pin {
+    /// The memories' ids.
+    #[schemars(with = "Vec<u64>", length(min = 1, max = IDS_MAX))]
+    ids: Vec<MemoryId>,
+    /// Default: true.
+    pinned: Option<bool>,
+}
+
+impl Call for Pin {
+    fn run(self, session: &Session) -> Result<Answer> {
+        let (ids, pinned) = (distinct_ids(self.ids)?, self.pinned.unwrap_or(true));
+        let mut transaction = session.store.transaction();
+        for &id in &ids {
+            if pinned {
+                transaction.pin(id);
+            } else {
+                transaction.unpin(id);
+            }
+        }
+        transaction.commit()?;
+        let done = if pinned { "pinned" } else { "unpinned" };
+        Ok(json!({ done: ids.len(), "ids": ids }).into())
+    }
+}
