@@ -44,8 +44,10 @@ impl Filters {
     pub fn filter_at_any_distance(self) -> Result<Filter> {
         let Self { condition, params, since, until, frame, near, within, tags } = self;
         ensure!(near.is_some() || within.is_none(), "`within` needs `near`, as [x, y]");
-        let since = since.as_deref().map(times::since).transpose().context("`since`")?;
-        let until = until.as_deref().map(times::until).transpose().context("`until`")?;
+        let since =
+            since.as_deref().map(times::since).transpose().with_context(|| bad_time("since"))?;
+        let until =
+            until.as_deref().map(times::until).transpose().with_context(|| bad_time("until"))?;
         let place = near.as_deref().map(Place::from_slice).transpose().context("`near`")?;
         // Some models fill in every argument, with an empty text for those that they do not need.
         let condition = condition.filter(|text| !text.trim().is_empty());
@@ -60,4 +62,8 @@ impl Filters {
             ..Filter::new()
         })
     }
+}
+
+fn bad_time(argument: &str) -> String {
+    format!("`{argument}` must be a time, or an age such as \"10m\" or \"2d\"")
 }

@@ -13,7 +13,7 @@ const THUMBNAIL_SIDE_MAX: usize = 160;
 const THUMBNAIL_QUALITY: u8 = 75;
 
 /// A small JPEG.
-pub(crate) fn thumbnail(pixels: &Pixels) -> Result<Vec<u8>> {
+pub fn thumbnail(pixels: &Pixels) -> Result<Vec<u8>> {
     let longer = pixels.width.max(pixels.height).max(THUMBNAIL_SIDE_MAX);
     let [width, height] =
         [pixels.width, pixels.height].map(|side| (side * THUMBNAIL_SIDE_MAX / longer).max(1));

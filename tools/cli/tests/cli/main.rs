@@ -1,5 +1,6 @@
 //! Tests that drive the real binary.
 
+mod asking;
 mod bag_forms;
 mod bag_poses;
 mod bags;
