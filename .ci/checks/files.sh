@@ -21,6 +21,7 @@ export HF_HUB_CACHE=$PWD/target/ci/files/hub
 cp -rL "$HF_HUB_CACHE"/models--timm--resnet18.a1_in1k/snapshots/* "$work/model"
 "$built/dormouse" import "$work/hub.mem" "$work/pictures" --encoder "$work/model" --json | grep '"imported":0'
 HF_HUB_OFFLINE=1 HF_HUB_CACHE=$work/none "$built/dormouse" recall "$work/hub.mem" --file "$work/pictures/2.jpg" -k 1 --json | grep '"id":2'
+target/ci/files/venv/bin/python tools/bench/files/interrupted.py "$built/dormouse" "$work" $model
 
 if [[ -z ${DORMOUSE_DATA:-} ]]; then
     echo "skipped the figures of recall: DORMOUSE_DATA is not set"

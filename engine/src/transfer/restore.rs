@@ -353,7 +353,8 @@ impl<'a> Restore<'a> {
         }
     }
 
-    fn commit(&mut self) -> Result<()> {
+    /// Commits what it has taken so far, without waiting for a full batch.
+    pub fn commit(&mut self) -> Result<()> {
         let batch = std::mem::replace(&mut self.batch, self.store.transaction());
         self.batch_bytes = 0;
         let mut last_id = MemoryId(0);

@@ -4,6 +4,7 @@
 //! memories, on all cores. [`import`] checks them all and then commits them, each once. [`export`]
 //! writes a store out. What was made of a file is told through `log`, at the level `Info`.
 
+pub mod encode;
 pub mod export;
 pub mod import;
 pub mod json;

@@ -7,13 +7,16 @@ use dormouse::{Memory, Modality, VISUAL};
 
 use super::stored::{encoder_of, names, only};
 use super::{Catalogue, Purpose, Recipe};
+use crate::encoder::is_pretrained;
 use crate::{Encoder, Input, Look, Pixels, pictures};
 
 /// Makes memories of pictures.
 pub struct Eye {
-    encoder: Encoder,
+    encoder: Arc<Encoder>,
     modality: String,
     keeps_thumbnails: bool,
+    /// Whether it gives a stand-in for each vector.
+    is_postponed: bool,
 }
 
 impl Eye {
@@ -29,7 +32,12 @@ impl Eye {
 
     /// A memory with the picture's vector and, unless it is a query, its thumbnail.
     pub fn see(&self, pixels: &Pixels) -> Result<Memory> {
-        let memory = Memory::new().vector(&self.modality, self.encoder.picture(pixels)?);
+        let values = if self.is_postponed {
+            vec![1.0; self.encoder.modality(&self.modality).width]
+        } else {
+            self.encoder.picture(pixels)?
+        };
+        let memory = Memory::new().vector(&self.modality, values);
         let memory = memory.encoder(self.encoder.name());
         if !self.keeps_thumbnails {
             return Ok(memory);
@@ -45,6 +53,26 @@ impl Catalogue {
             self.eye = Some(self.choose_eye()?.map(Arc::new));
         }
         Ok(self.eye.clone().flatten())
+    }
+
+    /// Makes a pretrained model's eye give stand-ins, so that pictures can be checked quickly.
+    pub fn postpone_models(&mut self) {
+        self.postpones_models = true;
+    }
+
+    /// The modality whose vectors are stand-ins, if there is one.
+    pub fn postponed_modality(&self) -> Option<&str> {
+        let eye = self.eye.as_ref()?.as_ref()?;
+        eye.is_postponed.then_some(&eye.modality)
+    }
+
+    /// Makes the eye give the real vectors from now on, and no more thumbnails.
+    pub fn resume_models(&mut self) {
+        if let Some(Some(eye)) = &mut self.eye {
+            let (encoder, modality) = (eye.encoder.clone(), eye.modality.clone());
+            *eye =
+                Arc::new(Eye { encoder, modality, keeps_thumbnails: false, is_postponed: false });
+        }
     }
 
     /// The encoder that the user named, or else the store's, or else the built-in one.
@@ -71,12 +99,13 @@ impl Catalogue {
         // An encoder that is new to the store may be a mistake, so the user must name its modality.
         if self.choices.encoder.is_some()
             && self.choices.modality.is_none()
+            && !self.choices.adds_modality
             && homes.is_empty()
             && let Some((visual, _)) = self.find(VISUAL)
         {
             bail!(
                 "modality {VISUAL:?} holds vectors of encoder {:?}, not {:?}; name another with \
-                 --modality",
+                 --modality, or give the stored pictures this encoder's vectors with `dormouse encode`",
                 visual.encoder,
                 usual.encoder
             );
@@ -90,7 +119,12 @@ impl Catalogue {
             self.modalities[at].1 = recipe;
             self.changed.push(at);
         }
-        Ok(Some(Eye { encoder, modality, keeps_thumbnails: self.purpose == Purpose::Import }))
+        Ok(Some(Eye {
+            is_postponed: self.postpones_models && is_pretrained(encoder.name()),
+            keeps_thumbnails: self.purpose == Purpose::Import,
+            encoder: encoder.into(),
+            modality,
+        }))
     }
 }
 

@@ -25,6 +25,8 @@ pub struct Choices {
     pub metric: Option<Metric>,
     /// For pictures and words, a pretrained model's hub name or folder.
     pub encoder: Option<String>,
+    /// Whether the user means that encoder to get a modality beside the store's usual one.
+    pub adds_modality: bool,
 }
 
 /// What vectors are made for.
@@ -48,6 +50,8 @@ pub struct Catalogue {
     changed: Vec<usize>,
     #[cfg(feature = "pictures")]
     eye: Option<Option<std::sync::Arc<Eye>>>,
+    #[cfg(feature = "pictures")]
+    postpones_models: bool,
 }
 
 impl Catalogue {
@@ -67,6 +71,8 @@ impl Catalogue {
             changed: Vec::new(),
             #[cfg(feature = "pictures")]
             eye: None,
+            #[cfg(feature = "pictures")]
+            postpones_models: false,
         })
     }
 

@@ -8,6 +8,7 @@ mod brain;
 mod compact;
 mod completions;
 mod demo;
+mod encode;
 mod experiment;
 mod export;
 mod forget;
@@ -62,6 +63,7 @@ commands! {
     Init => init,
     Import => import,
     Record => record,
+    Encode => encode,
     Remember => remember,
     Recall => recall,
     List => list,

@@ -9,6 +9,7 @@ mod care;
 mod conditions;
 mod damaged_imports;
 mod datasets;
+mod encode;
 mod everything;
 mod experiment;
 mod export;

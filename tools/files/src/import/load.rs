@@ -1,11 +1,15 @@
 //! The second pass: committing in batches.
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, ensure};
 use dormouse::{Bookmark, Bookmarks, Memory, Restore, Restored, Store};
 
+use super::COMMIT_INTERVAL;
 use super::marks::Marks;
 use super::meta::{Meta, Rows};
 use super::plan::{CheckedFile, Plan};
+use super::postponed::StandIn;
 use super::spool::Spool;
 use crate::sources::{Entry, Event, Options, Purpose, Reader, Recordings};
 use crate::text::count;
@@ -29,11 +33,19 @@ impl Plan<'_> {
         let mut spool = std::mem::replace(&mut self.spool, Spool::new(&self.request.store));
         spool.rewind()?;
         let recordings = std::mem::take(&mut self.recordings);
-        load(store, &self, spool, recordings)
+        let reader = self.reader.take().expect("the check leaves its reader");
+        load(store, &self, Remains { spool, recordings, reader })
     }
 }
 
-fn load(store: &Store, plan: &Plan<'_>, spool: Spool, recordings: Recordings) -> Result<Tally> {
+/// What the first pass leaves for the second.
+struct Remains<'a> {
+    spool: Spool,
+    recordings: Recordings,
+    reader: Reader<'a>,
+}
+
+fn load(store: &Store, plan: &Plan<'_>, mut remains: Remains<'_>) -> Result<Tally> {
     let held = || store.snapshot().stats().memories + store.snapshot().stats().dreams;
     let held_before = held();
     let mut marks = Marks::read(&store.snapshot())?;
@@ -44,7 +56,12 @@ fn load(store: &Store, plan: &Plan<'_>, spool: Spool, recordings: Recordings) ->
             marks.set(file.hash, Bookmark::default());
         }
     }
-    let mut loader = Loader::new(Restore::resumable(store, &mut marks), plan, spool, recordings)?;
+    let missing = |file: &CheckedFile<'_>| {
+        let done = marks.get(file.hash).done;
+        file.stand_ins.iter().filter(|it| it.entry >= done).map(|it| it.part).collect()
+    };
+    remains.reader.repeat(plan.files.iter().map(missing).collect());
+    let mut loader = Loader::new(Restore::resumable(store, &mut marks), plan, remains)?;
     let loaded = plan.files.iter().try_for_each(|file| loader.file(file));
     let loaded = loaded.and_then(|()| Ok(loader.restore.finish()?));
     let Restored { added, updated, skipped, .. } = loader.restore.restored();
@@ -54,31 +71,26 @@ fn load(store: &Store, plan: &Plan<'_>, spool: Spool, recordings: Recordings) ->
     } else {
         loaded?;
     }
-    loader.recordings.report();
+    loader.remains.recordings.report();
     plan.announce_modalities();
     let forgotten = (held_before + added).saturating_sub(held());
     Ok(Tally { added, updated, skipped: skipped as u64 + loader.memories_unread, forgotten })
 }
 
-struct Loader<'a> {
+struct Loader<'a, 'r> {
     restore: Restore<'a>,
     plan: &'a Plan<'a>,
     meta: Option<Rows<'a>>,
-    spool: Spool,
-    recordings: Recordings,
+    remains: Remains<'r>,
+    last_commit: Instant,
     entries_met: u64,
     entries: u64,
     /// The memories of the files that were imported before, and so were not read again.
     memories_unread: u64,
 }
 
-impl<'a> Loader<'a> {
-    fn new(
-        mut restore: Restore<'a>,
-        plan: &'a Plan<'a>,
-        spool: Spool,
-        recordings: Recordings,
-    ) -> Result<Self> {
+impl<'a, 'r> Loader<'a, 'r> {
+    fn new(mut restore: Restore<'a>, plan: &'a Plan<'a>, remains: Remains<'r>) -> Result<Self> {
         let transaction = restore.transaction();
         for modality in &plan.schema.modalities {
             transaction.define(modality.clone());
@@ -93,8 +105,8 @@ impl<'a> Loader<'a> {
             restore,
             plan,
             meta,
-            spool,
-            recordings,
+            remains,
+            last_commit: Instant::now(),
             entries_met: 0,
             entries,
             memories_unread: 0,
@@ -119,17 +131,22 @@ impl<'a> Loader<'a> {
         let mut reader = reader.transpose()?;
         let changed = || format!("{path} changed while it was read");
         for number in 0..file.entries {
-            let entry = reader.as_mut().map_or_else(|| self.spool.pop(), next_entry)?;
+            let entry = reader.as_mut().map_or_else(|| self.remains.spool.pop(), next_entry)?;
             self.show_progress();
             match entry.with_context(changed)? {
                 Entry::Memory(mut memory) => {
                     if let Some(receipt) = file.receipts.get(number as usize)
                         && number >= done_before
                     {
-                        self.recordings.locate(*receipt, &mut memory);
+                        self.remains.recordings.locate(*receipt, &mut memory);
                     }
                     self.describe(&mut memory)?;
-                    self.restore.remember(memory)?;
+                    let stand_in = file.stand_ins.binary_search_by_key(&number, |it| it.entry);
+                    if let Some(at) = stand_in.ok().filter(|_| number >= done_before) {
+                        self.remember_postponed(memory, file.stand_ins[at])?;
+                    } else {
+                        self.restore.remember(memory)?;
+                    }
                 }
                 Entry::Exported(mut item) => {
                     file.sleep_lines.apply(number, &mut item);
@@ -143,18 +160,30 @@ impl<'a> Loader<'a> {
         Ok(())
     }
 
+    fn remember_postponed(&mut self, mut memory: Memory, stand_in: StandIn) -> Result<()> {
+        stand_in.complete(&mut memory, &mut self.remains.reader)?;
+        self.restore.remember(memory)?;
+        if self.last_commit.elapsed() >= COMMIT_INTERVAL {
+            self.restore.commit()?;
+            self.last_commit = Instant::now();
+        }
+        self.report_share();
+        Ok(())
+    }
+
     fn describe(&mut self, memory: &mut Memory) -> Result<()> {
         self.meta.as_mut().map_or(Ok(()), |rows| rows.fill(memory))
     }
 
     fn show_progress(&mut self) {
         if self.entries_met.is_multiple_of(256) {
-            (self.plan.request.progress)(
-                "importing",
-                self.entries_met as f32 / self.entries as f32,
-            );
+            self.report_share();
         }
         self.entries_met += 1;
+    }
+
+    fn report_share(&self) {
+        (self.plan.request.progress)("importing", self.entries_met as f32 / self.entries as f32);
     }
 }
 

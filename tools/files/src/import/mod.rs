@@ -10,9 +10,11 @@ mod load;
 mod marks;
 mod meta;
 mod plan;
+mod postponed;
 mod spool;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use load::Tally;
 pub(crate) use marks::is_user_state;
@@ -26,6 +28,9 @@ use crate::sources::{Input, Options};
 /// The [claim](dormouse::Store::claim) to hold from the check to the end of the load, since an import
 /// rewrites the marks and recipes that it has read.
 pub const CLAIM: &str = "imports";
+
+/// Work that is slow to repeat is committed this often.
+pub(crate) const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// What the user asked for.
 pub struct Request {

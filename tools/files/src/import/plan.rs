@@ -13,6 +13,7 @@ use super::Request;
 use super::format_2::SleepLines;
 use super::growth::Chain;
 use super::meta::Meta;
+use super::postponed::StandIn;
 use super::spool::Spool;
 use crate::sources::{
     Entry, Event, Input, Kind, Options, Purpose, Reader, Receipt, Recipe, Recordings, extension,
@@ -40,6 +41,8 @@ pub struct Plan<'a> {
     maybe_cosine: HashSet<String>,
     pub(super) spool: Spool,
     pub(super) recordings: Recordings,
+    /// It is kept to make the vectors that have stand-ins.
+    pub(super) reader: Option<Reader<'a>>,
 }
 
 pub struct CheckedFile<'a> {
@@ -54,6 +57,7 @@ pub struct CheckedFile<'a> {
     /// For a recording: one for each entry.
     pub receipts: Vec<Receipt>,
     pub chain: Chain,
+    pub stand_ins: Vec<StandIn>,
 }
 
 impl<'a> Plan<'a> {
@@ -63,6 +67,7 @@ impl<'a> Plan<'a> {
             snapshot.as_ref().map(|snapshot| snapshot.schema().clone()).unwrap_or_default();
         let mut reader =
             Reader::new(&request.files, &request.options, Purpose::Import, snapshot.as_ref())?;
+        reader.postpone_models();
         let (recipes, files, meta, maybe_cosine) = Default::default();
         let mut plan = Self {
             request,
@@ -75,6 +80,7 @@ impl<'a> Plan<'a> {
             maybe_cosine,
             spool: Spool::new(&request.store),
             recordings: Recordings::default(),
+            reader: None,
         };
         let meta_hash = request.meta.as_deref().map(content_hash).transpose()?;
         let (mut memories, mut copies) = (0, HashMap::<_, HashMap<_, _>>::new());
@@ -92,7 +98,8 @@ impl<'a> Plan<'a> {
         }
         let faults = reader.faults();
         reader.finish()?;
-        plan.recordings = reader.into_recordings();
+        plan.recordings = reader.take_recordings();
+        plan.reader = Some(reader);
         plan.check_not_empty(faults)?;
         let check_meta = |path| Meta::check(path, memories, &plan.schema);
         plan.meta = request.meta.as_deref().map(check_meta).transpose()?;
@@ -131,7 +138,7 @@ impl<'a> Plan<'a> {
         let (mut entries, mut memories, mut modalities) = (0, 0, BTreeSet::new());
         let (mut exported_keys, is_reread) = (HashSet::new(), input.kind == Kind::Npy);
         let mut sleep_lines = SleepLines::default();
-        let (mut receipts, mut chain) = (Vec::new(), Chain::default());
+        let (mut receipts, mut chain, mut stand_ins) = (Vec::new(), Chain::default(), Vec::new());
         let seed = xxh3_64(&serde_json::to_vec(&meta)?);
         loop {
             let mut entry = match reader.read()? {
@@ -148,6 +155,10 @@ impl<'a> Plan<'a> {
             }
             self.check_entry(&mut entry, &mut exported_keys).with_context(|| reader.position())?;
             sleep_lines.gather(entries, &entry);
+            if matches!(&entry, Entry::Memory(memory) if reader.is_postponed(memory)) {
+                let (file, part) = reader.part();
+                stand_ins.push(StandIn { entry: entries, file, part });
+            }
             entries += 1;
             if let Entry::Memory(memory) | Entry::Exported(Item::Memory { memory, .. }) = &entry {
                 memories += 1;
@@ -178,7 +189,17 @@ impl<'a> Plan<'a> {
             chain.content_name = Some(content_name()?);
         }
         let reread_for = modalities.pop_first().filter(|_| is_reread);
-        Ok(CheckedFile { input, hash, entries, memories, reread_for, sleep_lines, receipts, chain })
+        Ok(CheckedFile {
+            input,
+            hash,
+            entries,
+            memories,
+            reread_for,
+            sleep_lines,
+            receipts,
+            chain,
+            stand_ins,
+        })
     }
 
     /// A file stays imported when its modality is renamed, and goes in again after a drop.

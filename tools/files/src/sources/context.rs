@@ -50,7 +50,11 @@ impl<'a> Context<'a> {
         let Options { modality, metric, encoder, .. } = options.clone();
         Ok(Self {
             options,
-            catalogue: Catalogue::new(Choices { modality, metric, encoder }, purpose, store)?,
+            catalogue: Catalogue::new(
+                Choices { modality, metric, encoder, ..Choices::default() },
+                purpose,
+                store,
+            )?,
             said: HashSet::new(),
             recordings: Recordings::default(),
             #[cfg(feature = "media")]

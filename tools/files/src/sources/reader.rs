@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{self, Receiver};
 
 use anyhow::Result;
-use dormouse::{Modality, Snapshot};
+use dormouse::{Memory, Modality, Snapshot};
 
 use super::{
     Context, Entry, Input, Kind, Options, Purpose, Receipt, Recipe, Recordings, Source, Work,
@@ -37,6 +37,8 @@ struct Place {
     position: Option<u64>,
     share: f32,
     receipt: Option<Receipt>,
+    /// How many parts of the file came before.
+    part: u64,
 }
 
 /// An error after which the rest can be read, and one after which it cannot.
@@ -65,6 +67,10 @@ pub struct Reader<'a> {
     ready: std::vec::IntoIter<(Place, Outcome)>,
     place: Place,
     faults: u64,
+    /// How many parts the file that is being split has given.
+    parts: u64,
+    /// In a second reading, the only parts of each file to give, rising.
+    wanted: Option<Vec<Vec<u64>>>,
 }
 
 impl<'a> Reader<'a> {
@@ -76,8 +82,31 @@ impl<'a> Reader<'a> {
         store: Option<&Snapshot>,
     ) -> Result<Self> {
         let context = Context::new(options, purpose, store)?;
-        let (file, source, ahead, ready, place, faults) = Default::default();
-        Ok(Self { files, context, file, source, ahead, ready, place, faults })
+        let (file, source, ahead, ready, place, faults, parts, wanted) = Default::default();
+        Ok(Self { files, context, file, source, ahead, ready, place, faults, parts, wanted })
+    }
+
+    /// Gives stand-ins for a pretrained model's vectors, which [`repeat`](Self::repeat) then makes.
+    pub(crate) fn postpone_models(&mut self) {
+        self.context.catalogue.postpone_models();
+    }
+
+    /// The numbers of the last event's file, and of its part in that file.
+    pub(crate) fn part(&self) -> (usize, u64) {
+        (self.place.file, self.place.part)
+    }
+
+    /// Whether the memory of the last event has a stand-in for its vector.
+    pub(crate) fn is_postponed(&self, memory: &Memory) -> bool {
+        let modality = self.context.catalogue.postponed_modality();
+        matches!(self.files[self.place.file].kind, Kind::Photo | Kind::Bag)
+            && modality.is_some_and(|modality| memory.values(modality).is_some())
+    }
+
+    /// Begins again, to give only some parts of each file, and with their real vectors.
+    pub(crate) fn repeat(&mut self, wanted: Vec<Vec<u64>>) {
+        self.context.catalogue.resume_models();
+        (self.file, self.wanted) = (0, Some(wanted));
     }
 
     /// `None` after the end of the last file.
@@ -140,8 +169,8 @@ impl<'a> Reader<'a> {
     }
 
     /// What redeems the receipts, once all is read.
-    pub(crate) fn into_recordings(self) -> Recordings {
-        self.context.recordings
+    pub(crate) fn take_recordings(&mut self) -> Recordings {
+        std::mem::take(&mut self.context.recordings)
     }
 
     fn run_ahead(&mut self) {
@@ -152,6 +181,9 @@ impl<'a> Reader<'a> {
             let (mut batch, mut bytes) = (Vec::new(), 0);
             while bytes < BATCH_BYTES && self.file < self.files.len() {
                 let (place, task) = self.split();
+                if matches!(task, Task::Work(_)) && !self.is_wanted(place) {
+                    continue;
+                }
                 for (modality, recipe) in self.context.catalogue.take_changed() {
                     batch.push((place, Task::Known(Ok(Event::Modality(modality, recipe)))));
                 }
@@ -177,11 +209,25 @@ impl<'a> Reader<'a> {
         }
     }
 
+    fn is_wanted(&self, place: Place) -> bool {
+        self.wanted
+            .as_ref()
+            .is_none_or(|wanted| wanted[place.file].binary_search(&place.part).is_ok())
+    }
+
+    /// Whether a second reading can leave the next file shut. Recordings are always read, since
+    /// `--every` thins out each part by the one before.
+    fn is_file_unwanted(&self) -> bool {
+        self.files[self.file].kind != Kind::Bag
+            && self.wanted.as_ref().is_some_and(|wanted| wanted[self.file].is_empty())
+    }
+
     /// The next thing that the files hold.
     fn split(&mut self) -> (Place, Task) {
-        let mut place = Place { file: self.file, ..Place::default() };
+        let mut place = Place { file: self.file, part: self.parts, ..Place::default() };
         let mut source = match self.source.take() {
             Some(source) => source,
+            None if self.is_file_unwanted() => Box::new(Nothing),
             None => match self.files[self.file].open(&mut self.context) {
                 Ok(source) => source,
                 Err(error) if self.files.len() == 1 => return (place, self.stop(error)),
@@ -196,11 +242,11 @@ impl<'a> Reader<'a> {
         place.receipt = source.receipt();
         let task = match read {
             Ok(Some(work)) => {
-                self.source = Some(source);
+                (self.source, self.parts) = (Some(source), self.parts + 1);
                 Task::Work(work)
             }
             Ok(None) => {
-                self.file += 1;
+                (self.file, self.parts) = (self.file + 1, 0);
                 Task::Known(Ok(Event::End))
             }
             Err(error) => self.stop(error),
@@ -214,7 +260,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// Stands for a file that could not be opened.
+/// Stands for a file that is not opened.
 struct Nothing;
 
 impl Source for Nothing {

@@ -81,9 +81,9 @@ impl Source for Bag {
             self.is_read = !more?;
             if self.is_read && self.storage.is_cut() {
                 let (path, messages) = (&self.path, count(self.position, "message"));
-                log::warn!(
+                context.warn_once(&format!(
                     "{path}: the recording was cut short; read the {messages} before the cut"
-                );
+                ));
             }
         }
         let Some(Waiting { number, topic, sensed, receipt }) = self.contents.waiting.pop_front()

@@ -1,0 +1,39 @@
+//! Adding a modality to memories that exist.
+
+use crate::photos::{SIZE, jpeg, scene};
+use crate::support::*;
+
+#[test]
+fn pictures_get_a_vector_once_from_their_originals_or_their_thumbnails() {
+    let shell = Shell::new();
+    for seed in 1..=3 {
+        shell.write(&format!("trip/{seed}.jpg"), jpeg(&scene(seed), SIZE, None));
+    }
+    shell.ok("import s trip");
+    shell.feed("remember s", r#"{"note":"no picture"}"#);
+    let before = shell.whole("s");
+    std::fs::remove_file(shell.path("trip/3.jpg")).unwrap();
+
+    let command = "encode s --encoder dormouse-look-1 --modality again --originals .";
+    assert_eq!(shell.json(&format!("{command} --where id<3"))[0]["encoded"], 2);
+    assert!(shell.ok(command).err.contains("found no original for 1 memory"));
+    assert_eq!(shell.json(command)[0]["skipped"], 3);
+
+    let mut after = shell.whole("s");
+    assert_eq!(after[0]["vectors"]["again"], before[0]["vectors"]["visual"]);
+    assert_eq!(shell.nearest("s --like 3 --modality again")[0].0, 3);
+    for memory in &mut after {
+        memory["vectors"].as_object_mut().map(|vectors| vectors.remove("again"));
+        memory["encoders"].as_object_mut().map(|encoders| encoders.remove("again"));
+    }
+    assert_eq!(after[..3], before[..3]);
+}
+
+#[test]
+fn a_store_without_pictures_is_left_as_it_is() {
+    let shell = Shell::new();
+    shell.write("rows.csv", "a,b\n1,2\n");
+    shell.ok("import s rows.csv");
+    shell.fails("encode s --encoder dormouse-look-1", "no memory has a picture");
+    assert_eq!(shell.json("stats s")[0]["modalities"].as_array().unwrap().len(), 1);
+}
