@@ -24,7 +24,6 @@ fn pictures_get_a_vector_once_from_their_originals_or_their_thumbnails() {
     assert_eq!(shell.nearest("s --like 3 --modality again")[0].0, 3);
     for memory in &mut after {
         memory["vectors"].as_object_mut().map(|vectors| vectors.remove("again"));
-        memory["encoders"].as_object_mut().map(|encoders| encoders.remove("again"));
     }
     assert_eq!(after[..3], before[..3]);
 }
