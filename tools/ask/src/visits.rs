@@ -2,7 +2,7 @@
 //!
 //! A visit is a stretch of time in which the robot kept seeing the same scene. Matches are taken
 //! best first. Each joins a visit if it shows the same scene as one of that visit's memories and is
-//! within ten seconds of it. Otherwise it is the hit of a new visit.
+//! within two seconds of it. Otherwise it is the hit of a new visit.
 //!
 //! ```text
 //! second   0     1     2     3     4    …   600   601
@@ -12,7 +12,7 @@
 //! ```
 //!
 //! A robot that stands still for an hour has its best matches scattered over that hour, and thousands
-//! more behind them. So each new hit's scene is followed through time, in steps of up to ten seconds.
+//! more behind them. So each new hit's scene is followed through time until the robot looks away.
 //! If it stays in view for a minute, that whole stay is the visit, and later searches leave it out.
 
 use std::collections::{BTreeMap, HashSet};
@@ -24,7 +24,9 @@ use dormouse::{
 
 const SECOND_NS: i64 = 1_000_000_000;
 /// A scene that is out of view for longer than this is visited anew.
-const GAP_NS_MAX: i64 = 10 * SECOND_NS;
+const GAP_NS_MAX: i64 = 2 * SECOND_NS;
+/// A scene is followed across this much time if nothing else was seen, or during a stay.
+const STEP_NS_MAX: i64 = 10 * SECOND_NS;
 /// Memories that are closer in time are not frames of a film. Copied files get such times.
 const GAP_NS_MIN: u64 = 5_000_000;
 /// Everything within a stay of this length belongs to it.
@@ -33,7 +35,9 @@ const STAY_NS_MIN: i64 = 60 * SECOND_NS;
 const SIMILARITY_MIN: f32 = 0.9;
 /// They were also taken within so many metres of each other, if both have a place.
 const METRES_MAX: f64 = 1.0;
-/// So many memories of each ten seconds are looked at while a scene is followed.
+/// And they faced the same way within this angle, if both have an orientation.
+const RADIANS_MAX: f64 = 30_f64.to_radians();
+/// So many memories of each step are looked at while a scene is followed.
 const PROBES: usize = 10;
 /// The first search asks for so many matches for each visit that is wanted.
 const MATCHES_PER_VISIT: usize = 32;
@@ -139,8 +143,8 @@ impl<'a> Visits<'a> {
         }
         let position = self.visits.len();
         self.visits.push(alone);
-        let since = self.follow(&view, -GAP_NS_MAX, position)?;
-        let until = self.follow(&view, GAP_NS_MAX, position)?;
+        let since = self.follow(&view, -1, position)?;
+        let until = self.follow(&view, 1, position)?;
         if until.0.saturating_sub(since.0) >= STAY_NS_MIN {
             self.stays.push((since, until));
         }
@@ -175,29 +179,37 @@ impl<'a> Visits<'a> {
         self.members.insert((time, view.memory.id), (view, position));
     }
 
-    /// Follows a hit's scene back or forth in time, and returns when it was last in view.
-    fn follow(&mut self, hit: &View<'_>, step_ns: i64, position: usize) -> Result<Time> {
+    /// Follows a hit's scene back (-1) or forth (1) in time, and returns when it was last in view.
+    fn follow(&mut self, hit: &View<'_>, direction: i64, position: usize) -> Result<Time> {
         let mut edge = hit.memory.time;
-        while let Some(view) = self.farthest_view(hit, edge, shifted(edge, step_ns))? {
+        while let Some(view) = self.next_view(hit, edge, direction)? {
             edge = view.memory.time;
             self.join(view, position);
         }
         Ok(edge)
     }
 
-    /// A view of the hit's scene between two times, as far from the first as a sample can find.
-    fn farthest_view(&self, hit: &View<'_>, from: Time, to: Time) -> Result<Option<View<'a>>> {
-        let since = from.min(to).max(self.filter.since.unwrap_or(Time(i64::MIN)));
-        let until = from.max(to).min(self.filter.until.unwrap_or(Time(i64::MAX)));
+    /// A view of the hit's scene that is one step beyond `edge`, and as far as a sample can find.
+    fn next_view(&self, hit: &View<'_>, edge: Time, direction: i64) -> Result<Option<View<'a>>> {
+        let end = shifted(edge, direction * STEP_NS_MAX);
+        let since = edge.min(end).max(self.filter.since.unwrap_or(Time(i64::MIN)));
+        let until = edge.max(end).min(self.filter.until.unwrap_or(Time(i64::MAX)));
         let window = self.filter.clone().since(since).until(until).modality(self.modality);
-        // The farthest memory of each second, so that a fast camera costs no more reads.
+        let memories = self.snapshot.list(&window)?.filter(|memory| !memory.is_dream);
+        let gaps: Vec<_> =
+            memories.map(|memory| ((memory.time.0 - edge.0).abs(), memory.id)).collect();
+
+        // In a film this is `GAP_NS_MAX`. Where frames are rarer, it reaches just past the next one.
+        let half = GAP_NS_MAX / 2;
+        let next = gaps.iter().map(|(gap, _)| *gap).filter(|gap| *gap > half).min();
+        let is_staying = edge.0.abs_diff(hit.memory.time.0) >= STAY_NS_MIN as u64;
+        let step = if is_staying { STEP_NS_MAX } else { next.unwrap_or(half) + half };
+
+        // The farthest memory of each part of the step, so that a fast camera costs no more reads.
         let mut probes = [None; PROBES];
-        for memory in self.snapshot.list(&window)? {
-            let gap = memory.time.0.abs_diff(from.0);
-            if gap > 0 && !memory.is_dream && are_near(&hit.memory, &memory) {
-                let probe = &mut probes[(gap - 1) as usize * PROBES / GAP_NS_MAX as usize];
-                *probe = Some((gap, memory.id)).max(*probe);
-            }
+        for (gap, id) in gaps.into_iter().filter(|(gap, _)| (1..=step).contains(gap)) {
+            let probe = &mut probes[(gap - 1) as usize * PROBES / step as usize];
+            *probe = Some((gap, id)).max(*probe);
         }
         for (_, id) in probes.into_iter().rev().flatten() {
             let view = self.view(self.snapshot.summary(id)?)?;
@@ -241,10 +253,12 @@ impl View<'_> {
     }
 }
 
-/// Whether their places, if both have one, allow them to show the same scene.
+/// Whether their poses, as far as both have one, allow them to show the same scene.
 fn are_near(a: &Summary<'_>, b: &Summary<'_>) -> bool {
     let places = a.place.zip(b.place);
+    let orientations = a.orientation.zip(b.orientation);
     places.is_none_or(|(here, there)| a.frame == b.frame && here.distance(there) <= METRES_MAX)
+        && orientations.is_none_or(|(one, other)| one.angle_to(other) <= RADIANS_MAX)
 }
 
 fn shifted(time: Time, offset_ns: i64) -> Time {

@@ -56,8 +56,8 @@ fn starts(visits: &[Visit]) -> Vec<u64> {
 
 #[test]
 fn each_return_to_a_scene_is_one_hit() {
-    let films = film(0, 0, 5, 30).chain(film(2, 5, 20, 30)).chain(film(0, 25, 5, 30));
-    assert_eq!(starts(&visits_in(films, &Filter::new(), 10)), [0, 5, 25]);
+    let films = film(0, 0, 5, 30).chain(film(2, 5, 4, 30)).chain(film(0, 9, 5, 30));
+    assert_eq!(starts(&visits_in(films, &Filter::new(), 10)), [0, 5, 9]);
 }
 
 #[test]
@@ -73,6 +73,11 @@ fn an_hour_of_standing_still_is_one_visit_and_hides_no_others() {
     let visits = visits_in(film(0, 0, 3600, 2).chain(others), &Filter::new(), 5);
     assert_eq!(starts(&visits), [0, 4100, 4200, 4300, 4400]);
     assert_eq!(visits[0].until.seconds() - START, 3599.5);
+}
+
+#[test]
+fn rare_frames_of_one_scene_are_one_visit() {
+    assert_eq!(starts(&visits_in(film(0, 0, 50, 1).step_by(8), &Filter::new(), 5)), [0]);
 }
 
 #[test]
@@ -92,6 +97,6 @@ fn photos_of_the_same_second_stay_apart() {
 #[test]
 fn places_tell_scenes_apart_that_look_alike() {
     let here = film(0, 0, 2, 10).map(|memory| memory.place(0.0, 0.0));
-    let there = film(0, 4, 2, 10).map(|memory| memory.place(3.0, 0.0));
-    assert_eq!(starts(&visits_in(here.chain(there), &Filter::new(), 10)), [0, 4]);
+    let there = film(0, 2, 2, 10).map(|memory| memory.place(3.0, 0.0));
+    assert_eq!(starts(&visits_in(here.chain(there), &Filter::new(), 10)), [0, 2]);
 }

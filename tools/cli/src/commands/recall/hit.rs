@@ -61,7 +61,10 @@ impl ShownHit {
             Some(folder) => save_picture(id, snapshot, &args.store, folder)?,
             None => None,
         };
-        let (heading, dream) = (memory.orientation.map(heading), memory.dream.is_some());
+        // Other queries print just what `list` does, with the distance.
+        let heading =
+            memory.orientation.filter(|_| args.text.is_some() || args.visits).map(heading);
+        let dream = memory.dream.is_some();
         Ok(Some(Self { memory, distance, heading, visit: found.visit, picture, dream }))
     }
 
