@@ -2,7 +2,8 @@
 //!
 //! Notes stay on disk, so this keeps an inverted index of them in RAM, and follows the store's
 //! changes. A memory matches if it has any word of the question. Each word counts by how rare it is,
-//! as in BM25, and of equal matches the newest comes first.
+//! as in BM25, and of equal matches the newest comes first. But one that has a note goes
+//! before one that has not, so that a thousand frames with the tag `kitchen` do not bury a fact.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
@@ -21,6 +22,7 @@ pub struct Keywords {
     /// The store as it was indexed.
     indexed: Option<Snapshot>,
     memories_by_word: HashMap<String, BTreeSet<MemoryId>>,
+    with_notes: BTreeSet<MemoryId>,
 }
 
 impl Keywords {
@@ -41,6 +43,9 @@ impl Keywords {
                 Err(Error::Damaged { .. }) => continue,
                 read => read?.note,
             };
+            if note.is_some() {
+                self.with_notes.insert(id);
+            }
             for word in note.iter().chain(snapshot.summary(id)?.tags).flat_map(|text| words(text)) {
                 self.memories_by_word.entry(word).or_default().insert(id);
             }
@@ -53,6 +58,7 @@ impl Keywords {
         if stale.is_empty() {
             return;
         }
+        self.with_notes.retain(|id| !stale.contains(id));
         self.memories_by_word.retain(|_, memories| {
             let found: Vec<_> = memories.intersection(&stale).copied().collect();
             for id in found {
@@ -84,8 +90,9 @@ impl Keywords {
         }
         let mut ranked = Vec::new();
         for id in snapshot.passing(filter, &weights.keys().copied().collect::<Vec<_>>())? {
+            let (has_note, time) = (self.with_notes.contains(&id), snapshot.summary(id)?.time);
             // The bits of positive floats are in the same order as their values.
-            ranked.push(Reverse((weights[&id].to_bits(), snapshot.summary(id)?.time, id)));
+            ranked.push(Reverse((weights[&id].to_bits(), has_note, time, id)));
         }
         ranked.sort_unstable();
         Ok(ranked.into_iter().take(limit).map(|Reverse((.., id))| id).collect())
