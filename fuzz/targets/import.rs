@@ -53,7 +53,9 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Edit<'_>>)| {
     let (file, meta) = if name == "meta.csv" { (rows, Some(file)) } else { (file, None) };
 
     let files = sources::files(&[file], None).unwrap();
-    let options = Options { fill: kind >= 128, standardize: kind >= 192, ..Options::default() };
+    // The vectors of an array are ready-made, and cannot be standardized.
+    let standardize = kind >= 192 && name != "arrays.npz";
+    let options = Options { fill: kind >= 128, standardize, ..Options::default() };
     let request = Request { store, files, meta, options, again: false, progress: |_, _| {} };
     match Plan::check(&request, None) {
         Ok(plan) => {

@@ -35,7 +35,7 @@ def vectors(memories: list[Any], modality: str = "sensory") -> Any:
 
 
 def refused(program: Path, path: Path, cause: str) -> None:
-    words = [program, "import", path.with_name("refused.mem"), path]
+    words: list[str | Path] = [program, "import", path.with_name("refused.mem"), path]
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     assert done.returncode == 1 and cause in done.stderr, done
 

@@ -99,7 +99,7 @@ def euroc(folder: Path) -> Iterator[Row]:
     def places(times: Any) -> Any:
         return np.stack([np.interp(times, truth[:, 0], truth[:, axis]) for axis in (1, 2)], 1)
 
-    listing = np.loadtxt(folder / "cam0/data.csv", str, delimiter=",")
+    listing = np.loadtxt(folder / "cam0/data.csv", str, delimiter=",", skiprows=1)
     for (time, name), place in zip(listing.tolist(), places(listing[:, 0].astype(float)), strict=True):
         vector, thumbnail = look(Image.open(folder / "cam0/data" / name).convert("RGB"))
         yield vector, (name, int(time), *place, "cam0", thumbnail)

@@ -95,7 +95,7 @@ def main() -> None:
         rows = [
             ("rtabmap-loop, built-in encoder", revisits(*given, work / "a"), 35),
             ("fsdd", digits(*given, work / "b"), 270),
-            ("intel-lab", places(*given, work / "c"), 204),
+            ("intel-lab", places(*given, work / "c"), 217),
             ("uci-wall-following", actions(*given, work / "d"), 1131),
         ]
         if args.encoder:
