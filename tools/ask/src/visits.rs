@@ -15,6 +15,7 @@
 //! more behind them. So each new hit's scene is followed through time until the robot looks away.
 //! If it stays in view for a minute, that whole stay is the visit, and later searches leave it out.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet};
 
 use dormouse::{
@@ -77,13 +78,15 @@ pub struct Visits<'a> {
     members: BTreeMap<(Time, MemoryId), (View<'a>, usize)>,
     /// The first and last time of each long stay.
     stays: Vec<(Time, Time)>,
+    /// How many vectors were read to compare scenes.
+    reads: Cell<usize>,
 }
 
 impl<'a> Visits<'a> {
     /// Scenes are compared in `modality`, and only memories that pass the filter take part.
     pub fn new(snapshot: &'a Snapshot, modality: &'a str, filter: &'a Filter) -> Self {
-        let (visits, members, stays) = Default::default();
-        Self { snapshot, modality, filter, visits, members, stays }
+        let (visits, members, stays, reads) = Default::default();
+        Self { snapshot, modality, filter, visits, members, stays, reads }
     }
 
     /// The best `limit` visits, best first, and what all their searches cost. There are fewer only if
@@ -109,6 +112,7 @@ impl<'a> Visits<'a> {
                 }
             }
             if self.visits.len() == limit || matches.len() < wanted {
+                cost.reads += self.reads.get();
                 return Ok((self.visits, cost));
             }
             (wanted, earlier_cost) = (wanted.saturating_mul(GROWTH), Some(cost));
@@ -222,6 +226,7 @@ impl<'a> Visits<'a> {
 
     /// Returns `None` if the memory is damaged, since recall leaves such memories out.
     fn view(&self, memory: Summary<'a>) -> Result<Option<View<'a>>> {
+        self.reads.update(|reads| reads + 1);
         let vector = match self.snapshot.vector(memory.id, self.modality) {
             Err(Error::Damaged { .. }) => None,
             read => read?,

@@ -21,6 +21,7 @@ class Agent:
     async def ask(self, tool: str, **arguments: Any) -> Any:
         result = await self.client.call_tool(tool, arguments)
         assert not result.is_error, result.content
+        assert result.content[0].type == "text"
         assert json.loads(result.content[0].text) == result.structured_content
         return result.structured_content
 
@@ -29,7 +30,7 @@ class Agent:
 
     async def refusal(self, tool: str, **arguments: Any) -> str:
         result = await self.client.call_tool(tool, arguments)
-        assert result.is_error, result.content
+        assert result.is_error and result.content[0].type == "text", result.content
         return str(result.content[0].text)
 
 

@@ -39,12 +39,12 @@ async def test_without_write_nothing_changes_on_disk(robot: Robot, mode: str) ->
     async with robot.agent(mode=mode) as agent:
         tools = (await agent.client.list_tools()).tools
         assert [tool.name for tool in tools] == ["recall", "list", "show", "describe"]
-        assert all(tool.annotations.read_only_hint for tool in tools)
+        assert all(tool.annotations and tool.annotations.read_only_hint for tool in tools)
         assert all(part["description"] for tool in tools for part in tool.input_schema["properties"].values())
         assert await agent.hits(text="Where is the mug?") == [1]
         assert await agent.hits(text="dock") == [3]
-        assert await agent.hits(like=1) == [1, 3]
-        assert await agent.hits(like=1, visits=False) == [1, 2, 3]
+        assert await agent.hits(like=1, visits=True) == [1, 3]
+        assert await agent.hits(like=1) == [1, 2, 3]
         assert await agent.hits(like=1, where="room = :room", params={"room": "hall"}) == [3]
         assert "--write" in await agent.refusal("forget", ids=[1])
     assert robot.files() == before
@@ -103,7 +103,7 @@ async def test_answers_are_bounded_and_stored_text_stays_data(robot: Robot) -> N
     async with robot.agent() as agent:
         for tool, arguments in calls.items():
             (block,) = (await agent.client.call_tool(tool, arguments)).content
-            assert 4000 < len(block.text.encode()) < 32_000, tool
+            assert block.type == "text" and 4000 < len(block.text.encode()) < 32_000, tool
         memory = await agent.ask("show", id=1)
         assert memory["truncated"] and note.startswith(memory["note"].removesuffix("…"))
         assert len(await agent.refusal("list", where="x" * 50_000)) < 5000

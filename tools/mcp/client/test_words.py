@@ -1,5 +1,7 @@
 """Words against pictures, with a tiny SigLIP whose random weights show the plumbing and not the meaning."""
 
+import json
+import math
 import os
 import shutil
 from pathlib import Path
@@ -35,10 +37,19 @@ def film(robot: Robot, model: Path, tmp_path: Path) -> Path:
     return folder
 
 
+def test_without_visits_the_hits_are_those_of_exact_search(robot: Robot, film: Path) -> None:
+    words = dict(json.loads((TINY_SIGLIP / "expected.json").read_text())["texts"])["the sink"]
+    pictures = [robot.run("show", memory["id"])[0]["vectors"]["visual"] for memory in robot.run("list")]
+    # For vectors of length 1, this is the cosine distance.
+    distances = [math.dist(words, picture) ** 2 / 2 for picture in pictures]
+    hits = robot.run("recall", "--text", "the sink", "--no-visits", "--exact")[0]["hits"]
+    assert [distances[hit["id"] - 1] for hit in hits] == pytest.approx(sorted(distances)[:10], abs=1e-5)
+    assert [hit["distance"] for hit in hits] == pytest.approx(sorted(distances)[:10], abs=1e-4)
+
+
 async def test_an_agent_gets_the_hits_of_the_command_line(robot: Robot, film: Path, model: Path) -> None:
     hits = robot.run("recall", "--text", "the sink")[0]["hits"]
     assert sorted((hit["id"] - 1) // FRAMES for hit in hits) == [0, 1, 2]
-    assert len(robot.run("recall", "--text", "the sink", "--no-visits", "--exact")[0]["hits"]) == 10
     async with robot.agent("--write") as agent:
         result = await agent.client.call_tool("recall", {"text": "the sink"})
         assert [hit["id"] for hit in result.structured_content["hits"]] == [hit["id"] for hit in hits]

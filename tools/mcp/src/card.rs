@@ -10,7 +10,7 @@ use crate::answer::{first_that_fit, shortened};
 /// The most bytes for each of a memory's texts, for its tags and for its fields, in a list.
 const BRIEF_BYTES: usize = 600;
 /// The same for a memory that is shown alone.
-const FULL_BYTES: usize = 6000;
+const FULL_BYTES: usize = 5000;
 
 const RUN_FRAME_CAUTION: &str = "This frame is the odometry of one run. The place is valid only in \
     that run, under the name before the @, and not after the robot has restarted.";

@@ -43,7 +43,7 @@ struct Recall {
     #[schemars(range(max = PICTURES_MAX))]
     pictures: Option<usize>,
     /// Whether to give only the best hit of each visit, which is a stretch of time in which the robot
-    /// kept seeing the same scene. Default: true.
+    /// kept seeing the same scene. Default: true for `text`, and false for `like`.
     visits: Option<bool>,
     /// The kind of vector to compare. It is needed only if several fit.
     modality: Option<String>,
@@ -70,7 +70,7 @@ impl Call for Recall {
             filter: self.filters.filter()?,
             limit: self.limit.unwrap_or(LIMIT_DEFAULT),
             pictures: self.pictures.unwrap_or(PICTURES_DEFAULT),
-            wants_visits: self.visits.unwrap_or(true),
+            wants_visits: self.visits.unwrap_or(self.like.is_none()),
             modality: self.modality,
         };
         check_limit(search.limit, LIMIT_MAX)?;
