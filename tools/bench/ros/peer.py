@@ -8,10 +8,10 @@ is, and offers no service or markers.
 import io
 import json
 import math
-import signal
 import sys
 import time
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 import dormouse
@@ -21,8 +21,8 @@ import rclpy
 from nav_msgs.msg import Odometry
 from numpy.typing import NDArray
 from PIL import Image as Picture
+from rclpy.executors import ExternalShutdownException
 from rclpy.qos import qos_profile_sensor_data
-from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image, LaserScan
 
 Floats = NDArray[Any]
@@ -135,8 +135,7 @@ class Peer:
 
 def main() -> None:
     isolation.require()
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.init()
     # The parameter services would make each turn of the executor slower.
     node = rclpy.create_node("peer", start_parameter_services=False, enable_rosout=False)
     modalities: Any = {"visual": (96, "cosine"), "sensory": (128, "l2")}
@@ -145,13 +144,12 @@ def main() -> None:
         node.create_subscription(Image, "/image", peer.on_image, 4)
         node.create_subscription(LaserScan, "/scan", peer.on_scan, qos_profile_sensor_data)
         node.create_subscription(Odometry, "/odom", peer.on_odometry, 10)
-        try:
+        with suppress(KeyboardInterrupt, ExternalShutdownException):
             rclpy.spin(node)
-        except KeyboardInterrupt:
-            sensors = {"/image": peer.camera, "/scan": peer.lidar}
+    sensors = {"/image": peer.camera, "/scan": peer.lidar}
     counts = {name: {"received": sensor.received, "remembered": sensor.remembered} for name, sensor in sensors.items()}
     print(json.dumps({"topics": counts}))
-    rclpy.shutdown()
+    rclpy.try_shutdown()
 
 
 if __name__ == "__main__":

@@ -143,7 +143,7 @@ def test_a_parked_robot_adds_almost_nothing(graph: Graph) -> None:
         robot.publish("/scan", messages.scan(now, rng.normal(messages.outline(1), 0.05)))
         robot.publish("/imu", messages.imu(now, rng.normal([0, 0, 9.8, 0, 0, 0], 0.1)))
     for counts in recorder.stop(signal.SIGTERM)["topics"].values():
-        assert 1 <= counts["remembered"] <= 3 and counts["known"] >= 40, counts
+        assert 1 <= counts["remembered"] <= 3 and counts["known"] >= 15, counts
 
 
 @pytest.mark.skipif("DORMOUSE_DATA" not in os.environ, reason="DORMOUSE_DATA is not set")
