@@ -96,13 +96,23 @@ impl Sense {
 
     /// A memory with the message's vector and, unless it is a query, its thumbnail or its scan.
     pub fn remember(&self, body: &Body<'_>) -> Result<Memory> {
+        self.remember_sparingly(body, |_| true)
+    }
+
+    /// As [`remember`](Self::remember), for a caller that keeps few memories. It shows the vector to
+    /// `is_kept`, and makes the thumbnail or the scan only if that returns true.
+    pub fn remember_sparingly(
+        &self,
+        body: &Body<'_>,
+        is_kept: impl FnOnce(&[f32]) -> bool,
+    ) -> Result<Memory> {
         let memory = |values: &[f32], encoder| {
             Memory::new().vector(self.modality(), values).encoder(encoder)
         };
         match (&self.0, body) {
-            (Kind::Sight(eye), Body::Image(image)) => eye.see(&image.pixels()?),
+            (Kind::Sight(eye), Body::Image(image)) => eye.see_sparingly(&image.pixels()?, is_kept),
             (Kind::Sight(eye), Body::CompressedImage(_, bytes)) => {
-                eye.see(&pictures::decode(bytes, eye.side_min())?.0)
+                eye.see_sparingly(&pictures::decode(bytes, eye.side_min())?.0, is_kept)
             }
             (&Kind::Other { keeps_scans, has_old_scans, .. }, Body::Scan(scan)) => {
                 let memory = if has_old_scans {
@@ -113,10 +123,17 @@ impl Sense {
                     let vector = Outline::encode(&ranges, scan.range_min..=scan.range_max)?;
                     memory(&vector, Outline::ENCODER)
                 };
-                Ok(if keeps_scans { memory.payload(SCAN_MEDIA_TYPE, kept(scan)?) } else { memory })
+                let keeps_scan = is_kept(&memory.vectors[0].values) && keeps_scans;
+                Ok(if keeps_scan { memory.payload(SCAN_MEDIA_TYPE, kept(scan)?) } else { memory })
             }
-            (_, Body::Imu(values)) => Ok(memory(values, IMU_ENCODER)),
-            (_, &Body::Range(Some(range))) => Ok(memory(&[range], RANGE_ENCODER)),
+            (_, Body::Imu(values)) => {
+                is_kept(values);
+                Ok(memory(values, IMU_ENCODER))
+            }
+            (_, &Body::Range(Some(range))) => {
+                is_kept(&[range]);
+                Ok(memory(&[range], RANGE_ENCODER))
+            }
             _ => bail!("the message is flawed, or not of its topic's type"),
         }
     }

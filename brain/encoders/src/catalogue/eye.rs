@@ -32,6 +32,15 @@ impl Eye {
 
     /// A memory with the picture's vector and, unless it is a query, its thumbnail.
     pub fn see(&self, pixels: &Pixels) -> Result<Memory> {
+        self.see_sparingly(pixels, |_| true)
+    }
+
+    /// As [`see`](Self::see), but makes the thumbnail only if `is_kept` says so of the vector.
+    pub fn see_sparingly(
+        &self,
+        pixels: &Pixels,
+        is_kept: impl FnOnce(&[f32]) -> bool,
+    ) -> Result<Memory> {
         let values = if self.is_postponed {
             vec![1.0; self.encoder.modality(&self.modality).width]
         } else {
@@ -39,7 +48,7 @@ impl Eye {
         };
         let memory = Memory::new().vector(&self.modality, values);
         let memory = memory.encoder(self.encoder.name());
-        if !self.keeps_thumbnails {
+        if !(is_kept(&memory.vectors[0].values) && self.keeps_thumbnails) {
             return Ok(memory);
         }
         Ok(memory.payload("image/jpeg", pictures::thumbnail(pixels)?))
