@@ -111,6 +111,8 @@ def test_live_and_bag_give_the_same_vectors_and_poses(graph: Graph, middleware: 
             robot.publish("/scan", messages.scan(stamp, messages.outline(t)))
             robot.publish("/imu", messages.imu(stamp, np.array([4 * math.sin(3 * t), 0, 9.8, 0, 0, t])))
             robot.publish("/sonar", messages.sonar(stamp, 1 + t))
+    for left_out in ("/front/image/compressed", "/front/depth/image"):
+        assert robot.publishers[left_out].listeners() == 0
     summary = recorder.stop()
 
     bag, imported = graph.store.with_name("bag"), graph.store.with_name("bag.mem")
@@ -140,7 +142,9 @@ def test_a_parked_robot_adds_almost_nothing(graph: Graph) -> None:
     for _ in ticks(90, 30):
         now = time.time_ns()
         robot.publish("/image", messages.image(now, rng.normal(view, 10).clip(0, 255).astype(np.uint8)))
-        robot.publish("/scan", messages.scan(now, rng.normal(messages.outline(1), 0.05)))
+        robot.publish(
+            "/scan", messages.scan(now, np.where(rng.random(360) < 0.02, np.inf, rng.normal(messages.outline(1), 0.05)))
+        )
         robot.publish("/imu", messages.imu(now, rng.normal([0, 0, 9.8, 0, 0, 0], 0.1)))
     for counts in recorder.stop(signal.SIGTERM)["topics"].values():
         assert 1 <= counts["remembered"] <= 3 and counts["known"] >= 15, counts
@@ -190,6 +194,20 @@ def test_publishers_may_come_late_restart_and_send_rubbish(graph: Graph) -> None
     assert recorder.said().count("cannot be read") == 1, recorder.said()
 
 
+def test_a_camera_whose_raw_pictures_are_of_no_use_is_heard_compressed(graph: Graph) -> None:
+    recorder, robot = graph.record(), graph.cyclone()
+    robot.advertise("/image", IMAGE)
+    robot.await_listener("/image")
+    robot.advertise("/image/compressed", JPEG)
+    for _ in ticks(30, 20):
+        robot.publish("/image", messages.image(time.time_ns(), messages.view(0, 32, 24), "unheard of"))
+    robot.await_listener("/image/compressed")
+    wait_for(lambda: robot.publishers["/image"].listeners() == 0, "the raw topic to be given up")
+    for _ in ticks(5, 10):
+        robot.publish("/image/compressed", messages.jpeg(time.time_ns(), messages.view(0)))
+    assert recorder.stop()["topics"]["/image/compressed"]["remembered"] == 1
+
+
 def test_simulated_time_may_pause_and_go_back(graph: Graph) -> None:
     recorder, robot = graph.record(), graph.rclpy()
     for topic, type_name in {"/clock": CLOCK, "/odom": ODOMETRY, "/scan": SCAN}.items():
@@ -202,7 +220,7 @@ def test_simulated_time_may_pause_and_go_back(graph: Graph) -> None:
             robot.publish("/clock", messages.clock(now))
             robot.publish("/odom", messages.odometry(now, speed * tick / 10, 0.0, 0.0))
             if tick > 2:
-                robot.publish("/scan", messages.scan(now, messages.outline(tick / 10)))
+                robot.publish("/scan", messages.scan(now, (1 + speed / 2) * messages.outline(tick / 10)))
         time.sleep(1.5)
     recorder.stop()
 

@@ -11,11 +11,21 @@ const PURGE_DELAY: mi_option_t = 15;
 
 /// From now on, freed RAM goes back to the system at once. That is for work whose peak matters:
 /// waiting would cost a learning robot 70 MB, though it doubles the speed of a push.
-#[allow(unsafe_code, reason = "the allocator has no safe way to set an option")]
 pub fn be_thrifty() {
+    set_purge_delay(0);
+}
+
+/// From now on, freed RAM is kept for a second. That is for a camera's frames, each of which would
+/// otherwise get fresh pages from the system.
+pub fn keep_freed_ram() {
+    set_purge_delay(1000);
+}
+
+#[allow(unsafe_code, reason = "the allocator has no safe way to set an option")]
+fn set_purge_delay(millis: std::ffi::c_long) {
     // SAFETY: it stores one number, which the allocator reads anew at each use. Callers do so
     // before they start any thread.
-    unsafe { mi_option_set(PURGE_DELAY, 0) }
+    unsafe { mi_option_set(PURGE_DELAY, millis) }
 }
 
 #[cfg(test)]

@@ -48,6 +48,8 @@ fn main() -> ExitCode {
     terminal::show_warnings();
     if matches!(cli.command, Command::Run(_) | Command::Sleep(_) | Command::Compact(_)) {
         allocator::be_thrifty();
+    } else if matches!(cli.command, Command::Record(_)) {
+        allocator::keep_freed_ram();
     }
     let mut output = Output::new(cli.json);
     let result = cli.command.run(&mut output);

@@ -1,5 +1,9 @@
 //! Encoding a sensor's messages on a thread of its own, so that a slow encoder holds up neither the
 //! poses nor another sensor.
+//!
+//! A thumbnail costs as much as a vector, so the thread also judges which readings look new, and
+//! makes whole memories only of those. Their poses are not known yet. So it passes on one familiar
+//! reading a second as well, which is kept if it proves to be from a new spot.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -12,11 +16,15 @@ use dormouse_encoders::{Catalogue, Choices, Purpose};
 use dormouse_ros::{Encoding, Sense, Type};
 use parking_lot::Mutex;
 
+use crate::novelty::Novelty;
+
 /// How long a model that could not be loaded, or a modality that could not be made, is left alone.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
+const FAMILIAR_PERIOD: Duration = Duration::from_secs(1);
 
 pub enum Encoded {
-    Memory(Box<Memory>),
+    Memory { memory: Box<Memory>, looks_new: bool },
+    Known,
     BadMessage(Error),
     NoEncoder(Error),
 }
@@ -32,9 +40,11 @@ impl Encoder {
         let (messages, queue) = crossbeam_channel::bounded::<Vec<u8>>(queue_length);
         // The caller bounds how many results it leaves waiting.
         let (done, results) = crossbeam_channel::unbounded();
+        let novelty = Novelty::new(!matches!(kind, Type::Imu | Type::Range));
+        let mut worker = Worker { senses, kind, novelty, last_passed: Instant::now() };
         std::thread::Builder::new().name("encoder".into()).spawn(move || {
             for bytes in queue {
-                if done.send(encode(&senses, kind, &bytes)).is_err() {
+                if done.send(worker.encode(&bytes)).is_err() {
                     break;
                 }
             }
@@ -57,14 +67,33 @@ impl Encoder {
     }
 }
 
-fn encode(senses: &Senses, kind: Type, bytes: &[u8]) -> Encoded {
-    let sense = match senses.get(kind) {
-        Ok(sense) => sense,
-        Err(error) => return Encoded::NoEncoder(error),
-    };
-    match kind.read(bytes, Encoding::Cdr).and_then(|message| sense.remember(&message.body)) {
-        Ok(memory) => Encoded::Memory(memory.into()),
-        Err(error) => Encoded::BadMessage(error),
+struct Worker {
+    senses: Arc<Senses>,
+    kind: Type,
+    novelty: Novelty,
+    last_passed: Instant,
+}
+
+impl Worker {
+    fn encode(&mut self, bytes: &[u8]) -> Encoded {
+        let sense = match self.senses.get(self.kind) {
+            Ok(sense) => sense,
+            Err(error) => return Encoded::NoEncoder(error),
+        };
+        let (is_due, mut looks_new) = (self.last_passed.elapsed() >= FAMILIAR_PERIOD, false);
+        let is_passed = |vector: &[f32]| {
+            looks_new = self.novelty.is_new(vector);
+            looks_new || is_due
+        };
+        let message = self.kind.read(bytes, Encoding::Cdr);
+        match message.and_then(|message| sense.remember_sparingly(&message.body, is_passed)) {
+            Ok(memory) if looks_new || is_due => {
+                self.last_passed = Instant::now();
+                Encoded::Memory { memory: memory.into(), looks_new }
+            }
+            Ok(_) => Encoded::Known,
+            Err(error) => Encoded::BadMessage(error),
+        }
     }
 }
 

@@ -17,6 +17,7 @@ mod once;
 mod recording;
 mod run_frames;
 mod sensor;
+mod spots;
 mod summary;
 #[cfg(test)]
 mod tests;

@@ -1,8 +1,7 @@
 //! Whether a sensor's reading is new, with no distance for the user to set.
 //!
-//! A reading is new unless one of the last few that were kept is both like it and from the same
-//! spot. What "like it" means must come from the stream, since encoders have different scales and
-//! sensors different noise.
+//! A reading is new unless one of the last few that were kept is like it. What "like it" means
+//! must come from the stream, since encoders have different scales and sensors different noise.
 //!
 //! 1. The **step** is the usual distance from one reading to the next. While the robot stands still
 //!    it is the sensor's noise, and noise hardly ever reaches three steps. While the robot moves,
@@ -23,8 +22,6 @@
 
 use std::collections::VecDeque;
 
-use dormouse::{Memory, Orientation, Place};
-
 const STEPS_TO_BE_NEW: f32 = 3.0;
 /// As shares of the vector's length.
 const ALWAYS_ALIKE: f32 = 0.02;
@@ -40,10 +37,6 @@ const ORDERS_MIN: usize = 8;
 /// How many readings are compared with, of those that were seen and of those that were kept.
 const COMPARED: usize = 16;
 
-/// Beyond these a reading is new however it looks, as along a bare corridor.
-const SAME_SPOT_METRES: f64 = 1.0;
-const SAME_SPOT_RADIANS: f64 = std::f64::consts::FRAC_PI_4;
-
 /// The recent past of one topic. Each queue has its newest entry first.
 #[derive(Default)]
 pub struct Novelty {
@@ -51,7 +44,7 @@ pub struct Novelty {
     seen: VecDeque<Vec<f32>>,
     steps: VecDeque<f32>,
     orders: VecDeque<f32>,
-    kept: VecDeque<(Vec<f32>, Spot)>,
+    kept: VecDeque<Vec<f32>>,
 }
 
 impl Novelty {
@@ -60,20 +53,19 @@ impl Novelty {
         Self { is_of_scenes, ..Self::default() }
     }
 
-    /// Whether a memory should be kept. It must be told of every reading, in order.
-    pub fn is_new(&mut self, memory: &Memory) -> bool {
-        let (vector, spot) = (&memory.vectors[0].values, Spot::of(memory));
+    /// Whether a reading should be kept. It must be told of every reading, in order.
+    pub fn is_new(&mut self, vector: &[f32]) -> bool {
+        // Another program may have replaced the store's encoder.
+        if self.seen.front().is_some_and(|last| last.len() != vector.len()) {
+            *self = Self::new(self.is_of_scenes);
+        }
         self.measure(vector);
         let alike = self.alike_within(vector);
-        !self
-            .kept
-            .iter()
-            .any(|(old, old_spot)| spot.is_near(old_spot) && distance(old, vector) <= alike)
-    }
-
-    /// Notes that the store has taken a memory.
-    pub fn keep(&mut self, memory: &Memory) {
-        push(&mut self.kept, (memory.vectors[0].values.clone(), Spot::of(memory)), COMPARED);
+        let is_new = self.kept.iter().all(|old| distance(old, vector) > alike);
+        if is_new {
+            push(&mut self.kept, vector.to_vec(), COMPARED);
+        }
+        is_new
     }
 
     fn measure(&mut self, vector: &[f32]) {
@@ -104,26 +96,6 @@ impl Novelty {
     }
 }
 
-struct Spot {
-    frame: Option<String>,
-    place: Option<Place>,
-    orientation: Option<Orientation>,
-}
-
-impl Spot {
-    fn of(memory: &Memory) -> Self {
-        Self { frame: memory.frame.clone(), place: memory.place, orientation: memory.orientation }
-    }
-
-    /// A reading with a pose is never near one without, so that a parked robot's view gets a place
-    /// once poses arrive.
-    fn is_near(&self, other: &Self) -> bool {
-        let moved = self.place.zip(other.place).map_or(0.0, |(a, b)| a.distance(b));
-        let turned = self.orientation.zip(other.orientation).map_or(0.0, |(a, b)| a.angle_to(b));
-        self.frame == other.frame && moved <= SAME_SPOT_METRES && turned <= SAME_SPOT_RADIANS
-    }
-}
-
 fn push<T>(queue: &mut VecDeque<T>, newest: T, length_max: usize) {
     queue.push_front(newest);
     queue.truncate(length_max);
@@ -138,21 +110,19 @@ mod tests {
     use super::*;
 
     /// The positions of the readings that are kept.
-    fn kept(readings: impl Iterator<Item = Memory>) -> Vec<usize> {
-        let (mut novelty, mut kept) = (Novelty::default(), Vec::new());
-        for (at, memory) in readings.enumerate() {
-            if novelty.is_new(&memory) {
-                novelty.keep(&memory);
-                kept.push(at);
-            }
-        }
-        kept
+    fn kept(readings: impl Iterator<Item = Vec<f32>>) -> Vec<usize> {
+        let mut novelty = Novelty::new(false);
+        readings
+            .enumerate()
+            .filter(|(_, vector)| novelty.is_new(vector))
+            .map(|(at, _)| at)
+            .collect()
     }
 
     /// Every value is `level`, with bell-shaped noise whose standard deviation is `noise`.
-    fn reading(rng: &mut fastrand::Rng, width: usize, level: f32, noise: f32) -> Memory {
+    fn reading(rng: &mut fastrand::Rng, width: usize, level: f32, noise: f32) -> Vec<f32> {
         let mut value = || level + noise * ((0..12).map(|_| rng.f32()).sum::<f32>() - 6.0);
-        Memory::new().vector("sensory", (0..width).map(|_| value()).collect::<Vec<_>>())
+        (0..width).map(|_| value()).collect()
     }
 
     #[test]
@@ -183,7 +153,7 @@ mod tests {
         let mut scene = [0.0f32; 64];
         let kept = kept((0..300).map(|_| {
             scene = scene.map(|value| 0.8 * value + rng.f32() - 0.5);
-            Memory::new().vector("sensory", scene)
+            scene.to_vec()
         }));
         assert!(kept.len() > 280, "{}", kept.len());
     }
@@ -194,15 +164,6 @@ mod tests {
         for _ in 0..100 {
             let scene = reading(&mut rng, 96, 1.0, 0.3);
             assert!(novelty.is_new(&scene));
-            novelty.keep(&scene);
         }
-    }
-
-    #[test]
-    fn the_same_view_is_new_from_another_spot() {
-        let at = |step: usize| {
-            Memory::new().vector("sensory", [1.0]).frame("map").place(0.3 * step as f64, 0.0)
-        };
-        assert_eq!(kept((0..10).map(at)), [0, 4, 8]);
     }
 }

@@ -230,6 +230,11 @@ impl Recording {
         self.topics[topic.0].sensor.as_ref().is_some_and(Sensor::is_useless)
     }
 
+    /// Whether most of the topic's messages never arrive.
+    pub(crate) fn is_lossy(&self, topic: TopicId) -> bool {
+        self.topics[topic.0].sensor.as_ref().is_some_and(Sensor::is_lossy)
+    }
+
     /// Notes that `/clock` has no publisher. A simulation that is only paused still has one.
     pub(crate) fn stop_simulated_time(&mut self) {
         self.simulated_time = None;
@@ -244,7 +249,7 @@ impl Recording {
 
     pub(crate) fn count_lost(&mut self, topic: TopicId, lost: u64) {
         if let Some(sensor) = &mut self.topics[topic.0].sensor {
-            sensor.counts.lost = sensor.counts.lost.saturating_add(lost);
+            sensor.count_lost(lost);
         }
     }
 }

@@ -13,9 +13,9 @@ use dormouse_ros::{Clock, Located, Locator, Sense, Ticket, Type, Unplaced};
 
 use crate::Counts;
 use crate::encoding::{Encoded, Encoder, Senses};
-use crate::novelty::Novelty;
 use crate::once::Once;
 use crate::run_frames::RunFrames;
+use crate::spots::Spots;
 
 /// How many messages may wait for the encoder. Small ones come in bursts, and are soon done.
 const PICTURES_QUEUED_MAX: usize = 3;
@@ -29,6 +29,8 @@ const WAIT_MIN: Duration = Duration::from_secs(1);
 const WAIT_MAX: Duration = Duration::from_secs(5);
 /// After so many messages in a row that make no memory, a topic such as a depth camera's is given up.
 const FLAWS_IN_A_ROW_MAX: usize = 20;
+/// Fewer lost messages say nothing of the network, even if hardly any have arrived yet.
+const LOSSES_MIN: u64 = 30;
 
 pub struct Sensor {
     pub name: String,
@@ -36,7 +38,7 @@ pub struct Sensor {
     encoder: Encoder,
     /// In the order of the encoder's results.
     pending: VecDeque<Pending>,
-    novelty: Novelty,
+    spots: Spots,
     recorder: Recorder,
     /// `None` once any message was of use.
     flaws: Option<usize>,
@@ -58,7 +60,7 @@ impl Sensor {
             counts: Counts::default(),
             encoder: Encoder::start(senses, kind, queue_length)?,
             pending: VecDeque::new(),
-            novelty: Novelty::new(is_camera || kind == Type::LaserScan),
+            spots: Spots::default(),
             recorder: store.recorder(),
             flaws: Some(0),
             told: Once::default(),
@@ -90,6 +92,21 @@ impl Sensor {
         self.counts.bad += 1;
         let text = format_args!("{} has messages that cannot be read", self.name);
         self.told.warn_because(text, cause);
+    }
+
+    pub fn count_lost(&mut self, lost: u64) {
+        self.counts.lost = self.counts.lost.saturating_add(lost);
+        if lost > 0 && self.is_lossy() {
+            self.told.warn(format_args!(
+                "most messages of {} are lost on their way; a higher net.core.rmem_max or a \
+                 reliable publisher may help",
+                self.name
+            ));
+        }
+    }
+
+    pub fn is_lossy(&self) -> bool {
+        self.counts.lost > self.counts.received.max(LOSSES_MIN)
     }
 
     pub fn submit(&mut self, ticket: Ticket, bytes: Vec<u8>) {
@@ -129,13 +146,19 @@ impl Sensor {
             }
             self.pending.pop_front();
             match (self.encoder.next_result(), located) {
-                (Encoded::Memory(memory), Some(located)) => {
-                    self.store(*memory, &located, frames)?
+                (Encoded::Memory { mut memory, looks_new }, Some(located)) => {
+                    located.apply(&mut memory);
+                    if looks_new || !self.spots.has_one_near(&memory) {
+                        self.store(*memory, &located, frames)?;
+                    } else {
+                        self.counts.known += 1;
+                    }
                 }
-                (Encoded::Memory(_), None) if ticket.is_none() => self.counts.skipped += 1,
-                (Encoded::Memory(_), None) => {
+                (Encoded::Memory { .. }, None) if ticket.is_none() => self.counts.skipped += 1,
+                (Encoded::Memory { .. }, None) => {
                     self.count_dropped("their poses are forgotten by now")
                 }
+                (Encoded::Known, _) => self.counts.known += 1,
                 (Encoded::BadMessage(cause), _) => self.count_unreadable(cause),
                 (Encoded::NoEncoder(cause), _) => self.count_dropped(cause),
             }
@@ -146,12 +169,7 @@ impl Sensor {
         Ok(())
     }
 
-    fn store(&mut self, mut memory: Memory, located: &Located, frames: &RunFrames) -> Result<()> {
-        located.apply(&mut memory);
-        if !self.novelty.is_new(&memory) {
-            self.counts.known += 1;
-            return Ok(());
-        }
+    fn store(&mut self, memory: Memory, located: &Located, frames: &RunFrames) -> Result<()> {
         let memory = memory.tag(&self.name).source(&self.name);
         match self.recorder.remember(memory.clone()) {
             Ok(()) => {}
@@ -163,7 +181,7 @@ impl Sensor {
                 return Ok(());
             }
         }
-        self.novelty.keep(&memory);
+        self.spots.add(&memory);
         self.counts.remembered += 1;
         self.counts.without_pose += u64::from(located.pose.is_err());
         if let Some(frame) = memory.frame {

@@ -46,7 +46,7 @@ impl Role {
 /// another topic is published and has not proved silent.
 pub fn reason_to_leave_out(name: &str, is_delivering: impl Fn(&str) -> bool) -> Option<String> {
     // Listening would cost the camera's driver and the network much, only to read the encoding.
-    if name.split('/').any(|part| matches!(part, "depth" | "compressedDepth")) {
+    if is_named_for_depth(name) {
         return Some("it holds depth images".into());
     }
     // `image_transport` offers each camera's pictures again below their topic, and compresses them
@@ -54,6 +54,15 @@ pub fn reason_to_leave_out(name: &str, is_delivering: impl Fn(&str) -> bool) -> 
     let (raw, transport) = name.rsplit_once('/')?;
     let is_copy = matches!(transport, "compressed" | "zstd") && is_delivering(raw);
     is_copy.then(|| format!("it repeats {raw}"))
+}
+
+/// A name such as `/depth_camera/image` is not enough, since such a camera has colours too.
+fn is_named_for_depth(name: &str) -> bool {
+    let name = name.trim_end_matches("/compressed").to_lowercase();
+    let is_depth =
+        |part: &str| matches!(part, "depth" | "depth_registered") || part.contains("depth_to_");
+    name.split('/').any(is_depth)
+        || name.rsplit('/').next().is_some_and(|last| last.contains("depth"))
 }
 
 #[cfg(test)]
@@ -67,7 +76,12 @@ mod tests {
         assert_eq!(reason("/front/image/compressed").unwrap(), "it repeats /front/image");
         assert_eq!(reason("/rear/image/compressed"), None);
         assert_eq!(reason("/depth_camera/image"), None);
-        for depth in ["/front/depth/image_rect_raw", "/rear/image/compressedDepth"] {
+        for depth in [
+            "/front/depth/image_rect_raw",
+            "/rear/image/compressedDepth",
+            "/camera/aligned_depth_to_color/image_raw",
+            "/camera/depth_image/compressed",
+        ] {
             assert_eq!(reason(depth).unwrap(), "it holds depth images");
         }
     }

@@ -20,6 +20,7 @@ mod npy;
 mod npz;
 mod photos;
 mod recall;
+mod record;
 mod remember;
 mod ros;
 mod round_trips;

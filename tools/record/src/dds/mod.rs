@@ -32,7 +32,7 @@ use crate::recording::Recording;
 use crate::run_frames::RunFrames;
 use crate::{Options, Summary};
 
-const ROUND: Duration = Duration::from_millis(25);
+const ROUND: Duration = Duration::from_millis(50);
 /// The graph is also surveyed whenever it changes.
 const SURVEY_PERIOD: Duration = Duration::from_secs(1);
 const MARKER_PERIOD: Duration = Duration::from_secs(2);
@@ -98,8 +98,9 @@ fn listen(
 
             let has_changed = std::iter::from_fn(|| changes.try_recv_status()).count() > 0;
             if has_changed || Instant::now() >= next_survey {
-                next_survey = Instant::now() + SURVEY_PERIOD;
                 subscriptions.update(node, recording);
+                let wait = if has_changed { subscriptions::RAW_TOPIC_WAIT } else { SURVEY_PERIOD };
+                next_survey = Instant::now() + wait;
                 let readers = Vec::from_iter(subscriptions.readers().chain([service.reader()]));
                 announcement.update(node, &readers, &[service.writer(), markers.writer()]);
                 if start.elapsed() > DISCOVERY_TIME {

@@ -1,7 +1,10 @@
 //! Keeping the subscriptions in step with what the graph publishes.
+//!
+//! Fast DDS ignores the form in which RustDDS says that a subscription has ended, and goes on
+//! sending. So it is far better not to subscribe than to give a topic up later.
 
 use std::collections::{BTreeMap, HashMap};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use dormouse_ros::Selection;
 use rustdds::GUID;
@@ -14,6 +17,8 @@ use crate::topics::{self, Offer, Role};
 
 /// A topic that has sent nothing for this long, though it has a publisher, counts as silent.
 const SILENCE: Duration = Duration::from_secs(5);
+/// How long a compressed topic waits for its camera's raw one to be discovered.
+pub const RAW_TOPIC_WAIT: Duration = Duration::from_millis(300);
 /// Linux's usual limit of 208 kB holds under a quarter of a 640 × 480 picture.
 const RECEIVE_BUFFER_BYTES_MIN: u64 = 2 << 20;
 
@@ -21,8 +26,10 @@ const RECEIVE_BUFFER_BYTES_MIN: u64 = 2 << 20;
 #[derive(Default)]
 pub struct Subscriptions {
     by_name: BTreeMap<String, Subscription>,
-    /// Topics that send nothing of use, with the publishers that they had then.
-    useless: HashMap<String, Vec<[u8; 16]>>,
+    /// Topics that have been given up, with the publishers that they had then.
+    given_up: HashMap<String, Vec<[u8; 16]>>,
+    /// When each compressed topic was first seen.
+    first_seen: HashMap<String, Instant>,
     told: Once,
 }
 
@@ -50,17 +57,32 @@ impl Subscriptions {
 
     fn wants_pictures(&mut self, offer: &Offer, all: &[Offer], recording: &Recording) -> bool {
         let name = &offer.name;
-        if self.by_name.get(name).is_some_and(|listening| recording.is_useless(listening.topic)) {
-            self.useless.insert(name.clone(), offer.publishers.clone());
+        let is_named = !recording.options().selection.topics.is_empty();
+        let compressed = format!("{name}/compressed");
+        let has_fallback = !is_named && all.iter().any(|other| other.name == compressed);
+        if let Some(&Subscription { topic, .. }) = self.by_name.get(name)
+            && (recording.is_useless(topic) || (has_fallback && recording.is_lossy(topic)))
+        {
+            self.given_up.insert(name.clone(), offer.publishers.clone());
         }
-        if self.useless.get(name) == Some(&offer.publishers) {
+        if self.given_up.get(name) == Some(&offer.publishers) {
             return false;
         }
-        if !recording.options().selection.topics.is_empty() {
+        self.given_up.remove(name);
+        if is_named {
             return true;
         }
-        let is_delivering =
-            |other: &str| all.iter().any(|offer| offer.name == other) && !self.is_silent(other);
+        if name.ends_with("/compressed") {
+            let first_seen = self.first_seen.entry(name.clone()).or_insert_with(Instant::now);
+            if first_seen.elapsed() < RAW_TOPIC_WAIT {
+                return false;
+            }
+        }
+        let is_delivering = |other: &str| {
+            all.iter().any(|offer| offer.name == other)
+                && !self.is_silent(other)
+                && !self.given_up.contains_key(other)
+        };
         let reason = topics::reason_to_leave_out(name, is_delivering);
         if let Some(reason) = &reason {
             self.told.note(format!("leaving out {name}, because {reason}"));
@@ -106,7 +128,7 @@ impl Subscriptions {
         let Selection { topics, pose, .. } = &recording.options().selection;
         let mut missing = Vec::from_iter(topics.iter().chain(pose).cloned());
         missing.retain(|name| {
-            let mut found = self.by_name.keys().chain(self.useless.keys());
+            let mut found = self.by_name.keys().chain(self.given_up.keys());
             !found.any(|other| Selection::is_same_topic(name, other))
         });
         if missing.is_empty() && !recording.has_sensors() {
