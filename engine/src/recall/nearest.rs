@@ -75,6 +75,9 @@ impl<'a> Recall<'a> {
         let (mut modalities, mut distance_min) = (0, 0f32);
         for cue in query.cues() {
             let number = catalog.schema.number(cue.modality)?;
+            if let Some(encoder) = cue.encoder {
+                catalog.schema.modalities[number].check_encoder(encoder)?;
+            }
             catalog.schema.modalities[number].check_vector(cue.vector)?;
             modalities |= 1 << number;
             distance_min =

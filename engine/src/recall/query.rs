@@ -42,6 +42,7 @@ pub(super) struct Cue<'a> {
     pub modality: &'a str,
     pub vector: &'a [f32],
     pub weight: f32,
+    pub encoder: Option<&'a str>,
 }
 
 /// A cue as a query holds it: borrowed from the caller, or owned if it was read from JSON.
@@ -50,20 +51,23 @@ struct HeldCue<'a> {
     modality: Cow<'a, str>,
     vector: Cow<'a, [f32]>,
     weight: f32,
+    encoder: Option<Cow<'a, str>>,
 }
 
 impl<'a> HeldCue<'a> {
     fn new(modality: &'a str, vector: &'a [f32], weight: f32) -> Self {
-        Self { modality: modality.into(), vector: vector.into(), weight }
+        Self { modality: modality.into(), vector: vector.into(), weight, encoder: None }
     }
 
     fn cue(&self) -> Cue<'_> {
-        Cue { modality: &self.modality, vector: &self.vector, weight: self.weight }
+        let encoder = self.encoder.as_deref();
+        Cue { modality: &self.modality, vector: &self.vector, weight: self.weight, encoder }
     }
 
     fn into_owned(self) -> HeldCue<'static> {
         let (modality, vector) = (self.modality.into_owned(), self.vector.into_owned());
-        HeldCue { modality: modality.into(), vector: vector.into(), weight: self.weight }
+        let encoder = self.encoder.map(|encoder| encoder.into_owned().into());
+        HeldCue { modality: modality.into(), vector: vector.into(), weight: self.weight, encoder }
     }
 }
 
@@ -89,6 +93,13 @@ impl<'a> Query<'a> {
     /// modality has weight 1, and only memories that have all the modalities match.
     pub fn and(mut self, modality: &'a str, vector: &'a [f32], weight: f32) -> Self {
         self.others.push(HeldCue::new(modality, vector, weight));
+        self
+    }
+
+    /// Names the encoder that made the vector added last. Recall then fails with
+    /// [`Error::WrongEncoder`](crate::Error::WrongEncoder) unless that is its modality's encoder.
+    pub fn encoder(mut self, encoder: &'a str) -> Self {
+        self.others.last_mut().unwrap_or(&mut self.first).encoder = Some(encoder.into());
         self
     }
 

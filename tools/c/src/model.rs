@@ -96,7 +96,7 @@ impl dormouse_memory {
                 array(payload, self.payload_size, DORMOUSE_PAYLOAD_BYTES_MAX, "the payload")?,
             )
         };
-        let mut memory: Memory = self.json.json_or_default("the memory's JSON")?;
+        let mut given = Memory::new();
         for vector in vectors {
             let (name, values) = vector.read()?;
             // Copying a vector whose width is too great could read past the caller's array. A
@@ -104,8 +104,12 @@ impl dormouse_memory {
             if let Ok(modality) = snapshot.modality(name) {
                 modality.check_vector(values)?;
             }
-            memory = memory.vector(name, values);
+            given = given.vector(name, values);
         }
+        let memory = match self.json.optional("the memory's JSON")? {
+            Some(json) => Memory::from_json(json, given.vectors)?,
+            None => given,
+        };
         match self.media_type.optional("media_type")? {
             None if payload.is_empty() => Ok(memory),
             _ if memory.payload.is_some() => {

@@ -444,10 +444,35 @@ static void a_store_works_while_the_process_exits(void) {
   dormouse_store_free(store);
 }
 
+static void a_vector_of_another_encoder_is_refused(void) {
+  dormouse_store* store;
+  OK(dormouse_open(
+      "encoders.mem",
+      JSON({"modalities": [{"name": "visual", "width": 2, "metric": "l2", "encoder": "v1"}]}),
+      &store));
+  const char* right = JSON({"encoders": {"visual": "v1"}});
+  const char* wrong = JSON({"encoders": {"visual": "v2"}});
+  const uint64_t id = remember(store, &facing_north, right);
+  const dormouse_memory memory = {.json = wrong, .vectors = &facing_north, .vector_count = 1};
+  INVALID(dormouse_remember(store, &memory, NULL), "not of \"v2\"");
+
+  dormouse_query query = {.vectors = &facing_north, .vector_count = 1, .json = right};
+  dormouse_hit hits[2];
+  size_t count;
+  OK(dormouse_recall(store, &query, hits, 2, &count));
+  CHECK(count == 1 && hits[0].id == id);
+  query.json = wrong;
+  INVALID(dormouse_recall(store, &query, hits, 2, &count), "not of \"v2\"");
+  query.json = JSON({"encoders": {"audio": "v1"}});
+  INVALID(dormouse_recall(store, &query, hits, 2, &count), "an encoder but no vector");
+  dormouse_store_free(store);
+}
+
 int main(void) {
   atexit(a_store_works_while_the_process_exits);
   a_memory_comes_back_whole_after_reopening();
   recall_takes_conditions_and_several_vectors();
+  a_vector_of_another_encoder_is_refused();
   an_update_takes_json_and_vectors();
   a_transaction_is_whole_or_nothing();
   the_recorder_queues_until_it_is_full_flushed_or_closed();

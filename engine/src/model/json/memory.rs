@@ -201,40 +201,63 @@ struct ReadPayload {
 
 impl<'de> Deserialize<'de> for Memory {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let read = Read::deserialize(deserializer)?;
-        let dream = match (read.sources, read.reaction, read.night) {
+        Read::deserialize(deserializer)?.into_memory(Vec::new()).map_err(D::Error::custom)
+    }
+}
+
+impl Memory {
+    /// Reads the JSON form, for a caller that has the vectors as numbers. The text's `encoders` may
+    /// name what made them.
+    ///
+    /// # Errors
+    /// If the text is not such a form.
+    pub fn from_json(text: &str, vectors: Vec<Vector>) -> crate::Result<Self> {
+        let read = serde_json::from_str::<Read>(text).map_err(|error| error.to_string());
+        read.and_then(|read| read.into_memory(vectors))
+            .map_err(|fault| crate::Error::Invalid(format!("the memory's JSON: {fault}")))
+    }
+}
+
+impl Read {
+    /// `more` are vectors that were passed beside the text. They replace those of the same modality.
+    fn into_memory(self, more: Vec<Vector>) -> Result<Memory, String> {
+        let dream = match (self.sources, self.reaction, self.night) {
             (None, None, None) => None,
             (Some(ByModality(sources)), Some(reaction), night) => {
                 Some(Dream { sources, reaction, night: night.unwrap_or(0) })
             }
-            _ => return Err(D::Error::custom("a dream needs both `sources` and `reaction`")),
+            _ => return Err("a dream needs both `sources` and `reaction`".into()),
         };
-        let mut vectors: Vec<_> = (read.vectors.into_iter().flat_map(|vectors| vectors.0))
+        let mut vectors: Vec<_> = (self.vectors.into_iter().flat_map(|vectors| vectors.0))
             .map(|(modality, List(values))| Vector { modality, values, encoder: None })
             .collect();
-        for (name, encoder) in read.encoders.into_iter().flat_map(|encoders| encoders.0) {
+        for vector in more {
+            vectors.retain(|other| other.modality != vector.modality);
+            vectors.push(vector);
+        }
+        for (name, encoder) in self.encoders.into_iter().flat_map(|encoders| encoders.0) {
             let Some(vector) = vectors.iter_mut().find(|vector| vector.modality == name) else {
-                return Err(D::Error::custom(format!("{name:?} has an encoder but no vector")));
+                return Err(format!("{name:?} has an encoder but no vector"));
             };
             vector.encoder = Some(encoder);
         }
-        let payload = (read.payload)
+        let payload = (self.payload)
             .map(|ReadPayload { media_type, base64 }| Payload { media_type, bytes: base64.0 });
-        Ok(Self {
+        Ok(Memory {
             vectors,
-            key: read.key,
-            time: read.time,
-            place: read.place,
-            orientation: read.orientation,
-            frame: read.frame,
-            fields: read.fields.unwrap_or_default(),
-            episode: read.episode,
-            tags: read.tags.map(|List(tags)| tags),
-            note: read.note,
-            source: read.source,
+            key: self.key,
+            time: self.time,
+            place: self.place,
+            orientation: self.orientation,
+            frame: self.frame,
+            fields: self.fields.unwrap_or_default(),
+            episode: self.episode,
+            tags: self.tags.map(|List(tags)| tags),
+            note: self.note,
+            source: self.source,
             payload,
-            score: read.score,
-            pinned: read.pinned,
+            score: self.score,
+            pinned: self.pinned,
             dream,
         })
     }

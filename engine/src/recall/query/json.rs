@@ -1,6 +1,7 @@
 //! The JSON form of a query. A part that is left out is as [`Query::new`] sets it.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::de::Error;
@@ -15,6 +16,9 @@ use crate::{Filter, Time, limits};
 #[serde(deny_unknown_fields, expecting = "a query, as an object")]
 struct Form {
     cues: Option<List<CueForm, { limits::MODALITIES_MAX }>>,
+    /// By modality, the encoder that made its vector.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    encoders: Option<BTreeMap<String, String>>,
     limit: Option<usize>,
     recall: Option<f32>,
     distance_max: Option<f32>,
@@ -55,7 +59,10 @@ impl Serialize for Query<'_> {
             vector: List(cue.vector.into()),
             weight: Some(cue.weight),
         });
+        let named = self.cues().filter_map(|cue| Some((cue.modality.into(), cue.encoder?.into())));
+        let encoders: BTreeMap<_, _> = named.collect();
         let form = Form {
+            encoders: (!encoders.is_empty()).then_some(encoders),
             cues: Some(List(cues.collect())),
             limit: Some(limit),
             recall: Some(recall),
@@ -79,6 +86,7 @@ impl<'de> Deserialize<'de> for Query<'_> {
             modality: Cow::Owned(cue.modality),
             vector: Cow::Owned(cue.vector.0),
             weight: cue.weight.unwrap_or(1.0),
+            encoder: None,
         });
         let Some(first) = cues.next().filter(|first| first.weight == 1.0) else {
             return Err(D::Error::custom("a query needs a first cue, whose weight is 1"));
@@ -115,7 +123,16 @@ impl Query<'_> {
 
 impl Form {
     /// The query with all that this form gives, apart from its cues.
-    fn applied_to(self, query: Query<'_>) -> crate::Result<Query<'_>> {
+    fn applied_to(self, mut query: Query<'_>) -> crate::Result<Query<'_>> {
+        for (name, encoder) in self.encoders.unwrap_or_default() {
+            let mut cues = std::iter::once(&mut query.first).chain(&mut query.others);
+            let Some(cue) = cues.find(|cue| cue.modality == name) else {
+                return Err(crate::Error::Invalid(format!(
+                    "{name:?} has an encoder but no vector"
+                )));
+            };
+            cue.encoder = Some(encoder.into());
+        }
         let half_life = self.half_life.map(Duration::try_from_secs_f64).transpose();
         let half_life =
             half_life.map_err(|error| crate::Error::Invalid(format!("half_life: {error}")))?;
