@@ -71,7 +71,7 @@ pub(crate) fn is_pretrained(encoder: &str) -> bool {
 /// Threads can share one.
 ///
 /// ```
-/// use dormouse::{Memory, Store, VISUAL};
+/// use dormouse::{Memory, Query, Store, VISUAL};
 /// use dormouse_encoders::{Encoder, Pixels};
 ///
 /// # let folder = tempfile::tempdir()?;
@@ -81,7 +81,11 @@ pub(crate) fn is_pretrained(encoder: &str) -> bool {
 /// let mut transaction = store.transaction();
 /// encoder.define(VISUAL, &mut transaction)?;
 /// transaction.commit()?;
-/// store.remember(Memory::new().vector(VISUAL, encoder.picture(&frame)?).encoder(encoder.name()))?;
+///
+/// // With the encoder's name, a modality that another encoder made refuses the vector.
+/// let view = encoder.picture(&frame)?;
+/// let id = store.remember(Memory::new().vector(VISUAL, &view[..]).encoder(encoder.name()))?;
+/// assert_eq!(store.recall(Query::new(VISUAL, &view).encoder(encoder.name()))?[0].id, id);
 /// # Ok::<(), anyhow::Error>(())
 /// ```
 pub struct Encoder(Kind);

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::files::Files;
 use super::layers::{Activation, Linear, Matrix, unit};
 use super::preprocess::Preprocessor;
+use super::resize::cubic;
 use super::transformer::{Names, Shape, Transformer};
 use super::weights::Weights;
 use super::{Architecture, Network};
@@ -99,19 +100,12 @@ fn resize_grid(grid: &Matrix, old: usize, new: usize) -> Matrix {
     resized
 }
 
-/// The four old cells around the new cell `at`, each with its share by Keys's cubic kernel.
+/// The four old cells around the new cell `at`, each with its share.
 fn cubic_taps(at: usize, old: usize, new: usize) -> [(usize, f32); 4] {
-    const A: f32 = -0.75;
-    let centre = (at as f32 + 0.5) * old as f32 / new as f32 - 0.5;
+    let centre = (at as f64 + 0.5) * old as f64 / new as f64 - 0.5;
     [-1.0, 0.0, 1.0, 2.0].map(|step| {
         let cell = centre.floor() + step;
-        let x = (centre - cell).abs();
-        let share = if x <= 1.0 {
-            ((A + 2.0) * x - (A + 3.0)) * x * x + 1.0
-        } else {
-            (((x - 5.0) * x + 8.0) * x - 4.0) * A
-        };
-        (cell.clamp(0.0, (old - 1) as f32) as usize, share)
+        (cell.clamp(0.0, (old - 1) as f64) as usize, cubic(centre - cell, -0.75) as f32)
     })
 }
 
@@ -148,7 +142,7 @@ impl Network<Pixels> for Layers {
     fn encode(&self, pixels: &Pixels) -> Result<Vec<f32>> {
         let mut tokens = self.start.clone();
         let after_class = &mut tokens.values[tokens.columns..];
-        self.patch.add_to(&self.preprocessor.patches(pixels)?, after_class);
+        self.patch.add_to(&self.preprocessor.patches(pixels), after_class);
         Ok(unit(self.transformer.one_token(tokens, 0).values))
     }
 }

@@ -11,6 +11,7 @@ mod files;
 mod hub;
 mod layers;
 mod preprocess;
+mod resize;
 mod resnet;
 mod siglip;
 mod threads;

@@ -179,7 +179,7 @@ struct PictureHalf {
 impl Network<Pixels> for PictureHalf {
     fn encode(&self, pixels: &Pixels) -> Result<Vec<f32>> {
         let mut tokens = self.positions.clone();
-        self.patch.add_to(&self.preprocessor.patches(pixels)?, &mut tokens.values);
+        self.patch.add_to(&self.preprocessor.patches(pixels), &mut tokens.values);
         let tokens = self.transformer.all_tokens(tokens);
         let mut pooled = Matrix::zeros(1, tokens.columns);
         self.pooling.add_to(&self.probe, &tokens, &mut pooled);
