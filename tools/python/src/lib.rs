@@ -7,6 +7,7 @@
 mod care;
 mod columns;
 mod condition;
+mod encoder;
 mod errors;
 mod fork;
 mod logging;
@@ -50,6 +51,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         care::{salvage, verify},
+        encoder::Encoder,
         memory::nanoseconds,
         night::{Night, Scene},
         recall::Hit,

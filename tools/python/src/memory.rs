@@ -23,6 +23,10 @@ pub fn modality(py: Python<'_>, (name, width, metric, encoder): Definition) -> P
     Ok(Modality::new(name, width, metric.parse().or_raise(py)?).encoder(encoder))
 }
 
+pub fn definition(modality: Modality) -> Definition {
+    (modality.name, modality.width, modality.metric.to_string(), modality.encoder)
+}
+
 #[pyfunction]
 pub fn nanoseconds(py: Python<'_>, seconds: f64) -> PyResult<i64> {
     Ok(Time::from_seconds(seconds).or_raise(py)?.0)

@@ -5,7 +5,7 @@ use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadwrite
 use pyo3::prelude::*;
 
 use crate::fork::Local;
-use crate::memory::{Definition, Ids, Vector, details_record, id_array};
+use crate::memory::{Definition, Ids, Vector, definition, details_record, id_array};
 use crate::options::{self, Options};
 use crate::recall::{self, Cues, Hit};
 use crate::sharing::{ChangedIds, changed_ids};
@@ -176,12 +176,7 @@ impl Snapshot {
     }
 
     fn modalities(&self, py: Python<'_>) -> PyResult<Vec<Definition>> {
-        let modalities = self.0.get(py)?.modalities().iter().cloned();
-        Ok(modalities
-            .map(|modality| {
-                (modality.name, modality.width, modality.metric.to_string(), modality.encoder)
-            })
-            .collect())
+        Ok(self.0.get(py)?.modalities().iter().cloned().map(definition).collect())
     }
 
     fn settings<'py>(&self, py: Python<'py>) -> PyResult<Record<'py>> {

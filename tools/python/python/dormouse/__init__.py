@@ -7,6 +7,7 @@ with dormouse.open("robot.mem", modalities={"visual": (512, "cosine")}) as store
 """
 
 from ._care import salvage, verify
+from ._encoder import Encoder
 from ._native import VERSION, Hit, Table
 from ._night import Night, Sample, Scene
 from ._query import Filter, Listing, Options
@@ -34,6 +35,7 @@ from ._replay import Batch, Replay
 from ._sharing import Claim, Follower
 from ._store import Store, open
 from ._transaction import Recorder, Transaction
+from ._vectors import Vectors
 from .errors import (
     AmbiguousFrameError,
     BacklogFullError,
@@ -43,6 +45,7 @@ from .errors import (
     ConditionError,
     DamagedError,
     DiskFullError,
+    EncoderError,
     Error,
     FailedError,
     ForkedError,
@@ -77,6 +80,8 @@ __all__ = [
     "Details",
     "DiskFullError",
     "Dream",
+    "Encoder",
+    "EncoderError",
     "Error",
     "Eviction",
     "Explanation",
@@ -116,6 +121,7 @@ __all__ = [
     "UnknownIdError",
     "UnknownKeyError",
     "UnknownModalityError",
+    "Vectors",
     "Verification",
     "WouldRemoveError",
     "WrongEncoderError",

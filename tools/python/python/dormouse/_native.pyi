@@ -1,7 +1,10 @@
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias, final
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ._arrays import Floats, Integers
 from ._columns import Columns
@@ -10,6 +13,7 @@ from ._values import Progress
 __all__ = [
     "VERSION",
     "Claim",
+    "Encoder",
     "Follower",
     "Hit",
     "Night",
@@ -59,6 +63,17 @@ class Table:
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
     def __arrow_c_schema__(self) -> object: ...
     def __len__(self) -> int: ...
+
+@final
+class Encoder:
+    def __new__(cls, name: str, download: Callable[[str, str], str]) -> Encoder: ...
+    def origin(self) -> str: ...
+    def modality(self, name: str) -> _Definition: ...
+    def define(self, name: str, transaction: Transaction) -> None: ...
+    def picture(self, rgb: NDArray[np.uint8]) -> Floats: ...
+    def text(self, text: str) -> Floats: ...
+    def sound(self, samples: Floats, rate: int) -> Floats: ...
+    def scan(self, ranges: Floats, range_max: float) -> Floats: ...
 
 @final
 class Follower:

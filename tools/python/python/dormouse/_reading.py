@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arrays, _native, _query
+from . import _arrays, _native, _query, _vectors
 from ._arrays import Floats, Integers
 from ._query import Also, Filter, Listing, Options
 from ._records import (
@@ -53,13 +53,6 @@ def _details(found: dict[str, Any]) -> Details:
     return details
 
 
-def _cues(modality: str, vector: ArrayLike, also: Also | None) -> list[tuple[str, Floats, float]]:
-    cues = [(modality, _arrays.vector(vector, modality), 1.0)]
-    if also is not None:
-        cues += [(name, _arrays.vector(cue, name), weight) for name, cue, weight in _query.further_cues(also)]
-    return cues
-
-
 class Reader(ABC):
     """The reading methods of `Store` and `Snapshot`. Each call sees one commit, and changes nothing."""
 
@@ -67,6 +60,20 @@ class Reader(ABC):
 
     @abstractmethod
     def _view(self) -> _native.Snapshot: ...
+
+    def _encoders(self) -> dict[str, str]:
+        return _vectors.encoders_of(self._view())
+
+    def _given_cues(
+        self, modality: str, vector: ArrayLike, also: Also | None
+    ) -> builtins.list[tuple[str, ArrayLike, float]]:
+        given = [(modality, vector, 1.0), *_query.further_cues({} if also is None else also)]
+        _vectors.check_encoders([(name, values) for name, values, _ in given], self._encoders)
+        return given
+
+    def _cues(self, modality: str, vector: ArrayLike, also: Also | None) -> builtins.list[tuple[str, Floats, float]]:
+        given = self._given_cues(modality, vector, also)
+        return [(name, _arrays.vector(values, name), weight) for name, values, weight in given]
 
     def recall(
         self, modality: str, vector: ArrayLike, k: int = 10, *, also: Also | None = None, **options: Unpack[Options]
@@ -78,13 +85,13 @@ class Reader(ABC):
         """
         if also is None and (hits := self._recall_if_plain(modality, vector, k, options)) is not None:
             return hits
-        return self._view().recall(_cues(modality, vector, also), natural(k, "k"), options)
+        return self._view().recall(self._cues(modality, vector, also), natural(k, "k"), options)
 
     def explain(
         self, modality: str, vector: ArrayLike, k: int = 10, *, also: Also | None = None, **options: Unpack[Options]
     ) -> tuple[builtins.list[_native.Hit], Explanation]:
         """The hits that `recall` gives for these arguments, and how they were found and what that cost."""
-        hits, found = self._view().explain(_cues(modality, vector, also), natural(k, "k"), options)
+        hits, found = self._view().explain(self._cues(modality, vector, also), natural(k, "k"), options)
         return hits, Explanation(**found)
 
     def recall_many(
@@ -102,7 +109,7 @@ class Reader(ABC):
         Returns ids and distances, both of shape (rows, k). A row with fewer than `k` hits ends in id -1 at distance
         infinity. `also` takes matrices.
         """
-        given = [(modality, queries, 1.0), *_query.further_cues({} if also is None else also)]
+        given = self._given_cues(modality, queries, also)
         matrices = _arrays.matrices([(name, matrix) for name, matrix, _ in given])
         cues = [(name, matrix, weight) for (name, _, weight), matrix in zip(given, matrices, strict=True)]
         threads = os.cpu_count() or 1 if threads is None else natural(threads, "threads", least=1, bits=10)

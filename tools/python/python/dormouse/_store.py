@@ -7,8 +7,9 @@ from typing import Any, NoReturn
 
 from numpy.typing import ArrayLike
 
-from . import _arrays, _exit, _native, _values
+from . import _arrays, _exit, _native, _values, _vectors
 from ._columns import Columns, FieldColumns
+from ._encoder import Encoder
 from ._night import Night
 from ._reading import Reader, Snapshot
 from ._records import Removals, with_merges
@@ -67,6 +68,7 @@ class Store(Reader, Writer[int]):
         of pandas, Polars or Arrow. `None` or NaN is a missing entry.
         """
         given = _values.by_modality({} if vectors is None else vectors, "vectors")
+        _vectors.check_encoders(given, self._encoders)
         matrices = _arrays.matrices(given)
         parts: dict[str, Any] = {"key": keys, "time": times, "place": places, "orientation": orientations}
         parts |= {"frame": frames, "episode": episodes, "tags": tags, "note": notes, "source": sources}
@@ -186,7 +188,7 @@ class Store(Reader, Writer[int]):
 
 def open(
     path: str | PathLike[str],
-    modalities: Mapping[str, Definition] | None = None,
+    modalities: Mapping[str, Definition | Encoder] | None = None,
     *,
     create: bool | None = None,
     read_only: bool = False,
@@ -203,7 +205,8 @@ def open(
 
     Args:
         modalities: By name, (width, metric) or (width, metric, encoder), where the metric is "cosine", "l2" or "dot".
-            Each is added if the store lacks it, and is otherwise checked to be the same.
+            Each is added if the store lacks it, and is otherwise checked to be the same. An `Encoder` can stand for
+            all three values.
         create: Whether a store is made where there is none. Default: if `modalities` is given.
         read_only: Takes no lock and writes nothing, so it works beside a writer. `refresh` shows later commits.
         exclusive: Whether this must be the only writer, so that opening another raises `LockedError`.
@@ -217,6 +220,8 @@ def open(
         backlog_bytes_max: How much the recorder may hold in RAM. Default: 64 MiB.
     """
     given = _values.by_modality({} if modalities is None else modalities, "modalities")
+    encoders = {name: encoder for name, encoder in given if isinstance(encoder, Encoder)}
+    given = [(name, encoders[name].modality if name in encoders else definition) for name, definition in given]
     counts = {"bytes_max": bytes_max, "threads": threads, "backlog_bytes_max": backlog_bytes_max}
     options = {
         "modalities": [_values.definition(name, definition) for name, definition in given],
@@ -229,4 +234,8 @@ def open(
         "background": bool(background),
         **{name: None if count is None else natural(count, name) for name, count in counts.items()},
     }
-    return Store(_native.Store(path, options))
+    store = Store(_native.Store(path, options))
+    if not read_only:
+        for name, encoder in encoders.items():
+            store.define(name, encoder)  # This records where the model is.
+    return store

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from . import _exit, _native
+from . import _exit, _native, _vectors
+from ._encoder import Encoder
 from ._records import Settings
 from ._values import by_modality, natural
 from ._writing import Write, Writer
@@ -34,6 +35,7 @@ class Transaction(Writer[None]):
         self._store, self._finish, self._native = store, finish, store.transaction()
         self._force = False
         self._state = "open"
+        self._defined: dict[str, str] = {}
         self.ids: list[int] = []
         """After the commit, the id of each memory that was remembered, in order. A recorder's has none."""
         self.updated = 0
@@ -42,6 +44,14 @@ class Transaction(Writer[None]):
     def _write(self, write: Write) -> None:
         self._store.check()
         write(self._native)
+
+    def _encoders(self) -> dict[str, str]:
+        return self._defined | _vectors.encoders_of(self._store.snapshot())
+
+    def define(self, name: str, width: int | Encoder, metric: str | None = None, encoder: str = "") -> None:
+        """As `Store.define`."""
+        super().define(name, width, metric, encoder)
+        self._defined[name] = width.name if isinstance(width, Encoder) else encoder
 
     def configure(self, *, force: bool = False, **changes: Any) -> None:
         """As `Store.configure`. Once it is given, `force` also holds for this transaction's later settings."""
@@ -99,6 +109,9 @@ class Recorder(Writer[None]):
         transaction = self._store.transaction()
         write(transaction)
         self._submit(transaction)
+
+    def _encoders(self) -> dict[str, str]:
+        return _vectors.encoders_of(self._store.snapshot())
 
     def _submit(self, transaction: _native.Transaction) -> tuple[list[int], int]:
         self._open().submit(transaction)

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Generic, SupportsFloat, SupportsIndex, Ty
 
 from numpy.typing import ArrayLike
 
-from . import _arrays, _native, _update, _values
+from . import _arrays, _native, _update, _values, _vectors
 from ._columns import FieldColumns
+from ._encoder import Encoder
 from ._query import Filter
 from ._records import Dream
 from ._values import Bytes, Ids, Time, Value, memory_ids, natural
@@ -30,6 +31,10 @@ class Writer(ABC, Generic[Id]):
 
     @abstractmethod
     def _write(self, write: Write) -> Id: ...
+
+    @abstractmethod
+    def _encoders(self) -> dict[str, str]:
+        """The name of each modality's encoder, as a write would find it."""
 
     def remember(
         self,
@@ -62,10 +67,11 @@ class Writer(ABC, Generic[Id]):
         in metres, and `orientation` is a heading in radians or a quaternion (x, y, z, w), both in `frame`. Each of
         `fields` is a bool, an int, a float, a str or a list of str, or is missing if it is `None` or NaN. `payload` is
         (media_type, bytes). `dream` is for copying a dream. `encoders` names what made each vector, which must be what
-        its modality names.
+        its modality names. The vectors of an `Encoder` are checked without it.
         """
         named = dict(_values.by_modality(encoders or {}, "encoders"))
         given = _values.by_modality({} if vectors is None else vectors, "vectors")
+        _vectors.check_encoders(given, self._encoders)
         arrays = [(name, _arrays.vector(values, name), named.pop(name, None)) for name, values in given]
         if named:
             raise InvalidError(f"encoders names {min(named)!r}, for which there is no vector")
@@ -134,6 +140,7 @@ class Writer(ABC, Generic[Id]):
             same |= _values.parts(tags=tags, pinned=pinned)
         else:
             columns = _update.columns_by_id(each | {"tags": tags, "pinned": pinned}, fields, vectors)
+        _vectors.check_encoders((vectors or {}).items(), self._encoders)
         _update.add_parts(columns, same)
         _update.check_rows(columns, target)
         edits = _update.edits(unset, add_tags, remove_tags, move)
@@ -184,9 +191,18 @@ class Writer(ABC, Generic[Id]):
         """Marks the last step as truncated unless it ends its episode already. Call it after a restart."""
         self._write(lambda transaction: transaction.end_episode())
 
-    def define(self, name: str, width: int, metric: str, encoder: str = "") -> None:
-        """Adds a modality, or checks that the store's is the same."""
-        self._write(lambda transaction: transaction.define(_values.definition(name, (width, metric, encoder))))
+    def define(self, name: str, width: int | Encoder, metric: str | None = None, encoder: str = "") -> None:
+        """Adds a modality, or checks that the store's is the same.
+
+        An `Encoder` can stand for the width, the metric and the encoder's name. The store then also keeps where its
+        model is, so that the command line can search the modality.
+        """
+        if isinstance(width, Encoder) and metric is None and not encoder:
+            self._write(lambda transaction: width._native.define(name, transaction))
+        elif isinstance(width, Encoder) or metric is None:
+            raise TypeError("a modality needs either a width and a metric, or an Encoder alone")
+        else:
+            self._write(lambda transaction: transaction.define(_values.definition(name, (width, metric, encoder))))
 
     def rename_modality(self, old: str, new: str) -> None:
         """Gives a modality another name, and keeps its vectors and index. Its transaction cannot write memories."""

@@ -17,6 +17,10 @@ class WrongEncoderError(InvalidError):
     """The modality holds vectors of another encoder, and distances between the two mean nothing."""
 
 
+class EncoderError(Error):
+    """A model cannot be found, downloaded or read."""
+
+
 class TooLargeError(InvalidError):
     """An argument is past one of the engine's limits."""
 
