@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result, bail};
 use crossbeam_channel::{Receiver, Sender};
-use dormouse::{Memory, Store};
+use dormouse::{Memory, Modality, Store};
 use dormouse_encoders::{Catalogue, Choices, Purpose};
 use dormouse_ros::{Encoding, Sense, Type};
 use parking_lot::Mutex;
@@ -40,8 +40,8 @@ impl Encoder {
         let (messages, queue) = crossbeam_channel::bounded::<Vec<u8>>(queue_length);
         // The caller bounds how many results it leaves waiting.
         let (done, results) = crossbeam_channel::unbounded();
-        let novelty = Novelty::new(!matches!(kind, Type::Imu | Type::Range));
-        let mut worker = Worker { senses, kind, novelty, last_passed: Instant::now() };
+        let (modality, novelty) = Default::default();
+        let mut worker = Worker { senses, kind, modality, novelty, last_passed: Instant::now() };
         std::thread::Builder::new().name("encoder".into()).spawn(move || {
             for bytes in queue {
                 if done.send(worker.encode(&bytes)).is_err() {
@@ -70,6 +70,8 @@ impl Encoder {
 struct Worker {
     senses: Arc<Senses>,
     kind: Type,
+    /// Whose vectors `novelty` has seen.
+    modality: Option<Modality>,
     novelty: Novelty,
     last_passed: Instant,
 }
@@ -80,6 +82,13 @@ impl Worker {
             Ok(sense) => sense,
             Err(error) => return Encoded::NoEncoder(error),
         };
+        let modality = self.senses.store.snapshot().modality(sense.modality()).ok().cloned();
+        if modality != self.modality {
+            let is_scene = !matches!(self.kind, Type::Imu | Type::Range);
+            let is_built_in =
+                modality.as_ref().is_some_and(|new| new.encoder.starts_with("dormouse-"));
+            (self.modality, self.novelty) = (modality, Novelty::new(is_scene && is_built_in));
+        }
         let (is_due, mut looks_new) = (self.last_passed.elapsed() >= FAMILIAR_PERIOD, false);
         let is_passed = |vector: &[f32]| {
             looks_new = self.novelty.is_new(vector);

@@ -10,9 +10,9 @@
 //!    because then nothing is three steps away. Order tells such a stream from loud noise. In noise,
 //!    the previous reading is no nearer than any older one, so it beats half of them. In motion it
 //!    beats most. While it does, a tenth of the vector's length is enough to be new.
-//! 3. Unrelated scenes, as in a slide show, have no order either. But the vector of a picture or a
-//!    scan sums up hundreds of measurements, whose noise averages out. For those a fifth of the
-//!    vector's length is always new.
+//! 3. Unrelated scenes, as in a slide show, have no order either. But the built-in encoders of
+//!    pictures and scans sum up hundreds of measurements, whose noise averages out. For those a
+//!    fifth of the vector's length is always new. A neural network can make more than that of noise.
 //! 4. A simulated sensor has no noise, so its step is zero. A change of under a fiftieth of the
 //!    vector's length is therefore never new.
 //!
@@ -40,7 +40,7 @@ const COMPARED: usize = 16;
 /// The recent past of one topic. Each queue has its newest entry first.
 #[derive(Default)]
 pub struct Novelty {
-    is_of_scenes: bool,
+    averages_noise: bool,
     seen: VecDeque<Vec<f32>>,
     steps: VecDeque<f32>,
     orders: VecDeque<f32>,
@@ -48,17 +48,13 @@ pub struct Novelty {
 }
 
 impl Novelty {
-    /// Pictures and scans show scenes. An IMU's readings and single ranges do not.
-    pub fn new(is_of_scenes: bool) -> Self {
-        Self { is_of_scenes, ..Self::default() }
+    /// `averages_noise` says whether the third rule holds for the encoder.
+    pub fn new(averages_noise: bool) -> Self {
+        Self { averages_noise, ..Self::default() }
     }
 
     /// Whether a reading should be kept. It must be told of every reading, in order.
     pub fn is_new(&mut self, vector: &[f32]) -> bool {
-        // Another program may have replaced the store's encoder.
-        if self.seen.front().is_some_and(|last| last.len() != vector.len()) {
-            *self = Self::new(self.is_of_scenes);
-        }
         self.measure(vector);
         let alike = self.alike_within(vector);
         let is_new = self.kept.iter().all(|old| distance(old, vector) > alike);
@@ -89,7 +85,7 @@ impl Novelty {
         let order = self.orders.iter().sum::<f32>() / self.orders.len() as f32;
         if self.orders.len() < ORDERS_MIN || order >= ORDER_IN_MOTION {
             alike = alike.min(NEW_IN_MOTION * length);
-        } else if self.is_of_scenes {
+        } else if self.averages_noise {
             alike = alike.min(NEW_SCENE * length);
         }
         alike.max(ALWAYS_ALIKE * length)
