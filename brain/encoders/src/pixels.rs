@@ -4,6 +4,8 @@ use dormouse::{Error, Result};
 
 /// More than any camera gives, and under half a gigabyte.
 const PIXELS_MAX: usize = 120_000_000;
+/// The bytes of so many rows fit a sum of 16 bits.
+const WHOLE_ROWS_MAX: usize = 257;
 
 /// A picture of at least one pixel.
 #[derive(Clone)]
@@ -77,10 +79,14 @@ impl Pixels {
         let (mut sums, mut rgb) = (vec![0.0; 3 * self.width], Vec::with_capacity(width * height));
         for row in 0..height {
             // Rows are added first, which vectorises and is most of the work.
-            sums.fill(0.0);
-            for (y, share) in covered(row, height, self.height) {
-                let line = self.rgb[y * self.width..][..self.width].as_flattened();
-                sums.iter_mut().zip(line).for_each(|(sum, &byte)| *sum += share * f32::from(byte));
+            if self.height.is_multiple_of(height) && self.height / height <= WHOLE_ROWS_MAX {
+                self.average_whole_rows(row, self.height / height, &mut sums);
+            } else {
+                sums.fill(0.0);
+                for (y, share) in covered(row, height, self.height) {
+                    let bytes = self.row(y).iter().map(|&byte| f32::from(byte));
+                    sums.iter_mut().zip(bytes).for_each(|(sum, byte)| *sum += share * byte);
+                }
             }
             let sums = sums.as_chunks::<3>().0;
             rgb.extend(columns.iter().map(|column| {
@@ -91,6 +97,20 @@ impl Pixels {
             }));
         }
         Self { width, height, rgb }
+    }
+
+    /// The mean of the `group`th run of `count` rows. Integers add several times as fast as floats.
+    fn average_whole_rows(&self, group: usize, count: usize, means: &mut [f32]) {
+        let mut sums = vec![0u16; means.len()];
+        for y in group * count..(group + 1) * count {
+            sums.iter_mut().zip(self.row(y)).for_each(|(sum, &byte)| *sum += u16::from(byte));
+        }
+        let share = 1.0 / count as f32;
+        means.iter_mut().zip(sums).for_each(|(mean, sum)| *mean = share * f32::from(sum));
+    }
+
+    fn row(&self, y: usize) -> &[u8] {
+        self.rgb[y * self.width..][..self.width].as_flattened()
     }
 }
 

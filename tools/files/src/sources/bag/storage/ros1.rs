@@ -5,28 +5,74 @@
 //! that was cut short or is still being written is read as far as it goes. The `rosbag` crate needs
 //! that index, and maps the file into RAM.
 
+use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Cursor, Read, Take};
 
 use anyhow::{Context, Result, bail, ensure};
 use dormouse::Time;
+use rayon::prelude::*;
 
 use super::{BLOCK_BYTES, Channel, Listener, RECORD_BYTES_MAX, Storage, written_length};
 
 pub const MAGIC: &[u8] = b"#ROSBAG V2.0\n";
 const MESSAGE: u8 = 2;
 const BAG_HEADER: u8 = 3;
+const CHUNK_INDEX: u8 = 4;
 const CHUNK: u8 = 5;
 const CONNECTION: u8 = 7;
+/// Unpacking bz2 takes longer than all else, so each thread gets so many chunks at a time.
+const CHUNKS_PER_THREAD: usize = 4;
+const CHUNKS_BYTES_MAX: usize = 32 << 20;
 
 pub struct Ros1 {
     file: BufReader<Take<File>>,
     length: u64,
     /// What is left of a chunk that was compressed.
     chunk: Cursor<Vec<u8>>,
+    /// The chunks after that one.
+    unpacked: VecDeque<Result<Vec<u8>>>,
+    /// What the file gave after those.
+    held: Option<Result<Record>>,
+    record: Record,
+    is_cut: bool,
+}
+
+#[derive(Default)]
+struct Record {
+    op: u8,
     header: Vec<u8>,
     data: Vec<u8>,
-    is_cut: bool,
+}
+
+impl Record {
+    /// The records of a plain chunk are simply the next in the input, so its data is left there.
+    fn read(&mut self, input: &mut dyn Read) -> Result<()> {
+        let header_bytes = read_length(input)?;
+        read_bytes(input, header_bytes, &mut self.header)?;
+        let data_bytes = read_length(input)?;
+        [self.op] = array(&self.header, "op")?;
+        let is_plain_chunk = self.op == CHUNK && !self.is_compressed_chunk();
+        read_bytes(input, if is_plain_chunk { 0 } else { data_bytes }, &mut self.data)
+    }
+
+    fn is_compressed_chunk(&self) -> bool {
+        self.op == CHUNK && field(&self.header, "compression").is_ok_and(|name| name != b"none")
+    }
+
+    fn unpacked_bytes(&self) -> Result<usize> {
+        Ok(u32::from_le_bytes(array(&self.header, "size")?) as usize)
+    }
+
+    fn unpack(self) -> Result<Vec<u8>> {
+        let (packed, size, mut chunk) = (&self.data[..], self.unpacked_bytes()?, Vec::new());
+        match field(&self.header, "compression")? {
+            b"bz2" => read_bytes(&mut bzip2::bufread::BzDecoder::new(packed), size, &mut chunk)?,
+            b"lz4" => read_bytes(&mut lz4::Decoder::new(packed)?, size, &mut chunk)?,
+            other => bail!("the compression \"{}\" is unknown", other.escape_ascii()),
+        }
+        Ok(chunk)
+    }
 }
 
 impl Ros1 {
@@ -34,34 +80,53 @@ impl Ros1 {
         let length = written_length(&file)?;
         let mut file = BufReader::with_capacity(BLOCK_BYTES, file.take(length));
         file.read_exact(&mut [0; MAGIC.len()])?;
-        let (chunk, header, data) = Default::default();
-        Ok(Self { file, length, chunk, header, data, is_cut: true })
+        let (chunk, unpacked, held, record) = Default::default();
+        Ok(Self { file, length, chunk, unpacked, held, record, is_cut: true })
     }
 
-    fn next_record(&mut self) -> Result<u8> {
-        let is_in_chunk = !self.chunk.fill_buf()?.is_empty();
-        let input: &mut dyn Read = if is_in_chunk { &mut self.chunk } else { &mut self.file };
-        let header_bytes = read_length(input)?;
-        read_bytes(input, header_bytes, &mut self.header)?;
-        let (data_bytes, [op]) = (read_length(input)?, array(&self.header, "op")?);
-        if op != CHUNK {
-            return read_bytes(input, data_bytes, &mut self.data).map(|()| op);
-        }
-        ensure!(!is_in_chunk, "a chunk lies in a chunk");
-        let compression = field(&self.header, "compression")?;
-        // The records of a plain chunk are simply the next in the file.
-        if compression != b"none" {
-            let size = u32::from_le_bytes(array(&self.header, "size")?) as usize;
-            read_bytes(input, data_bytes, &mut self.data)?;
-            let (packed, chunk) = (&self.data[..], self.chunk.get_mut());
-            match compression {
-                b"bz2" => read_bytes(&mut bzip2::bufread::BzDecoder::new(packed), size, chunk)?,
-                b"lz4" => read_bytes(&mut lz4::Decoder::new(packed)?, size, chunk)?,
-                other => bail!("the compression \"{}\" is unknown", other.escape_ascii()),
+    /// Reads the next record that is not a compressed chunk. Returns whether there was one.
+    fn next_record(&mut self) -> Result<bool> {
+        loop {
+            if !self.chunk.fill_buf()?.is_empty() {
+                return self.record.read(&mut self.chunk).map(|()| true);
             }
-            self.chunk.set_position(0);
+            if let Some(chunk) = self.unpacked.pop_front() {
+                self.chunk = Cursor::new(chunk?);
+                continue;
+            }
+            match self.held.take() {
+                Some(record) => self.record = record?,
+                None if self.unread() == 0 => return Ok(false),
+                None => self.record.read(&mut self.file)?,
+            }
+            if !self.record.is_compressed_chunk() {
+                return Ok(true);
+            }
+            self.unpack_ahead()?;
         }
-        Ok(op)
+    }
+
+    /// Unpacks the current record, and the compressed chunks that follow it, on all cores.
+    fn unpack_ahead(&mut self) -> Result<()> {
+        let mut bytes = self.record.unpacked_bytes()?;
+        let mut chunks = vec![std::mem::take(&mut self.record)];
+        while chunks.len() < CHUNKS_PER_THREAD * rayon::current_num_threads()
+            && bytes < CHUNKS_BYTES_MAX
+            && self.held.is_none()
+            && self.unread() > 0
+        {
+            let mut record = Record::default();
+            match record.read(&mut self.file) {
+                Ok(()) if record.op == CHUNK_INDEX => {}
+                Ok(()) if record.is_compressed_chunk() => {
+                    bytes += record.data.len().max(record.unpacked_bytes().unwrap_or(0));
+                    chunks.push(record);
+                }
+                read => self.held = Some(read.map(|()| record)),
+            }
+        }
+        self.unpacked = chunks.into_par_iter().map(Record::unpack).collect();
+        Ok(())
     }
 
     fn unread(&self) -> u64 {
@@ -71,24 +136,23 @@ impl Ros1 {
 
 impl Storage for Ros1 {
     fn read(&mut self, listener: &mut dyn Listener) -> Result<bool> {
-        if self.unread() == 0 && self.chunk.fill_buf()?.is_empty() {
-            return Ok(false);
-        }
-        let op = match self.next_record() {
-            Ok(op) => op,
+        match self.next_record() {
+            Ok(true) => {}
+            Ok(false) => return Ok(false),
             Err(_) if self.is_cut => return Ok(false),
             Err(error) => return Err(error.context("the file is damaged")),
-        };
-        let connection = || array(&self.header, "conn").map(u32::from_le_bytes);
-        match op {
+        }
+        let Record { op, header, data } = &self.record;
+        let connection = || array(header, "conn").map(u32::from_le_bytes);
+        match *op {
             BAG_HEADER => {
                 // The recorder writes the index, and then its position here, when it finishes.
-                let index = u64::from_le_bytes(array(&self.header, "index_pos")?);
+                let index = u64::from_le_bytes(array(header, "index_pos")?);
                 self.is_cut = index == 0 || index > self.length;
             }
             CONNECTION => {
-                let topic = str::from_utf8(field(&self.header, "topic")?)?;
-                let type_name = str::from_utf8(field(&self.data, "type")?)?;
+                let topic = str::from_utf8(field(header, "topic")?)?;
+                let type_name = str::from_utf8(field(data, "type")?)?;
                 listener.channel(Channel {
                     id: connection()?,
                     topic,
@@ -97,10 +161,10 @@ impl Storage for Ros1 {
                 })?;
             }
             MESSAGE => {
-                let time = u64::from_le_bytes(array(&self.header, "time")?);
+                let time = u64::from_le_bytes(array(header, "time")?);
                 let (seconds, nanoseconds) = (time as u32, (time >> 32) as u32);
                 let logged = Time(i64::from(seconds) * 1_000_000_000 + i64::from(nanoseconds));
-                listener.message(connection()?, logged, &self.data)?;
+                listener.message(connection()?, logged, data)?;
             }
             _ => {}
         }
