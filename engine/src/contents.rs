@@ -43,7 +43,7 @@ impl Contents {
         self.note_damage(Record::Memory { id, revision: row.revision }, read(row))
     }
 
-    fn note_damage<T>(&self, record: Record, read: Result<T>) -> Result<T> {
+    pub fn note_damage<T>(&self, record: Record, read: Result<T>) -> Result<T> {
         if let Err(error @ Error::Damaged { .. }) = &read {
             self.set_aside.add(record, error);
         }
@@ -247,10 +247,7 @@ impl Contents {
     pub fn read_steps(&self, first: u64, steps: &mut [Step]) -> Result<()> {
         let mut entries = Vec::with_capacity(steps.len());
         for number in (first..=u64::MAX).take(steps.len()) {
-            entries.push(*self.catalog.steps.get(number).ok_or_else(|| {
-                let kept = self.catalog.counters.first_step..self.catalog.counters.next_step;
-                Error::Invalid(format!("there is no step {number}; the store has steps {kept:?}"))
-            })?);
+            entries.push(*self.catalog.step(number)?);
         }
         let read = self.reader().steps(first, &entries, steps);
         if matches!(read, Err(Error::Damaged { .. })) {

@@ -67,13 +67,13 @@ pub use index::Hit;
 #[cfg(feature = "serde")]
 pub use model::json;
 pub use model::{
-    AUDIO, Attribute, Change, Condition, Details, Dream, Dreams, EMOTION, End, Fields, Filter,
-    Kind, Listing, Memory, MemoryId, Metric, Modality, Near, OnDisk, Operation, Orientation,
-    Parameter, Payload, Place, Rows, SENSORY, Schema, Settings, SettingsPatch, Step, Target, Time,
-    Transform, VISUAL, Value, Vector,
+    AUDIO, Action, Array, ArrayLayout, Attribute, Change, Condition, Details, Dream, Dreams, Dtype,
+    EMOTION, Element, End, Fields, Filter, Kind, Listing, Memory, MemoryId, Metric, Modality, Near,
+    Observation, OnDisk, Operation, Orientation, Parameter, Payload, Place, Rows, SENSORY, Schema,
+    Settings, SettingsPatch, Step, StepLayout, Target, Time, Transform, VISUAL, Value, Vector,
 };
 pub use recall::{Explanation, Query, SearchPath};
-pub use replay::{Replay, Sampling, Window};
+pub use replay::{Batch, Replay, Sampling, Steps, Window};
 pub use sleep::{Eviction, FIRST_SEEN, Forecast, Merge, SEEN_COUNT, Scene};
 pub use store::{
     Builder, Claim, Committed, Follower, Night, Recorder, Snapshot, Stats, Store, Summary,

@@ -34,8 +34,14 @@ pub const NOTE_BYTES_MAX: usize = 1 << 20;
 pub const PAYLOAD_BYTES_MAX: usize = 64 << 20;
 /// Bytes in a state.
 pub const STATE_BYTES_MAX: usize = 1 << 30;
-/// Values in a step's observation.
+/// Values in an observation that is one vector of floats.
 pub const OBSERVATION_MAX: usize = 1 << 20;
+/// Bytes in all the arrays of one step.
+pub const STEP_BYTES_MAX: usize = 32 << 20;
+/// Named arrays in an observation.
+pub const ARRAYS_MAX: usize = 64;
+/// Axes of an array.
+pub const ARRAY_AXES_MAX: usize = 8;
 /// Bytes of catalog entries in one transaction: some ten million memories.
 pub const TRANSACTION_CATALOG_BYTES_MAX: usize = 1 << 30;
 /// Bytes that one update sets, times the number of its memories.

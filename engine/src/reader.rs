@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use crate::disk::Handle;
 use crate::format::record::{self, StateHead};
+use crate::format::step::{self, StepSeal};
 use crate::format::{Extent, Head, LOG_FILE, SEAL_BYTES, StepEntry, Wanted, checksum, names};
 use crate::model::NumberedSchema;
 use crate::{Error, Memory, MemoryId, Payload, Result, Step};
@@ -25,14 +26,14 @@ pub(crate) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn file(self, number: u32) -> Result<&'a Handle> {
+    pub fn file(self, number: u32) -> Result<&'a Handle> {
         self.files.get(&number).map(Arc::as_ref).ok_or_else(|| {
             let name = if number == LOG_FILE { names::LOG.into() } else { names::segment(number) };
             Error::Damaged { path: name.into(), what: "it is missing".into() }
         })
     }
 
-    fn damaged(self, extent: Extent, what: impl Display) -> Error {
+    pub fn damaged(self, extent: Extent, what: impl Display) -> Error {
         let what = format!("{what}, at byte {}, fails its checksum", extent.offset);
         self.file(extent.file).map_or_else(|missing| missing, |file| file.damaged(what))
     }
@@ -166,6 +167,8 @@ impl<'a> Reader<'a> {
             (a.extent.file, a.extent.offset + u64::from(a.extent.bytes))
                 == (b.extent.file, b.extent.offset)
         };
+        let layout = self.schema.step_layout.as_deref();
+        let seal = StepSeal::new(layout);
         let mut steps = (first..=u64::MAX).zip(steps);
         for run in entries.chunk_by(follows) {
             let length = run.iter().map(|entry| entry.extent.bytes as usize).sum();
@@ -174,7 +177,11 @@ impl<'a> Reader<'a> {
             for (entry, (number, step)) in run.iter().zip(&mut steps) {
                 let part;
                 (part, rest) = rest.split_at(entry.extent.bytes as usize);
-                record::decode_step(part, number, entry.end, step)
+                (step.end, step.stream) = (entry.end, entry.stream);
+                seal.open(part, number)
+                    .and_then(|content| {
+                        step::decode_content(content, layout, entry.has_final_observation, step)
+                    })
                     .ok_or_else(|| self.damaged(entry.extent, format_args!("step {number}")))?;
             }
         }

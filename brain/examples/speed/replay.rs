@@ -22,8 +22,10 @@ pub fn run(path: &str) -> Result {
         for step in 1..=20 * EPISODE {
             let end = step.is_multiple_of(EPISODE).then_some(End::Terminal);
             transaction.push_step(Step {
-                observation: observation.clone(),
-                action: 1,
+                observation: observation.clone().into(),
+                action: 1.into(),
+                stream: 0,
+                final_observation: None,
                 reward: 0.5,
                 end,
             });

@@ -65,6 +65,13 @@ impl Brain {
         config.check()?;
         let claims = [store.claim(checkpoint::CLAIM)?, store.claim(Claim::STEPS)?];
         let snapshot = store.snapshot();
+        if let Some(layout) = snapshot.step_layout().filter(|layout| !layout.is_plain()) {
+            let cause = format!(
+                "the replay log's steps have {layout}, which a brain cannot add to; use \
+                 another store, or remove them with clear_steps"
+            );
+            return Err(dormouse::Error::Invalid(cause).into());
+        }
         let mut rng = fastrand::Rng::with_seed(config.seed);
         let mut status = Status::default();
         let (mut learner, mind) = if let Some(checkpoint) = Checkpoint::read(&snapshot)? {

@@ -67,7 +67,8 @@ impl Scribe {
         if !self.lock_step {
             self.heed_refusals();
         }
-        self.transaction.push_step(step);
+        // The log may hold the steps of a learner with other inputs, which the brain passes over.
+        self.transaction.push_step_of_any_width(step);
         self.steps_unwritten += 1;
     }
 
@@ -78,7 +79,7 @@ impl Scribe {
 
     /// Ends the episode where it is, so that no window spans a break.
     pub fn break_off(&mut self) {
-        self.transaction.end_episode();
+        self.transaction.end_episode_in(Step::default().stream);
     }
 
     /// Writes what cannot wait. In lock-step each write is a sync, so steps wait for the learner.

@@ -137,7 +137,7 @@ impl Brain {
         mind.hormones.feel(Event::Reward(reward));
         mind.context.push(moment.action, reward);
         let (observation, action) = (moment.input.clone(), moment.action as u32);
-        scribe.push_step(Step { observation, action, reward, end });
+        scribe.push_step(Step { end, ..Step::new(observation, action, reward) });
         if self.feelings.is_some() {
             let novelty = 1.0 - moment.familiarity;
             if mind.diary.push(moment, reward, mind.hormones, config.recall.horizon) {

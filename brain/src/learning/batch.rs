@@ -31,9 +31,8 @@ impl Sequence {
             log::warn!("learning without steps {:?}: {error}", window.steps);
             return None;
         }
-        let fits = |step: &Step| {
-            step.observation.len() == shape.inputs && (step.action as usize) < shape.outputs
-        };
+        let fits =
+            |step: &Step| inputs_of(step).len() == shape.inputs && action_of(step) < shape.outputs;
         all_steps.iter().all(fits).then(|| Self { window: window.clone(), all_steps })
     }
 
@@ -44,6 +43,16 @@ impl Sequence {
     pub fn steps(&self) -> &[Step] {
         &self.all_steps[self.window.context..]
     }
+}
+
+/// A step's observation. One of named arrays gives no inputs, and so fits no network.
+pub(super) fn inputs_of(step: &Step) -> &[f32] {
+    step.observation.vector().unwrap_or_default()
+}
+
+/// A step's action. One that is an array fits no network.
+fn action_of(step: &Step) -> usize {
+    step.action.integer().map_or(usize::MAX, |action| action as usize)
 }
 
 #[derive(Clone, Default)]
@@ -81,7 +90,7 @@ impl Batch {
         let steps = sequence.steps();
         self.set_inputs(row, sequence.burn_in(), steps);
         self.rows[row] = Row {
-            deeds: steps.iter().map(|step| (step.action as usize, step.reward)).collect(),
+            deeds: steps.iter().map(|step| (action_of(step), step.reward)).collect(),
             terminal: steps.last().is_some_and(|step| step.end == Some(End::Terminal)),
             weights: sequence.window.step_weights().collect(),
         };
@@ -91,7 +100,7 @@ impl Batch {
     pub fn set_inputs(&mut self, row: usize, burn_in: &[Step], steps: &[Step]) {
         for (values, steps) in [(&mut self.burn_in, burn_in), (&mut self.inputs, steps)] {
             for (time, step) in steps.iter().enumerate() {
-                place(values, self.rows.len(), time, row, &step.observation);
+                place(values, self.rows.len(), time, row, inputs_of(step));
             }
         }
         self.burn_in_lengths[row] = burn_in.len();

@@ -126,7 +126,7 @@ impl Learner {
         let mut priorities: Vec<f32> = errors.iter().map(priority).collect();
         // Steps that can teach nothing must not keep the high priority of new ones.
         if errors.is_empty() || snapshot.step_end(window.steps.end - 1).is_some() {
-            priorities.resize(window.steps.clone().count(), 0.0);
+            priorities.resize(window.numbers().len(), 0.0);
         }
         self.replay.update(window.steps.start, &priorities).expect("priorities are in range");
     }

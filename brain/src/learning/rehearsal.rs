@@ -21,7 +21,7 @@
 use dormouse::{MemoryId, Snapshot, Step};
 use fastrand::Rng;
 
-use super::batch::{Batch, Sequence};
+use super::batch::{Batch, Sequence, inputs_of};
 use super::dreams::{Dream, Dreams};
 use crate::network::Goal;
 use crate::voice::best;
@@ -99,8 +99,9 @@ impl Rehearsal {
         let mut steps = backdrop.steps().to_vec();
         let steps_shown = (2 * steps.len() / 3).max(1);
         for step in &mut steps[..steps_shown] {
+            let inputs = step.observation.vector_mut().expect("a sequence's steps fit the network");
             for &&(index, value) in &shown {
-                step.observation[index] = value;
+                inputs[index] = value;
             }
         }
         batch.set_inputs(row, backdrop.burn_in(), &steps);
@@ -180,13 +181,12 @@ impl Usual {
         let count = steps.len() as f32;
         let (mut means, mut variances) = (vec![0.0; inputs], vec![0.0f32; inputs]);
         for step in &steps {
-            for (mean, value) in means.iter_mut().zip(&step.observation) {
+            for (mean, value) in means.iter_mut().zip(inputs_of(step)) {
                 *mean += value / count;
             }
         }
         for step in &steps {
-            for ((variance, mean), value) in variances.iter_mut().zip(&means).zip(&step.observation)
-            {
+            for ((variance, mean), value) in variances.iter_mut().zip(&means).zip(inputs_of(step)) {
                 *variance += (value - mean).powi(2) / count;
             }
         }

@@ -148,8 +148,7 @@ fn a_small_share_of_the_cpu_slows_the_learner() {
     (config.hidden, config.learning.batch, config.learning.window) = (128, 16, 32);
     let mut transaction = store.transaction();
     for _ in 0..100 {
-        transaction
-            .push_step(Step { observation: vec![0.1; config.shape().inputs], ..Step::default() });
+        transaction.push_step(Step::new(vec![0.1; config.shape().inputs], 0, 0.0));
     }
     transaction.commit().unwrap();
 

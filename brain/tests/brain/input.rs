@@ -98,7 +98,7 @@ fn steps_of_another_learner_are_passed_over() {
     let store = world::store();
     let mut transaction = store.transaction();
     for action in 0..100 {
-        transaction.push_step(Step { observation: vec![1.0; 2], action, ..Step::default() });
+        transaction.push_step(Step::new(vec![1.0; 2], action, 0.0));
     }
     transaction.commit().unwrap();
     let mut brain = Brain::open(&store, config()).unwrap();

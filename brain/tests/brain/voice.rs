@@ -42,5 +42,5 @@ fn it_learns_from_what_was_done_rather_than_from_what_it_chose() {
     brain.close().unwrap();
     let mut steps = [Step::default()];
     store.snapshot().read_steps(0, &mut steps).unwrap();
-    assert_eq!((steps[0].action as usize, steps[0].reward), (reflex, 0.25));
+    assert_eq!((steps[0].action.integer().unwrap() as usize, steps[0].reward), (reflex, 0.25));
 }

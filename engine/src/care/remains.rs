@@ -191,7 +191,7 @@ impl Remains {
         for (id, standing) in delta.standings {
             self.known.entry(id).or_insert((0, standing)).1 = standing;
         }
-        self.steps.extend(delta.steps);
+        self.steps.extend(delta.steps.iter().flatten());
         self.steps = self.steps.split_off(&delta.counters.first_step);
         self.states.extend(delta.states.into_iter().map(|state| (state.name, state.versions)));
     }

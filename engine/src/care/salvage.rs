@@ -177,15 +177,18 @@ impl Rescue<'_> {
     fn steps(&mut self) -> Result<()> {
         let (remains, mut last) = (self.remains, None);
         for (&number, entry) in &remains.steps {
+            // Steps that are missing from the catalog could have been in any stream.
+            if last.replace(number).is_some_and(|last| last + 1 != number) {
+                self.restore.transaction().end_episode();
+            }
             let mut step = [Step::default()];
             let read = remains.reader().steps(number, &[*entry], &mut step);
             let [step] = step;
             if noting(&mut self.report.damage, read)?.is_some() && step.check().is_ok() {
-                if last.replace(number).is_some_and(|last| last + 1 != number) {
-                    self.restore.transaction().end_episode();
-                }
                 self.restore.add(Item::Step(step))?;
                 self.report.steps += 1;
+            } else {
+                self.restore.transaction().end_episode_in(entry.stream);
             }
         }
         let kept = remains.counters.next_step.saturating_sub(remains.counters.first_step);

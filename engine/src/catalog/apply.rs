@@ -85,23 +85,6 @@ impl Catalog {
         expect(in_order && fits, "a segment is out of range")
     }
 
-    fn put_steps(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
-        let Counters { first_step, next_step, .. } = self.counters;
-        for &(number, entry) in &delta.steps {
-            expect(number < next_step, "a step is too new")?;
-            self.hold(entry.extent, log_bytes)?;
-            if let Some(old) = self.steps.insert(number, entry) {
-                self.release(old.extent);
-            }
-        }
-        let expired = self.steps.iter().take_while(|(number, _)| *number < first_step);
-        for (number, extent) in expired.map(|(n, step)| (n, step.extent)).collect::<Vec<_>>() {
-            self.steps.remove(number);
-            self.release(extent);
-        }
-        Ok(())
-    }
-
     fn put_states(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
         for state in &delta.states {
             state.versions.iter().try_for_each(|extent| self.hold(*extent, log_bytes))?;

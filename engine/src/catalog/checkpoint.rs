@@ -1,7 +1,7 @@
 //! Writing the catalog out as the deltas that rebuild it.
 
 use super::{Catalog, Edit, Row};
-use crate::format::{self, Delta, EditEntry, Extent, Labels, RowEntry, StateEntry, StepEntry};
+use crate::format::{self, Delta, EditEntry, Extent, Labels, RowEntry, StateEntry};
 use crate::{MemoryId, Result};
 
 /// What one entry of a delta's list takes.
@@ -15,7 +15,8 @@ pub(crate) const ORIENTATION_BYTES: u64 = entry_bytes::<(MemoryId, [f64; 4])>();
 pub(crate) const EDIT_BYTES: u64 = entry_bytes::<EditEntry>();
 pub(crate) const AMENDMENT_BYTES: u64 = entry_bytes::<(MemoryId, Extent)>();
 pub(crate) const KEY_BYTES: u64 = entry_bytes::<(u64, MemoryId)>();
-pub(crate) const STEP_CHECKPOINT_BYTES: u64 = entry_bytes::<(u64, StepEntry)>();
+/// The most that a step's packed entry takes.
+pub(crate) const STEP_BYTES_MAX: u64 = 32;
 /// The frames that every checkpoint has, apart from their schema and states.
 const FIXED_BYTES: usize = 3072;
 /// Damage to one delta loses no more than this many entries.
@@ -27,6 +28,8 @@ impl Catalog {
         let modalities = self.schema.modalities.iter();
         let schema: usize = modalities.map(|m| 96 + 6 * m.name.len() + 2 * m.encoder.len()).sum();
         let states = 2 * self.states.entry_bytes as usize;
+        let schema =
+            schema + 2 * self.schema.step_layout.as_deref().map_or(0, format::step::layout_bytes);
         let rest = FIXED_BYTES + schema + states + 32 * self.segments.len();
         let lists = [
             (self.rows.len(), ROW_BYTES),
@@ -35,11 +38,11 @@ impl Catalog {
             (self.edits.len(), EDIT_BYTES),
             (self.amendments.len(), AMENDMENT_BYTES),
             (self.keyed, KEY_BYTES),
-            (self.steps.len(), STEP_CHECKPOINT_BYTES),
         ];
         let lists: u64 = lists.into_iter().map(|(count, bytes)| count as u64 * bytes).sum();
         // A sixty-fourth covers each delta's frame.
-        (lists + self.value_bytes + self.label_bytes() + rest as u64) * 65 / 64
+        (lists + self.step_entry_bytes + self.value_bytes + self.label_bytes() + rest as u64) * 65
+            / 64
     }
 
     /// How many deltas of a checkpoint hold rows.
@@ -93,7 +96,7 @@ impl Catalog {
         let keys = self.keys.iter().filter(|(_, id)| self.contains(*id));
         self.in_pieces(keys, &mut emit, |delta, key| delta.keys.push(key))?;
         self.in_pieces(self.steps.iter(), &mut emit, |delta, (number, step)| {
-            delta.steps.push((number, *step));
+            delta.steps.push(number, *step);
         })?;
         self.emit_states(&mut emit)
     }

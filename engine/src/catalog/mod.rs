@@ -15,13 +15,13 @@ mod labels;
 mod row;
 mod rows;
 mod states;
+mod steps;
 mod vocabulary;
 
 use std::sync::Arc;
 
 pub(crate) use block::Block;
 pub use changes::Changes;
-pub(crate) use checkpoint::STEP_CHECKPOINT_BYTES;
 pub(crate) use column::{Bitmap, Column, Sought};
 pub use fields::StoredFields;
 use id_map::IdMap;
@@ -69,6 +69,7 @@ pub(crate) struct Catalog {
     // Sums from which the size of a checkpoint follows.
     keyed: usize,
     value_bytes: u64,
+    step_entry_bytes: u64,
     row_label_bytes: u64,
     distinct_label_bytes: u64,
 }

@@ -3,13 +3,13 @@
 
 use std::collections::HashMap;
 
-use rkyv::with::{Map, Skip};
+use rkyv::with::Skip;
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::codec::Encoder;
-use super::{Erasure, Labels, encode_values};
+use super::{Erasure, Labels, StepList, encode_values};
 use crate::model::{Score, Standing};
-use crate::{End, Memory, MemoryId, Orientation, Place, Time};
+use crate::{Memory, MemoryId, Orientation, Place, Time};
 
 /// The file number that means the log. Segments count from 1.
 pub(crate) const LOG_FILE: u32 = 0;
@@ -76,30 +76,6 @@ pub(crate) struct EditEntry {
     pub is_head_stale: bool,
 }
 
-/// [`End`] on disk.
-#[derive(Archive, Serialize, Deserialize)]
-#[rkyv(remote = End)]
-pub(crate) enum StoredEnd {
-    Terminal,
-    Truncated,
-}
-
-impl From<StoredEnd> for End {
-    fn from(end: StoredEnd) -> Self {
-        match end {
-            StoredEnd::Terminal => Self::Terminal,
-            StoredEnd::Truncated => Self::Truncated,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Archive, Serialize, Deserialize)]
-pub(crate) struct StepEntry {
-    pub extent: Extent,
-    #[rkyv(with = Map<StoredEnd>)]
-    pub end: Option<End>,
-}
-
 /// The versions of a state that are kept, newest first. None means that it is removed.
 #[derive(Clone, Debug, Archive, Serialize, Deserialize)]
 pub(crate) struct StateEntry {
@@ -141,7 +117,7 @@ pub(crate) struct Delta {
     pub keys: Vec<(u64, MemoryId)>,
     pub standings: Vec<(MemoryId, Standing)>,
     pub moves: Vec<(MemoryId, Extent)>,
-    pub steps: Vec<(u64, StepEntry)>,
+    pub steps: StepList,
     pub states: Vec<StateEntry>,
     pub dropped_segments: Vec<u32>,
     /// The position of each of `labels`, while the delta is being made.

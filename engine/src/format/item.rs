@@ -1,10 +1,10 @@
-//! An [`Item`] as bytes, for scratch files. No store holds this form.
+//! An [`Item`] as bytes, for scratch files and fleets. No store holds this form.
 
 use super::codec::{Decoder, Encoder};
+use super::step;
+use super::step_list::{ENDS, end_number};
 use crate::model::NumberedSchema;
-use crate::{End, Error, Header, Item, Memory, MemoryId, Result, Step};
-
-const ENDS: [Option<End>; 3] = [None, Some(End::Terminal), Some(End::Truncated)];
+use crate::{Error, Header, Item, Memory, MemoryId, Result, Step};
 
 impl Item {
     /// Appends it in a compact form, as [`Memory::to_bytes`] does.
@@ -19,10 +19,9 @@ impl Item {
                 out.number(1).number(id.0).raw(&[*dreamt, (*has_slept).into()]);
                 memory.to_bytes(bytes);
             }
-            Self::Step(Step { observation, action, reward, end }) => {
-                let end = ENDS.iter().take_while(|other| *other != end).count() as u64;
-                out.number(2).raw(&action.to_le_bytes()).raw(&reward.to_le_bytes()).number(end);
-                out.raw(bytemuck::cast_slice(observation));
+            Self::Step(step) => {
+                out.number(2);
+                step.to_bytes(bytes);
             }
             Self::State { name, versions } => {
                 out.number(3).text(name).number(versions.len() as u64);
@@ -60,12 +59,7 @@ fn decode(mut input: Decoder<'_>) -> Option<Item> {
                 has_slept: has_slept != 0,
             }
         }
-        2 => Item::Step(Step {
-            action: u32::from_le_bytes(input.array()?),
-            reward: f32::from_le_bytes(input.array()?),
-            end: *ENDS.get(input.number()? as usize)?,
-            observation: bytemuck::pod_collect_to_vec(input.0),
-        }),
+        2 => Item::Step(decode_step(input)?),
         3 => {
             let (name, count) = (input.string()?, input.number()?);
             let versions = (0..count).map(|_| input.bytes().map(Vec::from));
@@ -73,4 +67,31 @@ fn decode(mut input: Decoder<'_>) -> Option<Item> {
         }
         _ => return None,
     })
+}
+
+impl Step {
+    /// Appends it in a compact form that includes its layout.
+    pub fn to_bytes(&self, bytes: &mut Vec<u8>) {
+        let mut out = Encoder::new(bytes);
+        out.number(self.stream.into());
+        out.raw(&[end_number(self.end), self.final_observation.is_some().into()]);
+        step::encode_layout(&mut out, &self.layout());
+        step::encode_content(bytes, self);
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) appended.
+    ///
+    /// # Errors
+    /// If the bytes are malformed.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        decode_step(Decoder(bytes)).ok_or_else(|| Error::Invalid("the bytes are not a step".into()))
+    }
+}
+
+fn decode_step(mut input: Decoder<'_>) -> Option<Step> {
+    let (stream, [end, has_final]) = (input.number()?.try_into().ok()?, input.array()?);
+    let mut decoded = Step { stream, end: *ENDS.get(usize::from(end))?, ..Step::default() };
+    let layout = step::decode_layout(&mut input)?;
+    step::decode_content(input.0, Some(&layout), has_final != 0, &mut decoded)?;
+    Some(decoded)
 }

@@ -16,6 +16,8 @@ pub(crate) mod names;
 mod parts;
 pub(crate) mod record;
 pub(crate) mod schema;
+pub(crate) mod step;
+mod step_list;
 pub(crate) mod v1;
 
 use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
@@ -25,14 +27,14 @@ use rkyv::util::AlignedVec;
 pub(crate) use xxhash_rust::xxh3::xxh3_64_with_seed as checksum;
 
 pub(crate) use delta::{
-    Counters, Delta, EditEntry, Extent, LOG_FILE, RowEntry, SegmentEntry, StateEntry, StepEntry,
-    stored_place,
+    Counters, Delta, EditEntry, Extent, LOG_FILE, RowEntry, SegmentEntry, StateEntry, stored_place,
 };
 pub(crate) use erasure::Erasure;
 pub(crate) use head::{Head, Stamp};
 pub(crate) use header::{HEADER_BYTES, Header, Kind};
 pub(crate) use labels::{Labels, encode_values};
 pub(crate) use parts::Wanted;
+pub(crate) use step_list::{StepEntry, StepList};
 
 /// The version of the file format that this release writes.
 pub const FORMAT_VERSION: u64 = 2;

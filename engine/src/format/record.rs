@@ -7,13 +7,13 @@
 //! head | payload, if any | one vector for each modality, by rising number
 //! ```
 //!
-//! A state's is a head and then its bytes.
+//! A state's is a head and then its bytes, and [`super::step`] describes a step's.
 
 use rkyv::{Archive, Deserialize, Serialize};
 
 use super::{SEAL_BYTES, checksum, decode, seal, unseal};
+use crate::MemoryId;
 use crate::model::NumberedSchema;
-use crate::{End, MemoryId, Step};
 
 /// Follows the seal of a state's head, for salvage to find.
 const STATE_MARK: &[u8; 4] = b"\xD0sta";
@@ -74,35 +74,8 @@ pub(crate) fn decode_payload(part: &[u8], id: MemoryId) -> Option<&[u8]> {
     unseal(part, seed(id.0, PAYLOAD_PART))
 }
 
-pub(crate) fn step_bytes(step: &Step) -> usize {
-    SEAL_BYTES + 8 + 4 * step.observation.len()
-}
-
-pub(crate) fn encode_step(out: &mut Vec<u8>, number: u64, step: &Step) {
-    seal(out, seed(number, STEP_PART), |out| {
-        out.extend_from_slice(&step.action.to_le_bytes());
-        out.extend_from_slice(&step.reward.to_le_bytes());
-        out.extend_from_slice(bytemuck::cast_slice(&step.observation));
-    });
-}
-
-/// Decodes into `step`, whose buffer is reused.
-pub(crate) fn decode_step(
-    part: &[u8],
-    number: u64,
-    end: Option<End>,
-    step: &mut Step,
-) -> Option<()> {
-    let ([action, reward, observation @ ..], []) =
-        unseal(part, seed(number, STEP_PART))?.as_chunks()
-    else {
-        return None;
-    };
-    (step.action, step.reward) = (u32::from_le_bytes(*action), f32::from_le_bytes(*reward));
-    step.end = end;
-    step.observation.clear();
-    step.observation.extend(observation.iter().map(|value| f32::from_le_bytes(*value)));
-    Some(())
+pub(super) fn step_seed(number: u64) -> u64 {
+    seed(number, STEP_PART)
 }
 
 /// What precedes a state's bytes. States are large, so they are not copied to be sealed.

@@ -2,6 +2,7 @@
 //! A setting that is missing has its default, so a later format can add one.
 
 use super::codec::{Decoder, Encoder};
+use super::step;
 use crate::model::NumberedSchema;
 use crate::{Metric, Modality, Settings};
 
@@ -14,6 +15,8 @@ const MERGED_AT: u64 = 10;
 /// Comes once for each modality that has a distance, and is followed by its name.
 const MERGE_WITHIN: u64 = 11;
 const ERASED_AT: u64 = 12;
+/// Has the value 0, and is followed by the layout.
+const STEP_LAYOUT: u64 = 13;
 
 pub(crate) fn encode(schema: &NumberedSchema) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -46,6 +49,9 @@ pub(crate) fn encode(schema: &NumberedSchema) -> Vec<u8> {
     out.number(MERGED_AT).number(schema.merged_at);
     if schema.erased_at > 0 {
         out.number(ERASED_AT).number(schema.erased_at);
+    }
+    if let Some(layout) = &schema.step_layout {
+        step::encode_layout(out.number(STEP_LAYOUT).number(0), layout);
     }
     for (name, distance) in merge_within {
         out.number(MERGE_WITHIN).number(distance.to_bits()).text(name);
@@ -84,6 +90,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<NumberedSchema> {
             MERGE_RADIUS => settings.merge_radius = float,
             MERGED_AT => schema.merged_at = value,
             ERASED_AT => schema.erased_at = value,
+            STEP_LAYOUT => schema.step_layout = Some(step::decode_layout(&mut input)?.into()),
             MERGE_WITHIN => drop(settings.merge_within.insert(input.string()?, float)),
             _ => return None,
         }

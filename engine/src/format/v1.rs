@@ -6,9 +6,11 @@
 use rkyv::{Archive, Deserialize};
 
 use super::head::Stamp;
-use super::{Counters, Extent, SegmentEntry, StateEntry, StepEntry, decode};
+use super::{Counters, Extent, SegmentEntry, StateEntry, decode};
+use crate::End;
 use crate::model::{NumberedSchema, Score, Standing};
 use crate::{Memory, MemoryId, Payload, Time};
+use rkyv::with::Map;
 
 pub(super) const HEAD_MARK: &[u8; 4] = b"\xD0mem";
 
@@ -55,6 +57,30 @@ struct RowEntry {
     /// Positions in the delta's `labels` and `places`. Past the end means no place.
     labels: u32,
     place: u32,
+}
+
+/// [`End`] on disk.
+#[derive(Archive, Deserialize)]
+#[rkyv(remote = End)]
+enum StoredEnd {
+    Terminal,
+    Truncated,
+}
+
+impl From<StoredEnd> for End {
+    fn from(end: StoredEnd) -> Self {
+        match end {
+            StoredEnd::Terminal => Self::Terminal,
+            StoredEnd::Truncated => Self::Truncated,
+        }
+    }
+}
+
+#[derive(Archive, Deserialize)]
+struct StepEntry {
+    extent: Extent,
+    #[rkyv(with = Map<StoredEnd>)]
+    end: Option<End>,
 }
 
 #[derive(Archive, Deserialize)]
@@ -155,11 +181,13 @@ pub(crate) fn delta(bytes: &[u8]) -> Option<super::Delta> {
         keys: old.keys,
         standings: old.standings,
         moves: old.moves,
-        steps: old.steps,
         states: old.states,
         dropped_segments: old.dropped_segments,
         ..super::Delta::default()
     };
+    for (number, StepEntry { extent, end }) in old.steps {
+        delta.steps.push(number, super::StepEntry { extent, end, ..Default::default() });
+    }
     if let Some(schema) = old.schema {
         delta.schema = Some(super::schema::encode(&schema.upgrade()?));
     }

@@ -57,6 +57,8 @@ pub(crate) use self::table::Table;
 pub(crate) use self::unindexed::SETTLED_ROWS_MIN;
 use self::unindexed::Unindexed;
 use crate::{MemoryId, Metric, Result};
+pub(crate) use kernel::{Aligned, prefetch, prefetch_run};
+pub(crate) use parallel::share;
 
 /// A memory that a query found.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -3,6 +3,7 @@
 //! All of it is plain data, with one definition and, under the `serde` feature, one JSON form.
 //! None of it is laid out for the disk: [`crate::format`] converts to and from its own structs.
 
+mod array;
 mod attribute;
 mod change;
 pub(crate) mod condition;
@@ -23,6 +24,7 @@ mod time;
 
 use std::fmt;
 
+pub use array::{Array, ArrayLayout, Dtype, Element};
 pub use attribute::Attribute;
 pub use change::{Change, Target};
 pub use condition::{Condition, Parameter};
@@ -38,7 +40,7 @@ pub(crate) use schema::NumberedSchema;
 pub use schema::Schema;
 pub(crate) use score::{Score, Standing};
 pub use settings::{Settings, SettingsPatch};
-pub use step::{End, Step};
+pub use step::{Action, End, Observation, Step, StepLayout};
 pub use time::Time;
 
 /// Names a memory. Ids start at 1, rise, and are never reused.

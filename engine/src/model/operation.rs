@@ -29,8 +29,11 @@ pub enum Operation {
         bytes: Vec<u8>,
     },
     RemoveState(String),
-    PushStep(Step),
+    PushStep(Box<Step>),
+    PushStepOfAnyWidth(Box<Step>),
     EndEpisode,
+    EndEpisodeIn(u32),
+    ClearSteps,
     Define(Modality),
     RenameModality {
         old: String,
@@ -50,6 +53,14 @@ impl Operation {
     pub(crate) fn memory(&self) -> Option<&Memory> {
         match self {
             Self::Remember(memory) | Self::RememberUnlessKnown(memory) => Some(memory),
+            _ => None,
+        }
+    }
+
+    /// The step that it would add.
+    pub(crate) fn step(&self) -> Option<&Step> {
+        match self {
+            Self::PushStep(step) | Self::PushStepOfAnyWidth(step) => Some(step),
             _ => None,
         }
     }
@@ -79,7 +90,7 @@ impl Operation {
                 limits::check("a state's size in bytes", bytes.len(), limits::STATE_BYTES_MAX)
             }
             Self::RemoveState(name) => check_state_name(name),
-            Self::PushStep(step) => step.check(),
+            Self::PushStep(step) | Self::PushStepOfAnyWidth(step) => step.check(),
             Self::Define(modality) => Arc::make_mut(schema).define(modality),
             Self::RenameModality { old, new } => Arc::make_mut(schema).rename(old, new),
             Self::DropModality(name) => Arc::make_mut(schema).drop_modality(name),
@@ -88,7 +99,9 @@ impl Operation {
             | Self::Reinforce(_)
             | Self::Pin(_)
             | Self::Unpin(_)
-            | Self::EndEpisode => Ok(()),
+            | Self::EndEpisode
+            | Self::EndEpisodeIn(_)
+            | Self::ClearSteps => Ok(()),
         }
     }
 }

@@ -63,6 +63,8 @@ pub(crate) struct NumberedSchema {
     pub merged_at: u64,
     /// What was forgotten on request up to this commit has left the disk.
     pub erased_at: u64,
+    /// The layout of the steps, unless they are plain or none has been pushed.
+    pub step_layout: Option<std::sync::Arc<crate::StepLayout>>,
     /// What users see.
     pub live: Schema,
 }

@@ -11,103 +11,54 @@
 //! window     [a a a][b b] [c c c]
 //! ```
 //!
-//! Steps are numbered, and slots are only where their priorities lie. So the oldest and the newest
-//! step are never neighbours, however often the log has wrapped.
+//! This file keeps the priorities. [`links`] knows which step follows which when streams are
+//! interleaved, [`draw`] and [`window`] choose the steps, and [`gather`] reads them with their
+//! returns, through the [`cache`].
 
+mod batch;
+#[cfg(test)]
+mod batch_tests;
+mod cache;
 mod coverage;
+mod draw;
+mod gather;
+mod helpers;
+mod links;
+mod records;
+mod sampling;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod window;
 
-use std::ops::Range;
+use std::fmt;
+use std::iter::successors;
 
-use coverage::Coverage;
+pub use batch::Batch;
+use cache::StepCache;
+use helpers::Helpers;
+use links::{Links, slots_for};
+pub use sampling::Sampling;
+pub use steps::Steps;
 use tree::SumTree;
+pub use window::Window;
 
+use crate::catalog::Catalog;
 use crate::error::require;
-use crate::{Error, Result, Snapshot, Step, Transaction};
+use crate::format::step::plain_width;
+use crate::{Error, Result, Snapshot, StepLayout, Transaction};
 
 /// Priorities count in these parts of 1.
 const UNIT: f32 = (1 << 20) as f32;
 /// Starts a saved state, before the first step's number and the priority of new steps.
 const MARK: &[u8; 4] = b"pri1";
 
-/// What to draw from a [`Replay`].
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[must_use]
-pub struct Sampling {
-    windows: usize,
-    length: u64,
-    context: u64,
-    correction: f32,
-    bootstrap: bool,
-}
-
-impl Sampling {
-    /// So many windows, of `length` steps each unless the episode is shorter.
-    pub fn new(windows: usize, length: usize) -> Self {
-        Self {
-            windows,
-            length: (length as u64).max(1),
-            context: 0,
-            correction: 0.5,
-            bootstrap: false,
-        }
-    }
-
-    /// Also offers up to this many steps before each window, as for a burn-in. Default: 0.
-    pub fn context(self, steps: usize) -> Self {
-        Self { context: steps as u64, ..self }
-    }
-
-    /// How far the weights undo the bias of the priorities (β), from 0 to 1. Default: 0.5.
-    pub fn correction(self, correction: f32) -> Self {
-        Self { correction, ..self }
-    }
-
-    /// For a learner to which a window's last step only lends its value, if the episode goes on.
-    /// That step then weighs nothing, and more in its other windows.
-    pub fn bootstrap(self) -> Self {
-        Self { bootstrap: true, ..self }
-    }
-}
-
-/// Consecutive steps of one episode.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Window {
-    /// Their numbers.
-    pub steps: Range<u64>,
-    /// How many steps before them are offered as context.
-    pub context: usize,
-    /// The importance weight for its priorities. The greatest of a sample is 1.
-    pub weight: f32,
-    coverage: Coverage,
-}
-
-impl Window {
-    /// The weight of each step in a loss. With these, steps of equal priority are trained equally,
-    /// wherever they lie in an episode and however long it is.
-    pub fn step_weights(&self) -> impl Iterator<Item = f32> {
-        let steps = self.steps.end - self.steps.start;
-        (0..steps).map(move |at| self.weight * self.coverage.factor(at, steps))
-    }
-
-    /// Reads the context and then the steps into `steps`, reusing its buffers.
-    ///
-    /// # Errors
-    /// As for [`Snapshot::read_steps`].
-    pub fn read(&self, snapshot: &Snapshot, steps: &mut Vec<Step>) -> Result<()> {
-        let first = self.steps.start - self.context as u64;
-        steps.resize_with((self.steps.end - first) as usize, Step::default);
-        snapshot.read_steps(first, steps)
-    }
-}
-
-/// The priorities that one learner gives to a store's steps. It takes 6 to 11 bytes of RAM a step.
+/// The priorities that one learner gives to a store's steps. It takes 30 to 60 bytes of RAM a step,
+/// and [`batch`](Self::batch) adds a [cache](Self::with_cache_bytes).
 ///
 /// ```
-/// # use dormouse::{Replay, Sampling, Step, Store};
+/// # use dormouse::{Batch, Replay, Sampling, Step, Store};
 /// # let folder = tempfile::tempdir()?;
 /// # let store = Store::builder().open(folder.path().join("robot.mem"))?;
 /// # let mut transaction = store.transaction();
@@ -119,21 +70,49 @@ impl Window {
 ///     window.read(&snapshot, &mut steps)?;
 ///     replay.update(window.steps.start, &[0.5; 32])?;
 /// }
+///
+/// // Or single steps as columns, with their next observations and 3-step returns.
+/// let mut batch = Batch::default();
+/// replay.batch(&snapshot, &Sampling::new(256, 1).returns(3, 0.99), 7, &mut batch)?;
+/// replay.update_each(&batch.steps.numbers, &[0.5; 256])?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
 pub struct Replay {
-    steps: Range<u64>,
-    /// A step's slot is its number modulo the length, which is a power of two.
-    priorities: SumTree,
-    ends_episode: Vec<bool>,
+    links: Links,
+    /// By slot, as are the leaves of the trees.
+    priorities: Vec<u32>,
+    /// The priorities of the steps that a window can cover, and zeros for the rest.
+    usable: SumTree,
+    /// The priorities of the steps whose next observations are known, and zeros for the rest.
+    transitions: SumTree,
     /// The greatest so far, which new steps get so that each is soon drawn.
     priority_new: u32,
+    /// In a log of plain steps, the width of those that are drawn.
+    width: Option<usize>,
+    cache_bytes: usize,
+    /// With the layout of the steps in it.
+    cache: Option<(StepLayout, StepCache)>,
+    helpers: Helpers,
 }
 
 impl Default for Replay {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+/// The clone starts with an empty cache.
+impl Clone for Replay {
+    fn clone(&self) -> Self {
+        let (links, priorities) = (self.links.clone(), self.priorities.clone());
+        let (usable, transitions) = (self.usable.clone(), self.transitions.clone());
+        Self { links, priorities, usable, transitions, cache: None, ..*self }
+    }
+}
+
+impl fmt::Debug for Replay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Replay").field("steps", &self.links.steps).finish_non_exhaustive()
     }
 }
 
@@ -143,85 +122,86 @@ impl Replay {
 
     /// Knows no step until it has [followed](Self::follow) a snapshot.
     pub fn new() -> Self {
-        let priorities = SumTree::new(vec![0]);
-        Self { steps: 0..0, priorities, ends_episode: vec![false], priority_new: UNIT as u32 }
+        Self {
+            links: Links::with_room_for(&(0..0)),
+            priorities: vec![0],
+            usable: SumTree::new(vec![0]),
+            transitions: SumTree::new(vec![0]),
+            priority_new: UNIT as u32,
+            width: None,
+            cache_bytes: 256 << 20,
+            cache: None,
+            helpers: Helpers::new(),
+        }
+    }
+
+    /// The most RAM that [`batch`](Self::batch) may keep steps in. Default: 256 MiB.
+    #[must_use]
+    pub fn with_cache_bytes(self, cache_bytes: usize) -> Self {
+        Self { cache_bytes, ..self }
+    }
+
+    /// The most threads that fill a large [`batch`](Self::batch), with the caller's. Default: one
+    /// for each core, up to 4. They are used only while that turns out to be faster.
+    #[must_use]
+    pub fn with_threads(mut self, threads: usize) -> Self {
+        self.helpers.threads_max = threads.max(1);
+        self
     }
 
     /// Takes in the snapshot's new steps, and drops those that it no longer has. From then on no
     /// window covers a step that is known to be damaged.
     pub fn follow(&mut self, snapshot: &Snapshot) {
-        self.follow_steps(snapshot);
-        for step in snapshot.damaged_steps() {
-            // It becomes an episode of its own, which is never drawn.
-            self.priorities.set(self.slot(step), 0);
-            for end in step.saturating_sub(1).max(self.steps.start)..=step {
-                let slot = self.slot(end);
-                self.ends_episode[slot] = true;
-            }
-        }
-    }
-
-    fn follow_steps(&mut self, snapshot: &Snapshot) {
-        let (old, new) = (self.steps.clone(), snapshot.step_range());
-        if slots_for(&new) != self.ends_episode.len()
+        let (catalog, old, new) =
+            (snapshot.catalog(), self.links.steps.clone(), snapshot.step_range());
+        if slots_for(&new) != self.links.slots()
             || !(old.start..=old.end).contains(&new.start)
             || new.end < old.end
+            || newest_width(catalog) != self.width
         {
-            let known =
-                |step| old.contains(&step).then(|| self.priorities.leaves()[self.slot(step)]);
-            *self = Self::build(snapshot, self.priority_new, known);
-            return;
+            let known: Vec<_> =
+                old.clone().map(|step| self.priorities[self.links.slot(step)]).collect();
+            self.rebuild(catalog, old.start, &known);
+        } else {
+            self.advance(catalog);
         }
-        for step in old.start..new.start {
-            self.priorities.set(self.slot(step), 0);
+        for step in snapshot.damaged_steps() {
+            // It becomes an episode of its own, which is never drawn.
+            self.links.get_mut(step).is_usable = false;
+            self.set_priority(step, 0);
+            self.reweigh_previous(step);
         }
-        for step in old.end..new.end {
-            self.priorities.set(self.slot(step), self.priority_new);
-        }
-        // The step that was last may since have been made the end of its episode.
-        for step in old.end.saturating_sub(1).max(new.start)..new.end {
-            let slot = self.slot(step);
-            self.ends_episode[slot] = snapshot.step_end(step).is_some();
-        }
-        self.steps = new;
     }
 
-    /// Draws windows, one from each equal share of the total priority. The seed decides which.
-    /// There are none if no step has a priority.
-    pub fn sample(&self, sampling: &Sampling, seed: u64) -> Vec<Window> {
-        let (mut rng, total) = (fastrand::Rng::with_seed(seed), self.priorities.total());
-        let count = if total == 0 { 0 } else { sampling.windows as u128 };
-        let draw = |share: u128| {
-            let mass = (share * u128::from(total) + u128::from(rng.u64(..total))) / count;
-            let slot = self.priorities.find(mass as u64) as u64;
-            let step = self.steps.start + self.slot(slot.wrapping_sub(self.steps.start)) as u64;
-            self.window_over(step, rng.u64(..sampling.length), sampling)
-        };
-        let mut windows: Vec<Window> = (0..count).map(draw).collect();
-        let least = windows.iter().map(|window| window.weight).fold(f32::INFINITY, f32::min);
-        for window in &mut windows {
-            window.weight = (least / window.weight).powf(sampling.correction);
-        }
-        windows
-    }
-
-    /// Sets the priorities of the steps from `first` on. Steps that are gone by now are skipped.
-    /// A step of priority zero is never drawn, though a neighbour's window may cover it.
+    /// Sets the priorities of step `first` and those after it in its stream, such as a
+    /// [`Window`]'s. If that step is gone by now, it sets none. A step of priority zero is never
+    /// drawn, though a neighbour's window may cover it.
     ///
     /// # Errors
     /// [`Error::Invalid`] unless each is from 0 to [`Self::PRIORITY_MAX`]. Then none is set.
     pub fn update(&mut self, first: u64, priorities: &[f32]) -> Result<()> {
-        for priority in priorities {
-            let most = Self::PRIORITY_MAX;
-            require!(
-                (0.0..=most).contains(priority),
-                "a priority is {priority}, but must be from 0 to {most}"
-            );
-        }
-        for (step, &priority) in (first..self.steps.end).zip(priorities) {
-            if step >= self.steps.start {
+        let first = Some(first).filter(|first| self.links.steps.contains(first));
+        let stream = successors(first, |step| self.links.next_in_stream(*step));
+        let mut numbers: Vec<_> = stream.take(priorities.len()).collect();
+        check_priorities(priorities.iter())?;
+        numbers.resize(priorities.len(), Steps::PADDING);
+        self.update_each(&numbers, priorities)
+    }
+
+    /// Sets the priorities of the steps with these numbers, such as a [`Batch`]'s. Padding and
+    /// steps that are gone by now are skipped.
+    ///
+    /// # Errors
+    /// As for [`update`](Self::update), and if the two lengths differ.
+    pub fn update_each(&mut self, numbers: &[u64], priorities: &[f32]) -> Result<()> {
+        let (steps, given) = (numbers.len(), priorities.len());
+        require!(steps == given, "there are {steps} steps, but {given} priorities");
+        let pairs = || numbers.iter().zip(priorities).filter(|(step, _)| **step != Steps::PADDING);
+        check_priorities(pairs().map(|(_, priority)| priority))?;
+        for (&step, &priority) in pairs() {
+            if self.links.steps.contains(&step) {
                 let units = ((priority * UNIT) as u32).max(u32::from(priority > 0.0));
-                self.priorities.set(self.slot(step), units);
+                self.set_priority(step, units);
                 self.priority_new = self.priority_new.max(units);
             }
         }
@@ -230,15 +210,16 @@ impl Replay {
 
     /// A step's priority, if the step is known.
     pub fn priority(&self, step: u64) -> Option<f32> {
-        self.steps.contains(&step).then(|| self.priorities.leaves()[self.slot(step)] as f32 / UNIT)
+        let units = self.priorities[self.links.slot(step)];
+        self.links.steps.contains(&step).then_some(units as f32 / UNIT)
     }
 
     /// Puts the priorities into the state `name`, to be durable with the rest of the transaction.
     pub fn save(&self, transaction: &mut Transaction, name: &str) {
+        let steps = self.links.steps.clone();
         let mut bytes =
-            [MARK, &self.steps.start.to_le_bytes()[..], &self.priority_new.to_le_bytes()].concat();
-        let units = |step| self.priorities.leaves()[self.slot(step)].to_le_bytes();
-        bytes.extend(self.steps.clone().flat_map(units));
+            [MARK, &steps.start.to_le_bytes()[..], &self.priority_new.to_le_bytes()].concat();
+        bytes.extend(steps.flat_map(|step| self.priorities[self.links.slot(step)].to_le_bytes()));
         transaction.put_state(name, bytes);
     }
 
@@ -247,67 +228,87 @@ impl Replay {
     /// # Errors
     /// [`Error::Damaged`], or [`Error::Invalid`] if the state holds something else.
     pub fn load(snapshot: &Snapshot, name: &str) -> Result<Self> {
-        let Some(bytes) = snapshot.state(name)? else {
-            return Ok(Self::build(snapshot, UNIT as u32, |_| None));
-        };
-        let parse = || {
-            let (first, rest) = bytes.strip_prefix(MARK)?.split_first_chunk()?;
-            let ([priority_new, units @ ..], []) = rest.as_chunks() else { return None };
-            Some((u64::from_le_bytes(*first), u32::from_le_bytes(*priority_new), units))
-        };
-        let (first, priority_new, units) =
-            parse().ok_or_else(|| Error::Invalid(format!("state {name:?} holds no priorities")))?;
-        let known =
-            |step: u64| Some(u32::from_le_bytes(*units.get(step.checked_sub(first)? as usize)?));
-        Ok(Self::build(snapshot, priority_new, known))
+        let mut replay = Self::new();
+        if let Some(bytes) = snapshot.state(name)? {
+            let parse = || {
+                let (first, rest) = bytes.strip_prefix(MARK)?.split_first_chunk()?;
+                let ([priority_new, units @ ..], []) = rest.as_chunks() else { return None };
+                Some((u64::from_le_bytes(*first), u32::from_le_bytes(*priority_new), units))
+            };
+            let (first, priority_new, units) = parse()
+                .ok_or_else(|| Error::Invalid(format!("state {name:?} holds no priorities")))?;
+            let known: Vec<_> = units.iter().copied().map(u32::from_le_bytes).collect();
+            replay.priority_new = priority_new;
+            replay.rebuild(snapshot.catalog(), first, &known);
+        }
+        replay.follow(snapshot);
+        Ok(replay)
     }
 
-    fn build(snapshot: &Snapshot, priority_new: u32, known: impl Fn(u64) -> Option<u32>) -> Self {
-        let steps = snapshot.step_range();
-        let slots = slots_for(&steps);
-        let (mut leaves, mut ends_episode) = (vec![0; slots], vec![false; slots]);
-        for step in steps.clone() {
-            leaves[step as usize % slots] = known(step).unwrap_or(priority_new);
-            ends_episode[step as usize % slots] = snapshot.step_end(step).is_some();
-        }
-        Self { steps, priorities: SumTree::new(leaves), ends_episode, priority_new }
+    /// Starts afresh, with the `known` priorities for the steps from `first_known` on.
+    fn rebuild(&mut self, catalog: &Catalog, first_known: u64, known: &[u32]) {
+        self.links =
+            Links::with_room_for(&(catalog.counters.first_step..catalog.counters.next_step));
+        self.width = newest_width(catalog);
+        let zeros = vec![0; self.links.slots()];
+        self.priorities = zeros.clone();
+        (self.usable, self.transitions) = (SumTree::new(zeros.clone()), SumTree::new(zeros));
+        self.add_new_steps(catalog, |step| {
+            known.get(step.checked_sub(first_known)? as usize).copied()
+        });
     }
 
-    /// The window that starts `offset` steps before `step` if it can, weighing its mean priority.
-    fn window_over(&self, step: u64, offset: u64, sampling: &Sampling) -> Window {
-        let &Sampling { length, context, .. } = sampling;
-        let ends = |step: &u64| self.ends_episode[self.slot(*step)];
-        // The episode, as far as a window and those that overlap it could reach.
-        let earliest =
-            step.saturating_sub(context.max(length).saturating_add(length)).max(self.steps.start);
-        let latest = step.saturating_add(length.saturating_mul(2)).min(self.steps.end);
-        let first = (earliest..step).rfind(ends).map_or(earliest, |end| end + 1);
-        let limit = (step..latest - 1).find(ends).map_or(latest, |end| end + 1);
-
-        let start = step.saturating_sub(offset).min(limit.saturating_sub(length)).max(first);
-        let steps = start..start.saturating_add(length).min(limit);
-        let coverage =
-            Coverage { sampling: *sampling, before: start - first, after: limit - steps.end };
-        let (mut sum, mut count) = (0.0, 0.0);
-        for step in steps.clone() {
-            let offsets = coverage.offsets(step - start) as f32;
-            sum += offsets * self.priorities.leaves()[self.slot(step)] as f32;
-            count += offsets;
+    fn advance(&mut self, catalog: &Catalog) {
+        let first = catalog.counters.first_step;
+        for step in self.links.steps.start..first {
+            self.set_priority(step, 0);
         }
-        Window {
-            steps,
-            context: context.min(start - first) as usize,
-            weight: sum / count,
-            coverage,
+        self.links.expire(first);
+        // The step that was last in a stream may since have been made the end of its episode.
+        for step in self.links.newest.values().copied().collect::<Vec<_>>() {
+            self.links.get_mut(step).end = catalog.steps.get(step).and_then(|entry| entry.end);
+        }
+        self.add_new_steps(catalog, |_| None);
+    }
+
+    fn add_new_steps(&mut self, catalog: &Catalog, known: impl Fn(u64) -> Option<u32>) {
+        for step in self.links.steps.end..catalog.counters.next_step {
+            let entry = catalog.steps.get(step);
+            let fits = |entry| self.width.is_none_or(|width| width == plain_width(entry));
+            self.links.push(&entry.copied().unwrap_or_default(), entry.is_some_and(fits));
+            self.set_priority(step, known(step).unwrap_or(self.priority_new));
+            self.reweigh_previous(step);
         }
     }
 
-    fn slot(&self, step: u64) -> usize {
-        step as usize & (self.ends_episode.len() - 1)
+    fn set_priority(&mut self, step: u64, units: u32) {
+        let slot = self.links.slot(step);
+        self.priorities[slot] = units;
+        self.usable.set(slot, if self.links.get(step).is_usable { units } else { 0 });
+        self.transitions.set(slot, if self.links.has_next(step) { units } else { 0 });
+    }
+
+    /// The step before this one has gained or lost its next observation.
+    fn reweigh_previous(&mut self, step: u64) {
+        if let Some(previous) = self.links.previous_in_stream(step) {
+            self.set_priority(previous, self.priorities[self.links.slot(previous)]);
+        }
     }
 }
 
-/// This depends on nothing else, so that a loaded replay draws just as the saved one would.
-fn slots_for(steps: &Range<u64>) -> usize {
-    ((steps.end - steps.start) as usize).next_power_of_two()
+/// The width of the newest step, if the log is one of plain steps.
+fn newest_width(catalog: &Catalog) -> Option<usize> {
+    let (_, newest) = catalog.newest_steps().next()?;
+    catalog.schema.step_layout.is_none().then(|| plain_width(newest))
+}
+
+fn check_priorities<'a>(priorities: impl Iterator<Item = &'a f32>) -> Result<()> {
+    let most = Replay::PRIORITY_MAX;
+    for priority in priorities {
+        require!(
+            (0.0..=most).contains(priority),
+            "a priority is {priority}, but must be from 0 to {most}"
+        );
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 use super::*;
 use crate::disk::SimulatedDisk;
-use crate::{End, Settings, Store};
+use crate::{End, Settings, Step, Store};
 
 fn store(steps_max: u64) -> Store {
     let builder = Store::builder().disk(SimulatedDisk::new(0)).background(false);
@@ -12,7 +12,7 @@ fn play(store: &Store, episode: u32, steps: usize, end: Option<End>) {
     let mut transaction = store.transaction();
     for step in 1..=steps {
         transaction.push_step(Step {
-            action: episode,
+            action: episode.into(),
             end: end.filter(|_| step == steps),
             ..Step::default()
         });
@@ -45,7 +45,7 @@ fn no_window_spans_two_episodes_or_the_wrap() {
             for window in replay.sample(&Sampling::new(64, 3).context(2), rng.u64(..)) {
                 window.read(&snapshot, &mut steps).unwrap();
                 assert!(steps.iter().all(|step| step.action == steps[0].action), "{window:?}");
-                let whole = &episodes[steps[0].action as usize];
+                let whole = &episodes[steps[0].action.integer().unwrap() as usize];
                 let kept = whole.start.max(snapshot.step_range().start)..whole.end;
                 assert_eq!(window.steps.clone().count(), kept.clone().count().min(3));
                 assert_eq!(window.context as u64, window.steps.start - kept.start);
@@ -74,8 +74,8 @@ fn the_total_is_the_sum_of_the_kept_steps_after_millions_of_updates() {
                 .update(rng.u64(kept.start.saturating_sub(9)..kept.end + 9), &priorities)
                 .unwrap();
         }
-        let units = kept.map(|step| u64::from(replay.priorities.leaves()[replay.slot(step)]));
-        assert_eq!(replay.priorities.total(), units.sum::<u64>());
+        let units = kept.map(|step| u64::from(replay.priorities[replay.links.slot(step)]));
+        assert_eq!(replay.usable.total(), units.sum::<u64>());
         for window in replay.sample(&Sampling::new(500, 1), rng.u64(..)) {
             assert!(replay.priority(window.steps.start).unwrap() > 0.0);
         }

@@ -1,5 +1,7 @@
 //! A sum tree over integers, so that no amount of updating can make a sum drift from its parts.
 
+use crate::index::prefetch;
+
 /// Children of one node. A million leaves are five short scans deep, rather than twenty misses.
 const FANOUT: usize = 16;
 
@@ -42,10 +44,31 @@ impl SumTree {
         let group = sums.fold(0, |group, level| descend(level, group, &mut mass));
         descend(&self.leaves, group, &mut mass)
     }
+
+    /// As [`find`](Self::find) for each of the masses, which it uses up. They go down a level
+    /// together, so that none waits for another's read from RAM.
+    pub fn find_each(&self, masses: &mut [u64]) -> Vec<usize> {
+        let mut groups = vec![0; masses.len()];
+        for level in self.levels.iter().rev().skip(1) {
+            descend_each(level, &mut groups, masses);
+        }
+        descend_each(&self.leaves, &mut groups, masses);
+        groups
+    }
 }
 
 fn group_sums<T: Copy + Into<u64>>(values: &[T]) -> Vec<u64> {
     values.chunks(FANOUT).map(|group| group.iter().map(|&value| value.into()).sum()).collect()
+}
+
+fn descend_each<T: Copy + Into<u64>>(level: &[T], groups: &mut [usize], masses: &mut [u64]) {
+    for group in groups.iter() {
+        prefetch(level, group * FANOUT);
+        prefetch(level, group * FANOUT + FANOUT - 1);
+    }
+    for (group, mass) in groups.iter_mut().zip(masses) {
+        *group = descend(level, *group, mass);
+    }
 }
 
 /// Finds `mass` in one group, and leaves the part of it that lies within the child found.

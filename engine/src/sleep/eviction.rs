@@ -4,7 +4,7 @@
 //! Steps have no score. The oldest go first while steps take over a quarter of what the states
 //! leave, and again once no memory may go, so that neither kind can crowd the other out.
 
-use crate::catalog::{Catalog, Row, STEP_CHECKPOINT_BYTES};
+use crate::catalog::{Catalog, Row};
 use crate::format::Delta;
 use crate::indexing::space::bytes_needed as table_bytes;
 use crate::space::{CHECKPOINT_COPIES, Proposal};
@@ -101,6 +101,8 @@ impl EvictionPlan {
 }
 
 fn step_weights(catalog: &Catalog) -> impl Iterator<Item = (u64, u64)> {
-    let weight = |bytes: u32| u64::from(bytes) + CHECKPOINT_COPIES * STEP_CHECKPOINT_BYTES;
-    catalog.steps.iter().map(move |(number, step)| (number, weight(step.extent.bytes)))
+    catalog.steps.iter().map(|(number, step)| {
+        let entry_bytes = catalog.step_checkpoint_bytes(number, step);
+        (number, u64::from(step.extent.bytes) + CHECKPOINT_COPIES * entry_bytes)
+    })
 }

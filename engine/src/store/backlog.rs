@@ -20,9 +20,10 @@ use super::Shared;
 use super::alarm::Alarm;
 use super::overtaking::{Overtaking, may_overtake};
 use super::refusals::{Caller, Refusals};
+use crate::catalog::Catalog;
 use crate::lock::Mutex;
 use crate::select::Selection;
-use crate::write::{Command, Missing};
+use crate::write::{Command, Missing, PendingLayout};
 use crate::{Committed, Error, MemoryId, Operation, Result, Target};
 
 /// An SD card wears by writes, so the control loop's go together.
@@ -35,13 +36,31 @@ struct Queued {
 }
 
 impl Queued {
-    /// Whether, without it, the next step would pass for the sequel of the last.
-    fn leaves_gap(&self) -> bool {
-        let mut operations = self.commands.iter().filter_map(Command::operation);
-        !matches!(self.commands[..], [Command::User(Operation::EndEpisode, _)])
-            && operations.any(|operation| {
-                matches!(operation, Operation::PushStep(_) | Operation::EndEpisode)
-            })
+    /// What must take its place if it is refused, so that no step passes for the sequel of another.
+    fn ends_for_gap(&self) -> Vec<Command<'static>> {
+        let mut ends = Vec::new();
+        let mut is_only_ends = true;
+        for operation in self.commands.iter().filter_map(Command::operation) {
+            is_only_ends &= matches!(operation, Operation::EndEpisode | Operation::EndEpisodeIn(_));
+            let stream = match operation {
+                Operation::EndEpisode => None,
+                Operation::EndEpisodeIn(stream) => Some(*stream),
+                _ => match operation.step() {
+                    Some(step) => Some(step.stream),
+                    None => continue,
+                },
+            };
+            if !ends.contains(&stream) {
+                ends.push(stream);
+            }
+        }
+        // Those would only be refused again.
+        if is_only_ends {
+            ends.clear();
+        }
+        let end =
+            |stream: Option<u32>| stream.map_or(Operation::EndEpisode, Operation::EndEpisodeIn);
+        ends.into_iter().map(|stream| Command::undated(end(stream))).collect()
     }
 }
 
@@ -57,6 +76,8 @@ struct Taken {
 #[derive(Default)]
 struct Inbox {
     queue: VecDeque<Queued>,
+    /// The layout of the replay log once all that is queued has been committed.
+    step_layout: PendingLayout,
     is_closed: bool,
     refusals: Refusals,
     /// Why the last try to commit failed.
@@ -87,7 +108,16 @@ impl Backlog {
         self.inbox.lock().refusals.count(caller)
     }
 
-    pub fn push(&self, commands: Vec<Command<'static>>, caller: Caller) -> Result<()> {
+    pub fn step_layout(&self) -> PendingLayout {
+        self.inbox.lock().step_layout.clone()
+    }
+
+    pub fn push(
+        &self,
+        commands: Vec<Command<'static>>,
+        caller: Caller,
+        catalog: &Catalog,
+    ) -> Result<()> {
         let own = size_of::<Queued>() + commands.capacity() * size_of::<Command<'_>>();
         let bytes = own + commands.iter().map(Command::bytes).sum::<usize>();
         let bytes_max = self.bytes_max;
@@ -102,6 +132,10 @@ impl Backlog {
                 inbox.obstacle.clone().unwrap_or_else(|| "the disk is not keeping up".into());
             return Err(Error::BacklogFull { bytes_max, cause });
         }
+        let mut layout = inbox.step_layout.clone();
+        let mut operations = commands.iter().filter_map(Command::operation);
+        operations.try_for_each(|operation| layout.follow(operation, catalog))?;
+        inbox.step_layout = layout;
         let held = self.bytes.fetch_add(bytes, SeqCst);
         inbox.queue.push_back(Queued { commands, bytes, caller });
         drop(inbox);
@@ -257,8 +291,8 @@ impl Shared {
                     if is_first {
                         log::error!("a recorded write was refused: {message}");
                     }
-                    if queue[0].leaves_gap() {
-                        let commands = vec![Command::undated(Operation::EndEpisode)];
+                    let commands = queue[0].ends_for_gap();
+                    if !commands.is_empty() {
                         queue.insert(1, Queued { commands, bytes: 0, caller });
                     }
                 }
@@ -268,7 +302,11 @@ impl Shared {
             *examined = examined.saturating_sub(together);
             together *= 2;
         }
-        backlog.inbox.lock().obstacle = None;
+        let mut inbox = backlog.inbox.lock();
+        inbox.obstacle = None;
+        if inbox.queue.is_empty() {
+            inbox.step_layout = PendingLayout::Stored;
+        }
         Ok(())
     }
 }

@@ -41,9 +41,10 @@ impl Recorder {
             return Err(Error::Closed);
         }
         shared.folder.check_writable()?;
-        transaction.check()?;
+        transaction.check_values()?;
         self.identity.note_write();
-        shared.backlog.push(transaction.into_commands_for(&self.store)?, self.caller())
+        let (commands, view) = (transaction.into_commands_for(&self.store)?, shared.latest.get());
+        shared.backlog.push(commands, self.caller(), &view.contents.catalog)
     }
 
     /// Queues a memory. It gets its id when it is committed; give it a key to find it by.
@@ -67,7 +68,7 @@ impl Recorder {
         self.submit(self.store.transaction_of(|transaction| transaction.reinforce(id)))
     }
 
-    /// Queues a step.
+    /// Queues a step, unless it does not fit the layout of the steps that are stored or queued.
     pub fn push_step(&self, step: Step) -> Result<()> {
         self.submit(self.store.transaction_of(|transaction| transaction.push_step(step)))
     }

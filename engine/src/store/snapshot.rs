@@ -272,6 +272,16 @@ impl Snapshot {
         self.catalog().steps.get(number)?.end
     }
 
+    /// The stream of a kept step, from RAM.
+    pub fn step_stream(&self, number: u64) -> Option<u32> {
+        Some(self.catalog().steps.get(number)?.stream)
+    }
+
+    /// The layout that a new step must have, or `None` if the log takes any.
+    pub fn step_layout(&self) -> Option<crate::StepLayout> {
+        self.catalog().step_layout().map(Arc::unwrap_or_clone)
+    }
+
     /// The steps that are known to be damaged, from RAM.
     pub fn damaged_steps(&self) -> impl Iterator<Item = u64> {
         let records = self.contents().set_aside.live(self.catalog()).into_iter();
@@ -353,11 +363,11 @@ impl Snapshot {
         Selection::new(self.catalog(), self.contents(), filter)
     }
 
-    pub(super) fn contents(&self) -> &Contents {
+    pub(crate) fn contents(&self) -> &Contents {
         &self.view.contents
     }
 
-    pub(super) fn catalog(&self) -> &Catalog {
+    pub(crate) fn catalog(&self) -> &Catalog {
         &self.view.contents.catalog
     }
 

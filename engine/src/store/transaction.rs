@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Store;
 use crate::error::require;
-use crate::write::{self, Command, Missing};
+use crate::write::{self, Command, Missing, PendingLayout};
 use crate::{Change, Memory, MemoryId, Modality, Operation, Result, SettingsPatch, Step, Target};
 
 /// Writes that happen whole or not at all. Get one from [`Store::transaction`].
@@ -16,6 +16,8 @@ pub struct Transaction {
     store: Store,
     commands: Vec<Command<'static>>,
     missing: Missing,
+    /// The layout of the log after so many of the commands, so that none is checked twice.
+    checked_steps: Option<(PendingLayout, usize)>,
 }
 
 /// What a transaction has done.
@@ -32,7 +34,7 @@ pub struct Committed {
 
 impl Transaction {
     pub(super) fn new(store: Store) -> Self {
-        Self { store, commands: Vec::new(), missing: Missing::Refuse }
+        Self { store, commands: Vec::new(), missing: Missing::Refuse, checked_steps: None }
     }
 
     /// Leaves out the writes to memories that are gone by the commit, as a recorder does, where they
@@ -93,15 +95,53 @@ impl Transaction {
         self.push(Operation::RemoveState(name.into()))
     }
 
-    /// Adds a step. The oldest go once there are [`steps_max`](crate::Settings::steps_max).
+    /// Adds a step. The oldest go once there are [`steps_max`](crate::Settings::steps_max). The
+    /// first step gives the log its [layout](crate::StepLayout), which all others must have.
     pub fn push_step(&mut self, step: Step) -> &mut Self {
-        self.push(Operation::PushStep(step))
+        self.push(Operation::PushStep(step.into()))
     }
 
-    /// Marks the last step as [`End::Truncated`](crate::End::Truncated) unless it ends its episode
-    /// already. Call this after a restart, which the episode did not survive.
+    /// As [`push_step`](Self::push_step), but tells at once if the commit would refuse the step.
+    ///
+    /// # Errors
+    /// If the step is invalid, or does not fit the log's layout. Then it is not added.
+    pub fn try_push_step(&mut self, step: Step) -> Result<&mut Self> {
+        step.check()?;
+        let operation = Operation::PushStep(step.into());
+        let view = self.store.shared().latest.get();
+        let catalog = &view.contents.catalog;
+        let (mut layout, checked) = match self.checked_steps.take() {
+            Some(checked) => checked,
+            None => (self.store.shared().backlog.step_layout(), 0),
+        };
+        let mut unchecked = self.commands[checked..].iter().filter_map(Command::operation);
+        unchecked.try_for_each(|earlier| layout.follow(earlier, catalog))?;
+        layout.follow(&operation, catalog)?;
+        self.checked_steps = Some((layout, self.commands.len() + 1));
+        Ok(self.push(operation))
+    }
+
+    /// As [`push_step`](Self::push_step), but a [plain](crate::StepLayout::plain) step may follow
+    /// plain steps of another width. A [`Replay`](crate::Replay) draws only the newest width.
+    pub fn push_step_of_any_width(&mut self, step: Step) -> &mut Self {
+        self.push(Operation::PushStepOfAnyWidth(step.into()))
+    }
+
+    /// Marks the last step of each stream as [`End::Truncated`](crate::End::Truncated) unless it
+    /// ends its episode already. Call this after a restart, which the episodes did not survive.
     pub fn end_episode(&mut self) -> &mut Self {
         self.push(Operation::EndEpisode)
+    }
+
+    /// As [`end_episode`](Self::end_episode), for one stream.
+    pub fn end_episode_in(&mut self, stream: u32) -> &mut Self {
+        self.push(Operation::EndEpisodeIn(stream))
+    }
+
+    /// Removes all steps, so that the log takes any layout again. Their numbers are not reused, and
+    /// their bytes have left the disk after the next sleep.
+    pub fn clear_steps(&mut self) -> &mut Self {
+        self.push(Operation::ClearSteps)
     }
 
     /// Adds a modality, or checks that the store's is the same.
@@ -145,6 +185,15 @@ impl Transaction {
     /// # Errors
     /// What [`commit`](Self::commit) would give for the first that is wrong.
     pub fn check(&self) -> Result<()> {
+        self.check_values()?;
+        let mut layout = self.store.shared().backlog.step_layout();
+        let view = self.store.shared().latest.get();
+        let mut operations = self.commands.iter().filter_map(Command::operation);
+        operations.try_for_each(|operation| layout.follow(operation, &view.contents.catalog))
+    }
+
+    /// As [`check`](Self::check), but for the layout of steps.
+    pub(super) fn check_values(&self) -> Result<()> {
         let mut schema = Arc::clone(&self.store.shared().latest.get().contents.catalog.schema);
         self.commands.iter().try_for_each(|command| command.check(&mut schema))
     }

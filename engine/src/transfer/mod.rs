@@ -66,7 +66,7 @@ impl Item {
         match self {
             Self::Header(_) => size_of::<Self>(),
             Self::Memory { memory, .. } => memory.bytes(),
-            Self::Step(step) => size_of::<Self>() + size_of_val(&step.observation[..]),
+            Self::Step(step) => size_of::<Self>() + step.bytes(),
             Self::State { versions, .. } => {
                 size_of::<Self>() + versions.iter().map(Vec::len).sum::<usize>()
             }

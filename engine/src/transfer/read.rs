@@ -10,7 +10,7 @@ impl Snapshot {
     /// All that the store holds, in the order that a [`Restore`](super::Restore) takes it.
     ///
     /// Damaged versions of states are left out. So are the steps that are known to be damaged, and
-    /// the step before such a gap ends its episode. Any other damage is an error in the stream:
+    /// the step before such a gap in a stream ends its episode. Any other damage is an error in the stream:
     /// start again from [`without_damaged_memories`](Self::without_damaged_memories) to avoid it.
     pub fn items(&self) -> impl Iterator<Item = Result<Item>> {
         let header = std::iter::once(Ok(Item::Header(self.header())));
@@ -50,10 +50,17 @@ impl Snapshot {
 
     fn step_items(&self) -> impl Iterator<Item = Result<Item>> {
         let damaged: BTreeSet<_> = self.damaged_steps().collect();
+        let before_gaps: BTreeSet<_> =
+            damaged.iter().filter_map(|number| self.previous_in_stream(*number)).collect();
         self.step_range().filter_map(move |number| {
-            let is_before_gap = damaged.contains(&(number + 1));
+            let is_before_gap = before_gaps.contains(&number);
             (!damaged.contains(&number)).then(|| self.step_item(number, is_before_gap))
         })
+    }
+
+    fn previous_in_stream(&self, number: u64) -> Option<u64> {
+        let stream = self.step_stream(number);
+        (self.step_range().start..number).rfind(|earlier| self.step_stream(*earlier) == stream)
     }
 
     fn step_item(&self, number: u64, is_before_gap: bool) -> Result<Item> {

@@ -173,11 +173,13 @@ impl<'a> Restore<'a> {
                     if self.steps_claim.is_none() {
                         self.steps_claim = Some(self.store.claim(Claim::STEPS)?);
                     }
-                    // The stream's first step must not carry on an episode of the store's.
-                    if !self.source.has_steps {
-                        self.batch.end_episode();
+                    if self.source.has_steps {
+                        // A log of release 0.1.0 may hold several widths.
+                        self.batch.push_step_of_any_width(step);
+                    } else {
+                        // The source's steps must not carry on the episodes of the store's.
+                        self.batch.end_episode().push_step(step);
                     }
-                    self.batch.push_step(step);
                 }
                 self.source.has_steps = true;
             }

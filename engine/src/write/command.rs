@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::format::record;
 use crate::model::{NumberedSchema, Score};
-use crate::{Change, Memory, MemoryId, Merge, Operation, Result, Rows, Time, Vector, limits};
+use crate::{Change, Memory, MemoryId, Merge, Operation, Result, Rows, Step, Time, Vector, limits};
 
 pub(crate) enum Command<'a> {
     /// The time dates a new memory that has none.
@@ -95,7 +94,9 @@ impl Command<'_> {
                 size_of::<Change>() + change.bytes() + target.bytes()
             }
             Some(Operation::PutState { name, bytes }) => name.len() + bytes.len(),
-            Some(Operation::PushStep(step)) => record::step_bytes(step),
+            Some(Operation::PushStep(step) | Operation::PushStepOfAnyWidth(step)) => {
+                size_of::<Step>() + step.bytes()
+            }
             _ => 0,
         }
     }

@@ -4,6 +4,7 @@ mod catching_up;
 mod command;
 mod compaction;
 mod erasing;
+mod layout_check;
 mod night;
 mod rehearsal;
 mod relocation;
@@ -15,6 +16,7 @@ mod writer;
 
 pub(crate) use command::Command;
 pub(crate) use erasing::DreamSources;
+pub(crate) use layout_check::PendingLayout;
 pub(crate) use night::forecast;
 pub use rehearsal::Removals;
 pub(crate) use rehearsal::rehearse;

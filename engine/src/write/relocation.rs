@@ -48,18 +48,21 @@ pub(crate) fn relocate(
         }
     }
     let steps = catalog.steps.iter().filter(|(_, step)| leaves(&step.extent));
-    delta.steps = steps.map(|(number, &step)| (number, step)).collect();
+    let mut steps: Vec<_> = steps.map(|(number, &step)| (number, step)).collect();
     for (name, versions) in catalog.states.iter().filter(|(_, all)| all.iter().any(leaves)) {
         delta.states.push(StateEntry { name: name.clone(), versions: versions.clone() });
     }
 
     let memories =
         delta.moves.iter_mut().chain(&mut delta.amendments[merged..]).map(|(_, extent)| extent);
-    let steps = delta.steps.iter_mut().map(|(_, StepEntry { extent, .. })| extent);
+    let step_extents = steps.iter_mut().map(|(_, StepEntry { extent, .. })| extent);
     let states = delta.states.iter_mut().flat_map(|state| &mut state.versions);
     let mut extents: Vec<_> =
-        memories.chain(steps).chain(states.filter(|extent| leaves(extent))).collect();
+        memories.chain(step_extents).chain(states.filter(|extent| leaves(extent))).collect();
     copy(contents, &mut extents, segments, report)?;
+    for (number, step) in steps {
+        delta.steps.push(number, step);
+    }
     Ok(delta)
 }
 

@@ -118,12 +118,12 @@ fn operations_round_trip() {
     for target in [Target::from(MemoryId(7)), "key".into(), full_filter().into()] {
         assert_round_trip(&Operation::Update { target, change: change.clone() });
     }
-    let step = Step { observation: vec![0.1], action: 2, reward: -1.0, end: Some(End::Terminal) };
+    let step = Step { end: Some(End::Terminal), ..Step::new(vec![0.1], 2, -1.0) };
     assert_round_trip(&vec![
         Operation::Remember(full_memory().into()),
         Operation::Forget(MemoryId(1)),
         Operation::PutState { name: "brain".into(), bytes: vec![0, 255] },
-        Operation::PushStep(step),
+        Operation::PushStep(step.into()),
         Operation::EndEpisode,
         Operation::Define(Modality::new("v", 2, Metric::Dot).encoder("clip")),
         Operation::RenameModality { old: "v".into(), new: "w".into() },

@@ -13,6 +13,7 @@ mod recall;
 mod redundancy;
 mod reported_faults;
 mod sleep;
+mod steps;
 mod support;
 mod transfer;
 mod updates;

@@ -146,8 +146,7 @@ fn only_the_newest_steps_are_kept() {
     let mut settings = Settings::default();
     settings.steps_max = 5;
     let store = builder(1, Metric::L2).settings(settings).open(PATH).unwrap();
-    let step =
-        |action: u32| Step { observation: vec![action as f32; 3], action, reward: -1.0, end: None };
+    let step = |action: u32| Step::new(vec![action as f32; 3], action, -1.0);
     for action in 0..8 {
         store.recorder().push_step(step(action)).unwrap();
         if action % 3 == 0 {

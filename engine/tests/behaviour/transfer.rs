@@ -26,7 +26,7 @@ fn stream(bytes_max: Option<u64>) -> Vec<Item> {
             has_slept: number % 3 != 0,
         }
     });
-    let step = Item::Step(Step { action: 3, ..Step::default() });
+    let step = Item::Step(Step { action: 3.into(), ..Step::default() });
     let state = Item::State { name: "map".into(), versions: vec![vec![1], vec![2]] };
     [Item::Header(header)].into_iter().chain(memories).chain([step, state]).collect()
 }

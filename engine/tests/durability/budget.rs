@@ -55,7 +55,7 @@ impl Budgeted {
         for _ in 0..(bytes as usize / (200 + 4 * width + payload_bytes)).max(1) {
             transaction.remember(self.memory());
             if self.diet.with_steps_and_states {
-                transaction.push_step(Step { observation: vec![0.5; width], ..Step::default() });
+                transaction.push_step(Step::new(vec![0.5; width], 0, 0.0));
             }
         }
         if self.diet.with_steps_and_states && self.rng.u8(..16) == 0 {
@@ -232,7 +232,7 @@ fn steps_neither_crowd_memories_out_nor_block_writes() {
     let ids = robot.write(300_000).unwrap();
     for _ in 0..100 {
         let mut transaction = robot.store.transaction();
-        transaction.push_step(Step { observation: vec![0.5; 5000], ..Step::default() });
+        transaction.push_step(Step::new(vec![0.5; 5000], 0, 0.0));
         transaction.commit().unwrap();
     }
     let stats = robot.store.snapshot().stats();
@@ -329,13 +329,14 @@ fn a_recorded_step_that_is_refused_ends_its_episode() {
     for (action, payload_bytes) in (0..).zip([1, 1, 600_000, 1, 1]) {
         let mut tick = robot.store.transaction();
         tick.remember(robot.memory().payload("x", vec![0; payload_bytes]));
-        tick.push_step(Step { observation: vec![0.0], action, reward: 0.0, end: None });
+        tick.push_step(Step::new(vec![0.0], action, 0.0));
         recorder.submit(tick).unwrap();
     }
     assert!(recorder.flush().is_err());
     let mut steps = vec![Step::default(); 4];
     robot.store.snapshot().read_steps(0, &mut steps).unwrap();
-    let ends: Vec<_> = steps.iter().map(|step| (step.action, step.end)).collect();
+    let ends: Vec<_> =
+        steps.iter().map(|step| (step.action.integer().unwrap(), step.end)).collect();
     assert_eq!(ends, [(0, None), (1, Some(dormouse::End::Truncated)), (3, None), (4, None)]);
 }
 

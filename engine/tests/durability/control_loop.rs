@@ -19,6 +19,9 @@ fn ticks_end(store: &Store, ticks: usize) -> bool {
     let (store, (done, wait)) = (store.clone(), mpsc::channel());
     std::thread::spawn(move || {
         let recorder = store.recorder();
+        let mut new_log = store.transaction();
+        new_log.clear_steps();
+        recorder.submit(new_log).unwrap();
         for tick in 0..ticks {
             let query = Query::new("audio", &[3.0, 4.0]).without_disk();
             for query in [query.clone().score_weight(0.1), query.clone().tag("hall"), query] {

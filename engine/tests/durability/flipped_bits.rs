@@ -182,8 +182,7 @@ fn replay_draws_no_window_over_a_damaged_step() {
     let store = builder(&disk).open(STORE).unwrap();
     let mut transaction = store.transaction();
     for number in 0..30 {
-        transaction
-            .push_step(Step { observation: vec![number as f32 + 0.3; 2], ..Step::default() });
+        transaction.push_step(Step::new(vec![number as f32 + 0.3; 2], 0, 0.0));
     }
     transaction.commit().unwrap();
     flip_in(&disk, bytemuck::cast_slice(&[12.3f32; 2]));

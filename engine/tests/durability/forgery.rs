@@ -155,7 +155,7 @@ fn write(store: &Store) {
     let _ = store.remember(Memory::new().vector("audio", [1.0, 2.0]).key("cat"));
     let _ = (store.reinforce(MemoryId(4)), store.forget(MemoryId(1)));
     let mut transaction = store.transaction();
-    transaction.end_episode().push_step(Step::default()).put_state("brain", [1]);
+    transaction.end_episode().clear_steps().push_step(Step::default()).put_state("brain", [1]);
     let _ = transaction.commit();
 }
 

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use dormouse::disk::{Disk, SimulatedDisk};
 use dormouse::{
-    Builder, Change, Dream, End, FORMAT_VERSION, Memory, MemoryId, Metric, Modality, Orientation,
-    Place, Step, Store, Time, Transform,
+    Array, Builder, Change, Dream, End, FORMAT_VERSION, Memory, MemoryId, Metric, Modality,
+    Orientation, Place, Step, Store, Time, Transform,
 };
 
 use crate::simulation::Model;
@@ -49,7 +49,16 @@ fn make_sample(format: u64, audio: Metric, crowd: usize) -> (Image, Vec<Model>) 
         history.push(result.and_then(|_| Model::read(&store.snapshot())).unwrap());
     };
     let seen = |x: f32| Memory::new().vector("visual", [x, 1.0, 2.0, 3.0]);
-    let step = |action, end| Step { observation: vec![0.5, 1.5], action, reward: -1.0, end };
+    let step = |action: u32, end: Option<End>| {
+        if format < 2 {
+            return Step { end, ..Step::new(vec![0.5, 1.5], action, -1.0) };
+        }
+        let image = Array::new(&[1, 2], &[7u8, 9]).named("image");
+        let arrays = vec![image, Array::new(&[1], &[0.5f32]).named("state")];
+        let step = Step::new(arrays, vec![action as f32], -1.0);
+        let final_observation = end.map(|_| step.observation.clone());
+        Step { end, stream: action % 2, final_observation, ..step }
+    };
 
     let mut full = seen(1.0).vector("audio", [3.0, 4.0]).key("door").time(Time(-5)).episode(9);
     full = full.tag("hall").tag("open").note("It creaks.").source("camera").score(2.5);

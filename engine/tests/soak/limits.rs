@@ -38,9 +38,7 @@ const CASES: [(usize, Fill); 17] = [
     (NAME_BYTES_MAX, |it, size| it.remember(moment().payload(text(size), []))),
     (PAYLOAD_BYTES_MAX, |it, size| it.remember(moment().payload("x", vec![0; size]))),
     (NAME_BYTES_MAX, |it, size| it.put_state(text(size), [])),
-    (OBSERVATION_MAX, |it, size| {
-        it.push_step(Step { observation: vec![0.0; size], ..Step::default() })
-    }),
+    (OBSERVATION_MAX, |it, size| it.push_step(Step::new(vec![0.0; size], 0, 0.0))),
 ];
 
 fn with_store(test: impl FnOnce(&Store)) {

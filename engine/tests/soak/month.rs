@@ -104,7 +104,7 @@ fn live_a_day(store: &Store, world: &mut World, day: usize, ticks: usize) {
         let memory = Memory::new().vector("visual", &view).vector("emotion", &view[..4]);
         let memory = memory.key(format!("{day}/{tick}")).tag(format!("day {day}"));
         recorder.remember(memory.place(view[0].into(), view[1].into())).unwrap();
-        recorder.push_step(Step { observation: view[..16].into(), ..Step::default() }).unwrap();
+        recorder.push_step(Step::new(view[..16].to_vec(), 0, 0.0)).unwrap();
         if tick % TICKS_PER_COMMIT == 0 {
             recorder.flush().unwrap();
         }

@@ -65,6 +65,9 @@ typedef enum {
   DORMOUSE_END_TRUNCATED = 2,
 } dormouse_end;
 
+// Steps as columns. Read it with `dormouse_batch_column`.
+typedef struct dormouse_batch dormouse_batch;
+
 // The sole right to a job in a store, until it is freed or its process ends.
 typedef struct dormouse_claim dormouse_claim;
 
@@ -77,6 +80,10 @@ typedef struct dormouse_night dormouse_night;
 // Checks and queues writes, and returns at once, however slow the disk is. They are committed about
 // once a second. Any number of threads may use it at once.
 typedef struct dormouse_recorder dormouse_recorder;
+
+// The priorities that one learner gives to a store's steps, and its cache of them. It is for one
+// thread at a time.
+typedef struct dormouse_replay dormouse_replay;
 
 // A moment that never happened: for each modality, the vector of a memory drawn by its score.
 typedef struct dormouse_scene dormouse_scene;
@@ -129,14 +136,39 @@ typedef struct {
   float distance;
 } dormouse_hit;
 
-// What was observed, what was done, and the reward that followed.
+// Values of one type in a shape, such as a picture. The last axis varies fastest.
 typedef struct {
+  // NULL for an action, and for an observation that is a single array.
+  const char *name;
+  // "u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64", "f16", "f32", "f64" or "bool".
+  const char *dtype;
+  const size_t *shape;
+  size_t axes;
+  const void *values;
+  // In bytes.
+  size_t size;
+} dormouse_array;
+
+// What was observed, what was done, and the reward that followed. What is not used is 0 or NULL.
+typedef struct {
+  // The observation, if it is a vector of floats.
   const float *observation;
   size_t width;
+  // The action, if it is an integer.
   uint32_t action;
   float reward;
   // A `dormouse_end`.
   uint32_t end;
+  // The environment or robot that it comes from.
+  uint32_t stream;
+  // The observation, if it is one or several arrays.
+  const dormouse_array *arrays;
+  size_t array_count;
+  // The action, if it is an array.
+  const dormouse_array *action_array;
+  // What the last action of an episode led to: `width` floats, or `array_count` arrays.
+  const float *final_observation;
+  const dormouse_array *final_arrays;
 } dormouse_step;
 
 // What a transaction has done.
@@ -149,6 +181,26 @@ typedef struct {
   // How many of the memories that were to be remembered unless known were known.
   size_t known;
 } dormouse_committed;
+
+// What to draw.
+typedef struct {
+  // So many windows, of `length` consecutive steps of one episode each.
+  size_t windows;
+  size_t length;
+  // How many steps before each window come with it, as for a burn-in.
+  size_t context;
+  // How many rewards a return sums at most. 0 counts as 1.
+  size_t return_steps;
+  // From 0 to 1.
+  float discount;
+  // How far the weights undo the priorities, from 0 to 1.
+  float correction;
+  // Whether to ignore the priorities.
+  bool uniform;
+  // Whether a window's last step only lends its value, if the episode goes on.
+  bool bootstrap;
+  uint64_t seed;
+} dormouse_sampling;
 
 // The ids of the memories that were added, changed and removed, each in rising order. Pass it to
 // `dormouse_changes_free`.
@@ -295,7 +347,8 @@ dormouse_status dormouse_snapshot_step_range(const dormouse_snapshot *snapshot,
                                              uint64_t *first,
                                              uint64_t *end);
 
-// Reads one step. Pass its observation to `dormouse_free`.
+// Reads one step that has a vector of floats and an integer action. Pass its
+// observation to `dormouse_free`.
 dormouse_status dormouse_snapshot_step(const dormouse_snapshot *snapshot,
                                        uint64_t number,
                                        dormouse_step *step);
@@ -352,7 +405,7 @@ dormouse_status dormouse_transaction_put_state(dormouse_transaction *transaction
                                                const void *bytes,
                                                size_t size);
 
-// Adds a step to the replay log.
+// Adds a step to the replay log, unless it does not fit the layout that the first step gave that.
 dormouse_status dormouse_transaction_push_step(dormouse_transaction *transaction,
                                                const dormouse_step *step);
 
@@ -393,6 +446,66 @@ dormouse_status dormouse_recorder_refused(const dormouse_recorder *recorder, siz
 
 // Roughly how many bytes wait to be committed, from all recorders of the store.
 dormouse_status dormouse_recorder_backlog(const dormouse_recorder *recorder, size_t *bytes);
+
+// Starts a replay, with the priorities that were saved in the state `name`, if any. It keeps up to
+// `cache_bytes` of steps in RAM.
+dormouse_status dormouse_replay_new(const dormouse_snapshot *snapshot,
+                                    const char *name,
+                                    size_t cache_bytes,
+                                    dormouse_replay **replay);
+
+// Frees a replay, with the priorities that were not saved.
+void dormouse_replay_free(dormouse_replay *replay);
+
+// Draws from the snapshot's steps, and reads them with their returns and next observations. Each
+// window takes `context + length` rows. The batch is empty if there is nothing to draw.
+dormouse_status dormouse_replay_sample(dormouse_replay *replay,
+                                       const dormouse_snapshot *snapshot,
+                                       const dormouse_sampling *sampling,
+                                       dormouse_batch **batch);
+
+// Sets the priorities, from 0 to 4000, of the steps with these numbers. Padding is skipped.
+//
+// # Safety
+// Both arrays must have `count` items.
+dormouse_status dormouse_replay_update(dormouse_replay *replay,
+                                       const uint64_t *numbers,
+                                       const float *priorities,
+                                       size_t count);
+
+// Puts the priorities into the state `name`, to be durable with the rest of the transaction.
+dormouse_status dormouse_replay_save(const dormouse_replay *replay,
+                                     dormouse_transaction *transaction,
+                                     const char *name);
+
+// Reads the steps with these numbers. The batch has the columns up to "streams".
+//
+// # Safety
+// `numbers` must have `count` items.
+dormouse_status dormouse_snapshot_steps(const dormouse_snapshot *snapshot,
+                                        const uint64_t *numbers,
+                                        size_t count,
+                                        dormouse_batch **batch);
+
+// The names, types and shapes of the steps' arrays as JSON, which is `null` if the log takes any.
+dormouse_status dormouse_snapshot_step_layout(const dormouse_snapshot *snapshot, char **json);
+
+// Lends a column until the batch is freed. `size` is in bytes. The columns are:
+//
+// - "numbers": uint64_t, where UINT64_MAX is padding, whose row is zeros
+// - "observations", "next_observations": the array `array_name`, which is NULL if it has no name
+// - "actions": int64_t, or the action's array
+// - "rewards", "weights", "returns", "discounts": float
+// - "ends", "streams": uint32_t
+// - "has_next": bool
+dormouse_status dormouse_batch_column(const dormouse_batch *batch,
+                                      const char *column,
+                                      const char *array_name,
+                                      const void **values,
+                                      size_t *size);
+
+// Frees a batch, and so the columns that it has lent.
+void dormouse_batch_free(dormouse_batch *batch);
 
 // Sleeps: merges what repeats, lowers every unpinned score, removes what reaches zero, and gives
 // the space back. Other threads go on meanwhile.

@@ -76,11 +76,13 @@ struct Cue {
   float weight = 1;
 };
 
+// A step with a vector of floats and an integer action. Push a dormouse_step for any other.
 struct Step {
   std::vector<float> observation;
   std::uint32_t action = 0;
   float reward = 0;
   dormouse_end end = DORMOUSE_END_NONE;
+  std::uint32_t stream = 0;
 };
 
 struct Committed {
@@ -248,6 +250,22 @@ class Memory {
   Blob payload_;
 };
 
+// Steps as columns, which dormouse_batch_column lists.
+class Batch : public detail::Handle<dormouse_batch, dormouse_batch_free> {
+ public:
+  using Handle::Handle;
+
+  // A copy of a column, whose values must have the type T.
+  template <class T>
+  std::vector<T> column(Text name, Text array_name = {}) const {
+    const void* values = nullptr;
+    const auto size =
+        detail::call<std::size_t>(dormouse_batch_column, get(), name, array_name, &values);
+    const auto first = static_cast<const T*>(values);
+    return std::vector<T>(first, first + size / sizeof(T));
+  }
+};
+
 // A store at one commit.
 class Snapshot : public detail::Searchable<dormouse_snapshot, dormouse_snapshot_free,
                                            dormouse_snapshot_recall> {
@@ -293,7 +311,14 @@ class Snapshot : public detail::Searchable<dormouse_snapshot, dormouse_snapshot_
   Step step(std::uint64_t number) const {
     const auto read = detail::call<dormouse_step>(dormouse_snapshot_step, get(), number);
     const auto end = static_cast<dormouse_end>(read.end);
-    return {detail::take(read.observation, read.width), read.action, read.reward, end};
+    return {detail::take(read.observation, read.width), read.action, read.reward, end, read.stream};
+  }
+  Batch steps(const std::vector<std::uint64_t>& numbers) const {
+    return Batch(detail::call<dormouse_batch*>(dormouse_snapshot_steps, get(), numbers.data(),
+                                               numbers.size()));
+  }
+  std::string step_layout() const {
+    return detail::call_for_json(dormouse_snapshot_step_layout, get());
   }
   Changes changes_since(const Snapshot& older) const {
     return detail::take(
@@ -330,9 +355,17 @@ class Transaction : public detail::Handle<dormouse_transaction, dormouse_transac
     return added(dormouse_transaction_put_state(get(), name, bytes.data, bytes.size));
   }
   Transaction& push_step(const Step& step) {
-    const dormouse_step lent{step.observation.data(), step.observation.size(), step.action,
-                             step.reward, static_cast<std::uint32_t>(step.end)};
-    return added(dormouse_transaction_push_step(get(), &lent));
+    dormouse_step lent{};
+    lent.observation = step.observation.data();
+    lent.width = step.observation.size();
+    lent.action = step.action;
+    lent.reward = step.reward;
+    lent.end = static_cast<std::uint32_t>(step.end);
+    lent.stream = step.stream;
+    return push_step(&lent);
+  }
+  Transaction& push_step(const dormouse_step* step) {
+    return added(dormouse_transaction_push_step(get(), step));
   }
   Transaction& apply(Text operation) { return added(dormouse_transaction_apply(get(), operation)); }
   Transaction& skip_missing() { return added(dormouse_transaction_skip_missing(get())); }
@@ -346,6 +379,28 @@ class Transaction : public detail::Handle<dormouse_transaction, dormouse_transac
   Transaction& added(dormouse_status status) {
     detail::check(status);
     return *this;
+  }
+};
+
+// The priorities that one learner gives to a store's steps, and its cache of them.
+class Replay : public detail::Handle<dormouse_replay, dormouse_replay_free> {
+ public:
+  Replay(const Snapshot& snapshot, Text name, std::size_t cache_bytes = 256 << 20)
+      : Handle(detail::call<dormouse_replay*>(dormouse_replay_new, snapshot.get(), name,
+                                              cache_bytes)) {}
+
+  Batch sample(const Snapshot& snapshot, const dormouse_sampling& sampling) {
+    return Batch(
+        detail::call<dormouse_batch*>(dormouse_replay_sample, get(), snapshot.get(), &sampling));
+  }
+  void update(const std::vector<std::uint64_t>& numbers, Floats priorities) {
+    if (numbers.size() != priorities.size) {
+      throw Error(DORMOUSE_INVALID, "there must be one priority for each number");
+    }
+    detail::check(dormouse_replay_update(get(), numbers.data(), priorities.data, numbers.size()));
+  }
+  void save(Transaction& transaction, Text name) const {
+    detail::check(dormouse_replay_save(get(), transaction.get(), name));
   }
 };
 

@@ -24,6 +24,8 @@ mod transaction;
 
 mod recorder;
 
+mod replay;
+
 mod night;
 
 mod sharing;
@@ -32,3 +34,4 @@ mod input;
 mod logging;
 mod model;
 mod output;
+mod step;

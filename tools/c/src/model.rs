@@ -2,10 +2,9 @@
 
 use std::ffi::c_void;
 
-use dormouse::{Change, End, Error, Memory, Query, Result, Snapshot, Step, limits};
+use dormouse::{Change, Error, Memory, Query, Result, Snapshot, limits};
 
 use crate::input::{Text, array, required};
-use crate::output::copy;
 
 /// The most values that a vector can have.
 pub const DORMOUSE_WIDTH_MAX: usize = 16_384;
@@ -47,35 +46,6 @@ pub struct dormouse_query {
     /// NULL to weigh the vectors equally, or a weight for each. The first must be 1.
     weights: *const f32,
 }
-
-/// Whether and how a step ends its episode.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub enum dormouse_end {
-    DORMOUSE_END_NONE = 0,
-    /// The task was over, so no reward follows.
-    DORMOUSE_END_TERMINAL = 1,
-    /// The episode was cut short.
-    DORMOUSE_END_TRUNCATED = 2,
-}
-
-/// What was observed, what was done, and the reward that followed.
-#[repr(C)]
-#[derive(Default)]
-pub struct dormouse_step {
-    observation: *const f32,
-    width: usize,
-    action: u32,
-    reward: f32,
-    /// A `dormouse_end`.
-    end: u32,
-}
-
-const ENDS: [(dormouse_end, Option<End>); 3] = [
-    (dormouse_end::DORMOUSE_END_NONE, None),
-    (dormouse_end::DORMOUSE_END_TERMINAL, Some(End::Terminal)),
-    (dormouse_end::DORMOUSE_END_TRUNCATED, Some(End::Truncated)),
-];
 
 impl dormouse_vector {
     fn read(&self) -> Result<(&str, &[f32])> {
@@ -159,26 +129,5 @@ impl dormouse_query {
             Some(json) => query.with_json(json),
             None => Ok(query),
         }
-    }
-}
-
-impl dormouse_step {
-    pub(crate) fn read(&self) -> Result<Step> {
-        let Self { observation, width, action, reward, end } = *self;
-        // SAFETY: C or `from` has made this struct, and promises the length.
-        let observation =
-            unsafe { array(observation, width, limits::OBSERVATION_MAX, "the observation") }?;
-        let Some(&(_, end)) = ENDS.iter().find(|(code, _)| *code as u32 == end) else {
-            return Err(Error::Invalid(format!("a step's end is {end}, which is no dormouse_end")));
-        };
-        Ok(Step { observation: observation.into(), action, reward, end })
-    }
-}
-
-impl From<&Step> for dormouse_step {
-    fn from(step: &Step) -> Self {
-        let (observation, width) = copy(&step.observation);
-        let end = ENDS.iter().find(|(_, end)| *end == step.end).map_or(0, |(code, _)| *code as u32);
-        Self { observation, width, action: step.action, reward: step.reward, end }
     }
 }

@@ -6,9 +6,9 @@ use std::mem::MaybeUninit;
 use dormouse::{MemoryId, Snapshot, Step};
 
 use crate::input::{Text, required};
-use crate::model::dormouse_step;
 use crate::output::{copy_ids, copy_if_any, handle, output, to_json};
 use crate::status::{dormouse_status, free, guard};
+use crate::step::dormouse_step;
 use crate::store::dormouse_store;
 
 /// A store at one commit. It never changes, and any number of threads may read it at once. The text
@@ -174,7 +174,8 @@ pub extern "C" fn dormouse_snapshot_step_range(
     })
 }
 
-/// Reads one step. Pass its observation to `dormouse_free`.
+/// Reads one step that has a vector of floats and an integer action. Pass its
+/// observation to `dormouse_free`.
 #[unsafe(no_mangle)]
 pub extern "C" fn dormouse_snapshot_step(
     snapshot: Option<&dormouse_snapshot>,
@@ -185,7 +186,7 @@ pub extern "C" fn dormouse_snapshot_step(
         let step = output(step, "step")?;
         let mut steps = [Step::default()];
         required(snapshot, "snapshot")?.0.read_steps(number, &mut steps)?;
-        *step = (&steps[0]).into();
+        *step = dormouse_step::copy_of(&steps[0])?;
         Ok(())
     })
 }

@@ -6,16 +6,17 @@ use std::mem::MaybeUninit;
 use dormouse::{Error, MemoryId, Operation, Result, Store, Transaction, limits};
 
 use crate::input::{Text, array, required};
-use crate::model::{dormouse_memory, dormouse_step, read_change};
+use crate::model::{dormouse_memory, read_change};
 use crate::output::{copy_ids, handle, output};
 use crate::status::{dormouse_status, free, guard};
+use crate::step::dormouse_step;
 use crate::store::dormouse_store;
 
 /// Writes that happen whole or not at all. It holds no lock, and is for one thread at a time. If
 /// adding a write has failed, the commit fails too.
 pub struct dormouse_transaction {
     store: Store,
-    writes: Transaction,
+    pub(crate) writes: Transaction,
     /// Why a write could not be added. C makes it easy to miss that, and to commit only the rest.
     refusal: Option<String>,
 }
@@ -177,13 +178,18 @@ pub unsafe extern "C" fn dormouse_transaction_put_state(
     })
 }
 
-/// Adds a step to the replay log.
+/// Adds a step to the replay log, unless it does not fit the layout that the first step gave that.
 #[unsafe(no_mangle)]
 pub extern "C" fn dormouse_transaction_push_step(
     transaction: Option<&mut dormouse_transaction>,
     step: Option<&dormouse_step>,
 ) -> dormouse_status {
-    push(transaction, |_| required(step, "step")?.read().map(Operation::PushStep))
+    guard(|| {
+        let dormouse_transaction { writes, refusal, .. } = required(transaction, "transaction")?;
+        let step = required(step, "step").and_then(dormouse_step::read);
+        let pushed = step.and_then(|step| writes.try_push_step(step).map(drop));
+        pushed.inspect_err(|error| _ = refusal.get_or_insert_with(|| error.to_string()))
+    })
 }
 
 /// Adds any operation, given as JSON, such as {"configure":{"patch":{"decay":0.02}}}.

@@ -178,7 +178,11 @@ static void a_transaction_is_whole_or_nothing(void) {
   OK(dormouse_transaction_update(writes, JSON({"ids": [1]}), JSON({"set": {"note": "x"}}), NULL));
   OK(dormouse_transaction_put_state(writes, "brain", NULL, 0));
   OK(dormouse_transaction_push_step(writes,
-                                    &(dormouse_step){east, 2, 3, 0.5f, DORMOUSE_END_TRUNCATED}));
+                                    &(dormouse_step){.observation = east,
+                                                     .width = 2,
+                                                     .action = 3,
+                                                     .reward = 0.5f,
+                                                     .end = DORMOUSE_END_TRUNCATED}));
   OK(dormouse_transaction_commit(writes, &done));
   CHECK(done.id_count == 1 && done.ids[0] == 1 && done.known == 1 && done.updated == 1);
   dormouse_free(done.ids);
@@ -431,6 +435,62 @@ static void a_failure_that_no_call_can_report_is_logged(void) {
   CHECK(level == 1);
 }
 
+static const void* column(const dormouse_batch* batch, const char* name, const char* array,
+                          size_t expected_size) {
+  const void* values;
+  size_t size;
+  OK(dormouse_batch_column(batch, name, array, &values, &size));
+  CHECK(size == expected_size);
+  return values;
+}
+
+static void steps_of_arrays_come_back_in_batches(void) {
+  dormouse_store* store = open_store("replay");
+  dormouse_transaction* writes;
+  OK(dormouse_transaction_new(store, &writes));
+  const size_t square[] = {2, 2}, pair[] = {2};
+  const dormouse_array torques = {NULL, "f32", pair, 1, east, 2 * sizeof(float)};
+  // Two streams take turns, and each picture is filled with its step's number.
+  for (uint8_t number = 0; number < 6; number++) {
+    const uint8_t pixels[] = {number, number, number, number};
+    const dormouse_array image = {"image", "u8", square, 2, pixels, sizeof pixels};
+    const dormouse_step step = {
+        .arrays = &image, .array_count = 1, .action_array = &torques, .reward = 1, .stream = number % 2};
+    OK(dormouse_transaction_push_step(writes, &step));
+  }
+  OK(dormouse_transaction_commit(writes, NULL));
+
+  dormouse_snapshot* snapshot;
+  dormouse_replay* replay;
+  dormouse_batch* batch;
+  OK(dormouse_snapshot_new(store, &snapshot));
+  OK(dormouse_replay_new(snapshot, "replay", 1 << 20, &replay));
+  OK(dormouse_replay_update(replay, (uint64_t[]){0, 2, 3}, (float[]){0, 0, 0}, 3));
+  OK(dormouse_replay_save(replay, writes, "replay"));
+  OK(dormouse_transaction_commit(writes, NULL));
+  const dormouse_sampling sampling = {.windows = 3, .length = 1, .return_steps = 2, .discount = 0.5f};
+  OK(dormouse_replay_sample(replay, snapshot, &sampling, &batch));
+  CHECK(((const uint64_t*)column(batch, "numbers", NULL, 24))[2] == 1);
+  CHECK(((const uint8_t*)column(batch, "next_observations", "image", 12))[11] == 5);
+  CHECK(((const float*)column(batch, "returns", NULL, 12))[0] == 1.5f);
+  CHECK(((const float*)column(batch, "actions", NULL, 24))[4] == east[0]);
+  dormouse_batch_free(batch);
+  OK(dormouse_snapshot_steps(snapshot, (uint64_t[]){4}, 1, &batch));
+  CHECK(((const uint8_t*)column(batch, "observations", "image", 4))[0] == 4);
+  dormouse_batch_free(batch);
+
+  const dormouse_step plain = {.observation = east, .width = 2};
+  INVALID(dormouse_transaction_push_step(writes, &plain), "image u8[2, 2]");
+  INVALID(dormouse_transaction_commit(writes, NULL), "was refused");
+  OK(dormouse_transaction_apply(writes, JSON("clear_steps")));
+  OK(dormouse_transaction_push_step(writes, &plain));
+  OK(dormouse_transaction_commit(writes, NULL));
+  dormouse_replay_free(replay);
+  dormouse_snapshot_free(snapshot);
+  dormouse_transaction_free(writes);
+  dormouse_store_free(store);
+}
+
 // This runs when the thread's variables are gone, as the destructor of a C++ global does.
 static void a_store_works_while_the_process_exits(void) {
   dormouse_store* store = open_store("exit");
@@ -476,6 +536,7 @@ int main(void) {
   an_update_takes_json_and_vectors();
   a_transaction_is_whole_or_nothing();
   the_recorder_queues_until_it_is_full_flushed_or_closed();
+  steps_of_arrays_come_back_in_batches();
   a_night_forgets_and_dreams();
   two_writers_share_a_store_and_a_follower_sees_both();
   a_write_gives_up_on_a_writer_that_is_stopped();

@@ -46,6 +46,13 @@ void values_come_back_as_containers() {
   CHECK(snapshot.list() == (std::vector{door, bell}) && snapshot.list(R"({"limit":0})").empty());
   const auto step = snapshot.step(snapshot.step_range().second - 1);
   CHECK(step.observation == east && step.action == 3 && step.end == DORMOUSE_END_TERMINAL);
+  dormouse::Replay replay(snapshot, "replay");
+  dormouse_sampling sampling{};
+  sampling.windows = sampling.length = 1;
+  const auto numbers = replay.sample(snapshot, sampling).column<std::uint64_t>("numbers");
+  CHECK(snapshot.steps(numbers).column<float>("observations") == east);
+  replay.update(numbers, std::vector{0.0f});
+  CHECK(replay.sample(snapshot, sampling).column<float>("returns").empty());
   CHECK(snapshot.recall("visual", north).size() == 2);
   CHECK(store.recall({{"visual", north}, {"audio", loud, 0.5f}}).at(0).id == bell);
 }

@@ -5,6 +5,7 @@ use dormouse::{Dream, Fields, Memory, Payload, Place, Step, Value};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::row::end_name;
+use crate::step_cells;
 
 /// Each part is mixed into the hash so far, so none can pass for another.
 struct Checksum(u64);
@@ -111,9 +112,17 @@ fn checksum_with(id: u64, memory: &Memory, fields: &Fields) -> u64 {
 }
 
 pub(crate) fn step_checksum(number: u64, step: &Step) -> u64 {
-    let Step { observation, action, reward, end } = step;
-    let sum = Checksum(number).numbers(&[*action, reward.to_bits()]);
-    sum.numbers(observation).maybe(end.map(end_name), Checksum::bytes).0
+    let sum = Checksum(number).numbers(&[step_cells::action(step) as u32, step.reward.to_bits()]);
+    let mut sum =
+        sum.numbers(step_cells::observation(step)).maybe(step.end.map(end_name), Checksum::bytes);
+    // A step that format 1 can hold keeps the checksum that it had there.
+    if step.stream != 0 {
+        sum = sum.section("stream").numbers(&[step.stream]);
+    }
+    if let Some(arrays) = step_cells::arrays(step) {
+        sum = sum.section("arrays").bytes(arrays);
+    }
+    sum.0
 }
 
 #[cfg(test)]

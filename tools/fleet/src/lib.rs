@@ -38,6 +38,7 @@ mod postgres;
 mod pull;
 mod push;
 mod row;
+mod step_cells;
 mod table;
 
 pub use error::{Error, Result};

@@ -64,6 +64,9 @@ pub(crate) struct Life {
     pub steps: Range<u64>,
     /// The checksum of the last step, unless that is left out.
     pub last_step: Option<u64>,
+    /// The newest step of each stream whose episode goes on, but for the last step of all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub open_steps: Vec<u64>,
     /// The checksums of each state's versions, newest first.
     pub states: BTreeMap<String, Vec<u64>>,
 }

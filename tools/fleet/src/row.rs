@@ -82,7 +82,7 @@ impl Row {
     pub fn bytes(&self) -> usize {
         match self {
             Self::Memory(_, memory) => memory.bytes(),
-            Self::Step(_, step) => size_of::<Self>() + size_of_val(&step.observation[..]),
+            Self::Step(_, step) => size_of::<Self>() + step.bytes(),
             Self::Piece { bytes, .. } => size_of::<Self>() + bytes.len(),
             Self::Score(..) | Self::Forgotten(_) => size_of::<Self>(),
         }

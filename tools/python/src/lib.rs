@@ -14,8 +14,10 @@ mod logging;
 mod memory;
 mod night;
 mod options;
+mod push;
 mod recall;
 mod recorder;
+mod replay;
 mod sample;
 mod settings;
 mod sharing;
@@ -42,7 +44,7 @@ use record;
 
 type Record<'py> = Bound<'py, pyo3::types::PyDict>;
 
-// `Replay` relies on the GIL, so a free-threaded Python must turn that on.
+// Copying a step's arrays relies on the GIL, so a free-threaded Python must turn that on.
 #[pymodule(gil_used = true)]
 mod _native {
     use numpy::{PyArray1, PyArrayMethods};
@@ -56,9 +58,9 @@ mod _native {
         night::{Night, Scene},
         recall::Hit,
         recorder::Recorder,
+        replay::Replay,
         sharing::{Claim, Follower},
         snapshot::Snapshot,
-        steps::Replay,
         store::Store,
         table::Table,
         transaction::Transaction,

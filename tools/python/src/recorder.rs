@@ -4,6 +4,8 @@ use pyo3::prelude::*;
 
 use crate::errors::OrRaise;
 use crate::fork::Local;
+use crate::logging;
+use crate::push::StepParts;
 use crate::transaction::Transaction;
 use crate::waiting::brief;
 
@@ -15,6 +17,11 @@ impl Recorder {
     /// Keeps the GIL: it never waits, and taking the GIL back could.
     fn submit(&self, py: Python<'_>, transaction: &Transaction) -> PyResult<()> {
         self.0.get(py)?.submit(transaction.take(py)?).or_raise(py)
+    }
+
+    fn push_step(&self, py: Python<'_>, parts: StepParts<'_>) -> PyResult<()> {
+        logging::deliver(py)?;
+        self.0.get(py)?.push_step(parts.into_step()?).or_raise(py)
     }
 
     fn flush(&self, py: Python<'_>) -> PyResult<()> {

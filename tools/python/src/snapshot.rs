@@ -170,9 +170,15 @@ impl Snapshot {
         Ok((range.start, range.end))
     }
 
-    fn steps<'py>(&self, numbers: Bound<'py, PyArray1<i64>>) -> PyResult<Record<'py>> {
-        let (py, numbers) = (numbers.py(), numbers.to_vec()?);
-        self.read(py, |snapshot| steps::Columns::read(snapshot, &numbers))?.into_record(py)
+    fn steps<'py>(
+        &self,
+        numbers: Bound<'py, PyArray1<i64>>,
+        shape: Vec<usize>,
+    ) -> PyResult<Record<'py>> {
+        let py = numbers.py();
+        let numbers: Vec<_> = numbers.to_vec()?.into_iter().map(|number| number as u64).collect();
+        let mut read = self.read(py, |snapshot| snapshot.steps(&numbers))?;
+        steps::Converter { py, shape: &shape }.steps(&mut read, &std::sync::Weak::new())
     }
 
     fn modalities(&self, py: Python<'_>) -> PyResult<Vec<Definition>> {

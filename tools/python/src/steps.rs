@@ -1,140 +1,126 @@
-//! Steps as columns, and prioritised replay.
+//! Columns of steps as NumPy arrays, which take over the engine's buffers without a copy.
 
-use dormouse::{End, Error, Result, Sampling, Step};
-use numpy::{
-    IntoPyArray, PyArrayMethods, PyReadonlyArray1, PyReadwriteArray2, PyUntypedArrayMethods,
-};
+use std::mem::take;
+use std::sync::{Arc, Mutex, Weak};
+
+use dormouse::{Array, Batch, End, Steps};
+use numpy::ndarray::ArrayViewMut1;
+use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyUntypedArray};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-use crate::errors::OrRaise;
-use crate::snapshot::Snapshot;
-use crate::transaction::Transaction;
+use crate::push::kind;
+use crate::waiting::lock;
 use crate::{Record, record};
 
-/// The step number that stands for padding.
-const NO_STEP: i64 = -1;
-const STEPS_PER_READ: usize = 1024;
-
+/// The buffers of observations that Python is done with, by their position in a batch. The system
+/// takes longer to hand out a batch of pictures' worth of fresh RAM than it takes to fill it.
 #[derive(Default)]
-pub struct Columns {
-    width: Option<usize>,
-    observations: Vec<f32>,
-    actions: Vec<i64>,
-    rewards: Vec<f32>,
-    ends: Vec<Option<End>>,
+pub struct Spares(Mutex<Vec<Vec<u8>>>);
+
+impl Spares {
+    /// Gives the batch back the buffers that it has lost to NumPy, where there are any.
+    pub fn refill(&self, batch: &mut Batch) {
+        let arrays = batch.steps.observations.iter_mut().chain(&mut batch.next_observations);
+        for (array, spare) in arrays.zip(lock(&self.0).iter_mut()) {
+            array.bytes = take(spare);
+        }
+    }
 }
 
-impl Columns {
-    /// Padding reads as zeros.
-    pub fn read(snapshot: &dormouse::Snapshot, numbers: &[i64]) -> Result<Self> {
-        let count = numbers.len();
-        let (actions, rewards, ends) = (vec![0; count], vec![0.0; count], vec![None; count]);
-        let mut columns = Self { actions, rewards, ends, ..Self::default() };
-        let (mut steps, mut at) = (vec![Step::default(); count.min(STEPS_PER_READ)], 0);
-        let runs = numbers.chunk_by(|&a, &b| a != NO_STEP && a.checked_add(1) == Some(b));
-        for run in runs.flat_map(|run| run.chunks(STEPS_PER_READ)) {
-            if run[0] != NO_STEP {
-                let steps = &mut steps[..run.len()];
-                snapshot.read_steps(run[0] as u64, steps)?;
-                (at..).zip(steps).try_for_each(|(at, step)| columns.set(at, step))?;
-            }
-            at += run.len();
-        }
-        Ok(columns)
-    }
+/// Keeps the values of a NumPy array alive, and then makes them a spare.
+#[pyclass(module = "dormouse._native", frozen)]
+struct Buffer {
+    bytes: Vec<u8>,
+    spares: Weak<Spares>,
+    position: usize,
+}
 
-    fn set(&mut self, at: usize, step: &Step) -> Result<()> {
-        let found = step.observation.len();
-        let width = *self.width.get_or_insert(found);
-        if found != width {
-            let cause = format!("observations of widths {width} and {found} do not make one array");
-            return Err(Error::Invalid(cause));
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // After a fork the lock may be held by a thread that is gone.
+        if let Some(spares) = self.spares.upgrade()
+            && let Ok(mut spares) = spares.0.try_lock()
+        {
+            let length = spares.len().max(self.position + 1);
+            spares.resize_with(length, Vec::new);
+            spares[self.position] = take(&mut self.bytes);
         }
-        let values = self.actions.len() * width;
-        self.observations
-            .try_reserve_exact(values - self.observations.len())
-            .map_err(|_| Error::Invalid(format!("{values} observed values do not fit in RAM")))?;
-        self.observations.resize(values, 0.0);
-        self.observations[at * width..][..width].copy_from_slice(&step.observation);
-        (self.actions[at], self.rewards[at]) = (step.action.into(), step.reward);
-        self.ends[at] = step.end;
-        Ok(())
     }
+}
 
-    pub fn into_record(self, py: Python<'_>) -> PyResult<Record<'_>> {
-        let ending = |end| self.ends.iter().map(|it| *it == Some(end)).collect::<Vec<_>>();
-        let shape = [self.actions.len(), self.width.unwrap_or(0)];
-        record!(py, {
-            "observations": self.observations.into_pyarray(py).reshape(shape)?,
-            "actions": self.actions.into_pyarray(py),
-            "rewards": self.rewards.into_pyarray(py),
-            "terminated": ending(End::Terminal).into_pyarray(py),
-            "truncated": ending(End::Truncated).into_pyarray(py),
+/// Turns columns into arrays whose first axes are `shape`.
+pub struct Converter<'py, 'a> {
+    pub py: Python<'py>,
+    pub shape: &'a [usize],
+}
+
+impl<'py> Converter<'py, '_> {
+    /// The fields of Python's `Steps`.
+    pub fn steps(&self, steps: &mut Steps, spares: &Weak<Spares>) -> PyResult<Record<'py>> {
+        let ending = |end| steps.ends.iter().map(|other| *other == Some(end)).collect();
+        record!(self.py, {
+            "numbers": self.column(steps.numbers.iter().map(|number| *number as i64).collect())?,
+            "observations": self.observations(&mut steps.observations, spares, 0)?,
+            "actions": self.array(&mut steps.actions, Weak::new(), 0)?,
+            "rewards": self.column(steps.rewards.clone())?,
+            "terminated": self.column(ending(End::Terminal))?,
+            "truncated": self.column(ending(End::Truncated))?,
+            "streams": self.column(steps.streams.iter().copied().map(i64::from).collect())?,
         })
     }
-}
 
-/// Each use first follows the snapshot. Its methods keep the GIL, which lets threads share it.
-#[pyclass(module = "dormouse._native")]
-pub struct Replay(dormouse::Replay);
-
-#[pymethods]
-impl Replay {
-    #[new]
-    fn new(py: Python<'_>, snapshot: &Snapshot, name: &str) -> PyResult<Self> {
-        dormouse::Replay::load(snapshot.0.get(py)?, name).map(Self).or_raise(py)
+    /// The fields of Python's `Batch`.
+    pub fn batch(&self, batch: &mut Batch, spares: &Arc<Spares>) -> PyResult<Record<'py>> {
+        let (spares, position) = (Arc::downgrade(spares), batch.steps.observations.len());
+        let all = record!(self.py, {
+            "weights": self.column(batch.weights.clone())?,
+            "returns": self.column(batch.returns.clone())?,
+            "next_observations": self.observations(&mut batch.next_observations, &spares, position)?,
+            "discounts": self.column(batch.discounts.clone())?,
+            "has_next": self.column(batch.has_next.clone())?,
+        })?;
+        all.update(self.steps(&mut batch.steps, &spares)?.as_mapping())?;
+        Ok(all)
     }
 
-    /// Lays a window into each row, with its first step at column `context`. Returns how many.
-    fn sample(
-        &mut self,
-        snapshot: &Snapshot,
-        batch: (PyReadwriteArray2<'_, i64>, PyReadwriteArray2<'_, f32>),
-        context: usize,
-        correction: f32,
-        bootstrap: bool,
-        seed: u64,
-    ) -> PyResult<usize> {
-        let (mut numbers, mut weights) = batch;
-        self.0.follow(snapshot.0.get(numbers.py())?);
-        let (rows, columns) = (numbers.shape()[0], numbers.shape()[1]);
-        let (numbers, weights) = (numbers.as_slice_mut()?, weights.as_slice_mut()?);
-        let plain = Sampling::new(rows, columns - context).context(context).correction(correction);
-        let windows = self.0.sample(&if bootstrap { plain.bootstrap() } else { plain }, seed);
-        for (row, window) in windows.iter().enumerate() {
-            let start = row * columns + context;
-            let steps = window.steps.start - window.context as u64..window.steps.end;
-            (start - window.context..).zip(steps).for_each(|(at, step)| numbers[at] = step as i64);
-            (start..).zip(window.step_weights()).for_each(|(at, weight)| weights[at] = weight);
+    fn column<T: Element>(&self, values: Vec<T>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(values.into_pyarray(self.py).reshape(self.shape)?.into_any())
+    }
+
+    /// One array if it has no name, and otherwise a dictionary.
+    fn observations(
+        &self,
+        arrays: &mut [Array],
+        spares: &Weak<Spares>,
+        first_position: usize,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let named = PyDict::new(self.py);
+        for (position, array) in (first_position..).zip(arrays) {
+            let values = self.array(array, spares.clone(), position)?;
+            if array.layout.name.is_empty() {
+                return Ok(values);
+            }
+            named.set_item(&array.layout.name, values)?;
         }
-        Ok(windows.len())
+        Ok(named.into_any())
     }
 
-    fn update(
-        &mut self,
-        snapshot: &Snapshot,
-        numbers: Vec<u64>,
-        priorities: PyReadonlyArray1<'_, f32>,
-    ) -> PyResult<()> {
-        let (py, priorities) = (priorities.py(), priorities.as_slice()?);
-        self.0.follow(snapshot.0.get(py)?);
-        // No step has this number, so it only checks them all before any is set.
-        self.0.update(u64::MAX, priorities).or_raise(py)?;
-        let mut pairs = numbers.into_iter().zip(priorities);
-        pairs.try_for_each(|(step, &priority)| self.0.update(step, &[priority])).or_raise(py)
-    }
-
-    fn priority(
-        &mut self,
-        py: Python<'_>,
-        snapshot: &Snapshot,
-        step: u64,
-    ) -> PyResult<Option<f32>> {
-        self.0.follow(snapshot.0.get(py)?);
-        Ok(self.0.priority(step))
-    }
-
-    fn save(&self, py: Python<'_>, transaction: &Transaction, name: &str) -> PyResult<()> {
-        transaction.with(py, |transaction| self.0.save(transaction, name))
+    #[allow(unsafe_code, reason = "NumPy's crate has no safe way to learn that an array is freed")]
+    fn array(
+        &self,
+        array: &mut Array,
+        spares: Weak<Spares>,
+        position: usize,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut bytes = take(&mut array.bytes);
+        let values = ArrayViewMut1::from(&mut bytes[..]).raw_view_mut();
+        let owner = Bound::new(self.py, Buffer { bytes, spares, position })?.into_any();
+        // SAFETY: moving the vector has not moved its values. Their owner does not touch them until
+        // it is dropped, and the array keeps it alive.
+        let bytes = unsafe { PyArray1::borrow_from_array(&values.deref_into_view_mut(), owner) };
+        let (dtype, shape) = (array.layout.dtype, [self.shape, &array.layout.shape[1..]].concat());
+        let code = format!("{}{}", char::from(kind(dtype)), dtype.bytes());
+        self.py.get_type::<PyUntypedArray>().call1((shape, code, bytes))
     }
 }

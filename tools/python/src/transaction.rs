@@ -2,14 +2,14 @@
 
 use std::sync::Mutex;
 
-use dormouse::{End, Error, MemoryId, Operation, Step};
-use numpy::PyArrayMethods;
+use dormouse::{Error, MemoryId, Operation};
 use pyo3::prelude::*;
 
 use crate::columns::Columns;
 use crate::errors::OrRaise;
 use crate::fork::Local;
 use crate::memory::{Definition, DreamParts, Vector, memory, modality};
+use crate::push::StepParts;
 use crate::update::{self, Edits};
 use crate::waiting::lock;
 use crate::{Record, settings};
@@ -106,21 +106,21 @@ impl Transaction {
         self.push(py, [Operation::RemoveState(name)])
     }
 
-    fn push_step(
-        &self,
-        observation: Vector<'_>,
-        action: u32,
-        reward: f32,
-        terminated: bool,
-        truncated: bool,
-    ) -> PyResult<()> {
-        let end = terminated.then_some(End::Terminal).or(truncated.then_some(End::Truncated));
-        let step = Step { observation: observation.to_vec()?, action, reward, end };
-        self.push(observation.py(), [Operation::PushStep(step)])
+    fn push_step(&self, py: Python<'_>, parts: StepParts<'_>, checks_now: bool) -> PyResult<()> {
+        let step = parts.into_step()?;
+        if checks_now {
+            self.with(py, |transaction| transaction.try_push_step(step).map(drop))?.or_raise(py)
+        } else {
+            self.push(py, [Operation::PushStep(step.into())])
+        }
     }
 
-    fn end_episode(&self, py: Python<'_>) -> PyResult<()> {
-        self.push(py, [Operation::EndEpisode])
+    fn end_episode(&self, py: Python<'_>, stream: Option<u32>) -> PyResult<()> {
+        self.push(py, [stream.map_or(Operation::EndEpisode, Operation::EndEpisodeIn)])
+    }
+
+    fn clear_steps(&self, py: Python<'_>) -> PyResult<()> {
+        self.push(py, [Operation::ClearSteps])
     }
 
     fn define(&self, py: Python<'_>, definition: Definition) -> PyResult<()> {

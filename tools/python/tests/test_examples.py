@@ -19,9 +19,10 @@ def command(example: str, *arguments: object) -> list[str]:
     return [sys.executable, str(PACKAGE / "examples" / example), *map(str, arguments)]
 
 
-def test_the_manuals_examples_run(tmp_path: Path) -> None:
-    blocks = re.findall(r"```python\n(.*?)```", (PACKAGE / "../../docs/python.md").read_text(), re.DOTALL)
-    assert len(blocks) > 4
+@pytest.mark.parametrize(("page", "count"), [("python.md", 5), ("replay.md", 1)])
+def test_the_manuals_examples_run(tmp_path: Path, page: str, count: int) -> None:
+    blocks = re.findall(r"```python\n(.*?)```", (PACKAGE / "../../docs" / page).read_text(), re.DOTALL)
+    assert len(blocks) >= count
     subprocess.run([sys.executable, "-W", "error", "-c", "\n".join(blocks)], cwd=tmp_path, check=True)
 
 

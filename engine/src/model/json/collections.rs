@@ -50,11 +50,6 @@ impl<'de, T: Deserialize<'de>, const MAX: usize> Deserialize<'de> for List<T, MA
     }
 }
 
-/// Reads a step's observation.
-pub(crate) fn observation<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<f32>, D::Error> {
-    List::<f32, { limits::OBSERVATION_MAX }>::deserialize(from).map(|List(values)| values)
-}
-
 /// Reads the rest of an array of at most `most` values.
 pub(super) fn read_array<'de, T: Deserialize<'de>, A: SeqAccess<'de>>(
     mut array: A,

@@ -18,8 +18,9 @@ mod condition;
 mod fields;
 mod memory;
 mod scalars;
+mod step;
 
+pub(crate) use collections::bytes;
 pub use collections::{Base64, List};
-pub(crate) use collections::{bytes, observation};
 pub use memory::WithId;
 pub(crate) use scalars::{empty_as_null, end_of_range, infinite_as_null, present};

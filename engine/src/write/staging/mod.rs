@@ -7,6 +7,7 @@ mod merging;
 mod preview;
 mod records;
 mod rewrite;
+mod steps;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -17,14 +18,14 @@ use merging::NewVectors;
 use preview::Preview;
 use rewrite::Rewrite;
 
-use super::Command;
 use super::erasing::DreamSources;
+use super::{Command, PendingLayout};
 use crate::catalog::Catalog;
-use crate::catalog::checkpoint::{EDIT_BYTES, STEP_CHECKPOINT_BYTES};
+use crate::catalog::checkpoint::{EDIT_BYTES, STEP_BYTES_MAX};
 use crate::contents::Contents;
 use crate::error::require;
 use crate::format::record::{self, StateHead};
-use crate::format::{Counters, Labels, StepEntry};
+use crate::format::{Counters, Labels, step};
 use crate::model::{NumberedSchema, Score, Standing};
 use crate::space::CHECKPOINT_COPIES;
 use crate::view::View;
@@ -77,7 +78,9 @@ pub(super) struct Staged<'a> {
     new_field_names: HashSet<&'a str>,
     states: BTreeMap<Cow<'a, str>, StateChange<'a>>,
     steps: Vec<(&'a Step, Option<End>)>,
-    ends_stored_episode: bool,
+    /// The stored steps that become the ends of their episodes.
+    ended_steps: Vec<u64>,
+    step_layout: PendingLayout,
     changes_modalities: bool,
     /// Whether it brings no record, and drops vectors that take more room than it needs.
     pub frees_vectors: bool,
@@ -190,7 +193,7 @@ impl<'a> Staged<'a> {
 
     pub fn changes_nothing(&self, catalog: &Catalog) -> bool {
         self.catalog_bytes + self.edit_bytes == 0
-            && !self.ends_stored_episode
+            && self.ended_steps.is_empty()
             && (&self.schema, self.counters) == (&catalog.schema, catalog.counters)
     }
 
@@ -276,11 +279,11 @@ impl<'a> Staged<'a> {
                 versions.truncate(STATE_VERSIONS);
             }
             Operation::RemoveState(name) => self.replace_state(name, Vec::new()),
-            Operation::PushStep(step) => self.steps.push((step, step.end)),
-            Operation::EndEpisode => match self.steps.last_mut() {
-                Some((_, end)) => *end = end.or(Some(End::Truncated)),
-                None => self.ends_stored_episode = open_step(catalog).is_some(),
-            },
+            Operation::PushStep(_)
+            | Operation::PushStepOfAnyWidth(_)
+            | Operation::EndEpisode
+            | Operation::EndEpisodeIn(_)
+            | Operation::ClearSteps => self.stage_steps(catalog, operation)?,
             Operation::Configure { force, .. } => self.forces_settings = *force,
             Operation::RenameModality { old, new } => {
                 self.changes_modalities = true;
@@ -426,8 +429,8 @@ impl<'a> Staged<'a> {
                 state.versions.iter().map(|bytes| StateHead::BYTES_MAX + name.len() + bytes.len());
             records += versions.sum::<usize>();
         }
-        records += self.steps.iter().map(|(step, _)| record::step_bytes(step)).sum::<usize>();
-        entries += STEP_CHECKPOINT_BYTES as usize * self.steps.len()
+        records += self.steps.iter().map(|(step, _)| step::record_bytes(step)).sum::<usize>();
+        entries += STEP_BYTES_MAX as usize * self.steps.len()
             + SMALL_ENTRY_BYTES * (self.standings.len() + self.forgotten.len())
             + STATE_ENTRY_BYTES * self.states.len();
         (self.record_bytes, self.catalog_bytes, self.edit_bytes) =
@@ -462,10 +465,4 @@ pub(crate) fn dry_run(view: &Arc<View>, commands: &[Command<'_>]) -> Result<Comm
     let staged =
         Staged::new(&view, &mut commands.iter(), Missing::Refuse, &mut DreamSources::default())?;
     Ok(staged.committed)
-}
-
-/// The last stored step, if its episode has not ended.
-fn open_step(catalog: &Catalog) -> Option<(u64, StepEntry)> {
-    let number = catalog.counters.next_step.checked_sub(1)?;
-    catalog.steps.get(number).filter(|step| step.end.is_none()).map(|step| (number, *step))
 }

@@ -1,11 +1,11 @@
 //! Turning what is staged into records, and the delta that names them.
 
-use super::{STATE_VERSIONS, Staged, open_step};
+use super::{STATE_VERSIONS, Staged};
 use crate::catalog::{Catalog, Keys};
-use crate::format::record::{self, StateHead};
-use crate::format::{self, Counters, Delta, EditEntry, Extent, Labels, StateEntry, StepEntry};
+use crate::format::record::StateHead;
+use crate::format::{self, Counters, Delta, EditEntry, Extent, Labels, StateEntry};
 use crate::write::erasing::erasure_of;
-use crate::{End, Result, Rows};
+use crate::{Result, Rows};
 
 impl Staged<'_> {
     /// Hands each record to `add_record`, and returns the commit that follows `catalog`. Making
@@ -91,29 +91,5 @@ impl Staged<'_> {
                 delta.edits.push(EditEntry { id, revision, is_head_stale: true });
             }
         }
-    }
-
-    fn write_steps(
-        &self,
-        catalog: &Catalog,
-        delta: &mut Delta,
-        add_record: &mut dyn FnMut(&[&[u8]]) -> Result<Extent>,
-    ) -> Result<()> {
-        if let Some((number, step)) = open_step(catalog).filter(|_| self.ends_stored_episode) {
-            delta.steps.push((number, StepEntry { end: Some(End::Truncated), ..step }));
-        }
-        let next = self.counters.next_step + self.steps.len() as u64;
-        let first = (catalog.counters.first_step.max(self.counters.first_step))
-            .max(next.saturating_sub(self.schema.settings().steps_max));
-        (delta.counters.first_step, delta.counters.next_step) = (first, next);
-        let mut bytes = Vec::new();
-        for (number, &(step, end)) in (self.counters.next_step..).zip(&self.steps) {
-            if number >= first {
-                bytes.clear();
-                record::encode_step(&mut bytes, number, step);
-                delta.steps.push((number, StepEntry { extent: add_record(&[&bytes])?, end }));
-            }
-        }
-        Ok(())
     }
 }

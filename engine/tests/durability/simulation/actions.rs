@@ -86,8 +86,13 @@ impl Trial {
             // Any transaction may be refused, and the others go on without it, in a new episode if
             // it had a step. The last outcome is that of no refusal.
             let mut fates = vec![&writes[..]];
-            if writes.iter().any(|write| matches!(write, Write::Step(_) | Write::EndEpisode)) {
-                fates.insert(0, &[Write::EndEpisode]);
+            let end = |write: &Write| match write {
+                Write::Step(step) => Some(Write::EndEpisode(Some(step.stream))),
+                _ => None,
+            };
+            let ends: Vec<_> = writes.iter().filter_map(end).collect();
+            if !ends.is_empty() {
+                fates.insert(0, &ends);
             }
             let later = |model| fates.iter().map(move |writes| after(model, writes));
             outcomes.extend(outcomes.iter().flat_map(later).collect::<Vec<_>>());
@@ -161,8 +166,10 @@ fn transaction(store: &Store, writes: Vec<Write>) -> Transaction {
             Write::Pin(id, false) => transaction.unpin(id),
             Write::State(name, Some(bytes)) => transaction.put_state(name, bytes),
             Write::State(name, None) => transaction.remove_state(name),
-            Write::Step(step) => transaction.push_step(step),
-            Write::EndEpisode => transaction.end_episode(),
+            Write::Step(step) => transaction.push_step_of_any_width(step),
+            Write::EndEpisode(None) => transaction.end_episode(),
+            Write::EndEpisode(Some(stream)) => transaction.end_episode_in(stream),
+            Write::ClearSteps => transaction.clear_steps(),
             Write::Define(modality) => transaction.define(modality),
             Write::Configure(settings) => transaction.force_configure(settings),
         };

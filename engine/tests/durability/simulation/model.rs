@@ -27,7 +27,9 @@ pub enum Write {
     Pin(MemoryId, bool),
     State(String, Option<Vec<u8>>),
     Step(Step),
-    EndEpisode,
+    /// In one stream, or with `None` in all.
+    EndEpisode(Option<u32>),
+    ClearSteps,
     Define(Modality),
     Configure(Settings),
 }
@@ -40,6 +42,8 @@ pub struct Model {
     pub states: BTreeMap<String, Vec<Arc<[u8]>>>,
     pub steps: BTreeMap<u64, Step>,
     pub next_step: u64,
+    /// Whether the log takes steps of named arrays, rather than plain ones.
+    pub has_arrays: bool,
     pub last_id: u64,
     pub sleeps: u64,
     pub evicted: u64,
@@ -56,6 +60,7 @@ impl Model {
     pub fn read(snapshot: &Snapshot) -> dormouse::Result<Self> {
         let mut model = Self {
             next_step: snapshot.step_range().end,
+            has_arrays: snapshot.step_layout().is_some_and(|layout| !layout.is_plain()),
             last_id: snapshot.stats().last_id.0,
             sleeps: snapshot.stats().sleeps,
             evicted: snapshot.stats().evicted,
@@ -100,12 +105,17 @@ impl Model {
             Write::Step(step) => {
                 self.steps.insert(self.next_step, step.clone());
                 self.next_step += 1;
+                self.has_arrays = !step.layout().is_plain();
             }
-            Write::EndEpisode => {
-                if let Some(step) = self.steps.values_mut().next_back() {
-                    step.end.get_or_insert(End::Truncated);
+            Write::EndEpisode(only) => {
+                let mut seen = BTreeSet::new();
+                for step in self.steps.values_mut().rev() {
+                    if seen.insert(step.stream) && only.is_none_or(|only| only == step.stream) {
+                        step.end.get_or_insert(End::Truncated);
+                    }
                 }
             }
+            Write::ClearSteps => (self.steps, self.has_arrays) = Default::default(),
             Write::Define(modality) => self.modalities.push(modality.clone()),
             Write::Configure(settings) => self.settings = settings.clone(),
         }
@@ -172,7 +182,10 @@ impl Model {
             ensure!(expected == got, "memory {id} is {:?}, not {:?}", brief(got), brief(expected));
         }
         ensure!(self.states == found.states, "the states differ");
-        ensure!(self.steps == found.steps, "the steps differ");
+        ensure!(
+            (&self.steps, self.has_arrays) == (&found.steps, found.has_arrays),
+            "the steps differ"
+        );
         ensure!(self.modalities == found.modalities, "the modalities differ");
         ensure!(self.settings == found.settings, "the settings differ");
         Ok(())

@@ -1,7 +1,7 @@
 //! What a robot does to its store, and what goes wrong meanwhile. Any bytes spell a workload.
 
 use dormouse::disk::Fault;
-use dormouse::{Change, End, Memory, Metric, Modality, Orientation, Step, Time, Transform};
+use dormouse::{Array, Change, End, Memory, Metric, Modality, Orientation, Step, Time, Transform};
 use fastrand::Rng;
 
 use super::Model;
@@ -134,7 +134,12 @@ pub fn transaction(rng: &mut Rng, model: &Model) -> Vec<Write> {
             (9, _) if model.modalities.len() == 2 && rng.bool() => {
                 Write::Define(Modality::new("smell", 40, Metric::L2).encoder("nose"))
             }
-            (9, _) => Write::EndEpisode,
+            (9, _) if rng.u8(..3) == 0 => {
+                model.apply(&Write::ClearSteps);
+                writes.push(Write::ClearSteps);
+                Write::Step(step(rng.fork(), rng.u8(..4) > 0))
+            }
+            (9, _) => Write::EndEpisode(rng.bool().then(|| rng.u32(..3))),
             _ => addition(rng, &model),
         };
         model.apply(&write);
@@ -149,14 +154,22 @@ pub fn addition(rng: &mut Rng, model: &Model) -> Write {
         0 | 1 => {
             Write::State(format!("state {}", rng.u8(..2)), (rng.u8(..6) > 0).then(|| blob(rng)))
         }
-        2..=4 => Write::Step(Step {
-            observation: values(rng.fork(), [0, 5, 5, 2000][rng.usize(..4)]),
-            action: rng.u32(..),
-            reward: rng.f32(),
-            end: [None, None, None, Some(End::Terminal), Some(End::Truncated)][rng.usize(..5)],
-        }),
+        2..=4 => Write::Step(step(rng.fork(), model.has_arrays)),
         _ => Write::Remember(memory(rng, model).into()),
     }
+}
+
+fn step(mut rng: Rng, has_arrays: bool) -> Step {
+    let step = if has_arrays {
+        let image = Array::new(&[20, 30], &[rng.u8(..); 600]).named("image");
+        let state = Array::new(&[5], &values(rng.fork(), 5)).named("state");
+        Step::new(vec![image, state], values(rng.fork(), 2), rng.f32())
+    } else {
+        Step::new(values(rng.fork(), [0, 5, 5, 2000][rng.usize(..4)]), rng.u32(..), rng.f32())
+    };
+    let end = [None, None, None, Some(End::Terminal), Some(End::Truncated)][rng.usize(..5)];
+    let final_observation = end.filter(|_| rng.bool()).map(|_| step.observation.clone());
+    Step { end, stream: rng.u32(..3), final_observation, ..step }
 }
 
 pub fn load(rng: &mut Rng, model: &Model, crowd: bool) -> Vec<Write> {

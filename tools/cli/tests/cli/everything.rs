@@ -116,8 +116,10 @@ pub fn make(path: &Path) {
     let mut transaction = store.transaction();
     for (action, end) in (0..).zip([None, Some(End::Terminal), None, Some(End::Truncated)]) {
         transaction.push_step(Step {
-            observation: vec![0.5, action as f32],
-            action,
+            observation: vec![0.5, action as f32].into(),
+            action: u32::into(action),
+            stream: 0,
+            final_observation: None,
             reward: -0.25,
             end,
         });

@@ -23,7 +23,7 @@ fn exported() -> Shell {
     all.remember(Memory::new().vector("w", [3.0]).note("=1+1").score(2.5));
     all.put_state("brain", vec![7; 4 << 20]).put_state("brain", [1, 2]).put_state("empty", []);
     for end in [None, Some(End::Terminal), None] {
-        all.push_step(Step { observation: vec![0.3, -1.0], action: 2, reward: 0.7, end });
+        all.push_step(Step { end, ..Step::new(vec![0.3, -1.0], 2, 0.7) });
     }
     all.forget(MemoryId(1));
     all.commit().unwrap();

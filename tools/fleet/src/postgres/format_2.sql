@@ -8,6 +8,10 @@ ALTER TABLE dormouse.pushed
     ADD frame text,
     ADD fields json;
 
+ALTER TABLE dormouse.steps
+    ADD step_stream bigint,
+    ADD step_arrays bytea;
+
 -- The columns that pushes have added to `pushed` for fields.
 CREATE TABLE dormouse.fields (
     name text PRIMARY KEY,

@@ -1,6 +1,6 @@
 //! Reading a robot's rows.
 
-use dormouse::{Dream, Memory, MemoryId, Payload, Place, Step};
+use dormouse::{Dream, Memory, MemoryId, Payload, Place};
 
 use super::columns::has_format_2;
 use super::connection::{Cells, Connection};
@@ -10,6 +10,7 @@ use crate::destination::Head;
 use crate::row::{
     Entry, Row, Standing, end_named, join_quaternion, join_time, key_hash, millionths,
 };
+use crate::step_cells::StepCells;
 use crate::{Error, Result, fields};
 
 type Take<'a> = dyn FnMut(Row) -> Result<()> + 'a;
@@ -97,13 +98,26 @@ pub(super) fn memories(connection: &Connection, head: &Head, take: &mut Take<'_>
 }
 
 pub(super) fn steps(connection: &Connection, robot: &str, take: &mut Take<'_>) -> Result<()> {
-    let query = "SELECT number, observation, action, reward, ending, checksum \
-        FROM dormouse.steps WHERE robot = $1 ORDER BY number";
-    connection.query(query, &[&robot], |mut row| {
-        let (position, observation) = (number(&mut row)?, row.take()?);
-        let (action, reward) = (number(&mut row)? as u32, row.take()?);
-        let step =
-            Step { observation, action, reward, end: row.take::<Option<_>>()?.and_then(end_named) };
+    let newer = if has_format_2(connection)? {
+        "step_stream, step_arrays"
+    } else {
+        "NULL::int8, NULL::bytea"
+    };
+    let query = format!(
+        "SELECT number, observation, action, reward, ending, {newer}, checksum \
+        FROM dormouse.steps WHERE robot = $1 ORDER BY number"
+    );
+    connection.query(&query, &[&robot], |mut row| {
+        let position = number(&mut row)?;
+        let cells = StepCells {
+            observation: row.take()?,
+            action: row.take()?,
+            reward: row.take()?,
+            end: row.take::<Option<_>>()?.and_then(end_named),
+            stream: row.take()?,
+            arrays: row.take()?,
+        };
+        let step = cells.into_step()?;
         if number(&mut row)? != step_checksum(position, &step) {
             return Err(Error::Damaged(format!("step {position} fails its checksum")));
         }

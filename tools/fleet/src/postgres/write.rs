@@ -14,6 +14,7 @@ use crate::fields::{self, Column, ColumnType, Needs};
 use crate::manifest::Manifest;
 use crate::push::Outgoing;
 use crate::row::{Entry, Row, end_name, from_millionths, quaternion_part, split_time};
+use crate::step_cells;
 
 /// Returns roughly the bytes of the rows, or `None` if another push came first.
 pub(super) fn push(
@@ -244,7 +245,8 @@ impl Writer<'_> {
             _ => None,
         });
         self.connection.copy(
-            "dormouse.steps (robot, number, observation, action, reward, ending, checksum)",
+            "dormouse.steps (robot, number, observation, action, reward, ending, checksum, \
+                step_stream, step_arrays)",
             &[
                 Type::TEXT,
                 Type::INT8,
@@ -253,19 +255,23 @@ impl Writer<'_> {
                 Type::FLOAT4,
                 Type::TEXT,
                 Type::INT8,
+                Type::INT8,
+                Type::BYTEA,
             ],
             steps,
             |(number, step), add| {
-                let (action, ending) = (i64::from(step.action), step.end.map(end_name));
+                let (action, ending) = (step_cells::action(step), step.end.map(end_name));
                 let (checksum, number) = (step_checksum(number, step) as i64, number as i64);
                 add(&[
                     &self.robot,
                     &number,
-                    &step.observation,
+                    &step_cells::observation(step),
                     &action,
                     &step.reward,
                     &ending,
                     &checksum,
+                    &i64::from(step.stream),
+                    &step_cells::arrays(step),
                 ])
             },
         )

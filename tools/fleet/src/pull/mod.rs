@@ -89,6 +89,7 @@ fn holds_same(store: &Store, source: &Source<'_>) -> Result<bool> {
         let (life, pushed) = (&mut plan.manifest.life, &head.manifest);
         if !pushed.left_out.steps.is_empty() && life.steps.start == pushed.first_pulled_step() {
             (life.steps.start, life.last_step) = (pushed.life.steps.start, pushed.life.last_step);
+            life.open_steps.clone_from(&pushed.life.open_steps);
         }
         Ok(plan.changes_nothing(pushed))
     });

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use dormouse::{End, Header, Item, Memory, MemoryId, Restore, Step, Store, limits};
+use dormouse::{Header, Item, Memory, MemoryId, Restore, Step, Store, limits};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Source;
@@ -116,11 +116,13 @@ impl<'a> Rows<'a> {
         next
     }
 
-    fn step(&mut self, number: u64, mut step: Step) -> Result<()> {
+    fn step(&mut self, number: u64, step: Step) -> Result<()> {
+        self.restore.add(Item::Step(step))?;
+        // The step that is left out could have been in any stream.
         if self.manifest.left_out.steps.contains(&(number + 1)) {
-            step.end = step.end.or(Some(End::Truncated));
+            self.restore.transaction().end_episode();
         }
-        Ok(self.restore.add(Item::Step(step))?)
+        Ok(())
     }
 
     /// Adds the last step and the states, and commits all.

@@ -89,6 +89,9 @@ impl Comparison<'_> {
             && kept.end > old.life.steps.end
             && plan.damage.steps.contains(&last)
             && self.snapshot.step_end(last).is_some();
+        // Steps go by rising number, so of those that were sent only the last can be sent again.
+        let has_ended = |number: &u64| self.snapshot.step_end(*number).is_some();
+        plan.must_be_whole |= old.life.open_steps.iter().any(has_ended);
         let unsent = plan.damage.steps.iter().filter(|number| !old.has_step(**number));
         plan.manifest.left_out.steps = unsent.copied().collect();
     }

@@ -128,7 +128,7 @@ impl Outgoing<'_> {
         tasks.extend(plan.rescored.chunks(rows(0)).map(Task::Scores));
         tasks.extend(plan.forgotten.chunks(rows(0)).map(Task::Forgotten));
         if let Some(first) = steps.clone().find(|number| plan.manifest.has_step(*number)) {
-            let count = rows(self.step(first)?.observation.len());
+            let count = rows(self.step(first)?.bytes() / size_of::<f32>());
             let firsts = steps.clone().step_by(count);
             tasks.extend(firsts.map(|it| Task::Steps(it..steps.end.min(it + count as u64))));
         }

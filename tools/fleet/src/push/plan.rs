@@ -209,6 +209,7 @@ fn life(snapshot: &Snapshot, damage: &Damage, old: &Life) -> Result<(Life, Versi
         evicted: stats.evicted,
         steps,
         last_step,
+        open_steps: open_steps(snapshot),
         states,
     };
     Ok((life, sound_versions))
@@ -216,6 +217,13 @@ fn life(snapshot: &Snapshot, damage: &Damage, old: &Life) -> Result<(Life, Versi
 
 pub(super) fn read_version(snapshot: &Snapshot, name: &str, age: usize) -> Result<Option<Vec<u8>>> {
     Ok(if age == 0 { snapshot.state(name)? } else { snapshot.previous_state(name)? })
+}
+
+fn open_steps(snapshot: &Snapshot) -> Vec<u64> {
+    let mut streams = std::collections::HashSet::new();
+    let newest =
+        snapshot.step_range().rev().filter(|number| streams.insert(snapshot.step_stream(*number)));
+    newest.skip(1).filter(|number| snapshot.step_end(*number).is_none()).collect()
 }
 
 pub(super) fn read_step(snapshot: &Snapshot, number: u64) -> Result<Step> {

@@ -1,16 +1,17 @@
 //! Columns into rows. A cell that is wrongly null reads as a default, which then fails a checksum.
 
-use dormouse::{Dream, Memory, MemoryId, Payload, Place, Step};
+use dormouse::{Dream, Memory, MemoryId, Payload, Place};
 use parquet::data_type::{
     BoolType, ByteArray, ByteArrayType, DoubleType, FloatType, Int32Type, Int64Type,
 };
-use parquet::errors::Result;
+use parquet::errors::{ParquetError, Result};
 
 use super::columns::Decoder;
 use super::schema::vector_column;
 use crate::fields;
 use crate::manifest::Manifest;
 use crate::row::{Change, Entry, Row, Standing, end_named, join_quaternion, join_time, key_hash};
+use crate::step_cells::StepCells;
 
 /// Names a function after each column, that gives its next cell.
 macro_rules! columns {
@@ -71,7 +72,8 @@ pub(super) fn rows(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<Row>> {
         lists Int64Type dream_sources;
         lists FloatType observation;
         newer_values DoubleType qx qy qz qw;
-        newer_values ByteArrayType frame fields;
+        newer_values ByteArrayType frame fields step_arrays;
+        newer_values Int64Type step_stream;
     }
     let mut vectors = Vec::new();
     for modality in &push.life.schema.modalities {
@@ -80,11 +82,14 @@ pub(super) fn rows(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<Row>> {
     let rows = narrow(group, push)?.filter_map(|(kind, entry, key)| {
         let bytes = payload().map(|bytes| bytes.data().to_vec()).unwrap_or_default();
         let number = number().unwrap_or_default() as u64;
-        let step = Step {
+        let arrays = step_arrays();
+        let step = StepCells {
             observation: observation().unwrap_or_default(),
-            action: action().unwrap_or_default() as u32,
+            action: action().unwrap_or_default(),
             reward: reward().unwrap_or_default(),
             end: ending().and_then(|name| end_named(&text(name))),
+            stream: step_stream(),
+            arrays: arrays.as_ref().map(ByteArray::data),
         };
         let mut memory = Memory::new();
         for (modality, next) in &mut vectors {
@@ -118,12 +123,16 @@ pub(super) fn rows(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<Row>> {
         match kind.data() {
             b"memory" | b"dream" => {
                 memory.payload = media_type.map(|media_type| Payload { media_type, bytes });
-                Some(Row::Memory(entry, memory))
+                Some(Ok(Row::Memory(entry, memory)))
             }
-            b"step" => Some(Row::Step(number, step)),
-            b"state" => Some(Row::Piece { checksum: entry.checksum, offset: number, bytes }),
+            b"step" => {
+                let step =
+                    step.into_step().map_err(|error| ParquetError::General(error.to_string()));
+                Some(step.map(|step| Row::Step(number, step)))
+            }
+            b"state" => Some(Ok(Row::Piece { checksum: entry.checksum, offset: number, bytes })),
             _ => None,
         }
     });
-    Ok(rows.collect())
+    rows.collect()
 }

@@ -11,6 +11,7 @@ use super::schema::vector_column;
 use crate::fields::{self, Column, ColumnType};
 use crate::manifest::Manifest;
 use crate::row::{Entry, Row, Standing, end_name, from_millionths, quaternion_part, split_time};
+use crate::step_cells;
 
 /// What a row has, of all that any row may have. With none of it, it stands for the push itself.
 #[derive(Default)]
@@ -115,9 +116,9 @@ pub(super) fn encode(
         };
         values Int64Type "number" => |row| Some(row.number? as i64);
     }
-    out.vectors("observation", rows.iter().map(|row| Some(&row.step?.observation[..])))?;
+    out.vectors("observation", rows.iter().map(|row| row.step.map(step_cells::observation)))?;
     columns! {
-        values Int64Type "action" => |row| Some(row.step?.action.into());
+        values Int64Type "action" => |row| row.step.map(step_cells::action);
         values FloatType "reward" => |row| Some(row.step?.reward);
         values ByteArrayType "ending" => |row| Some(fixed(end_name(row.step?.end?)));
         values DoubleType "qx" => |row| quaternion_part(row.memory?, 0);
@@ -129,6 +130,8 @@ pub(super) fn encode(
             let all = Some(&row.memory?.fields).filter(|all| !all.is_empty())?;
             Some(fields::to_json(all, str::to_owned).into_bytes().into())
         };
+        values Int64Type "step_stream" => |row| Some(row.step?.stream.into());
+        values ByteArrayType "step_arrays" => |row| step_cells::arrays(row.step?).map(ByteArray::from);
     }
     for modality in &push.life.schema.modalities {
         let vectors = rows.iter().map(|row| row.memory?.values(&modality.name));

@@ -22,7 +22,7 @@ const FLOAT: &str = "float {}";
 pub(super) const NARROW: usize = 8;
 
 /// A name that ends in `[]` is a list's.
-const COLUMNS: [(&str, &str); 37] = [
+const COLUMNS: [(&str, &str); 39] = [
     ("kind", TEXT),
     ("id", WHOLE),
     ("key", TEXT),
@@ -60,6 +60,8 @@ const COLUMNS: [(&str, &str); 37] = [
     ("qw", REAL),
     ("frame", TEXT),
     ("fields", TEXT),
+    ("step_stream", WHOLE),
+    ("step_arrays", "binary {}"),
 ];
 
 /// Whether the name is that of one of these columns, or could be mistaken for a modality's.
@@ -106,7 +108,7 @@ pub(super) fn properties(fields: &[Column]) -> WriterProperties {
         .set_write_batch_size(16 << 10);
     let path = |name: &str| ColumnPath::new(name.split('.').map(Into::into).collect());
     let repetitive = "kind score dreamt push base faded episode tags.list.element source \
-        media_type night dream_modalities.list.element action ending frame";
+        media_type night dream_modalities.list.element action ending frame step_stream";
     for name in repetitive.split(' ') {
         all = all.set_column_dictionary_enabled(path(name), true);
     }

@@ -48,7 +48,7 @@ fn copies_that_have_lived_apart_never_overwrite_each_other() {
         |store, who| _ = store.remember(seen(who).key("shared")).unwrap(),
         |store, who| store.forget(MemoryId(who.into())).unwrap(),
         |store, who| {
-            commit(store, |it| _ = it.push_step(Step { action: who.into(), ..Step::default() }))
+            commit(store, |it| _ = it.push_step(Step::new(vec![0.0], u32::from(who), 0.0)))
         },
         |store, who| {
             (0..who).for_each(|_| store.reinforce(MemoryId(3)).unwrap());
@@ -60,7 +60,7 @@ fn copies_that_have_lived_apart_never_overwrite_each_other() {
         |store, who| commit(store, |it| _ = it.put_state("brain", [who])),
         |store, who| (0..who).for_each(|_| _ = store.remember(seen(who).key("shared")).unwrap()),
         |store, who| {
-            let step = |action: u8| Step { action: action.into(), ..Step::default() };
+            let step = |action: u8| Step::new(vec![0.0], u32::from(action), 0.0);
             commit(store, |it| _ = it.push_step(step(who)).push_step(step(0)))
         },
     ];

@@ -17,7 +17,7 @@ fn memory(number: u8) -> dormouse::Memory {
 }
 
 fn step(number: u8) -> Step {
-    Step { observation: bytemuck::pod_collect_to_vec(&mark(number)), ..Step::default() }
+    Step::new(bytemuck::pod_collect_to_vec::<u8, f32>(&mark(number)), 0, 0.0)
 }
 
 /// Adds two memories, two steps and a version of each of two states, marked from `first` on.
@@ -60,7 +60,7 @@ fn pulled_marks(site: &Site) -> Vec<u8> {
         found.push(snapshot.payload(summary.id).unwrap().unwrap().bytes);
     }
     for step in steps(&snapshot) {
-        found.push(bytemuck::cast_slice(&step.observation).to_vec());
+        found.push(bytemuck::cast_slice(step.observation.vector().unwrap()).to_vec());
     }
     for name in snapshot.state_names().filter(|name| !name.starts_with("dormouse.")) {
         found.extend(snapshot.state(name).unwrap());

@@ -3,7 +3,8 @@
 use std::fs;
 
 use dormouse::{
-    Change, Dreams, End, Filter, Memory, Metric, Modality, Orientation, Place, Step, Store, Time,
+    Array, Change, Dreams, End, Filter, Memory, Metric, Modality, Orientation, Place, Step, Store,
+    Time,
 };
 use fastrand::Rng;
 
@@ -27,12 +28,7 @@ fn act(store: &Store, rng: &mut Rng) {
     let (mut transaction, key) = (store.transaction(), format!("key {}", rng.u8(..6)));
     let state = ["brain", "map"][rng.usize(..2)];
     let end = [None, None, Some(End::Terminal)][rng.usize(..3)];
-    let step = Step {
-        observation: vec![rng.f32(); rng.usize(..3)],
-        action: rng.u32(..),
-        reward: -0.5,
-        end,
-    };
+    let step = Step { end, ..Step::new(vec![rng.f32(); rng.usize(..3)], rng.u32(..), -0.5) };
     let mut settings = snapshot.settings().clone();
     (settings.steps_max, settings.score_max) = (rng.u64(1..9), 1.0 + rng.f64());
     match (rng.u8(..21), rng.choice(ids)) {
@@ -44,7 +40,7 @@ fn act(store: &Store, rng: &mut Rng) {
         (5, _) => transaction.remember(Memory::new().key(key).vector("Left ear", [1.0; 3]).tag("")),
         (6, _) => transaction.put_state(state, vec![7; rng.usize(..4)]),
         (7, _) => transaction.remove_state(state),
-        (8, _) => transaction.push_step(step),
+        (8, _) => transaction.push_step_of_any_width(step),
         (9, _) => transaction.end_episode(),
         (10, _) => transaction.force_configure(settings),
         (11, _) => transaction.define(Modality::new(key, 1, Metric::L2)),
@@ -227,4 +223,30 @@ fn what_a_cut_push_left_is_removed() {
     fs::write(site.path("fleet/_drafts/.tmp123"), "PAR1").unwrap();
     site.push(&site.store("robot"));
     assert!(files(&site.path("fleet/_drafts")).is_empty());
+}
+
+#[test]
+fn streams_of_arrays_arrive_whole_through_restarts_and_clearing() {
+    let (site, mut rng) = (Site::new(), Rng::with_seed(1));
+    let (store, mut side) = (site.store("robot"), 2);
+    for round in 1..=24 {
+        commit(&store, |day| {
+            if round % 10 == 0 {
+                side += 1;
+                day.clear_steps();
+            }
+            if round % 3 == 0 {
+                day.end_episode_in(rng.u32(..3));
+            }
+            for _ in 0..rng.usize(..5) {
+                let image = Array::new(&[side, side], &vec![rng.u8(..); side * side]);
+                let step = Step::new(image.named("image"), vec![rng.f32()], rng.f32());
+                let end = (rng.u8(..6) == 0).then_some(End::Truncated);
+                let final_observation = end.map(|_| step.observation.clone());
+                day.push_step(Step { end, stream: rng.u32(..3), final_observation, ..step });
+            }
+        });
+        site.push(&store);
+        site.assert_holds(&store);
+    }
 }

@@ -18,8 +18,16 @@ def floats(values: Any, what: str) -> Floats:
     """The values as aligned, C-ordered, native float32: themselves if they are so already."""
     if type(values) is np.ndarray and values.dtype is _FLOAT32 and values.flags.carray:
         return values
+    array = numbers(values, what)
+    with np.errstate(over="ignore"):  # The engine refuses the infinity, and says where it is.
+        return np.require(array, _FLOAT32, ["C", "A"])
+
+
+def numbers(values: Any, what: str) -> NDArray[Any]:
+    """The values as a NumPy array of real numbers, in their own type where NumPy has that."""
     if hasattr(values, "detach"):  # NumPy refuses tensors that need gradients, hold bfloat16 or lie on a GPU.
-        values = (values.float() if values.is_floating_point() else values).detach().cpu()
+        is_foreign = values.is_floating_point() and str(values.dtype) not in ("torch.float16", "torch.float64")
+        values = (values.float() if is_foreign else values).detach().cpu()
     if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
         raise InvalidError(f"{what} has masked values; fill them first")
     try:
@@ -28,8 +36,7 @@ def floats(values: Any, what: str) -> Floats:
         raise InvalidError(f"{what} is no regular array: {error}") from None
     if array.dtype.kind not in "fiub":
         raise TypeError(f"{what} must hold real numbers, but is {type(values).__name__} of {array.dtype}")
-    with np.errstate(over="ignore"):  # The engine refuses the infinity, and says where it is.
-        return np.require(array, _FLOAT32, ["C", "A"])
+    return array
 
 
 def vector(values: ArrayLike, modality: str) -> Floats:

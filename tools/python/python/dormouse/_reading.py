@@ -205,8 +205,7 @@ class Reader(ABC):
             except DamagedError:
                 numbers = np.setdiff1d(kept, np.array(view.find_damaged_steps(), np.int64))
         array = _arrays.step_numbers(numbers)
-        columns = view.steps(array.reshape(-1))
-        return Steps(array, **{name: flat.reshape(array.shape + flat.shape[1:]) for name, flat in columns.items()})
+        return Steps(**view.steps(array.reshape(-1), array.shape))
 
     def forecast(self, decay: float | None = None) -> Forecast:
         """The dry run: what the next NREM would do, with the store's decay or this one."""

@@ -206,14 +206,16 @@ class Stats:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Steps(Shown):
-    """Steps as arrays of the shape of `numbers`. Observations have one more axis. Where a number is -1, all is 0."""
+    """Steps as arrays of the shape of `numbers`. Where a number is -1, all is 0."""
 
     numbers: Integers
-    observations: Floats
-    actions: Integers
+    observations: Any
+    """An array or a dictionary of arrays, as they were pushed. Their own axes follow those of `numbers`."""
+    actions: NDArray[Any]
     rewards: Floats
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
+    streams: Integers
 
     def __len__(self) -> int:
         return len(self.numbers)

@@ -108,9 +108,13 @@ class Store(Reader, Writer[int]):
         """The store as it is now, for several reads that must agree."""
         return Snapshot(self._view())
 
-    def replay(self, name: str = "replay") -> Replay:
-        """Prioritised replay of the steps, with the priorities that were last saved in the state `name`, if any."""
-        return Replay(self._native, name)
+    def replay(self, name: str = "replay", *, cache_bytes: int | None = None, threads: int | None = None) -> Replay:
+        """Replay of the steps, with the priorities that were last saved in the state `name`, if any.
+
+        It keeps up to `cache_bytes` of steps in RAM, by default 256 MiB. Up to so many `threads` fill a large batch, by
+        default one for each core, up to 4.
+        """
+        return Replay(self._native, name, cache_bytes, threads)
 
     def refresh(self) -> None:
         """Takes in all that other processes have committed. A writer also does that at each write, and each second."""

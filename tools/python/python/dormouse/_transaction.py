@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from . import _exit, _native, _vectors
+from . import _exit, _native, _steps, _vectors
 from ._encoder import Encoder
 from ._records import Settings
 from ._values import by_modality, natural
@@ -44,6 +44,9 @@ class Transaction(Writer[None]):
     def _write(self, write: Write) -> None:
         self._store.check()
         write(self._native)
+
+    def _push_step(self, parts: _steps.Parts) -> None:
+        self._write(lambda transaction: transaction.push_step(parts, True))
 
     def _encoders(self) -> dict[str, str]:
         return self._defined | _vectors.encoders_of(self._store.snapshot())
@@ -109,6 +112,11 @@ class Recorder(Writer[None]):
         transaction = self._store.transaction()
         write(transaction)
         self._submit(transaction)
+
+    def _push_step(self, parts: _steps.Parts) -> None:
+        self._recorder.push_step(parts)
+        if _exit.has_begun:
+            self.flush()
 
     def _encoders(self) -> dict[str, str]:
         return _vectors.encoders_of(self._store.snapshot())

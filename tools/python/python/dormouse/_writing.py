@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Generic, SupportsFloat, SupportsIndex, Ty
 
 from numpy.typing import ArrayLike
 
-from . import _arrays, _native, _update, _values, _vectors
+from . import _arrays, _native, _steps, _update, _values, _vectors
 from ._columns import FieldColumns
 from ._encoder import Encoder
 from ._query import Filter
 from ._records import Dream
-from ._values import Bytes, Ids, Time, Value, memory_ids, natural
+from ._values import Bytes, Ids, Time, Value, memory_ids
 from .errors import InvalidError
 
 if TYPE_CHECKING:
@@ -172,24 +172,51 @@ class Writer(ABC, Generic[Id]):
 
     def push_step(
         self,
-        observation: ArrayLike,
-        action: SupportsIndex,
+        observation: _steps.Observation,
+        action: SupportsIndex | ArrayLike,
         reward: SupportsFloat,
         terminated: bool = False,
         truncated: bool = False,
+        *,
+        stream: SupportsIndex = 0,
+        final_observation: _steps.Observation | None = None,
     ) -> None:
-        """Adds what was observed (flattened), the action then taken, and its reward. The flags are Gymnasium's.
+        """Adds what was observed, the action then taken, and its reward. The flags are Gymnasium's.
 
-        The oldest steps go once there are `Settings.steps_max`.
+        An observation is an array or a dictionary of them, and an action is an integer or an array. Arrays keep their
+        shapes and types, but an observation that is one array of float64 becomes float32, and a list becomes one
+        vector. The first step gives the log its layout, and a step with another raises `InvalidError`.
+
+        `stream` is the number of the environment or robot. `final_observation` is what the last action of an episode
+        led to. The oldest steps go once there are `Settings.steps_max`.
         """
-        values, choice = _arrays.floats(observation, "the observation").reshape(-1), natural(action, "action", bits=32)
-        self._write(
-            lambda transaction: transaction.push_step(values, choice, float(reward), bool(terminated), bool(truncated))
-        )
+        rest = float(reward), bool(terminated), bool(truncated), stream
+        try:
+            self._push_step((observation, action, *rest, final_observation))
+        except InvalidError as refusal:
+            # A log of float32 vectors and integer actions takes any array of its width.
+            if isinstance(observation, Mapping):
+                raise
+            last = None if final_observation is None else _steps.flattened(final_observation)
+            try:
+                self._push_step((_steps.flattened(observation), _steps.integer_action(action), *rest, last))
+            except (InvalidError, TypeError):
+                raise refusal from None
 
-    def end_episode(self) -> None:
-        """Marks the last step as truncated unless it ends its episode already. Call it after a restart."""
-        self._write(lambda transaction: transaction.end_episode())
+    def _push_step(self, parts: _steps.Parts) -> None:
+        self._write(lambda transaction: transaction.push_step(parts, False))
+
+    def end_episode(self, stream: SupportsIndex | None = None) -> None:
+        """Marks the last step of a stream, or of each, as truncated unless it ends its episode already.
+
+        Call it after a restart.
+        """
+        number = None if stream is None else _steps.stream(stream)
+        self._write(lambda transaction: transaction.end_episode(number))
+
+    def clear_steps(self) -> None:
+        """Removes all steps, so that the log takes any layout again. Their numbers are not reused."""
+        self._write(lambda transaction: transaction.clear_steps())
 
     def define(self, name: str, width: int | Encoder, metric: str | None = None, encoder: str = "") -> None:
         """Adds a modality, or checks that the store's is the same.

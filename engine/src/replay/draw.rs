@@ -1,0 +1,74 @@
+//! Choosing steps, by priority or uniformly, and the weights that undo the choice.
+
+use fastrand::Rng;
+
+use super::tree::SumTree;
+use super::{Replay, Sampling, Window};
+
+/// A uniform draw tries so many steps at random before it searches for one that will do.
+const UNIFORM_TRIES: usize = 256;
+
+impl Replay {
+    /// Draws windows, one from each equal share of the total priority. The seed decides which.
+    /// There are none if no step has a priority.
+    pub fn sample(&self, sampling: &Sampling, seed: u64) -> Vec<Window> {
+        let (mut rng, mut windows) = (Rng::with_seed(seed), Vec::new());
+        for share in 0..sampling.windows {
+            let step = if sampling.is_uniform {
+                self.draw_uniformly(&mut rng, |step| self.links.get(step).is_usable)
+            } else {
+                let mass = mass_in_share(&self.usable, share, sampling.windows, &mut rng);
+                mass.map(|mass| self.links.step_in(self.usable.find(mass)))
+            };
+            let Some(step) = step else { break };
+            windows.push(self.window_over(step, rng.u64(..sampling.length), sampling));
+        }
+        let least = windows.iter().map(|window| window.weight).fold(f32::INFINITY, f32::min);
+        for window in &mut windows {
+            window.weight = importance(window.weight, least, sampling);
+        }
+        windows
+    }
+
+    /// Draws single steps whose next observations are known, and gives their weights.
+    pub(super) fn draw_transitions(&self, sampling: &Sampling, seed: u64) -> (Vec<u64>, Vec<f32>) {
+        let (mut rng, count) = (Rng::with_seed(seed), sampling.windows);
+        let mut steps = Vec::with_capacity(count);
+        if sampling.is_uniform {
+            let draw = |_| self.draw_uniformly(&mut rng, |step| self.links.has_next(step));
+            steps.extend((0..count).map_while(draw));
+            let weights = vec![1.0; steps.len()];
+            return (steps, weights);
+        }
+        let tree = &self.transitions;
+        steps.extend((0..count).map_while(|share| mass_in_share(tree, share, count, &mut rng)));
+        let slots = tree.find_each(&mut steps);
+        let mut weights: Vec<_> = slots.iter().map(|slot| tree.leaves()[*slot] as f32).collect();
+        let least = weights.iter().copied().fold(f32::INFINITY, f32::min);
+        for weight in &mut weights {
+            *weight = importance(*weight, least, sampling);
+        }
+        (slots.into_iter().map(|slot| self.links.step_in(slot)).collect(), weights)
+    }
+
+    fn draw_uniformly(&self, rng: &mut Rng, will_do: impl Fn(u64) -> bool) -> Option<u64> {
+        let steps = Some(self.links.steps.clone()).filter(|steps| !steps.is_empty())?;
+        let mut tries = (0..UNIFORM_TRIES).map(|_| rng.u64(steps.clone()));
+        tries.find(|step| will_do(*step)).or_else(|| {
+            let fitting: Vec<_> = steps.filter(|step| will_do(*step)).collect();
+            rng.choice(fitting)
+        })
+    }
+}
+
+/// A random point in one of `count` equal shares of the tree's total, unless that is zero.
+fn mass_in_share(tree: &SumTree, share: usize, count: usize, rng: &mut Rng) -> Option<u64> {
+    let total = Some(tree.total()).filter(|total| *total > 0)?;
+    let point = share as u128 * u128::from(total) + u128::from(rng.u64(..total));
+    Some((point / count as u128) as u64)
+}
+
+/// The weight that undoes a priority, in a sample whose least priority is `least`.
+fn importance(priority: f32, least: f32, sampling: &Sampling) -> f32 {
+    if sampling.is_uniform { 1.0 } else { (least / priority).powf(sampling.correction) }
+}

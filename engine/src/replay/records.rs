@@ -1,0 +1,103 @@
+//! Reading steps' records from disk, with one read for those that lie together.
+
+use std::ops::Range;
+
+use crate::catalog::Catalog;
+use crate::format::step::{self, StepSeal};
+use crate::format::{Extent, SEAL_BYTES};
+use crate::set_aside::Record;
+use crate::{Result, Snapshot, StepLayout};
+
+/// Steps this near each other are read together, since a read costs more than copying those between.
+const READ_AHEAD_BYTES: usize = 8 << 10;
+
+/// One thread's reader of one snapshot's steps.
+pub(super) struct Records<'a> {
+    snapshot: &'a Snapshot,
+    seal: StepSeal,
+    /// The size of a step's values, without a final observation.
+    content_bytes: usize,
+    /// The records of the last read, which have not been checked, and where they lie.
+    buffer: Vec<u8>,
+    buffered: Range<u64>,
+    buffered_offset: u64,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(snapshot: &'a Snapshot, layout: &StepLayout) -> Self {
+        Self {
+            snapshot,
+            seal: StepSeal::new(snapshot.catalog().schema.step_layout.as_deref()),
+            content_bytes: step::content_bytes(layout),
+            buffer: Vec::new(),
+            buffered: 0..0,
+            buffered_offset: 0,
+        }
+    }
+
+    /// How many steps take about so many bytes. It is at least one.
+    pub fn steps_in(&self, bytes: usize) -> u64 {
+        (bytes / (SEAL_BYTES + self.content_bytes)).max(1) as u64
+    }
+
+    /// A step's values. The steps up to `until` are wanted next. A damaged step is set aside.
+    pub fn get(&mut self, number: u64, until: u64) -> Result<&[u8]> {
+        let contents = self.snapshot.contents();
+        if !self.buffered.contains(&number) {
+            let end = until.saturating_add(1).min(number + self.steps_in(READ_AHEAD_BYTES));
+            // A fault may lie in a neighbour, so the step gets a second try alone.
+            let read = self.read(number, number..end).or_else(|_| self.read(number, 0..0));
+            contents.note_damage(Record::Step(number), read)?;
+        }
+        let extent = contents.catalog.step(number)?.extent;
+        let damaged = || contents.reader().damaged(extent, format_args!("step {number}"));
+        contents.note_damage(Record::Step(number), self.open(number, extent).ok_or_else(damaged))
+    }
+
+    /// Reads a step and those of the wanted that lie in one piece with it, and gives the sound ones.
+    pub fn around(
+        &mut self,
+        number: u64,
+        wanted: Range<u64>,
+    ) -> impl Iterator<Item = (u64, &[u8])> {
+        // After a fault nothing is buffered, and `get` reports it for the step that it concerns.
+        let _ = self.read(number, wanted);
+        let (this, steps) = (&*self, &self.snapshot.catalog().steps);
+        let sound = move |number| Some((number, this.open(number, steps.get(number)?.extent)?));
+        self.buffered.clone().filter_map(sound)
+    }
+
+    fn read(&mut self, number: u64, wanted: Range<u64>) -> Result<()> {
+        self.buffered = 0..0;
+        let (run, extent) = run_around(self.snapshot.catalog(), number, wanted)?;
+        let bytes = extent.bytes as usize;
+        self.buffer.resize(bytes.max(self.buffer.len()), 0);
+        let file = self.snapshot.contents().reader().file(extent.file)?;
+        file.read_at(extent.offset, &mut self.buffer[..bytes])?;
+        (self.buffered, self.buffered_offset) = (run, extent.offset);
+        Ok(())
+    }
+
+    fn open(&self, number: u64, extent: Extent) -> Option<&[u8]> {
+        let start = (extent.offset - self.buffered_offset) as usize;
+        let content = self.seal.open(&self.buffer[start..][..extent.bytes as usize], number);
+        content.filter(|content| content.len() >= self.content_bytes)
+    }
+}
+
+/// Those of the wanted steps that lie in one piece with step `number`, and where they lie.
+fn run_around(catalog: &Catalog, number: u64, wanted: Range<u64>) -> Result<(Range<u64>, Extent)> {
+    let (mut run, mut whole) = (number..number + 1, catalog.step(number)?.extent);
+    let extent_of =
+        |number| wanted.contains(&number).then(|| Some(catalog.steps.get(number)?.extent))?;
+    while let Some(next) = extent_of(run.end).filter(|next| whole.is_followed_by(next)) {
+        (run.end, whole.bytes) = (run.end + 1, whole.bytes.saturating_add(next.bytes));
+    }
+    while let Some(last) =
+        extent_of(run.start.wrapping_sub(1)).filter(|last| last.is_followed_by(&whole))
+    {
+        (run.start, whole) =
+            (run.start - 1, Extent { bytes: last.bytes.saturating_add(whole.bytes), ..last });
+    }
+    Ok((run, whole))
+}
