@@ -17,7 +17,7 @@ cd "$scratch"
 "$home/test/bin/pip" install --quiet --force-reinstall --no-deps dist/dormouse_db-*-abi3-*.whl
 "$home/test/bin/python" -m mypy.stubtest dormouse._native
 # A test that is skipped for want of a package would otherwise pass.
-"$home/test/bin/python" -c 'import gymnasium, pandas, polars, pyarrow, sklearn, torch, importlib.util as it; assert it.find_spec("sentence_transformers")'
+"$home/test/bin/python" -c 'import gymnasium, pandas, polars, pyarrow, sklearn, stable_baselines3, torch, importlib.util as it; assert it.find_spec("sentence_transformers")'
 "$home/test/bin/pytest" --quiet -p no:cacheprovider "$package/tests" &
 tests=$!
 
