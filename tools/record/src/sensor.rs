@@ -18,7 +18,8 @@ use crate::run_frames::RunFrames;
 use crate::spots::Spots;
 
 /// How many messages may wait for the encoder. Small ones come in bursts, and are soon done.
-const PICTURES_QUEUED_MAX: usize = 3;
+const RAW_PICTURES_QUEUED_MAX: usize = 3;
+const COMPRESSED_PICTURES_QUEUED_MAX: usize = 16;
 const READINGS_QUEUED_MAX: usize = 256;
 /// How many may wait for their poses, which is five seconds of a fast IMU.
 const PENDING_MAX: usize = 5000;
@@ -27,7 +28,7 @@ const PENDING_MAX: usize = 5000;
 const WAIT_MIN: Duration = Duration::from_secs(1);
 /// The longest gap that poses are interpolated across.
 const WAIT_MAX: Duration = Duration::from_secs(5);
-/// After so many messages in a row that make no memory, a topic such as a depth camera's is given up.
+/// After so many messages in a row that make no memory, a raw topic gives way to its compressed one.
 const FLAWS_IN_A_ROW_MAX: usize = 20;
 /// Fewer lost messages say nothing of the network, even if hardly any have arrived yet.
 const LOSSES_MIN: u64 = 30;
@@ -53,8 +54,11 @@ struct Pending {
 
 impl Sensor {
     pub fn new(name: &str, kind: Type, store: &Store, senses: Arc<Senses>) -> Result<Self> {
-        let is_camera = matches!(kind, Type::Image | Type::CompressedImage);
-        let queue_length = if is_camera { PICTURES_QUEUED_MAX } else { READINGS_QUEUED_MAX };
+        let queue_length = match kind {
+            Type::Image => RAW_PICTURES_QUEUED_MAX,
+            Type::CompressedImage => COMPRESSED_PICTURES_QUEUED_MAX,
+            _ => READINGS_QUEUED_MAX,
+        };
         Ok(Self {
             name: name.into(),
             counts: Counts::default(),

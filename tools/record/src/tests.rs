@@ -90,7 +90,7 @@ fn an_encoder_that_is_behind_drops_pictures_and_holds_up_no_other_sensor() {
 }
 
 #[test]
-fn a_depth_camera_is_given_up_and_makes_no_modality() {
+fn a_depth_camera_is_found_useless_and_makes_no_modality() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::builder().open(folder.path()).unwrap();
     let mut recording = Recording::new(&store, Options::default()).unwrap();

@@ -47,13 +47,14 @@ mod linked {
 
 #[cfg(feature = "ros")]
 mod linked {
+    use std::io::{self, IsTerminal};
     use std::sync::Arc;
     use std::sync::atomic::AtomicBool;
 
     use anyhow::Result;
     use dormouse::Store;
     use dormouse_record::{Counts, Options, Selection, Summary};
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
     use super::Args;
     use crate::commands::sleep;
@@ -73,6 +74,10 @@ mod linked {
             // A second signal ends the program at once, in case the disk or a download hangs.
             signal_hook::flag::register_conditional_default(signal, stop.clone())?;
             signal_hook::flag::register(signal, stop.clone())?;
+        }
+        // A terminal that closes is a request to stop too. `nohup` leaves none, and is obeyed.
+        if io::stdin().is_terminal() || io::stderr().is_terminal() {
+            signal_hook::flag::register(SIGHUP, stop.clone())?;
         }
         // The store's own threads commit what is queued and keep its indexes up. One core for an
         // index leaves the others to the robot.

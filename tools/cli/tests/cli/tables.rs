@@ -247,6 +247,16 @@ fn a_comment_is_a_header_only_if_it_names_the_columns() {
             assert_eq!([&memories[0][4], &memories[1][4]], [&plain[0][4], &plain[1][4]]);
         }
     }
+    for (comment, separator) in [
+        ("# t = 0.1", " "),
+        ("# time step 10ms", " "),
+        ("% lidar ranges", " "),
+        ("# Date, 2026-01-31, x", ","),
+    ] {
+        let rows = "0.5 2 3\n#paused here\n#1 2 3\n1.5 4 5\n".replace(' ', separator);
+        let memories = imported(&format!("{comment}\n{rows}"), "").0;
+        assert_eq!(memories[1][4], json!({"sensory": [1.5, 4.0, 5.0]}), "{comment}");
+    }
     for header in ["# time left right", "#timestamp [s],left,right", "# t, x, y\ntime,left,right"] {
         let separator = if header.contains(',') { "," } else { " " };
         let memories = imported(&format!("{header}\n{}", "5 1 2\n".replace(' ', separator)), "").0;

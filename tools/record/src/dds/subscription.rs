@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 use dormouse::Time;
+use dormouse_ros::Type;
 use rustdds::{GUID, Timestamp};
 
 use super::node::{Delivery, Node};
@@ -14,7 +15,8 @@ use crate::topics::{Offer, Role};
 
 /// How many messages the library keeps between two rounds of reading. It keeps them even after they
 /// are read, so for pictures this is RAM that is always in use.
-const PICTURES_KEPT: i32 = 4;
+const RAW_PICTURES_KEPT: i32 = 4;
+const COMPRESSED_PICTURES_KEPT: i32 = 32;
 const OTHERS_KEPT: i32 = 256;
 
 pub struct Message {
@@ -48,7 +50,11 @@ impl Subscription {
             _ if offer.is_reliable => &[Delivery::Reliable],
             _ => &[Delivery::BestEffort],
         };
-        let depth = if matches!(role, Role::Pictures(_)) { PICTURES_KEPT } else { OTHERS_KEPT };
+        let depth = match role {
+            Role::Pictures(Type::Image) => RAW_PICTURES_KEPT,
+            Role::Pictures(_) => COMPRESSED_PICTURES_KEPT,
+            _ => OTHERS_KEPT,
+        };
         let (dds_name, fresh_from) = (format!("rt{}", offer.name), Timestamp::now());
         let reader =
             |delivery: &Delivery| node.reader(&dds_name, &offer.type_name, *delivery, depth);

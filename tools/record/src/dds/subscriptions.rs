@@ -61,8 +61,12 @@ impl Subscriptions {
         let compressed = format!("{name}/compressed");
         let has_fallback = !is_named && all.iter().any(|other| other.name == compressed);
         if let Some(&Subscription { topic, .. }) = self.by_name.get(name)
-            && (recording.is_useless(topic) || (has_fallback && recording.is_lossy(topic)))
+            && has_fallback
+            && (recording.is_useless(topic) || recording.is_lossy(topic))
         {
+            self.told.note(format!(
+                "{compressed} takes the place of {name}, whose frames are lost or cannot be read"
+            ));
             self.given_up.insert(name.clone(), offer.publishers.clone());
         }
         if self.given_up.get(name) == Some(&offer.publishers) {

@@ -10,7 +10,7 @@ mod listing;
 mod tum;
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -91,6 +91,10 @@ impl Datasets {
     fn folder_of(&mut self, file: &Path) -> Result<&Option<Folder>> {
         let mut path = std::path::absolute(file)?;
         path.pop();
+        // The names of its parents tell which data set it is.
+        if path.components().any(|part| part == Component::ParentDir) {
+            path = path.canonicalize()?;
+        }
         if !self.folders.contains_key(&path) {
             let mut folder = euroc::folder(&path, self)?;
             if folder.is_none() {

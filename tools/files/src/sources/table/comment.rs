@@ -6,6 +6,9 @@
 use super::roles::named;
 use crate::sheet::{Role, Spelling};
 
+/// MATLAB's comments begin with the second.
+const MARKS: [char; 2] = ['#', '%'];
+
 /// Words that join a sentence, and that no column is called.
 const PROSE_WORDS: &[&str] = &[
     "an", "and", "are", "as", "by", "for", "from", "in", "is", "my", "of", "on", "our", "the",
@@ -14,23 +17,30 @@ const PROSE_WORDS: &[&str] = &[
 
 /// Whether a row that begins with this cell is a comment, wherever it stands.
 pub fn is_comment(first_cell: &str) -> bool {
-    let text = first_cell.trim_start_matches('#');
+    let text = first_cell.trim_start_matches(MARKS);
     text.len() < first_cell.len() && (text.is_empty() || text.starts_with(' '))
 }
 
 /// Whether the cells of a comment, one for each column, are their names. `first_rises` tells
 /// whether the first column could be a clock.
 pub fn names_columns(cells: &[String], separator: u8, first_rises: bool) -> bool {
-    let names: Vec<_> = cells.iter().map(|cell| cell.trim_start_matches(['#', ' '])).collect();
+    let names: Vec<_> =
+        cells.iter().map(|cell| cell.trim_start_matches(MARKS).trim_start()).collect();
     let is_prose = |name: &&str| PROSE_WORDS.iter().any(|word| word.eq_ignore_ascii_case(name));
     if separator == b' ' && names.iter().any(is_prose) {
         return false;
     }
+    // It is a row that is commented out, or a setting such as `t = 0.1 s` or `time step 10ms`.
+    let is_value = |name: &&str| {
+        Spelling::is_number(name)
+            || Spelling::is_time(name)
+            || name.contains('=')
+            || name.starts_with(|c: char| c.is_ascii_digit())
+    };
+    if names.iter().any(is_value) {
+        return false;
+    }
     let looks_like_name = |name: &&&str| {
-        // A row of data may be commented out.
-        if Spelling::is_number(name) || Spelling::is_time(name) {
-            return false;
-        }
         if named(name).is_some() || name.contains(['_', '[']) {
             return true;
         }

@@ -102,8 +102,17 @@ impl Layout {
             let is_word = |word| cell.trim_end_matches(':').eq_ignore_ascii_case(word);
             self.starts_with_values && ["total", "totals", "sum"].into_iter().any(is_word)
         };
+        // In place of a number, it is no text. It may be a spreadsheet's error, such as `#N/A`.
+        let is_commented_out = |cell: &str| {
+            let is_error =
+                cell == "#N/A" || cell.ends_with(['!', '?']) && cell == cell.to_uppercase();
+            self.starts_with_values && cell.starts_with('#') && !is_error
+        };
         let header = self.header.iter().flatten().map(String::as_str);
-        sheet.cells().next().is_some_and(|cell| is_comment(cell) || is_total(cell))
+        sheet
+            .cells()
+            .next()
+            .is_some_and(|cell| is_comment(cell) || is_commented_out(cell) || is_total(cell))
             || sheet.cells().eq(header)
     }
 }
@@ -189,10 +198,11 @@ impl Head {
 }
 
 impl Row {
-    /// Whether it begins with a `#`. A spreadsheet's `#` above the row numbers is a name.
+    /// Whether it begins with the mark of a comment. A spreadsheet's `#` above the row numbers is a name.
     fn is_commented(&self, separator: u8) -> bool {
         let first = &self.cells[0];
-        first.starts_with('#') && (separator == b' ' || first != "#")
+        let is_marked = first.starts_with('#') || is_comment(first);
+        is_marked && (separator == b' ' || first.len() > 1)
     }
 
     /// The cells, without a `#` that stands alone before them.
