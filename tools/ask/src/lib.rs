@@ -14,3 +14,7 @@ pub use census::{Census, FieldUse};
 pub use heading::heading;
 pub use keywords::Keywords;
 pub use visits::{Visit, Visits};
+
+/// The recall that words are searched with. A text is almost equally far from all pictures, so the
+/// small errors of a quicker search would change the order of the hits.
+pub const WORDS_RECALL: f32 = 1.0;

@@ -1,6 +1,6 @@
 use anyhow::{Context, Result, bail, ensure};
 use dormouse::{Filter, Hit, MemoryId, Modality, Query, Snapshot};
-use dormouse_ask::Visits;
+use dormouse_ask::{Visits, WORDS_RECALL};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -114,7 +114,9 @@ impl Search<'_> {
                 return notes_alone(notes, &format!("their model failed to load ({cause})"));
             }
         };
-        let mut answer = self.nearest(modality, &reader.read(text)?)?;
+        let vector = reader.read(text)?;
+        let query = Query::new(&modality.name, &vector).recall(WORDS_RECALL);
+        let mut answer = self.nearest(modality, query)?;
         answer.data["notes"] = first_that_fit(notes, NOTES_BYTES_MAX).into();
         Ok(answer)
     }
@@ -126,7 +128,8 @@ impl Search<'_> {
         let held = held.map(|(_, modality)| modality).collect();
         let no_vector = || format!("memory {id} has no vector; search for its words with `text`");
         let modality = self.choose(held, &format!("memory {id}"))?.with_context(no_vector)?;
-        self.nearest(modality, &self.snapshot.vector(id, &modality.name)?.with_context(no_vector)?)
+        let vector = self.snapshot.vector(id, &modality.name)?.with_context(no_vector)?;
+        self.nearest(modality, Query::new(&modality.name, &vector))
     }
 
     /// The modality that was named, or else the only one that fits.
@@ -147,9 +150,8 @@ impl Search<'_> {
         Ok(named.copied())
     }
 
-    fn nearest(&self, modality: &Modality, vector: &[f32]) -> Result<Answer> {
+    fn nearest(&self, modality: &Modality, query: Query<'_>) -> Result<Answer> {
         let Self { snapshot, filter, limit, .. } = self;
-        let query = Query::new(&modality.name, vector);
         let hits: Vec<(Hit, Option<Value>)> = if self.wants_visits {
             let (visits, _) =
                 Visits::new(snapshot, &modality.name, filter).recall(&query, *limit)?;

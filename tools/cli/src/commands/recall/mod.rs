@@ -65,9 +65,9 @@ pub struct Args {
     /// Save each hit's picture in this folder, named by its id
     #[arg(long, value_name = "FOLDER")]
     save_pictures: Option<PathBuf>,
-    /// The share of the true nearest memories to find
-    #[arg(long, value_name = "SHARE", default_value_t = 0.99)]
-    recall: f32,
+    /// The share of the true nearest memories to find [default: 0.99, and 1 for --text]
+    #[arg(long, value_name = "SHARE")]
+    recall: Option<f32>,
     /// Find the true nearest memories
     #[arg(long, conflicts_with = "recall")]
     exact: bool,
@@ -194,9 +194,10 @@ impl Args {
         for (name, weight) in &self.rank.and {
             query = query.and(name, values(name)?, *weight);
         }
+        let usual_recall = if self.text.is_some() { dormouse_ask::WORDS_RECALL } else { 0.99 };
         Ok(query
             .limit(self.k)
-            .recall(if self.exact { 1.0 } else { self.recall })
+            .recall(if self.exact { 1.0 } else { self.recall.unwrap_or(usual_recall) })
             .max_distance(self.max_distance.unwrap_or(f32::INFINITY))
             .score_weight(self.rank.score_weight)
             .recency_weight(self.rank.recency_weight)
