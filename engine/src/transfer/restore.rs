@@ -173,13 +173,12 @@ impl<'a> Restore<'a> {
                     if self.steps_claim.is_none() {
                         self.steps_claim = Some(self.store.claim(Claim::STEPS)?);
                     }
-                    if self.source.has_steps {
-                        // A log of release 0.1.0 may hold several widths.
-                        self.batch.push_step_of_any_width(step);
-                    } else {
+                    if !self.source.has_steps {
                         // The source's steps must not carry on the episodes of the store's.
-                        self.batch.end_episode().push_step(step);
+                        self.batch.end_episode();
                     }
+                    // A log of release 0.1.0 may hold several widths.
+                    self.batch.push_step_of_any_width(step);
                 }
                 self.source.has_steps = true;
             }

@@ -308,3 +308,19 @@ fn a_filtered_export_holds_only_the_memories_that_pass() {
     shell.fails("export a q.csv --where `epsiode = 4`", "episode");
     assert!(!shell.path("q.csv").exists());
 }
+
+#[test]
+fn steps_of_another_layout_are_refused_before_anything_is_stored() {
+    let (shell, old) = (Shell::new(), include_str!("../../../../fixtures/export-2.jsonl"));
+    shell.write("old.jsonl", old);
+    shell.write("wide.jsonl", old.replace(r#""observation":["#, r#""observation":[1,1,1,"#));
+    shell.ok("import plain old.jsonl wide.jsonl");
+
+    let store = dormouse::Store::builder().open(shell.path("rich")).unwrap();
+    let mut transaction = store.transaction();
+    transaction.push_step(dormouse::Step::new(vec![1.0f32], vec![0.5f32], 0.0));
+    transaction.commit().unwrap();
+    store.close().unwrap();
+    shell.fails("import rich old.jsonl", "import the file into a store of its own");
+    assert!(shell.json("list rich").is_empty());
+}

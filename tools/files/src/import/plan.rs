@@ -6,7 +6,9 @@ use std::io::{self, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use dormouse::{Header, Item, Memory, Metric, Modality, Schema, Settings, Snapshot, limits};
+use dormouse::{
+    Header, Item, Memory, Metric, Modality, Schema, Settings, Snapshot, Step, StepLayout, limits,
+};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use super::Request;
@@ -37,6 +39,8 @@ pub struct Plan<'a> {
     pub(super) files: Vec<CheckedFile<'a>>,
     pub(super) meta: Option<Meta>,
     snapshot: Option<Snapshot>,
+    /// That of the store's steps, or else of the first that is imported.
+    step_layout: Option<StepLayout>,
     /// New modalities with no metric given, all of whose vectors so far have length 1.
     maybe_cosine: HashSet<String>,
     pub(super) spool: Spool,
@@ -76,6 +80,7 @@ impl<'a> Plan<'a> {
             recipes,
             files,
             meta,
+            step_layout: snapshot.as_ref().and_then(Snapshot::step_layout),
             snapshot,
             maybe_cosine,
             spool: Spool::new(&request.store),
@@ -250,13 +255,26 @@ impl<'a> Plan<'a> {
                 );
                 Ok(())
             }
-            Entry::Exported(Item::Step(step)) => Ok(step.check()?),
+            Entry::Exported(Item::Step(step)) => self.check_step(step),
             Entry::Exported(Item::State { name, .. }) => {
                 let most = limits::NAME_BYTES_MAX;
                 ensure!((1..=most).contains(&name.len()), "a state's name takes 1 to {most} bytes");
                 Ok(())
             }
         }
+    }
+
+    /// A replay log has one layout, but for one of release 0.1.0, which may hold several widths.
+    fn check_step(&mut self, step: &Step) -> Result<()> {
+        step.check()?;
+        let layout = step.layout();
+        let expected = self.step_layout.get_or_insert_with(|| layout.clone());
+        ensure!(
+            layout == *expected || (layout.is_plain() && expected.is_plain()),
+            "the step has {layout}, but those before it have {expected}; import the file into a \
+             store of its own"
+        );
+        Ok(())
     }
 
     /// A store that has a life or settings of its own keeps its settings.

@@ -34,7 +34,7 @@ class ReplayBuffer(BaseBuffer):
 
     Its `replay_buffer_kwargs` are:
         path: The store, which is made if it is not there. The steps that it holds are learned from too.
-        n_steps, gamma: For returns over several steps. With `n_steps` of 1 the algorithm's own `gamma` counts.
+        n_steps, gamma: For returns over several steps. Give both, since a buffer is not told the algorithm's `gamma`.
         commit_every: Steps are committed so many at a time, and are drawn only from then on.
         cache_bytes: The most RAM to keep steps in.
     """
@@ -50,13 +50,15 @@ class ReplayBuffer(BaseBuffer):
         *,
         path: str | os.PathLike[str],
         n_steps: int = 1,
-        gamma: float = 0.99,
+        gamma: float | None = None,
         commit_every: int = 100,
         cache_bytes: int | None = None,
     ) -> None:
         # `optimize_memory_usage` asks for each observation to be stored once, which is always so.
         super().__init__(buffer_size, observation_space, action_space, device, n_envs)
-        self.n_steps, self.gamma, self.commit_every = n_steps, gamma, commit_every
+        if n_steps > 1 and gamma is None:
+            raise dormouse.InvalidError("n_steps needs the algorithm's gamma beside it in replay_buffer_kwargs")
+        self.n_steps, self.gamma, self.commit_every = n_steps, 1.0 if gamma is None else gamma, commit_every
         self.store = dormouse.open(path, create=True)
         self.store.configure(steps_max=buffer_size)
         self._replay = self.store.replay(cache_bytes=cache_bytes)
@@ -166,7 +168,7 @@ def save_checkpoint(model: OffPolicyAlgorithm) -> None:
     if not isinstance(model.replay_buffer, ReplayBuffer):
         raise TypeError("the model needs replay_buffer_class=dormouse.sb3.ReplayBuffer")
     # The path is left out, so that the store can be moved.
-    options = {name: value for name, value in model.replay_buffer_kwargs.items() if name != "path"}
+    options = {name: np.asarray(value).item() for name, value in model.replay_buffer_kwargs.items() if name != "path"}
     saved = io.BytesIO()
     model.save(saved)
     model.replay_buffer.commit({MODEL_STATE: saved.getvalue(), OPTIONS_STATE: json.dumps(options).encode()})
