@@ -99,17 +99,29 @@ impl Keywords {
     }
 }
 
-/// The words of a text that are worth searching for, in lower case and without a plural's `s`.
+/// The words of a text that are worth searching for, in lower case and without a plural's ending.
 fn words(text: &str) -> impl Iterator<Item = String> {
     // Chinese and Japanese put no spaces between words, so each of their characters counts as one.
     let is_unspaced = |letter| matches!(letter, '\u{3040}'..='\u{9fff}');
     let spaced = text.split(move |letter: char| !letter.is_alphanumeric() || is_unspaced(letter));
     let unspaced = text.matches(is_unspaced);
     spaced.chain(unspaced).filter_map(|word| {
-        let word = word.to_lowercase();
-        if word.is_empty() || STOP_WORDS.contains(&word.as_str()) {
-            return None;
-        }
-        Some(word.strip_suffix('s').map_or_else(|| word.clone(), String::from))
+        // A capital A may be a name, as in "battery A".
+        let (is_name, word) = (word == "A", word.to_lowercase());
+        let is_stop_word = !is_name && STOP_WORDS.contains(&word.as_str());
+        (!word.is_empty() && !is_stop_word).then(|| stem(&word))
     })
+}
+
+/// What an English noun has in common with its plural: "glass" and "glasses", "battery" and
+/// "batteries".
+fn stem(word: &str) -> String {
+    if word.len() <= 2 {
+        return word.into();
+    }
+    let singular = word.strip_suffix('s').filter(|rest| !rest.ends_with('s')).unwrap_or(word);
+    let stem =
+        singular.strip_suffix('e').filter(|rest| rest.ends_with(['s', 'x', 'z', 'h', 'i', 'o']));
+    let stem = stem.unwrap_or(singular);
+    stem.strip_suffix('y').map_or_else(|| stem.into(), |rest| format!("{rest}i"))
 }

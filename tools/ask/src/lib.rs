@@ -5,12 +5,14 @@
 //! [`times`] that are written as ages, and a [`Census`] of what there is to ask about.
 
 mod census;
+mod coverage;
 mod heading;
 mod keywords;
 pub mod times;
 mod visits;
 
 pub use census::{Census, FieldUse};
+pub use coverage::unsearched_pictures;
 pub use heading::heading;
 pub use keywords::Keywords;
 pub use visits::{Visit, Visits};

@@ -21,6 +21,10 @@ fn rare_words_rank_first_and_the_index_follows_the_store() -> dormouse::Result<(
 
     store.remember(Memory::new().key("mug").note("It is by the sink"))?;
     store.forget(door)?;
+    let things = store.remember(Memory::new().note("Glasses, boxes, dishes, batteries, shoes"))?;
+    for word in ["glass", "box", "dish", "battery", "shoe"] {
+        assert_eq!(search(word, Filter::new())?, [things], "{word}");
+    }
     assert_eq!(search("kitchen", Filter::new())?, [frame]);
     assert_eq!(search("sink", Filter::new())?, [mug]);
     Ok(())

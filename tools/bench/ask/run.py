@@ -1,17 +1,12 @@
 #!/usr/bin/env python3
 """Time a question in words through `dormouse mcp`, beside the text encoder alone.
 
-Needs the packages in requirements.txt, and these two programs:
-
-    cargo build --release --all-features
-    cargo build --release -p dormouse-encoders --features pretrained --example encode
+Needs the Python package, those in requirements.txt, and `cargo build --release --all-features`.
 """
 
 import argparse
 import asyncio
-import json
 import os
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -19,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import stores
+from dormouse import Encoder
 from mcp import Client, StdioServerParameters
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -34,16 +30,10 @@ CASES: dict[str, dict[str, Any]] = {
 }
 
 
-class Encoder:
-    """The example `encode`, which times the encoder from within its own process."""
-
-    def __init__(self, process: subprocess.Popen[str]) -> None:
-        self.process = process
-
-    def encode(self, text: str) -> Any:
-        assert self.process.stdin and self.process.stdout
-        print(text, file=self.process.stdin, flush=True)
-        return json.loads(self.process.stdout.readline())
+def time_alone(encoder: Encoder, text: str) -> float:
+    start = time.perf_counter()
+    encoder.texts([text])
+    return 1000 * (time.perf_counter() - start)
 
 
 async def ask(client: Client, text: str, arguments: dict[str, Any]) -> tuple[float, list[int]]:
@@ -66,7 +56,7 @@ async def measure(binary: Path, store: Path, encoder: Encoder, rounds: int) -> N
         # The two take turns, so that a change in the machine's load falls on both.
         alone, cases = [], {name: list[float]() for name in CASES}
         for text in rounds * QUESTIONS:
-            alone.append(encoder.encode(text)["ms"])
+            alone.append(time_alone(encoder, text))
             for name, arguments in CASES.items():
                 cases[name].append((await ask(client, text, arguments))[0])
 
@@ -80,7 +70,6 @@ async def measure(binary: Path, store: Path, encoder: Encoder, rounds: int) -> N
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--binary", type=Path, default=ROOT / "target/release/dormouse")
-    parser.add_argument("--encode", type=Path, default=ROOT / "target/release/examples/encode")
     parser.add_argument("--model", default="google/siglip-base-patch16-224")
     parser.add_argument("--memories", type=int, default=100_000)
     parser.add_argument("--hertz", type=float, default=10, help="the frames a second of the made-up film")
@@ -88,17 +77,12 @@ def main() -> None:
     parser.add_argument("--store", type=Path, help="keeps the store here, and uses it again")
     args = parser.parse_args()
 
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        subprocess.Popen(
-            [args.encode, args.model], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-        ) as process,
-    ):
-        encoder, store = Encoder(process), args.store or Path(folder, "robot.mem")
-        encoded = [encoder.encode(text) for text in QUESTIONS]
+    with tempfile.TemporaryDirectory() as folder:
+        encoder, store = Encoder(args.model), args.store or Path(folder, "robot.mem")
+        questions = np.array(encoder.texts(QUESTIONS))
         if not store.exists():
-            vectors = stores.film(np.array([each["vector"] for each in encoded]), args.memories, args.hertz)
-            stores.make(args.binary, store, args.model, encoded[0]["encoder"], vectors, args.hertz)
+            vectors = stores.film(questions, args.memories, args.hertz)
+            stores.make(args.binary, store, args.model, encoder.name, vectors, args.hertz)
         asyncio.run(measure(args.binary, store, encoder, args.rounds))
 
 

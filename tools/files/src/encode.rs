@@ -3,9 +3,9 @@
 use std::path::{Component, Path};
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use dormouse::{Details, Error, Filter, Memory, MemoryId, Snapshot, Store};
-use dormouse_encoders::{Catalogue, Choices, Eye, Purpose, pictures};
+use dormouse_encoders::{Catalogue, Choices, Eye, Pixels, Purpose, pictures};
 use rayon::prelude::*;
 
 use crate::Progress;
@@ -13,6 +13,9 @@ use crate::import::COMMIT_INTERVAL;
 
 /// A batch has so many pictures for each thread.
 const BATCH_PER_THREAD: usize = 4;
+/// A file is a thumbnail's original if, at this size, their bytes differ by at most so much on average.
+const COMPARED_SIDE: usize = 16;
+const MEAN_DIFFERENCE_MAX: usize = 3;
 
 /// What the user asked for.
 pub struct Request<'a> {
@@ -53,7 +56,12 @@ pub fn encode(store: &Store, request: &Request<'_>) -> Result<Tally> {
     let eye = catalogue.eye()?.context("the encoder has no modality")?;
     let mut tally = Tally { modality: eye.modality().into(), ..Tally::default() };
     let wanted = wanted(&snapshot, &request.filter, &mut tally)?;
-    anyhow::ensure!(wanted.len() + tally.skipped > 0, "no memory has a picture to encode");
+    ensure!(wanted.len() + tally.skipped > 0, "no memory has a picture to encode");
+    let width = catalogue.find(&tally.modality).map_or(0, |(modality, _)| modality.width);
+    if !wanted.is_empty() {
+        check_room(store, wanted.len() * width * size_of::<f32>())?;
+    }
+    let (commit_bytes_max, mut commit_bytes) = (snapshot.settings().batch_bytes(), 0);
     // An old snapshot would hold the space of every memory that is rewritten.
     drop(snapshot);
 
@@ -70,24 +78,27 @@ pub fn encode(store: &Store, request: &Request<'_>) -> Result<Tally> {
         let batch = batch.par_iter().filter(|id| snapshot.contains(**id));
         let seen: Vec<_> =
             batch.map(|&id| (id, see(&snapshot, id, &eye, request.originals))).collect();
+        drop(snapshot);
         for (id, seen) in seen {
             match seen {
-                Ok((memory, is_original)) => {
+                Ok(Seen { memory, is_of_original, bytes }) => {
                     transaction.skip_missing().update(id, memory);
                     tally.encoded += 1;
-                    tally.from_originals += usize::from(is_original);
+                    tally.from_originals += usize::from(is_of_original);
+                    commit_bytes += bytes;
                 }
                 Err(error) => {
                     log::warn!("left out memory {id}: {error:#}");
                     tally.failed += 1;
                 }
             }
-        }
-        if last_commit.elapsed() >= COMMIT_INTERVAL {
-            std::mem::replace(&mut transaction, store.transaction()).commit()?;
-            last_commit = Instant::now();
+            if commit_bytes >= commit_bytes_max || last_commit.elapsed() >= COMMIT_INTERVAL {
+                std::mem::replace(&mut transaction, store.transaction()).commit()?;
+                (last_commit, commit_bytes) = (Instant::now(), 0);
+            }
         }
     }
+    ensure!(tally.encoded + tally.skipped > 0, "none of the pictures could be read");
     transaction.commit()?;
     Ok(tally)
 }
@@ -111,25 +122,50 @@ fn wanted(snapshot: &Snapshot, filter: &Filter, tally: &mut Tally) -> Result<Vec
     Ok(wanted)
 }
 
-/// A memory with only the new vector, and whether that is of the original picture.
-fn see(
-    snapshot: &Snapshot,
-    id: MemoryId,
-    eye: &Eye,
-    originals: Option<&Path>,
-) -> Result<(Memory, bool)> {
-    let Memory { source, payload, .. } = snapshot.memory(id)?;
-    // A source is any text, and must not lead out of the folder.
-    let is_inside =
-        |source: &&Path| source.components().all(|part| matches!(part, Component::Normal(_)));
-    let source = source.as_deref().map(Path::new).filter(is_inside);
-    let original = originals.zip(source).map(|(folder, source)| folder.join(source));
-    let original = original.filter(|path| path.is_file());
-    let bytes = match &original {
-        Some(path) => std::fs::read(path).with_context(|| path.display().to_string())?,
-        None => payload.context("it has no picture any more")?.bytes,
-    };
-    let mut memory = eye.see(&pictures::decode(&bytes, eye.side_min())?.0)?;
+/// A memory's new vector.
+struct Seen {
+    memory: Memory,
+    is_of_original: bool,
+    /// About how many bytes the commit writes for it, since the whole record is written again.
+    bytes: usize,
+}
+
+fn see(snapshot: &Snapshot, id: MemoryId, eye: &Eye, originals: Option<&Path>) -> Result<Seen> {
+    let stored = snapshot.memory(id)?;
+    let payload = stored.payload.as_ref().context("it has no picture any more")?;
+    let thumbnail = pictures::decode(&payload.bytes, eye.side_min())?.0;
+    let original = originals.zip(stored.source.as_deref());
+    let original = original.and_then(|(folder, source)| read_original(folder, source, eye));
+    // Files of different folders can have the same source, and a file can be replaced.
+    let original = original.filter(|original| is_same_picture(original, &thumbnail));
+    let mut memory = eye.see(original.as_ref().unwrap_or(&thumbnail))?;
     memory.payload = None;
-    Ok((memory, original.is_some()))
+    Ok(Seen { bytes: stored.bytes() + memory.bytes(), memory, is_of_original: original.is_some() })
+}
+
+fn read_original(folder: &Path, source: &str, eye: &Eye) -> Option<Pixels> {
+    // A source is any text, and must not lead out of the folder.
+    let is_inside = Path::new(source).components().all(|part| matches!(part, Component::Normal(_)));
+    let path = Some(folder.join(source)).filter(|path| is_inside && path.is_file())?;
+    Some(pictures::decode(&std::fs::read(path).ok()?, eye.side_min()).ok()?.0)
+}
+
+fn is_same_picture(original: &Pixels, thumbnail: &Pixels) -> bool {
+    let [a, b] =
+        [original, thumbnail].map(|pixels| pixels.resized(COMPARED_SIDE, COMPARED_SIDE).rgb);
+    let differences = a.as_flattened().iter().zip(b.as_flattened()).map(|(a, b)| a.abs_diff(*b));
+    differences.map(usize::from).sum::<usize>() <= MEAN_DIFFERENCE_MAX * a.as_flattened().len()
+}
+
+/// A full budget would forget memories to make room for the vectors, which nobody expects of this.
+fn check_room(store: &Store, vector_bytes: usize) -> Result<()> {
+    let Some(budget) = store.snapshot().settings().bytes_max else { return Ok(()) };
+    let needed = store.bytes()? + vector_bytes as u64;
+    let advised = (needed + needed / 2).div_ceil(1_000_000);
+    ensure!(
+        needed + needed / 4 <= budget,
+        "the budget has too little room for the new vectors, so memories would be forgotten; raise \
+         it with `init --max-size {advised}MB`, or encode fewer by a filter"
+    );
+    Ok(())
 }

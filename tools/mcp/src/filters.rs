@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use dormouse::{Condition, Filter, Near, Parameter, Place};
 use dormouse_ask::times;
 use schemars::JsonSchema;
@@ -46,6 +46,9 @@ impl Filters {
         ensure!(near.is_some() || within.is_none(), "`within` needs `near`, as [x, y]");
         let since =
             since.as_deref().map(times::since).transpose().with_context(|| bad_time("since"))?;
+        if let Some(seconds) = since.and_then(|since| since.bare_seconds) {
+            bail!("`since` {seconds} lies in 1970; write an age with its unit, as \"{seconds}s\"");
+        }
         let until =
             until.as_deref().map(times::until).transpose().with_context(|| bad_time("until"))?;
         let place = near.as_deref().map(Place::from_slice).transpose().context("`near`")?;

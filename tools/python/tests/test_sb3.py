@@ -59,7 +59,10 @@ def test_it_gives_what_the_packages_own_buffer_gives(path: Path, own: Any, optio
 @pytest.mark.parametrize(("algorithm", "world"), [(SAC, "Pendulum-v1"), (DQN, "CartPole-v1")])
 def test_a_model_goes_on_from_its_checkpoint(path: Path, algorithm: Any, world: str) -> None:
     assert load_checkpoint(algorithm, path, None) is None
-    options = {"replay_buffer_class": ReplayBuffer, "replay_buffer_kwargs": {"path": path, "n_steps": np.int64(2), "gamma": 0.99}}
+    options = {
+        "replay_buffer_class": ReplayBuffer,
+        "replay_buffer_kwargs": {"path": path, "n_steps": np.int64(2), "gamma": 0.99},
+    }
     model = algorithm("MlpPolicy", world, policy_kwargs={"net_arch": [8]}, learning_starts=20, seed=0, **options)
     model.learn(32, callback=Checkpoints(every=10))
     model.replay_buffer.store.close()

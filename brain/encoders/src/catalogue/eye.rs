@@ -147,7 +147,8 @@ fn usual_of<'a>(fitting: &[&'a (Modality, Recipe)]) -> Option<&'a (Modality, Rec
     let chosen = *fitting.iter().min_by_key(|(modality, _)| modality.name != VISUAL)?;
     if fitting.len() > 1 {
         log::info!(
-            "the modalities {} all hold pictures, and these go to {:?}; --modality chooses another",
+            "the modalities {} all hold pictures, and these go only to {:?}; --modality chooses \
+             another, and `dormouse encode` fills the others",
             names(fitting),
             chosen.0.name
         );

@@ -12,7 +12,7 @@ fn pictures_get_a_vector_once_from_their_originals_or_their_thumbnails() {
     shell.ok("import s trip");
     shell.feed("remember s", r#"{"note":"no picture"}"#);
     let before = shell.whole("s");
-    std::fs::remove_file(shell.path("trip/3.jpg")).unwrap();
+    shell.write("trip/3.jpg", jpeg(&scene(1), SIZE, None));
 
     let command = "encode s --encoder dormouse-look-1 --modality again --originals .";
     assert_eq!(shell.json(&format!("{command} --where id<3"))[0]["encoded"], 2);
@@ -26,6 +26,23 @@ fn pictures_get_a_vector_once_from_their_originals_or_their_thumbnails() {
         memory["vectors"].as_object_mut().map(|vectors| vectors.remove("again"));
     }
     assert_eq!(after[..3], before[..3]);
+}
+
+#[test]
+fn a_budget_loses_no_memory_to_it() {
+    let shell = Shell::new();
+    for seed in 0..120 {
+        shell.write(&format!("trip/{seed}.jpg"), jpeg(&scene(seed), SIZE, None));
+    }
+    shell.ok("import s trip");
+    shell.ok("compact s");
+    let bytes = shell.json("stats s")[0]["bytes"].as_u64().unwrap();
+    let command = "encode s --encoder dormouse-look-1 --modality again";
+    shell.ok(&format!("init s --max-size {}", bytes * 12 / 10));
+    shell.fails(command, "raise it with `init --max-size");
+    shell.ok(&format!("init s --max-size {}", bytes * 14 / 10));
+    assert_eq!(shell.json(command)[0]["encoded"], 120);
+    assert_eq!(shell.json("list s").len(), 120);
 }
 
 #[test]

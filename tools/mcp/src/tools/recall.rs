@@ -117,6 +117,10 @@ impl Search<'_> {
         let vector = reader.read(text)?;
         let query = Query::new(&modality.name, &vector).recall(WORDS_RECALL);
         let mut answer = self.nearest(modality, query)?;
+        let missed = dormouse_ask::unsearched_pictures(&self.snapshot, &modality.name)?;
+        if missed > 0 {
+            answer.data["pictures_not_searched"] = json!(missed);
+        }
         answer.data["notes"] = first_that_fit(notes, NOTES_BYTES_MAX).into();
         Ok(answer)
     }

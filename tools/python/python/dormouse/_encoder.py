@@ -88,9 +88,18 @@ def _several(inputs: Iterable[Input], method: str) -> Iterable[Input]:
     return inputs
 
 
+def _as_imported(image: Any) -> Any:
+    """A Pillow image as the command line reads its file: upright, in colours, and on white."""
+    from PIL import Image, ImageOps
+
+    if image.mode.startswith(("I", "F")):
+        raise InvalidError(f"a picture must have 8 bits a channel, but has Pillow's mode {image.mode}")
+    upright = ImageOps.exif_transpose(image).convert("RGBA")
+    return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
+
+
 def _rgb(picture: ArrayLike) -> NDArray[np.uint8]:
-    # The array of a Pillow image with a palette holds the numbers of its colours, and would pass for grey.
-    array = np.asarray(picture.convert("RGB") if hasattr(picture, "convert") else picture)
+    array = np.asarray(_as_imported(picture) if hasattr(picture, "convert") else picture)
     if array.dtype != np.uint8:
         raise InvalidError(f"a picture must be an array of uint8, but is {type(picture).__name__} of {array.dtype}")
     if array.ndim == 2:

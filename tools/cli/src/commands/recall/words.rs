@@ -6,12 +6,14 @@ use dormouse_encoders::{Catalogue, Choices, Purpose};
 
 use super::Args;
 use crate::options::wrong_usage;
+use crate::terminal::{count, show_notes};
 
 /// A memory with the vector of the words, in the modality whose encoder reads them.
 pub fn cue(text: &str, args: &Args, snapshot: &Snapshot) -> Result<Memory> {
     if text.trim().is_empty() {
         return Err(wrong_usage(anyhow!("--text needs some words, such as \"the sink\"")));
     }
+    show_notes();
     let (modality, encoder) = (args.modality.clone(), args.reading.options().encoder);
     let choices = Choices { modality, encoder, ..Choices::default() };
     let catalogue = Catalogue::new(choices, Purpose::Recall, Some(snapshot))?;
@@ -23,5 +25,12 @@ pub fn cue(text: &str, args: &Args, snapshot: &Snapshot) -> Result<Memory> {
             args.store.display()
         );
     };
+    let missed = dormouse_ask::unsearched_pictures(snapshot, reader.modality())?;
+    if missed > 0 {
+        let (missed, modality) = (count(missed, "picture"), reader.modality());
+        log::warn!(
+            "words cannot find {missed} with no vector in {modality:?}; `dormouse encode` adds those"
+        );
+    }
     Ok(Memory::new().vector(reader.modality(), reader.read(text)?))
 }
