@@ -175,7 +175,7 @@ impl Track {
         let is_final = after.is_some() || before.is_some_and(|(_, seconds)| seconds == 0.0);
         let found = |(at, seconds): (usize, f64), pose| {
             let stamp = self.timeline.moments()[at].stamp.filter(|_| !is_by_stamp);
-            let stamp = stamp.map(|stamp| Time(stamp.0 - (seconds * 1e9) as i64));
+            let stamp = stamp.map(|stamp| Time(stamp.0.saturating_sub((seconds * 1e9) as i64)));
             Found { pose, run: self.run(at).cloned(), is_by_stamp, stamp, is_final }
         };
         let (gap_max, hold) = if self.kind == TrackKind::Correction {
