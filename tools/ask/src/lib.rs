@@ -17,6 +17,11 @@ pub use heading::heading;
 pub use keywords::Keywords;
 pub use visits::{Visit, Visits};
 
-/// The recall that words are searched with. A text is almost equally far from all pictures, so the
-/// small errors of a quicker search would change the order of the hits.
-pub const WORDS_RECALL: f32 = 1.0;
+/// Up to so many memories, an exact search costs little beside the text encoder.
+const EXACT_MEMORIES_MAX: usize = 50_000;
+
+/// The recall to search for words with. A text is almost equally far from all pictures, so the small
+/// errors of the usual search can swap close hits.
+pub fn words_recall(snapshot: &dormouse::Snapshot) -> f32 {
+    if snapshot.stats().memories <= EXACT_MEMORIES_MAX { 1.0 } else { 0.99 }
+}

@@ -41,7 +41,7 @@ const RADIANS_MAX: f64 = 30_f64.to_radians();
 /// So many memories of each step are looked at while a scene is followed.
 const PROBES: usize = 10;
 /// The first search asks for so many matches for each visit that is wanted.
-const MATCHES_PER_VISIT: usize = 32;
+const MATCHES_PER_VISIT: usize = 64;
 /// Each further search asks for so many times more.
 const GROWTH: usize = 4;
 /// A filter holds only so many tests. Further stays are skipped match by match.

@@ -1,6 +1,6 @@
 use anyhow::{Context, Result, bail, ensure};
 use dormouse::{Filter, Hit, MemoryId, Modality, Query, Snapshot};
-use dormouse_ask::{Visits, WORDS_RECALL};
+use dormouse_ask::{Visits, words_recall};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -115,7 +115,7 @@ impl Search<'_> {
             }
         };
         let vector = reader.read(text)?;
-        let query = Query::new(&modality.name, &vector).recall(WORDS_RECALL);
+        let query = Query::new(&modality.name, &vector).recall(words_recall(&self.snapshot));
         let mut answer = self.nearest(modality, query)?;
         let missed = dormouse_ask::unsearched_pictures(&self.snapshot, &modality.name)?;
         if missed > 0 {

@@ -65,7 +65,8 @@ pub struct Args {
     /// Save each hit's picture in this folder, named by its id
     #[arg(long, value_name = "FOLDER")]
     save_pictures: Option<PathBuf>,
-    /// The share of the true nearest memories to find [default: 0.99, and 1 for --text]
+    /// The share of the true nearest memories to find [default: 0.99, and 1 for --text among up to
+    /// 50,000 memories]
     #[arg(long, value_name = "SHARE")]
     recall: Option<f32>,
     /// Find the true nearest memories
@@ -117,12 +118,15 @@ struct Rank {
     half_life: Duration,
 }
 
-pub fn run(args: Args, output: &mut Output) -> Result<()> {
+pub fn run(mut args: Args, output: &mut Output) -> Result<()> {
     let filter = args.filters.filter(args.dreams())?;
     let store = open::builder().indexes(true).read_only(!args.reinforce).open(&args.store)?;
     open::closing(store, |store| {
         let snapshot = store.snapshot();
         args.modality.iter().try_for_each(|name| snapshot.modality(name).map(drop))?;
+        if args.text.is_some() {
+            args.recall.get_or_insert(dormouse_ask::words_recall(&snapshot));
+        }
         let mut answers = Answers::new(&args, filter, &snapshot, output);
         if let Some(text) = &args.text {
             answers.ask(words::cue(text, &args, &snapshot)?)?;
@@ -194,10 +198,9 @@ impl Args {
         for (name, weight) in &self.rank.and {
             query = query.and(name, values(name)?, *weight);
         }
-        let usual_recall = if self.text.is_some() { dormouse_ask::WORDS_RECALL } else { 0.99 };
         Ok(query
             .limit(self.k)
-            .recall(if self.exact { 1.0 } else { self.recall.unwrap_or(usual_recall) })
+            .recall(if self.exact { 1.0 } else { self.recall.unwrap_or(0.99) })
             .max_distance(self.max_distance.unwrap_or(f32::INFINITY))
             .score_weight(self.rank.score_weight)
             .recency_weight(self.rank.recency_weight)
