@@ -144,8 +144,9 @@ macro_rules! require {
 }
 pub(crate) use require;
 
-/// Turns damage into `None`. The read has set the record aside by then.
-pub(crate) fn if_sound<T>(read: Result<T>) -> Result<Option<T>> {
+/// Turns the [`Error::Damaged`] of a read into `None`, for callers that skip damaged memories. The
+/// read has set the record aside by then. Other errors are passed on.
+pub fn if_sound<T>(read: Result<T>) -> Result<Option<T>> {
     match read {
         Err(Error::Damaged { .. }) => Ok(None),
         read => read.map(Some),

@@ -61,7 +61,7 @@ mod write;
 
 pub use care::{Damage, Salvage, Verification};
 pub use catalog::{Changes, StoredFields};
-pub use error::{Error, Result};
+pub use error::{Error, Result, if_sound};
 pub use format::FORMAT_VERSION;
 pub use index::Hit;
 #[cfg(feature = "serde")]
