@@ -33,7 +33,7 @@ impl Colours {
         Modality::new(name, Self::HUES, Metric::Cosine).encoder("dormouse-looming-1")
     }
 
-    /// Finds them.
+    /// Measures the hues of a picture.
     pub fn new(picture: &Picture) -> Self {
         let (mut filled, mut sizes) = ([[0.0; SECTORS]; Self::HUES], [0.0f32; SECTORS]);
         for row in picture.pixels.chunks_exact(picture.width) {
@@ -53,14 +53,14 @@ impl Colours {
         Self(filled.map(|hue| std::array::from_fn(|sector| hue[sector] / sizes[sector].max(1.0))))
     }
 
-    /// To steer by: each hue in each sector, on a scale that makes a far speck count. A fortieth of
-    /// a sector gives 1, and all of it 2.5.
+    /// A vector to steer by: how much of each hue is in each sector. The scale makes a distant speck
+    /// count, so a fortieth of a sector gives 1, and all of it gives 2.5.
     pub fn bearings(&self) -> [f32; Self::WIDTH] {
         std::array::from_fn(|at| 2.5 * self.0.as_flattened()[at].sqrt().sqrt())
     }
 
-    /// To be reminded by: each hue that is near or large, wherever it is, from 0 to 1. It is all
-    /// zeros if none is, and then reminds of nothing.
+    /// A vector to recall by: how near or large each hue is, from 0 to 1, wherever in the picture.
+    /// It is all zeros if no hue is near, and such a vector recalls nothing.
     pub fn looming(&self) -> [f32; Self::HUES] {
         self.0.map(|sectors| (sectors.iter().sum::<f32>() - LOOMING_MIN).clamp(0.0, 1.0))
     }

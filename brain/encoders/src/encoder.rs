@@ -1,71 +1,17 @@
 //! One type for every encoder, built in or pretrained.
 
-use std::fmt;
-use std::path::PathBuf;
-
-use anyhow::{Error, Result, anyhow};
 use dormouse::{Modality, Transaction};
 
+use crate::error::fail;
 #[cfg(feature = "models")]
 use crate::models::Model;
-use crate::{Look, Outline, Picture, Pixels, Recipe, Scan, Sound};
+use crate::{Download, Error, Input, Look, Outline, Picture, Pixels, Recipe, Result, Scan, Sound};
 
 /// Twice what [`Look`] sees. It then averages whole pixels, so that a picture has the same vector
 /// at any size.
 const LOOK_SIZE: (usize, usize) = (128, 96);
 /// No JPEG has a side this long, so none is shrunk to it.
 const FULL_SIZE: usize = 1 << 16;
-
-/// Given a hub name and the name of one of its files, returns the path of a local copy.
-pub type Download<'a> = &'a dyn Fn(&str, &str) -> Result<PathBuf>;
-
-/// What an encoder can read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Input {
-    /// For [`Encoder::picture`].
-    Pictures,
-    /// For [`Encoder::text`].
-    Texts,
-    /// For [`Encoder::sound`].
-    Sounds,
-    /// For [`Encoder::scan`].
-    Scans,
-}
-
-impl Input {
-    /// Whether the encoder of this [name](Encoder::name) reads it. No model is loaded to tell.
-    pub fn is_read_by(self, encoder: &str) -> bool {
-        match self {
-            Self::Pictures => encoder == Look::ENCODER || is_pretrained(encoder),
-            Self::Texts => architecture(encoder) == Some("siglip"),
-            Self::Sounds => encoder == Sound::ENCODER,
-            Self::Scans => encoder == Outline::ENCODER || encoder == Scan::ENCODER,
-        }
-    }
-}
-
-impl fmt::Display for Input {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Pictures => "pictures",
-            Self::Texts => "words",
-            Self::Sounds => "sounds",
-            Self::Scans => "scans",
-        })
-    }
-}
-
-/// A pretrained encoder's name is its architecture and a hash, as in `siglip-0123456789abcdef`.
-fn architecture(encoder: &str) -> Option<&str> {
-    let (architecture, hash) = encoder.split_once('-')?;
-    let is_known = matches!(architecture, "siglip" | "dinov2") || architecture.contains("resnet");
-    let is_hash = hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit());
-    (is_known && is_hash).then_some(architecture)
-}
-
-pub(crate) fn is_pretrained(encoder: &str) -> bool {
-    architecture(encoder).is_some()
-}
 
 /// Turns pictures, texts, sounds or scans into the vectors that the command line makes of them.
 /// Threads can share one.
@@ -74,7 +20,7 @@ pub(crate) fn is_pretrained(encoder: &str) -> bool {
 /// use dormouse::{Memory, Query, Store, VISUAL};
 /// use dormouse_encoders::{Encoder, Pixels};
 ///
-/// # let folder = tempfile::tempdir()?;
+/// # let folder = tempfile::tempdir().unwrap();
 /// # let store = Store::builder().open(folder.path().join("robot.mem"))?;
 /// # let frame = Pixels { width: 640, height: 480, rgb: vec![[90; 3]; 640 * 480] };
 /// let encoder = Encoder::load("dormouse-look-1")?; // Or "google/siglip-base-patch16-224".
@@ -86,7 +32,7 @@ pub(crate) fn is_pretrained(encoder: &str) -> bool {
 /// let view = encoder.picture(&frame)?;
 /// let id = store.remember(Memory::new().vector(VISUAL, &view[..]).encoder(encoder.name()))?;
 /// assert_eq!(store.recall(Query::new(VISUAL, &view).encoder(encoder.name()))?[0].id, id);
-/// # Ok::<(), anyhow::Error>(())
+/// # Ok::<(), dormouse_encoders::Error>(())
 /// ```
 pub struct Encoder(Kind);
 
@@ -107,9 +53,9 @@ impl Encoder {
     /// If the model cannot be found or downloaded, or its architecture is not supported.
     pub fn load(name: &str) -> Result<Self> {
         #[cfg(feature = "pretrained")]
-        let download = crate::models::download;
+        let download = crate::download::hub::download;
         #[cfg(not(feature = "pretrained"))]
-        let download = |_: &str, _: &str| Err(needs_feature(name));
+        let download = |_: &str, _: &str| Err(needs_feature(name).into());
         Self::load_with(name, &download)
     }
 
@@ -201,7 +147,7 @@ impl Encoder {
         let Pixels { width, height, rgb } = pixels;
         Pixels::check_size(*width, *height)?;
         if rgb.len() != width * height {
-            return Err(anyhow!("{} pixels are not a picture of {width} × {height}", rgb.len()));
+            fail!(Input, "{} pixels are not a picture of {width} × {height}", rgb.len());
         }
         match &self.0 {
             Kind::Look => {
@@ -244,6 +190,7 @@ impl Encoder {
         })
     }
 
+    /// The error for a kind of input that it does not read.
     fn refusal(&self, input: Input) -> Error {
         let example = match input {
             Input::Pictures => Look::ENCODER,
@@ -251,14 +198,15 @@ impl Encoder {
             Input::Sounds => Sound::ENCODER,
             Input::Scans => Outline::ENCODER,
         };
-        anyhow!("the encoder {:?} does not read {input}; {example:?} does", self.name())
+        let name = self.name();
+        Error::Input(format!("the encoder {name:?} does not read {input}; {example:?} does"))
     }
 }
 
 #[cfg(not(feature = "pretrained"))]
 fn needs_feature(model: &str) -> Error {
-    anyhow!(
+    Error::Model(format!(
         "the encoder {model:?} needs the Cargo feature `pretrained`; build with \
          `--features pretrained`"
-    )
+    ))
 }

@@ -25,7 +25,13 @@ mod bins;
 mod catalogue;
 mod colours;
 #[cfg(feature = "catalogue")]
+mod download;
+#[cfg(feature = "catalogue")]
 mod encoder;
+#[cfg(feature = "catalogue")]
+mod error;
+#[cfg(feature = "catalogue")]
+mod input;
 mod look;
 #[cfg(feature = "models")]
 mod models;
@@ -40,15 +46,20 @@ mod sound;
 mod tests;
 
 #[cfg(feature = "pictures")]
-pub use catalogue::Eye;
+pub use catalogue::PictureReader;
 #[cfg(feature = "catalogue")]
 pub use catalogue::{Catalogue, Choices, Purpose, Recipe, WordReader};
 pub use colours::Colours;
-#[cfg(feature = "catalogue")]
-pub use encoder::{Download, Encoder, Input};
 pub use look::Look;
 pub use outline::Outline;
 pub use picture::Picture;
 pub use pixels::Pixels;
 pub use scan::Scan;
 pub use sound::Sound;
+#[cfg(feature = "catalogue")]
+pub use {
+    download::{Download, Downloaded},
+    encoder::Encoder,
+    error::{Error, Result},
+    input::Input,
+};

@@ -41,10 +41,12 @@ impl Picture {
             pixels.extend((0..columns).map(|column| {
                 let (left, right) = (column * width / columns, (column + 1) * width / columns);
                 let scale = 1.0 / (255.0 * ((right - left) * (bottom - top)) as f32);
-                let add = |total: [f32; 3], sum: &[u32; 3]| {
-                    std::array::from_fn(|channel| total[channel] + sum[channel] as f32 * scale)
-                };
-                sums.as_chunks().0[left..right].iter().fold([0.0; 3], add)
+                let mut mean = [0.0; 3];
+                for sum in &sums.as_chunks::<3>().0[left..right] {
+                    mean =
+                        std::array::from_fn(|channel| mean[channel] + sum[channel] as f32 * scale);
+                }
+                mean
             }));
         }
         Ok(Self { width: columns, height: rows, pixels })

@@ -19,7 +19,7 @@ pub struct Pixels {
 }
 
 impl Pixels {
-    /// To be called before anything is decoded.
+    /// Refuses a picture that is empty or too large. Call it before decoding, which takes the RAM.
     pub fn check_size(width: usize, height: usize) -> Result<()> {
         let fault = match width.saturating_mul(height) {
             0 => "the picture has no pixels".into(),

@@ -3,9 +3,8 @@
 
 use std::fs;
 
-use anyhow::{Result, anyhow};
 use dormouse::{Error, Memory, Query, Store};
-use dormouse_encoders::{Catalogue, Choices, Encoder, Input, Pixels, Purpose};
+use dormouse_encoders::{Catalogue, Choices, Encoder, Input, Pixels, Purpose, Result};
 use serde::Deserialize;
 use tempfile::TempDir;
 
@@ -64,7 +63,9 @@ fn distance(vector: &[f32], expected: &[f32]) -> f32 {
 
 #[track_caller]
 fn assert_fails<T>(result: Result<T>, cause: &str) {
-    let message = format!("{:#}", result.err().expect(cause));
+    let error = result.err().expect(cause);
+    let message =
+        format!("{error}: {:?}", std::error::Error::source(&error).map(ToString::to_string));
     assert!(message.contains(cause), "{message}");
 }
 
@@ -100,10 +101,8 @@ fn so_are_those_of_the_real_models() {
     ] {
         match Encoder::load(&format!("{owner}/{model}")) {
             // Not every mirror of the hub has it.
-            Err(error)
-                if owner == "google" && format!("{error:#}").contains("not be downloaded") =>
-            {
-                eprintln!("\n!!! THE REAL SIGLIP WAS NOT TESTED, ONLY A TINY ONE !!!\n{error:#}\n");
+            Err(dormouse_encoders::Error::Download { source, .. }) if owner == "google" => {
+                eprintln!("\n!!! THE REAL SIGLIP WAS NOT TESTED, ONLY A TINY ONE !!!\n{source}\n");
             }
             loaded => {
                 let encoder = loaded.unwrap();
@@ -183,7 +182,7 @@ fn bad_models_and_inputs_are_refused_with_the_cause() {
         let cut = edited("dinov2", "model.safetensors", |bytes| bytes[..length].into());
         assert_fails(load_copy(&cut), "cut short");
     }
-    let offline = |_: &str, _: &str| Err(anyhow!("no route"));
+    let offline = |_: &str, _: &str| Err("no route".into());
     assert_fails(Encoder::load_with("owner/model", &offline), "hf download owner/model");
     assert_fails(Encoder::load_with("../nowhere", &offline), "nor a hub name");
 
@@ -233,10 +232,10 @@ fn words_find_their_modality_or_say_why_not() {
 fn a_picture_query_must_choose_between_two_modalities_but_an_import_need_not() {
     let folder = tempfile::tempdir().unwrap();
     let store = store_with(&folder, &[("places", "dinov2"), ("visual", "siglip")]);
-    let eye = |purpose, named| catalogue(&store, purpose, named).eye();
-    assert_fails(eye(Purpose::Recall, None), "\"places\", \"visual\"");
-    assert_eq!(eye(Purpose::Recall, Some("places")).unwrap().unwrap().modality(), "places");
-    assert_eq!(eye(Purpose::Import, None).unwrap().unwrap().modality(), "visual");
+    let reader = |purpose, named| catalogue(&store, purpose, named).reader_of_pictures();
+    assert_fails(reader(Purpose::Recall, None), "\"places\", \"visual\"");
+    assert_eq!(reader(Purpose::Recall, Some("places")).unwrap().unwrap().modality(), "places");
+    assert_eq!(reader(Purpose::Import, None).unwrap().unwrap().modality(), "visual");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use dormouse::{Details, Error, Filter, Memory, MemoryId, Snapshot, Store};
-use dormouse_encoders::{Catalogue, Choices, Eye, Pixels, Purpose, pictures};
+use dormouse_encoders::{Catalogue, Choices, PictureReader, Pixels, Purpose, pictures};
 use rayon::prelude::*;
 
 use crate::Progress;
@@ -53,8 +53,8 @@ pub fn encode(store: &Store, request: &Request<'_>) -> Result<Tally> {
     let (encoder, modality) = (Some(request.encoder.into()), request.modality.map(Into::into));
     let choices = Choices { encoder, modality, adds_modality: true, ..Choices::default() };
     let mut catalogue = Catalogue::new(choices, Purpose::Import, Some(&snapshot))?;
-    let eye = catalogue.eye()?.context("the encoder has no modality")?;
-    let mut tally = Tally { modality: eye.modality().into(), ..Tally::default() };
+    let reader = catalogue.reader_of_pictures()?.context("the encoder has no modality")?;
+    let mut tally = Tally { modality: reader.modality().into(), ..Tally::default() };
     let wanted = wanted(&snapshot, &request.filter, &mut tally)?;
     ensure!(wanted.len() + tally.skipped > 0, "no memory has a picture to encode");
     let width = catalogue.find(&tally.modality).map_or(0, |(modality, _)| modality.width);
@@ -77,7 +77,7 @@ pub fn encode(store: &Store, request: &Request<'_>) -> Result<Tally> {
         let snapshot = store.snapshot();
         let batch = batch.par_iter().filter(|id| snapshot.contains(**id));
         let seen: Vec<_> =
-            batch.map(|&id| (id, see(&snapshot, id, &eye, request.originals))).collect();
+            batch.map(|&id| (id, see(&snapshot, id, &reader, request.originals))).collect();
         drop(snapshot);
         for (id, seen) in seen {
             match seen {
@@ -130,24 +130,29 @@ struct Seen {
     bytes: usize,
 }
 
-fn see(snapshot: &Snapshot, id: MemoryId, eye: &Eye, originals: Option<&Path>) -> Result<Seen> {
+fn see(
+    snapshot: &Snapshot,
+    id: MemoryId,
+    reader: &PictureReader,
+    originals: Option<&Path>,
+) -> Result<Seen> {
     let stored = snapshot.memory(id)?;
     let payload = stored.payload.as_ref().context("it has no picture any more")?;
-    let thumbnail = pictures::decode(&payload.bytes, eye.side_min())?.0;
+    let thumbnail = pictures::decode(&payload.bytes, reader.side_min())?.0;
     let original = originals.zip(stored.source.as_deref());
-    let original = original.and_then(|(folder, source)| read_original(folder, source, eye));
+    let original = original.and_then(|(folder, source)| read_original(folder, source, reader));
     // Files of different folders can have the same source, and a file can be replaced.
     let original = original.filter(|original| is_same_picture(original, &thumbnail));
-    let mut memory = eye.see(original.as_ref().unwrap_or(&thumbnail))?;
+    let mut memory = reader.read(original.as_ref().unwrap_or(&thumbnail))?;
     memory.payload = None;
     Ok(Seen { bytes: stored.bytes() + memory.bytes(), memory, is_of_original: original.is_some() })
 }
 
-fn read_original(folder: &Path, source: &str, eye: &Eye) -> Option<Pixels> {
+fn read_original(folder: &Path, source: &str, reader: &PictureReader) -> Option<Pixels> {
     // A source is any text, and must not lead out of the folder.
     let is_inside = Path::new(source).components().all(|part| matches!(part, Component::Normal(_)));
     let path = Some(folder.join(source)).filter(|path| is_inside && path.is_file())?;
-    Some(pictures::decode(&std::fs::read(path).ok()?, eye.side_min()).ok()?.0)
+    Some(pictures::decode(&std::fs::read(path).ok()?, reader.side_min()).ok()?.0)
 }
 
 fn is_same_picture(original: &Pixels, thumbnail: &Pixels) -> bool {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use dormouse_encoders::{Input, Pixels};
+use dormouse_encoders::{Error, Input, Pixels};
 use numpy::{PyArray1, PyArray3, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
@@ -15,11 +15,14 @@ use crate::transaction::Transaction;
 pub struct Encoder(dormouse_encoders::Encoder);
 
 /// Raises an encoder's error as `class`. A Ctrl-C during a download stays what it is.
-fn raise(py: Python<'_>, class: &str, error: &anyhow::Error) -> PyErr {
-    match error.downcast_ref::<PyErr>() {
-        Some(raised) if !raised.is_instance_of::<PyException>(py) => raised.clone_ref(py),
-        _ => exception(py, class, (format!("{error:#}"),)),
+fn raise(py: Python<'_>, class: &str, error: Error) -> PyErr {
+    if let Error::Download { source, .. } = &error
+        && let Some(raised) = source.downcast_ref::<PyErr>()
+        && !raised.is_instance_of::<PyException>(py)
+    {
+        return raised.clone_ref(py);
     }
+    exception(py, class, (format!("{:#}", anyhow::Error::new(error)),))
 }
 
 impl Encoder {
@@ -27,14 +30,14 @@ impl Encoder {
         &self,
         py: Python<'py>,
         input: Input,
-        encode: impl FnOnce() -> anyhow::Result<Vec<f32>> + Send,
+        encode: impl FnOnce() -> Result<Vec<f32>, Error> + Send,
     ) -> PyResult<Vector<'py>> {
         // The weights are loaded apart, so that a damaged model is not blamed on the input.
         if self.0.reads(input) {
             let loaded = py.detach(|| self.0.prepare(input));
-            loaded.map_err(|error| raise(py, "EncoderError", &error))?;
+            loaded.map_err(|error| raise(py, "EncoderError", error))?;
         }
-        let vector = py.detach(encode).map_err(|error| raise(py, "InvalidError", &error))?;
+        let vector = py.detach(encode).map_err(|error| raise(py, "InvalidError", error))?;
         Ok(PyArray1::from_vec(py, vector))
     }
 }
@@ -48,7 +51,7 @@ impl Encoder {
             Ok(Python::attach(|py| download.call1(py, (model, file))?.extract::<PathBuf>(py))?)
         };
         let loaded = py.detach(|| dormouse_encoders::Encoder::load_with(name, &download));
-        loaded.map(Self).map_err(|error| raise(py, "EncoderError", &error))
+        loaded.map(Self).map_err(|error| raise(py, "EncoderError", error))
     }
 
     /// What loads it again: a hub name, a folder's full path or a built-in name.
@@ -62,7 +65,7 @@ impl Encoder {
 
     fn define(&self, py: Python<'_>, name: &str, transaction: &Transaction) -> PyResult<()> {
         let defined = transaction.with(py, |transaction| self.0.define(name, transaction))?;
-        defined.map_err(|error| raise(py, "EncoderError", &error))
+        defined.map_err(|error| raise(py, "EncoderError", error))
     }
 
     fn picture<'py>(&self, rgb: &Bound<'py, PyArray3<u8>>) -> PyResult<Vector<'py>> {

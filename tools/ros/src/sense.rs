@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use dormouse::{Memory, Metric, Modality, SENSORY};
-use dormouse_encoders::{Catalogue, Eye, Outline, Purpose, Recipe, Scan, pictures};
+use dormouse_encoders::{Catalogue, Outline, PictureReader, Purpose, Recipe, Scan, pictures};
 use serde::Serialize;
 
 use crate::{Body, Type};
@@ -24,7 +24,7 @@ pub struct Sense(Kind);
 
 #[derive(Clone)]
 enum Kind {
-    Sight(Arc<Eye>),
+    Sight(Arc<PictureReader>),
     Other { modality: Arc<str>, keeps_scans: bool, has_old_scans: bool },
 }
 
@@ -42,7 +42,7 @@ impl Sense {
     pub fn new(kind: Type, catalogue: &mut Catalogue) -> Result<Result<Self, String>> {
         let plain = |name, width, encoder| Modality::new(name, width, Metric::L2).encoder(encoder);
         // A modality of the first encoder's scans goes on getting those, so that they still match.
-        let scans = catalogue.find_home(SENSORY, &[Outline::ENCODER, Scan::ENCODER]);
+        let scans = catalogue.find_by_encoder(SENSORY, &[Outline::ENCODER, Scan::ENCODER]);
         let has_old_scans = scans.is_some_and(|modality| modality.encoder == Scan::ENCODER);
         let (usual, plural) = match kind {
             Type::LaserScan if has_old_scans => (Scan::modality(SENSORY), "scans"),
@@ -50,16 +50,16 @@ impl Sense {
             Type::Imu => (plain("imu", IMU_WIDTH, IMU_ENCODER), "motions"),
             Type::Range => (plain("range", 1, RANGE_ENCODER), "ranges"),
             Type::Image | Type::CompressedImage => {
-                let sense = catalogue.eye()?.map(|eye| Self(Kind::Sight(eye)));
-                return Ok(sense.ok_or_else(|| catalogue.no_home("pictures")));
+                let sense = catalogue.reader_of_pictures()?.map(|reader| Self(Kind::Sight(reader)));
+                return Ok(sense.ok_or_else(|| catalogue.explain_missing("pictures")));
             }
             _ => bail!("{kind:?} is not a sensor's type"),
         };
         let keeps_scans = catalogue.purpose() == Purpose::Import;
-        let home = catalogue.home(usual, plural, Recipe::default())?;
+        let home = catalogue.modality_for(usual, plural, Recipe::default())?;
         let sense = home
             .map(|name| Self(Kind::Other { modality: name.into(), keeps_scans, has_old_scans }));
-        Ok(sense.ok_or_else(|| catalogue.no_home(plural)))
+        Ok(sense.ok_or_else(|| catalogue.explain_missing(plural)))
     }
 
     /// Why a message that is well formed makes no memory.
@@ -89,7 +89,7 @@ impl Sense {
     /// The modality that its vectors go to.
     pub fn modality(&self) -> &str {
         match &self.0 {
-            Kind::Sight(eye) => eye.modality(),
+            Kind::Sight(reader) => reader.modality(),
             Kind::Other { modality, .. } => modality,
         }
     }
@@ -110,9 +110,12 @@ impl Sense {
             Memory::new().vector(self.modality(), values).encoder(encoder)
         };
         match (&self.0, body) {
-            (Kind::Sight(eye), Body::Image(image)) => eye.see_sparingly(&image.pixels()?, is_kept),
-            (Kind::Sight(eye), Body::CompressedImage(_, bytes)) => {
-                eye.see_sparingly(&pictures::decode(bytes, eye.side_min())?.0, is_kept)
+            (Kind::Sight(reader), Body::Image(image)) => {
+                Ok(reader.read_sparingly(&image.pixels()?, is_kept)?)
+            }
+            (Kind::Sight(reader), Body::CompressedImage(_, bytes)) => {
+                Ok(reader
+                    .read_sparingly(&pictures::decode(bytes, reader.side_min())?.0, is_kept)?)
             }
             (&Kind::Other { keeps_scans, has_old_scans, .. }, Body::Scan(scan)) => {
                 let memory = if has_old_scans {

@@ -1,18 +1,26 @@
 //! Which of a store's modalities an encoder's vectors go to.
 //!
-//! Vectors of different encoders never share a modality. They go to the one that already has their
-//! encoder, or else to a new one. The catalogue only plans: its caller commits the new modalities.
+//! Vectors of different encoders cannot be compared, so they never share a modality. They go to the
+//! one that already has their encoder, or else to a new one. Say that `audio` holds a user's own
+//! vectors, and a sound file is imported. The built-in encoder's vectors then go to a new modality
+//! `sounds`, and so do those of later imports.
+//!
+//! The catalogue only plans. Its caller commits what [`Catalogue::take_changed`] returns.
 
 #[cfg(feature = "pictures")]
-mod eye;
+mod picture_reader;
+#[cfg(feature = "pictures")]
+mod pictures;
 mod recipe;
 mod stored;
 mod words;
 
-use anyhow::{Result, bail};
 use dormouse::{Metric, Modality, Snapshot};
+
+use crate::Result;
+use crate::error::fail;
 #[cfg(feature = "pictures")]
-pub use eye::Eye;
+pub use picture_reader::PictureReader;
 pub use recipe::Recipe;
 pub use words::WordReader;
 
@@ -48,8 +56,9 @@ pub struct Catalogue {
     stored: usize,
     /// The positions of those that are new or have a new recipe, until the caller takes them.
     changed: Vec<usize>,
+    /// The outer `None` means that it has not been chosen yet.
     #[cfg(feature = "pictures")]
-    eye: Option<Option<std::sync::Arc<Eye>>>,
+    picture_reader: Option<Option<std::sync::Arc<PictureReader>>>,
     #[cfg(feature = "pictures")]
     postpones_models: bool,
 }
@@ -70,7 +79,7 @@ impl Catalogue {
             modalities,
             changed: Vec::new(),
             #[cfg(feature = "pictures")]
-            eye: None,
+            picture_reader: None,
             #[cfg(feature = "pictures")]
             postpones_models: false,
         })
@@ -103,17 +112,17 @@ impl Catalogue {
     }
 
     /// Adds a modality under the name that the user gave, or else under its own if that is free, or
-    /// else under `spare`. Returns the name.
-    pub fn add(&mut self, mut modality: Modality, spare: &str, recipe: Recipe) -> String {
+    /// else under `other_name`. Returns the name.
+    pub fn add(&mut self, mut modality: Modality, other_name: &str, recipe: Recipe) -> String {
         if let Some(name) = &self.choices.modality {
             modality.name = name.clone();
         } else if self.find(&modality.name).is_some() {
-            let mut name = spare.to_string();
+            let mut name = other_name.to_string();
             for number in 2.. {
                 if self.find(&name).is_none() {
                     break;
                 }
-                name = format!("{spare}-{number}");
+                name = format!("{other_name}-{number}");
             }
             log::info!(
                 "{:?} holds vectors of another kind, so these go to {name:?}",
@@ -130,40 +139,54 @@ impl Catalogue {
 
     /// The name of the modality for an encoder's vectors: the one that the user named, or else one
     /// that has this encoder, or else a new one. `None` if they are queries that fit nothing.
-    pub fn home(&mut self, usual: Modality, spare: &str, recipe: Recipe) -> Result<Option<String>> {
+    pub fn modality_for(
+        &mut self,
+        usual: Modality,
+        other_name: &str,
+        recipe: Recipe,
+    ) -> Result<Option<String>> {
         let named = self.choices.modality.as_ref();
-        if let Some(modality) = self.find_home(&usual.name, &[&usual.encoder]) {
+        if let Some(modality) = self.find_by_encoder(&usual.name, &[&usual.encoder]) {
             return Ok(Some(modality.name.clone()));
         }
         if self.purpose == Purpose::Recall {
             return Ok(None);
         }
         if let Some((Modality { name, encoder, .. }, _)) = named.and_then(|name| self.find(name)) {
-            bail!(
+            fail!(
+                Modality,
                 "modality {name:?} holds vectors of encoder {encoder:?}, not {:?}; name another, \
                  or leave out --modality to give each kind its own",
                 usual.encoder
             );
         }
-        Ok(Some(self.add(usual, spare, recipe)))
+        Ok(Some(self.add(usual, other_name, recipe)))
     }
 
-    /// The modality that has one of these encoders: the one that the user named, or else the one of
-    /// the usual name, or else the first.
-    pub fn find_home(&self, usual_name: &str, encoders: &[&str]) -> Option<&Modality> {
-        let named = self.choices.modality.as_ref();
-        let fitting = self.modalities.iter().map(|(modality, _)| modality).filter(|modality| {
-            encoders.contains(&modality.encoder.as_str())
-                && named.is_none_or(|name| *name == modality.name)
-        });
-        fitting.min_by_key(|modality| modality.name != usual_name)
+    /// A modality that has one of these encoders. If the user named one, no other counts. Among
+    /// several, the one of the usual name comes first, and then the oldest.
+    pub fn find_by_encoder(&self, usual_name: &str, encoders: &[&str]) -> Option<&Modality> {
+        let fitting = self.fitting(|encoder, _| encoders.contains(&encoder));
+        let modalities = fitting.into_iter().map(|(modality, _)| modality);
+        modalities.min_by_key(|modality| modality.name != usual_name)
     }
 
-    /// Why queries of some kind cannot be asked.
-    pub fn no_home(&self, kind: &str) -> String {
+    /// The message for a query that no modality fits. `kind` is a plural, such as "pictures".
+    pub fn explain_missing(&self, kind: &str) -> String {
         match &self.choices.modality {
             Some(name) => format!("modality {name:?} does not hold {kind}"),
             None => format!("the store holds no {kind}"),
         }
+    }
+
+    /// The modalities that pass a test of their encoder's name and their recipe. If the user named
+    /// one, no other fits.
+    fn fitting(&self, fits: impl Fn(&str, &Recipe) -> bool) -> Vec<&(Modality, Recipe)> {
+        let named = self.choices.modality.as_ref();
+        let all = self.modalities.iter();
+        all.filter(|(modality, recipe)| {
+            fits(&modality.encoder, recipe) && named.is_none_or(|name| *name == modality.name)
+        })
+        .collect()
     }
 }

@@ -2,11 +2,12 @@
 //! queries need no options. The engine moves it with a renamed modality, and removes it with a
 //! dropped one.
 
-use anyhow::{Context, Result};
-use dormouse::{Error, Modality, Snapshot, Transaction};
+use dormouse::{Modality, Snapshot, Transaction};
 use serde::{Deserialize, Serialize};
 
-/// What a modality's width and encoder do not say.
+use crate::{Error, Result};
+
+/// What is needed to make more of a modality's vectors, beyond its width and its encoder's name.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Recipe {
@@ -25,18 +26,23 @@ pub struct Recipe {
 impl Recipe {
     pub(super) fn read(snapshot: &Snapshot, modality: &str) -> Result<Self> {
         let bytes = match snapshot.sound_state(&Modality::recipe_state(modality)) {
-            Err(Error::Damaged { .. }) => return Ok(Self { is_lost: true, ..Self::default() }),
+            Err(dormouse::Error::Damaged { .. }) => {
+                return Ok(Self { is_lost: true, ..Self::default() });
+            }
             read => read?,
         };
         let recipe = bytes.map(|bytes| serde_json::from_slice(&bytes)).transpose();
-        Ok(recipe.with_context(|| format!("the recipe of {modality:?}"))?.unwrap_or_default())
+        let unreadable = |cause| Error::Modality(format!("the recipe of {modality:?}: {cause}"));
+        Ok(recipe.map_err(unreadable)?.unwrap_or_default())
     }
 
     /// Stores it for a modality, unless it says nothing.
     pub fn write(&self, modality: &str, transaction: &mut Transaction) -> Result<()> {
         if *self != Self::default() {
             let state = Modality::recipe_state(modality);
-            transaction.put_state_twice(&state, serde_json::to_vec(self)?);
+            let unwritable =
+                |cause| Error::Modality(format!("the recipe of {modality:?}: {cause}"));
+            transaction.put_state_twice(&state, serde_json::to_vec(self).map_err(unwritable)?);
         }
         Ok(())
     }

@@ -1,10 +1,9 @@
 //! The modality of a store that can be searched by words, and its encoder.
 
-use anyhow::{Result, bail};
-
 use super::Catalogue;
 use super::stored::{encoder_of, only};
-use crate::{Encoder, Input};
+use crate::error::fail;
+use crate::{Encoder, Input, Result};
 
 /// Turns words into queries for one modality. Threads can share it.
 pub struct WordReader {
@@ -39,7 +38,7 @@ impl Catalogue {
     /// ```no_run
     /// use dormouse_encoders::{Catalogue, Choices, Purpose};
     ///
-    /// # fn ask(snapshot: &dormouse::Snapshot) -> anyhow::Result<()> {
+    /// # fn ask(snapshot: &dormouse::Snapshot) -> dormouse_encoders::Result<()> {
     /// let catalogue = Catalogue::new(Choices::default(), Purpose::Recall, Some(snapshot))?;
     /// if let Some(reader) = catalogue.reader_of_words()? {
     ///     let (modality, vector) = (reader.modality(), reader.read("the sink")?);
@@ -71,18 +70,18 @@ impl Catalogue {
     fn refuse_choices(&self, asked: Option<&Encoder>) -> Result<()> {
         if let Some(name) = &self.choices.modality {
             let Some((modality, _)) = self.find(name) else {
-                bail!("the store has no modality {name:?}");
+                fail!(Modality, "the store has no modality {name:?}");
             };
             if let Some(asked) = asked {
                 modality.check_encoder(asked.name())?;
             }
-            bail!("the encoder of modality {name:?} does not read words");
+            fail!(Modality, "the encoder of modality {name:?} does not read words");
         }
         match asked {
             Some(asked) if asked.reads(Input::Texts) => {
-                bail!("no modality holds vectors of encoder {:?}", asked.name())
+                fail!(Modality, "no modality holds vectors of encoder {:?}", asked.name())
             }
-            Some(asked) => bail!("the encoder {:?} does not read words", asked.name()),
+            Some(asked) => fail!(Modality, "the encoder {:?} does not read words", asked.name()),
             None => Ok(()),
         }
     }

@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
-
 use super::layers::{Linear, Matrix, scale_rows};
 use super::weights::Weights;
+use crate::Result;
+use crate::error::require;
 
 /// Added to the variance in batch normalisation.
 const EPSILON: f32 = 1e-5;
@@ -33,7 +33,7 @@ impl Convolution {
     ) -> Result<Self> {
         let kernel = format!("{kernel}.weight");
         let [outputs, _, side, _] = weights.shape(&kernel)?;
-        ensure!(side % 2 == 1, "{kernel} has a window of even size");
+        require!(side % 2 == 1, Model, "{kernel} has a window of even size");
         let by_channel = weights.read(&kernel, &[outputs, inputs, side, side])?;
         // PyTorch keeps each channel's window together, but our rows keep each pixel's channels.
         let mut by_pixel = Vec::with_capacity(by_channel.len());

@@ -4,17 +4,17 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use super::architecture::{Architecture, Network};
 use super::files::Files;
 use super::layers::{Activation, Linear, Matrix, unit};
 use super::preprocess::Preprocessor;
 use super::resize::cubic;
 use super::transformer::{Names, Shape, Transformer};
 use super::weights::Weights;
-use super::{Architecture, Network};
-use crate::Pixels;
+use crate::error::require;
+use crate::{Pixels, Result};
 
 const NAMES: Names = Names {
     norms: ["norm1", "norm2"],
@@ -49,8 +49,9 @@ pub struct Dinov2 {
 impl Dinov2 {
     pub fn open(files: &Files<'_>) -> Result<Self> {
         let config: Config = files.json("config.json")?;
-        ensure!(
+        require!(
             !config.use_swiglu_ffn,
+            Model,
             "DINOv2 with SwiGLU, as in the giant model, is not supported"
         );
         let shape = Shape {
@@ -73,7 +74,11 @@ impl Dinov2 {
         let (name, columns) = ("embeddings.position_embeddings", self.shape.width);
         let [_, rows, _] = self.weights.shape(name)?;
         let trained_across = (rows - 1).isqrt();
-        ensure!(rows > 1 && trained_across.pow(2) == rows - 1, "{name} is not a square grid");
+        require!(
+            rows > 1 && trained_across.pow(2) == rows - 1,
+            Model,
+            "{name} is not a square grid"
+        );
         let mut values = self.weights.read(name, &[1, rows, columns])?;
         let grid = Matrix { values: values.split_off(columns), columns };
         let class = self.weights.read("embeddings.cls_token", &[1, 1, columns])?;

@@ -3,10 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
-use crate::Download;
+use crate::error::require;
+use crate::{Download, Error, Result};
 
 pub enum Files<'a> {
     Folder(PathBuf),
@@ -25,8 +25,9 @@ impl<'a> Files<'a> {
             part.starts_with(|c: char| c.is_ascii_alphanumeric())
                 && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         };
-        ensure!(
+        require!(
             origin.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name)),
+            Model,
             "it is neither a built-in encoder, a folder nor a hub name such as \
              google/siglip-base-patch16-224"
         );
@@ -45,19 +46,16 @@ impl<'a> Files<'a> {
     pub fn path(&self, file: &str) -> Result<PathBuf> {
         match self {
             Self::Folder(folder) => Ok(folder.join(file)),
-            Self::Hub(model, download) => download(model, file).with_context(|| {
-                format!(
-                    "there is no such folder, and {file} could not be downloaded. Check the name \
-                     and the network, and set HF_TOKEN if the model is private. Or run `hf download \
-                     {model} --local-dir FOLDER` on another machine, copy the folder here, and give \
-                     it as the encoder. The cause"
-                )
+            Self::Hub(model, download) => download(model, file).map_err(|source| Error::Download {
+                model: (*model).into(),
+                file: file.into(),
+                source,
             }),
         }
     }
 
     pub fn json<T: DeserializeOwned>(&self, file: &'static str) -> Result<T> {
-        let bytes = fs::read(self.path(file)?).context(file)?;
-        serde_json::from_slice(&bytes).context(file)
+        let bytes = fs::read(self.path(file)?).map_err(Error::in_file(file))?;
+        serde_json::from_slice(&bytes).map_err(Error::in_file(file))
     }
 }

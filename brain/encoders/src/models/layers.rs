@@ -3,7 +3,6 @@
 //! Every layer works on a matrix with a row for each token or pixel. Shapes are checked when the
 //! weights are read, so a mismatch here is our own bug, and panics.
 
-use anyhow::Result;
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_tensor::prelude::*;
@@ -12,6 +11,7 @@ use rten_vecmath::{ApproxGelu, Gelu, Normalize, NormalizeOptions, Softmax, Sum, 
 use serde::Deserialize;
 
 use super::weights::Weights;
+use crate::Result;
 
 /// Values row by row.
 #[derive(Clone)]

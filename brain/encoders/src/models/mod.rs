@@ -4,11 +4,10 @@
 //! is done in [`layers`], by the kernels of the RTen runtime. The tests hold each architecture to
 //! the vectors of its reference implementation.
 
+mod architecture;
 mod convolution;
 mod dinov2;
 mod files;
-#[cfg(feature = "pretrained")]
-mod hub;
 mod layers;
 mod preprocess;
 mod resize;
@@ -21,32 +20,14 @@ mod weights;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
 use dormouse::{Metric, Modality};
-#[cfg(feature = "pretrained")]
-pub use hub::download;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
+use self::architecture::{Architecture, Network};
 use self::files::Files;
-use crate::{Download, Input, Pixels};
-
-/// A model whose settings have been read, and whose weights are still on disk.
-trait Architecture: Send + Sync {
-    /// The architecture and a hash of all that decides its vectors.
-    fn name(&self) -> Result<String>;
-    /// The values in a vector.
-    fn width(&self) -> usize;
-    fn load_for_pictures(&self) -> Result<Arc<dyn Network<Pixels>>>;
-    fn load_for_texts(&self) -> Result<Arc<dyn Network<str>>> {
-        bail!("it does not read words")
-    }
-}
-
-/// The layers that turn one kind of input into a vector.
-trait Network<T: ?Sized>: Send + Sync {
-    fn encode(&self, input: &T) -> Result<Vec<f32>>;
-}
+use crate::error::{fail, require};
+use crate::{Download, Input, Pixels, Result};
 
 /// A network that is loaded when it is first needed.
 type Lazy<T> = Mutex<Option<Arc<dyn Network<T>>>>;
@@ -72,7 +53,7 @@ struct Kind {
 
 impl Model {
     pub fn open(origin: &str, download: Download<'_>) -> Result<Self> {
-        Self::read(origin, download).with_context(|| format!("encoder {origin:?}"))
+        Self::read(origin, download).map_err(|error| error.of_model(origin))
     }
 
     fn read(origin: &str, download: Download<'_>) -> Result<Self> {
@@ -83,7 +64,8 @@ impl Model {
             "siglip" => Box::new(siglip::Siglip::open(&files)?),
             "dinov2" => Box::new(dinov2::Dinov2::open(&files)?),
             name if resnet::NAMES.contains(&name) => Box::new(resnet::ResNet::open(&files)?),
-            _ => bail!(
+            _ => fail!(
+                Model,
                 "its architecture is {kind:?}, but only siglip, dinov2 and these of timm's are \
                  supported: {}",
                 resnet::NAMES.join(", ")
@@ -135,14 +117,15 @@ impl Model {
         if let Some(network) = &*slot {
             return Ok(network.clone());
         }
-        let network = load().with_context(|| format!("encoder {:?}", self.origin))?;
+        let network = load().map_err(|error| error.of_model(&self.origin))?;
         Ok(slot.insert(network).clone())
     }
 
     fn run<T: Sync + ?Sized>(&self, network: &dyn Network<T>, input: &T) -> Result<Vec<f32>> {
         let vector = threads::pool()?.install(|| network.encode(input))?;
-        ensure!(
+        require!(
             vector.iter().all(|value| value.is_finite()),
+            Model,
             "the encoder {:?} made a vector that is not finite, so its weights or settings are damaged",
             self.origin
         );

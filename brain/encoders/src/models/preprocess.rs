@@ -1,13 +1,13 @@
 //! Resizing and normalising a picture as `preprocessor_config.json` says, and cutting it into
 //! patches. It follows the image processors of `transformers`.
 
-use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
 
 use super::files::Files;
 use super::layers::Matrix;
 use super::resize::{Filter, middle_square};
-use crate::Pixels;
+use crate::error::{fail, require};
+use crate::{Pixels, Result};
 
 const FILE: &str = "preprocessor_config.json";
 /// Attention takes RAM by the square of the number of patches.
@@ -74,14 +74,16 @@ pub struct Preprocessor {
 impl Preprocessor {
     pub fn read(files: &Files<'_>, patch_side: usize) -> Result<Self> {
         let config: Config = files.json(FILE)?;
-        ensure!(
+        require!(
             ![config.do_normalize, config.do_rescale, config.do_resize].contains(&Some(false)),
+            Model,
             "{FILE} turns off resizing, rescaling or normalising, which is not supported"
         );
         let filter = match config.resample {
             2 => Filter::Bilinear,
             3 => Filter::Bicubic,
-            other => bail!(
+            other => fail!(
+                Model,
                 "{FILE} asks for filter {other}, but only 2 (bilinear) and 3 (bicubic) are supported"
             ),
         };
@@ -92,12 +94,14 @@ impl Preprocessor {
             (None, Some(edge), Some(side)) if (side..=4 * side).contains(&edge) => {
                 (side, Some(edge))
             }
-            _ => bail!(
+            _ => fail!(
+                Model,
                 "{FILE} must give a square size, or a shortest edge and a square crop within it"
             ),
         };
-        ensure!(
+        require!(
             patch_side > 0 && (1..=PATCHES_ACROSS_MAX).contains(&(side / patch_side)),
+            Model,
             "a side of {side} pixels must hold 1 to {PATCHES_ACROSS_MAX} patches of {patch_side}"
         );
         Ok(Self { side, patch_side, shortest_edge, filter, normalization: config.normalization })

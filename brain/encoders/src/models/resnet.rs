@@ -3,17 +3,17 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
 use serde::Deserialize;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::architecture::{Architecture, Network};
 use super::convolution::{Convolution, max_pool};
 use super::files::Files;
 use super::layers::Matrix;
 use super::preprocess::Normalization;
 use super::weights::Weights;
-use super::{Architecture, Network};
-use crate::Pixels;
+use crate::error::require;
+use crate::{Pixels, Result};
 
 /// Those of timm's that have the plain stem and shortcuts.
 pub const NAMES: &[&str] = &[
@@ -141,8 +141,9 @@ impl Block {
         let shortcut =
             changes_shape.then(|| read("downsample.0", "downsample.1", channels, stride));
         let shortcut = shortcut.transpose()?;
-        ensure!(
+        require!(
             shortcut.as_ref().is_none_or(|shortcut| shortcut.outputs() == last.outputs()),
+            Model,
             "the shortcut of {name} has the wrong number of channels"
         );
         Ok(Self { first, middle, last, shortcut })

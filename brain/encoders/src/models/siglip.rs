@@ -6,17 +6,17 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
 use serde::Deserialize;
 
+use super::architecture::{Architecture, Network};
 use super::files::Files;
 use super::layers::{Activation, Linear, Matrix, unit};
 use super::preprocess::Preprocessor;
 use super::tokenizer::{self, Tokenizer};
 use super::transformer::{Attention, Mlp, Names, Shape, Transformer};
 use super::weights::Weights;
-use super::{Architecture, Network};
-use crate::Pixels;
+use crate::error::require;
+use crate::{Pixels, Result};
 
 const NAMES: Names = Names {
     norms: ["layer_norm1", "layer_norm2"],
@@ -202,8 +202,9 @@ impl Network<str> for TextHalf {
         let ids = self.tokenizer.tokens(text, length)?;
         for (token, id) in tokens.values.chunks_exact_mut(tokens.columns).zip(ids) {
             let id = id as usize;
-            ensure!(
+            require!(
                 id < self.vocabulary.rows(),
+                Model,
                 "the tokenizer makes token {id}, which the model lacks"
             );
             token.iter_mut().zip(self.vocabulary.row(id)).for_each(|(sum, value)| *sum += value);

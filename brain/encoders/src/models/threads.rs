@@ -2,9 +2,10 @@
 
 use std::process;
 
-use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::{Error, Result};
 
 /// A pool with a thread for each core, or as many as `RAYON_NUM_THREADS` says.
 ///
@@ -19,7 +20,8 @@ pub fn pool() -> Result<&'static ThreadPool> {
         return Ok(pool);
     }
     let builder = ThreadPoolBuilder::new().thread_name(|_| "dormouse-encode".into());
-    let pool = Box::leak(Box::new(builder.build().context("starting the encoder's threads")?));
+    let failed = |cause| Error::Model(format!("starting the encoder's threads: {cause}"));
+    let pool = Box::leak(Box::new(builder.build().map_err(failed)?));
     *slot = Some((process::id(), pool));
     Ok(pool)
 }

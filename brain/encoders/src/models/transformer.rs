@@ -3,10 +3,10 @@
 //! Each block adds two things to every token: what it gathers from all tokens by attention, and
 //! then the output of an MLP. Both read a normalised copy of the tokens.
 
-use anyhow::{Result, ensure};
-
 use super::layers::{Activation, LayerNorm, Linear, Matrix, attend};
 use super::weights::Weights;
+use crate::Result;
+use crate::error::require;
 
 #[derive(Clone, Copy)]
 pub struct Shape {
@@ -23,8 +23,16 @@ pub struct Shape {
 impl Shape {
     pub fn checked(self) -> Result<Self> {
         let Self { width, mlp_width, blocks, heads, .. } = self;
-        ensure!(![width, mlp_width, blocks, heads].contains(&0), "config.json has a size of 0");
-        ensure!(width % heads == 0, "config.json divides a width of {width} among {heads} heads");
+        require!(
+            ![width, mlp_width, blocks, heads].contains(&0),
+            Model,
+            "config.json has a size of 0"
+        );
+        require!(
+            width % heads == 0,
+            Model,
+            "config.json divides a width of {width} among {heads} heads"
+        );
         Ok(self)
     }
 

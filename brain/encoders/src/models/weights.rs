@@ -1,15 +1,17 @@
 //! A `model.safetensors` file, read one tensor at a time so that only the needed ones take RAM.
 
 use std::fs::File;
+use std::io;
 use std::os::unix::fs::FileExt;
 
-use anyhow::{Context, Result, bail, ensure};
 use half::{bf16, f16};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::files::Files;
+use crate::error::{fail, require};
+use crate::{Error, Result};
 
 const FILE: &str = "model.safetensors";
 /// The format's own limit.
@@ -27,25 +29,31 @@ pub struct Weights {
 
 impl Weights {
     pub fn open(files: &Files<'_>) -> Result<Self> {
-        let file = File::open(files.path(FILE)?).context(FILE)?;
-        Self::read_header(file).with_context(|| {
-            format!("{FILE} is damaged, cut short or only a Git LFS pointer; download it again")
+        let file = File::open(files.path(FILE)?).map_err(Error::in_file(FILE))?;
+        Self::read_header(file).map_err(|cause| {
+            Error::Model(format!(
+                "{FILE} is damaged, cut short or only a Git LFS pointer; download it again: {cause}"
+            ))
         })
     }
 
     /// The file is the header's length in 8 bytes, the header in JSON, and then the tensors.
-    fn read_header(file: File) -> Result<Self> {
+    fn read_header(file: File) -> io::Result<Self> {
         let mut length = [0; 8];
         file.read_exact_at(&mut length, 0)?;
         let length = u64::from_le_bytes(length);
-        ensure!(length <= HEADER_BYTES_MAX, "it has no header");
+        if length > HEADER_BYTES_MAX {
+            return Err(io::Error::other("it has no header"));
+        }
         let mut header = vec![0; length as usize];
         file.read_exact_at(&mut header, 8)?;
         let header: Metadata = serde_json::from_slice(&header)?;
         let start = 8 + length;
         let expected = start.saturating_add(header.data_len() as u64);
         let found = file.metadata()?.len();
-        ensure!(found == expected, "it has {found} bytes, not {expected}");
+        if found != expected {
+            return Err(io::Error::other(format!("it has {found} bytes, not {expected}")));
+        }
         Ok(Self { file, header, start })
     }
 
@@ -58,15 +66,16 @@ impl Weights {
         let shape = &self.info(name)?.shape;
         match shape[..].try_into() {
             Ok(sizes) if !shape.contains(&0) => Ok(sizes),
-            _ => bail!("{name} in {FILE} has the shape {shape:?}, which is not supported"),
+            _ => fail!(Model, "{name} in {FILE} has the shape {shape:?}, which is not supported"),
         }
     }
 
     /// The values of a tensor, which must have this shape.
     pub fn read(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let info = self.info(name)?;
-        ensure!(
+        require!(
             info.shape == shape,
+            Model,
             "{name} in {FILE} has the shape {:?}, but the model needs {shape:?}",
             info.shape
         );
@@ -82,7 +91,7 @@ impl Weights {
                 Dtype::BF16 => {
                     values.extend(halves.map(|&bytes| bf16::from_le_bytes(bytes).to_f32()))
                 }
-                other => bail!("{name} in {FILE} is {other}, but must be F32, F16 or BF16"),
+                other => fail!(Model, "{name} in {FILE} is {other}, but must be F32, F16 or BF16"),
             }
             Ok(())
         })?;
@@ -110,7 +119,9 @@ impl Weights {
             let (from, to) = self.info(&name)?.data_offsets;
             let mut sample = vec![0; SAMPLE_BYTES.min(to - from)];
             for offset in [from, to - sample.len()] {
-                self.file.read_exact_at(&mut sample, self.start + offset as u64).context(FILE)?;
+                self.file
+                    .read_exact_at(&mut sample, self.start + offset as u64)
+                    .map_err(Error::in_file(FILE))?;
                 hasher.update(&sample);
             }
         }
@@ -118,7 +129,7 @@ impl Weights {
     }
 
     fn info(&self, name: &str) -> Result<&TensorInfo> {
-        self.header.info(name).with_context(|| format!("{FILE} has no tensor {name}"))
+        self.header.info(name).ok_or_else(|| Error::Model(format!("{FILE} has no tensor {name}")))
     }
 
     fn for_each_chunk(
@@ -130,7 +141,7 @@ impl Weights {
         let mut buffer = vec![0; CHUNK_BYTES.min(length)];
         for done in (0..length).step_by(CHUNK_BYTES) {
             let chunk = &mut buffer[..CHUNK_BYTES.min(length - done)];
-            self.file.read_exact_at(chunk, offset + done as u64).context(FILE)?;
+            self.file.read_exact_at(chunk, offset + done as u64).map_err(Error::in_file(FILE))?;
             take(chunk)?;
         }
         Ok(())

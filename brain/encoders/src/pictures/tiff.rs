@@ -2,12 +2,12 @@
 
 use std::io::Cursor;
 
-use anyhow::{Result, anyhow, bail, ensure};
 use tiff::decoder::{Decoder, DecodingResult, Limits};
 use tiff::{ColorType, TiffError};
 
-use super::decode::colours;
-use crate::pixels::Pixels;
+use super::channels::to_rgb;
+use crate::error::{fail, require};
+use crate::{Error, Pixels, Result};
 
 /// Four channels of 16 bits.
 const PIXEL_BYTES_MAX: usize = 8;
@@ -26,7 +26,7 @@ pub fn decode(bytes: &[u8]) -> Result<Pixels> {
         ColorType::GrayA(8 | 16) | ColorType::Multiband { bit_depth: 8 | 16, num_samples: 2 } => 2,
         ColorType::RGB(8 | 16) => 3,
         ColorType::RGBA(8 | 16) | ColorType::CMYK(8 | 16) => 4,
-        _ => bail!("a TIFF with pixels of the type {colour:?} is not read; {REMEDY}"),
+        _ => fail!(Input, "a TIFF with pixels of the type {colour:?} is not read; {REMEDY}"),
     };
     let mut limits = Limits::default();
     limits.decoding_buffer_size = width * height * PIXEL_BYTES_MAX + TILE_BYTES_MAX;
@@ -39,10 +39,14 @@ pub fn decode(bytes: &[u8]) -> Result<Pixels> {
             return Ok(Pixels::of_wide_greys(width, height, greys.iter().copied()));
         }
         DecodingResult::U16(samples) => samples.iter().map(|sample| (sample >> 8) as u8).collect(),
-        _ => bail!("a TIFF of floats or signed numbers is not read; {REMEDY}"),
+        _ => fail!(Input, "a TIFF of floats or signed numbers is not read; {REMEDY}"),
     };
     let pixels = width * height;
-    ensure!(samples.len() == pixels * channels, "a TIFF with extra channels is not read; {REMEDY}");
+    require!(
+        samples.len() == pixels * channels,
+        Input,
+        "a TIFF with extra channels is not read; {REMEDY}"
+    );
     if layout.planes > 1 {
         // Each channel is stored whole, before the next.
         let interleaved = |at: usize| samples[at % channels * pixels + at / channels];
@@ -50,7 +54,7 @@ pub fn decode(bytes: &[u8]) -> Result<Pixels> {
     }
     let rgb = match colour {
         ColorType::CMYK(_) => samples.as_chunks().0.iter().map(without_inks).collect(),
-        _ => colours(samples, channels),
+        _ => to_rgb(samples, channels),
     };
     Ok(Pixels { width, height, rgb })
 }
@@ -60,11 +64,11 @@ fn without_inks(&[cyan, magenta, yellow, black]: &[u8; 4]) -> [u8; 3] {
     [cyan, magenta, yellow].map(|ink| (u16::from(!ink) * u16::from(!black) / 255) as u8)
 }
 
-fn explain(error: TiffError) -> anyhow::Error {
-    match error {
+fn explain(error: TiffError) -> Error {
+    Error::Input(match error {
         TiffError::UnsupportedError(cause) => {
-            anyhow!("this kind of TIFF is not read ({cause}); {REMEDY}")
+            format!("this kind of TIFF is not read ({cause}); {REMEDY}")
         }
-        _ => anyhow!("the TIFF is damaged or cut short: {error}"),
-    }
+        _ => format!("the TIFF is damaged or cut short: {error}"),
+    })
 }

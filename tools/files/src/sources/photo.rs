@@ -5,7 +5,7 @@ use std::io::Read;
 
 use anyhow::{Context as _, Result, ensure};
 use dormouse::Memory;
-use dormouse_encoders::{Eye, pictures};
+use dormouse_encoders::{PictureReader, pictures};
 
 use super::{Context, Input, Source, Work};
 use crate::time;
@@ -24,19 +24,21 @@ struct Photo(Option<Input>);
 impl Source for Photo {
     fn read(&mut self, context: &mut Context<'_>) -> Result<Option<Work>> {
         let Some(input) = self.0.take() else { return Ok(None) };
-        let eye =
-            context.catalogue.eye()?.with_context(|| context.catalogue.no_home("pictures"))?;
-        Ok(Some(Work::due(TYPICAL_BYTES, move || remember(input, &eye))))
+        let reader = context
+            .catalogue
+            .reader_of_pictures()?
+            .with_context(|| context.catalogue.explain_missing("pictures"))?;
+        Ok(Some(Work::due(TYPICAL_BYTES, move || remember(input, &reader))))
     }
 }
 
-fn remember(input: Input, eye: &Eye) -> Result<Memory> {
+fn remember(input: Input, reader: &PictureReader) -> Result<Memory> {
     let (mut file, mut bytes) = (File::open(&input.path)?, Vec::new());
     let metadata = file.metadata()?;
     ensure!(metadata.len() <= FILE_BYTES_MAX, "it is over the limit of {FILE_BYTES_MAX} bytes");
     file.read_to_end(&mut bytes)?;
-    let (pixels, taken) = pictures::decode(&bytes, eye.side_min())?;
+    let (pixels, taken) = pictures::decode(&bytes, reader.side_min())?;
     let time = input.taken.or(taken).map_or_else(|| time::modified(&metadata), Ok)?;
-    let memory = eye.see(&pixels)?.time(time).source(input.name);
+    let memory = reader.read(&pixels)?.time(time).source(input.name);
     Ok(if let Some(sensor) = input.sensor { sensor.describe(memory) } else { memory })
 }

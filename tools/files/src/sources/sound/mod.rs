@@ -23,8 +23,9 @@ const WINDOW_SECONDS: u64 = 2;
 const KEPT_RATE_MIN: u32 = 8000;
 
 pub fn open(file: File, input: &Input, context: &mut Context<'_>) -> Result<Box<dyn Source>> {
-    let modality = context.catalogue.home(Sound::modality(AUDIO), "sounds", Recipe::default())?;
-    let modality = modality.with_context(|| context.catalogue.no_home("sounds"))?;
+    let modality =
+        context.catalogue.modality_for(Sound::modality(AUDIO), "sounds", Recipe::default())?;
+    let modality = modality.with_context(|| context.catalogue.explain_missing("sounds"))?;
     Ok(Box::new(Recording::new(file, input, modality, context)?))
 }
 
