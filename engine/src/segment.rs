@@ -7,7 +7,7 @@
 //! Each is kept to a small share of the store, since rewriting one is all the scratch space that
 //! giving space back ever needs.
 
-use std::io::{BufWriter, Write};
+use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
 use crate::disk::{Folder, Handle, Stream};
@@ -17,6 +17,14 @@ use crate::format::{
 };
 use crate::model::NumberedSchema;
 use crate::{Error, Result};
+
+/// The size and the alignment of each write to a segment.
+const WRITE_BYTES: usize = 256 << 10;
+
+/// The disk starts on a segment each time that so many more bytes have been written.
+const WRITEBACK_BYTES: u64 = 2 << 20;
+
+type Output = BufWriter<Stream<Arc<Handle>>>;
 
 /// Also says whether the header or the schema is damaged, neither of which the records need.
 pub(crate) fn open(
@@ -63,7 +71,9 @@ pub(crate) struct SegmentWriter {
     schema: Arc<NumberedSchema>,
     last_number: u32,
     record_bytes_max: u64,
-    open: Option<(SegmentEntry, BufWriter<Stream<Arc<Handle>>>)>,
+    /// A record of this size gets a segment to itself, as one that is over the segment's size does.
+    pub lone_record_bytes_min: u64,
+    open: Option<(SegmentEntry, Output)>,
     written: Vec<(SegmentEntry, Arc<Handle>)>,
 }
 
@@ -81,6 +91,7 @@ impl SegmentWriter {
             schema,
             last_number,
             record_bytes_max,
+            lone_record_bytes_min: u64::MAX,
             open: None,
             written: Vec::new(),
         }
@@ -89,22 +100,26 @@ impl SegmentWriter {
     /// A record over the size of a segment gets one to itself, and so is never copied again.
     pub fn add_record(&mut self, parts: &[&[u8]]) -> Result<Extent> {
         let bytes: u64 = parts.iter().map(|part| part.len() as u64).sum();
-        if self
-            .open
-            .as_ref()
-            .is_some_and(|open| open.0.record_bytes + bytes > self.record_bytes_max)
-        {
+        let is_lone = bytes >= self.lone_record_bytes_min;
+        let held = self.open.as_ref().map_or(0, |(entry, _)| entry.record_bytes);
+        if is_lone || held + bytes > self.record_bytes_max {
             self.close()?;
         }
         let open = self.open.take().map_or_else(|| self.start(), Ok)?;
         let (entry, out) = self.open.insert(open);
         let extent = Extent { file: entry.number, bytes: bytes as u32, offset: entry.bytes };
         for part in parts {
-            out.write_all(part).map_err(|cause| out.get_ref().file.describe(cause))?;
+            write_aligned(out, part).map_err(|cause| out.get_ref().file.describe(cause))?;
+        }
+        if extent.offset / WRITEBACK_BYTES != (extent.offset + bytes) / WRITEBACK_BYTES {
+            out.get_ref().file.start_sync();
         }
         entry.records += 1;
         entry.record_bytes += bytes;
         entry.bytes += bytes;
+        if is_lone {
+            self.close()?;
+        }
         Ok(extent)
     }
 
@@ -122,14 +137,14 @@ impl SegmentWriter {
         Ok(self.written)
     }
 
-    fn start(&mut self) -> Result<(SegmentEntry, BufWriter<Stream<Arc<Handle>>>)> {
+    fn start(&mut self) -> Result<(SegmentEntry, Output)> {
         self.last_number += 1;
         let (number, schema) = (self.last_number, schema::encode(&self.schema));
         let fields = [number.into(), (SEAL_BYTES + schema.len()) as u64, 0];
         let mut opening = Header { store_id: self.store_id, fields }.encode(Kind::Segment).to_vec();
         seal(&mut opening, FORMAT_VERSION, |out| out.extend_from_slice(&schema));
         let file = Arc::new(self.folder.create(&names::segment(number))?);
-        let mut out = BufWriter::with_capacity(256 << 10, Stream::new(file.clone()));
+        let mut out = BufWriter::with_capacity(WRITE_BYTES, Stream::new(file.clone()));
         out.write_all(&opening).map_err(|cause| file.describe(cause))?;
         Ok((SegmentEntry { number, bytes: opening.len() as u64, ..SegmentEntry::default() }, out))
     }
@@ -139,7 +154,21 @@ impl SegmentWriter {
         let flushed = out.flush();
         let (stream, _) = out.into_parts();
         flushed.map_err(|cause| stream.file.describe(cause))?;
+        // The disk can take this one while the next is written.
+        stream.file.start_sync();
         self.written.push((SegmentEntry { checksum: stream.checksum(), ..entry }, stream.file));
         Ok(())
     }
+}
+
+/// Fills the buffer to the brim before each write. Linux caches aligned writes in large pages, from
+/// which later reads are much faster.
+fn write_aligned(out: &mut Output, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        let room = WRITE_BYTES - out.buffer().len() % WRITE_BYTES;
+        let (piece, rest) = bytes.split_at(room.min(bytes.len()));
+        out.write_all(piece)?;
+        bytes = rest;
+    }
+    Ok(())
 }

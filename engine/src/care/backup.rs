@@ -77,7 +77,7 @@ fn copy_records(
 ) -> Result<Contents> {
     let mut catalog = contents.catalog.clone();
     let (live_bytes, budget) = (catalog.live_bytes(), catalog.schema.settings().bytes_max);
-    let bytes_max = segment_bytes_max(live_bytes, budget);
+    let bytes_max = segment_bytes_max(live_bytes, catalog.step_bytes, budget);
     let growth_max = head_growth_max(live_bytes, catalog.checkpoint_bytes(), budget);
     let (schema, last) = (catalog.schema.clone(), catalog.counters.last_segment);
     let mut segments = SegmentWriter::new(target.clone(), store_id, schema, last, bytes_max);

@@ -11,6 +11,7 @@ use crate::disk::Folder;
 use crate::format::{Extent, names};
 use crate::model::{Schema, Score};
 use crate::recovery::Creation;
+use crate::replay::holds_priorities;
 use crate::write::Command;
 use crate::{Builder, Error, Header, Item, MemoryId, Restore, Result, Step, Store};
 
@@ -20,7 +21,7 @@ use crate::{Builder, Error, Header, Item, MemoryId, Restore, Result, Step, Store
 pub struct Salvage {
     /// How many memories and dreams were saved, under their ids.
     pub memories: usize,
-    /// How many steps were saved. They are numbered anew, and an episode ends where one is lost.
+    /// How many steps were saved. Where one is lost, its episode ends and the later steps move up.
     pub steps: usize,
     /// How many states were saved, in at least one version.
     pub states: usize,
@@ -72,7 +73,7 @@ impl Builder {
             last_id: last_id.max(remains.acknowledged_id),
             sleeps: counters.sleeps,
             evicted: counters.evicted,
-            first_step: 0,
+            first_step: counters.first_step,
         }))?;
         // A score may have been reached under a higher ceiling, so it is no sign of damage.
         remains.schema.live.settings.score_max = Score::MAX.value();
@@ -214,6 +215,8 @@ impl Rescue<'_> {
                     }
                 }
                 match sound {
+                    // They would go to other steps.
+                    Some(bytes) if self.report.lost_steps > 0 && holds_priorities(&bytes) => {}
                     Some(bytes) => versions.push(bytes),
                     None if age == 0 => self.report.lost_states.push(name.clone()),
                     None => {}

@@ -66,6 +66,8 @@ pub(crate) struct Catalog {
     pub dreams: usize,
     /// The number of vectors in each [`Space`].
     pub vectors: Vec<usize>,
+    /// The bytes of the live records that are steps.
+    pub step_bytes: u64,
     // Sums from which the size of a checkpoint follows.
     keyed: usize,
     value_bytes: u64,

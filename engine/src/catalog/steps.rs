@@ -64,7 +64,9 @@ impl Catalog {
         let (previous, next) = (self.steps.get(number.wrapping_sub(1)), self.steps.get(number + 1));
         let bytes = |entry| checkpoint_bytes(previous, entry) + checkpoint_bytes(entry, next);
         self.step_entry_bytes = self.step_entry_bytes + bytes(new.as_ref()) - bytes(old.as_ref());
+        self.step_bytes += new.map_or(0, |new| new.extent.bytes.into());
         if let Some(old) = old {
+            self.step_bytes -= u64::from(old.extent.bytes);
             self.release(old.extent);
         }
     }

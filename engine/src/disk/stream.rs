@@ -1,12 +1,12 @@
 //! Reading or writing a file from end to end, under one checksum.
 
+use std::hash::Hasher as _;
 use std::io;
 use std::ops::Deref;
 
-use xxhash_rust::xxh3::Xxh3;
-
 use super::Handle;
 use crate::Result;
+use crate::format::Hasher;
 
 /// Small enough to be still in cache when it is hashed.
 const PIECE_BYTES: usize = 256 << 10;
@@ -16,16 +16,16 @@ const PIECE_BYTES: usize = 256 << 10;
 pub(crate) struct Stream<F> {
     pub file: F,
     pub offset: u64,
-    hasher: Xxh3,
+    hasher: Hasher,
 }
 
 impl<F: Deref<Target = Handle>> Stream<F> {
     pub fn new(file: F) -> Self {
-        Self { file, offset: 0, hasher: Xxh3::new() }
+        Self { file, offset: 0, hasher: Hasher::new() }
     }
 
     pub fn checksum(&self) -> u64 {
-        self.hasher.digest()
+        self.hasher.finish()
     }
 
     /// Reads up to `end`, showing each piece to `visit`.
@@ -46,7 +46,7 @@ impl<F: Deref<Target = Handle>> Stream<F> {
     }
 
     fn pass(&mut self, piece: &[u8]) -> usize {
-        self.hasher.update(piece);
+        self.hasher.write(piece);
         self.offset += piece.len() as u64;
         piece.len()
     }

@@ -9,9 +9,9 @@
 //!
 //! Either way the 64-bit checksum has the last word, so worse damage is never "corrected".
 
-use xxhash_rust::xxh3::Xxh3;
+use std::hash::Hasher as _;
 
-use super::checksum;
+use super::{Hasher, checksum};
 
 /// A search through so many bytes hashes up to 275 GB, which is the most that is worth waiting for.
 const SEARCH_BYTES_MAX: usize = 256 << 10;
@@ -44,19 +44,19 @@ pub(crate) fn by_search(bytes: &mut [u8], sum: u64) -> bool {
         return false;
     }
     // What lies before the piece in hand is hashed only once, which halves the work.
-    let mut before = Xxh3::new();
+    let mut before = Hasher::new();
     for start in (0..bytes.len()).step_by(PIECE_BYTES) {
         let rest = &mut bytes[start..];
         let piece_bytes = rest.len().min(PIECE_BYTES);
         let is_sound = |rest: &[u8]| {
             let mut hasher = before.clone();
-            hasher.update(rest);
-            hasher.digest() == sum
+            hasher.write(rest);
+            hasher.finish() == sum
         };
         if (0..8 * piece_bytes).any(|bit| try_flip(rest, bit, is_sound)) {
             return true;
         }
-        before.update(&rest[..piece_bytes]);
+        before.write(&rest[..piece_bytes]);
     }
     false
 }

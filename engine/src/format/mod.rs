@@ -24,7 +24,8 @@ use rkyv::api::high::{HighDeserializer, HighSerializer, HighValidator};
 use rkyv::rancor::Failure;
 use rkyv::ser::allocator::{Arena, ArenaHandle};
 use rkyv::util::AlignedVec;
-pub(crate) use xxhash_rust::xxh3::xxh3_64_with_seed as checksum;
+/// Makes a [`checksum`] of bytes that come in pieces.
+pub(crate) use twox_hash::XxHash3_64 as Hasher;
 
 pub(crate) use delta::{
     Counters, Delta, EditEntry, Extent, LOG_FILE, RowEntry, SegmentEntry, StateEntry, stored_place,
@@ -44,6 +45,11 @@ compile_error!("Dormouse stores numbers as little-endian CPUs hold them");
 
 /// The length of the checksum that opens a sealed part.
 pub(crate) const SEAL_BYTES: usize = 8;
+
+/// XXH3, in the widest SIMD that the library finds in this CPU.
+pub(crate) fn checksum(bytes: &[u8], seed: u64) -> u64 {
+    Hasher::oneshot_with_seed(seed, bytes)
+}
 
 /// Appends a sealed part: a checksum, then what `fill` appends. The seed says what the part is, so
 /// that sound bytes from the wrong place fail too.

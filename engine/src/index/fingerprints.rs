@@ -7,7 +7,7 @@ use super::kernel::prefetch;
 
 /// Tells bit-for-bit copies of a vector from other vectors.
 pub fn fingerprint_of(vector: &[f32]) -> u64 {
-    xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(vector))
+    twox_hash::XxHash3_64::oneshot(bytemuck::cast_slice(vector))
 }
 
 /// Only forged fingerprints collide so often. They then replace each other.

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::error::require;
 use crate::{Error, Result, limits};
@@ -100,7 +100,7 @@ impl Modality {
     /// state follows when the modality is renamed, and goes when it is dropped.
     pub fn recipe_state(modality: &str) -> String {
         // Hashed, since a modality's name may be as long as a state's.
-        format!("dormouse.recipe.{:016x}", xxh3_64(modality.as_bytes()))
+        format!("dormouse.recipe.{:016x}", XxHash3_64::oneshot(modality.as_bytes()))
     }
 
     /// Checks that a vector could be stored or searched for.

@@ -6,7 +6,7 @@
 //! copy and gain nothing. A log of four times the cache thus has a quarter of its reads from RAM.
 
 use super::records::Records;
-use crate::index::{Aligned, prefetch_run};
+use crate::index::Aligned;
 
 /// The cache is filled so many bytes at a time, so that a few batches are enough to warm it.
 const FILL_BYTES: usize = 64 << 10;
@@ -38,11 +38,6 @@ impl StepCache {
     pub fn get(&self, number: u64) -> Option<&[u8]> {
         let slot = self.slot(number).filter(|slot| self.tags[*slot] == number + 1)?;
         Some(&self.values[slot * self.content_bytes..][..self.content_bytes])
-    }
-
-    /// Starts to bring a step from RAM, for a [`get`](Self::get) that comes soon.
-    pub fn prefetch(&self, number: u64) {
-        prefetch_run(self.get(number).unwrap_or_default());
     }
 
     /// Caches a step and its neighbours where there is room, and says whether the step is cached.

@@ -8,19 +8,17 @@ use std::time::Instant;
 
 use super::cache::StepCache;
 use super::links::Links;
-use super::records::Records;
+use super::records::{READ_COST_BYTES, Records};
 use super::steps::{ArrayRows, StepRows, split, split_off};
 use super::{Batch, Replay, Sampling, Steps};
 use crate::format::step::{self, Content};
-use crate::index::share;
+use crate::index::{prefetch_run, share};
 use crate::{Array, End, Result, Snapshot, StepLayout};
 
 /// A step is asked for from RAM so many rows before its turn.
 const PREFETCH_ROWS: usize = 4;
 /// Threads take rows so many at a time, so that one which starts late takes fewer.
 const ROWS_PER_JOB: usize = 16;
-/// A read from the page cache takes as long as copying about so many bytes.
-const READ_COST_BYTES: usize = 8 << 10;
 
 /// The steps that a return covers.
 #[derive(Clone, Copy)]
@@ -150,8 +148,12 @@ impl Gathering<'_> {
     fn fill(&self, records: &mut Records<'_>, mut job: Job<'_>) -> Result<()> {
         for (row, at) in (0..job.returns.len()).zip(job.first..) {
             if let Some(Some(later)) = self.spans.get(at + PREFETCH_ROWS) {
-                self.cache.prefetch(self.numbers[at + PREFETCH_ROWS]);
-                self.cache.prefetch(later.last);
+                for number in [self.numbers[at + PREFETCH_ROWS], later.last] {
+                    match self.cache.get(number) {
+                        Some(cached) => prefetch_run(cached),
+                        None => records.prefetch(number),
+                    }
+                }
             }
             let Some(span) = &self.spans[at] else {
                 job.steps.set(row, &Content::default());
@@ -195,7 +197,7 @@ impl Gathering<'_> {
         if !span.includes_last {
             Ok(self.content(records, span.last, span)?.observations)
         } else if self.links.get(span.last).has_final_observation {
-            let both = split(records.get(span.last, span.last)?, self.action_bytes).observations;
+            let both = split(records.get(span.last, 0, span.last)?, self.action_bytes).observations;
             Ok(&both[both.len() / 2..])
         } else {
             Ok(&[])
@@ -211,7 +213,7 @@ impl Gathering<'_> {
     ) -> Result<Content<'a>> {
         let content = match self.cache.get(number) {
             Some(cached) => cached,
-            None => records.get(number, span.last)?,
+            None => records.get(number, span.steps, span.last)?,
         };
         Ok(split(content, self.action_bytes))
     }

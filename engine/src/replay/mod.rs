@@ -296,6 +296,11 @@ impl Replay {
     }
 }
 
+/// Whether a state is one that [`Replay::save`] wrote.
+pub(crate) fn holds_priorities(state: &[u8]) -> bool {
+    state.starts_with(MARK)
+}
+
 /// The width of the newest step, if the log is one of plain steps.
 fn newest_width(catalog: &Catalog) -> Option<usize> {
     let (_, newest) = catalog.newest_steps().next()?;

@@ -5,11 +5,14 @@ use std::ops::Range;
 use crate::catalog::Catalog;
 use crate::format::step::{self, StepSeal};
 use crate::format::{Extent, SEAL_BYTES};
+use crate::index::prefetch;
 use crate::set_aside::Record;
 use crate::{Result, Snapshot, StepLayout};
 
-/// Steps this near each other are read together, since a read costs more than copying those between.
-const READ_AHEAD_BYTES: usize = 8 << 10;
+/// A read from the page cache takes as long as copying about so many bytes.
+pub(super) const READ_COST_BYTES: usize = 8 << 10;
+/// What one read takes at most, so that it is still in the CPU's cache when it is checked.
+const READ_BYTES_MAX: usize = 256 << 10;
 
 /// One thread's reader of one snapshot's steps.
 pub(super) struct Records<'a> {
@@ -40,18 +43,35 @@ impl<'a> Records<'a> {
         (bytes / (SEAL_BYTES + self.content_bytes)).max(1) as u64
     }
 
-    /// A step's values. The steps up to `until` are wanted next. A damaged step is set aside.
-    pub fn get(&mut self, number: u64, until: u64) -> Result<&[u8]> {
+    /// A step's values. So many of the steps after it, up to `until`, are wanted next. A damaged
+    /// step is set aside.
+    pub fn get(&mut self, number: u64, more: usize, until: u64) -> Result<&[u8]> {
         let contents = self.snapshot.contents();
+        let extent = contents.catalog.step(number)?.extent;
         if !self.buffered.contains(&number) {
-            let end = until.saturating_add(1).min(number + self.steps_in(READ_AHEAD_BYTES));
+            // Other streams' steps lie between, and a few are cheaper to copy than to skip.
+            let unwanted = (until - number).saturating_sub(more as u64) as usize;
+            let is_dense = unwanted.saturating_mul(extent.bytes as usize) <= more * READ_COST_BYTES;
+            let last = if is_dense { until } else { number };
+            let end = last.saturating_add(1).min(number + self.steps_in(READ_BYTES_MAX));
             // A fault may lie in a neighbour, so the step gets a second try alone.
             let read = self.read(number, number..end).or_else(|_| self.read(number, 0..0));
             contents.note_damage(Record::Step(number), read)?;
         }
-        let extent = contents.catalog.step(number)?.extent;
-        let damaged = || contents.reader().damaged(extent, format_args!("step {number}"));
-        contents.note_damage(Record::Step(number), self.open(number, extent).ok_or_else(damaged))
+        match self.open(number, extent) {
+            Some(content) => Ok(content),
+            None => {
+                let damage = contents.reader().damaged(extent, format_args!("step {number}"));
+                contents.note_damage(Record::Step(number), Err(damage))
+            }
+        }
+    }
+
+    /// Starts to bring from RAM where a step lies, for a [`get`](Self::get) that comes soon.
+    pub fn prefetch(&self, number: u64) {
+        if let Some(entry) = self.snapshot.catalog().steps.get(number) {
+            prefetch(std::slice::from_ref(entry), 0);
+        }
     }
 
     /// Reads a step and those of the wanted that lie in one piece with it, and gives the sound ones.

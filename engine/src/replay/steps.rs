@@ -141,7 +141,8 @@ impl Snapshot {
                 if number != Steps::PADDING {
                     entry = catalog.step(number)?;
                     check_width(entry, &layout)?;
-                    let content = records.get(number, run[run.len() - 1])?;
+                    let last = run[run.len() - 1];
+                    let content = records.get(number, (last - number) as usize, last)?;
                     rows.set(ends.len(), &split(content, layout.action_bytes()));
                 }
                 ends.push(entry.end);

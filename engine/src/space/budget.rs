@@ -129,7 +129,8 @@ impl Usage<'_> {
 
     /// What records take on disk, where each of their segments and each extra file can waste a block.
     fn on_disk(&self, record_bytes: u64, extra_files: u64) -> u64 {
-        let segment_bytes = segment_bytes_max(self.live_bytes() + record_bytes, self.budget);
+        let live_bytes = self.live_bytes() + record_bytes;
+        let segment_bytes = segment_bytes_max(live_bytes, self.step_bytes, self.budget);
         record_bytes + (record_bytes / segment_bytes + extra_files) * BLOCK_BYTES
     }
 }

@@ -1,7 +1,7 @@
 //! Choosing the next checkpoint or compaction. Neither changes anything that a reader can see.
 
 use super::tuning::*;
-use super::{Usage, segment_bytes_max};
+use super::{Usage, discount_steps, segment_bytes_max};
 use crate::catalog::Segment;
 use crate::disk::BLOCK_BYTES;
 
@@ -33,7 +33,8 @@ pub(crate) enum Maintenance {
 impl Usage<'_> {
     pub fn effort_after_commit(&self) -> Effort {
         let garbage: u64 = self.segments.iter().map(Segment::garbage).sum();
-        let is_wasteful = garbage * PURGE_LIVE_PER_GARBAGE >= self.live_bytes();
+        let live = discount_steps(self.live_bytes(), self.step_bytes);
+        let is_wasteful = garbage * PURGE_LIVE_PER_GARBAGE >= live;
         if is_wasteful { Effort::Purge } else { Effort::Commit }
     }
 
@@ -96,15 +97,26 @@ impl Usage<'_> {
 
     /// Merges only segments of like size, so that a record is copied a logarithmic number of times.
     fn merge_small(&self) -> Option<Maintenance> {
-        let bytes_max = segment_bytes_max(self.live_bytes(), self.budget);
-        let is_small = |segment: &&Segment| segment.live < SMALL_OF_SEGMENT.of(bytes_max);
-        let mut small: Vec<_> = self.segments.iter().filter(is_small).collect();
+        let bytes_max = segment_bytes_max(self.live_bytes(), self.step_bytes, self.budget);
+        let first_young = self.segments.len().saturating_sub(YOUNG_SEGMENTS);
+        let mut small = Vec::new();
+        for (position, segment) in self.segments.iter().enumerate() {
+            // Records that will soon die would only become garbage among the rest. Those are the
+            // last steps in a segment that was full, and a young lone record, as a state is.
+            let may_be_state =
+                position >= first_young && segment.entry.records == 1 && self.budget.is_none();
+            if segment.entry.record_bytes < SMALL_OF_SEGMENT.of(bytes_max) && !may_be_state {
+                small.push(segment);
+            }
+        }
         if small.len() <= SMALL_SEGMENTS_MAX {
             return None;
         }
         small.sort_by_cached_key(|segment| segment.live);
         let live_max = MERGE_RATIO_MAX * small[1].live;
         small.retain(|segment| segment.live <= live_max);
+        // Steps of like age should stay together, since they expire together.
+        small.sort_by_cached_key(|segment| u64::from(segment.entry.number));
         Some(compact_first(&small, bytes_max))
     }
 

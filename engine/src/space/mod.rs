@@ -68,6 +68,8 @@ pub(crate) struct Usage<'a> {
     pub log_commit_bytes: u64,
     /// The live records in the log.
     pub log_live_bytes: u64,
+    /// The live records that are steps, wherever they lie.
+    pub step_bytes: u64,
     /// Whether one more flipped bit could make the log unusable.
     pub log_is_fragile: bool,
     /// The file system's block size, to which each commit is padded.

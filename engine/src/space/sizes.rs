@@ -4,10 +4,26 @@ use super::Usage;
 use super::tuning::*;
 use crate::disk::BLOCK_BYTES;
 
-/// The size at which a segment is full, in a store with so many live bytes.
-pub(crate) fn segment_bytes_max(live_bytes: u64, budget: Option<u64>) -> u64 {
-    let bytes = SEGMENT_OF_LIVE.of(live_bytes).clamp(SEGMENT_BYTES_MIN, SEGMENT_BYTES_MAX);
+/// The size at which a segment is full, in a store with so many live bytes, of which so many are
+/// steps.
+pub(crate) fn segment_bytes_max(live_bytes: u64, step_bytes: u64, budget: Option<u64>) -> u64 {
+    let counted = discount_steps(live_bytes, step_bytes);
+    let bytes = SEGMENT_OF_LIVE.of(counted).clamp(SEGMENT_BYTES_MIN, SEGMENT_BYTES_MAX);
     within_budget(bytes, SEGMENT_OF_BUDGET, budget)
+}
+
+/// The size from which a record of a commit gets a segment to itself.
+///
+/// A learner's weights are replaced within two commits. Alone in their segment they leave with it,
+/// but beside steps they leave only when those are copied. A budget has counted the commit's files
+/// already, so it allows no more.
+pub(crate) fn lone_record_bytes_min(
+    record_bytes: u64,
+    state_bytes: u64,
+    budget: Option<u64>,
+) -> u64 {
+    let bytes = LONE_STATE_OF_COMMIT.of(record_bytes).max(LOG_RECORDS_BYTES_MAX);
+    if state_bytes >= bytes && budget.is_none() { bytes } else { u64::MAX }
 }
 
 /// Whether a commit's records go into its log frame, rather than into new segments.
@@ -36,6 +52,10 @@ pub(crate) fn tables_are_nearly_bloated(bytes_taken: u64, bytes_needed: u64) -> 
     GROWTH_OF_TABLES.of(bytes_taken) > BLOATED_OF_TABLES.of(bytes_needed)
 }
 
+pub(super) fn discount_steps(live_bytes: u64, step_bytes: u64) -> u64 {
+    live_bytes - DISCOUNT_OF_STEPS.of(step_bytes)
+}
+
 fn within_budget(bytes: u64, share: Fraction, budget: Option<u64>) -> u64 {
     budget.map_or(bytes, |budget| bytes.min(share.of(budget)))
 }
@@ -53,7 +73,7 @@ impl Usage<'_> {
 
     /// How many bytes of live records it takes before then.
     pub(super) fn log_live_bytes_max(&self) -> u64 {
-        let bytes = segment_bytes_max(self.live_bytes(), None);
+        let bytes = segment_bytes_max(self.live_bytes(), self.step_bytes, None);
         within_budget(self.for_all_writers(bytes), SEGMENT_OF_BUDGET, self.budget)
     }
 

@@ -17,16 +17,23 @@ impl Fraction {
 
 /// About sixteen segments keep both the number of files and the scratch space small.
 pub const SEGMENT_OF_LIVE: Fraction = Fraction(1, 16);
+/// Steps count for less towards the size of segments and the garbage that is tolerated. They expire
+/// in order, so small segments give their space back soon and without any copying.
+pub const DISCOUNT_OF_STEPS: Fraction = Fraction(3, 4);
 pub const SEGMENT_BYTES_MIN: u64 = 256 << 10;
 pub const SEGMENT_BYTES_MAX: u64 = 1 << 30;
-/// A budget's limit on a segment, which overrides the three above.
+/// A budget's limit on a segment, which overrides those above.
 pub const SEGMENT_OF_BUDGET: Fraction = Fraction(1, 32);
-/// A segment with fewer live bytes than this is small.
+/// A segment that was written with fewer bytes than this is small.
 pub const SMALL_OF_SEGMENT: Fraction = Fraction(1, 2);
 /// Small segments are merged once there are more than this.
 pub const SMALL_SEGMENTS_MAX: usize = 6;
 /// A merge takes no segment that is more than this many times the second smallest.
 pub const MERGE_RATIO_MAX: u64 = 4;
+/// A state gets a segment to itself if it is this much of its commit, and too large for the log.
+pub const LONE_STATE_OF_COMMIT: Fraction = Fraction(1, 8);
+/// Among so many of the newest segments, one with a single record is not merged.
+pub const YOUNG_SEGMENTS: usize = 8;
 
 // The size of the log.
 

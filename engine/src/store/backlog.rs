@@ -145,6 +145,21 @@ impl Backlog {
         Ok(())
     }
 
+    fn renew_step_layout(&self, taken: &VecDeque<Queued>, catalog: &Catalog) {
+        let mut layout = PendingLayout::Stored;
+        let mut follow = |queue: &VecDeque<Queued>| {
+            let commands = queue.iter().flat_map(|queued| &queued.commands);
+            for operation in commands.filter_map(Command::operation) {
+                // A step that no longer fits is refused by its commit.
+                let _ = layout.follow(operation, catalog);
+            }
+        };
+        follow(taken);
+        let mut inbox = self.inbox.lock();
+        follow(&inbox.queue);
+        inbox.step_layout = layout;
+    }
+
     /// Refuses all further writes, and ends the thread.
     pub fn close(&self) {
         self.inbox.lock().is_closed = true;
@@ -225,7 +240,10 @@ impl Shared {
         }
         // What is left of a write that it strikes from may be able to go ahead.
         taken.examined = 0;
-        self.overtake(taken.queue.make_contiguous(), commands, missing)
+        let committed = self.overtake(taken.queue.make_contiguous(), commands, missing)?;
+        // It may have struck the steps that gave the queue its layout.
+        self.backlog.renew_step_layout(&taken.queue, &self.latest.get().contents.catalog);
+        Ok(committed)
     }
 
     fn overtake(
@@ -242,8 +260,10 @@ impl Shared {
         Ok(committed)
     }
 
-    /// Commits those of a stuck queue that may go ahead. One that fails keeps its place.
-    fn overtake_within(&self, queue: &mut [Queued], examined: &mut usize) {
+    /// Commits those of a stuck queue that may go ahead, and says whether any did. One that fails
+    /// keeps its place.
+    fn overtake_within(&self, queue: &mut [Queued], examined: &mut usize) -> bool {
+        let mut has_overtaken = false;
         let first = std::mem::replace(examined, queue.len()).max(1);
         for at in first..queue.len() {
             let (stuck, rest) = queue.split_at_mut(at);
@@ -254,10 +274,12 @@ impl Shared {
             if self.overtake(stuck, commands, Missing::Skip).is_ok() {
                 commands.clear();
                 *examined = 0;
+                has_overtaken = true;
             } else {
                 *examined = at.min(*examined);
             }
         }
+        has_overtaken
     }
 
     /// Fails only if some is left waiting.
@@ -282,7 +304,10 @@ impl Shared {
                 }
                 Err(error @ Error::DiskFull { .. }) => {
                     backlog.inbox.lock().obstacle = Some(error.to_string());
-                    self.overtake_within(queue.make_contiguous(), examined);
+                    if self.overtake_within(queue.make_contiguous(), examined) {
+                        // That may have made the room.
+                        continue;
+                    }
                     return Err(error);
                 }
                 Err(error) => {

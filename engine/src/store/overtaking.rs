@@ -8,10 +8,10 @@ use crate::{Attribute, Change, Error, MemoryId, Operation, Result, SettingsPatch
 
 /// Whether a command may help to free a full disk.
 pub(super) fn may_overtake(command: &Command<'_>) -> bool {
-    use Operation::{Configure, Forget, Pin, RemoveState, Unpin};
+    use Operation::{ClearSteps, Configure, Forget, Pin, RemoveState, Unpin};
     matches!(
         command.operation(),
-        Some(Forget(_) | Pin(_) | Unpin(_) | RemoveState(_) | Configure { .. })
+        Some(Forget(_) | Pin(_) | Unpin(_) | RemoveState(_) | ClearSteps | Configure { .. })
     )
 }
 
@@ -24,6 +24,7 @@ pub(super) struct Overtaking<'a> {
     pinned_keys: HashSet<String>,
     pinned: BTreeMap<MemoryId, bool>,
     removed_states: HashSet<&'a str>,
+    clears_steps: bool,
     patches: Vec<&'a SettingsPatch>,
 }
 
@@ -52,6 +53,7 @@ impl<'a> Overtaking<'a> {
                     overtaking.pinned_keys.extend(key_of(*id)?);
                 }
                 Operation::RemoveState(name) => drop(overtaking.removed_states.insert(name)),
+                Operation::ClearSteps => overtaking.clears_steps = true,
                 Operation::Configure { patch, .. } => overtaking.patches.push(patch),
                 _ => {}
             }
@@ -119,6 +121,7 @@ impl<'a> Overtaking<'a> {
             Operation::PutState { name, .. } | Operation::RemoveState(name) => {
                 !self.removed_states.contains(name.as_str())
             }
+            Operation::PushStep(_) | Operation::PushStepOfAnyWidth(_) => !self.clears_steps,
             Operation::Configure { patch, .. } => {
                 self.patches.iter().for_each(|later| patch.yield_to(later));
                 true

@@ -110,14 +110,15 @@ impl Transaction {
         let operation = Operation::PushStep(step.into());
         let view = self.store.shared().latest.get();
         let catalog = &view.contents.catalog;
-        let (mut layout, checked) = match self.checked_steps.take() {
-            Some(checked) => checked,
-            None => (self.store.shared().backlog.step_layout(), 0),
-        };
-        let mut unchecked = self.commands[checked..].iter().filter_map(Command::operation);
-        unchecked.try_for_each(|earlier| layout.follow(earlier, catalog))?;
+        let backlog = &self.store.shared().backlog;
+        let (layout, checked) =
+            self.checked_steps.get_or_insert_with(|| (backlog.step_layout(), 0));
+        for earlier in &self.commands[*checked..] {
+            earlier.operation().map_or(Ok(()), |earlier| layout.follow(earlier, catalog))?;
+            *checked += 1;
+        }
         layout.follow(&operation, catalog)?;
-        self.checked_steps = Some((layout, self.commands.len() + 1));
+        *checked += 1;
         Ok(self.push(operation))
     }
 

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Header, Item};
+use crate::replay::holds_priorities;
 use crate::{Dreams, End, Error, Filter, MemoryId, Result, Snapshot, Step};
 
 impl Snapshot {
     /// All that the store holds, in the order that a [`Restore`](super::Restore) takes it.
     ///
     /// Damaged versions of states are left out. So are the steps that are known to be damaged, and
-    /// the step before such a gap in a stream ends its episode. Any other damage is an error in the stream:
+    /// the step before such a gap in a stream ends its episode. Saved priorities are then left
+    /// out too, since they would go to other steps. Any other damage is an error in the stream:
     /// start again from [`without_damaged_memories`](Self::without_damaged_memories) to avoid it.
     pub fn items(&self) -> impl Iterator<Item = Result<Item>> {
         let header = std::iter::once(Ok(Item::Header(self.header())));
@@ -77,6 +79,7 @@ impl Snapshot {
                 versions.extend(version?);
             }
         }
+        versions.retain(|bytes| !holds_priorities(bytes) || self.damaged_steps().next().is_none());
         Ok((!versions.is_empty()).then(|| Item::State { name: name.into(), versions }))
     }
 }

@@ -22,6 +22,7 @@ use super::placing::{Arrival, Placing};
 use super::{Bookmark, Bookmarks, Header, Item};
 use crate::error::require;
 use crate::model::Score;
+use crate::replay::holds_priorities;
 use crate::write::Command;
 use crate::{Claim, Memory, MemoryId, Result, Settings, Store, Transaction, limits};
 
@@ -104,7 +105,7 @@ struct Source {
     placing: Placing,
     /// The ids, in the stream, of the memories that have not slept.
     awake: Vec<MemoryId>,
-    has_steps: bool,
+    steps_met: u64,
 }
 
 #[allow(clippy::missing_errors_doc, reason = "they are the same for all, and stand on the type")]
@@ -173,16 +174,16 @@ impl<'a> Restore<'a> {
                     if self.steps_claim.is_none() {
                         self.steps_claim = Some(self.store.claim(Claim::STEPS)?);
                     }
-                    if !self.source.has_steps {
+                    if self.source.steps_met == 0 {
                         // The source's steps must not carry on the episodes of the store's.
                         self.batch.end_episode();
                     }
                     // A log of release 0.1.0 may hold several widths.
                     self.batch.push_step_of_any_width(step);
                 }
-                self.source.has_steps = true;
+                self.source.steps_met += 1;
             }
-            Item::State { name, versions } if is_new => self.add_state(&name, versions),
+            Item::State { name, versions } if is_new => self.add_state(&name, versions)?,
             Item::State { .. } => {}
         }
         self.end_record();
@@ -311,14 +312,25 @@ impl<'a> Restore<'a> {
     }
 
     /// A state of the store's own, such as its robot's brain, is never replaced.
-    fn add_state(&mut self, name: &str, versions: Vec<Vec<u8>>) {
+    fn add_state(&mut self, name: &str, versions: Vec<Vec<u8>>) -> Result<()> {
         self.restores_budget |= self.equals_source();
         if !self.store.shared().latest.get().contents.catalog.states.versions(name).is_empty() {
-            return log::info!("the store keeps its own state {name:?}");
+            log::info!("the store keeps its own state {name:?}");
+        } else if versions.iter().any(|bytes| holds_priorities(bytes)) && self.renumbers_steps()? {
+            log::info!("the priorities {name:?} are left out, since their steps have new numbers");
+        } else {
+            for bytes in versions {
+                self.batch.put_state(name, bytes);
+            }
         }
-        for bytes in versions {
-            self.batch.put_state(name, bytes);
-        }
+        Ok(())
+    }
+
+    /// Whether the source's steps, which have all been met, have other numbers in the store.
+    fn renumbers_steps(&mut self) -> Result<bool> {
+        self.commit()?;
+        let first = self.source.header.as_ref().map_or(0, |header| header.first_step);
+        Ok(self.store.snapshot().step_range().end != first.saturating_add(self.source.steps_met))
     }
 
     /// Whether the store is to equal the source: it has no other memories, and the same settings.

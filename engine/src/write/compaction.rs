@@ -24,6 +24,7 @@ impl Writer {
             log_bytes: self.log.position.end,
             log_commit_bytes: self.log.commit_bytes(),
             log_live_bytes: self.catalog().log_live,
+            step_bytes: self.catalog().step_bytes,
             log_is_fragile: self.log.position.is_fragile,
             block_bytes: self.log.block_bytes,
             has_other_writers: self.has_other_writers(),
@@ -31,7 +32,12 @@ impl Writer {
     }
 
     pub(super) fn segment_bytes_max(&self, incoming: u64) -> u64 {
-        space::segment_bytes_max(self.catalog().live_bytes() + incoming, self.bytes_max)
+        let catalog = self.catalog();
+        space::segment_bytes_max(
+            catalog.live_bytes() + incoming,
+            catalog.step_bytes,
+            self.bytes_max,
+        )
     }
 
     /// Does all maintenance that is worth the effort, as far as there is room for it.

@@ -200,6 +200,11 @@ impl Writer {
             (staged.write(catalog, &mut |parts| Ok(draft.add_record(parts)))?, Vec::new())
         } else {
             let mut segments = self.segment_writer(staged.schema.clone(), segment_bytes);
+            segments.lone_record_bytes_min = space::lone_record_bytes_min(
+                staged.record_bytes,
+                staged.state_bytes(),
+                self.bytes_max,
+            );
             (staged.write(catalog, &mut |parts| segments.add_record(parts))?, segments.finish()?)
         };
         self.append(delta, draft, segments, Some(staged))

@@ -145,3 +145,24 @@ fn steps_take_little_more_space_than_their_values() {
     let ratio = disk.bytes_used() as f64 / (20_000 * step.bytes()) as f64;
     assert!(ratio < 1.1, "{ratio}");
 }
+
+#[test]
+fn a_full_log_that_is_saved_with_weights_stays_near_the_size_of_both() {
+    let disk = SimulatedDisk::new(0);
+    let store = builder(&disk).open("/robot.mem").unwrap();
+    let mut settings = store.snapshot().settings().clone();
+    settings.steps_max = 20_000;
+    let (step, weights) = (Step::new(vec![0.5; 256], vec![0.5; 8], 0.0), vec![1; 300_000]);
+    let needed = 20_000 * step.bytes() + 2 * weights.len();
+    for commit in 0..120 {
+        let mut transaction = store.transaction();
+        transaction.configure(settings.clone()).put_state("weights", weights.clone());
+        for _ in 0..400 {
+            transaction.push_step(step.clone());
+        }
+        transaction.commit().unwrap();
+        let ratio = disk.bytes_used() as f64 / needed as f64;
+        // The store's log takes a twentieth of a store this small.
+        assert!(ratio < 1.15, "{ratio} after {commit} commits");
+    }
+}

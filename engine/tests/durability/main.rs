@@ -17,6 +17,7 @@ mod readers;
 mod reused_log;
 mod sample;
 mod simulation;
+mod steps;
 mod support;
 mod updates;
 mod writers;

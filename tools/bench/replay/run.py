@@ -7,6 +7,7 @@ Needs the package `dormouse-db`, those in requirements.txt, 10 GB of RAM and 8 G
 import argparse
 import functools
 import itertools
+import os
 import statistics
 import tempfile
 import time
@@ -50,6 +51,10 @@ class Work:
             buffer.add(obs=seen, act=self.action, rew=0.5, next_obs=following, done=step % EPISODE == EPISODE - 1)
             if step % EPISODE == EPISODE - 1:
                 buffer.on_episode_end()
+
+    def raw_bytes(self, steps: int) -> int:
+        """Each step has an observation, an action, a reward and a flag."""
+        return steps * (self.observations[0].nbytes + self.action.nbytes + 4 + 1)
 
     def store(self, path: Path, steps: int) -> dormouse.Store:
         store = dormouse.open(path, create=True)
@@ -137,19 +142,37 @@ def draws_and_pushes(work: Work, folder: Path, rounds: int) -> None:
         report(work, "The same, and wait until 1,000 are durable", found["durable"], best, None)
 
 
-def bytes_and_checkpoints(work: Work, folder: Path, rounds: int) -> None:
+def sizes(work: Work, folder: Path) -> None:
+    """The size of a log that has just become full, and then while each step is replaced twice."""
+    path, steps = folder / "sized.mem", work.steps_drawn_from
+    raw = work.raw_bytes(steps)
+
+    def taken() -> int:
+        return sum(file.stat().st_size for file in path.iterdir() if file.suffix != ".lock")
+
+    def show(what: str, size: float) -> None:
+        verdict = f"1.1: {'met' if size <= 1.1 * raw else 'missed'}"
+        row(work.name, what, f"{size / 1e6:,.1f} MB", f"{raw / 1e6:,.1f} MB raw", f"{size / raw:.3f} of raw", verdict)
+
+    work.store(path, steps).close()
+    show("Bytes on disk", taken())
+    found = []
+    with dormouse.open(path) as store:
+        for _ in range(200):
+            with store.transaction() as transaction:
+                work.push(transaction, steps // 100)
+            found.append(taken())
+    show("The same while steps expire, on average", statistics.mean(found))
+    show("The same at its peak", max(found))
+
+
+def checkpoints(work: Work, folder: Path, rounds: int) -> None:
     import gymnasium
     from dormouse import sb3
     from stable_baselines3 import SAC
 
     path = folder / "saved.mem"
     work.store(path, work.steps_saved).close()
-    # An observation, an action, a reward and a flag.
-    raw = work.steps_saved * (work.observations[0].nbytes + work.action.nbytes + 4 + 1)
-    taken = sum(file.stat().st_size for file in path.iterdir())
-    cells = f"{taken / 1e6:,.1f} MB", f"{raw / 1e6:,.1f} MB raw", f"{taken / raw:.3f} of raw"
-    verdict = f"1.1: {'met' if taken <= 1.1 * raw else 'missed'}"
-    row(work.name, "Bytes on disk", *cells, verdict)
 
     class World(gymnasium.Env):
         # Bounds other than 0 and 255 keep SB3 from transposing the pictures.
@@ -171,15 +194,32 @@ def bytes_and_checkpoints(work: Work, folder: Path, rounds: int) -> None:
             seen, following = work.observations[[step % EPISODE]], work.observations[[(step + 1) % EPISODE]]
             buffer.add(seen, following, work.action, np.ones(1), np.zeros(1, bool), [{}])
 
-    ours, peer = [], []
+    new_bytes = weights + np.random.default_rng(3).bytes(work.raw_bytes(NEW_STEPS))
+
+    def write_plain_file() -> None:
+        with open(folder / "plain", "wb") as file:
+            file.write(new_bytes)
+            file.flush()
+            os.fdatasync(file.fileno())
+
+    jobs: dict[str, Job] = {
+        "ours": lambda: buffer.commit({"weights": weights}),
+        "plain": write_plain_file,
+        "theirs": lambda: theirs.save_replay_buffer(folder / "buffer.pkl"),
+    }
+    found = []
     for _ in range(rounds):
         add_steps()
-        ours.append(medians({"": lambda: buffer.commit({"weights": weights})}, 1)[""])
-        peer.append(medians({"": lambda: theirs.save_replay_buffer(folder / "buffer.pkl")}, 1)[""])
-        # Or our next sync would wait for the disk to take that file, which SB3 has left in the page cache.
+        found.append(medians(jobs, 1))
+        # Or our next sync would wait for the disk to take the file that SB3 has left in the page cache.
         (folder / "buffer.pkl").unlink()
+        (folder / "plain").unlink()
+        os.sync()
+    # Means, so that the commits which also merge segments count.
+    means = {name: statistics.mean(seconds[name] for seconds in found) for name in jobs}
     what = f"Checkpoint after 1,000 new steps among {work.steps_saved:,}"
-    report(work, what, statistics.median(ours), statistics.median(peer), 20, "ms")
+    report(work, what, means["ours"], means["theirs"], 20, "ms")
+    report(work, "Its new bytes alone, synced to a plain file", means["plain"], means["theirs"], None, "ms")
     buffer.store.close()
 
 
@@ -200,8 +240,9 @@ def main() -> None:
     for work in works:
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
             draws_and_pushes(work, Path(folder), options.rounds)
+            sizes(work, Path(folder))
             if not options.no_checkpoints:
-                bytes_and_checkpoints(work, Path(folder), min(options.rounds, 5))
+                checkpoints(work, Path(folder), options.rounds)
 
 
 if __name__ == "__main__":

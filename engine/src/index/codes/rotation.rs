@@ -21,7 +21,7 @@ impl Rotation {
     pub fn new(dimensions: usize) -> Self {
         // The signs are part of the file format, so they come from a hash whose output is specified.
         let chunk = |chunk: u64| {
-            let bits = xxhash_rust::xxh3::xxh3_64(&chunk.to_le_bytes());
+            let bits = twox_hash::XxHash3_64::oneshot(&chunk.to_le_bytes());
             std::array::from_fn(|lane| if bits >> lane & 1 == 0 { 0.5 } else { -0.5 })
         };
         let mut signs = Buffer::default();

@@ -10,11 +10,10 @@
 
 use std::borrow::Borrow;
 
-use xxhash_rust::xxh3::xxh3_64_with_seed;
-
 use super::Sightings;
 use crate::catalog::Row;
 use crate::format::Labels;
+use crate::format::checksum;
 use crate::index::{self, Cost, Index, Search};
 use crate::model::NumberedSchema;
 use crate::{Memory, MemoryId, Orientation, Place, Result, StoredFields, Value, Vector};
@@ -50,7 +49,7 @@ impl Rule<'_> {
     /// A hash that two memories of the same thing share. It needs only RAM.
     pub fn digest(fields: &StoredFields<'_>, row: &Row) -> u64 {
         let Labels { modalities, frame, tags, .. } = &*row.labels;
-        xxh3_64_with_seed(&statement(frame.as_deref(), tags, fields.iter()), *modalities)
+        checksum(&statement(frame.as_deref(), tags, fields.iter()), *modalities)
     }
 
     /// `None` if the memory can merge with no other.
@@ -154,7 +153,7 @@ fn statement<'a>(
     };
     frame.inspect(|frame| put(b'@', frame.as_bytes()));
     let mut tags: Vec<_> = tags.iter().collect();
-    tags.sort_by_cached_key(|tag| xxh3_64_with_seed(tag.as_bytes(), 0));
+    tags.sort_by_cached_key(|tag| checksum(tag.as_bytes(), 0));
     tags.dedup();
     tags.iter().for_each(|tag| put(b'#', tag.as_bytes()));
     for (name, value) in fields.filter(|(name, _)| !Sightings::FIELDS.contains(name)) {

@@ -20,8 +20,9 @@ impl Staged<'_> {
         if self.counters.slept_at > self.counters.revision {
             delta.counters.slept_at = delta.counters.revision;
         }
-        delta.schema =
-            (self.schema != catalog.schema).then(|| format::schema::encode(&self.schema));
+        // A step cannot be read without its layout, so salvage must not depend on an earlier frame.
+        let has_schema = self.schema != catalog.schema || !self.steps.is_empty();
+        delta.schema = has_schema.then(|| format::schema::encode(&self.schema));
         delta.forgotten =
             self.forgotten.iter().copied().filter(|id| catalog.contains(*id)).collect();
         delta.counters.evicted = catalog.counters.evicted.max(self.counters.evicted);

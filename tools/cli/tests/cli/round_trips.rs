@@ -13,8 +13,6 @@ enum Loss {
     Header,
     Dreams,
     Steps,
-    /// The steps are numbered from 0 again.
-    StepNumbers,
     States,
     Ids,
     Payloads,
@@ -29,7 +27,6 @@ impl Loss {
     fn remove_from(self, item: &mut Item) -> bool {
         match (self, item) {
             (Self::Header, Item::Header(header)) => *header = Header::default(),
-            (Self::StepNumbers, Item::Header(header)) => header.first_step = 0,
             (Self::Dreams, Item::Memory { memory, .. }) => return memory.dream.is_none(),
             (Self::Steps, Item::Step(_)) | (Self::States, Item::State { .. }) => return false,
             (Self::Ids, Item::Memory { id, .. }) => *id = MemoryId(0),
@@ -82,8 +79,8 @@ fn a_backup_holds_everything() {
 }
 
 #[test]
-fn a_salvage_holds_all_but_the_numbers_of_steps() {
-    check(&["salvage s copy"], &[Loss::StepNumbers]);
+fn a_salvage_holds_everything() {
+    check(&["salvage s copy"], &[]);
 }
 
 #[test]
