@@ -33,6 +33,12 @@ impl Scene {
         &self.sources
     }
 
+    /// Gives the dream a tag once it is [kept](crate::Night::keep).
+    #[must_use]
+    pub fn tag(self, tag: impl Into<String>) -> Self {
+        Self { memory: self.memory.tag(tag), ..self }
+    }
+
     pub(crate) fn into_memory(self, reaction: f32, night: u64) -> Memory {
         Memory { dream: Some(Dream { sources: self.sources, reaction, night }), ..self.memory }
     }

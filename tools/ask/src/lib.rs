@@ -17,6 +17,9 @@ pub use heading::heading;
 pub use keywords::Keywords;
 pub use visits::{Visit, Visits};
 
+/// The tag of a dream whose reaction is how strange its scene is, and not a feeling.
+pub const STRANGENESS_TAG: &str = "strangeness";
+
 /// Up to so many memories, an exact search costs little beside the text encoder.
 const EXACT_MEMORIES_MAX: usize = 50_000;
 

@@ -168,9 +168,9 @@ pub(super) fn dream(night: &mut Night, snapshot: Snapshot, dreams: usize) -> Res
     };
     for done in 0..dreams {
         progress::show("dreaming", done as f32 / dreams as f32);
-        if night.dream(react)?.is_none() {
-            return Ok(done);
-        }
+        let Some(scene) = night.draw()? else { return Ok(done) };
+        let reaction = react(&scene);
+        night.keep(scene.tag(dormouse_ask::STRANGENESS_TAG), reaction)?;
     }
     Ok(dreams)
 }

@@ -150,6 +150,7 @@ fn a_dream_reacts_more_to_a_stranger_scene() {
     for dream in dreams {
         let source = dream["sources"]["sensory"].as_u64().unwrap() as usize;
         assert_eq!(dream["reaction"], [0.5, 0.25, 0.0, 0.75][source - 1]);
+        assert_eq!(dream["tags"][0], "strangeness");
     }
 }
 
