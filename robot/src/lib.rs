@@ -38,8 +38,8 @@ pub use body::{
 };
 pub use error::{Error, Result};
 pub use life::{
-    Decider, Figures, Options, PastDay, Report, Robot, Size, Sleep, Tick, Whereabouts, decisions,
-    reward,
+    Decider, Figures, Options, PastDay, Report, Robot, Size, Sleep, Tick, Today, Whereabouts,
+    decisions, reward,
 };
 
 /// The reference robot's `robot.toml`.

@@ -38,7 +38,7 @@ pub use options::{Options, Size};
 use perception::Perception;
 pub use reward::reward;
 pub use tick::Tick;
-pub use watch::PastDay;
+pub use watch::{PastDay, Today};
 pub use whereabouts::Whereabouts;
 
 use crate::{Board, Body, Emergency, Result, state};
@@ -101,6 +101,7 @@ pub struct Robot<B: Board> {
     impasse: Impasse,
     decisions: Page,
     record: Record,
+    today: Today,
     /// While the brain awaits an outcome: what it is to feel beside the reward.
     pending: Option<f32>,
     /// Whether a reflex decided the last tick.
@@ -157,6 +158,7 @@ impl<B: Board> Robot<B> {
             localiser: Localiser::open(&snapshot, home, record.whereabouts.pose)?,
             learners: Learners::open(&snapshot, &options)?,
             decisions: Page::newest(&snapshot),
+            today: Today::restore(&snapshot, record.ticks_awake),
             impasse: Impasse::default(),
             options,
             perception,
@@ -187,7 +189,11 @@ impl<B: Board> Robot<B> {
             let mut sleep = None;
             while sleep.is_none() && !self.is_told_to_stop() {
                 if self.is_tired() {
+                    let whole_day = self.today;
                     sleep = self.sleep_unless_busy(&mut watch)?;
+                    if sleep.is_some() {
+                        self.note_day(number, &whole_day)?;
+                    }
                 } else if run.ticks < ticks {
                     let tick = self.tick()?;
                     run.add(&tick, self.body.readings());
@@ -198,9 +204,6 @@ impl<B: Board> Robot<B> {
                 }
             }
             let sleeps = sleep.is_some();
-            if sleeps {
-                self.note_day(number, &today)?;
-            }
             today.sleeps = sleeps.into();
             run.sleeps += today.sleeps;
             today.evicted = self.store.snapshot().stats().evicted - evicted_before;
@@ -221,6 +224,16 @@ impl<B: Board> Robot<B> {
     /// Which day of its life this is, from 1.
     pub fn day(&self) -> u64 {
         self.store.snapshot().stats().sleeps + 1
+    }
+
+    /// The sums of this day, over all the runs that it has had.
+    pub fn today(&self) -> &Today {
+        &self.today
+    }
+
+    /// Whether it has just heard something loud enough to startle or wake it.
+    pub fn is_startled(&self) -> bool {
+        self.body.readings().loudness() > SIGNAL_STRONG
     }
 
     /// Its sensors, faults and brake.
@@ -293,6 +306,7 @@ impl<B: Board> Robot<B> {
         self.localiser.save(&snapshot, &mut transaction);
         self.learners.save(&snapshot, &mut transaction);
         self.decisions.save(&mut transaction);
+        self.today.save(&mut transaction);
         self.body.board().save(&mut transaction);
         transaction
     }

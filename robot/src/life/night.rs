@@ -2,7 +2,7 @@
 
 use dormouse_brain::senses::closeness;
 
-use super::{Report, Robot, SIGNAL_STRONG};
+use super::{Report, Robot, SIGNAL_STRONG, Today};
 use crate::{Board, Error, Readings, Result};
 
 /// How long a night is put off while another program holds the store up: a minute.
@@ -42,7 +42,7 @@ impl<B: Board> Robot<B> {
         // The habits and landmarks that have faded are lost here.
         self.learners.restore(&self.store.snapshot())?;
         self.localiser.restore(&self.store.snapshot())?;
-        self.record.ticks_awake = 0;
+        (self.record.ticks_awake, self.today) = (0, Today::default());
         self.save_record()?;
         let (consolidated, forgotten) = (night.nrem().consolidated, night.nrem().forgotten.len());
         let merged = night.nrem().merged();

@@ -5,7 +5,7 @@ use std::time::Duration;
 use dormouse_brain::{Event, Veto};
 
 use super::reward::verdict;
-use super::{Decider, Robot, SIGNAL_STRONG, reward};
+use super::{Decider, Robot, reward};
 use crate::{Action, Board, Result, TICK};
 
 /// The map, the landmarks, the day's clock and the small learners are saved after so many ticks.
@@ -58,7 +58,7 @@ impl<B: Board> Robot<B> {
         if let Some(flinch) = self.pending.take() {
             self.brain.outcome(reward + flinch, None)?;
         }
-        if readings.loudness() > SIGNAL_STRONG {
+        if self.is_startled() {
             self.brain.feel(Event::Startle(readings.loudness()));
         }
 
@@ -87,11 +87,13 @@ impl<B: Board> Robot<B> {
         let was_reflex = std::mem::replace(&mut self.is_reflex, decider == Decider::Reflex);
         self.pending = Some(if self.is_reflex && !was_reflex { FLINCH } else { 0.0 });
         self.decisions.push(decider);
+        let (vetoes, reaction) = (decision.vetoes, decision.reaction);
+        let tick = Tick { reward, collided, action, decider, vetoes, reaction, lag };
+        self.today.add(&tick, self.body.readings());
         self.record.ticks_awake += 1;
         if self.record.ticks_awake.is_multiple_of(SAVE_TICKS) {
             self.save_record()?;
         }
-        let (vetoes, reaction) = (decision.vetoes, decision.reaction);
-        Ok(Tick { reward, collided, action, decider, vetoes, reaction, lag })
+        Ok(tick)
     }
 }

@@ -1,8 +1,10 @@
 //! What those who watch a robot can read of it, and do to it.
 
+use std::time::{Duration, Instant};
+
 use dormouse::{Dreams, Filter};
 use dormouse_robot::sim::Breakage;
-use dormouse_robot::{PastDay, Report};
+use dormouse_robot::{PastDay, Report, Robot};
 
 use crate::life::{born, options};
 use crate::world::hall;
@@ -23,6 +25,25 @@ fn a_remote_is_felt_for_one_tick_even_without_a_microphone() {
     remote.bang();
     assert_eq!(feel(), [false, true, true]);
     assert_eq!(feel(), [false; 3]);
+
+    remote.until(Instant::now()).scold();
+    remote.until(Instant::now() + Duration::from_secs(600)).praise();
+    assert_eq!(feel(), [true, false, false]);
+}
+
+#[test]
+fn the_sums_of_a_day_outlast_a_restart() {
+    let world = hall();
+    let (mut robot, store, _folder) = born(&world, options());
+    let morning = robot.live(60, |_, _| {}).unwrap();
+    robot.close().unwrap();
+
+    let mut robot = Robot::open(&store, world.body().unwrap(), options()).unwrap();
+    assert_eq!((robot.today().ticks, robot.today().reward), (60, morning.reward));
+    let evening = robot.live(40, |_, _| {}).unwrap();
+    let day = PastDay::read(&store.snapshot()).unwrap()[0];
+    assert_eq!((day.ticks, robot.today().ticks), (100, 0));
+    assert!((day.reward - morning.reward - evening.reward).abs() < 1e-9);
 }
 
 #[test]
