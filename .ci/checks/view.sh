@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the page's types and format, and then uses it in Chromium.
+# Checks the page's types and format, and then uses it in Chromium and Firefox.
 set -euo pipefail
 source .ci/built.sh
 tools=$PWD/target/ci/view

@@ -3,6 +3,9 @@
 #
 # Usage: robot/kernel/run.sh [BINARY]     (default: builds target/debug/dormouse)
 #
+# With VIEW_PORT=N it checks nothing, but lets the robot live until it is stopped, and forwards its
+# page to 127.0.0.1:N. The page's browser tests use that.
+#
 # Needs Debian 12 on x86-64, with gcc, make and package lists. It installs nothing: about 250 MB of
 # packages are unpacked into target/kernel.
 set -euo pipefail
@@ -39,13 +42,15 @@ cp "$here/init" guest
 cp root/bin/busybox guest/bin
 cp "$binary" guest/bin/dormouse
 ldd "$binary" | grep -o '/[^ ]*' | xargs cp --parents -L -t guest
-find modules root/lib/modules \( -path 'modules/*.ko' -o -name configfs.ko -o -name i2c-dev.ko \) \
-    -exec cp -t guest/modules {} +
+find modules root/lib/modules \( -path 'modules/*.ko' -o -name configfs.ko -o -name i2c-dev.ko \
+    -o -name e1000.ko \) -exec cp -t guest/modules {} +
 (cd guest && find . | "$root/bin/busybox" cpio -o -H newc) >initrd
 
+network=()
+[[ -z ${VIEW_PORT:-} ]] || network=(-nic "user,model=e1000,restrict=on,hostfwd=tcp:127.0.0.1:$VIEW_PORT-:7879")
 LD_LIBRARY_PATH=$root/usr/lib/x86_64-linux-gnu:$root/lib/x86_64-linux-gnu \
     QEMU_MODULE_DIR=$root/usr/lib/x86_64-linux-gnu/qemu \
     timeout --foreground 600 root/usr/bin/qemu-system-x86_64 -L root/usr/share/qemu -L root/usr/share/seabios \
     -m 512 -nodefaults -display none -serial stdio -no-reboot -kernel root/boot/vmlinuz-* -initrd initrd \
-    -append 'console=ttyS0 quiet panic=-1' </dev/null | tee log
+    "${network[@]}" -append "console=ttyS0 quiet panic=-1 ${VIEW_PORT:+view=1}" </dev/null | tee log
 grep -q 'all done' log && ! grep -q FAILED log

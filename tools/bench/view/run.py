@@ -18,13 +18,14 @@ from playwright.sync_api import Page, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[3]
 FIRST_VIEW, INDEXES = "First view, from starting the command", "Nearest memories ready, from the same start"
-TARGETS_MS = {FIRST_VIEW: 1000, INDEXES: None}
+FIRST_SEARCH = "The first search of notes and tags"
+TARGETS_MS = {FIRST_VIEW: 1000, INDEXES: None, FIRST_SEARCH: None}
 CLICK_MS_MAX = 200
 # Notes when the user last acted, and when the frame after the last answer was done.
 STOPWATCH = """
 const now = () => performance.timeOrigin + performance.now();
 const watch = (window.watch = { acted: 0, drawn: 0, pending: 0, now });
-for (const type of ["pointerup", "change"]) addEventListener(type, () => (watch.acted = now()), true);
+for (const type of ["pointerup", "keydown", "change"]) addEventListener(type, () => (watch.acted = now()), true);
 const plainFetch = fetch;
 window.fetch = async (url, options) => {
   if (url.startsWith("api/store")) return plainFetch(url, options);
@@ -76,7 +77,21 @@ def clicks(page: Page) -> dict[str, Callable[[], object]]:
         "Dreams": page.get_by_role("link", name="Dreams").click,
         "Forgetting": page.get_by_role("link", name="Forgetting").click,
         "Back to all memories": page.get_by_role("link", name="Memories").click,
+        "Opening a dot": lambda: open_dot(page),
+        "A condition": lambda: type_into(page, "Where", "score > 2"),
+        FIRST_SEARCH: lambda: type_into(page, "Search", "garden"),
+        "A later search of notes and tags": lambda: type_into(page, "Search", "hall"),
     }
+
+
+def open_dot(page: Page) -> None:
+    for key in ["ArrowLeft", "Enter"]:
+        page.get_by_role("application").press(key)
+
+
+def type_into(page: Page, label: str, text: str) -> None:
+    page.get_by_label(label, exact=True).fill(text)
+    page.keyboard.press("Enter")
 
 
 def main() -> None:

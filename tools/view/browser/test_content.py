@@ -3,8 +3,9 @@
 from pathlib import Path
 from urllib.parse import urljoin
 
+import pytest
 from playwright.sync_api import Page, expect
-from stores import MARKUP, fill_album, remember, run, serve
+from stores import MARKUP, Start, fill_album, remember, run
 
 
 def test_markup_stays_text(page: Page, album: str) -> None:
@@ -34,15 +35,16 @@ def test_a_picture_a_sound_and_a_scan_are_shown(page: Page, album: str) -> None:
     expect(page.locator(".closeup figure .beam")).to_be_visible()
 
 
-def test_a_payload_that_could_run_is_a_download_and_a_false_one_is_a_sketch(page: Page, album: str) -> None:
+def test_a_payload_that_could_run_is_a_download_and_a_false_one_is_called_broken(page: Page, album: str) -> None:
     page.goto(f"{album}#/memories?memory=4")
     expect(page.get_by_text("Download its image/svg+xml")).to_be_visible()
     with page.expect_download():
         page.evaluate("location.href = 'api/payload?id=4'")
-    for memory in [5, 6]:
+    for memory, kind in [(5, "picture"), (6, "scan")]:
         page.goto(f"{album}#/memories?memory={memory}")
         expect(page.locator("#closeup-title")).to_have_text(f"Memory #{memory}")
         expect(page.locator(".closeup figure .trace")).to_be_visible()
+        expect(page.locator(".closeup figure")).to_have_text(f"Broken {kind}")
     expect(page).to_have_title("album.mem · Dormouse")
 
 
@@ -56,22 +58,29 @@ def test_forgetting_names_what_goes_tonight_and_the_budget(page: Page, album: st
     expect(page.get_by_text("Not remembered")).to_be_visible()
 
 
-def test_forgetting_counts_merges_and_says_why_a_budget_would_take_a_memory(page: Page, tmp_path: Path) -> None:
+def test_forgetting_counts_merges_and_says_why_a_budget_would_take_a_memory(
+    page: Page, tmp_path: Path, start: Start
+) -> None:
     store = tmp_path / "parked.mem"
     run("init", store, "--modality", "v:1:l2", "--max-size", "1MB", "--merge-within", "v=0.5")
     remember(store, *({"vectors": {"v": [value]}} for value in (0, 0.1, 10)))
-    with serve("view", store) as url:
-        page.goto(f"{url}#/forgetting")
-        expect(page.locator(".panel", has_text="Merged tonight")).to_contain_text("into 1 other")
-        cards = page.locator(".panel", has_text="What a full budget removes first").locator(".card")
-        expect(cards).to_contain_text(["#2 stands in for it", "the lowest score", "the lowest score"])
-        page.goto("about:blank")
+    url = start("view", store)
+    page.goto(f"{url}#/forgetting")
+    expect(page.locator(".panel", has_text="Merged tonight")).to_contain_text("into 1 other")
+    cards = page.locator(".panel", has_text="What a full budget removes first").locator(".card:first-child")
+    expect(cards).to_contain_text(["#2 stands in for it", "the lowest score", "the lowest score"])
+    expect(page.locator(".listing .card")).to_contain_text(["merges into #"])
+    run("sleep", store)
+    page.get_by_role("link", name="Memories").click()
+    page.locator(".card", has_text="seen 2 times").click()
+    expect(page.locator(".closeup dl")).to_contain_text("Seen2 timesFirst seen")
 
 
 def test_the_time_can_be_typed(page: Page, album: str) -> None:
     page.goto(album)
-    expect(page.get_by_label("Until")).to_have_value("1970-01-01T00:07")
+    expect(page.get_by_label("Until")).to_have_value("1970-01-01T00:07:00Z")
     page.get_by_label("From").fill("1970-01-01T00:05")
+    page.keyboard.press("Enter")
     expect(page.get_by_text("3 memories, by similarity")).to_be_visible()
 
 
@@ -85,101 +94,81 @@ def test_the_theme_follows_the_system_and_a_choice_outlives_a_reload(page: Page,
     expect(page.locator("body")).to_have_css("background-color", day)
 
 
-def test_an_empty_store_says_what_to_do_and_fills_by_itself(page: Page, tmp_path: Path) -> None:
+def test_an_empty_store_says_what_to_do_and_fills_by_itself(page: Page, tmp_path: Path, start: Start) -> None:
     store = tmp_path / "new.mem"
     run("init", store, "--modality", "visual:2:l2")
-    with serve("view", store) as url:
-        page.goto(url)
-        for tab, advice in [
-            ("Dreams", "dormouse sleep new.mem"),
-            ("Forgetting", "nothing to forget"),
-            ("Live", "dormouse run new.mem --sim --view"),
-            ("Memories", "dormouse import new.mem"),
-        ]:
-            page.get_by_role("link", name=tab).click()
-            expect(page.get_by_text(advice)).to_be_visible()
-        remember(store, {"vectors": {"visual": [1, 2]}, "place": [3, 4]})
-        expect(page.get_by_text("1 memory, by place")).to_be_visible()
-        page.get_by_role("application").click()
-        expect(page.locator("#closeup-title")).to_have_text("Memory #1")
-        page.goto("about:blank")
+    url = start("view", store)
+    page.goto(url)
+    for tab, advice in [
+        ("Dreams", f"dormouse sleep {store}"),
+        ("Forgetting", "nothing to forget"),
+        ("Live", f"dormouse run {store} --sim --view"),
+        ("Memories", f"dormouse import {store}"),
+    ]:
+        page.get_by_role("link", name=tab).click()
+        expect(page.get_by_text(advice)).to_be_visible()
+    remember(store, {"vectors": {"visual": [1, 2]}, "place": [3, 4]})
+    expect(page.get_by_text("1 memory, by place")).to_be_visible()
+    page.get_by_role("application").click()
+    expect(page.locator("#closeup-title")).to_have_text("Memory #1")
 
 
-def test_a_filter_that_leaves_the_map_bare_changes_the_layout(page: Page, tmp_path: Path) -> None:
-    store = tmp_path / "mixed.mem"
-    run("init", store, "--modality", "visual:1:l2", "--modality", "audio:1:l2")
-    remember(store, {"vectors": {"visual": [1]}, "place": [3, 4]}, {"vectors": {"audio": [1]}})
-    with serve("view", store) as url:
-        page.goto(url)
-        expect(page.get_by_text("1 of 2 memories, by place")).to_be_visible()
-        page.get_by_label("Modality").select_option("audio")
-        expect(page.get_by_text("1 memory, by similarity in audio")).to_be_visible()
-        page.goto("about:blank")
-
-
-def test_a_close_up_follows_its_memory_until_it_is_forgotten(page: Page, tmp_path: Path) -> None:
+def test_a_close_up_follows_its_memory_until_it_is_forgotten(page: Page, tmp_path: Path, start: Start) -> None:
     store = tmp_path / "album.mem"
     fill_album(store)
-    with serve("view", store) as url:
-        page.goto(f"{url}#/memories?memory=1")
-        expect(page.locator(".closeup .figures")).to_contain_text("99")
-        run("pin", store, 1)
-        expect(page.locator(".closeup .figures")).to_contain_text("pinned")
-        run("forget", store, 1)
-        expect(page.get_by_text("Not remembered")).to_be_visible()
-        page.goto("about:blank")
+    url = start("view", store)
+    page.goto(f"{url}#/memories?memory=1")
+    expect(page.locator(".closeup .figures")).to_contain_text("99")
+    run("pin", store, 1)
+    expect(page.locator(".closeup .figures")).to_contain_text("pinned")
+    run("forget", store, 1)
+    expect(page.get_by_text("Not remembered")).to_be_visible()
 
 
-def test_under_the_dot_product_the_nearest_show_their_products(page: Page, tmp_path: Path) -> None:
+def test_under_the_dot_product_the_nearest_show_their_products(page: Page, tmp_path: Path, start: Start) -> None:
     store, rows = tmp_path / "words.mem", tmp_path / "rows.jsonl"
     rows.write_text("".join(f'{{"vectors":{{"words":[{value}]}}}}\n' for value in (1, 0, 3, -2)))
     run("init", store, "--modality", "words:1:dot")
     run("import", store, rows)
-    with serve("view", store) as url:
-        page.goto(f"{url}#/memories?memory=1")
-        expect(page.locator(".nearest .card")).to_contain_text(["product 3", "product 0", "product −2"])
-        page.goto("about:blank")
+    url = start("view", store)
+    page.goto(f"{url}#/memories?memory=1")
+    expect(page.locator(".nearest .card")).to_contain_text(["product 3", "product 0", "product −2"])
 
 
-def test_a_new_store_in_the_same_place_takes_the_page_over(page: Page, tmp_path: Path) -> None:
+def test_a_new_store_in_the_same_place_takes_the_page_over(page: Page, tmp_path: Path, start: Start) -> None:
     store, other = tmp_path / "album.mem", tmp_path / "other.mem"
     fill_album(store)
     run("init", other, "--modality", "audio:1:l2")
-    with serve("view", store) as url:
-        page.goto(f"{url}#/memories?memory=1&modality=<b>sight")
-        expect(page.locator(".nearest .card")).to_have_count(4)
-        page.wait_for_load_state("networkidle")
-        store.rename(tmp_path / "old.mem")
-        other.rename(store)
-        expect(page.get_by_text("Nothing is remembered yet")).to_be_visible()
-        expect(page.locator(".closeup")).to_have_count(0)
-        page.goto("about:blank")
+    url = start("view", store)
+    page.goto(f"{url}#/memories?memory=1&modality=<b>sight")
+    expect(page.locator(".nearest .card")).to_have_count(4)
+    page.wait_for_load_state("networkidle")
+    store.rename(tmp_path / "old.mem")
+    other.rename(store)
+    expect(page.get_by_text("Nothing is remembered yet")).to_be_visible()
+    expect(page.locator(".closeup")).to_have_count(0)
 
 
-def test_frames_fields_conditions_and_updates(page: Page, tmp_path: Path) -> None:
+@pytest.mark.failing_requests
+def test_frames_fields_conditions_and_updates(page: Page, tmp_path: Path, start: Start) -> None:
     store = tmp_path / "house.mem"
     run("init", store, "--modality", "visual:1:l2")
     cup = {"key": "cup", "place": [1, 2], "frame": "floor1", "orientation": 1.5708, "fields": {MARKUP: MARKUP}}
     hall = {"vectors": {"visual": [1]}, "place": [3, 4], "frame": "floor1", "fields": {"room": "hall"}}
     remember(store, cup, hall, {"place": [9, 9]})
-    with serve("view", store) as url:
-        page.goto(f"{url}#/memories?memory=1&layout=dropped")
-        expect(page.get_by_text("2 of 3 memories, by place in floor1.")).to_be_visible()
-        expect(page.locator(".card[data-id='1']")).to_contain_text("90° · floor1 · <img")
-        expect(page.locator(".closeup").get_by_text(MARKUP, exact=True)).to_have_count(2)
-        remember(store, {"key": "cup", "fields": {"room": "pantry"}})
-        expect(page.locator(".closeup")).to_contain_text("pantry")
+    url = start("view", store)
+    page.goto(f"{url}#/memories?memory=1&layout=dropped")
+    expect(page.get_by_text("2 of 3 memories, by place in floor1.")).to_be_visible()
+    expect(page.locator(".card[data-id='1']")).to_contain_text("90° · floor1 · <img")
+    expect(page.locator(".closeup").get_by_text(MARKUP, exact=True)).to_have_count(2)
+    remember(store, {"key": "cup", "fields": {"room": "pantry"}})
+    expect(page.locator(".closeup")).to_contain_text("pantry")
 
-        page.get_by_label("Frame").select_option(label="No frame")
-        expect(page.get_by_text("1 memory, by place without a frame.")).to_be_visible()
-        page.get_by_text("Clear filters").click()
-        page.get_by_label("Where").fill("room = 'hall'")
-        page.keyboard.press("Enter")
-        expect(page.get_by_text("1 memory, by place in floor1.")).to_be_visible()
-        page.goto("about:blank")
-
-        # The browser logs a refusal as an error, so this needs a page whose console is not checked.
-        assert page.context.browser
-        with page.context.browser.new_page() as other:
-            other.goto(f"{url}#/memories?where=score > 0 and rom = 'hall'")
-            expect(other.locator(".mistake")).to_contain_text("at character 15")
+    page.get_by_label("Frame").select_option(label="No frame")
+    expect(page.get_by_text("1 memory, by place without a frame.")).to_be_visible()
+    page.get_by_text("Clear filters").click()
+    page.get_by_label("Where").fill("room = 'hall'")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("1 memory, by place in floor1.")).to_be_visible()
+    page.goto(f"{url}#/memories?where=score > 0 and rom = 'hall'")
+    expect(page.locator(".mistake")).to_contain_text("at character 15")

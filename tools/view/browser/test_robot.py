@@ -4,14 +4,15 @@ import re
 from pathlib import Path
 
 import pytest
+from looking import figure, shown
 from playwright.sync_api import Page, expect
-from stores import serve
+from stores import Start, lines, short_days
 
 
-def shown(page: Page) -> int:
-    """How many memories pass the filters. The robot's habits are among them, but have no place."""
-    text = page.locator(".explore [role=status]").first.inner_text()
-    return int(re.findall(r"([\d,]+) memor", text)[0].replace(",", ""))
+def felt(page: Page, robot: str) -> str:
+    """The id of a memory that has a feeling, which the robot's landmarks and habits have not."""
+    answer = page.request.get(f"{robot}api/map?columns=1&rows=1&modality=emotion").json()
+    return str(answer["list"]["cards"][0]["id"])
 
 
 def test_the_timeline_marks_days_and_nights_and_narrows_the_map(page: Page, robot: str) -> None:
@@ -37,8 +38,7 @@ def test_the_timeline_marks_days_and_nights_and_narrows_the_map(page: Page, robo
 
 
 def test_the_keyboard_opens_a_memory_from_the_map_and_closes_it(page: Page, robot: str) -> None:
-    # The filter leaves out the landmarks, which have a place but no feeling.
-    page.goto(f"{robot}#/memories?colour=feeling&where=fields.action >= 0")
+    page.goto(f"{robot}#/memories?colour=feeling&where=id = {felt(page, robot)}")
     expect(page.locator(".legend.feeling")).to_be_visible()
     canvas = page.get_by_role("application")
     for key in ["ArrowLeft", "ArrowUp"]:
@@ -88,17 +88,40 @@ def test_each_view_fits_a_phone(page: Page, robot: str, view: str) -> None:
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
-def test_a_living_robot_shows_and_feels_the_buttons(page: Page, tmp_path: Path) -> None:
-    plan = tmp_path / "plan.txt"
-    plan.write_text("........\n" * 4 + "...c....\n")
-    with serve("run", tmp_path / "live.mem", "--sim", "--view", "--map", plan, "--day", "300") as url:
-        page.goto(url)
-        expect(page.get_by_text("Day 1: awake")).to_be_visible()
-        expect(page.locator(".world .robot")).to_be_visible()
-        for name in ["Good", "Bad"]:
-            page.get_by_role("button", name=name).click()
-            expect(page.locator(".figure", has_text=name).locator("strong")).to_have_text("1")
-        expect(page.locator(".deciders .meter").first).to_be_visible()
-        page.get_by_role("button", name="25×").click()
-        expect(page.get_by_role("img", name="The learning curve")).to_have_count(2)
-        page.goto("about:blank")
+def test_a_living_robot_shows_and_feels_the_buttons(page: Page, store: Path, start: Start) -> None:
+    page.goto(start(*short_days(store, 300), "--view"))
+    expect(page.get_by_text("Day 1: awake")).to_be_visible()
+    expect(page.locator(".world .robot")).to_be_visible()
+    for name in ["Good", "Bad"]:
+        page.get_by_role("button", name=name).click()
+        expect(figure(page, name)).to_have_text("1")
+        expect(page.locator(".receipt")).to_have_text(f"{name} was felt.")
+    expect(page.locator(".deciders .meter").first).to_be_visible()
+    page.get_by_role("button", name="25×").click()
+    expect(page.get_by_role("img", name="The learning curve")).to_have_count(2)
+
+
+def test_live_shows_a_whole_day_and_a_whole_dream_and_what_a_sleeper_ignores(
+    page: Page, store: Path, start: Start
+) -> None:
+    [morning, _] = lines(*short_days(store, 230), "--ticks", 200)
+    url = start(*short_days(store, 230), "--view")
+    page.goto(url)
+    # A simulated NREM lasts a second, so the press is made from within the page.
+    page.wait_for_function(
+        """() => document.querySelector(".live")?.dataset.state === "nrem"
+            && (document.querySelector("button.bad").click(), true)""",
+        polling=20,
+    )
+    expect(page.locator(".receipt")).to_have_text("Bad was ignored: in NREM its senses are off.")
+    expect(figure(page, "Tick")).to_have_text("230")
+    history = page.request.get(f"{url}api/live").json()["history"]
+    evening = sum(history["curve"]["points"]) * history["curve"]["ticks_per_point"]
+    assert float(figure(page, "Reward").inner_text().replace("−", "-")) == round(morning["reward"] + evening)
+
+    lenders = page.locator(".recalled .card")
+    expect(lenders).to_have_count(len(page.request.get(f"{url}api/store").json()["modalities"]))
+    is_whole = "list => list.scrollHeight <= list.clientHeight"
+    assert page.locator(".recalled").evaluate(is_whole)
+    page.get_by_role("button", name="Good").click()
+    expect(page.locator(".receipt")).to_contain_text("Good woke it up")

@@ -1,11 +1,11 @@
 // Shows the view that the address names, and keeps it up with the store.
 
-import { get, pause, refreshStore, store } from "./lib/api.js";
+import { pause, refreshStore, store, version } from "./lib/api.js";
 import { fill, find } from "./lib/dom.js";
 import { Lane } from "./lib/lane.js";
 import { link, route } from "./lib/route.js";
-import { count, whole } from "./lib/words.js";
-import { hideCloseUp, refreshCloseUp, showCloseUp } from "./parts/closeup.js";
+import { count, isolated, whole } from "./lib/words.js";
+import { updateCloseUp } from "./parts/closeup.js";
 import { dreams } from "./views/dreams.js";
 import { forgetting } from "./views/forgetting.js";
 import { live } from "./views/live.js";
@@ -14,13 +14,15 @@ import { memories } from "./views/memories.js";
 const POLL_MS = 2000;
 const VIEWS = new Map(Object.entries({ memories, dreams, forgetting, live }));
 
-const [storeLane, viewLane] = [new Lane(), new Lane()];
-const [closeUpLane, standingLane] = [new Lane(), new Lane()];
+/** The choices that put something else into a view's list. */
+const LISTING = ["page", "dot", "spotless", "text", "picture"];
 
-const failure = (/** @type {Error} */ error) => error;
+const [storeLane, viewLane, closeUpLane] = [new Lane(), new Lane(), new Lane()];
+/** The address that the view shows, which may lag behind the browser's. */
+let shown = { ...route(), address: "" };
 
-function show() {
-  const { view: name, choices } = route();
+function showView() {
+  const name = route().view;
   const view = VIEWS.get(name);
   if (!view) return location.replace(store.is_live ? "#/live" : "#/memories");
   if (!view.element.isConnected) {
@@ -30,26 +32,37 @@ function show() {
       tab.ariaCurrent = tab.getAttribute("href") === `#/${name}` ? "page" : null;
     }
   }
-  viewLane.run(`${link({})} ${store.revision} ${store.is_live}`, view.update);
-  const id = choices.memory;
-  closeUpLane.run(id, async (signal) => {
-    const answer = id ? await get("memory", { id }, signal).catch(failure) : null;
-    signal.throwIfAborted();
-    VIEWS.forEach((each) => each.point?.(answer instanceof Error ? null : answer));
-    await (id ? showCloseUp(id, answer, signal) : hideCloseUp());
-  });
-  standingLane.run(`${id} ${store.revision}`, async (signal) => {
-    if (!id || closeUpLane.isBusy) return;
-    const memory = await get("memory", { id }, signal).catch(failure);
-    signal.throwIfAborted();
-    if (!(memory instanceof Error)) VIEWS.forEach((each) => each.point?.(memory));
-    await refreshCloseUp(memory, signal);
-  });
+  viewLane.run(`${link({})} ${version()} ${view.stamp?.()}`, (signal) => update(view, signal));
+}
+
+/** @param {View} view @param {AbortSignal} signal */
+async function update(view, signal) {
+  // It is dimmed for as long as it shows other choices than the address has.
+  find("main").ariaBusy = `${link({}) !== shown.address}`;
+  await view.update(signal);
+  signal.throwIfAborted();
+  find("main").ariaBusy = "false";
+  const before = shown;
+  shown = { ...route(), address: link({}) };
+  const changed = LISTING.filter((name) => shown.choices[name] !== before.choices[name]);
+  const list = document.querySelector("main .listing");
+  if (changed.length > 0) list?.scrollTo(0, 0);
+  if (changed.some((name) => name in shown.choices)) list?.scrollIntoView();
+}
+
+function showCloseUp() {
+  const id = route().choices.memory;
+  closeUpLane.run(`${id} ${version()}`, (signal) =>
+    updateCloseUp(id, signal, (memory) => VIEWS.forEach((view) => view.point?.(memory))),
+  );
 }
 
 async function followStore() {
-  await refreshStore();
-  document.title = `${store.name} · Dormouse`;
+  await refreshStore().catch((error) => {
+    find("nav").classList.remove("is-live");
+    throw error;
+  });
+  document.title = `${isolated(store.name)} · Dormouse`;
   const counts = [
     count(store.memories, "memory"),
     count(store.dreams, "dream"),
@@ -61,7 +74,8 @@ async function followStore() {
   fill(find("#counts"), counts.join(" · "));
   find("nav").classList.toggle("is-live", store.is_live);
   // A slow view gets to finish, and no link is replaced in the middle of a click.
-  if (!viewLane.isBusy && !document.querySelector("main :active")) show();
+  if (!viewLane.isBusy && !document.querySelector("main :active")) showView();
+  if (!closeUpLane.isBusy && !document.querySelector(".closeup :active")) showCloseUp();
   if (store.trouble) throw new Error(store.trouble);
 }
 
@@ -74,7 +88,11 @@ find("#theme").onclick = () => {
   localStorage.setItem("dormouse-theme", root.dataset.theme);
 };
 
-addEventListener("hashchange", () => store && show());
+addEventListener("hashchange", () => {
+  if (!store) return;
+  showView();
+  showCloseUp();
+});
 for (let turn = 0; ; turn++) {
   if (!store || !document.hidden) await storeLane.run(turn, followStore);
   await pause(POLL_MS);

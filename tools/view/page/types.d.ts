@@ -1,8 +1,16 @@
-// What the server answers. See src/api and src/live. Times are Unix microseconds.
+// What the server answers. See src/api and src/live. Times are Unix microseconds,
+// or RFC 3339 where they are text.
 
 interface Store {
   name: string;
+  path: string;
   identity: string;
+  bytes: number | null;
+  bytes_max: number | null;
+  merges: boolean;
+  reads_words: boolean;
+  reads_pictures: boolean;
+  picture_bytes_max: number;
   revision: number;
   memories: number;
   dreams: number;
@@ -42,7 +50,8 @@ interface Card {
   lesson: [action: number, outcome: number] | null;
   heading: number | null;
   frame: string | null;
-  fields: string;
+  fields: [name: string, text: string][];
+  sightings: [count: number, first: number] | null;
   is_dream: boolean;
   feeling: number | null;
   media: "image" | "audio" | "scan" | "file" | null;
@@ -55,10 +64,14 @@ interface Absent {
   sketch?: Sketch | null;
 }
 
+type Meaning = "feeling" | "strangeness" | "reaction";
+type Metric = "cosine" | "l2" | "dot";
+
 interface Scene {
   card: Card | Absent;
   night: number;
   reaction: number;
+  meaning: Meaning;
   parts: { modality: string; card: Card | Absent }[];
 }
 
@@ -82,31 +95,58 @@ interface Memory {
 
 type Spot = [x: number, y: number];
 type Box = [left: number, bottom: number, right: number, top: number];
-type Mark<At> = [leader: string, at: At, count: number, score: number, feeling: number | null];
+type Tally = [count: number, score: number, feeling: number | null];
+type Dot = [leader: string, at: Spot, heading: number | null, tally: Tally];
+
+interface Paged {
+  page: number;
+  pages: number;
+}
 
 interface Atlas {
   matches: number;
   laid_out: number;
   is_sample: boolean;
+  layout: string | null;
   frame: string | null;
-  other_layout: string | null;
+  space: string;
   bounds: Box | null;
-  dots: Mark<Spot>[];
-  strongest: (Card | Absent)[];
+  dots: Dot[];
+  hits: (Spot | null)[];
+  list: Paged & { kind: "sight" | "dot" | "spotless"; count: number; cards: (Card | Absent)[] };
+}
+
+interface Findings {
+  notes: (Card | Absent)[];
+  modality: string | null;
+  metric: Metric | null;
+  failure: string | null;
+  visits: { card: Card | Absent; distance: number; since: number; until: number }[];
+  unsearched: number;
+}
+
+interface Scan {
+  angle_min: number;
+  angle_step: number;
+  ranges: (number | null)[];
+}
+
+interface Bin {
+  first: string;
+  last: string;
+  tally: Tally;
 }
 
 interface Stretch {
   since: number;
   until: number;
-  bins: (Mark<null> | null)[];
+  bins: (Bin | null)[];
 }
 
-interface Journal {
+interface Journal extends Paged {
   nights: [night: number, dreams: number][];
   night: number;
-  page: number;
-  pages: number;
-  reactions: [dream: string, reaction: number][];
+  reactions: [dream: string, reaction: number, meaning: Meaning][];
   scenes: Scene[];
 }
 
@@ -118,17 +158,20 @@ interface Forgetting {
   pinned: number;
   decay: number;
   reinforcement: number;
-  bytes: number;
-  bytes_max: number | null;
   consolidated: number;
   forgotten: number;
   forgotten_dreams: number;
   merged: number;
   survivors: number;
-  evictions: { card: Card | Absent; stand_in: string | null }[];
-  page: number;
-  pages: number;
-  doomed: (Card | Absent)[];
+  evictions: { card: Card | Absent; stand_in: Card | Absent | null; novelty: number }[];
+  gaps: { written: number; gone: number; time: number | null }[];
+  tonight: Paged & {
+    doomed: {
+      card: Card | Absent;
+      cause: "score" | "merge" | "cap" | "lender";
+      survivor: string | null;
+    }[];
+  };
   weakest: (Card | Absent)[];
 }
 
@@ -149,16 +192,30 @@ interface News {
   };
   history: {
     ticks: number;
-    today: { ticks: number; reward: number; collisions: number; good: number; bad: number };
+    today: {
+      ticks: number;
+      reward: number;
+      collisions: number;
+      good: number;
+      bad: number;
+      deciders: [name: string, ticks: number][];
+      is_partial: boolean;
+    };
     decider: string;
-    deciders: [name: string, ticks: number][];
     vetoes: { reason: string; action: string; tick: number }[];
     trail: Spot[];
     curve: { ticks_per_point: number; points: number[] };
     grouchy: boolean;
   };
   recalled: (Card | Absent)[];
+  dream: Scene | null;
   pace: number | null;
+  press: {
+    button: "good" | "bad" | "noise";
+    outcome: "waiting" | "felt" | "woke" | "asleep" | "expired";
+  } | null;
+  clock: number;
+  age_ms: number;
 }
 
 interface Answers {
@@ -169,11 +226,11 @@ interface Answers {
   nearest:
     | {
         modality: string;
-        metric: "cosine" | "l2" | "dot";
+        metric: Metric;
         hits: { distance: number; card: Card | Absent }[];
       }[]
     | null;
-  payload: { angle_min: number; angle_step: number; ranges: (number | null)[] };
+  search: Findings | null;
   dreams: Journal | null;
   forgetting: Forgetting;
   live: News | null;
@@ -186,6 +243,8 @@ type Query = Record<string, string | number | boolean | null | undefined>;
 interface View {
   element: HTMLElement;
   update(signal: AbortSignal): Promise<void>;
+  /** It is also updated when this changes. */
+  stamp?(): unknown;
   /** Shows which memory is close up. */
   point?(memory: Memory | null): void;
 }

@@ -5,9 +5,9 @@ use console::style;
 use dormouse_view::View;
 use serde_json::json;
 
-use crate::terminal::{Output, note};
+use crate::terminal::{Output, note, show_notes};
 
-/// Show what a store remembers, dreams and will forget, as a web page
+/// Search what a store remembers, and see what it dreams and forgets, on a web page
 ///
 /// It listens on 127.0.0.1 alone, works beside a running robot, and never changes the store.
 /// The printed address holds a secret, without which nobody is let in.
@@ -24,6 +24,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
+    // A search may have to download its model.
+    show_notes();
     let server = View::follow(&args.store)?.serve(args.port)?;
     output.report(&json!({ "url": server.url() }), style(server.url()).bold())?;
     output.flush()?;

@@ -1,15 +1,39 @@
-// Asking the server.
+// Asking the server, and noticing when it has gone quiet.
+//
+// A search may rightly take many seconds, so its own delay says little. The questions that are
+// always quick have short time limits, and when the one about the store runs out, all that still
+// waits is called off, to be asked again once the server is back.
 
 import { encode, route } from "./route.js";
 
+/** The longest is the server's own limit for a connection. @type {Record<string, number>} */
+const TIMEOUTS_MS = { store: 4000, live: 2500, press: 2500, pace: 2500, other: 60_000 };
+const INDEX_WAIT_MS = 150;
+
 /** What the store held when it was last asked. @type {Store} */
 export let store;
+let connection = new AbortController();
 
-/** A mistake in a condition. The message points at it. */
-export class ConditionError extends Error {}
+/** The server has said no, and the message says why. */
+export class Refused extends Error {
+  /** @param {string} message @param {number} status */
+  constructor(message, status) {
+    super(message);
+    /** Whether what was asked for is at fault, and not the store. */
+    this.isMistake = status === 400 || status === 404;
+  }
+}
+
+export class Unreachable extends Error {
+  message = "the server does not answer, so this is how things last were";
+}
 
 export async function refreshStore() {
-  const latest = await get("store");
+  const latest = await get("store").catch((error) => {
+    connection.abort();
+    connection = new AbortController();
+    throw error;
+  });
   // Another store has other memories under the same ids, so nothing of this one may stay.
   if (store && latest.identity !== store.identity) {
     history.replaceState(null, "", `#/${route().view}`);
@@ -19,18 +43,39 @@ export async function refreshStore() {
   } else store = latest;
 }
 
+/** It changes whenever an answer may. Freeing space and finding damage are no commits. */
+export const version = () => [store.revision, store.bytes, store.damaged].join();
+
 /**
  * @template {keyof Answers} Name
  * @param {Name} name @param {Query} query @param {AbortSignal} [signal]
  * @returns {Promise<Answers[Name]>}
  */
 export function get(name, query = {}, signal) {
-  return ask(address(name, query), { signal });
+  return ask(name, query, { signal });
 }
 
-/** @param {"press" | "pace"} name @param {Query} query */
-export function post(name, query) {
-  return ask(address(name, query), { method: "POST" });
+/**
+ * For the questions that have no answer while the indexes load.
+ * @template {"nearest" | "search"} Name
+ * @param {Name} name @param {Query} query @param {AbortSignal} signal
+ */
+export async function getOnceIndexed(name, query, signal) {
+  for (;;) {
+    const answer = await get(name, query, signal);
+    if (answer) return answer;
+    await pause(INDEX_WAIT_MS);
+  }
+}
+
+/** A memory's payload. @param {string} id @returns {Promise<Blob>} */
+export function download(id) {
+  return ask("payload", { id }, {}, (response) => response.blob());
+}
+
+/** @param {"press" | "pace" | "picture"} name @param {Query} query @param {Blob} [body] */
+export function post(name, query, body) {
+  return ask(name, query, { method: "POST", body });
 }
 
 /** @param {string} name @param {Query} query */
@@ -43,14 +88,24 @@ export function pause(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
-/** @param {string} url @param {RequestInit} options */
-async function ask(url, options) {
-  const response = await fetch(url, options).catch((error) => {
-    if (options.signal?.aborted) throw error;
-    throw new Error("the server does not answer, so this is how things last were");
-  });
-  const answer = await response.json();
-  if (!response.ok && answer.position) throw new ConditionError(answer.error);
-  if (!response.ok) throw new Error(answer.error);
+/**
+ * @param {string} name @param {Query} query @param {RequestInit} options
+ * @param {(response: Response) => Promise<any>} read
+ */
+async function ask(name, query, options, read = (response) => response.json()) {
+  const ends = [AbortSignal.timeout(TIMEOUTS_MS[name] ?? TIMEOUTS_MS.other)];
+  if (options.signal) ends.push(options.signal);
+  // An upload may itself be what delays the other answers.
+  if (!options.body) ends.push(connection.signal);
+  let response, answer;
+  try {
+    response = await fetch(address(name, query), { ...options, signal: AbortSignal.any(ends) });
+    answer = await (response.ok ? read(response) : response.json());
+  } catch {
+    options.signal?.throwIfAborted();
+    throw new Unreachable();
+  }
+  options.signal?.throwIfAborted();
+  if (!response.ok) throw new Refused(answer.error, response.status);
   return answer;
 }

@@ -29,15 +29,13 @@ export class Camera {
     return [middle[0] + (x - width / 2) / scale, middle[1] - (y - height / 2) / scale];
   }
 
-  /** What is in sight, after a drag by some pixels. @returns {Box} */
-  box([x, y] = [0, 0]) {
-    return [...this.toSpot([-x, this.height - y]), ...this.toSpot([this.width - x, -y])];
-  }
-
-  /** What is in sight after zooming in by a factor, with one pixel held. @param {number} factor @param {Spot} pixel */
-  zoomed(factor, pixel = [this.width / 2, this.height / 2]) {
-    const held = this.toSpot(pixel);
-    const box = this.box().map((side, at) => held[at % 2] + (side - held[at % 2]) / factor);
-    return /** @type {Box} */ (box);
+  /**
+   * What is in sight after zooming in by a factor, while the spot at one pixel moves to another.
+   * @param {Spot} from @param {Spot} to @returns {Box}
+   */
+  box(factor = 1, from = [this.width / 2, this.height / 2], to = from) {
+    const [[x, y], scale] = [this.toSpot(from), this.scale * factor];
+    const [left, top] = [x - to[0] / scale, y + to[1] / scale];
+    return [left, top - this.height / scale, left + this.width / scale, top];
   }
 }

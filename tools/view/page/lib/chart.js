@@ -3,7 +3,7 @@
 import { box, html } from "./dom.js";
 import { brief } from "./words.js";
 
-/** @typedef {{value: number, colour: string, title?: string, href?: string}} Bar */
+/** @typedef {{value: number, colour: string, isHollow?: boolean, title?: string, href?: string}} Bar */
 
 /**
  * Bars from a line at zero, with their range at the side and labels spread beneath.
@@ -19,6 +19,7 @@ export function chart(description, bars, labels) {
       { title: bar?.title, href: bar?.href, tabindex: bar?.href && -1 },
       !!bar?.value &&
         html("i", {
+          class: bar.isHollow && "hollow",
           "--from": share(Math.min(bar.value, 0) - low),
           "--size": share(Math.abs(bar.value)),
           "--colour": bar.colour,

@@ -1,4 +1,4 @@
-// The two colour scales, as CSS, so that they follow the theme.
+// The colour scales, as CSS, so that they follow the theme.
 
 import { store } from "./api.js";
 import { box, html } from "./dom.js";
@@ -14,15 +14,23 @@ export function scoreColour(score) {
   return blend("oklch", ["faint", "fresh", "strong"], ratio > 1 ? growth ** 0.7 : ratio - 1);
 }
 
-/** From -1 to 1. Most feelings are mild, so the scale is finest there. @param {number | null} feeling */
+/** From -1 to 1. Most feelings are mild, so the scale is finest there. @param {number} feeling */
 export function feelingColour(feeling) {
-  const position = Math.sign(feeling ?? 0) * Math.sqrt(Math.abs(feeling ?? 0));
+  const position = Math.sign(feeling) * Math.sqrt(Math.abs(feeling));
   return blend("oklab", ["bad", "neutral", "good"], position);
 }
 
-/** @param {Mark<unknown>} mark @param {boolean} byFeeling */
-export function markColour([, , , score, feeling], byFeeling) {
-  return byFeeling ? feelingColour(feeling) : scoreColour(score);
+/** Only a feeling is good or bad. @param {Meaning} meaning @param {number} reaction */
+export function reactionColour(meaning, reaction) {
+  if (meaning === "feeling") return feelingColour(reaction);
+  return blend("oklch", ["faint", "faint", "fresh"], Math.abs(reaction));
+}
+
+/** Memories that have no feeling are drawn hollow, since they are not calm. @param {Tally} tally @param {boolean} byFeeling */
+export function tallyPaint([, score, feeling], byFeeling) {
+  if (!byFeeling) return { colour: scoreColour(score), isHollow: false };
+  if (feeling === null) return { colour: "var(--muted)", isHollow: true };
+  return { colour: feelingColour(feeling), isHollow: false };
 }
 
 /** @param {boolean} byFeeling */
@@ -31,7 +39,8 @@ export function legend(byFeeling) {
     ? ["bad", "calm", "good"]
     : ["score 0", brief(store.score_initial), brief(store.score_max)];
   const classes = `legend ${byFeeling ? "feeling" : "score"}`;
-  return box(classes, ...labels.map((label) => html("span", {}, label)));
+  const scale = box(classes, ...labels.map((label) => html("span", {}, label)));
+  return byFeeling ? [box("unfelt", "no feeling"), scale] : [scale];
 }
 
 /** Returns a function that turns CSS colours into what a canvas understands, in today's theme. */

@@ -1,8 +1,11 @@
 // Jobs that wait for the server, of which only the newest counts.
 
-import { fill, find } from "./dom.js";
+import { Refused } from "./api.js";
+import { fill, find, html } from "./dom.js";
+import { route } from "./route.js";
+import { sentence } from "./words.js";
 
-/** What has gone wrong in each lane. The first is shown. @type {Map<Lane, string>} */
+/** What has gone wrong in each lane. The first is shown. @type {Map<Lane, Error>} */
 const troubles = new Map();
 
 export class Lane {
@@ -23,9 +26,15 @@ export class Lane {
     const error = await job(signal).catch((error) => error);
     if (signal.aborted) return;
     this.isBusy = false;
-    if (error) troubles.set(this, error.message);
+    if (error) troubles.set(this, error);
     else troubles.delete(this);
-    const [first = ""] = troubles.values();
-    fill(find("#trouble"), first.charAt(0).toUpperCase() + first.slice(1));
+    showTrouble();
   }
+}
+
+function showTrouble() {
+  const [first] = troubles.values();
+  const isMistake = first instanceof Refused && first.isMistake;
+  const wayOut = isMistake && html("a", { href: `#/${route().view}` }, "Start again");
+  fill(find("#trouble"), first && sentence(first.message), wayOut);
 }

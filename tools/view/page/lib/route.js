@@ -20,9 +20,11 @@ export function go(changes) {
   location.hash = link(changes);
 }
 
-/** As `go`, but with no step to go back by, and the close-up stays. @param {Query} changes */
-export function adjust(changes) {
-  location.replace(link({ memory: route().choices.memory, ...changes }));
+/** As `go`, but the close-up stays, and by default there is no step to go back by. @param {Query} changes */
+export function adjust(changes, isStep = false) {
+  const address = link({ memory: route().choices.memory, ...changes });
+  if (isStep) location.hash = address;
+  else location.replace(address);
 }
 
 /** What is empty is left out, but for `frame=`, which means places without one. @param {Query} query */

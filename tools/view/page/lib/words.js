@@ -1,10 +1,8 @@
-// Numbers, times and names as people read them.
+// Numbers and names as people read them.
 
 import { store } from "./api.js";
 
 const WHOLE = new Intl.NumberFormat("en");
-
-const MOMENT = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "medium" });
 
 /** @param {number} number */
 export const whole = (number) => WHOLE.format(number);
@@ -23,23 +21,6 @@ export const signed = (number, digits = 2) =>
 export const count = (number, noun) =>
   `${whole(number)} ${number === 1 ? noun : noun.replace(/ry$/, "rie") + "s"}`;
 
-/** In the browser's time zone. @param {number} microseconds */
-export const moment = (microseconds) => MOMENT.format(microseconds / 1000);
-
-/** @param {number} microseconds */
-export function span(microseconds) {
-  /** @type {[string, number][]} */
-  const units = [
-    ["years", 31_557_600],
-    ["days", 86_400],
-    ["h", 3600],
-    ["min", 60],
-    ["s", 1],
-  ];
-  const [unit, seconds] = units.find(([, length]) => microseconds >= length * 1e6) ?? ["ms", 1e-3];
-  return `${brief(microseconds / 1e6 / seconds, 2)} ${unit}`;
-}
-
 /** @param {number} bytes */
 export function size(bytes) {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(bytes, 1)) / 3));
@@ -49,9 +30,25 @@ export function size(bytes) {
 /** "VeerLeft" as "Veer left". @param {string} name */
 export const spaced = (name) => name.replace(/\B[A-Z]/g, (start) => " " + start.toLowerCase());
 
+/** A message as a sentence of its own. @param {string} text */
+export const sentence = (text) =>
+  text.charAt(0).toUpperCase() + text.slice(1) + (/[.?]$/.test(text) ? "" : ".");
+
+/**
+ * Stored text, to stand among other text. If it may run from right to left, it goes between Unicode's
+ * isolates, so that it cannot reorder what is around it. Its own isolates could end ours early.
+ * @param {string} text
+ */
+export const isolated = (text) =>
+  /[^\0-\u058f]/.test(text) ? `\u2068${text.replace(/[\u2066-\u2069]/g, "")}\u2069` : text;
+
 /** The store's folder, as a shell needs it. */
 export const folder = () =>
-  /^\w[\w.-]*$/.test(store.name) ? store.name : `'./${store.name.replaceAll("'", "'\\''")}'`;
+  /^[\w./-]+$/.test(store.path) ? store.path : `'${store.path.replaceAll("'", "'\\''")}'`;
+
+/** @param {Metric} metric @param {number} distance */
+export const nearness = (metric, distance) =>
+  metric === "dot" ? `product ${brief(0 - distance, 2)}` : `${brief(distance, 2)} away`;
 
 /** @param {Card} card */
 export function life({ pinned, nights_left }) {
@@ -66,4 +63,11 @@ export const degrees = (radians) => `${brief(Math.round((radians * 180) / Math.P
 export function deed({ lesson }) {
   const action = lesson && store.actions[lesson[0]];
   return action ? `${spaced(action)}, ${signed(lesson[1], 1)}` : null;
+}
+
+/** What a dot's or a bar's colour stands for. @param {Tally} tally @param {boolean} byFeeling */
+export function gist([memories, score, feeling], byFeeling) {
+  if (!byFeeling) return `${memories > 1 ? "mean " : ""}score ${brief(score)}`;
+  if (feeling === null) return "no feeling";
+  return `${memories > 1 ? "most intense " : ""}feeling ${signed(feeling)}`;
 }

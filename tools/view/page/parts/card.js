@@ -1,9 +1,11 @@
 // A memory in brief, which is a link to its close-up.
 
+import { store } from "../lib/api.js";
 import { scoreColour } from "../lib/colour.js";
 import { box, html } from "../lib/dom.js";
 import { link } from "../lib/route.js";
-import { brief, deed, degrees, life, moment } from "../lib/words.js";
+import { moment } from "../lib/times.js";
+import { brief, deed, degrees, isolated, life, whole } from "../lib/words.js";
 import { picture } from "./media.js";
 import { sketch } from "./sketch.js";
 
@@ -18,9 +20,9 @@ export function card(memory, { label, remark, isVector } = {}) {
     const absence = html("span", { class: "remark", title: memory.absence }, memory.absence);
     return box("card absent", head, sketch(memory.sketch), html("b", {}, `#${memory.id}`), absence);
   }
-  const { id, score, time, heading, frame, fields } = memory;
-  const text = deed(memory) ?? memory.caption ?? moment(time);
-  const facts = [heading !== null && degrees(heading), frame, fields].filter(Boolean).join(" · ");
+  const { id, score, time, caption } = memory;
+  const text = deed(memory) ?? (caption === null ? moment(time) : isolated(caption));
+  const facts = factsOf(memory);
   return html(
     "a",
     { class: "card", href: link({ memory: id }), title: text, "data-id": id },
@@ -37,8 +39,19 @@ export function card(memory, { label, remark, isVector } = {}) {
       ),
     ),
     html("span", { class: "remark" }, remark ?? text),
-    facts !== "" && html("span", { class: "remark", title: facts }, facts),
+    facts !== "" && html("span", { class: "facts", title: facts }, facts),
   );
+}
+
+/** @param {Card} memory */
+function factsOf({ sightings, heading, frame, fields }) {
+  const facts = [
+    sightings && `seen ${whole(sightings[0])} times`,
+    heading !== null && degrees(heading),
+    frame && store.frames.length > 1 && isolated(frame),
+    fields.map((field) => field.map(isolated).join(" = ")).join(", "),
+  ];
+  return facts.filter(Boolean).join(" · ");
 }
 
 /** @param {(Card | Absent)[]} memories */
@@ -48,14 +61,13 @@ export function cards(memories, withLife = false) {
   return box("cards", ...memories.map((memory) => card(memory, { remark: remark(memory) })));
 }
 
-/** @param {{page: number, pages: number}} place */
-export function pager({ page, pages }) {
+/** @param {Paged} place */
+export function pager({ page, pages }, [back, forth] = ["Previous", "Next"]) {
   /** @param {string} rel @param {string} text @param {number} to */
   const step = (rel, text, to) =>
     html("a", { class: "button", rel, href: to >= 0 && to < pages && link({ page: to }) }, text);
-  const where = html("span", {}, `Page ${page + 1} of ${pages}`);
+  const where = html("span", {}, `Page ${whole(page + 1)} of ${whole(pages)}`);
   return (
-    pages > 1 &&
-    box("pager", step("prev", "Earlier", page - 1), where, step("next", "Later", page + 1))
+    pages > 1 && box("pager", step("prev", back, page - 1), where, step("next", forth, page + 1))
   );
 }

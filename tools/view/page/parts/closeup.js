@@ -1,30 +1,32 @@
 // One memory, close up, beside whichever view is open.
 
-import { get, pause } from "../lib/api.js";
-import { figure } from "../lib/chart.js";
+import { Refused, get, getOnceIndexed } from "../lib/api.js";
 import { blank, box, fill, hint, html } from "../lib/dom.js";
 import { go, link } from "../lib/route.js";
-import { brief, count, deed, degrees, life, moment, signed, whole } from "../lib/words.js";
+import { isolated, nearness, sentence } from "../lib/words.js";
 import { card } from "./card.js";
+import { definitions, facts, standing } from "./facts.js";
 import { attachment, picture } from "./media.js";
-import { lenders, verdict } from "./scene.js";
+import { lenders } from "./scene.js";
 import { hormoneMeters, sketch } from "./sketch.js";
-
-const INDEX_WAIT_MS = 150;
 
 const title = html("h2", { id: "closeup-title", tabindex: -1 });
 const close = html("button", { class: "round", "aria-label": "Close" }, "✕");
-const [content, standing] = [html("div"), box("figures")];
+const content = box("parts");
 const drawer = html(
   "aside",
   { class: "closeup", "aria-labelledby": title.id },
   html("header", {}, title, close),
   content,
 );
+// Each part is filled by itself, so that a sound plays on and a note keeps its scrolling while the
+// score changes.
+const parts = [box("part"), box("part"), box("part"), box("part"), box("nearest")];
+const [figures, sound, note, rest, neighbours] = parts;
 /** Where the keyboard was before it opened. @type {Element | null} */
 let opener = null;
-/** The version of the memory that is drawn. */
-let shown = "";
+/** The memory that is shown, and the revision of its sound. @type {{id?: string, revision?: number}} */
+let shown = {};
 
 close.onclick = () => go({});
 // The map may have been moved since the links were made.
@@ -34,147 +36,106 @@ content.onclick = ({ target }) => {
 };
 addEventListener("keydown", ({ key }) => key === "Escape" && drawer.isConnected && go({}));
 
-export function hideCloseUp() {
-  drawer.remove();
-  if (opener instanceof HTMLElement) opener.focus({ preventScroll: true });
-  opener = null;
+/**
+ * Shows a memory as it is now, or closes. Call it again whenever the store has changed.
+ * @param {string | undefined} id @param {AbortSignal} signal
+ * @param {(memory: Memory | null) => void} point Is told what is shown.
+ */
+export async function updateCloseUp(id, signal, point) {
+  if (id === undefined) {
+    point(null);
+    return hide();
+  }
+  if (!drawer.isConnected) open(id);
+  drawer.ariaBusy = `${id !== shown.id}`;
+  let memory = null;
+  let failure;
+  try {
+    memory = await get("memory", { id }, signal);
+  } catch (error) {
+    // What is there stays while the server is away.
+    if (signal.aborted || (id === shown.id && !(error instanceof Refused))) throw error;
+    failure = /** @type {Error} */ (error);
+  }
+  drawer.ariaBusy = "false";
+  fill(title, `${memory?.scene ? "Dream" : "Memory"} #${id}`);
+  if (id !== shown.id) begin(id);
+  point(memory);
+  if (memory) await draw(memory, signal);
+  else fill(content, absence(failure));
+  // A lane tries a failed job again.
+  if (failure && !(failure instanceof Refused)) throw failure;
 }
 
-/** @param {string} id @param {Memory | Error | null} answer @param {AbortSignal} signal */
-export async function showCloseUp(id, answer, signal) {
-  const memory = answer instanceof Error ? null : answer;
-  if (!drawer.isConnected) opener = document.activeElement;
-  fill(title, `${memory?.scene ? "Dream" : "Memory"} #${id}`);
-  if (!memory) content.replaceChildren(box("parts", absence(answer)));
+/** @param {string} id */
+function open(id) {
+  opener = document.activeElement;
+  fill(title, `Memory #${id}`);
+  fill(content);
   document.body.append(drawer);
+}
+
+/** @param {string} id */
+function begin(id) {
+  shown = { id };
+  fill(neighbours, hint("Finding the nearest memories…"));
   drawer.scrollTo(0, 0);
   title.focus({ preventScroll: true });
-  if (memory) await draw(memory, signal);
 }
 
-/**
- * Unless the memory was updated, only its standing is drawn again, so that its sound plays on and
- * the keyboard keeps its place.
- * @param {Memory | Error | null} memory @param {AbortSignal} signal
- */
-export async function refreshCloseUp(memory, signal) {
-  if (!standing.isConnected) return;
-  if (memory instanceof Error) throw memory;
-  if (!memory) content.replaceChildren(box("parts", absence(null)));
-  else if (version(memory) === shown) showStanding(memory);
-  else await draw(memory, signal);
-}
-
-/** Renaming or dropping a modality changes no memory's revision. @param {Memory} memory */
-function version({ card, sketches }) {
-  return JSON.stringify([card.revision, sketches.map(({ modality }) => modality)]);
+function hide() {
+  drawer.remove();
+  if (opener instanceof HTMLElement) opener.focus({ preventScroll: true });
+  [opener, shown] = [null, {}];
 }
 
 /** @param {Memory} memory @param {AbortSignal} signal */
 async function draw(memory, signal) {
-  const neighbours = box("nearest", hint("Finding the nearest memories…"));
-  content.replaceChildren(box("parts", ...describe(memory), neighbours));
-  // If this is called off, the next refresh draws it again.
-  shown = "";
-  let lists;
-  while (!(lists = await get("nearest", { id: memory.card.id }, signal)))
-    await pause(INDEX_WAIT_MS);
-  fill(neighbours, ...lists.map((list, at) => nearest(list, memory.sketches[at])));
-  shown = version(memory);
-}
-
-/** @param {unknown} cause */
-function absence(cause) {
-  const why = "It has faded away or was forgotten, or there never was one with this id.";
-  return cause instanceof Error
-    ? blank("It cannot be read", cause.message)
-    : blank("Not remembered", why);
-}
-
-/** @param {Memory} memory */
-function showStanding({ card, scene }) {
-  const nights = card.nights_left ?? 0;
-  fill(
-    standing,
-    figure("Score", brief(card.score)),
-    figure(scene ? "Nights, at most" : "Nights left", nights > 1 ? whole(nights) : life(card)),
-    scene
-      ? figure(verdict(scene.reaction), signed(scene.reaction))
-      : card.feeling !== null && figure("Feeling", signed(card.feeling)),
-  );
-}
-
-/** @param {Memory} memory */
-function describe(memory) {
   const { card, scene, details, fields, sketches } = memory;
+  if (!figures.isConnected) content.replaceChildren(...parts);
+  const hasPicture = card.media === "image" || card.media === "scan";
+  fill(figures, hasPicture ? html("figure", {}, picture(card)) : senses(sketches));
+  if (shown.revision !== card.revision) sound.replaceChildren(attachment(memory) || "");
+  shown.revision = card.revision;
+  fill(note, details.note !== null && html("p", { class: "note", dir: "auto" }, details.note));
   const hormones = sketches.find(({ encoder }) => encoder === "hormones");
-  showStanding(memory);
-  return [
-    card.media === "image" || card.media === "scan"
-      ? html("figure", {}, picture(card))
-      : senses(sketches),
-    attachment(memory),
-    details.note !== null && html("p", { class: "note" }, details.note),
-    standing,
+  fill(
+    rest,
+    standing(memory),
     facts(memory),
     fields.length > 0 && section("Fields", definitions(fields)),
     hormones && section("Hormones", ...hormoneMeters(hormones.values)),
     scene && section("Made from", lenders(scene)),
-  ];
+  );
+  const lists = await getOnceIndexed("nearest", { id: card.id }, signal);
+  fill(neighbours, ...lists.map((list, at) => nearest(list, sketches[at])));
+}
+
+/** @param {Error | undefined} cause */
+function absence(cause) {
+  const why = "It has faded away or was forgotten, or there never was one with this id.";
+  if (!cause) return blank("Not remembered", why);
+  if (cause instanceof Refused) return blank("It cannot be read", sentence(cause.message));
+  return blank("Waiting for the server", "This memory will be shown once the server is back.");
 }
 
 /** With no picture to show, what each of its vectors holds. @param {Sketch[]} sketches */
 function senses(sketches) {
   const figures = sketches.map((it) =>
-    html("figure", {}, sketch(it), html("figcaption", {}, it.modality)),
+    html("figure", {}, sketch(it), html("figcaption", {}, isolated(it.modality))),
   );
-  return box("senses", ...figures);
-}
-
-/** @param {Memory} memory */
-function facts({ card, details, episode, scene, dreamt }) {
-  const { key, source, tags, place } = details;
-  const chip = (/** @type {string} */ tag) =>
-    html("a", { class: "chip", href: link({ tag }, "memories") }, tag);
-  const night =
-    scene && html("a", { href: link({ night: scene.night }, "dreams") }, `${scene.night}`);
-  const metres = place?.map((value) => value.toFixed(2).replace("-", "−"));
-  /** @type {[string, Child][]} */
-  const rows = [
-    ["Time", moment(card.time)],
-    ["Night", night],
-    ["Place", metres && `${metres.join(", ")} m`],
-    ["Heading", card.heading !== null && degrees(card.heading)],
-    ["Frame", card.frame],
-    ["Action", deed(card)],
-    ["Tags", tags.length > 0 && box("chips", ...tags.map(chip))],
-    ["Key", key],
-    ["Source", source],
-    ["Episode", episode],
-    ["Dreamt of", dreamt > 0 && count(dreamt, "time")],
-  ];
-  return definitions(rows.filter(([, value]) => value));
-}
-
-/** @param {[string, Child][]} rows */
-function definitions(rows) {
-  return html(
-    "dl",
-    {},
-    ...rows.flatMap(([name, value]) => [html("dt", {}, name), html("dd", {}, value)]),
-  );
+  return figures.length > 0 && box("senses", ...figures);
 }
 
 /** @param {NonNullable<Answers["nearest"]>[0]} list @param {Sketch | undefined} own */
 function nearest({ modality, metric, hits }, own) {
   const isVector = own?.encoder === "hormones";
-  /** @param {number} distance */
-  const remark = (distance) =>
-    metric === "dot" ? `product ${brief(0 - distance, 2)}` : `${brief(distance, 2)} away`;
-  const others = hits.map((hit) => card(hit.card, { remark: remark(hit.distance), isVector }));
+  const others = hits.map((hit) =>
+    card(hit.card, { remark: nearness(metric, hit.distance), isVector }),
+  );
   const row = box("cards", ...others);
   const alone = hint("No other memory has this modality.");
-  const part = section(`Nearest in ${modality}`, hits.length > 0 ? row : alone);
+  const part = section(`Nearest in ${isolated(modality)}`, hits.length > 0 ? row : alone);
   part.firstElementChild?.prepend(sketch(own));
   return part;
 }

@@ -1,21 +1,24 @@
 // A dream: what was made of it, beside the memories that it was made from.
 
-import { feelingColour } from "../lib/colour.js";
+import { reactionColour } from "../lib/colour.js";
 import { box, html } from "../lib/dom.js";
 import { link } from "../lib/route.js";
-import { signed } from "../lib/words.js";
+import { isolated, signed } from "../lib/words.js";
 import { card } from "./card.js";
 
-/** @param {number} reaction */
-export function verdict(reaction) {
+/** A reaction's name and its value, as text. @param {Meaning} meaning @param {number} reaction */
+export function verdict(meaning, reaction) {
+  if (meaning === "strangeness") return ["Strangeness", reaction.toFixed(2)];
+  if (meaning === "reaction") return ["Reaction", signed(reaction)];
   const [mild, strong] = reaction < 0 ? ["Uneasy", "A nightmare"] : ["Pleasant", "A delight"];
-  return Math.abs(reaction) < 0.1 ? "Calm" : Math.abs(reaction) < 0.6 ? mild : strong;
+  const name = Math.abs(reaction) < 0.1 ? "Calm" : Math.abs(reaction) < 0.6 ? mild : strong;
+  return [name, signed(reaction)];
 }
 
 /** @param {Scene} scene */
 export function lenders({ parts }) {
   const lent = parts.map(({ modality, card: lender }) =>
-    card(lender, { label: modality, isVector: modality === "emotion" }),
+    card(lender, { label: isolated(modality), isVector: modality === "emotion" }),
   );
   return box("cards", ...lent);
 }
@@ -24,14 +27,20 @@ export function lenders({ parts }) {
 export function scene(dream) {
   const {
     card: { id },
+    meaning,
     reaction,
   } = dream;
+  const [name, value] = verdict(meaning, reaction);
   const summary = html(
     "a",
-    { class: "reaction", href: link({ memory: id }), "--colour": feelingColour(reaction) },
+    {
+      class: "reaction",
+      href: link({ memory: id }),
+      "--colour": reactionColour(meaning, reaction),
+    },
     html("span", {}, `Dream #${id}`),
-    html("strong", {}, signed(reaction)),
-    html("span", {}, verdict(reaction)),
+    html("strong", {}, value),
+    html("span", {}, name),
   );
   return html("article", { class: "scene panel" }, summary, lenders(dream));
 }

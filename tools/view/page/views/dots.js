@@ -1,45 +1,53 @@
-// Painting the map: a grid in metres, and a dot for each cell of memories.
+// Painting the map: a grid in metres, and a dot for each cell of memories, with its heading.
 
-import { markColour, palette } from "../lib/colour.js";
+import { palette, tallyPaint } from "../lib/colour.js";
 import { brief } from "../lib/words.js";
 
 /** @import { Camera } from "../lib/camera.js" */
 
 /** The server merges the memories in a square of about this side. */
 export const CELL_PIXELS = 7;
+const HEADING_PIXELS = 6;
 
 /**
  * @param {HTMLCanvasElement} canvas @param {Camera} camera
- * @param {{dots: Mark<Spot>[], byFeeling: boolean, inMetres: boolean}} content
+ * @param {Atlas} atlas @param {boolean} byFeeling
  */
-export function paint(canvas, camera, { dots, byFeeling, inMetres }) {
+export function paint(canvas, camera, { dots, frame, hits }, byFeeling) {
   [canvas.width, canvas.height] = [camera.width, camera.height].map(
     (side) => side * devicePixelRatio,
   );
   const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
   const colour = palette();
   pen.scale(devicePixelRatio, devicePixelRatio);
-  if (inMetres && dots.length > 0) grid(pen, camera, colour);
+  if (frame !== null && dots.length > 0) grid(pen, camera, colour);
 
   // A few dots can be large. In a crowd, size tells how many memories each stands for.
-  const most = dots.reduce((most, [, , count]) => Math.max(most, count), 1);
+  const most = dots.reduce((most, [, , , [count]]) => Math.max(most, count), 1);
   const plain = Math.max(
     2.2,
     Math.min(6, Math.sqrt((camera.width * camera.height) / dots.length) / 7),
   );
   const least = most > 20 ? Math.max(1.2, plain - 1.2) : plain;
-  pen.globalAlpha = 0.9;
-  for (const dot of dots) {
-    const [, spot, count] = dot;
-    pen.fillStyle = colour(markColour(dot, byFeeling));
+  // The hits of a search stand out against the rest.
+  pen.globalAlpha = hits.length > 0 ? 0.3 : 0.9;
+  pen.lineCap = "round";
+  pen.lineWidth = 1.2;
+  for (const [, spot, heading, tally] of dots) {
+    const [x, y] = camera.toPixel(spot);
+    const radius = least + 3 * Math.sqrt((tally[0] - 1) / Math.max(most, 8));
+    const look = tallyPaint(tally, byFeeling);
+    pen.fillStyle = pen.strokeStyle = colour(look.colour);
     pen.beginPath();
-    pen.arc(
-      ...camera.toPixel(spot),
-      least + 3 * Math.sqrt((count - 1) / Math.max(most, 8)),
-      0,
-      2 * Math.PI,
-    );
-    pen.fill();
+    pen.arc(x, y, radius, 0, 2 * Math.PI);
+    if (look.isHollow) pen.stroke();
+    else pen.fill();
+    if (heading === null) continue;
+    const [across, down] = [Math.cos(heading), -Math.sin(heading)];
+    pen.beginPath();
+    pen.moveTo(x + across * radius, y + down * radius);
+    pen.lineTo(x + across * (radius + HEADING_PIXELS), y + down * (radius + HEADING_PIXELS));
+    pen.stroke();
   }
 }
 

@@ -2,14 +2,14 @@
 
 import { get } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
-import { feelingColour } from "../lib/colour.js";
+import { reactionColour } from "../lib/colour.js";
 import { blank, box, fill, hint, html, panel } from "../lib/dom.js";
 import { link, route } from "../lib/route.js";
-import { count, folder, signed } from "../lib/words.js";
+import { count, folder } from "../lib/words.js";
 import { pager } from "../parts/card.js";
-import { scene } from "../parts/scene.js";
+import { scene, verdict } from "../parts/scene.js";
 
-const element = box("stack");
+const element = box("stack listing");
 
 /** @type {View} */
 export const dreams = {
@@ -18,13 +18,16 @@ export const dreams = {
     const { night, page } = route().choices;
     const journal = await get("dreams", { night, page }, signal);
     if (!journal) return fill(element, nothing());
+    // From now on the address names the night, so that a new one does not take its place.
+    const pinned = link({ night: night ?? journal.night, memory: route().choices.memory });
+    history.replaceState(null, "", pinned);
     const isGone = night !== undefined && Number(night) !== journal.night;
     fill(
       element,
       isGone && hint(`No dream is left of night ${night}.`),
       summary(journal),
       ...journal.scenes.map(scene),
-      pager(journal),
+      pager(journal, ["Earlier", "Later"]),
     );
   },
 };
@@ -43,17 +46,21 @@ function summary({ night, nights, reactions }) {
       html("small", {}, count(dreams, "dream")),
     ),
   );
-  const bars = reactions.map(([id, value]) => ({
+  const bars = reactions.map(([id, value, meaning]) => ({
     value,
-    colour: feelingColour(value),
-    title: `Dream #${id}: ${signed(value)}`,
+    colour: reactionColour(meaning, value),
+    title: `Dream #${id}: ${verdict(meaning, value).join(", ")}`,
     href: link({ memory: id }),
   }));
+  const isStrangeness = reactions.every(([, , meaning]) => meaning === "strangeness");
+  const [description, label] = isStrangeness
+    ? ["How strange each dream is", "strangeness, from 0 for ordinary to 1"]
+    : ["The reaction to each dream", "reactions"];
   return panel(
     `Night ${night}`,
     "Each scene borrows every modality from another memory. Dreams fade, and old ones make way for new.",
     box("chips nights", ...chips),
-    chart("The reaction to each dream", bars, ["falls asleep", "reactions", "wakes"]),
+    chart(description, bars, ["falls asleep", label, "wakes"]),
   );
 }
 

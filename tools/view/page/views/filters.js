@@ -3,43 +3,60 @@
 import { store } from "../lib/api.js";
 import { box, fill, html } from "../lib/dom.js";
 import { go, link, route } from "../lib/route.js";
-import { count } from "../lib/words.js";
+import { local, zoned } from "../lib/times.js";
+import { count, isolated } from "../lib/words.js";
 
-const NARROWING = ["since", "until", "day", "tag", "modality", "frame", "where"];
+const NARROWING = ["since", "until", "day", "tag", "modality", "frame", "where", "text", "picture"];
+/** The list beside the map starts afresh for other memories. */
+const NO_LISTING = { dot: null, spotless: null, page: null };
+export const NO_ZOOM = { box: null, space: null };
+
+/** @param {Query} changes */
+export const narrow = (changes) => go({ ...NO_LISTING, ...changes });
+
+/** The boxes that hold what is still being typed. @type {Set<HTMLInputElement>} */
+const drafts = new Set();
+// A box keeps the focus after Enter, and must still follow the back button.
+addEventListener("hashchange", () => drafts.clear());
+
+/** A box whose text is applied at Enter, or when it is left. @param {Query} attributes @param {(text: string) => void} apply */
+export function textBox(attributes, apply) {
+  const input = html("input", { spellcheck: "false", autocomplete: "off", ...attributes });
+  input.oninput = () => drafts.add(input);
+  const finish = () => {
+    if (drafts.delete(input)) apply(input.value);
+  };
+  // Firefox reports no change if the text is what it last reported, as it can be after Back.
+  input.onchange = input.onblur = finish;
+  input.addEventListener("keyup", ({ key }) => key === "Enter" && finish());
+  return input;
+}
+
+/** @param {HTMLInputElement} input */
+export function write(input, value = "") {
+  if (!drafts.has(input) && input.value !== value) input.value = value;
+}
+
+/** @param {string} name @param {HTMLElement} control */
+export const labelled = (name, control) => html("label", {}, html("span", {}, name), control);
 
 const [by, colour, day, modality] = ["layout", "colour", "day", "modality"].map((name) => {
   const select = html("select");
-  // Another layout has other coordinates.
-  select.onchange = () => go({ [name]: select.value, ...(name === "layout" && { box: null }) });
+  select.onchange = () => narrow({ [name]: select.value, ...(name === "layout" && NO_ZOOM) });
   return select;
 });
 // An option's value is "=" and a frame's name, since the empty name is a frame too.
 const frame = html("select");
-frame.onchange = () => go({ frame: frame.value ? frame.value.slice(1) : null, box: null });
-const where = html("input", {
-  placeholder: "room = 'hall' and score > 1",
-  size: 26,
-  spellcheck: "false",
-});
-where.onchange = () => go({ where: where.value });
-// The box keeps the focus after Enter, and must still follow the back button.
-addEventListener("hashchange", () => (where.value = route().choices.where ?? ""));
-/** What is wrong with the condition. */
-export const mistake = html("pre", { class: "mistake", role: "alert" });
+frame.onchange = () => narrow({ frame: frame.value ? frame.value.slice(1) : null, ...NO_ZOOM });
 const tags = html("datalist", { id: "tags" });
-const tag = html("input", { list: tags.id, placeholder: "Any", size: 9 });
-tag.onchange = () => go({ tag: tag.value });
-const [since, until] = ["since", "until"].map((name) => {
-  const input = html("input", { type: "datetime-local", step: 1 });
-  const rest = name === "until" ? 999_999 : 0;
-  input.onchange = () => go({ [name]: input.value && 1000 * Date.parse(input.value) + rest });
-  return input;
-});
+const tag = textBox({ list: tags.id, placeholder: "Any", size: 9, dir: "auto" }, (tag) =>
+  narrow({ tag }),
+);
+// They hold the very text that the server is given, which `list --since` and `--until` take too.
+const [since, until] = ["since", "until"].map((name) =>
+  textBox({}, (text) => narrow({ [name]: zoned(text.trim(), name === "until") })),
+);
 const clear = html("a", { class: "button" }, "Clear filters");
-
-/** @param {string} name @param {HTMLElement} control */
-const labelled = (name, control) => html("label", {}, html("span", {}, name), control);
-
 const frameChoice = labelled("Frame", frame);
 
 export const filters = box(
@@ -50,15 +67,13 @@ export const filters = box(
   labelled("Tag", tag),
   labelled("Modality", modality),
   frameChoice,
-  labelled("Where", where),
   tags,
   clear,
-  mistake,
 );
 
 export const period = box("filters period", labelled("From", since), labelled("Until", until));
 
-/** The modality that the map is laid out by, or none for places. */
+/** The modality that the map is to be laid out by, or none for places. */
 export function layout() {
   const commonest = store.modalities.toSorted((a, b) => b.memories - a.memories)[0];
   return (
@@ -67,39 +82,58 @@ export function layout() {
   );
 }
 
+export const isByFeeling = () => store.has_feelings && route().choices.colour === "feeling";
+
 export function showFilters() {
   const { choices } = route();
-  const used = store.modalities.filter(({ memories }) => memories > 0).map(({ name }) => name);
-  const places = store.placed > 0 ? [["", "Places"]] : [];
+  // The answer will set these. Until the first comes, they take the room that they will need.
+  if (by.length === 0) showOutcome(layout(), []);
   const feelings = store.has_feelings ? [["feeling", "Feeling"]] : [];
-  offer(by, layout(), [...places, ...used.map((name) => [name, `Similar ${name}`])]);
-  offer(colour, choices.colour, [["", "Score"], ...feelings]);
+  offer(colour, isByFeeling() ? "feeling" : "", [["", "Score"], ...feelings]);
   offer(day, choices.day, [["", "Any"], ...days()]);
-  offer(modality, choices.modality, [["", "Any"], ...used.map((name) => [name, name])]);
+  offer(modality, choices.modality, [["", "Any"], ...modalities("")]);
   fill(
     tags,
     ...store.tags.map(([value, uses]) => html("option", { value }, count(uses, "memory"))),
   );
-  write(tag, choices.tag ?? "");
-  write(where, choices.where ?? "");
+  write(tag, choices.tag);
   const frames = new Set(store.frames);
   if (choices.frame !== undefined) frames.add(choices.frame);
-  const named = [...frames].map((name) => [`=${name}`, name || "No frame"]);
+  const named = [...frames].map((name) => [`=${name}`, isolated(name) || "No frame"]);
   offer(frame, choices.frame === undefined ? "" : `=${choices.frame}`, [
-    ["", "Most common"],
+    ["", "Automatic"],
     ...named,
   ]);
   frameChoice.hidden = frames.size < 2 && choices.frame === undefined;
 
+  const cleared = [...NARROWING, ...Object.keys(NO_LISTING)];
   clear.hidden = !NARROWING.some((name) => name in choices);
-  clear.href = link(Object.fromEntries(NARROWING.map((name) => [name, null])));
+  clear.href = link(Object.fromEntries(cleared.map((name) => [name, null])));
 }
 
-/** Where no time is chosen, that of the first or last memory stands. @param {Stretch[]} stretches */
-export function showPeriod(stretches) {
+/**
+ * Sets the controls that depend on the answer. Where no time is chosen, that of the first or last
+ * memory stands.
+ * @param {string | null | undefined} layout @param {Stretch[]} stretches
+ */
+export function showOutcome(layout, stretches) {
+  const places = store.placed > 0 || !layout ? [["", "Places"]] : [];
+  offer(by, layout ?? "", [...places, ...modalities("Similar ")]);
   const { choices } = route();
-  write(since, local(choices.since ?? stretches.at(0)?.since));
-  write(until, local(choices.until ?? stretches.at(-1)?.until));
+  const [first, last] = [
+    stretches.at(0)?.bins.at(0)?.first,
+    stretches.at(-1)?.bins.findLast(Boolean)?.last,
+  ];
+  write(since, choices.since ?? (first && local(first)));
+  write(until, choices.until ?? (last && local(last)));
+  since.classList.toggle("is-open", choices.since === undefined);
+  until.classList.toggle("is-open", choices.until === undefined);
+}
+
+/** Those that some memory has. @param {string} prefix */
+function modalities(prefix) {
+  const used = store.modalities.filter(({ memories }) => memories > 0);
+  return used.map(({ name }) => [name, prefix + isolated(name)]);
 }
 
 /** Days between which no night is known are offered as one. */
@@ -112,21 +146,12 @@ function days() {
   return named.length > 1 ? named : [];
 }
 
-/** @param {HTMLSelectElement} select @param {string | undefined} chosen @param {string[][]} options */
-function offer(select, chosen, options) {
-  fill(select, ...options.map(([value, text]) => html("option", { value }, text)));
-  select.value = chosen ?? "";
-  select.disabled = options.length < 2;
-}
-
-/** What is being typed is left alone. @param {HTMLInputElement} input @param {string} value */
-function write(input, value) {
-  if (input !== document.activeElement) input.value = value;
-}
-
-/** @param {string | number | undefined} microseconds */
-function local(microseconds) {
-  const time = new Date(Number(microseconds) / 1000);
-  const shifted = new Date(time.getTime() - 60_000 * time.getTimezoneOffset());
-  return shifted.toJSON()?.slice(0, 19) ?? "";
+/** A choice that is in force is shown, even if it would not be offered. @param {HTMLSelectElement} select @param {string | undefined} chosen @param {string[][]} options */
+function offer(select, chosen = "", options) {
+  const all = options.some(([value]) => value === chosen)
+    ? options
+    : [...options, [chosen, chosen]];
+  fill(select, ...all.map(([value, text]) => html("option", { value }, text)));
+  select.value = chosen;
+  select.disabled = all.length < 2;
 }

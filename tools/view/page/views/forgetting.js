@@ -5,50 +5,110 @@ import { chart, figure, meter } from "../lib/chart.js";
 import { scoreColour } from "../lib/colour.js";
 import { box, fill, hint, panel } from "../lib/dom.js";
 import { route } from "../lib/route.js";
+import { moment } from "../lib/times.js";
 import { brief, count, size, whole } from "../lib/words.js";
 import { card, cards, pager } from "../parts/card.js";
 
+/** Why the next NREM removes a memory or a dream. */
+const CAUSES = {
+  score: "its score reaches zero",
+  merge: "merges into",
+  cap: "over the cap",
+  lender: "its lender merges",
+};
+
 const element = box("stack");
+
+/** @param {Card | Absent} memory */
+const isDream = (memory) => "is_dream" in memory && memory.is_dream;
 
 /** @type {View} */
 export const forgetting = {
   element,
   async update(signal) {
     const fading = await get("forgetting", { page: route().choices.page }, signal);
-    const { doomed, weakest, evictions } = fading;
-    const spared =
-      store.memories > 0 ? "No score reaches zero." : "There is nothing to forget yet.";
+    const { weakest, evictions } = fading;
     fill(
       element,
       headline(fading),
       store.memories > 0 && box("pair", scores(fading), outlook(fading)),
-      panel(
-        "What the next NREM removes",
-        doomed.length > 0 && "To save one, reinforce or pin it.",
-        doomed.length > 0 ? cards(doomed) : hint(spared),
-        pager(fading),
-      ),
-      evictions.length > 0 && budget(fading),
+      tonight(fading),
+      (store.bytes_max !== null || store.evicted > 0) && taken(fading),
+      evictions.length > 0 && nextEvictions(fading),
       weakest.length > 0 && panel("Next in line", "Unless they are used.", cards(weakest, true)),
     );
   },
 };
 
 /** @param {Forgetting} fading */
-function budget({ evictions }) {
-  const shown = evictions.map(({ card: memory, stand_in }) => {
-    const alone = "is_dream" in memory && memory.is_dream ? "a dream" : "the lowest score";
-    return card(memory, { remark: stand_in ? `#${stand_in} stands in for it` : alone });
+function tonight({ tonight }) {
+  const shown = tonight.doomed.map(({ card: memory, cause, survivor }) =>
+    card(memory, {
+      remark:
+        (isDream(memory) ? "dream: " : "") + CAUSES[cause] + (survivor ? ` #${survivor}` : ""),
+    }),
+  );
+  const spared =
+    store.memories + store.dreams > 0 ? "Nothing goes tonight." : "There is nothing to forget yet.";
+  const listing = panel(
+    "What the next NREM removes",
+    shown.length > 0 && "To save one, pin it.",
+    shown.length > 0 ? box("cards", ...shown) : hint(spared),
+    pager(tonight),
+  );
+  listing.classList.add("listing");
+  return listing;
+}
+
+/** @param {Forgetting} fading */
+function taken({ gaps }) {
+  const title = "What the budget has taken";
+  if (store.evicted === 0) return panel(title, "No memory so far.");
+  const bars = gaps.map(({ written, gone, time }) => ({
+    value: gone,
+    colour: "var(--bad)",
+    title: `${whole(gone)} of ${whole(written)} are gone${time === null ? "" : `, around ${moment(time)}`}`,
+  }));
+  return panel(
+    title,
+    `${count(store.evicted, "memory")} so far, each the least needed when a write wanted room.`,
+    chart("What is gone, in the order of writing", bars, [
+      "written first",
+      "how many are gone",
+      "written last",
+    ]),
+    hint(
+      "A store keeps no record of what it removes, so the bars also count what faded, merged or was forgotten.",
+    ),
+  );
+}
+
+/** @param {Forgetting} fading */
+function nextEvictions({ evictions }) {
+  const shown = evictions.map(({ card: memory, stand_in, novelty }, at) => {
+    const alone = isDream(memory) ? "dreams go first" : "unlike all, but the lowest score";
+    const remark = stand_in ? `#${stand_in.id} stands in for it` : alone;
+    const goes = card(memory, { label: `${at + 1}. Goes`, remark });
+    const likeness = `novelty ${novelty.toFixed(2)}`;
+    return box(
+      "eviction",
+      goes,
+      stand_in && card(stand_in, { label: "Stand-in", remark: likeness }),
+    );
   });
-  const rule = "Dreams, and then what other memories best stand in for.";
-  return panel("What a full budget removes first", rule, box("cards", ...shown));
+  const rule =
+    "Dreams, and then what another memory best stands in for. A novelty of 0 is an exact copy.";
+  return panel("What a full budget removes first", rule, box("cards evictions", ...shown));
 }
 
 /** @param {Forgetting} fading */
 function headline(fading) {
   const { forgotten, forgotten_dreams, merged, survivors, consolidated, pinned } = fading;
-  const { bytes, bytes_max } = fading;
-  const share = bytes_max && meter(`of ${size(bytes_max)}`, bytes / bytes_max, "var(--fresh)");
+  const { bytes, bytes_max } = store;
+  const share =
+    bytes !== null &&
+    bytes_max !== null &&
+    meter(`of ${size(bytes_max)}`, bytes / bytes_max, "var(--fresh)");
   const figures = [
     figure("Forgotten tonight", whole(forgotten), `and ${count(forgotten_dreams, "dream")}`),
     ...(merged > 0
@@ -56,7 +116,11 @@ function headline(fading) {
       : []),
     figure("Consolidated tonight", whole(consolidated), "new since the last NREM"),
     figure("Pinned", whole(pinned), "these never fade"),
-    figure("On disk", size(bytes), share || "with no byte budget"),
+    figure(
+      "On disk",
+      bytes === null ? "unknown" : size(bytes),
+      bytes_max === null ? "with no byte budget" : share,
+    ),
   ];
   return box("headline", ...figures.map((it) => box("panel", it)));
 }
@@ -84,5 +148,5 @@ function outlook({ losses, nights_step: step }) {
   });
   const labels = ["now", ...[0.5, 1].map((share) => count(share * losses.length * step, "night"))];
   const drawn = chart("Memories left over the nights to come", bars, labels);
-  return panel("Outlook", "How many are left if none is ever used again.", drawn);
+  return panel("Outlook", "What fading and tonight's merges leave, if none is used again.", drawn);
 }

@@ -1,34 +1,25 @@
 // A robot as it lives: where it is, how it feels, what it recalls, and who decides.
 
-import { get, pause, post, store } from "../lib/api.js";
+import { get, pause, store } from "../lib/api.js";
 import { chart, figure, meter } from "../lib/chart.js";
 import { blank, box, fill, hint, html, panel } from "../lib/dom.js";
 import { link } from "../lib/route.js";
+import { span } from "../lib/times.js";
 import { count, folder, signed, spaced, whole } from "../lib/words.js";
 import { cards } from "../parts/card.js";
-import { verdict } from "../parts/scene.js";
+import { lenders, verdict } from "../parts/scene.js";
 import { hormoneMeters } from "../parts/sketch.js";
+import { buttons, enableButtons, pacing, receipt, showButtons } from "./buttons.js";
 import { eye, key, showEye, showWorld, world } from "./world.js";
 
 const POLL_MS = 80;
-const RETRY_MS = 2000;
-const PACES = new Map([
-  [1, "1×"],
-  [5, "5×"],
-  [25, "25×"],
-  [0, "Max"],
-]);
+const RETRY_MS = 500;
+/** A robot that is awake or dreaming leaves news at every tick. */
+const SILENCE_MS_MAX = 2500;
 
 const [status, figures, deciders] = [box("status"), box("figures"), box("deciders")];
 const [vetoes, recalled] = [box("vetoes"), box("recalled")];
 const [hormones, run, days] = [html("div"), html("div"), html("div")];
-const buttons = [
-  ["good", "Good"],
-  ["bad", "Bad"],
-  ["noise", "Loud noise"],
-].map(([button, text]) => control(text, button, () => post("press", { button })));
-const paces = [...PACES].map(([times, text]) => control(text, "", () => post("pace", { times })));
-const pacing = html("div", { class: "paces", role: "group", "aria-label": "Pace" }, ...paces);
 const board = [
   box(
     "stack",
@@ -37,6 +28,7 @@ const board = [
       html("header", {}, status, figures),
       world,
       box("controls", ...buttons, key, pacing),
+      receipt,
     ),
     box(
       "pair",
@@ -54,6 +46,8 @@ const board = [
   ),
 ];
 const element = box("live");
+/** When the robot left the news that is shown, on the page's clock. */
+let heardAt = performance.now();
 
 /** @type {View} */
 export const live = {
@@ -62,7 +56,7 @@ export const live = {
     if (!store.is_live) return fill(element, nothing());
     if (!world.isConnected) element.replaceChildren(...board);
     const means = store.days.map((day) => day.reward / (day.ticks || 1));
-    fill(days, rewards(means, dayLabels(), "The first night is still to come."));
+    fill(days, rewards(means, dayLabels(), "It begins once the first night is over."));
     follow(signal);
   },
 };
@@ -70,36 +64,60 @@ export const live = {
 /** @param {AbortSignal} signal */
 async function follow(signal) {
   while (!signal.aborted) {
-    // A server that is gone is reported by the poll of the store.
-    const news = !document.hidden && (await get("live", {}, signal).catch(() => pause(RETRY_MS)));
-    if (news) show(news);
+    try {
+      if (!document.hidden) hear(await get("live", {}, signal));
+    } catch {
+      if (!signal.aborted) showSilence("The server does not answer.");
+      await pause(RETRY_MS);
+    }
     await pause(POLL_MS);
   }
+}
+
+/** @param {News | null} news */
+function hear(news) {
+  if (!news) return showSilence("The robot is still starting.");
+  heardAt = performance.now() - news.age_ms;
+  show(news);
+  const isHeldUp = news.age_ms > SILENCE_MS_MAX && news.now.state !== "nrem";
+  if (isHeldUp) showSilence("The server answers, but the robot is held up.");
+  else showStatus(news);
+}
+
+/** @param {string} why */
+function showSilence(why) {
+  element.dataset.state = "silent";
+  enableButtons(false);
+  const length = span(1e6 * Math.max(1, Math.round((performance.now() - heardAt) / 1000)));
+  fill(status, html("h2", { class: "fault" }, `No news for ${length}`), html("p", {}, why));
+}
+
+/** @param {News} news */
+function showStatus(news) {
+  element.dataset.state = news.now.state;
+  enableButtons(true);
+  fill(status, ...doing(news), ...news.now.faults.map((fault) => box("fault", fault)));
 }
 
 /** @param {News} news */
 function show(news) {
   const { now, history } = news;
   const { today, curve } = history;
-  element.dataset.state = now.state;
+  const since = today.is_partial && "since the restart";
   showWorld(news);
   showEye(now);
-  fill(
-    status,
-    ...doing(news),
-    ...now.faults.map((fault) => html("span", { class: "fault" }, fault)),
-  );
+  showButtons(news);
   fill(
     figures,
-    figure("Tick", whole(today.ticks)),
-    figure("Reward", signed(today.reward, 0)),
+    figure("Tick", whole(today.ticks), since),
+    figure("Reward", signed(today.reward, 0), since),
     figure("Bumps", whole(today.collisions)),
     figure("Good", whole(today.good)),
     figure("Bad", whole(today.bad)),
     figure("Battery", `${Math.round(100 * now.battery)}%`),
   );
   fill(hormones, ...hormoneMeters(now.hormones));
-  const shares = history.deciders
+  const shares = today.deciders
     .filter(([, ticks]) => ticks > 0)
     .map(([name, ticks]) => {
       const isDeciding = history.decider.startsWith(name) && now.state === "awake";
@@ -110,18 +128,17 @@ function show(news) {
     run,
     rewards(curve.points, ["start", count(history.ticks, "tick")], "It has only just begun."),
   );
-  pacing.hidden = news.pace === null;
-  [...PACES.keys()].forEach((times, at) => (paces[at].ariaPressed = `${times === news.pace}`));
 
   const said = history.vetoes.map((veto) => objection(veto, history.ticks));
   hold(vetoes, ...(said.length > 0 ? said : [hint("It has forbidden nothing so far.")]));
-  hold(recalled, news.recalled.length > 0 ? cards(news.recalled) : hint("Nothing comes to mind."));
+  const waking = news.recalled.length > 0 ? cards(news.recalled) : hint("Nothing comes to mind.");
+  hold(recalled, news.dream ? lenders(news.dream) : waking);
 }
 
 /** @param {News} news */
 function doing({ now: { state, day, action, reaction }, history }) {
   const dream =
-    reaction === null ? "no dream" : `${verdict(reaction).toLowerCase()}, ${signed(reaction)}`;
+    reaction === null ? "no dream" : verdict("feeling", reaction).join(", ").toLowerCase();
   const [title, text] = {
     awake: [
       `Day ${day}: awake${history.grouchy ? ", woken grouchy" : ""}`,
@@ -166,14 +183,6 @@ function dayLabels() {
 /** Links hold still while someone is about to follow one. @param {Element} parent @param {Child[]} children */
 function hold(parent, ...children) {
   if (!parent.querySelector("a:hover, a:focus-visible")) fill(parent, ...children);
-}
-
-/** @param {string} text @param {string} classes @param {() => Promise<unknown>} act */
-function control(text, classes, act) {
-  const button = html("button", { class: `button ${classes}` }, text);
-  // It fails only if the server is gone, which the page says anyway.
-  button.onclick = () => act().catch(() => {});
-  return button;
 }
 
 function nothing() {

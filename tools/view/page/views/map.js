@@ -2,127 +2,193 @@
 
 import { Camera } from "../lib/camera.js";
 import { box, fill, html } from "../lib/dom.js";
-import { adjust, go, route } from "../lib/route.js";
-import { brief, signed, whole } from "../lib/words.js";
+import { adjust, go, link, route } from "../lib/route.js";
+import { degrees, gist, whole } from "../lib/words.js";
 import { CELL_PIXELS, paint } from "./dots.js";
+import { followPointers } from "./gestures.js";
 
 const CELLS_ACROSS_MAX = 200;
 const MARGIN_PIXELS = 24;
 const REACH_PIXELS = 16;
-const DRAG_PIXELS_MIN = 4;
 const SETTLE_MS = 150;
+/** Turns of the wheel that are nearer together than this are one step of history. */
+const WHEEL_PAUSE_MS = 600;
+/** How far a key pans, as a share of the map. */
+const PAN_SHARE = 0.25;
+const TABLET = matchMedia("(700px <= width < 1000px)");
 /** @type {Partial<Record<string, Spot>>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const help =
-  "Map. Arrows move between memories, Enter opens one, plus and minus zoom, and 0 shows all.";
-const canvas = html("canvas", { tabindex: 0, role: "application", "aria-label": help });
-const [tip, aim, pin] = [
-  html("div", { class: "tip", role: "status" }),
-  box("ring"),
-  box("ring pin"),
-];
+  "Map. Arrows move between dots, and with Shift they pan. Enter opens a dot, plus and minus zoom, and 0 shows all.";
+export const canvas = html("canvas", { tabindex: 0, role: "application", "aria-label": help });
+const tip = html("div", { class: "tip", role: "status" });
+const [aim, pin, badges] = [box("ring"), box("ring pin"), box("badges")];
 const tools = [
-  tool("+", "Zoom in", () => look(camera.zoomed(2))),
-  tool("−", "Zoom out", () => look(camera.zoomed(0.5))),
-  tool("⤢", "Show all", () => adjust({ box: null })),
+  tool("+", "Zoom in", () => zoom(2)),
+  tool("−", "Zoom out", () => zoom(0.5)),
+  tool("⤢", "Show all", showAll),
 ];
-export const map = box("map", canvas, pin, aim, tip, box("tools", ...tools));
+export const map = box("map", canvas, badges, pin, aim, tip, box("tools", ...tools));
 
-let content = { dots: /** @type {Mark<Spot>[]} */ ([]), byFeeling: false, inMetres: true };
-/** The frame of the places that are drawn, if any are. @type {string | null} */
-let frame = null;
-/** @type {Box} */
-let bounds = [0, 0, 1, 1];
-let camera = new Camera(bounds, 1, 1);
-/** The dot under the pointer or the keyboard. @type {Mark<Spot> | undefined} */
+/** @type {{atlas: Atlas, byFeeling: boolean, hits: (Card | Absent)[]} | undefined} */
+let content;
+let camera = new Camera([0, 0, 1, 1], 1, 1);
+/** The dot under the pointer or the keyboard. @type {Dot | undefined} */
 let aimed;
 /** @type {Memory | null} */
 let closeUp = null;
-/** @type {{from: Spot, camera: Camera, hasMoved: boolean} | null} */
-let drag = null;
-let settling = 0;
+/** The timer of a move that is drawn but not yet in the address, and whether that is a new step. */
+let [settling, isNewStep] = [0, false];
+let lastWheel = -Infinity;
 
 /** What to ask the server for. */
 export function mapWindow() {
   const { clientWidth: width, clientHeight: height } = map;
   const cell = Math.max(CELL_PIXELS, Math.max(width, height) / CELLS_ACROSS_MAX);
   const [columns, rows] = [width, height].map((side) => Math.max(1, Math.floor(side / cell)));
-  const chosen = chosenBox();
+  const chosen = addressedBox();
   const [left, bottom, right, top] = chosen ? new Camera(chosen, width, height).box() : [];
-  return { columns, rows, left, bottom, right, top };
+  return {
+    columns,
+    rows,
+    left,
+    bottom,
+    right,
+    top,
+    space: route().choices.space,
+    aimed: aimed?.[0],
+  };
 }
 
-/** @param {Atlas} atlas @param {boolean} byFeeling @param {boolean} inMetres */
-export function showMap(atlas, byFeeling, inMetres) {
-  content = { dots: atlas.dots.sort((a, b) => a[3] - b[3]), byFeeling, inMetres };
-  frame = atlas.frame;
-  bounds = atlas.bounds ?? bounds;
-  aimed = content.dots.find(([id]) => id === aimed?.[0]);
+/** A zoomed map that grows brings more into sight than was asked for. */
+export const zoomedSize = () => addressedBox() && `${map.clientWidth} ${map.clientHeight}`;
+
+/** @param {Atlas} atlas @param {boolean} byFeeling @param {(Card | Absent)[]} hits */
+export function showMap(atlas, byFeeling, hits) {
+  // What matters most is painted last, on top.
+  const weight = (/** @type {Dot} */ [, , , [, score, feeling]]) =>
+    byFeeling ? Math.abs(feeling ?? 0) : score;
+  atlas.dots.sort((a, b) => weight(a) - weight(b));
+  content = { atlas, byFeeling, hits };
+  aimed = dotOf(aimed?.[0]);
   draw(settling ? camera.box() : chosenBox());
 }
 
 /** @param {Memory | null} memory */
 export function pointAt(memory) {
+  const isOther = memory?.card.id !== closeUp?.card.id;
   closeUp = memory;
   mark();
+  // Between a phone and a desk, the close-up narrows the filters, which push the map down.
+  if (isOther && TABLET.matches) pin.scrollIntoView({ block: "nearest" });
 }
 
-function chosenBox() {
+function addressedBox() {
   const sides = route().choices.box?.split(",").map(Number);
   return sides?.length === 4 && sides.every(Number.isFinite)
     ? /** @type {Box} */ (sides)
     : undefined;
 }
 
+/** A filter can change the frame or the layout, and the zoom then waits until they are back. */
+function chosenBox() {
+  const { space } = route().choices;
+  return space === undefined || space === content?.atlas.space ? addressedBox() : undefined;
+}
+
+/** @param {string | undefined} id */
+const dotOf = (id) => content?.atlas.dots.find(([leader]) => leader === id);
+
 function draw(chosen = chosenBox()) {
-  camera = new Camera(
-    chosen ?? bounds,
-    map.clientWidth,
-    map.clientHeight,
-    chosen ? 0 : MARGIN_PIXELS,
-  );
+  if (!content) return;
+  const { atlas, byFeeling, hits } = content;
+  const shown = chosen ?? atlas.bounds ?? [0, 0, 1, 1];
+  camera = new Camera(shown, map.clientWidth, map.clientHeight, chosen ? 0 : MARGIN_PIXELS);
   map.classList.toggle("is-zoomed", chosen !== undefined);
-  paint(canvas, camera, content);
+  paint(canvas, camera, atlas, byFeeling);
+  const numbered = hits.map((hit, at) => {
+    const href = link({ memory: hit.id });
+    const badge = html("a", { class: "badge", href, tabindex: -1 }, `${at + 1}`);
+    return put(badge, atlas.hits[at], "heading" in hit ? hit.heading : null);
+  });
+  fill(badges, ...numbered.reverse());
   mark();
 }
 
 function mark() {
-  const dot = content.dots.find(([id]) => id === closeUp?.card.id);
-  const place = (closeUp?.card.frame ?? "") === frame ? closeUp?.details.place : null;
-  put(pin, place ? [place[0], place[1]] : dot?.[1]);
+  if (!content) return;
+  const { atlas, byFeeling, hits } = content;
+  const id = closeUp?.card.id;
+  const place = (closeUp?.card.frame ?? "") === atlas.frame ? closeUp?.details.place : null;
+  const laidOut = atlas.hits[hits.findIndex((hit) => hit.id === id)] ?? dotOf(id)?.[1];
+  if (place) put(pin, [place[0], place[1]], closeUp?.card.heading);
+  else put(pin, id ? laidOut : dotOf(route().choices.dot)?.[1]);
   put(aim, aimed?.[1]);
   put(tip, aimed?.[1]);
   if (!aimed) return;
-  const [id, , count, score, feeling] = aimed;
-  const more = count > 1 && ` and ${whole(count - 1)} more`;
-  const value =
-    feeling === null ? `${more ? "mean " : ""}score ${brief(score)}` : `feeling ${signed(feeling)}`;
-  fill(tip, html("b", {}, `#${id}`), more, `, ${value}`);
+  const [leader, , heading, tally] = aimed;
+  const more = tally[0] > 1 && ` and ${whole(tally[0] - 1)} more`;
+  const facing = heading !== null && !more && `, facing ${degrees(heading)}`;
+  fill(tip, html("b", {}, `#${leader}`), more, `, ${gist(tally, byFeeling)}`, facing);
 }
 
-/** @param {HTMLElement} marker @param {Spot | undefined} spot */
-function put(marker, spot) {
+/** @param {HTMLElement} marker @param {Spot | null | undefined} spot @param {number | null} [heading] */
+function put(marker, spot, heading = null) {
   marker.hidden = !spot;
   const [x, y] = camera.toPixel(spot ?? [0, 0]);
   marker.style.setProperty("--x", `${x / camera.width}`);
   marker.style.setProperty("--y", `${y / camera.height}`);
+  // A direction means nothing in a layout by similarity.
+  marker.classList.toggle("has-heading", heading !== null && content?.atlas.frame !== null);
+  marker.style.setProperty("--heading", `${heading ?? 0}rad`);
+  return marker;
 }
 
-/** Shows it at once with the dots at hand, and fetches its own after a wait. @param {Box} box */
-function look(box, wait = 0) {
+/**
+ * Shows it at once with the dots at hand, and fetches its own after a wait.
+ * @param {Box} box @param {boolean} isFirst Whether it begins a gesture, which is one step of history.
+ */
+function look(box, isFirst, wait = SETTLE_MS) {
   draw(box);
+  isNewStep ||= isFirst;
   clearTimeout(settling);
   settling = setTimeout(() => {
-    settling = 0;
-    if (map.isConnected) adjust({ box: box.map((side) => Number(side.toPrecision(12))).join() });
+    const sides = box.map((side) => Number(side.toPrecision(12))).join();
+    const changes = { box: sides, space: content?.atlas.space, page: null };
+    if (map.isConnected) adjust(changes, isNewStep);
+    [settling, isNewStep] = [0, false];
   }, wait);
+}
+
+function showAll() {
+  adjust({ box: null, space: null, page: null }, true);
+}
+
+/** The chosen dot stays where it is. @param {number} factor */
+function zoom(factor, isFirst = true) {
+  look(camera.box(factor, aimed && camera.toPixel(aimed[1])), isFirst, 0);
+}
+
+/** @param {Spot} direction @param {boolean} isFirst */
+function pan([across, down], isFirst) {
+  /** @type {Spot} */
+  const from = [across * PAN_SHARE * camera.width, down * PAN_SHARE * camera.height];
+  look(camera.box(1, from, [0, 0]), isFirst, 0);
+}
+
+/** A dot of several memories opens their list. @param {Dot | undefined} dot */
+function open(dot) {
+  if (!dot) return;
+  const [id, , , [memories]] = dot;
+  if (memories > 1) go({ dot: id, spotless: null, page: null });
+  else go({ memory: id, dot: null });
 }
 
 /** The dot of the least finite cost, by its offset from a pixel. @param {Spot} from @param {(x: number, y: number) => number} cost */
 function cheapest(from, cost) {
-  let [best, least] = [/** @type {Mark<Spot> | undefined} */ (undefined), Infinity];
-  for (const dot of content.dots) {
+  let [best, least] = [/** @type {Dot | undefined} */ (undefined), Infinity];
+  for (const dot of content?.atlas.dots ?? []) {
     const [x, y] = camera.toPixel(dot[1]);
     const price = cost(x - from[0], y - from[1]);
     if (price < least) [best, least] = [dot, price];
@@ -130,66 +196,60 @@ function cheapest(from, cost) {
   return best;
 }
 
-/** @param {MouseEvent} event */
-function under({ offsetX, offsetY }) {
-  return cheapest([offsetX, offsetY], (x, y) =>
-    Math.hypot(x, y) < REACH_PIXELS ? Math.hypot(x, y) : Infinity,
-  );
+/** @param {Spot} pixel */
+function under(pixel) {
+  return cheapest(pixel, (x, y) => (Math.hypot(x, y) < REACH_PIXELS ? Math.hypot(x, y) : Infinity));
 }
 
 /** The next dot in a direction, or at first the middle one. @param {Spot} direction */
 function towards([across, down]) {
   if (!aimed) return cheapest([camera.width / 2, camera.height / 2], Math.hypot);
-  const next = cheapest(camera.toPixel(aimed[1]), (x, y) => {
+  return cheapest(camera.toPixel(aimed[1]), (x, y) => {
     const [ahead, aside] = [x * across + y * down, Math.abs(x * down - y * across)];
     return ahead > 0 ? ahead + 2 * aside : Infinity;
   });
-  return next ?? aimed;
+}
+
+/** Past the last dot of a zoomed map, it pans. @param {Spot} direction @param {boolean} isFirst */
+function step(direction, isFirst) {
+  const next = towards(direction);
+  if (next) aimed = next;
+  else if (chosenBox()) pan(direction, isFirst);
 }
 
 /** @param {string} sign @param {string} name @param {() => void} act */
 function tool(sign, name, act) {
   const button = html("button", { class: "round", "aria-label": name, title: name }, sign);
-  button.onclick = act;
+  button.onclick = () => act();
   return button;
 }
 
-canvas.onpointerdown = (event) => {
-  if (event.button !== 0) return;
-  drag = { from: [event.offsetX, event.offsetY], camera, hasMoved: false };
-  canvas.setPointerCapture(event.pointerId);
-};
-canvas.onpointermove = (event) => {
-  aimed = drag ? undefined : under(event);
-  if (!drag) return mark();
-  const moved = [event.offsetX - drag.from[0], event.offsetY - drag.from[1]];
-  drag.hasMoved ||= Math.hypot(...moved) >= DRAG_PIXELS_MIN;
-  if (drag.hasMoved) look(drag.camera.box([moved[0], moved[1]]), SETTLE_MS);
-};
-canvas.onpointerup = (event) => {
-  const dot = drag && !drag.hasMoved && under(event);
-  if (dot) go({ memory: dot[0] });
-};
-canvas.onlostpointercapture = () => (drag = null);
-canvas.onpointerleave = () => {
-  aimed = undefined;
-  mark();
-};
-// Until the map has been clicked, the wheel is the page's. A pinch comes with the control key.
+followPointers(canvas, {
+  camera: () => camera,
+  hover(pixel) {
+    aimed = pixel && under(pixel);
+    mark();
+  },
+  tap: (pixel) => open(under(pixel)),
+  move: look,
+});
+// Until the map has been clicked, the wheel is the page's. A touchpad's pinch comes with the control key.
 canvas.onwheel = (event) => {
   if (!event.ctrlKey && document.activeElement !== canvas) return;
   event.preventDefault();
   const factor = Math.exp(-Math.max(-40, Math.min(40, event.deltaY)) / 120);
-  look(camera.zoomed(factor, [event.offsetX, event.offsetY]), SETTLE_MS);
+  const isFirst = event.timeStamp - lastWheel > WHEEL_PAUSE_MS;
+  lastWheel = event.timeStamp;
+  look(camera.box(factor, [event.offsetX, event.offsetY]), isFirst);
 };
 canvas.onkeydown = (event) => {
-  const { key } = event;
-  const [arrow, held] = [ARROWS[key], aimed && camera.toPixel(aimed[1])];
+  const { key, repeat } = event;
+  const arrow = ARROWS[key];
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (arrow) aimed = towards(arrow);
-  else if (key === "Enter" && aimed) go({ memory: aimed[0] });
-  else if ("+=-".includes(key)) look(camera.zoomed(key === "-" ? 0.5 : 2, held));
-  else if (key === "0") adjust({ box: null });
+  if (arrow) (event.shiftKey ? pan : step)(arrow, !repeat);
+  else if (key === "Enter") open(aimed);
+  else if ("+=-".includes(key)) zoom(key === "-" ? 0.5 : 2, !repeat);
+  else if (key === "0") showAll();
   else return;
   event.preventDefault();
   mark();

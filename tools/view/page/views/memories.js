@@ -1,23 +1,36 @@
-// The map and the timeline, under one set of filters.
+// The map, the timeline and the list, under one search and one set of filters.
 
-import { ConditionError, get, store } from "../lib/api.js";
+import { Refused, get, store } from "../lib/api.js";
 import { legend } from "../lib/colour.js";
-import { blank, box, fill, hint, html, panel } from "../lib/dom.js";
-import { adjust, route } from "../lib/route.js";
-import { count, folder, whole } from "../lib/words.js";
-import { cards } from "../parts/card.js";
-import { filters, layout, mistake, period, showFilters, showPeriod } from "./filters.js";
-import { map, mapWindow, pointAt, showMap } from "./map.js";
+import { blank, box, fill, html, panel } from "../lib/dom.js";
+import { adjust, link, route } from "../lib/route.js";
+import { isAge } from "../lib/times.js";
+import { count, folder, isolated, whole } from "../lib/words.js";
+import {
+  NO_ZOOM,
+  filters,
+  isByFeeling,
+  layout,
+  period,
+  showFilters,
+  showOutcome,
+} from "./filters.js";
+import { map, mapWindow, pointAt, showMap, zoomedSize } from "./map.js";
+import { hitsOf, results, showNoList, showResults } from "./results.js";
+import { search, searchBar, showSearch } from "./search.js";
 import { showTimeline, timeline } from "./timeline.js";
 
-const [summary, key, strongest] = [html("span", { role: "status" }), box("key"), box("")];
-const mapPanel = panel("Map", summary, map);
+const [summary, key] = [html("span", { role: "status" }), box("key")];
+const offMap = html("a", { hidden: "" }, "List the rest");
+/** What is wrong with the condition, a time, or the address. */
+const mistake = html("pre", { class: "mistake", role: "alert" });
+const mapPanel = panel("Map", html("span", {}, summary, " ", offMap), map);
 mapPanel.firstElementChild?.append(key);
 const timePanel = panel("Timeline", "Drag across it to narrow the time.", timeline);
 timePanel.firstElementChild?.append(period);
 const explorer = [
-  box("explore", filters, mapPanel, timePanel),
-  html("aside", {}, panel("Strongest in sight", null, strongest)),
+  box("explore", box("asking", searchBar, filters, mistake), mapPanel, timePanel),
+  html("aside", {}, results),
 ];
 const element = box("memories");
 
@@ -25,6 +38,10 @@ const element = box("memories");
 export const memories = {
   element,
   point: pointAt,
+  stamp() {
+    const { since, until } = route().choices;
+    return [since, until].some(isAge) ? Date.now() : zoomedSize();
+  },
   async update(signal) {
     if (store.memories === 0) return fill(element, nothing());
     if (!filters.isConnected) element.replaceChildren(...explorer);
@@ -33,44 +50,54 @@ export const memories = {
     for (const choice of ["layout", "modality"]) {
       const name = choices[choice];
       if (name && !store.modalities.some((modality) => modality.name === name)) {
-        return adjust({ [choice]: null, box: null });
+        return adjust({ [choice]: null, ...NO_ZOOM });
       }
     }
-    const { since, until, day, tag, modality, frame, where, colour } = choices;
-    const [feelings, by] = [store.has_feelings && colour === "feeling", layout()];
-    const wanted = { since, until, day, tag, modality, frame, where, feelings };
+    showSearch();
     showFilters();
-    let atlas, stretches;
     try {
-      [atlas, stretches] = await Promise.all([
-        get("map", { ...wanted, ...mapWindow(), layout: by }, signal),
-        get("timeline", wanted, signal),
-      ]);
+      await explore(signal);
+      fill(mistake);
     } catch (error) {
-      if (error instanceof ConditionError) return fill(mistake, error.message);
-      throw error;
+      if (!(error instanceof Refused && error.isMistake)) throw error;
+      showOutcome(layout(), []);
+      showNoList("No list", "It comes back once the mistake is mended.");
+      fill(mistake, error.message, "\n", html("a", { href: "#/memories" }, "Start again"));
     }
-    fill(mistake);
-    if (atlas.other_layout !== null && atlas.other_layout !== by) {
-      return adjust({ layout: atlas.other_layout, box: null });
-    }
-    showMap(atlas, feelings, by === undefined);
-    showTimeline(stretches, feelings);
-    showPeriod(stretches);
-    fill(key, legend(feelings));
-    fill(summary, describe(atlas, by));
-    const none = hint("No memory is in sight.");
-    fill(strongest, atlas.strongest.length > 0 ? cards(atlas.strongest) : none);
   },
 };
 
-/** @param {Atlas} atlas @param {string | undefined} by */
-function describe({ matches, laid_out, is_sample, frame }, by) {
+/** @param {AbortSignal} signal */
+async function explore(signal) {
+  const { since, until, day, tag, modality, frame, where, dot, spotless, page } = route().choices;
+  const [wanted, feelings] = [{ since, until, day, tag, modality, frame, where }, isByFeeling()];
+  const findings = await search(wanted, signal, () =>
+    showNoList("Searching…", "The first search may take some seconds, while a model loads."),
+  );
+  const hits = hitsOf(findings);
+  const shown = { layout: layout(), hits: hits.map(({ id }) => id).join(), dot, spotless, page };
+  const [atlas, stretches] = await Promise.all([
+    get("map", { ...wanted, feelings, ...mapWindow(), ...shown }, signal),
+    get("timeline", { ...wanted, feelings }, signal),
+  ]);
+  showOutcome(atlas.layout, stretches);
+  showTimeline(stretches, feelings);
+  showResults(atlas, findings);
+  fill(key, ...legend(feelings));
+  fill(summary, describe(atlas));
+  offMap.hidden = atlas.laid_out === atlas.matches || atlas.list.kind === "spotless";
+  offMap.href = link({ spotless: true, dot: null, page: null });
+  showMap(atlas, feelings, hits);
+}
+
+/** @param {Atlas} atlas */
+function describe({ matches, laid_out, is_sample, layout, frame }) {
   if (matches === 0) return "No memory passes these filters.";
+  if (laid_out === 0) return `${count(matches, "memory")}, with no place or vector to draw.`;
   const part = laid_out < matches ? `${is_sample ? "A sample of " : ""}${whole(laid_out)} of ` : "";
   const unnamed = frame === "" && store.frames.length > 1 ? " without a frame" : "";
-  const where = frame ? ` in ${frame}` : unnamed;
-  const how = by === undefined ? `by place${where}` : `by similarity in ${by}`;
+  const where = frame ? ` in ${isolated(frame)}` : unnamed;
+  const how = layout === null ? `by place${where}` : `by similarity in ${isolated(layout)}`;
   return `${part}${count(matches, "memory")}, ${how}.`;
 }
 

@@ -2,17 +2,18 @@
 
 import { store } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
-import { markColour } from "../lib/colour.js";
+import { tallyPaint } from "../lib/colour.js";
 import { box, fill, html } from "../lib/dom.js";
-import { go } from "../lib/route.js";
-import { count, moment, span } from "../lib/words.js";
+import { local, moment, span } from "../lib/times.js";
+import { count, gist } from "../lib/words.js";
+import { narrow } from "./filters.js";
 
 /** A pause that was cut out is as wide as so many bins. */
 const CUT_SLOTS = 4;
 /** Names of days are at least this share of the width apart. */
 const NAME_SPACING = 0.07;
 
-/** @typedef {{since: number, until: number, bin: Mark<null> | null}} Slot */
+/** @typedef {{since: number, until: number, bin: Bin | null}} Slot */
 
 export const timeline = box("timeline");
 /** @type {Slot[]} */
@@ -26,8 +27,10 @@ export function showTimeline(stretches, byFeeling) {
     return [...cut, ...divide(since, until, bins)];
   });
   const bars = slots.map(({ since, bin }) => {
-    const title = bin ? `${count(bin[2], "memory")} at ${moment(since)}` : "";
-    return bin && { value: bin[2], colour: markColour(bin, byFeeling), title };
+    if (!bin) return null;
+    const [value] = bin.tally;
+    const title = `${count(value, "memory")} at ${moment(since)}, ${gist(bin.tally, byFeeling)}`;
+    return { value, title, ...tallyPaint(bin.tally, byFeeling) };
   });
   const ends = [slots.at(0)?.since, slots.at(-1)?.until].flatMap((time) => time ?? []);
   const drawn = chart("Memories over time", bars, ends.map(moment));
@@ -125,8 +128,9 @@ timeline.onpointermove = (event) => {
 timeline.onpointerup = (event) => {
   if (anchor === null) return;
   const [first, last] = swept(event);
-  const chosen = slots.slice(first, last + 1);
-  if (chosen.some(({ bin }) => bin)) go({ since: slots[first].since, until: slots[last].until });
+  const bins = slots.slice(first, last + 1).flatMap(({ bin }) => bin ?? []);
+  if (bins.length === 0) return;
+  narrow({ since: local(bins[0].first), until: local(bins[bins.length - 1].last) });
 };
 timeline.onlostpointercapture = () => {
   anchor = null;

@@ -1,6 +1,7 @@
 //! A memory in brief, as every list shows it.
 
-use dormouse::{Details, EMOTION, Fields, MemoryId, Orientation, Snapshot};
+use dormouse::{Details, EMOTION, FIRST_SEEN, Fields, MemoryId, SEEN_COUNT, Snapshot, Time};
+use dormouse_ask::heading;
 use dormouse_brain::senses::{Colours, Look};
 use dormouse_brain::{Hormones, Lesson};
 use serde_json::{Value, json};
@@ -22,6 +23,7 @@ const HARMLESS_TYPES: [&str; 10] = [
 ];
 const SCAN_TYPE: &str = "application/vnd.dormouse.scan+json";
 const CAPTION_CHARACTERS: usize = 120;
+const FIELDS_SHOWN: usize = 6;
 /// A wider vector is thinned out to be drawn.
 const SKETCH_VALUES: usize = 128;
 
@@ -69,13 +71,14 @@ pub(super) fn describe(
     let modality = modality.or(details.modalities.first());
     let summary = snapshot.summary(id)?;
     let lesson = Lesson::of(snapshot, &summary).map(|lesson| (lesson.action, lesson.outcome));
-    let fields = field_texts(&details.fields).map(|(name, text)| format!("{name} = {text}"));
+    let fields = field_texts(&details.fields).take(FIELDS_SHOWN);
+    let fields: Vec<_> = fields.map(|(name, text)| (name, shorten(&text))).collect();
     Ok(json!({
         "id": id.to_string(), "time": microseconds(time), "score": score, "pinned": pinned,
         "nights_left": snapshot.nights_left(&summary), "revision": summary.revision,
         "caption": caption.map(shorten), "lesson": lesson,
-        "heading": details.orientation.map(Orientation::yaw), "frame": details.frame,
-        "fields": shorten(&fields.collect::<Vec<_>>().join(", ")),
+        "heading": details.orientation.map(heading), "frame": details.frame,
+        "fields": fields, "sightings": sightings(&details.fields),
         "is_dream": details.dream.is_some(), "feeling": feeling(snapshot, id),
         "media": details.media_type.as_deref().map(media_kind),
         "sketch": modality.map(|name| sketch(snapshot, id, name)).transpose()?,
@@ -88,9 +91,20 @@ fn shorten(text: &str) -> String {
     if letters.next().is_some() { start + "…" } else { start }
 }
 
-/// Each field's name and its value as text, since JavaScript would round a large integer.
+/// How often a merged memory was seen, and when first.
+fn sightings(fields: &Fields) -> Option<(i64, i64)> {
+    use dormouse::Value::{Integer, Text};
+    let (Integer(count), Text(first)) = (fields.get(SEEN_COUNT)?, fields.get(FIRST_SEEN)?) else {
+        return None;
+    };
+    Some((*count, microseconds(first.parse::<Time>().ok()?)))
+}
+
+/// Each field's name and its value as text, since JavaScript would round a large integer. The two
+/// that hold the sightings are left out.
 pub(super) fn field_texts(fields: &Fields) -> impl Iterator<Item = (&str, String)> {
-    fields.iter().map(|(name, value)| match value {
+    let hidden: &[&str] = if sightings(fields).is_some() { &[SEEN_COUNT, FIRST_SEEN] } else { &[] };
+    fields.iter().filter(|(name, _)| !hidden.contains(name)).map(|(name, value)| match value {
         dormouse::Value::Text(text) => (name, text.clone()),
         value => (name, json!(value).to_string()),
     })

@@ -5,39 +5,36 @@ use serde::Serialize;
 
 use super::card::feeling;
 
-/// The strongest of them leads it, and among equals the last to be added.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Cell<Spot> {
+/// Feelings are read from the disk, so of more memories than this an even sample is read.
+const FEELINGS_READ_MAX: usize = 20_000;
+
+#[derive(Clone, Default)]
+pub(super) struct Cell {
     count: usize,
     score_sum: f64,
-    pub leader: Option<Leader<Spot>>,
+    /// All its memories, but only if their feelings are to be drawn.
+    members: Vec<MemoryId>,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Leader<Spot> {
-    pub id: MemoryId,
-    pub score: f64,
-    pub spot: Spot,
-}
-
-/// The leader's id and spot, the count, the mean score, and the leader's feeling.
+/// How many memories a cell has, their mean score, and the most intense of their feelings.
 #[derive(Serialize)]
-pub(super) struct Mark<Spot>(String, Spot, usize, f32, Option<f32>);
+pub(super) struct Tally(usize, f32, Option<f32>);
 
-impl<Spot: Copy> Cell<Spot> {
-    pub fn add(&mut self, member: Leader<Spot>) {
+impl Cell {
+    pub fn add(&mut self, id: MemoryId, score: f64, with_feeling: bool) {
         self.count += 1;
-        self.score_sum += member.score;
-        if self.leader.is_none_or(|leader| leader.score <= member.score) {
-            self.leader = Some(member);
+        self.score_sum += score;
+        if with_feeling {
+            self.members.push(id);
         }
     }
 
-    /// `None` if it is empty.
-    pub fn mark(&self, snapshot: &Snapshot, with_feeling: bool) -> Option<Mark<Spot>> {
-        let Leader { id, spot, .. } = self.leader?;
-        let feeling = with_feeling.then(|| feeling(snapshot, id)).flatten();
-        let score = self.score_sum / self.count as f64;
-        Some(Mark(id.to_string(), spot, self.count, score as f32, feeling))
+    /// `drawn` is how many memories all the cells have together.
+    pub fn tally(&self, snapshot: &Snapshot, drawn: usize) -> Tally {
+        // A run's first feeling is read, so a cell lacks one only if all its memories do.
+        let runs = self.members.chunks(drawn.div_ceil(FEELINGS_READ_MAX).max(1));
+        let feelings = runs.filter_map(|run| run.iter().find_map(|&id| feeling(snapshot, id)));
+        let feeling = feelings.max_by(|a, b| a.abs().total_cmp(&b.abs()));
+        Tally(self.count, (self.score_sum / self.count as f64) as f32, feeling)
     }
 }

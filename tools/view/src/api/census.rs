@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use dormouse::{Filter, Snapshot};
+use dormouse_encoders::Input;
 use dormouse_robot::{Action, PastDay};
 use serde_json::json;
 
 use super::card::has_feelings;
 use super::nights::Nights;
-use super::{Answer, Asked, microseconds};
+use super::{Answer, Asked, PICTURE_BYTES_MAX, microseconds};
 
 /// The commonest are offered in the filter. Any other can be typed.
 const TAGS_OFFERED: usize = 200;
@@ -62,8 +63,17 @@ pub(crate) fn overview(asked: &Asked<'_>) -> Answer {
     // Another program's brain has other actions under the same numbers.
     let is_our_robot = snapshot.modalities().iter().any(|it| it.encoder == BODY_ENCODER);
     let actions = if is_our_robot { &Action::ALL[..] } else { &[] };
+    let reads = |input: Input| snapshot.modalities().iter().any(|it| input.is_read_by(&it.encoder));
+    // A command that the page offers may be pasted in any folder.
+    let path = std::path::absolute(opened.store.path()).unwrap_or(opened.store.path().into());
     Ok(json!({
-        "name": opened.store.path().file_name().unwrap_or_default().to_string_lossy(),
+        "path": path.to_string_lossy(),
+        // Freeing space is no commit, so the revision does not tell when the size changes.
+        "bytes": opened.store.bytes().ok(), "bytes_max": settings.bytes_max,
+        "merges": !settings.merge_within.is_empty(),
+        "reads_words": reads(Input::Texts), "reads_pictures": reads(Input::Pictures),
+        "picture_bytes_max": PICTURE_BYTES_MAX,
+        "name": path.file_name().unwrap_or_default().to_string_lossy(),
         "identity": opened.store.identity().to_string(),
         "revision": stats.revision, "memories": stats.memories, "dreams": stats.dreams,
         "sleeps": stats.sleeps, "evicted": stats.evicted, "damaged": stats.damaged,

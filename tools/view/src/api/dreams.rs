@@ -1,10 +1,11 @@
 //! The dream journal, a night and a page at a time.
 
 use dormouse::{Dream, MemoryId, Snapshot};
+use dormouse_ask::STRANGENESS_TAG;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::card::card;
+use super::card::{card, has_feelings};
 use super::{Answer, Asked};
 
 const SCENES_PER_PAGE: usize = 8;
@@ -29,7 +30,8 @@ pub(crate) fn dreams(asked: &Asked<'_>, page: &Page) -> Answer {
     let read = |&id: &MemoryId| Some((id, snapshot.details(id).ok()?.dream?));
 
     let spread = ids.iter().step_by(ids.len().div_ceil(REACTIONS_SHOWN)).filter_map(read);
-    let reactions = spread.map(|(id, dream)| (id.to_string(), dream.reaction));
+    let reactions =
+        spread.map(|(id, dream)| (id.to_string(), dream.reaction, meaning(snapshot, id)));
     let pages = ids.len().div_ceil(SCENES_PER_PAGE);
     let page = page.page.min(pages - 1);
     let shown = ids.iter().skip(page * SCENES_PER_PAGE).take(SCENES_PER_PAGE).filter_map(read);
@@ -42,7 +44,7 @@ pub(crate) fn dreams(asked: &Asked<'_>, page: &Page) -> Answer {
 }
 
 /// A dream keeps its own copy of each vector, so a part can be drawn after its lender is gone.
-pub(super) fn scene(snapshot: &Snapshot, id: MemoryId, dream: &Dream) -> Value {
+pub(crate) fn scene(snapshot: &Snapshot, id: MemoryId, dream: &Dream) -> Value {
     let parts = dream.sources.iter().map(|(modality, source)| {
         let mut lender = card(snapshot, *source, Some(modality));
         if lender["sketch"].is_null() {
@@ -52,6 +54,18 @@ pub(super) fn scene(snapshot: &Snapshot, id: MemoryId, dream: &Dream) -> Value {
     });
     json!({
         "card": card(snapshot, id, None), "night": dream.night, "reaction": dream.reaction,
-        "parts": parts.collect::<Vec<_>>(),
+        "meaning": meaning(snapshot, id), "parts": parts.collect::<Vec<_>>(),
     })
+}
+
+/// What a dream's reaction measures. That of a program without the brain's hormones could be anything.
+fn meaning(snapshot: &Snapshot, id: MemoryId) -> &'static str {
+    let tags = snapshot.summary(id).map(|dream| dream.tags).unwrap_or_default();
+    if tags.iter().any(|tag| tag == STRANGENESS_TAG) {
+        "strangeness"
+    } else if has_feelings(snapshot) {
+        "feeling"
+    } else {
+        "reaction"
+    }
 }

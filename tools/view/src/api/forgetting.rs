@@ -1,18 +1,21 @@
-//! What fades, what the next NREM takes, and how full the store is. The rules are the engine's.
+//! What fades, what the next NREM takes, and what a budget does. The rules are the engine's.
 
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
-use dormouse::{Filter, MemoryId};
+use dormouse::{Dreams, Filter, Forecast, MemoryId, Snapshot};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::card::card;
-use super::{Answer, Asked, cards};
+use super::{Answer, Asked, cards, microseconds};
 
 const BINS: usize = 50;
 const CARDS_PER_PAGE: usize = 24;
 const WEAKEST_SHOWN: usize = 18;
 const EVICTIONS_SHOWN: usize = 12;
+
+/// For each memory that is merged away tonight, the one that it becomes part of.
+type Survivors = HashMap<MemoryId, MemoryId>;
 
 #[derive(Deserialize)]
 pub(crate) struct Page {
@@ -20,15 +23,21 @@ pub(crate) struct Page {
     page: usize,
 }
 
-pub(crate) fn forgetting(Asked { snapshot, opened, .. }: &Asked<'_>, page: &Page) -> Answer {
+pub(crate) fn forgetting(Asked { snapshot, .. }: &Asked<'_>, page: &Page) -> Answer {
     let (forecast, settings, facts) =
         (snapshot.forecast(None)?, snapshot.settings(), Filter::new());
+    let mut survivors = Survivors::new();
+    for merge in &forecast.merges {
+        survivors.extend(merge.absorbed.iter().map(|&(id, _)| (id, merge.survivor)));
+    }
+
     let (mut highest, mut pinned, mut lives) = (settings.score_initial, 0, Vec::new());
     let mut weakest = BinaryHeap::<(u32, MemoryId)>::new();
     snapshot.list(&facts)?.for_each(|memory| {
         highest = highest.max(memory.score);
         pinned += usize::from(memory.pinned);
         let Some(nights) = snapshot.nights_left(&memory) else { return };
+        let nights = if survivors.contains_key(&memory.id) { 1 } else { nights };
         lives.push(nights);
         let is_weaker = weakest.peek().is_some_and(|&strongest| (nights, memory.id) < strongest);
         if nights > 1 && (weakest.len() < WEAKEST_SHOWN || is_weaker) {
@@ -49,23 +58,69 @@ pub(crate) fn forgetting(Asked { snapshot, opened, .. }: &Asked<'_>, page: &Page
     let mut losses = vec![0; BINS];
     lives.iter().for_each(|nights| losses[((nights - 1) / nights_step) as usize] += 1);
 
-    let pages = forecast.forgotten.len().div_ceil(CARDS_PER_PAGE).max(1);
-    let page = page.page.min(pages - 1);
-    let doomed = forecast.forgotten.iter().skip(page * CARDS_PER_PAGE).take(CARDS_PER_PAGE);
-    let count = if settings.bytes_max.is_some() { EVICTIONS_SHOWN } else { 0 };
-    let evictions = snapshot.forecast_evictions(count)?.into_iter().map(|eviction| {
-        let stand_in = eviction.stand_in.map(|id| id.to_string());
-        json!({ "card": card(snapshot, eviction.id, None), "stand_in": stand_in })
-    });
+    let has_budget = settings.bytes_max.is_some();
     Ok(json!({
-        "merged": forecast.merged(), "survivors": forecast.merges.len(),
-        "evictions": evictions.collect::<Vec<_>>(),
+        "merged": survivors.len(), "survivors": forecast.merges.len(),
         "scores": scores, "score_step": score_step, "losses": losses, "nights_step": nights_step,
         "pinned": pinned, "decay": settings.decay, "reinforcement": settings.reinforcement,
-        "bytes": opened.store.bytes()?, "bytes_max": settings.bytes_max,
         "consolidated": forecast.consolidated, "forgotten": forecast.forgotten.len(),
-        "forgotten_dreams": forecast.forgotten_dreams.len(), "page": page, "pages": pages,
-        "doomed": cards(snapshot, doomed.copied(), None),
+        "forgotten_dreams": forecast.forgotten_dreams.len(),
+        "tonight": tonight(snapshot, &forecast, &survivors, page.page),
         "weakest": cards(snapshot, weakest.into_sorted_vec().into_iter().map(|(_, id)| id), None),
+        "evictions": if has_budget { evictions(snapshot)? } else { Vec::new() },
+        "gaps": if forecast.evicted > 0 { gaps(snapshot)? } else { Vec::new() },
     }))
+}
+
+/// A page of all that the next NREM removes, each with the cause.
+fn tonight(snapshot: &Snapshot, forecast: &Forecast, survivors: &Survivors, page: usize) -> Value {
+    let merged = forecast.merges.iter().flat_map(|merge| &merge.absorbed).map(|(id, _)| id);
+    let doomed = forecast.forgotten.iter().chain(&forecast.forgotten_dreams).chain(merged);
+    let pages = doomed.clone().count().div_ceil(CARDS_PER_PAGE).max(1);
+    let page = page.min(pages - 1);
+    let shown = doomed.skip(page * CARDS_PER_PAGE).take(CARDS_PER_PAGE).map(|&id| {
+        let (cause, survivor) = (cause(snapshot, id, survivors), survivors.get(&id));
+        let survivor = survivor.map(MemoryId::to_string);
+        json!({ "card": card(snapshot, id, None), "cause": cause, "survivor": survivor })
+    });
+    json!({ "doomed": shown.collect::<Vec<_>>(), "page": page, "pages": pages })
+}
+
+fn cause(snapshot: &Snapshot, id: MemoryId, survivors: &Survivors) -> &'static str {
+    if survivors.contains_key(&id) {
+        return "merge";
+    }
+    if snapshot.summary(id).is_ok_and(|memory| snapshot.nights_left(&memory) == Some(1)) {
+        return "score";
+    }
+    let dream = snapshot.details(id).ok().and_then(|details| details.dream);
+    let mut lenders = dream.iter().flat_map(|dream| &dream.sources);
+    if lenders.any(|(_, lender)| survivors.contains_key(lender)) { "lender" } else { "cap" }
+}
+
+fn evictions(snapshot: &Snapshot) -> Answer<Vec<Value>> {
+    let evictions = snapshot.forecast_evictions(EVICTIONS_SHOWN)?.into_iter().map(|eviction| {
+        let stand_in = eviction.stand_in.map(|id| card(snapshot, id, None));
+        let card = card(snapshot, eviction.id, None);
+        json!({ "card": card, "stand_in": stand_in, "novelty": eviction.novelty })
+    });
+    Ok(evictions.collect())
+}
+
+/// A store keeps no record of what it has removed, but ids are never reused. So for each equal
+/// stretch of ids, this tells how many are gone, and the time of the first that is left.
+fn gaps(snapshot: &Snapshot) -> Answer<Vec<Value>> {
+    let last_id = snapshot.stats().last_id.0;
+    let step = last_id.div_ceil(BINS as u64).max(1);
+    let mut kept = vec![(0, None); last_id.div_ceil(step) as usize];
+    snapshot.list(&Filter::new().dreams(Dreams::With))?.for_each(|memory| {
+        let (count, time) = &mut kept[((memory.id.0 - 1) / step) as usize];
+        *count += 1;
+        time.get_or_insert(microseconds(memory.time));
+    });
+    let gaps = (0..).zip(kept).map(|(bin, (count, time))| {
+        let written = step.min(last_id - bin * step);
+        json!({ "written": written, "gone": written - count, "time": time })
+    });
+    Ok(gaps.collect())
 }

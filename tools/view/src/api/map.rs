@@ -1,23 +1,21 @@
-//! Where memories were made, or else how alike they are, in a grid of cells.
+//! The part of a layout that is in sight, as a grid of dots and as a list.
 
-use std::collections::BTreeMap;
-
-use dormouse::Summary;
+use dormouse::{Filter, MemoryId, Snapshot};
+use dormouse_ask::heading;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::cell::{Cell, Leader, Mark};
-use super::selection::{Wanted, position, sample};
-use super::{Answer, Asked, cards};
+use super::cell::{Cell, Tally};
+use super::layout::{Layout, Point};
+use super::ranking::Ranking;
+use super::selection::Wanted;
+use super::{Answer, Asked};
 use crate::http::Refusal;
 
 const CELLS_ACROSS_MAX: usize = 200;
-const LEADERS_SHOWN: usize = 18;
-/// A layout by similarity reads each vector from the disk, so it shows a sample of this many values.
-const SAMPLE_VALUES: usize = 1 << 22;
-const SAMPLE_MEMORIES: (usize, usize) = (1000, 20_000);
-
-type Point = Leader<[f64; 2]>;
+/// Among more dots than this, their headings could not be told apart.
+const HEADINGS_MAX: usize = 1500;
+const HITS_MAX: usize = 64;
 
 #[derive(Deserialize)]
 pub(crate) struct Window {
@@ -25,11 +23,24 @@ pub(crate) struct Window {
     layout: Option<String>,
     columns: usize,
     rows: usize,
-    /// What is in sight. Without these, everything.
+    /// What is in sight. Without these, or if they belong to another `space`, everything.
     left: Option<f64>,
     bottom: Option<f64>,
     right: Option<f64>,
     top: Option<f64>,
+    space: Option<String>,
+    /// The ids that a search has found, best first and parted by commas.
+    #[serde(default)]
+    hits: String,
+    /// A memory that the user points at. It leads its dot, so that no zoom takes it away.
+    aimed: Option<u64>,
+    /// Lists the dot that holds this memory, in place of all that is in sight.
+    dot: Option<u64>,
+    /// Lists the memories that have no spot.
+    #[serde(default)]
+    spotless: bool,
+    #[serde(default)]
+    page: usize,
 }
 
 #[derive(Serialize)]
@@ -38,97 +49,113 @@ pub(crate) struct Map {
     matches: usize,
     laid_out: usize,
     is_sample: bool,
-    /// The one frame that the places are in. The empty name stands for none.
+    layout: Option<String>,
     frame: Option<String>,
-    /// If none has a spot, a modality in which some would.
-    other_layout: Option<String>,
-    /// Of all spots: left, bottom, right and top.
+    space: String,
     bounds: Option<[f64; 4]>,
-    dots: Vec<Mark<[f64; 2]>>,
-    strongest: Vec<Value>,
+    dots: Vec<Dot>,
+    /// The spot of each hit.
+    hits: Vec<Option<[f64; 2]>>,
+    list: Value,
 }
+
+/// The id, spot and heading of the memory that leads a cell, and the cell's tally.
+#[derive(Serialize)]
+struct Dot(String, [f64; 2], Option<f32>, Tally);
 
 pub(crate) fn map(asked: &Asked<'_>, wanted: &Wanted, window: &Window) -> Answer<Map> {
     if ![window.columns, window.rows].iter().all(|cells| (1..=CELLS_ACROSS_MAX).contains(cells)) {
         return Err(Refusal::invalid(format!("a map has 1 to {CELLS_ACROSS_MAX} cells each way")));
     }
     let (snapshot, filter) = (&asked.snapshot, wanted.filter(asked)?);
-    let (mut matches, mut points, mut is_sample) = (0, Vec::new(), false);
-    let mut frame = None;
-    let point = |memory: Summary<'_>, spot| Point { id: memory.id, score: memory.score, spot };
-    if let Some(name) = &window.layout {
-        let modality = position(snapshot, name)?;
-        let (plane, with_vector) = (asked.plane(modality)?, filter.clone().modality(name));
-        let candidates = snapshot.count(&with_vector)?;
-        matches = snapshot.count(&filter)?;
-        let most = SAMPLE_VALUES / snapshot.modalities()[modality].width;
-        let most = most.clamp(SAMPLE_MEMORIES.0, SAMPLE_MEMORIES.1);
-        let is_picked = sample(most, candidates);
-        is_sample = candidates > most;
-        snapshot.list(&with_vector)?.filter(|memory| is_picked(memory.id)).for_each(|memory| {
-            // A damaged vector has no spot, and its close-up says why.
-            let vector = snapshot.vector(memory.id, name).ok().flatten();
-            points.extend(vector.map(|vector| point(memory, plane.project(&vector))));
-        });
-    } else {
-        let mut by_frame = BTreeMap::<&str, Vec<Point>>::new();
-        snapshot.list(&filter)?.for_each(|memory| {
-            matches += 1;
-            if let Some(place) = memory.place {
-                let points = by_frame.entry(memory.frame.unwrap_or_default()).or_default();
-                points.push(point(memory, [place.x, place.y]));
-            }
-        });
-        // Two frames' coordinates have nothing in common, so only the most common frame is drawn.
-        if let Some(most) = by_frame.into_iter().rev().max_by_key(|(_, points)| points.len()) {
-            (frame, points) = (Some(most.0.into()), most.1);
+    let hits = window.hits.split(',').filter_map(|id| id.parse().ok()).map(MemoryId);
+    let hits: Vec<_> = hits.take(HITS_MAX).collect();
+    let layout = Layout::new(asked, &filter, window.layout.as_deref(), &hits)?;
+    let (bounds, space) = (layout.bounds(), layout.space());
+    let grid = Grid::new(window, bounds.unwrap_or_default(), &space);
+
+    let opened = window.dot.and_then(|id| grid.cell_of(layout.spot(MemoryId(id))?));
+    let mut ranking = Ranking::new(window.page);
+    let mut cells = vec![None::<(Point, Cell)>; window.columns * window.rows];
+    let mut in_sight = 0;
+    let is_held = |point: Point| [window.aimed, window.dot].contains(&Some(point.id.0));
+    // The strongest leads, and among equals the newest.
+    for &point in layout.points.iter().rev() {
+        let Some(at) = grid.cell_of(point.spot) else { continue };
+        let (leader, cell) = cells[at].get_or_insert_with(|| (point, Cell::default()));
+        if (is_held(point), point.score) > (is_held(*leader), leader.score) {
+            *leader = point;
+        }
+        cell.add(point.id, point.score, wanted.feelings);
+        in_sight += 1;
+        if opened.is_none_or(|opened| opened == at) {
+            ranking.add(point.id, point.score);
         }
     }
 
-    let mut other_layout = None;
-    if points.is_empty() {
-        other_layout = snapshot.list(&filter)?.find_map(|memory| {
-            let mut modalities = snapshot.modalities().iter().enumerate();
-            let (_, modality) = modalities.find(|&(at, _)| memory.has_modality(at))?;
-            Some(modality.name.clone())
-        });
-    }
-
-    let bounds = bounds(&points);
-    let cells = bounds.map(|bounds| window.cells(&points, bounds)).unwrap_or_default();
-    let mut leaders: Vec<_> = cells.iter().filter_map(|cell| cell.leader).collect();
-    leaders.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(b.id.cmp(&a.id)));
-    let strongest = leaders.iter().take(LEADERS_SHOWN).map(|leader| leader.id);
+    let sketched = wanted.modality.as_ref().or(layout.modality.as_ref());
+    let list = if window.spotless || layout.points.is_empty() {
+        spotless(snapshot, &filter, &layout, window.page)?.show("spotless", snapshot, sketched)
+    } else {
+        ranking.show(if opened.is_some() { "dot" } else { "sight" }, snapshot, sketched)
+    };
+    let has_headings = layout.frame.is_some() && cells.iter().flatten().count() <= HEADINGS_MAX;
+    let dots = cells.iter().flatten().map(|(Point { id, spot, .. }, cell)| {
+        let orientation = has_headings.then(|| snapshot.summary(*id).ok()?.orientation).flatten();
+        let heading = orientation.map(|orientation| heading(orientation) as f32);
+        Dot(id.to_string(), *spot, heading, cell.tally(snapshot, in_sight))
+    });
     Ok(Map {
-        matches,
-        laid_out: points.len(),
-        is_sample,
-        frame,
-        other_layout,
+        matches: layout.matches,
+        laid_out: layout.points.len(),
+        is_sample: layout.is_sample,
+        hits: hits.iter().map(|&id| layout.spot(id)).collect(),
+        layout: layout.modality,
+        frame: layout.frame,
+        space,
         bounds,
-        dots: cells.iter().filter_map(|cell| cell.mark(snapshot, wanted.feelings)).collect(),
-        strongest: cards(snapshot, strongest, wanted.modality.as_ref().or(window.layout.as_ref())),
+        dots: dots.collect(),
+        list,
     })
 }
 
-fn bounds(points: &[Point]) -> Option<[f64; 4]> {
-    let each = points.iter().map(|&Point { spot: [x, y], .. }| [x, y, x, y]);
-    each.reduce(|a, b| [a[0].min(b[0]), a[1].min(b[1]), a[2].max(b[2]), a[3].max(b[3])])
+fn spotless(snapshot: &Snapshot, filter: &Filter, layout: &Layout, page: usize) -> Answer<Ranking> {
+    let (mut ranking, mut points) = (Ranking::new(page), layout.points.iter().peekable());
+    // Both come by rising id.
+    for memory in snapshot.list(filter)? {
+        if points.next_if(|point| point.id == memory.id).is_none() {
+            ranking.add(memory.id, memory.score);
+        }
+    }
+    Ok(ranking)
 }
 
-impl Window {
-    fn cells(&self, points: &[Point], bounds: [f64; 4]) -> Vec<Cell<[f64; 2]>> {
-        let sides = [self.left, self.bottom, self.right, self.top];
-        let [left, bottom, right, top] = std::array::from_fn(|at| sides[at].unwrap_or(bounds[at]));
-        let side = ((right - left) / self.columns as f64).max((top - bottom) / self.rows as f64);
-        let step = |distance: f64, cells: usize| ((distance / side) as usize).min(cells - 1);
-        let mut cells = vec![Cell::default(); self.columns * self.rows];
-        for &point @ Point { spot: [x, y], .. } in points {
-            if (left..=right).contains(&x) && (bottom..=top).contains(&y) {
-                let (column, row) = (step(x - left, self.columns), step(y - bottom, self.rows));
-                cells[row * self.columns + column].add(point);
-            }
-        }
-        cells
+/// Square cells over what is in sight.
+struct Grid {
+    sides: [f64; 4],
+    cell_side: f64,
+    columns: usize,
+    rows: usize,
+}
+
+impl Grid {
+    fn new(window: &Window, bounds: [f64; 4], space: &str) -> Self {
+        let &Window { left, bottom, right, top, columns, rows, .. } = window;
+        let is_in_force = window.space.as_ref().is_none_or(|zoomed| zoomed == space);
+        let chosen = if is_in_force { [left, bottom, right, top] } else { [None; 4] };
+        let sides @ [left, bottom, right, top] =
+            std::array::from_fn(|at| chosen[at].unwrap_or(bounds[at]));
+        let cell_side = ((right - left) / columns as f64).max((top - bottom) / rows as f64);
+        Self { sides, cell_side, columns, rows }
+    }
+
+    /// `None` if the spot is out of sight.
+    fn cell_of(&self, [x, y]: [f64; 2]) -> Option<usize> {
+        let [left, bottom, right, top] = self.sides;
+        let step =
+            |distance: f64, cells: usize| ((distance / self.cell_side) as usize).min(cells - 1);
+        let is_in_sight = (left..=right).contains(&x) && (bottom..=top).contains(&y);
+        is_in_sight
+            .then(|| step(y - bottom, self.rows) * self.columns + step(x - left, self.columns))
     }
 }

@@ -2,16 +2,21 @@
 //! and a few dozen memories.
 //!
 //! Ids are sent as text and times as microseconds, since JavaScript's numbers hold only 53 bits.
+//! A time that may become a filter must be exact, and so is sent as RFC 3339.
 
 mod card;
 mod cell;
 mod census;
+mod cues;
 mod dreams;
 mod forgetting;
+mod layout;
 mod map;
 mod memory;
 mod nights;
 mod plane;
+mod ranking;
+mod search;
 mod selection;
 mod timeline;
 
@@ -19,16 +24,20 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use dormouse::{Snapshot, Time};
+use dormouse_ask::Keywords;
 use parking_lot::Mutex;
 
 pub(crate) use card::{cards, harmless_type};
 use census::Census;
 pub(crate) use census::overview;
-pub(crate) use dreams::dreams;
+use cues::Cues;
+pub(crate) use cues::{PICTURE_BYTES_MAX, receive_picture, thumbnail};
+pub(crate) use dreams::{dreams, scene};
 pub(crate) use forgetting::forgetting;
 pub(crate) use map::map;
 pub(crate) use memory::{memory, nearest, payload};
 use plane::Plane;
+pub(crate) use search::{search, tidy};
 pub(crate) use timeline::timeline;
 
 use crate::View;
@@ -44,6 +53,9 @@ pub(crate) struct Summaries {
     census: Mutex<Option<Arc<Census>>>,
     /// By modality.
     planes: Mutex<BTreeMap<String, Arc<Plane>>>,
+    /// It is made by the first search for words.
+    keywords: Mutex<Option<Keywords>>,
+    cues: Mutex<Cues>,
 }
 
 /// What one request sees.

@@ -1,15 +1,18 @@
 //! The memories that the map and the timeline show.
 
-use dormouse::{Condition, Filter, MemoryId, Snapshot, Time};
+use dormouse::{Condition, Filter, MemoryId, Snapshot};
+use dormouse_ask::times;
 use serde::Deserialize;
 
 use super::{Answer, Asked};
+use crate::http::Refusal;
 
 /// As the page asks for them.
 #[derive(Deserialize)]
 pub(crate) struct Wanted {
-    since: Option<i64>,
-    until: Option<i64>,
+    /// As `list --since` and `--until` take them.
+    since: Option<String>,
+    until: Option<String>,
     day: Option<u64>,
     tag: Option<String>,
     /// The empty name stands for memories that have no frame.
@@ -24,9 +27,11 @@ pub(crate) struct Wanted {
 
 impl Wanted {
     pub(super) fn filter(&self, asked: &Asked<'_>) -> Answer<Filter> {
+        let since = self.since.as_deref().map(times::since).transpose();
+        let until = self.until.as_deref().map(times::until).transpose();
         let mut filter = Filter {
-            since: self.since.map(|since| Time(since.saturating_mul(1000))),
-            until: self.until.map(|until| Time(until.saturating_mul(1000).saturating_add(999))),
+            since: since.map_err(Refusal::invalid)?.map(|since| since.time),
+            until: until.map_err(Refusal::invalid)?,
             frame: self.frame.clone(),
             tags: self.tag.iter().cloned().collect(),
             modalities: self.modality.iter().cloned().collect(),
@@ -40,11 +45,6 @@ impl Wanted {
             let [first, last] = [first, last].map(|id| i64::try_from(id).unwrap_or(i64::MAX));
             let ids = [("first", first), ("last", last)];
             filter = filter.condition(Condition::new("id >= :first and id <= :last", ids)?);
-        }
-        // A time that is half typed may end before it begins. That is no error, but nothing passes.
-        if self.since.zip(self.until).is_some_and(|(since, until)| since > until) {
-            filter.since = None;
-            filter = filter.condition("id < 1".parse()?);
         }
         Ok(filter)
     }

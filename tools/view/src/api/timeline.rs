@@ -4,9 +4,10 @@
 //! would then shrink to a line. So the longest pauses are cut out, and what is left are stretches
 //! on one scale.
 
+use dormouse::{MemoryId, Time};
 use serde::Serialize;
 
-use super::cell::{Cell, Leader, Mark};
+use super::cell::{Cell, Tally};
 use super::selection::Wanted;
 use super::{Answer, Asked, microseconds};
 
@@ -22,29 +23,62 @@ const PAUSE_MICROSECONDS_MIN: i64 = 1_000_000;
 pub(crate) struct Stretch {
     since: i64,
     until: i64,
-    bins: Vec<Option<Mark<()>>>,
+    bins: Vec<Option<Bin>>,
+}
+
+#[derive(Serialize)]
+struct Bin {
+    /// The times of its first and last memory. A filter between them passes exactly this bin.
+    first: Time,
+    last: Time,
+    tally: Tally,
+}
+
+struct Moment {
+    time: Time,
+    id: MemoryId,
+    score: f64,
+}
+
+impl Moment {
+    fn microseconds_since(&self, earlier: &Self) -> i64 {
+        microseconds(self.time) - microseconds(earlier.time)
+    }
 }
 
 pub(crate) fn timeline(asked: &Asked<'_>, wanted: &Wanted) -> Answer<Vec<Stretch>> {
     let mut moments = Vec::with_capacity(asked.snapshot.stats().memories);
     asked.snapshot.list(&wanted.filter(asked)?)?.for_each(|memory| {
-        moments.push((microseconds(memory.time), memory.id, memory.score));
+        moments.push(Moment { time: memory.time, id: memory.id, score: memory.score });
     });
-    moments.sort_unstable_by_key(|&(time, ..)| time);
+    moments.sort_unstable_by_key(|moment| moment.time);
 
-    let pauses = moments.windows(2).map(|pair| pair[1].0 - pair[0].0);
+    let summarise = |members: &[Moment]| {
+        let mut cell = Cell::default();
+        members.iter().for_each(|moment| cell.add(moment.id, moment.score, wanted.feelings));
+        let (first, last) = (members.first()?.time, members.last()?.time);
+        Some(Bin { first, last, tally: cell.tally(&asked.snapshot, moments.len()) })
+    };
+    let pauses = moments.windows(2).map(|pair| pair[1].microseconds_since(&pair[0]));
     let (pause_min, length) = cut(pauses.collect());
-    let stretches = moments.chunk_by(|a, b| b.0 - a.0 < pause_min).map(|moments| {
-        let (since, until) = (moments[0].0, moments[moments.len() - 1].0);
-        let bins = (BINS as f64 * (until - since) as f64 / length as f64).ceil().max(1.0);
-        let (mut cells, scale) =
-            (vec![Cell::default(); bins as usize], bins / (until - since + 1) as f64);
-        for &(time, id, score) in moments {
-            let bin = (((time - since) as f64 * scale) as usize).min(cells.len() - 1);
-            cells[bin].add(Leader { id, score, spot: () });
+    let stretches = moments.chunk_by(|a, b| b.microseconds_since(a) < pause_min).map(|mut rest| {
+        let (first, last) = (&rest[0], &rest[rest.len() - 1]);
+        let span = last.microseconds_since(first);
+        let count = (BINS as f64 * span as f64 / length as f64).ceil().max(1.0) as usize;
+        let scale = count as f64 / (span + 1) as f64;
+        let bin_of = |moment: &Moment| {
+            ((moment.microseconds_since(first) as f64 * scale) as usize).min(count - 1)
+        };
+        let bins = (0..count).map(|bin| {
+            let members;
+            (members, rest) = rest.split_at(rest.partition_point(|moment| bin_of(moment) <= bin));
+            summarise(members)
+        });
+        Stretch {
+            since: microseconds(first.time),
+            until: microseconds(last.time),
+            bins: bins.collect(),
         }
-        let bins = cells.iter().map(|cell| cell.mark(&asked.snapshot, wanted.feelings)).collect();
-        Stretch { since, until, bins }
     });
     Ok(stretches.collect())
 }

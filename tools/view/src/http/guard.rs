@@ -4,9 +4,9 @@
 //! may point its own name at 127.0.0.1, which `Host` gives away, or post a form, which `Origin` does.
 //! Nor does it keep other accounts out, which is the job of the [`Secret`].
 
-use hyper::body::{Body, Incoming};
 use hyper::header::{HOST, HeaderName, ORIGIN};
-use hyper::{Method, Request, StatusCode};
+use hyper::http::request::Parts;
+use hyper::{Method, StatusCode};
 
 use super::Refusal;
 use super::secret::Secret;
@@ -14,21 +14,18 @@ use super::secret::Secret;
 const OWN_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
 /// Returns the request's path, without the secret.
-pub(super) fn check<'a>(
-    request: &'a Request<Incoming>,
-    secret: &Secret,
-) -> Result<&'a str, Refusal> {
+pub(super) fn check<'a>(request: &'a Parts, secret: &Secret) -> Result<&'a str, Refusal> {
     let sole = |name| {
-        let mut values = request.headers().get_all(name).iter();
+        let mut values = request.headers.get_all(name).iter();
         values.next().filter(|_| values.next().is_none())?.to_str().ok()
     };
     let forbidden = |why: &str| Refusal::new(StatusCode::FORBIDDEN, why);
     let host = sole(HOST)
-        .filter(|host| is_own(host) && request.uri().host().is_none_or(is_own))
+        .filter(|host| is_own(host) && request.uri.host().is_none_or(is_own))
         .ok_or_else(|| forbidden("the Host must be 127.0.0.1 or localhost; use an SSH tunnel"))?;
-    let path = secret.strip_from(request.uri().path())?;
+    let path = secret.strip_from(request.uri.path())?;
     let origin = sole(ORIGIN).and_then(|origin| origin.strip_prefix("http://"));
-    if ![Method::GET, Method::HEAD].contains(request.method()) && origin != Some(host) {
+    if ![Method::GET, Method::HEAD].contains(&request.method) && origin != Some(host) {
         return Err(forbidden("only the page itself may act, and the Origin is not the page's"));
     }
     // It could not read the answer, but could keep a robot's computer busy making it.
@@ -36,9 +33,6 @@ pub(super) fn check<'a>(
         .is_some_and(|site| !["same-origin", "none"].contains(&site));
     if is_foreign && path.starts_with("/api/") {
         return Err(forbidden("another site may not ask about the store"));
-    }
-    if !request.body().is_end_stream() {
-        return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "a request must have no body"));
     }
     Ok(path)
 }

@@ -28,7 +28,7 @@ use service::Service;
 
 use crate::{Error, PORT_DEFAULT, View};
 
-/// The request line and the headers together. No request may have a body.
+/// The request line and the headers together.
 const HEAD_BYTES_MAX: usize = 32 << 10;
 const HEAD_TIME_MAX: Duration = Duration::from_secs(5);
 const CONNECTION_TIME_MAX: Duration = Duration::from_secs(60);
@@ -37,6 +37,7 @@ const CONNECTIONS_MAX: usize = 256;
 const WORKERS: usize = 4;
 /// After a failure to accept, as when the process is out of files.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+const TIDYING_PERIOD: Duration = Duration::from_secs(2);
 
 /// Serves the page until it is dropped.
 #[must_use = "dropping it stops it"]
@@ -68,7 +69,9 @@ impl Server {
             if view.live.is_some() {
                 crate::give_way();
             }
-            runtime.spawn(accept(listener, Arc::new(Service::new(view, secret))));
+            let service = Arc::new(Service::new(view, secret));
+            runtime.spawn(keep_tidy(Arc::clone(&service)));
+            runtime.spawn(accept(listener, service));
             _ = runtime.block_on(stopped);
         })?;
         Ok(Self { address, url, running: Some((stop, thread)) })
@@ -92,6 +95,15 @@ impl Drop for Server {
             drop(stop);
             _ = thread.join();
         }
+    }
+}
+
+/// Runs whether or not a browser is there.
+async fn keep_tidy(service: Arc<Service>) {
+    loop {
+        tokio::time::sleep(TIDYING_PERIOD).await;
+        let service = Arc::clone(&service);
+        _ = tokio::task::spawn_blocking(move || crate::api::tidy(&service.view)).await;
     }
 }
 

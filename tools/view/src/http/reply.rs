@@ -3,8 +3,9 @@
 use dormouse::Payload;
 use hyper::StatusCode;
 use hyper::header::{
-    CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HeaderValue, LOCATION,
+    ACCEPT, CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HeaderValue, LOCATION,
 };
+use hyper::http::request::Parts;
 use serde::Serialize;
 use serde_json::json;
 
@@ -48,8 +49,15 @@ impl Refusal {
         Self::new(StatusCode::NOT_FOUND, message)
     }
 
-    pub(super) fn reply(self) -> Reply {
-        let mut reply = json(&json!({ "error": self.message, "position": self.position }));
+    /// JSON for the page's scripts, and plain text for someone who opened the address.
+    pub(super) fn reply(self, request: &Parts) -> Reply {
+        let accepted = request.headers.get(ACCEPT);
+        let mut reply = if accepted.is_some_and(|types| types.as_bytes().starts_with(b"text/html"))
+        {
+            bytes("text/plain; charset=utf-8", self.message)
+        } else {
+            json(&json!({ "error": self.message, "position": self.position }))
+        };
         *reply.status_mut() = self.status;
         reply
     }
@@ -86,6 +94,15 @@ pub(super) fn redirect_to_page(secret: &Secret) -> Reply {
     *reply.status_mut() = StatusCode::TEMPORARY_REDIRECT;
     let path = HeaderValue::try_from(format!("/{}/", secret.as_str()));
     reply.headers_mut().insert(LOCATION, path.expect("a secret is hexadecimal"));
+    reply
+}
+
+/// For an address that has the secret, but names nothing.
+pub(super) fn way_back(secret: &Secret) -> Reply {
+    let link = format!("<a href=\"/{}/\">Open the store</a>", secret.as_str());
+    let page = format!("<!doctype html><title>Dormouse</title><p>There is no such page. {link}.");
+    let mut reply = bytes("text/html; charset=utf-8", page);
+    *reply.status_mut() = StatusCode::NOT_FOUND;
     reply
 }
 

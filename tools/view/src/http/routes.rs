@@ -1,28 +1,44 @@
-//! Which address gives what. `GET` only reads, and only `POST` reaches the robot.
+//! Which address gives what. `GET` only reads. `POST` reaches the robot, or brings a picture.
 
-use hyper::body::Incoming;
-use hyper::{Method, Request, StatusCode};
+use hyper::body::Bytes;
+use hyper::http::request::Parts;
+use hyper::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 
+use super::assets;
 use super::reply::{self, Refusal, Reply, json};
 use super::secret::Secret;
-use super::{assets, guard};
 use crate::View;
 use crate::api::{self, Asked};
 
 pub(super) const PAYLOAD_PATH: &str = "/api/payload";
+pub(super) const PICTURE_PATH: &str = "/api/picture";
+pub(super) const SEARCH_PATH: &str = "/api/search";
 
-pub(super) fn answer(view: &View, secret: &Secret, request: &Request<Incoming>) -> Reply {
-    let query = request.uri().query().unwrap_or_default();
-    let answer = guard::check(request, secret).and_then(|path| match *request.method() {
+/// A request that the guard has let in.
+pub(super) struct Request {
+    pub head: Parts,
+    /// Without the secret.
+    pub path: String,
+    pub body: Bytes,
+}
+
+pub(super) fn answer(
+    view: &View,
+    secret: &Secret,
+    Request { head, path, body }: &Request,
+) -> Reply {
+    let query = head.uri.query().unwrap_or_default();
+    let answer = match head.method {
         Method::GET | Method::HEAD if path.is_empty() => Ok(reply::redirect_to_page(secret)),
+        Method::GET | Method::HEAD if path.starts_with("/api/") => read(view, path, query),
         Method::GET | Method::HEAD => {
-            assets::find(path).map_or_else(|| read(view, path, query), Ok)
+            Ok(assets::find(path).unwrap_or_else(|| reply::way_back(secret)))
         }
-        Method::POST => act(view, path, query),
+        Method::POST => act(view, path, query, body),
         _ => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "only GET and POST are understood")),
-    });
-    answer.unwrap_or_else(Refusal::reply)
+    };
+    answer.unwrap_or_else(|refusal| refusal.reply(head))
 }
 
 fn read(view: &View, path: &str, query: &str) -> Result<Reply, Refusal> {
@@ -34,6 +50,8 @@ fn read(view: &View, path: &str, query: &str) -> Result<Reply, Refusal> {
         "/api/memory" => json(&api::memory(asked, &parse(query)?)?),
         "/api/nearest" => json(&api::nearest(asked, &parse(query)?)?),
         PAYLOAD_PATH => reply::payload(api::payload(asked, &parse(query)?)?),
+        SEARCH_PATH => json(&api::search(asked, &parse(query)?, &parse(query)?)?),
+        "/api/thumbnail" => reply::payload(api::thumbnail(asked, &parse(query)?)?),
         "/api/dreams" => json(&api::dreams(asked, &parse(query)?)?),
         "/api/forgetting" => json(&api::forgetting(asked, &parse(query)?)?),
         "/api/live" => json(&asked.live()?.news(&asked.snapshot)),
@@ -41,10 +59,11 @@ fn read(view: &View, path: &str, query: &str) -> Result<Reply, Refusal> {
     })
 }
 
-fn act(view: &View, path: &str, query: &str) -> Result<Reply, Refusal> {
-    let asked = Asked::new(view);
+fn act(view: &View, path: &str, query: &str, body: &[u8]) -> Result<Reply, Refusal> {
+    let asked = &Asked::new(view);
     match path {
-        "/api/press" => asked.live()?.press(&parse(query)?),
+        PICTURE_PATH => return Ok(json(&api::receive_picture(asked, body)?)),
+        "/api/press" => asked.live()?.press(&parse(query)?)?,
         "/api/pace" => asked.live()?.set_pace(&parse(query)?)?,
         _ => return Err(Refusal::missing("there is no such action")),
     }

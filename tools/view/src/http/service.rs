@@ -1,30 +1,38 @@
 //! A request's way from its connection to a worker thread, and its reply's way back.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use http_body_util::Full;
-use hyper::body::{Bytes, Incoming};
-use hyper::{Request, Response};
-use tokio::sync::{Mutex, OwnedSemaphorePermit};
+use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::{Body, Bytes, Incoming};
+use hyper::http::request::Parts;
+use hyper::{Method, Request, Response, StatusCode};
+use tokio::sync::{Mutex, OwnedMutexGuard, OwnedSemaphorePermit};
 use tokio::task::{JoinError, spawn_blocking};
 
 use super::outbox::Outbox;
-use super::routes;
+use super::routes::{self, PAYLOAD_PATH, PICTURE_PATH, SEARCH_PATH};
 use super::secret::Secret;
+use super::{Refusal, guard};
 use crate::View;
+use crate::api::PICTURE_BYTES_MAX;
+
+/// Each of these serves one request at a time. A payload and a picture are held whole in RAM, and
+/// searches that wait for a model must not take up all the workers.
+const ONE_AT_A_TIME: [&str; 3] = [PAYLOAD_PATH, PICTURE_PATH, SEARCH_PATH];
 
 /// What all connections share.
 pub(super) struct Service {
-    view: View,
+    pub view: View,
     secret: Secret,
     outbox: Outbox,
-    /// A payload is read whole, so only one is read at a time.
-    payload_turn: Arc<Mutex<()>>,
+    turns: HashMap<&'static str, Arc<Mutex<()>>>,
 }
 
 impl Service {
     pub fn new(view: View, secret: Secret) -> Self {
-        Self { view, secret, outbox: Outbox::new(), payload_turn: Arc::default() }
+        let turns = ONE_AT_A_TIME.map(|path| (path, Arc::default())).into();
+        Self { view, secret, outbox: Outbox::new(), turns }
     }
 
     /// `place` is the connection's share of the limit on connections. The work keeps it too, so
@@ -34,21 +42,27 @@ impl Service {
         request: Request<Incoming>,
         place: Arc<OwnedSemaphorePermit>,
     ) -> Result<Response<Full<Bytes>>, JoinError> {
-        let is_payload = request.uri().path().ends_with(routes::PAYLOAD_PATH);
-        let request = Arc::new(request);
+        let (head, body) = request.into_parts();
+        let refuse = |refusal: Refusal| Ok(refusal.reply(&head).map(Full::from));
+        let path = match guard::check(&head, &self.secret) {
+            Ok(path) => path.to_string(),
+            Err(refusal) => return refuse(refusal),
+        };
+        let mut turn = self.wait_for_turn(&path).await;
+        let body = match receive(&head, &path, body).await {
+            Ok(body) => body,
+            Err(refusal) => return refuse(refusal),
+        };
+
+        let request = Arc::new(routes::Request { head, path, body });
         let mut reserved = None;
         // Only large replies go round again, and those come from requests that change nothing.
         loop {
-            let turn = if is_payload {
-                Some(Arc::clone(&self.payload_turn).lock_owned().await)
-            } else {
-                None
-            };
-            let (service, request, place) = (Arc::clone(&self), request.clone(), place.clone());
+            let (service, asked, place) = (Arc::clone(&self), request.clone(), place.clone());
             let work = spawn_blocking(move || {
                 let _held = (place, turn);
-                let reply = routes::answer(&service.view, &service.secret, &request);
-                let (head, body) = reply.into_parts();
+                let (head, body) =
+                    routes::answer(&service.view, &service.secret, &asked).into_parts();
                 let body = service.outbox.admit(body, reserved);
                 body.map(|body| Response::from_parts(head, Full::new(body)))
             });
@@ -56,6 +70,29 @@ impl Service {
                 Ok(response) => return Ok(response),
                 Err(shortage) => reserved = Some(self.outbox.wait_for_room(shortage).await),
             }
+            turn = self.wait_for_turn(&request.path).await;
         }
     }
+
+    async fn wait_for_turn(&self, path: &str) -> Option<OwnedMutexGuard<()>> {
+        Some(Arc::clone(self.turns.get(path)?).lock_owned().await)
+    }
+}
+
+/// Reads the body, which only a picture may have.
+async fn receive(head: &Parts, path: &str, body: Incoming) -> Result<Bytes, Refusal> {
+    let too_large = |why: &str| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why);
+    if body.is_end_stream() {
+        return Ok(Bytes::new());
+    }
+    if head.method != Method::POST || path != PICTURE_PATH {
+        return Err(too_large("this request must have no body"));
+    }
+    let limit =
+        format!("a picture must arrive whole, in at most {} MB", PICTURE_BYTES_MAX / 1_000_000);
+    if body.size_hint().lower() > PICTURE_BYTES_MAX as u64 {
+        return Err(too_large(&limit));
+    }
+    let received = Limited::new(body, PICTURE_BYTES_MAX).collect().await;
+    Ok(received.map_err(|_| too_large(&limit))?.to_bytes())
 }

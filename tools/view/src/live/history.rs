@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use dormouse_brain::senses::Pose;
-use dormouse_robot::{Action, Decider, Figures, Report, Tick};
+use dormouse_robot::{Action, Decider, Report, Tick};
 use serde::Serialize;
 
 const TRAIL_TICKS: usize = 200;
@@ -19,8 +19,6 @@ pub(super) struct History {
     today: Today,
     /// Who decided last, with an emergency's cause.
     decider: String,
-    /// In how many of today's ticks each has, from the highest rank down.
-    deciders: Vec<(&'static str, u64)>,
     /// The latest first.
     vetoes: VecDeque<Veto>,
     trail: VecDeque<[f32; 2]>,
@@ -29,6 +27,7 @@ pub(super) struct History {
     grouchy: bool,
 }
 
+/// The whole day, with the runs before this one.
 #[derive(Clone, Default, Serialize)]
 struct Today {
     ticks: u64,
@@ -36,6 +35,9 @@ struct Today {
     collisions: u64,
     good: u64,
     bad: u64,
+    /// In how many ticks each has decided, from the highest rank down.
+    deciders: Vec<(&'static str, u64)>,
+    is_partial: bool,
 }
 
 #[derive(Clone, Serialize)]
@@ -57,17 +59,15 @@ struct Curve {
 }
 
 impl History {
-    pub fn add(&mut self, report: Report<'_>, pose: Pose) {
+    pub fn add(&mut self, report: Report<'_>, today: &dormouse_robot::Today, pose: Pose) {
         match report {
-            Report::Tick { tick, today } => {
-                let &Figures { ticks, reward, collisions, good, bad, .. } = today;
-                self.today = Today { ticks, reward, collisions, good, bad };
+            Report::Tick { tick, .. } => {
+                self.today = today.into();
                 self.add_tick(tick, pose);
             }
-            Report::Day { sleep: Some(sleep), .. } => {
-                self.grouchy = sleep.grouchy;
-                self.deciders.clear();
-            }
+            // A run may begin with the night. The day's sums stay in sight until the morning.
+            Report::Nrem => self.today = today.into(),
+            Report::Day { sleep: Some(sleep), .. } => self.grouchy = sleep.grouchy,
             _ => {}
         }
     }
@@ -75,10 +75,6 @@ impl History {
     fn add_tick(&mut self, tick: &Tick, pose: Pose) {
         self.ticks += 1;
         self.decider = tick.decider.to_string();
-        if self.deciders.is_empty() {
-            self.deciders.extend(Decider::NAMES.map(|name| (name, 0)));
-        }
-        self.deciders[tick.decider.rank()].1 += 1;
         self.trail.push_front([pose.x, pose.y]);
         self.trail.truncate(TRAIL_TICKS);
         self.curve.add(self.ticks, tick.reward);
@@ -89,6 +85,14 @@ impl History {
             self.vetoes.push_front(Veto { reason: veto.reason.clone(), action, tick: self.ticks });
             self.vetoes.truncate(VETOES_MAX);
         }
+    }
+}
+
+impl From<&dormouse_robot::Today> for Today {
+    fn from(today: &dormouse_robot::Today) -> Self {
+        let &dormouse_robot::Today { ticks, reward, collisions, good, bad, is_partial, .. } = today;
+        let deciders = Decider::NAMES.into_iter().zip(today.decided).collect();
+        Self { ticks, reward, collisions, good, bad, deciders, is_partial }
     }
 }
 

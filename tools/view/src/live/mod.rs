@@ -2,84 +2,124 @@
 //!
 //! The control loop leaves its latest news here, and the page comes and fetches it. Nothing is
 //! queued and the loop never learns who reads, so no browser can hold it up.
+//!
+//! A press answers what the user saw, and a stalled tunnel may deliver it minutes later. So news
+//! carries this server's clock, a press brings that reading back, and it expires soon after that
+//! time. The browser's own clock plays no part.
 
 mod history;
+mod presses;
 mod sight;
 mod watcher;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use dormouse::Snapshot;
 use dormouse_robot::{Board, Body, Remote};
+use hyper::StatusCode;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use history::History;
-use sight::Sight;
+use presses::{Button, Noticed, SentPress};
+use sight::{Sight, State};
 pub use watcher::Watcher;
 
-use crate::api::cards;
+use crate::api::{cards, scene};
 use crate::http::Refusal;
 
+/// From the news that the user saw until the tick that feels the press.
+const PRESS_DELAY_MAX: Duration = Duration::from_secs(2);
+
 pub(crate) struct Live {
-    /// Readers lock it only to copy the pointer, and the loop only tries to.
-    latest: Mutex<Option<Arc<(Sight, History)>>>,
+    /// Readers lock it only to copy the pointer, and a waking loop only tries to.
+    latest: Mutex<Option<Arc<News>>>,
     remote: Remote,
+    last_press: Mutex<Option<SentPress>>,
     /// How many times faster than the wall clock it lives, with 0 for no limit. A robot that keeps
     /// to the wall clock has none.
     pace: Option<AtomicU32>,
+    /// The zero of the clock that news carries.
+    start: Instant,
+}
+
+struct News {
+    sight: Sight,
+    history: History,
+    noticed: Noticed,
+    left_at: Instant,
 }
 
 #[derive(Deserialize)]
 pub(crate) struct Press {
     button: Button,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Button {
-    Good,
-    Bad,
-    Noise,
+    /// The clock of the news that the user saw. Without it, now.
+    clock: Option<u64>,
 }
 
 #[derive(Deserialize)]
 pub(crate) struct Pace {
     times: u32,
+    clock: Option<u64>,
 }
 
 impl Live {
     pub fn new<B: Board>(body: &Body<B>) -> Self {
-        let pace = (!body.board().is_realtime()).then(|| AtomicU32::new(1));
-        Self { latest: Mutex::default(), remote: body.remote(), pace }
+        Self {
+            latest: Mutex::default(),
+            remote: body.remote(),
+            last_press: Mutex::default(),
+            pace: (!body.board().is_realtime()).then(|| AtomicU32::new(1)),
+            start: Instant::now(),
+        }
     }
 
     /// Null before the first tick.
     pub fn news(&self, snapshot: &Snapshot) -> Value {
         let latest = self.latest.lock().clone();
-        let Some((sight, history)) = latest.as_deref() else { return Value::Null };
-        // What is on a dreamer's mind is the memories that its newest dream was made from.
-        let dream =
-            sight.reaction.and_then(|_| snapshot.details(snapshot.stats().last_id).ok()?.dream);
-        let lenders = dream.into_iter().flat_map(|dream| dream.sources).map(|(_, id)| id);
-        let recalled = cards(snapshot, lenders.chain(sight.recalled.iter().copied()), None);
-        json!({ "now": sight, "history": history, "recalled": recalled, "pace": self.pace() })
+        let Some(News { sight, history, noticed, left_at }) = latest.as_deref() else {
+            return Value::Null;
+        };
+        // What is on a dreamer's mind is its newest dream.
+        let id = snapshot.stats().last_id;
+        let dream = sight.reaction.and_then(|_| snapshot.details(id).ok()?.dream);
+        let press = self.last_press.lock().and_then(|press| press.news(noticed));
+        json!({
+            "now": sight, "history": history, "pace": self.pace(), "press": press,
+            "recalled": cards(snapshot, sight.recalled.iter().copied(), None),
+            "dream": dream.map(|dream| scene(snapshot, id, &dream)),
+            "clock": self.start.elapsed().as_millis() as u64,
+            "age_ms": left_at.elapsed().as_millis() as u64,
+        })
     }
 
-    pub fn press(&self, press: &Press) {
-        match press.button {
-            Button::Good => self.remote.praise(),
-            Button::Bad => self.remote.scold(),
-            Button::Noise => self.remote.bang(),
-        }
+    pub fn press(&self, &Press { button, clock }: &Press) -> Result<(), Refusal> {
+        let deadline = self.deadline(clock)?;
+        let is_deaf =
+            self.latest.lock().as_ref().is_some_and(|news| news.sight.state == State::Nrem);
+        let press = SentPress::send(button, &self.remote, (!is_deaf).then_some(deadline));
+        *self.last_press.lock() = Some(press);
+        Ok(())
     }
 
-    pub fn set_pace(&self, &Pace { times }: &Pace) -> Result<(), Refusal> {
+    pub fn set_pace(&self, &Pace { times, clock }: &Pace) -> Result<(), Refusal> {
+        self.deadline(clock)?;
         let refusal = || Refusal::invalid("this robot keeps to the wall clock");
         self.pace.as_ref().ok_or_else(refusal)?.store(times, Relaxed);
         Ok(())
+    }
+
+    /// When an answer to the news of that clock expires. It is refused if that has passed.
+    fn deadline(&self, clock: Option<u64>) -> Result<Instant, Refusal> {
+        let (now, seen) = (self.start.elapsed(), Duration::from_millis(clock.unwrap_or(u64::MAX)));
+        let deadline = seen.min(now) + PRESS_DELAY_MAX;
+        if deadline < now {
+            return Err(Refusal::new(StatusCode::CONFLICT, "it arrived too late, and was dropped"));
+        }
+        Ok(self.start + deadline)
     }
 
     fn pace(&self) -> Option<u32> {

@@ -10,10 +10,17 @@ const CAMERA_SIDE_MAX: usize = 80;
 /// How far the map of a real robot reaches from it, in cells: to the sides, and up and down.
 const MAP_REACH: [i32; 2] = [40, 28];
 
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum State {
+    Awake,
+    Nrem,
+    Rem,
+}
+
 #[derive(Serialize)]
 pub(super) struct Sight {
-    /// `awake`, `nrem` or `rem`.
-    state: &'static str,
+    pub state: State,
     day: u64,
     action: String,
     /// To a dream.
@@ -57,9 +64,9 @@ impl Sight {
         let (body, brain) = (robot.body(), robot.brain());
         let (readings, build) = (body.readings(), body.build());
         let (state, reaction) = match report {
-            Report::Nrem => ("nrem", None),
-            Report::Rem { reaction } => ("rem", reaction),
-            _ => ("awake", None),
+            Report::Nrem => (State::Nrem, None),
+            Report::Rem { reaction } => (State::Rem, reaction),
+            _ => (State::Awake, None),
         };
         let is_awake = matches!(report, Report::Tick { .. });
         Self {

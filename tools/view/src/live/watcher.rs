@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use dormouse_robot::sim::Simulator;
 use dormouse_robot::{Board, Report, Robot, TICK};
 
-use super::{History, Live, Sight};
+use super::{History, Live, News, Noticed, Sight};
 
 /// A fast simulation leaves news no more often than this.
 const NEWS_PERIOD: Duration = Duration::from_millis(40);
@@ -19,13 +19,15 @@ pub struct Watcher {
     live: Arc<Live>,
     world: Option<Simulator>,
     history: History,
+    noticed: Noticed,
     told: Option<Instant>,
     due: Instant,
 }
 
 impl Watcher {
     pub(crate) fn new(live: Arc<Live>, world: Option<Simulator>) -> Self {
-        Self { live, world, history: History::default(), told: None, due: Instant::now() }
+        let (history, noticed) = Default::default();
+        Self { live, world, history, noticed, told: None, due: Instant::now() }
     }
 
     /// Lets a simulation run as fast as it can, until the page chooses a pace.
@@ -33,20 +35,26 @@ impl Watcher {
         self.live.pace.iter().for_each(|pace| pace.store(0, Relaxed));
     }
 
-    /// Takes in a report. In real time it never waits. A simulation that would run as fast as it
+    /// Takes in a report. In real time it holds up no tick. A simulation that would run as fast as it
     /// can is held to the pace that was chosen on the page, at first that of the wall clock.
     pub fn observe<B: Board>(&mut self, robot: &Robot<B>, report: Report<'_>) {
         let pose = self.world.as_ref().map_or(robot.whereabouts().pose, Simulator::pose);
-        self.history.add(report, pose);
+        self.history.add(report, robot.today(), pose);
+        self.noticed.add(robot, report);
         let ticks = match report {
             Report::Tick { .. } | Report::Rem { .. } => 1,
             Report::Nrem => NREM_TICKS,
             _ => return,
         };
-        if ticks > 1 || self.told.is_none_or(|told| told.elapsed() >= NEWS_PERIOD) {
+        let is_nrem = matches!(report, Report::Nrem);
+        if is_nrem || self.told.is_none_or(|told| told.elapsed() >= NEWS_PERIOD) {
             let sight = Sight::new(robot, report, pose, self.world.as_ref());
-            let news = Arc::new((sight, self.history.clone()));
-            if let Some(mut latest) = self.live.latest.try_lock() {
+            let (history, noticed) = (self.history.clone(), self.noticed.clone());
+            let news = Arc::new(News { sight, history, noticed, left_at: Instant::now() });
+            // No news follows until an NREM is over, so this must not be skipped. The motors are off.
+            let slot =
+                if is_nrem { Some(self.live.latest.lock()) } else { self.live.latest.try_lock() };
+            if let Some(mut latest) = slot {
                 (*latest, self.told) = (Some(news), Some(Instant::now()));
             }
         }

@@ -69,6 +69,20 @@ fn only_a_post_from_the_page_itself_presses_a_button() {
 }
 
 #[test]
+fn a_press_expires_whether_the_network_or_the_robot_is_held_up() {
+    let mut life = Life::new(true);
+    life.live(1, |_, _| {});
+    let clock = get(&life.server, "live")["clock"].clone();
+    assert_eq!(post(&life.server, "/api/press?button=good"), 200);
+    wait_for(&life.server, "live", |news| news["press"]["outcome"] == "expired");
+    for late in ["press?button=bad", "pace?times=5"] {
+        assert_eq!(post(&life.server, &format!("/api/{late}&clock={clock}")), 409);
+    }
+    let figures = life.live(2, |_, _| {});
+    assert_eq!((figures.good, figures.bad), (0, 0));
+}
+
+#[test]
 fn a_night_shows_and_a_loud_noise_ends_it() {
     let mut life = Life::new(false);
     assert!(get(&life.server, "live").is_null());
@@ -77,12 +91,14 @@ fn a_night_shows_and_a_loud_noise_ends_it() {
         Report::Nrem => {
             assert_eq!(get(server, "live")["now"]["state"], "nrem");
             assert_eq!(get(server, "live")["pace"], 0);
+            assert_eq!(post(server, "/api/press?button=bad"), 200);
+            assert_eq!(get(server, "live")["press"]["outcome"], "asleep");
             // So that the first dream is not too soon to be news.
             std::thread::sleep(TICK);
         }
         Report::Rem { .. } => {
             let lenders = each(&get(server, "dreams")["scenes"][0]["parts"], "/card/id");
-            assert_eq!(each(&get(server, "live")["recalled"], "/id"), lenders);
+            assert_eq!(each(&get(server, "live")["dream"]["parts"], "/card/id"), lenders);
             assert_eq!(post(server, "/api/press?button=noise"), 200);
         }
         _ => {}
@@ -93,6 +109,7 @@ fn a_night_shows_and_a_loud_noise_ends_it() {
     let (news, store) = (get(&life.server, "live"), get(&life.server, "store"));
     assert_eq!([&news["now"]["day"], &store["dreams"], &store["days"][0]["ticks"]], [2, 1, 100]);
     assert_eq!(news["history"]["grouchy"], true);
+    assert_eq!(news["press"]["outcome"], "woke");
     assert_eq!(news["history"]["curve"]["points"].as_array().unwrap().len(), 10);
     let map = news["now"]["world"]["rows"].to_string();
     assert!(['#', '.', ' ', 'c'].iter().all(|&letter| map.contains(letter)), "{map}");

@@ -4,5 +4,6 @@ mod following;
 mod live;
 mod model;
 mod safety;
+mod search;
 mod summaries;
 mod support;

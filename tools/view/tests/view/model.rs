@@ -53,13 +53,16 @@ fn a_memory_without_vectors_shows_its_pose_and_fields_and_follows_an_update() {
     );
     assert_eq!(before["fields"], json!([["serial", "9223372036854775807"]]));
     assert_eq!(wait_for(&server, "nearest?id=1", |lists| !lists.is_null()), json!([]));
-    assert_eq!(get(&server, "map?columns=1&rows=1")["other_layout"], "visual");
+    assert_eq!(get(&server, "map?columns=1&rows=1")["layout"], "visual");
 
     let mut transaction = store.transaction();
     transaction.update(MemoryId(1), Memory::new().field("serial", "lost"));
     transaction.commit().unwrap();
     let is_newer = |after: &Value| after["card"]["revision"] != before["card"]["revision"];
-    assert_eq!(wait_for(&server, "memory?id=1", is_newer)["card"]["fields"], "serial = lost");
+    assert_eq!(
+        wait_for(&server, "memory?id=1", is_newer)["card"]["fields"],
+        json!([["serial", "lost"]])
+    );
 }
 
 #[test]

@@ -120,6 +120,8 @@ fn a_request_that_is_too_large_or_makes_no_sense_is_refused_with_its_cause() {
         ("map?columns=201&rows=1", "1 to 200 cells"),
         ("map?columns=0&rows=1", "1 to 200 cells"),
         ("timeline?modality=smell", "unknown modality"),
+        ("timeline?since=soon", "is not a time"),
+        ("timeline?since=9&until=8", "later than"),
         ("memory?id=-1", "invalid digit"),
         ("payload?id=1", "has no payload"),
         ("nothing", "no such page"),
@@ -128,10 +130,11 @@ fn a_request_that_is_too_large_or_makes_no_sense_is_refused_with_its_cause() {
         let text = String::from_utf8(reply.body).unwrap();
         assert!((400..500).contains(&reply.status) && text.contains(cause), "{question}: {text}");
     }
-    let (most, least) = (u64::MAX, i64::MIN);
+    let most = u64::MAX;
     get(&server, "map?columns=9&rows=9&left=NaN&right=inf&bottom=5&top=-5");
-    get(&server, &format!("timeline?since={least}&until={}&day={most}", i64::MAX));
-    assert_eq!(get(&server, &format!("forgetting?page={most}"))["page"], 0);
+    get(&server, &format!("timeline?since=1678-01-01&until=2261-01-01&day={most}"));
+    get(&server, &format!("map?columns=9&rows=9&page={most}&dot={most}&hits=0,x,{most}"));
+    assert_eq!(get(&server, &format!("forgetting?page={most}"))["tonight"]["page"], 0);
 }
 
 #[test]

@@ -36,17 +36,50 @@ fn the_map_counts_every_memory_that_passes_in_a_bounded_answer() {
 
     let all = map("");
     assert_eq!([&all["matches"], &all["laid_out"]], [10_001, 10_000]);
-    assert_eq!(each(&all["dots"], "/2"), [100; 100]);
+    assert_eq!(each(&all["dots"], "/3/0"), [100; 100]);
     assert_eq!(all["bounds"], json!([0.0, 0.0, 99.0, 99.0]));
-    assert_eq!(all["strongest"][0]["id"], "5050");
+    assert_eq!(all["list"]["cards"][0]["id"], "5050");
     for (filter, count) in [
         ("tag=a+%26+b", 2500),
-        ("since=100000000&until=199000000", 100),
+        ("since=100&until=1970-01-01T01:03:19%2B01:00", 100),
         ("left=10&right=14&bottom=0&top=1", 10),
         ("tag=none", 0),
-        ("since=199000000&until=100000000", 0),
+        ("left=10&right=14&bottom=0&top=1&space=similar:visual", 10_000),
     ] {
-        assert_eq!(total(each(&map(filter)["dots"], "/2")), count, "{filter}");
+        assert_eq!(total(each(&map(filter)["dots"], "/3/0")), count, "{filter}");
+    }
+}
+
+#[test]
+fn every_memory_is_in_some_list() {
+    let (store, folder) = store();
+    store.remember_many((0..40).map(|_| seen(1.0).place(0.0, 0.0))).unwrap();
+    store.remember_many([seen(1.0).place(9.0, 9.0), Memory::new().note("nowhere")]).unwrap();
+    let server = serve(&folder);
+    let listed = |choice: &str| {
+        let list = |page| get(&server, &format!("map?columns=9&rows=9&{choice}&page={page}"));
+        let pages = 0..list(0)["list"]["pages"].as_u64().unwrap();
+        let ids = pages.flat_map(|page| each(&list(page)["list"]["cards"], "/id"));
+        ids.map(|id| id.as_str().unwrap().parse().unwrap()).rev().collect::<Vec<u64>>()
+    };
+    assert!(listed("dot=7").into_iter().eq(1..=40));
+    assert!(listed("").into_iter().eq(1..=41));
+    assert_eq!(listed("spotless=true"), [42]);
+    assert_eq!(each(&get(&server, "map?columns=9&rows=9&aimed=7")["dots"], "/0"), ["7", "41"]);
+}
+
+#[test]
+fn the_times_of_a_bar_pass_exactly_its_memories() {
+    let (store, folder) = store();
+    let mut rng = fastrand::Rng::with_seed(2);
+    store.remember_many((0..500).map(|_| seen(1.0).time(Time(rng.i64(0..200_000))))).unwrap();
+    let server = serve(&folder);
+    for bin in
+        get(&server, "timeline")[0]["bins"].as_array().unwrap().iter().filter(|bin| !bin.is_null())
+    {
+        let [since, until] = ["first", "last"].map(|end| bin[end].as_str().unwrap());
+        let map = get(&server, &format!("map?columns=1&rows=1&since={since}&until={until}"));
+        assert_eq!(map["matches"], bin["tally"][0]);
     }
 }
 
@@ -91,7 +124,7 @@ fn a_clock_that_jumps_squeezes_neither_the_timeline_nor_the_days() {
     assert_eq!(each(&stretches, "/since"), [0, today, year_2098].map(|time| time * 1_000_000));
     let bins = each(&stretches, "/bins");
     assert!(bins.iter().map(|bins| bins.as_array().unwrap().len()).eq([40, 81, 1]));
-    assert!(bins.iter().map(|bins| total(each(bins, "/2"))).eq([307, 600, 1]));
+    assert!(bins.iter().map(|bins| total(each(bins, "/tally/0"))).eq([307, 600, 1]));
 
     let nights = &get(&server, "store")["nights"];
     assert_eq!(each(nights, "/number"), [1, 3]);
@@ -137,14 +170,15 @@ fn what_is_said_to_go_tonight_goes() {
     let scores = [0.01, 0.011, 0.0, 0.5, 2.0];
     store.remember_many(scores.map(|score| seen(1.0).score(score))).unwrap();
     store.remember(seen(1.0).score(0.0).pinned(true)).unwrap();
-    let fading = get(&serve(&folder), "forgetting");
+    let server = serve(&folder);
+    let fading = get(&server, "forgetting");
 
     assert_eq!(each(&fading["weakest"], "/nights_left"), [2, 50, 200]);
     assert_eq!([total(each(&fading["scores"], "")), total(each(&fading["losses"], ""))], [6, 5]);
-    assert_eq!([&fading["pinned"], &fading["bytes"]], [1, store.bytes().unwrap()]);
+    assert_eq!([&fading["pinned"], &get(&server, "store")["bytes"]], [1, store.bytes().unwrap()]);
     let night = store.nrem().unwrap();
     let gone: Vec<_> = night.nrem().forgotten.iter().map(MemoryId::to_string).collect();
-    assert_eq!(each(&fading["doomed"], "/id"), gone);
+    assert_eq!(each(&fading["tonight"]["doomed"], "/card/id"), gone);
     assert_eq!(gone, ["1", "3"]);
 }
 
@@ -156,8 +190,11 @@ fn hormones_colour_the_map() {
     for (x, levels) in [(0.0, [0.7, 0.1, 0.5, 0.1]), (1.0, [0.2, 0.6, 0.5, 0.9])] {
         transaction.remember(seen(1.0).vector(EMOTION, levels).place(x, 0.0));
     }
+    // The strongest of a dot has no feeling, and another a milder one.
+    transaction.remember(seen(1.0).place(1.0, 0.0).score(5.0));
+    transaction.remember(seen(1.0).vector(EMOTION, [0.3, 0.1, 0.5, 0.1]).place(1.0, 0.0));
     transaction.remember(seen(1.0).place(2.0, 0.0));
     transaction.commit().unwrap();
     let map = get(&serve(&folder), "map?columns=3&rows=1&feelings=true");
-    assert_eq!(each(&map["dots"], "/4"), [json!(0.5), json!(-0.5), Value::Null]);
+    assert_eq!(each(&map["dots"], "/3/2"), [json!(0.5), json!(-0.5), Value::Null]);
 }

@@ -1,0 +1,53 @@
+// Times in the browser's zone, which they always name.
+
+import { brief } from "./words.js";
+
+const MOMENT = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long" });
+
+/** @param {number} microseconds */
+export const moment = (microseconds) => MOMENT.format(Math.floor(microseconds / 1000));
+
+/** @param {number} microseconds */
+export function span(microseconds) {
+  /** @type {[string, number][]} */
+  const units = [
+    ["years", 31_557_600],
+    ["days", 86_400],
+    ["h", 3600],
+    ["min", 60],
+    ["s", 1],
+  ];
+  const [unit, seconds] = units.find(([, length]) => microseconds >= length * 1e6) ?? ["ms", 1e-3];
+  return `${brief(microseconds / 1e6 / seconds, 2)} ${unit}`;
+}
+
+/** The same instant with the browser's offset, to the last digit. @param {string} utc In RFC 3339. */
+export function local(utc) {
+  const [whole, fraction] = [utc.slice(0, 19), utc.slice(19, -1)];
+  const time = new Date(`${whole}Z`);
+  const shifted = new Date(time.getTime() + 60_000 * offsetMinutes(time));
+  return shifted.toJSON().slice(0, 19) + fraction + zone(time);
+}
+
+/**
+ * Gives a typed date or time the browser's zone, if it names none. Any other text stays as it is.
+ * @param {string} text @param {boolean} isEnd Whether a date alone means the end of that day.
+ */
+export function zoned(text, isEnd) {
+  const [, date, clock] = text.match(/^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+))?$/) ?? [];
+  const whole = `${date}T${clock ?? (isEnd ? "23:59:59.999999999" : "00:00:00")}`;
+  return date && Number.isFinite(Date.parse(whole)) ? whole + zone(new Date(whole)) : text;
+}
+
+/** An age such as `10m`, which means another time at each moment. @param {string | undefined} text */
+export const isAge = (text) => /^\d[^:-]*[a-z]$/.test(text ?? "");
+
+/** @param {Date} time */
+const offsetMinutes = (time) => Math.round(-time.getTimezoneOffset());
+
+/** @param {Date} time */
+function zone(time) {
+  const minutes = offsetMinutes(time);
+  const clock = new Date(60_000 * Math.abs(minutes)).toJSON().slice(11, 16);
+  return minutes === 0 ? "Z" : (minutes < 0 ? "-" : "+") + clock;
+}

@@ -1,0 +1,107 @@
+// The list beside the map: what is in sight, what one dot holds, or what a search has found.
+
+import { address, store } from "../lib/api.js";
+import { box, fill, hint, html } from "../lib/dom.js";
+import { link, route } from "../lib/route.js";
+import { moment, span } from "../lib/times.js";
+import { count, folder, isolated, nearness, sentence } from "../lib/words.js";
+import { card, cards, pager } from "../parts/card.js";
+import { canvas } from "./map.js";
+
+const heading = html("h2", { tabindex: -1 });
+const back = html("a", { class: "back" }, "Back");
+const body = box("stack");
+export const results = html(
+  "section",
+  { class: "panel listing" },
+  html("header", {}, heading, back),
+  body,
+);
+/** The dot that is listed. @type {string | undefined} */
+let listed;
+
+results.onkeydown = ({ key }) => {
+  if (key !== "Escape" || back.hidden || route().choices.memory) return;
+  back.click();
+  canvas.focus();
+};
+
+/** All that a search has found, in the order of their numbers. @param {Findings | undefined} findings */
+export function hitsOf(findings) {
+  return findings ? [...findings.visits.map((visit) => visit.card), ...findings.notes] : [];
+}
+
+/** What stands in for the list while there is none. @param {string} title @param {string} text */
+export function showNoList(title, text) {
+  fill(heading, title);
+  fill(body, hint(text));
+  back.hidden = true;
+}
+
+/** @param {Atlas} atlas @param {Findings | undefined} findings */
+export function showResults(atlas, findings) {
+  const { list } = atlas;
+  const { dot, spotless } = route().choices;
+  const isChosen = list.kind === "dot" || spotless !== undefined;
+  back.hidden = !isChosen;
+  back.href = link({ dot: null, spotless: null, page: null });
+  if (findings && !isChosen) showFindings(findings, atlas);
+  else showList(list);
+  if (list.kind === "dot" && dot !== listed) heading.focus({ preventScroll: true });
+  listed = dot;
+}
+
+/** @param {Atlas["list"]} list */
+function showList(list) {
+  const headings = {
+    sight: "Strongest in sight",
+    dot: `${count(list.count, "memory")} in this dot`,
+    spotless: `${count(list.count, "memory")} not on this map`,
+  };
+  const isEmpty = list.count === 0;
+  fill(heading, isEmpty ? headings.sight : headings[list.kind]);
+  fill(body, isEmpty ? hint("No memory is in sight.") : cards(list.cards), pager(list));
+}
+
+/** @param {Findings} findings @param {Atlas} atlas */
+function showFindings(findings, atlas) {
+  const { text, picture } = route().choices;
+  const { visits, notes, metric } = findings;
+  const number = (/** @type {number} */ at) =>
+    `${at + 1}${atlas.hits[at] ? "" : " · off this map"}`;
+  const seen = visits.map((visit, at) => {
+    const stay = visit.until > visit.since ? `, for ${span(visit.until - visit.since)}` : "";
+    const label = `${number(at)} · ${nearness(metric ?? "l2", visit.distance)}`;
+    return card(visit.card, { label, remark: moment(visit.since) + stay });
+  });
+  const noted = notes.map((memory, at) => card(memory, { label: number(visits.length + at) }));
+  fill(heading, picture ? "Where did I see this?" : `Results for “${isolated(text ?? "")}”`);
+  fill(
+    body,
+    picture &&
+      html("img", { class: "cue", src: address("thumbnail", { picture }), alt: "Your picture" }),
+    ...caveats(findings, text).map(hint),
+    seen.length > 0 && box("cards found", ...seen),
+    noted.length > 0 && html("h3", {}, "In notes and tags"),
+    noted.length > 0 && box("cards found", ...noted),
+  );
+}
+
+/** What was searched, and what was not. @param {Findings} findings @param {string | undefined} text */
+function caveats({ modality, failure, visits, notes, unsearched }, text) {
+  const said = [];
+  const name = isolated(modality ?? "");
+  if (visits.length + notes.length === 0) said.push("Nothing was found.");
+  if (/[=<>]/.test(text ?? "")) said.push("A condition on fields goes into the Where box.");
+  if (failure !== null) said.push(sentence(`the modality ${name} was not searched: ${failure}`));
+  else if (visits.length > 0) {
+    said.push(`The best match of each visit, in ${name}. They come even if none shows the thing.`);
+  } else if (modality === null) {
+    said.push("Only notes and tags were searched, since no encoder of this store reads words.");
+    const command = `dormouse encode ${folder()} --encoder google/siglip-base-patch16-224`;
+    if (store.reads_pictures) said.push(`To search its pictures, run: ${command}`);
+  }
+  if (unsearched > 0)
+    said.push(`It left out ${count(unsearched, "picture")} with no vector in ${name}.`);
+  return said;
+}

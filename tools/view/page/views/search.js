@@ -1,0 +1,99 @@
+// Asking for memories: in words, by a picture, or by a condition.
+
+import { getOnceIndexed, post, store, version } from "../lib/api.js";
+import { box, fill, html } from "../lib/dom.js";
+import { encode, link, route } from "../lib/route.js";
+import { isAge } from "../lib/times.js";
+import { sentence, size } from "../lib/words.js";
+import { NO_ZOOM, labelled, narrow, textBox, write } from "./filters.js";
+
+const words = textBox({ role: "searchbox", enterkeyhint: "search", dir: "auto" }, (text) =>
+  narrow({ text: text.trim(), picture: null, ...NO_ZOOM }),
+);
+const where = textBox({ placeholder: "room = 'hall' and score > 1" }, (where) => narrow({ where }));
+const file = html("input", { type: "file", accept: "image/jpeg,image/png,image/webp,image/tiff" });
+const title = "Where did I see this? You can also drop or paste a picture.";
+const chooser = html("label", { class: "button chooser", title }, "By picture", file);
+/** How the sending of a picture goes. */
+const notice = html("p", { class: "notice", role: "status" });
+
+export const searchBar = box(
+  "filters search",
+  labelled("Search", words),
+  chooser,
+  labelled("Where", where),
+  notice,
+);
+
+export function showSearch() {
+  const { choices } = route();
+  words.placeholder = store.reads_words
+    ? "What was seen, such as: a red mug"
+    : "Words in notes and tags";
+  write(words, choices.text);
+  write(where, choices.where);
+  chooser.hidden = !store.reads_pictures;
+}
+
+/** The last answer, which a zoom does not change. @type {{question: string, version: string, findings: Findings} | undefined} */
+let last;
+
+/**
+ * What the address searches for, if anything.
+ * @param {Query} filters @param {AbortSignal} signal @param {() => void} onNewQuestion
+ */
+export async function search(filters, signal, onNewQuestion) {
+  const { text, picture, since, until } = route().choices;
+  if (text === undefined && picture === undefined) return undefined;
+  const query = { ...filters, text, picture };
+  const [question, asked] = [encode(query), version()];
+  if (last?.question !== question) onNewQuestion();
+  else if (last.version === asked && ![since, until].some(isAge)) return last.findings;
+  last = { question, version: asked, findings: await getOnceIndexed("search", query, signal) };
+  return last.findings;
+}
+
+/** @param {File | undefined} picture */
+async function askWhere(picture) {
+  if (!picture || !store) return;
+  if (route().view !== "memories") location.hash = link({}, "memories");
+  try {
+    if (!store.reads_pictures) throw new Error("no encoder of this store reads pictures");
+    if (picture.size > store.picture_bytes_max) {
+      throw new Error(
+        `it has ${size(picture.size)}, and the limit is ${size(store.picture_bytes_max)}`,
+      );
+    }
+    tell("Looking at the picture…");
+    const number = await post("picture", {}, picture);
+    if (route().view === "memories") narrow({ picture: number, text: null, ...NO_ZOOM });
+    tell();
+  } catch (error) {
+    tell(sentence(`that picture cannot be used: ${/** @type {Error} */ (error).message}`), true);
+  }
+}
+
+function tell(text = "", isFault = false) {
+  fill(notice, text || null);
+  notice.classList.toggle("fault", isFault);
+}
+
+file.onchange = () => {
+  askWhere(file.files?.[0]);
+  // So that the same file can be chosen again.
+  file.value = "";
+};
+searchBar.addEventListener("input", ({ target }) => target !== file && tell());
+addEventListener("paste", ({ clipboardData }) => askWhere(clipboardData?.files[0]));
+addEventListener("dragover", (event) => {
+  if (!event.dataTransfer?.types.includes("Files")) return;
+  event.preventDefault();
+  document.body.classList.add("is-dropping");
+});
+addEventListener("dragleave", () => document.body.classList.remove("is-dropping"));
+addEventListener("drop", (event) => {
+  document.body.classList.remove("is-dropping");
+  if (!event.dataTransfer?.files.length) return;
+  event.preventDefault();
+  askWhere(event.dataTransfer.files[0]);
+});
