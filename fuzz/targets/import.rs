@@ -30,7 +30,7 @@ const LABELS: &[u8] =
 
 libfuzzer_sys::fuzz_target!(|input: (u8, Vec<Edit<'_>>)| {
     let (kind, edits) = input;
-    let matrix = [sources::npy::header_for(2, 2), vec![0x3f; 16]].concat();
+    let matrix = [dormouse_files::npy::header_for(2, 2), vec![0x3f; 16]].concat();
     let (name, sound) = match kind % 9 {
         0 => ("rows.npy", &matrix[..]),
         1 => ("lines.jsonl", LINES.as_bytes()),

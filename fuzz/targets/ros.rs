@@ -87,7 +87,7 @@ fn locate(events: &[Event]) {
         let link = Link { header: header.clone(), child: frame(child), position, quaternion };
         let body =
             if TOPICS[at].1.is_sensor() { Body::Range(None) } else { Body::Links(vec![link]) };
-        tickets.extend(locator.hear(topics[at], time(logged), &Message { header, body }));
+        tickets.extend(locator.observe(topics[at], time(logged), &Message { header, body }));
         if topic < -100 {
             locator.forget_old();
         }

@@ -33,6 +33,15 @@ pub enum Error {
     Store(#[from] dormouse::Error),
 }
 
+impl Error {
+    /// The message, followed by those of its sources.
+    pub fn full_message(&self) -> String {
+        let causes =
+            std::iter::successors(Some(self as &dyn std::error::Error), |cause| cause.source());
+        causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+    }
+}
+
 #[cfg(feature = "models")]
 impl Error {
     /// For `map_err`: blames one of the model's files.

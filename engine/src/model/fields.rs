@@ -34,6 +34,17 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// One word for it, such as `float`, as tables and summaries write it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Boolean => "boolean",
+            Self::Integer => "integer",
+            Self::Float => "float",
+            Self::Text => "text",
+            Self::Texts => "texts",
+        }
+    }
+
     /// Every kind.
     pub const ALL: [Self; 5] = [Self::Boolean, Self::Integer, Self::Float, Self::Text, Self::Texts];
 

@@ -50,13 +50,6 @@ impl<'a> Census<'a> {
 impl FieldUse {
     /// The kinds of its values, such as `float`.
     pub fn kind_names(&self) -> Vec<&'static str> {
-        let name = |kind: &Kind| match kind {
-            Kind::Boolean => "boolean",
-            Kind::Integer => "integer",
-            Kind::Float => "float",
-            Kind::Text => "text",
-            Kind::Texts => "texts",
-        };
-        self.kinds.iter().map(name).collect()
+        self.kinds.iter().map(|kind| kind.name()).collect()
     }
 }

@@ -9,8 +9,8 @@ const OPTICAL_Y_DOWN_MIN: f64 = 0.5;
 /// whose z axis points up.
 ///
 /// A robot's body looks along x, with z up. A camera's optical frame looks along z, with y down, so
-/// the yaw of its x axis is a quarter turn off. A memory does not say which of the two it has. It is
-/// taken to be optical if its y axis points down.
+/// the yaw of its x axis is a quarter turn off. A memory does not say which of the two it has. It
+/// is taken to be optical if its y axis points down.
 pub fn heading(orientation: Orientation) -> f64 {
     let turn = Transform { rotation: orientation, translation: [0.0; 3] };
     let axis = |x, y, z| turn.move_place(Place { x, y, z: Some(z) });

@@ -1,14 +1,14 @@
 //! Finding memories by the words of their notes and tags.
 //!
 //! Notes stay on disk, so this keeps an inverted index of them in RAM, and follows the store's
-//! changes. A memory matches if it has any word of the question. Each word counts by how rare it is,
-//! as in BM25, and of equal matches the newest comes first. But one that has a note goes
-//! before one that has not, so that a thousand frames with the tag `kitchen` do not bury a fact.
+//! changes. A memory matches if it has any word of the question. Each word counts by how rare it
+//! is, as in BM25. Among equal matches, memories with a note come first, so that a thousand frames
+//! with the tag `kitchen` do not bury a fact. After that the newest comes first.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
-use dormouse::{Error, Filter, MemoryId, Result, Snapshot};
+use dormouse::{Filter, MemoryId, Result, Snapshot, if_sound};
 
 /// English words that would make a question match nearly every note.
 const STOP_WORDS: &[&str] = &[
@@ -39,10 +39,8 @@ impl Keywords {
             snapshot.ids(&Filter::new().into())?
         };
         for (&id, on_disk) in unread.iter().zip(snapshot.on_disk(&unread)) {
-            let note = match on_disk {
-                Err(Error::Damaged { .. }) => continue,
-                read => read?.note,
-            };
+            let Some(on_disk) = if_sound(on_disk)? else { continue };
+            let note = on_disk.note;
             if note.is_some() {
                 self.with_notes.insert(id);
             }

@@ -11,16 +11,17 @@
 //! hit            1st         3rd            2nd
 //! ```
 //!
-//! A robot that stands still for an hour has its best matches scattered over that hour, and thousands
-//! more behind them. So each new hit's scene is followed through time until the robot looks away.
-//! If it stays in view for a minute, that whole stay is the visit, and later searches leave it out.
+//! A robot that stands still for an hour has its best matches scattered over that hour, and
+//! thousands more behind them. So each new hit's scene is followed through time until the robot
+//! looks away. If it stays in view for a minute, that whole stay is the visit, and later searches
+//! leave it out.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet};
 
 use dormouse::{
-    Condition, Error, Explanation, Filter, Hit, MemoryId, Metric, Query, Result, Snapshot, Summary,
-    Time,
+    Condition, Explanation, Filter, Hit, MemoryId, Metric, Query, Result, Snapshot, Summary, Time,
+    if_sound,
 };
 
 const SECOND_NS: i64 = 1_000_000_000;
@@ -28,23 +29,24 @@ const SECOND_NS: i64 = 1_000_000_000;
 const GAP_NS_MAX: i64 = 2 * SECOND_NS;
 /// A scene is followed across this much time if nothing else was seen, or during a stay.
 const STEP_NS_MAX: i64 = 10 * SECOND_NS;
-/// Memories that are closer in time are not frames of a film. Copied files get such times.
+/// Memories that are closer in time than this are not a camera's frames. They are more likely
+/// photos that were dated as they were copied, so they never share a visit.
 const GAP_NS_MIN: u64 = 5_000_000;
 /// Everything within a stay of this length belongs to it.
 const STAY_NS_MIN: i64 = 60 * SECOND_NS;
 /// Two views of the same scene have vectors with at least this cosine.
 const SIMILARITY_MIN: f32 = 0.9;
-/// They were also taken within so many metres of each other, if both have a place.
+/// They were also taken within this many metres of each other, if both have a place.
 const METRES_MAX: f64 = 1.0;
 /// And they faced the same way within this angle, if both have an orientation.
 const RADIANS_MAX: f64 = 30_f64.to_radians();
-/// So many memories of each step are looked at while a scene is followed.
+/// This many memories of each step are looked at while a scene is followed.
 const PROBES: usize = 10;
-/// The first search asks for so many matches for each visit that is wanted.
+/// The first search asks for this many matches for each visit that is wanted.
 const MATCHES_PER_VISIT: usize = 64;
-/// Each further search asks for so many times more.
+/// Each further search asks for this many times more.
 const GROWTH: usize = 4;
-/// A filter holds only so many tests. Further stays are skipped match by match.
+/// A filter holds only this many tests. Further stays are skipped match by match.
 const STAYS_FILTERED_MAX: usize = 256;
 
 /// A stretch of time in which the robot kept seeing the same scene.
@@ -85,12 +87,19 @@ pub struct Visits<'a> {
 impl<'a> Visits<'a> {
     /// Scenes are compared in `modality`, and only memories that pass the filter take part.
     pub fn new(snapshot: &'a Snapshot, modality: &'a str, filter: &'a Filter) -> Self {
-        let (visits, members, stays, reads) = Default::default();
-        Self { snapshot, modality, filter, visits, members, stays, reads }
+        Self {
+            snapshot,
+            modality,
+            filter,
+            visits: Vec::new(),
+            members: BTreeMap::new(),
+            stays: Vec::new(),
+            reads: Cell::new(0),
+        }
     }
 
-    /// The best `limit` visits, best first, and what all their searches cost. There are fewer only if
-    /// the matches run out. The query's own limit and filter are replaced.
+    /// The best `limit` visits, best first, and what all their searches cost. There are fewer only
+    /// if the matches run out. The query's own limit and filter are replaced.
     ///
     /// # Errors
     /// As [`Snapshot::recall`].
@@ -115,7 +124,8 @@ impl<'a> Visits<'a> {
                 cost.reads += self.reads.get();
                 return Ok((self.visits, cost));
             }
-            (wanted, earlier_cost) = (wanted.saturating_mul(GROWTH), Some(cost));
+            wanted = wanted.saturating_mul(GROWTH);
+            earlier_cost = Some(cost);
         }
     }
 
@@ -203,7 +213,8 @@ impl<'a> Visits<'a> {
         let gaps: Vec<_> =
             memories.map(|memory| ((memory.time.0 - edge.0).abs(), memory.id)).collect();
 
-        // In a film this is `GAP_NS_MAX`. Where frames are rarer, it reaches just past the next one.
+        // For a fast camera the step is `GAP_NS_MAX`. For a slow one it reaches just past the next
+        // frame.
         let half = GAP_NS_MAX / 2;
         let next = gaps.iter().map(|(gap, _)| *gap).filter(|gap| *gap > half).min();
         let is_staying = edge.0.abs_diff(hit.memory.time.0) >= STAY_NS_MIN as u64;
@@ -227,14 +238,13 @@ impl<'a> Visits<'a> {
     /// Returns `None` if the memory is damaged, since recall leaves such memories out.
     fn view(&self, memory: Summary<'a>) -> Result<Option<View<'a>>> {
         self.reads.update(|reads| reads + 1);
-        let vector = match self.snapshot.vector(memory.id, self.modality) {
-            Err(Error::Damaged { .. }) => None,
-            read => read?,
-        };
+        let vector = if_sound(self.snapshot.vector(memory.id, self.modality))?.flatten();
         let Some(mut vector) = vector else { return Ok(None) };
         if self.snapshot.modality(self.modality)?.metric == Metric::Cosine {
             let scale = dot(&vector, &vector).sqrt().recip();
-            vector.iter_mut().for_each(|value| *value *= scale);
+            for value in &mut vector {
+                *value *= scale;
+            }
         }
         Ok(Some(View { memory, squared_length: dot(&vector, &vector), vector }))
     }

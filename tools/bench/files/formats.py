@@ -93,6 +93,12 @@ def sounds(program: Path, work: Path) -> None:
             expected = vectors(memories, "audio")
             errors = np.linalg.norm(vectors(heard, "audio") - expected, axis=1)
             assert (errors < tolerance * np.linalg.norm(expected, axis=1)).all(), (name, errors)
+    whole = work / f"{len(stereo)}.ogg"
+    (cut := work / "cut.ogg").write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
+    for path in (whole, cut, work / f"{rate // 2}.ogg"):
+        words: list[str | Path] = [program, "import", work / "cuts.mem", path]
+        said = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+        assert ("was cut short" in said) == (path == cut), said
     soundfile.write(work / "opus.ogg", wave[:48_000], 48_000, "OPUS")
     refused(program, work / "opus.ogg", "Opus files are not read")
 

@@ -1,5 +1,5 @@
-//! The program's allocator. An import frees on one thread what others made, which the system's is
-//! slow at.
+//! The program's allocator. An import frees on one thread what other threads allocated, and the
+//! system's allocator is slow at that.
 
 use libmimalloc_sys::{mi_option_set, mi_option_t};
 
@@ -9,9 +9,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// `mi_option_purge_delay` in `mimalloc.h`, whose numbers are stable. The bindings do not name it.
 const PURGE_DELAY: mi_option_t = 15;
 
-/// From now on, freed RAM goes back to the system at once. That is for work whose peak matters:
-/// waiting would cost a learning robot 70 MB, though it doubles the speed of a push.
-pub fn be_thrifty() {
+/// From now on, freed RAM goes back to the system at once. Use it where the peak matters. The
+/// usual delay costs a learning robot 70 MB, although it doubles the speed of a push.
+pub fn return_freed_ram() {
     set_purge_delay(0);
 }
 
@@ -31,12 +31,12 @@ fn set_purge_delay(millis: std::ffi::c_long) {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_thrifty_program_gives_freed_ram_back_at_once() {
+    fn freed_ram_can_go_back_at_once() {
         let resident = || {
             let pages = std::fs::read_to_string("/proc/self/statm").unwrap();
             pages.split(' ').nth(1).unwrap().parse::<usize>().unwrap()
         };
-        super::be_thrifty();
+        super::return_freed_ram();
         let before = resident();
         let block = std::hint::black_box(vec![1u8; 24 << 20]);
         let held = resident() - before;

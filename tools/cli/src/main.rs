@@ -5,9 +5,9 @@
 
 mod allocator;
 mod commands;
+mod error;
 mod open;
 mod options;
-mod reading;
 mod save;
 mod terminal;
 
@@ -16,8 +16,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
 use commands::Command;
-use dormouse_files::{import, json, sources};
-use options::WrongUsage;
+use error::WrongUsage;
 use terminal::{Output, PipeClosed};
 
 /// A memory database for robots: durable, quick to recall, and able to sleep, forget and dream.
@@ -26,7 +25,7 @@ use terminal::{Output, PipeClosed};
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// Print JSON Lines, for programs
+    /// Print JSON Lines, for programs to read
     #[arg(long, global = true, display_order = 900)]
     json: bool,
 }
@@ -41,13 +40,13 @@ Examples:
   dormouse list robot.mem --where \"room = 'hall'\" --order time --descending --limit 5
   dormouse sleep robot.mem --dreams 10
 
-Exit codes: 0 done, 1 failed, 2 wrong usage.";
+The exit code is 0 on success, 1 on failure, and 2 for a mistake in the arguments.";
 
 fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| without_urls(error).exit());
     terminal::show_warnings();
     if matches!(cli.command, Command::Run(_) | Command::Sleep(_) | Command::Compact(_)) {
-        allocator::be_thrifty();
+        allocator::return_freed_ram();
     } else if matches!(cli.command, Command::Record(_)) {
         allocator::keep_freed_ram();
     }
@@ -65,7 +64,7 @@ fn main() -> ExitCode {
     }
 }
 
-/// A URL in the wrong place may hold a password.
+/// Hides any URL that the error would quote, since a URL may hold a password.
 fn without_urls(mut error: clap::Error) -> clap::Error {
     for kind in [ContextKind::InvalidArg, ContextKind::InvalidSubcommand, ContextKind::InvalidValue]
     {

@@ -9,7 +9,8 @@ use dormouse::{Builder, Claim, Error, Store};
 
 use crate::terminal::{note, progress};
 
-/// Starts at once, with no index in RAM and no thread, makes no store, and shows progress.
+/// The settings for a short command. It loads no index, starts no thread and makes no store, so it
+/// opens at once. Long work shows its progress.
 pub fn builder() -> Builder {
     Store::builder().create(false).indexes(false).background(false).progress(|work, share| {
         progress::show(work, share);
@@ -17,7 +18,7 @@ pub fn builder() -> Builder {
     })
 }
 
-/// Works beside a writer and on a read-only mount.
+/// Opens a store for reading, which works beside a writer and on a read-only mount.
 pub fn reader(path: &Path) -> Result<Store> {
     Ok(builder().read_only(true).open(path)?)
 }
@@ -36,13 +37,14 @@ pub fn closing<T>(store: Store, job: impl FnOnce(&Store) -> Result<T>) -> Result
     Ok(value)
 }
 
-/// Takes a claim, however long another command holds it.
+/// Takes a claim, and waits for as long as another command holds it.
 pub fn await_claim(store: &Store, name: &str) -> Result<Claim> {
     let mut has_told = false;
     loop {
         match store.claim(name) {
             Err(error @ Error::Claimed { .. }) => {
-                if !std::mem::replace(&mut has_told, true) {
+                if !has_told {
+                    has_told = true;
                     note(format_args!("{error}; waiting for it to finish"));
                 }
                 std::thread::sleep(Duration::from_millis(20));
@@ -52,17 +54,13 @@ pub fn await_claim(store: &Store, name: &str) -> Result<Claim> {
     }
 }
 
-/// `None` if the record is damaged, which the engine has then reported.
-pub fn if_sound<T>(read: dormouse::Result<T>) -> Result<Option<T>> {
-    match read {
-        Err(Error::Damaged { .. }) => Ok(None),
-        read => Ok(Some(read?)),
-    }
-}
-
-/// After a load. The memories are safe by now, so a failure costs only speed.
+/// Builds the indexes after a bulk write. The memories are safe by then, so a failure is only a
+/// warning.
 pub fn reindex(store: &Store) {
     if let Err(error) = store.reindex() {
-        log::warn!("all is stored, but recall is slower until `dormouse compact` works: {error}");
+        log::warn!(
+            "everything is stored, but the index could not be built, so recall is slower until \
+             `dormouse compact` succeeds: {error}"
+        );
     }
 }

@@ -6,15 +6,18 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-/// Makes `path`, outside `store`, appear whole and durable, or stay as it was. Only its owner
-/// can read it, whoever could read the file that it replaces. Returns its length.
+/// Writes a file atomically and durably, and returns its length. After a failure, `path` is as it
+/// was.
+///
+/// The file must lie outside the folder `store`. Only its owner can read it, even if it replaces a
+/// file that others could read.
 pub fn write_whole(
     store: &Path,
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
 ) -> Result<u64> {
     let whole = || {
-        // Through any link, and never over a device or a folder.
+        // Follow any link, and never replace a device or a folder.
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let old = path.metadata().ok();
         ensure!(old.is_none_or(|old| old.is_file()), "it is not an ordinary file");

@@ -3,18 +3,19 @@
 use std::path::{Component, Path};
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
-use dormouse::{Details, Error, Filter, Memory, MemoryId, Snapshot, Store};
+use dormouse::{Details, Filter, Memory, MemoryId, Snapshot, Store, if_sound};
 use dormouse_encoders::{Catalogue, Choices, PictureReader, Pixels, Purpose, pictures};
 use rayon::prelude::*;
 
-use crate::Progress;
-use crate::import::COMMIT_INTERVAL;
+use crate::Result;
+use crate::error::{Context, require};
+use crate::progress::{COMMIT_INTERVAL, Progress};
 
-/// A batch has so many pictures for each thread.
+/// A batch has this many pictures for each thread.
 const BATCH_PER_THREAD: usize = 4;
-/// A file is a thumbnail's original if, at this size, their bytes differ by at most so much on average.
+/// A file and a thumbnail are compared at this size, to make sure that they show the same picture.
 const COMPARED_SIDE: usize = 16;
+/// Their bytes may then differ by this much on average.
 const MEAN_DIFFERENCE_MAX: usize = 3;
 
 /// What the user asked for.
@@ -27,39 +28,39 @@ pub struct Request<'a> {
     pub filter: Filter,
     /// A folder that holds the original pictures, under the memories' sources.
     pub originals: Option<&'a Path>,
-    /// Is told how far it has come.
+    /// Called as the work goes on.
     pub progress: Progress,
 }
 
-/// What was done, in memories.
+/// What [`encode`] did.
 #[derive(Default)]
-pub struct Tally {
+pub struct Encoded {
     /// Where the vectors went.
     pub modality: String,
-    /// They got a vector.
+    /// How many memories got a vector.
     pub encoded: usize,
-    /// Of those, the ones whose original picture was found.
+    /// How many of those got it from their original picture.
     pub from_originals: usize,
-    /// They had a vector already.
+    /// How many had a vector already.
     pub skipped: usize,
-    /// Their pictures could not be read.
+    /// How many have a picture that could not be read.
     pub failed: usize,
 }
 
 /// Gives a vector to each memory that has a picture and lacks one. It commits every second, so
 /// a second call goes on where the first was stopped.
-pub fn encode(store: &Store, request: &Request<'_>) -> Result<Tally> {
+pub fn encode(store: &Store, request: &Request<'_>) -> Result<Encoded> {
     let snapshot = store.snapshot();
     let (encoder, modality) = (Some(request.encoder.into()), request.modality.map(Into::into));
     let choices = Choices { encoder, modality, adds_modality: true, ..Choices::default() };
     let mut catalogue = Catalogue::new(choices, Purpose::Import, Some(&snapshot))?;
     let reader = catalogue.reader_of_pictures()?.context("the encoder has no modality")?;
-    let mut tally = Tally { modality: reader.modality().into(), ..Tally::default() };
-    let wanted = wanted(&snapshot, &request.filter, &mut tally)?;
-    ensure!(wanted.len() + tally.skipped > 0, "no memory has a picture to encode");
-    let width = catalogue.find(&tally.modality).map_or(0, |(modality, _)| modality.width);
-    if !wanted.is_empty() {
-        check_room(store, wanted.len() * width * size_of::<f32>())?;
+    let mut report = Encoded { modality: reader.modality().into(), ..Encoded::default() };
+    let pending = find_pending(&snapshot, &request.filter, &mut report)?;
+    require!(pending.len() + report.skipped > 0, "no memory has a picture to encode");
+    let width = catalogue.find(&report.modality).map_or(0, |(modality, _)| modality.width);
+    if !pending.is_empty() {
+        check_room(store, pending.len() * width * size_of::<f32>())?;
     }
     let (commit_bytes_max, mut commit_bytes) = (snapshot.settings().batch_bytes(), 0);
     // An old snapshot would hold the space of every memory that is rewritten.
@@ -70,72 +71,73 @@ pub fn encode(store: &Store, request: &Request<'_>) -> Result<Tally> {
         recipe.write(&modality.name, &mut transaction)?;
         transaction.define(modality);
     }
-    let batches = wanted.chunks(BATCH_PER_THREAD * rayon::current_num_threads());
+    let batches = pending.chunks(BATCH_PER_THREAD * rayon::current_num_threads());
     let batch_count = batches.len();
     for (number, batch) in batches.enumerate() {
         (request.progress)("encoding", number as f32 / batch_count as f32);
         let snapshot = store.snapshot();
         let batch = batch.par_iter().filter(|id| snapshot.contains(**id));
-        let seen: Vec<_> =
-            batch.map(|&id| (id, see(&snapshot, id, &reader, request.originals))).collect();
+        let results: Vec<_> =
+            batch.map(|&id| (id, encode_one(&snapshot, id, &reader, request.originals))).collect();
         drop(snapshot);
-        for (id, seen) in seen {
-            match seen {
-                Ok(Seen { memory, is_of_original, bytes }) => {
+        for (id, result) in results {
+            match result {
+                Ok(NewVector { memory, is_of_original, bytes }) => {
                     transaction.skip_missing().update(id, memory);
-                    tally.encoded += 1;
-                    tally.from_originals += usize::from(is_of_original);
+                    report.encoded += 1;
+                    report.from_originals += usize::from(is_of_original);
                     commit_bytes += bytes;
                 }
                 Err(error) => {
-                    log::warn!("left out memory {id}: {error:#}");
-                    tally.failed += 1;
+                    log::warn!("left out memory {id}: {error}");
+                    report.failed += 1;
                 }
             }
             if commit_bytes >= commit_bytes_max || last_commit.elapsed() >= COMMIT_INTERVAL {
                 std::mem::replace(&mut transaction, store.transaction()).commit()?;
-                (last_commit, commit_bytes) = (Instant::now(), 0);
+                last_commit = Instant::now();
+                commit_bytes = 0;
             }
         }
     }
-    ensure!(tally.encoded + tally.skipped > 0, "none of the pictures could be read");
+    require!(report.encoded + report.skipped > 0, "none of the pictures could be read");
     transaction.commit()?;
-    Ok(tally)
+    Ok(report)
 }
 
-/// The memories that have a picture and no vector in the tally's modality.
-fn wanted(snapshot: &Snapshot, filter: &Filter, tally: &mut Tally) -> Result<Vec<MemoryId>> {
+/// The memories that have a picture and no vector in the report's modality.
+fn find_pending(
+    snapshot: &Snapshot,
+    filter: &Filter,
+    report: &mut Encoded,
+) -> Result<Vec<MemoryId>> {
     let ids: Vec<_> = snapshot.list(filter)?.map(|memory| memory.id).collect();
-    let mut wanted = Vec::new();
+    let mut pending = Vec::new();
     for details in snapshot.details_many(&ids) {
-        let Details { id, modalities, media_type, .. } = match details {
-            // The engine has reported it.
-            Err(Error::Damaged { .. }) => continue,
-            details => details?,
-        };
-        if modalities.contains(&tally.modality) {
-            tally.skipped += 1;
+        let Some(Details { id, modalities, media_type, .. }) = if_sound(details)? else { continue };
+        if modalities.contains(&report.modality) {
+            report.skipped += 1;
         } else if media_type.is_some_and(|kind| kind.starts_with("image/")) {
-            wanted.push(id);
+            pending.push(id);
         }
     }
-    Ok(wanted)
+    Ok(pending)
 }
 
 /// A memory's new vector.
-struct Seen {
+struct NewVector {
     memory: Memory,
     is_of_original: bool,
     /// About how many bytes the commit writes for it, since the whole record is written again.
     bytes: usize,
 }
 
-fn see(
+fn encode_one(
     snapshot: &Snapshot,
     id: MemoryId,
     reader: &PictureReader,
     originals: Option<&Path>,
-) -> Result<Seen> {
+) -> Result<NewVector> {
     let stored = snapshot.memory(id)?;
     let payload = stored.payload.as_ref().context("it has no picture any more")?;
     let thumbnail = pictures::decode(&payload.bytes, reader.side_min())?.0;
@@ -143,9 +145,13 @@ fn see(
     let original = original.and_then(|(folder, source)| read_original(folder, source, reader));
     // Files of different folders can have the same source, and a file can be replaced.
     let original = original.filter(|original| is_same_picture(original, &thumbnail));
-    let mut memory = reader.read(original.as_ref().unwrap_or(&thumbnail))?;
-    memory.payload = None;
-    Ok(Seen { bytes: stored.bytes() + memory.bytes(), memory, is_of_original: original.is_some() })
+    // The memory keeps the thumbnail that it has, so no new one is made.
+    let memory = reader.read_sparingly(original.as_ref().unwrap_or(&thumbnail), |_| false)?;
+    Ok(NewVector {
+        bytes: stored.bytes() + memory.bytes(),
+        memory,
+        is_of_original: original.is_some(),
+    })
 }
 
 fn read_original(folder: &Path, source: &str, reader: &PictureReader) -> Option<Pixels> {
@@ -162,15 +168,17 @@ fn is_same_picture(original: &Pixels, thumbnail: &Pixels) -> bool {
     differences.map(usize::from).sum::<usize>() <= MEAN_DIFFERENCE_MAX * a.as_flattened().len()
 }
 
-/// A full budget would forget memories to make room for the vectors, which nobody expects of this.
+/// Refuses to start if a full budget would evict memories to make room for the new vectors.
 fn check_room(store: &Store, vector_bytes: usize) -> Result<()> {
     let Some(budget) = store.snapshot().settings().bytes_max else { return Ok(()) };
     let needed = store.bytes()? + vector_bytes as u64;
     let advised = (needed + needed / 2).div_ceil(1_000_000);
-    ensure!(
+    require!(
         needed + needed / 4 <= budget,
-        "the budget has too little room for the new vectors, so memories would be forgotten; raise \
-         it with `init --max-size {advised}MB`, or encode fewer by a filter"
+        BadOptions,
+        "the budget has too little room for the new vectors, so memories would be \
+         forgotten; raise it with `init --max-size {advised}MB`, or use a filter to encode fewer \
+         memories"
     );
     Ok(())
 }

@@ -1,18 +1,30 @@
 //! Files into a Dormouse store, and stores into files.
 //!
-//! [`sources`] reads photos, sounds, tables, ROS recordings, NumPy arrays, Parquet and JSON Lines as
-//! memories, on all cores. [`import`] checks them all and then commits them, each once. [`export`]
-//! writes a store out. What was made of a file is told through `log`, at the level `Info`.
+//! - [`sources`] reads photos, sounds, tables, ROS recordings, NumPy arrays, Parquet and JSON Lines
+//!   as memories, on all cores.
+//! - [`import`] checks all of them, and then commits each once.
+//! - [`stream`] commits JSON Lines as they arrive.
+//! - [`encode`] gives stored pictures the vectors of another encoder.
+//! - [`export`] writes a store out.
+//!
+//! How a file was interpreted is told through `log`, at the level `Info`.
+//!
+//! Tables take three layers. `sheet` reads rows and cells, `table` works out what each column
+//! means, and `sources::table` makes memories of the rows.
 
 pub mod encode;
+mod error;
 pub mod export;
 pub mod import;
 pub mod json;
+pub mod npy;
+pub mod progress;
 mod sheet;
 pub mod sources;
+pub mod stream;
+mod table;
 pub mod text;
 mod time;
 pub mod wav;
 
-/// Is told what work is being done, and what share of it from 0 to 1.
-pub type Progress = fn(&str, f32);
+pub use error::{Error, Result};

@@ -1,13 +1,15 @@
 //! WAV files.
 //!
 //! A recorder that loses power, or writes to a pipe, leaves lengths in the header that are zero,
-//! stale or too large. The usual crates refuse such files or drop their end, so the header is read here and
-//! the file's own length decides.
+//! stale or too large. The usual crates refuse such files or drop their end. So the header is read
+//! here, and the file's own length decides how many samples there are.
 
 use std::io::{Read, Seek, SeekFrom};
 
-use anyhow::{Context, Result, bail, ensure};
 use audio_codec_algorithms::{decode_alaw, decode_ulaw};
+
+use crate::Result;
+use crate::error::{Context, bail, require};
 
 const PCM: u16 = 1;
 const FLOAT: u16 = 3;
@@ -17,10 +19,10 @@ const EXTENSIBLE: u16 = 0xfffe;
 const CHUNKS_MAX: usize = 1024;
 /// Padding or a tag that some programs put after the samples, outside any chunk.
 const TRAILER_BYTES_MAX: u64 = 4096;
-/// Of one second, which bounds the RAM that a clip takes.
+/// The most bytes in one second of sound. It bounds the RAM that a clip takes.
 const SECOND_BYTES_MAX: usize = 16 << 20;
 
-/// What a file holds.
+/// The format and the length of a WAV file's sound.
 #[derive(Clone, Copy)]
 pub struct Header {
     /// Frames a second.
@@ -31,6 +33,7 @@ pub struct Header {
     pub is_cut: bool,
     channels: usize,
     sample_bytes: usize,
+    /// Given the bytes of some frames and the number of channels, returns the mean of each frame.
     mix: fn(&[u8], usize) -> Vec<f32>,
 }
 
@@ -41,7 +44,7 @@ impl Header {
         let is_wav = file.read_exact(&mut riff).is_ok()
             && matches!(&riff[..4], b"RIFF" | b"RF64" | b"BW64")
             && &riff[8..] == b"WAVE";
-        ensure!(is_wav, "it is not a WAV file");
+        require!(is_wav, "it is not a WAV file");
         for _ in 0..CHUNKS_MAX {
             let mut head = [[0; 4]; 2];
             file.read_exact(head.as_flattened_mut()).ok().context("it ends before its samples")?;
@@ -80,48 +83,62 @@ impl Header {
         let coding = if is_extensible { field(24)? } else { field(0)? };
         let (channels, bits) = (usize::from(field(2)?), field(14)?);
         let rate = u32::from(field(4)?) | u32::from(field(6)?) << 16;
-        ensure!(channels > 0 && rate > 0, "it has {channels} channels at {rate} Hz");
+        require!(channels > 0 && rate > 0, "it has {channels} channels at {rate} Hz");
         let frame_bytes = usize::from(field(12)?);
         let sample_bytes = frame_bytes / channels;
-        ensure!(
+        require!(
             matches!(coding, PCM | FLOAT | A_LAW | MU_LAW),
-            "its samples have coding {coding}, which is not read; save it as PCM, as \
-             `ffmpeg -i FILE out.wav` does"
+            "its samples have coding {coding}, which is not supported; convert it to PCM with \
+             `ffmpeg -i FILE out.wav`"
         );
         let mix: fn(&[u8], usize) -> Vec<f32> = match (coding, sample_bytes) {
             _ if frame_bytes % channels != 0 => bail!("its frames have {frame_bytes} bytes"),
-            (PCM, 1) => |all, n| mix(all, n, |[a]| (f32::from(a) - 128.0) / 128.0),
-            (PCM, 2) => |all, n| mix(all, n, |it| short(i16::from_le_bytes(it))),
-            (PCM, 3) => |all, n| mix(all, n, |[a, b, c]| full_scale([0, a, b, c])),
+            (PCM, 1) => {
+                |bytes, channels| mix(bytes, channels, |[a]| (f32::from(a) - 128.0) / 128.0)
+            }
+            (PCM, 2) => {
+                |bytes, channels| mix(bytes, channels, |bytes| short(i16::from_le_bytes(bytes)))
+            }
+            (PCM, 3) => {
+                |bytes, channels| mix(bytes, channels, |[a, b, c]| full_scale([0, a, b, c]))
+            }
             // `arecord -f S24_LE` fills the low bytes. The extensible format fills the high ones.
             (PCM, 4) if bits == 24 && !is_extensible => {
-                |all, n| mix(all, n, |[a, b, c, _]| full_scale([0, a, b, c]))
+                |bytes, channels| mix(bytes, channels, |[a, b, c, _]| full_scale([0, a, b, c]))
             }
-            (PCM, 4) => |all, n| mix(all, n, full_scale),
-            (FLOAT, 4) => |all, n| mix(all, n, f32::from_le_bytes),
-            (FLOAT, 8) => |all, n| mix(all, n, |it| f64::from_le_bytes(it) as f32),
-            (A_LAW, 1) => |all, n| mix(all, n, |[code]| short(decode_alaw(code))),
-            (MU_LAW, 1) => |all, n| mix(all, n, |[code]| short(decode_ulaw(code))),
+            (PCM, 4) => |bytes, channels| mix(bytes, channels, full_scale),
+            (FLOAT, 4) => |bytes, channels| mix(bytes, channels, f32::from_le_bytes),
+            (FLOAT, 8) => {
+                |bytes, channels| mix(bytes, channels, |bytes| f64::from_le_bytes(bytes) as f32)
+            }
+            (A_LAW, 1) => |bytes, channels| mix(bytes, channels, |[code]| short(decode_alaw(code))),
+            (MU_LAW, 1) => {
+                |bytes, channels| mix(bytes, channels, |[code]| short(decode_ulaw(code)))
+            }
             _ => {
-                bail!("it has {bits}-bit samples in {sample_bytes} bytes, which is no usual depth")
+                bail!("it has {bits}-bit samples in {sample_bytes} bytes, which is not supported")
             }
         };
-        ensure!(
+        require!(
             rate as usize * frame_bytes <= SECOND_BYTES_MAX,
-            "{channels} channels at {rate} Hz are over the limit of {SECOND_BYTES_MAX} bytes a second"
+            "{channels} channels at {rate} Hz are over the limit of {SECOND_BYTES_MAX} bytes a \
+             second"
         );
         Ok(Self { rate, frames: 0, is_cut: false, channels, sample_bytes, mix })
     }
 
+    /// Counts the frames that follow the file's position. The header `promised` this many bytes of
+    /// them.
     fn with_data(self, promised: u64, file: &mut (impl Read + Seek), length: u64) -> Result<Self> {
         let start = file.stream_position()?;
         let present = length.saturating_sub(start);
-        // What recorders write while the length is not known.
-        let mut is_open =
+        // Recorders write one of these lengths until they know the real one.
+        let mut is_length_unknown =
             matches!(promised, 0 | 0x7fff_f000..=0x8000_0000 | 0xffff_ffff | u64::MAX);
-        // Others update it now and then, so that samples follow where a chunk should.
+        // Others update the length now and then. Samples then follow where the next chunk should
+        // be.
         let end = promised.min(present).next_multiple_of(2);
-        if !is_open && present > end + TRAILER_BYTES_MAX {
+        if !is_length_unknown && present > end + TRAILER_BYTES_MAX {
             let mut next = [[0; 4]; 2];
             file.seek(SeekFrom::Start(start + end))?;
             file.read_exact(next.as_flattened_mut())?;
@@ -129,22 +146,18 @@ impl Header {
             let is_chunk = next[0].iter().all(|byte| matches!(byte, b' '..=b'~'))
                 && u64::from(u32::from_le_bytes(next[1])) < present - end;
             // After an odd length, writers differ on where the next chunk begins.
-            is_open = promised.is_multiple_of(2) && !is_chunk && !next[0].starts_with(b"ID3");
+            is_length_unknown =
+                promised.is_multiple_of(2) && !is_chunk && !next[0].starts_with(b"ID3");
         }
-        let bytes = if is_open { present } else { present.min(promised) };
+        let bytes = if is_length_unknown { present } else { present.min(promised) };
         let frames = bytes / self.frame_bytes() as u64;
-        ensure!(frames > 0, "it holds no samples");
-        Ok(Self { frames, is_cut: !is_open && bytes < promised, ..self })
+        require!(frames > 0, "it holds no samples");
+        Ok(Self { frames, is_cut: !is_length_unknown && bytes < promised, ..self })
     }
 
     /// The bytes of one frame.
     pub fn frame_bytes(&self) -> usize {
         self.channels * self.sample_bytes
-    }
-
-    /// How long so many frames last.
-    pub fn nanoseconds(&self, frames: u64) -> i64 {
-        crate::time::nanoseconds(frames, self.rate)
     }
 
     /// The mean of the channels in each frame, with full scale at ±1.
@@ -176,7 +189,7 @@ fn mix<const N: usize>(bytes: &[u8], channels: usize, value: impl Fn([u8; N]) ->
 
 /// A file of one channel and 16 bits, from samples with full scale at ±1.
 pub fn write(samples: impl Iterator<Item = f32>, rate: u32) -> Vec<u8> {
-    let samples: Vec<_> = samples.map(|it| ((it * 32768.0) as i16).to_le_bytes()).collect();
+    let samples: Vec<_> = samples.map(|sample| ((sample * 32768.0) as i16).to_le_bytes()).collect();
     let bytes = 2 * samples.len() as u32;
     let [riff, rate, byte_rate, bytes] = [36 + bytes, rate, 2 * rate, bytes].map(u32::to_le_bytes);
     let format = [&b"fmt \x10\0\0\0\x01\0\x01\0"[..], &rate, &byte_rate, b"\x02\0\x10\0"].concat();

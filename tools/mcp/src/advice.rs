@@ -1,28 +1,30 @@
 //! Errors that tell a model how to ask again.
 
-use dormouse::{Attribute, Error, Filter, Snapshot};
+use dormouse::{Attribute, Filter, Snapshot};
 use dormouse_ask::Census;
 use serde_json::{Value, json};
 
-use crate::answer::{first_that_fit, shortened};
+use crate::Error;
+use crate::limits::{first_that_fit, shortened};
 
 /// The most bytes of an error's cause, which may quote a value of any length.
 const CAUSE_BYTES_MAX: usize = 2000;
 const FIELDS_BYTES_MAX: usize = 2000;
 
 /// The error's message, and what the store has instead of what was asked for.
-pub fn explain(error: &anyhow::Error, snapshot: &Snapshot) -> String {
-    let cause = shortened(&format!("{error:#}"), CAUSE_BYTES_MAX);
-    let remedy = match error.downcast_ref() {
-        Some(Error::Condition { .. }) => conditions(snapshot),
-        Some(Error::AmbiguousFrame { .. }) => {
+pub fn explain(error: &Error, snapshot: &Snapshot) -> String {
+    let cause = shortened(&error.to_string(), CAUSE_BYTES_MAX);
+    let Error::Store(error) = error else { return cause };
+    let remedy = match error {
+        dormouse::Error::Condition { .. } => conditions(snapshot),
+        dormouse::Error::AmbiguousFrame { .. } => {
             "Ask again with `frame` set to one of them; \"\" stands for places without a frame."
                 .into()
         }
-        Some(Error::UnknownId(_)) => {
+        dormouse::Error::UnknownId(_) => {
             "It may have been forgotten. Use `recall` or `list` to find the ids that exist.".into()
         }
-        Some(Error::Busy { .. }) => "Nothing was changed. Try again in a moment.".into(),
+        dormouse::Error::Busy { .. } => "Nothing was changed. Try again in a moment.".into(),
         _ => return cause,
     };
     format!("{cause}\n{remedy}")

@@ -1,11 +1,12 @@
-//! One memory as a model reads it: bounded, with a pose to navigate to, and without what it lacks.
+//! A *card* is one memory as a model reads it. It is bounded in size, gives a pose to navigate to,
+//! and leaves out the parts that the memory lacks.
 
-use anyhow::Result;
-use dormouse::{Details, Error, MemoryId, Orientation, Snapshot, Time};
+use dormouse::{Details, MemoryId, Orientation, Snapshot, Time, if_sound};
 use dormouse_ask::heading;
 use serde_json::{Map, Value, json};
 
-use crate::answer::{first_that_fit, shortened};
+use crate::Result;
+use crate::limits::{first_that_fit, shortened};
 
 /// The most bytes for each of a memory's texts, for its tags and for its fields, in a list.
 const BRIEF_BYTES: usize = 600;
@@ -15,15 +16,12 @@ const FULL_BYTES: usize = 5000;
 const RUN_FRAME_CAUTION: &str = "This frame is the odometry of one run. The place is valid only in \
     that run, under the name before the @, and not after the robot has restarted.";
 
-/// For a list. Returns `None` if the memory is damaged.
+/// The card of a memory in a list. Returns `None` if the memory is damaged.
 pub fn brief(snapshot: &Snapshot, id: MemoryId) -> Result<Option<Value>> {
-    match snapshot.details(id) {
-        Err(Error::Damaged { .. }) => Ok(None),
-        memory => Ok(Some(card(&memory?, BRIEF_BYTES)?)),
-    }
+    if_sound(snapshot.details(id))?.map(|memory| card(&memory, BRIEF_BYTES)).transpose()
 }
 
-/// For a memory that is shown alone.
+/// The card of a memory that is shown alone.
 pub fn full(memory: &Details) -> Result<Value> {
     let mut card = card(memory, FULL_BYTES)?;
     card["score"] = json!(rounded(memory.score));

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail, ensure};
 use dormouse::{Condition, Filter, Near, Parameter, Place};
 use dormouse_ask::times;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-// The comments on the fields of this and the tools' arguments are what the model reads of them.
+use crate::error::require;
+use crate::{Error, Result};
+
+// The model reads the doc comments of these fields, as it does those of each tool's arguments.
 #[derive(Deserialize, JsonSchema)]
 pub struct Filters {
-    /// A condition as in SQL's WHERE, such as: room = 'hall' and confidence > 0.9 and objects has 'cup'
-    /// and note contains 'door' and not pinned. `describe` lists the fields.
+    /// A condition as in SQL's WHERE, such as: room = 'hall' and confidence > 0.9 and objects has
+    /// 'cup' and note contains 'door' and not pinned. `describe` lists the fields.
     #[serde(rename = "where")]
     condition: Option<String>,
     /// The value of each :name in `where`. Pass text that you did not write yourself this way.
@@ -36,22 +38,34 @@ pub struct Filters {
 
 impl Filters {
     pub fn filter(self) -> Result<Filter> {
-        ensure!(self.near.is_none() || self.within.is_some(), "`near` needs `within`, in metres");
+        require!(self.near.is_none() || self.within.is_some(), "`near` needs `within`, in metres");
         self.filter_at_any_distance()
     }
 
     /// As [`filter`](Self::filter), but `near` without `within` passes every place.
     pub fn filter_at_any_distance(self) -> Result<Filter> {
         let Self { condition, params, since, until, frame, near, within, tags } = self;
-        ensure!(near.is_some() || within.is_none(), "`within` needs `near`, as [x, y]");
-        let since =
-            since.as_deref().map(times::since).transpose().with_context(|| bad_time("since"))?;
+        require!(near.is_some() || within.is_none(), "`within` needs `near`, as [x, y]");
+        let since = since
+            .as_deref()
+            .map(times::since)
+            .transpose()
+            .map_err(|cause| bad_time("since", &cause))?;
         if let Some(seconds) = since.and_then(|since| since.bare_seconds) {
-            bail!("`since` {seconds} lies in 1970; write an age with its unit, as \"{seconds}s\"");
+            return Err(Error::BadCall(format!(
+                "`since` {seconds} lies in 1970; write an age with its unit, as \"{seconds}s\""
+            )));
         }
-        let until =
-            until.as_deref().map(times::until).transpose().with_context(|| bad_time("until"))?;
-        let place = near.as_deref().map(Place::from_slice).transpose().context("`near`")?;
+        let until = until
+            .as_deref()
+            .map(times::until)
+            .transpose()
+            .map_err(|cause| bad_time("until", &cause))?;
+        let place = near
+            .as_deref()
+            .map(Place::from_slice)
+            .transpose()
+            .map_err(|cause| Error::argument("near", cause))?;
         // Some models fill in every argument, with an empty text for those that they do not need.
         let condition = condition.filter(|text| !text.trim().is_empty());
         let condition = condition.map(|text| Condition::new(&text, params.unwrap_or_default()));
@@ -67,6 +81,8 @@ impl Filters {
     }
 }
 
-fn bad_time(argument: &str) -> String {
-    format!("`{argument}` must be a time, or an age such as \"10m\" or \"2d\"")
+fn bad_time(argument: &str, cause: &times::Error) -> Error {
+    Error::BadCall(format!(
+        "`{argument}` must be a time, or an age such as \"10m\" or \"2d\": {cause}"
+    ))
 }

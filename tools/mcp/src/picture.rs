@@ -1,12 +1,12 @@
 //! A memory's picture in a form that models take.
 
-use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use dormouse::{MemoryId, Payload, Snapshot};
 use dormouse_encoders::pictures;
 use serde_json::Value;
 
-use crate::answer::shortened;
+use crate::Result;
+use crate::limits::shortened;
 
 /// Models take these formats. Others become thumbnails.
 const MEDIA_TYPES: [&str; 4] = ["image/jpeg", "image/png", "image/webp", "image/gif"];
@@ -34,16 +34,18 @@ impl Picture {
             snapshot.payload(id)?.filter(|payload| payload.media_type.starts_with("image/"));
         let Some(Payload { mut media_type, mut bytes }) = payload else { return Ok(None) };
         if bytes.len() > BYTES_MAX || !MEDIA_TYPES.contains(&media_type.as_str()) {
-            bytes = pictures::thumbnail(&pictures::decode(&bytes, DECODED_SIDE_MIN)?.0)?;
+            let (pixels, _) = pictures::decode(&bytes, DECODED_SIDE_MIN)?;
+            bytes = pictures::thumbnail(&pixels)?;
             media_type = "image/jpeg".into();
         }
         Ok(Some(Self { id, media_type, base64: BASE64_STANDARD.encode(bytes) }))
     }
 
-    /// As [`of`](Self::of), but a picture that cannot be read costs only a remark on its memory's card.
+    /// As [`of`](Self::of), but a picture that cannot be read costs only a remark on its memory's
+    /// card.
     pub(crate) fn for_card(snapshot: &Snapshot, id: MemoryId, card: &mut Value) -> Option<Self> {
         Self::of(snapshot, id).unwrap_or_else(|error| {
-            card["picture_error"] = shortened(&format!("{error:#}"), ERROR_BYTES_MAX).into();
+            card["picture_error"] = shortened(&error.to_string(), ERROR_BYTES_MAX).into();
             None
         })
     }

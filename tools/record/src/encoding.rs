@@ -9,7 +9,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Error, Result, bail};
 use crossbeam_channel::{Receiver, Sender};
 use dormouse::{Memory, Modality, Store};
 use dormouse_encoders::{Catalogue, Choices, Purpose};
@@ -17,15 +16,23 @@ use dormouse_ros::{Encoding, Sense, Type};
 use parking_lot::Mutex;
 
 use crate::novelty::Novelty;
+use crate::{Error, Result};
 
-/// How long a model that could not be loaded, or a modality that could not be made, is left alone.
+/// How long to wait before trying again to load a model or to make a modality.
 const RETRY_AFTER: Duration = Duration::from_secs(10);
+/// How often a reading that looks familiar is passed on, in case the robot has moved.
 const FAMILIAR_PERIOD: Duration = Duration::from_secs(1);
 
+/// What became of one message.
 pub enum Encoded {
-    Memory { memory: Box<Memory>, looks_new: bool },
+    /// It may be worth keeping. If it does not look new, its pose will decide.
+    Memory {
+        memory: Box<Memory>,
+        looks_new: bool,
+    },
+    /// It looks like a reading that was kept lately.
     Known,
-    BadMessage(Error),
+    BadMessage(dormouse_ros::Error),
     NoEncoder(Error),
 }
 
@@ -40,15 +47,23 @@ impl Encoder {
         let (messages, queue) = crossbeam_channel::bounded::<Vec<u8>>(queue_length);
         // The caller bounds how many results it leaves waiting.
         let (done, results) = crossbeam_channel::unbounded();
-        let (modality, novelty) = Default::default();
-        let mut worker = Worker { senses, kind, modality, novelty, last_passed: Instant::now() };
-        std::thread::Builder::new().name("encoder".into()).spawn(move || {
-            for bytes in queue {
-                if done.send(worker.encode(&bytes)).is_err() {
-                    break;
+        let mut worker = Worker {
+            senses,
+            kind,
+            modality: None,
+            novelty: Novelty::default(),
+            last_passed: Instant::now(),
+        };
+        std::thread::Builder::new()
+            .name("encoder".into())
+            .spawn(move || {
+                for bytes in queue {
+                    if done.send(worker.encode(&bytes)).is_err() {
+                        break;
+                    }
                 }
-            }
-        })?;
+            })
+            .map_err(Error::Thread)?;
         Ok(Self { messages, results })
     }
 
@@ -63,14 +78,16 @@ impl Encoder {
 
     /// Waits for the oldest message that was submitted.
     pub fn next_result(&self) -> Encoded {
-        self.results.recv().unwrap_or_else(|_| Encoded::NoEncoder(Error::msg("it has stopped")))
+        self.results.recv().unwrap_or_else(|_| {
+            Encoded::NoEncoder(Error::Encoder("the encoder has stopped".into()))
+        })
     }
 }
 
 struct Worker {
     senses: Arc<Senses>,
     kind: Type,
-    /// Whose vectors `novelty` has seen.
+    /// The modality of the vectors that `novelty` has seen.
     modality: Option<Modality>,
     novelty: Novelty,
     last_passed: Instant,
@@ -95,7 +112,7 @@ impl Worker {
             looks_new || is_due
         };
         let message = self.kind.read(bytes, Encoding::Cdr);
-        match message.and_then(|message| sense.remember_sparingly(&message.body, is_passed)) {
+        match message.and_then(|message| sense.encode_sparingly(&message.body, is_passed)) {
             Ok(memory) if looks_new || is_due => {
                 self.last_passed = Instant::now();
                 Encoded::Memory { memory: memory.into(), looks_new }
@@ -131,11 +148,13 @@ impl Senses {
             Some(Ok(sense)) if self.store.snapshot().modality(sense.modality()).is_ok() => {
                 return Ok(sense.clone());
             }
-            Some(Err((when, cause))) if when.elapsed() < RETRY_AFTER => bail!("{cause}"),
+            Some(Err((when, cause))) if when.elapsed() < RETRY_AFTER => {
+                return Err(Error::Encoder(cause.clone()));
+            }
             _ => {}
         }
         let sense = self.find(kind);
-        let outcome = sense.as_ref().map_err(|error| (Instant::now(), format!("{error:#}")));
+        let outcome = sense.as_ref().map_err(|error| (Instant::now(), error.to_string()));
         found.insert(kind, outcome.cloned());
         sense
     }
@@ -143,8 +162,9 @@ impl Senses {
     fn find(&self, kind: Type) -> Result<Sense> {
         self.store.refresh()?;
         let snapshot = self.store.snapshot();
-        let mut catalogue = Catalogue::new(self.choices.clone(), Purpose::Import, Some(&snapshot))?;
-        let sense = Sense::new(kind, &mut catalogue)?.map_err(Error::msg)?;
+        let catalogue = Catalogue::new(self.choices.clone(), Purpose::Import, Some(&snapshot));
+        let mut catalogue = catalogue?;
+        let sense = Sense::new(kind, &mut catalogue)?;
         let mut transaction = self.store.transaction();
         for (modality, recipe) in catalogue.take_changed() {
             let name = modality.name.clone();

@@ -1,6 +1,6 @@
 //! The environment variables by which ROS 2 nodes find each other.
 
-use anyhow::{Result, bail};
+use crate::{Error, Result};
 
 /// DDS computes its UDP ports from the domain, and higher ones would not fit in 16 bits.
 const DOMAIN_MAX: u16 = 232;
@@ -19,7 +19,9 @@ impl Network {
         let variable = |name| variable(name).filter(|value| !value.is_empty());
         let domain = variable("ROS_DOMAIN_ID").unwrap_or_else(|| "0".into());
         let Ok(domain @ ..=DOMAIN_MAX) = domain.trim().parse() else {
-            bail!("ROS_DOMAIN_ID is {domain:?}, but it must be a number from 0 to {DOMAIN_MAX}");
+            return Err(Error::Environment(format!(
+                "ROS_DOMAIN_ID is {domain:?}, but it must be a number from 0 to {DOMAIN_MAX}"
+            )));
         };
         let is_local = match variable("ROS_AUTOMATIC_DISCOVERY_RANGE").as_deref() {
             _ if variable("ROS_LOCALHOST_ONLY").as_deref() == Some("1") => true,

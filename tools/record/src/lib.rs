@@ -12,12 +12,13 @@ mod clock;
 mod dds;
 mod encoding;
 mod environment;
+mod error;
+mod log_once;
 mod novelty;
-mod once;
+mod recent_poses;
 mod recording;
 mod run_frames;
 mod sensor;
-mod spots;
 mod summary;
 #[cfg(test)]
 mod tests;
@@ -26,5 +27,6 @@ mod topics;
 #[cfg(feature = "dds")]
 pub use dds::{Sleep, record};
 pub use dormouse_ros::{Clock, Selection};
+pub use error::{Error, Result};
 pub use recording::{Options, Recording, TopicId};
 pub use summary::{Counts, Summary};

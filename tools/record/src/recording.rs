@@ -1,25 +1,23 @@
 //! Turning a live stream of messages into memories, however the messages are received.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
 use dormouse::{Store, Time};
 use dormouse_ros::{Encoding, Locator, Selection, Type};
 
-use crate::Summary;
-use crate::clock;
 use crate::encoding::Senses;
-use crate::once::Once;
+use crate::log_once::LogOnce;
 use crate::run_frames::RunFrames;
 use crate::sensor::Sensor;
-use crate::topics::Role;
+use crate::topics::TopicRole;
+use crate::{Error, Result, Summary, clock};
 
-/// It takes every scan of a lidar at 10 Hz in spite of jitter, and every third frame at 30 Hz.
-const EVERY: Duration = Duration::from_millis(90);
+/// The default of [`Options::every`]. It takes every scan of a lidar at 10 Hz in spite of jitter,
+/// and every third frame of a camera at 30 Hz.
+const EVERY_DEFAULT: Duration = Duration::from_millis(90);
 /// Locating costs something for each frame of `/tf`, so it is done for several messages at once.
-const SETTLE_PERIOD: Duration = Duration::from_millis(250);
+const STORE_PERIOD: Duration = Duration::from_millis(250);
 
 /// What to record. The default suits most robots.
 #[derive(Clone, Debug, Default)]
@@ -37,8 +35,8 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TopicId(usize);
 
-/// Makes memories of the messages that it hears. Only [`finish`](Self::finish) waits for an encoder
-/// or for the disk.
+/// Makes memories of the messages that it is given. Only [`finish`](Self::finish) waits for an
+/// encoder or for the disk.
 pub struct Recording {
     store: Store,
     options: Options,
@@ -47,14 +45,14 @@ pub struct Recording {
     locator: Locator,
     topics: Vec<Topic>,
     run_frames: RunFrames,
-    last_settled: Instant,
-    told: Once,
+    last_stored: Instant,
+    log_once: LogOnce,
 }
 
 struct Topic {
     name: String,
-    role: Role,
-    /// `None` for `/clock`.
+    role: TopicRole,
+    /// Its type, and its id in the locator. `None` for `/clock`.
     located: Option<(Type, dormouse_ros::TopicId)>,
     sensor: Option<Sensor>,
     last_looked_at: Option<Time>,
@@ -78,8 +76,8 @@ impl Recording {
             simulated_time: None,
             topics: Vec::new(),
             run_frames: RunFrames::default(),
-            last_settled: Instant::now(),
-            told: Once::default(),
+            last_stored: Instant::now(),
+            log_once: LogOnce::default(),
         })
     }
 
@@ -88,18 +86,18 @@ impl Recording {
     /// # Errors
     /// If the topic is not `/clock`, and the selection leaves it out.
     pub fn topic(&mut self, name: &str, type_name: &str) -> Result<TopicId> {
-        let role = Role::of(name, type_name, &self.options.selection)
-            .with_context(|| format!("{name}, of type {type_name}, is not recorded"))?;
+        let role = TopicRole::of(name, type_name, &self.options.selection)
+            .ok_or_else(|| Error::NotRecorded { name: name.into(), type_name: type_name.into() })?;
         let known = self.topics.iter().position(|topic| topic.name == name && topic.role == role);
         if let Some(at) = known {
             if let Some(sensor) = &mut self.topics[at].sensor {
-                sensor.forget_flaws();
+                sensor.reset_unusable();
             }
             return Ok(TopicId(at));
         }
         let kind = Type::named(type_name);
         let sensor = match role {
-            Role::Pictures(kind) | Role::Readings(kind) => {
+            TopicRole::Pictures(kind) | TopicRole::Readings(kind) => {
                 Some(Sensor::new(name, kind, &self.store, self.senses.clone())?)
             }
             _ => None,
@@ -110,21 +108,23 @@ impl Recording {
     }
 
     /// Takes a message in CDR, with its header of four bytes, that arrived at this system time.
-    pub fn hear(&mut self, topic: TopicId, arrival: Time, bytes: Vec<u8>) {
+    pub fn receive(&mut self, topic: TopicId, arrival: Time, bytes: Vec<u8>) {
         if !self.is_due(topic, arrival) {
             return self.count_skipped(topic);
         }
         let paced = self.pacing_time(arrival);
         let Topic { name, located, sensor, last_looked_at, .. } = &mut self.topics[topic.0];
-        let Some((kind, located)) = *located else { return self.hear_tick(&bytes) };
+        let Some((kind, located)) = *located else { return self.receive_tick(&bytes) };
         let logged = self.simulated_time.unwrap_or(arrival);
         let message = kind.read(&bytes, Encoding::Cdr);
         let Some(sensor) = sensor else {
             match message {
-                Ok(message) => _ = self.locator.hear(located, logged, &message),
+                Ok(message) => {
+                    self.locator.observe(located, logged, &message);
+                }
                 Err(cause) => {
                     let text = format_args!("{name} has messages that cannot be read");
-                    self.told.warn_because(text, cause);
+                    self.log_once.warn_because(text, cause);
                 }
             }
             return;
@@ -135,20 +135,21 @@ impl Recording {
             Err(cause) => return sensor.count_unreadable(cause),
         };
         if sensor.accepts(&message.body)
-            && let Some(ticket) = self.locator.hear(located, logged, &message)
+            && let Some(ticket) = self.locator.observe(located, logged, &message)
         {
             *last_looked_at = Some(paced);
             sensor.submit(ticket, bytes);
         }
     }
 
-    fn hear_tick(&mut self, bytes: &[u8]) {
+    fn receive_tick(&mut self, bytes: &[u8]) {
         let Some(now) = clock::read_tick(bytes) else {
-            return self.told.warn("/clock has messages that cannot be read");
+            return self.log_once.warn("/clock has messages that cannot be read");
         };
         if self.simulated_time.replace(now).is_none() {
-            self.told.note("following the simulated time on /clock");
-            // They came from the simulation too, but were logged by the system's clock.
+            self.log_once.note("following the simulated time on /clock");
+            // The pending messages came from the simulation too, but were logged by the system's
+            // clock.
             self.sensors().for_each(Sensor::discard_pending);
         }
     }
@@ -158,9 +159,9 @@ impl Recording {
     /// # Errors
     /// If the store takes no more writes. A full or slow disk is no error.
     pub fn advance(&mut self) -> Result<()> {
-        if self.last_settled.elapsed() >= SETTLE_PERIOD {
-            self.last_settled = Instant::now();
-            self.settle(false)?;
+        if self.last_stored.elapsed() >= STORE_PERIOD {
+            self.last_stored = Instant::now();
+            self.store_ready(false)?;
             self.locator.forget_old();
         }
         Ok(())
@@ -171,19 +172,19 @@ impl Recording {
     /// # Errors
     /// If it cannot be committed.
     pub fn finish(mut self) -> Result<Summary> {
-        self.settle(true)?;
-        let (mut summary, mut topics) = (Summary::default(), BTreeMap::new());
+        self.store_ready(true)?;
+        let mut summary = Summary::default();
         for sensor in self.sensors() {
             sensor.flush()?;
             summary.total += sensor.counts;
-            *topics.entry(sensor.name.clone()).or_default() += sensor.counts;
+            *summary.topics.entry(sensor.name.clone()).or_default() += sensor.counts;
         }
-        Ok(Summary { topics, ..summary })
+        Ok(summary)
     }
 
-    fn settle(&mut self, is_last: bool) -> Result<()> {
+    fn store_ready(&mut self, is_last: bool) -> Result<()> {
         for sensor in self.topics.iter_mut().filter_map(|topic| topic.sensor.as_mut()) {
-            sensor.settle(&mut self.locator, &self.run_frames, is_last)?;
+            sensor.store_ready(&mut self.locator, &self.run_frames, is_last)?;
         }
         Ok(())
     }
@@ -193,7 +194,7 @@ impl Recording {
     }
 
     fn is_due(&self, topic: TopicId, arrival: Time) -> bool {
-        let every = self.options.every.unwrap_or(EVERY);
+        let every = self.options.every.unwrap_or(EVERY_DEFAULT);
         // The difference is absolute, because either clock may step back.
         let is_long_ago = |last: Time| {
             u128::from(self.pacing_time(arrival).0.abs_diff(last.0)) >= every.as_nanos()
@@ -201,12 +202,13 @@ impl Recording {
         self.topics[topic.0].last_looked_at.is_none_or(is_long_ago)
     }
 
+    /// The clock that [`Options::every`] is measured on.
     fn pacing_time(&self, arrival: Time) -> Time {
         if self.options.every.is_some() { self.simulated_time.unwrap_or(arrival) } else { arrival }
     }
 }
 
-/// What the side that receives messages asks and tells.
+/// What the DDS subscriptions need from a recording.
 impl Recording {
     pub(crate) fn options(&self) -> &Options {
         &self.options

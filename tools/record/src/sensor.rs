@@ -1,21 +1,21 @@
 //! One sensor's messages, on their way from arrival to the store.
 //!
 //! A message is encoded at once, so that its pixels need not be kept. It then waits for the poses
-//! that come after it, and is stored if it is new. Every step has a bound, and counts what it drops.
+//! that come after it, and is stored if it is new. Every step has a bound, and counts what it
+//! drops.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
 use dormouse::{Error, Memory, Recorder, Store};
 use dormouse_ros::{Clock, Located, Locator, Sense, Ticket, Type, Unplaced};
 
-use crate::Counts;
 use crate::encoding::{Encoded, Encoder, Senses};
-use crate::once::Once;
+use crate::log_once::LogOnce;
+use crate::recent_poses::RecentPoses;
 use crate::run_frames::RunFrames;
-use crate::spots::Spots;
+use crate::{Counts, Result};
 
 /// How many messages may wait for the encoder. Small ones come in bursts, and are soon done.
 const RAW_PICTURES_QUEUED_MAX: usize = 3;
@@ -24,12 +24,14 @@ const READINGS_QUEUED_MAX: usize = 256;
 /// How many may wait for their poses, which is five seconds of a fast IMU.
 const PENDING_MAX: usize = 5000;
 
-/// A node's topics are discovered one by one. In this time its `/tf_static` or `/clock` is found too.
+/// The least that a message waits. A node's topics are discovered one by one, and in this time its
+/// `/tf_static` or `/clock` is found too.
 const WAIT_MIN: Duration = Duration::from_secs(1);
-/// The longest gap that poses are interpolated across.
+/// The most that a message waits, which is the longest gap that poses are interpolated across.
 const WAIT_MAX: Duration = Duration::from_secs(5);
-/// After so many messages in a row that make no memory, a raw topic gives way to its compressed one.
-const FLAWS_IN_A_ROW_MAX: usize = 20;
+/// After this many messages in a row that make no memory, a raw topic gives way to its compressed
+/// one.
+const UNUSABLE_IN_A_ROW_MAX: usize = 20;
 /// Fewer lost messages say nothing of the network, even if hardly any have arrived yet.
 const LOSSES_MIN: u64 = 30;
 
@@ -39,11 +41,11 @@ pub struct Sensor {
     encoder: Encoder,
     /// In the order of the encoder's results.
     pending: VecDeque<Pending>,
-    spots: Spots,
+    recent_poses: RecentPoses,
     recorder: Recorder,
-    /// `None` once any message was of use.
-    flaws: Option<usize>,
-    told: Once,
+    /// How many unusable messages have come, or `None` once a usable one has.
+    unusable: Option<usize>,
+    log_once: LogOnce,
 }
 
 struct Pending {
@@ -64,44 +66,45 @@ impl Sensor {
             counts: Counts::default(),
             encoder: Encoder::start(senses, kind, queue_length)?,
             pending: VecDeque::new(),
-            spots: Spots::default(),
+            recent_poses: RecentPoses::default(),
             recorder: store.recorder(),
-            flaws: Some(0),
-            told: Once::default(),
+            unusable: Some(0),
+            log_once: LogOnce::default(),
         })
     }
 
     /// Whether a message that is well formed can make a memory. If not, it is counted.
     pub fn accepts(&mut self, body: &dormouse_ros::Body<'_>) -> bool {
-        let Some(flaw) = Sense::flaw(body) else {
-            self.flaws = None;
+        let Some(reason) = Sense::why_unusable(body) else {
+            self.unusable = None;
             return true;
         };
-        self.flaws = self.flaws.map(|flaws| flaws + 1);
+        self.unusable = self.unusable.map(|unusable| unusable + 1);
         self.counts.bad += 1;
-        self.told.warn_because(format_args!("{} has messages that are left out", self.name), flaw);
+        self.log_once
+            .warn_because(format_args!("{} has messages that are left out", self.name), reason);
         false
     }
 
     pub fn is_useless(&self) -> bool {
-        self.flaws.is_some_and(|flaws| flaws >= FLAWS_IN_A_ROW_MAX)
+        self.unusable.is_some_and(|unusable| unusable >= UNUSABLE_IN_A_ROW_MAX)
     }
 
     /// Gives new publishers of the topic a fresh start.
-    pub fn forget_flaws(&mut self) {
-        self.flaws = Some(0);
+    pub fn reset_unusable(&mut self) {
+        self.unusable = Some(0);
     }
 
     pub fn count_unreadable(&mut self, cause: impl std::fmt::Display) {
         self.counts.bad += 1;
         let text = format_args!("{} has messages that cannot be read", self.name);
-        self.told.warn_because(text, cause);
+        self.log_once.warn_because(text, cause);
     }
 
     pub fn count_lost(&mut self, lost: u64) {
         self.counts.lost = self.counts.lost.saturating_add(lost);
         if lost > 0 && self.is_lossy() {
-            self.told.warn(format_args!(
+            self.log_once.warn(format_args!(
                 "most messages of {} are lost on their way; a higher net.core.rmem_max or a \
                  reliable publisher may help",
                 self.name
@@ -117,21 +120,23 @@ impl Sensor {
         if self.pending.len() < PENDING_MAX && self.encoder.submit(bytes) {
             self.pending.push_back(Pending { ticket: Some(ticket), since: Instant::now() });
         } else {
-            self.count_dropped("the encoder cannot keep up; a longer --every would spare it");
+            self.count_dropped("the encoder cannot keep up; a longer --every gives it less to do");
         }
     }
 
     fn count_dropped(&mut self, cause: impl std::fmt::Display) {
         self.counts.dropped += 1;
-        self.told.warn_because(format_args!("messages of {} are dropped", self.name), cause);
+        self.log_once.warn_because(format_args!("messages of {} are dropped", self.name), cause);
     }
 
     pub fn discard_pending(&mut self) {
-        self.pending.iter_mut().for_each(|pending| pending.ticket = None);
+        for pending in &mut self.pending {
+            pending.ticket = None;
+        }
     }
 
     /// Stores the messages whose poses are known, or with `is_last` all of them.
-    pub fn settle(
+    pub fn store_ready(
         &mut self,
         locator: &mut Locator,
         frames: &RunFrames,
@@ -152,7 +157,7 @@ impl Sensor {
             match (self.encoder.next_result(), located) {
                 (Encoded::Memory { mut memory, looks_new }, Some(located)) => {
                     located.apply(&mut memory);
-                    if looks_new || !self.spots.has_one_near(&memory) {
+                    if looks_new || !self.recent_poses.has_one_near(&memory) {
                         self.store(*memory, &located, frames)?;
                     } else {
                         self.counts.known += 1;
@@ -160,7 +165,7 @@ impl Sensor {
                 }
                 (Encoded::Memory { .. }, None) if ticket.is_none() => self.counts.skipped += 1,
                 (Encoded::Memory { .. }, None) => {
-                    self.count_dropped("their poses are forgotten by now")
+                    self.count_dropped("they waited so long that their poses are no longer kept")
                 }
                 (Encoded::Known, _) => self.counts.known += 1,
                 (Encoded::BadMessage(cause), _) => self.count_unreadable(cause),
@@ -168,7 +173,7 @@ impl Sensor {
             }
         }
         if self.recorder.refused() > 0 {
-            self.told.warn(format_args!("the store refuses memories of {}", self.name));
+            self.log_once.warn(format_args!("the store refuses memories of {}", self.name));
         }
         Ok(())
     }
@@ -185,32 +190,29 @@ impl Sensor {
                 return Ok(());
             }
         }
-        self.spots.add(&memory);
+        self.recent_poses.add(&memory);
         self.counts.remembered += 1;
         self.counts.without_pose += u64::from(located.pose.is_err());
         if let Some(frame) = memory.frame {
             frames.note(frame);
         }
-        self.tell_of(located);
+        self.log_origin(located);
         Ok(())
     }
 
-    fn tell_of(&mut self, located: &Located) {
+    fn log_origin(&mut self, located: &Located) {
         let name = &self.name;
         if located.clock == Clock::Log {
-            self.told.note(format_args!("memories of {name} get the time of their arrival"));
+            self.log_once.note(format_args!("memories of {name} get the time of their arrival"));
         }
         match &located.pose {
             Ok(placed) => {
-                let whose = if placed.is_of_sensor { "sensor" } else { "robot" };
-                let (frame, source) =
-                    (placed.frame.as_deref().unwrap_or("no frame"), &placed.source);
-                self.told.note(format_args!(
-                    "memories of {name} get the {whose}'s pose in {frame}, from {source}"
-                ));
+                self.log_once
+                    .note(format_args!("the pose of memories of {name} is {}", placed.explain()));
             }
             Err(reason) => {
-                self.told.warn(format_args!("a memory of {name} has no pose, because {reason}"));
+                self.log_once
+                    .warn(format_args!("a memory of {name} has no pose, because {reason}"));
             }
         }
     }

@@ -42,7 +42,7 @@ fn record_ranges(store: &Store, options: Options, count: i64, millis: i64) -> Co
     let sonar = recording.topic("/sonar", "sensor_msgs/msg/Range").unwrap();
     for at in 0..count {
         let metres = 1.3f32.powi(at as i32 % 50);
-        recording.hear(sonar, Time(START.0 + at * millis * MILLISECOND), range(metres));
+        recording.receive(sonar, Time(START.0 + at * millis * MILLISECOND), range(metres));
     }
     let counts = recording.finish().unwrap().total;
     let Counts { received, remembered, known, skipped, dropped, bad, .. } = counts;
@@ -79,8 +79,8 @@ fn an_encoder_that_is_behind_drops_pictures_and_holds_up_no_other_sensor() {
     let sonar = recording.topic("/sonar", "sensor_msgs/msg/Range").unwrap();
     for (at, picture) in vec![image(600, b"rgb8\0"); 50].into_iter().enumerate() {
         let arrival = Time(START.0 + at as i64 * MILLISECOND);
-        recording.hear(camera, arrival, picture);
-        recording.hear(sonar, arrival, range(1.0));
+        recording.receive(camera, arrival, picture);
+        recording.receive(sonar, arrival, range(1.0));
     }
     let topics = recording.finish().unwrap().topics;
     let (camera, sonar) = (topics["/image"], topics["/sonar"]);
@@ -97,7 +97,7 @@ fn a_depth_camera_is_found_useless_and_makes_no_modality() {
     let camera = recording.topic("/aligned", "sensor_msgs/msg/Image").unwrap();
     for _ in 0..20 {
         assert!(!recording.is_useless(camera));
-        recording.hear(camera, START, image(4, b"16UC1"));
+        recording.receive(camera, START, image(4, b"16UC1"));
     }
     assert!(recording.is_useless(camera));
     assert_eq!(recording.finish().unwrap().total.bad, 20);
@@ -111,9 +111,9 @@ fn what_came_just_before_the_simulated_time_gets_no_system_time() {
     let mut recording = Recording::new(&store, every_message()).unwrap();
     let sonar = recording.topic("/sonar", "sensor_msgs/msg/Range").unwrap();
     let clock = recording.topic("/clock", "rosgraph_msgs/msg/Clock").unwrap();
-    recording.hear(sonar, START, range(1.0));
-    recording.hear(clock, START, vec![0, 1, 0, 0, 7, 0, 0, 0, 0, 0, 0, 0]);
-    recording.hear(sonar, START, range(2.0));
+    recording.receive(sonar, START, range(1.0));
+    recording.receive(clock, START, vec![0, 1, 0, 0, 7, 0, 0, 0, 0, 0, 0, 0]);
+    recording.receive(sonar, START, range(2.0));
     recording.finish().unwrap();
     let (snapshot, all) = (store.snapshot(), Filter::new());
     let times: Vec<_> = snapshot.list(&all).unwrap().map(|memory| memory.time).collect();

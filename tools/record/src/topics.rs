@@ -4,7 +4,7 @@ use dormouse_ros::{Selection, Type};
 
 /// A topic that is being published.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Offer {
+pub struct PublishedTopic {
     /// Such as `/scan`.
     pub name: String,
     /// Such as `sensor_msgs/msg/LaserScan`.
@@ -17,7 +17,7 @@ pub struct Offer {
 
 /// What a topic's messages are for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Role {
+pub enum TopicRole {
     Clock,
     /// Transforms that are published once, and hold from then on.
     StaticTransforms,
@@ -27,7 +27,7 @@ pub enum Role {
     Readings(Type),
 }
 
-impl Role {
+impl TopicRole {
     /// `None` if the topic is of no use, or not selected.
     pub fn of(name: &str, type_name: &str, selection: &Selection) -> Option<Self> {
         if (name, type_name) == ("/clock", "rosgraph_msgs/msg/Clock") {

@@ -1,6 +1,6 @@
 //! Which topics are read.
 
-use crate::{Clock, Type};
+use crate::{Clock, Error, Result, Type};
 
 /// A pose on a topic with such a word is where the robot should be, or where something else is.
 const NOT_THE_ROBOT: [&str; 12] = [
@@ -20,10 +20,17 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The type to read a topic's messages as, or else why the topic is left out.
-    pub fn choose(&self, topic: &str, type_name: &str) -> Result<Type, &'static str> {
-        let kind =
-            Type::named(type_name).ok_or("its type is no scan, IMU, range, image or pose")?;
+    /// The type to read a topic's messages as.
+    ///
+    /// # Errors
+    /// [`Error::NotSelected`] says why the topic is left out.
+    pub fn choose(&self, topic: &str, type_name: &str) -> Result<Type> {
+        self.type_or_reason(topic, type_name).map_err(Error::NotSelected)
+    }
+
+    fn type_or_reason(&self, topic: &str, type_name: &str) -> Result<Type, &'static str> {
+        let kind = Type::named(type_name)
+            .ok_or("its type is not a scan, IMU reading, range, image or pose")?;
         let is_named = |name: &String| Self::is_same_topic(name, topic);
         if kind.is_sensor() {
             if !self.topics.is_empty() && !self.topics.iter().any(is_named) {
@@ -35,11 +42,12 @@ impl Selection {
             }
         } else if let Some(pose) = &self.pose {
             if !is_named(pose) {
-                return Err("--pose names another");
+                return Err("--pose names another topic");
             }
         } else if NOT_THE_ROBOT.iter().any(|word| topic.to_lowercase().contains(word)) {
             return Err(
-                "its name suggests a goal or another thing; --pose would take places from it",
+                "its name suggests a goal or an object; if it is the robot's pose, name it with \
+                 --pose",
             );
         }
         Ok(kind)

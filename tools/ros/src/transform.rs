@@ -3,7 +3,7 @@
 use dormouse::{Orientation, Place};
 use glam::{DQuat, DVec3};
 
-/// Metres. It is far beyond any map, and no chain of such shifts leaves what a store can hold.
+/// In metres. It is far beyond any map, and no chain of such shifts leaves what a store can hold.
 const COORDINATE_MAX: f64 = 1e10;
 
 /// The pose of a child frame in its parent frame, which also takes points from child to parent.

@@ -4,15 +4,15 @@ use anyhow::Result;
 use serde_json::json;
 
 use crate::open;
-use crate::terminal::{Output, count, plain, size};
+use crate::terminal::{Output, count, escaped, size};
 
-/// Make a whole, consistent copy of a store, even while the robot writes to it
+/// Copy a store as it is at one moment, even while the robot writes to it
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dormouse backup robot.mem /media/usb/monday.mem")]
 pub struct Args {
     /// The store's folder
     store: PathBuf,
-    /// A new or empty folder
+    /// The folder for the copy, which must be new or empty
     new: PathBuf,
 }
 
@@ -24,7 +24,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         "Copied {} and {} to {} ({}).",
         count(stats.memories, "memory"),
         count(stats.dreams, "dream"),
-        plain(&args.new.to_string_lossy()),
+        escaped(&args.new.to_string_lossy()),
         size(bytes),
     );
     output.report(

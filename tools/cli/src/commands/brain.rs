@@ -12,10 +12,11 @@ use crate::open;
 use crate::save::write_whole;
 use crate::terminal::{Output, fields, note};
 
-/// Show the brain that a store would restore, or exchange its weights with PyTorch
+/// Show the brain in a store, or exchange its weights with PyTorch
 ///
-/// Weights are safetensors, named as in a module with the members `lstm = nn.LSTM(…)` and
-/// `head = nn.Linear(…)`. The checksum is that of the weights.
+/// Weights are exchanged as a safetensors file. Its names match a PyTorch module that has the
+/// members `lstm = nn.LSTM(…)` and `head = nn.Linear(…)`. The checksum that is shown covers the
+/// weights.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse brain robot.mem --json
@@ -23,13 +24,13 @@ use crate::terminal::{Output, fields, note};
 pub struct Args {
     /// The store's folder
     store: PathBuf,
-    /// Write the weights to a file
+    /// Write the weights to this file
     #[arg(long, value_name = "FILE", group = "job")]
     export: Option<PathBuf>,
-    /// Replace the weights with a file's, which must have the same shape
+    /// Replace the weights with those in this file, which must have the same shape
     #[arg(long, value_name = "FILE", group = "job")]
     import: Option<PathBuf>,
-    /// Remove the brain for good; memories and steps stay
+    /// Remove the brain for good. The memories and the replay log stay
     #[arg(long, group = "job")]
     discard: bool,
 }
@@ -37,7 +38,7 @@ pub struct Args {
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
     if args.discard {
         open::writing(&args.store, |store| {
-            // One that cannot be read is what this is for.
+            // A brain that cannot be read can be discarded too, and is the usual reason to do so.
             let has_none = matches!(Checkpoint::read(&store.snapshot()), Ok(None));
             ensure!(!has_none, "{} has no brain to discard", store.path().display());
             Ok(Checkpoint::discard(store)?)

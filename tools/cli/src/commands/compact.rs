@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::open;
 use crate::terminal::{Output, size};
 
-/// Free the space of what is forgotten and rebuild the indexes, with no decay
+/// Free the space of forgotten memories and rebuild the indexes. Unlike `sleep`, it lowers no score
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dormouse compact robot.mem")]
 pub struct Args {

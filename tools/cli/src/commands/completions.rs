@@ -4,12 +4,12 @@ use clap::CommandFactory;
 use crate::Cli;
 use crate::terminal::Output;
 
-/// Print a shell's completion script
+/// Print a script that lets a shell complete the commands and options
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   dormouse completions bash > ~/.local/share/bash-completion/completions/dormouse")]
 pub struct Args {
-    /// The shell
+    /// The shell that the script is for
     shell: clap_complete::Shell,
 }
 

@@ -2,17 +2,19 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use dormouse::Dreams;
-use dormouse_files::encode::{Request, Tally, encode};
+use dormouse_files::encode::{Encoded, Request, encode};
+use dormouse_files::import;
 use serde_json::json;
 
+use crate::open;
 use crate::options::Filters;
 use crate::terminal::{Output, count, note, progress, show_notes};
-use crate::{import, open};
 
-/// Add a modality to memories that exist, by encoding their pictures
+/// Give stored pictures the vectors of another encoder, in a modality of their own
 ///
-/// Their other vectors stay, until `init --drop-modality`. It commits as it goes and passes over
-/// memories that have the vector, so run it again after an interruption or for new memories.
+/// The memories keep their other vectors, which `init --drop-modality` can remove. The command
+/// commits as it goes, and skips memories that have the vector already. So you can run it again
+/// after an interruption, or to encode new memories.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse encode robot.mem --encoder google/siglip-base-patch16-224 --modality words
@@ -20,14 +22,15 @@ use crate::{import, open};
 pub struct Args {
     /// The store's folder
     store: PathBuf,
-    /// A pretrained model's hub name or folder, or dormouse-look-1 for the built-in encoder
+    /// The encoder to use: a pretrained model's hub name or folder, or dormouse-look-1 for the
+    /// built-in one
     #[arg(long, value_name = "NAME")]
     encoder: String,
-    /// Where the vectors go [default: the modality that has this encoder, or else a new one]
+    /// Put the vectors in this modality [default: the one that has this encoder, or else a new one]
     #[arg(long, value_name = "NAME")]
     modality: Option<String>,
-    /// The folder that the memories' sources start from. The files there give better vectors than
-    /// the store's thumbnails
+    /// Look for each memory's source file under this folder. The original pictures give better
+    /// vectors than the store's thumbnails
     #[arg(long, value_name = "FOLDER")]
     originals: Option<PathBuf>,
     #[command(flatten)]
@@ -47,23 +50,27 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         originals,
         progress: progress::show,
     };
-    let (tally, forgotten) = open::writing(&args.store, |store| {
+    let (encoded, forgotten) = open::writing(&args.store, |store| {
         // An import may be choosing a name for its own new modality.
         let _claim = open::await_claim(store, import::CLAIM)?;
         let evicted = store.snapshot().stats().evicted;
-        let tally = encode(store, &request)?;
+        let encoded = encode(store, &request)?;
         open::reindex(store);
-        Ok((tally, store.snapshot().stats().evicted - evicted))
+        Ok((encoded, store.snapshot().stats().evicted - evicted))
     })?;
-    let Tally { modality, encoded, from_originals, skipped, failed } = tally;
+    let Encoded { modality, encoded, from_originals, skipped, failed } = encoded;
     if originals.is_some() && from_originals < encoded {
         let missing = count(encoded - from_originals, "memory");
         log::warn!(
-            "found no original for {missing}, and used the thumbnails; `list` shows the sources"
+            "found no original for {missing}, so the thumbnails were used; `list` shows the \
+             source that each memory expects"
         );
     }
     if skipped > 0 {
-        note(format_args!("skipped {} with a vector in {modality:?}", count(skipped, "memory")));
+        note(format_args!(
+            "skipped {} that had a vector in {modality:?} already",
+            count(skipped, "memory")
+        ));
     }
     if forgotten > 0 {
         log::warn!("forgot {} to fit the budget", count(forgotten, "memory"));

@@ -3,21 +3,24 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use dormouse::{Dreams, Error, Filter, Snapshot};
 use dormouse_files::export;
+use dormouse_files::text::extension;
 use serde_json::json;
 
+use crate::error::store_error;
 use crate::open;
 use crate::options::Filters;
 use crate::save::write_whole;
-use crate::sources::extension;
-use crate::terminal::{Output, count, plain, progress, size};
+use crate::terminal::{Output, count, escaped, progress, size};
 
 /// Write a store to a file
 ///
-/// A .jsonl file holds all of it, and imports into an equal store. A .csv file has a row for each
-/// memory, and a .mcap file a JSON message for each memory and dream. A .npy file holds the vectors
-/// of one modality, by rising id as in `list`. The file appears whole or not at all, and only
-/// its owner can read it. A damaged record is named and left out. With a filter, the file holds
-/// only the memories that pass, and no dreams, steps or states.
+/// The file's extension chooses the format. A .jsonl file holds the whole store, and importing it
+/// gives an equal store. A .csv file has a row for each memory. A .mcap or .parquet file has each
+/// memory and dream. A .npy file holds the vectors of one modality, in the order of their ids.
+///
+/// With a filter, the file holds only the matching memories, and no dreams, steps or states. A
+/// damaged memory is left out with a warning. The file appears only once it is complete, and only
+/// its owner can read it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse export robot.mem robot.jsonl
@@ -29,7 +32,8 @@ pub struct Args {
     store: PathBuf,
     /// The file to write: .jsonl, .csv, .mcap, .npy or .parquet
     file: PathBuf,
-    /// The only modality in a .csv or .npy file [default for .npy: the only one in use]
+    /// Write only this modality to a .csv or .npy file. A .npy file needs it if the memories use
+    /// several
     #[arg(long, value_name = "NAME")]
     modality: Option<String>,
     #[command(flatten)]
@@ -41,9 +45,8 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     if snapshot.stats().damaged > 0 {
         return write(&args, &snapshot.without_damaged_memories()?, output);
     }
-    let is_damage = |error: &anyhow::Error| {
-        error.chain().any(|cause| matches!(cause.downcast_ref(), Some(Error::Damaged { .. })))
-    };
+    let is_damage =
+        |error: &anyhow::Error| matches!(store_error(error), Some(Error::Damaged { .. }));
     match write(&args, &snapshot, output) {
         Err(error) if is_damage(&error) => {
             write(&args, &snapshot.without_damaged_memories()?, output)
@@ -58,27 +61,33 @@ fn write(args: &Args, snapshot: &Snapshot, output: &mut Output) -> Result<()> {
     let is_table = matches!(&*extension, "csv" | "npy");
     ensure!(
         is_table || modality.is_none(),
-        "this export is whole; --modality is for .csv and .npy"
+        "--modality works only for .csv and .npy files; the other formats hold every modality"
     );
-    modality.iter().try_for_each(|name| snapshot.modality(name).map(drop))?;
-    let facts = args.filters.filter(Dreams::Without)?;
-    let chosen = (!args.filters.is_empty()).then_some(&facts);
+    if let Some(name) = modality {
+        snapshot.modality(name)?;
+    }
+    let without_dreams = args.filters.filter(Dreams::Without)?;
+    let chosen = (!args.filters.is_empty()).then_some(&without_dreams);
     let everything = Filter::new().dreams(Dreams::With);
-    let mut memories = snapshot.count(&facts)?;
+    let mut memories = snapshot.count(&without_dreams)?;
     let dreams = if is_table || chosen.is_some() { 0 } else { snapshot.stats().dreams };
-    let bytes = write_whole(&args.store, &args.file, |file| match &*extension {
-        "jsonl" | "ndjson" => export::jsonl(snapshot, chosen, file, show),
-        "mcap" => export::mcap(snapshot, chosen.unwrap_or(&everything), file, show),
-        "parquet" => super::sync::write_parquet(snapshot, chosen.unwrap_or(&everything), file),
-        "csv" => export::csv(snapshot, &facts, modality, file, show).map(|rows| memories = rows),
-        "npy" => export::npy(snapshot, &facts, modality, file, show).map(|rows| memories = rows),
-        _ => bail!("the name must end in .jsonl, .csv, .mcap, .npy or .parquet"),
+    let filter = chosen.unwrap_or(&everything);
+    let bytes = write_whole(&args.store, &args.file, |file| {
+        match &*extension {
+            "jsonl" | "ndjson" => export::jsonl(snapshot, chosen, file, show)?,
+            "mcap" => export::mcap(snapshot, filter, file, show)?,
+            "parquet" => super::sync::write_parquet(snapshot, filter, file)?,
+            "csv" => memories = export::csv(snapshot, &without_dreams, modality, file, show)?,
+            "npy" => memories = export::npy(snapshot, &without_dreams, modality, file, show)?,
+            _ => bail!("the name must end in .jsonl, .csv, .mcap, .npy or .parquet"),
+        }
+        Ok(())
     })?;
     let text = format!(
         "Exported {} and {} to {} ({}).",
         count(memories, "memory"),
         count(dreams, "dream"),
-        plain(&args.file.to_string_lossy()),
+        escaped(&args.file.to_string_lossy()),
         size(bytes),
     );
     output.report(&json!({ "memories": memories, "dreams": dreams, "bytes": bytes }), text)

@@ -1,28 +1,29 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use dormouse::{Error, Metric, Snapshot};
+use dormouse::{Error, Metric};
+use dormouse_files::import::{self, Imported, Plan, Request};
+use dormouse_files::sources::{self, Options};
 use serde_json::json;
 
-use crate::import::{self, Plan, Request, Tally};
-use crate::reading::Reading;
-use crate::sources::Options;
+use crate::open;
+use crate::options::Reading;
 use crate::terminal::{Output, count, note, progress, show_notes};
-use crate::{open, sources};
 
-/// Up to this, one recall that scans the store is as quick as one that loads its index.
-const SCANNED_VALUES_MAX: usize = 16_000_000;
+/// From this many new memories on, the user is told that an index would help.
 const MANY_MEMORIES: usize = 20_000;
 
-/// Add the memories in files: photos, sounds, tables, ROS recordings, arrays, or folders of them
+/// Add memories from photos, sounds, tables, ROS recordings, arrays, or folders of them
 ///
 /// It reads JPEG, PNG, WebP and TIFF; WAV, FLAC, MP3 and Ogg Vorbis; CSV, TUM trajectories, .npy,
 /// .npz and JSON Lines; ROS recordings as .mcap, .db3 and .bag; and EuRoC and TUM RGB-D folders.
-/// Parquet needs the Cargo feature `fleet`.
+/// Parquet needs a build with the Cargo feature `fleet`.
 ///
-/// Pictures go to `visual`, sounds to `audio`, and tables and scans to `sensory`. All input is
-/// checked first, so bad input changes nothing. The store and its modalities are made if they are
-/// missing. Running the same import again, after a cut or by mistake, adds each row once.
+/// Pictures go to the modality `visual`, sounds to `audio`, and tables and scans to `sensory`. The
+/// store and its modalities are made if they are missing.
+///
+/// All input is checked first, so bad input changes nothing. It is safe to run an import again, for
+/// example after a power cut: it adds only what is missing.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse import robot.mem photos/ sounds/ log.csv
@@ -36,24 +37,27 @@ const MANY_MEMORIES: usize = 20_000;
 pub struct Args {
     /// The store's folder
     store: PathBuf,
-    /// Files or folders; ids rise in the order of files and rows
+    /// The files or folders to import. Memories get their ids in the order of the files and their
+    /// rows
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// Where the vectors go [default: by the kind of file]
+    /// Put the vectors in this modality [default: it depends on the kind of file]
     #[arg(long, value_name = "NAME")]
     modality: Option<String>,
-    /// A table with one row per memory, and any of key, time, x, y, z, qx, qy, qz, qw, yaw, frame,
-    /// episode, tags, score, pinned, note and source. Other columns become fields. A TUM trajectory serves too
+    /// Describe the memories with this table, which has one row for each. Its columns can be key,
+    /// time, x, y, z, qx, qy, qz, qw, yaw, frame, episode, tags, score, pinned, note and source.
+    /// Other columns become fields. A TUM trajectory works too
     #[arg(long, value_name = "CSV")]
     meta: Option<PathBuf>,
-    /// A new modality's metric: cosine, l2 or dot [default: its encoder's; for .npy, cosine if all
-    /// rows have length 1]
+    /// The metric for a new modality: cosine, l2 or dot [default: the encoder's own. For ready-made
+    /// vectors, cosine if they all have length 1, and otherwise l2]
     #[arg(long)]
     metric: Option<Metric>,
-    /// Add files anew that have been imported before
+    /// Import the files again, even if they have been imported before
     #[arg(long)]
     again: bool,
-    /// Scale each column of a table to a spread of 1; the new modality keeps the scales
+    /// Scale each column of a table to a standard deviation of 1. The new modality keeps the
+    /// scales, and applies them to later tables and queries
     #[arg(long)]
     standardize: bool,
     #[command(flatten)]
@@ -67,16 +71,16 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let scratch = Some(import::working_folder(&store));
     let options = Options { modality, metric, standardize, scratch, ..reading.options() };
     let request = Request { store, files, meta, options, again, progress: progress::show };
-    let Tally { added, updated, skipped, forgotten } = import(&request)?;
+    let Imported { added, updated, skipped, forgotten } = import(&request)?;
     if skipped > 0 {
         note(format_args!(
-            "skipped {} imported before; any that were forgotten since stay forgotten, and \
-             --again adds a whole file anew",
+            "skipped {} that an earlier import added, even if they have been forgotten since; \
+             pass --again to import whole files again",
             count(skipped, "row"),
         ));
     }
     if forgotten > 0 {
-        log::warn!("forgot {} of the lowest scores to fit the budget", count(forgotten, "memory"));
+        log::warn!("forgot {} to fit the budget", count(forgotten, "memory"));
     }
     let files = request.files.len();
     let updates = (updated > 0).then(|| format!(", and updated {updated} by key"));
@@ -89,36 +93,38 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
 }
 
 /// Makes the store if there is none, once all input has proved sound.
-fn import(request: &Request) -> Result<Tally> {
+fn import(request: &Request) -> Result<Imported> {
     let existing = match open::builder().open(&request.store) {
         Err(Error::NotAStore { .. }) => None,
         opened => Some(opened?),
     };
-    let first_plan = existing.is_none().then(|| Plan::check(request, None)).transpose()?;
-    let store = existing.map_or_else(|| open::builder().create(true).open(&request.store), Ok)?;
+    let (store, first_plan) = match existing {
+        Some(store) => (store, None),
+        None => {
+            let plan = Plan::check(request, None)?;
+            (open::builder().create(true).open(&request.store)?, Some(plan))
+        }
+    };
     open::closing(store, |store| {
         let _claim = open::await_claim(store, import::CLAIM)?;
         let snapshot = store.snapshot();
         // Another import may have made the store meanwhile.
         let is_new = snapshot.modalities().is_empty() && snapshot.state_names().next().is_none();
-        let first_plan = first_plan.filter(|_| is_new);
-        let plan = first_plan.map_or_else(move || Plan::check(request, Some(snapshot)), Ok)?;
-        let tally = plan.load(store)?;
-        if !can_wait_for_indexes(request, &store.snapshot()) {
+        // An old snapshot would hold the space of the memories that the import evicts.
+        drop(snapshot);
+        let plan = match first_plan.filter(|_| is_new) {
+            Some(plan) => plan,
+            None => Plan::check(request, Some(store.snapshot()))?,
+        };
+        let imported = plan.load(store)?;
+        if request.wants_indexes(&store.snapshot()) {
             open::reindex(store);
-        } else if tally.added >= MANY_MEMORIES {
-            note("before thousands of queries, `dormouse compact` makes recall much quicker");
+        } else if imported.added >= MANY_MEMORIES {
+            note(
+                "if you plan thousands of queries, run `dormouse compact` first; it builds the \
+                 index",
+            );
         }
-        Ok(tally)
+        Ok(imported)
     })
-}
-
-/// An index takes longer to build than recordings take to read, and the next sleep builds it anyway.
-/// Ready-made vectors come to be searched in bulk, so they get theirs now.
-fn can_wait_for_indexes(request: &Request, store: &Snapshot) -> bool {
-    let is_vectors = |file: &sources::Input| {
-        matches!(&*sources::extension(&file.path), "npy" | "jsonl" | "ndjson")
-    };
-    let width = store.modalities().iter().map(|modality| modality.width).max().unwrap_or(0);
-    !request.files.iter().any(is_vectors) && store.stats().memories * width <= SCANNED_VALUES_MAX
 }

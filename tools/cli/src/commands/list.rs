@@ -2,15 +2,15 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use dormouse::{Dreams, Filter, Follower, Listing, MemoryId, Snapshot};
+use dormouse::{Dreams, Filter, Follower, Listing, MemoryId, Snapshot, if_sound};
 use serde_json::json;
 
 use crate::open;
 use crate::options::Filters;
-use crate::terminal::memories::{Found, MemoryTable, WithDistance, literal};
+use crate::terminal::memories::{HitColumns, MemoryTable, WithDistance, literal};
 use crate::terminal::{Align, Output, Table, note};
 
-/// List memories in any order, or count them by a value
+/// List memories in any order, or count them by the value of a field
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   dormouse list robot.mem --tag kitchen --since 10m
@@ -21,28 +21,28 @@ use crate::terminal::{Align, Output, Table, note};
 pub struct Args {
     /// The store's folder
     store: PathBuf,
-    /// List dreams instead
+    /// List dreams, and no memories
     #[arg(long)]
     dreams: bool,
-    /// By time, score, a field, or distance from --near; those without the value come last
-    /// [default: id]
+    /// Sort by time, by score, by a field, or by distance from --near. Memories that lack the value
+    /// come last [default: id]
     #[arg(long, value_name = "NAME")]
     order: Option<String>,
-    /// The greatest first
+    /// Put the greatest value first
     #[arg(long)]
     descending: bool,
-    /// Stop after so many
+    /// Print at most this many rows
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
-    /// Leave out so many at the start
+    /// Skip this many rows first
     #[arg(long, value_name = "N", default_value_t = 0)]
     offset: usize,
-    /// Count the memories that have each value of a field, or of tags, frame, episode and the
-    /// like; the most common comes first
+    /// Count the memories for each value of a field, or of a part such as tags, frame or episode.
+    /// The most common value comes first
     #[arg(long, value_name = "NAME", conflicts_with_all = ["order", "descending"])]
     count_by: Option<String>,
-    /// Then go on printing the memories that are added or updated, until stopped; --order,
-    /// --limit and --offset choose only among those that are there at the start
+    /// Keep running, and print each memory that is added or updated. The options --order, --limit
+    /// and --offset apply only to the first listing
     #[arg(long, short, conflicts_with = "count_by")]
     follow: bool,
     #[command(flatten)]
@@ -63,7 +63,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let snapshot = store.snapshot();
     let rows = match &args.count_by {
         Some(name) => args.print_counts(&snapshot, &filter, name, output)?,
-        None => args.print_listing(&snapshot, &filter, output)?,
+        None => args.print_listing(&snapshot, &filter, &mut MemoryTable::new(), output)?,
     };
     if rows == 0 && !output.is_json {
         note("there is nothing to list");
@@ -77,18 +77,25 @@ impl Args {
     }
 
     fn follow(&self, mut follower: Follower, filter: &Filter, output: &mut Output) -> Result<()> {
-        self.print_listing(follower.snapshot(), filter, output)?;
+        let mut table = MemoryTable::new();
+        self.print_listing(follower.snapshot(), filter, &mut table, output)?;
         loop {
             output.flush()?;
             let shown = follower.snapshot().stats().revision;
             let Some(changes) = follower.wait(Duration::MAX)? else { continue };
             let snapshot = follower.snapshot();
-            // A memory that was only reinforced or pinned is no news.
+            // A memory that was only reinforced or pinned is not printed again.
             let is_updated =
-                |id: &MemoryId| snapshot.summary(*id).is_ok_and(|it| it.revision > shown);
+                |id: &MemoryId| snapshot.summary(*id).is_ok_and(|memory| memory.revision > shown);
             let ids: Vec<_> =
                 changes.changed.into_iter().filter(is_updated).chain(changes.added).collect();
-            self.print_memories(snapshot, &snapshot.passing(filter, &ids)?, filter, output)?;
+            self.print_memories(
+                snapshot,
+                &snapshot.passing(filter, &ids)?,
+                filter,
+                &mut table,
+                output,
+            )?;
         }
     }
 
@@ -97,13 +104,15 @@ impl Args {
         &self,
         snapshot: &Snapshot,
         filter: &Filter,
+        table: &mut MemoryTable,
         output: &mut Output,
     ) -> Result<usize> {
         let Self { descending, limit, offset, .. } = *self;
         let order = self.order.clone();
         let ids =
             snapshot.ids(&Listing { filter: filter.clone(), order, descending, limit, offset })?;
-        self.print_memories(snapshot, &ids, filter, output).map(|()| ids.len())
+        self.print_memories(snapshot, &ids, filter, table, output)?;
+        Ok(ids.len())
     }
 
     fn print_memories(
@@ -111,17 +120,17 @@ impl Args {
         snapshot: &Snapshot,
         ids: &[MemoryId],
         filter: &Filter,
+        table: &mut MemoryTable,
         output: &mut Output,
     ) -> Result<()> {
         let centre = filter.near.filter(|_| self.is_by_distance()).map(|near| near.place);
-        let mut table = MemoryTable::new();
         for id in ids {
-            let Some(memory) = open::if_sound(snapshot.details(*id))? else { continue };
+            let Some(memory) = if_sound(snapshot.details(*id))? else { continue };
             let distance = memory.place.zip(centre).map(|(place, centre)| place.distance(centre));
             if output.is_json {
                 output.json(&WithDistance::new(memory, distance))?;
             } else {
-                table.row(memory, Found { distance, ..Found::default() }, output)?;
+                table.row(memory, HitColumns { distance, ..HitColumns::default() }, output)?;
             }
         }
         table.print(output)

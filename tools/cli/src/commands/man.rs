@@ -12,7 +12,7 @@ use crate::terminal::Output;
   dormouse man | man -l -
   dormouse man ~/.local/share/man/man1")]
 pub struct Args {
-    /// Where to write the pages
+    /// The folder to write the pages into
     folder: Option<PathBuf>,
 }
 

@@ -1,17 +1,17 @@
 use anyhow::Result;
 use dormouse::Transaction;
 
-use crate::options::Chosen;
+use crate::options::MemoryIds;
 use crate::terminal::Output;
 
-/// Keep memories from fading, and from giving way to a budget
+/// Protect memories, so that they neither fade in sleep nor are removed when the store is full
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dormouse pin robot.mem 42 43")]
 pub struct Args {
     #[command(flatten)]
-    chosen: Chosen,
+    memories: MemoryIds,
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
-    args.chosen.change(Transaction::pin, "Pinned", output)
+    args.memories.change(Transaction::pin, "Pinned", output)
 }

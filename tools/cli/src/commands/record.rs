@@ -1,15 +1,18 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::options::duration;
-use crate::sources::Clock;
+use dormouse_files::sources::Clock;
 
-/// Remember what is new in a live ROS 2 graph, until stopped
+use crate::options::duration;
+
+/// Remember what is new in a live ROS 2 graph, until you stop it
 ///
-/// It finds cameras, scanners, IMUs, ranges and poses by itself, and needs no ROS installed. It
-/// follows ROS_DOMAIN_ID, ROS_LOCALHOST_ONLY, ROS_AUTOMATIC_DISCOVERY_RANGE and /clock. It offers the
-/// service /dormouse/sleep, and markers for RViz on /dormouse/memories. It needs a build with the
-/// feature `ros`.
+/// It finds cameras, laser scanners, IMUs, range sensors and poses by itself, and needs no ROS
+/// installed. It obeys ROS_DOMAIN_ID, ROS_LOCALHOST_ONLY and ROS_AUTOMATIC_DISCOVERY_RANGE, and
+/// follows the simulated time on /clock.
+///
+/// It offers the service /dormouse/sleep, and publishes markers for RViz on /dormouse/memories. It
+/// needs a build with the Cargo feature `ros`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse record robot.mem
@@ -17,21 +20,22 @@ use crate::sources::Clock;
 pub struct Args {
     /// The store's folder, which is made if it is missing
     store: PathBuf,
-    /// Remember only this sensor's topic; can be repeated
+    /// Remember only this sensor topic. Repeat it for several
     #[arg(long, value_name = "NAME")]
     topic: Vec<String>,
-    /// The least time between two messages that are looked at on one topic [default: 90ms]
+    /// Look at no more than one message from each topic in this time [default: 90ms]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     every: Option<Duration>,
-    /// The topic that gives poses [default: /tf, or else a localiser's, or else odometry]
+    /// Take the robot's poses from this topic [default: /tf, or else a localiser's topic, or else
+    /// odometry]
     #[arg(long, value_name = "TOPIC")]
     pose: Option<String>,
-    /// Take all times from the messages' stamps (stamp) or from their arrival (log) [default: the
-    /// stamps, where they are sound]
+    /// Take all times from the messages' headers (stamp), or from when they arrive (log) [default:
+    /// the stamps, unless they are wrong]
     #[arg(long, value_name = "CLOCK")]
     clock: Option<Clock>,
-    /// For pictures, a pretrained model's hub name or folder [default: the store's, or else the
-    /// built-in encoder]
+    /// The pretrained model to use for pictures, as a hub name or a folder [default: the store's
+    /// encoder, or else the built-in one]
     #[arg(long, value_name = "NAME")]
     encoder: Option<String>,
 }
@@ -41,7 +45,7 @@ pub use linked::run;
 #[cfg(not(feature = "ros"))]
 mod linked {
     pub fn run(_: super::Args, _: &mut crate::terminal::Output) -> anyhow::Result<()> {
-        anyhow::bail!("record needs the Cargo feature `ros`: build with --features ros")
+        anyhow::bail!("record is not in this build; build Dormouse with --features ros")
     }
 }
 
@@ -59,7 +63,7 @@ mod linked {
     use super::Args;
     use crate::commands::sleep;
     use crate::open;
-    use crate::terminal::{Align, Output, Table, count, plain, show_notes};
+    use crate::terminal::{Align, Output, Table, count, escaped, show_notes};
 
     /// What may wait for a slow disk, which is about 1,500 pictures with their thumbnails.
     const BACKLOG_BYTES_MAX: usize = 8 << 20;
@@ -75,7 +79,8 @@ mod linked {
             signal_hook::flag::register_conditional_default(signal, stop.clone())?;
             signal_hook::flag::register(signal, stop.clone())?;
         }
-        // A terminal that closes is a request to stop too. `nohup` leaves none, and is obeyed.
+        // Closing the terminal stops it too. Under `nohup` there is no terminal, so it keeps
+        // running.
         if io::stdin().is_terminal() || io::stderr().is_terminal() {
             signal_hook::flag::register(SIGHUP, stop.clone())?;
         }
@@ -83,7 +88,7 @@ mod linked {
         // index leaves the others to the robot.
         let store = Store::builder().backlog_bytes_max(BACKLOG_BYTES_MAX).threads(1).open(store)?;
         let summary = open::closing(store, |store| {
-            dormouse_record::record(store, options, &sleep::once, &stop)
+            Ok(dormouse_record::record(store, options, &sleep::once, &stop)?)
         })?;
         if output.is_json { output.json(&summary) } else { print(&summary, output) }
     }
@@ -102,8 +107,9 @@ mod linked {
         for (name, counts) in &summary.topics {
             let Counts { received, remembered, known, skipped, dropped, bad, lost, .. } = *counts;
             let [received, remembered, known, skipped, dropped, bad, lost] =
-                [received, remembered, known, skipped, dropped, bad, lost].map(|n| n.to_string());
-            let name = plain(name).into_owned();
+                [received, remembered, known, skipped, dropped, bad, lost]
+                    .map(|number| number.to_string());
+            let name = escaped(name).into_owned();
             table.row([name, received, remembered, known, skipped, dropped, bad, lost], output)?;
         }
         table.print(output)?;

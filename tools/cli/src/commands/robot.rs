@@ -6,9 +6,9 @@ use dormouse_robot::sim::Plan;
 use dormouse_robot::{Board, Body};
 use serde_json::json;
 
-use crate::terminal::{Output, count, note, plain};
+use crate::terminal::{Output, count, escaped, note};
 
-/// Set up a real robot, try its parts, or stop its motors
+/// Set up a real robot, test its parts, or stop its motors
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse robot config > robot.toml
@@ -21,28 +21,28 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Task {
-    /// Try each part, and name those that fail. The robot turns on the spot for a second
+    /// Test each part, and name those that fail. The robot turns on the spot for a second
     Check {
-        /// The robot's wiring
+        /// The robot's configuration file
         config: PathBuf,
     },
     /// Stop the motors of a robot that was killed together with its watchdog process
     Stop {
-        /// The robot's wiring
+        /// The robot's configuration file
         config: PathBuf,
     },
-    /// Print the reference robot's configuration
+    /// Print the configuration file of the reference robot, to edit for your own
     Config,
-    /// Print a systemd unit that starts the robot at boot, and again if it fails
+    /// Print a systemd unit that starts the robot at boot, and restarts it if it fails
     Service,
-    /// Print who decided each tick of the robot's recent life, a stretch to a line
+    /// Print which learner decided the robot's recent ticks, with one line for each stretch
     Decisions {
         /// The robot's store
         store: PathBuf,
     },
     /// Print a floor plan for the simulator, to edit and pass to `run --map`
     Map {
-        /// Which one
+        /// The random seed that chooses the floor plan
         #[arg(long, value_name = "N", default_value_t = 0)]
         seed: u64,
     },
@@ -74,7 +74,7 @@ fn decisions(store: &Path, output: &mut Output) -> Result<()> {
 
 fn check(mut body: Body<impl Board>, output: &mut Output) -> Result<()> {
     body.brake().pull_on_signal_or_panic()?;
-    note("in five seconds the robot turns on the spot; hold no bumper or button");
+    note("the robot will turn on the spot in five seconds; do not press any bumper or button");
     // The findings say all that the warnings would.
     log::set_max_level(log::LevelFilter::Error);
     let mut failed = Vec::new();
@@ -82,9 +82,11 @@ fn check(mut body: Body<impl Board>, output: &mut Output) -> Result<()> {
         let (part, ok) = (finding.part.to_string(), finding.result.is_ok());
         let detail = finding.result.unwrap_or_else(|fault| fault.to_string());
         let verdict = if ok { style("ok").green() } else { style("FAILED").red() };
-        let text = format!("{part:<15} {verdict:<6}  {}", plain(&detail));
+        let text = format!("{part:<15} {verdict:<6}  {}", escaped(&detail));
         output.report(&json!({ "part": part, "ok": ok, "detail": detail }), text)?;
-        failed.extend((!ok).then_some(part));
+        if !ok {
+            failed.push(part);
+        }
     }
     output.flush()?;
     ensure!(failed.is_empty(), "these parts failed: {}", failed.join(", "));
@@ -106,7 +108,7 @@ fn stop(path: &Path) -> Result<()> {
 
 #[cfg(not(target_os = "linux"))]
 pub fn body(_: &Path) -> Result<Body<dormouse_robot::sim::Simulator>> {
-    anyhow::bail!("a real robot needs Linux; the simulator runs here")
+    anyhow::bail!("a real robot needs Linux; on this system only the simulator runs")
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -5,17 +5,17 @@ use serde_json::json;
 
 use super::verify::{damage_json, damage_lines};
 use crate::open;
-use crate::terminal::{Output, count, plain};
+use crate::terminal::{Output, count, escaped};
 
 /// Copy all that is sound in a damaged store into a new one, and list what is lost
 ///
-/// The original is left alone.
+/// The damaged store is not changed.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dormouse salvage robot.mem saved.mem")]
 pub struct Args {
     /// The damaged store's folder
     store: PathBuf,
-    /// A new or empty folder
+    /// The folder for the new store, which must be new or empty
     new: PathBuf,
 }
 
@@ -38,7 +38,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         text += &format!("Lost the newest version of state {name:?}.\n");
     }
     let (memories, steps) = (count(saved.memories, "memory"), count(saved.steps, "step"));
-    text += &format!("Saved {memories} and {steps} in {}.", plain(&args.new.to_string_lossy()));
+    text += &format!("Saved {memories} and {steps} in {}.", escaped(&args.new.to_string_lossy()));
     output.report(&json, text)
 }
 

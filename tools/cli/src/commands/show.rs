@@ -8,7 +8,7 @@ use dormouse::json::WithId;
 use crate::open;
 use crate::terminal::{Output, memories};
 
-/// Show one memory, whole
+/// Show all the parts of one memory
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse show robot.mem 42 --json
@@ -19,10 +19,10 @@ pub struct Args {
     /// The memory's id
     #[arg(required_unless_present = "key")]
     id: Option<u64>,
-    /// Find it by its key instead
+    /// Find the memory by its key, in place of an id
     #[arg(long, conflicts_with = "id")]
     key: Option<String>,
-    /// Write its picture or sound to this file, or to standard output for `-`
+    /// Write the memory's picture or sound to this file, or to standard output if the file is `-`
     #[arg(long, value_name = "FILE")]
     payload: Option<PathBuf>,
 }

@@ -3,18 +3,18 @@ use std::path::PathBuf;
 use anyhow::Result;
 use dormouse::{Filter, Store};
 use dormouse_ask::Census;
+use dormouse_files::import::user_states;
 use indicatif::HumanCount;
 use serde_json::json;
 
-use super::init::merging;
-use crate::import::user_states;
 use crate::open;
-use crate::terminal::{Align, Output, Table, fields, size};
+use crate::terminal::{Align, Output, Table, fields, merge_distances, size};
 
 /// Show what a store holds, its settings, and its modalities, frames and fields
 ///
-/// `evicted` counts the memories that a budget has ever removed. `damaged` counts the records that
-/// are known to be damaged and are set aside; `verify` also finds those that nothing has read yet.
+/// `evicted` counts all the memories that have been removed because the store was full. `damaged`
+/// counts the records that are known to be damaged. `verify` also finds damage in records that
+/// nothing has read yet.
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dormouse stats robot.mem --json")]
 pub struct Args {
@@ -29,8 +29,8 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
 pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
     let snapshot = store.snapshot();
     let (stats, bytes, modalities) = (snapshot.stats(), store.bytes()?, snapshot.modalities());
-    let facts = Filter::new();
-    let Census { pinned, vectors, frames, field_uses } = Census::take(&snapshot, &facts)?;
+    let everything = Filter::new();
+    let Census { pinned, vectors, frames, field_uses } = Census::take(&snapshot, &everything)?;
     let states: Vec<_> = user_states(&snapshot).collect();
     let settings = json!(snapshot.settings());
     if output.is_json {
@@ -68,7 +68,7 @@ pub(super) fn report(store: &Store, output: &mut Output) -> Result<()> {
     ]))?;
     let rules = settings.as_object().into_iter().flatten().filter(|(name, _)| *name != "bytes_max");
     let show = |name: &str, value: &serde_json::Value| match name {
-        "merge_within" => merging::describe(&snapshot.settings().merge_within),
+        "merge_within" => merge_distances(&snapshot.settings().merge_within),
         _ => value.to_string(),
     };
     let rules: Vec<_> =

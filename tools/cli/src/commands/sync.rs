@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 /// Push a store to a fleet's folder, bucket or database, or pull it back
 ///
-/// URL is file:///FOLDER, s3://BUCKET/PREFIX or postgres://USER@HOST/DATABASE. Credentials come
-/// from the AWS_ and PG variables. It needs a build with the feature `fleet`.
+/// The URL is file:///FOLDER, s3://BUCKET/PREFIX or postgres://USER@HOST/DATABASE. Credentials come
+/// from the usual AWS_ and PG environment variables. It needs a build with the Cargo feature
+/// `fleet`.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse sync push robot.mem s3://acme/fleet --robot rover
@@ -20,17 +21,19 @@ enum Action {
     Push {
         #[command(flatten)]
         ends: Ends,
-        /// The robot's name [default: the one that it has there, or one made from the store's]
+        /// The name to push the robot under [default: the name that it has in the fleet, or else
+        /// one made from the store's]
         #[arg(long, value_name = "NAME")]
         robot: Option<String>,
-        /// Send everything, in place of the robot's earlier pushes, even those of another copy.
-        /// This purges what it has forgotten
+        /// Send everything, and replace the robot's earlier pushes, even those from another copy of
+        /// the store. This removes forgotten memories from the fleet
         #[arg(long)]
         whole: bool,
-        /// Never remove a Parquet file
+        /// Keep the Parquet files of all earlier pushes
         #[arg(long)]
         keep_history: bool,
-        /// Where to keep the ledger, which is only a cache [default: ~/.cache/dormouse/ledger]
+        /// The folder for the ledger, which is a cache of what has been pushed [default:
+        /// ~/.cache/dormouse/ledger]
         #[arg(long, value_name = "FOLDER")]
         ledger: Option<PathBuf>,
     },
@@ -38,16 +41,16 @@ enum Action {
     Pull {
         #[command(flatten)]
         ends: Ends,
-        /// Which robot [default: the only one]
+        /// The robot to pull [default: the only one in the fleet]
         #[arg(long, value_name = "NAME")]
         robot: Option<String>,
-        /// Add its memories to a store that exists, tagged robot:NAME
+        /// Add the robot's memories to a store that exists, with the tag robot:NAME
         #[arg(long)]
         merge: bool,
     },
     /// List the robots that have pushed
     Robots {
-        /// file://, s3:// or postgres://
+        /// The fleet's URL, which begins with file://, s3:// or postgres://
         url: String,
     },
 }
@@ -56,7 +59,7 @@ enum Action {
 struct Ends {
     /// The store's folder
     store: PathBuf,
-    /// file://, s3:// or postgres://
+    /// The fleet's URL, which begins with file://, s3:// or postgres://
     url: String,
 }
 
@@ -79,7 +82,7 @@ mod linked {
     }
 
     fn missing(what: &str) -> Result<()> {
-        bail!("{what} needs the Cargo feature `fleet`: build with --features fleet")
+        bail!("{what} is not in this build; build Dormouse with --features fleet")
     }
 }
 
@@ -94,7 +97,7 @@ mod linked {
 
     use super::{Action, Args, Ends};
     use crate::open;
-    use crate::terminal::{Output, count, note, plain, progress, size};
+    use crate::terminal::{Output, count, escaped, note, progress, size};
 
     /// How many robots an error lists.
     const LISTED_MAX: usize = 30;
@@ -113,16 +116,16 @@ mod linked {
                 }
                 if pushed.damaged > 0 {
                     log::warn!(
-                        "the store has {}, left out of the push; the fleet keeps any copy that it has",
+                        "the push left out {}; any earlier copies in the fleet are kept",
                         count(pushed.damaged, "damaged record")
                     );
                 }
-                output.report(&pushed, plain(&tell_of_push(&pushed)))
+                output.report(&pushed, escaped(&tell_of_push(&pushed)))
             }
             Action::Pull { ends, robot, merge: false } => {
                 let (store, fleet) = ends.check()?;
                 let pulled = fleet.pull(store, robot.as_deref()).map_err(with_remedy)?;
-                output.report(&pulled, plain(&tell_of_pull(&pulled)))
+                output.report(&pulled, escaped(&tell_of_pull(&pulled)))
             }
             Action::Pull { ends, robot, merge: true } => {
                 let (store, fleet) = ends.check()?;
@@ -134,10 +137,10 @@ mod linked {
                 let Merged { robot, added, updated, .. } = &merged;
                 let text =
                     format!("Added {} of {robot}, and updated {updated}.", count(*added, "memory"));
-                output.report(&merged, plain(&text))
+                output.report(&merged, escaped(&text))
             }
             Action::Robots { url } => (Fleet::at(url).robots()?.iter())
-                .try_for_each(|robot| output.report(&json!({ "robot": robot }), plain(robot))),
+                .try_for_each(|robot| output.report(&json!({ "robot": robot }), escaped(robot))),
         }
     }
 
@@ -160,7 +163,7 @@ mod linked {
             // An error about the store would repeat the URL's password.
             ensure!(
                 !self.store.to_string_lossy().contains("://"),
-                "the store comes before the URL"
+                "give the store first and the URL second"
             );
             Ok((self.store, Fleet::at(self.url).progress(progress::show)))
         }
@@ -170,12 +173,13 @@ mod linked {
         match &error {
             Error::Diverged { .. } => anyhow!("{error}; push it under a new name with --robot"),
             Error::OtherCopy { .. } => anyhow!(
-                "{error}; push it under a new name with --robot or, if it was moved or restored \
-                 and is to take the other's place, once with --whole"
+                "{error}; push it under a new name with --robot. If this store was moved or \
+                 restored and should replace the other copy, push once with --whole"
             ),
             Error::Occupied { .. } => anyhow!("{error}; pull into a new folder, or add --merge"),
             Error::Damaged(_) => anyhow!(
-                "{error}; if the robot's store is sound, remove any such file and push --whole"
+                "{error}; if the robot's store is sound, remove the damaged files and push with \
+                 --whole"
             ),
             Error::SeveralRobots { robots } => {
                 let mut listed = robots[..robots.len().min(LISTED_MAX)].join(", ");

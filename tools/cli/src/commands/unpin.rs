@@ -1,17 +1,17 @@
 use anyhow::Result;
 use dormouse::Transaction;
 
-use crate::options::Chosen;
+use crate::options::MemoryIds;
 use crate::terminal::Output;
 
-/// Let memories fade again
+/// Undo `pin`, so that memories can fade and be removed again
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dormouse unpin robot.mem 42 43")]
 pub struct Args {
     #[command(flatten)]
-    chosen: Chosen,
+    memories: MemoryIds,
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
-    args.chosen.change(Transaction::unpin, "Unpinned", output)
+    args.memories.change(Transaction::unpin, "Unpinned", output)
 }

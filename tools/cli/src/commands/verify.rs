@@ -5,11 +5,12 @@ use dormouse::Damage;
 use serde_json::{Value, json};
 
 use crate::open;
-use crate::terminal::{Output, count, plain, size};
+use crate::terminal::{Output, count, escaped, size};
 
-/// Read every byte of a store, and name what is damaged
+/// Read every byte of a store, and list what is damaged
 ///
-/// It exits with 1 if there is damage. It writes nothing, and works beside a writer.
+/// The exit code is 1 if there is damage. It writes nothing, and works while a robot writes to the
+/// store.
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   dormouse verify robot.mem || dormouse salvage robot.mem saved.mem")]
@@ -26,7 +27,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         "damage": damage_json(&found.damage),
     });
     let text = format!(
-        "{}{}: read {} in {}, with {} whole.",
+        "{}{}: read {} in {}, and found {} intact.",
         damage_lines(&found.damage),
         if is_sound { "Sound" } else { "Damaged" },
         size(found.bytes),
@@ -37,15 +38,18 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let printed = output.report(&json, text);
     if let Some(first) = found.damage.first() {
         let faults = count(found.damage.len(), "fault");
-        bail!("the store is damaged ({faults}), first in {first}");
+        bail!("the store is damaged and has {faults}; the first is in {first}");
     }
     printed
 }
 
 pub(super) fn damage_json(damage: &[Damage]) -> Value {
-    damage.iter().map(|it| json!({ "file": it.path.to_string_lossy(), "what": it.what })).collect()
+    damage
+        .iter()
+        .map(|fault| json!({ "file": fault.path.to_string_lossy(), "what": fault.what }))
+        .collect()
 }
 
 pub(super) fn damage_lines(damage: &[Damage]) -> String {
-    damage.iter().map(|damage| format!("{}\n", plain(&damage.to_string()))).collect()
+    damage.iter().map(|damage| format!("{}\n", escaped(&damage.to_string()))).collect()
 }

@@ -1,39 +1,43 @@
 //! The options that make a [`Filter`].
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use dormouse::{Condition, Dreams, Filter, Near, Parameter, Place, Time};
 use dormouse_ask::times::{Since, since, until};
 
 use super::values::{parameter, place};
-use super::wrong_usage;
+use crate::error::wrong_usage;
 
 /// Conditions that a memory must all meet.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
-    /// Meeting a condition, such as "room = 'hall' and confidence > 0.9"; can be repeated
+    /// Take only memories that meet this condition, such as "room = 'hall' and confidence > 0.9".
+    /// Repeat it to require several
     #[arg(long = "where", value_name = "CONDITION", allow_hyphen_values = true)]
     conditions: Vec<String>,
-    /// The value of :NAME in a condition; its kind is read as in `update --set`
+    /// Give the value of :NAME in a condition. It is written as for `update --set`
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parameter)]
     #[arg(requires = "conditions")]
     parameters: Vec<(String, Parameter)>,
-    /// At this time or later: RFC 3339, a date, Unix seconds, or an age such as 10m
+    /// Take only memories from this time on. Write a date, an RFC 3339 time, Unix seconds, or an
+    /// age such as 10m
     #[arg(long, value_name = "TIME", value_parser = since, allow_negative_numbers = true)]
     since: Option<Since>,
-    /// At this time or earlier, or of at least this age; a date alone takes in the whole day
+    /// Take only memories up to this time, written as for --since. A date alone includes that whole
+    /// day
     #[arg(long, value_name = "TIME", value_parser = until, allow_negative_numbers = true)]
     until: Option<Time>,
-    /// In this coordinate frame; '' stands for memories that have none
+    /// Take only memories in this coordinate frame. Write '' for those that have no frame
     #[arg(long, value_name = "NAME")]
     frame: Option<String>,
-    /// Close to this place; it needs --frame if the store has places in several
+    /// Take only memories close to this place. Add --within, and also --frame if the store has
+    /// places in several frames
     #[arg(long, value_name = "X,Y[,Z]", value_parser = place, allow_hyphen_values = true)]
     near: Option<Place>,
-    /// How close
+    /// The greatest distance from --near
     #[arg(long, value_name = "METRES", requires = "near", allow_negative_numbers = true)]
     within: Option<f64>,
-    /// With this tag; repeat it to ask for several
+    /// Take only memories that have this tag. Repeat it to require several
     #[arg(long)]
     tag: Vec<String>,
 }
@@ -44,11 +48,13 @@ impl Filters {
         self.filter_at_any_distance(Dreams::Without).is_ok_and(|filter| filter == Filter::new())
     }
 
-    /// For a command that changes what passes: as Unix seconds, `--since 60` passes everything.
+    /// Refuses `--since 60` in a command that changes memories. As Unix seconds it would match them
+    /// all.
     pub(super) fn refuse_missing_unit(&self) -> Result<()> {
         let Some(seconds) = self.since.and_then(|since| since.bare_seconds) else { return Ok(()) };
         Err(anyhow!(
-            "--since {seconds} lies in 1970; write an age as {seconds}s, or Unix seconds as {seconds}.0"
+            "--since {seconds} would mean a time in 1970; write an age as {seconds}s, or Unix \
+             seconds as {seconds}.0"
         ))
     }
 
@@ -79,7 +85,7 @@ impl Filters {
     fn conditions(&self) -> Result<Vec<Condition>> {
         for (position, (name, _)) in self.parameters.iter().enumerate() {
             if self.parameters[..position].iter().any(|(earlier, _)| earlier == name) {
-                return Err(anyhow!("--param {name} is given twice"));
+                bail!("--param {name} is given twice");
             }
         }
         let parse = |text: &String| Ok(Condition::new(text, self.parameters.clone())?);

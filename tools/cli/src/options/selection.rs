@@ -5,20 +5,21 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow};
 use dormouse::{Dreams, Error, Filter, MemoryId, Snapshot};
 
-use super::{Filters, wrong_usage};
+use super::filters::Filters;
+use crate::error::wrong_usage;
 
 /// Memories by id, by key or by filter. Of those that are named, only the ones that pass count.
 #[derive(clap::Args)]
 pub struct Selection {
-    /// The memories' ids
+    /// The ids of the memories
     #[arg(value_name = "ID")]
     ids: Vec<u64>,
-    /// The memory that has this key; can be repeated
+    /// Take the memory that has this key. Repeat it for several
     #[arg(long = "key", value_name = "KEY")]
     keys: Vec<String>,
     #[command(flatten)]
     filters: Filters,
-    /// Dreams alone
+    /// Take dreams, and no memories
     #[arg(long)]
     dreams: bool,
 }
@@ -32,14 +33,15 @@ impl Selection {
     pub fn check(&self) -> Result<()> {
         if self.is_empty() {
             return Err(wrong_usage(anyhow!(
-                "name the memories by id, by --key or by a filter; --where true takes them all"
+                "say which memories, by id, with --key or with a filter; --where true takes them \
+                 all"
             )));
         }
         self.filters.refuse_missing_unit()?;
         self.filter().map(drop)
     }
 
-    /// Rising. An unknown id or key is an error.
+    /// The ids in ascending order. An unknown id or key is an error.
     pub fn ids(&self, snapshot: &Snapshot) -> Result<Vec<MemoryId>> {
         let mut named = BTreeSet::new();
         for id in &self.ids {
@@ -53,7 +55,7 @@ impl Selection {
         Ok(passing.filter(|id| named.is_empty() || named.contains(id)).collect())
     }
 
-    /// What a report calls each.
+    /// The noun for a report: "memory" or "dream".
     pub fn noun(&self) -> &'static str {
         if self.dreams { "dream" } else { "memory" }
     }

@@ -106,7 +106,9 @@ fn number(text: &str) -> Option<Result<Value>> {
     } else {
         float.is_finite().then_some(Value::Float(float))
     };
-    Some(number.ok_or_else(|| anyhow!("the number is too large; as a text, write '\"{text}\"'")))
+    Some(number.ok_or_else(|| {
+        anyhow!("the number is too large; to store it as a text, write '\"{text}\"'")
+    }))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::table::CELL_WIDTH_MAX;
 use super::{Align, Output, Table, size};
 
-/// [`describe`] shows so many of a vector's values.
+/// [`describe`] shows this many of a vector's values.
 const VALUES_SHOWN: usize = 8;
 
 /// A memory's JSON, with its distance from a query or a place.
@@ -28,7 +28,7 @@ impl<T> WithDistance<T> {
 
 /// What a table shows beside a memory that was searched for.
 #[derive(Default)]
-pub struct Found {
+pub struct HitColumns {
     /// The number of the query that found it, if there are several.
     pub query: Option<usize>,
     pub distance: Option<f64>,
@@ -65,8 +65,8 @@ impl MemoryTable {
         ]))
     }
 
-    pub fn row(&mut self, memory: Details, found: Found, output: &mut Output) -> Result<()> {
-        let Found { query, distance, visit_seconds, picture } = found;
+    pub fn row(&mut self, memory: Details, found: HitColumns, output: &mut Output) -> Result<()> {
+        let HitColumns { query, distance, visit_seconds, picture } = found;
         let Details {
             id,
             key,

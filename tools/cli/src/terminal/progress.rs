@@ -8,7 +8,7 @@ use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 const TICKS: u64 = 1000;
 /// A bar shows only once work has taken this long.
-const PATIENCE: Duration = Duration::from_millis(200);
+const BAR_DELAY: Duration = Duration::from_millis(200);
 /// The first line comes after the least of these. The pauses then grow, up to the greatest.
 const LINE_PAUSES: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(30));
 const TEMPLATE: &str = "{msg:24} {bar:32.cyan/dim} {percent:>3}%  {eta} left";
@@ -22,15 +22,15 @@ struct Shown {
     next_line: Instant,
 }
 
-/// Other `work` than last time starts a new bar.
+/// Shows how much of some work is done. A new name for the work starts a new bar.
 pub fn show(work: &str, share: f32) {
     let new_bar = || {
         let style = ProgressStyle::with_template(TEMPLATE).expect("the template is sound");
         let bar = ProgressBar::new(TICKS).with_style(style.progress_chars("━╸─"));
-        bar.with_message(super::plain(work).into_owned())
+        bar.with_message(super::escaped(work).into_owned())
     };
     with_bar(work, new_bar, |Shown { bar, next_line, .. }| {
-        if bar.elapsed() > PATIENCE {
+        if bar.elapsed() > BAR_DELAY {
             bar.set_position((share * TICKS as f32) as u64);
         }
         if Instant::now() >= *next_line && share > 0.0 && !io::stderr().is_terminal() {

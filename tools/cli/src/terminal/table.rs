@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 use console::{measure_text_width, style, truncate_str};
 
-use super::{Output, plain};
+use super::{Output, escaped};
 
 const PAGE_ROWS: usize = 10_000;
 pub(super) const CELL_WIDTH_MAX: usize = 60;
@@ -16,15 +16,19 @@ pub enum Align {
     Right,
 }
 
-/// A column that is empty on a whole page is left out of it.
+/// A column is left out until it has a cell with something in it. A later page gets a header of its
+/// own only if the columns have moved.
 pub struct Table<const N: usize> {
     columns: [(&'static str, Align); N],
     rows: Vec<[String; N]>,
+    /// The widest cell so far in each column.
+    widest: [usize; N],
+    last_header: String,
 }
 
 impl<const N: usize> Table<N> {
     pub fn new(columns: [(&'static str, Align); N]) -> Self {
-        Self { columns, rows: Vec::new() }
+        Self { columns, rows: Vec::new(), widest: [0; N], last_header: String::new() }
     }
 
     /// The cells may hold any text.
@@ -33,7 +37,7 @@ impl<const N: usize> Table<N> {
             if is_simple(&cell) && cell.len() <= CELL_WIDTH_MAX {
                 return cell;
             }
-            truncate_str(&plain(&cell), CELL_WIDTH_MAX, "…").into_owned()
+            truncate_str(&escaped(&cell), CELL_WIDTH_MAX, "…").into_owned()
         };
         self.rows.push(cells.map(tidy));
         if self.rows.len() < PAGE_ROWS { Ok(()) } else { self.print(output) }
@@ -52,21 +56,31 @@ impl<const N: usize> Table<N> {
         if self.rows.is_empty() {
             return Ok(());
         }
-        let widths = std::array::from_fn(|column| {
-            let widest = self.rows.iter().map(|row| width(&row[column])).max();
-            widest.filter(|&width| width > 0).map(|width| width.max(self.columns[column].0.len()))
-        });
-        output.line(style(self.line(&self.columns.map(|(name, _)| name), &widths)).bold())?;
-        self.rows.iter().try_for_each(|row| output.line(self.line(row, &widths)))?;
+        for row in &self.rows {
+            for (widest, cell) in self.widest.iter_mut().zip(row) {
+                *widest = width(cell).max(*widest);
+            }
+        }
+        let header = self.line(&self.columns.map(|(name, _)| name));
+        if header != self.last_header {
+            output.line(style(&header).bold())?;
+            self.last_header = header;
+        }
+        for row in &self.rows {
+            output.line(self.line(row))?;
+        }
         self.rows.clear();
         Ok(())
     }
 
-    fn line(&self, cells: &[impl AsRef<str>; N], widths: &[Option<usize>; N]) -> String {
+    fn line(&self, cells: &[impl AsRef<str>; N]) -> String {
         let mut line = String::with_capacity(128);
-        for ((cell, room), (_, align)) in cells.iter().zip(widths).zip(self.columns) {
-            let (cell, Some(room)) = (cell.as_ref(), room) else { continue };
-            let spare = room - width(cell);
+        for ((cell, widest), (name, align)) in cells.iter().zip(self.widest).zip(self.columns) {
+            if widest == 0 {
+                continue;
+            }
+            let cell = cell.as_ref();
+            let spare = widest.max(name.len()) - width(cell);
             let (before, after) = if align == Align::Left { (0, spare) } else { (spare, 0) };
             let _ = write!(line, "{:before$}{cell}{:after$}  ", "", "");
         }

@@ -105,6 +105,23 @@ fn init_says_what_a_budget_would_remove_and_needs_force_for_it() {
 }
 
 #[test]
+fn forgetting_the_steps_clears_the_replay_log_and_keeps_the_memories() {
+    let shell = Shell::new();
+    shell.ok("run s --sim --ticks 30 --no-learning");
+    let counts = || {
+        let stats = &shell.json("stats s")[0];
+        (stats["steps"].as_u64().unwrap(), stats["memories"].as_u64().unwrap())
+    };
+    let (steps, memories) = counts();
+    assert!(steps > 0 && memories > 0);
+    assert_eq!(shell.run("forget s --steps --tag hall").code, Some(2));
+    assert_eq!(shell.json("forget s --steps --dry-run")[0]["forgotten_steps"], steps);
+    assert_eq!(counts(), (steps, memories));
+    assert_eq!(shell.ok("forget s --steps").out, format!("Forgot {steps} steps.\n"));
+    assert_eq!(counts(), (0, memories));
+}
+
+#[test]
 fn a_time_filter_reads_an_age() {
     let (shell, now) = (Shell::new(), dormouse::Time::now().seconds());
     shell.ok("init s --modality v:1:l2");

@@ -74,6 +74,26 @@ fn imports_at_once_add_each_row_once() {
 }
 
 #[test]
+fn following_prints_the_header_again_only_when_the_columns_move() {
+    let shell = Shell::new();
+    shell.ok("init s");
+    shell.feed("remember s", r#"{"note":"first"}"#);
+    let mut list = Running(shell.command("list s --follow").spawn().unwrap());
+    let mut lines = BufReader::new(list.0.stdout.take().unwrap()).lines();
+    let mut expect = |end: &str| {
+        let line = lines.next().unwrap().unwrap();
+        assert!(line.ends_with(end), "{line}");
+    };
+    expect("score  note");
+    expect("first");
+    shell.feed("remember s", r#"{"note":"a longer one"}"#);
+    expect("a longer one");
+    shell.feed("remember s", r#"{"note":"tagged","tags":["hall"]}"#);
+    expect("tags  note");
+    expect("hall  tagged");
+}
+
+#[test]
 fn following_prints_what_is_added_or_updated_and_passes_the_filter() {
     let shell = Shell::new();
     shell.ok("init s");

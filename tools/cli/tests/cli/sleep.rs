@@ -65,7 +65,7 @@ fn a_dry_run_tells_what_a_budget_would_remove_and_why() {
     assert_eq!((&evictions[0]["id"], &evictions[0]["stand_in"]), (&json!(2), &json!(1)));
     let text = shell.ok("sleep s --dry-run").out;
     assert!(
-        text.contains("memory 1 stands in for it") && text.contains("none is like it"),
+        text.contains("memory 1 stands in for it") && text.contains("no other memory is like it"),
         "{text}"
     );
 }

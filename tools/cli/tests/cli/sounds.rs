@@ -95,7 +95,7 @@ fn a_recording_that_was_never_finished_is_read_and_a_bad_one_is_named() {
     for (bytes, cause) in [
         (&b"ID3 some other thing"[..], "bad.wav: it is not a WAV file"),
         (&whole[..56], "it holds no samples"),
-        (&wav(&[0.0], 8000, 1, 2, 8), "save it as PCM"),
+        (&wav(&[0.0], 8000, 1, 2, 8), "convert it to PCM"),
         (&wav(&[0.0], 0, 1, 1, 8), "0 Hz"),
     ] {
         shell.write("bad.wav", bytes);

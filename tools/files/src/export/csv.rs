@@ -7,15 +7,16 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::Write;
 
-use anyhow::Result;
 use dormouse::{Details, Filter, Kind, MemoryId, Modality, Snapshot, Value};
 
-use super::{ids, in_order, in_use};
-use crate::Progress;
-use crate::sheet::{exported, guarded, kind_word, write_list};
+use super::pipeline::write_in_order;
+use super::select::{ids, modalities_in_use};
+use crate::Result;
+use crate::progress::Progress;
+use crate::sheet::{exported, guarded, write_list};
 
-/// Writes the memories that pass the filter, and a column for each value of their vectors: of one
-/// modality and its memories if it is named, or else of all in use. Returns the number of rows.
+/// Writes the memories that pass the filter, with a column for each value of their vectors. If a
+/// modality is named, only its memories and its vectors are written. Returns the number of rows.
 pub fn csv(
     snapshot: &Snapshot,
     filter: &Filter,
@@ -25,7 +26,7 @@ pub fn csv(
 ) -> Result<usize> {
     let (filter, modalities) = match modality {
         Some(name) => (&filter.clone().modality(name), vec![snapshot.modality(name)?]),
-        None => (filter, in_use(snapshot, filter)?),
+        None => (filter, modalities_in_use(snapshot, filter)?),
     };
     let mut columns = Columns { modalities, ..Columns::default() };
     for memory in snapshot.list(filter)? {
@@ -36,7 +37,12 @@ pub fn csv(
     }
     writeln!(file, "{}", columns.header().join(","))?;
     let ids = ids(snapshot, filter)?;
-    in_order(&ids, progress, |id| columns.row(snapshot, *id), |_, row| Ok(file.write_all(row)?))?;
+    write_in_order(
+        &ids,
+        progress,
+        |id| columns.row(snapshot, *id),
+        |_, row| Ok(file.write_all(row)?),
+    )?;
     Ok(ids.len())
 }
 
@@ -58,12 +64,13 @@ impl Columns<'_> {
             names.extend(["qx", "qy", "qz", "qw"]);
         }
         names.extend(self.has_frame.then_some("frame"));
-        let fields = self.fields.iter().map(|(name, kind)| format!("{name}:{}", kind_word(*kind)));
+        let fields = self.fields.iter().map(|(name, kind)| format!("{name}:{}", kind.name()));
         let values = self.modalities.iter().flat_map(|Modality { name, width, .. }| {
             (0..*width).map(move |at| format!("{name}_{at}"))
         });
         let cell = |name: String| {
-            let is_plain = name.chars().all(|c| c.is_alphanumeric() || "_:.".contains(c));
+            let is_plain =
+                name.chars().all(|letter| letter.is_alphanumeric() || "_:.".contains(letter));
             if is_plain { name } else { quoted(&name) }
         };
         names.into_iter().map(String::from).chain(fields).chain(values).map(cell).collect()
@@ -89,7 +96,7 @@ impl Columns<'_> {
             dream: _,
             media_type: _,
         } = snapshot.details(id)?;
-        let mut row = Row(Vec::with_capacity(4096));
+        let mut row = RowWriter(Vec::with_capacity(4096));
         write!(row.0, "{id}")?;
         row.text(key)?;
         row.plain(Some(time))?;
@@ -119,7 +126,7 @@ impl Columns<'_> {
                 value => row.plain(value.map(serde_json::to_string).transpose()?)?,
             }
         }
-        let Row(mut row) = row;
+        let RowWriter(mut row) = row;
         for modality in &self.modalities {
             let Some(values) = snapshot.vector(id, &modality.name)? else {
                 row.resize(row.len() + modality.width, b',');
@@ -137,9 +144,9 @@ impl Columns<'_> {
 }
 
 /// A row, to which each method adds a comma and a cell.
-struct Row(Vec<u8>);
+struct RowWriter(Vec<u8>);
 
-impl Row {
+impl RowWriter {
     fn plain(&mut self, value: Option<impl Display>) -> Result<()> {
         self.0.push(b',');
         if let Some(value) = value {

@@ -2,16 +2,17 @@
 
 use std::io::Write;
 
-use anyhow::Result;
 use dormouse::json::{Base64, WithId};
 use dormouse::{Dreams, Filter, Item, MemoryId, Snapshot, Summary};
 use rayon::prelude::*;
 
-use super::{ROUND_BYTES, ids, in_order};
-use crate::Progress;
+use super::pipeline::{ROUND_BYTES, write_in_order};
+use super::select::ids;
+use crate::Result;
 use crate::import::is_user_state;
 use crate::json::export::{MemoryLine, Part, StatePiece, Trailer};
 use crate::json::write_line;
+use crate::progress::Progress;
 
 /// Keeps the lines of a large state short.
 const PIECE_BYTES: usize = 3 << 20;
@@ -35,39 +36,39 @@ pub fn jsonl(
         write_line(&mut text, &MemoryLine { memory, dreamt, has_slept })?;
         Ok(text)
     };
-    in_order(&ids, progress, line, |_, text| Ok(file.write_all(text)?))?;
-    let mut output =
-        Output { file, waiting: Vec::new(), waiting_bytes: 0, lines: 1 + ids.len() as u64 };
+    write_in_order(&ids, progress, line, |_, text| Ok(file.write_all(text)?))?;
+    let mut buffer =
+        LineBuffer { file, waiting: Vec::new(), waiting_bytes: 0, lines: 1 + ids.len() as u64 };
     if filter.is_none() {
         let steps = snapshot.stats().steps;
         for (done, item) in snapshot.step_and_state_items().enumerate() {
             let item = item?;
             let bytes = item.bytes();
             match item {
-                Item::Step(step) => output.push(Part::Step(step), bytes)?,
+                Item::Step(step) => buffer.push(Part::Step(step), bytes)?,
                 Item::State { name, versions } if is_user_state(&name) => {
-                    output.push_state(&name, &versions)?;
+                    buffer.push_state(&name, &versions)?;
                 }
                 Item::State { .. } | Item::Header(_) | Item::Memory { .. } => {}
             }
-            if output.waiting.is_empty() && done < steps {
+            if buffer.waiting.is_empty() && done < steps {
                 progress("exporting steps", done as f32 / steps as f32);
             }
         }
     }
-    output.push(Part::End(Trailer { lines: output.lines }), 0)?;
-    output.flush()
+    buffer.push(Part::End(Trailer { lines: buffer.lines }), 0)?;
+    buffer.flush()
 }
 
 /// Gathers lines, so that all cores can turn them into text.
-struct Output<'a, W> {
+struct LineBuffer<'a, W> {
     file: &'a mut W,
     waiting: Vec<Part>,
     waiting_bytes: usize,
     lines: u64,
 }
 
-impl<W: Write> Output<'_, W> {
+impl<W: Write> LineBuffer<'_, W> {
     fn push(&mut self, part: Part, bytes: usize) -> Result<()> {
         self.waiting.push(part);
         self.waiting_bytes += bytes;

@@ -7,16 +7,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Seek, Write};
 
-use anyhow::Result;
 use dormouse::json::WithId;
 use dormouse::{Filter, Kind, MemoryId, Snapshot};
-use mcap::WriteOptions;
 use mcap::records::MessageHeader;
+use mcap::{McapError, WriteOptions};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{ids, in_order};
-use crate::Progress;
+use super::pipeline::write_in_order;
+use super::select::ids;
+use crate::progress::Progress;
+use crate::{Error, Result};
 
 const SCHEMA: &str = include_str!("memory.schema.json");
 
@@ -28,24 +29,35 @@ pub fn mcap(
     progress: Progress,
 ) -> Result<()> {
     let library = concat!("dormouse ", env!("CARGO_PKG_VERSION"));
-    let mut writer = WriteOptions::new().library(library).compression_level(1).create(file)?;
-    let schema = writer.add_schema("dormouse.Memory", "jsonschema", &schema(snapshot, filter)?)?;
-    let mut channel = |topic| writer.add_channel(schema, topic, "json", &BTreeMap::new());
+    let options = WriteOptions::new().library(library).compression_level(1);
+    let mut writer = options.create(file).map_err(cannot_write)?;
+    let schema = writer
+        .add_schema("dormouse.Memory", "jsonschema", &schema(snapshot, filter)?)
+        .map_err(cannot_write)?;
+    let mut channel =
+        |topic| writer.add_channel(schema, topic, "json", &BTreeMap::new()).map_err(cannot_write);
     let channels = [channel("/memories")?, channel("/dreams")?];
     let mut ids = ids(snapshot, filter)?;
     ids.sort_by_cached_key(|id| snapshot.summary(*id).map(|memory| memory.time).ok());
     let message = |id: &MemoryId| message(snapshot, *id);
-    in_order(&ids, progress, message, |id, message| {
+    write_in_order(&ids, progress, message, |id, message| {
         let memory = snapshot.summary(*id)?;
         // MCAP has no times before 1970. The message has the true one.
         let time = memory.time.0.try_into().unwrap_or(0);
         let channel_id = channels[usize::from(memory.is_dream)];
         let header =
             MessageHeader { channel_id, sequence: id.0 as u32, log_time: time, publish_time: time };
-        Ok(writer.write_to_known_channel(&header, message)?)
+        writer.write_to_known_channel(&header, message).map_err(cannot_write)
     })?;
-    writer.finish()?;
+    writer.finish().map_err(cannot_write)?;
     Ok(())
+}
+
+fn cannot_write(error: McapError) -> Error {
+    Error::Io(match error {
+        McapError::Io(cause) => cause,
+        other => std::io::Error::other(other),
+    })
 }
 
 fn message(snapshot: &Snapshot, id: MemoryId) -> Result<Vec<u8>> {

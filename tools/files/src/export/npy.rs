@@ -2,12 +2,13 @@
 
 use std::io::Write;
 
-use anyhow::{Result, bail};
 use dormouse::{Filter, Snapshot};
 
-use super::{ids, in_use};
-use crate::Progress;
-use crate::sources::npy::header_for;
+use super::select::{ids, modalities_in_use};
+use crate::Result;
+use crate::error::bail;
+use crate::npy::header_for;
+use crate::progress::Progress;
 
 /// Writes the vectors of a modality, by default the only one in use, by rising id, of the memories
 /// that pass the filter. Returns the number of rows.
@@ -32,10 +33,16 @@ pub fn npy(
 }
 
 fn only_modality<'a>(snapshot: &'a Snapshot, filter: &Filter) -> Result<&'a str> {
-    let used: Vec<_> = in_use(snapshot, filter)?.iter().map(|modality| &*modality.name).collect();
+    let used: Vec<_> =
+        modalities_in_use(snapshot, filter)?.iter().map(|modality| &*modality.name).collect();
     match used[..] {
         [] => bail!("there are no vectors to export"),
         [name] => Ok(name),
-        _ => bail!("a .npy file holds one modality; choose among {used:?} with --modality"),
+        _ => {
+            bail!(
+                BadOptions,
+                "a .npy file holds one modality; choose among {used:?} with --modality"
+            )
+        }
     }
 }

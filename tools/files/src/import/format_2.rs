@@ -22,7 +22,9 @@ impl SleepLines {
     pub fn gather(&mut self, number: u64, entry: &Entry) {
         match entry {
             Entry::Slept => self.slept_entries = number,
-            Entry::Updated(key) => _ = self.updated_keys.insert(key.clone()),
+            Entry::Updated(key) => {
+                self.updated_keys.insert(key.clone());
+            }
             Entry::Memory(_) | Entry::Exported(_) => {}
         }
     }

@@ -2,188 +2,223 @@
 
 use std::time::Instant;
 
-use anyhow::{Context, Result, ensure};
 use dormouse::{Bookmark, Bookmarks, Memory, Restore, Restored, Store};
 
-use super::COMMIT_INTERVAL;
-use super::marks::Marks;
-use super::meta::{Meta, Rows};
-use super::plan::{CheckedFile, Plan};
-use super::postponed::StandIn;
-use super::spool::Spool;
-use crate::sources::{Entry, Event, Options, Purpose, Reader, Recordings};
-use crate::text::count;
+use super::bookmarks::FileBookmarks;
+use super::checked_file::CheckedFile;
+use super::meta::{Meta, MetaRows};
+use super::placeholder::Placeholder;
+use super::plan::{Carryover, Plan};
+use super::schema::PlannedSchema;
+use crate::error::{bail, require};
+use crate::progress::{COMMIT_INTERVAL, Progress};
+use crate::sources::{Entry, Event, Options, Purpose, Reader};
+use crate::{Error, Result};
 
-/// What an import did, in memories and dreams.
+/// Progress is reported after this many entries.
+const PROGRESS_ENTRIES: u64 = 256;
+
+/// What an import did. Dreams count as memories here.
 #[derive(Default)]
-pub struct Tally {
-    /// They are new.
+pub struct Imported {
+    /// How many memories are new.
     pub added: usize,
-    /// Their keys were in the store.
+    /// How many had a key that was in the store, and so updated that memory.
     pub updated: usize,
-    /// An earlier run had added them.
+    /// How many an earlier run had added.
     pub skipped: u64,
-    /// They made way, under a budget.
+    /// How many memories a budget evicted meanwhile.
     pub forgotten: usize,
 }
 
 impl Plan<'_> {
     /// Commits it all to the store that it was checked for.
-    pub fn load(mut self, store: &Store) -> Result<Tally> {
-        let mut spool = std::mem::replace(&mut self.spool, Spool::new(&self.request.store));
-        spool.rewind()?;
-        let recordings = std::mem::take(&mut self.recordings);
-        let reader = self.reader.take().expect("the check leaves its reader");
-        load(store, &self, Remains { spool, recordings, reader })
-    }
-}
-
-/// What the first pass leaves for the second.
-struct Remains<'a> {
-    spool: Spool,
-    recordings: Recordings,
-    reader: Reader<'a>,
-}
-
-fn load(store: &Store, plan: &Plan<'_>, mut remains: Remains<'_>) -> Result<Tally> {
-    let held = || store.snapshot().stats().memories + store.snapshot().stats().dreams;
-    let held_before = held();
-    let mut marks = Marks::read(&store.snapshot())?;
-    for file in &plan.files {
-        if !plan.request.again {
-            file.chain.inherit_mark(file.hash, &mut marks);
-        } else if marks.get(file.hash).done == file.entries {
-            marks.set(file.hash, Bookmark::default());
+    pub fn load(self, store: &Store) -> Result<Imported> {
+        let Self { request, schema, files, meta, mut carryover } = self;
+        let held_before = memories_and_dreams(store);
+        let mut bookmarks = FileBookmarks::read(&store.snapshot())?;
+        for file in &files {
+            if !request.again {
+                file.chain.inherit_bookmark(file.fingerprint, &mut bookmarks);
+            } else if bookmarks.get(file.fingerprint).done == file.entries {
+                bookmarks.set(file.fingerprint, Bookmark::default());
+            }
         }
+        carryover.spool.rewind()?;
+        carryover
+            .reader
+            .restart(files.iter().map(|file| parts_to_encode(file, &bookmarks)).collect());
+
+        let mut restore = Restore::resumable(store, &mut bookmarks);
+        stage_schema(&schema, &mut restore)?;
+        let mut loader = Loader {
+            restore,
+            meta: meta.as_ref().map(Meta::rows).transpose()?,
+            carryover,
+            progress: request.progress,
+            last_commit: Instant::now(),
+            entries_done: 0,
+            entries: files.iter().map(|file| file.entries).sum(),
+            memories_unread: 0,
+        };
+        let loaded = loader.load_all(&files);
+        let Restored { added, updated, skipped, .. } = loader.restore.restored();
+        if let Err(cause) = loaded {
+            return Err(if added > 0 {
+                Error::Stopped { added, cause: cause.into() }
+            } else {
+                cause
+            });
+        }
+        loader.carryover.recordings.report();
+        schema.announce_modalities();
+        Ok(Imported {
+            added,
+            updated,
+            skipped: skipped as u64 + loader.memories_unread,
+            forgotten: (held_before + added).saturating_sub(memories_and_dreams(store)),
+        })
     }
-    let missing = |file: &CheckedFile<'_>| {
-        let done = marks.get(file.hash).done;
-        file.stand_ins.iter().filter(|it| it.entry >= done).map(|it| it.part).collect()
-    };
-    remains.reader.repeat(plan.files.iter().map(missing).collect());
-    let mut loader = Loader::new(Restore::resumable(store, &mut marks), plan, remains)?;
-    let loaded = plan.files.iter().try_for_each(|file| loader.file(file));
-    let loaded = loaded.and_then(|()| Ok(loader.restore.finish()?));
-    let Restored { added, updated, skipped, .. } = loader.restore.restored();
-    if added > 0 {
-        let added = count(added, "memory");
-        loaded.context(format!("stopped after {added}; the same command goes on from there"))?;
-    } else {
-        loaded?;
+}
+
+fn memories_and_dreams(store: &Store) -> usize {
+    let stats = store.snapshot().stats();
+    stats.memories + stats.dreams
+}
+
+/// The parts of a file that have a placeholder for their vector, and are not in the store yet.
+fn parts_to_encode(file: &CheckedFile<'_>, bookmarks: &FileBookmarks) -> Vec<u64> {
+    let done = bookmarks.get(file.fingerprint).done;
+    let missing = file.placeholders.iter().filter(|placeholder| placeholder.entry >= done);
+    missing.map(|placeholder| placeholder.part.part).collect()
+}
+
+/// Puts the modalities, settings and recipes into the first commit.
+fn stage_schema(planned: &PlannedSchema<'_>, restore: &mut Restore<'_>) -> Result<()> {
+    let transaction = restore.transaction();
+    for modality in &planned.schema.modalities {
+        transaction.define(modality.clone());
     }
-    loader.remains.recordings.report();
-    plan.announce_modalities();
-    let forgotten = (held_before + added).saturating_sub(held());
-    Ok(Tally { added, updated, skipped: skipped as u64 + loader.memories_unread, forgotten })
+    transaction.configure(planned.schema.settings.clone());
+    for (modality, recipe) in &planned.recipes {
+        recipe.write(modality, transaction)?;
+    }
+    Ok(())
 }
 
 struct Loader<'a, 'r> {
+    /// It makes the batches, keeps the bookmarks, and skips the entries that the store has.
     restore: Restore<'a>,
-    plan: &'a Plan<'a>,
-    meta: Option<Rows<'a>>,
-    remains: Remains<'r>,
+    meta: Option<MetaRows<'a>>,
+    carryover: Carryover<'r>,
+    progress: Progress,
     last_commit: Instant,
-    entries_met: u64,
+    entries_done: u64,
     entries: u64,
-    /// The memories of the files that were imported before, and so were not read again.
+    /// The memories of the `.npy` files that were imported before, and so were not read again.
     memories_unread: u64,
 }
 
-impl<'a, 'r> Loader<'a, 'r> {
-    fn new(mut restore: Restore<'a>, plan: &'a Plan<'a>, remains: Remains<'r>) -> Result<Self> {
-        let transaction = restore.transaction();
-        for modality in &plan.schema.modalities {
-            transaction.define(modality.clone());
+impl Loader<'_, '_> {
+    fn load_all(&mut self, files: &[CheckedFile<'_>]) -> Result<()> {
+        for file in files {
+            self.load_file(file)?;
         }
-        transaction.configure(plan.schema.settings.clone());
-        for (modality, recipe) in &plan.recipes {
-            recipe.write(modality, transaction)?;
-        }
-        let meta = plan.meta.as_ref().map(Meta::rows).transpose()?;
-        let entries = plan.files.iter().map(|file| file.entries).sum();
-        Ok(Self {
-            restore,
-            plan,
-            meta,
-            remains,
-            last_commit: Instant::now(),
-            entries_met: 0,
-            entries,
-            memories_unread: 0,
-        })
+        self.restore.finish()?;
+        Ok(())
     }
 
-    fn file(&mut self, file: &CheckedFile<'_>) -> Result<()> {
-        let done_before = self.restore.begin_source(file.hash)?;
-        if done_before == file.entries && file.reread_for.is_some() {
-            self.entries_met += file.entries;
-            self.memories_unread += file.memories;
-            return (0..file.memories).try_for_each(|_| self.describe(&mut Memory::new()));
+    fn load_file(&mut self, file: &CheckedFile<'_>) -> Result<()> {
+        let done_before = self.restore.begin_source(file.fingerprint)?;
+        if done_before == file.entries && file.npy_modality.is_some() {
+            return self.skip_file(file);
         }
         let path = file.input.path.display();
         if (1..file.entries).contains(&done_before) {
             log::info!("{path}: going on from where the last run stopped");
         }
-        let options = Options { modality: file.reread_for.clone(), ..Options::default() };
+        let options = Options { modality: file.npy_modality.clone(), ..Options::default() };
         let inputs = std::slice::from_ref(file.input);
-        let reader =
-            file.reread_for.as_ref().map(|_| Reader::new(inputs, &options, Purpose::Import, None));
-        let mut reader = reader.transpose()?;
-        let changed = || format!("{path} changed while it was read");
+        let mut npy_reader = match file.npy_modality {
+            Some(_) => Some(Reader::new(inputs, &options, Purpose::Import, None)?),
+            None => None,
+        };
         for number in 0..file.entries {
-            let entry = reader.as_mut().map_or_else(|| self.remains.spool.pop(), next_entry)?;
-            self.show_progress();
-            match entry.with_context(changed)? {
-                Entry::Memory(mut memory) => {
-                    if let Some(receipt) = file.receipts.get(number as usize)
-                        && number >= done_before
-                    {
-                        self.remains.recordings.locate(*receipt, &mut memory);
-                    }
-                    self.describe(&mut memory)?;
-                    let stand_in = file.stand_ins.binary_search_by_key(&number, |it| it.entry);
-                    if let Some(at) = stand_in.ok().filter(|_| number >= done_before) {
-                        self.remember_postponed(memory, file.stand_ins[at])?;
-                    } else {
-                        self.restore.remember(memory)?;
-                    }
-                }
-                Entry::Exported(mut item) => {
-                    file.sleep_lines.apply(number, &mut item);
-                    self.restore.add(item)?;
-                }
-                // They are counted, as the bookmarks of release 0.1.0 count them.
-                Entry::Slept | Entry::Updated(_) => self.restore.skip(),
-            }
+            let entry = match &mut npy_reader {
+                Some(reader) => next_entry(reader)?,
+                None => self.carryover.spool.pop()?,
+            };
+            let Some(entry) = entry else { bail!(Changed, "{path} changed while it was read") };
+            self.load_entry(file, number, entry, number >= done_before)?;
         }
-        ensure!(reader.as_mut().map_or(Ok(None), next_entry)?.is_none(), changed());
+        if let Some(reader) = &mut npy_reader {
+            require!(next_entry(reader)?.is_none(), Changed, "{path} changed while it was read");
+        }
         Ok(())
     }
 
-    fn remember_postponed(&mut self, mut memory: Memory, stand_in: StandIn) -> Result<()> {
-        stand_in.complete(&mut memory, &mut self.remains.reader)?;
+    fn skip_file(&mut self, file: &CheckedFile<'_>) -> Result<()> {
+        self.entries_done += file.entries;
+        self.memories_unread += file.memories;
+        if let Some(meta) = &mut self.meta {
+            for _ in 0..file.memories {
+                meta.fill(&mut Memory::new())?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `is_new` is false for an entry that an earlier run has committed.
+    fn load_entry(
+        &mut self,
+        file: &CheckedFile<'_>,
+        number: u64,
+        entry: Entry,
+        is_new: bool,
+    ) -> Result<()> {
+        if self.entries_done.is_multiple_of(PROGRESS_ENTRIES) {
+            self.report_progress();
+        }
+        self.entries_done += 1;
+        match entry {
+            Entry::Memory(mut memory) => {
+                if is_new && let Some(message) = file.messages.get(number as usize) {
+                    self.carryover.recordings.locate(*message, &mut memory);
+                }
+                if let Some(meta) = &mut self.meta {
+                    meta.fill(&mut memory)?;
+                }
+                match file
+                    .placeholders
+                    .binary_search_by_key(&number, |placeholder| placeholder.entry)
+                {
+                    Ok(at) if is_new => self.encode_and_load(memory, file.placeholders[at])?,
+                    _ => self.restore.remember(memory)?,
+                }
+            }
+            Entry::Exported(mut item) => {
+                file.sleep_lines.apply(number, &mut item);
+                self.restore.add(item)?;
+            }
+            // The bookmarks of release 0.1.0 count these lines too.
+            Entry::Slept | Entry::Updated(_) => self.restore.skip(),
+        }
+        Ok(())
+    }
+
+    fn encode_and_load(&mut self, mut memory: Memory, placeholder: Placeholder) -> Result<()> {
+        placeholder.complete(&mut memory, &mut self.carryover.reader)?;
         self.restore.remember(memory)?;
         if self.last_commit.elapsed() >= COMMIT_INTERVAL {
             self.restore.commit()?;
             self.last_commit = Instant::now();
         }
-        self.report_share();
+        self.report_progress();
         Ok(())
     }
 
-    fn describe(&mut self, memory: &mut Memory) -> Result<()> {
-        self.meta.as_mut().map_or(Ok(()), |rows| rows.fill(memory))
-    }
-
-    fn show_progress(&mut self) {
-        if self.entries_met.is_multiple_of(256) {
-            self.report_share();
-        }
-        self.entries_met += 1;
-    }
-
-    fn report_share(&self) {
-        (self.plan.request.progress)("importing", self.entries_met as f32 / self.entries as f32);
+    fn report_progress(&self) {
+        (self.progress)("importing", self.entries_done as f32 / self.entries as f32);
     }
 }
 

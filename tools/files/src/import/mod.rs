@@ -1,49 +1,34 @@
 //! Importing, in two passes.
 //!
-//! The first, [`Plan::check`], decodes and checks every file and touches no store. The second,
-//! [`Plan::load`], commits in batches, each with a mark of how far its file has come, so that a
-//! second run adds each row once.
+//! 1. [`Plan::check`] decodes and checks every file, and writes nothing to the store. So bad input
+//!    changes nothing. What it has decoded waits in a spool.
+//! 2. [`Plan::load`] commits the entries in batches. Each commit also holds a *bookmark*, which says
+//!    how many entries of the file are in the store.
+//!
+//! A bookmark is kept under the file's *fingerprint*, which is a hash of its content and of all
+//! else that decides what it imports as. So renaming a file does not import it again. If the power
+//! fails after 6,000 of 10,000 rows, the same command finds the bookmark 6,000 and adds the other
+//! 4,000.
 
+mod bookmarks;
+mod checked_file;
 mod format_2;
 mod growth;
 mod load;
-mod marks;
 mod meta;
+mod placeholder;
 mod plan;
-mod postponed;
+mod request;
+mod schema;
 mod spool;
 
-use std::path::PathBuf;
-use std::time::Duration;
-
-pub use load::Tally;
-pub(crate) use marks::is_user_state;
-pub use marks::user_states;
+pub(crate) use bookmarks::is_user_state;
+pub use bookmarks::user_states;
+pub use load::Imported;
 pub use plan::Plan;
+pub use request::Request;
 pub use spool::working_folder;
 
-use crate::Progress;
-use crate::sources::{Input, Options};
-
-/// The [claim](dormouse::Store::claim) to hold from the check to the end of the load, since an import
-/// rewrites the marks and recipes that it has read.
+/// The [claim](dormouse::Store::claim) to hold from the check to the end of the load, since an
+/// import rewrites the bookmarks and recipes that it has read.
 pub const CLAIM: &str = "imports";
-
-/// Work that is slow to repeat is committed this often.
-pub(crate) const COMMIT_INTERVAL: Duration = Duration::from_secs(1);
-
-/// What the user asked for.
-pub struct Request {
-    /// The store's folder, which need not exist yet.
-    pub store: PathBuf,
-    /// What to import.
-    pub files: Vec<Input>,
-    /// A table with a row for each memory.
-    pub meta: Option<PathBuf>,
-    /// How to read the files.
-    pub options: Options,
-    /// Whether files that are imported already go in again.
-    pub again: bool,
-    /// Is told how far it has come.
-    pub progress: Progress,
-}

@@ -7,10 +7,11 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::error::Context;
 use crate::sources::Entry;
+use crate::{Error, Result};
 
 const RAM_BYTES_MAX: usize = 16 << 20;
 const BLOCK_BYTES: usize = 256 << 10;
@@ -20,15 +21,16 @@ pub fn working_folder(store: &Path) -> PathBuf {
     store.ancestors().find(|path| path.is_dir()).unwrap_or(Path::new(".")).into()
 }
 
+/// A queue whose entries lie in three places, from oldest to newest: `in_ram`, `file` and `block`.
+#[derive(Default)]
 pub struct Spool {
     folder: PathBuf,
-    /// The oldest.
     in_ram: VecDeque<Entry>,
     ram_bytes: usize,
     file: Option<File>,
     /// The length and the checksum of each block in the file.
     blocks: VecDeque<(usize, u64)>,
-    /// The newest.
+    /// The entries that will make the next block.
     block: Vec<Entry>,
     block_bytes: usize,
     buffer: Vec<u8>,
@@ -36,9 +38,7 @@ pub struct Spool {
 
 impl Spool {
     pub fn new(store: &Path) -> Self {
-        let folder = working_folder(store);
-        let (in_ram, ram_bytes, file, blocks, block, block_bytes, buffer) = Default::default();
-        Self { folder, in_ram, ram_bytes, file, blocks, block, block_bytes, buffer }
+        Self { folder: working_folder(store), ..Self::default() }
     }
 
     pub fn push(&mut self, entry: Entry) -> Result<()> {
@@ -77,7 +77,7 @@ impl Spool {
         Ok(self.file.iter_mut().try_for_each(File::rewind)?)
     }
 
-    /// The oldest entry.
+    /// Takes the oldest entry.
     pub fn pop(&mut self) -> Result<Option<Entry>> {
         if self.in_ram.is_empty() {
             self.in_ram = match (self.blocks.pop_front(), &mut self.file) {
@@ -85,7 +85,10 @@ impl Spool {
                     self.buffer.resize(bytes, 0);
                     file.read_exact(&mut self.buffer)?;
                     let is_sound = xxh3_64(&self.buffer) == checksum;
-                    ensure!(is_sound, "the disk gave back other bytes than it was given");
+                    if !is_sound {
+                        let cause = "the import's working file was damaged on the disk";
+                        return Err(Error::Io(std::io::Error::other(cause)));
+                    }
                     decode_block(&self.buffer)?
                 }
                 _ => std::mem::take(&mut self.block).into(),

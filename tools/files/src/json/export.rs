@@ -11,10 +11,12 @@
 //! Format 2 is read too. It has no orientations, frames or fields, and says in another way which
 //! memories have slept.
 
-use anyhow::{Result, ensure};
 use dormouse::json::{Base64, List, WithId};
 use dormouse::{Header, Modality, Schema, Settings, Step, limits};
 use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::error::require;
 
 const FORMAT: u64 = 3;
 const OLDEST_FORMAT: u64 = 2;
@@ -44,8 +46,11 @@ impl From<Header> for HeaderLine {
 impl HeaderLine {
     pub fn into_header(self) -> Result<Header> {
         let Self { format, modalities, settings, last_id, sleeps, first_step, evicted } = self;
-        ensure!(format <= FORMAT, "the export has format {format}; upgrade Dormouse to read it");
-        ensure!(format >= OLDEST_FORMAT, "the export has format {format}, which is no longer read");
+        require!(format <= FORMAT, "the export has format {format}; upgrade Dormouse to read it");
+        require!(
+            format >= OLDEST_FORMAT,
+            "the export has format {format}, which is no longer read"
+        );
         let schema = Schema { modalities: modalities.0, settings };
         schema.check()?;
         Ok(Header { schema, last_id, sleeps, first_step, evicted: evicted.unwrap_or(0) })

@@ -1,17 +1,17 @@
 //! JSON Lines: the forms in which memories and whole stores are written and read.
 
 pub(crate) mod export;
+mod line;
 mod lines;
-mod read;
 
 use std::io::{self, Write};
 
-pub use lines::Lines;
-pub use read::Line;
+pub(crate) use line::Line;
+pub(crate) use lines::Lines;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use crate::text::is_command;
+use crate::text::is_terminal_control;
 
 /// Writes a value and ends the line.
 pub fn write_line(writer: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -19,7 +19,7 @@ pub fn write_line(writer: &mut impl Write, value: &impl Serialize) -> io::Result
     writer.write_all(b"\n")
 }
 
-/// JSON itself escapes only the control codes below the space.
+/// Escapes all that a terminal would obey. JSON itself escapes only the codes below the space.
 struct SafeOnTerminals;
 
 impl Formatter for SafeOnTerminals {
@@ -29,7 +29,9 @@ impl Formatter for SafeOnTerminals {
         text: &str,
     ) -> io::Result<()> {
         let mut start = 0;
-        for (at, character) in text.char_indices().filter(|(_, character)| is_command(*character)) {
+        for (at, character) in
+            text.char_indices().filter(|(_, character)| is_terminal_control(*character))
+        {
             write!(to, "{}\\u{:04x}", &text[start..at], u32::from(character))?;
             start = at + character.len_utf8();
         }

@@ -1,11 +1,11 @@
 //! Dates as spreadsheets spell them, such as `31.01.2026 08:30` or `Jan 31, 2026 8:30 AM`.
 
-use anyhow::{Context, Result};
 use dormouse::Time;
 use jiff::fmt::{rfc2822, strtime};
 use jiff::tz::Offset;
 
-use crate::time;
+use crate::error::Context;
+use crate::{Result, time};
 
 const DAY_FIRST: &[&str] = &["%d/%m/%Y", "%d-%m-%Y"];
 const MONTH_FIRST: &[&str] = &["%m/%d/%Y", "%m-%d-%Y"];
@@ -35,11 +35,12 @@ pub fn day_and_month_in_some_order(text: &str) -> Option<(u8, u8)> {
     first.parse().ok().zip(second.parse().ok()).filter(|_| is_year && second.len() <= 2)
 }
 
-/// `None` if it is in no known spelling.
+/// Returns `None` if the text is in no known form. `is_day_first` is what other cells have shown.
 pub fn parse(text: &str, is_day_first: Option<bool>) -> Result<Option<Time>> {
     if let Ok(stamp) = rfc2822::DateTimeParser::new().parse_timestamp(text) {
         return time::of_stamp(stamp).map(Some);
     }
+    // Only a date such as `01/02/2026` can be read in two ways. One with points has its day first.
     let order = match (day_and_month_in_some_order(text), is_day_first) {
         (None, _) => &[],
         _ if text.chars().take(3).any(|c| c == '.') => &[],

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::text::unguarded;
+use super::cell::unguarded;
 use super::{Role, SEPARATORS, Sheet, declaration};
 
 /// The first columns, by which an import knows an export.

@@ -5,50 +5,40 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Context, Result};
 use dormouse::{Attribute, Fields, Kind, Value};
 
-use super::Spelling;
-use super::text::{is_missing, read_list, read_quoted_list, unguarded, yes_or_no};
+use super::Locale;
+use super::cell::{is_missing, read_list, read_quoted_list, unguarded, yes_or_no};
+use crate::Result;
+use crate::error::Context;
 
 /// The field that a column's cells go to.
 #[derive(Clone)]
 pub struct Field {
     pub name: String,
     pub kind: Kind,
-    /// Whether the header says so. If not, the kind may come from a sample, and a cell of another
-    /// kind keeps its own.
+    /// Whether the header gives the kind. If not, the kind was guessed from a sample, so a cell of
+    /// another kind is no error and keeps its own.
     is_declared: bool,
-}
-
-/// What headers call a kind.
-pub fn kind_word(kind: Kind) -> &'static str {
-    match kind {
-        Kind::Boolean => "boolean",
-        Kind::Integer => "integer",
-        Kind::Float => "float",
-        Kind::Text => "text",
-        Kind::Texts => "texts",
-    }
 }
 
 /// The name and the kind in a header such as `count:integer`.
 pub fn declaration(header: &str) -> Option<(&str, Kind)> {
     let (name, word) = unguarded(header).rsplit_once(':')?;
-    let kind = Kind::ALL.into_iter().find(|kind| kind_word(*kind).eq_ignore_ascii_case(word));
+    let kind = Kind::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(word));
     Some((name, kind?))
 }
 
-/// Finds the kind of a column.
+/// Finds the narrowest kind that all the cells of a column have.
 #[derive(Clone, Copy, Default)]
 pub struct KindSurvey(Option<Kind>);
 
 impl KindSurvey {
-    pub fn add(&mut self, cell: &str, spelling: &Spelling) {
+    pub fn add(&mut self, cell: &str, locale: &Locale) {
         if self.0 == Some(Kind::Text) || is_missing(cell) {
             return;
         }
-        self.0 = Some(match (self.0, guess(cell, spelling).kind()) {
+        self.0 = Some(match (self.0, guess(cell, locale).kind()) {
             (None, kind) => kind,
             (Some(so_far), kind) if so_far == kind => kind,
             (Some(Kind::Integer | Kind::Float), Kind::Integer | Kind::Float) => Kind::Float,
@@ -62,12 +52,12 @@ impl KindSurvey {
     }
 }
 
-/// Gives the fields of one table names that are allowed and that differ.
+/// Gives each field of one table a name that is valid and unique.
 #[derive(Default)]
 pub struct FieldNames(HashSet<(String, Option<Kind>)>);
 
 impl FieldNames {
-    /// The field of the column that has this header and this number from 1.
+    /// The field for a column. Its `number`, counting from 1, names it if the header cannot.
     pub fn field(&mut self, header: &str, number: usize, survey: KindSurvey) -> Field {
         let declared = declaration(header);
         let wanted = declared.map_or(header, |(name, _)| name).replace(char::is_control, " ");
@@ -100,44 +90,43 @@ impl Field {
         let Self { name, kind, .. } = self;
         let wanted = declaration(header).map_or(header, |(name, _)| name);
         let renamed = if wanted == name { String::new() } else { format!("{wanted:?} as ") };
-        format!("{renamed}{name:?} ({})", kind_word(*kind))
+        format!("{renamed}{name:?} ({})", kind.name())
     }
 
-    /// `None` if the cell stands for no value. Among texts, `NA` and `none` are texts too.
-    pub fn read(&self, cell: &str, spelling: &Spelling) -> Result<Option<Value>> {
+    /// `None` if the cell stands for no value. In a column of texts, `NA` and `none` are texts too.
+    pub fn read(&self, cell: &str, locale: &Locale) -> Result<Option<Value>> {
         if cell.is_empty() || self.kind != Kind::Text && is_missing(cell) {
             return Ok(None);
         }
         Ok(Some(match self.kind {
             Kind::Text => unguarded(cell).into(),
-            kind if !self.is_declared => match guess(cell, spelling) {
+            kind if !self.is_declared => match guess(cell, locale) {
                 Value::Integer(number) if kind == Kind::Float => Value::Float(number as f64),
                 value => value,
             },
             Kind::Texts => read_list(unguarded(cell)).into(),
             Kind::Boolean => yes_or_no(cell)?.into(),
-            Kind::Integer => spelling
-                .integer(cell)
-                .with_context(|| format!("{cell:?} is not an integer"))?
-                .into(),
-            Kind::Float => spelling.number(cell)?.into(),
+            Kind::Integer => {
+                locale.integer(cell).with_context(|| format!("{cell:?} is not an integer"))?.into()
+            }
+            Kind::Float => locale.number(cell)?.into(),
         }))
     }
 }
 
 /// The value that a cell looks like.
-fn guess(cell: &str, spelling: &Spelling) -> Value {
+fn guess(cell: &str, locale: &Locale) -> Value {
     if cell.eq_ignore_ascii_case("true") || cell.eq_ignore_ascii_case("false") {
         return cell.eq_ignore_ascii_case("true").into();
     }
     if !is_code(cell) {
         // An integer is written without a decimal mark, so `1.0` is a float.
         if let Some(number) =
-            spelling.plain_number(cell).ok().and_then(|plain| plain.parse::<i64>().ok())
+            locale.plain_number(cell).ok().and_then(|plain| plain.parse::<i64>().ok())
         {
             return number.into();
         }
-        if let Some(number) = spelling.number(cell).ok().filter(|number| number.is_finite()) {
+        if let Some(number) = locale.number(cell).ok().filter(|number| number.is_finite()) {
             return number.into();
         }
     }

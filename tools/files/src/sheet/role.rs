@@ -2,8 +2,10 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
 use serde::Serialize;
+
+use crate::error::bail;
+use crate::{Error, Result};
 
 /// What a column is read as.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -16,9 +18,9 @@ pub enum Role {
     Clock,
     /// The first coordinate of the place.
     X,
-    /// Its second.
+    /// The second coordinate.
     Y,
-    /// Its height.
+    /// The height.
     Z,
     /// The x of the orientation's quaternion.
     Qx,
@@ -48,7 +50,7 @@ pub enum Role {
     Score,
     /// Whether it is pinned.
     Pinned,
-    /// Nothing.
+    /// The column is not read.
     Ignore,
 }
 
@@ -100,12 +102,14 @@ impl Role {
 }
 
 impl FromStr for Role {
-    type Err = anyhow::Error;
+    type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
         let found = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
-        found.map(|(role, _)| *role).with_context(|| {
-            format!("{name:?} is none of {}", Self::NAMES.map(|(_, name)| name).join(", "))
-        })
+        let Some((role, _)) = found else {
+            let roles = Self::NAMES.map(|(_, name)| name).join(", ");
+            bail!(BadOptions, "{name:?} is not a role; the roles are {roles}");
+        };
+        Ok(*role)
     }
 }

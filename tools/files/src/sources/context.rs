@@ -1,105 +1,74 @@
-//! What the files of one run share: the user's options, and the modalities that they go to.
+//! What the files of one import or one query share.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use anyhow::{Result, bail};
-use dormouse::{Metric, Modality, SENSORY, Snapshot};
-use dormouse_encoders::{Catalogue, Choices, Purpose};
+use dormouse::Snapshot;
+use dormouse_encoders::{Catalogue, Choices, Purpose, Sound};
 
-use super::{Recordings, Role, Selection};
+use super::modality::modality_for;
+use super::options::Options;
+use super::recordings::Recordings;
+use crate::Result;
 
-/// How the user wants files read. The default suits most.
-#[derive(Clone, Default)]
-pub struct Options {
-    /// The modality that all vectors go to.
-    pub modality: Option<String>,
-    /// A new modality's metric.
-    pub metric: Option<Metric>,
-    /// For pictures, a pretrained model's hub name or folder. For bare vectors, what made them.
-    pub encoder: Option<String>,
-    /// Whether a file, row or message that cannot be read is named and left out.
-    pub skip_bad: bool,
-    /// The roles of a table's columns, each given by its name or its number from 1.
-    pub columns: Vec<(String, Role)>,
-    /// Whether a missing number in a table is the one above it.
-    pub fill: bool,
-    /// Whether a new modality scales each column of a table to a spread of 1.
-    pub standardize: bool,
-    /// Which topics of a recording to read, and which give its poses and times.
-    pub selection: Selection,
-    /// The least time between two memories of one topic.
-    pub every: Option<Duration>,
-    /// The folder to unpack a compressed recording into. The default is the system's.
-    pub scratch: Option<PathBuf>,
-}
-
-pub(super) struct Context<'a> {
+pub struct ReadContext<'a> {
     pub options: &'a Options,
+    /// The store's modalities, and those that the files have added so far.
     pub catalogue: Catalogue,
-    said: HashSet<String>,
     pub recordings: Recordings,
-    /// The encoders of sounds, by sample rate.
-    #[cfg(feature = "media")]
-    pub ears: std::collections::HashMap<u32, std::sync::Arc<dormouse_encoders::Sound>>,
+    /// By sample rate.
+    pub sound_encoders: HashMap<u32, Arc<Sound>>,
+    logged: HashSet<String>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> ReadContext<'a> {
     pub fn new(options: &'a Options, purpose: Purpose, store: Option<&Snapshot>) -> Result<Self> {
         let Options { modality, metric, encoder, .. } = options.clone();
+        let choices = Choices { modality, metric, encoder, ..Choices::default() };
         Ok(Self {
             options,
-            catalogue: Catalogue::new(
-                Choices { modality, metric, encoder, ..Choices::default() },
-                purpose,
-                store,
-            )?,
-            said: HashSet::new(),
+            catalogue: Catalogue::new(choices, purpose, store)?,
             recordings: Recordings::default(),
-            #[cfg(feature = "media")]
-            ears: Default::default(),
+            sound_encoders: HashMap::new(),
+            logged: HashSet::new(),
         })
     }
 
-    /// Whether this has not been said yet, so that a thousand like files make one note.
-    pub fn is_news(&mut self, text: &str) -> bool {
-        self.said.insert(text.into())
+    /// Whether the files are to be stored. If not, they hold queries.
+    pub fn is_import(&self) -> bool {
+        self.catalogue.purpose() == Purpose::Import
+    }
+
+    /// True only the first time that it is asked of a text, so that a thousand files of one kind
+    /// cause one note.
+    pub fn is_first_mention(&mut self, text: &str) -> bool {
+        self.logged.insert(text.into())
     }
 
     pub fn warn_once(&mut self, warning: &str) {
-        if self.is_news(warning) {
+        if self.is_first_mention(warning) {
             log::warn!("{warning}");
         }
     }
 
+    /// The modality for ready-made vectors of this width.
+    pub fn modality_for(&self, width: usize) -> Result<String> {
+        let stored = self.catalogue.stored().iter().map(|(modality, _)| modality);
+        modality_for(width, self.options.modality.as_deref(), stored)
+    }
+
     /// An exported table names its modalities but not their encoders. Unless the user names one,
-    /// its vectors count as made by that of the store's modality of the same name.
+    /// its vectors are assumed to have the encoder of the store's modality of the same name.
     pub fn encoder_of_exported(&mut self, modality: &str) -> Option<String> {
         let encoder = self.catalogue.find(modality)?.0.encoder.clone();
         if encoder.is_empty() || self.options.encoder.is_some() {
             return None;
         }
-        let note = format!("the exported vectors of {modality:?} are taken to be {encoder:?}'s");
-        if self.is_news(&note) {
+        let note =
+            format!("assuming that encoder {encoder:?} made the exported vectors of {modality:?}");
+        if self.is_first_mention(&note) {
             log::info!("{note}");
         }
         Some(encoder)
-    }
-}
-
-/// Where bare vectors go: to the modality that was named, or else to the store's only one of their
-/// width, or else to `sensory`.
-pub fn modality_for<'a>(
-    width: usize,
-    named: Option<&str>,
-    known: impl IntoIterator<Item = &'a Modality>,
-) -> Result<String> {
-    let fitting = known.into_iter().filter(|modality| modality.width == width);
-    let fitting: Vec<_> = fitting.map(|modality| &*modality.name).collect();
-    match (named, &fitting[..]) {
-        (Some(name), _) | (None, &[name]) => Ok(name.into()),
-        (None, []) => Ok(SENSORY.into()),
-        _ => bail!("modalities {fitting:?} all have width {width}; choose with --modality"),
     }
 }

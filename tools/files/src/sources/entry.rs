@@ -1,7 +1,9 @@
 //! What files hold.
 
-use anyhow::{Result, bail};
 use dormouse::{Item, Memory};
+
+use crate::Result;
+use crate::error::bail;
 
 /// Most files hold only memories. The rest are the parts of an export.
 pub enum Entry {
@@ -16,7 +18,7 @@ pub enum Entry {
 }
 
 impl Entry {
-    /// Appends it for the spool.
+    /// Appends its bytes, and then a letter for its kind. Only the spool uses this form.
     pub(crate) fn encode(&self, out: &mut Vec<u8>) {
         let kind = match self {
             Self::Memory(memory) => {

@@ -1,15 +1,20 @@
 //! JSON Lines: an export, or lines such as `remember` reads.
 
 use std::fs::File;
+use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
 use dormouse::{Item, MemoryId, Modality, limits};
 
-use super::{Entry, Source, Work};
+use super::context::ReadContext;
+use super::entry::Entry;
+use super::source::{Source, Work};
+use crate::Result;
+use crate::error::{Context, bail, require};
 use crate::json::export::{HeaderLine, StatePiece};
 use crate::json::{Line, Lines};
 
-pub fn open(file: File) -> Result<Box<dyn Source>> {
+pub fn open(path: &Path) -> Result<Box<dyn Source>> {
+    let file = File::open(path)?;
     let bytes = file.metadata()?.len();
     Ok(Box::new(JsonLines { lines: Lines::new(file), bytes, lines_met: 0, export: None }))
 }
@@ -17,8 +22,9 @@ pub fn open(file: File) -> Result<Box<dyn Source>> {
 struct JsonLines {
     lines: Lines<File>,
     bytes: u64,
-    /// Blank ones left out.
+    /// How many lines have been read, not counting blank ones.
     lines_met: u64,
+    /// `None` unless the first line is the header of an export.
     export: Option<Export>,
 }
 
@@ -28,18 +34,41 @@ struct Export {
     previous_id: u64,
 }
 
+impl Export {
+    fn memory(&mut self, line: Line) -> Result<Item> {
+        let id = line.id.context("a memory in an export needs its `id`")?;
+        require!(
+            id > self.previous_id,
+            "id {id} follows {}, but the ids of an export must rise",
+            self.previous_id
+        );
+        self.previous_id = id;
+        let (dreamt, has_slept) = (line.dreamt.unwrap_or(0), line.has_slept.unwrap_or(false));
+        let mut memory = line.into_memory()?;
+        if self.format == 2 {
+            memory.upgrade_from_format_1();
+        }
+        for vector in &mut memory.vectors {
+            let modality = self.modalities.iter().find(|known| known.name == vector.modality);
+            let encoder = modality.map(|modality| modality.encoder.clone());
+            vector.encoder = encoder.filter(|encoder| !encoder.is_empty());
+        }
+        Ok(Item::Memory { id: MemoryId(id), memory, dreamt, has_slept })
+    }
+}
+
 const CUT: &str = "the export is cut short: its `end` line is missing";
 
 impl Source for JsonLines {
-    fn read(&mut self, _: &mut super::Context<'_>) -> Result<Option<Work>> {
-        Ok(self.entry()?.map(Work::Done))
+    fn read(&mut self, _: &mut ReadContext<'_>) -> Result<Option<Work>> {
+        Ok(self.entry()?.map(Work::Ready))
     }
 
     fn position(&self) -> u64 {
         self.lines.number
     }
 
-    fn share(&self) -> f32 {
+    fn progress(&self) -> f32 {
         self.lines.bytes_read as f32 / self.bytes as f32
     }
 }
@@ -47,24 +76,30 @@ impl Source for JsonLines {
 impl JsonLines {
     fn entry(&mut self) -> Result<Option<Entry>> {
         let Some(mut line) = self.next_line()? else {
-            ensure!(self.export.is_none(), CUT);
-            ensure!(self.lines_met > 0, "the file is empty");
+            require!(self.export.is_none(), "{CUT}");
+            require!(self.lines_met > 0, "the file is empty");
             return Ok(None);
         };
         if let Some(header) = line.store.take_if(|_| self.lines_met == 1) {
             return self.begin(*header).map(Some);
         }
         let Some(export) = &mut self.export else {
-            ensure!(line.is_memory(), "this is part of an export whose first line is missing");
+            require!(line.is_memory(), "this is part of an export whose first line is missing");
             let memory = line.into_memory()?;
-            ensure!(memory.dream.is_none(), "a dream can come only in a whole export");
+            require!(
+                memory.dream.is_none(),
+                "a dream can be imported only as part of a whole export"
+            );
             return Ok(Some(Entry::Memory(memory)));
         };
         if let Some(step) = line.step {
             return Ok(Some(Entry::Exported(Item::Step(step))));
         }
         let is_of_format_2 = line.slept.is_some() || line.updated.is_some();
-        ensure!(!is_of_format_2 || export.format == 2, "only format 2 has such a line");
+        require!(
+            !is_of_format_2 || export.format == 2,
+            "only an export of format 2 can have this line"
+        );
         if line.slept.is_some() {
             return Ok(Some(Entry::Slept));
         }
@@ -76,28 +111,15 @@ impl JsonLines {
         }
         if let Some(end) = line.end {
             let (written, found) = (end.lines, self.lines_met - 1);
-            ensure!(
+            require!(
                 written == found,
-                "the export had {written} lines before this, but has {found}"
+                "the export was written with {written} lines before this one, but now has {found}"
             );
-            ensure!(self.next_line()?.is_none(), "there is more after the export's `end` line");
+            require!(self.next_line()?.is_none(), "there is more after the export's `end` line");
             return Ok(None);
         }
-        ensure!(line.is_memory(), "a second export begins inside the first");
-        let id = line.id.context("a memory in an export needs its `id`")?;
-        ensure!(id > export.previous_id, "id {id} follows {}, but ids rise", export.previous_id);
-        export.previous_id = id;
-        let (dreamt, has_slept) = (line.dreamt.unwrap_or(0), line.has_slept.unwrap_or(false));
-        let mut memory = line.into_memory()?;
-        if export.format == 2 {
-            memory.upgrade_from_format_1();
-        }
-        for vector in &mut memory.vectors {
-            let modality = export.modalities.iter().find(|known| known.name == vector.modality);
-            let encoder = modality.map(|modality| modality.encoder.clone());
-            vector.encoder = encoder.filter(|encoder| !encoder.is_empty());
-        }
-        Ok(Some(Entry::Exported(Item::Memory { id: MemoryId(id), memory, dreamt, has_slept })))
+        require!(line.is_memory(), "a second export begins inside the first");
+        export.memory(line).map(|item| Some(Entry::Exported(item)))
     }
 
     fn next_line(&mut self) -> Result<Option<Line>> {
@@ -113,6 +135,7 @@ impl JsonLines {
         Ok(Entry::Exported(Item::Header(header)))
     }
 
+    /// Joins the pieces of a state, of which this is the first.
     fn state(&mut self, mut piece: StatePiece) -> Result<Entry> {
         let (name, mut versions) = (piece.name.clone(), vec![Vec::new()]);
         loop {
@@ -124,7 +147,7 @@ impl JsonLines {
             }
             let (bytes, most) = (&mut versions[piece.version], limits::STATE_BYTES_MAX);
             bytes.append(&mut piece.base64.0);
-            ensure!(bytes.len() <= most, "state {name:?} is over the limit of {most} bytes");
+            require!(bytes.len() <= most, "state {name:?} is over the limit of {most} bytes");
             if !piece.more {
                 return Ok(Entry::Exported(Item::State { name, versions }));
             }

@@ -1,24 +1,38 @@
 //! Reading files in order while all cores decode them.
 //!
-//! The calling thread splits the files into work and runs a little ahead of what it hands out.
-//! The work goes to the thread pool in batches, whose results are taken in the order that they left.
+//! The calling thread splits the files into parts, such as rows, and gathers those into batches. It
+//! sends each batch to the thread pool, and stays a few batches ahead of its caller. The results
+//! are taken in the order in which the batches left, so entries come out in the order of the files.
+//!
+//! ```text
+//! files ── split ──▶ [batch 4] [batch 3] [batch 2] ──▶ batch 1 ── read ──▶ caller
+//!                    └─── decoded on any core ───┘
+//! ```
+//!
+//! An error travels with the batches too, so it is reported only after all entries before it.
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{self, Receiver};
 
-use anyhow::Result;
 use dormouse::{Memory, Modality, Snapshot};
+use dormouse_encoders::{Purpose, Recipe};
 
-use super::{
-    Context, Entry, Input, Kind, Options, Purpose, Receipt, Recipe, Recordings, Source, Work,
-};
+use super::context::ReadContext;
+use super::entry::Entry;
+use super::input::Input;
+use super::kind::FileKind;
+use super::options::Options;
+use super::recordings::{MessageRef, Recordings};
+use super::source::{Source, Work};
+use super::{bag, columnar, jsonl, npy, photo, sound, table};
 use crate::text::count;
+use crate::{Error, Result};
 
 const BATCH_BYTES: usize = 128 << 10;
 const AHEAD_BATCHES_PER_THREAD: usize = 4;
 const AHEAD_BYTES_MAX: usize = 64 << 20;
-/// With `skip_bad`, so many faults are named and the rest are counted.
-const NAMED_FAULTS_MAX: u64 = 20;
+/// With `skip_bad`, this many bad parts are named, and the rest are only counted.
+const NAMED_BAD_PARTS_MAX: u64 = 20;
 
 /// What reading gives.
 #[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for each row")]
@@ -31,46 +45,55 @@ pub enum Event {
     End,
 }
 
+/// Names one part among all the files.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct PartId {
+    /// The file's position in the list of inputs.
+    pub file: usize,
+    /// How many parts of the file come before it, including bad ones.
+    pub part: u64,
+}
+
+/// Where an event or an error comes from.
 #[derive(Clone, Copy, Default)]
-struct Place {
-    file: usize,
+struct Origin {
+    id: PartId,
+    /// `None` if the file could not be opened.
     position: Option<u64>,
-    share: f32,
-    receipt: Option<Receipt>,
-    /// How many parts of the file came before.
-    part: u64,
+    /// How much of the file had been read, from 0 to 1.
+    progress: f32,
+    message_ref: Option<MessageRef>,
 }
 
-/// An error after which the rest can be read, and one after which it cannot.
-enum Fault {
-    Local(anyhow::Error),
-    Fatal(anyhow::Error),
+enum Failure {
+    /// It spoils one part or one file, and the rest can be read.
+    Skippable(Error),
+    Fatal(Error),
 }
 
-type Outcome = Result<Event, Fault>;
-type Outcomes = Vec<(Place, Outcome)>;
+type Outcome = Result<Event, Failure>;
 
+/// What a batch holds for each event.
 enum Task {
-    Known(Outcome),
+    Done(Outcome),
     Work(Work),
 }
 
-/// Gives the entries of files, and says in its errors which file it is, and where in it.
+/// A batch that has been sent to the thread pool.
+struct PendingBatch {
+    bytes: usize,
+    outcomes: Receiver<Vec<(Origin, Outcome)>>,
+}
+
+/// Gives the entries of files. Its errors name the file and the position in it.
 pub struct Reader<'a> {
-    files: &'a [Input],
-    context: Context<'a>,
-    /// The file that is being split.
-    file: usize,
-    source: Option<Box<dyn Source>>,
-    /// The bytes and the results of each batch that is under way.
-    ahead: VecDeque<(usize, Receiver<Outcomes>)>,
-    ready: std::vec::IntoIter<(Place, Outcome)>,
-    place: Place,
-    faults: u64,
-    /// How many parts the file that is being split has given.
-    parts: u64,
-    /// In a second reading, the only parts of each file to give, rising.
-    wanted: Option<Vec<Vec<u64>>>,
+    splitter: Splitter<'a>,
+    ahead: VecDeque<PendingBatch>,
+    /// What is left of the oldest batch.
+    ready: std::vec::IntoIter<(Origin, Outcome)>,
+    /// The origin of the last event.
+    origin: Origin,
+    bad_parts: u64,
 }
 
 impl<'a> Reader<'a> {
@@ -81,201 +104,272 @@ impl<'a> Reader<'a> {
         purpose: Purpose,
         store: Option<&Snapshot>,
     ) -> Result<Self> {
-        let context = Context::new(options, purpose, store)?;
-        let (file, source, ahead, ready, place, faults, parts, wanted) = Default::default();
-        Ok(Self { files, context, file, source, ahead, ready, place, faults, parts, wanted })
+        let context = ReadContext::new(options, purpose, store)?;
+        Ok(Self {
+            splitter: Splitter {
+                files,
+                context,
+                next: PartId::default(),
+                source: None,
+                wanted: None,
+            },
+            ahead: VecDeque::new(),
+            ready: Vec::new().into_iter(),
+            origin: Origin::default(),
+            bad_parts: 0,
+        })
     }
 
-    /// Gives stand-ins for a pretrained model's vectors, which [`repeat`](Self::repeat) then makes.
-    pub(crate) fn postpone_models(&mut self) {
-        self.context.catalogue.postpone_models();
-    }
-
-    /// The numbers of the last event's file, and of its part in that file.
-    pub(crate) fn part(&self) -> (usize, u64) {
-        (self.place.file, self.place.part)
-    }
-
-    /// Whether the memory of the last event has a stand-in for its vector.
-    pub(crate) fn is_postponed(&self, memory: &Memory) -> bool {
-        let modality = self.context.catalogue.postponed_modality();
-        matches!(self.files[self.place.file].kind, Kind::Photo | Kind::Bag)
-            && modality.is_some_and(|modality| memory.values(modality).is_some())
-    }
-
-    /// Begins again, to give only some parts of each file, and with their real vectors.
-    pub(crate) fn repeat(&mut self, wanted: Vec<Vec<u64>>) {
-        self.context.catalogue.resume_models();
-        (self.file, self.wanted) = (0, Some(wanted));
-    }
-
-    /// `None` after the end of the last file.
+    /// The next event, or `None` after the end of the last file.
     pub fn read(&mut self) -> Result<Option<Event>> {
         loop {
-            let Some((place, outcome)) = self.ready.next() else {
+            let Some((origin, outcome)) = self.ready.next() else {
                 self.run_ahead();
-                let Some((_, batch)) = self.ahead.pop_front() else { return Ok(None) };
-                self.ready = batch.recv()?.into_iter();
+                let Some(batch) = self.ahead.pop_front() else { return Ok(None) };
+                self.ready = batch.outcomes.recv().expect("a batch sends its outcomes").into_iter();
                 continue;
             };
-            self.place = place;
-            let has_parts =
-                matches!(self.files[place.file].kind, Kind::Table | Kind::Columnar | Kind::Bag);
+            self.origin = origin;
             match outcome {
                 Ok(event) => return Ok(Some(event)),
-                Err(Fault::Local(error)) if self.context.options.skip_bad => {
-                    self.faults += 1;
-                    if self.faults <= NAMED_FAULTS_MAX {
-                        log::warn!("left out {}: {error:#}", self.position());
-                    }
-                }
-                Err(Fault::Local(error)) if self.files.len() > 1 || has_parts => {
-                    let cause = anyhow::anyhow!("{error:#} (--skip-bad leaves it out)");
-                    return Err(cause.context(self.position()));
-                }
-                Err(Fault::Local(error) | Fault::Fatal(error)) => {
-                    return Err(error.context(self.position()));
-                }
+                Err(Failure::Skippable(error)) => self.skip_or_fail(error)?,
+                Err(Failure::Fatal(error)) => return Err(error.context(self.position())),
             }
         }
+    }
+
+    fn skip_or_fail(&mut self, mut error: Error) -> Result<()> {
+        if self.splitter.context.options.skip_bad {
+            self.bad_parts += 1;
+            if self.bad_parts <= NAMED_BAD_PARTS_MAX {
+                log::warn!("left out {}: {error}", self.position());
+            }
+            return Ok(());
+        }
+        let has_other_parts =
+            matches!(self.input().kind, FileKind::Table | FileKind::Columnar | FileKind::Bag);
+        if has_other_parts || self.splitter.files.len() > 1 {
+            error = error.reworded(|cause| format!("{cause} (--skip-bad leaves it out)"));
+        }
+        Err(error.context(self.position()))
     }
 
     /// Where the last event lies, such as "log.csv, line 7".
     pub fn position(&self) -> String {
-        self.files[self.place.file].place(self.place.position)
-    }
-
-    /// If the last event was a memory of a recording, what finds its time and pose.
-    pub(crate) fn receipt(&self) -> Option<Receipt> {
-        self.place.receipt
+        self.input().describe_position(self.origin.position)
     }
 
     /// How much of all the files has been read, from 0 to 1.
-    pub fn share(&self) -> f32 {
-        (self.place.file as f32 + self.place.share.min(1.0)) / self.files.len() as f32
+    pub fn progress(&self) -> f32 {
+        let files_read = self.origin.id.file as f32 + self.origin.progress.min(1.0);
+        files_read / self.splitter.files.len() as f32
     }
 
-    /// How many files, rows and messages have been left out as bad.
-    pub fn faults(&self) -> u64 {
-        self.faults
-    }
-
-    /// Says what can be known only once all is read.
+    /// Logs what is known only once all is read.
+    ///
+    /// # Errors
+    /// If the options name a topic that no recording had.
     pub fn finish(&self) -> Result<()> {
-        if self.faults > NAMED_FAULTS_MAX {
-            log::warn!("left out {} in all", count(self.faults, "bad part"));
+        if self.bad_parts > NAMED_BAD_PARTS_MAX {
+            log::warn!("left out {} in all", count(self.bad_parts, "bad part"));
         }
-        self.context.recordings.topics.report(&self.context.options.selection)
+        let context = &self.splitter.context;
+        context.recordings.topics.report(&context.options.selection)
     }
 
-    /// What redeems the receipts, once all is read.
-    pub(crate) fn take_recordings(&mut self) -> Recordings {
-        std::mem::take(&mut self.context.recordings)
+    /// The file of the last event.
+    fn input(&self) -> &Input {
+        &self.splitter.files[self.origin.id.file]
     }
 
+    /// Starts batches until enough are under way.
     fn run_ahead(&mut self) {
-        while self.file < self.files.len()
+        while !self.splitter.is_finished()
             && self.ahead.len() < AHEAD_BATCHES_PER_THREAD * rayon::current_num_threads()
-            && self.ahead.iter().map(|(bytes, _)| bytes).sum::<usize>() < AHEAD_BYTES_MAX
+            && self.ahead.iter().map(|batch| batch.bytes).sum::<usize>() < AHEAD_BYTES_MAX
         {
-            let (mut batch, mut bytes) = (Vec::new(), 0);
-            while bytes < BATCH_BYTES && self.file < self.files.len() {
-                let (place, task) = self.split();
-                if matches!(task, Task::Work(_)) && !self.is_wanted(place) {
-                    continue;
-                }
-                for (modality, recipe) in self.context.catalogue.take_changed() {
-                    batch.push((place, Task::Known(Ok(Event::Modality(modality, recipe)))));
-                }
-                bytes += match &task {
-                    Task::Work(Work::Done(entry)) => entry.bytes(),
-                    Task::Work(Work::Due { bytes, .. }) => size_of::<Entry>() + bytes,
-                    Task::Known(_) => size_of::<Entry>(),
-                };
-                batch.push((place, task));
-            }
-            let has_work = batch.iter().any(|it| matches!(it.1, Task::Work(Work::Due { .. })));
-            let (sender, receiver) = mpsc::channel();
+            let (tasks, bytes) = self.splitter.next_batch();
+            let needs_decoding =
+                tasks.iter().any(|(_, task)| matches!(task, Task::Work(Work::Deferred { .. })));
+            let (sender, outcomes) = mpsc::channel();
             let run = move || {
-                let outcomes = batch.into_iter().map(|(place, task)| (place, task.run()));
-                // After an error, nobody waits for it.
+                let outcomes = tasks.into_iter().map(|(origin, task)| (origin, task.run()));
+                // After an error, nobody waits for the outcomes.
                 let _ = sender.send(outcomes.collect());
             };
-            self.ahead.push_back((bytes, receiver));
-            if !has_work {
+            self.ahead.push_back(PendingBatch { bytes, outcomes });
+            if !needs_decoding {
+                // Running ahead would gain nothing, and the batch would have left the CPU's cache.
                 return run();
             }
             rayon::spawn(run);
         }
     }
+}
 
-    fn is_wanted(&self, place: Place) -> bool {
-        self.wanted
-            .as_ref()
-            .is_none_or(|wanted| wanted[place.file].binary_search(&place.part).is_ok())
+/// What only an import needs.
+impl Reader<'_> {
+    /// The part of the last event.
+    pub(crate) fn part(&self) -> PartId {
+        self.origin.id
     }
 
-    /// Whether a second reading can leave the next file shut. Recordings are always read, since
-    /// `--every` thins out each part by the one before.
-    fn is_file_unwanted(&self) -> bool {
-        self.files[self.file].kind != Kind::Bag
-            && self.wanted.as_ref().is_some_and(|wanted| wanted[self.file].is_empty())
+    /// How many files, rows and messages have been left out as bad.
+    pub(crate) fn bad_parts(&self) -> u64 {
+        self.bad_parts
     }
 
-    /// The next thing that the files hold.
-    fn split(&mut self) -> (Place, Task) {
-        let mut place = Place { file: self.file, part: self.parts, ..Place::default() };
+    /// The ROS message that the last event was made of.
+    pub(crate) fn message_ref(&self) -> Option<MessageRef> {
+        self.origin.message_ref
+    }
+
+    /// The times and poses of the ROS messages, once all is read.
+    pub(crate) fn take_recordings(&mut self) -> Recordings {
+        std::mem::take(&mut self.splitter.context.recordings)
+    }
+
+    /// Gives placeholders for a pretrained model's vectors, until [`restart`](Self::restart).
+    pub(crate) fn postpone_models(&mut self) {
+        self.splitter.context.catalogue.postpone_models();
+    }
+
+    /// Whether the memory of the last event has a placeholder for its vector.
+    pub(crate) fn is_postponed(&self, memory: &Memory) -> bool {
+        let modality = self.splitter.context.catalogue.postponed_modality();
+        matches!(self.input().kind, FileKind::Photo | FileKind::Bag)
+            && modality.is_some_and(|modality| memory.values(modality).is_some())
+    }
+
+    /// Begins again, and gives only the `wanted` parts of each file, with their real vectors.
+    pub(crate) fn restart(&mut self, wanted: Vec<Vec<u64>>) {
+        self.splitter.context.catalogue.resume_models();
+        self.splitter.next = PartId::default();
+        self.splitter.wanted = Some(wanted);
+    }
+}
+
+/// Goes through the files and cuts them into tasks.
+struct Splitter<'a> {
+    files: &'a [Input],
+    context: ReadContext<'a>,
+    next: PartId,
+    /// The file of the next part, once it is open.
+    source: Option<Box<dyn Source>>,
+    /// In a second reading, the only parts of each file to give, in ascending order.
+    wanted: Option<Vec<Vec<u64>>>,
+}
+
+impl Splitter<'_> {
+    fn is_finished(&self) -> bool {
+        self.next.file == self.files.len()
+    }
+
+    /// Returns the tasks, and about how many bytes they hold.
+    fn next_batch(&mut self) -> (Vec<(Origin, Task)>, usize) {
+        let mut tasks = Vec::new();
+        let mut bytes = 0;
+        while bytes < BATCH_BYTES && !self.is_finished() {
+            let (origin, task) = self.next_task();
+            if matches!(task, Task::Work(_)) && !self.is_wanted(origin.id) {
+                continue;
+            }
+            for (modality, recipe) in self.context.catalogue.take_changed() {
+                tasks.push((origin, Task::Done(Ok(Event::Modality(modality, recipe)))));
+            }
+            bytes += task.bytes();
+            tasks.push((origin, task));
+        }
+        (tasks, bytes)
+    }
+
+    fn next_task(&mut self) -> (Origin, Task) {
+        let mut origin = Origin { id: self.next, ..Origin::default() };
         let mut source = match self.source.take() {
             Some(source) => source,
-            None if self.is_file_unwanted() => Box::new(Nothing),
-            None => match self.files[self.file].open(&mut self.context) {
+            None if self.can_skip_file() => Box::new(EmptySource),
+            None => match open(&self.files[self.next.file], &mut self.context) {
                 Ok(source) => source,
-                Err(error) if self.files.len() == 1 => return (place, self.stop(error)),
+                Err(error) if self.files.len() == 1 => return (origin, self.stop(error)),
                 Err(error) => {
-                    self.source = Some(Box::new(Nothing));
-                    return (place, Task::Known(Err(Fault::Local(error))));
+                    self.source = Some(Box::new(EmptySource));
+                    return (origin, Task::Done(Err(Failure::Skippable(error))));
                 }
             },
         };
         let read = source.read(&mut self.context);
-        (place.position, place.share) = (Some(source.position()), source.share());
-        place.receipt = source.receipt();
+        origin.position = Some(source.position());
+        origin.progress = source.progress();
+        origin.message_ref = source.message_ref();
         let task = match read {
             Ok(Some(work)) => {
-                (self.source, self.parts) = (Some(source), self.parts + 1);
+                self.source = Some(source);
+                self.next.part += 1;
                 Task::Work(work)
             }
             Ok(None) => {
-                (self.file, self.parts) = (self.file + 1, 0);
-                Task::Known(Ok(Event::End))
+                self.next = PartId { file: self.next.file + 1, part: 0 };
+                Task::Done(Ok(Event::End))
             }
             Err(error) => self.stop(error),
         };
-        (place, task)
+        (origin, task)
     }
 
-    fn stop(&mut self, error: anyhow::Error) -> Task {
-        self.file = self.files.len();
-        Task::Known(Err(Fault::Fatal(error)))
+    fn is_wanted(&self, PartId { file, part }: PartId) -> bool {
+        self.wanted.as_ref().is_none_or(|wanted| wanted[file].binary_search(&part).is_ok())
+    }
+
+    /// Whether a second reading needs nothing of the next file. ROS recordings are always read,
+    /// since which messages `--every` takes from a file depends on the file before it.
+    fn can_skip_file(&self) -> bool {
+        let file = self.next.file;
+        self.files[file].kind != FileKind::Bag
+            && self.wanted.as_ref().is_some_and(|wanted| wanted[file].is_empty())
+    }
+
+    fn stop(&mut self, error: Error) -> Task {
+        self.next.file = self.files.len();
+        Task::Done(Err(Failure::Fatal(error)))
+    }
+}
+
+fn open(input: &Input, context: &mut ReadContext<'_>) -> Result<Box<dyn Source>> {
+    match input.kind {
+        FileKind::Photo => Ok(photo::open(input)),
+        FileKind::Sound => sound::open(input, context),
+        FileKind::Table => table::open(input, context),
+        FileKind::Columnar => columnar::open(input, context),
+        FileKind::Bag => bag::open(input, context),
+        FileKind::Npy => npy::open(&input.path, context),
+        FileKind::JsonLines => jsonl::open(&input.path),
     }
 }
 
 /// Stands for a file that is not opened.
-struct Nothing;
+struct EmptySource;
 
-impl Source for Nothing {
-    fn read(&mut self, _: &mut Context<'_>) -> Result<Option<Work>> {
+impl Source for EmptySource {
+    fn read(&mut self, _: &mut ReadContext<'_>) -> Result<Option<Work>> {
         Ok(None)
     }
 }
 
 impl Task {
+    fn bytes(&self) -> usize {
+        match self {
+            Self::Work(Work::Ready(entry)) => entry.bytes(),
+            Self::Work(Work::Deferred { bytes, .. }) => size_of::<Entry>() + bytes,
+            Self::Done(_) => size_of::<Entry>(),
+        }
+    }
+
     fn run(self) -> Outcome {
         match self {
-            Self::Known(outcome) => outcome,
-            Self::Work(Work::Done(entry)) => Ok(Event::Entry(entry)),
-            Self::Work(Work::Due { make, .. }) => {
-                make().map(|memory| Event::Entry(Entry::Memory(memory))).map_err(Fault::Local)
+            Self::Done(outcome) => outcome,
+            Self::Work(Work::Ready(entry)) => Ok(Event::Entry(entry)),
+            Self::Work(Work::Deferred { decode, .. }) => {
+                Ok(Event::Entry(Entry::Memory(decode().map_err(Failure::Skippable)?)))
             }
         }
     }

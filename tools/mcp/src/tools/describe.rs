@@ -1,6 +1,7 @@
+//! The tool `describe`.
+
 use std::cmp::Reverse;
 
-use anyhow::Result;
 use dormouse::{Filter, Listing, Time};
 use dormouse_ask::Census;
 use dormouse_encoders::Input;
@@ -8,16 +9,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Call, Effect, Tool};
-use crate::answer::first_that_fit;
-use crate::{Answer, Session};
+use crate::backend::Backend;
+use crate::limits::first_that_fit;
+use crate::tool::{Call, Effect, Tool};
+use crate::{Answer, Result};
 
 pub const TOOL: Tool = Tool::new::<Describe>(
     "describe",
     Effect::Reads,
-    "Tell what the store holds: how many memories and from when, the time now, and its modalities, \
-     coordinate frames, fields and tags. Call it before you write a condition or give a place. `list` \
-     with `count_by` gives a field's values.",
+    "Tell what the store holds: how many memories and from when, the time now, and its \
+     modalities, coordinate frames, fields and tags. Call it before you write a condition or give \
+     a place. `list` with `count_by` gives a field's values.",
 );
 
 /// The most bytes of each of the answer's lists.
@@ -27,8 +29,8 @@ const LIST_BYTES_MAX: usize = 4000;
 struct Describe {}
 
 impl Call for Describe {
-    fn run(self, session: &Session) -> Result<Answer> {
-        let (snapshot, everything) = (session.store.snapshot(), Filter::new());
+    fn run(self, backend: &Backend) -> Result<Answer> {
+        let (snapshot, everything) = (backend.store.snapshot(), Filter::new());
         let census = Census::take(&snapshot, &everything)?;
         let time_of_first = |listing: Listing| -> Result<Option<Time>> {
             let Some(&id) = snapshot.ids(&listing.limit(1))?.first() else { return Ok(None) };

@@ -1,17 +1,21 @@
-use anyhow::{Result, ensure};
+//! The tool `forget`.
+
 use dormouse::MemoryId;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Call, Effect, IDS_MAX, Tool, distinct_ids};
-use crate::{Answer, Session};
+use crate::backend::Backend;
+use crate::error::require;
+use crate::limits::{IDS_MAX, distinct_ids};
+use crate::tool::{Call, Effect, Tool};
+use crate::{Answer, Result};
 
 pub const TOOL: Tool = Tool::new::<Forget>(
     "forget",
     Effect::Removes,
-    "Remove a few memories for good, when the user asks or a fact is wrong. It cannot be undone. If \
-     one of them is pinned or unknown, none is removed.",
+    "Remove a few memories for good, when the user asks or a fact is wrong. It cannot be undone. \
+     If one of them is pinned or unknown, none is removed.",
 );
 
 // It takes no filter on purpose: one wrong condition could empty the store.
@@ -23,14 +27,14 @@ struct Forget {
 }
 
 impl Call for Forget {
-    fn run(self, session: &Session) -> Result<Answer> {
-        let (snapshot, ids) = (session.store.snapshot(), distinct_ids(self.ids)?);
-        let mut transaction = session.store.transaction();
+    fn run(self, backend: &Backend) -> Result<Answer> {
+        let (snapshot, ids) = (backend.store.snapshot(), distinct_ids(self.ids)?);
+        let mut transaction = backend.store.transaction();
         for &id in &ids {
-            ensure!(
+            require!(
                 !snapshot.summary(id)?.pinned,
-                "memory {id} is pinned, so nothing was forgotten; leave it out, or unpin it with `pin` \
-                 if the user wants it gone"
+                "memory {id} is pinned, so nothing was forgotten; leave it out, or unpin it with \
+                 `pin` if the user wants it gone"
             );
             transaction.forget(id);
         }

@@ -1,21 +1,23 @@
-use anyhow::Result;
+//! The tool `list`.
+
 use dormouse::{Filter, Listing, Snapshot};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Call, Effect, Tool};
-use crate::answer::{check_limit, first_that_fit, shortened};
+use crate::backend::Backend;
 use crate::filters::Filters;
-use crate::{Answer, Session, card};
+use crate::limits::{check_limit, first_that_fit, shortened};
+use crate::tool::{Call, Effect, Tool};
+use crate::{Answer, Result, card};
 
 pub const TOOL: Tool = Tool::new::<List>(
     "list",
     Effect::Reads,
-    "List or count memories by place, time and condition: what happened lately, what is near a spot, \
-     when a field last had a value. Returns the `total` that pass and a page of `memories`, newest \
-     first, or nearest first with `near`. If there are more, pass `next_offset` as `offset`. Use \
-     `show` for a picture.",
+    "List or count memories by place, time and condition: what happened lately, what is near a \
+     spot, when a field last had a value. Returns the `total` that pass and a page of `memories`, \
+     newest first, or nearest first with `near`. If there are more, pass `next_offset` as \
+     `offset`. Use `show` for a picture.",
 );
 
 const LIMIT_DEFAULT: usize = 10;
@@ -25,8 +27,8 @@ const VALUE_BYTES_MAX: usize = 300;
 
 #[derive(Deserialize, JsonSchema)]
 struct List {
-    /// What to sort by: "time", "score", a field, or "distance" from `near`. Default: "distance" with
-    /// `near`, and otherwise "time".
+    /// What to sort by: "time", "score", a field, or "distance" from `near`. Default: "distance"
+    /// with `near`, and otherwise "time".
     order: Option<String>,
     /// Whether the greatest comes first. Default: true for time and score, and otherwise false.
     descending: Option<bool>,
@@ -43,8 +45,8 @@ struct List {
 }
 
 impl Call for List {
-    fn run(self, session: &Session) -> Result<Answer> {
-        let snapshot = session.store.snapshot();
+    fn run(self, backend: &Backend) -> Result<Answer> {
+        let snapshot = backend.store.snapshot();
         let (limit, offset) = (self.limit.unwrap_or(LIMIT_DEFAULT), self.offset.unwrap_or(0));
         check_limit(limit, LIMIT_MAX)?;
         if let Some(name) = &self.count_by {

@@ -1,17 +1,20 @@
-use anyhow::{Context, Result, ensure};
+//! The tool `note`.
+
 use dormouse::{Fields, Memory, Orientation, Place};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, Effect, Tool};
-use crate::{Answer, Session, card};
+use crate::backend::Backend;
+use crate::error::require;
+use crate::tool::{Call, Effect, Tool};
+use crate::{Answer, Error, Result, card};
 
 pub const TOOL: Tool = Tool::new::<Note>(
     "note",
     Effect::Writes,
-    "Remember a fact, such as \"The spare key is in the top drawer\". `recall` finds it by its words, \
-     so name things plainly. Like any memory it fades over the robot's nights unless it is pinned. \
-     Returns the new memory.",
+    "Remember a fact, such as \"The spare key is in the top drawer\". `recall` finds it by its \
+     words, so name things plainly. Like any memory it fades over the robot's nights unless it is \
+     pinned. Returns the new memory.",
 );
 
 /// Tells an agent's notes from what the robot recorded.
@@ -39,18 +42,18 @@ struct Note {
 }
 
 impl Call for Note {
-    fn run(self, session: &Session) -> Result<Answer> {
+    fn run(self, backend: &Backend) -> Result<Answer> {
         let Self { text, tags, fields, place, frame, heading, pinned } = self;
-        ensure!(!text.trim().is_empty(), "`text` is empty; write the fact in a sentence");
-        ensure!(
+        require!(!text.trim().is_empty(), "`text` is empty; write the fact in a sentence");
+        require!(
             text.len() <= TEXT_BYTES_MAX,
             "`text` is over {TEXT_BYTES_MAX} bytes; note one fact at a time"
         );
         if place.is_some() && frame.is_none() {
             // A place without a frame would make every later search by `near` ambiguous.
-            let snapshot = session.store.snapshot();
+            let snapshot = backend.store.snapshot();
             let frames: Vec<_> = snapshot.frames().collect();
-            ensure!(
+            require!(
                 frames.iter().all(|name| name.is_empty()),
                 "`place` needs a `frame`; the store has {frames:?}"
             );
@@ -58,13 +61,17 @@ impl Call for Note {
         let memory = Memory {
             tags,
             fields: fields.unwrap_or_default(),
-            place: place.as_deref().map(Place::from_slice).transpose().context("`place`")?,
+            place: place
+                .as_deref()
+                .map(Place::from_slice)
+                .transpose()
+                .map_err(|cause| Error::argument("place", cause))?,
             frame: frame.filter(|name| !name.is_empty()),
             orientation: heading.map(Orientation::from_yaw).transpose()?,
             pinned,
             ..Memory::new().note(text).source(SOURCE)
         };
-        let id = session.store.remember(memory)?;
-        Ok(card::full(&session.store.snapshot().details(id)?)?.into())
+        let id = backend.store.remember(memory)?;
+        Ok(card::full(&backend.store.snapshot().details(id)?)?.into())
     }
 }

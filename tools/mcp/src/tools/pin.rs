@@ -1,17 +1,20 @@
-use anyhow::Result;
+//! The tool `pin`.
+
 use dormouse::MemoryId;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Call, Effect, IDS_MAX, Tool, distinct_ids};
-use crate::{Answer, Session};
+use crate::backend::Backend;
+use crate::limits::{IDS_MAX, distinct_ids};
+use crate::tool::{Call, Effect, Tool};
+use crate::{Answer, Result};
 
 pub const TOOL: Tool = Tool::new::<Pin>(
     "pin",
     Effect::Writes,
-    "Pin memories, so that they neither fade nor give way when the disk is full. With `pinned` false, \
-     unpin them.",
+    "Pin memories, so that they neither fade nor give way when the disk is full. With `pinned` \
+     false, unpin them.",
 );
 
 #[derive(Deserialize, JsonSchema)]
@@ -24,9 +27,9 @@ struct Pin {
 }
 
 impl Call for Pin {
-    fn run(self, session: &Session) -> Result<Answer> {
+    fn run(self, backend: &Backend) -> Result<Answer> {
         let (ids, pinned) = (distinct_ids(self.ids)?, self.pinned.unwrap_or(true));
-        let mut transaction = session.store.transaction();
+        let mut transaction = backend.store.transaction();
         for &id in &ids {
             if pinned {
                 transaction.pin(id);

@@ -1,25 +1,27 @@
-use anyhow::{Context, Result, bail, ensure};
+//! The tool `recall`.
+
 use dormouse::{Filter, Hit, MemoryId, Modality, Query, Snapshot};
 use dormouse_ask::{Visits, words_recall};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Call, Effect, Tool};
-use crate::answer::{check_limit, first_that_fit, shortened};
+use crate::backend::{Backend, modalities_for_words};
+use crate::error::require;
 use crate::filters::Filters;
-use crate::session::modalities_for_words;
-use crate::{Answer, Picture, Session, card};
+use crate::limits::{check_limit, first_that_fit, shortened};
+use crate::tool::{Call, Effect, Tool};
+use crate::{Answer, Error, Picture, Result, card};
 
 pub const TOOL: Tool = Tool::new::<Recall>(
     "recall",
     Effect::Reads,
     "Find where and when the robot saw or was told something. Give `text`, or `like` for memories \
      that resemble one you have. Returns `hits`, best first, each with its time and pose, and the \
-     pictures of the first few. The nearest pictures come back even if none shows the thing, so look \
-     at them before you answer. For the last sighting, compare the times of the true hits, or narrow \
-     with `since`. `notes` holds the memories whose notes or tags have words of `text`; if the store \
-     cannot search pictures by words, those are the `hits`.",
+     pictures of the first few. The nearest pictures come back even if none shows the thing, so \
+     look at them before you answer. For the last sighting, compare the times of the true hits, \
+     or narrow with `since`. `notes` holds the memories whose notes or tags have words of `text`; \
+     if the store cannot search pictures by words, those are the `hits`.",
 );
 
 const LIMIT_DEFAULT: usize = 5;
@@ -42,8 +44,8 @@ struct Recall {
     /// How many of the first hits come with their picture. Default: 3.
     #[schemars(range(max = PICTURES_MAX))]
     pictures: Option<usize>,
-    /// Whether to give only the best hit of each visit, which is a stretch of time in which the robot
-    /// kept seeing the same scene. Default: true for `text`, and false for `like`.
+    /// Whether to give only the best hit of each visit, which is a stretch of time in which the
+    /// robot kept seeing the same scene. Default: true for `text`, and false for `like`.
     visits: Option<bool>,
     /// The kind of vector to compare. It is needed only if several fit.
     modality: Option<String>,
@@ -53,7 +55,7 @@ struct Recall {
 
 /// A call whose arguments have been checked.
 struct Search<'a> {
-    session: &'a Session,
+    backend: &'a Backend,
     snapshot: Snapshot,
     filter: Filter,
     limit: usize,
@@ -63,10 +65,10 @@ struct Search<'a> {
 }
 
 impl Call for Recall {
-    fn run(self, session: &Session) -> Result<Answer> {
+    fn run(self, backend: &Backend) -> Result<Answer> {
         let search = Search {
-            session,
-            snapshot: session.store.snapshot(),
+            backend,
+            snapshot: backend.store.snapshot(),
             filter: self.filters.filter()?,
             limit: self.limit.unwrap_or(LIMIT_DEFAULT),
             pictures: self.pictures.unwrap_or(PICTURES_DEFAULT),
@@ -74,32 +76,31 @@ impl Call for Recall {
             modality: self.modality,
         };
         check_limit(search.limit, LIMIT_MAX)?;
-        ensure!(search.pictures <= PICTURES_MAX, "`pictures` can be at most {PICTURES_MAX}");
+        require!(search.pictures <= PICTURES_MAX, "`pictures` can be at most {PICTURES_MAX}");
         match (self.text.filter(|text| !text.trim().is_empty()), self.like) {
             (Some(text), None) => search.by_words(&text),
             (None, Some(id)) => search.by_likeness(MemoryId(id)),
-            _ => bail!(
+            _ => Err(Error::BadCall(
                 "give either `text`, such as \"the sink\", or `like`, the id of a memory; to ask by \
-                 filters alone, use `list`"
-            ),
+                 filters alone, use `list`".into())),
         }
     }
 }
 
 impl Search<'_> {
     fn by_words(&self, text: &str) -> Result<Answer> {
-        ensure!(
+        require!(
             text.len() <= TEXT_BYTES_MAX,
             "`text` is too long; describe the thing in a few words"
         );
-        let (noted_in, ids) = self.session.search_notes(text, &self.filter, self.limit)?;
+        let (noted_in, ids) = self.backend.search_notes(text, &self.filter, self.limit)?;
         let notes = ids.iter().filter_map(|id| card::brief(&noted_in, *id).transpose());
         let notes = notes.collect::<Result<Vec<_>>>()?;
         let notes_alone = |notes, why: &str| {
             let mut answer = self.answer(&noted_in, "notes and tags", notes);
             answer.data["hint"] = json!(format!(
-                "Pictures were not searched, because {why}. Only whole words match, so try synonyms, \
-                 or use `list` with a condition."
+                "Pictures were not searched, because {why}. Only whole words match, so try \
+                 synonyms, or use `list` with a condition."
             ));
             Ok(answer)
         };
@@ -107,10 +108,10 @@ impl Search<'_> {
         let Some(modality) = self.choose(modalities_for_words(&self.snapshot), "words")? else {
             return notes_alone(notes, "no encoder of this store reads words");
         };
-        let reader = match self.session.reader(&self.snapshot, modality) {
+        let reader = match self.backend.reader(&self.snapshot, modality) {
             Ok(reader) => reader,
             Err(error) => {
-                let cause = shortened(&format!("{error:#}"), TEXT_BYTES_MAX);
+                let cause = shortened(&error.to_string(), TEXT_BYTES_MAX);
                 return notes_alone(notes, &format!("their model failed to load ({cause})"));
             }
         };
@@ -130,9 +131,11 @@ impl Search<'_> {
         let all = self.snapshot.modalities().iter().enumerate();
         let held = all.filter(|(position, _)| memory.has_modality(*position));
         let held = held.map(|(_, modality)| modality).collect();
-        let no_vector = || format!("memory {id} has no vector; search for its words with `text`");
-        let modality = self.choose(held, &format!("memory {id}"))?.with_context(no_vector)?;
-        let vector = self.snapshot.vector(id, &modality.name)?.with_context(no_vector)?;
+        let no_vector = || {
+            Error::BadCall(format!("memory {id} has no vector; search for its words with `text`"))
+        };
+        let modality = self.choose(held, &format!("memory {id}"))?.ok_or_else(no_vector)?;
+        let vector = self.snapshot.vector(id, &modality.name)?.ok_or_else(no_vector)?;
         self.nearest(modality, Query::new(&modality.name, &vector))
     }
 
@@ -140,14 +143,14 @@ impl Search<'_> {
     fn choose<'a>(&self, fitting: Vec<&'a Modality>, cue: &str) -> Result<Option<&'a Modality>> {
         let names: Vec<_> = fitting.iter().map(|modality| &modality.name).collect();
         let Some(name) = &self.modality else {
-            ensure!(
+            require!(
                 names.len() <= 1,
                 "the modalities {names:?} each fit {cue}; choose one with `modality`"
             );
             return Ok(fitting.first().copied());
         };
         let named = fitting.iter().find(|modality| modality.name == *name);
-        ensure!(
+        require!(
             named.is_some(),
             "modality {name:?} does not fit {cue}; leave it out, or choose from {names:?}"
         );

@@ -1,10 +1,12 @@
-use anyhow::Result;
+//! The tool `show`.
+
 use dormouse::MemoryId;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Call, Effect, Tool};
-use crate::{Answer, Picture, Session, card};
+use crate::backend::Backend;
+use crate::tool::{Call, Effect, Tool};
+use crate::{Answer, Picture, Result, card};
 
 pub const TOOL: Tool = Tool::new::<Show>(
     "show",
@@ -19,8 +21,8 @@ struct Show {
 }
 
 impl Call for Show {
-    fn run(self, session: &Session) -> Result<Answer> {
-        let (snapshot, id) = (session.store.snapshot(), MemoryId(self.id));
+    fn run(self, backend: &Backend) -> Result<Answer> {
+        let (snapshot, id) = (backend.store.snapshot(), MemoryId(self.id));
         let mut data = card::full(&snapshot.details(id)?)?;
         let pictures = Picture::for_card(&snapshot, id, &mut data).into_iter().collect();
         Ok(Answer { data, pictures })

@@ -2,17 +2,17 @@
 //!
 //! The message holds ids ("Gids") that have 24 bytes in Humble and 16 from Iron on, and nothing in
 //! it says which. A newer node that reads the long form sees the eight zeros after the first id as
-//! an empty list of nodes, which is harmless. A Humble node that reads the short form sees nonsense.
-//! So the short form is sent only while every other node is known to be newer. Those are recognised
-//! by the hash of the message's type, which they put in their writer's user data.
+//! an empty list of nodes, which is harmless. A Humble node that reads the short form sees
+//! nonsense. So the short form is sent only while every other node is known to be newer. Those are
+//! recognised by the hash of the message's type, which they put in their writer's user data.
 
-use anyhow::Result;
 use rustdds::no_key::DataWriterCdr;
 use rustdds::{GUID, RTPSEntity};
 use serde::ser::SerializeTuple;
 use serde::{Serialize, Serializer};
 
 use super::node::{Delivery, Node};
+use crate::Result;
 
 const TOPIC: &str = "ros_discovery_info";
 const HUMBLE_GID_BYTES: usize = 24;

@@ -11,10 +11,10 @@
 use std::net::Ipv4Addr;
 use std::os::fd::{BorrowedFd, RawFd};
 
-use anyhow::{Context, Result, ensure};
 use socket2::{SockRef, Type};
 
 use crate::environment::Network;
+use crate::{Error, Result};
 
 const DISCOVERY_GROUP: Ipv4Addr = Ipv4Addr::new(239, 255, 0, 1);
 
@@ -28,10 +28,11 @@ pub fn adjust(network: Network, participant: u16) -> Result<()> {
     let mut is_confined = false;
     let descriptors = match std::fs::read_dir("/proc/self/fd") {
         Err(_) if !network.is_local => return Ok(()),
-        listed => listed.context("keeping DDS on this host needs /proc/self/fd")?,
+        listed => listed.map_err(|cause| cannot_confine("/proc/self/fd", cause))?,
     };
     for entry in descriptors {
-        let Ok(number) = entry?.file_name().to_string_lossy().parse::<RawFd>() else { continue };
+        let entry = entry.map_err(Error::network)?;
+        let Ok(number) = entry.file_name().to_string_lossy().parse::<RawFd>() else { continue };
         #[allow(unsafe_code, reason = "the library does not hand out its sockets")]
         // SAFETY: the participant outlives this call, so its sockets stay open. Any other number is
         // only asked for its address, which fails harmlessly if it has been closed since.
@@ -39,19 +40,25 @@ pub fn adjust(network: Network, participant: u16) -> Result<()> {
         let socket = SockRef::from(&descriptor);
         let Some(port) = udp_port(&socket).filter(|port| ports.contains(port)) else { continue };
         if port == group_port {
-            // It fails if the library has joined already, which is as good.
+            // This fails if the library has joined the group already, and then nothing is missing.
             let _ = socket.join_multicast_v4(&DISCOVERY_GROUP, &Ipv4Addr::LOCALHOST);
         }
         if network.is_local {
             #[cfg(target_os = "linux")]
             socket
                 .bind_device(Some(b"lo"))
-                .context("keeping DDS on this host needs Linux 5.7 or later, or CAP_NET_RAW")?;
+                .map_err(|cause| cannot_confine("Linux 5.7 or later, or CAP_NET_RAW", cause))?;
             is_confined |= port == own_port;
         }
     }
-    ensure!(is_confined || !network.is_local, "the DDS sockets could not be kept on this host");
+    if network.is_local && !is_confined {
+        return Err(Error::network("the DDS sockets could not be kept on this host"));
+    }
     Ok(())
+}
+
+fn cannot_confine(requirement: &str, cause: std::io::Error) -> Error {
+    Error::Network(format!("keeping DDS on this host needs {requirement}: {cause}"))
 }
 
 fn udp_port(socket: &SockRef<'_>) -> Option<u32> {

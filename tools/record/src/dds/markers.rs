@@ -1,12 +1,12 @@
 //! The topic `/dormouse/memories`, on which RViz sees where memories are.
 
-use anyhow::Result;
 use dormouse::{Filter, Listing, Snapshot};
 use rustdds::no_key::DataWriterCdr;
 use rustdds::{GUID, RTPSEntity};
 use serde::Serialize;
 
 use super::node::{Delivery, Node};
+use crate::Result;
 use crate::run_frames::RunFrames;
 
 const TOPIC: &str = "rt/dormouse/memories";

@@ -17,7 +17,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use announcement::Announcement;
-use anyhow::Result;
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use dormouse::{Store, Time};
 use markers::Markers;
@@ -27,12 +26,12 @@ use service::{Request, Service};
 use subscriptions::Subscriptions;
 
 use crate::environment::Network;
-use crate::once::Once;
+use crate::log_once::LogOnce;
 use crate::recording::Recording;
 use crate::run_frames::RunFrames;
-use crate::{Options, Summary};
+use crate::{Options, Result, Summary};
 
-const ROUND: Duration = Duration::from_millis(50);
+const POLL_PERIOD: Duration = Duration::from_millis(50);
 /// The graph is also surveyed whenever it changes.
 const SURVEY_PERIOD: Duration = Duration::from_secs(1);
 const MARKER_PERIOD: Duration = Duration::from_secs(2);
@@ -40,8 +39,8 @@ const MARKER_PERIOD: Duration = Duration::from_secs(2);
 const DISCOVERY_TIME: Duration = Duration::from_secs(5);
 const CLOCK_STEP_MIN: Duration = Duration::from_secs(1);
 
-/// Sleeps once, and says what that did.
-pub type Sleep = dyn Fn(&Store) -> Result<String> + Sync;
+/// Sleeps once. It returns the text of the reply to the caller, for a success or for a failure.
+pub type Sleep = dyn Fn(&Store) -> Result<String, String> + Sync;
 
 /// Remembers from the graph that ROS's environment variables name, until `stop` is set. What is
 /// pending then is committed. The service `/dormouse/sleep` calls `sleep`.
@@ -92,7 +91,7 @@ fn listen(
         let (requests, queue) = crossbeam_channel::bounded(1);
         scope.spawn(move || server.serve(&queue));
         while !stop.load(Ordering::Relaxed) {
-            std::thread::sleep(ROUND);
+            std::thread::sleep(POLL_PERIOD);
             subscriptions.deliver(recording);
             recording.advance()?;
 
@@ -104,7 +103,7 @@ fn listen(
                 let readers = Vec::from_iter(subscriptions.readers().chain([service.reader()]));
                 announcement.update(node, &readers, &[service.writer(), markers.writer()]);
                 if start.elapsed() > DISCOVERY_TIME {
-                    subscriptions.tell_of_missing(recording, network.domain);
+                    subscriptions.warn_of_missing(recording, network.domain);
                 }
             }
             if !requests.is_full()
@@ -117,7 +116,9 @@ fn listen(
             // the last one's arrival, which after a step back may take hours.
             latest = latest.max(Time::now());
             if latest.0 - Time::now().0 > CLOCK_STEP_MIN.as_nanos() as i64 {
-                log::warn!("the system's clock has stepped back, so the graph is joined afresh");
+                log::warn!(
+                    "the system's clock has stepped back, so the recorder joins the graph again"
+                );
                 break;
             }
         }
@@ -138,7 +139,7 @@ struct Server<'a> {
 impl Server<'_> {
     /// Returns when the queue's sender is dropped.
     fn serve(&self, requests: &Receiver<Request>) {
-        let mut told = Once::default();
+        let mut log_once = LogOnce::default();
         loop {
             match requests.recv_timeout(MARKER_PERIOD) {
                 Ok(request) => self.service.reply(&self.node, request, (self.sleep)(self.store)),
@@ -148,7 +149,7 @@ impl Server<'_> {
             if self.markers.are_watched(&self.node)
                 && let Err(error) = self.markers.publish(&self.store.snapshot(), &self.run_frames)
             {
-                told.warn_because("the markers cannot be drawn", error);
+                log_once.warn_because("the markers cannot be drawn", error);
             }
         }
     }

@@ -6,7 +6,6 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
-use anyhow::{Context, Result};
 use rustdds::no_key::DataWriterCdr;
 use rustdds::policy::{Durability, History, Reliability, ResourceLimits};
 use rustdds::{
@@ -17,7 +16,8 @@ use serde::Serialize;
 
 use super::{loopback, raw};
 use crate::environment::Network;
-use crate::topics::Offer;
+use crate::topics::PublishedTopic;
+use crate::{Error, Result};
 
 /// How messages are delivered.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,13 +42,14 @@ impl Node {
         if network.is_local {
             builder = builder.with_only_networks([Ipv4Addr::LOCALHOST]);
         }
-        let participant =
-            builder.build().with_context(|| format!("joining ROS domain {}", network.domain))?;
+        let participant = builder.build().map_err(|cause| {
+            Error::Network(format!("cannot join ROS domain {}: {cause}", network.domain))
+        })?;
         loopback::adjust(network, participant.participant_id())?;
         let defaults = QosPolicies::qos_none();
         Ok(Self {
-            publisher: participant.create_publisher(&defaults)?,
-            subscriber: participant.create_subscriber(&defaults)?,
+            publisher: participant.create_publisher(&defaults).map_err(Error::network)?,
+            subscriber: participant.create_subscriber(&defaults).map_err(Error::network)?,
             participant,
         })
     }
@@ -67,7 +68,7 @@ impl Node {
     ) -> Result<raw::Reader> {
         let qos = qos(delivery, depth, depth);
         let topic = self.topic(dds_name, type_name, &qos)?;
-        Ok(self.subscriber.create_simple_datareader_no_key(&topic, Some(qos))?)
+        self.subscriber.create_simple_datareader_no_key(&topic, Some(qos)).map_err(Error::network)
     }
 
     /// A write fails, and does not wait, once a reader has left several messages unacknowledged.
@@ -81,35 +82,38 @@ impl Node {
         const UNACKNOWLEDGED_MAX: i32 = 32;
         let qos = qos(delivery, depth, UNACKNOWLEDGED_MAX);
         let topic = self.topic(dds_name, type_name, &qos)?;
-        Ok(self.publisher.create_datawriter_no_key_cdr(&topic, Some(qos))?)
+        self.publisher.create_datawriter_no_key_cdr(&topic, Some(qos)).map_err(Error::network)
     }
 
     fn topic(&self, dds_name: &str, type_name: &str, qos: &QosPolicies) -> Result<Topic> {
         let (package, name) = type_name.rsplit_once('/').unwrap_or_default();
         let dds_type = format!("{}::dds_::{name}_", package.replace('/', "::"));
-        Ok(self.participant.create_topic(dds_name.into(), dds_type, qos, TopicKind::NoKey)?)
+        self.participant
+            .create_topic(dds_name.into(), dds_type, qos, TopicKind::NoKey)
+            .map_err(Error::network)
     }
 
     /// What is being published now, in the order of names.
-    pub fn offers(&self) -> Vec<Offer> {
-        let mut offers = BTreeMap::new();
+    pub fn all_published(&self) -> Vec<PublishedTopic> {
+        let mut all_published = BTreeMap::new();
         for writer in self.participant.discovered_writers() {
             let data = writer.publication_topic_data;
             let Some(name) = data.topic_name.strip_prefix("rt/") else { continue };
             let type_name = data.type_name.replace("::dds_::", "/").replace("::", "/");
             let (name, type_name) =
                 (format!("/{name}"), type_name.trim_end_matches('_').to_owned());
-            let offer = offers.entry((name.clone(), type_name.clone())).or_insert(Offer {
-                name,
-                type_name,
-                is_reliable: true,
-                publishers: Vec::new(),
-            });
+            let published =
+                all_published.entry((name.clone(), type_name.clone())).or_insert(PublishedTopic {
+                    name,
+                    type_name,
+                    is_reliable: true,
+                    publishers: Vec::new(),
+                });
             // A writer that says nothing has DDS's default, which is to be reliable.
-            offer.is_reliable &= data.reliability != Some(Reliability::BestEffort);
-            offer.publishers.push(writer.writer_proxy.remote_writer_guid.to_bytes());
+            published.is_reliable &= data.reliability != Some(Reliability::BestEffort);
+            published.publishers.push(writer.writer_proxy.remote_writer_guid.to_bytes());
         }
-        offers.into_values().collect()
+        all_published.into_values().collect()
     }
 
     /// The other nodes' readers of a topic.

@@ -1,18 +1,19 @@
 //! The service `/dormouse/sleep`, of type `std_srvs/srv/Trigger`.
 //!
 //! ROS's two usual middlewares pair a reply with its request in different ways. Fast DDS sends the
-//! request's identity beside the message. Cyclone DDS puts 16 bytes in front of it, and expects them
-//! back. A `Trigger` request has one byte of its own, so its length tells which kind of client asks.
+//! request's identity beside the message. Cyclone DDS puts 16 bytes in front of it, and expects
+//! them back. A `Trigger` request has one byte of its own, so its length tells which kind of client
+//! asks.
 
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
 use rustdds::no_key::DataWriterCdr;
 use rustdds::{GUID, RTPSEntity, SampleIdentity, SequenceNumber, WriteOptionsBuilder};
 use serde::Serialize;
 
 use super::node::{Delivery, Node};
 use super::raw::{self, CopyIf};
+use crate::Result;
 
 const REQUESTS: &str = "rq/dormouse/sleepRequest";
 const REPLIES: &str = "rr/dormouse/sleepReply";
@@ -80,7 +81,7 @@ impl Service {
         Some(Request { client: request.writer_guid, identity, cyclone_header })
     }
 
-    pub fn reply(&self, node: &Node, request: Request, outcome: Result<String>) {
+    pub fn reply(&self, node: &Node, request: Request, outcome: Result<String, String>) {
         // A client may ask as soon as it has found this node, and a reply that is sent before this
         // node has found the client's reader is lost.
         let start = Instant::now();
@@ -94,7 +95,7 @@ impl Service {
             }
         }
         let success = outcome.is_ok();
-        let message = outcome.unwrap_or_else(|error| format!("{error:#}"));
+        let message = outcome.unwrap_or_else(|failure| failure);
         let reply = Reply { cyclone_header: request.cyclone_header, success, message };
         let options = WriteOptionsBuilder::new().related_sample_identity(request.identity).build();
         if self.replies.write_with_options(reply, options).is_err() {

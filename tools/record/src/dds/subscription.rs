@@ -3,15 +3,15 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use anyhow::Result;
 use dormouse::Time;
 use dormouse_ros::Type;
 use rustdds::{GUID, Timestamp};
 
 use super::node::{Delivery, Node};
 use super::raw::{self, CopyIf};
+use crate::Result;
 use crate::recording::{Recording, TopicId};
-use crate::topics::{Offer, Role};
+use crate::topics::{PublishedTopic, TopicRole};
 
 /// How many messages the library keeps between two rounds of reading. It keeps them even after they
 /// are read, so for pictures this is RAM that is always in use.
@@ -40,27 +40,32 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    pub fn new(node: &Node, offer: &Offer, role: Role, topic: TopicId) -> Result<Self> {
+    pub fn new(
+        node: &Node,
+        published: &PublishedTopic,
+        role: TopicRole,
+        topic: TopicId,
+    ) -> Result<Self> {
         let deliveries: &[_] = match role {
             // The first reader gets what was published earlier. The second matches a publisher that
             // offers no history.
-            Role::StaticTransforms => &[Delivery::Latched, Delivery::BestEffort],
+            TopicRole::StaticTransforms => &[Delivery::Latched, Delivery::BestEffort],
             // A tick that is sent again is out of date, and holds up the later ones.
-            Role::Clock => &[Delivery::BestEffort],
-            _ if offer.is_reliable => &[Delivery::Reliable],
+            TopicRole::Clock => &[Delivery::BestEffort],
+            _ if published.is_reliable => &[Delivery::Reliable],
             _ => &[Delivery::BestEffort],
         };
         let depth = match role {
-            Role::Pictures(Type::Image) => RAW_PICTURES_KEPT,
-            Role::Pictures(_) => COMPRESSED_PICTURES_KEPT,
+            TopicRole::Pictures(Type::Image) => RAW_PICTURES_KEPT,
+            TopicRole::Pictures(_) => COMPRESSED_PICTURES_KEPT,
             _ => OTHERS_KEPT,
         };
-        let (dds_name, fresh_from) = (format!("rt{}", offer.name), Timestamp::now());
+        let (dds_name, fresh_from) = (format!("rt{}", published.name), Timestamp::now());
         let reader =
-            |delivery: &Delivery| node.reader(&dds_name, &offer.type_name, *delivery, depth);
+            |delivery: &Delivery| node.reader(&dds_name, &published.type_name, *delivery, depth);
         Ok(Self {
             topic,
-            type_name: offer.type_name.clone(),
+            type_name: published.type_name.clone(),
             since: Instant::now(),
             has_delivered: false,
             readers: deliveries.iter().map(reader).collect::<Result<_>>()?,
@@ -72,9 +77,9 @@ impl Subscription {
 
     /// Whether it hears all of the topic's publishers. A reliable reader does not match one that
     /// offers only its best effort.
-    pub fn matches(&self, offer: &Offer) -> bool {
-        self.type_name == offer.type_name
-            && (offer.is_reliable || self.deliveries.contains(&Delivery::BestEffort))
+    pub fn matches(&self, published: &PublishedTopic) -> bool {
+        self.type_name == published.type_name
+            && (published.is_reliable || self.deliveries.contains(&Delivery::BestEffort))
     }
 
     pub fn forget_publishers_except(&mut self, publishers: &[[u8; 16]]) {

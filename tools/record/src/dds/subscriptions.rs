@@ -11,9 +11,9 @@ use rustdds::GUID;
 
 use super::node::Node;
 use super::subscription::Subscription;
-use crate::once::Once;
+use crate::log_once::LogOnce;
 use crate::recording::Recording;
-use crate::topics::{self, Offer, Role};
+use crate::topics::{self, PublishedTopic, TopicRole};
 
 /// A topic that has sent nothing for this long, though it has a publisher, counts as silent.
 const SILENCE: Duration = Duration::from_secs(5);
@@ -30,33 +30,44 @@ pub struct Subscriptions {
     given_up: HashMap<String, Vec<[u8; 16]>>,
     /// When each compressed topic was first seen.
     first_seen: HashMap<String, Instant>,
-    told: Once,
+    log_once: LogOnce,
 }
 
 impl Subscriptions {
     pub fn update(&mut self, node: &Node, recording: &mut Recording) {
-        let mut offers = node.offers();
+        let mut all_published = node.all_published();
         let selection = recording.options().selection.clone();
-        let role = |offer: &Offer| Role::of(&offer.name, &offer.type_name, &selection);
-        offers.retain(|offer| role(offer).is_some());
+        let role = |published: &PublishedTopic| {
+            TopicRole::of(&published.name, &published.type_name, &selection)
+        };
+        all_published.retain(|published| role(published).is_some());
         // A name has one type here, even if its publishers disagree.
-        offers.dedup_by(|a, b| a.name == b.name);
-        if !offers.iter().any(|offer| offer.name == "/clock") {
+        all_published.dedup_by(|a, b| a.name == b.name);
+        if !all_published.iter().any(|published| published.name == "/clock") {
             recording.stop_simulated_time();
         }
-        for offer in &offers {
-            match role(offer) {
-                Some(Role::Pictures(_)) if !self.wants_pictures(offer, &offers, recording) => {
-                    self.by_name.remove(&offer.name);
+        for published in &all_published {
+            match role(published) {
+                Some(TopicRole::Pictures(_))
+                    if !self.wants_pictures(published, &all_published, recording) =>
+                {
+                    self.by_name.remove(&published.name);
                 }
-                Some(role) => self.subscribe(node, offer, role, recording),
+                Some(role) => self.subscribe(node, published, role, recording),
                 None => {}
             }
         }
     }
 
-    fn wants_pictures(&mut self, offer: &Offer, all: &[Offer], recording: &Recording) -> bool {
-        let name = &offer.name;
+    /// Whether to listen to a topic of pictures. Of a camera's raw and compressed topics one is
+    /// enough: the raw one, until its frames prove to be lost or unreadable.
+    fn wants_pictures(
+        &mut self,
+        published: &PublishedTopic,
+        all: &[PublishedTopic],
+        recording: &Recording,
+    ) -> bool {
+        let name = &published.name;
         let is_named = !recording.options().selection.topics.is_empty();
         let compressed = format!("{name}/compressed");
         let has_fallback = !is_named && all.iter().any(|other| other.name == compressed);
@@ -64,12 +75,12 @@ impl Subscriptions {
             && has_fallback
             && (recording.is_useless(topic) || recording.is_lossy(topic))
         {
-            self.told.note(format!(
-                "{compressed} takes the place of {name}, whose frames are lost or cannot be read"
+            self.log_once.note(format!(
+                "switching to {compressed}, because the frames of {name} are lost or cannot be read"
             ));
-            self.given_up.insert(name.clone(), offer.publishers.clone());
+            self.given_up.insert(name.clone(), published.publishers.clone());
         }
-        if self.given_up.get(name) == Some(&offer.publishers) {
+        if self.given_up.get(name) == Some(&published.publishers) {
             return false;
         }
         self.given_up.remove(name);
@@ -83,13 +94,13 @@ impl Subscriptions {
             }
         }
         let is_delivering = |other: &str| {
-            all.iter().any(|offer| offer.name == other)
+            all.iter().any(|published| published.name == other)
                 && !self.is_silent(other)
                 && !self.given_up.contains_key(other)
         };
         let reason = topics::reason_to_leave_out(name, is_delivering);
         if let Some(reason) = &reason {
-            self.told.note(format!("leaving out {name}, because {reason}"));
+            self.log_once.note(format!("leaving out {name}, because {reason}"));
         }
         reason.is_none()
     }
@@ -101,34 +112,40 @@ impl Subscriptions {
         })
     }
 
-    fn subscribe(&mut self, node: &Node, offer: &Offer, role: Role, recording: &mut Recording) {
-        let Offer { name, type_name, .. } = offer;
+    fn subscribe(
+        &mut self,
+        node: &Node,
+        published: &PublishedTopic,
+        role: TopicRole,
+        recording: &mut Recording,
+    ) {
+        let PublishedTopic { name, type_name, .. } = published;
         if let Some(listening) = self.by_name.get_mut(name)
-            && listening.matches(offer)
+            && listening.matches(published)
         {
-            listening.forget_publishers_except(&offer.publishers);
+            listening.forget_publishers_except(&published.publishers);
             return;
         }
         self.by_name.remove(name);
         let topic = recording.topic(name, type_name);
-        match topic.and_then(|topic| Subscription::new(node, offer, role, topic)) {
+        match topic.and_then(|topic| Subscription::new(node, published, role, topic)) {
             Ok(subscription) => {
                 self.by_name.insert(name.clone(), subscription);
-                self.told.note(format!("listening to {name} ({type_name})"));
+                self.log_once.note(format!("listening to {name} ({type_name})"));
             }
             Err(error) => {
-                self.told.warn(format!("cannot listen to {name}: {error:#}"));
+                self.log_once.warn(format!("cannot listen to {name}: {error}"));
             }
         }
         if type_name == "sensor_msgs/msg/Image" && has_small_receive_buffers() {
             let warning = "this system's network buffers are small, so raw pictures may be lost; \
                            `sudo sysctl -w net.core.rmem_max=8388608` raises them for the next start";
-            self.told.warn(warning);
+            self.log_once.warn(warning);
         }
     }
 
     /// Says so if the graph lacks what was asked for, or has no sensor at all.
-    pub fn tell_of_missing(&mut self, recording: &Recording, domain: u16) {
+    pub fn warn_of_missing(&mut self, recording: &Recording, domain: u16) {
         let Selection { topics, pose, .. } = &recording.options().selection;
         let mut missing = Vec::from_iter(topics.iter().chain(pose).cloned());
         missing.retain(|name| {
@@ -143,7 +160,7 @@ impl Subscriptions {
                 "waiting for {name}, which nothing in ROS domain {domain} publishes in a type that \
                  can be recorded"
             );
-            self.told.warn(warning);
+            self.log_once.warn(warning);
         }
     }
 
@@ -155,7 +172,7 @@ impl Subscriptions {
         }
         messages.sort_by_key(|message| message.arrival);
         for message in messages {
-            recording.hear(message.topic, message.arrival, message.bytes);
+            recording.receive(message.topic, message.arrival, message.bytes);
         }
     }
 

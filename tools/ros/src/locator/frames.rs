@@ -17,7 +17,7 @@ impl FrameId {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum FrameRole {
     /// It is fixed to the world, and the same at each boot.
     Map,
     /// It is fixed to the world, but starts afresh at each boot.
@@ -30,7 +30,7 @@ pub enum Role {
     Unknown,
 }
 
-impl Role {
+impl FrameRole {
     fn of(name: &str) -> Self {
         let name = name.rsplit('/').next().unwrap_or(name).to_lowercase();
         let has = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
@@ -57,12 +57,12 @@ impl Role {
 
 pub struct Frames {
     ids: HashMap<Arc<str>, FrameId>,
-    all: Vec<(Arc<str>, Role)>,
+    all: Vec<(Arc<str>, FrameRole)>,
 }
 
 impl Frames {
     pub fn new() -> Self {
-        Self { ids: HashMap::new(), all: vec![("".into(), Role::Unknown)] }
+        Self { ids: HashMap::new(), all: vec![("".into(), FrameRole::Unknown)] }
     }
 
     /// `None` if the name is too long, or there are too many.
@@ -77,7 +77,7 @@ impl Frames {
             return None;
         }
         let (id, name) = (FrameId(self.all.len() as u16), Arc::<str>::from(name));
-        self.all.push((name.clone(), Role::of(&name)));
+        self.all.push((name.clone(), FrameRole::of(&name)));
         self.ids.insert(name, id);
         Some(id)
     }
@@ -92,7 +92,7 @@ impl Frames {
         prefix(frame).zip(prefix(other)).is_none_or(|(own, other)| own == other)
     }
 
-    pub fn role(&self, frame: FrameId) -> Role {
+    pub fn role(&self, frame: FrameId) -> FrameRole {
         self.all[usize::from(frame.0)].1
     }
 }

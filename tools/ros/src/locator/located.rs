@@ -1,46 +1,25 @@
 //! What the locator says of a message.
 
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use dormouse::{Memory, Orientation, Place, Time};
 
-use super::timeline::DELAY_MAX;
-
-/// One of a message's two times.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Clock {
-    /// The stamp in its header.
-    Stamp,
-    /// When the recorder got it.
-    Log,
-}
-
-impl FromStr for Clock {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match &*text.to_lowercase() {
-            "stamp" => Ok(Self::Stamp),
-            "log" => Ok(Self::Log),
-            _ => Err("the clock is stamp or log"),
-        }
-    }
-}
+use super::times::DELAY_MAX;
+use crate::Clock;
 
 /// When and where a sensor's message was made.
 #[derive(Clone, Debug)]
 pub struct Located {
-    /// When.
+    /// When the message was made.
     pub time: Time,
-    /// Which of its times that is.
+    /// Which of the message's two times that is.
     pub clock: Clock,
     /// How many seconds its stamp is behind its log time, if it has a stamp.
     pub lag: Option<f64>,
-    /// Where, or why that is not known.
+    /// Where the message was made, or why that is not known.
     pub pose: Result<Placed, Unplaced>,
-    /// Whether it is pointless to wait for later poses.
+    /// Whether the answer would stay the same if more poses arrived.
     pub is_final: bool,
 }
 
@@ -54,7 +33,7 @@ impl Located {
         }
     }
 
-    /// Which clock gave the time and why, to follow "the time is".
+    /// Says which clock gave the time, and why. The words complete "the time is …".
     pub fn explain_time(&self) -> String {
         match (self.clock, self.lag) {
             (Clock::Log, None) => "the log time, as the stamp is zero or repeats".into(),
@@ -82,7 +61,8 @@ pub struct Placed {
     pub frame: Option<String>,
     /// The topic that gave it.
     pub source: Arc<str>,
-    /// Whether it is the sensor's own pose. It is the robot's where `/tf` does not lead to the sensor.
+    /// Whether it is the sensor's own pose. It is the robot's where `/tf` does not lead to the
+    /// sensor.
     pub is_of_sensor: bool,
     /// Which times matched the message with the poses.
     pub matched_by: Clock,
@@ -90,12 +70,12 @@ pub struct Placed {
 
 impl Placed {
     /// Whether both have the same frame and came about in the same way.
-    pub fn is_of_a_kind(&self, other: &Self) -> bool {
+    pub fn has_same_origin(&self, other: &Self) -> bool {
         (&self.frame, &self.source, self.is_of_sensor, self.matched_by)
             == (&other.frame, &other.source, other.is_of_sensor, other.matched_by)
     }
 
-    /// Whose pose it is and where it came from, to follow "the pose is".
+    /// Says whose pose it is, and where it came from. The words complete "the pose is …".
     pub fn explain(&self) -> String {
         let whose = if self.is_of_sensor { "sensor" } else { "robot" };
         let frame = self.frame.as_ref().map_or("no named frame".into(), |name| format!("{name:?}"));
@@ -118,7 +98,7 @@ pub enum Unplaced {
 }
 
 impl Unplaced {
-    /// Whether later messages cannot mend it.
+    /// Whether the message will still have no pose after more poses have arrived.
     pub(super) fn is_final(self) -> bool {
         matches!(self, Self::BeforeThePoses | Self::InAGap | Self::TopicsDisagree)
     }
@@ -129,7 +109,8 @@ impl fmt::Display for Unplaced {
         formatter.write_str(match self {
             Self::NoPoses => "neither /tf nor a pose topic says where the robot is in map or odom",
             Self::NoPosition => {
-                "x and y are always zero in the pose topics, which carry only a depth or an attitude"
+                "x and y are always zero in the pose topics, which carry only a depth or an \
+                 attitude"
             }
             Self::BeforeThePoses => "the poses begin later",
             Self::AfterThePoses => "the poses end earlier",

@@ -1,13 +1,13 @@
 //! The time and the pose of each sensor message.
 //!
-//! The locator keeps the times of all messages and all poses, and answers from those. An import asks
-//! at the end of a recording, so the order in which topics were written makes no difference. A live
-//! recorder asks once the poses after a message have come, and gets the same answer.
+//! The locator keeps the times of all messages and all poses, and answers from those. An import
+//! asks at the end of a recording, so the order in which topics were written makes no difference. A
+//! live recorder asks once the poses after a message have come, and gets the same answer.
 //!
 //! Where the evidence is missing or conflicts, the answer is no pose and the reason, never a guess.
 //! [`timeline`] explains the clocks, [`tree`] the frames, and [`pose_topics`] the fallback.
 
-mod extent;
+mod coverage;
 mod frames;
 mod located;
 mod pose_topics;
@@ -16,20 +16,22 @@ mod stamps;
 #[cfg(test)]
 mod tests;
 mod timeline;
+mod times;
 mod track;
 mod tree;
 
 use std::sync::Arc;
 
 use dormouse::Time;
-use frames::{FrameId, Frames, Role};
-pub use located::{Clock, Located, Placed, Unplaced};
+use frames::{FrameId, FrameRole, Frames};
+pub use located::{Located, Placed, Unplaced};
 use pose_topics::{PoseTopics, is_within, shared_namespaces};
-use timeline::{DELAY_MAX, Moment, Query, Timeline, is_date};
-use track::{Found, Track, TrackKind};
-use tree::{Search, Tree};
+use timeline::{Query, Timeline};
+use times::{DELAY_MAX, MessageTimes, is_date};
+use track::{Estimate, Track, TrackKind};
+use tree::{Lookup, Tree};
 
-use crate::{Body, Link, Message, Selection, Transform, Type};
+use crate::{Body, Clock, Link, Message, Selection, Transform, Type};
 
 /// What [`Locator::forget_old`] keeps of each topic and link.
 const KEPT_SECONDS: f64 = 30.0;
@@ -54,11 +56,11 @@ pub struct Locator {
     is_pose_named: bool,
     topics: Vec<Topic>,
     frames: Frames,
-    /// Each with its `tf` topic. Robots in different namespaces have one each, with the same frames.
+    /// One tree for each `tf` topic, since robots in different namespaces may use the same frames.
     trees: Vec<(Arc<str>, Tree)>,
     pose_topics: PoseTopics,
-    heard: u64,
-    /// How many messages had been heard at the last summary.
+    observed: u64,
+    /// How many messages had been seen at the last summary.
     summarised: u64,
     /// Whether all topics' stamps are dates from one steady clock, whatever the recorder's says.
     do_stamps_agree: bool,
@@ -67,9 +69,11 @@ pub struct Locator {
 struct Topic {
     name: Arc<str>,
     kind: Type,
-    /// Of a sensor's messages, as are their frames.
+    /// The times of a sensor's messages. It stays empty for a topic of poses.
     timeline: Timeline,
+    /// The frame of each message in the timeline.
     frames: Vec<FrameId>,
+    /// How many older messages have been dropped from both.
     forgotten: usize,
 }
 
@@ -87,7 +91,7 @@ impl Locator {
             frames: Frames::new(),
             trees: Vec::new(),
             pose_topics: PoseTopics::default(),
-            heard: 0,
+            observed: 0,
             summarised: 0,
             do_stamps_agree: false,
         }
@@ -95,38 +99,44 @@ impl Locator {
 
     /// Adds a topic. Call it once for each.
     pub fn add_topic(&mut self, name: &str, kind: Type) -> TopicId {
-        let (timeline, frames, forgotten) = Default::default();
-        self.topics.push(Topic { name: name.into(), kind, timeline, frames, forgotten });
+        let timeline = Timeline::default();
+        self.topics.push(Topic {
+            name: name.into(),
+            kind,
+            timeline,
+            frames: Vec::new(),
+            forgotten: 0,
+        });
         TopicId(self.topics.len() - 1)
     }
 
-    /// Takes note of a message that the recorder got at `logged`. A sensor's gets a ticket.
-    pub fn hear(&mut self, topic: TopicId, logged: Time, message: &Message<'_>) -> Option<Ticket> {
-        self.heard += 1;
+    /// Takes note of a message that the recorder got at `logged`. A sensor's message gets a ticket.
+    pub fn observe(
+        &mut self,
+        topic: TopicId,
+        logged: Time,
+        message: &Message<'_>,
+    ) -> Option<Ticket> {
+        self.observed += 1;
         if let Body::Links(links) = &message.body {
             for link in links {
-                self.hear_link(topic, logged, link);
+                self.observe_link(topic, logged, link);
             }
             return None;
         }
         let Topic { timeline, frames, forgotten, .. } = &mut self.topics[topic.0];
-        timeline.push(Moment { logged, stamp: message.header.stamp, order: self.heard });
+        timeline.push(MessageTimes { logged, stamp: message.header.stamp, order: self.observed });
         frames.push(self.frames.id(&message.header.frame).unwrap_or(FrameId::UNNAMED));
         Some(Ticket { topic, number: *forgotten + frames.len() - 1 })
     }
 
-    fn hear_link(&mut self, topic: TopicId, logged: Time, link: &Link<'_>) {
+    fn observe_link(&mut self, topic: TopicId, logged: Time, link: &Link<'_>) {
         let (parent, child) = (self.frames.id(&link.header.frame), self.frames.id(&link.child));
         let (Some(parent), Some(child)) = (parent, child) else { return };
-        let moment = Moment { logged, stamp: link.header.stamp, order: self.heard };
+        let times = MessageTimes { logged, stamp: link.header.stamp, order: self.observed };
         let Topic { name, kind, .. } = &self.topics[topic.0];
         if *kind != Type::TfMessage {
-            return self.pose_topics.add(
-                (name, *kind),
-                [parent, child],
-                (moment, link),
-                &self.frames,
-            );
+            return self.pose_topics.add(name, *kind, [parent, child], times, link, &self.frames);
         }
         let is_named = parent != FrameId::UNNAMED && child != FrameId::UNNAMED;
         let pose = Transform::new(link.position, link.quaternion);
@@ -138,7 +148,7 @@ impl Locator {
             self.trees.len() - 1
         });
         let is_static = tf.len() < name.len();
-        self.trees[at].1.add([parent, child], (moment, pose), is_static, &self.frames);
+        self.trees[at].1.add([parent, child], times, pose, is_static, &self.frames);
     }
 
     /// Keeps only about the last 30 s of each topic. A live recorder calls it every second or so.
@@ -148,8 +158,12 @@ impl Locator {
             topic.frames.drain(..gone);
             topic.forgotten += gone;
         }
-        self.tracks().for_each(|track| track.forget_old(KEPT_SECONDS, KEPT_MESSAGES_MAX));
-        self.trees.iter_mut().for_each(|(_, tree)| tree.forget_static(KEPT_STATIC_POSES));
+        for track in self.tracks() {
+            track.forget_old(KEPT_SECONDS, KEPT_MESSAGES_MAX);
+        }
+        for (_, tree) in &mut self.trees {
+            tree.forget_static(KEPT_STATIC_POSES);
+        }
     }
 
     fn tracks(&mut self) -> impl Iterator<Item = &mut Track> {
@@ -157,7 +171,7 @@ impl Locator {
         self.trees.iter_mut().flat_map(|(_, tree)| tree.tracks()).chain(of_topics)
     }
 
-    /// The time and the pose of a ticket's message, by all that has been heard so far. `None` if the
+    /// The time and the pose of a ticket's message, by all that has been seen so far. `None` if the
     /// message has been [forgotten](Self::forget_old).
     pub fn locate(&mut self, ticket: Ticket) -> Option<Located> {
         self.summarise();
@@ -165,62 +179,71 @@ impl Locator {
         let at = ticket.number.checked_sub(topic.forgotten)?;
         let query = topic.timeline.query(at);
         let (time, clock) = self.time(&query);
-        let search = Search { query: &query, clock: self.clock, frames: &self.frames };
-        let pose = self.pose(topic, topic.frames[at], search);
+        let lookup = Lookup { query: &query, clock: self.clock, frames: &self.frames };
+        let pose = self.pose(topic, topic.frames[at], lookup);
         let is_final =
             pose.as_ref().map_or_else(|reason| reason.is_final(), |(_, is_final)| *is_final);
         let pose = pose.map(|(placed, _)| placed);
-        Some(Located { time, clock, lag: query.moment.lag(), pose, is_final })
+        Some(Located { time, clock, lag: query.times.lag(), pose, is_final })
     }
 
+    /// Works out what holds for the whole recording, if messages have arrived since the last time.
     fn summarise(&mut self) {
-        if std::mem::replace(&mut self.summarised, self.heard) == self.heard {
+        if self.summarised == self.observed {
             return;
         }
+        self.summarised = self.observed;
         let has_robot_moved = self.pose_topics.all.iter().any(|topic| topic.is_of_moving_robot());
         for (_, tree) in &mut self.trees {
             tree.find_placeless(has_robot_moved, &self.frames);
         }
         let tracks = self.trees.iter_mut().flat_map(|(_, tree)| tree.tracks());
         let tracks = tracks.chain(self.pose_topics.all.iter_mut().map(|topic| &mut topic.track));
-        // A correction is post-dated, and a link that never changes is often stamped carelessly.
+        // Corrections are post-dated, and a link that never changes is often stamped carelessly. So
+        // only the other tracks and the sensors are evidence about the clocks.
         let of_tracks = tracks.map(|track| {
-            (track.kind != TrackKind::Correction && track.extent.has_changed, &mut track.timeline)
+            (track.kind != TrackKind::Correction && track.coverage.has_changed, &mut track.timeline)
         });
         let of_sensors =
             self.topics.iter_mut().map(|topic| (!topic.frames.is_empty(), &mut topic.timeline));
-        let mut witnesses = Vec::new();
-        for (is_witness, timeline) in of_sensors.chain(of_tracks) {
+        let mut evidence = Vec::new();
+        for (is_evidence, timeline) in of_sensors.chain(of_tracks) {
             timeline.summarise();
-            witnesses.extend(is_witness.then_some(&timeline.stamps));
+            if is_evidence {
+                evidence.push(&timeline.stamps);
+            }
         }
-        self.do_stamps_agree = witnesses
+        self.do_stamps_agree = evidence
             .iter()
-            .all(|stamps| stamps.are_steady_dates() && stamps.agree_with(witnesses[0]));
+            .all(|stamps| stamps.are_steady_dates() && stamps.agree_with(evidence[0]));
     }
 
+    /// A message's time is its stamp if there is evidence that the stamp is right, and else its log
+    /// time.
     fn time(&self, query: &Query<'_>) -> (Time, Clock) {
-        let Moment { logged, stamp, .. } = query.moment;
+        let MessageTimes { logged, stamp, .. } = query.times;
         let is_sound = |stamp: &Time| {
-            let lags = [query.moment.lag(), query.usual_lag];
+            let lags = [query.times.lag(), query.usual_lag];
             lags.into_iter().flatten().any(|lag| lag.abs() <= DELAY_MAX)
                 || query.timeline.stamps.are_proven()
-                || query.timeline.summary.is_rushed
+                || query.timeline.pace.is_log_rushed
                 || (is_date(*stamp) && (self.do_stamps_agree || !is_date(logged)))
         };
-        let stamp = stamp
-            .filter(|stamp| self.clock.map_or_else(|| is_sound(stamp), |it| it == Clock::Stamp));
-        stamp.map_or((query.logged_on_time(), Clock::Log), |stamp| (stamp, Clock::Stamp))
+        match (stamp, self.clock) {
+            (Some(stamp), Some(Clock::Stamp)) => (stamp, Clock::Stamp),
+            (Some(stamp), None) if is_sound(&stamp) => (stamp, Clock::Stamp),
+            _ => (query.logged_on_time(), Clock::Log),
+        }
     }
 
-    /// The pose, and whether it is final.
+    /// The pose from `/tf`, or else from a topic of poses, and whether that answer is final.
     fn pose(
         &self,
         topic: &Topic,
         sensor: FrameId,
-        search: Search<'_>,
+        lookup: Lookup<'_>,
     ) -> Result<(Placed, bool), Unplaced> {
-        // A message that was turned into a fixed frame no longer says where its sensor is.
+        // A message that has been transformed into a fixed frame no longer names its sensor.
         let sensor = if self.frames.role(sensor).is_fixed() { FrameId::UNNAMED } else { sensor };
         let no_tree = (Arc::from(""), Tree::default());
         let (tf, tree) = self.tree_of(topic).unwrap_or(&no_tree);
@@ -229,49 +252,52 @@ impl Locator {
         let is_anchored =
             |frame: &FrameId| !self.is_pose_named && tree.is_anchored(*frame, &self.frames);
         if let Some(start) = Some(sensor).filter(is_anchored).or(base.filter(is_anchored)) {
-            let (frame, found) = tree.climb((start, Found::fixed(Transform::IDENTITY)), search)?;
-            return Ok((self.placed(frame, &found, tf, start == sensor), found.is_final));
+            let (frame, estimate) =
+                tree.to_world_frame(start, Estimate::fixed(Transform::IDENTITY), lookup)?;
+            return Ok((self.placed(frame, &estimate, tf, start == sensor), estimate.is_final));
         }
 
         let is_foreign = |poses: &str| self.is_foreign(poses, topic);
         let ranked =
             self.pose_topics.ranked(&topic.name, self.is_pose_named, is_foreign, &self.frames)?;
-        let (source, mut found) = pose_topics::best(&ranked, search)?;
+        let (source, mut estimate) = pose_topics::best(&ranked, lookup)?;
         let body = Some(source.child).filter(|child| *child != FrameId::UNNAMED).or(base);
         let mounting = body
             .filter(|_| source.has_orientation())
-            .and_then(|body| tree.relate([sensor, body], search));
+            .and_then(|body| tree.pose_in(sensor, body, lookup));
         let is_of_sensor = mounting.is_some();
         if let Some(mounting) = mounting {
-            found = found.then(mounting?);
+            estimate = estimate.then(mounting?);
         }
-        let below = (source.frame, found);
-        let (frame, found) = tree.climb(below.clone(), search).unwrap_or(below);
-        let mut placed = self.placed(frame, &found, &source.name, is_of_sensor);
+        // `/tf` may still lead from the topic's frame to the map.
+        let in_world = tree.to_world_frame(source.frame, estimate.clone(), lookup);
+        let (frame, estimate) = in_world.unwrap_or((source.frame, estimate));
+        let mut placed = self.placed(frame, &estimate, &source.name, is_of_sensor);
         placed.orientation = placed.orientation.filter(|_| source.has_orientation());
-        Ok((placed, found.is_final))
+        Ok((placed, estimate.is_final))
     }
 
     fn placed(
         &self,
         frame: FrameId,
-        found: &Found,
+        estimate: &Estimate,
         source: &Arc<str>,
         is_of_sensor: bool,
     ) -> Placed {
         let name = self.frames.name(frame);
-        let frame = match found.run.as_ref().filter(|_| self.frames.role(frame) != Role::Map) {
-            Some(run) if name.is_empty() => Some(format!("odom@{}", run.name)),
-            Some(run) => Some(format!("{name}@{}", run.name)),
-            None => (!name.is_empty()).then(|| name.to_string()),
-        };
+        let frame =
+            match estimate.run.as_ref().filter(|_| self.frames.role(frame) != FrameRole::Map) {
+                Some(run) if name.is_empty() => Some(format!("odom@{}", run.name)),
+                Some(run) => Some(format!("{name}@{}", run.name)),
+                None => (!name.is_empty()).then(|| name.to_string()),
+            };
         Placed {
-            place: found.pose.place(),
-            orientation: Some(found.pose.orientation()),
+            place: estimate.pose.place(),
+            orientation: Some(estimate.pose.orientation()),
             frame,
             source: source.clone(),
             is_of_sensor,
-            matched_by: if found.is_by_stamp { Clock::Stamp } else { Clock::Log },
+            matched_by: if estimate.is_by_stamp { Clock::Stamp } else { Clock::Log },
         }
     }
 

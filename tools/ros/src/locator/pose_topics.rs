@@ -1,24 +1,34 @@
 //! The robot's pose from topics of poses and odometry, for when `/tf` does not give it.
+//!
+//! 1. Topics that are about another robot or object are left out, as are those with no x and y.
+//! 2. Of the rest, those whose namespace is nearest to the sensor's stay.
+//! 3. They are ranked: poses in the map before others, then a localiser before odometry, and a bare
+//!    `PoseStamped` last.
+//! 4. The first that has a pose at the query's time gives it. If another of the same rank puts the
+//!    robot over a metre away, the query gets no pose.
+//!
+//! So with `/amcl_pose`, `/odom` and `/ball`, a scan gets its pose from `/amcl_pose`, or from
+//! `/odom` before the localiser has started, and never from `/ball`.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::Unplaced;
-use super::frames::{FrameId, Frames, Role};
-use super::timeline::Moment;
-use super::track::{Found, Track, TrackKind};
-use super::tree::Search;
+use super::frames::{FrameId, FrameRole, Frames};
+use super::located::Unplaced;
+use super::times::MessageTimes;
+use super::track::{Estimate, Track, TrackKind};
+use super::tree::Lookup;
 use crate::{Link, Transform, Type};
 
 /// Far more than a robot has.
 const TOPICS_MAX: usize = 256;
-/// Seconds. Between a localiser's poses that lie further apart, odometry knows the way better.
+/// In seconds. Between a localiser's poses that lie further apart, odometry knows the way better.
 const LOCALISER_GAP_MAX: f64 = 0.5;
 /// How many metres odometry may carry a localiser's last pose.
 const CARRY_MAX: f64 = 5.0;
 /// In metres and in radians. A localiser is silent until the robot has moved about this far.
 const LOCALISER_STEP_MAX: f64 = 0.3;
-/// Metres. Two topics of equal rank that differ by more are not about the same thing.
+/// In metres. Two topics of equal rank that differ by more are not about the same thing.
 const DISAGREEMENT_MAX: f64 = 1.0;
 
 /// The poses that one topic gives in one frame.
@@ -41,9 +51,11 @@ pub struct PoseTopics {
 impl PoseTopics {
     pub fn add(
         &mut self,
-        (name, kind): (&Arc<str>, Type),
+        name: &Arc<str>,
+        kind: Type,
         [frame, child]: [FrameId; 2],
-        (moment, link): (Moment, &Link<'_>),
+        times: MessageTimes,
+        link: &Link<'_>,
         frames: &Frames,
     ) {
         let has_orientation = Transform::new([0.0; 3], link.quaternion).is_some();
@@ -53,12 +65,13 @@ impl PoseTopics {
         if !has_orientation && link.position == [0.0; 3] {
             return;
         }
-        let is_this =
-            |it: &PoseTopic| (&it.name, it.kind, it.frame, it.child) == (name, kind, frame, child);
+        let is_this = |topic: &PoseTopic| {
+            (&topic.name, topic.kind, topic.frame, topic.child) == (name, kind, frame, child)
+        };
         if !self.all.iter().any(is_this) && self.all.len() < TOPICS_MAX {
             let is_odometry = match frames.role(frame) {
-                Role::Map => false,
-                role => role == Role::Odom || kind == Type::Odometry,
+                FrameRole::Map => false,
+                role => role == FrameRole::Odom || kind == Type::Odometry,
             };
             self.all.push(PoseTopic {
                 name: name.clone(),
@@ -70,7 +83,7 @@ impl PoseTopics {
             });
         }
         let Some(topic) = self.all.iter_mut().find(|topic| is_this(topic)) else { return };
-        topic.track.push(moment, pose);
+        topic.track.push(times, pose);
         topic.has_quaternions &= has_orientation;
     }
 
@@ -86,18 +99,21 @@ impl PoseTopics {
         // A pose in the frame of a camera is that of something which the camera sees.
         let is_of_robot = |topic: &&PoseTopic| {
             let name = frames.name(topic.frame);
-            let is_on_robot = frames.role(topic.frame) == Role::Part || name.contains("base_");
+            let is_on_robot = frames.role(topic.frame) == FrameRole::Part || name.contains("base_");
             is_named || ((topic.kind == Type::Odometry || !is_on_robot) && !is_foreign(&topic.name))
         };
         let mut topics: Vec<_> = self.all.iter().filter(is_of_robot).collect();
         if topics.is_empty() {
             return Err(Unplaced::NoPoses);
         }
-        let has_robot_moved = topics.iter().any(|topic| topic.track.extent.has_moved);
+        let has_robot_moved = topics.iter().any(|topic| topic.track.coverage.has_moved);
         topics.retain(|topic| {
-            is_named || topic.track.extent.has_position || (!has_robot_moved && topic.may_stand())
+            is_named
+                || topic.track.coverage.has_position
+                || (!has_robot_moved && topic.may_be_parked())
         });
-        // A plain pose may be anything's, so even its namespace does not put it before /odom.
+        // A `PoseStamped` may be about any object, so even a nearer namespace does not put it
+        // first.
         let is_plain = |topic: &&PoseTopic| topic.kind == Type::PoseStamped;
         let is_near = |topic: &PoseTopic| is_within(sensor, &topic.name);
         if topics.iter().any(|topic| !is_plain(topic) && is_near(topic)) {
@@ -112,36 +128,37 @@ impl PoseTopics {
 }
 
 impl PoseTopic {
-    /// Whether x and y may be zero because the robot has not moved, and not because the topic carries
-    /// only a depth or an attitude.
-    fn may_stand(&self) -> bool {
-        let extent = &self.track.extent;
+    /// Whether x and y may be zero because the robot has not moved, and not because the topic
+    /// carries only a depth or an attitude.
+    fn may_be_parked(&self) -> bool {
+        let coverage = &self.track.coverage;
         if self.kind == Type::Odometry {
-            !extent.has_changed_height
+            !coverage.has_changed_height
         } else {
-            !extent.has_height && !extent.has_changed
+            !coverage.has_height && !coverage.has_changed
         }
     }
 
     pub fn is_of_moving_robot(&self) -> bool {
-        self.kind != Type::PoseStamped && self.track.extent.has_moved
+        self.kind != Type::PoseStamped && self.track.coverage.has_moved
     }
 
     /// A satellite receiver knows no heading, and `robot_localization` then publishes none at all.
     pub fn has_orientation(&self) -> bool {
         let is_satellite = || ["gps", "gnss"].iter().any(|word| self.name.contains(word));
-        self.has_quaternions && (self.track.extent.has_turned || !is_satellite())
+        self.has_quaternions && (self.track.coverage.has_turned || !is_satellite())
     }
 
+    /// The lower, the better.
     fn rank(&self, frames: &Frames) -> impl Ord + use<> {
-        // A plain pose may be anything's, so its frame does not put it before odometry.
+        // A `PoseStamped` may be about any object, so it comes last even if it is in the map.
         let is_plain = self.kind == Type::PoseStamped;
-        (is_plain, Reverse(frames.role(self.frame) == Role::Map), self.kind)
+        (is_plain, Reverse(frames.role(self.frame) == FrameRole::Map), self.kind)
     }
 
     /// Whether two topics of one rank may be about different things. Two kinds of odometry drift
     /// apart, and are still about one robot.
-    fn is_rival(&self, other: &Self, frames: &Frames) -> bool {
+    fn may_conflict_with(&self, other: &Self, frames: &Frames) -> bool {
         let last_name = |topic: &Self| topic.name.rsplit('/').next().map(str::to_owned);
         let may_differ = if self.kind == Type::Odometry {
             last_name(self) == last_name(other) && self.child != other.child
@@ -151,31 +168,35 @@ impl PoseTopic {
         self.name != other.name && self.rank(frames) == other.rank(frames) && may_differ
     }
 
-    fn at(&self, odometry: Option<&Self>, search: Search<'_>) -> Result<Found, Unplaced> {
-        let neighbours = self.track.neighbours(search.query, search.clock)?;
-        let found = self.track.between(&neighbours);
-        let Some((last, from)) = neighbours.before else { return found };
+    /// The pose at the query's time. Between a localiser's rare poses, `odometry` carries the last
+    /// on.
+    fn at(&self, odometry: Option<&Self>, lookup: Lookup<'_>) -> Result<Estimate, Unplaced> {
+        let neighbours = self.track.neighbours(lookup.query, lookup.clock)?;
+        let estimate = self.track.between(&neighbours);
+        let Some((last, from)) = neighbours.before else { return estimate };
         let is_dense = neighbours.after.is_some_and(|(_, to)| to - from <= LOCALISER_GAP_MAX);
         if self.kind != Type::PoseWithCovarianceStamped || is_dense || from == 0.0 {
-            return found;
+            return estimate;
         }
         let (pose, run) = (self.track.pose(last), self.track.run(last).cloned());
-        let known = Found { run, is_by_stamp: neighbours.is_by_stamp, ..Found::fixed(pose) };
-        if let Some(way) = odometry.and_then(|odometry| self.way_since(last, odometry, search)) {
-            return Ok(known.then(way));
+        let known = Estimate { run, is_by_stamp: neighbours.is_by_stamp, ..Estimate::fixed(pose) };
+        if let Some(motion) =
+            odometry.and_then(|odometry| self.motion_since(last, odometry, lookup))
+        {
+            return Ok(known.then(motion));
         }
         let has_stood = neighbours.after.is_some_and(|(next, _)| {
             let next = self.track.pose(next);
             pose.distance(next).max(pose.angle(next)) <= LOCALISER_STEP_MAX
         });
-        found.or_else(|reason| if has_stood { Ok(known) } else { Err(reason) })
+        estimate.or_else(|reason| if has_stood { Ok(known) } else { Err(reason) })
     }
 
     /// How odometry says that the robot has moved since this topic's pose `at`.
-    fn way_since(&self, at: usize, odometry: &Self, search: Search<'_>) -> Option<Found> {
+    fn motion_since(&self, at: usize, odometry: &Self, lookup: Lookup<'_>) -> Option<Estimate> {
         let (track, then) = (&odometry.track, self.track.timeline.query(at));
-        let [start, end] = [&then, search.query].map(|query| {
-            let neighbours = track.neighbours(query, search.clock).ok()?;
+        let [start, end] = [&then, lookup.query].map(|query| {
+            let neighbours = track.neighbours(query, lookup.clock).ok()?;
             Some((neighbours.before.or(neighbours.after)?.0, track.between(&neighbours).ok()?))
         });
         let ((from, start), (to, end)) = start.zip(end)?;
@@ -183,32 +204,36 @@ impl PoseTopic {
             && odometry.has_orientation()
             && start.run == end.run
             && track.length([from, to]) <= CARRY_MAX;
-        is_sound.then(|| Found { run: None, ..start.inverse().then(end) })
+        is_sound.then(|| Estimate { run: None, ..start.inverse().then(end) })
     }
 }
 
 /// The first of the ranked topics that has a pose at the query's time, and that pose.
 pub fn best<'a>(
     ranked: &[&'a PoseTopic],
-    search: Search<'_>,
-) -> Result<(&'a PoseTopic, Found), Unplaced> {
+    lookup: Lookup<'_>,
+) -> Result<(&'a PoseTopic, Estimate), Unplaced> {
     let odometry = ranked.iter().copied().find(|topic| topic.kind == Type::Odometry);
     let (mut first_reason, mut is_final) = (None, true);
-    // A plain pose is no stand-in for a better topic, since it may be anything's.
+    // A `PoseStamped` may be about any object, so it never fills the gaps of a better topic.
     let is_usable =
         |topic: &&&PoseTopic| topic.kind != Type::PoseStamped || ranked[0].kind == topic.kind;
     for &topic in ranked.iter().filter(is_usable) {
-        match topic.at(odometry, search) {
-            Ok(found) => {
-                let disagrees = |rival: &&PoseTopic| {
-                    let is_far = |other: Found| other.pose.distance(found.pose) > DISAGREEMENT_MAX;
-                    topic.is_rival(rival, search.frames)
-                        && rival.at(odometry, search).is_ok_and(is_far)
+        match topic.at(odometry, lookup) {
+            Ok(estimate) => {
+                let disagrees = |other_topic: &&PoseTopic| {
+                    let is_far =
+                        |other: Estimate| other.pose.distance(estimate.pose) > DISAGREEMENT_MAX;
+                    topic.may_conflict_with(other_topic, lookup.frames)
+                        && other_topic.at(odometry, lookup).is_ok_and(is_far)
                 };
                 if ranked.iter().any(disagrees) {
                     return Err(Unplaced::TopicsDisagree);
                 }
-                return Ok((topic, Found { is_final: is_final && found.is_final, ..found }));
+                return Ok((
+                    topic,
+                    Estimate { is_final: is_final && estimate.is_final, ..estimate },
+                ));
             }
             Err(reason) => {
                 is_final &= reason.is_final();
@@ -222,7 +247,11 @@ pub fn best<'a>(
 /// How many leading namespaces two topics share: one for `/r1/scan` and `/r1/wheels/odom`.
 pub fn shared_namespaces(topic: &str, other: &str) -> usize {
     fn namespaces(topic: &str) -> impl Iterator<Item = &str> {
-        topic.rsplit_once('/').map_or("", |(path, _)| path).split('/').filter(|it| !it.is_empty())
+        topic
+            .rsplit_once('/')
+            .map_or("", |(path, _)| path)
+            .split('/')
+            .filter(|part| !part.is_empty())
     }
     namespaces(topic).zip(namespaces(other)).take_while(|(a, b)| a == b).count()
 }

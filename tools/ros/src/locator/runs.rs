@@ -1,27 +1,31 @@
 //! Where odometry starts afresh.
 //!
 //! By REP 105 a robot's pose in `odom` is continuous, and starts from the origin at each boot. So a
-//! jump means that the robot or its driver was restarted, and that the frame is another one now.
+//! jump means that the robot or its driver was restarted. The places before and after the jump
+//! cannot be compared, so each *run* between two restarts gets a frame name of its own.
+//!
+//! A step counts as a restart if no robot could have driven it, or if it shows two of three signs:
+//! it is sudden, it ends at the origin, or it follows a long silence.
 
 use std::sync::Arc;
 
 use dormouse::Time;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::timeline::{Moment, gap, seconds};
+use super::times::{MessageTimes, gap, seconds};
 use crate::Transform;
 
-/// After so many seconds of silence, odometry that has moved may have been restarted meanwhile.
+/// After this many seconds of silence, odometry that has moved may have been restarted meanwhile.
 const SILENCE_MAX: f64 = 30.0;
 /// In metres, and in metres a second. No robot makes a longer and faster step.
 const STEP_MAX: f64 = 5.0;
 const SPEED_MAX: f64 = 50.0;
-/// A step so many times as large as the one before it is sudden.
+/// A step this many times as large as the one before it is sudden.
 const SUDDEN_FACTOR: f64 = 4.0;
 /// In metres and in radians: how near two poses are if the robot has not moved between them.
 const STILL: f64 = 0.05;
 
-/// The life of an `odom` frame.
+/// The life of an `odom` frame, from one restart to the next.
 #[derive(PartialEq)]
 pub struct Run {
     /// Such as `2026-01-31T08:30:00Z-3f2a`.
@@ -34,17 +38,23 @@ impl Run {
     /// The run that begins with this pose, if one does. `earlier` are the poses before it, and
     /// `last` is the time of the last of them.
     pub fn beginning_with(
-        (moment, pose): (&Moment, Transform),
-        (last, earlier): (Option<&Moment>, &[Transform]),
+        times: &MessageTimes,
+        pose: Transform,
+        last: Option<&MessageTimes>,
+        earlier: &[Transform],
     ) -> Option<Arc<Self>> {
-        let begins = last.is_none_or(|last| is_restart([last, moment], earlier, pose));
-        begins.then(|| {
-            Self { name: name(moment, pose), restarted: last.map(|_| moment.logged) }.into()
-        })
+        let begins = last.is_none_or(|last| is_restart(last, times, earlier, pose));
+        begins
+            .then(|| Self { name: name(times, pose), restarted: last.map(|_| times.logged) }.into())
     }
 }
 
-fn is_restart([last, moment]: [&Moment; 2], earlier: &[Transform], pose: Transform) -> bool {
+fn is_restart(
+    last: &MessageTimes,
+    times: &MessageTimes,
+    earlier: &[Transform],
+    pose: Transform,
+) -> bool {
     let Some((&last_pose, earlier)) = earlier.split_last() else { return true };
     let change = |from: Transform, to| from.distance(to) + from.angle(to);
     if change(last_pose, pose) <= STILL {
@@ -56,17 +66,17 @@ fn is_restart([last, moment]: [&Moment; 2], earlier: &[Transform], pose: Transfo
     let [x, y, _] = pose.position();
     let is_at_origin = x.hypot(y) <= STILL;
     // Either clock may have stepped. A reboot steps one, or takes time on both.
-    let [stamped, logged] = [gap(last, moment), seconds(last.logged, moment.logged)].map(f64::abs);
+    let [stamped, logged] = [gap(last, times), seconds(last.logged, times.logged)].map(f64::abs);
     let follows_silence = stamped.max(logged) > SILENCE_MAX;
     let is_impossible = last_pose.distance(pose) > STEP_MAX + SPEED_MAX * stamped.min(logged);
     let signs = [is_sudden, is_at_origin, follows_silence];
     is_impossible || signs.into_iter().filter(|sign| *sign).count() >= 2
 }
 
-/// It depends on the first pose alone, so that a recording keeps the name as it grows. The hash tells
-/// apart the boots of a robot whose clock starts the same.
-fn name(moment: &Moment, pose: Transform) -> String {
-    let (date, mut hash) = (moment.date(), Xxh3::new());
+/// It depends on the first pose alone, so that a recording keeps the name as it grows. The hash
+/// tells apart the boots of a robot whose clock starts the same.
+fn name(times: &MessageTimes, pose: Transform) -> String {
+    let (date, mut hash) = (times.date(), Xxh3::new());
     hash.update(&date.0.to_le_bytes());
     hash.update(pose.position().map(f64::to_le_bytes).as_flattened());
     let second = Time(date.0 / 1_000_000_000 * 1_000_000_000);

@@ -33,18 +33,24 @@ impl Graph {
         Self { locator: Locator::new(selection), topics: Vec::new(), scans: Vec::new() }
     }
 
-    fn hear(&mut self, name: &str, kind: Type, logged: f64, message: &Message) -> Option<Ticket> {
+    fn observe(
+        &mut self,
+        name: &str,
+        kind: Type,
+        logged: f64,
+        message: &Message,
+    ) -> Option<Ticket> {
         if !self.topics.iter().any(|topic| topic.0 == name) {
             self.topics.push((name.into(), self.locator.add_topic(name, kind)));
         }
         let topic = self.topics.iter().find(|topic| topic.0 == name).unwrap().1;
-        self.locator.hear(topic, time(logged), message)
+        self.locator.observe(topic, time(logged), message)
     }
 
     fn sense(&mut self, topic: &str, times: Times, second: f64) {
         let (logged, stamp) = times(second);
         let message = Message { header: header(stamp, "laser"), body: Body::Range(Some(1.0)) };
-        let ticket = self.hear(topic, Type::Range, logged, &message).unwrap();
+        let ticket = self.observe(topic, Type::Range, logged, &message).unwrap();
         self.scans.push((ticket, second));
     }
 
@@ -60,7 +66,7 @@ impl Graph {
         let link =
             Link { header: header(times.1, parent), child: child.into(), position, quaternion };
         let message = Message { header: Header::default(), body: Body::Links(vec![link]) };
-        self.hear(topic, kind, times.0, &message);
+        self.observe(topic, kind, times.0, &message);
     }
 
     fn odometry(&mut self, times: Times, second: f64) {
@@ -89,8 +95,10 @@ impl Graph {
     /// Checks that no scan is further from its place, and returns how many have one.
     #[track_caller]
     fn count_placed(&mut self, error_max: f64) -> usize {
-        let placed =
-            self.located().into_iter().filter_map(|(it, second)| Some((it.pose.ok()?, second)));
+        let placed = self
+            .located()
+            .into_iter()
+            .filter_map(|(located, second)| Some((located.pose.ok()?, second)));
         let errors: Vec<_> = placed.map(|(pose, second)| (pose.place.x - second, second)).collect();
         let wrong: Vec<_> = errors.iter().filter(|(error, _)| error.abs() > error_max).collect();
         assert!(wrong.is_empty(), "wrong by so many metres at these seconds: {wrong:?}");
@@ -210,7 +218,8 @@ fn a_correction_does_not_outlive_its_odometry() {
             }
         }
         [7.0, 9.0].into_iter().for_each(|second| graph.sense("/scan", RIGHT, second));
-        let frames = graph.located().into_iter().map(|(it, _)| it.pose.unwrap().frame.unwrap());
+        let frames =
+            graph.located().into_iter().map(|(located, _)| located.pose.unwrap().frame.unwrap());
         assert!(frames.map(|frame| frame == "map").eq([true, false]), "{topic}");
     }
 }
@@ -259,7 +268,7 @@ fn times_that_come_twice_keep_their_own_poses_in_any_order_of_topics() {
         let scan = |graph: &mut Graph, second: f64| {
             let (logged, stamp) = times(second);
             let message = Message { header: header(stamp, "laser"), body: Body::Range(None) };
-            let ticket = graph.hear("/scan", Type::Range, logged, &message).unwrap();
+            let ticket = graph.observe("/scan", Type::Range, logged, &message).unwrap();
             graph.scans.push((ticket, second));
         };
         let [mut mixed, mut poses_last] = [Graph::new(), Graph::new()];
@@ -288,7 +297,8 @@ fn there_is_no_pose_where_the_poses_are_missing() {
     let mut graph = Graph::new();
     ticks(50, 100).chain(ticks(140, 170)).for_each(|second| graph.odometry(RIGHT, second));
     [1.0, 7.05, 12.0, 19.0].into_iter().for_each(|second| graph.sense("/scan", RIGHT, second));
-    let reasons = graph.located().into_iter().map(|(it, _)| (it.pose.err(), it.is_final));
+    let reasons =
+        graph.located().into_iter().map(|(located, _)| (located.pose.err(), located.is_final));
     let expected = [
         (Some(Unplaced::BeforeThePoses), true),
         (None, true),
@@ -316,7 +326,8 @@ fn tf_gives_the_sensors_pose_in_the_map_and_else_in_odom() {
     graph.sense("/scan", RIGHT, 2.05);
     graph.sense("/scan", RIGHT, 15.05);
     graph.link("/tf_static", "base_link>laser", (START + 19.0, 0.0), ([0.2, 0.0, 0.3], LEFT));
-    let poses: Vec<_> = graph.located().into_iter().map(|(it, _)| it.pose.unwrap()).collect();
+    let poses: Vec<_> =
+        graph.located().into_iter().map(|(located, _)| located.pose.unwrap()).collect();
     for (pose, (place, yaw)) in
         poses.iter().zip([([2.25, 0.0, 0.3], 90.0), ([5.0, 15.25, 0.3], 180.0)])
     {
@@ -372,7 +383,8 @@ fn odometry_that_starts_again_gets_another_frame() {
             graph.link("/odom", "odom>base_link", RIGHT(second), ([x, 0.0, 0.0], AHEAD));
             graph.sense("/scan", RIGHT, second + 0.03);
         }
-        let poses: Vec<_> = graph.located().into_iter().map(|(it, _)| it.pose.unwrap()).collect();
+        let poses: Vec<_> =
+            graph.located().into_iter().map(|(located, _)| located.pose.unwrap()).collect();
         let runs: Vec<_> = poses.chunk_by(|a, b| a.frame == b.frame).map(<[_]>::len).collect();
         assert_eq!(runs, [30, 70]);
         assert_eq!(poses[29].place.x, 2.9, "no pose lies between two runs");
@@ -423,7 +435,10 @@ fn each_robot_keeps_its_own_poses() {
             }
         }
         ["/r1/scan", "/r2/scan", "/r3/scan"].iter().for_each(|scan| graph.sense(scan, RIGHT, 1.0));
-        let places = graph.located().into_iter().map(|(it, _)| it.pose.ok().map(|it| it.place.y));
+        let places = graph
+            .located()
+            .into_iter()
+            .map(|(located, _)| located.pose.ok().map(|located| located.place.y));
         assert_eq!(places.collect::<Vec<_>>(), [Some(1.0), Some(2.0), None], "{topic}");
     }
 }
@@ -456,8 +471,9 @@ fn forgetting_old_messages_changes_no_answer_and_bounds_what_is_kept() {
         live.locator.forget_old();
         answers.push(format!("{:?}", live.locator.locate(live.scans.last().unwrap().0).unwrap()));
     }
-    let expected: Vec<_> = whole.located().iter().map(|(it, _)| format!("{it:?}")).collect();
+    let expected: Vec<_> =
+        whole.located().iter().map(|(located, _)| format!("{located:?}")).collect();
     assert_eq!(answers, expected);
     assert!(live.locator.locate(live.scans[0].0).is_none());
-    assert!(live.locator.tracks().all(|track| track.timeline.moments().len() < 310));
+    assert!(live.locator.tracks().all(|track| track.timeline.messages().len() < 310));
 }

@@ -1,18 +1,22 @@
 //! The tree of frames that `/tf` and `/tf_static` describe.
 //!
-//! Each frame has one parent at a time. A sensor's pose is the product of the links from its frame up
-//! to a frame that is fixed to the world: `map → odom → base_link → laser`, say.
+//! Each frame has one parent at a time. A sensor's pose is the product of the links from its frame
+//! up to a frame that is fixed to the world: `map → odom → base_link → laser`, say.
+//!
+//! Each link is looked up at the query's time, and the walk up stops at the first link that has no
+//! pose then. So before a localiser has published `map → odom`, the answer is a pose in `odom`.
 
 use std::collections::BTreeMap;
 
 use dormouse::Time;
 
-use super::extent::Extent;
-use super::frames::{FrameId, Frames, Role};
-use super::timeline::{Moment, Query};
-use super::track::{Found, Track, TrackKind};
-use super::{Clock, Unplaced};
-use crate::Transform;
+use super::coverage::Coverage;
+use super::frames::{FrameId, FrameRole, Frames};
+use super::located::Unplaced;
+use super::timeline::Query;
+use super::times::MessageTimes;
+use super::track::{Estimate, Track, TrackKind};
+use crate::{Clock, Transform};
 
 /// Longer chains are taken for loops.
 const DEPTH_MAX: usize = 64;
@@ -33,14 +37,14 @@ struct Edge {
 }
 
 enum Motion {
-    /// Each pose, after the log time of the message that brought it. It holds until the next.
+    /// Each pose with the log time of its message. A pose holds until the next one is logged.
     Static(Vec<(Time, Transform)>),
     Moving(Box<Track>),
 }
 
 /// A query, with what is needed to answer it.
 #[derive(Clone, Copy)]
-pub struct Search<'a> {
+pub struct Lookup<'a> {
     pub query: &'a Query<'a>,
     pub clock: Option<Clock>,
     pub frames: &'a Frames,
@@ -50,7 +54,8 @@ impl Tree {
     pub fn add(
         &mut self,
         [parent, child]: [FrameId; 2],
-        (moment, pose): (Moment, Transform),
+        times: MessageTimes,
+        pose: Transform,
         is_static: bool,
         frames: &Frames,
     ) {
@@ -60,33 +65,25 @@ impl Tree {
         };
         if !edges.iter().any(is_this) && edges.len() < PARENTS_MAX {
             let kind = match (frames.role(parent), frames.role(child)) {
-                (Role::Map | Role::Odom, Role::Map | Role::Odom) => TrackKind::Correction,
-                (Role::Odom, _) | (Role::Unknown, Role::Base) => TrackKind::Odometry,
+                (FrameRole::Map | FrameRole::Odom, FrameRole::Map | FrameRole::Odom) => {
+                    TrackKind::Correction
+                }
+                (FrameRole::Odom, _) | (FrameRole::Unknown, FrameRole::Base) => TrackKind::Odometry,
                 _ => TrackKind::Other,
             };
+            let edge = |motion| Edge { parent, motion, is_placeless: false };
             if is_static {
-                edges.push(Edge {
-                    parent,
-                    motion: Motion::Static(Vec::new()),
-                    is_placeless: false,
-                });
+                edges.push(edge(Motion::Static(Vec::new())));
             } else {
                 // Moving links come first, since a static one would answer for all times.
-                edges.insert(
-                    0,
-                    Edge {
-                        parent,
-                        motion: Motion::Moving(Track::new(kind).into()),
-                        is_placeless: false,
-                    },
-                );
+                edges.insert(0, edge(Motion::Moving(Track::new(kind).into())));
             }
         }
         match edges.iter_mut().find(|edge| is_this(edge)).map(|edge| &mut edge.motion) {
             Some(Motion::Static(poses)) if poses.last().is_none_or(|last| last.1 != pose) => {
-                poses.push((moment.logged, pose));
+                poses.push((times.logged, pose));
             }
-            Some(Motion::Moving(track)) => track.push(moment, pose),
+            Some(Motion::Moving(track)) => track.push(times, pose),
             _ => {}
         }
     }
@@ -108,20 +105,20 @@ impl Tree {
     }
 
     /// Sets aside the links from a fixed frame that carry only an attitude or a depth, as an IMU's
-    /// filter publishes, or that are placeholders. `has_robot_moved` is by any other source.
+    /// filter publishes, or that are placeholders. `has_robot_moved` is what other topics say.
     pub fn find_placeless(&mut self, has_robot_moved: bool, frames: &Frames) {
         for (&child, edges) in
             self.edges.iter_mut().filter(|(child, _)| !frames.role(**child).is_fixed())
         {
-            let is_base = frames.role(child) == Role::Base;
+            let is_base = frames.role(child) == FrameRole::Base;
             for edge in edges.iter_mut().filter(|edge| frames.role(edge.parent).is_fixed()) {
                 edge.is_placeless = match &edge.motion {
                     Motion::Static(_) => is_base && has_robot_moved,
                     Motion::Moving(track) => {
-                        let Extent { has_position, has_changed, has_changed_height, .. } =
-                            track.extent;
-                        let may_stand = !has_changed_height && (is_base || !has_changed);
-                        !has_position && (has_robot_moved || !may_stand)
+                        let Coverage { has_position, has_changed, has_changed_height, .. } =
+                            track.coverage;
+                        let may_be_parked = !has_changed_height && (is_base || !has_changed);
+                        !has_position && (has_robot_moved || !may_be_parked)
                     }
                 };
             }
@@ -157,10 +154,10 @@ impl Tree {
         frames.role(edge.parent).is_fixed() || (is_odometry && !self.has_parent(edge.parent))
     }
 
-    /// The robot's own frame: the one above the sensor, or else the tree's only robot's. Of
+    /// The robot's base frame: the one above the sensor, or else the only one in the tree. Of
     /// `base_link` and `base_footprint`, it is the one nearer to the root.
     pub fn base(&self, sensor: FrameId, frames: &Frames) -> Option<FrameId> {
-        let is_base = |frame: &FrameId| frames.role(*frame) == Role::Base;
+        let is_base = |frame: &FrameId| frames.role(*frame) == FrameRole::Base;
         let top = |frame| self.ancestors(frame).filter(is_base).last();
         top(sensor).filter(|base| self.has_parent(*base) || *base != sensor).or_else(|| {
             let is_own = |base: &FrameId| is_base(base) && frames.may_share_robot(*base, sensor);
@@ -171,53 +168,56 @@ impl Tree {
 
     /// Carries a pose in `frame` up to the map, or else to the highest fixed frame that is reached
     /// at that time. Returns that frame, and the pose in it.
-    pub fn climb(
+    pub fn to_world_frame(
         &self,
-        (mut frame, mut found): (FrameId, Found),
-        search: Search<'_>,
-    ) -> Result<(FrameId, Found), Unplaced> {
-        let mut best: Result<(FrameId, Found), _> = Err(Unplaced::NoPoses);
+        mut frame: FrameId,
+        mut estimate: Estimate,
+        lookup: Lookup<'_>,
+    ) -> Result<(FrameId, Estimate), Unplaced> {
+        let mut best: Result<(FrameId, Estimate), _> = Err(Unplaced::NoPoses);
         for _ in 0..DEPTH_MAX {
-            if search.frames.role(frame) == Role::Map || !self.has_parent(frame) {
+            if lookup.frames.role(frame) == FrameRole::Map || !self.has_parent(frame) {
                 break;
             }
             // A localiser stamps by the odometry's clock, whichever the sensor has.
-            let query = search.query.restamped(found.stamp.filter(|_| found.run.is_some()));
-            let restarted = found.run.as_ref().and_then(|run| run.restarted);
-            let (edge, link) = match self.link(frame, restarted, Search { query: &query, ..search })
+            let query = lookup.query.restamped(estimate.stamp.filter(|_| estimate.run.is_some()));
+            let restarted = estimate.run.as_ref().and_then(|run| run.restarted);
+            let (edge, link) = match self.link(frame, restarted, Lookup { query: &query, ..lookup })
             {
                 Ok(link) => link,
                 Err(reason) => {
-                    let Ok((frame, found)) = best else { return Err(reason) };
-                    let is_final = found.is_final && reason.is_final();
-                    return Ok((frame, Found { is_final, ..found }));
+                    let Ok((frame, estimate)) = best else { return Err(reason) };
+                    let is_final = estimate.is_final && reason.is_final();
+                    return Ok((frame, Estimate { is_final, ..estimate }));
                 }
             };
-            (frame, found) = (edge.parent, link.then(found));
-            if self.is_anchor(edge, search.frames) {
-                best = Ok((frame, found.clone()));
+            (frame, estimate) = (edge.parent, link.then(estimate));
+            if self.is_anchor(edge, lookup.frames) {
+                best = Ok((frame, estimate.clone()));
             }
         }
         best
     }
 
     /// The pose of `frame` in `other`. `None` if the tree does not join them.
-    pub fn relate(
+    pub fn pose_in(
         &self,
-        [frame, other]: [FrameId; 2],
-        search: Search<'_>,
-    ) -> Option<Result<Found, Unplaced>> {
+        frame: FrameId,
+        other: FrameId,
+        lookup: Lookup<'_>,
+    ) -> Option<Result<Estimate, Unplaced>> {
         let above_other = self.ancestors(other);
-        let common =
-            self.ancestors(frame).find(|it| above_other.clone().any(|above| above == *it))?;
+        let common = self
+            .ancestors(frame)
+            .find(|candidate| above_other.clone().any(|above| above == *candidate))?;
         let in_common = |mut frame| {
-            let mut found = Found::fixed(Transform::IDENTITY);
+            let mut estimate = Estimate::fixed(Transform::IDENTITY);
             for _ in 0..DEPTH_MAX {
                 if frame == common {
-                    return Ok(Found { run: None, ..found });
+                    return Ok(Estimate { run: None, ..estimate });
                 }
-                let (edge, link) = self.link(frame, None, search)?;
-                (frame, found) = (edge.parent, link.then(found));
+                let (edge, link) = self.link(frame, None, lookup)?;
+                (frame, estimate) = (edge.parent, link.then(estimate));
             }
             Err(Unplaced::NoPoses)
         };
@@ -230,31 +230,32 @@ impl Tree {
         &self,
         child: FrameId,
         since: Option<Time>,
-        search: Search<'_>,
-    ) -> Result<(&Edge, Found), Unplaced> {
+        lookup: Lookup<'_>,
+    ) -> Result<(&Edge, Estimate), Unplaced> {
         let (mut reason, edges) = (Unplaced::NoPoses, self.edges(child));
         let is_only = edges.clone().count() == 1;
         for edge in edges {
-            let found = match &edge.motion {
+            let estimate = match &edge.motion {
                 Motion::Static(poses) => {
-                    let later = poses.partition_point(|pose| pose.0 <= search.query.moment.logged);
+                    let later = poses.partition_point(|pose| pose.0 <= lookup.query.times.logged);
                     let (logged, pose) = poses[later.saturating_sub(1)];
-                    (Some(logged) >= since).then(|| Found::fixed(pose)).ok_or(Unplaced::InAGap)
+                    (Some(logged) >= since).then(|| Estimate::fixed(pose)).ok_or(Unplaced::InAGap)
                 }
                 // A mounting that is sent on /tf, as ROS 1 does, holds however seldom it comes.
                 Motion::Moving(track)
-                    if !track.extent.has_changed
+                    if !track.coverage.has_changed
                         && is_only
-                        && !self.is_anchor(edge, search.frames) =>
+                        && !self.is_anchor(edge, lookup.frames) =>
                 {
-                    let found = track.at(search.query, search.clock);
-                    let is_final = found.map_or_else(Unplaced::is_final, |found| found.is_final);
-                    Ok(Found { is_final, ..Found::fixed(track.pose(0)) })
+                    let estimate = track.at(lookup.query, lookup.clock);
+                    let is_final =
+                        estimate.map_or_else(Unplaced::is_final, |estimate| estimate.is_final);
+                    Ok(Estimate { is_final, ..Estimate::fixed(track.pose(0)) })
                 }
                 Motion::Moving(track) => {
-                    track.neighbours(search.query, search.clock).and_then(|mut neighbours| {
+                    track.neighbours(lookup.query, lookup.clock).and_then(|mut neighbours| {
                         let is_current = |(at, _): &(usize, f64)| {
-                            Some(track.timeline.moments()[*at].logged) >= since
+                            Some(track.timeline.messages()[*at].logged) >= since
                         };
                         neighbours.before = neighbours.before.filter(is_current);
                         neighbours.after = neighbours.after.filter(is_current);
@@ -262,8 +263,8 @@ impl Tree {
                     })
                 }
             };
-            match found {
-                Ok(found) => return Ok((edge, found)),
+            match estimate {
+                Ok(estimate) => return Ok((edge, estimate)),
                 Err(why) => reason = why,
             }
         }

@@ -1,10 +1,9 @@
 //! `sensor_msgs/Image`: raw pixels in one of many encodings.
 
-use anyhow::{Context, Result, ensure};
-
 use dormouse_encoders::Pixels;
 
-use super::Wire;
+use super::fields::FieldReader;
+use crate::{Error, Result};
 
 /// Raw pixels.
 pub struct Image<'a> {
@@ -17,27 +16,28 @@ pub struct Image<'a> {
     data: &'a [u8],
 }
 
-/// Each gives the bytes of a pixel, and offsets of the bytes to use.
+/// How the bytes of an encoding are arranged.
 #[derive(Clone, Copy)]
 enum Layout {
-    /// Red, green and blue.
+    /// The bytes of one pixel, and the offsets of red, green and blue in it.
     Channels(usize, [usize; 3]),
-    /// The high byte of 16 bits.
+    /// Greys of 16 bits, with the offset of the high byte.
     WideGrey(usize),
-    /// The first Y, U and V of two pixels.
+    /// Two pixels in four bytes, with the offsets of the first Y, the U and the V.
     Yuv([usize; 3]),
     /// A plane of Y, and then one of U and V in pairs: which of a pair is U, and how many pixels
     /// across and down share the pair.
     SemiPlanar { u: usize, sharing: usize },
-    /// The column and row of red in a square of four, which makes one pixel.
+    /// Each square of four values makes one pixel. These are the column and the row of red in it.
     Bayer(usize, usize),
 }
 
 impl<'a> Image<'a> {
-    pub(super) fn read(wire: &mut Wire<'a>) -> Result<Self> {
-        let (height, width, encoding) = (wire.u32()? as usize, wire.u32()? as usize, wire.text()?);
-        let (is_big_endian, row_bytes) = (wire.u8()? != 0, wire.u32()? as usize);
-        Ok(Self { encoding, width, height, row_bytes, is_big_endian, data: wire.bytes()? })
+    pub(super) fn read(fields: &mut FieldReader<'a>) -> Result<Self> {
+        let (height, width, encoding) =
+            (fields.u32()? as usize, fields.u32()? as usize, fields.text()?);
+        let (is_big_endian, row_bytes) = (fields.u8()? != 0, fields.u32()? as usize);
+        Ok(Self { encoding, width, height, row_bytes, is_big_endian, data: fields.bytes()? })
     }
 
     /// Whether its encoding is of colours or greys, and known. Depths are not.
@@ -74,10 +74,12 @@ impl<'a> Image<'a> {
         })
     }
 
-    /// As red, green and blue.
+    /// Converts the pixels to red, green and blue.
     pub fn pixels(&self) -> Result<Pixels> {
         let &Self { encoding, width, height, row_bytes, data, .. } = self;
-        let layout = self.layout().with_context(|| format!("unknown encoding {encoding:?}"))?;
+        let layout = self
+            .layout()
+            .ok_or_else(|| Error::BadMessage(format!("the encoding {encoding:?} is unknown")))?;
         let (pixel_bytes, size) = match layout {
             Layout::Channels(bytes, _) => (bytes, (width, height)),
             Layout::WideGrey(_) => (2, (width, height)),
@@ -85,13 +87,11 @@ impl<'a> Image<'a> {
             Layout::SemiPlanar { u, sharing } => return self.semi_planar(u, sharing),
             Layout::Bayer(..) => (1, (width / 2, height / 2)),
         };
-        Pixels::check_size(size.0, size.1)?;
+        Pixels::check_size(size.0, size.1).map_err(Error::bad_message)?;
         let used = width * pixel_bytes;
-        ensure!(
-            used <= row_bytes && row_bytes * (height - 1) + used <= data.len(),
-            "{} bytes in rows of {row_bytes} are not {width} × {height} pixels of {encoding}",
-            data.len()
-        );
+        if used > row_bytes || row_bytes * (height - 1) + used > data.len() {
+            return Err(self.wrong_size());
+        }
         let row = |y: usize| &data[y * row_bytes..][..used];
         let mut rgb = Vec::with_capacity(size.0 * size.1);
         for y in 0..size.1 {
@@ -102,14 +102,14 @@ impl<'a> Image<'a> {
                 }
                 Layout::WideGrey(high) => {
                     let pairs = (0..height).flat_map(|y| row(y).as_chunks::<2>().0);
-                    let greys = pairs.map(|it| u16::from_be_bytes([it[high], it[1 - high]]));
+                    let greys = pairs.map(|pair| u16::from_be_bytes([pair[high], pair[1 - high]]));
                     return Ok(Pixels::of_wide_greys(width, height, greys));
                 }
                 Layout::Yuv([luma, u, v]) => {
                     let pairs = row(y).as_chunks::<4>().0.iter();
-                    rgb.extend(
-                        pairs.flat_map(|it| [luma, luma + 2].map(|y| of_yuv(it[y], it[u], it[v]))),
-                    );
+                    rgb.extend(pairs.flat_map(|pair| {
+                        [luma, luma + 2].map(|y| of_yuv(pair[y], pair[u], pair[v]))
+                    }));
                 }
                 Layout::SemiPlanar { .. } => unreachable!("it has returned above"),
                 Layout::Bayer(x, red_row) => {
@@ -126,9 +126,17 @@ impl<'a> Image<'a> {
         Ok(Pixels { width: size.0, height: size.1, rgb })
     }
 
-    fn semi_planar(&self, u: usize, sharing: usize) -> Result<Pixels> {
+    fn wrong_size(&self) -> Error {
         let &Self { encoding, width, height, row_bytes, data, .. } = self;
-        Pixels::check_size(width, height)?;
+        Error::BadMessage(format!(
+            "{} bytes in rows of {row_bytes} are not {width} × {height} pixels of {encoding}",
+            data.len()
+        ))
+    }
+
+    fn semi_planar(&self, u: usize, sharing: usize) -> Result<Pixels> {
+        let &Self { width, height, row_bytes, data, .. } = self;
+        Pixels::check_size(width, height).map_err(Error::bad_message)?;
         let chroma_row_bytes = |luma_row_bytes: usize| 2 * luma_row_bytes.div_ceil(sharing);
         let bytes = |luma_row_bytes: usize| {
             luma_row_bytes * height + chroma_row_bytes(luma_row_bytes) * height.div_ceil(sharing)
@@ -139,11 +147,9 @@ impl<'a> Image<'a> {
         } else {
             row_bytes * sharing * sharing / (sharing * sharing + 2)
         };
-        ensure!(
-            width <= luma_row_bytes && bytes(luma_row_bytes) <= data.len(),
-            "{} bytes in rows of {row_bytes} are not {width} × {height} pixels of {encoding}",
-            data.len()
-        );
+        if width > luma_row_bytes || bytes(luma_row_bytes) > data.len() {
+            return Err(self.wrong_size());
+        }
         let (luma, chroma) = data.split_at(luma_row_bytes * height);
         let mut rgb = vec![[0; 3]; width * height];
         for (y, row) in rgb.chunks_exact_mut(width).enumerate() {

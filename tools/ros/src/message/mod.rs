@@ -3,23 +3,24 @@
 //! Their layouts are fixed, and the same in ROS 1 and ROS 2 but for the header. So a type's name is
 //! enough, and its definition is never parsed.
 
+mod fields;
 mod image;
 mod ranges;
-mod wire;
 
 use std::borrow::Cow;
 
-use anyhow::Result;
 use dormouse::Time;
+pub use fields::Encoding;
+use fields::FieldReader;
 pub use image::Image;
 pub use ranges::Scan;
-pub use wire::Encoding;
-use wire::Wire;
+
+use crate::Result;
 
 /// In square metres. A pose this uncertain is how a publisher says that it has no position.
 const VARIANCE_MAX: f64 = 1e4;
 
-/// A type of message that is understood. Of those that hold a pose, the first is the best.
+/// A type of message that is understood. Those that hold a pose come first, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[allow(missing_docs, reason = "they are ROS's own names")]
 pub enum Type {
@@ -104,66 +105,70 @@ impl Type {
 
     /// Reads a message. Pixels and ranges are only borrowed, so it takes no longer for a large one.
     pub fn read(self, bytes: &[u8], encoding: Encoding) -> Result<Message<'_>> {
-        let wire = &mut Wire::new(bytes, encoding)?;
-        let header = if self == Self::TfMessage { Header::default() } else { read_header(wire)? };
+        let fields = &mut FieldReader::new(bytes, encoding)?;
+        let header = if self == Self::TfMessage { Header::default() } else { read_header(fields)? };
         let body = match self {
             Self::TfMessage => {
-                let links = (0..wire.u32()?).map(|_| {
-                    let (header, child) = (read_header(wire)?, read_frame(wire)?);
-                    read_link(header, child, wire)
+                let links = (0..fields.u32()?).map(|_| {
+                    let (header, child) = (read_header(fields)?, read_frame(fields)?);
+                    read_link(header, child, fields)
                 });
                 Body::Links(links.collect::<Result<_>>()?)
             }
             Self::PoseWithCovarianceStamped => {
-                let link = read_link(header.clone(), "".into(), wire)?;
-                Body::Links(if is_uncertain(wire)? { Vec::new() } else { vec![link] })
+                let link = read_link(header.clone(), "".into(), fields)?;
+                Body::Links(if is_uncertain(fields)? { Vec::new() } else { vec![link] })
             }
             Self::Odometry => {
-                let link = read_link(header.clone(), read_frame(wire)?, wire)?;
+                let link = read_link(header.clone(), read_frame(fields)?, fields)?;
                 // Odometry's variance may grow without bound, so it counts only beside zeros.
-                let is_unknown = is_uncertain(wire)? && link.position[..2] == [0.0; 2];
+                let is_unknown = is_uncertain(fields)? && link.position[..2] == [0.0; 2];
                 Body::Links(if is_unknown { Vec::new() } else { vec![link] })
             }
-            Self::PoseStamped => Body::Links(vec![read_link(header.clone(), "".into(), wire)?]),
-            Self::LaserScan => Body::Scan(Scan::read(wire)?),
+            Self::PoseStamped => Body::Links(vec![read_link(header.clone(), "".into(), fields)?]),
+            Self::LaserScan => Body::Scan(Scan::read(fields)?),
             Self::Imu => {
-                let _orientation = wire.f64s::<{ 4 + 9 }>()?;
-                let [roll, pitch, yaw, ..] = wire.f64s::<{ 3 + 9 }>()?;
-                let [x, y, z] = wire.f64s()?;
+                let _orientation = fields.f64s::<{ 4 + 9 }>()?;
+                let [roll, pitch, yaw, ..] = fields.f64s::<{ 3 + 9 }>()?;
+                let [x, y, z] = fields.f64s()?;
                 Body::Imu([x, y, z, roll, pitch, yaw].map(|value| value as f32))
             }
-            Self::Range => Body::Range(ranges::read_range(wire)?),
-            Self::Image => Body::Image(Image::read(wire)?),
-            Self::CompressedImage => Body::CompressedImage(wire.text()?, wire.bytes()?),
+            Self::Range => Body::Range(ranges::read_range(fields)?),
+            Self::Image => Body::Image(Image::read(fields)?),
+            Self::CompressedImage => Body::CompressedImage(fields.text()?, fields.bytes()?),
         };
         Ok(Message { header, body })
     }
 }
 
-fn read_header<'a>(wire: &mut Wire<'a>) -> Result<Header<'a>> {
-    let seconds = match wire.encoding {
-        Encoding::Cdr => i64::from(wire.u32()? as i32),
+fn read_header<'a>(fields: &mut FieldReader<'a>) -> Result<Header<'a>> {
+    let seconds = match fields.encoding {
+        Encoding::Cdr => i64::from(fields.u32()? as i32),
         Encoding::Ros1 => {
-            let _sequence_number = wire.u32()?;
-            i64::from(wire.u32()?)
+            let _sequence_number = fields.u32()?;
+            i64::from(fields.u32()?)
         }
     };
-    let stamp = seconds * 1_000_000_000 + i64::from(wire.u32()?);
-    Ok(Header { stamp: (stamp != 0).then_some(Time(stamp)), frame: read_frame(wire)? })
+    let stamp = seconds * 1_000_000_000 + i64::from(fields.u32()?);
+    Ok(Header { stamp: (stamp != 0).then_some(Time(stamp)), frame: read_frame(fields)? })
 }
 
-fn read_frame<'a>(wire: &mut Wire<'a>) -> Result<Cow<'a, str>> {
-    let name = wire.bytes()?;
+fn read_frame<'a>(fields: &mut FieldReader<'a>) -> Result<Cow<'a, str>> {
+    let name = fields.bytes()?;
     let name = name.strip_suffix(b"\0").unwrap_or(name);
     Ok(String::from_utf8_lossy(name.strip_prefix(b"/").unwrap_or(name)))
 }
 
-fn read_link<'a>(header: Header<'a>, child: Cow<'a, str>, wire: &mut Wire<'a>) -> Result<Link<'a>> {
-    Ok(Link { header, child, position: wire.f64s()?, quaternion: wire.f64s()? })
+fn read_link<'a>(
+    header: Header<'a>,
+    child: Cow<'a, str>,
+    fields: &mut FieldReader<'a>,
+) -> Result<Link<'a>> {
+    Ok(Link { header, child, position: fields.f64s()?, quaternion: fields.f64s()? })
 }
 
 /// Reads the variance of x, with which a pose's covariance begins.
-fn is_uncertain(wire: &mut Wire<'_>) -> Result<bool> {
-    let [variance] = wire.f64s()?;
+fn is_uncertain(fields: &mut FieldReader<'_>) -> Result<bool> {
+    let [variance] = fields.f64s()?;
     Ok(variance.abs() >= VARIANCE_MAX || variance < 0.0)
 }

@@ -15,11 +15,11 @@ use indicatif::HumanCount;
 use serde_json::{Value, json};
 
 use super::album::{Album, TICKS_PER_SNAPSHOT};
-use super::cut::LastWords;
+use super::cut::HalfWritten;
 use crate::commands::run::days::{Journal, Turnover};
 use crate::commands::run::{builder, open_store};
 use crate::open;
-use crate::terminal::{Output, count, plain, progress, size};
+use crate::terminal::{Output, count, escaped, progress, size};
 
 const DAYS_BEFORE_THE_CUT: u64 = 8;
 
@@ -75,8 +75,8 @@ impl Story<'_> {
         self.chapter("Birth", text, json!({ "parameters": parameters }))?;
 
         let ticks = DAYS_BEFORE_THE_CUT * self.options.day_ticks;
-        let run =
-            journal.live(&mut robot, ticks, self.output, |robot, it| album.observe(robot, it))?;
+        let run = journal
+            .live(&mut robot, ticks, self.output, |robot, report| album.observe(robot, report))?;
         let (updates, area) = (robot.brain().status().updates, robot.whereabouts().map.area());
         robot.close()?;
         let (first, last) =
@@ -98,7 +98,8 @@ impl Story<'_> {
             "updates": updates, "collisions_first": first.collisions, "collisions_last": last.collisions,
             "hazards": run.bad, "vetoes": run.vetoes, "mapped_m2": area,
         });
-        self.chapter("Learning", text, figures).and(Ok((first.clone(), journal.turnover)))
+        self.chapter("Learning", text, figures)?;
+        Ok((first.clone(), journal.turnover))
     }
 
     fn nights(
@@ -131,8 +132,9 @@ impl Story<'_> {
             span(seconds),
         );
         if let Some(worst) = dreams.iter().min_by(|a, b| a.reaction.total_cmp(&b.reaction)) {
-            let source =
-                |name: &str| worst.sources.iter().find(|(it, _)| it == name).map(|it| it.1);
+            let source = |name: &str| {
+                worst.sources.iter().find(|(modality, _)| modality == name).map(|(_, id)| *id)
+            };
             let [view, sound] =
                 [VISUAL, dormouse::AUDIO].map(|name| source(name).map_or(0, |id| id.0));
             text += &format!(
@@ -158,8 +160,9 @@ impl Story<'_> {
         let line = child.stdout.take().and_then(|pipe| BufReader::new(pipe).lines().next());
         child.kill()?;
         let end = child.wait()?;
-        let LastWords { written, of } =
-            serde_json::from_str(&line.context("it ended too early")??)?;
+        let HalfWritten { written, of } = serde_json::from_str(
+            &line.context("the demo's second process ended before it saved the brain")??,
+        )?;
         let text = format!(
             "It lives a ninth day in process {}, and at bedtime begins to save its brain.\n\
              {} into a write of {}, the process is killed ({end}).",
@@ -173,7 +176,7 @@ impl Story<'_> {
     fn morning(&mut self, knew: &Knowledge) -> Result<()> {
         let started = Instant::now();
         let day = open::closing(builder(false).open(self.path)?, |store| {
-            let (snapshot, world) = (store.snapshot(), super::resume(store)?);
+            let (snapshot, world) = (store.snapshot(), super::world::resume(store)?);
             let mut robot = Robot::open(store, world.body()?, self.options.clone())?;
             let seconds = started.elapsed().as_secs_f64();
             let kept = knew.memories.iter().filter(|&&id| snapshot.contains(id)).count();
@@ -194,20 +197,22 @@ impl Story<'_> {
             self.chapter("Morning", text, figures)?;
             let (album, mut journal) = (Album::open(store)?, Journal::new(store, Some(&world)));
             let ticks = self.options.day_ticks;
-            let day = journal
-                .live(&mut robot, ticks, self.output, |robot, it| album.observe(robot, it))?;
+            let day = journal.live(&mut robot, ticks, self.output, |robot, report| {
+                album.observe(robot, report)
+            })?;
             robot.close()?;
             Ok(day)
         })?;
 
         let found = open::builder().verify(self.path)?;
         ensure!(found.damage.is_empty(), "the store came back damaged");
-        let next = match self.is_kept {
-            true => format!(
+        let next = if self.is_kept {
+            format!(
                 "dormouse view {0}\n      dormouse run {0} --sim --view",
-                plain(&self.path.to_string_lossy())
-            ),
-            false => "dormouse run robot.mem --sim --view".into(),
+                escaped(&self.path.to_string_lossy())
+            )
+        } else {
+            "dormouse run robot.mem --sim --view".into()
         };
         let text = format!(
             "That day it had {} and a reward of {:.0}. As a newborn it had {} and {:.0}.\n\

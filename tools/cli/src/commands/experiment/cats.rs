@@ -11,8 +11,8 @@ use crate::terminal::{Align, Output, Table, fields};
 const CHASES: u32 = 200;
 
 pub fn run(seed: u64, store: Option<&Store>, output: &mut Output) -> Result<()> {
-    // To the digits that a sum by hand would have.
-    let tidy = |sums: &[f64]| sums.iter().map(|it| (it * 1e9).round() / 1e9).collect::<Vec<_>>();
+    // Rounded, so that 0.1 + 0.2 prints as 0.3.
+    let tidy = |sums: &[f64]| sums.iter().map(|sum| (sum * 1e9).round() / 1e9).collect::<Vec<_>>();
     let sums = [
         ("plans", tidy(&cats::plans())),
         ("expected", tidy(&cats::expectations())),
@@ -31,7 +31,8 @@ pub fn run(seed: u64, store: Option<&Store>, output: &mut Output) -> Result<()> 
             let mut cat = stage.cat(power, seed);
             let rate = resumed(&mut cat, store, |cat| Ok(stage.catch_rate(cat, CHASES, seed)))?;
             searches[at] += cat.searches();
-            (json["catch_rate"][stage_name][name], row[at + 1]) = (rate.into(), percent(rate));
+            json["catch_rate"][stage_name][name] = rate.into();
+            row[at + 1] = percent(rate);
             json["searches"][name] = searches[at].into();
         }
         table.row(row, output)?;

@@ -8,7 +8,7 @@ use crate::terminal::{Output, count};
 
 pub fn run(events: u32, seed: u64, store: Option<&Store>, output: &mut Output) -> Result<()> {
     let Collisions { chances, bumped, distance, chances_near, .. } = collide(events, seed, store)?;
-    let (approaches, bumps) = (bumped.len(), bumped.iter().filter(|&&it| it).count());
+    let (approaches, bumps) = (bumped.len(), bumped.iter().filter(|&&bumped| bumped).count());
     let mut text = format!(
         "Its answer to a bump, after {}\n{}\n\nWith sonars too, {bumps} of {approaches} drives at a wall ended in a bump.",
         count(events, "collision"),

@@ -15,17 +15,18 @@ const DRAWN_BYTES_MAX: usize = 2 * 41 * 41;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A grid of w (wall), p (path), a (the actor, facing south) and r (reward), up to 200 by 200
+    /// Read the maze from this file: a grid of w (wall), p (path), a (the actor, facing south) and
+    /// r (reward), up to 200 by 200
     #[arg(long, value_name = "FILE")]
     maze: Option<PathBuf>,
-    /// Make a maze from the seed, with so many cells each way
+    /// Make a maze from the seed, with this many cells on each side
     #[arg(long, value_name = "SIDE", conflicts_with = "maze")]
     generate: Option<usize>,
-    /// Runs from the start to the reward, at most 10000
+    /// The number of runs from the start to the reward, at most 10000
     #[arg(long, value_name = "N", default_value_t = 100)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=10_000))]
     runs: u32,
-    /// Go by sight alone, and so confuse places that look alike
+    /// Let the actor go by sight alone, so that it confuses places that look alike
     #[arg(long)]
     no_context: bool,
 }
@@ -50,9 +51,13 @@ impl Args {
         // Each maze has habits of its own.
         let hash = xxhash_rust::xxh3::xxh3_64_with_seed(drawing.as_bytes(), self.no_context.into());
         let mut actor = Actor::new(&format!("maze-{:08x}", hash as u32), !self.no_context, seed);
-        store.map(|store| actor.habits().restore(&store.snapshot())).transpose()?;
+        if let Some(store) = store {
+            actor.habits().restore(&store.snapshot())?;
+        }
         let runs: Vec<_> = (0..self.runs).map(|_| actor.run(maze)).collect();
-        store.map(|store| actor.habits().commit(store)).transpose()?;
+        if let Some(store) = store {
+            actor.habits().commit(store)?;
+        }
 
         let (shortest, limit) = (maze.shortest(), actor.steps_max(maze));
         let steps: Vec<_> = runs.iter().map(|steps| steps.unwrap_or(limit)).collect();
@@ -64,9 +69,10 @@ impl Args {
         text += "Actions to the reward\n";
         text += &chart::curve(&curve, "run", |steps| steps.to_string());
         text += &format!("\n\nThe shortest way is {}. ", count(shortest, "action"));
-        text += &match settled < steps.len() {
-            true => format!("The actor takes it from run {} on.", settled + 1),
-            false => format!("The actor's last run took {}.", steps[steps.len() - 1]),
+        text += &if settled < steps.len() {
+            format!("The actor takes it from run {} on.", settled + 1)
+        } else {
+            format!("The actor's last run took {}.", steps[steps.len() - 1])
         };
         if gave_up > 0 {
             text +=

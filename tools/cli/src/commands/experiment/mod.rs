@@ -13,7 +13,7 @@ use dormouse::Store;
 use crate::open;
 use crate::terminal::Output;
 
-/// Watch one of the robot's four small learners learn, or test its dreams
+/// Watch one of the robot's four small learners learn, or test what dreams teach
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse experiment maze --maze mine.txt
@@ -23,10 +23,11 @@ use crate::terminal::Output;
 pub struct Args {
     #[command(subcommand)]
     experiment: Experiment,
-    /// Makes all that is random
+    /// The random seed
     #[arg(long, global = true, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// Go on from what this store has learned, and keep it there; it is made if it is missing
+    /// Start from what this store has learned, and save the result there. The store is made if it
+    /// is missing
     #[arg(long, global = true, value_name = "STORE")]
     store: Option<PathBuf>,
 }
@@ -37,20 +38,22 @@ enum Experiment {
     Maze(maze::Args),
     /// Teaching: a network learns to drive from the good and bad buttons alone
     Teach,
-    /// Planning: five cats, each with one more power, chase five mice
+    /// Planning: five cats, each with one more ability than the last, chase five mice
     Cats,
-    /// Reflexes: the robot learns what to do after a bump, and which distance foretells one
+    /// Reflexes: the robot learns what to do after a bump, and at which distance a bump is coming
     Collide {
-        /// Collisions to learn from, at most 100000
+        /// The number of collisions to learn from, at most 100000
         #[arg(long, value_name = "N", default_value_t = 1000)]
         #[arg(value_parser = clap::value_parser!(u32).range(..=100_000))]
         events: u32,
     },
-    /// Dreams: a robot that dreams and one that does not meet a cat that their logs have lost
+    /// Dreams: a robot that dreams and one that does not both meet a cat again, after their replay
+    /// logs have lost the first meeting
     ///
-    /// It takes about a minute, and keeps two stores of 100 MB in a temporary directory.
+    /// It takes about a minute, and keeps two stores of 100 MB in a temporary folder.
     Dreams {
-        /// Steps that the replay log holds; fewer make it quicker [default: a new store's]
+        /// The number of steps that the replay log keeps. Fewer make the experiment quicker
+        /// [default: the same as in a new store]
         #[arg(long, value_name = "N")]
         steps_max: Option<u64>,
     },
@@ -61,12 +64,12 @@ pub fn run(Args { experiment, seed, store }: Args, output: &mut Output) -> Resul
         Experiment::Maze(args) => {
             // A mistake in the file leaves no store behind.
             let maze = args.maze(seed)?;
-            with(store, |store| args.run(&maze, seed, store, output))
+            with_store(store, |store| args.run(&maze, seed, store, output))
         }
-        Experiment::Teach => with(store, |store| teach::run(seed, store, output)),
-        Experiment::Cats => with(store, |store| cats::run(seed, store, output)),
+        Experiment::Teach => with_store(store, |store| teach::run(seed, store, output)),
+        Experiment::Cats => with_store(store, |store| cats::run(seed, store, output)),
         Experiment::Collide { events } => {
-            with(store, |store| collide::run(events, seed, store, output))
+            with_store(store, |store| collide::run(events, seed, store, output))
         }
         Experiment::Dreams { steps_max } => {
             ensure!(store.is_none(), "this experiment raises a new robot, so it takes no --store");
@@ -75,7 +78,7 @@ pub fn run(Args { experiment, seed, store }: Args, output: &mut Output) -> Resul
     }
 }
 
-fn with(path: Option<PathBuf>, job: impl FnOnce(Option<&Store>) -> Result<()>) -> Result<()> {
+fn with_store(path: Option<PathBuf>, job: impl FnOnce(Option<&Store>) -> Result<()>) -> Result<()> {
     let Some(path) = path else { return job(None) };
     open::closing(open::builder().create(true).open(path)?, |store| job(Some(store)))
 }

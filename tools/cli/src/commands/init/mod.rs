@@ -1,13 +1,10 @@
-pub(super) mod merging;
+mod merging;
 
-use std::fmt;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail};
-use dormouse::{
-    Dreams, Error, Filter, Modality, Removals, Schema, Settings, SettingsPatch, Snapshot, Store,
-    Transaction,
-};
+use dormouse::{Error, Modality, Removals, Schema, Settings, SettingsPatch, Store, Transaction};
+use dormouse_ask::forecast::{Dropped, MergeChoice, MergeTrial, merge_trials};
 use serde_json::json;
 
 use crate::open;
@@ -15,9 +12,11 @@ use crate::terminal::{Output, count, note};
 
 /// Make a store, or change its modalities and settings
 ///
-/// It never wipes a store, and what is not named stays as it is. `stats` shows the settings.
-/// Settings that would remove memories, dreams or steps at once are refused without --force.
-/// Modalities are dropped first, then renamed, and then added, all in one transaction.
+/// It never wipes a store, and changes only what you name. `stats` shows the current settings.
+/// Settings that would remove memories, dreams or steps at once are refused unless you pass
+/// --force.
+///
+/// Modalities are first dropped, then renamed, and then added, all in one transaction.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   dormouse init robot.mem --modality visual:512:cosine --modality laser:180:l2
@@ -29,22 +28,24 @@ use crate::terminal::{Output, count, note};
 pub struct Args {
     /// The store's folder
     store: PathBuf,
-    /// A modality to add; METRIC is cosine, l2 or dot, and ENCODER names what makes its vectors
+    /// Add a modality, which is one kind of vector. METRIC is cosine, l2 or dot. ENCODER names what
+    /// makes its vectors
     #[arg(long, value_name = "NAME:WIDTH:METRIC[:ENCODER]", value_parser = modality)]
     modality: Vec<Modality>,
-    /// Remove a modality and all its vectors, for good; the memories stay
+    /// Remove a modality and all its vectors for good. The memories stay
     #[arg(long, value_name = "NAME")]
     drop_modality: Vec<String>,
     /// Give a modality another name
     #[arg(long, value_name = "OLD=NEW", value_parser = renaming)]
     rename_modality: Vec<(String, String)>,
-    /// What its files may take, such as 200MB or 2GiB, or `none`; the least needed memories make way
+    /// Limit the store's size on disk, such as 200MB or 2GiB, or write `none`. When it is full, the
+    /// least needed memories are removed
     #[arg(long, value_name = "SIZE", value_parser = budget)]
     max_size: Option<Budget>,
     /// Go ahead even if the new settings remove memories, dreams or steps at once
     #[arg(long)]
     force: bool,
-    /// Tell what would be removed or merged, and change nothing
+    /// Show what would be removed or merged, and change nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -55,37 +56,38 @@ pub struct Args {
 struct Budget(Option<u64>);
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Rules of memory")]
+#[command(next_help_heading = "Scores, dreams and merging")]
 struct Rules {
-    /// The score of a new memory [at first: 1]
+    /// The score of a new memory [a new store has 1]
     #[arg(long, value_name = "X")]
     score_initial: Option<f64>,
-    /// The score that reinforcement stops at [at first: 10]
+    /// The highest score that a memory can reach [a new store has 10]
     #[arg(long, value_name = "X")]
     score_max: Option<f64>,
-    /// What `reinforce` adds [at first: 0.1]
+    /// How much reinforcing a memory adds to its score [a new store has 0.1]
     #[arg(long, value_name = "X")]
     reinforcement: Option<f64>,
-    /// What each sleep takes from every unpinned score [at first: 0.01]
+    /// How much each sleep takes from the score of every unpinned memory [a new store has 0.01]
     #[arg(long, value_name = "X")]
     decay: Option<f64>,
-    /// What a memory gains from the first dream about it [at first: 0.05]
+    /// How much the first dream about a memory adds to its score [a new store has 0.05]
     #[arg(long, value_name = "X")]
     dream_boost: Option<f64>,
-    /// The cap on dreams, as a share of the memories [at first: 0.1]
+    /// The most dreams to keep, as a share of the number of memories [a new store has 0.1]
     #[arg(long, value_name = "X")]
     dream_share: Option<f64>,
-    /// The least that the cap on dreams can be [at first: 100]
+    /// The number of dreams that may always be kept, however few memories there are [a new store
+    /// has 100]
     #[arg(long, value_name = "N")]
     dream_cap_min: Option<u64>,
-    /// How many of the newest steps are kept [at first: 100000]
+    /// The number of newest steps that the replay log keeps [a new store has 100000]
     #[arg(long, value_name = "N")]
     steps_max: Option<u64>,
-    /// Let each sleep merge memories of the same thing that are this near, or `none`; --dry-run
-    /// shows what each of a few distances would merge, and needs only the modality
+    /// Let each sleep merge memories whose vectors are within this distance, or write `none` to
+    /// stop that. To choose a distance, give only the modality and add --dry-run
     #[arg(long, value_name = "MODALITY=DISTANCE", value_parser = merging::choice)]
-    merge_within: Vec<merging::Choice>,
-    /// How far apart the places of memories that merge may be [at first: 0.25]
+    merge_within: Vec<MergeChoice>,
+    /// Merge memories only if their places are within this distance [a new store has 0.25]
     #[arg(long, value_name = "METRES")]
     merge_radius: Option<f64>,
 }
@@ -106,12 +108,15 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         let dropped = Dropped::count(&store.snapshot(), &args.drop_modality)?;
         if args.dry_run {
             let removals = store.forecast_settings(args.numbers())?;
-            let trials = merging::trials(&store.snapshot(), choices, &args.numbers())?;
+            let trials = merge_trials(&store.snapshot(), choices, &args.numbers())?;
             return report_dry_run(removals, &dropped, &trials, output);
         }
         args.commit(store)?;
         if !args.drop_modality.is_empty() {
-            note(format_args!("dropped {dropped}; `dormouse compact` or a sleep frees the space"));
+            note(format_args!(
+                "dropped {}; the next `dormouse sleep` or `dormouse compact` frees the space",
+                describe(&dropped)
+            ));
         }
         super::stats::report(store, output)
     })
@@ -140,7 +145,8 @@ impl Args {
     fn commit(&self, store: &Store) -> Result<()> {
         let removals = match self.transaction(store, false).commit() {
             Err(Error::WouldRemove { removals }) => removals,
-            committed => return Ok(committed.map(drop)?),
+            Err(error) => return Err(error.into()),
+            Ok(_) => return Ok(()),
         };
         if !self.force {
             bail!("these settings would remove {removals} at once; pass --force to go ahead");
@@ -177,8 +183,10 @@ impl Args {
             let moved = distances.remove(old).map(|distance| (new.clone(), distance));
             distances.extend(moved);
         }
-        let merge_within = Some(merging::apply(&self.rules.merge_within, distances));
-        SettingsPatch { merge_within, ..self.numbers() }
+        for choice in &self.rules.merge_within {
+            choice.apply(&mut distances);
+        }
+        SettingsPatch { merge_within: Some(distances), ..self.numbers() }
     }
 
     /// The settings that name no modality.
@@ -200,58 +208,34 @@ impl Args {
     }
 }
 
-/// What goes with the modalities that are dropped.
-#[derive(Default)]
-struct Dropped {
-    /// Of memories, as `stats` counts them.
-    vectors: usize,
-    /// Those that have no other vector.
-    dreams: usize,
-}
-
-impl Dropped {
-    fn count(snapshot: &Snapshot, names: &[String]) -> Result<Self> {
-        let mut dropped = Self::default();
-        for name in names {
-            dropped.vectors += snapshot.count(&Filter::new().modality(name))?;
-        }
-        let modalities = snapshot.modalities().iter().enumerate();
-        let kept = modalities.filter(|(_, modality)| !names.contains(&modality.name));
-        for dream in snapshot.list(&Filter::new().dreams(Dreams::Only))? {
-            let stays = kept.clone().any(|(position, _)| dream.has_modality(position));
-            dropped.dreams += usize::from(!stays && !names.is_empty());
-        }
-        Ok(dropped)
-    }
-}
-
-impl fmt::Display for Dropped {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&count(self.vectors, "vector"))?;
-        if self.dreams > 0 {
-            write!(f, " and {}", count(self.dreams, "dream"))?;
-        }
-        Ok(())
+/// Such as "120 vectors and 3 dreams".
+fn describe(dropped: &Dropped) -> String {
+    let vectors = count(dropped.vectors, "vector");
+    if dropped.dreams == 0 {
+        vectors
+    } else {
+        format!("{vectors} and {}", count(dropped.dreams, "dream"))
     }
 }
 
 fn report_dry_run(
     removals: Removals,
     dropped: &Dropped,
-    trials: &[merging::Trial],
+    trials: &[MergeTrial],
     output: &mut Output,
 ) -> Result<()> {
     let text = if dropped.vectors + dropped.dreams == 0 {
         format!("Would remove {removals}.")
     } else if removals == Removals::default() {
-        format!("Would drop {dropped}.")
+        format!("Would drop {}.", describe(dropped))
     } else {
-        format!("Would drop {dropped}, and remove up to {removals}.")
+        format!("Would drop {}, and remove up to {removals}.", describe(dropped))
     };
+    let trials_json: Vec<_> = trials.iter().map(merging::to_json).collect();
     let json = json!({
         "evicted": removals.memories, "evicted_dreams": removals.dreams,
         "evicted_steps": removals.steps, "dropped_vectors": dropped.vectors,
-        "dropped_dreams": dropped.dreams, "merge_trials": trials, "dry_run": true,
+        "dropped_dreams": dropped.dreams, "merge_trials": trials_json, "dry_run": true,
     });
     output.report(&json, text)?;
     if output.is_json { Ok(()) } else { merging::print(trials, output) }

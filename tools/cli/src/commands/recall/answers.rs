@@ -3,15 +3,15 @@
 use std::panic::resume_unwind;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use dormouse::{Explanation, Filter, Hit, Item, Memory, MemoryId, Snapshot};
 use dormouse_ask::Visits;
+use dormouse_files::sources::{self, Entry, Event, Purpose, Reader};
 use serde::Serialize;
 
-use super::Args;
+use super::args::Args;
 use super::explain::{Costs, ShownExplanation};
 use super::hit::{Match, ShownHit};
-use crate::sources::{self, Entry, Event, Purpose, Reader};
 use crate::terminal::memories::MemoryTable;
 use crate::terminal::{Output, PipeClosed, note, progress, show_notes};
 
@@ -49,20 +49,18 @@ impl<'a> Answers<'a> {
         snapshot: &'a Snapshot,
         output: &'a mut Output,
     ) -> Self {
-        let (batch, batch_bytes, answered, has_hits, to_reinforce) = Default::default();
-        let (table, costs) = (MemoryTable::new(), Costs::default());
         Self {
             args,
             filter,
             snapshot,
             output,
-            table,
-            costs,
-            batch,
-            batch_bytes,
-            answered,
-            has_hits,
-            to_reinforce,
+            table: MemoryTable::new(),
+            costs: Costs::default(),
+            batch: Vec::new(),
+            batch_bytes: 0,
+            answered: 0,
+            has_hits: false,
+            to_reinforce: Vec::new(),
         }
     }
 
@@ -80,22 +78,24 @@ impl<'a> Answers<'a> {
             }
             if self.batch_bytes >= BATCH_BYTES {
                 self.answer()?;
-                progress::show("recalling", reader.share());
+                progress::show("recalling", reader.progress());
             }
         }
-        reader.finish()
+        Ok(reader.finish()?)
     }
 
-    /// Checks the cue now, while its place in the file is known.
+    /// Adds a cue to the batch. It is checked now, while its place in the file is known.
     pub fn ask(&mut self, cue: Memory) -> Result<()> {
-        drop(self.args.query(&cue)?);
+        let _checked = self.args.query(&cue)?;
         let is_used = |name: &String| {
             self.args.modality.as_ref().is_none_or(|first| first == name)
                 || self.args.rank.and.iter().any(|(other, _)| other == name)
         };
         for vector in cue.vectors.iter().filter(|vector| is_used(&vector.modality)) {
             let modality = self.snapshot.modality(&vector.modality)?;
-            vector.encoder.iter().try_for_each(|encoder| modality.check_encoder(encoder))?;
+            if let Some(encoder) = &vector.encoder {
+                modality.check_encoder(encoder)?;
+            }
             modality.check_vector(&vector.values)?;
         }
         self.batch_bytes += cue.bytes() + self.args.k.min(BATCH_BYTES) * size_of::<Match>();
@@ -111,7 +111,7 @@ impl<'a> Answers<'a> {
                 self.to_reinforce.extend(hits.iter().map(|found| found.hit.id));
             }
             let printed = self.print(&hits, explanation);
-            self.unless_still_due(printed)?;
+            self.tolerate_closed_pipe(printed)?;
             self.answered += 1;
         }
         self.batch_bytes = 0;
@@ -173,11 +173,11 @@ impl<'a> Answers<'a> {
     }
 
     /// A closed pipe ends the command only if it has nothing to write to the store.
-    fn unless_still_due(&self, printed: Result<()>) -> Result<()> {
-        printed.or_else(|error| {
-            ensure!(self.args.reinforce && error.is::<PipeClosed>(), error);
-            Ok(())
-        })
+    fn tolerate_closed_pipe(&self, printed: Result<()>) -> Result<()> {
+        match printed {
+            Err(error) if self.args.reinforce && error.is::<PipeClosed>() => Ok(()),
+            printed => printed,
+        }
     }
 
     /// Returns the hits to reinforce.
@@ -187,11 +187,12 @@ impl<'a> Answers<'a> {
             note("no memory matches");
         }
         let printed = self.print_rest();
-        self.unless_still_due(printed).map(|()| self.to_reinforce)
+        self.tolerate_closed_pipe(printed)?;
+        Ok(self.to_reinforce)
     }
 }
 
-/// Answers each cue, in order, on up to so many threads.
+/// Answers each cue, in order, on up to this many threads.
 fn map_on_threads<'a, T: Send>(
     cues: &'a [Memory],
     threads: usize,

@@ -4,14 +4,13 @@ use std::io::Write;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use dormouse::{Details, Hit, MemoryId, Snapshot, Time};
+use dormouse::{Details, Hit, MemoryId, Snapshot, Time, if_sound};
 use dormouse_ask::{Visit, heading};
 use serde::Serialize;
 
-use super::Args;
-use crate::open::if_sound;
+use super::args::Args;
 use crate::save::write_whole;
-use crate::terminal::memories::Found;
+use crate::terminal::memories::HitColumns;
 
 /// A hit, with the times of its visit if visits were asked for.
 pub struct Match {
@@ -53,7 +52,8 @@ pub struct ShownHit {
 }
 
 impl ShownHit {
-    /// Reads the memory, and saves its picture if that was asked for. Returns `None` if it is damaged.
+    /// Reads the memory, and saves its picture if that was asked for. Returns `None` if it is
+    /// damaged.
     pub fn read(found: &Match, args: &Args, snapshot: &Snapshot) -> Result<Option<Self>> {
         let Hit { id, distance, .. } = found.hit;
         let Some(memory) = if_sound(snapshot.details(id))? else { return Ok(None) };
@@ -68,10 +68,10 @@ impl ShownHit {
         Ok(Some(Self { memory, distance, heading, visit: found.visit, picture, dream }))
     }
 
-    pub fn into_row(self, query: Option<usize>) -> (Details, Found) {
+    pub fn into_row(self, query: Option<usize>) -> (Details, HitColumns) {
         let visit_seconds = self.visit.map(|visit| visit.until.seconds() - visit.since.seconds());
         let distance = Some(self.distance.into());
-        (self.memory, Found { query, distance, visit_seconds, picture: self.picture })
+        (self.memory, HitColumns { query, distance, visit_seconds, picture: self.picture })
     }
 }
 

@@ -4,8 +4,8 @@ use anyhow::{Result, anyhow, bail};
 use dormouse::{Memory, Snapshot};
 use dormouse_encoders::{Catalogue, Choices, Purpose};
 
-use super::Args;
-use crate::options::wrong_usage;
+use super::args::Args;
+use crate::error::wrong_usage;
 use crate::terminal::{count, show_notes};
 
 /// A memory with the vector of the words, in the modality whose encoder reads them.
@@ -20,8 +20,8 @@ pub fn cue(text: &str, args: &Args, snapshot: &Snapshot) -> Result<Memory> {
     let Some(reader) = catalogue.reader_of_words()? else {
         bail!(
             "no modality of this store has an encoder that reads words. To add one for its \
-             pictures, run `dormouse encode {} --encoder google/siglip-base-patch16-224`. To search \
-             its notes, use `list --where \"note contains 'door'\"`",
+             pictures, run `dormouse encode {} --encoder google/siglip-base-patch16-224`. To \
+             search its notes, use `list --where \"note contains 'door'\"`",
             args.store.display()
         );
     };
@@ -29,7 +29,8 @@ pub fn cue(text: &str, args: &Args, snapshot: &Snapshot) -> Result<Memory> {
     if missed > 0 {
         let (missed, modality) = (count(missed, "picture"), reader.modality());
         log::warn!(
-            "words cannot find {missed} with no vector in {modality:?}; `dormouse encode` adds those"
+            "the search leaves out {missed} with no vector in {modality:?}; run `dormouse encode` \
+             to add the missing vectors"
         );
     }
     Ok(Memory::new().vector(reader.modality(), reader.read(text)?))

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::terminal::{Output, count, progress};
 
 const STATUS_PERIOD: Duration = Duration::from_millis(90);
-/// Those whose ticks have a column.
+/// The deciders whose ticks have a column.
 const LEARNERS: [Decider; 4] = [Decider::Reflex, Decider::Lesson, Decider::Plan, Decider::Habit];
 
 /// What came and went in a day, or in several. Dreams are left out.
@@ -23,13 +23,16 @@ pub struct Turnover {
     pub forgotten: usize,
 }
 
+/// Lets a robot live, and prints what happens.
 pub struct Journal<'a> {
     store: &'a Store,
     /// The last id that had been given when the day began.
     last_id: MemoryId,
     world: Option<&'a Simulator>,
-    /// The world's tally when the run began, and when the day did.
-    tallies: [Tally; 2],
+    /// The world's tally when the run began.
+    run_start: Tally,
+    /// The world's tally when the day began.
+    day_start: Tally,
     shown: Instant,
     /// The days so far.
     pub days: Vec<Figures>,
@@ -43,7 +46,8 @@ impl<'a> Journal<'a> {
             store,
             last_id: store.snapshot().stats().last_id,
             world,
-            tallies: [tally; 2],
+            run_start: tally,
+            day_start: tally,
             shown: Instant::now(),
             days: Vec::new(),
             turnover: Turnover::default(),
@@ -105,7 +109,7 @@ impl<'a> Journal<'a> {
         if run.ticks > 0 {
             text += &format!("\nTicks decided by: {}.", deciders.join(", "));
         }
-        output.report(&self.json(run, self.tallies[0]), text)
+        output.report(&self.json(run, self.run_start), text)
     }
 
     fn day(
@@ -144,17 +148,24 @@ impl<'a> Journal<'a> {
             night += &format!("  the budget evicted {}", day.evicted);
         }
         let Figures { ticks, reward, collisions, good, bad, .. } = day;
-        let own = day.decided().filter(|(name, _)| LEARNERS.iter().any(|it| it.name() == *name));
+        let own = day
+            .decided()
+            .filter(|(name, _)| LEARNERS.iter().any(|learner| learner.name() == *name));
         let learners: String = own.map(|(_, ticks)| format!("{ticks:>6}  ")).collect();
         let text = format!(
             "{number:>5}  {ticks:>6}  {reward:>7.1}  {collisions:>10}  {good:>5}  {bad:>4}  {learners}{night}"
         );
-        let mut json = self.json(day, self.tallies[1]);
+        let mut json = self.json(day, self.day_start);
         json["day"] = number.into();
-        (json["new"], json["merged"], json["kept"]) = (new.into(), merged.into(), kept.into());
-        (json["consolidated"], json["forgotten"]) = (consolidated.into(), forgotten.into());
-        (json["dreams"], json["grouchy"]) = (dreams.into(), grouchy.into());
-        self.tallies[1] = self.world.map(Simulator::tally).unwrap_or_default();
+        json["new"] = new.into();
+        json["merged"] = merged.into();
+        json["kept"] = kept.into();
+        json["consolidated"] = consolidated.into();
+        json["forgotten"] = forgotten.into();
+        json["dreams"] = dreams.into();
+        json["grouchy"] = grouchy.into();
+
+        self.day_start = self.world.map(Simulator::tally).unwrap_or_default();
         self.days.push(day.clone());
         output.report(&json, text.trim_end())?;
         output.flush()

@@ -8,16 +8,18 @@ use anyhow::{Context, Result};
 use dormouse::{Builder, Settings, Store};
 use dormouse_robot::sim::{Plan, Simulator};
 use dormouse_robot::{Board, Body, Options, Robot, Size};
-use dormouse_view::{View, Watcher};
+use dormouse_view::View;
 
 use crate::open;
 use crate::terminal::{Output, note};
 
 /// Start or resume a robot's life, in the simulator or on real motors
 ///
-/// It decides ten times a second, sleeps after each day, and goes on where it left off. Ctrl-C
-/// stops the motors at once and saves the brain. The simulator runs as fast as it can, and a seed
-/// repeats a run, unless it is asked for real time.
+/// The robot decides ten times a second, sleeps after each day, and goes on where it left off.
+/// Ctrl-C stops the motors at once and saves the brain.
+///
+/// The simulator runs as fast as it can, and the same seed gives the same run. With --realtime it
+/// does neither.
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("board").required(true))]
 #[command(after_help = "Examples:
@@ -28,34 +30,37 @@ use crate::terminal::{Output, note};
 pub struct Args {
     /// The store's folder, which is made if it is missing
     store: PathBuf,
-    /// Live in the simulator
+    /// Run in the simulator
     #[arg(long, group = "board")]
     sim: bool,
-    /// Live on this computer's pins, wired as the file says: see `dormouse robot`
+    /// Run on this computer's pins, wired as this file says. `dormouse robot config` prints an
+    /// example
     #[arg(long, value_name = "CONFIG", group = "board")]
     robot: Option<PathBuf>,
-    /// Stop after so many waking ticks [default: at Ctrl-C]
+    /// Stop after this many waking ticks [default: run until Ctrl-C]
     #[arg(long, value_name = "N")]
     ticks: Option<u64>,
-    /// Makes the simulated world and a newborn brain [default: the store's world, or else 0]
+    /// The random seed for the simulated world and for a new brain [default: that of the store's
+    /// world, or else 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Your own floor plan, like the one that `dormouse robot map` prints
+    /// Use your own floor plan. `dormouse robot map` prints an example
     #[arg(long, value_name = "FILE", conflicts_with = "robot")]
     map: Option<PathBuf>,
-    /// Keep the simulator to the wall clock, as a real robot is
+    /// Run the simulator at the speed of a real robot
     #[arg(long)]
     realtime: bool,
-    /// Watch it on a web page, which also sets the simulator's pace
+    /// Watch the robot on a web page, which also sets the simulator's speed
     #[arg(long)]
     view: bool,
-    /// The page's port, or 0 for any [default: 7878, or any if that is taken]
+    /// The web page's port, or 0 for any free one [default: 7878, or any if that is taken]
     #[arg(long, value_name = "N", requires = "view")]
     port: Option<u16>,
-    /// Waking ticks between two nights [default: 3000 in the simulator, else 36000, an hour]
+    /// The number of waking ticks between two nights [default: 3000 in the simulator, and otherwise
+    /// 36000, which is an hour]
     #[arg(long, value_name = "TICKS", value_parser = clap::value_parser!(u64).range(1..))]
     day: Option<u64>,
-    /// The size of a newborn brain [default: full in real time, else small]
+    /// The size of a new brain [default: full in real time, and otherwise small]
     #[arg(long, value_name = "SIZE", value_parser = ["small", "full"])]
     brain: Option<String>,
     /// Make memories, but do not let them steer
@@ -64,19 +69,19 @@ pub struct Args {
     /// Sleep without dreams
     #[arg(long)]
     no_dreams: bool,
-    /// Do not answer bumps and near obstacles by reflex
+    /// Do not react to bumps and near obstacles by reflex
     #[arg(long)]
     no_reflexes: bool,
-    /// Take no lessons from the buttons
+    /// Do not learn from the good and bad buttons
     #[arg(long)]
     no_lessons: bool,
     /// Do not plan a way to the charger
     #[arg(long)]
     no_plans: bool,
-    /// Form and follow no habits
+    /// Do not form or follow habits
     #[arg(long)]
     no_habits: bool,
-    /// Do not let the network drive: go straight on unless another learner has a wish
+    /// Do not let the network drive. The robot goes straight on unless another learner decides
     #[arg(long)]
     no_network: bool,
     /// Do not train the network
@@ -130,23 +135,35 @@ impl Args {
         let mut options = Options::default();
         options.seed = self.seed.unwrap_or(0);
         options.size =
-            self.brain.as_ref().map(|it| if it == "full" { Size::Full } else { Size::Small });
+            self.brain.as_ref().map(|size| if size == "full" { Size::Full } else { Size::Small });
         options.day_ticks = self.day.unwrap_or(if self.sim { options.day_ticks } else { 36_000 });
-        [options.recall, options.dreams, options.reflexes, options.learning] =
-            [!self.no_recall, !self.no_dreams, !self.no_reflexes, !self.no_learning];
-        [options.lessons, options.plans, options.habits, options.network] =
-            [!self.no_lessons, !self.no_plans, !self.no_habits, !self.no_network];
+        options.recall = !self.no_recall;
+        options.dreams = !self.no_dreams;
+        options.reflexes = !self.no_reflexes;
+        options.learning = !self.no_learning;
+        options.lessons = !self.no_lessons;
+        options.plans = !self.no_plans;
+        options.habits = !self.no_habits;
+        options.network = !self.no_network;
 
         let (view, mut watcher) = self.view.then(|| View::live(store, &body, world)).unzip();
         let server = view.map(|view| view.serve(self.port)).transpose()?;
         let mut robot = Robot::open(store, body, options)?;
-        server.iter().for_each(|server| note(format!("watch it at {}", server.url())));
+        if let Some(server) = &server {
+            note(format!("watch it at {}", server.url()));
+        }
         let mut journal = days::Journal::new(store, world);
-        // A run of a set length is wanted for its result.
-        watcher.iter().filter(|_| self.ticks.is_some()).for_each(Watcher::hurry);
+        // A run of a set length is wanted for its result, so the page does not slow it down.
+        if let Some(watcher) = &watcher
+            && self.ticks.is_some()
+        {
+            watcher.hurry();
+        }
         let lived =
             journal.live(&mut robot, self.ticks.unwrap_or(u64::MAX), output, |robot, report| {
-                watcher.iter_mut().for_each(|watcher| watcher.observe(robot, report));
+                if let Some(watcher) = &mut watcher {
+                    watcher.observe(robot, report);
+                }
                 Ok(())
             });
         // Whatever ended the run, what it learned is worth saving.
@@ -166,7 +183,10 @@ fn world(store: &Store, plan: Option<Plan>, seed: Option<u64>) -> Result<Simulat
     Ok(match old {
         Some(old) if same_seed || old.home() == new.home() => old,
         Some(_) => {
-            note("this is another world, so the robot uses another map; it keeps all else");
+            note(
+                "this is a different world, so the robot uses a different map; it keeps its brain \
+                 and its memories",
+            );
             new
         }
         None => new,

@@ -14,19 +14,24 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
 use dormouse::Time;
 use dormouse_ros::Transform;
 use glam::{DMat3, DMat4, DQuat, DVec4};
 use yaml_rust2::Event;
 use yaml_rust2::parser::Parser;
 
-use super::{Datasets, Folder, GroundTruth, Listing, Sensor, name_of, pictures};
+use super::folder::{Folder, depths, pictures};
+use super::ground_truth::{GroundTruth, GroundTruths, name_of};
+use super::listing::Listing;
+use super::sensor::Sensor;
+use crate::Result;
+use crate::error::Context;
 
 pub const TABLE: &str = "data.csv";
 const CALIBRATION: &str = "sensor.yaml";
 const CALIBRATION_BYTES_MAX: u64 = 1 << 20;
-/// The best first. EuRoC's estimate is aligned with the sensors' clock, and the raw tracks are not.
+/// In order of preference. EuRoC's estimate is aligned with the sensors' clock, and the raw tracks
+/// are not.
 const GROUND_TRUTHS: [&str; 3] = ["state_groundtruth_estimate0", "mocap0", "vicon0"];
 /// A laser tracker gives no orientation, and so no pose for a sensor beside its prism.
 const POSITIONS: &str = "leica0";
@@ -43,7 +48,7 @@ fn is_root(path: &Path) -> bool {
 }
 
 /// `None` if the folder is no part of such a data set.
-pub fn folder(path: &Path, datasets: &mut Datasets) -> Result<Option<Folder>> {
+pub fn folder(path: &Path, ground_truths: &mut GroundTruths) -> Result<Option<Folder>> {
     let holds_pictures = path.ends_with("data");
     let home = if holds_pictures { path.parent().unwrap_or(path) } else { path };
     let Some(root) = home.parent().filter(|root| is_root(root)) else { return Ok(None) };
@@ -53,24 +58,22 @@ pub fn folder(path: &Path, datasets: &mut Datasets) -> Result<Option<Folder>> {
     }
     let listing = Listing::read(&home.join(TABLE), b',', |cell| cell.parse().ok().map(Time))?;
     Ok(match (listing, holds_pictures) {
-        (Some(_), true) if name.starts_with("depth") => {
-            log::info!("{}: depth pictures are left out unless they are named", path.display());
-            Some(Folder::Depths)
-        }
-        (Some(listing), true) => Some(pictures(path, sensor(root, name, datasets)?, listing)?),
+        (Some(_), true) if name.starts_with("depth") => Some(depths(path)),
+        (Some(listing), true) => Some(pictures(path, sensor(root, name, ground_truths)?, listing)?),
         (Some(_), false) => Some(Folder::Listing),
-        (None, false) => Some(Folder::Readings(Arc::new(sensor(root, name, datasets)?))),
+        (None, false) => Some(Folder::Readings(Arc::new(sensor(root, name, ground_truths)?))),
         (None, true) => None,
     })
 }
 
-fn sensor(root: &Path, name: String, datasets: &mut Datasets) -> Result<Sensor> {
+fn sensor(root: &Path, name: String, ground_truths: &mut GroundTruths) -> Result<Sensor> {
     let mut trackers = GROUND_TRUTHS.iter().map(|name| root.join(name));
     let tracker: Option<PathBuf> = trackers.find(|folder| folder.join(TABLE).is_file());
     // All of EuRoC's sequences call their folder `mav0`.
     let dataset = root.parent().filter(|_| root.ends_with("mav0")).unwrap_or(root);
     let read = |tracker: &PathBuf| GroundTruth::read(&tracker.join(TABLE), dataset);
-    let ground_truth = datasets.ground_truth(root, || tracker.as_ref().map(read).transpose())?;
+    let ground_truth =
+        ground_truths.get_or_read(root, || tracker.as_ref().map(read).transpose())?;
     let mut mount = Transform::IDENTITY;
     if let Some(tracker) = tracker {
         let on_body = pose_on_body(&root.join(&name))?;
@@ -102,7 +105,11 @@ fn matrix(yaml: &str) -> Result<Option<Vec<f64>>> {
     loop {
         match (parser.next_token()?.0, &mut numbers) {
             (Event::Scalar(cell, ..), Some(numbers)) => {
-                numbers.push(cell.parse().with_context(|| format!("T_BS holds {cell:?}"))?);
+                numbers.push(
+                    cell.parse()
+                        .ok()
+                        .with_context(|| format!("T_BS holds {cell:?}, which is not a number"))?,
+                );
             }
             (Event::Scalar(key, ..), None) => has_key |= key == "T_BS",
             (Event::SequenceStart(..), None) if has_key => numbers = Some(Vec::new()),

@@ -1,16 +1,18 @@
 //! A data set's measured poses, and the poses between them.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result};
 use dormouse::{Memory, Place, Time};
 use dormouse_ros::Transform;
 
-use super::name_of;
-use crate::sources::table::{Layout, Trajectory};
+use crate::Result;
+use crate::error::Context;
+use crate::table::{Layout, Trajectory};
 
-/// Poses are interpolated across so many of their usual periods. A longer gap means that the tracker
-/// had lost its target.
+/// Poses are interpolated across this many of their usual periods. A longer gap means that the
+/// tracker had lost its target.
 const GAP_PERIODS: u64 = 4;
 /// In nanoseconds: a gap that is always bridged, and one beyond which none is.
 const GAP_LIMITS: (u64, u64) = (100_000_000, 1_000_000_000);
@@ -21,6 +23,7 @@ pub struct GroundTruth {
     pub frame: String,
     /// In the order of time.
     poses: Vec<(Time, Transform)>,
+    /// The longest gap that poses are interpolated across, in nanoseconds.
     gap_max: u64,
 }
 
@@ -30,7 +33,7 @@ impl GroundTruth {
         let mut poses = poses(path).with_context(|| path.display().to_string())?;
         poses.sort_by_key(|(time, _)| *time);
         let mut periods: Vec<_> =
-            poses.windows(2).map(|two| two[1].0.0.abs_diff(two[0].0.0)).collect();
+            poses.windows(2).map(|pair| pair[1].0.0.abs_diff(pair[0].0.0)).collect();
         periods.sort_unstable();
         let usual = periods.get(periods.len().saturating_sub(1) / 2).copied().unwrap_or(0);
         let gap_max = usual.saturating_mul(GAP_PERIODS).clamp(GAP_LIMITS.0, GAP_LIMITS.1);
@@ -59,7 +62,7 @@ fn poses(path: &Path) -> Result<Vec<(Time, Transform)>> {
     while layout.advance(&mut sheet)? {
         let mut row = Memory::new();
         format
-            .fill_from(sheet.cells(), &mut row)
+            .fill(&sheet.cells().collect::<Vec<_>>(), &mut row)
             .with_context(|| format!("line {}", sheet.line()))?;
         if let (Some(Place { x, y, z }), Some(orientation)) = (row.place, row.orientation) {
             let pose = Transform::new([x, y, z.unwrap_or(0.0)], orientation.quaternion());
@@ -67,4 +70,38 @@ fn poses(path: &Path) -> Result<Vec<(Time, Transform)>> {
         }
     }
     Ok(poses)
+}
+
+/// The ground truths that have been read, by the folder of their data set.
+#[derive(Default)]
+pub struct GroundTruths(HashMap<PathBuf, Option<Arc<GroundTruth>>>);
+
+impl GroundTruths {
+    /// Reads the ground truth of a data set once, and says what was found.
+    pub fn get_or_read(
+        &mut self,
+        root: &Path,
+        read: impl FnOnce() -> Result<Option<GroundTruth>>,
+    ) -> Result<Option<Arc<GroundTruth>>> {
+        if !self.0.contains_key(root) {
+            let found = read()?;
+            match &found {
+                Some(GroundTruth { path, frame, .. }) => log::info!(
+                    "poses are interpolated from {}, in the frame {frame:?}; times that it does \
+                     not cover get none",
+                    path.display()
+                ),
+                None => log::info!(
+                    "{} has no ground truth, so its memories get no poses",
+                    root.display()
+                ),
+            }
+            self.0.insert(root.into(), found.map(Arc::new));
+        }
+        Ok(self.0[root].clone())
+    }
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into()
 }

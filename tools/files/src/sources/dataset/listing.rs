@@ -4,9 +4,10 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::{Context, Result};
 use dormouse::Time;
 
+use crate::Result;
+use crate::error::Context;
 use crate::sheet::{Sheet, is_picture_name};
 
 pub struct Listing(HashMap<OsString, Time>);
@@ -26,7 +27,7 @@ impl Listing {
             let mut cells = sheet.cells();
             let (stamp, file) =
                 (cells.next().unwrap_or_default(), cells.next().unwrap_or_default());
-            // Comments and the header begin otherwise.
+            // Comments and the header do not begin with a digit.
             if !stamp.starts_with(|first: char| first.is_ascii_digit()) {
                 continue;
             }

@@ -8,10 +8,13 @@
 
 use std::path::Path;
 
-use anyhow::Result;
 use dormouse_ros::Transform;
 
-use super::{Datasets, Folder, GroundTruth, Listing, Sensor, name_of, pictures};
+use super::folder::{Folder, depths, pictures};
+use super::ground_truth::{GroundTruth, GroundTruths, name_of};
+use super::listing::Listing;
+use super::sensor::Sensor;
+use crate::Result;
 
 const LISTING: &str = "rgb.txt";
 const GROUND_TRUTH: &str = "groundtruth.txt";
@@ -22,11 +25,10 @@ pub fn is_description(file: &Path) -> bool {
 }
 
 /// `None` if the folder is no part of such a data set.
-pub fn folder(path: &Path, datasets: &mut Datasets) -> Result<Option<Folder>> {
+pub fn folder(path: &Path, ground_truths: &mut GroundTruths) -> Result<Option<Folder>> {
     let (name, root) = (name_of(path), path.parent().unwrap_or(path));
     if name == "depth" && root.join(LISTING).is_file() {
-        log::info!("{}: depth pictures are left out unless they are named", path.display());
-        return Ok(Some(Folder::Depths));
+        return Ok(Some(depths(path)));
     }
     if name != "rgb" {
         return Ok(None);
@@ -34,7 +36,7 @@ pub fn folder(path: &Path, datasets: &mut Datasets) -> Result<Option<Folder>> {
     let Some(listing) = Listing::read(&root.join(LISTING), b' ', |cell| cell.parse().ok())? else {
         return Ok(None);
     };
-    let ground_truth = datasets.ground_truth(root, || {
+    let ground_truth = ground_truths.get_or_read(root, || {
         let path = root.join(GROUND_TRUTH);
         path.is_file().then(|| GroundTruth::read(&path, root)).transpose()
     })?;

@@ -10,21 +10,24 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
-use symphonia::core::codecs::audio::well_known::{CODEC_ID_FLAC, CODEC_ID_MP3, CODEC_ID_OPUS};
+use symphonia::core::codecs::audio::well_known::{
+    CODEC_ID_FLAC, CODEC_ID_MP3, CODEC_ID_OPUS, CODEC_ID_VORBIS,
+};
 use symphonia::core::codecs::audio::{AudioCodecParameters, AudioDecoder, AudioDecoderOptions};
-use symphonia::core::errors::Error;
+use symphonia::core::errors::Error as SymphoniaError;
 use symphonia::core::formats::probe::Hint;
 use symphonia::core::formats::{FormatReader, TrackType};
 use symphonia::core::io::MediaSourceStream;
 use symphonia::core::packet::Packet;
 
-use super::{Extent, Window};
-use crate::sources::unread;
+use super::samples::{Extent, Samples, Window};
+use crate::Result;
+use crate::error::{Context, bail, require};
+use crate::sources::unsupported;
 
 /// Silence packs so well that a small file could last for years.
 const HOURS_MAX: u64 = 24;
-/// An encoder fills its last packets with at most so many frames of silence.
+/// An encoder fills its last packets with at most this many frames of silence.
 const PADDING_FRAMES_MAX: u64 = 4096;
 /// An MP3 frame may keep its bits in the 511 bytes before it, which at a low bit rate are this many
 /// frames. It also overlaps the frame before it.
@@ -33,6 +36,7 @@ const DAMAGED: &str = "the sound is damaged";
 
 pub struct Compressed {
     packets: Packets,
+    extent: Extent,
     /// The file's timestamp of the first frame, in frames.
     start: i64,
     /// The packets that the next window begins with.
@@ -40,9 +44,12 @@ pub struct Compressed {
 }
 
 impl Compressed {
-    pub fn open(path: &Path) -> Result<(Self, Extent)> {
+    pub fn open(path: &Path) -> Result<Self> {
         let packets = Packets::open(path)?;
         let (rate, promised) = (packets.rate, packets.promised_frames);
+        // Only the last page of an Ogg stream gives its length, so a file with no length lacks that
+        // page.
+        let lacks_last_page = packets.codec.codec == CODEC_ID_VORBIS && promised.is_none();
         let span = packets.span()?;
         let mut frames = span.end.abs_diff(span.start);
         if let Some(promised) = promised
@@ -50,19 +57,26 @@ impl Compressed {
         {
             frames = promised;
         }
-        let is_cut = promised.is_some_and(|promised| promised > frames);
-        // The reader skips a first packet that fails its checksum, too.
-        ensure!(!is_cut || span.start == 0, "{DAMAGED} at its start");
-        let compressed =
-            Self { packets: Packets::open(path)?, start: span.start, held: Vec::new() };
-        Ok((compressed, Extent { rate, frames, is_cut }))
+        let is_short = promised.is_some_and(|promised| promised > frames);
+        // The reader silently skips a first packet that fails its checksum.
+        require!(!is_short || span.start == 0, "{DAMAGED} at its start");
+        let extent = Extent { rate, frames, is_cut: is_short || lacks_last_page };
+        Ok(Self { packets: Packets::open(path)?, extent, start: span.start, held: Vec::new() })
+    }
+}
+
+impl Samples for Compressed {
+    fn extent(&self) -> Extent {
+        self.extent
     }
 
-    /// Each range of frames must begin where the last one ended.
-    pub fn read(&mut self, frames: Range<u64>) -> Result<Window> {
+    fn read(&mut self, frames: Range<u64>) -> Result<Window> {
         let wanted = self.start + frames.start as i64..self.start + frames.end as i64;
         while self.held.last().is_none_or(|packet| end(packet) < wanted.end) {
-            self.held.push(self.packets.next()?.context("it changed while it was read")?.into());
+            let Some(packet) = self.packets.next()? else {
+                bail!(Changed, "it changed while it was read")
+            };
+            self.held.push(packet.into());
         }
         let (packets, codec) = (self.held.clone(), self.packets.codec.clone());
         let warm_up = match codec.codec {
@@ -95,7 +109,7 @@ impl Packets {
         let track = reader.default_track(TrackType::Audio).context("it holds no sound")?;
         let codec = track.codec_params.as_ref().and_then(|codec| codec.audio());
         let codec = Arc::new(codec.context("it holds no sound")?.clone());
-        ensure!(codec.codec != CODEC_ID_OPUS, unread::OPUS.refusal());
+        require!(codec.codec != CODEC_ID_OPUS, "{}", unsupported::OPUS.refusal());
         // This refuses an unknown codec once, and not for each window.
         decoder(&codec)?;
         let rate = codec.sample_rate.filter(|rate| *rate > 0).context("it has no sample rate")?;
@@ -109,10 +123,10 @@ impl Packets {
         loop {
             match self.reader.next_packet() {
                 Ok(Some(packet)) if packet.track_id != self.track => {}
-                Err(Error::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => {
+                Err(SymphoniaError::IoError(error)) if error.kind() == ErrorKind::UnexpectedEof => {
                     return Ok(None);
                 }
-                Err(Error::ResetRequired) => bail!(
+                Err(SymphoniaError::ResetRequired) => bail!(
                     "it holds several streams, one after another; join them with \
                      `ffmpeg -i FILE out.flac`"
                 ),
@@ -130,17 +144,17 @@ impl Packets {
         while let Some(packet) = self.next()? {
             // The reader skips what fails its checksum, which leaves a hole of over 10 ms.
             let seconds = span.end.saturating_sub(span.start) / rate;
-            ensure!(
+            require!(
                 packet.pts.get().saturating_sub(span.end) <= rate / 100,
                 "{DAMAGED} after {seconds} s"
             );
-            ensure!(
+            require!(
                 seconds < 3600 * HOURS_MAX as i64,
                 "it lasts over the limit of {HOURS_MAX} hours"
             );
             span.end = span.end.max(end(&packet));
         }
-        ensure!(!span.is_empty(), "it holds no samples");
+        require!(!span.is_empty(), "it holds no samples");
         Ok(span)
     }
 }

@@ -1,101 +1,69 @@
 //! Sound files: one memory for a clip, and one for each window of a longer recording.
 
+#[cfg(feature = "compressed-sound")]
 mod compressed;
+mod samples;
+mod wav;
 
-use std::fs::File;
-use std::io::{BufReader, Read};
-use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result};
-use compressed::Compressed;
 use dormouse::{AUDIO, Memory, Time};
-use dormouse_encoders::Sound;
+use dormouse_encoders::{Recipe, Sound};
+use samples::{Extent, Samples, Window};
 
-use super::{Context, Input, Purpose, Recipe, Source, Work, extension};
-use crate::time;
-use crate::wav::{self, Header};
+use super::context::ReadContext;
+use super::input::Input;
+use super::source::{Source, Work};
+use crate::error::Context;
+use crate::text::extension;
+use crate::{Error, Result, time};
 
+/// A sound of up to this length is one memory.
 const CLIP_SECONDS_MAX: u64 = 10;
 /// Short enough to hold one event, such as a word or a knock.
 const WINDOW_SECONDS: u64 = 2;
-/// What is kept to listen to has about the band that the encoder hears.
+/// The copy that is kept for listening has about this rate, which covers all that the encoder
+/// hears.
 const KEPT_RATE_MIN: u32 = 8000;
 
-pub fn open(file: File, input: &Input, context: &mut Context<'_>) -> Result<Box<dyn Source>> {
+pub fn open(input: &Input, context: &mut ReadContext<'_>) -> Result<Box<dyn Source>> {
     let modality =
-        context.catalogue.modality_for(Sound::modality(AUDIO), "sounds", Recipe::default())?;
-    let modality = modality.with_context(|| context.catalogue.explain_missing("sounds"))?;
-    Ok(Box::new(Recording::new(file, input, modality, context)?))
+        context.catalogue.modality_for(Sound::modality(AUDIO), "sounds", Recipe::default());
+    let modality = modality?.with_context(|| context.catalogue.explain_missing("sounds"))?;
+    Ok(Box::new(SoundFile::new(input, modality, context)?))
 }
 
-/// What is known of a sound before it is decoded.
-#[derive(Clone, Copy)]
-struct Extent {
-    /// Frames a second.
-    rate: u32,
-    /// At least one.
-    frames: u64,
-    /// Whether the file promised more.
-    is_cut: bool,
-}
-
-/// A part of a sound that has been read, and that any core can decode.
-struct Window {
-    bytes: usize,
-    /// Gives the mean of the channels in each frame, with full scale at ±1.
-    decode: Box<dyn FnOnce() -> Result<Vec<f32>> + Send>,
-}
-
-enum Samples {
-    Wav(BufReader<File>, Header),
-    Compressed(Compressed),
-}
-
-impl Samples {
-    fn open(file: File, input: &Input) -> Result<(Self, Extent)> {
-        if extension(&input.path) != "wav" {
-            let (compressed, extent) = Compressed::open(&input.path)?;
-            return Ok((Self::Compressed(compressed), extent));
-        }
-        let (length, mut file) = (file.metadata()?.len(), BufReader::new(file));
-        let header = Header::read(&mut file, length)?;
-        let Header { rate, frames, is_cut, .. } = header;
-        Ok((Self::Wav(file, header), Extent { rate, frames, is_cut }))
+fn open_samples(path: &Path) -> Result<Box<dyn Samples>> {
+    if extension(path) == "wav" {
+        return Ok(Box::new(wav::Wav::open(path)?));
     }
-
-    /// Each range of frames must begin where the last one ended.
-    fn read(&mut self, frames: Range<u64>) -> Result<Window> {
-        match self {
-            Self::Wav(file, header) => {
-                let header = *header;
-                let mut bytes =
-                    vec![0; (frames.end - frames.start) as usize * header.frame_bytes()];
-                file.read_exact(&mut bytes)?;
-                Ok(Window { bytes: bytes.len(), decode: Box::new(move || Ok(header.mono(&bytes))) })
-            }
-            Self::Compressed(compressed) => compressed.read(frames),
-        }
-    }
+    #[cfg(feature = "compressed-sound")]
+    return Ok(Box::new(compressed::Compressed::open(path)?));
+    #[cfg(not(feature = "compressed-sound"))]
+    Err(Error::bad_input("this build lacks the Cargo feature `compressed-sound`"))
 }
 
-struct Recording {
-    samples: Samples,
+struct SoundFile {
+    samples: Box<dyn Samples>,
     extent: Extent,
     name: String,
     modality: String,
-    ear: Arc<Sound>,
+    encoder: Arc<Sound>,
     start: Time,
     next_frame: u64,
 }
 
-impl Recording {
-    fn new(file: File, input: &Input, modality: String, context: &mut Context<'_>) -> Result<Self> {
-        let modified = time::modified(&file.metadata()?)?;
-        let (samples, extent) = Samples::open(file, input)?;
-        let ear = context.ears.get(&extent.rate).cloned();
-        let ear = ear.map_or_else(|| Sound::new(extent.rate).map(Arc::new), Ok)?;
-        context.ears.insert(extent.rate, ear.clone());
+impl SoundFile {
+    fn new(input: &Input, modality: String, context: &mut ReadContext<'_>) -> Result<Self> {
+        let modified = time::modified(&input.path.metadata()?)?;
+        let samples = open_samples(&input.path)?;
+        let extent = samples.extent();
+        let encoder = match context.sound_encoders.get(&extent.rate) {
+            Some(encoder) => encoder.clone(),
+            None => Arc::new(Sound::new(extent.rate).map_err(Error::bad_input)?),
+        };
+        context.sound_encoders.insert(extent.rate, encoder.clone());
         let length = time::nanoseconds(extent.frames, extent.rate);
         if extent.is_cut {
             let (path, seconds) = (input.path.display(), length as f64 / 1e9);
@@ -103,17 +71,27 @@ impl Recording {
                 "{path}: the recording was cut short; read the {seconds:.1} s before the cut"
             );
         }
-        // A recorder writes to its file until the sound ends.
+        // A recorder writes to its file until the sound ends, so that is the time of the last
+        // change.
         let start = Time(modified.0.saturating_sub(length));
-        Ok(Self { samples, extent, name: input.name.clone(), modality, ear, start, next_frame: 0 })
+        Ok(Self {
+            samples,
+            extent,
+            name: input.name.clone(),
+            modality,
+            encoder,
+            start,
+            next_frame: 0,
+        })
     }
 }
 
-impl Source for Recording {
-    fn read(&mut self, context: &mut Context<'_>) -> Result<Option<Work>> {
+impl Source for SoundFile {
+    fn read(&mut self, context: &mut ReadContext<'_>) -> Result<Option<Work>> {
         let (extent, first, rate) = (self.extent, self.next_frame, u64::from(self.extent.rate));
         let (left, window) = (extent.frames - first, WINDOW_SECONDS * rate);
         let is_clip = extent.frames <= CLIP_SECONDS_MAX * rate;
+        // A remainder of under half a window joins the last window.
         let frames = if is_clip || left < window * 3 / 2 { left } else { window };
         if frames == 0 {
             return Ok(None);
@@ -125,27 +103,28 @@ impl Source for Recording {
         let name = &self.name;
         let source = if is_clip { name.clone() } else { format!("{name}#t={from},{to}") };
         let time = Time(self.start.0.saturating_add(time::nanoseconds(first, extent.rate)));
-        let (ear, modality) = (self.ear.clone(), self.modality.clone());
-        let is_kept = context.catalogue.purpose() == Purpose::Import;
-        Ok(Some(Work::due(bytes, move || {
+        let (encoder, modality) = (self.encoder.clone(), self.modality.clone());
+        let is_kept = context.is_import();
+        Ok(Some(Work::deferred(bytes, move || {
             let samples = decode().with_context(|| format!("from {from} s to {to} s"))?;
-            let memory = Memory::new().vector(modality, ear.encode(&samples));
+            let memory = Memory::new().vector(modality, encoder.encode(&samples));
             let memory = memory.encoder(Sound::ENCODER).time(time).source(source);
             Ok(if is_kept {
-                memory.payload("audio/wav", kept(&samples, extent.rate))
+                memory.payload("audio/wav", payload(&samples, extent.rate))
             } else {
                 memory
             })
         })))
     }
 
-    fn share(&self) -> f32 {
+    fn progress(&self) -> f32 {
         self.next_frame as f32 / self.extent.frames as f32
     }
 }
 
-fn kept(samples: &[f32], rate: u32) -> Vec<u8> {
+/// A small WAV file of the samples, to keep as the payload.
+fn payload(samples: &[f32], rate: u32) -> Vec<u8> {
     let factor = (rate / KEPT_RATE_MIN).max(1);
     let means = samples.chunks(factor as usize).map(|run| run.iter().sum::<f32>() / factor as f32);
-    wav::write(means, rate / factor)
+    crate::wav::write(means, rate / factor)
 }

@@ -1,23 +1,21 @@
-//! The records of an MCAP file from its start, which needs no summary and so survives a cut.
+//! MCAP files. They are read record by record, which needs no summary and so works after a cut.
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{BufReader, Read, Take};
-use std::os::unix::fs::FileExt;
+use std::io::Read;
 
-use anyhow::{Result, bail};
 use dormouse::Time;
 use mcap::records::{Record, op};
 use mcap::sans_io::{LinearReadEvent, LinearReader, LinearReaderOptions};
 use mcap::{MAGIC, McapError};
 
-use super::{
-    BLOCK_BYTES, Channel, FILL_BYTES_MIN, Listener, RECORD_BYTES_MAX, Storage, written_length,
-};
+use super::file::{BUFFER_BYTES, FILL_BYTES_MIN, WrittenPart};
+use super::record::{Channel, Listener, RECORD_BYTES_MAX, Storage, record_too_large};
+use crate::Result;
+use crate::error::bail;
 
 pub struct Mcap {
-    file: BufReader<Take<File>>,
-    length: u64,
+    file: WrittenPart,
     reader: LinearReader,
     /// The names of the types, by the ids of their schemas.
     type_names: HashMap<u16, String>,
@@ -26,24 +24,16 @@ pub struct Mcap {
 
 impl Mcap {
     pub fn new(file: File) -> Result<Self> {
-        let (length, mut end) = (written_length(&file)?, [0; 8]);
-        if length > 8 {
-            file.read_exact_at(&mut end, length - 8)?;
-        }
+        let file = WrittenPart::of(file)?;
         let options = LinearReaderOptions::default()
             .with_validate_chunk_crcs(true)
             .with_record_length_limit(RECORD_BYTES_MAX);
         Ok(Self {
-            file: BufReader::with_capacity(BLOCK_BYTES, file.take(length)),
-            length,
+            is_cut: !file.ends_with(MAGIC)?,
+            file,
             reader: LinearReader::new_with_options(options),
             type_names: HashMap::new(),
-            is_cut: end != MAGIC,
         })
-    }
-
-    fn unread(&self) -> u64 {
-        self.file.get_ref().limit() + self.file.buffer().len() as u64
     }
 }
 
@@ -52,7 +42,7 @@ impl Storage for Mcap {
         loop {
             match self.reader.next_event() {
                 Some(Ok(LinearReadEvent::ReadRequest(bytes))) => {
-                    let read = self.file.read(self.reader.insert(bytes.min(BLOCK_BYTES)))?;
+                    let read = self.file.read(self.reader.insert(bytes.min(BUFFER_BYTES)))?;
                     self.reader.notify_read(read);
                 }
                 Some(Ok(LinearReadEvent::Record { opcode, data })) => match opcode {
@@ -60,8 +50,8 @@ impl Storage for Mcap {
                         let record = mcap::parse_record(opcode, data)?;
                         return hand_over(record, &mut self.type_names, listener).map(|()| true);
                     }
-                    0 if self.is_cut && self.unread() < FILL_BYTES_MIN => return Ok(false),
-                    0 => bail!("the file is damaged: zeros stand where a record should"),
+                    0 if self.is_cut && self.file.unread() < FILL_BYTES_MIN => return Ok(false),
+                    0 => bail!("the file is damaged: it has zeros where a record should be"),
                     _ => {}
                 },
                 None => return Ok(false),
@@ -72,15 +62,15 @@ impl Storage for Mcap {
                 Some(Err(
                     McapError::RecordTooLarge { len, .. } | McapError::ChunkTooLarge(len),
                 )) => {
-                    bail!("a record of {len} bytes is over the limit of {RECORD_BYTES_MAX}")
+                    return Err(record_too_large(len));
                 }
                 Some(Err(error)) => bail!("the file is damaged: {error}"),
             }
         }
     }
 
-    fn share(&self) -> f32 {
-        1.0 - self.unread() as f32 / self.length.max(1) as f32
+    fn progress(&self) -> f32 {
+        self.file.progress()
     }
 
     fn is_cut(&self) -> bool {

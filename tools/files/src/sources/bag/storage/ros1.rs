@@ -1,19 +1,21 @@
 //! ROS 1's bags, of version 2.0.
 //!
-//! A bag is a row of records, each a header of `name=value` fields and then data. Connections and
-//! messages lie in chunks, which may be compressed. The index at the end is not needed, so a bag
-//! that was cut short or is still being written is read as far as it goes. The `rosbag` crate needs
-//! that index, and maps the file into RAM.
+//! A bag is a sequence of records, each a header of `name=value` fields and then data. Connections
+//! and messages lie in chunks, which may be compressed. The index at the end is not needed, so a
+//! bag that was cut short or is still being written is read as far as it goes. The `rosbag` crate
+//! needs that index, and maps the file into RAM.
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Cursor, Read, Take};
+use std::io::{BufRead, Cursor, Read};
 
-use anyhow::{Context, Result, bail, ensure};
 use dormouse::Time;
 use rayon::prelude::*;
 
-use super::{BLOCK_BYTES, Channel, Listener, RECORD_BYTES_MAX, Storage, written_length};
+use super::file::WrittenPart;
+use super::record::{Channel, Listener, Storage, check_record_length};
+use crate::Result;
+use crate::error::{Context, bail};
 
 pub const MAGIC: &[u8] = b"#ROSBAG V2.0\n";
 const MESSAGE: u8 = 2;
@@ -21,19 +23,19 @@ const BAG_HEADER: u8 = 3;
 const CHUNK_INDEX: u8 = 4;
 const CHUNK: u8 = 5;
 const CONNECTION: u8 = 7;
-/// Unpacking bz2 takes longer than all else, so each thread gets so many chunks at a time.
+/// Unpacking bz2 takes longer than all else, so each thread gets this many chunks at a time.
 const CHUNKS_PER_THREAD: usize = 4;
 const CHUNKS_BYTES_MAX: usize = 32 << 20;
 
 pub struct Ros1 {
-    file: BufReader<Take<File>>,
-    length: u64,
+    file: WrittenPart,
     /// What is left of a chunk that was compressed.
     chunk: Cursor<Vec<u8>>,
-    /// The chunks after that one.
-    unpacked: VecDeque<Result<Vec<u8>>>,
-    /// What the file gave after those.
+    /// The chunks after that one, which have been decompressed ahead.
+    decompressed: VecDeque<Result<Vec<u8>>>,
+    /// The record that was read from the file after those chunks.
     held: Option<Result<Record>>,
+    /// The current record.
     record: Record,
     is_cut: bool,
 }
@@ -46,7 +48,8 @@ struct Record {
 }
 
 impl Record {
-    /// The records of a plain chunk are simply the next in the input, so its data is left there.
+    /// Reads one record. The data of an uncompressed chunk is left in the input, because it
+    /// consists of the records that are to be read next.
     fn read(&mut self, input: &mut dyn Read) -> Result<()> {
         let header_bytes = read_length(input)?;
         read_bytes(input, header_bytes, &mut self.header)?;
@@ -60,15 +63,18 @@ impl Record {
         self.op == CHUNK && field(&self.header, "compression").is_ok_and(|name| name != b"none")
     }
 
-    fn unpacked_bytes(&self) -> Result<usize> {
+    fn decompressed_bytes(&self) -> Result<usize> {
         Ok(u32::from_le_bytes(array(&self.header, "size")?) as usize)
     }
 
-    fn unpack(self) -> Result<Vec<u8>> {
-        let (packed, size, mut chunk) = (&self.data[..], self.unpacked_bytes()?, Vec::new());
+    fn decompress(self) -> Result<Vec<u8>> {
+        let (compressed, size, mut chunk) =
+            (&self.data[..], self.decompressed_bytes()?, Vec::new());
         match field(&self.header, "compression")? {
-            b"bz2" => read_bytes(&mut bzip2::bufread::BzDecoder::new(packed), size, &mut chunk)?,
-            b"lz4" => read_bytes(&mut lz4::Decoder::new(packed)?, size, &mut chunk)?,
+            b"bz2" => {
+                read_bytes(&mut bzip2::bufread::BzDecoder::new(compressed), size, &mut chunk)?
+            }
+            b"lz4" => read_bytes(&mut lz4::Decoder::new(compressed)?, size, &mut chunk)?,
             other => bail!("the compression \"{}\" is unknown", other.escape_ascii()),
         }
         Ok(chunk)
@@ -77,11 +83,16 @@ impl Record {
 
 impl Ros1 {
     pub fn new(file: File) -> Result<Self> {
-        let length = written_length(&file)?;
-        let mut file = BufReader::with_capacity(BLOCK_BYTES, file.take(length));
+        let mut file = WrittenPart::of(file)?;
         file.read_exact(&mut [0; MAGIC.len()])?;
-        let (chunk, unpacked, held, record) = Default::default();
-        Ok(Self { file, length, chunk, unpacked, held, record, is_cut: true })
+        Ok(Self {
+            file,
+            chunk: Cursor::default(),
+            decompressed: VecDeque::new(),
+            held: None,
+            record: Record::default(),
+            is_cut: true,
+        })
     }
 
     /// Reads the next record that is not a compressed chunk. Returns whether there was one.
@@ -90,47 +101,43 @@ impl Ros1 {
             if !self.chunk.fill_buf()?.is_empty() {
                 return self.record.read(&mut self.chunk).map(|()| true);
             }
-            if let Some(chunk) = self.unpacked.pop_front() {
+            if let Some(chunk) = self.decompressed.pop_front() {
                 self.chunk = Cursor::new(chunk?);
                 continue;
             }
             match self.held.take() {
                 Some(record) => self.record = record?,
-                None if self.unread() == 0 => return Ok(false),
+                None if self.file.unread() == 0 => return Ok(false),
                 None => self.record.read(&mut self.file)?,
             }
             if !self.record.is_compressed_chunk() {
                 return Ok(true);
             }
-            self.unpack_ahead()?;
+            self.decompress_ahead()?;
         }
     }
 
     /// Unpacks the current record, and the compressed chunks that follow it, on all cores.
-    fn unpack_ahead(&mut self) -> Result<()> {
-        let mut bytes = self.record.unpacked_bytes()?;
+    fn decompress_ahead(&mut self) -> Result<()> {
+        let mut bytes = self.record.decompressed_bytes()?;
         let mut chunks = vec![std::mem::take(&mut self.record)];
         while chunks.len() < CHUNKS_PER_THREAD * rayon::current_num_threads()
             && bytes < CHUNKS_BYTES_MAX
             && self.held.is_none()
-            && self.unread() > 0
+            && self.file.unread() > 0
         {
             let mut record = Record::default();
             match record.read(&mut self.file) {
                 Ok(()) if record.op == CHUNK_INDEX => {}
                 Ok(()) if record.is_compressed_chunk() => {
-                    bytes += record.data.len().max(record.unpacked_bytes().unwrap_or(0));
+                    bytes += record.data.len().max(record.decompressed_bytes().unwrap_or(0));
                     chunks.push(record);
                 }
                 read => self.held = Some(read.map(|()| record)),
             }
         }
-        self.unpacked = chunks.into_par_iter().map(Record::unpack).collect();
+        self.decompressed = chunks.into_par_iter().map(Record::decompress).collect();
         Ok(())
-    }
-
-    fn unread(&self) -> u64 {
-        self.file.get_ref().limit() + self.file.buffer().len() as u64
     }
 }
 
@@ -148,7 +155,7 @@ impl Storage for Ros1 {
             BAG_HEADER => {
                 // The recorder writes the index, and then its position here, when it finishes.
                 let index = u64::from_le_bytes(array(header, "index_pos")?);
-                self.is_cut = index == 0 || index > self.length;
+                self.is_cut = index == 0 || index > self.file.length;
             }
             CONNECTION => {
                 let topic = str::from_utf8(field(header, "topic")?)?;
@@ -171,8 +178,8 @@ impl Storage for Ros1 {
         Ok(true)
     }
 
-    fn share(&self) -> f32 {
-        1.0 - self.unread() as f32 / self.length as f32
+    fn progress(&self) -> f32 {
+        self.file.progress()
     }
 
     fn is_cut(&self) -> bool {
@@ -187,10 +194,7 @@ fn read_length(input: &mut dyn Read) -> Result<usize> {
 }
 
 fn read_bytes(input: &mut dyn Read, length: usize, bytes: &mut Vec<u8>) -> Result<()> {
-    ensure!(
-        length <= RECORD_BYTES_MAX,
-        "a record of {length} bytes is over the limit of {RECORD_BYTES_MAX}"
-    );
+    check_record_length(length)?;
     bytes.resize(length, 0);
     Ok(input.read_exact(bytes)?)
 }
@@ -212,5 +216,5 @@ fn field<'a>(mut fields: &'a [u8], name: &str) -> Result<&'a [u8]> {
 
 fn array<const N: usize>(fields: &[u8], name: &str) -> Result<[u8; N]> {
     let value = field(fields, name)?.try_into().ok();
-    value.with_context(|| format!("a record's field {name:?} is not of {N} bytes"))
+    value.with_context(|| format!("a record's field {name:?} does not have {N} bytes"))
 }

@@ -3,27 +3,39 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
 use dormouse::Time;
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::{Channel, Listener, RECORD_BYTES_MAX, Storage};
+use super::record::{Channel, Listener, Storage, check_record_length};
+use crate::error::{Context, require};
+use crate::{Error, Result};
 
 pub const MAGIC: &[u8] = b"SQLite format 3\0";
-/// A query ends after so many bytes of messages, or so many of them.
+/// A query ends after this many bytes of messages, or this many of them.
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_MESSAGES: usize = 1024;
 
 pub struct Sqlite {
     connection: Connection,
-    /// For the messages after an id. It is made once the topics have been read.
+    /// The SQL that selects the messages after an id. It is made once the topics have been read.
     query: Option<String>,
+    /// The id of the last message that has been read, and of the last in the file.
     last_read: i64,
     last_id: i64,
-    /// Whether the recorder finished. If it did not, its last pages may never have reached the disk.
+    /// Whether the recorder finished. If it did not, its last pages may never have reached the
+    /// disk.
     is_closed: bool,
     is_cut: bool,
+}
+
+/// Keeps SQLite's own errors apart, since one of them tells of a cut.
+#[derive(Debug, thiserror::Error)]
+enum ReadError {
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Other(#[from] Error),
 }
 
 impl Sqlite {
@@ -54,12 +66,12 @@ impl Sqlite {
     }
 
     /// Hands over the topics, and returns the query for their messages.
-    fn read_topics(&self, listener: &mut dyn Listener) -> Result<String> {
+    fn read_topics(&self, listener: &mut dyn Listener) -> Result<String, ReadError> {
         let sql = "SELECT rowid, name, type, serialization_format FROM topics";
-        let mut statement = self.connection.prepare(sql).context("it is not rosbag2's database")?;
+        let mut statement = self.connection.prepare(sql)?;
         let (mut rows, mut wanted) = (statement.query([])?, Vec::new());
         while let Some(row) = rows.next()? {
-            let text = |column| anyhow::Ok(row.get_ref(column)?.as_str()?);
+            let text = |column| Ok::<_, rusqlite::Error>(row.get_ref(column)?.as_str()?);
             let (id, topic, type_name, encoding) = (row.get(0)?, text(1)?, text(2)?, text(3)?);
             if listener.channel(Channel { id, topic, type_name, encoding })? {
                 wanted.push(id.to_string());
@@ -73,7 +85,7 @@ impl Sqlite {
         ))
     }
 
-    fn read_messages(&mut self, listener: &mut dyn Listener) -> Result<bool> {
+    fn read_messages(&mut self, listener: &mut dyn Listener) -> Result<bool, ReadError> {
         let query = match &self.query {
             Some(query) => query,
             None => self.query.insert(self.read_topics(listener)?),
@@ -82,15 +94,11 @@ impl Sqlite {
         let (mut rows, mut bytes) = (statement.query([self.last_read])?, 0);
         for _ in 0..BATCH_MESSAGES {
             let Some(row) = rows.next()? else { return Ok(false) };
-            let data = row.get_ref(3)?.as_bytes()?;
-            let length = data.len();
-            ensure!(
-                length <= RECORD_BYTES_MAX,
-                "a record of {length} bytes is over the limit of {RECORD_BYTES_MAX}"
-            );
+            let data = row.get_ref(3)?.as_bytes().map_err(rusqlite::Error::from)?;
+            check_record_length(data.len())?;
             self.last_read = row.get(0)?;
             listener.message(row.get(1)?, Time(row.get(2)?), data)?;
-            bytes += length;
+            bytes += data.len();
             if bytes >= BATCH_BYTES {
                 break;
             }
@@ -101,18 +109,23 @@ impl Sqlite {
 
 impl Storage for Sqlite {
     fn read(&mut self, listener: &mut dyn Listener) -> Result<bool> {
-        self.read_messages(listener).or_else(|error| {
-            let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-            if code != Some(ErrorCode::DatabaseCorrupt) {
-                return Err(error);
-            }
-            ensure!(!self.is_closed, "the file is damaged: {error}");
+        let error = match self.read_messages(listener) {
+            Ok(has_more) => return Ok(has_more),
+            Err(ReadError::Other(error)) => return Err(error),
+            Err(ReadError::Sqlite(error)) => error,
+        };
+        if error.sqlite_error_code() == Some(ErrorCode::DatabaseCorrupt) {
+            require!(!self.is_closed, "the file is damaged: {error}");
             self.is_cut = true;
             Ok(false)
-        })
+        } else if self.query.is_none() {
+            Err(error).context("it is not rosbag2's database")
+        } else {
+            Err(error.into())
+        }
     }
 
-    fn share(&self) -> f32 {
+    fn progress(&self) -> f32 {
         self.last_read.max(0) as f32 / self.last_id.max(1) as f32
     }
 
