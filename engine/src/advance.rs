@@ -27,7 +27,8 @@ impl Advance {
     pub fn read(
         folder: &Arc<Folder>,
         listing: &[(String, u64)],
-        (old, from): (&View, Position),
+        old: &View,
+        from: Position,
         reach: Reach,
     ) -> Result<Self> {
         let tables =
@@ -55,7 +56,8 @@ impl Advance {
 
     /// Follows the log alone, for a caller who knows that no file has come or gone.
     pub fn read_log(
-        (old, mut position): (&View, Position),
+        old: &View,
+        mut position: Position,
         receipt: Option<&Receipt>,
         reach: Reach,
     ) -> Result<Self> {

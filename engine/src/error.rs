@@ -153,6 +153,14 @@ pub fn if_sound<T>(read: Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// Turns the error of a full disk or a full budget into `None`.
+pub(crate) fn if_room<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is_out_of_room() => Ok(None),
+        result => result.map(Some),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

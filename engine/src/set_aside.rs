@@ -135,6 +135,22 @@ pub(crate) fn read_file(folder: &Arc<Folder>) -> Option<Vec<Record>> {
     unseal(&part, 0)?.chunks_exact(ENTRY_BYTES).map(Record::decode).collect()
 }
 
+/// The writer's copy of the list on disk.
+#[derive(Default)]
+pub(crate) struct SetAsideFile {
+    /// What the file lists, once this writer has written it.
+    saved: Option<Vec<Record>>,
+}
+
+impl SetAsideFile {
+    /// Brings the file up to date. It is only a hint, so a failure is no error.
+    pub fn save(&mut self, folder: &Arc<Folder>, records: Vec<Record>) {
+        if self.saved.as_ref() != Some(&records) && write_file(folder, &records).is_ok() {
+            self.saved = Some(records);
+        }
+    }
+}
+
 pub(crate) fn write_file(folder: &Arc<Folder>, records: &[Record]) -> Result<()> {
     if records.is_empty() {
         return folder.remove_all(|name| name == names::SET_ASIDE);

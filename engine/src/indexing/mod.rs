@@ -23,15 +23,15 @@
 //! | Many are unindexed, or it is night | One tier is due for a build. | [`schedule`] |
 //! | A build | It reads one commit's vectors, and holds up no other commit. | [`indexer`] |
 //! | The build is done | The table replaces its tier, and the tiers above it go. | [`install`] |
-//! | Space is short | Table files go before any memory does. | [`space`] |
+//! | Space is short | Table files go before any memory does. | [`table_space`] |
 
 mod indexer;
 mod indexes;
 mod install;
 mod lease;
 mod schedule;
-pub(crate) mod space;
 mod table_file;
+pub(crate) mod table_space;
 
 pub(crate) use indexer::{BuildOptions, Indexer};
 pub(crate) use indexes::Indexes;

@@ -6,34 +6,35 @@
 
 use crate::catalog::{Catalog, Row};
 use crate::format::Delta;
-use crate::indexing::space::bytes_needed as table_bytes;
-use crate::space::{CHECKPOINT_COPIES, Proposal};
+use crate::indexing::table_space::bytes_needed as table_bytes;
+use crate::space::{CHECKPOINT_COPIES, EvictionEstimate};
 use crate::{MemoryId, Result};
 
-use super::need::Ranking;
+use super::need::EvictionOrder;
 
 /// What the waiting commit means for an eviction.
 pub(crate) struct WaitingCommit<'a> {
     /// A commit that brings only dreams may displace only dreams.
-    pub takes_facts: bool,
+    pub may_evict_facts: bool,
     /// The room that its update of a memory needs, which is saved if that memory goes.
-    pub edit_weight: &'a dyn Fn(MemoryId) -> u64,
+    pub edit_bytes: &'a dyn Fn(MemoryId) -> u64,
 }
 
 /// Enough to free the bytes that were asked for, or else all that may go.
 pub(crate) struct EvictionPlan {
     victims: Vec<MemoryId>,
     first_step: u64,
-    pub proposal: Proposal,
+    pub estimate: EvictionEstimate,
 }
 
 impl EvictionPlan {
-    /// `ranking` gives the memories that may go.
+    /// `order` gives the memories that may go.
     pub fn new(
         catalog: &Catalog,
-        (bytes, budget): (u64, u64),
+        bytes: u64,
+        budget: u64,
         commit: &WaitingCommit<'_>,
-        mut ranking: Ranking<'_>,
+        mut order: EvictionOrder<'_>,
     ) -> Result<Self> {
         let weight = |id: MemoryId, row: &Row| {
             let amendment = catalog.amendments.get(id.0).map_or(0, |extent| extent.bytes);
@@ -42,7 +43,7 @@ impl EvictionPlan {
         };
         let mut left = catalog.live_bytes() + CHECKPOINT_COPIES * catalog.checkpoint_bytes();
         let mut vectors_left = catalog.vectors.clone();
-        for id in ranking.candidates() {
+        for id in order.candidates() {
             let row = catalog.row(id)?;
             left -= weight(id, row);
             row.spaces().for_each(|space| vectors_left[space.0] -= 1);
@@ -51,7 +52,7 @@ impl EvictionPlan {
         let mut plan = Self {
             victims: Vec::new(),
             first_step: catalog.counters.first_step,
-            proposal: Proposal {
+            estimate: EvictionEstimate {
                 bytes_freed: 0,
                 bytes_left_min: left - step_bytes + table_bytes(catalog, &vectors_left),
             },
@@ -61,18 +62,18 @@ impl EvictionPlan {
         plan.drop_steps(catalog, bytes.min(step_bytes.saturating_sub(step_bytes_max)));
         let mut vectors = catalog.vectors.clone();
         let mut tables = table_bytes(catalog, &vectors);
-        while plan.proposal.bytes_freed < bytes {
-            let next = if commit.takes_facts { ranking.next()? } else { ranking.next_dream() };
+        while plan.estimate.bytes_freed < bytes {
+            let next = if commit.may_evict_facts { order.next()? } else { order.next_dream() };
             let Some(id) = next.map(|eviction| eviction.id) else { break };
             let row = catalog.row(id)?;
             // The last vector that makes a table worth having takes the whole table with it.
             row.spaces().for_each(|space| vectors[space.0] -= 1);
             let tables_before = std::mem::replace(&mut tables, table_bytes(catalog, &vectors));
             plan.victims.push(id);
-            plan.proposal.bytes_freed +=
-                weight(id, row) + (commit.edit_weight)(id) + tables_before.saturating_sub(tables);
+            plan.estimate.bytes_freed +=
+                weight(id, row) + (commit.edit_bytes)(id) + tables_before.saturating_sub(tables);
         }
-        if commit.takes_facts {
+        if commit.may_evict_facts {
             plan.drop_steps(catalog, bytes);
         }
         Ok(plan)
@@ -91,11 +92,11 @@ impl EvictionPlan {
     fn drop_steps(&mut self, catalog: &Catalog, until_freed: u64) {
         let first = self.first_step;
         for (number, weight) in step_weights(catalog).skip_while(|(number, _)| *number < first) {
-            if self.proposal.bytes_freed >= until_freed {
+            if self.estimate.bytes_freed >= until_freed {
                 break;
             }
             self.first_step = number + 1;
-            self.proposal.bytes_freed += weight;
+            self.estimate.bytes_freed += weight;
         }
     }
 }

@@ -63,7 +63,7 @@ type Rank = Reverse<(u64, u32, MemoryId)>;
 
 /// The part that a memory plays in a ranking.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Fate {
+pub(crate) enum Eligibility {
     MayGo,
     Stays,
     /// It is removed anyway, and so stands in for no other.
@@ -71,11 +71,11 @@ pub(crate) enum Fate {
 }
 
 /// Gives the memories that may go, in the order in which they should.
-pub(crate) struct Ranking<'a> {
+pub(crate) struct EvictionOrder<'a> {
     known: &'a mut StandIns,
     /// The store as it was opened or last committed. Only this has vectors to read.
     view: &'a View,
-    fate: &'a dyn Fn(MemoryId, &Row) -> Fate,
+    eligibility: &'a dyn Fn(MemoryId, &Row) -> Eligibility,
     /// About how many more will be asked for.
     count: usize,
     dreams: BinaryHeap<Rank>,
@@ -105,27 +105,29 @@ enum Head {
     Empty,
 }
 
-impl<'a> Ranking<'a> {
+impl<'a> EvictionOrder<'a> {
     /// It reads the catalog once, and does other work in proportion to `count`.
     pub fn new(
         known: &'a mut StandIns,
         view: &'a View,
-        fate: &'a dyn Fn(MemoryId, &Row) -> Fate,
+        eligibility: &'a dyn Fn(MemoryId, &Row) -> Eligibility,
         count: usize,
     ) -> Self {
         let catalog = &view.contents.catalog;
         let (mut dreams, mut gone) = (BinaryHeap::new(), Vec::new());
         let mut facts = Vec::with_capacity(catalog.facts());
-        known.follow(catalog, |id, row, position| match fate(id, row) {
-            Fate::MayGo if row.labels.dream => dreams.push(rank(catalog, id, row, Cover::NONE)),
-            Fate::MayGo => facts.push((position, row)),
-            Fate::Stays => {}
-            Fate::Gone => gone.push(id),
+        known.follow(catalog, |id, row, position| match eligibility(id, row) {
+            Eligibility::MayGo if row.labels.dream => {
+                dreams.push(rank(catalog, id, row, Cover::NONE))
+            }
+            Eligibility::MayGo => facts.push((position, row)),
+            Eligibility::Stays => {}
+            Eligibility::Gone => gone.push(id),
         });
         Self {
             known,
             view,
-            fate,
+            eligibility,
             count,
             dreams,
             facts,
@@ -153,8 +155,8 @@ impl<'a> Ranking<'a> {
             return Ok(Some(dream));
         }
         let (remaining, mut stage) = self.progress.take().map_or_else(|| self.start(), Ok)?;
-        let (contents, fate) = (&self.view.contents, self.fate);
-        let may_go = |id, row: &Row| fate(id, row) == Fate::MayGo;
+        let (contents, eligibility) = (&self.view.contents, self.eligibility);
+        let may_go = |id, row: &Row| eligibility(id, row) == Eligibility::MayGo;
         let next = loop {
             match &mut stage {
                 Stage::Repeats(repeats) => {

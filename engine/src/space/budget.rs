@@ -8,7 +8,7 @@ use crate::{Error, Result};
 /// The sizes of the store's files. They cost more to gather than a [`Usage`], and only a budget
 /// needs them.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Files {
+pub(crate) struct FileSizes {
     /// The folder and all its files except the reserve.
     pub bytes: u64,
     pub log_spare_bytes: u64,
@@ -19,7 +19,7 @@ pub(crate) struct Files {
 
 /// The size of the commit that is waiting for room.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Commit {
+pub(crate) struct CommitSize {
     pub record_bytes: u64,
     pub catalog_bytes: u64,
 }
@@ -35,20 +35,20 @@ pub(crate) enum Demand {
 
 /// The figures of a possible eviction.
 #[derive(Clone, Copy)]
-pub(crate) struct Proposal {
+pub(crate) struct EvictionEstimate {
     pub bytes_freed: u64,
     /// What the store would still need if everything that may be evicted were gone.
     pub bytes_left_min: u64,
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Step {
+pub(crate) enum SpaceAction {
     TrimLog,
     Maintain(Maintenance),
     /// Removes the index files, which can be built again.
     DropTables,
-    /// Plans an eviction of so many bytes, and asks again with its [`Proposal`].
-    Propose(u64),
+    /// Plans an eviction of so many bytes, and asks again with its [`EvictionEstimate`].
+    PlanEviction(u64),
     /// Carries out what was proposed.
     Evict,
 }
@@ -56,19 +56,19 @@ pub(crate) enum Step {
 impl Usage<'_> {
     /// The cheapest step that is still needed to meet the demand.
     ///
-    /// Choosing whom to evict reads the whole catalog, so a `proposal` is asked for only when
+    /// Choosing whom to evict reads the whole catalog, so a `planned` is asked for only when
     /// nothing cheaper is left.
     ///
     /// # Errors
     ///
     /// [`Error::BudgetFull`] if no step would make the commit fit.
-    pub fn next_step(
+    pub fn next_action(
         &self,
-        files: Files,
-        Commit { record_bytes, catalog_bytes }: Commit,
+        files: FileSizes,
+        CommitSize { record_bytes, catalog_bytes }: CommitSize,
         demand: Demand,
-        proposal: Option<Proposal>,
-    ) -> Result<Option<Step>> {
+        planned: Option<EvictionEstimate>,
+    ) -> Result<Option<SpaceAction>> {
         let Some(budget) = self.budget else { return Ok(None) };
         let small_bytes = SMALL_COMMIT_OF_BUDGET.of(budget);
         let spare_bytes = if demand == Demand::Spare { small_bytes } else { 0 };
@@ -77,47 +77,50 @@ impl Usage<'_> {
         let table_growth = files.table_bytes_needed.saturating_sub(files.table_bytes);
         let needed = files.bytes + table_growth + self.reserve_bytes_max() + incoming;
         if needed <= budget {
-            return Ok(self.split_oversized(budget).map(Step::Maintain));
+            return Ok(self.split_oversized(budget).map(SpaceAction::Maintain));
         }
 
         let waste = self.free_waste(BUDGET_GARBAGE_MIN, LOG_OF_BUDGET.of(budget));
-        let trim = (files.log_spare_bytes > SPARE_OF_BUDGET.of(budget)).then_some(Step::TrimLog);
+        let trim =
+            (files.log_spare_bytes > SPARE_OF_BUDGET.of(budget)).then_some(SpaceAction::TrimLog);
         let is_bloated = files.table_bytes > BLOATED_OF_TABLES.of(files.table_bytes_needed);
-        if let Some(step) = trim.or(waste).or(is_bloated.then_some(Step::DropTables)) {
+        if let Some(step) = trim.or(waste).or(is_bloated.then_some(SpaceAction::DropTables)) {
             return Ok(Some(step));
         }
 
         // Nothing should be evicted for a commit that is then refused anyway. So first check that
         // it would fit beside an upper bound of what cannot be evicted.
         let shortfall = needed - budget;
-        let Some(proposal) = proposal else {
-            return Ok(Some(Step::Propose(shortfall.max(EVICTION_OF_BUDGET.of(budget)))));
+        let Some(planned) = planned else {
+            return Ok(Some(SpaceAction::PlanEviction(
+                shortfall.max(EVICTION_OF_BUDGET.of(budget)),
+            )));
         };
         let overhead = LOG_OF_BUDGET.of(budget) + SLACK_BLOCKS * self.block_bytes;
-        let fixed = self.on_disk(proposal.bytes_left_min, STORE_EXTRA_FILES) + overhead;
+        let fixed = self.on_disk(planned.bytes_left_min, STORE_EXTRA_FILES) + overhead;
         let is_sure_to_fit = fixed + incoming <= budget;
         // When pins nearly fill the budget, that bound is too coarse. A small commit may then evict
         // all the same, once every other byte has been freed.
         let is_small = demand == Demand::Commit && (1..=small_bytes).contains(&record_bytes);
-        if is_sure_to_fit && proposal.bytes_freed > 0 {
-            Ok(Some(Step::Evict))
+        if is_sure_to_fit && planned.bytes_freed > 0 {
+            Ok(Some(SpaceAction::Evict))
         } else if is_sure_to_fit && demand == Demand::Spare {
             // Nothing may be evicted, and spare room is not worth more copying.
             Ok(None)
         } else if let Some(step) = self.free_waste(0.0, LOG_WASTE_BLOCKS_MIN * BLOCK_BYTES) {
             Ok(Some(step))
         } else if files.log_spare_bytes > 0 {
-            Ok(Some(Step::TrimLog))
-        } else if is_small && proposal.bytes_freed >= shortfall {
-            Ok(Some(Step::Evict))
+            Ok(Some(SpaceAction::TrimLog))
+        } else if is_small && planned.bytes_freed >= shortfall {
+            Ok(Some(SpaceAction::Evict))
         } else {
             Err(Error::BudgetFull { bytes_max: budget })
         }
     }
 
-    fn free_waste(&self, garbage_min: f64, log_waste_max: u64) -> Option<Step> {
+    fn free_waste(&self, garbage_min: f64, log_waste_max: u64) -> Option<SpaceAction> {
         let checkpoint = (self.log_waste() > log_waste_max).then_some(Maintenance::Checkpoint);
-        self.compact_garbage(garbage_min).or(checkpoint).map(Step::Maintain)
+        self.compact_garbage(garbage_min).or(checkpoint).map(SpaceAction::Maintain)
     }
 
     /// After a budget is lowered, old segments can be larger than its reserve has room to copy.

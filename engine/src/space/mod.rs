@@ -15,7 +15,7 @@
 //! three questions:
 //!
 //! - [`Usage::next_maintenance`]: is any copy worth making now, at a given [`Effort`]?
-//! - [`Usage::next_step`]: what must go before a commit fits the budget?
+//! - [`Usage::next_action`]: what must go before a commit fits the budget?
 //! - [`Usage::reserve_bytes`] and its neighbours: how large should each file be?
 //!
 //! # A commit under a full budget
@@ -46,7 +46,7 @@ pub(crate) mod states;
 mod tests;
 mod tuning;
 
-pub(crate) use budget::{Commit, Demand, Files, Proposal, Step};
+pub(crate) use budget::{CommitSize, Demand, EvictionEstimate, FileSizes, SpaceAction};
 pub(crate) use maintenance::{Effort, Maintenance};
 pub(crate) use sizes::*;
 pub(crate) use tuning::CHECKPOINT_COPIES;

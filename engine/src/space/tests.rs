@@ -4,7 +4,7 @@ use crate::Error;
 use crate::format::SegmentEntry;
 
 const BUDGET: u64 = 6_400_000;
-const COMMIT: Commit = Commit { record_bytes: 10_000, catalog_bytes: 100 };
+const COMMIT: CommitSize = CommitSize { record_bytes: 10_000, catalog_bytes: 100 };
 
 /// Segments of 200,000 bytes, numbered from 0, with so much garbage in each.
 fn segments(garbage: &[u64]) -> Vec<Segment> {
@@ -20,16 +20,16 @@ fn usage(segments: &[Segment]) -> Usage<'_> {
     Usage { budget: Some(BUDGET), segments, checkpoint_bytes, block_bytes, ..Usage::default() }
 }
 
-fn files(bytes: u64) -> Files {
-    Files { bytes, ..Files::default() }
+fn files(bytes: u64) -> FileSizes {
+    FileSizes { bytes, ..FileSizes::default() }
 }
 
-fn proposal(bytes_freed: u64, bytes_left_min: u64) -> Option<Proposal> {
-    Some(Proposal { bytes_freed, bytes_left_min })
+fn planned(bytes_freed: u64, bytes_left_min: u64) -> Option<EvictionEstimate> {
+    Some(EvictionEstimate { bytes_freed, bytes_left_min })
 }
 
-fn step(garbage: &[u64], files: Files) -> Option<Step> {
-    usage(&segments(garbage)).next_step(files, COMMIT, Demand::Commit, None).unwrap()
+fn step(garbage: &[u64], files: FileSizes) -> Option<SpaceAction> {
+    usage(&segments(garbage)).next_action(files, COMMIT, Demand::Commit, None).unwrap()
 }
 
 #[test]
@@ -40,47 +40,54 @@ fn the_example_in_the_module_header_holds() {
 
     let mut garbage = [0; 29];
     (garbage[7], garbage[8]) = (60_000, 10_000);
-    let with_spare = Files { log_spare_bytes: 150_000, ..files(6_200_000) };
-    assert_eq!(step(&garbage, with_spare), Some(Step::TrimLog));
-    assert_eq!(step(&garbage, files(6_050_000)), Some(Step::Maintain(Compact(vec![7]))));
+    let with_spare = FileSizes { log_spare_bytes: 150_000, ..files(6_200_000) };
+    assert_eq!(step(&garbage, with_spare), Some(SpaceAction::TrimLog));
+    assert_eq!(step(&garbage, files(6_050_000)), Some(SpaceAction::Maintain(Compact(vec![7]))));
     garbage[7] = 0;
-    assert_eq!(step(&garbage, files(5_990_000)), Some(Step::Propose(100_000)));
-    let proposed = usage(&segments(&garbage)).next_step(
+    assert_eq!(step(&garbage, files(5_990_000)), Some(SpaceAction::PlanEviction(100_000)));
+    let proposed = usage(&segments(&garbage)).next_action(
         files(5_990_000),
         COMMIT,
         Demand::Commit,
-        proposal(100_000, 0),
+        planned(100_000, 0),
     );
-    assert_eq!(proposed.unwrap(), Some(Step::Evict));
+    assert_eq!(proposed.unwrap(), Some(SpaceAction::Evict));
     garbage[1] = 100_000;
-    assert_eq!(step(&garbage, files(5_990_000)), Some(Step::Maintain(Compact(vec![1]))));
+    assert_eq!(step(&garbage, files(5_990_000)), Some(SpaceAction::Maintain(Compact(vec![1]))));
     garbage[1] = 0;
     assert_eq!(step(&garbage, files(5_890_000)), None);
 }
 
 #[test]
 fn bloated_tables_go_before_any_memory() {
-    let tables = |table_bytes| Files { table_bytes, table_bytes_needed: 400_000, ..files(BUDGET) };
-    assert_eq!(step(&[], tables(500_001)), Some(Step::DropTables));
-    assert!(matches!(step(&[], tables(500_000)), Some(Step::Propose(_))));
+    let tables =
+        |table_bytes| FileSizes { table_bytes, table_bytes_needed: 400_000, ..files(BUDGET) };
+    assert_eq!(step(&[], tables(500_001)), Some(SpaceAction::DropTables));
+    assert!(matches!(step(&[], tables(500_000)), Some(SpaceAction::PlanEviction(_))));
 }
 
 #[test]
 fn spare_room_is_given_up_when_nothing_may_be_evicted() {
     let segments = segments(&[0, 1]);
-    let nothing = proposal(0, 0);
-    let step = |demand| usage(&segments).next_step(files(BUDGET), COMMIT, demand, nothing).unwrap();
+    let nothing = planned(0, 0);
+    let step =
+        |demand| usage(&segments).next_action(files(BUDGET), COMMIT, demand, nothing).unwrap();
     assert_eq!(step(Demand::Spare), None);
-    assert_eq!(step(Demand::Commit), Some(Step::Maintain(Compact(vec![1]))));
+    assert_eq!(step(Demand::Commit), Some(SpaceAction::Maintain(Compact(vec![1]))));
 }
 
 #[test]
 fn beside_many_pins_only_a_small_commit_may_evict() {
     let step = |record_bytes| {
-        let commit = Commit { record_bytes, ..COMMIT };
-        usage(&[]).next_step(files(6_000_000), commit, Demand::Commit, proposal(300_000, 5_900_000))
+        let commit = CommitSize { record_bytes, ..COMMIT };
+        usage(&[]).next_action(
+            files(6_000_000),
+            commit,
+            Demand::Commit,
+            planned(300_000, 5_900_000),
+        )
     };
-    assert!(matches!(step(200_000), Ok(Some(Step::Evict))));
+    assert!(matches!(step(200_000), Ok(Some(SpaceAction::Evict))));
     assert!(matches!(step(200_001), Err(Error::BudgetFull { bytes_max: BUDGET })));
 }
 

@@ -7,19 +7,21 @@ use super::Shared;
 use crate::indexing::BuildTrigger;
 use crate::sleep::merge::MergePlan;
 use crate::space::Effort;
+use crate::write::erasing::Eraser;
+use crate::write::night;
 use crate::{Forecast, Result};
 
 impl Shared {
     /// Plans the merges while other threads go on writing, and then commits them with the decay.
     pub(super) fn commit_nrem(&self, decay: Option<f64>) -> Result<Forecast> {
-        let decay = self.write(|writer| writer.decay_or(decay))?;
+        let decay = self.write(|writer| night::decay(writer, decay))?;
         let view = self.latest.get();
         let progress = |share| self.options.report("merging", share);
         let merges = MergePlan::new(&view.contents, &view.indexes, decay, &progress)?;
         // Or it would keep the space of the files that the night removes.
         drop(view);
         let awaited = self.awaited_memories()?;
-        self.write(|writer| writer.sleep(decay, merges, &awaited))
+        self.write(|writer| night::commit(writer, decay, merges, &awaited))
     }
 
     pub(super) fn consolidate(&self, effort: Effort, trigger: BuildTrigger) -> Result<()> {
@@ -27,30 +29,31 @@ impl Shared {
         self.write(|_| Ok(()))?;
         let view = self.latest.get();
         let start = view.contents.catalog.counters;
+        let eraser = Eraser::new(start);
         // A live writer keeps making waste, so this stops after the steps that were due.
         let steps = 2 * view.contents.catalog.segments.len() + 4;
         drop(view);
         for step in 0..steps {
             if !self.write(|writer| {
                 Ok(writer.maintain_once(effort)?
-                    || writer.erase_from_segment(&start)?
-                    || effort == Effort::All && writer.refresh_segment(&start)?)
+                    || eraser.compact_segment(writer)?
+                    || effort == Effort::All && writer.compact_stale_heads(&start)?)
             })? {
                 break;
             }
             self.options.report("freeing space", step as f32 / steps as f32)?;
         }
-        while self.write(|writer| writer.erase_from_segment(&start))? {}
+        while self.write(|writer| eraser.compact_segment(writer))? {}
         if effort == Effort::All {
             self.write(|writer| writer.renew_reserve())?;
         }
 
         let done = self.reindex(trigger);
-        if start.erasure.is_pending() {
+        if eraser.has_work() {
             // Even if a table was not built, all else that was forgotten can go.
             self.write(|writer| match done {
-                Ok(()) => writer.end_erasure(&start),
-                Err(_) => writer.erase_from_log(),
+                Ok(()) => eraser.finish(writer),
+                Err(_) => Eraser::replace_log(writer),
             })?;
         }
         self.write(|writer| writer.restore_headroom()).and(done)

@@ -6,9 +6,9 @@ use super::{Snapshot, Summary};
 use crate::catalog::Row;
 use crate::model::Score;
 use crate::sleep::merge::{MergePlan, distances_to_try};
-use crate::sleep::need::{Fate, Ranking};
+use crate::sleep::need::{Eligibility, EvictionOrder};
 use crate::sleep::{StandIns, nights_left};
-use crate::write::{DreamSources, forecast};
+use crate::write::{DreamSources, night};
 use crate::{Eviction, Forecast, Merge, Result, SettingsPatch};
 
 #[allow(clippy::missing_errors_doc, reason = "they are the same for all, and stand on the type")]
@@ -18,7 +18,7 @@ impl Snapshot {
     pub fn forecast(&self, decay: Option<f64>) -> Result<Forecast> {
         let decay = Score::new(self.settings().decay_or(decay)?);
         let plan = MergePlan::new(self.contents(), &self.view.indexes, decay, &|_| Ok(()))?;
-        forecast(self.contents(), decay, plan.merges, &mut DreamSources::default())
+        night::forecast(self.contents(), decay, plan.merges, &mut DreamSources::default())
     }
 
     /// What the next NREM would merge if the settings were changed so. Use it to choose
@@ -41,8 +41,10 @@ impl Snapshot {
     /// repeats before it searches. So the writer may choose others that are about as little needed.
     pub fn forecast_evictions(&self, count: usize) -> Result<Vec<Eviction>> {
         let mut stand_ins = StandIns::default();
-        let fate = |_, row: &Row| if row.standing.pinned { Fate::Stays } else { Fate::MayGo };
-        let mut ranking = Ranking::new(&mut stand_ins, &self.view, &fate, count);
+        let eligibility = |_, row: &Row| {
+            if row.standing.pinned { Eligibility::Stays } else { Eligibility::MayGo }
+        };
+        let mut ranking = EvictionOrder::new(&mut stand_ins, &self.view, &eligibility, count);
         std::iter::from_fn(|| ranking.next().transpose()).take(count).collect()
     }
 

@@ -4,6 +4,7 @@ use super::Shared;
 use crate::disk::Sharing;
 use crate::format::names::INDEXER_CLAIM;
 use crate::indexing::{BuildOptions, BuildTrigger};
+use crate::write::tables;
 use crate::{Error, Result};
 
 impl Shared {
@@ -57,7 +58,7 @@ impl Shared {
             trigger,
             threads: if is_background { 1 } else { self.options.threads.unwrap_or_else(cores) },
             progress: &progress,
-            install: &|change| self.write(|writer| writer.change_tier(&change)),
+            install: &|change| self.write(|writer| tables::install(writer, &change)),
         })
     }
 }

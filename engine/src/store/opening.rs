@@ -11,7 +11,7 @@ use crate::log::{Log, Reach};
 use crate::model::Schema;
 use crate::recovery::{self, Creation, Flaw, Recovered};
 use crate::view::{Latest, View};
-use crate::write::{Command, Missing, Turns, Writer};
+use crate::write::{Command, Committer, Missing, Turns, Writer, tables};
 use crate::{Error, Modality, Operation, Result, SettingsPatch};
 
 impl Shared {
@@ -66,9 +66,8 @@ impl Shared {
 
         let indexes = Indexes::on_demand(folder.clone(), position.store_id);
         let (latest, lease) = (Latest::new(View::new(contents, indexes)), Arc::<Lease>::default());
-        let mut writer =
-            Writer::new(Log::new(log.into(), position)?, latest.clone(), lease.clone())?;
-        writer.note_flaws(&flaws);
+        let log = Log::new(log.into(), position)?;
+        let mut writer = Writer::new(Committer::new(log, latest.clone(), &flaws, lease.clone()))?;
         turns.open(&mut writer)?;
         // After the turn, since it takes most of the time.
         if options.indexes {
@@ -77,7 +76,7 @@ impl Shared {
         let role = Role::Writer(writer.into(), turns);
         let shared = Self::new(options, folder, position.store_id, (latest, lease), role);
         if !shared.latest.get().indexes.rejected_files().is_empty() {
-            shared.write(|writer| writer.remove_rejected_tables())?;
+            shared.write(tables::remove_rejected)?;
         }
         if schema_changes {
             shared.commit(shared.options.schema_commands().iter(), Missing::Refuse)?;

@@ -94,8 +94,7 @@ impl Shared {
                 let guard = FailOnPanic(&self.folder, turns);
                 let result = job(writer, guard.1);
                 std::mem::forget(guard);
-                if writer.changes_by_others >= CHANGES_PER_WAKING {
-                    writer.changes_by_others = 0;
+                if writer.take_changes_by_others(CHANGES_PER_WAKING) {
                     self.index_alarm.ring();
                 }
                 result
@@ -144,7 +143,7 @@ impl Shared {
         };
         let view = self.latest.get();
         drop(role);
-        write::rehearse(&self.folder, view, position, patch)
+        write::removals::forecast(&self.folder, view, position, patch)
     }
 
     /// A writer waits up to `timeout`, if it needs a turn.
@@ -154,7 +153,7 @@ impl Shared {
         }
         let Role::Reader(position) = &mut *self.role.lock() else { return Err(Error::Closed) };
         let (old, listing) = (self.latest.get(), require_store(&self.folder)?);
-        let mut new = Advance::read(&self.folder, &listing, (&old, *position), Reach::WRITTEN)?;
+        let mut new = Advance::read(&self.folder, &listing, &old, *position, Reach::WRITTEN)?;
         new.flaws.iter().for_each(Flaw::log);
         new.view.indexes.settle(SETTLED_ROWS_MIN);
         *position = new.position;

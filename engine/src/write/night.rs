@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::erasing::DreamSources;
+use super::dream_sources::DreamSources;
 use super::staging::Staged;
 use super::{Command, Missing, Writer};
 use crate::contents::Contents;
@@ -11,64 +11,59 @@ use crate::model::{NumberedSchema, Score};
 use crate::sleep::merge::MergePlan;
 use crate::{Error, Forecast, MemoryId, Merge, Result};
 
-impl Writer {
-    /// The decay of one night: the given one, or else the store's.
-    pub fn decay_or(&self, given: Option<f64>) -> Result<Score> {
-        self.catalog().schema.settings().decay_or(given).map(Score::new)
-    }
+/// The decay of one night: the given one, or else the store's.
+pub(crate) fn decay(writer: &Writer, given: Option<f64>) -> Result<Score> {
+    writer.committer.catalog().schema.settings().decay_or(given).map(Score::new)
+}
 
-    /// Merges, decays and forgets in one commit. Those of `awaited` that it would remove stay, with
-    /// the scores that they have.
-    pub fn sleep(
-        &mut self,
-        decay: Score,
-        mut plan: MergePlan,
-        awaited: &BTreeSet<MemoryId>,
-    ) -> Result<Forecast> {
-        plan.keep_valid(self.catalog(), decay, |id| awaited.contains(&id));
-        let has_merges = !plan.merges.is_empty();
-        match self.commit_night(decay, plan, awaited) {
-            // Forgetting must go ahead, since it may be what frees the room. The next night merges.
-            Err(error) if has_merges && (error.is_out_of_room() || is_past_limit(&error)) => {
-                log::warn!("the night merges nothing: {error}");
-                self.commit_night(decay, MergePlan::default(), awaited)
-            }
-            result => result,
+/// Merges, decays and forgets in one commit. `awaited` are the memories that queued writes are about
+/// to use. None of them is removed: one that would fade keeps its score instead.
+pub(crate) fn commit(
+    writer: &mut Writer,
+    decay: Score,
+    mut plan: MergePlan,
+    awaited: &BTreeSet<MemoryId>,
+) -> Result<Forecast> {
+    plan.keep_valid(writer.committer.catalog(), decay, |id| awaited.contains(&id));
+    let has_merges = !plan.merges.is_empty();
+    let is_too_large =
+        |error: &Error| error.is_out_of_room() || matches!(error, Error::TooLarge { .. });
+    match try_commit(writer, decay, plan, awaited) {
+        // Forgetting must go ahead, since it may be what frees the room. The next night merges.
+        Err(error) if has_merges && is_too_large(&error) => {
+            log::warn!("the night merges nothing: {error}");
+            try_commit(writer, decay, MergePlan::default(), awaited)
         }
+        result => result,
     }
+}
 
-    fn commit_night(
-        &mut self,
-        decay: Score,
-        plan: MergePlan,
-        awaited: &BTreeSet<MemoryId>,
-    ) -> Result<Forecast> {
-        let planned_at = plan.revision;
-        let mut forecast =
-            forecast(&self.view.contents, decay, plan.merges, &mut self.dream_sources)?;
-        let spared: Vec<_> = forecast.forgotten.extract_if(.., |id| awaited.contains(id)).collect();
-        let commands: Vec<_> = forecast.merges.iter().map(Command::Merge).collect();
-        let staged = Staged::new(
-            &self.view,
-            &mut commands.iter(),
-            Missing::Refuse,
-            &mut self.dream_sources,
-        )?;
-        self.append_plain(|catalog| {
-            let mut delta =
-                staged.write(catalog, &mut |_| unreachable!("a merge writes no record"))?;
-            forecast.add_to(&mut delta, catalog, decay, &spared);
-            if planned_at > 0 {
-                // What this commit itself does to the survivors needs no second look.
-                let is_current = planned_at == catalog.counters.revision;
-                let merged_at = planned_at + u64::from(is_current);
-                let schema = NumberedSchema { merged_at, ..(*catalog.schema).clone() };
-                delta.schema = Some(format::schema::encode(&schema));
-            }
-            Ok(delta)
-        })?;
-        Ok(forecast)
-    }
+fn try_commit(
+    Writer { committer, maintainer, .. }: &mut Writer,
+    decay: Score,
+    plan: MergePlan,
+    awaited: &BTreeSet<MemoryId>,
+) -> Result<Forecast> {
+    let planned_at = plan.revision;
+    let (view, dream_sources) = committer.view_and_dream_sources();
+    let mut forecast = forecast(&view.contents, decay, plan.merges, dream_sources)?;
+    let spared: Vec<_> = forecast.forgotten.extract_if(.., |id| awaited.contains(id)).collect();
+    let commands: Vec<_> = forecast.merges.iter().map(Command::Merge).collect();
+    let staged = Staged::new(view, &mut commands.iter(), Missing::Refuse, dream_sources)?;
+    maintainer.reserve.spend_on_delta(committer, &|catalog| {
+        let mut delta = staged.write(catalog, &mut |_| unreachable!("a merge writes no record"))?;
+        forecast.add_to(&mut delta, catalog, decay, &spared);
+        if planned_at > 0 {
+            // The next night looks at what was written after `merged_at`. If no commit has come
+            // between the plan and this one, it can skip this one's changes to the survivors too.
+            let is_current = planned_at == catalog.counters.revision;
+            let merged_at = planned_at + u64::from(is_current);
+            let schema = NumberedSchema { merged_at, ..(*catalog.schema).clone() };
+            delta.schema = Some(format::schema::encode(&schema));
+        }
+        Ok(delta)
+    })?;
+    Ok(forecast)
 }
 
 /// What a night with these merges does. The dreams of an absorbed memory go with it, since
@@ -85,8 +80,4 @@ pub(crate) fn forecast(
     let mut orphans: Vec<_> = pairs.into_iter().map(|(_, dream)| dream).collect();
     orphans.sort_unstable();
     Ok(Forecast::new(&contents.catalog, decay, merges, &orphans))
-}
-
-fn is_past_limit(error: &Error) -> bool {
-    matches!(error, Error::TooLarge { .. })
 }

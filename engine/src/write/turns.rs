@@ -28,8 +28,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Writer;
-use super::catching_up::Since;
+use super::committer::Committer;
+use super::rejoining::{self, Since};
+use super::{Writer, tables};
 use crate::disk::{Folder, Handle, Lock, Sharing};
 use crate::format::names;
 use crate::index::SETTLED_ROWS_MIN;
@@ -75,7 +76,7 @@ impl Turns {
     pub fn open(&mut self, writer: &mut Writer) -> Result<()> {
         self.open_receipt_file()?;
         self.withdraw_layout()?;
-        writer.remove_stray_tables()?;
+        tables::remove_strays(&writer.committer)?;
         writer.recover()?;
         self.end_turn();
         Ok(())
@@ -91,16 +92,20 @@ impl Turns {
         self.begin_turn(writer, timeout)?;
         let result = job(writer);
         self.end_turn();
-        let is_shared = writer.has_other_writers();
-        writer.settle_indexes(if is_shared { SHARED_SETTLED_ROWS_MIN } else { SETTLED_ROWS_MIN });
-        let synced = writer.make_durable();
+        let committer = &mut writer.committer;
+        let is_shared = committer.has_other_writers();
+        flush_indexes(
+            committer,
+            if is_shared { SHARED_SETTLED_ROWS_MIN } else { SETTLED_ROWS_MIN },
+        );
+        let synced = committer.make_durable();
         if synced.is_err() {
             // The cache would go on showing a frame that the disk has dropped. But first the others
             // are told to recover, so that they do not fail too.
             if self.take_lock(timeout).is_ok() {
                 self.end_turn();
             }
-            let _ = writer.log.file.drop_cache();
+            let _ = committer.log().file.drop_cache();
         }
         result.and(synced)
     }
@@ -112,8 +117,10 @@ impl Turns {
             return Ok(());
         }
         let notice = self.notice()?;
-        let is_current = self.read_ahead(writer, &notice).is_ok() && !writer.has_more()?;
-        writer.settle_indexes(SETTLED_ROWS_MIN);
+        let committer = &mut writer.committer;
+        let is_current =
+            self.read_ahead(committer, &notice).is_ok() && !rejoining::has_unread_frame(committer)?;
+        flush_indexes(committer, SETTLED_ROWS_MIN);
         if is_current && self.knows(notice.layout) {
             return Ok(());
         }
@@ -153,7 +160,7 @@ impl Turns {
         }
         let notice = self.notice()?;
         // It may trip over a writer at work. A lasting fault is met again in the turn.
-        let _ = self.read_ahead(writer, &notice);
+        let _ = self.read_ahead(&mut writer.committer, &notice);
         if notice.is_awaited {
             self.post_awaited(false);
             std::thread::sleep(2 * PAUSE_MAX);
@@ -167,26 +174,29 @@ impl Turns {
     }
 
     /// Does most of the catching up before the turn, while it keeps nobody waiting.
-    fn read_ahead(&self, writer: &mut Writer, notice: &Notice) -> Result<()> {
+    fn read_ahead(&self, committer: &mut Committer, notice: &Notice) -> Result<()> {
         if self.knows(notice.layout) {
-            writer.read_log(notice.receipt.as_ref(), Reach::ACKNOWLEDGED)
+            rejoining::read_log(committer, notice.receipt.as_ref(), Reach::ACKNOWLEDGED)
         } else {
-            writer.read_files()
+            rejoining::read_acknowledged(committer)
         }
     }
 
     fn catch_up(&mut self, writer: &mut Writer) -> Result<()> {
         let Notice { receipt, layout, .. } = self.notice()?;
         if self.knows(layout) {
-            writer.read_log(receipt.as_ref(), Reach::WRITTEN)?;
+            rejoining::read_log(&mut writer.committer, receipt.as_ref(), Reach::WRITTEN)?;
         } else if let Some((new, old)) = layout.zip(self.layout) {
             let is_orderly = new.has_same_recovery(old);
-            writer.rejoin(if is_orderly { Since::OrderlyTurns } else { Since::Recovery })?;
+            rejoining::rejoin(
+                writer,
+                if is_orderly { Since::OrderlyTurns } else { Since::Recovery },
+            )?;
         } else {
             self.layout = None;
             self.open_receipt_file()?;
             self.withdraw_layout()?;
-            return writer.rejoin(Since::Interruption);
+            return rejoining::rejoin(writer, Since::Interruption);
         }
         self.layout = layout;
         let withdraw = |file: Arc<Handle>| Box::new(move || Notice::withdraw(&file)) as _;
@@ -269,6 +279,15 @@ impl Turns {
             let _ = self.open_receipt_file();
         }
         let _ = self.receipt_file.as_ref().map(|file| Notice::post_awaited(file, is_awaited));
+    }
+}
+
+/// Flushes each index that has at least `rows` buffered rows. This needs no turn.
+fn flush_indexes(committer: &mut Committer, rows: usize) {
+    if committer.view().indexes.has_loose(rows) {
+        let mut indexes = committer.view().indexes.clone();
+        indexes.settle(rows);
+        committer.replace_indexes(indexes);
     }
 }
 

@@ -4,13 +4,14 @@
 //! are a new row there. Only a new key, note or source needs a record, which is an amendment of the
 //! head. The head in the memory's own record is then stale until compaction next copies it.
 
-use super::rewrite::{pose_bytes, row_bytes};
 use crate::catalog::Catalog;
-use crate::catalog::checkpoint::{AMENDMENT_BYTES, EDIT_BYTES, KEY_BYTES};
+use crate::catalog::checkpoint::{
+    AMENDMENT_BYTES, EDIT_BYTES, KEY_BYTES, ORIENTATION_BYTES, PLACE_BYTES, ROW_BYTES,
+};
 use crate::contents::Contents;
 use crate::error::if_sound;
 use crate::format::codec::Encoder;
-use crate::format::{Delta, EditEntry, Extent, Head, RowEntry, Stamp, encode_values};
+use crate::format::{Delta, EditEntry, Extent, Head, Labels, RowEntry, Stamp, encode_values};
 use crate::model::{NumberedSchema, Standing};
 use crate::{Attribute, Change, Dream, Memory, MemoryId, Result};
 
@@ -203,4 +204,17 @@ impl Edit {
         }
         Ok(())
     }
+}
+
+/// At most what a memory's row adds to a delta, with its labels and values.
+pub(super) fn row_bytes(memory: &Memory) -> usize {
+    let names = memory.fields.iter().map(|(name, _)| name.len());
+    let texts = memory.tags.iter().flatten().chain(&memory.frame).map(String::len);
+    let values = Encoder::measure(|out| encode_values(memory, out));
+    ROW_BYTES as usize + Labels::delta_bytes_of(texts.chain(names)) + values
+}
+
+pub(super) fn pose_bytes(memory: &Memory) -> usize {
+    let place = u64::from(memory.place.is_some()) * PLACE_BYTES;
+    (place + u64::from(memory.orientation.is_some()) * ORIENTATION_BYTES) as usize
 }

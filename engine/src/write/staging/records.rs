@@ -1,10 +1,8 @@
 //! Turning what is staged into records, and the delta that names them.
 
-use super::{STATE_VERSIONS, Staged};
-use crate::catalog::{Catalog, Keys};
-use crate::format::record::StateHead;
-use crate::format::{self, Counters, Delta, EditEntry, Extent, Labels, StateEntry};
-use crate::write::erasing::erasure_of;
+use super::Staged;
+use crate::catalog::{Catalog, Keys, Row};
+use crate::format::{self, Counters, Delta, EditEntry, Erasure, Extent, Labels};
 use crate::{Result, Rows};
 
 impl Staged<'_> {
@@ -43,16 +41,7 @@ impl Staged<'_> {
         self.write_memories(catalog, &mut delta, add_record)?;
         self.write_dropped(catalog, &mut delta);
         self.write_steps(catalog, &mut delta, add_record)?;
-        for (name, change) in &self.states {
-            let versions = [1, 0].map(|newer| 2 * delta.counters.revision + newer);
-            let new = change.versions.iter().zip(versions).map(|(bytes, version)| {
-                add_record(&[&StateHead::new(name, version, bytes).encode(), bytes])
-            });
-            let stored = catalog.states.versions(name).iter().filter(|_| !change.removed);
-            let versions =
-                new.chain(stored.copied().map(Ok)).take(STATE_VERSIONS).collect::<Result<_>>()?;
-            delta.states.push(StateEntry { name: name.to_string(), versions });
-        }
+        self.states.write(catalog, &mut delta, add_record)?;
         Ok(delta)
     }
 
@@ -92,5 +81,19 @@ impl Staged<'_> {
                 delta.edits.push(EditEntry { id, revision, is_head_stale: true });
             }
         }
+    }
+}
+
+/// Where the bytes of a memory that commit `revision` forgets may lie. `has_copies` says that it has
+/// dreams or has been updated.
+fn erasure_of(row: &Row, has_copies: bool, revision: u64) -> Erasure {
+    // Nothing records where earlier versions lie, or dreams that have faded.
+    let has_versions = row.labels.is_rewritten;
+    let is_scattered = has_versions || has_copies || row.standing.dreamt > 0;
+    Erasure {
+        forgot_at: revision,
+        written_from: if has_versions { 0 } else { row.revision },
+        segments: if is_scattered { u64::MAX } else { Erasure::segment_bit(row.extent.file) },
+        modalities: row.labels.modalities,
     }
 }

@@ -2,14 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::edit::{Depth, Edit};
-use crate::catalog::checkpoint::{KEY_BYTES, ORIENTATION_BYTES, PLACE_BYTES, ROW_BYTES};
+use super::edit::{Depth, Edit, pose_bytes, row_bytes};
+use crate::catalog::checkpoint::KEY_BYTES;
 use crate::contents::Contents;
 use crate::error::if_sound;
-use crate::format::codec::Encoder;
-use crate::format::{
-    Delta, Extent, Head, Labels, RowEntry, SEAL_BYTES, Stamp, encode_values, record,
-};
+use crate::format::{Delta, Extent, Head, Labels, RowEntry, SEAL_BYTES, Stamp, record};
 use crate::model::{NumberedSchema, Score, Standing};
 use crate::{Memory, MemoryId, Result, Time};
 
@@ -22,9 +19,6 @@ pub(super) struct Rewrite<'a> {
     vectors: Vec<(usize, Cow<'a, [f32]>)>,
     /// Whether the memory has had a record before.
     pub is_again: bool,
-    /// At most what its record takes, and what it adds to a delta, as of [`weigh`](Self::weigh).
-    pub record_bytes: usize,
-    pub catalog_bytes: usize,
 }
 
 /// All but the vectors, the time and the standing. A `Cow` would be as large as a memory.
@@ -37,15 +31,7 @@ impl<'a> Rewrite<'a> {
     /// It has no vectors yet.
     pub fn new(memory: &'a Memory, time: Time, standing: Standing) -> Box<Self> {
         let (parts, vectors) = (Parts::Given(memory), Vec::new());
-        Box::new(Self {
-            standing,
-            time,
-            parts,
-            vectors,
-            is_again: false,
-            record_bytes: 0,
-            catalog_bytes: 0,
-        })
+        Box::new(Self { standing, time, parts, vectors, is_again: false })
     }
 
     /// A stored memory, as an edit of it has left it. Its damaged parts are left out, so that
@@ -69,15 +55,7 @@ impl<'a> Rewrite<'a> {
                 if_sound(contents.head(id).and_then(|head| contents.payload(&head)))?.flatten();
         }
         let (time, parts) = (memory.time.unwrap_or(row.time), Parts::Own(memory.into()));
-        Ok(Box::new(Self {
-            standing,
-            time,
-            parts,
-            vectors,
-            is_again: true,
-            record_bytes: 0,
-            catalog_bytes: 0,
-        }))
+        Ok(Box::new(Self { standing, time, parts, vectors, is_again: true }))
     }
 
     pub fn memory(&self) -> &Memory {
@@ -135,14 +113,19 @@ impl<'a> Rewrite<'a> {
         &found.expect("the catalog's row was made from these vectors").1
     }
 
-    pub fn weigh(&mut self, schema: &NumberedSchema) {
+    /// The most that its record takes.
+    pub fn record_bytes(&self, schema: &NumberedSchema) -> usize {
         let memory = self.memory();
-        let vectors = self.vectors.iter().map(|(_, values)| SEAL_BYTES + 4 * values.len());
+        let vectors = self.vectors.iter().map(|(_, values)| SEAL_BYTES + size_of_val(&**values));
         let payload = memory.payload.as_ref().map_or(0, |payload| SEAL_BYTES + payload.bytes.len());
-        let record_bytes = Head::bytes_max(memory, schema) + payload + vectors.sum::<usize>();
-        let key = u64::from(memory.key.is_some()) * KEY_BYTES;
-        (self.record_bytes, self.catalog_bytes) =
-            (record_bytes, row_bytes(memory) + pose_bytes(memory) + key as usize);
+        Head::bytes_max(memory, schema) + payload + vectors.sum::<usize>()
+    }
+
+    /// The most that it adds to a delta.
+    pub fn catalog_bytes(&self) -> usize {
+        let memory = self.memory();
+        let key = if memory.key.is_some() { KEY_BYTES as usize } else { 0 };
+        row_bytes(memory) + pose_bytes(memory) + key
     }
 
     /// Appends the record that a commit writes.
@@ -189,17 +172,4 @@ impl<'a> Rewrite<'a> {
         delta.add_row_of(entry, &labels, memory);
         delta.add_pose(id, memory.place, memory.orientation);
     }
-}
-
-/// At most what a memory's row adds to a delta, with its labels and values.
-pub(super) fn row_bytes(memory: &Memory) -> usize {
-    let names = memory.fields.iter().map(|(name, _)| name.len());
-    let texts = memory.tags.iter().flatten().chain(&memory.frame).map(String::len);
-    let values = Encoder::measure(|out| encode_values(memory, out));
-    ROW_BYTES as usize + Labels::delta_bytes_of(texts.chain(names)) + values
-}
-
-pub(super) fn pose_bytes(memory: &Memory) -> usize {
-    let place = u64::from(memory.place.is_some()) * PLACE_BYTES;
-    (place + u64::from(memory.orientation.is_some()) * ORIENTATION_BYTES) as usize
 }

@@ -29,6 +29,6 @@ pub(crate) fn remove_dropped(folder: &Folder, catalog: &Catalog) -> Result<()> {
 }
 
 /// Removes all table files.
-pub(crate) fn give_up(folder: &Folder) -> Result<()> {
+pub(crate) fn remove_all(folder: &Folder) -> Result<()> {
     folder.remove_all(names::is_table)
 }

@@ -6,7 +6,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Command, Missing, Writer};
+use super::evictor::Evictor;
+use super::{Command, Committer, Missing, Writer};
+use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::{Folder, HollowDisk};
 use crate::format::{LOG_FILE, names};
@@ -38,30 +40,45 @@ impl fmt::Display for Removals {
     }
 }
 
-impl Writer {
-    /// Refuses a lower limit that would remove anything at once. Limits that stay or rise always
-    /// pass, so that a program can name the same ones at every start.
-    pub(super) fn check_removes_nothing(&self, new: &Settings) -> Result<()> {
-        let old = self.catalog().schema.settings();
-        if !new.has_lower_budget_than(old) && new.steps_max >= old.steps_max {
-            return Ok(());
-        }
-        // The other settings remove nothing at once, and may name modalities that the commit adds.
-        let (bytes_max, steps_max) = (Some(new.bytes_max), Some(new.steps_max));
-        let limits = SettingsPatch { bytes_max, steps_max, ..SettingsPatch::default() };
-        let removals = rehearse(&self.folder, self.view.clone(), self.position(), limits)?;
-        if removals == Removals::default() { Ok(()) } else { Err(Error::WouldRemove { removals }) }
+/// Refuses a lower limit that would remove anything at once. Limits that stay or rise always pass,
+/// so that a program can name the same ones at every start.
+pub(super) fn check_none(committer: &Committer, new: &Settings) -> Result<()> {
+    let old = committer.catalog().schema.settings();
+    if !new.has_lower_budget_than(old) && new.steps_max >= old.steps_max {
+        return Ok(());
     }
+    // The other settings remove nothing at once, and may name modalities that the commit adds.
+    let (bytes_max, steps_max) = (Some(new.bytes_max), Some(new.steps_max));
+    let limits = SettingsPatch { bytes_max, steps_max, ..SettingsPatch::default() };
+    let removals =
+        forecast(committer.folder(), committer.view().clone(), committer.position(), limits)?;
+    if removals == Removals::default() { Ok(()) } else { Err(Error::WouldRemove { removals }) }
 }
 
-/// `view` is what the log in `real` holds at `position`.
-pub(crate) fn rehearse(
+/// What a commit of `patch` would remove from the store in the folder `real`. `view` must be what
+/// its log holds at `position`.
+pub(crate) fn forecast(
     real: &Arc<Folder>,
     view: Arc<View>,
     position: Position,
     patch: SettingsPatch,
 ) -> Result<Removals> {
     let catalog = &view.contents.catalog;
+    let mut writer = Writer::new(hollow_copy(real, catalog, position)?)?;
+    writer.recover()?;
+    writer.evictor = Evictor::for_dry_run(view.clone());
+    let configure = Command::undated(Operation::Configure { patch: patch.into(), force: true });
+    writer.commit(&mut [configure].iter(), Missing::Refuse)?;
+    let after = writer.committer.catalog();
+    Ok(Removals {
+        memories: catalog.facts() - after.facts(),
+        dreams: catalog.dreams - after.dreams,
+        steps: catalog.steps.len() - after.steps.len(),
+    })
+}
+
+/// A store with the same catalog and the same sizes of files, on a disk that holds no bytes.
+fn hollow_copy(real: &Arc<Folder>, catalog: &Catalog, position: Position) -> Result<Committer> {
     let mut listing = real.list()?;
     listing.retain(|(name, _)| names::is_ours(name) && names::segment_number(name).is_none());
     // A live writer may have moved on, so these come from the catalog.
@@ -85,15 +102,5 @@ pub(crate) fn rehearse(
         Contents { catalog: catalog.clone(), files: files.into(), set_aside: Arc::default() };
     let latest = Latest::new(View::new(contents, Indexes::default()));
     let log = Log::new(folder.open_needed(names::LOG, true)?.into(), position)?;
-    let mut writer = Writer::new(log, latest, Arc::default())?;
-    writer.recover()?;
-    writer.rehearsed = Some(view.clone());
-    let configure = Command::undated(Operation::Configure { patch: patch.into(), force: true });
-    writer.commit(&mut [configure].iter(), Missing::Refuse)?;
-    let after = writer.catalog();
-    Ok(Removals {
-        memories: catalog.facts() - after.facts(),
-        dreams: catalog.dreams - after.dreams,
-        steps: catalog.steps.len() - after.steps.len(),
-    })
+    Ok(Committer::new(log, latest, &[], Arc::default()))
 }

@@ -1,0 +1,85 @@
+//! Reading what other writers have done since this writer's last turn. [`turns`](super::turns)
+//! decides which of these ways is needed.
+
+use std::sync::Arc;
+
+use super::committer::Committer;
+use super::reserve::Reserve;
+use super::{Writer, tables};
+use crate::Result;
+use crate::advance::Advance;
+use crate::format::{LOG_FILE, names};
+use crate::log::Reach;
+use crate::log::receipt::Receipt;
+use crate::recovery::require_store;
+
+/// What has happened since a writer's last turn, given that files have changed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Since {
+    /// Every turn has ended normally.
+    OrderlyTurns,
+    /// Another writer has recovered the store, perhaps from a failed sync. The log must be opened
+    /// again, because the old handle would report that failure a second time.
+    Recovery,
+    /// The last turn may have been cut short, so the store must be recovered as at opening.
+    Interruption,
+}
+
+/// Reads on in the log. No file may have come or gone since the writer last looked.
+pub(super) fn read_log(
+    committer: &mut Committer,
+    receipt: Option<&Receipt>,
+    reach: Reach,
+) -> Result<()> {
+    let is_behind = receipt.is_some_and(|receipt| receipt.revision > committer.revision());
+    if is_behind || (reach.past_receipt && has_unread_frame(committer)?) {
+        committer.adopt(Advance::read_log(committer.view(), committer.position(), receipt, reach)?);
+    }
+    Ok(())
+}
+
+/// Whether another writer has begun a commit after those that this one has read.
+pub(super) fn has_unread_frame(committer: &Committer) -> Result<bool> {
+    committer.position().has_head_in(&committer.view().contents.files[&LOG_FILE])
+}
+
+/// Reads the acknowledged commits and opens the files that they name. This needs no turn.
+pub(super) fn read_acknowledged(committer: &mut Committer) -> Result<()> {
+    let (folder, view, position) = (committer.folder(), committer.view(), committer.position());
+    let listing = require_store(folder)?;
+    let advance = Advance::read(folder, &listing, view, position, Reach::ACKNOWLEDGED)?;
+    // The receipt may lag behind what this writer has read already.
+    if advance.view.contents.catalog.counters.revision >= committer.revision() {
+        committer.adopt(advance);
+    }
+    Ok(())
+}
+
+/// Lists the folder, and reads all that has changed in it. This needs the turn.
+pub(super) fn rejoin(writer: &mut Writer, since: Since) -> Result<()> {
+    let committer = &mut writer.committer;
+    let folder = committer.folder();
+    let listing = require_store(folder)?;
+    folder.count_files(listing.iter().filter(|(name, _)| names::is_ours(name)).cloned());
+    // Open the log before reading it: a sync reports only the failures that follow the opening.
+    let reopened = folder.open_needed(names::LOG, true)?;
+    let (log_file, reach) = if since == Since::Interruption {
+        (Arc::new(reopened), Reach::RECOVERED)
+    } else if since == Since::OrderlyTurns && committer.log().lies_in(&reopened)? {
+        (committer.log().file.clone(), Reach::WRITTEN)
+    } else {
+        (Arc::new(reopened), Reach { past_cache: true, ..Reach::WRITTEN })
+    };
+    let advance = Advance::read(folder, &listing, committer.view(), committer.position(), reach)?;
+    let known = committer.revision();
+    if advance.view.contents.catalog.counters.revision < known {
+        return Err(log_file.damaged(format!("commit {known} was durable, but it is gone")));
+    }
+    writer.maintainer.reserve = Reserve::open(folder)?;
+    committer.adopt_with_log(log_file, advance)?;
+    if since == Since::Interruption {
+        tables::remove_strays(committer)?;
+        writer.recover()?;
+    }
+    Ok(())
+}
