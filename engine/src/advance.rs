@@ -1,5 +1,5 @@
-//! Bringing a view up to date with what other processes have committed. Readers and writers do it
-//! alike, and it changes no file.
+//! Bringing a view up to date with what other processes have committed. Readers and writers share
+//! this code, and it changes no file.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::recovery::{Flaw, Recovered};
 use crate::view::View;
 use crate::{Error, MemoryId, Result};
 
-/// A later view, and what lies between it and the earlier one.
+/// A later view, with what has happened between the earlier view and it.
 pub(crate) struct Advance {
     pub view: View,
     pub position: Position,
@@ -23,7 +23,8 @@ pub(crate) struct Advance {
 }
 
 impl Advance {
-    /// Follows whatever has happened in the folder: commits, a new log, new segments, new tables.
+    /// Follows whatever has happened in the folder since `old`, which was read up to `from`:
+    /// commits, a new log, new segments and new tables.
     pub fn read(
         folder: &Arc<Folder>,
         listing: &[(String, u64)],
@@ -36,7 +37,7 @@ impl Advance {
         let Recovered { contents, position, touched, flaws, .. } =
             Recovered::read(folder, Some((old.contents.clone(), from)), reach)?.whole()?;
         if position.store_id != from.store_id {
-            let reason = "another has taken its place";
+            let reason = "it has been replaced by another store since it was opened";
             return Err(Error::NotAStore { path: folder.path().into(), reason });
         }
         let (before, after) = (&old.contents.catalog, &contents.catalog);
@@ -45,7 +46,8 @@ impl Advance {
             None if from.continues_in(&old.contents.files[&LOG_FILE])? => {
                 after.touched_since(before)
             }
-            // Commits that could not be synced are taken back, and their numbers are used again.
+            // The log is not the one that was read. A commit whose sync failed may have been taken
+            // back and its number used again, so revisions cannot be compared.
             None => after.differing_ids(before).collect(),
         };
         let mut indexes = old.indexes.clone();

@@ -1,4 +1,5 @@
-//! Walking the set bits of a word.
+//! Iterating over the set bits of a word, for the bitmaps of the catalog, the filters and the
+//! index.
 
 /// The positions of a word's set bits, rising.
 pub(crate) struct Ones(pub u64);
@@ -29,7 +30,7 @@ impl DoubleEndedIterator for Ones {
 
 impl ExactSizeIterator for Ones {}
 
-/// As [`Ones`], for indexing.
+/// As [`Ones`], with positions that can index a slice.
 #[inline(always)]
 pub(crate) fn ones(word: u64) -> impl Iterator<Item = usize> {
     Ones(word).map(|place| place as usize)

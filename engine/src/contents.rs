@@ -1,4 +1,7 @@
-//! A catalog with its files open: reading memories, states and steps by what they are called.
+//! Reading memories, states and steps by id, name or number.
+//!
+//! The catalog says where a record lies, and a [`Reader`] reads and checks it. A read that finds
+//! damage also [sets the record aside](crate::set_aside).
 
 use std::sync::Arc;
 
@@ -11,16 +14,20 @@ use crate::select::Heads;
 use crate::set_aside::{self, Record, SetAside};
 use crate::{Details, Error, Memory, MemoryId, OnDisk, Payload, Result, Step, Vector};
 
-/// Enough to hide the system call, and little enough to stay in the cache.
+/// The most that is read at once: enough to make the system call's cost small, and little enough to
+/// stay in the processor's cache.
 const READ_AHEAD_BYTES: u32 = 96 << 10;
-/// Reading so many bytes for the sake of a head costs about as much as a system call.
+/// Reading this many bytes too many costs about as much as a system call. So the heads of records
+/// up to this size are read together, with whatever lies between them.
 const SHORT_RECORD_BYTES: u32 = 4096;
 
+/// A catalog with its files open.
 #[derive(Clone)]
 pub(crate) struct Contents {
     pub catalog: Catalog,
     pub files: Arc<Files>,
-    /// Shared by all commits of an open store. Reads add to it.
+    /// The records that were found damaged. All views of an open store share the list, and reads
+    /// add to it.
     pub set_aside: Arc<SetAside>,
 }
 
@@ -29,7 +36,7 @@ impl Contents {
         Reader { files: &self.files, schema: &self.catalog.schema, ahead: None }
     }
 
-    /// The memories of a space that are not known to be damaged, by rising id.
+    /// The memories of a partition that are not known to be damaged, by rising id.
     pub fn sound_rows(&self, space: Space) -> impl Iterator<Item = (MemoryId, &Row)> {
         self.catalog.memories().filter(move |&(id, row)| {
             row.is_in(space)
@@ -43,6 +50,7 @@ impl Contents {
         self.note_damage(Record::Memory { id, revision: row.revision }, read(row))
     }
 
+    /// Passes on the result of a read, and sets the record aside if that is damage.
     pub fn note_damage<T>(&self, record: Record, read: Result<T>) -> Result<T> {
         if let Err(error @ Error::Damaged { .. }) = &read {
             self.set_aside.add(record, error);
@@ -50,7 +58,8 @@ impl Contents {
         read
     }
 
-    /// Its memory may lack what the catalog holds.
+    /// A memory's head, for its key, note, source and type of payload. Its other parts may be
+    /// missing or stale, so take those from the catalog.
     pub fn head(&self, id: MemoryId) -> Result<Head> {
         self.read_memory(id, |row| self.head_from(self.reader(), id, row, Wanted::OnDisk))
     }
@@ -69,7 +78,7 @@ impl Contents {
         self.read_memory(head.stamp.id, |row| self.reader().payload(head, row.extent))
     }
 
-    /// The memory has this modality.
+    /// A memory's vector in a modality. The memory must have one there.
     pub fn vector(&self, id: MemoryId, modality: usize) -> Result<Vec<f32>> {
         let mut values = vec![0.0; self.catalog.schema.modalities[modality].width];
         self.originals(modality).read(id, &mut values).map(|()| values)
@@ -84,7 +93,8 @@ impl Contents {
         }
     }
 
-    /// With one read for each run of short records that lie together.
+    /// The parts of each memory that RAM does not hold. Short records that are adjacent are read
+    /// together.
     pub fn on_disk(
         &self,
         ids: impl Iterator<Item = MemoryId> + Clone,
@@ -151,7 +161,7 @@ impl Contents {
         Ok(memory)
     }
 
-    /// With one read for each run of records that lie together.
+    /// Each memory, whole. Records that are adjacent are read together.
     pub fn memories(
         &self,
         ids: impl Iterator<Item = MemoryId> + Clone,
@@ -159,7 +169,8 @@ impl Contents {
         self.read_each(ids, |_| true, Self::memory_from)
     }
 
-    /// Calls `read` for each id, having read ahead the records for which that `is_worth` it.
+    /// Calls `read` for each id. Runs of adjacent records whose rows pass `is_worth` are read ahead
+    /// with one system call.
     fn read_each<T>(
         &self,
         ids: impl Iterator<Item = MemoryId> + Clone,
@@ -182,7 +193,8 @@ impl Contents {
         })
     }
 
-    /// Where a record lies with those of `next` that follow it directly, and how many that makes.
+    /// The extent of the record of `id` together with those of `next` that follow it directly, and
+    /// the number of records in that run.
     fn run_from(
         &self,
         id: MemoryId,
@@ -193,13 +205,15 @@ impl Contents {
             self.catalog.rows.get(id.0).filter(|row| is_worth(row)).map(|row| row.extent)
         };
         let Some(mut run) = extent(id) else { return (None, 1) };
-        let followers = next.map_while(extent).take_while(|next| {
-            let joins = (next.file, next.offset) == (run.file, run.offset + u64::from(run.bytes))
-                && run.bytes.saturating_add(next.bytes) <= READ_AHEAD_BYTES;
-            run.bytes += if joins { next.bytes } else { 0 };
-            joins
-        });
-        let count = 1 + followers.count();
+        let mut count = 1;
+        for next in next.map_while(extent) {
+            if !run.is_followed_by(&next) || run.bytes.saturating_add(next.bytes) > READ_AHEAD_BYTES
+            {
+                break;
+            }
+            run.bytes += next.bytes;
+            count += 1;
+        }
         (Some(run), count)
     }
 
@@ -214,13 +228,15 @@ impl Contents {
         })
     }
 
+    /// The memory that has a key.
     pub fn find(&self, key: &str) -> Result<Option<MemoryId>> {
         let mut damaged = None;
         for id in self.catalog.keys.candidates(Keys::hash(key)) {
             match self.head(id) {
                 Ok(head) if head.memory.key.as_deref() == Some(key) => return Ok(Some(id)),
                 Ok(_) | Err(Error::UnknownId(_)) => {}
-                // The 64-bit hash alone must do, or the memory could never be written again.
+                // The key cannot be read, so its 64-bit hash has to do. Otherwise the memory could
+                // never be mended by writing it again.
                 Err(Error::Damaged { .. }) => damaged = Some(id),
                 Err(error) => return Err(error),
             }
@@ -228,7 +244,7 @@ impl Contents {
         Ok(damaged)
     }
 
-    /// `age` 0 is the newest version.
+    /// One version of a state. `age` 0 is the newest.
     pub fn state(&self, name: &str, age: usize) -> Result<Option<Vec<u8>>> {
         let Some(&extent) = self.catalog.states.versions(name).get(age) else { return Ok(None) };
         let record =
@@ -251,7 +267,7 @@ impl Contents {
         }
         let read = self.reader().steps(first, &entries, steps);
         if matches!(read, Err(Error::Damaged { .. })) {
-            // Reading each alone tells which are at fault.
+            // Read each step alone, to set aside only those that are damaged.
             for (number, entry) in (first..=u64::MAX).zip(entries) {
                 let alone = self.reader().steps(number, &[entry], &mut steps[..1]);
                 let _ = self.note_damage(Record::Step(number), alone);
@@ -260,20 +276,25 @@ impl Contents {
         read
     }
 
-    /// Reads the records that the last writer found damaged, and those of a log that is known to
-    /// be, so that they are set aside from the start. A read that fails has done its job.
+    /// Reads the records that the last writer found damaged, so that they are set aside from the
+    /// start. If the log is damaged, it reads all of the log's records too. The results do not
+    /// matter, since a read that fails has set its record aside.
     pub fn recheck_known_damage(&self, folder: &Arc<Folder>, log_is_damaged: bool) {
         let catalog = &self.catalog;
         let check_step = |number| drop(self.read_steps(number, &mut [Step::default()]));
         let check_state = |name: &str| {
-            (0..catalog.states.versions(name).len()).for_each(|age| drop(self.state(name, age)));
+            for age in 0..catalog.states.versions(name).len() {
+                let _ = self.state(name, age);
+            }
         };
         for record in set_aside::read_file(folder).unwrap_or_default() {
             match record {
                 Record::Memory { id, .. } => drop(self.memory(id)),
                 Record::Step(number) => check_step(number),
                 Record::State { name, .. } => {
-                    catalog.states.name(name).into_iter().for_each(check_state)
+                    if let Some(name) = catalog.states.name(name) {
+                        check_state(name);
+                    }
                 }
             }
         }
@@ -301,6 +322,7 @@ impl Heads for Contents {
     }
 }
 
+/// The vectors of one modality on disk, as an index reads them.
 pub(crate) struct ModalityOriginals<'a> {
     contents: &'a Contents,
     modality: usize,

@@ -26,8 +26,8 @@ pub enum Error {
     /// A condition has a mistake. Its `position` counts characters from 1.
     #[error("at character {position} of the condition: {problem}\n{excerpt}")]
     Condition { position: usize, problem: String, excerpt: String },
-    /// Places in different frames would be compared or moved as one. The empty name stands for
-    /// places that have no frame.
+    /// The call would compare or transform places that lie in different frames. The empty name
+    /// stands for places that have no frame.
     #[error("places lie in several frames, {frames:?}; name the one that is meant")]
     AmbiguousFrame { frames: Vec<String> },
     /// A vector is longer or shorter than its modality's width.
@@ -60,7 +60,7 @@ pub enum Error {
     /// [time allowed](crate::Builder::busy_timeout). Nothing was written.
     #[error(
         "{} is busy: another process has not ended its commit in {timeout:?}; it may have been \
-         stopped, as by Ctrl-Z or a debugger", path.display()
+         stopped, for example by Ctrl-Z or a debugger", path.display()
     )]
     Busy { path: PathBuf, timeout: Duration },
     /// The store was opened for reading.
@@ -82,6 +82,7 @@ pub enum Error {
         "the write does not fit in the budget of {bytes_max} bytes beside what must stay; \
          write less at once, unpin some memories, or raise the budget"
     )]
+    /// The write does not fit in the budget, even with everything evicted that may be.
     BudgetFull { bytes_max: u64 },
     /// States would leave memories too little of the budget. A state counts with both of its kept
     /// versions, and the largest with a third while that is written.
@@ -102,8 +103,8 @@ pub enum Error {
     /// commit may be found, whole, after reopening, and until then writes give [`Error::Failed`].
     #[error("{}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
-    /// After a failed sync, or a panic in a commit, nobody knows what the disk holds. Reading still
-    /// works.
+    /// A sync has failed or a commit has panicked, so it is unknown what the disk holds. Reopen the
+    /// store to write again. Reading still works.
     #[error("the store takes no writes until it is reopened, because one failed: {cause}")]
     Failed { cause: String },
     /// The progress callback, or the flag of [`Rows::stop_on`](crate::Rows::stop_on), stopped long work.
@@ -112,7 +113,8 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether bytes are lost, rather than out of reach for now, as when too many files are open.
+    /// Whether stored bytes are lost. It is false for an error that may pass, such as too many open
+    /// files.
     pub fn is_damage(&self) -> bool {
         /// `EIO`, and Linux's `EBADMSG` and `EUCLEAN`, by which file systems report corruption.
         const MEDIA_ERRORS: &[i32] = if cfg!(target_os = "linux") { &[5, 74, 117] } else { &[5] };

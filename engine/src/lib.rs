@@ -36,6 +36,7 @@ mod bits;
 mod care;
 mod catalog;
 mod contents;
+mod creation;
 pub mod disk;
 mod error;
 mod format;

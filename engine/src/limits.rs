@@ -6,7 +6,7 @@ use crate::{Error, Result};
 pub const WIDTH_MAX: usize = 16_384;
 /// The magnitude of a vector's value or a coordinate, which keeps every distance finite.
 pub const VALUE_MAX: f32 = 1e15;
-/// Modalities in one store, with those that were dropped.
+/// Modalities in one store, counting those that were dropped.
 pub const MODALITIES_MAX: usize = 64;
 /// Bytes in a tag, a media type, or the name of a modality, an encoder, a state, a field or a frame.
 pub const NAME_BYTES_MAX: usize = 256;

@@ -1,7 +1,9 @@
-//! Locks that outlive a panic, and that keep all their state to themselves.
+//! Mutexes that ignore poisoning. A panic in the writer is dealt with by failing the store's
+//! folder, so reading can go on after it.
 //!
-//! `parking_lot` queues the waiters of all locks in one table. A forked child inherits that table
-//! without the threads in it, and can then hang on the locks of a store that it opened itself.
+//! They wrap the standard library's mutex, because `parking_lot` queues the waiters of all locks in
+//! one table. A forked child inherits that table without the threads in it, and can then hang on
+//! the locks of a store that it opened itself.
 
 use std::sync::{MutexGuard, PoisonError};
 
@@ -18,7 +20,8 @@ impl<T> Mutex<T> {
     }
 }
 
-/// A thread that locks it in a loop lets another go first each time, if one waits.
+/// A mutex that a thread cannot keep to itself by locking it in a loop: a thread that is waiting
+/// goes first.
 pub(crate) struct FairMutex<T> {
     next_in_line: Mutex<()>,
     value: Mutex<T>,

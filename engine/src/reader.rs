@@ -1,4 +1,4 @@
-//! Checked reads of records, given where they lie.
+//! Reading a record from a known place, and checking it against its checksums.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -12,6 +12,11 @@ use crate::format::step::{self, StepSeal};
 use crate::format::{Extent, Head, LOG_FILE, SEAL_BYTES, StepEntry, Wanted, checksum, names};
 use crate::model::NumberedSchema;
 use crate::{Error, Memory, MemoryId, Payload, Result, Step};
+
+/// One read of this size gets most heads whole.
+const HEAD_READ_BYTES: usize = 512;
+/// A longer read is checked against the file's length before its buffer is allocated.
+const UNCHECKED_READ_BYTES_MAX: usize = 1 << 20;
 
 /// The log and the segments, by file number. An open file outlives its name, so a snapshot keeps
 /// reading whatever compaction removes.
@@ -58,8 +63,8 @@ impl<'a> Reader<'a> {
 
     fn read(self, number: u32, offset: u64, length: usize) -> Result<Vec<u8>> {
         let file = self.file(number)?;
-        // Salvage has no catalog to keep a record within its file.
-        if length > 1 << 20 && length as u64 > file.bytes()? {
+        // A catalog checks that its records lie within their files, but salvage has no catalog.
+        if length > UNCHECKED_READ_BYTES_MAX && length as u64 > file.bytes()? {
             return Err(file.damaged("it is cut short"));
         }
         let mut bytes = vec![0; length];
@@ -78,7 +83,7 @@ impl<'a> Reader<'a> {
         let extent = amendment.unwrap_or(record);
         let damaged = || self.damaged(extent, format_args!("memory {id}"));
         let record_bytes = extent.bytes as usize;
-        let mut part = self.part(extent, 0..record_bytes.min(512))?;
+        let mut part = self.part(extent, 0..record_bytes.min(HEAD_READ_BYTES))?;
         let bytes =
             Head::part_bytes(&part).filter(|&bytes| bytes <= record_bytes).ok_or_else(damaged)?;
         if bytes > part.len() {
@@ -101,7 +106,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The record has the vectors of `modalities`, this one among them, and `values` has its width.
+    /// Reads the vector of `modality` into `values`, which has its width. `modalities` has a bit
+    /// for each vector in the record, this one included.
     pub fn vector(
         self,
         id: MemoryId,
@@ -110,13 +116,15 @@ impl<'a> Reader<'a> {
         modality: usize,
         values: &mut [f32],
     ) -> Result<()> {
+        // The vectors end the record, by rising modality, so this one is found from the end.
         let start = extent.bytes as usize
             - record::vectors_bytes(self.schema, modalities >> modality << modality);
         let part = self.part(extent, start..start + SEAL_BYTES + size_of_val(values))?;
         let definition = &self.schema.modalities[modality];
         let sound = record::decode_vector(&part, id, modality)
             .map(|bytes| bytemuck::cast_slice_mut(values).copy_from_slice(bytes));
-        // The index relies on what was checked when the vector came in.
+        // The index relies on valid vectors, so one that passes its checksum is still checked as
+        // new ones are.
         sound.filter(|()| definition.check_vector(values).is_ok()).ok_or_else(|| {
             self.damaged(extent, format_args!("the {:?} vector of memory {id}", definition.name))
         })

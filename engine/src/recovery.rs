@@ -1,108 +1,46 @@
-//! Finding a store in a folder, making one, and reading it up to its last commit. Reading changes
-//! no file, so it serves a writer after a crash and a reader beside a live writer alike.
+//! Recovery: reading a store up to its last commit.
+//!
+//! Recovery reads the log's checkpoint into a catalog, applies the commits after it, and opens the
+//! segments that the catalog names. There is nothing to undo, since a file counts only once a
+//! commit names it.
+//!
+//! # Invariants
+//!
+//! - Recovery changes no file. So the same code serves a writer after a crash, a reader beside a
+//!   live writer, and a read-only mount. A writer cleans up afterwards.
+//! - It finds every acknowledged commit, or reports damage. The [log](crate::log) says how it tells
+//!   a torn commit from a damaged one.
+//! - Damage that hides no commit is only a [`Flaw`], and the store opens.
+//!
+//! # A worked case
+//!
+//! A reader opens the store while a writer compacts it:
+//!
+//! 1. The reader reads the log up to commit 40, which names segments 3 and 4.
+//! 2. The writer commits 41, which replaces segment 3 by 5, and removes the file of segment 3.
+//! 3. The reader finds segment 3 missing. That may be damage, so it reads the log again.
+//! 4. The log has moved on to 41, and segments 4 and 5 open. Had the log not moved, the missing
+//!    segment would have been reported.
 
 use std::collections::BTreeSet;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 use crate::catalog::Catalog;
 use crate::contents::Contents;
-use crate::disk::{Folder, Handle, Lock, Sharing};
-use crate::format::{self, Delta, Header, LOG_FILE, Labels, Wanted, names};
-use crate::log::{self, Log, Position, Reach, receipt};
-use crate::model::{NumberedSchema, Schema};
+use crate::disk::Folder;
+use crate::format::{Delta, LOG_FILE, Labels, Wanted};
+use crate::log::{self, Position, Reach, receipt};
 use crate::reader::Files;
 use crate::{Error, MemoryId, Result, segment};
 
-/// Whether the folder holds a store, whole or not.
-pub(crate) fn holds_store(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Result<bool> {
-    let has = |wanted: &str| listing.iter().any(|(name, _)| name == wanted);
-    let has_data = listing.iter().any(|(name, _)| names::segment_number(name).is_some());
-    if !has(names::LOG) {
-        return Ok(!has(names::FIRST_LOG) && (has_data || receipt::read(folder)?.is_some()));
-    }
-    // Other programs have files called `log` too.
-    let looks_ours =
-        |log: Handle| Header::glimpse(&log).map(|glimpse| glimpse.is_some_and(|it| it.looks_ours));
-    let has_parts = has_data || has(names::RECEIPT) || has(names::RESERVE);
-    Ok(has_parts || folder.open(names::LOG, false)?.map_or(Ok(false), looks_ours)?)
-}
-
-pub(crate) fn require_store(folder: &Arc<Folder>) -> Result<Vec<(String, u64)>> {
-    let listing = folder.list()?;
-    if holds_store(folder, &listing)? {
-        return Ok(listing);
-    }
-    let reason = if listing.is_empty() { "the folder is empty" } else { "it has no Dormouse log" };
-    Err(Error::NotAStore { path: folder.path().into(), reason })
-}
-
-/// A store that is being made. Until it is finished there is none, whenever the power fails.
-pub(crate) struct Creation {
-    first_log: Handle,
-}
-
-impl Creation {
-    /// Makes and locks a folder that must not hold a store yet.
-    pub fn claim(folder: &Arc<Folder>) -> Result<(Self, Lock)> {
-        folder.make()?;
-        let lock = folder.lock()?;
-        // A tuple drops its first part first.
-        let lock = Box::new((folder.claim(names::WRITER_CLAIM, Sharing::Exclusive)?, lock));
-        let listing = folder.list()?;
-        if holds_store(folder, &listing)? {
-            return Err(Error::Invalid(format!(
-                "{} holds a store already",
-                folder.path().display()
-            )));
-        }
-        Ok((Self::start(folder, listing)?, lock))
-    }
-
-    /// The folder is locked and holds no store.
-    pub fn start(folder: &Arc<Folder>, listing: Vec<(String, u64)>) -> Result<Self> {
-        let unfinished = listing.iter().any(|(name, _)| name == names::FIRST_LOG);
-        let is_leftover = |name: &str| unfinished && names::is_ours(name) && name != names::LOG;
-        if !listing.iter().all(|(name, _)| is_leftover(name) || name == "lost+found") {
-            return Err(Error::NotAStore {
-                path: folder.path().into(),
-                reason: "it holds other files",
-            });
-        }
-        folder.make_private()?;
-        // Or a cut could take the whole store with its folder's name.
-        folder.sync_path()?;
-        folder.count_files(listing.into_iter().filter(|(name, _)| is_leftover(name)));
-        folder.remove_all(|name| name != names::FIRST_LOG)?;
-        let first_log = folder.open(names::FIRST_LOG, true)?;
-        let first_log = first_log.map_or_else(|| folder.create(names::FIRST_LOG), Ok)?;
-        first_log.truncate(0)?;
-        // Or a cut could leave a copy's segments without this mark, like a store that lost its log.
-        folder.sync()?;
-        Ok(Self { first_log })
-    }
-
-    pub fn finish(self, store_id: u64, catalog: &Catalog) -> Result<()> {
-        Log::create(self.first_log, store_id, catalog)
-    }
-
-    pub fn finish_empty(self, schema: Schema) -> Result<()> {
-        let mut catalog = Catalog::default();
-        let schema = format::schema::encode(&NumberedSchema::new(schema));
-        let applied = catalog.apply(&Delta { schema: Some(schema), ..Delta::default() }, 0);
-        applied.map_err(|fault| Error::Invalid(fault.into()))?;
-        self.finish(RandomState::new().hash_one(()), &catalog)
-    }
-}
-
-/// Damage to a file that keeps nothing from being found. Rewriting the file mends it.
+/// Damage that hides no commit and no record, such as a corrected bit. Rewriting the file mends it.
 pub(crate) struct Flaw {
     pub file: u32,
     pub error: Error,
 }
 
 impl Flaw {
-    pub const CONSEQUENCE: &str = "the store reads past that, and sleep or compacting mends it";
+    pub const CONSEQUENCE: &str = "the store still opens, and sleep or compacting mends this";
 
     pub fn is_in_log(&self) -> bool {
         self.file == LOG_FILE
@@ -113,6 +51,7 @@ impl Flaw {
     }
 }
 
+/// A store that has been read up to its last commit.
 pub(crate) struct Recovered {
     pub contents: Contents,
     pub position: Position,
@@ -121,7 +60,7 @@ pub(crate) struct Recovered {
     pub touched: Option<BTreeSet<MemoryId>>,
     /// Segments that could not be opened, and so are not among the files.
     pub faults: Vec<Error>,
-    /// In what was read since the start that was given.
+    /// The flaws in what was read since the start that was given.
     pub flaws: Vec<Flaw>,
 }
 
@@ -159,7 +98,9 @@ impl Recovered {
                 &mut catalog,
                 &mut log_flaws,
                 |delta| {
-                    touched.iter_mut().for_each(|touched| touched.extend(delta.touched()));
+                    if let Some(touched) = &mut touched {
+                        touched.extend(delta.touched());
+                    }
                 },
             )?;
 
@@ -168,7 +109,8 @@ impl Recovered {
             files.insert(LOG_FILE, file.into());
             let mut contents =
                 Contents { catalog, files: files.into(), set_aside: set_aside.clone() };
-            // A live writer may have dropped a segment since. Then the log has moved on too.
+            // A live writer may have removed a segment since the log was read. Then the log has
+            // moved on too, so a fault is real only if it is met twice at the same position.
             if faults.is_empty() || failed_at.replace(position) == Some(position) {
                 complete_old_rows(&mut contents, position.end)?;
                 flaws.extend(log_flaws.into_iter().map(|error| Flaw { file: LOG_FILE, error }));
@@ -178,6 +120,7 @@ impl Recovered {
         }
     }
 
+    /// Fails unless all segments could be opened.
     pub fn whole(mut self) -> Result<Self> {
         if self.faults.is_empty() { Ok(self) } else { Err(self.faults.swap_remove(0)) }
     }
@@ -208,6 +151,8 @@ fn complete_old_rows(contents: &mut Contents, log_bytes: u64) -> Result<()> {
     applied.map_err(|fault| contents.files[&LOG_FILE].damaged(fault))
 }
 
+/// Opens the catalog's segments, reusing the files in `open`. Also returns the errors of those that
+/// are damaged or missing.
 fn open_segments(
     folder: &Arc<Folder>,
     store_id: u64,

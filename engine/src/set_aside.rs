@@ -18,11 +18,12 @@ use crate::format::{SEAL_BYTES, names, seal, unseal, words};
 use crate::lock::Mutex;
 use crate::{Error, MemoryId, Result};
 
-/// An entry of the file is four numbers: a kind, and what tells the record from others of it.
+/// An entry of the file is four numbers: the kind of record, and up to three that identify it.
 const ENTRY_BYTES: usize = 4 * 8;
-/// The file takes at most 16 blocks.
+/// This keeps the file within 16 blocks.
 const FILE_ENTRIES_MAX: usize = 2047;
 
+/// Identifies a record.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Record {
     /// A memory as one commit wrote it.
@@ -75,9 +76,9 @@ impl Record {
 pub(crate) struct SetAside {
     /// Never held during I/O, so a control loop may take it.
     records: Mutex<Records>,
-    /// How many there are, so that a sound store never takes the lock.
+    /// The number of records, so that a store without damage never takes the lock.
     count: AtomicUsize,
-    /// Not so for `verify`, whose result says it all.
+    /// Whether new damage is logged. It is not for `verify`, which returns the damage instead.
     logs: AtomicBool,
 }
 
@@ -92,7 +93,7 @@ impl SetAside {
         self.logs.store(true, SeqCst);
     }
 
-    /// How many were ever listed. It only rises.
+    /// How many records were ever listed. It never falls.
     pub fn count(&self) -> usize {
         self.count.load(SeqCst)
     }
@@ -101,12 +102,12 @@ impl SetAside {
         self.count() > 0 && self.records.lock().known.contains(&record)
     }
 
-    /// Those that were listed after the first `count`.
+    /// The records that were listed after the first `count`.
     pub fn since(&self, count: usize) -> Vec<Record> {
         self.records.lock().in_order[count..].to_vec()
     }
 
-    /// Those that the catalog still has.
+    /// The listed records that the catalog still has.
     pub fn live(&self, catalog: &Catalog) -> Vec<Record> {
         let mut records = if self.count() == 0 { Vec::new() } else { self.since(0) };
         records.retain(|record| record.is_in(catalog));

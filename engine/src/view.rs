@@ -1,4 +1,5 @@
-//! The store at one commit, and how the newest one reaches readers.
+//! A view is the store at one commit: its catalog, its open files and its indexes. Readers take the
+//! latest view and keep it for as long as they like.
 
 use std::sync::{Arc, PoisonError, RwLock};
 
@@ -8,11 +9,13 @@ use crate::lock::Mutex;
 use crate::set_aside::Record;
 use crate::{Error, Result};
 
-/// Never changes. The next view shares nearly all of it.
+/// It never changes. Each commit makes a new view, which shares nearly all of its data with the
+/// last.
 pub(crate) struct View {
     pub contents: Contents,
     pub indexes: Indexes,
-    /// This view without the memories that are set aside, and how many records were by then.
+    /// A cache for [`sound_view`](Self::sound_view), with the number of set-aside records that it
+    /// accounts for.
     sound: Mutex<Option<(Arc<Self>, usize)>>,
 }
 
@@ -42,10 +45,13 @@ impl View {
         }
     }
 
-    /// This view without the memories that are set aside by now.
+    /// This view without the memories that have been found damaged so far.
     pub fn sound_view(&self) -> Arc<Self> {
         let mut cached = self.sound.lock();
-        let (base, applied) = cached.as_ref().map_or((self, 0), |(view, count)| (view, *count));
+        let (base, applied) = match &*cached {
+            Some((view, count)) => (&**view, *count),
+            None => (self, 0),
+        };
         let found = self.contents.set_aside.since(applied);
         if let Some((view, _)) = cached.as_ref().filter(|_| found.is_empty()) {
             return view.clone();
@@ -59,11 +65,14 @@ impl View {
                 contents.catalog.hide(id);
             }
         }
-        cached.insert((Arc::new(Self::new(contents, indexes)), applied + found.len())).0.clone()
+        let view = Arc::new(Self::new(contents, indexes));
+        *cached = Some((view.clone(), applied + found.len()));
+        view
     }
 }
 
-/// The lock is held only to copy or swap a pointer, so no reader ever waits for the disk.
+/// The newest view that readers may see. Its lock is held only to copy or swap a pointer, so no
+/// reader ever waits for the disk.
 pub(crate) struct Latest(RwLock<Arc<View>>);
 
 impl Latest {
@@ -76,8 +85,10 @@ impl Latest {
     }
 
     pub fn set(&self, view: Arc<View>) {
-        let old =
-            std::mem::replace(&mut *self.0.write().unwrap_or_else(PoisonError::into_inner), view);
+        let mut latest = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let old = std::mem::replace(&mut *latest, view);
+        // Unlock first, since dropping the old view may close files.
+        drop(latest);
         drop(old);
     }
 }

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::contents::Contents;
+use crate::creation::Creation;
 use crate::disk::Folder;
 use crate::format::{Erasure, names};
 use crate::indexing::TableFiles;
-use crate::recovery::Creation;
 use crate::segment::SegmentWriter;
 use crate::space::{head_growth_max, segment_bytes_max};
 use crate::view::View;

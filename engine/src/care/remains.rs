@@ -198,7 +198,7 @@ impl Remains {
 }
 
 fn segment_numbers(folder: &Arc<Folder>) -> Result<BTreeSet<u32>> {
-    let listing = recovery::require_store(folder)?;
+    let listing = creation::require_store(folder)?;
     Ok(listing
         .iter()
         .filter_map(|(name, _)| names::segment_number(name))

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use super::{Damage, noting};
 use crate::contents::Contents;
+use crate::creation;
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{Extent, SegmentEntry, names};
 use crate::indexing::TableFiles;
 use crate::log::{Reach, receipt};
-use crate::recovery::{self, Flaw, Recovered};
+use crate::recovery::{Flaw, Recovered};
 use crate::{Builder, Error, Result, Step};
 
 /// What [`Builder::verify`] found.
@@ -33,7 +34,7 @@ impl Builder {
     /// If there is no store, or it has a newer format. Damage is a result, not an error.
     pub fn verify(&self, path: impl AsRef<Path>) -> Result<Verification> {
         let folder = self.folder(path.as_ref())?;
-        let mut listing = recovery::require_store(&folder)?;
+        let mut listing = creation::require_store(&folder)?;
         listing.retain(|(name, _)| names::is_ours(name));
         let bytes = listing.iter().map(|(_, bytes)| bytes).sum();
         let (mut damage, mut memories) = (Vec::new(), 0);

@@ -1,5 +1,5 @@
-//! Applying a delta. It has passed its checksum but may still be nonsense, so whatever other code
-//! relies on is checked here.
+//! Applying a delta to the catalog. A delta that has passed its checksum may still be nonsense, so
+//! whatever other code relies on is checked here.
 
 use std::sync::Arc;
 
@@ -7,11 +7,13 @@ use super::{Catalog, Segment};
 use crate::MemoryId;
 use crate::format::{self, Counters, Delta, Extent, LOG_FILE, SegmentEntry};
 
-/// What is wrong with a delta.
+/// The error says what is wrong with a delta.
 pub(super) type Checked<T = ()> = Result<T, &'static str>;
 
-/// Keeps sums of counters and offsets far from overflow.
+/// These limits keep sums of counters and offsets far from overflow.
 const NUMBER_MAX: u64 = 1 << 55;
+const SEGMENT_NUMBER_MAX: u32 = 1 << 31;
+const SEGMENT_FILE_BYTES_MAX: u64 = 1 << 40;
 
 pub(super) fn expect(condition: bool, fault: &'static str) -> Checked {
     if condition { Ok(()) } else { Err(fault) }
@@ -22,8 +24,12 @@ impl Catalog {
     /// half changed, and must be dropped.
     pub fn apply(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
         self.set_counters(delta.counters)?;
-        delta.schema.iter().try_for_each(|schema| self.set_schema(schema))?;
-        delta.new_segments.iter().try_for_each(|entry| self.add_segment(*entry))?;
+        if let Some(schema) = &delta.schema {
+            self.set_schema(schema)?;
+        }
+        for &entry in &delta.new_segments {
+            self.add_segment(entry)?;
+        }
         self.forget(&delta.forgotten)?;
         self.put_rows(delta, log_bytes)?;
         self.put_poses(delta)?;
@@ -51,17 +57,17 @@ impl Catalog {
 
     /// Leaves a memory out of a private copy of the catalog, with no commit.
     pub fn hide(&mut self, id: MemoryId) {
-        // The only fault is that it is not there.
+        // This fails only if the memory is not there anyway.
         let _ = self.forget(&[id]);
     }
 
     fn set_counters(&mut self, new: Counters) -> Checked {
         let Counters { revision, last_id, first_step, next_step, sleeps, last_segment, .. } = new;
         let old = std::mem::replace(&mut self.counters, new);
-        // A frame without a trailer does not say.
+        // A frame of format 1 has no trailer, and so gives 0 for this count.
         self.counters.evicted = old.evicted.max(new.evicted);
         let small = (revision | last_id | next_step | sleeps | new.evicted) < NUMBER_MAX
-            && last_segment < 1 << 31;
+            && last_segment < SEGMENT_NUMBER_MAX;
         let rising = last_id >= old.last_id
             && last_segment >= old.last_segment
             && next_step >= old.next_step;
@@ -80,21 +86,24 @@ impl Catalog {
     fn add_segment(&mut self, entry: SegmentEntry) -> Checked {
         let last = self.segments.last().map_or(LOG_FILE, |segment| segment.entry.number);
         let in_order = last < entry.number && entry.number <= self.counters.last_segment;
-        let fits = entry.record_bytes <= entry.bytes && entry.bytes < 1 << 40;
+        let fits = entry.record_bytes <= entry.bytes && entry.bytes < SEGMENT_FILE_BYTES_MAX;
         self.segments.push(Segment { entry, live: 0 });
         expect(in_order && fits, "a segment is out of range")
     }
 
     fn put_states(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
         for state in &delta.states {
-            state.versions.iter().try_for_each(|extent| self.hold(*extent, log_bytes))?;
-            let old = self.states.set(&state.name, &state.versions);
-            old.into_iter().for_each(|extent| self.release(extent));
+            for &extent in &state.versions {
+                self.hold(extent, log_bytes)?;
+            }
+            for replaced in self.states.set(&state.name, &state.versions) {
+                self.release(replaced);
+            }
         }
         Ok(())
     }
 
-    /// Counts a record as wanted. It must lie within its file, which bounds what a read allocates.
+    /// Counts a record as live. It must lie within its file, which bounds what a read allocates.
     pub(super) fn hold(&mut self, extent: Extent, log_bytes: u64) -> Checked {
         let (live, file_bytes) = if extent.file == LOG_FILE {
             (&mut self.log_live, log_bytes)
@@ -108,6 +117,7 @@ impl Catalog {
         expect(extent.bytes > 0 && end <= file_bytes, "a record lies outside its file")
     }
 
+    /// Counts a record as garbage.
     pub(super) fn release(&mut self, extent: Extent) {
         let live = match self.segment_position(extent.file) {
             Some(at) => &mut self.segments[at].live,

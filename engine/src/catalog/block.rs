@@ -1,9 +1,9 @@
-//! What lets a filter find its matches without looking at every row.
+//! Blocks, which let a filter find its matches without looking at every row.
 //!
-//! Ids are taken 4,096 at a time. A block knows the range of its times, and has a [`Column`] for
-//! each attribute that has been filtered by. A column is built when a filter first asks for it, so
-//! nothing is declared, a field that is never searched costs nothing, and a commit makes only the
-//! columns of the blocks that it writes stale.
+//! A block covers 4,096 ids. It knows the range of its times, and has a [`Column`] for each
+//! attribute that has been filtered by. A column is built when a filter first asks for it. So no
+//! index has to be declared, a field that is never searched costs nothing, and a commit discards
+//! only the columns of the blocks that it writes.
 
 use std::sync::{Arc, OnceLock};
 
@@ -15,9 +15,9 @@ use crate::{Attribute, MemoryId, Time};
 
 #[derive(Clone)]
 pub(crate) struct Block {
-    /// It only widens, so it may be loose.
+    /// The earliest and latest time of its rows. The range never shrinks, so it may be too wide.
     pub time: (Time, Time),
-    /// Snapshots share it while their rows here are the same.
+    /// Snapshots share these as long as no row of the block is written.
     columns: Arc<Columns>,
 }
 
@@ -26,7 +26,8 @@ pub(crate) struct Block {
 struct Columns(OnceLock<Box<(Attribute, Arc<Column>, Columns)>>);
 
 impl Block {
-    /// `number` is this block's in `catalog`.
+    /// The column of an attribute, which is built if there is none yet. `number` is the number of
+    /// this block in `catalog`.
     #[inline]
     pub fn column(&self, catalog: &Catalog, number: u64, attribute: &Attribute) -> &Column {
         let mut list = &*self.columns;
@@ -57,8 +58,8 @@ fn build_column(catalog: &Catalog, number: u64, attribute: &Attribute) -> Column
 }
 
 impl Catalog {
-    /// Shows `visit` a memory's value of an attribute that RAM holds: nothing if it has none, and a
-    /// list and then each item if it is one. A pose shows as true.
+    /// Calls `visit` with a memory's value of an attribute that RAM holds. There is no call if it
+    /// has no value. A list gives [`Scalar::List`] and then each item, and a pose gives `true`.
     pub fn scalars<'a>(
         &'a self,
         id: MemoryId,
@@ -94,21 +95,24 @@ impl Catalog {
         }
     }
 
-    /// After rows of these times were written in block `number`.
+    /// Updates block `number` after rows with these times were written in it.
     pub(super) fn widen_block(&mut self, number: u64, times: impl Iterator<Item = Time>) {
         let never = (Time(i64::MAX), Time(i64::MIN));
-        let old = self.blocks.get(number).map_or(never, |block| block.time);
-        let time = times.fold(old, |(first, last), time| (first.min(time), last.max(time)));
-        self.blocks.insert(number, Block { time, columns: Arc::default() });
+        let (mut first, mut last) = self.blocks.get(number).map_or(never, |block| block.time);
+        for time in times {
+            (first, last) = (first.min(time), last.max(time));
+        }
+        self.blocks.insert(number, Block { time: (first, last), columns: Arc::default() });
     }
 
-    /// After rows were forgotten in block `number`.
+    /// Updates block `number` after rows were removed from it.
     pub(super) fn thin_block(&mut self, number: u64) {
         if self.rows.pages_of(number).next().is_none() {
             self.blocks.remove(number);
         } else if let Some((block, ())) = self.blocks.get_mut(number) {
-            // The columns that exist still serve. One built from now on would lack rows that older
-            // snapshots have, so they must not share it.
+            // The existing columns are still good, since a filter drops the rows that have gone.
+            // But one that is built from now on would lack rows that older snapshots have, so the
+            // list must no longer be shared with those.
             block.columns = Arc::new(Columns::clone(&block.columns));
         }
     }

@@ -6,8 +6,9 @@
 use super::Catalog;
 use crate::MemoryId;
 
-/// What happened to the memories between two snapshots, dreams included. Ids rise. One that came and
-/// went in between is not listed, and neither is one whose score only decayed.
+/// What happened to the memories between two snapshots, dreams included. Each list is by rising id.
+/// A memory that came and went in between is not listed, and neither is one whose score only
+/// decayed.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Changes {

@@ -1,4 +1,4 @@
-//! Writing the catalog out as the deltas that rebuild it.
+//! Checkpoints: writing the catalog out as the deltas that rebuild it, and estimating their size.
 
 use super::{Catalog, Edit, Row};
 use crate::format::{self, Delta, EditEntry, Extent, Labels, RowEntry, StateEntry};
@@ -17,8 +17,15 @@ pub(crate) const AMENDMENT_BYTES: u64 = entry_bytes::<(MemoryId, Extent)>();
 pub(crate) const KEY_BYTES: u64 = entry_bytes::<(u64, MemoryId)>();
 /// The most that a step's packed entry takes.
 pub(crate) const STEP_BYTES_MAX: u64 = 32;
-/// The frames that every checkpoint has, apart from their schema and states.
+/// Covers the frames that every checkpoint has, apart from their schema and states.
 const FIXED_BYTES: usize = 3072;
+/// Covers a modality in both copies of the schema, apart from its name and encoder.
+const MODALITY_BYTES: usize = 96;
+/// How often a modality's name can occur in the two copies.
+const NAME_COPIES: usize = 6;
+const SEGMENT_BYTES: usize = 32;
+/// The frames around the deltas take at most one byte for this many of their contents.
+const BYTES_PER_FRAME_BYTE: u64 = 64;
 /// Damage to one delta loses no more than this many entries.
 const ENTRIES_PER_DELTA: usize = 1024;
 
@@ -26,11 +33,15 @@ impl Catalog {
     /// About how long the checkpoint would be, erring high.
     pub fn checkpoint_bytes(&self) -> u64 {
         let modalities = self.schema.modalities.iter();
-        let schema: usize = modalities.map(|m| 96 + 6 * m.name.len() + 2 * m.encoder.len()).sum();
+        let schema: usize = modalities
+            .map(|modality| {
+                MODALITY_BYTES + NAME_COPIES * modality.name.len() + 2 * modality.encoder.len()
+            })
+            .sum();
         let states = 2 * self.states.entry_bytes as usize;
         let schema =
             schema + 2 * self.schema.step_layout.as_deref().map_or(0, format::step::layout_bytes);
-        let rest = FIXED_BYTES + schema + states + 32 * self.segments.len();
+        let rest = FIXED_BYTES + schema + states + SEGMENT_BYTES * self.segments.len();
         let lists = [
             (self.rows.len(), ROW_BYTES),
             (self.places.len(), PLACE_BYTES),
@@ -40,9 +51,9 @@ impl Catalog {
             (self.keyed, KEY_BYTES),
         ];
         let lists: u64 = lists.into_iter().map(|(count, bytes)| count as u64 * bytes).sum();
-        // A sixty-fourth covers each delta's frame.
-        (lists + self.step_entry_bytes + self.value_bytes + self.label_bytes() + rest as u64) * 65
-            / 64
+        let bytes =
+            lists + self.step_entry_bytes + self.value_bytes + self.label_bytes() + rest as u64;
+        bytes + bytes / BYTES_PER_FRAME_BYTE
     }
 
     /// How many deltas of a checkpoint hold rows.
@@ -50,7 +61,8 @@ impl Catalog {
         self.rows.len().div_ceil(ENTRIES_PER_DELTA)
     }
 
-    /// Each delta lists the labels that its rows have, once each.
+    /// The most that labels take in a checkpoint. Each delta lists the labels that its rows have,
+    /// once each.
     fn label_bytes(&self) -> u64 {
         let deltas = self.checkpoint_row_deltas() as u64;
         self.row_label_bytes.min(deltas * self.distinct_label_bytes)
@@ -76,8 +88,10 @@ impl Catalog {
         delta.add_row(entry, labels, values);
     }
 
+    /// Hands `emit` the deltas that build this catalog from an empty one.
     pub fn checkpoint(&self, mut emit: &mut dyn FnMut(&Delta) -> Result<()>) -> Result<()> {
-        // The schema and the states go twice, because salvage has no other way to them.
+        // The schema and the states are written twice, so that salvage finds them even if one frame
+        // is damaged.
         let mut first =
             Delta { schema: Some(format::schema::encode(&self.schema)), ..self.blank() };
         emit(&first)?;
@@ -111,6 +125,7 @@ impl Catalog {
         Delta { counters: self.counters, ..Delta::default() }
     }
 
+    /// Emits the entries in deltas of [`ENTRIES_PER_DELTA`] each.
     fn in_pieces<T>(
         &self,
         entries: impl Iterator<Item = T>,

@@ -18,6 +18,7 @@ use crate::model::Scalar;
 /// A bit for each id of a block, and so a word for each page.
 pub(crate) type Bitmap = [u64; 64];
 
+/// A prefix is kept about once for this many rows.
 const PREFIX_STEP: usize = 128;
 
 const CLASS_BITS: u32 = Scalar::CLASSES.next_power_of_two().ilog2();
@@ -69,16 +70,17 @@ pub(crate) struct Column {
     /// The distinct values, rising.
     keys: Vec<Key>,
     digests: Vec<u64>,
-    /// The first and the last digest, which rule most columns out without a look at the others.
+    /// The first and the last digest. They rule out most columns without a cache miss in `digests`.
     digest_ends: (u64, u64),
     /// Where the keys of each class start.
     class_starts: [usize; Scalar::CLASSES + 1],
     texts: String,
     /// Where each key's rows start in `rows`, and where the last one's end.
     starts: Vec<u32>,
-    /// How far each is from the block's first id. Some may have been forgotten.
+    /// The rows in the order of their keys, each as its distance from the block's first id. Some
+    /// may have been forgotten.
     rows: Vec<u16>,
-    /// Each prefix is the XOR of so many rows from the first.
+    /// How many of `rows` each prefix covers.
     prefix_lengths: Vec<usize>,
     prefixes: Vec<Bitmap>,
 }
@@ -90,7 +92,7 @@ fn flip(bitmap: &mut Bitmap, rows: &[u16]) {
 }
 
 impl Column {
-    /// From each value with its row.
+    /// Builds a column from pairs of a value and the row that has it.
     pub fn new(mut cells: Vec<(Scalar<'_>, u16)>) -> Self {
         cells.sort_unstable_by(|a, b| a.0.compare(b.0).then(a.1.cmp(&b.1)));
         // A list may hold an item twice, and the two flips would cancel out.
@@ -158,7 +160,8 @@ impl Column {
         self.class_starts[class]..self.class_starts[class + 1]
     }
 
-    /// The one key that equals `value`, or else an empty range where it would be.
+    /// The position of the key that equals `value`, as a range. If there is none, the range is
+    /// empty and lies where that key would be.
     #[inline]
     pub fn equal(&self, value: Sought<'_>) -> Range<usize> {
         let (least, greatest) = self.digest_ends;

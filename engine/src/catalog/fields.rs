@@ -42,7 +42,7 @@ impl<'a> StoredFields<'a> {
         Decoder(self.values).number().filter(|_| self.labels.has_episode)
     }
 
-    /// Shows `visit` the scalars of one field, if the memory has it.
+    /// Calls `visit` with the scalars of one field, if the memory has it.
     pub(crate) fn scalars(&self, name: &str, visit: &mut dyn FnMut(Scalar<'a>)) {
         if let Some((kind, mut values)) = self.seek(name) {
             values.scalars(kind, visit);
@@ -64,6 +64,7 @@ impl<'a> StoredFields<'a> {
         values
     }
 
+    /// The kind of a field, and a decoder that stands at its value.
     fn seek(&self, wanted: &str) -> Option<(Kind, Decoder<'a>)> {
         let mut values = self.after_episode();
         for (name, kind) in self.kinds() {

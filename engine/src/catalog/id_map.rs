@@ -1,9 +1,9 @@
-//! A map from rising numbers whose clones share all that has not changed, so that every commit
-//! can publish a snapshot.
+//! A copy-on-write map from ids or other rising numbers. Its clones share all that has not changed,
+//! so every commit can publish a snapshot.
 //!
 //! It is a radix tree: 64 numbers to a page and 64 pages to a branch, each holding only what is
-//! present. A write copies one page and one branch. Each page also carries a zone, a summary of
-//! its values that lets a scan skip it.
+//! present. So id 4,161 is in slot 1 of page 1 of branch 1. A write copies one page and one branch.
+//! Each page also carries a *zone*, a summary of its values that lets a scan skip it.
 
 use std::mem;
 use std::sync::Arc;
@@ -23,7 +23,8 @@ struct Sparse<T> {
 impl<T> Sparse<T> {
     const EMPTY: Self = Self { present: 0, values: Vec::new() };
 
-    /// Where the value of the slot in the low six bits is, or would go.
+    /// The position of a slot's value, or else where it would go. Only the low six bits of `slot`
+    /// count.
     fn find(&self, slot: u64) -> Result<usize, usize> {
         let bit = 1 << (slot % 64);
         let at = (self.present & (bit - 1)).count_ones() as usize;
@@ -103,10 +104,10 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
     fn find_branch(&self, id: u64) -> Result<usize, usize> {
         // Numbers are usually dense, and then the position needs no search.
         let first = self.branches.first().map_or(0, |(key, _)| *key);
-        let guess = (id >> 12).wrapping_sub(first) as usize;
+        let guess = (id / BRANCH_IDS).wrapping_sub(first) as usize;
         match self.branches.get(guess) {
-            Some((key, _)) if *key == id >> 12 => Ok(guess),
-            _ => self.branches.binary_search_by_key(&(id >> 12), |(key, _)| *key),
+            Some((key, _)) if *key == id / BRANCH_IDS => Ok(guess),
+            _ => self.branches.binary_search_by_key(&(id / BRANCH_IDS), |(key, _)| *key),
         }
     }
 
@@ -116,7 +117,7 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
 
     /// The page that a number belongs in.
     pub fn page(&self, id: u64) -> Option<&Page<T, Zone>> {
-        self.branches[self.find_branch(id).ok()?].1.get(id >> 6).map(Arc::as_ref)
+        self.branches[self.find_branch(id).ok()?].1.get(id / PAGE_IDS).map(Arc::as_ref)
     }
 
     /// The numbers of the branches that hold anything, rising.
@@ -131,13 +132,17 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
 
     fn page_mut(&mut self, id: u64) -> &mut Page<T, Zone> {
         let at = self.find_branch(id).unwrap_or_else(|at| {
-            self.branches.insert(at, (id >> 12, Arc::new(Sparse::EMPTY)));
+            self.branches.insert(at, (id / BRANCH_IDS, Arc::new(Sparse::EMPTY)));
             at
         });
         let branch = Arc::make_mut(&mut self.branches[at].1);
-        let at = branch.find(id >> 6).unwrap_or_else(|at| {
-            let page = Page { first: id >> 6 << 6, entries: Sparse::EMPTY, zone: Zone::default() };
-            branch.insert_at(at, id >> 6, Arc::new(page));
+        let at = branch.find(id / PAGE_IDS).unwrap_or_else(|at| {
+            let page = Page {
+                first: id / PAGE_IDS * PAGE_IDS,
+                entries: Sparse::EMPTY,
+                zone: Zone::default(),
+            };
+            branch.insert_at(at, id / PAGE_IDS, Arc::new(page));
             at
         });
         Arc::make_mut(&mut branch.values[at])
@@ -161,8 +166,9 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
         None
     }
 
-    /// Returns the values that were replaced. `make` turns an item into a value, and widens the
-    /// zone to cover it. A run of items finds its page once, which is most of an insert's cost.
+    /// Inserts many items, and returns the values that were replaced. `make` turns an item into a
+    /// value, and widens the zone to cover it. A run of items in one page finds that page once,
+    /// which saves most of an insert's cost.
     pub fn insert_each<Item>(
         &mut self,
         items: impl IntoIterator<Item = (u64, Item)>,
@@ -172,7 +178,8 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
         while let Some(&(first, _)) = items.peek() {
             let Page { entries, zone, .. } = self.page_mut(first);
             let before = entries.values.len();
-            while let Some((id, item)) = items.next_if(|(id, _)| id >> 6 == first >> 6) {
+            while let Some((id, item)) = items.next_if(|(id, _)| id / PAGE_IDS == first / PAGE_IDS)
+            {
                 let value = make(item, zone);
                 match entries.find(id) {
                     Ok(at) => replaced.push((id, mem::replace(&mut entries.values[at], value))),
@@ -188,12 +195,12 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
         self.get(id)?;
         let branch_at = self.find_branch(id).ok()?;
         let branch = Arc::make_mut(&mut self.branches[branch_at].1);
-        let page_at = branch.find(id >> 6).ok()?;
+        let page_at = branch.find(id / PAGE_IDS).ok()?;
         let at = branch.values[page_at].entries.find(id).ok()?;
         let entries = &mut Arc::make_mut(&mut branch.values[page_at]).entries;
         let value = entries.remove_at(at, id);
         if entries.present == 0 {
-            branch.remove_at(page_at, id >> 6);
+            branch.remove_at(page_at, id / PAGE_IDS);
         }
         if branch.present == 0 {
             self.branches.remove(branch_at);
@@ -207,13 +214,14 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
         self.branches.iter().flat_map(|(_, branch)| &branch.values).map(Arc::as_ref)
     }
 
-    /// The pages of the numbers from `branch` times [`BRANCH_IDS`].
+    /// The pages of one branch, whose numbers start at `branch` times [`BRANCH_IDS`].
     pub fn pages_of(&self, branch: u64) -> impl DoubleEndedIterator<Item = &Page<T, Zone>> {
         let at = self.find_branch(branch * BRANCH_IDS);
         at.into_iter().flat_map(|at| &self.branches[at].1.values).map(Arc::as_ref)
     }
 
-    /// The numbers that either map has, in the pages that the two do not share. They rise.
+    /// The numbers that may differ between two maps, rising: all that either has in the pages that
+    /// the two do not share.
     pub fn unshared<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u64> + 'a {
         let branch = |map: &'a Self, number: u64| {
             map.find_branch(number * BRANCH_IDS).ok().map(|at| Arc::as_ptr(&map.branches[at].1))

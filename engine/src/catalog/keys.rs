@@ -1,4 +1,5 @@
-//! Finding a memory by its key. RAM holds hashes alone; the record says whether a match is real.
+//! Finding a memory by its key. RAM holds only the keys' hashes, so a match must be checked against
+//! the memory's record.
 
 use std::sync::Arc;
 
@@ -6,12 +7,14 @@ use super::IdMap;
 use crate::MemoryId;
 use crate::format::checksum;
 
-/// Entries of forgotten memories linger until their shard has doubled.
+/// Hashes and ids in 4,096 shards. The entries of forgotten memories are pruned only when a shard's
+/// length reaches a power of two.
 #[derive(Clone, Default)]
 pub(crate) struct Keys(IdMap<Arc<Vec<(u64, MemoryId)>>>);
 
-fn shard_of(hash: u64) -> u64 {
-    hash >> 52
+/// The top 12 bits of a hash.
+pub(super) fn shard_of(hash: u64) -> u64 {
+    hash >> (u64::BITS - 12)
 }
 
 impl Keys {
@@ -19,9 +22,10 @@ impl Keys {
         checksum(key.as_bytes(), 0)
     }
 
+    /// The memories whose keys may have this hash.
     pub fn candidates(&self, hash: u64) -> impl Iterator<Item = MemoryId> {
         let entries = self.0.get(shard_of(hash)).into_iter().flat_map(|shard| shard.iter());
-        entries.filter(move |entry| entry.0 == hash).map(|entry| entry.1)
+        entries.filter(move |(own, _)| *own == hash).map(|(_, id)| *id)
     }
 
     pub fn insert(&mut self, hash: u64, id: MemoryId, is_live: impl Fn(MemoryId) -> bool) {
@@ -31,7 +35,7 @@ impl Keys {
         };
         let shard = Arc::make_mut(shard);
         if shard.len().is_power_of_two() {
-            shard.retain(|entry| is_live(entry.1));
+            shard.retain(|(_, id)| is_live(*id));
         }
         shard.push((hash, id));
     }

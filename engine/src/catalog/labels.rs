@@ -1,4 +1,4 @@
-//! One copy of each set of labels, however many memories have it.
+//! Interning labels: RAM holds one copy of each distinct set, however many memories have it.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -6,20 +6,25 @@ use std::sync::Arc;
 use crate::format::Labels;
 use crate::lock::Mutex;
 
-/// Clones share it. Only whoever applies a delta takes its lock, never a recall.
+/// A pool is not worth pruning before it has grown by this many labels.
+const PRUNED_LEN_MIN: usize = 64;
+
+/// All clones of a catalog share one pool. Its lock is taken only to apply a delta, never by a
+/// recall.
 #[derive(Clone, Default)]
 pub(super) struct SharedLabels(Arc<Mutex<Known>>);
 
 #[derive(Default)]
 struct Known {
     labels: HashSet<Arc<Labels>>,
-    /// Labels that no memory has any more linger until there are so many in all.
+    /// Labels that no memory has any more are pruned when the pool reaches this size.
     sweep_at: usize,
     /// What they would all add to a delta.
     delta_bytes: usize,
 }
 
 impl SharedLabels {
+    /// The pool's copy of these labels.
     pub fn share(&self, labels: &Labels) -> Arc<Labels> {
         let known = &mut *self.0.lock();
         if let Some(same) = known.labels.get(labels) {
@@ -28,7 +33,7 @@ impl SharedLabels {
         if known.labels.len() >= known.sweep_at {
             known.labels.retain(|labels| Arc::strong_count(labels) > 1);
             known.delta_bytes = known.labels.iter().map(|labels| labels.delta_bytes()).sum();
-            known.sweep_at = 2 * known.labels.len() + 64;
+            known.sweep_at = 2 * known.labels.len() + PRUNED_LEN_MIN;
         }
         let new = Arc::new(labels.clone());
         known.labels.insert(new.clone());
@@ -36,7 +41,7 @@ impl SharedLabels {
         new
     }
 
-    /// At most what the labels of all memories add to one delta.
+    /// The most that the labels of all memories add to one delta.
     pub fn delta_bytes(&self) -> u64 {
         self.0.lock().delta_bytes as u64
     }

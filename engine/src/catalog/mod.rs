@@ -1,7 +1,30 @@
 //! The catalog: what the store holds at one commit, and where each record lies.
 //!
-//! It lives in RAM and changes only by [`Catalog::apply`], alike for the writer, for recovery and
-//! for a reader in another process. A clone costs about a microsecond.
+//! The catalog lives in RAM. For each memory it has a [`Row`] with the time, score, tags and the
+//! [`Extent`] of its record, and beside that any pose and fields. So filters and sleep read no
+//! file, except for a condition on a key, note, source or payload. The catalog also lists the
+//! steps, the states and the segments.
+//!
+//! # Invariants
+//!
+//! - It changes only by [`Catalog::apply`], with a delta from the log. The writer, recovery and
+//!   readers in other processes run the same code, so they agree.
+//! - Every record that it names lies within the log or a listed segment.
+//! - A segment's `live` is the sum of the records in it that the catalog names. The rest is
+//!   garbage, and a segment can be dropped only when `live` is 0.
+//! - A clone shares all that has not changed (see [`id_map`]), and costs about a microsecond. So
+//!   each commit makes a new catalog, and snapshots keep the old ones without a lock.
+//!
+//! # A worked case
+//!
+//! | Delta | Rows afterwards | Live bytes |
+//! | --- | --- | --- |
+//! | Adds memories 1 and 2, of 100 bytes each, in the log | 1 and 2 in the log | log 200 |
+//! | Adds segment 1, and moves both there | 1 and 2 in segment 1 | segment 1: 200 |
+//! | Forgets memory 1 | 2 in segment 1 | segment 1: 100, and 100 of garbage |
+//! | Adds segment 2, moves memory 2, and drops segment 1 | 2 in segment 2 | segment 2: 100 |
+//!
+//! A [`checkpoint`] is the catalog written out as deltas that build it from nothing.
 
 mod apply;
 mod block;
@@ -43,15 +66,17 @@ pub(crate) struct Catalog {
     pub counters: Counters,
     pub schema: Arc<NumberedSchema>,
     pub rows: IdMap<Row, Zone>,
-    // These five lie apart from the rows, so that a memory pays only for what it has.
+    // The next five maps are kept apart from the rows, so that a memory pays only for what it has.
     places: IdMap<[f64; 3]>,
     orientations: IdMap<Orientation>,
+    /// The packed episode and field values. Their names are in the row's labels.
     values: IdMap<Arc<[u8]>>,
     pub edits: IdMap<Edit>,
-    /// Where a head lies that takes the place of the one in the memory's record.
+    /// Where a newer head lies, which replaces the one in the memory's record.
     pub amendments: IdMap<Extent>,
     pub vocabulary: Vocabulary,
-    /// Whether rows of format 1 have come, whose heads have not been read yet.
+    /// Whether it has rows of format 1 whose episodes and fields have not been read from their
+    /// heads yet.
     pub has_incomplete_rows: bool,
     /// By id divided by [`BRANCH_IDS`].
     pub blocks: IdMap<Block>,
@@ -61,8 +86,9 @@ pub(crate) struct Catalog {
     pub states: States,
     /// By rising number.
     pub segments: Vec<Segment>,
-    /// The bytes of the records that lie in the log and are still wanted.
+    /// The bytes of the live records in the log.
     pub log_live: u64,
+    /// How many of the rows are dreams.
     pub dreams: usize,
     /// The number of vectors in each [`Space`].
     pub vectors: Vec<usize>,
@@ -79,7 +105,7 @@ pub(crate) struct Catalog {
 #[derive(Clone, Copy)]
 pub(crate) struct Segment {
     pub entry: SegmentEntry,
-    /// The bytes of its records that are still wanted.
+    /// The bytes of its live records, which are those that the catalog names.
     pub live: u64,
 }
 
@@ -119,11 +145,12 @@ impl Catalog {
         self.edits.get(id.0).map_or(row.revision, |edit| edit.revision)
     }
 
+    /// Whether a night has passed since the memory was last written or updated.
     pub fn has_slept(&self, id: MemoryId, row: &Row) -> bool {
         self.updated(id, row) <= self.counters.slept_at
     }
 
-    /// What a head that is written now says of a memory, apart from its payload.
+    /// The stamp for a new head of a memory. The caller fills in `payload_bytes`.
     pub fn stamp(&self, id: MemoryId, row: &Row) -> Stamp {
         Stamp {
             id,
@@ -138,7 +165,7 @@ impl Catalog {
         }
     }
 
-    /// Whether a copy of the memory's record should get a new head.
+    /// Whether the memory has been updated since the head in its record was written.
     pub fn is_head_stale(&self, id: MemoryId) -> bool {
         self.edits.get(id.0).is_some_and(|edit| edit.is_head_stale)
     }
@@ -151,11 +178,12 @@ impl Catalog {
         memory.time = Some(row.time);
     }
 
-    /// By rising id.
+    /// All memories and dreams, by rising id.
     pub fn memories(&self) -> impl Iterator<Item = (MemoryId, &Row)> {
         self.rows.iter().map(|(id, row)| (MemoryId(id), row))
     }
 
+    /// How many memories are not dreams.
     pub fn facts(&self) -> usize {
         self.rows.len() - self.dreams
     }
@@ -180,7 +208,7 @@ impl Catalog {
         self.segments.binary_search_by_key(&number, |segment| segment.entry.number).ok()
     }
 
-    /// The bytes of all records that are still wanted.
+    /// The bytes of all live records.
     pub fn live_bytes(&self) -> u64 {
         self.log_live + self.segments.iter().map(|segment| segment.live).sum::<u64>()
     }

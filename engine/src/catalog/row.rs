@@ -1,4 +1,4 @@
-//! What RAM holds of each memory, and of each page of them.
+//! What RAM holds of each memory, and of each page of 64 ids.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ impl Row {
         numbers.filter(move |at| modalities >> at & 1 == 1).map(move |at| Space::new(at, dream))
     }
 
-    /// The entry that gives it again, still without its labels and values.
+    /// The entry that would write this row again. The caller adds its labels and values.
     pub fn entry(&self, id: MemoryId) -> RowEntry {
         let Self { revision, time, extent, standing, .. } = *self;
         RowEntry { id, revision, time, extent, standing, labels: 0, value_bytes: 0 }
@@ -42,12 +42,12 @@ impl Row {
 #[derive(Clone, Copy)]
 pub(crate) struct Edit {
     pub revision: u64,
-    /// Whether the head in its record still shows it as it was before.
+    /// Whether the head in the memory's record is from before the update.
     pub is_head_stale: bool,
 }
 
-/// The facts, or the dreams, of one modality. Each space has its own index, so leaving dreams out
-/// of a recall costs nothing.
+/// The facts, or the dreams, of one modality. Each partition has its own index, so leaving dreams
+/// out of a recall costs nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Space(pub usize);
 
@@ -65,7 +65,8 @@ impl Space {
     }
 }
 
-/// Bounds on the rows of a page. They only widen, so they may be loose but are never wrong.
+/// A zone map: bounds on the rows of a page. They never shrink, so they may be too wide but are
+/// never wrong.
 #[derive(Clone)]
 pub(crate) struct Zone {
     pub time: (Time, Time),
@@ -93,7 +94,7 @@ impl Zone {
         self.y = (self.y.0.min(y), self.y.1.max(y));
     }
 
-    /// No place of the page is nearer to this one.
+    /// A lower bound on the distance from `from` to any place in the page.
     pub fn distance_min(&self, from: Place) -> f64 {
         let gap = |(low, high): (f64, f64), at: f64| (low - at).max(at - high).max(0.0);
         Place::new(gap(self.x, from.x), gap(self.y, from.y)).distance(Place::new(0.0, 0.0))

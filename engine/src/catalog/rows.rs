@@ -101,6 +101,7 @@ impl Catalog {
         }
         for &(id, extent) in &delta.amendments {
             expect(self.contains(id), "it amends an unknown memory")?;
+            // An empty extent says that the amendment has been merged into the record's head.
             let old = if extent == Extent::default() {
                 self.amendments.remove(id.0)
             } else {
@@ -126,7 +127,7 @@ impl Catalog {
         Ok(())
     }
 
-    /// Checks a new row, and counts it in.
+    /// Checks a new row, and adds it to the catalog's counts.
     fn admit(&mut self, entry: &RowEntry, labels: &[Arc<Labels>], log_bytes: u64) -> Checked<Row> {
         let RowEntry { id, revision, time, extent, standing, .. } = *entry;
         let labels = labels.get(entry.labels as usize).ok_or("a memory has no labels")?.clone();
@@ -148,6 +149,7 @@ impl Catalog {
         Ok(row)
     }
 
+    /// Takes a removed or replaced row out of the catalog's counts.
     fn count_out(&mut self, id: u64, row: &Row) {
         row.spaces().for_each(|space| self.vectors[space.0] -= 1);
         self.dreams -= usize::from(row.labels.dream);
@@ -160,7 +162,8 @@ impl Catalog {
         self.release(Extent { bytes: row.extent.bytes - self.dropped_bytes(row), ..row.extent });
     }
 
-    /// The vectors of dropped modalities count as garbage, so that compaction gets rid of them.
+    /// The bytes of a record's vectors in dropped modalities. They count as garbage, so that
+    /// compaction gets rid of them.
     pub fn dropped_bytes(&self, row: &Row) -> u32 {
         record::vectors_bytes(&self.schema, row.labels.dropped) as u32
     }

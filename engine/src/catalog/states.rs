@@ -1,11 +1,12 @@
-//! Where the versions of each state lie.
+//! The catalog's list of states: where the kept versions of each one lie.
 
 use std::sync::Arc;
 
 use super::IdMap;
+use super::keys::shard_of;
 use crate::format::{Extent, checksum};
 
-/// At most what one entry of a state takes in a checkpoint, without its name.
+/// The most that one entry of a state takes in a checkpoint, without its name.
 const ENTRY_BYTES: usize = 56;
 
 /// A few states with their versions, by rising name.
@@ -18,12 +19,8 @@ pub(crate) struct States {
     shards: IdMap<Arc<Shard>>,
     /// The bytes of all versions' records.
     pub record_bytes: u64,
-    /// At most what one listing of them all adds to a checkpoint.
+    /// The most that listing all states once adds to a checkpoint.
     pub entry_bytes: u64,
-}
-
-fn shard_of(hash: u64) -> u64 {
-    hash >> 52
 }
 
 /// Where a name is in a shard, or else where it belongs.
@@ -48,7 +45,7 @@ impl States {
         names.find(|name| Self::hash(name) == hash).map(String::as_str)
     }
 
-    /// In no useful order.
+    /// Each state's name and versions, in no particular order.
     pub fn iter(&self) -> impl Iterator<Item = (&String, &Vec<Extent>)> {
         self.shards
             .iter()
@@ -56,7 +53,8 @@ impl States {
             .map(|(name, versions)| (name, versions))
     }
 
-    /// Returns the versions that it had. With no new ones, the state is removed.
+    /// Replaces a state's versions, and returns the old ones. With no new ones, the state is
+    /// removed.
     pub(super) fn set(&mut self, name: &str, versions: &[Extent]) -> Vec<Extent> {
         let number = shard_of(Self::hash(name));
         let mut shard = self.shards.remove(number).unwrap_or_default();

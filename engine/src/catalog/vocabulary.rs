@@ -21,7 +21,7 @@ impl Vocabulary {
         self.fields.iter().map(|(name, _)| name.as_str())
     }
 
-    /// Empty if the name is unknown.
+    /// The kinds of value that a field has had. Empty if the name is unknown.
     pub fn kinds(&self, name: &str) -> Vec<Kind> {
         let bits = self.position(name).map_or(0, |at| self.fields[at].1);
         Kind::ALL.into_iter().filter(|kind| bits >> kind_number(*kind) & 1 == 1).collect()
@@ -31,7 +31,7 @@ impl Vocabulary {
         self.position(name).is_ok()
     }
 
-    /// `None` if a kind is unknown.
+    /// Learns the names and kinds of the fields in `labels`. Returns `None` if a kind is unknown.
     pub(super) fn add_fields(&mut self, labels: &Labels) -> Option<()> {
         for (name, kind) in &labels.fields {
             let bit = 1 << kind_number(kind_of(*kind)?);
@@ -49,7 +49,7 @@ impl Vocabulary {
         self.frames.iter().map(|(name, _)| name.as_str())
     }
 
-    /// Counts the place of a memory with these labels in, for 1, or out, for -1.
+    /// Adds `change`, which is 1 or -1, to the number of places in the frame of these labels.
     pub(super) fn count_place(&mut self, labels: &Labels, change: isize) {
         let (frames, name) =
             (Arc::make_mut(&mut self.frames), labels.frame.as_deref().unwrap_or_default());

@@ -1,4 +1,4 @@
-//! A set of slots, one bit each.
+//! A bitmap over the slots of a table, for its live rows and for a filter's members.
 
 use std::ops::Range;
 

@@ -15,7 +15,7 @@ pub struct Centres {
     chunks: usize,
     pub blocks: Vec<LinePair>,
     pub levels: Buffer<Levels>,
-    /// The bias and the step of each.
+    /// The bias and the step of each centre's fine code.
     pub terms: Vec<[f32; 2]>,
 }
 

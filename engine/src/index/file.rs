@@ -1,4 +1,5 @@
-//! A table as bytes: a header, each region, and then the arrays of the rows as they lie in RAM.
+//! Writing a table to a file and reading it back: a header, each region, and then the arrays of the
+//! rows as they lie in RAM.
 
 use std::io::{self, Read, Write};
 use std::sync::Arc;
@@ -20,7 +21,8 @@ use crate::Metric;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the arrays are stored little-endian");
 
-/// Names the layout. A file with any other beginning is not read, and is built anew.
+/// Identifies the layout. A file that starts with anything else is not read, and its table is built
+/// again.
 const MARK: [u8; 8] = *b"cells-01";
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -100,9 +102,9 @@ impl Table {
         ])
     }
 
-    /// Reads the `bytes` that [`Table::write`] gave. Another layout gives `Unsupported`. Any other
-    /// bytes give `InvalidData` or a table that is safe to search, and never allocate much more
-    /// than `bytes`.
+    /// Reads the `bytes` that [`Table::write`] gave. A file of another layout gives `Unsupported`.
+    /// Arbitrary bytes give either `InvalidData` or a table that is safe to search, and never make
+    /// this allocate much more than `bytes`.
     pub fn read(
         metric: Metric,
         width: usize,
@@ -174,7 +176,8 @@ fn read_tree(input: &mut Input<'_>, format: &Format, slots: usize) -> io::Result
     Tree::new(metric, width, slots, leaves, columns).ok_or_else(|| invalid("rows"))
 }
 
-/// The first `linked` slots may link to each other.
+/// Reads the links of a table of `slots`. Only the first `linked` slots may link, and only to each
+/// other.
 fn read_links(input: &mut Input<'_>, linked: u32, slots: usize) -> io::Result<Links> {
     let links = Links::new(input.aligned(slots * Links::stride(slots))?, slots);
     let highest = (0..linked).map(|slot| links.get(slot).into_iter().fold(0, u32::max)).max();
@@ -218,7 +221,7 @@ fn invalid(part: &str) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, format!("bad {part} in an index"))
 }
 
-/// Checks each length against the bytes that are left, before it allocates.
+/// A reader that checks each length against the bytes that are left, before it allocates.
 struct Input<'a> {
     input: &'a mut dyn Read,
     left: u64,

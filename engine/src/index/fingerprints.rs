@@ -10,13 +10,15 @@ pub fn fingerprint_of(vector: &[f32]) -> u64 {
     twox_hash::XxHash3_64::oneshot(bytemuck::cast_slice(vector))
 }
 
-/// Only forged fingerprints collide so often. They then replace each other.
+/// A lookup gives up after this many entries. Only forged fingerprints collide so often, and they
+/// then replace each other.
 const PROBES_MAX: usize = 512;
 
 pub struct Fingerprints {
     pub of_slot: Vec<u64>,
-    /// A hash table with linear probing, of the first slot of each fingerprint. An entry is 0, or
-    /// some bits of the fingerprint above slot + 1.
+    /// A hash table with linear probing, from a fingerprint to its first slot. An entry is 0 if it
+    /// is free. Otherwise the bits of `slot_mask` hold the slot plus 1, and the others are from the
+    /// fingerprint.
     entries: Vec<u32>,
     slot_mask: u32,
 }

@@ -1,4 +1,4 @@
-//! Rising ids, and the way back from an id to its row.
+//! The ids of a table's rows, which rise, and the way back from an id to its row.
 
 use crate::MemoryId;
 
@@ -8,7 +8,7 @@ const BUCKET_ROWS: u64 = 16;
 pub struct Ids {
     first: u64,
     len: usize,
-    /// Ids without a gap need no table.
+    /// `None` if the ids have no gaps, since a row is then just the id less the first.
     table: Option<Buckets>,
 }
 
@@ -49,7 +49,7 @@ impl Ids {
         )
     }
 
-    /// The stretch of the rising `ids` that lies between the first of these and the last.
+    /// The part of the rising `ids` that lies between this table's first id and its last.
     pub fn among<'a>(&self, ids: &'a [MemoryId]) -> &'a [MemoryId] {
         let Some(last) = self.len.checked_sub(1).map(|row| self.id(row as u32)) else { return &[] };
         let ids = &ids[..ids.partition_point(|&id| id <= last)];

@@ -7,16 +7,16 @@
 
 use super::kernel::{Aligned, prefetch};
 
-/// The links of one row.
+/// The most links that a row has.
 pub const DEGREE: usize = 16;
 
-/// Slots. Spare places come last, and hold the row's own slot.
+/// The slots that a row links to. Unused places come last, and hold the row's own slot.
 pub type List = [u32; DEGREE];
 
 /// One byte of each slot of a list.
 pub type Plane = [u8; DEGREE];
 
-/// A list for each slot, in as few bytes as the slots' numbers need.
+/// A list for each slot. A slot's number is stored in as few bytes as the table's size allows.
 pub struct Links {
     /// For each list, the plane of the lowest bytes first.
     pub planes: Aligned<Plane>,
@@ -34,7 +34,7 @@ impl Links {
         Self { planes, stride: Self::stride(slots) }
     }
 
-    /// Lists that are all spare.
+    /// Links for a table of `slots`, with every list empty.
     pub fn none(slots: usize) -> Self {
         let mut links = Self::new(Aligned::zeroed(slots * Self::stride(slots)), slots);
         (0..slots as u32).for_each(|slot| links.set(slot, &[slot; DEGREE]));

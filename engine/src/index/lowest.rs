@@ -9,14 +9,14 @@ use std::array::from_fn;
 use super::kernel::{Floats, LANES, Simd};
 use crate::bits::ones;
 
-/// Stands for no estimate. No margin brings it within a limit.
+/// Marks a lane that has no estimate. It is infinite, so it passes no limit.
 pub const NONE: f32 = f32::INFINITY;
 
-/// The minima of 16 lanes give a close limit for up to so many values.
+/// The minima of 16 lanes give a tight limit for up to this many values.
 const RANK_MAX: usize = 12;
 
-/// A finite limit that `count` of the values are within, or somewhat more. It is `f32::MAX` if
-/// there are too few.
+/// A finite limit that at least `count` of the values are within, and not many more. It is
+/// `f32::MAX` if there are too few values.
 #[inline(always)]
 pub fn about_nth_lowest(simd: Simd, values: &[Floats], count: usize) -> f32 {
     // For a larger count the values are dealt into groups, each of which supplies its share.
@@ -83,7 +83,8 @@ fn exchange<const PARTNER: usize>(simd: Simd, values: Floats) -> Floats {
     from_fn(|lane| if lane < lane ^ PARTNER { lows[lane] } else { highs[lane] })
 }
 
-/// Takes the places of the lowest `estimates`: `count` of them, or somewhat more.
+/// Adds to `taken` the positions of the lowest `count` estimates or somewhat more, and sets those
+/// to [`NONE`].
 #[inline(never)]
 pub fn take_lowest(simd: Simd, estimates: &mut [Floats], count: usize, taken: &mut Vec<u32>) {
     simd.run(

@@ -1,4 +1,5 @@
-//! How far a search allows each code to be off, for the share of hits that it may miss.
+//! Error margins: how far a search allows each code to be off, given the share of hits that it may
+//! miss.
 
 use super::codes::{Format, fine};
 use super::range::DEVIATIONS;
@@ -13,11 +14,12 @@ pub struct Margins {
 }
 
 impl Margins {
-    /// With which at most the share `miss` of the true neighbours is lost to the sign codes, even
-    /// if all of them lie at the very limit. With 0 the margins are sure.
+    /// Margins that lose at most the share `miss` of the true neighbours to the sign codes, even if
+    /// all of those lie at the very limit. If `miss` is 0, the margins are sure.
     pub fn new(format: &Format, miss: f32) -> Self {
         if miss <= 0.0 {
-            // The error has its greatest size in every dimension, and points at the query.
+            // The worst case: the error has its greatest size in every dimension, and points at the
+            // query.
             let root = (format.dimensions as f32).sqrt();
             return Self { signs: 2.5 * root, fine: 0.51 * root, are_sure: true };
         }

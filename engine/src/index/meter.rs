@@ -63,7 +63,7 @@ impl<'a> Meter<'a> {
         self.weights.score(bias, step * (self.word_step * dot as f32))
     }
 
-    /// Starts to load a code. The processor follows a long one by itself.
+    /// Starts to load a code. The processor's own prefetcher fetches the rest of a long one.
     #[inline(always)]
     pub fn prefetch(self, number: u32) {
         const LINES_MAX: usize = 16;

@@ -26,7 +26,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    /// The own gap to a row that is at `gap`.
+    /// The gap from the lengthened query to a row that is at `gap` from the real one.
     #[inline(always)]
     pub fn own_gap(self, gap: f64) -> f64 {
         if self.length == 1.0 { gap } else { (self.shift() + self.length * gap * gap).sqrt() }
@@ -50,7 +50,7 @@ impl Geometry {
         (if self.metric == Metric::Cosine { cosine } else { own_gap }) as f32 + 0.0
     }
 
-    /// The squared own gap to a row at no distance.
+    /// The squared own gap to a row that equals the real query.
     #[inline(always)]
     pub fn shift(self) -> f64 {
         (self.length - 1.0).powi(2)
@@ -71,7 +71,8 @@ pub fn from_gap(metric: Metric, gap: f64) -> f32 {
     Geometry { metric, length: 1.0 }.distance(gap)
 }
 
-/// The greatest distance from a vector to any point that lies within a straight line of it.
+/// The greatest distance, under the metric, from `vector` to any point whose straight line to it is
+/// at most `line` long.
 pub fn reach(metric: Metric, vector: &[f32], line: f64) -> f32 {
     match metric {
         Metric::Cosine | Metric::L2 => from_gap(metric, line),

@@ -8,14 +8,32 @@
 //! | The cells' centres choose some cells | all | [`search`], [`calibration`] |
 //! | One bit a value rules out most of their rows | about a thousand | [`codes::signs`] |
 //! | One byte a value measures the rest | some tens | [`codes::fine`] |
-//! | A few more bits settle near ties | a few | [`codes::fine`] |
-//! | The originals on disk settle what is left | mostly none | [`Originals`] |
+//! | A few more bits decide near ties | a few | [`codes::fine`] |
+//! | The originals on disk decide what is left | mostly none | [`Originals`] |
 //!
 //! Where rows fill many dimensions, [`links`] between them lead to the hits in other cells. Where
-//! they are narrow and fill few, a [`tree`] of the vectors themselves takes the place of it all.
+//! they are narrow and fill few, a k-d [`tree`] of the vectors themselves takes the place of it
+//! all. `docs/search.md` gives the reasons for this design.
 //!
-//! A [`Table`] holds the codes of a fixed set of memories. An [`Index`] is the stored tables of a
-//! modality, and the small ones in RAM of its [`unindexed`] rows. `docs/search.md` gives the reasons.
+//! # Words
+//!
+//! | Word | Meaning |
+//! | --- | --- |
+//! | [`Table`] | The immutable codes of a fixed set of memories, in cells and regions. |
+//! | [`Part`] | A table, with a bitmap of its rows that are still live. |
+//! | [`Index`] | All parts of a partition: the stored tables, and those of its [`unindexed`] rows. |
+//! | Gap | A distance in the form that obeys the triangle inequality. See [`metric`]. |
+//! | Score | A gap as the inner loops see it, in one `f32`. It has nothing to do with a memory's score. See [`probe`]. |
+//! | Reach | How far beyond the best hits a cell may lie and still be scanned. See [`calibration`]. |
+//! | Sure, likely | A sure bound always holds. A likely one may fail, as often as the asked recall allows. |
+//!
+//! # Invariants
+//!
+//! - An id is live in at most one part. Removing it only clears a bit, so tables never change and
+//!   snapshots can share them.
+//! - A code never gives just a distance, but a [`Range`] around it. A row is dropped only when its
+//!   range rules it out.
+//! - At a recall of 1, all bounds are sure.
 
 mod bits;
 mod build;
@@ -88,8 +106,8 @@ pub(crate) trait Originals: Sync {
     fn read(&self, id: MemoryId, vector: &mut [f32]) -> Result<()>;
 }
 
-/// The memories that a filtered search may return. What it says of ids that are not in the index
-/// does not matter.
+/// The memories that a filtered search may return. Its answers for ids that are not in the index do
+/// not matter.
 pub(crate) trait Subset {
     fn contains(&self, id: MemoryId) -> bool;
     /// All members, rising, if it is quick to tell that they are few.
@@ -117,10 +135,11 @@ impl Search<'_> {
     }
 }
 
-/// Hears the share of a build that is done, and stops it by returning an error.
+/// Is told the share of a build that is done, and stops it by returning an error.
 type Progress<'a> = &'a (dyn Fn(f32) -> Result<()> + Sync);
 
-/// Every commit clones this, so clones share nearly everything.
+/// The searchable vectors of one partition. Every commit clones this, so clones share nearly
+/// everything.
 #[derive(Clone)]
 pub(crate) struct Index {
     format: Arc<Format>,
@@ -134,18 +153,19 @@ impl Index {
         Self { unindexed: Unindexed::new(format.clone()), stored: Vec::new(), format }
     }
 
-    /// The id is not in the index, but may be lower than others. Call [`Index::settle`] after the
-    /// last of a batch.
+    /// Adds a vector to the buffer. The id must not be in the index, but may be lower than others.
+    /// Call [`Index::settle`] after the last of a batch.
     pub fn insert(&mut self, id: MemoryId, vector: &[f32]) {
         self.unindexed.insert(Original::new(id, Point::new(self.format.metric, vector)));
     }
 
-    /// Makes the rows that were inserted quick to search. Answers are right without it too.
+    /// Encodes the buffered rows, which makes them quick to search. Answers are right without it
+    /// too.
     pub fn settle(&mut self) {
         self.unindexed.settle();
     }
 
-    /// How many rows a search compares one by one, until they are [settled](Self::settle).
+    /// How many rows are buffered. A search compares those one by one.
     pub fn loose_rows(&self) -> usize {
         self.unindexed.loose.len()
     }
@@ -167,23 +187,25 @@ impl Index {
         self.unindexed.origin = self.main_origin();
     }
 
-    /// The origin of the main table. Other tables that take it spare each query a rotation.
+    /// The origin of the main table. If other tables use the same one, a query is rotated only
+    /// once.
     pub fn main_origin(&self) -> Option<Arc<[f32]>> {
         self.stored.first()?.table.origin().cloned()
     }
 
-    /// The live rows.
+    /// The number of live rows.
     pub fn len(&self) -> usize {
         self.stored.iter().map(|part| part.len).sum::<usize>() + self.unindexed.len()
     }
 
-    /// The min(limit, matches) nearest, by rising distance and then by rising id.
+    /// The nearest matches, up to the limit, by rising distance and then by rising id.
     pub fn search(&self, search: &Search<'_>, cost: &mut Cost) -> Result<Vec<Hit>> {
         self.search_within(search, None, cost)
     }
 
-    /// Up to `limit` near rows, from RAM alone. In a large index it looks at only the nearest cells,
-    /// which is a tenth of the work. It then finds near-copies, but of other rows often not the nearest.
+    /// Up to `limit` near rows, from RAM alone. In a large index it looks only at the nearest
+    /// cells, which is a tenth of the work. That finds near-copies, but otherwise often misses the
+    /// very nearest rows.
     pub fn glance(&self, vector: &[f32], limit: usize) -> Result<Vec<Hit>> {
         const THOROUGH_ROWS_MAX: usize = 16_384;
         let (recall, reach) =
@@ -193,7 +215,7 @@ impl Index {
         self.search_within(&search, reach, &mut Cost::default())
     }
 
-    /// A `reach` takes the place of each table's own.
+    /// If a `reach` is given, it replaces each table's calibrated one.
     fn search_within(
         &self,
         search: &Search<'_>,
@@ -209,12 +231,13 @@ impl Index {
         search::nearest(&rows, search, reach, cost)
     }
 
-    /// For measuring from `vector`. A lower bound may be too high with the chance `miss`.
+    /// Prepares to measure distances from `vector`. Each lower bound may be too high with the
+    /// chance `miss`.
     pub fn gauge<'a>(&'a self, vector: &'a [f32], miss: f32) -> Gauge<'a> {
         Gauge::new(&self.format, (self.parts(), &self.unindexed.loose), vector, miss)
     }
 
-    /// The oldest first.
+    /// The parts that have live rows, the oldest first.
     fn parts(&self) -> Vec<&Part> {
         let mut parts: Vec<_> = self.stored.iter().chain(self.unindexed.parts()).collect();
         parts.retain(|part| part.len > 0);

@@ -3,8 +3,8 @@
 use crate::Result;
 use crate::lock::Mutex;
 
-/// Does all `jobs`, with one thread for each of `workers`, the caller's among them. A worker is a
-/// thread's scratch space. A thread that fails stops, and an error is returned.
+/// Does all `jobs` on one thread for each of `workers`, the caller's thread included. A worker is a
+/// thread's scratch space. A thread stops at its first error, and one of the errors is returned.
 pub fn share<W: Send, J>(
     workers: &mut [W],
     jobs: impl Iterator<Item = J> + Send,
@@ -22,14 +22,17 @@ pub fn share<W: Send, J>(
 
 type Task<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
 
-/// Not generic, so that a program has the code for threads only once.
+/// Runs each task on a thread of its own. It is not generic, so a program has this code only once.
 fn side_by_side(mut tasks: Vec<Task<'_>>) -> Result<()> {
     let own = tasks.pop().expect("at least one thread");
     std::thread::scope(|scope| {
         let threads: Vec<_> = tasks.into_iter().map(|task| scope.spawn(task)).collect();
-        threads.into_iter().fold(own(), |result, thread| {
-            result.and(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-        })
+        let mut result = own();
+        for thread in threads {
+            let joined = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            result = result.and(joined);
+        }
+        result
     })
 }
 

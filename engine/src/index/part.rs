@@ -1,4 +1,4 @@
-//! One table of an index, and which of its rows are live.
+//! A part of an index: one immutable table, with a bitmap of its rows that are still live.
 
 use std::sync::Arc;
 
@@ -28,16 +28,16 @@ impl Original {
 #[derive(Clone)]
 pub struct Part {
     pub table: Arc<Table>,
-    /// By slot.
+    /// The live slots.
     pub live: Arc<Bits>,
-    /// The live rows.
+    /// The number of live rows.
     pub len: usize,
-    /// The vectors of the newest parts, by row.
+    /// The vectors by row. Only the newest, small parts keep them.
     pub originals: Option<Arc<[Original]>>,
 }
 
 impl Part {
-    /// Asks `is_live` of each id in rising order.
+    /// Calls `is_live` for each id, in rising order.
     pub fn new(table: Arc<Table>, mut is_live: impl FnMut(MemoryId) -> bool) -> Self {
         let (mut live, mut len) = (Bits::empty(table.len()), 0);
         for (id, &slot) in table.ids.iter().zip(&table.slot_of_row) {
@@ -49,12 +49,12 @@ impl Part {
         Self { table, live: Arc::new(live), len, originals: None }
     }
 
-    /// For a build, which is the table's only holder.
+    /// The table, while a build is its only holder.
     pub fn table_mut(&mut self) -> &mut Table {
         Arc::get_mut(&mut self.table).expect("the only holder")
     }
 
-    /// For the end of a build.
+    /// The table, at the end of a build that is its only holder.
     pub fn into_table(self) -> Table {
         Arc::into_inner(self.table).expect("the only holder")
     }

@@ -22,9 +22,10 @@ use super::metric::{Geometry, Point, dot, length};
 use super::table::Region;
 use crate::Metric;
 
-/// Under cosine, a query is [lengthened](Geometry) so many times if it is this far from a region's
-/// origin, and that far from all its rows.
+/// Under cosine, a query that is far from a region is [lengthened](Geometry) by this factor.
 const LENGTHENING: f64 = 8.0;
+/// A query is far if it lies this far from the region's origin, and the next constant beyond the
+/// region's farthest row.
 const FAR_FROM_ORIGIN: f64 = 1.2;
 const FAR_FROM_ROWS: f64 = 0.25;
 
@@ -46,7 +47,7 @@ pub struct Probe {
     pub lengths: [f64; 2],
 }
 
-/// The probes of one query, for the origins that it met last.
+/// A small cache of one query's probes, for the origins that it met last.
 #[derive(Default)]
 pub struct Probes(Vec<Rc<Probe>>);
 
@@ -92,6 +93,7 @@ impl Probe {
         Geometry { metric, length: if self.is_lengthened { LENGTHENING } else { 1.0 } }
     }
 
+    /// Rotates the query about the region's origin, and prepares it for both kinds of code.
     fn aim(&mut self, format: &Format, query: Point<'_>, region: &Region) {
         let origin = &*region.origin;
         self.is_lengthened = false;

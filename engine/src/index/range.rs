@@ -1,4 +1,4 @@
-//! A distance that is known only within a range.
+//! A distance that is known only within a range, and telling when overlapping ranges matter.
 
 use super::kernel::Floats;
 use super::metric::{Geometry, to_gap};
@@ -23,7 +23,7 @@ impl Range {
         Self { distance, low: distance, high: distance }
     }
 
-    /// From an estimated own gap and its bounds.
+    /// A range from an estimated [own gap](Geometry) and its bounds.
     #[inline(always)]
     pub fn of_gaps(geometry: Geometry, gap: f64, low: f64, high: f64) -> Self {
         let low = geometry.distance(low - ROUNDING * low.abs());
@@ -66,8 +66,8 @@ pub fn gap_max(metric: Metric, radius: f32) -> f64 {
     gap * if gap < 0.0 { 1.0 - ROUNDING } else { 1.0 + ROUNDING }
 }
 
-/// About how many of the first `limit` of some sorted `ranges` do not belong there, erring high.
-/// There are more than `limit`.
+/// About how many of the first `limit` of some sorted `ranges` truly belong after them, erring
+/// high. There must be more than `limit` ranges.
 pub(crate) fn expected_misses(ranges: impl Iterator<Item = Range> + Clone, limit: usize) -> f32 {
     let border: f32 =
         ranges.clone().skip(limit - 1).take(2).map(|range| range.distance / 2.0).sum();
@@ -80,8 +80,9 @@ pub(crate) fn expected_misses(ranges: impl Iterator<Item = Range> + Clone, limit
         / 2.0
 }
 
-/// Tells when to stop reading rows that tie with the last hit. Thousands can, as sparse rows do
-/// that share nothing with the query, and any of them is as good an answer as the others.
+/// Tells when to stop reading rows that tie with the last hit. Thousands of rows can tie, such as
+/// sparse ones that share nothing with the query, and any of them is as good an answer as the
+/// others.
 pub(crate) struct Ties {
     left: usize,
 }

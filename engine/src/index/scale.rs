@@ -1,4 +1,4 @@
-//! The way between the scores of one region and distances. [`probe`](super::probe) says what a
+//! Converting between the scores of one region and distances. [`probe`](super::probe) says what a
 //! score is.
 
 use super::codes::signs::{self, Lookup};
@@ -15,7 +15,7 @@ pub const FLOAT_ERROR: f32 = 2e-6;
 /// Limits on scores are clamped to this, so that no sum of them overflows.
 const SCORE_MAX: f64 = 1e30;
 
-/// What a score is made of.
+/// The weights of a row's bias and of its dot product in a score.
 #[derive(Clone, Copy)]
 pub struct Weights {
     pub bias: f32,
@@ -64,7 +64,7 @@ impl Threshold {
 }
 
 impl Scale {
-    /// For a region with this unit of length.
+    /// `unit` is the region's unit of length.
     pub fn new(probe: &Probe, metric: Metric, unit: f64, margins: Margins) -> Self {
         // Values this small are rounded to a multiple of it.
         const SUBNORMAL: f64 = 2e-43;
@@ -102,7 +102,7 @@ impl Scale {
         if self.geometry.metric == Metric::Dot { value } else { value.max(0.0).sqrt() }
     }
 
-    /// For making lower bounds of estimates, with a margin of so many standard deviations.
+    /// Prepares to turn estimates into lower bounds, with a margin of `margin` standard deviations.
     pub fn bounder(&self, lookup: &Lookup, margin: f32) -> Bounder {
         let tables = margin * self.weights.dot.abs() * lookup.error;
         let code = margin * signs::ERROR;
@@ -224,7 +224,7 @@ impl Scale {
     }
 }
 
-/// Turns the estimates of sign codes into distances that their rows are not nearer than.
+/// Turns the estimates from sign codes into lower bounds on their rows' distances.
 #[derive(Clone, Copy)]
 pub struct Bounder {
     metric: Metric,

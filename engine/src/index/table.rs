@@ -63,7 +63,7 @@ pub struct Region {
     pub shapes: Vec<(Shapes, Floats)>,
 }
 
-/// What the rule needs of 16 cells, side by side.
+/// What the [pruning rule](super::search::Rule) needs of 16 cells, side by side.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Shapes {
@@ -177,7 +177,7 @@ impl Table {
         }
     }
 
-    /// That of the first region.
+    /// The origin of the first region. A tree has none.
     pub(super) fn origin(&self) -> Option<&Arc<[f32]>> {
         self.regions.first().map(|region| &region.origin)
     }
@@ -221,7 +221,7 @@ impl Table {
     }
 }
 
-/// The inverse of the slots' rows, or `None` if they are not each row once.
+/// For each row, its slot. `None` unless the slots hold each row exactly once.
 pub fn invert(slots: &[Slot]) -> Option<Vec<u32>> {
     let mut slot_of_row = vec![u32::MAX; slots.len()];
     for (number, slot) in (0..).zip(slots) {

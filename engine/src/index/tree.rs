@@ -20,10 +20,10 @@ use crate::Metric;
 /// Up to this width, a row's floats take no more room than its codes would.
 pub const WIDTH_MAX: usize = 36;
 
-/// So many columns have bounds in a box.
+/// How many columns have bounds in a box.
 pub const BOXED_COLUMNS: usize = 8;
 
-/// Levels enough for any number of slots.
+/// Enough levels for any number of slots.
 pub const LEVELS_MAX: usize = 7;
 
 /// The most that summing in `f32` changes a gap, as a share of it.
@@ -37,11 +37,12 @@ pub struct Tree {
     width: usize,
     /// The columns of each leaf in turn. These are the vectors as the user gave them.
     pub leaves: Aligned<Floats>,
-    /// For each leaf, what scales its rows as the metric asks.
+    /// For each leaf, the factors that scale its rows as the metric asks.
     scales: Buffer<Floats>,
     /// The columns that the boxes span. A narrow row has fewer than [`BOXED_COLUMNS`].
     pub columns: Vec<u32>,
-    /// The box around all rows in the other columns, and no bounds in the boxed ones.
+    /// The lows and highs of all rows in the columns that have no boxes. The boxed columns are
+    /// unbounded here.
     others: [Values; 2],
     /// The lowest level first. For each node and column, the lows and the highs of 16 boxes.
     levels: Vec<Buffer<[Floats; 2]>>,
@@ -52,8 +53,8 @@ impl Tree {
         metric != Metric::Dot && width <= WIDTH_MAX
     }
 
-    /// `leaves` hold so many `slots`, at least one. `None` if a row is too short for an `f32` to
-    /// scale it.
+    /// Builds the boxes over `leaves`, which hold `slots` rows, at least one. Returns `None` if a
+    /// vector is so short that its scale does not fit an `f32`.
     pub fn new(
         metric: Metric,
         width: usize,
@@ -152,8 +153,8 @@ impl Tree {
         values
     }
 
-    /// What the columns without boxes add to every squared gap at least, as when the query has a
-    /// value that no row comes near.
+    /// The least that the columns without boxes add to any squared gap. It is above 0 if the query
+    /// has a value that no row comes near.
     #[inline(always)]
     pub fn square_min(&self, query: &Values) -> f32 {
         let [lows, highs] = &self.others;

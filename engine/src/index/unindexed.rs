@@ -1,12 +1,12 @@
 //! The rows that no stored table holds yet, kept searchable as they come in.
 //!
-//! This is a small log-structured merge tree in RAM. The newest few vectors lie loose, and are
-//! compared one by one. Sixteen of them become a table. Two tables of a size are built again as
-//! one, from their vectors, which are kept for that. At 1,024 rows a table is sealed, and lets its
-//! vectors go. So 1,250 rows lie as 1,024 + 128 + 64 + 32 + 2.
+//! This is a small log-structured merge tree in RAM. The newest few vectors lie in a buffer, and
+//! are compared one by one. Sixteen of them are flushed into a table. Two tables of about the same
+//! size are built again as one, from their vectors, which are kept for that. At 1,024 rows a table
+//! is sealed, and lets its vectors go. So 1,250 rows lie as 1,024 + 128 + 64 + 32 + 2.
 //!
 //! The tables are built as the stored ones are, so near-copies get precise codes here too. They
-//! borrow one origin where it suits them, so that a query is rotated once for all of them.
+//! share one origin where it suits them, so that a query is rotated once for all of them.
 
 use std::sync::Arc;
 
@@ -23,7 +23,8 @@ pub const SETTLED_ROWS_MIN: usize = 16;
 const SEALED_ROWS: usize = 1024;
 const SEALED_BYTES: usize = 4 << 20;
 
-/// A batch of up to so many times those rows becomes one table, which is quicker to search.
+/// A batch of up to this many times the rows of a sealed table still becomes one table, which is
+/// quicker to search.
 const BATCH_SEALS: usize = 8;
 
 /// Every commit clones this, so clones share the tables.
@@ -68,7 +69,7 @@ impl Unindexed {
         }
     }
 
-    /// Ends a batch, and puts the loose rows into a table if they are enough.
+    /// Ends a batch, and puts the buffered rows into a table if there are enough of them.
     pub fn settle(&mut self) {
         self.is_bulk_load = false;
         if self.loose.len() < SETTLED_ROWS_MIN {
@@ -123,7 +124,7 @@ impl Unindexed {
         self.len -= 1;
     }
 
-    /// Removes the rows that `is_stored` holds for.
+    /// Removes the rows for which `is_stored` is true.
     pub fn remove_all(&mut self, is_stored: impl Fn(MemoryId) -> bool) {
         self.loose.retain(|original| !is_stored(original.id));
         for parts in [&mut self.open, Arc::make_mut(&mut self.sealed)] {
@@ -139,7 +140,7 @@ impl Unindexed {
     }
 }
 
-/// A table goes with its last row.
+/// Removes a row from a part, and the part itself if that was its last.
 fn remove_from(parts: &mut Vec<Part>, place: usize, id: MemoryId) {
     parts[place].remove(id);
     if parts[place].len == 0 {

@@ -18,7 +18,7 @@ use crate::{Error, MemoryId, Result};
 pub(crate) struct BuildOptions<'a> {
     pub trigger: BuildTrigger,
     pub threads: usize,
-    /// Hears the name of the work and the share done, and stops it by returning an error.
+    /// Is told the name of the work and the share done, and stops it by returning an error.
     pub progress: &'a (dyn Fn(&str, f32) -> Result<()> + Sync),
     /// Hands a result to the writer.
     pub install: &'a (dyn Fn(TierChange) -> Result<()> + Sync),
@@ -29,22 +29,30 @@ pub(crate) struct Indexer {
     store_id: u64,
     latest: Arc<Latest>,
     lease: Arc<Lease>,
-    /// Held through a run, so that there is one build at a time.
-    turn: Mutex<()>,
+    /// Held during a run, so that there is one build at a time.
+    running: Mutex<()>,
+    /// How many callers wait for `running`. A build in the background stops to let them in.
     callers_waiting: AtomicUsize,
 }
 
 impl Indexer {
     pub fn new(folder: Arc<Folder>, store_id: u64, latest: Arc<Latest>, lease: Arc<Lease>) -> Self {
-        let (turn, callers_waiting) = Default::default();
-        Self { folder, store_id, latest, lease, turn, callers_waiting }
+        Self {
+            folder,
+            store_id,
+            latest,
+            lease,
+            running: Mutex::default(),
+            callers_waiting: AtomicUsize::new(0),
+        }
     }
 
-    /// Does what is due. Goes through all spaces even if one fails, and returns the first error.
+    /// Builds or drops the tables that are due. It goes through all partitions even if one fails,
+    /// and returns the first error.
     pub fn run(&self, options: &BuildOptions<'_>) -> Result<()> {
         let callers = usize::from(!options.trigger.is_background());
         self.callers_waiting.fetch_add(callers, SeqCst);
-        let _turn = self.turn.lock();
+        let _running = self.running.lock();
         self.callers_waiting.fetch_sub(callers, SeqCst);
 
         let mut outcome = Ok(());
@@ -52,9 +60,10 @@ impl Indexer {
         for space in spaces {
             self.lease.grant(|| self.latest.get().contents.clone());
             let change = self.prepare_change(space, options);
-            // Or it would keep the space of removed files while the table needs it.
+            // The lease may keep removed files open, and the new table may need their disk space.
             self.lease.revoke();
-            outcome = outcome.and(change.and_then(|change| change.map_or(Ok(()), options.install)));
+            let installed = change.and_then(|change| change.map_or(Ok(()), options.install));
+            outcome = outcome.and(installed);
         }
         outcome
     }
@@ -98,7 +107,9 @@ impl Indexer {
         };
         let originals = LeasedOriginals { indexer: self, space };
         let format = Format::new(modality.metric, modality.width).into();
-        // A recent table goes when its main table does, so nothing of a forgotten memory outlasts that.
+        // A recent table reuses the main table's origin, which was computed from memories that may
+        // since have been forgotten. That is safe, because the recent table goes when the main one
+        // does.
         let origin =
             self.latest.get().indexes.get(space).filter(|_| after > 0).and_then(Index::main_origin);
         let table =
@@ -106,7 +117,8 @@ impl Indexer {
         Ok(Tier { stamp, table: table.into() })
     }
 
-    /// Reads all vectors of a build, so that it starts again only once however many are damaged.
+    /// Reads all vectors of a build, which sets the damaged ones aside. The build then has to start
+    /// again only once, however many they are.
     fn set_damaged_vectors_aside(&self, space: Space, after: u64) -> Result<()> {
         let mut vector = Vec::new();
         for id in self.leased(|contents| Ok(ids_after(contents, space, after)))? {
@@ -139,6 +151,7 @@ impl Indexer {
         TableFile::chain(self.store_id, &contents.catalog, space, open)
     }
 
+    /// Runs a job on the leased files. The lease is revoked only when the disk is full.
     fn leased<T>(&self, job: impl FnOnce(&Contents) -> Result<T>) -> Result<T> {
         let disk_full = || Err(Error::DiskFull { path: self.folder.path().into() });
         self.lease.with(job).unwrap_or_else(disk_full)

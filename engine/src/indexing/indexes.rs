@@ -1,6 +1,6 @@
-//! Keeping each space's index in RAM in step with the catalog.
+//! Keeping each partition's index in RAM in step with the catalog.
 //!
-//! An index holds every vector of its space, except those that were found damaged.
+//! An index holds every vector of its partition, except those that were found damaged.
 
 use std::sync::Arc;
 
@@ -15,11 +15,13 @@ use crate::index::{Index, Table};
 use crate::lock::Mutex;
 use crate::{MemoryId, Result};
 
-/// Fewer dead rows than this are never worth making an index anew.
+/// An index is never rebuilt for the sake of fewer dead rows than this.
 const DEAD_ROWS_MIN: usize = 1024;
-/// So many are settled at once, or they would slow the searches of the same turn.
+/// This many buffered rows are flushed at once, since they would slow the searches of the same
+/// turn.
 const LOOSE_ROWS_MAX: usize = 512;
 
+/// A stored table in RAM.
 #[derive(Clone)]
 pub(super) struct Tier {
     pub stamp: Stamp,
@@ -30,14 +32,16 @@ pub(super) struct Tier {
 struct SpaceIndex {
     index: Index,
     tiers: Vec<Tier>,
-    /// The stamp and length of the file that would be the next tier, if it could be read.
+    /// The stamp and length of the next tier's file, if that could not be read. It is not tried
+    /// again.
     rejected: Option<(Stamp, u64)>,
     /// How many rows have been removed since `index` was made. Each may still take RAM.
     removed: usize,
 }
 
-/// A space without an index is searched by reading its originals. That is so when the user asked
-/// for none, and when the disk failed while the index was being filled.
+/// The indexes of all partitions. A partition without one is searched by reading its originals.
+/// That happens if the user asked for no indexes, or if the disk failed while the index was being
+/// filled.
 #[derive(Clone, Default)]
 pub(crate) struct Indexes {
     in_ram: bool,
@@ -47,7 +51,7 @@ pub(crate) struct Indexes {
 }
 
 impl Indexes {
-    /// Loads each space's tables and reads its other vectors.
+    /// Loads each partition's tables and reads its other vectors.
     pub fn load(contents: &Contents, chains: &Chains) -> Self {
         let mut indexes = Self { in_ram: true, files: None, spaces: vec![None; chains.0.len()] };
         for (space, chain) in contents.catalog.spaces().zip(&chains.0) {
@@ -62,6 +66,7 @@ impl Indexes {
         Self { files: Some((folder, store_id)), ..Self::default() }
     }
 
+    /// These indexes in RAM. They are read from the files unless they are in RAM already.
     pub fn loaded(&self, contents: &Contents) -> Result<Self> {
         let Some((folder, store_id)) = &self.files else { return Ok(self.clone()) };
         let files = TableFiles::open(folder, &folder.list()?)?;
@@ -75,7 +80,8 @@ impl Indexes {
     /// Follows the catalog from `old` to `new`, between which the `touched` memories were written
     /// or forgotten. `known_vector` gives a memory's vector in a modality if RAM holds it.
     ///
-    /// A few new rows stay loose, so that a writer can [`settle`](Self::settle) them after its turn.
+    /// A few new rows stay buffered, so that a writer can [`settle`](Self::settle) them after its
+    /// turn.
     pub fn update<'v>(
         &mut self,
         old: &Catalog,
@@ -110,15 +116,17 @@ impl Indexes {
             }
         }
         self.settle(LOOSE_ROWS_MAX);
-        catalog.spaces().for_each(|space| self.free_dead_rows(new, space));
+        for space in catalog.spaces() {
+            self.free_dead_rows(new, space);
+        }
     }
 
-    /// Whether an index has at least so many loose rows.
+    /// Whether any index has at least `rows` buffered rows.
     pub fn has_loose(&self, rows: usize) -> bool {
         self.spaces.iter().flatten().any(|held| held.index.loose_rows() >= rows)
     }
 
-    /// Settles each index that has at least so many loose rows.
+    /// Flushes each index that has at least `rows` buffered rows.
     pub fn settle(&mut self, rows: usize) {
         for held in self.spaces.iter_mut().flatten().filter(|held| held.index.loose_rows() >= rows)
         {
@@ -126,7 +134,8 @@ impl Indexes {
         }
     }
 
-    /// As [`update`](Self::update), and takes up the tables that other processes have built since.
+    /// As [`update`](Self::update), and also loads the tables that other processes have built
+    /// since.
     pub fn follow(
         &mut self,
         old: &Catalog,
@@ -164,13 +173,17 @@ impl Indexes {
 
     /// The table files that could not be read, and those that depend on them.
     pub fn rejected_files(&self) -> Vec<String> {
-        let held =
-            self.spaces.iter().enumerate().filter_map(|(at, held)| Some((at, held.as_ref()?)));
-        let rejecting = held.filter(|(_, held)| held.rejected.is_some());
-        let files = |(space, held): (usize, &Arc<SpaceIndex>)| {
-            (held.tiers.len()..TIERS).map(move |tier| names::table(space, tier))
-        };
-        rejecting.flat_map(files).collect()
+        let mut files = Vec::new();
+        for (space, held) in self.spaces.iter().enumerate() {
+            if let Some(held) = held
+                && held.rejected.is_some()
+            {
+                for tier in held.tiers.len()..TIERS {
+                    files.push(names::table(space, tier));
+                }
+            }
+        }
+        files
     }
 
     pub fn are_in_ram(&self) -> bool {
@@ -185,7 +198,7 @@ impl Indexes {
         self.tiers(space).iter().find(|tier| tier.stamp == stamp)
     }
 
-    /// Gives a space other tables. Whatever they do not hold becomes unindexed.
+    /// Gives a partition other tables. Whatever they do not hold becomes unindexed.
     pub(super) fn set_tiers(&mut self, contents: &Contents, space: Space, tiers: Vec<Tier>) {
         if self.in_ram {
             let old = self.spaces[space.0].take().map(Arc::unwrap_or_clone);
@@ -197,7 +210,7 @@ impl Indexes {
         self.spaces.get(space.0)?.as_deref()
     }
 
-    /// Makes a space's index anew, with the tiers that could be read from `chain`.
+    /// Makes a partition's index anew, with the tiers that could be read from `chain`.
     fn fill(&mut self, contents: &Contents, space: Space, chain: &[TableFile], tiers: Vec<Tier>) {
         let rejected = chain.get(tiers.len()).map(TableFile::identity);
         let made = SpaceIndex::with_tiers(contents, space, None, tiers);
@@ -209,15 +222,17 @@ impl Indexes {
         self.spaces[space.0] = made.ok().map(Arc::new);
     }
 
-    /// Makes the index anew once more rows have died than are left, so that RAM follows the live
-    /// memories even if no table is ever built. That costs less than one read for each dead row.
+    /// Makes the index anew once more rows have died than are left, so that its RAM follows the
+    /// live memories even if no table is ever built. That costs less than one read for each dead
+    /// row.
     fn free_dead_rows(&mut self, contents: &Contents, space: Space) {
         let Some(old) = self.space(space) else { return };
         let live = old.index.len();
         if old.removed <= live.max(DEAD_ROWS_MIN) {
             return;
         }
-        // A large space keeps its tables until they are rebuilt. A small one is as well off without.
+        // A large partition keeps its tables until they are rebuilt. A small one is as quick
+        // without.
         let table_rows: usize = old.tiers.iter().map(|tier| tier.stamp.rows).sum();
         let keeps_tables = live >= UNINDEXED_ROWS_MAX || table_rows <= 2 * live;
         let tiers = if keeps_tables { old.tiers.clone() } else { Vec::new() };
@@ -236,7 +251,8 @@ impl SpaceIndex {
         Self { index, tiers: Vec::new(), rejected: None, removed: 0 }
     }
 
-    /// Takes the unindexed vectors from `old` where it has them, and reads the others.
+    /// An index with these tables. The vectors that they lack are taken from `old` where it has
+    /// them, and are otherwise read from disk.
     fn with_tiers(
         contents: &Contents,
         space: Space,
@@ -253,7 +269,9 @@ impl SpaceIndex {
         index.set_tables(&tables, &|tier, id| {
             let row = catalog.rows.get(id.0).filter(|row| row.is_in(space));
             let is_live = row.is_some_and(|row| tiers[tier].stamp.covers(row.revision));
-            in_tables.lock().extend(is_live.then_some(id));
+            if is_live {
+                in_tables.lock().push(id);
+            }
             is_live
         });
         if index.len() < catalog.vectors[space.0] {
@@ -271,7 +289,8 @@ impl SpaceIndex {
         Ok(Self { index, tiers, rejected: None, removed })
     }
 
-    /// Whether the chain has nothing new. A table stays in use after its file has made room.
+    /// Whether the chain has no table that this index has not seen. The index may have more than
+    /// the chain, since a table stays in use after its file was removed to make room.
     fn has_all_of(&self, chain: &[TableFile]) -> bool {
         chain.iter().zip(&self.tiers).all(|(file, tier)| file.stamp == tier.stamp)
             && chain.get(self.tiers.len()).is_none_or(|next| Some(next.identity()) == self.rejected)
@@ -299,7 +318,7 @@ fn read_tiers(
     chain.iter().map_while(read).collect()
 }
 
-/// Leaves the vector out if it is damaged.
+/// Reads a vector from disk into an index, unless it is damaged.
 fn insert_original(
     index: &mut Index,
     contents: &Contents,

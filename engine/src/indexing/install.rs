@@ -14,7 +14,7 @@ use crate::disk::Folder;
 use crate::format::names;
 use crate::view::View;
 
-/// Gives one tier of a space a new table, or none. The tiers above it go either way, since a
+/// Gives one tier of a partition a new table, or none. The tiers above it go either way, since a
 /// recent table fits only the main table that it was built after.
 pub(crate) struct TierChange {
     pub(super) space: Space,
@@ -23,12 +23,14 @@ pub(crate) struct TierChange {
 }
 
 impl TierChange {
+    /// Whether it writes a file.
     pub fn needs_space(&self) -> bool {
         self.new.is_some()
     }
 
-    /// Whether another process has, during the build, erased what the table may hold, or replaced
-    /// the main table that it belongs to.
+    /// Whether the new table must be thrown away. That is so if another process has, during the
+    /// build, erased a memory that the table may hold, or replaced the main table that it belongs
+    /// to.
     pub fn is_outdated(&self, view: &View) -> bool {
         let Some(Tier { stamp, .. }) = &self.new else { return false };
         let main_built_at = view.indexes.tiers(self.space).first().map(|main| main.stamp.built_at);

@@ -1,4 +1,4 @@
-//! The files that a build reads, on terms that let the writer take them back.
+//! The files that a build reads, lent to it so that the writer can take them back.
 //!
 //! A removed file keeps its disk space while it is open. A build takes minutes, and meanwhile
 //! compaction on a full disk would free nothing. So the build reaches the files only through a
@@ -14,7 +14,8 @@ pub(crate) struct Lease(RwLock<Option<Contents>>);
 
 impl Lease {
     pub(super) fn grant(&self, contents: impl FnOnce() -> Contents) {
-        // Taken under the lock, so that no revocation comes between.
+        // The contents are taken under the lock. Otherwise a revocation could come between, and the
+        // lease would keep files that the writer has just removed.
         let mut held = self.0.write().unwrap_or_else(PoisonError::into_inner);
         *held = Some(contents());
     }
@@ -24,7 +25,8 @@ impl Lease {
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
     }
 
-    /// `None` if the lease is revoked. The job must not wait for the writer.
+    /// Runs a job on the leased contents, or returns `None` if the lease is revoked. The job must
+    /// not wait for the writer, which may itself be waiting to revoke.
     pub(super) fn with<T>(&self, job: impl FnOnce(&Contents) -> T) -> Option<T> {
         self.0.read().unwrap_or_else(PoisonError::into_inner).as_ref().map(job)
     }

@@ -1,9 +1,9 @@
-//! Deciding which table of a space is due. This is arithmetic alone, and reads no file.
+//! Deciding which table of a partition is due for a build. This reads no file.
 //!
 //! An ordinary night rebuilds only the recent table. The main table waits until a quarter of it is
 //! dead, or a third as much again lies outside it. By day, a table is built only once thousands of
 //! vectors are unindexed or most of the main table is dead. A table that holds the codes of a
-//! memory that was forgotten on request does not outlast the night.
+//! memory that was forgotten on request is always rebuilt or dropped at night.
 
 use super::TIERS;
 use super::table_file::Stamp;
@@ -12,10 +12,14 @@ use crate::contents::Contents;
 use crate::index::Table;
 use crate::space;
 
-/// So many unindexed vectors are put into a table without waiting for the night.
+/// This many unindexed vectors are put into a table without waiting for the night.
 pub(super) const UNINDEXED_ROWS_MAX: usize = 4096;
-/// Fewer are not worth a build even at night.
+/// Fewer than this are not worth a build even at night.
 const UNINDEXED_ROWS_MIN: usize = 256;
+/// A night rebuilds the main table if it has fewer rows than this for each row outside it.
+const MAIN_ROWS_PER_OUTSIDE: usize = 3;
+/// It also does if the main table has fewer rows than this for each dead one.
+const MAIN_ROWS_PER_DEAD: usize = 4;
 
 /// Why the tables are being looked at.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +40,7 @@ impl BuildTrigger {
         matches!(self, Self::Opening | Self::Writes)
     }
 
-    /// Whether the caller has time for all that makes the tables better.
+    /// Whether the caller has time for every build that would improve the tables.
     pub fn is_thorough(self) -> bool {
         matches!(self, Self::Night | Self::Compaction)
     }
@@ -55,7 +59,7 @@ pub(super) enum Due {
     },
 }
 
-/// `stamps` are those of the space's usable tables, main first.
+/// What to do next about a partition's tables. `stamps` are those of its usable tables, main first.
 pub(super) fn due(
     contents: &Contents,
     space: Space,
@@ -88,7 +92,11 @@ pub(super) fn due(
         && space::tables_are_nearly_bloated(bytes_with_recent, bytes(rows));
     let main_is_due = match trigger {
         BuildTrigger::Compaction => outside + dead > 0 || recent_is_stale,
-        BuildTrigger::Night => outside > main.rows / 3 || dead > main.rows / 4 || strains_budget,
+        BuildTrigger::Night => {
+            outside > main.rows / MAIN_ROWS_PER_OUTSIDE
+                || dead > main.rows / MAIN_ROWS_PER_DEAD
+                || strains_budget
+        }
         // By day, wait until the main table would double or halve, so that the work stays linear.
         BuildTrigger::Opening | BuildTrigger::Writes | BuildTrigger::Request => {
             (outside > in_main && unindexed >= UNINDEXED_ROWS_MAX)

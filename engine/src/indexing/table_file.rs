@@ -1,7 +1,7 @@
 //! Table files: `header | table | checksum`.
 //!
-//! The header holds the table's [`Stamp`]. The files of a space that fit together, main first, are
-//! its *chain*.
+//! The header holds the table's [`Stamp`]. The files of a partition that fit together, main first,
+//! are its *chain*.
 
 use std::io::{BufWriter, ErrorKind, Write};
 use std::sync::Arc;
@@ -11,10 +11,14 @@ use crate::catalog::{Catalog, Space};
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{Erasure, HEADER_BYTES, Header, Kind, SEAL_BYTES, names};
 use crate::index::Table;
-use crate::{Modality, Result};
+use crate::{Modality, Result, limits};
 
-/// Which memories of its space a table holds: those written after commit `after`, up to and with
-/// `built_at`. A main table is after 0, and a recent one is after its main table.
+/// The header's last field is the number of rows times this, plus the partition's number.
+const ROWS_FACTOR: u64 = 256;
+
+/// Which memories of its partition a table holds: those written after commit `after`, up to and
+/// including `built_at`. A main table is after 0, and a recent one is after its main table's
+/// `built_at`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Stamp {
     pub after: u64,
@@ -32,7 +36,8 @@ impl Stamp {
     }
 }
 
-/// All of a store's table files. They are opened before the log is read, so that none is newer.
+/// All of a store's table files. Open them before reading the log, so that none is newer than the
+/// commit that is read.
 pub(crate) struct TableFiles(Vec<Handle>);
 
 impl TableFiles {
@@ -62,13 +67,15 @@ impl TableFiles {
     pub fn remove_unerased(&self, folder: &Folder, store_id: u64, erasure: &Erasure) -> Result<()> {
         let is_unerased = |file: &Handle| {
             header_fields(file, store_id).is_ok_and(|[_, built_at, packed]| {
-                erasure.concerns_table(Space(packed as usize % 256).modality() % 64, built_at)
+                let modality = Space((packed % ROWS_FACTOR) as usize).modality();
+                erasure.concerns_table(modality % limits::MODALITIES_MAX, built_at)
             })
         };
         let unerased: Vec<_> = self.0.iter().filter(|file| is_unerased(file)).collect();
         folder.remove_all(|name| unerased.iter().any(|file| file.path().ends_with(name)))
     }
 
+    /// Sorts the files into chains, leaving out those that do not fit the catalog.
     pub fn chains(mut self, store_id: u64, catalog: &Catalog) -> Chains {
         let mut take =
             |name: &str| self.0.extract_if(.., |file| file.path().ends_with(name)).next();
@@ -77,7 +84,7 @@ impl TableFiles {
     }
 }
 
-/// One chain for each space.
+/// One chain for each partition.
 pub(crate) struct Chains(pub(super) Vec<Vec<TableFile>>);
 
 impl Chains {
@@ -99,7 +106,8 @@ impl Chains {
                 let copy = target.create(&names::table(space, table.stamp.tier()))?;
                 Stream::new(&table.file)
                     .read_to(table.bytes, |offset, piece| copy.write_at(offset, piece))?;
-                // Or a cut just after the backup could leave it with a damaged index.
+                // Without this sync, a power cut just after the backup could leave it with a
+                // damaged index.
                 copy.sync()?;
             }
         }
@@ -114,7 +122,7 @@ pub(super) struct TableFile {
 }
 
 impl TableFile {
-    /// The main and recent tables of a space, as far as they fit together and fit the catalog.
+    /// The main and recent tables of a partition, as far as they fit each other and the catalog.
     /// `open` gives the file of a name.
     pub fn chain(
         store_id: u64,
@@ -125,17 +133,15 @@ impl TableFile {
         let mut chain: Vec<Self> = Vec::new();
         for file in (0..TIERS).map_while(|tier| open(&names::table(space.0, tier))) {
             let after = chain.last().map_or(0, |main| main.stamp.built_at);
-            let Ok(fields) = header_fields(&file, store_id) else { break };
-            let ([found_after, built_at, packed], Ok(bytes)) = (fields, file.bytes()) else {
-                break;
-            };
+            let Ok([found_after, built_at, packed]) = header_fields(&file, store_id) else { break };
+            let Ok(bytes) = file.bytes() else { break };
             let fits = !catalog.schema.is_dropped(space.modality())
-                && (found_after, packed % 256) == (after, space.0 as u64)
+                && (found_after, packed % ROWS_FACTOR) == (after, space.0 as u64)
                 && (after + 1..=catalog.counters.revision).contains(&built_at);
             if !fits {
                 break;
             }
-            let stamp = Stamp { after, built_at, rows: packed as usize / 256 };
+            let stamp = Stamp { after, built_at, rows: (packed / ROWS_FACTOR) as usize };
             chain.push(Self { stamp, file, bytes });
         }
         chain
@@ -149,7 +155,8 @@ impl TableFile {
         table: &Table,
     ) -> Result<()> {
         let mut file = folder.create(names::NEXT_TABLE)?;
-        let fields = [stamp.after, stamp.built_at, (stamp.rows * 256 + space.0) as u64];
+        let fields =
+            [stamp.after, stamp.built_at, stamp.rows as u64 * ROWS_FACTOR + space.0 as u64];
         let mut out = BufWriter::new(Stream::new(&file));
         (out.write_all(&Header { store_id, fields }.encode(Kind::Table)))
             .and_then(|()| table.write(&mut out))
@@ -157,12 +164,12 @@ impl TableFile {
             .map_err(|cause| file.describe(cause))?;
         let (stream, _) = out.into_parts();
         file.write_at(stream.offset, &stream.checksum().to_le_bytes())?;
-        // Or a cut could leave a damaged table in the place of a sound one.
+        // Without this sync, a power cut could leave a damaged table in the place of a sound one.
         file.sync()?;
         folder.rename(&mut file, &names::table(space.0, stamp.tier()))
     }
 
-    /// Tells it from the files that had its name before.
+    /// Tells this file from earlier ones of the same name.
     pub fn identity(&self) -> (Stamp, u64) {
         (self.stamp, self.bytes)
     }
@@ -200,6 +207,7 @@ fn body_end(file: &Handle) -> Result<u64> {
     Ok(file.bytes()?.saturating_sub(SEAL_BYTES as u64).max(HEADER_BYTES as u64))
 }
 
+/// Reads the rest of a file up to `end`, and compares it with the checksum that follows.
 fn finish(mut stream: Stream<&Handle>, end: u64) -> Result<()> {
     stream.read_to(end, |_, _| Ok(()))?;
     let mut sum = [0; SEAL_BYTES];

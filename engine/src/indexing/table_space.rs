@@ -8,8 +8,8 @@ use crate::disk::Folder;
 use crate::format::names;
 use crate::index::Table;
 
-/// The bytes that a budget keeps for the tables of so many vectors in each space. A small table is
-/// built again in a moment, so its file gets only room that no memory wants.
+/// The bytes that a budget keeps for tables, given the number of `vectors` in each partition. A
+/// small table is built again in a moment, so no room is kept for its file.
 pub(crate) fn bytes_needed(catalog: &Catalog, vectors: &[usize]) -> u64 {
     let spaces = catalog.spaces().zip(vectors).filter(|(_, rows)| **rows >= UNINDEXED_ROWS_MAX);
     spaces.map(|(space, &rows)| Table::bytes_estimate(rows, catalog.modality(space).width)).sum()

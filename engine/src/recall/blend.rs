@@ -17,11 +17,11 @@ use crate::index::{
 use crate::select::Selection;
 use crate::{MemoryId, Result};
 
-/// The second round measures its likeliest candidates each time that it has so many, which
-/// raises the bar for the rest.
+/// The second round measures its best candidates whenever this many are waiting, which lowers the
+/// rank that the rest must beat.
 const PENDING_MAX: usize = 256;
 
-/// So many memories' codes are asked for ahead of the one that is being measured.
+/// How many memories ahead of the current one the codes are prefetched.
 const AHEAD: usize = 4;
 
 /// A cue, with its modality's number and its share of the mean.
@@ -49,12 +49,12 @@ struct Ranking<'a, 'm> {
     recall: Recall<'a>,
     query: &'a Query<'a>,
     matches: &'a Selection<'m>,
-    /// Those with a share, the largest first.
+    /// The cues whose weights are above 0, the largest share first.
     terms: Vec<Term<'a>>,
     bonus: Bonus<'a>,
     limit: usize,
     candidates: Vec<Candidate>,
-    /// Enough candidates surely rank at least this well.
+    /// At least `limit` candidates surely rank this well. Lower is better.
     rank_to_beat: f64,
     cost: &'a mut Cost,
 }
@@ -110,7 +110,7 @@ impl<'a> Ranking<'a, '_> {
     fn search(&mut self, indexes: &[&'a Index]) -> Result<()> {
         // Each term can lose a hit in each round.
         let miss = (1.0 - self.query.recall) / (2 * self.terms.len()) as f32;
-        // The number of memories within a distance is promised outright.
+        // A query with a maximum distance must find all memories within it, up to its limit.
         let miss =
             if self.query.distance_max.is_finite() { miss.min(NEGLIGIBLE_MISS) } else { miss };
         let (depth, mut seen, mut floors) = (2 * self.limit + 4, Vec::new(), Vec::new());
@@ -156,7 +156,8 @@ impl<'a> Ranking<'a, '_> {
         (self.rank_to_beat + bonus + rounding).min(self.query.distance_max.next_up().into())
     }
 
-    /// The second round. All terms but the first add at least `floor` to what is not `seen`.
+    /// The second round. For a memory that is not in `seen`, the terms after the first add up to at
+    /// least `floor`.
     fn rank_swept(&mut self, gauges: &mut [Gauge<'_>], floor: f64, seen: &[MemoryId]) {
         let (mut found, mut pending) = (Vec::new(), Vec::new());
         let (share, mut pending_max) = (self.terms[0].share, PENDING_MAX);
@@ -191,7 +192,8 @@ impl<'a> Ranking<'a, '_> {
         }
     }
 
-    /// Measures so many of the `pending` ranks and ids, and drops those that can then no longer win.
+    /// Measures the best `count` of `pending`, which holds lower bounds on ranks with their ids.
+    /// Then it drops those that can no longer win.
     fn measure_best(
         &mut self,
         gauges: &mut [Gauge<'_>],
@@ -204,7 +206,7 @@ impl<'a> Ranking<'a, '_> {
         pending.retain(|&(rank, _)| rank <= self.rank_to_beat);
     }
 
-    /// Makes candidates of `ids`, from RAM.
+    /// Measures `ids` by their fine codes, and adds those that may win to the candidates.
     fn measure(&mut self, gauges: &mut [Gauge<'_>], ids: &[MemoryId]) {
         for (index, &id) in ids.iter().enumerate() {
             if let Some(&later) = ids.get(index + AHEAD) {
@@ -219,7 +221,7 @@ impl<'a> Ranking<'a, '_> {
         self.tighten();
     }
 
-    /// Narrows the ranges of the candidates that these gauges hold.
+    /// Narrows the candidates' ranges as far as RAM allows.
     fn refine(&mut self, gauges: &mut [Gauge<'_>]) {
         let has_rivals = self.candidates.len() > self.limit;
         for Candidate { id, range, .. } in &mut self.candidates {
@@ -231,7 +233,7 @@ impl<'a> Ranking<'a, '_> {
         self.tighten();
     }
 
-    /// Ranks the memories of a space that has no index in RAM.
+    /// Ranks the memories of a partition that has no index in RAM.
     fn read_all(&mut self, space: Space) -> Result<()> {
         require!(self.query.uses_disk, "the index is not in RAM");
         for (id, row) in self.matches.rows()? {
@@ -262,14 +264,19 @@ impl<'a> Ranking<'a, '_> {
         }
     }
 
-    /// Raises the bar to fit the candidates so far.
+    /// Lowers `rank_to_beat` to fit the candidates so far, and drops those that cannot beat it.
     fn tighten(&mut self) {
-        let sure = self.candidates.iter().filter(|one| one.range.high <= self.query.distance_max);
-        let mut ranks: Vec<_> = sure.map(|one| (one.rank(one.range.high), one.id)).collect();
+        let sure = self
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.range.high <= self.query.distance_max);
+        let mut ranks: Vec<_> =
+            sure.map(|candidate| (candidate.rank(candidate.range.high), candidate.id)).collect();
         if ranks.len() >= self.limit {
             let last = move_best_to_back(&mut ranks, self.limit);
             self.rank_to_beat = ranks[last].0;
-            self.candidates.retain(|one| one.rank(one.range.low) <= self.rank_to_beat);
+            self.candidates
+                .retain(|candidate| candidate.rank(candidate.range.low) <= self.rank_to_beat);
         }
     }
 
@@ -289,7 +296,9 @@ impl<'a> Ranking<'a, '_> {
             if uses_disk && is_in_doubt && range.low < range.high {
                 candidate.range = self.read(candidate.id)?;
             }
-            kept.extend((candidate.range.distance <= distance_max).then_some(candidate));
+            if candidate.range.distance <= distance_max {
+                kept.push(candidate);
+            }
             let Some(last) = kept.get(limit - 1) else { continue };
             let distance = candidate.range.distance;
             let is_tie = candidate.rank(distance) == last.rank(last.range.distance);
@@ -299,7 +308,9 @@ impl<'a> Ranking<'a, '_> {
         }
         sort(&mut kept);
         let best = kept.iter().take(limit);
-        Ok(best.map(|one| Hit { id: one.id, distance: one.range.distance }).collect())
+        Ok(best
+            .map(|candidate| Hit { id: candidate.id, distance: candidate.range.distance })
+            .collect())
     }
 }
 
@@ -314,22 +325,23 @@ fn move_best_to_back(ranks: &mut [(f64, MemoryId)], count: usize) -> usize {
 
 fn sort(candidates: &mut [Candidate]) {
     // The second sort is stable, so ties stay in the order of their ids.
-    candidates.sort_by_cached_key(|one| one.id.0);
-    candidates.sort_by_cached_key(|one| {
+    candidates.sort_by_cached_key(|candidate| candidate.id.0);
+    candidates.sort_by_cached_key(|candidate| {
         // This orders as the float does.
-        let bits = one.rank(one.range.distance).to_bits();
+        let bits = candidate.rank(candidate.range.distance).to_bits();
         bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
     });
 }
 
 /// Whether the ranges of the sorted `candidates` overlap too much around the last place.
 fn has_near_ties(candidates: &[Candidate], limit: usize, recall: f32) -> bool {
-    // Counted from the last place, ranks lose nothing to a large bonus.
+    // Ranks are taken relative to the last place, so that a large bonus does not swallow their
+    // digits in an `f32`.
     let last = candidates[limit - 1].rank(candidates[limit - 1].range.distance);
-    let ranks = candidates.iter().map(|one| {
-        let Range { distance, low, high } = one.range;
+    let ranks = candidates.iter().map(|candidate| {
+        let Range { distance, low, high } = candidate.range;
         let [distance, low, high] =
-            [distance, low, high].map(|value| (one.rank(value) - last) as f32);
+            [distance, low, high].map(|value| (candidate.rank(value) - last) as f32);
         Range { distance, low, high }
     });
     expected_misses(ranks, limit) > READING_DOUBT * (1.0 - recall) * limit as f32

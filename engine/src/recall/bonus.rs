@@ -1,4 +1,4 @@
-//! What a memory's score and recency take off its distance.
+//! The bonus of a blended query: what a memory's score and recency take off its distance.
 
 use super::{Query, Recall};
 use crate::catalog::Catalog;
@@ -11,7 +11,7 @@ pub(super) struct Bonus<'a> {
     recency_weight: f64,
     half_life_ns: f64,
     now: Time,
-    /// For each page of the catalog, its first id and the most that any of its memories gets.
+    /// For each page of the catalog, its first id and an upper bound on the bonus of its memories.
     /// Empty if the query gives no bonus.
     pages: Vec<(MemoryId, f64)>,
 }
@@ -46,11 +46,11 @@ impl<'a> Bonus<'a> {
         row.map_or(0.0, |row| self.most(self.catalog.score(row), (row.time, row.time)))
     }
 
-    /// No memory from `first` to `last` gets more.
+    /// An upper bound on the bonus of the memories from `first` to `last`.
     pub fn most_between(&self, first: MemoryId, last: MemoryId) -> f64 {
-        let start = self.pages.partition_point(|page| page.0 <= first).saturating_sub(1);
-        let pages = self.pages[start..].iter().take_while(|page| page.0 <= last);
-        pages.map(|page| page.1).fold(0.0, f64::max)
+        let start = self.pages.partition_point(|(start, _)| *start <= first).saturating_sub(1);
+        let pages = self.pages[start..].iter().take_while(|(start, _)| *start <= last);
+        pages.map(|(_, most)| *most).fold(0.0, f64::max)
     }
 
     /// The most that a memory with this score and a time in this range gets.

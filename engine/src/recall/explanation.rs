@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::index::Cost;
 
-/// The way that a query took.
+/// How a query was answered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SearchPath {
@@ -36,17 +36,17 @@ impl fmt::Display for SearchPath {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Explanation {
-    /// The way that it took.
+    /// How the query was answered.
     pub path: SearchPath,
-    /// The vectors that it was asked among, before any filter.
+    /// How many vectors were searched among, before any filter.
     pub vectors: usize,
-    /// The cells of the index, or the boxes of a tree, that it chose from.
+    /// How many cells of the index, or boxes of a tree, the search chose from.
     pub cells: usize,
-    /// The rows whose distances it estimated, from one bit a value.
+    /// How many rows had their distances estimated, from one bit a value.
     pub scanned: usize,
-    /// The rows and centres of cells that it measured finely, in RAM.
+    /// How many rows and centres of cells were measured finely, in RAM.
     pub measured: usize,
-    /// The vectors that it read from disk.
+    /// How many vectors were read from disk.
     pub reads: usize,
 }
 

@@ -1,4 +1,7 @@
 //! Recall: queries, and answering them from the indexes.
+//!
+//! A [`Query`] with one vector and no weights is a plain search of one modality's indexes, in
+//! [`nearest`]. One with several vectors, or with weights for score or recency, is a [`blend`].
 
 mod blend;
 mod bonus;
@@ -9,5 +12,3 @@ mod query;
 pub use explanation::{Explanation, SearchPath};
 pub(crate) use nearest::Recall;
 pub use query::Query;
-
-use crate::indexing::Indexes;

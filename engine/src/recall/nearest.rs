@@ -3,15 +3,16 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::{Explanation, Indexes, Query, SearchPath};
+use super::{Explanation, Query, SearchPath};
 use crate::catalog::Space;
 use crate::contents::Contents;
 use crate::error::require;
 use crate::index::{self, Cost, Hit, Originals, Search};
+use crate::indexing::Indexes;
 use crate::select::Selection;
 use crate::{Filter, Result, Time};
 
-/// All that a query reads.
+/// Answers queries from one view of the store.
 #[derive(Clone, Copy)]
 pub(crate) struct Recall<'a> {
     pub contents: &'a Contents,
@@ -44,27 +45,28 @@ impl<'a> Recall<'a> {
     }
 
     pub fn many(self, queries: &'a [Query<'_>], threads: usize) -> Result<Vec<Vec<Hit>>> {
-        const QUERIES_PER_TURN: usize = 16;
-        let turns: Vec<_> =
-            queries.chunks(QUERIES_PER_TURN).map(|turn| (turn, OnceLock::new())).collect();
+        const QUERIES_PER_JOB: usize = 16;
+        let jobs: Vec<_> =
+            queries.chunks(QUERIES_PER_JOB).map(|job| (job, OnceLock::new())).collect();
         let next = AtomicUsize::new(0);
         let work = || {
             let mut matches = None;
-            while let Some((turn, answers)) = turns.get(next.fetch_add(1, Relaxed)) {
+            while let Some((job, answers)) = jobs.get(next.fetch_add(1, Relaxed)) {
                 let answer = |query| self.answer(query, &mut matches, &mut Cost::default());
-                answers.get_or_init(|| turn.iter().map(answer).collect::<Vec<_>>());
+                answers.get_or_init(|| job.iter().map(answer).collect::<Vec<_>>());
             }
         };
         std::thread::scope(|scope| {
-            for _ in 1..threads.min(turns.len()) {
+            for _ in 1..threads.min(jobs.len()) {
                 scope.spawn(work);
             }
             work();
         });
-        turns.into_iter().filter_map(|(_, answers)| answers.into_inner()).flatten().collect()
+        jobs.into_iter().filter_map(|(_, answers)| answers.into_inner()).flatten().collect()
     }
 
-    /// `last` is the last query's filter, modalities and selection, which this one may share.
+    /// Answers one query. `last` holds the filter, modalities and selection of the query before it,
+    /// so that a batch with one filter works it out once.
     fn answer(
         self,
         query: &'a Query<'_>,
@@ -108,7 +110,7 @@ impl<'a> Recall<'a> {
         Ok(hits)
     }
 
-    /// The spaces of a modality that the query asks for, as far as they hold anything.
+    /// The partitions of a modality that the query asks for and that are not empty.
     fn spaces(self, query: &Query<'_>, modality: usize) -> impl Iterator<Item = Space> {
         let kinds = [false, true].into_iter().filter(|&dreams| query.filter.dreams.admits(dreams));
         let spaces = kinds.map(move |dreams| Space::new(modality, dreams));
@@ -159,7 +161,9 @@ impl<'a> Recall<'a> {
                 originals.read(id, &mut original)?;
                 cost.reads += 1;
                 let distance = index::distance(modality.metric, search.vector, &original);
-                hits.extend((distance <= search.distance_max).then_some(Hit { id, distance }));
+                if distance <= search.distance_max {
+                    hits.push(Hit { id, distance });
+                }
             }
         }
         keep_nearest(&mut hits, search.limit);

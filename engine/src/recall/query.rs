@@ -1,4 +1,4 @@
-//! What a user asks of recall.
+//! The query that a user builds, and its checks.
 
 #[cfg(feature = "serde")]
 mod json;
@@ -37,6 +37,7 @@ pub struct Query<'a> {
     pub(super) uses_disk: bool,
 }
 
+/// One vector of a query, with its modality and weight.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Cue<'a> {
     pub modality: &'a str,
@@ -213,7 +214,7 @@ impl<'a> Query<'a> {
         std::iter::once(&self.first).chain(&self.others).map(HeldCue::cue)
     }
 
-    /// The cue, if the rank is one distance and nothing else.
+    /// The only cue, if the query ranks by one distance and nothing else.
     pub(super) fn plain_cue(&self) -> Option<Cue<'_>> {
         let plain =
             self.others.is_empty() && self.score_weight == 0.0 && self.recency_weight == 0.0;
@@ -237,7 +238,7 @@ impl<'a> Query<'a> {
         }
     }
 
-    /// No distance in the query's modalities is below `distance_min`.
+    /// Checks the options. `distance_min` is the least distance that the query's metrics can give.
     pub(super) fn check(&self, distance_min: f32) -> Result<()> {
         let Self { recall, distance_max, uses_disk, .. } = *self;
         require!(

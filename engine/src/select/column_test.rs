@@ -17,19 +17,21 @@ use crate::model::condition::{Leaf, Test};
 
 pub(super) struct ColumnTest<'a> {
     formula: Formula<'a>,
-    /// One for each block, which is filled when it is first asked about.
+    /// The result for each block, which is worked out when the block is first asked about.
     blocks: OnceCell<Vec<OnceCell<Option<Box<Passing>>>>>,
 }
 
 enum Formula<'a> {
     All(Vec<Formula<'a>>),
     Any(Vec<Formula<'a>>),
-    /// All of these tests of one attribute, of which each passes keys that lie together.
+    /// Tests of one attribute that must all pass. Each passes one run of the column's keys, so
+    /// together they do too.
     Run(Vec<Cow<'a, Leaf>>),
+    /// A test whose passing keys may lie anywhere in the column.
     Scattered(Cow<'a, Leaf>),
 }
 
-/// The rows of a block that pass, if any do.
+/// The rows of a block that pass.
 struct Passing {
     bound: Bound,
     bitmap: Bitmap,
@@ -93,7 +95,7 @@ impl<'a> ColumnTest<'a> {
 }
 
 impl Passing {
-    /// Its bound is left to be filled.
+    /// A bitmap with this word for each page. The caller works out the bound.
     fn filled_with(word: u64) -> Box<Self> {
         Box::new(Self { bound: Bound::NONE, bitmap: [word; 64] })
     }
@@ -107,7 +109,8 @@ impl Passing {
 }
 
 impl Formula<'_> {
-    /// Two tags of one memory are two keys, so no key passes both of their tests.
+    /// Whether both compare the same attribute. Tests for two tags must not be joined, since a
+    /// memory has a key for each tag and no one key passes both.
     fn can_share_run(&self, other: &Self) -> bool {
         let (Self::Run(own), Self::Run(others)) = (self, other) else { return false };
         let is_comparison = |leaf: &Leaf| matches!(leaf.test, Test::Compare(..));
@@ -170,7 +173,8 @@ fn run_of(column: &Column, order: Ordering, value: Sought<'_>, wanted: bool) -> 
     }
 }
 
-/// Where false is wanted, this starts from all rows that have an answer, and flips the true ones.
+/// The rows that pass a test which is not one run. If the leaf wants false, this flips the rows
+/// that give true and then all that give any answer, which leaves those that give false.
 fn scattered_rows(column: &Column, leaf: &Leaf) -> Option<Box<Passing>> {
     let class = |like: Scalar<'_>| column.class(like);
     let equal = |value: Scalar<'_>| column.equal(Sought::new(value));

@@ -19,7 +19,8 @@ impl Selection<'_> {
     pub fn count_by(&self, name: &str) -> Result<Vec<(Option<Value>, usize)>> {
         let attribute = attribute_of(self.catalog, name)?;
         let (mut positions, mut key) = (HashMap::<Vec<u8>, usize>::new(), Vec::new());
-        // Each value with the position of its group, in the form that listings are sorted in.
+        // Each value is paired with the position of its group, in place of an id. That lets the
+        // listing's sort be reused, which keeps the library small.
         let mut values = vec![(None, MemoryId(0))];
         let mut groups = vec![Group { count: 0, last_counted: MemoryId(0) }];
         for (id, row) in self.rows()? {
@@ -55,7 +56,8 @@ impl Selection<'_> {
     }
 }
 
-/// Gives equal values equal bytes. Returns false for a list as a whole, which is not counted.
+/// Encodes a value as the key of its group, so that 2 and 2.0 get the same key. Returns false for a
+/// list as a whole, which is not counted.
 fn encode(value: Scalar<'_>, key: &mut Vec<u8>) -> bool {
     key.clear();
     let mut out = Encoder::new(key);

@@ -1,8 +1,9 @@
-//! The first memories in some order.
+//! Listing the first memories in some order.
 //!
-//! Pages are visited from the end that usually wins, such as the last for the newest. Once enough
-//! memories are found, the worst of them is the bar, and a page or block whose bounds cannot beat it
-//! is skipped. So "the newest ten" looks at a few pages, and at one range of times for each block.
+//! Pages are visited from the end that usually wins, such as the last page for the newest memories.
+//! Once enough memories are found, the worst of them is the *bar*, and a page or block whose bounds
+//! cannot beat it is skipped. So "the newest ten" looks at a few pages, and at one range of times
+//! for each block.
 
 use std::cmp::Ordering;
 
@@ -142,7 +143,9 @@ impl Ranking<'_> {
             if self.bar().is_none_or(|bar| compare(&found, bar, self.descending).is_lt()) {
                 self.found.push(found);
             }
-            if self.found.len() >> usize::from(self.has_bar) >= self.wanted {
+            // Once there is a bar, sort only each time that the list has doubled.
+            let counted = if self.has_bar { self.found.len() / 2 } else { self.found.len() };
+            if counted >= self.wanted {
                 self.keep_best();
                 self.has_bar = true;
             }
@@ -159,7 +162,8 @@ impl Ranking<'_> {
         self.has_bar.then(|| &self.found[self.wanted - 1])
     }
 
-    /// A tie loses too, because the ids that are still to come lose it.
+    /// Whether a page or block whose best value is `best` can be skipped. A tie loses, because ties
+    /// go by id and the winning ids are visited first.
     #[inline]
     fn cannot_win(&self, best: Option<Scalar<'_>>) -> bool {
         let (Some(best), Some((Some(bar), _))) = (best, self.bar()) else { return false };
@@ -171,7 +175,8 @@ impl Ranking<'_> {
         match &self.order {
             Order::Distance(from) => Some(self.selection.catalog.place(id)?.distance(*from).into()),
             Order::Attribute(attribute) => {
-                // The first scalar of a list stands for no value.
+                // A list comes first as a whole, which gives `None`, so it sorts as a missing
+                // value.
                 let mut first = None;
                 self.selection.scalars(id, row, attribute, &mut |value| {
                     first.get_or_insert_with(|| owned(value));
@@ -181,7 +186,7 @@ impl Ranking<'_> {
         }
     }
 
-    /// No memory of a page has a better value, if that is known.
+    /// The best value that any memory of a page can have, if its zone tells.
     fn best_in_page(&self, zone: &Zone, first: u64) -> Option<Scalar<'static>> {
         match (&self.order, self.descending) {
             (Order::Distance(from), false) => Some(Scalar::Float(zone.distance_min(*from))),
@@ -192,8 +197,8 @@ impl Ranking<'_> {
         }
     }
 
-    /// The same for a page or block that starts at id `first`. It lies wholly on one side of the
-    /// bar's id, so any of its ids tells whether it can win.
+    /// The same from the times of a page or block that starts at id `first`. For an order by id,
+    /// `first` is enough, since all of the page or block lies on one side of the bar.
     fn best_in_range(
         &self,
         (earliest, latest): (Time, Time),

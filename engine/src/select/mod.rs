@@ -1,8 +1,9 @@
-//! The one evaluator of filters. Recall, listings and updates all ask it which memories pass.
+//! Selection: the one evaluator of filters. Recall, listings and updates all ask it which memories
+//! pass.
 //!
-//! A filter becomes a tree of [`Node`]s, which answers for one page of 64 ids at a time, as a word
-//! with a bit for each. A node is told which bits are still in question, so `and` hands each child
-//! only what the last one left, and the cheapest child goes first:
+//! A filter becomes a tree of [`Node`]s. The tree answers for one page of 64 ids at a time, as a
+//! word with a bit, or *lane*, for each id. A node is told which lanes are still in question. So
+//! `and` hands each child only what the last one left, and the cheapest child goes first:
 //!
 //! ```text
 //! room = 'hall' and time > T and note contains 'door'
@@ -12,8 +13,17 @@
 //!     0000 0100    after reading two notes from disk
 //! ```
 //!
-//! Recall asks about single ids as it meets them, which is the same with one bit set. So a filter
+//! Recall asks about single ids as it meets them, which is the same with one lane set. So a filter
 //! costs in proportion to the part of the store that a question touches.
+//!
+//! # Invariants
+//!
+//! - The tree has no `not`. The parser has pushed it into the leaves, each of which wants true or
+//!   false. A missing value gives neither, as in SQL.
+//! - Bounds on a block or a page only save work: they never rule out a memory that passes.
+//! - A node may pass an id that has been forgotten. [`Selection`] drops those, except for an index,
+//!   which holds none.
+//! - A read that fails is remembered, so call [`Selection::check`] before trusting the answers.
 
 mod column_test;
 mod count;
@@ -31,7 +41,7 @@ use crate::index::Subset;
 use crate::model::Scalar;
 use crate::{Attribute, Error, Filter, MemoryId, OnDisk, Result, Value};
 
-/// So many members are listed in a small part of the time of a filtered search.
+/// Listing this many members takes a small part of the time of a filtered search.
 const FEW: usize = 4 * BRANCH_IDS as usize;
 
 /// Reads the parts of memories that RAM does not hold.
@@ -44,7 +54,8 @@ pub(crate) struct Selection<'a> {
     catalog: &'a Catalog,
     heads: &'a dyn Heads,
     root: Node<'a>,
-    /// A read that failed. An index cannot be told of it, so it waits here.
+    /// The error of a failed read. An index that asks about an id cannot be given an error, so it
+    /// is kept here for [`check`](Self::check).
     failure: Cell<Option<Error>>,
     is_few: OnceCell<bool>,
     members: OnceCell<Vec<MemoryId>>,
@@ -55,8 +66,8 @@ impl<'a> Selection<'a> {
         plan::for_listing(catalog, filter).map(|root| Self::of(catalog, heads, root))
     }
 
-    /// For a search of the indexes of some modalities. It may say anything of a memory that those
-    /// do not hold.
+    /// A selection for searching the indexes of some modalities. It skips the tests that an index
+    /// makes needless, so its answer for a memory that is in none of them means nothing.
     pub fn within_indexes(
         catalog: &'a Catalog,
         heads: &'a dyn Heads,
@@ -85,7 +96,7 @@ impl<'a> Selection<'a> {
         self.failure.take().map_or(Ok(()), Err)
     }
 
-    /// All that pass, rising.
+    /// The ids that pass, rising.
     pub fn ids(&self) -> Result<Vec<MemoryId>> {
         let ids = self.list(&|first| self.passing(first));
         self.check().map(|()| ids)
@@ -97,7 +108,7 @@ impl<'a> Selection<'a> {
         self.check().map(|()| count)
     }
 
-    /// All that pass, rising. Until they are asked for, each takes a bit.
+    /// The memories that pass, by rising id. The iterator holds one bit for each, not a list.
     pub fn rows(&self) -> Result<impl Iterator<Item = (MemoryId, &'a Row)> + use<'a>> {
         let (mut pages, rows) = (Vec::new(), &self.catalog.rows);
         self.for_each_page(&mut |first| {
@@ -113,12 +124,13 @@ impl<'a> Selection<'a> {
         }))
     }
 
-    /// `passing` gives a bit for each id of the page that starts at an id.
+    /// Lists the ids whose bits are set by `passing`, which is given the first id of each page.
     fn list(&self, passing: &dyn Fn(u64) -> u64) -> Vec<MemoryId> {
         let mut ids = Vec::new();
         self.for_each_page(&mut |first| {
             let mut lanes = passing(first);
-            // Eight at a time and then cut to size, since a branch for each is mispredicted.
+            // Push eight at a time and then cut to size, since a branch for each id would be
+            // mispredicted.
             let len = ids.len() + lanes.count_ones() as usize;
             while lanes != 0 {
                 ids.extend(std::array::from_fn::<_, 8, _>(|_| {
@@ -132,7 +144,7 @@ impl<'a> Selection<'a> {
         ids
     }
 
-    /// Shows `visit` the first id of each page in which some may pass.
+    /// Calls `visit` with the first id of each page in which some memory may pass.
     fn for_each_page(&self, visit: &mut dyn FnMut(u64)) {
         for block in self.catalog.rows.branches() {
             for page in Ones(self.root.bound(self, block).pages) {
@@ -141,7 +153,7 @@ impl<'a> Selection<'a> {
         }
     }
 
-    /// The memories that pass, of the page that starts at `first`.
+    /// A bit for each memory that passes, in the page that starts at id `first`.
     fn passing(&self, first: u64) -> u64 {
         // A column may still hold memories that have been forgotten.
         match self.root.passing(self, first, u64::MAX) {
@@ -168,7 +180,7 @@ impl<'a> Selection<'a> {
         }
         let memory = match self.heads.read(id) {
             Ok(memory) => memory,
-            // It is set aside now. Like a list, it has a value that no comparison passes.
+            // The memory is set aside now. It is given as a list, since that passes no comparison.
             Err(Error::Damaged { .. }) => return visit(Scalar::List),
             Err(error) => return self.failure.set(Some(error)),
         };
@@ -201,7 +213,8 @@ impl Subset for Selection<'_> {
     }
 
     fn members(&self) -> Option<&[MemoryId]> {
-        // An index knows what it holds, and a look at each page of rows would miss the cache.
+        // This may list forgotten ids, which the index ignores. Dropping them here would cost a
+        // cache miss for each page.
         let passing = |first| self.root.passing(self, first, u64::MAX);
         Some(self.members.get_or_init(|| self.list(&passing)))
     }

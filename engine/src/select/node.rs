@@ -30,6 +30,7 @@ pub(super) enum RowTest<'a> {
     Dreams(Dreams),
 }
 
+/// What a node has to look at, the cheapest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Cost {
     Bitmap,
@@ -37,7 +38,8 @@ pub(super) enum Cost {
     Disk,
 }
 
-/// No more of a block can pass.
+/// An upper bound on what passes in a block: the pages that may hold a match, and the number of
+/// rows.
 #[derive(Clone, Copy)]
 pub(super) struct Bound {
     /// A bit for each page.
@@ -50,7 +52,7 @@ impl Bound {
     const ALL: Self = Self { pages: u64::MAX, rows: BRANCH_IDS as usize };
 }
 
-/// The ids in a range.
+/// Those of the rising `ids` that are among the `count` ids from `first`.
 fn between(ids: &[u64], first: u64, count: u64) -> &[u64] {
     let rest = &ids[ids.partition_point(|id| *id < first)..];
     &rest[..rest.partition_point(|id| *id < first + count)]
@@ -68,7 +70,7 @@ impl Node<'_> {
         }
     }
 
-    /// Those of `asked` that pass, as bits for the page that starts at id `first`.
+    /// The lanes of `asked` that pass, in the page that starts at id `first`.
     pub fn passing(&self, selection: &Selection<'_>, first: u64, mut asked: u64) -> u64 {
         if asked == 0 {
             return 0;
@@ -171,21 +173,18 @@ impl RowTest<'_> {
         }
     }
 
-    /// Whether all memories of these times and ids pass, if they are sure to agree.
+    /// The answer for all memories with times in this range and ids from `first` on, if the range
+    /// alone shows that it is the same for all.
     fn answer_for_all(&self, times: (Time, Time), first: u64, count: u64) -> Option<bool> {
         let Self::Leaf(leaf) = self else { return None };
-        let (ends, Test::Compare(order, value)) = (
-            match leaf.attribute {
-                Attribute::Time => [times.0.0, times.1.0],
-                Attribute::Id => [first as i64, (first + count - 1) as i64],
-                _ => return None,
-            },
-            &leaf.test,
-        ) else {
-            return None;
+        let Test::Compare(order, value) = &leaf.test else { return None };
+        let ends = match leaf.attribute {
+            Attribute::Time => [times.0.0, times.1.0],
+            Attribute::Id => [first as i64, (first + count - 1) as i64],
+            _ => return None,
         };
         let [low, high] = ends.map(|end| Scalar::Integer(end).compare(value.scalar()));
-        // Both ends can differ from a value that lies between them.
+        // Under `=`, both ends may be unequal to a value that lies between them.
         let agree = low == high || *order != Ordering::Equal && low != *order && high != *order;
         agree.then_some((low == *order) == leaf.wanted)
     }

@@ -9,7 +9,7 @@ use crate::catalog::{Catalog, Keys, Space};
 use crate::model::condition::{Leaf, Test, Tree, mistake};
 use crate::{Attribute, Condition, Dreams, Error, Filter, Result, Value};
 
-/// So many known names are offered for an unknown one.
+/// How many known names are suggested for an unknown one.
 const SUGGESTIONS: usize = 3;
 
 pub(super) fn for_listing<'a>(catalog: &Catalog, filter: &'a Filter) -> Result<Node<'a>> {
@@ -21,7 +21,8 @@ pub(super) fn for_listing<'a>(catalog: &Catalog, filter: &'a Filter) -> Result<N
     Ok(all_of(nodes))
 }
 
-/// An index holds one modality, and either facts or dreams, so those need no test.
+/// As [`for_listing`], for a search of the `searched` modalities. An index holds one modality, and
+/// either facts or dreams, so those need no test.
 pub(super) fn for_recall<'a>(
     catalog: &Catalog,
     filter: &'a Filter,
@@ -109,7 +110,7 @@ fn node_of_tree<'a>(catalog: &Catalog, condition: &Condition, tree: &'a Tree) ->
     }
 }
 
-/// Why a test of a field cannot be what was meant.
+/// What is wrong with a test of a field, if its name is unknown or its value is of the wrong kind.
 fn problem_of(catalog: &Catalog, leaf: &Leaf) -> Option<String> {
     let Attribute::Field(name) = &leaf.attribute else { return None };
     if catalog.vocabulary.knows(name) {
@@ -118,7 +119,7 @@ fn problem_of(catalog: &Catalog, leaf: &Leaf) -> Option<String> {
     unknown_name(catalog, name).filter(|_| !leaf.may_be_unknown)
 }
 
-/// The message for a name that no field has. An empty store cannot tell a mistake.
+/// The message for a name that no field has. `None` in an empty store, where any name may be right.
 pub(super) fn unknown_name(catalog: &Catalog, name: &str) -> Option<String> {
     if catalog.rows.len() == 0 {
         return None;
@@ -172,7 +173,7 @@ fn all_of(nodes: Vec<Node<'_>>) -> Node<'_> {
     join(nodes, Node::All, ColumnTest::all)
 }
 
-/// Makes one test of all that columns answer, and puts the cheapest nodes first.
+/// Joins nodes under `and` or `or`. All column tests become one, and the cheapest nodes go first.
 fn join<'a>(
     mut nodes: Vec<Node<'a>>,
     joined: fn(Vec<Node<'a>>) -> Node<'a>,

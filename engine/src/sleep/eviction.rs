@@ -1,8 +1,26 @@
-//! What a full budget removes to free some bytes: dreams first, and then the memories that are
-//! [least needed](super::need). Pins never go, and nor does what the waiting commit brings.
+//! Choosing what a full budget removes in order to free some bytes.
 //!
-//! Steps have no score. The oldest go first while steps take over a quarter of what the states
-//! leave, and again once no memory may go, so that neither kind can crowd the other out.
+//! Things go in this order, until enough is freed:
+//!
+//! 1. The oldest steps, while steps take over a quarter of the budget that the states leave.
+//! 2. Dreams, the lowest score first.
+//! 3. Facts, the [least needed](super::need) first.
+//! 4. The remaining steps, oldest first.
+//!
+//! Steps have no score to compare with a memory's, so they get a share instead. That keeps either
+//! kind from crowding the other out.
+//!
+//! # Invariants
+//!
+//! - States, pinned memories and what the waiting commit brings are never evicted.
+//! - No fact is evicted for a commit that brings only dreams.
+//! - Planning changes nothing in the store, so the space policy can still turn the plan down.
+//!
+//! # A worked case
+//!
+//! A budget of 10 MB holds 2 MB of states, so the steps' share is 2 MB. They take 2.1 MB, the
+//! dreams take 0.05 MB, and 0.2 MB must be freed. The plan takes 0.1 MB of the oldest steps, all
+//! the dreams, and 0.05 MB of facts.
 
 use crate::catalog::{Catalog, Row};
 use crate::format::Delta;
@@ -12,23 +30,27 @@ use crate::{MemoryId, Result};
 
 use super::need::EvictionOrder;
 
+/// Steps go first while they take more than one part in this many of the budget.
+const BUDGET_PER_STEP_BYTE: u64 = 4;
+
 /// What the waiting commit means for an eviction.
 pub(crate) struct WaitingCommit<'a> {
-    /// A commit that brings only dreams may displace only dreams.
+    /// False for a commit that brings only dreams.
     pub may_evict_facts: bool,
-    /// The room that its update of a memory needs, which is saved if that memory goes.
+    /// The room that the commit's update of a memory needs. Evicting that memory saves it.
     pub edit_bytes: &'a dyn Fn(MemoryId) -> u64,
 }
 
-/// Enough to free the bytes that were asked for, or else all that may go.
+/// What to evict: enough to free the bytes that were asked for, or else all that may go.
 pub(crate) struct EvictionPlan {
     victims: Vec<MemoryId>,
+    /// The steps before this one go.
     first_step: u64,
     pub estimate: EvictionEstimate,
 }
 
 impl EvictionPlan {
-    /// `order` gives the memories that may go.
+    /// Plans to free `bytes`, taking memories from `order`.
     pub fn new(
         catalog: &Catalog,
         bytes: u64,
@@ -58,7 +80,8 @@ impl EvictionPlan {
             },
         };
 
-        let step_bytes_max = budget.saturating_sub(catalog.states.record_bytes) / 4;
+        let step_bytes_max =
+            budget.saturating_sub(catalog.states.record_bytes) / BUDGET_PER_STEP_BYTE;
         plan.drop_steps(catalog, bytes.min(step_bytes.saturating_sub(step_bytes_max)));
         let mut vectors = catalog.vectors.clone();
         let mut tables = table_bytes(catalog, &vectors);
@@ -66,7 +89,7 @@ impl EvictionPlan {
             let next = if commit.may_evict_facts { order.next()? } else { order.next_dream() };
             let Some(id) = next.map(|eviction| eviction.id) else { break };
             let row = catalog.row(id)?;
-            // The last vector that makes a table worth having takes the whole table with it.
+            // When a partition becomes too small for a table, the budget saves the whole table.
             row.spaces().for_each(|space| vectors[space.0] -= 1);
             let tables_before = std::mem::replace(&mut tables, table_bytes(catalog, &vectors));
             plan.victims.push(id);
@@ -79,7 +102,7 @@ impl EvictionPlan {
         Ok(plan)
     }
 
-    /// The commit that makes it so.
+    /// The commit that carries the plan out.
     pub fn delta(&self, catalog: &Catalog) -> Delta {
         let mut delta = Delta { forgotten: self.victims.clone(), ..Delta::after(catalog.counters) };
         delta.forgotten.sort_unstable();
@@ -101,6 +124,7 @@ impl EvictionPlan {
     }
 }
 
+/// Each step's number, oldest first, with the bytes that removing it saves.
 fn step_weights(catalog: &Catalog) -> impl Iterator<Item = (u64, u64)> {
     catalog.steps.iter().map(|(number, step)| {
         let entry_bytes = catalog.step_checkpoint_bytes(number, step);

@@ -1,5 +1,14 @@
-//! The rules of sleep and of the budget: who fades, who merges, who is dreamt of, and who makes room.
-//! These only choose; the store commits the choice.
+//! The rules of sleep and of the budget. They only choose; the writer commits the choice.
+//!
+//! | Question | Module |
+//! | --- | --- |
+//! | Which memories fade tonight? | [`nrem`] |
+//! | Which are of the same thing, and become one? | [`merge`] |
+//! | Which are dreamt of? | [`rem`] |
+//! | Which make room in a full budget? | [`eviction`], in the order of [`need`] |
+//!
+//! The other modules serve the last: [`novelty`] and [`span`] measure how unlike its neighbours a
+//! memory is, [`stand_ins`] caches that, and [`repeats`] is a shortcut for bursts of copies.
 
 pub(crate) mod eviction;
 pub(crate) mod merge;

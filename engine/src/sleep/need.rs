@@ -16,10 +16,10 @@
 //! | B | 10 | A | 0.5 | 0.04 | Its stand-in is gone, so it is measured again, and needs 10. |
 //! | C | 0.8 | none | 1 | 0.8 | It goes before B, but only once no copies are left. |
 //!
-//! This is the lazy greedy method. A need can only rise as others go, so a stale one is a lower
-//! bound, and only the head of the queue has to be checked. The writer keeps the [`StandIns`] between
-//! evictions, so a memory is searched for when it is new, and again only if its stand-ins have gone.
-//! Only [repeats](super::repeats) pass the queue by.
+//! This is the lazy greedy method. A need can only rise as other memories go, so a stale need is a
+//! lower bound, and only the front of the queue has to be checked. The writer keeps the
+//! [`StandIns`] between evictions, so a memory is searched for when it is new, and again only if
+//! its stand-ins have gone. [Repeats](super::repeats) are taken before the queue, with no search.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -32,14 +32,15 @@ use crate::catalog::{Catalog, Row};
 use crate::view::View;
 use crate::{MemoryId, Result};
 
-/// For each memory that is to go, so many are compared in search of repeats. For each that is then
-/// still to go, so many are measured.
+/// For each memory that is to go, this many are compared in search of repeats.
 const COMPARED_PER_EVICTED: usize = 4;
+/// For each that is still to go after the repeats, this many are measured.
 const MEASURED_PER_EVICTED: usize = 2;
-/// When the copies of a stretch run out, another is measured, up to so many for one eviction.
+/// When the copies of a [stretch](super::stand_ins) run out, another is measured, up to this many
+/// for one eviction.
 const STRETCHES_MAX: usize = 4;
 
-/// A sample of the needs tells well enough how low that of a repeat must be.
+/// The limit on a repeat's need is found from a sample of one in this many facts.
 const FACTS_PER_SAMPLED: usize = 8;
 
 /// A memory that a budget would remove, and why.
@@ -51,29 +52,30 @@ pub struct Eviction {
     pub id: MemoryId,
     /// Its score.
     pub score: f64,
-    /// The memory that is most like it, among those that are left by its turn. `None` if none is
-    /// like it, so that it goes for its score alone, or if it is a dream.
+    /// The memory that is most like it, among those that are left when it goes. `None` for a dream,
+    /// and if no memory is like it, so that it goes for its score alone.
     pub stand_in: Option<MemoryId>,
     /// From 0 for an exact copy of its stand-in, to 1 if it has none.
     pub novelty: f32,
 }
 
-/// The greatest goes first: the least needed, then the lowest score, and then the oldest.
+/// Need, score and id. The greatest rank goes first: the least needed, then the lowest score, and
+/// then the oldest.
 type Rank = Reverse<(u64, u32, MemoryId)>;
 
-/// The part that a memory plays in a ranking.
+/// Whether a memory may be evicted.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Eligibility {
     MayGo,
     Stays,
-    /// It is removed anyway, and so stands in for no other.
+    /// It is removed anyway, and so cannot stand in for another.
     Gone,
 }
 
 /// Gives the memories that may go, in the order in which they should.
 pub(crate) struct EvictionOrder<'a> {
     known: &'a mut StandIns,
-    /// The store as it was opened or last committed. Only this has vectors to read.
+    /// The store whose vectors are compared.
     view: &'a View,
     eligibility: &'a dyn Fn(MemoryId, &Row) -> Eligibility,
     /// About how many more will be asked for.
@@ -83,7 +85,7 @@ pub(crate) struct EvictionOrder<'a> {
     facts: Vec<(usize, &'a Row)>,
     gone: Vec<MemoryId>,
     stretches_left: usize,
-    /// From when the first fact is asked for.
+    /// `None` until the first fact is asked for.
     progress: Option<(Remaining<'a>, Stage)>,
 }
 
@@ -94,10 +96,12 @@ enum Stage {
 
 struct Queue {
     ranks: BinaryHeap<Rank>,
-    /// Whether a copy has gone since the last stretch was measured, so that the next may have more.
+    /// Whether a copy has gone since the last stretch was measured. If so, the next stretch may
+    /// hold more.
     has_had_copies: bool,
 }
 
+/// What is at the front of the queue.
 enum Head {
     Goes(MemoryId, Cover),
     /// More must be measured first.
@@ -106,7 +110,8 @@ enum Head {
 }
 
 impl<'a> EvictionOrder<'a> {
-    /// It reads the catalog once, and does other work in proportion to `count`.
+    /// Reads the catalog once. All other work is in proportion to `count`, which is about how many
+    /// memories will be asked for.
     pub fn new(
         known: &'a mut StandIns,
         view: &'a View,
@@ -137,7 +142,7 @@ impl<'a> EvictionOrder<'a> {
         }
     }
 
-    /// All that may go, in no order. Ask before any has gone.
+    /// All memories that may go, in no order. Call it before any has been taken.
     pub fn candidates(&self) -> impl Iterator<Item = MemoryId> {
         let facts = self.facts.iter().map(|(position, _)| self.known.entries[*position].id);
         self.dreams.iter().map(|Reverse((.., id))| *id).chain(facts)
@@ -149,7 +154,7 @@ impl<'a> EvictionOrder<'a> {
         Some(eviction(catalog, id, catalog.row(id).ok()?, Cover::NONE))
     }
 
-    /// All dreams come before any fact.
+    /// The next memory to evict. All dreams come before any fact.
     pub fn next(&mut self) -> Result<Option<Eviction>> {
         if let Some(dream) = self.next_dream() {
             return Ok(Some(dream));
@@ -224,7 +229,7 @@ impl<'a> EvictionOrder<'a> {
             if remaining.is_taken(id) {
                 continue;
             }
-            // One that no stretch has held may be the first sign of a wider span.
+            // A memory that was never measured may widen a span, which makes all ranks stale.
             if self.known.entry(id).measured_at == 0 && !self.known.measure_all(remaining, &[id])? {
                 return Ok(Head::Unknown);
             }
@@ -233,7 +238,7 @@ impl<'a> EvictionOrder<'a> {
             let is_next =
                 |cover| ranks.peek().is_none_or(|next| *next < rank(catalog, id, row, cover));
             let mut cover = entry.cover;
-            // It is searched for only if the lower bound still leaves it at the head.
+            // Search only if the lower bound still leaves the memory at the front.
             if is_next(cover) && !cover.is_known() {
                 cover = self.known.measure(remaining, id)?;
             }

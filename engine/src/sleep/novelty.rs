@@ -1,10 +1,11 @@
-//! How unlike a memory is to the one that could best stand in for it.
+//! Novelty: how unlike a memory is to its *stand-in*, the memory that could best take its place.
 //!
-//! Two vectors that are [unlike](super::span) have the *novelty* 1. Nearer ones have less, in
+//! Two vectors that are [unlike](super::span) have the novelty 1. Nearer ones have less, in
 //! proportion, down to 0. A memory's novelty is the mean over its modalities.
 //!
 //! A stand-in must answer the same questions: it has all of the memory's modalities and tags, and a
-//! key if the memory has one. If none of the nearest does, the novelty is at least a half.
+//! key if the memory has one. If none of the nearest memories qualifies, the novelty is at least a
+//! half.
 
 use super::remaining::Remaining;
 use super::span::{Spans, gap_between};
@@ -14,12 +15,13 @@ use crate::index::{self, Cost, Gauge, Hit};
 use crate::model::Score;
 use crate::{MemoryId, Metric, Result};
 
-/// How many neighbours each modality offers, and a cover holds. They need not be the very nearest:
-/// missing that one makes a memory look only a little more novel.
+/// How many neighbours are searched for in each modality, and how many a [`Cover`] holds. They need
+/// not be the very nearest: missing that one only makes a memory look a little more novel.
 const NEIGHBOURS: usize = 4;
 /// A memory with at most this novelty counts as a copy.
 const COPY_NOVELTY_MAX: f32 = 0.5;
 
+/// The powers of the two novelties in a memory's [need](super::need).
 const BEST_POWER: i32 = 8;
 const SECOND_POWER: i32 = 2;
 
@@ -31,9 +33,9 @@ pub(super) struct StandIn {
     is_partial: bool,
 }
 
-/// No memory has these ids. The first says that there is no stand-in, and the second that it would
-/// take a search to tell.
+/// Marks that there is no stand-in. No memory has this id or the next.
 const NO_ID: MemoryId = MemoryId(0);
+/// Marks that it would take a search to tell.
 const UNKNOWN_ID: MemoryId = MemoryId(u64::MAX);
 
 /// A memory's best stand-ins, the best first. Only two count towards its need, and the others spare
@@ -50,7 +52,7 @@ impl Cover {
         Some(self.0[0].id).filter(|id| ![NO_ID, UNKNOWN_ID].contains(id))
     }
 
-    /// Beside the best stand-in, and beside the second best.
+    /// The memory's novelty beside its best stand-in, and beside its second best.
     pub fn novelties(&self) -> [f32; 2] {
         [self.0[0].novelty, self.0[1].novelty]
     }
@@ -76,6 +78,7 @@ impl Cover {
         offer.novelty < self.0[NEIGHBOURS - 1].novelty
     }
 
+    /// Inserts a stand-in at its place, if it is among the best.
     pub fn consider(&mut self, offer: StandIn) {
         if self.would_take(offer) && self.0.iter().all(|known| known.id != offer.id) {
             let place = self.0.iter().take_while(|known| known.novelty <= offer.novelty).count();
@@ -84,8 +87,8 @@ impl Cover {
         }
     }
 
-    /// Drops the stand-ins that have gone or changed since some commit. Those that would take their
-    /// places are unknown, but no nearer than the last.
+    /// Drops the stand-ins that have gone, or have changed after commit `since`. Their successors
+    /// are unknown, but are no nearer than the last known one.
     pub fn drop_lost(&mut self, row: &Row, since: u64, remaining: &Remaining<'_>) {
         let holds = |stand_in: &StandIn| {
             let is_same = |other: &Row| {
@@ -136,7 +139,7 @@ impl<'a> Subject<'a> {
         Ok((!vectors.is_empty()).then_some(Self { id, row, vectors }))
     }
 
-    /// The cover that one other memory gives it.
+    /// The cover that this memory would have if `other` were its only stand-in.
     pub fn cover_by(&self, other: &Self, spans: &Spans) -> Cover {
         let mut cover = Cover::NONE;
         if can_stand_in(other.row, self.row) {
@@ -150,7 +153,8 @@ impl<'a> Subject<'a> {
         cover
     }
 
-    /// Its best stand-ins, and the neighbours that it could itself stand in for.
+    /// Searches for the memory's best stand-ins. Also returns the neighbours that it could itself
+    /// stand in for.
     ///
     /// Under the dot product, an index finds long vectors before near ones. So the memories that were
     /// written just `beside` it are tried as well, which are where its copies most often lie.
@@ -199,22 +203,23 @@ impl<'a> Subject<'a> {
                 offers.push((other_id, StandIn { id, novelty, is_partial: false }));
             }
         }
-        // True stand-ins may lie just beyond a crowd of partial ones. The farthest of those takes
-        // their place, and the memory is measured again when that one goes.
+        // True stand-ins may lie just beyond a crowd of partial ones. The farthest partial one
+        // serves as a guess at them, and the memory is measured again when that one goes.
         if let Some(far) = farthest_partial.filter(|_| alike >= NEIGHBOURS) {
             let guess = StandIn { novelty: f32::midpoint(far.novelty, 1.0), ..far };
-            cover
-                .0
-                .iter_mut()
-                .filter(|known| known.novelty > guess.novelty)
-                .for_each(|known| *known = guess);
+            for known in &mut cover.0 {
+                if known.novelty > guess.novelty {
+                    *known = guess;
+                }
+            }
         }
         Ok((cover, offers))
     }
 }
 
 impl<'a> Probe<'a> {
-    /// `None` if the other memory has no sound vector in the modality.
+    /// The gap to another memory's vector. `None` if that memory has no sound vector in the
+    /// modality.
     fn gap_to(
         &mut self,
         remaining: &'a Remaining<'_>,

@@ -1,4 +1,4 @@
-//! NREM: every unpinned score falls, and what reaches zero is removed.
+//! NREM's decay: every unpinned score falls, and the memories whose scores reach zero are removed.
 
 use crate::catalog::Catalog;
 use crate::format::Delta;
@@ -23,7 +23,7 @@ pub struct Forecast {
     pub evicted: u64,
 }
 
-/// Which NREM from now removes an unpinned score, if any does.
+/// In how many nights an unpinned memory with this score is removed. `None` if it never is.
 pub(crate) fn nights_left(score: Score, decay: Score) -> Option<u32> {
     if score <= decay { Some(1) } else { (decay.0 > 0).then(|| score.0.div_ceil(decay.0)) }
 }
@@ -34,7 +34,8 @@ impl Forecast {
         absorbed(&self.merges).count()
     }
 
-    /// `orphans` are the dreams that were made from an absorbed memory, rising.
+    /// Works out a night with these merges. `orphans` are the dreams that were made from an
+    /// absorbed memory, by rising id.
     pub(crate) fn new(
         catalog: &Catalog,
         decay: Score,
@@ -45,9 +46,11 @@ impl Forecast {
         for (id, row) in catalog.memories() {
             let (score, pinned) = (catalog.score(row), row.standing.pinned);
             if row.labels.dream {
-                // One that goes with a merge counts as faded.
+                // An orphan counts as faded.
                 let score = if orphans.binary_search(&id).is_ok() { Score(0) } else { score };
-                dreams.extend((!pinned).then_some((score, id)));
+                if !pinned {
+                    dreams.push((score, id));
+                }
             } else if !catalog.lasts_the_night(row, decay) {
                 forgotten.push(id);
             } else {
@@ -68,7 +71,8 @@ impl Forecast {
         Self { consolidated, forgotten, merges, forgotten_dreams, evicted }
     }
 
-    /// Adds the night to the commit of its merges, and leaves the `spared` memories their scores.
+    /// Adds the decay and the removals to the delta of the night's merges. The `spared` memories
+    /// keep their scores.
     pub(crate) fn add_to(
         &self,
         delta: &mut Delta,

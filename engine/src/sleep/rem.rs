@@ -49,7 +49,7 @@ pub(crate) fn boost(settings: &Settings, dreamt: u8) -> Score {
     Score(Score::new(settings.dream_boost).0.checked_shr(dreamt.into()).unwrap_or(0))
 }
 
-/// The facts of one modality, each with the sum of the scores up to and with its own.
+/// The facts of one modality, each with the running sum of the scores up to and including its own.
 struct Urn(Vec<(u64, MemoryId)>);
 
 impl Urn {
@@ -106,11 +106,12 @@ impl Dreamer {
         if catalog.row(drawn).is_ok_and(|row| row.has(modality)) {
             return Some(drawn);
         }
+        // The memory has gone since the urn was filled.
         *urn = Urn::new(catalog, modality);
         urn.draw(&mut self.rng)
     }
 
-    /// The dream that must go before another is kept, if the cap is met.
+    /// The dream that must go to make way for a new one, if the cap on dreams is reached.
     pub fn displaced(&mut self, catalog: &Catalog) -> Option<MemoryId> {
         if catalog.dreams < catalog.schema.settings().dream_cap(catalog.facts()) {
             return None;
@@ -126,6 +127,7 @@ impl Dreamer {
         self.dreams.peek().map(|Reverse((_, id))| *id)
     }
 
+    /// Notes a new dream, which a later one may displace.
     pub fn kept(&mut self, id: MemoryId, score: Score) {
         if !self.dreams.is_empty() {
             self.dreams.push(Reverse((score, id)));

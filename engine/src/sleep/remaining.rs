@@ -1,4 +1,4 @@
-//! The memories that a plan has not taken yet.
+//! The memories that a plan of merges or evictions has not taken yet.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use crate::index::Index;
 use crate::indexing::Indexes;
 use crate::{MemoryId, Result};
 
-/// One commit's memories, with indexes of its own in which a search finds only those that remain.
+/// One commit's memories, with a private copy of the indexes from which the taken ones are removed.
 pub(super) struct Remaining<'a> {
     pub contents: &'a Contents,
     indexes: Indexes,
@@ -31,7 +31,7 @@ impl<'a> Remaining<'a> {
         }
     }
 
-    /// That of a modality's facts.
+    /// The index of a modality's facts.
     pub fn index(&self, modality: usize) -> Option<&Index> {
         self.indexes.get(Space::new(modality, false))
     }

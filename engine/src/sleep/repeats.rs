@@ -1,8 +1,8 @@
-//! Finding the copies that need no search, since they were written one after the other.
+//! A shortcut for eviction: finding copies that were written one after the other, with no search.
 //!
-//! The memories that have not been measured are compared with those written just after them. One
-//! that is thereby less needed than nearly all measured memories is a *repeat*. It can go at once,
-//! as a search could only find it a better stand-in.
+//! Each memory that has not been measured is compared with one written just after it. If that alone
+//! makes it less needed than nearly all measured memories, it is a *repeat*. A repeat can go at
+//! once, since a search could only find it a better stand-in.
 //!
 //! The comparison runs back in time, and a memory that is no repeat stands in for those before it.
 //! So the latest of a burst stays, and a slow pan is not lost through a chain of neighbours.
@@ -13,10 +13,10 @@ use crate::catalog::Row;
 use crate::contents::Contents;
 use crate::{MemoryId, Result};
 
-/// A repeat is a copy that is less needed than all but one in so many of the measured memories. Its
-/// novelty alone would not do, as one far outlier makes all others look alike.
+/// A repeat must be less needed than all but one in this many of the measured memories. A fixed
+/// limit on novelty would not do, since one far outlier makes all other memories look alike.
 const MEASURED_PER_LESS_NEEDED: usize = 8;
-/// So many memories are compared at a time, the last of which stays.
+/// Memories are compared in runs of this length. The last of each run stays.
 const RUN_LENGTH: usize = 64;
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Repeats {
         (place > 0).then(|| *needs.select_nth_unstable(place).1).filter(|limit| *limit > 0)
     }
 
-    /// `ids` rise.
+    /// Looks for repeats among `ids`, which rise.
     pub fn among(ids: Vec<MemoryId>, need_limit: u64) -> Self {
         Self { ids, need_limit, ..Self::default() }
     }

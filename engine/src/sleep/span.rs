@@ -13,11 +13,13 @@
 use crate::contents::Contents;
 use crate::{MemoryId, Metric, Result, index};
 
-/// The closest two random vectors lie nearer than the span by this, over the root of their width.
+/// The closest two random vectors lie nearer than the span by this share of it, divided by the
+/// square root of their width.
 const CHANCE_SHORTFALL: f32 = 6.0;
-/// Narrow vectors come near by chance, but are then alike all the same.
+/// The least share of the span at which vectors count as unlike. Narrow vectors come nearer than
+/// this by chance, but such vectors really are alike.
 const UNLIKE_OF_SPAN_MIN: f32 = 0.55;
-/// A span is taken anew once a vector reaches so many times as far.
+/// A span is updated once a vector reaches this many times as far.
 const SPAN_GROWTH_MAX: f32 = 1.25;
 
 /// The span of each modality, by its number.
@@ -27,8 +29,10 @@ pub(super) struct Spans(Vec<Span>);
 #[derive(Clone, Default)]
 struct Span {
     origin: Vec<f32>,
-    /// The longest gap from the origin so far, and the one that novelties are measured against.
+    /// The longest gap from the origin so far.
     farthest: f32,
+    /// The gap that novelties are measured against. It lags, because changing it makes them all
+    /// stale.
     in_use: f32,
 }
 

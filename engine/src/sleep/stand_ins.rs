@@ -1,14 +1,16 @@
-//! What a writer knows of each memory's stand-ins, from one eviction to the next.
+//! The writer's cache of each memory's stand-ins, from one eviction to the next.
 //!
 //! Each entry says at which commit it was measured, and is checked against the catalog before it is
-//! used. So it stays right whoever has written since, and needs no word of any commit.
+//! used. So commits need not update the cache, whichever process makes them.
 //!
-//! After opening nothing is known, and no commit may wait for all of a large store to be measured.
-//! An eviction therefore looks at a *stretch* of memories that were written together, in
-//! proportion to what it takes, and the rest count as unlike all until their turn. It is the stretch
-//! in which a sample finds the least novelty. Its memories share a segment or two, so freeing their
-//! space copies little. An even sample would leave a little garbage in every segment, and one commit
-//! would have to evict a sixth of the store before any was worth copying.
+//! After opening, the cache is empty, and no commit may wait for all of a large store to be
+//! measured. An eviction therefore measures only a *stretch*: a run of memories that were written
+//! together, whose length is in proportion to what must go. The others count as fully novel until
+//! they are measured. A sample picks the stretch with the least novelty.
+//!
+//! The memories of a stretch share a segment or two, so freeing their space copies little. Evicting
+//! evenly would leave a little garbage in every segment, and one commit would have to evict a sixth
+//! of the store before any segment was worth compacting.
 
 use super::novelty::{Cover, Subject};
 use super::remaining::Remaining;
@@ -17,14 +19,15 @@ use crate::catalog::{Catalog, Row};
 use crate::index::sort_key;
 use crate::{MemoryId, Result};
 
-/// So a store of under twice this is measured whole.
+/// A store with fewer than twice this many memories is measured whole.
 const STRETCH_LENGTH_MIN: usize = 8192;
 const SAMPLE_PER_STRETCH: usize = 16;
 
-/// How far to look for the memories that were written just before and after one, and are left.
+/// How many entries to look through, on each side of a memory, for remaining memories that were
+/// written just before and after it.
 const BESIDE_REACH: usize = 64;
 
-/// It lives in RAM alone, and takes 80 bytes a memory.
+/// The cache lives in RAM alone, and takes 80 bytes a memory.
 #[derive(Default)]
 pub(crate) struct StandIns {
     pub(super) spans: Spans,
@@ -55,8 +58,8 @@ impl Entry {
 }
 
 impl StandIns {
-    /// Brings the entries in step with a catalog, and shows `visit` each of its memories on the way.
-    /// A fact comes with the position of its entry.
+    /// Brings the entries in step with a catalog. On the way it calls `visit` for each memory, with
+    /// the position of its entry if it is a fact.
     pub(super) fn follow<'a>(
         &mut self,
         catalog: &'a Catalog,
@@ -91,7 +94,8 @@ impl StandIns {
         &mut self.entries[position.expect("every fact has an entry")]
     }
 
-    /// Unmeasured memories that `may_go`, rising: at least `size` if there are so many.
+    /// The next stretch to measure: unmeasured memories from `may_go`, by rising id. It has at
+    /// least `size` of them, if there are that many.
     pub(super) fn next_stretch(
         &mut self,
         remaining: &Remaining<'_>,
@@ -120,8 +124,8 @@ impl StandIns {
         }
     }
 
-    /// Measures some memories. If they widen a span, it instead forgets all novelties, which are
-    /// then too high, and returns false.
+    /// Measures some memories and returns true. But if they widen a span, all cached novelties are
+    /// too high. Then it only clears the cache, and returns false.
     pub(super) fn measure_all(
         &mut self,
         remaining: &Remaining<'_>,
@@ -138,9 +142,11 @@ impl StandIns {
     /// Searches for a memory's stand-ins, and offers it as a stand-in to its neighbours.
     pub(super) fn measure(&mut self, remaining: &Remaining<'_>, id: MemoryId) -> Result<Cover> {
         let contents = remaining.contents;
-        let (before, after) = self.entries.split_at(self.entries.partition_point(|it| it.id < id));
-        let left =
-            |entry: &Entry| Some(entry.id).filter(|it| *it != id && !remaining.is_taken(*it));
+        let (before, after) =
+            self.entries.split_at(self.entries.partition_point(|entry| entry.id < id));
+        let left = |entry: &Entry| {
+            Some(entry.id).filter(|other| *other != id && !remaining.is_taken(*other))
+        };
         let earlier = before.iter().rev().take(BESIDE_REACH).filter_map(left).take(2);
         let later = after.iter().take(BESIDE_REACH).filter_map(left).take(2);
         let (cover, offers) = match Subject::read(contents, id)? {

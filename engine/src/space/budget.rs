@@ -11,6 +11,7 @@ use crate::{Error, Result};
 pub(crate) struct FileSizes {
     /// The folder and all its files except the reserve.
     pub bytes: u64,
+    /// What the log keeps only to write over later.
     pub log_spare_bytes: u64,
     pub table_bytes: u64,
     /// What the index tables would take if they were built now.
@@ -33,7 +34,7 @@ pub(crate) enum Demand {
     Spare,
 }
 
-/// The figures of a possible eviction.
+/// What a planned eviction would achieve.
 #[derive(Clone, Copy)]
 pub(crate) struct EvictionEstimate {
     pub bytes_freed: u64,
@@ -41,27 +42,29 @@ pub(crate) struct EvictionEstimate {
     pub bytes_left_min: u64,
 }
 
+/// One step towards fitting a commit into the budget.
 #[derive(Debug, PartialEq)]
 pub(crate) enum SpaceAction {
+    /// Gives back the log's spare bytes.
     TrimLog,
     Maintain(Maintenance),
     /// Removes the index files, which can be built again.
     DropTables,
-    /// Plans an eviction of so many bytes, and asks again with its [`EvictionEstimate`].
+    /// Plans an eviction of this many bytes, and asks again with its [`EvictionEstimate`].
     PlanEviction(u64),
-    /// Carries out what was proposed.
+    /// Carries out the planned eviction.
     Evict,
 }
 
 impl Usage<'_> {
-    /// The cheapest step that is still needed to meet the demand.
+    /// The cheapest action that is still needed to meet the demand, or `None` if it is met.
     ///
-    /// Choosing whom to evict reads the whole catalog, so a `planned` is asked for only when
-    /// nothing cheaper is left.
+    /// Planning an eviction reads the whole catalog, so it is asked for only when nothing cheaper
+    /// is left. Its estimate then comes back as `planned`.
     ///
     /// # Errors
     ///
-    /// [`Error::BudgetFull`] if no step would make the commit fit.
+    /// [`Error::BudgetFull`] if no action would make the commit fit.
     pub fn next_action(
         &self,
         files: FileSizes,
@@ -130,7 +133,7 @@ impl Usage<'_> {
         Some(Maintenance::Compact(vec![oversized.entry.number]))
     }
 
-    /// What records take on disk, where each of their segments and each extra file can waste a block.
+    /// What records take on disk. Each of their segments, and each extra file, can waste a block.
     fn on_disk(&self, record_bytes: u64, extra_files: u64) -> u64 {
         let live_bytes = self.live_bytes() + record_bytes;
         let segment_bytes = segment_bytes_max(live_bytes, self.step_bytes, self.budget);

@@ -5,7 +5,7 @@ use super::{Usage, discount_steps, segment_bytes_max};
 use crate::catalog::Segment;
 use crate::disk::BLOCK_BYTES;
 
-/// How much copying the freed space is worth.
+/// How much copying the caller will accept in order to free space.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Effort {
     /// After a commit: only keeps the size and the number of files in proportion to the data.
@@ -16,7 +16,8 @@ pub(crate) enum Effort {
     Close,
     /// During sleep, when there is time: also mends flawed segments.
     Night,
-    /// Frees nearly everything, before the log's padding can use the reserve up.
+    /// On a full disk: frees nearly everything, before the padding of commits can use the reserve
+    /// up.
     DiskFull,
     /// Frees every forgotten byte, and mends flawed segments.
     All,
@@ -87,7 +88,7 @@ impl Usage<'_> {
         let mut wasteful: Vec<_> = (self.segments.iter())
             .filter(|segment| segment.garbage() > 0 && segment.garbage_share() >= share_min)
             .collect();
-        // The bits of a positive float sort as the float does.
+        // Most garbage first. The bits of a positive float sort as the float does.
         wasteful.sort_by_cached_key(|segment| !segment.garbage_share().to_bits());
         // Segments with no live record go by themselves, which works even with no room to copy.
         let worst = wasteful.first()?.live;
@@ -120,6 +121,7 @@ impl Usage<'_> {
         Some(compact_first(&small, bytes_max))
     }
 
+    /// Rewrites a segment whose header or schema is damaged.
     fn mend_flawed(&self) -> Option<Maintenance> {
         let entries = self.segments.iter().map(|segment| &segment.entry);
         // A budget has no scratch space for a record that needed a segment to itself.
@@ -131,9 +133,13 @@ impl Usage<'_> {
 
 /// Compacts as many of the first segments as have at most `copy_max` live bytes together.
 fn compact_first(segments: &[&Segment], copy_max: u64) -> Maintenance {
-    let numbers = segments.iter().scan(0, |copied, segment| {
-        *copied += segment.live;
-        (*copied <= copy_max).then_some(segment.entry.number)
-    });
-    Maintenance::Compact(numbers.collect())
+    let (mut numbers, mut copied) = (Vec::new(), 0);
+    for segment in segments {
+        copied += segment.live;
+        if copied > copy_max {
+            break;
+        }
+        numbers.push(segment.entry.number);
+    }
+    Maintenance::Compact(numbers)
 }

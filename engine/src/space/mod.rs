@@ -1,7 +1,7 @@
 //! The space policy: given what the files hold, what should be freed next?
 //!
 //! Everything here is arithmetic on plain figures. The writer measures a [`Usage`], asks for one
-//! step, carries it out and measures again, until no step is left. Every threshold is in [`tuning`].
+//! action, carries it out and measures again, until none is left. Every threshold is in [`tuning`].
 //!
 //! # Where space goes
 //!
@@ -23,10 +23,10 @@
 //! The budget is 6,400,000 bytes, and a checkpoint takes 80,000. The reserve is allowed 425,984:
 //! a copy of 300,000, a checkpoint with a margin, and six blocks, rounded up. A commit brings a
 //! record of 10,000 bytes, which needs 18,392 with its catalog entry and the rounding of two files.
-//! That leaves 5,955,624 for the other files, but they take 6,200,000. Steps that lose no data come
+//! That leaves 5,955,624 for the other files, but they take 6,200,000. Actions that lose no data come
 //! first, the cheapest before the others:
 //!
-//! | Files | Short by | What the policy sees | Step |
+//! | Files | Short by | What the policy sees | Action |
 //! | --- | --- | --- | --- |
 //! | 6,200,000 | 244,376 | The log has 150,000 spare bytes, over a 64th of the budget. | Trim the log. |
 //! | 6,050,000 | 94,376 | Segment 7 is 30% garbage, over a sixth. | Compact it, which frees 60,000. |
@@ -35,7 +35,7 @@
 //! | 5,890,000 | 0 | The commit fits. | None. |
 //!
 //! The eviction takes a 64th of the budget although less is missing, so that the next few commits
-//! need none. It frees nothing by itself: it makes garbage, which the next step collects. Which
+//! need none. It frees nothing by itself: it makes garbage, which the next action frees. Which
 //! memories it takes is decided in [`crate::sleep::eviction`].
 
 mod budget;
@@ -70,7 +70,7 @@ pub(crate) struct Usage<'a> {
     pub log_live_bytes: u64,
     /// The live records that are steps, wherever they lie.
     pub step_bytes: u64,
-    /// Whether one more flipped bit could make the log unusable.
+    /// Whether the log has damage or frames of an earlier format, and so should be replaced.
     pub log_is_fragile: bool,
     /// The file system's block size, to which each commit is padded.
     pub block_bytes: u64,

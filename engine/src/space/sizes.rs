@@ -36,7 +36,7 @@ pub(crate) fn needs_checkpoint(edit_bytes: u64, budget: Option<u64>) -> bool {
     budget.is_some_and(|budget| edit_bytes > SMALL_COMMIT_OF_BUDGET.of(budget))
 }
 
-/// How many bytes heads may gain by showing updates, in a store with so many live bytes.
+/// How many bytes a compaction may add by bringing stale heads up to date.
 pub(crate) fn head_growth_max(live_bytes: u64, checkpoint_bytes: u64, budget: Option<u64>) -> u64 {
     let needed = live_bytes + CHECKPOINT_COPIES * checkpoint_bytes;
     budget.map_or(u64::MAX, |budget| GROWING_HEADS_OF_BUDGET.of(budget).saturating_sub(needed))
@@ -71,7 +71,7 @@ impl Usage<'_> {
         within_budget(self.for_all_writers(bytes), LOG_OF_BUDGET, self.budget)
     }
 
-    /// How many bytes of live records it takes before then.
+    /// How many bytes of live records the log takes before a checkpoint is due.
     pub(super) fn log_live_bytes_max(&self) -> u64 {
         let bytes = segment_bytes_max(self.live_bytes(), self.step_bytes, None);
         within_budget(self.for_all_writers(bytes), SEGMENT_OF_BUDGET, self.budget)
@@ -93,7 +93,8 @@ impl Usage<'_> {
         segments.map(|segment| segment.live).max().unwrap_or(0)
     }
 
-    /// The size that the reserve should have. If the `held` bytes are near enough, it keeps them.
+    /// The size that the reserve should have. If the `held` bytes are a little more than it needs,
+    /// it keeps them, so that the file is seldom resized.
     pub fn reserve_bytes(&self, held: u64) -> u64 {
         let copy = self.segment_copy_bytes().max(self.log_live_bytes.next_power_of_two());
         let bytes_max = self.reserve_bytes_max();
@@ -108,7 +109,7 @@ impl Usage<'_> {
         self.scratch_bytes(COPY_OF_SEGMENT.of(SEGMENT_OF_BUDGET.of(budget)))
     }
 
-    /// The space for copying so many bytes, writing a checkpoint, and a few commits that forget.
+    /// The space for copying `copy` bytes, writing a checkpoint, and a few commits that forget.
     fn scratch_bytes(&self, copy: u64) -> u64 {
         let slack = SLACK_BLOCKS * self.block_bytes;
         let bytes = copy + SCRATCH_OF_CHECKPOINT.of(self.checkpoint_bytes) + slack;

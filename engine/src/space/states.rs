@@ -9,14 +9,16 @@
 use crate::catalog::Catalog;
 use crate::{Error, Result};
 
-/// The percentage of a budget that states may need when it is set, and at any later time.
+/// The percentage of a budget that states may need when the budget is set.
 const STATES_PERCENT_PLANNED: u64 = 40;
+/// The percentage that they may grow to afterwards.
 const STATES_PERCENT_MAX: u64 = 50;
-/// The percentage that they need of the budget that a refusal suggests.
+/// A refusal suggests a budget of which the states would need this percentage.
 const STATES_PERCENT_SUGGESTED: u64 = 35;
 
-/// Refuses a budget that the states would crowd, with one of them perhaps `planned` at a new size.
-/// A planned state that the store has already may use the room to grow, as its saves do.
+/// Refuses a budget of which the states would need too much. `planned` is the name and size of a
+/// state that is going to be saved. If the store has that state already, the higher limit applies,
+/// as it does when the state is saved.
 pub(crate) fn check_plan(
     catalog: &Catalog,
     bytes_max: u64,
@@ -35,7 +37,7 @@ pub(crate) fn check_plan(
     check_share(kept.saturating_add(largest), bytes_max, percent_max)
 }
 
-/// Refuses so many new bytes of states, if the states would then need more than their share.
+/// Refuses to save `new_bytes` of states, if the states would then need more than their share.
 pub(crate) fn check_save(catalog: &Catalog, bytes_max: u64, new_bytes: u64) -> Result<()> {
     if new_bytes == 0 {
         return Ok(());

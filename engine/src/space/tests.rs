@@ -1,3 +1,5 @@
+//! The space policy, tested on plain figures.
+
 use super::Maintenance::{Checkpoint, Compact};
 use super::*;
 use crate::Error;

@@ -91,8 +91,8 @@ pub const BUDGET_GARBAGE_MIN: f64 = 1.0 / 6.0;
 pub const EVICTION_OF_BUDGET: Fraction = Fraction(1, 64);
 /// The records of a small commit. Room for one is made in advance.
 pub const SMALL_COMMIT_OF_BUDGET: Fraction = Fraction(1, 32);
-/// Heads grow to show updates only while the content takes less than this, so that none is evicted
-/// for the sake of a second copy of what the checkpoint holds.
+/// Stale heads are brought up to date only while the contents take less than this. The checkpoint
+/// holds the updates anyway, so no memory should be evicted for a second copy of them.
 pub const GROWING_HEADS_OF_BUDGET: Fraction = Fraction(1, 2);
 /// A catalog entry counts twice, because a new checkpoint is written beside the old one.
 pub const CHECKPOINT_COPIES: u64 = 2;
@@ -102,5 +102,5 @@ pub const COMMIT_EXTRA_FILES: u64 = 2;
 pub const STORE_EXTRA_FILES: u64 = 12;
 /// Index tables are bloated once dead rows make them this much of the size of fresh ones.
 pub const BLOATED_OF_TABLES: Fraction = Fraction(5, 4);
-/// A night rebuilds tables that would be bloated if they grew to this.
+/// A night rebuilds the tables if growing by this factor would make them bloated.
 pub const GROWTH_OF_TABLES: Fraction = Fraction(25, 24);

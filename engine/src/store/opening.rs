@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::shared::Role;
 use super::{Builder, Shared};
+use crate::creation::{self, Creation};
 use crate::disk::{Folder, Sharing};
 use crate::format::names;
 use crate::indexing::{Indexes, Lease, TableFiles};
 use crate::log::{Log, Reach};
 use crate::model::Schema;
-use crate::recovery::{self, Creation, Flaw, Recovered};
+use crate::recovery::{Flaw, Recovered};
 use crate::view::{Latest, View};
 use crate::write::{Command, Committer, Missing, Turns, Writer, tables};
 use crate::{Error, Modality, Operation, Result, SettingsPatch};
@@ -28,7 +29,7 @@ impl Shared {
         let turns = Turns::join(folder.clone(), sharing, options.busy_timeout)?;
         if options.create {
             let listing = folder.list()?;
-            if !recovery::holds_store(&folder, &listing)? {
+            if !creation::holds_store(&folder, &listing)? {
                 Creation::start(&folder, listing)?.finish_empty(first_schema)?;
             }
         }
@@ -36,7 +37,7 @@ impl Shared {
     }
 
     fn open_to_read(options: Builder, folder: Arc<Folder>) -> Result<Self> {
-        let tables = TableFiles::open(&folder, &recovery::require_store(&folder)?)?;
+        let tables = TableFiles::open(&folder, &creation::require_store(&folder)?)?;
         let Recovered { contents, position, .. } = read(&folder, Reach::SEARCHED)?;
         let (schema, store_id) = (&contents.catalog.schema, position.store_id);
         let is_known = |modality: &Modality| schema.number(&modality.name).map(drop);
@@ -56,7 +57,7 @@ impl Shared {
     }
 
     fn open_to_write(options: Builder, folder: Arc<Folder>, mut turns: Turns) -> Result<Self> {
-        let listing = recovery::require_store(&folder)?;
+        let listing = creation::require_store(&folder)?;
         folder.count_files(listing.into_iter().filter(|(name, _)| names::is_ours(name)));
         // Before it is read, so that a sync reports whatever fails from here on.
         let log = folder.open_needed(names::LOG, true)?;

@@ -1,4 +1,5 @@
-//! What the writer can be told: a user's operation, or a step of a dream or of a restore.
+//! The commands that the writer takes: a user's operation, or an internal one from a dream, a merge
+//! or a restore.
 
 use std::sync::Arc;
 
@@ -6,35 +7,39 @@ use crate::model::{NumberedSchema, Score};
 use crate::{Change, Memory, MemoryId, Merge, Operation, Result, Rows, Step, Time, Vector, limits};
 
 pub(crate) enum Command<'a> {
-    /// The time dates a new memory that has none.
+    /// The time is given to a new memory that has none of its own.
     User(Operation, Time),
     RememberRows(Box<Rows<'a>>, Time),
     /// Removes a memory that nobody asked to forget, so its dreams stay and nothing is erased.
     Displace(MemoryId),
     /// Folds memories into one, as a night has planned.
     Merge(&'a Merge),
-    /// What a dream does for its source.
+    /// Raises the score of a memory that a dream was made from.
     Boost(MemoryId),
-    /// Adds a memory under an id that is above all used so far.
+    /// Adds a memory under a given id, which must be higher than any used so far.
     RememberAs(MemoryId, Box<Memory>, Time),
-    /// Puts a later version of a memory in the place of all that it held.
+    /// Replaces all parts of a memory with those of a later version.
     Replace(MemoryId, Box<Memory>, Time),
     /// Makes a stored memory count as written since the last sleep, if it is still there.
     Touch(MemoryId),
+    /// Sets the number of the first step, in a store that has had none.
     RestoreFirstStep(u64),
+    /// Raises the store's counters to those of the store that is being restored.
     RestoreHistory {
         last_id: MemoryId,
         sleeps: u64,
         evicted: u64,
     },
-    /// Sets how often a memory was dreamt of, and a score that may be above the ceiling.
+    /// Sets how often a memory was dreamt of, and its score, which may be above `score_max`.
     RestoreStanding {
         id: MemoryId,
         score: Option<Score>,
         dreamt: u8,
     },
+    /// Makes all memories so far count as having been through a night.
     RestoreSlept,
-    /// Says that the budget in this commit is one that the store has lived under before.
+    /// Marks the budget in this commit as one that the store has had before, so that the states'
+    /// share of it is not checked.
     RestoreBudget,
 }
 
@@ -42,7 +47,7 @@ pub(crate) enum Command<'a> {
 const RESTORED_MAX: usize = 1 << 53;
 
 impl Command<'_> {
-    /// For an operation that dates no memory.
+    /// For an operation that adds no memory, and so needs no time.
     pub fn undated(operation: Operation) -> Self {
         Self::User(operation, Time(0))
     }
@@ -56,7 +61,8 @@ impl Command<'_> {
         matches!(self.operation(), Some(Operation::RememberUnlessKnown(_)))
     }
 
-    /// Checks all that needs no stored memory, and makes any change to the schema.
+    /// Checks what can be checked without the stored memories, and applies the command's change to
+    /// `schema`, if it makes one.
     pub fn check(&self, schema: &mut Arc<NumberedSchema>) -> Result<()> {
         let check_restored = |what, number: u64| limits::check(what, number as usize, RESTORED_MAX);
         match self {
@@ -80,7 +86,7 @@ impl Command<'_> {
         }
     }
 
-    /// Roughly the RAM that a user's operation points to.
+    /// Roughly how much heap a user's operation holds.
     pub fn bytes(&self) -> usize {
         let memory_bytes = |memory: &Memory| {
             let tags = memory.tags.as_ref().map_or(0, Vec::capacity) * size_of::<String>();

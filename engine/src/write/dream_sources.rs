@@ -12,10 +12,11 @@ use crate::{Error, MemoryId, Result};
 #[derive(Default)]
 pub(crate) struct DreamSources {
     is_filled: bool,
-    /// Pairs of a source and a dream, which may have gone since.
+    /// Pairs of a source and a dream. The dream may have been removed since.
     pairs: BTreeSet<(MemoryId, MemoryId)>,
+    /// The dreams whose records are still to be read.
     unread: Vec<MemoryId>,
-    /// How many dreams were written since it was filled.
+    /// How many dreams have been written since the cache was filled.
     written: usize,
 }
 
@@ -29,7 +30,7 @@ impl DreamSources {
             self.unread.push(id);
             self.written += 1;
         }
-        // By now most of what it holds is of dreams that have gone.
+        // Most of the cached pairs are probably of removed dreams by now, so start again.
         if self.written > catalog.dreams {
             *self = Self::default();
         }
@@ -45,7 +46,8 @@ impl DreamSources {
         if sources.is_empty() || catalog.dreams == 0 {
             return Ok(Vec::new());
         }
-        if !std::mem::replace(&mut self.is_filled, true) {
+        if !self.is_filled {
+            self.is_filled = true;
             let dreams = catalog.memories().filter(|(_, row)| row.labels.dream);
             self.unread = dreams.map(|(id, _)| id).collect();
         }

@@ -1,11 +1,11 @@
-//! Taking what was forgotten on request off the disk.
+//! Erasing: removing from the disk the bytes of memories that were forgotten on request.
 //!
 //! A forget only removes a memory from the catalog. Its record stays in a segment, its place and
 //! tags in the log, and its codes in a table. Rewriting those at once would make every forget slow,
 //! and rewriting everything each night would wear the card. So the commit notes in an [`Erasure`]
 //! which files are concerned, and the next sleep does this:
 //!
-//! 1. It rewrites those segments, which copies only what is still wanted.
+//! 1. It compacts those segments, which copies only the live records.
 //! 2. It rebuilds or drops those tables (see [`crate::indexing`]).
 //! 3. It replaces the log, and removes the old one.
 //! 4. It commits that nothing is left to erase. After a power cut before that, the next sleep

@@ -1,4 +1,4 @@
-//! The commit of an NREM.
+//! The commit of an NREM: its merges, its decay, and the removal of what has faded.
 
 use std::collections::BTreeSet;
 
@@ -66,8 +66,8 @@ fn try_commit(
     Ok(forecast)
 }
 
-/// What a night with these merges does. The dreams of an absorbed memory go with it, since
-/// forgetting the survivor later would not find them.
+/// What a night with these merges would do. The dreams of an absorbed memory are removed with it,
+/// since forgetting the survivor later would not find them.
 pub(crate) fn forecast(
     contents: &Contents,
     decay: Score,

@@ -8,10 +8,10 @@ use super::reserve::Reserve;
 use super::{Writer, tables};
 use crate::Result;
 use crate::advance::Advance;
+use crate::creation::require_store;
 use crate::format::{LOG_FILE, names};
 use crate::log::Reach;
 use crate::log::receipt::Receipt;
-use crate::recovery::require_store;
 
 /// What has happened since a writer's last turn, given that files have changed.
 #[derive(Clone, Copy, PartialEq)]

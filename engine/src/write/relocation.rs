@@ -1,4 +1,5 @@
-//! Copying the wanted records out of some files.
+//! Copying the live records out of some files, which is the work of a compaction, a checkpoint and
+//! a backup.
 
 use crate::contents::Contents;
 use crate::format::{
@@ -7,20 +8,21 @@ use crate::format::{
 use crate::segment::SegmentWriter;
 use crate::{Error, MemoryId, Result};
 
-/// Records that lie together are read at once, up to so many bytes.
+/// Adjacent records are read together, up to this many bytes.
 const RUN_BYTES_MAX: u64 = 256 << 10;
 
-/// A head may always grow by so much, since the numbers in its stamp get longer with time.
+/// This much growth of a head is not counted, since the numbers in its stamp get longer with time.
 const STAMP_GROWTH_BYTES: usize = 8;
 
-/// Hears the share that is done, and stops the copy by returning an error.
+/// Is told the share that is done, and stops the copy by returning an error.
 type Report<'a> = &'a dyn Fn(f32) -> Result<()>;
 
-/// Copies every wanted record of the files to `segments`, and returns the change to the catalog.
-/// Records are copied unchecked, so a damaged one stays damaged and holds up no other.
+/// Copies every live record of `files` to `segments`, and returns the change to the catalog.
+/// Records are copied unchecked, so a damaged one stays damaged and does not hold up the others.
 ///
-/// Stale heads are written anew, as long as that adds at most `growth_max` bytes in all. One tag
-/// costs a checkpoint a few bytes, but the heads repeat it for every memory.
+/// Stale heads are brought up to date on the way, as long as that adds at most `growth_max` bytes
+/// in all. The limit matters because a new tag takes a few bytes in a checkpoint, but is repeated
+/// in the head of every memory that has it.
 pub(crate) fn relocate(
     contents: &Contents,
     files: &[u32],
@@ -29,27 +31,28 @@ pub(crate) fn relocate(
     report: Report<'_>,
 ) -> Result<Delta> {
     let catalog = &contents.catalog;
-    let leaves = |extent: &Extent| files.contains(&extent.file);
+    let is_moving = |extent: &Extent| files.contains(&extent.file);
     let mut delta = Delta { counters: catalog.counters, ..Delta::default() };
     delta.dropped_segments = files.iter().copied().filter(|&file| file != LOG_FILE).collect();
-    for (id, row) in catalog.memories().filter(|(_, row)| leaves(&row.extent)) {
+    for (id, row) in catalog.memories().filter(|(_, row)| is_moving(&row.extent)) {
         if catalog.is_head_stale(id) {
             report(0.0)?;
-            refresh(contents, id, &mut growth_max, segments, &mut delta)?;
+            copy_with_new_head(contents, id, &mut growth_max, segments, &mut delta)?;
         } else {
             delta.moves.push((id, row.extent));
         }
     }
-    // So far the delta lists, by rising id, the amendments that have gone into new heads.
+    // So far the delta lists, by rising id, the amendments that were merged into new heads. The
+    // others must be copied.
     let merged = delta.amendments.len();
-    for (id, &extent) in catalog.amendments.iter().filter(|(_, extent)| leaves(extent)) {
+    for (id, &extent) in catalog.amendments.iter().filter(|(_, extent)| is_moving(extent)) {
         if delta.amendments[..merged].binary_search_by_key(&id, |(id, _)| id.0).is_err() {
             delta.amendments.push((MemoryId(id), extent));
         }
     }
-    let steps = catalog.steps.iter().filter(|(_, step)| leaves(&step.extent));
+    let steps = catalog.steps.iter().filter(|(_, step)| is_moving(&step.extent));
     let mut steps: Vec<_> = steps.map(|(number, &step)| (number, step)).collect();
-    for (name, versions) in catalog.states.iter().filter(|(_, all)| all.iter().any(leaves)) {
+    for (name, versions) in catalog.states.iter().filter(|(_, all)| all.iter().any(is_moving)) {
         delta.states.push(StateEntry { name: name.clone(), versions: versions.clone() });
     }
 
@@ -58,7 +61,7 @@ pub(crate) fn relocate(
     let step_extents = steps.iter_mut().map(|(_, StepEntry { extent, .. })| extent);
     let states = delta.states.iter_mut().flat_map(|state| &mut state.versions);
     let mut extents: Vec<_> =
-        memories.chain(step_extents).chain(states.filter(|extent| leaves(extent))).collect();
+        memories.chain(step_extents).chain(states.filter(|extent| is_moving(extent))).collect();
     copy(contents, &mut extents, segments, report)?;
     for (number, step) in steps {
         delta.steps.push(number, step);
@@ -67,8 +70,9 @@ pub(crate) fn relocate(
 }
 
 /// Copies a memory's record with a head that shows it as it is now, and without the vectors of
-/// dropped modalities. A damaged head is copied as it is, and one with no room to grow stays stale.
-fn refresh(
+/// dropped modalities. A damaged head is copied as it is. If the new head does not fit in
+/// `growth_max`, the old one stays.
+fn copy_with_new_head(
     contents: &Contents,
     id: MemoryId,
     growth_max: &mut u64,
@@ -100,6 +104,8 @@ fn refresh(
                 delta.moves.push((id, row.extent));
                 return Ok(());
             } else {
+                // The dropped vectors must go all the same, so the old head is written without
+                // them.
                 is_head_stale = true;
                 new.clear();
                 let stamp = Stamp { modalities, is_amendment: false, ..head.stamp };
@@ -124,7 +130,7 @@ fn refresh(
     Ok(())
 }
 
-/// Points each extent at its copy.
+/// Copies the records, and points each extent at its copy.
 fn copy(
     contents: &Contents,
     extents: &mut [&mut Extent],

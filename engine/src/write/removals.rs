@@ -1,7 +1,8 @@
-//! Finding out what new settings would remove.
+//! Finding out what new settings would remove, by a dry run.
 //!
 //! What a budget evicts depends on garbage, scratch space and the rounding of files. Rather than
-//! estimate that, a second writer makes the very commit, on a disk that keeps only sizes.
+//! estimate that, a second writer makes the same commit on a disk that keeps only the sizes of
+//! files.
 
 use std::fmt;
 use std::sync::Arc;
@@ -22,7 +23,7 @@ use crate::{Error, Operation, Result, Settings, SettingsPatch};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Removals {
-    /// Dreams left out.
+    /// How many memories go, not counting dreams.
     pub memories: usize,
     /// How many dreams go.
     pub dreams: usize,

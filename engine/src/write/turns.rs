@@ -10,20 +10,28 @@
 //! ```
 //!
 //! A sync covers the whole file, so 8 is never acknowledged without 7. A power cut may tear 7 and
-//! spare 8, and 8 says that 7 was not durable yet, so recovery drops both.
+//! spare 8. Frame 8 records that 7 was not durable yet, so recovery knows that this is no damage,
+//! and drops both.
 //!
-//! Listing the folder at each turn would be slow, so a [`Layout`] in the receipt's file stands for
-//! the list. A writer withdraws it before it first changes a file's name or size, and posts a new
-//! one as its turn ends. The next writer then finds one of three things:
+//! # Noticing changes to the folder
 //!
-//! | Layout | Meaning | What it does |
+//! Listing the folder at each turn would be slow. So the writers share a [`Layout`] in the
+//! receipt's file: a version number for the names and sizes of all files. A writer withdraws it
+//! before it first changes a file's name or size, and posts a new one as its turn ends. The next
+//! writer then finds one of three things:
+//!
+//! | Version | Meaning | What it does |
 //! | --- | --- | --- |
 //! | The one that it knows | At most some frames were appended. | Reads them. |
-//! | Another | Files have come or gone. | Lists them, and takes up new logs and tables. |
+//! | Another | Files have come or gone. | Lists them, and opens new logs and tables. |
 //! | None | A writer was killed, failed or closed. | Recovers, as at opening. |
 //!
-//! Between turns, all that a writer holds is durable. So nothing that it has shown to its readers is
-//! ever taken back.
+//! # Invariants
+//!
+//! - Only the writer whose turn it is appends to the log, or makes or removes a segment or a table.
+//! - A turn starts from the last commit in the log, whoever wrote it.
+//! - When [`Turns::run`] succeeds, all that the writer has read or written is durable. Its readers
+//!   are shown nothing earlier, so nothing that they see is ever taken back.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -38,27 +46,30 @@ use crate::log::Reach;
 use crate::log::receipt::{Layout, Notice};
 use crate::{Error, Result};
 
-/// `flock` cannot wait for a limited time, so a writer tries again and again. Most turns are shorter
-/// than the shortest sleep, so at first it only yields. Then it takes pauses that grow.
+/// `flock` has no timeout, so a waiting writer polls. Most turns are shorter than the shortest
+/// sleep, so for this long it only yields.
 const YIELDING_MAX: Duration = Duration::from_micros(500);
+/// After that it sleeps for a part of the time that it has waited, up to this.
 const PAUSE_MAX: Duration = Duration::from_millis(1);
-/// After so long a wait, a writer asks the others to let it in.
+const WAIT_PER_PAUSE: u32 = 8;
+/// After waiting this long, a writer asks the others to pause before their next turns.
 const PATIENCE: Duration = Duration::from_millis(8);
-/// Every writer indexes every row, so several writers do it in larger batches. The refresh of each
-/// second takes the rest.
+/// Every writer indexes the rows of all writers, so with several of them the indexes are flushed in
+/// larger batches. The refresh that runs each second flushes the rest.
 const SHARED_SETTLED_ROWS_MIN: usize = 256;
 
 /// One writer's place among the others.
 pub(crate) struct Turns {
     folder: Arc<Folder>,
     timeout: Duration,
-    /// Without it this writer cannot tell who else is there, and so never ends its turn.
+    /// Tells other processes that this writer is there. It is `None` if its file could not be made.
+    /// Then the writer can rely on no other lock, and so never ends its turn.
     claim: Option<Lock>,
     /// The folder's lock, during a turn.
     lock: Option<Lock>,
-    /// It holds the [`Notice`].
+    /// The file that holds the writers' [`Notice`].
     receipt_file: Option<Arc<Handle>>,
-    /// The layout that this writer's knowledge of the files matches.
+    /// The version of the folder that this writer knows.
     layout: Option<Layout>,
 }
 
@@ -100,8 +111,9 @@ impl Turns {
         );
         let synced = committer.make_durable();
         if synced.is_err() {
-            // The cache would go on showing a frame that the disk has dropped. But first the others
-            // are told to recover, so that they do not fail too.
+            // The page cache would go on showing a frame that the disk has dropped, so it must be
+            // dropped too. But first an empty turn withdraws the folder's version, which makes the
+            // other writers recover rather than fail.
             if self.take_lock(timeout).is_ok() {
                 self.end_turn();
             }
@@ -124,7 +136,8 @@ impl Turns {
         if is_current && self.knows(notice.layout) {
             return Ok(());
         }
-        // A writer that is current needs a turn only to let go of an old log, which can wait.
+        // A writer that has read all commits needs a turn only to let go of an old log. That can
+        // wait, so it takes a turn only if one is free.
         let timeout = if is_current { Duration::ZERO } else { timeout };
         match self.run(writer, timeout, &mut |_| Ok(())) {
             Err(Error::Busy { .. }) if is_current => Ok(()),
@@ -136,21 +149,27 @@ impl Turns {
     pub fn close(mut self, writer: &mut Writer) -> Result<()> {
         match self.begin_turn(writer, self.timeout) {
             Err(error @ Error::Busy { .. }) => log::warn!("space was not given back: {error}"),
-            begun => begun.and_then(|()| writer.close()).and_then(|()| self.withdraw_layout())?,
+            Err(error) => return Err(error),
+            Ok(()) => {
+                writer.close()?;
+                self.withdraw_layout()?;
+            }
         }
         Ok(())
     }
 
-    /// Whether it never lets another writer in.
+    /// Whether this writer never lets another one in, because it has no claim.
     pub fn keeps_its_turn(&self) -> bool {
         self.claim.is_none()
     }
 
-    /// Gives the lock up after a panic, which has failed the folder.
+    /// Gives the lock up after a panic in the writer. The folder has been failed by then.
     pub fn abandon(&mut self) {
         self.folder.replace_change_hook(None);
         self.receipt_file = None;
-        self.lock = self.lock.take().filter(|_| self.keeps_its_turn());
+        if !self.keeps_its_turn() {
+            self.lock = None;
+        }
     }
 
     fn begin_turn(&mut self, writer: &mut Writer, timeout: Duration) -> Result<()> {
@@ -159,7 +178,8 @@ impl Turns {
             return Ok(());
         }
         let notice = self.notice()?;
-        // It may trip over a writer at work. A lasting fault is met again in the turn.
+        // Outside the turn, this can fail just because another writer is at work. A real fault
+        // shows again in the turn.
         let _ = self.read_ahead(&mut writer.committer, &notice);
         if notice.is_awaited {
             self.post_awaited(false);
@@ -167,13 +187,14 @@ impl Turns {
         }
         self.take_lock(timeout)?;
         self.catch_up(writer).inspect_err(|_| {
-            // Whatever it had begun is left for the next writer to recover.
+            // Whatever was begun here is left for the next writer to recover.
             self.folder.replace_change_hook(None);
-            (self.layout, self.lock) = (None, None);
+            self.layout = None;
+            self.lock = None;
         })
     }
 
-    /// Does most of the catching up before the turn, while it keeps nobody waiting.
+    /// Does most of the catching up before the turn, where it keeps no other writer waiting.
     fn read_ahead(&self, committer: &mut Committer, notice: &Notice) -> Result<()> {
         if self.knows(notice.layout) {
             rejoining::read_log(committer, notice.receipt.as_ref(), Reach::ACKNOWLEDGED)
@@ -182,6 +203,8 @@ impl Turns {
         }
     }
 
+    /// Reads the rest in the turn, and arranges for the folder's version to be withdrawn before any
+    /// file changes.
     fn catch_up(&mut self, writer: &mut Writer) -> Result<()> {
         let Notice { receipt, layout, .. } = self.notice()?;
         if self.knows(layout) {
@@ -208,9 +231,9 @@ impl Turns {
         if self.keeps_its_turn() {
             return;
         }
-        // The hook is used up by the first change.
+        // The hook runs only once, so it is gone if a file has changed.
         let has_changed_files = self.folder.replace_change_hook(None).is_none();
-        // If this fails there is no layout, which costs the next turn a recovery.
+        // If posting fails, the folder has no version, which only costs the next turn a recovery.
         if self.folder.check_writable().is_err() {
             let _ = self.withdraw_layout();
         } else if has_changed_files {
@@ -235,7 +258,7 @@ impl Turns {
                     if waited < YIELDING_MAX {
                         std::thread::yield_now();
                     } else {
-                        std::thread::sleep(PAUSE_MAX.min(waited / 8));
+                        std::thread::sleep(PAUSE_MAX.min(waited / WAIT_PER_PAUSE));
                     }
                 }
                 lock => self.lock = Some(lock?),
@@ -269,16 +292,20 @@ impl Turns {
             self.open_receipt_file()?;
         }
         let layout = self.layout.map_or_else(Layout::after_recovery, Layout::next);
-        let post = |file: &Arc<Handle>| Notice::post_layout(file, layout).map(|()| layout);
-        self.receipt_file.as_ref().map(post).transpose()
+        let Some(file) = &self.receipt_file else { return Ok(None) };
+        Notice::post_layout(file, layout)?;
+        Ok(Some(layout))
     }
 
-    /// It is only a courtesy, so a failure does not matter.
+    /// Tells the other writers whether one is waiting. That only makes turns fairer, so a failure
+    /// does not matter.
     fn post_awaited(&mut self, is_awaited: bool) {
         if self.receipt_file.is_none() {
             let _ = self.open_receipt_file();
         }
-        let _ = self.receipt_file.as_ref().map(|file| Notice::post_awaited(file, is_awaited));
+        if let Some(file) = &self.receipt_file {
+            let _ = Notice::post_awaited(file, is_awaited);
+        }
     }
 }
 
@@ -293,9 +320,9 @@ fn flush_indexes(committer: &mut Committer, rows: usize) {
 
 impl Drop for Turns {
     fn drop(&mut self) {
-        // The hook holds a file, which holds the folder.
+        // The hook holds a file, which holds the folder. That cycle must be broken.
         self.folder.replace_change_hook(None);
-        // Within the turn if there is one, since the last writer out removes the claim's file.
+        // The last writer out removes the claim's file, so the claim ends before the turn does.
         self.claim = None;
     }
 }

@@ -20,7 +20,7 @@ use crate::index::metric::Point;
 use crate::index::scale::FLOAT_ERROR;
 use crate::index::table::{Cell, Slot};
 
-/// Some cells and their rows, numbered from 0.
+/// Some encoded cells and their rows, numbered from 0 until they are added to the table.
 #[derive(Default)]
 pub struct Batch {
     /// A cell without rows is nested.
@@ -36,7 +36,7 @@ pub struct Batch {
     pub extra: Vec<u8>,
 }
 
-/// What is the same for all cells of a region.
+/// Encodes the cells of one region.
 pub struct Encoder<'a> {
     format: &'a Format,
     /// For the dot product, the rotated direction of the origin.
@@ -62,7 +62,8 @@ impl<'a> Encoder<'a> {
         Self { format, origin_direction, region_rows, cell_rows_max, can_go_deeper }
     }
 
-    /// Whether so many rows may become a nested region. All of a region's rows may not.
+    /// Whether a group of `rows` may become a nested region. It must be smaller than this region,
+    /// or the nesting would never end.
     pub fn may_nest(&self, rows: usize) -> bool {
         self.can_go_deeper && rows < self.region_rows
     }
@@ -77,7 +78,7 @@ impl<'a> Encoder<'a> {
         batch
     }
 
-    /// One nested cell for some `members` of a group, which are places among its rows.
+    /// Makes one nested cell of some `members` of a group, which are positions among its rows.
     pub fn nest(&self, group: &Group, members: &[u32]) -> Batch {
         let squares = members.iter().map(|&member| group.squares[member as usize]);
         let radius = squares.fold(0.0, f32::max).sqrt();
@@ -172,7 +173,7 @@ impl<'a> Encoder<'a> {
     }
 }
 
-/// Adds so many zeros, and returns them.
+/// Appends `count` zeros, and returns them.
 fn grow<T: Zeroable + Clone>(items: &mut Vec<T>, count: usize) -> &mut [T] {
     let start = items.len();
     items.resize(start + count, T::zeroed());

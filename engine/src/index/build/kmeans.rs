@@ -23,7 +23,7 @@ use crate::index::scale::Weights;
 const TRAINING_ROWS: usize = 32;
 const ROUNDS: usize = 4;
 
-/// About so many centres are measured for each row. Ties can bring more, up to twice as many.
+/// About this many centres are measured for each row. Ties can bring more, up to twice as many.
 const MEASURED: usize = 6;
 
 /// So many rows are one job for a thread.
@@ -33,7 +33,7 @@ const JOB_ROWS: usize = 256;
 const READING: f32 = 0.3;
 const TRAINING: f32 = 0.4;
 
-/// Scores are then squared distances, less the row's own squared length.
+/// With these weights a score is the squared distance, less the row's own squared length.
 const WEIGHTS: Weights = Weights { bias: 1.0, dot: -2.0 };
 
 pub struct Group {
@@ -48,13 +48,14 @@ pub struct Group {
 }
 
 impl Group {
-    /// The rows at some places.
+    /// The rows at some positions in the group.
     pub fn rows_of(&self, members: &[u32]) -> Vec<u32> {
         members.iter().map(|&member| self.rows[member as usize]).collect()
     }
 }
 
-/// Returns the length of the longest offset, which is the unit of the groups, and the groups.
+/// Groups the rows. Also returns the length of the longest offset from `origin`, which is the unit
+/// of the groups' lengths.
 pub fn cluster(
     source: Source<'_>,
     origin: &[f32],
@@ -141,7 +142,7 @@ impl Coded {
         &self.levels[row as usize * self.chunks..][..self.chunks]
     }
 
-    /// Those of `rows` that are not very close to an earlier one.
+    /// The first centres: those of `rows` that are not very close to an earlier one.
     fn seeds(&self, rows: &[u32]) -> Centres {
         let (mut seeds, mut worker) = (Centres::new(self.dimensions), Worker::default());
         for &row in rows {

@@ -14,15 +14,16 @@ const NEIGHBOURS: usize = 16;
 /// A neighbour that one row's search misses is often found from the other end.
 const RECALL: f32 = 0.7;
 
-/// A table is tried with links if it has so many rows, and a usual search of it scans so many.
+/// Links are tried only in a table of at least this many rows.
 pub const ROWS_MIN: usize = 10_000;
+/// They are tried only if a usual search of the table scans at least this many.
 const SCANNED_MIN: usize = 5000;
 
 /// Each row's own search scans at most about so many rows, which keeps the work linear.
 const SCANNED_MAX: usize = 6000;
 
-/// Links are kept if a usual search then scans less than this share of what it did. Noise, whose
-/// searches scan more than this share of all rows, is not even tried.
+/// Links are kept if a usual search then scans less than this share of what it did. They are not
+/// even tried if searches scan more than this share of all rows, as they do in noise.
 const SHARE_MAX: f32 = 0.75;
 
 /// So many rows are one job for a thread, and so many jobs are done before their lists are stored.

@@ -5,12 +5,13 @@
 //! 3. Each group is read, and [`split`] cuts it into cells: it halves what is too large, and takes
 //!    out tight knots of near-copies.
 //! 4. [`encode`] writes each cell's codes. A cell that is too tight for this region becomes a
-//!    nested one, and is built in its turn.
+//!    nested region, which is built later in the same way.
 //!
-//! Narrow rows are first tried as a tree, which [`plant`] builds.
+//! The table is then [calibrated](super::calibration), and gets [`link`]s if they help. Narrow rows
+//! are first tried as a k-d tree, which [`plant`] builds.
 //!
-//! Each row is so read twice for each region that holds it, and wide originals are never all in RAM.
-//! The result is the same on any number of threads.
+//! Encoding reads each row at most twice for each region that holds it, and wide originals are
+//! never all in RAM. The result is the same on any number of threads.
 
 mod encode;
 mod kmeans;
@@ -51,8 +52,9 @@ const CLUSTERING: f32 = 0.5;
 const ENCODING: f32 = 0.2;
 
 impl Table {
-    /// `ids` rise. The table takes `origin` for its own if that lies among the rows. `progress`
-    /// hears the share done, and stops the build by returning an error.
+    /// Builds a table of the memories in `ids`, which rise. The table uses the offered `origin` if
+    /// that lies near enough to its rows. `progress` is told the share done, and stops the build by
+    /// returning an error.
     pub fn build(
         format: Arc<Format>,
         ids: Vec<MemoryId>,
@@ -121,7 +123,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// A table that is not calibrated yet.
+    /// Builds all regions, and returns a table that is not calibrated yet.
     fn encode(mut self, origin: Option<&Arc<[f32]>>) -> Result<Table> {
         let source = self.source;
         self.waiting.push_back(((0..source.ids.len() as u32).collect(), 0));
@@ -161,9 +163,8 @@ impl<'a> Builder<'a> {
             add(self, encoder.encode(&points));
             unit
         } else {
-            let clustering = |share: f32| match depth {
-                0 => (self.progress)(CLUSTERING * share),
-                _ => self.report(0),
+            let clustering = |share: f32| {
+                if depth == 0 { (self.progress)(CLUSTERING * share) } else { self.report(0) }
             };
             let (unit, groups) = kmeans::cluster(source, &origin, rows, self.threads, &clustering)?;
             let mut workers: Vec<Points> = workers(self.threads);
@@ -189,7 +190,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// Tells the progress, with so many rows encoded besides those in the table.
+    /// Reports the progress, counting `rows` that are encoded but not yet added to the table.
     fn report(&self, rows: usize) -> Result<()> {
         let share = (self.slots.len() + rows) as f32 / self.source.ids.len() as f32;
         (self.progress)(CLUSTERING + ENCODING * share)
@@ -225,14 +226,15 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// One cell's alignment is a noisy estimate, so each is drawn halfway to the typical one.
+/// One cell's alignment is a noisy estimate, so this moves each halfway to the region's mean.
 fn steady_alignments(cells: &mut [Cell]) {
     // A cell that is truly flatter than the others must keep most of its reach.
     const LOWERING_MAX: f32 = 0.85;
     let measured = |cell: &Cell| cell.nested == 0 && cell.holds_copies == 0;
     let (mut sum, mut rows) = (0.0, 0.0);
     for cell in cells.iter().filter(|cell| measured(cell)) {
-        (sum, rows) = (sum + cell.alignment * cell.len as f32, rows + cell.len as f32);
+        sum += cell.alignment * cell.len as f32;
+        rows += cell.len as f32;
     }
     for cell in cells.iter_mut().filter(|cell| measured(cell)) {
         cell.alignment = (cell.alignment * sum / rows).sqrt().max(LOWERING_MAX * cell.alignment);

@@ -15,7 +15,8 @@ use crate::index::{Cost, Search};
 /// A tree is kept if its searches measure no more rows than this. Cells are quicker beyond it.
 const MEASURED_MAX: usize = 1500;
 
-/// A tree measures every copy of a hit, and cells only as many as are wanted.
+/// No tree is built if a vector has more copies than this. A tree measures every copy of a hit,
+/// whereas cells measure only as many as are wanted.
 const COPIES_MAX: usize = 64;
 
 /// So many stored rows are tried as queries. Each asks for many hits, as a row's own neighbours in
@@ -26,13 +27,14 @@ const TRIAL_LIMIT: usize = 40;
 /// The widest column of some rows is found from so many of them.
 const CUT_SAMPLE_ROWS: usize = 64;
 
-/// The build asks whether to go on after so many rows.
+/// The build checks whether it should stop once in this many rows.
 const STRETCH_ROWS: u32 = 4096;
 
 /// A row's values in the boxed columns.
 type Corner = [f32; BOXED_COLUMNS];
 
-/// `go_on` stops the work by returning an error.
+/// Builds a tree, or returns `None` if cells would serve these rows better. `go_on` stops the work
+/// by returning an error.
 pub fn plant_if_useful(
     source: Source<'_>,
     go_on: &dyn Fn() -> Result<()>,
@@ -48,10 +50,9 @@ pub fn plant_if_useful(
         go_on(row)?;
         let values = Tree::values_of(source.point(row, &mut vector)?);
         fingerprints.push(fingerprint_of(&vector));
-        corner
-            .iter_mut()
-            .zip(&columns)
-            .for_each(|(value, &column)| *value = values[column as usize]);
+        for (value, &column) in corner.iter_mut().zip(&columns) {
+            *value = values[column as usize];
+        }
     }
     if has_many_copies(fingerprints) {
         return Ok(None);
@@ -98,7 +99,7 @@ fn widest_columns(source: Source<'_>) -> Result<Vec<u32>> {
 }
 
 /// Orders rows so that each leaf and each node gets ones that lie together. The low half of a key
-/// is its row.
+/// is its row, and the high half is scratch space for sorting.
 fn arrange(keys: &mut [u64], corners: &[Corner]) {
     if keys.len() <= LANES {
         return;
@@ -126,8 +127,8 @@ fn arrange(keys: &mut [u64], corners: &[Corner]) {
     arrange(second, corners);
 }
 
-/// Whether the trials measure few rows. It goes by their root mean square, so that a few slow ones
-/// count.
+/// Whether some trial searches measure few enough rows. It goes by their root mean square, so that
+/// a few slow ones weigh heavily.
 fn is_quick(source: Source<'_>, part: &Part) -> Result<bool> {
     let (mut vector, mut squares) = (Vec::new(), 0);
     for trial in 0..TRIALS {

@@ -12,7 +12,7 @@ use crate::{MemoryId, Result};
 /// An origin is the mean of up to so many rows.
 const SAMPLE_ROWS: usize = 256;
 
-/// An origin that is offered is judged by up to so many.
+/// An offered origin is checked against up to this many rows.
 const TRIAL_ROWS: usize = 8;
 
 /// An origin is near enough if it is within so many times the rows' own spread.
@@ -86,8 +86,8 @@ pub struct Points {
 }
 
 impl Points {
-    /// Replaces the points. Without a `unit` it takes the longest offset, and it returns the one
-    /// that it used.
+    /// Replaces the points by those of `rows`. If no `unit` is given, the longest offset is the
+    /// unit. Returns the unit that it used.
     pub fn read(
         &mut self,
         source: Source<'_>,
@@ -125,7 +125,7 @@ impl Points {
         &self.values[point as usize * self.chunks..][..self.chunks]
     }
 
-    /// Sets `mean` to that of some points, which are at least one.
+    /// Sets `mean` to the mean of `members`, of which there must be at least one.
     #[inline(never)]
     pub fn mean(&self, simd: Simd, members: &[u32], mean: &mut Vec<Floats>) {
         mean.clear();

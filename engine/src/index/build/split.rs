@@ -12,14 +12,15 @@ use crate::index::kernel::{Floats, Simd, ZEROS};
 /// query's rounded tables then blur its rows.
 pub const TIGHTNESS: f32 = 8.0;
 
-/// When it is this many times smaller, the rounding of its centre is as large as the group.
+/// When a group is this many times smaller than that distance, the rounding error of its centre is
+/// as large as the group itself.
 const EXTREME_TIGHTNESS: f32 = 100.0;
 
 /// A knot has at least so many rows, and is this many times smaller than its cell.
 const KNOT_ROWS_MIN: usize = 10;
 const KNOT_TIGHTNESS: f32 = 5.0;
 
-/// A knot this tight is taken out before a group is halved, lest the cut go through it.
+/// A knot this tight is taken out before a group is halved, so that the cut does not go through it.
 const LARGE_KNOT_TIGHTNESS: f32 = 20.0;
 
 /// At most so many random pairs of members are compared, and so many tried as the middle of a knot.
@@ -29,8 +30,9 @@ const PIVOTS_MAX: usize = 6;
 /// A straggler is this many times as far from the middle of its group as the median member.
 const STRAGGLING: f32 = 3.0;
 
-/// It is also at least this share of the group's distance from the origin. A nearer one does no
-/// harm, and only the nested region's codes could tell it from the group.
+/// A straggler is also at least this share of the group's distance from the origin away from the
+/// middle. A nearer row does no harm, and only the nested region's codes could tell it from the
+/// group.
 const STRAGGLING_MIN: f32 = 1.0 / 30.0;
 
 /// A region costs as much RAM as several rows, so fewer than this do not get one.
@@ -66,6 +68,7 @@ enum Outcome {
     Halves(Vec<u32>, Vec<u32>),
 }
 
+/// Decides whether some points are one cell, or how to split them in two.
 fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) -> Outcome {
     let (mut mean, len) = (Vec::new(), members.len());
     points.mean(simd, &members, &mut mean);
@@ -82,7 +85,7 @@ fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) 
     let are_copies = members.iter().all(is_copy);
     // With `<=`, this also catches a group whose squares are too small for an `f32`.
     let is_tight = tightness.powi(2) * variance <= away;
-    // Copies have nothing to be told apart by, so a few are as well off in a cell.
+    // Exact copies need no finer codes, so a few of them are as well off in a plain cell.
     let is_worth_a_region = is_large || len >= NESTED_ROWS_MIN && !are_copies;
     let is_nested = is_tight && is_worth_a_region && encoder.may_nest(len);
     if is_nested && let Some((core, stragglers)) = without_stragglers(&members, &squares, away) {
@@ -207,13 +210,14 @@ impl Pairs {
             products += ((a + b - c) / 2.0).powi(2);
             lengths += a * b;
         }
-        // Near-copies mostly follow each other in time, and then no run of them can escape this.
+        // Near-copies mostly follow each other in time. Comparing rows half a knot apart finds
+        // every such run.
         const STEP: usize = KNOT_ROWS_MIN / 2;
         for first in (STEP..len).step_by(STEP) {
             let between = simd.squared_distance(point(first - STEP), point(first));
             close.extend((between < knot_square).then_some(members[first]));
         }
-        // A division of zero by zero gives 1.
+        // Zero over zero is NaN, which `min` turns into 1.
         Self { alignment: ((products / lengths).sqrt() as f32).min(1.0), close }
     }
 }

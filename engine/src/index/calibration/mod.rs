@@ -1,14 +1,15 @@
-//! Turns an asked recall into a reach: how many of its spreads a cell may be too far, and still be
-//! scanned.
+//! Calibration: turning an asked recall into a *reach*. The reach says how far beyond the best hits
+//! a cell's centre may lie for the cell still to be scanned, in units of the cell's spread. The
+//! [pruning rule](super::search::Rule) applies it.
 //!
 //! A build makes up queries of several kinds from its own rows, finds their neighbours with a very
 //! long reach, and notes the reach that each neighbour needed. For each kind it keeps the reach
-//! that nine in ten needed at most, and how quickly the rest tail off. A search takes the greatest
+//! that was enough for nine in ten, and how quickly the rest tail off. A search takes the greatest
 //! reach that any kind asks for.
 //!
 //! Say that a kind needs 0.4 for nine neighbours in ten, and that the others need 0.15 more on
-//! average. Each further 0.15 is then taken to leave out e times fewer, so missing 1% takes
-//! 0.4 + 0.15 · ln 10 = 0.75. Real tails fall off faster than that, so this errs on the safe side.
+//! average. Each further 0.15 is then taken to leave out e times fewer, so missing 1% takes 0.4 +
+//! 0.15 · ln 10 = 0.75. Real tails fall off faster than that, so this errs on the safe side.
 
 mod queries;
 mod trials;
@@ -22,7 +23,7 @@ use super::metric::sort_key;
 /// The limits that are tried. A search for one between them takes the greater reach of the two.
 const LIMITS: [usize; 3] = [1, 10, 40];
 
-/// A search for more hits follows no links.
+/// A search for more hits than this follows no links.
 pub const LINKED_LIMIT_MAX: usize = LIMITS[LIMITS.len() - 1];
 
 /// The share of the neighbours that make up the tail.
@@ -39,17 +40,18 @@ const NEAREST: Curve = Curve { start: 0.7, growth: 0.22 };
 /// No calibration may ask for less, since a part of the store may be unlike all that was tried.
 const LEAST: Curve = Curve { start: 0.3, growth: 0.16 };
 
-/// Links make up for a short reach in an unusual part of the store too, so the least is less.
+/// How much lower [`LEAST`] is for a search that follows links. Links make up for a short reach, in
+/// an unusual part of the store too.
 const LINKED_LEAST_SHORTER: f32 = 1.0;
 
 #[derive(Clone, Copy)]
 pub struct Reach(pub f32);
 
 impl Reach {
-    /// No cell's radius is so many of its spreads.
+    /// A reach that is longer than any cell's radius, so that only the sure test rules cells out.
     pub const SURE: Self = Self(1000.0);
 
-    /// Next to no neighbour needs more.
+    /// Hardly any neighbour needs more than this, so a longer reach is replaced by [`Self::SURE`].
     const LIKELY_MAX: f32 = 3.0;
 
     /// The least reach for the few nearest cells. The share `miss` is above 0.
@@ -66,14 +68,14 @@ impl Reach {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Curve {
-    /// For missing the [`TAIL`].
+    /// The reach that misses the share [`TAIL`].
     start: f32,
-    /// For missing e times fewer.
+    /// The further reach that misses e times fewer.
     growth: f32,
 }
 
 impl Curve {
-    /// For missing `steps` factors of e fewer than the [`TAIL`].
+    /// The reach that misses the share [`TAIL`] divided by e to the power of `steps`.
     fn reach(&self, steps: f32) -> f32 {
         self.start + self.growth * steps
     }
@@ -120,7 +122,7 @@ impl Calibration {
 }
 
 fn greatest_reach(curves: &Curves, least: Curve, limit: usize, miss: f32) -> Reach {
-    // No fit can vouch for so few misses.
+    // The trials are too few to say anything about so small a share.
     if miss < 1e-6 {
         return Reach::SURE;
     }

@@ -47,9 +47,10 @@ pub struct QueryMaker<'a> {
 }
 
 impl QueryMaker<'_> {
-    /// Also returns the rows that the query must not see.
+    /// Makes a query. Also returns the subset to search, which hides the rows that it was made
+    /// from.
     pub fn make(&mut self, kind: Kind) -> Result<(Vec<f32>, Without)> {
-        /// A stretch of time is this part of the rows, on either side.
+        /// "About its time" means within one part in this many of all rows, on either side.
         const STRETCHES: u32 = 64;
         const SPARSE_VALUES: usize = 8;
         let (table, (row, mut vector)) = (self.table, self.draw_row()?);
@@ -60,19 +61,24 @@ impl QueryMaker<'_> {
             Kind::Row | Kind::AnotherDay => {}
             Kind::Mixture => {
                 let other = self.draw_row()?.1;
-                vector
-                    .iter_mut()
-                    .zip(other)
-                    .for_each(|(value, other)| *value = value.midpoint(other));
+                for (value, other) in vector.iter_mut().zip(other) {
+                    *value = value.midpoint(other);
+                }
             }
             Kind::Beyond => {
                 let other = self.draw_row()?.1;
-                vector.iter_mut().zip(other).for_each(|(value, other)| *value += *value - other);
+                for (value, other) in vector.iter_mut().zip(other) {
+                    *value += *value - other;
+                }
             }
             Kind::FirstHalf => vector[table.format.width / 2..].fill(0.0),
             Kind::SecondHalf => vector[..table.format.width / 2].fill(0.0),
             Kind::Speckled => {
-                vector.iter_mut().filter(|_| self.rng.bool()).for_each(|value| *value = 0.0);
+                for value in &mut vector {
+                    if self.rng.bool() {
+                        *value = 0.0;
+                    }
+                }
             }
             Kind::Sparse => {
                 let mut sizes: Vec<u64> = vector.iter().map(|x| x.abs().to_bits().into()).collect();

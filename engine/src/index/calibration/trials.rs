@@ -16,7 +16,7 @@ use crate::index::search::{self, Rows, Rule, Scene};
 use crate::index::table::{Cell, Table};
 use crate::index::{Cost, Originals, Search};
 
-/// One query of each kind is tried for so many rows, up to a most.
+/// One query of each kind is tried for this many rows, up to [`TRIALS_MAX`] of each kind.
 const ROWS_PER_TRIAL: usize = 50;
 const TRIALS_MAX: usize = 128;
 
@@ -92,8 +92,8 @@ impl Trials {
     pub fn rows_scanned(&self, reach: Reach) -> usize {
         let trials = self.0.iter().filter(|trial| !trial.cells.is_empty());
         let scanned =
-            trials.clone().flat_map(|trial| &trial.cells).filter(|cell| cell.1 <= reach.0);
-        scanned.map(|cell| cell.0 as usize).sum::<usize>() / trials.count().max(1)
+            trials.clone().flat_map(|trial| &trial.cells).filter(|(_, needed)| *needed <= reach.0);
+        scanned.map(|(rows, _)| *rows as usize).sum::<usize>() / trials.count().max(1)
     }
 
     fn curves(&self, links: Option<&Links>) -> Curves {
@@ -169,7 +169,7 @@ impl Trial {
     }
 }
 
-/// A row needs no more reach than one that links to it.
+/// Lowers the needs along the links: a row needs no more reach than any row that links to it.
 fn pass_on(needs: &mut [f32], rows: &[Neighbour], links: &Links) {
     let mut changed: Vec<usize> = (0..rows.len()).collect();
     while let Some(from) = changed.pop() {

@@ -32,8 +32,8 @@ pub fn encode(simd: Simd, offset: &[Floats], levels: &mut [Levels]) -> f32 {
     )
 }
 
-/// A direction, made ready to meet fine codes: rounded to 16 bits, which multiply more quickly
-/// than floats.
+/// A query's direction, prepared for dot products with fine codes. It is rounded to 16-bit
+/// integers, which multiply more quickly than floats.
 #[derive(Default)]
 pub struct Multiplier {
     pub words: Buffer<Words>,

@@ -58,7 +58,7 @@ impl Format {
         self.dimensions / LANES
     }
 
-    /// Sets `offset` to the way to `point` from `weight` times `origin`.
+    /// Sets `offset` to `point` less `weight` times `origin`, rotated.
     pub fn offset(&self, point: Point<'_>, weight: f64, origin: &[f32], offset: &mut Offset) {
         let Offset { direction, length: offset_length, spare } = offset;
         direction.set_len(self.chunks());
@@ -83,8 +83,8 @@ impl Format {
     }
 }
 
-/// The way from one point to another, rotated. Keeping its length apart lets vectors of any size
-/// be compared without an overflow.
+/// The vector from one point to another, rotated. Its length is kept apart from its direction, so
+/// that vectors of any size can be compared without an overflow.
 #[derive(Default)]
 pub struct Offset {
     /// Of length 1, or all zeros.
@@ -96,6 +96,7 @@ pub struct Offset {
 /// Rounds a value below 2²² to the nearest integer. Unlike a saturating cast, this vectorises.
 #[inline(always)]
 fn round(value: f32) -> i32 {
+    /// 1.5 · 2²³. Adding it leaves the rounded value in the low bits of the float.
     const SHIFT: f32 = 12_582_912.0;
     (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits()) as i32
 }

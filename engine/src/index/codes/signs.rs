@@ -21,7 +21,7 @@ use crate::index::kernel::{
 /// The standard deviation of a code's error in any one direction, as a share of its scale.
 pub const ERROR: f32 = 0.62;
 
-/// The size of a block.
+/// The size of a block, in [`LinePair`]s.
 #[inline(always)]
 pub fn block_len(dimensions: usize) -> usize {
     dimensions / 64 + 1
@@ -64,7 +64,7 @@ pub fn encode(
     );
 }
 
-/// A direction, made ready to meet sign codes.
+/// A query's direction, prepared as lookup tables for dot products with sign codes.
 #[derive(Default)]
 pub struct Lookup {
     tables: Buffer<Tables>,

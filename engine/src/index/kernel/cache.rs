@@ -62,7 +62,7 @@ impl<T> Default for Buffer<T> {
 }
 
 impl<T: Pod> Buffer<T> {
-    /// What the items past the old length hold is left open.
+    /// Sets the length. Items past the old length hold arbitrary values.
     #[inline(always)]
     pub fn set_len(&mut self, len: usize) {
         let lines = (len * size_of::<T>()).div_ceil(size_of::<LinePair>());
@@ -135,7 +135,8 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
 }
 
-/// Starts to load the first lines of `items`. The processor follows a longer run by itself.
+/// Starts to load the first lines of `items`. The processor's own prefetcher fetches the rest of a
+/// longer run.
 #[inline(always)]
 pub fn prefetch_run<T: Pod>(items: &[T]) {
     const BYTES_MAX: usize = 1024;

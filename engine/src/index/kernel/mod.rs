@@ -116,8 +116,8 @@ pub fn vectorised<T>(work: impl FnOnce(Simd) -> T) -> T {
     Simd::best().run(work)
 }
 
-/// What the compiler does not vectorise well by itself. Within [`vectorised`] the instruction set
-/// is a constant, so each of these comes down to a few instructions.
+/// The operations that the compiler does not vectorise well by itself. Within [`vectorised`] the
+/// instruction set is a constant, so each of them comes down to a few instructions.
 #[derive(Clone, Copy)]
 pub struct Simd(Isa);
 
@@ -154,8 +154,8 @@ impl Simd {
         dispatch!(self.0, shuffle(line, places))
     }
 
-    /// Writes the values of some lanes to the front of `out`, which has room for 16. What the rest
-    /// of that room then holds is left open.
+    /// Writes the values of some lanes to the front of `out`, which must have room for 16. The rest
+    /// of those 16 get arbitrary values.
     #[inline(always)]
     pub fn pack<T: Pod>(self, lanes: u16, values: [T; LANES], out: &mut [T]) {
         let values: [u32; LANES] =

@@ -11,10 +11,10 @@ use crate::index::kernel::{Floats, LANES, LinePair, Simd, prefetch_run, vectoris
 use crate::index::lowest::{NONE, about_nth_lowest};
 use crate::index::table::Cell;
 
-/// So many candidates are measured without waiting for the end of a round.
+/// Once there are this many candidates, they are measured without waiting for the end of the round.
 const LEN_MAX: usize = 1024;
 
-/// So many codes are asked for ahead of the one that is being measured.
+/// How many codes ahead of the current one are prefetched.
 pub const AHEAD: usize = 6;
 
 /// Scanning a block costs about as much as measuring so many of its rows.
@@ -26,16 +26,16 @@ pub struct Candidates {
     estimates: Vec<f32>,
     scales: Vec<f32>,
     slots: Vec<u32>,
-    /// The columns have room beyond this.
+    /// The number of candidates. The columns are longer, so that whole vectors can be stored.
     len: usize,
-    /// The slots to measure next, and room.
+    /// The first `chosen_len` of these are the slots to measure next.
     chosen: Vec<u32>,
     chosen_len: usize,
     /// The highest estimate that was chosen.
     chosen_max: f32,
 }
 
-/// What a row's estimate is held to: it may be a hit if `estimate - noise · scale <= score`.
+/// The test for a row's estimate: the row may be a hit if `estimate - noise · scale <= score`.
 #[derive(Clone, Copy)]
 pub struct Bar {
     pub score: f32,
@@ -67,7 +67,7 @@ impl Candidates {
         self.len >= LEN_MAX.max(limit)
     }
 
-    /// Adds the rows of a cell that pass the bar and the filter. `next_blocks` are asked for
+    /// Adds the rows of a cell that pass the bar and the filter. It prefetches `next_blocks`
     /// meanwhile.
     #[inline(always)]
     pub fn scan(
@@ -160,8 +160,8 @@ impl Candidates {
         self.len = len + lanes.count_ones() as usize;
     }
 
-    /// Chooses the best `count` or somewhat more to be measured next, as far as their estimates
-    /// are at most `score_max`. Returns the limit that it drew, and their slots.
+    /// Chooses the best `count` candidates, or somewhat more, to be measured next. None has an
+    /// estimate above `score_max`. Returns the limit on their estimates, and their slots.
     pub fn choose(&mut self, count: usize, score_max: f32) -> (f32, &[u32]) {
         self.make_room(LANES);
         let (len, padded) = (self.len, self.len.next_multiple_of(LANES));

@@ -21,15 +21,15 @@ const MARGIN_SHARE: f32 = 0.6;
 
 #[derive(Default)]
 pub struct Cells {
-    /// Of each centre that has not been measured.
+    /// The estimated score of each centre that has not been measured.
     estimates: Buffer<Floats>,
     /// The cells that are about to be measured.
     chosen: Vec<u32>,
-    /// The cells that were measured, in that order. A *place* counts them.
+    /// The cells that were measured, in that order. A *place* is a position in this order.
     waiting: Vec<Waiting>,
-    /// How many they are.
+    /// How many cells were measured.
     pub measured: usize,
-    /// By cell. Only the items of cells that were measured mean anything.
+    /// The measured centres, by cell. The items of other cells hold stale values.
     pub centres: Vec<Centre>,
     /// The gap to the nearest centre: an estimate until the first is measured.
     pub nearest: f64,
@@ -49,7 +49,7 @@ impl Waiting {
 }
 
 impl Cells {
-    /// Starts on a region, without a look at its cells.
+    /// Starts on a region, without looking at its cells.
     pub fn reset(&mut self, scene: &Scene<'_>) {
         self.waiting.clear();
         self.measured = 0;
@@ -190,7 +190,7 @@ impl Cells {
         self.waiting[place as usize / LANES].cells[place as usize % LANES]
     }
 
-    /// Ends the wait of the cell at a place, and returns its number.
+    /// Takes the cell at a place off the waiting list, and returns its number.
     #[inline(always)]
     pub fn take(&mut self, place: u32) -> u32 {
         self.waiting[place as usize / LANES].lows[place as usize % LANES] = NONE;

@@ -1,4 +1,4 @@
-//! How hard each step of a search tries, for an asked recall.
+//! The parameters of a search: how hard each step tries, for an asked recall.
 
 use crate::Metric;
 use crate::index::calibration::Reach;
@@ -28,7 +28,7 @@ pub struct Effort {
     /// protects a small part of a store that is unlike the rest.
     pub nearest_cells: usize,
     pub nearest_reach: Reach,
-    /// For each hit that is wanted, a walk follows the links of so many rows.
+    /// For each hit that is wanted, a walk follows the links of this many rows.
     pub linked_rows: f32,
 }
 

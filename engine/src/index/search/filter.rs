@@ -12,10 +12,11 @@ use crate::index::part::Part;
 /// Asking about a row costs about as much as marking so many members.
 const ASKING_COST: usize = 3;
 
-/// A search asks about roughly so many rows that pass for each hit.
+/// For each hit, a search asks about roughly this many rows that pass.
 const ASKED_PER_HIT: usize = 20;
 
-/// The members are not marked before so many refusals, and one more for each so many rows.
+/// The members are not marked before the filter has refused this many rows, plus one for every
+/// [`ROWS_PER_REFUSAL`] rows of the table.
 const REFUSALS_MIN: usize = 256;
 const ROWS_PER_REFUSAL: usize = 64;
 
@@ -36,7 +37,7 @@ impl<'a> Filter<'a> {
         Self { subset, members, is_listed: false, rows: 0, passes: 0, refusals: 0 }
     }
 
-    /// Starts on a table, in which so many hits are wanted.
+    /// Starts on a table, in which `limit` hits are wanted.
     pub fn start(&mut self, part: &Part, limit: usize) {
         let rows = part.table.len();
         (self.is_listed, self.rows, self.passes, self.refusals) = (false, rows, 0, 0);
@@ -49,7 +50,8 @@ impl<'a> Filter<'a> {
         }
     }
 
-    /// Whether the refusals have cost as much as marking the members would, by the share that passed.
+    /// Whether the refusals have by now cost as much as marking the members would. The number of
+    /// members is estimated from the share of rows that passed.
     #[inline(always)]
     pub fn wants_listing(&self) -> bool {
         let Self { rows, passes, refusals, .. } = *self;
@@ -58,6 +60,7 @@ impl<'a> Filter<'a> {
                 >= rows as u64 * passes as u64 / (passes + refusals) as u64
     }
 
+    /// Marks the filter's members among the slots of a table.
     pub fn list(&mut self, part: &Part) {
         (self.passes, self.refusals) = (0, 0);
         let Some(members) = self.subset.and_then(Subset::members) else { return };
@@ -75,8 +78,8 @@ impl<'a> Filter<'a> {
         self.is_listed.then_some(self.members)
     }
 
-    /// Of some live slots that are members if those are listed, the ones that pass. They are bits
-    /// for the slots from `first`.
+    /// The `lanes` that pass, which are bits for the slots from `first`. They must be live, and if
+    /// the members are listed they must be members already.
     #[inline(always)]
     pub fn passing(&mut self, part: &Part, first: u32, mut lanes: u16) -> u16 {
         if let Some(subset) = self.subset.filter(|_| !self.is_listed) {

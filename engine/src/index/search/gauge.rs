@@ -1,5 +1,5 @@
-//! The distances from one vector to any rows of an index, for rankings that mix them with other
-//! things. It reads RAM alone.
+//! Measuring the distance from one vector to any row of an index, from RAM alone. A
+//! [blend](crate::recall) uses this to combine several modalities.
 
 use super::refine::Refiner;
 use super::scene::Scene;
@@ -78,7 +78,7 @@ impl<'a> Gauge<'a> {
         Scene::new(part, region, &mut self.loan.scratch().probes, self.query, self.margins)
     }
 
-    /// The same, as finely as RAM gives it.
+    /// As [`measure`](Self::measure), but as finely as RAM allows.
     pub fn refine(&mut self, id: MemoryId, cost: &mut Cost) -> Option<Range> {
         cost.measured += 1;
         let Some((part, slot)) = self.find(id) else {
@@ -131,7 +131,7 @@ impl<'a> Gauge<'a> {
         }
     }
 
-    /// Adds `weight` times their lower bounds from the sweep to the sums of some memories.
+    /// Adds to each memory's sum `weight` times its lower bound from the sweep.
     pub fn add_lows(&self, weight: f64, sums: &mut [(MemoryId, f64)]) {
         let low_in = |part: usize, id: MemoryId| match self.parts[part].table.ids.row(id) {
             Some(row) => self.lows[part].as_flattened()[row as usize],
@@ -152,13 +152,15 @@ impl<'a> Gauge<'a> {
         }
     }
 
-    /// How many runs the rows of the sweep make. The last are the newest.
+    /// The number of runs in which [`run_within`](Self::run_within) gives out the swept rows. The
+    /// last runs are the newest, and the very last is the buffer.
     pub fn runs(&self) -> usize {
         self.lows.iter().map(|lows| lows.len().div_ceil(RUN_CHUNKS)).sum::<usize>() + 1
     }
 
-    /// Adds to `found` the memories of one run whose lower bounds are at most what `limit` gives
-    /// for the first and last id of their stretch, each with `weight` times its bound.
+    /// Adds to `found` the memories of one run that may be near enough, each with `weight` times
+    /// its lower bound. For each 64 rows, `limit` is given their first and last id, and returns the
+    /// highest bound that is of interest.
     pub fn run_within(
         &self,
         mut run: usize,

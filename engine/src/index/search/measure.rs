@@ -21,7 +21,8 @@ pub fn prefetch_rows(scene: &Scene<'_>, slots: &[u32]) {
     }
 }
 
-/// `centres` holds those of the rows' cells. A `log` gets the score and slot of each row.
+/// Measures `slots`, and offers the shortlist those that may be hits. `centres` must hold the
+/// centres of their cells. A `log` is given the score and slot of each row.
 pub fn measure_rows(
     scene: &Scene<'_>,
     searcher: &mut Searcher<'_>,
@@ -60,7 +61,8 @@ pub fn measure_rows(
                     continue;
                 }
                 let mut ranges = scale.ranges(scores, code_errors, float_errors);
-                // Rows that equal the query were offered already, or are at no distance.
+                // Look for rows that equal the query. One that was offered already is skipped, and
+                // any other gets the exact distance 0.
                 let suspect_max = if searcher.equal.is_empty() { 0.0 } else { NONE };
                 for lane in ones((lanes & simd.at_most(&ranges.lows, suspect_max)).into()) {
                     if searcher.equal.contains(&batch[lane]) {
@@ -86,7 +88,7 @@ pub fn measure_rows(
     );
 }
 
-/// For rows that are measured without a scan of their cells: finds their centres, each once.
+/// Measures the centres of rows that were found without a scan of their cells, each centre once.
 #[derive(Default)]
 pub struct CentreFinder {
     known: Bits,

@@ -1,9 +1,33 @@
 //! Finding the nearest rows of an index.
 //!
-//! A search goes through the tables, the nearest first, and [`visit`]s the cells of each
-//! that may hold a hit. All rows that it measures go to one [`shortlist`], whose radius shrinks as
-//! it goes and so rules out ever more. At the end, rows whose order is in doubt are measured more
-//! finely, and ranked again. A table that is a tree takes a [`descent`] in place of a visit.
+//! A search goes through the tables, the nearest first, and [`visit`]s the cells of each that may
+//! hold a hit. A table that is a tree takes a [`descent`] instead. Every row that is measured goes
+//! to one [`shortlist`], with a range for its distance. The shortlist's *radius* is the distance
+//! within which it surely has enough hits. The radius shrinks as the search goes on, and so rules
+//! out ever more cells and rows. At the end, [`mod@rerank`] measures more finely the rows whose
+//! order is in doubt.
+//!
+//! # Invariants
+//!
+//! - The radius never grows, so what it has once ruled out stays ruled out.
+//! - Each row is offered to the shortlist at most once.
+//! - Until the shortlist is full, cells are ruled out only by the sure test. So a filter with few
+//!   matches still gets all of them.
+//!
+//! # A worked case
+//!
+//! A search for 2 hits measures these rows, in this order:
+//!
+//! | Row | Range | Radius afterwards | |
+//! | --- | --- | --- | --- |
+//! | A | 0.30 to 0.32 | none | |
+//! | B | 0.50 to 0.52 | 0.52 | The shortlist is full. |
+//! | C | 0.40 to 0.42 | 0.42 | B is out, since it is at least 0.50 away. |
+//! | D | 0.41 to 0.43 | 0.42 | D may be nearer than C, so it stays. |
+//! | E | 0.45 to 0.47 | 0.42 | E is dropped at once. |
+//!
+//! Reranking then narrows the ranges of C and D with the extra bits of their codes. It reads their
+//! originals only if that still leaves too much doubt for the asked recall.
 
 mod candidates;
 mod cells;
@@ -57,17 +81,18 @@ struct Scratch {
     members: Bits,
     decoded: Vec<Floats>,
     original: Vec<f32>,
-    /// With the metric, dimensions, limit and recall that it is for, as it takes several logarithms.
+    /// The last search's parameters, which take several logarithms to work out, with the metric,
+    /// dimensions, limit and recall that they are for.
     last_effort: Option<((Metric, usize, usize, f32), Effort)>,
 }
 
 thread_local! {
-    /// A blend takes one for each of its modalities.
+    /// There can be several, since a blend takes one for each of its modalities.
     #[allow(clippy::vec_box, reason = "a box is quicker to hand around")]
     static SPARE: RefCell<Vec<Box<Scratch>>> = const { RefCell::new(Vec::new()) };
 }
 
-/// One of the thread's [`Scratch`]es, which goes back when this is dropped.
+/// A [`Scratch`] that is borrowed from the thread's pool, and goes back when this is dropped.
 struct Loan(Option<Box<Scratch>>);
 
 impl Loan {
@@ -80,7 +105,7 @@ impl Loan {
     }
 
     fn scratch(&mut self) -> &mut Scratch {
-        self.0.as_mut().expect("a loan that is not dropped")
+        self.0.as_mut().expect("it is taken only on drop")
     }
 }
 
@@ -97,8 +122,8 @@ pub struct Rows<'a> {
     pub loose: &'a [Original],
 }
 
-/// The min(limit, matches) nearest, by rising distance and then by rising id. The limit is at
-/// least 1. A `reach` takes the place of each table's own, and no links are followed then.
+/// The nearest matches, by rising distance and then by rising id. The limit must be at least 1. If
+/// a `reach` is given, it replaces each table's calibrated one, and no links are followed.
 pub fn nearest(
     rows: &Rows<'_>,
     search: &Search<'_>,

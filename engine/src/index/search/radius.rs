@@ -1,5 +1,5 @@
-//! The lowest few upper bounds among the rows that were measured. Once there are as many as hits
-//! are wanted, no hit is farther than the highest of them.
+//! Keeping a search's radius. This holds the lowest upper bounds among the rows that were measured,
+//! as many as hits are wanted. No hit is farther than the highest of them.
 
 use std::collections::BinaryHeap;
 
@@ -11,9 +11,10 @@ use crate::index::metric::sort_key;
 pub struct Highs {
     limit: usize,
     count: usize,
-    /// For a usual limit, rising. Merging into these takes no branch.
+    /// The bounds in rising order, for a limit of up to 16. Merging into these takes no branch.
     few: Floats,
-    /// For a larger limit: each a sort key above its float's bits.
+    /// The bounds for a larger limit. Each has its sort key in the high half, and the float's bits
+    /// in the low half.
     many: BinaryHeap<u64>,
 }
 

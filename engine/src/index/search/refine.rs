@@ -11,7 +11,8 @@ use crate::index::probe::Probes;
 use crate::index::range::Range;
 use crate::index::scale::{FLOAT_ERROR, Scale};
 
-/// A query that is so many units from a region sees all its rows in one place.
+/// A query that is more than this many units from a region sees all of its rows at the same
+/// distance.
 const LENGTH_MAX: f64 = 1e12;
 
 pub struct Refiner<'a> {

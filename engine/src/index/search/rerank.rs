@@ -1,8 +1,8 @@
-//! Turns a shortlist into hits.
+//! Reranking: turning a shortlist into hits.
 //!
-//! A row's range is narrowed only where it leaves doubt that matters: over the last places, over
-//! `distance_max`, or over the promise that a reported distance is within 1%. What RAM holds is
-//! tried first, and the original on disk last.
+//! A row's range is narrowed only where its width matters: if the row may or may not make the last
+//! places, if it may lie on either side of `distance_max`, or if its distance is not yet within the
+//! promised 1%. What RAM holds is tried first, and the original on disk last.
 
 use super::refine::Refiner;
 use super::shortlist::Entry;
@@ -14,13 +14,13 @@ use crate::index::part::Part;
 use crate::index::range::{Range, Ties, expected_misses};
 use crate::index::{Cost, Hit, Originals, Search};
 
-/// Near ties over the last place are refined when they would cost a query this share of its
-/// allowed misses, and read from disk at the second share. Most queries have no near tie, so the
-/// average loss is a small part of either.
+/// Near ties for the last place are refined in RAM if they would cost this share of the query's
+/// allowed misses. Most queries have no near tie, so the average loss is far less.
 const REFINING_DOUBT: f32 = 0.2;
+/// They are read from disk if they would still cost this share.
 pub const READING_DOUBT: f32 = 0.8;
 
-/// `original` is scratch space.
+/// Sorts the shortlist's `entries`, and returns the best as hits. `original` is scratch space.
 pub fn rerank(
     entries: &mut Vec<Entry>,
     search: &Search<'_>,
@@ -48,7 +48,7 @@ pub fn rerank(
         reranker.refine_border(entries, limit);
         sort(entries);
         if originals.is_some() && is_in_doubt(entries, READING_DOUBT) {
-            reranker.settle(entries, limit, Ties::new(limit, recall))?;
+            reranker.resolve_border(entries, limit, Ties::new(limit, recall))?;
             is_sorted = false;
         }
     }
@@ -144,8 +144,8 @@ impl Reranker<'_> {
         Ok(())
     }
 
-    /// Keeps those of the sorted `entries` that are within `distance_max`. Once `enough` are, it
-    /// drops those that are in doubt.
+    /// Keeps those of the sorted `entries` that are within `distance_max`. Once it has `enough` of
+    /// them, it drops doubtful ones rather than narrow their ranges.
     fn keep_within(
         &mut self,
         entries: &mut Vec<Entry>,
@@ -180,8 +180,13 @@ impl Reranker<'_> {
         }
     }
 
-    /// Brings the truly nearest `limit` of the sorted `entries` to the front.
-    fn settle(&mut self, entries: &mut [Entry], limit: usize, mut ties: Ties) -> Result<()> {
+    /// Reads originals until the truly nearest `limit` of the sorted `entries` are at the front.
+    fn resolve_border(
+        &mut self,
+        entries: &mut [Entry],
+        limit: usize,
+        mut ties: Ties,
+    ) -> Result<()> {
         let rival = entries[limit..].iter().map(|entry| entry.range.low).fold(f32::MAX, f32::min);
         let mut safe = 0;
         for index in 0..limit {

@@ -1,4 +1,4 @@
-//! Which cells may hold a hit.
+//! The pruning rule, which says which cells may hold a hit.
 //!
 //! Let the last hit so far be at the gap `k`, and a cell's centre at `D`. The cell surely holds no
 //! hit if `D - radius > k`. In many dimensions that test rules out next to nothing, since it

@@ -1,4 +1,4 @@
-//! A region, as one query sees it.
+//! Scoring the centres and rows of one region against one query.
 
 use std::rc::Rc;
 
@@ -12,6 +12,7 @@ use crate::index::probe::{Probe, Probes};
 use crate::index::scale::Scale;
 use crate::index::table::{Cell, Region};
 
+/// A region, with the query prepared for its origin and unit.
 pub struct Scene<'a> {
     pub part: &'a Part,
     pub region: &'a Region,
@@ -19,7 +20,7 @@ pub struct Scene<'a> {
     pub scale: Scale,
 }
 
-/// What the rows of a cell share.
+/// A cell's measured centre. The score of each of the cell's rows starts from this one.
 #[derive(Clone, Copy, Default)]
 pub struct Centre {
     pub score: f32,

@@ -18,15 +18,15 @@ use crate::index::part::{Original, Part};
 use crate::index::probe::Probes;
 use crate::index::{Cost, Search};
 
-/// So few members of a filter are measured sooner than their cells are found.
+/// If a filter has at most this many members, measuring each is quicker than finding their cells.
 const MEASURED_MEMBERS_MAX: usize = 160;
 
 /// What all visits of one search share.
 pub struct Searcher<'a> {
     pub search: &'a Search<'a>,
     pub query: Point<'a>,
-    /// The query's fingerprint, if some table has use for it. Under the dot product none has, as a
-    /// vector need not be its own nearest.
+    /// The query's fingerprint, for finding rows that equal it. It is `None` if all tables are
+    /// trees, and under the dot product, where a vector need not be its own nearest.
     pub fingerprint: Option<u64>,
     pub effort: Effort,
     pub shortlist: Shortlist<'a>,
@@ -54,7 +54,7 @@ impl Searcher<'_> {
         self.shortlist.offer_exact(rows);
     }
 
-    /// A `reach` takes the place of each table's own, and no links are followed then.
+    /// If a `reach` is given, it replaces each table's calibrated one, and no links are followed.
     pub fn search_parts(&mut self, parts: &[&Part], reach: Option<Reach>) {
         self.search_cells(parts, reach);
         self.search_trees(parts);
@@ -116,7 +116,7 @@ impl Searcher<'_> {
     }
 
     /// The links of a part, if this search should follow them, and the reach that it then needs in
-    /// place of the `plain` one. The whole index has so many live `rows`.
+    /// place of the `plain` one. `rows` is the number of live rows in the whole index.
     fn links_of<'p>(
         &self,
         part: &'p Part,

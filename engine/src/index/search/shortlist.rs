@@ -38,10 +38,12 @@ impl Entry {
         self.range.low >= self.range.high
     }
 
+    /// Orders entries by their estimated distances, and then by id.
     pub fn rank(&self) -> u128 {
         u128::from(sort_key(self.range.distance)) << 64 | u128::from(self.id.0)
     }
 
+    /// The same, by the least distance that each can have.
     pub fn best_rank(&self) -> u128 {
         u128::from(sort_key(self.range.low)) << 64 | u128::from(self.id.0)
     }
@@ -75,7 +77,7 @@ impl<'a> Shortlist<'a> {
         self.radius < f32::INFINITY
     }
 
-    /// No hit has a longer gap.
+    /// The radius as a gap.
     #[inline(always)]
     pub fn gap_max(&self) -> f64 {
         self.gap_max
@@ -120,7 +122,7 @@ impl<'a> Shortlist<'a> {
 
     /// The rows that may be hits, in no order.
     pub fn into_entries(self) -> &'a mut Vec<Entry> {
-        // Without a branch for each.
+        // This is `retain` without a branch for each entry.
         let mut kept = 0;
         for at in 0..self.entries.len() {
             let entry = self.entries[at];

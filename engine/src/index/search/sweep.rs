@@ -84,7 +84,7 @@ pub fn sweep_tree(part: &Part, tree: &Tree, query: Point<'_>, lows: &mut [f32]) 
     );
 }
 
-/// Stores the bounds of up to 16 `slots`, the number of whose first is `first`.
+/// Stores the bounds of up to 16 `slots`, which start at slot number `first`.
 #[inline(always)]
 fn store(part: &Part, (first, slots): (u32, &[Slot]), bounds: Floats, lows: &mut [f32]) {
     let live = part.live.window(first, slots.len() as u32) as u16;

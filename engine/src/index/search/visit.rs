@@ -24,7 +24,8 @@ use crate::index::part::Part;
 /// The first round scans cells until it has so many rows for each hit that is wanted.
 const FIRST_ROWS_PER_HIT: usize = 20;
 
-/// The second round's reach is shorter by the first of these, and at most the second.
+/// The second round's reach is this much shorter than the full one, and at most
+/// [`SECOND_ROUND_MAX`].
 const SECOND_ROUND_SHORTER: f32 = 0.4;
 const SECOND_ROUND_MAX: f32 = 0.6;
 
@@ -41,7 +42,7 @@ pub struct Buffers {
     walk: Walk,
 }
 
-/// For the next visits. They are boxed, since a box is quicker to hand around.
+/// Buffers that later visits can reuse. They are boxed, since a box is quicker to hand around.
 pub type SpareBuffers = Vec<Box<Buffers>>;
 
 pub struct Visit<'a> {
@@ -57,7 +58,7 @@ enum Stop {
     Done,
     /// At a cell whose rows are in this nested region.
     Nested(usize),
-    /// The candidates or the filter need attention.
+    /// The candidates should be measured, or the filter's members listed, before the scan goes on.
     Chores,
 }
 
@@ -134,8 +135,9 @@ impl<'a> Visit<'a> {
         )
     }
 
-    /// The first round. While the best rows are on their way from RAM, it measures the centres
-    /// that their estimates call for, and returns the anchor of the rule that it went by.
+    /// The first round. While the codes of its best rows are being prefetched, it already measures
+    /// the centres that their estimates call for. It returns the anchor of the rule that it used
+    /// for that.
     fn find_first_hits(&mut self, searcher: &mut Searcher<'_>) -> Option<f64> {
         let limit = searcher.search.limit;
         self.measure_nearest_cells(searcher, searcher.effort.nearest_cells);
@@ -222,8 +224,7 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// Scans queued cells until something is due that may change the radius or the filter, and
-    /// does that.
+    /// Scans queued cells until the radius or the filter needs an update, and makes that update.
     fn scan_queue(&mut self, searcher: &mut Searcher<'_>) {
         match self.scan_some(searcher) {
             Stop::Done => {}

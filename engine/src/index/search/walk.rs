@@ -8,7 +8,8 @@ use crate::index::bits::Bits;
 use crate::index::links::Links;
 use crate::index::metric::sort_key;
 
-/// The links are followed of a few more rows than the effort asks for, which helps small limits.
+/// A walk follows the links of this many more rows than the parameters ask for, which helps small
+/// limits.
 const SPARE_ROWS: usize = 2;
 
 #[derive(Default)]
@@ -17,8 +18,8 @@ pub struct Walk {
     pub seen: Bits,
     /// The scores and slots of the rows that were measured since the last step.
     pub measured: Vec<(f32, u32)>,
-    /// The best rows so far: each a score's sort key, above a slot, above a bit that is set once
-    /// its links have been followed.
+    /// The best rows so far, each packed into one number. From the top: its score's sort key, its
+    /// slot, and a bit that is set once its links have been followed.
     best: Vec<u64>,
     found: Vec<u32>,
 }
@@ -51,10 +52,9 @@ impl Walk {
                 self.best.truncate(beam);
             }
             let slot_of = |key: u64| key as u32 >> 1;
-            self.best
-                .iter()
-                .filter(|key| *key & 1 == 0)
-                .for_each(|&key| links.prefetch(slot_of(key)));
+            for &key in self.best.iter().filter(|key| *key & 1 == 0) {
+                links.prefetch(slot_of(key));
+            }
             self.found.clear();
             for key in self.best.iter_mut().filter(|key| **key & 1 == 0) {
                 *key |= 1;

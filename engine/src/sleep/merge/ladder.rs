@@ -1,4 +1,4 @@
-//! Distances that are worth trying for `merge_within`.
+//! Suggesting values for `merge_within`, scaled to how far a modality's vectors lie apart.
 
 use crate::catalog::Space;
 use crate::contents::Contents;
@@ -8,13 +8,13 @@ use crate::sleep::stand_ins::even_sample;
 use crate::{Result, index};
 
 const SAMPLE_SIZE: usize = 1024;
-/// The distances are these parts of a wide gap between two of the modality's vectors.
+/// Each suggestion is a wide gap between two of the modality's vectors, divided by one of these.
 const PARTS: [f64; 5] = [32.0, 16.0, 8.0, 6.0, 4.0];
-/// A wide gap is longer than this share of the sample's. The widest could be a sensor's glitch, and
-/// then every distance would merge all else.
+/// The wide gap is this quantile of the sample's gaps. The very widest could be a sensor's glitch,
+/// and then every suggestion would merge all other memories.
 const WIDE_QUANTILE: f64 = 0.9;
 
-/// Rising. They are all 0 if nearly all vectors are equal.
+/// Five suggestions, rising. They are all 0 if nearly all vectors are equal.
 pub(crate) fn distances_to_try(contents: &Contents, modality: usize) -> Result<Vec<f64>> {
     let ids: Vec<_> = contents.sound_rows(Space::new(modality, false)).map(|(id, _)| id).collect();
     let mut sample = Vec::new();

@@ -1,10 +1,10 @@
 //! Choosing a night's merges.
 //!
-//! This is leader clustering. The memories that are new since the last night take turns, the most
-//! important first. Each absorbs the lesser ones that are the same as it, unless it meets a more
-//! important one, which then leads in its place. A memory that has led is not absorbed that night.
-//! So each absorbed memory is the same as its *survivor*, and a slow pan of the camera does not
-//! collapse into one frame through a chain of neighbours.
+//! This is leader clustering. The memories that are new since the last night are taken in turn, the
+//! most important first. Each one absorbs its less important duplicates. But if it has a more
+//! important duplicate, that one becomes the leader in its place. A memory that has led is not
+//! absorbed that night. So each absorbed memory is the same as its *survivor*, and a slow pan of
+//! the camera does not collapse into one frame through a chain of neighbours.
 //!
 //! Keyed and pinned memories are the most important, and are never absorbed. Then come the highest
 //! scores, and among equals the oldest.
@@ -23,7 +23,7 @@ use crate::model::{NumberedSchema, Score};
 use crate::sleep::remaining::Remaining;
 use crate::{MemoryId, Result};
 
-/// A crowd that keeps yielding merges is searched again with so many times the limit.
+/// While a search keeps finding duplicates, it is repeated with this many times the limit.
 const LIMIT_GROWTH: usize = 8;
 const TURNS_PER_REPORT: usize = 1024;
 
@@ -46,17 +46,17 @@ impl Merge {
     }
 }
 
-/// The merges of one commit's memories. It is made without the writer's lock.
+/// A night's merges. They are planned on a snapshot, while other threads go on writing.
 #[derive(Default)]
 pub(crate) struct MergePlan {
     /// By rising survivor.
     pub merges: Vec<Merge>,
-    /// The commit that it was made from, or 0 if the store merges nothing.
+    /// The commit that the plan was made from, or 0 if the store merges nothing.
     pub revision: u64,
     schema: Option<Arc<NumberedSchema>>,
 }
 
-/// The lowest is the most important.
+/// Orders memories by importance. The lowest is the most important.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Priority {
     is_unprotected: bool,
@@ -108,8 +108,8 @@ impl MergePlan {
         })
     }
 
-    /// Leaves out the memories that have changed since the plan was made, and any that `is_awaited`
-    /// by a queued write. If the settings have changed, nothing is left.
+    /// Drops the memories that have changed since the plan was made, and those that a queued write
+    /// is about to use. If the settings have changed, it drops the whole plan.
     pub fn keep_valid(
         &mut self,
         catalog: &Catalog,
@@ -168,8 +168,8 @@ impl Planner<'_> {
         Ok((!absorbed.is_empty()).then_some(Merge { survivor: leader.id, absorbed }))
     }
 
-    /// The free memories that are the same as this one. If it `may_yield`, the search ends early
-    /// once it has found one that could absorb it.
+    /// The duplicates of a memory that are still free. With `may_yield`, the search ends early once
+    /// it has found one that could absorb the memory.
     fn twins(&self, id: MemoryId, may_yield: bool) -> Result<Vec<Twin>> {
         let (own, mut twins) = (self.priority(id)?, Vec::new());
         let Some(memory) = if_sound(self.remaining.contents.outline(id))? else { return Ok(twins) };
@@ -200,6 +200,7 @@ impl Planner<'_> {
         catalog.row(id).map(|row| Priority::new(catalog, id, row))
     }
 
+    /// Whether a memory outlasts the night's decay, and has neither led nor been absorbed.
     fn is_free(&self, id: MemoryId) -> bool {
         let catalog = &self.remaining.contents.catalog;
         let lasts = |row: &Row| catalog.lasts_the_night(row, self.decay);
@@ -211,9 +212,9 @@ fn is_protected(row: &Row) -> bool {
     row.standing.pinned || row.labels.keyed
 }
 
-/// The facts of these modalities that are new since the last night, but for those that share their
-/// frame, tags and fields with no other. A robot that stands still and numbers its frames would
-/// otherwise search the whole crowd for each of them.
+/// The memories that get a turn: the facts of these modalities that are new since the last night.
+/// One whose frame, tags and fields are unique cannot merge, and is left out. Otherwise a robot
+/// that stands still and numbers its frames would search all of them for each one.
 fn turns(catalog: &Catalog, modalities: u64) -> BinaryHeap<Reverse<Priority>> {
     let facts = catalog.memories();
     let facts =
@@ -227,6 +228,7 @@ fn turns(catalog: &Catalog, modalities: u64) -> BinaryHeap<Reverse<Priority>> {
         }
     }
     digests.sort_unstable();
+    // The digests are sorted, so one occurs twice if its first occurrence is followed by another.
     let has_company =
         |own: u64| digests.get(digests.partition_point(|digest| *digest < own) + 1) == Some(&own);
     new.into_iter().filter(|(own, _)| has_company(*own)).map(|(_, turn)| Reverse(turn)).collect()

@@ -20,18 +20,19 @@ use crate::{Memory, MemoryId, Orientation, Place, Result, StoredFields, Value, V
 
 const TURN_DEGREES_MAX: f64 = 20.0;
 
-/// A search for the same thing asks for so many near memories, and then for more if they were all
-/// near enough. Giving up after that bounds the reads where a crowd of look-alikes all say
-/// something else.
+/// A search for duplicates asks for the first number of hits, and for the second if they were all
+/// near enough. Giving up after that bounds the reads where many memories look alike but differ in
+/// their notes or fields.
 pub(crate) const SEARCH_LIMITS: [usize; 2] = [8, 64];
-/// The index's distances can be this much too long.
+/// The index may report distances that are too long by up to this factor.
 const SEARCH_MARGIN: f64 = 1.02;
 const SEARCH_RECALL: f32 = 0.99;
 
+/// The rule under one store's settings.
 #[derive(Clone, Copy)]
 pub(crate) struct Rule<'a>(pub &'a NumberedSchema);
 
-/// The vector by which the memories that may be the same are looked for.
+/// The search for a memory's possible duplicates, by one of its vectors.
 #[derive(Clone, Copy)]
 pub(crate) struct Cue<'a> {
     pub modality: usize,
@@ -40,7 +41,7 @@ pub(crate) struct Cue<'a> {
 }
 
 impl Rule<'_> {
-    /// A bit for each modality that has a distance.
+    /// A bit for each modality to which `merge_within` gives a distance.
     pub fn modalities(self) -> u64 {
         let names = self.0.settings().merge_within.keys();
         names.filter_map(|name| self.0.number(name).ok()).fold(0, |bits, number| bits | 1 << number)
@@ -52,7 +53,7 @@ impl Rule<'_> {
         checksum(&statement(frame.as_deref(), tags, fields.iter()), *modalities)
     }
 
-    /// `None` if the memory can merge with no other.
+    /// How to search for a memory's duplicates. `None` if it can merge with no other.
     pub fn cue(self, memory: &Memory) -> Option<Cue<'_>> {
         if memory.dream.is_some() || !Sightings::fit_beside(&memory.fields) {
             return None;
@@ -68,8 +69,8 @@ impl Rule<'_> {
         Some(Cue { modality, vector, distance_max: index::reach(metric, &vector.values, gap) })
     }
 
-    /// If the two are of the same thing, their distance in the modality of the cue. Both need
-    /// their times, and their payloads need no bytes.
+    /// If the two are of the same thing, their distance in the modality of `cue`. Both must have
+    /// their times, but their payloads need no bytes.
     pub fn distance_if_same(self, cue: Cue<'_>, own: &Memory, other: &Memory) -> Option<f32> {
         let is_comparable = own.vectors.len() == other.vectors.len()
             && other.dream.is_none()
@@ -138,8 +139,8 @@ fn say_the_same(own: &Memory, other: &Memory) -> bool {
         && statement(own) == statement(other)
 }
 
-/// A frame, tags and fields as bytes that are equal just if they say the same. The order of the tags
-/// does not count, and nor do the fields that merging itself writes.
+/// Encodes a frame, tags and fields so that equal ones give equal bytes. The order of the tags does
+/// not count, and nor do the fields that merging itself writes.
 fn statement<'a>(
     frame: Option<&str>,
     tags: &[String],
@@ -151,7 +152,9 @@ fn statement<'a>(
         bytes.extend(part.len().to_le_bytes());
         bytes.extend(part);
     };
-    frame.inspect(|frame| put(b'@', frame.as_bytes()));
+    if let Some(frame) = frame {
+        put(b'@', frame.as_bytes());
+    }
     let mut tags: Vec<_> = tags.iter().collect();
     tags.sort_by_cached_key(|tag| checksum(tag.as_bytes(), 0));
     tags.dedup();
@@ -161,7 +164,7 @@ fn statement<'a>(
         match value.borrow() {
             Value::Boolean(boolean) => put(b'=', &[u8::from(*boolean)]),
             Value::Integer(integer) => put(b'=', &integer.to_le_bytes()),
-            // Adding 0 makes the two zeros one.
+            // Adding zero turns -0.0 into 0.0.
             Value::Float(float) => put(b'=', &(float + 0.0).to_le_bytes()),
             Value::Text(text) => put(b'=', text.as_bytes()),
             Value::Texts(texts) => texts.iter().for_each(|text| put(b'=', text.as_bytes())),

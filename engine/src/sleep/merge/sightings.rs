@@ -37,7 +37,7 @@ impl Sightings {
         Some(Self { count, first, last })
     }
 
-    /// Whether these fields have room for the two more, whatever their values.
+    /// Whether a memory with these fields has room for the two that merging adds.
     pub fn fit_beside(fields: &Fields) -> bool {
         let longest = Self { count: 1, first: Time(1), last: Time(1) };
         let mut memory = Memory { fields: fields.clone(), ..Memory::default() };
@@ -45,6 +45,7 @@ impl Sightings {
         memory.fields.check().is_ok()
     }
 
+    /// The sightings of two memories together.
     pub fn and(self, other: Self) -> Self {
         Self {
             count: self.count.saturating_add(other.count),

@@ -15,7 +15,7 @@ use crate::format::{Delta, EditEntry, Extent, Head, Labels, RowEntry, Stamp, enc
 use crate::model::{NumberedSchema, Standing};
 use crate::{Attribute, Change, Dream, Memory, MemoryId, Result};
 
-/// How much of a memory an update has to read and write. Each includes those before it.
+/// How much of a memory an update has to read and write. Each depth includes those before it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Depth {
     Pose,
@@ -23,12 +23,13 @@ pub(super) enum Depth {
     Row,
     /// The key, note and source.
     Head,
-    /// The vectors and payload, or whether it is a dream. That is no edit, but a new record.
+    /// The vectors, the payload, or whether it is a dream. Changing these takes a new record.
     Record,
 }
 
 impl Depth {
-    /// `is_by_key` says that the key in `set` only names the memory.
+    /// The depth of setting the parts that `set` has. `is_by_key` says that its key only names the
+    /// memory, and so is no change.
     pub fn of_overlay(set: &Memory, is_by_key: bool) -> Self {
         let Memory {
             vectors,
@@ -71,11 +72,13 @@ impl Depth {
             attribute if attribute.is_on_disk() => Self::Head,
             _ => Self::Row,
         });
-        let least = if has_tags { Self::Row } else { Self::Pose };
-        unset.fold(least.max(Self::of_overlay(&change.set, false)), Self::max)
+        let of_tags = if has_tags { Self::Row } else { Self::Pose };
+        let of_unset = unset.max().unwrap_or(Self::Pose);
+        Self::of_overlay(&change.set, false).max(of_tags).max(of_unset)
     }
 }
 
+/// An update of one stored memory.
 pub(super) struct Edit {
     /// The memory as it will be, down to `depth`. Its payload has no bytes.
     pub memory: Memory,
@@ -93,7 +96,7 @@ impl Edit {
         Self { memory, depth: Depth::Pose, payload_bytes: 0, has_lost_head: false }
     }
 
-    /// Reads what it lacks of the stored memory, down to `depth`.
+    /// Reads the parts of the stored memory that the edit does not hold yet, down to `depth`.
     pub fn deepen(&mut self, contents: &Contents, id: MemoryId, depth: Depth) -> Result<()> {
         let (row, memory) = (contents.catalog.row(id)?, &mut self.memory);
         if self.depth < Depth::Row && depth >= Depth::Row {
@@ -106,7 +109,7 @@ impl Edit {
                 (memory.payload, memory.dream) = (stored.payload, stored.dream);
                 self.payload_bytes = stamp.payload_bytes;
             } else {
-                // Whatever else is lost, a dream must not become a fact.
+                // The head is damaged. Whatever else is lost with it, a dream must stay a dream.
                 let dream = Dream { sources: Vec::new(), reaction: 0.0, night: 0 };
                 (memory.dream, self.has_lost_head) = (row.labels.dream.then_some(dream), true);
             }
@@ -115,7 +118,7 @@ impl Edit {
         Ok(())
     }
 
-    /// Shows in a stored memory what this edit makes of it.
+    /// Makes the edit's changes to a copy of the stored memory.
     pub fn apply_to(&self, stored: &mut Memory) {
         let own = self.memory.without_bulk();
         (stored.place, stored.orientation) = (own.place, own.orientation);
@@ -128,12 +131,12 @@ impl Edit {
         }
     }
 
-    /// At most what its amendment takes.
+    /// The most that its amendment takes.
     pub fn record_bytes(&self, schema: &NumberedSchema) -> usize {
         if self.depth >= Depth::Head { Head::bytes_max(&self.memory, schema) } else { 0 }
     }
 
-    /// At most what it adds to a delta.
+    /// The most that it adds to a delta.
     pub fn catalog_bytes(&self) -> usize {
         let row = if self.depth >= Depth::Row { row_bytes(&self.memory) } else { 0 };
         let head = if self.depth >= Depth::Head { AMENDMENT_BYTES + KEY_BYTES } else { 0 };
@@ -148,13 +151,13 @@ impl Edit {
             let values = Encoder::measure(|out| encode_values(&self.memory, out));
             bytes += values.saturating_sub(catalog.fields(id, row).values.len());
         }
-        let is_new = |entries_have: bool, entry_bytes: u64| {
-            if entries_have { 0 } else { entry_bytes as usize }
-        };
-        let needs_no_amendment = self.depth < Depth::Head || catalog.amendments.get(id.0).is_some();
+        if catalog.edits.get(id.0).is_none() {
+            bytes += EDIT_BYTES as usize;
+        }
+        if self.depth >= Depth::Head && catalog.amendments.get(id.0).is_none() {
+            bytes += AMENDMENT_BYTES as usize;
+        }
         bytes
-            + is_new(catalog.edits.get(id.0).is_some(), EDIT_BYTES)
-            + is_new(needs_no_amendment, AMENDMENT_BYTES)
     }
 
     /// Adds its entries to a commit that follows `catalog`. `standing` is set if the commit changes
@@ -190,13 +193,10 @@ impl Edit {
                 updated: revision,
                 payload_bytes: self.payload_bytes,
                 time,
-                is_amendment: true,
-                ..catalog.stamp(id, row)
-            };
-            let stamp = Stamp {
                 score: standing.score(catalog.counters.decay),
                 pinned: standing.pinned,
-                ..stamp
+                is_amendment: true,
+                ..catalog.stamp(id, row)
             };
             let mut bytes = Vec::new();
             stamp.encode(memory, &catalog.schema, &mut bytes);
@@ -206,7 +206,7 @@ impl Edit {
     }
 }
 
-/// At most what a memory's row adds to a delta, with its labels and values.
+/// The most that a memory's row adds to a delta, with its labels and values.
 pub(super) fn row_bytes(memory: &Memory) -> usize {
     let names = memory.fields.iter().map(|(name, _)| name.len());
     let texts = memory.tags.iter().flatten().chain(&memory.frame).map(String::len);

@@ -1,4 +1,4 @@
-//! Staging new memories and updates.
+//! Staging new memories and updates, and keeping keys unique meanwhile.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,8 @@ use crate::{Attribute, Change, Error, Memory, MemoryId, Result, Target, Time, li
 type Vectors<'a, 'i> = &'i mut dyn Iterator<Item = (&'a str, &'a [f32])>;
 
 impl<'a> Staged<'a> {
-    /// Adds a memory, or updates the one that has its key. `borrowed` are further vectors of it.
+    /// Adds a memory, or updates the one that has its key. `borrowed` are more vectors of the
+    /// memory, which lie in the matrices of a bulk load.
     pub(super) fn remember(
         &mut self,
         contents: &Contents,
@@ -27,21 +28,17 @@ impl<'a> Staged<'a> {
         let key = memory.key.as_deref();
         let mut borrowed = borrowed.peekable();
         let Some(id) = key.map_or(Ok(None), |key| self.find(contents, key))? else {
-            if let Some(key) =
-                key.filter(|_| borrowed.peek().is_none() && memory.is_only_standing())
+            if let Some(key) = key
+                && borrowed.peek().is_none()
+                && memory.is_only_standing()
             {
                 let problem = format!(
                     "no memory has the key {key:?}, and a new one needs more than a key, a score and a pin"
                 );
                 return Err(Error::Invalid(problem));
             }
-            return self.add(
-                MemoryId(self.counters.last_id + 1),
-                memory,
-                &mut borrowed,
-                now,
-                contents,
-            );
+            let id = MemoryId(self.counters.last_id + 1);
+            return self.add(id, memory, &mut borrowed, now, contents);
         };
         // Writing a damaged memory again is how it is mended.
         let is_damaged = contents.catalog.row(id).is_ok_and(|row| {
@@ -77,7 +74,7 @@ impl<'a> Staged<'a> {
         self.add(id, memory, &mut std::iter::empty(), now, contents)
     }
 
-    /// Puts a later version of a memory in the place of all that it held.
+    /// Replaces all parts of a memory with those of a later version.
     pub(super) fn replace(
         &mut self,
         contents: &Contents,
@@ -124,7 +121,9 @@ impl<'a> Staged<'a> {
             if changes_key {
                 self.require_free_key(contents, id, &change.set)?;
                 self.give_up_key(contents, id)?;
-                self.new_keys.extend(change.set.key.as_deref().map(|key| (key, id)));
+                if let Some(key) = &change.set.key {
+                    self.new_keys.insert(key, id);
+                }
             }
             let apply = |stored: &mut Memory| change.apply(stored);
             self.alter(contents, id, depth, &change.set, &mut std::iter::empty(), &apply)?;
@@ -155,15 +154,18 @@ impl<'a> Staged<'a> {
         rewrite.is_again = id.0 <= contents.catalog.counters.last_id;
         rewrite.set_vectors(memory.vectors_with(borrowed), &self.schema)?;
         self.counters.last_id = self.counters.last_id.max(id.0);
-        self.new_keys.extend(memory.key.as_deref().map(|key| (key, id)));
+        if let Some(key) = &memory.key {
+            self.new_keys.insert(key, id);
+        }
         self.rewrites.insert(id, rewrite);
         self.note_change(id);
         self.committed.remembered.push(id);
         Ok(())
     }
 
-    /// Changes one memory down to `depth`. `apply` changes its parts, and `set` gives what those do
-    /// not hold: the vectors and the standing.
+    /// Changes one memory down to `depth`, as an edit if that is enough and otherwise as a new
+    /// record. `apply` makes the change to all parts but the vectors, score and pin, which are
+    /// taken from `set`.
     pub(super) fn alter(
         &mut self,
         contents: &Contents,
@@ -200,12 +202,13 @@ impl<'a> Staged<'a> {
         Ok(())
     }
 
-    /// The memory's parts as they are staged, if they are down to `depth`.
+    /// The memory as it is staged, if staging holds its parts down to `depth`.
     pub(super) fn staged_parts(&self, id: MemoryId, depth: Depth) -> Option<&Memory> {
         let edit = self.edits.get(&id).filter(|edit| edit.depth >= depth).map(|edit| &edit.memory);
         edit.or_else(|| Some(self.rewrites.get(&id)?.memory()))
     }
 
+    /// The memory that has a key, after the commands so far.
     fn find(&self, contents: &Contents, key: &str) -> Result<Option<MemoryId>> {
         if let Some(id) = self.new_keys.get(key) {
             return Ok(Some(*id).filter(|id| !self.forgotten.contains(id)));
@@ -235,6 +238,7 @@ impl<'a> Staged<'a> {
         Ok(())
     }
 
+    /// Counts the names of fields that are new to the store, and refuses too many.
     pub(super) fn note_field_names(
         &mut self,
         catalog: &Catalog,
@@ -245,6 +249,7 @@ impl<'a> Staged<'a> {
         limits::check("the number of field names in a store", count, limits::FIELD_NAMES_MAX)
     }
 
+    /// Refuses to transform poses that lie in different frames.
     fn require_one_frame(&self, catalog: &Catalog, ids: &[MemoryId]) -> Result<()> {
         let mut frames = BTreeSet::new();
         for &id in ids {
@@ -256,7 +261,9 @@ impl<'a> Staged<'a> {
                 Some(memory) => &memory.frame,
                 None => &catalog.row(id)?.labels.frame,
             };
-            frames.extend(has_pose.then_some(frame.as_deref().unwrap_or_default()));
+            if has_pose {
+                frames.insert(frame.as_deref().unwrap_or_default());
+            }
         }
         if frames.len() > 1 {
             return Err(Error::AmbiguousFrame {

@@ -19,7 +19,7 @@ static NO_PARTS: LazyLock<Memory> = LazyLock::new(Memory::default);
 /// The vectors of the memories that the commit adds, which the store's indexes do not have yet.
 #[derive(Default)]
 pub(super) struct NewVectors {
-    /// By modality, each with the highest id that it has taken in.
+    /// For each modality, an index and the highest id that has been added to it.
     indexes: HashMap<usize, (Index, u64)>,
 }
 
@@ -54,8 +54,8 @@ impl<'a> Staged<'a> {
         Ok(())
     }
 
-    /// Gives a survivor the sightings of all. It takes the highest of their scores, and is
-    /// reinforced once for each of the `count` that it absorbs.
+    /// Gives the survivor `id` the merged sightings and the highest of the scores, and reinforces
+    /// it once for each of the `count` memories that it absorbs.
     fn absorb(
         &mut self,
         contents: &Contents,
@@ -78,8 +78,8 @@ impl<'a> Staged<'a> {
         self.reinforce(catalog, id, count)
     }
 
-    /// A memory of the same thing, and the sightings of the two together. It is the nearest stored
-    /// one, or else the nearest that this commit adds.
+    /// Finds a memory of the same thing as `memory`: the nearest stored one, or else the nearest
+    /// that this commit adds. Returns its id, and the sightings of the two together.
     fn find_same(
         &mut self,
         view: &View,

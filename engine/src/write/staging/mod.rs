@@ -1,5 +1,24 @@
-//! Working out what a series of operations comes to, each seeing those before it. Nothing is
-//! written until all of them have passed.
+//! Staging: working out in RAM what a series of commands comes to, before anything is written.
+//!
+//! Each command sees the effect of those before it, and only the net effect is kept. If a
+//! transaction remembers a memory, tags it and pins it, that makes one record. If it also forgets
+//! that memory, it makes none. A command that fails leaves the store untouched, because staging
+//! only reads it.
+//!
+//! A memory that the commit touches is staged in the cheapest form that holds its change:
+//!
+//! | Form | For | What is written |
+//! | --- | --- | --- |
+//! | [`Standing`] | A new score or pin | An entry in the delta |
+//! | [`Edit`] | A new pose, tag, field, key or note | Entries in the delta, and for a key, note or source a head |
+//! | [`Rewrite`] | A new memory, or new vectors or a new payload | A whole record |
+//! | Forgotten | A removal | Its id in the delta |
+//!
+//! A rewrite includes the first two, so a memory that has one has neither of them. A forgotten
+//! memory has none of the three.
+//!
+//! Making room can move records and evict other memories after staging. So [`Staged::write`] builds
+//! the delta only at the end, from the catalog as it is then.
 
 mod dispatch;
 mod edit;
@@ -36,16 +55,18 @@ use crate::{Committed, End, Error, MemoryId, Result, Rows, Step};
 pub(crate) enum Missing {
     #[default]
     Refuse,
-    /// For operations that were queued, and so could not know.
+    /// For operations that were queued, whose callers could not know that the memory would be gone.
     Skip,
 }
 
 /// If a commit edits more memories than this, a budget may evict them like any others.
 const SPARED_EDITS_MAX: usize = 16;
 
+/// The net effect of a commit's commands.
 #[derive(Default)]
 pub(super) struct Staged<'a> {
     pub committed: Committed,
+    /// The modalities and settings after the commit.
     pub schema: Arc<NumberedSchema>,
     missing: Missing,
     counters: Counters,
@@ -53,14 +74,17 @@ pub(super) struct Staged<'a> {
     edits: BTreeMap<MemoryId, Box<Edit>>,
     standings: BTreeMap<MemoryId, Standing>,
     forgotten: BTreeSet<MemoryId>,
-    /// Those of the forgotten that a caller asked to forget, and those of them that have dreams.
+    /// The forgotten memories that a caller asked to forget. Their bytes must leave the disk.
     to_erase: BTreeSet<MemoryId>,
+    /// Those of `to_erase` that have dreams.
     with_dreams: BTreeSet<MemoryId>,
     /// The sources of a new dream that have been removed since it was drawn.
     lost_sources: BTreeSet<MemoryId>,
+    /// The keys that the commit gives to memories.
     new_keys: HashMap<&'a str, MemoryId>,
-    /// The stored memories that give up their keys, and the hashes of those keys.
+    /// The stored memories that give up their keys.
     rekeyed: BTreeSet<MemoryId>,
+    /// The hashes of the keys that are given up.
     old_keys: Vec<(u64, MemoryId)>,
     new_field_names: HashSet<&'a str>,
     pub states: StagedStates<'a>,
@@ -73,14 +97,16 @@ pub(super) struct Staged<'a> {
     new_vectors: NewVectors,
     /// Whether the states may keep whatever share of the budget they have.
     pub restores_budget: bool,
-    /// Whether its settings may remove things at once.
+    /// Whether the new settings may remove things at once.
     pub forces_settings: bool,
+    /// The matrices of a bulk load, whose caller may ask to stop it.
     rows: Option<&'a Rows<'a>>,
     pub size: StagedSize,
 }
 
 impl<'a> Staged<'a> {
-    /// The view needs its indexes only for memories that are remembered unless known.
+    /// Stages the commands on top of `view`. It needs indexes only if a command
+    /// [searches](Command::searches).
     pub fn new(
         view: &View,
         commands: &mut dyn Iterator<Item = &'a Command<'a>>,
@@ -117,7 +143,8 @@ impl<'a> Staged<'a> {
         self.forgotten.contains(&id)
     }
 
-    /// Whether all that needs room are new dreams that are not pinned. Those displace no fact.
+    /// Whether the commit needs room only for new dreams that are not pinned. No fact is evicted
+    /// for those.
     pub fn brings_only_dreams(&self, catalog: &Catalog) -> bool {
         let is_new_dream = |rewrite: &Rewrite<'_>| {
             rewrite.is_dream() && !rewrite.is_again && !rewrite.standing.pinned
@@ -131,7 +158,7 @@ impl<'a> Staged<'a> {
             && self.rewrites.values().all(|rewrite| is_new_dream(rewrite))
     }
 
-    /// Leaves the new dreams out. They keep their ids, as if they had been forgotten at once.
+    /// Leaves the new dreams out. Their ids stay used, as if they had been forgotten at once.
     pub fn drop_new_dreams(&mut self, catalog: &Catalog) -> Result<()> {
         self.rewrites.clear();
         self.estimate_size(catalog)
@@ -149,6 +176,7 @@ impl<'a> Staged<'a> {
             && (&self.schema, self.counters) == (&catalog.schema, catalog.counters)
     }
 
+    /// A vector of a memory that gets a new record, so that the index need not read it back.
     pub fn vector(&self, id: MemoryId, modality: usize) -> &[f32] {
         self.rewrites[&id].vector(modality)
     }

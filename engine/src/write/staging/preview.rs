@@ -13,7 +13,7 @@ use crate::format::{self, Counters, Delta, Extent, LOG_FILE};
 use crate::select::{Heads, Selection};
 use crate::{Error, Filter, MemoryId, OnDisk, Result};
 
-/// The records need no real places, since their heads are read from what is staged.
+/// A preview's records need no real places, since their heads are read from what is staged.
 const NOWHERE: Extent = Extent { file: LOG_FILE, bytes: u32::MAX, offset: 0 };
 
 pub(super) struct Preview {
@@ -23,6 +23,7 @@ pub(super) struct Preview {
 }
 
 impl Staged<'_> {
+    /// Must be called for each memory whose staged form changes.
     pub(super) fn note_change(&mut self, id: MemoryId) {
         if let Some(preview) = &mut self.preview {
             preview.changed.insert(id);
@@ -68,6 +69,7 @@ impl Staged<'_> {
     }
 }
 
+/// Gives a filter the keys, notes and sources as they are staged.
 struct StagedHeads<'s, 'a> {
     staged: &'s Staged<'a>,
     contents: &'s Contents,

@@ -1,9 +1,9 @@
 //! Turning what is staged into records, and the delta that names them.
 
 use super::Staged;
+use crate::Result;
 use crate::catalog::{Catalog, Keys, Row};
 use crate::format::{self, Counters, Delta, EditEntry, Erasure, Extent, Labels};
-use crate::{Result, Rows};
 
 impl Staged<'_> {
     /// Hands each record to `add_record`, and returns the commit that follows `catalog`. Making
@@ -54,7 +54,9 @@ impl Staged<'_> {
         let (mut bytes, Counters { revision, decay, .. }) = (Vec::new(), delta.counters);
         delta.rows.reserve_exact(self.rewrites.len());
         for (&id, rewrite) in &self.rewrites {
-            self.rows.map_or(Ok(()), Rows::check_stop)?;
+            if let Some(rows) = self.rows {
+                rows.check_stop()?;
+            }
             bytes.clear();
             rewrite.encode(id, revision, decay, &self.schema, &mut bytes);
             rewrite.add_to(delta, id, add_record(&[&bytes])?);
@@ -65,10 +67,14 @@ impl Staged<'_> {
         Ok(())
     }
 
-    /// The vectors of a dropped modality stay in their records until compaction copies those.
+    /// Takes the dropped modalities out of the rows. Their vectors stay in the records until
+    /// compaction copies those.
     fn write_dropped(&self, catalog: &Catalog, delta: &mut Delta) {
         let (newly_dropped, revision) = (self.newly_dropped(catalog), delta.counters.revision);
-        for (id, row) in catalog.memories().take_while(|_| newly_dropped != 0) {
+        if newly_dropped == 0 {
+            return;
+        }
+        for (id, row) in catalog.memories() {
             let lost = row.labels.modalities & newly_dropped;
             if lost != 0 && !self.forgotten.contains(&id) {
                 let (modalities, dropped) =
@@ -87,7 +93,8 @@ impl Staged<'_> {
 /// Where the bytes of a memory that commit `revision` forgets may lie. `has_copies` says that it has
 /// dreams or has been updated.
 fn erasure_of(row: &Row, has_copies: bool, revision: u64) -> Erasure {
-    // Nothing records where earlier versions lie, or dreams that have faded.
+    // The catalog does not say where earlier versions or faded dreams lie, so those mean all
+    // segments.
     let has_versions = row.labels.is_rewritten;
     let is_scattered = has_versions || has_copies || row.standing.dreamt > 0;
     Erasure {

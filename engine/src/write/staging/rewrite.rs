@@ -1,4 +1,4 @@
-//! A memory on its way to a new record.
+//! A memory that needs a whole record: a new one, or a stored one whose vectors or payload change.
 
 use std::borrow::Cow;
 
@@ -21,21 +21,22 @@ pub(super) struct Rewrite<'a> {
     pub is_again: bool,
 }
 
-/// All but the vectors, the time and the standing. A `Cow` would be as large as a memory.
+/// All parts of the memory but its vectors, time and standing. This is not a `Cow`, which would be
+/// as large as a whole memory.
 enum Parts<'a> {
     Given(&'a Memory),
     Own(Box<Memory>),
 }
 
 impl<'a> Rewrite<'a> {
-    /// It has no vectors yet.
+    /// A new memory, still without its vectors.
     pub fn new(memory: &'a Memory, time: Time, standing: Standing) -> Box<Self> {
         let (parts, vectors) = (Parts::Given(memory), Vec::new());
         Box::new(Self { standing, time, parts, vectors, is_again: false })
     }
 
-    /// A stored memory, as an edit of it has left it. Its damaged parts are left out, so that
-    /// writing it again mends it.
+    /// A stored memory with `edit` applied. Parts that are damaged are left out, so writing the
+    /// memory again mends it.
     pub fn stored(
         contents: &Contents,
         id: MemoryId,
@@ -91,7 +92,7 @@ impl<'a> Rewrite<'a> {
         Ok(())
     }
 
-    /// All of it but the bytes of its payload.
+    /// A copy of the memory without the bytes of its payload.
     pub fn outline(&self, schema: &NumberedSchema) -> Memory {
         let mut outline = Memory { time: Some(self.time), ..self.memory().without_bulk() };
         for (number, values) in &self.vectors {
@@ -100,6 +101,7 @@ impl<'a> Rewrite<'a> {
         outline
     }
 
+    /// A bit for each modality in which it has a vector.
     pub fn modalities(&self) -> u64 {
         self.vectors.iter().fold(0, |bits, (number, _)| bits | 1 << number)
     }
@@ -158,7 +160,7 @@ impl<'a> Rewrite<'a> {
         }
     }
 
-    /// Adds what the catalog keeps of it.
+    /// Adds the memory's row and pose to a delta.
     pub fn add_to(&self, delta: &mut Delta, id: MemoryId, extent: Extent) {
         let (time, standing, memory) = (self.time, self.standing, self.memory());
         let mut labels = Labels {
