@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use crate::catalog::{Catalog, Keys, Row, Space, States};
+use crate::catalog::{Catalog, Keys, Partition, Row, States};
 use crate::disk::Folder;
 use crate::format::{Extent, Head, LOG_FILE, Wanted};
 use crate::index::Originals;
@@ -37,9 +37,9 @@ impl Contents {
     }
 
     /// The memories of a partition that are not known to be damaged, by rising id.
-    pub fn sound_rows(&self, space: Space) -> impl Iterator<Item = (MemoryId, &Row)> {
+    pub fn sound_rows(&self, partition: Partition) -> impl Iterator<Item = (MemoryId, &Row)> {
         self.catalog.memories().filter(move |&(id, row)| {
-            row.is_in(space)
+            row.is_in(partition)
                 && !self.set_aside.contains(Record::Memory { id, revision: row.revision })
         })
     }

@@ -31,10 +31,10 @@
 //! It is not a server, but any number of processes on one machine may write and read one store.
 //! It runs on 64-bit, little-endian Unix.
 
-mod advance;
 mod bits;
 mod care;
 mod catalog;
+mod catch_up;
 mod contents;
 mod creation;
 pub mod disk;

@@ -29,7 +29,7 @@ use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::Folder;
 use crate::format::{Delta, LOG_FILE, Labels, Wanted};
-use crate::log::{self, Position, Reach, receipt};
+use crate::log::{self, Position, ReadScope, receipt};
 use crate::reader::Files;
 use crate::{Error, MemoryId, Result, segment};
 
@@ -69,7 +69,7 @@ impl Recovered {
     pub fn read(
         folder: &Arc<Folder>,
         start: Option<(Contents, Position)>,
-        reach: Reach,
+        scope: ReadScope,
     ) -> Result<Self> {
         let mut touched = start.is_some().then(BTreeSet::new);
         let set_aside = start.as_ref().map(|(contents, _)| contents.set_aside.clone());
@@ -93,7 +93,7 @@ impl Recovered {
             log::catch_up(
                 &file,
                 receipt.as_ref(),
-                Reach { searches: reach.searches || receipt.is_none(), ..reach },
+                ReadScope { searches: scope.searches || receipt.is_none(), ..scope },
                 &mut position,
                 &mut catalog,
                 &mut log_flaws,

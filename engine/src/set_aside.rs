@@ -75,7 +75,7 @@ impl Record {
 #[derive(Default)]
 pub(crate) struct SetAside {
     /// Never held during I/O, so a control loop may take it.
-    records: Mutex<Records>,
+    records: Mutex<RecordList>,
     /// The number of records, so that a store without damage never takes the lock.
     count: AtomicUsize,
     /// Whether new damage is logged. It is not for `verify`, which returns the damage instead.
@@ -83,7 +83,7 @@ pub(crate) struct SetAside {
 }
 
 #[derive(Default)]
-struct Records {
+struct RecordList {
     in_order: Vec<Record>,
     known: BTreeSet<Record>,
 }

@@ -18,7 +18,7 @@ use crate::log::receipt::{self, Receipt};
 use crate::log::{self, frame};
 use crate::model::{NumberedSchema, Standing};
 use crate::reader::Files;
-use crate::{MemoryId, Result, recovery, segment};
+use crate::{MemoryId, Result, creation, segment};
 
 #[derive(Default)]
 pub(super) struct Remains {
@@ -209,7 +209,8 @@ fn segment_numbers(folder: &Arc<Folder>) -> Result<BTreeSet<u32>> {
 /// The first frame with a sound head from `offset` on, and where it starts.
 fn next_frame(log: &Handle, bytes: u64, salt: u64, mut offset: u64) -> Option<(u64, frame::Frame)> {
     while offset < bytes {
-        if let Ok(Some(found)) = frame::read(log, bytes, salt, offset, frame::Reading::Correcting) {
+        if let Ok(Some(found)) = frame::read(log, bytes, salt, offset, frame::ReadMode::Correcting)
+        {
             return Some((offset, found));
         }
         // Past a block that cannot be read, or else to the next sound head.

@@ -1,4 +1,4 @@
-//! Reading every byte of a store against its checksums.
+//! ReadMode every byte of a store against its checksums.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use crate::creation;
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{Extent, SegmentEntry, names};
 use crate::indexing::TableFiles;
-use crate::log::{Reach, receipt};
+use crate::log::{ReadScope, receipt};
 use crate::recovery::{Flaw, Recovered};
 use crate::{Builder, Error, Result, Step};
 
@@ -40,7 +40,7 @@ impl Builder {
         let (mut damage, mut memories) = (Vec::new(), 0);
 
         if let Some(Recovered { contents, faults, flaws, .. }) =
-            noting(&mut damage, Recovered::read(&folder, None, Reach::SEARCHED))?
+            noting(&mut damage, Recovered::read(&folder, None, ReadScope::SEARCHED))?
         {
             for fault in faults {
                 noting::<()>(&mut damage, Err(fault))?;

@@ -38,14 +38,14 @@ enum Key {
 
 /// A value to look for in many columns.
 #[derive(Clone, Copy)]
-pub(crate) struct Sought<'a> {
+pub(crate) struct SearchKey<'a> {
     pub scalar: Scalar<'a>,
     /// Its class and then its leading bits, which rise with the values. A search compares these,
     /// and the values only where they tie.
     digest: u64,
 }
 
-impl<'a> Sought<'a> {
+impl<'a> SearchKey<'a> {
     #[inline]
     pub fn new(scalar: Scalar<'a>) -> Self {
         let of_number = |number: f64| {
@@ -113,7 +113,7 @@ impl Column {
                 Scalar::Text(text) => Key::Text(start, keep(text)),
                 Scalar::Item(text) => Key::Item(start, keep(text)),
             });
-            digests.push(Sought::new(equals[0].0).digest);
+            digests.push(SearchKey::new(equals[0].0).digest);
             starts.push(starts[starts.len() - 1] + equals.len() as u32);
         }
         let rows: Vec<_> = cells.iter().map(|(_, row)| *row).collect();
@@ -163,7 +163,7 @@ impl Column {
     /// The position of the key that equals `value`, as a range. If there is none, the range is
     /// empty and lies where that key would be.
     #[inline]
-    pub fn equal(&self, value: Sought<'_>) -> Range<usize> {
+    pub fn equal(&self, value: SearchKey<'_>) -> Range<usize> {
         let (least, greatest) = self.digest_ends;
         if value.digest < least || value.digest > greatest {
             let end = if value.digest < least { 0 } else { self.keys.len() };
@@ -234,7 +234,7 @@ mod tests {
             for &value in &all {
                 let below = count(&|key| key.compare(value).is_lt());
                 let through = count(&|key| key.compare(value).is_le());
-                assert_eq!(column.equal(Sought::new(value)), below..through);
+                assert_eq!(column.equal(SearchKey::new(value)), below..through);
                 let before = count(&|key| key.class() < value.class());
                 let end = count(&|key| key.class() <= value.class());
                 assert_eq!(column.class(value), before..end);

@@ -18,7 +18,7 @@ pub(super) struct SharedLabels(Arc<Mutex<Known>>);
 struct Known {
     labels: HashSet<Arc<Labels>>,
     /// Labels that no memory has any more are pruned when the pool reaches this size.
-    sweep_at: usize,
+    prune_at: usize,
     /// What they would all add to a delta.
     delta_bytes: usize,
 }
@@ -30,10 +30,10 @@ impl SharedLabels {
         if let Some(same) = known.labels.get(labels) {
             return same.clone();
         }
-        if known.labels.len() >= known.sweep_at {
+        if known.labels.len() >= known.prune_at {
             known.labels.retain(|labels| Arc::strong_count(labels) > 1);
             known.delta_bytes = known.labels.iter().map(|labels| labels.delta_bytes()).sum();
-            known.sweep_at = 2 * known.labels.len() + PRUNED_LEN_MIN;
+            known.prune_at = 2 * known.labels.len() + PRUNED_LEN_MIN;
         }
         let new = Arc::new(labels.clone());
         known.labels.insert(new.clone());

@@ -45,13 +45,13 @@ use std::sync::Arc;
 
 pub(crate) use block::Block;
 pub use changes::Changes;
-pub(crate) use column::{Bitmap, Column, Sought};
+pub(crate) use column::{Bitmap, Column, SearchKey};
 pub use fields::StoredFields;
 use id_map::IdMap;
 pub(crate) use id_map::{BRANCH_IDS, PAGE_IDS};
 pub(crate) use keys::Keys;
 use labels::SharedLabels;
-pub(crate) use row::{Edit, Row, Space, Zone};
+pub(crate) use row::{Edit, Partition, Row, Zone};
 pub(crate) use states::States;
 use vocabulary::Vocabulary;
 
@@ -90,7 +90,7 @@ pub(crate) struct Catalog {
     pub log_live: u64,
     /// How many of the rows are dreams.
     pub dreams: usize,
-    /// The number of vectors in each [`Space`].
+    /// The number of vectors in each [`Partition`].
     pub vectors: Vec<usize>,
     /// The bytes of the live records that are steps.
     pub step_bytes: u64,
@@ -196,12 +196,12 @@ impl Catalog {
         row.standing.pinned || self.score(row) > decay
     }
 
-    pub fn spaces(&self) -> impl Iterator<Item = Space> + use<> {
-        (0..self.vectors.len()).map(Space)
+    pub fn partitions(&self) -> impl Iterator<Item = Partition> + use<> {
+        (0..self.vectors.len()).map(Partition)
     }
 
-    pub fn modality(&self, space: Space) -> &Modality {
-        &self.schema.modalities[space.modality()]
+    pub fn modality(&self, partition: Partition) -> &Modality {
+        &self.schema.modalities[partition.modality()]
     }
 
     pub fn segment_position(&self, number: u32) -> Option<usize> {

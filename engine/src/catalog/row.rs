@@ -21,14 +21,14 @@ impl Row {
         self.labels.modalities >> modality & 1 == 1
     }
 
-    pub fn is_in(&self, space: Space) -> bool {
-        self.has(space.modality()) && self.labels.dream == space.is_dreams()
+    pub fn is_in(&self, partition: Partition) -> bool {
+        self.has(partition.modality()) && self.labels.dream == partition.is_dreams()
     }
 
-    pub fn spaces(&self) -> impl Iterator<Item = Space> + use<> {
+    pub fn partitions(&self) -> impl Iterator<Item = Partition> + use<> {
         let Labels { modalities, dream, .. } = *self.labels;
         let numbers = 0..(u64::BITS - modalities.leading_zeros()) as usize;
-        numbers.filter(move |at| modalities >> at & 1 == 1).map(move |at| Space::new(at, dream))
+        numbers.filter(move |at| modalities >> at & 1 == 1).map(move |at| Partition::new(at, dream))
     }
 
     /// The entry that would write this row again. The caller adds its labels and values.
@@ -49,9 +49,9 @@ pub(crate) struct Edit {
 /// The facts, or the dreams, of one modality. Each partition has its own index, so leaving dreams
 /// out of a recall costs nothing.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Space(pub usize);
+pub(crate) struct Partition(pub usize);
 
-impl Space {
+impl Partition {
     pub fn new(modality: usize, dreams: bool) -> Self {
         Self(2 * modality + usize::from(dreams))
     }

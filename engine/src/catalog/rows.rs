@@ -142,7 +142,7 @@ impl Catalog {
         if row.labels.dropped != 0 {
             self.release(Extent { bytes: self.dropped_bytes(&row), ..extent });
         }
-        row.spaces().for_each(|space| self.vectors[space.0] += 1);
+        row.partitions().for_each(|partition| self.vectors[partition.0] += 1);
         self.dreams += usize::from(row.labels.dream);
         self.row_label_bytes += row.labels.delta_bytes() as u64;
         self.keyed += usize::from(row.labels.keyed);
@@ -151,7 +151,7 @@ impl Catalog {
 
     /// Takes a removed or replaced row out of the catalog's counts.
     fn count_out(&mut self, id: u64, row: &Row) {
-        row.spaces().for_each(|space| self.vectors[space.0] -= 1);
+        row.partitions().for_each(|partition| self.vectors[partition.0] -= 1);
         self.dreams -= usize::from(row.labels.dream);
         self.row_label_bytes -= row.labels.delta_bytes() as u64;
         if self.places.get(id).is_some() {

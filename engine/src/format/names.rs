@@ -29,14 +29,14 @@ pub(crate) fn segment_number(name: &str) -> Option<u32> {
     name.strip_prefix("segment-")?.parse().ok().filter(|&number| segment(number) == name)
 }
 
-pub(crate) fn table(space: usize, tier: usize) -> String {
-    format!("graph-{space}-{}", ["main", "recent"][tier])
+pub(crate) fn table(partition: usize, tier: usize) -> String {
+    format!("graph-{partition}-{}", ["main", "recent"][tier])
 }
 
 pub(crate) fn is_table(name: &str) -> bool {
     let parts = name.strip_prefix("graph-").and_then(|rest| rest.split_once('-'));
-    parts.is_some_and(|(space, tier)| {
-        space.parse::<u8>().is_ok() && matches!(tier, "main" | "recent")
+    parts.is_some_and(|(partition, tier)| {
+        partition.parse::<u8>().is_ok() && matches!(tier, "main" | "recent")
     })
 }
 

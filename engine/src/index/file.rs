@@ -9,14 +9,14 @@ use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, cast_slice_mut};
 use super::build::{LINKED_ROWS_MIN, cell_rows};
 use super::calibration::Calibration;
 use super::centres::Centres;
-use super::codes::Format;
+use super::codes::CodeFormat;
 use super::codes::signs::block_len;
 use super::fingerprints::Fingerprints;
 use super::ids::Ids;
 use super::kernel::{Aligned, LANES, LinePair};
-use super::links::{Links, Plane};
+use super::links::{NeighbourLinks, Plane};
 use super::table::{self, Cell, Region, Slot, Table};
-use super::tree::{BOXED_COLUMNS, Tree};
+use super::tree::{BOXED_COLUMNS, KdTree};
 use crate::Metric;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the arrays are stored little-endian");
@@ -27,7 +27,7 @@ const MARK: [u8; 8] = *b"cells-01";
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-struct Header {
+struct TableHeader {
     rows: u32,
     /// A table without regions is a tree.
     regions: u32,
@@ -49,17 +49,17 @@ impl Table {
     /// rows lie in small knots of near-copies.
     pub fn bytes_estimate(rows: usize, width: usize) -> u64 {
         // Cells come out smaller than planned, and some are nested.
-        let (dimensions, cells) = (Format::dimensions(width), 2 * rows / cell_rows(rows) + 1);
+        let (dimensions, cells) = (CodeFormat::dimensions(width), 2 * rows / cell_rows(rows) + 1);
         let (regions, block) = (cells / 8 + 1, block_len(dimensions) * size_of::<LinePair>());
         let parts = [
-            (1, MARK.len() + size_of::<Header>()),
+            (1, MARK.len() + size_of::<TableHeader>()),
             (regions, size_of::<RegionHeader>() + 4 * width + block),
             (cells, size_of::<Cell>() + 8 + dimensions + block / LANES + block / 2),
-            (rows, 8 + 8 + size_of::<Slot>() + dimensions + Format::extra_bytes(dimensions)),
+            (rows, 8 + 8 + size_of::<Slot>() + dimensions + CodeFormat::extra_bytes(dimensions)),
             (rows / LANES + 1, block),
             (
                 if rows < LINKED_ROWS_MIN { 0 } else { rows },
-                Links::stride(rows) * size_of::<Plane>(),
+                NeighbourLinks::stride(rows) * size_of::<Plane>(),
             ),
         ];
         parts.iter().map(|&(count, size)| count as u64 * size as u64).sum()
@@ -67,7 +67,7 @@ impl Table {
 
     /// The caller adds the checksum.
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let header = Header {
+        let header = TableHeader {
             rows: self.len() as u32,
             regions: self.regions.len() as u32,
             blocks: (self.blocks.len() / block_len(self.format.dimensions)) as u32,
@@ -112,11 +112,11 @@ impl Table {
         bytes: u64,
     ) -> io::Result<Self> {
         let (format, mut input) =
-            (Arc::new(Format::new(metric, width)), Input { input, left: bytes });
+            (Arc::new(CodeFormat::new(metric, width)), Input { input, left: bytes });
         if input.one::<[u8; 8]>()? != MARK {
             return Err(io::Error::new(io::ErrorKind::Unsupported, "an index of another layout"));
         }
-        let header: Header = input.one()?;
+        let header: TableHeader = input.one()?;
         let mut regions: Vec<Region> = Vec::new();
         for _ in 0..header.regions {
             let first_slot = regions.last().map_or(0, |region| region.slots.end);
@@ -142,7 +142,7 @@ impl Table {
             fingerprints: Fingerprints::new(input.vec(rows)?),
             blocks: input.aligned(header.blocks as usize * block_len(format.dimensions))?,
             levels: input.aligned(rows * format.chunks())?,
-            extra: input.aligned(rows * Format::extra_bytes(format.dimensions))?,
+            extra: input.aligned(rows * CodeFormat::extra_bytes(format.dimensions))?,
             links: (header.has_links != 0)
                 .then(|| read_links(&mut input, linked_slots, rows))
                 .transpose()?,
@@ -154,7 +154,7 @@ impl Table {
     }
 }
 
-fn read_region(input: &mut Input<'_>, format: &Format, first_slot: u32) -> io::Result<Region> {
+fn read_region(input: &mut Input<'_>, format: &CodeFormat, first_slot: u32) -> io::Result<Region> {
     let RegionHeader { unit, cells, slots } = input.one()?;
     let origin: Vec<f32> = input.vec(format.width)?;
     let is_sound = origin.iter().all(|value| value.abs() < 1e16) && (1e-50..1e20).contains(&unit);
@@ -167,19 +167,19 @@ fn read_region(input: &mut Input<'_>, format: &Format, first_slot: u32) -> io::R
     Ok(Region::new(origin.into(), unit, slots, cells, centres))
 }
 
-fn read_tree(input: &mut Input<'_>, format: &Format, slots: usize) -> io::Result<Tree> {
-    let Format { metric, width, .. } = *format;
-    check(slots > 0 && Tree::suits(metric, width), "regions")?;
+fn read_tree(input: &mut Input<'_>, format: &CodeFormat, slots: usize) -> io::Result<KdTree> {
+    let CodeFormat { metric, width, .. } = *format;
+    check(slots > 0 && KdTree::suits(metric, width), "regions")?;
     let columns: Vec<u32> = input.vec(width.min(BOXED_COLUMNS))?;
     check(columns.iter().all(|&column| (column as usize) < width), "columns")?;
     let leaves = input.aligned(slots.div_ceil(LANES) * width)?;
-    Tree::new(metric, width, slots, leaves, columns).ok_or_else(|| invalid("rows"))
+    KdTree::new(metric, width, slots, leaves, columns).ok_or_else(|| invalid("rows"))
 }
 
 /// Reads the links of a table of `slots`. Only the first `linked` slots may link, and only to each
 /// other.
-fn read_links(input: &mut Input<'_>, linked: u32, slots: usize) -> io::Result<Links> {
-    let links = Links::new(input.aligned(slots * Links::stride(slots))?, slots);
+fn read_links(input: &mut Input<'_>, linked: u32, slots: usize) -> io::Result<NeighbourLinks> {
+    let links = NeighbourLinks::new(input.aligned(slots * NeighbourLinks::stride(slots))?, slots);
     let highest = (0..linked).map(|slot| links.get(slot).into_iter().fold(0, u32::max)).max();
     check(highest.is_none_or(|highest| highest < linked), "links").map(|()| links)
 }

@@ -11,25 +11,25 @@ use super::kernel::{Aligned, prefetch};
 pub const DEGREE: usize = 16;
 
 /// The slots that a row links to. Unused places come last, and hold the row's own slot.
-pub type List = [u32; DEGREE];
+pub type LinkList = [u32; DEGREE];
 
 /// One byte of each slot of a list.
 pub type Plane = [u8; DEGREE];
 
 /// A list for each slot. A slot's number is stored in as few bytes as the table's size allows.
-pub struct Links {
+pub struct NeighbourLinks {
     /// For each list, the plane of the lowest bytes first.
     pub planes: Aligned<Plane>,
     stride: usize,
 }
 
-impl Links {
+impl NeighbourLinks {
     /// How many planes each list has in a table of so many slots.
     pub fn stride(slots: usize) -> usize {
         (slots.max(2) - 1).ilog2() as usize / 8 + 1
     }
 
-    /// `planes` has [`Links::stride`] for each of so many slots.
+    /// `planes` has [`NeighbourLinks::stride`] for each of so many slots.
     pub fn new(planes: Aligned<Plane>, slots: usize) -> Self {
         Self { planes, stride: Self::stride(slots) }
     }
@@ -42,7 +42,7 @@ impl Links {
     }
 
     #[inline(always)]
-    pub fn get(&self, slot: u32) -> List {
+    pub fn get(&self, slot: u32) -> LinkList {
         let mut list = [0; DEGREE];
         for plane in self.planes[slot as usize * self.stride..][..self.stride].iter().rev() {
             for (other, &byte) in list.iter_mut().zip(plane) {
@@ -52,7 +52,7 @@ impl Links {
         list
     }
 
-    pub fn set(&mut self, slot: u32, list: &List) {
+    pub fn set(&mut self, slot: u32, list: &LinkList) {
         let planes = &mut self.planes[slot as usize * self.stride..][..self.stride];
         for (number, plane) in planes.iter_mut().enumerate() {
             *plane = list.map(|other| (other >> (8 * number)) as u8);
@@ -82,7 +82,7 @@ mod tests {
     #[test]
     fn keeps_every_slot_in_the_fewest_bytes() {
         for (slots, bytes) in [(256, 1), (257, 2), (65_536, 2), (65_537, 3)] {
-            let (mut links, last) = (Links::none(slots), slots as u32 - 1);
+            let (mut links, last) = (NeighbourLinks::none(slots), slots as u32 - 1);
             [last, 9, last].into_iter().for_each(|other| links.add(3, other));
             assert_eq!(links.get(3)[..3], [last, 9, 3]);
             assert_eq!(links.get(last), [last; DEGREE]);

@@ -1,7 +1,7 @@
 //! Error margins: how far a search allows each code to be off, given the share of hits that it may
 //! miss.
 
-use super::codes::{Format, fine};
+use super::codes::{CodeFormat, fine};
 use super::range::DEVIATIONS;
 
 #[derive(Clone, Copy)]
@@ -16,7 +16,7 @@ pub struct Margins {
 impl Margins {
     /// Margins that lose at most the share `miss` of the true neighbours to the sign codes, even if
     /// all of those lie at the very limit. If `miss` is 0, the margins are sure.
-    pub fn new(format: &Format, miss: f32) -> Self {
+    pub fn new(format: &CodeFormat, miss: f32) -> Self {
         if miss <= 0.0 {
             // The worst case: the error has its greatest size in every dimension, and points at the
             // query.

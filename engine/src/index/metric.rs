@@ -73,7 +73,7 @@ pub fn from_gap(metric: Metric, gap: f64) -> f32 {
 
 /// The greatest distance, under the metric, from `vector` to any point whose straight line to it is
 /// at most `line` long.
-pub fn reach(metric: Metric, vector: &[f32], line: f64) -> f32 {
+pub fn distance_within(metric: Metric, vector: &[f32], line: f64) -> f32 {
     match metric {
         Metric::Cosine | Metric::L2 => from_gap(metric, line),
         Metric::Dot => {

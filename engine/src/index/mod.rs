@@ -64,15 +64,15 @@ mod unindexed;
 use std::sync::Arc;
 
 use self::calibration::Reach;
-pub(crate) use self::codes::Format;
+pub(crate) use self::codes::CodeFormat;
 use self::metric::Point;
-pub(crate) use self::metric::{distance, from_gap, reach, sort_key, to_gap};
+pub(crate) use self::metric::{distance, distance_within, from_gap, sort_key, to_gap};
 use self::part::{Original, Part};
 pub(crate) use self::range::{Range, Ties, expected_misses};
-use self::search::Rows;
-pub(crate) use self::search::{Gauge, NEGLIGIBLE_MISS, READING_DOUBT};
+use self::search::SearchedRows;
+pub(crate) use self::search::{DistanceComputer, NEGLIGIBLE_MISS, READING_DOUBT};
 pub(crate) use self::table::Table;
-pub(crate) use self::unindexed::SETTLED_ROWS_MIN;
+pub(crate) use self::unindexed::FLUSH_ROWS_MIN;
 use self::unindexed::Unindexed;
 use crate::{MemoryId, Metric, Result};
 pub(crate) use kernel::{Aligned, prefetch, prefetch_run};
@@ -142,32 +142,32 @@ type Progress<'a> = &'a (dyn Fn(f32) -> Result<()> + Sync);
 /// everything.
 #[derive(Clone)]
 pub(crate) struct Index {
-    format: Arc<Format>,
+    format: Arc<CodeFormat>,
     stored: Vec<Part>,
     unindexed: Unindexed,
 }
 
 impl Index {
     pub fn new(metric: Metric, width: usize) -> Self {
-        let format = Arc::new(Format::new(metric, width));
+        let format = Arc::new(CodeFormat::new(metric, width));
         Self { unindexed: Unindexed::new(format.clone()), stored: Vec::new(), format }
     }
 
     /// Adds a vector to the buffer. The id must not be in the index, but may be lower than others.
-    /// Call [`Index::settle`] after the last of a batch.
+    /// Call [`Index::flush`] after the last of a batch.
     pub fn insert(&mut self, id: MemoryId, vector: &[f32]) {
         self.unindexed.insert(Original::new(id, Point::new(self.format.metric, vector)));
     }
 
     /// Encodes the buffered rows, which makes them quick to search. Answers are right without it
     /// too.
-    pub fn settle(&mut self) {
-        self.unindexed.settle();
+    pub fn flush(&mut self) {
+        self.unindexed.flush();
     }
 
     /// How many rows are buffered. A search compares those one by one.
-    pub fn loose_rows(&self) -> usize {
-        self.unindexed.loose.len()
+    pub fn buffered_rows(&self) -> usize {
+        self.unindexed.buffered.len()
     }
 
     /// Does nothing if the id is absent.
@@ -206,7 +206,7 @@ impl Index {
     /// Up to `limit` near rows, from RAM alone. In a large index it looks only at the nearest
     /// cells, which is a tenth of the work. That finds near-copies, but otherwise often misses the
     /// very nearest rows.
-    pub fn glance(&self, vector: &[f32], limit: usize) -> Result<Vec<Hit>> {
+    pub fn search_roughly(&self, vector: &[f32], limit: usize) -> Result<Vec<Hit>> {
         const THOROUGH_ROWS_MAX: usize = 16_384;
         let (recall, reach) =
             if self.len() <= THOROUGH_ROWS_MAX { (0.9, None) } else { (0.5, Some(Reach(0.0))) };
@@ -226,15 +226,18 @@ impl Index {
         if search.limit == 0 || search.distance_max < self.format.metric.distance_min() {
             return Ok(Vec::new());
         }
-        let rows =
-            Rows { format: &self.format, parts: &self.parts(), loose: &self.unindexed.loose };
+        let rows = SearchedRows {
+            format: &self.format,
+            parts: &self.parts(),
+            buffered: &self.unindexed.buffered,
+        };
         search::nearest(&rows, search, reach, cost)
     }
 
     /// Prepares to measure distances from `vector`. Each lower bound may be too high with the
     /// chance `miss`.
-    pub fn gauge<'a>(&'a self, vector: &'a [f32], miss: f32) -> Gauge<'a> {
-        Gauge::new(&self.format, (self.parts(), &self.unindexed.loose), vector, miss)
+    pub fn distance_computer<'a>(&'a self, vector: &'a [f32], miss: f32) -> DistanceComputer<'a> {
+        DistanceComputer::new(&self.format, (self.parts(), &self.unindexed.buffered), vector, miss)
     }
 
     /// The parts that have live rows, the oldest first.

@@ -16,7 +16,7 @@
 use std::rc::Rc;
 
 use super::codes::signs::Lookup;
-use super::codes::{Format, Offset, fine};
+use super::codes::{CodeFormat, Offset, fine};
 use super::kernel::vectorised;
 use super::metric::{Geometry, Point, dot, length};
 use super::table::Region;
@@ -59,7 +59,7 @@ impl Probes {
         self.0.retain_mut(|probe| Rc::get_mut(probe).map(|probe| probe.origin = None).is_some());
     }
 
-    pub fn get(&mut self, format: &Format, query: Point<'_>, region: &Region) -> Rc<Probe> {
+    pub fn get(&mut self, format: &CodeFormat, query: Point<'_>, region: &Region) -> Rc<Probe> {
         let origin = Some(region.origin_fingerprint);
         let fits = |probe: &&Rc<Probe>| {
             probe.origin == origin && probe.is_lengthened == probe.is_far(query.metric, region)
@@ -76,7 +76,7 @@ impl Probes {
         };
         let free = Rc::get_mut(&mut probe).expect("a probe that nobody holds");
         free.origin = origin;
-        free.aim(format, query, region);
+        free.prepare(format, query, region);
         if self.0.len() < Self::KEPT {
             self.0.push(probe.clone());
         }
@@ -94,7 +94,7 @@ impl Probe {
     }
 
     /// Rotates the query about the region's origin, and prepares it for both kinds of code.
-    fn aim(&mut self, format: &Format, query: Point<'_>, region: &Region) {
+    fn prepare(&mut self, format: &CodeFormat, query: Point<'_>, region: &Region) {
         let origin = &*region.origin;
         self.is_lengthened = false;
         if format.metric == Metric::Dot {

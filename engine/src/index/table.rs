@@ -16,14 +16,14 @@ use bytemuck::{Pod, Zeroable};
 
 use super::calibration::{Calibration, Reach};
 use super::centres::Centres;
-use super::codes::Format;
+use super::codes::CodeFormat;
 use super::codes::fine::Levels;
 use super::codes::signs::{self, block_len};
 use super::fingerprints::{Fingerprints, fingerprint_of};
 use super::ids::Ids;
 use super::kernel::{Aligned, Floats, LANES, LinePair, ZEROS};
-use super::links::Links;
-use super::tree::Tree;
+use super::links::NeighbourLinks;
+use super::tree::KdTree;
 use crate::MemoryId;
 
 /// Regions are nested no deeper than this.
@@ -31,7 +31,7 @@ pub const DEPTH_MAX: usize = 12;
 
 /// An immutable, calibrated index of a fixed set of memories.
 pub(crate) struct Table {
-    pub(super) format: Arc<Format>,
+    pub(super) format: Arc<CodeFormat>,
     pub(super) ids: Ids,
     /// A nested region comes after the one that holds it.
     pub(super) regions: Vec<Region>,
@@ -43,10 +43,10 @@ pub(crate) struct Table {
     pub(super) levels: Aligned<Levels>,
     pub(super) extra: Aligned<u8>,
     pub(super) fingerprints: Fingerprints,
-    pub(super) links: Option<Links>,
+    pub(super) links: Option<NeighbourLinks>,
     pub(super) calibration: Calibration,
     /// A table that has a tree has no regions, codes or fingerprints.
-    pub(super) tree: Option<Tree>,
+    pub(super) tree: Option<KdTree>,
 }
 
 pub struct Region {
@@ -63,7 +63,7 @@ pub struct Region {
     pub shapes: Vec<(Shapes, Floats)>,
 }
 
-/// What the [pruning rule](super::search::Rule) needs of 16 cells, side by side.
+/// What the [pruning rule](super::search::PruningRule) needs of 16 cells, side by side.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub struct Shapes {
@@ -156,10 +156,10 @@ impl Table {
     pub const ROWS_MIN: usize = 1024;
 
     pub(super) fn of_tree(
-        format: Arc<Format>,
+        format: Arc<CodeFormat>,
         ids: Ids,
         (slots, slot_of_row): (Vec<Slot>, Vec<u32>),
-        tree: Tree,
+        tree: KdTree,
     ) -> Self {
         Self {
             format,
@@ -216,7 +216,7 @@ impl Table {
     }
 
     pub(super) fn extra_of(&self, slot: u32) -> &[u8] {
-        let bytes = Format::extra_bytes(self.format.dimensions);
+        let bytes = CodeFormat::extra_bytes(self.format.dimensions);
         &self.extra[slot as usize * bytes..][..bytes]
     }
 }

@@ -32,7 +32,7 @@ const SUM_ERROR: f32 = 3e-6;
 /// A row or a query, with zeros beyond its width.
 pub type Values = [f32; WIDTH_MAX];
 
-pub struct Tree {
+pub struct KdTree {
     metric: Metric,
     width: usize,
     /// The columns of each leaf in turn. These are the vectors as the user gave them.
@@ -48,7 +48,7 @@ pub struct Tree {
     levels: Vec<Buffer<[Floats; 2]>>,
 }
 
-impl Tree {
+impl KdTree {
     pub fn suits(metric: Metric, width: usize) -> bool {
         metric != Metric::Dot && width <= WIDTH_MAX
     }

@@ -11,13 +11,13 @@
 use std::sync::Arc;
 
 use super::Originals;
-use super::codes::Format;
+use super::codes::CodeFormat;
 use super::part::{Original, Part};
 use super::table::Table;
 use crate::{MemoryId, Result};
 
 /// Fewer rows than this are not worth a table.
-pub const SETTLED_ROWS_MIN: usize = 16;
+pub const FLUSH_ROWS_MIN: usize = 16;
 
 /// A table is sealed at so many rows, or when their vectors take so many bytes.
 const SEALED_ROWS: usize = 1024;
@@ -30,22 +30,22 @@ const BATCH_SEALS: usize = 8;
 /// Every commit clones this, so clones share the tables.
 #[derive(Clone)]
 pub struct Unindexed {
-    format: Arc<Format>,
+    format: Arc<CodeFormat>,
     /// The origin that new tables are offered.
     pub origin: Option<Arc<[f32]>>,
     sealed: Arc<Vec<Part>>,
     /// The tables that still have their vectors, largest first.
     open: Vec<Part>,
-    pub loose: Vec<Original>,
+    pub buffered: Vec<Original>,
     /// Whether the current batch is too large to become one table.
     is_bulk_load: bool,
     len: usize,
 }
 
 impl Unindexed {
-    pub fn new(format: Arc<Format>) -> Self {
-        let (sealed, open, loose) = Default::default();
-        Self { format, origin: None, sealed, open, loose, is_bulk_load: false, len: 0 }
+    pub fn new(format: Arc<CodeFormat>) -> Self {
+        let (sealed, open, buffered) = Default::default();
+        Self { format, origin: None, sealed, open, buffered, is_bulk_load: false, len: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -57,12 +57,12 @@ impl Unindexed {
     }
 
     pub fn insert(&mut self, original: Original) {
-        self.loose.push(original);
+        self.buffered.push(original);
         self.len += 1;
-        self.is_bulk_load |= self.loose.len() >= BATCH_SEALS * self.sealed_rows();
-        if self.is_bulk_load && self.loose.len() >= self.sealed_rows() {
+        self.is_bulk_load |= self.buffered.len() >= BATCH_SEALS * self.sealed_rows();
+        if self.is_bulk_load && self.buffered.len() >= self.sealed_rows() {
             // A build will follow, and small tables are the quickest to make.
-            for rows in std::mem::take(&mut self.loose).chunks(self.sealed_rows()) {
+            for rows in std::mem::take(&mut self.buffered).chunks(self.sealed_rows()) {
                 let part = self.encode(rows.to_vec());
                 Arc::make_mut(&mut self.sealed).push(Part { originals: None, ..part });
             }
@@ -70,12 +70,12 @@ impl Unindexed {
     }
 
     /// Ends a batch, and puts the buffered rows into a table if there are enough of them.
-    pub fn settle(&mut self) {
+    pub fn flush(&mut self) {
         self.is_bulk_load = false;
-        if self.loose.len() < SETTLED_ROWS_MIN {
+        if self.buffered.len() < FLUSH_ROWS_MIN {
             return;
         }
-        let mut originals = std::mem::take(&mut self.loose);
+        let mut originals = std::mem::take(&mut self.buffered);
         while let Some(part) = self.open.pop_if(|part| part.len < 2 * originals.len()) {
             let all = part.originals.iter().flat_map(|originals| originals.iter());
             originals.extend(all.filter(|original| part.live_slot(original.id).is_some()).cloned());
@@ -112,8 +112,8 @@ impl Unindexed {
     /// Does nothing if the id is absent.
     pub fn remove(&mut self, id: MemoryId) {
         let holds = |part: &Part| part.live_slot(id).is_some();
-        if let Some(place) = self.loose.iter().position(|original| original.id == id) {
-            self.loose.swap_remove(place);
+        if let Some(place) = self.buffered.iter().position(|original| original.id == id) {
+            self.buffered.swap_remove(place);
         } else if let Some(place) = self.open.iter().position(holds) {
             remove_from(&mut self.open, place, id);
         } else if let Some(place) = self.sealed.iter().position(holds) {
@@ -126,7 +126,7 @@ impl Unindexed {
 
     /// Removes the rows for which `is_stored` is true.
     pub fn remove_all(&mut self, is_stored: impl Fn(MemoryId) -> bool) {
-        self.loose.retain(|original| !is_stored(original.id));
+        self.buffered.retain(|original| !is_stored(original.id));
         for parts in [&mut self.open, Arc::make_mut(&mut self.sealed)] {
             parts.retain_mut(|part| {
                 let table = part.table.clone();
@@ -136,7 +136,7 @@ impl Unindexed {
                 part.len > 0
             });
         }
-        self.len = self.loose.len() + self.parts().map(|part| part.len).sum::<usize>();
+        self.len = self.buffered.len() + self.parts().map(|part| part.len).sum::<usize>();
     }
 }
 

@@ -5,12 +5,12 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use super::indexes::Tier;
 use super::schedule::{self, BuildTrigger, Due};
-use super::table_file::{Stamp, TableFile};
+use super::table_file::{TableFile, TableStamp};
 use super::{Lease, TierChange};
-use crate::catalog::Space;
+use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::disk::Folder;
-use crate::index::{Format, Index, Originals, Table};
+use crate::index::{CodeFormat, Index, Originals, Table};
 use crate::lock::Mutex;
 use crate::view::Latest;
 use crate::{Error, MemoryId, Result};
@@ -56,10 +56,10 @@ impl Indexer {
         self.callers_waiting.fetch_sub(callers, SeqCst);
 
         let mut outcome = Ok(());
-        let spaces = self.latest.get().contents.catalog.spaces();
-        for space in spaces {
+        let partitions = self.latest.get().contents.catalog.partitions();
+        for partition in partitions {
             self.lease.grant(|| self.latest.get().contents.clone());
-            let change = self.prepare_change(space, options);
+            let change = self.prepare_change(partition, options);
             // The lease may keep removed files open, and the new table may need their disk space.
             self.lease.revoke();
             let installed = change.and_then(|change| change.map_or(Ok(()), options.install));
@@ -70,33 +70,33 @@ impl Indexer {
 
     fn prepare_change(
         &self,
-        space: Space,
+        partition: Partition,
         options: &BuildOptions<'_>,
     ) -> Result<Option<TierChange>> {
         let due = self.leased(|contents| {
-            let stamps = self.usable_stamps(contents, space, options.trigger);
-            Ok(schedule::due(contents, space, &stamps, options.trigger))
+            let stamps = self.usable_stamps(contents, partition, options.trigger);
+            Ok(schedule::due(contents, partition, &stamps, options.trigger))
         })?;
         let after = match due {
             Due::Nothing => return Ok(None),
-            Due::Drop { tier } => return Ok(Some(TierChange { space, tier, new: None })),
+            Due::Drop { tier } => return Ok(Some(TierChange { partition, tier, new: None })),
             Due::Build { after } => after,
         };
-        let new = match self.build(space, after, options) {
+        let new = match self.build(partition, after, options) {
             Err(Error::Damaged { .. }) => {
-                self.set_damaged_vectors_aside(space, after)?;
-                self.build(space, after, options)?
+                self.set_damaged_vectors_aside(partition, after)?;
+                self.build(partition, after, options)?
             }
             built => built?,
         };
-        Ok(Some(TierChange { space, tier: new.stamp.tier(), new: Some(new) }))
+        Ok(Some(TierChange { partition, tier: new.stamp.tier(), new: Some(new) }))
     }
 
-    fn build(&self, space: Space, after: u64, options: &BuildOptions<'_>) -> Result<Tier> {
+    fn build(&self, partition: Partition, after: u64, options: &BuildOptions<'_>) -> Result<Tier> {
         let (modality, stamp, ids) = self.leased(|contents| {
-            let (catalog, ids) = (&contents.catalog, ids_after(contents, space, after));
-            let stamp = Stamp { after, built_at: catalog.counters.revision, rows: ids.len() };
-            Ok((catalog.modality(space).clone(), stamp, ids))
+            let (catalog, ids) = (&contents.catalog, ids_after(contents, partition, after));
+            let stamp = TableStamp { after, built_at: catalog.counters.revision, rows: ids.len() };
+            Ok((catalog.modality(partition).clone(), stamp, ids))
         })?;
         let work = format!("indexing {}", modality.name);
         let progress = |share| {
@@ -105,13 +105,18 @@ impl Indexer {
             }
             (options.progress)(&work, share)
         };
-        let originals = LeasedOriginals { indexer: self, space };
-        let format = Format::new(modality.metric, modality.width).into();
+        let originals = LeasedOriginals { indexer: self, partition };
+        let format = CodeFormat::new(modality.metric, modality.width).into();
         // A recent table reuses the main table's origin, which was computed from memories that may
         // since have been forgotten. That is safe, because the recent table goes when the main one
         // does.
-        let origin =
-            self.latest.get().indexes.get(space).filter(|_| after > 0).and_then(Index::main_origin);
+        let origin = self
+            .latest
+            .get()
+            .indexes
+            .get(partition)
+            .filter(|_| after > 0)
+            .and_then(Index::main_origin);
         let table =
             Table::build(format, ids, &originals, origin.as_ref(), options.threads, &progress)?;
         Ok(Tier { stamp, table: table.into() })
@@ -119,10 +124,10 @@ impl Indexer {
 
     /// Reads all vectors of a build, which sets the damaged ones aside. The build then has to start
     /// again only once, however many they are.
-    fn set_damaged_vectors_aside(&self, space: Space, after: u64) -> Result<()> {
+    fn set_damaged_vectors_aside(&self, partition: Partition, after: u64) -> Result<()> {
         let mut vector = Vec::new();
-        for id in self.leased(|contents| Ok(ids_after(contents, space, after)))? {
-            self.leased(|contents| contents.read_if_sound(id, space.modality(), &mut vector))?;
+        for id in self.leased(|contents| Ok(ids_after(contents, partition, after)))? {
+            self.leased(|contents| contents.read_if_sound(id, partition.modality(), &mut vector))?;
         }
         Ok(())
     }
@@ -131,24 +136,24 @@ impl Indexer {
     fn usable_stamps(
         &self,
         contents: &Contents,
-        space: Space,
+        partition: Partition,
         trigger: BuildTrigger,
-    ) -> Vec<Stamp> {
+    ) -> Vec<TableStamp> {
         let indexes = self.latest.get().indexes.clone();
         let is_usable = |file: &TableFile| {
             if !indexes.are_in_ram() {
-                return matches!(file.read(contents.catalog.modality(space)), Ok(Some(_)));
+                return matches!(file.read(contents.catalog.modality(partition)), Ok(Some(_)));
             }
-            indexes.tier(space, file.stamp).is_some()
+            indexes.tier(partition, file.stamp).is_some()
                 && (!trigger.is_thorough() || file.check().is_ok())
         };
-        let usable = self.chain(contents, space).into_iter().take_while(is_usable);
+        let usable = self.chain(contents, partition).into_iter().take_while(is_usable);
         usable.map(|file| file.stamp).collect()
     }
 
-    fn chain(&self, contents: &Contents, space: Space) -> Vec<TableFile> {
+    fn chain(&self, contents: &Contents, partition: Partition) -> Vec<TableFile> {
         let open = |name: &str| self.folder.open(name, false).ok().flatten();
-        TableFile::chain(self.store_id, &contents.catalog, space, open)
+        TableFile::chain(self.store_id, &contents.catalog, partition, open)
     }
 
     /// Runs a job on the leased files. The lease is revoked only when the disk is full.
@@ -158,17 +163,22 @@ impl Indexer {
     }
 }
 
-fn ids_after(contents: &Contents, space: Space, after: u64) -> Vec<MemoryId> {
-    contents.sound_rows(space).filter(|(_, row)| row.revision > after).map(|(id, _)| id).collect()
+fn ids_after(contents: &Contents, partition: Partition, after: u64) -> Vec<MemoryId> {
+    contents
+        .sound_rows(partition)
+        .filter(|(_, row)| row.revision > after)
+        .map(|(id, _)| id)
+        .collect()
 }
 
 struct LeasedOriginals<'a> {
     indexer: &'a Indexer,
-    space: Space,
+    partition: Partition,
 }
 
 impl Originals for LeasedOriginals<'_> {
     fn read(&self, id: MemoryId, vector: &mut [f32]) -> Result<()> {
-        self.indexer.leased(|contents| contents.originals(self.space.modality()).read(id, vector))
+        self.indexer
+            .leased(|contents| contents.originals(self.partition.modality()).read(id, vector))
     }
 }

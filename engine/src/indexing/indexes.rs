@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::TIERS;
 use super::schedule::UNINDEXED_ROWS_MAX;
-use super::table_file::{Chains, Stamp, TableFile, TableFiles};
-use crate::catalog::{Catalog, Space};
+use super::table_file::{Chains, TableFile, TableFiles, TableStamp};
+use crate::catalog::{Catalog, Partition};
 use crate::contents::Contents;
 use crate::disk::Folder;
 use crate::format::names;
@@ -19,22 +19,22 @@ use crate::{MemoryId, Result};
 const DEAD_ROWS_MIN: usize = 1024;
 /// This many buffered rows are flushed at once, since they would slow the searches of the same
 /// turn.
-const LOOSE_ROWS_MAX: usize = 512;
+const BUFFERED_ROWS_MAX: usize = 512;
 
 /// A stored table in RAM.
 #[derive(Clone)]
 pub(super) struct Tier {
-    pub stamp: Stamp,
+    pub stamp: TableStamp,
     pub table: Arc<Table>,
 }
 
 #[derive(Clone)]
-struct SpaceIndex {
+struct PartitionIndex {
     index: Index,
     tiers: Vec<Tier>,
     /// The stamp and length of the next tier's file, if that could not be read. It is not tried
     /// again.
-    rejected: Option<(Stamp, u64)>,
+    rejected: Option<(TableStamp, u64)>,
     /// How many rows have been removed since `index` was made. Each may still take RAM.
     removed: usize,
 }
@@ -47,16 +47,17 @@ pub(crate) struct Indexes {
     in_ram: bool,
     /// While they are not in RAM, the folder of the table files and the store's id.
     files: Option<(Arc<Folder>, u64)>,
-    spaces: Vec<Option<Arc<SpaceIndex>>>,
+    partitions: Vec<Option<Arc<PartitionIndex>>>,
 }
 
 impl Indexes {
     /// Loads each partition's tables and reads its other vectors.
     pub fn load(contents: &Contents, chains: &Chains) -> Self {
-        let mut indexes = Self { in_ram: true, files: None, spaces: vec![None; chains.0.len()] };
-        for (space, chain) in contents.catalog.spaces().zip(&chains.0) {
-            let tiers = read_tiers(contents, space, chain, None);
-            indexes.fill(contents, space, chain, tiers);
+        let mut indexes =
+            Self { in_ram: true, files: None, partitions: vec![None; chains.0.len()] };
+        for (partition, chain) in contents.catalog.partitions().zip(&chains.0) {
+            let tiers = read_tiers(contents, partition, chain, None);
+            indexes.fill(contents, partition, chain, tiers);
         }
         indexes
     }
@@ -73,14 +74,14 @@ impl Indexes {
         Ok(Self::load(contents, &files.chains(*store_id, &contents.catalog)))
     }
 
-    pub fn get(&self, space: Space) -> Option<&Index> {
-        Some(&self.space(space)?.index)
+    pub fn get(&self, partition: Partition) -> Option<&Index> {
+        Some(&self.partition(partition)?.index)
     }
 
     /// Follows the catalog from `old` to `new`, between which the `touched` memories were written
     /// or forgotten. `known_vector` gives a memory's vector in a modality if RAM holds it.
     ///
-    /// A few new rows stay buffered, so that a writer can [`settle`](Self::settle) them after its
+    /// A few new rows stay buffered, so that a writer can [`flush`](Self::flush) them after its
     /// turn.
     pub fn update<'v>(
         &mut self,
@@ -93,44 +94,47 @@ impl Indexes {
             return;
         }
         let catalog = &new.catalog;
-        let added = catalog.spaces().skip(self.spaces.len());
-        self.spaces.extend(added.map(|space| Some(Arc::new(SpaceIndex::new(catalog, space)))));
-        for space in catalog.spaces() {
-            let is_dropped = |catalog: &Catalog| catalog.schema.is_dropped(space.modality());
+        let added = catalog.partitions().skip(self.partitions.len());
+        self.partitions
+            .extend(added.map(|partition| Some(Arc::new(PartitionIndex::new(catalog, partition)))));
+        for partition in catalog.partitions() {
+            let is_dropped = |catalog: &Catalog| catalog.schema.is_dropped(partition.modality());
             if is_dropped(catalog) && !is_dropped(old) {
-                self.spaces[space.0] = Some(Arc::new(SpaceIndex::new(catalog, space)));
+                self.partitions[partition.0] =
+                    Some(Arc::new(PartitionIndex::new(catalog, partition)));
             }
         }
         let mut buffer = Vec::new();
         for id in touched {
             self.remove(old, id);
-            for space in catalog.rows.get(id.0).into_iter().flat_map(|row| row.spaces()) {
-                let Some(held) = &mut self.spaces[space.0] else { continue };
+            for partition in catalog.rows.get(id.0).into_iter().flat_map(|row| row.partitions()) {
+                let Some(held) = &mut self.partitions[partition.0] else { continue };
                 let index = &mut Arc::make_mut(held).index;
-                if let Some(vector) = known_vector(id, space.modality()) {
+                if let Some(vector) = known_vector(id, partition.modality()) {
                     index.insert(id, vector);
-                } else if let Err(error) = insert_original(index, new, space, id, &mut buffer) {
+                } else if let Err(error) = insert_original(index, new, partition, id, &mut buffer) {
                     log::error!("recall goes without an index: {error}");
-                    self.spaces[space.0] = None;
+                    self.partitions[partition.0] = None;
                 }
             }
         }
-        self.settle(LOOSE_ROWS_MAX);
-        for space in catalog.spaces() {
-            self.free_dead_rows(new, space);
+        self.flush(BUFFERED_ROWS_MAX);
+        for partition in catalog.partitions() {
+            self.free_dead_rows(new, partition);
         }
     }
 
     /// Whether any index has at least `rows` buffered rows.
-    pub fn has_loose(&self, rows: usize) -> bool {
-        self.spaces.iter().flatten().any(|held| held.index.loose_rows() >= rows)
+    pub fn has_buffered(&self, rows: usize) -> bool {
+        self.partitions.iter().flatten().any(|held| held.index.buffered_rows() >= rows)
     }
 
     /// Flushes each index that has at least `rows` buffered rows.
-    pub fn settle(&mut self, rows: usize) {
-        for held in self.spaces.iter_mut().flatten().filter(|held| held.index.loose_rows() >= rows)
+    pub fn flush(&mut self, rows: usize) {
+        for held in
+            self.partitions.iter_mut().flatten().filter(|held| held.index.buffered_rows() >= rows)
         {
-            Arc::make_mut(held).index.settle();
+            Arc::make_mut(held).index.flush();
         }
     }
 
@@ -146,24 +150,28 @@ impl Indexes {
         if !self.in_ram {
             return;
         }
-        self.spaces.resize(chains.0.len(), None);
+        self.partitions.resize(chains.0.len(), None);
         let mut changed = Vec::new();
-        for (space, chain) in new.catalog.spaces().zip(&chains.0) {
-            if !self.space(space).is_some_and(|held| held.has_all_of(chain)) {
-                let before = self.spaces[space.0].take();
-                changed.push((space, chain, read_tiers(new, space, chain, before.as_deref())));
+        for (partition, chain) in new.catalog.partitions().zip(&chains.0) {
+            if !self.partition(partition).is_some_and(|held| held.has_all_of(chain)) {
+                let before = self.partitions[partition.0].take();
+                changed.push((
+                    partition,
+                    chain,
+                    read_tiers(new, partition, chain, before.as_deref()),
+                ));
             }
         }
         self.update(old, new, touched, |_, _| None);
-        for (space, chain, tiers) in changed {
-            self.fill(new, space, chain, tiers);
+        for (partition, chain, tiers) in changed {
+            self.fill(new, partition, chain, tiers);
         }
     }
 
     /// Takes out the vectors that a memory has in `catalog`.
     pub fn remove(&mut self, catalog: &Catalog, id: MemoryId) {
-        for space in catalog.rows.get(id.0).into_iter().flat_map(|row| row.spaces()) {
-            if let Some(Some(held)) = self.spaces.get_mut(space.0) {
+        for partition in catalog.rows.get(id.0).into_iter().flat_map(|row| row.partitions()) {
+            if let Some(Some(held)) = self.partitions.get_mut(partition.0) {
                 let held = Arc::make_mut(held);
                 held.index.remove(id);
                 held.removed += 1;
@@ -174,12 +182,12 @@ impl Indexes {
     /// The table files that could not be read, and those that depend on them.
     pub fn rejected_files(&self) -> Vec<String> {
         let mut files = Vec::new();
-        for (space, held) in self.spaces.iter().enumerate() {
+        for (partition, held) in self.partitions.iter().enumerate() {
             if let Some(held) = held
                 && held.rejected.is_some()
             {
                 for tier in held.tiers.len()..TIERS {
-                    files.push(names::table(space, tier));
+                    files.push(names::table(partition, tier));
                 }
             }
         }
@@ -190,43 +198,54 @@ impl Indexes {
         self.in_ram
     }
 
-    pub(super) fn tiers(&self, space: Space) -> &[Tier] {
-        self.space(space).map_or(&[], |held| &held.tiers)
+    pub(super) fn tiers(&self, partition: Partition) -> &[Tier] {
+        self.partition(partition).map_or(&[], |held| &held.tiers)
     }
 
-    pub(super) fn tier(&self, space: Space, stamp: Stamp) -> Option<&Tier> {
-        self.tiers(space).iter().find(|tier| tier.stamp == stamp)
+    pub(super) fn tier(&self, partition: Partition, stamp: TableStamp) -> Option<&Tier> {
+        self.tiers(partition).iter().find(|tier| tier.stamp == stamp)
     }
 
     /// Gives a partition other tables. Whatever they do not hold becomes unindexed.
-    pub(super) fn set_tiers(&mut self, contents: &Contents, space: Space, tiers: Vec<Tier>) {
+    pub(super) fn set_tiers(
+        &mut self,
+        contents: &Contents,
+        partition: Partition,
+        tiers: Vec<Tier>,
+    ) {
         if self.in_ram {
-            let old = self.spaces[space.0].take().map(Arc::unwrap_or_clone);
-            self.put(space, SpaceIndex::with_tiers(contents, space, old, tiers));
+            let old = self.partitions[partition.0].take().map(Arc::unwrap_or_clone);
+            self.put(partition, PartitionIndex::with_tiers(contents, partition, old, tiers));
         }
     }
 
-    fn space(&self, space: Space) -> Option<&SpaceIndex> {
-        self.spaces.get(space.0)?.as_deref()
+    fn partition(&self, partition: Partition) -> Option<&PartitionIndex> {
+        self.partitions.get(partition.0)?.as_deref()
     }
 
     /// Makes a partition's index anew, with the tiers that could be read from `chain`.
-    fn fill(&mut self, contents: &Contents, space: Space, chain: &[TableFile], tiers: Vec<Tier>) {
+    fn fill(
+        &mut self,
+        contents: &Contents,
+        partition: Partition,
+        chain: &[TableFile],
+        tiers: Vec<Tier>,
+    ) {
         let rejected = chain.get(tiers.len()).map(TableFile::identity);
-        let made = SpaceIndex::with_tiers(contents, space, None, tiers);
-        self.put(space, made.map(|made| SpaceIndex { rejected, ..made }));
+        let made = PartitionIndex::with_tiers(contents, partition, None, tiers);
+        self.put(partition, made.map(|made| PartitionIndex { rejected, ..made }));
     }
 
-    fn put(&mut self, space: Space, made: Result<SpaceIndex>) {
+    fn put(&mut self, partition: Partition, made: Result<PartitionIndex>) {
         let made = made.inspect_err(|error| log::error!("recall goes without an index: {error}"));
-        self.spaces[space.0] = made.ok().map(Arc::new);
+        self.partitions[partition.0] = made.ok().map(Arc::new);
     }
 
     /// Makes the index anew once more rows have died than are left, so that its RAM follows the
     /// live memories even if no table is ever built. That costs less than one read for each dead
     /// row.
-    fn free_dead_rows(&mut self, contents: &Contents, space: Space) {
-        let Some(old) = self.space(space) else { return };
+    fn free_dead_rows(&mut self, contents: &Contents, partition: Partition) {
+        let Some(old) = self.partition(partition) else { return };
         let live = old.index.len();
         if old.removed <= live.max(DEAD_ROWS_MIN) {
             return;
@@ -238,15 +257,15 @@ impl Indexes {
         let tiers = if keeps_tables { old.tiers.clone() } else { Vec::new() };
         let rejected = old.rejected;
         // After a failed read the old index is still right, and the next commit tries again.
-        if let Ok(new) = SpaceIndex::with_tiers(contents, space, None, tiers) {
-            self.spaces[space.0] = Some(Arc::new(SpaceIndex { rejected, ..new }));
+        if let Ok(new) = PartitionIndex::with_tiers(contents, partition, None, tiers) {
+            self.partitions[partition.0] = Some(Arc::new(PartitionIndex { rejected, ..new }));
         }
     }
 }
 
-impl SpaceIndex {
-    fn new(catalog: &Catalog, space: Space) -> Self {
-        let modality = catalog.modality(space);
+impl PartitionIndex {
+    fn new(catalog: &Catalog, partition: Partition) -> Self {
+        let modality = catalog.modality(partition);
         let index = Index::new(modality.metric, modality.width);
         Self { index, tiers: Vec::new(), rejected: None, removed: 0 }
     }
@@ -255,37 +274,37 @@ impl SpaceIndex {
     /// them, and are otherwise read from disk.
     fn with_tiers(
         contents: &Contents,
-        space: Space,
+        partition: Partition,
         old: Option<Self>,
         tiers: Vec<Tier>,
     ) -> Result<Self> {
         let catalog = &contents.catalog;
         let built_at = |old: &Self| old.tiers.last().map_or(0, |tier| tier.stamp.built_at);
         let known_after = old.as_ref().map_or(u64::MAX, built_at);
-        let Self { mut index, removed, .. } = old.unwrap_or_else(|| Self::new(catalog, space));
+        let Self { mut index, removed, .. } = old.unwrap_or_else(|| Self::new(catalog, partition));
 
         let tables: Vec<_> = tiers.iter().map(|tier| tier.table.clone()).collect();
         let in_tables = Mutex::new(Vec::new());
         index.set_tables(&tables, &|tier, id| {
-            let row = catalog.rows.get(id.0).filter(|row| row.is_in(space));
+            let row = catalog.rows.get(id.0).filter(|row| row.is_in(partition));
             let is_live = row.is_some_and(|row| tiers[tier].stamp.covers(row.revision));
             if is_live {
                 in_tables.lock().push(id);
             }
             is_live
         });
-        if index.len() < catalog.vectors[space.0] {
+        if index.len() < catalog.vectors[partition.0] {
             // A stamp does not tell which rows a table has, since a build leaves out damaged ones.
             let (mut in_tables, mut buffer) = (in_tables.lock(), Vec::new());
             in_tables.sort_unstable();
-            for (id, row) in contents.sound_rows(space) {
+            for (id, row) in contents.sound_rows(partition) {
                 if row.revision <= known_after && in_tables.binary_search(&id).is_err() {
                     index.remove(id);
-                    insert_original(&mut index, contents, space, id, &mut buffer)?;
+                    insert_original(&mut index, contents, partition, id, &mut buffer)?;
                 }
             }
         }
-        index.settle();
+        index.flush();
         Ok(Self { index, tiers, rejected: None, removed })
     }
 
@@ -300,16 +319,16 @@ impl SpaceIndex {
 /// The tables of a chain, up to the first that cannot be used. Those in `known` are not read again.
 fn read_tiers(
     contents: &Contents,
-    space: Space,
+    partition: Partition,
     chain: &[TableFile],
-    known: Option<&SpaceIndex>,
+    known: Option<&PartitionIndex>,
 ) -> Vec<Tier> {
     let known = known.map_or(&[][..], |known| &known.tiers);
     let read = |file: &TableFile| {
         if let Some(tier) = known.iter().find(|tier| tier.stamp == file.stamp) {
             return Some(tier.clone());
         }
-        let table = file.read(contents.catalog.modality(space)).unwrap_or_else(|error| {
+        let table = file.read(contents.catalog.modality(partition)).unwrap_or_else(|error| {
             log::warn!("{error}; the index is made again from the originals");
             None
         });
@@ -322,11 +341,11 @@ fn read_tiers(
 fn insert_original(
     index: &mut Index,
     contents: &Contents,
-    space: Space,
+    partition: Partition,
     id: MemoryId,
     buffer: &mut Vec<f32>,
 ) -> Result<()> {
-    if contents.read_if_sound(id, space.modality(), buffer)? {
+    if contents.read_if_sound(id, partition.modality(), buffer)? {
         index.insert(id, buffer);
     }
     Ok(())

@@ -8,7 +8,7 @@ use super::indexes::Tier;
 use super::table_file::TableFile;
 use super::{Indexes, TIERS};
 use crate::Result;
-use crate::catalog::Space;
+use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::disk::Folder;
 use crate::format::names;
@@ -17,7 +17,7 @@ use crate::view::View;
 /// Gives one tier of a partition a new table, or none. The tiers above it go either way, since a
 /// recent table fits only the main table that it was built after.
 pub(crate) struct TierChange {
-    pub(super) space: Space,
+    pub(super) partition: Partition,
     pub(super) tier: usize,
     pub(super) new: Option<Tier>,
 }
@@ -33,7 +33,8 @@ impl TierChange {
     /// to.
     pub fn is_outdated(&self, view: &View) -> bool {
         let Some(Tier { stamp, .. }) = &self.new else { return false };
-        let main_built_at = view.indexes.tiers(self.space).first().map(|main| main.stamp.built_at);
+        let main_built_at =
+            view.indexes.tiers(self.partition).first().map(|main| main.stamp.built_at);
         stamp.built_at < view.contents.catalog.schema.erased_at
             || self.tier > 0 && view.indexes.are_in_ram() && main_built_at != Some(stamp.after)
     }
@@ -41,7 +42,7 @@ impl TierChange {
     /// Writes the new table beside the old one, and gives it the old one's name.
     pub fn write_file(&self, folder: &Arc<Folder>, store_id: u64) -> Result<()> {
         let Some(Tier { stamp, table }) = &self.new else { return Ok(()) };
-        TableFile::write(folder, store_id, self.space, *stamp, table)
+        TableFile::write(folder, store_id, self.partition, *stamp, table)
     }
 
     /// Makes room for the new file. A power cut before that is written costs only a rebuild.
@@ -55,12 +56,12 @@ impl TierChange {
     }
 
     pub fn apply(&self, indexes: &mut Indexes, contents: &Contents) {
-        let below = indexes.tiers(self.space).iter().take(self.tier);
+        let below = indexes.tiers(self.partition).iter().take(self.tier);
         let tiers = below.chain(&self.new).cloned().collect();
-        indexes.set_tiers(contents, self.space, tiers);
+        indexes.set_tiers(contents, self.partition, tiers);
     }
 
     fn remove_files_from(&self, first: usize, folder: &Folder) -> Result<()> {
-        (first..TIERS).try_for_each(|tier| folder.remove(&names::table(self.space.0, tier)))
+        (first..TIERS).try_for_each(|tier| folder.remove(&names::table(self.partition.0, tier)))
     }
 }

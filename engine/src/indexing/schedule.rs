@@ -6,8 +6,8 @@
 //! memory that was forgotten on request is always rebuilt or dropped at night.
 
 use super::TIERS;
-use super::table_file::Stamp;
-use crate::catalog::Space;
+use super::table_file::TableStamp;
+use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::index::Table;
 use crate::space;
@@ -62,12 +62,12 @@ pub(super) enum Due {
 /// What to do next about a partition's tables. `stamps` are those of its usable tables, main first.
 pub(super) fn due(
     contents: &Contents,
-    space: Space,
-    stamps: &[Stamp],
+    partition: Partition,
+    stamps: &[TableStamp],
     trigger: BuildTrigger,
 ) -> Due {
     let catalog = &contents.catalog;
-    let rows = catalog.vectors[space.0];
+    let rows = catalog.vectors[partition.0];
     if rows < Table::ROWS_MIN {
         return if trigger.is_thorough() { Due::Drop { tier: 0 } } else { Due::Nothing };
     }
@@ -77,7 +77,7 @@ pub(super) fn due(
     };
 
     let mut live = [0; TIERS + 1];
-    for (_, row) in contents.sound_rows(space) {
+    for (_, row) in contents.sound_rows(partition) {
         live[stamps.iter().position(|stamp| stamp.covers(row.revision)).unwrap_or(TIERS)] += 1;
     }
     let [in_main, in_recent, unindexed] = live;
@@ -85,7 +85,7 @@ pub(super) fn due(
     let recent_is_stale = stamps.get(1).is_some_and(|recent| in_recent < recent.rows / 2);
     let fills_recent = outside >= Table::ROWS_MIN;
 
-    let bytes = |rows| Table::bytes_estimate(rows, catalog.modality(space).width);
+    let bytes = |rows| Table::bytes_estimate(rows, catalog.modality(partition).width);
     let bytes_with_recent = bytes(main.rows) + if fills_recent { bytes(outside) } else { 0 };
     let strains_budget = catalog.schema.settings().bytes_max.is_some()
         && dead > 0
@@ -109,9 +109,9 @@ pub(super) fn due(
         unindexed >= UNINDEXED_ROWS_MAX.max(in_recent / 2)
     };
     let erasure = &catalog.counters.erasure;
-    let erases = trigger.is_thorough() && erasure.concerns_modality(space.modality());
+    let erases = trigger.is_thorough() && erasure.concerns_modality(partition.modality());
     let holds_forgotten =
-        |stamp: &Stamp| erases && erasure.concerns_table(space.modality(), stamp.built_at);
+        |stamp: &TableStamp| erases && erasure.concerns_table(partition.modality(), stamp.built_at);
     if main_is_due || holds_forgotten(main) {
         Due::Build { after: 0 }
     } else if recent_is_due || (fills_recent && stamps.get(1).is_some_and(holds_forgotten)) {

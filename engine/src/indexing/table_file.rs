@@ -1,13 +1,13 @@
 //! Table files: `header | table | checksum`.
 //!
-//! The header holds the table's [`Stamp`]. The files of a partition that fit together, main first,
+//! The header holds the table's [`TableStamp`]. The files of a partition that fit together, main first,
 //! are its *chain*.
 
 use std::io::{BufWriter, ErrorKind, Write};
 use std::sync::Arc;
 
 use super::TIERS;
-use crate::catalog::{Catalog, Space};
+use crate::catalog::{Catalog, Partition};
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{Erasure, HEADER_BYTES, Header, Kind, SEAL_BYTES, names};
 use crate::index::Table;
@@ -20,13 +20,13 @@ const ROWS_FACTOR: u64 = 256;
 /// including `built_at`. A main table is after 0, and a recent one is after its main table's
 /// `built_at`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Stamp {
+pub(super) struct TableStamp {
     pub after: u64,
     pub built_at: u64,
     pub rows: usize,
 }
 
-impl Stamp {
+impl TableStamp {
     pub fn covers(&self, revision: u64) -> bool {
         self.after < revision && revision <= self.built_at
     }
@@ -67,7 +67,7 @@ impl TableFiles {
     pub fn remove_unerased(&self, folder: &Folder, store_id: u64, erasure: &Erasure) -> Result<()> {
         let is_unerased = |file: &Handle| {
             header_fields(file, store_id).is_ok_and(|[_, built_at, packed]| {
-                let modality = Space((packed % ROWS_FACTOR) as usize).modality();
+                let modality = Partition((packed % ROWS_FACTOR) as usize).modality();
                 erasure.concerns_table(modality % limits::MODALITIES_MAX, built_at)
             })
         };
@@ -79,8 +79,8 @@ impl TableFiles {
     pub fn chains(mut self, store_id: u64, catalog: &Catalog) -> Chains {
         let mut take =
             |name: &str| self.0.extract_if(.., |file| file.path().ends_with(name)).next();
-        let chain = |space| TableFile::chain(store_id, catalog, space, &mut take);
-        Chains(catalog.spaces().map(chain).collect())
+        let chain = |partition| TableFile::chain(store_id, catalog, partition, &mut take);
+        Chains(catalog.partitions().map(chain).collect())
     }
 }
 
@@ -97,13 +97,13 @@ impl Chains {
 
     /// Copies the tables into a backup, if they are sound and hold nothing that is to be erased.
     pub fn copy_to(&self, target: &Arc<Folder>, erasure: &Erasure) -> Result<()> {
-        for (space, chain) in self.0.iter().enumerate() {
+        for (partition, chain) in self.0.iter().enumerate() {
             let is_fit = |table: &&TableFile| {
-                !erasure.concerns_table(Space(space).modality(), table.stamp.built_at)
+                !erasure.concerns_table(Partition(partition).modality(), table.stamp.built_at)
                     && table.check().is_ok()
             };
             for table in chain.iter().take_while(is_fit) {
-                let copy = target.create(&names::table(space, table.stamp.tier()))?;
+                let copy = target.create(&names::table(partition, table.stamp.tier()))?;
                 Stream::new(&table.file)
                     .read_to(table.bytes, |offset, piece| copy.write_at(offset, piece))?;
                 // Without this sync, a power cut just after the backup could leave it with a
@@ -116,7 +116,7 @@ impl Chains {
 }
 
 pub(super) struct TableFile {
-    pub stamp: Stamp,
+    pub stamp: TableStamp,
     file: Handle,
     bytes: u64,
 }
@@ -127,21 +127,21 @@ impl TableFile {
     pub fn chain(
         store_id: u64,
         catalog: &Catalog,
-        space: Space,
+        partition: Partition,
         mut open: impl FnMut(&str) -> Option<Handle>,
     ) -> Vec<Self> {
         let mut chain: Vec<Self> = Vec::new();
-        for file in (0..TIERS).map_while(|tier| open(&names::table(space.0, tier))) {
+        for file in (0..TIERS).map_while(|tier| open(&names::table(partition.0, tier))) {
             let after = chain.last().map_or(0, |main| main.stamp.built_at);
             let Ok([found_after, built_at, packed]) = header_fields(&file, store_id) else { break };
             let Ok(bytes) = file.bytes() else { break };
-            let fits = !catalog.schema.is_dropped(space.modality())
-                && (found_after, packed % ROWS_FACTOR) == (after, space.0 as u64)
+            let fits = !catalog.schema.is_dropped(partition.modality())
+                && (found_after, packed % ROWS_FACTOR) == (after, partition.0 as u64)
                 && (after + 1..=catalog.counters.revision).contains(&built_at);
             if !fits {
                 break;
             }
-            let stamp = Stamp { after, built_at, rows: (packed / ROWS_FACTOR) as usize };
+            let stamp = TableStamp { after, built_at, rows: (packed / ROWS_FACTOR) as usize };
             chain.push(Self { stamp, file, bytes });
         }
         chain
@@ -150,13 +150,13 @@ impl TableFile {
     pub fn write(
         folder: &Arc<Folder>,
         store_id: u64,
-        space: Space,
-        stamp: Stamp,
+        partition: Partition,
+        stamp: TableStamp,
         table: &Table,
     ) -> Result<()> {
         let mut file = folder.create(names::NEXT_TABLE)?;
         let fields =
-            [stamp.after, stamp.built_at, stamp.rows as u64 * ROWS_FACTOR + space.0 as u64];
+            [stamp.after, stamp.built_at, stamp.rows as u64 * ROWS_FACTOR + partition.0 as u64];
         let mut out = BufWriter::new(Stream::new(&file));
         (out.write_all(&Header { store_id, fields }.encode(Kind::Table)))
             .and_then(|()| table.write(&mut out))
@@ -166,11 +166,11 @@ impl TableFile {
         file.write_at(stream.offset, &stream.checksum().to_le_bytes())?;
         // Without this sync, a power cut could leave a damaged table in the place of a sound one.
         file.sync()?;
-        folder.rename(&mut file, &names::table(space.0, stamp.tier()))
+        folder.rename(&mut file, &names::table(partition.0, stamp.tier()))
     }
 
     /// Tells this file from earlier ones of the same name.
-    pub fn identity(&self) -> (Stamp, u64) {
+    pub fn identity(&self) -> (TableStamp, u64) {
         (self.stamp, self.bytes)
     }
 

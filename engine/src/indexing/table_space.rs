@@ -11,8 +11,11 @@ use crate::index::Table;
 /// The bytes that a budget keeps for tables, given the number of `vectors` in each partition. A
 /// small table is built again in a moment, so no room is kept for its file.
 pub(crate) fn bytes_needed(catalog: &Catalog, vectors: &[usize]) -> u64 {
-    let spaces = catalog.spaces().zip(vectors).filter(|(_, rows)| **rows >= UNINDEXED_ROWS_MAX);
-    spaces.map(|(space, &rows)| Table::bytes_estimate(rows, catalog.modality(space).width)).sum()
+    let partitions =
+        catalog.partitions().zip(vectors).filter(|(_, rows)| **rows >= UNINDEXED_ROWS_MAX);
+    partitions
+        .map(|(partition, &rows)| Table::bytes_estimate(rows, catalog.modality(partition).width))
+        .sum()
 }
 
 /// The bytes of the table files.
@@ -22,9 +25,10 @@ pub(crate) fn bytes_taken(folder: &Folder) -> u64 {
 
 /// Removes the table files of the modalities that have been dropped.
 pub(crate) fn remove_dropped(folder: &Folder, catalog: &Catalog) -> Result<()> {
-    let mut dropped = catalog.spaces().filter(|space| catalog.schema.is_dropped(space.modality()));
-    dropped.try_for_each(|space| {
-        (0..super::TIERS).try_for_each(|tier| folder.remove(&names::table(space.0, tier)))
+    let mut dropped =
+        catalog.partitions().filter(|partition| catalog.schema.is_dropped(partition.modality()));
+    dropped.try_for_each(|partition| {
+        (0..super::TIERS).try_for_each(|tier| folder.remove(&names::table(partition.0, tier)))
     })
 }
 

@@ -37,13 +37,13 @@ pub(crate) fn salt(store_id: u64, generation: u64) -> u64 {
 }
 
 /// A frame that is being put together.
-pub(crate) struct Draft {
+pub(crate) struct FrameBuilder {
     offset: u64,
     unsynced_blocks: u64,
     bytes: Vec<u8>,
 }
 
-impl Draft {
+impl FrameBuilder {
     pub fn new(offset: u64) -> Self {
         let mut bytes = Vec::with_capacity(4096);
         bytes.resize(HEAD_BYTES, 0);
@@ -127,7 +127,7 @@ pub(super) fn is_vouched_for(file: &Handle, salt: u64, offset: u64) -> Result<bo
 /// Whether to look for a flipped bit. That is worth it only in a frame that was surely written
 /// whole.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reading {
+pub(crate) enum ReadMode {
     AsStored,
     Correcting,
 }
@@ -138,7 +138,7 @@ pub(crate) fn read(
     file_bytes: u64,
     salt: u64,
     offset: u64,
-    reading: Reading,
+    reading: ReadMode,
 ) -> Result<Option<Frame>> {
     let rest = file_bytes.saturating_sub(offset);
     let mut bytes = vec![0; rest.min(4096) as usize];
@@ -169,11 +169,11 @@ pub(crate) fn read(
     else {
         return Ok(Some(frame));
     };
-    let reading = if body_is_whole { Reading::AsStored } else { reading };
+    let reading = if body_is_whole { ReadMode::AsStored } else { reading };
     let trailer = numbers::<6>(after.get_mut(..TRAILER_BYTES), delta_sum, reading);
     frame.is_outdated = format != FORMAT_VERSION;
     let mut is_sound = body_is_whole || checksum(delta, 0) == delta_sum;
-    if !is_sound && reading == Reading::Correcting {
+    if !is_sound && reading == ReadMode::Correcting {
         is_sound = match trailer {
             Some([locator, ..]) => correction::by_locator(delta, delta_sum, locator),
             None => correction::by_search(delta, delta_sum),
@@ -196,10 +196,10 @@ pub(crate) fn read(
 fn numbers<const N: usize>(
     part: Option<&mut [u8]>,
     seed: u64,
-    reading: Reading,
+    reading: ReadMode,
 ) -> Option<[u64; N]> {
     let part = part?;
-    if reading == Reading::Correcting {
+    if reading == ReadMode::Correcting {
         correction::of_short_part(part, |part| unseal(part, seed).is_some());
     }
     unseal(part, seed).map(words)

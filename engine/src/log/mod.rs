@@ -19,5 +19,5 @@ mod reader;
 pub(crate) mod receipt;
 mod writer;
 
-pub(crate) use reader::{Position, Reach, catch_up, open};
+pub(crate) use reader::{Position, ReadScope, catch_up, open};
 pub(crate) use writer::Log;

@@ -1,8 +1,8 @@
-//! Reading the log into a catalog, perhaps while another process appends to it.
+//! ReadMode the log into a catalog, perhaps while another process appends to it.
 
 use std::sync::Arc;
 
-use super::frame::{self, Frame, Reading};
+use super::frame::{self, Frame, ReadMode};
 use super::receipt::Receipt;
 use crate::catalog::Catalog;
 use crate::disk::{Folder, Handle};
@@ -27,7 +27,7 @@ pub(crate) struct Position {
 
 /// How far to read. The commits after the receipt's may be in the middle of their syncs.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Reach {
+pub(crate) struct ReadScope {
     pub past_receipt: bool,
     /// Whether those commits are read from the disk itself. After a failed sync, Linux goes on
     /// showing what never reached it, and tells only those who had the file open by then.
@@ -37,7 +37,7 @@ pub(crate) struct Reach {
     pub searches: bool,
 }
 
-impl Reach {
+impl ReadScope {
     /// What will never be taken back.
     pub const ACKNOWLEDGED: Self = Self { past_receipt: false, past_cache: false, searches: false };
     /// What has been written since the last look.
@@ -104,7 +104,7 @@ impl Position {
         let mut catalog = Catalog::default();
         while position.end < checkpoint_end {
             let (salt, offset) = (position.salt(), position.end);
-            let frame = frame::read(log, checkpoint_end, salt, offset, Reading::Correcting)?;
+            let frame = frame::read(log, checkpoint_end, salt, offset, ReadMode::Correcting)?;
             let frame = frame.ok_or_else(|| damaged(log, offset, "it fails its checksum"))?;
             position.pass(log, &frame, &mut catalog, flaws)?;
         }
@@ -137,7 +137,7 @@ impl Position {
 pub(crate) fn catch_up(
     log: &Handle,
     receipt: Option<&Receipt>,
-    mut reach: Reach,
+    mut scope: ReadScope,
     position: &mut Position,
     catalog: &mut Catalog,
     flaws: &mut Vec<Error>,
@@ -151,19 +151,19 @@ pub(crate) fn catch_up(
         if expected <= acknowledged + 1 {
             position.durable_end = offset;
         }
-        if expected > acknowledged && !reach.past_receipt {
+        if expected > acknowledged && !scope.past_receipt {
             break;
         }
         let mut frame = commit_at(log, salt, offset)?;
-        if frame.is_some() && expected > acknowledged && std::mem::take(&mut reach.past_cache) {
+        if frame.is_some() && expected > acknowledged && std::mem::take(&mut scope.past_cache) {
             log.drop_cache()?;
             continue;
         }
         if frame.is_none() {
-            let is_followed = reach.searches && is_vouched_for(log, salt, offset)?;
+            let is_followed = scope.searches && is_vouched_for(log, salt, offset)?;
             if is_followed || expected <= acknowledged {
                 // It is damaged, or a live writer has finished it since the first look.
-                frame = frame_at(log, salt, offset, Reading::Correcting)?;
+                frame = frame_at(log, salt, offset, ReadMode::Correcting)?;
             }
             if is_followed && frame.is_none() {
                 return Err(damaged(log, offset, "it fails its checksum, yet commits follow"));
@@ -188,10 +188,10 @@ pub(crate) fn catch_up(
 }
 
 fn commit_at(log: &Handle, salt: u64, offset: u64) -> Result<Option<Frame>> {
-    Ok(frame_at(log, salt, offset, Reading::AsStored)?.filter(|frame| frame.whole))
+    Ok(frame_at(log, salt, offset, ReadMode::AsStored)?.filter(|frame| frame.whole))
 }
 
-fn frame_at(log: &Handle, salt: u64, offset: u64, reading: Reading) -> Result<Option<Frame>> {
+fn frame_at(log: &Handle, salt: u64, offset: u64, reading: ReadMode) -> Result<Option<Frame>> {
     unless_trimmed(frame::read(log, log.bytes()?, salt, offset, reading))
 }
 

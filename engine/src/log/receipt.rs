@@ -17,8 +17,8 @@ use crate::format::{Counters, HEADER_BYTES, Header, Kind, names, words};
 use crate::{Error, Result};
 
 const AWAITED_AT: usize = HEADER_BYTES;
-const LAYOUT_AT: usize = AWAITED_AT + 8;
-const NOTICE_END: usize = LAYOUT_AT + 8;
+const VERSION_AT: usize = AWAITED_AT + 8;
+const NOTICE_END: usize = VERSION_AT + 8;
 
 pub(crate) struct Receipt {
     pub store_id: u64,
@@ -52,9 +52,9 @@ pub(crate) fn write(file: &Handle, position: Position, counters: Counters) -> Re
 /// A number that stands for the names and sizes of all of a store's files. Its upper half is drawn
 /// at each recovery, and its lower half counts the changes since.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Layout(NonZeroU64);
+pub(crate) struct FolderVersion(NonZeroU64);
 
-impl Layout {
+impl FolderVersion {
     pub fn after_recovery() -> Self {
         Self(NonZeroU64::MIN | RandomState::new().hash_one(()) << 32)
     }
@@ -73,7 +73,7 @@ impl Layout {
 pub(crate) struct Notice {
     pub receipt: Option<Receipt>,
     /// `None` while a writer changes the files, and if it never finished.
-    pub layout: Option<Layout>,
+    pub version: Option<FolderVersion>,
     /// Whether a writer has long been waiting for its turn.
     pub is_awaited: bool,
 }
@@ -87,12 +87,16 @@ impl Notice {
         }
         let (header, rest) = bytes.split_at(HEADER_BYTES);
         let receipt = if_sound(Header::decode(header, file, Kind::Receipt))?.map(Receipt::from);
-        let [awaited, layout] = words(rest);
-        Ok(Self { receipt, layout: NonZeroU64::new(layout).map(Layout), is_awaited: awaited != 0 })
+        let [awaited, version] = words(rest);
+        Ok(Self {
+            receipt,
+            version: NonZeroU64::new(version).map(FolderVersion),
+            is_awaited: awaited != 0,
+        })
     }
 
-    pub fn post_layout(file: &Handle, layout: Layout) -> Result<()> {
-        file.write_at(LAYOUT_AT as u64, &layout.0.get().to_le_bytes())
+    pub fn post_version(file: &Handle, version: FolderVersion) -> Result<()> {
+        file.write_at(VERSION_AT as u64, &version.0.get().to_le_bytes())
     }
 
     pub fn post_awaited(file: &Handle, is_awaited: bool) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::frame::{self, Draft};
+use super::frame::{self, FrameBuilder};
 use super::{Position, receipt};
 use crate::catalog::Catalog;
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
@@ -90,8 +90,8 @@ impl Log {
         Ok(())
     }
 
-    pub fn draft(&self) -> Draft {
-        Draft::new(self.position.end).after_durable(self.position.durable_end)
+    pub fn draft(&self) -> FrameBuilder {
+        FrameBuilder::new(self.position.end).after_durable(self.position.durable_end)
     }
 
     pub fn commit_bytes(&self) -> u64 {
@@ -205,7 +205,7 @@ fn install(
 ) -> Result<Position> {
     let mut end = HEADER_BYTES as u64;
     let mut write = |delta: &Delta, unit: u64| {
-        let frame = Draft::new(end).finish(delta, frame::salt(store_id, generation), unit);
+        let frame = FrameBuilder::new(end).finish(delta, frame::salt(store_id, generation), unit);
         file.write_at(end, &frame).map(|()| end += frame.len() as u64)
     };
     catalog.checkpoint(&mut |delta| write(delta, frame::ALIGNMENT))?;

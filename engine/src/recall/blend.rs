@@ -8,10 +8,10 @@
 
 use super::bonus::Bonus;
 use super::{Query, Recall};
-use crate::catalog::Space;
+use crate::catalog::Partition;
 use crate::error::require;
 use crate::index::{
-    self, Cost, Gauge, Hit, Index, NEGLIGIBLE_MISS, READING_DOUBT, Range, Subset, Ties,
+    self, Cost, DistanceComputer, Hit, Index, NEGLIGIBLE_MISS, READING_DOUBT, Range, Subset, Ties,
     expected_misses,
 };
 use crate::select::Selection;
@@ -45,7 +45,7 @@ impl Candidate {
     }
 }
 
-struct Ranking<'a, 'm> {
+struct Blend<'a, 'm> {
     recall: Recall<'a>,
     query: &'a Query<'a>,
     matches: &'a Selection<'m>,
@@ -78,7 +78,7 @@ impl Recall<'_> {
         }
         let (bonus, candidates, rank_to_beat) =
             (Bonus::new(self, query), Vec::new(), f64::INFINITY);
-        let mut ranking = Ranking {
+        let mut blend = Blend {
             recall: self,
             query,
             matches,
@@ -91,21 +91,25 @@ impl Recall<'_> {
         };
         for dreams in [false, true].into_iter().filter(|&dreams| query.filter.dreams.admits(dreams))
         {
-            let spaces: Vec<_> =
-                ranking.terms.iter().map(|term| Space::new(term.modality, dreams)).collect();
-            if spaces.iter().any(|space| catalog.vectors[space.0] == 0) {
+            let partitions: Vec<_> =
+                blend.terms.iter().map(|term| Partition::new(term.modality, dreams)).collect();
+            if partitions.iter().any(|partition| catalog.vectors[partition.0] == 0) {
                 continue;
             }
-            match spaces.iter().map(|&space| self.indexes.get(space)).collect::<Option<Vec<_>>>() {
-                Some(indexes) => ranking.search(&indexes)?,
-                None => ranking.read_all(spaces[0])?,
+            match partitions
+                .iter()
+                .map(|&partition| self.indexes.get(partition))
+                .collect::<Option<Vec<_>>>()
+            {
+                Some(indexes) => blend.search(&indexes)?,
+                None => blend.read_all(partitions[0])?,
             }
         }
-        ranking.finish()
+        blend.finish()
     }
 }
 
-impl<'a> Ranking<'a, '_> {
+impl<'a> Blend<'a, '_> {
     /// Ranks the memories of some indexes, one for each term.
     fn search(&mut self, indexes: &[&'a Index]) -> Result<()> {
         // Each term can lose a hit in each round.
@@ -132,20 +136,22 @@ impl<'a> Ranking<'a, '_> {
         seen.sort_unstable();
         seen.dedup();
         let terms = self.terms.iter().zip(indexes);
-        let mut gauges: Vec<_> =
-            terms.map(|(term, index)| index.gauge(term.vector, miss)).collect();
-        self.measure(&mut gauges, &seen);
+        let mut computers: Vec<_> =
+            terms.map(|(term, index)| index.distance_computer(term.vector, miss)).collect();
+        self.measure(&mut computers, &seen);
 
         let floor: f64 = floors.iter().sum();
         let distance_max =
             self.distance_max(self.bonus.most_between(MemoryId(0), MemoryId(u64::MAX)));
         if floor.is_finite() && floor <= distance_max {
-            for ((gauge, term), own_floor) in gauges.iter_mut().zip(&self.terms).zip(&floors) {
-                gauge.sweep(round_up((distance_max - floor + own_floor) / term.share), self.cost);
+            for ((computer, term), own_floor) in computers.iter_mut().zip(&self.terms).zip(&floors)
+            {
+                computer
+                    .sweep(round_up((distance_max - floor + own_floor) / term.share), self.cost);
             }
-            self.rank_swept(&mut gauges, floor - floors[0], &seen);
+            self.rank_swept(&mut computers, floor - floors[0], &seen);
         }
-        self.refine(&mut gauges);
+        self.refine(&mut computers);
         Ok(())
     }
 
@@ -158,17 +164,22 @@ impl<'a> Ranking<'a, '_> {
 
     /// The second round. For a memory that is not in `seen`, the terms after the first add up to at
     /// least `floor`.
-    fn rank_swept(&mut self, gauges: &mut [Gauge<'_>], floor: f64, seen: &[MemoryId]) {
+    fn rank_swept(
+        &mut self,
+        computers: &mut [DistanceComputer<'_>],
+        floor: f64,
+        seen: &[MemoryId],
+    ) {
         let (mut found, mut pending) = (Vec::new(), Vec::new());
         let (share, mut pending_max) = (self.terms[0].share, PENDING_MAX);
         // The newest come first, as recency favours them.
-        for run in (0..gauges[0].runs()).rev() {
+        for run in (0..computers[0].runs()).rev() {
             let low_max = |first, last| {
                 round_up((self.distance_max(self.bonus.most_between(first, last)) - floor) / share)
             };
-            gauges[0].run_within(run, low_max, share, &mut found);
-            for (term, gauge) in self.terms.iter().zip(&*gauges).skip(1) {
-                gauge.add_lows(term.share, &mut found);
+            computers[0].run_within(run, low_max, share, &mut found);
+            for (term, computer) in self.terms.iter().zip(&*computers).skip(1) {
+                computer.add_lows(term.share, &mut found);
             }
             for (id, low) in found.drain(..) {
                 let bonus = self.bonus.of(id);
@@ -181,13 +192,13 @@ impl<'a> Ranking<'a, '_> {
                 }
             }
             if pending.len() >= pending_max {
-                self.measure_best(gauges, &mut pending, self.limit);
+                self.measure_best(computers, &mut pending, self.limit);
                 pending_max = PENDING_MAX.max(2 * pending.len());
             }
         }
         let mut batch = self.limit;
         while !pending.is_empty() {
-            self.measure_best(gauges, &mut pending, batch);
+            self.measure_best(computers, &mut pending, batch);
             batch *= 2;
         }
     }
@@ -196,24 +207,24 @@ impl<'a> Ranking<'a, '_> {
     /// Then it drops those that can no longer win.
     fn measure_best(
         &mut self,
-        gauges: &mut [Gauge<'_>],
+        computers: &mut [DistanceComputer<'_>],
         pending: &mut Vec<(f64, MemoryId)>,
         count: usize,
     ) {
         let others = move_best_to_back(pending, count);
         let ids: Vec<_> = pending.drain(others..).map(|(_, id)| id).collect();
-        self.measure(gauges, &ids);
+        self.measure(computers, &ids);
         pending.retain(|&(rank, _)| rank <= self.rank_to_beat);
     }
 
     /// Measures `ids` by their fine codes, and adds those that may win to the candidates.
-    fn measure(&mut self, gauges: &mut [Gauge<'_>], ids: &[MemoryId]) {
+    fn measure(&mut self, computers: &mut [DistanceComputer<'_>], ids: &[MemoryId]) {
         for (index, &id) in ids.iter().enumerate() {
             if let Some(&later) = ids.get(index + AHEAD) {
-                gauges.iter().for_each(|gauge| gauge.prefetch(later));
+                computers.iter().for_each(|computer| computer.prefetch(later));
             }
             // A memory whose vector is damaged is missing from that index.
-            let ranges = gauges.iter_mut().map(|gauge| gauge.measure(id, self.cost));
+            let ranges = computers.iter_mut().map(|computer| computer.measure(id, self.cost));
             if let Some(range) = mean(&self.terms, ranges) {
                 self.add(id, range);
             }
@@ -222,11 +233,11 @@ impl<'a> Ranking<'a, '_> {
     }
 
     /// Narrows the candidates' ranges as far as RAM allows.
-    fn refine(&mut self, gauges: &mut [Gauge<'_>]) {
+    fn refine(&mut self, computers: &mut [DistanceComputer<'_>]) {
         let has_rivals = self.candidates.len() > self.limit;
         for Candidate { id, range, .. } in &mut self.candidates {
             if has_rivals || !range.is_precise() || range.high > self.query.distance_max {
-                let ranges = gauges.iter_mut().map(|gauge| gauge.refine(*id, self.cost));
+                let ranges = computers.iter_mut().map(|computer| computer.refine(*id, self.cost));
                 *range = mean(&self.terms, ranges).unwrap_or(*range);
             }
         }
@@ -234,10 +245,10 @@ impl<'a> Ranking<'a, '_> {
     }
 
     /// Ranks the memories of a partition that has no index in RAM.
-    fn read_all(&mut self, space: Space) -> Result<()> {
+    fn read_all(&mut self, partition: Partition) -> Result<()> {
         require!(self.query.uses_disk, "the index is not in RAM");
         for (id, row) in self.matches.rows()? {
-            if row.is_in(space) {
+            if row.is_in(partition) {
                 let range = self.read(id)?;
                 self.add(id, range);
             }

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::{Explanation, Query, SearchPath};
-use crate::catalog::Space;
+use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::error::require;
 use crate::index::{self, Cost, Hit, Originals, Search};
@@ -30,9 +30,9 @@ impl<'a> Recall<'a> {
         let hits = self.answer(query, &mut None, &mut cost)?;
         let (mut vectors, mut is_indexed) = (0, true);
         for cue in query.cues() {
-            for space in self.spaces(query, catalog.schema.number(cue.modality)?) {
-                vectors += catalog.vectors[space.0];
-                is_indexed &= self.indexes.get(space).is_some();
+            for partition in self.partitions(query, catalog.schema.number(cue.modality)?) {
+                vectors += catalog.vectors[partition.0];
+                is_indexed &= self.indexes.get(partition).is_some();
             }
         }
         let path = match query.plain_cue() {
@@ -111,10 +111,10 @@ impl<'a> Recall<'a> {
     }
 
     /// The partitions of a modality that the query asks for and that are not empty.
-    fn spaces(self, query: &Query<'_>, modality: usize) -> impl Iterator<Item = Space> {
+    fn partitions(self, query: &Query<'_>, modality: usize) -> impl Iterator<Item = Partition> {
         let kinds = [false, true].into_iter().filter(|&dreams| query.filter.dreams.admits(dreams));
-        let spaces = kinds.map(move |dreams| Space::new(modality, dreams));
-        spaces.filter(move |space| self.contents.catalog.vectors[space.0] > 0)
+        let partitions = kinds.map(move |dreams| Partition::new(modality, dreams));
+        partitions.filter(move |partition| self.contents.catalog.vectors[partition.0] > 0)
     }
 
     /// The nearest matches in one modality.
@@ -128,10 +128,10 @@ impl<'a> Recall<'a> {
     ) -> Result<Vec<Hit>> {
         let originals = self.contents.originals(modality);
         let (search, mut hits) = (query.search(vector, matches, &originals), Vec::new());
-        for space in self.spaces(query, modality) {
-            let found = match self.indexes.get(space) {
+        for partition in self.partitions(query, modality) {
+            let found = match self.indexes.get(partition) {
                 Some(index) => index.search(&search, cost)?,
-                None => self.scan_originals(space, &search, matches, cost)?,
+                None => self.scan_originals(partition, &search, matches, cost)?,
             };
             if hits.is_empty() {
                 hits = found;
@@ -146,18 +146,18 @@ impl<'a> Recall<'a> {
     /// Exact search with no index.
     fn scan_originals(
         self,
-        space: Space,
+        partition: Partition,
         search: &Search<'_>,
         matches: &Selection<'_>,
         cost: &mut Cost,
     ) -> Result<Vec<Hit>> {
         let catalog = &self.contents.catalog;
-        let modality = catalog.modality(space);
+        let modality = catalog.modality(partition);
         require!(search.originals.is_some(), "the {:?} index is not in RAM", modality.name);
-        let originals = self.contents.originals(space.modality());
+        let originals = self.contents.originals(partition.modality());
         let (mut hits, mut original) = (Vec::new(), vec![0.0; modality.width]);
         for (id, row) in matches.rows()? {
-            if row.is_in(space) {
+            if row.is_in(partition) {
                 originals.read(id, &mut original)?;
                 cost.reads += 1;
                 let distance = index::distance(modality.metric, search.vector, &original);

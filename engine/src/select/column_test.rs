@@ -11,7 +11,7 @@ use std::ops::Range;
 
 use super::node::Bound;
 use crate::Attribute;
-use crate::catalog::{BRANCH_IDS, Bitmap, Catalog, Column, PAGE_IDS, Sought};
+use crate::catalog::{BRANCH_IDS, Bitmap, Catalog, Column, PAGE_IDS, SearchKey};
 use crate::model::Scalar;
 use crate::model::condition::{Leaf, Test};
 
@@ -135,7 +135,7 @@ impl Formula<'_> {
                 let mut keys = 0..usize::MAX;
                 for leaf in leaves {
                     let (order, value) = comparison(leaf)?;
-                    let run = run_of(column, order, Sought::new(value), leaf.wanted);
+                    let run = run_of(column, order, SearchKey::new(value), leaf.wanted);
                     keys = keys.start.max(run.start)..keys.end.min(run.end);
                 }
                 let mut passing = (!keys.is_empty()).then(|| Passing::filled_with(0))?;
@@ -162,7 +162,7 @@ fn comparison(leaf: &Leaf) -> Option<(Ordering, Scalar<'_>)> {
 /// The keys for which `key.compare(value) == order` is as wanted. A key of another class gives no
 /// answer, and so never passes.
 #[inline]
-fn run_of(column: &Column, order: Ordering, value: Sought<'_>, wanted: bool) -> Range<usize> {
+fn run_of(column: &Column, order: Ordering, value: SearchKey<'_>, wanted: bool) -> Range<usize> {
     let (class, equal) = (column.class(value.scalar), column.equal(value));
     match (order, wanted) {
         (Ordering::Equal, _) => equal,
@@ -177,7 +177,7 @@ fn run_of(column: &Column, order: Ordering, value: Sought<'_>, wanted: bool) -> 
 /// that give true and then all that give any answer, which leaves those that give false.
 fn scattered_rows(column: &Column, leaf: &Leaf) -> Option<Box<Passing>> {
     let class = |like: Scalar<'_>| column.class(like);
-    let equal = |value: Scalar<'_>| column.equal(Sought::new(value));
+    let equal = |value: Scalar<'_>| column.equal(SearchKey::new(value));
     let starts_full = match &leaf.test {
         Test::IsNull => leaf.wanted,
         // A memory without tags has an empty list of them, and not a missing one.

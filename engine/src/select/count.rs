@@ -8,7 +8,7 @@ use crate::format::codec::Encoder;
 use crate::model::Scalar;
 use crate::{Attribute, MemoryId, Result, Time, Value};
 
-struct Group {
+struct Tally {
     count: usize,
     /// So that an item which a list holds twice counts once.
     last_counted: MemoryId,
@@ -22,7 +22,7 @@ impl Selection<'_> {
         // Each value is paired with the position of its group, in place of an id. That lets the
         // listing's sort be reused, which keeps the library small.
         let mut values = vec![(None, MemoryId(0))];
-        let mut groups = vec![Group { count: 0, last_counted: MemoryId(0) }];
+        let mut groups = vec![Tally { count: 0, last_counted: MemoryId(0) }];
         for (id, row) in self.rows()? {
             let mut has_value = false;
             self.scalars(id, row, &attribute, &mut |value| {
@@ -32,7 +32,7 @@ impl Selection<'_> {
                 let position = positions.get(&key).copied().unwrap_or_else(|| {
                     positions.insert(key.clone(), groups.len());
                     values.push((owned(value), MemoryId(groups.len() as u64)));
-                    groups.push(Group { count: 0, last_counted: MemoryId(0) });
+                    groups.push(Tally { count: 0, last_counted: MemoryId(0) });
                     groups.len() - 1
                 });
                 let group = &mut groups[position];

@@ -19,7 +19,7 @@ enum Order {
     Distance(Place),
 }
 
-struct Ranking<'a> {
+struct TopK<'a> {
     selection: &'a Selection<'a>,
     order: Order,
     descending: bool,
@@ -39,19 +39,13 @@ impl Selection<'_> {
         }
         let wanted = listing.limit.map_or(usize::MAX, |limit| limit.saturating_add(listing.offset));
         let (order, descending) = (order_of(self.catalog, listing)?, listing.descending);
-        let mut ranking = Ranking {
-            selection: self,
-            order,
-            descending,
-            wanted,
-            found: Vec::new(),
-            has_bar: false,
-        };
+        let mut top =
+            TopK { selection: self, order, descending, wanted, found: Vec::new(), has_bar: false };
         if wanted > 0 {
-            ranking.run();
+            top.run();
         }
         self.check()?;
-        Ok(ranking.found.iter().skip(listing.offset).map(|(_, id)| *id).collect())
+        Ok(top.found.iter().skip(listing.offset).map(|(_, id)| *id).collect())
     }
 }
 
@@ -112,7 +106,7 @@ fn directed<T>(
     std::iter::from_fn(move || if is_backwards { items.next_back() } else { items.next() })
 }
 
-impl Ranking<'_> {
+impl TopK<'_> {
     fn run(&mut self) {
         let (selection, catalog, descending) =
             (self.selection, self.selection.catalog, self.descending);

@@ -88,7 +88,7 @@ impl<'a> Selection<'a> {
     }
 
     pub fn reads_disk(&self) -> bool {
-        self.root.cost() == node::Cost::Disk
+        self.root.cost() == node::TestCost::Disk
     }
 
     /// Fails if an answer so far was wrong because a read failed.

@@ -32,7 +32,7 @@ pub(super) enum RowTest<'a> {
 
 /// What a node has to look at, the cheapest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Cost {
+pub(super) enum TestCost {
     Bitmap,
     Rows,
     Disk,
@@ -59,14 +59,14 @@ fn between(ids: &[u64], first: u64, count: u64) -> &[u64] {
 }
 
 impl Node<'_> {
-    pub fn cost(&self) -> Cost {
+    pub fn cost(&self) -> TestCost {
         match self {
             Self::All(nodes) | Self::Any(nodes) => {
-                nodes.iter().map(Self::cost).max().unwrap_or(Cost::Bitmap)
+                nodes.iter().map(Self::cost).max().unwrap_or(TestCost::Bitmap)
             }
-            Self::Ids(_) | Self::Column(_) => Cost::Bitmap,
-            Self::Rows(RowTest::Leaf(leaf)) if leaf.attribute.is_on_disk() => Cost::Disk,
-            Self::Rows(_) => Cost::Rows,
+            Self::Ids(_) | Self::Column(_) => TestCost::Bitmap,
+            Self::Rows(RowTest::Leaf(leaf)) if leaf.attribute.is_on_disk() => TestCost::Disk,
+            Self::Rows(_) => TestCost::Rows,
         }
     }
 

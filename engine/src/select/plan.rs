@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::cmp::Ordering::{Equal, Greater, Less};
 
 use super::column_test::ColumnTest;
-use super::node::{Cost, Node, RowTest};
-use crate::catalog::{Catalog, Keys, Space};
+use super::node::{Node, RowTest, TestCost};
+use crate::catalog::{Catalog, Keys, Partition};
 use crate::model::condition::{Leaf, Test, Tree, mistake};
 use crate::{Attribute, Condition, Dreams, Error, Filter, Result, Value};
 
@@ -41,7 +41,7 @@ fn modalities_of(catalog: &Catalog, filter: &Filter) -> Result<u64> {
 }
 
 fn require_modalities(catalog: &Catalog, modalities: u64, nodes: &mut Vec<Node<'_>>) {
-    let vectors = |modality, dreams| catalog.vectors[Space::new(modality, dreams).0];
+    let vectors = |modality, dreams| catalog.vectors[Partition::new(modality, dreams).0];
     let is_in_all =
         |modality| vectors(modality, false) + vectors(modality, true) == catalog.rows.len();
     if !catalog.schema.among(modalities).all(|(modality, _)| is_in_all(modality)) {
@@ -196,7 +196,7 @@ fn join<'a>(
         return others.remove(0);
     }
     let mut ordered = Vec::with_capacity(others.len());
-    for cost in [Cost::Bitmap, Cost::Rows, Cost::Disk] {
+    for cost in [TestCost::Bitmap, TestCost::Rows, TestCost::Disk] {
         ordered.extend(others.extract_if(.., |node| node.cost() == cost));
     }
     joined(ordered)

@@ -68,7 +68,7 @@ impl EvictionPlan {
         for id in order.candidates() {
             let row = catalog.row(id)?;
             left -= weight(id, row);
-            row.spaces().for_each(|space| vectors_left[space.0] -= 1);
+            row.partitions().for_each(|partition| vectors_left[partition.0] -= 1);
         }
         let step_bytes: u64 = step_weights(catalog).map(|(_, weight)| weight).sum();
         let mut plan = Self {
@@ -90,7 +90,7 @@ impl EvictionPlan {
             let Some(id) = next.map(|eviction| eviction.id) else { break };
             let row = catalog.row(id)?;
             // When a partition becomes too small for a table, the budget saves the whole table.
-            row.spaces().for_each(|space| vectors[space.0] -= 1);
+            row.partitions().for_each(|partition| vectors[partition.0] -= 1);
             let tables_before = std::mem::replace(&mut tables, table_bytes(catalog, &vectors));
             plan.victims.push(id);
             plan.estimate.bytes_freed +=

@@ -27,7 +27,7 @@ use std::collections::BinaryHeap;
 use super::novelty::Cover;
 use super::remaining::Remaining;
 use super::repeats::Repeats;
-use super::stand_ins::{Entry, StandIns};
+use super::stand_ins::{Measurement, StandIns};
 use crate::catalog::{Catalog, Row};
 use crate::view::View;
 use crate::{MemoryId, Result};
@@ -102,7 +102,7 @@ struct Queue {
 }
 
 /// What is at the front of the queue.
-enum Head {
+enum Front {
     Goes(MemoryId, Cover),
     /// More must be measured first.
     Unknown,
@@ -170,10 +170,10 @@ impl<'a> EvictionOrder<'a> {
                         repeat => break repeat,
                     }
                 }
-                Stage::Queue(queue) => match self.head(&remaining, queue)? {
-                    Head::Goes(id, cover) => break Some((id, cover)),
-                    Head::Unknown => stage = Stage::Queue(self.queue(&remaining)?),
-                    Head::Empty => break None,
+                Stage::Queue(queue) => match self.front(&remaining, queue)? {
+                    Front::Goes(id, cover) => break Some((id, cover)),
+                    Front::Unknown => stage = Stage::Queue(self.queue(&remaining)?),
+                    Front::Empty => break None,
                 },
             }
         };
@@ -190,7 +190,7 @@ impl<'a> EvictionOrder<'a> {
 
         let catalog = &self.view.contents.catalog;
         let needs = self.facts.iter().step_by(FACTS_PER_SAMPLED).filter_map(|(at, row)| {
-            let Entry { measured_at, cover, .. } = self.known.entries[*at];
+            let Measurement { measured_at, cover, .. } = self.known.entries[*at];
             (measured_at > 0).then(|| cover.need(catalog.score(row)))
         });
         let mut repeats = Repeats::default();
@@ -213,7 +213,7 @@ impl<'a> EvictionOrder<'a> {
         }
         let mut is_all_measured = true;
         let ranks = self.facts.iter().map(|&(position, row)| {
-            let Entry { id, cover, measured_at } = self.known.entries[position];
+            let Measurement { id, cover, measured_at } = self.known.entries[position];
             is_all_measured &= measured_at > 0 || remaining.is_taken(id);
             rank(&self.view.contents.catalog, id, row, cover)
         });
@@ -223,7 +223,7 @@ impl<'a> EvictionOrder<'a> {
         Ok(Queue { ranks, has_had_copies: false })
     }
 
-    fn head(&mut self, remaining: &Remaining<'_>, queue: &mut Queue) -> Result<Head> {
+    fn front(&mut self, remaining: &Remaining<'_>, queue: &mut Queue) -> Result<Front> {
         let (catalog, Queue { ranks, has_had_copies }) = (&self.view.contents.catalog, queue);
         while let Some(Reverse((.., id))) = ranks.pop() {
             if remaining.is_taken(id) {
@@ -231,7 +231,7 @@ impl<'a> EvictionOrder<'a> {
             }
             // A memory that was never measured may widen a span, which makes all ranks stale.
             if self.known.entry(id).measured_at == 0 && !self.known.measure_all(remaining, &[id])? {
-                return Ok(Head::Unknown);
+                return Ok(Front::Unknown);
             }
             let (row, entry) = (catalog.row(id)?, self.known.entry(id));
             entry.refresh(row, remaining);
@@ -245,13 +245,13 @@ impl<'a> EvictionOrder<'a> {
             if !is_next(cover) {
                 ranks.push(rank(catalog, id, row, cover));
             } else if *has_had_copies && !cover.is_of_a_copy() && self.stretches_left > 0 {
-                return Ok(Head::Unknown);
+                return Ok(Front::Unknown);
             } else {
                 *has_had_copies |= cover.is_of_a_copy();
-                return Ok(Head::Goes(id, cover));
+                return Ok(Front::Goes(id, cover));
             }
         }
-        Ok(Head::Empty)
+        Ok(Front::Empty)
     }
 }
 

@@ -11,7 +11,7 @@ use super::remaining::Remaining;
 use super::span::{Spans, gap_between};
 use crate::catalog::Row;
 use crate::contents::Contents;
-use crate::index::{self, Cost, Gauge, Hit};
+use crate::index::{self, Cost, DistanceComputer, Hit};
 use crate::model::Score;
 use crate::{MemoryId, Metric, Result};
 
@@ -118,11 +118,11 @@ struct OwnVector {
 }
 
 /// The search around one vector of a [`Subject`].
-struct Probe<'a> {
+struct Neighbourhood<'a> {
     vector: &'a OwnVector,
     hits: Vec<Hit>,
     /// It is made for the first neighbour that only another modality has found.
-    gauge: Option<Gauge<'a>>,
+    computer: Option<DistanceComputer<'a>>,
 }
 
 impl<'a> Subject<'a> {
@@ -165,13 +165,13 @@ impl<'a> Subject<'a> {
         spans: &Spans,
     ) -> Result<(Cover, Vec<(MemoryId, StandIn)>)> {
         let Self { id, row, .. } = *self;
-        let (mut probes, mut neighbours) = (Vec::new(), Vec::new());
+        let (mut neighbourhoods, mut neighbours) = (Vec::new(), Vec::new());
         for vector in &self.vectors {
             let index = remaining.index(vector.modality);
-            let hits = index.map(|index| index.glance(&vector.values, NEIGHBOURS + 1));
+            let hits = index.map(|index| index.search_roughly(&vector.values, NEIGHBOURS + 1));
             let hits = hits.transpose()?.unwrap_or_default();
             neighbours.extend(hits.iter().map(|hit| hit.id).filter(|hit| *hit != id));
-            probes.push(Probe { vector, hits, gauge: None });
+            neighbourhoods.push(Neighbourhood { vector, hits, computer: None });
         }
         if self.vectors.iter().any(|vector| vector.metric == Metric::Dot) {
             neighbours.extend(beside);
@@ -184,11 +184,11 @@ impl<'a> Subject<'a> {
         for &other_id in &neighbours {
             let other = remaining.contents.catalog.row(other_id)?;
             let mut sum = 0.0;
-            for probe in &mut probes {
-                let gap = probe.gap_to(remaining, other_id, other)?;
-                sum += gap.map_or(1.0, |gap| spans.novelty(probe.vector.modality, gap));
+            for neighbourhood in &mut neighbourhoods {
+                let gap = neighbourhood.gap_to(remaining, other_id, other)?;
+                sum += gap.map_or(1.0, |gap| spans.novelty(neighbourhood.vector.modality, gap));
             }
-            let novelty = sum / probes.len() as f32;
+            let novelty = sum / neighbourhoods.len() as f32;
             if novelty >= 1.0 {
                 continue;
             }
@@ -217,7 +217,7 @@ impl<'a> Subject<'a> {
     }
 }
 
-impl<'a> Probe<'a> {
+impl<'a> Neighbourhood<'a> {
     /// The gap to another memory's vector. `None` if that memory has no sound vector in the
     /// modality.
     fn gap_to(
@@ -238,8 +238,9 @@ impl<'a> Probe<'a> {
         }
         let found = self.hits.iter().find(|hit| hit.id == id).map(|hit| hit.distance);
         let distance = found.or_else(|| {
-            let gauge = self.gauge.get_or_insert_with(|| index.gauge(values, 0.0));
-            gauge.refine(id, &mut Cost::default()).map(|range| range.distance)
+            let computer =
+                self.computer.get_or_insert_with(|| index.distance_computer(values, 0.0));
+            computer.refine(id, &mut Cost::default()).map(|range| range.distance)
         });
         Ok(distance.map(|distance| index::to_gap(metric, distance.max(0.0)) as f32))
     }

@@ -10,7 +10,7 @@ use std::collections::{BinaryHeap, HashMap};
 
 use fastrand::Rng;
 
-use crate::catalog::{Catalog, Space};
+use crate::catalog::{Catalog, Partition};
 use crate::contents::Contents;
 use crate::model::Score;
 use crate::{Dream, Memory, MemoryId, Result, Settings};
@@ -54,7 +54,8 @@ struct Urn(Vec<(u64, MemoryId)>);
 
 impl Urn {
     fn new(catalog: &Catalog, modality: usize) -> Self {
-        let facts = catalog.memories().filter(|(_, row)| row.is_in(Space::new(modality, false)));
+        let facts =
+            catalog.memories().filter(|(_, row)| row.is_in(Partition::new(modality, false)));
         let sums = facts.scan(0, |sum, (id, row)| {
             *sum += u64::from(catalog.score(row).0);
             Some((*sum, id))

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::catalog::Space;
+use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::index::Index;
 use crate::indexing::Indexes;
@@ -33,6 +33,6 @@ impl<'a> Remaining<'a> {
 
     /// The index of a modality's facts.
     pub fn index(&self, modality: usize) -> Option<&Index> {
-        self.indexes.get(Space::new(modality, false))
+        self.indexes.get(Partition::new(modality, false))
     }
 }

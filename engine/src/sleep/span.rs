@@ -24,10 +24,10 @@ const SPAN_GROWTH_MAX: f32 = 1.25;
 
 /// The span of each modality, by its number.
 #[derive(Default)]
-pub(super) struct Spans(Vec<Span>);
+pub(super) struct Spans(Vec<ModalitySpan>);
 
 #[derive(Clone, Default)]
-struct Span {
+struct ModalitySpan {
     origin: Vec<f32>,
     /// The longest gap from the origin so far.
     farthest: f32,
@@ -40,7 +40,7 @@ impl Spans {
     /// Widens the spans to hold these memories, and returns whether any has changed.
     pub fn take_in(&mut self, contents: &Contents, ids: &[MemoryId]) -> Result<bool> {
         let (schema, mut vector) = (&contents.catalog.schema, Vec::new());
-        self.0.resize(schema.modalities.len(), Span::default());
+        self.0.resize(schema.modalities.len(), ModalitySpan::default());
         for &id in ids {
             for (number, modality) in schema.among(contents.catalog.row(id)?.labels.modalities) {
                 if contents.read_if_sound(id, number, &mut vector)? {

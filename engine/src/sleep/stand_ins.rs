@@ -32,18 +32,18 @@ const BESIDE_REACH: usize = 64;
 pub(crate) struct StandIns {
     pub(super) spans: Spans,
     /// The facts of the last ranking, by rising id.
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<Measurement>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct Measurement {
     pub id: MemoryId,
     /// The last commit when it was measured, or 0 if it never was.
     pub measured_at: u64,
     pub cover: Cover,
 }
 
-impl Entry {
+impl Measurement {
     fn unmeasured(id: MemoryId) -> Self {
         Self { id, measured_at: 0, cover: Cover::UNKNOWN }
     }
@@ -79,7 +79,7 @@ impl StandIns {
             }
             let kept =
                 entries.get(next_old).filter(|old| old.id == id && old.measured_at >= row.revision);
-            let entry = kept.copied().unwrap_or(Entry::unmeasured(id));
+            let entry = kept.copied().unwrap_or(Measurement::unmeasured(id));
             match entries.get_mut(position) {
                 Some(place) => *place = entry,
                 None => entries.push(entry),
@@ -89,7 +89,7 @@ impl StandIns {
         entries.truncate(position);
     }
 
-    pub(super) fn entry(&mut self, id: MemoryId) -> &mut Entry {
+    pub(super) fn entry(&mut self, id: MemoryId) -> &mut Measurement {
         let position = self.entries.binary_search_by_key(&id, |entry| entry.id);
         &mut self.entries[position.expect("every fact has an entry")]
     }
@@ -132,7 +132,7 @@ impl StandIns {
         ids: &[MemoryId],
     ) -> Result<bool> {
         if self.spans.take_in(remaining.contents, ids)? {
-            self.entries.iter_mut().for_each(|entry| *entry = Entry::unmeasured(entry.id));
+            self.entries.iter_mut().for_each(|entry| *entry = Measurement::unmeasured(entry.id));
             return Ok(false);
         }
         ids.iter().try_for_each(|&id| self.measure(remaining, id).map(drop))?;
@@ -144,7 +144,7 @@ impl StandIns {
         let contents = remaining.contents;
         let (before, after) =
             self.entries.split_at(self.entries.partition_point(|entry| entry.id < id));
-        let left = |entry: &Entry| {
+        let left = |entry: &Measurement| {
             Some(entry.id).filter(|other| *other != id && !remaining.is_taken(*other))
         };
         let earlier = before.iter().rev().take(BESIDE_REACH).filter_map(left).take(2);
@@ -154,7 +154,7 @@ impl StandIns {
             None => (Cover::NONE, Vec::new()),
         };
         let measured_at = contents.catalog.counters.revision;
-        *self.entry(id) = Entry { id, measured_at, cover };
+        *self.entry(id) = Measurement { id, measured_at, cover };
         for (neighbour, offer) in offers {
             let entry = self.entry(neighbour);
             if entry.measured_at > 0 && entry.cover.would_take(offer) {

@@ -12,7 +12,7 @@ use crate::{Error, Metric, Modality, Result, SettingsPatch, Time};
 const THREADS_MAX: usize = 256;
 
 pub(crate) type Clock = Arc<dyn Fn() -> Time + Send + Sync>;
-type Progress = Arc<dyn Fn(&str, f32) -> ControlFlow<()> + Send + Sync>;
+type ProgressCallback = Arc<dyn Fn(&str, f32) -> ControlFlow<()> + Send + Sync>;
 
 /// Opens a store, or makes one. Start from [`Store::builder`].
 #[derive(Clone)]
@@ -32,7 +32,7 @@ pub struct Builder {
     pub(super) backlog_bytes_max: usize,
     pub(super) clock: Clock,
     pub(crate) disk: Arc<dyn Disk>,
-    progress: Option<Progress>,
+    progress: Option<ProgressCallback>,
 }
 
 impl Default for Builder {

@@ -8,7 +8,7 @@ use crate::creation::{self, Creation};
 use crate::disk::{Folder, Sharing};
 use crate::format::names;
 use crate::indexing::{Indexes, Lease, TableFiles};
-use crate::log::{Log, Reach};
+use crate::log::{Log, ReadScope};
 use crate::model::Schema;
 use crate::recovery::{Flaw, Recovered};
 use crate::view::{Latest, View};
@@ -38,7 +38,7 @@ impl Shared {
 
     fn open_to_read(options: Builder, folder: Arc<Folder>) -> Result<Self> {
         let tables = TableFiles::open(&folder, &creation::require_store(&folder)?)?;
-        let Recovered { contents, position, .. } = read(&folder, Reach::SEARCHED)?;
+        let Recovered { contents, position, .. } = read(&folder, ReadScope::SEARCHED)?;
         let (schema, store_id) = (&contents.catalog.schema, position.store_id);
         let is_known = |modality: &Modality| schema.number(&modality.name).map(drop);
         options.modalities.iter().try_for_each(is_known)?;
@@ -61,7 +61,7 @@ impl Shared {
         folder.count_files(listing.into_iter().filter(|(name, _)| names::is_ours(name)));
         // Before it is read, so that a sync reports whatever fails from here on.
         let log = folder.open_needed(names::LOG, true)?;
-        let Recovered { contents, position, flaws, .. } = read(&folder, Reach::RECOVERED)?;
+        let Recovered { contents, position, flaws, .. } = read(&folder, ReadScope::RECOVERED)?;
         let schema = &contents.catalog.schema.live;
         let schema_changes = options.schema_over(schema.clone())? != *schema;
 
@@ -86,8 +86,8 @@ impl Shared {
     }
 }
 
-fn read(folder: &Arc<Folder>, reach: Reach) -> Result<Recovered> {
-    let recovered = Recovered::read(folder, None, reach)?.whole()?;
+fn read(folder: &Arc<Folder>, scope: ReadScope) -> Result<Recovered> {
+    let recovered = Recovered::read(folder, None, scope)?.whole()?;
     let Recovered { contents, flaws, .. } = &recovered;
     contents.set_aside.start_logging();
     flaws.iter().for_each(Flaw::log);

@@ -7,13 +7,13 @@ use std::time::Duration;
 use super::Builder;
 use super::alarm::Alarm;
 use super::backlog::Backlog;
-use crate::advance::Advance;
+use crate::catch_up::CatchUp;
 use crate::creation::require_store;
 use crate::disk::Folder;
-use crate::index::SETTLED_ROWS_MIN;
+use crate::index::FLUSH_ROWS_MIN;
 use crate::indexing::{Indexer, Lease};
 use crate::lock::FairMutex;
-use crate::log::{Position, Reach};
+use crate::log::{Position, ReadScope};
 use crate::recovery::Flaw;
 use crate::view::Latest;
 use crate::write::{self, Command, Missing, Turns, Writer};
@@ -154,9 +154,9 @@ impl Shared {
         }
         let Role::Reader(position) = &mut *self.role.lock() else { return Err(Error::Closed) };
         let (old, listing) = (self.latest.get(), require_store(&self.folder)?);
-        let mut new = Advance::read(&self.folder, &listing, &old, *position, Reach::WRITTEN)?;
+        let mut new = CatchUp::read(&self.folder, &listing, &old, *position, ReadScope::WRITTEN)?;
         new.flaws.iter().for_each(Flaw::log);
-        new.view.indexes.settle(SETTLED_ROWS_MIN);
+        new.view.indexes.flush(FLUSH_ROWS_MIN);
         *position = new.position;
         self.latest.set(new.view.into());
         Ok(())

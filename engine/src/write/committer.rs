@@ -21,13 +21,13 @@ use super::peers::Peers;
 use super::publisher::Publisher;
 use super::relocation::relocate;
 use super::staging::Staged;
-use crate::advance::Advance;
 use crate::catalog::Catalog;
+use crate::catch_up::CatchUp;
 use crate::contents::Contents;
 use crate::disk::{Folder, Handle};
 use crate::format::{Delta, LOG_FILE, SegmentEntry, names};
 use crate::indexing::{Indexes, Lease, table_space};
-use crate::log::frame::Draft;
+use crate::log::frame::FrameBuilder;
 use crate::log::{Log, Position};
 use crate::model::NumberedSchema;
 use crate::recovery::Flaw;
@@ -223,7 +223,7 @@ impl Committer {
     fn append(
         &mut self,
         mut delta: Delta,
-        draft: Draft,
+        draft: FrameBuilder,
         segments: NewSegments,
         staged: Option<&Staged<'_>>,
     ) -> Result<()> {
@@ -288,7 +288,7 @@ impl Committer {
 /// Moving the view forward.
 impl Committer {
     /// Takes over the commits that were read from other writers.
-    pub(super) fn adopt(&mut self, Advance { view, position, touched, flaws }: Advance) {
+    pub(super) fn adopt(&mut self, CatchUp { view, position, touched, flaws }: CatchUp) {
         for flaw in &flaws {
             self.flawed_files.push(flaw.file);
             flaw.log();
@@ -302,9 +302,13 @@ impl Committer {
     }
 
     /// As [`adopt`](Self::adopt), when other writers may have resized or replaced the log's file.
-    pub(super) fn adopt_with_log(&mut self, log_file: Arc<Handle>, advance: Advance) -> Result<()> {
-        self.log.renew(log_file, advance.position)?;
-        self.adopt(advance);
+    pub(super) fn adopt_with_log(
+        &mut self,
+        log_file: Arc<Handle>,
+        catch_up: CatchUp,
+    ) -> Result<()> {
+        self.log.renew(log_file, catch_up.position)?;
+        self.adopt(catch_up);
         Ok(())
     }
 

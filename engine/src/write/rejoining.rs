@@ -7,10 +7,10 @@ use super::committer::Committer;
 use super::reserve::Reserve;
 use super::{Writer, tables};
 use crate::Result;
-use crate::advance::Advance;
+use crate::catch_up::CatchUp;
 use crate::creation::require_store;
 use crate::format::{LOG_FILE, names};
-use crate::log::Reach;
+use crate::log::ReadScope;
 use crate::log::receipt::Receipt;
 
 /// What has happened since a writer's last turn, given that files have changed.
@@ -29,11 +29,11 @@ pub(super) enum Since {
 pub(super) fn read_log(
     committer: &mut Committer,
     receipt: Option<&Receipt>,
-    reach: Reach,
+    scope: ReadScope,
 ) -> Result<()> {
     let is_behind = receipt.is_some_and(|receipt| receipt.revision > committer.revision());
-    if is_behind || (reach.past_receipt && has_unread_frame(committer)?) {
-        committer.adopt(Advance::read_log(committer.view(), committer.position(), receipt, reach)?);
+    if is_behind || (scope.past_receipt && has_unread_frame(committer)?) {
+        committer.adopt(CatchUp::read_log(committer.view(), committer.position(), receipt, scope)?);
     }
     Ok(())
 }
@@ -47,10 +47,10 @@ pub(super) fn has_unread_frame(committer: &Committer) -> Result<bool> {
 pub(super) fn read_acknowledged(committer: &mut Committer) -> Result<()> {
     let (folder, view, position) = (committer.folder(), committer.view(), committer.position());
     let listing = require_store(folder)?;
-    let advance = Advance::read(folder, &listing, view, position, Reach::ACKNOWLEDGED)?;
+    let catch_up = CatchUp::read(folder, &listing, view, position, ReadScope::ACKNOWLEDGED)?;
     // The receipt may lag behind what this writer has read already.
-    if advance.view.contents.catalog.counters.revision >= committer.revision() {
-        committer.adopt(advance);
+    if catch_up.view.contents.catalog.counters.revision >= committer.revision() {
+        committer.adopt(catch_up);
     }
     Ok(())
 }
@@ -63,20 +63,20 @@ pub(super) fn rejoin(writer: &mut Writer, since: Since) -> Result<()> {
     folder.count_files(listing.iter().filter(|(name, _)| names::is_ours(name)).cloned());
     // Open the log before reading it: a sync reports only the failures that follow the opening.
     let reopened = folder.open_needed(names::LOG, true)?;
-    let (log_file, reach) = if since == Since::Interruption {
-        (Arc::new(reopened), Reach::RECOVERED)
+    let (log_file, scope) = if since == Since::Interruption {
+        (Arc::new(reopened), ReadScope::RECOVERED)
     } else if since == Since::OrderlyTurns && committer.log().lies_in(&reopened)? {
-        (committer.log().file.clone(), Reach::WRITTEN)
+        (committer.log().file.clone(), ReadScope::WRITTEN)
     } else {
-        (Arc::new(reopened), Reach { past_cache: true, ..Reach::WRITTEN })
+        (Arc::new(reopened), ReadScope { past_cache: true, ..ReadScope::WRITTEN })
     };
-    let advance = Advance::read(folder, &listing, committer.view(), committer.position(), reach)?;
+    let catch_up = CatchUp::read(folder, &listing, committer.view(), committer.position(), scope)?;
     let known = committer.revision();
-    if advance.view.contents.catalog.counters.revision < known {
+    if catch_up.view.contents.catalog.counters.revision < known {
         return Err(log_file.damaged(format!("commit {known} was durable, but it is gone")));
     }
     writer.maintainer.reserve = Reserve::open(folder)?;
-    committer.adopt_with_log(log_file, advance)?;
+    committer.adopt_with_log(log_file, catch_up)?;
     if since == Since::Interruption {
         tables::remove_strays(committer)?;
         writer.recover()?;

@@ -15,7 +15,7 @@
 //!
 //! # Noticing changes to the folder
 //!
-//! Listing the folder at each turn would be slow. So the writers share a [`Layout`] in the
+//! Listing the folder at each turn would be slow. So the writers share a [`FolderVersion`] in the
 //! receipt's file: a version number for the names and sizes of all files. A writer withdraws it
 //! before it first changes a file's name or size, and posts a new one as its turn ends. The next
 //! writer then finds one of three things:
@@ -41,9 +41,9 @@ use super::rejoining::{self, Since};
 use super::{Writer, tables};
 use crate::disk::{Folder, Handle, Lock, Sharing};
 use crate::format::names;
-use crate::index::SETTLED_ROWS_MIN;
-use crate::log::Reach;
-use crate::log::receipt::{Layout, Notice};
+use crate::index::FLUSH_ROWS_MIN;
+use crate::log::ReadScope;
+use crate::log::receipt::{FolderVersion, Notice};
 use crate::{Error, Result};
 
 /// `flock` has no timeout, so a waiting writer polls. Most turns are shorter than the shortest
@@ -56,7 +56,7 @@ const WAIT_PER_PAUSE: u32 = 8;
 const PATIENCE: Duration = Duration::from_millis(8);
 /// Every writer indexes the rows of all writers, so with several of them the indexes are flushed in
 /// larger batches. The refresh that runs each second flushes the rest.
-const SHARED_SETTLED_ROWS_MIN: usize = 256;
+const SHARED_FLUSH_ROWS_MIN: usize = 256;
 
 /// One writer's place among the others.
 pub(crate) struct Turns {
@@ -70,14 +70,14 @@ pub(crate) struct Turns {
     /// The file that holds the writers' [`Notice`].
     receipt_file: Option<Arc<Handle>>,
     /// The version of the folder that this writer knows.
-    layout: Option<Layout>,
+    version: Option<FolderVersion>,
 }
 
 impl Turns {
     /// Joins the writers, and begins a first turn, which [`open`](Self::open) ends.
     pub fn join(folder: Arc<Folder>, sharing: Sharing, timeout: Duration) -> Result<Self> {
         let mut turns =
-            Self { folder, timeout, claim: None, lock: None, receipt_file: None, layout: None };
+            Self { folder, timeout, claim: None, lock: None, receipt_file: None, version: None };
         turns.take_lock(timeout)?;
         turns.claim = turns.folder.claim(names::WRITER_CLAIM, sharing)?;
         Ok(turns)
@@ -86,7 +86,7 @@ impl Turns {
     /// Recovers the store that `writer` has read in the first turn.
     pub fn open(&mut self, writer: &mut Writer) -> Result<()> {
         self.open_receipt_file()?;
-        self.withdraw_layout()?;
+        self.withdraw_version()?;
         tables::remove_strays(&writer.committer)?;
         writer.recover()?;
         self.end_turn();
@@ -105,10 +105,7 @@ impl Turns {
         self.end_turn();
         let committer = &mut writer.committer;
         let is_shared = committer.has_other_writers();
-        flush_indexes(
-            committer,
-            if is_shared { SHARED_SETTLED_ROWS_MIN } else { SETTLED_ROWS_MIN },
-        );
+        flush_indexes(committer, if is_shared { SHARED_FLUSH_ROWS_MIN } else { FLUSH_ROWS_MIN });
         let synced = committer.make_durable();
         if synced.is_err() {
             // The page cache would go on showing a frame that the disk has dropped, so it must be
@@ -132,8 +129,8 @@ impl Turns {
         let committer = &mut writer.committer;
         let is_current =
             self.read_ahead(committer, &notice).is_ok() && !rejoining::has_unread_frame(committer)?;
-        flush_indexes(committer, SETTLED_ROWS_MIN);
-        if is_current && self.knows(notice.layout) {
+        flush_indexes(committer, FLUSH_ROWS_MIN);
+        if is_current && self.knows(notice.version) {
             return Ok(());
         }
         // A writer that has read all commits needs a turn only to let go of an old log. That can
@@ -152,7 +149,7 @@ impl Turns {
             Err(error) => return Err(error),
             Ok(()) => {
                 writer.close()?;
-                self.withdraw_layout()?;
+                self.withdraw_version()?;
             }
         }
         Ok(())
@@ -189,15 +186,15 @@ impl Turns {
         self.catch_up(writer).inspect_err(|_| {
             // Whatever was begun here is left for the next writer to recover.
             self.folder.replace_change_hook(None);
-            self.layout = None;
+            self.version = None;
             self.lock = None;
         })
     }
 
     /// Does most of the catching up before the turn, where it keeps no other writer waiting.
     fn read_ahead(&self, committer: &mut Committer, notice: &Notice) -> Result<()> {
-        if self.knows(notice.layout) {
-            rejoining::read_log(committer, notice.receipt.as_ref(), Reach::ACKNOWLEDGED)
+        if self.knows(notice.version) {
+            rejoining::read_log(committer, notice.receipt.as_ref(), ReadScope::ACKNOWLEDGED)
         } else {
             rejoining::read_acknowledged(committer)
         }
@@ -206,22 +203,22 @@ impl Turns {
     /// Reads the rest in the turn, and arranges for the folder's version to be withdrawn before any
     /// file changes.
     fn catch_up(&mut self, writer: &mut Writer) -> Result<()> {
-        let Notice { receipt, layout, .. } = self.notice()?;
-        if self.knows(layout) {
-            rejoining::read_log(&mut writer.committer, receipt.as_ref(), Reach::WRITTEN)?;
-        } else if let Some((new, old)) = layout.zip(self.layout) {
+        let Notice { receipt, version, .. } = self.notice()?;
+        if self.knows(version) {
+            rejoining::read_log(&mut writer.committer, receipt.as_ref(), ReadScope::WRITTEN)?;
+        } else if let Some((new, old)) = version.zip(self.version) {
             let is_orderly = new.has_same_recovery(old);
             rejoining::rejoin(
                 writer,
                 if is_orderly { Since::OrderlyTurns } else { Since::Recovery },
             )?;
         } else {
-            self.layout = None;
+            self.version = None;
             self.open_receipt_file()?;
-            self.withdraw_layout()?;
+            self.withdraw_version()?;
             return rejoining::rejoin(writer, Since::Interruption);
         }
-        self.layout = layout;
+        self.version = version;
         let withdraw = |file: Arc<Handle>| Box::new(move || Notice::withdraw(&file)) as _;
         self.folder.replace_change_hook(self.receipt_file.clone().map(withdraw));
         Ok(())
@@ -235,9 +232,9 @@ impl Turns {
         let has_changed_files = self.folder.replace_change_hook(None).is_none();
         // If posting fails, the folder has no version, which only costs the next turn a recovery.
         if self.folder.check_writable().is_err() {
-            let _ = self.withdraw_layout();
+            let _ = self.withdraw_version();
         } else if has_changed_files {
-            self.layout = self.post_layout().ok().flatten();
+            self.version = self.post_version().ok().flatten();
         }
         self.lock = None;
     }
@@ -270,8 +267,8 @@ impl Turns {
         Ok(())
     }
 
-    fn knows(&self, layout: Option<Layout>) -> bool {
-        layout.is_some() && layout == self.layout
+    fn knows(&self, version: Option<FolderVersion>) -> bool {
+        version.is_some() && version == self.version
     }
 
     fn notice(&self) -> Result<Notice> {
@@ -283,18 +280,18 @@ impl Turns {
         Ok(())
     }
 
-    fn withdraw_layout(&self) -> Result<()> {
+    fn withdraw_version(&self) -> Result<()> {
         self.receipt_file.as_ref().map_or(Ok(()), |file| Notice::withdraw(file))
     }
 
-    fn post_layout(&mut self) -> Result<Option<Layout>> {
+    fn post_version(&mut self) -> Result<Option<FolderVersion>> {
         if self.receipt_file.is_none() {
             self.open_receipt_file()?;
         }
-        let layout = self.layout.map_or_else(Layout::after_recovery, Layout::next);
+        let version = self.version.map_or_else(FolderVersion::after_recovery, FolderVersion::next);
         let Some(file) = &self.receipt_file else { return Ok(None) };
-        Notice::post_layout(file, layout)?;
-        Ok(Some(layout))
+        Notice::post_version(file, version)?;
+        Ok(Some(version))
     }
 
     /// Tells the other writers whether one is waiting. That only makes turns fairer, so a failure
@@ -311,9 +308,9 @@ impl Turns {
 
 /// Flushes each index that has at least `rows` buffered rows. This needs no turn.
 fn flush_indexes(committer: &mut Committer, rows: usize) {
-    if committer.view().indexes.has_loose(rows) {
+    if committer.view().indexes.has_buffered(rows) {
         let mut indexes = committer.view().indexes.clone();
-        indexes.settle(rows);
+        indexes.flush(rows);
         committer.replace_indexes(indexes);
     }
 }

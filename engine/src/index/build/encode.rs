@@ -14,7 +14,7 @@ use crate::Metric;
 use crate::index::centres::Centres;
 use crate::index::codes::fine::{self, Levels};
 use crate::index::codes::signs::{self, block_len};
-use crate::index::codes::{Format, Offset};
+use crate::index::codes::{CodeFormat, Offset};
 use crate::index::kernel::{Floats, LANES, LinePair, Simd, ZEROS};
 use crate::index::metric::Point;
 use crate::index::scale::FLOAT_ERROR;
@@ -22,7 +22,7 @@ use crate::index::table::{Cell, Slot};
 
 /// Some encoded cells and their rows, numbered from 0 until they are added to the table.
 #[derive(Default)]
-pub struct Batch {
+pub struct EncodedCells {
     /// A cell without rows is nested.
     pub cells: Vec<Cell>,
     pub centre_levels: Vec<Levels>,
@@ -37,8 +37,8 @@ pub struct Batch {
 }
 
 /// Encodes the cells of one region.
-pub struct Encoder<'a> {
-    format: &'a Format,
+pub struct CellEncoder<'a> {
+    format: &'a CodeFormat,
     /// For the dot product, the rotated direction of the origin.
     origin_direction: Option<Vec<Floats>>,
     pub region_rows: usize,
@@ -46,9 +46,9 @@ pub struct Encoder<'a> {
     can_go_deeper: bool,
 }
 
-impl<'a> Encoder<'a> {
+impl<'a> CellEncoder<'a> {
     pub fn new(
-        format: &'a Format,
+        format: &'a CodeFormat,
         origin: &[f32],
         region_rows: usize,
         can_go_deeper: bool,
@@ -69,8 +69,8 @@ impl<'a> Encoder<'a> {
     }
 
     /// Cuts the points into cells, and encodes those.
-    pub fn encode(&self, points: &Points) -> Batch {
-        let mut batch = Batch::default();
+    pub fn encode(&self, points: &Points) -> EncodedCells {
+        let mut batch = EncodedCells::default();
         batch.levels.reserve(points.rows.len() * points.chunks);
         for piece in split(points, self) {
             self.add_cell(Simd::best(), points, piece, &mut batch);
@@ -79,7 +79,7 @@ impl<'a> Encoder<'a> {
     }
 
     /// Makes one nested cell of some `members` of a group, which are positions among its rows.
-    pub fn nest(&self, group: &Group, members: &[u32]) -> Batch {
+    pub fn nest(&self, group: &Group, members: &[u32]) -> EncodedCells {
         let squares = members.iter().map(|&member| group.squares[member as usize]);
         let radius = squares.fold(0.0, f32::max).sqrt();
         let mut centre = vec![ZEROS; group.centre.len()];
@@ -87,12 +87,12 @@ impl<'a> Encoder<'a> {
         fine::add_decoded(simd, &group.centre, group.step, &mut centre);
         let (bias, away) = (self.centre_bias(simd, &centre), simd.dot(&centre, &centre).sqrt());
         let cell = Cell { radius, alignment: 1.0, extent: away + radius, ..Cell::default() };
-        Batch {
+        EncodedCells {
             cells: vec![cell],
             centre_levels: group.centre.clone(),
             centre_terms: vec![[bias, group.step]],
             nested: vec![group.rows_of(members)],
-            ..Batch::default()
+            ..EncodedCells::default()
         }
     }
 
@@ -100,7 +100,7 @@ impl<'a> Encoder<'a> {
         simd.dot(self.origin_direction.as_deref().unwrap_or(centre), centre)
     }
 
-    fn add_cell(&self, simd: Simd, points: &Points, piece: Piece, batch: &mut Batch) {
+    fn add_cell(&self, simd: Simd, points: &Points, piece: Piece, batch: &mut EncodedCells) {
         let Piece { mut members, mean: mut centre, is_nested, alignment } = piece;
         let step = Centres::snap(simd, &mut centre, grow(&mut batch.centre_levels, points.chunks));
         batch.centre_terms.push([self.centre_bias(simd, &centre), step]);
@@ -153,7 +153,7 @@ impl<'a> Encoder<'a> {
         (offset, point): (&[Floats], &[Floats]),
         square: f32,
         lane: usize,
-        batch: &mut Batch,
+        batch: &mut EncodedCells,
     ) -> [f32; 2] {
         let along_origin = self.origin_direction.as_ref().map(|origin| simd.dot(origin, offset));
         let bias = |point_dot_code: f32| along_origin.unwrap_or(2.0 * point_dot_code - square);
@@ -167,7 +167,7 @@ impl<'a> Encoder<'a> {
         let levels = grow(&mut batch.levels, offset.len());
         let step = fine::encode(simd, offset, levels);
         let bias = bias(step * simd.dot_bytes(point, levels));
-        let extra = grow(&mut batch.extra, Format::extra_bytes(self.format.dimensions));
+        let extra = grow(&mut batch.extra, CodeFormat::extra_bytes(self.format.dimensions));
         fine::encode_extra(simd, offset, step, extra);
         [bias, step]
     }

@@ -5,7 +5,7 @@
 //! seeds are very close, so all the frames of a parked camera end up in one group.
 
 use super::cell_rows;
-use super::points::{Source, UNIT_MIN};
+use super::points::{RowSource, UNIT_MIN};
 use super::split::TIGHTNESS;
 use crate::Result;
 use crate::index::Progress;
@@ -57,7 +57,7 @@ impl Group {
 /// Groups the rows. Also returns the length of the longest offset from `origin`, which is the unit
 /// of the groups' lengths.
 pub fn cluster(
-    source: Source<'_>,
+    source: RowSource<'_>,
     origin: &[f32],
     rows: Vec<u32>,
     threads: usize,
@@ -110,7 +110,7 @@ struct Worker {
 
 impl Coded {
     fn read(
-        source: Source<'_>,
+        source: RowSource<'_>,
         origin: &[f32],
         rows: &[u32],
         threads: usize,

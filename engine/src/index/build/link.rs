@@ -1,11 +1,11 @@
-//! Finds the [`Links`] of a table, by searching it for each of its rows.
+//! Finds the [`NeighbourLinks`] of a table, by searching it for each of its rows.
 
 use crate::Result;
 use crate::index::calibration::{Reach, Trials};
-use crate::index::links::{DEGREE, Links};
+use crate::index::links::{DEGREE, NeighbourLinks};
 use crate::index::parallel::{share, workers};
 use crate::index::part::Part;
-use crate::index::search::{self, Rows};
+use crate::index::search::{self, SearchedRows};
 use crate::index::{Cost, Originals, Progress, Search};
 
 /// Each row is searched for so many neighbours. Some lie in its own cell, and need no link.
@@ -65,9 +65,9 @@ fn link(
     originals: &dyn Originals,
     threads: usize,
     progress: Progress<'_>,
-) -> Result<Links> {
+) -> Result<NeighbourLinks> {
     let (table, slots) = (&*part.table, part.table.regions[0].slots.end);
-    let mut nearest = Links::none(table.len());
+    let mut nearest = NeighbourLinks::none(table.len());
     for first in (0..slots).step_by(JOB_SLOTS * WAVE_JOBS) {
         let wave = first..slots.min(first + (JOB_SLOTS * WAVE_JOBS) as u32);
         let mut lists: Vec<_> = wave.clone().map(|slot| [slot; DEGREE]).collect();
@@ -89,7 +89,8 @@ fn link(
                         subset: None,
                         originals: None,
                     };
-                    let rows = Rows { format: &table.format, parts: &[part], loose: &[] };
+                    let rows =
+                        SearchedRows { format: &table.format, parts: &[part], buffered: &[] };
                     let hits = search::nearest(&rows, &search, Some(reach), &mut Cost::default())?;
                     let cell = |slot: u32| table.slots[slot as usize].cell;
                     let others = hits.iter().filter_map(|hit| table.slot(hit.id));
@@ -103,7 +104,7 @@ fn link(
     }
 
     // Links go both ways. All rows get their nearest before any gets its second nearest.
-    let mut links = Links::none(table.len());
+    let mut links = NeighbourLinks::none(table.len());
     for rank in 0..DEGREE {
         progress(1.0)?;
         for slot in 0..slots {

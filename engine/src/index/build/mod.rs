@@ -8,15 +8,15 @@
 //!    nested region, which is built later in the same way.
 //!
 //! The table is then [calibrated](super::calibration), and gets [`link`]s if they help. Narrow rows
-//! are first tried as a k-d tree, which [`plant`] builds.
+//! are first tried as a k-d tree, which [`kd_tree`] builds.
 //!
 //! Encoding reads each row at most twice for each region that holds it, and wide originals are
 //! never all in RAM. The result is the same on any number of threads.
 
 mod encode;
+mod kd_tree;
 mod kmeans;
 mod link;
-mod plant;
 mod points;
 mod split;
 
@@ -24,14 +24,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use self::encode::{Batch, Encoder};
+use self::encode::{CellEncoder, EncodedCells};
 use self::kmeans::Group;
 pub use self::link::ROWS_MIN as LINKED_ROWS_MIN;
-use self::points::{Points, Source};
+use self::points::{Points, RowSource};
 use self::split::without_stragglers;
 use super::calibration::{Calibration, Trials};
 use super::centres::Centres;
-use super::codes::Format;
+use super::codes::CodeFormat;
 use super::codes::fine::Levels;
 use super::codes::signs::block_len;
 use super::fingerprints::Fingerprints;
@@ -56,7 +56,7 @@ impl Table {
     /// that lies near enough to its rows. `progress` is told the share done, and stops the build by
     /// returning an error.
     pub fn build(
-        format: Arc<Format>,
+        format: Arc<CodeFormat>,
         ids: Vec<MemoryId>,
         originals: &dyn Originals,
         origin: Option<&Arc<[f32]>>,
@@ -64,11 +64,11 @@ impl Table {
         progress: Progress<'_>,
     ) -> Result<Self> {
         progress(0.0)?;
-        let source = Source { format: &format, ids: &ids, originals };
-        if let Some(table) = plant::plant_if_useful(source, &|| progress(0.0))? {
+        let source = RowSource { format: &format, ids: &ids, originals };
+        if let Some(table) = kd_tree::build_if_useful(source, &|| progress(0.0))? {
             return progress(1.0).map(|()| table);
         }
-        let table = Builder::new(source, threads, progress).encode(origin)?;
+        let table = TableBuilder::new(source, threads, progress).encode(origin)?;
         drop(ids);
         let mut part = Part::new(table.into(), |_| true);
         let trials = Trials::run(&part, originals, threads, &|| progress(CLUSTERING + ENCODING))?;
@@ -92,8 +92,8 @@ fn group_rows_max(rows: usize) -> usize {
     (16 * cell_rows(rows)).max(1024)
 }
 
-struct Builder<'a> {
-    source: Source<'a>,
+struct TableBuilder<'a> {
+    source: RowSource<'a>,
     threads: usize,
     progress: Progress<'a>,
     /// The rows and the depth of each region that is yet to be built.
@@ -106,8 +106,8 @@ struct Builder<'a> {
     extra: Aligned<u8>,
 }
 
-impl<'a> Builder<'a> {
-    fn new(source: Source<'a>, threads: usize, progress: Progress<'a>) -> Self {
+impl<'a> TableBuilder<'a> {
+    fn new(source: RowSource<'a>, threads: usize, progress: Progress<'a>) -> Self {
         let (rows, format) = (source.ids.len(), source.format);
         Self {
             source,
@@ -119,7 +119,7 @@ impl<'a> Builder<'a> {
             fingerprints: Vec::with_capacity(rows),
             blocks: Vec::new(),
             levels: Aligned::zeroed(rows * format.chunks()),
-            extra: Aligned::zeroed(rows * Format::extra_bytes(format.dimensions)),
+            extra: Aligned::zeroed(rows * CodeFormat::extra_bytes(format.dimensions)),
         }
     }
 
@@ -153,7 +153,7 @@ impl<'a> Builder<'a> {
         let (source, region_rows) = (self.source, rows.len());
         let first_slot = self.slots.len() as u32;
         let (mut cells, mut centres) = (Vec::new(), Centres::new(source.format.dimensions));
-        let encoder = Encoder::new(source.format, &origin, region_rows, depth < DEPTH_MAX);
+        let encoder = CellEncoder::new(source.format, &origin, region_rows, depth < DEPTH_MAX);
         let mut add =
             |builder: &mut Self, batch| builder.add(batch, &mut cells, &mut centres, depth);
 
@@ -197,7 +197,13 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds a batch to the table, and its cells to the region that is being built.
-    fn add(&mut self, batch: Batch, cells: &mut Vec<Cell>, centres: &mut Centres, depth: usize) {
+    fn add(
+        &mut self,
+        batch: EncodedCells,
+        cells: &mut Vec<Cell>,
+        centres: &mut Centres,
+        depth: usize,
+    ) {
         let format = self.source.format;
         let (first_slot, first_cell) = (self.slots.len(), cells.len() as u32);
         let first_block = (self.blocks.len() / block_len(format.dimensions)) as u32;
@@ -221,7 +227,7 @@ impl<'a> Builder<'a> {
         self.blocks.extend(batch.blocks);
         self.levels[first_slot * format.chunks()..][..batch.levels.len()]
             .copy_from_slice(&batch.levels);
-        let extra_start = first_slot * Format::extra_bytes(format.dimensions);
+        let extra_start = first_slot * CodeFormat::extra_bytes(format.dimensions);
         self.extra[extra_start..][..batch.extra.len()].copy_from_slice(&batch.extra);
     }
 }
@@ -243,12 +249,12 @@ fn steady_alignments(cells: &mut [Cell]) {
 
 /// The cells of one group that k-means found. `points` is scratch space.
 fn encode_group(
-    source: Source<'_>,
-    encoder: &Encoder<'_>,
+    source: RowSource<'_>,
+    encoder: &CellEncoder<'_>,
     (origin, unit): (&[f32], f64),
     group: &Group,
     points: &mut Points,
-) -> Result<Vec<Batch>> {
+) -> Result<Vec<EncodedCells>> {
     let rows_max = group_rows_max(encoder.region_rows);
     let (mut batches, mut rows) = (Vec::new(), group.rows.clone());
     if rows.len() > rows_max && encoder.may_nest(rows.len()) {

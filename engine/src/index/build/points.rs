@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::index::Originals;
-use crate::index::codes::{Format, Offset};
+use crate::index::codes::{CodeFormat, Offset};
 use crate::index::fingerprints::fingerprint_of;
 use crate::index::kernel::{Buffer, Floats, LANES, Simd, ZEROS, vectorised};
 use crate::index::metric::Point;
@@ -23,13 +23,13 @@ pub const UNIT_MIN: f64 = 1e-45;
 
 /// Where a build gets its rows from.
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
-    pub format: &'a Arc<Format>,
+pub struct RowSource<'a> {
+    pub format: &'a Arc<CodeFormat>,
     pub ids: &'a [MemoryId],
     pub originals: &'a dyn Originals,
 }
 
-impl Source<'_> {
+impl RowSource<'_> {
     /// Reads a row into `vector`.
     pub fn point<'v>(&self, row: u32, vector: &'v mut Vec<f32>) -> Result<Point<'v>> {
         vector.resize(self.format.width, 0.0);
@@ -90,7 +90,7 @@ impl Points {
     /// unit. Returns the unit that it used.
     pub fn read(
         &mut self,
-        source: Source<'_>,
+        source: RowSource<'_>,
         origin: &[f32],
         unit: Option<f64>,
         rows: &[u32],

@@ -4,7 +4,7 @@
 //! few near-copies that are far closer to each other than to its centre. Codes about that centre
 //! could not tell them apart, so a knot gets a cell of its own.
 
-use super::encode::Encoder;
+use super::encode::CellEncoder;
 use super::points::Points;
 use crate::index::kernel::{Floats, Simd, ZEROS};
 
@@ -51,11 +51,11 @@ pub struct Piece {
     pub alignment: f32,
 }
 
-pub fn split(points: &Points, encoder: &Encoder<'_>) -> Vec<Piece> {
+pub fn split(points: &Points, encoder: &CellEncoder<'_>) -> Vec<Piece> {
     let (mut pieces, mut waiting) = (Vec::new(), Vec::new());
     waiting.extend((!points.rows.is_empty()).then(|| (0..points.rows.len() as u32).collect()));
     while let Some(members) = waiting.pop() {
-        match judge(Simd::best(), points, encoder, members) {
+        match decide(Simd::best(), points, encoder, members) {
             Outcome::Whole(piece) => pieces.push(piece),
             Outcome::Halves(first, second) => waiting.extend([second, first]),
         }
@@ -69,7 +69,7 @@ enum Outcome {
 }
 
 /// Decides whether some points are one cell, or how to split them in two.
-fn judge(simd: Simd, points: &Points, encoder: &Encoder<'_>, members: Vec<u32>) -> Outcome {
+fn decide(simd: Simd, points: &Points, encoder: &CellEncoder<'_>, members: Vec<u32>) -> Outcome {
     let (mut mean, len) = (Vec::new(), members.len());
     points.mean(simd, &members, &mut mean);
     let mut squares = Vec::with_capacity(len);

@@ -1,6 +1,6 @@
 //! Calibration: turning an asked recall into a *reach*. The reach says how far beyond the best hits
 //! a cell's centre may lie for the cell still to be scanned, in units of the cell's spread. The
-//! [pruning rule](super::search::Rule) applies it.
+//! [pruning rule](super::search::PruningRule) applies it.
 //!
 //! A build makes up queries of several kinds from its own rows, finds their neighbours with a very
 //! long reach, and notes the reach that each neighbour needed. For each kind it keeps the reach
@@ -16,7 +16,7 @@ mod trials;
 
 use bytemuck::{Pod, Zeroable};
 
-use self::queries::Kind;
+use self::queries::QueryKind;
 pub use self::trials::Trials;
 use super::metric::sort_key;
 
@@ -90,7 +90,7 @@ impl Curve {
 }
 
 /// For each of the [`LIMITS`], and each kind of query.
-type Curves = [[Curve; Kind::ALL.len()]; LIMITS.len()];
+type Curves = [[Curve; QueryKind::ALL.len()]; LIMITS.len()];
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -103,7 +103,7 @@ pub struct Calibration {
 
 impl Default for Calibration {
     fn default() -> Self {
-        let curves = [[CAUTIOUS; Kind::ALL.len()]; LIMITS.len()];
+        let curves = [[CAUTIOUS; QueryKind::ALL.len()]; LIMITS.len()];
         Self { plain: curves, linked: curves, least: CAUTIOUS }
     }
 }

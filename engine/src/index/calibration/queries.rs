@@ -9,7 +9,7 @@ use crate::{MemoryId, Metric, Result};
 
 /// How a query is made from the rows.
 #[derive(Clone, Copy)]
-pub enum Kind {
+pub enum QueryKind {
     /// A row, among all the others: the next frame of today.
     Row,
     /// A row without those of about its time: a frame of another day.
@@ -27,7 +27,7 @@ pub enum Kind {
     Sparse,
 }
 
-impl Kind {
+impl QueryKind {
     pub const ALL: [Self; 8] = [
         Self::Row,
         Self::AnotherDay,
@@ -49,38 +49,38 @@ pub struct QueryMaker<'a> {
 impl QueryMaker<'_> {
     /// Makes a query. Also returns the subset to search, which hides the rows that it was made
     /// from.
-    pub fn make(&mut self, kind: Kind) -> Result<(Vec<f32>, Without)> {
+    pub fn make(&mut self, kind: QueryKind) -> Result<(Vec<f32>, Without)> {
         /// "About its time" means within one part in this many of all rows, on either side.
         const STRETCHES: u32 = 64;
         const SPARSE_VALUES: usize = 8;
         let (table, (row, mut vector)) = (self.table, self.draw_row()?);
         let rows = table.len() as u32;
-        let stretch = if matches!(kind, Kind::AnotherDay) { rows / STRETCHES } else { 0 };
+        let stretch = if matches!(kind, QueryKind::AnotherDay) { rows / STRETCHES } else { 0 };
         let ends = [row.saturating_sub(stretch), (row + stretch).min(rows - 1)];
         match kind {
-            Kind::Row | Kind::AnotherDay => {}
-            Kind::Mixture => {
+            QueryKind::Row | QueryKind::AnotherDay => {}
+            QueryKind::Mixture => {
                 let other = self.draw_row()?.1;
                 for (value, other) in vector.iter_mut().zip(other) {
                     *value = value.midpoint(other);
                 }
             }
-            Kind::Beyond => {
+            QueryKind::Beyond => {
                 let other = self.draw_row()?.1;
                 for (value, other) in vector.iter_mut().zip(other) {
                     *value += *value - other;
                 }
             }
-            Kind::FirstHalf => vector[table.format.width / 2..].fill(0.0),
-            Kind::SecondHalf => vector[..table.format.width / 2].fill(0.0),
-            Kind::Speckled => {
+            QueryKind::FirstHalf => vector[table.format.width / 2..].fill(0.0),
+            QueryKind::SecondHalf => vector[..table.format.width / 2].fill(0.0),
+            QueryKind::Speckled => {
                 for value in &mut vector {
                     if self.rng.bool() {
                         *value = 0.0;
                     }
                 }
             }
-            Kind::Sparse => {
+            QueryKind::Sparse => {
                 let mut sizes: Vec<u64> = vector.iter().map(|x| x.abs().to_bits().into()).collect();
                 sizes.sort_unstable();
                 let least = sizes[sizes.len().saturating_sub(SPARSE_VALUES)] as u32;

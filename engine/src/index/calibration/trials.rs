@@ -2,17 +2,17 @@
 
 use fastrand::Rng;
 
-use super::queries::{Kind, QueryMaker};
+use super::queries::{QueryKind, QueryMaker};
 use super::{CAUTIOUS, Calibration, Curve, Curves, LEAST, LIMITS, Reach, TAIL};
 use crate::Result;
-use crate::index::links::Links;
+use crate::index::links::NeighbourLinks;
 use crate::index::margins::Margins;
 use crate::index::metric::{Point, length, to_gap};
 use crate::index::parallel::share;
 use crate::index::part::Part;
 use crate::index::probe::Probes;
 use crate::index::scale::Scale;
-use crate::index::search::{self, Rows, Rule, Scene};
+use crate::index::search::{self, PruningRule, RegionScorer, SearchedRows};
 use crate::index::table::{Cell, Table};
 use crate::index::{Cost, Originals, Search};
 
@@ -59,7 +59,7 @@ impl Trials {
     ) -> Result<Self> {
         let count =
             if part.len < ROWS_MIN { 0 } else { (part.len / ROWS_PER_TRIAL).min(TRIALS_MAX) };
-        let mut trials = vec![Trial::default(); Kind::ALL.len() * count];
+        let mut trials = vec![Trial::default(); QueryKind::ALL.len() * count];
         share(
             &mut vec![(); threads.max(1)],
             trials.iter_mut().enumerate(),
@@ -70,7 +70,7 @@ impl Trials {
                     originals,
                     rng: Rng::with_seed(number as u64),
                 };
-                Trial::run(part, maker, Kind::ALL[number / count]).map(|done| *trial = done)
+                Trial::run(part, maker, QueryKind::ALL[number / count]).map(|done| *trial = done)
             },
         )?;
         Ok(Self(trials))
@@ -96,8 +96,8 @@ impl Trials {
         scanned.map(|(rows, _)| *rows as usize).sum::<usize>() / trials.count().max(1)
     }
 
-    fn curves(&self, links: Option<&Links>) -> Curves {
-        let count = self.0.len() / Kind::ALL.len();
+    fn curves(&self, links: Option<&NeighbourLinks>) -> Curves {
+        let count = self.0.len() / QueryKind::ALL.len();
         let curve = |limit: usize, kind: usize| {
             let trials = self.0[kind * count..][..count].iter();
             Curve::fit(trials.flat_map(|trial| trial.needs(limit, links)).collect())
@@ -107,7 +107,7 @@ impl Trials {
 }
 
 impl Trial {
-    fn run(part: &Part, mut maker: QueryMaker<'_>, kind: Kind) -> Result<Self> {
+    fn run(part: &Part, mut maker: QueryMaker<'_>, kind: QueryKind) -> Result<Self> {
         let (table, (vector, hidden)) = (&*part.table, maker.make(kind)?);
         if length(&vector) == 0.0 {
             return Ok(Self::default());
@@ -120,7 +120,7 @@ impl Trial {
             subset: Some(&hidden),
             originals: None,
         };
-        let rows = Rows { format: &table.format, parts: &[part], loose: &[] };
+        let rows = SearchedRows { format: &table.format, parts: &[part], buffered: &[] };
         let hits = search::nearest(&rows, &search, Some(TRIAL_REACH), &mut Cost::default())?;
 
         let (query, mut probes) = (Point::new(table.format.metric, &vector), Probes::default());
@@ -129,8 +129,8 @@ impl Trial {
         for (hit, slot) in hits.iter().filter_map(|hit| Some((hit, table.slot(hit.id)?))) {
             let region = table.region_of(slot);
             let &mut (scale, (ref lows, nearest)) = regions[region].get_or_insert_with(|| {
-                let scene = Scene::new(part, region, &mut probes, query, margins);
-                (scene.scale, scene.measure_all_centres())
+                let scorer = RegionScorer::new(part, region, &mut probes, query, margins);
+                (scorer.scale, scorer.measure_all_centres())
             });
             let number = table.slots[slot as usize].cell as usize;
             let (cell, centre_low) =
@@ -138,10 +138,10 @@ impl Trial {
             let gap = to_gap(query.metric, hit.distance);
             trial.neighbours.push(Neighbour { slot, gap, cell, scale, centre_low, nearest });
         }
-        if let (Kind::Row, Some((scale, (lows, nearest))), Some(last)) =
+        if let (QueryKind::Row, Some((scale, (lows, nearest))), Some(last)) =
             (kind, &regions[0], trial.neighbours.get(9))
         {
-            let rule = Rule::new(scale, last.gap, *nearest, TRIAL_REACH);
+            let rule = PruningRule::new(scale, last.gap, *nearest, TRIAL_REACH);
             let cells = table.regions[0].cells.iter().zip(lows.as_flattened());
             trial.cells =
                 cells.map(|(cell, &low)| (cell.len, rule.reach_needed(scale, cell, low))).collect();
@@ -150,10 +150,10 @@ impl Trial {
     }
 
     /// The reach that each of the first `limit` neighbours needs.
-    fn needs(&self, limit: usize, links: Option<&Links>) -> Vec<f32> {
+    fn needs(&self, limit: usize, links: Option<&NeighbourLinks>) -> Vec<f32> {
         let Some(last) = self.neighbours.get(limit - 1) else { return Vec::new() };
         let need = |one: &Neighbour| {
-            Rule::new(&one.scale, last.gap, one.nearest, TRIAL_REACH).reach_needed(
+            PruningRule::new(&one.scale, last.gap, one.nearest, TRIAL_REACH).reach_needed(
                 &one.scale,
                 &one.cell,
                 one.centre_low,
@@ -170,7 +170,7 @@ impl Trial {
 }
 
 /// Lowers the needs along the links: a row needs no more reach than any row that links to it.
-fn pass_on(needs: &mut [f32], rows: &[Neighbour], links: &Links) {
+fn pass_on(needs: &mut [f32], rows: &[Neighbour], links: &NeighbourLinks) {
     let mut changed: Vec<usize> = (0..rows.len()).collect();
     while let Some(from) = changed.pop() {
         let list = links.get(rows[from].slot);

@@ -28,7 +28,7 @@ const PADDING: usize = 4 * LANES;
 const EXTRA_BYTES_MAX: usize = 128;
 
 /// The sizes of the codes of one modality, and its rotation.
-pub struct Format {
+pub struct CodeFormat {
     pub metric: Metric,
     pub width: usize,
     /// The width after padding.
@@ -36,7 +36,7 @@ pub struct Format {
     rotation: Rotation,
 }
 
-impl Format {
+impl CodeFormat {
     pub fn new(metric: Metric, width: usize) -> Self {
         let dimensions = Self::dimensions(width);
         Self { metric, width, dimensions, rotation: Rotation::new(dimensions) }

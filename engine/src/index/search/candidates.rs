@@ -3,7 +3,7 @@
 //! They are packed into three columns. Choosing the best, and dropping those that a smaller radius
 //! rules out, are then a few vector operations for each 16, with no branch for each row.
 
-use super::scene::{Centre, Scene};
+use super::scorer::{Centre, RegionScorer};
 use super::searcher::Searcher;
 use crate::bits::ones;
 use crate::index::bits::Bits;
@@ -44,10 +44,10 @@ pub struct Bar {
 
 impl Bar {
     #[inline(always)]
-    pub fn new(scene: &Scene<'_>, searcher: &Searcher<'_>) -> Self {
-        let threshold = scene.scale.threshold(searcher.shortlist.gap_max());
+    pub fn new(scorer: &RegionScorer<'_>, searcher: &Searcher<'_>) -> Self {
+        let threshold = scorer.scale.threshold(searcher.shortlist.gap_max());
         let noise =
-            searcher.margins().signs * scene.scale.sign_noise(&scene.probe.lookup, &threshold);
+            searcher.margins().signs * scorer.scale.sign_noise(&scorer.probe.lookup, &threshold);
         Self { score: threshold.score, noise }
     }
 
@@ -73,7 +73,7 @@ impl Candidates {
     pub fn scan(
         &mut self,
         simd: Simd,
-        (scene, searcher): (&Scene<'_>, &mut Searcher<'_>),
+        (scorer, searcher): (&RegionScorer<'_>, &mut Searcher<'_>),
         (cell, centre): (&Cell, Centre),
         bar: Bar,
         next_blocks: &[LinePair],
@@ -87,7 +87,7 @@ impl Candidates {
         {
             return self.add_unscanned(members, cell);
         }
-        let (part, estimator, is_listed) = (scene.part, scene.estimator(), members.is_some());
+        let (part, estimator, is_listed) = (scorer.part, scorer.estimator(), members.is_some());
         let (mut blocks, mut first) = (part.table.blocks_of(cell), cell.first_slot);
         let end = cell.slots().end;
         while let Some((block, later)) = blocks.split_at_checked(estimator.block_len()) {

@@ -1,13 +1,13 @@
 //! The cells of one region that a search has not scanned yet.
 //!
 //! At first a cell has only an estimate, from its centre's sign code. If that may pass the
-//! [`Rule`], the centre is measured, and the cell *waits* until a round of the search takes it.
+//! [`PruningRule`], the centre is measured, and the cell *waits* until a round of the search takes it.
 
 use std::collections::VecDeque;
 
 use super::candidates::AHEAD;
-use super::rule::Rule;
-use super::scene::{Centre, Scene};
+use super::rule::PruningRule;
+use super::scorer::{Centre, RegionScorer};
 use crate::bits::ones;
 use crate::index::bits::Bits;
 use crate::index::calibration::Reach;
@@ -50,16 +50,16 @@ impl Waiting {
 
 impl Cells {
     /// Starts on a region, without looking at its cells.
-    pub fn reset(&mut self, scene: &Scene<'_>) {
+    pub fn reset(&mut self, scorer: &RegionScorer<'_>) {
         self.waiting.clear();
         self.measured = 0;
-        if self.centres.len() < scene.region.cells.len() {
-            self.centres.resize(scene.region.cells.len(), Centre::default());
+        if self.centres.len() < scorer.region.cells.len() {
+            self.centres.resize(scorer.region.cells.len(), Centre::default());
         }
     }
 
     /// Estimates how near each cell is.
-    pub fn estimate(&mut self, Scene { region, probe, scale, .. }: &Scene<'_>) {
+    pub fn estimate(&mut self, RegionScorer { region, probe, scale, .. }: &RegionScorer<'_>) {
         let least = region.centres.estimate(
             Simd::best(),
             &probe.lookup,
@@ -70,9 +70,9 @@ impl Cells {
     }
 
     /// Rules out the cells that hold none of `members`.
-    pub fn keep_those_with(&mut self, scene: &Scene<'_>, members: &Bits) {
+    pub fn keep_those_with(&mut self, scorer: &RegionScorer<'_>, members: &Bits) {
         for (estimate, cell) in
-            self.estimates.as_flattened_mut().iter_mut().zip(&scene.region.cells)
+            self.estimates.as_flattened_mut().iter_mut().zip(&scorer.region.cells)
         {
             let is_empty = cell.nested == 0 && !members.any_in(cell.slots());
             *estimate = if is_empty { NONE } else { *estimate };
@@ -80,16 +80,16 @@ impl Cells {
     }
 
     /// Measures about `count` centres that look nearest. Their cells get a reach of at least `reach`.
-    pub fn measure_nearest(&mut self, scene: &Scene<'_>, count: usize, reach: Reach) {
+    pub fn measure_nearest(&mut self, scorer: &RegionScorer<'_>, count: usize, reach: Reach) {
         take_lowest(Simd::best(), &mut self.estimates, count, &mut self.chosen);
-        self.measure_chosen(scene, reach.0);
+        self.measure_chosen(scorer, reach.0);
     }
 
     /// Measures the centres whose estimates may pass the rule, with a `margin` of so many standard
     /// deviations. Few hits lie in the cells at the very limit, so a likely rule takes only a share
     /// of that margin.
-    pub fn measure_within(&mut self, scene: &Scene<'_>, rule: Rule, margin: f32) {
-        let (Scene { part, region, probe, scale }, threshold) = (scene, rule.likely);
+    pub fn measure_within(&mut self, scorer: &RegionScorer<'_>, rule: PruningRule, margin: f32) {
+        let (RegionScorer { part, region, probe, scale }, threshold) = (scorer, rule.likely);
         let margin = if rule.reach.is_sure() { margin } else { MARGIN_SHARE * margin };
         // A centre is at most this many times its code's scale from the origin.
         let extent = (part.table.format.dimensions as f32).sqrt();
@@ -115,10 +115,10 @@ impl Cells {
                 }
             },
         );
-        self.measure_chosen(scene, f32::MIN);
+        self.measure_chosen(scorer, f32::MIN);
     }
 
-    fn measure_chosen(&mut self, scene: &Scene<'_>, reach_min: f32) {
+    fn measure_chosen(&mut self, scorer: &RegionScorer<'_>, reach_min: f32) {
         if self.chosen.is_empty() {
             return;
         }
@@ -130,7 +130,7 @@ impl Cells {
             |simd| {
                 let (chosen, waiting) = (&self.chosen[..], &mut self.waiting[..]);
                 let (meter, cells, centres) =
-                    (scene.centre_meter(), &scene.region.cells[..], &mut self.centres[..]);
+                    (scorer.centre_meter(), &scorer.region.cells[..], &mut self.centres[..]);
                 chosen.iter().take(AHEAD).for_each(|&cell| meter.prefetch(cell));
                 for (index, &cell) in chosen.iter().enumerate() {
                     if let Some(&later) = chosen.get(index + AHEAD) {
@@ -146,7 +146,7 @@ impl Cells {
                 }
             },
         );
-        let nearest = scene.scale.gap(least);
+        let nearest = scorer.scale.gap(least);
         self.nearest = if first > 0 { self.nearest.min(nearest) } else { nearest };
         self.chosen.clear();
     }
@@ -170,7 +170,7 @@ impl Cells {
     }
 
     /// Sets `places` to those of the waiting cells that the rule admits.
-    pub fn admitted_places(&self, rule: Rule, places: &mut VecDeque<u32>) {
+    pub fn admitted_places(&self, rule: PruningRule, places: &mut VecDeque<u32>) {
         places.clear();
         vectorised(
             #[inline(always)]

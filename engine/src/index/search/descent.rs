@@ -1,16 +1,16 @@
-//! Searching a table that is a [`Tree`]: depth first, and the nearest box first.
+//! Searching a table that is a [`KdTree`]: depth first, and the nearest box first.
 
 use super::searcher::Searcher;
-use super::shortlist::Place;
+use super::shortlist::CodeAddress;
 use crate::bits::ones;
 use crate::index::kernel::{LANES, Simd, vectorised};
 use crate::index::lowest::NONE;
 use crate::index::part::Part;
 use crate::index::range::Range;
-use crate::index::tree::{LEVELS_MAX, Tree, Values};
+use crate::index::tree::{KdTree, LEVELS_MAX, Values};
 
-pub fn descend(searcher: &mut Searcher<'_>, part: &Part, tree: &Tree) {
-    let (query, top) = (Tree::values_of(searcher.query), tree.height() - 1);
+pub fn descend(searcher: &mut Searcher<'_>, part: &Part, tree: &KdTree) {
+    let (query, top) = (KdTree::values_of(searcher.query), tree.height() - 1);
     vectorised(
         #[inline(always)]
         |simd| {
@@ -51,7 +51,7 @@ pub fn descend(searcher: &mut Searcher<'_>, part: &Part, tree: &Tree) {
 fn visit_leaf(
     simd: Simd,
     searcher: &mut Searcher<'_>,
-    (part, tree): (&Part, &Tree),
+    (part, tree): (&Part, &KdTree),
     query: &Values,
     leaf: usize,
     square_max: f32,
@@ -84,7 +84,7 @@ fn visit_leaf(
         #[inline(always)]
         |lane| {
             let slot = first + lane as u32;
-            (part.table.id(slot), Place { part: number, slot })
+            (part.table.id(slot), CodeAddress { part: number, slot })
         },
     );
 }

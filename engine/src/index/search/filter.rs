@@ -20,7 +20,7 @@ const ASKED_PER_HIT: usize = 20;
 const REFUSALS_MIN: usize = 256;
 const ROWS_PER_REFUSAL: usize = 64;
 
-pub struct Filter<'a> {
+pub struct TableFilter<'a> {
     subset: Option<&'a dyn Subset>,
     /// The live slots that pass, if they are listed.
     members: &'a mut Bits,
@@ -31,7 +31,7 @@ pub struct Filter<'a> {
     refusals: usize,
 }
 
-impl<'a> Filter<'a> {
+impl<'a> TableFilter<'a> {
     /// `members` is scratch space.
     pub fn new(subset: Option<&'a dyn Subset>, members: &'a mut Bits) -> Self {
         Self { subset, members, is_listed: false, rows: 0, passes: 0, refusals: 0 }

@@ -2,9 +2,9 @@
 
 use super::candidates::AHEAD;
 use super::cells::Cells;
-use super::scene::{Centre, Scene};
+use super::scorer::{Centre, RegionScorer};
 use super::searcher::Searcher;
-use super::shortlist::Place;
+use super::shortlist::CodeAddress;
 use crate::bits::ones;
 use crate::index::bits::Bits;
 use crate::index::kernel::{LANES, ZEROS, prefetch, vectorised};
@@ -13,10 +13,10 @@ use crate::index::range::Range;
 use crate::index::table::Slot;
 
 /// Starts to load the first of the rows that [`measure_rows`] will be given.
-pub fn prefetch_rows(scene: &Scene<'_>, slots: &[u32]) {
-    let meter = scene.row_meter();
+pub fn prefetch_rows(scorer: &RegionScorer<'_>, slots: &[u32]) {
+    let meter = scorer.row_meter();
     for &slot in slots.iter().take(AHEAD) {
-        prefetch(&scene.part.table.slots, slot as usize);
+        prefetch(&scorer.part.table.slots, slot as usize);
         meter.prefetch(slot);
     }
 }
@@ -24,18 +24,18 @@ pub fn prefetch_rows(scene: &Scene<'_>, slots: &[u32]) {
 /// Measures `slots`, and offers the shortlist those that may be hits. `centres` must hold the
 /// centres of their cells. A `log` is given the score and slot of each row.
 pub fn measure_rows(
-    scene: &Scene<'_>,
+    scorer: &RegionScorer<'_>,
     searcher: &mut Searcher<'_>,
     centres: &[Centre],
     slots: &[u32],
     mut log: Option<&mut Vec<(f32, u32)>>,
 ) {
-    let (table, scale, margin) = (&*scene.part.table, scene.scale, searcher.effort.margins.fine);
+    let (table, scale, margin) = (&*scorer.part.table, scorer.scale, searcher.params.margins.fine);
     searcher.cost.measured += slots.len();
     vectorised(
         #[inline(always)]
         |simd| {
-            let (meter, terms) = (scene.row_meter(), &table.slots[..]);
+            let (meter, terms) = (scorer.row_meter(), &table.slots[..]);
             for (first, batch) in (0..).step_by(LANES).zip(slots.chunks(LANES)) {
                 let (mut scores, mut steps, mut float_errors) = ([NONE; LANES], ZEROS, ZEROS);
                 for (lane, &slot) in batch.iter().enumerate() {
@@ -80,7 +80,10 @@ pub fn measure_rows(
                     &ranges,
                     #[inline(always)]
                     |lane| {
-                        (ids.id(terms[batch[lane] as usize].row), Place { part, slot: batch[lane] })
+                        (
+                            ids.id(terms[batch[lane] as usize].row),
+                            CodeAddress { part, slot: batch[lane] },
+                        )
                     },
                 );
             }
@@ -96,8 +99,8 @@ pub struct CentreFinder {
 }
 
 impl CentreFinder {
-    pub fn reset(&mut self, scene: &Scene<'_>) {
-        self.known.reset(scene.region.cells.len());
+    pub fn reset(&mut self, scorer: &RegionScorer<'_>) {
+        self.known.reset(scorer.region.cells.len());
     }
 
     /// Notes that a cell's centre has been measured.
@@ -107,10 +110,15 @@ impl CentreFinder {
     }
 
     /// Measures the centres of `slots` that `cells` lacks, and returns how many those were.
-    pub fn complete(&mut self, scene: &Scene<'_>, slots: &[u32], cells: &mut Cells) -> usize {
-        let terms = &scene.part.table.slots[..];
+    pub fn complete(
+        &mut self,
+        scorer: &RegionScorer<'_>,
+        slots: &[u32],
+        cells: &mut Cells,
+    ) -> usize {
+        let terms = &scorer.part.table.slots[..];
         slots.iter().for_each(|&slot| prefetch(terms, slot as usize));
-        prefetch_rows(scene, slots);
+        prefetch_rows(scorer, slots);
         self.missing.resize(slots.len(), 0);
         let mut len = 0;
         for &slot in slots {
@@ -123,7 +131,7 @@ impl CentreFinder {
         vectorised(
             #[inline(always)]
             |simd| {
-                let (meter, centres) = (scene.centre_meter(), &mut cells.centres[..]);
+                let (meter, centres) = (scorer.centre_meter(), &mut cells.centres[..]);
                 for (index, &cell) in missing.iter().enumerate() {
                     if let Some(&later) = missing.get(index + AHEAD / 2) {
                         meter.prefetch(later);

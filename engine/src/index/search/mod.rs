@@ -31,16 +31,16 @@
 
 mod candidates;
 mod cells;
+mod computer;
 mod descent;
-mod effort;
 mod filter;
-mod gauge;
 mod measure;
+mod params;
 mod radius;
 mod refine;
 mod rerank;
 mod rule;
-mod scene;
+mod scorer;
 mod searcher;
 mod shortlist;
 mod sweep;
@@ -49,21 +49,21 @@ mod walk;
 
 use std::cell::RefCell;
 
-use self::effort::Effort;
-pub(crate) use self::effort::NEGLIGIBLE_MISS;
-use self::filter::Filter;
-pub(crate) use self::gauge::Gauge;
+pub(crate) use self::computer::DistanceComputer;
+use self::filter::TableFilter;
+pub(crate) use self::params::NEGLIGIBLE_MISS;
+use self::params::SearchParams;
 use self::refine::Refiner;
 pub(crate) use self::rerank::READING_DOUBT;
 use self::rerank::rerank;
-pub use self::rule::Rule;
-pub use self::scene::Scene;
+pub use self::rule::PruningRule;
+pub use self::scorer::RegionScorer;
 use self::searcher::Searcher;
-use self::shortlist::{Entry, Shortlist};
+use self::shortlist::{Shortlist, ShortlistEntry};
 use self::visit::SpareBuffers;
 use super::bits::Bits;
 use super::calibration::Reach;
-use super::codes::Format;
+use super::codes::CodeFormat;
 use super::fingerprints::fingerprint_of;
 use super::kernel::Floats;
 use super::metric::Point;
@@ -77,13 +77,13 @@ use crate::{Metric, Result};
 struct Scratch {
     probes: Probes,
     buffers: SpareBuffers,
-    shortlist: Vec<Entry>,
+    shortlist: Vec<ShortlistEntry>,
     members: Bits,
     decoded: Vec<Floats>,
     original: Vec<f32>,
     /// The last search's parameters, which take several logarithms to work out, with the metric,
     /// dimensions, limit and recall that they are for.
-    last_effort: Option<((Metric, usize, usize, f32), Effort)>,
+    last_params: Option<((Metric, usize, usize, f32), SearchParams)>,
 }
 
 thread_local! {
@@ -93,9 +93,9 @@ thread_local! {
 }
 
 /// A [`Scratch`] that is borrowed from the thread's pool, and goes back when this is dropped.
-struct Loan(Option<Box<Scratch>>);
+struct ScratchGuard(Option<Box<Scratch>>);
 
-impl Loan {
+impl ScratchGuard {
     fn new() -> Self {
         // A destructor may search after the thread's variables are gone.
         let spare = SPARE.try_with(|spare| spare.borrow_mut().pop());
@@ -109,35 +109,35 @@ impl Loan {
     }
 }
 
-impl Drop for Loan {
+impl Drop for ScratchGuard {
     fn drop(&mut self) {
         let _ = SPARE.try_with(|spare| spare.borrow_mut().extend(self.0.take()));
     }
 }
 
 /// The rows to search.
-pub struct Rows<'a> {
-    pub format: &'a Format,
+pub struct SearchedRows<'a> {
+    pub format: &'a CodeFormat,
     pub parts: &'a [&'a Part],
-    pub loose: &'a [Original],
+    pub buffered: &'a [Original],
 }
 
 /// The nearest matches, by rising distance and then by rising id. The limit must be at least 1. If
 /// a `reach` is given, it replaces each table's calibrated one, and no links are followed.
 pub fn nearest(
-    rows: &Rows<'_>,
+    rows: &SearchedRows<'_>,
     search: &Search<'_>,
     reach: Option<Reach>,
     cost: &mut Cost,
 ) -> Result<Vec<Hit>> {
-    let mut loan = Loan::new();
-    let Scratch { probes, buffers, shortlist, members, decoded, original, last_effort } =
-        loan.scratch();
+    let mut guard = ScratchGuard::new();
+    let Scratch { probes, buffers, shortlist, members, decoded, original, last_params } =
+        guard.scratch();
     let (format, asked) =
         (rows.format, (rows.format.metric, rows.format.dimensions, search.limit, search.recall));
-    last_effort.take_if(|(last, _)| *last != asked);
-    let effort = last_effort
-        .get_or_insert_with(|| (asked, Effort::new(format, search.limit, search.recall)))
+    last_params.take_if(|(last, _)| *last != asked);
+    let params = last_params
+        .get_or_insert_with(|| (asked, SearchParams::new(format, search.limit, search.recall)))
         .1;
     let query = Point::new(format.metric, search.vector);
     let has_cells = rows.parts.iter().any(|part| part.table.tree.is_none());
@@ -146,19 +146,19 @@ pub fn nearest(
         query,
         fingerprint: (format.metric != Metric::Dot && has_cells)
             .then(|| fingerprint_of(search.vector)),
-        effort,
+        params,
         shortlist: Shortlist::new(format.metric, search, shortlist),
         probes,
         buffers,
-        filter: Filter::new(search.subset, members),
+        filter: TableFilter::new(search.subset, members),
         part_number: 0,
         equal: 0..0,
         cost,
     };
-    searcher.search_loose(rows.loose);
+    searcher.search_buffered(rows.buffered);
     searcher.search_parts(rows.parts, reach);
 
     let Searcher { shortlist, probes, cost, .. } = searcher;
-    let refiner = Refiner { format, query, margins: effort.margins, probes, decoded };
+    let refiner = Refiner { format, query, margins: params.margins, probes, decoded };
     rerank(shortlist.into_entries(), search, (rows.parts, refiner), original, cost)
 }

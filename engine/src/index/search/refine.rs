@@ -2,7 +2,7 @@
 //! decoding its fine code with the extra bits.
 
 use crate::Metric;
-use crate::index::codes::{Format, fine};
+use crate::index::codes::{CodeFormat, fine};
 use crate::index::kernel::{Floats, ZEROS, vectorised};
 use crate::index::margins::Margins;
 use crate::index::metric::Point;
@@ -16,7 +16,7 @@ use crate::index::scale::{FLOAT_ERROR, Scale};
 const LENGTH_MAX: f64 = 1e12;
 
 pub struct Refiner<'a> {
-    pub format: &'a Format,
+    pub format: &'a CodeFormat,
     pub query: Point<'a>,
     pub margins: Margins,
     pub probes: &'a mut Probes,

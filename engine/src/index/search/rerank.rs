@@ -5,7 +5,7 @@
 //! promised 1%. What RAM holds is tried first, and the original on disk last.
 
 use super::refine::Refiner;
-use super::shortlist::Entry;
+use super::shortlist::ShortlistEntry;
 use crate::Result;
 use crate::index::kernel::{LANES, Simd};
 use crate::index::lowest::{NONE, sorted};
@@ -22,7 +22,7 @@ pub const READING_DOUBT: f32 = 0.8;
 
 /// Sorts the shortlist's `entries`, and returns the best as hits. `original` is scratch space.
 pub fn rerank(
-    entries: &mut Vec<Entry>,
+    entries: &mut Vec<ShortlistEntry>,
     search: &Search<'_>,
     (parts, refiner): (&[&Part], Refiner<'_>),
     original: &mut Vec<f32>,
@@ -38,7 +38,7 @@ pub fn rerank(
         reranker.keep_within(entries, distance_max, if is_exact { usize::MAX } else { limit })?;
         sort(entries);
     }
-    let is_in_doubt = |entries: &[Entry], share: f32| {
+    let is_in_doubt = |entries: &[ShortlistEntry], share: f32| {
         let allowed = share * (1.0 - recall) * limit as f32;
         let ranges = entries.iter().map(|entry| entry.range);
         entries.len() > limit && (is_exact || expected_misses(ranges, limit) > allowed)
@@ -65,13 +65,13 @@ pub fn rerank(
     Ok(entries.iter().map(|entry| Hit { id: entry.id, distance: entry.range.distance }).collect())
 }
 
-fn sort(entries: &mut [Entry]) {
-    entries.sort_unstable_by_key(Entry::rank);
+fn sort(entries: &mut [ShortlistEntry]) {
+    entries.sort_unstable_by_key(ShortlistEntry::rank);
 }
 
 /// Brings a few entries nearly into order without a branch, so that the branches of the sort that
 /// follows can be predicted.
-fn presort(entries: &mut Vec<Entry>) {
+fn presort(entries: &mut Vec<ShortlistEntry>) {
     const PLACE_BITS: u32 = LANES as u32 - 1;
     let (len, mut keys) = (entries.len(), [NONE; LANES]);
     if len > LANES {
@@ -103,7 +103,7 @@ struct Reranker<'a> {
 impl Reranker<'_> {
     fn narrow_until(
         &mut self,
-        entry: &mut Entry,
+        entry: &mut ShortlistEntry,
         is_enough: impl Fn(&Range) -> bool,
     ) -> Result<()> {
         if !is_enough(&entry.range) {
@@ -115,17 +115,20 @@ impl Reranker<'_> {
         Ok(())
     }
 
-    fn refine(&mut self, entry: &mut Entry) {
+    fn refine(&mut self, entry: &mut ShortlistEntry) {
         if !entry.is_refined && !entry.is_exact() {
             let range =
                 self.refiner.measure(self.parts[entry.place.part as usize], entry.place.slot);
-            *entry = Entry { is_refined: true, ..Entry::new(entry.id, range, entry.place) };
+            *entry = ShortlistEntry {
+                is_refined: true,
+                ..ShortlistEntry::new(entry.id, range, entry.place)
+            };
             self.cost.measured += 1;
         }
     }
 
     /// Makes the range exact, if the disk may be used.
-    fn read(&mut self, entry: &mut Entry) -> Result<()> {
+    fn read(&mut self, entry: &mut ShortlistEntry) -> Result<()> {
         self.refine(entry);
         let Some(originals) = self.originals.filter(|_| !entry.is_exact()) else { return Ok(()) };
         let table = &self.parts[entry.place.part as usize].table;
@@ -148,7 +151,7 @@ impl Reranker<'_> {
     /// them, it drops doubtful ones rather than narrow their ranges.
     fn keep_within(
         &mut self,
-        entries: &mut Vec<Entry>,
+        entries: &mut Vec<ShortlistEntry>,
         distance_max: f32,
         enough: usize,
     ) -> Result<()> {
@@ -168,7 +171,7 @@ impl Reranker<'_> {
     }
 
     /// Refines those of the sorted `entries` that may belong on the other side of `limit`.
-    fn refine_border(&mut self, entries: &mut [Entry], limit: usize) {
+    fn refine_border(&mut self, entries: &mut [ShortlistEntry], limit: usize) {
         let (inside, outside) = entries.split_at_mut(limit);
         let worst = inside.iter().map(|entry| entry.range.high).fold(f32::MIN, f32::max);
         let rival = outside.iter().map(|entry| entry.range.low).fold(f32::MAX, f32::min);
@@ -183,7 +186,7 @@ impl Reranker<'_> {
     /// Reads originals until the truly nearest `limit` of the sorted `entries` are at the front.
     fn resolve_border(
         &mut self,
-        entries: &mut [Entry],
+        entries: &mut [ShortlistEntry],
         limit: usize,
         mut ties: Ties,
     ) -> Result<()> {

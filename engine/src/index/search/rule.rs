@@ -31,7 +31,7 @@ const SIZE_MAX: f32 = 2.0;
 
 /// The two tests, for the scores of one region.
 #[derive(Clone, Copy)]
-pub struct Rule {
+pub struct PruningRule {
     pub reach: Reach,
     /// The right-hand side of the likelier test.
     pub anchor: f64,
@@ -42,7 +42,7 @@ pub struct Rule {
     away: f32,
 }
 
-impl Rule {
+impl PruningRule {
     /// `last_hit` and `nearest` are the gaps to the last hit and to the nearest centre.
     #[inline(always)]
     pub fn new(scale: &Scale, last_hit: f64, nearest: f64, reach: Reach) -> Self {

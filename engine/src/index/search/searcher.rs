@@ -3,15 +3,15 @@
 use std::ops::Range as Slots;
 
 use super::descent::descend;
-use super::effort::Effort;
-use super::filter::Filter;
+use super::filter::TableFilter;
 use super::measure::measure_rows;
-use super::scene::Scene;
+use super::params::SearchParams;
+use super::scorer::RegionScorer;
 use super::shortlist::Shortlist;
 use super::visit::{SpareBuffers, Visit};
 use crate::MemoryId;
 use crate::index::calibration::{LINKED_LIMIT_MAX, Reach};
-use crate::index::links::Links;
+use crate::index::links::NeighbourLinks;
 use crate::index::margins::Margins;
 use crate::index::metric::Point;
 use crate::index::part::{Original, Part};
@@ -28,11 +28,11 @@ pub struct Searcher<'a> {
     /// The query's fingerprint, for finding rows that equal it. It is `None` if all tables are
     /// trees, and under the dot product, where a vector need not be its own nearest.
     pub fingerprint: Option<u64>,
-    pub effort: Effort,
+    pub params: SearchParams,
     pub shortlist: Shortlist<'a>,
     pub probes: &'a mut Probes,
     pub buffers: &'a mut SpareBuffers,
-    pub filter: Filter<'a>,
+    pub filter: TableFilter<'a>,
     /// The number of the current table.
     pub part_number: u32,
     /// The slots of the current table that were offered for being equal to the query.
@@ -41,8 +41,8 @@ pub struct Searcher<'a> {
 }
 
 impl Searcher<'_> {
-    pub fn search_loose(&mut self, loose: &[Original]) {
-        let admitted = loose.iter().filter(|original| self.search.admits(original.id));
+    pub fn search_buffered(&mut self, buffered: &[Original]) {
+        let admitted = buffered.iter().filter(|original| self.search.admits(original.id));
         let distance = |original: &Original| self.query.distance(original.point(self.query.metric));
         self.offer_measured(
             &admitted.map(|original| (original.id, distance(original))).collect::<Vec<_>>(),
@@ -72,7 +72,7 @@ impl Searcher<'_> {
             if let Some(fingerprint) = self.fingerprint {
                 part.table.fingerprints.prefetch(fingerprint);
             }
-            let own_reach = part.table.calibration.reach(self.search.limit, self.effort.cell_miss);
+            let own_reach = part.table.calibration.reach(self.search.limit, self.params.cell_miss);
             let links = self.links_of(part, own_reach, rows).filter(|_| reach.is_none());
             visits.push((number, Visit::open(self, part, 0, reach.unwrap_or(own_reach), links)));
         }
@@ -85,8 +85,8 @@ impl Searcher<'_> {
         }
         for (number, visit) in visits {
             self.part_number = number;
-            self.filter.start(visit.scene.part, self.search.limit);
-            self.offer_equal_rows(visit.scene.part);
+            self.filter.start(visit.scorer.part, self.search.limit);
+            self.offer_equal_rows(visit.scorer.part);
             visit.run(self);
         }
     }
@@ -105,14 +105,14 @@ impl Searcher<'_> {
         }
     }
 
-    pub fn scene<'p>(&mut self, part: &'p Part, region: usize) -> Scene<'p> {
-        Scene::new(part, region, self.probes, self.query, self.effort.margins)
+    pub fn scorer<'p>(&mut self, part: &'p Part, region: usize) -> RegionScorer<'p> {
+        RegionScorer::new(part, region, self.probes, self.query, self.params.margins)
     }
 
     /// The margins that hold now. Until the shortlist is full, every match may be a hit.
     #[inline(always)]
     pub fn margins(&self) -> Margins {
-        if self.shortlist.is_full() { self.effort.margins } else { self.effort.margins_for_all }
+        if self.shortlist.is_full() { self.params.margins } else { self.params.margins_for_all }
     }
 
     /// The links of a part, if this search should follow them, and the reach that it then needs in
@@ -122,13 +122,13 @@ impl Searcher<'_> {
         part: &'p Part,
         plain: Reach,
         rows: usize,
-    ) -> Option<(&'p Links, Reach)> {
+    ) -> Option<(&'p NeighbourLinks, Reach)> {
         let (table, limit) = (&*part.table, self.search.limit);
         let links = table.links.as_ref()?;
         // Links lead from hit to hit, so they help as far as the hits are this table's live rows.
         let share = part.len as f32 / (rows + table.len() - part.len) as f32;
         let are_useful = share > 0.5 && self.search.subset.is_none() && limit <= LINKED_LIMIT_MAX;
-        let linked = table.calibration.reach_with_links(limit, self.effort.cell_miss);
+        let linked = table.calibration.reach_with_links(limit, self.params.cell_miss);
         let reach = Reach(plain.0 + share * share * (linked.0 - plain.0));
         (are_useful && !plain.is_sure() && reach.0 < plain.0).then_some((links, reach))
     }
@@ -142,11 +142,11 @@ impl Searcher<'_> {
         }
         let mut buffers = self.buffers.pop().unwrap_or_default();
         for slots in slots.chunk_by(|&a, &b| table.region_of(a) == table.region_of(b)) {
-            let scene = self.scene(part, table.region_of(slots[0]));
-            buffers.cells.reset(&scene);
-            buffers.finder.reset(&scene);
-            self.cost.measured += buffers.finder.complete(&scene, slots, &mut buffers.cells);
-            measure_rows(&scene, self, &buffers.cells.centres, slots, None);
+            let scorer = self.scorer(part, table.region_of(slots[0]));
+            buffers.cells.reset(&scorer);
+            buffers.finder.reset(&scorer);
+            self.cost.measured += buffers.finder.complete(&scorer, slots, &mut buffers.cells);
+            measure_rows(&scorer, self, &buffers.cells.centres, slots, None);
         }
         self.buffers.push(buffers);
     }

@@ -11,22 +11,22 @@ use crate::{MemoryId, Metric};
 
 /// Where a row's codes are.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct CodeAddress {
     pub part: u32,
     pub slot: u32,
 }
 
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct ShortlistEntry {
     pub id: MemoryId,
     pub range: Range,
-    pub place: Place,
+    pub place: CodeAddress,
     pub is_refined: bool,
 }
 
-impl Entry {
+impl ShortlistEntry {
     #[inline(always)]
-    pub fn new(id: MemoryId, mut range: Range, place: Place) -> Self {
+    pub fn new(id: MemoryId, mut range: Range, place: CodeAddress) -> Self {
         // Only a row that surely equals the query may tie with one that does.
         if range.distance == 0.0 && range.high > 0.0 {
             range.distance = 0f32.next_up();
@@ -51,7 +51,7 @@ impl Entry {
 
 pub struct Shortlist<'a> {
     metric: Metric,
-    entries: &'a mut Vec<Entry>,
+    entries: &'a mut Vec<ShortlistEntry>,
     highs: Highs,
     /// No hit is farther than this.
     radius: f32,
@@ -60,7 +60,7 @@ pub struct Shortlist<'a> {
 
 impl<'a> Shortlist<'a> {
     /// `entries` is scratch space.
-    pub fn new(metric: Metric, search: &Search<'_>, entries: &'a mut Vec<Entry>) -> Self {
+    pub fn new(metric: Metric, search: &Search<'_>, entries: &'a mut Vec<ShortlistEntry>) -> Self {
         entries.clear();
         let (highs, radius) = (Highs::new(search.limit), search.distance_max);
         Self { metric, entries, highs, radius, gap_max: gap_max(metric, radius) }
@@ -91,7 +91,7 @@ impl<'a> Shortlist<'a> {
         simd: Simd,
         mut lanes: u16,
         ranges: &Ranges,
-        row: impl Fn(usize) -> (MemoryId, Place),
+        row: impl Fn(usize) -> (MemoryId, CodeAddress),
     ) {
         self.highs.add(simd, lanes & simd.at_most(&ranges.highs, self.radius), ranges.highs);
         if let Some(radius) = self.highs.radius() {
@@ -100,7 +100,7 @@ impl<'a> Shortlist<'a> {
         lanes &= simd.at_most(&ranges.lows, self.radius);
         for lane in ones(lanes.into()) {
             let (id, place) = row(lane);
-            self.entries.push(Entry::new(id, ranges.get(lane), place));
+            self.entries.push(ShortlistEntry::new(id, ranges.get(lane), place));
         }
     }
 
@@ -112,7 +112,7 @@ impl<'a> Shortlist<'a> {
                 ranges.set(lane, Range::exact(distance));
             }
             let (lanes, row) =
-                (first_lanes(rows.len()), |lane: usize| (rows[lane].0, Place::default()));
+                (first_lanes(rows.len()), |lane: usize| (rows[lane].0, CodeAddress::default()));
             vectorised(
                 #[inline(always)]
                 |simd| self.offer(simd, lanes, &ranges, row),
@@ -121,7 +121,7 @@ impl<'a> Shortlist<'a> {
     }
 
     /// The rows that may be hits, in no order.
-    pub fn into_entries(self) -> &'a mut Vec<Entry> {
+    pub fn into_entries(self) -> &'a mut Vec<ShortlistEntry> {
         // This is `retain` without a branch for each entry.
         let mut kept = 0;
         for at in 0..self.entries.len() {

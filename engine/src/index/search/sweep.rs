@@ -2,8 +2,8 @@
 //!
 //! The bounds go into an array by row, in which dead rows and those that are too far are left alone.
 
-use super::rule::Rule;
-use super::scene::Scene;
+use super::rule::PruningRule;
+use super::scorer::RegionScorer;
 use crate::bits::ones;
 use crate::index::Cost;
 use crate::index::calibration::Reach;
@@ -14,18 +14,18 @@ use crate::index::metric::Point;
 use crate::index::part::Part;
 use crate::index::scale::Bounder;
 use crate::index::table::{Cell, Slot};
-use crate::index::tree::Tree;
+use crate::index::tree::KdTree;
 
 /// A pass over all the cells of one region.
 pub struct Sweep<'a> {
-    scene: Scene<'a>,
+    scorer: RegionScorer<'a>,
     bounder: Bounder,
 }
 
 impl<'a> Sweep<'a> {
-    pub fn new(scene: Scene<'a>, margins: Margins) -> Self {
-        let bounder = scene.scale.bounder(&scene.probe.lookup, margins.signs);
-        Self { scene, bounder }
+    pub fn new(scorer: RegionScorer<'a>, margins: Margins) -> Self {
+        let bounder = scorer.scale.bounder(&scorer.probe.lookup, margins.signs);
+        Self { scorer, bounder }
     }
 
     /// Bounds the rows of the cells that may hold one within `gap_max`, and returns the nested
@@ -36,11 +36,11 @@ impl<'a> Sweep<'a> {
         lows: &mut [f32],
         cost: &mut Cost,
     ) -> Vec<usize> {
-        let (region, mut nested) = (self.scene.region, Vec::new());
-        let (centre_lows, nearest) = self.scene.measure_all_centres();
+        let (region, mut nested) = (self.scorer.region, Vec::new());
+        let (centre_lows, nearest) = self.scorer.measure_all_centres();
         cost.cells += region.cells.len();
         cost.measured += region.cells.len();
-        let rule = Rule::new(&self.scene.scale, gap_max, nearest, reach);
+        let rule = PruningRule::new(&self.scorer.scale, gap_max, nearest, reach);
         let blocks = centre_lows.iter().zip(&region.shapes).zip(region.cells.chunks(LANES));
         vectorised(
             #[inline(always)]
@@ -60,7 +60,7 @@ impl<'a> Sweep<'a> {
 
     #[inline(always)]
     fn bound_rows(&self, simd: Simd, cell: &Cell, centre_low: f32, lows: &mut [f32]) {
-        let (part, estimator) = (self.scene.part, self.scene.estimator());
+        let (part, estimator) = (self.scorer.part, self.scorer.estimator());
         let blocks = part.table.blocks_of(cell).chunks_exact(estimator.block_len());
         let slots = part.table.slots[cell.first_slot as usize..][..cell.len as usize].chunks(LANES);
         for ((block, slots), first) in blocks.zip(slots).zip(cell.slots().step_by(LANES)) {
@@ -71,8 +71,8 @@ impl<'a> Sweep<'a> {
 }
 
 /// Bounds all rows of a table that is a tree.
-pub fn sweep_tree(part: &Part, tree: &Tree, query: Point<'_>, lows: &mut [f32]) {
-    let query = Tree::values_of(query);
+pub fn sweep_tree(part: &Part, tree: &KdTree, query: Point<'_>, lows: &mut [f32]) {
+    let query = KdTree::values_of(query);
     vectorised(
         #[inline(always)]
         |simd| {

@@ -4,7 +4,7 @@
 //! rows. That shrinks the radius before the next round, and lets a round's cache misses overlap.
 //!
 //! 1. The nearest cells, until they give the shortlist a radius.
-//! 2. The cells that the [`Rule`] admits with a short reach.
+//! 2. The cells that the [`PruningRule`] admits with a short reach.
 //! 3. Those that it admits with the full reach. Then a [`Walk`] follows links, if there are any.
 
 use std::collections::VecDeque;
@@ -12,13 +12,13 @@ use std::collections::VecDeque;
 use super::candidates::{Bar, Candidates};
 use super::cells::Cells;
 use super::measure::{CentreFinder, measure_rows, prefetch_rows};
-use super::rule::Rule;
-use super::scene::Scene;
+use super::rule::PruningRule;
+use super::scorer::RegionScorer;
 use super::searcher::Searcher;
 use super::walk::Walk;
 use crate::index::calibration::Reach;
 use crate::index::kernel::{LANES, vectorised};
-use crate::index::links::Links;
+use crate::index::links::NeighbourLinks;
 use crate::index::part::Part;
 
 /// The first round scans cells until it has so many rows for each hit that is wanted.
@@ -46,10 +46,10 @@ pub struct Buffers {
 pub type SpareBuffers = Vec<Box<Buffers>>;
 
 pub struct Visit<'a> {
-    pub scene: Scene<'a>,
+    pub scorer: RegionScorer<'a>,
     reach: Reach,
     /// The links to follow, and the shorter reach that is then enough.
-    links: Option<(&'a Links, Reach)>,
+    links: Option<(&'a NeighbourLinks, Reach)>,
     buffers: Box<Buffers>,
 }
 
@@ -59,7 +59,7 @@ enum Stop {
     /// At a cell whose rows are in this nested region.
     Nested(usize),
     /// The candidates should be measured, or the filter's members listed, before the scan goes on.
-    Chores,
+    NeedsUpdate,
 }
 
 impl<'a> Visit<'a> {
@@ -68,17 +68,17 @@ impl<'a> Visit<'a> {
         part: &'a Part,
         region: usize,
         reach: Reach,
-        links: Option<(&'a Links, Reach)>,
+        links: Option<(&'a NeighbourLinks, Reach)>,
     ) -> Self {
-        let scene = searcher.scene(part, region);
+        let scorer = searcher.scorer(part, region);
         let mut buffers = searcher.buffers.pop().unwrap_or_default();
-        buffers.cells.reset(&scene);
-        buffers.cells.estimate(&scene);
+        buffers.cells.reset(&scorer);
+        buffers.cells.estimate(&scorer);
         if links.is_some() {
-            buffers.finder.reset(&scene);
-            buffers.walk.reset(&scene);
+            buffers.finder.reset(&scorer);
+            buffers.walk.reset(&scorer);
         }
-        Self { scene, reach, links, buffers }
+        Self { scorer, reach, links, buffers }
     }
 
     /// About how far the nearest centre is.
@@ -89,18 +89,18 @@ impl<'a> Visit<'a> {
     pub fn run(mut self, searcher: &mut Searcher<'_>) {
         self.apply_members(searcher);
         let had_radius = searcher.shortlist.has_radius();
-        if had_radius && self.reach().0 < searcher.effort.nearest_reach.0 {
-            self.measure_nearest_cells(searcher, searcher.effort.nearest_cells);
+        if had_radius && self.reach().0 < searcher.params.nearest_reach.0 {
+            self.measure_nearest_cells(searcher, searcher.params.nearest_cells);
         }
         let measured_to = if had_radius { None } else { self.find_first_hits(searcher) };
 
-        if !had_radius || self.scene.region.cells.len() > MINOR_CELLS_MAX {
+        if !had_radius || self.scorer.region.cells.len() > MINOR_CELLS_MAX {
             let short = Reach((self.reach().0 - SECOND_ROUND_SHORTER).min(SECOND_ROUND_MAX));
             if measured_to.is_none() {
                 self.measure_cells(searcher, self.rule(searcher, Some(short)));
             }
             self.scan_admitted(searcher, Some(short));
-            let hit_score = Bar::new(&self.scene, searcher).score;
+            let hit_score = Bar::new(&self.scorer, searcher).score;
             self.measure_best(searcher, searcher.search.limit, hit_score);
         }
 
@@ -112,9 +112,9 @@ impl<'a> Visit<'a> {
         self.measure_all(searcher);
         let Buffers { cells, finder, walk, .. } = &mut *self.buffers;
         if let Some((links, _)) = self.links {
-            walk.run(links, &self.scene, searcher, (cells, finder));
+            walk.run(links, &self.scorer, searcher, (cells, finder));
         }
-        searcher.cost.cells += self.scene.region.cells.len();
+        searcher.cost.cells += self.scorer.region.cells.len();
         searcher.cost.measured += cells.measured;
         searcher.buffers.push(self.buffers);
     }
@@ -125,10 +125,10 @@ impl<'a> Visit<'a> {
 
     /// The rule as it stands now, with a `short` reach or else the full one. Until the shortlist is
     /// full, every match is wanted, and the full reach is that of the sure test.
-    fn rule(&self, searcher: &Searcher<'_>, short: Option<Reach>) -> Rule {
+    fn rule(&self, searcher: &Searcher<'_>, short: Option<Reach>) -> PruningRule {
         let full = if searcher.shortlist.is_full() { self.reach() } else { Reach::SURE };
-        Rule::new(
-            &self.scene.scale,
+        PruningRule::new(
+            &self.scorer.scale,
             searcher.shortlist.gap_max(),
             self.nearest(),
             short.unwrap_or(full),
@@ -140,7 +140,7 @@ impl<'a> Visit<'a> {
     /// for that.
     fn find_first_hits(&mut self, searcher: &mut Searcher<'_>) -> Option<f64> {
         let limit = searcher.search.limit;
-        self.measure_nearest_cells(searcher, searcher.effort.nearest_cells);
+        self.measure_nearest_cells(searcher, searcher.params.nearest_cells);
         while self.buffers.candidates.len() < FIRST_ROWS_PER_HIT.saturating_mul(limit)
             && !searcher.shortlist.has_radius()
         {
@@ -155,11 +155,11 @@ impl<'a> Visit<'a> {
         }
 
         let (worst, chosen) = self.buffers.candidates.choose(limit, f32::MAX);
-        prefetch_rows(&self.scene, chosen);
+        prefetch_rows(&self.scorer, chosen);
         let mut measured_to = None;
         if worst < f32::MAX && !searcher.shortlist.has_radius() && !self.reach.is_sure() {
-            let scale = &self.scene.scale;
-            let rule = Rule::new(scale, scale.gap(worst), self.nearest(), self.reach());
+            let scale = &self.scorer.scale;
+            let rule = PruningRule::new(scale, scale.gap(worst), self.nearest(), self.reach());
             self.measure_cells(searcher, rule);
             measured_to = Some(rule.anchor);
         }
@@ -169,24 +169,24 @@ impl<'a> Visit<'a> {
 
     fn apply_members(&mut self, searcher: &Searcher<'_>) {
         if let Some(members) = searcher.filter.members() {
-            self.buffers.cells.keep_those_with(&self.scene, members);
+            self.buffers.cells.keep_those_with(&self.scorer, members);
         }
     }
 
     fn measure_nearest_cells(&mut self, searcher: &Searcher<'_>, count: usize) {
-        self.buffers.cells.measure_nearest(&self.scene, count, searcher.effort.nearest_reach);
+        self.buffers.cells.measure_nearest(&self.scorer, count, searcher.params.nearest_reach);
     }
 
-    fn measure_cells(&mut self, searcher: &Searcher<'_>, rule: Rule) {
+    fn measure_cells(&mut self, searcher: &Searcher<'_>, rule: PruningRule) {
         let margins =
-            if rule.reach.is_sure() { searcher.margins() } else { searcher.effort.margins };
-        self.buffers.cells.measure_within(&self.scene, rule, margins.signs);
+            if rule.reach.is_sure() { searcher.margins() } else { searcher.params.margins };
+        self.buffers.cells.measure_within(&self.scorer, rule, margins.signs);
     }
 
     /// Measures the best candidates, as far as their estimates are at most `score_max`.
     fn measure_best(&mut self, searcher: &mut Searcher<'_>, count: usize, score_max: f32) {
         if self.buffers.candidates.len() > 0 {
-            prefetch_rows(&self.scene, self.buffers.candidates.choose(count, score_max).1);
+            prefetch_rows(&self.scorer, self.buffers.candidates.choose(count, score_max).1);
             self.measure_chosen(searcher);
         }
     }
@@ -205,8 +205,8 @@ impl<'a> Visit<'a> {
         let Buffers { cells, candidates, walk, .. } = &mut *self.buffers;
         if !candidates.chosen().is_empty() {
             let log = self.links.map(|_| &mut walk.measured);
-            measure_rows(&self.scene, searcher, &cells.centres, candidates.chosen(), log);
-            candidates.drop_chosen(Bar::new(&self.scene, searcher));
+            measure_rows(&self.scorer, searcher, &cells.centres, candidates.chosen(), log);
+            candidates.drop_chosen(Bar::new(&self.scorer, searcher));
         }
     }
 
@@ -229,23 +229,23 @@ impl<'a> Visit<'a> {
         match self.scan_some(searcher) {
             Stop::Done => {}
             Stop::Nested(region) => {
-                Visit::open(searcher, self.scene.part, region, self.reach, None).run(searcher);
+                Visit::open(searcher, self.scorer.part, region, self.reach, None).run(searcher);
             }
-            Stop::Chores if searcher.filter.wants_listing() => {
-                searcher.filter.list(self.scene.part);
+            Stop::NeedsUpdate if searcher.filter.wants_listing() => {
+                searcher.filter.list(self.scorer.part);
                 self.apply_members(searcher);
             }
-            Stop::Chores => self.measure_all(searcher),
+            Stop::NeedsUpdate => self.measure_all(searcher),
         }
     }
 
     fn scan_some(&mut self, searcher: &mut Searcher<'_>) -> Stop {
-        let (scene, is_linked) = (&self.scene, self.links.is_some());
+        let (scorer, is_linked) = (&self.scorer, self.links.is_some());
         let Buffers { cells, queue, candidates, finder, walk } = &mut *self.buffers;
         vectorised(
             #[inline(always)]
             |simd| {
-                let (bar, shapes) = (Bar::new(scene, searcher), &scene.region.cells[..]);
+                let (bar, shapes) = (Bar::new(scorer, searcher), &scorer.region.cells[..]);
                 while let Some(place) = queue.pop_front() {
                     let number = cells.take(place);
                     let (cell, centre) = (&shapes[number as usize], cells.centres[number as usize]);
@@ -257,11 +257,11 @@ impl<'a> Visit<'a> {
                         walk.seen.insert_all(cell.slots());
                     }
                     let later = queue.front().map(|&later| &shapes[cells.at(later) as usize]);
-                    let ahead = later.map_or(&[][..], |later| scene.part.table.blocks_of(later));
-                    candidates.scan(simd, (scene, searcher), (cell, centre), bar, ahead);
+                    let ahead = later.map_or(&[][..], |later| scorer.part.table.blocks_of(later));
+                    candidates.scan(simd, (scorer, searcher), (cell, centre), bar, ahead);
                     if candidates.are_many(searcher.search.limit) || searcher.filter.wants_listing()
                     {
-                        return Stop::Chores;
+                        return Stop::NeedsUpdate;
                     }
                 }
                 Stop::Done

@@ -1,11 +1,11 @@
-//! Following [`Links`] from the best rows so far, to rows in cells that were not scanned.
+//! Following [`NeighbourLinks`] from the best rows so far, to rows in cells that were not scanned.
 
 use super::cells::Cells;
 use super::measure::{CentreFinder, measure_rows};
-use super::scene::Scene;
+use super::scorer::RegionScorer;
 use super::searcher::Searcher;
 use crate::index::bits::Bits;
-use crate::index::links::Links;
+use crate::index::links::NeighbourLinks;
 use crate::index::metric::sort_key;
 
 /// A walk follows the links of this many more rows than the parameters ask for, which helps small
@@ -25,21 +25,21 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn reset(&mut self, scene: &Scene<'_>) {
-        self.seen.reset(scene.part.table.len());
+    pub fn reset(&mut self, scorer: &RegionScorer<'_>) {
+        self.seen.reset(scorer.part.table.len());
         self.measured.clear();
     }
 
     /// Goes on until the links of all the best rows have been followed.
     pub fn run(
         &mut self,
-        links: &Links,
-        scene: &Scene<'_>,
+        links: &NeighbourLinks,
+        scorer: &RegionScorer<'_>,
         searcher: &mut Searcher<'_>,
         (cells, finder): (&mut Cells, &mut CentreFinder),
     ) {
         let beam =
-            (searcher.effort.linked_rows * searcher.search.limit as f32) as usize + SPARE_ROWS;
+            (searcher.params.linked_rows * searcher.search.limit as f32) as usize + SPARE_ROWS;
         self.best.clear();
         loop {
             let measured = self.measured.drain(..);
@@ -64,7 +64,7 @@ impl Walk {
                 for other in list {
                     self.found[len] = other;
                     len +=
-                        usize::from(!self.seen.contains(other) & scene.part.live.contains(other));
+                        usize::from(!self.seen.contains(other) & scorer.part.live.contains(other));
                     self.seen.insert(other);
                 }
                 self.found.truncate(len);
@@ -72,8 +72,8 @@ impl Walk {
             if self.found.is_empty() {
                 return;
             }
-            searcher.cost.measured += finder.complete(scene, &self.found, cells);
-            measure_rows(scene, searcher, &cells.centres, &self.found, Some(&mut self.measured));
+            searcher.cost.measured += finder.complete(scorer, &self.found, cells);
+            measure_rows(scorer, searcher, &cells.centres, &self.found, Some(&mut self.measured));
         }
     }
 }

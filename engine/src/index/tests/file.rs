@@ -53,7 +53,7 @@ fn a_build_reports_its_progress_and_can_be_stopped() {
     let heard = Mutex::new(Vec::new());
     let build = |threads, stop_at: f32| {
         Table::build(
-            crate::index::Format::new(Metric::L2, 40).into(),
+            crate::index::CodeFormat::new(Metric::L2, 40).into(),
             world.ids(),
             &world,
             None,
@@ -116,7 +116,7 @@ fn damage_at_random(mut rows: Vectors) {
                     && hits.iter().map(|hit| hit.id).collect::<BTreeSet<_>>().len() == hits.len()
             );
             assert!(hits.iter().all(|hit| hit.distance >= 0.0));
-            index.gauge(&rows[limit], 0.01).sweep(1.0, &mut Cost::default());
+            index.distance_computer(&rows[limit], 0.01).sweep(1.0, &mut Cost::default());
         }
         searched += 1;
     }

@@ -49,8 +49,8 @@ pub fn sentences(seed: u64, rows: usize) -> Vectors {
 pub fn lingering(scenes: &[Vec<f32>], run: usize, spread: f32) -> Vectors {
     let mut rng = Rng::with_seed(9);
     let mut rows = Vec::new();
-    for scene in scenes {
-        let mut frame = scene.clone();
+    for scorer in scenes {
+        let mut frame = scorer.clone();
         for _ in 0..run {
             frame = near(&mut rng, &frame, spread);
             rows.push(frame.clone());
@@ -125,13 +125,13 @@ impl World {
             self.index.insert(id, row);
             self.rows.insert(id, row.clone());
         }
-        self.index.settle();
+        self.index.flush();
     }
 
     pub fn put(&mut self, id: MemoryId, vector: &[f32]) {
         self.forget(id);
         self.index.insert(id, vector);
-        self.index.settle();
+        self.index.flush();
         self.rows.insert(id, vector.to_vec());
     }
 
@@ -147,7 +147,7 @@ impl World {
     pub fn table(&self, ids: Vec<MemoryId>, threads: usize) -> Arc<Table> {
         Arc::new(
             Table::build(
-                crate::index::Format::new(self.metric, self.width).into(),
+                crate::index::CodeFormat::new(self.metric, self.width).into(),
                 ids,
                 self,
                 None,
@@ -242,11 +242,12 @@ impl World {
     /// Checks that the sure ranges and bounds hold for every row, and that RAM alone gives hits.
     pub fn check_bounds(&self, queries: &[Vec<f32>]) {
         for query in queries {
-            let (mut gauge, cost) = (self.index.gauge(query, 0.0), &mut Cost::default());
-            gauge.sweep(f32::INFINITY, cost);
+            let (mut computer, cost) =
+                (self.index.distance_computer(query, 0.0), &mut Cost::default());
+            computer.sweep(f32::INFINITY, cost);
             for (&id, row) in &self.rows {
                 let (range, real) =
-                    (gauge.measure(id, cost).unwrap(), distance(self.metric, query, row));
+                    (computer.measure(id, cost).unwrap(), distance(self.metric, query, row));
                 assert!(
                     (range.low..=range.high).contains(&real),
                     "{real}: {} to {}",
@@ -254,7 +255,7 @@ impl World {
                     range.high
                 );
                 let mut low = [(id, 0.0)];
-                gauge.add_lows(1.0, &mut low);
+                computer.add_lows(1.0, &mut low);
                 assert!(low[0].1 <= real.into(), "{real}: {low:?}");
             }
             let hits = self.search(&Search { originals: None, ..self.ask(query, 5, 0.99) });

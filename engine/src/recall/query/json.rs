@@ -14,7 +14,7 @@ use crate::{Filter, Time, limits};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a query, as an object")]
-struct Form {
+struct QueryForm {
     cues: Option<List<CueForm, { limits::MODALITIES_MAX }>>,
     /// By modality, the encoder that made its vector.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,7 +61,7 @@ impl Serialize for Query<'_> {
         });
         let named = self.cues().filter_map(|cue| Some((cue.modality.into(), cue.encoder?.into())));
         let encoders: BTreeMap<_, _> = named.collect();
-        let form = Form {
+        let form = QueryForm {
             encoders: (!encoders.is_empty()).then_some(encoders),
             cues: Some(List(cues.collect())),
             limit: Some(limit),
@@ -80,7 +80,7 @@ impl Serialize for Query<'_> {
 
 impl<'de> Deserialize<'de> for Query<'_> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let mut form = Form::deserialize(deserializer)?;
+        let mut form = QueryForm::deserialize(deserializer)?;
         let cues = form.cues.take().map(|List(cues)| cues).unwrap_or_default();
         let mut cues = cues.into_iter().map(|cue| HeldCue {
             modality: Cow::Owned(cue.modality),
@@ -111,7 +111,7 @@ impl Query<'_> {
     /// # Errors
     /// If the text is not such a form, or has `cues` or `limit`.
     pub fn with_json(self, text: &str) -> crate::Result<Self> {
-        let form: Form = serde_json::from_str(text)
+        let form: QueryForm = serde_json::from_str(text)
             .map_err(|error| crate::Error::Invalid(format!("the query's options: {error}")))?;
         require!(
             form.cues.is_none() && form.limit.is_none(),
@@ -121,7 +121,7 @@ impl Query<'_> {
     }
 }
 
-impl Form {
+impl QueryForm {
     /// The query with all that this form gives, apart from its cues.
     fn applied_to(self, mut query: Query<'_>) -> crate::Result<Query<'_>> {
         for (name, encoder) in self.encoders.unwrap_or_default() {

@@ -22,14 +22,14 @@
 //! near B. A keeps its vector, gets `seen_count` 2 and B's time, and has its own old time as
 //! `first_seen`.
 
-mod ladder;
 mod plan;
 mod rule;
 mod sightings;
+mod suggestions;
 
-pub(crate) use ladder::distances_to_try;
 pub use plan::Merge;
 pub(crate) use plan::MergePlan;
-pub(crate) use rule::{Rule, SEARCH_LIMITS};
+pub(crate) use rule::{MergeRule, SEARCH_LIMITS};
 pub(crate) use sightings::Sightings;
 pub use sightings::{FIRST_SEEN, SEEN_COUNT};
+pub(crate) use suggestions::distances_to_try;

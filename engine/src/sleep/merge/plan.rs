@@ -13,7 +13,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashSet};
 use std::sync::Arc;
 
-use super::{Rule, SEARCH_LIMITS};
+use super::{MergeRule, SEARCH_LIMITS};
 use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
 use crate::error::if_sound;
@@ -83,7 +83,7 @@ impl MergePlan {
         progress: &dyn Fn(f32) -> Result<()>,
     ) -> Result<Self> {
         let catalog = &contents.catalog;
-        let rule = Rule(&catalog.schema);
+        let rule = MergeRule(&catalog.schema);
         let modalities = rule.modalities();
         if modalities == 0 {
             return Ok(Self::default());
@@ -132,14 +132,14 @@ impl MergePlan {
 }
 
 struct Planner<'a> {
-    rule: Rule<'a>,
+    rule: MergeRule<'a>,
     decay: Score,
     /// A memory is taken once it has led or been absorbed.
     remaining: Remaining<'a>,
 }
 
 /// A memory that is the same as the one whose turn it is.
-struct Twin {
+struct Duplicate {
     priority: Priority,
     distance: f32,
 }
@@ -150,46 +150,52 @@ impl Planner<'_> {
             return Ok(None);
         }
         let own = self.priority(id)?;
-        let (mut leader, mut twins) = (own, self.twins(id, true)?);
-        if let Some(&Twin { priority: greater, distance }) =
-            twins.iter().min_by_key(|twin| twin.priority)
+        let (mut leader, mut duplicates) = (own, self.duplicates(id, true)?);
+        if let Some(&Duplicate { priority: greater, distance }) =
+            duplicates.iter().min_by_key(|duplicate| duplicate.priority)
             && greater.can_absorb(own)
         {
             // Taking this memory keeps the leader's search from finding it a second time.
             self.remaining.take(id);
-            (leader, twins) = (greater, self.twins(greater.id, false)?);
-            twins.push(Twin { priority: own, distance });
+            (leader, duplicates) = (greater, self.duplicates(greater.id, false)?);
+            duplicates.push(Duplicate { priority: own, distance });
         }
         self.remaining.take(leader.id);
-        twins.retain(|twin| leader.can_absorb(twin.priority));
-        twins.sort_by_cached_key(|twin| u64::from(index::sort_key(twin.distance)));
-        let absorbed: Vec<_> = twins.iter().map(|twin| (twin.priority.id, twin.distance)).collect();
+        duplicates.retain(|duplicate| leader.can_absorb(duplicate.priority));
+        duplicates.sort_by_cached_key(|duplicate| u64::from(index::sort_key(duplicate.distance)));
+        let absorbed: Vec<_> = duplicates
+            .iter()
+            .map(|duplicate| (duplicate.priority.id, duplicate.distance))
+            .collect();
         absorbed.iter().for_each(|(id, _)| self.remaining.take(*id));
         Ok((!absorbed.is_empty()).then_some(Merge { survivor: leader.id, absorbed }))
     }
 
     /// The duplicates of a memory that are still free. With `may_yield`, the search ends early once
     /// it has found one that could absorb the memory.
-    fn twins(&self, id: MemoryId, may_yield: bool) -> Result<Vec<Twin>> {
-        let (own, mut twins) = (self.priority(id)?, Vec::new());
-        let Some(memory) = if_sound(self.remaining.contents.outline(id))? else { return Ok(twins) };
-        let Some(cue) = self.rule.cue(&memory) else { return Ok(twins) };
-        let Some(index) = self.remaining.index(cue.modality) else {
-            return Ok(twins);
+    fn duplicates(&self, id: MemoryId, may_yield: bool) -> Result<Vec<Duplicate>> {
+        let (own, mut duplicates) = (self.priority(id)?, Vec::new());
+        let Some(memory) = if_sound(self.remaining.contents.outline(id))? else {
+            return Ok(duplicates);
+        };
+        let Some(search) = self.rule.search(&memory) else { return Ok(duplicates) };
+        let Some(index) = self.remaining.index(search.modality) else {
+            return Ok(duplicates);
         };
         let (mut limit, mut seen) = (SEARCH_LIMITS[0], HashSet::from([id]));
         loop {
-            let (hits, before) = (cue.search(index, limit)?, twins.len());
+            let (hits, before) = (search.search(index, limit)?, duplicates.len());
             for &hit in hits.iter().filter(|hit| seen.insert(**hit) && self.is_free(**hit)) {
                 let Some(other) = if_sound(self.remaining.contents.outline(hit))? else { continue };
-                if let Some(distance) = self.rule.distance_if_same(cue, &memory, &other) {
-                    twins.push(Twin { priority: self.priority(hit)?, distance });
+                if let Some(distance) = self.rule.distance_if_same(search, &memory, &other) {
+                    duplicates.push(Duplicate { priority: self.priority(hit)?, distance });
                 }
             }
-            let yields = may_yield && twins.iter().any(|twin| twin.priority.can_absorb(own));
-            let is_fruitless = limit >= SEARCH_LIMITS[1] && twins.len() == before;
+            let yields =
+                may_yield && duplicates.iter().any(|duplicate| duplicate.priority.can_absorb(own));
+            let is_fruitless = limit >= SEARCH_LIMITS[1] && duplicates.len() == before;
             if hits.len() < limit || yields || is_fruitless {
-                return Ok(twins);
+                return Ok(duplicates);
             }
             limit *= LIMIT_GROWTH;
         }
@@ -221,7 +227,7 @@ fn turns(catalog: &Catalog, modalities: u64) -> BinaryHeap<Reverse<Priority>> {
         facts.filter(|(_, row)| row.labels.modalities & modalities != 0 && !row.labels.dream);
     let (mut digests, mut new) = (Vec::new(), Vec::new());
     for (id, row) in facts {
-        let digest = Rule::digest(&catalog.fields(id, row), row);
+        let digest = MergeRule::digest(&catalog.fields(id, row), row);
         digests.push(digest);
         if catalog.updated(id, row) > catalog.schema.merged_at {
             new.push((digest, Priority::new(catalog, id, row)));

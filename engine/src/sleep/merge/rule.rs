@@ -30,17 +30,17 @@ const SEARCH_RECALL: f32 = 0.99;
 
 /// The rule under one store's settings.
 #[derive(Clone, Copy)]
-pub(crate) struct Rule<'a>(pub &'a NumberedSchema);
+pub(crate) struct MergeRule<'a>(pub &'a NumberedSchema);
 
 /// The search for a memory's possible duplicates, by one of its vectors.
 #[derive(Clone, Copy)]
-pub(crate) struct Cue<'a> {
+pub(crate) struct DuplicateSearch<'a> {
     pub modality: usize,
     vector: &'a Vector,
     distance_max: f32,
 }
 
-impl Rule<'_> {
+impl MergeRule<'_> {
     /// A bit for each modality to which `merge_within` gives a distance.
     pub fn modalities(self) -> u64 {
         let names = self.0.settings().merge_within.keys();
@@ -54,7 +54,7 @@ impl Rule<'_> {
     }
 
     /// How to search for a memory's duplicates. `None` if it can merge with no other.
-    pub fn cue(self, memory: &Memory) -> Option<Cue<'_>> {
+    pub fn search(self, memory: &Memory) -> Option<DuplicateSearch<'_>> {
         if memory.dream.is_some() || !Sightings::fit_beside(&memory.fields) {
             return None;
         }
@@ -66,19 +66,28 @@ impl Rule<'_> {
             with_distances.max_by_key(|(vector, _, number)| (vector.values.len(), *number))?;
         let metric = self.0.modalities[modality].metric;
         let gap = SEARCH_MARGIN * index::to_gap(metric.for_likeness(), within);
-        Some(Cue { modality, vector, distance_max: index::reach(metric, &vector.values, gap) })
+        Some(DuplicateSearch {
+            modality,
+            vector,
+            distance_max: index::distance_within(metric, &vector.values, gap),
+        })
     }
 
-    /// If the two are of the same thing, their distance in the modality of `cue`. Both must have
+    /// If the two are of the same thing, their distance in the modality of `search`. Both must have
     /// their times, but their payloads need no bytes.
-    pub fn distance_if_same(self, cue: Cue<'_>, own: &Memory, other: &Memory) -> Option<f32> {
+    pub fn distance_if_same(
+        self,
+        search: DuplicateSearch<'_>,
+        own: &Memory,
+        other: &Memory,
+    ) -> Option<f32> {
         let is_comparable = own.vectors.len() == other.vectors.len()
             && other.dream.is_none()
             && Sightings::of(own).and(Sightings::of(other)).is_some();
         if !(is_comparable && self.is_same_pose(own, other) && say_the_same(own, other)) {
             return None;
         }
-        let mut cue_distance = None;
+        let mut searched_distance = None;
         for vector in &own.vectors {
             let metric = self.0.modalities[self.0.number(&vector.modality).ok()?].metric;
             let others = other.values(&vector.modality)?;
@@ -86,11 +95,11 @@ impl Rule<'_> {
             if distance > self.within(vector).unwrap_or(0.0) {
                 return None;
             }
-            if vector.modality == cue.vector.modality {
-                cue_distance = Some(distance);
+            if vector.modality == search.vector.modality {
+                searched_distance = Some(distance);
             }
         }
-        cue_distance
+        searched_distance
     }
 
     fn within(self, vector: &Vector) -> Option<f32> {
@@ -106,7 +115,7 @@ impl Rule<'_> {
     }
 }
 
-impl Cue<'_> {
+impl DuplicateSearch<'_> {
     /// Up to `limit` memories that may be near enough, the nearest first.
     pub fn search(self, index: &Index, limit: usize) -> Result<Vec<MemoryId>> {
         let search = Search {

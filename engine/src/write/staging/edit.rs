@@ -79,7 +79,7 @@ impl Depth {
 }
 
 /// An update of one stored memory.
-pub(super) struct Edit {
+pub(super) struct StagedEdit {
     /// The memory as it will be, down to `depth`. Its payload has no bytes.
     pub memory: Memory,
     pub depth: Depth,
@@ -88,7 +88,7 @@ pub(super) struct Edit {
     pub has_lost_head: bool,
 }
 
-impl Edit {
+impl StagedEdit {
     /// An edit that changes nothing yet.
     pub fn new(catalog: &Catalog, id: MemoryId) -> Self {
         let (place, orientation) = (catalog.place(id), catalog.orientation(id));

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::edit::{Depth, Edit};
-use super::rewrite::Rewrite;
+use super::edit::{Depth, StagedEdit};
+use super::rewrite::StagedRecord;
 use super::{Missing, Staged};
 use crate::catalog::{Catalog, Keys};
 use crate::contents::Contents;
@@ -135,7 +135,7 @@ impl<'a> Staged<'a> {
     /// Makes a stored memory count as updated.
     pub(super) fn touch(&mut self, catalog: &Catalog, id: MemoryId) {
         if !self.rewrites.contains_key(&id) && self.standing(catalog, id).is_ok() {
-            self.edits.entry(id).or_insert_with(|| Edit::new(catalog, id).into());
+            self.edits.entry(id).or_insert_with(|| StagedEdit::new(catalog, id).into());
         }
     }
 
@@ -150,8 +150,8 @@ impl<'a> Staged<'a> {
         self.note_field_names(&contents.catalog, memory.fields.iter().map(|(name, _)| name))?;
         let score = Score::new(memory.score.unwrap_or(self.schema.settings().score_initial));
         let standing = Standing::new(score, memory.pinned.unwrap_or(false), 0, self.counters.decay);
-        let mut rewrite = Rewrite::new(memory, memory.time.unwrap_or(now), standing);
-        rewrite.is_again = id.0 <= contents.catalog.counters.last_id;
+        let mut rewrite = StagedRecord::new(memory, memory.time.unwrap_or(now), standing);
+        rewrite.had_record = id.0 <= contents.catalog.counters.last_id;
         rewrite.set_vectors(memory.vectors_with(borrowed), &self.schema)?;
         self.counters.last_id = self.counters.last_id.max(id.0);
         if let Some(key) = &memory.key {
@@ -180,13 +180,13 @@ impl<'a> Staged<'a> {
         self.note_field_names(catalog, set.fields.iter().map(|(name, _)| name))?;
         self.note_change(id);
         if !self.rewrites.contains_key(&id) {
-            let edit = self.edits.entry(id).or_insert_with(|| Edit::new(catalog, id).into());
+            let edit = self.edits.entry(id).or_insert_with(|| StagedEdit::new(catalog, id).into());
             edit.deepen(contents, id, depth)?;
             if depth < Depth::Record && !edit.has_lost_head {
                 apply(&mut edit.memory)?;
             } else if let Some(edit) = self.edits.remove(&id) {
                 self.standings.remove(&id);
-                self.rewrites.insert(id, Rewrite::stored(contents, id, *edit, standing)?);
+                self.rewrites.insert(id, StagedRecord::stored(contents, id, *edit, standing)?);
             }
         }
         if let Some(rewrite) = self.rewrites.get_mut(&id) {

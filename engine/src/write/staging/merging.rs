@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use super::Staged;
 use super::edit::Depth;
-use crate::catalog::{Catalog, Space};
+use crate::catalog::{Catalog, Partition};
 use crate::contents::Contents;
 use crate::error::if_sound;
 use crate::index::Index;
 use crate::model::Score;
-use crate::sleep::merge::{Rule, SEARCH_LIMITS, Sightings};
+use crate::sleep::merge::{MergeRule, SEARCH_LIMITS, Sightings};
 use crate::view::View;
 use crate::{Error, Memory, MemoryId, Merge, Result, Time};
 
@@ -89,17 +89,17 @@ impl<'a> Staged<'a> {
         let (time, vectors) = (memory.time.or(Some(now)), memory.vectors.clone());
         let (memory, schema) =
             (Memory { time, vectors, ..memory.without_bulk() }, self.schema.clone());
-        let rule = Rule(&schema);
-        let Some(cue) = rule.cue(&memory) else { return Ok(None) };
-        self.index_new_vectors(&view.contents.catalog, cue.modality);
-        let stored = view.indexes.get(Space::new(cue.modality, false));
-        for index in stored.into_iter().chain([&self.new_vectors.indexes[&cue.modality].0]) {
+        let rule = MergeRule(&schema);
+        let Some(search) = rule.search(&memory) else { return Ok(None) };
+        self.index_new_vectors(&view.contents.catalog, search.modality);
+        let stored = view.indexes.get(Partition::new(search.modality, false));
+        for index in stored.into_iter().chain([&self.new_vectors.indexes[&search.modality].0]) {
             let mut checked = 0;
             for limit in SEARCH_LIMITS {
-                let hits = cue.search(index, limit)?;
+                let hits = search.search(index, limit)?;
                 for &id in hits.iter().skip(checked) {
                     if let Some(other) = self.outline(&view.contents, id)?
-                        && rule.distance_if_same(cue, &memory, &other).is_some()
+                        && rule.distance_if_same(search, &memory, &other).is_some()
                     {
                         let both = Sightings::of(&memory).zip(Sightings::of(&other));
                         return Ok(both.map(|(new, known)| (id, new.and(known))));
@@ -124,7 +124,7 @@ impl<'a> Staged<'a> {
                 index.insert(*id, rewrite.vector(modality));
             }
         }
-        index.settle();
+        index.flush();
         *last_id = self.counters.last_id;
     }
 

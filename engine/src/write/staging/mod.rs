@@ -10,8 +10,8 @@
 //! | Form | For | What is written |
 //! | --- | --- | --- |
 //! | [`Standing`] | A new score or pin | An entry in the delta |
-//! | [`Edit`] | A new pose, tag, field, key or note | Entries in the delta, and for a key, note or source a head |
-//! | [`Rewrite`] | A new memory, or new vectors or a new payload | A whole record |
+//! | [`StagedEdit`] | A new pose, tag, field, key or note | Entries in the delta, and for a key, note or source a head |
+//! | [`StagedRecord`] | A new memory, or new vectors or a new payload | A whole record |
 //! | Forgotten | A removal | Its id in the delta |
 //!
 //! A rewrite includes the first two, so a memory that has one has neither of them. A forgotten
@@ -36,10 +36,10 @@ mod steps;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use edit::Edit;
+use edit::StagedEdit;
 use merging::NewVectors;
 use preview::Preview;
-use rewrite::Rewrite;
+use rewrite::StagedRecord;
 use size::StagedSize;
 use states::StagedStates;
 
@@ -70,8 +70,8 @@ pub(super) struct Staged<'a> {
     pub schema: Arc<NumberedSchema>,
     missing: Missing,
     counters: Counters,
-    rewrites: BTreeMap<MemoryId, Box<Rewrite<'a>>>,
-    edits: BTreeMap<MemoryId, Box<Edit>>,
+    rewrites: BTreeMap<MemoryId, Box<StagedRecord<'a>>>,
+    edits: BTreeMap<MemoryId, Box<StagedEdit>>,
     standings: BTreeMap<MemoryId, Standing>,
     forgotten: BTreeSet<MemoryId>,
     /// The forgotten memories that a caller asked to forget. Their bytes must leave the disk.
@@ -146,8 +146,8 @@ impl<'a> Staged<'a> {
     /// Whether the commit needs room only for new dreams that are not pinned. No fact is evicted
     /// for those.
     pub fn brings_only_dreams(&self, catalog: &Catalog) -> bool {
-        let is_new_dream = |rewrite: &Rewrite<'_>| {
-            rewrite.is_dream() && !rewrite.is_again && !rewrite.standing.pinned
+        let is_new_dream = |rewrite: &StagedRecord<'_>| {
+            rewrite.is_dream() && !rewrite.had_record && !rewrite.standing.pinned
         };
         let has_nothing_else = self.edits.is_empty()
             && self.states.is_empty()

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::edit::{Depth, Edit, pose_bytes, row_bytes};
+use super::edit::{Depth, StagedEdit, pose_bytes, row_bytes};
 use crate::catalog::checkpoint::KEY_BYTES;
 use crate::contents::Contents;
 use crate::error::if_sound;
@@ -11,14 +11,14 @@ use crate::model::{NumberedSchema, Score, Standing};
 use crate::{Memory, MemoryId, Result, Time};
 
 /// A new memory is only borrowed from the transaction, so a bulk load copies it just once.
-pub(super) struct Rewrite<'a> {
+pub(super) struct StagedRecord<'a> {
     pub standing: Standing,
     pub time: Time,
     parts: Parts<'a>,
     /// By rising modality.
     vectors: Vec<(usize, Cow<'a, [f32]>)>,
     /// Whether the memory has had a record before.
-    pub is_again: bool,
+    pub had_record: bool,
 }
 
 /// All parts of the memory but its vectors, time and standing. This is not a `Cow`, which would be
@@ -28,11 +28,11 @@ enum Parts<'a> {
     Own(Box<Memory>),
 }
 
-impl<'a> Rewrite<'a> {
+impl<'a> StagedRecord<'a> {
     /// A new memory, still without its vectors.
     pub fn new(memory: &'a Memory, time: Time, standing: Standing) -> Box<Self> {
         let (parts, vectors) = (Parts::Given(memory), Vec::new());
-        Box::new(Self { standing, time, parts, vectors, is_again: false })
+        Box::new(Self { standing, time, parts, vectors, had_record: false })
     }
 
     /// A stored memory with `edit` applied. Parts that are damaged are left out, so writing the
@@ -40,7 +40,7 @@ impl<'a> Rewrite<'a> {
     pub fn stored(
         contents: &Contents,
         id: MemoryId,
-        mut edit: Edit,
+        mut edit: StagedEdit,
         standing: Standing,
     ) -> Result<Box<Self>> {
         let (catalog, row) = (&contents.catalog, contents.catalog.row(id)?);
@@ -56,7 +56,7 @@ impl<'a> Rewrite<'a> {
                 if_sound(contents.head(id).and_then(|head| contents.payload(&head)))?.flatten();
         }
         let (time, parts) = (memory.time.unwrap_or(row.time), Parts::Own(memory.into()));
-        Ok(Box::new(Self { standing, time, parts, vectors, is_again: true }))
+        Ok(Box::new(Self { standing, time, parts, vectors, had_record: true }))
     }
 
     pub fn memory(&self) -> &Memory {
@@ -165,7 +165,7 @@ impl<'a> Rewrite<'a> {
         let (time, standing, memory) = (self.time, self.standing, self.memory());
         let mut labels = Labels {
             modalities: self.modalities(),
-            is_rewritten: self.is_again,
+            is_rewritten: self.had_record,
             ..Labels::default()
         };
         labels.note_details_of(memory);

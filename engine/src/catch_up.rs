@@ -8,13 +8,13 @@ use crate::disk::Folder;
 use crate::format::LOG_FILE;
 use crate::indexing::TableFiles;
 use crate::log::receipt::Receipt;
-use crate::log::{self, Position, Reach};
+use crate::log::{self, Position, ReadScope};
 use crate::recovery::{Flaw, Recovered};
 use crate::view::View;
 use crate::{Error, MemoryId, Result};
 
 /// A later view, with what has happened between the earlier view and it.
-pub(crate) struct Advance {
+pub(crate) struct CatchUp {
     pub view: View,
     pub position: Position,
     /// The memories that were written or forgotten, each once.
@@ -22,7 +22,7 @@ pub(crate) struct Advance {
     pub flaws: Vec<Flaw>,
 }
 
-impl Advance {
+impl CatchUp {
     /// Follows whatever has happened in the folder since `old`, which was read up to `from`:
     /// commits, a new log, new segments and new tables.
     pub fn read(
@@ -30,12 +30,12 @@ impl Advance {
         listing: &[(String, u64)],
         old: &View,
         from: Position,
-        reach: Reach,
+        scope: ReadScope,
     ) -> Result<Self> {
         let tables =
             TableFiles::open(folder, if old.indexes.are_in_ram() { listing } else { &[] })?;
         let Recovered { contents, position, touched, flaws, .. } =
-            Recovered::read(folder, Some((old.contents.clone(), from)), reach)?.whole()?;
+            Recovered::read(folder, Some((old.contents.clone(), from)), scope)?.whole()?;
         if position.store_id != from.store_id {
             let reason = "it has been replaced by another store since it was opened";
             return Err(Error::NotAStore { path: folder.path().into(), reason });
@@ -61,7 +61,7 @@ impl Advance {
         old: &View,
         mut position: Position,
         receipt: Option<&Receipt>,
-        reach: Reach,
+        scope: ReadScope,
     ) -> Result<Self> {
         let mut contents = old.contents.clone();
         let Contents { catalog, files, .. } = &mut contents;
@@ -69,7 +69,7 @@ impl Advance {
         log::catch_up(
             &files[&LOG_FILE],
             receipt,
-            reach,
+            scope,
             &mut position,
             catalog,
             &mut flaws,

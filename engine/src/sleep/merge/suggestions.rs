@@ -1,6 +1,6 @@
 //! Suggesting values for `merge_within`, scaled to how far a modality's vectors lie apart.
 
-use crate::catalog::Space;
+use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::error::if_sound;
 use crate::sleep::span::gap_between;
@@ -16,7 +16,8 @@ const WIDE_QUANTILE: f64 = 0.9;
 
 /// Five suggestions, rising. They are all 0 if nearly all vectors are equal.
 pub(crate) fn distances_to_try(contents: &Contents, modality: usize) -> Result<Vec<f64>> {
-    let ids: Vec<_> = contents.sound_rows(Space::new(modality, false)).map(|(id, _)| id).collect();
+    let ids: Vec<_> =
+        contents.sound_rows(Partition::new(modality, false)).map(|(id, _)| id).collect();
     let mut sample = Vec::new();
     for id in even_sample(&ids, SAMPLE_SIZE) {
         sample.extend(if_sound(contents.vector(id, modality))?);

@@ -1,15 +1,15 @@
-//! Building a table that is a [`Tree`], if the rows fill few enough dimensions for one.
+//! Building a table that is a [`KdTree`], if the rows fill few enough dimensions for one.
 
-use super::points::Source;
+use super::points::RowSource;
 use crate::Result;
 use crate::index::fingerprints::fingerprint_of;
 use crate::index::ids::Ids;
 use crate::index::kernel::{Aligned, Floats, LANES};
 use crate::index::metric::sort_key;
 use crate::index::part::Part;
-use crate::index::search::{self, Rows};
+use crate::index::search::{self, SearchedRows};
 use crate::index::table::{Slot, Table, invert};
-use crate::index::tree::{BOXED_COLUMNS, Tree};
+use crate::index::tree::{BOXED_COLUMNS, KdTree};
 use crate::index::{Cost, Search};
 
 /// A tree is kept if its searches measure no more rows than this. Cells are quicker beyond it.
@@ -35,12 +35,12 @@ type Corner = [f32; BOXED_COLUMNS];
 
 /// Builds a tree, or returns `None` if cells would serve these rows better. `go_on` stops the work
 /// by returning an error.
-pub fn plant_if_useful(
-    source: Source<'_>,
+pub fn build_if_useful(
+    source: RowSource<'_>,
     go_on: &dyn Fn() -> Result<()>,
 ) -> Result<Option<Table>> {
     let (format, rows) = (source.format, source.ids.len());
-    if rows == 0 || !Tree::suits(format.metric, format.width) {
+    if rows == 0 || !KdTree::suits(format.metric, format.width) {
         return Ok(None);
     }
     let (columns, mut vector) = (widest_columns(source)?, Vec::new());
@@ -48,7 +48,7 @@ pub fn plant_if_useful(
     let (mut corners, mut fingerprints) = (vec![Corner::default(); rows], Vec::with_capacity(rows));
     for (row, corner) in (0..).zip(&mut corners) {
         go_on(row)?;
-        let values = Tree::values_of(source.point(row, &mut vector)?);
+        let values = KdTree::values_of(source.point(row, &mut vector)?);
         fingerprints.push(fingerprint_of(&vector));
         for (value, &column) in corner.iter_mut().zip(&columns) {
             *value = values[column as usize];
@@ -73,7 +73,7 @@ pub fn plant_if_useful(
             column[lane] = value;
         }
     }
-    let Some(tree) = Tree::new(format.metric, format.width, rows, leaves, columns) else {
+    let Some(tree) = KdTree::new(format.metric, format.width, rows, leaves, columns) else {
         return Ok(None);
     };
     let ids = Ids::new(source.ids.iter().map(|id| id.0).collect());
@@ -88,7 +88,7 @@ fn has_many_copies(mut fingerprints: Vec<u64>) -> bool {
 }
 
 /// The columns that vary most.
-fn widest_columns(source: Source<'_>) -> Result<Vec<u32>> {
+fn widest_columns(source: RowSource<'_>) -> Result<Vec<u32>> {
     let rows: Vec<u32> = (0..source.ids.len() as u32).collect();
     let (_, variances) = source.sample_moments(&rows)?;
     let mut columns: Vec<u32> = (0..variances.len() as u32).collect();
@@ -129,7 +129,7 @@ fn arrange(keys: &mut [u64], corners: &[Corner]) {
 
 /// Whether some trial searches measure few enough rows. It goes by their root mean square, so that
 /// a few slow ones weigh heavily.
-fn is_quick(source: Source<'_>, part: &Part) -> Result<bool> {
+fn is_quick(source: RowSource<'_>, part: &Part) -> Result<bool> {
     let (mut vector, mut squares) = (Vec::new(), 0);
     for trial in 0..TRIALS {
         let row = (2 * trial + 1) * part.len / (2 * TRIALS);
@@ -141,8 +141,10 @@ fn is_quick(source: Source<'_>, part: &Part) -> Result<bool> {
             subset: None,
             originals: None,
         };
-        let (rows, mut cost) =
-            (Rows { format: source.format, parts: &[part], loose: &[] }, Cost::default());
+        let (rows, mut cost) = (
+            SearchedRows { format: source.format, parts: &[part], buffered: &[] },
+            Cost::default(),
+        );
         search::nearest(&rows, &search, None, &mut cost)?;
         squares += (cost.measured as u64).pow(2);
         if squares > (TRIALS * MEASURED_MAX.pow(2)) as u64 {

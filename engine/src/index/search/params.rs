@@ -2,7 +2,7 @@
 
 use crate::Metric;
 use crate::index::calibration::Reach;
-use crate::index::codes::Format;
+use crate::index::codes::CodeFormat;
 use crate::index::margins::Margins;
 
 /// The shares of a query's allowed misses that go to cells that are not scanned, and to rows that
@@ -18,7 +18,7 @@ const DOT_CELL_MISSES: f32 = 0.3;
 pub const NEGLIGIBLE_MISS: f32 = 1e-7;
 
 #[derive(Clone, Copy)]
-pub struct Effort {
+pub struct SearchParams {
     /// The share of the true neighbours that may lie in cells that are not scanned.
     pub cell_miss: f32,
     pub margins: Margins,
@@ -32,8 +32,8 @@ pub struct Effort {
     pub linked_rows: f32,
 }
 
-impl Effort {
-    pub fn new(format: &Format, limit: usize, recall: f32) -> Self {
+impl SearchParams {
+    pub fn new(format: &CodeFormat, limit: usize, recall: f32) -> Self {
         // The last hit is the worst case for both shares at once, and with a small limit there are
         // few safer hits to make up for it.
         let miss = (1.0 - recall) * (1.0 - 0.5 / limit as f32);

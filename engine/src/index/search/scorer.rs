@@ -13,7 +13,7 @@ use crate::index::scale::Scale;
 use crate::index::table::{Cell, Region};
 
 /// A region, with the query prepared for its origin and unit.
-pub struct Scene<'a> {
+pub struct RegionScorer<'a> {
     pub part: &'a Part,
     pub region: &'a Region,
     pub probe: Rc<Probe>,
@@ -36,7 +36,7 @@ impl Centre {
     }
 }
 
-impl<'a> Scene<'a> {
+impl<'a> RegionScorer<'a> {
     pub fn new(
         part: &'a Part,
         region: usize,

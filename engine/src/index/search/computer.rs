@@ -2,12 +2,12 @@
 //! [blend](crate::recall) uses this to combine several modalities.
 
 use super::refine::Refiner;
-use super::scene::Scene;
+use super::scorer::RegionScorer;
 use super::sweep::{Sweep, sweep_tree};
-use super::{Loan, Scratch};
+use super::{Scratch, ScratchGuard};
 use crate::bits::ones;
 use crate::index::Cost;
-use crate::index::codes::Format;
+use crate::index::codes::CodeFormat;
 use crate::index::fingerprints::fingerprint_of;
 use crate::index::kernel::{Floats, LANES, prefetch, prefetch_run, vectorised};
 use crate::index::margins::Margins;
@@ -17,24 +17,24 @@ use crate::index::range::{Range, gap_max};
 use crate::index::table::Slot;
 use crate::{MemoryId, Metric};
 
-pub(crate) struct Gauge<'a> {
-    format: &'a Format,
+pub(crate) struct DistanceComputer<'a> {
+    format: &'a CodeFormat,
     query: Point<'a>,
     fingerprint: u64,
     miss: f32,
     margins: Margins,
     parts: Vec<&'a Part>,
-    loose: &'a [Original],
+    buffered: &'a [Original],
     /// For each part and row, after a sweep: a lower bound, or infinity if it is dead or too far.
     lows: Vec<Vec<Floats>>,
-    loan: Loan,
+    guard: ScratchGuard,
 }
 
-impl<'a> Gauge<'a> {
+impl<'a> DistanceComputer<'a> {
     /// A lower bound may be too high with the chance `miss`. With 0, all bounds are sure.
     pub(in crate::index) fn new(
-        format: &'a Format,
-        (parts, loose): (Vec<&'a Part>, &'a [Original]),
+        format: &'a CodeFormat,
+        (parts, buffered): (Vec<&'a Part>, &'a [Original]),
         vector: &'a [f32],
         miss: f32,
     ) -> Self {
@@ -46,9 +46,9 @@ impl<'a> Gauge<'a> {
             miss,
             margins,
             parts,
-            loose,
+            buffered,
             lows: Vec::new(),
-            loan: Loan::new(),
+            guard: ScratchGuard::new(),
         }
     }
 
@@ -56,33 +56,33 @@ impl<'a> Gauge<'a> {
     pub fn measure(&mut self, id: MemoryId, cost: &mut Cost) -> Option<Range> {
         cost.measured += 1;
         let Some((part, slot)) = self.find(id) else {
-            return self.measure_loose(id).map(Range::exact);
+            return self.measure_buffered(id).map(Range::exact);
         };
         if let Some(tree) = &part.table.tree {
             return Some(Range::exact(tree.distance(self.query, slot)));
         }
         let (table, Slot { cell, bias, step, .. }) =
             (&*part.table, part.table.slots[slot as usize]);
-        let scene = self.scene(part, table.region_of(slot));
+        let scorer = self.scorer(part, table.region_of(slot));
         let (centre, own) = vectorised(
             #[inline(always)]
             |simd| {
-                let centre = scene.centre_meter().measure(simd, cell);
-                (centre, scene.row_meter().score(simd, slot, [bias, step]))
+                let centre = scorer.centre_meter().measure(simd, cell);
+                (centre, scorer.row_meter().score(simd, slot, [bias, step]))
             },
         );
-        Some(scene.scale.range(centre.score + own, self.margins.fine * step, centre.float_error))
+        Some(scorer.scale.range(centre.score + own, self.margins.fine * step, centre.float_error))
     }
 
-    fn scene(&mut self, part: &'a Part, region: usize) -> Scene<'a> {
-        Scene::new(part, region, &mut self.loan.scratch().probes, self.query, self.margins)
+    fn scorer(&mut self, part: &'a Part, region: usize) -> RegionScorer<'a> {
+        RegionScorer::new(part, region, &mut self.guard.scratch().probes, self.query, self.margins)
     }
 
     /// As [`measure`](Self::measure), but as finely as RAM allows.
     pub fn refine(&mut self, id: MemoryId, cost: &mut Cost) -> Option<Range> {
         cost.measured += 1;
         let Some((part, slot)) = self.find(id) else {
-            return self.measure_loose(id).map(Range::exact);
+            return self.measure_buffered(id).map(Range::exact);
         };
         let is_equal =
             part.table.fingerprints.of_slot.get(slot as usize) == Some(&self.fingerprint);
@@ -90,11 +90,11 @@ impl<'a> Gauge<'a> {
             return Some(Range::exact(0.0));
         }
         let Self { format, query, margins, .. } = *self;
-        let Scratch { probes, decoded, .. } = self.loan.scratch();
+        let Scratch { probes, decoded, .. } = self.guard.scratch();
         Some(Refiner { format, query, margins, probes, decoded }.measure(part, slot))
     }
 
-    /// Starts to load what [`Gauge::measure`] needs.
+    /// Starts to load what [`DistanceComputer::measure`] needs.
     pub fn prefetch(&self, id: MemoryId) {
         if let Some((part, slot)) = self.find(id).filter(|(part, _)| part.table.tree.is_none()) {
             prefetch(&part.table.slots, slot as usize);
@@ -106,8 +106,8 @@ impl<'a> Gauge<'a> {
         self.parts.iter().find_map(|&part| Some((part, part.live_slot(id)?)))
     }
 
-    fn measure_loose(&self, id: MemoryId) -> Option<f32> {
-        let original = self.loose.iter().find(|original| original.id == id)?;
+    fn measure_buffered(&self, id: MemoryId) -> Option<f32> {
+        let original = self.buffered.iter().find(|original| original.id == id)?;
         Some(self.query.distance(original.point(self.format.metric)))
     }
 
@@ -124,7 +124,7 @@ impl<'a> Gauge<'a> {
             let reach = part.table.calibration.reach(usize::MAX, self.miss);
             let mut regions = Vec::from_iter(part.table.tree.is_none().then_some(0));
             while let Some(region) = regions.pop() {
-                let sweep = Sweep::new(self.scene(part, region), self.margins);
+                let sweep = Sweep::new(self.scorer(part, region), self.margins);
                 regions.extend(sweep.run((gap_max, reach), lows.as_flattened_mut(), cost));
             }
             self.lows.push(lows);
@@ -145,7 +145,7 @@ impl<'a> Gauge<'a> {
                 // A memory that was updated has a dead row in one part, and a live one in another.
                 match (0..self.parts.len()).find(|&other| low_in(other, *id) < f32::INFINITY) {
                     Some(other) => (part, low) = (other, low_in(other, *id)),
-                    None => low = self.measure_loose(*id).unwrap_or(f32::INFINITY),
+                    None => low = self.measure_buffered(*id).unwrap_or(f32::INFINITY),
                 }
             }
             *sum += weight * f64::from(low);
@@ -194,7 +194,7 @@ impl<'a> Gauge<'a> {
             );
         }
         let start = found.len();
-        found.extend(self.loose.iter().map(|original| (original.id, 0.0)));
+        found.extend(self.buffered.iter().map(|original| (original.id, 0.0)));
         self.add_lows(weight, &mut found[start..]);
     }
 }
