@@ -123,8 +123,8 @@ impl Contents {
     pub fn details(&self, id: MemoryId, on_disk: OnDisk) -> Result<Details> {
         let (catalog, row) = (&self.catalog, self.catalog.row(id)?);
         let OnDisk { key, note, source, media_type, dream } = on_disk;
-        let (fields, modalities) =
-            (catalog.fields(id, row), catalog.schema.among(row.labels.modalities));
+        let fields = catalog.fields(id, row);
+        let modalities = catalog.schema.among(row.labels.modalities);
         Ok(Details {
             id,
             key,
@@ -155,7 +155,8 @@ impl Contents {
         let mut memory = if row.labels.has_details { self.head(id)?.memory } else { Memory::new() };
         self.catalog.copy_to(id, row, &mut memory);
         for (number, modality) in self.catalog.schema.among(row.labels.modalities) {
-            let (modality, values) = (modality.name.clone(), self.vector(id, number)?);
+            let modality = modality.name.clone();
+            let values = self.vector(id, number)?;
             memory.vectors.push(Vector { modality, values, encoder: None });
         }
         Ok(memory)

@@ -185,7 +185,8 @@ impl<'a> Reader<'a> {
             for (entry, (number, step)) in run.iter().zip(&mut steps) {
                 let part;
                 (part, rest) = rest.split_at(entry.extent.bytes as usize);
-                (step.end, step.stream) = (entry.end, entry.stream);
+                step.end = entry.end;
+                step.stream = entry.stream;
                 seal.open(part, number)
                     .and_then(|content| {
                         step::decode_content(content, layout, entry.has_final_observation, step)

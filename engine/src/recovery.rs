@@ -8,7 +8,7 @@
 //!
 //! - Recovery changes no file. So the same code serves a writer after a crash, a reader beside a
 //!   live writer, and a read-only mount. A writer cleans up afterwards.
-//! - It finds every acknowledged commit, or reports damage. The [log](crate::log) says how it tells
+//! - It finds every acknowledged commit, or reports damage. The [`log`] says how it tells
 //!   a torn commit from a damaged one.
 //! - Damage that hides no commit is only a [`Flaw`], and the store opens.
 //!

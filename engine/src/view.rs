@@ -56,7 +56,8 @@ impl View {
         if let Some((view, _)) = cached.as_ref().filter(|_| found.is_empty()) {
             return view.clone();
         }
-        let (mut contents, mut indexes) = (base.contents.clone(), base.indexes.clone());
+        let mut contents = base.contents.clone();
+        let mut indexes = base.indexes.clone();
         for &record in &found {
             if let Record::Memory { id, .. } = record
                 && record.is_in(&contents.catalog)

@@ -100,7 +100,8 @@ impl Catalog {
         let never = (Time(i64::MAX), Time(i64::MIN));
         let (mut first, mut last) = self.blocks.get(number).map_or(never, |block| block.time);
         for time in times {
-            (first, last) = (first.min(time), last.max(time));
+            first = first.min(time);
+            last = last.max(time);
         }
         self.blocks.insert(number, Block { time: (first, last), columns: Arc::default() });
     }

@@ -97,7 +97,9 @@ impl Column {
         cells.sort_unstable_by(|a, b| a.0.compare(b.0).then(a.1.cmp(&b.1)));
         // A list may hold an item twice, and the two flips would cancel out.
         cells.dedup_by(|a, b| a.1 == b.1 && a.0.compare(b.0).is_eq());
-        let (mut keys, mut starts, mut texts) = (Vec::new(), vec![0], String::new());
+        let mut keys = Vec::new();
+        let mut starts = vec![0];
+        let mut texts = String::new();
         let mut digests = Vec::new();
         for equals in cells.chunk_by(|a, b| a.0.compare(b.0).is_eq()) {
             let start = texts.len() as u32;
@@ -118,7 +120,8 @@ impl Column {
         }
         let rows: Vec<_> = cells.iter().map(|(_, row)| *row).collect();
         let (mut prefix, mut covered) = ([0; 64], 0);
-        let (mut prefixes, mut prefix_lengths) = (vec![prefix], vec![covered]);
+        let mut prefixes = vec![prefix];
+        let mut prefix_lengths = vec![covered];
         for length in starts.iter().map(|start| *start as usize) {
             if length - covered >= PREFIX_STEP {
                 flip(&mut prefix, &rows[covered..length]);
@@ -183,7 +186,8 @@ impl Column {
 
     /// Flips the bit of each row that has one of these keys.
     pub fn flip_keys(&self, keys: Range<usize>, bitmap: &mut Bitmap) {
-        let (start, end) = (self.starts[keys.start] as usize, self.starts[keys.end] as usize);
+        let start = self.starts[keys.start] as usize;
+        let end = self.starts[keys.end] as usize;
         if end - start <= PREFIX_STEP {
             return flip(bitmap, &self.rows[start..end]);
         }

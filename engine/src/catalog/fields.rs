@@ -53,7 +53,8 @@ impl<'a> StoredFields<'a> {
     pub(crate) fn copy_to(&self, memory: &mut Memory) {
         memory.tags = Some(self.labels.tags.clone());
         memory.frame.clone_from(&self.labels.frame);
-        (memory.episode, memory.fields) = (self.episode(), self.to_fields());
+        memory.episode = self.episode();
+        memory.fields = self.to_fields();
     }
 
     fn after_episode(&self) -> Decoder<'a> {

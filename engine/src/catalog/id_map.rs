@@ -174,7 +174,8 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
         items: impl IntoIterator<Item = (u64, Item)>,
         make: impl Fn(Item, &mut Zone) -> T,
     ) -> Vec<(u64, T)> {
-        let (mut items, mut replaced) = (items.into_iter().peekable(), Vec::new());
+        let mut items = items.into_iter().peekable();
+        let mut replaced = Vec::new();
         while let Some(&(first, _)) = items.peek() {
             let Page { entries, zone, .. } = self.page_mut(first);
             let before = entries.values.len();

@@ -173,8 +173,10 @@ impl Catalog {
     /// Gives a memory all the parts that RAM holds.
     pub fn copy_to(&self, id: MemoryId, row: &Row, memory: &mut Memory) {
         self.fields(id, row).copy_to(memory);
-        (memory.place, memory.orientation) = (self.place(id), self.orientation(id));
-        (memory.score, memory.pinned) = (Some(self.score(row).value()), Some(row.standing.pinned));
+        memory.place = self.place(id);
+        memory.orientation = self.orientation(id);
+        memory.score = Some(self.score(row).value());
+        memory.pinned = Some(row.standing.pinned);
         memory.time = Some(row.time);
     }
 

@@ -51,8 +51,8 @@ impl Vocabulary {
 
     /// Adds `change`, which is 1 or -1, to the number of places in the frame of these labels.
     pub(super) fn count_place(&mut self, labels: &Labels, change: isize) {
-        let (frames, name) =
-            (Arc::make_mut(&mut self.frames), labels.frame.as_deref().unwrap_or_default());
+        let frames = Arc::make_mut(&mut self.frames);
+        let name = labels.frame.as_deref().unwrap_or_default();
         let at = frames.binary_search_by_key(&name, |(name, _)| name).unwrap_or_else(|at| {
             frames.insert(at, (name.into(), 0));
             at

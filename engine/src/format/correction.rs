@@ -13,7 +13,7 @@ use std::hash::Hasher as _;
 
 use super::{Hasher, checksum};
 
-/// A search through so many bytes hashes up to 275 GB, which is the most that is worth waiting for.
+/// A search through this many bytes hashes up to 275 GB, which is the most that is worth waiting for.
 const SEARCH_BYTES_MAX: usize = 256 << 10;
 
 pub(crate) fn locator(bytes: &[u8]) -> u64 {

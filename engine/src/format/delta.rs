@@ -145,8 +145,8 @@ impl Delta {
     pub fn add_row_of(&mut self, entry: RowEntry, labels: &Labels, memory: &Memory) {
         let start = self.values.len();
         encode_values(memory, &mut Encoder::new(&mut self.values));
-        let (labels, value_bytes) =
-            (self.intern(&labels.with_columns_of(memory)), self.values.len() - start);
+        let labels = self.intern(&labels.with_columns_of(memory));
+        let value_bytes = self.values.len() - start;
         self.rows.push(RowEntry { labels, value_bytes: value_bytes as u32, ..entry });
     }
 

@@ -93,7 +93,8 @@ impl Head {
             parts::decode(input, wanted, &mut memory)?;
         }
         memory.time = Some(stamp.time);
-        (memory.score, memory.pinned) = (Some(stamp.score.value()), Some(stamp.pinned));
+        memory.score = Some(stamp.score.value());
+        memory.pinned = Some(stamp.pinned);
         memory.tags.get_or_insert_default();
         if let Some(dream) = &mut memory.dream {
             dream.sources.retain_mut(|(name, _)| {

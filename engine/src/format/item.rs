@@ -51,7 +51,8 @@ fn decode(mut input: Decoder<'_>) -> Option<Item> {
             schema: super::schema::decode(input.0)?.live,
         }),
         1 => {
-            let (id, [dreamt, has_slept]) = (MemoryId(input.number()?), input.array()?);
+            let id = MemoryId(input.number()?);
+            let [dreamt, has_slept] = input.array()?;
             Item::Memory {
                 id,
                 memory: Memory::from_bytes(input.0).ok()?,
@@ -89,7 +90,8 @@ impl Step {
 }
 
 fn decode_step(mut input: Decoder<'_>) -> Option<Step> {
-    let (stream, [end, has_final]) = (input.number()?.try_into().ok()?, input.array()?);
+    let stream = input.number()?.try_into().ok()?;
+    let [end, has_final] = input.array()?;
     let mut decoded = Step { stream, end: *ENDS.get(usize::from(end))?, ..Step::default() };
     let layout = step::decode_layout(&mut input)?;
     step::decode_content(input.0, Some(&layout), has_final != 0, &mut decoded)?;

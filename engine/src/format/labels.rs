@@ -48,7 +48,8 @@ impl Labels {
 
     /// Takes note of the parts that only a memory's head holds.
     pub fn note_details_of(&mut self, memory: &Memory) {
-        (self.keyed, self.dream) = (memory.key.is_some(), memory.dream.is_some());
+        self.keyed = memory.key.is_some();
+        self.dream = memory.dream.is_some();
         self.has_details = self.keyed
             || self.dream
             || memory.note.is_some()

@@ -122,7 +122,8 @@ pub(super) fn decode(mut input: Decoder<'_>, wanted: Wanted, memory: &mut Memory
                 memory.payload = Some(Payload { media_type: input.string()?, bytes: Vec::new() });
             }
             DREAM => {
-                let (reaction, night) = (f32::from_le_bytes(input.array()?), input.number()?);
+                let reaction = f32::from_le_bytes(input.array()?);
+                let night = input.number()?;
                 let count = input.number()?;
                 let sources =
                     (0..count).map(|_| Some((input.string()?, MemoryId(input.number()?))));

@@ -64,8 +64,11 @@ pub(crate) fn decode(bytes: &[u8]) -> Option<NumberedSchema> {
     let mut input = Decoder(bytes);
     let mut schema = NumberedSchema { dropped: input.number()?, ..NumberedSchema::default() };
     for number in 0..input.number().filter(|count| *count <= u64::BITS.into())? {
-        let (name, record_name, encoder) = (input.text()?, input.string()?, input.text()?);
-        let (width, metric) = (input.number()?, METRICS.get(input.number()? as usize)?);
+        let name = input.text()?;
+        let record_name = input.string()?;
+        let encoder = input.text()?;
+        let width = input.number()?;
+        let metric = METRICS.get(input.number()? as usize)?;
         let modality = Modality::new(name, width as usize, *metric).encoder(encoder);
         if !schema.is_dropped(number as usize) {
             schema.live.modalities.push(modality.clone());

@@ -12,7 +12,7 @@ impl Bits {
         bits
     }
 
-    /// Empties the set, and makes room for so many slots.
+    /// Empties the set, and makes room for `slots` slots.
     pub fn reset(&mut self, slots: usize) {
         self.0.clear();
         // A spare word lets `window` read past the last slot.

@@ -58,7 +58,7 @@ impl Centres {
         spare.resize(self.chunks, ZEROS);
         fine::add_decoded(simd, levels, step, spare);
         let last = self.blocks.len() - block_len;
-        signs::encode(simd, (spare, spare), &|_| bias, &mut self.blocks[last..], lane);
+        signs::encode(simd, spare, spare, &|_| bias, &mut self.blocks[last..], lane);
         self.levels.extend_from_slice(levels);
         self.terms.push(terms);
     }

@@ -45,12 +45,14 @@ struct RegionHeader {
 }
 
 impl Table {
-    /// About how many bytes [`Table::write`] gives for so many rows. It errs high, unless most
+    /// About how many bytes [`Table::write`] gives for `rows` rows. It errs high, unless most
     /// rows lie in small knots of near-copies.
     pub fn bytes_estimate(rows: usize, width: usize) -> u64 {
         // Cells come out smaller than planned, and some are nested.
-        let (dimensions, cells) = (CodeFormat::dimensions(width), 2 * rows / cell_rows(rows) + 1);
-        let (regions, block) = (cells / 8 + 1, block_len(dimensions) * size_of::<LinePair>());
+        let dimensions = CodeFormat::dimensions(width);
+        let cells = 2 * rows / cell_rows(rows) + 1;
+        let regions = cells / 8 + 1;
+        let block = block_len(dimensions) * size_of::<LinePair>();
         let parts = [
             (1, MARK.len() + size_of::<TableHeader>()),
             (regions, size_of::<RegionHeader>() + 4 * width + block),
@@ -111,8 +113,8 @@ impl Table {
         input: &mut dyn Read,
         bytes: u64,
     ) -> io::Result<Self> {
-        let (format, mut input) =
-            (Arc::new(CodeFormat::new(metric, width)), Input { input, left: bytes });
+        let format = Arc::new(CodeFormat::new(metric, width));
+        let mut input = Input { input, left: bytes };
         if input.one::<[u8; 8]>()? != MARK {
             return Err(io::Error::new(io::ErrorKind::Unsupported, "an index of another layout"));
         }
@@ -129,7 +131,7 @@ impl Table {
         let slot_of_row = table::invert(&slots).ok_or_else(|| invalid("rows"))?;
         if regions.is_empty() {
             let tree = read_tree(&mut input, &format, rows)?;
-            let table = Self::of_tree(format, ids, (slots, slot_of_row), tree);
+            let table = Self::of_tree(format, ids, slots, slot_of_row, tree);
             return check(input.left == 0, "length").map(|()| table);
         }
         check_cells(&regions, &slots, header.blocks)?;
@@ -160,7 +162,8 @@ fn read_region(input: &mut Input<'_>, format: &CodeFormat, first_slot: u32) -> i
     let is_sound = origin.iter().all(|value| value.abs() < 1e16) && (1e-50..1e20).contains(&unit);
     check(is_sound, "origin")?;
     let slots = first_slot..first_slot.checked_add(slots).ok_or_else(|| invalid("length"))?;
-    let (cells, mut centres) = (input.vec(cells as usize)?, Centres::new(format.dimensions));
+    let cells = input.vec(cells as usize)?;
+    let mut centres = Centres::new(format.dimensions);
     centres.terms = input.vec(cells.len())?;
     centres.levels.extend_from_slice(&input.vec(cells.len() * format.chunks())?);
     centres.blocks = input.vec(cells.len().div_ceil(LANES) * block_len(format.dimensions))?;
@@ -186,7 +189,9 @@ fn read_links(input: &mut Input<'_>, linked: u32, slots: usize) -> io::Result<Ne
 
 /// Checks that the cells hold each slot once, and that the regions make a tree that is not deep.
 fn check_cells(regions: &[Region], slots: &[Slot], blocks: u32) -> io::Result<()> {
-    let (mut next_slot, mut next_block, mut depths) = (0, 0, vec![0]);
+    let mut next_slot = 0;
+    let mut next_block = 0;
+    let mut depths = vec![0];
     for (region_number, region) in regions.iter().enumerate() {
         let depth = *depths.get(region_number).ok_or_else(|| invalid("regions"))?;
         for (number, cell) in (0..).zip(&region.cells) {
@@ -199,7 +204,8 @@ fn check_cells(regions: &[Region], slots: &[Slot], blocks: u32) -> io::Result<()
                     && [cell.radius, cell.extent].iter().all(|size| (0.0..=1e6).contains(size)),
                 "cells",
             )?;
-            (next_slot, next_block) = (next_slot + cell.len as usize, next_block + cell.blocks());
+            next_slot += cell.len as usize;
+            next_block += cell.blocks();
             if cell.nested != 0 {
                 check(cell.nested as usize == depths.len() && depth < table::DEPTH_MAX, "regions")?;
                 depths.push(depth + 1);

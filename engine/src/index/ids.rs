@@ -2,7 +2,7 @@
 
 use crate::MemoryId;
 
-/// About so many rows share a bucket.
+/// About this many rows share a bucket.
 const BUCKET_ROWS: u64 = 16;
 
 pub struct Ids {
@@ -22,7 +22,8 @@ struct Buckets {
 
 impl Ids {
     pub fn new(all: Vec<u64>) -> Self {
-        let (first, len) = (all.first().copied().unwrap_or(0), all.len());
+        let first = all.first().copied().unwrap_or(0);
+        let len = all.len();
         let span = all.last().map(|last| last - first).filter(|&span| span >= len as u64);
         let table = span.map(|span| {
             let shift = (span / len as u64).saturating_add(1).saturating_mul(BUCKET_ROWS).ilog2();

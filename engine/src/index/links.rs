@@ -24,12 +24,12 @@ pub struct NeighbourLinks {
 }
 
 impl NeighbourLinks {
-    /// How many planes each list has in a table of so many slots.
+    /// How many planes each list has in a table of `slots` slots.
     pub fn stride(slots: usize) -> usize {
         (slots.max(2) - 1).ilog2() as usize / 8 + 1
     }
 
-    /// `planes` has [`NeighbourLinks::stride`] for each of so many slots.
+    /// `planes` has [`NeighbourLinks::stride`] for each of the `slots`.
     pub fn new(planes: Aligned<Plane>, slots: usize) -> Self {
         Self { planes, stride: Self::stride(slots) }
     }

@@ -79,7 +79,8 @@ fn sorted_halves(simd: Simd, values: Floats) -> Floats {
 #[inline(always)]
 fn exchange<const PARTNER: usize>(simd: Simd, values: Floats) -> Floats {
     let partners = from_fn(|lane| values[lane ^ PARTNER]);
-    let (lows, highs) = (simd.min(values, partners), simd.max(values, partners));
+    let lows = simd.min(values, partners);
+    let highs = simd.max(values, partners);
     from_fn(|lane| if lane < lane ^ PARTNER { lows[lane] } else { highs[lane] })
 }
 

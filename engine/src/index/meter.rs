@@ -32,7 +32,8 @@ impl<'a> Estimator<'a> {
     #[inline(always)]
     pub fn estimate(self, simd: Simd, block: &[LinePair], start: f32) -> (Floats, Floats) {
         let block = &block[..self.block_len()];
-        let (sums, [biases, scales]) = (signs::sums(simd, block, self.tables), signs::terms(block));
+        let sums = signs::sums(simd, block, self.tables);
+        let [biases, scales] = signs::terms(block);
         let dots = simd.mul_add(sums, [self.gain; LANES], [self.offset; LANES]);
         let rest = simd.mul_add(biases, [self.bias; LANES], [start; LANES]);
         (simd.mul_add(dots, scales, rest), scales)

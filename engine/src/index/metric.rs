@@ -134,7 +134,8 @@ pub fn dot(a: &[f32], b: &[f32]) -> f64 {
 /// The sum of `term` over the columns.
 fn sum(a: &[f32], b: &[f32], term: impl Fn(f64, f64) -> f64) -> f64 {
     const LANES: usize = 16;
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let (a, a_rest) = a.as_chunks::<LANES>();
+    let (b, b_rest) = b.as_chunks::<LANES>();
     let term = |a: f32, b: f32| term(a.into(), b.into());
     let sums = vectorised(
         #[inline(always)]

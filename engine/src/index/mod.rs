@@ -177,11 +177,13 @@ impl Index {
         }
     }
 
-    /// Replaces the stored tables, the main one first. A row of table `t` is live if
-    /// `is_live(t, id)`, which holds for at most one table and is asked in rising order. The live
+    /// Replaces the stored tables, the main one first. A row of table `n` is live if
+    /// `is_live(n, id)`, which holds for at most one table and is asked in rising order. The live
     /// rows cease to be unindexed.
     pub fn set_tables(&mut self, tables: &[Arc<Table>], is_live: &dyn Fn(usize, MemoryId) -> bool) {
-        let part = |(t, table): (usize, &Arc<Table>)| Part::new(table.clone(), |id| is_live(t, id));
+        let part = |(number, table): (usize, &Arc<Table>)| {
+            Part::new(table.clone(), |id| is_live(number, id))
+        };
         self.stored = tables.iter().enumerate().map(part).collect();
         self.unindexed.remove_all(|id| self.stored.iter().any(|part| part.live_slot(id).is_some()));
         self.unindexed.origin = self.main_origin();
@@ -210,7 +212,9 @@ impl Index {
         const THOROUGH_ROWS_MAX: usize = 16_384;
         let (recall, reach) =
             if self.len() <= THOROUGH_ROWS_MAX { (0.9, None) } else { (0.5, Some(Reach(0.0))) };
-        let (distance_max, subset, originals) = (f32::INFINITY, None, None);
+        let distance_max = f32::INFINITY;
+        let subset = None;
+        let originals = None;
         let search = Search { vector, limit, recall, distance_max, subset, originals };
         self.search_within(&search, reach, &mut Cost::default())
     }
@@ -237,7 +241,7 @@ impl Index {
     /// Prepares to measure distances from `vector`. Each lower bound may be too high with the
     /// chance `miss`.
     pub fn distance_computer<'a>(&'a self, vector: &'a [f32], miss: f32) -> DistanceComputer<'a> {
-        DistanceComputer::new(&self.format, (self.parts(), &self.unindexed.buffered), vector, miss)
+        DistanceComputer::new(&self.format, self.parts(), &self.unindexed.buffered, vector, miss)
     }
 
     /// The parts that have live rows, the oldest first.

@@ -36,7 +36,7 @@ fn side_by_side(mut tasks: Vec<Task<'_>>) -> Result<()> {
     })
 }
 
-/// Fresh scratch space for so many threads.
+/// Fresh scratch space for each thread.
 pub fn workers<W: Default>(threads: usize) -> Vec<W> {
     std::iter::repeat_with(W::default).take(threads.max(1)).collect()
 }

@@ -98,9 +98,11 @@ impl Probe {
         let origin = &*region.origin;
         self.is_lengthened = false;
         if format.metric == Metric::Dot {
-            let (product, origin_length) = (dot(query.vector, origin), length(origin));
+            let product = dot(query.vector, origin);
+            let origin_length = length(origin);
             let inverse = if origin_length > 0.0 { origin_length.recip() } else { 0.0 };
-            (self.base, self.along_origin) = (-product, product * inverse);
+            self.base = -product;
+            self.along_origin = product * inverse;
             self.lengths = [length(query.vector), origin_length];
             format.offset(query, self.along_origin * inverse, origin, &mut self.offset);
         } else {

@@ -50,7 +50,9 @@ pub struct Ranges {
 impl Ranges {
     #[inline(always)]
     pub fn set(&mut self, lane: usize, Range { distance, low, high }: Range) {
-        (self.distances[lane], self.lows[lane], self.highs[lane]) = (distance, low, high);
+        self.distances[lane] = distance;
+        self.lows[lane] = low;
+        self.highs[lane] = high;
     }
 
     #[inline(always)]

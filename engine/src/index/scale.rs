@@ -68,7 +68,8 @@ impl Scale {
     pub fn new(probe: &Probe, metric: Metric, unit: f64, margins: Margins) -> Self {
         // Values this small are rounded to a multiple of it.
         const SUBNORMAL: f64 = 2e-43;
-        let (length, [query_length, origin_length]) = (probe.offset.length, probe.lengths);
+        let length = probe.offset.length;
+        let [query_length, origin_length] = probe.lengths;
         let (bias, dot, stretch, base_error) = if metric == Metric::Dot {
             let base_error = 1e-15 * query_length * origin_length;
             (-probe.along_origin * unit, -length * unit, query_length * unit, base_error)
@@ -142,7 +143,8 @@ impl Scale {
         let gap = self.geometry.own_gap(gap);
         let scaled = |value: f64| clamp(value * self.inverse);
         if self.geometry.metric == Metric::Dot {
-            let (score, slope) = (scaled(gap - self.base) + self.base_error, scaled(self.stretch));
+            let score = scaled(gap - self.base) + self.base_error;
+            let slope = scaled(self.stretch);
             Threshold { score, slope, curvature: 0.0, sensitivity: self.weights.dot.abs() }
         } else {
             let score = scaled(gap * gap - self.base) + self.base_error;

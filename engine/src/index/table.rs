@@ -78,7 +78,8 @@ impl Shapes {
 
     #[inline(always)]
     pub fn set(&mut self, lane: usize, cell: &Cell, reach_min: f32) {
-        (self.alignments[lane], self.radii[lane]) = (cell.alignment, cell.radius);
+        self.alignments[lane] = cell.alignment;
+        self.radii[lane] = cell.radius;
         // A nested cell is judged by its radius alone, since its region has a rule of its own.
         self.reaches_min[lane] = if cell.nested == 0 { reach_min } else { Reach::SURE.0 };
     }
@@ -158,7 +159,8 @@ impl Table {
     pub(super) fn of_tree(
         format: Arc<CodeFormat>,
         ids: Ids,
-        (slots, slot_of_row): (Vec<Slot>, Vec<u32>),
+        slots: Vec<Slot>,
+        slot_of_row: Vec<u32>,
         tree: KdTree,
     ) -> Self {
         Self {

@@ -76,12 +76,13 @@ impl KdTree {
             tree.widen(&mut level, slot / LANES, bounds);
             let [lows, highs] = &mut tree.others;
             for ((low, high), value) in lows.iter_mut().zip(highs).zip(row) {
-                (*low, *high) = (low.min(scale * value), high.max(scale * value));
+                *low = low.min(scale * value);
+                *high = high.max(scale * value);
             }
         }
         for &column in &tree.columns {
-            (tree.others[0][column as usize], tree.others[1][column as usize]) =
-                (f32::MIN, f32::MAX);
+            tree.others[0][column as usize] = f32::MIN;
+            tree.others[1][column as usize] = f32::MAX;
         }
         while level.len() > tree.columns.len() {
             let nodes = level.chunks(tree.columns.len());
@@ -101,7 +102,7 @@ impl KdTree {
         Some(tree)
     }
 
-    /// Nodes for so many boxes, each of which is infinitely far from everything.
+    /// The nodes for some `boxes`, each of which is infinitely far from everything.
     fn empty_level(&self, boxes: usize) -> Buffer<[Floats; 2]> {
         let mut level = Buffer::default();
         level.set_len(boxes.div_ceil(LANES) * self.columns.len());
@@ -116,9 +117,11 @@ impl KdTree {
         number: usize,
         bounds: impl Iterator<Item = [f32; 2]>,
     ) {
-        let (node, lane) = (&mut level[number / LANES * self.columns.len()..], number % LANES);
+        let node = &mut level[number / LANES * self.columns.len()..];
+        let lane = number % LANES;
         for ([lows, highs], [low, high]) in node.iter_mut().zip(bounds) {
-            (lows[lane], highs[lane]) = (lows[lane].min(low), highs[lane].max(high));
+            lows[lane] = lows[lane].min(low);
+            highs[lane] = highs[lane].max(high);
         }
     }
 
@@ -171,7 +174,8 @@ impl KdTree {
     /// The squared gaps to the 16 boxes of a node, in the boxed columns.
     #[inline(always)]
     pub fn box_squares(&self, simd: Simd, query: &Values, level: usize, node: usize) -> Floats {
-        let (boxes, mut squares) = (&self.levels[level][node * self.columns.len()..], ZEROS);
+        let boxes = &self.levels[level][node * self.columns.len()..];
+        let mut squares = ZEROS;
         for (&[lows, highs], &column) in boxes.iter().zip(&self.columns) {
             let value = [query[column as usize]; LANES];
             let gaps = simd.max(simd.max(simd.sub(lows, value), simd.sub(value, highs)), ZEROS);
@@ -183,7 +187,8 @@ impl KdTree {
     /// The squared gaps to the 16 slots of a leaf.
     #[inline(always)]
     pub fn leaf_squares(&self, simd: Simd, query: &Values, leaf: usize) -> Floats {
-        let (scales, mut squares) = (simd.sub(ZEROS, self.scales[leaf]), [ZEROS; 2]);
+        let scales = simd.sub(ZEROS, self.scales[leaf]);
+        let mut squares = [ZEROS; 2];
         for (&column, &value) in self.leaf(leaf).iter().zip(query) {
             let gaps = simd.mul_add(column, scales, [value; LANES]);
             // Two sums take turns, so that neither waits for its last addition.

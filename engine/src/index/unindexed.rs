@@ -19,8 +19,9 @@ use crate::{MemoryId, Result};
 /// Fewer rows than this are not worth a table.
 pub const FLUSH_ROWS_MIN: usize = 16;
 
-/// A table is sealed at so many rows, or when their vectors take so many bytes.
+/// A table is sealed once it has this many rows.
 const SEALED_ROWS: usize = 1024;
+/// It is sealed sooner if their vectors take this many bytes.
 const SEALED_BYTES: usize = 4 << 20;
 
 /// A batch of up to this many times the rows of a sealed table still becomes one table, which is
@@ -95,8 +96,9 @@ impl Unindexed {
     fn encode(&mut self, mut originals: Vec<Original>) -> Part {
         originals.sort_by_cached_key(|original| original.id.0);
         let ids = originals.iter().map(|original| original.id).collect();
-        let (format, in_ram, origin) =
-            (self.format.clone(), InRam(&originals), self.origin.as_ref());
+        let format = self.format.clone();
+        let in_ram = InRam(&originals);
+        let origin = self.origin.as_ref();
         let table = Table::build(format, ids, &in_ram, origin, 1, &|_| Ok(()));
         let table = table.expect("reading from RAM cannot fail");
         // If no table has use for the old origin, the rows have moved away from it.

@@ -94,7 +94,8 @@ impl Indexer {
 
     fn build(&self, partition: Partition, after: u64, options: &BuildOptions<'_>) -> Result<Tier> {
         let (modality, stamp, ids) = self.leased(|contents| {
-            let (catalog, ids) = (&contents.catalog, ids_after(contents, partition, after));
+            let catalog = &contents.catalog;
+            let ids = ids_after(contents, partition, after);
             let stamp = TableStamp { after, built_at: catalog.counters.revision, rows: ids.len() };
             Ok((catalog.modality(partition).clone(), stamp, ids))
         })?;

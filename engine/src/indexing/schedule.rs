@@ -81,7 +81,8 @@ pub(super) fn due(
         live[stamps.iter().position(|stamp| stamp.covers(row.revision)).unwrap_or(TIERS)] += 1;
     }
     let [in_main, in_recent, unindexed] = live;
-    let (outside, dead) = (in_recent + unindexed, main.rows.saturating_sub(in_main));
+    let outside = in_recent + unindexed;
+    let dead = main.rows.saturating_sub(in_main);
     let recent_is_stale = stamps.get(1).is_some_and(|recent| in_recent < recent.rows / 2);
     let fills_recent = outside >= Table::ROWS_MIN;
 

@@ -69,7 +69,7 @@ impl Filter {
         Self { until: Some(time), ..self }
     }
 
-    /// At most so many metres from a place. A memory without a place does not pass.
+    /// At most this many metres from a place. A memory without a place does not pass.
     ///
     /// If the store has places in several frames, the filter must name one, or it is refused with
     /// [`Error::AmbiguousFrame`](crate::Error::AmbiguousFrame).
@@ -161,7 +161,7 @@ impl Listing {
         Self { limit: Some(limit), ..self }
     }
 
-    /// Leaves out so many at the start.
+    /// Leaves out this many at the start.
     pub fn offset(self, offset: usize) -> Self {
         Self { offset, ..self }
     }

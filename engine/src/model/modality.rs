@@ -139,7 +139,8 @@ impl Modality {
         if encoder == self.encoder {
             return Ok(());
         }
-        let (modality, expected) = (self.name.clone(), self.encoder.clone());
+        let modality = self.name.clone();
+        let expected = self.encoder.clone();
         Err(Error::WrongEncoder { modality, expected, found: encoder.into() })
     }
 

@@ -66,7 +66,8 @@ impl<'a> Rows<'a> {
     }
 
     pub(crate) fn check(&self, schema: &Schema) -> Result<()> {
-        let (count, details) = (self.count, self.details.map_or(self.count, <[_]>::len));
+        let count = self.count;
+        let details = self.details.map_or(self.count, <[_]>::len);
         require!(details == count, "there are {count} rows, but details for {details}");
         for (modality, matrix) in &self.matrices {
             schema.position(modality)?;

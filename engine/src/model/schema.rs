@@ -155,7 +155,8 @@ impl NumberedSchema {
     }
 
     pub fn rename(&mut self, old: &str, new: &str) -> Result<()> {
-        let (position, number) = (self.live.position(old)?, self.number(old)?);
+        let position = self.live.position(old)?;
+        let number = self.number(old)?;
         let is_free = old == new || self.live.position(new).is_err();
         require!(is_free, "modality {old:?} cannot be renamed: the store has a {new:?} already");
         self.modalities[number].name = new.into();
@@ -177,7 +178,8 @@ impl NumberedSchema {
     }
 
     pub fn configure(&mut self, patch: &SettingsPatch) -> Result<()> {
-        let (old, new) = (self.settings(), patch.applied_to(self.settings()));
+        let old = self.settings();
+        let new = patch.applied_to(self.settings());
         if (&old.merge_within, old.merge_radius) != (&new.merge_within, new.merge_radius) {
             self.merged_at = 0;
         }

@@ -108,7 +108,8 @@ impl Settings {
         require!(self.score_initial > 0.0, "score_initial must be above 0");
         require!(self.dream_cap_min > 0, "dream_cap_min must be at least 1");
         require!(self.steps_max > 0, "steps_max must be at least 1");
-        let (bytes, least) = (self.bytes_max.unwrap_or(u64::MAX), limits::BUDGET_BYTES_MIN);
+        let bytes = self.bytes_max.unwrap_or(u64::MAX);
+        let least = limits::BUDGET_BYTES_MIN;
         require!(bytes >= least, "a budget of {bytes} bytes is too small: the least is {least}");
         Ok(())
     }

@@ -24,6 +24,12 @@ const PENDING_MAX: usize = 256;
 /// How many memories ahead of the current one the codes are prefetched.
 const AHEAD: usize = 4;
 
+/// The share by which a reported distance may be off.
+const DISTANCE_ERROR: f64 = 0.01;
+
+/// The first round asks each modality for twice the limit, and this many more.
+const EXTRA_DEPTH: usize = 4;
+
 /// A cue, with its modality's number and its share of the mean.
 struct Term<'a> {
     modality: usize,
@@ -71,13 +77,14 @@ impl Recall<'_> {
         let weights: f64 = query.cues().map(|cue| f64::from(cue.weight)).sum();
         let mut terms = Vec::new();
         for cue in query.cues().filter(|cue| cue.weight > 0.0) {
-            let (modality, share) =
-                (catalog.schema.number(cue.modality)?, f64::from(cue.weight) / weights);
+            let modality = catalog.schema.number(cue.modality)?;
+            let share = f64::from(cue.weight) / weights;
             let place = terms.partition_point(|term: &Term<'_>| term.share >= share);
             terms.insert(place, Term { modality, vector: cue.vector, share });
         }
-        let (bonus, candidates, rank_to_beat) =
-            (Bonus::new(self, query), Vec::new(), f64::INFINITY);
+        let bonus = Bonus::new(self, query);
+        let candidates = Vec::new();
+        let rank_to_beat = f64::INFINITY;
         let mut blend = Blend {
             recall: self,
             query,
@@ -117,7 +124,9 @@ impl<'a> Blend<'a, '_> {
         // A query with a maximum distance must find all memories within it, up to its limit.
         let miss =
             if self.query.distance_max.is_finite() { miss.min(NEGLIGIBLE_MISS) } else { miss };
-        let (depth, mut seen, mut floors) = (2 * self.limit + 4, Vec::new(), Vec::new());
+        let depth = 2 * self.limit + EXTRA_DEPTH;
+        let mut seen = Vec::new();
+        let mut floors = Vec::new();
         for (term, index) in self.terms.iter().zip(indexes) {
             let originals = self.recall.contents.originals(term.modality);
             let search = self.query.search(term.vector, self.matches, &originals);
@@ -128,9 +137,13 @@ impl<'a> Blend<'a, '_> {
                 ..search
             };
             let hits = index.search(&search, self.cost)?;
-            // A reported distance may be 1% off. Too few hits mean that no match is left unseen.
+            // Too few hits mean that no match is left unseen.
             let last = hits.get(depth - 1).map(|last| f64::from(last.distance));
-            floors.push(last.map_or(f64::INFINITY, |last| term.share * (last - 0.01 * last.abs())));
+            floors.push(
+                last.map_or(f64::INFINITY, |last| {
+                    term.share * (last - DISTANCE_ERROR * last.abs())
+                }),
+            );
             seen.extend(hits.iter().map(|hit| hit.id));
         }
         seen.sort_unstable();
@@ -171,7 +184,8 @@ impl<'a> Blend<'a, '_> {
         seen: &[MemoryId],
     ) {
         let (mut found, mut pending) = (Vec::new(), Vec::new());
-        let (share, mut pending_max) = (self.terms[0].share, PENDING_MAX);
+        let share = self.terms[0].share;
+        let mut pending_max = PENDING_MAX;
         // The newest come first, as recency favours them.
         for run in (0..computers[0].runs()).rev() {
             let low_max = |first, last| {
@@ -300,7 +314,8 @@ impl<'a> Blend<'a, '_> {
         let is_exact = recall >= 1.0;
         let reads_all = uses_disk
             && (is_exact || candidates.len() > limit && has_near_ties(&candidates, limit, recall));
-        let (mut kept, mut ties) = (Vec::<Candidate>::new(), Ties::new(limit, recall));
+        let mut kept = Vec::<Candidate>::new();
+        let mut ties = Ties::new(limit, recall);
         for mut candidate in candidates {
             let range = candidate.range;
             let is_in_doubt = reads_all || range.high > distance_max || !range.is_precise();

@@ -66,7 +66,8 @@ impl<'a> Bonus<'a> {
 
 /// The time of the newest memory that is not dated in the future.
 fn latest_time(recall: Recall<'_>) -> Time {
-    let (catalog, clock) = (&recall.contents.catalog, (recall.clock)());
+    let catalog = &recall.contents.catalog;
+    let clock = (recall.clock)();
     let mut latest = None;
     for page in catalog.rows.pages().rev() {
         if Some(page.zone.time.1) > latest && page.zone.time.0 <= clock {

@@ -26,7 +26,8 @@ impl<'a> Recall<'a> {
     }
 
     pub fn explain(self, query: &'a Query<'_>) -> Result<(Vec<Hit>, Explanation)> {
-        let (catalog, mut cost) = (&self.contents.catalog, Cost::default());
+        let catalog = &self.contents.catalog;
+        let mut cost = Cost::default();
         let hits = self.answer(query, &mut None, &mut cost)?;
         let (mut vectors, mut is_indexed) = (0, true);
         for cue in query.cues() {
@@ -127,7 +128,8 @@ impl<'a> Recall<'a> {
         cost: &mut Cost,
     ) -> Result<Vec<Hit>> {
         let originals = self.contents.originals(modality);
-        let (search, mut hits) = (query.search(vector, matches, &originals), Vec::new());
+        let search = query.search(vector, matches, &originals);
+        let mut hits = Vec::new();
         for partition in self.partitions(query, modality) {
             let found = match self.indexes.get(partition) {
                 Some(index) => index.search(&search, cost)?,
@@ -155,7 +157,8 @@ impl<'a> Recall<'a> {
         let modality = catalog.modality(partition);
         require!(search.originals.is_some(), "the {:?} index is not in RAM", modality.name);
         let originals = self.contents.originals(partition.modality());
-        let (mut hits, mut original) = (Vec::new(), vec![0.0; modality.width]);
+        let mut hits = Vec::new();
+        let mut original = vec![0.0; modality.width];
         for (id, row) in matches.rows()? {
             if row.is_in(partition) {
                 originals.read(id, &mut original)?;

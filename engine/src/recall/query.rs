@@ -66,7 +66,8 @@ impl<'a> HeldCue<'a> {
     }
 
     fn into_owned(self) -> HeldCue<'static> {
-        let (modality, vector) = (self.modality.into_owned(), self.vector.into_owned());
+        let modality = self.modality.into_owned();
+        let vector = self.vector.into_owned();
         let encoder = self.encoder.map(|encoder| encoder.into_owned().into());
         HeldCue { modality: modality.into(), vector: vector.into(), weight: self.weight, encoder }
     }

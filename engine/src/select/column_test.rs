@@ -163,7 +163,8 @@ fn comparison(leaf: &Leaf) -> Option<(Ordering, Scalar<'_>)> {
 /// answer, and so never passes.
 #[inline]
 fn run_of(column: &Column, order: Ordering, value: SearchKey<'_>, wanted: bool) -> Range<usize> {
-    let (class, equal) = (column.class(value.scalar), column.equal(value));
+    let class = column.class(value.scalar);
+    let equal = column.equal(value);
     match (order, wanted) {
         (Ordering::Equal, _) => equal,
         (Ordering::Less, true) => class.start..equal.start,

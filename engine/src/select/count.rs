@@ -59,17 +59,21 @@ impl Selection<'_> {
 /// Encodes a value as the key of its group, so that 2 and 2.0 get the same key. Returns false for a
 /// list as a whole, which is not counted.
 fn encode(value: Scalar<'_>, key: &mut Vec<u8>) -> bool {
+    // A key starts with one of these, or with 0 or 1 for a boolean.
+    const INTEGER: u64 = 2;
+    const FLOAT: u64 = 3;
+    const TEXT: u64 = 4;
     key.clear();
     let mut out = Encoder::new(key);
     match value {
         Scalar::List => return false,
         Scalar::Boolean(value) => out.number(value.into()),
-        Scalar::Integer(number) => out.number(2).number(number as u64),
+        Scalar::Integer(number) => out.number(INTEGER).number(number as u64),
         Scalar::Float(number) if value.compare(Scalar::Integer(number as i64)).is_eq() => {
-            out.number(2).number(number as i64 as u64)
+            out.number(INTEGER).number(number as i64 as u64)
         }
-        Scalar::Float(number) => out.number(3).floats(&[number]),
-        Scalar::Text(text) | Scalar::Item(text) => out.number(4).text(text),
+        Scalar::Float(number) => out.number(FLOAT).floats(&[number]),
+        Scalar::Text(text) | Scalar::Item(text) => out.number(TEXT).text(text),
     };
     true
 }

@@ -38,7 +38,8 @@ impl Selection<'_> {
             return Ok(ids);
         }
         let wanted = listing.limit.map_or(usize::MAX, |limit| limit.saturating_add(listing.offset));
-        let (order, descending) = (order_of(self.catalog, listing)?, listing.descending);
+        let order = order_of(self.catalog, listing)?;
+        let descending = listing.descending;
         let mut top =
             TopK { selection: self, order, descending, wanted, found: Vec::new(), has_bar: false };
         if wanted > 0 {
@@ -108,8 +109,9 @@ fn directed<T>(
 
 impl TopK<'_> {
     fn run(&mut self) {
-        let (selection, catalog, descending) =
-            (self.selection, self.selection.catalog, self.descending);
+        let selection = self.selection;
+        let catalog = self.selection.catalog;
+        let descending = self.descending;
         for blocks in directed(catalog.blocks.pages(), descending) {
             for (number, block) in directed(blocks.iter(), descending) {
                 if self.cannot_win(self.best_in_range(block.time, number * BRANCH_IDS)) {

@@ -125,7 +125,8 @@ impl Node<'_> {
             }
             Self::Column(test) => test.bound(selection.catalog, block),
             Self::Rows(test) => {
-                let (first, times) = (block * BRANCH_IDS, selection.catalog.blocks.get(block));
+                let first = block * BRANCH_IDS;
+                let times = selection.catalog.blocks.get(block);
                 let answer =
                     times.and_then(|block| test.answer_for_all(block.time, first, BRANCH_IDS));
                 if answer == Some(false) { Bound::NONE } else { Bound::ALL }

@@ -160,7 +160,8 @@ impl<'a> EvictionOrder<'a> {
             return Ok(Some(dream));
         }
         let (remaining, mut stage) = self.progress.take().map_or_else(|| self.start(), Ok)?;
-        let (contents, eligibility) = (&self.view.contents, self.eligibility);
+        let contents = &self.view.contents;
+        let eligibility = self.eligibility;
         let may_go = |id, row: &Row| eligibility(id, row) == Eligibility::MayGo;
         let next = loop {
             match &mut stage {
@@ -224,7 +225,8 @@ impl<'a> EvictionOrder<'a> {
     }
 
     fn front(&mut self, remaining: &Remaining<'_>, queue: &mut Queue) -> Result<Front> {
-        let (catalog, Queue { ranks, has_had_copies }) = (&self.view.contents.catalog, queue);
+        let catalog = &self.view.contents.catalog;
+        let Queue { ranks, has_had_copies } = queue;
         while let Some(Reverse((.., id))) = ranks.pop() {
             if remaining.is_taken(id) {
                 continue;

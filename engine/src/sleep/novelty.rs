@@ -165,7 +165,8 @@ impl<'a> Subject<'a> {
         spans: &Spans,
     ) -> Result<(Cover, Vec<(MemoryId, StandIn)>)> {
         let Self { id, row, .. } = *self;
-        let (mut neighbourhoods, mut neighbours) = (Vec::new(), Vec::new());
+        let mut neighbourhoods = Vec::new();
+        let mut neighbours = Vec::new();
         for vector in &self.vectors {
             let index = remaining.index(vector.modality);
             let hits = index.map(|index| index.search_roughly(&vector.values, NEIGHBOURS + 1));

@@ -42,7 +42,9 @@ impl Forecast {
         merges: Vec<Merge>,
         orphans: &[MemoryId],
     ) -> Self {
-        let (mut consolidated, mut forgotten, mut dreams) = (0, Vec::new(), Vec::new());
+        let mut consolidated = 0;
+        let mut forgotten = Vec::new();
+        let mut dreams = Vec::new();
         for (id, row) in catalog.memories() {
             let (score, pinned) = (catalog.score(row), row.standing.pinned);
             if row.labels.dream {

@@ -39,7 +39,8 @@ struct ModalitySpan {
 impl Spans {
     /// Widens the spans to hold these memories, and returns whether any has changed.
     pub fn take_in(&mut self, contents: &Contents, ids: &[MemoryId]) -> Result<bool> {
-        let (schema, mut vector) = (&contents.catalog.schema, Vec::new());
+        let schema = &contents.catalog.schema;
+        let mut vector = Vec::new();
         self.0.resize(schema.modalities.len(), ModalitySpan::default());
         for &id in ids {
             for (number, modality) in schema.among(contents.catalog.row(id)?.labels.modalities) {

@@ -26,6 +26,8 @@ const SAMPLE_PER_STRETCH: usize = 16;
 /// How many entries to look through, on each side of a memory, for remaining memories that were
 /// written just before and after it.
 const BESIDE_REACH: usize = 64;
+/// How many of those are tried as stand-ins, on each side.
+const BESIDE_COUNT: usize = 2;
 
 /// The cache lives in RAM alone, and takes 80 bytes a memory.
 #[derive(Default)]
@@ -68,7 +70,9 @@ impl StandIns {
         // The entries are moved down in place. A memory that has come between two others, as in an
         // import, may overwrite an entry, which is then measured again.
         self.entries.reserve_exact(catalog.facts().saturating_sub(self.entries.len()));
-        let (entries, mut next_old, mut position) = (&mut self.entries, 0, 0);
+        let entries = &mut self.entries;
+        let mut next_old = 0;
+        let mut position = 0;
         catalog.memories().for_each(|(id, row)| {
             visit(id, row, position);
             if row.labels.dream {
@@ -147,8 +151,8 @@ impl StandIns {
         let left = |entry: &Measurement| {
             Some(entry.id).filter(|other| *other != id && !remaining.is_taken(*other))
         };
-        let earlier = before.iter().rev().take(BESIDE_REACH).filter_map(left).take(2);
-        let later = after.iter().take(BESIDE_REACH).filter_map(left).take(2);
+        let earlier = before.iter().rev().take(BESIDE_REACH).filter_map(left).take(BESIDE_COUNT);
+        let later = after.iter().take(BESIDE_REACH).filter_map(left).take(BESIDE_COUNT);
         let (cover, offers) = match Subject::read(contents, id)? {
             Some(subject) => subject.search(remaining, earlier.chain(later), &self.spans)?,
             None => (Cover::NONE, Vec::new()),

@@ -25,7 +25,8 @@ pub(crate) fn check_plan(
     planned: Option<(&str, u64)>,
 ) -> Result<()> {
     let (planned_name, planned_bytes) = planned.unwrap_or_default();
-    let (mut kept, mut largest) = (planned_bytes.saturating_mul(2), planned_bytes);
+    let mut kept = planned_bytes.saturating_mul(2);
+    let mut largest = planned_bytes;
     for (_, versions) in catalog.states.iter().filter(|(name, _)| *name != planned_name) {
         for version in versions {
             kept = kept.saturating_add(version.bytes.into());

@@ -59,7 +59,8 @@ impl Eraser {
 
     /// Steps 3 and 4, once the tables have been rebuilt.
     pub fn finish(&self, writer: &mut Writer) -> Result<()> {
-        let (folder, erased) = (writer.committer.folder(), self.start.erasure);
+        let folder = writer.committer.folder();
+        let erased = self.start.erasure;
         // Another process may since have stored a table whose build began before the forget.
         let tables = TableFiles::open(folder, &folder.list()?)?;
         tables.remove_unerased(folder, writer.position().store_id, &erased)?;

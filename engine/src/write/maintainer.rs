@@ -185,7 +185,8 @@ impl Maintainer {
     /// How many bytes a copy may add by bringing stale heads up to date. Without a budget, they may
     /// take any space but the reserve's.
     fn head_growth_max(&mut self, committer: &Committer) -> Result<u64> {
-        let (catalog, budget) = (committer.catalog(), committer.budget());
+        let catalog = committer.catalog();
+        let budget = committer.budget();
         if catalog.edits.len() == 0 {
             return Ok(0);
         }
@@ -202,7 +203,8 @@ impl Maintainer {
 }
 
 fn file_sizes(committer: &Committer) -> FileSizes {
-    let (folder, catalog) = (committer.folder(), committer.catalog());
+    let folder = committer.folder();
+    let catalog = committer.catalog();
     FileSizes {
         // The folder itself takes a block.
         bytes: BLOCK_BYTES + folder.bytes_of(|name| name != names::RESERVE),

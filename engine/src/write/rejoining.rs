@@ -45,7 +45,9 @@ pub(super) fn has_unread_frame(committer: &Committer) -> Result<bool> {
 
 /// Reads the acknowledged commits and opens the files that they name. This needs no turn.
 pub(super) fn read_acknowledged(committer: &mut Committer) -> Result<()> {
-    let (folder, view, position) = (committer.folder(), committer.view(), committer.position());
+    let folder = committer.folder();
+    let view = committer.view();
+    let position = committer.position();
     let listing = require_store(folder)?;
     let catch_up = CatchUp::read(folder, &listing, view, position, ReadScope::ACKNOWLEDGED)?;
     // The receipt may lag behind what this writer has read already.

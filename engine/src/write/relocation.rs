@@ -79,15 +79,18 @@ fn copy_with_new_head(
     segments: &mut SegmentWriter,
     delta: &mut Delta,
 ) -> Result<()> {
-    let (catalog, schema) = (&contents.catalog, &contents.catalog.schema);
+    let catalog = &contents.catalog;
+    let schema = &contents.catalog.schema;
     let row = catalog.row(id)?;
     let old = contents.reader().bytes(row.extent, 0..row.extent.bytes as usize)?;
     let stored = row.labels.stored_modalities();
     let (front, mut vectors) = old.split_at(old.len() - record::vectors_bytes(schema, stored));
-    let (mut new, mut is_head_stale) = (Vec::with_capacity(old.len()), false);
+    let mut new = Vec::with_capacity(old.len());
+    let mut is_head_stale = false;
     match contents.head(id) {
         Ok(head) => {
-            let (modalities, payload_bytes) = (row.labels.modalities, head.stamp.payload_bytes);
+            let modalities = row.labels.modalities;
+            let payload_bytes = head.stamp.payload_bytes;
             let (own, payload) =
                 front.split_at(front.len().saturating_sub(head.payload_part_bytes()));
             let mut memory = head.memory.clone();

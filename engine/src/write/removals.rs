@@ -49,7 +49,8 @@ pub(super) fn check_none(committer: &Committer, new: &Settings) -> Result<()> {
         return Ok(());
     }
     // The other settings remove nothing at once, and may name modalities that the commit adds.
-    let (bytes_max, steps_max) = (Some(new.bytes_max), Some(new.steps_max));
+    let bytes_max = Some(new.bytes_max);
+    let steps_max = Some(new.steps_max);
     let limits = SettingsPatch { bytes_max, steps_max, ..SettingsPatch::default() };
     let removals =
         forecast(committer.folder(), committer.view().clone(), committer.position(), limits)?;

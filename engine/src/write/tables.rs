@@ -52,7 +52,8 @@ pub(crate) fn remove_rejected(Writer { committer, .. }: &mut Writer) -> Result<(
 /// Removes the table files that do not fit the log. After a crash, one may have been built from
 /// commits that were lost, and whose numbers will be used again.
 pub(super) fn remove_strays(committer: &Committer) -> Result<()> {
-    let (folder, store_id) = (committer.folder(), committer.position().store_id);
+    let folder = committer.folder();
+    let store_id = committer.position().store_id;
     let tables = TableFiles::open(folder, &folder.list()?)?;
     tables.warn_of_damaged_headers(store_id);
     tables.chains(store_id, committer.catalog()).remove_other_files(folder)

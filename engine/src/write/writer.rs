@@ -70,7 +70,8 @@ impl Writer {
 
     /// Refuses states that would crowd the budget, and settings that would remove anything unasked.
     fn check_limits(&self, staged: &Staged<'_>) -> Result<()> {
-        let (catalog, settings) = (self.committer.catalog(), staged.schema.settings());
+        let catalog = self.committer.catalog();
+        let settings = staged.schema.settings();
         if let Some(budget) = settings.bytes_max
             && !staged.restores_budget
         {

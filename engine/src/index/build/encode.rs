@@ -85,7 +85,8 @@ impl<'a> CellEncoder<'a> {
         let mut centre = vec![ZEROS; group.centre.len()];
         let simd = Simd::best();
         fine::add_decoded(simd, &group.centre, group.step, &mut centre);
-        let (bias, away) = (self.centre_bias(simd, &centre), simd.dot(&centre, &centre).sqrt());
+        let bias = self.centre_bias(simd, &centre);
+        let away = simd.dot(&centre, &centre).sqrt();
         let cell = Cell { radius, alignment: 1.0, extent: away + radius, ..Cell::default() };
         EncodedCells {
             cells: vec![cell],
@@ -129,9 +130,9 @@ impl<'a> CellEncoder<'a> {
                 offset.copy_from_slice(point);
                 simd.add_scaled(&mut offset, -1.0, &centre);
                 let square = simd.dot(&offset, &offset);
-                let [bias, step] =
-                    self.add_row(simd, (&offset, point), square, index % LANES, batch);
-                let (row, cell) = (points.rows[member as usize], batch.cells.len() as u32);
+                let [bias, step] = self.add_row(simd, &offset, point, square, index % LANES, batch);
+                let row = points.rows[member as usize];
+                let cell = batch.cells.len() as u32;
                 batch.slots.push(Slot { row, cell, bias, step });
                 batch.fingerprints.push(fingerprint(member));
                 square_max = square_max.max(square);
@@ -150,7 +151,8 @@ impl<'a> CellEncoder<'a> {
     fn add_row(
         &self,
         simd: Simd,
-        (offset, point): (&[Floats], &[Floats]),
+        offset: &[Floats],
+        point: &[Floats],
         square: f32,
         lane: usize,
         batch: &mut EncodedCells,
@@ -162,7 +164,7 @@ impl<'a> CellEncoder<'a> {
             grow(&mut batch.blocks, block_len);
         }
         let last_block = batch.blocks.len() - block_len;
-        signs::encode(simd, (offset, point), &bias, &mut batch.blocks[last_block..], lane);
+        signs::encode(simd, offset, point, &bias, &mut batch.blocks[last_block..], lane);
 
         let levels = grow(&mut batch.levels, offset.len());
         let step = fine::encode(simd, offset, levels);

@@ -19,12 +19,12 @@ const MEASURED_MAX: usize = 1500;
 /// whereas cells measure only as many as are wanted.
 const COPIES_MAX: usize = 64;
 
-/// So many stored rows are tried as queries. Each asks for many hits, as a row's own neighbours in
+/// This many stored rows are tried as queries. Each asks for many hits, as a row's own neighbours in
 /// time are nearer than those of a later query.
 const TRIALS: usize = 64;
 const TRIAL_LIMIT: usize = 40;
 
-/// The widest column of some rows is found from so many of them.
+/// The widest column of some rows is found from this many of them.
 const CUT_SAMPLE_ROWS: usize = 64;
 
 /// The build checks whether it should stop once in this many rows.
@@ -43,9 +43,11 @@ pub fn build_if_useful(
     if rows == 0 || !KdTree::suits(format.metric, format.width) {
         return Ok(None);
     }
-    let (columns, mut vector) = (widest_columns(source)?, Vec::new());
+    let columns = widest_columns(source)?;
+    let mut vector = Vec::new();
     let go_on = |row: u32| if row.is_multiple_of(STRETCH_ROWS) { go_on() } else { Ok(()) };
-    let (mut corners, mut fingerprints) = (vec![Corner::default(); rows], Vec::with_capacity(rows));
+    let mut corners = vec![Corner::default(); rows];
+    let mut fingerprints = Vec::with_capacity(rows);
     for (row, corner) in (0..).zip(&mut corners) {
         go_on(row)?;
         let values = KdTree::values_of(source.point(row, &mut vector)?);
@@ -67,8 +69,8 @@ pub fn build_if_useful(
     let mut leaves = Aligned::<Floats>::zeroed(rows.div_ceil(LANES) * format.width);
     for (row, &slot) in (0..).zip(&slot_of_row) {
         go_on(row)?;
-        let (leaf, lane) =
-            (&mut leaves[slot as usize / LANES * format.width..], slot as usize % LANES);
+        let leaf = &mut leaves[slot as usize / LANES * format.width..];
+        let lane = slot as usize % LANES;
         for (column, &value) in leaf.iter_mut().zip(source.point(row, &mut vector)?.vector) {
             column[lane] = value;
         }
@@ -77,7 +79,7 @@ pub fn build_if_useful(
         return Ok(None);
     };
     let ids = Ids::new(source.ids.iter().map(|id| id.0).collect());
-    let table = Table::of_tree(format.clone(), ids, (slots, slot_of_row), tree);
+    let table = Table::of_tree(format.clone(), ids, slots, slot_of_row, tree);
     let part = Part::new(table.into(), |_| true);
     Ok((rows <= MEASURED_MAX || is_quick(source, &part)?).then(|| part.into_table()))
 }
@@ -104,12 +106,14 @@ fn arrange(keys: &mut [u64], corners: &[Corner]) {
     if keys.len() <= LANES {
         return;
     }
-    let (mut lows, mut highs) = ([f32::MAX; BOXED_COLUMNS], [f32::MIN; BOXED_COLUMNS]);
+    let mut lows = [f32::MAX; BOXED_COLUMNS];
+    let mut highs = [f32::MIN; BOXED_COLUMNS];
     for &key in keys.iter().step_by(keys.len().div_ceil(CUT_SAMPLE_ROWS)) {
         for ((low, high), value) in
             lows.iter_mut().zip(&mut highs).zip(corners[key as u32 as usize])
         {
-            (*low, *high) = (low.min(value), high.max(value));
+            *low = low.min(value);
+            *high = high.max(value);
         }
     }
     let widest =
@@ -141,10 +145,8 @@ fn is_quick(source: RowSource<'_>, part: &Part) -> Result<bool> {
             subset: None,
             originals: None,
         };
-        let (rows, mut cost) = (
-            SearchedRows { format: source.format, parts: &[part], buffered: &[] },
-            Cost::default(),
-        );
+        let rows = SearchedRows { format: source.format, parts: &[part], buffered: &[] };
+        let mut cost = Cost::default();
         search::nearest(&rows, &search, None, &mut cost)?;
         squares += (cost.measured as u64).pow(2);
         if squares > (TRIALS * MEASURED_MAX.pow(2)) as u64 {

@@ -19,14 +19,15 @@ use crate::index::meter::Meter;
 use crate::index::parallel::{share, workers};
 use crate::index::scale::Weights;
 
-/// The centres are trained on a sample of so many rows for each, in so many rounds.
+/// The centres are trained on a sample of this many rows for each.
 const TRAINING_ROWS: usize = 32;
+/// The rounds of Lloyd's algorithm.
 const ROUNDS: usize = 4;
 
 /// About this many centres are measured for each row. Ties can bring more, up to twice as many.
 const MEASURED: usize = 6;
 
-/// So many rows are one job for a thread.
+/// This many rows are one job for a thread.
 const JOB_ROWS: usize = 256;
 
 /// The shares of the time that reading and training take, roughly.
@@ -116,7 +117,8 @@ impl Coded {
         threads: usize,
         progress: Progress<'_>,
     ) -> Result<(f64, Self)> {
-        let (dimensions, chunks) = (source.format.dimensions, source.format.chunks());
+        let dimensions = source.format.dimensions;
+        let chunks = source.format.chunks();
         let mut levels = Aligned::zeroed(rows.len() * chunks);
         let mut sizes = vec![(0.0, 0.0); rows.len()];
         let outputs = levels.chunks_mut(JOB_ROWS * chunks).zip(sizes.chunks_mut(JOB_ROWS));
@@ -144,7 +146,8 @@ impl Coded {
 
     /// The first centres: those of `rows` that are not very close to an earlier one.
     fn seeds(&self, rows: &[u32]) -> Centres {
-        let (mut seeds, mut worker) = (Centres::new(self.dimensions), Worker::default());
+        let mut seeds = Centres::new(self.dimensions);
+        let mut worker = Worker::default();
         for &row in rows {
             let Nearest { squared_distance, squared_length, .. } =
                 self.nearest(&seeds, row, &mut worker);
@@ -215,7 +218,8 @@ impl Coded {
     /// The mean of each group that has members.
     fn means(&self, groups: &[Vec<(u32, f32)>]) -> Centres {
         let mut centres = Centres::new(self.dimensions);
-        let (mut mean, mut levels) = (Vec::new(), vec![Levels::default(); self.chunks]);
+        let mut mean = Vec::new();
+        let mut levels = vec![Levels::default(); self.chunks];
         let simd = Simd::best();
         for members in groups.iter().filter(|members| !members.is_empty()) {
             mean.clear();

@@ -1,14 +1,14 @@
 //! Finds the [`NeighbourLinks`] of a table, by searching it for each of its rows.
 
 use crate::Result;
-use crate::index::calibration::{Reach, Trials};
+use crate::index::calibration::{Reach, Trials, USUAL_LIMIT, USUAL_MISS};
 use crate::index::links::{DEGREE, NeighbourLinks};
 use crate::index::parallel::{share, workers};
 use crate::index::part::Part;
 use crate::index::search::{self, SearchedRows};
 use crate::index::{Cost, Originals, Progress, Search};
 
-/// Each row is searched for so many neighbours. Some lie in its own cell, and need no link.
+/// Each row is searched for this many neighbours. Some lie in its own cell, and need no link.
 const NEIGHBOURS: usize = 16;
 
 /// A neighbour that one row's search misses is often found from the other end.
@@ -19,15 +19,18 @@ pub const ROWS_MIN: usize = 10_000;
 /// They are tried only if a usual search of the table scans at least this many.
 const SCANNED_MIN: usize = 5000;
 
-/// Each row's own search scans at most about so many rows, which keeps the work linear.
+/// Each row's own search scans at most about this many rows, which keeps the work linear.
 const SCANNED_MAX: usize = 6000;
+/// The reach is shortened in steps of this size until that holds.
+const REACH_STEP: f32 = 0.05;
 
 /// Links are kept if a usual search then scans less than this share of what it did. They are not
 /// even tried if searches scan more than this share of all rows, as they do in noise.
 const SHARE_MAX: f32 = 0.75;
 
-/// So many rows are one job for a thread, and so many jobs are done before their lists are stored.
+/// This many rows are one job for a thread.
 const JOB_SLOTS: usize = 64;
+/// This many jobs are done before their lists are stored.
 const WAVE_JOBS: usize = 256;
 
 /// Gives a calibrated table links and calibrates it for them, if they make its searches quicker.
@@ -39,17 +42,18 @@ pub fn link_if_useful(
     progress: Progress<'_>,
 ) -> Result<()> {
     let (plain, rows) = (part.table.calibration, part.len);
-    let scanned = trials.rows_scanned(plain.reach(10, 0.01));
+    let scanned = trials.rows_scanned(plain.reach(USUAL_LIMIT, USUAL_MISS));
     if rows < ROWS_MIN || scanned < SCANNED_MIN || scanned as f32 > SHARE_MAX * rows as f32 {
         return Ok(());
     }
     let mut reach = plain.reach(NEIGHBOURS, 1.0 - RECALL);
     while trials.rows_scanned(reach) > SCANNED_MAX && reach.0 > -Reach::SURE.0 {
-        reach.0 -= 0.05;
+        reach.0 -= REACH_STEP;
     }
     part.table_mut().links = Some(link(part, reach, originals, threads, progress)?);
     let linked = trials.calibration(&part.table);
-    if (trials.rows_scanned(linked.reach_with_links(10, 0.01)) as f32) < SHARE_MAX * scanned as f32
+    if (trials.rows_scanned(linked.reach_with_links(USUAL_LIMIT, USUAL_MISS)) as f32)
+        < SHARE_MAX * scanned as f32
     {
         part.table_mut().calibration = linked;
     } else {
@@ -66,7 +70,8 @@ fn link(
     threads: usize,
     progress: Progress<'_>,
 ) -> Result<NeighbourLinks> {
-    let (table, slots) = (&*part.table, part.table.regions[0].slots.end);
+    let table = &*part.table;
+    let slots = part.table.regions[0].slots.end;
     let mut nearest = NeighbourLinks::none(table.len());
     for first in (0..slots).step_by(JOB_SLOTS * WAVE_JOBS) {
         let wave = first..slots.min(first + (JOB_SLOTS * WAVE_JOBS) as u32);
@@ -95,12 +100,16 @@ fn link(
                     let cell = |slot: u32| table.slots[slot as usize].cell;
                     let others = hits.iter().filter_map(|hit| table.slot(hit.id));
                     let others = others.filter(|&other| other < slots && cell(other) != cell(slot));
-                    list.iter_mut().zip(others).for_each(|(place, other)| *place = other);
+                    for (place, other) in list.iter_mut().zip(others) {
+                        *place = other;
+                    }
                 }
                 Ok(())
             },
         )?;
-        wave.zip(&lists).for_each(|(slot, list)| nearest.set(slot, list));
+        for (slot, list) in wave.zip(&lists) {
+            nearest.set(slot, list);
+        }
     }
 
     // Links go both ways. All rows get their nearest before any gets its second nearest.

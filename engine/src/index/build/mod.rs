@@ -43,7 +43,7 @@ use super::table::{self, Cell, DEPTH_MAX, Region, Slot, Table};
 use super::{Originals, Progress};
 use crate::{MemoryId, Result};
 
-/// So many groups are encoded before their codes are added to the table.
+/// This many groups are encoded before their codes are added to the table.
 const WAVE_GROUPS: usize = 128;
 
 /// The shares of a build's time that clustering and encoding take, roughly. Calibration and
@@ -152,7 +152,8 @@ impl<'a> TableBuilder<'a> {
     fn add_region(&mut self, origin: Arc<[f32]>, rows: Vec<u32>, depth: usize) -> Result<()> {
         let (source, region_rows) = (self.source, rows.len());
         let first_slot = self.slots.len() as u32;
-        let (mut cells, mut centres) = (Vec::new(), Centres::new(source.format.dimensions));
+        let mut cells = Vec::new();
+        let mut centres = Centres::new(source.format.dimensions);
         let encoder = CellEncoder::new(source.format, &origin, region_rows, depth < DEPTH_MAX);
         let mut add =
             |builder: &mut Self, batch| builder.add(batch, &mut cells, &mut centres, depth);
@@ -173,12 +174,14 @@ impl<'a> TableBuilder<'a> {
                 let done = AtomicUsize::new(0);
                 share(&mut workers, wave.iter().zip(&mut batches), |points, (group, batches)| {
                     self.report(done.load(Relaxed))?;
-                    *batches = encode_group(source, &encoder, (&origin, unit), group, points)?;
+                    *batches = encode_group(source, &encoder, &origin, unit, group, points)?;
                     let encoded = batches.iter().map(|batch| batch.slots.len()).sum();
                     done.fetch_add(encoded, Relaxed);
                     Ok(())
                 })?;
-                batches.into_iter().flatten().for_each(|batch| add(self, batch));
+                for batch in batches.into_iter().flatten() {
+                    add(self, batch);
+                }
             }
             unit
         };
@@ -205,7 +208,8 @@ impl<'a> TableBuilder<'a> {
         depth: usize,
     ) {
         let format = self.source.format;
-        let (first_slot, first_cell) = (self.slots.len(), cells.len() as u32);
+        let first_slot = self.slots.len();
+        let first_cell = cells.len() as u32;
         let first_block = (self.blocks.len() / block_len(format.dimensions)) as u32;
         let mut nested = batch.nested.into_iter();
         for mut cell in batch.cells {
@@ -217,7 +221,8 @@ impl<'a> TableBuilder<'a> {
             }
             cells.push(cell);
         }
-        let (levels, mut spare) = (batch.centre_levels.chunks(format.chunks()), Vec::new());
+        let levels = batch.centre_levels.chunks(format.chunks());
+        let mut spare = Vec::new();
         for (levels, terms) in levels.zip(batch.centre_terms) {
             centres.push(Simd::best(), levels, terms, &mut spare);
         }
@@ -251,7 +256,8 @@ fn steady_alignments(cells: &mut [Cell]) {
 fn encode_group(
     source: RowSource<'_>,
     encoder: &CellEncoder<'_>,
-    (origin, unit): (&[f32], f64),
+    origin: &[f32],
+    unit: f64,
     group: &Group,
     points: &mut Points,
 ) -> Result<Vec<EncodedCells>> {

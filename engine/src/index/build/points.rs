@@ -9,13 +9,13 @@ use crate::index::kernel::{Buffer, Floats, LANES, Simd, ZEROS, vectorised};
 use crate::index::metric::Point;
 use crate::{MemoryId, Result};
 
-/// An origin is the mean of up to so many rows.
+/// An origin is the mean of up to this many rows.
 const SAMPLE_ROWS: usize = 256;
 
 /// An offered origin is checked against up to this many rows.
 const TRIAL_ROWS: usize = 8;
 
-/// An origin is near enough if it is within so many times the rows' own spread.
+/// An origin is near enough if it is within this many times the rows' own spread.
 const ORIGIN_SPREADS_MAX: f64 = 5.0;
 
 /// The unit of a region whose rows all lie on its origin.
@@ -58,7 +58,8 @@ impl RowSource<'_> {
     /// For each column, the mean offset from `origin` and the variance, in an even sample of `rows`.
     fn moments(&self, rows: &[u32], count: usize, origin: &[f32]) -> Result<(Vec<f64>, Vec<f64>)> {
         let count = count.min(rows.len());
-        let (mut mean, mut squares) = (vec![0.0; origin.len()], vec![0.0; origin.len()]);
+        let mut mean = vec![0.0; origin.len()];
+        let mut squares = vec![0.0; origin.len()];
         let (mut vector, weight) = (Vec::new(), (count as f64).recip());
         for index in 0..count {
             let point = self.point(rows[index * rows.len() / count], &mut vector)?;
@@ -95,7 +96,8 @@ impl Points {
         unit: Option<f64>,
         rows: &[u32],
     ) -> Result<f64> {
-        (self.rows, self.chunks) = (rows.to_vec(), source.format.chunks());
+        self.rows = rows.to_vec();
+        self.chunks = source.format.chunks();
         self.fingerprints.clear();
         self.values.set_len(rows.len() * self.chunks);
         let (mut vector, mut lengths) = (Vec::new(), Vec::new());

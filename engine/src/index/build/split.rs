@@ -16,15 +16,17 @@ pub const TIGHTNESS: f32 = 8.0;
 /// as large as the group itself.
 const EXTREME_TIGHTNESS: f32 = 100.0;
 
-/// A knot has at least so many rows, and is this many times smaller than its cell.
+/// A knot has at least this many rows.
 const KNOT_ROWS_MIN: usize = 10;
+/// It is this many times smaller than its cell.
 const KNOT_TIGHTNESS: f32 = 5.0;
 
 /// A knot this tight is taken out before a group is halved, so that the cut does not go through it.
 const LARGE_KNOT_TIGHTNESS: f32 = 20.0;
 
-/// At most so many random pairs of members are compared, and so many tried as the middle of a knot.
+/// The most random pairs of members that are compared.
 const PAIRS_MAX: usize = 128;
+/// The most members that are tried as the middle of a knot.
 const PIVOTS_MAX: usize = 6;
 
 /// A straggler is this many times as far from the middle of its group as the median member.
@@ -38,7 +40,7 @@ const STRAGGLING_MIN: f32 = 1.0 / 30.0;
 /// A region costs as much RAM as several rows, so fewer than this do not get one.
 const NESTED_ROWS_MIN: usize = 16;
 
-/// The direction of a cut is found from so many rows.
+/// The direction of a cut is found from this many rows.
 const CUT_SAMPLE_ROWS: usize = 16;
 
 /// Some points that belong together.
@@ -53,7 +55,9 @@ pub struct Piece {
 
 pub fn split(points: &Points, encoder: &CellEncoder<'_>) -> Vec<Piece> {
     let (mut pieces, mut waiting) = (Vec::new(), Vec::new());
-    waiting.extend((!points.rows.is_empty()).then(|| (0..points.rows.len() as u32).collect()));
+    if !points.rows.is_empty() {
+        waiting.push((0..points.rows.len() as u32).collect());
+    }
     while let Some(members) = waiting.pop() {
         match decide(Simd::best(), points, encoder, members) {
             Outcome::Whole(piece) => pieces.push(piece),
@@ -76,7 +80,8 @@ fn decide(simd: Simd, points: &Points, encoder: &CellEncoder<'_>, members: Vec<u
     for &member in &members {
         squares.push(simd.squared_distance(points.get(member), &mean));
     }
-    let (variance, away) = (squares.iter().sum::<f32>() / len as f32, simd.dot(&mean, &mean));
+    let variance = squares.iter().sum::<f32>() / len as f32;
+    let away = simd.dot(&mean, &mean);
     let is_large = len > encoder.cell_rows_max;
     let tightness = if is_large { TIGHTNESS } else { EXTREME_TIGHTNESS };
     let is_copy = |member: &u32| {
@@ -135,10 +140,16 @@ fn find_knot(
     knot_square: f32,
 ) -> Option<(Vec<u32>, Vec<u32>)> {
     for _ in 0..PIVOTS_MAX {
-        let (pivot, mut knot, mut rest) = (points.get(pivots.pop()?), Vec::new(), Vec::new());
+        let pivot = points.get(pivots.pop()?);
+        let mut knot = Vec::new();
+        let mut rest = Vec::new();
         for &member in members {
             let is_near = simd.squared_distance(points.get(member), pivot) < knot_square;
-            if is_near { &mut knot } else { &mut rest }.push(member);
+            if is_near {
+                knot.push(member);
+            } else {
+                rest.push(member);
+            }
         }
         if knot.len() >= KNOT_ROWS_MIN && !rest.is_empty() {
             return Some((knot, rest));
@@ -163,7 +174,8 @@ fn halve(simd: Simd, points: &Points, members: &[u32]) -> Outcome {
         }
     }
     let mut sides = ends.map(|end| vec![end]);
-    let (mut normal, mut other) = (vec![ZEROS; points.chunks], Vec::new());
+    let mut normal = vec![ZEROS; points.chunks];
+    let mut other = Vec::new();
     for candidates in [&sample[..], &sample, members] {
         points.mean(simd, &sides[0], &mut normal);
         points.mean(simd, &sides[1], &mut other);
@@ -199,13 +211,19 @@ impl Pairs {
         squares: &[f32],
         knot_square: f32,
     ) -> Self {
-        let (len, mut rng, mut close) = (members.len(), fastrand::Rng::with_seed(0), Vec::new());
+        let len = members.len();
+        let mut rng = fastrand::Rng::with_seed(0);
+        let mut close = Vec::new();
         let point = |place: usize| points.get(members[place]);
-        let (pairs, mut products, mut lengths) = (PAIRS_MAX.min(2 * len), 0.0, 0.0);
+        let pairs = PAIRS_MAX.min(2 * len);
+        let mut products = 0.0;
+        let mut lengths = 0.0;
         for first in (0..pairs).map(|pair| pair * len / pairs) {
             let second = (first + rng.usize(1..len)) % len;
             let between = simd.squared_distance(point(first), point(second));
-            close.extend((between < knot_square).then_some(members[first]));
+            if between < knot_square {
+                close.push(members[first]);
+            }
             let [a, b, c] = [squares[first], squares[second], between].map(f64::from);
             products += ((a + b - c) / 2.0).powi(2);
             lengths += a * b;
@@ -215,7 +233,9 @@ impl Pairs {
         const STEP: usize = KNOT_ROWS_MIN / 2;
         for first in (STEP..len).step_by(STEP) {
             let between = simd.squared_distance(point(first - STEP), point(first));
-            close.extend((between < knot_square).then_some(members[first]));
+            if between < knot_square {
+                close.push(members[first]);
+            }
         }
         // Zero over zero is NaN, which `min` turns into 1.
         Self { alignment: ((products / lengths).sqrt() as f32).min(1.0), close }

@@ -23,6 +23,10 @@ use super::metric::sort_key;
 /// The limits that are tried. A search for one between them takes the greater reach of the two.
 const LIMITS: [usize; 3] = [1, 10, 40];
 
+/// The limit, and the share of misses, of the usual search by which a build judges a table.
+pub const USUAL_LIMIT: usize = 10;
+pub const USUAL_MISS: f32 = 0.01;
+
 /// A search for more hits than this follows no links.
 pub const LINKED_LIMIT_MAX: usize = LIMITS[LIMITS.len() - 1];
 
@@ -128,8 +132,8 @@ fn greatest_reach(curves: &Curves, least: Curve, limit: usize, miss: f32) -> Rea
     }
     let above = LIMITS.partition_point(|&tried| tried < limit).min(LIMITS.len() - 1);
     let below = LIMITS.partition_point(|&tried| tried <= limit) - 1;
-    let (curves, steps) =
-        (curves[below..=above].as_flattened().iter().chain([&least]), (TAIL / miss).ln());
+    let curves = curves[below..=above].as_flattened().iter().chain([&least]);
+    let steps = (TAIL / miss).ln();
     let reach = curves.map(|curve| curve.reach(steps)).fold(f32::MIN, f32::max);
     if reach <= Reach::LIKELY_MAX { Reach(reach) } else { Reach::SURE }
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::queries::{QueryKind, QueryMaker};
-use super::{CAUTIOUS, Calibration, Curve, Curves, LEAST, LIMITS, Reach, TAIL};
+use super::{CAUTIOUS, Calibration, Curve, Curves, LEAST, LIMITS, Reach, TAIL, USUAL_LIMIT};
 use crate::Result;
 use crate::index::links::NeighbourLinks;
 use crate::index::margins::Margins;
@@ -26,7 +26,7 @@ const ROWS_MIN: usize = 2048;
 /// The reach with which a trial finds its neighbours.
 const TRIAL_REACH: Reach = Reach(2.0);
 
-/// The same number of trials for each kind of query, in the order of [`Kind::ALL`].
+/// The same number of trials for each kind of query, in the order of [`QueryKind::ALL`].
 pub struct Trials(Vec<Trial>);
 
 /// One query's neighbours, nearest first.
@@ -84,7 +84,8 @@ impl Trials {
         let caution = ROWS_MIN as f32 / table.len() as f32;
         let start = LEAST.start + caution * (CAUTIOUS.start - LEAST.start);
         let growth = LEAST.growth + caution * (CAUTIOUS.growth - LEAST.growth);
-        let (plain, linked) = (self.curves(None), self.curves(table.links.as_ref()));
+        let plain = self.curves(None);
+        let linked = self.curves(table.links.as_ref());
         Calibration { plain, linked, least: Curve { start, growth } }
     }
 
@@ -108,7 +109,8 @@ impl Trials {
 
 impl Trial {
     fn run(part: &Part, mut maker: QueryMaker<'_>, kind: QueryKind) -> Result<Self> {
-        let (table, (vector, hidden)) = (&*part.table, maker.make(kind)?);
+        let table = &*part.table;
+        let (vector, hidden) = maker.make(kind)?;
         if length(&vector) == 0.0 {
             return Ok(Self::default());
         }
@@ -123,9 +125,11 @@ impl Trial {
         let rows = SearchedRows { format: &table.format, parts: &[part], buffered: &[] };
         let hits = search::nearest(&rows, &search, Some(TRIAL_REACH), &mut Cost::default())?;
 
-        let (query, mut probes) = (Point::new(table.format.metric, &vector), Probes::default());
+        let query = Point::new(table.format.metric, &vector);
+        let mut probes = Probes::default();
         let margins = Margins::new(&table.format, TAIL);
-        let (mut trial, mut regions) = (Self::default(), vec![None; table.regions.len()]);
+        let mut trial = Self::default();
+        let mut regions = vec![None; table.regions.len()];
         for (hit, slot) in hits.iter().filter_map(|hit| Some((hit, table.slot(hit.id)?))) {
             let region = table.region_of(slot);
             let &mut (scale, (ref lows, nearest)) = regions[region].get_or_insert_with(|| {
@@ -133,13 +137,13 @@ impl Trial {
                 (scorer.scale, scorer.measure_all_centres())
             });
             let number = table.slots[slot as usize].cell as usize;
-            let (cell, centre_low) =
-                (table.regions[region].cells[number], lows.as_flattened()[number]);
+            let cell = table.regions[region].cells[number];
+            let centre_low = lows.as_flattened()[number];
             let gap = to_gap(query.metric, hit.distance);
             trial.neighbours.push(Neighbour { slot, gap, cell, scale, centre_low, nearest });
         }
         if let (QueryKind::Row, Some((scale, (lows, nearest))), Some(last)) =
-            (kind, &regions[0], trial.neighbours.get(9))
+            (kind, &regions[0], trial.neighbours.get(USUAL_LIMIT - 1))
         {
             let rule = PruningRule::new(scale, last.gap, *nearest, TRIAL_REACH);
             let cells = table.regions[0].cells.iter().zip(lows.as_flattened());

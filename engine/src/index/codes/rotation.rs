@@ -54,9 +54,11 @@ impl Rotation {
         from: &[Floats],
         to: &mut [Floats],
     ) {
-        let (to, signs) = (to.as_chunks_mut::<4>().0, signs.as_chunks::<4>().0);
+        let to = to.as_chunks_mut::<4>().0;
+        let signs = signs.as_chunks::<4>().0;
         let (first, second) = from.split_at(2 * to.len());
-        let ((a, b), (c, d)) = (first.split_at(to.len()), second.split_at(to.len()));
+        let (a, b) = first.split_at(to.len());
+        let (c, d) = second.split_at(to.len());
         let fours = a.iter().zip(b).zip(c.iter().zip(d));
         for ((to, signs), ((&a, &b), (&c, &d))) in to.iter_mut().zip(signs).zip(fours) {
             let mut four = [a, b, c, d];

@@ -38,7 +38,8 @@ pub fn terms(block: &[LinePair]) -> [Floats; 2] {
 #[inline(never)]
 pub fn encode(
     simd: Simd,
-    (offset, point): (&[Floats], &[Floats]),
+    offset: &[Floats],
+    point: &[Floats],
     bias: &dyn Fn(f32) -> f32,
     block: &mut [LinePair],
     lane: usize,
@@ -83,14 +84,16 @@ impl Lookup {
             move |simd| {
                 // Rounding four values can add two to their span.
                 let step = widest_span(simd, direction) / f32::from(ENTRY_MAX - 2);
-                let (step, values) = (step.max(f32::MIN_POSITIVE), direction.as_flattened());
+                let step = step.max(f32::MIN_POSITIVE);
+                let values = direction.as_flattened();
                 let (gain, mut total) = (step.recip(), 0);
                 self.tables.set_len(values.len() / 32);
                 let pairs = self.tables.as_chunks_mut().0.iter_mut();
                 for (tables, values) in pairs.zip(values.as_chunks().0) {
                     total += i32::from(fill_tables(simd, values, gain, tables));
                 }
-                (self.gain, self.offset) = (2.0 * step, -step * total as f32);
+                self.gain = 2.0 * step;
+                self.offset = -step * total as f32;
                 self.error = step * (values.len() as f32 / 12.0).sqrt();
             },
         );

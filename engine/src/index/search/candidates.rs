@@ -17,7 +17,7 @@ const LEN_MAX: usize = 1024;
 /// How many codes ahead of the current one are prefetched.
 pub const AHEAD: usize = 6;
 
-/// Scanning a block costs about as much as measuring so many of its rows.
+/// Scanning a block costs about as much as measuring this many of its rows.
 const BLOCK_COST: usize = 2;
 
 #[derive(Default)]
@@ -87,8 +87,11 @@ impl Candidates {
         {
             return self.add_unscanned(members, cell);
         }
-        let (part, estimator, is_listed) = (scorer.part, scorer.estimator(), members.is_some());
-        let (mut blocks, mut first) = (part.table.blocks_of(cell), cell.first_slot);
+        let part = scorer.part;
+        let estimator = scorer.estimator();
+        let is_listed = members.is_some();
+        let mut blocks = part.table.blocks_of(cell);
+        let mut first = cell.first_slot;
         let end = cell.slots().end;
         while let Some((block, later)) = blocks.split_at_checked(estimator.block_len()) {
             if later.is_empty() {
@@ -121,7 +124,8 @@ impl Candidates {
         self.make_room(cell.len as usize);
         for (first, window) in members.windows(cell.slots()) {
             for place in ones(window) {
-                (self.estimates[self.len], self.scales[self.len]) = (f32::MIN, 0.0);
+                self.estimates[self.len] = f32::MIN;
+                self.scales[self.len] = 0.0;
                 self.slots[self.len] = first + place as u32;
                 self.len += 1;
             }
@@ -180,7 +184,8 @@ impl Candidates {
                 (worst, len)
             },
         );
-        (self.chosen_len, self.chosen_max) = (chosen, worst);
+        self.chosen_len = chosen;
+        self.chosen_max = worst;
         (worst, self.chosen())
     }
 
@@ -190,14 +195,15 @@ impl Candidates {
 
     /// Drops those that were chosen last, and those that do not pass the bar.
     pub fn drop_chosen(&mut self, bar: Bar) {
-        let (chunks, chosen_max) = (self.len.div_ceil(LANES), self.chosen_max);
+        let chunks = self.len.div_ceil(LANES);
+        let chosen_max = self.chosen_max;
         self.len = 0;
         vectorised(
             #[inline(always)]
             |simd| {
                 for chunk in 0..chunks {
-                    let (estimates, scales) =
-                        (self.estimates.as_chunks().0[chunk], self.scales.as_chunks().0[chunk]);
+                    let estimates = self.estimates.as_chunks().0[chunk];
+                    let scales = self.scales.as_chunks().0[chunk];
                     let lanes = bar.passed_by(simd, estimates, scales)
                         & !simd.at_most(&estimates, chosen_max);
                     self.pack(simd, lanes, estimates, scales, self.slots.as_chunks().0[chunk]);

@@ -85,11 +85,12 @@ impl Cells {
         self.measure_chosen(scorer, reach.0);
     }
 
-    /// Measures the centres whose estimates may pass the rule, with a `margin` of so many standard
+    /// Measures the centres whose estimates may pass the rule, with a `margin` in standard
     /// deviations. Few hits lie in the cells at the very limit, so a likely rule takes only a share
     /// of that margin.
     pub fn measure_within(&mut self, scorer: &RegionScorer<'_>, rule: PruningRule, margin: f32) {
-        let (RegionScorer { part, region, probe, scale }, threshold) = (scorer, rule.likely);
+        let RegionScorer { part, region, probe, scale } = scorer;
+        let threshold = rule.likely;
         let margin = if rule.reach.is_sure() { margin } else { MARGIN_SHARE * margin };
         // A centre is at most this many times its code's scale from the origin.
         let extent = (part.table.format.dimensions as f32).sqrt();
@@ -128,9 +129,11 @@ impl Cells {
         vectorised(
             #[inline(always)]
             |simd| {
-                let (chosen, waiting) = (&self.chosen[..], &mut self.waiting[..]);
-                let (meter, cells, centres) =
-                    (scorer.centre_meter(), &scorer.region.cells[..], &mut self.centres[..]);
+                let chosen = &self.chosen[..];
+                let waiting = &mut self.waiting[..];
+                let meter = scorer.centre_meter();
+                let cells = &scorer.region.cells[..];
+                let centres = &mut self.centres[..];
                 chosen.iter().take(AHEAD).for_each(|&cell| meter.prefetch(cell));
                 for (index, &cell) in chosen.iter().enumerate() {
                     if let Some(&later) = chosen.get(index + AHEAD) {
@@ -139,9 +142,10 @@ impl Cells {
                     let centre = meter.measure(simd, cell);
                     centres[cell as usize] = centre;
                     least = if centre.low() < least { centre.low() } else { least };
-                    let (block, lane) =
-                        (&mut waiting[(first + index) / LANES], (first + index) % LANES);
-                    (block.lows[lane], block.cells[lane]) = (centre.low(), cell);
+                    let block = &mut waiting[(first + index) / LANES];
+                    let lane = (first + index) % LANES;
+                    block.lows[lane] = centre.low();
+                    block.cells[lane] = cell;
                     block.shapes.set(lane, &cells[cell as usize], reach_min);
                 }
             },
@@ -161,7 +165,8 @@ impl Cells {
                     let low = simd.least(block.lows);
                     let lanes = simd.at_most(&block.lows, low);
                     if low < least && lanes != 0 {
-                        (nearest, least) = (Some(first + lanes.trailing_zeros()), low);
+                        nearest = Some(first + lanes.trailing_zeros());
+                        least = low;
                     }
                 }
                 nearest

@@ -34,11 +34,13 @@ impl<'a> DistanceComputer<'a> {
     /// A lower bound may be too high with the chance `miss`. With 0, all bounds are sure.
     pub(in crate::index) fn new(
         format: &'a CodeFormat,
-        (parts, buffered): (Vec<&'a Part>, &'a [Original]),
+        parts: Vec<&'a Part>,
+        buffered: &'a [Original],
         vector: &'a [f32],
         miss: f32,
     ) -> Self {
-        let (query, margins) = (Point::new(format.metric, vector), Margins::new(format, miss));
+        let query = Point::new(format.metric, vector);
+        let margins = Margins::new(format, miss);
         Self {
             format,
             query,
@@ -61,8 +63,8 @@ impl<'a> DistanceComputer<'a> {
         if let Some(tree) = &part.table.tree {
             return Some(Range::exact(tree.distance(self.query, slot)));
         }
-        let (table, Slot { cell, bias, step, .. }) =
-            (&*part.table, part.table.slots[slot as usize]);
+        let table = &*part.table;
+        let Slot { cell, bias, step, .. } = part.table.slots[slot as usize];
         let scorer = self.scorer(part, table.region_of(slot));
         let (centre, own) = vectorised(
             #[inline(always)]
@@ -122,10 +124,10 @@ impl<'a> DistanceComputer<'a> {
                 cost.measured += part.len;
             }
             let reach = part.table.calibration.reach(usize::MAX, self.miss);
-            let mut regions = Vec::from_iter(part.table.tree.is_none().then_some(0));
+            let mut regions = if part.table.tree.is_none() { vec![0] } else { Vec::new() };
             while let Some(region) = regions.pop() {
                 let sweep = Sweep::new(self.scorer(part, region), self.margins);
-                regions.extend(sweep.run((gap_max, reach), lows.as_flattened_mut(), cost));
+                regions.extend(sweep.run(gap_max, reach, lows.as_flattened_mut(), cost));
             }
             self.lows.push(lows);
         }

@@ -10,20 +10,22 @@ use crate::index::range::Range;
 use crate::index::tree::{KdTree, LEVELS_MAX, Values};
 
 pub fn descend(searcher: &mut Searcher<'_>, part: &Part, tree: &KdTree) {
-    let (query, top) = (KdTree::values_of(searcher.query), tree.height() - 1);
+    let query = KdTree::values_of(searcher.query);
+    let top = tree.height() - 1;
     vectorised(
         #[inline(always)]
         |simd| {
             // For each level, the node on the way down, and the squared gaps to its boxes that
             // have not been entered.
-            let (mut path, mut level) = ([(0, [NONE; LANES]); LEVELS_MAX], top + 1);
-            let (mut square_max, mut entered) =
-                (tree.square_max(searcher.shortlist.gap_max()), Some(0));
+            let mut path = [(0, [NONE; LANES]); LEVELS_MAX];
+            let mut level = top + 1;
+            let mut square_max = tree.square_max(searcher.shortlist.gap_max());
+            let mut entered = Some(0);
             let square_min = tree.square_min(&query);
             loop {
                 match entered {
                     Some(leaf) if level == 0 => {
-                        visit_leaf(simd, searcher, (part, tree), &query, leaf, square_max);
+                        visit_leaf(simd, searcher, part, tree, &query, leaf, square_max);
                         square_max = tree.square_max(searcher.shortlist.gap_max());
                     }
                     Some(node) => {
@@ -51,7 +53,8 @@ pub fn descend(searcher: &mut Searcher<'_>, part: &Part, tree: &KdTree) {
 fn visit_leaf(
     simd: Simd,
     searcher: &mut Searcher<'_>,
-    (part, tree): (&Part, &KdTree),
+    part: &Part,
+    tree: &KdTree,
     query: &Values,
     leaf: usize,
     square_max: f32,

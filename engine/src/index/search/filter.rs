@@ -9,7 +9,7 @@ use crate::index::Subset;
 use crate::index::bits::Bits;
 use crate::index::part::Part;
 
-/// Asking about a row costs about as much as marking so many members.
+/// Asking about a row costs about as much as marking this many members.
 const ASKING_COST: usize = 3;
 
 /// For each hit, a search asks about roughly this many rows that pass.
@@ -40,7 +40,10 @@ impl<'a> TableFilter<'a> {
     /// Starts on a table, in which `limit` hits are wanted.
     pub fn start(&mut self, part: &Part, limit: usize) {
         let rows = part.table.len();
-        (self.is_listed, self.rows, self.passes, self.refusals) = (false, rows, 0, 0);
+        self.is_listed = false;
+        self.rows = rows;
+        self.passes = 0;
+        self.refusals = 0;
         if let Some(few) = self.subset.and_then(Subset::members_if_few) {
             let members = part.table.ids.among(few).len();
             let asked = (ASKED_PER_HIT * limit).saturating_mul(rows) / members.max(1);
@@ -65,7 +68,8 @@ impl<'a> TableFilter<'a> {
         (self.passes, self.refusals) = (0, 0);
         let Some(members) = self.subset.and_then(Subset::members) else { return };
         self.members.reset(part.table.len());
-        let (ids, slot_of_row) = (&part.table.ids, &part.table.slot_of_row[..]);
+        let ids = &part.table.ids;
+        let slot_of_row = &part.table.slot_of_row[..];
         let rows = ids.among(members).iter().filter_map(|&id| ids.row(id));
         self.members.extend(rows.map(|row| slot_of_row[row as usize]));
         self.members.intersect(&part.live);

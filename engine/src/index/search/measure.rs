@@ -30,14 +30,18 @@ pub fn measure_rows(
     slots: &[u32],
     mut log: Option<&mut Vec<(f32, u32)>>,
 ) {
-    let (table, scale, margin) = (&*scorer.part.table, scorer.scale, searcher.params.margins.fine);
+    let table = &*scorer.part.table;
+    let scale = scorer.scale;
+    let margin = searcher.params.margins.fine;
     searcher.cost.measured += slots.len();
     vectorised(
         #[inline(always)]
         |simd| {
             let (meter, terms) = (scorer.row_meter(), &table.slots[..]);
             for (first, batch) in (0..).step_by(LANES).zip(slots.chunks(LANES)) {
-                let (mut scores, mut steps, mut float_errors) = ([NONE; LANES], ZEROS, ZEROS);
+                let mut scores = [NONE; LANES];
+                let mut steps = ZEROS;
+                let mut float_errors = ZEROS;
                 for (lane, &slot) in batch.iter().enumerate() {
                     if let Some(&later) = slots.get(first + lane + AHEAD) {
                         prefetch(terms, later as usize);
@@ -46,7 +50,8 @@ pub fn measure_rows(
                     let Slot { cell, bias, step, .. } = terms[slot as usize];
                     let centre = centres[cell as usize];
                     scores[lane] = centre.score + meter.score(simd, slot, [bias, step]);
-                    (steps[lane], float_errors[lane]) = (step, centre.float_error);
+                    steps[lane] = step;
+                    float_errors[lane] = centre.float_error;
                 }
                 if let Some(log) = &mut log {
                     log.extend(scores.into_iter().zip(batch.iter().copied()));
@@ -131,7 +136,8 @@ impl CentreFinder {
         vectorised(
             #[inline(always)]
             |simd| {
-                let (meter, centres) = (scorer.centre_meter(), &mut cells.centres[..]);
+                let meter = scorer.centre_meter();
+                let centres = &mut cells.centres[..];
                 for (index, &cell) in missing.iter().enumerate() {
                     if let Some(&later) = missing.get(index + AHEAD / 2) {
                         meter.prefetch(later);

@@ -133,8 +133,8 @@ pub fn nearest(
     let mut guard = ScratchGuard::new();
     let Scratch { probes, buffers, shortlist, members, decoded, original, last_params } =
         guard.scratch();
-    let (format, asked) =
-        (rows.format, (rows.format.metric, rows.format.dimensions, search.limit, search.recall));
+    let format = rows.format;
+    let asked = (rows.format.metric, rows.format.dimensions, search.limit, search.recall);
     last_params.take_if(|(last, _)| *last != asked);
     let params = last_params
         .get_or_insert_with(|| (asked, SearchParams::new(format, search.limit, search.recall)))
@@ -160,5 +160,5 @@ pub fn nearest(
 
     let Searcher { shortlist, probes, cost, .. } = searcher;
     let refiner = Refiner { format, query, margins: params.margins, probes, decoded };
-    rerank(shortlist.into_entries(), search, (rows.parts, refiner), original, cost)
+    rerank(shortlist.into_entries(), search, rows.parts, refiner, original, cost)
 }

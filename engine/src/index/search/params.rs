@@ -24,7 +24,7 @@ pub struct SearchParams {
     pub margins: Margins,
     /// For a search that must find every match, because there may be fewer than its limit.
     pub margins_for_all: Margins,
-    /// So many of the nearest cells get a reach of their own, whatever the calibration says. That
+    /// This many of the nearest cells get a reach of their own, whatever the calibration says. That
     /// protects a small part of a store that is unlike the rest.
     pub nearest_cells: usize,
     pub nearest_reach: Reach,

@@ -48,7 +48,7 @@ impl Highs {
         }
     }
 
-    /// The highest of the lowest `limit`, if there are so many.
+    /// The highest of the lowest `limit`, if there are that many.
     #[inline(always)]
     pub fn radius(&self) -> Option<f32> {
         let of_heap = self.many.peek().map(|&key| f32::from_bits(key as u32));

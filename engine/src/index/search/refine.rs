@@ -30,9 +30,11 @@ impl Refiner<'_> {
         if let Some(distance) = part.distance(self.query, slot) {
             return Range::exact(distance);
         }
-        let (region, terms) = (&table.regions[table.region_of(slot)], table.slots[slot as usize]);
+        let region = &table.regions[table.region_of(slot)];
+        let terms = table.slots[slot as usize];
         let probe = self.probes.get(self.format, self.query, region);
-        let (direction, length) = (&probe.offset.direction, probe.offset.length / region.unit);
+        let direction = &probe.offset.direction;
+        let length = probe.offset.length / region.unit;
         let [centre_bias, centre_step] = region.centres.terms[terms.cell as usize];
         let extent = region.cells[terms.cell as usize].extent;
         let row = &mut *self.decoded;

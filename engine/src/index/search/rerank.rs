@@ -24,7 +24,8 @@ pub const READING_DOUBT: f32 = 0.8;
 pub fn rerank(
     entries: &mut Vec<ShortlistEntry>,
     search: &Search<'_>,
-    (parts, refiner): (&[&Part], Refiner<'_>),
+    parts: &[&Part],
+    refiner: Refiner<'_>,
     original: &mut Vec<f32>,
     cost: &mut Cost,
 ) -> Result<Vec<Hit>> {
@@ -143,7 +144,8 @@ impl Reranker<'_> {
                 query.distance(Point::new(query.metric, self.original))
             }
         };
-        (self.last_read, entry.range) = (Some((fingerprint, distance)), Range::exact(distance));
+        self.last_read = Some((fingerprint, distance));
+        entry.range = Range::exact(distance);
         Ok(())
     }
 
@@ -164,7 +166,8 @@ impl Reranker<'_> {
             }
             entries[kept] = entry;
             let Range { distance, high, .. } = entry.range;
-            kept += usize::from(if kept < enough { distance } else { high } <= distance_max);
+            let deciding = if kept < enough { distance } else { high };
+            kept += usize::from(deciding <= distance_max);
         }
         entries.truncate(kept);
         Ok(())

@@ -26,7 +26,7 @@ use crate::index::kernel::{Floats, LANES, Simd};
 use crate::index::scale::{Scale, Threshold};
 use crate::index::table::{Cell, Shapes};
 
-/// A cell's size is at most so many of its radii.
+/// A cell's size is at most this many of its radii.
 const SIZE_MAX: f32 = 2.0;
 
 /// The two tests, for the scores of one region.
@@ -52,7 +52,8 @@ impl PruningRule {
         } else {
             scale.geometry.own_gap(last_hit) / scale.stretch
         };
-        let (likely, sure) = (scale.threshold(anchor), scale.threshold(last_hit));
+        let likely = scale.threshold(anchor);
+        let sure = scale.threshold(last_hit);
         Self { reach, anchor, likely, sure, away: away as f32 }
     }
 

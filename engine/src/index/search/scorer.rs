@@ -71,7 +71,8 @@ impl<'a> RegionScorer<'a> {
     /// The least that the score of each centre can be, and the gap to the nearest.
     pub fn measure_all_centres(&self) -> (Vec<Floats>, f64) {
         let cells = self.region.cells.len();
-        let (mut lows, mut least) = (vec![[NONE; LANES]; cells.div_ceil(LANES)], NONE);
+        let mut lows = vec![[NONE; LANES]; cells.div_ceil(LANES)];
+        let mut least = NONE;
         vectorised(
             #[inline(always)]
             |simd| {

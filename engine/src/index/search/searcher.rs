@@ -160,7 +160,8 @@ impl Searcher<'_> {
             .iter()
             .flat_map(|&fingerprint| part.table.fingerprints.slots(fingerprint))
         {
-            self.equal = if self.equal.is_empty() { slot } else { self.equal.start }..slot + 1;
+            let first = if self.equal.is_empty() { slot } else { self.equal.start };
+            self.equal = first..slot + 1;
             let id = part.table.id(slot);
             if part.live.contains(slot) && self.search.admits(id) {
                 rows.push((id, 0.0));

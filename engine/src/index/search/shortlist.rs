@@ -62,7 +62,8 @@ impl<'a> Shortlist<'a> {
     /// `entries` is scratch space.
     pub fn new(metric: Metric, search: &Search<'_>, entries: &'a mut Vec<ShortlistEntry>) -> Self {
         entries.clear();
-        let (highs, radius) = (Highs::new(search.limit), search.distance_max);
+        let highs = Highs::new(search.limit);
+        let radius = search.distance_max;
         Self { metric, entries, highs, radius, gap_max: gap_max(metric, radius) }
     }
 
@@ -111,8 +112,8 @@ impl<'a> Shortlist<'a> {
             for (lane, &(_, distance)) in rows.iter().enumerate() {
                 ranges.set(lane, Range::exact(distance));
             }
-            let (lanes, row) =
-                (first_lanes(rows.len()), |lane: usize| (rows[lane].0, CodeAddress::default()));
+            let lanes = first_lanes(rows.len());
+            let row = |lane: usize| (rows[lane].0, CodeAddress::default());
             vectorised(
                 #[inline(always)]
                 |simd| self.offer(simd, lanes, &ranges, row),

@@ -30,12 +30,7 @@ impl<'a> Sweep<'a> {
 
     /// Bounds the rows of the cells that may hold one within `gap_max`, and returns the nested
     /// regions that may.
-    pub fn run(
-        &self,
-        (gap_max, reach): (f64, Reach),
-        lows: &mut [f32],
-        cost: &mut Cost,
-    ) -> Vec<usize> {
+    pub fn run(&self, gap_max: f64, reach: Reach, lows: &mut [f32], cost: &mut Cost) -> Vec<usize> {
         let (region, mut nested) = (self.scorer.region, Vec::new());
         let (centre_lows, nearest) = self.scorer.measure_all_centres();
         cost.cells += region.cells.len();
@@ -48,7 +43,9 @@ impl<'a> Sweep<'a> {
                 for ((centre_lows, (shapes, _)), cells) in blocks {
                     for lane in ones(rule.admits(simd, *centre_lows, shapes).into()) {
                         let cell = &cells[lane];
-                        nested.extend((cell.nested != 0).then_some(cell.nested as usize));
+                        if cell.nested != 0 {
+                            nested.push(cell.nested as usize);
+                        }
                         cost.scanned += cell.len as usize;
                         self.bound_rows(simd, cell, centre_lows[lane], lows);
                     }
@@ -60,12 +57,13 @@ impl<'a> Sweep<'a> {
 
     #[inline(always)]
     fn bound_rows(&self, simd: Simd, cell: &Cell, centre_low: f32, lows: &mut [f32]) {
-        let (part, estimator) = (self.scorer.part, self.scorer.estimator());
+        let part = self.scorer.part;
+        let estimator = self.scorer.estimator();
         let blocks = part.table.blocks_of(cell).chunks_exact(estimator.block_len());
         let slots = part.table.slots[cell.first_slot as usize..][..cell.len as usize].chunks(LANES);
         for ((block, slots), first) in blocks.zip(slots).zip(cell.slots().step_by(LANES)) {
             let (estimates, scales) = estimator.estimate(simd, block, centre_low);
-            store(part, (first, slots), self.bounder.bounds(simd, estimates, scales), lows);
+            store(part, first, slots, self.bounder.bounds(simd, estimates, scales), lows);
         }
     }
 }
@@ -78,7 +76,7 @@ pub fn sweep_tree(part: &Part, tree: &KdTree, query: Point<'_>, lows: &mut [f32]
         |simd| {
             for (leaf, slots) in part.table.slots.chunks(LANES).enumerate() {
                 let bounds = tree.ranges(simd, tree.leaf_squares(simd, &query, leaf)).lows;
-                store(part, ((leaf * LANES) as u32, slots), bounds, lows);
+                store(part, (leaf * LANES) as u32, slots, bounds, lows);
             }
         },
     );
@@ -86,7 +84,7 @@ pub fn sweep_tree(part: &Part, tree: &KdTree, query: Point<'_>, lows: &mut [f32]
 
 /// Stores the bounds of up to 16 `slots`, which start at slot number `first`.
 #[inline(always)]
-fn store(part: &Part, (first, slots): (u32, &[Slot]), bounds: Floats, lows: &mut [f32]) {
+fn store(part: &Part, first: u32, slots: &[Slot], bounds: Floats, lows: &mut [f32]) {
     let live = part.live.window(first, slots.len() as u32) as u16;
     for (slot, bound) in slots.iter().zip(only(live, bounds, f32::INFINITY)) {
         lows[slot.row as usize] = bound;

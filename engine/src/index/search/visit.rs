@@ -21,7 +21,7 @@ use crate::index::kernel::{LANES, vectorised};
 use crate::index::links::NeighbourLinks;
 use crate::index::part::Part;
 
-/// The first round scans cells until it has so many rows for each hit that is wanted.
+/// The first round scans cells until it has this many rows for each hit that is wanted.
 const FIRST_ROWS_PER_HIT: usize = 20;
 
 /// The second round's reach is this much shorter than the full one, and at most
@@ -29,7 +29,7 @@ const FIRST_ROWS_PER_HIT: usize = 20;
 const SECOND_ROUND_SHORTER: f32 = 0.4;
 const SECOND_ROUND_MAX: f32 = 0.6;
 
-/// A region of up to so many cells skips the second round if others have been searched before it.
+/// A region of up to this many cells skips the second round if others have been searched before it.
 const MINOR_CELLS_MAX: usize = 256;
 
 #[derive(Default)]
@@ -112,7 +112,7 @@ impl<'a> Visit<'a> {
         self.measure_all(searcher);
         let Buffers { cells, finder, walk, .. } = &mut *self.buffers;
         if let Some((links, _)) = self.links {
-            walk.run(links, &self.scorer, searcher, (cells, finder));
+            walk.run(links, &self.scorer, searcher, cells, finder);
         }
         searcher.cost.cells += self.scorer.region.cells.len();
         searcher.cost.measured += cells.measured;
@@ -216,7 +216,8 @@ impl<'a> Visit<'a> {
         let mut asked_at = None;
         while asked_at.is_none() || !self.buffers.queue.is_empty() {
             let state = Some((searcher.shortlist.gap_max(), searcher.shortlist.is_full()));
-            if std::mem::replace(&mut asked_at, state) != state {
+            if asked_at != state {
+                asked_at = state;
                 let rule = self.rule(searcher, short);
                 self.buffers.cells.admitted_places(rule, &mut self.buffers.queue);
             }
@@ -245,10 +246,12 @@ impl<'a> Visit<'a> {
         vectorised(
             #[inline(always)]
             |simd| {
-                let (bar, shapes) = (Bar::new(scorer, searcher), &scorer.region.cells[..]);
+                let bar = Bar::new(scorer, searcher);
+                let all_cells = &scorer.region.cells[..];
                 while let Some(place) = queue.pop_front() {
                     let number = cells.take(place);
-                    let (cell, centre) = (&shapes[number as usize], cells.centres[number as usize]);
+                    let cell = &all_cells[number as usize];
+                    let centre = cells.centres[number as usize];
                     if cell.nested != 0 {
                         return Stop::Nested(cell.nested as usize);
                     }
@@ -256,7 +259,7 @@ impl<'a> Visit<'a> {
                         finder.note(number);
                         walk.seen.insert_all(cell.slots());
                     }
-                    let later = queue.front().map(|&later| &shapes[cells.at(later) as usize]);
+                    let later = queue.front().map(|&later| &all_cells[cells.at(later) as usize]);
                     let ahead = later.map_or(&[][..], |later| scorer.part.table.blocks_of(later));
                     candidates.scan(simd, (scorer, searcher), (cell, centre), bar, ahead);
                     if candidates.are_many(searcher.search.limit) || searcher.filter.wants_listing()

@@ -36,7 +36,8 @@ impl Walk {
         links: &NeighbourLinks,
         scorer: &RegionScorer<'_>,
         searcher: &mut Searcher<'_>,
-        (cells, finder): (&mut Cells, &mut CentreFinder),
+        cells: &mut Cells,
+        finder: &mut CentreFinder,
     ) {
         let beam =
             (searcher.params.linked_rows * searcher.search.limit as f32) as usize + SPARE_ROWS;

@@ -191,7 +191,7 @@ impl Test {
 
 /// An error that points at byte `at` of a condition's text.
 pub(crate) fn mistake(text: &str, at: usize, problem: String) -> Error {
-    /// So many characters are shown on each side of the mistake.
+    /// This many characters are shown on each side of the mistake.
     const CONTEXT: usize = 40;
     let shown = |letter: char| if letter.is_control() { ' ' } else { letter };
     let before = text[..at].chars().count();

@@ -149,7 +149,9 @@ impl<'a> Parser<'a> {
         if self.takes("in") {
             self.list(leaf)
         } else if self.takes("between") {
-            let (low, (), high) = (self.value()?, self.require("and")?, self.value()?);
+            let low = self.value()?;
+            let () = self.require("and")?;
+            let high = self.value()?;
             let from = self.comparison(leaf.clone(), Less, false, low)?;
             let needs_both = leaf.wanted;
             Ok(join(vec![from, self.comparison(leaf, Greater, false, high)?], needs_both))

@@ -150,14 +150,16 @@ impl Planner<'_> {
             return Ok(None);
         }
         let own = self.priority(id)?;
-        let (mut leader, mut duplicates) = (own, self.duplicates(id, true)?);
+        let mut leader = own;
+        let mut duplicates = self.duplicates(id, true)?;
         if let Some(&Duplicate { priority: greater, distance }) =
             duplicates.iter().min_by_key(|duplicate| duplicate.priority)
             && greater.can_absorb(own)
         {
             // Taking this memory keeps the leader's search from finding it a second time.
             self.remaining.take(id);
-            (leader, duplicates) = (greater, self.duplicates(greater.id, false)?);
+            leader = greater;
+            duplicates = self.duplicates(greater.id, false)?;
             duplicates.push(Duplicate { priority: own, distance });
         }
         self.remaining.take(leader.id);
@@ -182,9 +184,11 @@ impl Planner<'_> {
         let Some(index) = self.remaining.index(search.modality) else {
             return Ok(duplicates);
         };
-        let (mut limit, mut seen) = (SEARCH_LIMITS[0], HashSet::from([id]));
+        let mut limit = SEARCH_LIMITS[0];
+        let mut seen = HashSet::from([id]);
         loop {
-            let (hits, before) = (search.search(index, limit)?, duplicates.len());
+            let hits = search.search(index, limit)?;
+            let before = duplicates.len();
             for &hit in hits.iter().filter(|hit| seen.insert(**hit) && self.is_free(**hit)) {
                 let Some(other) = if_sound(self.remaining.contents.outline(hit))? else { continue };
                 if let Some(distance) = self.rule.distance_if_same(search, &memory, &other) {

@@ -9,7 +9,8 @@ use crate::{Operation, Result};
 
 impl<'a> Staged<'a> {
     pub(super) fn stage(&mut self, view: &View, command: &'a Command<'a>) -> Result<()> {
-        let (contents, catalog) = (&view.contents, &view.contents.catalog);
+        let contents = &view.contents;
+        let catalog = &view.contents.catalog;
         match command {
             Command::User(Operation::Remember(memory), now) => {
                 self.remember(contents, memory, &mut std::iter::empty(), *now)?;
@@ -36,7 +37,8 @@ impl<'a> Staged<'a> {
             Command::RestoreFirstStep(number) => {
                 let is_first = self.counters.next_step == 0 && self.steps.is_empty();
                 require!(is_first, "steps cannot be renumbered once there have been any");
-                (self.counters.first_step, self.counters.next_step) = (*number, *number);
+                self.counters.first_step = *number;
+                self.counters.next_step = *number;
             }
             Command::RestoreHistory { last_id, sleeps, evicted } => {
                 self.counters.last_id = self.counters.last_id.max(last_id.0);

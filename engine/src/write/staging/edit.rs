@@ -91,27 +91,33 @@ pub(super) struct StagedEdit {
 impl StagedEdit {
     /// An edit that changes nothing yet.
     pub fn new(catalog: &Catalog, id: MemoryId) -> Self {
-        let (place, orientation) = (catalog.place(id), catalog.orientation(id));
+        let place = catalog.place(id);
+        let orientation = catalog.orientation(id);
         let memory = Memory { place, orientation, ..Memory::default() };
         Self { memory, depth: Depth::Pose, payload_bytes: 0, has_lost_head: false }
     }
 
     /// Reads the parts of the stored memory that the edit does not hold yet, down to `depth`.
     pub fn deepen(&mut self, contents: &Contents, id: MemoryId, depth: Depth) -> Result<()> {
-        let (row, memory) = (contents.catalog.row(id)?, &mut self.memory);
+        let row = contents.catalog.row(id)?;
+        let memory = &mut self.memory;
         if self.depth < Depth::Row && depth >= Depth::Row {
             contents.catalog.fields(id, row).copy_to(memory);
             memory.time = Some(row.time);
         }
         if self.depth < Depth::Head && depth >= Depth::Head {
             if let Some(Head { stamp, memory: stored }) = if_sound(contents.head(id))? {
-                (memory.key, memory.note, memory.source) = (stored.key, stored.note, stored.source);
-                (memory.payload, memory.dream) = (stored.payload, stored.dream);
+                memory.key = stored.key;
+                memory.note = stored.note;
+                memory.source = stored.source;
+                memory.payload = stored.payload;
+                memory.dream = stored.dream;
                 self.payload_bytes = stamp.payload_bytes;
             } else {
                 // The head is damaged. Whatever else is lost with it, a dream must stay a dream.
                 let dream = Dream { sources: Vec::new(), reaction: 0.0, night: 0 };
-                (memory.dream, self.has_lost_head) = (row.labels.dream.then_some(dream), true);
+                memory.dream = row.labels.dream.then_some(dream);
+                self.has_lost_head = true;
             }
         }
         self.depth = self.depth.max(depth);
@@ -121,13 +127,19 @@ impl StagedEdit {
     /// Makes the edit's changes to a copy of the stored memory.
     pub fn apply_to(&self, stored: &mut Memory) {
         let own = self.memory.without_bulk();
-        (stored.place, stored.orientation) = (own.place, own.orientation);
+        stored.place = own.place;
+        stored.orientation = own.orientation;
         if self.depth >= Depth::Row {
-            (stored.time, stored.tags, stored.frame) = (own.time, own.tags, own.frame);
-            (stored.episode, stored.fields) = (own.episode, own.fields);
+            stored.time = own.time;
+            stored.tags = own.tags;
+            stored.frame = own.frame;
+            stored.episode = own.episode;
+            stored.fields = own.fields;
         }
         if self.depth >= Depth::Head {
-            (stored.key, stored.note, stored.source) = (own.key, own.note, own.source);
+            stored.key = own.key;
+            stored.note = own.note;
+            stored.source = own.source;
         }
     }
 
@@ -173,7 +185,8 @@ impl StagedEdit {
         // A budget may have taken the memory to make room.
         let Ok(row) = catalog.row(id) else { return Ok(()) };
         let (memory, revision) = (&self.memory, delta.counters.revision);
-        let (time, standing) = (memory.time.unwrap_or(row.time), standing.unwrap_or(row.standing));
+        let time = memory.time.unwrap_or(row.time);
+        let standing = standing.unwrap_or(row.standing);
         if self.depth >= Depth::Row {
             let mut labels = row.labels.without_columns();
             if self.depth >= Depth::Head {

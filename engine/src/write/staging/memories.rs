@@ -110,7 +110,8 @@ impl<'a> Staged<'a> {
             ids.retain(|id| self.standing(&contents.catalog, *id).is_ok());
         }
         // Each memory gets its own copy of what is set, so this is checked before any is made.
-        let (bytes, limit) = (change.bytes().saturating_mul(ids.len()), limits::UPDATE_BYTES_MAX);
+        let bytes = change.bytes().saturating_mul(ids.len());
+        let limit = limits::UPDATE_BYTES_MAX;
         limits::check("an update's size in bytes, over all its memories", bytes, limit)?;
         if change.transform.is_some() {
             self.require_one_frame(&contents.catalog, &ids)?;
@@ -195,8 +196,8 @@ impl<'a> Staged<'a> {
             rewrite.set_vectors(set.vectors_with(borrowed), &self.schema)?;
         }
         if set.score.is_some() || set.pinned.is_some() {
-            let (score, pinned) =
-                (set.score.map_or(score, Score::new), set.pinned.unwrap_or(standing.pinned));
+            let score = set.score.map_or(score, Score::new);
+            let pinned = set.pinned.unwrap_or(standing.pinned);
             self.set_standing(id, score, pinned, standing.dreamt);
         }
         Ok(())

@@ -86,9 +86,10 @@ impl<'a> Staged<'a> {
         memory: &Memory,
         now: Time,
     ) -> Result<Option<(MemoryId, Sightings)>> {
-        let (time, vectors) = (memory.time.or(Some(now)), memory.vectors.clone());
-        let (memory, schema) =
-            (Memory { time, vectors, ..memory.without_bulk() }, self.schema.clone());
+        let time = memory.time.or(Some(now));
+        let vectors = memory.vectors.clone();
+        let memory = Memory { time, vectors, ..memory.without_bulk() };
+        let schema = self.schema.clone();
         let rule = MergeRule(&schema);
         let Some(search) = rule.search(&memory) else { return Ok(None) };
         self.index_new_vectors(&view.contents.catalog, search.modality);

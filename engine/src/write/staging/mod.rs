@@ -114,7 +114,8 @@ impl<'a> Staged<'a> {
         dream_sources: &mut DreamSources,
     ) -> Result<Self> {
         let contents = &view.contents;
-        let (schema, counters) = (contents.catalog.schema.clone(), contents.catalog.counters);
+        let schema = contents.catalog.schema.clone();
+        let counters = contents.catalog.counters;
         let mut staged = Self { schema, counters, missing, ..Self::default() };
         for command in commands {
             command.check(&mut staged.schema)?;

@@ -51,7 +51,8 @@ impl Staged<'_> {
         delta: &mut Delta,
         add_record: &mut dyn FnMut(&[&[u8]]) -> Result<Extent>,
     ) -> Result<()> {
-        let (mut bytes, Counters { revision, decay, .. }) = (Vec::new(), delta.counters);
+        let mut bytes = Vec::new();
+        let Counters { revision, decay, .. } = delta.counters;
         delta.rows.reserve_exact(self.rewrites.len());
         for (&id, rewrite) in &self.rewrites {
             if let Some(rows) = self.rows {
@@ -70,15 +71,16 @@ impl Staged<'_> {
     /// Takes the dropped modalities out of the rows. Their vectors stay in the records until
     /// compaction copies those.
     fn write_dropped(&self, catalog: &Catalog, delta: &mut Delta) {
-        let (newly_dropped, revision) = (self.newly_dropped(catalog), delta.counters.revision);
+        let newly_dropped = self.newly_dropped(catalog);
+        let revision = delta.counters.revision;
         if newly_dropped == 0 {
             return;
         }
         for (id, row) in catalog.memories() {
             let lost = row.labels.modalities & newly_dropped;
             if lost != 0 && !self.forgotten.contains(&id) {
-                let (modalities, dropped) =
-                    (row.labels.modalities ^ lost, row.labels.dropped | lost);
+                let modalities = row.labels.modalities ^ lost;
+                let dropped = row.labels.dropped | lost;
                 catalog.add_row(
                     delta,
                     row.entry(id),

@@ -43,7 +43,8 @@ impl<'a> StagedRecord<'a> {
         mut edit: StagedEdit,
         standing: Standing,
     ) -> Result<Box<Self>> {
-        let (catalog, row) = (&contents.catalog, contents.catalog.row(id)?);
+        let catalog = &contents.catalog;
+        let row = contents.catalog.row(id)?;
         let mut vectors = Vec::new();
         for (number, _) in catalog.schema.among(row.labels.modalities) {
             let values = if_sound(contents.vector(id, number))?;
@@ -55,7 +56,8 @@ impl<'a> StagedRecord<'a> {
             memory.payload =
                 if_sound(contents.head(id).and_then(|head| contents.payload(&head)))?.flatten();
         }
-        let (time, parts) = (memory.time.unwrap_or(row.time), Parts::Own(memory.into()));
+        let time = memory.time.unwrap_or(row.time);
+        let parts = Parts::Own(memory.into());
         Ok(Box::new(Self { standing, time, parts, vectors, had_record: true }))
     }
 
@@ -83,7 +85,8 @@ impl<'a> StagedRecord<'a> {
     ) -> Result<()> {
         self.vectors.reserve_exact(vectors.size_hint().0);
         for (modality, values) in vectors {
-            let (number, values) = (schema.number(modality)?, Cow::from(values));
+            let number = schema.number(modality)?;
+            let values = Cow::from(values);
             match self.vectors.binary_search_by_key(&number, |(number, _)| *number) {
                 Ok(at) => self.vectors[at].1 = values,
                 Err(at) => self.vectors.insert(at, (number, values)),
@@ -162,7 +165,9 @@ impl<'a> StagedRecord<'a> {
 
     /// Adds the memory's row and pose to a delta.
     pub fn add_to(&self, delta: &mut Delta, id: MemoryId, extent: Extent) {
-        let (time, standing, memory) = (self.time, self.standing, self.memory());
+        let time = self.time;
+        let standing = self.standing;
+        let memory = self.memory();
         let mut labels = Labels {
             modalities: self.modalities(),
             is_rewritten: self.had_record,

@@ -23,7 +23,8 @@ impl Staged<'_> {
         id: MemoryId,
         times: usize,
     ) -> Result<()> {
-        let ((score, standing), settings) = (self.standing(catalog, id)?, self.schema.settings());
+        let (score, standing) = self.standing(catalog, id)?;
+        let settings = self.schema.settings();
         let gain = Score::new(settings.reinforcement * times as f64);
         let score = score.raised(gain, Score::new(settings.score_max));
         self.set_standing(id, score, standing.pinned, standing.dreamt);
