@@ -24,25 +24,24 @@ impl Store {
     /// # Errors
     /// If the folder holds anything else, or the copy does not read back as it was written.
     pub fn backup(&self, path: impl AsRef<Path>) -> Result<()> {
-        let shared = self.shared();
-        shared.commit_backlog_if_room();
-        if !shared.options.read_only {
+        self.commit_backlog_if_room();
+        if !self.options().read_only {
             match self.refresh() {
                 // What was last seen of such a store can still be copied.
                 Err(Error::Closed | Error::Busy { .. } | Error::Failed { .. }) => {}
                 refreshed => refreshed?,
             }
         }
-        let tables = TableFiles::open(&shared.folder, &shared.folder.list()?)?;
-        let view = shared.latest.get();
+        let tables = TableFiles::open(self.folder(), &self.folder().list()?)?;
+        let view = self.view();
 
-        let target = shared.folder.other(path.as_ref())?;
+        let target = self.folder().other(path.as_ref())?;
         let (creation, _lock) = Creation::claim(&target)?;
         let copied = (|| {
             let catalog = &view.contents.catalog;
-            tables.chains(shared.store_id, catalog).copy_to(&target, &catalog.counters.erasure)?;
+            tables.chains(self.identity(), catalog).copy_to(&target, &catalog.counters.erasure)?;
             let copy = view.without_damage(|view| self.copy_and_check(view, &target))?;
-            creation.finish(shared.store_id, &copy.catalog)
+            creation.finish(self.identity(), &copy.catalog)
         })();
         // An unfinished copy is no store, but its files would fill the disk.
         copied.inspect_err(|_| {
@@ -54,15 +53,15 @@ impl Store {
 
     /// Fails if the copy has damage that the original is not known to have.
     fn copy_and_check(&self, view: &View, target: &Arc<Folder>) -> Result<Contents> {
-        let (shared, original) = (self.shared(), &view.contents);
+        let original = &view.contents;
         // An earlier try has left them, if it met damage.
         target.remove_all(|name| names::segment_number(name).is_some())?;
-        let report = |share| shared.options.report("copying", share);
-        let copy = copy_records(original, shared.store_id, target, &report)?;
-        let mut faults = shared.options.find_damage(&copy)?;
+        let report = |share| self.options().report("copying", share);
+        let copy = copy_records(original, self.identity(), target, &report)?;
+        let mut faults = self.options().find_damage(&copy)?;
         if faults.len() > original.set_aside.live(&original.catalog).len() {
             // If the original is at fault, this sets its records aside, and the copy starts again.
-            shared.options.find_damage(original)?;
+            self.options().find_damage(original)?;
             return Err(faults.swap_remove(0));
         }
         Ok(copy)

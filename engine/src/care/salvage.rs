@@ -96,7 +96,7 @@ impl Salvage {
     /// What has come back from being forgotten may not fit. Whatever that costs is reported too.
     fn finish(&mut self, mut restore: Restore<'_>, store: &Store) -> Result<()> {
         restore.end_source()?;
-        let before = store.shared().latest.get();
+        let before = store.view();
         match restore.finish() {
             Err(Error::BudgetFull { bytes_max }) => {
                 let what =
@@ -105,7 +105,7 @@ impl Salvage {
             }
             result => _ = result?,
         }
-        let after = store.shared().latest.get();
+        let after = store.view();
         let (before, after) = (&before.contents.catalog, &after.contents.catalog);
         self.lost_memories
             .extend(before.memories().map(|(id, _)| id).filter(|id| !after.contains(*id)));

@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Shared, Store};
+use super::Store;
+use super::opening::Parts;
 use crate::disk::{Disk, Folder, RealDisk};
 use crate::{Error, Metric, Modality, Result, SettingsPatch, Time};
 
@@ -161,7 +162,7 @@ impl Builder {
     /// [`Error::NotAStore`], [`Error::Locked`], [`Error::Busy`], [`Error::NewerFormat`],
     /// [`Error::Damaged`] or [`Error::WouldRemove`], or one that says how a modality differs from the store's.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
-        Store::start(Shared::open(self.clone(), self.folder(path.as_ref())?)?)
+        Store::start(Parts::open(self.clone(), self.folder(path.as_ref())?)?)
     }
 
     pub(crate) fn folder(&self, path: &Path) -> Result<Arc<Folder>> {

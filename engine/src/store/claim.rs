@@ -39,16 +39,15 @@ impl Store {
             ![WRITER_CLAIM, INDEXER_CLAIM].contains(&name),
             "the claim {name:?} is the store's own"
         );
-        let shared = self.shared();
-        if shared.options.read_only {
+        if self.options().read_only {
             return Err(Error::ReadOnly);
         }
-        let lock = shared.folder.claim(name, Sharing::Exclusive).map_err(|error| match error {
+        let lock = self.folder().claim(name, Sharing::Exclusive).map_err(|error| match error {
             Error::Locked { path } => Error::Claimed { path, name: name.into() },
             error => error,
         })?;
         // Without a lock a claim holds only if no other process can write.
-        if lock.is_none() && shared.takes_turns() {
+        if lock.is_none() && self.connection().takes_turns() {
             return Err(Error::DiskFull { path: self.path().into() });
         }
         self.refresh().map(|()| Claim { _lock: lock })

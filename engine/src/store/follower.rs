@@ -33,7 +33,7 @@ pub struct Follower {
 
 impl Follower {
     pub(super) fn new(store: Store) -> Self {
-        Self { watch: store.shared().folder.watch(), snapshot: store.snapshot(), store }
+        Self { watch: store.folder().watch(), snapshot: store.snapshot(), store }
     }
 
     /// The store as it was when the following began, or when [`wait`](Self::wait) last returned.
@@ -52,9 +52,12 @@ impl Follower {
         let start = Instant::now();
         let revision = |snapshot: &Snapshot| snapshot.view.contents.catalog.counters.revision;
         loop {
-            let shared = self.store.shared();
             let left = || timeout.saturating_sub(start.elapsed());
-            let is_busy = match shared.refresh(left().min(shared.options.busy_timeout)) {
+            let is_busy = match self
+                .store
+                .connection()
+                .refresh(left().min(self.store.options().busy_timeout))
+            {
                 // The commit that is under way will be seen when it ends.
                 Err(Error::Busy { .. }) => true,
                 refreshed => refreshed.map(|()| false)?,

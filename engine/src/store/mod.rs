@@ -1,9 +1,9 @@
 //! The store: the handle that users hold, and the threads behind it.
 
-mod alarm;
 mod backlog;
 mod builder;
 mod claim;
+mod connection;
 mod consolidation;
 mod follower;
 mod forecast;
@@ -13,10 +13,11 @@ mod opening;
 mod overtaking;
 mod recorder;
 mod refusals;
-mod shared;
+mod sequencer;
 mod snapshot;
 mod states;
 mod transaction;
+mod wakeup;
 
 use std::fmt;
 use std::path::Path;
@@ -28,13 +29,17 @@ pub use claim::Claim;
 pub use follower::Follower;
 pub use night::Night;
 pub use recorder::Recorder;
-pub(crate) use shared::Shared;
 pub use snapshot::{Snapshot, Stats, Summary};
 pub use transaction::{Committed, Transaction};
 
+use self::connection::Connection;
+use self::opening::Parts;
+use self::sequencer::Sequencer;
+use crate::disk::Folder;
 use crate::indexing::BuildTrigger;
 use crate::lock::Mutex;
 use crate::space::Effort;
+use crate::view::View;
 use crate::write::{Command, Missing};
 use crate::{
     Change, Error, Hit, Memory, MemoryId, Query, Removals, Result, Rows, SettingsPatch, Target,
@@ -49,9 +54,9 @@ use crate::{
 #[derive(Clone)]
 pub struct Store(Arc<Open>);
 
-/// The threads hold only `shared`, so that dropping the last handle ends them.
+/// The threads hold only the parts and not this, so dropping the last handle closes the store.
 struct Open {
-    shared: Arc<Shared>,
+    parts: Parts,
     threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
@@ -67,13 +72,15 @@ impl Store {
         Self::builder().create(false).open(path)
     }
 
-    fn start(shared: Shared) -> Result<Self> {
-        let open = Open { shared: Arc::new(shared), threads: Mutex::default() };
-        let options = &open.shared.options;
+    fn start(parts: Parts) -> Result<Self> {
+        let open = Open { parts, threads: Mutex::default() };
+        let Parts { options, index_runner, sequencer, .. } = &open.parts;
         if options.background && !options.read_only {
-            open.spawn("dormouse-commit", Shared::commit_in_background)?;
+            let sequencer = sequencer.clone();
+            open.spawn("dormouse-commit", Box::new(move || sequencer.run_in_background()))?;
             if options.indexes {
-                open.spawn("dormouse-index", Shared::index_in_background)?;
+                let index_runner = index_runner.clone();
+                open.spawn("dormouse-index", Box::new(move || index_runner.run_in_background()))?;
             }
         }
         Ok(Self(Arc::new(open)))
@@ -96,16 +103,17 @@ impl Store {
         &self,
         memories: impl IntoIterator<Item = Memory>,
     ) -> Result<Vec<MemoryId>> {
-        self.transaction_of(|transaction| {
-            memories.into_iter().fold(transaction, Transaction::remember)
-        })
-        .commit()
+        let mut transaction = self.transaction();
+        for memory in memories {
+            transaction.remember(memory);
+        }
+        transaction.commit()
     }
 
     /// As [`remember_many`](Self::remember_many), straight from matrices.
     pub fn remember_rows(&self, rows: Rows<'_>) -> Result<Vec<MemoryId>> {
         let command = Command::RememberRows(rows.into(), self.now());
-        Ok(self.shared().commit_in_order(&[command], Missing::Refuse)?.remembered)
+        Ok(self.sequencer().commit_in_order(&[command], Missing::Refuse)?.remembered)
     }
 
     /// Changes the memories of some ids, of a key, or that pass a filter, and returns how many.
@@ -148,12 +156,12 @@ impl Store {
     /// As [`Recorder::flush`] for all recorders: it also fails if a write of any was refused and
     /// nobody has heard of that yet.
     pub fn flush(&self) -> Result<()> {
-        self.shared().flush(None)
+        self.sequencer().flush(None)
     }
 
     /// The store as it is now, for reading.
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { view: self.shared().latest.get(), clock: self.shared().options.clock.clone() }
+        Snapshot { view: self.view(), clock: self.options().clock.clone() }
     }
 
     /// The best matches, best first. Short for [`Snapshot::recall`].
@@ -164,7 +172,7 @@ impl Store {
     /// Takes in all that other processes have committed. A store that is open for writing also does
     /// that before each write, and by itself once a second.
     pub fn refresh(&self) -> Result<()> {
-        self.shared().refresh(self.shared().options.busy_timeout)
+        self.connection().refresh(self.options().busy_timeout)
     }
 
     /// Starts to follow the commits after the present [`snapshot`](Self::snapshot).
@@ -185,46 +193,47 @@ impl Store {
     }
 
     fn sleep(&self, decay: Option<f64>) -> Result<Night> {
-        self.shared().commit_backlog_if_room();
-        let nrem = self.shared().commit_nrem(decay)?;
-        let unfinished = self.shared().consolidate(Effort::Night, BuildTrigger::Night).err();
-        unfinished
-            .iter()
-            .for_each(|error| log::warn!("the night's tidying is unfinished: {error}"));
+        self.commit_backlog_if_room();
+        let nrem = consolidation::commit_nrem(&self.0.parts, decay)?;
+        let unfinished =
+            consolidation::consolidate(&self.0.parts, Effort::Night, BuildTrigger::Night).err();
+        if let Some(error) = &unfinished {
+            log::warn!("the night's tidying is unfinished: {error}");
+        }
         Ok(Night::new(self.clone(), nrem, unfinished))
     }
 
     /// Frees the space of all that is forgotten and rebuilds the indexes, with no decay.
     pub fn compact(&self) -> Result<()> {
-        self.shared().commit_backlog_if_room();
-        self.shared().consolidate(Effort::All, BuildTrigger::Compaction)
+        self.commit_backlog_if_room();
+        consolidation::consolidate(&self.0.parts, Effort::All, BuildTrigger::Compaction)
     }
 
     /// Builds the index now if many vectors are not indexed yet. Call it after a bulk load, so that
     /// the next program to open the store finds it indexed.
     pub fn reindex(&self) -> Result<()> {
-        self.shared().reindex(BuildTrigger::Request)
+        self.0.parts.index_runner.reindex(BuildTrigger::Request)
     }
 
     /// What [`Transaction::force_configure`] would remove at once with these settings, or why it
     /// would refuse them. It changes nothing, and works on a read-only store.
     pub fn forecast_settings(&self, patch: impl Into<SettingsPatch>) -> Result<Removals> {
-        self.shared().forecast_settings(patch.into())
+        self.connection().forecast_settings(patch.into())
     }
 
     /// The folder, as an absolute path.
     pub fn path(&self) -> &Path {
-        self.shared().folder.path()
+        self.folder().path()
     }
 
     /// A random number that the store got when it was made, and that its backups share.
     pub fn identity(&self) -> u64 {
-        self.shared().store_id
+        self.connection().store_id
     }
 
     /// The length of all its files.
     pub fn bytes(&self) -> Result<u64> {
-        let files = self.shared().folder.list()?.into_iter();
+        let files = self.folder().list()?.into_iter();
         Ok(files
             .filter(|(name, _)| crate::format::names::is_ours(name))
             .map(|(_, bytes)| bytes)
@@ -238,11 +247,32 @@ impl Store {
     }
 
     pub(crate) fn now(&self) -> Time {
-        (self.shared().options.clock)()
+        (self.options().clock)()
     }
 
-    pub(crate) fn shared(&self) -> &Shared {
-        &self.0.shared
+    pub(crate) fn options(&self) -> &Builder {
+        &self.0.parts.options
+    }
+
+    pub(crate) fn folder(&self) -> &Arc<Folder> {
+        &self.connection().folder
+    }
+
+    pub(crate) fn view(&self) -> Arc<View> {
+        self.connection().view()
+    }
+
+    /// See [`Sequencer::commit_backlog_if_room`].
+    pub(crate) fn commit_backlog_if_room(&self) {
+        self.sequencer().commit_backlog_if_room();
+    }
+
+    fn connection(&self) -> &Connection {
+        &self.0.parts.connection
+    }
+
+    fn sequencer(&self) -> &Sequencer {
+        &self.0.parts.sequencer
     }
 
     fn transaction_of(
@@ -262,30 +292,30 @@ impl fmt::Debug for Store {
 }
 
 impl Open {
-    fn spawn(&self, name: &str, work: fn(&Shared)) -> Result<()> {
-        let shared = self.shared.clone();
-        let thread = std::thread::Builder::new().name(name.into()).spawn(move || work(&shared));
-        let path = self.shared.folder.path();
+    fn spawn(&self, name: &str, work: Box<dyn FnOnce() + Send>) -> Result<()> {
+        let thread = std::thread::Builder::new().name(name.into()).spawn(work);
+        let path = self.parts.connection.folder.path();
         self.threads.lock().push(thread.map_err(|cause| Error::Io { path: path.into(), cause })?);
         Ok(())
     }
 
     fn close(&self) -> Result<()> {
-        self.shared.backlog.close();
-        self.shared.index_alarm.stop();
+        let Parts { connection, index_runner, sequencer, .. } = &self.parts;
+        sequencer.backlog.close();
+        index_runner.stop();
         for thread in self.threads.lock().drain(..) {
             // A panic there has been printed, and must not keep the backlog from the disk.
             let _ = thread.join();
         }
-        let flushed = self.shared.flush(None);
-        flushed.and(self.shared.close())
+        let flushed = sequencer.flush(None);
+        flushed.and(connection.close())
     }
 }
 
 impl Drop for Open {
     fn drop(&mut self) {
         if let Err(error) = self.close() {
-            log::error!("closing {}: {error}", self.shared.folder.path().display());
+            log::error!("closing {}: {error}", self.parts.connection.folder.path().display());
         }
     }
 }

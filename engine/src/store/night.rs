@@ -17,7 +17,7 @@ pub struct Night {
 
 impl Night {
     pub(super) fn new(store: Store, nrem: Forecast, unfinished: Option<Error>) -> Self {
-        let counters = store.shared().latest.get().contents.catalog.counters;
+        let counters = store.view().contents.catalog.counters;
         let dreamer = Dreamer::new(counters.sleeps.rotate_left(32) ^ counters.last_id);
         Self { store, nrem, unfinished, number: counters.sleeps, dreamer }
     }
@@ -55,7 +55,7 @@ impl Night {
     /// # Errors
     /// If a vector cannot be read.
     pub fn draw(&mut self) -> Result<Option<Scene>> {
-        self.store.shared().latest.get().without_damage(|view| self.dreamer.draw(&view.contents))
+        self.store.view().without_damage(|view| self.dreamer.draw(&view.contents))
     }
 
     /// Draws whole memories for a learner to rehearse, each in proportion to its score, so one can
@@ -66,7 +66,7 @@ impl Night {
     /// If the modality is unknown, or a memory cannot be read.
     pub fn sample(&mut self, modality: &str, count: usize) -> Result<Vec<(MemoryId, Memory)>> {
         limits::check("the number of memories to draw", count, limits::SAMPLE_MAX)?;
-        self.store.shared().latest.get().without_damage(|view| {
+        self.store.view().without_damage(|view| {
             let (contents, catalog) = (&view.contents, &view.contents.catalog);
             let modality = catalog.schema.number(modality)?;
             let ids = std::iter::from_fn(|| self.dreamer.draw_id(catalog, modality)).take(count);
@@ -88,7 +88,7 @@ impl Night {
         for id in sources {
             transaction.command(Command::Boost(id));
         }
-        let view = self.store.shared().latest.get();
+        let view = self.store.view();
         if let Some(id) = self.dreamer.displaced(&view.contents.catalog) {
             transaction.command(Command::Displace(id));
         }

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::shared::Role;
-use super::{Builder, Shared};
+use super::Builder;
+use super::connection::{Connection, Role};
+use super::indexing::IndexRunner;
+use super::sequencer::Sequencer;
 use crate::creation::{self, Creation};
 use crate::disk::{Folder, Sharing};
 use crate::format::names;
@@ -15,8 +17,24 @@ use crate::view::{Latest, View};
 use crate::write::{Command, Committer, Missing, Turns, Writer, tables};
 use crate::{Error, Modality, Operation, Result, SettingsPatch};
 
-impl Shared {
-    pub(super) fn open(options: Builder, folder: Arc<Folder>) -> Result<Self> {
+/// The parts of an open store. Each uses only those before it.
+pub(super) struct Parts {
+    pub options: Arc<Builder>,
+    pub connection: Arc<Connection>,
+    pub index_runner: Arc<IndexRunner>,
+    pub sequencer: Arc<Sequencer>,
+}
+
+impl Parts {
+    fn new(options: Builder, connection: Connection, lease: Arc<Lease>) -> Self {
+        let (options, connection) = (Arc::new(options), Arc::new(connection));
+        let index_runner = Arc::new(IndexRunner::new(connection.clone(), options.clone(), lease));
+        let sequencer =
+            Sequencer::new(connection.clone(), index_runner.clone(), options.backlog_bytes_max);
+        Self { options, connection, index_runner, sequencer: Arc::new(sequencer) }
+    }
+
+    pub fn open(options: Builder, folder: Arc<Folder>) -> Result<Self> {
         // Before anything is made, so that a wrong option leaves nothing behind.
         let first_schema = options.schema_over(Schema::default())?;
         if options.read_only {
@@ -52,8 +70,10 @@ impl Shared {
         } else {
             Indexes::on_demand(folder.clone(), store_id)
         };
-        let views = (Latest::new(View::new(contents, indexes)), Arc::default());
-        Ok(Self::new(options, folder, store_id, views, Role::Reader(position)))
+        let latest = Latest::new(View::new(contents, indexes));
+        let connection =
+            Connection::new(folder, latest, store_id, options.busy_timeout, Role::Reader(position));
+        Ok(Self::new(options, connection, Arc::default()))
     }
 
     fn open_to_write(options: Builder, folder: Arc<Folder>, mut turns: Turns) -> Result<Self> {
@@ -75,14 +95,16 @@ impl Shared {
             writer.load_indexes()?;
         }
         let role = Role::Writer(writer.into(), turns);
-        let shared = Self::new(options, folder, position.store_id, (latest, lease), role);
-        if !shared.latest.get().indexes.rejected_files().is_empty() {
-            shared.write(tables::remove_rejected)?;
+        let connection =
+            Connection::new(folder, latest, position.store_id, options.busy_timeout, role);
+        let parts = Self::new(options, connection, lease);
+        if !parts.connection.view().indexes.rejected_files().is_empty() {
+            parts.connection.write(tables::remove_rejected)?;
         }
         if schema_changes {
-            shared.commit(shared.options.schema_commands().iter(), Missing::Refuse)?;
+            parts.sequencer.commit(parts.options.schema_commands().iter(), Missing::Refuse)?;
         }
-        Ok(shared)
+        Ok(parts)
     }
 }
 

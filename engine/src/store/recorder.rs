@@ -33,18 +33,18 @@ impl Recorder {
 
     /// Queues a transaction, which is still all or nothing.
     pub fn submit(&self, transaction: Transaction) -> Result<()> {
-        let shared = self.store.shared();
-        if shared.options.read_only {
+        let backlog = &self.store.sequencer().backlog;
+        if self.store.options().read_only {
             return Err(Error::ReadOnly);
         }
-        if shared.backlog.alarm.is_stopped() {
+        if backlog.is_closed() {
             return Err(Error::Closed);
         }
-        shared.folder.check_writable()?;
+        self.store.folder().check_writable()?;
         transaction.check_values()?;
         self.identity.note_write();
-        let (commands, view) = (transaction.into_commands_for(&self.store)?, shared.latest.get());
-        shared.backlog.push(commands, self.caller(), &view.contents.catalog)
+        let (commands, view) = (transaction.into_commands_for(&self.store)?, self.store.view());
+        backlog.push(commands, self.caller(), &view.contents.catalog)
     }
 
     /// Queues a memory. It gets its id when it is committed; give it a key to find it by.
@@ -76,19 +76,19 @@ impl Recorder {
     /// Waits until all that is queued is durable. Fails if that is not so, or if any write of this
     /// recorder was refused since its last flush, as by the budget.
     pub fn flush(&self) -> Result<()> {
-        self.store.shared().flush(Some(&self.caller()))
+        self.store.sequencer().flush(Some(&self.caller()))
     }
 
     /// How many of its writes were refused when their turn came, as by a budget that pins have
     /// filled. It never falls and never waits, so a control loop can watch it.
     /// [`flush`](Self::flush) says why.
     pub fn refused(&self) -> usize {
-        self.store.shared().backlog.refused(&self.caller())
+        self.store.sequencer().backlog.refused(&self.caller())
     }
 
     /// Roughly the bytes that wait to be committed, from all recorders.
     pub fn backlog_bytes(&self) -> usize {
-        self.store.shared().backlog.bytes()
+        self.store.sequencer().backlog.bytes()
     }
 
     fn caller(&self) -> Caller {

@@ -108,9 +108,9 @@ impl Transaction {
     pub fn try_push_step(&mut self, step: Step) -> Result<&mut Self> {
         step.check()?;
         let operation = Operation::PushStep(step.into());
-        let view = self.store.shared().latest.get();
+        let view = self.store.view();
         let catalog = &view.contents.catalog;
-        let backlog = &self.store.shared().backlog;
+        let backlog = &self.store.sequencer().backlog;
         let (layout, checked) =
             self.checked_steps.get_or_insert_with(|| (backlog.step_layout(), 0));
         for earlier in &self.commands[*checked..] {
@@ -187,15 +187,15 @@ impl Transaction {
     /// What [`commit`](Self::commit) would give for the first that is wrong.
     pub fn check(&self) -> Result<()> {
         self.check_values()?;
-        let mut layout = self.store.shared().backlog.step_layout();
-        let view = self.store.shared().latest.get();
+        let mut layout = self.store.sequencer().backlog.step_layout();
+        let view = self.store.view();
         let mut operations = self.commands.iter().filter_map(Command::operation);
         operations.try_for_each(|operation| layout.follow(operation, &view.contents.catalog))
     }
 
     /// As [`check`](Self::check), but for the layout of steps.
     pub(super) fn check_values(&self) -> Result<()> {
-        let mut schema = Arc::clone(&self.store.shared().latest.get().contents.catalog.schema);
+        let mut schema = Arc::clone(&self.store.view().contents.catalog.schema);
         self.commands.iter().try_for_each(|command| command.check(&mut schema))
     }
 
@@ -205,7 +205,7 @@ impl Transaction {
     /// # Errors
     /// What the commit would give, unless that is for want of room.
     pub fn dry_run(&self) -> Result<Committed> {
-        write::dry_run(&self.store.shared().latest.get(), &self.commands)
+        write::dry_run(&self.store.view(), &self.commands)
     }
 
     /// Returns once the writes would survive a power cut, with the id of each memory that was
@@ -222,7 +222,7 @@ impl Transaction {
     /// # Errors
     /// As for `commit`.
     pub fn commit_and_count(self) -> Result<Committed> {
-        self.store.shared().commit_in_order(&self.commands, self.missing)
+        self.store.sequencer().commit_in_order(&self.commands, self.missing)
     }
 
     /// Lets `finish` add the writes that depend on the last id that has been used. It runs in the
@@ -232,18 +232,15 @@ impl Transaction {
         finish: &mut dyn FnMut(&mut Self, MemoryId),
     ) -> Result<Committed> {
         let store = self.store.clone();
-        store.shared().commit_backlog()?;
-        store.shared().count_changes(|writer| {
+        store.sequencer().commit_backlog()?;
+        store.sequencer().commit_with(&mut |writer| {
             finish(&mut self, writer.last_id());
             writer.commit(&mut self.commands.iter(), self.missing)
         })
     }
 
     pub(super) fn into_commands_for(self, store: &Store) -> Result<Vec<Command<'static>>> {
-        require!(
-            std::ptr::eq(self.store.shared(), store.shared()),
-            "the transaction is another store's"
-        );
+        require!(Arc::ptr_eq(&self.store.0, &store.0), "the transaction belongs to another store");
         Ok(self.commands)
     }
 

@@ -314,7 +314,7 @@ impl<'a> Restore<'a> {
     /// A state of the store's own, such as its robot's brain, is never replaced.
     fn add_state(&mut self, name: &str, versions: Vec<Vec<u8>>) -> Result<()> {
         self.restores_budget |= self.equals_source();
-        if !self.store.shared().latest.get().contents.catalog.states.versions(name).is_empty() {
+        if !self.store.view().contents.catalog.states.versions(name).is_empty() {
             log::info!("the store keeps its own state {name:?}");
         } else if versions.iter().any(|bytes| holds_priorities(bytes)) && self.renumbers_steps()? {
             log::info!("the priorities {name:?} are left out, since their steps have new numbers");
