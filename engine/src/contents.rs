@@ -10,7 +10,6 @@ use crate::disk::Folder;
 use crate::format::{Extent, Head, LOG_FILE, Wanted};
 use crate::index::Originals;
 use crate::reader::{Files, Reader};
-use crate::select::Heads;
 use crate::set_aside::{self, Record, SetAside};
 use crate::{Details, Error, Memory, MemoryId, OnDisk, Payload, Result, Step, Vector};
 
@@ -101,6 +100,11 @@ impl Contents {
     ) -> impl Iterator<Item = Result<OnDisk>> {
         let is_worth = |row: &Row| row.labels.has_details && row.extent.bytes <= SHORT_RECORD_BYTES;
         self.read_each(ids, is_worth, Self::on_disk_from)
+    }
+
+    /// The parts of one memory that RAM does not hold.
+    pub fn on_disk_of(&self, id: MemoryId) -> Result<OnDisk> {
+        self.on_disk_from(self.reader(), id)
     }
 
     fn on_disk_from(&self, reader: Reader<'_>, id: MemoryId) -> Result<OnDisk> {
@@ -314,12 +318,6 @@ impl Contents {
 
     pub fn originals(&self, modality: usize) -> ModalityOriginals<'_> {
         ModalityOriginals { contents: self, modality }
-    }
-}
-
-impl Heads for Contents {
-    fn read(&self, id: MemoryId) -> Result<OnDisk> {
-        self.on_disk_from(self.reader(), id)
     }
 }
 

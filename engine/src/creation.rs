@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::catalog::Catalog;
 use crate::disk::{Folder, Handle, Lock, Sharing};
-use crate::format::{self, Delta, Header, names};
+use crate::format::{self, Delta, FileHeader, names};
 use crate::log::{Log, receipt};
 use crate::model::{NumberedSchema, Schema};
 use crate::{Error, Result};
@@ -22,7 +22,7 @@ pub(crate) fn holds_store(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Re
     }
     // Other programs have files called `log` too.
     let looks_ours = |log: Handle| {
-        Header::glimpse(&log).map(|glimpse| glimpse.is_some_and(|header| header.looks_ours))
+        FileHeader::glimpse(&log).map(|glimpse| glimpse.is_some_and(|header| header.looks_ours))
     };
     let has_parts = has_data || has(names::RECEIPT) || has(names::RESERVE);
     Ok(has_parts || folder.open(names::LOG, false)?.map_or(Ok(false), looks_ours)?)

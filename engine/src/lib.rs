@@ -31,8 +31,8 @@
 //! It is not a server, but any number of processes on one machine may write and read one store.
 //! It runs on 64-bit, little-endian Unix.
 
+mod admin;
 mod bits;
-mod care;
 mod catalog;
 mod catch_up;
 mod contents;
@@ -50,6 +50,7 @@ mod reader;
 mod recall;
 mod recovery;
 mod replay;
+mod scrub;
 mod segment;
 mod select;
 mod set_aside;
@@ -60,7 +61,7 @@ mod transfer;
 mod view;
 mod write;
 
-pub use care::{Damage, Salvage, Verification};
+pub use admin::{Damage, Salvage, Verification};
 pub use catalog::{Changes, StoredFields};
 pub use error::{Error, Result, if_sound};
 pub use format::FORMAT_VERSION;
@@ -68,20 +69,19 @@ pub use index::Hit;
 #[cfg(feature = "serde")]
 pub use model::json;
 pub use model::{
-    AUDIO, Action, Array, ArrayLayout, Attribute, Change, Condition, Details, Dream, Dreams, Dtype,
-    EMOTION, Element, End, Fields, Filter, Kind, Listing, Memory, MemoryId, Metric, Modality, Near,
-    Observation, OnDisk, Operation, Orientation, Parameter, Payload, Place, Rows, SENSORY, Schema,
-    Settings, SettingsPatch, Step, StepLayout, Target, Time, Transform, VISUAL, Value, Vector,
+    AUDIO, Action, Array, ArrayLayout, Attribute, Change, Committed, Condition, Details, Dream,
+    Dreams, Dtype, EMOTION, Element, End, Fields, Filter, Header, Item, Kind, Listing, Memory,
+    MemoryId, Metric, Modality, Near, Observation, OnDisk, Operation, Orientation, Parameter,
+    Payload, Place, Removals, Rows, SENSORY, Schema, Settings, SettingsPatch, Step, StepLayout,
+    Target, Time, Transform, VISUAL, Value, Vector,
 };
 pub use recall::{Explanation, Query, SearchPath};
 pub use replay::{Batch, Replay, Sampling, Steps, Window};
 pub use sleep::{Eviction, FIRST_SEEN, Forecast, Merge, SEEN_COUNT, Scene};
 pub use store::{
-    Builder, Claim, Committed, Follower, Night, Recorder, Snapshot, Stats, Store, Summary,
-    Transaction,
+    Builder, Claim, Follower, Night, Recorder, Snapshot, Stats, Store, Summary, Transaction,
 };
-pub use transfer::{Bookmark, Bookmarks, Header, Item, Restore, Restored};
-pub use write::Removals;
+pub use transfer::{Bookmark, Bookmarks, Restore, Restored};
 
 #[cfg(doctest)]
 #[doc = include_str!("../guide.md")]

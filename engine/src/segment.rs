@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::{
-    Extent, FORMAT_VERSION, HEADER_BYTES, Header, Kind, SEAL_BYTES, SegmentEntry, names, schema,
-    seal, unseal, v1,
+    Extent, FORMAT_VERSION, FileHeader, FileKind, HEADER_BYTES, SEAL_BYTES, SegmentEntry, names,
+    schema, seal, unseal, v1,
 };
 use crate::model::NumberedSchema;
 use crate::{Error, Result};
@@ -33,7 +33,7 @@ pub(crate) fn open(
     entry: &SegmentEntry,
 ) -> Result<(Handle, bool)> {
     let file = folder.open_needed(&names::segment(entry.number), false)?;
-    let (header, is_corrected) = Header::read_correcting(&file, Kind::Segment)?;
+    let (header, is_corrected) = FileHeader::read_correcting(&file, FileKind::Segment)?;
     let ([number, ..], bytes) = (header.fields_of(&file, store_id)?, file.bytes()?);
     if number != u64::from(entry.number) {
         return Err(file.damaged(format!("it is segment {number} under another name")));
@@ -50,7 +50,7 @@ pub(crate) fn open(
 
 /// The schema as it was when the segment was written, for salvage.
 pub(crate) fn schema(file: &Handle) -> Option<NumberedSchema> {
-    let (header, _) = Header::read_correcting(file, Kind::Segment).ok()?;
+    let (header, _) = FileHeader::read_correcting(file, FileKind::Segment).ok()?;
     decode_schema(&sealed_schema(file, header).ok()?)
 }
 
@@ -59,7 +59,10 @@ fn decode_schema(part: &[u8]) -> Option<NumberedSchema> {
     unseal(part, FORMAT_VERSION).map_or_else(|| v1::schema(unseal(part, 0)?), schema::decode)
 }
 
-fn sealed_schema(file: &Handle, Header { fields: [_, bytes, _], .. }: Header) -> Result<Vec<u8>> {
+fn sealed_schema(
+    file: &Handle,
+    FileHeader { fields: [_, bytes, _], .. }: FileHeader,
+) -> Result<Vec<u8>> {
     let mut part = vec![0; bytes.min(1 << 20) as usize];
     file.read_at(HEADER_BYTES as u64, &mut part).map(|()| part)
 }
@@ -141,7 +144,8 @@ impl SegmentWriter {
         self.last_number += 1;
         let (number, schema) = (self.last_number, schema::encode(&self.schema));
         let fields = [number.into(), (SEAL_BYTES + schema.len()) as u64, 0];
-        let mut opening = Header { store_id: self.store_id, fields }.encode(Kind::Segment).to_vec();
+        let mut opening =
+            FileHeader { store_id: self.store_id, fields }.encode(FileKind::Segment).to_vec();
         seal(&mut opening, FORMAT_VERSION, |out| out.extend_from_slice(&schema));
         let file = Arc::new(self.folder.create(&names::segment(number))?);
         let mut out = BufWriter::with_capacity(WRITE_BYTES, Stream::new(file.clone()));

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::{Disk, File, Lock};
 use crate::lock::Mutex;
 
-/// Has one folder, and reads as zeros.
+/// It has one folder, and its files read as zeros.
 pub(crate) struct HollowDisk {
     files: Mutex<HashMap<PathBuf, HollowFile>>,
     block_bytes: u64,

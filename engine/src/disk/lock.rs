@@ -1,9 +1,12 @@
 //! Locks on a real folder. They are the operating system's, so none can go stale.
 //!
-//! The lock on the folder itself gives writers their turns. It is local to one computer, as is the
-//! cache through which they see each other's commits. A claim is a lock on an empty file, which a
-//! network file system does pass on, so there no claim is shared. The file exists only while the
-//! claim is held, or after a crash, when it is simply locked again.
+//! The lock on the folder itself gives writers their turns. That lock is local to one computer, and
+//! so is the page cache through which writers see each other's commits. So writers on two computers
+//! must not share a store.
+//!
+//! A claim is a lock on an empty file, which a network file system does pass on to other computers.
+//! On such a file system every claim is therefore exclusive. The file exists only while the claim
+//! is held. One that a crash has left behind is simply locked again.
 #![allow(clippy::disallowed_types, reason = "it is part of the real disk")]
 
 use std::fs::File;
@@ -85,14 +88,15 @@ impl Drop for ClaimFile {
     }
 }
 
-/// For writing, or NFS would refuse an exclusive lock.
+/// Opens a claim's file, or makes it. It is opened for writing, or NFS would refuse an exclusive
+/// lock.
 fn open(folder: &File, name: &str) -> io::Result<File> {
     let metadata = folder.metadata()?;
     let mode = Mode::from_raw_mode((metadata.mode() & 0o666) as _);
     let flags = OFlags::RDWR | OFlags::CREATE | OFlags::NOFOLLOW | OFlags::CLOEXEC;
     let file = File::from(openat(folder, name, flags, mode)?);
-    // All who may write the store must be able to open it. Only its maker can see to that, and
-    // only root can give it away.
+    // Every account that may write the store must be able to open the file. These calls may fail,
+    // since only the file's owner can change its mode, and only root its owner.
     _ = fchmod(&file, mode);
     _ = fchown(&file, Some(metadata.uid()), Some(metadata.gid()))
         .or_else(|_| fchown(&file, None, Some(metadata.gid())));

@@ -1,4 +1,7 @@
-//! All file access, behind one trait, so that tests can pull the battery at any moment.
+//! All file access, behind one trait, so that tests can cut the power at any moment.
+//!
+//! [`RealDisk`] is the operating system's files. With the feature `simulation`, `SimulatedDisk` is
+//! a disk in RAM that fails on demand.
 
 mod folder;
 mod hollow;
@@ -52,18 +55,19 @@ pub trait Disk: Send + Sync {
     fn claim(&self, _folder: &Path, _name: &str, _sharing: Sharing) -> io::Result<Lock> {
         Err(io::ErrorKind::Unsupported.into())
     }
-    /// Starts to listen for writes in the folder. By default it is looked at every 2 ms.
+    /// Starts to listen for writes in the folder. The default polls every 2 ms.
     fn watch(&self, _folder: &Path) -> Box<dyn Watch> {
         Box::new(watch::Polling)
     }
     /// Opens a file that exists.
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>>;
-    /// Makes a file that does not.
+    /// Makes a new file. It fails if one of that name exists.
     fn create(&self, path: &Path) -> io::Result<Box<dyn File>>;
     /// Renames a file within its folder, replacing any other, in one step even across a crash.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;
     /// Swaps the names of two files of one folder, in one step even across a crash. A disk that
-    /// cannot fails with `Unsupported`, and then gets more writes.
+    /// cannot do this fails with `Unsupported`. The store then renames instead, which costs more
+    /// writes.
     fn exchange(&self, _first: &Path, _second: &Path) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
@@ -95,7 +99,7 @@ pub trait File: Send + Sync {
     fn hold(&self) -> io::Result<()> {
         Ok(())
     }
-    /// Holds the file if nobody else does, and says whether it did.
+    /// Holds the file if nobody else does, and returns whether it did.
     fn hold_first(&self) -> io::Result<bool> {
         Ok(false)
     }

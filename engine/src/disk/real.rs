@@ -14,7 +14,8 @@ use crate::format::names;
 
 /// The owner may read and write every file of a store.
 const FILE_MODE_MIN: u32 = 0o600;
-/// What a file takes over from its folder: reading for anyone, and writing for the group.
+/// The permissions that a file inherits from its folder: reading for anyone, and writing for the
+/// group.
 const FILE_MODE_INHERITED: u32 = 0o064;
 const OTHERS: u32 = 0o007;
 const GROUP_AND_OTHERS: u32 = 0o077;
@@ -67,7 +68,7 @@ impl Disk for RealDisk {
 
     #[cfg(target_os = "linux")]
     fn watch(&self, folder: &Path) -> Box<dyn super::Watch> {
-        // An account has only 128 of these by default.
+        // By default an account can have only 128 inotify instances.
         match super::watch::Inotify::new(folder) {
             Ok(events) => Box::new(events),
             Err(_) => Box::new(super::watch::Polling),
@@ -111,15 +112,17 @@ impl Disk for RealDisk {
     }
 }
 
-/// What a new file in the folder allows other accounts.
+/// The permissions that a new file in the folder gives other accounts.
 fn shared_mode(folder: &Path) -> io::Result<u32> {
     let mode = fs::metadata(folder)?.mode();
-    // `mkdir` leaves a folder open to all, so there the modes of the files may be what hides them.
+    // A folder that is open to all may just be as `mkdir` left it, with the files' own modes
+    // keeping them private. Then a new file allows no more than the log does.
     let log = fs::metadata(folder.join(names::LOG)).ok().filter(|_| mode & OTHERS != 0);
     Ok(log.map_or(mode, |log| mode & log.mode()) & FILE_MODE_INHERITED)
 }
 
-/// Another account's folder, or a file system without modes, can hold a store all the same.
+/// Ignores a failure to change a mode. Another account's folder, or a file system without modes,
+/// can hold a store all the same.
 fn unless_mode_is_fixed(changed: io::Result<()>) -> io::Result<()> {
     use io::ErrorKind::{PermissionDenied, Unsupported};
     match changed {
@@ -138,8 +141,8 @@ impl File for fs::File {
     }
 
     fn bytes(&self) -> io::Result<u64> {
-        // Once its times have been looked at, Linux gives a file's next write an exact time, and
-        // the next sync must then write the inode too.
+        // This seeks rather than call `stat`. Once a file's times have been read, Linux gives its
+        // next write an exact time, and the next sync must then write the inode too.
         (&mut &*self).seek(io::SeekFrom::End(0))
     }
 

@@ -11,8 +11,8 @@ use crate::format::Hasher;
 /// Small enough to be still in cache when it is hashed.
 const PIECE_BYTES: usize = 256 << 10;
 
-/// A position in a file, and the checksum of all that has passed it. Errors come back out of the
-/// `io` traits through [`Handle::describe`].
+/// A position in a file, and the checksum of all bytes before it. The `io` traits wrap the engine's
+/// errors, and [`Handle::describe`] unwraps them.
 pub(crate) struct Stream<F> {
     pub file: F,
     pub offset: u64,
@@ -28,7 +28,7 @@ impl<F: Deref<Target = Handle>> Stream<F> {
         self.hasher.finish()
     }
 
-    /// Reads up to `end`, showing each piece to `visit`.
+    /// Reads up to `end`, and calls `visit` with each piece and its offset.
     pub fn read_to(
         &mut self,
         end: u64,
@@ -36,7 +36,8 @@ impl<F: Deref<Target = Handle>> Stream<F> {
     ) -> Result<()> {
         let mut buffer = vec![0; end.saturating_sub(self.offset).min(PIECE_BYTES as u64) as usize];
         while self.offset < end {
-            let (offset, bytes) = (self.offset, (end - self.offset).min(PIECE_BYTES as u64));
+            let offset = self.offset;
+            let bytes = (end - self.offset).min(PIECE_BYTES as u64);
             let piece = &mut buffer[..bytes as usize];
             self.file.read_at(offset, piece)?;
             self.pass(piece);

@@ -3,7 +3,7 @@
 use std::io;
 use std::time::Duration;
 
-/// Hears of the writes in one folder, from the moment that it is made.
+/// Listens for writes in one folder, from the moment that the watch is made.
 pub trait Watch: Send + Sync {
     /// Returns once a file has been written or renamed since the last call, or the time is up. It
     /// may also return sooner.
@@ -13,7 +13,7 @@ pub trait Watch: Send + Sync {
     fn wait(&mut self, timeout: Duration) -> io::Result<()>;
 }
 
-/// For a disk that tells nobody of its changes.
+/// For a disk that raises no events.
 pub(super) struct Polling;
 
 impl Watch for Polling {

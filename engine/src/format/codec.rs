@@ -62,7 +62,7 @@ impl<'a> Encoder<'a> {
         self
     }
 
-    /// Without its kind, which the reader must know.
+    /// Writes a value without its kind, which the reader must know.
     pub fn value(&mut self, value: &Value) -> &mut Self {
         match value {
             Value::Boolean(value) => self.number((*value).into()),
@@ -128,7 +128,7 @@ impl<'a> Decoder<'a> {
         kind_of(self.number()?.try_into().ok()?)
     }
 
-    /// Shows `visit` the scalars of one value: one, or a list and then each of its items.
+    /// Calls `visit` with the scalars of one value: one, or a list and then each of its items.
     pub fn scalars(&mut self, kind: Kind, visit: &mut dyn FnMut(Scalar<'a>)) -> Option<()> {
         match kind {
             Kind::Boolean => visit(Scalar::Boolean(self.number()? != 0)),

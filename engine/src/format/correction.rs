@@ -7,13 +7,15 @@
 //! - A **search** flips each bit in turn. It needs nothing stored, but its cost grows with the
 //!   square of the length.
 //!
-//! Either way the 64-bit checksum has the last word, so worse damage is never "corrected".
+//! Either way, a flip is kept only if the 64-bit checksum then passes, so worse damage is never
+//! "corrected".
 
 use std::hash::Hasher as _;
 
 use super::{Hasher, checksum};
 
-/// A search through this many bytes hashes up to 275 GB, which is the most that is worth waiting for.
+/// A search through this many bytes hashes up to 275 GB, which is the most that is worth waiting
+/// for.
 const SEARCH_BYTES_MAX: usize = 256 << 10;
 
 pub(crate) fn locator(bytes: &[u8]) -> u64 {
@@ -37,7 +39,7 @@ pub(crate) fn by_locator(bytes: &mut [u8], sum: u64, stored: u64) -> bool {
     bit / 8 < bytes.len() && try_flip(bytes, bit, |bytes| checksum(bytes, 0) == sum)
 }
 
-/// Makes `bytes` match `sum` if one flip does that, and they are not too many to search.
+/// Makes `bytes` match `sum` if one flip does that, unless they are too many to search.
 pub(crate) fn by_search(bytes: &mut [u8], sum: u64) -> bool {
     const PIECE_BYTES: usize = 1024;
     if bytes.len() > SEARCH_BYTES_MAX {
@@ -61,7 +63,8 @@ pub(crate) fn by_search(bytes: &mut [u8], sum: u64) -> bool {
     false
 }
 
-/// Makes a few bytes that hold their own checksum sound, if they are or one flip makes them so.
+/// Corrects a few bytes that hold their own checksum, if one flip does that. Returns whether they
+/// are sound now.
 pub(crate) fn of_short_part(part: &mut [u8], is_sound: impl Fn(&[u8]) -> bool) -> bool {
     is_sound(part) || (0..8 * part.len()).any(|bit| try_flip(part, bit, &is_sound))
 }

@@ -30,6 +30,7 @@ impl Extent {
     }
 }
 
+/// The store's counters after a delta. Every delta holds all of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Archive, Serialize, Deserialize)]
 pub(crate) struct Counters {
     /// The number of the last commit.
@@ -40,19 +41,19 @@ pub(crate) struct Counters {
     pub sleeps: u64,
     /// The commit of the last NREM.
     pub slept_at: u64,
-    /// What all nights have taken, modulo 2³².
+    /// The sum of all nights' decay, modulo 2³².
     pub decay: Score,
     pub last_segment: u32,
     /// How many memories a budget has ever removed. It is stored in the frame's trailer.
     #[rkyv(with = Skip)]
     pub evicted: u64,
-    /// It is stored in the frame's trailer.
+    /// What is left to erase. It is stored in the frame's trailer.
     #[rkyv(with = Skip)]
     pub erasure: Erasure,
 }
 
-/// A memory's row. One whose revision the catalog has already is an update, and any other comes
-/// with a new record, and so starts without a pose, an edit or an amendment.
+/// A memory's row. If the catalog has the memory with the same revision already, this is an update.
+/// Otherwise it comes with a new record, and starts without a pose, an edit or an amendment.
 #[derive(Clone, Debug, Archive, Serialize, Deserialize)]
 pub(crate) struct RowEntry {
     pub id: MemoryId,
@@ -76,7 +77,7 @@ pub(crate) struct EditEntry {
     pub is_head_stale: bool,
 }
 
-/// The versions of a state that are kept, newest first. None means that it is removed.
+/// The versions of a state that are kept, newest first. An empty list removes the state.
 #[derive(Clone, Debug, Archive, Serialize, Deserialize)]
 pub(crate) struct StateEntry {
     pub name: String,
@@ -89,11 +90,11 @@ pub(crate) struct SegmentEntry {
     pub records: u32,
     pub record_bytes: u64,
     pub bytes: u64,
-    /// Of the whole file, so that forgotten records are under a checksum too.
+    /// The checksum of the whole file, so that `verify` covers its garbage too.
     pub checksum: u64,
 }
 
-/// The fields take effect in this order.
+/// The fields take effect in the order in which they stand here.
 #[derive(Debug, Default, Archive, Serialize, Deserialize)]
 pub(crate) struct Delta {
     pub counters: Counters,
@@ -104,7 +105,7 @@ pub(crate) struct Delta {
     pub labels: Vec<Labels>,
     pub rows: Vec<RowEntry>,
     pub values: Vec<u8>,
-    /// NaN as x removes a place, and as z is no height.
+    /// An x of NaN removes the place, and a z of NaN means no height.
     pub places: Vec<(MemoryId, [f64; 3])>,
     /// Zeros remove an orientation.
     pub orientations: Vec<(MemoryId, [f64; 4])>,
@@ -116,6 +117,7 @@ pub(crate) struct Delta {
     /// The hash of each new key.
     pub keys: Vec<(u64, MemoryId)>,
     pub standings: Vec<(MemoryId, Standing)>,
+    /// The new places of records that were copied unchanged.
     pub moves: Vec<(MemoryId, Extent)>,
     pub steps: StepList,
     pub states: Vec<StateEntry>,

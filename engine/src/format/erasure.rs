@@ -1,6 +1,6 @@
 //! Where the bytes of memories that were forgotten on request may still lie.
 
-/// It errs towards more files than needed, and is all zeros when nothing is left to erase.
+/// It may name more files than it has to, and is all zeros when nothing is left to erase.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Erasure {
     /// The last commit that forgot on request.
@@ -41,6 +41,7 @@ impl Erasure {
         self.modalities >> modality & 1 == 1
     }
 
+    /// Whether a table of a modality that was built at this commit may hold a forgotten memory.
     pub fn concerns_table(&self, modality: usize, built_at: u64) -> bool {
         self.concerns_modality(modality) && (self.written_from..self.forgot_at).contains(&built_at)
     }

@@ -10,7 +10,7 @@ use super::{SEAL_BYTES, Wanted, parts, v1};
 use crate::model::{NumberedSchema, Score};
 use crate::{Memory, MemoryId, Time};
 
-/// These follow a head's seal, for salvage to find.
+/// A mark follows each head's seal, so that salvage can find heads without the log.
 const MARK: &[u8; 4] = b"\xD0me2";
 const AMENDMENT_MARK: &[u8; 4] = b"\xD0amd";
 
@@ -32,7 +32,8 @@ pub(crate) struct Stamp {
 }
 
 impl Stamp {
-    /// At most what it takes.
+    /// The most that a stamp takes: three counters, the modalities, the payload's length, the time,
+    /// the score and the pin.
     const BYTES_MAX: usize = 3 * 8 + 10 + 5 + 8 + 5 + 1;
 
     /// Appends a head. The time, score and pin are this stamp's, and not the memory's.
@@ -69,7 +70,7 @@ pub(crate) struct Head {
 }
 
 impl Head {
-    /// At most the length of this memory's head.
+    /// An upper bound on the length of this memory's head.
     pub fn bytes_max(memory: &Memory, schema: &NumberedSchema) -> usize {
         let parts = Encoder::measure(|out| parts::encode(memory, Some(schema), out));
         HEAD_PREFIX_BYTES + Stamp::BYTES_MAX + parts
@@ -97,10 +98,14 @@ impl Head {
         memory.pinned = Some(stamp.pinned);
         memory.tags.get_or_insert_default();
         if let Some(dream) = &mut memory.dream {
+            // A record calls modalities by their lasting names. Give them their present ones.
             dream.sources.retain_mut(|(name, _)| {
                 let number = schema.record_names.iter().position(|recorded| recorded == name);
-                let number = number.filter(|number| !schema.is_dropped(*number));
-                number.map(|number| name.clone_from(&schema.modalities[number].name)).is_some()
+                let Some(number) = number.filter(|number| !schema.is_dropped(*number)) else {
+                    return false;
+                };
+                name.clone_from(&schema.modalities[number].name);
+                true
             });
         }
         Some(Self { stamp, memory })

@@ -1,6 +1,6 @@
 //! The 64 bytes that open every file. Their first 16 and last 8 mean the same in every format.
 
-use super::{FORMAT_VERSION, checksum, correction, words};
+use super::{FORMAT_VERSION, SEAL_BYTES, checksum, correction, words};
 use crate::disk::Handle;
 use crate::{Error, Result};
 
@@ -8,7 +8,7 @@ pub(crate) const HEADER_BYTES: usize = 64;
 const MAGIC: u64 = u64::from_le_bytes(*b"dormouse");
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum FileKind {
     Log = 1,
     Receipt = 2,
     Segment = 3,
@@ -16,7 +16,7 @@ pub(crate) enum Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Header {
+pub(crate) struct FileHeader {
     /// Drawn when the store is made, so that another store's files are noticed.
     pub store_id: u64,
     /// Each kind of file gives these its own meaning.
@@ -28,38 +28,38 @@ pub(crate) struct Header {
 pub(crate) struct Glimpse {
     pub looks_ours: bool,
     pub store_id: u64,
-    /// If it is a log.
+    /// This means something only in a log.
     pub generation: u64,
 }
 
 fn is_sound(bytes: &[u8]) -> bool {
     let [magic, .., sum] = words::<8>(bytes);
-    magic == MAGIC && sum == checksum(&bytes[..56], 0)
+    magic == MAGIC && sum == checksum(&bytes[..HEADER_BYTES - SEAL_BYTES], 0)
 }
 
-impl Header {
-    pub fn encode(&self, kind: Kind) -> [u8; HEADER_BYTES] {
+impl FileHeader {
+    pub fn encode(&self, kind: FileKind) -> [u8; HEADER_BYTES] {
         let [a, b, c] = self.fields;
         let mut words = [MAGIC, FORMAT_VERSION, kind as u64, self.store_id, a, b, c, 0];
         words[7] = checksum(bytemuck::cast_slice(&words[..7]), 0);
         bytemuck::cast(words)
     }
 
-    pub fn read(file: &Handle, kind: Kind) -> Result<Self> {
+    pub fn read(file: &Handle, kind: FileKind) -> Result<Self> {
         let mut bytes = [0; HEADER_BYTES];
         file.read_at(0, &mut bytes)?;
         Self::decode(&bytes, file, kind)
     }
 
     /// As [`read`](Self::read), but undoes one flipped bit, and says whether it had to.
-    pub fn read_correcting(file: &Handle, kind: Kind) -> Result<(Self, bool)> {
+    pub fn read_correcting(file: &Handle, kind: FileKind) -> Result<(Self, bool)> {
         let mut bytes = [0; HEADER_BYTES];
         file.read_at(0, &mut bytes)?;
         let is_corrected = !is_sound(&bytes) && correction::of_short_part(&mut bytes, is_sound);
         Ok((Self::decode(&bytes, file, kind)?, is_corrected))
     }
 
-    pub fn decode(bytes: &[u8], file: &Handle, kind: Kind) -> Result<Self> {
+    pub fn decode(bytes: &[u8], file: &Handle, kind: FileKind) -> Result<Self> {
         let [_, version, found, store_id, a, b, c] = words(bytes);
         if !is_sound(bytes) {
             Err(file.damaged("its header fails its checksum"))
@@ -80,7 +80,7 @@ impl Header {
         Ok(self.fields)
     }
 
-    /// `None` if the file is too short.
+    /// Reads a header without checking it. `None` if the file is too short.
     pub fn glimpse(file: &Handle) -> Result<Option<Glimpse>> {
         let mut bytes = [0; 40];
         if file.bytes()? < bytes.len() as u64 {

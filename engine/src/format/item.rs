@@ -6,25 +6,35 @@ use super::step_list::{ENDS, end_number};
 use crate::model::NumberedSchema;
 use crate::{Error, Header, Item, Memory, MemoryId, Result, Step};
 
+// The number that each kind of item starts with.
+const HEADER: u64 = 0;
+const MEMORY: u64 = 1;
+const STEP: u64 = 2;
+const STATE: u64 = 3;
+
 impl Item {
     /// Appends it in a compact form, as [`Memory::to_bytes`] does.
     pub fn to_bytes(&self, bytes: &mut Vec<u8>) {
         let mut out = Encoder::new(bytes);
         match self {
             Self::Header(Header { schema, last_id, sleeps, evicted, first_step }) => {
-                out.number(0).number(*last_id).number(*sleeps).number(*evicted).number(*first_step);
+                out.number(HEADER)
+                    .number(*last_id)
+                    .number(*sleeps)
+                    .number(*evicted)
+                    .number(*first_step);
                 out.raw(&super::schema::encode(&NumberedSchema::new(schema.clone())));
             }
             Self::Memory { id, memory, dreamt, has_slept } => {
-                out.number(1).number(id.0).raw(&[*dreamt, (*has_slept).into()]);
+                out.number(MEMORY).number(id.0).raw(&[*dreamt, (*has_slept).into()]);
                 memory.to_bytes(bytes);
             }
             Self::Step(step) => {
-                out.number(2);
+                out.number(STEP);
                 step.to_bytes(bytes);
             }
             Self::State { name, versions } => {
-                out.number(3).text(name).number(versions.len() as u64);
+                out.number(STATE).text(name).number(versions.len() as u64);
                 for version in versions {
                     out.bytes(version);
                 }
@@ -43,14 +53,14 @@ impl Item {
 
 fn decode(mut input: Decoder<'_>) -> Option<Item> {
     Some(match input.number()? {
-        0 => Item::Header(Header {
+        HEADER => Item::Header(Header {
             last_id: input.number()?,
             sleeps: input.number()?,
             evicted: input.number()?,
             first_step: input.number()?,
             schema: super::schema::decode(input.0)?.live,
         }),
-        1 => {
+        MEMORY => {
             let id = MemoryId(input.number()?);
             let [dreamt, has_slept] = input.array()?;
             Item::Memory {
@@ -60,8 +70,8 @@ fn decode(mut input: Decoder<'_>) -> Option<Item> {
                 has_slept: has_slept != 0,
             }
         }
-        2 => Item::Step(decode_step(input)?),
-        3 => {
+        STEP => Item::Step(decode_step(input)?),
+        STATE => {
             let (name, count) = (input.string()?, input.number()?);
             let versions = (0..count).map(|_| input.bytes().map(Vec::from));
             Item::State { name, versions: versions.collect::<Option<_>>()? }

@@ -1,4 +1,5 @@
-//! What many memories have in common, which the catalog keeps once.
+//! Labels: the parts of a row that many memories have in common, such as tags and the names of
+//! fields. The catalog and each delta keep one copy of each distinct set.
 
 use rkyv::{Archive, Deserialize, Serialize};
 
@@ -7,7 +8,7 @@ use crate::Memory;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub(crate) struct Labels {
-    /// A bit for each modality that it has a vector in.
+    /// A bit for each modality that the memory has a vector in.
     pub modalities: u64,
     /// A bit for each dropped modality whose vector still lies in its record.
     pub dropped: u64,
@@ -21,7 +22,7 @@ pub(crate) struct Labels {
     pub has_episode: bool,
     /// Whether its head may have a key, a note, a source, a payload or a dream.
     pub has_details: bool,
-    /// Whether an earlier record of it may lie somewhere.
+    /// Whether an earlier record of the memory may still lie on the disk.
     pub is_rewritten: bool,
     /// Whether it comes from format 1, and lacks what only the head says.
     #[rkyv(with = rkyv::with::Skip)]
@@ -62,7 +63,7 @@ impl Labels {
         self.modalities | self.dropped
     }
 
-    /// At most what they add to a delta.
+    /// The most that these labels add to a delta.
     pub fn delta_bytes(&self) -> usize {
         let fields = self.fields.iter().map(|(name, _)| name);
         Self::delta_bytes_of(self.tags.iter().chain(fields).chain(&self.frame).map(String::len))

@@ -32,7 +32,7 @@ pub(crate) use delta::{
 };
 pub(crate) use erasure::Erasure;
 pub(crate) use head::{Head, Stamp};
-pub(crate) use header::{HEADER_BYTES, Header, Kind};
+pub(crate) use header::{FileHeader, FileKind, HEADER_BYTES};
 pub(crate) use labels::{Labels, encode_values};
 pub(crate) use parts::Wanted;
 pub(crate) use step_list::{StepEntry, StepList};
@@ -67,7 +67,7 @@ pub(crate) fn unseal(part: &[u8], seed: u64) -> Option<&[u8]> {
     (u64::from_le_bytes(*sum) == checksum(content, seed)).then_some(content)
 }
 
-/// The first `N` numbers of `bytes`, which is long enough.
+/// The first `N` 64-bit numbers of `bytes`, which must be long enough.
 pub(crate) fn words<const N: usize>(bytes: &[u8]) -> [u64; N] {
     std::array::from_fn(|at| bytemuck::pod_read_unaligned(&bytes[8 * at..][..8]))
 }
@@ -76,7 +76,8 @@ pub(crate) fn encode<T>(value: &T) -> AlignedVec
 where
     T: for<'a> rkyv::Serialize<HighSerializer<AlignedVec, ArenaHandle<'a>, Failure>>,
 {
-    // Not the arena that rkyv keeps for the thread, which is gone when a global store is closed.
+    // rkyv's own arena is thread-local, and is gone by the time that a global store is closed at
+    // exit.
     let mut arena = Arena::new();
     rkyv::api::high::to_bytes_in_with_alloc(value, AlignedVec::new(), arena.acquire())
         .expect("the limits keep every value within 32-bit offsets")

@@ -2,7 +2,8 @@
 
 /// The checkpoint and the commits since.
 pub(crate) const LOG: &str = "log";
-/// The next log until it is whole, and between times the last one, to be written over.
+/// The next log, until it is whole. Between checkpoints it is the previous log, kept to be written
+/// over.
 pub(crate) const NEXT_LOG: &str = "log.next";
 /// The first log, until it is whole. While this exists and `log` does not, there is no store.
 pub(crate) const FIRST_LOG: &str = "log.first";

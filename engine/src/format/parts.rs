@@ -87,7 +87,8 @@ pub(super) fn encode(memory: &Memory, schema: Option<&NumberedSchema>, out: &mut
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Wanted {
     All,
-    /// The catalog has the frame, orientation, fields and tags, and copying them is most of the cost.
+    /// Skips the frame, orientation, fields and tags. The catalog has those, and copying them is
+    /// most of the cost.
     OnDisk,
 }
 

@@ -78,7 +78,8 @@ pub(super) fn step_seed(number: u64) -> u64 {
     seed(number, STEP_PART)
 }
 
-/// What precedes a state's bytes. States are large, so they are not copied to be sealed.
+/// What precedes a state's bytes. It holds their checksum, since sealing them would mean copying a
+/// large state.
 #[derive(Archive, Serialize, Deserialize)]
 pub(crate) struct StateHead {
     pub name: String,
@@ -89,7 +90,7 @@ pub(crate) struct StateHead {
 }
 
 impl StateHead {
-    /// At most the length of a head, without its name.
+    /// The most that a head takes, without its name.
     pub const BYTES_MAX: usize = HEAD_PREFIX_BYTES + 40;
 
     pub fn new(name: &str, version: u64, bytes: &[u8]) -> Self {

@@ -9,7 +9,7 @@ use crate::{Metric, Modality, Settings};
 /// The metrics by the numbers that stand for them.
 pub(super) const METRICS: [Metric; 3] = [Metric::Cosine, Metric::L2, Metric::Dot];
 
-// The numbers that follow the plain settings.
+// Settings 0 to 8 are numbered by their order in `encode`. These follow them.
 const MERGE_RADIUS: u64 = 9;
 const MERGED_AT: u64 = 10;
 /// Comes once for each modality that has a distance, and is followed by its name.
@@ -59,7 +59,7 @@ pub(crate) fn encode(schema: &NumberedSchema) -> Vec<u8> {
     bytes
 }
 
-/// `None` unless a store could have it.
+/// `None` if the bytes are malformed, or are not a valid schema.
 pub(crate) fn decode(bytes: &[u8]) -> Option<NumberedSchema> {
     let mut input = Decoder(bytes);
     let mut schema = NumberedSchema { dropped: input.number()?, ..NumberedSchema::default() };

@@ -171,7 +171,8 @@ pub(crate) fn schema(bytes: &[u8]) -> Option<NumberedSchema> {
     decode::<Schema>(bytes)?.upgrade()
 }
 
-/// Its rows lack what only their heads say, and are marked so.
+/// Decodes a delta. Format 1 kept episodes and fields only in the heads, so the rows are marked as
+/// incomplete.
 pub(crate) fn delta(bytes: &[u8]) -> Option<super::Delta> {
     let old: Delta = decode(bytes)?;
     let mut delta = super::Delta {

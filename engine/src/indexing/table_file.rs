@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::TIERS;
 use crate::catalog::{Catalog, Partition};
 use crate::disk::{Folder, Handle, Stream};
-use crate::format::{Erasure, HEADER_BYTES, Header, Kind, SEAL_BYTES, names};
+use crate::format::{Erasure, FileHeader, FileKind, HEADER_BYTES, SEAL_BYTES, names};
 use crate::index::Table;
 use crate::{Modality, Result, limits};
 
@@ -158,7 +158,7 @@ impl TableFile {
         let fields =
             [stamp.after, stamp.built_at, stamp.rows as u64 * ROWS_FACTOR + partition.0 as u64];
         let mut out = BufWriter::new(Stream::new(&file));
-        (out.write_all(&Header { store_id, fields }.encode(Kind::Table)))
+        (out.write_all(&FileHeader { store_id, fields }.encode(FileKind::Table)))
             .and_then(|()| table.write(&mut out))
             .and_then(|()| out.flush())
             .map_err(|cause| file.describe(cause))?;
@@ -196,7 +196,7 @@ impl TableFile {
 }
 
 fn header_fields(file: &Handle, store_id: u64) -> Result<[u64; 3]> {
-    Header::read(file, Kind::Table)?.fields_of(file, store_id)
+    FileHeader::read(file, FileKind::Table)?.fields_of(file, store_id)
 }
 
 fn check(file: &Handle) -> Result<()> {

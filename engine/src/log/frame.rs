@@ -1,19 +1,19 @@
-//! One delta, and the records that it brings, under checksums.
+//! A frame of the log: one delta and the records that it brings, under checksums.
 //!
 //! ```text
 //! sealed head | records | delta | sealed trailer | zeros
 //! ```
 //!
 //! The head is five numbers: the delta's start and length, the frame's length, the delta's
-//! checksum, and that of the whole body. Its seal is seeded by the [`salt`] and the offset, so neither
-//! stale blocks nor a payload can pass for a frame.
+//! checksum, and the checksum of the whole body. Its seal is seeded by the [`salt`] and the offset,
+//! so neither stale blocks nor a payload can pass for a frame.
 //!
-//! The top byte of the delta's start is its format, or 0 for format 1, so one log can hold both.
-//! The two bytes below it count the blocks before the frame that may not have been durable yet,
-//! since another writer was still syncing them.
+//! The first number also holds two other things. Its top byte is the delta's format, or 0 for
+//! format 1, so one log can hold both. The two bytes below that count the blocks before the frame
+//! that may not have been durable yet, since another writer was still syncing them.
 //!
 //! The trailer holds the delta's [locator](correction), the count of evictions and the [`Erasure`].
-//! Release 0.1.0 wrote none.
+//! Frames of format 1 have none.
 
 use crate::Result;
 use crate::disk::{BLOCK_BYTES, Handle};
@@ -26,12 +26,13 @@ pub(crate) const HEAD_BYTES: usize = SEAL_BYTES + 5 * 8;
 const TRAILER_BYTES: usize = SEAL_BYTES + 6 * 8;
 const FORMAT_SHIFT: u32 = 56;
 const UNSYNCED_SHIFT: u32 = 40;
-/// Stands for so many blocks or more.
+/// The most unsynced blocks that a head can count. This value means that many or more.
 const UNSYNCED_MAX: u64 = u16::MAX as u64;
 /// Frames start at multiples of this.
 pub(crate) const ALIGNMENT: u64 = 8;
 
-/// Differs between stores, and between the logs that one file holds in turn.
+/// The seed of a log's checksums. It differs between stores, and between the logs that one file
+/// holds in turn.
 pub(crate) fn salt(store_id: u64, generation: u64) -> u64 {
     store_id ^ generation.rotate_left(40)
 }
@@ -45,12 +46,12 @@ pub(crate) struct FrameBuilder {
 
 impl FrameBuilder {
     pub fn new(offset: u64) -> Self {
-        let mut bytes = Vec::with_capacity(4096);
+        let mut bytes = Vec::with_capacity(BLOCK_BYTES as usize);
         bytes.resize(HEAD_BYTES, 0);
         Self { offset, unsynced_blocks: 0, bytes }
     }
 
-    /// Says that the log is known to be durable only up to `end`.
+    /// Records in the frame that the log is known to be durable only up to `end`.
     pub fn after_durable(self, end: u64) -> Self {
         let unsynced_blocks = (self.offset - end).div_ceil(BLOCK_BYTES).min(UNSYNCED_MAX);
         Self { unsynced_blocks, ..self }
@@ -58,7 +59,9 @@ impl FrameBuilder {
 
     pub fn add_record(&mut self, parts: &[&[u8]]) -> Extent {
         let start = self.bytes.len();
-        parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
+        for part in parts {
+            self.bytes.extend_from_slice(part);
+        }
         let bytes = (self.bytes.len() - start) as u32;
         Extent { file: LOG_FILE, bytes, offset: self.offset + start as u64 }
     }
@@ -66,9 +69,12 @@ impl FrameBuilder {
     /// The frame's bytes, which end at a multiple of `unit` in the file.
     pub fn finish(self, delta: &Delta, salt: u64, unit: u64) -> Vec<u8> {
         let Self { offset, unsynced_blocks, mut bytes } = self;
-        let (start, counters, delta) = (bytes.len() as u64, delta.counters, encode(delta));
+        let start = bytes.len() as u64;
+        let counters = delta.counters;
+        let delta = encode(delta);
         bytes.extend_from_slice(&delta);
-        let (delta_sum, locator) = (checksum(&delta, 0), correction::locator(&delta));
+        let delta_sum = checksum(&delta, 0);
+        let locator = correction::locator(&delta);
         let Erasure { forgot_at, written_from, segments, modalities } = counters.erasure;
         let trailer = [locator, counters.evicted, forgot_at, written_from, segments, modalities];
         seal(&mut bytes, delta_sum, |out| out.extend(bytemuck::cast_slice(&trailer)));
@@ -92,27 +98,28 @@ impl FrameBuilder {
 /// A frame whose head is sound.
 pub(crate) struct Frame {
     pub end: u64,
-    /// `None` if it is damaged.
+    /// `None` if the delta is damaged.
     pub delta: Option<Delta>,
     /// Whether every byte of it is sound as it is stored.
     pub whole: bool,
     /// Whether it is of an earlier format.
     pub is_outdated: bool,
-    /// Tells it from another frame that was written in its place.
+    /// The checksum of its body, which tells it from another frame that was written in its place.
     pub checksum: u64,
 }
 
+/// The numbers in the head that `bytes` start with, if it is sound and was written at `offset`.
 pub(crate) fn head(bytes: &[u8], salt: u64, offset: u64) -> Option<[u64; 5]> {
     unseal(bytes.get(..HEAD_BYTES)?, salt ^ offset).map(words)
 }
 
-/// The [`Frame::checksum`] of a finished draft.
+/// The [`Frame::checksum`] of a frame's bytes.
 pub(super) fn body_checksum(frame: &[u8]) -> u64 {
     words::<5>(&frame[SEAL_BYTES..HEAD_BYTES])[4]
 }
 
 /// Whether a frame after `offset` shows that the one there had been synced.
-pub(super) fn is_vouched_for(file: &Handle, salt: u64, offset: u64) -> Result<bool> {
+pub(super) fn is_proven_synced(file: &Handle, salt: u64, offset: u64) -> Result<bool> {
     let (file_bytes, mut at) = (file.bytes()?, offset);
     while let Some((found, [start, ..])) = find(file, file_bytes, salt, at + 1, BLOCK_BYTES)? {
         let unsynced = start >> UNSYNCED_SHIFT & UNSYNCED_MAX;
@@ -132,7 +139,8 @@ pub(crate) enum ReadMode {
     Correcting,
 }
 
-/// `None` if no sound head is at `offset`, or its frame runs past `file_bytes`.
+/// Reads the frame at `offset`. `None` if no sound head is there, or if the frame runs past
+/// `file_bytes`.
 pub(crate) fn read(
     file: &Handle,
     file_bytes: u64,
@@ -141,7 +149,7 @@ pub(crate) fn read(
     reading: ReadMode,
 ) -> Result<Option<Frame>> {
     let rest = file_bytes.saturating_sub(offset);
-    let mut bytes = vec![0; rest.min(4096) as usize];
+    let mut bytes = vec![0; rest.min(BLOCK_BYTES) as usize];
     file.read_at(offset, &mut bytes)?;
     let head_is_whole = head(&bytes, salt, offset).is_some();
     let Some([start, delta_bytes, length, delta_sum, body_sum]) =
@@ -162,7 +170,8 @@ pub(crate) fn read(
     let mut frame =
         Frame { end: offset + length, delta: None, whole, is_outdated: false, checksum: body_sum };
 
-    let (format, start) = (start >> FORMAT_SHIFT, start % (1 << UNSYNCED_SHIFT));
+    let format = start >> FORMAT_SHIFT;
+    let start = start % (1 << UNSYNCED_SHIFT);
     let parts = bytes.get_mut(start as usize..);
     let Some((delta, after)) =
         parts.and_then(|rest| rest.split_at_mut_checked(delta_bytes as usize))

@@ -6,7 +6,7 @@ use super::frame::{self, Frame, ReadMode};
 use super::receipt::Receipt;
 use crate::catalog::Catalog;
 use crate::disk::{Folder, Handle};
-use crate::format::{Delta, HEADER_BYTES, Header, Kind, names};
+use crate::format::{Delta, FileHeader, FileKind, HEADER_BYTES, names};
 use crate::{Error, Result};
 
 /// How far a log has been read or written.
@@ -25,36 +25,41 @@ pub(crate) struct Position {
     pub is_fragile: bool,
 }
 
-/// How far to read. The commits after the receipt's may be in the middle of their syncs.
+/// How far and how carefully to read. The commits after the receipt's may be in the middle of their
+/// syncs.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct ReadScope {
+    /// Whether to read the commits after the receipt's.
     pub past_receipt: bool,
-    /// Whether those commits are read from the disk itself. After a failed sync, Linux goes on
-    /// showing what never reached it, and tells only those who had the file open by then.
+    /// Whether those commits are read from the disk itself, and not from the page cache. After a
+    /// failed sync, Linux goes on showing bytes that never reached the disk, and reports the
+    /// failure only to those who had the file open by then.
     pub past_cache: bool,
-    /// Whether to look past the last commit for a later one, which would show damage. That is a
-    /// long search, and a live writer's receipt tells as much.
+    /// Whether to search past the last sound commit for a later frame, which would show damage.
+    /// That search is long, and a live writer's receipt tells as much.
     pub searches: bool,
 }
 
 impl ReadScope {
-    /// What will never be taken back.
+    /// Only the commits that will never be taken back.
     pub const ACKNOWLEDGED: Self = Self { past_receipt: false, past_cache: false, searches: false };
-    /// What has been written since the last look.
+    /// All commits that have been written whole.
     pub const WRITTEN: Self = Self { past_receipt: true, ..Self::ACKNOWLEDGED };
-    /// A first look, perhaps after a power cut.
+    /// For opening, perhaps after a power cut.
     pub const SEARCHED: Self = Self { searches: true, ..Self::WRITTEN };
-    /// What a writer may build on, whatever has happened.
+    /// For a writer that is about to build on the log, whatever has happened to it.
     pub const RECOVERED: Self = Self { past_cache: true, ..Self::SEARCHED };
 }
 
-/// Opens the log and holds it, so that the writer does not use the file for a later one.
+/// Opens the log and holds it, so that no writer reuses its file for a later log meanwhile.
 pub(crate) fn open(folder: &Arc<Folder>) -> Result<Handle> {
     loop {
         let log = folder.open_needed(names::LOG, false)?;
         log.hold()?;
         // It may have been replaced before it was held.
-        if Header::glimpse(&log)? == Header::glimpse(&folder.open_needed(names::LOG, false)?)? {
+        if FileHeader::glimpse(&log)?
+            == FileHeader::glimpse(&folder.open_needed(names::LOG, false)?)?
+        {
             return Ok(log);
         }
     }
@@ -73,8 +78,8 @@ impl Position {
     /// Whether the log is still the one that was read this far. It may have been replaced, or its
     /// writer may have taken back a commit that it could not sync.
     pub fn continues_in(&self, log: &Handle) -> Result<bool> {
-        let (Header { store_id, fields: [generation, ..] }, _) =
-            Header::read_correcting(log, Kind::Log)?;
+        let (FileHeader { store_id, fields: [generation, ..] }, _) =
+            FileHeader::read_correcting(log, FileKind::Log)?;
         if (store_id, generation) != (self.store_id, self.generation) {
             return Ok(false);
         }
@@ -89,10 +94,10 @@ impl Position {
         unless_trimmed(read.map(|()| frame::head(&head, self.salt(), self.end).is_some()))
     }
 
-    /// Reads the checkpoint. Damage that costs none of it is added to `flaws`.
+    /// Reads the checkpoint. Damage that loses none of it is added to `flaws`.
     pub fn start(log: &Handle, flaws: &mut Vec<Error>) -> Result<(Self, Catalog)> {
-        let (Header { store_id, fields: [generation, checkpoint_end, _] }, is_corrected) =
-            Header::read_correcting(log, Kind::Log)?;
+        let (FileHeader { store_id, fields: [generation, checkpoint_end, _] }, is_corrected) =
+            FileHeader::read_correcting(log, FileKind::Log)?;
         if is_corrected {
             flaws.push(log.damaged("its header has a flipped bit"));
         }
@@ -100,19 +105,20 @@ impl Position {
             return Err(log.damaged("it is cut short"));
         }
         let mut position = Self::after_checkpoint(store_id, generation, checkpoint_end);
-        (position.end, position.is_fragile) = (HEADER_BYTES as u64, is_corrected);
+        position.end = HEADER_BYTES as u64;
+        position.is_fragile = is_corrected;
         let mut catalog = Catalog::default();
         while position.end < checkpoint_end {
             let (salt, offset) = (position.salt(), position.end);
             let frame = frame::read(log, checkpoint_end, salt, offset, ReadMode::Correcting)?;
             let frame = frame.ok_or_else(|| damaged(log, offset, "it fails its checksum"))?;
-            position.pass(log, &frame, &mut catalog, flaws)?;
+            position.apply_frame(log, &frame, &mut catalog, flaws)?;
         }
         Ok((position, catalog))
     }
 
     /// Applies the frame that lies here, and moves to its end.
-    fn pass<'a>(
+    fn apply_frame<'a>(
         &mut self,
         log: &Handle,
         frame: &'a Frame,
@@ -132,8 +138,9 @@ impl Position {
     }
 }
 
-/// Applies the commits after `position`, and shows each to `visit`. The receipt must have been
-/// read before the log was opened. Damage that costs no commit is added to `flaws`.
+/// Applies the commits after `position`, and calls `visit` with each. The receipt must have been
+/// read before the log was opened, or it could name a commit of a later log. Damage that loses no
+/// commit is added to `flaws`.
 pub(crate) fn catch_up(
     log: &Handle,
     receipt: Option<&Receipt>,
@@ -147,7 +154,9 @@ pub(crate) fn catch_up(
     let own_receipt = receipt.filter(|receipt| receipt.store_id == position.store_id);
     let acknowledged = own_receipt.map_or(0, |receipt| receipt.revision);
     loop {
-        let (offset, expected) = (position.end, catalog.counters.revision + 1);
+        let offset = position.end;
+        let expected = catalog.counters.revision + 1;
+        // All that lies before this offset has been acknowledged, and so is durable.
         if expected <= acknowledged + 1 {
             position.durable_end = offset;
         }
@@ -160,7 +169,7 @@ pub(crate) fn catch_up(
             continue;
         }
         if frame.is_none() {
-            let is_followed = scope.searches && is_vouched_for(log, salt, offset)?;
+            let is_followed = scope.searches && is_proven_synced(log, salt, offset)?;
             if is_followed || expected <= acknowledged {
                 // It is damaged, or a live writer has finished it since the first look.
                 frame = frame_at(log, salt, offset, ReadMode::Correcting)?;
@@ -170,7 +179,7 @@ pub(crate) fn catch_up(
             }
         }
         let Some(frame) = frame else { break };
-        visit(position.pass(log, &frame, catalog, flaws)?);
+        visit(position.apply_frame(log, &frame, catalog, flaws)?);
         if catalog.counters.revision != expected {
             return Err(damaged(log, offset, "it is out of order"));
         }
@@ -187,6 +196,7 @@ pub(crate) fn catch_up(
     Ok(())
 }
 
+/// The frame at `offset`, if every byte of it is sound.
 fn commit_at(log: &Handle, salt: u64, offset: u64) -> Result<Option<Frame>> {
     Ok(frame_at(log, salt, offset, ReadMode::AsStored)?.filter(|frame| frame.whole))
 }
@@ -195,11 +205,12 @@ fn frame_at(log: &Handle, salt: u64, offset: u64, reading: ReadMode) -> Result<O
     unless_trimmed(frame::read(log, log.bytes()?, salt, offset, reading))
 }
 
-fn is_vouched_for(log: &Handle, salt: u64, offset: u64) -> Result<bool> {
-    unless_trimmed(frame::is_vouched_for(log, salt, offset))
+fn is_proven_synced(log: &Handle, salt: u64, offset: u64) -> Result<bool> {
+    unless_trimmed(frame::is_proven_synced(log, salt, offset))
 }
 
-/// A writer that closes trims the unused end, perhaps while it is being read.
+/// Treats a read past the end of the file as finding nothing. A writer that closes trims the log's
+/// unused end, perhaps while it is being read.
 fn unless_trimmed<T: Default>(result: Result<T>) -> Result<T> {
     match result {
         Err(Error::Damaged { .. }) => Ok(T::default()),

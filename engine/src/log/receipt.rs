@@ -1,10 +1,11 @@
 //! The receipt: the number of the last acknowledged commit, in a file of its own.
 //!
-//! A log alone cannot tell a damaged or missing last commit from one that was torn before anyone
-//! heard of it, and would roll back in silence. The receipt is written after each commit's sync
-//! and is never synced itself, so it costs the disk next to nothing and can only lag.
+//! A log alone cannot tell a damaged or missing last commit from one that was torn before it was
+//! acknowledged, and would roll back in silence. The receipt is written after each commit's sync
+//! and is never synced itself. So it costs the disk next to nothing, and it may lag behind the log
+//! but is never ahead of it.
 //!
-//! While writers have the store open, the file goes on with their [`Notice`] to each other.
+//! While writers have the store open, the same file also holds their [`Notice`] to each other.
 
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroU64;
@@ -13,7 +14,7 @@ use std::sync::Arc;
 use super::Position;
 use crate::disk::{Folder, Handle};
 use crate::error::if_sound;
-use crate::format::{Counters, HEADER_BYTES, Header, Kind, names, words};
+use crate::format::{Counters, FileHeader, FileKind, HEADER_BYTES, names, words};
 use crate::{Error, Result};
 
 const AWAITED_AT: usize = HEADER_BYTES;
@@ -23,34 +24,35 @@ const NOTICE_END: usize = VERSION_AT + 8;
 pub(crate) struct Receipt {
     pub store_id: u64,
     pub revision: u64,
-    /// These two are for salvage.
+    /// The log's generation, for salvage.
     pub generation: u64,
+    /// The highest id that was given out, for salvage.
     pub last_id: u64,
 }
 
-impl From<Header> for Receipt {
-    fn from(Header { store_id, fields: [revision, generation, last_id] }: Header) -> Self {
+impl From<FileHeader> for Receipt {
+    fn from(FileHeader { store_id, fields: [revision, generation, last_id] }: FileHeader) -> Self {
         Self { store_id, revision, generation, last_id }
     }
 }
 
-/// `None` if it is missing or torn, as it may be after a power cut.
+/// Reads the receipt. `None` if it is missing or torn, as it may be after a power cut.
 pub(crate) fn read(folder: &Arc<Folder>) -> Result<Option<Receipt>> {
     let Some(file) = folder.open(names::RECEIPT, false)? else { return Ok(None) };
-    Ok(if_sound(Header::read(&file, Kind::Receipt))?.map(Receipt::from))
+    Ok(if_sound(FileHeader::read(&file, FileKind::Receipt))?.map(Receipt::from))
 }
 
 pub(crate) fn write(file: &Handle, position: Position, counters: Counters) -> Result<()> {
     let Position { store_id, generation, .. } = position;
     file.write_at(
         0,
-        &Header { store_id, fields: [counters.revision, generation, counters.last_id] }
-            .encode(Kind::Receipt),
+        &FileHeader { store_id, fields: [counters.revision, generation, counters.last_id] }
+            .encode(FileKind::Receipt),
     )
 }
 
-/// A number that stands for the names and sizes of all of a store's files. Its upper half is drawn
-/// at each recovery, and its lower half counts the changes since.
+/// A version number for the names and sizes of all of a store's files. Its upper half is drawn at
+/// random at each recovery, and its lower half counts the changes since.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct FolderVersion(NonZeroU64);
 
@@ -72,7 +74,7 @@ impl FolderVersion {
 #[derive(Default)]
 pub(crate) struct Notice {
     pub receipt: Option<Receipt>,
-    /// `None` while a writer changes the files, and if it never finished.
+    /// `None` while a writer is changing the files, and if that writer never finished.
     pub version: Option<FolderVersion>,
     /// Whether a writer has long been waiting for its turn.
     pub is_awaited: bool,
@@ -86,7 +88,8 @@ impl Notice {
             read => read?,
         }
         let (header, rest) = bytes.split_at(HEADER_BYTES);
-        let receipt = if_sound(Header::decode(header, file, Kind::Receipt))?.map(Receipt::from);
+        let receipt =
+            if_sound(FileHeader::decode(header, file, FileKind::Receipt))?.map(Receipt::from);
         let [awaited, version] = words(rest);
         Ok(Self {
             receipt,
@@ -103,7 +106,7 @@ impl Notice {
         file.write_at(AWAITED_AT as u64, &u64::from(is_awaited).to_le_bytes())
     }
 
-    /// Takes the notice down. Unlike a write, that works on any full disk.
+    /// Removes the notice by truncating the file. Unlike a write, that works on any full disk.
     pub fn withdraw(file: &Handle) -> Result<()> {
         if file.bytes()? > HEADER_BYTES as u64 {
             file.truncate(HEADER_BYTES as u64)

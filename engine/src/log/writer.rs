@@ -6,19 +6,21 @@ use super::frame::{self, FrameBuilder};
 use super::{Position, receipt};
 use crate::catalog::Catalog;
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
-use crate::format::{Counters, Delta, HEADER_BYTES, Header, Kind, names};
+use crate::format::{Counters, Delta, FileHeader, FileKind, HEADER_BYTES, names};
 use crate::{Error, Result};
 
+/// The writer's end of the log.
 pub(crate) struct Log {
     pub file: Arc<Handle>,
-    /// That of `file`. Between turns the position may have moved on to a later log.
+    /// The generation of `file`. Between turns, `position` may have moved on to a later log.
     generation: u64,
     pub position: Position,
     /// Each commit ends at a multiple of this, so that a torn write cannot reach an earlier one.
     pub block_bytes: u64,
     /// From the position's end to here, the file holds zeros or an earlier log.
     file_bytes: u64,
-    /// Since the store was opened. One who commits once should not pay for zeros.
+    /// How much this writer has appended since it opened the store. It writes no more zeros ahead
+    /// than this, so a program that commits once does not pay for them.
     appended_bytes: u64,
     receipt: Option<Handle>,
 }
@@ -32,8 +34,11 @@ impl Log {
 
     /// Goes on with a log that has been read to its end.
     pub fn new(file: Arc<Handle>, position: Position) -> Result<Self> {
-        let (block_bytes, file_bytes) = (file.block_bytes()?, file.bytes()?);
-        let (generation, appended_bytes, receipt) = (position.generation, 0, None);
+        let block_bytes = file.block_bytes()?;
+        let file_bytes = file.bytes()?;
+        let generation = position.generation;
+        let appended_bytes = 0;
+        let receipt = None;
         Ok(Self { file, generation, position, block_bytes, file_bytes, appended_bytes, receipt })
     }
 
@@ -45,14 +50,14 @@ impl Log {
 
     /// Whether `file` is the one that this appends to.
     pub fn lies_in(&self, file: &Handle) -> Result<bool> {
-        Ok(Header::glimpse(file)?.is_some_and(|header| header.generation == self.generation))
+        Ok(FileHeader::glimpse(file)?.is_some_and(|header| header.generation == self.generation))
     }
 
     /// Cuts off any torn tail, and makes the rest durable.
     pub fn recover(&mut self, counters: Counters) -> Result<()> {
         self.trim_end()?;
-        // A killed writer may have left a commit or a rename in the cache alone. Both are about to
-        // be built on.
+        // A killed writer may have left a commit or a rename in the page cache alone. Both must be
+        // durable before they are built on.
         self.file.sync()?;
         self.file.folder().sync()?;
         self.position.durable_end = self.position.end;
@@ -61,20 +66,21 @@ impl Log {
         Ok(())
     }
 
-    /// Replaces the log by a checkpoint of `catalog`, which has no record in this one.
+    /// Replaces the log by a checkpoint of `catalog`, which must name no record in this log.
     pub fn replace(&mut self, catalog: &Catalog) -> Result<()> {
         let Position { store_id, generation, .. } = self.position;
         let folder = self.file.folder();
-        // A failed try at the next log must not be written over: its frames would pass for those of
-        // the second try. So each try first wipes the header that marks the file as the last log.
-        let is_last_log = |file: &Handle| {
-            Header::read(file, Kind::Log).is_ok_and(|header| {
+        // Only the previous log may be written over. The file of a failed try must not be, since
+        // its frames would pass for those of this try. So a try first wipes the header that marks
+        // the file as the previous log.
+        let is_previous_log = |file: &Handle| {
+            FileHeader::read(file, FileKind::Log).is_ok_and(|header| {
                 header.store_id == store_id && header.fields[0] == generation.wrapping_sub(1)
             })
         };
         let mut file = match folder.open(names::NEXT_LOG, true)? {
             // A snapshot, here or in another process, may still be reading the last log.
-            Some(last) if is_last_log(&last) && last.hold_first()? => {
+            Some(last) if is_previous_log(&last) && last.hold_first()? => {
                 last.write_at(0, &[0; HEADER_BYTES]).map(|()| last)?
             }
             _ => folder.create(names::NEXT_LOG).and_then(|new| new.hold().map(|()| new))?,
@@ -114,6 +120,7 @@ impl Log {
             let zeros = self.appended_bytes.min(zeros_max) / BLOCK_BYTES * BLOCK_BYTES;
             frame.resize((bytes + zeros) as usize, 0);
         }
+        // If there is no room for the frame with its zeros, try the frame alone.
         let mut written = self.write(&frame);
         if written.as_ref().is_err_and(|error| error.is_out_of_room()) {
             self.file.folder().check_writable()?;
@@ -130,10 +137,12 @@ impl Log {
         self.position.durable_end == self.position.end
     }
 
-    /// The commit point of all frames so far, whoever wrote them. It needs no turn.
+    /// Makes all frames so far durable, whoever wrote them. This is the commit point, and it needs
+    /// no turn.
     pub fn sync(&mut self, counters: Counters) -> Result<()> {
         self.file.sync().map_err(|error| match error {
-            // That would say that nothing was written.
+            // `Failed` would tell the caller that nothing was written, but the frame may be on the
+            // disk.
             Error::Failed { cause } => self.file.describe(std::io::Error::other(cause)),
             error => error,
         })?;
@@ -142,7 +151,7 @@ impl Log {
         Ok(())
     }
 
-    /// What is kept only to be written over: the log's unused end, and the last log.
+    /// The bytes that are kept only to be written over: the log's unused end, and the previous log.
     pub fn spare_bytes(&self) -> u64 {
         self.file_bytes - self.position.end
             + self.file.folder().bytes_of(|name| name == names::NEXT_LOG)
@@ -150,7 +159,8 @@ impl Log {
 
     /// Gives the spare bytes back.
     pub fn trim(&mut self) -> Result<()> {
-        // After a failed sync, the disk may know the last log by the name of this one.
+        // After a failed sync, the names of the two logs may still be the other way round on the
+        // disk.
         self.file.folder().check_writable()?;
         self.file.folder().remove_all(|name| name == names::NEXT_LOG)?;
         self.trim_end()
@@ -173,14 +183,15 @@ impl Log {
         self.erase_tail().and(Err(error))
     }
 
-    /// Removes what lies past the end for good, or a cut could bring back a frame that has failed.
+    /// Durably removes what lies past the end. Otherwise a power cut could bring back a frame whose
+    /// commit has failed.
     fn erase_tail(&mut self) -> Result<()> {
         self.file_bytes = self.position.end;
         self.file.truncate(self.file_bytes).map_err(|error| self.file.folder().fail(error))?;
         self.file.sync()
     }
 
-    /// The commit is durable already, so a receipt that cannot be written only lags.
+    /// The commit is durable already, so a failure here only makes the receipt lag.
     fn write_receipt(&mut self, counters: Counters) {
         let folder = self.file.folder();
         let file = match self.receipt.take() {
@@ -195,7 +206,8 @@ impl Log {
     }
 }
 
-/// Writes a log of nothing but a checkpoint into `file`, and has `name` make it the folder's log.
+/// Writes a log that holds only a checkpoint into `file`, and calls `name` to make it the folder's
+/// log.
 fn install(
     file: &mut Handle,
     store_id: u64,
@@ -210,12 +222,13 @@ fn install(
     };
     catalog.checkpoint(&mut |delta| write(delta, frame::ALIGNMENT))?;
     write(&Delta { counters: catalog.counters, ..Delta::default() }, file.block_bytes()?)?;
-    file.write_at(0, &Header { store_id, fields: [generation, end, 0] }.encode(Kind::Log))?;
-    // Or a cut could leave the new name on a file without its bytes.
+    file.write_at(0, &FileHeader { store_id, fields: [generation, end, 0] }.encode(FileKind::Log))?;
+    // Without this sync, a power cut could leave the new name on a file without its bytes.
     file.sync()?;
     let folder = file.folder().clone();
     name(&folder, file).map_err(|error| folder.fail(error))?;
-    // Or a cut could bring the old log back, without the commits that went into the new one.
+    // Without this sync, a power cut could bring the old log back, without the commits that went
+    // into the new one.
     folder.sync()?;
     Ok(Position::after_checkpoint(store_id, generation, end))
 }

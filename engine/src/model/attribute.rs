@@ -25,7 +25,7 @@ pub enum Attribute {
 }
 
 impl Attribute {
-    /// All but the fields, none of which may take one of these names.
+    /// Every attribute that is not a field. No field may take one of these names.
     pub const BUILT_IN: &[Self] = &[
         Self::Id,
         Self::Key,
@@ -74,8 +74,8 @@ impl Attribute {
         }
     }
 
-    /// The kind of its values. A field has no fixed kind, and a pose or a payload is no [`Value`].
-    /// A time counts as its nanoseconds.
+    /// The kind of its values. A time counts as its nanoseconds. `None` for a field, which has no
+    /// fixed kind, and for a pose or a payload, which is not a [`Value`].
     pub fn kind(&self) -> Option<Kind> {
         match self {
             Self::Id | Self::Time | Self::Episode => Some(Kind::Integer),

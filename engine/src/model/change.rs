@@ -8,11 +8,11 @@ use crate::{Attribute, Condition, Filter, Memory, MemoryId, Result, Schema, Tran
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub enum Target {
-    /// These, which must all be there.
+    /// The memories with these ids, which must all exist.
     Ids(Vec<MemoryId>),
-    /// The one with this key, which must be there.
+    /// The memory with this key, which must exist.
     Key(String),
-    /// All that pass when the update takes effect, which may be none.
+    /// All memories that pass the filter when the update takes effect, which may be none.
     Filter(Box<Filter>),
 }
 
@@ -92,7 +92,7 @@ impl From<Transform> for Change {
 }
 
 impl Change {
-    /// A change of nothing yet.
+    /// A change that does nothing yet.
     pub fn new() -> Self {
         Self::default()
     }
@@ -134,7 +134,9 @@ impl Change {
         }
         let tags = self.add_tags.len().max(self.remove_tags.len());
         limits::check("the number of tags", tags, limits::TAGS_MAX)?;
-        self.transform.iter().try_for_each(Transform::check)?;
+        if let Some(transform) = &self.transform {
+            transform.check()?;
+        }
         self.set.check_with(std::iter::empty(), schema)
     }
 
@@ -144,7 +146,8 @@ impl Change {
         self.set.bytes() - size_of::<Memory>() + tags
     }
 
-    /// Changes all but the vectors, which the writer borrows instead of copying.
+    /// Applies the change to all parts but the vectors, which the writer borrows instead of
+    /// copying.
     pub(crate) fn apply(&self, memory: &mut Memory) -> Result<()> {
         let Self { unset, set, remove_tags, add_tags, transform } = self;
         unset.iter().for_each(|attribute| memory.unset(attribute));

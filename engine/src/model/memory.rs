@@ -43,7 +43,7 @@ pub struct Memory {
     pub payload: Option<Payload>,
     /// Default: the store's [`score_initial`](crate::Settings::score_initial).
     pub score: Option<f64>,
-    /// A pinned memory neither fades nor gives way to a budget. Default: false.
+    /// A pinned memory does not fade, and is not evicted by a budget. Default: false.
     pub pinned: Option<bool>,
     /// Set if it was dreamt.
     pub dream: Option<Dream>,
@@ -221,7 +221,10 @@ impl Memory {
 
     /// Its vector in a modality.
     pub fn values(&self, modality: &str) -> Option<&[f32]> {
-        self.vectors.iter().find(|vector| vector.modality == modality).map(|v| &v.values[..])
+        self.vectors
+            .iter()
+            .find(|vector| vector.modality == modality)
+            .map(|vector| &vector.values[..])
     }
 
     /// Roughly the bytes that it takes, in RAM or on disk: a guide for sizing batches.
@@ -328,6 +331,7 @@ impl Memory {
         self.vectors.iter().map(|vector| (&vector.modality[..], &vector.values[..])).chain(borrowed)
     }
 
+    /// Checks the memory as if it also had the `borrowed` vectors.
     pub(crate) fn check_with<'a>(
         &'a self,
         borrowed: impl Iterator<Item = (&'a str, &'a [f32])>,
@@ -335,7 +339,9 @@ impl Memory {
     ) -> Result<()> {
         for Vector { modality, encoder, .. } in &self.vectors {
             let modality = &schema.modalities[schema.position(modality)?];
-            encoder.iter().try_for_each(|encoder| modality.check_encoder(encoder))?;
+            if let Some(encoder) = encoder {
+                modality.check_encoder(encoder)?;
+            }
         }
         let mut seen = 0u64;
         for (modality, values) in self.vectors_with(borrowed) {
@@ -352,7 +358,7 @@ impl Memory {
             );
         }
         if let Some(Dream { sources, reaction, .. }) = &self.dream {
-            require!(reaction.is_finite(), "a dream's reaction is {reaction}");
+            require!(reaction.is_finite(), "a dream's reaction is {reaction}, but must be finite");
             limits::check(
                 "the number of a dream's sources",
                 sources.len(),
@@ -367,7 +373,9 @@ impl Memory {
     pub(crate) fn check_limits(&self) -> Result<()> {
         require!(self.key.as_deref() != Some(""), "a key must not be empty");
         require!(self.frame.as_deref() != Some(""), "a frame needs a name");
-        self.place.iter().try_for_each(Place::check)?;
+        if let Some(place) = &self.place {
+            place.check()?;
+        }
         self.fields.check()?;
         let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
         limits::check("a key's length", length(&self.key), limits::KEY_BYTES_MAX)?;

@@ -1,4 +1,4 @@
-//! The kinds of vector that a store holds.
+//! Modalities: the kinds of vector that a store holds, each with its width and metric.
 
 use std::fmt;
 use std::str::FromStr;
@@ -35,7 +35,7 @@ impl Metric {
         if self == Self::Dot { Self::L2 } else { self }
     }
 
-    /// No distance is less.
+    /// The least distance that the metric can give.
     pub(crate) fn distance_min(self) -> f32 {
         match self {
             Self::Cosine | Self::L2 => 0.0,
@@ -109,7 +109,9 @@ impl Modality {
     /// For a wrong width, NaN, infinity, a value past the limit, or all zeros under cosine.
     pub fn check_vector(&self, vector: &[f32]) -> Result<()> {
         self.check_width(vector.len())?;
-        // Magnitudes order as their bits do, with NaN above infinity, and this form vectorises.
+        // One pass without branches, so that it vectorises. Magnitudes order as their bits do, with
+        // NaN above infinity. So `over` turns negative if any value is past the limit, and `any`
+        // stays 0 only if all are zero.
         let magnitude = |value: &f32| value.abs().to_bits() as i32;
         let allowed = magnitude(&limits::VALUE_MAX);
         let (over, any) = (vector.iter().map(magnitude))

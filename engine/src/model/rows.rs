@@ -25,18 +25,18 @@ pub struct Rows<'a> {
 static NO_DETAILS: std::sync::LazyLock<Memory> = std::sync::LazyLock::new(Memory::new);
 
 impl<'a> Rows<'a> {
-    /// So many memories, with nothing in them yet.
+    /// `count` memories, with nothing in them yet.
     pub fn new(count: usize) -> Self {
         Self { count, matrices: Vec::new(), details: None, stop: None }
     }
 
-    /// Gives each a vector in a modality. The matrix holds one row after another.
+    /// Gives each memory a vector in a modality. The matrix holds one row after another.
     pub fn vectors(mut self, modality: &'a str, matrix: &'a [f32]) -> Self {
         self.matrices.push((modality, matrix));
         self
     }
 
-    /// Gives each its other fields, such as a key or a time.
+    /// Gives each memory its other parts, such as a key or a time.
     pub fn details(self, details: &'a [Memory]) -> Self {
         Self { details: Some(details), ..self }
     }

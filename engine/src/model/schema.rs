@@ -9,7 +9,7 @@ use crate::{Error, Modality, Result, Settings, SettingsPatch, limits};
 pub struct Schema {
     /// In the order that they were added.
     pub modalities: Vec<Modality>,
-    /// The rules that the store lives by.
+    /// The store's settings.
     pub settings: Settings,
 }
 
@@ -55,7 +55,8 @@ impl Schema {
 pub(crate) struct NumberedSchema {
     /// By number, with the dropped ones, whose vectors may still lie in records.
     pub modalities: Vec<Modality>,
-    /// What dreams' records call each modality. No two are alike, and none ever changes.
+    /// The lasting name of each modality, by which a dream's record calls it. No two are alike, and
+    /// none ever changes.
     pub record_names: Vec<String>,
     /// A bit for each modality that has been dropped.
     pub dropped: u64,
@@ -85,8 +86,9 @@ impl NumberedSchema {
         &self.live.settings
     }
 
+    /// The number of the live modality of this name.
     pub fn number(&self, name: &str) -> Result<usize> {
-        // Each dropped modality before it makes the number one more than the position.
+        // The modality at position n has the number of the n-th bit that is not dropped.
         let mut live = !self.dropped;
         for _ in 0..self.live.position(name)? {
             live &= live - 1;
@@ -108,6 +110,7 @@ impl NumberedSchema {
         live.fold(0, |bits, (position, (number, _))| bits | (numbers >> number & 1) << position)
     }
 
+    /// Whether each set bit is the number of a modality.
     pub fn has_all(&self, bits: u64) -> bool {
         (u64::BITS - bits.leading_zeros()) as usize <= self.modalities.len()
     }

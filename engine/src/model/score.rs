@@ -35,13 +35,15 @@ impl Score {
         f64::from(self.0) / 1e6
     }
 
-    /// Never lowers a score that is already over the ceiling.
+    /// The score raised `by` some amount, up to `ceiling`. A score that is above the ceiling
+    /// already stays as it is.
     pub fn raised(self, by: Self, ceiling: Self) -> Self {
         Self(self.0.saturating_add(by.0).min(ceiling.0).max(self.0))
     }
 }
 
-/// The part of a memory that changes without its record being rewritten.
+/// What decides how long a memory stays: its score, its pin, and how often it was dreamt of. These
+/// change without its record being rewritten.
 #[derive(Clone, Copy, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(crate) struct Standing {
     level: u32,

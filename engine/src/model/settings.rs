@@ -1,4 +1,4 @@
-//! The rules of memory, as figures.
+//! A store's settings: the figures by which memories are scored, decayed, merged and evicted.
 
 use std::collections::BTreeMap;
 
@@ -131,6 +131,9 @@ impl Settings {
 
 fn check_amount(name: &str, value: f64, most: f64) -> Result<()> {
     require!((0.0..=most).contains(&value), "{name} is {value}, but must be from 0 to {most}");
-    require!(value == 0.0 || value >= 1e-6, "{name} is {value}, but counts in millionths");
+    require!(
+        value == 0.0 || value >= 1e-6,
+        "{name} is {value}, but counts in millionths, so it must be 0 or at least 0.000001"
+    );
     Ok(())
 }

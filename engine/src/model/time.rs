@@ -1,4 +1,4 @@
-//! When something happened.
+//! Times, as nanoseconds since 1970, and their text forms.
 
 use std::fmt;
 use std::str::FromStr;

@@ -37,6 +37,7 @@ use node::Node;
 
 use crate::bits::Ones;
 use crate::catalog::{BRANCH_IDS, Catalog, PAGE_IDS, Row};
+use crate::contents::Contents;
 use crate::index::Subset;
 use crate::model::Scalar;
 use crate::{Attribute, Error, Filter, MemoryId, OnDisk, Result, Value};
@@ -47,6 +48,12 @@ const FEW: usize = 4 * BRANCH_IDS as usize;
 /// Reads the parts of memories that RAM does not hold.
 pub(crate) trait Heads {
     fn read(&self, id: MemoryId) -> Result<OnDisk>;
+}
+
+impl Heads for Contents {
+    fn read(&self, id: MemoryId) -> Result<OnDisk> {
+        self.on_disk_of(id)
+    }
 }
 
 /// The memories that pass a filter.

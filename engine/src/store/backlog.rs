@@ -24,7 +24,9 @@ pub(super) struct Queued {
 }
 
 impl Queued {
-    /// What must take its place if it is refused, so that no step passes for the sequel of another.
+    /// The commands that must take this transaction's place if it is refused: an end for each
+    /// episode in which it leaves a gap. Otherwise the step after the gap would pass for the sequel
+    /// of the one before.
     pub fn ends_for_gap(&self) -> Vec<Command<'static>> {
         let mut ends = Vec::new();
         let mut is_only_ends = true;
@@ -42,7 +44,7 @@ impl Queued {
                 ends.push(stream);
             }
         }
-        // Those would only be refused again.
+        // If it held nothing but ends of episodes, those would only be refused again.
         if is_only_ends {
             ends.clear();
         }
@@ -95,6 +97,7 @@ impl Backlog {
         self.inbox.lock().step_layout.clone()
     }
 
+    /// Queues a transaction, unless the queue is full or closed, or a step in it does not fit.
     pub fn push(
         &self,
         commands: Vec<Command<'static>>,

@@ -83,7 +83,7 @@ impl Builder {
 
     /// Whether [`settings`](Self::settings) and [`bytes_max`](Self::bytes_max) may remove at once
     /// what no longer fits. Default: false, so that opening fails with [`Error::WouldRemove`].
-    /// Limits that the store already has never need it.
+    /// Passing the limits that the store already has never needs this.
     pub fn force_settings(self, force_settings: bool) -> Self {
         Self { force_settings, ..self }
     }
@@ -99,8 +99,9 @@ impl Builder {
         Self { read_only, ..self }
     }
 
-    /// Whether this must be the only writer. Opening then fails with [`Error::Locked`] if another has
-    /// the store open, and so does theirs while this one has. Default: false, so writers take turns.
+    /// Whether this must be the only writer. Opening then fails with [`Error::Locked`] if another
+    /// writer has the store open, and other writers fail to open it while this one has. Default:
+    /// false, so writers take turns.
     pub fn exclusive(self, exclusive: bool) -> Self {
         Self { exclusive, ..self }
     }
@@ -137,7 +138,7 @@ impl Builder {
         Self { backlog_bytes_max, ..self }
     }
 
-    /// What dates a memory that brings no time. Default: the system clock.
+    /// The clock that dates a memory which has no time of its own. Default: the system clock.
     pub fn clock(self, clock: impl Fn() -> Time + Send + Sync + 'static) -> Self {
         Self { clock: Arc::new(clock), ..self }
     }
@@ -147,8 +148,9 @@ impl Builder {
         Self { disk: Arc::new(disk), ..self }
     }
 
-    /// Hears the name of long work that a caller waits for, and the share done, from any thread.
-    /// `Break` stops the work with [`Error::Interrupted`], and loses nothing.
+    /// A callback for long work that a caller waits for. It is given the name of the work and the
+    /// share done, from any thread. Returning `Break` stops the work with [`Error::Interrupted`],
+    /// and loses nothing.
     pub fn progress(
         self,
         progress: impl Fn(&str, f32) -> ControlFlow<()> + Send + Sync + 'static,

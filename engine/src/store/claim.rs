@@ -1,4 +1,4 @@
-//! Keeping a job to one program at a time, while others go on writing.
+//! Claims: named locks that keep a job to one program at a time, while others go on writing.
 
 use super::Store;
 use crate::disk::{Lock, Sharing};
@@ -22,9 +22,9 @@ impl Claim {
 }
 
 impl Store {
-    /// Takes the claim of this name, which only one can hold. It stops no write: programs use it to
-    /// agree on who keeps a state, as a brain does with the claim `brain`. What the last holder
-    /// committed is visible once this returns.
+    /// Takes the claim of this name, which only one holder can have at a time. It stops no write:
+    /// programs use it to agree on who keeps a state, as a brain does with the claim `brain`. What
+    /// the last holder committed is visible once this returns.
     ///
     /// # Errors
     /// [`Error::Claimed`] at once if it is held, and [`Error::ReadOnly`]. A name has up to 64
@@ -46,7 +46,7 @@ impl Store {
             Error::Locked { path } => Error::Claimed { path, name: name.into() },
             error => error,
         })?;
-        // Without a lock a claim holds only if no other process can write.
+        // The claim's file could not be made. That is safe only if no other process can write.
         if lock.is_none() && self.connection().takes_turns() {
             return Err(Error::DiskFull { path: self.path().into() });
         }

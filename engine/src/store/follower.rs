@@ -62,7 +62,8 @@ impl Follower {
                 Err(Error::Busy { .. }) => true,
                 refreshed => refreshed.map(|()| false)?,
             };
-            // Even with no commit, so that the files of the old snapshot can go.
+            // Take a new snapshot even if there was no commit, so that the old one's files can be
+            // closed.
             let old = std::mem::replace(&mut self.snapshot, self.store.snapshot());
             let changes = self.snapshot.changes_since(&old);
             if revision(&old) != revision(&self.snapshot) || changes != Changes::default() {
@@ -72,7 +73,8 @@ impl Follower {
             if left().is_zero() {
                 return Ok(None);
             }
-            // A writer that is killed in its turn leaves it without a sign that a watch would see.
+            // Poll while the store is busy, since a writer that is killed in its turn raises no
+            // event.
             let pause = if is_busy { left().min(BUSY_PAUSE) } else { left() };
             let path = self.store.path();
             self.watch.wait(pause).map_err(|cause| Error::Io { path: path.into(), cause })?;

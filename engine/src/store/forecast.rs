@@ -21,7 +21,7 @@ impl Snapshot {
         night::forecast(self.contents(), decay, plan.merges, &mut DreamSources::default())
     }
 
-    /// What the next NREM would merge if the settings were changed so. Use it to choose
+    /// What the next NREM would merge under these settings. Use it to choose
     /// [`merge_within`](crate::Settings::merge_within).
     pub fn forecast_merges(&self, patch: impl Into<SettingsPatch>) -> Result<Vec<Merge>> {
         let mut contents = self.contents().clone();
@@ -37,8 +37,10 @@ impl Snapshot {
     }
 
     /// The first `count` memories that a full budget would remove, in order, each with the reason.
-    /// A store of 16,384 memories or more is judged by a stretch of them, and a writer takes
-    /// repeats before it searches. So the writer may choose others that are about as little needed.
+    ///
+    /// The writer may choose others that are about as little needed. In a store of 16,384 memories
+    /// or more, only a stretch of them is measured, and a writer first takes copies that were
+    /// written one after the other.
     pub fn forecast_evictions(&self, count: usize) -> Result<Vec<Eviction>> {
         let mut stand_ins = StandIns::default();
         let eligibility = |_, row: &Row| {
@@ -51,7 +53,8 @@ impl Snapshot {
     /// Which NREM will remove a memory that nothing raises: 1 is the next. `None` if it is pinned
     /// or nothing decays. A budget, a merge or the cap on dreams may take it sooner.
     pub fn nights_left(&self, memory: &Summary<'_>) -> Option<u32> {
-        let (score, decay) = (Score::new(memory.score), Score::new(self.settings().decay));
+        let score = Score::new(memory.score);
+        let decay = Score::new(self.settings().decay);
         nights_left(score, decay).filter(|_| !memory.pinned)
     }
 }

@@ -21,7 +21,8 @@ pub(super) struct IndexRunner {
 
 impl IndexRunner {
     pub fn new(connection: Arc<Connection>, options: Arc<Builder>, lease: Arc<Lease>) -> Self {
-        let (folder, latest) = (connection.folder.clone(), connection.latest.clone());
+        let folder = connection.folder.clone();
+        let latest = connection.latest.clone();
         let indexer = Indexer::new(folder, connection.store_id, latest, lease);
         Self { connection, options, indexer, changes: AtomicUsize::new(0) }
     }
@@ -69,7 +70,8 @@ impl IndexRunner {
 
     /// Builds the tables that are due, on the calling thread.
     pub fn reindex(&self, trigger: BuildTrigger) -> Result<()> {
-        let (connection, is_background) = (&self.connection, trigger.is_background());
+        let connection = &self.connection;
+        let is_background = trigger.is_background();
         let claim =
             is_background.then(|| connection.folder.claim(INDEXER_CLAIM, Sharing::Exclusive));
         let _claim = match claim.transpose() {

@@ -1,4 +1,20 @@
 //! The store: the handle that users hold, and the threads behind it.
+//!
+//! An open store has three parts, each with its own state. Each uses only those above it:
+//!
+//! | Part | What it owns | Its thread |
+//! | --- | --- | --- |
+//! | [`Connection`] | The latest view, and the writer behind a lock | None |
+//! | [`IndexRunner`](indexing::IndexRunner) | The indexer, and a count of changes | `dormouse-index` builds tables. |
+//! | [`Sequencer`] | The recorders' queue | `dormouse-commit` commits the queue and refreshes, once a second. |
+//!
+//! A direct write runs on its caller's thread: through the sequencer, which first commits what is
+//! queued, and then through the connection to the writer. A read only takes the latest view.
+//!
+//! # Invariants
+//!
+//! - A recall, a snapshot and a recorded write take no lock that is ever held during I/O.
+//! - The sequencer's lock comes before the connection's, and that comes before the folder's.
 
 mod backlog;
 mod builder;
@@ -30,7 +46,7 @@ pub use follower::Follower;
 pub use night::Night;
 pub use recorder::Recorder;
 pub use snapshot::{Snapshot, Stats, Summary};
-pub use transaction::{Committed, Transaction};
+pub use transaction::Transaction;
 
 use self::connection::Connection;
 use self::opening::Parts;
@@ -40,7 +56,7 @@ use crate::indexing::BuildTrigger;
 use crate::lock::Mutex;
 use crate::space::Effort;
 use crate::view::View;
-use crate::write::{Command, Missing};
+use crate::write::{Command, OnMissing};
 use crate::{
     Change, Error, Hit, Memory, MemoryId, Query, Removals, Result, Rows, SettingsPatch, Target,
     Time,
@@ -91,8 +107,8 @@ impl Store {
         Ok(self.transaction_of(|transaction| transaction.remember(memory)).commit()?[0])
     }
 
-    /// Adds a memory, or [reinforces the one of the same thing](Transaction::remember_unless_known),
-    /// and returns the id of either.
+    /// Adds a memory, or [reinforces the stored memory of the same
+    /// thing](Transaction::remember_unless_known). Returns the id of whichever it is.
     pub fn remember_unless_known(&self, memory: Memory) -> Result<MemoryId> {
         let transaction = self.transaction_of(|new| new.remember_unless_known(memory));
         Ok(transaction.commit()?[0])
@@ -113,7 +129,7 @@ impl Store {
     /// As [`remember_many`](Self::remember_many), straight from matrices.
     pub fn remember_rows(&self, rows: Rows<'_>) -> Result<Vec<MemoryId>> {
         let command = Command::RememberRows(rows.into(), self.now());
-        Ok(self.sequencer().commit_in_order(&[command], Missing::Refuse)?.remembered)
+        Ok(self.sequencer().commit_in_order(&[command], OnMissing::Refuse)?.remembered)
     }
 
     /// Changes the memories of some ids, of a key, or that pass a filter, and returns how many.
@@ -133,7 +149,7 @@ impl Store {
         self.transaction_of(|transaction| transaction.reinforce(id)).commit().map(drop)
     }
 
-    /// Keeps a memory from fading, and from giving way to a budget.
+    /// Keeps a memory from fading, and from being evicted by a budget.
     pub fn pin(&self, id: MemoryId) -> Result<()> {
         self.transaction_of(|transaction| transaction.pin(id)).commit().map(drop)
     }
@@ -148,13 +164,13 @@ impl Store {
         Transaction::new(self.clone())
     }
 
-    /// For a control loop, which must never wait for the disk.
+    /// A handle that queues writes, for a control loop that must never wait for the disk.
     pub fn recorder(&self) -> Recorder {
         Recorder::new(self.clone())
     }
 
-    /// As [`Recorder::flush`] for all recorders: it also fails if a write of any was refused and
-    /// nobody has heard of that yet.
+    /// As [`Recorder::flush`], for all recorders. It also fails if a write of any recorder was
+    /// refused, and that has not been reported yet.
     pub fn flush(&self) -> Result<()> {
         self.sequencer().flush(None)
     }
@@ -169,8 +185,8 @@ impl Store {
         self.snapshot().recall(query)
     }
 
-    /// Takes in all that other processes have committed. A store that is open for writing also does
-    /// that before each write, and by itself once a second.
+    /// Reads all that other processes have committed. A store that is open for writing also does
+    /// this before each write, and by itself once a second.
     pub fn refresh(&self) -> Result<()> {
         self.connection().refresh(self.options().busy_timeout)
     }
@@ -180,9 +196,10 @@ impl Store {
         Follower::new(self.clone())
     }
 
-    /// Sleeps: merges what repeats, lowers every unpinned score and removes what reaches zero, in one
-    /// transaction. Then it gives the space back and moves the day into the long-term index. Other threads go on
-    /// reading and writing meanwhile. [`Snapshot::forecast`] is the dry run.
+    /// Sleeps. One transaction merges duplicates, lowers every unpinned score, and removes the
+    /// memories whose scores reach zero. Then the space is freed, and the new memories move into
+    /// the long-term index. Other threads go on reading and writing meanwhile.
+    /// [`Snapshot::forecast`] is the dry run.
     pub fn nrem(&self) -> Result<Night> {
         self.sleep(None)
     }
@@ -231,7 +248,7 @@ impl Store {
         self.connection().store_id
     }
 
-    /// The length of all its files.
+    /// The total length of the store's files.
     pub fn bytes(&self) -> Result<u64> {
         let files = self.folder().list()?.into_iter();
         Ok(files
@@ -304,7 +321,8 @@ impl Open {
         sequencer.backlog.close();
         index_runner.stop();
         for thread in self.threads.lock().drain(..) {
-            // A panic there has been printed, and must not keep the backlog from the disk.
+            // A thread's panic has been printed already, and must not keep the backlog from being
+            // committed.
             let _ = thread.join();
         }
         let flushed = sequencer.flush(None);

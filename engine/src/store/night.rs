@@ -27,8 +27,9 @@ impl Night {
         &self.nrem
     }
 
-    /// Why space was not given back or an index not built, if that is so. The NREM itself is
-    /// committed and must not be repeated; the next, or [`Store::compact`], does the rest.
+    /// The error that kept the night from freeing space or building an index, if there was one. The
+    /// NREM itself is committed, and must not be repeated. The next night, or [`Store::compact`],
+    /// does the rest.
     pub fn unfinished(&self) -> Option<&Error> {
         self.unfinished.as_ref()
     }
@@ -67,7 +68,8 @@ impl Night {
     pub fn sample(&mut self, modality: &str, count: usize) -> Result<Vec<(MemoryId, Memory)>> {
         limits::check("the number of memories to draw", count, limits::SAMPLE_MAX)?;
         self.store.view().without_damage(|view| {
-            let (contents, catalog) = (&view.contents, &view.contents.catalog);
+            let contents = &view.contents;
+            let catalog = &view.contents.catalog;
             let modality = catalog.schema.number(modality)?;
             let ids = std::iter::from_fn(|| self.dreamer.draw_id(catalog, modality)).take(count);
             ids.map(|id| Ok((id, contents.memory(id)?))).collect()

@@ -14,7 +14,7 @@ use crate::log::{Log, ReadScope};
 use crate::model::Schema;
 use crate::recovery::{Flaw, Recovered};
 use crate::view::{Latest, View};
-use crate::write::{Command, Committer, Missing, Turns, Writer, tables};
+use crate::write::{Command, Committer, OnMissing, Turns, Writer, tables};
 use crate::{Error, Modality, Operation, Result, SettingsPatch};
 
 /// The parts of an open store. Each uses only those before it.
@@ -27,7 +27,8 @@ pub(super) struct Parts {
 
 impl Parts {
     fn new(options: Builder, connection: Connection, lease: Arc<Lease>) -> Self {
-        let (options, connection) = (Arc::new(options), Arc::new(connection));
+        let options = Arc::new(options);
+        let connection = Arc::new(connection);
         let index_runner = Arc::new(IndexRunner::new(connection.clone(), options.clone(), lease));
         let sequencer =
             Sequencer::new(connection.clone(), index_runner.clone(), options.backlog_bytes_max);
@@ -35,7 +36,7 @@ impl Parts {
     }
 
     pub fn open(options: Builder, folder: Arc<Folder>) -> Result<Self> {
-        // Before anything is made, so that a wrong option leaves nothing behind.
+        // Check the options before anything is made, so that a wrong one leaves nothing behind.
         let first_schema = options.schema_over(Schema::default())?;
         if options.read_only {
             return Self::open_to_read(options, folder);
@@ -57,7 +58,8 @@ impl Parts {
     fn open_to_read(options: Builder, folder: Arc<Folder>) -> Result<Self> {
         let tables = TableFiles::open(&folder, &creation::require_store(&folder)?)?;
         let Recovered { contents, position, .. } = read(&folder, ReadScope::SEARCHED)?;
-        let (schema, store_id) = (&contents.catalog.schema, position.store_id);
+        let schema = &contents.catalog.schema;
+        let store_id = position.store_id;
         let is_known = |modality: &Modality| schema.number(&modality.name).map(drop);
         options.modalities.iter().try_for_each(is_known)?;
         if options.schema_over(schema.live.clone())? != schema.live {
@@ -79,18 +81,19 @@ impl Parts {
     fn open_to_write(options: Builder, folder: Arc<Folder>, mut turns: Turns) -> Result<Self> {
         let listing = creation::require_store(&folder)?;
         folder.count_files(listing.into_iter().filter(|(name, _)| names::is_ours(name)));
-        // Before it is read, so that a sync reports whatever fails from here on.
+        // Open the log before reading it: a sync reports only the failures that follow the opening.
         let log = folder.open_needed(names::LOG, true)?;
         let Recovered { contents, position, flaws, .. } = read(&folder, ReadScope::RECOVERED)?;
         let schema = &contents.catalog.schema.live;
         let schema_changes = options.schema_over(schema.clone())? != *schema;
 
         let indexes = Indexes::on_demand(folder.clone(), position.store_id);
-        let (latest, lease) = (Latest::new(View::new(contents, indexes)), Arc::<Lease>::default());
+        let latest = Latest::new(View::new(contents, indexes));
+        let lease = Arc::<Lease>::default();
         let log = Log::new(log.into(), position)?;
         let mut writer = Writer::new(Committer::new(log, latest.clone(), &flaws, lease.clone()))?;
         turns.open(&mut writer)?;
-        // After the turn, since it takes most of the time.
+        // Loading takes most of the time of opening, so it comes after the turn.
         if options.indexes {
             writer.load_indexes()?;
         }
@@ -102,12 +105,13 @@ impl Parts {
             parts.connection.write(tables::remove_rejected)?;
         }
         if schema_changes {
-            parts.sequencer.commit(parts.options.schema_commands().iter(), Missing::Refuse)?;
+            parts.sequencer.commit(parts.options.schema_commands().iter(), OnMissing::Refuse)?;
         }
         Ok(parts)
     }
 }
 
+/// Recovers the store, and sets aside the records that are known to be damaged.
 fn read(folder: &Arc<Folder>, scope: ReadScope) -> Result<Recovered> {
     let recovered = Recovered::read(folder, None, scope)?.whole()?;
     let Recovered { contents, flaws, .. } = &recovered;
@@ -123,6 +127,7 @@ impl Builder {
         SettingsPatch { bytes_max, ..self.settings.clone() }
     }
 
+    /// `schema` with this builder's modalities and settings applied.
     fn schema_over(&self, mut schema: Schema) -> Result<Schema> {
         for modality in &self.modalities {
             schema.define(modality)?;
@@ -131,7 +136,8 @@ impl Builder {
         schema.check_settings().map(|()| schema)
     }
 
-    /// They name only what was asked for, so they undo nothing that another writer has just set.
+    /// The commands that apply this builder's modalities and settings. They name only what was
+    /// asked for, so they undo nothing that another writer has just set.
     fn schema_commands(&self) -> Vec<Command<'static>> {
         let defines = self.modalities.iter().cloned().map(Operation::Define);
         let configure =

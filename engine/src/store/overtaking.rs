@@ -1,4 +1,8 @@
-//! What a commit that goes ahead of a stuck queue strikes from the writes that it passes.
+//! Letting a commit overtake a stuck queue without changing the outcome.
+//!
+//! The stuck writes were made first, but will be committed later. So whatever the overtaking commit
+//! would have overruled is struck from them: a pin that it undoes, a state that it removes, a key
+//! that it forgets.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -15,7 +19,7 @@ pub(super) fn may_overtake(command: &Command<'_>) -> bool {
     )
 }
 
-/// What the commit has the last word on.
+/// What the overtaking commit has set or removed, which no earlier write may undo.
 #[derive(Default)]
 pub(super) struct Overtaking<'a> {
     forgotten: BTreeSet<MemoryId>,
@@ -61,9 +65,9 @@ impl<'a> Overtaking<'a> {
         Ok(overtaking)
     }
 
-    /// Strikes what is overruled from an earlier transaction. Give them in the order of the queue.
+    /// Strikes what is overruled from an earlier transaction. Call it in the order of the queue.
     pub fn overrule(&mut self, earlier: &mut Vec<Command<'static>>) {
-        earlier.retain_mut(|command| self.leaves(command));
+        earlier.retain_mut(|command| self.strike_from(command));
         // An update of many memories cannot leave one out, so the pins are set again after it.
         let mut again = BTreeMap::new();
         for operation in earlier.iter().filter_map(Command::operation) {
@@ -100,7 +104,7 @@ impl<'a> Overtaking<'a> {
     }
 
     /// Strikes from an earlier command what is overruled, and says whether any of it is left.
-    fn leaves(&mut self, earlier: &mut Command<'_>) -> bool {
+    fn strike_from(&mut self, earlier: &mut Command<'_>) -> bool {
         let Command::User(operation, _) = earlier else { return true };
         match operation {
             Operation::Remember(memory) | Operation::RememberUnlessKnown(memory) => {

@@ -13,8 +13,9 @@ use crate::{Change, Error, Memory, MemoryId, Result, Step, Target};
 /// only then does it survive a power cut. On a full disk writes wait in the queue. An operation on
 /// a memory that is gone by then is skipped, and a step that is refused by then ends its episode.
 ///
-/// A recorder and its clones hear only of their own refused writes. Those of a recorder that has
-/// been dropped are told to a new one, that has not written, on the thread that made them.
+/// A recorder and its clones are told only of their own refused writes. If a recorder has been
+/// dropped, a new one on the same thread is told of its refusals, as long as that one has not
+/// written.
 ///
 /// # Errors
 /// Each method checks its input at once. It also fails, having queued nothing, with
@@ -43,7 +44,8 @@ impl Recorder {
         self.store.folder().check_writable()?;
         transaction.check_values()?;
         self.identity.note_write();
-        let (commands, view) = (transaction.into_commands_for(&self.store)?, self.store.view());
+        let commands = transaction.into_commands_for(&self.store)?;
+        let view = self.store.view();
         backlog.push(commands, self.caller(), &view.contents.catalog)
     }
 

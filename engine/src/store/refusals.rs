@@ -1,9 +1,10 @@
-//! Telling each caller of its own queued writes that were refused.
+//! Telling each caller which of its own queued writes were refused.
 //!
-//! A caller is a [`Recorder`](super::Recorder) with its clones. Once the last clone is dropped, as
-//! in `store.recorder().remember(..)`, its refusals pass to the thread that made the writes. There
-//! only a recorder that has never written hears of them, since any other would take them for its own.
-//! The first such recorder to ask adopts them, so its count does not fall when it starts to write.
+//! A caller is a [`Recorder`](super::Recorder) with its clones. A recorder may be dropped before
+//! its write is refused, as in `store.recorder().remember(..)`. Its refusals then pass to the
+//! thread that made the writes. On that thread, only a recorder that has never written is told of
+//! them, since any other would take them for its own. The first such recorder to ask adopts them,
+//! so that its count does not fall when it starts to write.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
@@ -39,6 +40,7 @@ impl Caller {
         self.recorder.strong_count() == 0
     }
 
+    /// Whether this caller is told of the refusals of `writer`.
     fn answers_for(&self, writer: &Self) -> bool {
         let has_written = self.recorder.upgrade().is_some_and(|own| own.has_written.load(Relaxed));
         self.recorder.ptr_eq(&writer.recorder)
@@ -46,6 +48,7 @@ impl Caller {
     }
 }
 
+/// The refusals of one caller.
 struct Account {
     caller: Caller,
     count: usize,
@@ -57,7 +60,7 @@ struct Account {
 pub(super) struct Refusals(Vec<Account>);
 
 impl Refusals {
-    /// Returns whether it is the first since the caller's last flush.
+    /// Counts a refusal, and returns whether it is the first since the caller's last flush.
     pub fn add(&mut self, caller: &Caller, error: Error) -> bool {
         // Dropped recorders share their thread's account, so that there are few accounts.
         let is_same = |account: &Account| {
@@ -74,6 +77,7 @@ impl Refusals {
         is_first
     }
 
+    /// How many of the caller's writes were ever refused, with those that it adopts now.
     pub fn count(&mut self, caller: &Caller) -> usize {
         let mut count = 0;
         for account in self.0.iter_mut().filter(|account| caller.answers_for(&account.caller)) {

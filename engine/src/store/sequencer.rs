@@ -22,7 +22,7 @@ use super::overtaking::{Overtaking, may_overtake};
 use super::refusals::Caller;
 use crate::lock::Mutex;
 use crate::select::Selection;
-use crate::write::{Command, Missing, Writer};
+use crate::write::{Command, OnMissing, Writer};
 use crate::{Committed, Error, MemoryId, Operation, Result, Target};
 
 /// How often the queue is committed. Each commit wears an SD card, so recorded writes share one.
@@ -40,7 +40,7 @@ pub(super) struct Sequencer {
 #[derive(Default)]
 struct Taken {
     queue: VecDeque<Queued>,
-    /// So many at the front are known to be unable to go ahead of a stuck write.
+    /// How many writes at the front are known to be unable to overtake a stuck one.
     examined: usize,
 }
 
@@ -64,25 +64,26 @@ impl Sequencer {
         while self.backlog.wakeup.wait(Some(next)) {
             next = Instant::now() + COMMIT_PERIOD;
             self.commit_backlog_if_room();
-            // Another writer's turn is no reason to wait, and a write would meet any other fault.
+            // Do not wait for another writer's turn. Any other error will show at the next write.
             let _ = self.connection.refresh(Duration::ZERO);
         }
     }
 
-    /// Commits the backlog, and reports the caller's first refusal, or with `None` anybody's.
+    /// Commits the backlog. Then it reports the caller's first refusal, or with `None` anybody's.
     pub fn flush(&self, caller: Option<&Caller>) -> Result<()> {
         self.commit_backlog()?;
         self.backlog.report_refusal(caller)
     }
 
-    /// Commits the backlog, or leaves it waiting on a full disk. That must not stop a sleep or a
-    /// compaction, which may make the room, nor a backup, which holds only what is durable. The
-    /// recorders hear of it from their next flush, or when the backlog fills.
+    /// Commits the backlog, or leaves it waiting if the disk is full. This is for a sleep or a
+    /// compaction, which may make the room, and for a backup, which holds only what is durable. The
+    /// recorders learn of the full disk from their next flush, or when the backlog fills.
     pub fn commit_backlog_if_room(&self) {
         let _ = self.commit_backlog();
     }
 
-    /// Fails only if some is left waiting.
+    /// Commits the backlog. It fails only if some is left waiting, since refusals go to the
+    /// recorders.
     pub fn commit_backlog(&self) -> Result<()> {
         self.commit_queue(&mut self.taken.lock())
     }
@@ -101,7 +102,8 @@ impl Sequencer {
             match operation {
                 Operation::Reinforce(id) | Operation::Pin(id) => awaited.extend([id]),
                 Operation::Update { target: Target::Ids(ids), .. } => awaited.extend(ids),
-                // Sparing all that any update is for could keep sleep from freeing the disk.
+                // Only an update of the score or pin counts here. Sparing every memory that any
+                // filter passes could keep sleep from freeing the disk.
                 Operation::Update { target: Target::Filter(filter), change }
                     if change.set.score.is_some() || change.set.pinned == Some(true) =>
                 {
@@ -116,31 +118,36 @@ impl Sequencer {
     }
 
     /// Commits the commands after all writes that were made before them.
-    pub fn commit_in_order(&self, commands: &[Command<'_>], missing: Missing) -> Result<Committed> {
+    pub fn commit_in_order(
+        &self,
+        commands: &[Command<'_>],
+        on_missing: OnMissing,
+    ) -> Result<Committed> {
         let mut taken = self.taken.lock();
         let Err(obstacle) = self.commit_queue(&mut taken) else {
             drop(taken);
-            return self.commit(commands.iter(), missing);
+            return self.commit(commands.iter(), on_missing);
         };
         if matches!(obstacle, Error::Busy { .. }) || !commands.iter().all(may_overtake) {
             return Err(obstacle);
         }
-        // What is left of a write that it strikes from may be able to go ahead.
+        // Striking from a stuck write may leave only commands that can overtake.
         taken.examined = 0;
-        let committed = self.overtake(taken.queue.make_contiguous(), commands, missing)?;
+        let committed = self.overtake(taken.queue.make_contiguous(), commands, on_missing)?;
         // It may have struck the steps that gave the queue its layout.
         self.backlog.renew_step_layout(&taken.queue, &self.connection.view().contents.catalog);
         Ok(committed)
     }
 
+    /// Commits the commands ahead of the `stuck` writes, and strikes from those what they overrule.
     fn overtake(
         &self,
         stuck: &mut [Queued],
         commands: &[Command<'_>],
-        missing: Missing,
+        on_missing: OnMissing,
     ) -> Result<Committed> {
         let mut overtaking = Overtaking::new(commands, &self.connection.view().contents)?;
-        let committed = self.commit(commands.iter(), missing)?;
+        let committed = self.commit(commands.iter(), on_missing)?;
         for queued in stuck {
             overtaking.overrule(&mut queued.commands);
         }
@@ -158,7 +165,7 @@ impl Sequencer {
             if commands.is_empty() || !commands.iter().all(may_overtake) {
                 continue;
             }
-            if self.overtake(stuck, commands, Missing::Skip).is_ok() {
+            if self.overtake(stuck, commands, OnMissing::Skip).is_ok() {
                 commands.clear();
                 *examined = 0;
                 has_overtaken = true;
@@ -169,21 +176,23 @@ impl Sequencer {
         has_overtaken
     }
 
-    /// Fails only if some is left waiting.
+    /// Commits the queue in as few commits as it can. It fails only if some is left waiting.
     fn commit_queue(&self, taken: &mut Taken) -> Result<()> {
-        let (backlog, Taken { queue, examined }) = (&self.backlog, taken);
+        let backlog = &self.backlog;
+        let Taken { queue, examined } = taken;
         queue.append(&mut backlog.take_arrivals());
         let mut together = queue.len();
         while !queue.is_empty() {
             together = together.min(queue.len());
             let commands = queue.iter().take(together).flat_map(|queued| &queued.commands);
-            match self.commit(commands, Missing::Skip) {
+            match self.commit(commands, OnMissing::Skip) {
                 Ok(_) => {}
                 Err(error @ Error::Busy { .. }) => {
                     backlog.note_obstacle(&error);
                     return Err(error);
                 }
-                // Halving finds the one at fault, which must not take the others with it.
+                // Halve the batch until the transaction at fault is alone, so that it fails no
+                // other.
                 Err(_) if together > 1 => {
                     together /= 2;
                     continue;
@@ -218,7 +227,7 @@ impl Sequencer {
     pub fn commit<'a>(
         &self,
         mut commands: impl Iterator<Item = &'a Command<'a>> + Clone,
-        missing: Missing,
+        on_missing: OnMissing,
     ) -> Result<Committed> {
         self.commit_with(&mut |writer| {
             if !self.connection.view().indexes.are_in_ram()
@@ -226,7 +235,7 @@ impl Sequencer {
             {
                 writer.load_indexes()?;
             }
-            writer.commit(&mut commands, missing)
+            writer.commit(&mut commands, on_missing)
         })
     }
 

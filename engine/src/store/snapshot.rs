@@ -9,14 +9,14 @@ use crate::catalog::{Catalog, Row};
 use crate::contents::Contents;
 use crate::index::Subset;
 use crate::recall::Recall;
-use crate::select::{Heads, Selection};
+use crate::select::Selection;
 use crate::set_aside::Record;
 use crate::space::states;
 use crate::view::View;
 use crate::{
-    Builder, Changes, Details, End, Explanation, Filter, Hit, Listing, Memory, MemoryId, Modality,
-    OnDisk, Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields, Time,
-    Value,
+    Changes, Details, End, Explanation, Filter, Hit, Listing, Memory, MemoryId, Modality, OnDisk,
+    Orientation, Payload, Place, Query, Result, Schema, Settings, Step, StoredFields, Time, Value,
+    scrub,
 };
 
 /// The store at one commit. Get one from [`Store::snapshot`](crate::Store::snapshot).
@@ -68,12 +68,12 @@ impl Summary<'_> {
     }
 }
 
-/// How much a store holds, and has been through.
+/// Counts of what a store holds, and of what has happened to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Stats {
-    /// Dreams left out.
+    /// How many memories are kept, not counting dreams.
     pub memories: usize,
     /// How many dreams are kept.
     pub dreams: usize,
@@ -154,7 +154,7 @@ impl Snapshot {
     /// Reads every record, and returns this snapshot without the memories that are damaged. Use it
     /// to copy out all that is sound once a read has failed.
     pub fn without_damaged_memories(&self) -> Result<Self> {
-        Builder::default().find_damage(self.contents())?;
+        scrub::find_damage(self.contents(), &|_, _| Ok(()))?;
         Ok(Self { view: self.view.sound_view(), clock: self.clock.clone() })
     }
 
@@ -184,7 +184,7 @@ impl Snapshot {
 
     /// All of a memory but its vectors and payload.
     pub fn details(&self, id: MemoryId) -> Result<Details> {
-        self.contents().details(id, self.contents().read(id)?)
+        self.contents().details(id, self.contents().on_disk_of(id)?)
     }
 
     /// As [`details`](Self::details) for each id, but faster where they were written together.
@@ -194,15 +194,16 @@ impl Snapshot {
             .map(|(id, on_disk)| self.contents().details(*id, on_disk?))
     }
 
-    /// For each id, what its [`summary`](Self::summary) lacks of its details. The two together are
-    /// the fastest way to read many memories.
+    /// For each id, the parts of its details that its [`summary`](Self::summary) lacks. The two
+    /// together are the fastest way to read many memories.
     pub fn on_disk(&self, ids: &[MemoryId]) -> impl Iterator<Item = Result<OnDisk>> {
         self.contents().on_disk(ids.iter().copied())
     }
 
     /// A memory's vector in one modality, exactly as it was given.
     pub fn vector(&self, id: MemoryId, modality: &str) -> Result<Option<Vec<f32>>> {
-        let (row, number) = (self.catalog().row(id)?, self.catalog().schema.number(modality)?);
+        let row = self.catalog().row(id)?;
+        let number = self.catalog().schema.number(modality)?;
         row.has(number).then(|| self.contents().vector(id, number)).transpose()
     }
 
@@ -224,9 +225,9 @@ impl Snapshot {
         self.contents().memories(ids)
     }
 
-    /// The checksum of the immutable file that holds all of a memory, from RAM, or `None` while the
-    /// log holds any of it. A program that has read the memory from that file need not read it again, even in a
-    /// copy of the store.
+    /// The checksum of the immutable file that holds a memory, from RAM. It is `None` while the log
+    /// holds any part of the memory. A program that has read the memory from a file with this
+    /// checksum need not read it again, even in a copy of the store.
     pub fn segment_checksum(&self, id: MemoryId) -> Result<Option<u64>> {
         let at = self.catalog().segment_position(self.catalog().row(id)?.extent.file);
         let at = at.filter(|_| !self.catalog().is_head_stale(id));
@@ -295,7 +296,7 @@ impl Snapshot {
         self.contents().read_steps(first, steps)
     }
 
-    /// In the order that they were added.
+    /// The modalities, in the order that they were added.
     pub fn modalities(&self) -> &[Modality] {
         &self.schema().modalities
     }
@@ -311,12 +312,12 @@ impl Snapshot {
     }
 
     /// A name for the modality that renaming does not change, and that no other modality of this
-    /// store has had. For a name that is not in use, it is what a new modality would get.
+    /// store has had. If the store has no such modality, it is the name that a new one would get.
     pub fn lasting_name(&self, modality: &str) -> String {
         self.catalog().schema.record_name(modality)
     }
 
-    /// The rules that the store lives by.
+    /// The store's settings.
     pub fn settings(&self) -> &Settings {
         self.catalog().schema.settings()
     }
@@ -337,7 +338,8 @@ impl Snapshot {
     }
 
     fn summarise<'a>(&'a self, id: MemoryId, row: &'a Row) -> Summary<'a> {
-        let (catalog, fields) = (self.catalog(), self.catalog().fields(id, row));
+        let catalog = self.catalog();
+        let fields = self.catalog().fields(id, row);
         let revision = catalog.updated(id, row);
         Summary {
             id,
@@ -346,14 +348,14 @@ impl Snapshot {
             episode: fields.episode(),
             fields,
             time: row.time,
-            place: self.catalog().place(id),
+            place: catalog.place(id),
             tags: &row.labels.tags,
-            score: self.catalog().score(row).value(),
+            score: catalog.score(row).value(),
             pinned: row.standing.pinned,
             is_dream: row.labels.dream,
             created: (!row.labels.is_rewritten).then_some(row.revision),
             revision,
-            has_slept: revision <= self.catalog().counters.slept_at,
+            has_slept: revision <= catalog.counters.slept_at,
             dreamt: row.standing.dreamt,
             modalities: catalog.schema.positions(row.labels.modalities),
         }

@@ -1,11 +1,13 @@
-//! Several writes as one.
+//! Transactions: collecting several writes, to commit them as one.
 
 use std::sync::Arc;
 
 use super::Store;
 use crate::error::require;
-use crate::write::{self, Command, Missing, PendingLayout};
-use crate::{Change, Memory, MemoryId, Modality, Operation, Result, SettingsPatch, Step, Target};
+use crate::write::{self, Command, OnMissing, PendingLayout};
+use crate::{
+    Change, Committed, Memory, MemoryId, Modality, Operation, Result, SettingsPatch, Step, Target,
+};
 
 /// Writes that happen whole or not at all. Get one from [`Store::transaction`].
 ///
@@ -15,32 +17,21 @@ use crate::{Change, Memory, MemoryId, Modality, Operation, Result, SettingsPatch
 pub struct Transaction {
     store: Store,
     commands: Vec<Command<'static>>,
-    missing: Missing,
-    /// The layout of the log after so many of the commands, so that none is checked twice.
+    on_missing: OnMissing,
+    /// The replay log's layout after the first commands, and how many those are, so that none is
+    /// checked twice.
     checked_steps: Option<(PendingLayout, usize)>,
-}
-
-/// What a transaction has done.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Committed {
-    /// The id of each memory that was remembered, in order.
-    pub remembered: Vec<MemoryId>,
-    /// How many memories its updates were for. One that two updates were for counts twice.
-    pub updated: usize,
-    /// How many of the memories that were to be remembered unless known were known.
-    pub known: usize,
 }
 
 impl Transaction {
     pub(super) fn new(store: Store) -> Self {
-        Self { store, commands: Vec::new(), missing: Missing::Refuse, checked_steps: None }
+        Self { store, commands: Vec::new(), on_missing: OnMissing::Refuse, checked_steps: None }
     }
 
-    /// Leaves out the writes to memories that are gone by the commit, as a recorder does, where they
-    /// would fail it. Another writer may remove a memory at any time.
+    /// Skips the writes to memories that are gone by the time of the commit, as a recorder does. By
+    /// default they fail the commit. Another writer may remove a memory at any time.
     pub fn skip_missing(&mut self) -> &mut Self {
-        self.missing = Missing::Skip;
+        self.on_missing = OnMissing::Skip;
         self
     }
 
@@ -75,7 +66,7 @@ impl Transaction {
         self.push(Operation::Reinforce(id))
     }
 
-    /// Keeps a memory from fading, and from giving way to a budget.
+    /// Keeps a memory from fading, and from being evicted by a budget.
     pub fn pin(&mut self, id: MemoryId) -> &mut Self {
         self.push(Operation::Pin(id))
     }
@@ -181,7 +172,8 @@ impl Transaction {
         self.commands.is_empty()
     }
 
-    /// Checks the writes without the disk, so for all but unknown ids and keys.
+    /// Checks the writes without reading the disk. That finds every mistake except unknown ids and
+    /// keys.
     ///
     /// # Errors
     /// What [`commit`](Self::commit) would give for the first that is wrong.
@@ -193,7 +185,7 @@ impl Transaction {
         operations.try_for_each(|operation| layout.follow(operation, &view.contents.catalog))
     }
 
-    /// As [`check`](Self::check), but for the layout of steps.
+    /// As [`check`](Self::check), except for the layout of steps.
     pub(super) fn check_values(&self) -> Result<()> {
         let mut schema = Arc::clone(&self.store.view().contents.catalog.schema);
         self.commands.iter().try_for_each(|command| command.check(&mut schema))
@@ -202,8 +194,7 @@ impl Transaction {
     /// Tells what [`commit_and_count`](Self::commit_and_count) would do now, and writes nothing. It
     /// works on a read-only store.
     ///
-    /// # Errors
-    /// What the commit would give, unless that is for want of room.
+    /// Any that the commit would give, except those for lack of room.
     pub fn dry_run(&self) -> Result<Committed> {
         write::dry_run(&self.store.view(), &self.commands)
     }
@@ -222,7 +213,7 @@ impl Transaction {
     /// # Errors
     /// As for `commit`.
     pub fn commit_and_count(self) -> Result<Committed> {
-        self.store.sequencer().commit_in_order(&self.commands, self.missing)
+        self.store.sequencer().commit_in_order(&self.commands, self.on_missing)
     }
 
     /// Lets `finish` add the writes that depend on the last id that has been used. It runs in the
@@ -235,7 +226,7 @@ impl Transaction {
         store.sequencer().commit_backlog()?;
         store.sequencer().commit_with(&mut |writer| {
             finish(&mut self, writer.last_id());
-            writer.commit(&mut self.commands.iter(), self.missing)
+            writer.commit(&mut self.commands.iter(), self.on_missing)
         })
     }
 

@@ -8,7 +8,7 @@ use crate::{MemoryId, Transaction};
 pub struct Bookmark {
     /// How many of the source's records are in the store.
     pub done: u64,
-    /// Each pair is an id of the source, and what is added to the ids from that one on.
+    /// Each pair is an id of the source, and the amount that is added to the ids from that one on.
     #[cfg_attr(feature = "serde", serde(default, skip_serializing_if = "Vec::is_empty"))]
     shifts: Vec<(u64, u64)>,
 }

@@ -1,8 +1,9 @@
 //! Giving a stream's memories their ids in the store.
 //!
-//! That waits for the batch's commit, since another writer may take ids until then. Say that the
-//! stream's ids are raised by 40 and its memory 7 is in, as 47, when a robot takes 48 and 49. Then the
-//! ids from 8 on are raised by 42, and the [`Bookmark`] notes both amounts.
+//! The ids are chosen within the batch's commit, since another writer may take ids until then. Say
+//! that the stream's ids are raised by 40, and that its memory 7 is stored as 47. A robot then
+//! takes 48 and 49. So the stream's ids from 8 on are raised by 42, and the [`Bookmark`] notes both
+//! amounts.
 
 use std::collections::HashMap;
 
@@ -11,14 +12,15 @@ use crate::model::Score;
 use crate::write::Command;
 use crate::{Memory, MemoryId, Operation, Time, Transaction};
 
-/// A memory that waits for its id. Its own ids and its dream's are still the stream's.
+/// A memory that waits for its id. Its id and its dream's sources are still those of the stream.
 pub(super) struct Arrival {
     pub id: MemoryId,
-    /// The highest id that came before it. If that is not lower, this is a later version.
+    /// The highest id that came before it in the stream. If that is not below `id`, this is a later
+    /// version of a memory.
     pub follows: u64,
     pub memory: Box<Memory>,
     pub now: Time,
-    /// Its score, if it keeps one above the ceiling.
+    /// Its score, if it is to keep one above `score_max`.
     pub score: Option<Score>,
     pub dreamt: u8,
     pub has_slept: bool,
@@ -39,7 +41,8 @@ impl Placing {
         for Arrival { id, follows, mut memory, now, score, dreamt, has_slept } in
             self.arrivals.drain(..)
         {
-            let (is_merged, is_first_version) = (self.merged.contains_key(&id), id.0 > follows);
+            let is_merged = self.merged.contains_key(&id);
+            let is_first_version = id.0 > follows;
             // Ids that the stream leaves out move too, as a dream may still name one.
             if is_first_version && bookmark.shifted(MemoryId(follows + 1)) <= last_used {
                 bookmark.shift_from(follows + 1, last_used.0 - follows);
@@ -49,10 +52,12 @@ impl Placing {
                     self.merged.get(lender).copied().unwrap_or_else(|| bookmark.shifted(*lender));
             }
             let id = bookmark.shifted(id);
-            batch.command(match (is_merged, is_first_version) {
-                (true, _) => Command::User(Operation::Remember(memory), now),
-                (false, true) => Command::RememberAs(id, memory, now),
-                (false, false) => Command::Replace(id, memory, now),
+            batch.command(if is_merged {
+                Command::User(Operation::Remember(memory), now)
+            } else if is_first_version {
+                Command::RememberAs(id, memory, now)
+            } else {
+                Command::Replace(id, memory, now)
             });
             if !is_merged && (dreamt > 0 || score.is_some()) {
                 batch.command(Command::RestoreStanding { id, score, dreamt });

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Header, Item};
 use crate::replay::holds_priorities;
-use crate::{Dreams, End, Error, Filter, MemoryId, Result, Snapshot, Step};
+use crate::{Dreams, End, Error, Filter, Header, Item, MemoryId, Result, Snapshot, Step};
 
 impl Snapshot {
     /// All that the store holds, in the order that a [`Restore`](super::Restore) takes it.

@@ -7,9 +7,9 @@
 //!
 //! **Sleep.** A store does not note for each memory whether it has slept. It notes one commit, and
 //! all that was written up to then has slept. So each batch that holds a slept memory moves that
-//! mark to itself. The mark then also covers the awake memories that came earlier or in the same
-//! batch, and those are woken by id when the stream ends. A store with memories of its own keeps
-//! its mark, so there all that arrives is awake.
+//! mark to its own commit. The mark then also covers the awake memories that came earlier or in the
+//! same batch, so those are touched when the stream ends, which wakes them. A store that has
+//! memories of its own keeps its mark, so there all that arrives is awake.
 //!
 //! **Scores and states.** A store may hold scores above its ceiling, and states above their share
 //! of its budget, because its settings can have changed since. A store that is to equal the source
@@ -19,16 +19,17 @@
 //! whole stream again, and writes only what lies past the bookmark.
 
 use super::placing::{Arrival, Placing};
-use super::{Bookmark, Bookmarks, Header, Item};
+use super::{Bookmark, Bookmarks};
 use crate::error::require;
 use crate::model::Score;
 use crate::replay::holds_priorities;
 use crate::write::Command;
-use crate::{Claim, Memory, MemoryId, Result, Settings, Store, Transaction, limits};
+use crate::{Claim, Header, Item, Memory, MemoryId, Result, Settings, Store, Transaction, limits};
 
-/// Enough to hide the cost of a sync, and little beside RAM.
+/// Large enough to hide the cost of a sync, and small enough to hold in RAM.
 const BATCH_BYTES_MAX: u64 = 16 << 20;
-/// A batch takes at most this part of a budget, so that little has to make way for it at once.
+/// A batch takes at most one part in this many of a budget, so that little is evicted for it at
+/// once.
 const BATCHES_PER_BUDGET: u64 = 32;
 
 impl Settings {
@@ -110,8 +111,8 @@ struct Source {
 
 #[allow(clippy::missing_errors_doc, reason = "they are the same for all, and stand on the type")]
 impl<'a> Restore<'a> {
-    /// Makes a new store the equal of one stream's. The budget is applied only by
-    /// [`finish`](Self::finish), so that nothing has to make way before all is known.
+    /// Makes a new store equal to the one that a stream came from. The budget is applied only by
+    /// [`finish`](Self::finish), so that nothing is evicted before all has arrived.
     pub fn copy(store: &'a Store) -> Self {
         Self { is_copy: true, ..Self::merge(store) }
     }
@@ -223,7 +224,7 @@ impl<'a> Restore<'a> {
         if let Some(header) = self.source.header.take() {
             self.source.placing.last_id = Some(MemoryId(header.last_id));
             self.commit()?;
-            // If the store has slept since an earlier run, its memories have slept in earnest.
+            // If the store has slept since an earlier run, its memories really have slept.
             if self.store.snapshot().stats().sleeps == header.sleeps {
                 self.wake_memories()?;
             }
@@ -256,7 +257,8 @@ impl<'a> Restore<'a> {
         let source = &mut self.source;
         source.records_met += 1;
         if source.records_met > source.bookmark.done {
-            (source.bookmark.done, source.bookmark_has_moved) = (source.records_met, true);
+            source.bookmark.done = source.records_met;
+            source.bookmark_has_moved = true;
         }
     }
 
@@ -285,7 +287,9 @@ impl<'a> Restore<'a> {
                 self.batch.command(Command::RestoreFirstStep(header.first_step));
             }
             if self.source.last_id_before == 0 {
-                let (last_id, sleeps, evicted) = (MemoryId(0), header.sleeps, header.evicted);
+                let last_id = MemoryId(0);
+                let sleeps = header.sleeps;
+                let evicted = header.evicted;
                 self.batch.command(Command::RestoreHistory { last_id, sleeps, evicted });
             }
         }
@@ -395,7 +399,7 @@ impl<'a> Restore<'a> {
     }
 }
 
-/// Lowers a score that is above the ceiling, and then returns what it was.
+/// Lowers a score that is above `score_max`, and then returns what it was.
 fn cap_score(memory: &mut Memory, settings: &Settings) -> Option<f64> {
     let high_score = memory.score.filter(|score| *score > settings.score_max)?;
     memory.score = Some(settings.score_max);

@@ -39,7 +39,7 @@ use crate::{Error, MemoryId, Result};
 type NewSegments = Vec<(SegmentEntry, Arc<Handle>)>;
 
 /// Work on the files that can be tried again if it finds no room.
-pub(super) type Job<'a> = &'a mut dyn FnMut(&mut Committer) -> Result<()>;
+pub(super) type FileJob<'a> = &'a mut dyn FnMut(&mut Committer) -> Result<()>;
 
 pub(crate) struct Committer {
     folder: Arc<Folder>,
@@ -371,7 +371,7 @@ impl Committer {
 
     /// Runs a job. If it fails, this removes what it has left and frees all that costs nothing to
     /// free, ready for another try.
-    pub(super) fn attempt(&mut self, job: Job<'_>) -> Result<()> {
+    pub(super) fn attempt(&mut self, job: FileJob<'_>) -> Result<()> {
         job(self).inspect_err(|error| self.clean_up_after(error))
     }
 

@@ -62,7 +62,6 @@ pub(crate) use committer::Committer;
 pub(crate) use dream_sources::DreamSources;
 pub(crate) use layout_check::PendingLayout;
 pub(crate) use relocation::relocate;
-pub use removals::Removals;
-pub(crate) use staging::{Missing, dry_run};
+pub(crate) use staging::{OnMissing, dry_run};
 pub(crate) use turns::Turns;
 pub(crate) use writer::Writer;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::dream_sources::DreamSources;
 use super::staging::Staged;
-use super::{Command, Missing, Writer};
+use super::{Command, OnMissing, Writer};
 use crate::contents::Contents;
 use crate::format;
 use crate::model::{NumberedSchema, Score};
@@ -49,7 +49,7 @@ fn try_commit(
     let mut forecast = forecast(&view.contents, decay, plan.merges, dream_sources)?;
     let spared: Vec<_> = forecast.forgotten.extract_if(.., |id| awaited.contains(id)).collect();
     let commands: Vec<_> = forecast.merges.iter().map(Command::Merge).collect();
-    let staged = Staged::new(view, &mut commands.iter(), Missing::Refuse, dream_sources)?;
+    let staged = Staged::new(view, &mut commands.iter(), OnMissing::Refuse, dream_sources)?;
     maintainer.reserve.spend_on_delta(committer, &|catalog| {
         let mut delta = staged.write(catalog, &mut |_| unreachable!("a merge writes no record"))?;
         forecast.add_to(&mut delta, catalog, decay, &spared);

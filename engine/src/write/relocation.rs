@@ -15,7 +15,7 @@ const RUN_BYTES_MAX: u64 = 256 << 10;
 const STAMP_GROWTH_BYTES: usize = 8;
 
 /// Is told the share that is done, and stops the copy by returning an error.
-type Report<'a> = &'a dyn Fn(f32) -> Result<()>;
+type CopyProgress<'a> = &'a dyn Fn(f32) -> Result<()>;
 
 /// Copies every live record of `files` to `segments`, and returns the change to the catalog.
 /// Records are copied unchecked, so a damaged one stays damaged and does not hold up the others.
@@ -28,7 +28,7 @@ pub(crate) fn relocate(
     files: &[u32],
     mut growth_max: u64,
     segments: &mut SegmentWriter,
-    report: Report<'_>,
+    report: CopyProgress<'_>,
 ) -> Result<Delta> {
     let catalog = &contents.catalog;
     let is_moving = |extent: &Extent| files.contains(&extent.file);
@@ -138,7 +138,7 @@ fn copy(
     contents: &Contents,
     extents: &mut [&mut Extent],
     segments: &mut SegmentWriter,
-    report: Report<'_>,
+    report: CopyProgress<'_>,
 ) -> Result<()> {
     let (count, mut done) = (extents.len(), 0);
     let follows = |a: &&mut Extent, b: &&mut Extent| {

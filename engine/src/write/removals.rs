@@ -4,11 +4,10 @@
 //! estimate that, a second writer makes the same commit on a disk that keeps only the sizes of
 //! files.
 
-use std::fmt;
 use std::sync::Arc;
 
 use super::evictor::Evictor;
-use super::{Command, Committer, Missing, Writer};
+use super::{Command, Committer, OnMissing, Writer};
 use crate::catalog::Catalog;
 use crate::contents::Contents;
 use crate::disk::{Folder, HollowDisk};
@@ -17,29 +16,7 @@ use crate::indexing::Indexes;
 use crate::log::{Log, Position};
 use crate::reader::Files;
 use crate::view::{Latest, View};
-use crate::{Error, Operation, Result, Settings, SettingsPatch};
-
-/// What a change of settings removes at once.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Removals {
-    /// How many memories go, not counting dreams.
-    pub memories: usize,
-    /// How many dreams go.
-    pub dreams: usize,
-    /// How many of the oldest steps go.
-    pub steps: usize,
-}
-
-impl fmt::Display for Removals {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { memories, dreams, steps } = *self;
-        let plural = |count| if count == 1 { "" } else { "s" };
-        let ending = if memories == 1 { "y" } else { "ies" };
-        write!(f, "{memories} memor{ending}, {dreams} dream{}", plural(dreams))?;
-        write!(f, " and {steps} step{}", plural(steps))
-    }
-}
+use crate::{Error, Operation, Removals, Result, Settings, SettingsPatch};
 
 /// Refuses a lower limit that would remove anything at once. Limits that stay or rise always pass,
 /// so that a program can name the same ones at every start.
@@ -70,7 +47,7 @@ pub(crate) fn forecast(
     writer.recover()?;
     writer.evictor = Evictor::for_dry_run(view.clone());
     let configure = Command::undated(Operation::Configure { patch: patch.into(), force: true });
-    writer.commit(&mut [configure].iter(), Missing::Refuse)?;
+    writer.commit(&mut [configure].iter(), OnMissing::Refuse)?;
     let after = writer.committer.catalog();
     Ok(Removals {
         memories: catalog.facts() - after.facts(),

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use super::committer::{Committer, Job};
+use super::committer::{Committer, FileJob};
 use crate::catalog::Catalog;
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
 use crate::error::if_room;
@@ -52,13 +52,13 @@ impl Reserve {
 
     /// Runs a job that adds data. It fills the reserve first, so the data never takes the space that
     /// forgetting would need.
-    pub fn fill_then(&mut self, committer: &mut Committer, job: Job<'_>) -> Result<()> {
+    pub fn fill_then(&mut self, committer: &mut Committer, job: FileJob<'_>) -> Result<()> {
         committer.attempt(&mut |committer| self.fill(committer).and_then(|()| job(committer)))
     }
 
     /// Runs a job that frees space. If the job finds no room, this releases the reserve and runs it
     /// again. If another program has taken that space, the index tables go too, for a third try.
-    pub fn spend_on(&mut self, committer: &mut Committer, job: Job<'_>) -> Result<()> {
+    pub fn spend_on(&mut self, committer: &mut Committer, job: FileJob<'_>) -> Result<()> {
         if if_room(committer.attempt(job))?.is_some() {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use super::committer::Committer;
 use super::evictor::{self, Evictor};
 use super::maintainer::Maintainer;
 use super::reserve::Reserve;
-use super::staging::{Missing, Staged};
+use super::staging::{OnMissing, Staged};
 use super::{Command, removals};
 use crate::error::if_room;
 use crate::format::Counters;
@@ -44,11 +44,11 @@ impl Writer {
     pub fn commit<'a>(
         &mut self,
         commands: &mut dyn Iterator<Item = &'a Command<'a>>,
-        missing: Missing,
+        on_missing: OnMissing,
     ) -> Result<Committed> {
         self.committer.folder().check_writable()?;
         let (view, dream_sources) = self.committer.view_and_dream_sources();
-        let mut staged = Staged::new(view, commands, missing, dream_sources)?;
+        let mut staged = Staged::new(view, commands, on_missing, dream_sources)?;
         if staged.changes_nothing(self.committer.catalog()) {
             return Ok(staged.committed);
         }

@@ -96,6 +96,7 @@ impl Handle {
         Error::Damaged { path: self.path.clone(), what: what.into() }
     }
 
+    /// Turns an I/O error into the engine's own, with this file's name.
     pub fn describe(&self, cause: io::Error) -> Error {
         match cause.downcast::<Error>() {
             Ok(ours) => ours,

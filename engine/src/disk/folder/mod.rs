@@ -1,7 +1,8 @@
-//! A store's folder: errors that name their file, and the two rules that no write may break.
+//! A store's folder. It adds two rules to a [`Disk`], and the name of the file to each error.
 //!
-//! The files never grow past the budget, because every write is counted before it is made. And a
-//! failed sync is never retried, because the kernel has already dropped the pages that it lost.
+//! - The files never grow past the budget, because every write is counted before it is made.
+//! - A failed sync is never retried, because the kernel has already dropped the pages that it could
+//!   not write. The folder is *failed* instead, and refuses all further commits.
 
 mod handle;
 
@@ -16,7 +17,7 @@ use super::{Disk, Lock, Sharing, Watch};
 use crate::lock::Mutex;
 use crate::{Error, Result};
 
-/// The least unit that a torn write can damage, and that files take space in.
+/// The least that a torn write can damage, and the unit in which files take space.
 pub(crate) const BLOCK_BYTES: u64 = 4096;
 
 /// Tells the other writers that the files are about to change.
@@ -25,11 +26,13 @@ pub(crate) type ChangeHook = Box<dyn Fn() -> Result<()> + Send>;
 pub(crate) struct Folder {
     disk: Arc<dyn Disk>,
     path: PathBuf,
-    /// Known only to a writer in its turn, from [`Folder::count_files`] on.
+    /// The length of each file. Only a writer keeps these, from [`Folder::count_files`] on, and
+    /// they are right only in its turn.
     sizes: Mutex<BTreeMap<String, Arc<AtomicU64>>>,
     bytes_max: AtomicU64,
+    /// Why the folder refuses commits, once it does.
     failure: OnceLock<String>,
-    /// Until it has run.
+    /// `None` once it has run.
     change_hook: Mutex<Option<ChangeHook>>,
 }
 
@@ -96,7 +99,7 @@ impl Folder {
         self.disk.lock(&self.path).map_err(|cause| self.describe_folder(cause))
     }
 
-    /// `None` if the disk has no claims, or no room even for an empty file.
+    /// Takes a named lock. `None` if the disk has no claims, or no room even for an empty file.
     pub fn claim(&self, name: &str, sharing: Sharing) -> Result<Option<Lock>> {
         match self.disk.claim(&self.path, name, sharing) {
             Err(cause) if cause.kind() == io::ErrorKind::Unsupported => Ok(None),
@@ -111,15 +114,20 @@ impl Folder {
         self.disk.watch(&self.path)
     }
 
-    /// Sets what is done once, before a file is next made, renamed, removed or resized. Returns the
-    /// last hook, if it has not run.
+    /// Sets a hook that runs once, before a file is next made, renamed, removed or resized. Returns
+    /// the previous hook, if that has not run.
     pub fn replace_change_hook(&self, hook: Option<ChangeHook>) -> Option<ChangeHook> {
         std::mem::replace(&mut self.change_hook.lock(), hook)
     }
 
     pub fn run_change_hook(&self) -> Result<()> {
         let Some(hook) = self.replace_change_hook(None) else { return Ok(()) };
-        hook().inspect_err(|_| drop(self.replace_change_hook(Some(hook))))
+        let result = hook();
+        if result.is_err() {
+            // The change is not made, so the hook must run again before the next try.
+            self.replace_change_hook(Some(hook));
+        }
+        result
     }
 
     fn describe_folder(&self, cause: io::Error) -> Error {
@@ -152,7 +160,7 @@ impl Folder {
         self.open(name, writable)?.ok_or_else(missing)
     }
 
-    /// Replaces any leftover of that name.
+    /// Makes an empty file, replacing any leftover of that name.
     pub fn create(self: &Arc<Self>, name: &str) -> Result<Handle> {
         if self.sizes.lock().contains_key(name) {
             self.remove(name)?;
@@ -174,8 +182,8 @@ impl Folder {
         Ok(())
     }
 
-    /// Gives the file a name that another has, and that one its own, `own_name`. If the disk
-    /// cannot, the other is replaced.
+    /// Swaps the names of `file`, which is called `own_name`, and of the file called `name`. If the
+    /// disk cannot swap names, that other file is replaced.
     pub fn exchange(&self, file: &mut Handle, own_name: &str, name: &str) -> Result<()> {
         self.run_change_hook()?;
         let path = self.path.join(name);
@@ -209,11 +217,11 @@ impl Folder {
         self.disk.sync_folder(&self.path).map_err(|cause| self.fail(describe(&self.path, cause)))
     }
 
-    /// Refuses all further commits.
+    /// Makes the folder refuse all further commits. Returns the error to pass on.
     pub fn fail(&self, error: Error) -> Error {
         self.failure.get_or_init(|| error.to_string());
         match error {
-            // A full disk invites a retry, and this must not be retried.
+            // Callers retry after `DiskFull`, and this must not be retried.
             Error::DiskFull { path } => {
                 Error::Io { path, cause: io::ErrorKind::StorageFull.into() }
             }
@@ -225,9 +233,10 @@ impl Folder {
         self.failure.get().map_or(Ok(()), |cause| Err(Error::Failed { cause: cause.clone() }))
     }
 
+    /// Sets the names and lengths of the files that count against the budget.
     pub fn count_files(&self, files: impl Iterator<Item = (String, u64)>) {
         let mut sizes = self.sizes.lock();
-        // Files that are open go on counting in the cells that they have.
+        // An open file shares its counter with this map, so existing counters are kept.
         let mut cells = std::mem::take(&mut *sizes);
         for (name, bytes) in files {
             let cell = cells.remove(&name).unwrap_or_default();
@@ -236,7 +245,7 @@ impl Folder {
         }
     }
 
-    /// Removes the chosen files.
+    /// Removes those of the counted files whose names are `chosen`.
     pub fn remove_all(&self, chosen: impl Fn(&str) -> bool) -> Result<()> {
         let names: Vec<_> = self.sizes.lock().keys().filter(|name| chosen(name)).cloned().collect();
         names.iter().try_for_each(|name| self.remove(name))

@@ -8,12 +8,13 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::MutexGuard;
 
-use super::volume::Content;
+use super::volume::FileData;
 use super::{Fault, Held, Machine, SimulatedDisk};
 use crate::disk::{Disk, File, Lock, Sharing};
 
 impl SimulatedDisk {
-    /// Runs one operation, which is told whether it is about to be reported as failed.
+    /// Runs one operation, or the fault that is due in its place. If the fault is an I/O error, the
+    /// operation runs too and is told so, which lets it leave its work half done.
     fn operate<T>(
         &self,
         boot: Option<u64>,
@@ -76,7 +77,7 @@ impl SimulatedDisk {
         })
     }
 
-    fn file(&self, machine: &Machine, content: Content, writable: bool) -> Box<dyn File> {
+    fn file(&self, machine: &Machine, content: FileData, writable: bool) -> Box<dyn File> {
         Box::new(OpenFile {
             disk: self.clone(),
             boot: Some(machine.boot),
@@ -158,7 +159,7 @@ impl Drop for Holder {
 struct OpenFile {
     disk: SimulatedDisk,
     boot: Option<u64>,
-    content: Content,
+    content: FileData,
     writable: bool,
     hold: OnceLock<Arc<()>>,
     /// As on Linux, each open file hears once of the failed syncs since it was opened.
@@ -209,7 +210,7 @@ impl File for OpenFile {
     }
 
     fn hold_first(&self) -> io::Result<bool> {
-        // One count is the file's own.
+        // The file's contents hold one reference, and this open file the other.
         self.disk.read(self.boot, |_| {
             Ok(Arc::strong_count(self.hold.get_or_init(|| self.content.hold())) == 2)
         })

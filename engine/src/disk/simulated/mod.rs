@@ -56,11 +56,12 @@ pub enum Fault {
 /// ```
 #[derive(Clone)]
 pub struct SimulatedDisk {
-    shared: Arc<Shared>,
+    shared: Arc<Host>,
     process: u64,
 }
 
-struct Shared {
+/// What all processes of the simulated machine share.
+struct Host {
     machine: Mutex<Machine>,
     unstalled: Condvar,
 }
@@ -98,7 +99,7 @@ impl SimulatedDisk {
     /// An empty disk with the folder `/`.
     pub fn new(seed: u64) -> Self {
         let machine = Mutex::new(Machine { volume: Volume::new(seed), ..Machine::default() });
-        Self { shared: Arc::new(Shared { machine, unstalled: Condvar::new() }), process: 0 }
+        Self { shared: Arc::new(Host { machine, unstalled: Condvar::new() }), process: 0 }
     }
 
     /// The same disk, as a new process on the same machine has it.
@@ -142,7 +143,8 @@ impl SimulatedDisk {
     pub fn restart(&self) {
         let mut machine = self.machine();
         machine.boot += 1;
-        (machine.down, machine.planned) = (false, None);
+        machine.down = false;
+        machine.planned = None;
         machine.locks.clear();
         machine.killed.clear();
     }

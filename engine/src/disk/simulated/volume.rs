@@ -34,9 +34,9 @@ struct Bytes {
     clippy::redundant_allocation,
     reason = "the outer count is of users, the inner of names on the medium too"
 )]
-pub(super) struct Content(Arc<Arc<Mutex<Bytes>>>);
+pub(super) struct FileData(Arc<Arc<Mutex<Bytes>>>);
 
-impl Content {
+impl FileData {
     pub fn bytes(&self) -> u64 {
         self.0.lock().seen.len() as u64
     }
@@ -126,12 +126,12 @@ impl Bytes {
 }
 
 /// What a name leads to on the medium: a file, or with `None` a folder.
-type Node = Option<Arc<Mutex<Bytes>>>;
+type Inode = Option<Arc<Mutex<Bytes>>>;
 
 /// One atomic change to a folder.
 struct Relink {
     removed: Option<PathBuf>,
-    added: Vec<(PathBuf, Node)>,
+    added: Vec<(PathBuf, Inode)>,
 }
 
 impl Relink {
@@ -140,7 +140,7 @@ impl Relink {
         path.and_then(|path| path.parent()) == Some(folder)
     }
 
-    fn apply(self, names: &mut BTreeMap<PathBuf, Node>) {
+    fn apply(self, names: &mut BTreeMap<PathBuf, Inode>) {
         if let Some(path) = self.removed {
             names.remove(&path);
         }
@@ -150,8 +150,8 @@ impl Relink {
 
 pub(super) struct Volume {
     pub rng: Rng,
-    names: BTreeMap<PathBuf, Option<Content>>,
-    synced_names: BTreeMap<PathBuf, Node>,
+    names: BTreeMap<PathBuf, Option<FileData>>,
+    synced_names: BTreeMap<PathBuf, Inode>,
     unsynced: Vec<Relink>,
     in_use: Vec<Weak<Arc<Mutex<Bytes>>>>,
     pub block_bytes: u64,
@@ -173,6 +173,7 @@ impl Volume {
         }
     }
 
+    /// The part of a failing write that gets written.
     pub fn some_of<'a>(&mut self, bytes: &'a [u8]) -> &'a [u8] {
         if self.rng.bool() { bytes } else { &bytes[..self.rng.usize(..=bytes.len())] }
     }
@@ -180,10 +181,10 @@ impl Volume {
     pub fn bytes_used(&mut self) -> u64 {
         self.in_use.retain(|file| file.strong_count() > 0);
         let files = self.in_use.iter().filter_map(Weak::upgrade);
-        files.map(|file| Content(file).bytes().next_multiple_of(BLOCK_BYTES)).sum()
+        files.map(|file| FileData(file).bytes().next_multiple_of(BLOCK_BYTES)).sum()
     }
 
-    pub fn resize(&mut self, content: &Content, bytes: u64) -> io::Result<()> {
+    pub fn resize(&mut self, content: &FileData, bytes: u64) -> io::Result<()> {
         let blocks = |bytes: u64| bytes.next_multiple_of(BLOCK_BYTES);
         if blocks(bytes) > blocks(content.bytes()) {
             let used = self.bytes_used() + blocks(bytes) - blocks(content.bytes());
@@ -212,11 +213,11 @@ impl Volume {
         let inside = self.names.iter().filter(|(path, _)| path.parent() == Some(folder));
         let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into();
         Ok(inside
-            .map(|(path, file)| (name(path), file.as_ref().map_or(0, Content::bytes)))
+            .map(|(path, file)| (name(path), file.as_ref().map_or(0, FileData::bytes)))
             .collect())
     }
 
-    pub fn open(&self, path: &Path) -> io::Result<Content> {
+    pub fn open(&self, path: &Path) -> io::Result<FileData> {
         Ok(self
             .names
             .get(path)
@@ -225,7 +226,7 @@ impl Volume {
             .ok_or(ErrorKind::IsADirectory)?)
     }
 
-    pub fn create(&mut self, path: &Path) -> io::Result<Content> {
+    pub fn create(&mut self, path: &Path) -> io::Result<FileData> {
         let content = self.occupy(Bytes::default());
         self.add(path, Some(content.clone())).map(|()| content)
     }
@@ -279,19 +280,20 @@ impl Volume {
                 let bytes = node
                     .map(|file| file.lock().after_cut(&mut self.rng, self.block_bytes as usize));
                 let content = bytes.map(|bytes| self.occupy(bytes));
-                self.synced_names.insert(path.clone(), content.as_ref().map(|c| Arc::clone(&*c.0)));
+                self.synced_names
+                    .insert(path.clone(), content.as_ref().map(|file| Arc::clone(&*file.0)));
                 self.names.insert(path, content);
             }
         }
     }
 
-    fn occupy(&mut self, bytes: Bytes) -> Content {
-        let content = Content(Arc::new(Arc::new(Mutex::new(bytes))));
+    fn occupy(&mut self, bytes: Bytes) -> FileData {
+        let content = FileData(Arc::new(Arc::new(Mutex::new(bytes))));
         self.in_use.push(Arc::downgrade(&content.0));
         content
     }
 
-    fn add(&mut self, path: &Path, content: Option<Content>) -> io::Result<()> {
+    fn add(&mut self, path: &Path, content: Option<FileData>) -> io::Result<()> {
         if self.names.contains_key(path) {
             return Err(ErrorKind::AlreadyExists.into());
         }

@@ -66,7 +66,8 @@ fn word(text: &str) -> &str {
 }
 
 fn number(text: &str) -> Result<(Token<'_>, usize), String> {
-    // All that clings to it is taken along, so that `10m` or `2026-01-31` is one mistake.
+    // Take all characters that follow without a space, so that `10m` or `2026-01-31` is reported as
+    // one mistake.
     let clings = |letter: char| letter.is_ascii_digit() || ".+-eE".contains(letter);
     let length = text.len() - text.trim_start_matches(clings).len();
     let digits = &text[..length + word(&text[length..]).len()];
@@ -80,7 +81,8 @@ fn number(text: &str) -> Result<(Token<'_>, usize), String> {
     Ok((Token::Literal(value.ok_or_else(problem)?), digits.len()))
 }
 
-/// What stands between the quotes, where two quotes stand for one, and the length of it all.
+/// The text between the quotes, in which a doubled quote stands for one, and the token's length in
+/// bytes.
 fn quoted(text: &str, quote: char) -> Result<(String, usize), String> {
     let (mut content, mut rest) = (String::new(), &text[1..]);
     while let Some((part, after)) = rest.split_once(quote) {

@@ -126,15 +126,17 @@ pub(crate) struct Leaf {
     pub wanted: bool,
     /// The byte of the text at which the name starts.
     pub at: usize,
-    /// It is written as `fields.NAME`, which says that the store need not have such a field yet.
+    /// Whether it is written as `fields.NAME`, which says that the store need not have such a field
+    /// yet.
     pub may_be_unknown: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Test {
-    /// The attribute is in this order to the value. `<=`, `>=` and `!=` want `>`, `<` and `=` false.
+    /// Whether the attribute compares with the value in this way. `<=` is `>` with false wanted,
+    /// and likewise `>=` and `!=`.
     Compare(Ordering, Value),
-    /// The values rise, and are of like kinds. There is at least one.
+    /// The values are sorted, and can be compared with each other. There is at least one.
     In(Vec<Value>),
     Has(String),
     Contains(String),

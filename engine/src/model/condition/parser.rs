@@ -117,7 +117,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// A leaf that still lacks its test.
+    /// Parses a name into a leaf. The caller fills in its test.
     fn name(&mut self, wanted: bool) -> Result<Leaf> {
         let at = self.at();
         let may_be_unknown =
@@ -150,7 +150,7 @@ impl<'a> Parser<'a> {
             self.list(leaf)
         } else if self.takes("between") {
             let low = self.value()?;
-            let () = self.require("and")?;
+            self.require("and")?;
             let high = self.value()?;
             let from = self.comparison(leaf.clone(), Less, false, low)?;
             let needs_both = leaf.wanted;
@@ -226,7 +226,8 @@ impl<'a> Parser<'a> {
         time.map(|time| Value::Integer(time.0)).map_err(|error| refusal(error.to_string()))
     }
 
-    /// As Unix seconds, `time > 2026` would pass every memory. A parameter means what it says.
+    /// Whether a literal such as `2026` was probably meant as a date. As Unix seconds, `time >
+    /// 2026` would pass every memory. A parameter is taken as it is.
     fn is_typed_like_date(&self, value: &Value) -> bool {
         let looks_like_date = match value {
             Value::Integer(number) => Time::looks_like_date(&number.to_string()),

@@ -46,7 +46,7 @@ pub struct List<T, const MAX: usize>(pub Vec<T>);
 
 impl<'de, T: Deserialize<'de>, const MAX: usize> Deserialize<'de> for List<T, MAX> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Reading::<Self>(PhantomData))
+        deserializer.deserialize_seq(JsonVisitor::<Self>(PhantomData))
     }
 }
 
@@ -76,14 +76,14 @@ impl<T: Serialize, N: Serialize> Serialize for ByModality<T, N> {
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for ByModality<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Reading::<Self>(PhantomData))
+        deserializer.deserialize_map(JsonVisitor::<Self>(PhantomData))
     }
 }
 
 /// The visitor that reads a `T`.
-pub(super) struct Reading<T>(pub PhantomData<T>);
+pub(super) struct JsonVisitor<T>(pub PhantomData<T>);
 
-impl<'de, T: Deserialize<'de>, const MAX: usize> Visitor<'de> for Reading<List<T, MAX>> {
+impl<'de, T: Deserialize<'de>, const MAX: usize> Visitor<'de> for JsonVisitor<List<T, MAX>> {
     type Value = List<T, MAX>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -95,7 +95,7 @@ impl<'de, T: Deserialize<'de>, const MAX: usize> Visitor<'de> for Reading<List<T
     }
 }
 
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Reading<ByModality<T>> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for JsonVisitor<ByModality<T>> {
     type Value = ByModality<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

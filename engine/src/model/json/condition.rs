@@ -8,7 +8,7 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::collections::{Reading, read_array};
+use super::collections::{JsonVisitor, read_array};
 use crate::{Condition, Parameter, Value, limits};
 
 #[derive(Serialize, Deserialize)]
@@ -30,11 +30,11 @@ impl Serialize for Condition {
 /// From an object with `text` and `params`, or from the text alone.
 impl<'de> Deserialize<'de> for Condition {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Reading::<Self>(PhantomData))
+        deserializer.deserialize_any(JsonVisitor::<Self>(PhantomData))
     }
 }
 
-impl<'de> Visitor<'de> for Reading<Condition> {
+impl<'de> Visitor<'de> for JsonVisitor<Condition> {
     type Value = Condition;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -63,11 +63,11 @@ impl Serialize for Parameter {
 /// Any array becomes a [`Parameter::List`], which serves wherever a list of texts does.
 impl<'de> Deserialize<'de> for Parameter {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Reading::<Self>(PhantomData))
+        deserializer.deserialize_any(JsonVisitor::<Self>(PhantomData))
     }
 }
 
-impl<'de> Visitor<'de> for Reading<Parameter> {
+impl<'de> Visitor<'de> for JsonVisitor<Parameter> {
     type Value = Parameter;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -83,7 +83,7 @@ impl<'de> Visitor<'de> for Reading<Parameter> {
     }
 
     fn visit_u64<E: Error>(self, value: u64) -> Result<Parameter, E> {
-        Reading::<Value>(PhantomData).visit_u64(value).map(Parameter::Value)
+        JsonVisitor::<Value>(PhantomData).visit_u64(value).map(Parameter::Value)
     }
 
     fn visit_f64<E: Error>(self, value: f64) -> Result<Parameter, E> {

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::collections::{Reading, read_array};
+use super::collections::{JsonVisitor, read_array};
 use crate::{Fields, Value, limits};
 
 impl Serialize for Value {
@@ -23,11 +23,11 @@ impl Serialize for Value {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Reading::<Self>(PhantomData))
+        deserializer.deserialize_any(JsonVisitor::<Self>(PhantomData))
     }
 }
 
-impl<'de> Visitor<'de> for Reading<Value> {
+impl<'de> Visitor<'de> for JsonVisitor<Value> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -71,11 +71,11 @@ impl Serialize for Fields {
 /// A field that is `null` counts as left out.
 impl<'de> Deserialize<'de> for Fields {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Reading::<Self>(PhantomData))
+        deserializer.deserialize_map(JsonVisitor::<Self>(PhantomData))
     }
 }
 
-impl<'de> Visitor<'de> for Reading<Fields> {
+impl<'de> Visitor<'de> for JsonVisitor<Fields> {
     type Value = Fields;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,4 +1,5 @@
-//! A memory, as it is written and as it is read.
+//! The JSON form of a memory. Writing borrows the memory's parts and reading owns them, so each has
+//! a struct of its own.
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -228,9 +229,10 @@ impl Read {
             }
             _ => return Err("a dream needs both `sources` and `reaction`".into()),
         };
-        let mut vectors: Vec<_> = (self.vectors.into_iter().flat_map(|vectors| vectors.0))
-            .map(|(modality, List(values))| Vector { modality, values, encoder: None })
-            .collect();
+        let mut vectors: Vec<_> =
+            (self.vectors.into_iter().flat_map(|ByModality(vectors)| vectors))
+                .map(|(modality, List(values))| Vector { modality, values, encoder: None })
+                .collect();
         for vector in more {
             vectors.retain(|other| other.modality != vector.modality);
             vectors.push(vector);

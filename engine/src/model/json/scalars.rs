@@ -1,4 +1,5 @@
-//! Times, poses and names, and the values that JSON has no word for.
+//! The JSON form of times, poses and names, and helpers for values that JSON lacks, such as
+//! infinity.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -7,7 +8,7 @@ use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::collections::{List, Reading, read_array};
+use super::collections::{JsonVisitor, List, read_array};
 use crate::{Attribute, Metric, Orientation, Place, Time};
 
 /// As RFC 3339.
@@ -59,11 +60,11 @@ impl Serialize for Orientation {
 /// From a quaternion, or from a heading in radians.
 impl<'de> Deserialize<'de> for Orientation {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Reading::<Self>(PhantomData))
+        deserializer.deserialize_any(JsonVisitor::<Self>(PhantomData))
     }
 }
 
-impl<'de> Visitor<'de> for Reading<Orientation> {
+impl<'de> Visitor<'de> for JsonVisitor<Orientation> {
     type Value = Orientation;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{Base64, List};
 use crate::{Action, Array, Dtype, End, Observation, Step, limits};
 
-type Floats = List<f32, { limits::OBSERVATION_MAX }>;
+type FloatList = List<f32, { limits::OBSERVATION_MAX }>;
 type Arrays = List<ArrayJson, { limits::ARRAYS_MAX }>;
 
 #[derive(Serialize, Deserialize)]
@@ -29,7 +29,7 @@ struct ArrayJson {
 #[serde(deny_unknown_fields)]
 struct StepJson {
     #[serde(skip_serializing_if = "Option::is_none")]
-    observation: Option<Floats>,
+    observation: Option<FloatList>,
     #[serde(skip_serializing_if = "Option::is_none")]
     arrays: Option<Arrays>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,7 +41,7 @@ struct StepJson {
     #[serde(skip_serializing_if = "Option::is_none")]
     stream: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    final_observation: Option<Floats>,
+    final_observation: Option<FloatList>,
     #[serde(skip_serializing_if = "Option::is_none")]
     final_arrays: Option<Arrays>,
 }
@@ -60,7 +60,7 @@ impl From<ArrayJson> for Array {
     }
 }
 
-fn split(observation: &Observation) -> (Option<Floats>, Option<Arrays>) {
+fn split(observation: &Observation) -> (Option<FloatList>, Option<Arrays>) {
     match observation.vector() {
         Some(vector) => (Some(List(vector.into())), None),
         None => (None, Some(List(observation.arrays().iter().map(Into::into).collect()))),
@@ -68,7 +68,7 @@ fn split(observation: &Observation) -> (Option<Floats>, Option<Arrays>) {
 }
 
 fn join<E: Error>(
-    vector: Option<Floats>,
+    vector: Option<FloatList>,
     arrays: Option<Arrays>,
 ) -> Result<Option<Observation>, E> {
     match (vector, arrays) {

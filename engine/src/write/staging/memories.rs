@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::edit::{Depth, StagedEdit};
 use super::rewrite::StagedRecord;
-use super::{Missing, Staged};
+use super::{OnMissing, Staged};
 use crate::catalog::{Catalog, Keys};
 use crate::contents::Contents;
 use crate::error::{if_sound, require};
@@ -106,7 +106,7 @@ impl<'a> Staged<'a> {
         // An id that is given twice must not be moved twice.
         ids.sort_unstable();
         ids.dedup();
-        if self.missing == Missing::Skip {
+        if self.on_missing == OnMissing::Skip {
             ids.retain(|id| self.standing(&contents.catalog, *id).is_ok());
         }
         // Each memory gets its own copy of what is set, so this is checked before any is made.

@@ -52,7 +52,7 @@ use crate::{Committed, End, Error, MemoryId, Result, Rows, Step};
 
 /// What to do about an operation on a memory that is not there.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum Missing {
+pub(crate) enum OnMissing {
     #[default]
     Refuse,
     /// For operations that were queued, whose callers could not know that the memory would be gone.
@@ -68,7 +68,7 @@ pub(super) struct Staged<'a> {
     pub committed: Committed,
     /// The modalities and settings after the commit.
     pub schema: Arc<NumberedSchema>,
-    missing: Missing,
+    on_missing: OnMissing,
     counters: Counters,
     rewrites: BTreeMap<MemoryId, Box<StagedRecord<'a>>>,
     edits: BTreeMap<MemoryId, Box<StagedEdit>>,
@@ -110,17 +110,18 @@ impl<'a> Staged<'a> {
     pub fn new(
         view: &View,
         commands: &mut dyn Iterator<Item = &'a Command<'a>>,
-        missing: Missing,
+        on_missing: OnMissing,
         dream_sources: &mut DreamSources,
     ) -> Result<Self> {
         let contents = &view.contents;
         let schema = contents.catalog.schema.clone();
         let counters = contents.catalog.counters;
-        let mut staged = Self { schema, counters, missing, ..Self::default() };
+        let mut staged = Self { schema, counters, on_missing, ..Self::default() };
         for command in commands {
             command.check(&mut staged.schema)?;
             match staged.stage(view, command) {
-                Err(Error::UnknownId(_) | Error::UnknownKey(_)) if missing == Missing::Skip => {}
+                Err(Error::UnknownId(_) | Error::UnknownKey(_))
+                    if on_missing == OnMissing::Skip => {}
                 result => result?,
             }
         }
@@ -187,6 +188,6 @@ impl<'a> Staged<'a> {
 pub(crate) fn dry_run(view: &Arc<View>, commands: &[Command<'_>]) -> Result<Committed> {
     let view = if commands.iter().any(Command::searches) { view.indexed()? } else { view.clone() };
     let staged =
-        Staged::new(&view, &mut commands.iter(), Missing::Refuse, &mut DreamSources::default())?;
+        Staged::new(&view, &mut commands.iter(), OnMissing::Refuse, &mut DreamSources::default())?;
     Ok(staged.committed)
 }

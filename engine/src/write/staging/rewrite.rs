@@ -14,7 +14,7 @@ use crate::{Memory, MemoryId, Result, Time};
 pub(super) struct StagedRecord<'a> {
     pub standing: Standing,
     pub time: Time,
-    parts: Parts<'a>,
+    parts: MemoryRef<'a>,
     /// By rising modality.
     vectors: Vec<(usize, Cow<'a, [f32]>)>,
     /// Whether the memory has had a record before.
@@ -23,7 +23,7 @@ pub(super) struct StagedRecord<'a> {
 
 /// All parts of the memory but its vectors, time and standing. This is not a `Cow`, which would be
 /// as large as a whole memory.
-enum Parts<'a> {
+enum MemoryRef<'a> {
     Given(&'a Memory),
     Own(Box<Memory>),
 }
@@ -31,11 +31,11 @@ enum Parts<'a> {
 impl<'a> StagedRecord<'a> {
     /// A new memory, still without its vectors.
     pub fn new(memory: &'a Memory, time: Time, standing: Standing) -> Box<Self> {
-        let (parts, vectors) = (Parts::Given(memory), Vec::new());
+        let (parts, vectors) = (MemoryRef::Given(memory), Vec::new());
         Box::new(Self { standing, time, parts, vectors, had_record: false })
     }
 
-    /// A stored memory with `edit` applied. Parts that are damaged are left out, so writing the
+    /// A stored memory with `edit` applied. MemoryRef that are damaged are left out, so writing the
     /// memory again mends it.
     pub fn stored(
         contents: &Contents,
@@ -57,24 +57,24 @@ impl<'a> StagedRecord<'a> {
                 if_sound(contents.head(id).and_then(|head| contents.payload(&head)))?.flatten();
         }
         let time = memory.time.unwrap_or(row.time);
-        let parts = Parts::Own(memory.into());
+        let parts = MemoryRef::Own(memory.into());
         Ok(Box::new(Self { standing, time, parts, vectors, had_record: true }))
     }
 
     pub fn memory(&self) -> &Memory {
         match &self.parts {
-            Parts::Given(memory) => memory,
-            Parts::Own(memory) => memory,
+            MemoryRef::Given(memory) => memory,
+            MemoryRef::Own(memory) => memory,
         }
     }
 
     pub fn memory_mut(&mut self) -> &mut Memory {
-        if let Parts::Given(given) = self.parts {
+        if let MemoryRef::Given(given) = self.parts {
             let mut own = Box::<Memory>::default();
             own.overlay(given);
-            self.parts = Parts::Own(own);
+            self.parts = MemoryRef::Own(own);
         }
-        let Parts::Own(memory) = &mut self.parts else { unreachable!("it was just copied") };
+        let MemoryRef::Own(memory) = &mut self.parts else { unreachable!("it was just copied") };
         memory
     }
 

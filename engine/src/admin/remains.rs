@@ -1,7 +1,8 @@
-//! What can still be learned from a damaged store's files, trusting no part to lead to another.
+//! Gathering what can still be learned from a damaged store's files, without relying on any part to
+//! lead to another.
 //!
 //! The log is searched for sound frames, which say what should exist. Every file is searched for
-//! the sound heads of records, which say what does.
+//! the sound heads of records, which say what does exist.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -12,7 +13,7 @@ use super::updates::{self, Update};
 use super::{Damage, noting};
 use crate::disk::{BLOCK_BYTES, Folder, Handle};
 use crate::format::{
-    self, Counters, Delta, Extent, HEADER_BYTES, Header, Kind, LOG_FILE, StepEntry, names,
+    self, Counters, Delta, Extent, FileHeader, FileKind, HEADER_BYTES, LOG_FILE, StepEntry, names,
 };
 use crate::log::receipt::{self, Receipt};
 use crate::log::{self, frame};
@@ -33,8 +34,9 @@ pub(super) struct Remains {
     pub forgotten: BTreeSet<MemoryId>,
     pub steps: BTreeMap<u64, StepEntry>,
     pub states: BTreeMap<String, Vec<Extent>>,
-    /// The ids and the revisions that the log's damaged frames may have told of.
+    /// The ids that a damaged part of the checkpoint may have listed.
     pub unknown_ids: Vec<Range<u64>>,
+    /// The commits whose frames are lost.
     pub unknown_revisions: Vec<Range<u64>>,
     /// For each id, the records whose heads are sound, with their revisions.
     pub records: BTreeMap<MemoryId, Vec<(u64, Extent)>>,
@@ -54,7 +56,7 @@ impl Remains {
         let mut segments = segment_numbers(folder)?;
         let mut remains = loop {
             let remains = Self::open(folder, &segments)?;
-            // Or else a live writer has moved records since the files were listed.
+            // If the list has changed, a live writer has moved records meanwhile, so start again.
             let listed = std::mem::replace(&mut segments, segment_numbers(folder)?);
             if listed == segments {
                 break remains;
@@ -84,6 +86,7 @@ impl Remains {
         remains.read_log(folder, receipt).map(|()| remains)
     }
 
+    /// Takes a schema that was found, unless it is older than the one so far.
     fn adopt(&mut self, schema: Option<NumberedSchema>) {
         let is_as_new = |new: &NumberedSchema| {
             new.modalities.len() >= self.schema.modalities.len()
@@ -101,7 +104,7 @@ impl Remains {
             self.note_loss(folder.path().join(names::LOG), "");
             return Ok(());
         };
-        let header = noting(&mut self.damage, Header::read_correcting(&log, Kind::Log))?;
+        let header = noting(&mut self.damage, FileHeader::read_correcting(&log, FileKind::Log))?;
         let header = header.map(|(header, _)| header);
         let (bytes, mut offset) = (log.bytes()?, HEADER_BYTES as u64);
         let salt = header.map_or_else(
@@ -116,7 +119,8 @@ impl Remains {
             gap = gap.or((start > offset || found.delta.is_none()).then_some(offset));
             offset = found.end;
             let Some(delta) = found.delta else { continue };
-            let (old, new) = (self.counters.revision, delta.counters.revision);
+            let old = self.counters.revision;
+            let new = delta.counters.revision;
             let is_checkpoint =
                 header.map_or(!seen_any || old == new, |header| start < header.fields[1]);
             if let Some(from) = gap.take() {
@@ -150,14 +154,17 @@ impl Remains {
         Ok(())
     }
 
-    /// Any file may still give the store's id, and the receipt the log's generation or the one
-    /// before. Frames of an earlier generation lie only after the true ones.
+    /// Finds the salt of a log whose header is lost. Any file may still give the store's id, and
+    /// the receipt gives the log's generation or the one before. Of those guesses, the right one
+    /// finds the earliest frame, since frames of an earlier generation lie only after the true
+    /// ones.
     fn guess_salt(&self, log: &Handle, bytes: u64, receipt: Option<&Receipt>) -> u64 {
-        let glimpse = |file: &Handle| Header::glimpse(file).ok().flatten();
+        let glimpse = |file: &Handle| FileHeader::glimpse(file).ok().flatten();
         let ids = self.files.values().filter_map(|file| Some(glimpse(file)?.store_id));
         let ids: BTreeSet<_> = ids.chain(receipt.map(|receipt| receipt.store_id)).collect();
-        let generations =
-            receipt.iter().flat_map(|it| [it.generation, it.generation.wrapping_add(1)]);
+        let generations = receipt
+            .iter()
+            .flat_map(|receipt| [receipt.generation, receipt.generation.wrapping_add(1)]);
         let generations = generations.chain(glimpse(log).map(|log| log.generation));
         let salts = generations
             .flat_map(|generation| ids.iter().map(move |id| frame::salt(*id, generation)));
@@ -179,6 +186,8 @@ impl Remains {
         self.has_gaps = true;
     }
 
+    /// Takes in one sound delta. Unlike a catalog, this checks nothing, since earlier deltas may be
+    /// missing.
     fn take(&mut self, delta: Delta) {
         self.counters = delta.counters;
         self.adopt(delta.schema.as_deref().and_then(format::schema::decode));
@@ -202,7 +211,7 @@ fn segment_numbers(folder: &Arc<Folder>) -> Result<BTreeSet<u32>> {
     Ok(listing
         .iter()
         .filter_map(|(name, _)| names::segment_number(name))
-        .filter(|&it| it != LOG_FILE)
+        .filter(|&number| number != LOG_FILE)
         .collect())
 }
 

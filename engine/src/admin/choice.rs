@@ -6,7 +6,7 @@ use super::remains::Remains;
 use crate::MemoryId;
 use crate::format::Extent;
 
-/// Where each kept version of a state may lie, newest first.
+/// For each kept version of a state, newest first, the places where a copy of it may lie.
 pub(super) fn newest_versions(remains: &Remains, name: &str) -> Vec<Vec<Extent>> {
     let known = remains.states.get(name);
     let is_removed = known.is_some_and(Vec::is_empty);
@@ -14,7 +14,8 @@ pub(super) fn newest_versions(remains: &Remains, name: &str) -> Vec<Vec<Extent>>
         revision <= remains.counters.revision && !is_removed
             || remains.unknown_revisions.iter().any(|revisions| revisions.contains(&revision))
     };
-    // What the log has lost may have moved the state, or written it anew.
+    // A frame that is lost may have moved the state or written it again, so use what the search has
+    // found.
     let records =
         remains.state_records.get(name).filter(|_| remains.has_gaps).into_iter().flatten();
     let mut found = BTreeMap::<_, Vec<_>>::new();
@@ -27,7 +28,8 @@ pub(super) fn newest_versions(remains: &Remains, name: &str) -> Vec<Vec<Extent>>
     found.into_values().rev().take(2).collect()
 }
 
-/// Where the newest committed version of a memory may lie. `None` if it should not exist.
+/// The places where the newest committed version of a memory may lie. `None` if the memory should
+/// not exist.
 pub(super) fn newest_copies(remains: &Remains, id: MemoryId) -> Option<Vec<Extent>> {
     let known = remains.known.get(&id).map(|(revision, _)| *revision);
     let is_unlisted = remains.unknown_ids.iter().any(|ids| ids.contains(&id.0));
@@ -38,7 +40,8 @@ pub(super) fn newest_copies(remains: &Remains, id: MemoryId) -> Option<Vec<Exten
     let records = remains.records.get(&id).map_or(&[][..], Vec::as_slice);
     let newest = records.iter().map(|(revision, _)| *revision).filter(counts).max().max(known);
     let newest = newest.filter(|_| !remains.forgotten.contains(&id))?;
-    let copies = records.iter().filter(|(revision, _)| *revision == newest).map(|(_, it)| *it);
+    let copies =
+        records.iter().filter(|(revision, _)| *revision == newest).map(|(_, extent)| *extent);
     let mut copies: Vec<_> = copies.collect();
     // With no sound head, a read at the place that the log gives will name the damage.
     if copies.is_empty() {

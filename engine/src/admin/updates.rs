@@ -21,7 +21,8 @@ pub(super) struct Update {
     amendment: Option<Extent>,
 }
 
-/// Takes in one delta. A checkpoint tells all of an updated memory, and a commit only what changed.
+/// Takes in one delta. A checkpoint gives all parts of an updated memory, and a commit only those
+/// that changed.
 pub(super) fn follow(updates: &mut BTreeMap<MemoryId, Update>, delta: &Delta, is_checkpoint: bool) {
     for id in delta.touched().filter(|_| !is_checkpoint) {
         updates.remove(&id);
@@ -30,7 +31,8 @@ pub(super) fn follow(updates: &mut BTreeMap<MemoryId, Update>, delta: &Delta, is
         let update = updates.entry(edit.id).or_default();
         update.revision = edit.revision;
         if is_checkpoint {
-            (update.place, update.orientation) = (Some(None), Some(None));
+            update.place = Some(None);
+            update.orientation = Some(None);
         }
     }
     let mut rest = &delta.values[..];
@@ -79,7 +81,7 @@ impl Remains {
     ) -> Result<Option<Memory>> {
         let update = self.updates.get(&id);
         let named = update.and_then(|update| update.amendment);
-        // Only what the log has lost can have written an amendment that it does not name.
+        // An amendment that the log does not name counts only if a part of the log is lost.
         let found = self.amendments.get(&id).filter(|_| self.has_gaps).into_iter().flatten();
         let found = found.filter(|(updated, _)| self.may_be_committed(*updated));
         let own = self.reader().head(id, extent, None, Wanted::All);
@@ -87,7 +89,8 @@ impl Remains {
         for amendment in named.into_iter().chain(found.map(|(_, extent)| *extent)) {
             let head =
                 noting(damage, self.reader().head(id, extent, Some(amendment), Wanted::All))?;
-            // The head that it replaced is known to be wrong, and its key may be another's by now.
+            // The amendment is damaged. The head that it replaced is known to be out of date, and
+            // another memory may have that head's key by now.
             if head.is_none() && !self.has_gaps {
                 return Ok(None);
             }

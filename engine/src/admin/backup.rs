@@ -12,7 +12,7 @@ use crate::segment::SegmentWriter;
 use crate::space::{head_growth_max, segment_bytes_max};
 use crate::view::View;
 use crate::write::relocate;
-use crate::{Error, Result, Store};
+use crate::{Error, Result, Store, scrub};
 
 impl Store {
     /// Makes a whole, durable copy of the store as it is now, in a new or empty folder, while
@@ -27,7 +27,7 @@ impl Store {
         self.commit_backlog_if_room();
         if !self.options().read_only {
             match self.refresh() {
-                // What was last seen of such a store can still be copied.
+                // The last commit that this process has seen can still be copied.
                 Err(Error::Closed | Error::Busy { .. } | Error::Failed { .. }) => {}
                 refreshed => refreshed?,
             }
@@ -54,14 +54,17 @@ impl Store {
     /// Fails if the copy has damage that the original is not known to have.
     fn copy_and_check(&self, view: &View, target: &Arc<Folder>) -> Result<Contents> {
         let original = &view.contents;
-        // An earlier try has left them, if it met damage.
+        // An earlier try may have met damage, and left its segments.
         target.remove_all(|name| names::segment_number(name).is_some())?;
         let report = |share| self.options().report("copying", share);
         let copy = copy_records(original, self.identity(), target, &report)?;
-        let mut faults = self.options().find_damage(&copy)?;
+        let find_damage = |contents| {
+            scrub::find_damage(contents, &|work, share| self.options().report(work, share))
+        };
+        let mut faults = find_damage(&copy)?;
         if faults.len() > original.set_aside.live(&original.catalog).len() {
             // If the original is at fault, this sets its records aside, and the copy starts again.
-            self.options().find_damage(original)?;
+            find_damage(original)?;
             return Err(faults.swap_remove(0));
         }
         Ok(copy)
@@ -75,10 +78,12 @@ fn copy_records(
     report: &dyn Fn(f32) -> Result<()>,
 ) -> Result<Contents> {
     let mut catalog = contents.catalog.clone();
-    let (live_bytes, budget) = (catalog.live_bytes(), catalog.schema.settings().bytes_max);
+    let live_bytes = catalog.live_bytes();
+    let budget = catalog.schema.settings().bytes_max;
     let bytes_max = segment_bytes_max(live_bytes, catalog.step_bytes, budget);
     let growth_max = head_growth_max(live_bytes, catalog.checkpoint_bytes(), budget);
-    let (schema, last) = (catalog.schema.clone(), catalog.counters.last_segment);
+    let schema = catalog.schema.clone();
+    let last = catalog.counters.last_segment;
     let mut segments = SegmentWriter::new(target.clone(), store_id, schema, last, bytes_max);
     let files: Vec<_> = contents.files.keys().copied().collect();
     let mut delta = relocate(contents, &files, growth_max, &mut segments, report)?;

@@ -10,7 +10,7 @@ use crate::format::record::{HEAD_PREFIX_BYTES, StateHead};
 use crate::format::{Extent, Head, Wanted};
 
 const WINDOW_BYTES: u64 = 256 << 10;
-/// More than the limits allow in a head.
+/// The limits on a memory allow no head this long.
 const HEAD_BYTES_MAX: usize = 2 << 20;
 
 impl Remains {
@@ -18,7 +18,8 @@ impl Remains {
         let (bytes, mut offset) = (file.bytes()?, 0);
         while offset < bytes {
             let end = bytes.min(offset + WINDOW_BYTES + HEAD_PREFIX_BYTES as u64);
-            let (window, mut at) = (self.read_around_faults(file, offset..end)?, 0);
+            let window = self.read_around_faults(file, offset..end)?;
+            let mut at = 0;
             while at < window.len().min(WINDOW_BYTES as usize) {
                 let rest = offset + at as u64..bytes;
                 at += self.record_at(number, file, rest, &window[at..]).unwrap_or(1);
@@ -28,8 +29,8 @@ impl Remains {
         Ok(())
     }
 
-    /// Notes the record that the `rest` of the file starts with, if its head is sound, and returns
-    /// its length. `start` is the first of those bytes.
+    /// If a sound head lies at the start of `rest`, which is the rest of the file, notes its record
+    /// and returns the record's length. `start` holds the first bytes of `rest`.
     fn record_at(
         &mut self,
         number: u32,
@@ -63,7 +64,7 @@ impl Remains {
         Some(found.1.bytes as usize)
     }
 
-    /// Blocks that cannot be read come back as zeros.
+    /// Reads a range of a file. Blocks that cannot be read come back as zeros.
     fn read_around_faults(&mut self, file: &Handle, range: Range<u64>) -> Result<Vec<u8>> {
         let mut bytes = vec![0; (range.end - range.start) as usize];
         if noting(&mut self.damage, file.read_at(range.start, &mut bytes))?.is_none() {

@@ -1,12 +1,16 @@
-//! Care of a store: checking it, copying it, and saving what is left of it. None of these writes
-//! to the original, so all work beside a live writer and on a read-only mount.
+//! Checking a store, backing it up, and salvaging a damaged one. None of these writes to the
+//! original, so all work beside a live writer and on a read-only mount.
+//!
+//! Salvage has three steps. [`remains`] gathers what the log and the files still say, with
+//! [`search`] and [`updates`]. [`choice`] picks the last committed version of each record.
+//! [`salvage`] then restores those into a new store, on an [`unfinished`] disk.
 
 mod backup;
 mod choice;
-mod draft;
 mod remains;
 mod salvage;
 mod search;
+mod unfinished;
 mod updates;
 mod verify;
 
@@ -34,7 +38,8 @@ impl fmt::Display for Damage {
     }
 }
 
-/// Notes a failed read and goes on. To a user, a sector that cannot be read is damage too.
+/// If a read has found damage, notes that and returns `None`. A sector that cannot be read counts
+/// as damage too.
 fn noting<T>(damage: &mut Vec<Damage>, result: Result<T>) -> Result<Option<T>> {
     let (path, what) = match result {
         Ok(value) => return Ok(Some(value)),

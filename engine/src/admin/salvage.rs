@@ -4,16 +4,20 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use super::choice::{newest_copies, newest_versions};
-use super::draft::Draft;
 use super::remains::Remains;
+use super::unfinished::UnfinishedDisk;
 use super::{Damage, noting};
 use crate::creation::Creation;
 use crate::disk::Folder;
 use crate::format::{Extent, names};
 use crate::model::{Schema, Score};
 use crate::replay::holds_priorities;
+use crate::scrub::MEMORIES_PER_REPORT;
 use crate::write::Command;
 use crate::{Builder, Error, Header, Item, MemoryId, Restore, Result, Step, Store};
+
+/// The most lost ids that are listed on the word of the receipt alone.
+const UNTRACED_IDS_MAX: usize = 1 << 20;
 
 /// What [`Builder::salvage`] saved and lost.
 #[derive(Clone, Debug, Default)]
@@ -48,8 +52,8 @@ impl Builder {
         let target = self.folder(new.as_ref())?;
         let (_, lock) = Creation::claim(&target)?;
         let writer = self.clone().read_only(false).indexes(false).background(false);
-        let draft = writer.clone().disk(Draft(self.disk.clone()));
-        let report = draft.refill(remains, &target).inspect_err(|_| {
+        let unfinished = writer.clone().disk(UnfinishedDisk(self.disk.clone()));
+        let report = unfinished.refill(remains, &target).inspect_err(|_| {
             // An unfinished copy is no store, but its files would fill the disk.
             target.count_files(target.list().into_iter().flatten());
             let _ = target.remove_all(|name| names::is_ours(name) && name != names::FIRST_LOG);
@@ -75,7 +79,8 @@ impl Builder {
             evicted: counters.evicted,
             first_step: counters.first_step,
         }))?;
-        // A score may have been reached under a higher ceiling, so it is no sign of damage.
+        // A score may have been reached under a higher `score_max`, so a high one is no sign of
+        // damage.
         remains.schema.live.settings.score_max = Score::MAX.value();
         let mut rescue = Rescue { remains: &remains, restore, report };
         rescue.memories(|share| self.report("saving memories", share))?;
@@ -83,9 +88,9 @@ impl Builder {
         rescue.states()?;
         let Rescue { restore, mut report, .. } = rescue;
         // Ids above all that is left were given out by commits of which there is no trace.
-        report
-            .lost_memories
-            .extend((last_id..remains.acknowledged_id).take(1 << 20).map(|id| MemoryId(id + 1)));
+        report.lost_memories.extend(
+            (last_id..remains.acknowledged_id).take(UNTRACED_IDS_MAX).map(|id| MemoryId(id + 1)),
+        );
         report.finish(restore, &store)?;
         store.compact()?;
         store.close().map(|()| report)
@@ -93,7 +98,8 @@ impl Builder {
 }
 
 impl Salvage {
-    /// What has come back from being forgotten may not fit. Whatever that costs is reported too.
+    /// Finishes the restore, which applies the budget. Forgotten memories may have come back, so
+    /// not everything may fit. Whatever the budget then removes is reported as lost.
     fn finish(&mut self, mut restore: Restore<'_>, store: &Store) -> Result<()> {
         restore.end_source()?;
         let before = store.view();
@@ -106,12 +112,14 @@ impl Salvage {
             result => _ = result?,
         }
         let after = store.view();
-        let (before, after) = (&before.contents.catalog, &after.contents.catalog);
+        let before = &before.contents.catalog;
+        let after = &after.contents.catalog;
         self.lost_memories
             .extend(before.memories().map(|(id, _)| id).filter(|id| !after.contains(*id)));
         self.lost_memories.sort_unstable();
         self.lost_steps += (before.steps.len() - after.steps.len()) as u64;
-        (self.memories, self.steps) = (after.rows.len(), after.steps.len());
+        self.memories = after.rows.len();
+        self.steps = after.steps.len();
         Ok(())
     }
 }
@@ -128,17 +136,18 @@ impl Rescue<'_> {
         let ids: BTreeSet<_> = remains.known.keys().chain(remains.records.keys()).collect();
         let mut keys = HashMap::new();
         for (done, &&id) in ids.iter().enumerate() {
-            if done % 1024 == 0 {
+            if done % MEMORIES_PER_REPORT == 0 {
                 report(done as f32 / ids.len() as f32)?;
             }
             let Some(mut copies) = newest_copies(remains, id) else { continue };
-            // The others may lie in the log's unused end, which a live writer is writing over.
+            // Try first the copy that the log names. Others may lie in the log's unused end, which
+            // a live writer is writing over.
             copies.sort_by_key(|copy| remains.extents.get(&id) != Some(copy));
             let Some(item) = self.first_sound(id, &copies)? else {
                 self.report.lost_memories.push(id);
                 continue;
             };
-            // A key comes twice if the forgetting of its first memory was lost.
+            // A key comes twice if the commit that forgot its first memory is lost.
             if let Item::Memory { memory, .. } = &item
                 && let Some(earlier) = memory.key.clone().and_then(|key| keys.insert(key, id))
             {
@@ -158,7 +167,7 @@ impl Rescue<'_> {
             let mut dreamt = 0;
             if let Some((_, standing)) = remains.known.get(&id) {
                 let score = standing.score(remains.counters.decay);
-                // It has wrapped if the night that forgot it was lost.
+                // The score has wrapped below zero if the night that removed the memory is lost.
                 memory.score = Some(if score > Score::MAX { 0.0 } else { score.value() });
                 memory.pinned = Some(standing.pinned);
                 dreamt = standing.dreamt;

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use crate::disk::{Disk, File, Lock};
 use crate::format::names::{FIRST_LOG, LOG};
 
-/// Keeps the log under the name that marks a store as unfinished.
-pub(super) struct Draft(pub Arc<dyn Disk>);
+/// Keeps the log under the name that marks a store as unfinished, while the store sees it as `log`.
+pub(super) struct UnfinishedDisk(pub Arc<dyn Disk>);
 
 fn real(path: &Path) -> PathBuf {
     if path.ends_with(LOG) { path.with_file_name(FIRST_LOG) } else { path.into() }
 }
 
-impl Disk for Draft {
+impl Disk for UnfinishedDisk {
     fn create_folder(&self, path: &Path) -> io::Result<()> {
         self.0.create_folder(path)
     }
@@ -25,7 +25,7 @@ impl Disk for Draft {
     }
 
     fn lock(&self, _: &Path) -> io::Result<Lock> {
-        // Whoever makes the draft holds the lock throughout.
+        // Salvage holds the real lock throughout.
         Ok(Box::new(()))
     }
 

@@ -4,14 +4,13 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Damage, noting};
-use crate::contents::Contents;
 use crate::creation;
 use crate::disk::{Folder, Handle, Stream};
-use crate::format::{Extent, SegmentEntry, names};
+use crate::format::{SegmentEntry, names};
 use crate::indexing::TableFiles;
 use crate::log::{ReadScope, receipt};
 use crate::recovery::{Flaw, Recovered};
-use crate::{Builder, Error, Result, Step};
+use crate::{Builder, Error, Result, scrub};
 
 /// What [`Builder::verify`] found.
 #[derive(Clone, Debug, Default)]
@@ -59,8 +58,9 @@ impl Builder {
                     file.map_or(Ok(()), |file| check_segment(file, &segment.entry)),
                 )?;
             }
-            memories = self
-                .read_records(&contents, |error| noting::<()>(&mut damage, Err(error)).map(drop))?;
+            let report = |work: &str, share| self.report(work, share);
+            let mut note = |error| noting::<()>(&mut damage, Err(error)).map(drop);
+            memories = scrub::read_records(&contents, &report, &mut note)?;
         }
         let essential = damage.len();
         for checked in TableFiles::open(&folder, &listing)?.check_each() {
@@ -72,47 +72,6 @@ impl Builder {
             harmless.what += "; no memory is lost, and compacting makes it again";
         }
         Ok(Verification { files: listing.len(), bytes, memories, damage })
-    }
-
-    /// Reads every record, which sets the damaged ones aside, and returns what is wrong with them.
-    pub(crate) fn find_damage(&self, contents: &Contents) -> Result<Vec<Error>> {
-        let mut faults = Vec::new();
-        self.read_records(contents, |error| {
-            if !matches!(error, Error::Damaged { .. }) {
-                return Err(error);
-            }
-            faults.push(error);
-            Ok(())
-        })?;
-        Ok(faults)
-    }
-
-    /// Reads each record in the files that are open, and returns how many memories were whole.
-    fn read_records(
-        &self,
-        contents: &Contents,
-        mut on_error: impl FnMut(Error) -> Result<()>,
-    ) -> Result<usize> {
-        let (catalog, mut sound) = (&contents.catalog, 0);
-        let is_open = |extent: Extent| contents.files.contains_key(&extent.file);
-        let rows = catalog.memories().filter(|(_, row)| is_open(row.extent));
-        let ids: Vec<_> = rows.map(|(id, _)| id).collect();
-        for (done, memory) in contents.memories(ids.iter().copied()).enumerate() {
-            if done % 1024 == 0 {
-                self.report("checking memories", done as f32 / catalog.rows.len() as f32)?;
-            }
-            memory.map(|_| sound += 1).or_else(&mut on_error)?;
-        }
-        let mut step = [Step::default()];
-        for (number, _) in catalog.steps.iter().filter(|(_, step)| is_open(step.extent)) {
-            contents.read_steps(number, &mut step).or_else(&mut on_error)?;
-        }
-        for (name, versions) in catalog.states.iter() {
-            for (age, _) in versions.iter().enumerate().filter(|(_, extent)| is_open(**extent)) {
-                contents.state(name, age).map(drop).or_else(&mut on_error)?;
-            }
-        }
-        Ok(sound)
     }
 }
 
@@ -128,7 +87,7 @@ fn check_segment(file: &Handle, entry: &SegmentEntry) -> Result<()> {
 
 /// A receipt that never reached the disk is empty or zeros.
 fn check_receipt(folder: &Arc<Folder>) -> Result<()> {
-    // A read can catch a live writer in the middle of it, but hardly twice.
+    // Read it twice, since one read can catch a live writer in the middle of writing it.
     let is_sound = || receipt::read(folder).map(|receipt| receipt.is_some());
     match folder.open(names::RECEIPT, false)? {
         Some(file) if !is_sound()? && !is_zeros(&file)? && !is_sound()? => {
