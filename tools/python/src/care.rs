@@ -6,7 +6,7 @@ use dormouse::Damage;
 use pyo3::prelude::*;
 
 use crate::memory::id_array;
-use crate::waiting::{Progress, builder, long};
+use crate::waiting::{Progress, builder, run_interruptibly};
 use crate::{Record, record};
 
 fn pairs(damage: Vec<Damage>) -> Vec<(PathBuf, String)> {
@@ -15,7 +15,7 @@ fn pairs(damage: Vec<Damage>) -> Vec<(PathBuf, String)> {
 
 #[pyfunction]
 pub fn verify(py: Python<'_>, path: PathBuf, progress: Progress) -> PyResult<Record<'_>> {
-    let found = long(py, progress, |_| builder().verify(path)).value(py)?;
+    let found = run_interruptibly(py, progress, |_| builder().verify(path)).value(py)?;
     record!(py, {
         "files": found.files,
         "bytes": found.bytes,
@@ -31,8 +31,8 @@ pub fn salvage(
     new: PathBuf,
     progress: Progress,
 ) -> PyResult<Record<'_>> {
-    let saved =
-        long(py, progress, |_| builder().salvage(path, new)).written(py, "the new store")?;
+    let saved = run_interruptibly(py, progress, |_| builder().salvage(path, new))
+        .written(py, "the new store")?;
     record!(py, {
         "memories": saved.memories,
         "steps": saved.steps,

@@ -13,8 +13,7 @@ use dormouse::disk::{Disk, File, Lock, RealDisk, Sharing, Watch};
 use pyo3::prelude::*;
 
 use crate::errors::exception;
-use crate::logging::Message;
-use crate::waiting::lock;
+use crate::lock::lock;
 
 /// How many forks lie between the first process and this one.
 static GENERATION: AtomicU32 = AtomicU32::new(0);
@@ -24,7 +23,8 @@ pub static UNINHERITED: Mutex<Uninherited> = Mutex::new(Uninherited::NOTHING);
 
 pub struct Uninherited {
     locks: Vec<(u64, Lock)>,
-    pub messages: Vec<Message>,
+    /// The log messages that wait for Python, each after Python's number for its level.
+    pub messages: Vec<(u8, String)>,
 }
 
 impl Uninherited {
@@ -58,12 +58,12 @@ extern "C" fn in_child() {
 }
 
 /// A value that only the process which made it can use or drop.
-pub struct Local<T> {
+pub struct ProcessLocal<T> {
     value: Option<T>,
     generation: u32,
 }
 
-impl<T> Local<T> {
+impl<T> ProcessLocal<T> {
     pub fn new(value: T) -> Self {
         Self { value: Some(value), generation: GENERATION.load(Relaxed) }
     }
@@ -78,7 +78,7 @@ impl<T> Local<T> {
     }
 }
 
-impl<T> Drop for Local<T> {
+impl<T> Drop for ProcessLocal<T> {
     fn drop(&mut self) {
         if self.here().is_none() {
             std::mem::forget(self.value.take());

@@ -10,6 +10,7 @@ mod condition;
 mod encoder;
 mod errors;
 mod fork;
+mod lock;
 mod logging;
 mod memory;
 mod night;

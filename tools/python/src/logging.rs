@@ -9,12 +9,9 @@ use log::{Level, LevelFilter, Log, Metadata, Record};
 use pyo3::prelude::*;
 
 use crate::fork::UNINHERITED;
-use crate::waiting::lock;
+use crate::lock::lock;
 
 const MESSAGES_MAX: usize = 1000;
-
-/// Python's number for the level, and the text.
-pub type Message = (u8, String);
 
 static ANY_QUEUED: AtomicBool = AtomicBool::new(false);
 

@@ -6,9 +6,10 @@ use dormouse::{Forecast, Merge};
 use numpy::PyArray1;
 use pyo3::prelude::*;
 
-use crate::fork::Local;
+use crate::fork::ProcessLocal;
+use crate::lock::lock;
 use crate::memory::{Vector, id_array};
-use crate::waiting::{brief, lock};
+use crate::waiting::run_without_gil;
 use crate::{Record, errors, record, sample};
 
 /// The id, score, stand-in and novelty.
@@ -26,7 +27,9 @@ pub fn forecast_record<'py>(py: Python<'py>, forecast: &Forecast) -> PyResult<Re
 
 /// The attributes of a `dormouse.Merges`.
 pub fn merges_record<'py>(py: Python<'py>, merges: &[Merge]) -> PyResult<Record<'py>> {
-    let pairs = || merges.iter().flat_map(|it| it.absorbed.iter().map(|pair| (it.survivor, *pair)));
+    let pairs = || {
+        merges.iter().flat_map(|merge| merge.absorbed.iter().map(|pair| (merge.survivor, *pair)))
+    };
     record!(py, {
         "absorbed": id_array(py, pairs().map(|(_, (id, _))| id)),
         "survivors": id_array(py, pairs().map(|(survivor, _)| survivor)),
@@ -47,14 +50,15 @@ impl Scene {
 }
 
 #[pyclass(module = "dormouse._native", frozen)]
-pub struct Night(Local<Mutex<dormouse::Night>>);
+pub struct Night(ProcessLocal<Mutex<dormouse::Night>>);
 
 impl Night {
     /// Also gives what the NREM did.
     pub fn new(py: Python<'_>, night: dormouse::Night) -> PyResult<(Self, Record<'_>)> {
         let report = forecast_record(py, night.nrem())?;
-        report.set_item("unfinished", night.unfinished().map(|it| errors::convert(py, it)))?;
-        Ok((Self(Local::new(Mutex::new(night))), report))
+        report
+            .set_item("unfinished", night.unfinished().map(|error| errors::convert(py, error)))?;
+        Ok((Self(ProcessLocal::new(Mutex::new(night))), report))
     }
 }
 
@@ -68,16 +72,18 @@ impl Night {
 
     fn draw(&self, py: Python<'_>) -> PyResult<Option<Scene>> {
         let night = self.0.get(py)?;
-        Ok(brief(py, || lock(night).draw()).value(py)?.map(Scene))
+        Ok(run_without_gil(py, || lock(night).draw()).value(py)?.map(Scene))
     }
 
     fn sample<'py>(&self, py: Python<'py>, modality: &str, count: usize) -> PyResult<Record<'py>> {
         let night = self.0.get(py)?;
-        sample::record(py, &brief(py, || lock(night).sample(modality, count)).value(py)?)
+        sample::record(py, &run_without_gil(py, || lock(night).sample(modality, count)).value(py)?)
     }
 
     fn keep(&self, py: Python<'_>, scene: &Scene, reaction: f32) -> PyResult<u64> {
         let night = self.0.get(py)?;
-        Ok(brief(py, || lock(night).keep(scene.0.clone(), reaction)).written(py, "the dream")?.0)
+        Ok(run_without_gil(py, || lock(night).keep(scene.0.clone(), reaction))
+            .written(py, "the dream")?
+            .0)
     }
 }

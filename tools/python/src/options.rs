@@ -16,7 +16,8 @@ use crate::condition::condition;
 use crate::errors::{OrRaise, naming};
 use crate::value::in_python;
 
-/// Which options a call takes. Each has the name of the class in `_query.py` that documents them.
+/// Which options a call takes. Each variant is named after the class in `_query.py` that documents
+/// them, so `Options` are those of a recall.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Call {
     Filter,

@@ -11,7 +11,12 @@ use pyo3::types::{PyIterator, PyType};
 use crate::Record;
 use crate::memory::Vector;
 use crate::options::Options;
-use crate::waiting::{PATIENCE, brief};
+use crate::waiting::{SIGNAL_CHECK_PERIOD, run_without_gil};
+
+/// The engine hands a thread so many queries at a time.
+const QUERIES_PER_THREAD_MIN: usize = 16;
+/// One quick batch may be luck, so the next is at most so many times as large.
+const BATCH_GROWTH_MAX: f64 = 8.0;
 
 /// A memory that a query found. It unpacks as `id, distance`, and serves wherever an id does.
 #[pyclass(module = "dormouse", frozen, eq, get_all)]
@@ -88,12 +93,12 @@ pub fn with_query<T>(
 }
 
 pub fn one(py: Python<'_>, snapshot: &Snapshot, query: Query<'_>) -> PyResult<Vec<Hit>> {
-    let hits = brief(py, || snapshot.recall(query)).value(py)?;
+    let hits = run_without_gil(py, || snapshot.recall(query)).value(py)?;
     Ok(hits.iter().map(|hit| Hit::new(hit.id.0, hit.distance)).collect())
 }
 
-/// Fills the front of each row of `ids` and `distances`. It works in turns that last about as long
-/// as a signal may wait.
+/// Answers a query for each row of the cues' matrices, into the same row of `ids` and `distances`.
+/// It takes the rows in batches that last about as long as Ctrl-C may wait.
 pub fn many(
     snapshot: &Snapshot,
     cues: &[(String, PyReadonlyArray2<'_, f32>, f32)],
@@ -113,11 +118,10 @@ pub fn many(
         });
         options.query(cues, limit)
     };
-    // The engine hands a thread 16 queries at a time.
-    let least = threads.saturating_mul(16);
-    let (mut rows, mut turn) = (0..0_usize, least);
+    let batch_min = threads.saturating_mul(QUERIES_PER_THREAD_MIN);
+    let (mut rows, mut batch) = (0..0_usize, batch_min);
     while rows.end < count {
-        rows = rows.end..count.min(rows.end.saturating_add(turn));
+        rows = rows.end..count.min(rows.end.saturating_add(batch));
         let answer = || {
             let (start, queries) = (Instant::now(), rows.clone().map(query).collect::<Vec<_>>());
             for (row, hits) in rows.clone().zip(snapshot.recall_many(&queries, threads)?) {
@@ -127,8 +131,10 @@ pub fn many(
             }
             Ok(start.elapsed())
         };
-        let growth = PATIENCE.div_duration_f64(brief(py, answer).value(py)?).min(8.0);
-        turn = least.max((rows.len() as f64 * growth) as usize);
+        let growth = SIGNAL_CHECK_PERIOD
+            .div_duration_f64(run_without_gil(py, answer).value(py)?)
+            .min(BATCH_GROWTH_MAX);
+        batch = batch_min.max((rows.len() as f64 * growth) as usize);
     }
     Ok(())
 }

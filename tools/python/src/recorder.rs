@@ -3,14 +3,14 @@
 use pyo3::prelude::*;
 
 use crate::errors::OrRaise;
-use crate::fork::Local;
+use crate::fork::ProcessLocal;
 use crate::logging;
 use crate::push::StepParts;
 use crate::transaction::Transaction;
-use crate::waiting::brief;
+use crate::waiting::run_without_gil;
 
 #[pyclass(module = "dormouse._native", frozen)]
-pub struct Recorder(pub Local<dormouse::Recorder>);
+pub struct Recorder(pub ProcessLocal<dormouse::Recorder>);
 
 #[pymethods]
 impl Recorder {
@@ -26,7 +26,7 @@ impl Recorder {
 
     fn flush(&self, py: Python<'_>) -> PyResult<()> {
         let recorder = self.0.get(py)?;
-        brief(py, || recorder.flush()).written(py, "the backlog")
+        run_without_gil(py, || recorder.flush()).written(py, "the backlog")
     }
 
     fn refused(&self, py: Python<'_>) -> PyResult<usize> {

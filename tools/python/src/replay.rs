@@ -8,10 +8,11 @@ use pyo3::prelude::*;
 
 use crate::Record;
 use crate::errors::OrRaise;
+use crate::lock::lock;
 use crate::snapshot::Snapshot;
 use crate::steps::{Converter, Spares};
 use crate::transaction::Transaction;
-use crate::waiting::{brief, lock};
+use crate::waiting::run_without_gil;
 
 /// The options of `Replay.sample`, in their order.
 #[derive(FromPyObject)]
@@ -40,7 +41,7 @@ impl Replay {
             replay.follow(snapshot);
             job(&mut replay, snapshot)
         };
-        brief(py, followed).value(py)
+        run_without_gil(py, followed).value(py)
     }
 }
 
@@ -55,7 +56,8 @@ impl Replay {
         threads: Option<usize>,
     ) -> PyResult<Self> {
         let snapshot = snapshot.0.get(py)?;
-        let mut replay = brief(py, || dormouse::Replay::load(snapshot, name)).value(py)?;
+        let mut replay =
+            run_without_gil(py, || dormouse::Replay::load(snapshot, name)).value(py)?;
         if let Some(bytes) = cache_bytes {
             replay = replay.with_cache_bytes(bytes);
         }

@@ -15,10 +15,10 @@ pub fn record<'py>(py: Python<'py>, drawn: &[(MemoryId, Memory)]) -> PyResult<Re
     let memories = || drawn.iter().map(|(_, memory)| memory);
     let matrix = |width, values: Vec<f64>| values.into_pyarray(py).reshape([drawn.len(), width]);
     let places = memories().flat_map(|memory| {
-        memory.place.map_or([f64::NAN; 3], |it| [it.x, it.y, it.z.unwrap_or(f64::NAN)])
+        memory.place.map_or([f64::NAN; 3], |place| [place.x, place.y, place.z.unwrap_or(f64::NAN)])
     });
     let orientations = memories()
-        .flat_map(|memory| memory.orientation.map_or([f64::NAN; 4], |it| it.quaternion()));
+        .flat_map(|memory| memory.orientation.map_or([f64::NAN; 4], |turn| turn.quaternion()));
     let payloads = memories().map(|memory| {
         memory.payload.as_ref().map(|payload| (&payload.media_type, &payload.bytes[..]))
     });

@@ -3,20 +3,12 @@
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use dormouse::Changes;
 use pyo3::prelude::*;
 
-use crate::fork::Local;
-use crate::memory::{Ids, id_array};
-use crate::snapshot::Snapshot;
-use crate::waiting::{PATIENCE, brief, lock};
-
-/// Those that were added, changed and removed.
-pub type ChangedIds<'py> = [Ids<'py>; 3];
-
-pub fn changed_ids(py: Python<'_>, changes: Changes) -> ChangedIds<'_> {
-    [changes.added, changes.changed, changes.removed].map(|ids| id_array(py, ids))
-}
+use crate::fork::ProcessLocal;
+use crate::lock::lock;
+use crate::snapshot::{ChangedIds, Snapshot, changed_ids};
+use crate::waiting::{SIGNAL_CHECK_PERIOD, run_without_gil};
 
 /// Python has checked that it is not negative, so only one that is too long fails.
 pub fn duration(seconds: f64) -> Duration {
@@ -24,13 +16,13 @@ pub fn duration(seconds: f64) -> Duration {
 }
 
 #[pyclass(module = "dormouse._native", frozen)]
-pub struct Follower(pub Local<Mutex<dormouse::Follower>>);
+pub struct Follower(pub ProcessLocal<Mutex<dormouse::Follower>>);
 
 #[pymethods]
 impl Follower {
     fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
         let follower = self.0.get(py)?;
-        Ok(Snapshot(Local::new(py.detach(|| lock(follower).snapshot().clone()))))
+        Ok(Snapshot(ProcessLocal::new(py.detach(|| lock(follower).snapshot().clone()))))
     }
 
     /// Waits in short spells, so that Ctrl-C is heard.
@@ -38,8 +30,10 @@ impl Follower {
         let (follower, start) = (self.0.get(py)?, Instant::now());
         loop {
             let left = duration(seconds).saturating_sub(start.elapsed());
-            let changes = brief(py, || lock(follower).wait(left.min(PATIENCE))).value(py)?;
-            if changes.is_some() || left <= PATIENCE {
+            let changes =
+                run_without_gil(py, || lock(follower).wait(left.min(SIGNAL_CHECK_PERIOD)))
+                    .value(py)?;
+            if changes.is_some() || left <= SIGNAL_CHECK_PERIOD {
                 return Ok(changes.map(|changes| changed_ids(py, changes)));
             }
         }
@@ -47,7 +41,7 @@ impl Follower {
 }
 
 #[pyclass(module = "dormouse._native", frozen)]
-pub struct Claim(pub Local<Mutex<Option<dormouse::Claim>>>);
+pub struct Claim(pub ProcessLocal<Mutex<Option<dormouse::Claim>>>);
 
 #[pymethods]
 impl Claim {

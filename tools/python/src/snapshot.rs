@@ -1,20 +1,19 @@
-//! Reading.
+//! Everything that reads a store goes through one of its snapshots.
 
 use dormouse::{MemoryId, Result};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::prelude::*;
 
-use crate::fork::Local;
+use crate::fork::ProcessLocal;
 use crate::memory::{Definition, Ids, Vector, definition, details_record, id_array};
 use crate::options::{self, Options};
 use crate::recall::{self, Cues, Hit};
-use crate::sharing::{ChangedIds, changed_ids};
 use crate::table::Table;
-use crate::waiting::brief;
+use crate::waiting::run_without_gil;
 use crate::{Record, night, record, settings, steps, value};
 
 #[pyclass(module = "dormouse._native", frozen)]
-pub struct Snapshot(pub Local<dormouse::Snapshot>);
+pub struct Snapshot(pub ProcessLocal<dormouse::Snapshot>);
 
 impl Snapshot {
     /// For what may read the disk, or all of the catalog.
@@ -24,7 +23,7 @@ impl Snapshot {
         read: impl FnOnce(&dormouse::Snapshot) -> Result<T> + Send,
     ) -> PyResult<T> {
         let snapshot = self.0.get(py)?;
-        brief(py, || read(snapshot)).value(py)
+        run_without_gil(py, || read(snapshot)).value(py)
     }
 }
 
@@ -219,7 +218,14 @@ impl Snapshot {
     fn forecast_evictions(&self, py: Python<'_>, count: usize) -> PyResult<Vec<night::Eviction>> {
         let evictions = self.read(py, |snapshot| snapshot.forecast_evictions(count))?.into_iter();
         Ok(evictions
-            .map(|it| (it.id.0, it.score, it.stand_in.map(|id| id.0), it.novelty))
+            .map(|next| (next.id.0, next.score, next.stand_in.map(|id| id.0), next.novelty))
             .collect())
     }
+}
+
+/// Those that were added, changed and removed.
+pub type ChangedIds<'py> = [Ids<'py>; 3];
+
+pub fn changed_ids(py: Python<'_>, changes: dormouse::Changes) -> ChangedIds<'_> {
+    [changes.added, changes.changed, changes.removed].map(|ids| id_array(py, ids))
 }

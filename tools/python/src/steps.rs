@@ -9,8 +9,8 @@ use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyUntypedArray};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::lock::lock;
 use crate::push::kind;
-use crate::waiting::lock;
 use crate::{Record, record};
 
 /// The buffers of observations that Python is done with, by their position in a batch. The system

@@ -1,4 +1,4 @@
-//! An open store.
+//! An open store: its options, its commits, and the jobs that take long.
 
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -9,7 +9,8 @@ use pyo3::prelude::*;
 
 use crate::columns::Columns;
 use crate::errors::OrRaise;
-use crate::fork::Local;
+use crate::fork::ProcessLocal;
+use crate::lock::lock;
 use crate::memory::{Definition, Ids, id_array, modality};
 use crate::night::Night;
 use crate::options::with;
@@ -18,11 +19,11 @@ use crate::recorder::Recorder;
 use crate::sharing::{Claim, Follower, duration};
 use crate::snapshot::Snapshot;
 use crate::transaction::Transaction;
-use crate::waiting::{Progress, brief, builder, lock, long};
+use crate::waiting::{Progress, builder, run_interruptibly, run_without_gil};
 use crate::{Record, logging, settings};
 
 /// A batch of fewer values is written sooner than anyone could stop it, so it gets no thread.
-const BRIEF_VALUES_MAX: usize = 1 << 18;
+const UNINTERRUPTED_VALUES_MAX: usize = 1 << 18;
 /// A row with no vector takes about as long to write as so many values.
 const VALUES_PER_ROW: usize = 16;
 
@@ -45,7 +46,7 @@ struct Options {
 #[pyclass(module = "dormouse._native", frozen, weakref)]
 pub struct Store {
     /// Empty once it is closed.
-    open: Local<Mutex<Option<dormouse::Store>>>,
+    open: ProcessLocal<Mutex<Option<dormouse::Store>>>,
     #[pyo3(get)]
     path: PathBuf,
     #[pyo3(get)]
@@ -74,9 +75,9 @@ impl Store {
         for definition in options.modalities {
             builder = builder.define(modality(py, definition)?);
         }
-        let store = brief(py, || builder.open(path)).value(py)?;
+        let store = run_without_gil(py, || builder.open(path)).value(py)?;
         let (path, identity) = (store.path().into(), store.identity());
-        Ok(Self { open: Local::new(Mutex::new(Some(store))), path, identity })
+        Ok(Self { open: ProcessLocal::new(Mutex::new(Some(store))), path, identity })
     }
 
     fn is_open(&self) -> bool {
@@ -97,11 +98,11 @@ impl Store {
             lock(open).take();
             closed
         };
-        brief(py, close).value(py)
+        run_without_gil(py, close).value(py)
     }
 
     fn snapshot(&self, py: Python<'_>) -> PyResult<Snapshot> {
-        Ok(Snapshot(Local::new(self.get(py)?.snapshot())))
+        Ok(Snapshot(ProcessLocal::new(self.get(py)?.snapshot())))
     }
 
     fn recall_if_plain(
@@ -121,7 +122,8 @@ impl Store {
     /// Returns the ids of what was remembered, and how many memories were updated.
     fn commit(&self, py: Python<'_>, transaction: &Transaction) -> PyResult<(Vec<u64>, usize)> {
         let transaction = transaction.take(py)?;
-        let committed = brief(py, || transaction.commit_and_count()).written(py, "the write")?;
+        let committed =
+            run_without_gil(py, || transaction.commit_and_count()).written(py, "the write")?;
         Ok((committed.remembered.iter().map(|id| id.0).collect(), committed.updated))
     }
 
@@ -139,48 +141,49 @@ impl Store {
             rows = rows.vectors(modality, matrix.as_slice()?);
         }
         let (store, values) = (self.get(py)?, matrices.iter().map(|(_, matrix)| matrix.len()));
-        let outcome = if values.sum::<usize>().max(count * VALUES_PER_ROW) <= BRIEF_VALUES_MAX {
-            brief(py, || store.remember_rows(rows))
-        } else {
-            long(py, None, |stop| store.remember_rows(rows.stop_on(stop)))
-        };
+        let outcome =
+            if values.sum::<usize>().max(count * VALUES_PER_ROW) <= UNINTERRUPTED_VALUES_MAX {
+                run_without_gil(py, || store.remember_rows(rows))
+            } else {
+                run_interruptibly(py, None, |stop| store.remember_rows(rows.stop_on(stop)))
+            };
         Ok(id_array(py, outcome.written(py, "the batch")?))
     }
 
     fn recorder(&self, py: Python<'_>) -> PyResult<Recorder> {
-        Ok(Recorder(Local::new(self.get(py)?.recorder())))
+        Ok(Recorder(ProcessLocal::new(self.get(py)?.recorder())))
     }
 
     fn flush(&self, py: Python<'_>) -> PyResult<()> {
         let store = self.get(py)?;
-        brief(py, || store.flush()).written(py, "the backlog")
+        run_without_gil(py, || store.flush()).written(py, "the backlog")
     }
 
     fn forecast_settings(&self, changes: &Record<'_>) -> PyResult<(usize, usize, usize)> {
         let (py, patch) = (changes.py(), settings::patch(changes)?);
         let store = self.get(py)?;
-        let removals = brief(py, || store.forecast_settings(patch)).value(py)?;
+        let removals = run_without_gil(py, || store.forecast_settings(patch)).value(py)?;
         Ok((removals.memories, removals.dreams, removals.steps))
     }
 
     fn bytes(&self, py: Python<'_>) -> PyResult<u64> {
         let store = self.get(py)?;
-        brief(py, || store.bytes()).value(py)
+        run_without_gil(py, || store.bytes()).value(py)
     }
 
     fn refresh(&self, py: Python<'_>) -> PyResult<()> {
         let store = self.get(py)?;
-        brief(py, || store.refresh()).value(py)
+        run_without_gil(py, || store.refresh()).value(py)
     }
 
     fn follow(&self, py: Python<'_>) -> PyResult<Follower> {
-        Ok(Follower(Local::new(Mutex::new(self.get(py)?.follow()))))
+        Ok(Follower(ProcessLocal::new(Mutex::new(self.get(py)?.follow()))))
     }
 
     fn claim(&self, py: Python<'_>, name: &str) -> PyResult<Claim> {
         let store = self.get(py)?;
-        let claim = brief(py, || store.claim(name)).value(py)?;
-        Ok(Claim(Local::new(Mutex::new(Some(claim)))))
+        let claim = run_without_gil(py, || store.claim(name)).value(py)?;
+        Ok(Claim(ProcessLocal::new(Mutex::new(Some(claim)))))
     }
 
     fn nrem<'py>(
@@ -192,21 +195,21 @@ impl Store {
         let store = self.get(py)?;
         let sleep =
             |_: &_| decay.map_or_else(|| store.nrem(), |decay| store.nrem_with_decay(decay));
-        Night::new(py, long(py, progress, sleep).written(py, "the NREM")?)
+        Night::new(py, run_interruptibly(py, progress, sleep).written(py, "the NREM")?)
     }
 
     fn compact(&self, py: Python<'_>, progress: Progress) -> PyResult<()> {
         let store = self.get(py)?;
-        long(py, progress, |_| store.compact()).value(py)
+        run_interruptibly(py, progress, |_| store.compact()).value(py)
     }
 
     fn reindex(&self, py: Python<'_>, progress: Progress) -> PyResult<()> {
         let store = self.get(py)?;
-        long(py, progress, |_| store.reindex()).value(py)
+        run_interruptibly(py, progress, |_| store.reindex()).value(py)
     }
 
     fn backup(&self, py: Python<'_>, path: PathBuf, progress: Progress) -> PyResult<()> {
         let store = self.get(py)?;
-        long(py, progress, |_| store.backup(path)).written(py, "the backup")
+        run_interruptibly(py, progress, |_| store.backup(path)).written(py, "the backup")
     }
 }

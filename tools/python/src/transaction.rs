@@ -1,4 +1,4 @@
-//! Collecting writes.
+//! A transaction, which collects writes until a store or a recorder takes it.
 
 use std::sync::Mutex;
 
@@ -7,16 +7,16 @@ use pyo3::prelude::*;
 
 use crate::columns::Columns;
 use crate::errors::OrRaise;
-use crate::fork::Local;
+use crate::fork::ProcessLocal;
+use crate::lock::lock;
 use crate::memory::{Definition, DreamParts, Vector, memory, modality};
 use crate::push::StepParts;
 use crate::update::{self, Edits};
-use crate::waiting::lock;
 use crate::{Record, settings};
 
 /// Empty once it has been committed or abandoned.
 #[pyclass(module = "dormouse._native", frozen)]
-pub struct Transaction(Local<Mutex<Option<dormouse::Transaction>>>);
+pub struct Transaction(ProcessLocal<Mutex<Option<dormouse::Transaction>>>);
 
 fn ended() -> Error {
     Error::Invalid("the transaction has ended; start another".into())
@@ -24,7 +24,7 @@ fn ended() -> Error {
 
 impl Transaction {
     pub fn new(transaction: dormouse::Transaction) -> Self {
-        Self(Local::new(Mutex::new(Some(transaction))))
+        Self(ProcessLocal::new(Mutex::new(Some(transaction))))
     }
 
     pub fn take(&self, py: Python<'_>) -> PyResult<dormouse::Transaction> {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{RecvTimeoutError, channel};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use dormouse::{Builder, Error, Result};
@@ -12,38 +12,36 @@ use pyo3::prelude::*;
 
 use crate::errors::OrRaise;
 use crate::fork::ForkSafeDisk;
+use crate::lock::lock;
 use crate::logging;
 
 /// How long Python may go without hearing of a signal.
-pub const PATIENCE: Duration = Duration::from_millis(50);
+pub const SIGNAL_CHECK_PERIOD: Duration = Duration::from_millis(50);
 
 /// A Python function of the work's name and the share done.
 pub type Progress = Option<Py<PyAny>>;
 
 /// What a long job and its caller share.
 #[derive(Default)]
-struct Watch {
+struct JobStatus {
     stop: AtomicBool,
-    news: Mutex<Option<(String, f32)>>,
+    report: Mutex<Option<(String, f32)>>,
 }
 
 // A store has one progress callback. This tells it which call it works for.
-thread_local!(static WATCH: OnceCell<Arc<Watch>> = const { OnceCell::new() });
+thread_local!(static JOB_STATUS: OnceCell<Arc<JobStatus>> = const { OnceCell::new() });
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// For stores whose work [`long`] can stop.
+/// For stores whose work [`run_interruptibly`] can stop.
 pub fn builder() -> Builder {
     dormouse::Store::builder().disk(ForkSafeDisk).progress(|work, share| {
-        let stops = |watch: &Arc<Watch>| {
-            *lock(&watch.news) = Some((work.into(), share));
-            watch.stop.load(Relaxed)
+        let stops = |status: &Arc<JobStatus>| {
+            *lock(&status.report) = Some((work.into(), share));
+            status.stop.load(Relaxed)
         };
-        match WATCH.with(|watch| watch.get().is_some_and(stops)) {
-            true => ControlFlow::Break(()),
-            false => ControlFlow::Continue(()),
+        if JOB_STATUS.with(|status| status.get().is_some_and(stops)) {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
         }
     })
 }
@@ -81,38 +79,44 @@ impl<T> Outcome<T> {
 }
 
 /// Runs a job that cannot be stopped.
-pub fn brief<T: Send>(py: Python<'_>, job: impl FnOnce() -> Result<T> + Send) -> Outcome<T> {
+pub fn run_without_gil<T: Send>(
+    py: Python<'_>,
+    job: impl FnOnce() -> Result<T> + Send,
+) -> Outcome<T> {
     Outcome::new(py, py.detach(job), None)
 }
 
 /// Runs a job on a thread of its own, while this one runs signal handlers and `progress`. If they
 /// raise, the job is asked to stop, through the store's progress callback and the given flag.
-pub fn long<T: Send>(
+pub fn run_interruptibly<T: Send>(
     py: Python<'_>,
     progress: Progress,
     job: impl FnOnce(&AtomicBool) -> Result<T> + Send,
 ) -> Outcome<T> {
-    let watch = Arc::new(Watch::default());
-    let attend = |py: Python<'_>| {
+    let status = Arc::new(JobStatus::default());
+    let serve_python = |py: Python<'_>| {
         py.check_signals()?;
-        let news = lock(&watch.news).take();
-        progress.as_ref().zip(news).map_or(Ok(()), |(tell, news)| tell.call1(py, news).map(drop))
+        let report = lock(&status.report).take();
+        progress
+            .as_ref()
+            .zip(report)
+            .map_or(Ok(()), |(callback, report)| callback.call1(py, report).map(drop))
     };
     std::thread::scope(|scope| {
         let (running, mut ended) = channel::<()>();
         let worker = scope.spawn(|| {
             let _running = running;
-            WATCH.with(|own| job(&own.get_or_init(|| watch.clone()).stop))
+            JOB_STATUS.with(|own| job(&own.get_or_init(|| status.clone()).stop))
         });
         let mut raised = None;
         while raised.is_none() {
             let ended = &mut ended;
-            match py.detach(move || ended.recv_timeout(PATIENCE)) {
-                Err(RecvTimeoutError::Timeout) => raised = attend(py).err(),
+            match py.detach(move || ended.recv_timeout(SIGNAL_CHECK_PERIOD)) {
+                Err(RecvTimeoutError::Timeout) => raised = serve_python(py).err(),
                 _ => break,
             }
         }
-        watch.stop.store(true, Relaxed);
+        status.stop.store(true, Relaxed);
         let result = py.detach(|| worker.join());
         Outcome::new(py, result.unwrap_or_else(|panic| std::panic::resume_unwind(panic)), raised)
     })

@@ -90,7 +90,7 @@ class Replay:
         if transaction is None:
             with Transaction(self._store, self._store.commit) as own:
                 return self.save(own)
-        transaction._write(lambda it: self._native.save(it, self._name))
+        transaction._write(lambda native: self._native.save(native, self._name))
 
     def __repr__(self) -> str:
         return f"<dormouse.Replay {self._name!r} of {str(self._store.path)!r}>"
