@@ -83,6 +83,33 @@ impl Contents {
         self.originals(modality).read(id, &mut values).map(|()| values)
     }
 
+    /// Each memory's vector in a modality, if it has one. Short records that are adjacent are read
+    /// together.
+    pub fn vectors(
+        &self,
+        ids: impl Iterator<Item = MemoryId> + Clone,
+        modality: usize,
+    ) -> impl Iterator<Item = Result<Option<Vec<f32>>>> {
+        let width = self.catalog.schema.modalities[modality].width;
+        let is_short = |row: &Row| row.extent.bytes <= SHORT_RECORD_BYTES;
+        self.read_each(ids, is_short, move |contents, reader, id| {
+            contents.read_memory(id, |row| {
+                if !row.has(modality) {
+                    return Ok(None);
+                }
+                let mut values = vec![0.0; width];
+                reader.vector(
+                    id,
+                    row.extent,
+                    row.labels.stored_modalities(),
+                    modality,
+                    &mut values,
+                )?;
+                Ok(Some(values))
+            })
+        })
+    }
+
     /// As [`vector`](Self::vector), into a buffer. Returns false if the vector is damaged.
     pub fn read_if_sound(&self, id: MemoryId, modality: usize, out: &mut Vec<f32>) -> Result<bool> {
         out.resize(self.catalog.schema.modalities[modality].width, 0.0);
@@ -180,7 +207,7 @@ impl Contents {
         &self,
         ids: impl Iterator<Item = MemoryId> + Clone,
         is_worth: fn(&Row) -> bool,
-        read: fn(&Self, Reader<'_>, MemoryId) -> Result<T>,
+        read: impl Fn(&Self, Reader<'_>, MemoryId) -> Result<T>,
     ) -> impl Iterator<Item = Result<T>> {
         let (mut ids, mut ahead, mut left) = (ids, None, 0);
         std::iter::from_fn(move || {

@@ -2,54 +2,72 @@
 
 use crate::contents::Contents;
 use crate::format::Extent;
-use crate::{Error, Result, Step};
+use crate::index::share;
+use crate::lock::Mutex;
+use crate::{Builder, Error, Result, Step};
 
 /// How often progress is reported.
 pub(crate) const MEMORIES_PER_REPORT: usize = 1024;
+/// A thread is worth starting for so many bytes.
+const BYTES_PER_THREAD: u64 = 16 << 20;
 
-/// Is told the name of the work and the share done, and stops it by returning an error.
-type Report<'a> = &'a dyn Fn(&str, f32) -> Result<()>;
+/// One check among many, which is given its number, and adds the faults that it finds to the list.
+type Check<'a> = &'a (dyn Fn(usize, &mut Vec<Error>) + Sync);
 
-/// Reads every record, which sets the damaged ones aside, and returns what is wrong with them.
-pub(crate) fn find_damage(contents: &Contents, report: Report<'_>) -> Result<Vec<Error>> {
-    let mut faults = Vec::new();
-    read_records(contents, report, &mut |error| {
-        if !matches!(error, Error::Damaged { .. }) {
-            return Err(error);
+/// Runs `count` checks that read about so many `bytes` in all, on the threads that the options
+/// allow. The faults come in the order of the checks.
+pub(crate) fn run_checks(
+    options: &Builder,
+    work: &str,
+    (count, bytes): (usize, u64),
+    check: Check<'_>,
+) -> Result<Vec<Error>> {
+    let threads = options.thread_count().min(1 + (bytes / BYTES_PER_THREAD) as usize).max(1);
+    let (caller, found) = (std::thread::current().id(), Mutex::new(Vec::new()));
+    found.lock().resize_with(count, Vec::new);
+    share(&mut vec![(); threads], 0..count, |(), number| {
+        if std::thread::current().id() == caller {
+            options.report(work, number as f32 / count as f32)?;
         }
-        faults.push(error);
+        let mut faults = Vec::new();
+        check(number, &mut faults);
+        found.lock()[number] = faults;
         Ok(())
     })?;
-    Ok(faults)
+    Ok(found.lock().drain(..).flatten().collect())
 }
 
-/// Reads each record in the files that are open, and returns how many memories were whole.
-pub(crate) fn read_records(
-    contents: &Contents,
-    report: Report<'_>,
-    on_error: &mut dyn FnMut(Error) -> Result<()>,
-) -> Result<usize> {
-    let (catalog, mut sound) = (&contents.catalog, 0);
+/// Reads every record, which sets the damaged ones aside, and returns what is wrong with them.
+pub(crate) fn find_damage(contents: &Contents, options: &Builder) -> Result<Vec<Error>> {
+    let (_, mut faults) = read_records(contents, options)?;
+    match faults.iter().position(|fault| !matches!(fault, Error::Damaged { .. })) {
+        Some(other) => Err(faults.swap_remove(other)),
+        None => Ok(faults),
+    }
+}
+
+/// Reads each record in the files that are open. Returns how many memories were whole, and the
+/// errors of the reads that failed.
+pub(crate) fn read_records(contents: &Contents, options: &Builder) -> Result<(usize, Vec<Error>)> {
+    let catalog = &contents.catalog;
     let is_open = |extent: Extent| contents.files.contains_key(&extent.file);
     let rows = catalog.memories().filter(|(_, row)| is_open(row.extent));
     let ids: Vec<_> = rows.map(|(id, _)| id).collect();
-    for (done, memory) in contents.memories(ids.iter().copied()).enumerate() {
-        if done % MEMORIES_PER_REPORT == 0 {
-            report("checking memories", done as f32 / catalog.rows.len() as f32)?;
-        }
-        match memory {
-            Ok(_) => sound += 1,
-            Err(error) => on_error(error)?,
-        }
-    }
+    let batches: Vec<_> = ids.chunks(MEMORIES_PER_REPORT).collect();
+    let size = (batches.len(), catalog.live_bytes());
+    let mut faults = run_checks(options, "checking memories", size, &|number, faults| {
+        faults.extend(contents.memories(batches[number].iter().copied()).filter_map(Result::err));
+    })?;
+    let sound = ids.len() - faults.len();
+
     let mut step = [Step::default()];
     for (number, _) in catalog.steps.iter().filter(|(_, step)| is_open(step.extent)) {
-        contents.read_steps(number, &mut step).or_else(&mut *on_error)?;
+        faults.extend(contents.read_steps(number, &mut step).err());
     }
     for (name, versions) in catalog.states.iter() {
         for (age, _) in versions.iter().enumerate().filter(|(_, extent)| is_open(**extent)) {
-            contents.state(name, age).map(drop).or_else(&mut *on_error)?;
+            faults.extend(contents.state(name, age).err());
         }
     }
-    Ok(sound)
+    Ok((sound, faults))
 }

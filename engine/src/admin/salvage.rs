@@ -223,9 +223,10 @@ impl Rescue<'_> {
                         sound = noting(&mut self.report.damage, read)?;
                     }
                 }
+                // Priorities would go to other steps.
+                let may_lack_steps = self.report.lost_steps > 0 || remains.has_gaps;
+                sound.take_if(|bytes| may_lack_steps && holds_priorities(bytes));
                 match sound {
-                    // They would go to other steps.
-                    Some(bytes) if self.report.lost_steps > 0 && holds_priorities(&bytes) => {}
                     Some(bytes) => versions.push(bytes),
                     None if age == 0 => self.report.lost_states.push(name.clone()),
                     None => {}

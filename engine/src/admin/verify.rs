@@ -50,17 +50,17 @@ impl Builder {
                 }
             }
             let segments = &contents.catalog.segments;
-            for (done, segment) in segments.iter().enumerate() {
-                self.report("checking files", done as f32 / segments.len() as f32)?;
-                let file = contents.files.get(&segment.entry.number);
-                noting(
-                    &mut damage,
-                    file.map_or(Ok(()), |file| check_segment(file, &segment.entry)),
-                )?;
+            let size = (segments.len(), contents.catalog.live_bytes());
+            let in_files = scrub::run_checks(self, "checking files", size, &|number, faults| {
+                let entry = &segments[number].entry;
+                let file = contents.files.get(&entry.number);
+                faults.extend(file.and_then(|file| check_segment(file, entry).err()));
+            })?;
+            let in_records;
+            (memories, in_records) = scrub::read_records(&contents, self)?;
+            for fault in in_files.into_iter().chain(in_records) {
+                noting::<()>(&mut damage, Err(fault))?;
             }
-            let report = |work: &str, share| self.report(work, share);
-            let mut note = |error| noting::<()>(&mut damage, Err(error)).map(drop);
-            memories = scrub::read_records(&contents, &report, &mut note)?;
         }
         let essential = damage.len();
         for checked in TableFiles::open(&folder, &listing)?.check_each() {

@@ -104,6 +104,11 @@ impl Table {
         ])
     }
 
+    /// Whether a table that starts with these bytes has the layout that [`Table::read`] takes.
+    pub fn has_current_layout(start: [u8; 8]) -> bool {
+        start == MARK
+    }
+
     /// Reads the `bytes` that [`Table::write`] gave. A file of another layout gives `Unsupported`.
     /// Arbitrary bytes give either `InvalidData` or a table that is safe to search, and never make
     /// this allocate much more than `bytes`.
@@ -115,7 +120,7 @@ impl Table {
     ) -> io::Result<Self> {
         let format = Arc::new(CodeFormat::new(metric, width));
         let mut input = Input { input, left: bytes };
-        if input.one::<[u8; 8]>()? != MARK {
+        if !Self::has_current_layout(input.one()?) {
             return Err(io::Error::new(io::ErrorKind::Unsupported, "an index of another layout"));
         }
         let header: TableHeader = input.one()?;

@@ -1,18 +1,21 @@
-//! Sharing the work of a build among threads.
+//! Sharing work among threads.
 
 use crate::Result;
 use crate::lock::Mutex;
 
 /// Does all `jobs` on one thread for each of `workers`, the caller's thread included. A worker is a
-/// thread's scratch space. A thread stops at its first error, and one of the errors is returned.
+/// thread's scratch space. After an error no more jobs are started, and one of the errors is returned.
 pub fn share<W: Send, J>(
     workers: &mut [W],
     jobs: impl Iterator<Item = J> + Send,
     work: impl Fn(&mut W, J) -> Result<()> + Sync,
 ) -> Result<()> {
-    let jobs = Mutex::new(jobs);
-    let next = || jobs.lock().next();
-    let run = |worker: &mut W| std::iter::from_fn(next).try_for_each(|job| work(worker, job));
+    let jobs = Mutex::new(Some(jobs));
+    let next = || jobs.lock().as_mut()?.next();
+    let run = |worker: &mut W| {
+        let done = std::iter::from_fn(next).try_for_each(|job| work(worker, job));
+        done.inspect_err(|_| *jobs.lock() = None)
+    };
     let mut tasks: Vec<Task<'_>> = Vec::new();
     for worker in workers {
         tasks.push(Box::new(move || run(worker)));
@@ -39,4 +42,9 @@ fn side_by_side(mut tasks: Vec<Task<'_>>) -> Result<()> {
 /// Fresh scratch space for each thread.
 pub fn workers<W: Default>(threads: usize) -> Vec<W> {
     std::iter::repeat_with(W::default).take(threads.max(1)).collect()
+}
+
+/// How many threads can run at once.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }

@@ -143,7 +143,10 @@ impl Indexer {
         let indexes = self.latest.get().indexes.clone();
         let is_usable = |file: &TableFile| {
             if !indexes.are_in_ram() {
-                return matches!(file.read(contents.catalog.modality(partition)), Ok(Some(_)));
+                // By day, reading a whole table would take longer than the write that led here.
+                let reads =
+                    || matches!(file.read(contents.catalog.modality(partition)), Ok(Some(_)));
+                return file.looks_usable() && (!trigger.is_thorough() || reads());
             }
             indexes.tier(partition, file.stamp).is_some()
                 && (!trigger.is_thorough() || file.check().is_ok())

@@ -179,6 +179,13 @@ impl TableFile {
         check(&self.file)
     }
 
+    /// Whether it is worth a [`read`](Self::read), by its first bytes alone.
+    pub fn looks_usable(&self) -> bool {
+        let mut start = [0; 8];
+        self.file.read_at(HEADER_BYTES as u64, &mut start).is_ok()
+            && Table::has_current_layout(start)
+    }
+
     /// `None` if the file is sound, but an earlier release laid the table out in another way.
     pub fn read(&self, modality: &Modality) -> Result<Option<Table>> {
         let (file, end) = (&self.file, body_end(&self.file)?);

@@ -6,6 +6,8 @@
 
 use std::time::Duration;
 
+use crate::index::cores;
+
 /// More threads than this would only wait for RAM.
 const THREADS_MAX: usize = 4;
 /// Copying so many bytes takes a few times as long as starting a thread.
@@ -27,8 +29,7 @@ pub(super) struct Helpers {
 
 impl Helpers {
     pub fn new() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let threads_max = cores.min(THREADS_MAX);
+        let threads_max = cores().min(THREADS_MAX);
         Self { threads_max, seconds_per_byte_alone: 0.0, pause: PAUSE_MIN, next_pause: PAUSE_MIN }
     }
 

@@ -230,12 +230,7 @@ impl Replay {
     pub fn load(snapshot: &Snapshot, name: &str) -> Result<Self> {
         let mut replay = Self::new();
         if let Some(bytes) = snapshot.state(name)? {
-            let parse = || {
-                let (first, rest) = bytes.strip_prefix(MARK)?.split_first_chunk()?;
-                let ([priority_new, units @ ..], []) = rest.as_chunks() else { return None };
-                Some((u64::from_le_bytes(*first), u32::from_le_bytes(*priority_new), units))
-            };
-            let (first, priority_new, units) = parse()
+            let (first, priority_new, units) = parse_saved(&bytes)
                 .ok_or_else(|| Error::Invalid(format!("state {name:?} holds no priorities")))?;
             let known: Vec<_> = units.iter().copied().map(u32::from_le_bytes).collect();
             replay.priority_new = priority_new;
@@ -298,7 +293,17 @@ impl Replay {
 
 /// Whether a state is one that [`Replay::save`] wrote.
 pub(crate) fn holds_priorities(state: &[u8]) -> bool {
-    state.starts_with(MARK)
+    parse_saved(state).is_some()
+}
+
+/// The number of the first step, the priority of new steps, and that of each step.
+fn parse_saved(state: &[u8]) -> Option<(u64, u32, &[[u8; 4]])> {
+    // The top byte of a step's number is zero, which tells this from any text.
+    let (first @ [.., 0], rest) = state.strip_prefix(MARK)?.split_first_chunk::<8>()? else {
+        return None;
+    };
+    let ([priority_new, units @ ..], []) = rest.as_chunks() else { return None };
+    Some((u64::from_le_bytes(*first), u32::from_le_bytes(*priority_new), units))
 }
 
 /// The width of the newest step, if the log is one of plain steps.

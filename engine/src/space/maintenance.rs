@@ -67,7 +67,10 @@ impl Usage<'_> {
         let exceeds = |waste_max: u64| waste > waste_max.max(LOG_WASTE_BYTES_MIN);
         let is_wasteful = match effort {
             Effort::Commit | Effort::Purge => waste > self.log_bytes_max(),
-            Effort::Close => exceeds(CLOSE_LOG_WASTE_OF_LIVE.of(live)),
+            Effort::Close => {
+                let opening_max = CLOSE_LOG_WASTE_OF_CHECKPOINT.of(self.checkpoint_bytes);
+                exceeds(CLOSE_LOG_WASTE_OF_LIVE.of(live).min(opening_max.max(LOG_BYTES_MIN)))
+            }
             Effort::Night => exceeds(NIGHT_LOG_WASTE_OF_CHECKPOINT.of(self.checkpoint_bytes)),
             Effort::DiskFull => {
                 let waste_max = DISK_FULL_LOG_WASTE_OF_CHECKPOINT.of(self.checkpoint_bytes);

@@ -73,7 +73,8 @@ impl Usage<'_> {
 
     /// How many bytes of live records the log takes before a checkpoint is due.
     pub(super) fn log_live_bytes_max(&self) -> u64 {
-        let bytes = segment_bytes_max(self.live_bytes(), self.step_bytes, None);
+        // Steps count in full here, since each checkpoint rewrites the whole catalog.
+        let bytes = segment_bytes_max(self.live_bytes(), 0, None);
         within_budget(self.for_all_writers(bytes), SEGMENT_OF_BUDGET, self.budget)
     }
 

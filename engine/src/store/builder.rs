@@ -175,4 +175,8 @@ impl Builder {
         let stop = self.progress.as_ref().is_some_and(|progress| progress(work, share).is_break());
         if stop { Err(Error::Interrupted) } else { Ok(()) }
     }
+
+    pub(crate) fn thread_count(&self) -> usize {
+        self.threads.unwrap_or_else(crate::index::cores)
+    }
 }

@@ -80,7 +80,6 @@ impl IndexRunner {
             claim => claim?,
         };
         connection.catch_up()?;
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let progress = |work: &str, share| {
             if connection.index_wakeup.is_stopped() {
                 Err(Error::Interrupted)
@@ -92,7 +91,7 @@ impl IndexRunner {
         };
         self.indexer.run(&BuildOptions {
             trigger,
-            threads: if is_background { 1 } else { self.options.threads.unwrap_or_else(cores) },
+            threads: if is_background { 1 } else { self.options.thread_count() },
             progress: &progress,
             install: &|change| connection.write(|writer| tables::install(writer, &change)),
         })

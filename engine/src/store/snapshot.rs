@@ -154,7 +154,7 @@ impl Snapshot {
     /// Reads every record, and returns this snapshot without the memories that are damaged. Use it
     /// to copy out all that is sound once a read has failed.
     pub fn without_damaged_memories(&self) -> Result<Self> {
-        scrub::find_damage(self.contents(), &|_, _| Ok(()))?;
+        scrub::find_damage(self.contents(), &crate::Store::builder())?;
         Ok(Self { view: self.view.sound_view(), clock: self.clock.clone() })
     }
 
@@ -205,6 +205,15 @@ impl Snapshot {
         let row = self.catalog().row(id)?;
         let number = self.catalog().schema.number(modality)?;
         row.has(number).then(|| self.contents().vector(id, number)).transpose()
+    }
+
+    /// As [`vector`](Self::vector) for each id, but faster where they were written together.
+    pub fn vectors(
+        &self,
+        ids: &[MemoryId],
+        modality: &str,
+    ) -> Result<impl Iterator<Item = Result<Option<Vec<f32>>>>> {
+        Ok(self.contents().vectors(ids.iter().copied(), self.catalog().schema.number(modality)?))
     }
 
     /// A memory's payload.

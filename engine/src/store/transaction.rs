@@ -102,14 +102,14 @@ impl Transaction {
         let view = self.store.view();
         let catalog = &view.contents.catalog;
         let backlog = &self.store.sequencer().backlog;
-        let (layout, checked) =
-            self.checked_steps.get_or_insert_with(|| (backlog.step_layout(), 0));
-        for earlier in &self.commands[*checked..] {
-            earlier.operation().map_or(Ok(()), |earlier| layout.follow(earlier, catalog))?;
-            *checked += 1;
+        // A refusal keeps nothing, since the log may be cleared before the next try.
+        let (mut layout, checked) =
+            self.checked_steps.clone().unwrap_or_else(|| (backlog.step_layout(), 0));
+        for earlier in self.commands[checked..].iter().filter_map(Command::operation) {
+            layout.follow(earlier, catalog)?;
         }
         layout.follow(&operation, catalog)?;
-        *checked += 1;
+        self.checked_steps = Some((layout, self.commands.len() + 1));
         Ok(self.push(operation))
     }
 

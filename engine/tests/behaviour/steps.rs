@@ -166,3 +166,14 @@ fn a_full_log_that_is_saved_with_weights_stays_near_the_size_of_both() {
         assert!(ratio < 1.15, "{ratio} after {commit} commits");
     }
 }
+
+#[test]
+fn a_transaction_takes_a_refused_step_once_the_log_is_cleared() {
+    let store = builder(&SimulatedDisk::new(0)).open("/robot.mem").unwrap();
+    store.recorder().push_step(plain(3)).unwrap();
+    let (mut transaction, mut clear) = (store.transaction(), store.transaction());
+    assert!(transaction.try_push_step(plain(4)).is_err());
+    clear.clear_steps();
+    clear.commit().unwrap();
+    transaction.try_push_step(plain(4)).unwrap();
+}

@@ -28,6 +28,7 @@ fn store_with_priorities(disk: &SimulatedDisk) -> Store {
     replay.follow(&store.snapshot());
     replay.update(5, &[0.25]).unwrap();
     replay.save(&mut transaction, "priorities");
+    transaction.put_state("notes", "pri1=dock, pri2=a charge");
     transaction.commit().unwrap();
     store
 }
@@ -68,7 +69,8 @@ fn a_saved_priority_stays_with_its_step_or_is_dropped() {
             assert!(store.snapshot().steps(&[4]).is_err());
             expected = vec![1.0; 6];
         }
-        builder.salvage(STORE, "/saved.mem").unwrap();
+        let saved = builder.salvage(STORE, "/saved.mem").unwrap();
+        assert_eq!(saved.lost_states, ["priorities"][..usize::from(is_damaged)]);
         assert_eq!(priorities(&builder.open("/saved.mem").unwrap()), expected);
 
         let [empty, other] = ["/empty.mem", "/other.mem"].map(|path| builder.open(path).unwrap());
