@@ -2,13 +2,18 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use dormouse::{Dreams, Filter, Follower, Listing, MemoryId, Snapshot, if_sound};
+use dormouse::{Details, Dreams, Filter, Follower, Listing, MemoryId, Snapshot, if_sound};
+use dormouse_files::export::write_in_order;
+use dormouse_files::json::write_line;
 use serde_json::json;
 
 use crate::open;
 use crate::options::Filters;
 use crate::terminal::memories::{HitColumns, MemoryTable, WithDistance, literal};
 use crate::terminal::{Align, Output, Table, note};
+
+/// A core turns this many memories into JSON at a time.
+const BATCH_MEMORIES: usize = 128;
 
 /// List memories in any order, or count them by the value of a field
 #[derive(clap::Args)]
@@ -124,14 +129,24 @@ impl Args {
         output: &mut Output,
     ) -> Result<()> {
         let centre = filter.near.filter(|_| self.is_by_distance()).map(|near| near.place);
-        for id in ids {
-            let Some(memory) = if_sound(snapshot.details(*id))? else { continue };
-            let distance = memory.place.zip(centre).map(|(place, centre)| place.distance(centre));
-            if output.is_json {
-                output.json(&WithDistance::new(memory, distance))?;
-            } else {
-                table.row(memory, HitColumns { distance, ..HitColumns::default() }, output)?;
-            }
+        let distance = |memory: &Details| Some(memory.place?.distance(centre?));
+        if output.is_json {
+            let lines = |batch: &&[MemoryId]| -> Result<Vec<u8>> {
+                let mut text = Vec::new();
+                for memory in snapshot.details_many(batch) {
+                    let Some(memory) = if_sound(memory)? else { continue };
+                    let distance = distance(&memory);
+                    write_line(&mut text, &WithDistance::new(memory, distance))?;
+                }
+                Ok(text)
+            };
+            let batches: Vec<_> = ids.chunks(BATCH_MEMORIES).collect();
+            return write_in_order(&batches, |_, _| {}, lines, |_, text| output.bytes(text));
+        }
+        for memory in snapshot.details_many(ids) {
+            let Some(memory) = if_sound(memory)? else { continue };
+            let columns = HitColumns { distance: distance(&memory), ..HitColumns::default() };
+            table.row(memory, columns, output)?;
         }
         table.print(output)
     }

@@ -34,7 +34,7 @@ pub fn jsonl(
         let memory = WithId(*id, &snapshot.memory(*id)?);
         let mut text = Vec::with_capacity(4096);
         write_line(&mut text, &MemoryLine { memory, dreamt, has_slept })?;
-        Ok(text)
+        Result::<_>::Ok(text)
     };
     write_in_order(&ids, progress, line, |_, text| Ok(file.write_all(text)?))?;
     let mut buffer =

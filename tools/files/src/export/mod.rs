@@ -11,3 +11,4 @@ pub use self::csv::csv;
 pub use self::jsonl::jsonl;
 pub use self::mcap::mcap;
 pub use self::npy::npy;
+pub use self::pipeline::write_in_order;

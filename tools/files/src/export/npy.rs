@@ -2,13 +2,17 @@
 
 use std::io::Write;
 
-use dormouse::{Filter, Snapshot};
+use dormouse::{Filter, MemoryId, Snapshot};
 
+use super::pipeline::write_in_order;
 use super::select::{ids, modalities_in_use};
 use crate::Result;
 use crate::error::bail;
 use crate::npy::header_for;
 use crate::progress::Progress;
+
+/// A core reads about this many values at a time.
+const BATCH_VALUES: usize = 64 << 10;
 
 /// Writes the vectors of a modality, by default the only one in use, by rising id, of the memories
 /// that pass the filter. Returns the number of rows.
@@ -21,14 +25,18 @@ pub fn npy(
 ) -> Result<usize> {
     let name = modality.map_or_else(|| only_modality(snapshot, filter), Ok)?;
     let ids = ids(snapshot, &filter.clone().modality(name))?;
-    file.write_all(&header_for(ids.len(), snapshot.modality(name)?.width))?;
-    for (done, id) in ids.iter().enumerate() {
-        if done % 1024 == 0 {
-            progress("exporting", done as f32 / ids.len() as f32);
+    let width = snapshot.modality(name)?.width;
+    file.write_all(&header_for(ids.len(), width))?;
+    let batches: Vec<_> = ids.chunks(BATCH_VALUES.div_ceil(width)).collect();
+    let rows = |batch: &&[MemoryId]| -> Result<Vec<u8>> {
+        let mut bytes = Vec::with_capacity(batch.len() * width * size_of::<f32>());
+        for vector in snapshot.vectors(batch, name)? {
+            // The engine runs only on little-endian machines.
+            bytes.extend_from_slice(bytemuck::cast_slice(&vector?.unwrap_or_default()));
         }
-        // The engine runs only on little-endian machines.
-        file.write_all(bytemuck::cast_slice(&snapshot.vector(*id, name)?.unwrap_or_default()))?;
-    }
+        Ok(bytes)
+    };
+    write_in_order(&batches, progress, rows, |_, bytes| Ok(file.write_all(bytes)?))?;
     Ok(ids.len())
 }
 

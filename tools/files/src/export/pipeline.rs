@@ -6,7 +6,6 @@
 
 use rayon::prelude::*;
 
-use crate::Result;
 use crate::progress::Progress;
 
 /// About how many bytes one round makes.
@@ -15,12 +14,15 @@ pub const ROUND_BYTES: usize = 4 << 20;
 const ROUND_ITEMS_MAX: usize = 256;
 
 /// Calls `serialise` for each item on any core, and `write` for each result in the items' order.
-pub fn write_in_order<T: Sync>(
+///
+/// # Errors
+/// The first that either gives.
+pub fn write_in_order<T: Sync, E: Send>(
     items: &[T],
     progress: Progress,
-    serialise: impl Fn(&T) -> Result<Vec<u8>> + Sync,
-    mut write: impl FnMut(&T, &[u8]) -> Result<()>,
-) -> Result<()> {
+    serialise: impl Fn(&T) -> Result<Vec<u8>, E> + Sync,
+    mut write: impl FnMut(&T, &[u8]) -> Result<(), E>,
+) -> Result<(), E> {
     let mut waiting = items;
     let mut round_items = 1;
     let mut unwritten: Vec<(&T, Vec<u8>)> = Vec::new();
@@ -32,7 +34,7 @@ pub fn write_in_order<T: Sync>(
                 serialised = round
                     .par_iter()
                     .map(|item| Ok((item, serialise(item)?)))
-                    .collect::<Result<_>>();
+                    .collect::<Result<_, E>>();
             });
             unwritten.iter().try_for_each(|(item, bytes)| write(item, bytes))
         })?;

@@ -28,6 +28,10 @@ impl Formatter for SafeOnTerminals {
         to: &mut W,
         text: &str,
     ) -> io::Result<()> {
+        // Most text is printable ASCII, which needs no decoding.
+        if text.bytes().all(|byte| byte <= b'~') {
+            return to.write_all(text.as_bytes());
+        }
         let mut start = 0;
         for (at, character) in
             text.char_indices().filter(|(_, character)| is_terminal_control(*character))
