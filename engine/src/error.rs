@@ -107,7 +107,8 @@ pub enum Error {
     /// store to write again. Reading still works.
     #[error("the store takes no writes until it is reopened, because one failed: {cause}")]
     Failed { cause: String },
-    /// The progress callback, or the flag of [`Rows::stop_on`](crate::Rows::stop_on), stopped long work.
+    /// The progress callback, or the flag of [`Rows::stop_on`](crate::Rows::stop_on), stopped long
+    /// work.
     #[error("interrupted")]
     Interrupted,
 }

@@ -8,7 +8,8 @@ pub const WIDTH_MAX: usize = 16_384;
 pub const VALUE_MAX: f32 = 1e15;
 /// Modalities in one store, counting those that were dropped.
 pub const MODALITIES_MAX: usize = 64;
-/// Bytes in a tag, a media type, or the name of a modality, an encoder, a state, a field or a frame.
+/// Bytes in a tag, a media type, or the name of a modality, an encoder, a state, a field or a
+/// frame.
 pub const NAME_BYTES_MAX: usize = 256;
 /// Bytes in a key or a source.
 pub const KEY_BYTES_MAX: usize = 4096;

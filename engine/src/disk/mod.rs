@@ -61,7 +61,7 @@ pub trait Disk: Send + Sync {
     }
     /// Opens a file that exists.
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>>;
-    /// Makes a new file. It fails if one of that name exists.
+    /// Makes a file that does not exist yet.
     fn create(&self, path: &Path) -> io::Result<Box<dyn File>>;
     /// Renames a file within its folder, replacing any other, in one step even across a crash.
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()>;

@@ -22,7 +22,7 @@
 //! | [`Table`] | The immutable codes of a fixed set of memories, in cells and regions. |
 //! | [`Part`] | A table, with a bitmap of its rows that are still live. |
 //! | [`Index`] | All parts of a partition: the stored tables, and those of its [`unindexed`] rows. |
-//! | Gap | A distance in the form that obeys the triangle inequality. See [`metric`]. |
+//! | Gap | The form of a distance that changes by no more than a point moves. See [`metric`]. |
 //! | Score | A gap as the inner loops see it, in one `f32`. It has nothing to do with a memory's score. See [`probe`]. |
 //! | Reach | How far beyond the best hits a cell may lie and still be scanned. See [`calibration`]. |
 //! | Sure, likely | A sure bound always holds. A likely one may fail, as often as the asked recall allows. |
@@ -31,8 +31,8 @@
 //!
 //! - An id is live in at most one part. Removing it only clears a bit, so tables never change and
 //!   snapshots can share them.
-//! - A code never gives just a distance, but a [`Range`] around it. A row is dropped only when its
-//!   range rules it out.
+//! - A code never gives just a distance, but a [`Range`] around it. A measured row is dropped only
+//!   when its range rules it out.
 //! - At a recall of 1, all bounds are sure.
 
 mod bits;

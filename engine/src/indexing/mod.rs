@@ -1,10 +1,10 @@
 //! The life of an index: when a table is built, how it comes into use, and when it is dropped.
 //! [`crate::index`] knows how to search vectors. This module decides which vectors it holds.
 //!
-//! The facts of a modality are one [`Partition`](crate::catalog::Partition), and its dreams are another.
-//! Each partition has up to two immutable tables on disk, called tiers. Its other vectors are
-//! *unindexed*: they are searched from RAM, and must be read from their records at each opening. A
-//! memory belongs to a tier by the commit that last wrote its vectors:
+//! The facts of a modality are one [`Partition`](crate::catalog::Partition), and its dreams are
+//! another. Each partition has up to two immutable tables on disk, called tiers. Its other vectors
+//! are *unindexed*: they are searched from RAM, and must be read from their records at each
+//! opening. A memory belongs to a tier by the commit that last wrote its vectors:
 //!
 //! ```text
 //! commit   1 .............. 900 | 901 ......... 970 | 971 ... now

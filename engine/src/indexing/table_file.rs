@@ -1,7 +1,7 @@
 //! Table files: `header | table | checksum`.
 //!
-//! The header holds the table's [`TableStamp`]. The files of a partition that fit together, main first,
-//! are its *chain*.
+//! The header holds the table's [`TableStamp`]. The files of a partition that fit together, main
+//! first, are its *chain*.
 
 use std::io::{BufWriter, ErrorKind, Write};
 use std::sync::Arc;

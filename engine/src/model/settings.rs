@@ -77,13 +77,13 @@ settings! {
     /// How many of the newest steps are kept. Default: 100,000.
     steps_max: u64 = 100_000,
     /// What the store's files may take, scratch space included. To stay within it, dreams are
-    /// forgotten, then the unpinned memories that others best stand in for, and the oldest steps while
-    /// steps take over a quarter of what the states leave. It must be at least two and a half times
-    /// what the states need. Default: no limit.
+    /// forgotten, then the unpinned memories that others best stand in for, and the oldest steps
+    /// while steps take over a quarter of what the states leave. It must be at least two and a half
+    /// times what the states need. Default: no limit.
     bytes_max: Option<u64> = None,
-    /// For some modalities, the distance within which two memories may be of the same thing. A night
-    /// then merges them. In a modality that is not named here their vectors must be equal. Under the
-    /// dot product this is a Euclidean distance. Default: none, so nothing merges.
+    /// For some modalities, the distance within which two memories may be of the same thing. A
+    /// night then merges them. In a modality that is not named here their vectors must be equal.
+    /// Under the dot product this is a Euclidean distance. Default: none, so nothing merges.
     merge_within: BTreeMap<String, f64> = BTreeMap::new(),
     /// How far apart the places of two memories that merge may be. Default: 0.25.
     merge_radius: f64 = 0.25,

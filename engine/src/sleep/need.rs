@@ -2,13 +2,14 @@
 //!
 //! A memory's *need* is its score times the eighth power of its [novelty](super::novelty), which
 //! runs from 0 for an exact copy of a memory that stays to 1 for one that is unlike all others. The
-//! power keeps reinforcement from protecting copies: ten times the score makes up for only a quarter
-//! less novelty. The need is also multiplied by the square of its novelty beside its second best
-//! stand-in. So of two near memories the one in the more crowded spot goes, which spreads the rest
-//! more evenly.
+//! power keeps reinforcement from protecting copies: ten times the score makes up for only a
+//! quarter less novelty. The need is also multiplied by the square of its novelty beside its second
+//! best stand-in. So of two near memories the one in the more crowded spot goes, which spreads the
+//! rest more evenly.
 //!
 //! Each removal raises the novelty of its neighbours, so the order is worked out one memory at a
-//! time. Say that A and B are two frames of a parked camera, and C is a corridor that was seen once:
+//! time. Say that A and B are two frames of a parked camera, and C is a corridor that was seen
+//! once:
 //!
 //! | | Score | Stand-in | Novelty | Need | |
 //! | --- | --- | --- | --- | --- | --- |

@@ -156,8 +156,8 @@ impl<'a> Subject<'a> {
     /// Searches for the memory's best stand-ins. Also returns the neighbours that it could itself
     /// stand in for.
     ///
-    /// Under the dot product, an index finds long vectors before near ones. So the memories that were
-    /// written just `beside` it are tried as well, which are where its copies most often lie.
+    /// Under the dot product, an index finds long vectors before near ones. So the memories that
+    /// were written just `beside` it are tried as well, which are where its copies most often lie.
     pub fn search(
         &self,
         remaining: &Remaining<'_>,

@@ -6,10 +6,10 @@
 //! # Where space goes
 //!
 //! Files are never edited in place. A forgotten record stays in its segment as *garbage*, until a
-//! *compaction* copies the *live* records to a new segment and removes the old one. The log collects
-//! padding and old deltas as well, until a *checkpoint* moves its live records to a segment and
-//! starts a new log. Both write before they free, so a file of zeros, the *reserve*, holds enough
-//! scratch space for one of them.
+//! *compaction* copies the *live* records to a new segment and removes the old one. The log
+//! collects padding and old deltas as well, until a *checkpoint* moves its live records to a
+//! segment and starts a new log. Both write before they free, so a file of zeros, the *reserve*,
+//! holds enough scratch space for one of them.
 //!
 //! Copying wears the card, so the policy always weighs bytes freed against bytes copied. It answers
 //! three questions:
@@ -20,11 +20,11 @@
 //!
 //! # A commit under a full budget
 //!
-//! The budget is 6,400,000 bytes, and a checkpoint takes 80,000. The reserve is allowed 425,984:
-//! a copy of 300,000, a checkpoint with a margin, and six blocks, rounded up. A commit brings a
+//! The budget is 6,400,000 bytes, and a checkpoint takes 80,000. The reserve is allowed 425,984: a
+//! copy of 300,000, a checkpoint with a margin, and six blocks, rounded up. A commit brings a
 //! record of 10,000 bytes, which needs 18,392 with its catalog entry and the rounding of two files.
-//! That leaves 5,955,624 for the other files, but they take 6,200,000. Actions that lose no data come
-//! first, the cheapest before the others:
+//! That leaves 5,955,624 for the other files, but they take 6,200,000. Actions that lose no data
+//! come first, the cheapest before the others:
 //!
 //! | Files | Short by | What the policy sees | Action |
 //! | --- | --- | --- | --- |

@@ -1,10 +1,10 @@
 //! The share of a budget that states may take.
 //!
-//! States are never evicted, so their share is limited. A state of 1 MB needs 3 MB: two versions are kept,
-//! and a third is written before the oldest is dropped. A new budget must be two and a half times
-//! what the states need, here 7.5 MB. That leaves them room to grow, until they need half of it.
-//! A write of a state that would need more is refused, even while the rest of the budget is free,
-//! since memories that come later could not win that space back.
+//! States are never evicted, so their share is limited. A state of 1 MB needs 3 MB: two versions
+//! are kept, and a third is written before the oldest is dropped. A new budget must be two and a
+//! half times what the states need, here 7.5 MB. That leaves them room to grow, until they need
+//! half of it. A write of a state that would need more is refused, even while the rest of the
+//! budget is free, since memories that come later could not win that space back.
 
 use crate::catalog::Catalog;
 use crate::{Error, Result};

@@ -1,7 +1,8 @@
 //! The recorders' queue, as a control loop sees it. Nothing here waits for the disk.
 //!
-//! Recorders push into an inbox, and the [`Sequencer`](super::sequencer::Sequencer) takes the writes
-//! out and commits them. They count against the queue's limit until they are committed or refused.
+//! Recorders push into an inbox, and the [`Sequencer`](super::sequencer::Sequencer) takes the
+//! writes out and commits them. They count against the queue's limit until they are committed or
+//! refused.
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -132,7 +133,8 @@ impl Backlog {
         Ok(())
     }
 
-    /// Works out the queue's layout of steps again. `taken` are the writes that have left the inbox.
+    /// Works out the queue's layout of steps again. `taken` are the writes that have left the
+    /// inbox.
     pub fn renew_step_layout(&self, taken: &VecDeque<Queued>, catalog: &Catalog) {
         let mut layout = PendingLayout::Stored;
         let mut follow = |queue: &VecDeque<Queued>| {

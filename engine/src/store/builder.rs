@@ -76,7 +76,8 @@ impl Builder {
         Self { settings: settings.into(), ..self }
     }
 
-    /// Sets [`Settings::bytes_max`](crate::Settings::bytes_max) alone. Default: the budget that the store has, if any.
+    /// Sets [`Settings::bytes_max`](crate::Settings::bytes_max) alone. Default: the budget that the
+    /// store has, if any.
     pub fn bytes_max(self, bytes: u64) -> Self {
         Self { bytes_max: Some(bytes), ..self }
     }
@@ -162,7 +163,8 @@ impl Builder {
     ///
     /// # Errors
     /// [`Error::NotAStore`], [`Error::Locked`], [`Error::Busy`], [`Error::NewerFormat`],
-    /// [`Error::Damaged`] or [`Error::WouldRemove`], or one that says how a modality differs from the store's.
+    /// [`Error::Damaged`] or [`Error::WouldRemove`], or one that says how a modality differs from
+    /// the store's.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Store> {
         Store::start(Parts::open(self.clone(), self.folder(path.as_ref())?)?)
     }

@@ -1,7 +1,7 @@
 //! This process's connection to a store's files, as a reader or as a writer.
 //!
-//! All threads of an open store reach the writer through here, one at a time. Reading needs no lock:
-//! it takes the latest view.
+//! All threads of an open store reach the writer through here, one at a time. Reading needs no
+//! lock: it takes the latest view.
 
 use std::sync::Arc;
 use std::time::Duration;

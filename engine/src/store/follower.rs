@@ -46,8 +46,8 @@ impl Follower {
     /// time ran out.
     ///
     /// # Errors
-    /// Those of [`Store::refresh`], but for [`Error::Busy`]. Nothing is missed: the next call goes on
-    /// from the same snapshot.
+    /// Those of [`Store::refresh`], but for [`Error::Busy`]. Nothing is missed: the next call goes
+    /// on from the same snapshot.
     pub fn wait(&mut self, timeout: Duration) -> Result<Option<Changes>> {
         let start = Instant::now();
         let revision = |snapshot: &Snapshot| snapshot.view.contents.catalog.counters.revision;

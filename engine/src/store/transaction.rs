@@ -43,8 +43,8 @@ impl Transaction {
 
     /// Adds a memory, unless one of the same thing is there by the rule of
     /// [`merge_within`](crate::Settings::merge_within). Then that one is reinforced and counts the
-    /// sighting, as if a night had merged the two, and its id stands for this memory. A memory with a
-    /// key or a pin is always remembered.
+    /// sighting, as if a night had merged the two, and its id stands for this memory. A memory with
+    /// a key or a pin is always remembered.
     pub fn remember_unless_known(&mut self, memory: Memory) -> &mut Self {
         self.push(Operation::RememberUnlessKnown(memory.into()))
     }
@@ -154,9 +154,9 @@ impl Transaction {
         self.push(Operation::DropModality(name.into()))
     }
 
-    /// Changes the settings that the patch names, or all of them if given whole settings.
-    /// If a lower `bytes_max` or `steps_max` would remove anything at once,
-    /// the commit fails with [`Error::WouldRemove`](crate::Error::WouldRemove), which says how much.
+    /// Changes the settings that the patch names, or all of them if given whole settings. If a
+    /// lower `bytes_max` or `steps_max` would remove anything at once, the commit fails with
+    /// [`Error::WouldRemove`](crate::Error::WouldRemove), which says how much.
     pub fn configure(&mut self, patch: impl Into<SettingsPatch>) -> &mut Self {
         self.push(Operation::Configure { patch: patch.into().into(), force: false })
     }

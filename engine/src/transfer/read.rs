@@ -18,7 +18,8 @@ impl Snapshot {
         header.chain(self.memory_items()).chain(self.step_and_state_items())
     }
 
-    /// The [`items`](Self::items) after the memories, for a program that reads those on many threads.
+    /// The [`items`](Self::items) after the memories, for a program that reads those on many
+    /// threads.
     pub fn step_and_state_items(&self) -> impl Iterator<Item = Result<Item>> {
         let states = self.state_names().filter_map(|name| self.state_item(name).transpose());
         self.step_items().chain(states)

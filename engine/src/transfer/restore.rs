@@ -3,7 +3,8 @@
 //! **Ids.** All ids of a stream are raised by the last id that the store has used, which is 0 in a
 //! new store. If that is 40, memory 7 becomes 47, and a dream of memory 7 becomes a dream of 47,
 //! even if 7 is long forgotten. A memory whose key the store has already updates that one instead.
-//! Other writers may take ids meanwhile, and then the rest is raised further: see [`super::placing`].
+//! Other writers may take ids meanwhile, and then the rest is raised further: see
+//! [`super::placing`].
 //!
 //! **Sleep.** A store does not note for each memory whether it has slept. It notes one commit, and
 //! all that was written up to then has slept. So each batch that holds a slept memory moves that
@@ -150,7 +151,8 @@ impl<'a> Restore<'a> {
         Ok(self.source.bookmark.done)
     }
 
-    /// Takes the next item of a stream. A memory may come again in a later version, which replaces it.
+    /// Takes the next item of a stream. A memory may come again in a later version, which replaces
+    /// it.
     pub fn add(&mut self, item: Item) -> Result<()> {
         let is_header = matches!(item, Item::Header(_));
         require!(is_header == self.source.header.is_none(), "a stream starts with its one header");

@@ -1,8 +1,8 @@
 //! Moving the log and the view in RAM forward together. This is the durability core.
 //!
-//! Every change to a store's contents passes through a [`Committer`], whether it is a user's commit,
-//! a compaction, a checkpoint or another process's commit. It decides nothing: what to write and
-//! how to find room are up to its callers.
+//! Every change to a store's contents passes through a [`Committer`], whether it is a user's
+//! commit, a compaction, a checkpoint or another process's commit. It decides nothing: what to
+//! write and how to find room are up to its callers.
 //!
 //! # Invariants
 //!
@@ -180,8 +180,8 @@ impl Committer {
         self.append(delta, self.log.draft(), segments, None)
     }
 
-    /// Moves the log's live records to a segment, and starts a new log with a checkpoint. If a commit
-    /// is given, the checkpoint includes it. That commit must bring no records.
+    /// Moves the log's live records to a segment, and starts a new log with a checkpoint. If a
+    /// commit is given, the checkpoint includes it. That commit must bring no records.
     pub(super) fn checkpoint(
         &mut self,
         staged: Option<&Staged<'_>>,
@@ -233,8 +233,8 @@ impl Committer {
         let contents = self.contents_after(&delta, segments, log_bytes)?;
         self.log.append(frame, space::log_zeros_max(self.budget))?;
         if !self.has_other_writers() {
-            // The disk can start on the sync while the indexes are updated. With other writers, that
-            // would only make this turn longer.
+            // The disk can start on the sync while the indexes are updated. With other writers,
+            // that would only make this turn longer.
             self.log.file.start_sync();
         }
         self.advance_by(&delta, contents, staged);

@@ -35,7 +35,8 @@ impl Eraser {
         self.start.erasure.is_pending()
     }
 
-    /// Step 1. Compacts one segment that holds something to erase, and returns whether there was one.
+    /// Step 1. Compacts one segment that holds something to erase, and returns whether there was
+    /// one.
     pub fn compact_segment(&self, writer: &mut Writer) -> Result<bool> {
         let Writer { committer, maintainer, .. } = writer;
         let concerned = committer.catalog().segments.iter().find(|segment| {

@@ -44,7 +44,8 @@ impl Evictor {
         }
         let met = self.meet(Demand::Commit, committer, maintainer, staged);
         if staged.brings_only_dreams(committer.catalog()) {
-            // Dreams live in the spare room. If there is none, they are dropped and that is no error.
+            // Dreams live in the spare room. If there is none, they are dropped and that is no
+            // error.
             return match met {
                 Err(Error::BudgetFull { .. }) => staged.drop_new_dreams(committer.catalog()),
                 met => met,

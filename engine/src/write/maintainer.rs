@@ -1,4 +1,5 @@
-//! Freeing space without losing data: the checkpoints and compactions that [`crate::space`] asks for.
+//! Freeing space without losing data: the checkpoints and compactions that [`crate::space`] asks
+//! for.
 //!
 //! Each of them copies the live records out of the log or out of a few segments, commits their new
 //! places, and removes the old files. None changes anything that a reader can see, so a power cut
@@ -35,7 +36,8 @@ impl Maintainer {
         Self { reserve, set_aside_file: SetAsideFile::default(), pause: 0 }
     }
 
-    /// Does the maintenance that follows a commit. A failure is only logged, since the commit stands.
+    /// Does the maintenance that follows a commit. A failure is only logged, since the commit
+    /// stands.
     pub fn after_commit(&mut self, committer: &mut Committer) {
         self.pause = self.pause.saturating_sub(1);
         if self.pause == 0
@@ -100,8 +102,9 @@ impl Maintainer {
         }
     }
 
-    /// Frees waste until the budget has the room that is demanded. If that is not enough, it returns
-    /// the policy's next action, which is to plan an eviction or to carry out the planned one.
+    /// Frees waste until the budget has the room that is demanded. If that is not enough, it
+    /// returns the policy's next action, which is to plan an eviction or to carry out the planned
+    /// one.
     pub fn free_waste_for(
         &mut self,
         committer: &mut Committer,
@@ -172,7 +175,8 @@ impl Maintainer {
         }
         let mut growth_left = self.head_growth_max(committer)?;
         self.reserve.spend_on(committer, &mut |committer| {
-            // Only the first try lets heads grow, since the reserve has room for a plain copy alone.
+            // Only the first try lets heads grow, since the reserve has room for a plain copy
+            // alone.
             let growth_max = std::mem::take(&mut growth_left);
             match maintenance {
                 Maintenance::Checkpoint => committer.checkpoint(None, growth_max),

@@ -16,8 +16,8 @@ pub(crate) fn decay(writer: &Writer, given: Option<f64>) -> Result<Score> {
     writer.committer.catalog().schema.settings().decay_or(given).map(Score::new)
 }
 
-/// Merges, decays and forgets in one commit. `awaited` are the memories that queued writes are about
-/// to use. None of them is removed: one that would fade keeps its score instead.
+/// Merges, decays and forgets in one commit. `awaited` are the memories that queued writes are
+/// about to use. None of them is removed: one that would fade keeps its score instead.
 pub(crate) fn commit(
     writer: &mut Writer,
     decay: Score,

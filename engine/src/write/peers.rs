@@ -25,7 +25,8 @@ impl Peers {
         self.last_commit.is_some_and(|last| revision < last + LONE_COMMITS)
     }
 
-    /// Returns whether the others have made at least `count` changes, and if so counts from 0 again.
+    /// Returns whether the others have made at least `count` changes, and if so counts from 0
+    /// again.
     pub fn take_changes(&mut self, count: usize) -> bool {
         let are_enough = self.changes >= count;
         if are_enough {

@@ -1,8 +1,8 @@
 //! The reserve: a file of zeros that holds the disk space for freeing disk space.
 //!
-//! Freeing space first takes some, for the commit that forgets and for the copy of a segment. So new
-//! data is written only while the reserve is full, and only work that frees space may release it.
-//! A budget counts the reserve like any other file.
+//! Freeing space first takes some, for the commit that forgets and for the copy of a segment. So
+//! new data is written only while the reserve is full, and only work that frees space may release
+//! it. A budget counts the reserve like any other file.
 
 use std::sync::Arc;
 
@@ -50,8 +50,8 @@ impl Reserve {
         Ok(())
     }
 
-    /// Runs a job that adds data. It fills the reserve first, so the data never takes the space that
-    /// forgetting would need.
+    /// Runs a job that adds data. It fills the reserve first, so the data never takes the space
+    /// that forgetting would need.
     pub fn fill_then(&mut self, committer: &mut Committer, job: FileJob<'_>) -> Result<()> {
         committer.attempt(&mut |committer| self.fill(committer).and_then(|()| job(committer)))
     }

@@ -31,7 +31,7 @@
 //! - Only the writer whose turn it is appends to the log, or makes or removes a segment or a table.
 //! - A turn starts from the last commit in the log, whoever wrote it.
 //! - When [`Turns::run`] succeeds, all that the writer has read or written is durable. Its readers
-//!   are shown nothing earlier, so nothing that they see is ever taken back.
+//!   are shown only durable commits, so nothing that they see is ever taken back.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -62,8 +62,8 @@ const SHARED_FLUSH_ROWS_MIN: usize = 256;
 pub(crate) struct Turns {
     folder: Arc<Folder>,
     timeout: Duration,
-    /// Tells other processes that this writer is there. It is `None` if its file could not be made.
-    /// Then the writer can rely on no other lock, and so never ends its turn.
+    /// Tells other processes that this writer is there. It is `None` if the disk has no claims, or
+    /// no room for one. The writer then cannot tell who else is there, and so never ends its turn.
     claim: Option<Lock>,
     /// The folder's lock, during a turn.
     lock: Option<Lock>,

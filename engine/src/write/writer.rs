@@ -139,8 +139,8 @@ impl Writer {
         self.committer.load_indexes()
     }
 
-    /// Returns whether the writer itself searches the indexes, to merge or to evict. If it will soon
-    /// have to evict, this loads them.
+    /// Returns whether the writer itself searches the indexes, to merge or to evict. If it will
+    /// soon have to evict, this loads them.
     pub fn prepare_to_search(&mut self) -> Result<bool> {
         if evictor::evicts_soon(&self.committer) {
             return self.load_indexes().map(|()| true);

@@ -24,8 +24,8 @@ pub enum Fault {
     /// The battery is pulled. Every operation fails until [`SimulatedDisk::restart`], and what was
     /// not synced is lost, reordered or torn.
     PowerCut,
-    /// The process is killed. Its locks end and its operations fail until the restart, but the cache
-    /// and any [other process](SimulatedDisk::other_process) survive.
+    /// The process is killed. Its locks end and its operations fail until the restart, but the
+    /// cache and any [other process](SimulatedDisk::other_process) survive.
     Kill,
     /// One operation fails with an I/O error. A write is left half done, and a file's sync may drop
     /// what it should have saved while readers go on seeing it, as on Linux.
@@ -116,7 +116,8 @@ impl SimulatedDisk {
         self.machine().planned = Some((operations, fault));
     }
 
-    /// Calls off the fault of [`fail_after`](Self::fail_after), and says whether it was still to come.
+    /// Calls off the fault of [`fail_after`](Self::fail_after), and says whether it was still to
+    /// come.
     pub fn cancel_fault(&self) -> bool {
         self.machine().planned.take().is_some()
     }

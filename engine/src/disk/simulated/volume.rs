@@ -2,8 +2,8 @@
 //!
 //! Each unsynced change to a folder is kept or lost on its own. An unsynced length is the old, the
 //! new or one between. Each sector of a block that was written to, even by one byte, ends as the
-//! old bytes, the new ones, or garbage. Where blocks are larger than the cache's pages of 4 KiB, that
-//! also goes for the pages beside the one that was written to.
+//! old bytes, the new ones, or garbage. Where blocks are larger than the cache's pages of 4 KiB,
+//! that also goes for the pages beside the one that was written to.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, ErrorKind};

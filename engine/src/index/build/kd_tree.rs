@@ -19,8 +19,8 @@ const MEASURED_MAX: usize = 1500;
 /// whereas cells measure only as many as are wanted.
 const COPIES_MAX: usize = 64;
 
-/// This many stored rows are tried as queries. Each asks for many hits, as a row's own neighbours in
-/// time are nearer than those of a later query.
+/// This many stored rows are tried as queries. Each asks for many hits, as a row's own neighbours
+/// in time are nearer than those of a later query.
 const TRIALS: usize = 64;
 const TRIAL_LIMIT: usize = 40;
 

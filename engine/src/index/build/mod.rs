@@ -10,8 +10,8 @@
 //! The table is then [calibrated](super::calibration), and gets [`link`]s if they help. Narrow rows
 //! are first tried as a k-d tree, which [`kd_tree`] builds.
 //!
-//! Encoding reads each row at most twice for each region that holds it, and wide originals are
-//! never all in RAM. The result is the same on any number of threads.
+//! Encoding reads each row about twice for each region that holds it, and wide originals are never
+//! all in RAM. The result is the same on any number of threads.
 
 mod encode;
 mod kd_tree;

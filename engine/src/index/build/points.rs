@@ -37,7 +37,8 @@ impl RowSource<'_> {
         Ok(Point::new(self.format.metric, vector))
     }
 
-    /// The origin for a region of `rows`: the `offered` one if it is near enough, or else their mean.
+    /// The origin for a region of `rows`: the `offered` one if it is near enough, or else their
+    /// mean.
     pub fn origin(&self, rows: &[u32], offered: Option<&Arc<[f32]>>) -> Result<Arc<[f32]>> {
         if let Some(offered) = offered {
             let (mean, variances) = self.moments(rows, TRIAL_ROWS, offered)?;
@@ -55,7 +56,8 @@ impl RowSource<'_> {
         self.moments(rows, SAMPLE_ROWS, &vec![0.0; self.format.width])
     }
 
-    /// For each column, the mean offset from `origin` and the variance, in an even sample of `rows`.
+    /// For each column, the mean offset from `origin` and the variance, in an even sample of
+    /// `rows`.
     fn moments(&self, rows: &[u32], count: usize, origin: &[f32]) -> Result<(Vec<f64>, Vec<f64>)> {
         let count = count.min(rows.len());
         let mut mean = vec![0.0; origin.len()];

@@ -19,7 +19,8 @@ pub struct Rotation {
 impl Rotation {
     /// `dimensions` is a multiple of 64.
     pub fn new(dimensions: usize) -> Self {
-        // The signs are part of the file format, so they come from a hash whose output is specified.
+        // The signs are part of the file format, so they come from a hash whose output is
+        // specified.
         let chunk = |chunk: u64| {
             let bits = twox_hash::XxHash3_64::oneshot(&chunk.to_le_bytes());
             std::array::from_fn(|lane| if bits >> lane & 1 == 0 { 0.5 } else { -0.5 })

@@ -1,7 +1,7 @@
 //! The plain version, which every other kernel must equal: exactly, but for the rounding of floats.
 //!
-//! Few processors need it, so it is compiled for size. Inlined into every loop, it would add a tenth
-//! to the engine.
+//! Few processors need it, so it is compiled for size. Inlined into every loop, it would add a
+//! tenth to the engine.
 
 use std::array::from_fn;
 

@@ -1,3 +1,5 @@
+//! Each instruction set's kernels, checked against the scalar ones.
+
 use super::*;
 
 const PLAIN: Simd = Simd(Isa::Scalar);

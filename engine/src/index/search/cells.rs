@@ -1,7 +1,8 @@
 //! The cells of one region that a search has not scanned yet.
 //!
 //! At first a cell has only an estimate, from its centre's sign code. If that may pass the
-//! [`PruningRule`], the centre is measured, and the cell *waits* until a round of the search takes it.
+//! [`PruningRule`], the centre is measured, and the cell *waits* until a round of the search takes
+//! it.
 
 use std::collections::VecDeque;
 
@@ -79,7 +80,8 @@ impl Cells {
         }
     }
 
-    /// Measures about `count` centres that look nearest. Their cells get a reach of at least `reach`.
+    /// Measures about `count` centres that look nearest. Their cells get a reach of at least
+    /// `reach`.
     pub fn measure_nearest(&mut self, scorer: &RegionScorer<'_>, count: usize, reach: Reach) {
         take_lowest(Simd::best(), &mut self.estimates, count, &mut self.chosen);
         self.measure_chosen(scorer, reach.0);

@@ -1,6 +1,7 @@
 //! Giving every row of a table that may be near enough a lower bound for its distance.
 //!
-//! The bounds go into an array by row, in which dead rows and those that are too far are left alone.
+//! The bounds go into an array by row, in which dead rows and those that are too far are left
+//! alone.
 
 use super::rule::PruningRule;
 use super::scorer::RegionScorer;

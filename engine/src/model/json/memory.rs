@@ -220,7 +220,8 @@ impl Memory {
 }
 
 impl Read {
-    /// `more` are vectors that were passed beside the text. They replace those of the same modality.
+    /// `more` are vectors that were passed beside the text. They replace those of the same
+    /// modality.
     fn into_memory(self, more: Vec<Vector>) -> Result<Memory, String> {
         let dream = match (self.sources, self.reaction, self.night) {
             (None, None, None) => None,

@@ -14,8 +14,8 @@
 //! | [`StagedRecord`] | A new memory, or new vectors or a new payload | A whole record |
 //! | Forgotten | A removal | Its id in the delta |
 //!
-//! A rewrite includes the first two, so a memory that has one has neither of them. A forgotten
-//! memory has none of the three.
+//! A whole record includes the first two forms, so a memory that has one has neither of them. A
+//! forgotten memory has none of the three.
 //!
 //! Making room can move records and evict other memories after staging. So [`Staged::write`] builds
 //! the delta only at the end, from the catalog as it is then.

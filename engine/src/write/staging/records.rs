@@ -92,8 +92,8 @@ impl Staged<'_> {
     }
 }
 
-/// Where the bytes of a memory that commit `revision` forgets may lie. `has_copies` says that it has
-/// dreams or has been updated.
+/// Where the bytes of a memory that commit `revision` forgets may lie. `has_copies` says that it
+/// has dreams or has been updated.
 fn erasure_of(row: &Row, has_copies: bool, revision: u64) -> Erasure {
     // The catalog does not say where earlier versions or faded dreams lie, so those mean all
     // segments.

@@ -19,7 +19,8 @@ const SMALL_ENTRY_BYTES: usize = 32;
 #[derive(Clone, Copy, Default)]
 pub(in crate::write) struct StagedSize {
     pub record_bytes: u64,
-    /// What it adds to a checkpoint. Edits mostly replace entries, so only their growth counts here.
+    /// What it adds to a checkpoint. Edits mostly replace entries, so only their growth counts
+    /// here.
     pub catalog_bytes: u64,
     /// What the edits add to the commit's frame.
     pub edit_bytes: u64,
@@ -32,8 +33,8 @@ impl StagedSize {
         self.record_bytes + self.edit_bytes > 0
     }
 
-    /// Whether the commit is written as a new checkpoint rather than as a frame. A budget keeps room
-    /// for a checkpoint, whereas a frame that updates most memories would have to evict some.
+    /// Whether the commit is written as a new checkpoint rather than as a frame. A budget keeps
+    /// room for a checkpoint, whereas a frame that updates most memories would have to evict some.
     pub fn needs_checkpoint(self, budget: Option<u64>) -> bool {
         self.record_bytes == 0 && space::needs_checkpoint(self.edit_bytes, budget)
     }
