@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use crate::row::end_name;
 use crate::step_cells;
 
-/// Each part is mixed into the hash so far, so none can pass for another.
+/// Each part is hashed by itself and then mixed in, so bytes cannot move between parts unnoticed.
 struct Checksum(u64);
 
 impl Checksum {
@@ -64,7 +64,7 @@ pub(crate) fn was_upgraded(id: u64, memory: &Memory, checksum: u64) -> bool {
 }
 
 fn checksum_with(id: u64, memory: &Memory, fields: &Fields) -> u64 {
-    // The score and the pin are in the entry's standing, which the manifest's digest covers.
+    // The score and the pin are in the entry's score state, which the manifest's digest covers.
     let Memory {
         vectors,
         key,
@@ -95,10 +95,15 @@ fn checksum_with(id: u64, memory: &Memory, fields: &Fields) -> u64 {
             sum.bytes(media_type).bytes(bytes)
         })
         .maybe(dream.as_ref(), |sum, Dream { sources, reaction, night }| {
-            let sum = sum.numbers(&[*night, reaction.to_bits().into()]);
-            sources.iter().fold(sum, |sum, (name, id)| sum.bytes(name).numbers(&[id.0]))
+            let mut sum = sum.numbers(&[*night, reaction.to_bits().into()]);
+            for (name, id) in sources {
+                sum = sum.bytes(name).numbers(&[id.0]);
+            }
+            sum
         });
-    sum = tags.iter().flatten().fold(sum, Checksum::bytes);
+    for tag in tags.iter().flatten() {
+        sum = sum.bytes(tag);
+    }
     for vector in vectors {
         sum = sum.bytes(&vector.modality).numbers(&vector.values);
     }
@@ -108,7 +113,10 @@ fn checksum_with(id: u64, memory: &Memory, fields: &Fields) -> u64 {
     if let Some(frame) = frame {
         sum = sum.section("frame").bytes(frame);
     }
-    fields.iter().fold(sum, Checksum::field).0
+    for field in fields.iter() {
+        sum = sum.field(field);
+    }
+    sum.0
 }
 
 pub(crate) fn step_checksum(number: u64, step: &Step) -> u64 {

@@ -26,11 +26,11 @@ pub enum Error {
     /// What the destination holds is not what was pushed.
     #[error("the destination is damaged: {0}")]
     Damaged(String),
-    /// The push would overwrite a life that this store has not lived. Another name will do.
+    /// The push would overwrite a history that is not this store's. Push under another name.
     #[error("robot {robot:?} at the destination is not an earlier state of this store: {why}")]
     Diverged { robot: String, why: String },
-    /// The push could undo what another copy of the store has pushed. Another name will do, or
-    /// [`Push::whole`](crate::Push::whole) if this copy is to take the other's place.
+    /// The push could undo what another copy of the store has pushed. Push under another name, or
+    /// set [`Push::whole`](crate::Push::whole) if this copy is to take the other's place.
     #[error(
         "robot {robot:?} was last pushed from another copy of this store, and this push could \
          undo that copy's changes"
@@ -57,7 +57,7 @@ impl Error {
     }
 }
 
-/// For writing: what is read and cannot be parsed is [`Error::Damaged`].
+/// Only for writing. A file that cannot be parsed is [`Error::Damaged`].
 #[doc(hidden)]
 impl From<ParquetError> for Error {
     fn from(cause: ParquetError) -> Self {
@@ -65,18 +65,14 @@ impl From<ParquetError> for Error {
     }
 }
 
-/// An error and those causes that it does not repeat.
+/// An error's message, followed by those of its causes that it does not quote already.
 pub(crate) fn with_causes(error: &dyn std::error::Error) -> String {
-    let causes = std::iter::successors(error.source(), |error| error.source());
-    causes.map(ToString::to_string).fold(error.to_string(), |text, cause| {
-        if text.contains(&cause) { text } else { format!("{text}: {cause}") }
-    })
-}
-
-/// `None` if the store's record is damaged, which the engine has then logged and set aside.
-pub(crate) fn if_sound<T>(read: Result<T, impl Into<Error>>) -> Result<Option<T>> {
-    match read.map_err(Into::into) {
-        Err(Error::Store(dormouse::Error::Damaged { .. })) => Ok(None),
-        read => read.map(Some),
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |error| error.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
     }
+    text
 }

@@ -1,10 +1,10 @@
-//! The ledger: a local copy of the entries that one destination has of one robot.
+//! The ledger: a local cache of the entries that one destination has of one robot.
 //!
-//! It only saves reading them from there. They count only if their digest is the one in the
-//! destination's newest manifest, so a ledger that is stale, or ahead, is never believed.
+//! Without it, each push would download them all. The cache is used only if its digest is the one in
+//! the destination's newest manifest, so a ledger that is behind, or ahead, is never believed.
 //!
-//! sled does not survive power cuts or flipped bits. So a checksum of its files is written after it
-//! has closed, and files that fail it are removed before sled sees them.
+//! sled does not survive power cuts or flipped bits. So a checksum of its files, the *seal*, is
+//! written after it has closed, and files that fail it are removed before sled sees them.
 
 use std::fs::{self, DirBuilder, File};
 use std::io;
@@ -16,34 +16,39 @@ use walkdir::WalkDir;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::manifest;
-use crate::row::Entry;
+use crate::row::MemoryEntry;
 
-/// The entries of so many ids make one value: few writes for a first push, and small ones later.
+/// The entries of this many ids make one value in sled. That means few writes for a first push, and
+/// small ones later.
 const IDS_PER_PAGE: u64 = 256;
-/// sled gives space back poorly, so it starts afresh at twice its entries' RAM and this much.
+/// sled gives space back poorly, so it is wiped once it exceeds twice the entries' size plus this.
 const SLACK_BYTES: u64 = 4 << 20;
-/// Holds the digest, and then [`Known::segments`]. It comes after the key of every page.
+/// Holds the digest, and then [`RemoteEntries::segments`]. It comes after the key of every page.
 const SEGMENTS_KEY: &[u8] = b"segments";
 
 /// What a destination has of a robot's memories.
-pub(crate) struct Known {
-    pub entries: Vec<Entry>,
+pub(crate) struct RemoteEntries {
+    pub entries: Vec<MemoryEntry>,
     /// The checksums, in order, of the segments whose memories have been found to agree with them.
     pub segments: Vec<u64>,
 }
 
-impl Known {
+impl RemoteEntries {
     /// Entries that no store has been compared with.
-    pub fn unchecked(entries: Vec<Entry>) -> Self {
+    pub fn unchecked(entries: Vec<MemoryEntry>) -> Self {
         Self { entries, segments: Vec::new() }
     }
 
-    /// The entries of this very snapshot.
-    pub fn of(snapshot: &Snapshot, entries: Vec<Entry>) -> Self {
+    /// Entries that were made from this snapshot, so that all its segments count as compared.
+    pub fn of(snapshot: &Snapshot, entries: Vec<MemoryEntry>) -> Self {
         let mut segments = Vec::new();
         for entry in &entries {
             let segment = snapshot.segment_checksum(MemoryId(entry.id)).ok().flatten();
-            segments.extend(segment.filter(|it| segments.last() != Some(it)));
+            if let Some(segment) = segment
+                && segments.last() != Some(&segment)
+            {
+                segments.push(segment);
+            }
         }
         segments.sort_unstable();
         segments.dedup();
@@ -76,22 +81,22 @@ impl Ledger {
     }
 
     /// What it holds, if that has this digest.
-    pub fn read(&self, digest: u64) -> Option<Known> {
+    pub fn read(&self, digest: u64) -> Option<RemoteEntries> {
         let segments = self.tree().get(SEGMENTS_KEY).ok()??;
         let segments = bytemuck::pod_collect_to_vec(segments.strip_prefix(&digest.to_le_bytes())?);
         let mut entries = Vec::new();
         for page in self.tree().range(..SEGMENTS_KEY).values() {
             unpack(&page.ok()?, &mut entries)?;
         }
-        (manifest::digest(&entries) == digest).then_some(Known { entries, segments })
+        (manifest::digest(&entries) == digest).then_some(RemoteEntries { entries, segments })
     }
 
     /// Writes the pages that differ.
-    pub fn save(mut self, Known { entries, segments }: &Known) -> io::Result<()> {
+    pub fn save(mut self, RemoteEntries { entries, segments }: &RemoteEntries) -> io::Result<()> {
         if self.tree().size_on_disk()? > 2 * size_of_val(&entries[..]) as u64 + SLACK_BYTES {
             self.start_afresh()?;
         }
-        let (tree, page_of) = (self.tree(), |entry: &Entry| entry.id / IDS_PER_PAGE);
+        let (tree, page_of) = (self.tree(), |entry: &MemoryEntry| entry.id / IDS_PER_PAGE);
         let mut keys = Vec::new();
         for page in entries.chunk_by(|a, b| page_of(a) == page_of(b)) {
             let (key, bytes) = (page_of(&page[0]).to_be_bytes(), pack(page));
@@ -150,15 +155,17 @@ impl Drop for Ledger {
     }
 }
 
-type Words = [u64; size_of::<Entry>() / 8];
+type Words = [u64; size_of::<MemoryEntry>() / 8];
 
-/// What most likely follows an entry. With a new checksum, that is nine bytes in place of forty.
-fn guess_after(entry: Entry) -> Words {
-    bytemuck::cast(Entry { id: entry.id.wrapping_add(1), ..entry })
+/// The most likely next entry: the same, with the next id. Usually only its checksum differs, and
+/// it is then packed into 9 bytes in place of 40.
+fn guess_after(entry: MemoryEntry) -> Words {
+    bytemuck::cast(MemoryEntry { id: entry.id.wrapping_add(1), ..entry })
 }
 
-/// Each entry is a byte with a bit for each word that defies the guess, and then those words.
-fn pack(page: &[Entry]) -> Vec<u8> {
+/// Packs each entry as a byte with a bit for each word that differs from the guess, and then those
+/// words.
+fn pack(page: &[MemoryEntry]) -> Vec<u8> {
     let (mut bytes, mut guess) = (Vec::with_capacity(size_of_val(page)), Words::default());
     for entry in page {
         let (start, words) = (bytes.len(), bytemuck::cast::<_, Words>(*entry));
@@ -172,7 +179,7 @@ fn pack(page: &[Entry]) -> Vec<u8> {
     bytes
 }
 
-fn unpack(mut bytes: &[u8], entries: &mut Vec<Entry>) -> Option<()> {
+fn unpack(mut bytes: &[u8], entries: &mut Vec<MemoryEntry>) -> Option<()> {
     let mut words = Words::default();
     while let Some(given) = bytes.split_off_first() {
         for at in (0..words.len()).filter(|at| given >> at & 1 == 1) {

@@ -24,56 +24,43 @@
 //!
 //! Every call blocks, so none may be made from an asynchronous task.
 
-mod checksum;
+// Each module uses only those in its own group and in the groups below it. `push` and `pull`
+// explain the protocol, and are the place to start reading.
+
+// The public calls.
+mod export;
+mod fleet;
+mod pull;
+mod push;
+
+// Where a fleet is kept.
+mod comparison;
 mod destination;
+mod lake;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod table;
+
+// What a push sends.
+mod outgoing;
+
+// What all of them share.
+mod checksum;
+mod client;
 mod error;
 mod fields;
-mod lake;
+mod fixed_columns;
 mod ledger;
 mod lineage;
 mod manifest;
 mod names;
-#[cfg(feature = "postgres")]
-mod postgres;
-mod pull;
-mod push;
+mod progress;
+mod renaming;
 mod row;
 mod step_cells;
-mod table;
 
 pub use error::{Error, Result};
+pub use export::{export, export_filtered};
+pub use fleet::Fleet;
 pub use pull::{Merged, Pulled};
 pub use push::{Push, Pushed};
-pub use table::{export, export_filtered};
-
-type Progress = dyn Fn(&str, f32) + Sync;
-
-/// The robots at one URL. Each call makes a connection of its own.
-pub struct Fleet {
-    url: String,
-    progress: Box<Progress>,
-}
-
-impl Fleet {
-    /// Takes `file://FOLDER`, `s3://BUCKET/PREFIX` or `postgres://USER@HOST/DATABASE`. Credentials
-    /// come from the `AWS_*` and `PG*` variables.
-    pub fn at(url: impl Into<String>) -> Self {
-        Self { url: url.into(), progress: Box::new(|_, _| {}) }
-    }
-
-    /// Hears the name of long work, and the share done.
-    #[must_use]
-    pub fn progress(self, progress: impl Fn(&str, f32) + Sync + 'static) -> Self {
-        Self { progress: Box::new(progress), ..self }
-    }
-
-    /// The names of the robots, in order.
-    ///
-    /// # Errors
-    /// If the destination cannot be read.
-    pub fn robots(&self) -> Result<Vec<String>> {
-        let mut robots = destination::connect(&self.url)?.robots()?;
-        robots.sort_unstable();
-        Ok(robots)
-    }
-}

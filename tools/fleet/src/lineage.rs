@@ -1,7 +1,8 @@
-//! Which robot's life a store is, and how its commits are counted there.
+//! Which robot's history a store continues, and how its commits are numbered in that history.
 //!
-//! A pulled store has a new identity and counts its commits afresh. A state of its own tells whose
-//! life it carries on, so that its next push sends only what is new.
+//! A pulled store has a new identity and counts its commits afresh. So the pull leaves a state in it
+//! that links the two counts, and its next push sends only what is new. Say that revision 500 is
+//! pulled, and building the store takes 3 commits. The store's commit 4 is then pushed as revision 501.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -14,12 +15,12 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::Result;
 use crate::manifest::Manifest;
 
-/// It is never pushed.
+/// The name of that state. It is never pushed.
 pub(crate) const STATE: &str = "dormouse.fleet.origin";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Lineage {
-    /// The identity of the store that began the life.
+    /// The identity of the store that began the history.
     pub identity: u64,
     /// The name that it was pulled by.
     pub robot: Option<String>,
@@ -29,7 +30,8 @@ pub(crate) struct Lineage {
     restored: u64,
     /// The revision up to which memories had slept: as it was pulled, and as this store counts.
     slept: (u64, u64),
-    /// This store's own identity: an export carries the state into stores that it is not true of.
+    /// This store's own identity. An export and import can carry the state into another store, which
+    /// must then ignore it.
     pub owner: u64,
     /// Tells this store from its copies, whose files are the same.
     #[serde(skip)]
@@ -41,7 +43,8 @@ impl Lineage {
         let stored = snapshot.state_unless_lost(STATE)?;
         let stored = stored.and_then(|json| serde_json::from_slice(&json).ok());
         let own = Self { identity: store.identity(), owner: store.identity(), ..Self::default() };
-        let lineage = stored.filter(|it: &Self| it.owner == store.identity()).unwrap_or(own);
+        let lineage =
+            stored.filter(|stored: &Self| stored.owner == store.identity()).unwrap_or(own);
         Ok(Self { folder: folder(store.path()), ..lineage })
     }
 
@@ -69,8 +72,8 @@ impl Lineage {
         Ok(())
     }
 
-    /// Whether this store has been as it was at a push: it made the push, or was pulled since.
-    pub fn has_lived(&self, push: &Manifest) -> bool {
+    /// Whether this store knows all that a push holds, because it made the push or was pulled after it.
+    pub fn has_seen(&self, push: &Manifest) -> bool {
         (push.writer, push.folder) == (self.owner, self.folder) || push.revision <= self.pulled
     }
 
@@ -88,11 +91,12 @@ impl Lineage {
     }
 }
 
-/// When the folder was made, which a new name keeps and a copy does not. A card's image keeps it
+/// Tells a store's folder from its copies, by when it was made. A rename keeps that time, and a copy
+/// does not. A card's image keeps it
 /// too, so the serial number of a board such as the Raspberry Pi is mixed in.
 fn folder(path: &Path) -> u64 {
     let birth = path.metadata().map_or(0, |folder| {
-        let since = folder.created().ok().and_then(|it| it.duration_since(UNIX_EPOCH).ok());
+        let since = folder.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         since.map_or(folder.ino(), |since| since.as_nanos() as u64)
     });
     xxh3_64_with_seed(&std::fs::read("/proc/device-tree/serial-number").unwrap_or_default(), birth)

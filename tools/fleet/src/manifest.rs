@@ -8,32 +8,36 @@ use dormouse::Schema;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::row::Entry;
+use crate::row::MemoryEntry;
 use crate::{Error, Result};
 
 /// Format 2 added orientations, frames and fields. A push of format 2 may follow those of format 1.
 pub(crate) const FORMAT: u64 = 2;
+/// Far above any real count, and low enough that sums of counts cannot overflow.
+const COUNT_LIMIT: u64 = 1 << 55;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Manifest {
     pub format: u64,
     /// The identity of the store's lineage.
     pub store: u64,
-    /// The identity of the very store that pushed, which differs if that was pulled.
+    /// The identity of the store that pushed. It differs from `store` if that one came from a pull.
     pub writer: u64,
     /// Tells the store that pushed from its copies.
     pub folder: u64,
-    /// Counts from 1.
+    /// The push's number, from 1.
     pub push: u64,
     /// The last push that was whole. Those before it are of no more use.
     pub base: u64,
+    /// The store's revision, as its lineage counts.
     pub revision: u64,
     /// The memories up to this revision have been through an NREM.
     pub slept: u64,
-    pub life: Life,
+    #[serde(rename = "life")]
+    pub info: StoreInfo,
     /// What all nights have taken from an unpinned score, in millionths.
     pub faded: u64,
-    /// Of the entries of all memories, by rising id.
+    /// The checksum of the entries of all memories, by rising id.
     pub digest: u64,
     #[serde(default, skip_serializing_if = "LeftOut::is_empty")]
     pub left_out: LeftOut,
@@ -55,7 +59,7 @@ impl LeftOut {
 
 /// All of a store but its memories.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Life {
+pub(crate) struct StoreInfo {
     pub schema: Schema,
     pub last_id: u64,
     pub sleeps: u64,
@@ -88,21 +92,24 @@ impl Manifest {
             )));
         }
         let manifest: Self = serde_json::from_str(json).map_err(Error::damaged)?;
-        manifest.life.schema.check().map_err(Error::damaged)?;
+        manifest.info.schema.check().map_err(Error::damaged)?;
         let Self { push, base, revision, faded, .. } = manifest;
         let is_sound = (1..=push).contains(&base)
-            && push | revision | faded < 1 << 55
-            && manifest.left_out.steps.iter().all(|number| manifest.life.steps.contains(number));
-        is_sound.then_some(manifest).ok_or_else(|| Error::damaged("a count is out of range"))
+            && [push, revision, faded].iter().all(|count| *count < COUNT_LIMIT)
+            && manifest.left_out.steps.iter().all(|number| manifest.info.steps.contains(number));
+        if !is_sound {
+            return Err(Error::damaged("a count is out of range"));
+        }
+        Ok(manifest)
     }
 
     pub fn has_step(&self, number: u64) -> bool {
-        self.life.steps.contains(&number) && !self.left_out.steps.contains(&number)
+        self.info.steps.contains(&number) && !self.left_out.steps.contains(&number)
     }
 
     /// A store's steps have no gaps, so a pull moves those before a gap up to close it.
     pub fn first_pulled_step(&self) -> u64 {
-        self.life.steps.start + self.left_out.steps.len() as u64
+        self.info.steps.start + self.left_out.steps.len() as u64
     }
 
     pub fn is_whole(&self) -> bool {
@@ -110,12 +117,13 @@ impl Manifest {
     }
 }
 
-impl Life {
+impl StoreInfo {
+    /// The checksums of all versions of all states.
     pub fn versions(&self) -> impl Iterator<Item = u64> {
         self.states.values().flatten().copied()
     }
 }
 
-pub(crate) fn digest(entries: &[Entry]) -> u64 {
+pub(crate) fn digest(entries: &[MemoryEntry]) -> u64 {
     xxh3_64(bytemuck::cast_slice(entries))
 }

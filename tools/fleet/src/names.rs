@@ -7,7 +7,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
 
-/// Three times this still fits in a file's name.
+/// The folders beside the robots' own, in a fleet of files.
+pub(crate) const STORES_FOLDER: &str = "_stores";
+pub(crate) const FIELDS_FOLDER: &str = "_fields";
+
+/// Escaping can triple a name's length, and that must still fit in a folder's name.
 const ROBOT_BYTES_MAX: usize = 80;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 /// With a width, a metric and a suffix, this stays within PostgreSQL's 63 bytes.
@@ -28,7 +32,7 @@ pub(crate) fn check_robot(name: &str) -> Result<()> {
 /// Such as `robot-3fa94c01d2e7`, since every store of a fleet may be called `robot.mem`.
 pub(crate) fn default_robot(store: &Path, identity: u64) -> String {
     let stem = store.file_stem().unwrap_or_default().to_string_lossy();
-    let stem: String = stem.chars().filter(|it| !it.is_control()).take(16).collect();
+    let stem: String = stem.chars().filter(|letter| !letter.is_control()).take(16).collect();
     format!("{stem}-{:012x}", identity >> 16)
 }
 
@@ -43,7 +47,9 @@ pub(crate) fn robot_of_partition(folder: &str) -> Option<String> {
 
 /// A modality's name in `a-z`, `0-9` and `_`. One that had to change ends in a hash of what it was.
 pub(crate) fn identifier(name: &str) -> String {
-    let fold = |it: char| if it.is_ascii_alphanumeric() { it.to_ascii_lowercase() } else { '_' };
+    let fold = |letter: char| {
+        if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' }
+    };
     let folded: String = name.chars().map(fold).take(IDENTIFIER_BYTES_MAX).collect();
     if folded == name {
         return folded;

@@ -1,27 +1,32 @@
 //! What a push consists of, whatever the destination.
 
 use bytemuck::{Pod, Zeroable};
-use dormouse::{End, Memory, Orientation, Step, Time};
+use dormouse::{End, Memory, Orientation, Snapshot, Step, Time};
 use xxhash_rust::xxh3::xxh3_64;
 
-/// What tells whether a destination has a memory as it is now.
+/// A small summary of a memory, which tells whether a destination has it as it is now. Its bytes
+/// go into the manifest's digest, so the layout must not change.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Entry {
+pub(crate) struct MemoryEntry {
     pub id: u64,
     /// The commit that last wrote it, in the count of its [`Lineage`](crate::lineage::Lineage).
     pub revision: u64,
-    /// Of all but its standing.
+    /// The checksum of everything but the score state.
     pub checksum: u64,
     /// A hash of its key, or 0 if it has none.
     pub key: u32,
-    pub standing: Standing,
+    pub score_state: ScoreState,
 }
 
-/// The part of a memory that changes without its being rewritten, in a form that no night changes.
+/// A memory's score, pin and count of dreams, which change without the memory being rewritten.
+///
+/// A night lowers every unpinned score, and a push must not have to send them all. So the score is
+/// kept with all decay so far added back. A score of 0.9 after 0.1 has faded has the level 1.0, and
+/// so has the score of 0.8 that it becomes after another 0.1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C, packed(4))]
-pub(crate) struct Standing {
+pub(crate) struct ScoreState {
     /// The score in millionths, plus all that has faded unless it is pinned.
     level: u64,
     pinned: u16,
@@ -31,12 +36,14 @@ pub(crate) struct Standing {
 #[allow(clippy::large_enum_variant, reason = "most rows are memories")]
 pub(crate) enum Row {
     /// A new or rewritten memory or dream.
-    Memory(Entry, Memory),
-    Score(u64, Standing),
+    Memory(MemoryEntry, Memory),
+    /// A new score state for the memory with this id.
+    Score(u64, ScoreState),
     Forgotten(u64),
+    /// A step with its number.
     Step(u64, Step),
-    /// Part of the version of a state that has this checksum.
-    Piece {
+    /// Part of a state's version. The checksum is that of the whole version, and names it.
+    StateChunk {
         checksum: u64,
         offset: u64,
         bytes: Vec<u8>,
@@ -44,9 +51,9 @@ pub(crate) enum Row {
 }
 
 /// What a row does to the entries.
-pub(crate) enum Change {
-    Memory(Entry),
-    Score(u64, Standing),
+pub(crate) enum EntryChange {
+    Memory(MemoryEntry),
+    Score(u64, ScoreState),
     Forgotten(u64),
 }
 
@@ -58,7 +65,7 @@ pub(crate) fn from_millionths(millionths: u64) -> f64 {
     millionths as f64 / 1e6
 }
 
-impl Standing {
+impl ScoreState {
     pub fn new(score: f64, pinned: bool, dreamt: u8, faded: u64) -> Self {
         let level = millionths(score).wrapping_add(if pinned { 0 } else { faded });
         Self { level, pinned: pinned.into(), dreamt: dreamt.into() }
@@ -83,7 +90,7 @@ impl Row {
         match self {
             Self::Memory(_, memory) => memory.bytes(),
             Self::Step(_, step) => size_of::<Self>() + step.bytes(),
-            Self::Piece { bytes, .. } => size_of::<Self>() + bytes.len(),
+            Self::StateChunk { bytes, .. } => size_of::<Self>() + bytes.len(),
             Self::Score(..) | Self::Forgotten(_) => size_of::<Self>(),
         }
     }
@@ -122,4 +129,10 @@ pub(crate) fn end_named(name: &str) -> Option<End> {
 
 pub(crate) fn key_hash(key: Option<&str>) -> u32 {
     key.map_or(0, |key| xxh3_64(key.as_bytes()) as u32 | 1)
+}
+
+pub(crate) fn read_step(snapshot: &Snapshot, number: u64) -> dormouse::Result<Step> {
+    let mut step = Step::default();
+    snapshot.read_steps(number, std::slice::from_mut(&mut step))?;
+    Ok(step)
 }

@@ -4,9 +4,9 @@ use dormouse::{Memory, Value};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::table;
+use crate::fixed_columns;
 
-/// Of fields, in a file or a database. PostgreSQL allows a table 1,600 columns in all.
+/// The most columns for fields, in a file or a database. PostgreSQL allows a table 1,600 columns in all.
 pub(crate) const COLUMNS_MAX: usize = 1000;
 /// PostgreSQL cuts a longer name short.
 const NAME_BYTES_MAX: usize = 63;
@@ -94,8 +94,8 @@ impl Column {
     }
 }
 
-/// Returns the column that has the wanted one's name, after adding that one if the name is free and
-/// there is room.
+/// Adds the `wanted` column if its name is free. Returns the column that then has the name, or
+/// `None` if there is no room.
 pub(crate) fn claim_among(columns: &mut Vec<Column>, wanted: &Column) -> Option<Column> {
     if let Some(owner) = columns.iter().find(|column| column.name == wanted.name) {
         return Some(owner.clone());
@@ -113,6 +113,6 @@ pub(super) fn stem(field: &str) -> String {
     let stem: String = field.to_lowercase().chars().map(fold).collect();
     let is_free = stem.starts_with(char::is_alphabetic)
         && !RESERVED.contains(&stem.as_str())
-        && !table::is_own_column(&stem);
+        && !fixed_columns::is_reserved(&stem);
     if is_free { stem } else { format!("field_{stem}") }
 }

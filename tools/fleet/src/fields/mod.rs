@@ -4,12 +4,12 @@
 //! read the typed [`Column`]s beside it, which repeat the values.
 
 mod column;
-mod needs;
+mod usage;
 
-pub(crate) use column::{COLUMNS_MAX, Column, ColumnType, claim_among};
+pub(crate) use column::{Column, ColumnType, claim_among};
 use dormouse::{Fields, Value};
-pub(crate) use needs::Needs;
 use serde::{Deserialize, Serialize};
+pub(crate) use usage::FieldUsage;
 
 /// A float is always written with a point or an exponent, so it never reads back as an integer.
 #[derive(Serialize, Deserialize)]

@@ -11,6 +11,8 @@ use std::path::Path;
 
 use tempfile::NamedTempFile;
 
+use crate::names::STORES_FOLDER;
+
 const OWNER_ONLY: u32 = 0o700;
 /// With the bit that hands a folder's group on to what is made in it.
 const FOLDER_BITS: u32 = 0o2777;
@@ -23,7 +25,7 @@ pub(super) struct Access {
 
 impl Access {
     pub fn of_fleet(root: &Path) -> Self {
-        let model = fs::metadata(root.join(super::STORES_FOLDER));
+        let model = fs::metadata(root.join(STORES_FOLDER));
         let mode = model.map_or(OWNER_ONLY, |model| model.permissions().mode());
         Self { folder_mode: mode & FOLDER_BITS }
     }

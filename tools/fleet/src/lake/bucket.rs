@@ -15,14 +15,16 @@ use object_store::{
 };
 use tokio::runtime::Runtime;
 
-use super::{Content, Home, Lake};
-use crate::destination::{runtime, variable};
+use super::objects::{Backend, Content, Objects};
+use crate::client::variable;
 use crate::error::with_causes;
 use crate::{Error, Result};
 
 /// S3 takes parts of 5 MiB to 5 GiB, and 10,000 at most. Some stores want them all of one size.
 const PART_BYTES_MIN: u64 = 8 << 20;
 const PARTS_MAX: u64 = 10_000;
+/// A shorter secret is not hidden in messages, since it would match ordinary words.
+const SECRET_BYTES_MIN: usize = 8;
 const RETRIES: usize = 5;
 /// How long a server may be silent.
 const READ_TIMEOUT: Duration = Duration::from_secs(20);
@@ -32,7 +34,7 @@ const UPLOAD_TIMEOUT: Duration = Duration::from_secs(600);
 /// it must outlast a large transfer on a slow link.
 const RETRY_TIME: Duration = UPLOAD_TIMEOUT.saturating_mul(2);
 
-pub(crate) struct Bucket {
+pub(super) struct Bucket {
     address: String,
     builder: AmazonS3Builder,
     options: ClientOptions,
@@ -41,9 +43,9 @@ pub(crate) struct Bucket {
 
 impl Bucket {
     /// From what follows `s3://`.
-    pub fn open(url: &str) -> Result<Lake> {
+    pub fn open(url: &str) -> Result<Objects> {
         let (name, prefix) = url.split_once('/').unwrap_or((url, ""));
-        let is_plain = |it: char| it.is_ascii_alphanumeric() || ".-_".contains(it);
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || ".-_".contains(letter);
         let is_sound = !name.is_empty() && name.chars().all(is_plain) && !prefix.contains('?');
         let prefix = Path::parse(prefix).ok().filter(|_| is_sound).ok_or_else(|| {
             Error::Invalid(
@@ -78,8 +80,8 @@ impl Bucket {
         // It fails only if the program has chosen its cryptography already.
         let _ = cryptography().install_default();
         let bucket = Self { address: address.clone(), builder, options, secrets };
-        let objects = Arc::new(bucket.client(|it| it.with_read_timeout(READ_TIMEOUT))?);
-        Ok(Lake { address, prefix, objects, home: Box::new(bucket), runtime: runtime()? })
+        let client = bucket.client(|options| options.with_read_timeout(READ_TIMEOUT))?;
+        Objects::new(address, prefix, client, bucket)
     }
 
     fn client(&self, adjust: impl FnOnce(ClientOptions) -> ClientOptions) -> Result<AmazonS3> {
@@ -91,6 +93,7 @@ impl Bucket {
         Error::Destination(format!("{}: {}", self.address, self.describe(&error)))
     }
 
+    /// Whether a conditional write went through, or found its name taken.
     fn was_free<T>(&self, outcome: object_store::Result<T>) -> Result<bool> {
         use object_store::Error::{AlreadyExists, Precondition};
         match outcome {
@@ -100,7 +103,9 @@ impl Bucket {
     }
 }
 
-impl Home for Bucket {
+impl Backend for Bucket {
+    /// An object of up to one part is sent in one request. A larger one is a multipart upload, which
+    /// begins once its first part is full.
     fn create(
         &self,
         runtime: &Runtime,
@@ -108,7 +113,7 @@ impl Home for Bucket {
         bytes_max: u64,
         content: &mut Content<'_>,
     ) -> Result<bool> {
-        let client = self.client(|it| it.with_timeout(UPLOAD_TIMEOUT))?;
+        let client = self.client(|options| options.with_timeout(UPLOAD_TIMEOUT))?;
         let part_bytes = PART_BYTES_MIN.max(bytes_max / PARTS_MAX) as usize;
         let (mut upload, mut parts, mut pending) = (None, Vec::new(), Vec::new());
         let mut send = |upload: &mut Option<String>, part: Vec<u8>| {
@@ -138,8 +143,9 @@ impl Home for Bucket {
             // `object_store` has no other way to make the last request conditional.
             let if_free = (reqwest::header::IF_NONE_MATCH, HeaderValue::from_static("*"));
             let headers = HeaderMap::from_iter([if_free]);
-            let client =
-                self.client(|it| it.with_timeout(UPLOAD_TIMEOUT).with_default_headers(headers))?;
+            let client = self.client(|options| {
+                options.with_timeout(UPLOAD_TIMEOUT).with_default_headers(headers)
+            })?;
             self.was_free(runtime.block_on(client.complete_multipart(path, &id, parts)))
         });
         if !matches!(is_made, Ok(true)) {
@@ -153,12 +159,14 @@ impl Home for Bucket {
     fn describe(&self, error: &object_store::Error) -> String {
         let text = with_causes(error);
         let field = |name: &str| text.split_once(&format!("<{name}>"))?.1.split('<').next();
-        let text = match field("Code") {
+        let mut text = match field("Code") {
             Some(code) => format!("{code}: {}", field("Message").unwrap_or_default()),
             None => text,
         };
-        let secrets = self.secrets.iter().filter(|secret| secret.len() >= 8);
-        secrets.fold(text, |text, secret| text.replace(secret, "…"))
+        for secret in self.secrets.iter().filter(|secret| secret.len() >= SECRET_BYTES_MIN) {
+            text = text.replace(secret, "…");
+        }
+        text
     }
 }
 

@@ -11,112 +11,68 @@
 
 mod access;
 mod bucket;
+mod direct;
 mod folder;
-mod uncached;
+mod objects;
 
-use std::sync::Arc;
-
-pub(crate) use bucket::Bucket;
-pub(crate) use folder::Folder;
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt};
-use tokio::runtime::Runtime;
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::destination::{Destination, Head};
-use crate::fields::{Column, Needs};
-use crate::push::Outgoing;
-use crate::row::{Change, Row};
+use self::bucket::Bucket;
+use self::folder::Folder;
+use self::objects::Objects;
+use crate::destination::{Destination, Head, PushFile};
+use crate::fields::Column;
+use crate::names::{self, FIELDS_FOLDER, STORES_FOLDER};
+use crate::outgoing::Outgoing;
+use crate::row::{EntryChange, Row};
 use crate::table::{self, Reader};
-use crate::{Error, Result, names};
-
-const STORES_FOLDER: &str = "_stores";
-const FIELDS_FOLDER: &str = "_fields";
-/// More than a name or the description of a column takes.
-const NOTE_BYTES_MAX: u64 = 4096;
-
-/// Is given a function that takes an object's bytes, in order.
-type Content<'a> = dyn FnMut(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> + 'a;
-
-/// What differs between a folder and a bucket.
-trait Home {
-    /// Makes an object appear whole and durable. Returns false if the name is taken.
-    fn create(
-        &self,
-        runtime: &Runtime,
-        path: &Path,
-        bytes_max: u64,
-        content: &mut Content<'_>,
-    ) -> Result<bool>;
-
-    fn describe(&self, error: &object_store::Error) -> String {
-        crate::error::with_causes(error)
-    }
-}
+use crate::{Error, Result};
 
 pub(crate) struct Lake {
-    address: String,
-    prefix: Path,
-    objects: Arc<dyn ObjectStore>,
-    home: Box<dyn Home>,
-    runtime: Runtime,
+    objects: Objects,
 }
 
 impl Lake {
-    fn wait<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
-        self.runtime.block_on(request).map_err(|error| self.failed(&error))
+    /// Takes what follows `file://`.
+    pub fn in_folder(url: &str) -> Result<Self> {
+        Ok(Self { objects: Folder::open(url)? })
     }
 
-    fn failed(&self, error: &object_store::Error) -> Error {
-        Error::Destination(format!("{}: {}", self.address, self.home.describe(error)))
-    }
-
-    /// `rest` is safe in a path as it is.
-    fn path(&self, rest: &str) -> Path {
-        Path::parse(format!("{}/{rest}", self.prefix)).expect("both parts are sound")
+    /// Takes what follows `s3://`.
+    pub fn in_bucket(url: &str) -> Result<Self> {
+        Ok(Self { objects: Bucket::open(url)? })
     }
 
     fn push_path(&self, robot: &str, push: u64) -> Path {
-        self.path(&format!("{}/{push:010}.parquet", names::partition(robot)))
+        self.objects.path(&format!("{}/{push:010}.parquet", names::partition(robot)))
     }
 
     fn name_path(&self, identity: u64) -> Path {
-        self.path(&format!("{STORES_FOLDER}/{identity:016x}"))
+        self.objects.path(&format!("{STORES_FOLDER}/{identity:016x}"))
     }
 
-    /// The content of a small object, if there is one.
-    fn read_note(&self, path: &Path) -> Result<Option<String>> {
-        match self.runtime.block_on(self.objects.get_range(path, 0..NOTE_BYTES_MAX)) {
-            Err(object_store::Error::NotFound { .. }) => Ok(None),
-            Err(error) => Err(self.failed(&error)),
-            Ok(bytes) => Ok(Some(String::from_utf8_lossy(&bytes).into())),
-        }
-    }
-
-    /// Returns false if the name is taken.
-    fn create_note(&self, path: &Path, text: &str) -> Result<bool> {
-        self.home.create(&self.runtime, path, 0, &mut |sink| sink(text.as_bytes()))
-    }
-
-    /// Returns the column that has the wanted one's name, which is that one if the name was free.
+    /// Registers the `wanted` column if its name is free. Returns the column that then has the name.
     fn claim(&self, wanted: &Column) -> Result<Column> {
-        let path = self.path(&format!("{FIELDS_FOLDER}/{:032x}", xxh3_128(wanted.name.as_bytes())));
-        let mut owner = self.read_note(&path)?;
+        let path = self
+            .objects
+            .path(&format!("{FIELDS_FOLDER}/{:032x}", xxh3_128(wanted.name.as_bytes())));
+        let mut owner = self.objects.read_text(&path)?;
         if owner.is_none() {
             let json = serde_json::to_string(wanted).expect("plain data can be written");
-            if self.create_note(&path, &json)? {
+            if self.objects.create_text(&path, &json)? {
                 return Ok(wanted.clone());
             }
-            owner = self.read_note(&path)?;
+            owner = self.objects.read_text(&path)?;
         }
         serde_json::from_str(&owner.unwrap_or_default())
             .map_err(|cause| Error::Damaged(format!("{path}: {cause}")))
     }
 
-    fn open(&self, robot: &str, (push, bytes): (u64, u64)) -> Result<Reader<'_>> {
+    fn open(&self, robot: &str, PushFile { push, bytes }: PushFile) -> Result<Reader<'_>> {
         let path = self.push_path(robot, push);
         let name = path.to_string();
-        let fetch = move |range| self.wait(self.objects.get_range(&path, range));
+        let fetch = move |range| self.objects.read(&path, range);
         let reader = Reader::open(name.clone(), bytes, Box::new(fetch))?;
         match reader.manifest.push {
             found if found == push => Ok(reader),
@@ -127,7 +83,7 @@ impl Lake {
     /// The pushes that make up the head.
     fn readers<'a>(&'a self, head: &'a Head) -> impl Iterator<Item = Result<Reader<'a>>> {
         (head.manifest.base..=head.manifest.push).map(|push| {
-            let at = head.files.binary_search_by_key(&push, |file| file.0).map_err(|_| {
+            let at = head.files.binary_search_by_key(&push, |file| file.push).map_err(|_| {
                 Error::Damaged(format!("{} is missing", self.push_path(&head.robot, push)))
             })?;
             self.open(&head.robot, head.files[at])
@@ -137,25 +93,26 @@ impl Lake {
 
 impl Destination for Lake {
     fn address(&self) -> &str {
-        &self.address
+        &self.objects.address
     }
 
     fn robots(&self) -> Result<Vec<String>> {
-        let folders = self.wait(self.objects.list_with_delimiter(Some(&self.prefix)))?;
+        let folders = self.objects.list(&self.objects.prefix)?;
         let folders = folders.common_prefixes.iter().filter_map(Path::filename);
         Ok(folders.filter_map(names::robot_of_partition).collect())
     }
 
     fn robot_of(&self, identity: u64) -> Result<Option<String>> {
-        self.read_note(&self.name_path(identity))
+        self.objects.read_text(&self.name_path(identity))
     }
 
     fn head(&self, robot: &str) -> Result<Option<Head>> {
-        let folder = self.path(&names::partition(robot));
-        let listing = self.wait(self.objects.list_with_delimiter(Some(&folder)))?;
+        let folder = self.objects.path(&names::partition(robot));
+        let listing = self.objects.list(&folder)?;
         let pushes = listing.objects.iter().filter_map(|object| {
             let push = object.location.filename()?.strip_suffix(".parquet")?.parse().ok()?;
-            (object.location == self.push_path(robot, push)).then_some((push, object.size))
+            (object.location == self.push_path(robot, push))
+                .then_some(PushFile { push, bytes: object.size })
         });
         let mut files: Vec<_> = pushes.collect();
         files.sort_unstable();
@@ -163,7 +120,11 @@ impl Destination for Lake {
         Ok(Some(Head { robot: robot.into(), manifest: self.open(robot, *newest)?.manifest, files }))
     }
 
-    fn read_changes(&self, head: &Head, take: &mut dyn FnMut(Change) -> Result<()>) -> Result<()> {
+    fn read_changes(
+        &self,
+        head: &Head,
+        take: &mut dyn FnMut(EntryChange) -> Result<()>,
+    ) -> Result<()> {
         self.readers(head).try_for_each(|reader| reader?.changes(take))
     }
 
@@ -174,29 +135,27 @@ impl Destination for Lake {
     fn write(&self, robot: &str, push: &mut Outgoing<'_>) -> Result<Option<u64>> {
         let (number, identity) = (push.plan.manifest.push, push.plan.manifest.store);
         if number == 1 {
-            self.create_note(&self.name_path(identity), robot)?;
+            self.objects.create_text(&self.name_path(identity), robot)?;
         }
-        let needs = Needs::of(push.snapshot, &push.plan)?;
-        let fields = needs.choose(|wanted| self.claim(wanted).map(Some))?;
-        needs.warn_of_missing(&fields);
+        let usage = push.plan.field_usage(push.snapshot)?;
+        let fields = usage.choose(|wanted| self.claim(wanted).map(Some))?;
+        usage.warn_of_missing(&fields);
         let (path, mut length) = (self.push_path(robot, number), 0);
-        let is_made = self.home.create(&self.runtime, &path, push.bytes_max, &mut |sink| {
+        let is_made = self.objects.create(&path, push.bytes_max, &mut |sink| {
             table::write(push, &fields, &mut |bytes| {
                 length += bytes.len() as u64;
                 sink(bytes)
             })
         })?;
-        // The number may have been free only because a later, whole push has removed its file.
-        let counts = is_made && self.head(robot)?.is_some_and(|it| it.manifest.base <= number);
+        // The number may have been free only because a later whole push has removed that file. Then
+        // this push lies before the base, where no reader looks, and has lost the race.
+        let counts = is_made && self.head(robot)?.is_some_and(|head| head.manifest.base <= number);
         Ok(counts.then_some(length))
     }
 
     fn remove_before(&self, head: &Head, base: u64) -> Result<()> {
-        for (push, _) in head.files.iter().filter(|(push, _)| *push < base) {
-            match self.runtime.block_on(self.objects.delete(&self.push_path(&head.robot, *push))) {
-                Ok(()) | Err(object_store::Error::NotFound { .. }) => {}
-                Err(error) => return Err(self.failed(&error)),
-            }
+        for file in head.files.iter().filter(|file| file.push < base) {
+            self.objects.remove(&self.push_path(&head.robot, file.push))?;
         }
         Ok(())
     }

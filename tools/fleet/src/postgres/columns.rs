@@ -4,7 +4,7 @@ use tokio_postgres::types::Type;
 
 use super::connection::Connection;
 use super::tables::exists;
-use crate::fields::{Column, ColumnType, Needs, claim_among};
+use crate::fields::{Column, ColumnType, FieldUsage, claim_among};
 use crate::{Error, Result};
 
 /// A view can only grow at its end, so these keep their order, and fields follow in theirs.
@@ -18,6 +18,7 @@ pub(super) fn has_format_2(connection: &Connection) -> Result<bool> {
     exists(connection, "dormouse.fields")
 }
 
+/// Brings tables of format 1 up to date.
 pub(super) fn upgrade(connection: &Connection) -> Result<()> {
     if has_format_2(connection)? {
         return Ok(());
@@ -32,23 +33,24 @@ pub(super) fn upgrade(connection: &Connection) -> Result<()> {
 }
 
 /// The columns for these fields. Any that are missing are added.
-pub(super) fn for_fields(connection: &Connection, needs: &Needs<'_>) -> Result<Vec<Column>> {
-    if needs.is_empty() {
+pub(super) fn for_fields(connection: &Connection, usage: &FieldUsage<'_>) -> Result<Vec<Column>> {
+    if usage.is_empty() {
         return Ok(Vec::new());
     }
     let mut all = existing(connection)?;
     let count = all.len();
-    let chosen = needs.choose(|wanted| Ok(claim_among(&mut all, wanted)))?;
+    let chosen = usage.choose(|wanted| Ok(claim_among(&mut all, wanted)))?;
     let Some(first_new) = all.get(count) else { return Ok(chosen) };
     alter(connection, &format!("adding a column for the field {:?}", first_new.field), || {
         // Another robot may have taken a name meanwhile.
         let mut all = existing(connection)?;
         let count = all.len();
-        let chosen = needs.choose(|wanted| Ok(claim_among(&mut all, wanted)))?;
+        let chosen = usage.choose(|wanted| Ok(claim_among(&mut all, wanted)))?;
         for (position, column) in all.iter().enumerate().skip(count) {
             add(connection, column, position as i32)?;
         }
-        replace_view(connection, &all).map(|()| chosen)
+        replace_view(connection, &all)?;
+        Ok(chosen)
     })
 }
 
@@ -103,12 +105,13 @@ fn replace_view(connection: &Connection, fields: &[Column]) -> Result<()> {
 
 /// Runs `change` in a transaction. Robots take turns at this.
 fn alter<T>(connection: &Connection, what: &str, change: impl FnOnce() -> Result<T>) -> Result<T> {
-    // The `ALTER` only locks the view. Queries lock it before the table, so the other order could
-    // deadlock.
+    // This `ALTER` changes nothing, and is there to lock the view before the table. Queries take the
+    // locks in that order, so the other order could deadlock.
     let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; \
         SELECT pg_advisory_xact_lock(hashtext('dormouse.fields')); \
         ALTER VIEW IF EXISTS dormouse.memories ALTER id DROP DEFAULT";
     let changed = connection.script(begin).and_then(|()| change());
     let changed = changed.map_err(|error| Error::Destination(format!("{what}: {error}")))?;
-    connection.script("COMMIT").map(|()| changed)
+    connection.script("COMMIT")?;
+    Ok(changed)
 }

@@ -13,7 +13,7 @@ use tokio_postgres::{Client, Config, Row};
 
 use super::options::Options;
 use super::tls;
-use crate::destination::runtime;
+use crate::client::runtime;
 use crate::error::with_causes;
 use crate::{Error, Result};
 
@@ -32,17 +32,17 @@ pub(super) struct Connection {
     driver: Driver,
 }
 
-/// What moves the client's bytes.
+/// The task that does the client's network I/O, and its runtime.
 struct Driver {
     runtime: Runtime,
     task: JoinHandle<Result<(), tokio_postgres::Error>>,
 }
 
 impl Drop for Driver {
-    /// Lets it say goodbye, or the server would log a broken connection.
+    /// Waits for the connection to close cleanly. Otherwise the server would log a broken one.
     fn drop(&mut self) {
-        let (task, patience) = (&mut self.task, Duration::from_secs(1));
-        let _ = self.runtime.block_on(async { tokio::time::timeout(patience, task).await });
+        let (task, timeout) = (&mut self.task, Duration::from_secs(1));
+        let _ = self.runtime.block_on(async { tokio::time::timeout(timeout, task).await });
     }
 }
 
@@ -54,10 +54,18 @@ impl Connection {
         let address = format!("postgres://{host}:{port}/{}", database.unwrap_or_default());
         config.host(host).port(port).application_name("dormouse").tcp_user_timeout(SILENCE);
         config.keepalives_idle(SILENCE / 3).keepalives_interval(SILENCE / 3).keepalives_retries(2);
-        database.map(|database| config.dbname(database));
-        options.get("user").map(|user| config.user(user));
-        options.get("password").map(|password| config.password(password));
-        options.get("options").map(|options| config.options(options));
+        if let Some(database) = database {
+            config.dbname(database);
+        }
+        if let Some(user) = options.get("user") {
+            config.user(user);
+        }
+        if let Some(password) = options.get("password") {
+            config.password(password);
+        }
+        if let Some(server_options) = options.get("options") {
+            config.options(server_options);
+        }
         let bindings = [
             ("prefer", ChannelBinding::Prefer),
             ("disable", ChannelBinding::Disable),
@@ -65,12 +73,12 @@ impl Connection {
         ];
         config.channel_binding(options.choice("channel_binding", &bindings)?);
         let seconds = options.number("connect_timeout")?.filter(|seconds| *seconds > 0);
-        let patience = Duration::from_secs(seconds.unwrap_or(CONNECT_SECONDS).into());
+        let timeout = Duration::from_secs(seconds.unwrap_or(CONNECT_SECONDS).into());
 
         let (ways, tls) = tls::configure(&options, host)?;
         let (runtime, mut refusals) = (runtime()?, Vec::new());
         for way in ways {
-            match wait(&runtime, patience, config.ssl_mode(*way).connect(tls.clone())) {
+            match wait(&runtime, timeout, config.ssl_mode(*way).connect(tls.clone())) {
                 Ok((client, connection)) => {
                     // Whatever ends it also fails the client's next call.
                     let task = runtime.spawn(connection);
@@ -107,16 +115,17 @@ impl Connection {
         &self,
         statement: &str,
         values: &Values<'_>,
-        mut take: impl FnMut(Cells<'_>) -> Result<()>,
+        mut take: impl FnMut(RowCursor<'_>) -> Result<()>,
     ) -> Result<()> {
         let mut rows = pin!(self.wait(self.client.query_raw(statement, values.iter().copied()))?);
         while let Some(row) = self.wait(rows.try_next())? {
-            take(Cells { row: &row, next: 0 })?;
+            take(RowCursor { row: &row, next: 0 })?;
         }
         Ok(())
     }
 
-    /// Adds rows to a table, such as `dormouse.steps (robot, number)`.
+    /// Adds rows to a table, such as `dormouse.steps (robot, number)`. `values` turns each item into
+    /// its cells, and passes those to the function that it is given.
     pub fn copy<T>(
         &self,
         table: &str,
@@ -131,9 +140,9 @@ impl Connection {
         let sink =
             self.wait(self.client.copy_in(&format!("COPY {table} FROM STDIN (FORMAT binary)")))?;
         let mut writer = pin!(BinaryCopyInWriter::new(sink, types));
-        rows.try_for_each(|row| {
-            values(row, &mut |values| self.wait(writer.as_mut().write(values)))
-        })?;
+        for row in rows {
+            values(row, &mut |values| self.wait(writer.as_mut().write(values)))?;
+        }
         self.wait(writer.finish()).map(drop)
     }
 
@@ -143,33 +152,33 @@ impl Connection {
 
     fn wait_for<T>(
         &self,
-        patience: Duration,
+        timeout: Duration,
         call: impl Future<Output = Result<T, tokio_postgres::Error>>,
     ) -> Result<T> {
-        let outcome = wait(&self.driver.runtime, patience, call);
+        let outcome = wait(&self.driver.runtime, timeout, call);
         outcome.map_err(|why| Error::Destination(format!("{}: {why}", self.address)))
     }
 }
 
 fn wait<T>(
     runtime: &Runtime,
-    patience: Duration,
+    timeout: Duration,
     call: impl Future<Output = Result<T, tokio_postgres::Error>>,
 ) -> Result<T, String> {
-    let outcome = runtime.block_on(async { tokio::time::timeout(patience, call).await });
-    let outcome = outcome.map_err(|_| format!("no answer in {} s", patience.as_secs()))?;
+    let outcome = runtime.block_on(async { tokio::time::timeout(timeout, call).await });
+    let outcome = outcome.map_err(|_| format!("no answer in {} s", timeout.as_secs()))?;
     outcome.map_err(|error| {
-        error.as_db_error().map_or_else(|| with_causes(&error), |it| it.message().into())
+        error.as_db_error().map_or_else(|| with_causes(&error), |refusal| refusal.message().into())
     })
 }
 
 /// The cells of a row, from left to right.
-pub(super) struct Cells<'a> {
+pub(super) struct RowCursor<'a> {
     row: &'a Row,
     next: usize,
 }
 
-impl<'a> Cells<'a> {
+impl<'a> RowCursor<'a> {
     pub fn take<T: tokio_postgres::types::FromSql<'a>>(&mut self) -> Result<T> {
         self.next += 1;
         self.row.try_get(self.next - 1).map_err(|error| Error::Damaged(with_causes(&error)))

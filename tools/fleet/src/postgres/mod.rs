@@ -14,8 +14,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::destination::{Destination, Head};
 use crate::manifest::Manifest;
-use crate::push::Outgoing;
-use crate::row::{Change, Row};
+use crate::outgoing::Outgoing;
+use crate::row::{EntryChange, Row};
 use crate::{Error, Result};
 
 pub(crate) struct Postgres(Connection);
@@ -69,14 +69,18 @@ impl Destination for Postgres {
         Ok(head)
     }
 
-    fn read_changes(&self, head: &Head, take: &mut dyn FnMut(Change) -> Result<()>) -> Result<()> {
-        read::entries(&self.0, &head.robot, |entry| take(Change::Memory(entry)))
+    fn read_changes(
+        &self,
+        head: &Head,
+        take: &mut dyn FnMut(EntryChange) -> Result<()>,
+    ) -> Result<()> {
+        read::entries(&self.0, &head.robot, |entry| take(EntryChange::Memory(entry)))
     }
 
     fn read_rows(&self, head: &Head, take: &mut dyn FnMut(Row) -> Result<()>) -> Result<()> {
         read::memories(&self.0, head, take)?;
         read::steps(&self.0, &head.robot, take)?;
-        read::pieces(&self.0, &head.robot, take)
+        read::state_chunks(&self.0, &head.robot, take)
     }
 
     fn write(&self, robot: &str, push: &mut Outgoing<'_>) -> Result<Option<u64>> {

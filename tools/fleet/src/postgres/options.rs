@@ -5,14 +5,14 @@ use std::path::Path;
 
 use percent_encoding::percent_decode_str;
 
-use crate::destination::variable;
+use crate::client::variable;
 use crate::{Error, Result};
 
 /// Where the server of a Linux distribution has its socket, and where one built from source has.
 const PACKAGED_SOCKETS: &str = "/var/run/postgresql";
 const UPSTREAM_SOCKETS: &str = "/tmp";
 
-/// Each with its variable, if libpq has one.
+/// The options that are supported, each with libpq's environment variable for it, if it has one.
 const KNOWN: [(&str, &str); 14] = [
     ("host", "PGHOST"),
     ("port", "PGPORT"),
@@ -58,11 +58,11 @@ impl Options {
         ];
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or_default();
-            if !KNOWN.iter().any(|known| known.0 == name) {
-                let names = KNOWN.map(|known| known.0).join(", ");
+            if !KNOWN.iter().any(|remote| remote.0 == name) {
+                let names = KNOWN.map(|remote| remote.0).join(", ");
                 return Err(wrong(&format!("its parameters may be {names}")));
             }
-            // Or a secret would become part of a name or a path, which errors repeat.
+            // Otherwise a secret would become part of a name or a path, which errors repeat.
             if value.contains("password=") {
                 return Err(wrong("its parameters must be separated by &"));
             }

@@ -3,12 +3,12 @@
 use dormouse::{Dream, Memory, MemoryId, Payload, Place};
 
 use super::columns::has_format_2;
-use super::connection::{Cells, Connection};
+use super::connection::{Connection, RowCursor};
 use super::tables::{VectorTable, unescape};
 use crate::checksum::step_checksum;
 use crate::destination::Head;
 use crate::row::{
-    Entry, Row, Standing, end_named, join_quaternion, join_time, key_hash, millionths,
+    MemoryEntry, Row, ScoreState, end_named, join_quaternion, join_time, key_hash, millionths,
 };
 use crate::step_cells::StepCells;
 use crate::{Error, Result, fields};
@@ -17,37 +17,41 @@ type Take<'a> = dyn FnMut(Row) -> Result<()> + 'a;
 
 const ENTRY: &str = "id, key, score, pinned, dreamt, faded, revision, checksum";
 
-fn text(row: &mut Cells<'_>) -> Result<Option<String>> {
+fn text(row: &mut RowCursor<'_>) -> Result<Option<String>> {
     Ok(row.take::<Option<&str>>()?.map(unescape))
 }
 
-fn texts(row: &mut Cells<'_>) -> Result<Vec<String>> {
+fn texts(row: &mut RowCursor<'_>) -> Result<Vec<String>> {
     Ok(row.take::<Option<Vec<&str>>>()?.into_iter().flatten().map(unescape).collect())
 }
 
-fn number(row: &mut Cells<'_>) -> Result<u64> {
+fn number(row: &mut RowCursor<'_>) -> Result<u64> {
     Ok(row.take::<i64>()? as u64)
 }
 
-fn entry(row: &mut Cells<'_>) -> Result<(Entry, Option<String>)> {
+fn entry(row: &mut RowCursor<'_>) -> Result<(MemoryEntry, Option<String>)> {
     let (id, key) = (number(row)?, text(row)?);
-    let standing =
-        Standing::new(row.take()?, row.take()?, row.take::<i32>()? as u8, millionths(row.take()?));
+    let score_state = ScoreState::new(
+        row.take()?,
+        row.take()?,
+        row.take::<i32>()? as u8,
+        millionths(row.take()?),
+    );
     let (revision, checksum) = (number(row)?, number(row)?);
-    Ok((Entry { id, revision, checksum, key: key_hash(key.as_deref()), standing }, key))
+    Ok((MemoryEntry { id, revision, checksum, key: key_hash(key.as_deref()), score_state }, key))
 }
 
 pub(super) fn entries(
     connection: &Connection,
     robot: &str,
-    mut take: impl FnMut(Entry) -> Result<()>,
+    mut take: impl FnMut(MemoryEntry) -> Result<()>,
 ) -> Result<()> {
     let query = format!("SELECT {ENTRY} FROM dormouse.pushed WHERE robot = $1 ORDER BY id");
     connection.query(&query, &[&robot], |mut row| take(entry(&mut row)?.0))
 }
 
 pub(super) fn memories(connection: &Connection, head: &Head, take: &mut Take<'_>) -> Result<()> {
-    let modalities = &head.manifest.life.schema.modalities;
+    let modalities = &head.manifest.info.schema.modalities;
     let vectors = modalities.iter().map(|modality| {
         let table = VectorTable(modality).name();
         format!(", (SELECT vector::real[] FROM {table} WHERE robot = p.robot AND id = p.id)")
@@ -125,10 +129,14 @@ pub(super) fn steps(connection: &Connection, robot: &str, take: &mut Take<'_>) -
     })
 }
 
-pub(super) fn pieces(connection: &Connection, robot: &str, take: &mut Take<'_>) -> Result<()> {
+pub(super) fn state_chunks(
+    connection: &Connection,
+    robot: &str,
+    take: &mut Take<'_>,
+) -> Result<()> {
     let query = "SELECT checksum, start, bytes FROM dormouse.states WHERE robot = $1 ORDER BY 1, 2";
     connection.query(query, &[&robot], |mut row| {
-        take(Row::Piece {
+        take(Row::StateChunk {
             checksum: number(&mut row)?,
             offset: number(&mut row)?,
             bytes: row.take()?,

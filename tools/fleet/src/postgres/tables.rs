@@ -7,9 +7,10 @@ use dormouse::{Metric, Modality};
 use super::connection::Connection;
 use crate::{Result, names};
 
-/// The most that pgvector's `vector` holds. Wider vectors are kept as `real[]`.
+/// The widest vector that pgvector's `vector` holds. Wider vectors are kept as `real[]`.
 const VECTOR_WIDTH_MAX: usize = 16_000;
-/// The most that its HNSW indexes. `halfvec` would reach 4,000, but refuses values past 65,504.
+/// The widest vector that pgvector's HNSW can index.
+/// `halfvec` would reach 4,000, but refuses values past 65,504.
 const INDEXED_WIDTH_MAX: usize = 2_000;
 /// From 1970 to 2000, where PostgreSQL counts from.
 const EPOCH_MICROS: i64 = 946_684_800_000_000;
@@ -56,8 +57,7 @@ impl VectorTable<'_> {
 }
 
 pub(super) fn create_shared(connection: &Connection) -> Result<()> {
-    create(connection, "dormouse.robots", include_str!("tables.sql"))?;
-    super::columns::upgrade(connection)
+    create(connection, "dormouse.robots", include_str!("tables.sql"))
 }
 
 pub(super) fn exists(connection: &Connection, relation: &str) -> Result<bool> {
@@ -67,7 +67,8 @@ pub(super) fn exists(connection: &Connection, relation: &str) -> Result<bool> {
     Ok(connection.execute(query, &[&relation])? > 0)
 }
 
-/// Needs no right to make the relation once it exists. Robots that find it missing take turns.
+/// Runs `statements` unless the relation exists. So a role that may not create tables can push once
+/// they are there. Robots that find it missing at the same time take turns.
 fn create(connection: &Connection, relation: &str, statements: &str) -> Result<()> {
     if exists(connection, relation)? {
         return Ok(());

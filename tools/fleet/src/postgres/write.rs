@@ -10,10 +10,10 @@ use super::connection::{Connection, Values};
 use super::tables::{self, VectorTable, escape};
 use crate::Result;
 use crate::checksum::step_checksum;
-use crate::fields::{self, Column, ColumnType, Needs};
+use crate::fields::{self, Column, ColumnType};
 use crate::manifest::Manifest;
-use crate::push::Outgoing;
-use crate::row::{Entry, Row, end_name, from_millionths, quaternion_part, split_time};
+use crate::outgoing::Outgoing;
+use crate::row::{MemoryEntry, Row, end_name, from_millionths, quaternion_part, split_time};
 use crate::step_cells;
 
 /// Returns roughly the bytes of the rows, or `None` if another push came first.
@@ -23,21 +23,24 @@ pub(super) fn push(
     push: &mut Outgoing<'_>,
 ) -> Result<Option<u64>> {
     let manifest = &push.plan.manifest.clone();
-    let vectors: Vec<_> = manifest.life.schema.modalities.iter().map(VectorTable).collect();
+    let vectors: Vec<_> = manifest.info.schema.modalities.iter().map(VectorTable).collect();
     tables::create_shared(connection)?;
+    columns::upgrade(connection)?;
     vectors.iter().try_for_each(|table| table.create(connection))?;
-    let needs = Needs::of(push.snapshot, &push.plan)?;
-    let fields = columns::for_fields(connection, &needs)?;
-    needs.warn_of_missing(&fields);
+    let usage = push.plan.field_usage(push.snapshot)?;
+    let fields = columns::for_fields(connection, &usage)?;
+    usage.warn_of_missing(&fields);
 
     let writer = Writer { connection, robot, manifest, vectors: &vectors, fields: &fields };
-    // A robot that loses power says no goodbye, and its next push would wait hours for this one.
+    // If the robot loses power now, the server must notice soon. Otherwise it would keep this
+    // transaction's locks for hours, and the robot's next push would wait for them.
     connection.script(
         "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL tcp_keepalives_idle = 30; \
         SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3",
     )?;
     if !writer.claim()? {
-        return connection.script("ROLLBACK").map(|()| None);
+        connection.script("ROLLBACK")?;
+        return Ok(None);
     }
     writer.clear(push.plan.first_step)?;
     let mut bytes = 0;
@@ -84,19 +87,20 @@ impl Writer<'_> {
         Ok(self.connection.execute(statement, &[&self.robot, &store, &push])? == 1)
     }
 
-    /// Removes what the store no longer has or sends again, but for single memories.
+    /// Removes the steps and states that the store no longer has or sends again, and for a whole push
+    /// all memories. Single memories are removed with each batch.
     fn clear(&self, first_step: u64) -> Result<()> {
-        let (connection, robot, life) = (self.connection, &self.robot, &self.manifest.life);
+        let (connection, robot, info) = (self.connection, &self.robot, &self.manifest.info);
         if self.manifest.is_whole() {
             let tables = self.memory_tables().chain(["dormouse.states".into()]);
             for table in tables.chain(self.former_vector_tables()?) {
                 connection.execute(&format!("DELETE FROM {table} WHERE robot = $1"), &[robot])?;
             }
         }
-        let (kept, sent) = (life.steps.start as i64, first_step as i64);
+        let (kept, sent) = (info.steps.start as i64, first_step as i64);
         let steps = "DELETE FROM dormouse.steps WHERE robot = $1 AND (number < $2 OR number >= $3)";
         connection.execute(steps, &[robot, &kept, &sent])?;
-        let versions: Vec<_> = life.versions().map(|checksum| checksum as i64).collect();
+        let versions: Vec<_> = info.versions().map(|checksum| checksum as i64).collect();
         let states = "DELETE FROM dormouse.states WHERE robot = $1 AND checksum <> ALL ($2)";
         connection.execute(states, &[robot, &versions]).map(drop)
     }
@@ -106,10 +110,10 @@ impl Writer<'_> {
         let mut former = Vec::new();
         let query = "SELECT manifest FROM dormouse.robots WHERE robot = $1 AND manifest <> ''";
         self.connection.query(query, &[&self.robot], |mut row| {
-            former = Manifest::from_json(row.take()?)?.life.schema.modalities;
+            former = Manifest::from_json(row.take()?)?.info.schema.modalities;
             Ok(())
         })?;
-        former.retain(|modality| !self.manifest.life.schema.modalities.contains(modality));
+        former.retain(|modality| !self.manifest.info.schema.modalities.contains(modality));
         Ok(former.iter().map(|modality| VectorTable(modality).name()).collect())
     }
 
@@ -123,17 +127,20 @@ impl Writer<'_> {
         self.vectors.iter().try_for_each(|table| self.vectors(table, rows))?;
         self.scores(rows)?;
         self.steps(rows)?;
-        self.pieces(rows)
+        self.state_chunks(rows)
     }
 
-    /// The memories that are forgotten, and any older versions of those that are sent.
+    /// Removes the memories that are forgotten, and any older versions of those that are sent.
     fn remove(&self, rows: &[Row]) -> Result<()> {
         let ids = rows.iter().filter_map(|row| match row {
-            Row::Forgotten(id) | Row::Memory(Entry { id, .. }, _) => Some(*id as i64),
+            Row::Forgotten(id) | Row::Memory(MemoryEntry { id, .. }, _) => Some(*id as i64),
             _ => None,
         });
         let ids: Vec<_> = ids.collect();
-        for table in self.memory_tables().filter(|_| !ids.is_empty() && !self.manifest.is_whole()) {
+        if ids.is_empty() || self.manifest.is_whole() {
+            return Ok(());
+        }
+        for table in self.memory_tables() {
             let statement = format!("DELETE FROM {table} WHERE robot = $1 AND id = ANY ($2)");
             self.connection.execute(&statement, &[&self.robot, &ids])?;
         }
@@ -145,6 +152,7 @@ impl Writer<'_> {
         let names: String =
             self.fields.iter().map(|column| format!(", {}", columns::quoted(column))).collect();
         let types = self.fields.iter().map(columns::sql_type);
+        // Keeps each column's type, name and value on one line, so that the three lists cannot differ.
         macro_rules! copy {
             (|$entry:ident, $memory:ident| $($kind:ident $name:ident = $value:expr,)*) => {
                 self.connection.copy(
@@ -163,9 +171,9 @@ impl Writer<'_> {
         copy! { |entry, memory|
             INT8 id = entry.id as i64,
             TEXT key = memory.key.as_deref().map(escape),
-            FLOAT8 score = entry.standing.score(faded),
-            BOOL pinned = entry.standing.pinned(),
-            INT4 dreamt = i32::from(entry.standing.dreamt()),
+            FLOAT8 score = entry.score_state.score(faded),
+            BOOL pinned = entry.score_state.pinned(),
+            INT4 dreamt = i32::from(entry.score_state.dreamt()),
             FLOAT8 faded = from_millionths(faded),
             INT8 revision = entry.revision as i64,
             INT8 checksum = entry.checksum as i64,
@@ -219,8 +227,8 @@ impl Writer<'_> {
     fn scores(&self, rows: &[Row]) -> Result<()> {
         let faded = self.manifest.faded;
         let columns = rows.iter().filter_map(|row| match *row {
-            Row::Score(id, it) => {
-                Some((id as i64, it.score(faded), it.pinned(), i32::from(it.dreamt())))
+            Row::Score(id, state) => {
+                Some((id as i64, state.score(faded), state.pinned(), i32::from(state.dreamt())))
             }
             _ => None,
         });
@@ -277,9 +285,9 @@ impl Writer<'_> {
         )
     }
 
-    fn pieces(&self, rows: &[Row]) -> Result<()> {
-        let pieces = rows.iter().filter_map(|row| match row {
-            Row::Piece { checksum, offset, bytes } => {
+    fn state_chunks(&self, rows: &[Row]) -> Result<()> {
+        let state_chunks = rows.iter().filter_map(|row| match row {
+            Row::StateChunk { checksum, offset, bytes } => {
                 Some((*checksum as i64, *offset as i64, bytes))
             }
             _ => None,
@@ -287,7 +295,7 @@ impl Writer<'_> {
         self.connection.copy(
             "dormouse.states (robot, checksum, start, bytes)",
             &[Type::TEXT, Type::INT8, Type::INT8, Type::BYTEA],
-            pieces,
+            state_chunks,
             |(checksum, start, bytes), add| add(&[&self.robot, &checksum, &start, bytes]),
         )
     }
@@ -304,7 +312,7 @@ fn field_cell<'a>(column: &Column, memory: &'a Memory) -> Box<dyn ToSql + Sync +
     }
 }
 
-fn memories(rows: &[Row]) -> impl Iterator<Item = (&Entry, &Memory)> {
+fn memories(rows: &[Row]) -> impl Iterator<Item = (&MemoryEntry, &Memory)> {
     rows.iter().filter_map(|row| match row {
         Row::Memory(entry, memory) => Some((entry, memory)),
         _ => None,

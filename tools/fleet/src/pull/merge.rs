@@ -1,21 +1,21 @@
 //! Adding another robot's memories to a store.
 //!
 //! Each copy gets a key that names its origin: `dormouse.fleet/ROBOT/IDENTITY/ID`, and then any key
-//! that it has there. So a merge that is cut and run again doubles nothing. A state holds how far
-//! the last merge came, so what was forgotten here does not come back.
+//! that it has there. So a merge that is interrupted and run again adds nothing twice. A state holds
+//! a cursor of how far the last merge came, so a copy that was forgotten here does not come back.
 
 use std::collections::HashMap;
 
 use dormouse::{
-    Attribute, Change, Filter, Memory, MemoryId, Restore, Snapshot, Store, Summary, limits,
+    Attribute, Change, Filter, Memory, MemoryId, Restore, Snapshot, Store, Summary, if_sound,
+    limits,
 };
 
-use super::Source;
+use super::source::Source;
+use crate::Result;
 use crate::checksum::has_checksum;
-use crate::error::if_sound;
 use crate::manifest::Manifest;
-use crate::row::{Entry, Row};
-use crate::{Fleet, Result};
+use crate::row::{MemoryEntry, Row};
 
 /// Starts the keys of merged memories, and the names of the states.
 const PREFIX: &str = "dormouse.fleet/";
@@ -32,92 +32,124 @@ pub struct Merged {
     pub updated: usize,
 }
 
-impl Fleet {
-    /// Adds the memories of a robot's last push under new ids, each tagged `robot:NAME`, and
-    /// updates those that were merged before and have changed since. Left out are its dreams, steps
-    /// and states, what it merged from others, and what this store has merged and then forgotten.
-    ///
-    /// # Errors
-    /// As for [`pull`](Self::pull), or if the two stores define a modality differently.
-    pub fn merge(&self, store: &Store, robot: Option<&str>) -> Result<Merged> {
-        let source = Source::choose(self, robot)?;
-        // Two merges at once would each add the same memories.
-        let _claim = store.claim("merges")?;
-        let (manifest, robot) = (&source.head.manifest, &source.head.robot);
-        let origin = format!("{PREFIX}{robot}/{:016x}", manifest.store);
-        let before = store.snapshot().state_unless_lost(&origin)?;
-        let before = before.and_then(|bytes| Mark::from_bytes(&bytes));
-        let copies = find_copies(&store.snapshot(), &origin)?;
+pub(crate) fn merge(source: &Source<'_>, store: &Store) -> Result<Merged> {
+    // Two merges at once would each add the same memories.
+    let _claim = store.claim("merges")?;
+    let (manifest, robot) = (&source.head.manifest, &source.head.robot);
+    let origin = format!("{PREFIX}{robot}/{:016x}", manifest.store);
+    let cursor = store.snapshot().state_unless_lost(&origin)?;
+    let mut merger = Merger {
+        store,
+        robot,
+        manifest,
+        cursor: cursor.and_then(|bytes| MergeCursor::from_bytes(&bytes)),
+        copies: find_copies(&store.snapshot(), &origin)?,
+        origin,
+        restore: Restore::merge(store),
+        updated: 0,
+        update_bytes: 0,
+    };
+    for modality in &manifest.info.schema.modalities {
+        merger.restore.transaction().define(modality.clone());
+    }
+    source.read(|row, is_newest| match row {
+        Row::Memory(entry, memory) if is_newest => merger.take(&entry, memory),
+        _ => Ok(()),
+    })?;
+    merger.finish()
+}
 
-        let mut restore = Restore::merge(store);
-        for modality in &manifest.life.schema.modalities {
-            restore.transaction().define(modality.clone());
+struct Merger<'a> {
+    store: &'a Store,
+    robot: &'a str,
+    manifest: &'a Manifest,
+    /// Starts the key of each copy, and names the state that holds the cursor.
+    origin: String,
+    /// `None` if the robot has never been merged into this store.
+    cursor: Option<MergeCursor>,
+    /// The store's id for each id of the other robot that was merged before.
+    copies: HashMap<u64, MemoryId>,
+    restore: Restore<'a>,
+    updated: usize,
+    /// The size of the updates that are not committed yet, which `restore` does not count.
+    update_bytes: usize,
+}
+
+impl Merger<'_> {
+    /// Adds one of the other robot's memories, updates its copy, or skips it.
+    fn take(&mut self, entry: &MemoryEntry, memory: Memory) -> Result<()> {
+        let snapshot = self.store.snapshot();
+        if !is_wanted(&snapshot, entry, &memory)? {
+            return Ok(());
         }
-        let (mut updated, mut batch_bytes) = (0, 0);
-        source.read(|row, is_newest| {
-            let (Row::Memory(entry, memory), true) = (row, is_newest) else { return Ok(()) };
-            let snapshot = store.snapshot();
-            if !is_wanted(&snapshot, &entry, &memory)? {
-                return Ok(());
-            }
-            let has_changed = before.is_none_or(|before| entry.revision > before.revision);
-            let was_merged = before.is_some_and(|before| entry.id <= before.last_id)
-                && twin(&snapshot, &entry, &memory).is_none();
-            let memory = marked(memory, entry.id, &origin, robot);
-            // A copy whose record is damaged can only be found by its whole key.
-            let key = &memory.key.clone().unwrap_or_default();
-            match copies.get(&entry.id).copied().or(snapshot.find(key)?) {
-                Some(id) if snapshot.contains(id) => match if_sound(snapshot.memory(id))? {
-                    Some(copy) => {
-                        let Some(change) = change_of(&copy, memory, has_changed) else {
-                            return Ok(());
-                        };
-                        (updated, batch_bytes) = (updated + 1, batch_bytes + change.set.bytes());
-                        restore.transaction().skip_missing().update(id, change);
-                        // A restore does not weigh what is added to its transaction.
-                        if batch_bytes > snapshot.settings().batch_bytes() {
-                            restore.finish()?;
-                            batch_bytes = 0;
-                        }
+        let has_changed = self.cursor.is_none_or(|cursor| entry.revision > cursor.revision);
+        let was_merged = self.cursor.is_some_and(|cursor| entry.id <= cursor.last_id)
+            && twin(&snapshot, entry, &memory).is_none();
+        let memory = with_origin(memory, entry.id, &self.origin, self.robot);
+        // `copies` lacks a copy whose record is damaged, but its whole key still finds it.
+        let by_key = snapshot.find(memory.key.as_deref().unwrap_or_default())?;
+        match self.copies.get(&entry.id).copied().or(by_key) {
+            Some(id) if snapshot.contains(id) => match if_sound(snapshot.memory(id))? {
+                Some(copy) => {
+                    if let Some(change) = change_of(&copy, memory, has_changed) {
+                        self.update(id, change, &snapshot)?;
                     }
-                    None if snapshot.find(key)? == Some(id) => restore.remember(memory)?,
-                    None => log::warn!("memory {id} is damaged, and cannot follow its original"),
-                },
-                None if has_changed && !was_merged => {
-                    let score = entry.standing.score(manifest.faded);
-                    restore.remember(memory.score(score).pinned(entry.standing.pinned()))?;
                 }
-                // It was forgotten here, or has just made way under the budget.
-                _ => {}
+                // Writing its key again mends a damaged memory.
+                None if by_key == Some(id) => self.restore.remember(memory)?,
+                None => log::warn!("memory {id} is damaged, and cannot follow its original"),
+            },
+            None if has_changed && !was_merged => {
+                let score = entry.score_state.score(self.manifest.faded);
+                self.restore.remember(memory.score(score).pinned(entry.score_state.pinned()))?;
             }
-            Ok(())
-        })?;
-        if before.is_none_or(|before| manifest.revision > before.revision) {
-            // Twice, since falling back on an older mark would bring forgotten memories back.
-            restore.transaction().put_state_twice(&origin, Mark::of(manifest).to_bytes());
+            // The copy was forgotten here, or the budget has just evicted it.
+            _ => {}
         }
-        let restored = restore.finish()?;
+        Ok(())
+    }
+
+    fn update(&mut self, id: MemoryId, change: Change, snapshot: &Snapshot) -> Result<()> {
+        self.updated += 1;
+        self.update_bytes += change.set.bytes();
+        self.restore.transaction().skip_missing().update(id, change);
+        if self.update_bytes > snapshot.settings().batch_bytes() {
+            self.restore.finish()?;
+            self.update_bytes = 0;
+        }
+        Ok(())
+    }
+
+    /// Commits the rest, together with the new cursor.
+    fn finish(mut self) -> Result<Merged> {
+        if self.cursor.is_none_or(|cursor| self.manifest.revision > cursor.revision) {
+            // It is written twice, because after damage the store falls back on a state's previous
+            // version, and an older cursor would bring forgotten memories back.
+            let cursor = MergeCursor::of(self.manifest).to_bytes();
+            self.restore.transaction().put_state_twice(&self.origin, cursor);
+        }
+        let restored = self.restore.finish()?;
         Ok(Merged {
-            robot: robot.clone(),
+            robot: self.robot.into(),
             added: restored.added,
-            updated: updated + restored.updated,
+            updated: self.updated + restored.updated,
         })
     }
 }
 
 /// How far the last merge of a robot came.
 #[derive(Clone, Copy)]
-struct Mark {
+struct MergeCursor {
     revision: u64,
     /// The memories up to this id have been merged. Release 0.1.0 did not note it.
     last_id: u64,
 }
 
-impl Mark {
+impl MergeCursor {
     fn of(manifest: &Manifest) -> Self {
         // A memory that was left out of the push may still come.
         let first_gap = manifest.left_out.memories.first();
-        let last_id = first_gap.map_or(manifest.life.last_id, |id| id.saturating_sub(1));
+        let last_id = first_gap.map_or(manifest.info.last_id, |id| id.saturating_sub(1));
         Self { revision: manifest.revision, last_id }
     }
 
@@ -131,7 +163,8 @@ impl Mark {
     }
 }
 
-/// The store's id for each id of the other robot. The end of a copy's key may be outdated.
+/// The store's id for each id of the other robot. It goes by the start of each key alone, because
+/// the original's own key, which follows, may have changed.
 fn find_copies(snapshot: &Snapshot, origin: &str) -> Result<HashMap<u64, MemoryId>> {
     let (mut copies, prefix) = (HashMap::new(), format!("{origin}/"));
     for summary in snapshot.list(&Filter::new())? {
@@ -142,12 +175,14 @@ fn find_copies(snapshot: &Snapshot, origin: &str) -> Result<HashMap<u64, MemoryI
     Ok(copies)
 }
 
-/// A copy of the same store has the memories from before they parted under the same ids.
-fn twin<'a>(snapshot: &'a Snapshot, entry: &Entry, memory: &Memory) -> Option<Summary<'a>> {
+/// The store's own memory with the same id and time, if any. If the two stores are copies of one,
+/// they share such memories from before they parted.
+fn twin<'a>(snapshot: &'a Snapshot, entry: &MemoryEntry, memory: &Memory) -> Option<Summary<'a>> {
     snapshot.summary(MemoryId(entry.id)).ok().filter(|own| Some(own.time) == memory.time)
 }
 
-fn is_wanted(snapshot: &Snapshot, entry: &Entry, memory: &Memory) -> Result<bool> {
+/// False for dreams, for the other robot's own copies, and for a memory that this store shares.
+fn is_wanted(snapshot: &Snapshot, entry: &MemoryEntry, memory: &Memory) -> Result<bool> {
     let is_own = twin(snapshot, entry, memory).is_some()
         && if_sound(snapshot.memory(MemoryId(entry.id)))?
             .is_some_and(|own| has_checksum(entry.id, &own, entry.checksum));
@@ -179,7 +214,8 @@ fn removable_parts(memory: &Memory) -> Vec<Attribute> {
     Attribute::BUILT_IN.iter().filter(is_removable).cloned().chain(fields).collect()
 }
 
-fn marked(mut memory: Memory, id: u64, origin: &str, robot: &str) -> Memory {
+/// Gives a memory the key, the tag and the source that say where it came from.
+fn with_origin(mut memory: Memory, id: u64, origin: &str, robot: &str) -> Memory {
     let mark = format!("robot:{robot}");
     let plain = format!("{origin}/{id}");
     let with_key = memory.key.take().map(|key| format!("{plain}/{key}"));

@@ -1,21 +1,36 @@
-//! Pulling: a robot's store is built beside its place, and moved there once it is whole.
+//! Pulling: building a robot's store again from its pushes.
+//!
+//! A pull reads the [pushes](crate::push) from the last whole one to the newest, in two passes:
+//!
+//! 1. [`Source::open`] reads only the entries, which are small. That tells which memories still
+//!    exist and which version of each is the newest, and it must match the manifest's digest.
+//! 2. [`restore`] reads the full rows, checks each against its checksum, and feeds them to a new store.
+//!
+//! Say that push 1 holds memories 1 and 2, and push 2 forgets 1 and updates 2. After the first pass,
+//! memory 1 is known to be gone, so the second pass skips it. It keeps only the later row of memory 2.
+//!
+//! The store is built in a [staging folder](staging) beside its place, and renamed once it is whole.
+//! So a pull that is interrupted, or that meets damage, leaves no store. It never replaces data.
+//!
+//! [`mod@merge`] reads the same rows, but adds them to another robot's store.
 
-mod draft;
 mod merge;
 mod restore;
 mod source;
+mod staging;
 
 use std::path::Path;
 
-use dormouse::{Builder, Store};
-use draft::{Draft, is_blank, is_vacant};
+use dormouse::Store;
 pub use merge::Merged;
-use source::Source;
+pub(crate) use merge::merge;
+pub(crate) use source::Source;
+use staging::{StagingFolder, builder, is_blank, is_vacant};
 
+use crate::comparison::Comparison;
 use crate::destination::Head;
 use crate::lineage::Lineage;
-use crate::push::Comparison;
-use crate::{Error, Fleet, Result};
+use crate::{Error, Result};
 
 /// What a pull restored.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
@@ -37,59 +52,47 @@ pub struct Pulled {
     pub unchanged: bool,
 }
 
-impl Fleet {
-    /// Restores a robot as it was at its last push, where there is nothing or an empty store. The
-    /// store appears whole or not at all. `robot` may be left out if there is only one.
-    ///
-    /// # Errors
-    /// [`Error::SeveralRobots`], [`Error::Occupied`], or [`Error::Damaged`] if anything fails its
-    /// checksum.
-    pub fn pull(&self, path: impl AsRef<Path>, robot: Option<&str>) -> Result<Pulled> {
-        let (given, source) = (path.as_ref(), Source::choose(self, robot)?);
-        let path = given.canonicalize().or_else(|_| std::path::absolute(given));
-        let path = path.map_err(Error::at(given))?;
-        match builder().read_only(true).open(&path) {
-            Ok(store) if holds_same(&store, &source)? => {
-                return Ok(report(&store, source.head, true));
-            }
-            Ok(store) if is_blank(&store)? => {}
-            Err(dormouse::Error::NotAStore { .. }) if is_vacant(&path) => {}
-            _ => return Err(Error::Occupied { path }),
+pub(crate) fn pull(source: Source<'_>, given: &Path) -> Result<Pulled> {
+    let path = given.canonicalize().or_else(|_| std::path::absolute(given));
+    let path = path.map_err(Error::at(given))?;
+    match builder().read_only(true).open(&path) {
+        Ok(store) if holds_same(&store, &source)? => {
+            return Ok(report(&store, source.head, true));
         }
-        let draft = Draft::claim(&path)?;
-        let store = builder().create(true).open(draft.store())?;
-        restore::restore(&source, &store)?;
-        if let Err(error) = store.reindex() {
-            log::warn!(
-                "all is restored, but recall is slower until the store is compacted: {error}"
-            );
-        }
-        let pulled = report(&store, source.head, false);
-        store.close()?;
-        draft.move_to(&path).map(|()| pulled)
+        Ok(store) if is_blank(&store)? => {}
+        Err(dormouse::Error::NotAStore { .. }) if is_vacant(&path) => {}
+        _ => return Err(Error::Occupied { path }),
     }
-}
-
-fn builder() -> Builder {
-    Store::builder().create(false).indexes(false).background(false)
+    let staging = StagingFolder::claim(&path)?;
+    let store = builder().create(true).open(staging.store())?;
+    restore::restore(&source, &store)?;
+    if let Err(error) = store.reindex() {
+        log::warn!("all is restored, but recall is slower until the store is compacted: {error}");
+    }
+    let pulled = report(&store, source.head, false);
+    store.close()?;
+    staging.move_to(&path)?;
+    Ok(pulled)
 }
 
 fn report(store: &Store, Head { robot, manifest, .. }: Head, unchanged: bool) -> Pulled {
     let dormouse::Stats { memories, dreams, steps, .. } = store.snapshot().stats();
-    let (push, states) = (manifest.push, manifest.life.states.len());
+    let (push, states) = (manifest.push, manifest.info.states.len());
     Pulled { robot, push, memories, dreams, steps, states, unchanged }
 }
 
+/// Whether the store holds exactly what a pull would bring, so that a push would send nothing.
 fn holds_same(store: &Store, source: &Source<'_>) -> Result<bool> {
     let (snapshot, head) = (&store.snapshot(), &source.head);
     let lineage = &Lineage::of(store, snapshot)?;
     let comparison = Comparison { destination: &*source.destination, snapshot, lineage, head };
     let compared = comparison.begin().and_then(|mut plan| {
-        comparison.finish(&source.known, &mut plan)?;
-        let (life, pushed) = (&mut plan.manifest.life, &head.manifest);
-        if !pushed.left_out.steps.is_empty() && life.steps.start == pushed.first_pulled_step() {
-            (life.steps.start, life.last_step) = (pushed.life.steps.start, pushed.life.last_step);
-            life.open_steps.clone_from(&pushed.life.open_steps);
+        comparison.finish(&source.remote, &mut plan)?;
+        let (info, pushed) = (&mut plan.manifest.info, &head.manifest);
+        // A pull renumbers the steps to close their gaps, which is no difference.
+        if !pushed.left_out.steps.is_empty() && info.steps.start == pushed.first_pulled_step() {
+            (info.steps.start, info.last_step) = (pushed.info.steps.start, pushed.info.last_step);
+            info.open_steps.clone_from(&pushed.info.open_steps);
         }
         Ok(plan.changes_nothing(pushed))
     });

@@ -8,31 +8,31 @@ use std::collections::HashMap;
 use dormouse::{Header, Item, Memory, MemoryId, Restore, Step, Store, limits};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Source;
+use super::source::Source;
 use crate::checksum::step_checksum;
 use crate::lineage::Lineage;
 use crate::manifest::Manifest;
-use crate::row::{Entry, Row};
+use crate::row::{MemoryEntry, Row};
 use crate::{Error, Result};
 
 pub(super) fn restore(source: &Source<'_>, store: &Store) -> Result<()> {
-    let (manifest, life) = (&source.head.manifest, &source.head.manifest.life);
+    let (manifest, info) = (&source.head.manifest, &source.head.manifest.info);
     let mut restore = Restore::copy(store);
     restore.add(Item::Header(Header {
-        schema: life.schema.clone(),
-        last_id: life.last_id,
-        sleeps: life.sleeps,
-        evicted: life.evicted,
+        schema: info.schema.clone(),
+        last_id: info.last_id,
+        sleeps: info.sleeps,
+        evicted: info.evicted,
         first_step: manifest.first_pulled_step(),
     }))?;
-    let versions = life.versions().map(|checksum| (checksum, Vec::new())).collect();
-    let mut rows =
-        Rows { manifest, entries: &source.known.entries, restore, last_step: None, versions };
-    source.read(|row, is_newest| rows.take(row, is_newest))?;
-    let mut restore = rows.finish()?;
+    let versions = info.versions().map(|checksum| (checksum, Vec::new())).collect();
+    let mut restorer =
+        Restorer { manifest, entries: &source.remote.entries, restore, last_step: None, versions };
+    source.read(|row, is_newest| restorer.take(row, is_newest))?;
+    let mut restore = restorer.finish()?;
 
     let count = || store.snapshot().stats().memories + store.snapshot().stats().dreams;
-    let memories = source.known.entries.len();
+    let memories = source.remote.entries.len();
     if count() != memories {
         return Err(Error::damaged("the memories are out of order"));
     }
@@ -45,9 +45,9 @@ pub(super) fn restore(source: &Source<'_>, store: &Store) -> Result<()> {
     Ok(())
 }
 
-struct Rows<'a> {
+struct Restorer<'a> {
     manifest: &'a Manifest,
-    entries: &'a [Entry],
+    entries: &'a [MemoryEntry],
     restore: Restore<'a>,
     /// Held back, since it may come again with its episode ended.
     last_step: Option<(u64, Step)>,
@@ -55,38 +55,39 @@ struct Rows<'a> {
     versions: HashMap<u64, Vec<u8>>,
 }
 
-impl<'a> Rows<'a> {
+impl<'a> Restorer<'a> {
     fn take(&mut self, row: Row, is_newest: bool) -> Result<()> {
         match row {
             Row::Memory(entry, mut memory) => {
                 if !is_newest {
-                    // Ids must first come in order. But an outdated version may hold a key that
-                    // another memory has now, so a blank stands in until the newest replaces it.
+                    // The store must meet new ids in rising order, so this row cannot be skipped. But
+                    // it may hold a key that another memory has now, so an empty memory takes its
+                    // place until the newest version comes.
                     memory = Memory::new();
                 } else if self.has_lost_key(&entry) {
                     log::warn!("memory {} comes without its key, which another has now", entry.id);
                     memory.key = None;
                 }
-                let standing = entry.standing;
-                let memory = memory.score(standing.score(self.manifest.faded));
+                let score_state = entry.score_state;
+                let memory = memory.score(score_state.score(self.manifest.faded));
                 Ok(self.restore.add(Item::Memory {
                     id: MemoryId(entry.id),
-                    memory: memory.pinned(standing.pinned()),
-                    dreamt: standing.dreamt(),
+                    memory: memory.pinned(score_state.pinned()),
+                    dreamt: score_state.dreamt(),
                     has_slept: entry.revision <= self.manifest.slept,
                 })?)
             }
-            Row::Step(number, step) if number >= self.manifest.life.steps.start => {
+            Row::Step(number, step) if number >= self.manifest.info.steps.start => {
                 let due = self.next_step();
                 match self.last_step.replace((number, step)) {
                     Some((last, _)) if last == number => Ok(()),
                     last if number == due => {
-                        last.map_or(Ok(()), |(last, step)| self.step(last, step))
+                        last.map_or(Ok(()), |(last, step)| self.add_step(last, step))
                     }
                     _ => Err(Error::Damaged(format!("step {due} is missing"))),
                 }
             }
-            Row::Piece { checksum, offset, bytes } => {
+            Row::StateChunk { checksum, offset, bytes } => {
                 if let Some(version) = self.versions.get_mut(&checksum) {
                     // A version may have been sent twice.
                     version.truncate(offset as usize);
@@ -98,9 +99,11 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// The destination keeps an older version of a memory whose update was damaged.
-    fn has_lost_key(&self, entry: &Entry) -> bool {
-        let has_key = |other: &Entry| other.key == entry.key && other.revision > entry.revision;
+    /// Whether a later memory has taken this one's key. That can happen if the update that freed the
+    /// key was damaged in the store, so that the destination kept the older version.
+    fn has_lost_key(&self, entry: &MemoryEntry) -> bool {
+        let has_key =
+            |other: &MemoryEntry| other.key == entry.key && other.revision > entry.revision;
         entry.key != 0
             && self.manifest.left_out.memories.contains(&entry.id)
             && self.entries.iter().any(has_key)
@@ -108,17 +111,17 @@ impl<'a> Rows<'a> {
 
     /// The number of the step that must come next.
     fn next_step(&self) -> u64 {
-        let Manifest { life, left_out, .. } = self.manifest;
-        let mut next = self.last_step.as_ref().map_or(life.steps.start, |(last, _)| last + 1);
+        let Manifest { info, left_out, .. } = self.manifest;
+        let mut next = self.last_step.as_ref().map_or(info.steps.start, |(last, _)| last + 1);
         while left_out.steps.contains(&next) {
             next += 1;
         }
         next
     }
 
-    fn step(&mut self, number: u64, step: Step) -> Result<()> {
+    fn add_step(&mut self, number: u64, step: Step) -> Result<()> {
         self.restore.add(Item::Step(step))?;
-        // The step that is left out could have been in any stream.
+        // A gap ends the episodes of all streams, since the missing step's stream is not known.
         if self.manifest.left_out.steps.contains(&(number + 1)) {
             self.restore.transaction().end_episode();
         }
@@ -127,14 +130,16 @@ impl<'a> Rows<'a> {
 
     /// Adds the last step and the states, and commits all.
     fn finish(mut self) -> Result<Restore<'a>> {
-        let life = &self.manifest.life;
-        let (has_all, last_step) = (self.next_step() == life.steps.end, self.last_step.take());
+        let info = &self.manifest.info;
+        let (has_all, last_step) = (self.next_step() == info.steps.end, self.last_step.take());
         let checksum = last_step.as_ref().map(|(number, step)| step_checksum(*number, step));
-        if !has_all || life.last_step.is_some_and(|sent| Some(sent) != checksum) {
+        if !has_all || info.last_step.is_some_and(|sent| Some(sent) != checksum) {
             return Err(Error::damaged("the last steps are missing"));
         }
-        last_step.into_iter().try_for_each(|(number, step)| self.step(number, step))?;
-        for (name, checksums) in &life.states {
+        if let Some((number, step)) = last_step {
+            self.add_step(number, step)?;
+        }
+        for (name, checksums) in &info.states {
             let mut versions = Vec::new();
             for checksum in checksums.iter().rev() {
                 let bytes = &self.versions[checksum];

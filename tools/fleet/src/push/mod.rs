@@ -1,32 +1,52 @@
-//! Pushing: read the robot's newest manifest, compare, and write the next push unless another
-//! came first.
+//! Pushing: sending what has changed in a store since the robot's last push.
+//!
+//! A robot's pushes are numbered from 1, and each ends with a [manifest](crate::manifest) that
+//! describes the whole store. A *whole* push holds everything. Any other holds only the changes
+//! since the one before, so a pull reads from the last whole push, the *base*, to the newest.
+//!
+//! ```text
+//! push 1  whole   memories 1, 2, 3
+//! push 2  base 1  memory 4, a new score for 2, memory 1 is forgotten
+//! push 3  base 1  no memory: a night passed, and only the manifest's `faded` grew
+//! push 4  whole   memories 2, 3, 4; the files of pushes 1 to 3 are removed
+//! ```
+//!
+//! One attempt has four steps:
+//!
+//! 1. Read the robot's newest manifest, the *head*.
+//! 2. [Compare](crate::comparison) the store with it. That makes a [`Plan`], or refuses a store that
+//!    does not follow from the head. The [ledger](crate::ledger) saves downloading the entries.
+//! 3. Write the plan under the next number. If another push took that number first, start again.
+//! 4. Remove the files before the base.
+//!
+//! These hold throughout:
+//!
+//! - A push appears whole or not at all, so an interrupted one needs no repair.
+//! - The destination is the only record of what was sent. The store is never written to, and a lost
+//!   ledger costs only time.
+//! - Unless [`Push::whole`] is set, a push never undoes what another copy of the store has pushed.
 
-mod comparison;
-mod damage;
-mod outgoing;
-mod plan;
-mod renaming;
+mod copies;
 
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-pub(crate) use comparison::Comparison;
-use damage::Copies;
-use dormouse::Store;
-pub(crate) use outgoing::{Batch, Outgoing};
-pub(crate) use plan::Plan;
+use dormouse::{Snapshot, Store};
 
-use crate::destination::{self, Destination, Head, variable};
-use crate::error::if_sound;
-use crate::ledger::{Known, Ledger};
+use crate::client::variable;
+use crate::comparison::Comparison;
+use crate::destination::{self, Destination, Head};
+use crate::ledger::{Ledger, RemoteEntries};
 use crate::lineage::Lineage;
-use crate::{Error, Fleet, Progress, Result, names};
+use crate::outgoing::{Copies, Outgoing, Plan};
+use crate::progress::Progress;
+use crate::{Error, Result, names};
 
 /// How often a push starts again because another of the same robot came first.
 const ATTEMPTS: usize = 8;
-/// What a file counts as at least, since opening one costs a reader as much as reading this.
+/// A smaller file counts as this large, since opening it costs a reader as much time.
 const FILE_BYTES_MIN: u64 = 64 << 10;
-/// A history may grow to twice the store and this much.
+/// A robot's files may grow to twice the size of its store plus this, before a whole push is due.
 const HISTORY_SLACK_BYTES: u64 = 64 << 20;
 
 /// How to push.
@@ -87,56 +107,53 @@ pub struct Pushed {
     pub ledger_rebuilt: bool,
 }
 
-impl Fleet {
-    /// Sends what has changed since the robot's last push. It only reads the store, so open that
-    /// read-only beside a live robot. A push that is cut leaves nothing that readers see. It goes on
-    /// without a damaged record, and counts it in [`Pushed::damaged`].
-    ///
-    /// # Errors
-    /// [`Error::Diverged`] if the name belongs to another store, or to a copy of this one that has
-    /// lived differently, and [`Error::OtherCopy`] if it may have.
-    pub fn push(&self, store: &Store, options: &Push) -> Result<Pushed> {
-        if let Some(pushed) = if_sound(self.push_around_known_damage(store, options))? {
-            return Ok(pushed);
+/// Fails with the store's `Damaged` if it meets a record that was not yet known to be damaged.
+pub(crate) fn push(
+    destination: &dyn Destination,
+    store: &Store,
+    options: &Push,
+    progress: &Progress,
+) -> Result<Pushed> {
+    let lineage = Lineage::of(store, &store.snapshot())?;
+    let robot = robot_name(destination, store, &lineage, options)?;
+    names::check_robot(&robot)?;
+    let ledger = options.ledger.as_ref().and_then(|root| {
+        Ledger::open(root, destination.address(), &robot).map_err(warn_of_ledger).ok()
+    });
+    let pusher = Pusher { destination, progress, store, lineage, robot, options };
+    for _ in 0..ATTEMPTS {
+        let Some((pushed, remote)) = pusher.attempt(ledger.as_ref())? else { continue };
+        if let Some(ledger) = ledger {
+            ledger.save(&remote).unwrap_or_else(warn_of_ledger);
         }
-        // This sets all damaged records aside, so the next plan knows of them from its start.
-        store.snapshot().without_damaged_memories()?;
-        self.push_around_known_damage(store, options)
+        return Ok(pushed);
     }
+    Err(Error::Destination(format!("others keep pushing as robot {:?}", pusher.robot)))
+}
 
-    fn push_around_known_damage(&self, store: &Store, options: &Push) -> Result<Pushed> {
-        let destination = &*destination::connect(&self.url)?;
-        let lineage = Lineage::of(store, &store.snapshot())?;
-        let robot = match &options.robot {
-            Some(robot) => robot.clone(),
-            None => (lineage.robot.clone())
-                .map_or_else(|| destination.robot_of(lineage.identity), |it| Ok(Some(it)))?
-                .unwrap_or_else(|| names::default_robot(store.path(), lineage.identity)),
-        };
-        names::check_robot(&robot)?;
-        let ledger = options.ledger.as_ref().and_then(|root| {
-            let opened = Ledger::open(root, destination.address(), &robot);
-            opened.map_err(warn_of_ledger).ok()
-        });
-        let attempt =
-            Attempt { destination, progress: &*self.progress, store, lineage, robot, options };
-        for _ in 0..ATTEMPTS {
-            if let Some((pushed, known)) = attempt.run(ledger.as_ref())? {
-                ledger.map_or(Ok(()), |ledger| ledger.save(&known)).unwrap_or_else(warn_of_ledger);
-                return Ok(pushed);
-            }
-        }
-        Err(Error::Destination(format!("others keep pushing as robot {:?}", attempt.robot)))
+/// See [`Push::robot`].
+fn robot_name(
+    destination: &dyn Destination,
+    store: &Store,
+    lineage: &Lineage,
+    options: &Push,
+) -> Result<String> {
+    if let Some(robot) = options.robot.as_ref().or(lineage.robot.as_ref()) {
+        return Ok(robot.clone());
     }
+    let first_name = destination.robot_of(lineage.identity)?;
+    Ok(first_name.unwrap_or_else(|| names::default_robot(store.path(), lineage.identity)))
 }
 
 fn warn_of_ledger(error: std::io::Error) {
+    // `WouldBlock` only means that another push is using it.
     if error.kind() != ErrorKind::WouldBlock {
         log::warn!("the ledger cannot be kept, which only makes pushes slower: {error}");
     }
 }
 
-struct Attempt<'a> {
+/// What stays the same from one attempt to the next.
+struct Pusher<'a> {
     destination: &'a dyn Destination,
     progress: &'a Progress,
     store: &'a Store,
@@ -145,82 +162,132 @@ struct Attempt<'a> {
     options: &'a Push,
 }
 
-impl Attempt<'_> {
-    /// Returns what the destination now has, or `None` if another push came first.
-    fn run(&self, ledger: Option<&Ledger>) -> Result<Option<(Pushed, Known)>> {
-        let (destination, lineage) = (self.destination, &self.lineage);
-        let head = destination.head(&self.robot)?;
-        // Or the head could be a later state of this very store.
+impl Pusher<'_> {
+    /// Returns what was sent and what the destination now has, or `None` if another push came first.
+    fn attempt(&self, ledger: Option<&Ledger>) -> Result<Option<(Pushed, RemoteEntries)>> {
+        let head = self.destination.head(&self.robot)?;
+        // The snapshot must be taken after the head is read. Otherwise another process could push
+        // a later commit of this store in between, and this one would look like an old backup.
         self.store.refresh()?;
-        let (snapshot, store_bytes) = (self.store.snapshot(), self.store.bytes()?);
-        let mut pushed = Pushed { robot: self.robot.clone(), ..Pushed::default() };
-        let plan = match &head {
-            None => Plan::first(&snapshot, lineage)?,
-            Some(head) => {
-                let comparison = Comparison { destination, snapshot: &snapshot, lineage, head };
-                let mut plan = comparison.begin()?;
-                let cached = ledger.and_then(|ledger| ledger.read(head.manifest.digest));
-                pushed.ledger_rebuilt = cached.is_none();
-                let fetch = || destination::entries(destination, head).map(Known::unchecked);
-                let known = cached.map_or_else(fetch, Ok);
-                match known.and_then(|known| comparison.finish(&known, &mut plan)) {
-                    Err(Error::Damaged(_)) if self.options.whole => {}
-                    compared => compared?,
-                }
-                let replaces_all = self.options.whole || has_gap(head);
-                if !replaces_all && plan.outdated.is_empty() && plan.changes_nothing(&head.manifest)
-                {
-                    self.tidy(head, head.manifest.base)?;
-                    (pushed.push, pushed.damaged) = (head.manifest.push, snapshot.stats().damaged);
-                    return Ok(Some((pushed, Known::of(&snapshot, plan.entries))));
-                }
-                // Scores and states do not tell which copy's came first.
-                let is_safe = lineage.has_lived(&head.manifest) || plan.only_adds(&head.manifest);
-                if !is_safe && !self.options.whole {
-                    return Err(Error::OtherCopy { robot: pushed.robot });
-                }
+        let snapshot = &self.store.snapshot();
+        let store_bytes = self.store.bytes()?;
+        let Some(head) = &head else {
+            return self.send(snapshot, Plan::first(snapshot, &self.lineage)?, store_bytes);
+        };
+
+        let (mut plan, ledger_rebuilt) = self.compare(snapshot, head, ledger)?;
+        let replaces_all = self.options.whole || has_missing_file(head);
+        let (pushed, remote) =
+            if !replaces_all && plan.outdated.is_empty() && plan.changes_nothing(&head.manifest) {
+                self.remove_old_pushes(head, head.manifest.base)?;
+                let pushed = Pushed {
+                    robot: self.robot.clone(),
+                    push: head.manifest.push,
+                    damaged: snapshot.stats().damaged,
+                    ..Pushed::default()
+                };
+                (pushed, RemoteEntries::of(snapshot, plan.entries))
+            } else {
+                self.refuse_other_copy(head, &plan)?;
                 plan.resend_outdated();
-                let is_due = !self.options.keep_history && is_bloated(head, store_bytes);
-                if replaces_all || plan.must_be_whole || plan.renames_modalities || is_due {
-                    let mut copies = Copies::default();
-                    match copies.fetch(destination, head, &snapshot, &plan) {
-                        Err(Error::Damaged(_)) if replaces_all => {}
-                        fetched => fetched?,
-                    }
-                    plan.make_whole(&snapshot, lineage, copies)?;
+                let is_bloated = !self.options.keep_history && is_bloated(head, store_bytes);
+                if replaces_all || plan.must_be_whole || plan.renames_modalities || is_bloated {
+                    self.make_whole(snapshot, head, &mut plan, replaces_all)?;
                 }
-                plan
-            }
-        };
-        let progress = self.progress;
-        let mut push = Outgoing { snapshot: &snapshot, plan, bytes_max: 2 * store_bytes, progress };
-        let Some(bytes) = destination.write(&self.robot, &mut push)? else { return Ok(None) };
-        let steps = push.plan.steps().filter(|number| push.plan.manifest.has_step(*number)).count();
-        let Plan {
-            manifest, entries, written, rescored, forgotten, dreams, versions, copies, ..
-        } = push.plan;
-        if let Some(head) = &head {
-            self.tidy(head, manifest.base)?;
-        }
-        let pushed = Pushed {
-            push: manifest.push,
-            whole: manifest.is_whole(),
-            memories: written.len() - dreams,
-            dreams,
-            scores: rescored.len(),
-            forgotten: forgotten.len(),
-            steps: steps as u64,
-            states: versions.len() + copies.versions.len(),
-            damaged: snapshot.stats().damaged,
-            bytes,
-            ..pushed
-        };
-        Ok(Some((pushed, Known::of(&snapshot, entries))))
+                let base = plan.manifest.base;
+                let Some(sent) = self.send(snapshot, plan, store_bytes)? else { return Ok(None) };
+                self.remove_old_pushes(head, base)?;
+                sent
+            };
+        Ok(Some((Pushed { ledger_rebuilt, ..pushed }, remote)))
     }
 
-    /// Removes the pushes before `base`. Who asks for a whole push may count on that to purge a
-    /// forgotten memory, so a failure is then an error.
-    fn tidy(&self, head: &Head, base: u64) -> Result<()> {
+    /// Plans the changes since the head. Also returns whether the ledger was of no use.
+    fn compare(
+        &self,
+        snapshot: &Snapshot,
+        head: &Head,
+        ledger: Option<&Ledger>,
+    ) -> Result<(Plan, bool)> {
+        let (destination, lineage) = (self.destination, &self.lineage);
+        let comparison = Comparison { destination, snapshot, lineage, head };
+        let mut plan = comparison.begin()?;
+        let cached = ledger.and_then(|ledger| ledger.read(head.manifest.digest));
+        let ledger_rebuilt = cached.is_none();
+        let remote = match cached {
+            Some(cached) => Ok(cached),
+            None => destination::entries(destination, head).map(RemoteEntries::unchecked),
+        };
+        match remote.and_then(|remote| comparison.finish(&remote, &mut plan)) {
+            // A whole push is how a user mends a damaged destination.
+            Err(Error::Damaged(_)) if self.options.whole => {}
+            compared => compared?,
+        }
+        Ok((plan, ledger_rebuilt))
+    }
+
+    /// If another copy of the store made the last push, this one may only add to it. Scores and
+    /// states carry no history, so a change to them could as well be a step back.
+    fn refuse_other_copy(&self, head: &Head, plan: &Plan) -> Result<()> {
+        if self.options.whole
+            || self.lineage.has_seen(&head.manifest)
+            || plan.only_adds(&head.manifest)
+        {
+            return Ok(());
+        }
+        Err(Error::OtherCopy { robot: self.robot.clone() })
+    }
+
+    /// Has the plan send everything. If the push `replaces_all`, damage at the destination does
+    /// not stop it.
+    fn make_whole(
+        &self,
+        snapshot: &Snapshot,
+        head: &Head,
+        plan: &mut Plan,
+        replaces_all: bool,
+    ) -> Result<()> {
+        let mut copies = Copies::default();
+        match copies::fetch(&mut copies, self.destination, head, snapshot, plan) {
+            Err(Error::Damaged(_)) if replaces_all => {}
+            fetched => fetched?,
+        }
+        plan.make_whole(snapshot, &self.lineage, copies)
+    }
+
+    /// Writes the push. Returns `None` if another push came first.
+    fn send(
+        &self,
+        snapshot: &Snapshot,
+        plan: Plan,
+        store_bytes: u64,
+    ) -> Result<Option<(Pushed, RemoteEntries)>> {
+        let mut outgoing =
+            Outgoing { snapshot, plan, bytes_max: 2 * store_bytes, progress: self.progress };
+        let Some(bytes) = self.destination.write(&self.robot, &mut outgoing)? else {
+            return Ok(None);
+        };
+        let plan = outgoing.plan;
+        let pushed = Pushed {
+            robot: self.robot.clone(),
+            push: plan.manifest.push,
+            whole: plan.manifest.is_whole(),
+            memories: plan.written.len() - plan.dreams,
+            dreams: plan.dreams,
+            scores: plan.rescored.len(),
+            forgotten: plan.forgotten.len(),
+            steps: plan.steps().filter(|number| plan.manifest.has_step(*number)).count() as u64,
+            states: plan.versions.len() + plan.copies.versions.len(),
+            damaged: snapshot.stats().damaged,
+            bytes,
+            ledger_rebuilt: false,
+        };
+        Ok(Some((pushed, RemoteEntries::of(snapshot, plan.entries))))
+    }
+
+    /// Removes the pushes before `base`. A failure is only a warning, unless the user asked for a
+    /// whole push, and so may count on it to purge a forgotten memory.
+    fn remove_old_pushes(&self, head: &Head, base: u64) -> Result<()> {
         if !self.options.keep_history
             && let Err(error) = self.destination.remove_before(head, base)
         {
@@ -236,15 +303,14 @@ impl Attempt<'_> {
     }
 }
 
-/// Whether a file that the head needs has been removed.
-fn has_gap(Head { manifest, files, .. }: &Head) -> bool {
-    let numbers = files.iter().map(|(push, _)| *push).filter(|push| *push >= manifest.base);
-    !files.is_empty() && !numbers.eq(manifest.base..=manifest.push)
+/// Whether a file that a pull would need has been removed.
+fn has_missing_file(head: &Head) -> bool {
+    let numbers = head.files_in_use().map(|file| file.push);
+    !head.files.is_empty() && !numbers.eq(head.manifest.base..=head.manifest.push)
 }
 
-/// Sending the store whole then costs less than what has been sent since it last was.
-fn is_bloated(Head { manifest, files, .. }: &Head, store_bytes: u64) -> bool {
-    let in_use = files.iter().filter(|(push, _)| *push >= manifest.base);
-    in_use.map(|(_, bytes)| FILE_BYTES_MIN.max(*bytes)).sum::<u64>()
-        > 2 * store_bytes + HISTORY_SLACK_BYTES
+/// Whether the files in use have outgrown the store so far that a whole push is worth its cost.
+fn is_bloated(head: &Head, store_bytes: u64) -> bool {
+    let bytes: u64 = head.files_in_use().map(|file| file.bytes.max(FILE_BYTES_MIN)).sum();
+    bytes > 2 * store_bytes + HISTORY_SLACK_BYTES
 }

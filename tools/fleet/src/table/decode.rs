@@ -6,14 +6,17 @@ use parquet::data_type::{
 };
 use parquet::errors::{ParquetError, Result};
 
-use super::columns::Decoder;
+use super::levels::Decoder;
 use super::schema::vector_column;
 use crate::fields;
 use crate::manifest::Manifest;
-use crate::row::{Change, Entry, Row, Standing, end_named, join_quaternion, join_time, key_hash};
+use crate::row::{
+    EntryChange, MemoryEntry, Row, ScoreState, end_named, join_quaternion, join_time, key_hash,
+};
 use crate::step_cells::StepCells;
 
-/// Names a function after each column, that gives its next cell.
+/// Binds each column's name to a function that gives its next cell. So `values DoubleType x y;`
+/// makes `x()` and `y()`. Each must be called once for every row, or the columns fall out of step.
 macro_rules! columns {
     ($decoder:ident: $($shape:ident $kind:ident $($name:ident)+;)*) => {
         $($(let mut $name = $decoder.$shape::<$kind>(stringify!($name))?;)+)*
@@ -24,11 +27,11 @@ fn text(bytes: ByteArray) -> String {
     String::from_utf8_lossy(bytes.data()).into()
 }
 
-/// The narrow columns of each row: its kind, its entry and its key.
-fn narrow(
+/// The first columns of each row: its kind, its entry and its key.
+fn entry_columns(
     group: &Decoder<'_>,
     push: &Manifest,
-) -> Result<impl Iterator<Item = (ByteArray, Entry, Option<String>)>> {
+) -> Result<impl Iterator<Item = (ByteArray, MemoryEntry, Option<String>)>> {
     columns! { group:
         values ByteArrayType kind key;
         values Int64Type id revision checksum;
@@ -39,28 +42,33 @@ fn narrow(
     Ok(std::iter::from_fn(move || {
         let (score, pinned) = (score().unwrap_or_default(), pinned().unwrap_or_default());
         let key = key().map(text);
-        let entry = Entry {
+        let entry = MemoryEntry {
             id: id().unwrap_or_default() as u64,
             revision: revision().unwrap_or_default() as u64,
             checksum: checksum().unwrap_or_default() as u64,
             key: key_hash(key.as_deref()),
-            standing: Standing::new(score, pinned, dreamt().unwrap_or_default() as u8, push.faded),
+            score_state: ScoreState::new(
+                score,
+                pinned,
+                dreamt().unwrap_or_default() as u8,
+                push.faded,
+            ),
         };
         Some((kind()?, entry, key))
     }))
 }
 
-pub(super) fn changes(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<Change>> {
-    let changes = narrow(group, push)?.filter_map(|(kind, entry, _)| match kind.data() {
-        b"memory" | b"dream" => Some(Change::Memory(entry)),
-        b"score" => Some(Change::Score(entry.id, entry.standing)),
-        b"forgotten" => Some(Change::Forgotten(entry.id)),
+pub(super) fn changes(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<EntryChange>> {
+    let changes = entry_columns(group, push)?.filter_map(|(kind, entry, _)| match kind.data() {
+        b"memory" | b"dream" => Some(EntryChange::Memory(entry)),
+        b"score" => Some(EntryChange::Score(entry.id, entry.score_state)),
+        b"forgotten" => Some(EntryChange::Forgotten(entry.id)),
         _ => None,
     });
     Ok(changes.collect())
 }
 
-/// The memories, steps and pieces.
+/// The memories, steps and chunks of states.
 pub(super) fn rows(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<Row>> {
     columns! { group:
         values Int64Type time episode night number action;
@@ -76,10 +84,10 @@ pub(super) fn rows(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<Row>> {
         newer_values Int64Type step_stream;
     }
     let mut vectors = Vec::new();
-    for modality in &push.life.schema.modalities {
+    for modality in &push.info.schema.modalities {
         vectors.push((&modality.name, group.lists::<FloatType>(&vector_column(modality))?));
     }
-    let rows = narrow(group, push)?.filter_map(|(kind, entry, key)| {
+    let rows = entry_columns(group, push)?.filter_map(|(kind, entry, key)| {
         let bytes = payload().map(|bytes| bytes.data().to_vec()).unwrap_or_default();
         let number = number().unwrap_or_default() as u64;
         let arrays = step_arrays();
@@ -130,7 +138,9 @@ pub(super) fn rows(group: &Decoder<'_>, push: &Manifest) -> Result<Vec<Row>> {
                     step.into_step().map_err(|error| ParquetError::General(error.to_string()));
                 Some(step.map(|step| Row::Step(number, step)))
             }
-            b"state" => Some(Ok(Row::Piece { checksum: entry.checksum, offset: number, bytes })),
+            b"state" => {
+                Some(Ok(Row::StateChunk { checksum: entry.checksum, offset: number, bytes }))
+            }
             _ => None,
         }
     });

@@ -6,27 +6,29 @@ use parquet::data_type::{
 };
 use parquet::errors::Result;
 
-use super::columns::Encoder;
+use super::levels::Encoder;
 use super::schema::vector_column;
 use crate::fields::{self, Column, ColumnType};
 use crate::manifest::Manifest;
-use crate::row::{Entry, Row, Standing, end_name, from_millionths, quaternion_part, split_time};
+use crate::row::{
+    MemoryEntry, Row, ScoreState, end_name, from_millionths, quaternion_part, split_time,
+};
 use crate::step_cells;
 
-/// What a row has, of all that any row may have. With none of it, it stands for the push itself.
+/// A row of any kind in one shape, so that each column can ask every row for its part.
 #[derive(Default)]
-pub(super) struct Cells<'a> {
+pub(super) struct RowParts<'a> {
     kind: &'static str,
     id: Option<u64>,
-    standing: Option<Standing>,
-    entry: Option<&'a Entry>,
+    score_state: Option<ScoreState>,
+    entry: Option<&'a MemoryEntry>,
     memory: Option<&'a Memory>,
     step: Option<&'a Step>,
     number: Option<u64>,
-    piece: Option<(u64, &'a [u8])>,
+    state_chunk: Option<(u64, &'a [u8])>,
 }
 
-impl<'a> Cells<'a> {
+impl<'a> RowParts<'a> {
     pub fn of_push() -> Self {
         Self { kind: "push", ..Self::default() }
     }
@@ -37,22 +39,22 @@ impl<'a> Cells<'a> {
             Row::Memory(ref entry, ref memory) => Self {
                 kind: if memory.dream.is_some() { "dream" } else { "memory" },
                 id: Some(entry.id),
-                standing: Some(entry.standing),
+                score_state: Some(entry.score_state),
                 entry: Some(entry),
                 memory: Some(memory),
                 ..blank
             },
-            Row::Score(id, standing) => {
-                Self { kind: "score", id: Some(id), standing: Some(standing), ..blank }
+            Row::Score(id, score_state) => {
+                Self { kind: "score", id: Some(id), score_state: Some(score_state), ..blank }
             }
             Row::Forgotten(id) => Self { kind: "forgotten", id: Some(id), ..blank },
             Row::Step(number, ref step) => {
                 Self { kind: "step", number: Some(number), step: Some(step), ..blank }
             }
-            Row::Piece { checksum, offset, ref bytes } => Self {
+            Row::StateChunk { checksum, offset, ref bytes } => Self {
                 kind: "state",
                 number: Some(offset),
-                piece: Some((checksum, bytes)),
+                state_chunk: Some((checksum, bytes)),
                 ..blank
             },
         }
@@ -64,7 +66,7 @@ impl<'a> Cells<'a> {
 }
 
 pub(super) fn encode(
-    rows: &[Cells<'_>],
+    rows: &[RowParts<'_>],
     push: &Manifest,
     fields: &[Column],
     out: &mut Encoder<'_>,
@@ -80,12 +82,12 @@ pub(super) fn encode(
         values ByteArrayType "kind" => |row| Some(fixed(row.kind));
         values Int64Type "id" => |row| Some(row.id? as i64);
         values ByteArrayType "key" => |row| row.memory?.key.as_deref().map(text);
-        values DoubleType "score" => |row| Some(row.standing?.score(push.faded));
-        values BoolType "pinned" => |row| Some(row.standing?.pinned());
-        values Int32Type "dreamt" => |row| Some(row.standing?.dreamt().into());
+        values DoubleType "score" => |row| Some(row.score_state?.score(push.faded));
+        values BoolType "pinned" => |row| Some(row.score_state?.pinned());
+        values Int32Type "dreamt" => |row| Some(row.score_state?.dreamt().into());
         values Int64Type "revision" => |row| Some(row.entry?.revision as i64);
         values Int64Type "checksum" => |row| {
-            Some(row.entry.map(|entry| entry.checksum).or(row.piece.map(|it| it.0))? as i64)
+            Some(row.entry.map(|entry| entry.checksum).or(row.state_chunk.map(|(checksum, _)| checksum))? as i64)
         };
         values Int64Type "push" => |_| Some(push.push as i64);
         values Int64Type "base" => |_| Some(push.base as i64);
@@ -104,7 +106,7 @@ pub(super) fn encode(
         };
         values ByteArrayType "payload" => |row| {
             let payload = || Some(&row.memory?.payload.as_ref()?.bytes[..]);
-            row.piece.map(|piece| piece.1).or_else(payload).map(ByteArray::from)
+            row.state_chunk.map(|state_chunk| state_chunk.1).or_else(payload).map(ByteArray::from)
         };
         values FloatType "reaction" => |row| Some(row.dream()?.reaction);
         values Int64Type "night" => |row| Some(row.dream()?.night as i64);
@@ -133,14 +135,14 @@ pub(super) fn encode(
         values Int64Type "step_stream" => |row| Some(row.step?.stream.into());
         values ByteArrayType "step_arrays" => |row| step_cells::arrays(row.step?).map(ByteArray::from);
     }
-    for modality in &push.life.schema.modalities {
+    for modality in &push.info.schema.modalities {
         let vectors = rows.iter().map(|row| row.memory?.values(&modality.name));
         out.vectors(&vector_column(modality), vectors)?;
     }
     fields.iter().try_for_each(|column| encode_field(rows, column, out))
 }
 
-fn encode_field(rows: &[Cells<'_>], column: &Column, out: &mut Encoder<'_>) -> Result<()> {
+fn encode_field(rows: &[RowParts<'_>], column: &Column, out: &mut Encoder<'_>) -> Result<()> {
     let (name, rows) = (&column.name, rows.iter().map(|row| row.memory));
     match column.holds {
         ColumnType::Boolean => out.values::<BoolType>(name, rows.map(|row| column.boolean(row?))),

@@ -1,4 +1,4 @@
-//! The columns. Every row has a `kind`, and is null in the columns of other kinds.
+//! A file's schema, and how each column is encoded.
 
 use std::fmt::Write;
 use std::sync::Arc;
@@ -10,65 +10,12 @@ use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::{ColumnPath, SchemaDescriptor};
 
 use crate::fields::{Column, ColumnType};
+use crate::fixed_columns::{BOOLEAN, COLUMNS, DOUBLE, FLOAT, INT64, TEXT};
 use crate::{Error, Result, names};
 
-const TEXT: &str = "binary {} (STRING)";
-const WHOLE: &str = "int64 {}";
-const REAL: &str = "double {}";
-const BOOLEAN: &str = "boolean {}";
-const FLOAT: &str = "float {}";
-
-/// So many columns at the start are all that the entries need.
-pub(super) const NARROW: usize = 8;
-
-/// A name that ends in `[]` is a list's.
-const COLUMNS: [(&str, &str); 39] = [
-    ("kind", TEXT),
-    ("id", WHOLE),
-    ("key", TEXT),
-    ("score", REAL),
-    ("pinned", BOOLEAN),
-    ("dreamt", "int32 {}"),
-    ("revision", WHOLE),
-    ("checksum", WHOLE),
-    ("push", WHOLE),
-    ("base", WHOLE),
-    ("faded", REAL),
-    ("time", "int64 {} (TIMESTAMP(MICROS,true))"),
-    ("time_nanos", "int32 {}"),
-    ("x", REAL),
-    ("y", REAL),
-    ("z", REAL),
-    ("episode", WHOLE),
-    ("tags[]", TEXT),
-    ("note", TEXT),
-    ("source", TEXT),
-    ("media_type", TEXT),
-    ("payload", "binary {}"),
-    ("reaction", FLOAT),
-    ("night", WHOLE),
-    ("dream_modalities[]", TEXT),
-    ("dream_sources[]", WHOLE),
-    ("number", WHOLE),
-    ("observation[]", FLOAT),
-    ("action", WHOLE),
-    ("reward", FLOAT),
-    ("ending", TEXT),
-    ("qx", REAL),
-    ("qy", REAL),
-    ("qz", REAL),
-    ("qw", REAL),
-    ("frame", TEXT),
-    ("fields", TEXT),
-    ("step_stream", WHOLE),
-    ("step_arrays", "binary {}"),
-];
-
-/// Whether the name is that of one of these columns, or could be mistaken for a modality's.
-pub(crate) fn is_own_column(name: &str) -> bool {
-    name.split('_').next() == Some("vector")
-        || COLUMNS.iter().any(|(own, _)| own.trim_end_matches("[]") == name)
-}
+/// The keys of the footer's metadata.
+pub(super) const MANIFEST_KEY: &str = "dormouse.manifest";
+pub(super) const CHECKSUMS_KEY: &str = "dormouse.checksums";
 
 pub(super) fn vector_column(modality: &Modality) -> String {
     format!("vector_{}", names::identifier(&modality.name))
@@ -79,8 +26,8 @@ pub(super) fn schema(modalities: &[Modality], columns: &[Column]) -> Result<Sche
     let vectors = modalities.iter().map(|modality| (vector_column(modality) + "[]", FLOAT));
     let typed = columns.iter().map(|Column { name, holds, .. }| match holds {
         ColumnType::Boolean => (name.clone(), BOOLEAN),
-        ColumnType::Number => (name.clone(), REAL),
-        ColumnType::Integer => (name.clone(), WHOLE),
+        ColumnType::Number => (name.clone(), DOUBLE),
+        ColumnType::Integer => (name.clone(), INT64),
         ColumnType::Text => (name.clone(), TEXT),
         ColumnType::List => (format!("{name}[]"), TEXT),
     });

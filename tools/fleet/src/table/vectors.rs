@@ -25,12 +25,18 @@ impl<'a> VectorWriter<'a> {
     /// Writes one page.
     pub fn write(&mut self, cells: &[Option<&[f32]>]) -> Result<()> {
         let lengths = || cells.iter().map(|cell| cell.map_or(0, <[_]>::len).max(1));
-        let definitions = cells.iter().map(|cell| cell.map_or(0, |it| 2 - u8::from(it.is_empty())));
-        let value_bytes: usize = cells.iter().flatten().map(|it| size_of_val(*it)).sum();
+        let definitions = cells.iter().map(|cell| match cell {
+            None => 0,
+            Some([]) => 1,
+            Some(_) => 2,
+        });
+        let value_bytes: usize = cells.iter().flatten().map(|vector| size_of_val(*vector)).sum();
         let mut page = Vec::with_capacity(value_bytes + 8 * cells.len());
         add_levels(&mut page, lengths().flat_map(|length| [(0, 1), (1, length - 1)]));
         add_levels(&mut page, definitions.zip(lengths()));
-        cells.iter().flatten().for_each(|it| page.extend_from_slice(bytemuck::cast_slice(it)));
+        for vector in cells.iter().flatten() {
+            page.extend_from_slice(bytemuck::cast_slice(vector));
+        }
 
         let (levels, bytes) = (lengths().sum::<usize>(), page.len());
         let page = Page::DataPage {
@@ -56,8 +62,10 @@ impl<'a> VectorWriter<'a> {
     }
 }
 
-/// Takes each level with its count. Parquet has the length in bytes, and then for each run twice
-/// its count as a varint, and its level.
+/// Appends levels in Parquet's run-length encoding, given each level and how often it repeats.
+///
+/// That is 4 bytes for the length of what follows, and then for each run its count times two as a
+/// varint, and its level as a byte.
 fn add_levels(page: &mut Vec<u8>, runs: impl Iterator<Item = (u8, usize)>) {
     let (start, mut runs) = (page.len(), runs.filter(|run| run.1 > 0).peekable());
     page.extend([0; 4]);

@@ -6,12 +6,12 @@ use parquet::file::metadata::{
 use parquet::file::properties::DEFAULT_CREATED_BY;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::columns::shifted;
-use super::group::{Group, Groups};
-use super::{CHECKSUMS_KEY, MANIFEST_KEY};
+use super::group::{RowGroup, RowGroupEncoder};
+use super::levels::shifted;
+use super::schema::{CHECKSUMS_KEY, MANIFEST_KEY};
 use crate::Result;
 use crate::fields::Column;
-use crate::push::Outgoing;
+use crate::outgoing::Outgoing;
 
 type Sink<'a> = dyn FnMut(&[u8]) -> Result<()> + 'a;
 
@@ -19,9 +19,9 @@ const MAGIC: &[u8] = b"PAR1";
 
 /// Hands a push's bytes to `sink`, in order.
 pub(crate) fn write(push: &mut Outgoing<'_>, fields: &[Column], sink: &mut Sink<'_>) -> Result<()> {
-    let groups = Groups::new(push.plan.manifest.clone(), fields)?;
-    let mut file = File::with_rows(&groups, push, sink)?;
-    // Queries learn of a night from the `faded` of any row.
+    let groups = RowGroupEncoder::new(push.plan.manifest.clone(), fields)?;
+    let mut file = FileWriter::with_rows(&groups, push, sink)?;
+    // A night may change nothing but `faded`, and queries need a row to read that from.
     if file.row_groups.is_empty() {
         file.append(groups.of_push()?)?;
     }
@@ -30,26 +30,27 @@ pub(crate) fn write(push: &mut Outgoing<'_>, fields: &[Column], sink: &mut Sink<
     file.finish(Some(pairs.map(|(key, value)| KeyValue::new(key.into(), value)).into()))
 }
 
-/// The rows alone, which no pull takes for a push.
-pub(super) fn write_rows(
+/// Writes the rows without a manifest, so that no pull mistakes the file for a push.
+pub(crate) fn write_rows(
     rows: &mut Outgoing<'_>,
     fields: &[Column],
     sink: &mut Sink<'_>,
 ) -> Result<()> {
-    File::with_rows(&Groups::new(rows.plan.manifest.clone(), fields)?, rows, sink)?.finish(None)
+    FileWriter::with_rows(&RowGroupEncoder::new(rows.plan.manifest.clone(), fields)?, rows, sink)?
+        .finish(None)
 }
 
-struct File<'a, 'b> {
-    groups: &'a Groups,
+struct FileWriter<'a, 'b> {
+    groups: &'a RowGroupEncoder,
     sink: &'a mut Sink<'b>,
     bytes: i64,
     row_groups: Vec<RowGroupMetaData>,
     checksums: Vec<[u64; 2]>,
 }
 
-impl<'a, 'b> File<'a, 'b> {
+impl<'a, 'b> FileWriter<'a, 'b> {
     fn with_rows(
-        groups: &'a Groups,
+        groups: &'a RowGroupEncoder,
         rows: &mut Outgoing<'_>,
         sink: &'a mut Sink<'b>,
     ) -> Result<Self> {
@@ -65,7 +66,7 @@ impl<'a, 'b> File<'a, 'b> {
         (self.sink)(bytes)
     }
 
-    fn append(&mut self, Group { rows, chunks, columns, checksums }: Group) -> Result<()> {
+    fn append(&mut self, RowGroup { rows, chunks, columns, checksums }: RowGroup) -> Result<()> {
         let (start, mut group) =
             (self.bytes, RowGroupMetaData::builder(self.groups.schema.clone()));
         for (chunk, column) in chunks.iter().zip(columns) {

@@ -6,17 +6,17 @@ use std::io::{self, Write};
 
 /// Such writes must start and end at a multiple of the disk's block, in RAM and in the file.
 const ALIGNMENT: usize = 4096;
-/// Each waits for the disk, which only a large one keeps busy.
+/// Each write waits for the disk, so only large ones keep the disk busy.
 const WRITE_BYTES: usize = 16 << 20;
 
-pub(super) struct Uncached<'a> {
+pub(super) struct DirectWriter<'a> {
     file: &'a File,
-    /// It never moves. What waits to be written begins at `start`.
+    /// It is never reallocated, so `start` stays aligned. The bytes to write begin there.
     buffer: Vec<u8>,
     start: usize,
 }
 
-impl<'a> Uncached<'a> {
+impl<'a> DirectWriter<'a> {
     /// The file is empty.
     pub fn new(file: &'a File) -> Self {
         let mut buffer = Vec::<u8>::with_capacity(ALIGNMENT + WRITE_BYTES);
@@ -43,7 +43,8 @@ impl<'a> Uncached<'a> {
     fn drain(&mut self) -> io::Result<()> {
         let bytes = &self.buffer[self.start..];
         let written = self.file.write(bytes).unwrap_or(0);
-        // The disk may want another alignment. Any other failure comes again.
+        // The disk may want another alignment, so the rest goes through the cache. Any other failure
+        // happens again there, and is reported.
         if written < bytes.len() {
             skip_cache(self.file, false);
             self.file.write_all(&bytes[written..])?;
@@ -53,7 +54,7 @@ impl<'a> Uncached<'a> {
     }
 }
 
-/// A refusal costs only speed.
+/// Errors are ignored, since a file system that refuses this only makes the write slower.
 #[cfg(target_os = "linux")]
 fn skip_cache(file: &File, skips: bool) {
     use rustix::fs::{OFlags, fcntl_setfl};

@@ -10,27 +10,27 @@
 use dormouse::{Memory, Modality, Summary};
 
 use crate::checksum::has_checksum;
-use crate::row::Entry;
+use crate::row::MemoryEntry;
 
 /// A bit for each position at which the memory has a vector.
-pub(super) fn modality_bits(summary: &Summary<'_>, count: usize) -> u64 {
+pub(crate) fn modality_bits(summary: &Summary<'_>, count: usize) -> u64 {
     (0..count).map(|position| u64::from(summary.has_modality(position)) << position).sum()
 }
 
 /// Whether the memory is the known one, given that some adjacent ones of the `old` modalities were
 /// dropped and the later ones took their names.
-pub(super) fn has_moved_up(memory: &Memory, known: &Entry, old: &[Modality]) -> bool {
+pub(crate) fn has_moved_up(memory: &Memory, remote: &MemoryEntry, old: &[Modality]) -> bool {
     let mut runs = (0..old.len()).flat_map(|end| (0..end).map(move |start| start..end));
     runs.any(|dropped| {
         let kept = old[..dropped.start].iter().chain(&old[dropped.end..]);
         let mut before = memory.clone();
         rename(&mut before, &old.iter().zip(kept).collect::<Vec<_>>());
-        has_checksum(known.id, &before, known.checksum)
+        has_checksum(remote.id, &before, remote.checksum)
     })
 }
 
 /// Moves the destination's copy of a damaged memory from the `old` modalities to the `new` ones.
-pub(super) fn update_copy(
+pub(crate) fn update_copy(
     copy: &mut Memory,
     summary: &Summary<'_>,
     old: &[Modality],

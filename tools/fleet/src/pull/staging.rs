@@ -1,23 +1,28 @@
-//! Where a store is built, and what it may take the place of.
+//! The folder that a pulled store is built in, and the checks on what it replaces.
 
 use std::fs::{self, DirBuilder, File};
 use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use dormouse::Store;
+use dormouse::{Builder, Store};
 
-use super::builder;
 use crate::{Error, Result};
 
-/// The folder `.NAME.pulling`, beside the store. What a cut pull left in it is removed by the next.
-pub(super) struct Draft {
+/// Opens stores with no indexes and no threads, which a pull does not need.
+pub(super) fn builder() -> Builder {
+    Store::builder().create(false).indexes(false).background(false)
+}
+
+/// The folder `.NAME.pulling`, beside the store. Each pull first removes what an interrupted one
+/// left in it.
+pub(super) struct StagingFolder {
     folder: PathBuf,
     /// Absent only while it is being dropped.
     lock: Option<File>,
 }
 
-impl Draft {
+impl StagingFolder {
     pub fn claim(store: &Path) -> Result<Self> {
         let name = store.file_name().unwrap_or_default().to_string_lossy();
         let folder = store.with_file_name(format!(".{name}.pulling"));
@@ -26,7 +31,9 @@ impl Draft {
         let lock = made.and_then(|()| File::create(folder.join("lock")));
         let lock = lock.map_err(Error::at(&folder))?;
         lock.try_lock().map_err(|_| dormouse::Error::Locked { path: store.into() })?;
-        for left in ["new", "blank"].map(|name| folder.join(name)).iter().filter(|it| it.exists()) {
+        for left in
+            ["new", "blank"].map(|name| folder.join(name)).iter().filter(|path| path.exists())
+        {
             fs::remove_dir_all(left).map_err(Error::at(left))?;
         }
         Ok(Self { folder, lock: Some(lock) })
@@ -37,20 +44,22 @@ impl Draft {
     }
 
     pub fn move_to(self, path: &Path) -> Result<()> {
-        // Being its only writer keeps a robot from beginning a life in the blank store meanwhile.
+        // An empty store at `path` is locked, so that no robot starts writing to it before it is replaced.
         let blank = (!is_vacant(path)).then(|| builder().exclusive(true).open(path)).transpose()?;
         if let Some(blank) = &blank {
-            is_blank(blank)?.then_some(()).ok_or_else(|| Error::Occupied { path: path.into() })?;
+            if !is_blank(blank)? {
+                return Err(Error::Occupied { path: path.into() });
+            }
             fs::rename(path, self.folder.join("blank")).map_err(Error::at(path))?;
         }
         // This replaces only an empty folder.
         fs::rename(self.store(), path).map_err(Error::at(path))?;
-        // Or a power cut could take the store's name away again.
+        // Without this sync, a power cut could undo the rename.
         File::open(path.join("..")).and_then(|parent| parent.sync_all()).map_err(Error::at(path))
     }
 }
 
-impl Drop for Draft {
+impl Drop for StagingFolder {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.folder);
         // NFS keeps a removed file in its folder until it is closed.
@@ -69,6 +78,7 @@ pub(super) fn is_blank(store: &Store) -> Result<bool> {
     Ok(used == 0 && snapshot.state_names().next().is_none() && bytes == store.bytes()?)
 }
 
+/// Whether nothing is there, or only an empty folder.
 pub(super) fn is_vacant(path: &Path) -> bool {
     match fs::read_dir(path) {
         Ok(mut files) => files.next().is_none(),

@@ -11,41 +11,26 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use dormouse::{Kind, MemoryId, Snapshot, Value};
+use dormouse::{Kind, Value};
 
-use super::column::stem;
-use super::{COLUMNS_MAX, Column, ColumnType};
+use super::column::{COLUMNS_MAX, Column, ColumnType, stem};
 use crate::Result;
-use crate::push::Plan;
 
 /// A float holds every integer up to this size exactly.
 const EXACT_INTEGER_MAX: u64 = 1 << f64::MANTISSA_DIGITS;
 
-/// For each field and kind of value, what the memories have of it.
+/// How the memories that are sent use each field, by kind of value.
 #[derive(Default)]
-pub(crate) struct Needs<'a>(BTreeMap<(&'a str, Kind), Need>);
+pub(crate) struct FieldUsage<'a>(BTreeMap<(&'a str, Kind), Usage>);
 
 #[derive(Default)]
-struct Need {
+struct Usage {
     count: usize,
     wants_integers: bool,
 }
 
-impl<'a> Needs<'a> {
-    pub fn of(snapshot: &'a Snapshot, plan: &'a Plan) -> Result<Self> {
-        let mut needs = Self::default();
-        for id in plan.written.iter().map(|at| plan.entries[*at].id) {
-            if let Some(copy) = plan.copies.memories.get(&id) {
-                copy.fields.iter().for_each(|(name, value)| needs.add(name, value));
-            } else {
-                let fields = snapshot.summary(MemoryId(id))?.fields;
-                fields.iter().for_each(|(name, value)| needs.add(name, &value));
-            }
-        }
-        Ok(needs)
-    }
-
-    fn add(&mut self, field: &'a str, value: &Value) {
+impl<'a> FieldUsage<'a> {
+    pub fn add(&mut self, field: &'a str, value: &Value) {
         let need = self.0.entry((field, value.kind())).or_default();
         need.count += 1;
         if let Value::Integer(number) = value {
@@ -58,7 +43,8 @@ impl<'a> Needs<'a> {
         self.0.is_empty()
     }
 
-    /// For a file that no later push follows, where a field without floats will never get any.
+    /// Gives a column of integers to each field that has no floats. That suits an export, since no
+    /// later push can bring floats.
     pub fn keeping_integers(mut self) -> Self {
         let has_floats: BTreeSet<_> = self
             .0
@@ -79,10 +65,10 @@ impl<'a> Needs<'a> {
         mut claim: impl FnMut(&Column) -> Result<Option<Column>>,
     ) -> Result<Vec<Column>> {
         // A name goes first to the field that is spelt so, and then to its most common kind.
-        let mut needs: Vec<_> = self.0.iter().collect();
-        needs.sort_by_cached_key(|((field, _), need)| (stem(field) != *field, Reverse(need.count)));
+        let mut usage: Vec<_> = self.0.iter().collect();
+        usage.sort_by_cached_key(|((field, _), need)| (stem(field) != *field, Reverse(need.count)));
         let mut chosen = Vec::new();
-        for (&(field, kind), need) in needs {
+        for (&(field, kind), need) in usage {
             let holds = if need.wants_integers { ColumnType::Integer } else { types_for(kind)[0] };
             for wanted in Column::candidates(field, holds) {
                 if chosen.len() == COLUMNS_MAX {

@@ -8,21 +8,22 @@ use std::ops::Range;
 
 use dormouse::{MemoryId, Snapshot, Step};
 
-use super::plan::{Plan, read_step, read_version};
+use super::plan::{Plan, read_version};
+use crate::Result;
 use crate::checksum::memory_checksum;
-use crate::row::{Entry, Row, key_hash};
-use crate::{Progress, Result};
+use crate::progress::Progress;
+use crate::row::{MemoryEntry, Row, key_hash, read_step};
 
 /// A batch becomes one row group, or one round of statements.
 const BATCH_BYTES: usize = 16 << 20;
-const PIECE_BYTES: usize = 1 << 20;
-/// More would only wait for the destination.
+const STATE_CHUNK_BYTES: usize = 1 << 20;
+/// More threads would only wait for the destination.
 const THREADS_MAX: usize = 8;
 
 pub(crate) struct Outgoing<'a> {
     pub snapshot: &'a Snapshot,
     pub plan: Plan,
-    /// About the most that it can come to.
+    /// A rough upper bound on the push's size, from which an upload chooses the size of its parts.
     pub bytes_max: u64,
     pub progress: &'a Progress,
 }
@@ -47,7 +48,7 @@ pub(crate) struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// Replaces `run` with about so many bytes of rows. Returns false at the batch's end.
+    /// Replaces `run` with the next rows, of about `bytes` in all. Returns false at the batch's end.
     pub fn refill(&mut self, run: &mut Vec<Row>, bytes: usize) -> Result<bool> {
         let (end, mut count) = (BATCH_BYTES.min(self.bytes + bytes), 0);
         while self.bytes < end
@@ -85,7 +86,8 @@ impl Outgoing<'_> {
         encode: impl Fn(&mut Batch<'_>) -> Result<T> + Sync,
         mut send: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        let (tasks, mut hashes) = (self.tasks()?, Vec::with_capacity(self.plan.written.len()));
+        let tasks = self.tasks()?;
+        let mut hashes = Vec::with_capacity(self.plan.written.len());
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let threads = cores.min(THREADS_MAX).min(tasks.len());
         std::thread::scope(|scope| {
@@ -97,7 +99,10 @@ impl Outgoing<'_> {
                         match this.run(task, encode, |batch| sender.send(Ok(batch)).is_ok()) {
                             Ok(true) => {}
                             Ok(false) => return,
-                            Err(error) => return drop(sender.send(Err(error))),
+                            Err(error) => {
+                                _ = sender.send(Err(error));
+                                return;
+                            }
                         }
                     }
                 });
@@ -118,9 +123,10 @@ impl Outgoing<'_> {
         Ok(())
     }
 
-    /// Each is about a batch, unless it has payloads.
+    /// Cuts the rows into tasks of about one batch each. A task with payloads may take several.
     fn tasks(&self) -> Result<Vec<Task<'_>>> {
         let (plan, steps) = (&self.plan, self.plan.steps());
+        // How many rows make a batch, if each has so many floats.
         let rows = |values: usize| (BATCH_BYTES / (4 * values + 2 * size_of::<Row>())).max(1);
         let widths = self.snapshot.modalities().iter().map(|modality| modality.width);
         let mut tasks = Vec::new();
@@ -130,7 +136,9 @@ impl Outgoing<'_> {
         if let Some(first) = steps.clone().find(|number| plan.manifest.has_step(*number)) {
             let count = rows(self.step(first)?.bytes() / size_of::<f32>());
             let firsts = steps.clone().step_by(count);
-            tasks.extend(firsts.map(|it| Task::Steps(it..steps.end.min(it + count as u64))));
+            tasks.extend(
+                firsts.map(|first| Task::Steps(first..steps.end.min(first + count as u64))),
+            );
         }
         tasks.extend(plan.versions.iter().map(|(checksum, name)| Task::Version(*checksum, name)));
         let copies = plan.copies.versions.iter();
@@ -141,11 +149,11 @@ impl Outgoing<'_> {
     fn step(&self, number: u64) -> Result<Step> {
         match self.plan.copies.steps.get(&number) {
             Some(copy) => Ok(copy.clone()),
-            None => read_step(self.snapshot, number),
+            None => Ok(read_step(self.snapshot, number)?),
         }
     }
 
-    /// Stops, and returns false, once `hand_over` does.
+    /// Encodes a task's batches and hands them over. Returns false if the receiver has gone.
     fn run<T>(
         &self,
         task: &Task<'_>,
@@ -166,7 +174,8 @@ impl Outgoing<'_> {
         let entries = |positions: &'a [usize]| positions.iter().map(|at| self.plan.entries[*at]);
         Ok(match *task {
             Task::Memories(positions) => {
-                let memories = self.snapshot.memories(entries(positions).map(|it| MemoryId(it.id)));
+                let memories =
+                    self.snapshot.memories(entries(positions).map(|entry| MemoryId(entry.id)));
                 Box::new(entries(positions).zip(memories).map(|(entry, memory)| {
                     let memory = match self.plan.copies.memories.get(&entry.id) {
                         Some(copy) => copy.clone(),
@@ -174,28 +183,28 @@ impl Outgoing<'_> {
                     };
                     let checksum = memory_checksum(entry.id, &memory);
                     let key = key_hash(memory.key.as_deref());
-                    Ok(Row::Memory(Entry { checksum, key, ..entry }, memory))
+                    Ok(Row::Memory(MemoryEntry { checksum, key, ..entry }, memory))
                 }))
             }
-            Task::Scores(positions) => {
-                Box::new(entries(positions).map(|entry| Ok(Row::Score(entry.id, entry.standing))))
-            }
+            Task::Scores(positions) => Box::new(
+                entries(positions).map(|entry| Ok(Row::Score(entry.id, entry.score_state))),
+            ),
             Task::Forgotten(ids) => Box::new(ids.iter().map(|id| Ok(Row::Forgotten(*id)))),
             Task::Steps(ref numbers) => {
                 let sent = numbers.clone().filter(|number| self.plan.manifest.has_step(*number));
                 Box::new(sent.map(|number| self.step(number).map(|step| Row::Step(number, step))))
             }
             Task::Version(checksum, (name, age)) => {
-                pieces(checksum, read_version(self.snapshot, name, *age)?.unwrap_or_default())
+                state_chunks(checksum, read_version(self.snapshot, name, *age)?.unwrap_or_default())
             }
-            Task::CopiedVersion(checksum, bytes) => pieces(checksum, bytes.to_vec()),
+            Task::CopiedVersion(checksum, bytes) => state_chunks(checksum, bytes.to_vec()),
         })
     }
 }
 
-fn pieces(checksum: u64, version: Vec<u8>) -> Rows<'static> {
-    Box::new((0..version.len()).step_by(PIECE_BYTES).map(move |start| {
-        let bytes = version[start..version.len().min(start + PIECE_BYTES)].to_vec();
-        Ok(Row::Piece { checksum, offset: start as u64, bytes })
+fn state_chunks(checksum: u64, version: Vec<u8>) -> Rows<'static> {
+    Box::new((0..version.len()).step_by(STATE_CHUNK_BYTES).map(move |start| {
+        let bytes = version[start..version.len().min(start + STATE_CHUNK_BYTES)].to_vec();
+        Ok(Row::StateChunk { checksum, offset: start as u64, bytes })
     }))
 }

@@ -1,7 +1,15 @@
 //! Optional values and optional lists, to and from Parquet's levels.
 //!
-//! A value's definition level is 1 if it is there. In a list it is 0 for no list, 1 for an empty
-//! one and 2 for an element, whose repetition level is 0 if it is the first and otherwise 1.
+//! Parquet stores a column's values without gaps, and two small numbers that say where they belong.
+//! The definition level says how much of a cell is there: for a plain value 0 or 1, and for a list
+//! 0 (null), 1 (empty) or 2 (an element). The repetition level is 0 where a row begins.
+//!
+//! ```text
+//! cells        [a, b]   null   []   [c]
+//! values        a  b                 c
+//! definition    2  2     0     1     2
+//! repetition    0  1     0     0     0
+//! ```
 
 use std::sync::Arc;
 
@@ -78,7 +86,7 @@ impl<'a> Encoder<'a> {
     ) -> Result<()> {
         self.column::<T, _>(name, cells, |levels, cell| {
             levels.definitions.push(cell.is_some().into());
-            cell.into_iter().for_each(|value| levels.values.push(value));
+            levels.values.extend(cell);
         })
     }
 
@@ -89,7 +97,7 @@ impl<'a> Encoder<'a> {
     ) -> Result<()> {
         self.column::<T, _>(name, cells, |Levels { values, definitions, repetitions }, cell| {
             let (before, is_there) = (values.len(), cell.is_some());
-            cell.into_iter().flatten().for_each(|value| values.push(value));
+            values.extend(cell.into_iter().flatten());
             match values.len() - before {
                 0 => definitions.push(is_there.into()),
                 length => definitions.resize(definitions.len() + length, 2),
@@ -118,7 +126,7 @@ impl<'a> Encoder<'a> {
         let mut levels = Levels::with_capacity(cells.size_hint().0);
         cells.for_each(|cell| add(&mut levels, cell));
         let Levels { values, definitions, repetitions } = &levels;
-        let repetitions = Some(&repetitions[..]).filter(|it| !it.is_empty());
+        let repetitions = Some(&repetitions[..]).filter(|levels| !levels.is_empty());
         let writer = get_typed_column_writer_mut::<T>(writer);
         writer.write_batch(values, Some(definitions), repetitions).map(drop)
     }
@@ -132,7 +140,7 @@ impl<'a> Encoder<'a> {
     }
 }
 
-/// The same chunk, so many bytes later in the file.
+/// The same chunk, moved `by` bytes towards the end of the file.
 pub(super) fn shifted(column: ColumnChunkMetaData, by: i64) -> Result<ColumnChunkMetaData> {
     let (data, dictionary) = (column.data_page_offset(), column.dictionary_page_offset());
     let column = column.into_builder().set_data_page_offset(data + by);
@@ -151,6 +159,7 @@ impl Decoder<'_> {
         self.group.num_rows() as usize
     }
 
+    /// Returns a function that gives the next cell of the column at each call.
     pub fn values<T: DataType>(&self, name: &str) -> Result<impl FnMut() -> Option<T::T> + use<T>> {
         let Levels { values, definitions, .. } = self.levels::<T>(name)?;
         let (mut values, mut definitions) = (values.into_iter(), definitions.into_iter());
@@ -174,7 +183,8 @@ impl Decoder<'_> {
         let (mut values, mut at) = (values.into_iter(), 0);
         Ok(move || {
             let definition = *definitions.get(at)?;
-            let levels = 1 + repetitions.get(at + 1..)?.iter().take_while(|it| **it == 1).count();
+            let levels =
+                1 + repetitions.get(at + 1..)?.iter().take_while(|level| **level == 1).count();
             at += levels;
             let length = if definition == 2 { levels } else { 0 };
             (definition > 0).then(|| values.by_ref().take(length).collect())
