@@ -11,8 +11,8 @@ use dormouse::{Replay, Snapshot, Store};
 use rkyv::rancor;
 use rkyv::util::AlignedVec;
 
-use crate::brain::Mind;
-use crate::learning::{Dreams, Learner, Progress};
+use crate::control_state::ControlState;
+use crate::learning::{DreamQueue, LearnerState, QLearner};
 use crate::network::{Shape, Weights};
 use crate::{Config, Error, Result};
 
@@ -22,14 +22,16 @@ pub(crate) const CLAIM: &str = "brain";
 const PRIORITIES_STATE: &str = "brain.priorities";
 const MARK: &[u8] = b"brain";
 const FORMAT: u8 = 2;
+/// A weight and its two moments.
+const ARRAY_BYTES_PER_PARAMETER: usize = 3 * size_of::<f32>();
 
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-struct Header<D = Dreams> {
+struct Header<D = DreamQueue> {
     shape: Shape,
     updates: u64,
-    progress: Progress<D>,
+    state: LearnerState<D>,
     /// None for imported weights that have not lived yet.
-    mind: Option<Mind>,
+    control: Option<ControlState>,
 }
 
 /// Format 1 kept whole scenes in place of memory ids: an input, an action and a reaction, and how
@@ -43,18 +45,18 @@ impl Header {
         if format == FORMAT {
             return rkyv::from_bytes::<_, rancor::Failure>(&aligned).ok();
         }
-        let Header::<ScenesOfFormat1> { shape, updates, progress, mind } =
+        let Header::<ScenesOfFormat1> { shape, updates, state, control } =
             rkyv::from_bytes::<_, rancor::Failure>(&aligned).ok()?;
-        let Progress { credit, random, .. } = progress;
-        let progress = Progress { credit, random, dreams: Dreams::default() };
-        Some(Self { shape, updates, progress, mind })
+        let LearnerState { credit, random, .. } = state;
+        let state = LearnerState { credit, random, dreams: DreamQueue::default() };
+        Some(Self { shape, updates, state, control })
     }
 }
 
 /// The brain that a store holds: the one that [`Brain::open`](crate::Brain::open) would restore.
 pub struct Checkpoint {
-    learner: Learner,
-    mind: Option<Mind>,
+    learner: QLearner,
+    control: Option<ControlState>,
     fallback: Option<String>,
 }
 
@@ -88,8 +90,8 @@ impl Checkpoint {
         }
     }
 
-    /// The damage, if it has taken every checkpoint for good. A read that fails may yet work, and
-    /// a new brain would write over what it could have read.
+    /// Describes the damage, if every version of the checkpoint fails its checksum. An I/O error does
+    /// not count: the next read may work, and a new brain would write over the old one.
     pub(crate) fn loss(snapshot: &Snapshot) -> Option<String> {
         match snapshot.sound_state(STATE) {
             Err(damage @ dormouse::Error::Damaged { .. }) => Some(damage.to_string()),
@@ -117,10 +119,12 @@ impl Checkpoint {
     pub fn import(store: &Store, weights: Weights) -> Result<()> {
         let _claim = store.claim(CLAIM)?;
         let old = Self::read(&store.snapshot())?;
-        old.iter().try_for_each(|old| old.check_shape(weights.shape()))?;
+        if let Some(old) = &old {
+            old.check_shape(weights.shape())?;
+        }
         let fell_back = old.as_ref().is_some_and(|old| old.learner.fell_back);
-        let mind = old.and_then(|old| old.mind);
-        save(store, &mut Learner { fell_back, ..Learner::new(weights, 0) }, mind).map(drop)
+        let control = old.and_then(|old| old.control);
+        save(store, &mut QLearner { fell_back, ..QLearner::new(weights, 0) }, control).map(drop)
     }
 
     /// The network's weights.
@@ -130,7 +134,7 @@ impl Checkpoint {
 
     /// How many decisions the brain had made.
     pub fn ticks(&self) -> u64 {
-        self.mind.as_ref().map_or(0, |mind| mind.ticks)
+        self.control.as_ref().map_or(0, |control| control.ticks)
     }
 
     /// How many updates its weights had had.
@@ -147,17 +151,17 @@ impl Checkpoint {
         mut self,
         snapshot: &Snapshot,
         config: &Config,
-    ) -> Result<(Learner, Option<Mind>)> {
+    ) -> Result<(QLearner, Option<ControlState>)> {
         self.check_shape(config.shape())?;
         let wanted = config.describe_inputs();
-        if let Some(mind) = self.mind.as_ref().filter(|mind| mind.inputs != wanted) {
-            return Err(Error::OtherInputs { stored: mind.inputs.clone(), wanted });
+        if let Some(control) = self.control.as_ref().filter(|control| control.inputs != wanted) {
+            return Err(Error::OtherInputs { stored: control.inputs.clone(), wanted });
         }
         match Replay::load(snapshot, PRIORITIES_STATE) {
             Ok(replay) => self.learner.replay = replay,
             Err(error) => log::warn!("every step starts with the same priority again: {error}"),
         }
-        Ok((self.learner, self.mind))
+        Ok((self.learner, self.control))
     }
 
     fn check_shape(&self, wanted: Shape) -> Result<()> {
@@ -165,7 +169,7 @@ impl Checkpoint {
         if stored == wanted { Ok(()) } else { Err(Error::OtherShape { stored, wanted }) }
     }
 
-    /// The inner error is damage, which an older version may be free of.
+    /// The inner error is damage, after which an older version is worth trying. The outer is not.
     fn decode(state: dormouse::Result<Option<Vec<u8>>>) -> Result<Result<Option<Self>, String>> {
         let bytes = match state {
             Ok(Some(bytes)) => bytes,
@@ -188,8 +192,10 @@ impl Checkpoint {
     fn parse(format: u8, bytes: &[u8]) -> Option<Self> {
         let (length, mut rest) = bytes.split_first_chunk()?;
         let header = rest.split_off(..u32::from_le_bytes(*length) as usize)?;
-        let Header { shape, updates, progress, mind } = Header::parse(format, header)?;
-        if !shape.fits(rest.len() / 12) || mind.as_ref().is_some_and(|mind| !mind.fits(shape)) {
+        let Header { shape, updates, state, control } = Header::parse(format, header)?;
+        if !shape.fits(rest.len() / ARRAY_BYTES_PER_PARAMETER)
+            || control.as_ref().is_some_and(|control| !control.fits(shape))
+        {
             return None;
         }
         let mut whole = true;
@@ -202,51 +208,58 @@ impl Checkpoint {
             fill(bytemuck::cast_slice_mut(&mut values));
             values
         });
-        let mut learner = Learner { progress, ..Learner::new(weights, 0) };
+        let mut learner = QLearner { state, ..QLearner::new(weights, 0) };
         learner.trainer.updates = updates;
-        learner.trainer.moments_mut().for_each(|moment| fill(bytemuck::cast_slice_mut(moment)));
+        for moment in learner.trainer.moments_mut() {
+            fill(bytemuck::cast_slice_mut(moment));
+        }
         learner.target.visit_bytes(fill);
         let sound = whole && rest.is_empty() && learner.trainer.weights().is_finite();
-        sound.then_some(Self { learner, mind, fallback: None })
+        sound.then_some(Self { learner, control, fallback: None })
     }
 }
 
 /// Refuses a budget in which this learner's checkpoints would crowd the memories out.
-pub(crate) fn check_room(snapshot: &Snapshot, learner: &mut Learner) -> Result<()> {
+pub(crate) fn check_room(snapshot: &Snapshot, learner: &mut QLearner) -> Result<()> {
     Ok(snapshot.check_room_for_state(STATE, array_bytes(learner) as u64)?)
 }
 
 /// The bytes of the weights, Adam's two moments and the target network.
-fn array_bytes(learner: &mut Learner) -> usize {
-    let mut bytes = 3 * size_of::<f32>() * learner.trainer.weights().shape().parameters();
+fn array_bytes(learner: &mut QLearner) -> usize {
+    let mut bytes = ARRAY_BYTES_PER_PARAMETER * learner.trainer.weights().shape().parameters();
     learner.target.visit_bytes(|part| bytes += part.len());
     bytes
 }
 
 /// Writes a checkpoint, and returns its size once it is durable.
-pub(crate) fn save(store: &Store, learner: &mut Learner, mind: Option<Mind>) -> Result<usize> {
+pub(crate) fn save(
+    store: &Store,
+    learner: &mut QLearner,
+    control: Option<ControlState>,
+) -> Result<usize> {
     if !learner.trainer.weights().is_finite() {
         return Err(Error::Diverged);
     }
     // Makes room for the bytes, so that saving does not raise the peak of RAM.
     learner.trainer.release();
     let (shape, updates) = (learner.trainer.weights().shape(), learner.trainer.updates());
-    let header = Header { shape, updates, progress: learner.progress.clone(), mind };
+    let header = Header { shape, updates, state: learner.state.clone(), control };
     let header = rkyv::to_bytes::<rancor::Error>(&header).expect("encoding into RAM cannot fail");
 
     let mut bytes = [MARK, &[FORMAT], &(header.len() as u32).to_le_bytes(), &header].concat();
     bytes.reserve_exact(array_bytes(learner));
     learner.trainer.weights().visit(|values| bytes.extend_from_slice(bytemuck::cast_slice(values)));
-    learner
-        .trainer
-        .moments_mut()
-        .for_each(|moment| bytes.extend_from_slice(bytemuck::cast_slice(moment)));
+    for moment in learner.trainer.moments_mut() {
+        bytes.extend_from_slice(bytemuck::cast_slice(moment));
+    }
     learner.target.visit_bytes(|part| bytes.extend_from_slice(part));
 
     let steps = store.snapshot().step_range();
+    // The priorities take 4 bytes a step.
     let size = bytes.len() + 4 * (steps.end - steps.start) as usize;
     let mut transaction = store.transaction();
-    // The store keeps two versions, and the damaged one must be the one to go.
+    // The store keeps the two newest versions. If the newest is damaged, the good one before it is
+    // written again first, so that it is the damaged one that goes.
     if learner.fell_back {
         match store.snapshot().previous_state(STATE) {
             Ok(Some(good)) => _ = transaction.put_state(STATE, good),

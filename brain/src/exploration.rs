@@ -8,7 +8,7 @@ use crate::Exploration;
 
 /// A random action in progress.
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct Whim {
+pub(crate) struct RandomAction {
     action: usize,
     ticks_left: u32,
 }
@@ -21,7 +21,7 @@ impl Exploration {
     }
 }
 
-impl Whim {
+impl RandomAction {
     /// The random action for this tick, if there is one.
     pub fn next(
         &mut self,
@@ -42,7 +42,7 @@ impl Whim {
         self.action < actions
     }
 
-    pub fn give_up(&mut self) {
+    pub fn stop(&mut self) {
         self.ticks_left = 0;
     }
 }

@@ -5,7 +5,7 @@
 //! | Dopamine | reward, novelty | explores more |
 //! | Cortisol | pain, a rude awakening | explores less, and heeds bad memories more |
 //! | Serotonin | lasting reward, rest | takes the edge off cortisol |
-//! | Adrenaline | pain, a start | remembers more |
+//! | Adrenaline | pain, a fright | remembers more |
 
 /// Something that happened to the robot. Strengths are from 0, and about 1 is strong.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,6 +38,10 @@ pub struct Hormones {
 
 /// In ticks, in the order of the fields.
 const HALF_LIVES: [f32; Hormones::WIDTH] = [20.0, 50.0, 600.0, 15.0];
+/// Its position among the levels.
+const SEROTONIN: usize = 2;
+/// The share of a feeling that its memory brings back.
+///
 /// A memory stirs less than the moment did, so fear of fear dies out instead of feeding itself.
 const ECHO: f32 = 0.8;
 
@@ -109,7 +113,7 @@ impl Hormones {
         });
     }
 
-    /// Feels again some of what a memory felt, as far as the present is like it, from 0 to 1.
+    /// Brings back part of a memory's feeling. `likeness` is how similar the present is, from 0 to 1.
     pub fn evoke(&mut self, remembered: Self, likeness: f32) {
         let (baseline, excess) = (Self::BASELINE.levels(), remembered.excess());
         self.stir(std::array::from_fn(|at| baseline[at] + ECHO * likeness * excess[at]).into());
@@ -119,9 +123,9 @@ impl Hormones {
     /// memory sets.
     pub(crate) fn stir(&mut self, echo: Self) {
         let (levels, excess) = (echo.levels(), echo.excess());
-        self.change(
-            |at, level| if at == 2 || excess[at] <= 0.0 { level } else { level.max(levels[at]) },
-        );
+        self.change(|at, level| {
+            if at == SEROTONIN || excess[at] <= 0.0 { level } else { level.max(levels[at]) }
+        });
     }
 
     /// Lets one tick pass.

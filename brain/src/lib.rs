@@ -29,10 +29,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod argmax;
 mod brain;
 mod checkpoint;
 mod config;
 mod context;
+mod control_state;
 mod episodic;
 mod error;
 pub mod experiments;
@@ -44,6 +46,7 @@ mod learning;
 pub mod network;
 pub mod senses;
 pub mod state;
+mod training;
 mod voice;
 
 pub use brain::{Brain, Decision};
@@ -52,5 +55,5 @@ pub use config::{Config, Exploration, Learning, Pace, Recall, Sense};
 pub use episodic::{Association, Lesson};
 pub use error::{Error, Result};
 pub use hormones::{Event, Hormones};
-pub use learning::Status;
+pub use training::Status;
 pub use voice::{Dread, Rule, Situation, Veto};

@@ -68,15 +68,16 @@ impl Voice {
         self.rules.iter_mut().find_map(|rule| rule.veto(situation, action))
     }
 
-    /// `wish` if it is allowed, or else the best action that is, or else the safe one.
+    /// Returns `preferred` if no rule vetoes it, or else the allowed action with the best score, or
+    /// else the safe action. Also returns the vetoes on the way.
     pub fn choose(
         &mut self,
         situation: &Situation,
-        wish: usize,
+        preferred: usize,
         scores: &[f32],
     ) -> (usize, Vec<Veto>) {
         let mut vetoes: Vec<Veto> = Vec::new();
-        let mut candidate = Some(wish);
+        let mut candidate = Some(preferred);
         while let Some(action) = candidate {
             match self.objection(situation, action) {
                 Some(reason) => vetoes.push(Veto { action, reason }),
@@ -88,9 +89,4 @@ impl Voice {
         }
         (situation.config.action_safe, vetoes)
     }
-}
-
-/// The position of the greatest value.
-pub(crate) fn best(values: &[f32]) -> usize {
-    (0..values.len()).max_by(|&a, &b| values[a].total_cmp(&values[b])).unwrap_or(0)
 }

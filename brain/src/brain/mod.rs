@@ -1,10 +1,9 @@
 //! The brain as a whole: opening, saving and closing. See `tick` for waking, and `sleep` for nights.
 
-mod mind;
 mod modalities;
-mod scribe;
 mod sleep;
 mod tick;
+mod writer;
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -12,13 +11,14 @@ use std::time::Instant;
 use dormouse::{Claim, Filter, Snapshot, Store};
 use parking_lot::Mutex;
 
-pub(crate) use mind::Mind;
-use scribe::Scribe;
 pub use tick::Decision;
+use writer::ExperienceWriter;
 
-use crate::episodic::Feelings;
-use crate::learning::{Learner, Occasion, Order, Study, Tutor};
+use crate::control_state::ControlState;
+use crate::episodic::FeelingSource;
+use crate::learning::QLearner;
 use crate::network::{Thinker, Weights};
+use crate::training::{CheckpointTrigger, Command, TrainingRunner, TrainingSession};
 use crate::voice::Voice;
 use crate::{
     Association, Checkpoint, Config, Error, Event, Hormones, Lesson, Result, Rule, Status,
@@ -34,19 +34,21 @@ use crate::{
 pub struct Brain {
     store: Store,
     config: Config,
-    mind: Mind,
+    control: ControlState,
     thinker: Thinker,
     voice: Voice,
     association: Association,
     /// None if no sense is remembered.
-    feelings: Option<Feelings>,
-    scribe: Scribe,
-    tutor: Tutor,
+    feelings: Option<FeelingSource>,
+    writer: ExperienceWriter,
+    training: TrainingRunner,
     status: Arc<Mutex<Status>>,
+    /// The network's value of each action at the last tick.
     values: Vec<f32>,
+    /// The same, with what memory added.
     scores: Vec<f32>,
     saved_at: Instant,
-    /// Last, so that they outlast the learner's thread.
+    /// They keep other brains off the store. They come last, so that they outlast the learner's thread.
     _claims: [Claim; 2],
 }
 
@@ -57,10 +59,13 @@ impl Brain {
     /// If the newest checkpoint is damaged, the one before is used, and [`Status::fallback`] says so.
     ///
     /// # Errors
-    /// [`Error::Invalid`] names a bad setting. After [`Error::OtherShape`], [`Error::OtherInputs`],
-    /// [`Error::ModalityRenamed`] or [`Error::Checkpoint`] the store is as it was. So it is if its
-    /// budget is too small for both the checkpoints and memories, or if a brain is open on it in any
-    /// process, which gives [`dormouse::Error::Claimed`].
+    /// After any of these, the store is as it was:
+    ///
+    /// - [`Error::Invalid`] names a bad setting.
+    /// - [`Error::OtherShape`], [`Error::OtherInputs`], [`Error::ModalityRenamed`] or
+    ///   [`Error::Checkpoint`], if the store's brain cannot be restored with this configuration.
+    /// - [`dormouse::Error::Claimed`], if a brain is open on the store in any process.
+    /// - The store's error, if its budget is too small for both the checkpoints and memories.
     pub fn open(store: &Store, config: Config) -> Result<Self> {
         config.check()?;
         let claims = [store.claim(checkpoint::CLAIM)?, store.claim(Claim::STEPS)?];
@@ -74,34 +79,39 @@ impl Brain {
         }
         let mut rng = fastrand::Rng::with_seed(config.seed);
         let mut status = Status::default();
-        let (mut learner, mind) = if let Some(checkpoint) = Checkpoint::read(&snapshot)? {
+        let (mut learner, control) = if let Some(checkpoint) = Checkpoint::read(&snapshot)? {
             status.fallback = checkpoint.fallback().map(String::from);
             status.ticks_saved = Some(checkpoint.ticks());
             checkpoint.restore(&snapshot, &config)?
         } else {
             status.fallback = Checkpoint::loss(&snapshot);
             let weights = Weights::random(config.shape(), config.learning.window, rng.u64(..));
-            (Learner::new(weights, rng.u64(..)), None)
+            (QLearner::new(weights, rng.u64(..)), None)
         };
-        let has_lived = mind.is_some();
-        let mind = mind.unwrap_or_else(|| Mind::newborn(&config, rng.u64(..)));
+        let has_lived = control.is_some();
+        let control = control.unwrap_or_else(|| ControlState::newborn(&config, rng.u64(..)));
         checkpoint::check_room(&snapshot, &mut learner)?;
         let mut feelings = None;
         if config.senses.iter().any(|sense| sense.modality.is_some()) {
             modalities::define(store, &config, has_lived)?;
-            feelings = Some(Feelings::open(&store.snapshot(), config.pace)?);
+            feelings = Some(FeelingSource::open(&store.snapshot(), config.pace)?);
         }
 
         let mut thinker = Thinker::new(learner.trainer.weights());
-        thinker.states_mut().clone_from_slice(&mind.states);
+        thinker.states_mut().clone_from_slice(&control.states);
         let status = Arc::new(Mutex::new(status));
         let recorder = store.recorder();
-        let study =
-            Study::new(store.clone(), recorder.clone(), &config, learner, Arc::clone(&status));
+        let session = TrainingSession::new(
+            store.clone(),
+            recorder.clone(),
+            &config,
+            learner,
+            Arc::clone(&status),
+        );
         let mut brain = Self {
             store: store.clone(),
-            tutor: Tutor::start(study, config.pace, &mut thinker)?,
-            scribe: Scribe::new(store, recorder, config.pace),
+            training: TrainingRunner::start(session, config.pace, &mut thinker)?,
+            writer: ExperienceWriter::new(store, recorder, config.pace),
             association: Association::blank(config.actions),
             values: vec![0.0; config.actions],
             scores: vec![0.0; config.actions],
@@ -109,19 +119,14 @@ impl Brain {
             saved_at: Instant::now(),
             _claims: claims,
             config,
-            mind,
+            control,
             thinker,
             feelings,
             status,
         };
-        // Life went on after the checkpoint, so its train of thought is no longer the robot's.
-        let closed = std::mem::take(&mut brain.mind.closed);
-        if !closed || brain.mind.next_step != brain.scribe.next_step {
-            brain.mind.episode = brain.mind.episode.max(last_episode(&snapshot)?);
-            brain.mind.pending = None;
-            brain.mind.diary.clear();
-            brain.scribe.break_off();
-            brain.start_episode();
+        let was_closed = std::mem::take(&mut brain.control.closed);
+        if !was_closed || brain.control.next_step != brain.writer.next_step {
+            brain.abandon_episode(&snapshot)?;
         }
         brain.thinker.prepare();
         Ok(brain)
@@ -134,12 +139,12 @@ impl Brain {
 
     /// Lets an event act on the hormones.
     pub fn feel(&mut self, event: Event) {
-        self.mind.hormones.feel(event);
+        self.control.hormones.feel(event);
     }
 
-    /// How it feels.
+    /// Its hormone levels.
     pub fn hormones(&self) -> Hormones {
-        self.mind.hormones
+        self.control.hormones
     }
 
     /// What the last tick reminded it of.
@@ -165,19 +170,20 @@ impl Brain {
     /// Its counters, and anything that has gone wrong in the background.
     pub fn status(&self) -> Status {
         let status = self.status.lock().clone();
-        Status { ticks: self.mind.ticks, steps_lost: self.scribe.steps_lost(), ..status }
+        Status { ticks: self.control.ticks, steps_lost: self.writer.steps_lost(), ..status }
     }
 
     /// Writes a checkpoint, and returns once it is durable. It changes nothing of what follows.
     ///
     /// # Errors
-    /// [`Error::Diverged`], or the store's error. The last checkpoint then stays. Also why the
-    /// recorder has refused one of the brain's writes since the last call, if it has; the
-    /// checkpoint is then written all the same, as [`Status::ticks_saved`] shows.
+    /// [`Error::Diverged`], or the store's error. The last checkpoint then stays.
+    ///
+    /// If the recorder has refused one of the brain's writes since the last call, this returns that
+    /// error. The checkpoint is written all the same, as [`Status::ticks_saved`] shows.
     pub fn save(&mut self) -> Result<()> {
         let (reply, result) = crossbeam_channel::bounded(1);
-        let mind = self.mind_to_save()?;
-        self.tutor.order(Order::Save(mind, reply), &mut self.thinker)?;
+        let control = self.control_to_save()?;
+        self.training.send(Command::Save(control, reply), &mut self.thinker)?;
         result.recv().map_err(|_| Error::LearnerGone)?
     }
 
@@ -186,27 +192,40 @@ impl Brain {
     /// # Errors
     /// As for [`Self::save`].
     pub fn close(mut self) -> Result<()> {
-        self.mind.closed = true;
+        self.control.closed = true;
         self.save()
     }
 
-    fn offer_checkpoint(&mut self, occasion: Occasion) -> Result<()> {
-        let mind = self.mind_to_save()?;
-        self.tutor.order(Order::Offer(mind, occasion), &mut self.thinker)
+    /// Starts a new episode, because the robot lived on after the checkpoint. The recurrent state
+    /// and the waiting moments that were restored belong to a situation that is long past.
+    fn abandon_episode(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.control.episode = self.control.episode.max(last_episode(snapshot)?);
+        self.control.pending = None;
+        self.control.moments.clear();
+        self.writer.end_episode();
+        self.start_episode();
+        Ok(())
     }
 
-    fn mind_to_save(&mut self) -> Result<Box<Mind>> {
+    /// Has a checkpoint written, unless the day's budget of writes is used up.
+    fn offer_checkpoint(&mut self, trigger: CheckpointTrigger) -> Result<()> {
+        let control = self.control_to_save()?;
+        self.training.send(Command::Offer(control, trigger), &mut self.thinker)
+    }
+
+    fn control_to_save(&mut self) -> Result<Box<ControlState>> {
         self.saved_at = Instant::now();
-        self.scribe.write()?;
-        self.mind.next_step = self.scribe.next_step;
-        self.mind.states.clone_from_slice(self.thinker.states());
-        Ok(Box::new(self.mind.clone()))
+        self.writer.write()?;
+        self.control.next_step = self.writer.next_step;
+        self.control.states.clone_from_slice(self.thinker.states());
+        Ok(Box::new(self.control.clone()))
     }
 }
 
 /// The highest episode of any memory that holds a lesson, or 0.
 fn last_episode(snapshot: &Snapshot) -> Result<u64> {
-    let facts = Filter::new();
-    let lessons = snapshot.list(&facts)?.filter(|memory| Lesson::of(snapshot, memory).is_some());
+    let everything = Filter::new();
+    let lessons =
+        snapshot.list(&everything)?.filter(|memory| Lesson::of(snapshot, memory).is_some());
     Ok(lessons.filter_map(|memory| memory.episode).max().unwrap_or(0))
 }

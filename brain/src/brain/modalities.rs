@@ -4,7 +4,7 @@ use dormouse::{EMOTION, Metric, Modality, Snapshot, Store};
 
 use crate::{Config, Error, Hormones, Result};
 
-/// Gives the store those that it lacks. If the brain `has_lived` there, a modality that looks
+/// Adds the modalities that the store lacks. If the brain `has_lived` there, a modality that looks
 /// renamed is an error, since a new one under the old name would hide the memories from the brain.
 pub(super) fn define(store: &Store, config: &Config, has_lived: bool) -> Result<()> {
     let emotion = Modality::new(EMOTION, Hormones::WIDTH, Metric::L2);

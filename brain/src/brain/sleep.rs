@@ -3,13 +3,14 @@
 use dormouse::{EMOTION, End, MemoryId, Scene, Snapshot};
 
 use super::Brain;
+use crate::argmax::argmax;
 use crate::context::Context;
 use crate::episodic::feelings;
-use crate::learning::{Occasion, Order, striking_lesson};
-use crate::voice::best;
+use crate::learning::striking_lesson;
+use crate::training::{CheckpointTrigger, Command};
 use crate::{Association, Event, Lesson, Result};
 
-/// How much a scene's borrowed feeling colours the reaction.
+/// The weight of a scene's feeling in the reaction to it.
 const MOOD_SHARE: f32 = 0.1;
 
 impl Brain {
@@ -18,15 +19,19 @@ impl Brain {
     /// # Errors
     /// The store's.
     pub fn fall_asleep(&mut self) -> Result<()> {
-        if self.mind.pending.is_some() {
+        if self.control.pending.is_some() {
             self.outcome(0.0, Some(End::Truncated))?;
         } else {
-            self.scribe.break_off();
-            self.scribe.remember(self.mind.diary.take(&self.config, self.mind.episode, true));
+            self.writer.end_episode();
+            self.writer.remember(self.control.moments.take(
+                &self.config,
+                self.control.episode,
+                true,
+            ));
             self.start_episode();
         }
-        self.mind.diary.clear();
-        self.offer_checkpoint(Occasion::Bedtime)
+        self.control.moments.clear();
+        self.offer_checkpoint(CheckpointTrigger::Bedtime)
     }
 
     /// Reacts to a dream, from -1 for a nightmare to 1 for a delight.
@@ -67,7 +72,7 @@ impl Brain {
             .filter_map(|&(_, id)| Lesson::of(&snapshot, &snapshot.summary(id).ok()?))
             .filter(|lesson| lesson.action < actions)
             .max_by(|a, b| a.outcome.abs().total_cmp(&b.outcome.abs()));
-        let action = lesson.map_or_else(|| best(&values), |lesson| lesson.action);
+        let action = lesson.map_or_else(|| argmax(&values), |lesson| lesson.action);
         let rating = values[action] - values.iter().sum::<f32>() / actions as f32;
         let outcome = lesson.map_or(rating, |lesson| lesson.outcome);
         let reaction = ((rating + outcome) / 2.0 + MOOD_SHARE * feeling.valence()).tanh();
@@ -75,7 +80,7 @@ impl Brain {
         if self.config.learning.dream_weight > 0.0 {
             let memories = self.striking_memories_around(&snapshot, scene);
             // A learner that is gone is reported by the next call that can fail.
-            _ = self.tutor.order(Order::Dream(memories), &mut self.thinker);
+            _ = self.training.send(Command::Dream(memories), &mut self.thinker);
         }
         reaction
     }
@@ -90,7 +95,7 @@ impl Brain {
         nearby.filter(|&id| striking_lesson(snapshot, &self.config, id).is_some()).collect()
     }
 
-    /// Has it make so many more updates from its steps and latest dreams: now in lock-step, and
+    /// Orders extra updates from its steps and latest dreams: now in lock-step, and
     /// otherwise in the background, where [`Status::updates_due`](crate::Status) counts them down.
     ///
     /// # Errors
@@ -101,8 +106,8 @@ impl Brain {
 
     /// Starts the day rested, or grouchy if something `disturbed` its dreams.
     pub fn wake(&mut self, disturbed: bool) {
-        self.mind.hormones.feel(if disturbed { Event::RudeAwakening } else { Event::Rest });
-        self.tutor.collect(&mut self.thinker);
+        self.control.hormones.feel(if disturbed { Event::RudeAwakening } else { Event::Rest });
+        self.training.take_new_weights(&mut self.thinker);
         self.thinker.prepare();
     }
 }

@@ -1,25 +1,28 @@
-//! One waking tick.
+//! One waking tick, which is three calls.
 //!
-//! ```text
-//! think    senses → recall → hormones → network → steering or a whim → inner voice
-//! acted    newer weights, and the next tick's recurrent products
-//! outcome  reward → hormones, step, memories → the learner's due, a checkpoint
-//! ```
+//! | Call | When | What it does |
+//! | --- | --- | --- |
+//! | `think` | The senses are read | Recalls, runs the network, adds what memory says or explores, and asks the inner voice |
+//! | `acted` | The motors are set | Uses the idle time: takes newer weights, and prepares the network's next step |
+//! | `outcome` | The reward is known | Updates the hormones, writes the step and any memories, and orders updates |
+//!
+//! Only `think` lies between the sensors and the motors, so all work that can wait is in the other
+//! two. From `think` to `outcome`, the decision is kept as the one pending [`Moment`].
 
 use std::time::{Duration, Instant};
 
 use dormouse::{End, Step};
 
 use super::{Brain, modalities};
+use crate::argmax::argmax;
 use crate::config::VALUE_MAX;
 use crate::context::Context;
 use crate::episodic::{Moment, Position};
 use crate::error::require;
-use crate::learning::{Occasion, Order};
-use crate::voice::best;
+use crate::training::{CheckpointTrigger, Command};
 use crate::{Association, Error, Event, Hormones, Result, Situation, Veto};
 
-/// The learner is given its due after so many ticks. In lock-step that takes a sync.
+/// Updates are ordered once in this many ticks, since in lock-step each order costs a sync.
 const TICKS_PER_CREDIT: u32 = 32;
 
 /// What the brain chose.
@@ -47,32 +50,35 @@ impl Brain {
     pub fn think(&mut self, senses: &[&[f32]]) -> Result<Decision> {
         let (expected, found) = (self.config.senses.len(), senses.len());
         require!(found == expected, "the brain has {expected} senses, but was given {found}");
-        self.config
-            .senses
-            .iter()
-            .zip(senses)
-            .try_for_each(|(sense, values)| sense.check_values(values))?;
+        for (sense, values) in self.config.senses.iter().zip(senses) {
+            sense.check_values(values)?;
+        }
         if self.feelings.is_some() {
             modalities::check(&self.store.snapshot(), &self.config)?;
         }
-        if self.mind.pending.is_some() {
+        if self.control.pending.is_some() {
             self.outcome(0.0, None)?;
         }
 
         let mut input = Vec::with_capacity(self.thinker.shape().inputs);
-        senses.iter().for_each(|values| input.extend_from_slice(values));
+        for values in senses {
+            input.extend_from_slice(values);
+        }
         if let Some(feelings) = self.feelings.as_ref().filter(|_| self.config.recall.enabled) {
             self.association.recall(&self.store.snapshot(), feelings, &self.config, &input)?;
-            let used =
-                self.association.memories.iter().filter(|&&id| self.mind.diary.comes_to_mind(id));
-            self.scribe.reinforced.extend(used);
+            let used = self
+                .association
+                .memories
+                .iter()
+                .filter(|&&id| self.control.moments.note_recalled(id));
+            self.writer.reinforced.extend(used);
         }
-        self.mind.hormones.settle();
-        self.mind.hormones.stir(self.association.echo);
+        self.control.hormones.settle();
+        self.control.hormones.stir(self.association.echo);
         self.add_inner_inputs(
             &mut input,
-            self.mind.hormones,
-            &self.mind.context,
+            self.control.hormones,
+            &self.control.context,
             &self.association,
         );
 
@@ -81,25 +87,28 @@ impl Brain {
         let reaction = started.elapsed();
 
         let decision = self.choose(&input, reaction);
-        self.mind.ticks += 1;
-        self.mind.pending = Some(Moment {
+        self.control.ticks += 1;
+        self.control.pending = Some(Moment {
             input,
             action: decision.action,
-            position: self.mind.position,
+            position: self.control.position,
             familiarity: self.association.familiarity,
             expected: self.association.outcomes.clone(),
-            emotion: self.mind.hormones,
+            emotion: self.control.hormones,
             outcome: 0.0,
         });
         Ok(decision)
     }
 
-    /// Why the inner voice would forbid an action that another than the network proposes, in the
-    /// situation that was last [thought](Self::think) about.
+    /// Why the inner voice would forbid `action` in the situation of the last [`think`](Self::think),
+    /// if it would. Use it to check an action that something other than the brain proposes.
     pub fn objection(&mut self, action: usize) -> Option<String> {
-        let Self { config, mind, association, voice, .. } = self;
-        let input = &mind.pending.as_ref().filter(|_| action < config.actions)?.input;
-        voice.objection(&Situation { config, input, hormones: mind.hormones, association }, action)
+        let Self { config, control, association, voice, .. } = self;
+        let input = &control.pending.as_ref().filter(|_| action < config.actions)?.input;
+        voice.objection(
+            &Situation { config, input, hormones: control.hormones, association },
+            action,
+        )
     }
 
     /// Tells it what was really done, which a reflex may have changed, and has it use the idle time
@@ -110,8 +119,8 @@ impl Brain {
     pub fn acted(&mut self, action: usize) -> Result<()> {
         let actions = self.config.actions;
         require!(action < actions, "there is no action {action}; the brain has {actions}, from 0");
-        self.mind.pending.as_mut().ok_or_else(|| out_of_turn("acted"))?.action = action;
-        self.tutor.collect(&mut self.thinker);
+        self.control.pending.as_mut().ok_or_else(|| out_of_turn("acted"))?.action = action;
+        self.training.take_new_weights(&mut self.thinker);
         self.thinker.prepare();
         Ok(())
     }
@@ -132,35 +141,35 @@ impl Brain {
             reward.abs() <= VALUE_MAX,
             "a reward is {reward:e}, but must be within ±{VALUE_MAX:e}"
         );
-        let moment = self.mind.pending.take().ok_or_else(|| out_of_turn("outcome"))?;
-        let Self { mind, config, scribe, .. } = self;
-        mind.hormones.feel(Event::Reward(reward));
-        mind.context.push(moment.action, reward);
+        let moment = self.control.pending.take().ok_or_else(|| out_of_turn("outcome"))?;
+        let Self { control, config, writer, .. } = self;
+        control.hormones.feel(Event::Reward(reward));
+        control.context.push(moment.action, reward);
         let (observation, action) = (moment.input.clone(), moment.action as u32);
-        scribe.push_step(Step { end, ..Step::new(observation, action, reward) });
+        writer.push_step(Step { end, ..Step::new(observation, action, reward) });
         if self.feelings.is_some() {
             let novelty = 1.0 - moment.familiarity;
-            if mind.diary.push(moment, reward, mind.hormones, config.recall.horizon) {
-                mind.hormones.feel(Event::Novelty(novelty));
+            if control.moments.push(moment, reward, control.hormones, config.recall.horizon) {
+                control.hormones.feel(Event::Novelty(novelty));
             }
-            scribe.remember(mind.diary.take(config, mind.episode, end.is_some()));
+            writer.remember(control.moments.take(config, control.episode, end.is_some()));
         }
         if end.is_some() {
             self.start_episode();
         }
 
-        self.mind.ticks_uncredited += 1;
-        if self.mind.ticks_uncredited >= TICKS_PER_CREDIT {
-            self.mind.ticks_uncredited = 0;
+        self.control.ticks_uncredited += 1;
+        if self.control.ticks_uncredited >= TICKS_PER_CREDIT {
+            self.control.ticks_uncredited = 0;
             self.learn(TICKS_PER_CREDIT as f32 * self.config.learning.updates_per_tick)?;
         }
-        self.scribe.write_urgent()?;
+        self.writer.write_urgent()?;
         if self.saved_at.elapsed() >= self.config.checkpoint_period {
-            self.offer_checkpoint(Occasion::Periodic)?;
+            self.offer_checkpoint(CheckpointTrigger::Periodic)?;
         }
         // Nothing is left to do if `acted` was called and the episode goes on.
         if !self.thinker.is_prepared() {
-            self.tutor.collect(&mut self.thinker);
+            self.training.take_new_weights(&mut self.thinker);
             self.thinker.prepare();
         }
         Ok(())
@@ -188,19 +197,20 @@ impl Brain {
         let Position { x, y, .. } = position;
         let most = f64::from(dormouse::limits::VALUE_MAX);
         require!(x.abs() <= most && y.abs() <= most, "the place {x}, {y} must be within ±{most:e}");
-        self.mind.position = Some(position);
+        self.control.position = Some(position);
         Ok(())
     }
 
+    /// Writes the waiting steps, and orders more updates.
     pub(super) fn learn(&mut self, updates: f32) -> Result<()> {
-        self.scribe.write()?;
-        self.tutor.order(Order::Learn(updates), &mut self.thinker)
+        self.writer.write()?;
+        self.training.send(Command::Learn(updates), &mut self.thinker)
     }
 
     pub(super) fn start_episode(&mut self) {
-        self.mind.episode = self.mind.episode.wrapping_add(1);
-        self.mind.context = Context::blank(self.config.actions);
-        self.mind.whim.give_up();
+        self.control.episode = self.control.episode.wrapping_add(1);
+        self.control.context = Context::blank(self.config.actions);
+        self.control.random_action.stop();
         self.thinker.reset();
     }
 
@@ -224,26 +234,31 @@ impl Brain {
     }
 
     fn choose(&mut self, input: &[f32], reaction: Duration) -> Decision {
-        let Self { config, mind, association, scores, .. } = self;
-        let mood = if config.hormones { mind.hormones } else { Hormones::BASELINE };
+        let Self { config, control, association, scores, .. } = self;
+        let mood = if config.hormones { control.hormones } else { Hormones::BASELINE };
         let steering = |action| association.steering(action, &config.recall, mood.caution());
         for (action, score) in scores.iter_mut().enumerate() {
             *score = self.values[action] + steering(action);
         }
 
-        let mut rng = fastrand::Rng::with_seed(mind.random);
-        let chance = config.exploration.chance(mind.ticks) * mood.curiosity();
-        let whim = mind.whim.next(chance, config.exploration.hold_max, config.actions, &mut rng);
-        mind.random = rng.get_seed();
-        // Curiosity does not reach to what is remembered to hurt.
-        let whim = whim.filter(|&action| steering(action) >= 0.0);
+        let mut rng = fastrand::Rng::with_seed(control.random);
+        let chance = config.exploration.chance(control.ticks) * mood.curiosity();
+        let random_action = control.random_action.next(
+            chance,
+            config.exploration.hold_max,
+            config.actions,
+            &mut rng,
+        );
+        control.random = rng.get_seed();
+        // It does not explore an action that it remembers as bad here.
+        let random_action = random_action.filter(|&action| steering(action) >= 0.0);
 
-        let situation = Situation { config, input, hormones: mind.hormones, association };
+        let situation = Situation { config, input, hormones: control.hormones, association };
         let (action, vetoes) =
-            self.voice.choose(&situation, whim.unwrap_or_else(|| best(scores)), scores);
-        let exploring = whim.is_some() && vetoes.is_empty();
+            self.voice.choose(&situation, random_action.unwrap_or_else(|| argmax(scores)), scores);
+        let exploring = random_action.is_some() && vetoes.is_empty();
         if !exploring {
-            mind.whim.give_up();
+            control.random_action.stop();
         }
         Decision { action, exploring, vetoes, reaction }
     }

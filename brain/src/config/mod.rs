@@ -9,7 +9,6 @@ pub use sense::Sense;
 pub(crate) use sense::VALUE_MAX;
 
 use crate::context::Context;
-use crate::episodic::Association;
 use crate::hormones::Hormones;
 use crate::network::Shape;
 
@@ -100,13 +99,14 @@ pub struct Learning {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Exploration {
-    /// The chance at each tick of a newborn. Default: 0.5.
+    /// The chance at each tick, for a new brain. Default: 0.5.
     pub chance_first: f32,
     /// The chance that it falls towards. Default: 0.005.
     pub chance_last: f32,
     /// Ticks in which it falls half of the way. Default: 2,000.
     pub half_life: u64,
-    /// The most ticks for which one is kept up; `n` or more has the chance `1/n`. Default: 10.
+    /// The most ticks that one random action lasts. It lasts `n` or more with the chance `1/n`.
+    /// Default: 10.
     pub hold_max: u32,
 }
 
@@ -114,7 +114,7 @@ pub struct Exploration {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Recall {
-    /// If false, memories are still made, but neither steer nor stir. Default: true.
+    /// If false, memories are still made, but affect neither actions nor hormones. Default: true.
     pub enabled: bool,
     /// Memories called up by each cue. Default: 8.
     pub neighbours: usize,
@@ -190,10 +190,12 @@ impl Config {
 
     /// The name and width of each part of the network's input, in order.
     pub fn inputs(&self) -> impl Iterator<Item = (&str, usize)> {
+        // An outcome for each action, the novelty, and the remembered feeling.
+        let association_width = self.actions.saturating_add(1 + Hormones::WIDTH);
         let inner = [
             self.hormones.then_some(("hormones", Hormones::WIDTH)),
             self.context.then_some(("context", Context::width(self.actions))),
-            self.has_cues().then_some(("associations", Association::width(self.actions))),
+            self.has_cues().then_some(("associations", association_width)),
         ];
         let senses = self.senses.iter().map(|sense| (sense.name.as_str(), sense.width));
         senses.chain(inner.into_iter().flatten())

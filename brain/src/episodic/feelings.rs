@@ -14,14 +14,14 @@ use crate::{Hormones, Pace, Result};
 const FIELDS: [&str; Hormones::WIDTH] = ["dopamine", "cortisol", "serotonin", "adrenaline"];
 
 /// Where the feeling comes from for a memory that has no hormone fields.
-pub(crate) enum Feelings {
+pub(crate) enum FeelingSource {
     /// A tick in lock-step reads the disk anyway.
     OnDisk,
     /// A tick in real time must not, so the vectors were read when the brain was opened.
     Preloaded(HashMap<MemoryId, Hormones>),
 }
 
-impl Feelings {
+impl FeelingSource {
     pub fn open(snapshot: &Snapshot, pace: Pace) -> Result<Self> {
         if pace == Pace::LockStep {
             return Ok(Self::OnDisk);
@@ -42,7 +42,7 @@ impl Feelings {
 
 pub(super) fn add_to(mut memory: Memory, feeling: Hormones) -> Memory {
     for (name, level) in FIELDS.into_iter().zip(feeling.levels()) {
-        // By way of its digits, 0.1 stays 0.1 and does not become 0.10000000149.
+        // Going through text keeps 0.1 as 0.1, where a cast to f64 would give 0.10000000149.
         memory = memory.field(name, level.to_string().parse().unwrap_or(f64::from(level)));
     }
     memory.vector(EMOTION, feeling.levels())

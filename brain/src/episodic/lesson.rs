@@ -23,7 +23,7 @@ pub struct Lesson {
 }
 
 impl Lesson {
-    /// Makes a memory that no brain wrote steer by its `action` and `outcome`.
+    /// With this tag, a memory that no brain wrote also steers by its `action` and `outcome`.
     pub const TAG: &str = "steer";
 
     /// The lesson of a memory that a brain wrote, or that has the tag [`TAG`](Self::TAG). Other
@@ -39,8 +39,8 @@ impl Lesson {
         let emotion = snapshot.modalities().iter().position(|modality| modality.name == EMOTION);
         let has_feeling = emotion.is_some_and(|position| memory.has_modality(position))
             || feelings::from_fields(memory).is_some();
-        let is_a_brains = memory.episode.is_some() && has_feeling;
-        (is_a_brains || memory.tags.iter().any(|tag| tag == Self::TAG)).then_some(lesson)
+        let is_from_brain = memory.episode.is_some() && has_feeling;
+        (is_from_brain || memory.tags.iter().any(|tag| tag == Self::TAG)).then_some(lesson)
     }
 
     /// Whether its outcome is strong enough to be worth a dream.

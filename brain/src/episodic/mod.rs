@@ -1,119 +1,32 @@
-//! Memory of single moments: which are kept, and what calling them up does.
+//! Episodic control: acting on memories of single moments (Blundell et al. 2016).
 //!
-//! Weights need hundreds of updates to learn what one memory says at once. So each memory holds
+//! A network needs hundreds of updates to learn what one memory says at once. So each memory holds
 //! the action that was taken and the outcome that followed, and similar moments vote on the actions
-//! before the network has learned anything (as in Blundell et al. 2016, "episodic control").
+//! before the network has learned anything.
+//!
+//! 1. Each tick waits in the [`MomentBuffer`] until its outcome is known. It becomes a memory if it was
+//!    new or surprising.
+//! 2. At a later tick, each cue recalls its nearest memories. Their *likeness* falls from 1 at
+//!    distance zero to 0 at the cue's radius.
+//! 3. An action's remembered outcome is the mean of its memories' outcomes, weighted by likeness,
+//!    times the greatest likeness. So distant memories count for little, however many there are.
+//! 4. As far as that exceeds `recall.indifference`, it is added to the network's value.
+//!
+//! Say that "forward" has two memories: outcome -2 at likeness 0.75, and 0 at likeness 0.25. Their
+//! weighted mean is -1.5, and times 0.75 that is -1.125. With the default indifference of 0.25, a
+//! calm brain takes 0.875 from the value of "forward".
+//!
+//! All that a decision needs from a memory is in its fields, which the store keeps in RAM. So a tick
+//! in real time never waits for the disk, and a user's edit counts from the next tick on.
 
-mod diary;
+mod association;
 pub(crate) mod feelings;
 mod lesson;
+mod moments;
 mod position;
 
-use dormouse::{MemoryId, Query, Snapshot};
-
-pub(crate) use diary::{Diary, Moment};
-pub(crate) use feelings::Feelings;
+pub use association::Association;
+pub(crate) use feelings::FeelingSource;
 pub use lesson::Lesson;
+pub(crate) use moments::{Moment, MomentBuffer};
 pub(crate) use position::Position;
-
-use crate::{Config, Hormones, Pace, Recall, Result};
-
-/// What the present moment called up.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Association {
-    /// From 0 for a new scene to 1 for a known one, by the least familiar cue. 1 if none was used.
-    pub familiarity: f32,
-    /// For each action, how it turned out in similar moments, scaled by how similar. 0 if untried.
-    pub outcomes: Vec<f32>,
-    /// The feeling that the memories stirred.
-    pub echo: Hormones,
-    /// The nearest memory of each cue, and the one behind the most striking outcome.
-    pub memories: Vec<MemoryId>,
-    /// For each action, the sum and the greatest of its memories' likenesses.
-    likenesses: Vec<(f32, f32)>,
-}
-
-impl Association {
-    pub(crate) fn width(actions: usize) -> usize {
-        actions.saturating_add(1 + Hormones::WIDTH)
-    }
-
-    pub(crate) fn blank(actions: usize) -> Self {
-        Self {
-            familiarity: 1.0,
-            outcomes: vec![0.0; actions],
-            echo: Hormones::BASELINE,
-            memories: Vec::new(),
-            likenesses: vec![(0.0, 0.0); actions],
-        }
-    }
-
-    /// Becomes what the cues in `input` call up.
-    pub(crate) fn recall(
-        &mut self,
-        snapshot: &Snapshot,
-        feelings: &Feelings,
-        config: &Config,
-        input: &[f32],
-    ) -> Result<()> {
-        (self.familiarity, self.echo) = (1.0, Hormones::BASELINE);
-        self.outcomes.fill(0.0);
-        self.likenesses.fill((0.0, 0.0));
-        self.memories.clear();
-        let (mut striking, mut strength_max) = (None, config.recall.indifference);
-        for (sense, values) in config.split(input) {
-            let (Some(radius), Some(_)) = (sense.radius, sense.modality_for(values)) else {
-                continue;
-            };
-            let query = Query::new(&sense.name, values).limit(config.recall.neighbours);
-            let hits = snapshot.recall(match config.pace {
-                // Only exact answers are the same whenever the index happened to be built.
-                Pace::LockStep => query.max_distance(radius).exact(),
-                Pace::Background { .. } => query.max_distance(radius).without_disk(),
-            })?;
-            let likeness = |distance: f32| (1.0 - distance / radius).clamp(0.0, 1.0);
-            self.familiarity =
-                self.familiarity.min(hits.first().map_or(0.0, |hit| likeness(hit.distance)));
-            self.memories.extend(hits.first().map(|hit| hit.id));
-            for hit in hits {
-                let (memory, likeness) = (snapshot.summary(hit.id)?, likeness(hit.distance));
-                if let Some(feeling) = feelings.of(snapshot, &memory) {
-                    self.echo.evoke(feeling, likeness);
-                }
-                let lesson = Lesson::of(snapshot, &memory);
-                let Some(Lesson { action, outcome }) =
-                    lesson.filter(|lesson| lesson.action < config.actions)
-                else {
-                    continue;
-                };
-                let (sum, greatest) = self.likenesses[action];
-                self.likenesses[action] = (sum + likeness, greatest.max(likeness));
-                self.outcomes[action] += likeness * outcome;
-                if likeness * outcome.abs() > strength_max {
-                    (striking, strength_max) = (Some(hit.id), likeness * outcome.abs());
-                }
-            }
-        }
-        for (outcome, &(sum, greatest)) in self.outcomes.iter_mut().zip(&self.likenesses) {
-            *outcome *= greatest / sum.max(f32::MIN_POSITIVE);
-        }
-        self.memories.extend(striking);
-        self.memories.sort_unstable();
-        self.memories.dedup();
-        Ok(())
-    }
-
-    /// Its part of the network's input.
-    pub(crate) fn values(&self) -> impl Iterator<Item = f32> {
-        let outcomes = self.outcomes.iter().map(|outcome| outcome.tanh());
-        outcomes.chain([1.0 - self.familiarity]).chain(self.echo.excess())
-    }
-
-    /// What memory adds to an action's value.
-    pub(crate) fn steering(&self, action: usize, recall: &Recall, caution: f32) -> f32 {
-        let outcome = self.outcomes[action];
-        let excess = outcome - outcome.clamp(-recall.indifference, recall.indifference);
-        recall.steering * if excess < 0.0 { caution * excess } else { excess }
-    }
-}

@@ -3,7 +3,7 @@
 //! A row of gates is four blocks of `hidden` values in PyTorch's order: input, forget, candidate
 //! and output. Every slice holds one row for each sequence of the batch.
 
-use super::{Kernel, Simd};
+use super::simd::{Kernel, Simd};
 
 /// Turns `gates` from sums into activations, advances `cell`, and writes `output`.
 pub(crate) struct CellForward<'a> {

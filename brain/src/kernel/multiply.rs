@@ -4,7 +4,9 @@
 
 use std::ops::Range;
 
-use super::{Kernel, LANES, Line, Panels, Simd};
+use super::dispatch::Dispatch;
+use super::panels::{Line, Panels};
+use super::simd::{Kernel, LANES, Simd};
 
 /// `out += left × right`, where `left` and `out` are row-major.
 pub(crate) fn multiply_add<L: Line>(left: &[f32], right: &Panels<L>, out: &mut [f32]) {

@@ -6,7 +6,7 @@ use std::arch::{asm, is_aarch64_feature_detected};
 
 use bytemuck::cast;
 
-use super::{LANES, Simd};
+use super::simd::{LANES, Simd};
 
 #[derive(Clone, Copy)]
 pub(super) struct Neon(());

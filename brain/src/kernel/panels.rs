@@ -1,6 +1,7 @@
 //! Matrices packed in the order that a product reads them.
 
-use super::{Kernel, LANES, Simd};
+use super::dispatch::Dispatch;
+use super::simd::{Kernel, LANES, Simd};
 
 /// Sixteen neighbouring weights of one row, aligned so that a load never straddles a cache line.
 pub(crate) trait Line: Copy + Default + Send + 'static {

@@ -4,7 +4,7 @@ use std::array::from_fn;
 
 use half::f16;
 
-use super::{LANES, Simd};
+use super::simd::{LANES, Simd};
 
 #[derive(Clone, Copy)]
 pub(super) struct Scalar;

@@ -1,5 +1,6 @@
 use super::multiply::Product;
 use super::scalar::Scalar;
+use super::simd::{Kernel, LANES, Simd};
 use super::*;
 
 /// Runs the body once for each instruction set of this CPU.
@@ -15,7 +16,7 @@ macro_rules! on_every_instruction_set {
             $body
         }
         {
-            let $run = |kernel| Kernel::dispatch(kernel);
+            let $run = |kernel| Dispatch::dispatch(kernel);
             $body
         }
     }};

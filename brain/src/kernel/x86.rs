@@ -5,7 +5,7 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::{Kernel, LANES, Simd};
+use super::simd::{Kernel, LANES, Simd};
 
 #[derive(Clone, Copy)]
 pub(super) struct Avx512(());

@@ -26,7 +26,7 @@ pub trait Learner<Situation> {
     /// What it proposes.
     type Action;
 
-    /// Learns how the last action turned out, and proposes the next, if it has a wish.
+    /// Learns how the last action turned out, and proposes the next, if it has one.
     fn step(&mut self, now: Situation) -> Option<Self::Action>;
 
     /// Tells it what was really done. `None` breaks off whatever it has under way, and teaches it
@@ -54,7 +54,7 @@ pub trait Learner<Situation> {
     }
 }
 
-/// One of some things whose chances add up to 1, or the last if rounding leaves a gap.
+/// Draws one of some things whose chances add up to 1. If rounding leaves a gap, it is the last.
 pub(crate) fn draw<T>(chances: impl IntoIterator<Item = (T, f64)>, rng: &mut Rng) -> Option<T> {
     let (mut ticket, mut drawn) = (rng.f64(), None);
     for (thing, chance) in chances {

@@ -2,19 +2,21 @@
 //!
 //! The target is Peng's Q(λ) with double Q-learning, as in R2D2 (Kapturowski et al. 2019), except
 //! that a window starts from a blank state and a burn-in: a stored state would be twelve times the
-//! size of its step. Less the gap term of advantage learning (Bellemare et al. 2016), it is
+//! size of its step. The target is
 //!
 //! ```text
 //! G[t] = reward[t] + discount × ((1 − λ) × V[t + 1] + λ × G[t + 1])
 //! ```
 //!
-//! where `V` is the target network's value of the action that the trained network prefers.
+//! where `V` is the target network's value of the action that the trained network prefers. For any
+//! other action, a share of its distance from `V` is then subtracted, which widens the gap between
+//! the best action and the rest (advantage learning, Bellemare et al. 2016).
 
 use dormouse::{End, Snapshot, Step, Window};
 
 use crate::Learning;
+use crate::argmax::argmax;
 use crate::network::{Goal, Shape};
-use crate::voice::best;
 
 /// A window of the log with its steps, which fit the network.
 pub(super) struct Sequence {
@@ -56,21 +58,23 @@ fn action_of(step: &Step) -> usize {
 }
 
 #[derive(Clone, Default)]
-struct Row {
+struct BatchRow {
     /// The action and reward of each step.
-    deeds: Vec<(usize, f32)>,
-    /// If false, nobody knows what the last step led to, and it only lends its value.
+    transitions: Vec<(usize, f32)>,
+    /// Whether the episode ended for good at the last step. If not, nobody knows what that step led
+    /// to, so it is not trained on, and only its value is used for the steps before.
     terminal: bool,
     weights: Vec<f32>,
 }
 
-/// Both parts are time-major, and a row that is shorter than the rest ends in zeros.
+/// The inputs of one update, with a row for each window. `burn_in` and `inputs` are time-major, and
+/// a row that is shorter than the rest ends in zeros.
 pub(super) struct Batch {
     shape: Shape,
     pub burn_in: Vec<f32>,
     pub burn_in_lengths: Vec<usize>,
     pub inputs: Vec<f32>,
-    rows: Vec<Row>,
+    rows: Vec<BatchRow>,
 }
 
 impl Batch {
@@ -81,7 +85,7 @@ impl Batch {
             burn_in,
             burn_in_lengths: vec![0; rows],
             inputs,
-            rows: vec![Row::default(); rows],
+            rows: vec![BatchRow::default(); rows],
         }
     }
 
@@ -89,8 +93,8 @@ impl Batch {
     pub fn set_row(&mut self, row: usize, sequence: &Sequence) {
         let steps = sequence.steps();
         self.set_inputs(row, sequence.burn_in(), steps);
-        self.rows[row] = Row {
-            deeds: steps.iter().map(|step| (action_of(step), step.reward)).collect(),
+        self.rows[row] = BatchRow {
+            transitions: steps.iter().map(|step| (action_of(step), step.reward)).collect(),
             terminal: steps.last().is_some_and(|step| step.end == Some(End::Terminal)),
             weights: sequence.window.step_weights().collect(),
         };
@@ -117,16 +121,16 @@ impl Batch {
         let actions = self.shape.outputs;
         let mut goals = vec![Goal::default(); trained.len() / actions];
         let mut errors = vec![Vec::new(); self.rows.len()];
-        for (row, (Row { deeds, terminal, weights }, errors)) in
+        for (row, (BatchRow { transitions, terminal, weights }, errors)) in
             self.rows.iter().zip(&mut errors).enumerate()
         {
-            // What the future is worth after the step in hand.
+            // The steps are taken last first. This is the worth of all that follows the current one.
             let mut future = terminal.then_some(0.0);
-            for (time, &(action, reward)) in deeds.iter().enumerate().rev() {
+            for (time, &(action, reward)) in transitions.iter().enumerate().rev() {
                 let at = time * self.rows.len() + row;
                 let (trained, target) =
                     (&trained[at * actions..][..actions], &target[at * actions..]);
-                let value = target[best(trained)];
+                let value = target[argmax(trained)];
                 let Some(after) = future else {
                     future = Some(value);
                     continue;

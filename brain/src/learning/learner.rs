@@ -4,42 +4,44 @@ use dormouse::{Replay, Sampling, Snapshot, Window};
 use fastrand::Rng;
 
 use super::batch::{Batch, Sequence};
-use super::dreams::Dreams;
+use super::dreams::DreamQueue;
 use super::rehearsal::Rehearsal;
-use crate::Config;
 use crate::kernel::Half;
 use crate::network::{Packed, Trainer, Weights};
+use crate::{Config, Learning};
 
 /// Priorities are `(|error| + ERROR_MIN) ^ PRIORITY_EXPONENT`, as in Schaul et al. (2016).
 const ERROR_MIN: f32 = 0.001;
 const PRIORITY_EXPONENT: f32 = 0.6;
 
-/// The learner's part of a checkpoint, apart from the large arrays. Format 1 had another `D`.
+/// The learner's part of a checkpoint, apart from the large arrays. `D` is a parameter
+/// only because format 1 stored its dreams as another type.
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct Progress<D = Dreams> {
+pub(crate) struct LearnerState<D = DreamQueue> {
     /// Updates that are earned and not yet made.
     pub credit: f32,
+    /// The state of the random generator.
     pub random: u64,
     pub dreams: D,
 }
 
-pub(crate) struct Learner {
+pub(crate) struct QLearner {
     pub trainer: Trainer,
-    /// An older copy of the weights, which keeps the targets still.
+    /// The target network: an older copy of the weights, so that targets do not move at each update.
     pub target: Packed<Half>,
     pub replay: Replay,
-    pub progress: Progress,
+    pub state: LearnerState,
     /// Whether the store's newest checkpoint is damaged, so that a save must keep the older one.
     pub fell_back: bool,
 }
 
-impl Learner {
+impl QLearner {
     pub fn new(weights: Weights, random: u64) -> Self {
         Self {
             target: Packed::new(&weights),
             trainer: Trainer::new(weights, 0.0),
             replay: Replay::new(),
-            progress: Progress { random, ..Progress::default() },
+            state: LearnerState { random, ..LearnerState::default() },
             fell_back: false,
         }
     }
@@ -48,12 +50,10 @@ impl Learner {
     /// it changed anything.
     pub fn update(&mut self, snapshot: &Snapshot, config: &Config) -> Option<f32> {
         let learning = &config.learning;
-        let updates = self.trainer.updates() as f32;
-        let age = learning.rate_half_life.map_or(0.0, |half_life| updates / half_life as f32);
-        self.trainer.set_learning_rate(learning.rate * (1.0 - 0.9 * (1.0 - 0.5f32.powf(age))));
-        let mut rng = Rng::with_seed(self.progress.random);
+        self.trainer.set_learning_rate(learning_rate(learning, self.trainer.updates()));
+        let mut rng = Rng::with_seed(self.state.random);
         let mut real = self.sample(snapshot, config, rng.u64(..));
-        self.progress.random = rng.get_seed();
+        self.state.random = rng.get_seed();
         if real.is_empty() {
             return None;
         }
@@ -61,7 +61,7 @@ impl Learner {
         // Dreams take the place of real rows, so an update costs the same with them or without.
         let mut rehearsals = Vec::new();
         if learning.dream_weight > 0.0 {
-            rehearsals = Rehearsal::take(&mut self.progress.dreams, snapshot, config, &real);
+            rehearsals = Rehearsal::take(&mut self.state.dreams, snapshot, config, &real);
         }
         // A fork, so that dreams do not change which windows later updates draw.
         let mut rng = rng.fork();
@@ -88,7 +88,7 @@ impl Learner {
             (goals, errors) = batch.goals(learning, trained, &target);
             for (rehearsal, placement) in rehearsals.iter().zip(&placements) {
                 let agreed = rehearsal.set_goals(placement, config, trained, &target, &mut goals);
-                self.progress.dreams.put_back(rehearsal.dream, agreed);
+                self.state.dreams.put_back(rehearsal.dream, agreed);
             }
             goals
         });
@@ -132,6 +132,13 @@ impl Learner {
     }
 }
 
+/// The rate after so many updates. With a half-life, it falls towards a tenth of where it began.
+fn learning_rate(learning: &Learning, updates: u64) -> f32 {
+    let half_lives =
+        learning.rate_half_life.map_or(0.0, |half_life| updates as f32 / half_life as f32);
+    learning.rate * (1.0 - 0.9 * (1.0 - 0.5f32.powf(half_lives)))
+}
+
 /// Keeps at most `rows` windows, from a random one on. They come in the order of the log, so cutting
 /// off the last would always cost the newest steps.
 fn thin_out<T>(windows: &mut Vec<T>, rows: usize, rng: &mut Rng) {
@@ -150,7 +157,9 @@ mod tests {
         for _ in 0..1000 {
             let mut windows = vec![0, 1, 2, 3];
             thin_out(&mut windows, 3, &mut rng);
-            windows.into_iter().for_each(|window| kept[window] += 1);
+            for window in windows {
+                kept[window] += 1;
+            }
         }
         assert!(kept.iter().all(|times| (700..800).contains(times)), "{kept:?}");
     }

@@ -22,12 +22,12 @@ use dormouse::{MemoryId, Snapshot, Step};
 use fastrand::Rng;
 
 use super::batch::{Batch, Sequence, inputs_of};
-use super::dreams::{Dream, Dreams};
+use super::dreams::{DreamQueue, QueuedDream};
+use crate::argmax::argmax;
 use crate::network::Goal;
-use crate::voice::best;
 use crate::{Config, Lesson};
 
-/// Dreams take one of so many rows of a batch, and at least one.
+/// Dreams take one row of a batch in this many, and at least one.
 const ROWS_PER_DREAM: usize = 10;
 /// The most memories that are read for one update.
 const READS_MAX: usize = 16;
@@ -39,7 +39,7 @@ const SPREAD_MIN: f32 = 0.02;
 
 /// One dream in one update.
 pub(super) struct Rehearsal {
-    pub dream: Dream,
+    pub dream: QueuedDream,
     lesson: Lesson,
     /// The memory's unusual values, each with its index in the network's input.
     unusual: Vec<(usize, f32)>,
@@ -58,7 +58,7 @@ impl Rehearsal {
     /// Takes the next dreams that show something which the `real` sequences lack. Those that are
     /// passed over on the way are dropped.
     pub fn take(
-        dreams: &mut Dreams,
+        dreams: &mut DreamQueue,
         snapshot: &Snapshot,
         config: &Config,
         real: &[Sequence],
@@ -70,7 +70,7 @@ impl Rehearsal {
             return Vec::new();
         }
         let usual = Usual::of(real, config.shape().inputs);
-        let rehearsal = |dream: Dream| {
+        let rehearsal = |dream: QueuedDream| {
             let lesson = striking_lesson(snapshot, config, dream.memory)?;
             let unusual = usual.unusual_values(snapshot, config, dream.memory);
             (!unusual.is_empty()).then_some(Self { dream, lesson, unusual })
@@ -131,10 +131,10 @@ impl Rehearsal {
                 // A step has one goal, so it goes to the value that is furthest off.
                 let errors: Vec<_> =
                     values.iter().zip(backdrop).map(|(a, b)| (a - b).abs()).collect();
-                let output = best(&errors);
+                let output = argmax(&errors);
                 *goal = Goal { output, value: backdrop[output], weight };
             } else if let Some(value) =
-                self.bound_broken(values, discount * backdrop[best(backdrop)])
+                self.bound_broken(values, discount * backdrop[argmax(backdrop)])
             {
                 *goal = Goal { output: self.lesson.action, value, weight };
             } else {

@@ -14,7 +14,8 @@ impl Weights {
         let mut tensors = Vec::new();
         let mut layout = layout(self.shape());
         self.visit(|values| {
-            let Entry { name, size, second_bias } = layout.next().expect("a name for each matrix");
+            let TorchTensor { name, size, second_bias } =
+                layout.next().expect("a name for each matrix");
             let mut transposed = vec![0.0; values.len()];
             transpose(values, size[0], &mut transposed);
             tensors.extend(second_bias.map(|name| (name, size.clone(), vec![0.0; values.len()])));
@@ -37,7 +38,7 @@ impl Weights {
         let shape = shape_of(&file)?;
         let mut unused = file.names();
         let mut matrices = Vec::new();
-        for Entry { name, size, second_bias } in layout(shape) {
+        for TorchTensor { name, size, second_bias } in layout(shape) {
             unused.retain(|&other| other != name && Some(other) != second_bias.as_deref());
             let values = floats(&file, &name, &size)?;
             let mut matrix = vec![0.0; values.len()];
@@ -60,13 +61,13 @@ impl Weights {
 }
 
 /// How PyTorch holds one of our matrices: transposed.
-struct Entry {
+struct TorchTensor {
     name: String,
     size: Vec<usize>,
     second_bias: Option<String>,
 }
 
-fn layout(shape: Shape) -> impl Iterator<Item = Entry> {
+fn layout(shape: Shape) -> impl Iterator<Item = TorchTensor> {
     shape.matrices().enumerate().map(move |(index, (rows, columns))| {
         let layer = index / 3;
         let lstm = |kind| format!("lstm.{kind}_l{layer}");
@@ -77,7 +78,7 @@ fn layout(shape: Shape) -> impl Iterator<Item = Entry> {
             (false, 0) => ("head.weight".into(), vec![columns, rows], None),
             (false, _) => ("head.bias".into(), vec![columns], None),
         };
-        Entry { name, size, second_bias }
+        TorchTensor { name, size, second_bias }
     })
 }
 

@@ -1,6 +1,6 @@
 //! A stacked LSTM with a linear head, usable without the rest of the brain.
 //!
-//! [`Weights`] are the exact masters. A [`Trainer`] improves them with dfdx, and a [`Thinker`] runs
+//! [`Weights`] are the master copy, in full precision. A [`Trainer`] improves them with dfdx, and a [`Thinker`] runs
 //! a packed copy one step at a time.
 //!
 //! ```
@@ -21,7 +21,7 @@ mod thinker;
 mod trainer;
 mod weights;
 
-pub(crate) use packed::{Packed, State};
+pub(crate) use packed::{LstmState, Packed};
 pub use thinker::Thinker;
 pub use trainer::{Goal, Trainer};
 pub use weights::{Shape, Weights};

@@ -8,14 +8,14 @@ use std::sync::Arc;
 use dfdx::prelude::{Cpu, CpuError, HasShape, OwnedTape, PutTape, SplitTape, Tape, TensorFromVec};
 use parking_lot::Mutex;
 
-use super::packed::{Packed, State, Trace};
-use super::weights::{Matrix, Weights, read, room, transpose};
-use crate::kernel::{CellBackward, Kernel, Panels, Single, multiply_add};
+use super::packed::{LstmState, Packed, Trace};
+use super::weights::{Matrix, Weights, read, scratch_slice, transpose};
+use crate::kernel::{CellBackward, Dispatch, Panels, Single, multiply_add};
 
 pub(super) type Gradients = dfdx::prelude::Gradients<f32, Cpu>;
 pub(super) type Traced = Matrix<OwnedTape<f32, Cpu>>;
 
-/// RAM that one update after another uses: fresh pages would cost a fifth of the time.
+/// Buffers that are kept from one update to the next, since fresh pages would cost a fifth of the time.
 pub(super) struct Workspace {
     /// The weights being trained.
     pub network: Packed<Single>,
@@ -40,22 +40,23 @@ impl Workspace {
 /// The network's outputs at every step, on the tape of `inputs`.
 pub(super) fn forward(
     inputs: Traced,
-    start: &[State],
+    start: &[LstmState],
     weights: &Weights,
     workspace: &Arc<Mutex<Workspace>>,
 ) -> Traced {
     let (layers, last) = weights.matrices.as_chunks();
-    let top = layers.iter().zip(start).enumerate().fold(inputs, |x, (index, (weights, start))| {
-        layer(x, index, weights.clone(), start, Arc::clone(workspace))
-    });
-    head(top, last[0].clone(), last[1].clone(), Arc::clone(workspace))
+    let mut x = inputs;
+    for (index, (weights, start)) in layers.iter().zip(start).enumerate() {
+        x = layer(x, index, weights.clone(), start, Arc::clone(workspace));
+    }
+    head(x, last[0].clone(), last[1].clone(), Arc::clone(workspace))
 }
 
 fn layer(
     x: Traced,
     index: usize,
     [input, recurrent, bias]: [Matrix; 3],
-    start: &State,
+    start: &LstmState,
     workspace: Arc<Mutex<Workspace>>,
 ) -> Traced {
     let (x, mut tape) = x.split_tape();
@@ -166,7 +167,7 @@ fn add_transposed_product(
     buffer: &mut Vec<f32>,
     out: &mut [f32],
 ) {
-    let transposed = room(buffer, left.len());
+    let transposed = scratch_slice(buffer, left.len());
     transpose(left, width, transposed);
     multiply_add(transposed, right, out);
 }

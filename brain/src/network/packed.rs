@@ -4,17 +4,17 @@
 
 use dfdx::prelude::HasShape;
 
-use super::weights::{Matrix, Shape, Weights, read, room};
-use crate::kernel::{CellForward, Half, Kernel, Line, Panels, multiply_add};
+use super::weights::{Matrix, Shape, Weights, read, scratch_slice};
+use crate::kernel::{CellForward, Dispatch, Half, Line, Panels, multiply_add};
 
 /// What the cells of a layer hold between steps, one row for each sequence.
 #[derive(Clone, Debug, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct State {
+pub(crate) struct LstmState {
     pub output: Vec<f32>,
     pub cell: Vec<f32>,
 }
 
-impl State {
+impl LstmState {
     /// The state of each layer before the first step.
     pub fn blank(shape: Shape, rows: usize) -> Vec<Self> {
         let zeros = vec![0.0; rows * shape.hidden];
@@ -61,13 +61,13 @@ impl<L: Line> Layer<L> {
         &self,
         x: &[f32],
         steps: usize,
-        start: &State,
+        start: &LstmState,
         trace: &'a mut Trace,
     ) -> &'a [f32] {
         let (hidden, size) = (self.input.bias.len() / 4, start.cell.len());
-        let gates = room(&mut trace.gates, steps * 4 * size);
-        let outputs = room(&mut trace.outputs, (steps + 1) * size);
-        let cells = room(&mut trace.cells, (steps + 1) * size);
+        let gates = scratch_slice(&mut trace.gates, steps * 4 * size);
+        let outputs = scratch_slice(&mut trace.outputs, (steps + 1) * size);
+        let cells = scratch_slice(&mut trace.cells, (steps + 1) * size);
         outputs[..size].copy_from_slice(&start.output);
         cells[..size].copy_from_slice(&start.cell);
         // The input's part needs no state, so one large product serves every step.
@@ -111,9 +111,14 @@ impl<L: Line> Packed<L> {
     }
 
     /// The state of each sequence after its own number of steps from a blank state.
-    pub fn warm_up(&self, inputs: &[f32], lengths: &[usize], traces: &mut [Trace]) -> Vec<State> {
+    pub fn warm_up(
+        &self,
+        inputs: &[f32],
+        lengths: &[usize],
+        traces: &mut [Trace],
+    ) -> Vec<LstmState> {
         let hidden = self.shape.hidden;
-        let mut states = State::blank(self.shape, lengths.len());
+        let mut states = LstmState::blank(self.shape, lengths.len());
         let steps = lengths.iter().copied().max().unwrap_or(0);
         self.unroll(&inputs[..steps * lengths.len() * self.shape.inputs], &states, traces);
         for (state, trace) in states.iter_mut().zip(traces) {
@@ -127,22 +132,30 @@ impl<L: Line> Packed<L> {
     }
 
     /// The network's outputs at every step.
-    pub fn outputs(&self, inputs: &[f32], start: &[State], traces: &mut [Trace]) -> Vec<f32> {
+    pub fn outputs(&self, inputs: &[f32], start: &[LstmState], traces: &mut [Trace]) -> Vec<f32> {
         let mut outputs = vec![0.0; inputs.len() / self.shape.inputs * self.shape.outputs];
         self.head.apply(self.unroll(inputs, start, traces), &mut outputs);
         outputs
     }
 
-    fn unroll<'a>(&self, inputs: &'a [f32], start: &[State], traces: &'a mut [Trace]) -> &'a [f32] {
+    fn unroll<'a>(
+        &self,
+        inputs: &'a [f32],
+        start: &[LstmState],
+        traces: &'a mut [Trace],
+    ) -> &'a [f32] {
         let rows = start[0].cell.len() / self.shape.hidden;
         let steps = inputs.len() / (rows * self.shape.inputs);
-        let layers = self.layers.iter().zip(start).zip(traces);
-        layers.fold(inputs, |x, ((layer, start), trace)| layer.unroll(x, steps, start, trace))
+        let mut x = inputs;
+        for ((layer, start), trace) in self.layers.iter().zip(start).zip(traces) {
+            x = layer.unroll(x, steps, start, trace);
+        }
+        x
     }
 }
 
 impl Packed<Half> {
-    /// Shows every weight and bias, to be saved or restored.
+    /// Calls `see` with the bytes of every weight and bias, in a fixed order, to save or restore them.
     pub fn visit_bytes(&mut self, mut see: impl FnMut(&mut [u8])) {
         self.layers.iter_mut().flat_map(|layer| layer.recurrent.bytes_mut()).for_each(&mut see);
         let inputs = self.layers.iter_mut().map(|layer| &mut layer.input);

@@ -17,7 +17,7 @@ const STEPS: usize = 6;
 
 struct Case {
     weights: Weights,
-    start: Vec<State>,
+    start: Vec<LstmState>,
     inputs: Vec<f32>,
     goals: Vec<Goal>,
 }
@@ -33,7 +33,7 @@ fn case(seed: u64) -> Case {
     };
     Case {
         weights: Weights::from_fn(SHAPE, &mut random),
-        start: (0..2).map(|_| State { output: random(size), cell: random(size) }).collect(),
+        start: (0..2).map(|_| LstmState { output: random(size), cell: random(size) }).collect(),
         inputs: random(STEPS * ROWS * SHAPE.inputs),
         goals: random(STEPS * ROWS).into_iter().enumerate().map(goal).collect(),
     }
@@ -143,7 +143,7 @@ fn gradients_match_finite_differences() {
 
 #[test]
 fn thinking_matches_stock_dfdx_with_or_without_preparing() {
-    let case = Case { start: State::blank(SHAPE, ROWS), ..case(3) };
+    let case = Case { start: LstmState::blank(SHAPE, ROWS), ..case(3) };
     let (expected, _) = stock(&case);
     let (mut eager, mut lazy) = (Thinker::new(&case.weights), Thinker::new(&case.weights));
     for row in 0..ROWS {
@@ -164,7 +164,7 @@ fn warming_up_stops_each_sequence_at_its_own_length() {
     let Case { weights, inputs, .. } = case(4);
     let network = Packed::<Single>::new(&weights);
     let mut traces = [Trace::default(), Trace::default()];
-    let whole = network.outputs(&inputs, &State::blank(SHAPE, ROWS), &mut traces);
+    let whole = network.outputs(&inputs, &LstmState::blank(SHAPE, ROWS), &mut traces);
     let lengths: Vec<_> = (0..ROWS).map(|row| row % STEPS).collect();
     let next = |values: &[f32], width: usize| -> Vec<f32> {
         let row = |(row, length)| values[(length * ROWS + row) * width..][..width].to_vec();

@@ -1,8 +1,8 @@
 //! One step at a time, as fast as the weights can be read, without allocating.
 
-use super::packed::{Packed, State};
+use super::packed::{LstmState, Packed};
 use super::weights::{Shape, Weights};
-use crate::kernel::{CellForward, Half, Kernel, multiply_add};
+use crate::kernel::{CellForward, Dispatch, Half, multiply_add};
 
 /// Runs a network on half-float weights, carrying its state from step to step.
 ///
@@ -11,7 +11,7 @@ use crate::kernel::{CellForward, Half, Kernel, multiply_add};
 #[derive(Clone)]
 pub struct Thinker {
     network: Packed<Half>,
-    states: Vec<State>,
+    states: Vec<LstmState>,
     /// Each layer's gates: the bias and the recurrent product, once `prepared`.
     gates: Vec<Vec<f32>>,
     prepared: bool,
@@ -24,7 +24,7 @@ impl Thinker {
         let shape = weights.shape();
         Self {
             network: Packed::new(weights),
-            states: State::blank(shape, 1),
+            states: LstmState::blank(shape, 1),
             gates: vec![vec![0.0; 4 * shape.hidden]; shape.layers],
             prepared: false,
             outputs: vec![0.0; shape.outputs],
@@ -47,7 +47,7 @@ impl Thinker {
         self.prepared = false;
         let mut below = input;
         let layers = self.network.layers.iter().zip(&mut self.gates).zip(&mut self.states);
-        for ((layer, gates), State { output, cell }) in layers {
+        for ((layer, gates), LstmState { output, cell }) in layers {
             multiply_add(below, &layer.input.weights, gates);
             CellForward { hidden, gates, cell, output }.dispatch();
             below = output;
@@ -80,11 +80,11 @@ impl Thinker {
         self.prepared
     }
 
-    pub(crate) fn states(&self) -> &[State] {
+    pub(crate) fn states(&self) -> &[LstmState] {
         &self.states
     }
 
-    pub(crate) fn states_mut(&mut self) -> &mut [State] {
+    pub(crate) fn states_mut(&mut self) -> &mut [LstmState] {
         self.prepared = false;
         &mut self.states
     }

@@ -8,7 +8,7 @@ use dfdx::prelude::{
 use parking_lot::Mutex;
 
 use super::operation::{Gradients, Workspace, forward};
-use super::packed::{Packed, State, Trace};
+use super::packed::{LstmState, Packed, Trace};
 use super::weights::{Weights, read};
 use crate::kernel::{Half, Single};
 
@@ -83,12 +83,12 @@ impl Trainer {
         sequences: usize,
         goals: impl FnOnce(&[f32]) -> Vec<Goal>,
     ) -> Option<f32> {
-        self.train_from(&State::blank(self.weights.shape(), sequences), inputs, goals)
+        self.train_from(&LstmState::blank(self.weights.shape(), sequences), inputs, goals)
     }
 
     pub(crate) fn train_from(
         &mut self,
-        start: &[State],
+        start: &[LstmState],
         inputs: &[f32],
         goals: impl FnOnce(&[f32]) -> Vec<Goal>,
     ) -> Option<f32> {
@@ -100,7 +100,7 @@ impl Trainer {
         stepped.then_some(loss)
     }
 
-    /// Lends the packed weights, and room to run any network of their shape in.
+    /// Calls `run` with the packed weights, and with buffers that any network of their shape can use.
     pub(crate) fn with_network<T>(
         &mut self,
         run: impl FnOnce(&Packed<Single>, &mut [Trace]) -> T,
@@ -133,7 +133,7 @@ impl Trainer {
 
     pub(super) fn backpropagate(
         &mut self,
-        start: &[State],
+        start: &[LstmState],
         inputs: &[f32],
         goals: impl FnOnce(&[f32]) -> Vec<Goal>,
     ) -> f32 {
@@ -186,7 +186,8 @@ impl Trainer {
     }
 }
 
-/// glibc keeps freed blocks of a few megabytes, where a far larger one can make no use of them.
+/// Has glibc give freed RAM back to the system. It would keep blocks of a few megabytes, and a
+/// checkpoint's far larger buffer cannot reuse those, so the peak of RAM would rise.
 fn return_free_pages() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     {

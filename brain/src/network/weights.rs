@@ -102,6 +102,7 @@ impl Weights {
     /// Whether every weight is a number, and stays finite as a half float.
     pub fn is_finite(&self) -> bool {
         let mut finite = true;
+        // With no early exit, the compiler uses vector instructions.
         self.visit(|values| {
             finite &= values.iter().fold(true, |ok, v| ok & (v.abs() <= WEIGHT_MAX))
         });
@@ -127,23 +128,25 @@ impl Weights {
         Self::from_matrices(shape, shape.matrices().map(|(rows, columns)| take(rows * columns)))
     }
 
-    /// Shows each matrix's values in turn.
+    /// Calls `see` with each matrix's values in turn.
     pub(crate) fn visit(&self, mut see: impl FnMut(&[f32])) {
         let mut buffer = Vec::new();
-        self.matrices.iter().for_each(|matrix| see(read(matrix, &mut buffer)));
+        for matrix in &self.matrices {
+            see(read(matrix, &mut buffer));
+        }
     }
 }
 
 /// Copies a matrix into `buffer`, since dfdx lends out no slice of a tensor.
 pub(super) fn read<'a, T>(matrix: &Matrix<T>, buffer: &'a mut Vec<f32>) -> &'a mut [f32] {
     let (rows, columns) = *matrix.shape();
-    let values = room(buffer, rows * columns);
+    let values = scratch_slice(buffer, rows * columns);
     matrix.copy_into(values);
     values
 }
 
 /// `count` values of `buffer`, with whatever they held before.
-pub(super) fn room(buffer: &mut Vec<f32>, count: usize) -> &mut [f32] {
+pub(super) fn scratch_slice(buffer: &mut Vec<f32>, count: usize) -> &mut [f32] {
     if buffer.len() < count {
         *buffer = vec![0.0; count];
     }

@@ -3,7 +3,7 @@
 //! The cat starts at cell 0, moves one cell a round, and sees one cell each way. Then the mouse
 //! moves, and is caught if both are in one cell. After some rounds it is gone down its hole.
 
-use super::{CATCH, DEAD_END, ROUND, TRAP};
+use super::scores::{CATCH, DEAD_END, ROUND, TRAP};
 use crate::learners::planning::{Chase, Future, Then, World};
 
 const CELLS: i8 = 12;
@@ -22,7 +22,8 @@ pub enum Stage {
     Juke,
     /// It hides beyond a trap, which lies on the short way.
     Trap,
-    /// It is hidden from the start, with time to search one side: mostly the left, against belief.
+    /// It is hidden from the start, and there is time to search only one side. It is mostly on the
+    /// left, where the cat does not expect it.
     WrongBelief,
     /// It flees at two cells a round.
     FasterMouse,
@@ -95,10 +96,12 @@ impl World for Stage {
             let cat = way(0, scene.cat + action);
             let mouse = way(0, self.mouse_move(Scene { cat, ..*scene }));
             let next = Scene { cat, mouse, round: scene.round + 1, ..*scene };
-            let (score, then) = match next.round < self.script().0 {
-                _ if cat == mouse => (ROUND + CATCH, Then::Goal),
-                true => (ROUND, Then::State(next)),
-                false => (ROUND + DEAD_END, Then::Failure),
+            let (score, then) = if cat == mouse {
+                (ROUND + CATCH, Then::Goal)
+            } else if next.round < self.script().0 {
+                (ROUND, Then::State(next))
+            } else {
+                (ROUND + DEAD_END, Then::Failure)
             };
             let mut chance = 1.0;
             if *self == Self::Trap && cat == scene.side * TRAP_CELL {

@@ -9,19 +9,16 @@
 //! ```
 
 mod corridor;
-mod slate;
+mod scores;
+mod worked_examples;
 
 use fastrand::Rng;
 
 use crate::learners::planning::{Agent, Chase, Glimpse, Power, Then, World};
 use crate::learners::{Learner, draw};
 pub use corridor::{Scene, Stage};
-pub use slate::{expectations, plans};
+pub use worked_examples::{expectations, plans};
 
-const CATCH: f64 = 100.0;
-const ROUND: f64 = -1.0;
-const TRAP: f64 = -50.0;
-const DEAD_END: f64 = -5.0;
 /// Every cat is born believing that a mouse goes right with this chance.
 const BELIEF: f64 = 0.7;
 
@@ -44,8 +41,10 @@ impl Stage {
         let mut now = Then::State(start);
         while let Then::State(scene) = now {
             let action = cat.step(Glimpse::Sight(self.look(&scene)));
-            let futures = self.futures(&scene).into_iter().filter(|it| Some(it.action) == action);
-            now = draw(futures.map(|it| (it.then, it.chance)), rng).unwrap_or(Then::Failure);
+            let futures =
+                self.futures(&scene).into_iter().filter(|future| Some(future.action) == action);
+            now = draw(futures.map(|future| (future.then, future.chance)), rng)
+                .unwrap_or(Then::Failure);
         }
         cat.step(Glimpse::Over { came_true: start.goes_right() });
         now == Then::Goal

@@ -1,4 +1,4 @@
-//! The one who runs the maze.
+//! The actor that runs the maze.
 //!
 //! It sees only the three cells beside and before it, so many places look alike. Where two of those
 //! need different turns, no habit of sight alone can be right in both. A list of the last few steps
@@ -63,8 +63,8 @@ impl Actor {
     fn choose(&mut self, [left, ahead, right]: [i16; 3], context: &mut Stance) -> Move {
         let Stance { cell: [aside, along], facing: [a, b] } = *context;
         let cue = Some([left, ahead, right, aside, along, a, b]);
-        let wish = self.habits.step(Percept { cue, levels: HUNGRY });
-        let action = wish.unwrap_or_else(|| self.rng.usize(..MOVES.len()));
+        let proposal = self.habits.step(Percept { cue, levels: HUNGRY });
+        let action = proposal.unwrap_or_else(|| self.rng.usize(..MOVES.len()));
         self.habits.acted(Some(action));
         if self.has_context && (MOVES[action] != Move::Forward || ahead != 0) {
             *context = context.after(MOVES[action]);

@@ -6,7 +6,10 @@ use super::{ACTOR, Maze, PATH, REWARD, Stance, WALL};
 use crate::error::require;
 use crate::{Error, Result};
 
-/// Case, empty lines and all that may stand between cells do not count.
+/// What may stand between cells, beside white space. The last is a byte order mark.
+const SEPARATORS: &str = ",;|\"\u{feff}";
+
+/// Letter case, empty lines and separators are ignored.
 impl FromStr for Maze {
     type Err = Error;
 
@@ -51,7 +54,8 @@ impl FromStr for Maze {
 }
 
 fn cells(line: usize, text: &str) -> Result<Vec<u8>> {
-    let letters = text.chars().filter(|&it| !it.is_whitespace() && !",;|\"\u{feff}".contains(it));
+    let letters =
+        text.chars().filter(|&letter| !letter.is_whitespace() && !SEPARATORS.contains(letter));
     let cell = |(at, letter): (usize, char)| match u8::try_from(letter.to_ascii_lowercase()) {
         Ok(cell @ (WALL | PATH | ACTOR | REWARD)) => Ok(cell),
         _ => Err(Error::Invalid(format!(
@@ -62,15 +66,15 @@ fn cells(line: usize, text: &str) -> Result<Vec<u8>> {
     (1..).zip(letters).map(cell).collect()
 }
 
-/// Blames a row that differs from most, which may be the first.
+/// Names the first row whose width differs from that of most rows. It may be the maze's first row.
 fn check_widths(rows: &[Vec<u8>], lines: &[usize]) -> Result<()> {
     let count = |width: &usize| rows.iter().filter(|row| row.len() == *width).count();
     let usual = rows.iter().rev().map(Vec::len).max_by_key(count).unwrap_or(0);
-    rows.iter().map(Vec::len).zip(lines).try_for_each(|(width, line)| {
+    for (width, line) in rows.iter().map(Vec::len).zip(lines) {
         require!(
             width == usual,
             "line {line}: ragged grid: this row has {width} cells, and others have {usual}"
         );
-        Ok(())
-    })
+    }
+    Ok(())
 }

@@ -1,21 +1,21 @@
 //! Habits as memories: one for each cue. Its vector is the cue, its note the habit, and its payload
 //! what each action did there.
 //!
-//! Where a memory has faded, the way there stays known as a way to nowhere, so an actor is not
-//! drawn back to the dead ends that it has forgotten.
+//! When a cue's memory has faded, the cues that led there still name it. It then counts as worth
+//! nothing, and not as unexplored, so an actor is not drawn back to the dead ends that it has forgotten.
 
 use dormouse::{Filter, Memory, MemoryId, Metric, Modality, Snapshot, Transaction};
 
-use super::table::{Table, Trial};
+use super::table::{ActionStats, HabitTable};
 use crate::state::Plain;
 use crate::{Error, Result};
 
 const MEDIA_TYPE: &str = "application/vnd.dormouse.habit";
 
-type Record = (Vec<i16>, Vec<Trial<Vec<i16>>>);
+type SavedHabit = (Vec<i16>, Vec<ActionStats<Vec<i16>>>);
 
 pub(super) fn write<const CUE: usize>(
-    table: &mut Table<CUE>,
+    table: &mut HabitTable<CUE>,
     name: &str,
     snapshot: &Snapshot,
     transaction: &mut Transaction,
@@ -24,7 +24,9 @@ pub(super) fn write<const CUE: usize>(
     // The last save's transaction may have failed, or been dropped.
     let (sent, before) = std::mem::replace(&mut table.sent, (vec![], snapshot.stats().revision));
     if !sent.is_empty() && written_since(before, name, snapshot) < sent.len() {
-        sent.into_iter().for_each(|at| table.rows[at].changed = true);
+        for at in sent {
+            table.rows[at].changed = true;
+        }
     }
     if table.rows.iter().any(|row| row.changed) && snapshot.modality(name).is_err() {
         transaction.define(Modality::new(name, CUE, Metric::L2));
@@ -49,15 +51,17 @@ pub(super) fn write<const CUE: usize>(
 
 fn written_since(revision: u64, name: &str, snapshot: &Snapshot) -> usize {
     let filter = Filter::new().tag(name);
-    snapshot.list(&filter).map_or(0, |habits| habits.filter(|it| it.revision > revision).count())
+    snapshot
+        .list(&filter)
+        .map_or(0, |habits| habits.filter(|habit| habit.revision > revision).count())
 }
 
 /// Fills a blank table. A habit that is damaged is left out, and so learned again.
 pub(super) fn read<const CUE: usize>(
-    mut table: Table<CUE>,
+    mut table: HabitTable<CUE>,
     name: &str,
     snapshot: &Snapshot,
-) -> Result<Table<CUE>> {
+) -> Result<HabitTable<CUE>> {
     let mut habits = Vec::new();
     for summary in snapshot.list(&Filter::new().tag(name))? {
         let Memory { key, payload, .. } = match snapshot.memory(summary.id) {
@@ -79,23 +83,23 @@ pub(super) fn read<const CUE: usize>(
         add(&mut table, is_own.then_some(id), &bytes).ok_or_else(|| {
             let actions = table.actions;
             Error::Invalid(format!(
-                "memory {id} of {name:?} is no habit with a cue of {CUE} and {actions} actions"
+                "memory {id} of {name:?} is not a habit with a cue of {CUE} and {actions} actions"
             ))
         })?;
     }
     Ok(table)
 }
 
-fn memory<const CUE: usize>(table: &Table<CUE>, at: usize, name: &str) -> Memory {
+fn memory<const CUE: usize>(table: &HabitTable<CUE>, at: usize, name: &str) -> Memory {
     let row = &table.rows[at];
-    let trials = row.trials.iter().map(|&Trial { tries, relief, ref led_to }| {
+    let stats = row.stats.iter().map(|&ActionStats { tries, relief, ref led_to }| {
         let led_to = led_to.iter().map(|&(next, share)| (table.rows[next].cue.to_vec(), share));
-        Trial { tries, relief, led_to: led_to.collect() }
+        ActionStats { tries, relief, led_to: led_to.collect() }
     });
-    let record: Record = (row.cue.to_vec(), trials.collect());
+    let record: SavedHabit = (row.cue.to_vec(), stats.collect());
     let habit = table.habit(at).map_or("none yet".into(), |action| format!("action {action}"));
     Memory::new()
-        .key(format!("{name}/{}", row.cue.map(|it| it.to_string()).join(",")))
+        .key(format!("{name}/{}", row.cue.map(|value| value.to_string()).join(",")))
         .vector(name, row.cue.map(f32::from))
         .tag(name)
         .note(format!("habit: {habit}"))
@@ -103,17 +107,22 @@ fn memory<const CUE: usize>(table: &Table<CUE>, at: usize, name: &str) -> Memory
 }
 
 /// Adds a habit unless its cue has one. `None` if the bytes do not fit the table.
-fn add<const CUE: usize>(table: &mut Table<CUE>, id: Option<MemoryId>, bytes: &[u8]) -> Option<()> {
-    let (cue, stored) = Record::decode(bytes).ok().filter(|it| it.1.len() == table.actions)?;
-    let mut mention = |cue: Vec<i16>| Some(table.mention(cue.try_into().ok()?));
-    let row = mention(cue)?;
-    let trials = stored.into_iter().map(|Trial { tries, relief, led_to }| {
-        let led_to = led_to.into_iter().map(|(cue, share)| Some((mention(cue)?, share)));
-        Some(Trial { tries, relief, led_to: led_to.collect::<Option<_>>()? })
+fn add<const CUE: usize>(
+    table: &mut HabitTable<CUE>,
+    id: Option<MemoryId>,
+    bytes: &[u8],
+) -> Option<()> {
+    let (cue, stored) =
+        SavedHabit::decode(bytes).ok().filter(|(_, stats)| stats.len() == table.actions)?;
+    let mut row_of = |cue: Vec<i16>| Some(table.row_of(cue.try_into().ok()?));
+    let row = row_of(cue)?;
+    let stats = stored.into_iter().map(|ActionStats { tries, relief, led_to }| {
+        let led_to = led_to.into_iter().map(|(cue, share)| Some((row_of(cue)?, share)));
+        Some(ActionStats { tries, relief, led_to: led_to.collect::<Option<_>>()? })
     });
-    let trials = trials.collect::<Option<_>>()?;
-    if table.rows[row].trials.is_empty() {
-        table.fill(row, trials);
+    let stats = stats.collect::<Option<_>>()?;
+    if table.rows[row].stats.is_empty() {
+        table.fill(row, stats);
         table.rows[row].memory = id;
     }
     Some(())

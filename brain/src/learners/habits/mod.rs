@@ -1,7 +1,8 @@
 //! Habits: pairs of a cue and an action that led to relief, and the pairs that led to those.
 //!
 //! A goal is homeostatic. The actor has levels, such as hunger, and an ideal for them, and an
-//! action is as good as it shortens the distance between the two. What each action led to is
+//! action is as good as its *relief*: how much it shortens the distance between the two.
+//! What each action led to is
 //! counted, and worth is chained backwards along those counts (Moore and Atkeson 1993,
 //! "prioritized sweeping"). Each cue is a memory in the store, which fades unless it is acted on.
 //!
@@ -26,13 +27,15 @@
 
 mod memories;
 mod table;
+mod temper;
 
 use dormouse::{Snapshot, Transaction};
 use fastrand::Rng;
 
 use super::Learner;
 use crate::Result;
-use table::Table;
+use table::HabitTable;
+pub use temper::Temper;
 
 /// What an actor senses, outside and in.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,35 +46,11 @@ pub struct Percept<const CUE: usize, const NEEDS: usize> {
     pub levels: [f32; NEEDS],
 }
 
-/// How habits are formed.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Temper {
-    /// Whether it seeks out what it has not tried, before it follows a habit. Otherwise it learns
-    /// only from what it is [told was done](Learner::acted). Default: true.
-    pub curious: bool,
-    /// How often an action must have been tried to be trusted, from 1 to 255. Default: 1, for a
-    /// world in which the same action always does the same.
-    pub tries: u16,
-    /// Where it has a habit, it tries any other action that it has not tried this share as often.
-    /// In a noisy world, that keeps early luck from becoming the rule. Default: 0.
-    pub variety: f32,
-    /// The share of its worth that relief keeps for each step that it is away. Default: 0.999.
-    pub patience: f64,
-    /// Orders its experiments. Default: 0.
-    pub seed: u64,
-}
-
-impl Default for Temper {
-    fn default() -> Self {
-        Self { curious: true, tries: 1, variety: 0.0, patience: 0.999, seed: 0 }
-    }
-}
-
 /// An actor's habits, for cues of `CUE` numbers and a goal of `NEEDS` levels.
 pub struct Habits<const CUE: usize, const NEEDS: usize> {
     name: String,
     ideal: [f32; NEEDS],
-    table: Table<CUE>,
+    table: HabitTable<CUE>,
     rng: Rng,
     /// The last step's row and distance from the ideal, and what was done there.
     last: Option<(usize, f32)>,
@@ -83,7 +62,7 @@ pub struct Habits<const CUE: usize, const NEEDS: usize> {
 impl<const CUE: usize, const NEEDS: usize> Habits<CUE, NEEDS> {
     /// No habits yet, for actions numbered from 0. In a store, `name` is their modality and tag.
     pub fn new(name: &str, actions: usize, ideal: [f32; NEEDS], temper: Temper) -> Self {
-        let (table, rng) = (Table::new(actions, temper), Rng::with_seed(temper.seed));
+        let (table, rng) = (HabitTable::new(actions, temper), Rng::with_seed(temper.seed));
         Self { name: name.into(), ideal, table, rng, last: None, action: None, route: Vec::new() }
     }
 
@@ -105,9 +84,10 @@ impl<const CUE: usize, const NEEDS: usize> Learner<Percept<CUE, NEEDS>> for Habi
     type Action = usize;
 
     fn step(&mut self, now: Percept<CUE, NEEDS>) -> Option<usize> {
-        let squares = now.levels.iter().zip(self.ideal).map(|(it, ideal)| (it - ideal).powi(2));
+        let squares =
+            now.levels.iter().zip(self.ideal).map(|(level, ideal)| (level - ideal).powi(2));
         let distance = squares.sum::<f32>().sqrt();
-        let row = now.cue.map(|cue| self.table.meet(cue));
+        let row = now.cue.map(|cue| self.table.visit(cue));
         if let Some(((from, before), action)) = self.last.zip(self.action.take())
             && (before - distance).is_finite()
         {
@@ -130,10 +110,10 @@ impl<const CUE: usize, const NEEDS: usize> Learner<Percept<CUE, NEEDS>> for Habi
         memories::write(&mut self.table, &self.name, snapshot, transaction);
     }
 
-    /// Call this after each NREM too: it is how faded habits are lost, and how new ones come to be
-    /// reinforced.
+    /// Call this after each NREM too. It drops the habits whose memories have faded, and learns the ids
+    /// of new ones, which it needs to reinforce them.
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let blank = Table::new(self.table.actions, self.table.temper);
+        let blank = HabitTable::new(self.table.actions, self.table.temper);
         self.table = memories::read(blank, &self.name, snapshot)?;
         (self.last, self.route) = (None, Vec::new());
         Ok(())

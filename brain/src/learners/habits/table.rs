@@ -6,52 +6,55 @@ use std::collections::{HashMap, VecDeque};
 use dormouse::MemoryId;
 use fastrand::Rng;
 
-use super::Temper;
+use super::temper::Temper;
 
-/// Means are over about so many of the latest tries, so that habits follow a changing world.
+/// Means are over about this many of the latest tries, so that habits follow a changing world.
 const TRIES_MAX: u16 = 256;
 /// A result that has become rarer than this is dropped.
 const SHARE_MIN: f64 = 1e-3;
 /// A smaller change of worth, relative to it, is not passed on.
 const TOLERANCE: f64 = 1e-6;
-/// One call updates each row at most so often on average, and leaves the rest to the next.
+/// One call updates each row at most this often on average, and leaves the rest to the next.
 const SWEEPS_MAX: usize = 8;
 
 /// The record of one action at one cue. `Cue` names where it led.
 #[derive(Clone, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(super) struct Trial<Cue> {
+pub(super) struct ActionStats<Cue> {
     pub tries: u16,
     pub relief: f64,
     /// With the share of the tries that did so. The rest ended the chain.
     pub led_to: Vec<(Cue, f64)>,
 }
 
-pub(super) struct Row<const CUE: usize> {
+pub(super) struct CueRow<const CUE: usize> {
     pub cue: [i16; CUE],
     /// One for each action, or none if the cue is known only as where another once led.
-    pub trials: Vec<Trial<usize>>,
+    pub stats: Vec<ActionStats<usize>>,
     pub memory: Option<MemoryId>,
     /// Whether it has changed, and whether its habit was followed, since the last save.
     pub changed: bool,
     pub used: bool,
+    /// The worth of its best action.
     worth: f64,
+    /// The rows that have led here.
     sources: Vec<usize>,
     is_stale: bool,
 }
 
-pub(super) struct Table<const CUE: usize> {
+pub(super) struct HabitTable<const CUE: usize> {
     pub actions: usize,
     pub temper: Temper,
-    pub rows: Vec<Row<CUE>>,
+    pub rows: Vec<CueRow<CUE>>,
     /// The rows in the last save, and the store's revision before it.
     pub sent: (Vec<usize>, u64),
     by_cue: HashMap<[i16; CUE], usize>,
     /// The rows whose worth must be worked out again.
     stale: VecDeque<usize>,
+    /// How many actions, over all rows, have not been tried often enough to be trusted.
     untrusted: usize,
 }
 
-impl<const CUE: usize> Table<CUE> {
+impl<const CUE: usize> HabitTable<CUE> {
     pub fn new(actions: usize, mut temper: Temper) -> Self {
         temper.tries = temper.tries.clamp(1, TRIES_MAX - 1);
         let (rows, sent, by_cue, stale) = Default::default();
@@ -62,54 +65,56 @@ impl<const CUE: usize> Table<CUE> {
         self.by_cue.get(&cue).copied()
     }
 
-    /// The row of a cue that is only heard of.
-    pub fn mention(&mut self, cue: [i16; CUE]) -> usize {
+    /// The row of a cue. A new one has no statistics yet.
+    pub fn row_of(&mut self, cue: [i16; CUE]) -> usize {
         *self.by_cue.entry(cue).or_insert_with(|| {
-            let (trials, sources) = (Vec::new(), Vec::new());
+            let (stats, sources) = (Vec::new(), Vec::new());
             let (changed, used, is_stale) = (false, false, false);
             let row =
-                Row { cue, trials, memory: None, changed, used, worth: 0.0, sources, is_stale };
+                CueRow { cue, stats, memory: None, changed, used, worth: 0.0, sources, is_stale };
             self.rows.push(row);
             self.rows.len() - 1
         })
     }
 
-    /// The row of the cue at hand.
-    pub fn meet(&mut self, cue: [i16; CUE]) -> usize {
-        let row = self.mention(cue);
-        if self.rows[row].trials.is_empty() {
-            self.fill(row, vec![Trial::default(); self.actions]);
+    /// The row of a cue that the actor is at. It gets blank statistics if it has none.
+    pub fn visit(&mut self, cue: [i16; CUE]) -> usize {
+        let row = self.row_of(cue);
+        if self.rows[row].stats.is_empty() {
+            self.fill(row, vec![ActionStats::default(); self.actions]);
             self.rows[row].changed = true;
         }
         row
     }
 
-    /// Gives a row that has no trials these.
-    pub fn fill(&mut self, row: usize, trials: Vec<Trial<usize>>) {
-        self.untrusted += trials.iter().filter(|trial| !self.trusts(trial)).count();
-        for &(next, _) in trials.iter().flat_map(|trial| &trial.led_to) {
+    /// Sets the statistics of a row that has none.
+    pub fn fill(&mut self, row: usize, stats: Vec<ActionStats<usize>>) {
+        self.untrusted += stats.iter().filter(|action_stats| !self.trusts(action_stats)).count();
+        for &(next, _) in stats.iter().flat_map(|action_stats| &action_stats.led_to) {
             self.link(row, next);
         }
-        self.rows[row].trials = trials;
+        self.rows[row].stats = stats;
         self.mark_stale(row);
     }
 
-    /// Takes in one try.
+    /// Adds one try of an action to its statistics.
     pub fn count(&mut self, row: usize, action: usize, relief: f64, next: Option<usize>) {
         self.rows[row].used |= self.habit(row) == Some(action);
         self.rows[row].changed = true;
-        let trial = &mut self.rows[row].trials[action];
-        self.untrusted -= usize::from(trial.tries == self.temper.tries - 1);
-        trial.tries = trial.tries.min(TRIES_MAX - 1) + 1;
-        let rate = f64::from(trial.tries).recip();
-        trial.relief += rate * (relief - trial.relief);
-        let new = next.filter(|&next| trial.led_to.iter().all(|&(known, _)| known != next));
-        trial.led_to.extend(new.map(|next| (next, 0.0)));
-        trial.led_to.retain_mut(|(known, share)| {
+        let action_stats = &mut self.rows[row].stats[action];
+        self.untrusted -= usize::from(action_stats.tries == self.temper.tries - 1);
+        action_stats.tries = action_stats.tries.min(TRIES_MAX - 1) + 1;
+        let rate = f64::from(action_stats.tries).recip();
+        action_stats.relief += rate * (relief - action_stats.relief);
+        let new = next.filter(|&next| action_stats.led_to.iter().all(|&(known, _)| known != next));
+        action_stats.led_to.extend(new.map(|next| (next, 0.0)));
+        action_stats.led_to.retain_mut(|(known, share)| {
             *share += rate * (f64::from(next == Some(*known)) - *share);
             *share >= SHARE_MIN
         });
-        new.into_iter().for_each(|next| self.link(row, next));
+        if let Some(next) = new {
+            self.link(row, next);
+        }
         self.mark_stale(row);
     }
 
@@ -134,27 +139,28 @@ impl<const CUE: usize> Table<CUE> {
 
     /// The habit, unless another action is due for a try.
     pub fn vary(&self, row: usize, habit: usize) -> usize {
-        let tries = |action: usize| self.rows[row].trials[action].tries;
+        let tries = |action: usize| self.rows[row].stats[action].tries;
         let due = self.temper.variety * f32::from((0..self.actions).map(tries).max().unwrap_or(0));
         let least = (0..self.actions).min_by_key(|&action| tries(action));
         least.filter(|&action| f32::from(tries(action)) < due).unwrap_or(habit)
     }
 
-    /// The fewest known steps to an action that wants trying, that one included, last first.
+    /// The shortest known way to an action that is not trusted yet, with that action. Its steps are
+    /// pairs of a row and an action, last first.
     pub fn way_to_the_untried(&self, from: usize, rng: &mut Rng) -> Vec<(usize, usize)> {
         if !self.temper.curious || self.untrusted == 0 {
             return Vec::new();
         }
         let (mut reached_by, mut queue) = (HashMap::from([(from, None)]), VecDeque::from([from]));
         while let Some(row) = queue.pop_front() {
-            let trials = &self.rows[row].trials;
-            let untried = (0..trials.len()).filter(|&action| !self.trusts(&trials[action]));
+            let stats = &self.rows[row].stats;
+            let untried = (0..stats.len()).filter(|&action| !self.trusts(&stats[action]));
             if let Some(action) = rng.choice(untried.collect::<Vec<_>>()) {
                 return std::iter::successors(Some((row, action)), |(row, _)| reached_by[row])
                     .collect();
             }
-            for (action, trial) in trials.iter().enumerate() {
-                for &(next, _) in &trial.led_to {
+            for (action, action_stats) in stats.iter().enumerate() {
+                for &(next, _) in &action_stats.led_to {
                     if let Entry::Vacant(entry) = reached_by.entry(next) {
                         entry.insert(Some((row, action)));
                         queue.push_back(next);
@@ -167,17 +173,22 @@ impl<const CUE: usize> Table<CUE> {
 
     /// The trusted action that promises most, if any promises relief at all.
     fn best(&self, row: usize) -> Option<(usize, f64)> {
-        let worth = |trial: &Trial<usize>| {
-            let later = trial.led_to.iter().map(|&(next, share)| share * self.rows[next].worth);
-            trial.relief + self.temper.patience * later.sum::<f64>()
+        let worth = |action_stats: &ActionStats<usize>| {
+            let later =
+                action_stats.led_to.iter().map(|&(next, share)| share * self.rows[next].worth);
+            action_stats.relief + self.temper.patience * later.sum::<f64>()
         };
-        let trusted = self.rows[row].trials.iter().enumerate().filter(|(_, it)| self.trusts(it));
-        let worths = trusted.map(|(action, trial)| (action, worth(trial)));
+        let trusted = self.rows[row]
+            .stats
+            .iter()
+            .enumerate()
+            .filter(|(_, action_stats)| self.trusts(action_stats));
+        let worths = trusted.map(|(action, action_stats)| (action, worth(action_stats)));
         worths.filter(|&(_, worth)| worth > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
-    fn trusts(&self, trial: &Trial<usize>) -> bool {
-        trial.tries >= self.temper.tries
+    fn trusts(&self, action_stats: &ActionStats<usize>) -> bool {
+        action_stats.tries >= self.temper.tries
     }
 
     fn link(&mut self, row: usize, next: usize) {

@@ -7,16 +7,16 @@ use dormouse::{Snapshot, Transaction};
 use fastrand::Rng;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::search::{Odds, add, greatest, sketch};
+use super::search::{Expectimax, add, greatest, shortest_chain};
 use super::{Then, World};
 use crate::learners::Learner;
 use crate::{Result, state};
 
 /// How far feedback moves the belief towards what happened.
-const NUDGE: f64 = 0.2;
+const BELIEF_RATE: f64 = 0.2;
 const STATES_MAX: usize = 10_000;
 const SHORTCUTS_MAX: usize = 4096;
-/// A shortcut holds while no chance has moved by more than about one part in so many.
+/// A shortcut goes by chances that are rounded to one part in this many.
 const CHANCE_STEPS: f64 = 20.0;
 
 /// A [`World`] that is only partly seen, and in which one chance has to be guessed.
@@ -79,7 +79,7 @@ pub enum Glimpse<Sight> {
 }
 
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-struct Knowledge {
+struct AgentKnowledge {
     belief: f64,
     /// From the hash of what may be the case to the number of an action.
     shortcuts: BTreeMap<u64, u32>,
@@ -90,11 +90,12 @@ pub struct Agent<W: Chase> {
     name: String,
     world: W,
     power: Power,
-    knowledge: Knowledge,
+    knowledge: AgentKnowledge,
     rng: Rng,
     /// The states that it may be in, with their chances. `None` between chases.
-    maybe: Option<Vec<(W::State, f64)>>,
-    diary: Option<W::Action>,
+    possible: Option<Vec<(W::State, f64)>>,
+    /// The action of the last rule that applied.
+    last_rule: Option<W::Action>,
     action: Option<W::Action>,
     searches: u64,
 }
@@ -103,9 +104,9 @@ impl<W: Chase> Agent<W> {
     /// One that is born with `belief`. In a store it is the state `name`.
     pub fn new(name: &str, world: W, power: Power, belief: f64, seed: u64) -> Self {
         let (name, rng) = (name.into(), Rng::with_seed(seed));
-        let knowledge = Knowledge { belief, shortcuts: BTreeMap::new() };
-        let (maybe, diary, action) = (None, None, None);
-        Self { name, world, power, knowledge, rng, maybe, diary, action, searches: 0 }
+        let knowledge = AgentKnowledge { belief, shortcuts: BTreeMap::new() };
+        let (possible, last_rule, action) = (None, None, None);
+        Self { name, world, power, knowledge, rng, possible, last_rule, action, searches: 0 }
     }
 
     /// Its guess at the chance that [`Chase::starts`] depends on.
@@ -120,58 +121,65 @@ impl<W: Chase> Agent<W> {
 
     /// Moves each state on by the last action, and keeps those that would look like this.
     fn track(&mut self, sight: &W::Sight) -> Vec<(W::State, f64)> {
-        let mut maybe = Vec::new();
-        let Some(before) = self.maybe.take() else {
+        let mut possible = Vec::new();
+        let Some(before) = self.possible.take() else {
             return self.fitting(self.world.starts(self.belief()), sight);
         };
         for (state, chance) in before {
             for future in self.world.futures(&state) {
-                if let (Then::State(next), true) = (future.then, Some(future.action) == self.action)
+                if Some(future.action) == self.action
+                    && let Then::State(next) = future.then
                 {
-                    add(&mut maybe, next, chance * future.chance);
+                    add(&mut possible, next, chance * future.chance);
                 }
             }
         }
-        self.fitting(maybe, sight)
+        self.fitting(possible, sight)
     }
 
-    fn fitting(&self, mut maybe: Vec<(W::State, f64)>, sight: &W::Sight) -> Vec<(W::State, f64)> {
-        maybe.retain(|(state, chance)| *chance > 0.0 && self.world.look(state) == *sight);
-        let total: f64 = maybe.iter().map(|(_, chance)| chance).sum();
-        maybe.iter_mut().for_each(|(_, chance)| *chance /= total);
-        maybe
+    /// Keeps the states that would look like this, and scales their chances to add up to 1.
+    fn fitting(
+        &self,
+        mut possible: Vec<(W::State, f64)>,
+        sight: &W::Sight,
+    ) -> Vec<(W::State, f64)> {
+        possible.retain(|(state, chance)| *chance > 0.0 && self.world.look(state) == *sight);
+        let total: f64 = possible.iter().map(|(_, chance)| chance).sum();
+        possible.iter_mut().for_each(|(_, chance)| *chance /= total);
+        possible
     }
 
-    fn think(&mut self, maybe: &[(W::State, f64)]) -> Option<W::Action> {
+    fn search(&mut self, possible: &[(W::State, f64)]) -> Option<W::Action> {
         self.searches += 1;
         if self.power == Power::Goal {
-            let (likeliest, _) = greatest(maybe.iter().cloned())?;
-            return sketch(&self.world, likeliest, STATES_MAX)?.first().copied();
+            let (likeliest, _) = greatest(possible.iter().cloned())?;
+            return shortest_chain(&self.world, likeliest, STATES_MAX)?.first().copied();
         }
         // As if all would be seen after this move (Littman et al. 1995, "QMDP").
-        let (mut odds, mut sums) = (Odds::new(&self.world), Vec::new());
-        for (state, chance) in maybe {
-            for (action, worth) in odds.worths(state, W::MOVES) {
+        let (mut expectimax, mut sums) = (Expectimax::new(&self.world), Vec::new());
+        for (state, chance) in possible {
+            for (action, worth) in expectimax.worths(state, W::MOVES) {
                 add(&mut sums, action, chance * worth);
             }
         }
         greatest(sums).map(|(action, _)| action)
     }
 
-    fn think_once(&mut self, maybe: &[(W::State, f64)]) -> Option<W::Action> {
+    /// As `search`, but it keeps each answer as a shortcut for the same possible states.
+    fn search_or_recall(&mut self, possible: &[(W::State, f64)]) -> Option<W::Action> {
         let mut hasher = Xxh3::new();
-        for (state, chance) in maybe {
+        for (state, chance) in possible {
             (state, (chance * CHANCE_STEPS) as u8).hash(&mut hasher);
         }
         if let Some(&number) = self.knowledge.shortcuts.get(&hasher.finish()) {
             return self.world.actions().get(number as usize).copied();
         }
-        let action = self.think(maybe)?;
+        let action = self.search(possible)?;
         let shortcuts = &mut self.knowledge.shortcuts;
         if shortcuts.len() >= SHORTCUTS_MAX {
             shortcuts.pop_first();
         }
-        let number = self.world.actions().iter().position(|&it| it == action);
+        let number = self.world.actions().iter().position(|&other| other == action);
         shortcuts.extend(number.map(|number| (hasher.finish(), number as u32)));
         Some(action)
     }
@@ -185,30 +193,34 @@ impl<W: Chase> Learner<Glimpse<W::Sight>> for Agent<W> {
             Glimpse::Sight(sight) => sight,
             Glimpse::Over { came_true } => {
                 if self.power == Power::Learning {
-                    self.knowledge.belief += NUDGE * (f64::from(came_true) - self.belief());
+                    self.knowledge.belief += BELIEF_RATE * (f64::from(came_true) - self.belief());
                 }
                 self.acted(None);
                 return None;
             }
         };
-        self.diary = self.world.rule(&sight).or(self.diary.filter(|_| self.power > Power::Reflex));
+        self.last_rule =
+            self.world.rule(&sight).or(self.last_rule.filter(|_| self.power > Power::Reflex));
         let mut planned = None;
         if self.power >= Power::Goal {
-            let maybe = self.track(&sight);
-            let think = if self.power == Power::Learning { Self::think_once } else { Self::think };
-            planned = think(self, &maybe);
-            self.maybe = Some(maybe);
+            let possible = self.track(&sight);
+            planned = if self.power == Power::Learning {
+                self.search_or_recall(&possible)
+            } else {
+                self.search(&possible)
+            };
+            self.possible = Some(possible);
         }
         // Where a higher power has no answer, the ones below it still do.
         self.action =
-            planned.or(self.diary).or_else(|| self.rng.choice(self.world.actions()).copied());
+            planned.or(self.last_rule).or_else(|| self.rng.choice(self.world.actions()).copied());
         self.action
     }
 
     fn acted(&mut self, action: Option<W::Action>) {
         self.action = action;
         if action.is_none() {
-            (self.maybe, self.diary) = (None, None);
+            (self.possible, self.last_rule) = (None, None);
         }
     }
 

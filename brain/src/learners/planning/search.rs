@@ -12,8 +12,8 @@ pub fn plan<W: World>(world: &W, start: W::State, states_max: usize) -> Option<V
     cheapest_chain(world, start, states_max, cost, |state| world.cost_min(state))
 }
 
-/// The shortest chain that can reach the goal, for a mind that knows no scores.
-pub(super) fn sketch<W: World>(
+/// The shortest chain that can reach the goal, for an agent that knows no scores.
+pub(super) fn shortest_chain<W: World>(
     world: &W,
     start: W::State,
     states_max: usize,
@@ -60,17 +60,20 @@ fn cheapest_chain<W: World>(
 /// The expected sum of scores over at most `moves` moves, if `action` is the first, which always
 /// counts, and the rest are chosen as well as can be. An impossible action is worth minus infinity.
 pub fn worth<W: World>(world: &W, state: &W::State, action: W::Action, moves: u8) -> f64 {
-    let worths = Odds::new(world).worths(state, moves);
-    worths.into_iter().find(|&(it, _)| it == action).map_or(f64::NEG_INFINITY, |(_, worth)| worth)
+    let worths = Expectimax::new(world).worths(state, moves);
+    worths
+        .into_iter()
+        .find(|&(other, _)| other == action)
+        .map_or(f64::NEG_INFINITY, |(_, worth)| worth)
 }
 
 /// Expectimax, which works out each state once for each number of moves left.
-pub(super) struct Odds<'a, W: World> {
+pub(super) struct Expectimax<'a, W: World> {
     world: &'a W,
     known: HashMap<(W::State, u8), f64>,
 }
 
-impl<'a, W: World> Odds<'a, W> {
+impl<'a, W: World> Expectimax<'a, W> {
     pub fn new(world: &'a W) -> Self {
         Self { world, known: HashMap::new() }
     }

@@ -9,7 +9,7 @@ pub struct Act<World, Command> {
 }
 
 #[derive(Default)]
-pub(super) struct Progress {
+pub(super) struct ActProgress {
     stage: usize,
     ticks: u32,
 }
@@ -44,13 +44,13 @@ impl<World, Command> Act<World, Command> {
     }
 
     /// This tick's command, or `None` once all is over.
-    pub(super) fn poll(&mut self, progress: &mut Progress, world: &World) -> Option<Command> {
+    pub(super) fn poll(&mut self, progress: &mut ActProgress, world: &World) -> Option<Command> {
         loop {
             if let Some(command) = self.stages.get_mut(progress.stage)?(world, progress.ticks) {
                 progress.ticks = progress.ticks.saturating_add(1);
                 return Some(command);
             }
-            *progress = Progress { stage: progress.stage + 1, ticks: 0 };
+            *progress = ActProgress { stage: progress.stage + 1, ticks: 0 };
         }
     }
 }

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 
 use super::Event;
 
-/// The limit goes by so many of the latest mishaps, and there is none before the fourth.
+/// The limit goes by this many of the latest mishaps, and there is none before the fourth.
 const SAMPLES_MAX: usize = 32;
 const SAMPLES_MIN: usize = 4;
-/// A reading was on its way to a mishap if it would have reached zero within so many lead times.
+/// A reading was on its way to a mishap if it would have reached zero within this many lead times.
 const LEADS_MAX: f32 = 2.0;
 
 /// Learns which reading of a sensor foretells a mishap, and occurs at or below it: for instance,
@@ -45,7 +45,7 @@ impl<World> Foresight<World> {
     }
 
     /// The reading of a lead time ago, if it was on its way to a mishap now.
-    fn omen(&self) -> Option<f32> {
+    fn warning_reading(&self) -> Option<f32> {
         let before = *self.approach.get(self.lead_ticks - 1)?;
         let falls = self.approach.iter().zip(self.approach.iter().skip(1));
         let least = falls.map(|(later, earlier)| earlier - later).reduce(f32::min)?;
@@ -56,11 +56,12 @@ impl<World> Foresight<World> {
 impl<World> Event<World> for Foresight<World> {
     fn occurs(&mut self, world: &World) -> bool {
         let mishap = (self.mishap)(world);
-        if mishap && let Some(before) = self.omen() {
+        if mishap && let Some(before) = self.warning_reading() {
             self.samples.truncate(SAMPLES_MAX - 1);
             self.samples.insert(0, before);
         }
-        let Some(reading) = (self.reading)(world).filter(|it| it.is_finite() && !mishap) else {
+        let Some(reading) = (self.reading)(world).filter(|reading| reading.is_finite() && !mishap)
+        else {
             self.approach.clear();
             return false;
         };

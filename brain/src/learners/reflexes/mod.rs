@@ -33,9 +33,9 @@ use fastrand::Rng;
 use super::Learner;
 use crate::{Result, state};
 pub use act::Act;
-use act::Progress;
+use act::ActProgress;
 pub use foresight::Foresight;
-use reflex::Record;
+use reflex::SavedReflex;
 pub use reflex::{Event, Reflex};
 
 /// Reflexes that watch a `World` and give `Command`s, from the most urgent down.
@@ -54,7 +54,7 @@ pub struct Reflexes<World, Command> {
 struct Answer {
     reflex: usize,
     act: usize,
-    progress: Progress,
+    progress: ActProgress,
     ticks_since_end: u32,
 }
 
@@ -76,19 +76,21 @@ impl<World, Command> Reflexes<World, Command> {
     }
 
     /// Goes on with the answer, and has it tested once its act is over.
-    fn go_on(&mut self, world: &World) -> Option<Command> {
+    fn continue_answer(&mut self, world: &World) -> Option<Command> {
         let answer = self.answer.as_mut()?;
         let reflex = &mut self.reflexes[answer.reflex];
         let command = reflex.acts[answer.act].poll(&mut answer.progress, world);
         if command.is_none() {
             let verdict = (reflex.test)(world, answer.ticks_since_end);
             answer.ticks_since_end = answer.ticks_since_end.saturating_add(1);
-            verdict.into_iter().for_each(|favourable| self.settle(favourable));
+            if let Some(favourable) = verdict {
+                self.finish_answer(favourable);
+            }
         }
         command
     }
 
-    fn settle(&mut self, favourable: bool) {
+    fn finish_answer(&mut self, favourable: bool) {
         if let Some(Answer { reflex, act, .. }) = self.answer.take() {
             self.reflexes[reflex].count(act, favourable);
         }
@@ -102,14 +104,15 @@ impl<World, Command: Clone + PartialEq> Learner<&World> for Reflexes<World, Comm
         // Every event is asked, as some learn by watching.
         let occurring = self.reflexes.iter_mut().map(|reflex| reflex.event.occurs(world));
         let urgent = occurring.collect::<Vec<_>>().iter().position(|&occurs| occurs);
-        self.command = self.go_on(world);
-        let busy = self.answer.as_ref().filter(|_| self.command.is_some()).map(|it| it.reflex);
+        self.command = self.continue_answer(world);
+        let busy =
+            self.answer.as_ref().filter(|_| self.command.is_some()).map(|answer| answer.reflex);
         if let Some(reflex) = urgent.filter(|&urgent| busy.is_none_or(|busy| urgent < busy)) {
-            self.settle(false);
+            self.finish_answer(false);
             let act = self.reflexes[reflex].draw(&mut self.rng);
-            let progress = Progress::default();
+            let progress = ActProgress::default();
             self.answer = act.map(|act| Answer { reflex, act, progress, ticks_since_end: 0 });
-            self.command = self.go_on(world);
+            self.command = self.continue_answer(world);
         }
         self.command.clone()
     }
@@ -127,10 +130,12 @@ impl<World, Command: Clone + PartialEq> Learner<&World> for Reflexes<World, Comm
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let mut records: BTreeMap<String, Record> =
+        let mut records: BTreeMap<String, SavedReflex> =
             state::get(snapshot, &self.name)?.unwrap_or_default();
         for reflex in &mut self.reflexes {
-            records.remove(&reflex.name).into_iter().for_each(|record| reflex.restore(record));
+            if let Some(record) = records.remove(&reflex.name) {
+                reflex.restore(record);
+            }
         }
         self.answer = None;
         Ok(())

@@ -44,7 +44,7 @@ struct Estimate {
 const UNTRIED: Estimate = Estimate { success: 0.5, tries: 2.0 };
 
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(super) struct Record {
+pub(super) struct SavedReflex {
     estimates: BTreeMap<String, Estimate>,
     answers: u64,
     event: Vec<f32>,
@@ -106,13 +106,13 @@ impl<World, Command> Reflex<World, Command> {
         self.answers += 1;
     }
 
-    pub(super) fn record(&self) -> Record {
+    pub(super) fn record(&self) -> SavedReflex {
         let names = self.acts.iter().map(|act| act.name.clone());
         let estimates = names.zip(self.estimates.iter().copied()).collect();
-        Record { estimates, answers: self.answers, event: self.event.learned() }
+        SavedReflex { estimates, answers: self.answers, event: self.event.learned() }
     }
 
-    pub(super) fn restore(&mut self, record: Record) {
+    pub(super) fn restore(&mut self, record: SavedReflex) {
         let estimate =
             |act: &Act<_, _>| record.estimates.get(&act.name).copied().unwrap_or(UNTRIED);
         (self.estimates, self.answers) = (self.acts.iter().map(estimate).collect(), record.answers);

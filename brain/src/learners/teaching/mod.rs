@@ -25,8 +25,8 @@ use dormouse::{Snapshot, Transaction};
 use fastrand::Rng;
 
 use super::Learner;
+use crate::argmax::argmax;
 use crate::error::require;
-use crate::voice::best;
 use crate::{Result, state};
 use network::Network;
 
@@ -36,9 +36,10 @@ const UPDATES_PER_STEP: usize = 2;
 /// What each "bad" in a row adds to the noise on outputs, which lie between 0 and 1.
 const MUTATION: f32 = 0.25;
 /// Senses that are nearer to each other than this are the same situation.
-const ALIKE: f32 = 0.5;
-/// One "good" may have been meant for something else.
-const WITNESSES: usize = 2;
+const DISTANCE_MAX: f32 = 0.5;
+/// How often an action must be praised before the pupil is sure of it. A single "good" may have
+/// been meant for something else.
+const PRAISES_MIN: usize = 2;
 /// How many good pairs one "bad" takes back.
 const RETRACTIONS: usize = 4;
 
@@ -64,7 +65,7 @@ pub struct Lesson<const SENSES: usize> {
 type Pair = (Vec<f32>, u32);
 
 #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-struct Knowledge {
+struct PupilKnowledge {
     network: Network,
     good: VecDeque<Pair>,
 }
@@ -72,7 +73,7 @@ struct Knowledge {
 /// A network with `SENSES` inputs and an output for each action, and its recent memory.
 pub struct Pupil<const SENSES: usize> {
     name: String,
-    knowledge: Knowledge,
+    knowledge: PupilKnowledge,
     rng: Rng,
     senses: Option<[f32; SENSES]>,
     action: Option<usize>,
@@ -84,36 +85,36 @@ impl<const SENSES: usize> Pupil<SENSES> {
     pub fn new(name: &str, actions: usize, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let network = Network::random(SENSES, actions, &mut rng);
-        let (name, knowledge) = (name.into(), Knowledge { network, good: VecDeque::new() });
+        let (name, knowledge) = (name.into(), PupilKnowledge { network, good: VecDeque::new() });
         Self { name, knowledge, rng, senses: None, action: None, scoldings: 0 }
     }
 
     /// The network's action, unmutated.
     pub fn answer(&self, senses: &[f32; SENSES]) -> usize {
-        best(&self.knowledge.network.outputs(senses))
+        argmax(&self.knowledge.network.outputs(senses))
     }
 
     /// Whether that answer has been praised more than once in situations like this. A network has
     /// an answer everywhere, so ask this before letting it overrule another learner.
     pub fn is_sure(&self, senses: &[f32; SENSES]) -> bool {
-        self.witnesses(senses, self.answer(senses)).len() >= WITNESSES
+        self.praises(senses, self.answer(senses)).len() >= PRAISES_MIN
     }
 
-    /// Where the queue has praise for the action in a situation like this, nearest first.
-    fn witnesses(&self, senses: &[f32; SENSES], action: usize) -> Vec<usize> {
+    /// The positions in the queue of the pairs with this action and similar senses, nearest first.
+    fn praises(&self, senses: &[f32; SENSES], action: usize) -> Vec<usize> {
         let pairs = self.knowledge.good.iter().enumerate();
         let alike = pairs.filter(|(_, pair)| pair.1 as usize == action).filter_map(|(at, pair)| {
             let square: f32 = pair.0.iter().zip(senses).map(|(a, b)| (a - b).powi(2)).sum();
-            (square < ALIKE * ALIKE).then_some((square, at))
+            (square < DISTANCE_MAX * DISTANCE_MAX).then_some((square, at))
         });
         let mut alike: Vec<_> = alike.collect();
         alike.sort_by(|a, b| a.0.total_cmp(&b.0));
         alike.into_iter().map(|(_, at)| at).collect()
     }
 
-    fn hear(&mut self, verdict: Verdict, senses: &[f32; SENSES], action: usize) {
-        let mut witnesses = self.witnesses(senses, action);
-        let is_known = witnesses.len() >= WITNESSES && self.answer(senses) == action;
+    fn take_verdict(&mut self, verdict: Verdict, senses: &[f32; SENSES], action: usize) {
+        let mut praises = self.praises(senses, action);
+        let is_known = praises.len() >= PRAISES_MIN && self.answer(senses) == action;
         let good = &mut self.knowledge.good;
         match verdict {
             // More of what it does anyway would only push the corrections out of the queue.
@@ -124,15 +125,17 @@ impl<const SENSES: usize> Pupil<SENSES> {
             }
             // The teacher may have had a change of mind, so the praise most like this is taken back.
             Verdict::Bad => {
-                witnesses.truncate(RETRACTIONS);
-                witnesses.sort_unstable();
-                witnesses.into_iter().rev().for_each(|at| _ = good.remove(at));
+                praises.truncate(RETRACTIONS);
+                praises.sort_unstable();
+                for at in praises.into_iter().rev() {
+                    good.remove(at);
+                }
             }
         }
     }
 
     fn train(&mut self) {
-        let Knowledge { network, good } = &mut self.knowledge;
+        let PupilKnowledge { network, good } = &mut self.knowledge;
         for _ in 0..UPDATES_PER_STEP {
             if let Some((senses, action)) = self.rng.choice(&*good) {
                 network.train(senses, *action as usize);
@@ -147,7 +150,7 @@ impl<const SENSES: usize> Learner<Lesson<SENSES>> for Pupil<SENSES> {
     fn step(&mut self, Lesson { senses, verdict }: Lesson<SENSES>) -> Option<usize> {
         let last = self.action.take();
         if let (Some(verdict), Some(senses), Some(action)) = (verdict, self.senses, last) {
-            self.hear(verdict, &senses, action);
+            self.take_verdict(verdict, &senses, action);
         }
         let is_bad = verdict == Some(Verdict::Bad);
         self.scoldings = if is_bad { self.scoldings.saturating_add(1) } else { 0 };
@@ -160,7 +163,7 @@ impl<const SENSES: usize> Learner<Lesson<SENSES>> for Pupil<SENSES> {
         if let Some(scolded) = last.filter(|_| is_bad) {
             outputs[scolded] = 0.0;
         }
-        self.action = (!outputs.is_empty()).then(|| best(&outputs));
+        self.action = (!outputs.is_empty()).then(|| argmax(&outputs));
         self.action
     }
 
@@ -173,12 +176,14 @@ impl<const SENSES: usize> Learner<Lesson<SENSES>> for Pupil<SENSES> {
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let Some(stored) = state::get::<Knowledge>(snapshot, &self.name)? else { return Ok(()) };
+        let Some(stored) = state::get::<PupilKnowledge>(snapshot, &self.name)? else {
+            return Ok(());
+        };
         let (name, actions) = (&self.name, self.knowledge.network.actions());
         let fits = |(senses, action): &Pair| senses.len() == SENSES && (*action as usize) < actions;
         require!(
             stored.network.has_shape(SENSES, actions) && stored.good.iter().all(fits),
-            "the store's {name:?} is no pupil with {SENSES} senses and {actions} actions"
+            "the store's {name:?} is not a pupil with {SENSES} senses and {actions} actions"
         );
         self.knowledge = stored;
         Ok(())

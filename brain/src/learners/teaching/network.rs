@@ -36,7 +36,7 @@ impl Network {
         )
     }
 
-    /// They add up to 1.
+    /// A probability for each action.
     pub fn outputs(&self, senses: &[f32]) -> Vec<f32> {
         self.forward(senses).1
     }
@@ -50,10 +50,12 @@ impl Network {
         errors[action] -= 1.0;
         for (at, cell) in self.hidden.iter_mut().enumerate() {
             let blame: f32 =
-                self.output.iter().zip(&errors).map(|(it, error)| it[at] * error).sum();
+                self.output.iter().zip(&errors).map(|(weights, error)| weights[at] * error).sum();
             descend(cell, senses, blame * (1.0 - hidden[at].powi(2)));
         }
-        self.output.iter_mut().zip(errors).for_each(|(cell, error)| descend(cell, &hidden, error));
+        for (cell, error) in self.output.iter_mut().zip(errors) {
+            descend(cell, &hidden, error);
+        }
     }
 
     fn forward(&self, senses: &[f32]) -> (Vec<f32>, Vec<f32>) {

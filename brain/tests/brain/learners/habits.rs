@@ -66,7 +66,7 @@ fn habits_of_another_size_are_refused() {
     actor.habits().commit(&store).unwrap();
     let mut other = Habits::<2, 1>::new("maze", 3, [0.0], Temper::default());
     let error = other.restore(&store.snapshot()).unwrap_err().to_string();
-    assert!(error.contains("no habit with a cue of 2"), "{error}");
+    assert!(error.contains("not a habit with a cue of 2"), "{error}");
 }
 
 #[test]

@@ -7,14 +7,14 @@ use crossbeam_channel::Sender;
 use dormouse::{MemoryId, Recorder, Store};
 use parking_lot::Mutex;
 
-use super::Learner;
-use super::wear::{Occasion, Wear};
-use crate::brain::Mind;
+use super::write_budget::{CheckpointTrigger, WriteBudget};
+use crate::control_state::ControlState;
 use crate::kernel::Half;
+use crate::learning::QLearner;
 use crate::network::Packed;
 use crate::{Config, Error, Result, checkpoint};
 
-/// A learner that cannot keep up owes no more than this, so it rests soon after the robot does.
+/// The most updates that can be due. A learner that cannot keep up thus stops soon after the robot.
 const CREDIT_MAX: f32 = 10_000.0;
 
 /// How the brain is doing.
@@ -40,24 +40,25 @@ pub struct Status {
     pub fault: Option<String>,
 }
 
-pub(crate) enum Order {
-    /// Makes so many more updates.
+pub(crate) enum Command {
+    /// Adds to the updates that are due.
     Learn(f32),
     /// Rehearses these memories in the updates to come.
     Dream(Vec<MemoryId>),
-    Save(Box<Mind>, Sender<Result<()>>),
-    /// Saves unless the disk has been worn enough.
-    Offer(Box<Mind>, Occasion),
+    /// Writes a checkpoint, and replies once it is durable.
+    Save(Box<ControlState>, Sender<Result<()>>),
+    /// Writes a checkpoint if the budget of writes allows it.
+    Offer(Box<ControlState>, CheckpointTrigger),
 }
 
-pub(crate) struct Study {
+pub(crate) struct TrainingSession {
     store: Store,
     /// The one that takes the brain's steps.
     recorder: Recorder,
     config: Config,
-    learner: Learner,
+    learner: QLearner,
     status: Arc<Mutex<Status>>,
-    wear: Wear,
+    write_budget: WriteBudget,
     /// Why the recorder refused a write, until a caller has been told.
     refusal: Option<dormouse::Error>,
     /// Whether the weights have changed since they were last published.
@@ -65,54 +66,64 @@ pub(crate) struct Study {
     diverged: bool,
 }
 
-impl Study {
+impl TrainingSession {
     pub fn new(
         store: Store,
         recorder: Recorder,
         config: &Config,
-        learner: Learner,
+        learner: QLearner,
         status: Arc<Mutex<Status>>,
     ) -> Self {
         status.lock().updates = learner.trainer.updates();
-        let wear = Wear::new(config.checkpoint_bytes_per_day, Instant::now());
+        let write_budget = WriteBudget::new(config.checkpoint_bytes_per_day, Instant::now());
         Self {
             store,
             recorder,
             config: config.clone(),
             learner,
             status,
-            wear,
+            write_budget,
             refusal: None,
             unpublished: false,
             diverged: false,
         }
     }
 
-    pub fn obey(&mut self, order: Order) {
-        let progress = &mut self.learner.progress;
-        match order {
-            Order::Learn(updates) => {
-                progress.credit = (progress.credit + updates).min(CREDIT_MAX.max(updates))
+    pub fn handle(&mut self, command: Command) {
+        let state = &mut self.learner.state;
+        match command {
+            Command::Learn(updates) => {
+                state.credit = (state.credit + updates).min(CREDIT_MAX.max(updates))
             }
-            Order::Dream(memories) => memories.into_iter().for_each(|id| progress.dreams.push(id)),
-            Order::Save(mind, reply) => {
-                let saved = self.save(*mind).map(|()| self.refusal.take());
-                _ = reply
-                    .send(saved.and_then(|refusal| refusal.map_or(Ok(()), |it| Err(it.into()))));
+            Command::Dream(memories) => {
+                for id in memories {
+                    state.dreams.push(id);
+                }
             }
-            Order::Offer(mind, occasion) if self.wear.allows(occasion, Instant::now()) => {
-                if let Err(error) = self.save(*mind) {
+            Command::Save(control, reply) => {
+                let mut saved = self.save(*control);
+                if saved.is_ok()
+                    && let Some(refusal) = self.refusal.take()
+                {
+                    saved = Err(refusal.into());
+                }
+                _ = reply.send(saved);
+            }
+            Command::Offer(control, trigger)
+                if self.write_budget.allows(trigger, Instant::now()) =>
+            {
+                if let Err(error) = self.save(*control) {
                     log::error!("the brain was not saved: {error}");
                 }
             }
-            Order::Offer(..) => log::debug!("a checkpoint is left out to spare the disk"),
+            Command::Offer(..) => log::debug!("a checkpoint is left out to spare the disk"),
         }
         self.status.lock().updates_due = self.updates_due();
     }
 
     pub fn updates_due(&self) -> u64 {
         let stopped = self.diverged || self.config.learning.updates_per_tick == 0.0;
-        if stopped { 0 } else { self.learner.progress.credit as u64 }
+        if stopped { 0 } else { self.learner.state.credit as u64 }
     }
 
     /// Makes one of the updates that are due.
@@ -120,18 +131,18 @@ impl Study {
         let snapshot = self.store.snapshot();
         let mut loss = None;
         if snapshot.step_range().end >= self.config.learning.steps_min {
-            self.learner.progress.credit -= 1.0;
+            self.learner.state.credit -= 1.0;
             loss = self.learner.update(&snapshot, &self.config);
             self.unpublished |= loss.is_some();
         } else {
-            self.learner.progress.credit = 0.0;
+            self.learner.state.credit = 0.0;
         }
         let mut status = self.status.lock();
         (status.updates, status.updates_due) = (self.learner.trainer.updates(), self.updates_due());
         status.loss = loss.or(status.loss);
     }
 
-    pub fn has_news(&self) -> bool {
+    pub fn has_new_weights(&self) -> bool {
         self.unpublished
     }
 
@@ -149,11 +160,11 @@ impl Study {
         !self.diverged
     }
 
-    fn save(&mut self, mind: Mind) -> Result<()> {
-        let ticks = mind.ticks;
-        // The steps that the mind counts must be durable before it is.
+    fn save(&mut self, control: ControlState) -> Result<()> {
+        let ticks = control.ticks;
+        // The checkpoint counts the steps so far, so they must be durable before it is.
         let flushed = match self.recorder.flush() {
-            // They still wait, so none is lost.
+            // The steps still wait in the recorder, so none is lost, but the checkpoint must wait too.
             Err(error @ (dormouse::Error::DiskFull { .. } | dormouse::Error::Busy { .. })) => {
                 Err(error)
             }
@@ -164,11 +175,11 @@ impl Study {
         };
         let saved = flushed
             .map_err(Error::from)
-            .and_then(|()| checkpoint::save(&self.store, &mut self.learner, Some(mind)));
+            .and_then(|()| checkpoint::save(&self.store, &mut self.learner, Some(control)));
         let refusal = self.refusal.as_ref().map(|error| format!("a write was refused: {error}"));
         let mut status = self.status.lock();
         status.fault = saved.as_ref().err().map(Error::to_string).or(refusal);
-        self.wear.add(saved?, Instant::now());
+        self.write_budget.add(saved?, Instant::now());
         status.ticks_saved = Some(ticks);
         Ok(())
     }

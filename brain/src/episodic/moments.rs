@@ -7,18 +7,22 @@ use std::collections::VecDeque;
 
 use dormouse::{Memory, MemoryId};
 
-use super::{Lesson, Position, feelings};
+use super::feelings;
+use super::lesson::Lesson;
+use super::position::Position;
 use crate::network::Shape;
 use crate::{Config, Hormones};
 
 /// A scene is new below this familiarity.
 const FAMILIARITY_MIN: f32 = 0.5;
-/// Memories that may be made, in the long run, for each tick: a world that always surprises must
-/// not fill the store. Half of what can be saved up is kept for strong surprises.
+/// A token bucket limits new memories, so that a world that always surprises cannot fill the store.
+/// Each tick earns this share of a memory.
 const ALLOWANCE_PER_TICK: f32 = 0.2;
+/// The size of the bucket. Only strong surprises may use its second half.
 const ALLOWANCE_MAX: f32 = 100.0;
-/// A memory that stays in mind is reinforced once, until so many others have been.
-const IN_MIND_MAX: usize = 16;
+/// A memory that is recalled tick after tick is reinforced only once, and not again until this many
+/// others have been.
+const RECALLED_MAX: usize = 16;
 
 /// Marks a moment with a strong outcome. A budget lets only a memory with the same tags stand in for
 /// another, so a calm look-alike does not take its place.
@@ -39,15 +43,16 @@ pub(crate) struct Moment {
 }
 
 #[derive(Clone, Debug, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(crate) struct Diary {
+pub(crate) struct MomentBuffer {
     waiting: VecDeque<Moment>,
     allowance_used: f32,
-    /// The next ticks look as new as the one just kept, which cannot be recalled yet.
+    /// Ticks for which nothing counts as new. After a new scene, the next ticks would look just as
+    /// new, because its memory is not written yet.
     novelty_pause: usize,
-    in_mind: VecDeque<MemoryId>,
+    recalled: VecDeque<MemoryId>,
 }
 
-impl Diary {
+impl MomentBuffer {
     /// Adds a tick and its reward. Returns whether it was a new scene.
     pub fn push(
         &mut self,
@@ -65,6 +70,7 @@ impl Diary {
             moment.familiarity = 1.0;
         }
         self.waiting.push_back(moment);
+        // The reward counts for every waiting moment, and for less the older that is.
         let mut share = reward;
         for moment in self.waiting.iter_mut().rev() {
             moment.outcome += share;
@@ -76,19 +82,19 @@ impl Diary {
         novel
     }
 
-    /// The memories of the moments whose outcome is known, as all are once the episode is over.
+    /// Removes the moments whose outcome is complete, and returns those worth keeping as memories.
+    /// At the end of an episode, all outcomes are complete.
     pub fn take(&mut self, config: &Config, episode: u64, episode_is_over: bool) -> Vec<Memory> {
-        let stay = if episode_is_over { 0 } else { config.recall.horizon - 1 };
+        let incomplete = if episode_is_over { 0 } else { config.recall.horizon - 1 };
         let mut memories = Vec::new();
-        for moment in self.waiting.drain(..self.waiting.len().saturating_sub(stay)) {
+        for moment in self.waiting.drain(..self.waiting.len().saturating_sub(incomplete)) {
             let alertness = if config.hormones { moment.emotion.alertness() } else { 1.0 };
             let surprise = (moment.outcome - moment.expected[moment.action]).abs() * alertness;
-            let worth =
+            let is_worth_keeping =
                 surprise >= config.recall.surprise_min || moment.familiarity < FAMILIARITY_MIN;
-            let strong = surprise >= 2.0 * config.recall.surprise_min;
-            if worth
-                && self.allowance_used < if strong { ALLOWANCE_MAX } else { ALLOWANCE_MAX / 2.0 }
-            {
+            let is_strong = surprise >= 2.0 * config.recall.surprise_min;
+            let allowance = if is_strong { ALLOWANCE_MAX } else { ALLOWANCE_MAX / 2.0 };
+            if is_worth_keeping && self.allowance_used < allowance {
                 self.allowance_used += 1.0;
                 memories.push(moment.into_memory(config).episode(episode));
             }
@@ -96,12 +102,12 @@ impl Diary {
         memories
     }
 
-    /// Notes that a memory was used. Returns whether it has newly come to mind.
-    pub fn comes_to_mind(&mut self, id: MemoryId) -> bool {
-        let new = !self.in_mind.contains(&id);
+    /// Notes that a memory was recalled. Returns true unless it was among the last ones recalled.
+    pub fn note_recalled(&mut self, id: MemoryId) -> bool {
+        let new = !self.recalled.contains(&id);
         if new {
-            self.in_mind.truncate(IN_MIND_MAX - 1);
-            self.in_mind.push_front(id);
+            self.recalled.truncate(RECALLED_MAX - 1);
+            self.recalled.push_front(id);
         }
         new
     }
@@ -110,7 +116,7 @@ impl Diary {
         self.waiting.iter().all(|moment| moment.fits(shape))
     }
 
-    /// Lets go of an episode that was broken off, or of a day.
+    /// Drops the waiting moments and resets the limits, after a broken episode or at night.
     pub fn clear(&mut self) {
         *self = Self::default();
     }

@@ -1,6 +1,6 @@
 //! Sums that can be checked by hand, worked by the same look-ahead that the cats use.
 
-use super::{CATCH, DEAD_END, ROUND, TRAP};
+use super::scores::{CATCH, DEAD_END, ROUND, TRAP};
 use crate::learners::planning::{Future, Then, World, worth};
 
 const CORNERED: f64 = -40.0;
