@@ -55,7 +55,7 @@ impl Build {
     /// Half of the HC-SR04's cone.
     pub(crate) const SONAR_SPREAD: f32 = 15f32.to_radians();
 
-    /// Of the left, front and right sonar.
+    /// The directions of the left, front and right sonar, in radians to the left of straight ahead.
     pub fn sonar_bearings(&self) -> [f32; 3] {
         [1.0, 0.0, -1.0].map(|side| side * self.sonar_degrees.to_radians())
     }

@@ -67,10 +67,10 @@ impl<B: Board> Body<B> {
             self.hold(Action::Stop, 2);
             rolled
         });
-        (self.judge_turns(rolled), amps)
+        (self.wheel_findings(rolled), amps)
     }
 
-    fn judge_turns(&self, [leftwards, rightwards]: [[f32; 2]; 2]) -> Results {
+    fn wheel_findings(&self, [leftwards, rightwards]: [[f32; 2]; 2]) -> Results {
         match self.emergency() {
             Some(Emergency::Fault(Part::Encoder(_))) | None => {}
             // That part has a finding of its own.
@@ -93,12 +93,14 @@ impl<B: Board> Body<B> {
         wheels.chain([(Part::Motors, motors)]).collect()
     }
 
-    /// Returns how far each wheel rolled.
+    /// Drives for so many ticks, and returns how far each wheel rolled.
     fn hold(&mut self, action: Action, ticks: usize) -> [f32; 2] {
-        (0..ticks).fold([0.0; 2], |[left, right], _| {
+        let mut total = [0.0; 2];
+        for _ in 0..ticks {
             self.drive(action);
-            let rolled = self.sense(true).rolled;
-            [left + rolled[0], right + rolled[1]]
-        })
+            let [left, right] = self.sense(true).rolled;
+            total = [total[0] + left, total[1] + right];
+        }
+        total
     }
 }

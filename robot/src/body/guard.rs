@@ -18,8 +18,8 @@ use crate::drivers::{Fault, Motors};
 use crate::{Error, Result};
 
 /// A command to the motors lasts this long.
-const COMMAND_LIFE: Duration = Duration::from_millis(300);
-const PATROL_PERIOD: Duration = Duration::from_millis(50);
+const COMMAND_TIMEOUT: Duration = Duration::from_millis(300);
+const WATCH_PERIOD: Duration = Duration::from_millis(50);
 
 /// Runs the wheels, or halts them if given none.
 type Drive = Box<dyn FnMut(Option<[i8; 2]>) -> Result<(), Fault> + Send>;
@@ -30,7 +30,7 @@ struct Shared {
 }
 
 struct State {
-    /// Gone once the body is, so that no handle keeps the pins.
+    /// `None` once the body is dropped, so that a remaining [`Brake`] does not keep the pins.
     drive: Option<Drive>,
     /// None while the loop is at rest, and may take as long as it likes.
     commanded: Option<Instant>,
@@ -48,10 +48,10 @@ impl State {
     }
 }
 
-/// The control loop's hold on the motors.
-pub(super) struct Guard(Arc<Shared>);
+/// The control loop's only way to the motors.
+pub(super) struct MotorGuard(Arc<Shared>);
 
-impl Guard {
+impl MotorGuard {
     pub fn new<Pin, Pwm>(mut motors: Motors<Pin, Pwm>, realtime: bool) -> Result<Self>
     where
         Pin: OutputPin + Send + 'static,
@@ -65,19 +65,19 @@ impl Guard {
         let shared = Arc::new(Shared { state, pulled: AtomicBool::new(false) });
         if realtime {
             let watched = Arc::downgrade(&shared);
-            spawn("robot-watchdog", move || patrol(&watched))?;
+            spawn("robot-watchdog", move || watch_for_stalls(&watched))?;
         }
         Ok(Self(shared))
     }
 
-    /// Runs or halts the wheels, and promises another command soon.
+    /// Runs or halts the wheels. They are halted unless another command follows within the timeout.
     pub fn command(&self, wheels: Option<[i8; 2]>) -> Result<(), Fault> {
         let mut state = self.0.state.lock();
         state.commanded = Some(Instant::now());
         state.set(wheels.filter(|_| !self.is_pulled()))
     }
 
-    /// Halts the wheels, and promises nothing.
+    /// Halts the wheels, and stops watching for a stall until the next command.
     pub fn rest(&self) -> Result<(), Fault> {
         let mut state = self.0.state.lock();
         state.commanded = None;
@@ -93,20 +93,20 @@ impl Guard {
     }
 }
 
-impl Drop for Guard {
+impl Drop for MotorGuard {
     fn drop(&mut self) {
         *self.0.state.lock() = State { drive: None, commanded: None };
     }
 }
 
 /// Halts the motors of a stalled loop, and tells systemd's watchdog of a healthy one.
-fn patrol(watched: &Weak<Shared>) {
+fn watch_for_stalls(watched: &Weak<Shared>) {
     let mut was_stalled = false;
     for round in 0u64.. {
-        thread::sleep(PATROL_PERIOD);
+        thread::sleep(WATCH_PERIOD);
         let Some(shared) = watched.upgrade() else { return };
         let mut state = shared.state.lock();
-        let stalled = state.commanded.is_some_and(|time| time.elapsed() > COMMAND_LIFE);
+        let stalled = state.commanded.is_some_and(|time| time.elapsed() > COMMAND_TIMEOUT);
         if stalled {
             state.halt();
         }
@@ -114,7 +114,7 @@ fn patrol(watched: &Weak<Shared>) {
         if stalled && !was_stalled {
             log::warn!("the control loop has stalled, so the motors are stopped");
         } else if !stalled && round % 10 == 0 {
-            // Without systemd this does nothing, and if it fails, systemd acts.
+            // Without systemd this does nothing. If it fails, systemd restarts the robot.
             _ = sd_notify::notify(&[sd_notify::NotifyState::Watchdog]);
         }
         was_stalled = stalled;
@@ -130,13 +130,13 @@ impl Brake {
     pub fn pull(&self) {
         self.0.pulled.store(true, SeqCst);
         // A thread that panics while it sets the motors holds the lock, and halts them by unwinding.
-        if let Some(mut state) = self.0.state.try_lock_for(COMMAND_LIFE) {
+        if let Some(mut state) = self.0.state.try_lock_for(COMMAND_TIMEOUT) {
             state.halt();
         }
     }
 
-    /// Has a panic on any thread pull it, and so too Ctrl-C and the other signals that would end
-    /// or suspend the process, which then no longer do. This lasts as long as the process does.
+    /// Pulls the brake on a panic in any thread, on Ctrl-C, and on the other signals that would end or
+    /// suspend the process. Those signals then no longer do so. This lasts as long as the process.
     ///
     /// # Errors
     /// [`Error::System`].

@@ -6,7 +6,7 @@ use std::fmt;
 use super::{Build, Facing, Part, Readings, Side};
 use crate::drivers::Fault;
 
-/// After an over-current or a jam the motors rest for so many ticks. Each one that soon follows
+/// After an over-current or a jam the motors rest for this many ticks. Each one that soon follows
 /// another doubles the rest, up to five minutes.
 const REST_TICKS: u32 = 20;
 const REST_TICKS_MAX: u32 = 3000;
@@ -53,14 +53,17 @@ pub(super) struct Health {
     last_rest_ticks: u32,
     ticks_since_rest: u32,
     flat: bool,
+    /// For each wheel, a weighted count of the ticks for which it was driven and did not turn.
     jammed_ticks: [u32; 2],
+    /// For each bumper, how far the robot has moved away while it stayed down.
     retreats: [f32; 3],
+    /// For each button, how long it has been down.
     held_ticks: [u32; 2],
 }
 
 impl Health {
-    /// Notes how a part did, reports any change, and passes on what it read.
-    pub fn note<T>(&mut self, part: Part, result: Result<T, Fault>) -> Option<T> {
+    /// Records whether a part works, and logs any change. Returns its reading, if it gave one.
+    pub fn record<T>(&mut self, part: Part, result: Result<T, Fault>) -> Option<T> {
         match &result {
             Ok(_) if self.faults.remove(&part).is_some() => log::info!("{part} works again"),
             Err(fault) if self.faults.insert(part, fault.clone()).is_none() => {
@@ -72,8 +75,8 @@ impl Health {
         result.ok()
     }
 
-    /// Fails while a wheel that was driven without turning is resting.
-    pub fn judge_wheel(
+    /// Fails once a wheel has been driven without turning for too long, and for the rest that follows.
+    pub fn check_wheel(
         &mut self,
         side: Side,
         counts: i32,
@@ -97,20 +100,21 @@ impl Health {
         }
     }
 
-    /// Fails once a bumper has stayed down on a retreat. `metres` were just moved ahead.
-    pub fn judge_bumper(&mut self, at: usize, down: bool, metres: f32) -> Result<(), Fault> {
+    /// Fails once a bumper has stayed down although the robot moved away. `metres` is how far it has
+    /// just moved forwards.
+    pub fn check_bumper(&mut self, at: usize, down: bool, metres: f32) -> Result<(), Fault> {
         let away = if Facing::BUMPERS[at] == Facing::Rear { metres } else { -metres };
         self.retreats[at] = if down { (self.retreats[at] + away).max(0.0) } else { 0.0 };
         if self.retreats[at] > STUCK_METRES { Err(Fault::Stuck) } else { Ok(()) }
     }
 
-    pub fn judge_button(&mut self, at: usize, down: bool) -> Result<(), Fault> {
+    pub fn check_button(&mut self, at: usize, down: bool) -> Result<(), Fault> {
         self.held_ticks[at] = if down { self.held_ticks[at].saturating_add(1) } else { 0 };
         if self.held_ticks[at] > STUCK_BUTTON_TICKS { Err(Fault::Stuck) } else { Ok(()) }
     }
 
-    /// Lets a tick pass.
-    pub fn judge_power(&mut self, readings: &Readings, build: &Build) {
+    /// Checks the current and the battery, and counts down a rest. Call it once a tick.
+    pub fn check_power(&mut self, readings: &Readings, build: &Build) {
         self.resting = self.resting.and_then(|(why, ticks)| Some((why, ticks.checked_sub(1)?)));
         self.ticks_since_rest = self.ticks_since_rest.saturating_add(1);
         if self.faults.contains_key(&Part::Power) {
@@ -136,9 +140,13 @@ impl Health {
 
     fn rest(&mut self, why: Emergency) {
         let again = self.ticks_since_rest < 2 * self.last_rest_ticks + REST_TICKS;
-        let ticks =
-            if again { 2 * self.last_rest_ticks } else { 0 }.clamp(REST_TICKS, REST_TICKS_MAX);
-        (self.resting, self.last_rest_ticks, self.ticks_since_rest) =
-            (Some((why, ticks)), ticks, 0);
+        let ticks = if again {
+            (2 * self.last_rest_ticks).clamp(REST_TICKS, REST_TICKS_MAX)
+        } else {
+            REST_TICKS
+        };
+        self.resting = Some((why, ticks));
+        self.last_rest_ticks = ticks;
+        self.ticks_since_rest = 0;
     }
 }

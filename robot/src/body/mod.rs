@@ -14,7 +14,7 @@ pub use board::{Board, Facing, Frame, Line, Part, Side};
 pub use build::Build;
 pub use check::Finding;
 pub use guard::Brake;
-use guard::Guard;
+use guard::MotorGuard;
 pub use health::Emergency;
 use health::Health;
 pub use readings::Readings;
@@ -25,19 +25,19 @@ use crate::{Action, Error, Result};
 
 /// The time between two decisions.
 pub const TICK: Duration = Duration::from_millis(100);
-/// The side sonars ping first, and the front one when their echoes have died away. Each is given
+/// How long before a tick which sonars ping. The side ones come first, and the front one when their echoes have died away. Each is given
 /// 40 ms, which the longest echo takes.
 const PINGS: [(Duration, &[usize]); 2] =
     [(Duration::from_millis(80), &[0, 2]), (Duration::from_millis(40), &[1])];
 /// The share of a new voltage in the battery's level. It hides the sag when a motor starts.
 const BATTERY_SMOOTHING: f32 = 0.05;
 
-/// A robot without a mind: [`sense`](Self::sense) waits for the next tick, and
+/// The hardware of a robot: [`sense`](Self::sense) waits for the next tick, and
 /// [`drive`](Self::drive) acts on it. The motors stop when it is dropped, in an [`Emergency`], and
 /// if it is not driven for 300 ms.
 pub struct Body<B: Board> {
     // First, so that it is dropped first.
-    guard: Guard,
+    guard: MotorGuard,
     sonars: [Sonar<B::Output, B::Input>; 3],
     encoders: [Encoder<B::Input>; 2],
     bumpers: [Switch<B::Input>; 3],
@@ -48,7 +48,7 @@ pub struct Body<B: Board> {
     health: Health,
     readings: Readings,
     remote: Remote,
-    /// What the wheels were last really told.
+    /// The last action that reached the wheels.
     doing: Action,
     /// When the last tick was due. None after a rest.
     due: Option<Duration>,
@@ -88,7 +88,7 @@ impl<B: Board> Body<B> {
         let monitor = PowerMonitor::new(board.bus()?, build.power_address, build.shunt_ohms);
         Ok(Self {
             monitor: monitor.map_err(blame(Part::Power))?,
-            guard: Guard::new(motors, board.is_realtime())?,
+            guard: MotorGuard::new(motors, board.is_realtime())?,
             sonars,
             encoders,
             bumpers,
@@ -111,8 +111,8 @@ impl<B: Board> Body<B> {
         let now = self.board.now();
         self.scheduled = self.due.unwrap_or(now) + TICK;
         // Ticks that were missed are not made up for, though they count in the lag.
-        let due =
-            *self.due.insert(if self.scheduled > now { self.scheduled } else { now + PINGS[0].0 });
+        let due = if self.scheduled > now { self.scheduled } else { now + PINGS[0].0 };
+        self.due = Some(due);
         let mut pings = [const { Ok(()) }; 3];
         for (lead, sonars) in PINGS {
             self.board.wait_until(due - lead);
@@ -126,12 +126,12 @@ impl<B: Board> Body<B> {
         for (at, ping) in pings.into_iter().enumerate() {
             let range = ping.and_then(|()| self.sonars[at].read());
             readings.ranges[at] =
-                health.note(Part::Sonar(Facing::SONARS[at]), range).unwrap_or(0.0);
+                health.record(Part::Sonar(Facing::SONARS[at]), range).unwrap_or(0.0);
         }
-        if !looking || health.note(Part::Camera, board.look(&mut readings.frame)).is_none() {
+        if !looking || health.record(Part::Camera, board.look(&mut readings.frame)).is_none() {
             readings.frame = Frame::default();
         }
-        if health.note(Part::Microphone, board.listen(&mut readings.sound)).is_none() {
+        if health.record(Part::Microphone, board.listen(&mut readings.sound)).is_none() {
             readings.sound.clear();
         }
         self.read_wheels();
@@ -144,9 +144,10 @@ impl<B: Board> Body<B> {
 
     /// Runs the wheels until the next tick, unless there is an emergency, which it returns.
     pub fn drive(&mut self, action: Action) -> Option<Emergency> {
-        // Halting is tried while the motors have a fault, and if that works, so may driving.
+        // While the motors have a fault, they are told to halt. Once that works the fault is cleared,
+        // and the next tick drives again.
         let wheels = self.emergency().is_none().then(|| action.wheels());
-        let driven = self.health.note(Part::Motors, self.guard.command(wheels));
+        let driven = self.health.record(Part::Motors, self.guard.command(wheels));
         self.doing = if driven.and(wheels).is_some() { action } else { Action::Stop };
         self.emergency()
     }
@@ -159,7 +160,7 @@ impl<B: Board> Body<B> {
 
     /// Turns the motors off and stops the clock, so that the next tick cannot be late.
     pub fn pause(&mut self) {
-        self.health.note(Part::Motors, self.guard.rest());
+        self.health.record(Part::Motors, self.guard.rest());
         (self.doing, self.due) = (Action::Stop, None);
     }
 
@@ -214,8 +215,8 @@ impl<B: Board> Body<B> {
             let driven = self.doing.wheels()[at] != 0;
             let counts = self.encoders[at].read(self.board.now());
             let counts =
-                counts.and_then(|counts| self.health.judge_wheel(side, counts, driven, touching));
-            let counts = self.health.note(Part::Encoder(side), counts).unwrap_or(0);
+                counts.and_then(|counts| self.health.check_wheel(side, counts, driven, touching));
+            let counts = self.health.record(Part::Encoder(side), counts).unwrap_or(0);
             self.readings.rolled[at] = counts as f32 / self.build.counts_per_metre;
         }
     }
@@ -227,23 +228,23 @@ impl<B: Board> Body<B> {
         for (at, facing) in Facing::BUMPERS.into_iter().enumerate() {
             let press = self.bumpers[at].read();
             let press =
-                press.and_then(|press| health.judge_bumper(at, press.down, moved).and(Ok(press)));
-            readings.bumpers[at] = health.note(Part::Bumper(facing), press).unwrap_or_default();
+                press.and_then(|press| health.check_bumper(at, press.down, moved).and(Ok(press)));
+            readings.bumpers[at] = health.record(Part::Bumper(facing), press).unwrap_or_default();
         }
         readings.collided = (readings.blocked_ahead() && self.doing.advances())
             || (readings.blocked_behind() && self.doing == Action::Backward)
             || (!was_touching && readings.bumpers.iter().any(|bumper| bumper.fresh));
         [readings.good, readings.bad] = [(0, Part::Good), (1, Part::Bad)].map(|(at, part)| {
             let press = self.buttons[at].read();
-            let press = press.and_then(|press| health.judge_button(at, press.down).and(Ok(press)));
-            health.note(part, press).unwrap_or_default()
+            let press = press.and_then(|press| health.check_button(at, press.down).and(Ok(press)));
+            health.record(part, press).unwrap_or_default()
         });
     }
 
     fn read_power(&mut self, first: bool) {
         let Self { health, readings, build, .. } = self;
         let fresh = first || health.faults.contains_key(&Part::Power);
-        if let Some(power) = health.note(Part::Power, self.monitor.read()) {
+        if let Some(power) = health.record(Part::Power, self.monitor.read()) {
             let level = (power.volts - build.volts_flat) / (build.volts_full - build.volts_flat);
             let share = if fresh { 1.0 } else { BATTERY_SMOOTHING };
             readings.battery += share * (level.clamp(0.0, 1.0) - readings.battery);
@@ -251,6 +252,6 @@ impl<B: Board> Body<B> {
         } else {
             readings.power.amps = 0.0;
         }
-        health.judge_power(readings, build);
+        health.check_power(readings, build);
     }
 }

@@ -59,7 +59,7 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// `embedded-hal` promises no more of an error than `Debug`.
+    /// An `embedded-hal` error need only implement `Debug`, so that is its message.
     fn io(error: impl Debug) -> Self {
         Self::Io(format!("{error:?}"))
     }

@@ -57,9 +57,13 @@ impl<Pin: OutputPin, Pwm: SetDutyCycle> Motors<Pin, Pwm> {
             };
             motor.drive(command).map_err(Fault::io)
         });
-        set.and_then(|()| self.standby.set_high().map_err(Fault::io))
-            .inspect(|()| self.state = State::Driving)
-            .inspect_err(|_| drop(self.halt()))
+        let result = set.and_then(|()| self.standby.set_high().map_err(Fault::io));
+        if result.is_ok() {
+            self.state = State::Driving;
+        } else {
+            _ = self.halt();
+        }
+        result
     }
 
     /// Cuts the power to both motors.

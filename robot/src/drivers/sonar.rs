@@ -66,7 +66,7 @@ impl<Trigger: OutputPin, Echo: EdgePin> Sonar<Trigger, Echo> {
     pub fn read(&mut self) -> Result<f32, Fault> {
         self.echo.take_edges(&mut self.edges).map_err(Fault::io)?;
         for Edge { time, rising } in self.edges.drain(..) {
-            if let (Some(rose), false) = (self.rose, rising) {
+            if !rising && let Some(rose) = self.rose {
                 let micros = time.saturating_sub(rose).as_secs_f32() * 1e6;
                 (self.range, self.unanswered) = ((micros / ECHO_US_PER_METRE).min(RANGE_MAX), 0);
             }

@@ -5,7 +5,7 @@ use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::reflexes::{Foresight, Reflex, Reflexes};
 use fastrand::Rng;
 
-use super::resumed;
+use super::resume::resumed;
 use crate::life::reflexes::{BUMP, NEAR, Touch, bump, near};
 use crate::sim::{Plan, Simulator};
 use crate::{Action, Result};
@@ -27,7 +27,7 @@ pub struct Collisions {
     pub chances_near: Vec<(String, f64)>,
 }
 
-/// First so many collisions with bumpers alone, and then 200 approaches with sonars too.
+/// Runs `events` collisions with the bumpers alone, and then 200 approaches with the sonars too.
 ///
 /// # Errors
 /// The store's.

@@ -8,7 +8,7 @@ use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::teaching::{Lesson, Pupil, Verdict};
 use dormouse_brain::senses::closeness;
 
-use super::resumed;
+use super::resume::resumed;
 use crate::sim::Simulator;
 use crate::{Action, Line, Result};
 

@@ -1,10 +1,11 @@
 //! Who decided each tick, kept in the store.
 //!
-//! It is a ring of states, each a page with a byte for each tick, so a save rewrites one page only.
+//! The log is a ring of pages, each a state with one byte for each tick. So a save rewrites only the
+//! newest page.
 
 use dormouse::{Snapshot, Transaction};
 
-use super::Decider;
+use super::decider::Decider;
 use crate::{Result, state};
 
 const PAGES: u64 = 32;
@@ -12,7 +13,7 @@ const PAGES: u64 = 32;
 const PAGE_TICKS: usize = 4096;
 
 #[derive(Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(super) struct Page {
+struct Page {
     number: u64,
     first_tick: u64,
     ranks: Vec<u8>,
@@ -28,27 +29,31 @@ fn pages(snapshot: &Snapshot) -> impl Iterator<Item = Result<Page>> {
     })
 }
 
-impl Page {
-    /// The page to go on with. One that is damaged is no reason to stop a robot.
-    pub fn newest(snapshot: &Snapshot) -> Self {
-        pages(snapshot).flatten().max_by_key(|page| page.number).unwrap_or_default()
+/// The page that is being filled.
+pub(super) struct DecisionLog(Page);
+
+impl DecisionLog {
+    /// Goes on with the newest page. A damaged one is skipped, as it is no reason to stop a robot.
+    pub fn open(snapshot: &Snapshot) -> Self {
+        Self(pages(snapshot).flatten().max_by_key(|page| page.number).unwrap_or_default())
     }
 
     pub fn push(&mut self, decider: Decider) {
-        self.ranks.push(decider.rank() as u8);
+        self.0.ranks.push(decider.rank() as u8);
     }
 
     pub fn save(&self, transaction: &mut Transaction) {
-        if !self.ranks.is_empty() {
-            state::put(transaction, &name(self.number), self);
+        if !self.0.ranks.is_empty() {
+            state::put(transaction, &name(self.0.number), &self.0);
         }
     }
 
-    /// Takes in that the store has accepted the last save, so that a full page can be closed.
+    /// Starts the next page if this one is full. Call it once the store has accepted the last save.
     pub fn mark_saved(&mut self) {
-        if self.ranks.len() >= PAGE_TICKS {
-            self.number += 1;
-            self.first_tick += std::mem::take(&mut self.ranks).len() as u64;
+        let page = &mut self.0;
+        if page.ranks.len() >= PAGE_TICKS {
+            page.number += 1;
+            page.first_tick += std::mem::take(&mut page.ranks).len() as u64;
         }
     }
 }

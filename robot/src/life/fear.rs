@@ -14,7 +14,7 @@ use super::perception::{LOOMING, WHEELS};
 use crate::Action;
 
 const TAG: &str = "feared";
-/// The thing must be about half of all that looms.
+/// At this cosine distance, the feared hue makes up about half of all that looms.
 const DISTANCE_MAX: f32 = 0.35;
 /// The share of a suspicion that is left after a tick.
 const FADING: f32 = 0.75;
@@ -22,38 +22,45 @@ const FADING: f32 = 0.75;
 const SUSPICION_MIN: f32 = 0.6;
 /// So that praise for long ago does not excuse a thing for ever.
 const MERIT_MAX: f32 = 20.0;
+/// The robot counts as turning when one wheel runs backwards by this share of full speed.
+const TURN_MIN: f32 = 0.05;
 
-/// For each hue, how much it has loomed lately, and what the buttons have said of it.
-#[derive(Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
-pub(super) struct Suspects {
+/// Finds out which hue is to blame for a scolding. It is part of the robot's stored record.
+#[derive(Clone, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
+pub(super) struct FearLearner {
+    /// For each hue, how much it has loomed in the last ticks.
     suspicions: [f32; Colours::HUES],
+    /// For each hue, the sum of the buttons' rewards while it loomed most.
     merits: [f32; Colours::HUES],
 }
 
-impl Suspects {
-    /// Takes in a tick and what its buttons earned, and returns any memory to fear by. A thing that
-    /// has brought more praise than blame is not feared, as it may only have been in the way.
-    pub fn judge(&mut self, looming: [f32; Colours::HUES], verdict: f32) -> Option<Memory> {
+impl FearLearner {
+    /// Returns a memory to be feared, if the robot has just been scolded. A hue that has brought more
+    /// praise than blame is not feared, since it may only have been in the way.
+    pub fn update(&mut self, looming: [f32; Colours::HUES], button_reward: f32) -> Option<Memory> {
         self.suspicions = std::array::from_fn(|hue| FADING * self.suspicions[hue] + looming[hue]);
         let most = self.suspicions.into_iter().fold(SUSPICION_MIN, f32::max);
-        let hue = self.suspicions.iter().position(|&suspicion| suspicion == most)?;
-        self.merits[hue] = (self.merits[hue] + verdict).clamp(-MERIT_MAX, MERIT_MAX);
-        let thing: [f32; Colours::HUES] = std::array::from_fn(|it| f32::from(it == hue));
-        let memory =
-            || Memory::new().vector(LOOMING, thing).tag(TAG).note("scolded for running into this");
-        (verdict < 0.0 && self.merits[hue] < 0.0).then(memory)
+        let suspect = self.suspicions.iter().position(|&suspicion| suspicion == most)?;
+        let merit = &mut self.merits[suspect];
+        *merit = (*merit + button_reward).clamp(-MERIT_MAX, MERIT_MAX);
+        if button_reward >= 0.0 || *merit >= 0.0 {
+            return None;
+        }
+        let sight: [f32; Colours::HUES] = std::array::from_fn(|hue| f32::from(hue == suspect));
+        Some(Memory::new().vector(LOOMING, sight).tag(TAG).note("scolded for running into this"))
     }
 }
 
-pub(super) struct Fear(pub Store);
+/// Vetoes all but turning away, while a feared hue looms.
+pub(super) struct FearRule(pub Store);
 
-impl Rule for Fear {
+impl Rule for FearRule {
     fn veto(&mut self, now: &Situation, action: usize) -> Option<String> {
-        let wheels = &now.sense(SENSORY)?[WHEELS];
-        let turning = |backwards: usize| wheels[backwards] < wheels[1 - backwards].min(0.0) - 0.05;
+        let &[left, right] = &now.sense(SENSORY)?[WHEELS] else { return None };
+        // A turn is always allowed, unless it would undo the one that is under way.
         let turns_away = match Action::ALL[action] {
-            Action::Left => !turning(1),
-            Action::Right => !turning(0),
+            Action::Left => right >= left.min(0.0) - TURN_MIN,
+            Action::Right => left >= right.min(0.0) - TURN_MIN,
             _ => false,
         };
         if turns_away {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::{Decider, Tick};
+use super::decider::Decider;
+use super::tick::Tick;
 use crate::Readings;
 
 /// The sums of a day or of a run.
@@ -48,12 +49,14 @@ impl Figures {
 
     /// The network's median time from input to action.
     pub fn reaction_median(&self) -> Duration {
-        let mut below = 0;
-        let median = self.reactions.iter().find(|(_, count)| {
-            below += *count;
-            2 * below >= self.ticks
-        });
-        median.map_or(Duration::ZERO, |(time, _)| *time)
+        let mut ticks_so_far = 0;
+        for (&time, ticks) in &self.reactions {
+            ticks_so_far += ticks;
+            if 2 * ticks_so_far >= self.ticks {
+                return time;
+            }
+        }
+        Duration::ZERO
     }
 
     pub(super) fn add(&mut self, tick: &Tick, readings: &Readings) {
@@ -66,11 +69,13 @@ impl Figures {
         self.decided[tick.decider.rank()] += 1;
         self.late_ticks += u64::from(tick.is_late());
         self.lag_max = self.lag_max.max(tick.lag);
-        let nanoseconds = tick.reaction.as_nanos() as u64;
-        let coarse = nanoseconds.max(1).ilog2().saturating_sub(7);
-        *self
-            .reactions
-            .entry(Duration::from_nanos(nanoseconds >> coarse << coarse))
-            .or_default() += 1;
+        *self.reactions.entry(coarse(tick.reaction)).or_default() += 1;
     }
+}
+
+/// Rounds down to the eight leading bits, which is within 1%.
+fn coarse(time: Duration) -> Duration {
+    let nanoseconds = time.as_nanos() as u64;
+    let dropped_bits = nanoseconds.max(1).ilog2().saturating_sub(7);
+    Duration::from_nanos(nanoseconds >> dropped_bits << dropped_bits)
 }

@@ -7,7 +7,7 @@
 
 use dormouse_brain::senses::Pose;
 
-use super::Decider;
+use super::decider::Decider;
 use crate::{Action, Readings};
 
 /// It has got somewhere once it is this far from the spot.
@@ -26,23 +26,25 @@ pub(super) struct Impasse {
 }
 
 impl Impasse {
-    /// Takes in a tick's winning claim, and returns it or the action that breaks out.
+    /// Returns the tick's winning proposal, or else the action that breaks out.
     pub fn review(
         &mut self,
-        claim @ (_, decider): (Action, Decider),
+        proposal @ (_, decider): (Action, Decider),
         pose: Pose,
         readings: &Readings,
         is_allowed: impl FnMut(Action) -> bool,
     ) -> (Action, Decider) {
         // Staying put is no dithering if it is to charge, to obey the owner, or to try something.
-        let is_meant =
-            matches!(claim, (Action::Stop, Decider::Plan) | (_, Decider::Lesson | Decider::Whim));
+        let is_meant = matches!(
+            proposal,
+            (Action::Stop, Decider::Plan) | (_, Decider::Lesson | Decider::Whim)
+        );
         if is_meant || pose.towards(self.spot).0 > SPOT_METRES || self.ticks == BREAKOUT_TICKS.end {
             (self.spot, self.ticks) = ([pose.x, pose.y], 0);
         }
         self.ticks += 1;
 
-        let mut answer = claim;
+        let mut answer = proposal;
         if decider != Decider::Reflex
             && BREAKOUT_TICKS.contains(&self.ticks)
             && let Some(action) = self.way_out(readings, is_allowed)
@@ -79,13 +81,13 @@ mod tests {
     use super::Action::{Backward, Forward, Left, Right, Stop};
     use super::*;
 
-    /// What becomes of the same claim in 60 ticks on one spot, with room all round.
-    fn answers(claim: (Action, Decider), vetoed: &[Action]) -> Vec<Action> {
+    /// What becomes of the same proposal in 60 ticks on one spot, with room all round.
+    fn answers(proposal: (Action, Decider), vetoed: &[Action]) -> Vec<Action> {
         let (mut impasse, readings) =
             (Impasse::default(), Readings { ranges: [1.0; 3], ..Readings::default() });
         let is_allowed = |action| !vetoed.contains(&action);
         let answers =
-            (0..60).map(|_| impasse.review(claim, Pose::default(), &readings, is_allowed).0);
+            (0..60).map(|_| impasse.review(proposal, Pose::default(), &readings, is_allowed).0);
         let mut answers: Vec<_> = answers.collect();
         answers.dedup();
         answers

@@ -20,12 +20,12 @@ pub enum Size {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Options {
-    /// Makes a newborn brain and its whims. Default: 0.
+    /// Seeds a new brain's weights and its random actions. Default: 0.
     pub seed: u64,
     /// Default: that of the store's brain, or else full in real time and small otherwise.
     pub size: Option<Size>,
-    /// Whether memories stir and steer it, and its inner voice speaks. They are made, and its
-    /// landmarks correct its pose, either way. Default: true.
+    /// Whether memories affect its actions and hormones, and its inner voice is on. Either way, it
+    /// makes memories, and landmarks correct its pose. Default: true.
     pub recall: bool,
     /// Whether it dreams in REM. It rehearses its steps either way. Default: true.
     pub dreams: bool,
@@ -91,14 +91,24 @@ impl Options {
         learning.steps_min = 1000;
         learning.rate_half_life = Some(2000);
         // Nothing here needs a long memory, and short windows buy more updates.
-        (learning.batch, learning.window, learning.burn_in) = (24, 8, 4);
+        learning.batch = 24;
+        learning.window = 8;
+        learning.burn_in = 4;
         // Actions differ by little, and a widened gap would lock in whichever noise favoured.
-        (learning.discount, learning.lambda, learning.action_gap) = (0.935, 0.4, 0.0);
-        (exploration.chance_first, exploration.chance_last) = (1.0, 0.001);
-        (exploration.half_life, exploration.hold_max) = (1500, 40);
-        (recall.enabled, recall.neighbours, recall.horizon) = (self.recall, 16, 6);
-        // A ball or a bump is the network's to learn. One memory decides only what is worse.
-        (recall.indifference, recall.surprise_min) = (5.0, 5.0);
+        learning.discount = 0.935;
+        learning.lambda = 0.4;
+        learning.action_gap = 0.0;
+        exploration.chance_first = 1.0;
+        exploration.chance_last = 0.001;
+        exploration.half_life = 1500;
+        exploration.hold_max = 40;
+        recall.enabled = self.recall;
+        recall.neighbours = 16;
+        recall.horizon = 6;
+        // A single memory steers only if its outcome is beyond that of a ball or a bump, as a
+        // scolding's is. Smaller outcomes are left to the network.
+        recall.indifference = 5.0;
+        recall.surprise_min = 5.0;
         Ok(config)
     }
 }

@@ -4,12 +4,13 @@ use dormouse::{AUDIO, Metric, Modality, SENSORY, VISUAL};
 use dormouse_brain::Sense;
 use dormouse_brain::senses::{Colours, Look, Picture, Sound, closeness};
 
-use super::Whereabouts;
+use super::navigator::Whereabouts;
 use crate::{Build, Readings, Result, TICK};
 
 pub(super) const LOOMING: &str = "looming";
+/// Scales the view down, or the network would learn views by heart. Recall by cosine is unaffected.
 const LOOK_GAIN: f32 = 0.3;
-/// Three values among two hundred, which matter most.
+/// The sonars are only three inputs among two hundred, but matter most, so they are scaled up.
 const SONAR_GAIN: f32 = 3.0;
 const BODY_ENCODER: &str = "dormouse-body-1";
 const BODY_WIDTH: usize = 12;
@@ -61,7 +62,6 @@ impl Perception {
         let picture =
             Picture::new(readings.frame.width, readings.frame.height, &readings.frame.rgb);
         self.look = picture.as_ref().map_or([0.0; _], Look::encode);
-        // Cosine ignores the scale. The network does not, and would learn views by heart.
         self.look = self.look.map(|value| LOOK_GAIN * value);
         let colours = picture.as_ref().map(Colours::new).unwrap_or_default();
         (self.colours, self.looming) = (colours.bearings(), colours.looming());
@@ -72,7 +72,7 @@ impl Perception {
         self.body[..WHEELS.start]
             .copy_from_slice(&readings.ranges.map(|range| SONAR_GAIN * closeness(range)));
         self.body[WHEELS]
-            .copy_from_slice(&readings.rolled.map(|it| (it / stride).clamp(-2.0, 2.0)));
+            .copy_from_slice(&readings.rolled.map(|metres| (metres / stride).clamp(-2.0, 2.0)));
         let [left, right, rear] = readings.bumpers.map(|bumper| bumper.down);
         let flags =
             [left, right, rear, readings.good.fresh, readings.bad.fresh, readings.is_charging()];

@@ -130,7 +130,7 @@ impl FromStr for Config {
 
 /// All that stopping the motors needs. Other keys are not looked at.
 #[derive(Deserialize)]
-pub(super) struct MotorsAlone {
+pub(super) struct MotorsOnly {
     pub chip: String,
     pub motors: Motors,
 }

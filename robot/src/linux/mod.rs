@@ -82,22 +82,23 @@ impl Linux {
     /// # Errors
     /// The first pin or channel that could not be set. All the others are.
     pub fn stop_motors(config: &std::path::Path) -> Result<()> {
-        let config::MotorsAlone { chip, motors } = config::read_as(config, config::parse)?;
-        let pins = Chip::find(&chip).and_then(|chip| {
-            let inputs = Side::BOTH.into_iter().flat_map(|side| {
-                [(Line::In1(side), motors.of(side).in1), (Line::In2(side), motors.of(side).in2)]
-            });
-            let lower = |(line, pin)| chip.output(line, pin).map(drop);
-            [(Line::Standby, motors.standby)]
-                .into_iter()
-                .chain(inputs)
-                .map(lower)
-                .fold(Ok(()), Result::and)
-        });
-        Side::BOTH
-            .map(|side| open_pwm(&motors, side, Arc::default()).map(drop))
-            .into_iter()
-            .fold(pins, Result::and)
+        let config::MotorsOnly { chip, motors } = config::read_as(config, config::parse)?;
+        // Claiming a pin or a channel sets it low.
+        let mut results = Vec::new();
+        match Chip::find(&chip) {
+            Ok(chip) => {
+                results.push(chip.output(Line::Standby, motors.standby).map(drop));
+                for side in Side::BOTH {
+                    results.push(chip.output(Line::In1(side), motors.of(side).in1).map(drop));
+                    results.push(chip.output(Line::In2(side), motors.of(side).in2).map(drop));
+                }
+            }
+            Err(error) => results.push(Err(error)),
+        }
+        for side in Side::BOTH {
+            results.push(open_pwm(&motors, side, Arc::default()).map(drop));
+        }
+        results.into_iter().collect()
     }
 }
 
@@ -155,16 +156,20 @@ impl Board for Linux {
     }
 
     fn attend(&mut self, looking: bool, listening: bool) {
-        self.camera.iter_mut().for_each(|camera| camera.pipe.switch(looking));
-        self.microphone.iter_mut().for_each(|microphone| microphone.pipe.switch(listening));
+        if let Some(camera) = &mut self.camera {
+            camera.pipe.switch(looking);
+        }
+        if let Some(microphone) = &mut self.microphone {
+            microphone.pipe.switch(listening);
+        }
     }
 
     fn look(&mut self, frame: &mut Frame) -> Result<(), Fault> {
-        self.camera.iter_mut().try_for_each(|camera| camera.look(frame))
+        self.camera.as_mut().map_or(Ok(()), |camera| camera.look(frame))
     }
 
     fn listen(&mut self, samples: &mut Vec<f32>) -> Result<(), Fault> {
-        self.microphone.iter_mut().try_for_each(|microphone| microphone.listen(samples))
+        self.microphone.as_mut().map_or(Ok(()), |microphone| microphone.listen(samples))
     }
 
     fn sample_rate(&self) -> u32 {

@@ -84,7 +84,7 @@ impl Watchdog {
 
     /// Ends one that does not answer, since it would keep the pins.
     pub fn kill(mut self) {
-        // Its number is its own only while it lives, which its open socket proves.
+        // A dead watchdog's process id may have been reused. If its socket is open, it still lives.
         if self.socket.write_all(&[0]).is_ok() {
             _ = kill_process(self.pid, Signal::KILL);
         }
@@ -143,7 +143,7 @@ fn block_signals() -> io::Result<()> {
     .map(drop)
 }
 
-/// Or the watchdog would keep the robot's end of the socket, its other pins and its store's lock.
+/// Without this, the watchdog would keep the robot's end of the socket, its other pins and its store's lock.
 /// `kept` is in rising order.
 fn close_all_but(kept: &[RawFd]) -> io::Result<()> {
     let mut first = 0;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::Breakage;
+use super::breakage::Breakage;
 use super::world::{BUILD, World};
 use crate::drivers::Edge;
 use crate::{Facing, Line, Side};
@@ -13,7 +13,7 @@ use crate::{Facing, Line, Side};
 /// Short enough that the robot cannot pass through its bumpers' travel.
 const STEP: Duration = Duration::from_millis(20);
 const BUTTON_PRESS: Duration = Duration::from_millis(50);
-/// The kernel's limit.
+/// The most edges that Linux queues for a pin.
 const EDGES_MAX: usize = 1024;
 
 #[derive(Default)]
@@ -95,6 +95,7 @@ impl Circuit {
         {
             let at = Facing::SONARS.iter().position(|&sonar| sonar == facing).unwrap_or(1);
             let echo = self.world.echo(BUILD.sonar_bearings()[at], &mut self.rng);
+            // An HC-SR04 gives 5.8 ms for each metre, and 38 ms if there is no echo.
             let width = Duration::from_secs_f32(echo.map_or(0.038, |metres| metres * 0.0058));
             // The burst of eight cycles comes first.
             let start = self.now + Duration::from_micros(450);
@@ -112,7 +113,9 @@ impl Circuit {
         while self.now < time {
             let (step, before) = (STEP.min(time - self.now), self.world.tally);
             self.world.step(step.as_secs_f32(), self.powers(), &mut self.rng);
-            Side::BOTH.into_iter().for_each(|side| self.turn_encoder(side, step));
+            for side in Side::BOTH {
+                self.turn_encoder(side, step);
+            }
             self.now += step;
             for (facing, pressed) in Facing::BUMPERS.into_iter().zip(self.world.bumpers()) {
                 self.signal(Line::Bumper(facing), self.now, !pressed);
@@ -141,11 +144,9 @@ impl Circuit {
     }
 
     fn signal(&mut self, line: Line, time: Duration, high: bool) {
-        if !self
-            .breakages
-            .iter()
-            .any(|it| matches!(it, Breakage::Stuck(stuck, _) if *stuck == line))
-        {
+        let holds_line =
+            |breakage: &Breakage| matches!(breakage, Breakage::Stuck(stuck, _) if *stuck == line);
+        if !self.breakages.iter().any(holds_line) {
             self.wires.entry(line).or_default().set(time, high);
         }
     }

@@ -1,31 +1,24 @@
 //! The simulator's side of the `embedded-hal` traits.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use dormouse::Transaction;
-use embedded_hal::delay::DelayNs;
 use embedded_hal::digital::{self, InputPin, OutputPin};
 use embedded_hal::i2c::{self, I2c, NoAcknowledgeSource, Operation};
 use embedded_hal::pwm::{self, SetDutyCycle};
 use parking_lot::{Mutex, MutexGuard};
 
+use super::breakage::Breakage;
 use super::circuit::Circuit;
-use super::signals::SAMPLE_RATE;
 use super::world::BUILD;
-use super::{Breakage, STATE, Simulator};
-use crate::drivers::{Edge, EdgePin, Fault};
-use crate::{Board, Frame, Line, Result, Side, state};
-
-/// At each tick, a door slams somewhere with this chance.
-const BANG_CHANCE: f32 = 0.003;
+use crate::drivers::{Edge, EdgePin};
+use crate::{Line, Result, Side};
 
 /// A simulated pin.
-pub struct Pin(Arc<Mutex<Circuit>>, Line);
+pub struct Pin(pub(super) Arc<Mutex<Circuit>>, pub(super) Line);
 /// A simulated PWM channel.
-pub struct Pwm(Arc<Mutex<Circuit>>, Side);
+pub struct Pwm(pub(super) Arc<Mutex<Circuit>>, pub(super) Side);
 /// A simulated I²C bus with an INA219 on it.
-pub struct Bus(Arc<Mutex<Circuit>>);
+pub struct Bus(pub(super) Arc<Mutex<Circuit>>);
 
 impl Pin {
     fn circuit(&self) -> Result<MutexGuard<'_, Circuit>, digital::ErrorKind> {
@@ -100,6 +93,8 @@ impl I2c for Bus {
         }
         let amps = if breakages.contains(&Breakage::Short) { 3.0 } else { world.motion.amps };
         let shunt = (amps + 0.02 * (rng.f32() - 0.5)) * BUILD.shunt_ohms;
+        // The configuration, the shunt in steps of 10 µV, and the bus in steps of 4 mV with its
+        // "conversion ready" bit.
         let registers = [
             0x399F,
             (shunt / 10e-6) as i16 as u16,
@@ -108,97 +103,17 @@ impl I2c for Bus {
         let mut pointer = 0;
         for operation in operations {
             match operation {
-                Operation::Write(bytes) => pointer = bytes.first().map_or(pointer, |&it| it.into()),
+                Operation::Write(bytes) => {
+                    pointer = bytes.first().map_or(pointer, |&byte| byte.into())
+                }
                 Operation::Read(bytes) => {
                     let value: u16 = registers.get(pointer).copied().unwrap_or(0);
-                    bytes.iter_mut().zip(value.to_be_bytes()).for_each(|(byte, it)| *byte = it);
+                    for (target, byte) in bytes.iter_mut().zip(value.to_be_bytes()) {
+                        *target = byte;
+                    }
                 }
             }
         }
         Ok(())
-    }
-}
-
-impl DelayNs for Simulator {
-    fn delay_ns(&mut self, nanoseconds: u32) {
-        self.circuit.lock().now += Duration::from_nanos(nanoseconds.into());
-    }
-}
-
-impl Board for Simulator {
-    type Output = Pin;
-    type Input = Pin;
-    type Pwm = Pwm;
-    type Bus = Bus;
-
-    fn output(&mut self, line: Line) -> Result<Pin> {
-        Ok(Pin(self.circuit.clone(), line))
-    }
-
-    fn input(&mut self, line: Line) -> Result<Pin> {
-        self.output(line)
-    }
-
-    fn pwm(&mut self, side: Side) -> Result<Pwm> {
-        Ok(Pwm(self.circuit.clone(), side))
-    }
-
-    fn bus(&mut self) -> Result<Bus> {
-        Ok(Bus(self.circuit.clone()))
-    }
-
-    fn attend(&mut self, camera: bool, microphone: bool) {
-        let mut circuit = self.circuit.lock();
-        if !circuit.microphone_on {
-            circuit.bang = 0.0;
-        }
-        (circuit.camera_on, circuit.microphone_on) = (camera, microphone);
-    }
-
-    fn look(&mut self, frame: &mut Frame) -> Result<(), Fault> {
-        let Circuit { world, rng, breakages, .. } = &mut *self.circuit.lock();
-        world.render(frame, self.is_whitewashed, rng);
-        if breakages.contains(&Breakage::Camera) { Err(Fault::Silent) } else { Ok(()) }
-    }
-
-    fn listen(&mut self, samples: &mut Vec<f32>) -> Result<(), Fault> {
-        let Circuit { world, rng, breakages, bang, .. } = &mut *self.circuit.lock();
-        if self.bangs && rng.f32() < BANG_CHANCE {
-            *bang = bang.max(0.1 + 0.8 * rng.f32());
-        }
-        world.record(std::mem::take(bang), samples, rng);
-        if breakages.contains(&Breakage::Microphone) { Err(Fault::Silent) } else { Ok(()) }
-    }
-
-    fn sample_rate(&self) -> u32 {
-        SAMPLE_RATE
-    }
-
-    fn now(&self) -> Duration {
-        let simulated = self.circuit.lock().now;
-        self.started.as_ref().map_or(simulated, Instant::elapsed).max(simulated)
-    }
-
-    fn wait_until(&mut self, time: Duration) {
-        if let Some(started) = self.started {
-            std::thread::sleep(time.saturating_sub(started.elapsed()));
-        }
-        let time = time.max(self.now());
-        self.circuit.lock().run_until(time);
-    }
-
-    fn is_realtime(&self) -> bool {
-        self.started.is_some()
-    }
-
-    fn home(&self) -> u64 {
-        let world = &self.circuit.lock().world;
-        xxhash_rust::xxh3::xxh3_64_with_seed(&world.plan.cells, world.seed)
-    }
-
-    fn save(&self, transaction: &mut Transaction) {
-        let Circuit { world, rng, .. } = &mut *self.circuit.lock();
-        world.random = rng.get_seed();
-        state::put(transaction, STATE, world);
     }
 }

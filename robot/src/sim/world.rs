@@ -110,7 +110,7 @@ impl World {
         let Self { pose, spots, tally, .. } = self;
         let touches =
             |[x, y]: [f32; 2], radius| (x - pose.x).hypot(y - pose.y) < BUILD.radius + radius;
-        // In a small room there may be nowhere far, and then the best of the draws must do.
+        // A thing moves to a spot at least 1.5 m from the robot, or to the farthest of 20 draws.
         let elsewhere = |rng: &mut Rng| {
             let draws = (0..20).map(|_| spots[rng.usize(..spots.len())]);
             draws.max_by_key(|&spot| (100.0 * pose.towards(spot).0.min(1.5)) as u32)
@@ -132,10 +132,14 @@ impl World {
     /// Whether the left, right and rear bumpers are pressed. Head on, both front ones are.
     pub fn bumpers(&self) -> [bool; 3] {
         let contacts = self.plan.nearby(self.pose).filter(|&(metres, _)| metres < BUILD.radius);
-        contacts.fold([false; 3], |[left, right, rear], (_, bearing)| {
+        let [mut left, mut right, mut rear] = [false; 3];
+        for (_, bearing) in contacts {
             let ahead = bearing.abs() < FRAC_PI_2;
-            [left | (ahead && bearing > -0.2), right | (ahead && bearing < 0.2), rear | !ahead]
-        })
+            left |= ahead && bearing > -0.2;
+            right |= ahead && bearing < 0.2;
+            rear |= !ahead;
+        }
+        [left, right, rear]
     }
 
     pub fn volts(&self) -> f32 {
@@ -143,7 +147,7 @@ impl World {
         resting - 0.05 * self.motion.amps
     }
 
-    /// Returns whether an obstacle held it. It can then still turn, being round.
+    /// Moves the robot, and returns whether an obstacle held it. Being round, it can then still turn.
     fn roll(&mut self, seconds: f32, powers: [f32; 2], rng: &mut Rng) -> bool {
         let response = 1.0 - (-seconds / MOTOR_LAG_SECONDS).exp();
         for (speed, power) in self.motion.speeds.iter_mut().zip(powers) {

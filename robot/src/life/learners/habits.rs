@@ -1,8 +1,8 @@
 //! The robot's habits: how to steer at the sight of a thing, so as to be praised.
 //!
-//! Its one need is a longing for praise, which grows with time and ideally is nothing. It does not
-//! know what a ball is. It watches what its whims and its network do, finds which sights came before
-//! relief, and chains back from those to sights of the same thing from afar.
+//! Its one need is for praise: a level that grows with time, falls with each praise, and ideally is
+//! zero. It does not know what a ball is. It watches what the brain does, finds which sights came
+//! just before praise, and chains back from those to sights of the same thing from afar.
 
 use dormouse::{Snapshot, Transaction};
 use dormouse_brain::Result;
@@ -10,35 +10,35 @@ use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::habits::{Habits, Percept, Temper};
 use dormouse_brain::senses::Colours;
 
-use super::Now;
+use super::input::LearnerInput;
 use crate::Action;
 
-const WAYS: [Action; 3] = [Action::Forward, Action::VeerLeft, Action::VeerRight];
+const ACTIONS: [Action; 3] = [Action::Forward, Action::VeerLeft, Action::VeerRight];
 const SECTORS: usize = Colours::WIDTH / Colours::HUES;
-/// What is added to the longing by a tick, by praise, by a scolding and by a collision.
+/// What is added to the need by a tick, by praise, by a scolding and by a collision.
 const TICK: f32 = 0.002;
 const PRAISE: f32 = -0.1;
 const SCOLDING: f32 = 0.3;
 const COLLISION: f32 = 0.04;
-const LONGING_AT_DAWN: f32 = 1.0;
-/// Getting round what is nearer than this is left to others.
+const NEED_AT_START: f32 = 1.0;
+/// With an obstacle nearer than this it proposes nothing, and leaves the steering to others.
 const ROOM_METRES: f32 = 0.2;
 /// Sizes, as [`Colours::bearings`] gives them, below which a thing is unseen, far, and midway.
 const SIZES: [f32; 3] = [0.5, 1.3, 1.8];
 
-pub(super) struct Appetite {
+pub(super) struct HabitLearner {
     habits: Habits<3, 1>,
-    longing: f32,
-    /// That of the last cue.
+    need: f32,
+    /// The hue of the last cue.
     hue: Option<i16>,
 }
 
-impl Appetite {
+impl HabitLearner {
     pub fn new() -> Self {
         let temper = Temper { curious: false, tries: 3, variety: 0.25, patience: 0.95, seed: 0 };
         Self {
-            habits: Habits::new("habit", WAYS.len(), [0.0], temper),
-            longing: LONGING_AT_DAWN,
+            habits: Habits::new("habit", ACTIONS.len(), [0.0], temper),
+            need: NEED_AT_START,
             hue: None,
         }
     }
@@ -48,33 +48,36 @@ impl Appetite {
 fn cue(colours: &[f32; Colours::WIDTH]) -> Option<[i16; 3]> {
     let (at, size) = colours.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;
     let size = SIZES.iter().rposition(|least| size >= least)?;
-    Some([at / SECTORS, at % SECTORS, size].map(|it| it as i16))
+    Some([at / SECTORS, at % SECTORS, size].map(|part| part as i16))
 }
 
-impl Learner<Now<'_>> for Appetite {
+impl Learner<LearnerInput<'_>> for HabitLearner {
     type Action = Action;
 
-    fn step(&mut self, Now { readings, perception, .. }: Now<'_>) -> Option<Action> {
+    fn step(
+        &mut self,
+        LearnerInput { readings, perception, .. }: LearnerInput<'_>,
+    ) -> Option<Action> {
         let events = [
             (readings.good.fresh, PRAISE),
             (readings.bad.fresh, SCOLDING),
             (readings.collided, COLLISION),
         ];
         let change: f32 = events.iter().map(|&(came, change)| f32::from(came) * change).sum();
-        self.longing = (self.longing + TICK + change).max(0.0);
+        self.need = (self.need + TICK + change).max(0.0);
         let has_room = readings.ranges.iter().all(|&range| range > ROOM_METRES);
-        // What is in sight after an event had no part in it.
+        // What is in sight just after an event did not cause it, so the chain ends there.
         let cue = cue(&perception.colours).filter(|_| has_room && change == 0.0);
-        // Nor does the sight of one thing get the credit for another.
+        // It also ends when the hue changes, so that one thing does not get the credit for another.
         let hue = std::mem::replace(&mut self.hue, cue.map(|[hue, ..]| hue));
         if hue != self.hue {
-            self.habits.step(Percept { cue: None, levels: [self.longing] });
+            self.habits.step(Percept { cue: None, levels: [self.need] });
         }
-        self.habits.step(Percept { cue, levels: [self.longing] }).map(|way| WAYS[way])
+        self.habits.step(Percept { cue, levels: [self.need] }).map(|way| ACTIONS[way])
     }
 
     fn acted(&mut self, action: Option<Action>) {
-        self.habits.acted(WAYS.iter().position(|&way| Some(way) == action));
+        self.habits.acted(ACTIONS.iter().position(|&way| Some(way) == action));
     }
 
     fn save(&mut self, snapshot: &Snapshot, transaction: &mut Transaction) {
@@ -82,7 +85,7 @@ impl Learner<Now<'_>> for Appetite {
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.longing = LONGING_AT_DAWN;
+        self.need = NEED_AT_START;
         self.habits.restore(snapshot)
     }
 }

@@ -12,7 +12,7 @@ use dormouse_brain::learners::planning::{Future, Then, World, plan};
 use dormouse_brain::senses::{Cell, Map, Pose};
 use dormouse_brain::{Result, state};
 
-use super::Now;
+use super::input::LearnerInput;
 use crate::Action;
 
 const STATE: &str = "robot/homing";
@@ -24,8 +24,8 @@ const SQUARE_METRES: f32 = 2.0 * Map::CELL_METRES;
 const SQUARES_MAX: usize = 5000;
 /// What each cell under or beside the robot adds to the cost of a stride. The map errs, so nothing
 /// is ruled out.
-const OCCUPIED: f64 = 12.0;
-const UNKNOWN: f64 = 0.25;
+const OCCUPIED_COST: f64 = 12.0;
+const UNKNOWN_COST: f64 = 0.25;
 const REPLAN_TICKS: u32 = 10;
 /// It steers for the first point of its route that is at least this far.
 const AIM_METRES: f32 = 0.3;
@@ -63,16 +63,19 @@ impl World for Floor<'_> {
         let [east, north] = middle([x, y]);
         let offsets = [-1.5, -0.5, 0.5, 1.5].map(|cells| cells * Map::CELL_METRES);
         let cells = offsets.iter().flat_map(|dx| offsets.map(|dy| [east + dx, north + dy]));
-        let toll = cells.fold(1.0, |toll, spot| match self.map.cell(spot) {
-            Cell::Free => toll,
-            Cell::Unknown => toll + UNKNOWN,
-            Cell::Occupied => toll + OCCUPIED,
-        });
+        let mut cost = 1.0;
+        for spot in cells {
+            cost += match self.map.cell(spot) {
+                Cell::Free => 0.0,
+                Cell::Unknown => UNKNOWN_COST,
+                Cell::Occupied => OCCUPIED_COST,
+            };
+        }
         let strides = [[1, 0], [1, 1], [0, 1], [-1, 1], [-1, 0], [-1, -1], [0, -1], [1, -1]];
         let future = |[dx, dy]: Square| {
             let action = [x.saturating_add(dx), y.saturating_add(dy)];
             let then = if action == self.goal { Then::Goal } else { Then::State(action) };
-            Future { action, chance: 1.0, score: -toll * f64::from(dx * dx + dy * dy).sqrt(), then }
+            Future { action, chance: 1.0, score: -cost * f64::from(dx * dx + dy * dy).sqrt(), then }
         };
         strides.map(future).into()
     }
@@ -99,18 +102,18 @@ fn search_spot(charger @ [x, y]: [f32; 2], number: usize) -> [f32; 2] {
 }
 
 #[derive(Default)]
-pub(super) struct Homing {
+pub(super) struct HomingPlanner {
     /// From when the battery is low until it is full. It outlasts a power cut, as the map does.
-    is_hungry: bool,
+    needs_charge: bool,
     /// Which spot of the search it is making for, and for how long it has been near it.
     spot: usize,
     near_ticks: u32,
-    /// Last first.
+    /// The points still to pass, last first.
     route: Vec<[f32; 2]>,
     ticks_to_replan: u32,
 }
 
-impl Homing {
+impl HomingPlanner {
     /// The spot of the search that it is making for. It moves on to the next when that is reached.
     fn target(&mut self, pose: Pose, charger: [f32; 2]) -> [f32; 2] {
         let target = search_spot(charger, self.spot);
@@ -123,14 +126,18 @@ impl Homing {
     }
 }
 
-impl Learner<Now<'_>> for Homing {
+impl Learner<LearnerInput<'_>> for HomingPlanner {
     type Action = Action;
 
-    fn step(&mut self, Now { readings, whereabouts, .. }: Now<'_>) -> Option<Action> {
-        self.is_hungry = readings.battery < if self.is_hungry { BATTERY_FULL } else { BATTERY_LOW };
-        if !self.is_hungry || readings.is_charging() {
-            *self = Self { is_hungry: self.is_hungry, ..Self::default() };
-            return self.is_hungry.then_some(Action::Stop);
+    fn step(
+        &mut self,
+        LearnerInput { readings, whereabouts, .. }: LearnerInput<'_>,
+    ) -> Option<Action> {
+        self.needs_charge =
+            readings.battery < if self.needs_charge { BATTERY_FULL } else { BATTERY_LOW };
+        if !self.needs_charge || readings.is_charging() {
+            *self = Self { needs_charge: self.needs_charge, ..Self::default() };
+            return self.needs_charge.then_some(Action::Stop);
         }
         let (pose, is_due) = (whereabouts.pose, self.ticks_to_replan == 0);
         self.ticks_to_replan = if is_due { REPLAN_TICKS } else { self.ticks_to_replan - 1 };
@@ -144,6 +151,7 @@ impl Learner<Now<'_>> for Homing {
         while self.route.len() > 1 && pose.towards(*self.route.last()?).0 < AIM_METRES {
             self.route.pop();
         }
+        // By the bearing of the next point, in radians to the left.
         Some(match pose.towards(*self.route.last()?).1 {
             0.6.. => Action::Left,
             0.15.. => Action::VeerLeft,
@@ -156,11 +164,11 @@ impl Learner<Now<'_>> for Homing {
     fn acted(&mut self, _: Option<Action>) {}
 
     fn save(&mut self, _: &Snapshot, transaction: &mut Transaction) {
-        state::put(transaction, STATE, &self.is_hungry);
+        state::put(transaction, STATE, &self.needs_charge);
     }
 
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        self.is_hungry = state::get(snapshot, STATE)?.unwrap_or_default();
+        self.needs_charge = state::get(snapshot, STATE)?.unwrap_or_default();
         Ok(())
     }
 }

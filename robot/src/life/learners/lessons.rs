@@ -10,7 +10,7 @@ use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::teaching::{Lesson, Pupil, Verdict};
 use dormouse_brain::senses::{Colours, closeness};
 
-use super::Now;
+use super::input::LearnerInput;
 use crate::Action;
 
 const SENSES: usize = 3 + Colours::HUES;
@@ -18,7 +18,7 @@ const TRY_TICKS: u32 = 20;
 /// A lesson that does not change the situation, such as "stop", lets go after so long.
 const HOLD_TICKS_MAX: u32 = 50;
 
-pub(super) struct Lessons {
+pub(super) struct LessonLearner {
     pupil: Pupil<SENSES>,
     /// What it sensed at the last tick, and what was done then.
     senses: [f32; SENSES],
@@ -34,7 +34,7 @@ struct Attempt {
     ticks_left: u32,
 }
 
-impl Lessons {
+impl LessonLearner {
     pub fn new(seed: u64) -> Self {
         let pupil = Pupil::new("robot/lessons", Action::ALL.len(), seed);
         Self { pupil, senses: [0.0; _], done: None, attempt: None, held_ticks: 0 }
@@ -45,10 +45,10 @@ impl Lessons {
     }
 }
 
-impl Learner<Now<'_>> for Lessons {
+impl Learner<LearnerInput<'_>> for LessonLearner {
     type Action = Action;
 
-    fn step(&mut self, now: Now<'_>) -> Option<Action> {
+    fn step(&mut self, now: LearnerInput<'_>) -> Option<Action> {
         let senses = std::array::from_fn(|at| match now.readings.ranges.get(at) {
             Some(&range) => closeness(range),
             None => now.perception.looming[at - 3],
@@ -61,12 +61,14 @@ impl Learner<Now<'_>> for Lessons {
             self.attempt = Some(Attempt { scolded_at, action, ticks_left: TRY_TICKS });
         }
         let is_praised = now.readings.good.fresh && !now.readings.bad.fresh;
-        if let Some(attempt) = self.attempt.as_mut().filter(|it| it.ticks_left > 0 && !is_praised) {
+        if let Some(attempt) =
+            self.attempt.as_mut().filter(|attempt| attempt.ticks_left > 0 && !is_praised)
+        {
             attempt.ticks_left -= 1;
             return Some(attempt.action);
         }
 
-        // Only what was its own doing can be confirmed.
+        // Praise counts only if the last action was the one that this learner proposed.
         let own = self.attempt.take().map(|attempt| attempt.action);
         let own = own.or((self.held_ticks > 0).then(|| Action::ALL[self.pupil.answer(&before)]));
         let verdict = (is_praised && own.is_some() && own == self.done).then_some(Verdict::Good);

@@ -3,42 +3,35 @@
 mod graze;
 mod habits;
 mod homing;
+mod input;
 mod lessons;
 pub(crate) mod reflexes;
 
 use dormouse::{Snapshot, Transaction};
 use dormouse_brain::learners::Learner;
 
-use super::perception::Perception;
-use super::{Decider, Options, Whereabouts};
-use crate::{Action, Readings, Result};
-use habits::Appetite;
-use homing::Homing;
-use lessons::Lessons;
-use reflexes::Instincts;
+use super::decider::Decider;
+use super::options::Options;
+use crate::{Action, Result};
+use habits::HabitLearner;
+use homing::HomingPlanner;
+pub(super) use input::LearnerInput;
+use lessons::LessonLearner;
+use reflexes::ReflexLearner;
 
-/// What they may look at.
-#[derive(Clone, Copy)]
-pub(super) struct Now<'a> {
-    pub readings: &'a Readings,
-    /// What the wheels have just done.
-    pub doing: Action,
-    pub perception: &'a Perception,
-    pub whereabouts: &'a Whereabouts,
-}
+type AnyLearner = dyn for<'a> Learner<LearnerInput<'a>, Action = Action> + Send;
 
-type Faculty = dyn for<'a> Learner<Now<'a>, Action = Action> + Send;
-
-/// Those that are switched on, from the highest rank down. What the others know stays in the store.
-pub(super) struct Learners(Vec<(Decider, Box<Faculty>)>);
+/// The learners that are switched on, from the highest rank down. What the others have learned stays
+/// in the store.
+pub(super) struct Learners(Vec<(Decider, Box<AnyLearner>)>);
 
 impl Learners {
     pub fn open(snapshot: &Snapshot, options: &Options) -> Result<Self> {
-        let all: [(bool, Decider, Box<Faculty>); 4] = [
-            (options.reflexes, Decider::Reflex, Box::new(Instincts::new(options.seed))),
-            (options.lessons, Decider::Lesson, Box::new(Lessons::new(options.seed))),
-            (options.plans, Decider::Plan, Box::new(Homing::default())),
-            (options.habits, Decider::Habit, Box::new(Appetite::new())),
+        let all: [(bool, Decider, Box<AnyLearner>); 4] = [
+            (options.reflexes, Decider::Reflex, Box::new(ReflexLearner::new(options.seed))),
+            (options.lessons, Decider::Lesson, Box::new(LessonLearner::new(options.seed))),
+            (options.plans, Decider::Plan, Box::new(HomingPlanner::default())),
+            (options.habits, Decider::Habit, Box::new(HabitLearner::new())),
         ];
         let chosen =
             all.into_iter().filter_map(|(on, rank, learner)| on.then_some((rank, learner)));
@@ -47,20 +40,27 @@ impl Learners {
         Ok(learners)
     }
 
-    /// What each wants to do, if anything. All learn, whoever then decides.
-    pub fn claims(&mut self, now: Now<'_>) -> Vec<(Action, Decider)> {
+    /// The proposals of those that have one. Every learner sees every tick, whoever then decides.
+    pub fn propose(&mut self, now: LearnerInput<'_>) -> Vec<(Action, Decider)> {
         self.0.iter_mut().filter_map(|(rank, learner)| Some((learner.step(now)?, *rank))).collect()
     }
 
     pub fn acted(&mut self, action: Option<Action>) {
-        self.0.iter_mut().for_each(|(_, learner)| learner.acted(action));
+        for (_, learner) in &mut self.0 {
+            learner.acted(action);
+        }
     }
 
     pub fn save(&mut self, snapshot: &Snapshot, transaction: &mut Transaction) {
-        self.0.iter_mut().for_each(|(_, learner)| learner.save(snapshot, transaction));
+        for (_, learner) in &mut self.0 {
+            learner.save(snapshot, transaction);
+        }
     }
 
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        Ok(self.0.iter_mut().try_for_each(|(_, learner)| learner.restore(snapshot))?)
+        for (_, learner) in &mut self.0 {
+            learner.restore(snapshot)?;
+        }
+        Ok(())
     }
 }

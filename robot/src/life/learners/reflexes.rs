@@ -5,8 +5,8 @@ use dormouse_brain::Result;
 use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::reflexes::{Act, Foresight, Reflex, Reflexes};
 
-use super::Now;
 use super::graze::Graze;
+use super::input::LearnerInput;
 use crate::{Action, Readings};
 
 pub(crate) const BUMP: &str = "bump";
@@ -95,12 +95,12 @@ fn swerve() -> Act<Touch, Action> {
     })
 }
 
-pub(super) struct Instincts {
+pub(super) struct ReflexLearner {
     learned: Reflexes<Touch, Action>,
     graze: Graze,
 }
 
-impl Instincts {
+impl ReflexLearner {
     pub fn new(seed: u64) -> Self {
         let behind = bumper("bump behind", |touch| touch.hit_behind);
         let learned = Reflexes::new("robot/reflexes", [bump(), behind, near()], seed);
@@ -108,10 +108,10 @@ impl Instincts {
     }
 }
 
-impl Learner<Now<'_>> for Instincts {
+impl Learner<LearnerInput<'_>> for ReflexLearner {
     type Action = Action;
 
-    fn step(&mut self, now: Now<'_>) -> Option<Action> {
+    fn step(&mut self, now: LearnerInput<'_>) -> Option<Action> {
         let learned = self.learned.step(&Touch::new(now.readings, now.doing));
         self.graze.step(now.readings).or(learned)
     }

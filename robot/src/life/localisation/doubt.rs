@@ -1,6 +1,6 @@
 //! Whether the robot has reason to think that it is not where it believes.
 //!
-//! A place that looks like another is no such reason, or the robot would leap between twin rooms.
+//! A place that looks like another is no such reason, or the robot would jump between twin rooms.
 //! The reasons are a restart, finding itself on its charger, and a sonar that hears through a wall
 //! of its map. Each landmark that appears where it should takes some of the doubt away.
 
@@ -12,10 +12,11 @@ use crate::{Build, Readings};
 const LEVEL_MAX: f32 = 6.0;
 /// From this level on the robot searches, and only landmarks lower it.
 const LEVEL_TO_SEARCH: f32 = 3.0;
-/// What a sighting takes away, what a metre does, and what each sonar adds in a metre for which it
-/// contradicts the map.
+/// What each sighting of a landmark takes from the level.
 const SIGHTING: f32 = 2.0;
+/// What each metre of travel takes from it.
 const FADING_PER_METRE: f32 = 0.5;
+/// What each sonar adds to it, for each metre during which it contradicts the map.
 const CONTRADICTION_PER_METRE: f32 = 15.0;
 /// Two sightings this close together, without any doubt, confirm the pose.
 const SIGHTINGS_APART_METRES: f32 = 3.0;
@@ -27,10 +28,11 @@ const UNCONFIRMED_METRES_MAX: f32 = 100.0;
 const PROOF_SIGHTINGS: u64 = 4;
 const PROOF_SIGHTINGS_IF_MAP_ALONE: u64 = 12;
 
-/// A wall contradicts a sonar if it is in the way of all three of these rays, at most so many cells
-/// off, and so far short of the echo.
+/// A wall of the map contradicts a sonar only if it blocks all three of these rays.
 const RAYS_RADIANS: [f32; 3] = [-0.2, 0.0, 0.2];
+/// It must be within this many cells.
 const WALL_CELLS_MAX: u8 = 20;
+/// The echo must come from at least this far behind it.
 const BEYOND_WALL_METRES: f32 = 0.5;
 
 #[derive(Default)]
@@ -52,13 +54,13 @@ impl Doubt {
     }
 
     /// How many sightings it takes for a rival pose to replace the robot's own.
-    pub fn sightings_to_leap(&self) -> u64 {
+    pub fn sightings_to_win(&self) -> u64 {
         if self.began_full { PROOF_SIGHTINGS } else { PROOF_SIGHTINGS_IF_MAP_ALONE }
     }
 
-    /// Takes in a step, with how many sonars contradicted the map and how many trusted landmarks
+    /// Processes a move of so many metres, given how many sonars contradicted the map and how many trusted landmarks
     /// were seen. Returns whether the pose now counts as confirmed.
-    pub fn weigh(&mut self, metres: f32, contradictions: usize, sightings: usize) -> bool {
+    pub fn update(&mut self, metres: f32, contradictions: usize, sightings: usize) -> bool {
         self.metres_since_sighting += metres;
         self.metres_unconfirmed += metres;
         let is_borne_out = sightings > 0

@@ -19,21 +19,25 @@ struct Naming {
     has_frames: bool,
 }
 
-pub(in crate::life) struct Home {
+pub(in crate::life) struct HomeFrame {
     naming: Naming,
     number: u64,
 }
 
-impl Home {
+impl HomeFrame {
     /// Takes the number that [`Board::home`](crate::Board::home) gives.
     pub fn open(store: &Store, number: u64) -> Result<Self> {
         let snapshot = store.snapshot();
         let first = Naming { robot: store.identity(), has_frames: false };
         let mut naming = state::get(&snapshot, STATE)?.unwrap_or(first);
-        // While places have no frame, as release 0.1.0 left them, adding one would part the robot's
-        // old memories from its new ones, and make every search by place ambiguous.
+        // Release 0.1.0 stored places without a frame. While the store has such places, new ones get no
+        // frame either, since two frames would make every search by place ambiguous.
         naming.has_frames |= !snapshot.frames().any(str::is_empty);
         Ok(Self { naming, number })
+    }
+
+    pub fn number(&self) -> u64 {
+        self.number
     }
 
     pub(super) fn save(&self, transaction: &mut Transaction) {

@@ -7,7 +7,7 @@
 //! the way, and teaches it that it tends to veer.
 //!
 //! A correction takes time in the square of the number of landmarks. So the filter holds only the
-//! latest. An earlier one comes back in when it is seen, as if its error were its own.
+//! latest. An earlier one is added again when it is seen, with an error that is taken to be independent.
 
 use std::f32::consts::{PI, TAU};
 
@@ -21,13 +21,13 @@ const VEER: usize = 3;
 const OVERTURN: usize = 4;
 const ROBOT_VALUES: usize = 5;
 
-/// Their covariance takes 1.5 MB.
+/// The most landmarks in the state. Their covariance takes 1.5 MB.
 const HELD_MAX: usize = 200;
 /// The standard deviation that a metre of travel adds to each of the robot's values.
 const DRIFTS: [f32; ROBOT_VALUES] = [0.01, 0.01, 0.02, 1e-4, 1e-4];
-/// Of both errors of a newborn's wheels.
+/// The standard deviation of both errors of the wheels, before anything is learned.
 const CALIBRATION_DEVIATION: f32 = 0.02;
-/// Of a bearing in radians, and of a depth as a share of itself.
+/// The standard deviations of a sighting: its bearing in radians, and its depth as a share of itself.
 const BEARING_DEVIATION: f32 = 0.04;
 const DEPTH_DEVIATION: f32 = 0.6;
 /// Evidence is refused if it is more standard deviations than this from what was expected.
@@ -101,7 +101,7 @@ impl Kalman {
         self.held.iter().enumerate().map(|(rank, &number)| (number, self.estimate(start_of(rank))))
     }
 
-    /// Follows the wheels, and grows less sure.
+    /// The prediction step: moves the pose by what the wheels rolled, and adds to its uncertainty.
     pub fn roll(&mut self, rolled @ [left, right]: [f32; 2], wheel_base: f32) {
         let (ahead, turn) = ((left + right) / 2.0, (right - left) / wheel_base);
         let half_turn = (turn + self.state[OVERTURN] * turn + self.state[VEER] * ahead) / 2.0;
@@ -119,7 +119,7 @@ impl Kalman {
         }
     }
 
-    /// Takes in a new landmark where the robot stands. It has exactly the robot's error.
+    /// Adds a new landmark where the robot stands. It has exactly the robot's error.
     pub fn add_landmark_here(&mut self, number: usize) {
         self.release(number);
         self.hold(number);
@@ -214,16 +214,18 @@ impl Kalman {
         }
     }
 
-    /// Adds a value whose error is its own.
+    /// Adds a value whose error is independent of all others.
     fn push(&mut self, value: f32, variance: f32) {
-        self.covariance.iter_mut().for_each(|row| row.push(0.0));
+        for row in &mut self.covariance {
+            row.push(0.0);
+        }
         let mut row = vec![0.0; self.state.len()];
         row.push(variance);
         self.covariance.push(row);
         self.state.push(value);
     }
 
-    /// Notes that one value has taken on so many times the error of another.
+    /// Updates the covariance for `state[to] += factor * state[from]`.
     fn pass_error(&mut self, from: usize, to: usize, factor: f32) {
         for column in 0..self.state.len() {
             self.covariance[to][column] += factor * self.covariance[from][column];

@@ -8,7 +8,7 @@ use dormouse::{Change, Memory, Snapshot, Transaction};
 use dormouse_brain::senses::Pose;
 use dormouse_brain::state::Plain;
 
-use super::home::Home;
+use super::home::HomeFrame;
 use super::kalman::Estimate;
 use super::landmark::{LANDMARKS_MAX, Landmark, Landmarks, View, trusted};
 use crate::Result;
@@ -21,7 +21,7 @@ const RADIANS_FIELD: &str = "error_radians";
 
 /// Writes the trusted landmarks that are new or have moved, and reinforces those that were seen.
 pub(super) fn write(
-    home: &Home,
+    home: &HomeFrame,
     landmarks: &Landmarks,
     snapshot: &Snapshot,
     transaction: &mut Transaction,
@@ -42,7 +42,7 @@ pub(super) fn write(
             transaction.update(id, memory);
             continue;
         }
-        // With no score, each correction on its first day would reinforce it.
+        // Writing a key again without a score reinforces the memory, and a correction must not.
         let (key, score) = (key(home, number), snapshot.settings().score_initial);
         let memory = memory.key(&key).tag(TAG).score(score);
         transaction.remember(memory.payload(MEDIA_TYPE, landmark.view.encode()));
@@ -54,7 +54,7 @@ pub(super) fn write(
 }
 
 /// A landmark that is damaged, or was edited into something else, is left out and noted afresh.
-pub(super) fn read(home: &Home, snapshot: &Snapshot) -> Result<Landmarks> {
+pub(super) fn read(home: &HomeFrame, snapshot: &Snapshot) -> Result<Landmarks> {
     let mut landmarks = Landmarks::new();
     for number in 0..LANDMARKS_MAX {
         let Some(id) = snapshot.find(&key(home, number))? else { continue };
@@ -73,7 +73,7 @@ pub(super) fn read(home: &Home, snapshot: &Snapshot) -> Result<Landmarks> {
     Ok(landmarks)
 }
 
-fn parse(home: &Home, memory: &Memory) -> Option<Landmark> {
+fn parse(home: &HomeFrame, memory: &Memory) -> Option<Landmark> {
     let view = View::decode(&memory.payload.as_ref()?.bytes).ok()?;
     let place = memory.place.filter(|_| memory.frame == home.frame())?;
     let [x, y, heading] = [place.x, place.y, memory.orientation?.yaw()].map(|value| value as f32);
@@ -83,6 +83,6 @@ fn parse(home: &Home, memory: &Memory) -> Option<Landmark> {
     Some(Landmark { is_trusted: true, saved: Some(pose), ..Landmark::new(view, estimate) })
 }
 
-fn key(home: &Home, number: usize) -> String {
+fn key(home: &HomeFrame, number: usize) -> String {
     format!("{TAG}/{}/{number}", home.name())
 }

@@ -28,7 +28,7 @@ use dormouse_brain::senses::{Map, Pose};
 
 use crate::{Build, Readings, Result, state};
 use doubt::{Doubt, contradictions};
-pub(super) use home::Home;
+pub(super) use home::HomeFrame;
 use kalman::{Estimate, travel};
 use landmark::{LANDMARKS_MAX, Landmark, Landmarks, View, trusted};
 use search::Search;
@@ -40,34 +40,36 @@ const CHARGER_REACH: f32 = 0.5;
 /// The standard deviations of a pose that is known only by the charger, or from before a restart.
 const ROUGH_METRES: f32 = 0.2;
 const ROUGH_RADIANS: f32 = 0.1;
-/// A landmark is noted so far after the last one that was seen or noted, unless there is one within
-/// the spacing. After a long way with none seen, those that are there must be out of date.
+/// A new landmark is due this far after the last one that was seen or noted.
 const NOTE_AFTER_METRES: f32 = 0.4;
+/// None is noted if there is one this near that faces nearly the same way.
 const SPACING_METRES: f32 = 0.5;
 const SPACING_RADIANS: f32 = 0.5;
+/// After this far with none seen, nearby landmarks must be out of date, and no longer prevent it.
 const OUT_OF_DATE_METRES: f32 = 6.0;
 /// The map can contradict the pose only this near to a trusted landmark. Elsewhere it is a sketch.
 const KNOWN_METRES: f32 = 2.0;
 /// Fewer landmarks than this could never confirm a pose, so they are trusted as they come.
 const FIRST_LANDMARKS: usize = 10;
-/// A landmark is also trusted once so many more have been noted, all without doubt.
+/// A landmark is also trusted once this many more have been noted, all without doubt.
 const PROBATION_LANDMARKS: usize = 10;
 
 pub(super) struct Localiser {
-    home: Home,
+    home: HomeFrame,
     track: Track,
     landmarks: Landmarks,
     /// The latest landmarks that were noted without doubt, oldest first.
     on_probation: VecDeque<usize>,
     doubt: Doubt,
     search: Search,
-    /// Where it believed itself to be when the charger said otherwise, until one is proved right.
+    /// Where it believed itself to be when it found itself on a charger that it remembers elsewhere.
+    /// Either the robot or the charger has been moved, and this is kept until it knows which.
     disputed: Option<[f32; 2]>,
 }
 
 impl Localiser {
     /// Starts at the pose that was saved. The robot may have been moved since, so it doubts that.
-    pub fn open(snapshot: &Snapshot, home: Home, pose: Pose) -> Result<Self> {
+    pub fn open(snapshot: &Snapshot, home: HomeFrame, pose: Pose) -> Result<Self> {
         let landmarks = memories::read(&home, snapshot)?;
         // With no landmarks, this pose is what all later ones are measured from.
         let start = if landmarks.is_empty() {
@@ -87,11 +89,12 @@ impl Localiser {
         })
     }
 
-    pub fn home(&self) -> &Home {
+    pub fn home(&self) -> &HomeFrame {
         &self.home
     }
 
-    /// Takes in a tick, and returns the pose. Sets the charger's place when it finds that.
+    /// Processes one tick's readings, and returns the pose. It sets `charger` when the robot first
+    /// charges, and corrects it if the charger turns out to have been moved.
     pub fn follow(
         &mut self,
         readings: &Readings,
@@ -102,7 +105,7 @@ impl Localiser {
         // Standing still brings no new evidence, however long it looks.
         if travel(readings.rolled) > 0.0 {
             let view = View::new(readings);
-            self.keep_track(view.as_ref(), readings, build, map);
+            self.update_own_track(view.as_ref(), readings, build, map);
             if self.doubt.calls_for_search() {
                 self.search.follow(
                     &self.track,
@@ -114,11 +117,11 @@ impl Localiser {
             } else {
                 self.search = Search::default();
             }
-            if let Some(winner) = self.search.take_winner(self.doubt.sightings_to_leap()) {
-                self.change_track(winner, charger);
+            if let Some(winner) = self.search.take_winner(self.doubt.sightings_to_win()) {
+                self.adopt_rival(winner, charger);
             }
             if let Some(view) = view.filter(View::is_memorable) {
-                self.note(view);
+                self.add_landmark(view);
             }
             self.end_probation();
         }
@@ -138,7 +141,7 @@ impl Localiser {
         memories::write(&self.home, &self.landmarks, snapshot, transaction);
     }
 
-    /// Takes in that the store has accepted the transaction of the save just before.
+    /// Call this once the store has accepted the last save.
     pub fn mark_saved(&mut self) {
         for landmark in self.landmarks.values_mut() {
             if landmark.needs_writing() {
@@ -149,7 +152,7 @@ impl Localiser {
         }
     }
 
-    /// Takes over what has become of the saved landmarks, which may have been forgotten or moved.
+    /// Reads the saved landmarks again, since a night or a user may have forgotten or moved some.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
         let before = std::mem::replace(&mut self.landmarks, memories::read(&self.home, snapshot)?);
         for (number, landmark) in before {
@@ -169,7 +172,13 @@ impl Localiser {
     }
 
     /// Moves the robot's own track on, and weighs what speaks for and against it.
-    fn keep_track(&mut self, view: Option<&View>, readings: &Readings, build: &Build, map: &Map) {
+    fn update_own_track(
+        &mut self,
+        view: Option<&View>,
+        readings: &Readings,
+        build: &Build,
+        map: &Map,
+    ) {
         let seen = self.track.follow(readings.rolled, view, self.landmarks.iter(), build);
         if !seen.is_empty() {
             for (number, estimate) in self.track.filter.landmarks() {
@@ -191,28 +200,30 @@ impl Localiser {
         let is_known =
             trusted(&self.landmarks).any(|(_, near)| near.is_within(KNOWN_METRES, PI, pose));
         let contradictions = if is_known { contradictions(map, pose, readings, build) } else { 0 };
-        let is_confirmed = self.doubt.weigh(travel(readings.rolled), contradictions, sightings);
+        let is_confirmed = self.doubt.update(travel(readings.rolled), contradictions, sightings);
         if is_confirmed || self.landmarks.len() < FIRST_LANDMARKS {
             (self.doubt, self.disputed) = (Doubt::default(), None);
-            self.landmarks.values_mut().for_each(|landmark| landmark.is_trusted = true);
+            for landmark in self.landmarks.values_mut() {
+                landmark.is_trusted = true;
+            }
         }
     }
 
-    fn change_track(&mut self, winner: Track, charger: &mut Option<[f32; 2]>) {
+    fn adopt_rival(&mut self, winner: Track, charger: &mut Option<[f32; 2]>) {
         let (wrong, right) = (self.track.pose(), winner.pose());
         log::info!("the robot has found itself again, at {:.1}, {:.1}", right.x, right.y);
-        // If this undoes the leap to the charger, it was the charger that had been moved.
+        // If this undoes the jump to the charger, it was the charger that had been moved.
         if let (Some([x, y]), Some([charger_x, charger_y])) = (self.disputed.take(), *charger) {
-            let without_leap = [wrong.x + x - charger_x, wrong.y + y - charger_y];
-            if right.towards(without_leap).0 < CHARGER_REACH {
+            let without_jump = [wrong.x + x - charger_x, wrong.y + y - charger_y];
+            if right.towards(without_jump).0 < CHARGER_REACH {
                 *charger = Some([x, y]);
             }
         }
-        self.leap(winner, Doubt::default());
+        self.jump_to(winner, Doubt::default());
     }
 
     /// Makes the view a landmark, if one is wanted here.
-    fn note(&mut self, view: View) {
+    fn add_landmark(&mut self, view: View) {
         let (robot, metres) = (self.track.filter.robot(), self.track.metres_unmarked);
         let is_near =
             |other: &Landmark| other.is_within(SPACING_METRES, SPACING_RADIANS, robot.pose);
@@ -239,19 +250,19 @@ impl Localiser {
         }
     }
 
-    /// Leaps to another track, and drops what it noted while it was on the wrong one.
-    fn leap(&mut self, track: Track, doubt: Doubt) {
+    /// Switches to another track, and drops what it noted while it was on the wrong one.
+    fn jump_to(&mut self, track: Track, doubt: Doubt) {
         (self.track, self.doubt) = (track, doubt);
         self.landmarks.retain(|_, landmark| landmark.is_trusted);
         self.on_probation.clear();
     }
 
-    /// Takes in that the robot is on its charger.
+    /// Moves the pose to the charger's place, if the robot is charging far from that.
     fn dock(&mut self, charger @ [x, y]: [f32; 2]) {
         let pose = self.track.pose();
         if pose.towards(charger).0 > CHARGER_REACH {
             let track = Track::new(rough(Pose { x, y, ..pose }), self.track.filter.calibration());
-            self.leap(track, Doubt::full());
+            self.jump_to(track, Doubt::full());
             self.disputed = Some([pose.x, pose.y]);
         }
     }

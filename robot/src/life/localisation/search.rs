@@ -29,7 +29,7 @@ pub(super) struct Search {
 }
 
 impl Search {
-    /// Takes in a tick, with the robot's `own` track.
+    /// Moves the rivals on by one tick, and starts new ones away from the robot's `own` track.
     pub fn follow(
         &mut self,
         own: &Track,

@@ -1,4 +1,4 @@
-//! One opinion of where the robot is, which is checked against the landmarks that it leads past.
+//! One hypothesis of where the robot is, which is checked against the landmarks that it leads past.
 
 use std::collections::VecDeque;
 
