@@ -90,8 +90,8 @@ impl Checkpoint {
         }
     }
 
-    /// Describes the damage, if every version of the checkpoint fails its checksum. An I/O error does
-    /// not count: the next read may work, and a new brain would write over the old one.
+    /// Describes the damage, if every version of the checkpoint fails its checksum. An I/O error
+    /// does not count: the next read may work, and a new brain would write over the old one.
     pub(crate) fn loss(snapshot: &Snapshot) -> Option<String> {
         match snapshot.sound_state(STATE) {
             Err(damage @ dormouse::Error::Damaged { .. }) => Some(damage.to_string()),

@@ -113,7 +113,8 @@ impl Hormones {
         });
     }
 
-    /// Brings back part of a memory's feeling. `likeness` is how similar the present is, from 0 to 1.
+    /// Brings back part of a memory's feeling. `likeness` is how similar the present is, from 0 to
+    /// 1.
     pub fn evoke(&mut self, remembered: Self, likeness: f32) {
         let (baseline, excess) = (Self::BASELINE.levels(), remembered.excess());
         self.stir(std::array::from_fn(|at| baseline[at] + ECHO * likeness * excess[at]).into());

@@ -53,8 +53,8 @@ impl Colours {
         Self(filled.map(|hue| std::array::from_fn(|sector| hue[sector] / sizes[sector].max(1.0))))
     }
 
-    /// A vector to steer by: how much of each hue is in each sector. The scale makes a distant speck
-    /// count, so a fortieth of a sector gives 1, and all of it gives 2.5.
+    /// A vector to steer by: how much of each hue is in each sector. The scale makes a distant
+    /// speck count, so a fortieth of a sector gives 1, and all of it gives 2.5.
     pub fn bearings(&self) -> [f32; Self::WIDTH] {
         std::array::from_fn(|at| 2.5 * self.0.as_flattened()[at].sqrt().sqrt())
     }

@@ -18,7 +18,8 @@ pub enum Input {
 }
 
 impl Input {
-    /// Whether the encoder of this [name](crate::Encoder::name) reads it. No model is loaded to tell.
+    /// Whether the encoder of this [name](crate::Encoder::name) reads it. No model is loaded to
+    /// tell.
     pub fn is_read_by(self, encoder: &str) -> bool {
         match self {
             Self::Pictures => encoder == Look::ENCODER || is_pretrained(encoder),

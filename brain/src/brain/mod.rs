@@ -48,7 +48,8 @@ pub struct Brain {
     /// The same, with what memory added.
     scores: Vec<f32>,
     saved_at: Instant,
-    /// They keep other brains off the store. They come last, so that they outlast the learner's thread.
+    /// They keep other brains off the store. They come last, so that they outlast the learner's
+    /// thread.
     _claims: [Claim; 2],
 }
 

@@ -100,8 +100,9 @@ impl Brain {
         Ok(decision)
     }
 
-    /// Why the inner voice would forbid `action` in the situation of the last [`think`](Self::think),
-    /// if it would. Use it to check an action that something other than the brain proposes.
+    /// Why the inner voice would forbid `action` in the situation of the last
+    /// [`think`](Self::think), if it would. Use it to check an action that something other than the
+    /// brain proposes.
     pub fn objection(&mut self, action: usize) -> Option<String> {
         let Self { config, control, association, voice, .. } = self;
         let input = &control.pending.as_ref().filter(|_| action < config.actions)?.input;

@@ -1,8 +1,8 @@
 //! Takes the brain's steps and memories to the store.
 //!
 //! It gathers them in one transaction. In lock-step that is committed directly, so that a write
-//! becomes visible at the same tick in every run. Otherwise it goes to the recorder, so that no tick
-//! waits for the disk.
+//! becomes visible at the same tick in every run. Otherwise it goes to the recorder, so that no
+//! tick waits for the disk.
 //!
 //! Steps can be lost: the recorder's backlog may be full, or the store may refuse a write when its
 //! turn comes. The episode is then ended at the gap, so that the learner never takes the steps on

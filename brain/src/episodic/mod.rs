@@ -4,8 +4,8 @@
 //! the action that was taken and the outcome that followed, and similar moments vote on the actions
 //! before the network has learned anything.
 //!
-//! 1. Each tick waits in the [`MomentBuffer`] until its outcome is known. It becomes a memory if it was
-//!    new or surprising.
+//! 1. Each tick waits in the [`MomentBuffer`] until its outcome is known. It becomes a memory if it
+//!    was new or surprising.
 //! 2. At a later tick, each cue recalls its nearest memories. Their *likeness* falls from 1 at
 //!    distance zero to 0 at the cue's radius.
 //! 3. An action's remembered outcome is the mean of its memories' outcomes, weighted by likeness,
@@ -16,8 +16,8 @@
 //! weighted mean is -1.5, and times 0.75 that is -1.125. With the default indifference of 0.25, a
 //! calm brain takes 0.875 from the value of "forward".
 //!
-//! All that a decision needs from a memory is in its fields, which the store keeps in RAM. So a tick
-//! in real time never waits for the disk, and a user's edit counts from the next tick on.
+//! All that a decision needs from a memory is in its fields, which the store keeps in RAM. So a
+//! tick in real time never waits for the disk, and a user's edit counts from the next tick on.
 
 mod association;
 pub(crate) mod feelings;

@@ -124,7 +124,8 @@ impl Batch {
         for (row, (BatchRow { transitions, terminal, weights }, errors)) in
             self.rows.iter().zip(&mut errors).enumerate()
         {
-            // The steps are taken last first. This is the worth of all that follows the current one.
+            // The steps are taken last first. This is the worth of all that follows the current
+            // one.
             let mut future = terminal.then_some(0.0);
             for (time, &(action, reward)) in transitions.iter().enumerate().rev() {
                 let at = time * self.rows.len() + row;

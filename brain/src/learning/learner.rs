@@ -27,7 +27,8 @@ pub(crate) struct LearnerState<D = DreamQueue> {
 
 pub(crate) struct QLearner {
     pub trainer: Trainer,
-    /// The target network: an older copy of the weights, so that targets do not move at each update.
+    /// The target network: an older copy of the weights, so that targets do not move at each
+    /// update.
     pub target: Packed<Half>,
     pub replay: Replay,
     pub state: LearnerState,

@@ -2,7 +2,8 @@
 //!
 //! The network estimates each action's *value*: the discounted sum of the rewards that will follow
 //! it. Q-learning moves that estimate towards a target that is made of the rewards which really
-//! followed and of the estimate for a later step. An update, in [`QLearner::update`], goes like this:
+//! followed and of the estimate for a later step. An update, in [`QLearner::update`], goes like
+//! this:
 //!
 //! 1. Draw windows of consecutive steps from the replay log. A step whose last error was large is
 //!    drawn more often.
@@ -16,8 +17,8 @@
 //!
 //! These hold throughout:
 //!
-//! - An update depends only on the snapshot, the configuration and the [`QLearner`], all of which is
-//!   in a checkpoint. So a seed repeats a run, across restarts too.
+//! - An update depends only on the snapshot, the configuration and the [`QLearner`], all of which
+//!   is in a checkpoint. So a seed repeats a run, across restarts too.
 //! - Targets come from an older copy of the weights, so that they do not move with each update.
 //! - A step or a memory that cannot be read is skipped. It never stops learning.
 //!

@@ -1,7 +1,7 @@
 //! A stacked LSTM with a linear head, usable without the rest of the brain.
 //!
-//! [`Weights`] are the master copy, in full precision. A [`Trainer`] improves them with dfdx, and a [`Thinker`] runs
-//! a packed copy one step at a time.
+//! [`Weights`] are the master copy, in full precision. A [`Trainer`] improves them with dfdx, and a
+//! [`Thinker`] runs a packed copy one step at a time.
 //!
 //! ```
 //! use dormouse_brain::network::{Shape, Thinker, Weights};

@@ -15,7 +15,8 @@ use crate::kernel::{CellBackward, Dispatch, Panels, Single, multiply_add};
 pub(super) type Gradients = dfdx::prelude::Gradients<f32, Cpu>;
 pub(super) type Traced = Matrix<OwnedTape<f32, Cpu>>;
 
-/// Buffers that are kept from one update to the next, since fresh pages would cost a fifth of the time.
+/// Buffers that are kept from one update to the next, since fresh pages would cost a fifth of the
+/// time.
 pub(super) struct Workspace {
     /// The weights being trained.
     pub network: Packed<Single>,

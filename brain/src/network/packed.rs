@@ -155,7 +155,8 @@ impl<L: Line> Packed<L> {
 }
 
 impl Packed<Half> {
-    /// Calls `see` with the bytes of every weight and bias, in a fixed order, to save or restore them.
+    /// Calls `see` with the bytes of every weight and bias, in a fixed order, to save or restore
+    /// them.
     pub fn visit_bytes(&mut self, mut see: impl FnMut(&mut [u8])) {
         self.layers.iter_mut().flat_map(|layer| layer.recurrent.bytes_mut()).for_each(&mut see);
         let inputs = self.layers.iter_mut().map(|layer| &mut layer.input);

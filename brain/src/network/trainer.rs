@@ -100,7 +100,8 @@ impl Trainer {
         stepped.then_some(loss)
     }
 
-    /// Calls `run` with the packed weights, and with buffers that any network of their shape can use.
+    /// Calls `run` with the packed weights, and with buffers that any network of their shape can
+    /// use.
     pub(crate) fn with_network<T>(
         &mut self,
         run: impl FnOnce(&Packed<Single>, &mut [Trace]) -> T,

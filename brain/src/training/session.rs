@@ -164,7 +164,8 @@ impl TrainingSession {
         let ticks = control.ticks;
         // The checkpoint counts the steps so far, so they must be durable before it is.
         let flushed = match self.recorder.flush() {
-            // The steps still wait in the recorder, so none is lost, but the checkpoint must wait too.
+            // The steps still wait in the recorder, so none is lost, but the checkpoint must wait
+            // too.
             Err(error @ (dormouse::Error::DiskFull { .. } | dormouse::Error::Busy { .. })) => {
                 Err(error)
             }

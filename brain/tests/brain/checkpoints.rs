@@ -190,7 +190,7 @@ fn no_episode_number_is_used_again_after_a_cut() {
     }
     let (snapshot, all) = (store.snapshot(), Filter::new());
     let episode = |id| snapshot.details(id).unwrap().episode.unwrap();
-    let episodes: Vec<_> = snapshot.list(&all).unwrap().map(|it| episode(it.id)).collect();
+    let episodes: Vec<_> = snapshot.list(&all).unwrap().map(|memory| episode(memory.id)).collect();
     assert_eq!(episodes, [0, 1, 2, 3, 4, 5, 6, 7]);
 }
 

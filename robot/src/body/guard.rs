@@ -135,8 +135,9 @@ impl Brake {
         }
     }
 
-    /// Pulls the brake on a panic in any thread, on Ctrl-C, and on the other signals that would end or
-    /// suspend the process. Those signals then no longer do so. This lasts as long as the process.
+    /// Pulls the brake on a panic in any thread, on Ctrl-C, and on the other signals that would end
+    /// or suspend the process. Those signals then no longer do so. This lasts as long as the
+    /// process.
     ///
     /// # Errors
     /// [`Error::System`].

@@ -75,7 +75,8 @@ impl Health {
         result.ok()
     }
 
-    /// Fails once a wheel has been driven without turning for too long, and for the rest that follows.
+    /// Fails once a wheel has been driven without turning for too long, and for the rest that
+    /// follows.
     pub fn check_wheel(
         &mut self,
         side: Side,
@@ -100,8 +101,8 @@ impl Health {
         }
     }
 
-    /// Fails once a bumper has stayed down although the robot moved away. `metres` is how far it has
-    /// just moved forwards.
+    /// Fails once a bumper has stayed down although the robot moved away. `metres` is how far it
+    /// has just moved forwards.
     pub fn check_bumper(&mut self, at: usize, down: bool, metres: f32) -> Result<(), Fault> {
         let away = if Facing::BUMPERS[at] == Facing::Rear { metres } else { -metres };
         self.retreats[at] = if down { (self.retreats[at] + away).max(0.0) } else { 0.0 };

@@ -25,8 +25,8 @@ use crate::{Action, Error, Result};
 
 /// The time between two decisions.
 pub const TICK: Duration = Duration::from_millis(100);
-/// How long before a tick which sonars ping. The side ones come first, and the front one when their echoes have died away. Each is given
-/// 40 ms, which the longest echo takes.
+/// How long before a tick which sonars ping. The side ones come first, and the front one when their
+/// echoes have died away. Each is given 40 ms, which the longest echo takes.
 const PINGS: [(Duration, &[usize]); 2] =
     [(Duration::from_millis(80), &[0, 2]), (Duration::from_millis(40), &[1])];
 /// The share of a new voltage in the battery's level. It hides the sag when a motor starts.
@@ -144,8 +144,8 @@ impl<B: Board> Body<B> {
 
     /// Runs the wheels until the next tick, unless there is an emergency, which it returns.
     pub fn drive(&mut self, action: Action) -> Option<Emergency> {
-        // While the motors have a fault, they are told to halt. Once that works the fault is cleared,
-        // and the next tick drives again.
+        // While the motors have a fault, they are told to halt. Once that works the fault is
+        // cleared, and the next tick drives again.
         let wheels = self.emergency().is_none().then(|| action.wheels());
         let driven = self.health.record(Part::Motors, self.guard.command(wheels));
         self.doing = if driven.and(wheels).is_some() { action } else { Action::Stop };

@@ -36,7 +36,8 @@ impl<Pin: EdgePin> Encoder<Pin> {
             let due = (0..2).filter_map(next).filter(|(_, edge)| edge.time <= now);
             let Some((channel, edge)) = due.min_by_key(|(_, edge)| edge.time) else { break };
             taken[channel] += 1;
-            // If the level does not change, the edge before this one was lost, and the two cancel out.
+            // If the level does not change, the edge before this one was lost, and the two cancel
+            // out.
             if std::mem::replace(&mut self.levels[channel], edge.rising) != edge.rising {
                 let apart = self.levels[0] != self.levels[1];
                 counts += if apart == (channel == 0) { 1 } else { -1 };

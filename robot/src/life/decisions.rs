@@ -1,7 +1,7 @@
 //! Who decided each tick, kept in the store.
 //!
-//! The log is a ring of pages, each a state with one byte for each tick. So a save rewrites only the
-//! newest page.
+//! The log is a ring of pages, each a state with one byte for each tick. So a save rewrites only
+//! the newest page.
 
 use dormouse::{Snapshot, Transaction};
 

@@ -35,8 +35,8 @@ pub(super) struct FearLearner {
 }
 
 impl FearLearner {
-    /// Returns a memory to be feared, if the robot has just been scolded. A hue that has brought more
-    /// praise than blame is not feared, since it may only have been in the way.
+    /// Returns a memory to be feared, if the robot has just been scolded. A hue that has brought
+    /// more praise than blame is not feared, since it may only have been in the way.
     pub fn update(&mut self, looming: [f32; Colours::HUES], button_reward: f32) -> Option<Memory> {
         self.suspicions = std::array::from_fn(|hue| FADING * self.suspicions[hue] + looming[hue]);
         let most = self.suspicions.into_iter().fold(SUSPICION_MIN, f32::max);

@@ -37,11 +37,6 @@ pub struct Figures {
 }
 
 impl Figures {
-    /// The mean reward of a tick, or 0 without any.
-    pub fn reward_per_tick(&self) -> f64 {
-        self.reward / self.ticks.max(1) as f64
-    }
-
     /// The [name](Decider::name) of each decider, from the highest rank down, and its ticks.
     pub fn decided(&self) -> impl Iterator<Item = (&'static str, u64)> {
         Decider::NAMES.into_iter().zip(self.decided)

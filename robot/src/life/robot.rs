@@ -3,7 +3,7 @@
 //! # A tick
 //!
 //! ```text
-//! sense → reward for the last tick → pose and map → senses → brain → arbiter → motors → bookkeeping
+//! readings → last reward → pose and map → senses → brain → arbiter → motors → bookkeeping
 //! ```
 //!
 //! An action's reward is known only when the next tick is sensed. Say that the robot drives into a
@@ -19,7 +19,7 @@
 //! 1. The motors and the sensors go off, and the robot saves what it has learned.
 //! 2. NREM: the store lowers all scores, and forgets what has faded. The robot reads its habits
 //!    and landmarks again, since they are memories too, and saves that a new day has begun.
-//! 3. REM: each tick has one dream and one update of the network, while the sensors but for the
+//! 3. REM: each tick has one dream and one update of the network, while all sensors except the
 //!    camera watch for a disturbance.
 //!
 //! Each day has exactly one NREM, even across a power cut. A cut before NREM's commit starts the
@@ -67,7 +67,8 @@ pub struct Robot<B: Board> {
 
 impl<B: Board> Robot<B> {
     /// Starts a life, or goes on with the store's. For a simulated run to repeat exactly, open the
-    /// store without [background](dormouse::Builder::background) threads. In real time it needs them.
+    /// store without [background](dormouse::Builder::background) threads. In real time it needs
+    /// them.
     ///
     /// # Errors
     /// If the store holds another kind of brain, or other vectors under one of the robot's names,

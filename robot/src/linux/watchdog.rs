@@ -143,8 +143,8 @@ fn block_signals() -> io::Result<()> {
     .map(drop)
 }
 
-/// Without this, the watchdog would keep the robot's end of the socket, its other pins and its store's lock.
-/// `kept` is in rising order.
+/// Without this, the watchdog would keep the robot's end of the socket, its other pins and its
+/// store's lock. `kept` is in rising order.
 fn close_all_but(kept: &[RawFd]) -> io::Result<()> {
     let mut first = 0;
     for descriptor in kept.iter().map(|&descriptor| descriptor as u32) {

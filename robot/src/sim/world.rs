@@ -147,7 +147,8 @@ impl World {
         resting - 0.05 * self.motion.amps
     }
 
-    /// Moves the robot, and returns whether an obstacle held it. Being round, it can then still turn.
+    /// Moves the robot, and returns whether an obstacle held it. Being round, it can then still
+    /// turn.
     fn roll(&mut self, seconds: f32, powers: [f32; 2], rng: &mut Rng) -> bool {
         let response = 1.0 - (-seconds / MOTOR_LAG_SECONDS).exp();
         for (speed, power) in self.motion.speeds.iter_mut().zip(powers) {

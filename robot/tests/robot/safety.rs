@@ -104,7 +104,7 @@ fn it_goes_on_without_camera_microphone_and_buttons() {
     let mut body = spinning(&world);
     [Breakage::Camera, Breakage::Microphone, Breakage::Stuck(Line::Bad, false)]
         .into_iter()
-        .for_each(|it| world.damage(it));
+        .for_each(|breakage| world.damage(breakage));
     assert_eq!(drive(&mut body, Action::Left, 105), None);
     assert!(body.faults().map(|(part, _)| part).eq([Part::Bad, Part::Camera, Part::Microphone]));
     let readings = body.readings();
@@ -132,8 +132,8 @@ fn the_self_check_names_the_part_that_fails() {
         assert!(!world.is_driving());
         findings
             .iter()
-            .filter(|it| it.result.is_err())
-            .map(|it| it.part.to_string())
+            .filter(|finding| finding.result.is_err())
+            .map(|finding| finding.part.to_string())
             .collect::<Vec<_>>()
     };
     assert_eq!(failures(None), [""; 0]);

@@ -1,19 +1,21 @@
 //! Comparing a store with what a destination has: what must be sent, and whether it may be.
 //!
-//! A push is allowed only if the destination holds an earlier state of the same store. That is harder
-//! to tell than it sounds, because stores are copied:
+//! A push is allowed only if the destination holds an earlier state of the same store. That is
+//! harder to tell than it sounds, because stores are copied:
 //!
-//! - A pulled store has an identity of its own. It may follow only the push that it was pulled from.
-//! - A backup or a cloned card keeps the store's identity, and numbers its later commits and memories
-//!   as if it were alone.
+//! - A pulled store has an identity of its own. It may follow only the push that it was pulled
+//!   from.
+//! - A backup or a cloned card keeps the store's identity, and numbers its later commits and
+//!   memories as if it were alone.
 //!
-//! Say that a card is cloned at revision 10, and each copy then adds a memory. Both call it memory 8
-//! of revision 11. So an equal id and revision prove nothing, and a memory is left out of a push only
-//! once it has been read and its checksum found the same. Segments never change, so the ledger
+//! Say that a card is cloned at revision 10, and each copy then adds a memory. Both call it memory
+//! 8 of revision 11. So an equal id and revision prove nothing, and a memory is left out of a push
+//! only once it has been read and its checksum found the same. Segments never change, so the ledger
 //! notes those that have been compared, and none is read twice.
 //!
-//! The comparison has two steps. [`Comparison::begin`] needs only the manifest, and refuses most wrong
-//! stores. [`Comparison::finish`] needs the destination's entries, which may be a large download.
+//! The comparison has two steps. [`Comparison::begin`] needs only the manifest, and refuses most
+//! wrong stores. [`Comparison::finish`] needs the destination's entries, which may be a large
+//! download.
 
 use std::collections::BTreeSet;
 
@@ -57,8 +59,9 @@ impl Comparison<'_> {
     pub fn finish(&self, remote: &RemoteEntries, plan: &mut Plan) -> Result<()> {
         self.compare_memories(remote, plan)?;
         let old = &self.head.manifest;
-        // A copy of the store may push only if it adds to what is there, so its steps must agree too.
-        // If it does more than add, the caller refuses it or sends it whole, whatever its steps are.
+        // A copy of the store may push only if it adds to what is there, so its steps must agree
+        // too. If it does more than add, the caller refuses it or sends it whole, whatever its
+        // steps are.
         if !self.lineage.has_seen(old) && plan.only_adds(old) {
             self.compare_all_steps()?;
         }
@@ -283,8 +286,8 @@ impl Comparison<'_> {
         Ok(falls.max().unwrap_or(0))
     }
 
-    /// Whether the memory and the entry were written at the same revision. For a memory that came by
-    /// a pull, only an upper bound on its revision is known.
+    /// Whether the memory and the entry were written at the same revision. For a memory that came
+    /// by a pull, only an upper bound on its revision is known.
     fn has_same_revision(&self, summary: &Summary<'_>, remote: &MemoryEntry) -> bool {
         let revision = self.lineage.revision(summary.revision);
         if self.lineage.is_inherited(summary.revision) {

@@ -35,8 +35,8 @@ pub(crate) trait Destination {
     /// The name under which a lineage was first pushed.
     fn robot_of(&self, identity: u64) -> Result<Option<String>>;
 
-    /// The robot's newest push. Reads show the robot as it was then, until this or `write` is called
-    /// again.
+    /// The robot's newest push. Reads show the robot as it was then, until this or `write` is
+    /// called again.
     fn head(&self, robot: &str) -> Result<Option<Head>>;
 
     /// Gives the changes that, applied in order to an empty list, make the head's entries.

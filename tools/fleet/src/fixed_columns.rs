@@ -9,8 +9,8 @@ pub(crate) const DOUBLE: &str = "double {}";
 pub(crate) const BOOLEAN: &str = "boolean {}";
 pub(crate) const FLOAT: &str = "float {}";
 
-/// The first columns hold all of a [`MemoryEntry`](crate::row::MemoryEntry), so the entries can be read without
-/// the vectors and the payloads.
+/// The first columns hold all of a [`MemoryEntry`](crate::row::MemoryEntry), so the entries can be
+/// read without the vectors and the payloads.
 pub(crate) const ENTRY_COLUMNS: usize = 8;
 
 /// Each column's name and type, in the order of a file. A name that ends in `[]` is that of a list.

@@ -1,7 +1,7 @@
 //! The ledger: a local cache of the entries that one destination has of one robot.
 //!
-//! Without it, each push would download them all. The cache is used only if its digest is the one in
-//! the destination's newest manifest, so a ledger that is behind, or ahead, is never believed.
+//! Without it, each push would download them all. The cache is used only if its digest is the one
+//! in the destination's newest manifest, so a ledger that is behind, or ahead, is never believed.
 //!
 //! sled does not survive power cuts or flipped bits. So a checksum of its files, the *seal*, is
 //! written after it has closed, and files that fail it are removed before sled sees them.

@@ -1,8 +1,9 @@
 //! Which robot's history a store continues, and how its commits are numbered in that history.
 //!
-//! A pulled store has a new identity and counts its commits afresh. So the pull leaves a state in it
-//! that links the two counts, and its next push sends only what is new. Say that revision 500 is
-//! pulled, and building the store takes 3 commits. The store's commit 4 is then pushed as revision 501.
+//! A pulled store has a new identity and counts its commits afresh. So the pull leaves a state in
+//! it that links the two counts, and its next push sends only what is new. Say that revision 500 is
+//! pulled, and building the store takes 3 commits. The store's commit 4 is then pushed as revision
+//! 501.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -30,8 +31,8 @@ pub(crate) struct Lineage {
     restored: u64,
     /// The revision up to which memories had slept: as it was pulled, and as this store counts.
     slept: (u64, u64),
-    /// This store's own identity. An export and import can carry the state into another store, which
-    /// must then ignore it.
+    /// This store's own identity. An export and import can carry the state into another store,
+    /// which must then ignore it.
     pub owner: u64,
     /// Tells this store from its copies, whose files are the same.
     #[serde(skip)]
@@ -72,7 +73,8 @@ impl Lineage {
         Ok(())
     }
 
-    /// Whether this store knows all that a push holds, because it made the push or was pulled after it.
+    /// Whether this store knows all that a push holds, because it made the push or was pulled after
+    /// it.
     pub fn has_seen(&self, push: &Manifest) -> bool {
         (push.writer, push.folder) == (self.owner, self.folder) || push.revision <= self.pulled
     }
@@ -91,9 +93,9 @@ impl Lineage {
     }
 }
 
-/// Tells a store's folder from its copies, by when it was made. A rename keeps that time, and a copy
-/// does not. A card's image keeps it
-/// too, so the serial number of a board such as the Raspberry Pi is mixed in.
+/// Tells a store's folder from its copies, by when it was made. A rename keeps that time, and a
+/// copy does not. A card's image keeps it too, so the serial number of a board such as the
+/// Raspberry Pi is mixed in.
 fn folder(path: &Path) -> u64 {
     let birth = path.metadata().map_or(0, |folder| {
         let since = folder.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());

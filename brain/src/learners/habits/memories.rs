@@ -2,7 +2,8 @@
 //! what each action did there.
 //!
 //! When a cue's memory has faded, the cues that led there still name it. It then counts as worth
-//! nothing, and not as unexplored, so an actor is not drawn back to the dead ends that it has forgotten.
+//! nothing, and not as unexplored, so an actor is not drawn back to the dead ends that it has
+//! forgotten.
 
 use dormouse::{Filter, Memory, MemoryId, Metric, Modality, Snapshot, Transaction};
 

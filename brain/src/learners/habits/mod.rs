@@ -1,10 +1,10 @@
 //! Habits: pairs of a cue and an action that led to relief, and the pairs that led to those.
 //!
 //! A goal is homeostatic. The actor has levels, such as hunger, and an ideal for them, and an
-//! action is as good as its *relief*: how much it shortens the distance between the two.
-//! What each action led to is
-//! counted, and worth is chained backwards along those counts (Moore and Atkeson 1993,
-//! "prioritized sweeping"). Each cue is a memory in the store, which fades unless it is acted on.
+//! action is as good as its *relief*: how much it shortens the distance between the two. What each
+//! action led to is counted, and worth is chained backwards along those counts (Moore and Atkeson
+//! 1993, "prioritized sweeping"). Each cue is a memory in the store, which fades unless it is acted
+//! on.
 //!
 //! ```
 //! use dormouse_brain::learners::Learner;
@@ -110,8 +110,8 @@ impl<const CUE: usize, const NEEDS: usize> Learner<Percept<CUE, NEEDS>> for Habi
         memories::write(&mut self.table, &self.name, snapshot, transaction);
     }
 
-    /// Call this after each NREM too. It drops the habits whose memories have faded, and learns the ids
-    /// of new ones, which it needs to reinforce them.
+    /// Call this after each NREM too. It drops the habits whose memories have faded, and learns the
+    /// ids of new ones, which it needs to reinforce them.
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
         let blank = HabitTable::new(self.table.actions, self.table.temper);
         self.table = memories::read(blank, &self.name, snapshot)?;

@@ -10,8 +10,8 @@ pub struct Temper {
     /// world in which the same action always does the same.
     pub tries: u16,
     /// Keeps other actions in use where it has a habit. At 0.25, it takes any action that has been
-    /// tried under a quarter as often as the most tried one. In a noisy world, that keeps early luck
-    /// from becoming the rule. Default: 0.
+    /// tried under a quarter as often as the most tried one. In a noisy world, that keeps early
+    /// luck from becoming the rule. Default: 0.
     pub variety: f32,
     /// The discount: what relief is multiplied by for each step that it lies ahead. Default: 0.999.
     pub patience: f64,

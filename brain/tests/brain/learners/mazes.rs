@@ -7,11 +7,11 @@ use dormouse_brain::experiments::maze::{Actor, Maze};
 /// Counted on the text, with none of the maze's own code.
 fn shortest(text: &str) -> usize {
     let grid: Vec<Vec<char>> =
-        text.lines().map(|line| line.chars().filter(|&it| it != ' ').collect()).collect();
+        text.lines().map(|line| line.chars().filter(|&letter| letter != ' ').collect()).collect();
     let at =
         |x: i32, y: i32| *grid.get(y as usize).and_then(|row| row.get(x as usize)).unwrap_or(&'w');
     let y = grid.iter().position(|row| row.contains(&'a')).unwrap();
-    let x = grid[y].iter().position(|&it| it == 'a').unwrap();
+    let x = grid[y].iter().position(|&letter| letter == 'a').unwrap();
     let (mut front, mut seen) = (vec![(x as i32, y as i32, 0)], HashSet::new());
     for steps in 0.. {
         if front.iter().any(|&(x, y, _)| at(x, y) == 'r') {
@@ -21,7 +21,8 @@ fn shortest(text: &str) -> usize {
             let (dx, dy) = [(0, 1), (1, 0), (0, -1), (-1, 0)][facing];
             [(x, y, (facing + 1) % 4), (x, y, (facing + 3) % 4), (x + dx, y + dy, facing)]
         });
-        front = next.filter(|&it| at(it.0, it.1) != 'w' && seen.insert(it)).collect();
+        front =
+            next.filter(|&stance| at(stance.0, stance.1) != 'w' && seen.insert(stance)).collect();
         assert!(!front.is_empty());
     }
     unreachable!()

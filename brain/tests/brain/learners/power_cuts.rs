@@ -87,7 +87,7 @@ fn all_come_back_as_they_were_at_one_save_no_older_than_the_last_acknowledged() 
 
         let mut four = Four::open(&store_on(&disk)).unwrap();
         let knowledge = four.knowledge();
-        let age = whole.iter().position(|it| *it == knowledge);
+        let age = whole.iter().position(|saved| *saved == knowledge);
         assert!(age >= Some(acknowledged), "seed {seed}: {knowledge}");
         if age == Some(SAVES) {
             assert_eq!(four.0.run(&Maze::default()), Some(11), "seed {seed}");
@@ -108,7 +108,8 @@ fn the_next_save_makes_up_for_one_that_was_lost() {
     assert_eq!(restored.knowledge(), four.knowledge());
     assert_eq!(restored.0.run(&Maze::default()), Some(11));
 
-    let newest = || store.snapshot().list(&Filter::new()).unwrap().map(|it| it.revision).max();
+    let newest =
+        || store.snapshot().list(&Filter::new()).unwrap().map(|memory| memory.revision).max();
     let before = newest();
     four.save(&store).commit().unwrap();
     assert_eq!(newest(), before, "habits that are in the store are not written again");

@@ -23,7 +23,10 @@ fn equally_good_acts_end_near_a_third_each() {
     for seed in 0..100 {
         for (noise, events) in [(0.0, 200), (0.05, 1000)] {
             let chances = provoke(&mut automaton(noise, seed), events);
-            assert!(chances[..3].iter().all(|it| (0.28..0.38).contains(it)), "{seed}: {chances:?}");
+            assert!(
+                chances[..3].iter().all(|chance| (0.28..0.38).contains(chance)),
+                "{seed}: {chances:?}"
+            );
         }
     }
 }

@@ -21,8 +21,8 @@ use reflexes::ReflexLearner;
 
 type AnyLearner = dyn for<'a> Learner<LearnerInput<'a>, Action = Action> + Send;
 
-/// The learners that are switched on, from the highest rank down. What the others have learned stays
-/// in the store.
+/// The learners that are switched on, from the highest rank down. What the others have learned
+/// stays in the store.
 pub(super) struct Learners(Vec<(Decider, Box<AnyLearner>)>);
 
 impl Learners {

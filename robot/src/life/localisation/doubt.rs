@@ -58,8 +58,8 @@ impl Doubt {
         if self.began_full { PROOF_SIGHTINGS } else { PROOF_SIGHTINGS_IF_MAP_ALONE }
     }
 
-    /// Processes a move of so many metres, given how many sonars contradicted the map and how many trusted landmarks
-    /// were seen. Returns whether the pose now counts as confirmed.
+    /// Processes a move of so many metres, given how many sonars contradicted the map and how many
+    /// trusted landmarks were seen. Returns whether the pose now counts as confirmed.
     pub fn update(&mut self, metres: f32, contradictions: usize, sightings: usize) -> bool {
         self.metres_since_sighting += metres;
         self.metres_unconfirmed += metres;

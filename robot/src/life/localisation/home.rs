@@ -30,8 +30,8 @@ impl HomeFrame {
         let snapshot = store.snapshot();
         let first = Naming { robot: store.identity(), has_frames: false };
         let mut naming = state::get(&snapshot, STATE)?.unwrap_or(first);
-        // Release 0.1.0 stored places without a frame. While the store has such places, new ones get no
-        // frame either, since two frames would make every search by place ambiguous.
+        // Release 0.1.0 stored places without a frame. While the store has such places, new ones
+        // get no frame either, since two frames would make every search by place ambiguous.
         naming.has_frames |= !snapshot.frames().any(str::is_empty);
         Ok(Self { naming, number })
     }

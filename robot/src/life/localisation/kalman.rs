@@ -7,7 +7,8 @@
 //! the way, and teaches it that it tends to veer.
 //!
 //! A correction takes time in the square of the number of landmarks. So the filter holds only the
-//! latest. An earlier one is added again when it is seen, with an error that is taken to be independent.
+//! latest. An earlier one is added again when it is seen, with an error that is taken to be
+//! independent.
 
 use std::f32::consts::{PI, TAU};
 
@@ -27,7 +28,8 @@ const HELD_MAX: usize = 200;
 const DRIFTS: [f32; ROBOT_VALUES] = [0.01, 0.01, 0.02, 1e-4, 1e-4];
 /// The standard deviation of both errors of the wheels, before anything is learned.
 const CALIBRATION_DEVIATION: f32 = 0.02;
-/// The standard deviations of a sighting: its bearing in radians, and its depth as a share of itself.
+/// The standard deviations of a sighting: its bearing in radians, and its depth as a share of
+/// itself.
 const BEARING_DEVIATION: f32 = 0.04;
 const DEPTH_DEVIATION: f32 = 0.6;
 /// Evidence is refused if it is more standard deviations than this from what was expected.

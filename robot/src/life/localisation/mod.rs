@@ -62,8 +62,9 @@ pub(super) struct Localiser {
     on_probation: VecDeque<usize>,
     doubt: Doubt,
     search: Search,
-    /// Where it believed itself to be when it found itself on a charger that it remembers elsewhere.
-    /// Either the robot or the charger has been moved, and this is kept until it knows which.
+    /// Where it believed itself to be when it found itself on a charger that it remembers
+    /// elsewhere. Either the robot or the charger has been moved, and this is kept until it knows
+    /// which.
     disputed: Option<[f32; 2]>,
 }
 

@@ -6,7 +6,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::fixed_columns;
 
-/// The most columns for fields, in a file or a database. PostgreSQL allows a table 1,600 columns in all.
+/// The most columns for fields, in a file or a database. PostgreSQL allows a table 1,600 columns in
+/// all.
 pub(crate) const COLUMNS_MAX: usize = 1000;
 /// PostgreSQL cuts a longer name short.
 const NAME_BYTES_MAX: usize = 63;

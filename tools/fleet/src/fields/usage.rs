@@ -31,10 +31,10 @@ struct Usage {
 
 impl<'a> FieldUsage<'a> {
     pub fn add(&mut self, field: &'a str, value: &Value) {
-        let need = self.0.entry((field, value.kind())).or_default();
-        need.count += 1;
+        let usage = self.0.entry((field, value.kind())).or_default();
+        usage.count += 1;
         if let Value::Integer(number) = value {
-            need.wants_integers |= number.unsigned_abs() > EXACT_INTEGER_MAX;
+            usage.wants_integers |= number.unsigned_abs() > EXACT_INTEGER_MAX;
         }
     }
 
@@ -52,8 +52,8 @@ impl<'a> FieldUsage<'a> {
             .filter(|(_, kind)| *kind == Kind::Float)
             .map(|(field, _)| *field)
             .collect();
-        for ((field, kind), need) in &mut self.0 {
-            need.wants_integers |= *kind == Kind::Integer && !has_floats.contains(field);
+        for ((field, kind), usage) in &mut self.0 {
+            usage.wants_integers |= *kind == Kind::Integer && !has_floats.contains(field);
         }
         self
     }
@@ -65,11 +65,13 @@ impl<'a> FieldUsage<'a> {
         mut claim: impl FnMut(&Column) -> Result<Option<Column>>,
     ) -> Result<Vec<Column>> {
         // A name goes first to the field that is spelt so, and then to its most common kind.
-        let mut usage: Vec<_> = self.0.iter().collect();
-        usage.sort_by_cached_key(|((field, _), need)| (stem(field) != *field, Reverse(need.count)));
+        let mut usages: Vec<_> = self.0.iter().collect();
+        usages.sort_by_cached_key(|((field, _), usage)| {
+            (stem(field) != *field, Reverse(usage.count))
+        });
         let mut chosen = Vec::new();
-        for (&(field, kind), need) in usage {
-            let holds = if need.wants_integers { ColumnType::Integer } else { types_for(kind)[0] };
+        for (&(field, kind), usage) in usages {
+            let holds = if usage.wants_integers { ColumnType::Integer } else { types_for(kind)[0] };
             for wanted in Column::candidates(field, holds) {
                 if chosen.len() == COLUMNS_MAX {
                     break;
@@ -83,7 +85,7 @@ impl<'a> FieldUsage<'a> {
                     chosen.push(column);
                 }
                 // Integers that a column of numbers would round get an exact one as well.
-                if owner.holds == holds || !need.wants_integers {
+                if owner.holds == holds || !usage.wants_integers {
                     break;
                 }
             }

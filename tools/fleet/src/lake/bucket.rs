@@ -104,8 +104,8 @@ impl Bucket {
 }
 
 impl Backend for Bucket {
-    /// An object of up to one part is sent in one request. A larger one is a multipart upload, which
-    /// begins once its first part is full.
+    /// An object of up to one part is sent in one request. A larger one is a multipart upload,
+    /// which begins once its first part is full.
     fn create(
         &self,
         runtime: &Runtime,

@@ -43,8 +43,8 @@ impl<'a> DirectWriter<'a> {
     fn drain(&mut self) -> io::Result<()> {
         let bytes = &self.buffer[self.start..];
         let written = self.file.write(bytes).unwrap_or(0);
-        // The disk may want another alignment, so the rest goes through the cache. Any other failure
-        // happens again there, and is reported.
+        // The disk may want another alignment, so the rest goes through the cache. Any other
+        // failure happens again there, and is reported.
         if written < bytes.len() {
             skip_cache(self.file, false);
             self.file.write_all(&bytes[written..])?;

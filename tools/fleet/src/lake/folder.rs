@@ -71,8 +71,8 @@ impl Folder {
             Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
             persisted => persisted?,
         };
-        // Without these, a power cut could undo a push that was reported. The robot's folder and the
-        // fleet's may both be new, so three levels are synced.
+        // Without these, a power cut could undo a push that was reported. The robot's folder and
+        // the fleet's may both be new, so three levels are synced.
         for folder in path.ancestors().skip(1).take(3).filter_map(|path| File::open(path).ok()) {
             folder.sync_all()?;
         }

@@ -52,7 +52,8 @@ impl Lake {
         self.objects.path(&format!("{STORES_FOLDER}/{identity:016x}"))
     }
 
-    /// Registers the `wanted` column if its name is free. Returns the column that then has the name.
+    /// Registers the `wanted` column if its name is free. Returns the column that then has the
+    /// name.
     fn claim(&self, wanted: &Column) -> Result<Column> {
         let path = self
             .objects

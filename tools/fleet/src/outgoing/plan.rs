@@ -228,8 +228,8 @@ pub(crate) fn entry(summary: &Summary<'_>, lineage: &Lineage, faded: u64) -> Mem
     }
 }
 
-/// Describes all of the store but its memories, and lists the sound versions of its states. In place
-/// of a damaged record it describes the destination's copy, if the `old` push has one.
+/// Describes all of the store but its memories, and lists the sound versions of its states. In
+/// place of a damaged record it describes the destination's copy, if the `old` push has one.
 fn store_info(
     snapshot: &Snapshot,
     damage: &Damage,

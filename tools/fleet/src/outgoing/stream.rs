@@ -48,7 +48,8 @@ pub(crate) struct Batch<'a> {
 }
 
 impl Batch<'_> {
-    /// Replaces `run` with the next rows, of about `bytes` in all. Returns false at the batch's end.
+    /// Replaces `run` with the next rows, of about `bytes` in all. Returns false at the batch's
+    /// end.
     pub fn refill(&mut self, run: &mut Vec<Row>, bytes: usize) -> Result<bool> {
         let (end, mut count) = (BATCH_BYTES.min(self.bytes + bytes), 0);
         while self.bytes < end

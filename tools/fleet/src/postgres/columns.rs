@@ -105,8 +105,8 @@ fn replace_view(connection: &Connection, fields: &[Column]) -> Result<()> {
 
 /// Runs `change` in a transaction. Robots take turns at this.
 fn alter<T>(connection: &Connection, what: &str, change: impl FnOnce() -> Result<T>) -> Result<T> {
-    // This `ALTER` changes nothing, and is there to lock the view before the table. Queries take the
-    // locks in that order, so the other order could deadlock.
+    // This `ALTER` changes nothing, and is there to lock the view before the table. Queries take
+    // the locks in that order, so the other order could deadlock.
     let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; \
         SELECT pg_advisory_xact_lock(hashtext('dormouse.fields')); \
         ALTER VIEW IF EXISTS dormouse.memories ALTER id DROP DEFAULT";

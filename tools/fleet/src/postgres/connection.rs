@@ -124,8 +124,8 @@ impl Connection {
         Ok(())
     }
 
-    /// Adds rows to a table, such as `dormouse.steps (robot, number)`. `values` turns each item into
-    /// its cells, and passes those to the function that it is given.
+    /// Adds rows to a table, such as `dormouse.steps (robot, number)`. `values` turns each item
+    /// into its cells, and passes those to the function that it is given.
     pub fn copy<T>(
         &self,
         table: &str,

@@ -9,8 +9,8 @@ use crate::{Result, names};
 
 /// The widest vector that pgvector's `vector` holds. Wider vectors are kept as `real[]`.
 const VECTOR_WIDTH_MAX: usize = 16_000;
-/// The widest vector that pgvector's HNSW can index.
-/// `halfvec` would reach 4,000, but refuses values past 65,504.
+/// The widest vector that pgvector's HNSW can index. `halfvec` would reach 4,000, but refuses
+/// values past 65,504.
 const INDEXED_WIDTH_MAX: usize = 2_000;
 /// From 1970 to 2000, where PostgreSQL counts from.
 const EPOCH_MICROS: i64 = 946_684_800_000_000;

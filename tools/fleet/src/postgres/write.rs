@@ -87,8 +87,8 @@ impl Writer<'_> {
         Ok(self.connection.execute(statement, &[&self.robot, &store, &push])? == 1)
     }
 
-    /// Removes the steps and states that the store no longer has or sends again, and for a whole push
-    /// all memories. Single memories are removed with each batch.
+    /// Removes the steps and states that the store no longer has or sends again, and for a whole
+    /// push all memories. Single memories are removed with each batch.
     fn clear(&self, first_step: u64) -> Result<()> {
         let (connection, robot, info) = (self.connection, &self.robot, &self.manifest.info);
         if self.manifest.is_whole() {
@@ -152,7 +152,8 @@ impl Writer<'_> {
         let names: String =
             self.fields.iter().map(|column| format!(", {}", columns::quoted(column))).collect();
         let types = self.fields.iter().map(columns::sql_type);
-        // Keeps each column's type, name and value on one line, so that the three lists cannot differ.
+        // Keeps each column's type, name and value on one line, so that the three lists cannot
+        // differ.
         macro_rules! copy {
             (|$entry:ident, $memory:ident| $($kind:ident $name:ident = $value:expr,)*) => {
                 self.connection.copy(

@@ -1,8 +1,9 @@
 //! Adding another robot's memories to a store.
 //!
 //! Each copy gets a key that names its origin: `dormouse.fleet/ROBOT/IDENTITY/ID`, and then any key
-//! that it has there. So a merge that is interrupted and run again adds nothing twice. A state holds
-//! a cursor of how far the last merge came, so a copy that was forgotten here does not come back.
+//! that it has there. So a merge that is interrupted and run again adds nothing twice. A state
+//! holds a cursor of how far the last merge came, so a copy that was forgotten here does not come
+//! back.
 
 use std::collections::HashMap;
 

@@ -4,13 +4,16 @@
 //!
 //! 1. [`Source::open`] reads only the entries, which are small. That tells which memories still
 //!    exist and which version of each is the newest, and it must match the manifest's digest.
-//! 2. [`restore`] reads the full rows, checks each against its checksum, and feeds them to a new store.
+//! 2. [`restore`] reads the full rows, checks each against its checksum, and feeds them to a new
+//!    store.
 //!
-//! Say that push 1 holds memories 1 and 2, and push 2 forgets 1 and updates 2. After the first pass,
-//! memory 1 is known to be gone, so the second pass skips it. It keeps only the later row of memory 2.
+//! Say that push 1 holds memories 1 and 2, and push 2 forgets 1 and updates 2. After the first
+//! pass, memory 1 is known to be gone, so the second pass skips it. It keeps only the later row of
+//! memory 2.
 //!
-//! The store is built in a [staging folder](staging) beside its place, and renamed once it is whole.
-//! So a pull that is interrupted, or that meets damage, leaves no store. It never replaces data.
+//! The store is built in a [staging folder](staging) beside its place, and renamed once it is
+//! whole. So a pull that is interrupted, or that meets damage, leaves no store. It never replaces
+//! data.
 //!
 //! [`mod@merge`] reads the same rows, but adds them to another robot's store.
 

@@ -60,9 +60,9 @@ impl<'a> Restorer<'a> {
         match row {
             Row::Memory(entry, mut memory) => {
                 if !is_newest {
-                    // The store must meet new ids in rising order, so this row cannot be skipped. But
-                    // it may hold a key that another memory has now, so an empty memory takes its
-                    // place until the newest version comes.
+                    // The store must meet new ids in rising order, so this row cannot be skipped.
+                    // But it may hold a key that another memory has now, so an empty memory takes
+                    // its place until the newest version comes.
                     memory = Memory::new();
                 } else if self.has_lost_key(&entry) {
                     log::warn!("memory {} comes without its key, which another has now", entry.id);
@@ -99,8 +99,8 @@ impl<'a> Restorer<'a> {
         }
     }
 
-    /// Whether a later memory has taken this one's key. That can happen if the update that freed the
-    /// key was damaged in the store, so that the destination kept the older version.
+    /// Whether a later memory has taken this one's key. That can happen if the update that freed
+    /// the key was damaged in the store, so that the destination kept the older version.
     fn has_lost_key(&self, entry: &MemoryEntry) -> bool {
         let has_key =
             |other: &MemoryEntry| other.key == entry.key && other.revision > entry.revision;

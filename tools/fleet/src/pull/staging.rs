@@ -44,7 +44,8 @@ impl StagingFolder {
     }
 
     pub fn move_to(self, path: &Path) -> Result<()> {
-        // An empty store at `path` is locked, so that no robot starts writing to it before it is replaced.
+        // An empty store at `path` is locked, so that no robot starts writing to it before it is
+        // replaced.
         let blank = (!is_vacant(path)).then(|| builder().exclusive(true).open(path)).transpose()?;
         if let Some(blank) = &blank {
             if !is_blank(blank)? {

@@ -14,8 +14,9 @@
 //! One attempt has four steps:
 //!
 //! 1. Read the robot's newest manifest, the *head*.
-//! 2. [Compare](crate::comparison) the store with it. That makes a [`Plan`], or refuses a store that
-//!    does not follow from the head. The [ledger](crate::ledger) saves downloading the entries.
+//! 2. [Compare](crate::comparison) the store with it. That makes a [`Plan`], or refuses a store
+//!    that does not follow from the head. The [ledger](crate::ledger) saves downloading the
+//!    entries.
 //! 3. Write the plan under the next number. If another push took that number first, start again.
 //! 4. Remove the files before the base.
 //!
@@ -163,7 +164,8 @@ struct Pusher<'a> {
 }
 
 impl Pusher<'_> {
-    /// Returns what was sent and what the destination now has, or `None` if another push came first.
+    /// Returns what was sent and what the destination now has, or `None` if another push came
+    /// first.
     fn attempt(&self, ledger: Option<&Ledger>) -> Result<Option<(Pushed, RemoteEntries)>> {
         let head = self.destination.head(&self.robot)?;
         // The snapshot must be taken after the head is read. Otherwise another process could push

@@ -35,8 +35,8 @@ pub(super) struct RowGroupEncoder {
     push: Manifest,
     fields: Vec<Column>,
     properties: WriterPropertiesPtr,
-    /// The buffers of groups that have been written. They are used again, because the page faults of
-    /// fresh RAM cost more than the encoding does.
+    /// The buffers of groups that have been written. They are used again, because the page faults
+    /// of fresh RAM cost more than the encoding does.
     spare: Mutex<Vec<Vec<Vec<u8>>>>,
 }
 

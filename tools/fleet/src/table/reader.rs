@@ -19,7 +19,8 @@ use crate::{Error, Result};
 const CHECKSUM_BYTES: usize = 8;
 /// The footer's length, and `PAR1`.
 const END_BYTES: usize = 8;
-/// The first request reads this much from the end, which covers most footers and all of a small push.
+/// The first request reads this much from the end, which covers most footers and all of a small
+/// push.
 const TAIL_BYTES: u64 = 128 << 10;
 /// No footer or row group that is written comes near this.
 const READ_BYTES_MAX: u64 = 512 << 20;

@@ -30,7 +30,9 @@ fn a_copy_goes_on_if_the_destination_has_not() {
     let site = Site::new();
     let store = site.store("robot");
     fill(&store, 3);
-    commit(&store, |it| _ = it.push_step(Step::default()).put_state("brain", [1]));
+    commit(&store, |transaction| {
+        _ = transaction.push_step(Step::default()).put_state("brain", [1])
+    });
     site.push(&store);
     let copy = site.copy(&store, "copy");
     assert_eq!(site.push(&copy).bytes, 0);
@@ -48,7 +50,9 @@ fn copies_that_have_lived_apart_never_overwrite_each_other() {
         |store, who| _ = store.remember(seen(who).key("shared")).unwrap(),
         |store, who| store.forget(MemoryId(who.into())).unwrap(),
         |store, who| {
-            commit(store, |it| _ = it.push_step(Step::new(vec![0.0], u32::from(who), 0.0)))
+            commit(store, |transaction| {
+                _ = transaction.push_step(Step::new(vec![0.0], u32::from(who), 0.0))
+            })
         },
         |store, who| {
             (0..who).for_each(|_| store.reinforce(MemoryId(3)).unwrap());
@@ -57,11 +61,11 @@ fn copies_that_have_lived_apart_never_overwrite_each_other() {
         |store, who| store.reinforce(MemoryId(who.into())).unwrap(),
         |store, who| store.pin(MemoryId(who.into())).unwrap(),
         |store, who| _ = store.nrem_with_decay(0.1 * f64::from(who)).unwrap(),
-        |store, who| commit(store, |it| _ = it.put_state("brain", [who])),
+        |store, who| commit(store, |transaction| _ = transaction.put_state("brain", [who])),
         |store, who| (0..who).for_each(|_| _ = store.remember(seen(who).key("shared")).unwrap()),
         |store, who| {
             let step = |action: u8| Step::new(vec![0.0], u32::from(action), 0.0);
-            commit(store, |it| _ = it.push_step(step(who)).push_step(step(0)))
+            commit(store, |transaction| _ = transaction.push_step(step(who)).push_step(step(0)))
         },
     ];
     for (life, is_pulled) in lives.into_iter().flat_map(|life| [(life, false), (life, true)]) {
@@ -134,7 +138,7 @@ fn a_backup_put_back_in_place_cannot_hide_an_update() {
         let live = |who: u8| {
             let store = site.store("robot");
             store.remember(seen(who).key("door")).unwrap();
-            store.remember_many((0..200).map(|it| seen(it).time(Time(0)))).unwrap();
+            store.remember_many((0..200).map(|number| seen(number).time(Time(0)))).unwrap();
             is_compacted.then(|| store.compact().unwrap());
             store
         };

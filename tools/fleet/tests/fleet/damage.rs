@@ -11,8 +11,8 @@ fn pushed_twice(site: &Site) -> Store {
     let store = site.store("robot");
     for day in 0..2 {
         let memory = seen(day).tag("door").payload("image/jpeg", [day; 9]);
-        commit(&store, |it| {
-            _ = it.remember(memory).put_state("brain", [day]).push_step(Step::default())
+        commit(&store, |transaction| {
+            _ = transaction.remember(memory).put_state("brain", [day]).push_step(Step::default())
         });
         site.push(&store);
     }

@@ -97,7 +97,8 @@ fn any_damaged_record_costs_the_fleet_only_itself_and_only_if_it_was_never_sent(
             }
             let store = flip(&site, "robot", store, &mark(damaged));
             let was_sent = damaged < 6 * days_pushed;
-            let mut expected: Vec<_> = (0..12).filter(|&it| it != damaged || was_sent).collect();
+            let mut expected: Vec<_> =
+                (0..12).filter(|&number| number != damaged || was_sent).collect();
 
             assert!(site.push(&store).damaged == 1 || was_sent, "{case}");
             assert_eq!(pulled_marks(&site), expected, "{case}");

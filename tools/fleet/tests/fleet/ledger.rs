@@ -15,10 +15,14 @@ fn push_after<T>(harm: impl FnOnce(&Site) -> T) -> bool {
     for file in files(&site.path("ledger")) {
         fs::copy(&file, site.path(&file.file_name().unwrap().to_string_lossy())).unwrap();
     }
-    commit(&store, |it| _ = it.forget(ids[0]).reinforce(ids[1]).remember(seen(0)));
+    commit(&store, |transaction| {
+        _ = transaction.forget(ids[0]).reinforce(ids[1]).remember(seen(0))
+    });
     site.push(&store);
     let _kept = harm(&site);
-    commit(&store, |it| _ = it.forget(ids[2]).reinforce(ids[3]).remember(seen(0)));
+    commit(&store, |transaction| {
+        _ = transaction.forget(ids[2]).reinforce(ids[3]).remember(seen(0))
+    });
     let pushed = site.push(&store);
     assert_eq!((pushed.push, pushed.memories, pushed.scores, pushed.forgotten), (3, 1, 1, 1));
     site.assert_holds(&store);
@@ -40,7 +44,7 @@ fn a_damaged_one_is_rebuilt() {
     for name in ["db", "conf", "seal"] {
         assert!(push_after(|site| {
             let file =
-                files(&site.path("ledger")).into_iter().find(|it| it.ends_with(name)).unwrap();
+                files(&site.path("ledger")).into_iter().find(|file| file.ends_with(name)).unwrap();
             let bytes = fs::read(&file).unwrap();
             fs::write(file, bytes.iter().map(|byte| byte ^ 0x10).collect::<Vec<_>>()).unwrap();
         }));
@@ -60,7 +64,7 @@ fn one_that_has_rolled_back_is_rebuilt() {
 #[test]
 fn a_locked_or_unwritable_one_is_done_without() {
     assert!(push_after(|site| {
-        let lock = files(&site.path("ledger")).into_iter().find(|it| it.ends_with("lock"));
+        let lock = files(&site.path("ledger")).into_iter().find(|file| file.ends_with("lock"));
         let lock = File::open(lock.unwrap()).unwrap();
         lock.lock().map(|()| lock).unwrap()
     }));

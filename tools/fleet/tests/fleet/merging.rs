@@ -14,12 +14,12 @@ fn memories_come_marked_and_once() {
     let site = Site::new();
     let (rover, scout) = (site.store("rover"), site.store("scout"));
     rover.remember_many([seen(1).key("door"), seen(2).tag("hall")]).unwrap();
-    commit(&rover, |it| _ = it.put_state("brain", [1]));
+    commit(&rover, |transaction| _ = transaction.put_state("brain", [1]));
     let own = scout.remember(seen(9).key("door")).unwrap();
     site.push(&rover);
     assert_eq!([merge(&site, &scout, "rover"), merge(&site, &scout, "rover")], [(2, 0), (0, 0)]);
     let (snapshot, marked) = (scout.snapshot(), Filter::new().tag("robot:rover"));
-    let ids: Vec<_> = snapshot.list(&marked).unwrap().map(|it| it.id).collect();
+    let ids: Vec<_> = snapshot.list(&marked).unwrap().map(|memory| memory.id).collect();
     assert_eq!(snapshot.summary(ids[1]).unwrap().tags, ["hall", "robot:rover"]);
     assert_eq!(
         (snapshot.find("door").unwrap(), snapshot.state("brain").unwrap()),

@@ -21,7 +21,7 @@ fn it_never_overwrites_anything_else() {
     }
     for name in ["other", "ahead", "file", "folder", "blank"] {
         let read =
-            || Vec::from_iter(files(&site.path(name)).iter().map(|it| fs::read(it).unwrap()));
+            || Vec::from_iter(files(&site.path(name)).iter().map(|file| fs::read(file).unwrap()));
         let (before, outcome) = (read(), site.fleet().pull(site.path(name), None));
         assert!(matches!(outcome, Err(Error::Occupied { .. })), "{name}: {outcome:?}");
         assert!(read() == before);
@@ -50,7 +50,9 @@ fn a_store_that_fills_its_budget_comes_back_whole() {
     let store = builder().modality("visual", 2, dormouse::Metric::L2).bytes_max(1_000_000);
     let store = store.open(site.path("robot")).unwrap();
     for _ in 0..100 {
-        store.remember_many((0..10).map(|it| seen(it).payload("image/jpeg", [it; 2000]))).unwrap();
+        store
+            .remember_many((0..10).map(|number| seen(number).payload("image/jpeg", [number; 2000])))
+            .unwrap();
     }
     assert!(store.snapshot().stats().memories < 500);
     site.push(&store);

@@ -24,7 +24,7 @@ fn posed(rng: &mut Rng) -> Memory {
 /// One thing that a robot or its owner might do.
 fn act(store: &Store, rng: &mut Rng) {
     let (snapshot, all) = (store.snapshot(), Filter::new().dreams(Dreams::With));
-    let ids: Vec<_> = snapshot.list(&all).unwrap().map(|it| it.id).collect();
+    let ids: Vec<_> = snapshot.list(&all).unwrap().map(|memory| memory.id).collect();
     let (mut transaction, key) = (store.transaction(), format!("key {}", rng.u8(..6)));
     let state = ["brain", "map"][rng.usize(..2)];
     let end = [None, None, Some(End::Terminal)][rng.usize(..3)];
@@ -102,7 +102,7 @@ fn every_field_comes_back_exactly() {
     // Only rows of format 1 get fields from such a note.
     store.remember(seen(3).note("action 2, outcome -0.750")).unwrap();
     let times =
-        [i64::MIN, -1, 1_700_000_000_123_456_789, i64::MAX].map(|it| seen(1).time(Time(it)));
+        [i64::MIN, -1, 1_700_000_000_123_456_789, i64::MAX].map(|nanos| seen(1).time(Time(nanos)));
     store.remember_many([full, seen(2).payload("", [])].into_iter().chain(times)).unwrap();
     site.push(&store);
     site.assert_holds(&store);
@@ -115,9 +115,11 @@ fn large_payloads_and_states_span_row_groups() {
     let bytes =
         |seed: u8, length| (0..length).map(|at: u32| (at >> 9) as u8 ^ seed).collect::<Vec<_>>();
     store
-        .remember_many((0..8).map(|it| seen(it).payload("audio/wav", bytes(it, 5 << 20))))
+        .remember_many(
+            (0..8).map(|number| seen(number).payload("audio/wav", bytes(number, 5 << 20))),
+        )
         .unwrap();
-    commit(&store, |it| _ = it.put_state("brain", bytes(9, (17 << 20) + 3)));
+    commit(&store, |transaction| _ = transaction.put_state("brain", bytes(9, (17 << 20) + 3)));
     site.push(&store);
     assert!(contents(&site.pull("new")) == contents(&store));
 }
@@ -127,7 +129,7 @@ fn a_push_costs_what_has_changed() {
     let site = Site::new();
     let store = site.store("robot");
     let ids = fill(&store, 5_000);
-    commit(&store, |it| _ = it.put_state("brain", vec![1; 500_000]));
+    commit(&store, |transaction| _ = transaction.put_state("brain", vec![1; 500_000]));
     let first = site.push(&store);
     assert_eq!((first.memories, first.states, site.push(&store).bytes), (5_000, 1, 0));
 
@@ -136,7 +138,9 @@ fn a_push_costs_what_has_changed() {
     assert_eq!((night.push, night.memories, night.scores, night.states), (2, 0, 0, 0));
     assert!(night.bytes < 8_000, "{night:?}");
 
-    commit(&store, |it| _ = it.reinforce(ids[5]).pin(ids[6]).forget(ids[7]).remember(seen(0)));
+    commit(&store, |transaction| {
+        _ = transaction.reinforce(ids[5]).pin(ids[6]).forget(ids[7]).remember(seen(0))
+    });
     store.nrem_with_decay(0.2).unwrap();
     store.compact().unwrap();
     let day = site.push(&store);
@@ -153,7 +157,9 @@ fn history_is_bounded_unless_it_is_kept() {
     let mut keeping = site.options();
     (keeping.robot, keeping.keep_history) = (Some("rover".into()), true);
     let save = |day| {
-        commit(&store, |it| _ = it.remove_state("brain").put_state("brain", vec![day; 8 << 20]));
+        commit(&store, |transaction| {
+            _ = transaction.remove_state("brain").put_state("brain", vec![day; 8 << 20])
+        });
         store.compact().unwrap();
     };
     for day in 0..14 {

@@ -90,15 +90,14 @@ pub fn files(folder: &Path) -> Vec<PathBuf> {
 /// All that a pull promises to bring back.
 pub fn contents(store: &Store) -> impl PartialEq + std::fmt::Debug + use<> {
     let (snapshot, all) = (store.snapshot(), Filter::new().dreams(Dreams::With));
-    let memories = snapshot
-        .list(&all)
-        .unwrap()
-        .map(|it| (it.id, it.has_slept, it.dreamt, snapshot.memory(it.id).unwrap()));
+    let memories = snapshot.list(&all).unwrap().map(|memory| {
+        (memory.id, memory.has_slept, memory.dreamt, snapshot.memory(memory.id).unwrap())
+    });
     let mut steps = vec![Step::default(); snapshot.stats().steps];
     snapshot.read_steps(snapshot.step_range().start, &mut steps).unwrap();
     let names = snapshot.state_names().filter(|name| *name != "dormouse.fleet.origin");
-    let states = names.map(|it| {
-        (it.to_owned(), snapshot.state(it).unwrap(), snapshot.previous_state(it).unwrap())
+    let states = names.map(|name| {
+        (name.to_owned(), snapshot.state(name).unwrap(), snapshot.previous_state(name).unwrap())
     });
     let counts = (snapshot.stats().last_id, snapshot.stats().sleeps, snapshot.step_range());
     let schema = (snapshot.modalities().to_vec(), snapshot.settings().clone());
