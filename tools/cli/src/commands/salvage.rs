@@ -7,7 +7,7 @@ use super::verify::{damage_json, damage_lines};
 use crate::open;
 use crate::terminal::{Output, count, escaped};
 
-/// Copy all that is sound in a damaged store into a new one, and list what is lost
+/// Copy all that is intact in a damaged store into a new one, and list what is lost
 ///
 /// The damaged store is not changed.
 #[derive(clap::Args)]

@@ -29,7 +29,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let text = format!(
         "{}{}: read {} in {}, and found {} intact.",
         damage_lines(&found.damage),
-        if is_sound { "Sound" } else { "Damaged" },
+        if is_sound { "Intact" } else { "Damaged" },
         size(found.bytes),
         count(found.files, "file"),
         count(found.memories, "memory"),

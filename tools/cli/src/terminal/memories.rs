@@ -95,7 +95,7 @@ impl MemoryTable {
             Some(format!("{score:.2}")),
             pinned.then(|| "yes".into()),
             place.map(|place| coordinates(place, |value| format!("{value:.2}"))),
-            orientation.map(|orientation| format!("{:.2}", heading(orientation))),
+            orientation.map(|orientation| rounded(heading(orientation), 2)),
             frame,
             episode.map(|episode| episode.to_string()),
             Some(tags.join(", ")),
@@ -186,7 +186,13 @@ fn end_of_path(path: String) -> String {
 
 fn describe_heading(orientation: Orientation) -> String {
     let radians = heading(orientation);
-    format!("{radians:.4} rad, {:.1}°", radians.to_degrees())
+    format!("{} rad, {}°", rounded(radians, 4), rounded(radians.to_degrees(), 1))
+}
+
+/// A number that rounds to zero gets no minus sign.
+fn rounded(number: f64, decimals: usize) -> String {
+    let is_zero = number.abs() < 0.5 / 10f64.powi(decimals as i32);
+    format!("{:.decimals$}", if is_zero { 0.0 } else { number })
 }
 
 fn describe_dream(dream: &Dream) -> String {
