@@ -83,7 +83,7 @@ impl Header {
         let coding = if is_extensible { field(24)? } else { field(0)? };
         let (channels, bits) = (usize::from(field(2)?), field(14)?);
         let rate = u32::from(field(4)?) | u32::from(field(6)?) << 16;
-        require!(channels > 0 && rate > 0, "it has {channels} channels at {rate} Hz");
+        require!(channels > 0 && rate > 0, "its header gives {channels} channels at {rate} Hz");
         let frame_bytes = usize::from(field(12)?);
         let sample_bytes = frame_bytes / channels;
         require!(
@@ -92,7 +92,9 @@ impl Header {
              `ffmpeg -i FILE out.wav`"
         );
         let mix: fn(&[u8], usize) -> Vec<f32> = match (coding, sample_bytes) {
-            _ if frame_bytes % channels != 0 => bail!("its frames have {frame_bytes} bytes"),
+            _ if frame_bytes % channels != 0 => {
+                bail!("its frames have {frame_bytes} bytes, which {channels} channels cannot share")
+            }
             (PCM, 1) => {
                 |bytes, channels| mix(bytes, channels, |[a]| (f32::from(a) - 128.0) / 128.0)
             }

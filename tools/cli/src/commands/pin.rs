@@ -4,7 +4,7 @@ use dormouse::Transaction;
 use crate::options::MemoryIds;
 use crate::terminal::Output;
 
-/// Protect memories, so that they neither fade in sleep nor are removed when the store is full
+/// Protect memories, so that they neither fade in sleep nor are removed when the budget is full
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  dormouse pin robot.mem 42 43")]
 pub struct Args {

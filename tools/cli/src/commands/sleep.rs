@@ -18,7 +18,7 @@ use crate::terminal::{Align, Output, Table, count, note, progress};
 /// command has no brain to react to a dream. So the reaction is how strange the scene is, from 0
 /// for the most ordinary to 1 for the most unusual.
 ///
-/// If the store has a size limit, a dry run also lists the memories that would be removed first
+/// If the store has a budget, a dry run also lists the memories that would be removed first
 /// when it is full, and why.
 #[derive(clap::Args, Default)]
 #[command(after_help = "Examples:

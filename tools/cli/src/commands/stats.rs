@@ -12,7 +12,7 @@ use crate::terminal::{Align, Output, Table, fields, merge_distances, size};
 
 /// Show what a store holds, its settings, and its modalities, frames and fields
 ///
-/// `evicted` counts all the memories that have been removed because the store was full. `damaged`
+/// `evicted` counts all the memories that have been removed because the budget was full. `damaged`
 /// counts the records that are known to be damaged. `verify` also finds damage in records that
 /// nothing has read yet.
 #[derive(clap::Args)]

@@ -38,8 +38,8 @@ pub struct Args {
     /// Give a modality another name
     #[arg(long, value_name = "OLD=NEW", value_parser = renaming)]
     rename_modality: Vec<(String, String)>,
-    /// Limit the store's size on disk, such as 200MB or 2GiB, or write `none`. When it is full, the
-    /// least needed memories are removed
+    /// Set the budget, which limits the store's size on disk. Write a size such as 200MB or 2GiB,
+    /// or `none`. When the budget is full, the least needed memories are removed
     #[arg(long, value_name = "SIZE", value_parser = budget)]
     max_size: Option<Budget>,
     /// Go ahead even if the new settings remove memories, dreams or steps at once
