@@ -76,7 +76,7 @@ impl Disk for RealDisk {
     }
 
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(fs::File::options().read(true).write(writable).open(path)?))
+        Ok(without_access_times(fs::File::options().read(true).write(writable).open(path)?))
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn File>> {
@@ -87,7 +87,7 @@ impl Disk for RealDisk {
         if file.metadata()?.mode() & mode != mode {
             unless_mode_is_fixed(file.set_permissions(fs::Permissions::from_mode(mode)))?;
         }
-        Ok(Box::new(file))
+        Ok(without_access_times(file))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
@@ -129,6 +129,13 @@ fn unless_mode_is_fixed(changed: io::Result<()>) -> io::Result<()> {
         Err(cause) if matches!(cause.kind(), PermissionDenied | Unsupported) => Ok(()),
         changed => changed,
     }
+}
+
+/// Keeping the time of access takes a tenth of a small read. Only a file's owner may turn it off.
+fn without_access_times(file: fs::File) -> Box<dyn File> {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fcntl_setfl(&file, rustix::fs::OFlags::NOATIME);
+    Box::new(file)
 }
 
 impl File for fs::File {

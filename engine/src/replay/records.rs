@@ -55,7 +55,9 @@ impl<'a> Records<'a> {
             let last = if is_dense { until } else { number };
             let end = last.saturating_add(1).min(number + self.steps_in(READ_BYTES_MAX));
             // A fault may lie in a neighbour, so the step gets a second try alone.
-            let read = self.read(number, number..end).or_else(|_| self.read(number, 0..0));
+            let read = self
+                .read((number, extent), number..end)
+                .or_else(|_| self.read((number, extent), 0..0));
             contents.note_damage(Record::Step(number), read)?;
         }
         match self.open(number, extent) {
@@ -81,15 +83,17 @@ impl<'a> Records<'a> {
         wanted: Range<u64>,
     ) -> impl Iterator<Item = (u64, &[u8])> {
         // After a fault nothing is buffered, and `get` reports it for the step that it concerns.
-        let _ = self.read(number, wanted);
+        self.buffered = 0..0;
+        let entry = self.snapshot.catalog().step(number);
+        let _ = entry.and_then(|entry| self.read((number, entry.extent), wanted));
         let (this, steps) = (&*self, &self.snapshot.catalog().steps);
         let sound = move |number| Some((number, this.open(number, steps.get(number)?.extent)?));
         self.buffered.clone().filter_map(sound)
     }
 
-    fn read(&mut self, number: u64, wanted: Range<u64>) -> Result<()> {
+    fn read(&mut self, step: (u64, Extent), wanted: Range<u64>) -> Result<()> {
         self.buffered = 0..0;
-        let (run, extent) = run_around(self.snapshot.catalog(), number, wanted)?;
+        let (run, extent) = run_around(self.snapshot.catalog(), step, wanted);
         let bytes = extent.bytes as usize;
         self.buffer.resize(bytes.max(self.buffer.len()), 0);
         let file = self.snapshot.contents().reader().file(extent.file)?;
@@ -105,9 +109,13 @@ impl<'a> Records<'a> {
     }
 }
 
-/// Those of the wanted steps that lie in one piece with step `number`, and where they lie.
-fn run_around(catalog: &Catalog, number: u64, wanted: Range<u64>) -> Result<(Range<u64>, Extent)> {
-    let (mut run, mut whole) = (number..number + 1, catalog.step(number)?.extent);
+/// Those of the wanted steps that lie in one piece with a step, and where they lie.
+fn run_around(
+    catalog: &Catalog,
+    (number, extent): (u64, Extent),
+    wanted: Range<u64>,
+) -> (Range<u64>, Extent) {
+    let (mut run, mut whole) = (number..number + 1, extent);
     let extent_of =
         |number| wanted.contains(&number).then(|| Some(catalog.steps.get(number)?.extent))?;
     while let Some(next) = extent_of(run.end).filter(|next| whole.is_followed_by(next)) {
@@ -119,5 +127,5 @@ fn run_around(catalog: &Catalog, number: u64, wanted: Range<u64>) -> Result<(Ran
         (run.start, whole) =
             (run.start - 1, Extent { bytes: last.bytes.saturating_add(whole.bytes), ..last });
     }
-    Ok((run, whole))
+    (run, whole)
 }
