@@ -36,6 +36,15 @@ def test_a_box_is_one_step_of_history_and_follows_the_back_button(page: Page, ya
         assert shown(page) == 47
 
 
+def test_what_was_typed_but_never_applied_goes_at_any_step_back(page: Page, yard: str) -> None:
+    page.goto(yard)
+    page.locator(".card").first.click()
+    expect(page.locator("#closeup-title")).to_be_focused()
+    page.get_by_label("Tag").fill("dock")
+    page.go_back()
+    expect(page.get_by_label("Tag")).to_have_value("")
+
+
 @pytest.mark.zone("Asia/Kolkata")
 def test_the_times_of_a_drag_name_their_zone_and_give_list_the_same_count(
     page: Page, store: Path, start: Start

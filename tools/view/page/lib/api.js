@@ -20,7 +20,7 @@ export class Refused extends Error {
   constructor(message, status) {
     super(message);
     /** Whether what was asked for is at fault, and not the store. */
-    this.isMistake = status === 400 || status === 404;
+    this.isMistake = [400, 404, 431].includes(status);
   }
 }
 
@@ -100,12 +100,15 @@ async function ask(name, query, options, read = (response) => response.json()) {
   let response, answer;
   try {
     response = await fetch(address(name, query), { ...options, signal: AbortSignal.any(ends) });
-    answer = await (response.ok ? read(response) : response.json());
+    answer = await (response.ok ? read(response) : response.text());
   } catch {
     options.signal?.throwIfAborted();
     throw new Unreachable();
   }
   options.signal?.throwIfAborted();
-  if (!response.ok) throw new Refused(answer.error, response.status);
+  if (!response.ok) {
+    // A request that is too long is refused before the server reads it, and so with no message.
+    throw new Refused(answer ? JSON.parse(answer).error : response.statusText, response.status);
+  }
   return answer;
 }

@@ -17,7 +17,10 @@ export const narrow = (changes) => go({ ...NO_LISTING, ...changes });
 /** The boxes that hold what is still being typed. @type {Set<HTMLInputElement>} */
 const drafts = new Set();
 // A box keeps the focus after Enter, and must still follow the back button.
-addEventListener("hashchange", () => drafts.clear());
+addEventListener("hashchange", () => {
+  for (const input of drafts) input.value = input.defaultValue;
+  drafts.clear();
+});
 
 /** A box whose text is applied at Enter, or when it is left. @param {Query} attributes @param {(text: string) => void} apply */
 export function textBox(attributes, apply) {
@@ -32,8 +35,9 @@ export function textBox(attributes, apply) {
   return input;
 }
 
-/** @param {HTMLInputElement} input */
+/** What is in force waits as the box's default while something else is typed. @param {HTMLInputElement} input */
 export function write(input, value = "") {
+  input.defaultValue = value;
   if (!drafts.has(input) && input.value !== value) input.value = value;
 }
 
@@ -56,6 +60,8 @@ const tag = textBox({ list: tags.id, placeholder: "Any", size: 9, dir: "auto" },
 const [since, until] = ["since", "until"].map((name) =>
   textBox({}, (text) => narrow({ [name]: zoned(text.trim(), name === "until") })),
 );
+/** The times of the first and last memory that pass. @type {(string | undefined)[]} */
+let ends = [];
 const clear = html("a", { class: "button" }, "Clear filters");
 const frameChoice = labelled("Frame", frame);
 
@@ -97,6 +103,7 @@ export function showFilters() {
     ...store.tags.map(([value, uses]) => html("option", { value }, count(uses, "memory"))),
   );
   write(tag, choices.tag);
+  showPeriod();
   const frames = new Set(store.frames);
   if (choices.frame !== undefined) frames.add(choices.frame);
   const named = [...frames].map((name) => [`=${name}`, isolated(name) || "No frame"]);
@@ -111,23 +118,22 @@ export function showFilters() {
   clear.href = link(Object.fromEntries(cleared.map((name) => [name, null])));
 }
 
-/**
- * Sets the controls that depend on the answer. Where no time is chosen, that of the first or last
- * memory stands.
- * @param {string | null | undefined} layout @param {Stretch[]} stretches
- */
+/** Sets the controls that depend on the answer. @param {string | null | undefined} layout @param {Stretch[]} stretches */
 export function showOutcome(layout, stretches) {
   const places = store.placed > 0 || !layout ? [["", "Places"]] : [];
   offer(by, layout ?? "", [...places, ...modalities("Similar ")]);
+  ends = [stretches.at(0)?.bins.at(0)?.first, stretches.at(-1)?.bins.findLast(Boolean)?.last];
+  showPeriod();
+}
+
+/** Where no time is chosen, that of the first or last memory stands, in grey. */
+function showPeriod() {
   const { choices } = route();
-  const [first, last] = [
-    stretches.at(0)?.bins.at(0)?.first,
-    stretches.at(-1)?.bins.findLast(Boolean)?.last,
-  ];
-  write(since, choices.since ?? (first && local(first)));
-  write(until, choices.until ?? (last && local(last)));
-  since.classList.toggle("is-open", choices.since === undefined);
-  until.classList.toggle("is-open", choices.until === undefined);
+  for (const [at, input] of [since, until].entries()) {
+    const [chosen, end] = [[choices.since, choices.until][at], ends[at]];
+    write(input, chosen ?? (end && local(end)));
+    input.classList.toggle("is-open", chosen === undefined);
+  }
 }
 
 /** Those that some memory has. @param {string} prefix */

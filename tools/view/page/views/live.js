@@ -64,13 +64,11 @@ export const live = {
 /** @param {AbortSignal} signal */
 async function follow(signal) {
   while (!signal.aborted) {
-    try {
-      if (!document.hidden) hear(await get("live", {}, signal));
-    } catch {
-      if (!signal.aborted) showSilence("The server does not answer.");
-      await pause(RETRY_MS);
-    }
-    await pause(POLL_MS);
+    const news = !document.hidden && (await get("live", {}, signal).catch((error) => error));
+    if (signal.aborted) return;
+    if (news instanceof Error) showSilence("The server does not answer.");
+    else if (news !== false) hear(news);
+    await pause(news instanceof Error ? RETRY_MS : POLL_MS);
   }
 }
 
