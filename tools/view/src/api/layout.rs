@@ -63,19 +63,21 @@ impl Layout {
     /// Two frames' coordinates have nothing in common, so only one is drawn: that of the best hit,
     /// or else the most common.
     fn by_place(snapshot: &Snapshot, filter: &Filter, hits: &[MemoryId]) -> Answer<Self> {
-        let (mut matches, mut by_frame) = (0, BTreeMap::<&str, Vec<Point>>::new());
+        // No frame is `None` and not "", since glibc's AVX-512 `memcmp` is very slow on empty strings.
+        let (mut matches, mut by_frame) = (0, BTreeMap::<Option<&str>, Vec<Point>>::new());
         snapshot.list(filter)?.for_each(|memory| {
             matches += 1;
             if let Some(place) = memory.place {
-                let points = by_frame.entry(memory.frame.unwrap_or_default()).or_default();
+                let points = by_frame.entry(memory.frame).or_default();
                 points.push(Point::new(memory, [place.x, place.y]));
             }
         });
         let mut hits = hits.iter().filter_map(|&id| snapshot.summary(id).ok());
-        let best = hits.find(|hit| hit.place.is_some()).map(|hit| hit.frame.unwrap_or_default());
+        let best = hits.find(|hit| hit.place.is_some()).map(|hit| hit.frame);
         let frames = by_frame.into_iter().rev();
         let chosen = frames.max_by_key(|(frame, points)| (Some(*frame) == best, points.len()));
-        let (frame, points) = chosen.map(|(frame, points)| (frame.into(), points)).unzip();
+        let (frame, points) =
+            chosen.map(|(frame, points)| (frame.unwrap_or_default().into(), points)).unzip();
         Ok(Self { frame, matches, points: points.unwrap_or_default(), ..Self::default() })
     }
 
