@@ -1,8 +1,10 @@
-"""A tunnel on loopback that can stall and drop, as one to a robot on poor Wi-Fi does."""
+"""A tunnel on loopback that can crawl, stall and drop, as one to a robot on poor Wi-Fi does."""
 
+import math
 import socket
 import socketserver
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
@@ -19,6 +21,9 @@ class Tunnel(socketserver.ThreadingTCPServer):
         self.is_flowing = threading.Event()
         self.is_flowing.set()
         self.dropped: bytes | None = None
+        self.bytes_per_second = math.inf
+        # All connections share the one line.
+        self.line = threading.Lock()
         self.presses_answered = threading.Semaphore(0)
 
     def stall(self) -> None:
@@ -52,8 +57,10 @@ class Connection(socketserver.BaseRequestHandler):
 
     def pump(self, source: socket.socket, sink: socket.socket) -> None:
         with suppress(OSError):
-            while data := source.recv(1 << 16):
+            while data := source.recv(1 << 14):
                 self.server.is_flowing.wait()
+                with self.server.line:
+                    time.sleep(len(data) / self.server.bytes_per_second)
                 sink.sendall(data)
 
 

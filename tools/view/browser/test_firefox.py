@@ -18,7 +18,8 @@ def firefox(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Marionette]:
     # With no names to look up, it can reach nothing but the tests' servers.
     prefs = {"network.dns.disabled": True, "dom.w3c_touch_events.enabled": 1}
     workspace = str(tmp_path_factory.mktemp("firefox"))
-    firefox = Marionette(bin=shutil.which("firefox-esr"), headless=True, port=0, prefs=prefs, workspace=workspace)
+    program = shutil.which("firefox-esr")
+    firefox = Marionette(bin=program, headless=True, port=0, prefs=prefs, workspace=workspace, gecko_log=workspace)
     firefox.start_session()
     firefox.set_window_rect(width=1280, height=900)
     yield firefox

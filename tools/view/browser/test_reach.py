@@ -29,6 +29,14 @@ def test_a_dot_of_several_opens_their_list_and_what_has_no_dot_has_one_too(page:
     assert listed(page) == [47, 46]
 
 
+def test_a_dot_whose_memory_is_out_of_sight_says_so_and_leads_back(page: Page, yard: str) -> None:
+    page.goto(f"{yard}#/memories?dot=45&page=1&box=0,0,4,4")
+    expect(page.locator(".listing h2")).to_have_text("This dot is no longer in sight")
+    assert listed(page) == []
+    page.get_by_role("link", name="Back").click()
+    expect(page.get_by_text("Page 1 of 2")).to_be_visible()
+
+
 def test_the_keyboard_keeps_its_dot_through_any_zoom_and_pans_and_back_undoes_each(page: Page, yard: str) -> None:
     page.goto(yard)
     assert shown(page) == 47

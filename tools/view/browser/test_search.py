@@ -1,9 +1,12 @@
 """Asking in words, by a condition, and by a picture."""
 
+import math
 import os
+from itertools import combinations
 from pathlib import Path
 
 import pytest
+from looking import middle
 from playwright.sync_api import Page, expect
 from stores import MARKUP, Start, plain_picture, run
 
@@ -57,6 +60,54 @@ def test_a_dropped_picture_is_found_in_the_list_and_on_the_map(page: Page, store
     for content, cause in [(b"no picture", "it is not a JPEG"), (bytes(16_000_001), "the limit is 16 MB")]:
         page.get_by_label("By picture").set_input_files({"name": "a.png", "mimeType": "image/png", "buffer": content})
         expect(page.locator(".notice")).to_contain_text(cause)
+    page.get_by_text("Clear filters").click()
+    expect(page.locator(".notice")).to_be_empty()
+
+
+def test_a_search_tells_of_further_notes_and_each_hit_at_one_place_has_its_badge(page: Page, yard: str) -> None:
+    page.goto(f"{yard}#/memories?text=dock")
+    expect(page.get_by_text("The best 12 of 20.")).to_be_visible()
+    page.locator(".badge").get_by_text("12").click()
+    expect(page.locator("#closeup-title")).to_have_text("Memory #34")
+    expect(page.locator(".pin")).to_be_visible()
+    markers = [middle(marker) for marker in page.locator(".badge, .pin").all()]
+    assert len(markers) == 13
+    assert min(math.dist(*pair) for pair in combinations(markers, 2)) > 24
+
+
+@pytest.mark.failing_requests
+def test_a_hit_has_its_own_time_and_a_lost_thumbnail_is_asked_for_again(page: Page, store: Path, start: Start) -> None:
+    for at, colour in enumerate([(200, 20, 20), (210, 21, 80), (200, 22, 20)]):
+        (store.parent / f"{at}.png").write_bytes(plain_picture(colour))
+    meta = store.parent / "meta.csv"
+    meta.write_text("time,x,y\n0,0,0\n1,0,0\n2,0,0\n")
+    run("import", store, *sorted(store.parent.glob("*.png")), "--meta", meta)
+    page.route("**/api/thumbnail?*", lambda route: route.abort(), times=1)
+    page.goto(start("view", store))
+    page.get_by_label("By picture").set_input_files(store.parent / "1.png")
+    expect(page.locator(".found .remark")).to_have_text("1 Jan 1970, 00:00:01 UTC, in a visit of 2 s")
+    expect(page.get_by_alt_text("Your picture")).to_be_visible()
+
+
+def test_a_newer_search_calls_off_the_upload_of_a_picture(page: Page, store: Path, start: Start) -> None:
+    fill_gallery(store)
+    page.route("**/api/picture?*", lambda _: None)
+    page.goto(start("view", store))
+    with page.expect_request("**/api/picture?*"):
+        page.get_by_label("By picture").set_input_files(store.parent / "0-red.png")
+    page.get_by_label("Search").fill("mug")
+    with page.expect_event("requestfailed", lambda request: "api/picture" in request.url):
+        page.keyboard.press("Enter")
+    expect(page.locator(".listing h2")).to_have_text("Results for “mug”")
+    expect(page.locator(".notice")).to_be_empty()
+
+
+def test_a_picture_dropped_on_an_empty_store_is_answered(page: Page, store: Path, start: Start) -> None:
+    run("init", store)
+    page.goto(start("view", store))
+    expect(page.get_by_text("Nothing is remembered yet")).to_be_visible()
+    page.evaluate(DROP, list(plain_picture(COLOURS["red"])))
+    expect(page.get_by_text("there is no memory to search yet")).to_be_visible()
 
 
 @pytest.mark.skipif("DORMOUSE_SIGLIP" not in os.environ, reason="it needs the feature pretrained, and 800 MB of model")

@@ -45,6 +45,50 @@ def test_what_was_typed_but_never_applied_goes_at_any_step_back(page: Page, yard
     expect(page.get_by_label("Tag")).to_have_value("")
 
 
+def test_a_choice_that_changes_nothing_is_taken_back(page: Page, yard: str) -> None:
+    page.goto(f"{yard}#/memories?tag=bark")
+    layout, since = page.get_by_label("Layout"), page.get_by_label("From")
+    expect(layout).to_have_value("audio")
+    layout.select_option(label="Places")
+    expect(layout).to_have_value("audio")
+    since.fill("")
+    since.press("Enter")
+    expect(since).to_have_value("1970-01-01T00:00:45Z")
+
+
+def test_a_link_keeps_the_choices_that_were_made_after_it(page: Page, yard: str) -> None:
+    page.goto(yard)
+    assert shown(page) == 47
+    page.get_by_label("Tag").fill("lawn")
+    # Long enough for the list of the lawn to arrive between the press and the release.
+    page.locator(".card[data-id='45']").click(delay=500)
+    expect(page.locator("#closeup-title")).to_have_text("Memory #45")
+    assert shown(page) == 25
+    page.get_by_label("Zoom in").click()
+    expect(page).to_have_url(re.compile("box="))
+    page.locator(".closeup .chip").click()
+    expect(page).to_have_url(re.compile("tag=dock.*box="))
+
+
+@pytest.mark.zone("Asia/Kolkata")
+def test_each_spelling_of_a_time_gets_the_zone_of_the_browser(page: Page, yard: str) -> None:
+    page.goto(yard)
+    since = page.get_by_label("From")
+    for typed, meant in [
+        ("2027-01-15T09", "2027-01-15T09:00:00+05:30"),
+        ("2027-01-15t09:30", "2027-01-15T09:30:00+05:30"),
+        ("20270115T0931", "2027-01-15T09:31:00+05:30"),
+        ("+002027-01-15 093000,5", "2027-01-15T09:30:00,5+05:30"),
+        ("2027-01-15T09Z", "2027-01-15T09Z"),
+        ("1800000000", "1800000000"),
+    ]:
+        with page.expect_response(re.compile("api/map.*since")) as response:
+            since.fill(typed)
+            since.press("Enter")
+        assert response.value.ok
+        expect(since).to_have_value(meant)
+
+
 @pytest.mark.zone("Asia/Kolkata")
 def test_the_times_of_a_drag_name_their_zone_and_give_list_the_same_count(
     page: Page, store: Path, start: Start
@@ -126,6 +170,7 @@ def test_strangeness_is_so_called_and_dreams_over_the_cap_are_listed(page: Page,
     expect(page.locator(".reaction", has_text="Strangeness")).to_have_count(8)
     page.locator(".reaction").first.click()
     expect(page.locator(".closeup .figures")).to_contain_text("Strangeness")
+    expect(page.locator(".closeup .chip:not(a)")).to_have_text("strangeness")
 
     page.get_by_role("link", name="Forgetting").click()
     listed = page.locator(".listing .card", has_text="dream: over the cap")

@@ -1,6 +1,7 @@
 // Shows the view that the address names, and keeps it up with the store.
 
 import { pause, refreshStore, store, version } from "./lib/api.js";
+import { afterClick } from "./lib/click.js";
 import { fill, find } from "./lib/dom.js";
 import { Lane } from "./lib/lane.js";
 import { link, route } from "./lib/route.js";
@@ -73,7 +74,7 @@ async function followStore() {
   fill(find("#name"), store.name);
   fill(find("#counts"), counts.join(" · "));
   find("nav").classList.toggle("is-live", store.is_live);
-  // A slow view gets to finish, and no link is replaced in the middle of a click.
+  // A slow view gets to finish, and nothing is replaced in the middle of a click or a drag.
   if (!viewLane.isBusy && !document.querySelector("main :active")) showView();
   if (!closeUpLane.isBusy && !document.querySelector(".closeup :active")) showCloseUp();
   if (store.trouble) throw new Error(store.trouble);
@@ -88,7 +89,9 @@ find("#theme").onclick = () => {
   localStorage.setItem("dormouse-theme", root.dataset.theme);
 };
 
-addEventListener("hashchange", () => {
+addEventListener("hashchange", async () => {
+  // Pressing a link applies what was typed into a box, and the click must still arrive.
+  await afterClick();
   if (!store) return;
   showView();
   showCloseUp();

@@ -118,6 +118,7 @@ interface Atlas {
 
 interface Findings {
   notes: (Card | Absent)[];
+  notes_count: number;
   modality: string | null;
   metric: Metric | null;
   failure: string | null;
@@ -236,6 +237,7 @@ interface Answers {
   live: News | null;
 }
 
+type Download = "payload" | "thumbnail";
 type Child = Node | string | null | undefined | false;
 type Query = Record<string, string | number | boolean | null | undefined>;
 

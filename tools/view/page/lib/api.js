@@ -2,8 +2,10 @@
 //
 // A search may rightly take many seconds, so its own delay says little. The questions that are
 // always quick have short time limits, and when the one about the store runs out, all that still
-// waits is called off, to be asked again once the server is back.
+// waits is called off, to be asked again once the server is back. On a slow link that answer may
+// be stuck behind a picture, so its time runs only while no bytes of a download arrive.
 
+import { afterClick } from "./click.js";
 import { encode, route } from "./route.js";
 
 /** The longest is the server's own limit for a connection. @type {Record<string, number>} */
@@ -13,6 +15,8 @@ const INDEX_WAIT_MS = 150;
 /** What the store held when it was last asked. @type {Store} */
 export let store;
 let connection = new AbortController();
+/** When the last bytes of a download arrived. */
+let receivedAt = -Infinity;
 
 /** The server has said no, and the message says why. */
 export class Refused extends Error {
@@ -68,14 +72,25 @@ export async function getOnceIndexed(name, query, signal) {
   }
 }
 
-/** A memory's payload. @param {string} id @returns {Promise<Blob>} */
-export function download(id) {
-  return ask("payload", { id }, {}, (response) => response.blob());
+/** @param {Download} name @param {Query} query @param {AbortSignal} signal @returns {Promise<Blob>} */
+export function download(name, query, signal) {
+  const watch = new TransformStream({
+    transform(bytes, output) {
+      receivedAt = performance.now();
+      output.enqueue(bytes);
+    },
+  });
+  return ask(name, query, { signal }, ({ body, headers }) =>
+    new Response(body?.pipeThrough(watch), { headers }).blob(),
+  );
 }
 
-/** @param {"press" | "pace" | "picture"} name @param {Query} query @param {Blob} [body] */
-export function post(name, query, body) {
-  return ask(name, query, { method: "POST", body });
+/**
+ * @param {"press" | "pace" | "picture"} name @param {Query} query
+ * @param {Blob} [body] @param {AbortSignal} [signal]
+ */
+export function post(name, query, body, signal) {
+  return ask(name, query, { method: "POST", body, signal });
 }
 
 /** @param {string} name @param {Query} query */
@@ -88,12 +103,25 @@ export function pause(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
+/** As `AbortSignal.timeout`, but bytes that arrive start the time again. @param {number} milliseconds */
+function silence(milliseconds) {
+  const control = new AbortController();
+  const check = () => {
+    const left = receivedAt + milliseconds - performance.now();
+    if (left > 0) setTimeout(check, left);
+    else control.abort();
+  };
+  setTimeout(check, milliseconds);
+  return control.signal;
+}
+
 /**
  * @param {string} name @param {Query} query @param {RequestInit} options
  * @param {(response: Response) => Promise<any>} read
  */
 async function ask(name, query, options, read = (response) => response.json()) {
-  const ends = [AbortSignal.timeout(TIMEOUTS_MS[name] ?? TIMEOUTS_MS.other)];
+  const limit = TIMEOUTS_MS[name] ?? TIMEOUTS_MS.other;
+  const ends = [name === "store" ? silence(limit) : AbortSignal.timeout(limit)];
   if (options.signal) ends.push(options.signal);
   // An upload may itself be what delays the other answers.
   if (!options.body) ends.push(connection.signal);
@@ -105,6 +133,7 @@ async function ask(name, query, options, read = (response) => response.json()) {
     options.signal?.throwIfAborted();
     throw new Unreachable();
   }
+  await afterClick();
   options.signal?.throwIfAborted();
   if (!response.ok) {
     // A request that is too long is refused before the server reads it, and so with no message.

@@ -3,7 +3,7 @@
 import { box, html } from "./dom.js";
 import { brief } from "./words.js";
 
-/** @typedef {{value: number, colour: string, isHollow?: boolean, title?: string, href?: string}} Bar */
+/** @typedef {{value: number, colour: string, isHollow?: boolean, title?: string, link?: Query}} Bar */
 
 /**
  * Bars from a line at zero, with their range at the side and labels spread beneath.
@@ -15,8 +15,8 @@ export function chart(description, bars, labels) {
   const share = (/** @type {number} */ value) => value / (high - low || 1);
   const column = (/** @type {Bar | null} */ bar) =>
     html(
-      bar?.href ? "a" : "span",
-      { title: bar?.title, href: bar?.href, tabindex: bar?.href && -1 },
+      bar?.link ? "a" : "span",
+      { title: bar?.title, ...bar?.link, tabindex: bar?.link && -1 },
       !!bar?.value &&
         html("i", {
           class: bar.isHollow && "hollow",

@@ -8,11 +8,32 @@ export function route() {
   return { view, choices };
 }
 
-/** The address after some changes. Another view starts with no choices. @param {Query} changes */
+/**
+ * The address after some changes. It closes the close-up unless they name a `memory`, and another
+ * view starts with no choices.
+ * @param {Query} changes
+ */
 export function link(changes, view = route().view) {
   const now = route();
   const query = encode({ ...(view === now.view && now.choices), memory: null, ...changes });
   return `#/${view}${query && "?"}${query}`;
+}
+
+/**
+ * The attributes of a link that makes these changes to the address as it is when the link is used.
+ * @param {Query} changes @param {string} [view]
+ */
+export function leadsTo(changes, view) {
+  return { href: link(changes, view), "data-leads-to": JSON.stringify({ changes, view }) };
+}
+
+for (const use of ["click", "auxclick", "contextmenu"]) {
+  addEventListener(use, ({ target }) => {
+    const anchor = /** @type {Element} */ (target).closest("a");
+    if (!anchor?.dataset.leadsTo) return;
+    const { changes, view } = JSON.parse(anchor.dataset.leadsTo);
+    anchor.href = link(changes, view);
+  });
 }
 
 /** @param {Query} changes */

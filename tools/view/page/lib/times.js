@@ -3,6 +3,9 @@
 import { brief } from "./words.js";
 
 const MOMENT = new Intl.DateTimeFormat("en-GB", { dateStyle: "medium", timeStyle: "long" });
+/** The spellings of ISO 8601 that the server reads as UTC, such as `2027-01-15T09` and `20270115t093000,5`. */
+const ZONELESS =
+  /^(?:\+00)?(\d{4})-?(\d\d)-?(\d\d)(?:[Tt ](\d\d)(?::?(\d\d)(?::?(\d\d)([.,]\d+)?)?)?)?$/;
 
 /** @param {number} microseconds */
 export const moment = (microseconds) => MOMENT.format(Math.floor(microseconds / 1000));
@@ -34,9 +37,15 @@ export function local(utc) {
  * @param {string} text @param {boolean} isEnd Whether a date alone means the end of that day.
  */
 export function zoned(text, isEnd) {
-  const [, date, clock] = text.match(/^(\d{4}-\d\d-\d\d)(?:[T ]([\d:.]+))?$/) ?? [];
-  const whole = `${date}T${clock ?? (isEnd ? "23:59:59.999999999" : "00:00:00")}`;
-  return date && Number.isFinite(Date.parse(whole)) ? whole + zone(new Date(whole)) : text;
+  const parts = text.match(ZONELESS);
+  // Digits alone may be Unix seconds.
+  if (!parts || Number.isFinite(Number(text))) return text;
+  const [, year, month, day, hour, minute = "00", second = "00", fraction = ""] = parts;
+  const dayEdge = isEnd ? "23:59:59.999999999" : "00:00:00";
+  const clock = hour ? `${hour}:${minute}:${second}${fraction}` : dayEdge;
+  const date = `${year}-${month}-${day}`;
+  const time = new Date(`${date}T${clock.slice(0, 5)}`);
+  return Number.isFinite(time.getTime()) ? `${date}T${clock}${zone(time)}` : text;
 }
 
 /** An age such as `10m`, which means another time at each moment. @param {string | undefined} text */

@@ -50,10 +50,23 @@ export const folder = () =>
 export const nearness = (metric, distance) =>
   metric === "dot" ? `product ${brief(0 - distance, 2)}` : `${brief(distance, 2)} away`;
 
+/** What may remove it before it fades. @param {Card} card */
+export function threats({ pinned, nights_left, is_dream }) {
+  if (pinned || nights_left === 1) return [];
+  return [
+    ...(is_dream ? ["the cap on dreams"] : []),
+    ...(store.merges ? ["a merge"] : []),
+    ...(store.bytes_max === null ? [] : ["the budget"]),
+  ];
+}
+
 /** @param {Card} card */
-export function life({ pinned, nights_left }) {
+export function life(card) {
+  const { pinned, nights_left } = card;
   if (nights_left === null) return pinned ? "pinned" : "never fades";
-  return nights_left === 1 ? "goes tonight" : `${count(nights_left, "night")} left`;
+  if (nights_left === 1) return "goes tonight";
+  const nights = count(nights_left, "night");
+  return threats(card).length > 0 ? `at most ${nights}` : `${nights} left`;
 }
 
 /** Counterclockwise from the x axis. @param {number} radians */

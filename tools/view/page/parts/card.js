@@ -3,7 +3,7 @@
 import { store } from "../lib/api.js";
 import { scoreColour } from "../lib/colour.js";
 import { box, html } from "../lib/dom.js";
-import { link } from "../lib/route.js";
+import { leadsTo } from "../lib/route.js";
 import { moment } from "../lib/times.js";
 import { brief, deed, degrees, isolated, life, whole } from "../lib/words.js";
 import { picture } from "./media.js";
@@ -25,7 +25,7 @@ export function card(memory, { label, remark, isVector } = {}) {
   const facts = factsOf(memory);
   return html(
     "a",
-    { class: "card", href: link({ memory: id }), title: text, "data-id": id },
+    { class: "card", ...leadsTo({ memory: id }), title: text, "data-id": id },
     head,
     isVector ? sketch(memory.sketch) : picture(memory),
     html(
@@ -65,7 +65,7 @@ export function cards(memories, withLife = false) {
 export function pager({ page, pages }, [back, forth] = ["Previous", "Next"]) {
   /** @param {string} rel @param {string} text @param {number} to */
   const step = (rel, text, to) =>
-    html("a", { class: "button", rel, href: to >= 0 && to < pages && link({ page: to }) }, text);
+    html("a", { class: "button", rel, ...(to >= 0 && to < pages && leadsTo({ page: to })) }, text);
   const where = html("span", {}, `Page ${whole(page + 1)} of ${whole(pages)}`);
   return (
     pages > 1 && box("pager", step("prev", back, page - 1), where, step("next", forth, page + 1))

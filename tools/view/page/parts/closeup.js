@@ -2,10 +2,10 @@
 
 import { Refused, get, getOnceIndexed } from "../lib/api.js";
 import { blank, box, fill, hint, html } from "../lib/dom.js";
-import { go, link } from "../lib/route.js";
+import { go } from "../lib/route.js";
 import { isolated, nearness, sentence } from "../lib/words.js";
 import { card } from "./card.js";
-import { definitions, facts, standing } from "./facts.js";
+import { definitions, facts, standing, warning } from "./facts.js";
 import { attachment, picture } from "./media.js";
 import { lenders } from "./scene.js";
 import { hormoneMeters, sketch } from "./sketch.js";
@@ -21,19 +21,17 @@ const drawer = html(
 );
 // Each part is filled by itself, so that a sound plays on and a note keeps its scrolling while the
 // score changes.
-const parts = [box("part"), box("part"), box("part"), box("part"), box("nearest")];
-const [figures, sound, note, rest, neighbours] = parts;
+const figures = box("part");
+const sound = box("part");
+const note = box("part");
+const rest = box("part");
+const neighbours = box("nearest");
 /** Where the keyboard was before it opened. @type {Element | null} */
 let opener = null;
 /** The memory that is shown, and the revision of its sound. @type {{id?: string, revision?: number}} */
 let shown = {};
 
 close.onclick = () => go({});
-// The map may have been moved since the links were made.
-content.onclick = ({ target }) => {
-  const card = /** @type {Element} */ (target).closest("a");
-  if (card?.dataset.id) card.href = link({ memory: card.dataset.id });
-};
 addEventListener("keydown", ({ key }) => key === "Escape" && drawer.isConnected && go({}));
 
 /**
@@ -92,7 +90,7 @@ function hide() {
 /** @param {Memory} memory @param {AbortSignal} signal */
 async function draw(memory, signal) {
   const { card, scene, details, fields, sketches } = memory;
-  if (!figures.isConnected) content.replaceChildren(...parts);
+  if (!figures.isConnected) content.replaceChildren(figures, sound, note, rest, neighbours);
   const hasPicture = card.media === "image" || card.media === "scan";
   fill(figures, hasPicture ? html("figure", {}, picture(card)) : senses(sketches));
   if (shown.revision !== card.revision) sound.replaceChildren(attachment(memory) || "");
@@ -102,6 +100,7 @@ async function draw(memory, signal) {
   fill(
     rest,
     standing(memory),
+    warning(card),
     facts(memory),
     fields.length > 0 && section("Fields", definitions(fields)),
     hormones && section("Hormones", ...hormoneMeters(hormones.values)),
@@ -113,7 +112,8 @@ async function draw(memory, signal) {
 
 /** @param {Error | undefined} cause */
 function absence(cause) {
-  const why = "It has faded away or was forgotten, or there never was one with this id.";
+  const why =
+    "It has faded, merged into another, been evicted by a budget or been forgotten. Or there never was one with this id.";
   if (!cause) return blank("Not remembered", why);
   if (cause instanceof Refused) return blank("It cannot be read", sentence(cause.message));
   return blank("Waiting for the server", "This memory will be shown once the server is back.");

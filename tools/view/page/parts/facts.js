@@ -1,41 +1,59 @@
 // What the close-up says of a memory in words and figures.
 
-import { store } from "../lib/api.js";
 import { figure } from "../lib/chart.js";
-import { box, html } from "../lib/dom.js";
-import { link } from "../lib/route.js";
+import { box, hint, html } from "../lib/dom.js";
+import { leadsTo } from "../lib/route.js";
 import { moment } from "../lib/times.js";
-import { brief, count, deed, degrees, life, signed, whole } from "../lib/words.js";
+import {
+  brief,
+  count,
+  deed,
+  degrees,
+  life,
+  sentence,
+  signed,
+  threats,
+  whole,
+} from "../lib/words.js";
 import { verdict } from "./scene.js";
 
 /** @param {Memory} memory */
 export function standing({ card, scene }) {
   const nights = card.nights_left ?? 0;
-  // The cap on dreams, a merge or a budget may take it before it fades.
-  const mayGoSooner = nights > 1 && (scene || store.merges || store.bytes_max !== null);
   const [name, value] = scene ? verdict(scene.meaning, scene.reaction) : [];
   return box(
     "figures",
     figure("Score", brief(card.score)),
     figure(
-      mayGoSooner ? "Nights, at most" : "Nights left",
+      threats(card).length > 0 ? "Nights, at most" : "Nights left",
       nights > 1 ? whole(nights) : life(card),
     ),
     name ? figure(name, value) : card.feeling !== null && figure("Feeling", signed(card.feeling)),
   );
 }
 
+/**
+ * Whether it does merge tonight is left to the view Forgetting, since that takes a search for each
+ * new memory of the store.
+ * @param {Card} card
+ */
+export function warning(card) {
+  const causes = threats(card).join(" or ");
+  const text = `${causes} may remove it first, even tonight. Forgetting lists what goes next`;
+  return causes !== "" && hint(sentence(text));
+}
+
 /** @param {Memory} memory */
 export function facts({ card, details, episode, scene, dreamt }) {
   const { key, source, tags, place } = details;
-  const chip = (/** @type {string} */ tag) =>
-    html(
-      "a",
-      { class: "chip", href: link({ tag, dot: null, page: null }, "memories") },
-      html("bdi", {}, tag),
-    );
-  const night =
-    scene && html("a", { href: link({ night: scene.night }, "dreams") }, `${scene.night}`);
+  const chip = (/** @type {string} */ tag) => {
+    const name = html("bdi", {}, tag);
+    // The map has no dreams, so their tags lead nowhere.
+    if (card.is_dream) return html("span", { class: "chip" }, name);
+    const tagged = leadsTo({ tag, dot: null, spotless: null, page: null }, "memories");
+    return html("a", { class: "chip", ...tagged }, name);
+  };
+  const night = scene && html("a", leadsTo({ night: scene.night }, "dreams"), `${scene.night}`);
   const metres = place?.map((value) => value.toFixed(2).replace("-", "−"));
   /** @type {[string, Child][]} */
   const rows = [

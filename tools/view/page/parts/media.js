@@ -1,17 +1,15 @@
-// A memory's payload: its picture, sound or laser scan.
-//
-// One that fails is either broken, which is said, or did not arrive, and is then asked for again.
+// A memory's payload: its picture, sound or laser scan. One that is broken says so.
 
-import { Unreachable, address, download, pause } from "../lib/api.js";
-import { box, html, svg } from "../lib/dom.js";
+import { address } from "../lib/api.js";
+import { box, hint, html, svg } from "../lib/dom.js";
+import { awaiting } from "../lib/downloads.js";
 import { isolated } from "../lib/words.js";
 import { drawing, sketch } from "./sketch.js";
 
 const BEAMS_MAX = 720;
-const RETRY_MS = 2000;
 
 /**
- * Scans and broken pictures by memory and revision, so that a list that is made again does not flicker.
+ * The latest pictures and scans by address, so that a list that is made again does not flicker.
  * @type {Map<string, Element>}
  */
 const drawn = new Map();
@@ -19,15 +17,27 @@ const DRAWN_MAX = 200;
 
 /** Its picture or scan, and else a sketch of its vector. @param {Card} card */
 export function picture(card) {
-  const known = drawn.get(`${card.id} ${card.revision}`);
-  if (known) return known.cloneNode(true);
-  if (card.media === "scan") return scan(card);
-  return card.media === "image" ? image(card) : sketch(card.sketch);
+  // With the revision, a payload that an update has replaced is not shown again.
+  const query = { id: card.id, revision: card.revision };
+  if (card.media === "scan") {
+    const draw = async (/** @type {Blob} */ bytes) => outline(JSON.parse(await bytes.text()));
+    return loaded("payload", query, drawing(), draw, () => broken(card, "Broken scan"));
+  }
+  if (card.media !== "image") return sketch(card.sketch);
+  const draw = (/** @type {Blob} */ bytes) => image(bytes, { class: "sketch", alt: "" });
+  return loaded("payload", query, drawing(), draw, () => broken(card, "Broken picture"));
+}
+
+/** The picture that the user searches with. @param {string} number */
+export function cue(number) {
+  const draw = (/** @type {Blob} */ bytes) => image(bytes, { class: "cue", alt: "Your picture" });
+  const lost = () => hint("Your picture cannot be shown.");
+  return loaded("thumbnail", { picture: number }, box("cue"), draw, lost);
 }
 
 /** A player for a sound, and a download for what a browser must not open. @param {Memory} memory */
-export function attachment({ card: { id, media }, details }) {
-  if (media === "audio") return player(id);
+export function attachment({ card: { id, revision, media }, details }) {
+  if (media === "audio") return player({ id, revision });
   const link = html(
     "a",
     { href: address("payload", { id }), download: `memory-${id}` },
@@ -36,71 +46,53 @@ export function attachment({ card: { id, media }, details }) {
   return media === "file" && box("download", link);
 }
 
-/** @param {Card} card */
-function image(card) {
-  // The browser must not show the picture that an update has replaced.
-  const src = address("payload", { id: card.id, revision: card.revision });
-  const image = html("img", { class: "sketch", src, alt: "", loading: "lazy" });
-  // The event does not tell why it failed, so the bytes are fetched and tried by themselves.
-  image.onerror = async () => {
-    try {
-      const bytes = await fetchFor(image, card.id);
-      if (!bytes) return;
-      (await createImageBitmap(bytes)).close();
-      await pause(RETRY_MS);
-      if (image.isConnected) image.src = src;
-    } catch {
-      settle(image, card, broken(card, "Broken picture"));
+/**
+ * What was drawn before, or else the placeholder until its download has come.
+ * @param {Download} name @param {Query} query @param {HTMLElement | SVGElement} placeholder
+ * @param {(bytes: Blob) => Promise<Element>} draw @param {() => Element} drawFailure
+ */
+function loaded(name, query, placeholder, draw, drawFailure) {
+  const key = address(name, query);
+  const known = drawn.get(key);
+  if (known) return known.cloneNode(true);
+  return awaiting(placeholder, name, query, async (bytes) => {
+    const result = bytes ? await draw(bytes).catch(drawFailure) : drawFailure();
+    drawn.set(key, result);
+    if (drawn.size > DRAWN_MAX) {
+      const [[oldest, element]] = drawn;
+      URL.revokeObjectURL(element.getAttribute("src") ?? "");
+      drawn.delete(oldest);
     }
-  };
-  return image;
+    return result;
+  });
 }
 
-/** @param {Card} card */
-function scan(card) {
-  const waiting = drawing();
-  const load = async () => {
-    const bytes = await fetchFor(waiting, card.id);
-    if (bytes) settle(waiting, card, outline(JSON.parse(await bytes.text())));
-  };
-  load().catch(() => settle(waiting, card, broken(card, "Broken scan")));
-  return waiting;
+/** @param {Blob} bytes @param {Query} attributes @returns {Promise<Element>} */
+function image(bytes, attributes) {
+  const image = html("img", { ...attributes, src: URL.createObjectURL(bytes) });
+  return new Promise((resolve, reject) => {
+    image.onload = () => resolve(image);
+    image.onerror = (event) => {
+      URL.revokeObjectURL(image.src);
+      reject(event);
+    };
+  });
 }
 
 let playing = "";
 
-/** Browsers seek in a sound only if they have it whole, or can ask for parts. @param {string} id */
-function player(id) {
-  const audio = html("audio", { controls: "", "aria-label": "Its sound" });
-  const fail = () => audio.replaceWith(box("fault", "Broken sound: it cannot be played."));
-  const load = async () => {
-    const sound = await fetchFor(audio, id);
-    if (!sound || !audio.isConnected) return;
+/** Browsers seek in a sound only if they have it whole, or can ask for parts. @param {Query} query */
+function player(query) {
+  const controls = () => html("audio", { controls: "", "aria-label": "Its sound" });
+  const fault = box("fault", "Broken sound: it cannot be played.");
+  return awaiting(controls(), "payload", query, async (sound) => {
+    if (!sound) return fault;
+    const audio = controls();
+    audio.onerror = () => audio.replaceWith(fault);
     URL.revokeObjectURL(playing);
     audio.src = playing = URL.createObjectURL(sound);
-  };
-  audio.onerror = fail;
-  load().catch(fail);
-  return audio;
-}
-
-/** Tries until the server answers, or the element has left the page. @param {Element} element @param {string} id */
-async function fetchFor(element, id) {
-  do {
-    try {
-      return await download(id);
-    } catch (error) {
-      if (!(error instanceof Unreachable)) throw error;
-      await pause(RETRY_MS);
-    }
-  } while (element.isConnected);
-}
-
-/** @param {Element} placeholder @param {Card} card @param {Element} result */
-function settle(placeholder, { id, revision }, result) {
-  if (drawn.size >= DRAWN_MAX) drawn.clear();
-  drawn.set(`${id} ${revision}`, result);
-  placeholder.replaceWith(result.cloneNode(true));
+    return audio;
+  });
 }
 
 /** @param {Card} card @param {string} text */

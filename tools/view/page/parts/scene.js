@@ -2,7 +2,7 @@
 
 import { reactionColour } from "../lib/colour.js";
 import { box, html } from "../lib/dom.js";
-import { link } from "../lib/route.js";
+import { leadsTo } from "../lib/route.js";
 import { isolated, signed } from "../lib/words.js";
 import { card } from "./card.js";
 
@@ -35,7 +35,7 @@ export function scene(dream) {
     "a",
     {
       class: "reaction",
-      href: link({ memory: id }),
+      ...leadsTo({ memory: id }),
       "--colour": reactionColour(meaning, reaction),
     },
     html("span", {}, `Dream #${id}`),

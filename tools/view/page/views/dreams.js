@@ -4,7 +4,7 @@ import { get } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
 import { reactionColour } from "../lib/colour.js";
 import { blank, box, fill, hint, html, panel } from "../lib/dom.js";
-import { link, route } from "../lib/route.js";
+import { leadsTo, link, route } from "../lib/route.js";
 import { count, folder } from "../lib/words.js";
 import { pager } from "../parts/card.js";
 import { scene, verdict } from "../parts/scene.js";
@@ -39,7 +39,7 @@ function summary({ night, nights, reactions }) {
       "a",
       {
         class: "chip",
-        href: link({ night: number, page: null }),
+        ...leadsTo({ night: number, page: null }),
         "aria-current": number === night,
       },
       `Night ${number}`,
@@ -50,7 +50,7 @@ function summary({ night, nights, reactions }) {
     value,
     colour: reactionColour(meaning, value),
     title: `Dream #${id}: ${verdict(meaning, value).join(", ")}`,
-    href: link({ memory: id }),
+    link: leadsTo({ memory: id }),
   }));
   const isStrangeness = reactions.every(([, , meaning]) => meaning === "strangeness");
   const [description, label] = isStrangeness

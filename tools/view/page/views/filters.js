@@ -2,7 +2,7 @@
 
 import { store } from "../lib/api.js";
 import { box, fill, html } from "../lib/dom.js";
-import { go, link, route } from "../lib/route.js";
+import { go, leadsTo, link, route } from "../lib/route.js";
 import { local, zoned } from "../lib/times.js";
 import { count, isolated } from "../lib/words.js";
 
@@ -11,14 +11,23 @@ const NARROWING = ["since", "until", "day", "tag", "modality", "frame", "where",
 const NO_LISTING = { dot: null, spotless: null, page: null };
 export const NO_ZOOM = { box: null, space: null };
 
-/** @param {Query} changes */
-export const narrow = (changes) => go({ ...NO_LISTING, ...changes });
-
-/** The boxes that hold what is still being typed. @type {Set<HTMLInputElement>} */
+/** What each control shows of the choices in force. @type {Map<HTMLInputElement | HTMLSelectElement, string>} */
+const inForce = new Map();
+/** The boxes that hold what is still being typed. @type {Set<Element>} */
 const drafts = new Set();
+
+/** @param {Query} changes */
+export function narrow(changes) {
+  const before = link({});
+  go({ ...NO_LISTING, ...changes });
+  // With the same choices as before, no update comes to set the controls.
+  if (link({}) !== before) return;
+  for (const [control, value] of inForce) if (!drafts.has(control)) control.value = value;
+}
+
 // A box keeps the focus after Enter, and must still follow the back button.
 addEventListener("hashchange", () => {
-  for (const input of drafts) input.value = input.defaultValue;
+  for (const [control, value] of inForce) if (drafts.has(control)) control.value = value;
   drafts.clear();
 });
 
@@ -35,9 +44,9 @@ export function textBox(attributes, apply) {
   return input;
 }
 
-/** What is in force waits as the box's default while something else is typed. @param {HTMLInputElement} input */
+/** What is in force waits while something else is typed. @param {HTMLInputElement} input */
 export function write(input, value = "") {
-  input.defaultValue = value;
+  inForce.set(input, value);
   if (!drafts.has(input) && input.value !== value) input.value = value;
 }
 
@@ -62,7 +71,12 @@ const [since, until] = ["since", "until"].map((name) =>
 );
 /** The times of the first and last memory that pass. @type {(string | undefined)[]} */
 let ends = [];
-const clear = html("a", { class: "button" }, "Clear filters");
+const cleared = [...NARROWING, ...Object.keys(NO_LISTING)].map((name) => [name, null]);
+const clear = html(
+  "a",
+  { class: "button", ...leadsTo(Object.fromEntries(cleared)) },
+  "Clear filters",
+);
 const frameChoice = labelled("Frame", frame);
 
 export const filters = box(
@@ -112,10 +126,7 @@ export function showFilters() {
     ...named,
   ]);
   frameChoice.hidden = frames.size < 2 && choices.frame === undefined;
-
-  const cleared = [...NARROWING, ...Object.keys(NO_LISTING)];
   clear.hidden = !NARROWING.some((name) => name in choices);
-  clear.href = link(Object.fromEntries(cleared.map((name) => [name, null])));
 }
 
 /** Sets the controls that depend on the answer. @param {string | null | undefined} layout @param {Stretch[]} stretches */
@@ -159,5 +170,6 @@ function offer(select, chosen = "", options) {
     : [...options, [chosen, chosen]];
   fill(select, ...all.map(([value, text]) => html("option", { value }, text)));
   select.value = chosen;
+  inForce.set(select, chosen);
   select.disabled = all.length < 2;
 }

@@ -1,11 +1,11 @@
 // A robot as it lives: where it is, how it feels, what it recalls, and who decides.
 
-import { get, pause, store } from "../lib/api.js";
+import { Refused, get, pause, store } from "../lib/api.js";
 import { chart, figure, meter } from "../lib/chart.js";
 import { blank, box, fill, hint, html, panel } from "../lib/dom.js";
-import { link } from "../lib/route.js";
+import { leadsTo } from "../lib/route.js";
 import { span } from "../lib/times.js";
-import { count, folder, signed, spaced, whole } from "../lib/words.js";
+import { count, folder, sentence, signed, spaced, whole } from "../lib/words.js";
 import { cards } from "../parts/card.js";
 import { lenders, verdict } from "../parts/scene.js";
 import { hormoneMeters } from "../parts/sketch.js";
@@ -48,6 +48,8 @@ const board = [
 const element = box("live");
 /** When the robot left the news that is shown, on the page's clock. */
 let heardAt = performance.now();
+/** When the last question about it was answered, or failed. */
+let checkedAt = -Infinity;
 
 /** @type {View} */
 export const live = {
@@ -64,9 +66,14 @@ export const live = {
 /** @param {AbortSignal} signal */
 async function follow(signal) {
   while (!signal.aborted) {
+    // What is shown has grown old if another view or tab was open.
+    if (performance.now() - checkedAt > SILENCE_MS_MAX)
+      showUnknown(html("h2", {}, "Waiting for news…"));
     const news = !document.hidden && (await get("live", {}, signal).catch((error) => error));
     if (signal.aborted) return;
-    if (news instanceof Error) showSilence("The server does not answer.");
+    if (news !== false) checkedAt = performance.now();
+    if (news instanceof Refused) showSilence(sentence(news.message));
+    else if (news instanceof Error) showSilence("The server does not answer.");
     else if (news !== false) hear(news);
     await pause(news instanceof Error ? RETRY_MS : POLL_MS);
   }
@@ -84,10 +91,15 @@ function hear(news) {
 
 /** @param {string} why */
 function showSilence(why) {
+  const length = span(1e6 * Math.max(1, Math.round((performance.now() - heardAt) / 1000)));
+  showUnknown(html("h2", { class: "fault" }, `No news for ${length}`), html("p", {}, why));
+}
+
+/** While the robot's state is not known, it cannot be pressed. @param {Child[]} explanation */
+function showUnknown(...explanation) {
   element.dataset.state = "silent";
   enableButtons(false);
-  const length = span(1e6 * Math.max(1, Math.round((performance.now() - heardAt) / 1000)));
-  fill(status, html("h2", { class: "fault" }, `No news for ${length}`), html("p", {}, why));
+  fill(status, ...explanation);
 }
 
 /** @param {News} news */
@@ -152,7 +164,7 @@ function doing({ now: { state, day, action, reaction }, history }) {
 function objection({ reason, action, tick }, ticks) {
   const parts = reason.split(/(?<=\bmemory )(\d+)/);
   const linked = parts.map((part, at) =>
-    at % 2 ? html("a", { href: link({ memory: part }) }, `#${part}`) : part,
+    at % 2 ? html("a", leadsTo({ memory: part }), `#${part}`) : part,
   );
   const age = tick === ticks ? "now" : `${count(ticks - tick, "tick")} ago`;
   return html(

@@ -2,8 +2,9 @@
 
 import { Camera } from "../lib/camera.js";
 import { box, fill, html } from "../lib/dom.js";
-import { adjust, go, link, route } from "../lib/route.js";
+import { adjust, go, leadsTo, route } from "../lib/route.js";
 import { degrees, gist, whole } from "../lib/words.js";
+import { badgeOffsets } from "./badges.js";
 import { CELL_PIXELS, paint } from "./dots.js";
 import { followPointers } from "./gestures.js";
 
@@ -107,13 +108,32 @@ function draw(chosen = chosenBox()) {
   camera = new Camera(shown, map.clientWidth, map.clientHeight, chosen ? 0 : MARGIN_PIXELS);
   map.classList.toggle("is-zoomed", chosen !== undefined);
   paint(canvas, camera, atlas, byFeeling);
-  const numbered = hits.map((hit, at) => {
-    const href = link({ memory: hit.id });
-    const badge = html("a", { class: "badge", href, tabindex: -1 }, `${at + 1}`);
-    return put(badge, atlas.hits[at], "heading" in hit ? hit.heading : null);
-  });
-  fill(badges, ...numbered.reverse());
+  showBadges(hits, atlas.hits);
   mark();
+}
+
+/** Each hit's number, with a line to its spot. @param {(Card | Absent)[]} hits @param {Atlas["hits"]} spots */
+function showBadges(hits, spots) {
+  const pixels = spots.map((spot) => spot && camera.toPixel(spot));
+  const parts = badgeOffsets(pixels, camera).flatMap((offset, at) => {
+    if (!offset) return [];
+    const [[across, down], hit] = [offset, hits[at]];
+    const beside = { "--across": `${across}px`, "--down": `${down}px` };
+    const line = {
+      "--length": `${Math.hypot(across, down)}px`,
+      "--angle": `${Math.atan2(down, across)}rad`,
+    };
+    const badge = html(
+      "a",
+      { class: "badge", tabindex: -1, ...beside, ...leadsTo({ memory: hit.id }) },
+      `${at + 1}`,
+    );
+    return [
+      put(html("i", { class: "stem", ...line }), spots[at]),
+      put(badge, spots[at], "heading" in hit ? hit.heading : null),
+    ];
+  });
+  fill(badges, ...parts);
 }
 
 function mark() {

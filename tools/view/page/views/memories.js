@@ -3,7 +3,7 @@
 import { Refused, get, store } from "../lib/api.js";
 import { legend } from "../lib/colour.js";
 import { blank, box, fill, html, panel } from "../lib/dom.js";
-import { adjust, link, route } from "../lib/route.js";
+import { adjust, leadsTo, route } from "../lib/route.js";
 import { isAge } from "../lib/times.js";
 import { count, folder, isolated, whole } from "../lib/words.js";
 import {
@@ -17,11 +17,15 @@ import {
 } from "./filters.js";
 import { map, mapWindow, pointAt, showMap, zoomedSize } from "./map.js";
 import { hitsOf, results, showNoList, showResults } from "./results.js";
-import { search, searchBar, showSearch } from "./search.js";
+import { notice, search, searchBar, showSearch } from "./search.js";
 import { showTimeline, timeline } from "./timeline.js";
 
 const [summary, key] = [html("span", { role: "status" }), box("key")];
-const offMap = html("a", { hidden: "" }, "List the rest");
+const offMap = html(
+  "a",
+  { hidden: "", ...leadsTo({ spotless: true, dot: null, page: null }) },
+  "List the rest",
+);
 /** What is wrong with the condition, a time, or the address. */
 const mistake = html("pre", { class: "mistake", role: "alert" });
 const mapPanel = panel("Map", html("span", {}, summary, " ", offMap), map);
@@ -43,7 +47,7 @@ export const memories = {
     return [since, until].some(isAge) ? Date.now() : zoomedSize();
   },
   async update(signal) {
-    if (store.memories === 0) return fill(element, nothing());
+    if (store.memories === 0) return element.replaceChildren(nothing());
     if (!filters.isConnected) element.replaceChildren(...explorer);
     const { choices } = route();
     // A modality that has been renamed or dropped is no longer a choice.
@@ -86,7 +90,6 @@ async function explore(signal) {
   fill(key, ...legend(feelings));
   fill(summary, describe(atlas));
   offMap.hidden = atlas.laid_out === atlas.matches || atlas.list.kind === "spotless";
-  offMap.href = link({ spotless: true, dot: null, page: null });
   showMap(atlas, feelings, hits);
 }
 
@@ -102,10 +105,13 @@ function describe({ matches, laid_out, is_sample, layout, frame }) {
 }
 
 function nothing() {
-  return blank(
+  const advice = blank(
     "Nothing is remembered yet",
     "Bring in some photos, sounds or vectors, or let a simulated robot live here. This page follows along.",
     `dormouse import ${folder()} photos/`,
     `dormouse run ${folder()} --sim`,
   );
+  // A picture can be dropped here too.
+  advice.append(notice);
+  return advice;
 }

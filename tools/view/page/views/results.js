@@ -1,15 +1,20 @@
 // The list beside the map: what is in sight, what one dot holds, or what a search has found.
 
-import { address, store } from "../lib/api.js";
+import { store } from "../lib/api.js";
 import { box, fill, hint, html } from "../lib/dom.js";
-import { link, route } from "../lib/route.js";
+import { leadsTo, route } from "../lib/route.js";
 import { moment, span } from "../lib/times.js";
-import { count, folder, isolated, nearness, sentence } from "../lib/words.js";
+import { count, folder, isolated, nearness, sentence, whole } from "../lib/words.js";
 import { card, cards, pager } from "../parts/card.js";
+import { cue } from "../parts/media.js";
 import { canvas } from "./map.js";
 
 const heading = html("h2", { tabindex: -1 });
-const back = html("a", { class: "back" }, "Back");
+const back = html(
+  "a",
+  { class: "back", ...leadsTo({ dot: null, spotless: null, page: null }) },
+  "Back",
+);
 const body = box("stack");
 export const results = html(
   "section",
@@ -42,13 +47,20 @@ export function showNoList(title, text) {
 export function showResults(atlas, findings) {
   const { list } = atlas;
   const { dot, spotless } = route().choices;
-  const isChosen = list.kind === "dot" || spotless !== undefined;
+  const isChosen = dot !== undefined || spotless !== undefined;
   back.hidden = !isChosen;
-  back.href = link({ dot: null, spotless: null, page: null });
   if (findings && !isChosen) showFindings(findings, atlas);
+  else if (list.kind === "dot" && list.count === 0) showLostDot(dot);
   else showList(list);
   if (list.kind === "dot" && dot !== listed) heading.focus({ preventScroll: true });
   listed = dot;
+}
+
+/** @param {string | undefined} id The memory that the dot was opened by. */
+function showLostDot(id) {
+  fill(heading, "This dot is no longer in sight");
+  const why = `It was the dot of memory #${id}, which is gone, or lies outside this map.`;
+  fill(body, hint(`${why} Choose a dot again, or go back.`));
 }
 
 /** @param {Atlas["list"]} list */
@@ -66,23 +78,28 @@ function showList(list) {
 /** @param {Findings} findings @param {Atlas} atlas */
 function showFindings(findings, atlas) {
   const { text, picture } = route().choices;
-  const { visits, notes, metric } = findings;
+  const { visits, notes, notes_count, metric } = findings;
   const number = (/** @type {number} */ at) =>
     `${at + 1}${atlas.hits[at] ? "" : " · off this map"}`;
   const seen = visits.map((visit, at) => {
-    const stay = visit.until > visit.since ? `, for ${span(visit.until - visit.since)}` : "";
+    const stay =
+      visit.until > visit.since ? `, in a visit of ${span(visit.until - visit.since)}` : "";
     const label = `${number(at)} · ${nearness(metric ?? "l2", visit.distance)}`;
-    return card(visit.card, { label, remark: moment(visit.since) + stay });
+    const remark = "time" in visit.card ? moment(visit.card.time) + stay : undefined;
+    return card(visit.card, { label, remark });
   });
   const noted = notes.map((memory, at) => card(memory, { label: number(visits.length + at) }));
   fill(heading, picture ? "Where did I see this?" : `Results for “${isolated(text ?? "")}”`);
   fill(
     body,
-    picture &&
-      html("img", { class: "cue", src: address("thumbnail", { picture }), alt: "Your picture" }),
+    picture && cue(picture),
     ...caveats(findings, text).map(hint),
     seen.length > 0 && box("cards found", ...seen),
     noted.length > 0 && html("h3", {}, "In notes and tags"),
+    notes_count > notes.length &&
+      hint(
+        `The best ${notes.length} of ${whole(notes_count)}. More words or a filter bring up others.`,
+      ),
     noted.length > 0 && box("cards found", ...noted),
   );
 }

@@ -7,22 +7,22 @@ import { isAge } from "../lib/times.js";
 import { sentence, size } from "../lib/words.js";
 import { NO_ZOOM, labelled, narrow, textBox, write } from "./filters.js";
 
-const words = textBox({ role: "searchbox", enterkeyhint: "search", dir: "auto" }, (text) =>
-  narrow({ text: text.trim(), picture: null, ...NO_ZOOM }),
-);
+const words = textBox({ role: "searchbox", enterkeyhint: "search", dir: "auto" }, (text) => {
+  callOffUpload();
+  narrow({ text: text.trim(), picture: null, ...NO_ZOOM });
+});
 const where = textBox({ placeholder: "room = 'hall' and score > 1" }, (where) => narrow({ where }));
 const file = html("input", { type: "file", accept: "image/jpeg,image/png,image/webp,image/tiff" });
 const title = "Where did I see this? You can also drop or paste a picture.";
 const chooser = html("label", { class: "button chooser", title }, "By picture", file);
 /** How the sending of a picture goes. */
-const notice = html("p", { class: "notice", role: "status" });
+export const notice = html("p", { class: "notice", role: "status" });
 
 export const searchBar = box(
   "filters search",
   labelled("Search", words),
   chooser,
   labelled("Where", where),
-  notice,
 );
 
 export function showSearch() {
@@ -33,6 +33,7 @@ export function showSearch() {
   write(words, choices.text);
   write(where, choices.where);
   chooser.hidden = !store.reads_pictures;
+  if (notice.parentNode !== searchBar) searchBar.append(notice);
 }
 
 /** The last answer, which a zoom does not change. @type {{question: string, version: string, findings: Findings} | undefined} */
@@ -53,11 +54,30 @@ export async function search(filters, signal, onNewQuestion) {
   return last.findings;
 }
 
+/** The latest picture's upload, and the search that was in force when it began. */
+let upload = { control: new AbortController(), question: "" };
+/** The address at which the notice was given. */
+let toldAt = "";
+
+function addressedQuestion() {
+  const { view, choices } = route();
+  return encode({ view, text: choices.text, picture: choices.picture });
+}
+
+function callOffUpload() {
+  upload.control.abort();
+  tell();
+}
+
 /** @param {File | undefined} picture */
 async function askWhere(picture) {
   if (!picture || !store) return;
   if (route().view !== "memories") location.hash = link({}, "memories");
+  callOffUpload();
+  upload = { control: new AbortController(), question: addressedQuestion() };
+  const { signal } = upload.control;
   try {
+    if (store.memories === 0) throw new Error("there is no memory to search yet");
     if (!store.reads_pictures) throw new Error("no encoder of this store reads pictures");
     if (picture.size > store.picture_bytes_max) {
       throw new Error(
@@ -65,10 +85,11 @@ async function askWhere(picture) {
       );
     }
     tell("Looking at the picture…");
-    const number = await post("picture", {}, picture);
-    if (route().view === "memories") narrow({ picture: number, text: null, ...NO_ZOOM });
+    const number = await post("picture", {}, picture, signal);
+    narrow({ picture: number, text: null, ...NO_ZOOM });
     tell();
   } catch (error) {
+    if (signal.aborted) return;
     tell(sentence(`that picture cannot be used: ${/** @type {Error} */ (error).message}`), true);
   }
 }
@@ -76,8 +97,13 @@ async function askWhere(picture) {
 function tell(text = "", isFault = false) {
   fill(notice, text || null);
   notice.classList.toggle("fault", isFault);
+  toldAt = link({});
 }
 
+addEventListener("hashchange", () => {
+  if (addressedQuestion() !== upload.question) callOffUpload();
+  else if (notice.classList.contains("fault") && link({}) !== toldAt) tell();
+});
 file.onchange = () => {
   askWhere(file.files?.[0]);
   // So that the same file can be chosen again.

@@ -34,7 +34,8 @@ pub(crate) struct Window {
     hits: String,
     /// A memory that the user points at. It leads its dot, so that no zoom takes it away.
     aimed: Option<u64>,
-    /// Lists the dot that holds this memory, in place of all that is in sight.
+    /// Lists the dot that holds this memory, in place of all that is in sight. The list is empty
+    /// if the memory is gone or out of sight.
     dot: Option<u64>,
     /// Lists the memories that have no spot.
     #[serde(default)]
@@ -88,16 +89,16 @@ pub(crate) fn map(asked: &Asked<'_>, wanted: &Wanted, window: &Window) -> Answer
         }
         cell.add(point.id, point.score, wanted.feelings);
         in_sight += 1;
-        if opened.is_none_or(|opened| opened == at) {
+        if window.dot.is_none() || opened == Some(at) {
             ranking.add(point.id, point.score);
         }
     }
 
     let sketched = wanted.modality.as_ref().or(layout.modality.as_ref());
-    let list = if window.spotless || layout.points.is_empty() {
+    let list = if window.spotless || (layout.points.is_empty() && window.dot.is_none()) {
         spotless(snapshot, &filter, &layout, window.page)?.show("spotless", snapshot, sketched)
     } else {
-        ranking.show(if opened.is_some() { "dot" } else { "sight" }, snapshot, sketched)
+        ranking.show(if window.dot.is_some() { "dot" } else { "sight" }, snapshot, sketched)
     };
     let has_headings = layout.frame.is_some() && cells.iter().flatten().count() <= HEADINGS_MAX;
     let dots = cells.iter().flatten().map(|(Point { id, spot, .. }, cell)| {

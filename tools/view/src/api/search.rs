@@ -23,8 +23,9 @@ pub(crate) struct Question {
 
 #[derive(Default, Serialize)]
 pub(crate) struct Findings {
-    /// The memories whose notes or tags have some of the words.
+    /// The best of the memories whose notes or tags have some of the words, and how many there are.
     notes: Vec<Value>,
+    notes_count: usize,
     /// The modality that was searched, and its metric. None if no encoder of the store fits.
     modality: Option<String>,
     metric: Option<String>,
@@ -46,14 +47,13 @@ pub(crate) fn search(
     if !asked.opened.is_indexed {
         return Ok(None);
     }
-    let (input, notes) = match question {
+    let (input, mut findings) = match question {
         Question { text: Some(text), picture: None } => {
             (Input::Texts, notes(asked, text, &filter)?)
         }
-        Question { text: None, picture: Some(_) } => (Input::Pictures, Vec::new()),
+        Question { text: None, picture: Some(_) } => (Input::Pictures, Findings::default()),
         _ => return Err(Refusal::invalid("a search needs either words or a picture")),
     };
-    let mut findings = Findings { notes, ..Findings::default() };
     let Some(modality) = choose_modality(asked, wanted, input)? else {
         let refusal = Refusal::invalid("no encoder of this store reads pictures");
         return if input == Input::Texts { Ok(Some(findings)) } else { Err(refusal) };
@@ -101,12 +101,13 @@ fn choose_modality<'a>(
     Ok(best.map(|(modality, _)| modality))
 }
 
-fn notes(asked: &Asked<'_>, text: &str, filter: &Filter) -> Answer<Vec<Value>> {
+fn notes(asked: &Asked<'_>, text: &str, filter: &Filter) -> Answer<Findings> {
     let mut keywords = asked.opened.summaries.keywords.lock();
     // The index may be ahead of the request's snapshot, and cannot go back.
     let snapshot = asked.opened.store.snapshot();
-    let ids = keywords.get_or_insert_default().search(&snapshot, text, filter, HITS)?;
-    Ok(cards(&snapshot, ids, None))
+    let ids = keywords.get_or_insert_default().search(&snapshot, text, filter, usize::MAX)?;
+    let notes = cards(&snapshot, ids.iter().copied().take(HITS), None);
+    Ok(Findings { notes, notes_count: ids.len(), ..Findings::default() })
 }
 
 /// Keeps the index of words up with the store. It holds the snapshot that it last saw, and with

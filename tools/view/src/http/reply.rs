@@ -15,8 +15,9 @@ pub(super) type Reply = hyper::Response<Vec<u8>>;
 
 /// With Trusted Types and no policy, the browser refuses `innerHTML` and its kin outright.
 const PAGE_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
-    img-src 'self'; media-src blob:; connect-src 'self'; base-uri 'none'; form-action 'none'; \
-    frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
+    img-src 'self' blob:; media-src blob:; connect-src 'self'; base-uri 'none'; \
+    form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; \
+    trusted-types 'none'";
 const PAYLOAD_POLICY: &str = "default-src 'none'; frame-ancestors 'none'; sandbox";
 const HEADERS: [(&str, &str); 6] = [
     ("content-security-policy", PAGE_POLICY),

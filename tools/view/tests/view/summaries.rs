@@ -63,6 +63,7 @@ fn every_memory_is_in_some_list() {
         ids.map(|id| id.as_str().unwrap().parse().unwrap()).rev().collect::<Vec<u64>>()
     };
     assert!(listed("dot=7").into_iter().eq(1..=40));
+    assert!(listed("dot=99").is_empty());
     assert!(listed("").into_iter().eq(1..=41));
     assert_eq!(listed("spotless=true"), [42]);
     assert_eq!(each(&get(&server, "map?columns=9&rows=9&aimed=7")["dots"], "/0"), ["7", "41"]);
