@@ -84,7 +84,7 @@ fn copy_records(
     let last = catalog.counters.last_segment;
     let mut segments = SegmentWriter::new(target.clone(), store_id, schema, last, bytes_max);
     let files: Vec<_> = contents.files.keys().copied().collect();
-    let mut delta = relocate(contents, &files, growth_max, &mut segments, report)?;
+    let mut delta = relocate(contents, &files, Some(growth_max), &mut segments, report)?;
     delta.counters.erasure = Erasure::default();
     let segments = segments.finish()?;
     delta.add_segments(segments.iter().map(|(entry, _)| *entry));

@@ -245,6 +245,9 @@ impl Committer {
     fn copy_out(&self, files: &[u32], growth_max: u64) -> Result<(Delta, NewSegments)> {
         let mut segments =
             self.segment_writer(self.catalog().schema.clone(), self.segment_bytes_max(0));
+        // The dry run of a new budget cannot read heads, and must evict just what the commit does.
+        let keeps_budget = self.budget == self.catalog().schema.settings().bytes_max;
+        let growth_max = keeps_budget.then_some(growth_max);
         let delta = relocate(&self.view().contents, files, growth_max, &mut segments, &|_| Ok(()))?;
         Ok((delta, segments.finish()?))
     }

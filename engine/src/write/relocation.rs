@@ -22,11 +22,12 @@ type CopyProgress<'a> = &'a dyn Fn(f32) -> Result<()>;
 ///
 /// Stale heads are brought up to date on the way, as long as that adds at most `growth_max` bytes
 /// in all. The limit matters because a new tag takes a few bytes in a checkpoint, but is repeated
-/// in the head of every memory that has it.
+/// in the head of every memory that has it. With `None`, only the records that lose the vectors of
+/// a dropped modality get new heads.
 pub(crate) fn relocate(
     contents: &Contents,
     files: &[u32],
-    mut growth_max: u64,
+    growth_max: Option<u64>,
     segments: &mut SegmentWriter,
     report: CopyProgress<'_>,
 ) -> Result<Delta> {
@@ -34,10 +35,11 @@ pub(crate) fn relocate(
     let is_moving = |extent: &Extent| files.contains(&extent.file);
     let mut delta = Delta { counters: catalog.counters, ..Delta::default() };
     delta.dropped_segments = files.iter().copied().filter(|&file| file != LOG_FILE).collect();
+    let mut growth_left = growth_max.unwrap_or(0);
     for (id, row) in catalog.memories().filter(|(_, row)| is_moving(&row.extent)) {
-        if catalog.is_head_stale(id) {
+        if catalog.is_head_stale(id) && (growth_max.is_some() || row.labels.dropped != 0) {
             report(0.0)?;
-            copy_with_new_head(contents, id, &mut growth_max, segments, &mut delta)?;
+            copy_with_new_head(contents, id, &mut growth_left, segments, &mut delta)?;
         } else {
             delta.moves.push((id, row.extent));
         }

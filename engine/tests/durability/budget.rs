@@ -2,7 +2,9 @@
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::limits::BUDGET_BYTES_MIN;
-use dormouse::{Error, Item, Memory, MemoryId, Metric, Removals, Restore, Settings, Step, Store};
+use dormouse::{
+    Error, Filter, Item, Memory, MemoryId, Metric, Removals, Restore, Settings, Step, Store,
+};
 use fastrand::Rng;
 
 use crate::sample::{STORE, builder, image};
@@ -391,9 +393,15 @@ fn every_eviction_is_counted_and_the_count_outlasts_the_log() {
 #[test]
 fn the_forecast_of_a_lower_budget_is_what_then_happens() {
     let diet = Diet { random_scores: true, with_steps_and_states: true, ..PLAIN };
-    for bytes_max in (600_000..6_000_000).step_by(450_000) {
+    for (round, bytes_max) in (600_000..6_000_000).step_by(450_000).enumerate() {
         let mut robot = Budgeted::new(None, diet);
         (0..40).for_each(|_| drop(robot.write(50_000).unwrap()));
+        if round % 2 == 1 {
+            // This leaves every head stale.
+            let mut transaction = robot.store.transaction();
+            transaction.update(Filter::new(), Memory::new().field("room", "the long hall"));
+            transaction.commit().unwrap();
+        }
         robot.store.close().unwrap();
         let files = image(&robot.disk, STORE);
         let reader = builder(&robot.disk).read_only(true).open(STORE).unwrap();
