@@ -1,8 +1,9 @@
 //! A spot for each memory: where it was made, or else how alike it is to the others.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use dormouse::{Filter, MemoryId, Snapshot, Summary};
+use dormouse::{Filter, MemoryId, Snapshot, Stats, Summary};
 
 use super::selection::{position, sample};
 use super::{Answer, Asked};
@@ -31,10 +32,45 @@ pub(super) struct Layout {
     pub is_sample: bool,
 }
 
+/// All that a layout depends on.
+#[derive(PartialEq)]
+pub(super) struct LayoutKey {
+    revision: u64,
+    damaged: usize,
+    filter: Filter,
+    wanted: Option<String>,
+    hits: Vec<MemoryId>,
+}
+
 impl Layout {
     /// By the wanted modality or by places. If no memory has a spot in that layout, it is one in
     /// which some have. The `hits` of a search are never left out of a sample.
-    pub fn new(
+    ///
+    /// The last one is kept, since zooming and paging ask for it again and again.
+    pub fn get(
+        asked: &Asked<'_>,
+        filter: &Filter,
+        wanted: Option<&str>,
+        hits: &[MemoryId],
+    ) -> Answer<Arc<Self>> {
+        let Stats { revision, damaged, .. } = asked.snapshot.stats();
+        let key = LayoutKey {
+            revision,
+            damaged,
+            filter: filter.clone(),
+            wanted: wanted.map(Into::into),
+            hits: hits.into(),
+        };
+        let mut kept = asked.opened.summaries.layout.lock();
+        let layout = match kept.take().filter(|(old, _)| *old == key) {
+            Some((_, layout)) => layout,
+            None => Self::new(asked, filter, wanted, hits)?.into(),
+        };
+        *kept = Some((key, Arc::clone(&layout)));
+        Ok(layout)
+    }
+
+    fn new(
         asked: &Asked<'_>,
         filter: &Filter,
         wanted: Option<&str>,
@@ -65,10 +101,13 @@ impl Layout {
     fn by_place(snapshot: &Snapshot, filter: &Filter, hits: &[MemoryId]) -> Answer<Self> {
         // No frame is `None` and not "", since glibc's AVX-512 `memcmp` is very slow on empty strings.
         let (mut matches, mut by_frame) = (0, BTreeMap::<Option<&str>, Vec<Point>>::new());
+        // Most stores have one frame, whose list then never has to grow.
+        let mut room = Vec::with_capacity(snapshot.stats().memories);
         snapshot.list(filter)?.for_each(|memory| {
             matches += 1;
             if let Some(place) = memory.place {
-                let points = by_frame.entry(memory.frame).or_default();
+                let points =
+                    by_frame.entry(memory.frame).or_insert_with(|| std::mem::take(&mut room));
                 points.push(Point::new(memory, [place.x, place.y]));
             }
         });

@@ -71,7 +71,7 @@ pub(crate) fn map(asked: &Asked<'_>, wanted: &Wanted, window: &Window) -> Answer
     let (snapshot, filter) = (&asked.snapshot, wanted.filter(asked)?);
     let hits = window.hits.split(',').filter_map(|id| id.parse().ok()).map(MemoryId);
     let hits: Vec<_> = hits.take(HITS_MAX).collect();
-    let layout = Layout::new(asked, &filter, window.layout.as_deref(), &hits)?;
+    let layout = Layout::get(asked, &filter, window.layout.as_deref(), &hits)?;
     let (bounds, space) = (layout.bounds(), layout.space());
     let grid = Grid::new(window, bounds.unwrap_or_default(), &space);
 
@@ -111,8 +111,8 @@ pub(crate) fn map(asked: &Asked<'_>, wanted: &Wanted, window: &Window) -> Answer
         laid_out: layout.points.len(),
         is_sample: layout.is_sample,
         hits: hits.iter().map(|&id| layout.spot(id)).collect(),
-        layout: layout.modality,
-        frame: layout.frame,
+        layout: layout.modality.clone(),
+        frame: layout.frame.clone(),
         space,
         bounds,
         dots: dots.collect(),

@@ -34,6 +34,7 @@ use cues::Cues;
 pub(crate) use cues::{PICTURE_BYTES_MAX, receive_picture, thumbnail};
 pub(crate) use dreams::{dreams, scene};
 pub(crate) use forgetting::forgetting;
+use layout::{Layout, LayoutKey};
 pub(crate) use map::map;
 pub(crate) use memory::{memory, nearest, payload};
 use plane::Plane;
@@ -53,6 +54,7 @@ pub(crate) struct Summaries {
     census: Mutex<Option<Arc<Census>>>,
     /// By modality.
     planes: Mutex<BTreeMap<String, Arc<Plane>>>,
+    layout: Mutex<Option<(LayoutKey, Arc<Layout>)>>,
     /// It is made by the first search for words.
     keywords: Mutex<Option<Keywords>>,
     cues: Mutex<Cues>,
