@@ -27,7 +27,7 @@ export function leadsTo(changes, view) {
   return { href: link(changes, view), "data-leads-to": JSON.stringify({ changes, view }) };
 }
 
-for (const use of ["click", "auxclick", "contextmenu"]) {
+for (const use of ["pointerover", "click", "auxclick", "contextmenu"]) {
   addEventListener(use, ({ target }) => {
     const anchor = /** @type {Element} */ (target).closest("a");
     if (!anchor?.dataset.leadsTo) return;
