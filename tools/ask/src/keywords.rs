@@ -78,19 +78,24 @@ impl Keywords {
         limit: usize,
     ) -> Result<Vec<MemoryId>> {
         self.update(snapshot)?;
-        let mut weights = HashMap::<MemoryId, f64>::new();
+        let mut matches = Vec::new();
         for word in words(text).collect::<BTreeSet<_>>() {
             let Some(memories) = self.memories_by_word.get(&word) else { continue };
             let rarity = (snapshot.stats().memories as f64 / memories.len() as f64).ln_1p();
-            for id in memories {
-                *weights.entry(*id).or_default() += rarity;
-            }
+            matches.extend(memories.iter().map(|id| (*id, rarity)));
         }
+        // The catalog is read several times as fast by rising id as in a hash table's order.
+        matches.sort_by_key(|(id, _)| *id);
+        let by_memory = matches.chunk_by(|a, b| a.0 == b.0);
+        let (ids, weights): (Vec<_>, Vec<f64>) = by_memory
+            .map(|words| (words[0].0, words.iter().map(|(_, rarity)| rarity).sum::<f64>()))
+            .unzip();
         let mut ranked = Vec::new();
-        for id in snapshot.passing(filter, &weights.keys().copied().collect::<Vec<_>>())? {
+        for id in snapshot.passing(filter, &ids)? {
             let (has_note, time) = (self.with_notes.contains(&id), snapshot.summary(id)?.time);
+            let weight = weights[ids.partition_point(|other| *other < id)];
             // The bits of positive floats are in the same order as their values.
-            ranked.push(Reverse((weights[&id].to_bits(), has_note, time, id)));
+            ranked.push(Reverse((weight.to_bits(), has_note, time, id)));
         }
         ranked.sort_unstable();
         Ok(ranked.into_iter().take(limit).map(|Reverse((.., id))| id).collect())
