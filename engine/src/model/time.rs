@@ -96,8 +96,10 @@ impl FromStr for Time {
             let exact = format!("{text}s").parse::<SignedDuration>();
             return Ok(exact.map_or(rounded, |since| Self(since.as_nanos() as i64)));
         }
-        let in_utc = |time: civil::DateTime| Offset::UTC.to_timestamp(time);
-        let Ok(stamp) = text.parse().or_else(|_| text.parse().and_then(in_utc)) else {
+        // The parser would drop a zone's name, as in `09:00[Europe/Paris]`, without a word.
+        let local = text.parse::<civil::DateTime>().ok().filter(|_| !text.contains('['));
+        let Some(stamp) = text.parse().ok().or_else(|| Offset::UTC.to_timestamp(local?).ok())
+        else {
             return Err(Error::Invalid(format!(
                 "{text:?} is not a time; write it as 2026-01-31T08:30:00Z or as Unix seconds"
             )));

@@ -351,6 +351,7 @@ fn a_mistake_is_named_and_shown_where_it_is() {
         ("time > 2026", 1, "write a date as"),
         ("time > '20260131'", 1, "write a date as"),
         ("time > 'noon'", 1, "is not a time"),
+        ("time > '2027-01-15T09:00[Europe/Paris]'", 1, "is not a time"),
         ("score = 'high'", 1, "is a float"),
         ("", 1, "expected a name"),
     ] {
