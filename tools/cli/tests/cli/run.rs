@@ -20,7 +20,7 @@ fn a_life_is_reported_by_the_day_and_resumed_in_the_middle_of_one() {
 
     assert_eq!(shell.column(&format!("{run} 60"), "ticks"), json!([50, 10, 60]));
     assert_eq!(shell.ok(&format!("{run} 1 --seed 3")).err, "");
-    assert!(shell.ok(&format!("{run} 1 --seed 4")).err.contains("another world"));
+    assert!(shell.ok(&format!("{run} 1 --seed 4")).err.contains("a different world"));
     shell.fails(&format!("{run} 1 --brain full"), "use that size");
 }
 
