@@ -3,6 +3,7 @@
 import { Refused, get, store } from "../lib/api.js";
 import { legend } from "../lib/colour.js";
 import { blank, box, fill, html, panel } from "../lib/dom.js";
+import { LastAnswer } from "../lib/last.js";
 import { adjust, leadsTo, route } from "../lib/route.js";
 import { isAge } from "../lib/times.js";
 import { count, folder, isolated, whole } from "../lib/words.js";
@@ -37,6 +38,8 @@ const explorer = [
   html("aside", {}, results),
 ];
 const element = box("memories");
+/** @type {LastAnswer<Answers["timeline"]>} */
+const lastTimeline = new LastAnswer();
 
 /** @type {View} */
 export const memories = {
@@ -80,9 +83,10 @@ async function explore(signal) {
   );
   const hits = hitsOf(findings);
   const shown = { layout: layout(), hits: hits.map(({ id }) => id).join(), dot, spotless, page };
+  const query = { ...wanted, feelings };
   const [atlas, stretches] = await Promise.all([
-    get("map", { ...wanted, feelings, ...mapWindow(), ...shown }, signal),
-    get("timeline", { ...wanted, feelings }, signal),
+    get("map", { ...query, ...mapWindow(), ...shown }, signal),
+    lastTimeline.get(query, () => get("timeline", query, signal)),
   ]);
   showOutcome(atlas.layout, stretches);
   showTimeline(stretches, feelings);

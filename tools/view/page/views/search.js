@@ -1,9 +1,9 @@
 // Asking for memories: in words, by a picture, or by a condition.
 
-import { getOnceIndexed, post, store, version } from "../lib/api.js";
+import { getOnceIndexed, post, store } from "../lib/api.js";
 import { box, fill, html } from "../lib/dom.js";
+import { LastAnswer } from "../lib/last.js";
 import { encode, link, route } from "../lib/route.js";
-import { isAge } from "../lib/times.js";
 import { sentence, size } from "../lib/words.js";
 import { NO_ZOOM, labelled, narrow, textBox, write } from "./filters.js";
 
@@ -36,22 +36,19 @@ export function showSearch() {
   if (notice.parentNode !== searchBar) searchBar.append(notice);
 }
 
-/** The last answer, which a zoom does not change. @type {{question: string, version: string, findings: Findings} | undefined} */
-let last;
+/** @type {LastAnswer<Findings>} */
+const last = new LastAnswer();
 
 /**
  * What the address searches for, if anything.
  * @param {Query} filters @param {AbortSignal} signal @param {() => void} onNewQuestion
  */
 export async function search(filters, signal, onNewQuestion) {
-  const { text, picture, since, until } = route().choices;
+  const { text, picture } = route().choices;
   if (text === undefined && picture === undefined) return undefined;
   const query = { ...filters, text, picture };
-  const [question, asked] = [encode(query), version()];
-  if (last?.question !== question) onNewQuestion();
-  else if (last.version === asked && ![since, until].some(isAge)) return last.findings;
-  last = { question, version: asked, findings: await getOnceIndexed("search", query, signal) };
-  return last.findings;
+  if (!last.isAbout(query)) onNewQuestion();
+  return last.get(query, () => getOnceIndexed("search", query, signal));
 }
 
 /** The latest picture's upload, and the search that was in force when it began. */

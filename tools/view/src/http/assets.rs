@@ -19,6 +19,7 @@ const FILES: &[(&str, &str)] = files![
     "lib/dom.js",
     "lib/downloads.js",
     "lib/lane.js",
+    "lib/last.js",
     "lib/route.js",
     "lib/times.js",
     "lib/words.js",
