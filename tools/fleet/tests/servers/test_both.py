@@ -109,7 +109,7 @@ def test_a_damaged_memory_costs_the_fleet_no_copy(server: Server, shell: Shell) 
     def push(*options: str) -> int:
         process = shell.start("sync", "push", "a.mem", server.url, "--robot", "damaged", *options)
         output, messages = process.communicate(timeout=300)
-        assert process.returncode == 0 and "left out of the push" in messages, messages
+        assert process.returncode == 0 and "the push left out" in messages, messages
         return int(json.loads(output)["memories"])
 
     shell.make("a.mem", [seen(1, note="a flaw, pushed"), seen(2)])
