@@ -11,7 +11,7 @@ use crate::format::{Extent, Head, LOG_FILE, Wanted};
 use crate::index::Originals;
 use crate::reader::{Files, Reader};
 use crate::set_aside::{self, Record, SetAside};
-use crate::{Details, Error, Memory, MemoryId, OnDisk, Payload, Result, Step, Vector};
+use crate::{Details, Error, Memory, MemoryId, OnDisk, Payload, Result, Step, Vector, if_sound};
 
 /// The most that is read at once: enough to make the system call's cost small, and little enough to
 /// stay in the processor's cache.
@@ -113,10 +113,7 @@ impl Contents {
     /// As [`vector`](Self::vector), into a buffer. Returns false if the vector is damaged.
     pub fn read_if_sound(&self, id: MemoryId, modality: usize, out: &mut Vec<f32>) -> Result<bool> {
         out.resize(self.catalog.schema.modalities[modality].width, 0.0);
-        match self.originals(modality).read(id, out) {
-            Err(Error::Damaged { .. }) => Ok(false),
-            read => read.map(|()| true),
-        }
+        Ok(if_sound(self.originals(modality).read(id, out))?.is_some())
     }
 
     /// The parts of each memory that RAM does not hold. Short records that are adjacent are read

@@ -7,7 +7,7 @@ use super::receipt::Receipt;
 use crate::catalog::Catalog;
 use crate::disk::{Folder, Handle};
 use crate::format::{Delta, FileHeader, FileKind, HEADER_BYTES, names};
-use crate::{Error, Result};
+use crate::{Error, Result, if_sound};
 
 /// How far a log has been read or written.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -212,10 +212,7 @@ fn is_proven_synced(log: &Handle, salt: u64, offset: u64) -> Result<bool> {
 /// Treats a read past the end of the file as finding nothing. A writer that closes trims the log's
 /// unused end, perhaps while it is being read.
 fn unless_trimmed<T: Default>(result: Result<T>) -> Result<T> {
-    match result {
-        Err(Error::Damaged { .. }) => Ok(T::default()),
-        result => result,
-    }
+    Ok(if_sound(result)?.unwrap_or_default())
 }
 
 fn damaged(log: &Handle, offset: u64, fault: &str) -> Error {

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use crate::contents::Contents;
 use crate::write::Command;
-use crate::{Attribute, Change, Error, MemoryId, Operation, Result, SettingsPatch, Target};
+use crate::{Attribute, Change, MemoryId, Operation, Result, SettingsPatch, Target, if_sound};
 
 /// Whether a command may help to free a full disk.
 pub(super) fn may_overtake(command: &Command<'_>) -> bool {
@@ -38,12 +38,8 @@ impl<'a> Overtaking<'a> {
             if !contents.catalog.row(id).is_ok_and(|row| row.labels.keyed) {
                 return Ok(None);
             }
-            match contents.head(id) {
-                Ok(head) => Ok(head.memory.key),
-                // A damaged memory can still be forgotten.
-                Err(Error::Damaged { .. }) => Ok(None),
-                Err(error) => Err(error),
-            }
+            // A damaged memory can still be forgotten.
+            if_sound(contents.head(id)).map(|head| head?.memory.key)
         };
         let mut overtaking = Self::default();
         for operation in commands.iter().filter_map(Command::operation) {

@@ -1,6 +1,6 @@
 //! States that a program keeps as its own notes, such as how far an import has come.
 
-use crate::{Error, Result, Snapshot, Transaction};
+use crate::{Result, Snapshot, Transaction, if_sound};
 
 impl Transaction {
     /// Stores the bytes as both versions of a state. If one is damaged, a reader then falls back on
@@ -18,9 +18,6 @@ impl Snapshot {
     /// # Errors
     /// If the disk cannot be read.
     pub fn state_unless_lost(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        match self.sound_state(name) {
-            Err(Error::Damaged { .. }) => Ok(None),
-            read => read,
-        }
+        Ok(if_sound(self.sound_state(name))?.flatten())
     }
 }

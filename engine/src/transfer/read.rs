@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::replay::holds_priorities;
-use crate::{Dreams, End, Error, Filter, Header, Item, MemoryId, Result, Snapshot, Step};
+use crate::{Dreams, End, Filter, Header, Item, MemoryId, Result, Snapshot, Step, if_sound};
 
 impl Snapshot {
     /// All that the store holds, in the order that a [`Restore`](super::Restore) takes it.
@@ -75,9 +75,7 @@ impl Snapshot {
     fn state_item(&self, name: &str) -> Result<Option<Item>> {
         let mut versions = Vec::new();
         for version in [self.previous_state(name), self.state(name)] {
-            if !matches!(version, Err(Error::Damaged { .. })) {
-                versions.extend(version?);
-            }
+            versions.extend(if_sound(version)?.flatten());
         }
         versions.retain(|bytes| !holds_priorities(bytes) || self.damaged_steps().next().is_none());
         Ok((!versions.is_empty()).then(|| Item::State { name: name.into(), versions }))
