@@ -37,8 +37,12 @@ def page(browser: Browser, request: pytest.FixtureRequest, start: object) -> Ite
     zone, may_fail = (request.node.get_closest_marker(name) for name in ["zone", "failing_requests"])
 
     def note(message: ConsoleMessage) -> None:
-        if message.type == "error" and not (may_fail and message.text.startswith("Failed to load resource")):
-            errors.append(message.text)
+        url = message.location["url"]
+        # A memory can be removed between the answer that names it and the request for its picture.
+        is_gone = "/api/payload?" in url and "404" in message.text
+        is_expected = (may_fail or is_gone) and message.text.startswith("Failed to load resource")
+        if message.type == "error" and not is_expected:
+            errors.append(f"{message.text} ({url})")
 
     timezone = zone.args[0] if zone else "UTC"
     page = browser.new_page(viewport={"width": 1280, "height": 800}, timezone_id=timezone, has_touch=True)

@@ -38,11 +38,15 @@ pub(crate) fn memory(Asked { snapshot, .. }: &Asked<'_>, which: &Which) -> Answe
     }))
 }
 
-/// In each of its modalities. Null while the indexes are loading.
+/// In each of its modalities, of which a memory that has just gone has none. Null while the indexes
+/// are loading.
 pub(crate) fn nearest(Asked { snapshot, opened, .. }: &Asked<'_>, which: &Which) -> Answer {
     let id = MemoryId(which.id);
     if !opened.is_indexed {
         return Ok(Value::Null);
+    }
+    if !snapshot.contains(id) {
+        return Ok(json!([]));
     }
     let mut lists = Vec::new();
     for modality in &snapshot.details(id)?.modalities {

@@ -26,6 +26,7 @@ fn looking_changes_no_byte_and_takes_no_lock() {
     let nearest = wait_for(&server, "nearest?id=2", |lists| !lists.is_null());
     assert_eq!(each(&nearest[0]["hits"], "/card/id"), ["1", "3"]);
     assert!((nearest[0]["hits"][1]["distance"].as_f64().unwrap() - 7.0).abs() < 0.07);
+    assert_eq!(get(&server, "nearest?id=99"), json!([]), "it may have gone since it was shown");
     let map = "map?columns=9&rows=9&layout=visual&feelings=true";
     for question in ["store", map, "timeline", "memory?id=1", "memory?id=4", "dreams", "forgetting"]
     {
