@@ -1,4 +1,4 @@
-//! ReadMode every byte of a store against its checksums.
+//! Reading every byte of a store against its checksums.
 
 use std::path::Path;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! ReadMode the log into a catalog, perhaps while another process appends to it.
+//! Reading the log into a catalog, perhaps while another process appends to it.
 
 use std::sync::Arc;
 
