@@ -257,6 +257,18 @@ impl Contents {
         })
     }
 
+    /// Checks every part of a memory's record. Its vectors pass through `scratch`.
+    pub fn check_memory(
+        &self,
+        reader: Reader<'_>,
+        id: MemoryId,
+        scratch: &mut Vec<f32>,
+    ) -> Result<()> {
+        self.read_memory(id, |row| {
+            reader.check(&self.head_from(reader, id, row, Wanted::All)?, row.extent, scratch)
+        })
+    }
+
     /// The memory that has a key.
     pub fn find(&self, key: &str) -> Result<Option<MemoryId>> {
         let mut damaged = None;

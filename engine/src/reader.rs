@@ -55,8 +55,10 @@ impl<'a> Reader<'a> {
     fn part(self, extent: Extent, part: Range<usize>) -> Result<Cow<'a, [u8]>> {
         let ahead =
             self.ahead.filter(|(run, _)| run.file == extent.file).and_then(|(run, bytes)| {
-                let record = bytes.get(extent.offset.checked_sub(run.offset)? as usize..)?;
-                record.get(..extent.bytes as usize)?.get(part.clone())
+                let start =
+                    extent.offset.checked_add(part.start as u64)?.checked_sub(run.offset)?;
+                let is_inside = part.start <= part.end && part.end <= extent.bytes as usize;
+                bytes.get(start as usize..)?.get(..part.len()).filter(|_| is_inside)
             });
         ahead.map_or_else(|| self.bytes(extent, part).map(Cow::Owned), |bytes| Ok(bytes.into()))
     }
@@ -131,15 +133,32 @@ impl<'a> Reader<'a> {
     }
 
     pub fn payload(self, head: &Head, extent: Extent) -> Result<Option<Payload>> {
-        let (id, Some(Payload { media_type, .. })) = (head.stamp.id, &head.memory.payload) else {
-            return Ok(None);
-        };
-        let start = extent.bytes as usize - head.tail_bytes(self.schema);
-        let mut part = self.bytes(extent, start..start + head.payload_part_bytes())?;
+        let Some(Payload { media_type, .. }) = &head.memory.payload else { return Ok(None) };
+        let mut bytes = self.payload_part(head, extent)?.into_owned();
+        bytes.drain(..SEAL_BYTES);
+        Ok(Some(Payload { media_type: media_type.clone(), bytes }))
+    }
+
+    /// The sound payload of a memory that has one, with its seal.
+    fn payload_part(self, head: &Head, extent: Extent) -> Result<Cow<'a, [u8]>> {
+        let (id, start) = (head.stamp.id, extent.bytes as usize - head.tail_bytes(self.schema));
+        let part = self.part(extent, start..start + head.payload_part_bytes())?;
         record::decode_payload(&part, id)
             .ok_or_else(|| self.damaged(extent, format_args!("the payload of memory {id}")))?;
-        part.drain(..SEAL_BYTES);
-        Ok(Some(Payload { media_type: media_type.clone(), bytes: part }))
+        Ok(part)
+    }
+
+    /// Checks all that [`memory`](Self::memory) would read, and keeps none of it.
+    pub fn check(self, head: &Head, extent: Extent, scratch: &mut Vec<f32>) -> Result<()> {
+        if head.memory.payload.is_some() {
+            self.payload_part(head, extent)?;
+        }
+        let (id, modalities) = (head.stamp.id, head.stamp.modalities);
+        for (number, modality) in self.schema.among(modalities & !self.schema.dropped) {
+            scratch.resize(modality.width, 0.0);
+            self.vector(id, extent, modalities, number, scratch)?;
+        }
+        Ok(())
     }
 
     /// The memory as its head shows it, with the payload and vectors of its record.
@@ -171,10 +190,7 @@ impl<'a> Reader<'a> {
 
     /// Fills `steps` from step `first` on, with one read for each run that lies together.
     pub fn steps(self, first: u64, entries: &[StepEntry], steps: &mut [Step]) -> Result<()> {
-        let follows = |a: &StepEntry, b: &StepEntry| {
-            (a.extent.file, a.extent.offset + u64::from(a.extent.bytes))
-                == (b.extent.file, b.extent.offset)
-        };
+        let follows = |a: &StepEntry, b: &StepEntry| a.extent.is_followed_by(&b.extent);
         let layout = self.schema.step_layout.as_deref();
         let seal = StepSeal::new(layout);
         let mut steps = (first..=u64::MAX).zip(steps);

@@ -1,73 +1,172 @@
 //! Scrubbing: reading every live record, so that all damage is found and set aside.
+//!
+//! A segment's checksum covers its garbage too, but cannot vouch for a record that was damaged
+//! before compaction copied it. So both are checked, in one pass: each segment is read from end to
+//! end, and the memories in each piece are checked while that is in the processor's cache.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::contents::Contents;
-use crate::format::Extent;
+use crate::disk::Stream;
+use crate::format::{Extent, SegmentEntry};
 use crate::index::share;
-use crate::lock::Mutex;
-use crate::{Builder, Error, Result, Step};
+use crate::reader::Reader;
+use crate::{Error, MemoryId, Result, Step};
 
-/// How often progress is reported.
-pub(crate) const MEMORIES_PER_REPORT: usize = 1024;
-/// A thread is worth starting for so many bytes.
+/// A thread is worth starting for this many bytes.
 const BYTES_PER_THREAD: u64 = 16 << 20;
+const STEPS_PER_READ: usize = 32;
 
-/// One check among many, which is given its number, and adds the faults that it finds to the list.
-type Check<'a> = &'a (dyn Fn(usize, &mut Vec<Error>) + Sync);
+/// Is told the share of the work that is done, and may stop it with an error.
+pub(crate) type Report<'a> = &'a (dyn Fn(f32) -> Result<()> + Sync);
 
-/// Runs `count` checks that read about so many `bytes` in all, on the threads that the options
-/// allow. The faults come in the order of the checks.
-pub(crate) fn run_checks(
-    options: &Builder,
-    work: &str,
-    (count, bytes): (usize, u64),
-    check: Check<'_>,
-) -> Result<Vec<Error>> {
-    let threads = options.thread_count().min(1 + (bytes / BYTES_PER_THREAD) as usize).max(1);
-    let (caller, found) = (std::thread::current().id(), Mutex::new(Vec::new()));
-    found.lock().resize_with(count, Vec::new);
-    share(&mut vec![(); threads], 0..count, |(), number| {
-        if std::thread::current().id() == caller {
-            options.report(work, number as f32 / count as f32)?;
-        }
-        let mut faults = Vec::new();
-        check(number, &mut faults);
-        found.lock()[number] = faults;
-        Ok(())
-    })?;
-    Ok(found.lock().drain(..).flatten().collect())
+/// What a scrub found. Every error in it [is damage](Error::is_damage).
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub sound_memories: usize,
+    pub file_faults: Vec<Error>,
+    pub record_faults: Vec<Error>,
 }
 
-/// Reads every record, which sets the damaged ones aside, and returns what is wrong with them.
-pub(crate) fn find_damage(contents: &Contents, options: &Builder) -> Result<Vec<Error>> {
-    let (_, mut faults) = read_records(contents, options)?;
+/// How many of the threads that are allowed are worth starting to read so many bytes.
+pub(crate) fn threads_for(bytes: u64, threads_max: usize) -> usize {
+    threads_max.min((bytes / BYTES_PER_THREAD) as usize + 1).max(1)
+}
+
+/// Reads every record, which sets the damaged ones aside, and returns what is wrong with them. It
+/// fails if the disk does, since such a record may be sound.
+pub(crate) fn find_damage(
+    contents: &Contents,
+    threads_max: usize,
+    report: Report<'_>,
+) -> Result<Vec<Error>> {
+    let mut faults = scrub(contents, threads_max, report)?.record_faults;
     match faults.iter().position(|fault| !matches!(fault, Error::Damaged { .. })) {
         Some(other) => Err(faults.swap_remove(other)),
         None => Ok(faults),
     }
 }
 
-/// Reads each record in the files that are open. Returns how many memories were whole, and the
-/// errors of the reads that failed.
-pub(crate) fn read_records(contents: &Contents, options: &Builder) -> Result<(usize, Vec<Error>)> {
+/// Checks the files that are open, and each record in them. Only the caller's thread reports.
+pub(crate) fn scrub(
+    contents: &Contents,
+    threads_max: usize,
+    report: Report<'_>,
+) -> Result<Findings> {
     let catalog = &contents.catalog;
-    let is_open = |extent: Extent| contents.files.contains_key(&extent.file);
-    let rows = catalog.memories().filter(|(_, row)| is_open(row.extent));
-    let ids: Vec<_> = rows.map(|(id, _)| id).collect();
-    let batches: Vec<_> = ids.chunks(MEMORIES_PER_REPORT).collect();
-    let size = (batches.len(), catalog.live_bytes());
-    let mut faults = run_checks(options, "checking memories", size, &|number, faults| {
-        faults.extend(contents.memories(batches[number].iter().copied()).filter_map(Result::err));
-    })?;
-    let sound = ids.len() - faults.len();
-
-    let mut step = [Step::default()];
-    for (number, _) in catalog.steps.iter().filter(|(_, step)| is_open(step.extent)) {
-        faults.extend(contents.read_steps(number, &mut step).err());
-    }
-    for (name, versions) in catalog.states.iter() {
-        for (age, _) in versions.iter().enumerate().filter(|(_, extent)| is_open(**extent)) {
-            faults.extend(contents.state(name, age).err());
+    // There is one job for each segment, and a last one for the log.
+    let mut jobs: Vec<(Vec<MemoryId>, Findings)> = Vec::new();
+    jobs.resize_with(catalog.segments.len() + 1, Default::default);
+    let mut last = (None, 0);
+    for (id, row) in catalog.memories() {
+        let file = row.extent.file;
+        if last.0 != Some(file) {
+            last = (Some(file), catalog.segment_position(file).unwrap_or(jobs.len() - 1));
         }
+        jobs[last.1].0.push(id);
     }
-    Ok((sound, faults))
+
+    let total: u64 = catalog.segments.iter().map(|segment| segment.entry.bytes).sum();
+    let (caller, done) = (std::thread::current().id(), AtomicU64::new(0));
+    let advance = |bytes: usize| {
+        let share = done.fetch_add(bytes as u64, Relaxed) as f32 / total as f32;
+        if std::thread::current().id() == caller { report(share) } else { Ok(()) }
+    };
+    let mut threads = vec![(); threads_for(total, threads_max)];
+    share(&mut threads, jobs.iter_mut().enumerate(), |(), (position, (ids, found))| match catalog
+        .segments
+        .get(position)
+    {
+        Some(segment) => found.check_segment(contents, &segment.entry, ids, &advance),
+        None => found.check_memories(contents, contents.reader(), ids),
+    })?;
+
+    let mut all = Findings::default();
+    for (_, mut found) in jobs {
+        all.sound_memories += found.sound_memories;
+        all.file_faults.append(&mut found.file_faults);
+        all.record_faults.append(&mut found.record_faults);
+    }
+    all.check_steps_and_states(contents)?;
+    Ok(all)
+}
+
+impl Findings {
+    fn check_segment(
+        &mut self,
+        contents: &Contents,
+        entry: &SegmentEntry,
+        ids: &mut [MemoryId],
+        advance: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<()> {
+        let Some(file) = contents.files.get(&entry.number) else { return Ok(()) };
+        let end_of = |id: &MemoryId| contents.catalog.row(*id).map_or(0, |row| row.extent.end());
+        if !ids.is_sorted_by_key(end_of) {
+            ids.sort_by_cached_key(end_of);
+        }
+        let (mut stream, mut unread) = (Stream::new(&**file), &*ids);
+        let read = stream.read_to(entry.bytes, |offset, piece| {
+            let extent = Extent { file: entry.number, bytes: piece.len() as u32, offset };
+            let here;
+            (here, unread) =
+                unread.split_at(unread.partition_point(|id| end_of(id) <= extent.end()));
+            // The reader goes to the file for the parts that began in an earlier piece.
+            let reader = Reader { ahead: Some((extent, piece)), ..contents.reader() };
+            self.check_memories(contents, reader, here)?;
+            advance(piece.len())
+        });
+        if read.is_ok() && stream.checksum() != entry.checksum {
+            self.file_faults.push(file.damaged("it fails its checksum"));
+        }
+        passes(read, &mut self.file_faults)?;
+        // If a piece could not be read, the memories after it may still be sound.
+        self.check_memories(contents, contents.reader(), unread)
+    }
+
+    fn check_memories(
+        &mut self,
+        contents: &Contents,
+        reader: Reader<'_>,
+        ids: &[MemoryId],
+    ) -> Result<()> {
+        let mut scratch = Vec::new();
+        for &id in ids {
+            let checked = contents.check_memory(reader, id, &mut scratch);
+            self.sound_memories += usize::from(passes(checked, &mut self.record_faults)?);
+        }
+        Ok(())
+    }
+
+    fn check_steps_and_states(&mut self, contents: &Contents) -> Result<()> {
+        let (catalog, faults) = (&contents.catalog, &mut self.record_faults);
+        let is_open = |extent: Extent| contents.files.contains_key(&extent.file);
+        let open_steps = catalog.steps.iter().filter(|(_, step)| is_open(step.extent));
+        let numbers: Vec<_> = open_steps.map(|(number, _)| number).collect();
+        let mut steps = vec![Step::default(); STEPS_PER_READ];
+        for run in numbers.chunk_by(|a, b| a + 1 == *b).flat_map(|run| run.chunks(STEPS_PER_READ)) {
+            if contents.read_steps(run[0], &mut steps[..run.len()]).is_err() {
+                for &number in run {
+                    passes(contents.read_steps(number, &mut steps[..1]), faults)?;
+                }
+            }
+        }
+        for (name, versions) in catalog.states.iter() {
+            for (age, _) in versions.iter().enumerate().filter(|(_, extent)| is_open(**extent)) {
+                passes(contents.state(name, age).map(drop), faults)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Whether a check has passed. Damage goes into `faults`, and any other error ends the scrub.
+fn passes(checked: Result<()>, faults: &mut Vec<Error>) -> Result<bool> {
+    match checked {
+        Ok(()) => Ok(true),
+        Err(error) if error.is_damage() => {
+            faults.push(error);
+            Ok(false)
+        }
+        Err(error) => Err(error),
+    }
 }

@@ -58,7 +58,9 @@ impl Store {
         target.remove_all(|name| names::segment_number(name).is_some())?;
         let report = |share| self.options().report("copying", share);
         let copy = copy_records(original, self.identity(), target, &report)?;
-        let find_damage = |contents| scrub::find_damage(contents, self.options());
+        let options = self.options();
+        let report = |share| options.report("checking", share);
+        let find_damage = |contents| scrub::find_damage(contents, options.thread_count(), &report);
         let mut faults = find_damage(&copy)?;
         if faults.len() > original.set_aside.live(&original.catalog).len() {
             // If the original is at fault, this sets its records aside, and the copy starts again.

@@ -12,9 +12,11 @@ use crate::disk::Folder;
 use crate::format::{Extent, names};
 use crate::model::{Schema, Score};
 use crate::replay::holds_priorities;
-use crate::scrub::MEMORIES_PER_REPORT;
 use crate::write::Command;
 use crate::{Builder, Error, Header, Item, MemoryId, Restore, Result, Step, Store};
+
+/// How often progress is reported.
+const MEMORIES_PER_REPORT: usize = 1024;
 
 /// The most lost ids that are listed on the word of the receipt alone.
 const UNTRACED_IDS_MAX: usize = 1 << 20;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::{Damage, noting};
 use crate::creation;
 use crate::disk::{Folder, Handle, Stream};
-use crate::format::{SegmentEntry, names};
+use crate::format::names;
+use crate::index::share;
 use crate::indexing::TableFiles;
 use crate::log::{ReadScope, receipt};
 use crate::recovery::{Flaw, Recovered};
@@ -38,9 +39,19 @@ impl Builder {
         let bytes = listing.iter().map(|(_, bytes)| bytes).sum();
         let (mut damage, mut memories) = (Vec::new(), 0);
 
-        if let Some(Recovered { contents, faults, flaws, .. }) =
-            noting(&mut damage, Recovered::read(&folder, None, ReadScope::SEARCHED))?
-        {
+        // The log is read by one thread, so another can check the other files meanwhile.
+        let (mut recovered, mut harmless) = (None, Vec::new());
+        let mut jobs: [&mut (dyn FnMut() -> Result<()> + Send); 2] = [
+            &mut || {
+                let read = Recovered::read(&folder, None, ReadScope::SEARCHED);
+                noting(&mut damage, read).map(|read| recovered = read)
+            },
+            &mut || check_replaceable_files(&folder, &listing).map(|found| harmless = found),
+        ];
+        let mut threads = vec![(); scrub::threads_for(bytes, self.thread_count()).min(jobs.len())];
+        share(&mut threads, jobs.iter_mut(), |(), job| job())?;
+
+        if let Some(Recovered { contents, faults, flaws, .. }) = recovered {
             for fault in faults {
                 noting::<()>(&mut damage, Err(fault))?;
             }
@@ -49,40 +60,30 @@ impl Builder {
                     damage.push(Damage { path, what: format!("{what}; {}", Flaw::CONSEQUENCE) });
                 }
             }
-            let segments = &contents.catalog.segments;
-            let size = (segments.len(), contents.catalog.live_bytes());
-            let in_files = scrub::run_checks(self, "checking files", size, &|number, faults| {
-                let entry = &segments[number].entry;
-                let file = contents.files.get(&entry.number);
-                faults.extend(file.and_then(|file| check_segment(file, entry).err()));
-            })?;
-            let in_records;
-            (memories, in_records) = scrub::read_records(&contents, self)?;
-            for fault in in_files.into_iter().chain(in_records) {
+            let report = |share| self.report("checking", share);
+            let found = scrub::scrub(&contents, self.thread_count(), &report)?;
+            memories = found.sound_memories;
+            for fault in found.file_faults.into_iter().chain(found.record_faults) {
                 noting::<()>(&mut damage, Err(fault))?;
             }
         }
-        let essential = damage.len();
-        for checked in TableFiles::open(&folder, &listing)?.check_each() {
-            noting(&mut damage, checked)?;
-        }
-        noting(&mut damage, check_receipt(&folder))?;
-        noting(&mut damage, check_reserve(&folder))?;
-        for harmless in &mut damage[essential..] {
-            harmless.what += "; no memory is lost, and compacting makes it again";
-        }
+        damage.append(&mut harmless);
         Ok(Verification { files: listing.len(), bytes, memories, damage })
     }
 }
 
-fn check_segment(file: &Handle, entry: &SegmentEntry) -> Result<()> {
-    let mut stream = Stream::new(file);
-    stream.read_to(entry.bytes, |_, _| Ok(()))?;
-    if stream.checksum() == entry.checksum {
-        Ok(())
-    } else {
-        Err(file.damaged("it fails its checksum"))
+/// Checks the files that hold no data of their own.
+fn check_replaceable_files(folder: &Arc<Folder>, listing: &[(String, u64)]) -> Result<Vec<Damage>> {
+    let mut damage = Vec::new();
+    for checked in TableFiles::open(folder, listing)?.check_each() {
+        noting(&mut damage, checked)?;
     }
+    noting(&mut damage, check_receipt(folder))?;
+    noting(&mut damage, check_reserve(folder))?;
+    for harmless in &mut damage {
+        harmless.what += "; no memory is lost, and compacting makes it again";
+    }
+    Ok(damage)
 }
 
 /// A receipt that never reached the disk is empty or zeros.

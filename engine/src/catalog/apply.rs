@@ -10,6 +10,8 @@ use crate::format::{self, Counters, Delta, Extent, LOG_FILE, SegmentEntry};
 /// The error says what is wrong with a delta.
 pub(super) type Checked<T = ()> = Result<T, &'static str>;
 
+pub(super) const OUTSIDE_FILE: &str = "a record lies outside its file";
+
 /// These limits keep sums of counters and offsets far from overflow.
 const NUMBER_MAX: u64 = 1 << 55;
 const SEGMENT_NUMBER_MAX: u32 = 1 << 31;
@@ -105,16 +107,19 @@ impl Catalog {
 
     /// Counts a record as live. It must lie within its file, which bounds what a read allocates.
     pub(super) fn hold(&mut self, extent: Extent, log_bytes: u64) -> Checked {
-        let (live, file_bytes) = if extent.file == LOG_FILE {
-            (&mut self.log_live, log_bytes)
-        } else {
-            let at = self.segment_position(extent.file).ok_or("a record is in no segment")?;
-            let Segment { entry, live } = &mut self.segments[at];
-            (live, entry.bytes)
-        };
+        let (live, file_bytes) = self.file_usage(extent.file, log_bytes)?;
         *live += u64::from(extent.bytes);
-        let end = extent.offset.saturating_add(extent.bytes.into());
-        expect(extent.bytes > 0 && end <= file_bytes, "a record lies outside its file")
+        expect(extent.bytes > 0 && extent.end() <= file_bytes, OUTSIDE_FILE)
+    }
+
+    /// A file's count of live bytes, and its length.
+    pub(super) fn file_usage(&mut self, file: u32, log_bytes: u64) -> Checked<(&mut u64, u64)> {
+        if file == LOG_FILE {
+            return Ok((&mut self.log_live, log_bytes));
+        }
+        let at = self.segment_position(file).ok_or("a record is in no segment")?;
+        let Segment { entry, live } = &mut self.segments[at];
+        Ok((live, entry.bytes))
     }
 
     /// Counts a record as garbage.

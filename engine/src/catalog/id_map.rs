@@ -166,29 +166,28 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
         None
     }
 
-    /// Inserts many items, and returns the values that were replaced. `make` turns an item into a
-    /// value, and widens the zone to cover it. A run of items in one page finds that page once,
-    /// which saves most of an insert's cost.
-    pub fn insert_each<Item>(
+    /// Inserts items whose ids all belong in one page, and returns the values that were replaced.
+    /// `make` turns an item into a value, and widens the zone to cover it.
+    pub fn insert_into_page<Item>(
         &mut self,
-        items: impl IntoIterator<Item = (u64, Item)>,
-        make: impl Fn(Item, &mut Zone) -> T,
+        items: &[Item],
+        id_of: impl Fn(&Item) -> u64,
+        make: impl Fn(&Item, &mut Zone) -> T,
     ) -> Vec<(u64, T)> {
-        let mut items = items.into_iter().peekable();
         let mut replaced = Vec::new();
-        while let Some(&(first, _)) = items.peek() {
-            let Page { entries, zone, .. } = self.page_mut(first);
-            let before = entries.values.len();
-            while let Some((id, item)) = items.next_if(|(id, _)| id / PAGE_IDS == first / PAGE_IDS)
-            {
-                let value = make(item, zone);
-                match entries.find(id) {
-                    Ok(at) => replaced.push((id, mem::replace(&mut entries.values[at], value))),
-                    Err(at) => entries.insert_at(at, id, value),
-                }
-            }
-            self.len += entries.values.len() - before;
+        let Some(first) = items.first() else { return replaced };
+        let Page { entries, zone, .. } = self.page_mut(id_of(first));
+        if entries.values.is_empty() {
+            entries.values.reserve_exact(items.len().min(PAGE_IDS as usize));
         }
+        for item in items {
+            let (id, value) = (id_of(item), make(item, zone));
+            match entries.find(id) {
+                Ok(at) => replaced.push((id, mem::replace(&mut entries.values[at], value))),
+                Err(at) => entries.insert_at(at, id, value),
+            }
+        }
+        self.len += items.len() - replaced.len();
         replaced
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::bits::Ones;
 use crate::format::{Extent, Labels, RowEntry};
 use crate::model::{Score, Standing};
 use crate::{MemoryId, Place, Time};
@@ -26,9 +27,7 @@ impl Row {
     }
 
     pub fn partitions(&self) -> impl Iterator<Item = Partition> + use<> {
-        let Labels { modalities, dream, .. } = *self.labels;
-        let numbers = 0..(u64::BITS - modalities.leading_zeros()) as usize;
-        numbers.filter(move |at| modalities >> at & 1 == 1).map(move |at| Partition::new(at, dream))
+        Partition::all_of(&self.labels)
     }
 
     /// The entry that would write this row again. The caller adds its labels and values.
@@ -54,6 +53,13 @@ pub(crate) struct Partition(pub usize);
 impl Partition {
     pub fn new(modality: usize, dreams: bool) -> Self {
         Self(2 * modality + usize::from(dreams))
+    }
+
+    /// The partitions that a memory with these labels is in.
+    pub fn all_of(
+        &Labels { modalities, dream, .. }: &Labels,
+    ) -> impl Iterator<Item = Self> + use<> {
+        Ones(modalities).map(move |modality| Self::new(modality as usize, dream))
     }
 
     pub fn modality(self) -> usize {

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::apply::{Checked, expect};
+use super::apply::{Checked, OUTSIDE_FILE, expect};
 use super::id_map::PAGE_IDS;
-use super::{BRANCH_IDS, Catalog, Edit, Row};
-use crate::format::{Delta, Extent, Labels, RowEntry, record, stored_place};
+use super::{BRANCH_IDS, Catalog, Edit, Partition, Row};
+use crate::format::{Counters, Delta, Extent, Labels, RowEntry, record, stored_place};
 use crate::{MemoryId, Orientation};
 
 impl Catalog {
@@ -31,16 +31,20 @@ impl Catalog {
         if !labels.is_empty() {
             self.distinct_label_bytes = self.labels.delta_bytes();
         }
-        let (decay, mut rows) = (self.counters.decay, Vec::new());
+        self.count_in(&delta.rows, &labels, log_bytes)?;
+        let decay = self.counters.decay;
         let mut values = &delta.values[..];
-        for entries in delta.rows.chunks(PAGE_IDS as usize) {
-            for entry in entries {
-                rows.push((entry.id.0, self.admit(entry, &labels, log_bytes)?));
-            }
-            let replaced = self.rows.insert_each(rows.drain(..), |row, zone| {
-                zone.widen(&row, decay);
-                row
-            });
+        for entries in delta.rows.chunk_by(|a, b| a.id.0 / PAGE_IDS == b.id.0 / PAGE_IDS) {
+            let replaced = self.rows.insert_into_page(
+                entries,
+                |entry| entry.id.0,
+                |&RowEntry { revision, time, extent, standing, labels: position, .. }, zone| {
+                    let labels = labels[position as usize].clone();
+                    let row = Row { revision, time, extent, standing, labels };
+                    zone.widen(&row, decay);
+                    row
+                },
+            );
             for (id, old) in replaced {
                 self.count_out(id, &old);
                 // An entry with the same revision only updates the row, and its pose stays.
@@ -127,26 +131,43 @@ impl Catalog {
         Ok(())
     }
 
-    /// Checks a new row, and adds it to the catalog's counts.
-    fn admit(&mut self, entry: &RowEntry, labels: &[Arc<Labels>], log_bytes: u64) -> Checked<Row> {
-        let RowEntry { id, revision, time, extent, standing, .. } = *entry;
-        let labels = labels.get(entry.labels as usize).ok_or("a memory has no labels")?.clone();
-        let stored = labels.stored_modalities();
-        expect(self.schema.has_all(stored), "a memory has an unknown modality")?;
-        let vectors = record::vectors_bytes(&self.schema, stored);
-        expect(vectors < extent.bytes as usize, "a record is too short")?;
-        let is_known = id.0 <= self.counters.last_id && revision <= self.counters.revision;
-        expect(is_known, "a memory is too new")?;
-        let row = Row { revision, time, extent, standing, labels };
-        self.hold(extent, log_bytes)?;
-        if row.labels.dropped != 0 {
-            self.release(Extent { bytes: self.dropped_bytes(&row), ..extent });
+    /// Checks new rows, and adds them to the catalog's counts. Opening a store spends most of its
+    /// time on rows, so whatever depends only on a row's labels or file is done once for all.
+    fn count_in(&mut self, rows: &[RowEntry], labels: &[Arc<Labels>], log_bytes: u64) -> Checked {
+        struct Tally {
+            rows: usize,
+            vector_bytes: usize,
+            dropped_bytes: u32,
         }
-        row.partitions().for_each(|partition| self.vectors[partition.0] += 1);
-        self.dreams += usize::from(row.labels.dream);
-        self.row_label_bytes += row.labels.delta_bytes() as u64;
-        self.keyed += usize::from(row.labels.keyed);
-        Ok(row)
+        let tally = |labels: &Arc<Labels>| Tally {
+            rows: 0,
+            vector_bytes: record::vectors_bytes(&self.schema, labels.stored_modalities()),
+            dropped_bytes: record::vectors_bytes(&self.schema, labels.dropped) as u32,
+        };
+        let mut tallies: Vec<_> = labels.iter().map(tally).collect();
+        let Counters { last_id, revision, .. } = self.counters;
+        for rows in rows.chunk_by(|a, b| a.extent.file == b.extent.file) {
+            let (live, file_bytes) = self.file_usage(rows[0].extent.file, log_bytes)?;
+            for row in rows {
+                let tally = tallies.get_mut(row.labels as usize).ok_or("a memory has no labels")?;
+                expect(tally.vector_bytes < row.extent.bytes as usize, "a record is too short")?;
+                expect(row.extent.end() <= file_bytes, OUTSIDE_FILE)?;
+                expect(row.id.0 <= last_id && row.revision <= revision, "a memory is too new")?;
+                *live += u64::from(row.extent.bytes - tally.dropped_bytes);
+                tally.rows += 1;
+            }
+        }
+        for (labels, Tally { rows, .. }) in
+            labels.iter().zip(tallies).filter(|(_, tally)| tally.rows > 0)
+        {
+            let is_known = self.schema.has_all(labels.stored_modalities());
+            expect(is_known, "a memory has an unknown modality")?;
+            Partition::all_of(labels).for_each(|partition| self.vectors[partition.0] += rows);
+            self.dreams += rows * usize::from(labels.dream);
+            self.row_label_bytes += (rows * labels.delta_bytes()) as u64;
+            self.keyed += rows * usize::from(labels.keyed);
+        }
+        Ok(())
     }
 
     /// Takes a removed or replaced row out of the catalog's counts.

@@ -25,8 +25,12 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
+    pub fn end(&self) -> u64 {
+        self.offset.saturating_add(self.bytes.into())
+    }
+
     pub fn is_followed_by(&self, next: &Self) -> bool {
-        (self.file, self.offset + u64::from(self.bytes)) == (next.file, next.offset)
+        (self.file, self.end()) == (next.file, next.offset)
     }
 }
 
