@@ -25,8 +25,8 @@ const BANG_CHANCE: f32 = 0.003;
 #[derive(Clone)]
 pub struct Simulator {
     circuit: Arc<Mutex<Circuit>>,
-    /// Set if it keeps to the wall clock.
-    started: Option<Instant>,
+    /// If it keeps to the wall clock, when it began to, and its own time then.
+    started: Option<(Instant, Duration)>,
     bangs: bool,
     is_whitewashed: bool,
 }
@@ -53,7 +53,9 @@ impl Simulator {
     /// Keeps to the wall clock. Otherwise it runs as fast as it can, and a seed repeats a run.
     #[must_use]
     pub fn realtime(self) -> Self {
-        Self { started: Some(Instant::now()), ..self }
+        // Time goes on from where the simulation has got to.
+        let started = Some((Instant::now(), self.circuit.lock().now));
+        Self { started, ..self }
     }
 
     /// Turns off the doors that slam now and then.
@@ -240,12 +242,12 @@ impl Board for Simulator {
 
     fn now(&self) -> Duration {
         let simulated = self.circuit.lock().now;
-        self.started.as_ref().map_or(simulated, Instant::elapsed).max(simulated)
+        self.started.map_or(simulated, |(instant, time)| time + instant.elapsed()).max(simulated)
     }
 
     fn wait_until(&mut self, time: Duration) {
-        if let Some(started) = self.started {
-            std::thread::sleep(time.saturating_sub(started.elapsed()));
+        if let Some((instant, start)) = self.started {
+            std::thread::sleep(time.saturating_sub(start + instant.elapsed()));
         }
         let time = time.max(self.now());
         self.circuit.lock().run_until(time);
