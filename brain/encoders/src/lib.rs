@@ -42,8 +42,6 @@ pub mod pictures;
 mod pixels;
 mod scan;
 mod sound;
-#[cfg(test)]
-mod tests;
 
 #[cfg(feature = "pictures")]
 pub use catalogue::PictureReader;

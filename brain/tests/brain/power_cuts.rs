@@ -34,8 +34,7 @@ fn the_restored_brain_is_a_whole_checkpoint_no_older_than_the_last_acknowledged(
     live_and_save(&store, |ticks| _ = whole.insert(ticks, saved_states(&store))).unwrap();
     let operations = disk.operations() - start;
 
-    let mut ages = Vec::new();
-    for seed in 0..operations {
+    let age_after_cut = |seed| {
         let disk = SimulatedDisk::new(seed);
         let (store, mut acknowledged) = (store_on(&disk), 0);
         disk.fail_after(seed, Fault::PowerCut);
@@ -52,7 +51,12 @@ fn the_restored_brain_is_a_whole_checkpoint_no_older_than_the_last_acknowledged(
         let mut brain = Brain::open(&store, config()).unwrap();
         assert_eq!(brain.status().fallback, None, "seed {seed}");
         world::live(&mut brain, 33);
-        ages.push(age);
-    }
+        age
+    };
+    let ages_from = |first| (first..operations).step_by(2).map(age_after_cut).collect::<Vec<_>>();
+    let ages = std::thread::scope(|scope| {
+        let odd = scope.spawn(|| ages_from(1));
+        [ages_from(0), odd.join().unwrap()].concat()
+    });
     assert!((0..SAVES).all(|save| ages.contains(&(save * TICKS_PER_SAVE))), "{ages:?}");
 }

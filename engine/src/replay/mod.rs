@@ -16,8 +16,6 @@
 //! returns, through the [`cache`].
 
 mod batch;
-#[cfg(test)]
-mod batch_tests;
 mod cache;
 mod coverage;
 mod draw;
@@ -27,8 +25,6 @@ mod links;
 mod records;
 mod sampling;
 mod steps;
-#[cfg(test)]
-mod tests;
 mod tree;
 mod window;
 

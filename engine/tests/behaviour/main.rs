@@ -11,6 +11,8 @@ mod modalities;
 mod ranking;
 mod recall;
 mod redundancy;
+mod replay_batches;
+mod replay_windows;
 mod reported_faults;
 mod sleep;
 mod steps;

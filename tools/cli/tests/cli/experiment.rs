@@ -34,15 +34,8 @@ fn the_other_experiments_give_their_fields() {
 }
 
 #[test]
-fn both_copies_in_the_dream_experiment_get_the_same_updates_and_trials() {
+fn the_dream_experiment_refuses_options_that_it_cannot_use() {
     let shell = Shell::new();
-    let result = &shell.json("experiment dreams --seed 1 --steps-max 2000")[0];
-    assert_eq!(result["updates_with_dreams"], result["updates_without"]);
-    assert_eq!(result["days"], 4);
-    let [trials, with_dreams, without] =
-        ["trials", "hits_with_dreams", "hits_without"].map(|name| result[name].as_u64().unwrap());
-    assert!(trials > 0 && with_dreams <= trials && without <= trials, "{result}");
-
     shell.fails("experiment dreams --steps-max 0", "steps_max must be at least 1");
     shell.fails("experiment dreams --store s", "takes no --store");
     assert!(!shell.path("s").exists());

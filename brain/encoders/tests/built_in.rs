@@ -1,6 +1,8 @@
+//! The encoders that need no model.
+
 use std::f32::consts::TAU;
 
-use super::*;
+use dormouse_encoders::*;
 
 fn distance(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f32>().sqrt()

@@ -1,10 +1,14 @@
-use super::*;
-use crate::disk::SimulatedDisk;
-use crate::{End, Settings, Step, Store};
+//! Windows of steps, and their priorities.
 
-fn store(steps_max: u64) -> Store {
+use dormouse::disk::SimulatedDisk;
+use dormouse::{End, Replay, Sampling, SettingsPatch, Step, Store};
+
+pub fn store(steps_max: u64) -> Store {
     let builder = Store::builder().disk(SimulatedDisk::new(0)).background(false);
-    builder.settings(Settings { steps_max, ..Settings::default() }).open("/robot.mem").unwrap()
+    builder
+        .settings(SettingsPatch { steps_max: Some(steps_max), ..SettingsPatch::default() })
+        .open("/robot.mem")
+        .unwrap()
 }
 
 /// Adds an episode whose steps carry its number as their action.
@@ -61,7 +65,7 @@ fn no_window_spans_two_episodes_or_the_wrap() {
 }
 
 #[test]
-fn the_total_is_the_sum_of_the_kept_steps_after_millions_of_updates() {
+fn priorities_do_not_drift_in_millions_of_updates() {
     let (store, mut replay) = (store(300), Replay::new());
     let mut rng = fastrand::Rng::with_seed(1);
     for round in 0..100 {
@@ -74,12 +78,14 @@ fn the_total_is_the_sum_of_the_kept_steps_after_millions_of_updates() {
                 .update(rng.u64(kept.start.saturating_sub(9)..kept.end + 9), &priorities)
                 .unwrap();
         }
-        let units = kept.map(|step| u64::from(replay.priorities[replay.links.slot(step)]));
-        assert_eq!(replay.usable.total(), units.sum::<u64>());
         for window in replay.sample(&Sampling::new(500, 1), rng.u64(..)) {
             assert!(replay.priority(window.steps.start).unwrap() > 0.0);
         }
     }
+    // Any error in the sums would now be all that there is to draw.
+    let kept = store.snapshot().step_range();
+    replay.update(kept.start, &vec![0.0; kept.clone().count()]).unwrap();
+    assert_eq!(replay.sample(&Sampling::new(500, 1), 0), []);
 }
 
 #[test]

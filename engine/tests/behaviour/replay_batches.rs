@@ -1,16 +1,11 @@
 //! Streams, returns and the cache, beside a plain list of steps.
 
+use dormouse::{Array, Batch, End, Observation, Replay, Sampling, Step, Steps, Store};
 use fastrand::Rng;
 
-use crate::disk::SimulatedDisk;
-use crate::{Array, Batch, End, Observation, Replay, Sampling, Settings, Step, Steps, Store};
+use crate::replay_windows::store;
 
 const DISCOUNT: f32 = 0.5;
-
-fn store(steps_max: u64) -> Store {
-    let builder = Store::builder().disk(SimulatedDisk::new(0)).background(false);
-    builder.settings(Settings { steps_max, ..Settings::default() }).open("/robot.mem").unwrap()
-}
 
 /// Both arrays hold the mark, which no other observation has.
 fn observation(mark: u16) -> Observation {
@@ -133,11 +128,11 @@ fn single_steps_are_drawn_by_priority_or_equally_and_only_with_a_next_observatio
     assert!(drawable < log.len());
 
     let sampling = Sampling::new(200_000, 1).correction(1.0);
-    for sampling in [sampling, sampling.uniform()] {
+    for (sampling, is_uniform) in [(sampling, false), (sampling.uniform(), true)] {
         replay.batch(&snapshot, &sampling, 1, &mut batch).unwrap();
         let mut weighed = vec![0.0; log.len()];
         for (&number, weight) in batch.steps.numbers.iter().zip(&batch.weights) {
-            let priority = if sampling.is_uniform { 1.0 } else { priorities[number as usize] };
+            let priority = if is_uniform { 1.0 } else { priorities[number as usize] };
             assert_eq!(*weight, 1.0 / priority);
             weighed[number as usize] += weight;
         }
