@@ -32,7 +32,7 @@ USUAL = ["gloss", "fashion"]
 EVERY = [*CAMERAS, "camera-dot", "small-cnn", "words", "sift", "sounds", "scans", "table", *USUAL]
 PARTS = {
     "indexes": (search.build_indexes, EVERY),
-    "features": (features.time_everything, []),
+    "features": (features.compare_features, ["synthetic-5k", "synthetic-500k", "camera-cnn"]),
     "search": (search.compare_search, EVERY),
     "plot": (plot.draw_speed_against_recall, EVERY),
     "cold": (conditions.compare_cold, EVERY),
@@ -65,12 +65,15 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", help="others, as f32 NAME_base.npy and NAME_query.npy in WORK/data")
     # hnsw_rs takes the longest to build, and is far from the fastest.
     parser.add_argument("--peers", nargs="+", choices=search.ALL_PEERS, default=list(PEERS), help="to search beside")
-    parser.add_argument("--rows", type=int, default=Bench.rows, help="scales features, poses, table and newest")
+    parser.add_argument("--rows", type=int, default=50_000, help="scales the tables poses, table and newest")
+    parser.add_argument("--features", nargs="+", choices=features.NAMES, default=features.NAMES, help="to time")
     parser.add_argument("--work", type=Path, required=True, help="default: $DORMOUSE_BENCH or target/bench")
     parser.add_argument("--jobs", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--c-jobs", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--program", type=Path, required=True, help=argparse.SUPPRESS)
     options = parser.parse_args()
-    bench = Bench(options.work.resolve(), options.jobs, options.program, options.rows, options.peers)
+    bench = Bench(
+        options.work.resolve(), options.jobs, options.c_jobs, options.program, options.rows, options.peers, options.features)
     for part in options.only:
         run, usual = PARTS[part]
         start = time.monotonic()

@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
@@ -20,11 +19,15 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Bench:
-    work: Path
-    jobs: Path
-    program: Path = Path("dormouse")
-    rows: int = 50_000  # the usual size of a store
-    peers: Sequence[str] = ()
+    """The options of one run."""
+
+    work: Path  # the folder for data, indexes and scratch stores
+    jobs: Path  # the program `dormouse-bench`
+    c_jobs: Path  # the program of tools/c/bench/features.cpp
+    program: Path  # the command line
+    rows: int
+    peers: Sequence[str]
+    features: Sequence[str]
 
     def command(self, *arguments: object) -> list[str]:
         return [str(part) for part in (self.jobs, *arguments)]
@@ -47,20 +50,6 @@ def seconds(job: Callable[[], object]) -> float:
     start = time.perf_counter()
     job()
     return time.perf_counter() - start
-
-
-class Stopwatch:
-    """Adds up the seconds of `with watch(name):` under each name."""
-
-    def __init__(self) -> None:
-        self.seconds: dict[str, float] = defaultdict(float)
-
-    @contextmanager
-    def __call__(self, *names: str) -> Iterator[None]:
-        start = time.perf_counter()
-        yield
-        for name in names:
-            self.seconds[name] += time.perf_counter() - start
 
 
 @contextmanager

@@ -15,35 +15,14 @@ import numpy as np
 import pyarrow
 
 from .datasets import DataSet, K
-from .features.inputs import WIDTH, sheet_rows
 from .measure import Bench, one_core, print_table, seconds, times, written_bytes
 from .storage import durable
+from .synthetic import ROOMS, WIDTH, patrol, quaternions, sheet_rows
 
 # The memories of each comparison, for each of `--rows`. By default they are 100,000, 200,000 and a million.
 POSES_PER_ROW, TABLE_PER_ROW, NEWEST_PER_ROW = 2, 4, 20
 ROUNDS, QUERIES = 3, 200
-START = 1_800_000_000
-ROOMS, LABELS = 10, 10_000
 PICTURE = ("image/jpeg", bytes(range(256)) * 8)
-
-
-def patrol(count: int) -> dict[str, Any]:
-    """Arguments of `remember_many`, for one memory a second on laps of a building."""
-    rng, ticks = np.random.default_rng(0), np.arange(count)
-    angles = ticks / 300
-    places = np.stack([50 * np.sin(3 * angles), 30 * np.sin(4 * angles), np.zeros(count)], 1)
-    fields = {
-        "room": np.char.add("room", rng.integers(ROOMS, size=count).astype(str)),
-        "label": np.char.add("label", rng.integers(LABELS, size=count).astype(str)),
-        "confidence": rng.random(count),
-        "shift": ticks * 100 // count,
-    }
-    poses = {"places": places + rng.normal(0, 0.3, places.shape), "orientations": quaternions(angles), "frames": "map"}
-    return {"times": START + ticks, "fields": fields, **poses}
-
-
-def quaternions(headings: np.ndarray) -> np.ndarray:
-    return np.stack([0 * headings, 0 * headings, np.sin(headings / 2), np.cos(headings / 2)], 1)
 
 
 def new_database(bench: Bench) -> apsw.Connection:

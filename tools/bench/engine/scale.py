@@ -10,9 +10,9 @@ import numpy as np
 
 from .curves import REPEATS
 from .datasets import QUERIES, DataSet, K
-from .features.inputs import sheet_rows
 from .measure import Bench, print_table, seconds
 from .stores import unindexed_store
+from .synthetic import sheet_rows
 
 MILLION, WIDTH = 1_000_000, 384
 DAY_ROWS, NIGHTS = 8 * 3600, 8

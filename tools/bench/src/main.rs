@@ -22,8 +22,8 @@ enum Job {
         #[arg(long, default_value_t = 1)]
         threads: usize,
     },
-    /// Times each feature once.
-    Features { base: PathBuf, queries: PathBuf, day: PathBuf, folder: PathBuf },
+    /// Times one feature of the table of every feature.
+    Feature { name: String, store: PathBuf, rows: PathBuf, output: PathBuf },
     /// For each recall on standard input, answers all queries.
     Search { store: PathBuf, queries: PathBuf },
     /// As `search`, with all queries in one call.
@@ -59,9 +59,8 @@ enum Job {
 fn main() -> Result<()> {
     let figures = match Job::parse() {
         Job::Index { store, threads } => search::index(&store, threads),
-        Job::Features { base, queries, day, folder } => {
-            let [base, queries, day] = [base, queries, day].map(|path| Matrix::read(&path));
-            features::run(&base?, &queries?, &day?, &folder)
+        Job::Feature { name, store, rows, output } => {
+            features::time(&name, &store, &Matrix::read(&rows)?, &output)
         }
         Job::Search { store, queries } => search::serve_ours(&store, &Matrix::read(&queries)?),
         Job::SearchMany { store, queries } => {

@@ -13,9 +13,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from ..datasets import QUERIES
+from ..synthetic import WIDTH, sheet_rows
 from . import camera, encoders, lives, sensors, transformers
 
-QUERIES = 1000
 PHRASINGS = (
     "{}",
     "a photo of {}",
@@ -157,6 +158,10 @@ def asked_by_last(rounds: list[np.ndarray]) -> Parts:
     return {"base": np.concatenate(rounds[:-1]), "query": rounds[-1][chosen]}
 
 
+def synthetic(rows: int) -> Parts:
+    return {"base": sheet_rows(rows, WIDTH, seed=1), "query": sheet_rows(QUERIES, WIDTH, seed=2)}
+
+
 MAKERS: dict[str, Callable[[Path], Parts]] = {
     "camera-cnn": camera_cnn,
     "small-cnn": small_cnn,
@@ -169,6 +174,8 @@ MAKERS: dict[str, Callable[[Path], Parts]] = {
     "sounds": lambda _: asked_by_last(sensors.sound_rounds(recordings())),
     "scans": lambda _: asked_by_last(sensors.scan_rounds(recordings())),
     "words": words,
+    "synthetic-5k": lambda _: synthetic(5000),
+    "synthetic-500k": lambda _: synthetic(500_000),
     "camera-life": lambda _: lives.camera_life(recordings()),
     "scan-life": lambda _: lives.scan_life(recordings()),
     "sound-life": lambda _: lives.sound_life(recordings()),
