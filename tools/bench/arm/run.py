@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs the inner loops of the engine's NEON kernels through llvm-mca's models of the Pi 4 and 5.
 
-Needs LLVM 17 or later. These are cycles with all data in the first cache, not timings.
+Needs LLVM 17 or later. These are cycles with all data in the L1 cache, not timings.
 """
 
 import argparse
@@ -12,17 +12,28 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[3]
 # LLVM has no model of the Cortex-A76 but that of the Neoverse N1, which is derived from it.
 PI_4, PI_5 = "cortex-a72", "neoverse-n1"
-# Kernels are inlined and unrolled, so each is known by its instructions: one that counts the work,
-# how many of those make the unit, another that it has, and one that it lacks.
-KERNELS = [
-    ("Sign codes: 32 values of 16 rows", "tbl", 8, "ushr", "fmla"),
-    ("Fine codes: 64 values", "smlal2", 8, "sshll2", "fmul"),
-]
 ITERATIONS = 200
+
+
+class Kernel(NamedTuple):
+    """Kernels are inlined and unrolled, so their loops are recognised by the instructions in them."""
+
+    name: str
+    counted: str  # The work that the name describes takes `per_unit` of this instruction.
+    per_unit: int
+    present: str
+    absent: str
+
+
+KERNELS = [
+    Kernel("Sign codes: 32 values of 16 rows", counted="tbl", per_unit=8, present="ushr", absent="fmla"),
+    Kernel("Fine codes: 64 values", counted="smlal2", per_unit=8, present="sshll2", absent="fmul"),
+]
 
 
 def assembly() -> str:
@@ -66,14 +77,17 @@ def main() -> None:
     text = options.assembly.read_text() if options.assembly else assembly()
     loops = [(loop, Counter(line.split()[0] for line in loop)) for loop in inner_loops(text)]
     print("| Loop | Model | Instructions | On vectors | Cycles |\n| --- | --- | ---: | ---: | ---: |")
-    for (name, work, unit, has, lacks), cpu in product(KERNELS, (PI_4, PI_5)):
+    for kernel, cpu in product(KERNELS, (PI_4, PI_5)):
         copies = [
-            [figure * unit / used[work] for figure in (*sizes(loop), cycles(options.mca, cpu, loop))]
+            [
+                figure * kernel.per_unit / used[kernel.counted]
+                for figure in (*sizes(loop), cycles(options.mca, cpu, loop))
+            ]
             for loop, used in loops
-            if used[work] and used[has] and not used[lacks]
+            if used[kernel.counted] and used[kernel.present] and not used[kernel.absent]
         ]
-        ranges = (sorted({round(min(each)), round(max(each))}) for each in zip(*copies, strict=True))
-        print(f"| {name} | {cpu} |", *(f"{' to '.join(map(str, it))} |" for it in ranges))
+        ranges = (sorted({round(min(column)), round(max(column))}) for column in zip(*copies, strict=True))
+        print(f"| {kernel.name} | {cpu} |", *(f"{' to '.join(map(str, span))} |" for span in ranges))
 
 
 if __name__ == "__main__":

@@ -32,28 +32,28 @@ ROWS = [
 Figures = dict[str, float]
 
 
-def ours(binary: Path, *arguments: object) -> Figures:
+def time_ours(binary: Path, *arguments: object) -> Figures:
     output = subprocess.check_output([binary, *map(str, arguments)], text=True)
     return {name: float(figure) for name, figure in map(str.split, output.splitlines())}
 
 
-def theirs(jobs: dict[str, peers.Job], count: int, pause: float = 0.0) -> Figures:
+def time_peers(jobs: dict[str, peers.Job], count: int, pause: float = 0.0) -> Figures:
     return {name: peers.median_us(job, count, pause) for name, job in jobs.items()}
 
 
 @contextmanager
-def one_round(work: str, binary: Path, ticks: int) -> Iterator[Callable[[], Figures]]:
+def round_timer(work: str, binary: Path, ticks: int) -> Iterator[Callable[[], Figures]]:
     """Sets a kind of work up, and gives the function that times one round of it."""
     if work == "think":
         steps = peers.onnx_steps()
-        yield lambda: ours(binary, work, ticks) | theirs(steps, ticks, peers.TICK_SECONDS)
+        yield lambda: time_ours(binary, work, ticks) | time_peers(steps, ticks, peers.TICK_SECONDS)
     elif work == "train":
         update = {"pytorch": peers.pytorch_update()}
-        yield lambda: ours(binary, work, 15) | theirs(update, 15)
+        yield lambda: time_ours(binary, work, 15) | time_peers(update, 15)
     else:
         batches = peers.cpprb_batches()
         with tempfile.TemporaryDirectory() as folder:
-            yield lambda: ours(binary, work, Path(folder, "steps.mem")) | theirs(batches, 1000)
+            yield lambda: time_ours(binary, work, Path(folder, "steps.mem")) | time_peers(batches, 1000)
 
 
 def print_table(rounds: dict[str, list[float]]) -> None:
@@ -85,14 +85,14 @@ def main() -> None:
 
     rounds = defaultdict(list)
     for work in filter(lambda work: work != "life", chosen):
-        with one_round(work, binary, arguments.ticks) as measure:
+        with round_timer(work, binary, arguments.ticks) as measure:
             for _ in range(arguments.rounds):
                 for name, figure in measure().items():
                     rounds[name].append(figure)
     if rounds:
         print_table(rounds)
     if "life" in chosen:
-        life = ours(binary, "life", peers.WARM_UP + arguments.rounds * arguments.ticks)
+        life = time_ours(binary, "life", peers.WARM_UP + arguments.rounds * arguments.ticks)
         print(
             f"\nA whole brain, learning flat out: {life['decision']:,.0f} µs to a decision,"
             f" {life['tick']:,.0f} µs a tick (at most {life['tick_max']:,.0f}),"

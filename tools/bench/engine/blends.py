@@ -1,4 +1,4 @@
-"""Recalls that are more than a walk to the nearest rows, beside NumPy's scan of one modality on one thread."""
+"""Recalls with a second modality, with weights or from afar, beside NumPy's scan of one modality on one thread."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from .curves import REPEATS, TARGETS, Ours, best_speed
 from .datasets import DataSet, K, Truth
-from .measure import Bench, print_ranges, print_table, seconds, times
+from .measure import Bench, print_ranges, print_table, ratio_text, seconds
 
 QUERY_STEP = 5
 START, SECONDS_APART = 1.7e9, 20  # A round of 1,000 frames takes about a quarter of recency's half-life of a day.
@@ -22,37 +22,40 @@ def scan_speed(base: np.ndarray, queries: np.ndarray) -> float:
         return len(queries) / min(seconds(scan) for _ in range(REPEATS))
 
 
-def second_sense(data: DataSet, rows: int, queries: int) -> tuple[np.ndarray, np.ndarray]:
+def unrelated_sounds(data: DataSet, rows: int, queries: int) -> tuple[np.ndarray, np.ndarray]:
     """A sound for each memory and each query. They have nothing to do with the pictures, which is the hard case."""
     sounds = DataSet("sounds", data.folder).make()
     mean = sounds.load("base").mean(0)
-    stored, asked = sounds.load("base") - mean, sounds.load("query")[::QUERY_STEP] - mean
-    return np.resize(stored, (rows, len(mean))), np.resize(asked, (queries, len(mean)))
+    stored, query_rows = sounds.load("base") - mean, sounds.load("query")[::QUERY_STEP] - mean
+    return np.resize(stored, (rows, len(mean))), np.resize(query_rows, (queries, len(mean)))
 
 
 def compare_blends(bench: Bench, sets: Sequence[DataSet]) -> None:
     rows, leads = [], dict[str, list[float | None]]()
     for data in sets:
         base, queries = data.load("base"), data.load("query")[::QUERY_STEP].copy()
-        sounds, heard = second_sense(data, len(base), len(queries))
+        sounds, sound_queries = unrelated_sounds(data, len(base), len(queries))
         stamps, scores = START + SECONDS_APART * np.arange(len(base)), np.random.default_rng(0).random(len(base))
         modalities = {"visual": (base.shape[1], data.metric), "audio": (sounds.shape[1], "cosine")}
         with dormouse.open(bench.scratch("blends.mem"), modalities) as store:
             store.remember_many({"visual": base, "audio": sounds}, times=stamps, scores=scores)
             store.compact()
             cases = {
-                "Two senses at once": (Ours(store, [{"also": {"audio": (sound, 1.0)}} for sound in heard]), queries),
+                "Two senses at once": (
+                    Ours(store, [{"also": {"audio": (sound, 1.0)}} for sound in sound_queries]),
+                    queries,
+                ),
                 "Score weight 1": (Ours(store, score_weight=1.0), queries),
                 "Recency weight 1": (Ours(store, recency_weight=1.0, at=stamps[-1]), queries),
             }
             if "query-new-room" in data.query_parts():
                 cases["From a new room"] = (Ours(store), data.load("query-new-room")[::QUERY_STEP].copy())
-            for title, (searcher, asked) in cases.items():
-                exact = Truth([set(found) for found in searcher.run(asked, 1.0)[0].tolist()])
-                met = exact.recall(searcher.run(asked, TARGETS[-1])[0])
-                ours, scan = best_speed(searcher, asked, TARGETS[-1]), scan_speed(base, asked[:20])
+            for title, (searcher, query_rows) in cases.items():
+                exact = Truth([set(found) for found in searcher.run(query_rows, 1.0)[0].tolist()])
+                recall = exact.recall(searcher.run(query_rows, TARGETS[-1])[0])
+                ours, scan = best_speed(searcher, query_rows, TARGETS[-1]), scan_speed(base, query_rows[:20])
                 leads.setdefault(title, []).append(ours / scan)
-                figures = [f"{met:.4f}", f"{1e6 / ours:.0f}", f"{1e6 / scan:.0f}", f"**{times(ours / scan)}**"]
+                figures = [f"{recall:.4f}", f"{1e6 / ours:.0f}", f"{1e6 / scan:.0f}", f"**{ratio_text(ours / scan)}**"]
                 rows.append([f"{data.name}: {title.lower()}", *figures])
     header = ["", "Share of the exact hits", "Dormouse, µs", "NumPy, µs", "Speed"]
     print_table("Harder recalls from Python, beside a scan of one modality", header, rows)

@@ -7,18 +7,18 @@ import dormouse
 import numpy as np
 
 from .datasets import DataSet, K
-from .measure import Bench, in_new_process, print_ranges, print_table, ram_bytes, seconds, times
+from .measure import Bench, in_new_process, print_ranges, print_table, ram_bytes, ratio_text, seconds
 from .peers.libraries import Hnswlib
 from .stores import indexed_store, unindexed_store
 
 NIGHT_ROWS = 16_000
-NOISES = (0.01, 0.001)  # of a near-copy, as shares of the spread of its row's values
+NOISES = (0.01, 0.001)  # The noise of a near-copy, relative to the standard deviation of its values.
 
 
 def build_hnswlib(data: DataSet, folder: Path) -> tuple[float, int]:
-    """Its RAM is counted above that of Python and the rows."""
+    """The seconds, and the bytes of RAM beyond those of Python and the rows."""
     peer, metric, base = Hnswlib(), data.metric, data.load("base")
-    _ = peer.lib
+    _ = peer.lib  # Importing it is not measured.
     before = ram_bytes("VmRSS")
     return seconds(lambda: peer.build(base, metric, folder)), ram_bytes("VmHWM") - before
 
@@ -29,7 +29,7 @@ def compare_build(bench: Bench, sets: Sequence[DataSet]) -> None:
         ours = bench.job("index", unindexed_store(bench, data))
         their_seconds, their_ram = in_new_process(build_hnswlib, data, bench.scratch("hnswlib"))
         leads.append(their_seconds / ours["seconds"])
-        taken = [f"{ours['seconds']:.1f}", f"{their_seconds:.1f}", f"**{times(leads[-1])}**"]
+        taken = [f"{ours['seconds']:.1f}", f"{their_seconds:.1f}", f"**{ratio_text(leads[-1])}**"]
         sizes = [f"{ours['ram_bytes'] / 1e6:.0f}", f"{their_ram / 1e6:.0f}", f"**{ours['ram_bytes'] / their_ram:.2f}**"]
         rows.append([data.name, *taken, *sizes])
     header = ["", "Dormouse, s", "hnswlib, s", "Speed", "Dormouse, MB", "hnswlib, MB", "Share of its RAM"]
@@ -53,7 +53,9 @@ def compare_nights(bench: Bench, sets: Sequence[DataSet]) -> None:
         usual = night_seconds(bench, data, varied)
         parked = [night_seconds(bench, data, np.vstack([first, second[0] + noise * jitter])) for noise in NOISES]
         costs += [taken / usual for taken in parked]
-        rows.append([data.name, f"{usual:.2f}", *(f"{taken:.2f} (**{times(taken / usual)}**)" for taken in parked)])
+        rows.append(
+            [data.name, f"{usual:.2f}", *(f"{taken:.2f} (**{ratio_text(taken / usual)}**)" for taken in parked)]
+        )
     header = ["", "Varied", *(f"Half are copies of one, with {noise:.1%} noise" for noise in NOISES)]
     print_table(f"A first night of up to {NIGHT_ROWS:,} memories on one thread: s", header, rows)
     print_ranges({"Time over a night on varied data": costs})

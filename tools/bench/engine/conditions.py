@@ -1,119 +1,171 @@
-"""Searching as a robot does: with cold caches, and with filters. Every engine is called from Python."""
+"""Recall under a condition on fields, beside Qdrant Edge and zvec with indexes on the same fields.
 
-import time
-from collections.abc import Callable, Sequence
+Each row has a room and a confidence, at random. A condition asks for a range of confidences, and the narrower ones also
+for a room. The peers get their filters made beforehand, and Qdrant Edge gets all queries in one request. Dormouse gets
+one call for each query, with the condition's text and parameters.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
-from statistics import median
+from itertools import product
 from typing import Any
 
-import dormouse
 import numpy as np
 
-from .curves import TARGETS, Ours, speeds_at_targets
+from .curves import TARGETS, Ours, Speeds, speeds_at_targets
 from .datasets import DataSet, K, Truth
-from .measure import Bench, one_core, print_ranges, print_table, times
-from .peers import RIVALS, cached_index, open_peer
-from .peers.databases import QdrantEdge
-from .search import OURS, fastest, saved_curves
-from .stores import indexed_store, new_store
+from .measure import Bench, one_core, print_ranges, print_table, ratio_text
+from .peers import cached_index
+from .peers.databases import QDRANT_SCAN_KILOBYTES, QdrantEdge, Zvec
+from .stores import new_store
 
-TICK_SECONDS, TICKS = 0.1, 40
-COLD_PEERS = 3  # the fastest of `search`
-EVICTING_BYTES = 128 << 20
-GROUPS = (2, 20, 1000)  # Each row is in one of so many, at random, and each query asks for another.
+QUERIES, ROOMS = 200, 10
+SHARES = (0.5, 0.05, 0.001)
 
 
-def cold_seconds(calls: dict[str, Callable[[np.ndarray], object]], queries: np.ndarray) -> dict[str, float]:
-    """They take turns. Before each call the caches are filled with other data, and the tick is waited out."""
-    other, taken = np.zeros(EVICTING_BYTES, np.uint8), {name: list[float]() for name in calls}
-    for query in queries[np.linspace(0, len(queries) - 1, TICKS).astype(int)]:
-        for name, call in calls.items():
-            due = time.perf_counter() + TICK_SECONDS
-            other += 1
-            time.sleep(max(0, due - time.perf_counter()))
-            fresh, start = query.copy(), time.perf_counter()
-            call(fresh)
-            taken[name].append(time.perf_counter() - start)
-    return {name: median(each) for name, each in taken.items()}
+@dataclass(frozen=True)
+class Fields:
+    rooms: np.ndarray
+    confidences: np.ndarray
+
+    @staticmethod
+    def make(rows: int) -> "Fields":
+        """Each room's confidences are evenly spread, so that a condition passes the share that it is meant to."""
+        ranks = np.random.default_rng(0).permutation(rows)
+        return Fields(np.char.add("room", (ranks % ROOMS).astype(str)), (ranks + 0.5) / rows)
+
+    def of_row(self, row: int) -> dict[str, Any]:
+        return {"room": str(self.rooms[row]), "confidence": float(self.confidences[row])}
 
 
-def compare_cold(bench: Bench, sets: Sequence[DataSet]) -> None:
-    """Each engine has the least effort at which `search` found it to meet the last target."""
-    rows, leads = [], []
-    for data in sets:
-        curves = saved_curves(bench, data)
-        names = [name for _, name in fastest(curves, RIVALS, TARGETS[-1])[:COLD_PEERS]]
-        with dormouse.open(indexed_store(bench, data), read_only=True) as store, one_core():
-            calls: dict[str, Callable[[np.ndarray], object]] = {
-                OURS: partial(store.recall, "visual", k=K, recall=curves[OURS][-1].effort)
-            }
-            for name in names:
-                search, effort = open_peer(name, data).search, curves[name][-1].effort
-                calls[name] = partial(lambda search, effort, query: search(query[None], K, effort), search, effort)
-            theirs = cold_seconds(calls, data.load("query"))
-        ours = theirs.pop(OURS)
-        leads.append(min(theirs.values()) / ours if theirs else None)
-        peers = ", ".join(f"{name} {seconds * 1e6:.0f}" for name, seconds in theirs.items())
-        rows.append([data.name, f"{ours * 1e6:.0f}", peers or "-", f"**{times(leads[-1])}**"])
-    title = f"One query every 100 ms with cold caches, at recall {TARGETS[-1]} or more: median µs"
-    print_table(title, ["", OURS, "The peers that can insert and are fastest when warm", "Over the best"], rows)
-    print_ranges({"Over the best peer that can insert": leads})
+@dataclass(frozen=True)
+class Condition:
+    room: str | None
+    low: float
+    high: float
+
+    @staticmethod
+    def draw(share: float, rng: np.random.Generator) -> "Condition":
+        room = f"room{rng.integers(ROOMS)}" if share < 1 / ROOMS else None
+        width = share * ROOMS if room else share
+        low = rng.uniform(0.001, 1 - width)
+        return Condition(room, low, low + width)
+
+    def passes(self, fields: Fields) -> np.ndarray:
+        in_range = (fields.confidences >= self.low) & (fields.confidences < self.high)
+        return in_range & (fields.rooms == self.room) if self.room else in_range
+
+    def options(self) -> dict[str, Any]:
+        where, params = "confidence >= :low and confidence < :high", {"low": self.low, "high": self.high}
+        if self.room:
+            return {"where": f"room = :room and {where}", "params": {**params, "room": self.room}}
+        return {"where": where, "params": params}
 
 
-class FilteredQdrant(QdrantEdge):
-    """With a payload index for each field, made before the graph so that it gets their extra edges."""
+class QdrantWithFields(QdrantEdge):
+    """Its payload indexes are made before the graph, so that the graph gets their extra edges."""
 
-    full_scan_kilobytes = 10_000  # Its default, below which it scans the matches.
-
-    def __init__(self, groups: dict[int, np.ndarray]) -> None:
-        self.groups, self.count = groups, GROUPS[0]
+    def __init__(self, fields: Fields, full_scan_kilobytes: int) -> None:
+        self.fields, self.full_scan_kilobytes = fields, full_scan_kilobytes
 
     def fill(self, shard: Any, base: np.ndarray) -> None:
-        qe = self.lib
-        for count in self.groups:
-            shard.update(qe.UpdateOperation.create_field_index(f"of{count}", qe.PayloadSchemaType.Keyword))
-        payloads = ({f"of{count}": str(it[row]) for count, it in self.groups.items()} for row in range(len(base)))
-        points = [qe.Point(row, base[row].tolist(), payload) for row, payload in enumerate(payloads)]
-        shard.update(qe.UpdateOperation.upsert_points(points))
+        qdrant = self.lib
+        for name, kind in (("room", qdrant.PayloadSchemaType.Keyword), ("confidence", qdrant.PayloadSchemaType.Float)):
+            shard.update(qdrant.UpdateOperation.create_field_index(name, kind))
+        points = [qdrant.Point(row, vector.tolist(), self.fields.of_row(row)) for row, vector in enumerate(base)]
+        shard.update(qdrant.UpdateOperation.upsert_points(points))
+
+    def set_conditions(self, conditions: Sequence[Condition]) -> None:
+        self.conditions, self.queries = conditions, np.empty(0)  # Drops the cached request.
 
     def condition(self, query: int) -> Any:
-        match = self.lib.MatchValue(str(query % self.count))
-        return self.lib.Filter(must=[self.lib.FieldCondition(f"of{self.count}", match=match)])
+        qdrant, condition = self.lib, self.conditions[query]
+        room = [qdrant.FieldCondition("room", match=qdrant.MatchValue(condition.room))] if condition.room else []
+        confidence = qdrant.FieldCondition("confidence", range=qdrant.RangeFloat(gte=condition.low, lt=condition.high))
+        return qdrant.Filter(must=[*room, confidence])
 
 
-def qdrants(data: DataSet, groups: dict[int, np.ndarray]) -> list[FilteredQdrant]:
-    """At its default, and set to walk its graph for all but the fewest matches."""
-    peers, base, metric = [FilteredQdrant(groups), FilteredQdrant(groups)], data.load("base"), data.metric
-    peers[1].full_scan_kilobytes = 1000
-    for peer in peers:
-        name = f"qdrant-edge-filtered-{peer.full_scan_kilobytes}"
-        peer.load(base.shape[1], metric, cached_index(name, data, partial(peer.build, base, metric)))
+class ZvecWithFields(Zvec):
+    """It has inverted indexes. By default it scans the matches if they are under a tenth of the rows."""
+
+    def __init__(self, fields: Fields) -> None:
+        self.fields = fields
+
+    def scalar_schemas(self) -> list[Any]:
+        zvec = self.lib
+        by_range = zvec.InvertIndexParam(enable_range_optimization=True)
+        return [
+            zvec.FieldSchema("room", zvec.DataType.STRING, index_param=zvec.InvertIndexParam()),
+            zvec.FieldSchema("confidence", zvec.DataType.DOUBLE, index_param=by_range),
+        ]
+
+    def scalars(self, row: int) -> dict[str, Any]:
+        return self.fields.of_row(row)
+
+    def set_conditions(self, conditions: Sequence[Condition]) -> None:
+        self.filters = [
+            (f"room = '{condition.room}' and " if condition.room else "")
+            + f"confidence >= {condition.low} and confidence < {condition.high}"
+            for condition in conditions
+        ]
+
+    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
+        search, query, settings = self.collection.query_internal_ids, self.lib.Query, self.settings(k, effort)
+        pairs = zip(queries, self.filters, strict=True)
+        return np.array(
+            [search(query("vector", vector=row, param=settings), topk=k, filter=text) for row, text in pairs]
+        )
+
+
+def open_peers(data: DataSet, fields: Fields) -> dict[str, QdrantWithFields | ZvecWithFields]:
+    peers: dict[str, QdrantWithFields | ZvecWithFields] = {"zvec-fields": ZvecWithFields(fields)}
+    peers |= {f"qdrant-edge-fields-{size}": QdrantWithFields(fields, size) for size in QDRANT_SCAN_KILOBYTES}
+    base = data.load("base")
+    for name, peer in peers.items():
+        peer.load(base.shape[1], data.metric, cached_index(name, data, partial(peer.build, base, data.metric)))
     return peers
 
 
-def compare_filters(bench: Bench, sets: Sequence[DataSet]) -> None:
-    rows = []
+def measure(bench: Bench, data: DataSet) -> Iterator[tuple[str, Speeds, Speeds, Speeds]]:
+    """Each case's name, with the speeds of Dormouse, of the better Qdrant Edge, and of zvec."""
+    base, queries, rng = data.load("base"), data.load("query"), np.random.default_rng(1)
+    queries, fields = queries[:: max(1, len(queries) // QUERIES)], Fields.make(len(base))
+    peers = open_peers(data, fields)
+    with new_store(bench.scratch("fields.mem"), data) as store:
+        store.remember_many({"visual": base}, fields={"room": fields.rooms, "confidence": fields.confidences})
+        store.compact()
+        for share, kind in product(SHARES, ("fixed", "changing")):
+            if share * len(base) <= K:
+                continue
+            drawn = [Condition.draw(share, rng) for _ in queries]
+            conditions = drawn if kind == "changing" else drawn[:1] * len(queries)
+            passing = np.array([condition.passes(fields) for condition in conditions])
+            truth = Truth.find(base, queries, data.metric, passing=passing)
+            for peer in peers.values():
+                peer.set_conditions(conditions)
+            with one_core():
+                ours = speeds_at_targets(Ours(store, [condition.options() for condition in conditions]), queries, truth)
+                zvec, *qdrants = (speeds_at_targets(peer, queries, truth) for peer in peers.values())
+            qdrant = [best(speeds) for speeds in zip(*qdrants, strict=True)]
+            yield f"{data.name}, {100 * share:g}%, {kind}", ours, qdrant, zvec
+
+
+def best(speeds: Sequence[float | None]) -> float | None:
+    return max(filter(None, speeds), default=None)
+
+
+def compare_conditions(bench: Bench, sets: Sequence[DataSet]) -> None:
+    rows, leads = [], []
     for data in sets:
-        base, queries, rng = data.load("base"), data.load("query")[:300], np.random.default_rng(0)
-        groups = {count: rng.permutation(len(base)) % count for count in GROUPS}
-        peers = qdrants(data, groups)
-        with new_store(bench.scratch("tags.mem"), data) as store:
-            tags = [[f"{it[row]} of {count}" for count, it in groups.items()] for row in range(len(base))]
-            store.remember_many({"visual": base}, tags=tags)
-            store.compact()
-            for count, group in groups.items():
-                members = (np.flatnonzero(group == at % count) for at in range(len(queries)))
-                pairs = zip(members, queries[:, None], strict=True)
-                truth = Truth([Truth.find(base, query, data.metric, kept).rows[0] for kept, query in pairs])
-                asked = [{"tag": f"{at % count} of {count}"} for at in range(len(queries))]
-                ours, theirs = speeds_at_targets(Ours(store, asked), queries, truth), []
-                for peer in peers:
-                    peer.count = count
-                    theirs.append(speeds_at_targets(peer, queries.copy(), truth))
-                cells = []
-                for one, *others in zip(ours, *theirs, strict=True):
-                    one, best = one or np.nan, max(it or 0 for it in others) or np.nan
-                    cells += [f"{1e6 / one:.0f}", f"{1e6 / best:.0f}", f"**{one / best:.1f}×**"]
-                rows.append([f"{data.name}, {100 / count:g}%", *cells])
-    header = [text for target in TARGETS for text in (f"Dormouse at {target}", "Qdrant Edge", "Speed")]
-    print_table("Filtered search: µs a query, at a measured recall@10", ["Rows that pass", *header], rows)
+        for name, *engines in measure(bench, data):
+            cells = []
+            for speeds in zip(*engines, strict=True):
+                ours, theirs = speeds[0], best(speeds[1:])
+                leads.append(ours / theirs if ours and theirs else None)
+                cells += [*(f"{1e6 / speed:.0f}" if speed else "-" for speed in speeds), f"**{ratio_text(leads[-1])}**"]
+            rows.append([name, *cells])
+    header = [text for target in TARGETS for text in (f"Dormouse at {target}", "Qdrant Edge", "zvec", "Over the best")]
+    title = "Recall under a condition on fields: µs a query, at a measured recall@10"
+    print_table(title, ["Rows that pass, and parameters", *header], rows)
+    print_ranges({"Over the better peer": leads})

@@ -1,7 +1,7 @@
 """Speed against recall.
 
-Every engine trades one for the other through some effort. Raising it step by step gives a curve, and
-engines are compared where their curves cross the same measured recall.
+Every engine has a setting that trades speed for recall, called its effort here. Raising the effort step by step gives
+a curve, and engines are compared where their curves cross the same measured recall.
 """
 
 import json
@@ -17,6 +17,7 @@ from .datasets import K, Truth
 from .peers.base import Peer, Searcher, padded
 
 TARGETS = (0.95, 0.99)
+# Dormouse's effort is the recall that it is asked for.
 ASKED_RECALLS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.9995, 1.0)
 REPEATS, REPEAT_SECONDS = 5, 0.3
 
@@ -30,7 +31,7 @@ class Point(NamedTuple):
 
 
 class RustSearcher(Searcher):
-    """A job that holds its index and the queries, and times itself."""
+    """A Rust job that holds an index and the queries. For each effort that it is sent, it times all of them."""
 
     def __init__(self, command: list[str]) -> None:
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
@@ -50,17 +51,19 @@ class OursFromRust(RustSearcher):
 
 
 class Ours(Searcher):
-    """One call from Python for each query, with the options of all and then its own, if there are any."""
+    """One call from Python for each query. `options` apply to every query, and `per_query` adds some for each."""
 
     efforts, pass_seconds_max = ASKED_RECALLS, np.inf
 
-    def __init__(self, store: dormouse.Store, each: Sequence[dict[str, Any]] = (), **options: Any) -> None:
-        self.store, self.each, self.options = store, each, options
+    def __init__(self, store: dormouse.Store, per_query: Sequence[dict[str, Any]] = (), **options: Any) -> None:
+        self.store, self.per_query, self.options = store, per_query, options
 
     def run(self, queries: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
         search = self.store.recall
         shared: dict[str, Any] = self.options | {"recall": effort}
-        calls = [(row, shared | self.each[at] if self.each else shared) for at, row in enumerate(queries)]
+        calls = [
+            (row, shared | self.per_query[number] if self.per_query else shared) for number, row in enumerate(queries)
+        ]
         start = time.perf_counter()
         answers = [search("visual", row, K, **options) for row, options in calls]
         taken = time.perf_counter() - start
@@ -90,22 +93,24 @@ def best_speed(searcher: Searcher, queries: np.ndarray, effort: float) -> float:
 
 
 def trace(searcher: Searcher, queries: np.ndarray, truth: Truth) -> list[Point]:
-    """Raises the effort until the last target is met. The points on either side of a target are timed with care."""
+    """Raises the effort until the highest target is met. The points on either side of a target get several passes."""
     step = -(-len(queries) // (searcher.max_queries or len(queries)))
     queries, truth = np.ascontiguousarray(queries[::step]), Truth(truth.rows[::step])
     curve: list[Point] = []
     for effort in searcher.efforts:
-        met = truth.recall(searcher.run(queries, effort)[0])  # Warms the caches, and lets a peer prepare its request.
+        recall = truth.recall(
+            searcher.run(queries, effort)[0]
+        )  # Warms the caches, and lets a peer prepare its request.
         before = max((point.recall for point in curve), default=0)
-        if any(before < target <= met for target in TARGETS):
-            point = Point(effort, met, best_speed(searcher, queries, effort))
+        if any(before < target <= recall for target in TARGETS):
+            point = Point(effort, recall, best_speed(searcher, queries, effort))
             if curve:
                 searcher.run(queries, curve[-1].effort)
                 curve[-1] = curve[-1]._replace(speed=best_speed(searcher, queries, curve[-1].effort))
         else:
-            point = Point(effort, met, len(queries) / searcher.run(queries, effort)[1])
+            point = Point(effort, recall, len(queries) / searcher.run(queries, effort)[1])
         curve.append(point)
-        if met >= TARGETS[-1] or len(queries) / point.speed > searcher.pass_seconds_max:
+        if recall >= TARGETS[-1] or len(queries) / point.speed > searcher.pass_seconds_max:
             break
     return curve
 

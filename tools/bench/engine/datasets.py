@@ -79,10 +79,10 @@ class Truth:
             base, queries = (rows / np.linalg.norm(rows, axis=1, keepdims=True) for rows in (base, queries))
         if metric == "l2":  # A column with a large offset would drown the others in the squares below.
             base, queries = base - base.mean(0), queries - base.mean(0)
-        halves = (base * base).sum(1) / 2 if metric == "l2" else 0
+        half_squares = (base * base).sum(1) / 2 if metric == "l2" else 0
         rows: list[set[int]] = []
         for batch in np.array_split(queries, max(1, len(queries) // 100)):
-            for distances in halves - batch @ base.T:  # These rank as the true distances do.
+            for distances in half_squares - batch @ base.T:  # These sort as the true distances do.
                 if passing is not None:
                     distances[~passing[len(rows)]] = np.inf
                 last = np.partition(distances, K - 1)[K - 1]

@@ -13,19 +13,17 @@ from matplotlib.ticker import NullFormatter
 from .datasets import DataSet
 from .measure import Bench, print_table
 
-# The budgets hold about these parts of the stream. The table has the first two.
-PARTS = (40, 20, 10, 5)
+# The budgets hold about a 40th, a 20th, a 10th and a 5th of the stream. The table shows the first two.
+BUDGET_DIVISORS = (40, 20, 10, 5)
 COMMIT_ROWS = 25
 RESERVOIR_SEEDS = 5
-# What a memory takes of a budget, in bytes for each value and besides. It only aims the budget.
+# Roughly the bytes that a memory takes for each value, and on top of those. They only serve to choose the budgets.
 VALUE_BYTES, MEMORY_BYTES = 5.5, 300
-OURS, REINFORCED, NEWEST, RESERVOIR, FARTHEST = (
-    "Dormouse",
-    "Dormouse, reinforcing each hit",
-    "Keep the newest",
-    "Reservoir sampling",
-    "Farthest-point sampling",
-)
+OURS = "Dormouse"
+REINFORCED = "Dormouse, reinforcing each hit"
+NEWEST = "Keep the newest"
+RESERVOIR = "Reservoir sampling"
+FARTHEST = "Farthest-point sampling"
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Life:
 
     @cached_property
     def distances(self) -> np.ndarray:
-        """From each row to each query. They rank as the true ones do."""
+        """A stand-in for the distance from each row to each query, which sorts the same way."""
         rows, queries = (part - self.rows.mean(0) for part in (self.rows, self.data.load("query")))
         return np.asarray((rows * rows).sum(1, keepdims=True) / 2 - rows @ queries.T)
 
@@ -70,9 +68,9 @@ class Life:
         found, is_rare = self.data.load("matches")[np.arange(len(spots)), spots], self.data.load("rare") == 1
         return Result(len(kept), found[is_rare].mean(), found[~is_rare].mean())
 
-    def under_budget(self, bench: Bench, part: int, reinforces: bool) -> Result:
+    def under_budget(self, bench: Bench, divisor: int, reinforces: bool) -> Result:
         width = self.rows.shape[1]
-        budget = int(len(self.rows) / part * (VALUE_BYTES * width + MEMORY_BYTES))
+        budget = int(len(self.rows) / divisor * (VALUE_BYTES * width + MEMORY_BYTES))
         modalities = {"sense": (width, self.data.metric)}
         with dormouse.open(bench.scratch("life.mem"), modalities, bytes_max=budget, background=False) as store:
             for day in self.days:
@@ -101,10 +99,13 @@ class Life:
         return self.recognise(kept)
 
     def memories_to_match(self, baseline: Callable[[int], Result], ours: Result) -> int | None:
-        """The least count, in steps of a tenth, at which a baseline recognises as much of both kinds."""
+        """How many memories a baseline needs to do as well on both kinds of place, to within a tenth."""
         steps = int(np.log(len(self.rows) / 100) / np.log(1.1))
-        results = (baseline(count) for count in np.geomspace(100, len(self.rows), steps).round().astype(int))
-        return next((it.memories for it in results if it.rare >= ours.rare and it.common >= ours.common), None)
+        for count in np.geomspace(100, len(self.rows), steps).round().astype(int):
+            result = baseline(count)
+            if result.rare >= ours.rare and result.common >= ours.common:
+                return result.memories
+        return None
 
 
 def farthest_points(rows: np.ndarray, count: int) -> np.ndarray:
@@ -121,7 +122,10 @@ def compare_forgetting(bench: Bench, sets: Sequence[DataSet]) -> None:
     table, figure = [], Figure((3.4 * len(sets), 5.6), layout="constrained")
     for column, life in enumerate(map(Life, sets)):
         everything = life.recognise(np.arange(len(life.rows)))
-        curves = {name: [life.under_budget(bench, part, name != OURS) for part in PARTS] for name in (OURS, REINFORCED)}
+        curves = {
+            name: [life.under_budget(bench, divisor, name != OURS) for divisor in BUDGET_DIVISORS]
+            for name in (OURS, REINFORCED)
+        }
         for name, baseline in {FARTHEST: life.farthest, RESERVOIR: life.reservoir, NEWEST: life.newest}.items():
             curves[name] = [baseline(ours.memories) for ours in curves[OURS]]
         for position, ours in enumerate(curves[OURS][:2]):
@@ -130,7 +134,7 @@ def compare_forgetting(bench: Bench, sets: Sequence[DataSet]) -> None:
             figures = [everything, *(curve[position] for curve in curves.values())]
             table.append([f"{life.data.name}: {ours.memories:,} of {len(life.rows):,}", *map(str, figures), *shares])
         draw(figure, (len(sets), column), life.data.name, curves, everything)
-    header = ["", "Keep all", *curves, "Our bytes over a reservoir's", "Over the newest's"]
+    header = ["", "Keep all", *curves, "Our memories over those that a reservoir needs", "The same for the newest"]
     print_table("Revisits recognised: of the place seen once, and of the daily round", header, table)
     figure.supxlabel("Memories kept, as a share of the stream")
     figure.legend(handles=figure.axes[0].lines, loc="outside upper center", ncols=3, frameon=False)
@@ -152,7 +156,7 @@ def draw(
             axes.semilogx(shares, [100 * getattr(result, kind) for result in curve], **style)
         axes.axhline(100 * getattr(everything, kind), color="grey", linestyle="--", label="Keep all")
         axes.set_title(f"{title}: {words}", fontsize=10)
-        axes.set_xticks([1 / part for part in PARTS], [f"1/{part}" for part in PARTS])
+        axes.set_xticks([1 / divisor for divisor in BUDGET_DIVISORS], [f"1/{divisor}" for divisor in BUDGET_DIVISORS])
         axes.set_ylabel("Revisits recognised, %" if column == 0 else "")
         axes.xaxis.set_minor_formatter(NullFormatter())
         axes.spines[["top", "right"]].set_visible(False)

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
+from statistics import median
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -52,6 +53,12 @@ def seconds(job: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
+def take_turns(*jobs: Callable[[], object], rounds: int = 3) -> list[float]:
+    """Each job's median seconds, after a round that warms the caches. Taking turns evens out the machine's load."""
+    timings = [[seconds(job) for job in jobs] for _ in range(rounds + 1)]
+    return [median(taken) for taken in zip(*timings[1:], strict=True)]
+
+
 @contextmanager
 def one_core() -> Iterator[None]:
     """Holds every thread of this process, and its new children, to one core, whatever pools a peer has."""
@@ -70,7 +77,7 @@ def one_core() -> Iterator[None]:
 
 
 def in_new_process(job: Callable[..., T], *arguments: object) -> T:
-    """So that RAM which an earlier job touched neither counts nor helps."""
+    """Runs a job in a new process, so that the RAM of earlier jobs neither counts nor helps."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(job, *arguments).result()
 
@@ -81,7 +88,7 @@ def ram_bytes(field: str) -> int:
 
 
 def read_calls() -> int:
-    """The system calls by which this process has read so far, from the page cache or not. Asking adds two."""
+    """How many read system calls this process has made, including two for each call of this function."""
     return int(re.findall(r"syscr: (\d+)", Path("/proc/self/io").read_text())[0])
 
 
@@ -108,12 +115,12 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     print(f"\n### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), sep="\n", flush=True)
 
 
-def times(ratio: float | None) -> str:
+def ratio_text(ratio: float | None) -> str:
     return f"{ratio:.2f}×" if ratio else "-"
 
 
 def print_ranges(ratios: Mapping[str, Sequence[float | None]]) -> None:
     """One line with the least and the greatest of each ratio. None stands for one that could not be formed."""
-    known = {title: [ratio for ratio in each if ratio] for title, each in ratios.items()}
-    ranges = (f"{title}: {times(min(each))} to {times(max(each))}." for title, each in known.items() if each)
-    print("\nOf all sets.", *ranges, flush=True)
+    known = {title: [ratio for ratio in values if ratio] for title, values in ratios.items()}
+    ranges = (f"{title}: {ratio_text(min(row))} to {ratio_text(max(row))}." for title, row in known.items() if row)
+    print("\nOver all sets:", *ranges, flush=True)

@@ -9,15 +9,15 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from .datasets import DataSet
 from .measure import Bench
-from .peers import RIVALS
-from .search import OURS, STATIC, saved_curves
+from .peers import CLOSEST_PEERS
+from .search import OURS, STATIC_PEER, saved_curves
 
 RECALL_TICKS = (0.9, 0.95, 0.98, 0.99)
 COLUMNS = 3
 STYLES: dict[str, dict[str, Any]] = {
     OURS: {"label": OURS, "color": "black", "linewidth": 2.5},
-    **{name: {"label": name, "color": f"C{number}"} for number, name in enumerate(RIVALS)},
-    STATIC: {"label": f"{STATIC}\n(cannot insert)", "color": "grey", "linestyle": "--"},
+    **{name: {"label": name, "color": f"C{number}"} for number, name in enumerate(CLOSEST_PEERS)},
+    STATIC_PEER: {"label": f"{STATIC_PEER}\n(cannot insert)", "color": "grey", "linestyle": "--"},
 }
 LEAST_MISSED = 1e-4  # A logarithmic axis has no place for a recall of 1.
 

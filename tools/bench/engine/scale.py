@@ -27,7 +27,7 @@ def compare_cores(bench: Bench, sets: Sequence[DataSet]) -> None:
             builds[threads].append(bench.job("index", path, "--threads", threads)["seconds"])
         with dormouse.open(path, read_only=True) as store:
             search = partial(store.recall_many, "visual", np.tile(data.load("query"), (10, 1)), K)
-            pairs = [[seconds(partial(search, threads=it)) for it in (1, cores)] for _ in range(REPEATS)]
+            pairs = [[seconds(partial(search, threads=threads)) for threads in (1, cores)] for _ in range(REPEATS)]
         one, many = np.min(pairs, 0)
         rows.append(
             [data.name, f"**{one / many / cores:.2f}**", f"**{min(builds[1]) / min(builds[cores]) / cores:.2f}**"]
@@ -63,5 +63,7 @@ def measure_million(bench: Bench, _: Sequence[DataSet]) -> None:
             store.remember_many({"visual": sheet_rows(DAY_ROWS, WIDTH, 3 + night)})
             nights.append(seconds(store.nrem) / built["seconds"])
     rows.append(["A full build", f"{built['seconds']:.1f} s"])
-    rows.append([f"Nights after days of {DAY_ROWS:,}, as shares of that", ", ".join(f"{it:.3f}" for it in nights)])
+    rows.append(
+        [f"Nights after days of {DAY_ROWS:,}, as shares of that", ", ".join(f"{share:.3f}" for share in nights)]
+    )
     print_table(f"A million memories of width {WIDTH}", ["", ""], rows)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from .curves import TARGETS, OursFromRust, Point, RustSearcher, speed_at, trace
 from .datasets import DataSet
-from .measure import Bench, one_core, print_ranges, print_table, times
+from .measure import Bench, one_core, print_ranges, print_table, ratio_text
 from .peers import PEERS, cached_index, open_peer, peer_index
 from .stores import indexed_store, mid_day_store
 
-OURS, MID_DAY, HNSW_RS, STATIC = "Dormouse", "Dormouse in mid-day", "hnsw_rs", "symphonyqg"
+OURS, MID_DAY, HNSW_RS, STATIC_PEER = "Dormouse", "Dormouse in mid-day", "hnsw_rs", "symphonyqg"
 ALL_PEERS = [*PEERS, HNSW_RS]
 
 Curves = dict[str, list[Point]]  # of one set, by engine
@@ -84,23 +84,23 @@ def print_speeds(results: dict[str, Curves], engines: Sequence[str], target: flo
 
 
 def print_leads(results: dict[str, Curves]) -> None:
-    can_insert = [name for name in ALL_PEERS if name != STATIC]
-    contests = {
+    can_insert = [name for name in ALL_PEERS if name != STATIC_PEER]
+    comparisons = {
         "Over the best peer that can insert": (OURS, can_insert),
-        "Over SymphonyQG, which cannot": (OURS, [STATIC]),
+        "Over SymphonyQG, which cannot": (OURS, [STATIC_PEER]),
         "In mid-day, over the best that can insert": (MID_DAY, can_insert),
     }
-    rows, leads = [], {title: list[float | None]() for title in contests}
+    rows, leads = [], {title: list[float | None]() for title in comparisons}
     for name, curves in results.items():
         best = (fastest(curves, can_insert, target) for target in TARGETS)
         row = [name, " / ".join(ranked[0][1] if ranked else "-" for ranked in best)]
-        for title, (ours, others) in contests.items():
+        for title, (ours, others) in comparisons.items():
             for target in TARGETS:
                 speed, ranked = speed_at(curves[ours], target), fastest(curves, others, target)
                 leads[title].append(speed / ranked[0][0] if speed and ranked else None)
-            row.append(" / ".join(map(times, leads[title][-len(TARGETS) :])))
+            row.append(" / ".join(map(ratio_text, leads[title][-len(TARGETS) :])))
         rows.append(row)
-    print_table(f"Search: speed at a measured {TARGETS[0]} / {TARGETS[1]}", ["", "Best peer", *contests], rows)
+    print_table(f"Search: speed at a measured {TARGETS[0]} / {TARGETS[1]}", ["", "Best peer", *comparisons], rows)
     print_ranges(leads)
 
 

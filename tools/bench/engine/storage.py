@@ -14,20 +14,16 @@ from .measure import Bench, device_bytes, in_new_process, print_table, seconds
 from .peers import peer_index
 from .peers.databases import SqliteVec
 from .peers.libraries import Hnswlib
+from .sqlite import durable
 from .stores import indexed_store
 
 SINGLE_WRITES = 3000
 ROUNDS = 5
 DAY_COMMITS = 8 * 3600  # one a second
-DAYS = 3  # so that nights of each kind are counted
+DAYS = 3  # Not every night merges index tables, so several are counted.
 COMMITS_BEFORE_CUT = 3000
 TICKS = 1200
-
-
-def durable(database: apsw.Connection) -> apsw.Connection:
-    database.pragma("journal_mode", "wal")
-    database.pragma("synchronous", "full")
-    return database
+STRIDE = 7919  # A prime, which scatters the reinforced rows. The `days` job uses it too.
 
 
 def sqlite_vec_single(base: np.ndarray, folder: Path) -> float:
@@ -55,7 +51,7 @@ def compare_writes(bench: Bench, sets: Sequence[DataSet]) -> None:
 
 def open_hnswlib(folder: Path, metric: Metric, query: np.ndarray) -> float:
     peer = Hnswlib()
-    _ = peer.lib
+    _ = peer.lib  # Importing it is not timed.
     return seconds(lambda: peer.load(query.shape[1], metric, folder)) + seconds(lambda: peer.search(query, K, 100))
 
 
@@ -66,10 +62,10 @@ def compare_open(bench: Bench, sets: Sequence[DataSet]) -> None:
         theirs = median(in_new_process(open_hnswlib, index, metric, data.load("query")[:1]) for _ in range(ROUNDS))
         opening = partial(bench.job, "open", store, data.path("query"))
         clean = median(opening()["seconds"] for _ in range(ROUNDS))
-        bench.job("days", data.path("base"), store, COMMITS_BEFORE_CUT, 1, "--die")
-        cut = median(opening("--die")["seconds"] for _ in range(ROUNDS))
-        times = (f"{one * 1e3:.1f}" for one in (clean, theirs, cut))
-        rows.append([data.name, *times, f"**{clean / theirs:.2f}**", f"**{cut / clean:.2f}**"])
+        bench.job("days", data.path("base"), store, COMMITS_BEFORE_CUT, 1, "--crash")
+        cut = median(opening("--crash")["seconds"] for _ in range(ROUNDS))
+        cells = (f"{value * 1e3:.1f}" for value in (clean, theirs, cut))
+        rows.append([data.name, *cells, f"**{clean / theirs:.2f}**", f"**{cut / clean:.2f}**"])
     header = ["", "Dormouse", "hnswlib", "Dormouse after a cut", "Share of hnswlib's time", "Cut over clean"]
     print_table("Opening, up to the first answer: ms", header, rows)
 
@@ -80,7 +76,7 @@ def sqlite_days(database: apsw.Connection, base: np.ndarray) -> None:
         with database:
             row = (second, second, bytes(base[second % len(base)]))
             database.execute("insert into memories values (null, ?, ?, 0, 1, ?)", row)
-            used = second * 7919 % len(base) + 1
+            used = second * STRIDE % len(base) + 1
             database.execute("update memories set level = level + 0.1 where id = ?", (used,))
         if (second + 1) % DAY_COMMITS == 0:
             database.execute("delete from memories where level <= ?", (0.01 * (second + 1) / DAY_COMMITS,))
@@ -98,7 +94,7 @@ def compare_wear(bench: Bench, sets: Sequence[DataSet]) -> None:
             database.execute("create table memories(id integer primary key, time, x, y, level real, vector)")
             database.executemany("insert into memories values (null, 0, null, null, 1, ?)", zip(map(bytes, base)))
         their_bytes = device_bytes(folder, partial(sqlite_days, durable(database), base))
-        sizes = (f"{one / DAYS / 1e6:.0f}" for one in (our_bytes, their_bytes))
+        sizes = (f"{value / DAYS / 1e6:.0f}" for value in (our_bytes, their_bytes))
         rows.append([data.name, *sizes, f"**{our_bytes / their_bytes:.2f}**"])
         shutil.rmtree(folder)
     print_table("Sent to the device over a day and a night: MB", ["", "Dormouse", "SQLite", "Share"], rows)
@@ -107,7 +103,7 @@ def compare_wear(bench: Bench, sets: Sequence[DataSet]) -> None:
 def time_ticks(bench: Bench, sets: Sequence[DataSet]) -> None:
     data = sets[0]
     ticks = bench.job("ticks", indexed_store(bench, data), data.path("query"), TICKS)
-    times = (f"{ticks[name] * 1e6:.0f}" for name in ("median", "p999", "max"))
-    row = [data.name, str(ticks["nights"]), str(ticks["stalls"]), *times, f"**{ticks['p999'] / 0.1:.2%}**"]
+    cells = (f"{ticks[name] * 1e6:.0f}" for name in ("median", "p999", "max"))
+    row = [data.name, str(ticks["nights"]), str(ticks["stalls"]), *cells, f"**{ticks['p999'] / 0.1:.2%}**"]
     header = ["", "Nights", "Stalls", "Median", "99.9%", "Longest", "Share of the tick at 99.9%"]
     print_table(f"The engine's part of {TICKS} ticks at 10 Hz: µs", header, [row])

@@ -29,13 +29,13 @@ def indexed_store(bench: Bench, data: DataSet) -> Path:
 
 
 def mid_day_store(bench: Bench, data: DataSet) -> tuple[Path, np.ndarray]:
-    """A store whose last rows are not slept on, with every fifth of the rest forgotten, and the rows that it keeps."""
+    """Its last rows came after its sleep, and every fifth older row is forgotten. Also returns the rows that remain."""
     base = data.load("base")
-    slept_on = len(base) - min(DAY_ROWS, len(base) // 2)
+    older = len(base) - min(DAY_ROWS, len(base) // 2)
     # With no thread of its own the store leaves the whole day unindexed, which is the worst case.
     with new_store(bench.scratch("mid-day.mem"), data, indexes=False, background=False) as store:
-        ids = store.remember_many({"visual": base[:slept_on]})
+        ids = store.remember_many({"visual": base[:older]})
         store.nrem()
-        store.remember_many({"visual": base[slept_on:]})
+        store.remember_many({"visual": base[older:]})
         store.forget(ids[::5])
-        return store.path, np.setdiff1d(np.arange(len(base)), np.arange(0, slept_on, 5))
+        return store.path, np.setdiff1d(np.arange(len(base)), np.arange(0, older, 5))

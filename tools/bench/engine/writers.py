@@ -14,7 +14,7 @@ import numpy as np
 
 from .datasets import DataSet
 from .measure import Bench, print_table
-from .storage import durable
+from .sqlite import durable
 
 WRITES = 6000
 ROUNDS = 5
@@ -45,7 +45,7 @@ def write_share(opener: Opener, folder: Path, rows: np.ndarray, barrier: Barrier
     barrier.wait()
 
 
-def rate(opener: Opener, folder: Path, rows: np.ndarray, processes: int) -> float:
+def writes_per_second(opener: Opener, folder: Path, rows: np.ndarray, processes: int) -> float:
     """Writes a second, from when all have opened the store until the last is done."""
     opener(folder, rows.shape[1])
     barrier = SPAWN.Barrier(processes + 1, timeout=600)
@@ -91,7 +91,10 @@ def compare_writers(bench: Bench, sets: Sequence[DataSet]) -> None:
         rows, cells = np.array(data.load("base")[:WRITES]), [data.name]
         for processes in (1, 4):
             openers = (open_ours, open_sqlite)
-            rounds = [[rate(it, bench.scratch("writers"), rows, processes) for it in openers] for _ in range(ROUNDS)]
+            rounds = [
+                [writes_per_second(opener, bench.scratch("writers"), rows, processes) for opener in openers]
+                for _ in range(ROUNDS)
+            ]
             ours, theirs = map(median, zip(*rounds, strict=True))
             cells += [f"{ours:,.0f}", f"{theirs:,.0f}", f"**{ours / theirs:.2f}×**"]
         percentiles = quantiles(follower_delays(bench.scratch("writers"), rows[:FOLLOWED_WRITES]), n=100)

@@ -16,9 +16,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import soundfile
-from interchange import scene
 from PIL import Image
-from quality import Store
+from scenes import rotated_exif, scene
+from store import Store
 
 
 def imported(program: Path, path: Path, *options: str) -> list[Any]:
@@ -34,22 +34,20 @@ def vectors(memories: list[Any], modality: str = "sensory") -> Any:
     return np.array([memory["vectors"][modality] for memory in memories], np.float32)
 
 
-def refused(program: Path, path: Path, cause: str) -> None:
-    words: list[str | Path] = [program, "import", path.with_name("refused.mem"), path]
-    done = subprocess.run(words, capture_output=True, text=True, check=False)
+def assert_refused(program: Path, path: Path, cause: str) -> None:
+    command: list[str | Path] = [program, "import", path.with_name("refused.mem"), path]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 1 and cause in done.stderr, done
 
 
-def pictures(program: Path, work: Path) -> None:
+def check_pictures(program: Path, work: Path) -> None:
     known, forms = work / "known", work / "forms"
     known.mkdir()
     forms.mkdir()
     for seed in (1, 2, 3):
         scene(seed).save(known / f"{seed}.png")
-    exif = Image.Exif()
-    exif[0x112] = 6
     for name in ("turned.webp", "turned.tiff"):
-        scene(2).rotate(90, expand=True).save(forms / name, exif=exif)
+        scene(2).rotate(90, expand=True).save(forms / name, exif=rotated_exif())
     scene(2).save(forms / "lossless.webp", lossless=True)
     scene(2).save(forms / "moving.webp", save_all=True, append_images=[scene(1)])
     for compression in ("tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg"):
@@ -68,10 +66,10 @@ def pictures(program: Path, work: Path) -> None:
         expected = vectors(imported(program, work / "grey.png", "--again"), "visual")[0]
         assert np.allclose(vectors(imported(program, work / name), "visual"), expected), name
     grey.convert("F").save(work / "floats.tif")
-    refused(program, work / "floats.tif", "magick")
+    assert_refused(program, work / "floats.tif", "magick")
 
 
-def sounds(program: Path, work: Path) -> None:
+def check_sounds(program: Path, work: Path) -> None:
     rng, rate = np.random.default_rng(1), 44_100
     pitch = rng.uniform(200, 1500, 13).repeat(rate)
     wave = 0.3 * np.sin(2 * np.pi * np.cumsum(pitch) / rate) + rng.normal(0, 0.03, len(pitch))
@@ -96,14 +94,14 @@ def sounds(program: Path, work: Path) -> None:
     whole = work / f"{len(stereo)}.ogg"
     (cut := work / "cut.ogg").write_bytes(whole.read_bytes()[: whole.stat().st_size // 2])
     for path in (whole, cut, work / f"{rate // 2}.ogg"):
-        words: list[str | Path] = [program, "import", work / "cuts.mem", path]
-        said = subprocess.run(words, capture_output=True, text=True, check=True).stderr
-        assert ("was cut short" in said) == (path == cut), said
+        command: list[str | Path] = [program, "import", work / "cuts.mem", path]
+        stderr = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        assert ("was cut short" in stderr) == (path == cut), stderr
     soundfile.write(work / "opus.ogg", wave[:48_000], 48_000, "OPUS")
-    refused(program, work / "opus.ogg", "Opus files are not read")
+    assert_refused(program, work / "opus.ogg", "Opus files are not read")
 
 
-def arrays(program: Path, work: Path) -> None:
+def check_arrays(program: Path, work: Path) -> None:
     rows = np.random.default_rng(1).normal(size=(3000, 50)).astype(np.float32)
     np.savez_compressed(work / "fortran.npz", np.asfortranarray(rows.astype(">f8")))
     assert (vectors(imported(program, work / "fortran.npz")) == rows).all()
@@ -122,7 +120,7 @@ def arrays(program: Path, work: Path) -> None:
     assert memories[1]["fields"] == {"room": "küche", "count": -1}, memories[1]
 
 
-def tables(program: Path, work: Path) -> None:
+def check_tables(program: Path, work: Path) -> None:
     rows = np.random.default_rng(1).normal(size=(30_000, 5)).astype(np.float32)
     frame = pd.DataFrame(rows, columns=["x", "y", "left", "right", "rear"])
     frame["label"] = pd.Categorical(["go", "stop", None] * 10_000)
@@ -137,7 +135,7 @@ def tables(program: Path, work: Path) -> None:
         assert memories[1]["time"] == "2026-01-31T00:00:00.000001001Z", memories[1]
 
     pq.write_table(pa.table({"a": [None, 1, None], "b": [2.5, None, 3]}), work / "gaps.parquet")
-    refused(program, work / "gaps.parquet", 'row 0 (counting from 0): column "a" has no number')
+    assert_refused(program, work / "gaps.parquet", 'row 0 (counting from 0): column "a" has no number')
     filled = imported(program, work / "gaps.parquet", "--fill")
     assert vectors(filled).tolist() == [[1, 2.5], [1, 2.5], [1, 3]]
 
@@ -159,6 +157,6 @@ def tables(program: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
-    for check in (pictures, sounds, arrays, tables):
+    for check in (check_pictures, check_sounds, check_arrays, check_tables):
         (folder := Path(sys.argv[2]) / f"formats-{check.__name__}").mkdir()
         check(Path(sys.argv[1]), folder)

@@ -16,16 +16,16 @@ Maker = Callable[[Path, Path], None]
 
 
 def frames(suffix: str, shifts: int) -> Maker:
-    """84 camera frames, each at so many shifts."""
+    """84 camera frames, each cropped at `shifts` offsets."""
 
     def write(data: Path, folder: Path) -> None:
         folder.mkdir()
         options = {"compression": "tiff_lzw"} if suffix == "tif" else {"quality": 85}
-        for at, path in enumerate(sorted((data / "rtabmap-loop/frames").iterdir())):
+        for number, path in enumerate(sorted((data / "rtabmap-loop/frames").iterdir())):
             frame = Image.open(path).resize((664, 480))
             for shift in range(shifts):
                 part = frame.crop((shift, 0, shift + 640, 480))
-                part.save(folder / f"{at}-{shift}.{suffix}", None, **options)
+                part.save(folder / f"{number}-{shift}.{suffix}", None, **options)
 
     return write
 
@@ -37,10 +37,10 @@ def euroc(data: Path, folder: Path) -> None:
         path.mkdir(parents=True)
     stamps = 1_600_000_000 * 10**9 + 5_000_000 * np.arange(10_080)
     names = [f"{stamp}.png" for stamp in stamps[1::10]]
-    for at, path in enumerate(sorted((data / "rtabmap-loop/frames").iterdir())):
+    for number, path in enumerate(sorted((data / "rtabmap-loop/frames").iterdir())):
         frame = Image.open(path).convert("L").resize((764, 480))
         for shift in range(12):
-            frame.crop((shift, 0, shift + 752, 480)).save(camera / "data" / names[12 * at + shift])
+            frame.crop((shift, 0, shift + 752, 480)).save(camera / "data" / names[12 * number + shift])
     readings = np.random.default_rng(1).normal(size=(len(stamps), 7))
     pose = [*(f"p_RS_R_{axis} [m]" for axis in "xyz"), *(f"q_RS_{axis} []" for axis in "wxyz")]
     motion = [f"{kind}_RS_S_{axis}" for kind in "wa" for axis in "xyz"]
@@ -127,7 +127,7 @@ def drive(form: str) -> Maker:
     def write(data: Path, path: Path) -> None:
         scans = np.tile(np.load(data / "intel-lab/scans.npy"), (50, 1))
         scans += np.random.default_rng(1).normal(0, 0.02, scans.shape)
-        poses = [(at / 10, np.sin(at / 50), at / 90) for at in range(len(scans))]
+        poses = [(tick / 10, np.sin(tick / 50), tick / 90) for tick in range(len(scans))]
         messages = Messages(form)
         messages.write(path, messages.drive(scans, poses))
 
@@ -144,7 +144,7 @@ def film(form: str, is_raw: bool) -> Maker:
     return write
 
 
-def made(maker: Maker, data: Path, path: Path) -> Path:
+def make_once(maker: Maker, data: Path, path: Path) -> Path:
     if not path.exists():
         draft = path.with_name(f"draft-{path.name}")
         maker(data, draft)

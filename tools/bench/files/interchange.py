@@ -11,28 +11,21 @@ from typing import Any
 import numpy as np
 from mcap.reader import make_reader
 from mcap.writer import Writer
-from PIL import Image
-from quality import Store
 from rosbags.typesys import Stores, get_typestore
+from scenes import rotated_exif, scene
+from store import Store
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 
 
-def scene(seed: int) -> Image.Image:
-    blocks = np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
-    return Image.fromarray(blocks).resize((640, 480), Image.Resampling.BILINEAR)
-
-
-def pictures(program: Path, work: Path) -> None:
+def check_pictures(program: Path, work: Path) -> None:
     folder, forms = work / "pictures", work / "forms"
     folder.mkdir()
     forms.mkdir()
     for seed in (1, 2, 3):
         scene(seed).save(folder / f"{seed}.jpg")
-    exif = Image.Exif()
-    exif[0x112] = 6
     for name in ("turned.jpg", "turned.png"):
-        scene(2).rotate(90, expand=True).save(forms / name, exif=exif)
+        scene(2).rotate(90, expand=True).save(forms / name, exif=rotated_exif())
     scene(2).save(forms / "progressive.jpg", progressive=True)
     scene(2).resize((1999, 1499)).save(forms / "large.jpg")
     for mode, name in (("CMYK", "inks.jpg"), ("RGBA", "alpha.png"), ("P", "palette.png")):
@@ -42,13 +35,13 @@ def pictures(program: Path, work: Path) -> None:
         assert nearest["id"] == 2 and nearest["distance"] < second["distance"] / 10, answer
 
 
-def filled(kind: str, **fields: Any) -> Any:
-    """A message whose other numbers are all 0.5, and whose other texts are of odd length."""
+def make_message(kind: str, **fields: Any) -> Any:
+    """Fields that are not given get 0.5, 1 or "odom", whose terminating zero makes the next field need padding."""
     for name, (node, detail) in TYPES.fielddefs[kind][1]:
         if name in fields:
             continue
         if node.name == "NAME":
-            fields[name] = filled(str(detail))
+            fields[name] = make_message(str(detail))
         elif node.name == "BASE":
             fields[name] = {"string": "odom", "float32": 0.5, "float64": 0.5}.get(str(detail[0]), 1)
         else:
@@ -56,12 +49,12 @@ def filled(kind: str, **fields: Any) -> Any:
     return TYPES.types[kind](**fields)
 
 
-def recording(program: Path, work: Path) -> None:
+def check_recording(program: Path, work: Path) -> None:
     def geometry(kind: str, **fields: Any) -> Any:
-        return filled(f"geometry_msgs/msg/{kind}", **fields)
+        return make_message(f"geometry_msgs/msg/{kind}", **fields)
 
     def sensor(kind: str, **fields: Any) -> Any:
-        return filled(f"sensor_msgs/msg/{kind}", **fields)
+        return make_message(f"sensor_msgs/msg/{kind}", **fields)
 
     pose = geometry("Pose", position=geometry("Point", x=3, y=-4, z=0))
     with_covariance = geometry("PoseWithCovariance", pose=pose)
@@ -73,23 +66,22 @@ def recording(program: Path, work: Path) -> None:
         sensor("Image", width=640, height=480, step=640, encoding="mono8", data=grey),
         sensor("CompressedImage", data=np.fromfile(work / "pictures/1.jpg", np.uint8)),
     ]
-    for at, placer in enumerate(
-        [
-            filled("nav_msgs/msg/Odometry", pose=with_covariance),
-            geometry("PoseWithCovarianceStamped", pose=with_covariance),
-            geometry("PoseStamped", pose=pose),
-        ]
-    ):
-        with (path := work / f"{at}.mcap").open("wb") as file:
+    pose_messages = [
+        make_message("nav_msgs/msg/Odometry", pose=with_covariance),
+        geometry("PoseWithCovarianceStamped", pose=with_covariance),
+        geometry("PoseStamped", pose=pose),
+    ]
+    for case, pose_message in enumerate(pose_messages):
+        with (path := work / f"{case}.mcap").open("wb") as file:
             writer = Writer(file)
             writer.start("ros2")
-            for number, message in enumerate([*sensors, placer]):
+            for number, message in enumerate([*sensors, pose_message]):
                 schema = writer.register_schema(message.__msgtype__, "ros2msg", b"")
-                data = TYPES.serialize_cdr(message, message.__msgtype__, little_endian=at != 1)
+                data = TYPES.serialize_cdr(message, message.__msgtype__, little_endian=case != 1)
                 channel = writer.register_channel(f"/{number}", "cdr", schema)
                 writer.add_message(channel, 0, bytes(data), 0)
             writer.finish()
-        store = Store(program, work / f"{at}.mem", path)
+        store = Store(program, work / f"{case}.mem", path)
         store.run("export", exported := work / "export.mcap")
         with exported.open("rb") as source:
             reader = make_reader(source, validate_crcs=True)
@@ -102,5 +94,5 @@ def recording(program: Path, work: Path) -> None:
 
 
 if __name__ == "__main__":
-    for check in (pictures, recording):
+    for check in (check_pictures, check_recording):
         check(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -9,9 +9,9 @@ import sys
 import time
 from pathlib import Path
 
-from interchange import scene
-from quality import Store
 from recordings import Messages
+from scenes import scene
+from store import Store
 
 PHOTOS = 60
 

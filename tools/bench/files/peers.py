@@ -18,9 +18,10 @@ import sqlite_vec
 # The vector, and then the source, time, x, y, tag and payload.
 Row = tuple[Any, tuple[Any, ...]]
 SOUNDS = (".wav", ".flac", ".mp3", ".ogg")
+EXIF_IFD, DATE_TIME_ORIGINAL = 0x8769, 0x9003
 
 
-def look(image: Any) -> tuple[Any, bytes]:
+def encode_picture(image: Any) -> tuple[Any, bytes]:
     """A picture's vector and thumbnail."""
     from PIL import Image
 
@@ -42,19 +43,19 @@ def photos(folder: Path) -> Iterator[Row]:
     for path in sorted(folder.iterdir()):
         with Image.open(path) as file:
             file.draft("RGB", (128, 96))
-            taken = file.getexif().get_ifd(0x8769).get(0x9003) or path.stat().st_mtime
+            taken = file.getexif().get_ifd(EXIF_IFD).get(DATE_TIME_ORIGINAL) or path.stat().st_mtime
             image = ImageOps.exif_transpose(file).convert("RGB")
-        vector, thumbnail = look(image)
+        vector, thumbnail = encode_picture(image)
         yield vector, (path.name, taken, None, None, None, thumbnail)
 
 
 @cache
-def analysis(rate: int) -> tuple[Any, int, Any]:
+def spectrum_setup(rate: int) -> tuple[Any, int, Any]:
     """The window, the length of the transform, and 40 mel bands up to 4 kHz."""
     padded = 1 << (rate // 40 - 1).bit_length()
     edges = 700 * np.expm1(np.linspace(0, np.log1p(4000 / 700), 42))
     hertz = np.arange(4000 * padded // rate + 1) * rate / padded
-    bands = [np.interp(hertz, edges[at : at + 3], [0, 1, 0]) for at in range(40)]
+    bands = [np.interp(hertz, edges[band : band + 3], [0, 1, 0]) for band in range(40)]
     return np.hanning(rate // 40).astype(np.float32), padded, np.array(bands, np.float32).T
 
 
@@ -64,15 +65,15 @@ def sounds(folder: Path) -> Iterator[Row]:
     for path in sorted(path for path in folder.iterdir() if path.suffix in SOUNDS):
         with soundfile.SoundFile(path) as file:
             rate, start = file.samplerate, path.stat().st_mtime
-            window, padded, bands = analysis(rate)
+            window, padded, bands = spectrum_setup(rate)
             mix = np.full(file.channels, 1 / file.channels, np.float32)
             length = file.frames if file.frames <= 10 * rate else 2 * rate
-            for at, block in enumerate(file.blocks(length, dtype="float32", always_2d=True)):
+            for number, block in enumerate(file.blocks(length, dtype="float32", always_2d=True)):
                 frames = np.lib.stride_tricks.sliding_window_view(block @ mix, len(window))
                 spectrum = np.fft.rfft(frames[:: rate // 100] * window, padded)[:, : len(bands)]
                 levels = np.log(np.abs(spectrum) ** 2 @ bands + 1e-10)
                 vector = np.concatenate([levels.mean(axis=0), levels.std(axis=0)])
-                yield vector, (path.name, start + 2 * at, None, None, None, None)
+                yield vector, (path.name, start + 2 * number, None, None, None, None)
 
 
 def table(path: Path) -> Iterator[Row]:
@@ -101,7 +102,7 @@ def euroc(folder: Path) -> Iterator[Row]:
 
     listing = np.loadtxt(folder / "cam0/data.csv", str, delimiter=",", skiprows=1)
     for (time, name), place in zip(listing.tolist(), places(listing[:, 0].astype(float)), strict=True):
-        vector, thumbnail = look(Image.open(folder / "cam0/data" / name).convert("RGB"))
+        vector, thumbnail = encode_picture(Image.open(folder / "cam0/data" / name).convert("RGB"))
         yield vector, (name, int(time), *place, "cam0", thumbnail)
     imu = np.loadtxt(folder / "imu0/data.csv", delimiter=",")
     for row, place in zip(np.pad(imu, ((0, 0), (0, len(vector) - 6))), places(imu[:, 0]), strict=True):
@@ -132,7 +133,7 @@ def bag(path: Path) -> Iterator[Row]:
                 shift = message.transforms[0].transform.translation
                 x, y = shift.x, shift.y
             elif connection.topic == "/camera":
-                vector, thumbnail = look(picture(message))
+                vector, thumbnail = encode_picture(picture(message))
                 yield vector, (path.name, time, x, y, connection.topic, thumbnail)
             else:
                 ranges = np.sort(np.fmin(message.ranges, min(message.range_max, 20)))
@@ -152,7 +153,7 @@ def store(path: str, rows: Iterator[Row]) -> None:
         while batch := list(islice(rows, 1000)):
             vectors = [(np.asarray(vector, np.float32).tobytes(),) for vector, _ in batch]
             database.executemany("insert into vectors(value) values (?)", vectors)
-            database.executemany("insert into memories values (?,?,?,?,?,?)", [r for _, r in batch])
+            database.executemany("insert into memories values (?,?,?,?,?,?)", [parts for _, parts in batch])
     print(database.execute("select count(*) from memories").get)
     database.close()
 

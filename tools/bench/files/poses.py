@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from quality import Store
 from recordings import FORMS, Messages
 from rosbags.highlevel import AnyReader
+from store import Store
 
 
-def forms(program: Path, work: Path) -> None:
+def check_forms(program: Path, work: Path) -> None:
     """Every form that `rosbags` writes gives the same memories."""
     scans = np.random.default_rng(1).uniform(1, 9, (3000, 90))
-    poses = [(at / 10, 2.0, 0.0) for at in range(len(scans))]
+    poses = [(tick / 10, 2.0, 0.0) for tick in range(len(scans))]
     results = []
     for form in FORMS:
         messages = Messages(form)
@@ -36,7 +36,7 @@ def planar(link: Any) -> tuple[float, float, float, float]:
     return stamp.sec + stamp.nanosec / 1e9, shift.x, shift.y, 2 * np.arctan2(turn.z, turn.w)
 
 
-def turtlebot(program: Path, work: Path, data: Path) -> None:
+def check_turtlebot(program: Path, work: Path, data: Path) -> None:
     """Adds a lidar to a recording of Nav2, and places it by interpolating `/tf` in NumPy."""
     entries, links = [], dict[tuple[str, str], list[Any]]()
     with AnyReader([data / "bags/nav2_turtlebot.mcap"]) as reader:
@@ -71,6 +71,6 @@ def turtlebot(program: Path, work: Path, data: Path) -> None:
 
 if __name__ == "__main__":
     dormouse, folder, *real = map(Path, sys.argv[1:])
-    forms(dormouse, folder)
+    check_forms(dormouse, folder)
     for real_data in real:
-        turtlebot(dormouse, folder, real_data)
+        check_turtlebot(dormouse, folder, real_data)

@@ -5,40 +5,17 @@ Usage: quality.py DORMOUSE DATA [--encoder MODEL]. Exits with 1 if a figure is u
 
 import argparse
 import csv
-import json
 import math
-import subprocess
 import sys
 import tempfile
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+
+from store import Store
 
 
-class Store:
-    """A new store of some files, driven through the command line with its defaults."""
-
-    def __init__(self, program: Path, path: Path, *arguments: str | Path) -> None:
-        self.program, self.path = program, path
-        self.run("import", *arguments)
-        self.memories = self.run("list")
-        self.rows = {memory["id"]: row for row, memory in enumerate(self.memories)}
-
-    def run(self, command: str, *arguments: str | Path) -> list[Any]:
-        words = [self.program, command, self.path, *arguments, "--json"]
-        done = subprocess.run(words, capture_output=True, text=True, check=False)
-        if done.returncode:
-            sys.exit(done.stderr)
-        return [json.loads(line) for line in done.stdout.splitlines()]
-
-    def nearest(self, queries: Path, k: int) -> list[list[int]]:
-        """For each query, the rows of its hits."""
-        answers = self.run("recall", "--file", queries, "-k", str(k))
-        return [[self.rows[hit["id"]] for hit in answer["hits"]] for answer in answers]
-
-
-def revisits(program: Path, data: Path, work: Path, *options: str) -> tuple[int, int]:
-    """Each revisit takes its nearest frame among those at least 10 earlier."""
+def score_revisits(program: Path, data: Path, work: Path, *options: str) -> tuple[int, int]:
+    """How many revisits are matched by their nearest frame, among those at least 10 frames earlier."""
     with (data / "rtabmap-loop/revisits.csv").open() as file:
         pairs = {(int(a) - 1, int(b) - 1) for a, b in list(csv.reader(file))[1:]}
     frames = data / "rtabmap-loop/frames"
@@ -48,8 +25,8 @@ def revisits(program: Path, data: Path, work: Path, *options: str) -> tuple[int,
     return len(found & pairs), len(asked)
 
 
-def digits(program: Path, data: Path, work: Path) -> tuple[int, int]:
-    """Each clip takes the digit of its nearest other clip."""
+def score_digits(program: Path, data: Path, work: Path) -> tuple[int, int]:
+    """How many clips say the same digit as their nearest other clip."""
     store = Store(program, work, data / "fsdd")
     said = [Path(memory["source"]).name[0] for memory in store.memories]
     hits = store.nearest(data / "fsdd", 2)
@@ -57,8 +34,8 @@ def digits(program: Path, data: Path, work: Path) -> tuple[int, int]:
     return sum(said[row] == said[other] for row, other in enumerate(others)), len(said)
 
 
-def places(program: Path, data: Path, work: Path) -> tuple[int, int]:
-    """Each scan with a pose within 1 m over 60 s earlier takes its nearest such early scan."""
+def score_places(program: Path, data: Path, work: Path) -> tuple[int, int]:
+    """How many revisits lie within 1 m of their nearest scan, among the scans that are over 60 s older."""
     bag = data / "intel-lab/intel-lab.mcap"
     store = Store(program, work, bag)
     times = [datetime.fromisoformat(memory["time"]).timestamp() for memory in store.memories]
@@ -72,8 +49,8 @@ def places(program: Path, data: Path, work: Path) -> tuple[int, int]:
     return right, asked
 
 
-def actions(program: Path, data: Path, work: Path) -> tuple[int, int]:
-    """The last quarter of the rows take the action of the nearest row before them."""
+def score_actions(program: Path, data: Path, work: Path) -> tuple[int, int]:
+    """How many of the last quarter's rows have the action of their nearest row among the other three."""
     lines = (data / "uci-wall-following/sensor_readings_24.data").read_bytes().splitlines(True)
     past, last = work.with_name("past.data"), work.with_name("last.data")
     past.write_bytes(b"".join(lines[:4092]))
@@ -93,13 +70,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         given, work = (args.program.resolve(), args.data), Path(folder)
         rows = [
-            ("rtabmap-loop, built-in encoder", revisits(*given, work / "a"), 35),
-            ("fsdd", digits(*given, work / "b"), 270),
-            ("intel-lab", places(*given, work / "c"), 217),
-            ("uci-wall-following", actions(*given, work / "d"), 1131),
+            ("rtabmap-loop, built-in encoder", score_revisits(*given, work / "a"), 35),
+            ("fsdd", score_digits(*given, work / "b"), 270),
+            ("intel-lab", score_places(*given, work / "c"), 217),
+            ("uci-wall-following", score_actions(*given, work / "d"), 1131),
         ]
         if args.encoder:
-            figure = revisits(*given, work / "e", "--encoder", args.encoder)
+            figure = score_revisits(*given, work / "e", "--encoder", args.encoder)
             rows.append((f"rtabmap-loop, {args.encoder}", figure, 42))
     print("| Data | Right | Floor |\n| --- | --- | --- |")
     for name, (right, asked), floor in rows:

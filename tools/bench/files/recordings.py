@@ -60,15 +60,15 @@ class Messages:
     def drive(self, scans: Any, poses: Any) -> Iterator[Entry]:
         """Ten scans a second, each with a transform."""
         yield "/tf_static", START, self.transform(0, "base_link", "laser", (0.25, 0.0, 0.0))
-        for at, (ranges, pose) in enumerate(zip(scans, poses, strict=True)):
-            time = START + at * 10**8
+        for tick, (ranges, pose) in enumerate(zip(scans, poses, strict=True)):
+            time = START + tick * 10**8
             yield "/tf", time, self.transform(time, "odom", "base_link", pose)
             yield "/scan", time + 10**7, self.scan(time, "laser", ranges)
 
     def film(self, frames: list[Path], is_raw: bool) -> Iterator[Entry]:
-        for at, path in enumerate(frames):
-            time = START + at * 10**9 // 30
-            yield "/tf", time, self.transform(time, "odom", "base_link", (at / 30, 0.0, 0.0))
+        for tick, path in enumerate(frames):
+            time = START + tick * 10**9 // 30
+            yield "/tf", time, self.transform(time, "odom", "base_link", (tick / 30, 0.0, 0.0))
             yield "/camera", time + 10**7, self.picture(time, path, is_raw)
 
     def write(self, path: Path, entries: Iterable[Entry]) -> None:
@@ -84,10 +84,10 @@ class Messages:
     def writer(self, path: Path) -> AbstractContextManager[Any]:
         storage, compression = self.form.upper().split("-")
         if self.is_ros1:
-            first = rosbag1.Writer(path)
+            ros1 = rosbag1.Writer(path)
             if compression != "NONE":
-                first.set_compression(first.CompressionFormat[compression])
-            return first
-        second = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[storage])
-        second.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
-        return second
+                ros1.set_compression(ros1.CompressionFormat[compression])
+            return ros1
+        ros2 = rosbag2.Writer(path, version=8, storage_plugin=rosbag2.StoragePlugin[storage])
+        ros2.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+        return ros2

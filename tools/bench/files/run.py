@@ -30,7 +30,7 @@ def main() -> None:
     args.work.mkdir(parents=True, exist_ok=True)
 
     def large(maker: inputs.Maker, name: str) -> Path:
-        return inputs.made(maker, args.data, args.work / name)
+        return inputs.make_once(maker, args.data, args.work / name)
 
     cases = [
         ("84 photos, 512 × 384", "photos", args.data / "rtabmap-loop/frames"),

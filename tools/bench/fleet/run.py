@@ -30,7 +30,7 @@ PEERS: dict[str, dict[str, Any]] = {
 }
 
 
-class Ours:
+class Pusher:
     def __init__(self, built: Path, work: Path, width: int) -> None:
         self.built, self.work, self.width, self.store = built, work, width, work / "robot.mem"
 
@@ -53,7 +53,7 @@ class Ours:
         return self.push()
 
 
-def theirs(table: pyarrow.Table, path: Path, options: dict[str, Any]) -> tuple[float, float]:
+def time_pyarrow(table: pyarrow.Table, path: Path, options: dict[str, Any]) -> tuple[float, float]:
     """Returns the seconds until it is written, and until it is on the disk as a push is."""
     os.sync()
     start = time.perf_counter()
@@ -72,14 +72,16 @@ def warmed(write: Callable[[], Figures]) -> Figures:
     return write()
 
 
-def compare(ours: Ours, rounds: int, peers: list[str]) -> None:
-    ours.first_push()
-    [file] = (ours.work / "fleet").rglob("*.parquet")
+def compare(pusher: Pusher, rounds: int, peers: list[str]) -> None:
+    pusher.first_push()
+    [file] = (pusher.work / "fleet").rglob("*.parquet")
     table = pyarrow.parquet.ParquetFile(file).read()
     pushes, writes = [], []
     for _ in range(rounds):
-        pushes.append(warmed(ours.first_push))
-        writes.append([warmed(partial(theirs, table, ours.work / "peer.parquet", PEERS[peer])) for peer in peers])
+        pushes.append(warmed(pusher.first_push))
+        writes.append(
+            [warmed(partial(time_pyarrow, table, pusher.work / "peer.parquet", PEERS[peer])) for peer in peers]
+        )
     seconds, sent, ram = map(statistics.median, zip(*pushes, strict=True))
     print("| Writer | Seconds | Ratio | Without its sync | Ratio |\n| --- | --- | --- | --- | --- |")
     print(f"| First push: {sent / 1e6:,.0f} MB, in {ram:.0f} MB of RAM | {seconds:.2f} | | | |")
@@ -88,11 +90,11 @@ def compare(ours: Ours, rounds: int, peers: list[str]) -> None:
         print(f"| {peer} | {synced:.2f} | {synced / seconds:.2f} | {written:.2f} | {written / seconds:.2f} |")
 
 
-def later_pushes(ours: Ours) -> None:
+def later_pushes(pusher: Pusher) -> None:
     print("\n| Later push | Seconds | Bytes |\n| --- | --- | --- |")
     for count in (0, 1000, 10_000):
-        ours.fill(count)
-        seconds, sent, _ = ours.push()
+        pusher.fill(count)
+        seconds, sent, _ = pusher.push()
         print(f"| {count:,} new memories | {seconds:.2f} | {sent:,} |")
 
 
@@ -105,10 +107,10 @@ def main() -> None:
     parser.add_argument("--peer", choices=PEERS, action="append")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.built) as work:
-        ours = Ours(options.built.resolve(), Path(work).resolve(), options.width)
-        ours.fill(options.count)
-        compare(ours, options.rounds, options.peer or list(PEERS))
-        later_pushes(ours)
+        pusher = Pusher(options.built.resolve(), Path(work).resolve(), options.width)
+        pusher.fill(options.count)
+        compare(pusher, options.rounds, options.peer or list(PEERS))
+        later_pushes(pusher)
 
 
 if __name__ == "__main__":

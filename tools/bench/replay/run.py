@@ -26,7 +26,7 @@ Job = Callable[[], object]
 
 
 @dataclass
-class Work:
+class Workload:
     """A kind of step, and how many of them are drawn from and saved."""
 
     name: str
@@ -91,21 +91,21 @@ def medians(jobs: Mapping[str, Job], rounds: int, calls: int = 1, before: Job = 
     return {name: statistics.median(values) for name, values in seconds.items()}
 
 
-def row(*cells: str) -> None:
+def print_row(*cells: str) -> None:
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
-def report(work: Work, what: str, ours: float, theirs: float, target: float | None, unit: str = "µs") -> None:
+def report(workload: Workload, what: str, ours: float, theirs: float, target: float | None, unit: str = "µs") -> None:
     scale, verdict = {"µs": 1e6, "ms": 1e3}[unit], ""
     if target:
         verdict = f"{target:g} times: {'met' if theirs / ours >= target else 'missed'}"
     cells = f"{ours * scale:,.1f} {unit}", f"{theirs * scale:,.1f} {unit}", f"{theirs / ours:.2f} times", verdict
-    row(work.name, what, *cells)
+    print_row(workload.name, what, *cells)
 
 
-def draws_and_pushes(work: Work, folder: Path, rounds: int) -> None:
-    buffers, errors = work.cpprb_buffers(), np.random.default_rng(1).random(BATCH, np.float32) + 0.01
-    with work.store(folder / "drawn.mem", work.steps_drawn_from) as store:
+def time_draws_and_pushes(workload: Workload, folder: Path, rounds: int) -> None:
+    buffers, errors = workload.cpprb_buffers(), np.random.default_rng(1).random(BATCH, np.float32) + 0.01
+    with workload.store(folder / "drawn.mem", workload.steps_drawn_from) as store:
         # A learner holds each batch until it has the next, which matters to how RAM is reused.
         held: dict[int, Any] = {}
 
@@ -124,77 +124,86 @@ def draws_and_pushes(work: Work, folder: Path, rounds: int) -> None:
         medians(jobs, 1, calls=100)
         found = medians(jobs, rounds, calls=20)
         best = min(found[name] for name in buffers)
-        report(work, "Draw, read and update 256, from the cache", found["cached"], best, 2)
-        report(work, "The same on one thread", found["one thread"], best, None)
-        report(work, "The same from the page cache", found["uncached"], best, 1)
+        report(workload, "Draw, read and update 256, from the cache", found["cached"], best, 2)
+        report(workload, "The same on one thread", found["one thread"], best, None)
+        report(workload, "The same from the page cache", found["uncached"], best, 1)
 
         recorder = store.recorder()
 
         def push_and_flush() -> None:
-            work.push(recorder, NEW_STEPS)
+            workload.push(recorder, NEW_STEPS)
             recorder.flush()
 
-        pushes: dict[str, Job] = {name: functools.partial(work.add, it, NEW_STEPS) for name, it in buffers.items()}
-        pushes |= {"queued": lambda: work.push(recorder, NEW_STEPS), "durable": push_and_flush}
+        pushes: dict[str, Job] = {
+            name: functools.partial(workload.add, peer, NEW_STEPS) for name, peer in buffers.items()
+        }
+        pushes |= {"queued": lambda: workload.push(recorder, NEW_STEPS), "durable": push_and_flush}
         found = {name: seconds / NEW_STEPS for name, seconds in medians(pushes, rounds, before=recorder.flush).items()}
         best = min(found[name] for name in buffers)
-        report(work, "Push a step through the recorder", found["queued"], best, 2)
-        report(work, "The same, and wait until 1,000 are durable", found["durable"], best, None)
+        report(workload, "Push a step through the recorder", found["queued"], best, 2)
+        report(workload, "The same, and wait until 1,000 are durable", found["durable"], best, None)
 
 
-def sizes(work: Work, folder: Path) -> None:
+def measure_sizes(workload: Workload, folder: Path) -> None:
     """The size of a log that has just become full, and then while each step is replaced twice."""
-    path, steps = folder / "sized.mem", work.steps_drawn_from
-    raw = work.raw_bytes(steps)
+    path, steps = folder / "sized.mem", workload.steps_drawn_from
+    raw = workload.raw_bytes(steps)
 
-    def taken() -> int:
+    def bytes_on_disk() -> int:
         return sum(file.stat().st_size for file in path.iterdir() if file.suffix != ".lock")
 
     def show(what: str, size: float) -> None:
         verdict = f"1.1: {'met' if size <= 1.1 * raw else 'missed'}"
-        row(work.name, what, f"{size / 1e6:,.1f} MB", f"{raw / 1e6:,.1f} MB raw", f"{size / raw:.3f} of raw", verdict)
+        print_row(
+            workload.name,
+            what,
+            f"{size / 1e6:,.1f} MB",
+            f"{raw / 1e6:,.1f} MB raw",
+            f"{size / raw:.3f} of raw",
+            verdict,
+        )
 
-    work.store(path, steps).close()
-    show("Bytes on disk", taken())
+    workload.store(path, steps).close()
+    show("Bytes on disk", bytes_on_disk())
     found = []
     with dormouse.open(path) as store:
         for _ in range(200):
             with store.transaction() as transaction:
-                work.push(transaction, steps // 100)
-            found.append(taken())
+                workload.push(transaction, steps // 100)
+            found.append(bytes_on_disk())
     show("The same while steps expire, on average", statistics.mean(found))
     show("The same at its peak", max(found))
 
 
-def checkpoints(work: Work, folder: Path, rounds: int) -> None:
+def time_checkpoints(workload: Workload, folder: Path, rounds: int) -> None:
     import gymnasium
     from dormouse import sb3
     from stable_baselines3 import SAC
 
     path = folder / "saved.mem"
-    work.store(path, work.steps_saved).close()
+    workload.store(path, workload.steps_saved).close()
 
     class World(gymnasium.Env):
         # Bounds other than 0 and 255 keep SB3 from transposing the pictures.
-        observation_space = gymnasium.spaces.Box(0, 254, work.shape, work.dtype)
-        action_space = gymnasium.spaces.Box(-1, 1, (work.action_width,))
+        observation_space = gymnasium.spaces.Box(0, 254, workload.shape, workload.dtype)
+        action_space = gymnasium.spaces.Box(-1, 1, (workload.action_width,))
 
     # Only its buffer is saved, so it needs no real network.
-    theirs = SAC("MlpPolicy", World(), buffer_size=work.steps_saved, policy_kwargs={"net_arch": []})
+    theirs = SAC("MlpPolicy", World(), buffer_size=workload.steps_saved, policy_kwargs={"net_arch": []})
     own_buffer: Any = theirs.replay_buffer
     for array in own_buffer.observations, own_buffer.next_observations:
-        array.reshape(-1, *work.observations.shape)[:] = work.observations
+        array.reshape(-1, *workload.observations.shape)[:] = workload.observations
     buffer = sb3.ReplayBuffer(
-        work.steps_saved, World.observation_space, World.action_space, path=path, commit_every=10**9
+        workload.steps_saved, World.observation_space, World.action_space, path=path, commit_every=10**9
     )
     weights = np.random.default_rng(2).bytes(WEIGHT_BYTES)
 
     def add_steps() -> None:
         for step in range(NEW_STEPS):
-            seen, following = work.observations[[step % EPISODE]], work.observations[[(step + 1) % EPISODE]]
-            buffer.add(seen, following, work.action, np.ones(1), np.zeros(1, bool), [{}])
+            seen, following = workload.observations[[step % EPISODE]], workload.observations[[(step + 1) % EPISODE]]
+            buffer.add(seen, following, workload.action, np.ones(1), np.zeros(1, bool), [{}])
 
-    new_bytes = weights + np.random.default_rng(3).bytes(work.raw_bytes(NEW_STEPS))
+    new_bytes = weights + np.random.default_rng(3).bytes(workload.raw_bytes(NEW_STEPS))
 
     def write_plain_file() -> None:
         with open(folder / "plain", "wb") as file:
@@ -217,9 +226,9 @@ def checkpoints(work: Work, folder: Path, rounds: int) -> None:
         os.sync()
     # Means, so that the commits which also merge segments count.
     means = {name: statistics.mean(seconds[name] for seconds in found) for name in jobs}
-    what = f"Checkpoint after 1,000 new steps among {work.steps_saved:,}"
-    report(work, what, means["ours"], means["theirs"], 20, "ms")
-    report(work, "Its new bytes alone, synced to a plain file", means["plain"], means["theirs"], None, "ms")
+    what = f"Checkpoint after 1,000 new steps among {workload.steps_saved:,}"
+    report(workload, what, means["ours"], means["theirs"], 20, "ms")
+    report(workload, "Its new bytes alone, synced to a plain file", means["plain"], means["theirs"], None, "ms")
     buffer.store.close()
 
 
@@ -230,19 +239,19 @@ def main() -> None:
     parser.add_argument("--pictures", type=int, default=100_000, help="how many pictures a checkpoint is among")
     parser.add_argument("--no-checkpoints", action="store_true", help="leave out what needs Stable-Baselines3")
     options = parser.parse_args()
-    works = [
-        Work("17 floats", (17,), np.float32, 6, 100_000, 100_000),
-        Work("376 floats", (376,), np.float32, 17, 100_000, 100_000),
-        Work("84 x 84 x 3 bytes", (84, 84, 3), np.uint8, 6, 10_000, options.pictures),
+    workloads = [
+        Workload("17 floats", (17,), np.float32, 6, 100_000, 100_000),
+        Workload("376 floats", (376,), np.float32, 17, 100_000, 100_000),
+        Workload("84 x 84 x 3 bytes", (84, 84, 3), np.uint8, 6, 10_000, options.pictures),
     ]
-    row("Observation", "Work", "Dormouse", "Peer", "Ratio", "Target")
-    row(*["---"] * 6)
-    for work in works:
+    print_row("Observation", "Work", "Dormouse", "Peer", "Ratio", "Target")
+    print_row(*["---"] * 6)
+    for workload in workloads:
         with tempfile.TemporaryDirectory(dir=options.folder) as folder:
-            draws_and_pushes(work, Path(folder), options.rounds)
-            sizes(work, Path(folder))
+            time_draws_and_pushes(workload, Path(folder), options.rounds)
+            measure_sizes(workload, Path(folder))
             if not options.no_checkpoints:
-                checkpoints(work, Path(folder), options.rounds)
+                time_checkpoints(workload, Path(folder), options.rounds)
 
 
 if __name__ == "__main__":

@@ -26,34 +26,34 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image, LaserScan
 
 Floats = NDArray[Any]
-EVERY = 0.09
+SECONDS_BETWEEN_LOOKS = 0.09
 
 
-def between(position: Floats, bins: int) -> Floats:
+def soft_bins(position: Floats, bins: int) -> Floats:
     """Shares each position from 0 to 1 between the two nearest bins."""
     shares: Floats = np.maximum(0, 1 - np.abs(position[..., None] * (bins - 1) - np.arange(bins, dtype=np.float32)))
     return shares
 
 
-BANDS = between((np.arange(46, dtype=np.float32) + 0.5) / 46, 4)
+BANDS = soft_bins((np.arange(46, dtype=np.float32) + 0.5) / 46, 4)
 
 
-def look(picture: Picture.Image) -> Floats:
+def encode_picture(picture: Picture.Image) -> Floats:
     """Histograms of the directions of edges at each height, and of colours."""
     rgb = np.asarray(picture.reduce(10), dtype=np.float32) / 255
     red, green, blue = rgb.transpose(2, 0, 1)
     light = red + green + blue
     across, down = light[1:-1, 2:] - light[1:-1, :-2], light[2:, 1:-1] - light[:-2, 1:-1]
-    rows = (np.hypot(across, down)[:, None] @ between(np.arctan2(down, across) / math.tau % 1, 13))[:, 0]
+    rows = (np.hypot(across, down)[:, None] @ soft_bins(np.arctan2(down, across) / math.tau % 1, 13))[:, 0]
     rows[:, 0] += rows[:, 12]
     edges = (BANDS.T @ rows[:, :12]).ravel()
     opponents = np.stack([red - green, (red + green) / 2 - blue]) / (light + 0.15)
-    reds, yellows = between(0.5 + 0.5 * opponents / (np.abs(opponents) + 0.06), 4).reshape(2, -1, 4)
-    colours = ((reds[:, :, None] * yellows[:, None]).reshape(-1, 16).T @ between(light.ravel() / 3, 3)).ravel()
+    reds, yellows = soft_bins(0.5 + 0.5 * opponents / (np.abs(opponents) + 0.06), 4).reshape(2, -1, 4)
+    colours = ((reds[:, :, None] * yellows[:, None]).reshape(-1, 16).T @ soft_bins(light.ravel() / 3, 3)).ravel()
     return np.sqrt(np.concatenate([edges / max(edges.sum(), 1e-6), colours / colours.sum()]))
 
 
-def outline(ranges: Floats) -> Floats:
+def encode_scan(ranges: Floats) -> Floats:
     """The sorted ranges, and how ragged they are at six scales."""
     lags = [max(1, (len(ranges) << octave) // 180) for octave in range(6)]
     raggedness = [np.abs(ranges[lag:] - ranges[:-lag]).mean() / math.sqrt(6) for lag in lags]
@@ -73,7 +73,7 @@ class Sensor:
 
     def is_due(self) -> bool:
         self.received += 1
-        if time.monotonic() - self.last < EVERY:
+        if time.monotonic() - self.last < SECONDS_BETWEEN_LOOKS:
             return False
         self.last = time.monotonic()
         return True
@@ -108,7 +108,7 @@ class Peer:
         if not self.camera.is_due():
             return
         picture = Picture.frombuffer("RGB", (message.width, message.height), message.data, "raw", "RGB", 0, 1)
-        vector = look(picture)
+        vector = encode_picture(picture)
         if self.camera.is_new(vector):
             thumbnail = io.BytesIO()
             picture.reduce(4).save(thumbnail, "JPEG", quality=75)
@@ -118,7 +118,7 @@ class Peer:
         if not self.lidar.is_due():
             return
         ranges = np.fmin(np.frombuffer(message.ranges, np.float32), 20)
-        vector = outline(ranges)
+        vector = encode_scan(ranges)
         if self.lidar.is_new(vector):
             kept = {"angle_min": message.angle_min, "angle_step": message.angle_increment}
             text = json.dumps(kept | {"ranges": ranges.astype(float).round(2).tolist()})
@@ -128,8 +128,9 @@ class Peer:
         stamp = message.header.stamp
         parts = {"time": stamp.sec + stamp.nanosec / 1e9, "tags": topic, "source": topic, "payload": payload}
         if self.pose:
-            at, turn = self.pose.position, self.pose.orientation
-            parts |= {"place": (at.x, at.y, at.z), "orientation": (turn.x, turn.y, turn.z, turn.w), "frame": "odom"}
+            position, turn = self.pose.position, self.pose.orientation
+            place, orientation = (position.x, position.y, position.z), (turn.x, turn.y, turn.z, turn.w)
+            parts |= {"place": place, "orientation": orientation, "frame": "odom"}
         self.recorder.remember(vectors, **parts)
 
 

@@ -24,14 +24,14 @@ class Recorder:
                 stderr=log,
             )
 
-    def said(self) -> str:
+    def stderr(self) -> str:
         return self.log.read_text()
 
     def stop(self, how: signal.Signals = signal.SIGINT) -> Any:
         """Returns the summary."""
         self.process.send_signal(how)
         output = self.process.communicate(timeout=30)[0]
-        assert self.process.returncode == 0, self.said()
+        assert self.process.returncode == 0, self.stderr()
         return json.loads(output)
 
     def close(self) -> None:

@@ -42,7 +42,7 @@ class Graph:
     def record(self, *options: str, **variables: str) -> Recorder:
         recorder = Recorder(PROGRAM, self.store, self.domain, *options, **variables)
         self.stack.enter_context(closing(recorder))
-        wait_for(lambda: "joined" in recorder.said(), "the recorder to join")
+        wait_for(lambda: "joined" in recorder.stderr(), "the recorder to join")
         return recorder
 
     def rclpy(self, **variables: str) -> Rclpy:
@@ -191,7 +191,7 @@ def test_publishers_may_come_late_restart_and_send_rubbish(graph: Graph) -> None
     assert 8 <= summary["bad"] <= 10 and 26 <= summary["received"] <= 30, summary
     is_later = [seconds(memory) > restart for memory in graph.memories("/scan")]
     assert is_later.count(False) >= 3 and is_later.count(True) >= 3
-    assert recorder.said().count("cannot be read") == 1, recorder.said()
+    assert recorder.stderr().count("cannot be read") == 1, recorder.stderr()
 
 
 def test_a_camera_whose_raw_pictures_are_of_no_use_is_heard_compressed(graph: Graph) -> None:
@@ -226,7 +226,7 @@ def test_simulated_time_may_pause_and_go_back(graph: Graph) -> None:
 
     scans = graph.memories("/scan")
     east, west = ([scan for scan in scans if speed * scan["place"][0] > 0] for speed in (1, -1))
-    assert min(len(east), len(west)) >= 5, recorder.said()
+    assert min(len(east), len(west)) >= 5, recorder.stderr()
     assert [scan["place"][0] for scan in east] == pytest.approx([seconds(scan) - 100 for scan in east])
     assert [scan["place"][0] for scan in west] == pytest.approx([101 - seconds(scan) for scan in west])
     # Odometry started afresh, so the two runs have different frames.

@@ -1,4 +1,4 @@
-//! The data sets, and taking measurements.
+//! Reading a data set's matrices, and measuring time and RAM.
 
 use std::path::Path;
 use std::time::Instant;
@@ -22,7 +22,7 @@ impl Matrix {
         self.values.chunks_exact(self.width)
     }
 
-    pub fn all(&self) -> Rows<'_> {
+    pub fn as_rows(&self) -> Rows<'_> {
         Rows::new(self.rows().len()).vectors(VISUAL, &self.values)
     }
 
@@ -46,7 +46,7 @@ pub fn timed<T, E: Into<anyhow::Error>>(job: impl FnOnce() -> Result<T, E>) -> R
     Ok((result, start.elapsed().as_secs_f64()))
 }
 
-/// The least value that at least this share of them do not exceed.
+/// The quantile by nearest rank.
 pub fn quantile(values: &mut [f64], share: f64) -> f64 {
     values.sort_by(f64::total_cmp);
     values[((values.len() as f64 * share).ceil() as usize).max(1) - 1]

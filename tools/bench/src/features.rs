@@ -76,7 +76,7 @@ pub fn time(feature: &str, path: &Path, rows: &Matrix, output: &Path) -> Result<
         "load" => {
             let tag = |row| Memory::new().tag(format!("t{}", row % TAGS));
             let tags: Vec<_> = (0..rows.rows().len()).map(tag).collect();
-            seconds(|| store.remember_rows(rows.all().details(&tags)))?
+            seconds(|| store.remember_rows(rows.as_rows().details(&tags)))?
                 + seconds(|| store.reindex())?
         }
         "write" => write_in_turn(&[&store])?,
@@ -121,7 +121,7 @@ pub fn time(feature: &str, path: &Path, rows: &Matrix, output: &Path) -> Result<
             }
             transaction.commit()
         })?,
-        "evict" => seconds(|| store.remember_rows(rows.all()))?,
+        "evict" => seconds(|| store.remember_rows(rows.as_rows()))?,
         "verify" => seconds(|| builder.verify(path))?,
         "backup" => seconds(|| store.backup(output.join("backup.mem")))?,
         _ => bail!("there is no feature {feature}"),

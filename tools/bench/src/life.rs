@@ -8,9 +8,12 @@ use serde_json::{Value, json};
 
 use crate::data::{Matrix, timed};
 
-pub fn days(base: &Matrix, path: &Path, commits: usize, days: usize, die: bool) -> Result<Value> {
+/// A prime, which scatters the reinforced memories over the store.
+const STRIDE: u64 = 7919;
+
+pub fn days(base: &Matrix, path: &Path, commits: usize, days: usize, crash: bool) -> Result<Value> {
     let store = Store::open(path)?;
-    let known = store.snapshot().stats().last_id.0;
+    let last_id = store.snapshot().stats().last_id.0;
     let mut seconds = (0..).zip(base.rows().cycle());
     for _ in 0..days {
         for (second, row) in seconds.by_ref().take(commits) {
@@ -18,28 +21,28 @@ pub fn days(base: &Matrix, path: &Path, commits: usize, days: usize, die: bool) 
             let mut transaction = store.transaction();
             transaction
                 .remember(memory.place(second as f64, 0.0))
-                .reinforce(MemoryId(second * 7919 % known + 1));
+                .reinforce(MemoryId(second * STRIDE % last_id + 1));
             transaction.commit()?;
         }
-        if !die {
+        if !crash {
             store.nrem()?;
         }
     }
-    leave(store, die)?;
+    close_or_crash(store, crash)?;
     Ok(Value::Null)
 }
 
-pub fn open(path: &Path, queries: &Matrix, die: bool) -> Result<Value> {
+pub fn open(path: &Path, queries: &Matrix, crash: bool) -> Result<Value> {
     let query = Query::new(VISUAL, &queries.values[..queries.width]);
     let (store, seconds) =
         timed(|| Store::open(path).and_then(|store| store.recall(query).map(|_| store)))?;
-    leave(store, die)?;
+    close_or_crash(store, crash)?;
     Ok(json!({"seconds": seconds}))
 }
 
-/// Dying leaves the files as a cut would, with nothing closed or tidied.
-fn leave(store: Store, die: bool) -> dormouse::Result<()> {
-    let closed = if die { Ok(()) } else { store.close() };
+/// A crash leaves the files as a power cut would, with nothing closed or tidied.
+fn close_or_crash(store: Store, crash: bool) -> dormouse::Result<()> {
+    let closed = if crash { Ok(()) } else { store.close() };
     std::mem::forget(store);
     closed
 }

@@ -36,21 +36,21 @@ enum Job {
     Writes { base: PathBuf, folder: PathBuf },
     /// For each path on standard input, times a bulk load into a new store there.
     Loads { base: PathBuf },
-    /// Commits one memory and one reinforcement at a time, and after each day sleeps or dies.
+    /// Commits one memory and one reinforcement at a time, and after each day sleeps, unless it is to crash.
     Days {
         base: PathBuf,
         store: PathBuf,
         commits: usize,
         days: usize,
         #[arg(long)]
-        die: bool,
+        crash: bool,
     },
     /// Times opening for writing, up to the first answer.
     Open {
         store: PathBuf,
         queries: PathBuf,
         #[arg(long)]
-        die: bool,
+        crash: bool,
     },
     /// Records and recalls at 10 Hz, through nights and five-second stalls.
     Ticks { store: PathBuf, queries: PathBuf, ticks: usize },
@@ -72,10 +72,10 @@ fn main() -> Result<()> {
         }
         Job::Writes { base, folder } => writes::compare(&Matrix::read(&base)?, &folder),
         Job::Loads { base } => writes::serve_loads(&Matrix::read(&base)?),
-        Job::Days { base, store, commits, days, die } => {
-            life::days(&Matrix::read(&base)?, &store, commits, days, die)
+        Job::Days { base, store, commits, days, crash } => {
+            life::days(&Matrix::read(&base)?, &store, commits, days, crash)
         }
-        Job::Open { store, queries, die } => life::open(&store, &Matrix::read(&queries)?, die),
+        Job::Open { store, queries, crash } => life::open(&store, &Matrix::read(&queries)?, crash),
         Job::Ticks { store, queries, ticks } => ticks::run(&store, &Matrix::read(&queries)?, ticks),
     };
     println!("{}", figures?);

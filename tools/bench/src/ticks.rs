@@ -61,7 +61,7 @@ struct Stalling<T> {
 }
 
 impl<T> Stalling<T> {
-    fn pass(&self) -> &T {
+    fn after_stall(&self) -> &T {
         drop(self.gate.read());
         &self.inner
     }
@@ -73,76 +73,76 @@ impl<T> Stalling<T> {
 
 impl Disk for Stalling<RealDisk> {
     fn create_folder(&self, path: &Path) -> io::Result<()> {
-        self.pass().create_folder(path)
+        self.after_stall().create_folder(path)
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, u64)>> {
-        self.pass().list(folder)
+        self.after_stall().list(folder)
     }
 
     fn lock(&self, folder: &Path) -> io::Result<Lock> {
-        self.pass().lock(folder)
+        self.after_stall().lock(folder)
     }
 
     fn claim(&self, folder: &Path, name: &str, sharing: Sharing) -> io::Result<Lock> {
-        self.pass().claim(folder, name, sharing)
+        self.after_stall().claim(folder, name, sharing)
     }
 
     fn open(&self, path: &Path, writable: bool) -> io::Result<Box<dyn File>> {
-        self.pass().open(path, writable).map(|file| self.wrap(file))
+        self.after_stall().open(path, writable).map(|file| self.wrap(file))
     }
 
     fn create(&self, path: &Path) -> io::Result<Box<dyn File>> {
-        self.pass().create(path).map(|file| self.wrap(file))
+        self.after_stall().create(path).map(|file| self.wrap(file))
     }
 
     fn rename(&self, from: &Path, to: &Path) -> io::Result<()> {
-        self.pass().rename(from, to)
+        self.after_stall().rename(from, to)
     }
 
     fn exchange(&self, first: &Path, second: &Path) -> io::Result<()> {
-        self.pass().exchange(first, second)
+        self.after_stall().exchange(first, second)
     }
 
     fn remove(&self, path: &Path) -> io::Result<()> {
-        self.pass().remove(path)
+        self.after_stall().remove(path)
     }
 
     fn sync_folder(&self, folder: &Path) -> io::Result<()> {
-        self.pass().sync_folder(folder)
+        self.after_stall().sync_folder(folder)
     }
 }
 
 impl File for Stalling<Box<dyn File>> {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        self.pass().read_at(offset, buffer)
+        self.after_stall().read_at(offset, buffer)
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        self.pass().write_at(offset, bytes)
+        self.after_stall().write_at(offset, bytes)
     }
 
     fn bytes(&self) -> io::Result<u64> {
-        self.pass().bytes()
+        self.after_stall().bytes()
     }
 
     fn truncate(&self, bytes: u64) -> io::Result<()> {
-        self.pass().truncate(bytes)
+        self.after_stall().truncate(bytes)
     }
 
     fn allocate(&self, bytes: u64) -> io::Result<()> {
-        self.pass().allocate(bytes)
+        self.after_stall().allocate(bytes)
     }
 
     fn hold(&self) -> io::Result<()> {
-        self.pass().hold()
+        self.after_stall().hold()
     }
 
     fn hold_first(&self) -> io::Result<bool> {
-        self.pass().hold_first()
+        self.after_stall().hold_first()
     }
 
     fn sync(&self) -> io::Result<()> {
-        self.pass().sync()
+        self.after_stall().sync()
     }
 }

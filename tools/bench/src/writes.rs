@@ -11,19 +11,20 @@ use serde_json::{Value, json};
 use crate::data::{Matrix, quantile, timed};
 
 const SINGLE_WRITES: usize = 3000;
-/// The contestants take turns, so that a slow spell of the disk meets them all.
+/// The writers take turns, so that a change in the disk's speed falls on all of them.
 const WRITES_PER_TURN: usize = 100;
 const BULK_ROUNDS: usize = 3;
 
 pub fn compare(base: &Matrix, folder: &Path) -> Result<Value> {
-    Ok(json!({"single": single(base, folder)?, "bulk": bulk(base, folder)?}))
+    Ok(json!({"single": time_single_writes(base, folder)?, "bulk": time_bulk_loads(base, folder)?}))
 }
 
+/// For each path on standard input, prints the seconds of a bulk load into a new store there.
 pub fn serve_loads(base: &Matrix) -> Result<Value> {
     let builder = base.builder().background(false);
     for path in std::io::stdin().lines() {
         let store = builder.open(path?)?;
-        let (_, seconds) = timed(|| store.remember_rows(base.all()))?;
+        let (_, seconds) = timed(|| store.remember_rows(base.as_rows()))?;
         drop(store);
         println!("{}", json!(seconds));
     }
@@ -31,7 +32,7 @@ pub fn serve_loads(base: &Matrix) -> Result<Value> {
 }
 
 /// Mean seconds for each write, so that the upkeep which some commits do is counted.
-fn single(base: &Matrix, folder: &Path) -> Result<Value> {
+fn time_single_writes(base: &Matrix, folder: &Path) -> Result<Value> {
     let store = base.builder().open(folder.join("single.mem"))?;
     let mut file = File::create(folder.join("single.bare"))?;
     let tree = sled::open(folder.join("single.sled"))?;
@@ -56,15 +57,15 @@ fn single(base: &Matrix, folder: &Path) -> Result<Value> {
 }
 
 /// Median seconds, from rows in RAM to a new store that holds them durably.
-fn bulk(base: &Matrix, folder: &Path) -> Result<Value> {
+fn time_bulk_loads(base: &Matrix, folder: &Path) -> Result<Value> {
     let (builder, scratch) = (base.builder(), folder.join("bulk"));
     let [mut ours, mut bare] = [Vec::new(), Vec::new()];
     for _ in 0..BULK_ROUNDS {
         fs::create_dir(&scratch)?;
+        // It returns the store, so that closing it is not timed.
         let load = || {
-            builder
-                .open(scratch.join("mem"))
-                .and_then(|it| it.remember_rows(base.all()).map(|_| it))
+            let store = builder.open(scratch.join("mem"))?;
+            store.remember_rows(base.as_rows()).map(|_| store)
         };
         ours.push(timed(load)?.1);
         let write = |mut file: File| {

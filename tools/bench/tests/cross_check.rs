@@ -6,7 +6,8 @@ use hnsw_rs::prelude::{DistL2, Hnsw};
 #[test]
 fn another_hnsw_finds_the_same_neighbours_at_the_same_distances() {
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(1));
-    let mut vector = || (0..64u8).map(|at| rng.f32() / f32::from(4 + at)).collect::<Vec<_>>();
+    let mut vector =
+        || (0..64u8).map(|column| rng.f32() / f32::from(4 + column)).collect::<Vec<_>>();
     let rows: Vec<_> = (0..3200).map(|_| vector()).collect();
     let store = Store::builder().modality(VISUAL, 64, Metric::L2).open(folder.path()).unwrap();
     let ids =

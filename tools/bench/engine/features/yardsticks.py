@@ -11,8 +11,18 @@ import orjson
 
 from ..datasets import K
 from ..measure import fresh, seconds
-from ..storage import durable
-from .inputs import BATCH_STEPS, BATCHES, CONDITION, NEAR_METRES, STATE_BYTES_PER_ROW, STEPS_MAX, TAGS, Inputs, copy_folder
+from ..sqlite import durable
+from .inputs import (
+    BATCH_STEPS,
+    BATCHES,
+    CONDITION,
+    NEAR_METRES,
+    STATE_BYTES_PER_ROW,
+    STEPS_MAX,
+    TAGS,
+    Inputs,
+    copy_folder,
+)
 
 INSERT = "insert into memories values (null, 0, 1, null, ?)"
 SAMPLED_SEARCHES = 5000
@@ -219,7 +229,9 @@ def sqlite_fade(inputs: Inputs) -> float:
 
 
 def sqlite_newest(inputs: Inputs) -> float:
-    return query_seconds(inputs.patrol_database, f"select id from memories where {CONDITION} order by time desc limit {K}")
+    return query_seconds(
+        inputs.patrol_database, f"select id from memories where {CONDITION} order by time desc limit {K}"
+    )
 
 
 def sqlite_nearest(inputs: Inputs) -> float:

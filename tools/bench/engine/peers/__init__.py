@@ -23,7 +23,7 @@ PEERS: dict[str, type[Peer]] = {
     "symphonyqg": SymphonyQg,
 }
 # Those that can insert, and are quick enough to answer every query.
-RIVALS = [name for name, peer in PEERS.items() if peer.updatable and not peer.max_queries]
+CLOSEST_PEERS = [name for name, peer in PEERS.items() if peer.updatable and not peer.max_queries]
 
 
 def cached_index(name: str, data: DataSet, build: Callable[[Path], object]) -> Path:

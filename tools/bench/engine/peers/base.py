@@ -14,9 +14,9 @@ from ..datasets import K, Metric
 
 
 class Searcher(ABC):
-    """Anything whose speed can be traded for recall."""
+    """An engine whose speed can be traded for recall."""
 
-    # Cheapest first.
+    # The values to try for the setting that buys recall, cheapest first. For HNSW it is `ef`.
     efforts: Sequence[float] = (6, 8, 10, 12, 14, 17, 20, 24, 30, 40, 50, 64, 80, 100, 128, 160, 200, 256, 384, 512)
     updatable = True  # takes inserts after the build
     max_queries: int | None = None  # a slow one is timed on this many queries only

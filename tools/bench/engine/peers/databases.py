@@ -10,7 +10,9 @@ import numpy as np
 from ..datasets import Metric
 from .base import Peer, padded
 
-FEW_EFFORTS = (10, 14, 20, 30, 50, 80, 128, 256, 512)
+FEW_EFFORTS = (10, 14, 20, 30, 50, 80, 128, 256, 512)  # for the slow peers
+# Qdrant Edge scans a filter's matches if they take less than a threshold. It is timed with its default and a lower one.
+QDRANT_SCAN_KILOBYTES = (10_000, 1000)
 
 
 class QdrantEdge(Peer):
@@ -26,14 +28,18 @@ class QdrantEdge(Peer):
         return None
 
     def build(self, base: np.ndarray, metric: Metric, folder: Path) -> None:
-        qe = self.lib
-        shard = qe.EdgeShard.create(
+        qdrant = self.lib
+        shard = qdrant.EdgeShard.create(
             str(folder),
-            qe.EdgeConfig(
-                qe.EdgeVectorParams(base.shape[1], qe.Distance.Euclid if metric == "l2" else qe.Distance.Dot),
-                hnsw_config=qe.HnswIndexConfig(16, 200, self.full_scan_kilobytes, max_indexing_threads=1),
-                quantization_config=qe.ScalarQuantizationConfig(qe.ScalarType.Int8, memory=qe.Memory.Pinned),
-                optimizers=qe.EdgeOptimizersConfig(
+            qdrant.EdgeConfig(
+                qdrant.EdgeVectorParams(
+                    base.shape[1], qdrant.Distance.Euclid if metric == "l2" else qdrant.Distance.Dot
+                ),
+                hnsw_config=qdrant.HnswIndexConfig(16, 200, self.full_scan_kilobytes, max_indexing_threads=1),
+                quantization_config=qdrant.ScalarQuantizationConfig(
+                    qdrant.ScalarType.Int8, memory=qdrant.Memory.Pinned
+                ),
+                optimizers=qdrant.EdgeOptimizersConfig(
                     default_segment_number=1, indexing_threshold=1, max_segment_size=10**9
                 ),
                 max_search_threads=1,
@@ -53,14 +59,14 @@ class QdrantEdge(Peer):
     def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
         """A repeated call with the same array object reuses its request, so making that is not timed."""
         if queries is not self.queries or (k, effort) != self.setting:
-            qe, self.queries, self.setting = self.lib, queries, (k, effort)
-            codes = qe.QuantizationSearchParams(rescore=effort > k, oversampling=max(1, min(effort / k, 2)))
-            params = qe.SearchParams(hnsw_ef=effort, quantization=codes)
-            self.request = qe.QueryBatchRequest(
+            qdrant, self.queries, self.setting = self.lib, queries, (k, effort)
+            codes = qdrant.QuantizationSearchParams(rescore=effort > k, oversampling=max(1, min(effort / k, 2)))
+            params = qdrant.SearchParams(hnsw_ef=effort, quantization=codes)
+            self.request = qdrant.QueryBatchRequest(
                 [
-                    qe.QueryRequest(
+                    qdrant.QueryRequest(
                         k,
-                        query=qe.Query.Nearest(row),
+                        query=qdrant.Query.Nearest(row),
                         filter=self.condition(number),
                         params=params,
                         with_payload=False,
@@ -72,7 +78,9 @@ class QdrantEdge(Peer):
         return padded([[hit.id for hit in hits] for hits in self.shard.query_batch(self.request)], k)
 
 
-class SqliteVec(Peer):  # an exact scan; through APSW, as many builds of Python's sqlite3 cannot load extensions
+class SqliteVec(Peer):
+    """An exact scan. It runs through APSW, since many builds of Python's `sqlite3` cannot load extensions."""
+
     module, efforts, max_queries = "sqlite_vec", (0,), 10
     metrics = ("l2", "cosine")
 
@@ -90,7 +98,7 @@ class SqliteVec(Peer):  # an exact scan; through APSW, as many builds of Python'
 
     def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
         sql = "select rowid from items where v match ? and k = ?"
-        return np.array([[i for (i,) in self.db.execute(sql, (bytes(row), k))] for row in queries])
+        return np.array([[number for (number,) in self.db.execute(sql, (bytes(row), k))] for row in queries])
 
 
 @cache
@@ -192,7 +200,7 @@ class Chroma(Peer):
         self.folder, self.client, self.effort = folder, self.connect(folder), 0.0
 
     def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
-        """A new effort counts only once the index is opened again. That falls in the pass that is not timed."""
+        """A new effort takes effect only when the index is reopened, which happens in the untimed first pass."""
         if effort != self.effort:
             self.client.get_collection("rows").modify(configuration={"hnsw": {"ef_search": effort}})
             self.client.close()

@@ -1,4 +1,4 @@
-"""The peers that are an index and no more."""
+"""The peers that are index libraries, with no database around them."""
 
 from pathlib import Path
 
@@ -90,5 +90,7 @@ class RabitqHnsw(Peer):
         return self.index.search(self.widened(queries), k, effort, num_threads=1)[0]
 
 
-class SymphonyQg(RabitqHnsw):  # stays on L2 for unit rows: with inner product its recall is far lower
+class SymphonyQg(RabitqHnsw):
+    """It uses L2 for rows of unit length, since its recall with the inner product is far lower."""
+
     kind, bits, updatable = "SymqgIndex", 32, False

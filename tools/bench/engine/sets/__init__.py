@@ -1,6 +1,6 @@
 """How each data set is made. A maker returns the rows to store, as `base`, and the queries, as `query`.
 
-Recordings give rows in time order, and are asked by a later round. Other kinds of query are `query-KIND`.
+Recordings give rows in time order, and are queried with a later round. Other kinds of query are `query-KIND`.
 """
 
 import gzip
@@ -115,7 +115,7 @@ def camera_vit(folder: Path) -> Parts:
 
 
 def words(folder: Path) -> Parts:
-    """SigLIP's features of 5,000 views of two places, asked by its features of 240 phrases."""
+    """SigLIP's features of 5,000 views of two places, queried with its features of 240 phrases."""
     random, size = np.random.default_rng(0), (64, 64)
     places = [camera.read_frames(recordings() / name / "frames") for name in ("kitchen", "rtabmap-loop")]
     shots = [shot for scenes in 5 * places for shot in camera.one_round(scenes, 500, random)]
@@ -125,7 +125,7 @@ def words(folder: Path) -> Parts:
 
 
 def sift(folder: Path) -> Parts:
-    """SIFT descriptors of the first four fifths of the kitchen's frames, asked by those of the last sixth."""
+    """SIFT descriptors of the first four fifths of the kitchen's frames, queried with those of the last sixth."""
     frames, detector = camera.read_frames(recordings() / "kitchen/frames"), cv2.SIFT.create()
 
     def descriptors(chosen: list[np.ndarray], count: int) -> np.ndarray:
@@ -152,7 +152,7 @@ def gloss(folder: Path) -> Parts:
     return unit_length({"base": vectors[QUERIES:], "query": vectors[:QUERIES]})
 
 
-def asked_by_last(rounds: list[np.ndarray]) -> Parts:
+def split_last_round(rounds: list[np.ndarray]) -> Parts:
     """The last round gives the queries, evenly from its start to its end."""
     chosen = np.linspace(0, len(rounds[-1]) - 1, QUERIES).astype(int)
     return {"base": np.concatenate(rounds[:-1]), "query": rounds[-1][chosen]}
@@ -166,13 +166,13 @@ MAKERS: dict[str, Callable[[Path], Parts]] = {
     "camera-cnn": camera_cnn,
     "small-cnn": small_cnn,
     "sift": sift,
-    "table": lambda _: asked_by_last(sensors.telemetry_rounds(recordings())),
+    "table": lambda _: split_last_round(sensors.telemetry_rounds(recordings())),
     "gloss": gloss,
     "fashion": fashion,
     "camera-vit": camera_vit,
     "camera-dot": camera_dot,
-    "sounds": lambda _: asked_by_last(sensors.sound_rounds(recordings())),
-    "scans": lambda _: asked_by_last(sensors.scan_rounds(recordings())),
+    "sounds": lambda _: split_last_round(sensors.sound_rounds(recordings())),
+    "scans": lambda _: split_last_round(sensors.scan_rounds(recordings())),
     "words": words,
     "synthetic-5k": lambda _: synthetic(5000),
     "synthetic-500k": lambda _: synthetic(500_000),

@@ -42,7 +42,7 @@ class Network:
 
     def add(self, operator: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
         """Adds a node, whose inputs are earlier outputs or constants, and names its output."""
-        names = [one if isinstance(one, str) else self.constant(one) for one in inputs]
+        names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         self.nodes.append(onnx.helper.make_node(operator, names, [f"node{len(self.nodes)}"], **attributes))
         return self.nodes[-1].output[0]
 

@@ -16,7 +16,7 @@ import numpy as np
 from . import camera, encoders, sensors
 
 DAYS, RARE_DAY = 20, 2
-# Two poses are of one place within these.
+# Two poses are of the same place if they differ by no more than this.
 METRES_MAX, DEGREES_MAX = 0.5, 30
 PICTURE_SIZE = (96, 64)
 
@@ -33,7 +33,7 @@ class Visit:
 def life(
     go_round: Callable[[], Visit], park: Callable[[int], Visit], rare: tuple[Visit, Visit], same: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """`rare` is the one visit and its revisit. `same` tells for each two spots whether they are one place."""
+    """`rare` is the one visit and its revisit. `same` says for each pair of spots if they are one place."""
     visits, log = [], []
     for day in range(DAYS):
         visit = go_round().then(rare[0]) if day == RARE_DAY else go_round()

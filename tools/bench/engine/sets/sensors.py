@@ -41,7 +41,7 @@ def intel_scans(recordings: Path) -> np.ndarray:
 
 
 def seen_again(ranges: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """A scan from a slightly other pose."""
+    """A scan from a slightly different pose."""
     points = ranges * np.exp(1j * BEARINGS) - complex(*random.normal(0, 0.1, 2))
     angles = np.angle(points) + random.normal(0, np.radians(3))
     nearest = np.abs(angles - BEARINGS[:, None]).argmin(1)
