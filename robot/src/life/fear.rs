@@ -5,6 +5,10 @@
 //! memory of the one thing that loomed most before it. Recalling that forbids every way ahead, and
 //! keeps the robot turning the same way until the sight is gone. This memory is not reinforced, so
 //! a fear that is never borne out again fades.
+//!
+//! If the recall fails, the robot cannot tell a cat from its charger. It logs the error and turns
+//! away from whatever looms, in case the failure is brief. If the failure lasts, it drives on without
+//! this rule, since a robot that never approaches anything would run its battery flat.
 
 use dormouse::{Memory, Query, SENSORY, Store};
 use dormouse_brain::senses::Colours;
@@ -24,6 +28,8 @@ const SUSPICION_MIN: f32 = 0.6;
 const MERIT_MAX: f32 = 20.0;
 /// The robot counts as turning when one wheel runs backwards by this share of full speed.
 const TURN_MIN: f32 = 0.05;
+/// So many recalls that fail in a row are each a veto. A tick makes a few, so this is some seconds.
+const CAUTIOUS_FAILURES: u32 = 200;
 
 /// Finds out which hue is to blame for a scolding. It is part of the robot's stored record.
 #[derive(Clone, Default, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
@@ -52,7 +58,42 @@ impl FearLearner {
 }
 
 /// Vetoes all but turning away, while a feared hue looms.
-pub(super) struct FearRule(pub Store);
+pub(super) struct FearRule {
+    store: Store,
+    /// How many recalls in a row have failed.
+    failures: u32,
+}
+
+impl FearRule {
+    pub fn new(store: &Store) -> Self {
+        Self { store: store.clone(), failures: 0 }
+    }
+
+    /// Why the robot must not approach what looms, if it must not.
+    fn objection(&mut self, looming: &[f32]) -> Option<String> {
+        let query = Query::new(LOOMING, looming).tag(TAG).max_distance(DISTANCE_MAX).limit(1);
+        let hits = match self.store.recall(query.without_disk()) {
+            Ok(hits) => hits,
+            Err(error) => return self.count_failure(&error),
+        };
+        if std::mem::take(&mut self.failures) > 0 {
+            log::info!("the robot can recall its fears again");
+        }
+        Some(format!("memory {}: running into this was bad", hits.first()?.id))
+    }
+
+    /// Returns a veto for the first failures in a row, and none for the later ones.
+    fn count_failure(&mut self, error: &dormouse::Error) -> Option<String> {
+        let earlier = self.failures;
+        self.failures = earlier.saturating_add(1);
+        if earlier == 0 {
+            log::warn!("the robot cannot recall its fears, so it turns away for now: {error}");
+        } else if earlier == CAUTIOUS_FAILURES {
+            log::error!("the robot still cannot recall its fears, and drives on: {error}");
+        }
+        (earlier < CAUTIOUS_FAILURES).then(|| format!("its fears cannot be recalled: {error}"))
+    }
+}
 
 impl Rule for FearRule {
     fn veto(&mut self, now: &Situation, action: usize) -> Option<String> {
@@ -67,8 +108,38 @@ impl Rule for FearRule {
             return None;
         }
         let looming = now.sense(LOOMING).filter(|sizes| sizes.iter().any(|&size| size > 0.0))?;
-        let query = Query::new(LOOMING, looming).tag(TAG).max_distance(DISTANCE_MAX).limit(1);
-        let id = self.0.recall(query.without_disk()).ok()?.first()?.id;
-        Some(format!("memory {id}: running into this was bad"))
+        self.objection(looming)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use dormouse::disk::SimulatedDisk;
+
+    use super::*;
+
+    #[test]
+    fn a_failing_recall_vetoes_for_a_while_and_a_working_one_restores_the_fears() {
+        let builder = Store::builder().disk(SimulatedDisk::new(0)).background(false);
+        let store = builder.define(Colours::looming_modality(LOOMING)).open("/robot.mem").unwrap();
+        let [cat, ball] = [0, 1].map(|seen| std::array::from_fn(|hue| f32::from(hue == seen)));
+        store.remember(FearLearner::default().update(cat, -1.0).unwrap()).unwrap();
+        let rename = |old, new| {
+            let mut transaction = store.transaction();
+            transaction.rename_modality(old, new);
+            transaction.commit().unwrap();
+        };
+        let mut rule = FearRule::new(&store);
+        for _ in 0..2 {
+            assert!(rule.objection(&cat).unwrap().contains("running into this was bad"));
+            assert_eq!(rule.objection(&ball), None);
+
+            rename(LOOMING, "other");
+            for _ in 0..CAUTIOUS_FAILURES {
+                assert!(rule.objection(&ball).unwrap().contains("cannot be recalled"));
+            }
+            assert_eq!(rule.objection(&ball), None);
+            rename("other", LOOMING);
+        }
     }
 }

@@ -82,7 +82,7 @@ impl<B: Board> Robot<B> {
         config.frame = home.frame();
         let mut brain = Brain::open(store, config)?;
         if options.recall {
-            brain.add_rule(FearRule(store.clone()));
+            brain.add_rule(FearRule::new(store));
         }
 
         // The brain has claimed the store, so no other robot can save after this snapshot.
