@@ -4,6 +4,8 @@
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Some errors have a [`source`](std::error::Error::source), so print that too.
+///
+/// An option that a message names is a field of [`Choices`](crate::Choices).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message shows what its fields mean")]
@@ -26,7 +28,10 @@ pub enum Error {
     )]
     Download { model: String, file: String, source: Box<dyn std::error::Error + Send + Sync> },
     /// The model that made a modality's vectors cannot be loaded from where it was.
-    #[error("{modality:?} needs the model {model:?} (if it has moved, give it as --encoder)")]
+    #[error(
+        "{modality:?} needs the model {model:?} (if it has moved, put it back or give it as \
+         the option `encoder`)"
+    )]
     StoredModel { modality: String, model: String, source: Box<Error> },
     /// The store failed, or a built-in encoder refused its input.
     #[error(transparent)]

@@ -177,8 +177,8 @@ fn check_room(store: &Store, vector_bytes: usize) -> Result<()> {
         needed + needed / 4 <= budget,
         BadOptions,
         "the budget has too little room for the new vectors, so memories would be \
-         forgotten; raise it with `init --max-size {advised}MB`, or use a filter to encode fewer \
-         memories"
+         forgotten; raise it to {advised} MB, as `dormouse init STORE --max-size {advised}MB` does, \
+         or use a filter to encode fewer memories"
     );
     Ok(())
 }

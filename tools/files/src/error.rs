@@ -10,8 +10,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why an import, an export or the reading of a file failed.
 ///
-/// A message begins with the file, and with the line or row if there is one. It names an option as
-/// the command line spells it, so `--skip-bad` is [`Options::skip_bad`](crate::sources::Options).
+/// A message begins with the file, and with the line or row if there is one. An option that it
+/// names is a field of [`Options`](crate::sources::Options) or of the request.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

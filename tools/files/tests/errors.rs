@@ -29,6 +29,12 @@ fn an_error_keeps_its_kind_when_its_place_is_added() {
 }
 
 #[test]
+fn a_message_names_an_option_as_its_field_is_called() {
+    let error = check_table("a,b\n1,2\n3,\n4,5\n", Options::default()).to_string();
+    assert!(error.contains("the option `fill`") && !error.contains("--"), "{error}");
+}
+
+#[test]
 fn a_stream_that_the_store_refuses_gives_the_engines_error() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::builder().open(folder.path()).unwrap();

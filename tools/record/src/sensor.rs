@@ -120,7 +120,9 @@ impl Sensor {
         if self.pending.len() < PENDING_MAX && self.encoder.submit(bytes) {
             self.pending.push_back(Pending { ticket: Some(ticket), since: Instant::now() });
         } else {
-            self.count_dropped("the encoder cannot keep up; a longer --every gives it less to do");
+            self.count_dropped(
+                "the encoder cannot keep up; raise the option `every` to give it less to do",
+            );
         }
     }
 

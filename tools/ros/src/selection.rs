@@ -34,7 +34,7 @@ impl Selection {
         let is_named = |name: &String| Self::is_same_topic(name, topic);
         if kind.is_sensor() {
             if !self.topics.is_empty() && !self.topics.iter().any(is_named) {
-                return Err("--topic does not name it");
+                return Err("the option `topics` does not name it");
             }
         } else if kind == Type::TfMessage {
             if !matches!(topic.rsplit('/').next(), Some("tf" | "tf_static")) {
@@ -42,12 +42,12 @@ impl Selection {
             }
         } else if let Some(pose) = &self.pose {
             if !is_named(pose) {
-                return Err("--pose names another topic");
+                return Err("the option `pose` names another topic");
             }
         } else if NOT_THE_ROBOT.iter().any(|word| topic.to_lowercase().contains(word)) {
             return Err(
                 "its name suggests a goal or an object; if it is the robot's pose, name it with \
-                 --pose",
+                 the option `pose`",
             );
         }
         Ok(kind)

@@ -156,7 +156,7 @@ impl Catalogue {
             fail!(
                 Modality,
                 "modality {name:?} holds vectors of encoder {encoder:?}, not {:?}; name another, \
-                 or leave out --modality to give each kind its own",
+                 or leave out the option `modality` to give each kind its own",
                 usual.encoder
             );
         }

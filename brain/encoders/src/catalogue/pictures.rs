@@ -76,7 +76,8 @@ impl Catalogue {
             fail!(
                 Modality,
                 "modality {VISUAL:?} holds vectors of encoder {:?}, not {:?}; name another with \
-                 --modality, or give the stored pictures this encoder's vectors with `dormouse encode`",
+                 the option `modality`, or give the stored pictures this encoder's vectors with \
+                 `dormouse encode`",
                 visual.encoder,
                 usual.encoder
             );
@@ -111,8 +112,8 @@ fn usual_of<'a>(fitting: &[&'a (Modality, Recipe)]) -> Option<&'a (Modality, Rec
     let chosen = *fitting.iter().min_by_key(|(modality, _)| modality.name != VISUAL)?;
     if fitting.len() > 1 {
         log::info!(
-            "the modalities {} all hold pictures, and these go only to {:?}; --modality chooses \
-             another, and `dormouse encode` fills the others",
+            "the modalities {} all hold pictures, and these go only to {:?}; \
+             the option `modality` chooses another, and `dormouse encode` fills the others",
             names(fitting),
             chosen.0.name
         );

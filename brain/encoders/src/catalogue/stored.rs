@@ -16,7 +16,8 @@ pub(super) fn only<'a>(
         let names = names(fitting);
         fail!(
             Modality,
-            "the modalities {names} can each be searched by {input}; choose one with --modality"
+            "the modalities {names} can each be searched by {input}; choose one with \
+             the option `modality`"
         );
     }
     Ok(fitting.first().copied())
@@ -34,7 +35,8 @@ pub(super) fn encoder_of(modality: &Modality, recipe: &Recipe) -> Result<Encoder
     if recipe.is_lost {
         fail!(
             Modality,
-            "the record of the model of modality {name:?} is damaged; give it as --encoder"
+            "the record of the model of modality {name:?} is damaged; give it as \
+             the option `encoder`"
         );
     }
     if !is_pretrained(&modality.encoder) {
@@ -43,7 +45,8 @@ pub(super) fn encoder_of(modality: &Modality, recipe: &Recipe) -> Result<Encoder
     let Some(model) = &recipe.model else {
         fail!(
             Modality,
-            "the store does not say where the model of modality {name:?} is; give it as --encoder"
+            "the store does not say where the model of modality {name:?} is; give it as \
+             the option `encoder`"
         );
     };
     let unusable = |cause| Error::StoredModel {

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use console::Style;
 use dormouse::Error;
 
+use super::flags::with_flags;
 use super::progress;
 use super::text::escaped;
 use crate::error::store_error;
@@ -76,7 +77,7 @@ impl log::Log for Warnings {
 
 fn message(label: &str, colour: Style, text: impl Display) {
     progress::clear();
-    let text = text.to_string();
+    let text = with_flags(text.to_string());
     // A message may quote a value of any length, and its end often holds the remedy.
     let text = if text.len() > MESSAGE_BYTES_MAX {
         let cut = |at| (at..).find(|at| text.is_char_boundary(*at)).unwrap_or(at);

@@ -1,5 +1,6 @@
 //! All that is printed: results on standard output, and messages on standard error.
 
+mod flags;
 pub mod memories;
 mod messages;
 mod output;

@@ -44,7 +44,7 @@ fn a_budget_loses_no_memory_to_it() {
     // The first budget shrinks the store's reserve.
     set_budget(120);
     set_budget(130);
-    shell.fails(command, "raise it with `init --max-size");
+    shell.fails(command, "as `dormouse init STORE --max-size");
     set_budget(150);
     assert_eq!(shell.json(command)[0]["encoded"], 120);
     assert_eq!(shell.json("list s").len(), 120);

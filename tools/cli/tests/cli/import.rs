@@ -23,10 +23,10 @@ fn a_modality_that_names_its_encoder_takes_no_other_vectors() {
     shell.write("a.npy", npy(1, &[2.0]));
     shell.write("b.npy", npy(1, &[3.0]));
     shell.ok("import s a.npy --modality v --encoder one");
-    shell.fails("import s b.npy", "too, pass --encoder");
+    shell.fails("import s b.npy", "as --encoder");
     shell.fails("import s b.npy --encoder two", r#"encoder "one", not of "two""#);
     let line = r#"{"vectors":{"v":[4]}}"#;
-    shell.feed("remember s", line).failed_with("too, pass --encoder");
+    shell.feed("remember s", line).failed_with("as --encoder");
     shell.feed("remember s --encoder two", line).failed_with(r#"not of "two""#);
     assert_eq!(shell.feed("remember s --encoder one", line).out, "2\n");
     assert_eq!(shell.json("import s b.npy --encoder one")[0]["imported"], 1);

@@ -49,7 +49,7 @@ fn only_modality<'a>(snapshot: &'a Snapshot, filter: &Filter) -> Result<&'a str>
         _ => {
             bail!(
                 BadOptions,
-                "a .npy file holds one modality; choose among {used:?} with --modality"
+                "a .npy file holds one modality; choose among {used:?} with the option `modality`"
             )
         }
     }

@@ -14,7 +14,7 @@ use crate::Result;
 use crate::error::{Context, require};
 use crate::sources::{FileKind, Input, MessageRef, Options, Selection};
 
-/// The part of the `--meta` table that belongs to a file: the table's hash, and the first row.
+/// The part of the `meta` table that belongs to a file: the table's hash, and the first row.
 pub type MetaPart = Option<(u128, u64)>;
 
 pub struct CheckedFile<'a> {
@@ -49,7 +49,7 @@ impl<'a> CheckedFile<'a> {
     }
 }
 
-/// A hash of a file's content, the lasting names of its modalities, its part of the `--meta` table,
+/// A hash of a file's content, the lasting names of its modalities, its part of the `meta` table,
 /// and the options that change what it imports as. Stores keep these, so the recipe must not
 /// change.
 pub fn content_fingerprint(

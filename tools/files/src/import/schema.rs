@@ -100,7 +100,7 @@ impl<'a> PlannedSchema<'a> {
         require!(
             self.request.meta.is_none(),
             BadOptions,
-            "an export describes its own memories, so leave out --meta"
+            "an export describes its own memories, so leave out the option `meta`"
         );
         let greatest = *last_id.max(sleeps).max(first_step).max(evicted);
         require!(greatest <= EXPORTED_ID_MAX, "the counts in its header are over the limit");

@@ -85,7 +85,7 @@ impl Role {
         self == Self::Yaw || Self::QUATERNION.contains(&self)
     }
 
-    /// Whether `--fill` fills its gaps.
+    /// Whether the option `fill` fills its gaps.
     pub(crate) fn is_filled(self) -> bool {
         matches!(self, Self::Vector | Self::X | Self::Y | Self::Z) || self.is_orientation()
     }

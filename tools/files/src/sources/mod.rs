@@ -3,7 +3,7 @@
 //! [`files`] finds the files under some paths, and a [`Reader`] gives their entries in order.
 //!
 //! To add a kind of file, implement `Source`, add it to `FileKind`, and open it in `reader::open`.
-//! Decoding on all cores, checking, batches, resuming and `--meta` then come with it.
+//! Decoding on all cores, checking, batches, resuming and the `meta` table then come with it.
 
 mod bag;
 mod columnar;

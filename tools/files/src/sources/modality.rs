@@ -23,7 +23,7 @@ pub fn modality_for<'a>(
 
 pub fn ambiguous(names: &[&str], width: usize) -> Error {
     Error::BadOptions(format!(
-        "modalities {names:?} all have width {width}; choose with --modality"
+        "modalities {names:?} all have width {width}; choose with the option `modality`"
     ))
 }
 
@@ -47,7 +47,7 @@ pub fn assign_encoders(
             !encoders.is_empty(),
             BadOptions,
             "modality {name:?} was made by encoder {encoder:?}; if that encoder made \
-             these vectors too, pass --encoder {encoder}"
+             these vectors too, give {encoder:?} as the option `encoder`"
         );
         // The engine refuses this, with a message that names both encoders.
         vector.encoder = encoders.first().cloned();

@@ -149,7 +149,8 @@ impl<'a> Reader<'a> {
         let has_other_parts =
             matches!(self.input().kind, FileKind::Table | FileKind::Columnar | FileKind::Bag);
         if has_other_parts || self.splitter.files.len() > 1 {
-            error = error.reworded(|cause| format!("{cause} (--skip-bad leaves it out)"));
+            error =
+                error.reworded(|cause| format!("{cause} (the option `skip_bad` leaves it out)"));
         }
         Err(error.context(self.position()))
     }
@@ -321,7 +322,7 @@ impl Splitter<'_> {
     }
 
     /// Whether a second reading needs nothing of the next file. ROS recordings are always read,
-    /// since which messages `--every` takes from a file depends on the file before it.
+    /// since which messages the option `every` takes from a file depends on the file before it.
     fn can_skip_file(&self) -> bool {
         let file = self.next.file;
         self.files[file].kind != FileKind::Bag

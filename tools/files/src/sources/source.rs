@@ -34,7 +34,7 @@ pub trait Source {
 pub enum Work {
     /// It needs no more decoding.
     Ready(Entry),
-    /// Any core can decode it. If that fails, `--skip-bad` can leave it out.
+    /// Any core can decode it. If that fails, the option `skip_bad` can leave it out.
     Deferred {
         /// About how much input it holds or will read.
         bytes: usize,

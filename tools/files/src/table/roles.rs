@@ -89,7 +89,7 @@ fn chosen_roles(columns: &[Profile<'_>], chosen: &[(String, Role)]) -> Result<Ve
         require!(
             is_free(*role, &roles),
             BadOptions,
-            "--column gives two columns a role that only one can have"
+            "the option `columns` gives two columns a role that only one can have"
         );
         let by_name = columns.iter().position(|column| column.name.eq_ignore_ascii_case(wanted));
         let by_number = wanted.parse::<usize>().ok().and_then(|number| number.checked_sub(1));

@@ -65,7 +65,7 @@ pub fn time_format(column: &Profile<'_>, is_chosen: bool) -> Result<TimeFormat> 
             || column.has_word(&["s", "sec", "secs", "uptime", "elapsed"])
             || !column.numbers().all(|number| SPREADSHEET_DAYS.contains(&number)),
         "column {:?} has numbers such as {}, which may be a spreadsheet's days or seconds; \
-         format it as dates, or say that they are seconds with --column NAME=time",
+         format it as dates, or say that they are seconds with the column role `time`",
         column.name,
         column.cells[0],
     );

@@ -118,7 +118,7 @@ impl fmt::Display for Unplaced {
             Self::NoCommonClock => {
                 "neither stamps nor log times show which pose belongs to which message"
             }
-            Self::TopicsDisagree => "two pose topics disagree; choose one with --pose",
+            Self::TopicsDisagree => "two pose topics disagree; choose one with the option `pose`",
         })
     }
 }

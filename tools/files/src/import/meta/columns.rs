@@ -1,4 +1,4 @@
-//! The roles and fields of a `--meta` table's columns.
+//! The roles and fields of a `meta` table's columns.
 //!
 //! Only the exact names of the roles count here, and every other column is a field.
 

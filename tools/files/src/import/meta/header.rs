@@ -1,4 +1,4 @@
-//! Finding the header of a `--meta` table, which unlike other tables may hold no numbers at all.
+//! Finding the header of a `meta` table, which unlike other tables may hold no numbers at all.
 
 use std::path::Path;
 

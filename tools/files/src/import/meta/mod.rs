@@ -1,4 +1,4 @@
-//! `--meta`: a table that gives each memory its key, time, pose, fields and so on.
+//! The `meta` table of an import, which gives each memory its key, time, pose, fields and so on.
 //!
 //! The table is read three times before anything is stored: to learn how it writes numbers, to find
 //! the kind of each column, and to check each row.
@@ -118,7 +118,7 @@ fn check_count(full_rows: u64, empty_rows: u64, memories: u64) -> Result<()> {
     Ok(())
 }
 
-/// The rows of a `--meta` table, which are used up in order.
+/// The rows of a `meta` table, which are used up in order.
 pub struct MetaRows<'a> {
     meta: &'a Meta,
     sheet: Sheet,

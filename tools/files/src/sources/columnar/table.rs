@@ -91,8 +91,8 @@ fn modalities(
             require!(
                 names.iter().any(|name| name == named),
                 BadOptions,
-                "it has the vectors {names:?}; give --modality one of those names, or leave the \
-                 others out with --column NAME=ignore"
+                "it has the vectors {names:?}; give the option `modality` one of those names, or \
+                 leave the others out with the column role `ignore`"
             );
             log::info!("{}: of {names:?}, only {named:?} is read", input.path.display());
             lists.retain(|list| list.name == named);
@@ -124,7 +124,7 @@ fn roles_beside_lists(
         !context.options.standardize && chosen.iter().all(|(_, role)| *role != Role::Vector),
         BadOptions,
         "its vectors are ready-made; to make them of other columns, or to standardize those, \
-         leave the ready-made ones out with --column NAME=ignore"
+         leave the ready-made ones out with the column role `ignore`"
     );
     let guessed = assign_roles(layout, sample, &chosen)?.columns;
     let numbers = guessed.into_iter().filter(|column| column.role == Role::Vector);

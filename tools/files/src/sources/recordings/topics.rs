@@ -92,7 +92,7 @@ impl Topics {
             require!(
                 has_poses,
                 BadOptions,
-                "--pose names {name}, whose type {type_name} gives no poses"
+                "the option `pose` names {name}, whose type {type_name} gives no poses"
             );
         }
         Ok(())

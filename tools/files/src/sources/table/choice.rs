@@ -104,21 +104,22 @@ fn plan_vector(
         !recipe.is_lost,
         BadOptions,
         "the store's record of the columns and scales of modality {modality:?} is damaged; \
-         restore a backup, or import into a new modality with --modality"
+         restore a backup, or import into a new modality with the option `modality`"
     );
     if recipe.scales.is_empty() {
         require!(
             !context.options.standardize,
             BadOptions,
             "modality {modality:?} holds unscaled values; to standardize, name a new one with \
-             --modality"
+             the option `modality`"
         );
         if context.is_import()
             && let Some(at) = dominant(&spreads)
         {
             context.warn_once(&format!(
                 "column {:?} varies far more than the others, so it decides what is near; \
-                 --standardize evens them out, and --column NAME=ignore leaves one out",
+                 the option `standardize` evens them out, and the column role `ignore` leaves \
+                 one out",
                 format.columns[columns[at]].name
             ));
         }
@@ -160,7 +161,9 @@ fn number_columns(format: &RowFormat) -> Result<Vec<usize>> {
     };
     let found = [with(&[Role::Vector]), with(&[Role::X, Role::Y, Role::Z])];
     let Some(columns) = found.into_iter().find(|columns| !columns.is_empty()) else {
-        bail!("it has no column of numbers to make vectors of; --column NAME=vector names one");
+        bail!(
+            "it has no column of numbers to make vectors of; name one with the column role `vector`"
+        );
     };
     let (width, most) = (columns.len(), limits::WIDTH_MAX);
     require!(width <= most, "it has {width} columns of numbers, over the limit of {most}");

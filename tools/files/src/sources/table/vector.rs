@@ -37,7 +37,10 @@ impl VectorColumns {
         for &(at, scale) in &self.parts {
             let name = &format.columns[at].name;
             let Some(value) = number(at)? else {
-                bail!("column {name:?} has no number; --fill takes the number from the row above");
+                bail!(
+                    "column {name:?} has no number; the option `fill` takes the number from the \
+                     row above"
+                );
             };
             let (value, most) = (value * scale, limits::VALUE_MAX);
             require!(value.abs() <= most.into(), "column {name:?} is past the limit of ±{most:e}");
