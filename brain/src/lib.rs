@@ -52,7 +52,7 @@ mod voice;
 pub use brain::{Brain, Decision};
 pub use checkpoint::Checkpoint;
 pub use config::{Config, Exploration, Learning, Pace, Recall, Sense};
-pub use episodic::{Association, Lesson};
+pub use episodic::{Association, RememberedOutcome};
 pub use error::{Error, Result};
 pub use hormones::{Event, Hormones};
 pub use training::Status;

@@ -21,8 +21,8 @@ use crate::network::{Thinker, Weights};
 use crate::training::{CheckpointTrigger, Command, TrainingRunner, TrainingSession};
 use crate::voice::Voice;
 use crate::{
-    Association, Checkpoint, Config, Error, Event, Hormones, Lesson, Result, Rule, Status,
-    checkpoint,
+    Association, Checkpoint, Config, Error, Event, Hormones, RememberedOutcome, Result, Rule,
+    Status, checkpoint,
 };
 
 /// Chooses actions, learns from what follows, and keeps all of that in a store.
@@ -223,10 +223,11 @@ impl Brain {
     }
 }
 
-/// The highest episode of any memory that holds a lesson, or 0.
+/// The highest episode of any memory that holds a remembered outcome, or 0.
 fn last_episode(snapshot: &Snapshot) -> Result<u64> {
     let everything = Filter::new();
-    let lessons =
-        snapshot.list(&everything)?.filter(|memory| Lesson::of(snapshot, memory).is_some());
-    Ok(lessons.filter_map(|memory| memory.episode).max().unwrap_or(0))
+    let steering = snapshot
+        .list(&everything)?
+        .filter(|memory| RememberedOutcome::of(snapshot, memory).is_some());
+    Ok(steering.filter_map(|memory| memory.episode).max().unwrap_or(0))
 }

@@ -6,9 +6,9 @@ use super::Brain;
 use crate::argmax::argmax;
 use crate::context::Context;
 use crate::episodic::feelings;
-use crate::learning::striking_lesson;
+use crate::learning::striking_outcome;
 use crate::training::{CheckpointTrigger, Command};
-use crate::{Association, Event, Lesson, Result};
+use crate::{Association, Event, RememberedOutcome, Result};
 
 /// The weight of a scene's feeling in the reaction to it.
 const MOOD_SHARE: f32 = 0.1;
@@ -36,7 +36,7 @@ impl Brain {
 
     /// Reacts to a dream, from -1 for a nightmare to 1 for a delight.
     ///
-    /// The dreamer repeats the most striking action among the memories that lent a cue, or else does
+    /// The dreamer repeats the most striking action among the memories that gave it a cue, or else does
     /// what the network likes. The inner voice is not asked. The reaction is the mean of how the
     /// network rates that action here and how it once turned out, coloured by the scene's feeling.
     ///
@@ -67,14 +67,14 @@ impl Brain {
         let is_cue = |name: &str| {
             self.config.senses.iter().any(|sense| sense.name == name && sense.radius.is_some())
         };
-        let lenders = scene.sources().iter().filter(|(modality, _)| is_cue(modality));
-        let lesson = lenders
-            .filter_map(|&(_, id)| Lesson::of(&snapshot, &snapshot.summary(id).ok()?))
-            .filter(|lesson| lesson.action < actions)
+        let sources = scene.sources().iter().filter(|(modality, _)| is_cue(modality));
+        let remembered = sources
+            .filter_map(|&(_, id)| RememberedOutcome::of(&snapshot, &snapshot.summary(id).ok()?))
+            .filter(|remembered| remembered.action < actions)
             .max_by(|a, b| a.outcome.abs().total_cmp(&b.outcome.abs()));
-        let action = lesson.map_or_else(|| argmax(&values), |lesson| lesson.action);
+        let action = remembered.map_or_else(|| argmax(&values), |remembered| remembered.action);
         let rating = values[action] - values.iter().sum::<f32>() / actions as f32;
-        let outcome = lesson.map_or(rating, |lesson| lesson.outcome);
+        let outcome = remembered.map_or(rating, |remembered| remembered.outcome);
         let reaction = ((rating + outcome) / 2.0 + MOOD_SHARE * feeling.valence()).tanh();
 
         if self.config.learning.dream_weight > 0.0 {
@@ -92,7 +92,7 @@ impl Brain {
         let around =
             |&(_, MemoryId(id)): &(_, _)| id.saturating_sub(reach)..=id.saturating_add(reach);
         let nearby = scene.sources().iter().flat_map(around).map(MemoryId);
-        nearby.filter(|&id| striking_lesson(snapshot, &self.config, id).is_some()).collect()
+        nearby.filter(|&id| striking_outcome(snapshot, &self.config, id).is_some()).collect()
     }
 
     /// Orders extra updates from its steps and latest dreams: now in lock-step, and

@@ -3,7 +3,7 @@
 use dormouse::{MemoryId, Query, Snapshot};
 
 use super::feelings::FeelingSource;
-use super::lesson::Lesson;
+use super::outcome::RememberedOutcome;
 use crate::{Config, Hormones, Pace, Recall, Result};
 
 /// What the present moment called up.
@@ -65,9 +65,9 @@ impl Association {
                 if let Some(feeling) = feelings.of(snapshot, &memory) {
                     self.echo.evoke(feeling, likeness);
                 }
-                let lesson = Lesson::of(snapshot, &memory);
-                let Some(Lesson { action, outcome }) =
-                    lesson.filter(|lesson| lesson.action < config.actions)
+                let remembered = RememberedOutcome::of(snapshot, &memory);
+                let Some(RememberedOutcome { action, outcome }) =
+                    remembered.filter(|remembered| remembered.action < config.actions)
                 else {
                     continue;
                 };

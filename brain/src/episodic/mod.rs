@@ -21,12 +21,12 @@
 
 mod association;
 pub(crate) mod feelings;
-mod lesson;
 mod moments;
+mod outcome;
 mod position;
 
 pub use association::Association;
 pub(crate) use feelings::FeelingSource;
-pub use lesson::Lesson;
 pub(crate) use moments::{Moment, MomentBuffer};
+pub use outcome::RememberedOutcome;
 pub(crate) use position::Position;

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use dormouse::{Memory, MemoryId};
 
 use super::feelings;
-use super::lesson::Lesson;
+use super::outcome::RememberedOutcome;
 use super::position::Position;
 use crate::network::Shape;
 use crate::{Config, Hormones};
@@ -128,9 +128,9 @@ impl Moment {
     }
 
     fn into_memory(self, config: &Config) -> Memory {
-        let lesson = Lesson { action: self.action, outcome: self.outcome };
-        let mut memory = lesson.add_to(Memory::new());
-        if lesson.is_striking(config) {
+        let remembered = RememberedOutcome { action: self.action, outcome: self.outcome };
+        let mut memory = remembered.add_to(Memory::new());
+        if remembered.is_striking(config) {
             memory = memory.tag(STRIKING_TAG);
         }
         if let Some(position) = self.position {

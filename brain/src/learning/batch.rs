@@ -124,27 +124,27 @@ impl Batch {
         for (row, (BatchRow { transitions, terminal, weights }, errors)) in
             self.rows.iter().zip(&mut errors).enumerate()
         {
-            // The steps are taken last first. This is the worth of all that follows the current
-            // one.
-            let mut future = terminal.then_some(0.0);
+            // The steps are taken last first. This is the return G of the step after the
+            // current one.
+            let mut next_return = terminal.then_some(0.0);
             for (time, &(action, reward)) in transitions.iter().enumerate().rev() {
                 let at = time * self.rows.len() + row;
                 let (trained, target) =
                     (&trained[at * actions..][..actions], &target[at * actions..]);
                 let value = target[argmax(trained)];
-                let Some(after) = future else {
-                    future = Some(value);
+                let Some(later) = next_return else {
+                    next_return = Some(value);
                     continue;
                 };
-                let gain = reward + discount * after;
-                let goal = gain - action_gap * (value - target[action]).max(0.0);
+                let step_return = reward + discount * later;
+                let goal = step_return - action_gap * (value - target[action]).max(0.0);
                 goals[at] = Goal {
                     output: action,
                     value: goal,
                     weight: weights[time] * learning.step_weight(),
                 };
                 errors.push(goal - trained[action]);
-                future = Some(value + lambda * (gain - value));
+                next_return = Some(value + lambda * (step_return - value));
             }
             errors.reverse();
         }

@@ -31,4 +31,4 @@ mod rehearsal;
 
 pub(crate) use dreams::DreamQueue;
 pub(crate) use learner::{LearnerState, QLearner};
-pub(crate) use rehearsal::striking_lesson;
+pub(crate) use rehearsal::striking_outcome;

@@ -25,7 +25,7 @@ use super::batch::{Batch, Sequence, inputs_of};
 use super::dreams::{DreamQueue, QueuedDream};
 use crate::argmax::argmax;
 use crate::network::Goal;
-use crate::{Config, Lesson};
+use crate::{Config, RememberedOutcome};
 
 /// Dreams take one row of a batch in this many, and at least one.
 const ROWS_PER_DREAM: usize = 10;
@@ -40,7 +40,7 @@ const SPREAD_MIN: f32 = 0.02;
 /// One dream in one update.
 pub(super) struct Rehearsal {
     pub dream: QueuedDream,
-    lesson: Lesson,
+    remembered: RememberedOutcome,
     /// The memory's unusual values, each with its index in the network's input.
     unusual: Vec<(usize, f32)>,
 }
@@ -69,11 +69,11 @@ impl Rehearsal {
         if dreams.is_empty() || rows == 0 {
             return Vec::new();
         }
-        let usual = Usual::of(real, config.shape().inputs);
+        let usual = InputStatistics::of(real, config.shape().inputs);
         let rehearsal = |dream: QueuedDream| {
-            let lesson = striking_lesson(snapshot, config, dream.memory)?;
+            let remembered = striking_outcome(snapshot, config, dream.memory)?;
             let unusual = usual.unusual_values(snapshot, config, dream.memory);
-            (!unusual.is_empty()).then_some(Self { dream, lesson, unusual })
+            (!unusual.is_empty()).then_some(Self { dream, remembered, unusual })
         };
         std::iter::from_fn(|| dreams.pop())
             .take(READS_MAX)
@@ -134,9 +134,9 @@ impl Rehearsal {
                 let output = argmax(&errors);
                 *goal = Goal { output, value: backdrop[output], weight };
             } else if let Some(value) =
-                self.bound_broken(values, discount * backdrop[argmax(backdrop)])
+                self.violated_bound(values, discount * backdrop[argmax(backdrop)])
             {
-                *goal = Goal { output: self.lesson.action, value, weight };
+                *goal = Goal { output: self.remembered.action, value, weight };
             } else {
                 agreements += 1;
             }
@@ -144,13 +144,13 @@ impl Rehearsal {
         2 * agreements >= placement.steps_shown
     }
 
-    /// The bound that the memory sets on its action's value, if `values` break it.
+    /// The bound that the memory sets on its action's value, if `values` violate it.
     ///
     /// A dream never happened, so it asks for little: that a bad action be worth at most its
     /// outcome, and a good one at least. Nobody knows whether life then went on to earn `future` or
     /// ended, so the bound takes whichever asks less.
-    fn bound_broken(&self, values: &[f32], future: f32) -> Option<f32> {
-        let Lesson { action, outcome } = self.lesson;
+    fn violated_bound(&self, values: &[f32], future: f32) -> Option<f32> {
+        let RememberedOutcome { action, outcome } = self.remembered;
         if outcome < 0.0 {
             Some(outcome + future.max(0.0)).filter(|&most| values[action] > most)
         } else {
@@ -159,23 +159,23 @@ impl Rehearsal {
     }
 }
 
-/// A memory's lesson, if the memory still exists and its outcome is worth a dream.
-pub(crate) fn striking_lesson(
+/// A memory's action and outcome, if the memory still exists and its outcome is worth a dream.
+pub(crate) fn striking_outcome(
     snapshot: &Snapshot,
     config: &Config,
     id: MemoryId,
-) -> Option<Lesson> {
-    let lesson = Lesson::of(snapshot, &snapshot.summary(id).ok()?)?;
-    (lesson.is_striking(config) && lesson.action < config.actions).then_some(lesson)
+) -> Option<RememberedOutcome> {
+    let remembered = RememberedOutcome::of(snapshot, &snapshot.summary(id).ok()?)?;
+    (remembered.is_striking(config) && remembered.action < config.actions).then_some(remembered)
 }
 
 /// The mean and the standard deviation of each input, over the real steps of a batch.
-struct Usual {
+struct InputStatistics {
     means: Vec<f32>,
     spreads: Vec<f32>,
 }
 
-impl Usual {
+impl InputStatistics {
     fn of(real: &[Sequence], inputs: usize) -> Self {
         let steps: Vec<&Step> = real.iter().flat_map(Sequence::steps).collect();
         let count = steps.len() as f32;

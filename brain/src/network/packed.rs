@@ -155,14 +155,14 @@ impl<L: Line> Packed<L> {
 }
 
 impl Packed<Half> {
-    /// Calls `see` with the bytes of every weight and bias, in a fixed order, to save or restore
+    /// Calls `visit` with the bytes of every weight and bias, in a fixed order, to save or restore
     /// them.
-    pub fn visit_bytes(&mut self, mut see: impl FnMut(&mut [u8])) {
-        self.layers.iter_mut().flat_map(|layer| layer.recurrent.bytes_mut()).for_each(&mut see);
+    pub fn visit_bytes(&mut self, mut visit: impl FnMut(&mut [u8])) {
+        self.layers.iter_mut().flat_map(|layer| layer.recurrent.bytes_mut()).for_each(&mut visit);
         let inputs = self.layers.iter_mut().map(|layer| &mut layer.input);
         for Affine { weights, bias } in inputs.chain([&mut self.head]) {
-            weights.bytes_mut().for_each(&mut see);
-            see(bytemuck::cast_slice_mut(bias));
+            weights.bytes_mut().for_each(&mut visit);
+            visit(bytemuck::cast_slice_mut(bias));
         }
     }
 }

@@ -171,13 +171,13 @@ impl Trainer {
             return false;
         }
         self.updates += 1;
-        let age = i32::try_from(self.updates).unwrap_or(i32::MAX);
+        let step_number = i32::try_from(self.updates).unwrap_or(i32::MAX);
         let matrices = self.weights.matrices.iter_mut().zip(&mut self.gradients);
         for ((matrix, gradient), [first, second]) in matrices.zip(&mut self.moments) {
             if norm > GRADIENT_NORM_MAX {
                 gradient.iter_mut().for_each(|value| *value *= GRADIENT_NORM_MAX / norm);
             }
-            let updated = self.adam.try_update(age, matrix, first, second, gradient);
+            let updated = self.adam.try_update(step_number, matrix, first, second, gradient);
             updated.expect("Adam cannot fail on the CPU");
         }
         let workspace = self.workspace();

@@ -128,11 +128,11 @@ impl Weights {
         Self::from_matrices(shape, shape.matrices().map(|(rows, columns)| take(rows * columns)))
     }
 
-    /// Calls `see` with each matrix's values in turn.
-    pub(crate) fn visit(&self, mut see: impl FnMut(&[f32])) {
+    /// Calls `visit` with each matrix's values in turn.
+    pub(crate) fn visit(&self, mut visit: impl FnMut(&[f32])) {
         let mut buffer = Vec::new();
         for matrix in &self.matrices {
-            see(read(matrix, &mut buffer));
+            visit(read(matrix, &mut buffer));
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::{EMOTION, End, Memory, MemoryId, Metric, Modality, Settings, Step, Store};
-use dormouse_brain::{Brain, Checkpoint, Config, Error, Lesson, Pace, Sense};
+use dormouse_brain::{Brain, Checkpoint, Config, Error, Pace, RememberedOutcome, Sense};
 
 use crate::world::{self, live, look};
 
@@ -129,7 +129,7 @@ fn a_memory_that_is_rewritten_steers_by_its_new_contents() {
         let mut brain = Brain::open(&store, config).unwrap();
         let view: [f32; 8] = std::array::from_fn(|room| if room == 0 { 1.0 } else { 0.05 });
         for outcome in [-2.0, 2.0] {
-            let door = Memory::new().key("door").vector("visual", view).tag(Lesson::TAG);
+            let door = Memory::new().key("door").vector("visual", view).tag(RememberedOutcome::TAG);
             store.remember(door.field("action", 1).field("outcome", outcome)).unwrap();
             eventually(|| {
                 look(&mut brain, 0);

@@ -6,7 +6,7 @@ use std::path::Path;
 use dormouse::disk::SimulatedDisk;
 use dormouse::{End, Filter, Memory, Settings, Store};
 use dormouse_brain::network::Weights;
-use dormouse_brain::{Brain, Checkpoint, Error, Lesson, Sense};
+use dormouse_brain::{Brain, Checkpoint, Error, RememberedOutcome, Sense};
 
 use crate::world::{self, config, live, look, sleep};
 
@@ -58,7 +58,7 @@ fn lock_step_does_not_depend_on_when_the_index_was_built() {
         let memory = |at: usize| {
             let view: [f32; 8] =
                 std::array::from_fn(|room| rng.f32() / 8.0 + f32::from(room == at % 8));
-            let memory = Memory::new().vector("visual", view).tag(Lesson::TAG);
+            let memory = Memory::new().vector("visual", view).tag(RememberedOutcome::TAG);
             memory.field("action", at as i64 % 3).field("outcome", -(at as f64 % 5.0))
         };
         store.remember_many((0..1500).map(memory)).unwrap();

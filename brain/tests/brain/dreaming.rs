@@ -2,7 +2,7 @@
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::{End, Filter, Memory, Settings, Store};
-use dormouse_brain::{Brain, Checkpoint, Config, Hormones, Lesson, Situation};
+use dormouse_brain::{Brain, Checkpoint, Config, Hormones, RememberedOutcome, Situation};
 
 use crate::world::{self, ACTIONS, ROOMS, look, sleep};
 
@@ -131,7 +131,7 @@ fn a_brain_that_stands_still_rehearses_only_what_its_log_lacks() {
         config.learning.dream_weight = dream_weight;
         let mut brain = Brain::open(&store, config).unwrap();
         (0..64).for_each(|_| _ = look(&mut brain, 0));
-        let taught = Memory::new().vector("visual", world::view(room)).tag(Lesson::TAG);
+        let taught = Memory::new().vector("visual", world::view(room)).tag(RememberedOutcome::TAG);
         store.remember(taught.field("action", 1).field("outcome", -2)).unwrap();
         sleep(&mut brain, &store, 30);
         brain.close().unwrap();

@@ -8,7 +8,7 @@ mod exchange;
 mod input;
 mod learners;
 mod learning;
-mod lessons;
+mod outcomes;
 mod power_cuts;
 mod remembering;
 #[path = "../../examples/learn/tasks.rs"]

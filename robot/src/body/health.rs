@@ -140,8 +140,8 @@ impl Health {
     }
 
     fn rest(&mut self, why: Emergency) {
-        let again = self.ticks_since_rest < 2 * self.last_rest_ticks + REST_TICKS;
-        let ticks = if again {
+        let is_repeat = self.ticks_since_rest < 2 * self.last_rest_ticks + REST_TICKS;
+        let ticks = if is_repeat {
             (2 * self.last_rest_ticks).clamp(REST_TICKS, REST_TICKS_MAX)
         } else {
             REST_TICKS

@@ -64,12 +64,12 @@ impl<B: Board> Body<B> {
     /// [`Error::System`] if the motors cannot be made safe.
     pub fn new(mut board: B, build: Build) -> Result<Self> {
         build.check()?;
-        let blame = |part: Part| move |fault| Error::wiring(part, fault);
+        let wiring_error = |part: Part| move |fault| Error::wiring(part, fault);
         let standby = board.output(Line::Standby)?;
         let [left, right] = Side::BOTH.map(|side| -> Result<_> {
             Ok((board.output(Line::In1(side))?, board.output(Line::In2(side))?, board.pwm(side)?))
         });
-        let motors = Motors::new(left?, right?, standby).map_err(blame(Part::Motors))?;
+        let motors = Motors::new(left?, right?, standby).map_err(wiring_error(Part::Motors))?;
         board.start_failsafe()?;
         let [left, front, right] = Facing::SONARS.map(|facing| -> Result<_> {
             Ok(Sonar::new(board.output(Line::Trigger(facing))?, board.input(Line::Echo(facing))?))
@@ -77,7 +77,7 @@ impl<B: Board> Body<B> {
         let sonars = [left?, front?, right?];
         let [left, right] = Side::BOTH.map(|side| {
             let (a, b) = (board.input(Line::EncoderA(side))?, board.input(Line::EncoderB(side))?);
-            Encoder::new(a, b).map_err(blame(Part::Encoder(side)))
+            Encoder::new(a, b).map_err(wiring_error(Part::Encoder(side)))
         });
         let encoders = [left?, right?];
         let mut switch =
@@ -87,7 +87,7 @@ impl<B: Board> Body<B> {
             ([left?, right?, rear?], [switch(Line::Good)?, switch(Line::Bad)?]);
         let monitor = PowerMonitor::new(board.bus()?, build.power_address, build.shunt_ohms);
         Ok(Self {
-            monitor: monitor.map_err(blame(Part::Power))?,
+            monitor: monitor.map_err(wiring_error(Part::Power))?,
             guard: MotorGuard::new(motors, board.is_realtime())?,
             sonars,
             encoders,
@@ -243,10 +243,10 @@ impl<B: Board> Body<B> {
 
     fn read_power(&mut self, first: bool) {
         let Self { health, readings, build, .. } = self;
-        let fresh = first || health.faults.contains_key(&Part::Power);
+        let skips_smoothing = first || health.faults.contains_key(&Part::Power);
         if let Some(power) = health.record(Part::Power, self.monitor.read()) {
             let level = (power.volts - build.volts_flat) / (build.volts_full - build.volts_flat);
-            let share = if fresh { 1.0 } else { BATTERY_SMOOTHING };
+            let share = if skips_smoothing { 1.0 } else { BATTERY_SMOOTHING };
             readings.battery += share * (level.clamp(0.0, 1.0) - readings.battery);
             readings.power = power;
         } else {

@@ -4,7 +4,7 @@
 //! robot would try the next best, a gentle curve into the same cat. So a scolding also leaves a
 //! memory of the one thing that loomed most before it. Recalling that forbids every way ahead, and
 //! keeps the robot turning the same way until the sight is gone. This memory is not reinforced, so
-//! a fear that is never borne out again fades.
+//! a fear that is never confirmed again fades.
 //!
 //! If the recall fails, the robot cannot tell a cat from its charger. It logs the error and turns
 //! away from whatever looms, in case the failure is brief. If the failure lasts, it drives on without

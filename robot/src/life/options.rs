@@ -94,7 +94,7 @@ impl Options {
         learning.batch = 24;
         learning.window = 8;
         learning.burn_in = 4;
-        // Actions differ by little, and a widened gap would lock in whichever noise favoured.
+        // Actions differ by little, and a widened gap would lock in the one that noise favoured.
         learning.discount = 0.935;
         learning.lambda = 0.4;
         learning.action_gap = 0.0;

@@ -29,8 +29,8 @@ pub(super) struct Perception {
 }
 
 impl Perception {
-    /// In the order of [`vectors`](Self::vectors). A view calls up only its near twins, which says
-    /// whether a place is new. What looms calls up the same thing in any place.
+    /// In the order of [`vectors`](Self::vectors). A view recalls only views that are nearly the
+    /// same, which says whether a place is new. What looms recalls the same thing in any place.
     pub fn senses() -> [Sense; 6] {
         [
             Sense::remembered(Look::modality(VISUAL)).cue(0.04),

@@ -47,7 +47,7 @@ interface Card {
   nights_left: number | null;
   revision: number;
   caption: string | null;
-  lesson: [action: number, outcome: number] | null;
+  outcome: [action: number, outcome: number] | null;
   heading: number | null;
   frame: string | null;
   fields: [name: string, text: string][];

@@ -14,7 +14,7 @@ mod worked_examples;
 
 use fastrand::Rng;
 
-use crate::learners::planning::{Agent, Chase, Glimpse, Power, Then, World};
+use crate::learners::planning::{Agent, Chase, Observation, Power, Then, World};
 use crate::learners::{Learner, draw};
 pub use corridor::{Scene, Stage};
 pub use worked_examples::{expectations, plans};
@@ -40,13 +40,13 @@ impl Stage {
         let start = draw(self.starts(rightwards), rng).expect("each stage has starts");
         let mut now = Then::State(start);
         while let Then::State(scene) = now {
-            let action = cat.step(Glimpse::Sight(self.look(&scene)));
+            let action = cat.step(Observation::Sight(self.look(&scene)));
             let futures =
                 self.futures(&scene).into_iter().filter(|future| Some(future.action) == action);
             now = draw(futures.map(|future| (future.then, future.chance)), rng)
                 .unwrap_or(Then::Failure);
         }
-        cat.step(Glimpse::Over { came_true: start.goes_right() });
+        cat.step(Observation::Over { came_true: start.goes_right() });
         now == Then::Goal
     }
 }

@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use super::{MOVES, Maze, Move, REWARD, Stance};
 use crate::learners::Learner;
-use crate::learners::habits::{Habits, Percept, Temper};
+use crate::learners::habits::{HabitSettings, Habits, Percept};
 
 /// Trying all three actions at every cell and heading takes twelve steps a cell, and the ways
 /// between them.
@@ -31,8 +31,8 @@ impl Actor {
     /// One that has never run a maze. Without context, its cue is the sight alone.
     pub fn new(name: &str, has_context: bool, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let temper = Temper { seed: rng.u64(..), ..Temper::default() };
-        Self { habits: Habits::new(name, MOVES.len(), FED, temper), has_context, rng }
+        let settings = HabitSettings { seed: rng.u64(..), ..HabitSettings::default() };
+        Self { habits: Habits::new(name, MOVES.len(), FED, settings), has_context, rng }
     }
 
     /// What it has learned, to save and restore.

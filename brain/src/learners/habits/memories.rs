@@ -21,9 +21,10 @@ pub(super) fn write<const CUE: usize>(
     snapshot: &Snapshot,
     transaction: &mut Transaction,
 ) {
-    table.chain_backwards();
+    table.propagate();
     // The last save's transaction may have failed, or been dropped.
-    let (sent, before) = std::mem::replace(&mut table.sent, (vec![], snapshot.stats().revision));
+    let sent = std::mem::take(&mut table.saved_rows);
+    let before = std::mem::replace(&mut table.saved_after, snapshot.stats().revision);
     if !sent.is_empty() && written_since(before, name, snapshot) < sent.len() {
         for at in sent {
             table.rows[at].changed = true;
@@ -40,7 +41,7 @@ pub(super) fn write<const CUE: usize>(
                 Some(id) => transaction.update(id, memory(table, at, name)),
                 None => transaction.remember(memory(table, at, name)),
             };
-            table.sent.0.push(at);
+            table.saved_rows.push(at);
         }
         if let Some(id) = stored
             && std::mem::take(&mut table.rows[at].used)

@@ -2,16 +2,16 @@
 //!
 //! A goal is homeostatic. The actor has levels, such as hunger, and an ideal for them, and an
 //! action is as good as its *relief*: how much it shortens the distance between the two. What each
-//! action led to is counted, and worth is chained backwards along those counts (Moore and Atkeson
+//! action led to is counted, and value is passed backwards along those counts (Moore and Atkeson
 //! 1993, "prioritized sweeping"). Each cue is a memory in the store, which fades unless it is acted
 //! on.
 //!
 //! ```
 //! use dormouse_brain::learners::Learner;
-//! use dormouse_brain::learners::habits::{Habits, Percept, Temper};
+//! use dormouse_brain::learners::habits::{Habits, Percept, HabitSettings};
 //!
 //! // Food lies three steps up a ladder. Action 0 goes down, and action 1 up.
-//! let mut habits = Habits::new("ladder", 2, [0.0], Temper::default());
+//! let mut habits = Habits::new("ladder", 2, [0.0], HabitSettings::default());
 //! let mut climb = || {
 //!     let (mut rung, mut steps) = (0, 0);
 //!     while rung < 3 {
@@ -26,16 +26,16 @@
 //! ```
 
 mod memories;
+mod settings;
 mod table;
-mod temper;
 
 use dormouse::{Snapshot, Transaction};
 use fastrand::Rng;
 
 use super::Learner;
 use crate::Result;
+pub use settings::HabitSettings;
 use table::HabitTable;
-pub use temper::Temper;
 
 /// What an actor senses, outside and in.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -61,20 +61,20 @@ pub struct Habits<const CUE: usize, const NEEDS: usize> {
 
 impl<const CUE: usize, const NEEDS: usize> Habits<CUE, NEEDS> {
     /// No habits yet, for actions numbered from 0. In a store, `name` is their modality and tag.
-    pub fn new(name: &str, actions: usize, ideal: [f32; NEEDS], temper: Temper) -> Self {
-        let (table, rng) = (HabitTable::new(actions, temper), Rng::with_seed(temper.seed));
+    pub fn new(name: &str, actions: usize, ideal: [f32; NEEDS], settings: HabitSettings) -> Self {
+        let (table, rng) = (HabitTable::new(actions, settings), Rng::with_seed(settings.seed));
         Self { name: name.into(), ideal, table, rng, last: None, action: None, route: Vec::new() }
     }
 
     /// What it would do at a cue out of habit, if anything.
     pub fn habit(&mut self, cue: [i16; CUE]) -> Option<usize> {
-        self.table.chain_backwards();
+        self.table.propagate();
         self.table.habit(self.table.find(cue)?)
     }
 
     fn experiment(&mut self, row: usize) -> Option<usize> {
         if self.route.last().is_none_or(|&(from, _)| from != row) {
-            self.route = self.table.way_to_the_untried(row, &mut self.rng);
+            self.route = self.table.route_to_untried(row, &mut self.rng);
         }
         self.route.pop().map(|(_, action)| action)
     }
@@ -113,7 +113,7 @@ impl<const CUE: usize, const NEEDS: usize> Learner<Percept<CUE, NEEDS>> for Habi
     /// Call this after each NREM too. It drops the habits whose memories have faded, and learns the
     /// ids of new ones, which it needs to reinforce them.
     fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        let blank = HabitTable::new(self.table.actions, self.table.temper);
+        let blank = HabitTable::new(self.table.actions, self.table.settings);
         self.table = memories::read(blank, &self.name, snapshot)?;
         (self.last, self.route) = (None, Vec::new());
         Ok(())

@@ -1,4 +1,11 @@
-//! What each action did at each cue, and what that makes it worth.
+//! What each action did at each cue, and the value that follows from that.
+//!
+//! An action's value is its mean relief, plus the discounted values of the cues that it led to. A
+//! cue's value is that of its best trusted action. Say that "up" at cue B gives a relief of 1, and
+//! "up" at cue A gives none but always leads to B. With a discount of 0.9, A has the value 0.9.
+//!
+//! A new try marks only its own row stale. [`HabitTable::propagate`] then passes each change on to
+//! the rows that lead there, so the work goes with what changed and not with the table's size.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, VecDeque};
@@ -6,13 +13,13 @@ use std::collections::{HashMap, VecDeque};
 use dormouse::MemoryId;
 use fastrand::Rng;
 
-use super::temper::Temper;
+use super::settings::HabitSettings;
 
 /// Means are over about this many of the latest tries, so that habits follow a changing world.
 const TRIES_MAX: u16 = 256;
 /// A result that has become rarer than this is dropped.
 const SHARE_MIN: f64 = 1e-3;
-/// A smaller change of worth, relative to it, is not passed on.
+/// A smaller change of value, relative to it, is not passed on.
 const TOLERANCE: f64 = 1e-6;
 /// One call updates each row at most this often on average, and leaves the rest to the next.
 const SWEEPS_MAX: usize = 8;
@@ -34,31 +41,33 @@ pub(super) struct CueRow<const CUE: usize> {
     /// Whether it has changed, and whether its habit was followed, since the last save.
     pub changed: bool,
     pub used: bool,
-    /// The worth of its best action.
-    worth: f64,
+    /// The value of its best action.
+    value: f64,
     /// The rows that have led here.
-    sources: Vec<usize>,
+    predecessors: Vec<usize>,
     is_stale: bool,
 }
 
 pub(super) struct HabitTable<const CUE: usize> {
     pub actions: usize,
-    pub temper: Temper,
+    pub settings: HabitSettings,
     pub rows: Vec<CueRow<CUE>>,
-    /// The rows in the last save, and the store's revision before it.
-    pub sent: (Vec<usize>, u64),
+    /// The rows in the last save.
+    pub saved_rows: Vec<usize>,
+    /// The store's revision before that save.
+    pub saved_after: u64,
     by_cue: HashMap<[i16; CUE], usize>,
-    /// The rows whose worth must be worked out again.
+    /// The rows whose value must be worked out again.
     stale: VecDeque<usize>,
     /// How many actions, over all rows, have not been tried often enough to be trusted.
     untrusted: usize,
 }
 
 impl<const CUE: usize> HabitTable<CUE> {
-    pub fn new(actions: usize, mut temper: Temper) -> Self {
-        temper.tries = temper.tries.clamp(1, TRIES_MAX - 1);
-        let (rows, sent, by_cue, stale) = Default::default();
-        Self { actions, temper, rows, sent, by_cue, stale, untrusted: 0 }
+    pub fn new(actions: usize, mut settings: HabitSettings) -> Self {
+        settings.tries = settings.tries.clamp(1, TRIES_MAX - 1);
+        let (rows, saved_rows, by_cue, stale) = Default::default();
+        Self { actions, settings, rows, saved_rows, saved_after: 0, by_cue, stale, untrusted: 0 }
     }
 
     pub fn find(&self, cue: [i16; CUE]) -> Option<usize> {
@@ -68,10 +77,18 @@ impl<const CUE: usize> HabitTable<CUE> {
     /// The row of a cue. A new one has no statistics yet.
     pub fn row_of(&mut self, cue: [i16; CUE]) -> usize {
         *self.by_cue.entry(cue).or_insert_with(|| {
-            let (stats, sources) = (Vec::new(), Vec::new());
+            let (stats, predecessors) = (Vec::new(), Vec::new());
             let (changed, used, is_stale) = (false, false, false);
-            let row =
-                CueRow { cue, stats, memory: None, changed, used, worth: 0.0, sources, is_stale };
+            let row = CueRow {
+                cue,
+                stats,
+                memory: None,
+                changed,
+                used,
+                value: 0.0,
+                predecessors,
+                is_stale,
+            };
             self.rows.push(row);
             self.rows.len() - 1
         })
@@ -102,7 +119,7 @@ impl<const CUE: usize> HabitTable<CUE> {
         self.rows[row].used |= self.habit(row) == Some(action);
         self.rows[row].changed = true;
         let action_stats = &mut self.rows[row].stats[action];
-        self.untrusted -= usize::from(action_stats.tries == self.temper.tries - 1);
+        self.untrusted -= usize::from(action_stats.tries == self.settings.tries - 1);
         action_stats.tries = action_stats.tries.min(TRIES_MAX - 1) + 1;
         let rate = f64::from(action_stats.tries).recip();
         action_stats.relief += rate * (relief - action_stats.relief);
@@ -118,16 +135,16 @@ impl<const CUE: usize> HabitTable<CUE> {
         self.mark_stale(row);
     }
 
-    /// Passes changes of worth on to the cues that lead there, and from those to theirs.
-    pub fn chain_backwards(&mut self) {
+    /// Passes changes of value on to the cues that lead there, and from those to theirs.
+    pub fn propagate(&mut self) {
         for _ in 0..SWEEPS_MAX * self.rows.len() {
             let Some(row) = self.stale.pop_front() else { return };
             self.rows[row].is_stale = false;
-            let worth = self.best(row).map_or(0.0, |(_, worth)| worth);
-            if (worth - self.rows[row].worth).abs() > TOLERANCE * worth {
-                self.rows[row].worth = worth;
-                for at in 0..self.rows[row].sources.len() {
-                    self.mark_stale(self.rows[row].sources[at]);
+            let value = self.best(row).map_or(0.0, |(_, value)| value);
+            if (value - self.rows[row].value).abs() > TOLERANCE * value {
+                self.rows[row].value = value;
+                for at in 0..self.rows[row].predecessors.len() {
+                    self.mark_stale(self.rows[row].predecessors[at]);
                 }
             }
         }
@@ -140,15 +157,16 @@ impl<const CUE: usize> HabitTable<CUE> {
     /// The habit, unless another action is due for a try.
     pub fn vary(&self, row: usize, habit: usize) -> usize {
         let tries = |action: usize| self.rows[row].stats[action].tries;
-        let due = self.temper.variety * f32::from((0..self.actions).map(tries).max().unwrap_or(0));
+        let due =
+            self.settings.variety * f32::from((0..self.actions).map(tries).max().unwrap_or(0));
         let least = (0..self.actions).min_by_key(|&action| tries(action));
         least.filter(|&action| f32::from(tries(action)) < due).unwrap_or(habit)
     }
 
     /// The shortest known way to an action that is not trusted yet, with that action. Its steps are
     /// pairs of a row and an action, last first.
-    pub fn way_to_the_untried(&self, from: usize, rng: &mut Rng) -> Vec<(usize, usize)> {
-        if !self.temper.curious || self.untrusted == 0 {
+    pub fn route_to_untried(&self, from: usize, rng: &mut Rng) -> Vec<(usize, usize)> {
+        if !self.settings.curious || self.untrusted == 0 {
             return Vec::new();
         }
         let (mut reached_by, mut queue) = (HashMap::from([(from, None)]), VecDeque::from([from]));
@@ -173,27 +191,27 @@ impl<const CUE: usize> HabitTable<CUE> {
 
     /// The trusted action that promises most, if any promises relief at all.
     fn best(&self, row: usize) -> Option<(usize, f64)> {
-        let worth = |action_stats: &ActionStats<usize>| {
+        let value = |action_stats: &ActionStats<usize>| {
             let later =
-                action_stats.led_to.iter().map(|&(next, share)| share * self.rows[next].worth);
-            action_stats.relief + self.temper.patience * later.sum::<f64>()
+                action_stats.led_to.iter().map(|&(next, share)| share * self.rows[next].value);
+            action_stats.relief + self.settings.discount * later.sum::<f64>()
         };
         let trusted = self.rows[row]
             .stats
             .iter()
             .enumerate()
             .filter(|(_, action_stats)| self.trusts(action_stats));
-        let worths = trusted.map(|(action, action_stats)| (action, worth(action_stats)));
-        worths.filter(|&(_, worth)| worth > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))
+        let values = trusted.map(|(action, action_stats)| (action, value(action_stats)));
+        values.filter(|&(_, value)| value > 0.0).max_by(|a, b| a.1.total_cmp(&b.1))
     }
 
     fn trusts(&self, action_stats: &ActionStats<usize>) -> bool {
-        action_stats.tries >= self.temper.tries
+        action_stats.tries >= self.settings.tries
     }
 
     fn link(&mut self, row: usize, next: usize) {
-        if !self.rows[next].sources.contains(&row) {
-            self.rows[next].sources.push(row);
+        if !self.rows[next].predecessors.contains(&row) {
+            self.rows[next].predecessors.push(row);
         }
     }
 

@@ -33,7 +33,7 @@ pub trait Chase: World {
     /// What is seen in a state.
     fn look(&self, state: &Self::State) -> Self::Sight;
 
-    /// The wiring table: what to do at a sight, without thought.
+    /// The table of condition-action rules: what to do at a sight, without thought.
     fn rule(&self, sight: &Self::Sight) -> Option<Self::Action>;
 
     /// The states that a chase may start in, with their chances if `belief` is right.
@@ -43,7 +43,7 @@ pub trait Chase: World {
 /// What an agent has beyond the one before.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Power {
-    /// Follows the wiring table, and otherwise wanders.
+    /// Follows the table of rules, and otherwise wanders.
     Reflex,
     /// Keeps to its last rule when none applies.
     Memory,
@@ -68,7 +68,7 @@ impl Power {
 
 /// What an agent is told at a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Glimpse<Sight> {
+pub enum Observation<Sight> {
     /// The chase goes on, or a new one starts.
     Sight(Sight),
     /// The chase is over.
@@ -185,13 +185,13 @@ impl<W: Chase> Agent<W> {
     }
 }
 
-impl<W: Chase> Learner<Glimpse<W::Sight>> for Agent<W> {
+impl<W: Chase> Learner<Observation<W::Sight>> for Agent<W> {
     type Action = W::Action;
 
-    fn step(&mut self, now: Glimpse<W::Sight>) -> Option<W::Action> {
+    fn step(&mut self, now: Observation<W::Sight>) -> Option<W::Action> {
         let sight = match now {
-            Glimpse::Sight(sight) => sight,
-            Glimpse::Over { came_true } => {
+            Observation::Sight(sight) => sight,
+            Observation::Over { came_true } => {
                 if self.power == Power::Learning {
                     self.knowledge.belief += BELIEF_RATE * (f64::from(came_true) - self.belief());
                 }

@@ -32,7 +32,7 @@ mod search;
 
 use std::hash::Hash;
 
-pub use agent::{Agent, Chase, Glimpse, Power};
+pub use agent::{Agent, Chase, Observation, Power};
 pub use search::{plan, worth};
 
 /// What an agent can imagine.

@@ -49,9 +49,9 @@ impl Network {
         }
         errors[action] -= 1.0;
         for (at, cell) in self.hidden.iter_mut().enumerate() {
-            let blame: f32 =
+            let gradient: f32 =
                 self.output.iter().zip(&errors).map(|(weights, error)| weights[at] * error).sum();
-            descend(cell, senses, blame * (1.0 - hidden[at].powi(2)));
+            descend(cell, senses, gradient * (1.0 - hidden[at].powi(2)));
         }
         for (cell, error) in self.output.iter_mut().zip(errors) {
             descend(cell, &hidden, error);

@@ -63,10 +63,10 @@ impl Doubt {
     pub fn update(&mut self, metres: f32, contradictions: usize, sightings: usize) -> bool {
         self.metres_since_sighting += metres;
         self.metres_unconfirmed += metres;
-        let is_borne_out = sightings > 0
+        let is_confirmed = sightings > 0
             && self.level == 0.0
             && self.metres_since_sighting < SIGHTINGS_APART_METRES;
-        if is_borne_out || self.metres_unconfirmed > UNCONFIRMED_METRES_MAX {
+        if is_confirmed || self.metres_unconfirmed > UNCONFIRMED_METRES_MAX {
             *self = Self::default();
             return true;
         }

@@ -18,26 +18,29 @@ use dormouse_brain::senses::Pose;
 const X: usize = 0;
 const Y: usize = 1;
 const HEADING: usize = 2;
+/// The radians that the robot turns left in a metre that seems straight.
 const VEER: usize = 3;
-const OVERTURN: usize = 4;
+/// The share by which it turns farther than it seems to.
+const TURN_SCALE_ERROR: usize = 4;
 const ROBOT_VALUES: usize = 5;
 
 /// The most landmarks in the state. Their covariance takes 1.5 MB.
 const HELD_MAX: usize = 200;
 /// The standard deviation that a metre of travel adds to each of the robot's values.
-const DRIFTS: [f32; ROBOT_VALUES] = [0.01, 0.01, 0.02, 1e-4, 1e-4];
+const PROCESS_NOISE: [f32; ROBOT_VALUES] = [0.01, 0.01, 0.02, 1e-4, 1e-4];
 /// The standard deviation of both errors of the wheels, before anything is learned.
 const CALIBRATION_DEVIATION: f32 = 0.02;
 /// The standard deviations of a sighting: its bearing in radians, and its depth as a share of
 /// itself.
 const BEARING_DEVIATION: f32 = 0.04;
 const DEPTH_DEVIATION: f32 = 0.6;
-/// Evidence is refused if it is more standard deviations than this from what was expected.
-const SURPRISE_MAX: f32 = 2.5;
+/// A sighting is refused if its innovation, which is how far it is from what was expected, is over
+/// this many standard deviations.
+const INNOVATION_MAX: f32 = 2.5;
 /// The bearing of a point that is nearer than this changes too fast to be taken as linear.
 const POINT_METRES_MIN: f32 = 0.2;
 
-/// A pose, and the standard deviations of its position (along each axis) and its heading.
+/// A pose, and the standard deviations of its position (times_jacobian each axis) and its heading.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Estimate {
     pub pose: Pose,
@@ -48,8 +51,7 @@ pub(super) struct Estimate {
 /// What the wheels' counts get wrong all the time, since no robot has quite the sizes of its build.
 #[derive(Clone, Copy, Debug, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 pub(super) struct Calibration {
-    /// The radians that it turns left in a metre that seems straight, and the share by which it
-    /// turns farther than it seems to.
+    /// The state's [`VEER`] and [`TURN_SCALE_ERROR`].
     errors: [f32; 2],
     variances: [f32; 2],
 }
@@ -93,30 +95,31 @@ impl Kalman {
 
     pub fn calibration(&self) -> Calibration {
         Calibration {
-            errors: [VEER, OVERTURN].map(|at| self.state[at]),
-            variances: [VEER, OVERTURN].map(|at| self.covariance[at][at]),
+            errors: [VEER, TURN_SCALE_ERROR].map(|at| self.state[at]),
+            variances: [VEER, TURN_SCALE_ERROR].map(|at| self.covariance[at][at]),
         }
     }
 
     /// The number and the estimate of each landmark that it holds.
     pub fn landmarks(&self) -> impl Iterator<Item = (usize, Estimate)> {
-        self.held.iter().enumerate().map(|(rank, &number)| (number, self.estimate(start_of(rank))))
+        self.held.iter().enumerate().map(|(slot, &number)| (number, self.estimate(start_of(slot))))
     }
 
     /// The prediction step: moves the pose by what the wheels rolled, and adds to its uncertainty.
-    pub fn roll(&mut self, rolled @ [left, right]: [f32; 2], wheel_base: f32) {
+    pub fn predict(&mut self, rolled @ [left, right]: [f32; 2], wheel_base: f32) {
         let (ahead, turn) = ((left + right) / 2.0, (right - left) / wheel_base);
-        let half_turn = (turn + self.state[OVERTURN] * turn + self.state[VEER] * ahead) / 2.0;
+        let half_turn =
+            (turn + self.state[TURN_SCALE_ERROR] * turn + self.state[VEER] * ahead) / 2.0;
         let before = self.robot().pose;
         let Pose { x, y, heading } = before.turned(half_turn).ahead(ahead).turned(half_turn);
         self.state[..=HEADING].copy_from_slice(&[x, y, heading]);
 
         // An error in the heading swings the step sideways, and the wheels' errors turn the heading.
-        self.pass_error(HEADING, X, before.y - y);
-        self.pass_error(HEADING, Y, x - before.x);
-        self.pass_error(VEER, HEADING, ahead);
-        self.pass_error(OVERTURN, HEADING, turn);
-        for (at, drift) in DRIFTS.into_iter().enumerate() {
+        self.propagate_error(HEADING, X, before.y - y);
+        self.propagate_error(HEADING, Y, x - before.x);
+        self.propagate_error(VEER, HEADING, ahead);
+        self.propagate_error(TURN_SCALE_ERROR, HEADING, turn);
+        for (at, drift) in PROCESS_NOISE.into_iter().enumerate() {
             self.covariance[at][at] += drift * drift * travel(rolled);
         }
     }
@@ -127,15 +130,15 @@ impl Kalman {
         self.hold(number);
         for from in [X, Y, HEADING] {
             self.push(self.state[from], 0.0);
-            self.pass_error(from, self.state.len() - 1, 1.0);
+            self.propagate_error(from, self.state.len() - 1, 1.0);
         }
     }
 
     /// Drops a landmark from the state, if it is there.
     pub fn release(&mut self, number: usize) {
-        if let Some(rank) = self.rank(number) {
-            let values = start_of(rank)..start_of(rank + 1);
-            self.held.remove(rank);
+        if let Some(slot) = self.slot(number) {
+            let values = start_of(slot)..start_of(slot + 1);
+            self.held.remove(slot);
             self.state.drain(values.clone());
             self.covariance.drain(values.clone());
             for row in &mut self.covariance {
@@ -144,10 +147,10 @@ impl Kalman {
         }
     }
 
-    /// Moves everything towards what a sighting says. Returns false, and moves nothing, if the
-    /// sighting is too far from what was expected to be believed.
+    /// The correction step: moves everything towards what a sighting says. Returns false, and moves
+    /// nothing, if the sighting is too far from what was expected to be believed.
     pub fn correct(&mut self, number: usize, landmark: Estimate, sighting: &Sighting) -> bool {
-        let start = start_of(self.rank(number).unwrap_or_else(|| {
+        let start = start_of(self.slot(number).unwrap_or_else(|| {
             self.hold(number);
             self.push_estimate(landmark);
             self.held.len() - 1
@@ -163,7 +166,7 @@ impl Kalman {
         // How the bearing changes with each of the six values that it depends on.
         let (by_x, by_y) = (direction.sin() / metres, -direction.cos() / metres);
         let by_turn = sighting.depth * parallax.cos() / metres;
-        let gradient = [
+        let jacobian = [
             (X, by_x),
             (Y, by_y),
             (HEADING, -1.0),
@@ -171,23 +174,25 @@ impl Kalman {
             (start + Y, -by_y),
             (start + HEADING, by_turn),
         ];
-        let along = |row: &[f32]| gradient.iter().map(|&(at, slope)| slope * row[at]).sum::<f32>();
-        let shared: Vec<f32> = self.covariance.iter().map(|row| along(row)).collect();
-        let deviation = (along(&shared) + noise).sqrt();
-        let surprise = wrapped(sighting.bearing_now - bearing) / deviation;
-        let is_plausible = surprise.abs() <= SURPRISE_MAX;
+        let times_jacobian =
+            |row: &[f32]| jacobian.iter().map(|&(at, slope)| slope * row[at]).sum::<f32>();
+        let cross_covariance: Vec<f32> =
+            self.covariance.iter().map(|row| times_jacobian(row)).collect();
+        let deviation = (times_jacobian(&cross_covariance) + noise).sqrt();
+        let innovation = wrapped(sighting.bearing_now - bearing) / deviation;
+        let is_plausible = innovation.abs() <= INNOVATION_MAX;
         if is_plausible {
-            let gains: Vec<f32> = shared.iter().map(|share| share / deviation).collect();
+            let gains: Vec<f32> = cross_covariance.iter().map(|cell| cell / deviation).collect();
             for ((value, row), gain) in self.state.iter_mut().zip(&mut self.covariance).zip(&gains)
             {
-                *value += gain * surprise;
+                *value += gain * innovation;
                 row.iter_mut().zip(&gains).for_each(|(cell, other)| *cell -= gain * other);
             }
         }
         is_plausible
     }
 
-    fn rank(&self, number: usize) -> Option<usize> {
+    fn slot(&self, number: usize) -> Option<usize> {
         self.held.iter().position(|&held| held == number)
     }
 
@@ -228,7 +233,7 @@ impl Kalman {
     }
 
     /// Updates the covariance for `state[to] += factor * state[from]`.
-    fn pass_error(&mut self, from: usize, to: usize, factor: f32) {
+    fn propagate_error(&mut self, from: usize, to: usize, factor: f32) {
         for column in 0..self.state.len() {
             self.covariance[to][column] += factor * self.covariance[from][column];
         }
@@ -238,8 +243,8 @@ impl Kalman {
     }
 }
 
-fn start_of(rank: usize) -> usize {
-    ROBOT_VALUES + 3 * rank
+fn start_of(slot: usize) -> usize {
+    ROBOT_VALUES + 3 * slot
 }
 
 /// The mean of how far the two wheels went, so that turning on the spot counts too.

@@ -47,7 +47,7 @@ const SPACING_METRES: f32 = 0.5;
 const SPACING_RADIANS: f32 = 0.5;
 /// After this far with none seen, nearby landmarks must be out of date, and no longer prevent it.
 const OUT_OF_DATE_METRES: f32 = 6.0;
-/// The map can contradict the pose only this near to a trusted landmark. Elsewhere it is a sketch.
+/// The map can contradict the pose only this near to a trusted landmark. Elsewhere it is too rough.
 const KNOWN_METRES: f32 = 2.0;
 /// Fewer landmarks than this could never confirm a pose, so they are trusted as they come.
 const FIRST_LANDMARKS: usize = 10;

@@ -45,7 +45,7 @@ impl Track {
         landmarks: impl Iterator<Item = (&'a usize, &'a Landmark)>,
         build: &Build,
     ) -> Vec<usize> {
-        self.filter.roll(rolled, build.wheel_base);
+        self.filter.predict(rolled, build.wheel_base);
         self.metres_unmarked += travel(rolled);
         let mut seen = Vec::new();
         let Some(view) = view else { return seen };

@@ -73,9 +73,9 @@ export function life(card) {
 export const degrees = (radians) => `${brief(Math.round((radians * 180) / Math.PI))}°`;
 
 /** What the store's robot did, by name, and how that turned out. @param {Card} card */
-export function deed({ lesson }) {
-  const action = lesson && store.actions[lesson[0]];
-  return action ? `${spaced(action)}, ${signed(lesson[1], 1)}` : null;
+export function deed({ outcome }) {
+  const action = outcome && store.actions[outcome[0]];
+  return action ? `${spaced(action)}, ${signed(outcome[1], 1)}` : null;
 }
 
 /** What a dot's or a bar's colour stands for. @param {Tally} tally @param {boolean} byFeeling */

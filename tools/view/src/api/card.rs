@@ -3,7 +3,7 @@
 use dormouse::{Details, EMOTION, FIRST_SEEN, Fields, MemoryId, SEEN_COUNT, Snapshot, Time};
 use dormouse_ask::heading;
 use dormouse_brain::senses::{Colours, Look};
-use dormouse_brain::{Hormones, Lesson};
+use dormouse_brain::{Hormones, RememberedOutcome};
 use serde_json::{Value, json};
 
 use super::microseconds;
@@ -70,13 +70,14 @@ pub(super) fn describe(
     let modality = modality.filter(|name| details.modalities.contains(name));
     let modality = modality.or(details.modalities.first());
     let summary = snapshot.summary(id)?;
-    let lesson = Lesson::of(snapshot, &summary).map(|lesson| (lesson.action, lesson.outcome));
+    let remembered = RememberedOutcome::of(snapshot, &summary);
+    let outcome = remembered.map(|remembered| (remembered.action, remembered.outcome));
     let fields = field_texts(&details.fields).take(FIELDS_SHOWN);
     let fields: Vec<_> = fields.map(|(name, text)| (name, shorten(&text))).collect();
     Ok(json!({
         "id": id.to_string(), "time": microseconds(time), "score": score, "pinned": pinned,
         "nights_left": snapshot.nights_left(&summary), "revision": summary.revision,
-        "caption": caption.map(shorten), "lesson": lesson,
+        "caption": caption.map(shorten), "outcome": outcome,
         "heading": details.orientation.map(heading), "frame": details.frame,
         "fields": fields, "sightings": sightings(&details.fields),
         "is_dream": details.dream.is_some(), "feeling": feeling(snapshot, id),

@@ -1,7 +1,7 @@
 //! What steers the brain in a store that others write too, and what must not.
 
 use dormouse::{Change, Filter, Memory, MemoryId, Store, Value};
-use dormouse_brain::{Brain, Error, Lesson, Pace};
+use dormouse_brain::{Brain, Error, Pace, RememberedOutcome};
 
 use crate::remembering::{HAZARD, hurt_once};
 use crate::world::{self, ROOMS, frozen, live, look, sleep};
@@ -38,7 +38,7 @@ fn fields_that_only_share_the_names_do_not_steer() {
         let outcomes = brain.association().outcomes.iter();
         outcomes.map(|outcome| outcome.round()).collect::<Vec<_>>()
     };
-    let taught = || hazard().tag(Lesson::TAG);
+    let taught = || hazard().tag(RememberedOutcome::TAG);
     assert_eq!(outcomes(taught(), 1.into(), (-2).into()), [0.0, -2.0, 0.0]);
     assert_eq!(outcomes(hazard().episode(3), 1.into(), (-2.0).into()), [0.0; 3]);
     for action in ["wave".into(), true.into(), 0.5.into(), (-1).into(), 3.into(), i64::MAX.into()] {
