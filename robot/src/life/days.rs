@@ -2,7 +2,7 @@
 
 use dormouse::{MemoryId, Snapshot, Store, Transaction};
 
-use super::today::Today;
+use super::figures::Figures;
 use crate::{Result, state};
 
 const STATE: &str = "robot/days";
@@ -35,7 +35,7 @@ impl PastDay {
     }
 
     /// A transaction that adds a day to the list.
-    pub(super) fn append(store: &Store, number: u64, totals: &Today) -> Transaction {
+    pub(super) fn append(store: &Store, number: u64, totals: &Figures) -> Transaction {
         let snapshot = store.snapshot();
         // The robot does not need this list, so losing it must not stop the robot.
         let mut days = Self::read(&snapshot).unwrap_or_else(|error| {
@@ -43,7 +43,7 @@ impl PastDay {
             Vec::new()
         });
         days.drain(..days.len().saturating_sub(DAYS_MAX - 1));
-        let &Today { ticks, reward, collisions, .. } = totals;
+        let &Figures { ticks, reward, collisions, .. } = totals;
         days.push(Self { number, last_id: snapshot.stats().last_id, ticks, reward, collisions });
         let mut transaction = store.transaction();
         state::put(&mut transaction, STATE, &days);

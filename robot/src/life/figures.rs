@@ -8,7 +8,7 @@ use super::tick::Tick;
 use crate::Readings;
 
 /// The sums of a day or of a run.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[non_exhaustive]
 pub struct Figures {
     /// Waking ticks.
@@ -55,6 +55,14 @@ impl Figures {
     }
 
     pub(super) fn add(&mut self, tick: &Tick, readings: &Readings) {
+        self.add_untimed(tick, readings);
+        self.late_ticks += u64::from(tick.is_late());
+        self.lag_max = self.lag_max.max(tick.lag);
+        *self.reactions.entry(coarse(tick.reaction)).or_default() += 1;
+    }
+
+    /// Adds all of a tick but its timings, which differ between two runs of one seed.
+    pub(super) fn add_untimed(&mut self, tick: &Tick, readings: &Readings) {
         self.ticks += 1;
         self.reward += f64::from(tick.reward);
         self.collisions += u64::from(tick.collided);
@@ -62,9 +70,6 @@ impl Figures {
         self.bad += u64::from(readings.bad.fresh);
         self.vetoes += u64::from(tick.decider == Decider::InnerVoice);
         self.decided[tick.decider.rank()] += 1;
-        self.late_ticks += u64::from(tick.is_late());
-        self.lag_max = self.lag_max.max(tick.lag);
-        *self.reactions.entry(coarse(tick.reaction)).or_default() += 1;
     }
 }
 

@@ -228,7 +228,7 @@ impl<B: Board> Robot<B> {
         let mut sleep = None;
         while sleep.is_none() && !self.is_told_to_stop() {
             if self.is_tired() {
-                let whole_day = self.today;
+                let whole_day = self.today.figures.clone();
                 sleep = self.sleep_unless_busy(&mut watch)?;
                 if sleep.is_some() {
                     self.writer.write(PastDay::append(&self.store, number, &whole_day))?;
@@ -278,7 +278,7 @@ impl<B: Board> Robot<B> {
         self.feedback.acted(decider);
         let (vetoes, reaction) = (decision.vetoes, decision.reaction);
         let tick = Tick { reward, collided, action, decider, vetoes, reaction, lag };
-        self.today.add(&tick, self.body.readings());
+        self.today.figures.add_untimed(&tick, self.body.readings());
         self.clock.tick();
         if self.clock.is_save_due() {
             self.save_progress()?;

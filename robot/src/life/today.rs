@@ -2,30 +2,17 @@
 
 use dormouse::{Snapshot, Transaction};
 
-use super::decider::Decider;
-use super::tick::Tick;
-use crate::{Readings, state};
+use super::figures::Figures;
+use crate::state;
 
 const STATE: &str = "robot/today";
 
-/// The sums of the day so far. Unlike [`Figures`](super::Figures), they outlast a restart.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize,
-)]
+/// The sums of the day so far, which outlast a restart.
+#[derive(Clone, Debug, Default, PartialEq, rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
 #[non_exhaustive]
 pub struct Today {
-    /// Waking ticks.
-    pub ticks: u64,
-    /// All that they earned.
-    pub reward: f64,
-    /// Ticks in which it ran into something or pushed against it.
-    pub collisions: u64,
-    /// Presses of the good button.
-    pub good: u64,
-    /// Presses of the bad button.
-    pub bad: u64,
-    /// How many ticks each decider had, in the order of [`Decider::NAMES`].
-    pub decided: [u64; Decider::NAMES.len()],
+    /// The sums of its ticks. Timings, nights and evictions are not counted here.
+    pub figures: Figures,
     /// Whether the day's first ticks are missing, because the store had no sums of them.
     pub is_partial: bool,
 }
@@ -40,14 +27,5 @@ impl Today {
 
     pub(super) fn save(&self, transaction: &mut Transaction) {
         state::put(transaction, STATE, self);
-    }
-
-    pub(super) fn add(&mut self, tick: &Tick, readings: &Readings) {
-        self.ticks += 1;
-        self.reward += f64::from(tick.reward);
-        self.collisions += u64::from(tick.collided);
-        self.good += u64::from(readings.good.fresh);
-        self.bad += u64::from(readings.bad.fresh);
-        self.decided[tick.decider.rank()] += 1;
     }
 }

@@ -39,10 +39,10 @@ fn the_sums_of_a_day_outlast_a_restart() {
     robot.close().unwrap();
 
     let mut robot = Robot::open(&store, world.body().unwrap(), options()).unwrap();
-    assert_eq!((robot.today().ticks, robot.today().reward), (60, morning.reward));
+    assert_eq!((robot.today().figures.ticks, robot.today().figures.reward), (60, morning.reward));
     let evening = robot.live(40, |_, _| {}).unwrap();
     let day = PastDay::read(&store.snapshot()).unwrap()[0];
-    assert_eq!((day.ticks, robot.today().ticks), (100, 0));
+    assert_eq!((day.ticks, robot.today().figures.ticks), (100, 0));
     assert!((day.reward - morning.reward - evening.reward).abs() < 1e-9);
 }
 

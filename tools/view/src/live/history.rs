@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use dormouse_brain::senses::Pose;
-use dormouse_robot::{Action, Decider, Report, Tick};
-use serde::Serialize;
+use dormouse_robot::{Action, Figures, Report, Tick, Today};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 const TRAIL_TICKS: usize = 200;
 const VETOES_MAX: usize = 5;
@@ -16,6 +17,8 @@ const CURVE_TICKS_FIRST: u64 = 10;
 pub(super) struct History {
     /// Waking ticks in this run.
     ticks: u64,
+    /// The whole day, with the runs before this one.
+    #[serde(serialize_with = "serialize_today")]
     today: Today,
     /// Who decided last, with an emergency's cause.
     decider: String,
@@ -25,19 +28,6 @@ pub(super) struct History {
     curve: Curve,
     /// Whether something woke it from its last REM.
     grouchy: bool,
-}
-
-/// The whole day, with the runs before this one.
-#[derive(Clone, Default, Serialize)]
-struct Today {
-    ticks: u64,
-    reward: f64,
-    collisions: u64,
-    good: u64,
-    bad: u64,
-    /// In how many ticks each has decided, from the highest rank down.
-    deciders: Vec<(&'static str, u64)>,
-    is_partial: bool,
 }
 
 #[derive(Clone, Serialize)]
@@ -59,14 +49,14 @@ struct Curve {
 }
 
 impl History {
-    pub fn add(&mut self, report: Report<'_>, today: &dormouse_robot::Today, pose: Pose) {
+    pub fn add(&mut self, report: Report<'_>, today: &Today, pose: Pose) {
         match report {
             Report::Tick { tick, .. } => {
-                self.today = today.into();
+                self.today.clone_from(today);
                 self.add_tick(tick, pose);
             }
-            // A run may begin with the night. The day's sums stay in sight until the morning.
-            Report::Nrem => self.today = today.into(),
+            // A run may begin with the night. The page shows the day's sums until the morning.
+            Report::Nrem => self.today.clone_from(today),
             Report::Day { sleep: Some(sleep), .. } => self.grouchy = sleep.grouchy,
             _ => {}
         }
@@ -78,7 +68,7 @@ impl History {
         self.trail.push_front([pose.x, pose.y]);
         self.trail.truncate(TRAIL_TICKS);
         self.curve.add(self.ticks, tick.reward);
-        // The first is what it would have liked best.
+        // The first veto is that of the action which the brain preferred.
         if let Some(veto) = tick.vetoes.first() {
             let action = format!("{:?}", Action::ALL[veto.action]);
             self.vetoes.retain(|older| older.reason != veto.reason);
@@ -88,12 +78,14 @@ impl History {
     }
 }
 
-impl From<&dormouse_robot::Today> for Today {
-    fn from(today: &dormouse_robot::Today) -> Self {
-        let &dormouse_robot::Today { ticks, reward, collisions, good, bad, is_partial, .. } = today;
-        let deciders = Decider::NAMES.into_iter().zip(today.decided).collect();
-        Self { ticks, reward, collisions, good, bad, deciders, is_partial }
-    }
+fn serialize_today<S: Serializer>(today: &Today, serializer: S) -> Result<S::Ok, S::Error> {
+    let Figures { ticks, reward, collisions, good, bad, .. } = today.figures;
+    let deciders: Vec<_> = today.figures.decided().collect();
+    let json = json!({
+        "ticks": ticks, "reward": reward, "collisions": collisions, "good": good, "bad": bad,
+        "deciders": deciders, "is_partial": today.is_partial,
+    });
+    json.serialize(serializer)
 }
 
 impl Default for Curve {

@@ -1,6 +1,6 @@
 //! Between a running robot and the page.
 //!
-//! The control loop leaves its latest news here, and the page comes and fetches it. Nothing is
+//! The control loop publishes its latest news here, and the page polls for it. Nothing is
 //! queued and the loop never learns who reads, so no browser can hold it up.
 //!
 //! A press answers what the user saw, and a stalled tunnel may deliver it minutes later. So news
@@ -9,7 +9,7 @@
 
 mod history;
 mod presses;
-mod sight;
+mod status;
 mod watcher;
 
 use std::sync::Arc;
@@ -25,7 +25,7 @@ use serde_json::{Value, json};
 
 use history::History;
 use presses::{Button, Noticed, SentPress};
-use sight::{Sight, State};
+use status::{State, Status};
 pub use watcher::Watcher;
 
 use crate::api::{cards, scene};
@@ -47,10 +47,10 @@ pub(crate) struct Live {
 }
 
 struct News {
-    sight: Sight,
+    status: Status,
     history: History,
     noticed: Noticed,
-    left_at: Instant,
+    published_at: Instant,
 }
 
 #[derive(Deserialize)]
@@ -80,27 +80,27 @@ impl Live {
     /// Null before the first tick.
     pub fn news(&self, snapshot: &Snapshot) -> Value {
         let latest = self.latest.lock().clone();
-        let Some(News { sight, history, noticed, left_at }) = latest.as_deref() else {
+        let Some(News { status, history, noticed, published_at }) = latest.as_deref() else {
             return Value::Null;
         };
-        // What is on a dreamer's mind is its newest dream.
+        // During REM, the store's newest id is that of the current dream.
         let id = snapshot.stats().last_id;
-        let dream = sight.reaction.and_then(|_| snapshot.details(id).ok()?.dream);
+        let dream = status.reaction.and_then(|_| snapshot.details(id).ok()?.dream);
         let press = self.last_press.lock().and_then(|press| press.news(noticed));
         json!({
-            "now": sight, "history": history, "pace": self.pace(), "press": press,
-            "recalled": cards(snapshot, sight.recalled.iter().copied(), None),
+            "now": status, "history": history, "pace": self.pace(), "press": press,
+            "recalled": cards(snapshot, status.recalled.iter().copied(), None),
             "dream": dream.map(|dream| scene(snapshot, id, &dream)),
             "clock": self.start.elapsed().as_millis() as u64,
-            "age_ms": left_at.elapsed().as_millis() as u64,
+            "age_ms": published_at.elapsed().as_millis() as u64,
         })
     }
 
     pub fn press(&self, &Press { button, clock }: &Press) -> Result<(), Refusal> {
         let deadline = self.deadline(clock)?;
-        let is_deaf =
-            self.latest.lock().as_ref().is_some_and(|news| news.sight.state == State::Nrem);
-        let press = SentPress::send(button, &self.remote, (!is_deaf).then_some(deadline));
+        let is_in_nrem =
+            self.latest.lock().as_ref().is_some_and(|news| news.status.state == State::Nrem);
+        let press = SentPress::send(button, &self.remote, (!is_in_nrem).then_some(deadline));
         *self.last_press.lock() = Some(press);
         Ok(())
     }

@@ -10,9 +10,9 @@ use dormouse_robot::{Board, Remote, Report, Robot};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-/// The news of a press that was felt at its deadline may take this long to be left.
+/// If a press is felt just at its deadline, the news of that may be published this much later.
 const NEWS_DELAY_MAX: Duration = Duration::from_millis(500);
-/// How long the page is told of a press.
+/// How long the page is published_at of a press.
 const SHOWN_FOR: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -75,7 +75,7 @@ impl SentPress {
         Self { button, sent, deadline }
     }
 
-    /// `None` once it is long ago.
+    /// The button and what became of the press. `None` once the page need no longer show it.
     pub fn news(&self, noticed: &Noticed) -> Option<Value> {
         let noticed = noticed.0[self.button as usize].filter(|&(time, _)| time >= self.sent);
         let outcome = match (self.deadline, noticed) {

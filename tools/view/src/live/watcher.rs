@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use dormouse_robot::sim::Simulator;
 use dormouse_robot::{Board, Report, Robot, TICK};
 
-use super::{History, Live, News, Noticed, Sight};
+use super::{History, Live, News, Noticed, Status};
 
-/// A fast simulation leaves news no more often than this.
+/// A fast simulation publishes news no more often than this.
 const NEWS_PERIOD: Duration = Duration::from_millis(40);
-/// A simulated NREM takes no time, and is given that of so many ticks in order to be seen.
+/// A simulated NREM takes no time, so it is stretched to this many ticks for the page to show it.
 const NREM_TICKS: u32 = 10;
 
 /// Tells the page what a robot does. Get one from [`View::live`](crate::View::live).
@@ -20,14 +20,14 @@ pub struct Watcher {
     world: Option<Simulator>,
     history: History,
     noticed: Noticed,
-    told: Option<Instant>,
+    published_at: Option<Instant>,
     due: Instant,
 }
 
 impl Watcher {
     pub(crate) fn new(live: Arc<Live>, world: Option<Simulator>) -> Self {
         let (history, noticed) = Default::default();
-        Self { live, world, history, noticed, told: None, due: Instant::now() }
+        Self { live, world, history, noticed, published_at: None, due: Instant::now() }
     }
 
     /// Lets a simulation run as fast as it can, until the page chooses a pace.
@@ -47,15 +47,17 @@ impl Watcher {
             _ => return,
         };
         let is_nrem = matches!(report, Report::Nrem);
-        if is_nrem || self.told.is_none_or(|told| told.elapsed() >= NEWS_PERIOD) {
-            let sight = Sight::new(robot, report, pose, self.world.as_ref());
+        if is_nrem
+            || self.published_at.is_none_or(|published_at| published_at.elapsed() >= NEWS_PERIOD)
+        {
+            let status = Status::new(robot, report, pose, self.world.as_ref());
             let (history, noticed) = (self.history.clone(), self.noticed.clone());
-            let news = Arc::new(News { sight, history, noticed, left_at: Instant::now() });
+            let news = Arc::new(News { status, history, noticed, published_at: Instant::now() });
             // No news follows until an NREM is over, so this must not be skipped. The motors are off.
             let slot =
                 if is_nrem { Some(self.live.latest.lock()) } else { self.live.latest.try_lock() };
             if let Some(mut latest) = slot {
-                (*latest, self.told) = (Some(news), Some(Instant::now()));
+                (*latest, self.published_at) = (Some(news), Some(Instant::now()));
             }
         }
         if let Some(length) = self.live.pace().and_then(|pace| (TICK * ticks).checked_div(pace)) {

@@ -19,11 +19,11 @@ pub(super) enum State {
 }
 
 #[derive(Serialize)]
-pub(super) struct Sight {
+pub(super) struct Status {
     pub state: State,
     day: u64,
     action: String,
-    /// To a dream.
+    /// Its reaction to a dream, during REM.
     pub reaction: Option<f32>,
     world: World,
     pose: [f32; 3],
@@ -54,7 +54,7 @@ struct Camera {
     rgb: Vec<u8>,
 }
 
-impl Sight {
+impl Status {
     pub fn new<B: Board>(
         robot: &Robot<B>,
         report: Report<'_>,
