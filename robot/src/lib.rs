@@ -39,7 +39,7 @@ pub use body::{
 pub use error::{Error, Result};
 pub use life::{
     Decider, Figures, Options, PastDay, Report, Robot, Size, Sleep, Tick, Today, Whereabouts,
-    decisions, reward,
+    decisions, open_store, reward, store_builder,
 };
 
 /// The reference robot's `robot.toml`.

@@ -68,7 +68,7 @@ pub struct Robot<B: Board> {
 impl<B: Board> Robot<B> {
     /// Starts a life, or goes on with the store's. For a simulated run to repeat exactly, open the
     /// store without [background](dormouse::Builder::background) threads. In real time it needs
-    /// them.
+    /// them. [`open_store`](crate::open_store) does both.
     ///
     /// # Errors
     /// If the store holds another kind of brain, or other vectors under one of the robot's names,

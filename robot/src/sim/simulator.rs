@@ -45,6 +45,26 @@ impl Simulator {
         Ok(state::get(snapshot, STATE)?.map(Self::of))
     }
 
+    /// The store's world, unless `plan` or `seed` asks for another. A new world takes the old one's
+    /// seed, or else 0, and its plan is generated from the seed. Also returns whether the robot thereby
+    /// moves out of a world that it has lived in.
+    ///
+    /// # Errors
+    /// As for [`resume`](Self::resume).
+    pub fn for_store(
+        snapshot: &Snapshot,
+        plan: Option<Plan>,
+        seed: Option<u64>,
+    ) -> Result<(Self, bool)> {
+        let old = Self::resume(snapshot)?;
+        let seed = seed.or(old.as_ref().map(Self::seed)).unwrap_or(0);
+        let has_plan = plan.is_some();
+        let new = Self::new(plan.unwrap_or_else(|| Plan::generate(seed)), seed);
+        let Some(old) = old else { return Ok((new, false)) };
+        let is_same = if has_plan { old.home() == new.home() } else { old.seed() == seed };
+        Ok(if is_same { (old, false) } else { (new, true) })
+    }
+
     fn of(world: World) -> Self {
         let circuit = Arc::new(Mutex::new(Circuit::new(world)));
         Self { circuit, started: None, bangs: true, is_whitewashed: false }

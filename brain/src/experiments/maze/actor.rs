@@ -7,6 +7,7 @@
 //! dead reckoning, as a desert ant does it, and the maze tells it nothing but the sight.
 
 use fastrand::Rng;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{MOVES, Maze, Move, REWARD, Stance};
 use crate::learners::Learner;
@@ -33,6 +34,13 @@ impl Actor {
         let mut rng = Rng::with_seed(seed);
         let settings = HabitSettings { seed: rng.u64(..), ..HabitSettings::default() };
         Self { habits: Habits::new(name, MOVES.len(), FED, settings), has_context, rng }
+    }
+
+    /// As [`new`](Self::new), under a name that follows from the maze and from `has_context`. So one
+    /// store keeps the habits of several mazes apart.
+    pub fn for_maze(maze: &Maze, has_context: bool, seed: u64) -> Self {
+        let hash = xxh3_64_with_seed(maze.to_string().as_bytes(), u64::from(!has_context));
+        Self::new(&format!("maze-{:08x}", hash as u32), has_context, seed)
     }
 
     /// What it has learned, to save and restore.

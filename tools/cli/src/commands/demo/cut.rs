@@ -7,10 +7,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use anyhow::{Result, bail};
 use dormouse::disk::{Disk, File, Lock, RealDisk, Sharing};
-use dormouse_robot::{Options, Report, Robot};
+use dormouse_robot::{Options, Report, Robot, store_builder};
 use serde::{Deserialize, Serialize};
-
-use crate::commands::run;
 
 /// At bedtime only the brain's checkpoint is written in pieces this large.
 const CHECKPOINT_BYTES_MIN: usize = 200_000;
@@ -25,7 +23,7 @@ pub struct HalfWritten {
 }
 
 pub fn live_and_hang(path: &Path, options: Options) -> Result<()> {
-    let store = run::builder(false).create(false).disk(Hanging(RealDisk)).open(path)?;
+    let store = store_builder(false).create(false).disk(Hanging(RealDisk)).open(path)?;
     let (ticks, body) = (options.day_ticks, super::world::resume(&store)?.body()?);
     Robot::open(&store, body, options)?.live(ticks, |_, report| {
         IS_BEDTIME.fetch_or(matches!(report, Report::Nrem), SeqCst);

@@ -10,14 +10,13 @@ use console::style;
 use dormouse::{Dreams, Filter, MemoryId, Query, Snapshot, Store, VISUAL};
 use dormouse_brain::Checkpoint;
 use dormouse_robot::sim::{Plan, Simulator};
-use dormouse_robot::{Figures, Options, Robot};
+use dormouse_robot::{Figures, Options, Robot, open_store, store_builder};
 use indicatif::HumanCount;
 use serde_json::{Value, json};
 
 use super::album::{Album, TICKS_PER_SNAPSHOT};
 use super::cut::HalfWritten;
 use crate::commands::run::days::{Journal, Turnover};
-use crate::commands::run::{builder, open_store};
 use crate::open;
 use crate::terminal::{Output, count, escaped, progress, size};
 
@@ -175,7 +174,7 @@ impl Story<'_> {
 
     fn morning(&mut self, knew: &Knowledge) -> Result<()> {
         let started = Instant::now();
-        let day = open::closing(builder(false).open(self.path)?, |store| {
+        let day = open::closing(store_builder(false).open(self.path)?, |store| {
             let (snapshot, world) = (store.snapshot(), super::world::resume(store)?);
             let mut robot = Robot::open(store, world.body()?, self.options.clone())?;
             let seconds = started.elapsed().as_secs_f64();

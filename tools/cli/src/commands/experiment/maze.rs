@@ -47,10 +47,7 @@ impl Args {
         store: Option<&Store>,
         output: &mut Output,
     ) -> Result<()> {
-        let drawing = maze.to_string();
-        // Each maze has habits of its own.
-        let hash = xxhash_rust::xxh3::xxh3_64_with_seed(drawing.as_bytes(), self.no_context.into());
-        let mut actor = Actor::new(&format!("maze-{:08x}", hash as u32), !self.no_context, seed);
+        let mut actor = Actor::for_maze(maze, !self.no_context, seed);
         if let Some(store) = store {
             actor.habits().restore(&store.snapshot())?;
         }
@@ -63,6 +60,7 @@ impl Args {
         let steps: Vec<_> = runs.iter().map(|steps| steps.unwrap_or(limit)).collect();
         let gave_up = runs.iter().filter(|steps| steps.is_none()).count();
         let settled = steps.iter().rposition(|&steps| steps != shortest).map_or(0, |last| last + 1);
+        let drawing = maze.to_string();
         let mut text =
             if drawing.len() <= DRAWN_BYTES_MAX { drawing + "\n" } else { String::new() };
         let curve: Vec<_> = steps.iter().map(|&steps| steps as f64).collect();

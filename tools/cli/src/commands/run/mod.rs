@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result};
-use dormouse::{Builder, Settings, Store};
+use dormouse::Store;
 use dormouse_robot::sim::{Plan, Simulator};
-use dormouse_robot::{Board, Body, Options, Robot, Size};
+use dormouse_robot::{Board, Body, Options, Robot, Size, open_store};
 use dormouse_view::View;
 
 use crate::open;
@@ -98,26 +98,16 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     }
     let plan = args.map.as_deref().map(|path| read_drawing(path, Plan::BYTES_MAX)).transpose()?;
     open::closing(open_store(&args.store, args.realtime)?, |store| {
-        let world = world(store, plan, args.seed)?;
+        let (world, has_moved) = Simulator::for_store(&store.snapshot(), plan, args.seed)?;
+        if has_moved {
+            note(
+                "this is a different world, so the robot uses a different map; it keeps its brain \
+                 and its memories",
+            );
+        }
         let world = if args.realtime { world.realtime() } else { world };
         args.live(store, world.body()?, Some(&world), output)
     })
-}
-
-/// Threads would keep a simulated run from repeating, and a real one needs them.
-pub fn builder(realtime: bool) -> Builder {
-    Store::builder().background(realtime).threads(1)
-}
-
-/// One night would fill the usual cap on dreams, so a new store gets room for more.
-pub fn open_store(path: &Path, realtime: bool) -> Result<Store> {
-    const NIGHTS_KEPT: u64 = 10;
-    let mut settings = Settings::default();
-    settings.dream_cap_min = NIGHTS_KEPT * Options::default().rem_ticks;
-    Ok(match builder(realtime).create(false).open(path) {
-        Err(dormouse::Error::NotAStore { .. }) => builder(realtime).settings(settings).open(path),
-        opened => opened,
-    }?)
 }
 
 impl Args {
@@ -172,25 +162,6 @@ impl Args {
         closed?;
         journal.sum_up(&figures, output)
     }
-}
-
-/// The store's world, unless another is asked for.
-fn world(store: &Store, plan: Option<Plan>, seed: Option<u64>) -> Result<Simulator> {
-    let old = Simulator::resume(&store.snapshot())?;
-    let seed = seed.or(old.as_ref().map(Simulator::seed)).unwrap_or(0);
-    let same_seed = old.as_ref().is_some_and(|old| plan.is_none() && old.seed() == seed);
-    let new = Simulator::new(plan.unwrap_or_else(|| Plan::generate(seed)), seed);
-    Ok(match old {
-        Some(old) if same_seed || old.home() == new.home() => old,
-        Some(_) => {
-            note(
-                "this is a different world, so the robot uses a different map; it keeps its brain \
-                 and its memories",
-            );
-            new
-        }
-        None => new,
-    })
 }
 
 /// A floor plan or a maze, in any encoding that a byte-order mark names.
