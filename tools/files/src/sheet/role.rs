@@ -4,11 +4,11 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
-use crate::error::bail;
 use crate::{Error, Result};
 
 /// What a column is read as.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[allow(missing_docs, reason = "most are named after the part of a memory that they fill")]
 pub enum Role {
     /// One of the vector's values.
     Vector,
@@ -16,70 +16,45 @@ pub enum Role {
     Time,
     /// The time of day that goes with a date, or the nanoseconds that go with seconds.
     Clock,
-    /// The first coordinate of the place.
     X,
-    /// The second coordinate.
     Y,
-    /// The height.
     Z,
-    /// The x of the orientation's quaternion.
     Qx,
-    /// Its y.
     Qy,
-    /// Its z.
     Qz,
-    /// Its w.
     Qw,
     /// The orientation as a heading, in radians.
     Yaw,
-    /// The coordinate frame.
     Frame,
-    /// The episode.
     Episode,
-    /// A field that has the column's name.
-    Field,
-    /// The key.
     Key,
-    /// Tags.
     Tags,
     /// The note, or a line of it.
     Note,
-    /// The source.
     Source,
-    /// The score.
     Score,
-    /// Whether it is pinned.
     Pinned,
+    /// A field that has the column's name.
+    Field,
     /// The column is not read.
     Ignore,
 }
 
 impl Role {
-    pub(crate) const NAMES: [(Self, &str); 21] = [
-        (Self::Vector, "vector"),
-        (Self::Time, "time"),
-        (Self::Clock, "clock"),
-        (Self::X, "x"),
-        (Self::Y, "y"),
-        (Self::Z, "z"),
-        (Self::Qx, "qx"),
-        (Self::Qy, "qy"),
-        (Self::Qz, "qz"),
-        (Self::Qw, "qw"),
-        (Self::Yaw, "yaw"),
-        (Self::Frame, "frame"),
-        (Self::Episode, "episode"),
-        (Self::Key, "key"),
-        (Self::Tags, "tags"),
-        (Self::Note, "note"),
-        (Self::Source, "source"),
-        (Self::Score, "score"),
-        (Self::Pinned, "pinned"),
-        (Self::Field, "field"),
-        (Self::Ignore, "ignore"),
-    ];
+    pub(crate) const ALL: [Self; 21] = {
+        use Role::*;
+        [
+            Vector, Time, Clock, X, Y, Z, Qx, Qy, Qz, Qw, Yaw, Frame, Episode, Key, Tags, Note,
+            Source, Score, Pinned, Field, Ignore,
+        ]
+    };
 
     pub(crate) const QUATERNION: [Self; 4] = [Self::Qx, Self::Qy, Self::Qz, Self::Qw];
+
+    /// As users write it, such as `qx`.
+    pub(crate) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
 
     pub(crate) fn is_orientation(self) -> bool {
         self == Self::Yaw || Self::QUATERNION.contains(&self)
@@ -105,11 +80,9 @@ impl FromStr for Role {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        let found = Self::NAMES.iter().find(|(_, known)| known.eq_ignore_ascii_case(name));
-        let Some((role, _)) = found else {
-            let roles = Self::NAMES.map(|(_, name)| name).join(", ");
-            bail!(BadOptions, "{name:?} is not a role; the roles are {roles}");
-        };
-        Ok(*role)
+        Self::ALL.into_iter().find(|role| role.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let roles = Self::ALL.map(Self::name).join(", ");
+            Error::BadOptions(format!("{name:?} is not a role; the roles are {roles}"))
+        })
     }
 }

@@ -49,6 +49,11 @@ pub struct RowFormat {
 }
 
 impl RowFormat {
+    /// The positions of the columns that have one of these roles.
+    pub fn positions(&self, roles: &[Role]) -> impl Iterator<Item = usize> {
+        (0..self.columns.len()).filter(|at| roles.contains(&self.columns[*at].role))
+    }
+
     /// Gives the memory all that a row holds but its vector. A gap changes nothing.
     pub fn fill(&self, cells: &[&str], memory: &mut Memory) -> Result<()> {
         let width = self.columns.len();
@@ -112,7 +117,7 @@ impl RowFormat {
     }
 
     fn time(&self, cell: &str, cells: &[&str]) -> Result<Time> {
-        let clock = self.columns.iter().position(|column| column.role == Role::Clock);
+        let clock = self.positions(&[Role::Clock]).next();
         let rest = clock.and_then(|at| cells.get(at)).filter(|cell| !is_missing(cell));
         self.time_format.read(cell, rest.copied(), &self.locale)
     }

@@ -3,7 +3,7 @@
 //! NumPy, TUM and EuRoC write the header as a comment, such as `# timestamp tx ty tz qx qy qz qw`.
 //! But `# pose of the camera in the map frame` has eight words too, and names nothing.
 
-use super::names::named;
+use super::names::role_by_name;
 use crate::sheet::{Locale, Role};
 
 /// What a comment begins with. MATLAB uses `%`.
@@ -41,7 +41,7 @@ pub fn names_columns(cells: &[String], separator: u8, first_column_rises: bool) 
         return false;
     }
     let looks_like_name = |name: &&&str| {
-        if named(name).is_some() || name.contains(['_', '[']) {
+        if role_by_name(name).is_some() || name.contains(['_', '[']) {
             return true;
         }
         // Among spaces every word is a cell, so it takes a symbol such as `ax` or `beam0`.
@@ -51,5 +51,5 @@ pub fn names_columns(cells: &[String], separator: u8, first_column_rises: bool) 
         !name.contains(' ')
     };
     2 * names.iter().filter(looks_like_name).count() > names.len()
-        || first_column_rises && named(names[0]) == Some(Role::Time)
+        || first_column_rises && role_by_name(names[0]) == Some(Role::Time)
 }

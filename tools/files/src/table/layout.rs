@@ -11,8 +11,7 @@
 use std::path::Path;
 
 use super::comment::{is_comment, names_columns};
-use super::names::named;
-use super::tum::{TUM_COLUMNS, is_tum_row};
+use super::names::role_by_name;
 use crate::Result;
 use crate::error::bail;
 use crate::sheet::{Locale, SEPARATORS, Sheet, exported};
@@ -22,7 +21,12 @@ use crate::text::extension;
 const HEAD_ROWS: usize = 64;
 const COMMENTS_MAX: usize = 1024;
 const HEAD_BYTES: u64 = 4 << 20;
+/// A TUM trajectory often has no header, and is then given this one.
+const TUM_COLUMNS: [&str; 8] = ["timestamp", "tx", "ty", "tz", "qx", "qy", "qz", "qw"];
+/// How far a squared length may be from 1 in a quaternion that was written with few digits.
+const UNIT_TOLERANCE: f64 = 0.02;
 
+#[derive(Default)]
 pub struct Layout {
     pub separator: u8,
     pub header: Option<Vec<String>>,
@@ -54,15 +58,8 @@ struct HeadRow {
 impl Layout {
     /// Columns of these names, with nothing above the first row.
     pub fn of(header: Vec<String>) -> Self {
-        Self {
-            separator: b',',
-            width: header.len(),
-            header: Some(header),
-            rows_above: 0,
-            is_export: false,
-            is_header_implied: false,
-            starts_with_values: true,
-        }
+        let (width, header) = (header.len(), Some(header));
+        Self { separator: b',', width, header, starts_with_values: true, ..Self::default() }
     }
 
     pub fn find(path: &Path) -> Result<Self> {
@@ -75,7 +72,8 @@ impl Layout {
             heads.push(Head::read(path, b' ')?);
         }
         let rank = |head: &Head| {
-            (head.width > 1, head.rows.iter().map(HeadRow::value_bytes).sum::<usize>())
+            let values = head.rows.iter().flat_map(HeadRow::values);
+            (head.width > 1, values.map(str::len).sum::<usize>())
         };
         match heads.into_iter().rev().max_by_key(rank) {
             Some(head) if head.width > 0 => Ok(head.layout(extension(path) == "tum")),
@@ -99,7 +97,7 @@ impl Layout {
     /// Reads the next row of data, if there is one.
     pub fn advance(&self, sheet: &mut Sheet) -> Result<bool> {
         while sheet.advance_to_full()? {
-            if !self.is_no_data(sheet) {
+            if !self.is_skipped(sheet) {
                 return Ok(true);
             }
         }
@@ -107,7 +105,7 @@ impl Layout {
     }
 
     /// Whether a row is a comment, a total, or the header again, as where logs were joined.
-    fn is_no_data(&self, sheet: &Sheet) -> bool {
+    fn is_skipped(&self, sheet: &Sheet) -> bool {
         let is_total = |cell: &str| {
             let is_word = |word| cell.trim_end_matches(':').eq_ignore_ascii_case(word);
             self.starts_with_values && ["total", "totals", "sum"].into_iter().any(is_word)
@@ -120,11 +118,8 @@ impl Layout {
             self.starts_with_values && cell.starts_with('#') && !is_error
         };
         let header = self.header.iter().flatten().map(String::as_str);
-        sheet
-            .cells()
-            .next()
-            .is_some_and(|cell| is_comment(cell) || is_commented_out(cell) || is_total(cell))
-            || sheet.cells().eq(header)
+        let first = sheet.cells().next().unwrap_or_default();
+        is_comment(first) || is_commented_out(first) || is_total(first) || sheet.cells().eq(header)
     }
 }
 
@@ -144,7 +139,7 @@ impl Head {
             let is_value = sheet.cells().map(is_value).collect();
             rows.push(HeadRow { cells: sheet.cells().map(String::from).collect(), is_value });
         }
-        let widths = || rows.iter().filter(|row| row.values() > 0).map(|row| row.cells.len());
+        let widths = || rows.iter().filter(|row| row.value_count() > 0).map(|row| row.cells.len());
         let width =
             widths().max_by_key(|width| (widths().filter(|other| other == width).count(), *width));
         Ok(Self { separator, width: width.unwrap_or(0), rows })
@@ -154,17 +149,15 @@ impl Head {
     fn layout(self, is_tum: bool) -> Layout {
         let value_columns = self.value_columns();
         let first = self.first_data_row(&value_columns);
-        let data = || self.rows[first..].iter().filter(|row| row.values() > 0);
+        let data = || self.rows[first..].iter().filter(|row| row.value_count() > 0);
         let first_column_rises =
             data().filter_map(|row| Locale::rough_number(&row.cells[0])).is_sorted();
         let mut layout = Layout {
             separator: self.separator,
-            header: None,
             width: self.width,
             rows_above: first,
-            is_export: false,
-            is_header_implied: false,
             starts_with_values: value_columns.first() == Some(&0),
+            ..Layout::default()
         };
         if let Some(at) = self.header_row(first, first_column_rises) {
             let names = self.rows[at].names(self.separator);
@@ -175,9 +168,8 @@ impl Head {
             layout.width = names.len();
             layout.rows_above = at + 1 + unit_rows;
         } else if self.width == TUM_COLUMNS.len() {
-            let looks_like_tum = self.separator != b','
-                && first_column_rises
-                && data().all(|row| is_tum_row(&row.cells));
+            let looks_like_tum =
+                self.separator != b',' && first_column_rises && data().all(HeadRow::is_tum);
             if is_tum || looks_like_tum {
                 layout.header = Some(TUM_COLUMNS.map(String::from).into());
                 layout.is_header_implied = true;
@@ -188,7 +180,7 @@ impl Head {
 
     /// The positions of the columns in which at least half of the full rows have a value.
     fn value_columns(&self) -> Vec<usize> {
-        let is_full = |row: &&HeadRow| row.cells.len() == self.width && row.values() > 0;
+        let is_full = |row: &&HeadRow| row.cells.len() == self.width && row.value_count() > 0;
         let full: Vec<_> = self.rows.iter().filter(is_full).collect();
         let has_values =
             |at: &usize| 2 * full.iter().filter(|row| row.is_value[*at]).count() >= full.len();
@@ -201,15 +193,18 @@ impl Head {
             let has_known_name = value_columns
                 .iter()
                 .filter_map(|at| row.cells.get(*at))
-                .any(|cell| named(cell).is_some());
+                .any(|cell| role_by_name(cell).is_some());
             let values =
                 value_columns.iter().filter(|at| row.is_value.get(**at) == Some(&true)).count();
-            let is_mostly_values = 2 * row.values() > row.filled();
+            let is_mostly_values = 2 * row.value_count() > row.filled();
             !has_known_name && (is_mostly_values || values > 0 && 2 * values >= value_columns.len())
         };
         let first = self.rows.iter().position(is_data).unwrap_or(0);
         let is_numbered_header = self.rows[first].counts_columns()
-            && self.rows[first + 1..].iter().any(HeadRow::has_fractions);
+            && self.rows[first + 1..]
+                .iter()
+                .flat_map(HeadRow::values)
+                .any(|cell| cell.contains(['.', ',']));
         first + usize::from(is_numbered_header)
     }
 
@@ -225,7 +220,7 @@ impl Head {
         };
         let rank = |row: &HeadRow| {
             let is_wide = row.filled() + 1 >= width;
-            let known_names = row.cells.iter().filter_map(|cell| named(cell)).count();
+            let known_names = row.cells.iter().filter_map(|cell| role_by_name(cell)).count();
             (is_wide, !row.is_units(), !row.is_commented(separator), known_names, row.filled())
         };
         // Of equals the upper wins, so that a bad first row is refused and not taken for the
@@ -253,30 +248,26 @@ impl HeadRow {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 
-    fn values(&self) -> usize {
-        self.is_value.iter().filter(|is_value| **is_value).count()
+    fn values(&self) -> impl Iterator<Item = &str> {
+        let cells = self.cells.iter().zip(&self.is_value);
+        cells.filter(|(_, is_value)| **is_value).map(|(cell, _)| cell.as_str())
     }
 
-    fn value_bytes(&self) -> usize {
-        self.cells
-            .iter()
-            .zip(&self.is_value)
-            .filter(|(_, is_value)| **is_value)
-            .map(|(cell, _)| cell.len())
-            .sum()
+    fn value_count(&self) -> usize {
+        self.values().count()
     }
 
     /// Whether it is 0, 1, 2 and so on, which is the header that pandas gives unnamed columns.
     fn counts_columns(&self) -> bool {
         let numbers = self.cells.iter().filter_map(|cell| cell.parse::<usize>().ok());
-        self.values() >= 3 && numbers.eq(0..self.values())
+        self.value_count() >= 3 && numbers.eq(0..self.value_count())
     }
 
-    fn has_fractions(&self) -> bool {
-        self.cells
-            .iter()
-            .zip(&self.is_value)
-            .any(|(cell, is_value)| *is_value && cell.contains(['.', ',']))
+    /// Whether it is eight numbers that end in a quaternion of length 1.
+    fn is_tum(&self) -> bool {
+        let numbers: Vec<f64> = self.cells.iter().map_while(|cell| cell.parse().ok()).collect();
+        let square: f64 = numbers.iter().skip(4).map(|value| value * value).sum();
+        numbers.len() == TUM_COLUMNS.len() && (square - 1.0).abs() <= UNIT_TOLERANCE
     }
 
     /// Whether it is a row of units, such as `s,m,m` or `[s],[m],[m]`.
@@ -285,6 +276,6 @@ impl HeadRow {
             &["-", "s", "ms", "m", "cm", "mm", "m/s", "rad", "deg", "°", "°C", "%", "V", "Hz"];
         let is_unit =
             |cell: &&String| cell.starts_with(['[', '(']) || UNITS.contains(&cell.as_str());
-        self.values() == 0 && 2 * self.cells.iter().filter(is_unit).count() > self.filled()
+        self.value_count() == 0 && 2 * self.cells.iter().filter(is_unit).count() > self.filled()
     }
 }

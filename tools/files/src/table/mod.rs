@@ -12,7 +12,7 @@
 //! 3. [`assign_roles`] gives each column its role: `time` is the time, `x` and `y` the place, `left`
 //!    and `right` the vector, and `room` a tag. It also learns the locale, here a decimal comma.
 //!
-//! A name is only a suggestion, which the cells must bear out. Where the evidence allows two
+//! A name is only a suggestion, which the cells must confirm. Where the evidence allows two
 //! readings, the import fails and says how to choose.
 
 mod comment;
@@ -23,7 +23,6 @@ mod roles;
 mod sample;
 mod times;
 mod trajectory;
-mod tum;
 
 pub use layout::Layout;
 pub use roles::assign_roles;

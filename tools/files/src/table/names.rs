@@ -3,7 +3,7 @@
 use crate::sheet::Role;
 
 /// The role that a name alone suggests.
-pub fn named(name: &str) -> Option<Role> {
+pub fn role_by_name(name: &str) -> Option<Role> {
     /// Words that add nothing to a name, as in `robot.position.x (m)`.
     const FILLERS: &[&str] = &[
         "pos", "pose", "position", "place", "odom", "robot", "field", "header", "unix", "epoch",
@@ -41,16 +41,16 @@ pub fn named(name: &str) -> Option<Role> {
     })
 }
 
-/// As [`named`], but beside a quaternion `tx`, `ty` and `tz` are the place, as in TUM's
+/// As [`role_by_name`], but beside a quaternion `tx`, `ty` and `tz` are the place, as in TUM's
 /// trajectories. Elsewhere they may be torques.
-pub fn named_among(name: &str, header: &[String]) -> Option<Role> {
+pub fn role_by_name_among(name: &str, header: &[String]) -> Option<Role> {
     let role = match &*name.to_lowercase() {
         "tx" => Role::X,
         "ty" => Role::Y,
         "tz" => Role::Z,
-        _ => return named(name),
+        _ => return role_by_name(name),
     };
-    let has = |role| header.iter().any(|name| named(name) == Some(role));
+    let has = |role| header.iter().any(|name| role_by_name(name) == Some(role));
     (has(Role::Qw) && !has(role)).then_some(role)
 }
 

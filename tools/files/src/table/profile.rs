@@ -1,7 +1,5 @@
 //! What a column's name and a sample of its cells show.
 
-use std::collections::HashSet;
-
 use super::layout::Layout;
 use super::names::words;
 use super::sample::Sample;
@@ -49,10 +47,6 @@ impl<'a> Profile<'a> {
     /// The cells as numbers. They may be slightly wrong, since the locale is not known yet.
     pub fn numbers(&self) -> impl Iterator<Item = f64> {
         self.cells.iter().filter_map(|cell| Locale::rough_number(cell))
-    }
-
-    pub fn different_cells(&self) -> usize {
-        self.cells.iter().collect::<HashSet<_>>().len()
     }
 }
 

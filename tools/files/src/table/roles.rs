@@ -5,15 +5,17 @@
 //! 1. The user chose one.
 //! 2. The header states one, as `code:text` and the header of an export do.
 //! 3. It is a clock, as [`times`] decides.
-//! 4. Its name suggests one, and its cells bear that out. So `score` is no score if it holds 85.
+//! 4. Its name suggests one, and its cells agree. So `score` is no score if it holds 85.
 //! 5. Its cells decide: numbers join the vector, short texts are tags, and long ones are the note.
 //!
 //! Last, a part of a pose whose other parts are missing becomes an ordinary number.
 
+use std::collections::HashSet;
+
 use dormouse::{Settings, limits};
 
 use super::layout::Layout;
-use super::names::named_among;
+use super::names::role_by_name_among;
 use super::profile::{Content, Profile};
 use super::sample::Sample;
 use super::times;
@@ -67,13 +69,9 @@ pub fn assign_roles(
         format.columns.push(column);
     }
     add_fields(&mut format, &columns, &is_guessed);
-    for (profile, Column { name, role, .. }) in columns.iter().zip(&format.columns) {
-        if *role == Role::Vector {
-            format
-                .locale
-                .check_points(&profile.cells)
-                .with_context(|| format!("column {name:?}"))?;
-        }
+    for at in format.positions(&[Role::Vector]) {
+        let checked = format.locale.check_points(&columns[at].cells);
+        checked.with_context(|| format!("column {:?}", format.columns[at].name))?;
     }
     Ok(format)
 }
@@ -122,8 +120,8 @@ fn add_guessed_roles(
             continue;
         }
         let is_index = at == 0 && layout.header.is_some() && column.words.is_empty();
-        let by_name =
-            named_among(column.name, header).and_then(|role| confirmed(role, column, sample, time));
+        let by_name = role_by_name_among(column.name, header)
+            .and_then(|role| confirmed(role, column, sample, time));
         let role = by_name.unwrap_or_else(|| by_cells(column, is_index));
         roles[at] = Some(if is_free(role, roles) {
             role
@@ -238,5 +236,5 @@ fn are_tags(column: &Profile<'_>) -> bool {
     };
     4 * column.cells.iter().filter(is_short).count() >= 3 * column.cells.len()
         && column.cells.iter().all(|cell| cell.len() <= limits::NAME_BYTES_MAX)
-        && column.different_cells() <= TAGS_MAX
+        && HashSet::<_>::from_iter(&column.cells).len() <= TAGS_MAX
 }

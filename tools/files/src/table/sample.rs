@@ -7,7 +7,7 @@ use csv::StringRecord;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::layout::Layout;
-use super::names::named;
+use super::names::role_by_name;
 use crate::Result;
 use crate::sheet::Role;
 
@@ -41,7 +41,11 @@ impl Sampler {
             sample: Sample { rows: Vec::new(), row_count: 0, has_repeated_keys: false },
             stride: 1,
             bytes: 0,
-            key: layout.header.iter().flatten().position(|name| named(name) == Some(Role::Key)),
+            key: layout
+                .header
+                .iter()
+                .flatten()
+                .position(|name| role_by_name(name) == Some(Role::Key)),
             keys: HashSet::new(),
         }
     }

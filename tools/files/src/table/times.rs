@@ -9,7 +9,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::names::named;
+use super::names::role_by_name;
 use super::profile::{Content, Profile};
 use crate::Result;
 use crate::error::require;
@@ -86,8 +86,8 @@ fn tells_time(column: &Profile<'_>, is_first: bool) -> bool {
     match column.content {
         Content::Clocks => false,
         Content::Times => true,
-        _ if named(column.name) == Some(Role::Time) => true,
-        _ if named(column.name).is_some() => false,
+        _ if role_by_name(column.name) == Some(Role::Time) => true,
+        _ if role_by_name(column.name).is_some() => false,
         Content::Numbers if is_unix(column) => {
             has_clock_word || keeps_rising(column) || is_first && column.numbers().is_sorted()
         }
@@ -100,7 +100,7 @@ fn tells_time(column: &Profile<'_>, is_first: bool) -> bool {
 /// not counts from some start, and then having a time of day.
 fn rank(column: &Profile<'_>) -> (bool, bool, bool) {
     (
-        named(column.name) == Some(Role::Time) && !may_be_temperature(column),
+        role_by_name(column.name) == Some(Role::Time) && !may_be_temperature(column),
         column.content == Content::Times || has_digit_dates(column) || is_unix(column),
         !lacks_clock(column),
     )
@@ -120,8 +120,7 @@ fn keeps_rising(column: &Profile<'_>) -> bool {
 }
 
 fn has_digit_dates(column: &Profile<'_>) -> bool {
-    let dates = column.cells.iter().take_while(|cell| is_digit_date(cell));
-    !column.cells.is_empty() && dates.count() == column.cells.len()
+    !column.cells.is_empty() && column.cells.iter().all(|cell| is_digit_date(cell))
 }
 
 fn is_unix(column: &Profile<'_>) -> bool {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::layout::Layout;
-use super::names::named_among;
+use super::names::role_by_name_among;
 use super::roles::assign_roles;
 use super::sample::Sample;
 use crate::Result;
@@ -20,7 +20,8 @@ impl Trajectory {
     /// `None` if the table lacks one of those columns.
     pub fn of(path: &Path, layout: Layout) -> Result<Option<Self>> {
         let header = layout.header.as_deref().unwrap_or_default();
-        let roles: Vec<_> = header.iter().filter_map(|name| named_among(name, header)).collect();
+        let roles: Vec<_> =
+            header.iter().filter_map(|name| role_by_name_among(name, header)).collect();
         let mut needed = [Role::Time, Role::X, Role::Y].into_iter().chain(Role::QUATERNION);
         if !needed.all(|role| roles.contains(&role)) {
             return Ok(None);

@@ -24,20 +24,13 @@ struct Survey {
 /// Reads the rest of the sheet, corrects the roles that the names suggested, and names the fields.
 pub fn finish_columns(
     path: &Path,
-    sheet: Sheet,
+    mut sheet: Sheet,
     columns: &mut [Column],
     locale: &Locale,
 ) -> Result<()> {
-    let surveys = survey_columns(sheet, columns, locale)?;
-    correct_roles(path, columns, &surveys)?;
-    name_fields(path, columns, &surveys);
-    Ok(())
-}
-
-fn survey_columns(mut sheet: Sheet, columns: &[Column], locale: &Locale) -> Result<Vec<Survey>> {
     let mut surveys = vec![Survey::default(); columns.len()];
     while sheet.advance()? {
-        for ((cell, column), survey) in sheet.cells().zip(columns).zip(&mut surveys) {
+        for ((cell, column), survey) in sheet.cells().zip(&*columns).zip(&mut surveys) {
             if cell.is_empty() {
                 continue;
             }
@@ -52,7 +45,9 @@ fn survey_columns(mut sheet: Sheet, columns: &[Column], locale: &Locale) -> Resu
             };
         }
     }
-    Ok(surveys)
+    correct_roles(path, columns, &surveys)?;
+    name_fields(path, columns, &surveys);
+    Ok(())
 }
 
 /// Makes fields of the columns that are not what their names suggest.
@@ -65,12 +60,11 @@ fn correct_roles(path: &Path, columns: &mut [Column], surveys: &[Survey]) -> Res
         require!(is_first, "it has two columns for {:?}", column.name);
         // pandas and R write their row numbers first, under no name.
         let is_index = at == 0 && survey.kind.kind() == Some(Kind::Integer);
+        let is_id_or_vector =
+            column.name == "id" || exported::role(&column.name) == Some(Role::Vector);
         match column.role {
             // An export's ids and vectors are no fields, and its frames are always frames.
-            _ if is_export && exported::role(&column.name) == Some(Role::Vector) => {
-                column.role = Role::Ignore
-            }
-            _ if is_export && column.name == "id" => column.role = Role::Ignore,
+            _ if is_export && is_id_or_vector => column.role = Role::Ignore,
             Role::Frame if is_export => {}
             Role::Field if !survey.is_filled => column.role = Role::Ignore,
             Role::Field if is_index && column.name.is_empty() => column.role = Role::Ignore,

@@ -77,11 +77,8 @@ impl Meta {
         let mut columns: Vec<_> = sheet.cells().map(column).collect();
         let (mut locale, mut full, mut empty) = (Locale::new(sheet.separator), 0, 0);
         while sheet.advance()? {
-            if sheet.is_row_empty() {
-                empty += 1
-            } else {
-                full += 1
-            }
+            empty += u64::from(sheet.is_row_empty());
+            full += u64::from(!sheet.is_row_empty());
             for (cell, column) in sheet.cells().zip(&columns) {
                 if !column.is_text() && !is_code(cell) {
                     locale.learn(cell);

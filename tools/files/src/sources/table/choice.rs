@@ -12,14 +12,14 @@ use dormouse_encoders::Recipe;
 
 use super::vector::VectorColumns;
 use crate::Result;
-use crate::error::{bail, require};
+use crate::error::require;
 use crate::sheet::{Role, RowFormat, exported, is_missing};
 use crate::sources::context::ReadContext;
 use crate::sources::modality::ambiguous;
 use crate::sources::options::Options;
 use crate::table::{Layout, Sample};
 
-/// A column that spreads this many times as far as every other decides all distances.
+/// A column whose standard deviation is this many times that of every other decides all distances.
 const DOMINANCE: f64 = 30.0;
 
 /// Most tables make one vector. An export makes one for each of its modalities, and a table of
@@ -30,7 +30,7 @@ pub fn plan_vectors(
     sample: &Sample,
     context: &mut ReadContext<'_>,
 ) -> Result<Vec<VectorColumns>> {
-    let has = |role| format.columns.iter().any(|column| column.role == role);
+    let has = |role| format.positions(&[role]).next().is_some();
     if context.is_import() && !has(Role::Vector) && (has(Role::Field) || layout.is_export) {
         return Ok(Vec::new());
     }
@@ -49,11 +49,8 @@ fn exported_vectors(
     context: &mut ReadContext<'_>,
 ) -> Option<Vec<VectorColumns>> {
     let mut vectors = Vec::<VectorColumns>::new();
-    for (at, column) in format.columns.iter().enumerate() {
-        if column.role != Role::Vector {
-            continue;
-        }
-        let modality = exported::modality(&column.name)?;
+    for at in format.positions(&[Role::Vector]) {
+        let modality = exported::modality(&format.columns[at].name)?;
         match vectors.last_mut().filter(|vector| vector.modality == modality) {
             Some(vector) => vector.parts.push((at, 1.0)),
             None => vectors.push(VectorColumns {
@@ -95,10 +92,11 @@ fn plan_vector(
     };
     let name = |at: &usize| format.columns[*at].name.to_lowercase();
     let names: Vec<_> = if has_header { columns.iter().map(name).collect() } else { Vec::new() };
-    let spreads: Vec<_> = columns.iter().map(|at| spread(format, sample, *at)).collect();
+    let deviations: Vec<_> =
+        columns.iter().map(|at| standard_deviation(format, sample, *at)).collect();
     let (modality, recipe) = match find_modality(&names, columns.len(), context)? {
         Some(found) => found,
-        None => add_modality(&names, &spreads, context),
+        None => add_modality(&names, &deviations, context),
     };
     require!(
         !recipe.is_lost,
@@ -114,7 +112,7 @@ fn plan_vector(
              the option `modality`"
         );
         if context.is_import()
-            && let Some(at) = dominant(&spreads)
+            && let Some(at) = dominant(&deviations)
         {
             context.warn_once(&format!(
                 "column {:?} varies far more than the others, so it decides what is near; \
@@ -124,7 +122,7 @@ fn plan_vector(
             ));
         }
     }
-    if are_same(&names, &recipe.columns) {
+    if have_same_names(&names, &recipe.columns) {
         let order: HashMap<_, _> = recipe.columns.iter().zip(0..).collect();
         columns.sort_by_cached_key(|at| order.get(&name(at)).copied());
     } else if has_header && !recipe.columns.is_empty() {
@@ -137,34 +135,32 @@ fn plan_vector(
     Ok(VectorColumns { modality, encoder: None, parts: columns.into_iter().zip(scales).collect() })
 }
 
-/// `spreads` has the standard deviation of each column.
 fn add_modality(
     names: &[String],
-    spreads: &[f64],
+    deviations: &[f64],
     context: &mut ReadContext<'_>,
 ) -> (String, Recipe) {
     let mut recipe = Recipe { columns: names.into(), ..Recipe::default() };
     if context.options.standardize {
-        let scale = |spread: &f64| if spread.is_normal() { spread.recip() } else { 1.0 };
-        recipe.scales = spreads.iter().map(scale).collect();
+        let scale = |deviation: &f64| if deviation.is_normal() { deviation.recip() } else { 1.0 };
+        recipe.scales = deviations.iter().map(scale).collect();
     }
     let encoder = context.options.encoder.clone().unwrap_or_default();
-    let modality = Modality::new(SENSORY, spreads.len(), Metric::L2).encoder(encoder);
+    let modality = Modality::new(SENSORY, deviations.len(), Metric::L2).encoder(encoder);
     (context.catalogue.add(modality, "table", recipe.clone()), recipe)
 }
 
 /// The columns that have the role `Vector`. If the only numbers are `x,y,z`, as in an
 /// accelerometer's log, those are the vector too.
 fn number_columns(format: &RowFormat) -> Result<Vec<usize>> {
-    let with = |roles: &[Role]| -> Vec<_> {
-        (0..format.columns.len()).filter(|at| roles.contains(&format.columns[*at].role)).collect()
-    };
-    let found = [with(&[Role::Vector]), with(&[Role::X, Role::Y, Role::Z])];
-    let Some(columns) = found.into_iter().find(|columns| !columns.is_empty()) else {
-        bail!(
-            "it has no column of numbers to make vectors of; name one with the column role `vector`"
-        );
-    };
+    let mut columns: Vec<_> = format.positions(&[Role::Vector]).collect();
+    if columns.is_empty() {
+        columns.extend(format.positions(&[Role::X, Role::Y, Role::Z]));
+    }
+    require!(
+        !columns.is_empty(),
+        "it has no column of numbers to make vectors of; name one with the column role `vector`"
+    );
     let (width, most) = (columns.len(), limits::WIDTH_MAX);
     require!(width <= most, "it has {width} columns of numbers, over the limit of {most}");
     Ok(columns)
@@ -192,7 +188,7 @@ fn columns_with_pose(format: &RowFormat, context: &ReadContext<'_>) -> Option<Ve
             }
         }
         let is_wanted = named.is_none_or(|name| *name == modality.name);
-        (is_wanted && are_same(&names, &recipe.columns)).then_some(positions)
+        (is_wanted && have_same_names(&names, &recipe.columns)).then_some(positions)
     })
 }
 
@@ -237,7 +233,7 @@ fn find_modality(
         let has_encoder = modality.encoder == encoder;
         if modality.width != width {
             None
-        } else if has_encoder && are_same(names, &recipe.columns) {
+        } else if has_encoder && have_same_names(names, &recipe.columns) {
             Some(Fit::SameNames)
         } else if has_encoder && (names.is_empty() || recipe.columns.is_empty()) {
             Some(Fit::Unnamed)
@@ -262,15 +258,14 @@ fn find_modality(
 }
 
 /// Whether two lists have the same names, in any order.
-fn are_same(names: &[String], others: &[String]) -> bool {
+fn have_same_names(names: &[String], others: &[String]) -> bool {
     let [mut names, mut others] = [names, others].map(Vec::from_iter);
     names.sort_unstable();
     others.sort_unstable();
     !names.is_empty() && names == others
 }
 
-/// The standard deviation of a column.
-fn spread(format: &RowFormat, sample: &Sample, at: usize) -> f64 {
+fn standard_deviation(format: &RowFormat, sample: &Sample, at: usize) -> f64 {
     let cells = sample.column(at).filter(|cell| !is_missing(cell));
     let values: Vec<_> = cells.filter_map(|cell| format.locale.number(cell).ok()).collect();
     let count = values.len().max(1) as f64;
@@ -280,10 +275,10 @@ fn spread(format: &RowFormat, sample: &Sample, at: usize) -> f64 {
     (offsets.map(|offset| (offset - mean).powi(2)).sum::<f64>() / count).sqrt()
 }
 
-/// The position of a spread that is far greater than all the others.
-fn dominant(spreads: &[f64]) -> Option<usize> {
-    let widest = (0..spreads.len()).max_by(|a, b| spreads[*a].total_cmp(&spreads[*b]))?;
-    let others = spreads.iter().enumerate().filter(|(at, _)| *at != widest);
-    let next = others.map(|(_, spread)| *spread).fold(0.0, f64::max);
-    (next > 0.0 && spreads[widest] > DOMINANCE * next).then_some(widest)
+/// The position of a deviation that is far greater than all the others.
+fn dominant(deviations: &[f64]) -> Option<usize> {
+    let widest = (0..deviations.len()).max_by(|a, b| deviations[*a].total_cmp(&deviations[*b]))?;
+    let others = deviations.iter().enumerate().filter(|(at, _)| *at != widest);
+    let next = others.map(|(_, deviation)| *deviation).fold(0.0, f64::max);
+    (next > 0.0 && deviations[widest] > DOMINANCE * next).then_some(widest)
 }

@@ -25,13 +25,13 @@ pub fn announce(
     if context.is_first_mention(&reading) {
         log::info!("{}: {reading}", input.path.display());
     }
-    let time = format.columns.iter().position(|column| column.role == Role::Time);
+    let time = format.positions(&[Role::Time]).next();
     if time.is_some_and(|at| sample.column(at).any(is_missing)) && context.is_import() {
         log::warn!("{}: rows with no time get the time of the import", input.path.display());
     }
 }
 
-/// Such as `vector: "left" to "rear" (3, for "sensory"); time: "t"; tags: "action"`.
+/// Such as `vector of 2 for "sensory": "left", "right"; time: "t"; tags: "action"`.
 fn describe(
     layout: &Layout,
     format: &RowFormat,
@@ -51,31 +51,23 @@ fn describe(
         });
         runs.collect::<Vec<_>>().join(", ")
     };
-    for vector in vectors {
-        let values: Vec<_> = vector.positions().collect();
-        parts.push(format!(
-            "vector of {} for {:?}: {}",
-            values.len(),
-            vector.modality,
-            list(&values)
-        ));
+    for VectorColumns { modality, parts: values, .. } in vectors {
+        let columns: Vec<_> = values.iter().map(|(at, _)| *at).collect();
+        parts.push(format!("vector of {} for {modality:?}: {}", columns.len(), list(&columns)));
     }
     if parts.is_empty() {
         parts.push("no vector".into());
     }
-    for (role, word) in
-        Role::NAMES.into_iter().filter(|(role, _)| !matches!(role, Role::Vector | Role::Field))
-    {
-        let columns = (0..format.columns.len()).filter(|at| format.columns[*at].role == role);
-        let columns: Vec<_> = columns.collect();
+    for role in Role::ALL {
+        let columns: Vec<_> = format.positions(&[role]).collect();
         let word = match (role, format.time_format) {
-            (Role::Time, TimeFormat::Count(unit)) => &format!("time in {}", unit.words[0]),
-            (Role::Ignore, _) => "ignored",
-            _ => word,
+            _ if columns.is_empty() => continue,
+            (Role::Vector | Role::Field, _) => continue,
+            (Role::Time, TimeFormat::Count(unit)) => format!("time in {}", unit.words[0]),
+            (Role::Ignore, _) => "ignored".into(),
+            _ => role.name(),
         };
-        if !columns.is_empty() {
-            parts.push(format!("{word}: {}", list(&columns)));
-        }
+        parts.push(format!("{word}: {}", list(&columns)));
     }
     let fields = format.columns.iter();
     let fields = fields.filter_map(|column| Some(column.field.as_ref()?.describe(&column.name)));
