@@ -1,4 +1,4 @@
-//! Checking and saving a store that need not open.
+//! Verifying and salvaging a store, even one that is too damaged to open.
 
 use std::path::PathBuf;
 

@@ -25,7 +25,7 @@ impl Follower {
         Ok(Snapshot(ProcessLocal::new(py.detach(|| lock(follower).snapshot().clone()))))
     }
 
-    /// Waits in short spells, so that Ctrl-C is heard.
+    /// Waits in short slices, so that Python can handle Ctrl-C between them.
     fn wait<'py>(&self, py: Python<'py>, seconds: f64) -> PyResult<Option<ChangedIds<'py>>> {
         let (follower, start) = (self.0.get(py)?, Instant::now());
         loop {

@@ -1,6 +1,6 @@
 //! Everything that reads a store goes through one of its snapshots.
 
-use dormouse::{MemoryId, Result};
+use dormouse::{MemoryId, Result, if_sound};
 use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::prelude::*;
 
@@ -126,8 +126,7 @@ impl Snapshot {
     fn sound_details<'py>(&self, py: Python<'py>, ids: Vec<u64>) -> PyResult<Vec<Record<'py>>> {
         let ids: Vec<_> = ids.into_iter().map(MemoryId).collect();
         let read = |snapshot: &dormouse::Snapshot| {
-            let all = snapshot.details_many(&ids);
-            all.filter(|read| !matches!(read, Err(dormouse::Error::Damaged { .. }))).collect()
+            snapshot.details_many(&ids).filter_map(|read| if_sound(read).transpose()).collect()
         };
         let (all, snapshot): (Vec<_>, _) = (self.read(py, read)?, self.0.get(py)?);
         all.into_iter().map(|details| details_record(py, snapshot, details)).collect()

@@ -59,6 +59,8 @@ def test_built_in_encoders_match_like_with_like() -> None:
     assert nearest_to_first(Encoder("dormouse-look-1").pictures([PICTURE, PICTURE // 4, larger])) == 2
     tones = [np.sin(2 * np.pi * hertz * np.arange(4000) / 8000) for hertz in (300, 2000, 310)]
     assert nearest_to_first(Encoder("dormouse-sound-1").sounds(tones, 8000)) == 2
+    with pytest.raises(dormouse.InvalidError, match="full scale"):
+        Encoder("dormouse-sound-1").sounds([(tones[0] * 32767).astype(np.int16)], 8000)
     room = np.linspace(1, 4, 180)
     assert nearest_to_first(Encoder("dormouse-scan-2").scans([room, room * 2, room[::-1]], 10)) == 2
 

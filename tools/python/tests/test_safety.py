@@ -3,11 +3,13 @@
 import time
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
 
 import dormouse
+from dormouse import _values
 
 SEEN = {"visual": [1.0, 2.0]}
 
@@ -37,6 +39,27 @@ def test_a_time_filter_takes_an_age_and_no_negative_number(path: Path) -> None:
                 store.ids(since=since)
             with pytest.raises(dormouse.InvalidError, match="since"):
                 store.recall("visual", np.ones(2, np.float32), since=since)
+
+
+def test_a_numpy_duration_is_an_age_and_never_a_number_of_seconds(path: Path) -> None:
+    age: Any = np.timedelta64(2_000_000_000, "ns")  # As Unix seconds, its number lies in 2033.
+    with make(path) as store:
+        old, new = store.remember(SEEN, time=time.time() - 60), store.remember(SEEN, time=time.time() + 60)
+        assert store.ids(since=age).tolist() == [new]
+        assert store.ids(until=age).tolist() == [old]
+        assert store.ids(where="time > :age", params={"age": age}).tolist() == [new]
+        assert _values.half_life(age) == timedelta(seconds=2)
+        with pytest.raises(TypeError, match="a time must be"):
+            store.remember(SEEN, time=age)
+        with pytest.raises(TypeError, match="number of seconds"):
+            store.follow().wait(age)
+
+
+def test_an_empty_list_of_tags_does_not_update_every_memory(path: Path) -> None:
+    with make(path) as store:
+        store.remember(SEEN)
+        with pytest.raises(dormouse.InvalidError, match="needs ids, a key or a filter"):
+            store.update(tag=[], note="all")
 
 
 def test_a_store_and_its_backup_are_private(path: Path) -> None:

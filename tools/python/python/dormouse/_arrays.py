@@ -15,7 +15,7 @@ _FLOAT32 = np.dtype(np.float32)
 
 
 def floats(values: Any, what: str) -> Floats:
-    """The values as aligned, C-ordered, native float32: themselves if they are so already."""
+    """The values as aligned, C-ordered, native float32. An array that is so already is not copied."""
     if type(values) is np.ndarray and values.dtype is _FLOAT32 and values.flags.carray:
         return values
     array = numbers(values, what)
@@ -26,8 +26,8 @@ def floats(values: Any, what: str) -> Floats:
 def numbers(values: Any, what: str) -> NDArray[Any]:
     """The values as a NumPy array of real numbers, in their own type where NumPy has that."""
     if hasattr(values, "detach"):  # NumPy refuses tensors that need gradients, hold bfloat16 or lie on a GPU.
-        is_foreign = values.is_floating_point() and str(values.dtype) not in ("torch.float16", "torch.float64")
-        values = (values.float() if is_foreign else values).detach().cpu()
+        needs_cast = values.is_floating_point() and str(values.dtype) not in ("torch.float16", "torch.float64")
+        values = (values.float() if needs_cast else values).detach().cpu()
     if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
         raise InvalidError(f"{what} has masked values; fill them first")
     try:
@@ -64,8 +64,10 @@ def _matrix(values: ArrayLike, modality: str) -> Floats:
     if array.ndim != 2:
         raise InvalidError(f"the {modality!r} matrix has shape {array.shape}, but must be (rows, width)")
     # The engine checks a row, stores it and indexes it in three passes, which must all see the same values.
-    is_ours = isinstance(values, np.ndarray | list) and array is not values and array.flags.owndata
-    return array.copy() if threading.active_count() > 1 and not is_ours and _is_writable(array) else array
+    # So the matrix is copied if another thread could write to it.
+    is_private_copy = isinstance(values, np.ndarray | list) and array is not values and array.flags.owndata
+    may_change = threading.active_count() > 1 and not is_private_copy and _is_writable(array)
+    return array.copy() if may_change else array
 
 
 def _is_writable(array: Any) -> bool:

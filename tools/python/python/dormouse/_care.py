@@ -1,4 +1,4 @@
-"""Checking and saving a store that need not open."""
+"""Verifying and salvaging a store, even one that is too damaged to open."""
 
 from os import PathLike
 from typing import Any
@@ -9,7 +9,7 @@ from ._values import Progress
 
 
 def verify(path: str | PathLike[str], *, progress: Progress | None = None) -> Verification:
-    """Reads every byte of a store, also beside its writer. Damage is a result, not an error."""
+    """Reads every byte of a store, even while a writer has it open. Damage is a result, not an error."""
     return Verification(**_with_damage(_native.verify(path, progress)))
 
 

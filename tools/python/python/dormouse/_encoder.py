@@ -57,7 +57,7 @@ class Encoder:
     def sounds(self, clips: Iterable[ArrayLike], rate: int) -> Vectors:
         """Each clip is one channel of `rate` samples a second, with full scale at ±1."""
         rate = natural(rate, "rate", bits=32)
-        return self._stack(self._native.sound(_series(clip, "clip"), rate) for clip in _several(clips, "sounds"))
+        return self._stack(self._native.sound(_samples(clip), rate) for clip in _several(clips, "sounds"))
 
     def scans(self, scans: Iterable[ArrayLike], range_max: float) -> Vectors:
         """Each scan is a laser's ranges in metres, in the order of its beams. `range_max` is the sensor's limit."""
@@ -107,6 +107,13 @@ def _rgb(picture: ArrayLike) -> NDArray[np.uint8]:
     if array.ndim != 3 or array.shape[2] != 3:
         raise InvalidError(f"a picture has shape {array.shape}, but must be (height, width, 3) or (height, width)")
     return np.ascontiguousarray(array)
+
+
+def _samples(clip: ArrayLike) -> _arrays.Floats:
+    # Readers of WAV files give 16-bit integers, which would be taken as 32,768 times too loud.
+    if isinstance(clip, np.ndarray) and clip.dtype.kind in "iu":
+        raise InvalidError(f"a clip holds {clip.dtype}, but must hold floats within ±1; divide it by its full scale")
+    return _series(clip, "clip")
 
 
 def _series(values: ArrayLike, what: str) -> _arrays.Floats:

@@ -1,4 +1,4 @@
-"""Committing what recorders hold when Python exits, which need not free the objects that would do it.
+"""Committing the recorders' queued writes when Python exits, since it may never run their destructors.
 
 The stores stay open, since other exit handlers may yet use them. From then on a recorder commits each write at once.
 """

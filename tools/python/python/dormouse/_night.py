@@ -1,4 +1,4 @@
-"""REM, which can only be reached through an NREM."""
+"""Dreaming (REM). `Store.nrem` returns the `Night` that does it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._arrays import Floats, Integers
-from ._records import Forecast, Payload, Shown
+from ._records import BriefRepr, Forecast, Payload
 from ._values import natural
 from .errors import Error
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Scene(Shown):
+class Scene(BriefRepr):
     """A moment that never happened: for each modality, the vector of a memory drawn by its score, and its id."""
 
     vectors: dict[str, Floats]
@@ -57,7 +57,7 @@ class Night(Forecast):
     """What `Store.nrem` did, and the way to dream."""
 
     unfinished: Error | None
-    """Why space was not given back or an index not built, if that is so. The NREM itself is committed."""
+    """The error that kept the night from freeing space or building an index, if any. The NREM itself is committed."""
     _store: _native.Store
     _night: _native.Night
 

@@ -12,7 +12,7 @@ Also = Mapping[str, tuple[ArrayLike, float]]
 
 
 class Filter(TypedDict, total=False):
-    """Keyword arguments that choose memories. A memory must meet them all. `None` is as good as leaving one out."""
+    """Keyword arguments that choose memories. A memory must meet them all. `None` is the same as leaving one out."""
 
     where: str | None
     """A condition, as in "room = :room and confidence > 0.9"."""

@@ -31,14 +31,13 @@ from ._records import (
     Steps,
     with_merges,
 )
-from ._transaction import checked_settings
-from ._values import memory_id, names, natural
+from ._values import checked_settings, memory_id, names, natural
 from .errors import DamagedError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-# Memories are listed so many at a time, and Ctrl-C is answered between.
+# `list` reads this many memories in one native call, so that Python can handle Ctrl-C between the calls.
 _PAGE = 1024
 
 
@@ -57,6 +56,7 @@ class Reader(ABC):
     """The reading methods of `Store` and `Snapshot`. Each call sees one commit, and changes nothing."""
 
     _recall_if_plain: Callable[..., builtins.list[_native.Hit] | None]
+    """The fast path of `recall`. It returns `None` unless the vector is a float32 array that needs no conversion."""
 
     @abstractmethod
     def _view(self) -> _native.Snapshot: ...
@@ -112,7 +112,7 @@ class Reader(ABC):
         given = self._given_cues(modality, queries, also)
         matrices = _arrays.matrices([(name, matrix) for name, matrix, _ in given])
         cues = [(name, matrix, weight) for (name, _, weight), matrix in zip(given, matrices, strict=True)]
-        threads = os.cpu_count() or 1 if threads is None else natural(threads, "threads", least=1, bits=10)
+        threads = (os.cpu_count() or 1) if threads is None else natural(threads, "threads", least=1, bits=10)
         shape = len(matrices[0]), natural(k, "k")
         answers = np.full(shape, -1, np.int64), np.full(shape, np.inf, np.float32)
         self._view().recall_many(cues, options, threads, answers)
@@ -160,7 +160,7 @@ class Reader(ABC):
         return self._view().find(key)
 
     def get(self, id: SupportsIndex) -> Memory:
-        """A memory, whole. Raises `UnknownIdError` if there is none."""
+        """A memory with its vectors and payload. Raises `UnknownIdError` if there is none."""
         snapshot = Snapshot(self._view())
         details = snapshot.details(id)
         vectors: dict[str, Any] = {name: snapshot.vector(id, name) for name in details.modalities}
@@ -234,7 +234,7 @@ class Reader(ABC):
 
     @property
     def settings(self) -> Settings:
-        """The rules that the store lives by."""
+        """The store's settings, which `configure` changes."""
         return Settings(**self._view().settings())
 
     def __contains__(self, id: SupportsIndex) -> bool:

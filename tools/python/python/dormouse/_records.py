@@ -24,7 +24,7 @@ def _brief(value: Any) -> str:
     return repr(value)
 
 
-class Shown:
+class BriefRepr:
     """A `repr` for dataclasses that gives arrays by their shape, and leaves out what is not set."""
 
     def __repr__(self: Any) -> str:
@@ -52,7 +52,7 @@ class Payload(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Changes(Shown):
+class Changes(BriefRepr):
     """The ids of the memories and dreams that came, changed and went between two snapshots.
 
     A change is a new write of a key, an update, a reinforcement or a pin. Decay is none.
@@ -65,7 +65,7 @@ class Changes(Shown):
 
 @dataclass(frozen=True)
 class Dream:
-    """How a dream came about: the memory that lent each modality's vector, the reaction, and the night's number."""
+    """How a dream came about: the memory that gave each modality's vector, the reaction, and the night's number."""
 
     sources: dict[str, int]
     reaction: float
@@ -73,7 +73,7 @@ class Dream:
 
 
 @dataclass(frozen=True, repr=False)
-class Details(Shown):
+class Details(BriefRepr):
     """A memory without its vectors and payload."""
 
     id: int
@@ -104,7 +104,7 @@ class Details(Shown):
 
     @property
     def time(self) -> datetime:
-        """When it happened, in UTC. `time_ns` has it whole, as nanoseconds since 1970."""
+        """When it happened, in UTC. `time_ns` has it exactly, as nanoseconds since 1970."""
         return EPOCH + timedelta(microseconds=self.time_ns // 1000)
 
     @property
@@ -121,7 +121,7 @@ class Details(Shown):
 
 @dataclass(frozen=True, repr=False)
 class Memory(Details):
-    """A memory, whole."""
+    """A memory with its vectors and payload."""
 
     vectors: dict[str, Floats]
     payload: Payload | None
@@ -154,7 +154,7 @@ class Explanation:
 
 @dataclass(frozen=True)
 class Settings:
-    """The rules that a store lives by. `Store.configure` changes them."""
+    """A store's settings. `Store.configure` changes them."""
 
     score_initial: float
     """The score of a new memory."""
@@ -173,7 +173,7 @@ class Settings:
     steps_max: int
     """How many of the newest steps are kept."""
     bytes_max: int | None
-    """The budget: what the store's files may take. Dreams give way, and then the least needed memories."""
+    """The budget: what the store's files may take. Dreams are evicted first, then the least needed memories."""
     merge_within: dict[str, float]
     """For some modalities, the distance within which a night merges memories of the same thing."""
     merge_radius: float
@@ -205,7 +205,7 @@ class Stats:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Steps(Shown):
+class Steps(BriefRepr):
     """Steps as arrays of the shape of `numbers`. Where a number is -1, all is 0."""
 
     numbers: Integers
@@ -222,7 +222,7 @@ class Steps(Shown):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Merges(Shown):
+class Merges(BriefRepr):
     """The memories that are merged away, each with the one that it goes into and their distance."""
 
     absorbed: Integers
@@ -245,7 +245,7 @@ class Eviction(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Forecast(Shown):
+class Forecast(BriefRepr):
     """What an NREM does: how many memories move to long-term memory, and which are merged and forgotten."""
 
     consolidated: int
@@ -286,7 +286,7 @@ class Verification:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Salvage(Shown):
+class Salvage(BriefRepr):
     """What `salvage` saved and lost."""
 
     memories: int

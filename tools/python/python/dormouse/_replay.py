@@ -62,8 +62,8 @@ class Replay:
         yet. `n_steps` and `discount` shape the batch's `returns`, and `uniform` ignores the priorities.
 
         `context` adds up to so many steps before each window, as for a burn-in. `correction` (β, 0 to 1) is how far the
-        weights undo the priorities. With `bootstrap`, a window's last step only lends its value if its episode goes
-        on, and weighs nothing.
+        weights undo the priorities. With `bootstrap`, if the episode goes on after a window, its last step has weight 0
+        and serves only as the target of the steps before it.
         """
         sizes = natural(windows, "windows"), natural(length, "length", least=1), natural(context, "context")
         options = *sizes, correction, bool(bootstrap), bool(uniform), natural(n_steps, "n_steps", least=1), discount
@@ -71,7 +71,7 @@ class Replay:
         return Batch(**self._native.sample(self._store.snapshot(), options, seed))
 
     def update(self, numbers: ArrayLike, priorities: ArrayLike) -> None:
-        """Sets the priorities, from 0 to 4000, of the steps with these numbers. Padding and steps gone are skipped."""
+        """Sets these steps' priorities, from 0 to 4000. Padding and steps that are no longer kept are skipped."""
         is_ready = type(numbers) is np.ndarray and numbers.dtype == np.int64 and numbers.flags.carray
         steps = np.asarray(numbers) if is_ready else _arrays.step_numbers(numbers)
         values = _arrays.floats(priorities, "priorities")

@@ -1,20 +1,11 @@
 """What programs that share a store need: following its commits, and claims."""
 
 import math
-from numbers import Real
 
 from . import _native
 from ._reading import Snapshot
 from ._records import Changes
-from .errors import InvalidError
-
-
-def seconds(value: float, name: str) -> float:
-    if not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number of seconds, not {type(value).__name__}")
-    if not float(value) >= 0:
-        raise InvalidError(f"{name} must be 0 or more seconds, not {value}")
-    return float(value)
+from ._values import seconds
 
 
 class Follower:

@@ -14,9 +14,9 @@ from ._night import Night
 from ._reading import Reader, Snapshot
 from ._records import Removals, with_merges
 from ._replay import Replay
-from ._sharing import Claim, Follower, seconds
-from ._transaction import Recorder, Transaction, checked_settings
-from ._values import Bytes, Definition, Progress, Time, natural
+from ._sharing import Claim, Follower
+from ._transaction import Recorder, Transaction
+from ._values import Bytes, Definition, Progress, Time, checked_settings, natural, seconds
 from ._writing import Write, Writer
 from .errors import InvalidError
 
@@ -41,7 +41,7 @@ class Store(Reader, Writer[int]):
         transaction = self._native.transaction()
         write(transaction)
         ids, updated = self._native.commit(transaction)
-        return ids[0] if ids else updated
+        return ids[0] if ids else updated  # `remember` returns the id, and `update` the count.
 
     def remember_many(
         self,
@@ -132,7 +132,7 @@ class Store(Reader, Writer[int]):
         return Claim(self._native.claim(name))
 
     def nrem(self, decay: float | None = None, *, progress: Progress | None = None) -> Night:
-        """Sleeps: merges what repeats, lowers every unpinned score and removes what reaches zero, and indexes the day.
+        """Sleeps: merges repeats, lowers every unpinned score, removes what reaches zero, and indexes new vectors.
 
         `decay` replaces the store's for this night. `forecast` is the dry run. `progress(work, share)` is called now
         and then on this thread, and stops the work by raising.
@@ -141,7 +141,7 @@ class Store(Reader, Writer[int]):
         return Night(**with_merges(report), _store=self._native, _night=night)
 
     def reindex(self, *, progress: Progress | None = None) -> None:
-        """Indexes the day now if it is long, as the store's own thread would in time. Call it after a bulk load."""
+        """Builds the index now if many vectors are not indexed yet. Call it after a bulk load."""
         self._native.reindex(progress)
 
     def compact(self, *, progress: Progress | None = None) -> None:
@@ -153,7 +153,7 @@ class Store(Reader, Writer[int]):
         self._native.backup(path, progress)
 
     def bytes(self) -> int:
-        """The length of all its files."""
+        """The total size of the store's files."""
         return self._native.bytes()
 
     def close(self) -> None:
@@ -205,7 +205,7 @@ def open(
     threads: int | None = None,
     backlog_bytes_max: int | None = None,
 ) -> Store:
-    """Opens the store in the folder `path`, at its last commit however it was left.
+    """Opens the store in the folder `path`, at its last commit, even after a crash.
 
     Args:
         modalities: By name, (width, metric) or (width, metric, encoder), where the metric is "cosine", "l2" or "dot".
@@ -216,7 +216,7 @@ def open(
         exclusive: Whether this must be the only writer, so that opening another raises `LockedError`.
         busy_timeout: How many seconds a write waits for another process's commit, before `BusyError`.
         bytes_max: Sets the budget for the store's files. Default: the budget that it has, if any.
-        force: Lets a new or lower `bytes_max` remove at once what no longer fits, which else raises `WouldRemoveError`.
+        force: Lets a new or lower `bytes_max` remove what no longer fits. Without it, that raises `WouldRemoveError`.
         indexes: Whether the indexes are held in RAM. Without them it opens at once, and recall reads every vector.
         background: Whether the store has threads of its own. Without them a run repeats exactly, but the recorder
             commits only in `flush` and before a direct write, and only `nrem`, `reindex` and `compact` build indexes.

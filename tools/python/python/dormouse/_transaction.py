@@ -1,27 +1,12 @@
-"""Several writes as one, and writes that never wait."""
+"""Transactions, which commit several writes as one, and recorders, whose writes never wait for the disk."""
 
-import dataclasses
 from collections.abc import Callable
 from typing import Any
 
 from . import _exit, _native, _steps, _vectors
 from ._encoder import Encoder
-from ._records import Settings
-from ._values import by_modality, natural
+from ._values import checked_settings
 from ._writing import Write, Writer
-
-
-def checked_settings(changes: dict[str, Any]) -> dict[str, Any]:
-    known = {field.name: field.type for field in dataclasses.fields(Settings)}
-    if unknown := changes.keys() - known.keys():
-        raise TypeError(f"unknown setting {min(unknown)!r}; the settings are {', '.join(known)}")
-    return {name: _setting(name, known[name], value) for name, value in changes.items()}
-
-
-def _setting(name: str, kind: object, value: Any) -> Any:
-    if name == "merge_within":
-        return {} if value is None else dict(by_modality(value, name))
-    return value if kind is float or value is None else natural(value, name)
 
 
 class Transaction(Writer[None]):
@@ -98,7 +83,7 @@ class Recorder(Writer[None]):
 
     The queue is committed in order: about once a second, before any direct write, and when the store sleeps or closes,
     a `with` block of the recorder ends, or Python exits. Only then can a write be recalled, and only then does it
-    survive a kill. All recorders of a store share the queue, but each hears only of its own refused writes.
+    survive a kill. All recorders of a store share the queue, but each reports only its own refused writes.
     """
 
     def __init__(self, store: _native.Store) -> None:

@@ -1,6 +1,6 @@
 """Putting the arguments of `update` into the forms that the native module takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,10 @@ Vectors = Mapping[str, ArrayLike] | None
 
 
 def target(ids: _values.Ids | None, key: str | None, options: Mapping[str, Any]) -> Target:
-    """The ids, the key or the filter. A variable that happens to be `None` must never choose every memory."""
+    """The ids, the key or the filter. A variable that happens to be `None` or empty must not choose every memory."""
     if unknown := options.keys() - Filter.__annotations__.keys():
         raise TypeError(f"update() got an unexpected keyword argument {min(unknown)!r}")
-    filters = [name for name, value in options.items() if value is not None]
+    filters = [name for name, value in options.items() if value is not None and not _is_no_tags(name, value)]
     chosen = [name for name, value in (("ids", ids), ("key", key)) if value is not None] + filters[:1]
     if len(chosen) > 1:
         hint = {"key": "to_key", "frame": "to_frame", "tag": "add_tags"}.get(chosen[1])
@@ -34,6 +34,10 @@ def target(ids: _values.Ids | None, key: str | None, options: Mapping[str, Any])
     if not set(filters) - {"params", "dreams"}:
         raise InvalidError('an update needs ids, a key or a filter; where="true" chooses every memory')
     return options
+
+
+def _is_no_tags(name: str, value: Any) -> bool:
+    return name == "tag" and isinstance(value, Sized) and not isinstance(value, str) and len(value) == 0
 
 
 def columns_by_id(parts: Mapping[str, Any], fields: FieldColumns | None, vectors: Vectors) -> Columns:

@@ -1,5 +1,6 @@
 """Putting ids, times, poses, tags and fields, as users write them, into the one form that the native module takes."""
 
+import dataclasses
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._records import EPOCH, Modality
+from ._records import EPOCH, Modality, Settings
 from .errors import InvalidError, UnknownIdError
 
 Time = datetime | np.datetime64 | float
@@ -23,6 +24,7 @@ Value = bool | int | float | str | Sequence[str] | np.generic
 
 
 def natural(value: SupportsIndex, what: str, least: int = 0, bits: int = 63) -> int:
+    """Checks an integer that must be at least `least` and fit in `bits` bits. `what` names it in the error."""
     try:
         number = operator.index(value)
     except TypeError:
@@ -62,9 +64,27 @@ def is_one_id(values: Any) -> bool:
     return isinstance(values, _native.Hit) or not np.iterable(values)
 
 
+def _is_number(value: Any) -> bool:
+    """NumPy's timedelta64 counts as a `Real` too, but its number is not in seconds."""
+    return isinstance(value, Real) and not isinstance(value, np.timedelta64)
+
+
+def _plain_duration(value: Any) -> Any:
+    """Turns a `numpy.timedelta64` into a `timedelta`, and leaves any other value as it is."""
+    return timedelta(seconds=value / np.timedelta64(1, "s")) if isinstance(value, np.timedelta64) else value
+
+
+def seconds(value: float, name: str) -> float:
+    if not _is_number(value):
+        raise TypeError(f"{name} must be a number of seconds, not {type(value).__name__}")
+    if not float(value) >= 0:
+        raise InvalidError(f"{name} must be 0 or more seconds, not {value}")
+    return float(value)
+
+
 def nanoseconds(time: Time) -> int:
     if isinstance(time, np.datetime64):
-        # NumPy wraps around in silence, so the span is checked in a coarse unit.
+        # A cast to nanoseconds would overflow without an error, so the range is checked in days.
         if not np.datetime64("1678") <= time.astype("datetime64[D]") < np.datetime64("2262"):
             raise InvalidError(f"time {time} is not in the years 1678 to 2261")
         return int(time.astype("datetime64[ns]").astype(np.int64))
@@ -74,13 +94,14 @@ def nanoseconds(time: Time) -> int:
         if not 1678 <= time.astimezone(timezone.utc).year <= 2261:
             raise InvalidError(f"time {time} is not in the years 1678 to 2261")
         return (time - EPOCH) // timedelta(microseconds=1) * 1000 + getattr(time, "nanosecond", 0)  # pandas has them.
-    if isinstance(time, Real):
+    if _is_number(time):
         return _native.nanoseconds(float(time))
     raise TypeError(f"a time must be a datetime, a numpy.datetime64 or Unix seconds, not {time!r}")
 
 
 def bound(given: Any, name: str) -> int:
     """The nanoseconds of `since` or `until`, which is a time or an age."""
+    given = _plain_duration(given)
     if isinstance(given, timedelta):
         if given < timedelta(0):
             raise InvalidError(f"{name} is an age of {given.total_seconds()} seconds, but must be 0 or more")
@@ -94,10 +115,11 @@ def bound(given: Any, name: str) -> int:
 
 
 def half_life(given: timedelta | float) -> timedelta:
-    seconds = given.total_seconds() if isinstance(given, timedelta) else float(given)
-    if not 0 < seconds < timedelta.max.total_seconds():
-        raise InvalidError(f"the half-life is {seconds} seconds, but must be above 0 and finite")
-    return timedelta(seconds=seconds)
+    given = _plain_duration(given)
+    length = given.total_seconds() if isinstance(given, timedelta) else float(given)
+    if not 0 < length < timedelta.max.total_seconds():
+        raise InvalidError(f"the half-life is {length} seconds, but must be above 0 and finite")
+    return timedelta(seconds=length)
 
 
 def _numbers(given: ArrayLike, shapes: list[tuple[int, ...]], expected: str) -> list[float]:
@@ -159,6 +181,19 @@ def by_modality(given: Mapping[str, Any], what: str) -> list[tuple[str, Any]]:
     return list(given.items())
 
 
+def checked_settings(changes: dict[str, Any]) -> dict[str, Any]:
+    known = {field.name: field.type for field in dataclasses.fields(Settings)}
+    if unknown := changes.keys() - known.keys():
+        raise TypeError(f"unknown setting {min(unknown)!r}; the settings are {', '.join(known)}")
+    return {name: _setting(name, known[name], value) for name, value in changes.items()}
+
+
+def _setting(name: str, kind: object, value: Any) -> Any:
+    if name == "merge_within":
+        return {} if value is None else dict(by_modality(value, name))
+    return value if kind is float or value is None else natural(value, name)
+
+
 def by_name(given: Any, what: str) -> dict[str, Any]:
     """The items of a mapping, or the columns of a DataFrame."""
     if given is None:
@@ -176,7 +211,7 @@ def is_missing(value: Any) -> bool:
     """Whether it is `None`, NaN, NaT or pandas' NA."""
     if isinstance(value, float | np.floating):
         return math.isnan(value)
-    if isinstance(value, np.datetime64):
+    if isinstance(value, np.datetime64 | np.timedelta64):
         return bool(np.isnat(value))
     return value is None or type(value).__name__ in ("NAType", "NaTType")
 
@@ -202,7 +237,7 @@ def plain_parameter(given: Any) -> Any:
     """A parameter in Python's own types. A time, or an age, becomes a tuple of its nanoseconds."""
 
     def scalar(value: Any) -> Any:
-        if isinstance(value, datetime | np.datetime64 | timedelta) and not is_missing(value):
+        if isinstance(value, datetime | np.datetime64 | timedelta | np.timedelta64) and not is_missing(value):
             return (bound(value, "the parameter"),)
         return plain_value(value)
 

@@ -155,7 +155,7 @@ class Writer(ABC, Generic[Id]):
         self._write(lambda transaction: transaction.reinforce(memory_ids(ids)))
 
     def pin(self, ids: Ids) -> None:
-        """Keeps one memory or many from fading, and from giving way to a budget."""
+        """Keeps one memory or many from fading, and from being evicted by a budget."""
         self._write(lambda transaction: transaction.pin(memory_ids(ids)))
 
     def unpin(self, ids: Ids) -> None:
@@ -194,7 +194,8 @@ class Writer(ABC, Generic[Id]):
         try:
             self._push_step((observation, action, *rest, final_observation))
         except InvalidError as refusal:
-            # A log of float32 vectors and integer actions takes any array of its width.
+            # A log of flat float32 vectors and integer actions takes an array of any shape that has as many values,
+            # so the step is tried again in that form.
             if isinstance(observation, Mapping):
                 raise
             last = None if final_observation is None else _steps.flattened(final_observation)

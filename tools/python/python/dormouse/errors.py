@@ -2,7 +2,7 @@
 
 
 class Error(Exception):
-    """The base of all that Dormouse raises, but for `TypeError` and `MemoryError`."""
+    """The base class of every error that Dormouse raises, except `TypeError` and `MemoryError`."""
 
 
 class InvalidError(Error, ValueError):

@@ -102,7 +102,7 @@ class ReplayBuffer(BaseBuffer):
     def commit(self, states: dict[str, bytes] | None = None) -> None:
         """Makes the steps so far durable, in one transaction with these states."""
         transaction, self._transaction, self._uncommitted = self._transaction, self.store.transaction(), 0
-        # If the commit fails its steps are lost, and the next must not pass for their sequels.
+        # If the commit fails its steps are lost, so the next steps must start new episodes.
         expected, self._expected = self._expected, [None] * self.n_envs
         for name, data in (states or {}).items():
             transaction.put_state(name, data)
@@ -111,7 +111,7 @@ class ReplayBuffer(BaseBuffer):
 
     def sample(self, batch_size: int, env: Any = None) -> Any:
         """Draws uniformly. `env` is the `VecNormalize` wrapper, if there is one."""
-        # Early in a run, the steps that wait are too large a share to do without.
+        # Only committed steps can be drawn. Early in a run, the uncommitted ones are a large share of all.
         if 10 * self._uncommitted > len(self.store.step_range()):
             self.commit()
         # NumPy's global generator is the one that the algorithm's seed sets.

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use arrow_array::ffi::FFI_ArrowSchema;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchIterator};
-use dormouse::{Attribute, Dreams, Error, Filter, Listing, OnDisk, Result, Snapshot};
+use dormouse::{Attribute, Dreams, Error, Filter, Listing, OnDisk, Result, Snapshot, if_sound};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
@@ -80,11 +80,8 @@ impl Table {
         let mut details = needs_disk.then(|| snapshot.on_disk(&ids));
         let mut rows = 0;
         for id in &ids {
-            let on_disk = match details.as_mut().and_then(Iterator::next) {
-                None => OnDisk::default(),
-                Some(Err(Error::Damaged { .. })) => continue,
-                Some(details) => details?,
-            };
+            let read = details.as_mut().and_then(Iterator::next);
+            let Some(on_disk) = if_sound(read.unwrap_or(Ok(OnDisk::default())))? else { continue };
             let row = Row { summary: snapshot.summary(*id)?, on_disk };
             for column in &mut built_in {
                 column.push(&row);
