@@ -56,16 +56,16 @@ const LIMITED_RANGE: Range =
 /// From planar YUV 4:2:0, by the matrix of ITU-R BT.601.
 fn convert(yuv: &[u8], range: Range, frame: &mut Frame) {
     frame.rgb.clear();
-    let Some((lumas, tints)) = yuv.split_at_checked(frame.width * frame.height) else { return };
-    let (blues, reds) = tints.split_at(tints.len() / 2);
+    let Some((lumas, chromas)) = yuv.split_at_checked(frame.width * frame.height) else { return };
+    let (blues, reds) = chromas.split_at(chromas.len() / 2);
     for (y, row) in lumas.chunks(frame.width).enumerate() {
         for (x, &luma) in row.iter().enumerate() {
             let at = y / 2 * frame.width.div_ceil(2) + x / 2;
             let luma = range.luma_gain * (f32::from(luma) - range.black);
             let [blue, red] =
-                [blues[at], reds[at]].map(|tint| range.chroma_gain * (f32::from(tint) - 128.0));
-            let tints = [1.402 * red, -0.344 * blue - 0.714 * red, 1.772 * blue];
-            frame.rgb.extend(tints.map(|tint| (luma + tint + 0.5) as u8));
+                [blues[at], reds[at]].map(|chroma| range.chroma_gain * (f32::from(chroma) - 128.0));
+            let offsets = [1.402 * red, -0.344 * blue - 0.714 * red, 1.772 * blue];
+            frame.rgb.extend(offsets.map(|offset| (luma + offset + 0.5) as u8));
         }
     }
 }

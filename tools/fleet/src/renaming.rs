@@ -17,7 +17,7 @@ pub(crate) fn modality_bits(summary: &Summary<'_>, count: usize) -> u64 {
     (0..count).map(|position| u64::from(summary.has_modality(position)) << position).sum()
 }
 
-/// Whether the memory is the known one, given that some adjacent ones of the `old` modalities were
+/// Whether the memory matches `remote`, given that some adjacent ones of the `old` modalities were
 /// dropped and the later ones took their names.
 pub(crate) fn has_moved_up(memory: &Memory, remote: &MemoryEntry, old: &[Modality]) -> bool {
     let mut runs = (0..old.len()).flat_map(|end| (0..end).map(move |start| start..end));

@@ -169,7 +169,7 @@ interface Forgetting {
   tonight: Paged & {
     doomed: {
       card: Card | Absent;
-      cause: "score" | "merge" | "cap" | "lender";
+      cause: "score" | "merge" | "cap" | "source";
       survivor: string | null;
     }[];
   };

@@ -88,7 +88,7 @@ impl View {
 
 /// Lets this thread, and those that it starts, yield the CPU to a robot's control loop. Only on
 /// Linux is that a matter of one thread.
-fn give_way() {
+fn lower_priority() {
     #[cfg(target_os = "linux")]
     let _ = rustix::process::nice(10);
 }

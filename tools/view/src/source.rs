@@ -12,7 +12,7 @@ use dormouse::{Builder, Store};
 use parking_lot::Mutex;
 
 use crate::Error;
-use crate::api::Summaries;
+use crate::api::Caches;
 
 const REFRESH_PERIOD: Duration = Duration::from_millis(500);
 
@@ -23,14 +23,14 @@ pub(crate) struct Opened {
     pub store: Store,
     pub is_indexed: bool,
     /// They are of this store alone, and go with it if another takes its place.
-    pub summaries: Arc<Summaries>,
+    pub caches: Arc<Caches>,
     /// Why the store is shown as it was some time ago, if it is.
     pub trouble: Option<String>,
 }
 
 impl Opened {
     fn new(store: Store, is_indexed: bool) -> Self {
-        Self { store, is_indexed, summaries: Arc::default(), trouble: None }
+        Self { store, is_indexed, caches: Arc::default(), trouble: None }
     }
 }
 
@@ -61,7 +61,7 @@ impl Source {
         // One that cannot be refreshed may have made way for a new store, or for a backup.
         let mut new = Opened::new(reader().open(old.store.path())?, true);
         if !old.is_indexed && new.store.identity() == old.store.identity() {
-            new.summaries = old.summaries;
+            new.caches = old.caches;
         }
         *self.0.lock() = new;
         Ok(())
@@ -73,7 +73,7 @@ fn reader() -> Builder {
 }
 
 fn keep_up(followed: &Weak<Source>) {
-    crate::give_way();
+    crate::lower_priority();
     loop {
         // First, so that a browser that is already waiting has the cores for its first view.
         thread::sleep(REFRESH_PERIOD);

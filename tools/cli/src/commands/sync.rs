@@ -20,7 +20,7 @@ enum Action {
     /// Send what has changed since the last push, even while the robot runs
     Push {
         #[command(flatten)]
-        ends: Ends,
+        endpoints: Endpoints,
         /// The name to push the robot under [default: the name that it has in the fleet, or else
         /// one made from the store's]
         #[arg(long, value_name = "NAME")]
@@ -40,7 +40,7 @@ enum Action {
     /// Restore a robot into a new store, as it was at its last push
     Pull {
         #[command(flatten)]
-        ends: Ends,
+        endpoints: Endpoints,
         /// The robot to pull [default: the only one in the fleet]
         #[arg(long, value_name = "NAME")]
         robot: Option<String>,
@@ -56,7 +56,7 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Ends {
+struct Endpoints {
     /// The store's folder
     store: PathBuf,
     /// The fleet's URL, which begins with file://, s3:// or postgres://
@@ -95,7 +95,7 @@ mod linked {
     use dormouse_fleet::{Error, Fleet, Merged, Pulled, Push, Pushed};
     use serde_json::json;
 
-    use super::{Action, Args, Ends};
+    use super::{Action, Args, Endpoints};
     use crate::open;
     use crate::terminal::{Output, count, escaped, note, progress, size};
 
@@ -104,8 +104,8 @@ mod linked {
 
     pub fn run(args: Args, output: &mut Output) -> Result<()> {
         match args.action {
-            Action::Push { ends, robot, whole, keep_history, ledger } => {
-                let ((store, fleet), mut options) = (ends.check()?, Push::default());
+            Action::Push { endpoints, robot, whole, keep_history, ledger } => {
+                let ((store, fleet), mut options) = (endpoints.check()?, Push::default());
                 (options.robot, options.whole, options.keep_history) = (robot, whole, keep_history);
                 options.ledger = ledger.or(options.ledger);
                 // Exiting frees a large catalog sooner than dropping it does.
@@ -120,15 +120,15 @@ mod linked {
                         count(pushed.damaged, "damaged record")
                     );
                 }
-                output.report(&pushed, escaped(&tell_of_push(&pushed)))
+                output.report(&pushed, escaped(&describe_push(&pushed)))
             }
-            Action::Pull { ends, robot, merge: false } => {
-                let (store, fleet) = ends.check()?;
+            Action::Pull { endpoints, robot, merge: false } => {
+                let (store, fleet) = endpoints.check()?;
                 let pulled = fleet.pull(store, robot.as_deref()).map_err(with_remedy)?;
-                output.report(&pulled, escaped(&tell_of_pull(&pulled)))
+                output.report(&pulled, escaped(&describe_pull(&pulled)))
             }
-            Action::Pull { ends, robot, merge: true } => {
-                let (store, fleet) = ends.check()?;
+            Action::Pull { endpoints, robot, merge: true } => {
+                let (store, fleet) = endpoints.check()?;
                 let merged = open::writing(&store, |store| {
                     let merged = fleet.merge(store, robot.as_deref()).map_err(with_remedy)?;
                     open::reindex(store);
@@ -158,7 +158,7 @@ mod linked {
         }
     }
 
-    impl Ends {
+    impl Endpoints {
         fn check(self) -> Result<(PathBuf, Fleet)> {
             // An error about the store would repeat the URL's password.
             ensure!(
@@ -192,7 +192,7 @@ mod linked {
         }
     }
 
-    fn tell_of_push(pushed: &Pushed) -> String {
+    fn describe_push(pushed: &Pushed) -> String {
         let Pushed { robot, push, bytes, .. } = pushed;
         if *bytes == 0 {
             return format!("Nothing has changed since push {push} of {robot}.");
@@ -209,7 +209,7 @@ mod linked {
         )
     }
 
-    fn tell_of_pull(pulled: &Pulled) -> String {
+    fn describe_pull(pulled: &Pulled) -> String {
         format!(
             "{} push {} of {}: {}, {}, {} and {}.",
             if pulled.unchanged { "The store already holds" } else { "Restored" },

@@ -58,8 +58,8 @@ impl Options {
         ];
         for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or_default();
-            if !KNOWN.iter().any(|remote| remote.0 == name) {
-                let names = KNOWN.map(|remote| remote.0).join(", ");
+            if !KNOWN.iter().any(|known| known.0 == name) {
+                let names = KNOWN.map(|known| known.0).join(", ");
                 return Err(wrong(&format!("its parameters may be {names}")));
             }
             // Otherwise a secret would become part of a name or a path, which errors repeat.

@@ -7,7 +7,7 @@ import { isolated, nearness, sentence } from "../lib/words.js";
 import { card } from "./card.js";
 import { definitions, facts, standing, warning } from "./facts.js";
 import { attachment, picture } from "./media.js";
-import { lenders } from "./scene.js";
+import { sources } from "./scene.js";
 import { hormoneMeters, sketch } from "./sketch.js";
 
 const title = html("h2", { id: "closeup-title", tabindex: -1 });
@@ -104,7 +104,7 @@ async function draw(memory, signal) {
     facts(memory),
     fields.length > 0 && section("Fields", definitions(fields)),
     hormones && section("Hormones", ...hormoneMeters(hormones.values)),
-    scene && section("Made from", lenders(scene)),
+    scene && section("Made from", sources(scene)),
   );
   const lists = await getOnceIndexed("nearest", { id: card.id }, signal);
   fill(neighbours, ...lists.map((list, at) => nearest(list, sketches[at])));

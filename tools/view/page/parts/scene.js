@@ -16,11 +16,11 @@ export function verdict(meaning, reaction) {
 }
 
 /** @param {Scene} scene */
-export function lenders({ parts }) {
-  const lent = parts.map(({ modality, card: lender }) =>
-    card(lender, { label: isolated(modality), isVector: modality === "emotion" }),
+export function sources({ parts }) {
+  const cards = parts.map(({ modality, card: source }) =>
+    card(source, { label: isolated(modality), isVector: modality === "emotion" }),
   );
-  return box("cards", ...lent);
+  return box("cards", ...cards);
 }
 
 /** @param {Scene} dream */
@@ -42,5 +42,5 @@ export function scene(dream) {
     html("strong", {}, value),
     html("span", {}, name),
   );
-  return html("article", { class: "scene panel" }, summary, lenders(dream));
+  return html("article", { class: "scene panel" }, summary, sources(dream));
 }

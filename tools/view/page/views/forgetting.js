@@ -14,7 +14,7 @@ const CAUSES = {
   score: "its score reaches zero",
   merge: "merges into",
   cap: "over the cap",
-  lender: "its lender merges",
+  source: "its source merges",
 };
 
 const element = box("stack");

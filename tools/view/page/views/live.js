@@ -7,7 +7,7 @@ import { leadsTo } from "../lib/route.js";
 import { span } from "../lib/times.js";
 import { count, folder, sentence, signed, spaced, whole } from "../lib/words.js";
 import { cards } from "../parts/card.js";
-import { lenders, verdict } from "../parts/scene.js";
+import { sources, verdict } from "../parts/scene.js";
 import { hormoneMeters } from "../parts/sketch.js";
 import { buttons, enableButtons, pacing, receipt, showButtons } from "./buttons.js";
 import { eye, key, showEye, showWorld, world } from "./world.js";
@@ -142,7 +142,7 @@ function show(news) {
   const said = history.vetoes.map((veto) => objection(veto, history.ticks));
   hold(vetoes, ...(said.length > 0 ? said : [hint("It has forbidden nothing so far.")]));
   const waking = news.recalled.length > 0 ? cards(news.recalled) : hint("Nothing comes to mind.");
-  hold(recalled, news.dream ? lenders(news.dream) : waking);
+  hold(recalled, news.dream ? sources(news.dream) : waking);
 }
 
 /** @param {News} news */

@@ -37,7 +37,7 @@ fn is_type(media_type: &str, known: &str) -> bool {
 
 /// `image`, `audio`, `scan` or `file`.
 fn media_kind(media_type: &str) -> &'static str {
-    let harmless = harmless_type(media_type).and_then(|it| it.split('/').next());
+    let harmless = harmless_type(media_type).and_then(|name| name.split('/').next());
     harmless.unwrap_or(if is_type(media_type, SCAN_TYPE) { "scan" } else { "file" })
 }
 

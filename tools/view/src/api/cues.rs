@@ -6,13 +6,13 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context as _, Result};
 use dormouse::{Modality, Payload, Snapshot};
 use dormouse_encoders::{Catalogue, Choices, Input, PictureReader, Purpose, WordReader, pictures};
 use serde::Deserialize;
 
-use super::{Answer, Asked};
-use crate::http::Refusal;
+use super::{Answer, Context};
+use crate::http::HttpError;
 
 pub(crate) const PICTURE_BYTES_MAX: usize = 16_000_000;
 const PICTURES_KEPT: usize = 16;
@@ -39,22 +39,22 @@ struct Picture {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct WhichPicture {
+pub(crate) struct PictureQuery {
     picture: u64,
 }
 
 /// Encodes a picture for each modality that it could search, and returns its number.
-pub(crate) fn receive_picture(asked: &Asked<'_>, bytes: &[u8]) -> Answer<u64> {
-    let snapshot = &asked.snapshot;
+pub(crate) fn receive_picture(context: &Context<'_>, bytes: &[u8]) -> Answer<u64> {
+    let snapshot = &context.snapshot;
     let decoded = pictures::decode(bytes, THUMBNAIL_SIDE_MIN);
     let thumbnail = decoded.and_then(|(pixels, _)| pictures::thumbnail(&pixels));
-    let thumbnail = thumbnail.map_err(Refusal::invalid)?;
+    let thumbnail = thumbnail.map_err(HttpError::invalid)?;
 
-    let mut cues = asked.opened.summaries.cues.lock();
+    let mut cues = context.opened.caches.cues.lock();
     let mut vectors = BTreeMap::new();
     for modality in snapshot.modalities() {
         if Input::Pictures.is_read_by(&modality.encoder) {
-            let vector = cues.see(snapshot, modality, bytes);
+            let vector = cues.encode_picture(snapshot, modality, bytes);
             vectors.insert(modality.encoder.clone(), vector.map_err(|error| format!("{error:#}")));
         }
     }
@@ -64,8 +64,8 @@ pub(crate) fn receive_picture(asked: &Asked<'_>, bytes: &[u8]) -> Answer<u64> {
     Ok(number)
 }
 
-pub(crate) fn thumbnail(asked: &Asked<'_>, which: &WhichPicture) -> Answer<Payload> {
-    let bytes = asked.opened.summaries.cues.lock().picture(which.picture)?.thumbnail.clone();
+pub(crate) fn thumbnail(context: &Context<'_>, query: &PictureQuery) -> Answer<Payload> {
+    let bytes = context.opened.caches.cues.lock().picture(query.picture)?.thumbnail.clone();
     Ok(Payload { media_type: "image/jpeg".into(), bytes })
 }
 
@@ -76,7 +76,8 @@ impl Cues {
         {
             return vector.clone();
         }
-        let vector = self.read(snapshot, modality, text).map_err(|error| format!("{error:#}"));
+        let vector =
+            self.encode_words(snapshot, modality, text).map_err(|error| format!("{error:#}"));
         self.last_words.insert(modality.encoder.clone(), (text.into(), vector.clone()));
         vector
     }
@@ -88,15 +89,26 @@ impl Cues {
 
     fn picture(&self, number: u64) -> Answer<&Picture> {
         let picture = self.pictures.iter().find(|picture| picture.number == number);
-        picture.ok_or_else(|| Refusal::missing("that picture is no longer kept, so drop it again"))
+        picture
+            .ok_or_else(|| HttpError::missing("that picture is no longer kept, so drop it again"))
     }
 
-    fn read(&mut self, snapshot: &Snapshot, modality: &Modality, text: &str) -> Result<Vec<f32>> {
+    fn encode_words(
+        &mut self,
+        snapshot: &Snapshot,
+        modality: &Modality,
+        text: &str,
+    ) -> Result<Vec<f32>> {
         let load = || Ok(catalogue(snapshot, modality)?.reader_of_words()?.map(Arc::new));
         Ok(load_once(&mut self.word_readers, modality, load)?.read(text)?)
     }
 
-    fn see(&mut self, snapshot: &Snapshot, modality: &Modality, bytes: &[u8]) -> Result<Vec<f32>> {
+    fn encode_picture(
+        &mut self,
+        snapshot: &Snapshot,
+        modality: &Modality,
+        bytes: &[u8],
+    ) -> Result<Vec<f32>> {
         let load = || catalogue(snapshot, modality)?.reader_of_pictures();
         let reader = load_once(&mut self.picture_readers, modality, load)?;
         let (pixels, _) = pictures::decode(bytes, reader.side_min())?;

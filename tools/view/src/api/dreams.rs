@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::card::{card, has_feelings};
-use super::{Answer, Asked};
+use super::{Answer, Context};
 
 const SCENES_PER_PAGE: usize = 8;
 /// The chart of a night's reactions shows at most so many, evenly spread.
@@ -22,9 +22,9 @@ pub(crate) struct Page {
 }
 
 /// Null if there are no dreams.
-pub(crate) fn dreams(asked: &Asked<'_>, page: &Page) -> Answer {
-    let (snapshot, census) = (&asked.snapshot, asked.census()?);
-    let nights = &census.nights.dreams;
+pub(crate) fn dreams(context: &Context<'_>, page: &Page) -> Answer {
+    let (snapshot, inventory) = (&context.snapshot, context.inventory()?);
+    let nights = &inventory.nights.dreams;
     let wanted = page.night.and_then(|night| nights.get_key_value(&night));
     let Some((night, ids)) = wanted.or(nights.last_key_value()) else { return Ok(Value::Null) };
     let read = |&id: &MemoryId| Some((id, snapshot.details(id).ok()?.dream?));
@@ -43,14 +43,14 @@ pub(crate) fn dreams(asked: &Asked<'_>, page: &Page) -> Answer {
     }))
 }
 
-/// A dream keeps its own copy of each vector, so a part can be drawn after its lender is gone.
+/// A dream keeps its own copy of each vector, so a part can be drawn after its source is gone.
 pub(crate) fn scene(snapshot: &Snapshot, id: MemoryId, dream: &Dream) -> Value {
     let parts = dream.sources.iter().map(|(modality, source)| {
-        let mut lender = card(snapshot, *source, Some(modality));
-        if lender["sketch"].is_null() {
-            lender["sketch"] = card(snapshot, id, Some(modality))["sketch"].take();
+        let mut source_card = card(snapshot, *source, Some(modality));
+        if source_card["sketch"].is_null() {
+            source_card["sketch"] = card(snapshot, id, Some(modality))["sketch"].take();
         }
-        json!({ "modality": modality, "card": lender })
+        json!({ "modality": modality, "card": source_card })
     });
     json!({
         "card": card(snapshot, id, None), "night": dream.night, "reaction": dream.reaction,

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::card::card;
-use super::{Answer, Asked, cards, microseconds};
+use super::{Answer, Context, cards, microseconds};
 
 const BINS: usize = 50;
 const CARDS_PER_PAGE: usize = 24;
@@ -23,9 +23,8 @@ pub(crate) struct Page {
     page: usize,
 }
 
-pub(crate) fn forgetting(Asked { snapshot, .. }: &Asked<'_>, page: &Page) -> Answer {
-    let (forecast, settings, facts) =
-        (snapshot.forecast(None)?, snapshot.settings(), Filter::new());
+pub(crate) fn forgetting(Context { snapshot, .. }: &Context<'_>, page: &Page) -> Answer {
+    let (forecast, settings, all) = (snapshot.forecast(None)?, snapshot.settings(), Filter::new());
     let mut survivors = Survivors::new();
     for merge in &forecast.merges {
         survivors.extend(merge.absorbed.iter().map(|&(id, _)| (id, merge.survivor)));
@@ -33,7 +32,7 @@ pub(crate) fn forgetting(Asked { snapshot, .. }: &Asked<'_>, page: &Page) -> Ans
 
     let (mut highest, mut pinned, mut lives) = (settings.score_initial, 0, Vec::new());
     let mut weakest = BinaryHeap::<(u32, MemoryId)>::new();
-    snapshot.list(&facts)?.for_each(|memory| {
+    snapshot.list(&all)?.for_each(|memory| {
         highest = highest.max(memory.score);
         pinned += usize::from(memory.pinned);
         let Some(nights) = snapshot.nights_left(&memory) else { return };
@@ -51,7 +50,7 @@ pub(crate) fn forgetting(Asked { snapshot, .. }: &Asked<'_>, page: &Page) -> Ans
     // A bin ends with its upper edge, so new memories do not seem to have been raised.
     let highest = (highest / settings.score_initial).ceil() * settings.score_initial;
     let (score_step, mut scores) = (highest / BINS as f64, vec![0; BINS]);
-    snapshot.list(&facts)?.for_each(|memory| {
+    snapshot.list(&all)?.for_each(|memory| {
         scores[((memory.score / score_step - 1e-9) as usize).min(BINS - 1)] += 1;
     });
     let nights_step = lives.iter().max().map_or(1, |most| most.div_ceil(BINS as u32));
@@ -94,8 +93,8 @@ fn cause(snapshot: &Snapshot, id: MemoryId, survivors: &Survivors) -> &'static s
         return "score";
     }
     let dream = snapshot.details(id).ok().and_then(|details| details.dream);
-    let mut lenders = dream.iter().flat_map(|dream| &dream.sources);
-    if lenders.any(|(_, lender)| survivors.contains_key(lender)) { "lender" } else { "cap" }
+    let mut sources = dream.iter().flat_map(|dream| &dream.sources);
+    if sources.any(|(_, source)| survivors.contains_key(source)) { "source" } else { "cap" }
 }
 
 fn evictions(snapshot: &Snapshot) -> Answer<Vec<Value>> {

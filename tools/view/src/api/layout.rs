@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dormouse::{Filter, MemoryId, Snapshot, Stats, Summary};
 
 use super::selection::{position, sample};
-use super::{Answer, Asked};
+use super::{Answer, Context};
 
 /// A layout by similarity reads each vector from the disk, so it shows a sample of this many values.
 const SAMPLE_VALUES: usize = 1 << 22;
@@ -48,12 +48,12 @@ impl Layout {
     ///
     /// The last one is kept, since zooming and paging ask for it again and again.
     pub fn get(
-        asked: &Asked<'_>,
+        context: &Context<'_>,
         filter: &Filter,
         wanted: Option<&str>,
         hits: &[MemoryId],
     ) -> Answer<Arc<Self>> {
-        let Stats { revision, damaged, .. } = asked.snapshot.stats();
+        let Stats { revision, damaged, .. } = context.snapshot.stats();
         let key = LayoutKey {
             revision,
             damaged,
@@ -61,24 +61,24 @@ impl Layout {
             wanted: wanted.map(Into::into),
             hits: hits.into(),
         };
-        let mut kept = asked.opened.summaries.layout.lock();
+        let mut kept = context.opened.caches.layout.lock();
         let layout = match kept.take().filter(|(old, _)| *old == key) {
             Some((_, layout)) => layout,
-            None => Self::new(asked, filter, wanted, hits)?.into(),
+            None => Self::new(context, filter, wanted, hits)?.into(),
         };
         *kept = Some((key, Arc::clone(&layout)));
         Ok(layout)
     }
 
     fn new(
-        asked: &Asked<'_>,
+        context: &Context<'_>,
         filter: &Filter,
         wanted: Option<&str>,
         hits: &[MemoryId],
     ) -> Answer<Self> {
-        let snapshot = &asked.snapshot;
+        let snapshot = &context.snapshot;
         let lay_out = |modality| match modality {
-            Some(name) => Self::by_similarity(asked, filter, name, hits),
+            Some(name) => Self::by_similarity(context, filter, name, hits),
             None => Self::by_place(snapshot, filter, hits),
         };
         let layout = lay_out(wanted)?;
@@ -121,14 +121,14 @@ impl Layout {
     }
 
     fn by_similarity(
-        asked: &Asked<'_>,
+        context: &Context<'_>,
         filter: &Filter,
         name: &str,
         hits: &[MemoryId],
     ) -> Answer<Self> {
-        let snapshot = &asked.snapshot;
+        let snapshot = &context.snapshot;
         let modality = position(snapshot, name)?;
-        let (plane, with_vector) = (asked.plane(modality)?, filter.clone().modality(name));
+        let (plane, with_vector) = (context.plane(modality)?, filter.clone().modality(name));
         let candidates = snapshot.count(&with_vector)?;
         let most = SAMPLE_VALUES / snapshot.modalities()[modality].width;
         let most = most.clamp(SAMPLE_MEMORIES.0, SAMPLE_MEMORIES.1);

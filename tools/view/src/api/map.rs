@@ -8,9 +8,9 @@ use serde_json::Value;
 use super::cell::{Cell, Tally};
 use super::layout::{Layout, Point};
 use super::ranking::Ranking;
-use super::selection::Wanted;
-use super::{Answer, Asked};
-use crate::http::Refusal;
+use super::selection::FilterQuery;
+use super::{Answer, Context};
+use crate::http::HttpError;
 
 const CELLS_ACROSS_MAX: usize = 200;
 /// Among more dots than this, their headings could not be told apart.
@@ -64,14 +64,16 @@ pub(crate) struct Map {
 #[derive(Serialize)]
 struct Dot(String, [f64; 2], Option<f32>, Tally);
 
-pub(crate) fn map(asked: &Asked<'_>, wanted: &Wanted, window: &Window) -> Answer<Map> {
+pub(crate) fn map(context: &Context<'_>, filters: &FilterQuery, window: &Window) -> Answer<Map> {
     if ![window.columns, window.rows].iter().all(|cells| (1..=CELLS_ACROSS_MAX).contains(cells)) {
-        return Err(Refusal::invalid(format!("a map has 1 to {CELLS_ACROSS_MAX} cells each way")));
+        return Err(HttpError::invalid(format!(
+            "a map has 1 to {CELLS_ACROSS_MAX} cells each way"
+        )));
     }
-    let (snapshot, filter) = (&asked.snapshot, wanted.filter(asked)?);
+    let (snapshot, filter) = (&context.snapshot, filters.filter(context)?);
     let hits = window.hits.split(',').filter_map(|id| id.parse().ok()).map(MemoryId);
     let hits: Vec<_> = hits.take(HITS_MAX).collect();
-    let layout = Layout::get(asked, &filter, window.layout.as_deref(), &hits)?;
+    let layout = Layout::get(context, &filter, window.layout.as_deref(), &hits)?;
     let (bounds, space) = (layout.bounds(), layout.space());
     let grid = Grid::new(window, bounds.unwrap_or_default(), &space);
 
@@ -87,14 +89,14 @@ pub(crate) fn map(asked: &Asked<'_>, wanted: &Wanted, window: &Window) -> Answer
         if (is_held(point), point.score) > (is_held(*leader), leader.score) {
             *leader = point;
         }
-        cell.add(point.id, point.score, wanted.feelings);
+        cell.add(point.id, point.score, filters.feelings);
         in_sight += 1;
         if window.dot.is_none() || opened == Some(at) {
             ranking.add(point.id, point.score);
         }
     }
 
-    let sketched = wanted.modality.as_ref().or(layout.modality.as_ref());
+    let sketched = filters.modality.as_ref().or(layout.modality.as_ref());
     let list = if window.spotless || (layout.points.is_empty() && window.dot.is_none()) {
         spotless(snapshot, &filter, &layout, window.page)?.show("spotless", snapshot, sketched)
     } else {

@@ -6,19 +6,19 @@ use serde_json::{Value, json};
 
 use super::card::{card, describe, field_texts, sketch};
 use super::dreams::scene;
-use super::{Answer, Asked};
-use crate::http::Refusal;
+use super::{Answer, Context};
+use crate::http::HttpError;
 
 const NEIGHBOURS: usize = 4;
 
 #[derive(Deserialize)]
-pub(crate) struct Which {
+pub(crate) struct IdQuery {
     id: u64,
 }
 
 /// A memory that is gone is no error, since links to it outlive it.
-pub(crate) fn memory(Asked { snapshot, .. }: &Asked<'_>, which: &Which) -> Answer {
-    let id = MemoryId(which.id);
+pub(crate) fn memory(Context { snapshot, .. }: &Context<'_>, query: &IdQuery) -> Answer {
+    let id = MemoryId(query.id);
     if !snapshot.contains(id) {
         return Ok(Value::Null);
     }
@@ -40,8 +40,8 @@ pub(crate) fn memory(Asked { snapshot, .. }: &Asked<'_>, which: &Which) -> Answe
 
 /// In each of its modalities, of which a memory that has just gone has none. Null while the indexes
 /// are loading.
-pub(crate) fn nearest(Asked { snapshot, opened, .. }: &Asked<'_>, which: &Which) -> Answer {
-    let id = MemoryId(which.id);
+pub(crate) fn nearest(Context { snapshot, opened, .. }: &Context<'_>, query: &IdQuery) -> Answer {
+    let id = MemoryId(query.id);
     if !opened.is_indexed {
         return Ok(Value::Null);
     }
@@ -61,7 +61,7 @@ pub(crate) fn nearest(Asked { snapshot, opened, .. }: &Asked<'_>, which: &Which)
     Ok(lists.into())
 }
 
-pub(crate) fn payload(asked: &Asked<'_>, &Which { id }: &Which) -> Answer<Payload> {
-    let payload = asked.snapshot.payload(MemoryId(id))?;
-    payload.ok_or_else(|| Refusal::missing(format!("memory {id} has no payload")))
+pub(crate) fn payload(context: &Context<'_>, &IdQuery { id }: &IdQuery) -> Answer<Payload> {
+    let payload = context.snapshot.payload(MemoryId(id))?;
+    payload.ok_or_else(|| HttpError::missing(format!("memory {id} has no payload")))
 }

@@ -6,10 +6,10 @@
 
 mod card;
 mod cell;
-mod census;
 mod cues;
 mod dreams;
 mod forgetting;
+mod inventory;
 mod layout;
 mod map;
 mod memory;
@@ -28,12 +28,12 @@ use dormouse_ask::Keywords;
 use parking_lot::Mutex;
 
 pub(crate) use card::{cards, harmless_type};
-use census::Census;
-pub(crate) use census::overview;
 use cues::Cues;
 pub(crate) use cues::{PICTURE_BYTES_MAX, receive_picture, thumbnail};
 pub(crate) use dreams::{dreams, scene};
 pub(crate) use forgetting::forgetting;
+use inventory::Inventory;
+pub(crate) use inventory::overview;
 use layout::{Layout, LayoutKey};
 pub(crate) use map::map;
 pub(crate) use memory::{memory, nearest, payload};
@@ -42,16 +42,16 @@ pub(crate) use search::{search, tidy};
 pub(crate) use timeline::timeline;
 
 use crate::View;
-use crate::http::Refusal;
+use crate::http::HttpError;
 use crate::live::Live;
 use crate::source::Opened;
 
-type Answer<T = serde_json::Value> = Result<T, Refusal>;
+type Answer<T = serde_json::Value> = Result<T, HttpError>;
 
 /// What is worth keeping from one request to the next.
 #[derive(Default)]
-pub(crate) struct Summaries {
-    census: Mutex<Option<Arc<Census>>>,
+pub(crate) struct Caches {
+    inventory: Mutex<Option<Arc<Inventory>>>,
     /// By modality.
     planes: Mutex<BTreeMap<String, Arc<Plane>>>,
     layout: Mutex<Option<(LayoutKey, Arc<Layout>)>>,
@@ -61,13 +61,13 @@ pub(crate) struct Summaries {
 }
 
 /// What one request sees.
-pub(crate) struct Asked<'a> {
+pub(crate) struct Context<'a> {
     view: &'a View,
     opened: Opened,
     pub snapshot: Snapshot,
 }
 
-impl<'a> Asked<'a> {
+impl<'a> Context<'a> {
     pub fn new(view: &'a View) -> Self {
         let opened = view.source.opened();
         Self { view, snapshot: opened.store.snapshot(), opened }
@@ -75,23 +75,23 @@ impl<'a> Asked<'a> {
 
     pub fn live(&self) -> Answer<&'a Live> {
         let live = self.view.live.as_deref();
-        live.ok_or_else(|| Refusal::missing("no robot is here; start one with `run --view`"))
+        live.ok_or_else(|| HttpError::missing("no robot is here; start one with `run --view`"))
     }
 
-    fn census(&self) -> Answer<Arc<Census>> {
-        let mut kept = self.opened.summaries.census.lock();
+    fn inventory(&self) -> Answer<Arc<Inventory>> {
+        let mut kept = self.opened.caches.inventory.lock();
         let revision = self.snapshot.stats().revision;
-        Ok(match kept.clone().filter(|census| census.revision == revision) {
-            Some(census) => census,
-            None => Arc::clone(kept.insert(Census::take(&self.snapshot)?.into())),
+        Ok(match kept.clone().filter(|inventory| inventory.revision == revision) {
+            Some(inventory) => inventory,
+            None => Arc::clone(kept.insert(Inventory::take(&self.snapshot)?.into())),
         })
     }
 
     fn plane(&self, modality: usize) -> Answer<Arc<Plane>> {
-        let memories = self.census()?.vectors[modality];
+        let memories = self.inventory()?.vectors[modality];
         let definition = &self.snapshot.modalities()[modality];
         let name = &definition.name;
-        let mut planes = self.opened.summaries.planes.lock();
+        let mut planes = self.opened.caches.planes.lock();
         if planes.get(name).is_none_or(|plane| !plane.still_suits(definition, memories)) {
             planes.insert(name.clone(), Plane::fit(&self.snapshot, modality, memories)?.into());
         }

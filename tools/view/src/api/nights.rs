@@ -16,7 +16,7 @@ const NIGHTS_SHOWN: usize = 500;
 pub(super) struct Nights {
     /// By rising number and id.
     marks: Vec<Night>,
-    /// How many marks lie before the memory that was last passed, and that memory's time.
+    /// How many marks lie before the memory that was observed last, and that memory's time.
     passed: (usize, Option<i64>),
     /// The dreams of each night that has any left, by rising id.
     pub dreams: BTreeMap<u64, Vec<MemoryId>>,
@@ -53,7 +53,7 @@ impl Nights {
     }
 
     /// Gives the nights their times. Call it for every memory, by rising id.
-    pub fn pass(&mut self, id: MemoryId, time: i64) {
+    pub fn observe(&mut self, id: MemoryId, time: i64) {
         let (next, before) = &mut self.passed;
         while let Some(night) = self.marks.get_mut(*next).filter(|night| night.last_id < id) {
             (night.dusk, night.dawn) = (*before, Some(time));
@@ -70,7 +70,8 @@ impl Nights {
 
     /// The ids between the known nights around a day.
     pub fn ids_of_day(&self, day: u64) -> RangeInclusive<u64> {
-        let (before, after) = self.marks.split_at(self.marks.partition_point(|it| it.number < day));
+        let (before, after) =
+            self.marks.split_at(self.marks.partition_point(|night| night.number < day));
         let first = before.last().map_or(0, |night| night.last_id.0.saturating_add(1));
         first..=after.first().map_or(u64::MAX, |night| night.last_id.0)
     }

@@ -20,10 +20,10 @@ pub(super) struct Plane {
 
 impl Plane {
     pub fn fit(snapshot: &Snapshot, position: usize, memories: usize) -> dormouse::Result<Self> {
-        let (modality, facts) = (&snapshot.modalities()[position], Filter::new());
+        let (modality, all) = (&snapshot.modalities()[position], Filter::new());
         let most = (SAMPLE_VALUES / modality.width).clamp(SAMPLE_MEMORIES.0, SAMPLE_MEMORIES.1);
         let is_picked = sample(most, memories);
-        let picked = snapshot.list(&facts)?.filter(|memory| is_picked(memory.id));
+        let picked = snapshot.list(&all)?.filter(|memory| is_picked(memory.id));
         let vectors =
             picked.filter_map(|memory| snapshot.vector(memory.id, &modality.name).ok()?);
         let mut rows: Vec<_> = vectors.map(|vector| row(&vector, modality.metric)).collect();

@@ -4,12 +4,12 @@ use dormouse::{Condition, Filter, MemoryId, Snapshot};
 use dormouse_ask::times;
 use serde::Deserialize;
 
-use super::{Answer, Asked};
-use crate::http::Refusal;
+use super::{Answer, Context};
+use crate::http::HttpError;
 
 /// As the page asks for them.
 #[derive(Deserialize)]
-pub(crate) struct Wanted {
+pub(crate) struct FilterQuery {
     /// As `list --since` and `--until` take them.
     since: Option<String>,
     until: Option<String>,
@@ -25,13 +25,13 @@ pub(crate) struct Wanted {
     pub(super) feelings: bool,
 }
 
-impl Wanted {
-    pub(super) fn filter(&self, asked: &Asked<'_>) -> Answer<Filter> {
+impl FilterQuery {
+    pub(super) fn filter(&self, context: &Context<'_>) -> Answer<Filter> {
         let since = self.since.as_deref().map(times::since).transpose();
         let until = self.until.as_deref().map(times::until).transpose();
         let mut filter = Filter {
-            since: since.map_err(Refusal::invalid)?.map(|since| since.time),
-            until: until.map_err(Refusal::invalid)?,
+            since: since.map_err(HttpError::invalid)?.map(|since| since.time),
+            until: until.map_err(HttpError::invalid)?,
             frame: self.frame.clone(),
             tags: self.tag.iter().cloned().collect(),
             modalities: self.modality.iter().cloned().collect(),
@@ -41,7 +41,7 @@ impl Wanted {
             filter = filter.condition(text.parse()?);
         }
         if let Some(day) = self.day {
-            let (first, last) = asked.census()?.nights.ids_of_day(day).into_inner();
+            let (first, last) = context.inventory()?.nights.ids_of_day(day).into_inner();
             let [first, last] = [first, last].map(|id| i64::try_from(id).unwrap_or(i64::MAX));
             let ids = [("first", first), ("last", last)];
             filter = filter.condition(Condition::new("id >= :first and id <= :last", ids)?);

@@ -8,8 +8,8 @@ use dormouse::{MemoryId, Time};
 use serde::Serialize;
 
 use super::cell::{Cell, Tally};
-use super::selection::Wanted;
-use super::{Answer, Asked, microseconds};
+use super::selection::FilterQuery;
+use super::{Answer, Context, microseconds};
 
 const BINS: usize = 120;
 const CUTS_MAX: usize = 15;
@@ -46,18 +46,18 @@ impl Moment {
     }
 }
 
-pub(crate) fn timeline(asked: &Asked<'_>, wanted: &Wanted) -> Answer<Vec<Stretch>> {
-    let mut moments = Vec::with_capacity(asked.snapshot.stats().memories);
-    asked.snapshot.list(&wanted.filter(asked)?)?.for_each(|memory| {
+pub(crate) fn timeline(context: &Context<'_>, filters: &FilterQuery) -> Answer<Vec<Stretch>> {
+    let mut moments = Vec::with_capacity(context.snapshot.stats().memories);
+    context.snapshot.list(&filters.filter(context)?)?.for_each(|memory| {
         moments.push(Moment { time: memory.time, id: memory.id, score: memory.score });
     });
     moments.sort_unstable_by_key(|moment| moment.time);
 
     let summarise = |members: &[Moment]| {
         let mut cell = Cell::default();
-        members.iter().for_each(|moment| cell.add(moment.id, moment.score, wanted.feelings));
+        members.iter().for_each(|moment| cell.add(moment.id, moment.score, filters.feelings));
         let (first, last) = (members.first()?.time, members.last()?.time);
-        Some(Bin { first, last, tally: cell.tally(&asked.snapshot, moments.len()) })
+        Some(Bin { first, last, tally: cell.tally(&context.snapshot, moments.len()) })
     };
     let pauses = moments.windows(2).map(|pair| pair[1].microseconds_since(&pair[0]));
     let (pause_min, length) = cut(pauses.collect());

@@ -8,18 +8,18 @@ use hyper::header::{HOST, HeaderName, ORIGIN};
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 
-use super::Refusal;
+use super::HttpError;
 use super::secret::Secret;
 
 const OWN_NAMES: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 
 /// Returns the request's path, without the secret.
-pub(super) fn check<'a>(request: &'a Parts, secret: &Secret) -> Result<&'a str, Refusal> {
+pub(super) fn check<'a>(request: &'a Parts, secret: &Secret) -> Result<&'a str, HttpError> {
     let sole = |name| {
         let mut values = request.headers.get_all(name).iter();
         values.next().filter(|_| values.next().is_none())?.to_str().ok()
     };
-    let forbidden = |why: &str| Refusal::new(StatusCode::FORBIDDEN, why);
+    let forbidden = |why: &str| HttpError::new(StatusCode::FORBIDDEN, why);
     let host = sole(HOST)
         .filter(|host| is_own(host) && request.uri.host().is_none_or(is_own))
         .ok_or_else(|| forbidden("the Host must be 127.0.0.1 or localhost; use an SSH tunnel"))?;

@@ -22,7 +22,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::sync::{Semaphore, oneshot};
 
-pub(crate) use reply::Refusal;
+pub(crate) use reply::HttpError;
 use secret::Secret;
 use service::Service;
 
@@ -67,7 +67,7 @@ impl Server {
         let (stop, stopped) = oneshot::channel();
         let thread = thread::Builder::new().name("view-server".into()).spawn(move || {
             if view.live.is_some() {
-                crate::give_way();
+                crate::lower_priority();
             }
             let service = Arc::new(Service::new(view, secret));
             runtime.spawn(keep_tidy(Arc::clone(&service)));
@@ -108,17 +108,17 @@ async fn keep_tidy(service: Arc<Service>) {
 }
 
 async fn accept(listener: tokio::net::TcpListener, service: Arc<Service>) {
-    let places = Arc::new(Semaphore::new(CONNECTIONS_MAX));
+    let permits = Arc::new(Semaphore::new(CONNECTIONS_MAX));
     let mut http = http1::Builder::new();
     http.keep_alive(false).max_header_size(HEAD_BYTES_MAX);
     http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIME_MAX);
-    while let Ok(place) = Arc::clone(&places).acquire_owned().await {
+    while let Ok(permit) = Arc::clone(&permits).acquire_owned().await {
         let Ok((socket, _)) = listener.accept().await else {
             tokio::time::sleep(ACCEPT_PAUSE).await;
             continue;
         };
-        let (service, place) = (Arc::clone(&service), Arc::new(place));
-        let respond = move |request| Arc::clone(&service).respond(request, Arc::clone(&place));
+        let (service, permit) = (Arc::clone(&service), Arc::new(permit));
+        let respond = move |request| Arc::clone(&service).respond(request, Arc::clone(&permit));
         let connection = http.serve_connection(TokioIo::new(socket), service_fn(respond));
         tokio::spawn(tokio::time::timeout(CONNECTION_TIME_MAX, connection));
     }

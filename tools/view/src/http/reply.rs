@@ -30,14 +30,14 @@ const HEADERS: [(&str, &str); 6] = [
 
 /// An error, with the status that it is told by.
 #[derive(Debug)]
-pub(crate) struct Refusal {
+pub(crate) struct HttpError {
     status: StatusCode,
     message: String,
     /// Of a mistake in a condition, in characters from 1.
     position: Option<usize>,
 }
 
-impl Refusal {
+impl HttpError {
     pub fn new(status: StatusCode, message: impl ToString) -> Self {
         Self { status, message: message.to_string(), position: None }
     }
@@ -64,7 +64,7 @@ impl Refusal {
     }
 }
 
-impl From<dormouse::Error> for Refusal {
+impl From<dormouse::Error> for HttpError {
     fn from(error: dormouse::Error) -> Self {
         use dormouse::Error::{Condition, Invalid, TooLarge, UnknownId, UnknownModality};
         match error {
@@ -99,7 +99,7 @@ pub(super) fn redirect_to_page(secret: &Secret) -> Reply {
 }
 
 /// For an address that has the secret, but names nothing.
-pub(super) fn way_back(secret: &Secret) -> Reply {
+pub(super) fn no_such_page(secret: &Secret) -> Reply {
     let link = format!("<a href=\"/{}/\">Open the store</a>", secret.as_str());
     let page = format!("<!doctype html><title>Dormouse</title><p>There is no such page. {link}.");
     let mut reply = bytes("text/html; charset=utf-8", page);

@@ -6,10 +6,10 @@ use hyper::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 
 use super::assets;
-use super::reply::{self, Refusal, Reply, json};
+use super::reply::{self, HttpError, Reply, json};
 use super::secret::Secret;
 use crate::View;
-use crate::api::{self, Asked};
+use crate::api::{self, Context};
 
 pub(super) const PAYLOAD_PATH: &str = "/api/payload";
 pub(super) const PICTURE_PATH: &str = "/api/picture";
@@ -33,44 +33,46 @@ pub(super) fn answer(
         Method::GET | Method::HEAD if path.is_empty() => Ok(reply::redirect_to_page(secret)),
         Method::GET | Method::HEAD if path.starts_with("/api/") => read(view, path, query),
         Method::GET | Method::HEAD => {
-            Ok(assets::find(path).unwrap_or_else(|| reply::way_back(secret)))
+            Ok(assets::find(path).unwrap_or_else(|| reply::no_such_page(secret)))
         }
         Method::POST => act(view, path, query, body),
-        _ => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "only GET and POST are understood")),
+        _ => {
+            Err(HttpError::new(StatusCode::METHOD_NOT_ALLOWED, "only GET and POST are understood"))
+        }
     };
-    answer.unwrap_or_else(|refusal| refusal.reply(head))
+    answer.unwrap_or_else(|error| error.reply(head))
 }
 
-fn read(view: &View, path: &str, query: &str) -> Result<Reply, Refusal> {
-    let asked = &Asked::new(view);
+fn read(view: &View, path: &str, query: &str) -> Result<Reply, HttpError> {
+    let context = &Context::new(view);
     Ok(match path {
-        "/api/store" => json(&api::overview(asked)?),
-        "/api/map" => json(&api::map(asked, &parse(query)?, &parse(query)?)?),
-        "/api/timeline" => json(&api::timeline(asked, &parse(query)?)?),
-        "/api/memory" => json(&api::memory(asked, &parse(query)?)?),
-        "/api/nearest" => json(&api::nearest(asked, &parse(query)?)?),
-        PAYLOAD_PATH => reply::payload(api::payload(asked, &parse(query)?)?),
-        SEARCH_PATH => json(&api::search(asked, &parse(query)?, &parse(query)?)?),
-        "/api/thumbnail" => reply::payload(api::thumbnail(asked, &parse(query)?)?),
-        "/api/dreams" => json(&api::dreams(asked, &parse(query)?)?),
-        "/api/forgetting" => json(&api::forgetting(asked, &parse(query)?)?),
-        "/api/live" => json(&asked.live()?.news(&asked.snapshot)),
-        _ => return Err(Refusal::missing("there is no such page")),
+        "/api/store" => json(&api::overview(context)?),
+        "/api/map" => json(&api::map(context, &parse(query)?, &parse(query)?)?),
+        "/api/timeline" => json(&api::timeline(context, &parse(query)?)?),
+        "/api/memory" => json(&api::memory(context, &parse(query)?)?),
+        "/api/nearest" => json(&api::nearest(context, &parse(query)?)?),
+        PAYLOAD_PATH => reply::payload(api::payload(context, &parse(query)?)?),
+        SEARCH_PATH => json(&api::search(context, &parse(query)?, &parse(query)?)?),
+        "/api/thumbnail" => reply::payload(api::thumbnail(context, &parse(query)?)?),
+        "/api/dreams" => json(&api::dreams(context, &parse(query)?)?),
+        "/api/forgetting" => json(&api::forgetting(context, &parse(query)?)?),
+        "/api/live" => json(&context.live()?.news(&context.snapshot)),
+        _ => return Err(HttpError::missing("there is no such page")),
     })
 }
 
-fn act(view: &View, path: &str, query: &str, body: &[u8]) -> Result<Reply, Refusal> {
-    let asked = &Asked::new(view);
+fn act(view: &View, path: &str, query: &str, body: &[u8]) -> Result<Reply, HttpError> {
+    let context = &Context::new(view);
     match path {
-        PICTURE_PATH => return Ok(json(&api::receive_picture(asked, body)?)),
-        "/api/press" => asked.live()?.press(&parse(query)?)?,
-        "/api/pace" => asked.live()?.set_pace(&parse(query)?)?,
-        _ => return Err(Refusal::missing("there is no such action")),
+        PICTURE_PATH => return Ok(json(&api::receive_picture(context, body)?)),
+        "/api/press" => context.live()?.press(&parse(query)?)?,
+        "/api/pace" => context.live()?.set_pace(&parse(query)?)?,
+        _ => return Err(HttpError::missing("there is no such action")),
     }
     Ok(json(&()))
 }
 
-fn parse<T: DeserializeOwned>(query: &str) -> Result<T, Refusal> {
+fn parse<T: DeserializeOwned>(query: &str) -> Result<T, HttpError> {
     serde_urlencoded::from_str(query)
-        .map_err(|error| Refusal::invalid(format!("the address cannot be understood: {error}")))
+        .map_err(|error| HttpError::invalid(format!("the address cannot be understood: {error}")))
 }

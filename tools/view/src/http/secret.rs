@@ -9,7 +9,7 @@ use std::io;
 use hyper::StatusCode;
 use subtle::ConstantTimeEq;
 
-use super::Refusal;
+use super::HttpError;
 
 pub(super) struct Secret(String);
 
@@ -26,13 +26,13 @@ impl Secret {
     }
 
     /// What follows `/SECRET` in a path.
-    pub fn strip_from<'a>(&self, path: &'a str) -> Result<&'a str, Refusal> {
+    pub fn strip_from<'a>(&self, path: &'a str) -> Result<&'a str, HttpError> {
         let path = path.strip_prefix('/').unwrap_or(path);
         let (given, rest) = path.split_at(path.find('/').unwrap_or(path.len()));
         if given.as_bytes().ct_eq(self.0.as_bytes()).into() {
             return Ok(rest);
         }
-        Err(Refusal::new(
+        Err(HttpError::new(
             StatusCode::FORBIDDEN,
             "open the whole address that dormouse printed; it has a new secret at each start",
         ))

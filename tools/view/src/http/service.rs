@@ -13,7 +13,7 @@ use tokio::task::{JoinError, spawn_blocking};
 use super::outbox::Outbox;
 use super::routes::{self, PAYLOAD_PATH, PICTURE_PATH, SEARCH_PATH};
 use super::secret::Secret;
-use super::{Refusal, guard};
+use super::{HttpError, guard};
 use crate::View;
 use crate::api::PICTURE_BYTES_MAX;
 
@@ -35,34 +35,35 @@ impl Service {
         Self { view, secret, outbox: Outbox::new(), turns }
     }
 
-    /// `place` is the connection's share of the limit on connections. The work keeps it too, so
+    /// `permit` is the connection's share of the limit on connections. The work keeps it too, so
     /// clients that hang up cannot pile work up.
     pub async fn respond(
         self: Arc<Self>,
         request: Request<Incoming>,
-        place: Arc<OwnedSemaphorePermit>,
+        permit: Arc<OwnedSemaphorePermit>,
     ) -> Result<Response<Full<Bytes>>, JoinError> {
         let (head, body) = request.into_parts();
-        let refuse = |refusal: Refusal| Ok(refusal.reply(&head).map(Full::from));
+        let refuse = |error: HttpError| Ok(error.reply(&head).map(Full::from));
         let path = match guard::check(&head, &self.secret) {
             Ok(path) => path.to_string(),
-            Err(refusal) => return refuse(refusal),
+            Err(error) => return refuse(error),
         };
         let mut turn = self.wait_for_turn(&path).await;
         let body = match receive(&head, &path, body).await {
             Ok(body) => body,
-            Err(refusal) => return refuse(refusal),
+            Err(error) => return refuse(error),
         };
 
         let request = Arc::new(routes::Request { head, path, body });
         let mut reserved = None;
         // Only large replies go round again, and those come from requests that change nothing.
         loop {
-            let (service, asked, place) = (Arc::clone(&self), request.clone(), place.clone());
+            let (service, request_copy, permit) =
+                (Arc::clone(&self), request.clone(), permit.clone());
             let work = spawn_blocking(move || {
-                let _held = (place, turn);
+                let _held = (permit, turn);
                 let (head, body) =
-                    routes::answer(&service.view, &service.secret, &asked).into_parts();
+                    routes::answer(&service.view, &service.secret, &request_copy).into_parts();
                 let body = service.outbox.admit(body, reserved);
                 body.map(|body| Response::from_parts(head, Full::new(body)))
             });
@@ -80,8 +81,8 @@ impl Service {
 }
 
 /// Reads the body, which only a picture may have.
-async fn receive(head: &Parts, path: &str, body: Incoming) -> Result<Bytes, Refusal> {
-    let too_large = |why: &str| Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why);
+async fn receive(head: &Parts, path: &str, body: Incoming) -> Result<Bytes, HttpError> {
+    let too_large = |why: &str| HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, why);
     if body.is_end_stream() {
         return Ok(Bytes::new());
     }

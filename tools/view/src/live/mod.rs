@@ -29,7 +29,7 @@ use status::{State, Status};
 pub use watcher::Watcher;
 
 use crate::api::{cards, scene};
-use crate::http::Refusal;
+use crate::http::HttpError;
 
 /// From the news that the user saw until the tick that feels the press.
 const PRESS_DELAY_MAX: Duration = Duration::from_secs(2);
@@ -96,7 +96,7 @@ impl Live {
         })
     }
 
-    pub fn press(&self, &Press { button, clock }: &Press) -> Result<(), Refusal> {
+    pub fn press(&self, &Press { button, clock }: &Press) -> Result<(), HttpError> {
         let deadline = self.deadline(clock)?;
         let is_in_nrem =
             self.latest.lock().as_ref().is_some_and(|news| news.status.state == State::Nrem);
@@ -105,19 +105,22 @@ impl Live {
         Ok(())
     }
 
-    pub fn set_pace(&self, &Pace { times, clock }: &Pace) -> Result<(), Refusal> {
+    pub fn set_pace(&self, &Pace { times, clock }: &Pace) -> Result<(), HttpError> {
         self.deadline(clock)?;
-        let refusal = || Refusal::invalid("this robot keeps to the wall clock");
-        self.pace.as_ref().ok_or_else(refusal)?.store(times, Relaxed);
+        let error = || HttpError::invalid("this robot keeps to the wall clock");
+        self.pace.as_ref().ok_or_else(error)?.store(times, Relaxed);
         Ok(())
     }
 
     /// When an answer to the news of that clock expires. It is refused if that has passed.
-    fn deadline(&self, clock: Option<u64>) -> Result<Instant, Refusal> {
+    fn deadline(&self, clock: Option<u64>) -> Result<Instant, HttpError> {
         let (now, seen) = (self.start.elapsed(), Duration::from_millis(clock.unwrap_or(u64::MAX)));
         let deadline = seen.min(now) + PRESS_DELAY_MAX;
         if deadline < now {
-            return Err(Refusal::new(StatusCode::CONFLICT, "it arrived too late, and was dropped"));
+            return Err(HttpError::new(
+                StatusCode::CONFLICT,
+                "it arrived too late, and was dropped",
+            ));
         }
         Ok(self.start + deadline)
     }

@@ -97,8 +97,8 @@ fn a_night_shows_and_a_loud_noise_ends_it() {
             std::thread::sleep(TICK);
         }
         Report::Rem { .. } => {
-            let lenders = each(&get(server, "dreams")["scenes"][0]["parts"], "/card/id");
-            assert_eq!(each(&get(server, "live")["dream"]["parts"], "/card/id"), lenders);
+            let sources = each(&get(server, "dreams")["scenes"][0]["parts"], "/card/id");
+            assert_eq!(each(&get(server, "live")["dream"]["parts"], "/card/id"), sources);
             assert_eq!(post(server, "/api/press?button=noise"), 200);
         }
         _ => {}

@@ -14,7 +14,7 @@ fn at(seconds: i64) -> Time {
 }
 
 #[test]
-fn the_census_counts_evictions() {
+fn the_overview_counts_evictions() {
     let (store, folder) = store();
     let mut restore = Restore::merge(&store);
     restore.add(Item::Header(Header { evicted: 7, ..Header::default() })).unwrap();
@@ -160,9 +160,9 @@ fn the_journal_has_each_night_and_outlives_a_source() {
     assert_eq!(each(&last["scenes"], "/reaction"), [0.5, 0.5625, 0.625]);
     let first = get(&server, "dreams?night=1");
     assert_eq!(each(&first["scenes"], "/card/id"), ["2", "3", "4"]);
-    let lender = &first["scenes"][0]["parts"][0]["card"];
-    assert_eq!([&lender["id"], &lender["absence"]], ["1", "forgotten"]);
-    assert_eq!(lender["sketch"]["values"], json!([7.0, 0.0, 0.0]));
+    let source = &first["scenes"][0]["parts"][0]["card"];
+    assert_eq!([&source["id"], &source["absence"]], ["1", "forgotten"]);
+    assert_eq!(source["sketch"]["values"], json!([7.0, 0.0, 0.0]));
 }
 
 #[test]

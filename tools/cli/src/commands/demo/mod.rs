@@ -1,5 +1,5 @@
 mod album;
-mod cut;
+mod crash;
 mod story;
 mod world;
 
@@ -45,7 +45,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         args.store.clone().or(temporary.as_ref().map(|folder| folder.path().join("demo.mem")));
     let path = &path.context("there is no folder for the store")?;
     if args.doomed {
-        return cut::live_and_hang(path, options);
+        return crash::live_and_hang(path, options);
     }
     ensure!(
         !path.read_dir().is_ok_and(|mut entries| entries.next().is_some()),

@@ -15,12 +15,12 @@ use indicatif::HumanCount;
 use serde_json::{Value, json};
 
 use super::album::{Album, TICKS_PER_SNAPSHOT};
-use super::cut::HalfWritten;
+use super::crash::HalfWritten;
 use crate::commands::run::days::{Journal, Turnover};
 use crate::open;
 use crate::terminal::{Output, count, escaped, progress, size};
 
-const DAYS_BEFORE_THE_CUT: u64 = 8;
+const DAYS_BEFORE_THE_CRASH: u64 = 8;
 
 pub struct Story<'a> {
     pub path: &'a Path,
@@ -39,13 +39,13 @@ struct Knowledge {
 impl Story<'_> {
     pub fn tell(&mut self) -> Result<()> {
         let knew = open::closing(open_store(self.path, false)?, |store| {
-            let (first_day, turnover) = self.youth(store)?;
+            let (first_day, turnover) = self.first_days(store)?;
             let snapshot = store.snapshot();
             let memories: Vec<_> = snapshot.list(&Filter::new())?.map(|memory| memory.id).collect();
             self.nights(&snapshot, &memories, turnover)?;
             Ok(Knowledge { first_day, checksum: checksum(&snapshot)?, memories })
         })?;
-        self.cut()?;
+        self.crash()?;
         self.morning(&knew)
     }
 
@@ -57,7 +57,7 @@ impl Story<'_> {
     }
 
     /// Returns the first day's figures, and what came and went in all the days.
-    fn youth(&mut self, store: &Store) -> Result<(Figures, Turnover)> {
+    fn first_days(&mut self, store: &Store) -> Result<(Figures, Turnover)> {
         let world = Simulator::new(Plan::generate(self.options.seed), self.options.seed);
         let (album, mut journal) = (Album::open(store)?, Journal::new(store, Some(&world)));
         let mut robot = Robot::open(store, world.body()?, self.options.clone())?;
@@ -73,7 +73,7 @@ impl Story<'_> {
         );
         self.chapter("Birth", text, json!({ "parameters": parameters }))?;
 
-        let ticks = DAYS_BEFORE_THE_CUT * self.options.day_ticks;
+        let ticks = DAYS_BEFORE_THE_CRASH * self.options.day_ticks;
         let run = journal
             .live(&mut robot, ticks, self.output, |robot, report| album.observe(robot, report))?;
         let (updates, area) = (robot.brain().status().updates, robot.whereabouts().map.area());
@@ -150,7 +150,7 @@ impl Story<'_> {
         self.chapter("Nights", text, figures)
     }
 
-    fn cut(&mut self) -> Result<()> {
+    fn crash(&mut self) -> Result<()> {
         progress::status("another process lives the next day…".into());
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["demo", "--doomed", "--day", &self.options.day_ticks.to_string(), "--"]);

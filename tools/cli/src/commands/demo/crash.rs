@@ -72,9 +72,9 @@ impl File for Hanging<Box<dyn File>> {
         if bytes.len() < CHECKPOINT_BYTES_MIN || !IS_BEDTIME.load(SeqCst) {
             return self.0.write_at(offset, bytes);
         }
-        let words = HalfWritten { written: bytes.len() / 2, of: bytes.len() };
-        self.0.write_at(offset, &bytes[..words.written])?;
-        println!("{}", serde_json::to_string(&words)?);
+        let progress = HalfWritten { written: bytes.len() / 2, of: bytes.len() };
+        self.0.write_at(offset, &bytes[..progress.written])?;
+        println!("{}", serde_json::to_string(&progress)?);
         // The input ends only if the demo itself is gone.
         _ = io::stdin().read_line(&mut String::new());
         std::process::exit(1)

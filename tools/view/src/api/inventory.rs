@@ -10,14 +10,14 @@ use serde_json::json;
 
 use super::card::has_feelings;
 use super::nights::Nights;
-use super::{Answer, Asked, PICTURE_BYTES_MAX, microseconds};
+use super::{Answer, Context, PICTURE_BYTES_MAX, microseconds};
 
 /// The commonest are offered in the filter. Any other can be typed.
 const TAGS_OFFERED: usize = 200;
 const FRAMES_OFFERED: usize = 200;
 const BODY_ENCODER: &str = "dormouse-body-1";
 
-pub(super) struct Census {
+pub(super) struct Inventory {
     pub revision: u64,
     /// How many memories have each modality.
     pub vectors: Vec<usize>,
@@ -27,20 +27,20 @@ pub(super) struct Census {
     tags: Vec<(String, usize)>,
 }
 
-impl Census {
+impl Inventory {
     pub fn take(snapshot: &Snapshot) -> dormouse::Result<Self> {
         // A store is worth seeing without its list of days, and `verify` reports damage to that.
         let days = PastDay::read(snapshot).unwrap_or_default();
         let mut nights = Nights::find(snapshot, &days)?;
         let (mut placed, mut vectors) = (0, vec![0; snapshot.modalities().len()]);
-        let (facts, mut tags) = (Filter::new(), HashMap::<&str, usize>::new());
-        snapshot.list(&facts)?.for_each(|memory| {
+        let (all, mut tags) = (Filter::new(), HashMap::<&str, usize>::new());
+        snapshot.list(&all)?.for_each(|memory| {
             placed += usize::from(memory.place.is_some());
             for (modality, count) in vectors.iter_mut().enumerate() {
                 *count += usize::from(memory.has_modality(modality));
             }
             memory.tags.iter().for_each(|tag| *tags.entry(tag).or_default() += 1);
-            nights.pass(memory.id, microseconds(memory.time));
+            nights.observe(memory.id, microseconds(memory.time));
         });
         let mut tags: Vec<_> = tags.into_iter().collect();
         tags.sort_unstable_by_key(|&(tag, count)| (Reverse(count), tag));
@@ -50,20 +50,23 @@ impl Census {
     }
 }
 
-pub(crate) fn overview(asked: &Asked<'_>) -> Answer {
-    let (census, Asked { snapshot, opened, view }) = (asked.census()?, asked);
+pub(crate) fn overview(context: &Context<'_>) -> Answer {
+    let (inventory, Context { snapshot, opened, view }) = (context.inventory()?, context);
     let modalities =
-        snapshot.modalities().iter().zip(&census.vectors).map(
+        snapshot.modalities().iter().zip(&inventory.vectors).map(
             |(it, memories)| json!({ "name": it.name, "width": it.width, "memories": memories }),
         );
-    let days = census.days.iter().map(|&PastDay { number, ticks, reward, collisions, .. }| {
+    let days = inventory.days.iter().map(|&PastDay { number, ticks, reward, collisions, .. }| {
         json!({ "number": number, "ticks": ticks, "reward": reward, "collisions": collisions })
     });
     let (stats, settings) = (snapshot.stats(), snapshot.settings());
     // Another program's brain has other actions under the same numbers.
-    let is_our_robot = snapshot.modalities().iter().any(|it| it.encoder == BODY_ENCODER);
+    let is_our_robot =
+        snapshot.modalities().iter().any(|modality| modality.encoder == BODY_ENCODER);
     let actions = if is_our_robot { &Action::ALL[..] } else { &[] };
-    let reads = |input: Input| snapshot.modalities().iter().any(|it| input.is_read_by(&it.encoder));
+    let reads = |input: Input| {
+        snapshot.modalities().iter().any(|modality| input.is_read_by(&modality.encoder))
+    };
     // A command that the page offers may be pasted in any folder.
     let path = std::path::absolute(opened.store.path()).unwrap_or(opened.store.path().into());
     Ok(json!({
@@ -77,10 +80,10 @@ pub(crate) fn overview(asked: &Asked<'_>) -> Answer {
         "identity": opened.store.identity().to_string(),
         "revision": stats.revision, "memories": stats.memories, "dreams": stats.dreams,
         "sleeps": stats.sleeps, "evicted": stats.evicted, "damaged": stats.damaged,
-        "placed": census.placed, "tags": census.tags,
+        "placed": inventory.placed, "tags": inventory.tags,
         "frames": snapshot.frames().take(FRAMES_OFFERED).collect::<Vec<_>>(),
         "modalities": modalities.collect::<Vec<_>>(), "has_feelings": has_feelings(snapshot),
-        "nights": census.nights.known(), "days": days.collect::<Vec<_>>(),
+        "nights": inventory.nights.known(), "days": days.collect::<Vec<_>>(),
         "score_initial": settings.score_initial, "score_max": settings.score_max,
         "actions": actions.iter().map(|action| format!("{action:?}")).collect::<Vec<_>>(),
         "is_live": view.live.is_some(), "trouble": opened.trouble,
