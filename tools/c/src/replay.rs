@@ -10,7 +10,7 @@ use crate::output::{handle, output, to_json};
 use crate::snapshot::dormouse_snapshot;
 use crate::status::{dormouse_status, free, guard};
 use crate::step::end_code;
-use crate::transaction::dormouse_transaction;
+use crate::transaction::{add_writes, dormouse_transaction};
 
 /// The most steps that one call takes.
 const STEPS_MAX: usize = 1 << 28;
@@ -168,9 +168,8 @@ pub extern "C" fn dormouse_replay_save(
     transaction: Option<&mut dormouse_transaction>,
     name: Text,
 ) -> dormouse_status {
-    guard(|| {
-        let transaction = required(transaction, "transaction")?;
-        required(replay, "replay")?.0.save(&mut transaction.writes, name.required("name")?);
+    add_writes(transaction, |_, writes| {
+        required(replay, "replay")?.0.save(writes, name.required("name")?);
         Ok(())
     })
 }

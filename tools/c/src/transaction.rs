@@ -16,7 +16,7 @@ use crate::store::dormouse_store;
 /// adding a write has failed, the commit fails too.
 pub struct dormouse_transaction {
     store: Store,
-    pub(crate) writes: Transaction,
+    writes: Transaction,
     /// Why a write could not be added. C makes it easy to miss that, and to commit only the rest.
     refusal: Option<String>,
 }
@@ -51,16 +51,25 @@ impl dormouse_transaction {
     }
 }
 
+/// Adds writes to a transaction. If `add` fails, the next commit fails too.
+pub(crate) fn add_writes(
+    transaction: Option<&mut dormouse_transaction>,
+    add: impl FnOnce(&Store, &mut Transaction) -> Result<()>,
+) -> dormouse_status {
+    guard(|| {
+        let dormouse_transaction { store, writes, refusal } = required(transaction, "transaction")?;
+        add(store, writes).inspect_err(|error| {
+            refusal.get_or_insert_with(|| error.to_string());
+        })
+    })
+}
+
 fn push(
     transaction: Option<&mut dormouse_transaction>,
     read: impl FnOnce(&Store) -> Result<Operation>,
 ) -> dormouse_status {
-    guard(|| {
-        let transaction = required(transaction, "transaction")?;
-        let operation = read(&transaction.store).inspect_err(|error| {
-            transaction.refusal.get_or_insert_with(|| error.to_string());
-        })?;
-        transaction.writes.push(operation);
+    add_writes(transaction, |store, writes| {
+        writes.push(read(store)?);
         Ok(())
     })
 }
@@ -184,11 +193,8 @@ pub extern "C" fn dormouse_transaction_push_step(
     transaction: Option<&mut dormouse_transaction>,
     step: Option<&dormouse_step>,
 ) -> dormouse_status {
-    guard(|| {
-        let dormouse_transaction { writes, refusal, .. } = required(transaction, "transaction")?;
-        let step = required(step, "step").and_then(dormouse_step::read);
-        let pushed = step.and_then(|step| writes.try_push_step(step).map(drop));
-        pushed.inspect_err(|error| _ = refusal.get_or_insert_with(|| error.to_string()))
+    add_writes(transaction, |_, writes| {
+        writes.try_push_step(required(step, "step")?.read()?).map(drop)
     })
 }
 

@@ -466,6 +466,8 @@ static void steps_of_arrays_come_back_in_batches(void) {
   OK(dormouse_snapshot_new(store, &snapshot));
   OK(dormouse_replay_new(snapshot, "replay", 1 << 20, &replay));
   OK(dormouse_replay_update(replay, (uint64_t[]){0, 2, 3}, (float[]){0, 0, 0}, 3));
+  INVALID(dormouse_replay_save(replay, writes, NULL), "name is NULL");
+  INVALID(dormouse_transaction_commit(writes, NULL), "was refused");
   OK(dormouse_replay_save(replay, writes, "replay"));
   OK(dormouse_transaction_commit(writes, NULL));
   const dormouse_sampling sampling = {.windows = 3, .length = 1, .return_steps = 2, .discount = 0.5f};
