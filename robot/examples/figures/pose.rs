@@ -75,7 +75,7 @@ pub fn drift(seed: u64, hardship: Hardship, has_camera: bool) -> Result<Errors> 
     match hardship {
         Hardship::WheelBase => build.wheel_base *= 1.03,
         Hardship::CameraAngle => build.camera_degrees = 66.0,
-        Hardship::Whitewash => world = world.whitewashed(),
+        Hardship::Whitewash => world = world.plain_walls(),
         Hardship::None | Hardship::PowerCuts => {}
     }
     if !has_camera {

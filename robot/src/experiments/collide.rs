@@ -59,7 +59,8 @@ fn approach(reflexes: &mut Reflexes<Touch, Action>, room: Plan, seed: u64) -> Re
     let answers = |reflexes: &Reflexes<_, _>| {
         [BUMP, NEAR].iter().filter_map(|name| reflexes.get(name)).map(Reflex::answers).sum::<u64>()
     };
-    let (mut body, before) = (Simulator::new(room, seed).hushed().body()?, answers(reflexes));
+    let (mut body, before) =
+        (Simulator::new(room, seed).without_bangs().body()?, answers(reflexes));
     let mut bumped = false;
     while answers(reflexes) == before {
         bumped |= body.sense(false).collided;

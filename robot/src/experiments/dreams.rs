@@ -13,7 +13,7 @@ use dormouse::{Builder, SettingsPatch, Store};
 use crate::sim::{Plan, Simulator};
 use crate::{Action, Options, Result, Robot};
 
-const YOUTH_DAYS: u64 = 4;
+const DAYS_BEFORE_CATS: u64 = 4;
 /// It meets the cat at least this often, and then until it has run into it, up to the maximum.
 const MEETINGS_MIN: usize = 5;
 const MEETINGS_MAX: usize = 40;
@@ -85,11 +85,11 @@ fn builder() -> Builder {
 
 /// Lives the youth and the meetings that both copies share. No night follows the meetings.
 fn grow_up(store: &Store, seed: u64) -> Result<Vec<bool>> {
-    let world = Simulator::new(Plan::generate(seed), seed).hushed();
+    let world = Simulator::new(Plan::generate(seed), seed).without_bangs();
     world.remove_cats();
     let options = Options { seed, ..Options::default() };
     let mut robot = Robot::open(store, world.body()?, options.clone())?;
-    robot.live(YOUTH_DAYS * options.day_ticks, |_, _| {})?;
+    robot.live(DAYS_BEFORE_CATS * options.day_ticks, |_, _| {})?;
 
     let mut meetings = Vec::new();
     for _ in 0..MEETINGS_MAX {
@@ -108,7 +108,8 @@ fn grow_up(store: &Store, seed: u64) -> Result<Vec<bool>> {
 /// Lives until the log holds no step from before, and a few days more. Then it takes the trials.
 fn live_on(store: &Store, dreams: bool) -> Result<Arm> {
     // A slammed door would cut one copy's night short, and cost it updates.
-    let world = Simulator::resume(&store.snapshot())?.expect("the youth saved its world").hushed();
+    let world =
+        Simulator::resume(&store.snapshot())?.expect("the youth saved its world").without_bangs();
     let options = Options { dreams, ..Options::default() };
     let mut robot = Robot::open(store, world.body()?, options.clone())?;
     let first_new_step = store.snapshot().step_range().end;

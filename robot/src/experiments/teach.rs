@@ -33,7 +33,7 @@ const OPEN_METRES: f32 = 0.5;
 /// # Errors
 /// The store's.
 pub fn teach(seed: u64, store: Option<&Store>) -> Result<Vec<f64>> {
-    let world = Simulator::new(ROOM.parse()?, seed).hushed();
+    let world = Simulator::new(ROOM.parse()?, seed).without_bangs();
     let mut body = world.body()?;
     let turn = if seed.is_multiple_of(2) { Action::Left } else { Action::Right };
     let (mut pupil, mut verdict) = (Pupil::new("teach/pupil", Action::ALL.len(), seed), None);

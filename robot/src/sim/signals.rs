@@ -32,7 +32,7 @@ impl World {
     }
 
     /// A strip of 90° by 24° around the horizon.
-    pub fn render(&self, frame: &mut Frame, is_whitewashed: bool, rng: &mut Rng) {
+    pub fn render(&self, frame: &mut Frame, has_plain_walls: bool, rng: &mut Rng) {
         let balls = self.balls.iter().map(|&at| (at, BALL_RADIUS, 0.16, [40.0, 220.0, 40.0]));
         let cats = self.cats.iter().map(|&at| (at, CAT_RADIUS, 0.25, [235.0, 85.0, 25.0]));
         let beacon = (self.charger, 0.04, 0.3, [40.0, 60.0, 240.0]);
@@ -54,7 +54,7 @@ impl World {
             };
             let wall = self.plan.cast(self.pose.turned(angle));
             let light = if wall.along_x { 1.0 } else { 0.85 } / (1.0 + 0.06 * wall.metres);
-            let colour = self.paint_of(wall.cell, is_whitewashed);
+            let colour = self.paint_of(wall.cell, has_plain_walls);
             paint(wall.metres, 100.0, colour.map(|channel| channel * light));
             for &((metres, bearing), (_, radius, height, colour)) in &things {
                 if metres < wall.metres && (bearing - angle).abs() * metres < radius {
@@ -91,9 +91,9 @@ impl World {
     }
 
     /// Muted, and different every few metres, so that places can be told apart.
-    fn paint_of(&self, cell @ [x, y]: [i32; 2], is_whitewashed: bool) -> [f32; 3] {
+    fn paint_of(&self, cell @ [x, y]: [i32; 2], has_plain_walls: bool) -> [f32; 3] {
         let (patch, base) = if self.plan.at(cell) == FURNITURE { (4, 60.0) } else { (10, 150.0) };
-        if is_whitewashed {
+        if has_plain_walls {
             return [base; 3];
         }
         let [x, y] = [x, y].map(|at| at.div_euclid(patch) as u64);

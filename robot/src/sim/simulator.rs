@@ -28,7 +28,7 @@ pub struct Simulator {
     /// If it keeps to the wall clock, when it began to, and its own time then.
     started: Option<(Instant, Duration)>,
     bangs: bool,
-    is_whitewashed: bool,
+    has_plain_walls: bool,
 }
 
 impl Simulator {
@@ -67,7 +67,7 @@ impl Simulator {
 
     fn of(world: World) -> Self {
         let circuit = Arc::new(Mutex::new(Circuit::new(world)));
-        Self { circuit, started: None, bangs: true, is_whitewashed: false }
+        Self { circuit, started: None, bangs: true, has_plain_walls: false }
     }
 
     /// Keeps to the wall clock. Otherwise it runs as fast as it can, and a seed repeats a run.
@@ -80,14 +80,14 @@ impl Simulator {
 
     /// Turns off the doors that slam now and then.
     #[must_use]
-    pub fn hushed(self) -> Self {
+    pub fn without_bangs(self) -> Self {
         Self { bangs: false, ..self }
     }
 
     /// Gives all walls one colour, and all furniture another, so that many places look alike.
     #[must_use]
-    pub fn whitewashed(self) -> Self {
-        Self { is_whitewashed: true, ..self }
+    pub fn plain_walls(self) -> Self {
+        Self { has_plain_walls: true, ..self }
     }
 
     /// The reference build's drivers, on this simulator's pins.
@@ -185,7 +185,7 @@ impl Simulator {
         room
     }
 
-    /// Breaks something, until [`mend`](Self::mend).
+    /// Breaks something, until [`repair`](Self::repair).
     pub fn damage(&self, breakage: Breakage) {
         let Circuit { wires, now, breakages, .. } = &mut *self.circuit.lock();
         if let Breakage::Stuck(line, high) = breakage {
@@ -195,7 +195,7 @@ impl Simulator {
     }
 
     /// Repairs everything.
-    pub fn mend(&self) {
+    pub fn repair(&self) {
         let Circuit { wires, now, breakages, .. } = &mut *self.circuit.lock();
         for breakage in breakages.drain(..) {
             if let Breakage::Stuck(line, _) = breakage {
@@ -243,7 +243,7 @@ impl Board for Simulator {
 
     fn look(&mut self, frame: &mut Frame) -> Result<(), Fault> {
         let Circuit { world, rng, breakages, .. } = &mut *self.circuit.lock();
-        world.render(frame, self.is_whitewashed, rng);
+        world.render(frame, self.has_plain_walls, rng);
         if breakages.contains(&Breakage::Camera) { Err(Fault::Silent) } else { Ok(()) }
     }
 

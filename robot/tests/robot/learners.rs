@@ -74,7 +74,7 @@ fn each_learner_decides_ticks_and_the_store_knows_who_decided_each() {
 fn it_plans_its_way_round_a_wall_to_the_charger() {
     let plan = "..............\n".repeat(3) + "..c...#.......\n" + &"......#.......\n".repeat(5);
     for seed in 0..3 {
-        let world = Simulator::new(plan.parse().unwrap(), seed).hushed();
+        let world = Simulator::new(plan.parse().unwrap(), seed).without_bangs();
         let mut robot = open(&store_on(&SimulatedDisk::new(0)), &world);
         while world.pose().x < 2.0 || world.pose().y > 1.0 {
             world.set_charge(1.0);

@@ -79,7 +79,7 @@ fn only_a_signal_above_half_strength_wakes_it_and_only_from_rem() {
 
 #[test]
 fn after_a_cut_it_goes_on_with_its_memories_brain_hormones_and_map() {
-    let world = Simulator::new(Plan::generate(2), 2).hushed();
+    let world = Simulator::new(Plan::generate(2), 2).without_bangs();
     let (mut robot, store, folder) = born(&world, options());
     robot.live(150, |_, _| {}).unwrap();
     robot.save().unwrap();
@@ -148,7 +148,7 @@ fn one_scolding_makes_it_turn_from_a_cat_unless_recall_is_off() {
 
 #[test]
 fn a_night_decays_once_wherever_the_power_is_cut() {
-    let world = || Simulator::new(Plan::generate(2), 2).hushed();
+    let world = || Simulator::new(Plan::generate(2), 2).without_bangs();
     let mut options = options();
     (options.day_ticks, options.rem_ticks) = (5, 1);
     for after in 0.. {

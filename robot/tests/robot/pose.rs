@@ -30,7 +30,7 @@ fn start(store: &Store, world: &Simulator, build: Build) -> Robot<Simulator> {
 }
 
 fn den() -> Simulator {
-    Simulator::new(DEN.parse().unwrap(), 1).hushed()
+    Simulator::new(DEN.parse().unwrap(), 1).without_bangs()
 }
 
 impl Roamer {
@@ -127,7 +127,7 @@ fn a_newborn_saves_landmarks_on_its_first_way_through_a_flat() {
 
 #[test]
 fn it_does_not_leap_between_corners_that_look_alike() {
-    let mut roamer = Roamer::new(hall().whitewashed(), Build::default());
+    let mut roamer = Roamer::new(hall().plain_walls(), Build::default());
     let worst = roamer.roam(3000);
     assert!(roamer.landmarks() > 10);
     assert!(worst[0] < 0.7 && worst[1] < 20.0, "{worst:?}");

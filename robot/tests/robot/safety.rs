@@ -68,7 +68,7 @@ fn over_current_stops_the_motors_in_one_tick_and_for_longer_each_time() {
         world.damage(Breakage::Short);
         assert_eq!(drive(&mut body, Action::Left, 1), Some(Emergency::OverCurrent));
         assert!(!world.is_driving());
-        world.mend();
+        world.repair();
         (0..).take_while(|_| drive(&mut body, Action::Left, 1).is_some()).count()
     });
     assert_eq!(rests, [20, 40, 80]);
@@ -92,7 +92,7 @@ fn a_vital_part_that_dies_stops_the_robot_until_it_works_again() {
         let emergency = drive(&mut body, Action::Backward, ticks);
         assert_eq!(emergency, Some(Emergency::Fault(part)), "{breakage:?}");
         assert!(!world.is_driving() && body.faults().map(|(part, _)| part).eq([part]));
-        world.mend();
+        world.repair();
         assert_eq!(drive(&mut body, Action::Left, 25), None, "{breakage:?}");
         assert!(world.is_driving());
     }

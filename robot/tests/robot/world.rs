@@ -7,7 +7,7 @@ use dormouse_robot::{Action, reward};
 pub fn hall() -> Simulator {
     let mut rows = vec![".".repeat(17); 17];
     rows[8].replace_range(8..9, "c");
-    Simulator::new(rows.join("\n").parse().unwrap(), 1).hushed()
+    Simulator::new(rows.join("\n").parse().unwrap(), 1).without_bangs()
 }
 
 #[test]

@@ -28,13 +28,13 @@ const NAMES: Names = Names {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Config {
-    vision_config: HalfConfig,
-    text_config: HalfConfig,
+    vision_config: TowerConfig,
+    text_config: TowerConfig,
 }
 
 #[derive(Deserialize)]
 #[serde(default)]
-struct HalfConfig {
+struct TowerConfig {
     hidden_size: usize,
     intermediate_size: usize,
     num_hidden_layers: usize,
@@ -45,7 +45,7 @@ struct HalfConfig {
 }
 
 /// `config.json` leaves out what equals these defaults of `transformers`.
-impl Default for HalfConfig {
+impl Default for TowerConfig {
     fn default() -> Self {
         Self {
             hidden_size: 768,
@@ -59,7 +59,7 @@ impl Default for HalfConfig {
     }
 }
 
-impl HalfConfig {
+impl TowerConfig {
     fn shape(&self) -> Result<Shape> {
         let shape = Shape {
             width: self.hidden_size,
@@ -110,12 +110,12 @@ impl Siglip {
         Ok(Attention { query_key_value, output, heads: self.vision.heads })
     }
 
-    fn read_transformer(&self, half: &str, norm: &str, shape: &Shape) -> Result<Transformer> {
-        let (prefix, norm) = (format!("{half}.encoder.layers"), format!("{half}.{norm}"));
+    fn read_transformer(&self, tower: &str, norm: &str, shape: &Shape) -> Result<Transformer> {
+        let (prefix, norm) = (format!("{tower}.encoder.layers"), format!("{tower}.{norm}"));
         Transformer::read(&self.weights, &prefix, &norm, &NAMES, shape)
     }
 
-    /// A table of the text's half, with a row for each token or position.
+    /// A table of the text tower, with a row for each token or position.
     fn read_table(&self, name: &str) -> Result<Matrix> {
         let name = format!("text_model.embeddings.{name}.weight");
         let ([rows, _], columns) = (self.weights.shape(&name)?, self.text.width);
@@ -140,7 +140,7 @@ impl Architecture for Siglip {
         let positions = "vision_model.embeddings.position_embedding.weight";
         let probe = weights.read("vision_model.head.probe", &[1, 1, width])?;
         let norm = shape.norm(weights, "vision_model.head.layernorm")?;
-        Ok(Arc::new(PictureHalf {
+        Ok(Arc::new(VisionTower {
             preprocessor,
             patch: Linear::read(weights, patch, &preprocessor.kernel_shape(width))?,
             positions: Matrix {
@@ -155,7 +155,7 @@ impl Architecture for Siglip {
     }
 
     fn load_for_texts(&self) -> Result<Arc<dyn Network<str>>> {
-        Ok(Arc::new(TextHalf {
+        Ok(Arc::new(TextTower {
             tokenizer: Tokenizer::read(&self.tokenizer, &self.tokenizer_config)?,
             vocabulary: self.read_table("token_embedding")?,
             positions: self.read_table("position_embedding")?,
@@ -165,7 +165,7 @@ impl Architecture for Siglip {
     }
 }
 
-struct PictureHalf {
+struct VisionTower {
     preprocessor: Preprocessor,
     patch: Linear,
     positions: Matrix,
@@ -176,7 +176,7 @@ struct PictureHalf {
     mlp: Mlp,
 }
 
-impl Network<Pixels> for PictureHalf {
+impl Network<Pixels> for VisionTower {
     fn encode(&self, pixels: &Pixels) -> Result<Vec<f32>> {
         let mut tokens = self.positions.clone();
         self.patch.add_to(&self.preprocessor.patches(pixels), &mut tokens.values);
@@ -188,7 +188,7 @@ impl Network<Pixels> for PictureHalf {
     }
 }
 
-struct TextHalf {
+struct TextTower {
     tokenizer: Tokenizer,
     vocabulary: Matrix,
     positions: Matrix,
@@ -196,7 +196,7 @@ struct TextHalf {
     head: Linear,
 }
 
-impl Network<str> for TextHalf {
+impl Network<str> for TextTower {
     fn encode(&self, text: &str) -> Result<Vec<f32>> {
         let (mut tokens, length) = (self.positions.clone(), self.positions.rows());
         let ids = self.tokenizer.tokens(text, length)?;

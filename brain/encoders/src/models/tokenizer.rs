@@ -41,7 +41,7 @@ impl Tokenizer {
     /// Exactly `length` tokens, as the model saw in training. The text is cut if it is too long, and
     /// the token that ends it is repeated to fill the rest.
     pub fn tokens(&self, text: &str, length: usize) -> Result<Vec<u32>> {
-        // `tokenizer.json` keeps `/`, `<` and `>`, but `transformers` drops all of ASCII's marks.
+        // `tokenizer.json` keeps `/`, `<` and `>`, but `transformers` drops all ASCII punctuation.
         let words = text.to_lowercase().replace(|c: char| c.is_ascii_punctuation(), "");
         require!(!words.trim().is_empty(), Input, "the text {text:?} has no words");
         let encodings = self.0.encode(words.as_str(), &EncodeOptions::default()).wait();

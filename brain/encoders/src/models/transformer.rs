@@ -1,4 +1,4 @@
-//! The transformer that SigLIP's two halves and DINOv2 share (Dosovitskiy and others, 2020).
+//! The transformer that SigLIP's two towers and DINOv2 share (Dosovitskiy and others, 2020).
 //!
 //! Each block adds two things to every token: what it gathers from all tokens by attention, and
 //! then the output of an MLP. Both read a normalised copy of the tokens.
@@ -64,11 +64,11 @@ pub struct Attention {
 }
 
 impl Attention {
-    /// Adds to each row of `output` what the same row of `askers` gathers from `tokens`.
-    pub fn add_to(&self, askers: &Matrix, tokens: &Matrix, output: &mut Matrix) {
+    /// Adds to each row of `output` what the same row of `queries` gathers from `tokens`.
+    pub fn add_to(&self, queries: &Matrix, tokens: &Matrix, output: &mut Matrix) {
         let [query, key, value] = &self.query_key_value;
         let mixed =
-            attend(&query.apply(askers), &key.apply(tokens), &value.apply(tokens), self.heads);
+            attend(&query.apply(queries), &key.apply(tokens), &value.apply(tokens), self.heads);
         self.output.add_to(&mixed, &mut output.values);
     }
 }
@@ -129,15 +129,15 @@ impl Block {
     }
 
     fn update(&self, tokens: &mut Matrix) {
-        let normal = self.norm.apply(tokens);
-        self.attention.add_to(&normal, &normal, tokens);
+        let normalized = self.norm.apply(tokens);
+        self.attention.add_to(&normalized, &normalized, tokens);
         self.mlp.update(tokens);
     }
 
     /// What [`update`](Self::update) would make of one of the tokens.
     fn updated_token(&self, tokens: &Matrix, row: usize) -> Matrix {
-        let (normal, mut token) = (self.norm.apply(tokens), tokens.only_row(row));
-        self.attention.add_to(&normal.only_row(row), &normal, &mut token);
+        let (normalized, mut token) = (self.norm.apply(tokens), tokens.only_row(row));
+        self.attention.add_to(&normalized.only_row(row), &normalized, &mut token);
         self.mlp.update(&mut token);
         token
     }

@@ -22,7 +22,8 @@ impl Life {
     /// The page is told of the world only if `is_simulated`. Otherwise it sees what a real body gives.
     fn new(is_simulated: bool) -> Self {
         let plan: Plan = format!("{0}....c....\n{0}", ".........\n".repeat(4)).parse().unwrap();
-        let (world, folder) = (Simulator::new(plan, 1).hushed(), tempfile::tempdir().unwrap());
+        let (world, folder) =
+            (Simulator::new(plan, 1).without_bangs(), tempfile::tempdir().unwrap());
         let store = Store::builder().background(false).threads(1).open(folder.path()).unwrap();
         let body = world.body().unwrap();
         let (view, watcher) = View::live(&store, &body, is_simulated.then_some(&world));
