@@ -38,7 +38,8 @@ impl Brain {
     ///
     /// The dreamer repeats the most striking action among the memories that gave it a cue, or else
     /// takes the network's best. The inner voice is not asked. The reaction is the mean of how the
-    /// network rates that action here and how it once turned out, plus a share of the scene's feeling.
+    /// network rates that action here and how it once turned out, plus a share of the scene's
+    /// feeling.
     ///
     /// The striking memories that were made around the scene's sources go to the learner. Its next
     /// updates rehearse those that show something which the replay log lacks.

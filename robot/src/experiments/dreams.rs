@@ -83,7 +83,7 @@ fn builder() -> Builder {
     Store::builder().background(false).threads(1)
 }
 
-/// Lives the youth and the meetings that both copies share. No night follows the meetings.
+/// Lives the first days and the meetings that both copies share. No night follows the meetings.
 fn grow_up(store: &Store, seed: u64) -> Result<Vec<bool>> {
     let world = Simulator::new(Plan::generate(seed), seed).without_bangs();
     world.remove_cats();
@@ -109,7 +109,7 @@ fn grow_up(store: &Store, seed: u64) -> Result<Vec<bool>> {
 fn live_on(store: &Store, dreams: bool) -> Result<Arm> {
     // A slammed door would cut one copy's night short, and cost it updates.
     let world =
-        Simulator::resume(&store.snapshot())?.expect("the youth saved its world").without_bangs();
+        Simulator::resume(&store.snapshot())?.expect("`grow_up` saved its world").without_bangs();
     let options = Options { dreams, ..Options::default() };
     let mut robot = Robot::open(store, world.body()?, options.clone())?;
     let first_new_step = store.snapshot().step_range().end;

@@ -7,8 +7,8 @@
 //! a fear that is never confirmed again fades.
 //!
 //! If the recall fails, the robot cannot tell a cat from its charger. It logs the error and turns
-//! away from whatever looms, in case the failure is brief. If the failure lasts, it drives on without
-//! this rule, since a robot that never approaches anything would run its battery flat.
+//! away from whatever looms, in case the failure is brief. If the failure lasts, it drives on
+//! without this rule, since a robot that never approaches anything would run its battery flat.
 
 use dormouse::{Memory, Query, SENSORY, Store};
 use dormouse_brain::senses::Colours;

@@ -46,8 +46,8 @@ impl Simulator {
     }
 
     /// The store's world, unless `plan` or `seed` asks for another. A new world takes the old one's
-    /// seed, or else 0, and its plan is generated from the seed. Also returns whether the robot thereby
-    /// moves out of a world that it has lived in.
+    /// seed, or else 0, and its plan is generated from the seed. Also returns whether the robot
+    /// thereby moves out of a world that it has lived in.
     ///
     /// # Errors
     /// As for [`resume`](Self::resume).

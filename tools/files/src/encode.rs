@@ -176,9 +176,9 @@ fn check_room(store: &Store, vector_bytes: usize) -> Result<()> {
     require!(
         needed + needed / 4 <= budget,
         BadOptions,
-        "the budget has too little room for the new vectors, so memories would be \
-         forgotten; raise it to {advised} MB, as `dormouse init STORE --max-size {advised}MB` does, \
-         or use a filter to encode fewer memories"
+        "the budget has too little room for the new vectors, so memories would be forgotten; \
+         raise it to {advised} MB, as `dormouse init STORE --max-size {advised}MB` does, or \
+         use a filter to encode fewer memories"
     );
     Ok(())
 }

@@ -67,8 +67,8 @@ fn action(value: &Bound<'_, PyAny>) -> PyResult<Action> {
     }
 }
 
-/// Converts a value with the function of this name in `dormouse._steps`. The result needs no further
-/// conversion, so the callers' recursion ends.
+/// Converts a value with the function of this name in `dormouse._steps`. The result needs no
+/// further conversion, so the callers' recursion ends.
 fn converted<'py>(function: &str, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     value.py().import("dormouse._steps")?.call_method1(function, (value,))
 }

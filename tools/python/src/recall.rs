@@ -57,7 +57,8 @@ impl Hit {
 }
 
 /// Answers a query whose vector and limit need no conversion, or else gives `None`. This skips the
-/// package's checks in Python, which on a control loop's cold caches take half as long as the search.
+/// package's checks in Python, which on a control loop's cold caches take half as long as the
+/// search.
 pub fn if_plain(
     snapshot: &Snapshot,
     [modality, vector, limit]: [&Bound<'_, PyAny>; 3],

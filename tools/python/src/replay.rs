@@ -18,7 +18,8 @@ use crate::waiting::run_without_gil;
 #[derive(FromPyObject)]
 struct Options(usize, usize, usize, f32, bool, bool, usize, f32);
 
-/// A learner's priorities. Each call first brings them up to date with the snapshot that it is given.
+/// A learner's priorities. Each call first brings them up to date with the snapshot that it is
+/// given.
 #[pyclass(module = "dormouse._native", frozen)]
 pub struct Replay {
     /// Whoever holds this lock does not wait for the GIL.

@@ -36,8 +36,8 @@ impl Actor {
         Self { habits: Habits::new(name, MOVES.len(), FED, settings), has_context, rng }
     }
 
-    /// As [`new`](Self::new), under a name that follows from the maze and from `has_context`. So one
-    /// store keeps the habits of several mazes apart.
+    /// As [`new`](Self::new), under a name that follows from the maze and from `has_context`. So
+    /// one store keeps the habits of several mazes apart.
     pub fn for_maze(maze: &Maze, has_context: bool, seed: u64) -> Self {
         let hash = xxh3_64_with_seed(maze.to_string().as_bytes(), u64::from(!has_context));
         Self::new(&format!("maze-{:08x}", hash as u32), has_context, seed)

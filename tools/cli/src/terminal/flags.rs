@@ -1,8 +1,8 @@
 //! Naming the command line's flags in the libraries' messages.
 //!
 //! A library names an option as its Rust callers write it, in one of the fixed phrases below. So
-//! "the option `skip_bad` leaves it out" is printed as "--skip-bad leaves it out". This works on the
-//! text, because warnings arrive through `log` and have no type to match on.
+//! "the option `skip_bad` leaves it out" is printed as "--skip-bad leaves it out". This works on
+//! the text, because warnings arrive through `log` and have no type to match on.
 
 const FLAGS: [(&str, &str); 13] = [
     ("the column role `ignore`", "--column NAME=ignore"),

@@ -23,7 +23,8 @@ pub trait Decoder: Send + Sync {
 pub struct Rows {
     batches: Batches,
     decoder: Arc<dyn Decoder>,
-    /// For the option `fill`: the position of each column whose gaps are filled, and its last number.
+    /// For the option `fill`: the position of each column whose gaps are filled, and its last
+    /// number.
     pub above: Vec<(usize, Option<f64>)>,
     name: Arc<str>,
     batch: Arc<Batch>,
