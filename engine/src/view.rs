@@ -6,6 +6,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use crate::contents::Contents;
 use crate::indexing::Indexes;
 use crate::lock::Mutex;
+use crate::recall::FilterCache;
 use crate::set_aside::Record;
 use crate::{Error, Result};
 
@@ -14,6 +15,7 @@ use crate::{Error, Result};
 pub(crate) struct View {
     pub contents: Contents,
     pub indexes: Indexes,
+    pub filter_cache: FilterCache,
     /// A cache for [`sound_view`](Self::sound_view), with the number of set-aside records that it
     /// accounts for.
     sound: Mutex<Option<(Arc<Self>, usize)>>,
@@ -21,7 +23,7 @@ pub(crate) struct View {
 
 impl View {
     pub fn new(contents: Contents, indexes: Indexes) -> Self {
-        Self { contents, indexes, sound: Mutex::default() }
+        Self { contents, indexes, filter_cache: FilterCache::default(), sound: Mutex::default() }
     }
 
     /// This view with its indexes in RAM, even if the store was opened without them.

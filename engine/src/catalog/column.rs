@@ -94,9 +94,9 @@ fn flip(bitmap: &mut Bitmap, rows: &[u16]) {
 impl Column {
     /// Builds a column from pairs of a value and the row that has it.
     pub fn new(mut cells: Vec<(Scalar<'_>, u16)>) -> Self {
-        cells.sort_unstable_by(|a, b| a.0.compare(b.0).then(a.1.cmp(&b.1)));
-        // A list may hold an item twice, and the two flips would cancel out.
-        cells.dedup_by(|a, b| a.1 == b.1 && a.0.compare(b.0).is_eq());
+        // Equal values are left in any order, which is far quicker where few are distinct.
+        cells.sort_unstable_by(|a, b| a.0.compare(b.0));
+        let mut rows = Vec::with_capacity(cells.len());
         let mut keys = Vec::new();
         let mut starts = vec![0];
         let mut texts = String::new();
@@ -116,9 +116,17 @@ impl Column {
                 Scalar::Item(text) => Key::Item(start, keep(text)),
             });
             digests.push(SearchKey::new(equals[0].0).digest);
-            starts.push(starts[starts.len() - 1] + equals.len() as u32);
+            // A list may hold an item twice, and the two flips would cancel out.
+            let mut seen: Bitmap = [0; 64];
+            for &(_, row) in equals {
+                let (word, bit) = (&mut seen[usize::from(row) / 64], 1 << (row % 64));
+                if *word & bit == 0 {
+                    rows.push(row);
+                }
+                *word |= bit;
+            }
+            starts.push(rows.len() as u32);
         }
-        let rows: Vec<_> = cells.iter().map(|(_, row)| *row).collect();
         let (mut prefix, mut covered) = ([0; 64], 0);
         let mut prefixes = vec![prefix];
         let mut prefix_lengths = vec![covered];

@@ -47,6 +47,7 @@ mod kernel;
 mod links;
 mod lowest;
 mod margins;
+mod members;
 mod meter;
 mod metric;
 mod parallel;
@@ -65,6 +66,8 @@ use std::sync::Arc;
 
 use self::calibration::Reach;
 pub(crate) use self::codes::CodeFormat;
+use self::codes::signs::block_len;
+use self::kernel::{LANES, LinePair};
 use self::metric::Point;
 pub(crate) use self::metric::{distance, distance_within, from_gap, sort_key, to_gap};
 use self::part::{Original, Part};
@@ -180,13 +183,22 @@ impl Index {
     /// Replaces the stored tables, the main one first. A row of table `n` is live if
     /// `is_live(n, id)`, which holds for at most one table and is asked in rising order. The live
     /// rows cease to be unindexed.
-    pub fn set_tables(&mut self, tables: &[Arc<Table>], is_live: &dyn Fn(usize, MemoryId) -> bool) {
+    pub fn set_tables(
+        &mut self,
+        tables: &[Arc<Table>],
+        is_live: &mut dyn FnMut(usize, MemoryId) -> bool,
+    ) {
         let part = |(number, table): (usize, &Arc<Table>)| {
             Part::new(table.clone(), |id| is_live(number, id))
         };
         self.stored = tables.iter().enumerate().map(part).collect();
-        self.unindexed.remove_all(|id| self.stored.iter().any(|part| part.live_slot(id).is_some()));
+        self.unindexed.remove_all(|id| is_live_in(&self.stored, id));
         self.unindexed.origin = self.main_origin();
+    }
+
+    /// Whether a stored table has a live row with this id.
+    pub fn is_stored(&self, id: MemoryId) -> bool {
+        is_live_in(&self.stored, id)
     }
 
     /// The origin of the main table. If other tables use the same one, a query is rotated only
@@ -198,6 +210,30 @@ impl Index {
     /// The number of live rows.
     pub fn len(&self) -> usize {
         self.stored.iter().map(|part| part.len).sum::<usize>() + self.unindexed.len()
+    }
+
+    /// An index of only the rows among the rising `members`, to be searched but not changed. It
+    /// shares the tables, and has its own copy of the members' sign codes.
+    pub fn filtered(&self, members: &[MemoryId]) -> Self {
+        let mut unindexed = Unindexed::new(self.format.clone());
+        for original in &self.unindexed.buffered {
+            if members.binary_search(&original.id).is_ok() {
+                unindexed.insert(original.clone());
+            }
+        }
+        let stored = self.parts().into_iter().map(|part| part.filtered(members)).collect();
+        Self { format: self.format.clone(), stored, unindexed }
+    }
+
+    /// The RAM that a [`filtered`](Self::filtered) index does not share.
+    pub fn filtered_bytes(&self) -> usize {
+        let members = |part: &Part| part.members.as_ref().map_or(0, |members| members.bytes());
+        self.stored.iter().map(|part| part.table.len() / 8 + members(part)).sum()
+    }
+
+    /// The least RAM that the sign codes of so many rows take.
+    pub fn sign_bytes(&self, rows: usize) -> usize {
+        rows / LANES * block_len(self.format.dimensions) * size_of::<LinePair>()
     }
 
     /// The nearest matches, up to the limit, by rising distance and then by rising id.
@@ -250,4 +286,8 @@ impl Index {
         parts.retain(|part| part.len > 0);
         parts
     }
+}
+
+fn is_live_in(parts: &[Part], id: MemoryId) -> bool {
+    parts.iter().any(|part| part.live_slot(id).is_some())
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::bits::Bits;
+use super::members::Members;
 use super::metric::Point;
 use super::table::Table;
 use crate::{MemoryId, Metric};
@@ -34,6 +35,8 @@ pub struct Part {
     pub len: usize,
     /// The vectors by row. Only the newest, small parts keep them.
     pub originals: Option<Arc<[Original]>>,
+    /// The live rows again, if this is a [`filtered`](Self::filtered) part.
+    pub members: Option<Arc<Members>>,
 }
 
 impl Part {
@@ -46,7 +49,25 @@ impl Part {
                 len += 1;
             }
         }
-        Self { table, live: Arc::new(live), len, originals: None }
+        Self { table, live: Arc::new(live), len, originals: None, members: None }
+    }
+
+    /// A part in which only the rows among the rising `members` are live.
+    pub fn filtered(&self, members: &[MemoryId]) -> Self {
+        let mut live = Bits::default();
+        self.mark(members, &mut live);
+        let len = live.count_in(0..self.table.len() as u32);
+        let members = Members::new(&self.table, self.table.ids.among(members), &live);
+        Self { live: live.into(), len, members: Some(members.into()), ..self.clone() }
+    }
+
+    /// Sets `slots` to the live slots of the rising `ids`.
+    pub fn mark(&self, ids: &[MemoryId], slots: &mut Bits) {
+        let (own, slot_of_row) = (&self.table.ids, &self.table.slot_of_row[..]);
+        slots.reset(self.table.len());
+        let rows = own.among(ids).iter().filter_map(|&id| own.row(id));
+        slots.extend(rows.map(|row| slot_of_row[row as usize]));
+        slots.intersect(&self.live);
     }
 
     /// The table, while a build is its only holder.

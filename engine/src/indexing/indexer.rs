@@ -3,16 +3,14 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
-use super::indexes::Tier;
 use super::schedule::{self, BuildTrigger, Due};
-use super::table_file::{TableFile, TableStamp};
-use super::{Lease, TierChange};
+use super::table_file::{TableFile, TableStamp, Tier};
+use super::{Indexes, Lease, TierChange};
 use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::disk::Folder;
 use crate::index::{CodeFormat, Index, Originals, Table};
 use crate::lock::Mutex;
-use crate::view::Latest;
 use crate::{Error, MemoryId, Result};
 
 pub(crate) struct BuildOptions<'a> {
@@ -20,6 +18,9 @@ pub(crate) struct BuildOptions<'a> {
     pub threads: usize,
     /// Is told the name of the work and the share done, and stops it by returning an error.
     pub progress: &'a (dyn Fn(&str, f32) -> Result<()> + Sync),
+    /// Give the contents and the indexes of the store's latest commit.
+    pub contents: &'a (dyn Fn() -> Contents + Sync),
+    pub indexes: &'a (dyn Fn() -> Indexes + Sync),
     /// Hands a result to the writer.
     pub install: &'a (dyn Fn(TierChange) -> Result<()> + Sync),
 }
@@ -27,7 +28,6 @@ pub(crate) struct BuildOptions<'a> {
 pub(crate) struct Indexer {
     folder: Arc<Folder>,
     store_id: u64,
-    latest: Arc<Latest>,
     lease: Arc<Lease>,
     /// Held during a run, so that there is one build at a time.
     running: Mutex<()>,
@@ -36,11 +36,10 @@ pub(crate) struct Indexer {
 }
 
 impl Indexer {
-    pub fn new(folder: Arc<Folder>, store_id: u64, latest: Arc<Latest>, lease: Arc<Lease>) -> Self {
+    pub fn new(folder: Arc<Folder>, store_id: u64, lease: Arc<Lease>) -> Self {
         Self {
             folder,
             store_id,
-            latest,
             lease,
             running: Mutex::default(),
             callers_waiting: AtomicUsize::new(0),
@@ -56,9 +55,9 @@ impl Indexer {
         self.callers_waiting.fetch_sub(callers, SeqCst);
 
         let mut outcome = Ok(());
-        let partitions = self.latest.get().contents.catalog.partitions();
+        let partitions = (options.contents)().catalog.partitions();
         for partition in partitions {
-            self.lease.grant(|| self.latest.get().contents.clone());
+            self.lease.grant(options.contents);
             let change = self.prepare_change(partition, options);
             // The lease may keep removed files open, and the new table may need their disk space.
             self.lease.revoke();
@@ -74,7 +73,7 @@ impl Indexer {
         options: &BuildOptions<'_>,
     ) -> Result<Option<TierChange>> {
         let due = self.leased(|contents| {
-            let stamps = self.usable_stamps(contents, partition, options.trigger);
+            let stamps = self.usable_stamps(contents, partition, options);
             Ok(schedule::due(contents, partition, &stamps, options.trigger))
         })?;
         let after = match due {
@@ -111,13 +110,8 @@ impl Indexer {
         // A recent table reuses the main table's origin, which was computed from memories that may
         // since have been forgotten. That is safe, because the recent table goes when the main one
         // does.
-        let origin = self
-            .latest
-            .get()
-            .indexes
-            .get(partition)
-            .filter(|_| after > 0)
-            .and_then(Index::main_origin);
+        let origin =
+            (options.indexes)().get(partition).filter(|_| after > 0).and_then(Index::main_origin);
         let table =
             Table::build(format, ids, &originals, origin.as_ref(), options.threads, &progress)?;
         Ok(Tier { stamp, table: table.into() })
@@ -138,9 +132,9 @@ impl Indexer {
         &self,
         contents: &Contents,
         partition: Partition,
-        trigger: BuildTrigger,
+        options: &BuildOptions<'_>,
     ) -> Vec<TableStamp> {
-        let indexes = self.latest.get().indexes.clone();
+        let (indexes, trigger) = ((options.indexes)(), options.trigger);
         let is_usable = |file: &TableFile| {
             if !indexes.are_in_ram() {
                 // By day, reading a whole table would take longer than the write that led here.

@@ -4,15 +4,14 @@
 
 use std::sync::Arc;
 
-use super::TIERS;
 use super::schedule::UNINDEXED_ROWS_MAX;
-use super::table_file::{Chains, TableFile, TableFiles, TableStamp};
-use crate::catalog::{Catalog, Partition};
+use super::table_file::{Chains, TableFile, TableFiles, TableStamp, Tier};
+use super::{Preloaded, TIERS};
+use crate::catalog::{Catalog, PAGE_IDS, Partition, RowPage};
 use crate::contents::Contents;
 use crate::disk::Folder;
 use crate::format::names;
-use crate::index::{Index, Table};
-use crate::lock::Mutex;
+use crate::index::Index;
 use crate::{MemoryId, Result};
 
 /// An index is never rebuilt for the sake of fewer dead rows than this.
@@ -20,13 +19,6 @@ const DEAD_ROWS_MIN: usize = 1024;
 /// This many buffered rows are flushed at once, since they would slow the searches of the same
 /// turn.
 const BUFFERED_ROWS_MAX: usize = 512;
-
-/// A stored table in RAM.
-#[derive(Clone)]
-pub(super) struct Tier {
-    pub stamp: TableStamp,
-    pub table: Arc<Table>,
-}
 
 #[derive(Clone)]
 struct PartitionIndex {
@@ -51,12 +43,13 @@ pub(crate) struct Indexes {
 }
 
 impl Indexes {
-    /// Loads each partition's tables and reads its other vectors.
-    pub fn load(contents: &Contents, chains: &Chains) -> Self {
+    /// Loads each partition's tables, unless they are `preloaded`, and reads its other vectors.
+    pub fn load(contents: &Contents, chains: &Chains, preloaded: &Preloaded) -> Self {
         let mut indexes =
             Self { in_ram: true, files: None, partitions: vec![None; chains.0.len()] };
         for (partition, chain) in contents.catalog.partitions().zip(&chains.0) {
-            let tiers = read_tiers(contents, partition, chain, None);
+            let known = preloaded.tiers(partition, contents.catalog.modality(partition));
+            let tiers = read_tiers(contents, partition, chain, &known);
             indexes.fill(contents, partition, chain, tiers);
         }
         indexes
@@ -71,7 +64,7 @@ impl Indexes {
     pub fn loaded(&self, contents: &Contents) -> Result<Self> {
         let Some((folder, store_id)) = &self.files else { return Ok(self.clone()) };
         let files = TableFiles::open(folder, &folder.list()?)?;
-        Ok(Self::load(contents, &files.chains(*store_id, &contents.catalog)))
+        Ok(Self::load(contents, &files.chains(*store_id, &contents.catalog), &Preloaded::default()))
     }
 
     pub fn get(&self, partition: Partition) -> Option<&Index> {
@@ -155,11 +148,8 @@ impl Indexes {
         for (partition, chain) in new.catalog.partitions().zip(&chains.0) {
             if !self.partition(partition).is_some_and(|held| held.has_all_of(chain)) {
                 let before = self.partitions[partition.0].take();
-                changed.push((
-                    partition,
-                    chain,
-                    read_tiers(new, partition, chain, before.as_deref()),
-                ));
+                let known = before.as_ref().map_or(&[][..], |before| &before.tiers);
+                changed.push((partition, chain, read_tiers(new, partition, chain, known)));
             }
         }
         self.update(old, new, touched, |_, _| None);
@@ -284,21 +274,21 @@ impl PartitionIndex {
         let Self { mut index, removed, .. } = old.unwrap_or_else(|| Self::new(catalog, partition));
 
         let tables: Vec<_> = tiers.iter().map(|tier| tier.table.clone()).collect();
-        let in_tables = Mutex::new(Vec::new());
-        index.set_tables(&tables, &|tier, id| {
-            let row = catalog.rows.get(id.0).filter(|row| row.is_in(partition));
-            let is_live = row.is_some_and(|row| tiers[tier].stamp.covers(row.revision));
-            if is_live {
-                in_tables.lock().push(id);
+        // The ids rise, so most lie in the page of the one before.
+        let mut page: Option<&RowPage> = None;
+        index.set_tables(&tables, &mut |tier, MemoryId(id)| {
+            if page.is_none_or(|page| page.first != id - id % PAGE_IDS) {
+                page = catalog.rows.page(id);
             }
-            is_live
+            let row = page.and_then(|page| page.get(id));
+            row.is_some_and(|row| row.is_in(partition) && tiers[tier].stamp.covers(row.revision))
         });
         if index.len() < catalog.vectors[partition.0] {
-            // A stamp does not tell which rows a table has, since a build leaves out damaged ones.
-            let (mut in_tables, mut buffer) = (in_tables.lock(), Vec::new());
-            in_tables.sort_unstable();
+            let mut buffer = Vec::new();
             for (id, row) in contents.sound_rows(partition) {
-                if row.revision <= known_after && in_tables.binary_search(&id).is_err() {
+                // A stamp does not tell which rows a table has, since a build leaves out damaged
+                // ones.
+                if row.revision <= known_after && !index.is_stored(id) {
                     index.remove(id);
                     insert_original(&mut index, contents, partition, id, &mut buffer)?;
                 }
@@ -321,9 +311,8 @@ fn read_tiers(
     contents: &Contents,
     partition: Partition,
     chain: &[TableFile],
-    known: Option<&PartitionIndex>,
+    known: &[Tier],
 ) -> Vec<Tier> {
-    let known = known.map_or(&[][..], |known| &known.tiers);
     let read = |file: &TableFile| {
         if let Some(tier) = known.iter().find(|tier| tier.stamp == file.stamp) {
             return Some(tier.clone());

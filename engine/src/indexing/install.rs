@@ -4,15 +4,13 @@
 
 use std::sync::Arc;
 
-use super::indexes::Tier;
-use super::table_file::TableFile;
+use super::table_file::{TableFile, Tier};
 use super::{Indexes, TIERS};
 use crate::Result;
 use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::disk::Folder;
 use crate::format::names;
-use crate::view::View;
 
 /// Gives one tier of a partition a new table, or none. The tiers above it go either way, since a
 /// recent table fits only the main table that it was built after.
@@ -31,12 +29,11 @@ impl TierChange {
     /// Whether the new table must be thrown away. That is so if another process has, during the
     /// build, erased a memory that the table may hold, or replaced the main table that it belongs
     /// to.
-    pub fn is_outdated(&self, view: &View) -> bool {
+    pub fn is_outdated(&self, indexes: &Indexes, contents: &Contents) -> bool {
         let Some(Tier { stamp, .. }) = &self.new else { return false };
-        let main_built_at =
-            view.indexes.tiers(self.partition).first().map(|main| main.stamp.built_at);
-        stamp.built_at < view.contents.catalog.schema.erased_at
-            || self.tier > 0 && view.indexes.are_in_ram() && main_built_at != Some(stamp.after)
+        let main_built_at = indexes.tiers(self.partition).first().map(|main| main.stamp.built_at);
+        stamp.built_at < contents.catalog.schema.erased_at
+            || self.tier > 0 && indexes.are_in_ram() && main_built_at != Some(stamp.after)
     }
 
     /// Writes the new table beside the old one, and gives it the old one's name.

@@ -26,7 +26,7 @@
 //!
 //! | Event | What happens | Where |
 //! | --- | --- | --- |
-//! | The store opens | Tables are loaded, and all other vectors are read. | [`indexes`], [`table_file`] |
+//! | The store opens | Tables are loaded, and all other vectors are read. | [`indexes`], [`table_file`], [`preload`] |
 //! | A commit, or a reader's refresh | New vectors become unindexed, and old rows die. | [`indexes`] |
 //! | Many are unindexed, or it is night | One tier is due for a build. | [`schedule`] |
 //! | A build | It reads one commit's vectors, and holds up no other commit. | [`indexer`] |
@@ -37,6 +37,7 @@ mod indexer;
 mod indexes;
 mod install;
 mod lease;
+mod preload;
 mod schedule;
 mod table_file;
 pub(crate) mod table_space;
@@ -45,6 +46,7 @@ pub(crate) use indexer::{BuildOptions, Indexer};
 pub(crate) use indexes::Indexes;
 pub(crate) use install::TierChange;
 pub(crate) use lease::Lease;
+pub(crate) use preload::Preloaded;
 pub(crate) use schedule::BuildTrigger;
 pub(crate) use table_file::TableFiles;
 

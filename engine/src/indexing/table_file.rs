@@ -36,6 +36,13 @@ impl TableStamp {
     }
 }
 
+/// A stored table in RAM.
+#[derive(Clone)]
+pub(super) struct Tier {
+    pub stamp: TableStamp,
+    pub table: Arc<Table>,
+}
+
 /// All of a store's table files. Open them before reading the log, so that none is newer than the
 /// commit that is read.
 pub(crate) struct TableFiles(Vec<Handle>);
@@ -54,6 +61,25 @@ impl TableFiles {
         self.0.iter().map(check)
     }
 
+    /// Reads each file whose partition is of one of the `modalities`, and passes its table to
+    /// `visit`. It skips the files that cannot be read.
+    pub(super) fn read_each(
+        &self,
+        modalities: &[Modality],
+        visit: &mut dyn FnMut(Partition, &Modality, Tier),
+    ) {
+        for file in &self.0 {
+            let Ok(header) = FileHeader::read(file, FileKind::Table) else { continue };
+            let (partition, stamp) = decode_fields(header.fields);
+            if file.path().ends_with(names::table(partition.0, stamp.tier()))
+                && let Some(modality) = modalities.get(partition.modality())
+                && let Ok(Some(table)) = read(file, modality)
+            {
+                visit(partition, modality, Tier { stamp, table: table.into() });
+            }
+        }
+    }
+
     /// Logs the files whose headers keep them out of every chain.
     pub fn warn_of_damaged_headers(&self, store_id: u64) {
         for file in &self.0 {
@@ -66,9 +92,9 @@ impl TableFiles {
     /// Removes the files that may hold the codes of a memory that is to be erased.
     pub fn remove_unerased(&self, folder: &Folder, store_id: u64, erasure: &Erasure) -> Result<()> {
         let is_unerased = |file: &Handle| {
-            header_fields(file, store_id).is_ok_and(|[_, built_at, packed]| {
-                let modality = Partition((packed % ROWS_FACTOR) as usize).modality();
-                erasure.concerns_table(modality % limits::MODALITIES_MAX, built_at)
+            header_fields(file, store_id).is_ok_and(|(partition, stamp)| {
+                let modality = partition.modality() % limits::MODALITIES_MAX;
+                erasure.concerns_table(modality, stamp.built_at)
             })
         };
         let unerased: Vec<_> = self.0.iter().filter(|file| is_unerased(file)).collect();
@@ -133,15 +159,14 @@ impl TableFile {
         let mut chain: Vec<Self> = Vec::new();
         for file in (0..TIERS).map_while(|tier| open(&names::table(partition.0, tier))) {
             let after = chain.last().map_or(0, |main| main.stamp.built_at);
-            let Ok([found_after, built_at, packed]) = header_fields(&file, store_id) else { break };
+            let Ok((own, stamp)) = header_fields(&file, store_id) else { break };
             let Ok(bytes) = file.bytes() else { break };
             let fits = !catalog.schema.is_dropped(partition.modality())
-                && (found_after, packed % ROWS_FACTOR) == (after, partition.0 as u64)
-                && (after + 1..=catalog.counters.revision).contains(&built_at);
+                && (own, stamp.after) == (partition, after)
+                && (after + 1..=catalog.counters.revision).contains(&stamp.built_at);
             if !fits {
                 break;
             }
-            let stamp = TableStamp { after, built_at, rows: (packed / ROWS_FACTOR) as usize };
             chain.push(Self { stamp, file, bytes });
         }
         chain
@@ -188,22 +213,31 @@ impl TableFile {
 
     /// `None` if the file is sound, but an earlier release laid the table out in another way.
     pub fn read(&self, modality: &Modality) -> Result<Option<Table>> {
-        let (file, end) = (&self.file, body_end(&self.file)?);
-        let mut stream = Stream::new(file);
-        stream.read_to(HEADER_BYTES as u64, |_, _| Ok(()))?;
-        let bytes = end - stream.offset;
-        let table = Table::read(modality.metric, modality.width, &mut stream, bytes);
-        finish(stream, end)?;
-        match table {
-            Ok(table) => Ok(Some(table)),
-            Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(None),
-            Err(cause) => Err(file.damaged(cause.to_string())),
-        }
+        read(&self.file, modality)
     }
 }
 
-fn header_fields(file: &Handle, store_id: u64) -> Result<[u64; 3]> {
-    FileHeader::read(file, FileKind::Table)?.fields_of(file, store_id)
+fn header_fields(file: &Handle, store_id: u64) -> Result<(Partition, TableStamp)> {
+    FileHeader::read(file, FileKind::Table)?.fields_of(file, store_id).map(decode_fields)
+}
+
+fn decode_fields([after, built_at, packed]: [u64; 3]) -> (Partition, TableStamp) {
+    let rows = (packed / ROWS_FACTOR) as usize;
+    (Partition((packed % ROWS_FACTOR) as usize), TableStamp { after, built_at, rows })
+}
+
+fn read(file: &Handle, modality: &Modality) -> Result<Option<Table>> {
+    let end = body_end(file)?;
+    let mut stream = Stream::new(file);
+    stream.read_to(HEADER_BYTES as u64, |_, _| Ok(()))?;
+    let bytes = end - stream.offset;
+    let table = Table::read(modality.metric, modality.width, &mut stream, bytes);
+    finish(stream, end)?;
+    match table {
+        Ok(table) => Ok(Some(table)),
+        Err(cause) if cause.kind() == ErrorKind::Unsupported => Ok(None),
+        Err(cause) => Err(file.damaged(cause.to_string())),
+    }
 }
 
 fn check(file: &Handle) -> Result<()> {

@@ -6,9 +6,11 @@
 mod blend;
 mod bonus;
 mod explanation;
+mod filter_cache;
 mod nearest;
 mod query;
 
 pub use explanation::{Explanation, SearchPath};
+pub(crate) use filter_cache::FilterCache;
 pub(crate) use nearest::Recall;
 pub use query::Query;

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::{Explanation, Query, SearchPath};
+use super::{Explanation, FilterCache, Query, SearchPath};
 use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::error::require;
@@ -17,6 +17,7 @@ use crate::{Filter, Result, Time};
 pub(crate) struct Recall<'a> {
     pub contents: &'a Contents,
     pub indexes: &'a Indexes,
+    pub filter_cache: &'a FilterCache,
     pub clock: &'a (dyn Fn() -> Time + Send + Sync),
 }
 
@@ -132,6 +133,10 @@ impl<'a> Recall<'a> {
         let mut hits = Vec::new();
         for partition in self.partitions(query, modality) {
             let found = match self.indexes.get(partition) {
+                // Listing the members of a filter that reads the disk would read every record.
+                Some(index) if matches.narrows() && !matches.reads_disk() => {
+                    self.filter_cache.search((partition, index), &query.filter, &search, cost)?
+                }
                 Some(index) => index.search(&search, cost)?,
                 None => self.scan_originals(partition, &search, matches, cost)?,
             };

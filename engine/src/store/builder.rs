@@ -128,8 +128,8 @@ impl Builder {
         Self { background, ..self }
     }
 
-    /// How many threads build an index, or check a store, while the caller waits. Default: one for
-    /// each core. At most 256 are used.
+    /// How many threads build or load an index, or check a store, while the caller waits. Default:
+    /// one for each core. At most 256 are used.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads.clamp(1, THREADS_MAX)), ..self }
     }

@@ -22,8 +22,7 @@ pub(super) struct IndexRunner {
 impl IndexRunner {
     pub fn new(connection: Arc<Connection>, options: Arc<Builder>, lease: Arc<Lease>) -> Self {
         let folder = connection.folder.clone();
-        let latest = connection.latest.clone();
-        let indexer = Indexer::new(folder, connection.store_id, latest, lease);
+        let indexer = Indexer::new(folder, connection.store_id, lease);
         Self { connection, options, indexer, changes: AtomicUsize::new(0) }
     }
 
@@ -93,6 +92,8 @@ impl IndexRunner {
             trigger,
             threads: if is_background { 1 } else { self.options.thread_count() },
             progress: &progress,
+            contents: &|| connection.latest.get().contents.clone(),
+            indexes: &|| connection.latest.get().indexes.clone(),
             install: &|change| connection.write(|writer| tables::install(writer, &change)),
         })
     }

@@ -9,7 +9,7 @@ use super::sequencer::Sequencer;
 use crate::creation::{self, Creation};
 use crate::disk::{Folder, Sharing};
 use crate::format::names;
-use crate::indexing::{Indexes, Lease, TableFiles};
+use crate::indexing::{Indexes, Lease, Preloaded, TableFiles};
 use crate::log::{Log, ReadScope};
 use crate::model::Schema;
 use crate::recovery::{Flaw, Recovered};
@@ -56,8 +56,15 @@ impl Parts {
     }
 
     fn open_to_read(options: Builder, folder: Arc<Folder>) -> Result<Self> {
-        let tables = TableFiles::open(&folder, &creation::require_store(&folder)?)?;
-        let Recovered { contents, position, .. } = read(&folder, ReadScope::SEARCHED)?;
+        let listing = creation::require_store(&folder)?;
+        let tables = TableFiles::open(&folder, &listing)?;
+        let read_log = || read(&folder, ReadScope::SEARCHED);
+        let (recovered, preloaded) = if options.indexes && options.thread_count() > 1 {
+            Preloaded::during(read_log, &tables, &folder, &listing)
+        } else {
+            (read_log(), Preloaded::default())
+        };
+        let Recovered { contents, position, .. } = recovered?;
         let schema = &contents.catalog.schema;
         let store_id = position.store_id;
         let is_known = |modality: &Modality| schema.number(&modality.name).map(drop);
@@ -68,7 +75,7 @@ impl Parts {
 
         tables.warn_of_damaged_headers(store_id);
         let indexes = if options.indexes {
-            Indexes::load(&contents, &tables.chains(store_id, &contents.catalog))
+            Indexes::load(&contents, &tables.chains(store_id, &contents.catalog), &preloaded)
         } else {
             Indexes::on_demand(folder.clone(), store_id)
         };

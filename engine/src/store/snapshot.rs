@@ -383,6 +383,7 @@ impl Snapshot {
     }
 
     fn recaller<'a>(&'a self, view: &'a View) -> Recall<'a> {
-        Recall { contents: &view.contents, indexes: &view.indexes, clock: &*self.clock }
+        let View { contents, indexes, filter_cache, .. } = view;
+        Recall { contents, indexes, filter_cache, clock: &*self.clock }
     }
 }

@@ -9,7 +9,8 @@ use crate::{Error, Result};
 /// Stores a new table and starts using it, or drops one.
 pub(crate) fn install(writer: &mut Writer, change: &TierChange) -> Result<()> {
     writer.committer.folder().check_writable()?;
-    if change.is_outdated(writer.committer.view()) {
+    let view = writer.committer.view();
+    if change.is_outdated(&view.indexes, &view.contents) {
         return Ok(());
     }
     if change.needs_space() {

@@ -94,6 +94,31 @@ fn filters_return_the_nearest_matches_however_few() {
 }
 
 #[test]
+fn a_repeated_filter_scans_only_its_matches_and_still_sees_each_commit() {
+    let (store, mut world) = (store(48, Metric::L2), World::new(4, 48));
+    let memories = (0..4000).map(|at| seen(world.vector()).tag(format!("{}", at % 5)));
+    store.remember_many(memories).unwrap();
+    store.reindex().unwrap();
+    let cue = world.vector();
+    let query = |tag: &str| Query::new("visual", &cue).tag(tag).exact();
+    let before = store.snapshot();
+    let answer = |tag: &str| before.explain(query(tag)).unwrap();
+    let first = [answer("3"), answer("4")];
+    for _ in 0..256 {
+        assert_eq!([&answer("3").0, &answer("4").0], [&first[0].0, &first[1].0]);
+    }
+    let scanned = [first[0].1.scanned, answer("3").1.scanned];
+    assert!(scanned[0] > 1500 && scanned[1] <= 800, "{scanned:?}");
+
+    let nearest = first[0].0[0].id;
+    store.forget(nearest).unwrap();
+    let new = store.remember(seen(&cue).tag("3")).unwrap();
+    let hits = ids(&store.recall(query("3")).unwrap());
+    assert!(hits[0] == new && !hits.contains(&nearest), "{hits:?}");
+    assert_eq!(answer("3").0, first[0].0);
+}
+
+#[test]
 fn batches_answer_as_single_queries_do_on_any_number_of_threads() {
     let (store, mut world) = (store(32, Metric::Cosine), World::new(3, 32));
     store

@@ -92,3 +92,31 @@ fn a_table_that_cannot_be_used_is_rebuilt_soon_after_opening() {
     }
     assert_eq!(builder(&disk).verify(STORE).unwrap().damage, []);
 }
+
+#[test]
+fn a_large_table_is_read_once_beside_the_log_and_only_used_if_sound() {
+    let wide = |number| [vector(number); 50].concat();
+    let disk = SimulatedDisk::new(0);
+    let store = builder(&disk).modality("visual", 50 * WIDTH, Metric::L2).open(STORE).unwrap();
+    let memory = |number| Memory::new().vector("visual", wide(number));
+    store.remember_many((1..=2000).map(memory)).unwrap();
+    store.compact().unwrap();
+    store.forget(MemoryId(78)).unwrap();
+    store.close().unwrap();
+    let reads_to_open = |threads| {
+        let before = disk.operations();
+        let reader = builder(&disk).threads(threads).read_only(true).open(STORE).unwrap();
+        let reads = disk.operations() - before;
+        let hits = reader.recall(Query::new("visual", &wide(78)).limit(2).without_disk()).unwrap();
+        let mut ids: Vec<_> = hits.iter().map(|hit| hit.id.0).collect();
+        ids.sort_unstable();
+        assert_eq!(ids, [77, 79]);
+        reads
+    };
+    // The other thread first has to find the schema.
+    let (alone, beside) = (reads_to_open(1), reads_to_open(2));
+    assert!((alone + 1..alone + 10).contains(&beside), "{alone} and {beside}");
+
+    flip_in(&disk, &image(&disk, STORE)["graph-0-main"][1000..2000]);
+    assert!(reads_to_open(2) > 2000);
+}

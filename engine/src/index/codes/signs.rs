@@ -65,6 +65,22 @@ pub fn encode(
     );
 }
 
+/// Copies the code in one lane of the block `source` into a lane of the block `target`.
+#[inline]
+pub fn copy(source: &[LinePair], from: usize, target: &mut [LinePair], to: usize) {
+    let (target_terms, target_bits) = target.split_last_mut().expect("a block");
+    let source_bits: &[[u8; LANES]] = bytemuck::must_cast_slice(source);
+    for (target, source) in
+        cast_slice_mut::<_, [u8; LANES]>(target_bits).iter_mut().zip(source_bits)
+    {
+        target[to] = source[from];
+    }
+    let target_terms: &mut [Floats; 2] = bytemuck::must_cast_mut(target_terms);
+    for (target, source) in target_terms.iter_mut().zip(terms(source)) {
+        target[to] = source[from];
+    }
+}
+
 /// A query's direction, prepared as lookup tables for dot products with sign codes.
 #[derive(Default)]
 pub struct Lookup {

@@ -3,12 +3,14 @@
 //! They are packed into three columns. Choosing the best, and dropping those that a smaller radius
 //! rules out, are then a few vector operations for each 16, with no branch for each row.
 
+use std::ops::Range;
+
 use super::scorer::{Centre, RegionScorer};
 use super::searcher::Searcher;
 use crate::bits::ones;
 use crate::index::bits::Bits;
 use crate::index::kernel::{Floats, LANES, LinePair, Simd, prefetch_run, vectorised};
-use crate::index::lowest::{NONE, about_nth_lowest};
+use crate::index::lowest::{NONE, about_nth_lowest, first_lanes};
 use crate::index::table::Cell;
 
 /// Once there are this many candidates, they are measured without waiting for the end of the round.
@@ -74,10 +76,11 @@ impl Candidates {
         &mut self,
         simd: Simd,
         (scorer, searcher): (&RegionScorer<'_>, &mut Searcher<'_>),
-        (cell, centre): (&Cell, Centre),
+        (number, centre): (u32, Centre),
         bar: Bar,
         next_blocks: &[LinePair],
     ) {
+        let cell = &scorer.region.cells[number as usize];
         // Copies are equally near, so only the first few can be hits.
         let enough =
             if cell.holds_copies == 1 { self.len + searcher.search.limit } else { usize::MAX };
@@ -89,10 +92,8 @@ impl Candidates {
         }
         let part = scorer.part;
         let estimator = scorer.estimator();
-        let is_listed = members.is_some();
-        let mut blocks = part.table.blocks_of(cell);
-        let mut first = cell.first_slot;
-        let end = cell.slots().end;
+        let (mut blocks, Range { start, end }) = scorer.sign_codes(number);
+        let mut first = start;
         while let Some((block, later)) = blocks.split_at_checked(estimator.block_len()) {
             if later.is_empty() {
                 prefetch_run(next_blocks);
@@ -101,13 +102,15 @@ impl Candidates {
             let lanes = bar.passed_by(simd, estimates, scales);
             let rows = (end - first).min(LANES as u32);
             if lanes != 0 {
-                let allowed = searcher.filter.members().unwrap_or(&part.live).window(first, rows);
-                let mut lanes = lanes & allowed as u16;
-                if !is_listed {
-                    lanes = searcher.filter.passing(part, first, lanes);
-                }
+                let (lanes, slots) = if let Some(gathered) = scorer.gathered {
+                    (lanes & first_lanes(rows as usize), gathered.slots[first as usize / LANES])
+                } else {
+                    let allowed = searcher.filter.members().unwrap_or(&part.live);
+                    let lanes = lanes & allowed.window(first, rows) as u16;
+                    let slots = std::array::from_fn(|lane| first + lane as u32);
+                    (searcher.filter.passing(part, first, lanes), slots)
+                };
                 self.make_room(LANES);
-                let slots = std::array::from_fn(|lane| first + lane as u32);
                 self.pack(simd, lanes, estimates, scales, slots);
             }
             (blocks, first) = (later, first + rows);
@@ -115,7 +118,7 @@ impl Candidates {
                 break;
             }
         }
-        searcher.cost.scanned += (first - cell.first_slot) as usize;
+        searcher.cost.scanned += (first - start) as usize;
     }
 
     /// Adds the few `members` in a cell as candidates that no bar can rule out.

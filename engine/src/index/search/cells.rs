@@ -10,12 +10,11 @@ use super::candidates::AHEAD;
 use super::rule::PruningRule;
 use super::scorer::{Centre, RegionScorer};
 use crate::bits::ones;
-use crate::index::bits::Bits;
 use crate::index::calibration::Reach;
 use crate::index::codes::signs;
 use crate::index::kernel::{Buffer, Floats, LANES, Simd, vectorised};
 use crate::index::lowest::{Found, NONE, take_lowest};
-use crate::index::table::Shapes;
+use crate::index::table::{Cell, Shapes};
 
 /// The share of a row's margin that a centre gets under a likely rule.
 const MARGIN_SHARE: f32 = 0.6;
@@ -70,12 +69,15 @@ impl Cells {
         self.nearest = scale.gap(least);
     }
 
-    /// Rules out the cells that hold none of `members`.
-    pub fn keep_those_with(&mut self, scorer: &RegionScorer<'_>, members: &Bits) {
-        for (estimate, cell) in
-            self.estimates.as_flattened_mut().iter_mut().zip(&scorer.region.cells)
-        {
-            let is_empty = cell.nested == 0 && !members.any_in(cell.slots());
+    /// Rules out the cells that `has_members` refuses, which is given each cell and its number.
+    pub fn keep_if(
+        &mut self,
+        scorer: &RegionScorer<'_>,
+        has_members: impl Fn(usize, &Cell) -> bool,
+    ) {
+        let estimates = self.estimates.as_flattened_mut().iter_mut();
+        for (number, (estimate, cell)) in estimates.zip(&scorer.region.cells).enumerate() {
+            let is_empty = cell.nested == 0 && !has_members(number, cell);
             *estimate = if is_empty { NONE } else { *estimate };
         }
     }
@@ -91,7 +93,7 @@ impl Cells {
     /// deviations. Few hits lie in the cells at the very limit, so a likely rule takes only a share
     /// of that margin.
     pub fn measure_within(&mut self, scorer: &RegionScorer<'_>, rule: PruningRule, margin: f32) {
-        let RegionScorer { part, region, probe, scale } = scorer;
+        let RegionScorer { part, region, probe, scale, .. } = scorer;
         let threshold = rule.likely;
         let margin = if rule.reach.is_sure() { margin } else { MARGIN_SHARE * margin };
         // A centre is at most this many times its code's scale from the origin.

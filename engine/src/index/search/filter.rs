@@ -67,12 +67,7 @@ impl<'a> TableFilter<'a> {
     pub fn list(&mut self, part: &Part) {
         (self.passes, self.refusals) = (0, 0);
         let Some(members) = self.subset.and_then(Subset::members) else { return };
-        self.members.reset(part.table.len());
-        let ids = &part.table.ids;
-        let slot_of_row = &part.table.slot_of_row[..];
-        let rows = ids.among(members).iter().filter_map(|&id| ids.row(id));
-        self.members.extend(rows.map(|row| slot_of_row[row as usize]));
-        self.members.intersect(&part.live);
+        part.mark(members, self.members);
         self.is_listed = true;
     }
 

@@ -1,10 +1,12 @@
 //! Scoring the centres and rows of one region against one query.
 
+use std::ops::Range;
 use std::rc::Rc;
 
-use crate::index::kernel::{Floats, LANES, Simd, prefetch, vectorised};
+use crate::index::kernel::{Floats, LANES, LinePair, Simd, prefetch, vectorised};
 use crate::index::lowest::NONE;
 use crate::index::margins::Margins;
+use crate::index::members::{GatheredCodes, Members};
 use crate::index::meter::{Estimator, Meter};
 use crate::index::metric::Point;
 use crate::index::part::Part;
@@ -16,6 +18,8 @@ use crate::index::table::{Cell, Region};
 pub struct RegionScorer<'a> {
     pub part: &'a Part,
     pub region: &'a Region,
+    /// In a filtered part, the sign codes to scan in place of the table's.
+    pub gathered: Option<&'a GatheredCodes>,
     pub probe: Rc<Probe>,
     pub scale: Scale,
 }
@@ -44,10 +48,27 @@ impl<'a> RegionScorer<'a> {
         query: Point<'_>,
         margins: Margins,
     ) -> Self {
+        let gathered = match part.members.as_deref() {
+            Some(Members::Gathered(regions)) => Some(&regions[region]),
+            _ => None,
+        };
         let region = &part.table.regions[region];
         let probe = probes.get(&part.table.format, query, region);
         let scale = Scale::new(&probe, query.metric, region.unit, margins);
-        Self { part, region, probe, scale }
+        Self { part, region, gathered, probe, scale }
+    }
+
+    /// The blocks of a cell's sign codes, and their rows: slots, or else places among the gathered
+    /// codes.
+    #[inline(always)]
+    pub fn sign_codes(&self, cell: u32) -> (&'a [LinePair], Range<u32>) {
+        let Some(gathered) = self.gathered else {
+            let cell = &self.region.cells[cell as usize];
+            return (self.part.table.blocks_of(cell), cell.slots());
+        };
+        let (places, len) = (&gathered.cells[cell as usize], self.estimator().block_len());
+        let (first, end) = (places.start as usize / LANES, (places.end as usize).div_ceil(LANES));
+        (&gathered.blocks[first * len..end * len], places.clone())
     }
 
     #[inline(always)]

@@ -13,13 +13,11 @@ use crate::MemoryId;
 use crate::index::calibration::{LINKED_LIMIT_MAX, Reach};
 use crate::index::links::NeighbourLinks;
 use crate::index::margins::Margins;
+use crate::index::members::{MEASURED_MEMBERS_MAX, Members};
 use crate::index::metric::Point;
 use crate::index::part::{Original, Part};
 use crate::index::probe::Probes;
 use crate::index::{Cost, Search};
-
-/// If a filter has at most this many members, measuring each is quicker than finding their cells.
-const MEASURED_MEMBERS_MAX: usize = 160;
 
 /// What all visits of one search share.
 pub struct Searcher<'a> {
@@ -175,7 +173,10 @@ impl Searcher<'_> {
 }
 
 /// The members of a search's filter that a part may hold, if they are few enough to measure each.
-fn few_members<'a>(search: &Search<'a>, part: &Part) -> Option<&'a [MemoryId]> {
+fn few_members<'a>(search: &Search<'a>, part: &'a Part) -> Option<&'a [MemoryId]> {
+    if let Some(Members::Few(members)) = part.members.as_deref() {
+        return Some(members);
+    }
     let members = part.table.ids.among(search.subset?.members_if_few()?);
     (members.len() <= MEASURED_MEMBERS_MAX).then_some(members)
 }

@@ -168,8 +168,11 @@ impl<'a> Visit<'a> {
     }
 
     fn apply_members(&mut self, searcher: &Searcher<'_>) {
-        if let Some(members) = searcher.filter.members() {
-            self.buffers.cells.keep_those_with(&self.scorer, members);
+        let cells = &mut self.buffers.cells;
+        if let Some(gathered) = self.scorer.gathered {
+            cells.keep_if(&self.scorer, |number, _| !gathered.cells[number].is_empty());
+        } else if let Some(members) = searcher.filter.members() {
+            cells.keep_if(&self.scorer, |_, cell| members.any_in(cell.slots()));
         }
     }
 
@@ -259,9 +262,9 @@ impl<'a> Visit<'a> {
                         finder.note(number);
                         walk.seen.insert_all(cell.slots());
                     }
-                    let later = queue.front().map(|&later| &all_cells[cells.at(later) as usize]);
-                    let ahead = later.map_or(&[][..], |later| scorer.part.table.blocks_of(later));
-                    candidates.scan(simd, (scorer, searcher), (cell, centre), bar, ahead);
+                    let later = queue.front().map(|&later| scorer.sign_codes(cells.at(later)).0);
+                    let ahead = later.unwrap_or_default();
+                    candidates.scan(simd, (scorer, searcher), (number, centre), bar, ahead);
                     if candidates.are_many(searcher.search.limit) || searcher.filter.wants_listing()
                     {
                         return Stop::NeedsUpdate;

@@ -106,7 +106,7 @@ fn damage_at_random(mut rows: Vectors) {
             }
         };
         let mut index = Index::new(Metric::L2, width);
-        index.set_tables(&[table], &|_, id| id.0 % 9 > 0);
+        index.set_tables(&[table], &mut |_, id| id.0 % 9 > 0);
         (5000..).zip(&rows[..70]).for_each(|(id, row)| index.insert(crate::MemoryId(id), row));
         for (limit, recall) in [(1, 0.5), (10, 0.9), (20, 1.0)] {
             let search = Search { originals: None, ..world.ask(&rows[limit], limit, recall) };

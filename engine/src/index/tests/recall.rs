@@ -94,6 +94,33 @@ fn with_filters_and_forgotten_rows() {
 }
 
 #[test]
+fn in_a_filtered_index() {
+    let (mut rng, scenes) = (Rng::with_seed(28), embedded(28, 3000, 70));
+    let parked = lingering(&scenes[..2], 500, 0.0005);
+    let wide = [&scenes[..], &parked, &vec![scenes[9].clone(); 200]].concat();
+    let narrow = isotropic(29, 4200, 3);
+    for (metric, rows) in [(Metric::L2, &wide), (Metric::Dot, &wide), (Metric::L2, &narrow)] {
+        let mut rows = rows.clone();
+        rng.shuffle(&mut rows);
+        let queries = hold_out(&mut rows, 100);
+        // A stored table, an unindexed one, and a few buffered rows.
+        let mut world = World::slept(metric, &rows[..3500]);
+        world.extend(&rows[3500..4090]);
+        world.extend(&rows[4090..]);
+        world.ids().into_iter().step_by(9).for_each(|id| world.forget(id));
+        for share in [0.3, 0.06, 0.01, 0.0] {
+            let members: Vec<_> = (0..4300).map(MemoryId).filter(|_| rng.f32() < share).collect();
+            let mut rows = world.rows.clone();
+            rows.retain(|id, _| members.binary_search(id).is_ok());
+            let filtered = World { index: world.index.filtered(&members), rows, ..world };
+            assert_eq!(filtered.index.len(), filtered.rows.len());
+            let asks = [(1, 0.99), (10, 0.95), (10, 0.99), (10, 1.0), (200, 0.99)];
+            filtered.check_recall(&queries, None, &asks);
+        }
+    }
+}
+
+#[test]
 fn with_a_rare_filter_whose_matches_are_all_far() {
     let mut rows = too_wide_for_a_tree(embedded(11, 21_000, 16));
     let queries = hold_out(&mut rows, 20);
@@ -113,7 +140,7 @@ fn with_two_tables_and_unindexed_rows_of_a_new_room() {
 
     let ids = world.ids();
     let parts = [&ids[..old.len()], &ids[old.len()..][..recent.len()]];
-    world.index.set_tables(&parts.map(|ids| world.table(ids.to_vec(), 1)), &|_, _| true);
+    world.index.set_tables(&parts.map(|ids| world.table(ids.to_vec(), 1)), &mut |_, _| true);
     assert_eq!(world.index.len(), ids.len());
     queries.iter().for_each(|queries| world.check_recall(queries, None, ASKS));
 }

@@ -159,7 +159,7 @@ impl World {
     }
 
     pub fn sleep(&mut self) {
-        self.index.set_tables(&[self.table(self.ids(), 1)], &|_, _| true);
+        self.index.set_tables(&[self.table(self.ids(), 1)], &mut |_, _| true);
     }
 
     pub fn ask<'a>(&'a self, vector: &'a [f32], limit: usize, recall: f32) -> Search<'a> {

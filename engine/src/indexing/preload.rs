@@ -1,0 +1,59 @@
+//! Reading the tables on another thread while the log is being read.
+//!
+//! Only the catalog tells which table files can be used, and what the metric and width of each are.
+//! But nearly always all can be used, and the newest segment has a copy of the schema. So the
+//! tables are read on that guess, and one is used only if the catalog then bears it out.
+
+use std::sync::Arc;
+
+use super::table_file::{TableFiles, Tier};
+use crate::catalog::Partition;
+use crate::disk::Folder;
+use crate::format::names;
+use crate::{Metric, Modality, segment};
+
+/// Smaller tables are read too quickly to be worth a thread.
+const BYTES_MIN: u64 = 4 << 20;
+
+/// Tables that were read before the catalog, each with the metric and width that it was read as.
+#[derive(Default)]
+pub(crate) struct Preloaded(Vec<(Partition, (Metric, usize), Tier)>);
+
+impl Preloaded {
+    /// Runs `job`, and meanwhile reads the `files` if they are large. `listing` is the folder's.
+    pub fn during<T>(
+        job: impl FnOnce() -> T,
+        files: &TableFiles,
+        folder: &Arc<Folder>,
+        listing: &[(String, u64)],
+    ) -> (T, Self) {
+        let tables = listing.iter().filter(|(name, _)| names::is_table(name));
+        if tables.map(|(_, bytes)| bytes).sum::<u64>() < BYTES_MIN {
+            return (job(), Self::default());
+        }
+        let mut preloaded = None;
+        let result = std::thread::scope(|scope| {
+            scope.spawn(|| preloaded = Self::read(files, folder, listing));
+            job()
+        });
+        (result, preloaded.unwrap_or_default())
+    }
+
+    /// Leaves out whatever cannot be read. Loading the indexes tries that again, and reports it.
+    fn read(files: &TableFiles, folder: &Arc<Folder>, listing: &[(String, u64)]) -> Option<Self> {
+        let newest = listing.iter().filter_map(|(name, _)| names::segment_number(name)).max()?;
+        let schema = segment::schema(&folder.open(&names::segment(newest), false).ok()??)?;
+        let mut tables = Vec::new();
+        files.read_each(&schema.modalities, &mut |partition, modality, tier| {
+            tables.push((partition, (modality.metric, modality.width), tier));
+        });
+        Some(Self(tables))
+    }
+
+    /// The tables of a partition that were read as its `modality` requires.
+    pub(super) fn tiers(&self, partition: Partition, modality: &Modality) -> Vec<Tier> {
+        let wanted = (partition, (modality.metric, modality.width));
+        let fitting = self.0.iter().filter(|(own, shape, _)| (*own, *shape) == wanted);
+        fitting.map(|(.., tier)| tier.clone()).collect()
+    }
+}
