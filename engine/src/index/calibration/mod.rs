@@ -27,8 +27,8 @@ const LIMITS: [usize; 3] = [1, 10, 40];
 pub const USUAL_LIMIT: usize = 10;
 pub const USUAL_MISS: f32 = 0.01;
 
-/// A search for more hits than this follows no links.
-pub const LINKED_LIMIT_MAX: usize = LIMITS[LIMITS.len() - 1];
+/// The greatest limit that is tried. A search for more hits follows no links.
+pub const CALIBRATED_LIMIT_MAX: usize = LIMITS[LIMITS.len() - 1];
 
 /// The share of the neighbours that make up the tail.
 const TAIL: f32 = 0.1;

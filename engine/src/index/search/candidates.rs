@@ -69,8 +69,8 @@ impl Candidates {
         self.len >= LEN_MAX.max(limit)
     }
 
-    /// Adds the rows of a cell that pass the bar and the filter. It prefetches `next_blocks`
-    /// meanwhile.
+    /// Adds the rows of a cell that pass the bar and the filter. With each block it prefetches one
+    /// of `next_blocks`, since the scan of a large table mostly waits for RAM.
     #[inline(always)]
     pub fn scan(
         &mut self,
@@ -78,7 +78,7 @@ impl Candidates {
         (scorer, searcher): (&RegionScorer<'_>, &mut Searcher<'_>),
         (number, centre): (u32, Centre),
         bar: Bar,
-        next_blocks: &[LinePair],
+        mut next_blocks: &[LinePair],
     ) {
         let cell = &scorer.region.cells[number as usize];
         // Copies are equally near, so only the first few can be hits.
@@ -95,8 +95,9 @@ impl Candidates {
         let (mut blocks, Range { start, end }) = scorer.sign_codes(number);
         let mut first = start;
         while let Some((block, later)) = blocks.split_at_checked(estimator.block_len()) {
-            if later.is_empty() {
-                prefetch_run(next_blocks);
+            if let Some((next, rest)) = next_blocks.split_at_checked(estimator.block_len()) {
+                prefetch_run(next);
+                next_blocks = rest;
             }
             let (estimates, scales) = estimator.estimate(simd, block, centre.low());
             let lanes = bar.passed_by(simd, estimates, scales);

@@ -14,6 +14,12 @@ const SIGN_MISSES: f32 = 0.5;
 /// looks too far fails all those queries at once, so the cells get a smaller share.
 const DOT_CELL_MISSES: f32 = 0.3;
 
+/// Calibration tries only the first few of a table's rows for a query. Hits from further down, as
+/// under a filter, need a longer reach. Under the other metrics a cell's size grows with the
+/// distance of the hits, which makes up for that. Under the dot product it is at its greatest
+/// already, so such a search allows the cells only this share of their misses.
+const DOT_DEEP_MISSES: f32 = 0.25;
+
 /// The chance of losing a match with which a search counts as having found them all.
 pub const NEGLIGIBLE_MISS: f32 = 1e-7;
 
@@ -21,6 +27,8 @@ pub const NEGLIGIBLE_MISS: f32 = 1e-7;
 pub struct SearchParams {
     /// The share of the true neighbours that may lie in cells that are not scanned.
     pub cell_miss: f32,
+    /// The same where the hits are not among the very nearest rows of a table.
+    pub deep_cell_miss: f32,
     pub margins: Margins,
     /// For a search that must find every match, because there may be fewer than its limit.
     pub margins_for_all: Margins,
@@ -38,10 +46,11 @@ impl SearchParams {
         // few safer hits to make up for it.
         let miss = (1.0 - recall) * (1.0 - 0.5 / limit as f32);
         let factors_of_e = -miss.ln();
-        let cell_miss =
-            miss * if format.metric == Metric::Dot { DOT_CELL_MISSES } else { CELL_MISSES };
+        let is_dot = format.metric == Metric::Dot;
+        let cell_miss = miss * if is_dot { DOT_CELL_MISSES } else { CELL_MISSES };
         Self {
             cell_miss,
+            deep_cell_miss: cell_miss * if is_dot { DOT_DEEP_MISSES } else { 1.0 },
             margins: Margins::new(format, SIGN_MISSES * miss),
             margins_for_all: Margins::new(format, NEGLIGIBLE_MISS.min(miss)),
             // 8 for a recall of 0.95, and 12 for 0.99.

@@ -10,7 +10,7 @@ use super::scorer::RegionScorer;
 use super::shortlist::Shortlist;
 use super::visit::{SpareBuffers, Visit};
 use crate::MemoryId;
-use crate::index::calibration::{LINKED_LIMIT_MAX, Reach};
+use crate::index::calibration::{CALIBRATED_LIMIT_MAX, Reach};
 use crate::index::links::NeighbourLinks;
 use crate::index::margins::Margins;
 use crate::index::members::{MEASURED_MEMBERS_MAX, Members};
@@ -70,7 +70,7 @@ impl Searcher<'_> {
             if let Some(fingerprint) = self.fingerprint {
                 part.table.fingerprints.prefetch(fingerprint);
             }
-            let own_reach = part.table.calibration.reach(self.search.limit, self.params.cell_miss);
+            let own_reach = part.table.calibration.reach(self.search.limit, self.cell_miss(part));
             let links = self.links_of(part, own_reach, rows).filter(|_| reach.is_none());
             visits.push((number, Visit::open(self, part, 0, reach.unwrap_or(own_reach), links)));
         }
@@ -113,6 +113,14 @@ impl Searcher<'_> {
         if self.shortlist.is_full() { self.params.margins } else { self.params.margins_for_all }
     }
 
+    /// The share of the hits that may lie in the cells of a part that are not scanned.
+    fn cell_miss(&self, part: &Part) -> f32 {
+        let are_hits_deep = self.search.subset.is_some()
+            || self.search.limit > CALIBRATED_LIMIT_MAX
+            || 2 * part.len < part.table.len();
+        if are_hits_deep { self.params.deep_cell_miss } else { self.params.cell_miss }
+    }
+
     /// The links of a part, if this search should follow them, and the reach that it then needs in
     /// place of the `plain` one. `rows` is the number of live rows in the whole index.
     fn links_of<'p>(
@@ -125,8 +133,9 @@ impl Searcher<'_> {
         let links = table.links.as_ref()?;
         // Links lead from hit to hit, so they help as far as the hits are this table's live rows.
         let share = part.len as f32 / (rows + table.len() - part.len) as f32;
-        let are_useful = share > 0.5 && self.search.subset.is_none() && limit <= LINKED_LIMIT_MAX;
-        let linked = table.calibration.reach_with_links(limit, self.params.cell_miss);
+        let are_useful =
+            share > 0.5 && self.search.subset.is_none() && limit <= CALIBRATED_LIMIT_MAX;
+        let linked = table.calibration.reach_with_links(limit, self.cell_miss(part));
         let reach = Reach(plain.0 + share * share * (linked.0 - plain.0));
         (are_useful && !plain.is_sure() && reach.0 < plain.0).then_some((links, reach))
     }

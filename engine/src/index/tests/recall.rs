@@ -94,6 +94,16 @@ fn with_filters_and_forgotten_rows() {
 }
 
 #[test]
+fn under_the_dot_product_with_hits_far_down_the_table() {
+    let mut rows = curved(30, 40_200, 64);
+    let queries = hold_out(&mut rows, 200);
+    let world = World::slept(Metric::Dot, &rows);
+    let only = Only(world.ids().into_iter().step_by(50).collect());
+    world.check_recall(&queries, Some(&only), &[(10, 0.95), (10, 0.99)]);
+    world.check_recall(&queries[..20].to_vec(), None, &[(1000, 0.99)]);
+}
+
+#[test]
 fn in_a_filtered_index() {
     let (mut rng, scenes) = (Rng::with_seed(28), embedded(28, 3000, 70));
     let parked = lingering(&scenes[..2], 500, 0.0005);

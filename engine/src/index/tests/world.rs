@@ -35,6 +35,16 @@ pub fn embedded(seed: u64, rows: usize, width: usize) -> Vectors {
     isotropic(seed + 2, rows, 10).into_iter().map(row).collect()
 }
 
+/// A curved sheet of 16 dimensions, whose rows are all about equally long.
+pub fn curved(seed: u64, rows: usize, width: usize) -> Vectors {
+    let columns = isotropic(seed, width, 16);
+    let row = |factors: Vec<f32>| {
+        let mix = |column: &Vec<f32>| column.iter().zip(&factors).map(|(a, b)| a * b).sum::<f32>();
+        columns.iter().map(|column| (mix(column) / 2.0).tanh()).collect()
+    };
+    isotropic(seed + 1, rows, 16).into_iter().map(row).collect()
+}
+
 /// Like the embeddings of texts: each row is the sum of a few words from one vocabulary.
 pub fn sentences(seed: u64, rows: usize) -> Vectors {
     let (words, mut rng) = (isotropic(0, 100, 64), Rng::with_seed(seed));
