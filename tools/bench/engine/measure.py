@@ -123,4 +123,4 @@ def print_ranges(ratios: Mapping[str, Sequence[float | None]]) -> None:
     """One line with the least and the greatest of each ratio. None stands for one that could not be formed."""
     known = {title: [ratio for ratio in values if ratio] for title, values in ratios.items()}
     ranges = (f"{title}: {ratio_text(min(row))} to {ratio_text(max(row))}." for title, row in known.items() if row)
-    print("\nOver all sets:", *ranges, flush=True)
+    print("\nRanges of all sets.", *ranges, flush=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .curves import TARGETS, Ours, speeds_at_targets
-from .datasets import DataSet, Truth
+from .datasets import DataSet, K, Truth
 from .measure import Bench, print_table
 from .peers import cached_index
 from .peers.databases import QDRANT_SCAN_KILOBYTES, QdrantEdge
@@ -61,6 +61,8 @@ def compare_tags(bench: Bench, sets: Sequence[DataSet]) -> None:
             store.remember_many({"visual": base}, tags=tags)
             store.compact()
             for count, group in groups.items():
+                if len(base) <= K * count:
+                    continue
                 wanted = np.arange(len(queries)) % count  # Each query asks for the next group.
                 truth = Truth.find(base, queries, data.metric, passing=group == wanted[:, None])
                 filters = [{"tag": f"{number} of {count}"} for number in wanted]

@@ -123,7 +123,7 @@ double time_feature(const std::string& feature, const char* path, const Matrix& 
     for (; sampling.seed < batch_count; sampling.seed++) replay.sample(snapshot, sampling);
   };
   jobs["forecast"] = [&] { store.snapshot().forecast(); };
-  jobs["nrem"] = jobs["merge"] = [&] { store.nrem(); };
+  jobs["nrem"] = [&] { store.nrem(); };
   jobs["rem"] = [&] {
     for (int dream = 0; dream < dream_count; dream++) night->dream([](const auto&) { return 0; });
   };

@@ -48,7 +48,7 @@ FEATURES = [
     ),
     # Listing
     Feature("list", "List all", "SQLite, 4 columns", [yardsticks.sqlite_list]),
-    Feature("list-json", "List all as JSON Lines", "SQLite, the same text", [yardsticks.sqlite_list_json], [CLI]),
+    Feature("list-json", "List all as JSON Lines", "SQLite, the same keys", [yardsticks.sqlite_list_json], [CLI]),
     Feature(
         "newest", "The newest 10 that meet a condition", "SQLite", [yardsticks.sqlite_newest], store=Inputs.patrol_store
     ),
@@ -121,6 +121,7 @@ FEATURES = [
         "The first night of merging",
         "hnswlib",
         [yardsticks.hnswlib_search_all],
+        [RUST],  # It is slow, and every interface makes the same call as for "nrem".
         store=Inputs.merging_store,
         writes=True,
     ),
