@@ -262,11 +262,12 @@ impl Contents {
         &self,
         reader: Reader<'_>,
         id: MemoryId,
+        row: &Row,
         scratch: &mut Vec<f32>,
     ) -> Result<()> {
-        self.read_memory(id, |row| {
-            reader.check(&self.head_from(reader, id, row, Wanted::All)?, row.extent, scratch)
-        })
+        let amendment = self.catalog.amendments.get(id.0).copied();
+        let checked = reader.check(id, row.extent, amendment, scratch);
+        self.note_damage(Record::Memory { id, revision: row.revision }, checked)
     }
 
     /// The memory that has a key.

@@ -82,6 +82,18 @@ impl<'a> Reader<'a> {
         amendment: Option<Extent>,
         wanted: Wanted,
     ) -> Result<Head> {
+        let mut head = Head::default();
+        self.fill_head(id, record, amendment, wanted, &mut head).map(|()| head)
+    }
+
+    fn fill_head(
+        self,
+        id: MemoryId,
+        record: Extent,
+        amendment: Option<Extent>,
+        wanted: Wanted,
+        head: &mut Head,
+    ) -> Result<()> {
         let extent = amendment.unwrap_or(record);
         let damaged = || self.damaged(extent, format_args!("memory {id}"));
         let record_bytes = extent.bytes as usize;
@@ -102,10 +114,7 @@ impl<'a> Reader<'a> {
                 && self.schema.has_all(head.stamp.modalities)
                 && fills_record
         };
-        match Head::decode(&part[..bytes], self.schema, wanted) {
-            Some(head) if fits(&head) => Ok(head),
-            _ => Err(damaged()),
-        }
+        head.fill(&part[..bytes], self.schema, wanted).filter(|()| fits(head)).ok_or_else(damaged)
     }
 
     /// Reads the vector of `modality` into `values`, which has its width. `modalities` has a bit
@@ -148,12 +157,20 @@ impl<'a> Reader<'a> {
         Ok(part)
     }
 
-    /// Checks all that [`memory`](Self::memory) would read, and keeps none of it.
-    pub fn check(self, head: &Head, extent: Extent, scratch: &mut Vec<f32>) -> Result<()> {
+    /// Checks all that [`head`](Self::head) and [`memory`](Self::memory) would read.
+    pub fn check(
+        self,
+        id: MemoryId,
+        extent: Extent,
+        amendment: Option<Extent>,
+        scratch: &mut Vec<f32>,
+    ) -> Result<()> {
+        let head = &mut Head::default();
+        self.fill_head(id, extent, amendment, Wanted::All, head)?;
         if head.memory.payload.is_some() {
             self.payload_part(head, extent)?;
         }
-        let (id, modalities) = (head.stamp.id, head.stamp.modalities);
+        let modalities = head.stamp.modalities;
         for (number, modality) in self.schema.among(modalities & !self.schema.dropped) {
             scratch.resize(modality.width, 0.0);
             self.vector(id, extent, modalities, number, scratch)?;

@@ -6,6 +6,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crate::catalog::Row;
 use crate::contents::Contents;
 use crate::disk::Stream;
 use crate::format::{Extent, SegmentEntry};
@@ -19,6 +20,8 @@ const STEPS_PER_READ: usize = 32;
 
 /// Is told the share of the work that is done, and may stop it with an error.
 pub(crate) type Report<'a> = &'a (dyn Fn(f32) -> Result<()> + Sync);
+
+type Entry<'a> = (MemoryId, &'a Row);
 
 /// What a scrub found. Every error in it [is damage](Error::is_damage).
 #[derive(Default)]
@@ -55,7 +58,7 @@ pub(crate) fn scrub(
 ) -> Result<Findings> {
     let catalog = &contents.catalog;
     // There is one job for each segment, and a last one for the log.
-    let mut jobs: Vec<(Vec<MemoryId>, Findings)> = Vec::new();
+    let mut jobs: Vec<(Vec<Entry<'_>>, Findings)> = Vec::new();
     jobs.resize_with(catalog.segments.len() + 1, Default::default);
     let mut last = (None, 0);
     for (id, row) in catalog.memories() {
@@ -63,7 +66,7 @@ pub(crate) fn scrub(
         if last.0 != Some(file) {
             last = (Some(file), catalog.segment_position(file).unwrap_or(jobs.len() - 1));
         }
-        jobs[last.1].0.push(id);
+        jobs[last.1].0.push((id, row));
     }
 
     let total: u64 = catalog.segments.iter().map(|segment| segment.entry.bytes).sum();
@@ -73,13 +76,14 @@ pub(crate) fn scrub(
         if std::thread::current().id() == caller { report(share) } else { Ok(()) }
     };
     let mut threads = vec![(); threads_for(total, threads_max)];
-    share(&mut threads, jobs.iter_mut().enumerate(), |(), (position, (ids, found))| match catalog
-        .segments
-        .get(position)
-    {
-        Some(segment) => found.check_segment(contents, &segment.entry, ids, &advance),
-        None => found.check_memories(contents, contents.reader(), ids),
-    })?;
+    share(
+        &mut threads,
+        jobs.iter_mut().enumerate(),
+        |(), (position, (rows, found))| match catalog.segments.get(position) {
+            Some(segment) => found.check_segment(contents, &segment.entry, rows, &advance),
+            None => found.check_memories(contents, contents.reader(), rows),
+        },
+    )?;
 
     let mut all = Findings::default();
     for (_, mut found) in jobs {
@@ -96,20 +100,20 @@ impl Findings {
         &mut self,
         contents: &Contents,
         entry: &SegmentEntry,
-        ids: &mut [MemoryId],
+        rows: &mut [Entry<'_>],
         advance: &dyn Fn(usize) -> Result<()>,
     ) -> Result<()> {
         let Some(file) = contents.files.get(&entry.number) else { return Ok(()) };
-        let end_of = |id: &MemoryId| contents.catalog.row(*id).map_or(0, |row| row.extent.end());
-        if !ids.is_sorted_by_key(end_of) {
-            ids.sort_by_cached_key(end_of);
+        let end_of = |(_, row): &Entry<'_>| row.extent.end();
+        if !rows.is_sorted_by_key(end_of) {
+            rows.sort_by_cached_key(end_of);
         }
-        let (mut stream, mut unread) = (Stream::new(&**file), &*ids);
+        let (mut stream, mut unread) = (Stream::new(&**file), &*rows);
         let read = stream.read_to(entry.bytes, |offset, piece| {
             let extent = Extent { file: entry.number, bytes: piece.len() as u32, offset };
             let here;
             (here, unread) =
-                unread.split_at(unread.partition_point(|id| end_of(id) <= extent.end()));
+                unread.split_at(unread.partition_point(|row| end_of(row) <= extent.end()));
             // The reader goes to the file for the parts that began in an earlier piece.
             let reader = Reader { ahead: Some((extent, piece)), ..contents.reader() };
             self.check_memories(contents, reader, here)?;
@@ -127,11 +131,11 @@ impl Findings {
         &mut self,
         contents: &Contents,
         reader: Reader<'_>,
-        ids: &[MemoryId],
+        rows: &[Entry<'_>],
     ) -> Result<()> {
         let mut scratch = Vec::new();
-        for &id in ids {
-            let checked = contents.check_memory(reader, id, &mut scratch);
+        for &(id, row) in rows {
+            let checked = contents.check_memory(reader, id, row, &mut scratch);
             self.sound_memories += usize::from(passes(checked, &mut self.record_faults)?);
         }
         Ok(())

@@ -34,7 +34,8 @@ impl Catalog {
         }
         self.forget(&delta.forgotten)?;
         self.put_rows(delta, log_bytes)?;
-        self.put_poses(delta)?;
+        self.put_places(delta)?;
+        self.put_orientations(delta)?;
         self.put_edits(delta, log_bytes)?;
         for &(hash, id) in &delta.old_keys {
             self.keys.remove(hash, id);

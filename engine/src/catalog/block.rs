@@ -7,7 +7,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::column::Column;
+use super::column::{Column, SearchKey};
 use super::id_map::BRANCH_IDS;
 use super::{Catalog, Row};
 use crate::model::Scalar;
@@ -49,10 +49,12 @@ impl Block {
 
 #[cold]
 fn build_column(catalog: &Catalog, number: u64, attribute: &Attribute) -> Column {
-    let mut cells = Vec::new();
+    let mut cells = Vec::with_capacity(BRANCH_IDS as usize);
     for (id, row) in catalog.rows.pages_of(number).flat_map(|page| page.iter()) {
         let offset = (id % BRANCH_IDS) as u16;
-        catalog.scalars(MemoryId(id), row, attribute, &mut |value| cells.push((value, offset)));
+        catalog.scalars(MemoryId(id), row, attribute, &mut |value| {
+            cells.push((SearchKey::new(value), offset))
+        });
     }
     Column::new(cells)
 }

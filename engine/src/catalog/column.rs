@@ -11,6 +11,7 @@
 //!
 //! That flips fewer than 256 single bits, however many rows pass.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use crate::model::Scalar;
@@ -64,6 +65,11 @@ impl<'a> SearchKey<'a> {
         };
         Self { scalar, digest: u64::from(scalar.class()) << CLASS_SHIFT | leading >> CLASS_BITS }
     }
+
+    #[inline]
+    fn compare(self, other: Self) -> Ordering {
+        self.digest.cmp(&other.digest).then_with(|| self.scalar.compare(other.scalar))
+    }
 }
 
 pub(crate) struct Column {
@@ -92,11 +98,11 @@ fn flip(bitmap: &mut Bitmap, rows: &[u16]) {
 }
 
 impl Column {
-    /// Builds a column from pairs of a value and the row that has it.
-    pub fn new(mut cells: Vec<(Scalar<'_>, u16)>) -> Self {
-        // Equal values are left in any order, which is far quicker where few are distinct.
-        cells.sort_unstable_by(|a, b| a.0.compare(b.0));
-        let mut rows = Vec::with_capacity(cells.len());
+    /// Builds a column from pairs of a value and the row that has it, by rising row.
+    pub fn new(mut cells: Vec<(SearchKey<'_>, u16)>) -> Self {
+        cells.sort_by(|a, b| a.0.compare(b.0));
+        // A list may hold an item twice, and the two flips would cancel out.
+        cells.dedup_by(|a, b| a.1 == b.1 && a.0.compare(b.0).is_eq());
         let mut keys = Vec::new();
         let mut starts = vec![0];
         let mut texts = String::new();
@@ -107,7 +113,7 @@ impl Column {
                 texts.push_str(text);
                 texts.len() as u32
             };
-            keys.push(match equals[0].0 {
+            keys.push(match equals[0].0.scalar {
                 Scalar::Boolean(value) => Key::Boolean(value),
                 Scalar::Integer(value) => Key::Integer(value),
                 Scalar::Float(value) => Key::Float(value),
@@ -115,18 +121,10 @@ impl Column {
                 Scalar::Text(text) => Key::Text(start, keep(text)),
                 Scalar::Item(text) => Key::Item(start, keep(text)),
             });
-            digests.push(SearchKey::new(equals[0].0).digest);
-            // A list may hold an item twice, and the two flips would cancel out.
-            let mut seen: Bitmap = [0; 64];
-            for &(_, row) in equals {
-                let (word, bit) = (&mut seen[usize::from(row) / 64], 1 << (row % 64));
-                if *word & bit == 0 {
-                    rows.push(row);
-                }
-                *word |= bit;
-            }
-            starts.push(rows.len() as u32);
+            digests.push(equals[0].0.digest);
+            starts.push(starts[starts.len() - 1] + equals.len() as u32);
         }
+        let rows: Vec<_> = cells.iter().map(|(_, row)| *row).collect();
         let (mut prefix, mut covered) = ([0; 64], 0);
         let mut prefixes = vec![prefix];
         let mut prefix_lengths = vec![covered];
@@ -239,7 +237,7 @@ mod tests {
         for _ in 0..200 {
             let count = rng.usize(..=all.len());
             let kept = rng.choose_multiple(all.iter().copied(), count);
-            let column = Column::new(kept.into_iter().zip(0..).collect());
+            let column = Column::new(kept.into_iter().map(SearchKey::new).zip(0..).collect());
             let count = |holds: &dyn Fn(Scalar<'_>) -> bool| {
                 (0..column.keys.len()).filter(|at| holds(column.key(*at))).count()
             };

@@ -172,19 +172,23 @@ impl<T: Clone, Zone: Clone + Default> IdMap<T, Zone> {
         &mut self,
         items: &[Item],
         id_of: impl Fn(&Item) -> u64,
-        make: impl Fn(&Item, &mut Zone) -> T,
+        mut make: impl FnMut(&Item, &mut Zone) -> T,
     ) -> Vec<(u64, T)> {
         let mut replaced = Vec::new();
         let Some(first) = items.first() else { return replaced };
         let Page { entries, zone, .. } = self.page_mut(id_of(first));
-        if entries.values.is_empty() {
-            entries.values.reserve_exact(items.len().min(PAGE_IDS as usize));
-        }
-        for item in items {
-            let (id, value) = (id_of(item), make(item, zone));
-            match entries.find(id) {
-                Ok(at) => replaced.push((id, mem::replace(&mut entries.values[at], value))),
-                Err(at) => entries.insert_at(at, id, value),
+        if entries.present == 0 && items.is_sorted_by(|a, b| id_of(a) < id_of(b)) {
+            // A checkpoint fills every page in this way.
+            entries.present =
+                items.iter().fold(0, |bits, item| bits | 1 << (id_of(item) % PAGE_IDS));
+            entries.values = items.iter().map(|item| make(item, zone)).collect();
+        } else {
+            for item in items {
+                let (id, value) = (id_of(item), make(item, zone));
+                match entries.find(id) {
+                    Ok(at) => replaced.push((id, mem::replace(&mut entries.values[at], value))),
+                    Err(at) => entries.insert_at(at, id, value),
+                }
             }
         }
         self.len += items.len() - replaced.len();

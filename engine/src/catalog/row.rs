@@ -79,13 +79,14 @@ pub(crate) struct Zone {
     pub x: (f64, f64),
     pub y: (f64, f64),
     pub score_max: Score,
+    pub revision_max: u64,
 }
 
 impl Default for Zone {
     fn default() -> Self {
         let nowhere = (f64::INFINITY, f64::NEG_INFINITY);
         let time = (Time(i64::MAX), Time(i64::MIN));
-        Self { time, x: nowhere, y: nowhere, score_max: Score(0) }
+        Self { time, x: nowhere, y: nowhere, score_max: Score(0), revision_max: 0 }
     }
 }
 
@@ -93,6 +94,7 @@ impl Zone {
     pub(super) fn widen(&mut self, row: &Row, decay: Score) {
         self.time = (self.time.0.min(row.time), self.time.1.max(row.time));
         self.score_max = self.score_max.max(row.standing.score(decay));
+        self.revision_max = self.revision_max.max(row.revision);
     }
 
     pub(super) fn widen_to_place(&mut self, Place { x, y, .. }: Place) {

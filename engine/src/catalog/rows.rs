@@ -1,11 +1,14 @@
 //! Applying the parts of a delta that are about memories.
+//!
+//! Opening a store spends most of its time here. So entries are taken in runs that belong in one
+//! page, which is then found, and made writable, only once.
 
 use std::sync::Arc;
 
 use super::apply::{Checked, OUTSIDE_FILE, expect};
 use super::id_map::PAGE_IDS;
-use super::{BRANCH_IDS, Catalog, Edit, Partition, Row};
-use crate::format::{Counters, Delta, Extent, Labels, RowEntry, record, stored_place};
+use super::{BRANCH_IDS, Catalog, Edit, Partition, Row, RowPage};
+use crate::format::{Counters, Delta, EditEntry, Extent, Labels, RowEntry, record, stored_place};
 use crate::{MemoryId, Orientation};
 
 impl Catalog {
@@ -34,7 +37,7 @@ impl Catalog {
         self.count_in(&delta.rows, &labels, log_bytes)?;
         let decay = self.counters.decay;
         let mut values = &delta.values[..];
-        for entries in delta.rows.chunk_by(|a, b| a.id.0 / PAGE_IDS == b.id.0 / PAGE_IDS) {
+        for entries in delta.rows.chunk_by(|a, b| same_page(a.id, b.id)) {
             let replaced = self.rows.insert_into_page(
                 entries,
                 |entry| entry.id.0,
@@ -50,20 +53,14 @@ impl Catalog {
                 // An entry with the same revision only updates the row, and its pose stays.
                 match self.rows.get(id).filter(|row| row.revision == old.revision) {
                     Some(row) if self.places.get(id).is_some() => {
-                        self.vocabulary.count_place(&row.labels, 1);
+                        self.vocabulary.count_places(row.labels.frame.as_deref(), 1);
                     }
                     Some(_) => {}
                     None => self.clear_pose_and_edit(id),
                 }
             }
-            for entry in entries.iter().filter(|entry| entry.value_bytes > 0) {
-                let own =
-                    values.split_off(..entry.value_bytes as usize).ok_or("values are missing")?;
-                self.value_bytes += own.len() as u64;
-                expect(
-                    self.values.insert(entry.id.0, own.into()).is_none(),
-                    "a memory comes twice",
-                )?;
+            for entries in entries.split(|entry| entry.value_bytes == 0) {
+                self.put_values(entries, &mut values)?;
             }
         }
         for rows in delta.rows.chunk_by(|a, b| a.id.0 / BRANCH_IDS == b.id.0 / BRANCH_IDS) {
@@ -72,36 +69,78 @@ impl Catalog {
         Ok(())
     }
 
-    pub(super) fn put_poses(&mut self, delta: &Delta) -> Checked {
-        for &(id, coordinates) in &delta.places {
-            let (row, zone) = self.rows.get_mut(id.0).ok_or("it places an unknown memory")?;
-            let Some(place) = stored_place(coordinates) else {
-                if self.places.remove(id.0).is_some() {
-                    self.vocabulary.count_place(&row.labels, -1);
+    /// Gives rows of one page their values, which it takes from the front of `values`.
+    fn put_values(&mut self, entries: &[RowEntry], values: &mut &[u8]) -> Checked {
+        let bytes: usize = entries.iter().map(|entry| entry.value_bytes as usize).sum();
+        let mut rest = values.split_off(..bytes).ok_or("values are missing")?;
+        self.value_bytes += bytes as u64;
+        let take = |entry: &RowEntry, (): &mut ()| {
+            let own;
+            (own, rest) = rest.split_at(entry.value_bytes as usize);
+            own.into()
+        };
+        let replaced = self.values.insert_into_page(entries, |entry| entry.id.0, take);
+        expect(replaced.is_empty(), "a memory comes twice")
+    }
+
+    pub(super) fn put_places(&mut self, delta: &Delta) -> Checked {
+        const UNKNOWN: &str = "it places an unknown memory";
+        let is_removal = |entry: &(MemoryId, [f64; 3])| stored_place(entry.1).is_none();
+        for run in
+            delta.places.chunk_by(|a, b| same_page(a.0, b.0) && is_removal(a) == is_removal(b))
+        {
+            let (first, _) = run[0];
+            expect(self.has_rows(run.iter().map(|(id, _)| *id)), UNKNOWN)?;
+            let (_, zone) = self.rows.get_mut(first.0).ok_or(UNKNOWN)?;
+            run.iter()
+                .filter_map(|entry| stored_place(entry.1))
+                .for_each(|place| zone.widen_to_place(place));
+
+            let page = self.rows.page(first.0).ok_or(UNKNOWN)?;
+            let frame = |id: u64| page.get(id).and_then(|row| row.labels.frame.as_deref());
+            let old = if is_removal(&run[0]) {
+                run.iter().filter_map(|(id, _)| Some((id.0, self.places.remove(id.0)?))).collect()
+            } else {
+                for same in run.chunk_by(|(a, _), (b, _)| frame(a.0) == frame(b.0)) {
+                    self.vocabulary.count_places(frame(same[0].0.0), same.len() as isize);
                 }
-                continue;
+                self.places.insert_into_page(run, |(id, _)| id.0, |(_, place), ()| *place)
             };
-            zone.widen_to_place(place);
-            if self.places.insert(id.0, coordinates).is_none() {
-                self.vocabulary.count_place(&row.labels, 1);
+            for (id, _) in old {
+                self.vocabulary.count_places(frame(id), -1);
             }
         }
-        for &(id, quaternion) in &delta.orientations {
-            expect(self.contains(id), "it turns an unknown memory")?;
-            match Orientation::new(quaternion) {
-                Ok(orientation) => self.orientations.insert(id.0, orientation),
-                Err(_) => self.orientations.remove(id.0),
-            };
+        Ok(())
+    }
+
+    pub(super) fn put_orientations(&mut self, delta: &Delta) -> Checked {
+        let mut new = Vec::new();
+        for run in delta.orientations.chunk_by(|(a, _), (b, _)| same_page(*a, *b)) {
+            expect(self.has_rows(run.iter().map(|(id, _)| *id)), "it turns an unknown memory")?;
+            new.clear();
+            for &(id, quaternion) in run {
+                if let Ok(orientation) = Orientation::new(quaternion) {
+                    new.push((id, orientation));
+                } else {
+                    new.retain(|(earlier, _)| *earlier != id);
+                    self.orientations.remove(id.0);
+                }
+            }
+            self.orientations.insert_into_page(&new, |(id, _)| id.0, |(_, facing), ()| *facing);
         }
         Ok(())
     }
 
     pub(super) fn put_edits(&mut self, delta: &Delta, log_bytes: u64) -> Checked {
-        for entry in &delta.edits {
-            let is_known = self.contains(entry.id) && entry.revision <= self.counters.revision;
+        for run in delta.edits.chunk_by(|a, b| same_page(a.id, b.id)) {
+            let is_known = self.has_rows(run.iter().map(|entry| entry.id))
+                && run.iter().all(|entry| entry.revision <= self.counters.revision);
             expect(is_known, "it updates an unknown memory")?;
-            let edit = Edit { revision: entry.revision, is_head_stale: entry.is_head_stale };
-            self.edits.insert(entry.id.0, edit);
+            let edit = |&EditEntry { revision, is_head_stale, .. }: &_, (): &mut ()| Edit {
+                revision,
+                is_head_stale,
+            };
+            self.edits.insert_into_page(run, |entry| entry.id.0, edit);
         }
         for &(id, extent) in &delta.amendments {
             expect(self.contains(id), "it amends an unknown memory")?;
@@ -131,8 +170,8 @@ impl Catalog {
         Ok(())
     }
 
-    /// Checks new rows, and adds them to the catalog's counts. Opening a store spends most of its
-    /// time on rows, so whatever depends only on a row's labels or file is done once for all.
+    /// Checks new rows, and adds them to the catalog's counts. Whatever depends only on a row's
+    /// labels or file is done once for all rows that share it.
     fn count_in(&mut self, rows: &[RowEntry], labels: &[Arc<Labels>], log_bytes: u64) -> Checked {
         struct Tally {
             rows: usize,
@@ -176,7 +215,7 @@ impl Catalog {
         self.dreams -= usize::from(row.labels.dream);
         self.row_label_bytes -= row.labels.delta_bytes() as u64;
         if self.places.get(id).is_some() {
-            self.vocabulary.count_place(&row.labels, -1);
+            self.vocabulary.count_places(row.labels.frame.as_deref(), -1);
         }
         self.keyed -= usize::from(row.labels.keyed);
         self.value_bytes -= self.values.remove(id).map_or(0, |values| values.len() as u64);
@@ -189,6 +228,13 @@ impl Catalog {
         record::vectors_bytes(&self.schema, row.labels.dropped) as u32
     }
 
+    /// Whether all of these ids, which belong in one page, have rows.
+    fn has_rows(&self, mut ids: impl Iterator<Item = MemoryId> + Clone) -> bool {
+        let page = ids.clone().next().and_then(|id| self.rows.page(id.0));
+        let present = page.map_or(0, RowPage::present);
+        ids.all(|id| present >> (id.0 % PAGE_IDS) & 1 == 1)
+    }
+
     fn clear_pose_and_edit(&mut self, id: u64) {
         self.places.remove(id);
         self.orientations.remove(id);
@@ -197,4 +243,8 @@ impl Catalog {
             self.release(amendment);
         }
     }
+}
+
+fn same_page(a: MemoryId, b: MemoryId) -> bool {
+    a.0 / PAGE_IDS == b.0 / PAGE_IDS
 }

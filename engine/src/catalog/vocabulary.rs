@@ -49,10 +49,10 @@ impl Vocabulary {
         self.frames.iter().map(|(name, _)| name.as_str())
     }
 
-    /// Adds `change`, which is 1 or -1, to the number of places in the frame of these labels.
-    pub(super) fn count_place(&mut self, labels: &Labels, change: isize) {
+    /// Adds `change` to the number of places in a frame.
+    pub(super) fn count_places(&mut self, frame: Option<&str>, change: isize) {
         let frames = Arc::make_mut(&mut self.frames);
-        let name = labels.frame.as_deref().unwrap_or_default();
+        let name = frame.unwrap_or_default();
         let at = frames.binary_search_by_key(&name, |(name, _)| name).unwrap_or_else(|at| {
             frames.insert(at, (name.into(), 0));
             at

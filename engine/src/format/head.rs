@@ -15,7 +15,7 @@ const MARK: &[u8; 4] = b"\xD0me2";
 const AMENDMENT_MARK: &[u8; 4] = b"\xD0amd";
 
 /// What a head says besides the memory's parts.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Stamp {
     pub id: MemoryId,
     /// The commit that wrote the vectors.
@@ -62,7 +62,7 @@ impl Stamp {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Head {
     pub stamp: Stamp,
     /// It has no vectors, and its payload has no bytes. The catalog may know newer parts.
@@ -81,17 +81,22 @@ impl Head {
         [MARK, AMENDMENT_MARK, v1::HEAD_MARK].into_iter().find_map(|mark| head_bytes(bytes, mark))
     }
 
-    #[inline]
     pub fn decode(part: &[u8], schema: &NumberedSchema, wanted: Wanted) -> Option<Self> {
-        let mut memory = Memory::new();
+        let mut head = Self::default();
+        head.fill(part, schema, wanted).map(|()| head)
+    }
+
+    /// Decodes into an empty head, since moving one costs as much as decoding it.
+    #[inline]
+    pub fn fill(&mut self, part: &[u8], schema: &NumberedSchema, wanted: Wanted) -> Option<()> {
+        let Self { stamp, memory } = self;
         let (mark, content) = unseal_head(part)?;
-        let stamp;
         if mark == v1::HEAD_MARK {
-            (stamp, memory) = v1::head(content)?;
+            (*stamp, *memory) = v1::head(content)?;
         } else {
             let mut input = Decoder(content);
-            stamp = Stamp::decode(&mut input, mark)?;
-            parts::decode(input, wanted, &mut memory)?;
+            *stamp = Stamp::decode(&mut input, mark)?;
+            parts::decode(input, wanted, memory)?;
         }
         memory.time = Some(stamp.time);
         memory.score = Some(stamp.score.value());
@@ -108,7 +113,7 @@ impl Head {
                 true
             });
         }
-        Some(Self { stamp, memory })
+        Some(())
     }
 
     /// The length of the parts that follow the head in the memory's record.

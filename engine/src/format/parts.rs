@@ -92,7 +92,7 @@ pub(crate) enum Wanted {
     OnDisk,
 }
 
-/// Fills an empty memory in place, since moving one costs as much as decoding it.
+/// Fills an empty memory.
 pub(super) fn decode(mut input: Decoder<'_>, wanted: Wanted, memory: &mut Memory) -> Option<()> {
     while !input.is_empty() {
         match input.number()? {

@@ -10,6 +10,7 @@ use super::table_file::TableStamp;
 use crate::catalog::Partition;
 use crate::contents::Contents;
 use crate::index::Table;
+use crate::set_aside::Record;
 use crate::space;
 
 /// This many unindexed vectors are put into a table without waiting for the night.
@@ -76,11 +77,7 @@ pub(super) fn due(
         return if can_wait { Due::Nothing } else { Due::Build { after: 0 } };
     };
 
-    let mut live = [0; TIERS + 1];
-    for (_, row) in contents.sound_rows(partition) {
-        live[stamps.iter().position(|stamp| stamp.covers(row.revision)).unwrap_or(TIERS)] += 1;
-    }
-    let [in_main, in_recent, unindexed] = live;
+    let [in_main, in_recent, unindexed] = sound_rows_by_tier(contents, partition, stamps);
     let outside = in_recent + unindexed;
     let dead = main.rows.saturating_sub(in_main);
     let recent_is_stale = stamps.get(1).is_some_and(|recent| in_recent < recent.rows / 2);
@@ -123,4 +120,33 @@ pub(super) fn due(
     } else {
         Due::Nothing
     }
+}
+
+/// How many of a partition's sound rows each table holds, and then how many none does. Most are in
+/// the main table, so those are found by subtraction, and their pages are not read.
+fn sound_rows_by_tier(
+    contents: &Contents,
+    partition: Partition,
+    stamps: &[TableStamp],
+) -> [usize; TIERS + 1] {
+    let (catalog, main) = (&contents.catalog, stamps[0]);
+    let tier = |revision| stamps.iter().position(|stamp| stamp.covers(revision)).unwrap_or(TIERS);
+    let mut counts = [0; TIERS + 1];
+    counts[0] = catalog.vectors[partition.0];
+    for page in catalog.rows.pages().filter(|page| page.zone.revision_max > main.built_at) {
+        for (_, row) in page.iter() {
+            if row.is_in(partition) && row.revision > main.built_at {
+                counts[0] -= 1;
+                counts[tier(row.revision)] += 1;
+            }
+        }
+    }
+    for record in contents.set_aside.live(catalog) {
+        if let Record::Memory { id, revision } = record
+            && catalog.row(id).is_ok_and(|row| row.is_in(partition))
+        {
+            counts[if revision > main.built_at { tier(revision) } else { 0 }] -= 1;
+        }
+    }
+    counts
 }

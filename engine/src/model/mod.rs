@@ -52,6 +52,7 @@ pub use time::Time;
     Clone,
     Copy,
     Debug,
+    Default,
     PartialEq,
     Eq,
     PartialOrd,

@@ -69,7 +69,9 @@ impl Usage<'_> {
             Effort::Commit | Effort::Purge => waste > self.log_bytes_max(),
             Effort::Close => {
                 let opening_max = CLOSE_LOG_WASTE_OF_CHECKPOINT.of(self.checkpoint_bytes);
+                let has_doubled = 2 * self.log_commit_bytes > self.log_bytes;
                 exceeds(CLOSE_LOG_WASTE_OF_LIVE.of(live).min(opening_max.max(LOG_BYTES_MIN)))
+                    || (has_doubled && self.log_commit_bytes > CLOSE_LOG_COMMIT_BYTES_MIN)
             }
             Effort::Night => exceeds(NIGHT_LOG_WASTE_OF_CHECKPOINT.of(self.checkpoint_bytes)),
             Effort::DiskFull => {

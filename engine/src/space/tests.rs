@@ -124,6 +124,17 @@ fn a_long_or_fragile_log_gets_a_checkpoint() {
 }
 
 #[test]
+fn closing_after_a_bulk_load_leaves_a_checkpoint() {
+    let after = |log_commit_bytes| {
+        let (checkpoint_bytes, log_bytes) = (30 << 20, 30 << 20);
+        Usage { budget: None, checkpoint_bytes, log_bytes, log_commit_bytes, ..usage(&[]) }
+    };
+    assert_eq!(after(29 << 20).next_maintenance(Effort::Commit), None);
+    assert_eq!(after(29 << 20).next_maintenance(Effort::Close), Some(Checkpoint));
+    assert_eq!(after(10 << 20).next_maintenance(Effort::Close), None);
+}
+
+#[test]
 fn a_reserve_that_is_slightly_too_large_is_kept() {
     let segments = segments(&[0]);
     let sizes = [0, 327_680, 409_600, 409_601].map(|held| usage(&segments).reserve_bytes(held));

@@ -64,6 +64,9 @@ pub const DISK_FULL_GARBAGE_MIN: f64 = 1.0 / 64.0;
 pub const CLOSE_LOG_WASTE_OF_LIVE: Fraction = Fraction(1, 8);
 /// Every opening reads the whole log, so closing also keeps its waste in proportion to the catalog.
 pub const CLOSE_LOG_WASTE_OF_CHECKPOINT: Fraction = Fraction(1, 4);
+/// A bulk load wastes nothing, but its huge commit takes several times as long to read as a
+/// checkpoint. So closing also replaces a log that has doubled, by at least this much.
+pub const CLOSE_LOG_COMMIT_BYTES_MIN: u64 = 4 << 20;
 pub const NIGHT_LOG_WASTE_OF_CHECKPOINT: Fraction = Fraction(1, 2);
 pub const DISK_FULL_LOG_WASTE_OF_CHECKPOINT: Fraction = Fraction(1, 16);
 /// Less waste than this is not worth a checkpoint at night or on closing.

@@ -21,6 +21,26 @@ pub fn keep_freed_ram() {
     set_purge_delay(1000);
 }
 
+/// From now on, new RAM comes in huge pages, where the system has them. That takes a third off the
+/// time to open a large store. It holds up to 40 MB more, so it is not for a robot's own long runs.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "the allocator has no option for this once it has started")]
+pub fn use_huge_pages() {
+    unsafe extern "C" {
+        fn mi_arena_area(arena: std::ffi::c_int, bytes: *mut usize) -> *mut std::ffi::c_void;
+    }
+    let mut bytes = 0;
+    // SAFETY: arena 1 is the allocator's first mapping, which lasts as long as the program. If
+    // there is none, the range is empty. The advice changes no byte in it.
+    unsafe {
+        let start = mi_arena_area(1, &raw mut bytes);
+        let _ = rustix::mm::madvise(start, bytes, rustix::mm::Advice::LinuxHugepage);
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn use_huge_pages() {}
+
 #[allow(unsafe_code, reason = "the allocator has no safe way to set an option")]
 fn set_purge_delay(millis: std::ffi::c_long) {
     // SAFETY: it stores one number, which the allocator reads anew at each use. Callers do so
@@ -30,6 +50,19 @@ fn set_purge_delay(millis: std::ffi::c_long) {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn the_heap_can_ask_for_huge_pages() {
+        let advised =
+            || std::fs::read_to_string("/proc/self/smaps").unwrap().matches(" hg").count();
+        let before = advised();
+        super::use_huge_pages();
+        assert_eq!(
+            advised() > before,
+            std::fs::exists("/sys/kernel/mm/transparent_hugepage").unwrap()
+        );
+    }
+
     #[test]
     fn freed_ram_can_go_back_at_once() {
         let resident = || {

@@ -45,11 +45,7 @@ The exit code is 0 on success, 1 on failure, and 2 for a mistake in the argument
 fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| without_urls(error).exit());
     terminal::show_warnings();
-    if matches!(cli.command, Command::Run(_) | Command::Sleep(_) | Command::Compact(_)) {
-        allocator::return_freed_ram();
-    } else if matches!(cli.command, Command::Record(_)) {
-        allocator::keep_freed_ram();
-    }
+    tune_allocator(&cli.command);
     let mut output = Output::new(cli.json);
     let result = cli.command.run(&mut output);
     terminal::progress::clear();
@@ -61,6 +57,22 @@ fn main() -> ExitCode {
             terminal::show_error(usage.unwrap_or(&error));
             if usage.is_some() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
+    }
+}
+
+fn tune_allocator(command: &Command) {
+    use Command::{
+        Backup, Compact, Export, Forget, List, Pin, Recall, Record, Reinforce, Remember, Run, Show,
+        Sleep, Stats, Unpin, Update, Verify,
+    };
+    match command {
+        Run(_) | Sleep(_) | Compact(_) => allocator::return_freed_ram(),
+        Record(_) => allocator::keep_freed_ram(),
+        Backup(_) | Export(_) | Forget(_) | List(_) | Pin(_) | Recall(_) | Reinforce(_)
+        | Remember(_) | Show(_) | Stats(_) | Unpin(_) | Update(_) | Verify(_) => {
+            allocator::use_huge_pages()
+        }
+        _ => {}
     }
 }
 
