@@ -4,6 +4,7 @@
 //! a disk in RAM that fails on demand.
 
 mod folder;
+mod header;
 mod hollow;
 mod lock;
 mod real;

@@ -1,8 +1,8 @@
 //! The 64 bytes that open every file. Their first 16 and last 8 mean the same in every format.
+//!
+//! This file has their bytes. `disk::header` reads them from a file.
 
 use super::{FORMAT_VERSION, SEAL_BYTES, checksum, correction, words};
-use crate::disk::Handle;
-use crate::{Error, Result};
 
 pub(crate) const HEADER_BYTES: usize = 64;
 const MAGIC: u64 = u64::from_le_bytes(*b"dormouse");
@@ -23,6 +23,13 @@ pub(crate) struct FileHeader {
     pub fields: [u64; 3],
 }
 
+/// Why some bytes are not the header that was expected.
+pub(crate) enum BadHeader {
+    Damaged(&'static str),
+    /// It has this format version, which is newer than ours.
+    NewerFormat(u64),
+}
+
 /// What a header says, unchecked.
 #[derive(PartialEq)]
 pub(crate) struct Glimpse {
@@ -30,6 +37,17 @@ pub(crate) struct Glimpse {
     pub store_id: u64,
     /// This means something only in a log.
     pub generation: u64,
+}
+
+impl Glimpse {
+    /// How many of a header's bytes it needs.
+    pub const BYTES: usize = 40;
+
+    pub fn parse(bytes: &[u8; Self::BYTES]) -> Self {
+        let [magic, version, _, store_id, generation] = words(bytes);
+        let looks_ours = magic == MAGIC || (1..=FORMAT_VERSION).contains(&version);
+        Self { looks_ours, store_id, generation }
+    }
 }
 
 fn is_sound(bytes: &[u8]) -> bool {
@@ -45,53 +63,21 @@ impl FileHeader {
         bytemuck::cast(words)
     }
 
-    pub fn read(file: &Handle, kind: FileKind) -> Result<Self> {
-        let mut bytes = [0; HEADER_BYTES];
-        file.read_at(0, &mut bytes)?;
-        Self::decode(&bytes, file, kind)
-    }
-
-    /// As [`read`](Self::read), but undoes one flipped bit, and says whether it had to.
-    pub fn read_correcting(file: &Handle, kind: FileKind) -> Result<(Self, bool)> {
-        let mut bytes = [0; HEADER_BYTES];
-        file.read_at(0, &mut bytes)?;
-        let is_corrected = !is_sound(&bytes) && correction::of_short_part(&mut bytes, is_sound);
-        Ok((Self::decode(&bytes, file, kind)?, is_corrected))
-    }
-
-    pub fn decode(bytes: &[u8], file: &Handle, kind: FileKind) -> Result<Self> {
+    pub fn parse(bytes: &[u8], kind: FileKind) -> Result<Self, BadHeader> {
         let [_, version, found, store_id, a, b, c] = words(bytes);
         if !is_sound(bytes) {
-            Err(file.damaged("its header fails its checksum"))
+            Err(BadHeader::Damaged("its header fails its checksum"))
         } else if version > FORMAT_VERSION {
-            Err(Error::NewerFormat { path: file.folder().path().into(), found: version })
+            Err(BadHeader::NewerFormat(version))
         } else if found != kind as u64 {
-            Err(file.damaged("it is another kind of file"))
+            Err(BadHeader::Damaged("it is another kind of file"))
         } else {
             Ok(Self { store_id, fields: [a, b, c] })
         }
     }
 
-    /// The fields of a file that must belong to the given store.
-    pub fn fields_of(self, file: &Handle, store_id: u64) -> Result<[u64; 3]> {
-        if self.store_id != store_id {
-            return Err(file.damaged("it belongs to another store"));
-        }
-        Ok(self.fields)
-    }
-
-    /// Reads a header without checking it. `None` if the file is too short.
-    pub fn glimpse(file: &Handle) -> Result<Option<Glimpse>> {
-        let mut bytes = [0; 40];
-        if file.bytes()? < bytes.len() as u64 {
-            return Ok(None);
-        }
-        file.read_at(0, &mut bytes)?;
-        let [magic, version, _, store_id, generation] = words(&bytes);
-        Ok(Some(Glimpse {
-            looks_ours: magic == MAGIC || (1..=FORMAT_VERSION).contains(&version),
-            store_id,
-            generation,
-        }))
+    /// Undoes one flipped bit, and returns whether it did.
+    pub fn correct(bytes: &mut [u8; HEADER_BYTES]) -> bool {
+        !is_sound(bytes) && correction::of_short_part(bytes, is_sound)
     }
 }

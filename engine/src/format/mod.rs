@@ -32,7 +32,7 @@ pub(crate) use delta::{
 };
 pub(crate) use erasure::Erasure;
 pub(crate) use head::{Head, Stamp};
-pub(crate) use header::{FileHeader, FileKind, HEADER_BYTES};
+pub(crate) use header::{BadHeader, FileHeader, FileKind, Glimpse, HEADER_BYTES};
 pub(crate) use labels::{Labels, encode_values};
 pub(crate) use parts::Wanted;
 pub(crate) use step_list::{StepEntry, StepList};
