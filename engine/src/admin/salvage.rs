@@ -11,7 +11,7 @@ use crate::creation::Creation;
 use crate::disk::Folder;
 use crate::format::{Extent, names};
 use crate::model::{Schema, Score};
-use crate::replay::holds_priorities;
+use crate::replay::Replay;
 use crate::write::Command;
 use crate::{Builder, Error, Header, Item, MemoryId, Restore, Result, Step, Store};
 
@@ -227,7 +227,7 @@ impl Rescue<'_> {
                 }
                 // Priorities would go to other steps.
                 let may_lack_steps = self.report.lost_steps > 0 || remains.has_gaps;
-                sound.take_if(|bytes| may_lack_steps && holds_priorities(bytes));
+                sound.take_if(|bytes| may_lack_steps && Replay::is_saved_state(bytes));
                 match sound {
                     Some(bytes) => versions.push(bytes),
                     None if age == 0 => self.report.lost_states.push(name.clone()),

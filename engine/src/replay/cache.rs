@@ -8,13 +8,13 @@
 use super::records::Records;
 use crate::index::Aligned;
 
-/// The cache is filled so many bytes at a time, so that a few batches are enough to warm it.
+/// The cache is filled this many bytes at a time, so that a few batches are enough to warm it.
 const FILL_BYTES: usize = 64 << 10;
 
 pub(super) struct StepCache {
     /// The size of a step's values. Its final observation, if any, is not cached.
     content_bytes: usize,
-    /// For each slot one more than its step's number, so that zero is an empty slot.
+    /// The number of each slot's step plus one, so that zero marks an empty slot.
     tags: Aligned<u64>,
     values: Aligned<u8>,
 }

@@ -1,7 +1,16 @@
-//! How often sliding makes a window cover each step, counted in pairs of a drawn step and an offset.
+//! How often a window covers each step, and the weight that evens that out.
 //!
-//! With windows of `n`, a window away from the ends comes from `n` pairs. An episode's first and
-//! last also take those that would stick out, which makes `n (n + 1) / 2`.
+//! A draw is a pair of a step and an offset. With windows of `n` steps, a window in the middle of
+//! an episode results from `n` pairs, so `n²` pairs cover each step there. A window that would
+//! stick out of the episode slides back in, so the first and the last window each result from
+//! `n (n + 1) / 2` pairs. A step's weight is `n²` over the pairs that cover it. For `n` = 2:
+//!
+//! ```text
+//! steps                  a    b    c    d    e    f
+//! pairs of each window      3    2    2    2    3
+//! pairs of each step     3    5    4    4    5    3
+//! weight                4/3  4/5   1    1   4/5  4/3
+//! ```
 
 use super::Sampling;
 
@@ -15,7 +24,7 @@ pub(super) struct Coverage {
 }
 
 impl Coverage {
-    /// How many offsets lead from the step at this place of the window to the window.
+    /// How many offsets give this window, if the step at position `at` in it is drawn.
     pub fn offsets(&self, at: u64) -> u64 {
         match (self.before, self.after) {
             (0, 0) => self.sampling.length,
@@ -25,7 +34,7 @@ impl Coverage {
         }
     }
 
-    /// The factor that evens out the step at this place of a window of `steps`.
+    /// The weight of the step at position `at` in this window, which has `steps` steps.
     pub fn factor(&self, at: u64, steps: u64) -> f32 {
         let Sampling { length, bootstrap, .. } = self.sampling;
         if bootstrap && self.after > 0 && at + 1 == steps {
@@ -35,11 +44,13 @@ impl Coverage {
             return length as f32 / steps as f32;
         }
         let (before, after) = (self.before + at, self.after + steps - 1 - at);
+        // How many windows cover the step, and how many of those are the first or the last.
         let windows = (before + 1).min(after + 1).min(length).min(before + after + 2 - length);
         let edges = u64::from(before < length) + u64::from(after < length);
         let edge_surplus = length * (length - 1) / 2;
         let mut pairs = windows * length + edges * edge_surplus;
         if bootstrap && after > 0 && before + 1 >= length {
+            // The window that ends at this step does not train it.
             pairs -= length + if before + 1 == length { edge_surplus } else { 0 };
         }
         (length * length) as f32 / pairs as f32

@@ -5,7 +5,7 @@ use fastrand::Rng;
 use super::tree::SumTree;
 use super::{Replay, Sampling, Window};
 
-/// A uniform draw tries so many steps at random before it searches for one that will do.
+/// A uniform draw tries this many steps at random before it lists the eligible ones.
 const UNIFORM_TRIES: usize = 256;
 
 impl Replay {
@@ -33,16 +33,16 @@ impl Replay {
     /// Draws single steps whose next observations are known, and gives their weights.
     pub(super) fn draw_transitions(&self, sampling: &Sampling, seed: u64) -> (Vec<u64>, Vec<f32>) {
         let (mut rng, count) = (Rng::with_seed(seed), sampling.windows);
-        let mut steps = Vec::with_capacity(count);
         if sampling.is_uniform {
             let draw = |_| self.draw_uniformly(&mut rng, |step| self.links.has_next(step));
-            steps.extend((0..count).map_while(draw));
+            let steps: Vec<_> = (0..count).map_while(draw).collect();
             let weights = vec![1.0; steps.len()];
             return (steps, weights);
         }
         let tree = &self.transitions;
-        steps.extend((0..count).map_while(|share| mass_in_share(tree, share, count, &mut rng)));
-        let slots = tree.find_each(&mut steps);
+        let mut masses = Vec::with_capacity(count);
+        masses.extend((0..count).map_while(|share| mass_in_share(tree, share, count, &mut rng)));
+        let slots = tree.find_each(&mut masses);
         let mut weights: Vec<_> = slots.iter().map(|slot| tree.leaves()[*slot] as f32).collect();
         let least = weights.iter().copied().fold(f32::INFINITY, f32::min);
         for weight in &mut weights {
@@ -51,12 +51,12 @@ impl Replay {
         (slots.into_iter().map(|slot| self.links.step_in(slot)).collect(), weights)
     }
 
-    fn draw_uniformly(&self, rng: &mut Rng, will_do: impl Fn(u64) -> bool) -> Option<u64> {
+    fn draw_uniformly(&self, rng: &mut Rng, is_eligible: impl Fn(u64) -> bool) -> Option<u64> {
         let steps = Some(self.links.steps.clone()).filter(|steps| !steps.is_empty())?;
         let mut tries = (0..UNIFORM_TRIES).map(|_| rng.u64(steps.clone()));
-        tries.find(|step| will_do(*step)).or_else(|| {
-            let fitting: Vec<_> = steps.filter(|step| will_do(*step)).collect();
-            rng.choice(fitting)
+        tries.find(|step| is_eligible(*step)).or_else(|| {
+            let eligible: Vec<_> = steps.filter(|step| is_eligible(*step)).collect();
+            rng.choice(eligible)
         })
     }
 }

@@ -8,16 +8,16 @@ use std::time::Instant;
 
 use super::cache::StepCache;
 use super::links::Links;
-use super::records::{READ_COST_BYTES, Records};
+use super::records::{READ_COST_BYTES, ReadAhead, Records};
 use super::steps::{ArrayRows, StepRows, split, split_off};
 use super::{Batch, Replay, Sampling, Steps};
 use crate::format::step::{self, Content};
 use crate::index::{prefetch_run, share};
 use crate::{Array, End, Result, Snapshot, StepLayout};
 
-/// A step is asked for from RAM so many rows before its turn.
+/// A step is prefetched this many rows before it is copied.
 const PREFETCH_ROWS: usize = 4;
-/// Threads take rows so many at a time, so that one which starts late takes fewer.
+/// Threads take this many rows at a time, so that one which starts late takes fewer.
 const ROWS_PER_JOB: usize = 16;
 
 /// The steps that a return covers.
@@ -27,12 +27,12 @@ struct Span {
     steps: usize,
     /// The step whose record has the next observation.
     last: u64,
-    /// Whether it takes in `last`, which then ends its episode.
+    /// Whether the sum includes the reward of `last`, which then ends its episode.
     includes_last: bool,
 }
 
 impl Span {
-    fn from(first: u64, links: &Links, steps_max: usize) -> Self {
+    fn starting_at(first: u64, links: &Links, steps_max: usize) -> Self {
         let mut span = Self { steps: 0, last: first, includes_last: false };
         while span.steps < steps_max {
             let Some(next) = links.next_in_episode(span.last) else {
@@ -56,7 +56,7 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Takes up to so many of the first rows away.
+    /// Splits off up to `count_max` of the first rows. `None` if no row is left.
     fn split_off(&mut self, count_max: usize) -> Option<Self> {
         let count = Some(count_max.min(self.returns.len())).filter(|count| *count > 0)?;
         self.first += count;
@@ -75,7 +75,7 @@ struct Gathering<'a> {
     links: &'a Links,
     cache: &'a StepCache,
     numbers: &'a [u64],
-    /// Padding has none.
+    /// The span of each row, or `None` for padding.
     spans: &'a [Option<Span>],
     action_bytes: usize,
     discount: f32,
@@ -101,6 +101,7 @@ impl Replay {
         let (links, count) = (&self.links, batch.steps.numbers.len());
         let spans = describe_rows(links, sampling, batch);
         let mut readers = vec![Records::new(snapshot, &layout)];
+        // The work of filling the batch, as the number of bytes that would take as long to copy.
         let mut cost_bytes = 0;
         for (number, span) in batch.steps.numbers.iter().zip(&spans) {
             let Some(span) = span else { continue };
@@ -110,7 +111,7 @@ impl Replay {
             cost_bytes +=
                 if is_cached { 2 * content_bytes } else { 6 * content_bytes + READ_COST_BYTES };
         }
-        let threads = self.helpers.threads_for(cost_bytes);
+        let threads = self.threads.threads_for(cost_bytes);
         readers.resize_with(threads, || Records::new(snapshot, &layout));
 
         batch.returns.resize(count, 0.0);
@@ -127,7 +128,7 @@ impl Replay {
             (Instant::now(), if threads > 1 { ROWS_PER_JOB } else { count });
         let jobs = std::iter::from_fn(|| all.split_off(rows_per_job));
         share(&mut readers, jobs, |records, job| gathering.fill(records, job))?;
-        self.helpers.note(cost_bytes, start.elapsed());
+        self.threads.record(cost_bytes, start.elapsed());
         Ok(())
     }
 }
@@ -138,8 +139,9 @@ fn describe_rows(links: &Links, sampling: &Sampling, batch: &mut Batch) -> Vec<O
     let rows = || numbers.iter().map(|number| Some(*number).filter(|n| *n != Steps::PADDING));
     *ends = rows().map(|number| links.get(number?).end).collect();
     *streams = rows().map(|number| number.map_or(0, |number| links.get(number).stream)).collect();
-    let spans: Vec<_> =
-        rows().map(|number| Some(Span::from(number?, links, sampling.return_steps))).collect();
+    let spans: Vec<_> = rows()
+        .map(|number| Some(Span::starting_at(number?, links, sampling.return_steps)))
+        .collect();
     *has_next = spans.iter().map(|span| span.is_some_and(|span| span.steps > 0)).collect();
     spans
 }
@@ -188,7 +190,8 @@ impl Gathering<'_> {
         Ok((sum, if is_over { 0.0 } else { discount }))
     }
 
-    /// It is empty after a terminal step that has no final observation.
+    /// The observation at which a return stops. It is empty after a terminal step that has no
+    /// final observation.
     fn next_observation<'a>(
         &'a self,
         records: &'a mut Records<'_>,
@@ -197,7 +200,9 @@ impl Gathering<'_> {
         if !span.includes_last {
             Ok(self.content(records, span.last, span)?.observations)
         } else if self.links.get(span.last).has_final_observation {
-            let both = split(records.get(span.last, 0, span.last)?, self.action_bytes).observations;
+            // The record has the step's own observation, and then the final one.
+            let both =
+                split(records.get(span.last, ReadAhead::NONE)?, self.action_bytes).observations;
             Ok(&both[both.len() / 2..])
         } else {
             Ok(&[])
@@ -213,7 +218,7 @@ impl Gathering<'_> {
     ) -> Result<Content<'a>> {
         let content = match self.cache.get(number) {
             Some(cached) => cached,
-            None => records.get(number, span.steps, span.last)?,
+            None => records.get(number, ReadAhead { last: span.last, count: span.steps })?,
         };
         Ok(split(content, self.action_bytes))
     }

@@ -26,14 +26,14 @@ pub(super) struct Link {
     pub stream: u32,
     pub end: Option<End>,
     pub has_final_observation: bool,
-    /// Not so if it is damaged, or has another width than the newest step.
+    /// False if the step is damaged, or has another width than the newest step.
     pub is_usable: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(super) struct Links {
     pub steps: Range<u64>,
-    /// Its length is a power of two.
+    /// The link of each slot. Its length is a power of two.
     ring: Vec<Link>,
     /// The number of each stream's newest step.
     pub newest: BTreeMap<u32, u64>,
@@ -112,13 +112,15 @@ impl Links {
         link.is_usable && (is_complete || self.next_in_episode(step).is_some())
     }
 
+    /// Whether two neighbours in a stream are in one episode. An unusable step is in none.
     fn are_joined(&self, earlier: u64, later: u64) -> bool {
         let earlier = self.get(earlier);
         earlier.end.is_none() && earlier.is_usable && self.get(later).is_usable
     }
 }
 
-/// This depends on nothing else, so that a loaded replay draws just as the saved one would.
+/// The length of the ring for these steps. It does not depend on earlier lengths, so that a loaded
+/// replay draws just as the saved one would.
 pub(super) fn slots_for(steps: &Range<u64>) -> usize {
     ((steps.end - steps.start) as usize).next_power_of_two()
 }

@@ -2,8 +2,9 @@
 //!
 //! Every step has a priority. A step is drawn in proportion to it, a window is laid over the step
 //! at a random offset, and the window is slid until it lies within the step's episode. A window's
-//! importance weight undoes its priorities, and each step's undoes the sliding as well, which
-//! covers endings and short episodes less often than the rest. With windows of 3:
+//! importance weight corrects for its priorities. Sliding covers the ends of episodes, and short
+//! episodes, less often than the rest, so each step's weight corrects for that too. With windows
+//! of 3:
 //!
 //! ```text
 //! steps    a a a a a|b b|c c c c
@@ -20,11 +21,11 @@ mod cache;
 mod coverage;
 mod draw;
 mod gather;
-mod helpers;
 mod links;
 mod records;
 mod sampling;
 mod steps;
+mod threads;
 mod tree;
 mod window;
 
@@ -33,10 +34,10 @@ use std::iter::successors;
 
 pub use batch::Batch;
 use cache::StepCache;
-use helpers::Helpers;
 use links::{Links, slots_for};
 pub use sampling::Sampling;
 pub use steps::Steps;
+use threads::ThreadTuner;
 use tree::SumTree;
 pub use window::Window;
 
@@ -45,10 +46,11 @@ use crate::error::require;
 use crate::format::step::plain_width;
 use crate::{Error, Result, Snapshot, StepLayout, Transaction};
 
-/// Priorities count in these parts of 1.
-const UNIT: f32 = (1 << 20) as f32;
-/// Starts a saved state, before the first step's number and the priority of new steps.
-const MARK: &[u8; 4] = b"pri1";
+/// Priorities are kept as integers, so that their sums are exact.
+const UNITS_PER_PRIORITY: f32 = (1 << 20) as f32;
+/// The first bytes of saved priorities. Then come the first step's number (`u64`), the priority of
+/// new steps (`u32`), and the priority of each step (`u32`), all little-endian.
+const MAGIC: &[u8; 4] = b"pri1";
 
 /// The priorities that one learner gives to a store's steps. It takes 30 to 60 bytes of RAM a step,
 /// and [`batch`](Self::batch) adds a [cache](Self::with_cache_bytes).
@@ -75,20 +77,20 @@ const MARK: &[u8; 4] = b"pri1";
 /// ```
 pub struct Replay {
     links: Links,
-    /// By slot, as are the leaves of the trees.
+    /// Each step's priority, indexed by its slot in `links`. The trees' leaves are indexed likewise.
     priorities: Vec<u32>,
     /// The priorities of the steps that a window can cover, and zeros for the rest.
     usable: SumTree,
     /// The priorities of the steps whose next observations are known, and zeros for the rest.
     transitions: SumTree,
-    /// The greatest so far, which new steps get so that each is soon drawn.
+    /// The greatest priority so far. New steps get it, so that each is soon drawn.
     priority_new: u32,
-    /// In a log of plain steps, the width of those that are drawn.
+    /// A log of plain steps from release 0.1.0 may mix widths. Only steps of this one are drawn.
     width: Option<usize>,
     cache_bytes: usize,
-    /// With the layout of the steps in it.
+    /// The cache, and the layout of the steps that it holds.
     cache: Option<(StepLayout, StepCache)>,
-    helpers: Helpers,
+    threads: ThreadTuner,
 }
 
 impl Default for Replay {
@@ -116,18 +118,18 @@ impl Replay {
     /// The greatest priority. The least, apart from zero, is about a millionth.
     pub const PRIORITY_MAX: f32 = 4000.0;
 
-    /// Knows no step until it has [followed](Self::follow) a snapshot.
+    /// An empty replay. It knows no step until it has [followed](Self::follow) a snapshot.
     pub fn new() -> Self {
         Self {
             links: Links::with_room_for(&(0..0)),
             priorities: vec![0],
             usable: SumTree::new(vec![0]),
             transitions: SumTree::new(vec![0]),
-            priority_new: UNIT as u32,
+            priority_new: UNITS_PER_PRIORITY as u32,
             width: None,
             cache_bytes: 256 << 20,
             cache: None,
-            helpers: Helpers::new(),
+            threads: ThreadTuner::new(),
         }
     }
 
@@ -141,7 +143,7 @@ impl Replay {
     /// for each core, up to 4. They are used only while that turns out to be faster.
     #[must_use]
     pub fn with_threads(mut self, threads: usize) -> Self {
-        self.helpers.threads_max = threads.max(1);
+        self.threads.threads_max = threads.max(1);
         self
     }
 
@@ -165,7 +167,7 @@ impl Replay {
             // It becomes an episode of its own, which is never drawn.
             self.links.get_mut(step).is_usable = false;
             self.set_priority(step, 0);
-            self.reweigh_previous(step);
+            self.refresh_previous(step);
         }
     }
 
@@ -196,7 +198,7 @@ impl Replay {
         check_priorities(pairs().map(|(_, priority)| priority))?;
         for (&step, &priority) in pairs() {
             if self.links.steps.contains(&step) {
-                let units = ((priority * UNIT) as u32).max(u32::from(priority > 0.0));
+                let units = ((priority * UNITS_PER_PRIORITY) as u32).max(u32::from(priority > 0.0));
                 self.set_priority(step, units);
                 self.priority_new = self.priority_new.max(units);
             }
@@ -207,14 +209,14 @@ impl Replay {
     /// A step's priority, if the step is known.
     pub fn priority(&self, step: u64) -> Option<f32> {
         let units = self.priorities[self.links.slot(step)];
-        self.links.steps.contains(&step).then_some(units as f32 / UNIT)
+        self.links.steps.contains(&step).then_some(units as f32 / UNITS_PER_PRIORITY)
     }
 
     /// Puts the priorities into the state `name`, to be durable with the rest of the transaction.
     pub fn save(&self, transaction: &mut Transaction, name: &str) {
         let steps = self.links.steps.clone();
         let mut bytes =
-            [MARK, &steps.start.to_le_bytes()[..], &self.priority_new.to_le_bytes()].concat();
+            [MAGIC, &steps.start.to_le_bytes()[..], &self.priority_new.to_le_bytes()].concat();
         bytes.extend(steps.flat_map(|step| self.priorities[self.links.slot(step)].to_le_bytes()));
         transaction.put_state(name, bytes);
     }
@@ -236,6 +238,12 @@ impl Replay {
         Ok(replay)
     }
 
+    /// Whether the bytes of a state are priorities that [`Self::save`] wrote. They refer to steps
+    /// by number, so a program that renumbers steps must leave them out.
+    pub fn is_saved_state(state: &[u8]) -> bool {
+        parse_saved(state).is_some()
+    }
+
     /// Starts afresh, with the `known` priorities for the steps from `first_known` on.
     fn rebuild(&mut self, catalog: &Catalog, first_known: u64, known: &[u32]) {
         self.links =
@@ -249,6 +257,7 @@ impl Replay {
         });
     }
 
+    /// Drops the expired steps and adds the new ones, in a ring that keeps its length.
     fn advance(&mut self, catalog: &Catalog) {
         let first = catalog.counters.first_step;
         for step in self.links.steps.start..first {
@@ -268,7 +277,7 @@ impl Replay {
             let fits = |entry| self.width.is_none_or(|width| width == plain_width(entry));
             self.links.push(&entry.copied().unwrap_or_default(), entry.is_some_and(fits));
             self.set_priority(step, known(step).unwrap_or(self.priority_new));
-            self.reweigh_previous(step);
+            self.refresh_previous(step);
         }
     }
 
@@ -279,23 +288,19 @@ impl Replay {
         self.transitions.set(slot, if self.links.has_next(step) { units } else { 0 });
     }
 
-    /// The step before this one has gained or lost its next observation.
-    fn reweigh_previous(&mut self, step: u64) {
+    /// Updates the trees for the step before this one, which has gained or lost its next
+    /// observation.
+    fn refresh_previous(&mut self, step: u64) {
         if let Some(previous) = self.links.previous_in_stream(step) {
             self.set_priority(previous, self.priorities[self.links.slot(previous)]);
         }
     }
 }
 
-/// Whether a state is one that [`Replay::save`] wrote.
-pub(crate) fn holds_priorities(state: &[u8]) -> bool {
-    parse_saved(state).is_some()
-}
-
 /// The number of the first step, the priority of new steps, and that of each step.
 fn parse_saved(state: &[u8]) -> Option<(u64, u32, &[[u8; 4]])> {
-    // The top byte of a step's number is zero, which tells this from any text.
-    let (first @ [.., 0], rest) = state.strip_prefix(MARK)?.split_first_chunk::<8>()? else {
+    // The top byte of a step's number is zero, so no text is mistaken for priorities.
+    let (first @ [.., 0], rest) = state.strip_prefix(MAGIC)?.split_first_chunk::<8>()? else {
         return None;
     };
     let ([priority_new, units @ ..], []) = rest.as_chunks() else { return None };

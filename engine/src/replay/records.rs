@@ -9,10 +9,32 @@ use crate::index::prefetch;
 use crate::set_aside::Record;
 use crate::{Result, Snapshot, StepLayout};
 
-/// A read from the page cache takes as long as copying about so many bytes.
+/// A read from the page cache takes as long as copying about this many bytes.
 pub(super) const READ_COST_BYTES: usize = 8 << 10;
-/// What one read takes at most, so that it is still in the CPU's cache when it is checked.
+/// The most bytes in one read, so that they are still in the CPU's cache when they are checked.
 const READ_BYTES_MAX: usize = 256 << 10;
+
+/// The steps that a caller will ask for next, so that one read can fetch them too.
+#[derive(Clone, Copy)]
+pub(super) struct ReadAhead {
+    /// The number of the last of them.
+    pub last: u64,
+    /// How many they are. Any other steps up to `last` belong to other streams.
+    pub count: usize,
+}
+
+impl ReadAhead {
+    pub const NONE: Self = Self { last: 0, count: 0 };
+
+    /// The last step to read together with step `number`, whose record takes `record_bytes`. Steps
+    /// of other streams are read too, as long as copying them costs less than more reads would.
+    fn last_to_read(self, number: u64, record_bytes: usize) -> u64 {
+        let last = self.last.max(number);
+        let unwanted = ((last - number) as usize).saturating_sub(self.count);
+        let is_dense = unwanted.saturating_mul(record_bytes) <= self.count * READ_COST_BYTES;
+        if is_dense { last } else { number }
+    }
+}
 
 /// One thread's reader of one snapshot's steps.
 pub(super) struct Records<'a> {
@@ -20,9 +42,11 @@ pub(super) struct Records<'a> {
     seal: StepSeal,
     /// The size of a step's values, without a final observation.
     content_bytes: usize,
-    /// The records of the last read, which have not been checked, and where they lie.
+    /// The records of the last read. Their checksums have not been checked.
     buffer: Vec<u8>,
+    /// The numbers of the steps in the buffer.
     buffered: Range<u64>,
+    /// Where the buffer starts in its file.
     buffered_offset: u64,
 }
 
@@ -38,21 +62,17 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// How many steps take about so many bytes. It is at least one.
+    /// How many steps fit in `bytes`, but at least one.
     pub fn steps_in(&self, bytes: usize) -> u64 {
         (bytes / (SEAL_BYTES + self.content_bytes)).max(1) as u64
     }
 
-    /// A step's values. So many of the steps after it, up to `until`, are wanted next. A damaged
-    /// step is set aside.
-    pub fn get(&mut self, number: u64, more: usize, until: u64) -> Result<&[u8]> {
+    /// A step's values. A damaged step is set aside.
+    pub fn get(&mut self, number: u64, ahead: ReadAhead) -> Result<&[u8]> {
         let contents = self.snapshot.contents();
         let extent = contents.catalog.step(number)?.extent;
         if !self.buffered.contains(&number) {
-            // Other streams' steps lie between, and a few are cheaper to copy than to skip.
-            let unwanted = (until - number).saturating_sub(more as u64) as usize;
-            let is_dense = unwanted.saturating_mul(extent.bytes as usize) <= more * READ_COST_BYTES;
-            let last = if is_dense { until } else { number };
+            let last = ahead.last_to_read(number, extent.bytes as usize);
             let end = last.saturating_add(1).min(number + self.steps_in(READ_BYTES_MAX));
             // A fault may lie in a neighbour, so the step gets a second try alone.
             let read = self
@@ -69,14 +89,14 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Starts to bring from RAM where a step lies, for a [`get`](Self::get) that comes soon.
+    /// Prefetches a step's entry in the catalog, for a [`get`](Self::get) that comes soon.
     pub fn prefetch(&self, number: u64) {
         if let Some(entry) = self.snapshot.catalog().steps.get(number) {
             prefetch(std::slice::from_ref(entry), 0);
         }
     }
 
-    /// Reads a step and those of the wanted that lie in one piece with it, and gives the sound ones.
+    /// Reads a step, and the `wanted` steps that are contiguous with it on disk. Skips damaged ones.
     pub fn around(
         &mut self,
         number: u64,
@@ -102,6 +122,7 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
+    /// The values in a buffered record, unless it is damaged.
     fn open(&self, number: u64, extent: Extent) -> Option<&[u8]> {
         let start = (extent.offset - self.buffered_offset) as usize;
         let content = self.seal.open(&self.buffer[start..][..extent.bytes as usize], number);
@@ -109,7 +130,7 @@ impl<'a> Records<'a> {
     }
 }
 
-/// Those of the wanted steps that lie in one piece with a step, and where they lie.
+/// The run of `wanted` steps that is contiguous on disk with a step, and the extent of that run.
 fn run_around(
     catalog: &Catalog,
     (number, extent): (u64, Extent),

@@ -18,7 +18,7 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// So many windows, of `length` steps each unless the episode is shorter.
+    /// Draws `windows` windows. Each has `length` steps, unless its episode is shorter.
     pub fn new(windows: usize, length: usize) -> Self {
         Self {
             windows,
@@ -42,8 +42,8 @@ impl Sampling {
         Self { correction, ..self }
     }
 
-    /// For a learner to which a window's last step only lends its value, if the episode goes on.
-    /// That step then weighs nothing, and more in its other windows.
+    /// For a learner that only bootstraps from a window's last step, and does not train on it. If
+    /// the episode goes on, that step gets weight 0, and a higher weight in its other windows.
     pub fn bootstrap(self) -> Self {
         Self { bootstrap: true, ..self }
     }

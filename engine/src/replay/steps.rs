@@ -1,6 +1,6 @@
 //! Many steps as columns, which is how a learner takes them.
 
-use super::records::Records;
+use super::records::{ReadAhead, Records};
 use crate::error::require;
 use crate::format::StepEntry;
 use crate::format::step::{self, Content};
@@ -28,7 +28,7 @@ impl Steps {
     /// The number that stands for no step.
     pub const PADDING: u64 = u64::MAX;
 
-    /// Gives the values a row for each of `numbers`, and lends them and the numbers.
+    /// Resizes the columns to one row for each number. Returns the numbers, and the rows to fill.
     pub(super) fn rows(&mut self, layout: &StepLayout) -> Result<(&[u64], StepRows<'_>)> {
         let integer = ArrayLayout { name: String::new(), dtype: Dtype::I64, shape: Vec::new() };
         let action = std::slice::from_ref(layout.action.as_ref().unwrap_or(&integer));
@@ -48,7 +48,7 @@ impl Steps {
 pub(super) struct ArrayRows<'a>(Vec<(&'a mut [u8], usize)>);
 
 impl<'a> ArrayRows<'a> {
-    /// Shapes each column as so many rows of its layout. What they held before is left in them.
+    /// Shapes each column as `count` rows of its layout. Old bytes are not cleared.
     pub fn new(columns: &'a mut [Array], layouts: &[ArrayLayout], count: usize) -> Result<Self> {
         let mut arrays = Vec::new();
         for (Array { layout, bytes }, row) in columns.iter_mut().zip(layouts) {
@@ -62,12 +62,12 @@ impl<'a> ArrayRows<'a> {
         Ok(Self(arrays))
     }
 
-    /// Takes the first rows away.
+    /// Splits off the first `count` rows.
     pub fn split_off(&mut self, count: usize) -> Self {
         Self(self.0.iter_mut().map(|(bytes, row)| (split_off(bytes, count * *row), *row)).collect())
     }
 
-    /// Deals the values out to the arrays in turn. Where they run out, the row is zeros.
+    /// Copies `values` into this row of each array in turn. If they run out, the rest is zeros.
     #[inline]
     pub fn set(&mut self, row: usize, mut values: &[u8]) {
         for (bytes, row_bytes) in &mut self.0 {
@@ -90,7 +90,7 @@ pub(super) struct StepRows<'a> {
 }
 
 impl StepRows<'_> {
-    /// Takes the first rows away.
+    /// Splits off the first `count` rows.
     pub fn split_off(&mut self, count: usize) -> Self {
         Self {
             observations: self.observations.split_off(count),
@@ -110,7 +110,7 @@ impl StepRows<'_> {
 }
 
 pub(super) fn split_off<'a, T>(values: &mut &'a mut [T], count: usize) -> &'a mut [T] {
-    values.split_off_mut(..count).expect("there are so many rows")
+    values.split_off_mut(..count).expect("a job takes no more rows than are left")
 }
 
 /// Splits values that [`Records`] or the cache has given.
@@ -142,7 +142,8 @@ impl Snapshot {
                     entry = catalog.step(number)?;
                     check_width(entry, &layout)?;
                     let last = run[run.len() - 1];
-                    let content = records.get(number, (last - number) as usize, last)?;
+                    let ahead = ReadAhead { last, count: (last - number) as usize };
+                    let content = records.get(number, ahead)?;
                     rows.set(ends.len(), &split(content, layout.action_bytes()));
                 }
                 ends.push(entry.end);

@@ -1,8 +1,13 @@
 //! A sum tree over integers, so that no amount of updating can make a sum drift from its parts.
+//!
+//! Lay the leaves' weights end to end. A *mass* is a point on that line, so a uniformly random mass
+//! falls in each leaf in proportion to its weight. With weights 3, 0 and 2, the masses 0 to 2 find
+//! the first leaf, and 3 and 4 find the last.
 
 use crate::index::prefetch;
 
-/// Children of one node. A million leaves are five short scans deep, rather than twenty misses.
+/// The children of one node. A search of a million leaves takes five short scans, where a binary
+/// tree would take twenty cache misses.
 const FANOUT: usize = 16;
 
 #[derive(Clone, Debug)]
@@ -45,8 +50,8 @@ impl SumTree {
         descend(&self.leaves, group, &mut mass)
     }
 
-    /// As [`find`](Self::find) for each of the masses, which it uses up. They go down a level
-    /// together, so that none waits for another's read from RAM.
+    /// As [`find`](Self::find) for each of the masses, which it overwrites. All searches go down
+    /// one level at a time, so that their cache misses overlap.
     pub fn find_each(&self, masses: &mut [u64]) -> Vec<usize> {
         let mut groups = vec![0; masses.len()];
         for level in self.levels.iter().rev().skip(1) {
@@ -74,7 +79,7 @@ fn descend_each<T: Copy + Into<u64>>(level: &[T], groups: &mut [usize], masses: 
 /// Finds `mass` in one group, and leaves the part of it that lies within the child found.
 fn descend<T: Copy + Into<u64>>(level: &[T], group: usize, mass: &mut u64) -> usize {
     let (mut child, mut sum, mut passed) = (group * FANOUT, 0, 0);
-    // Without an early exit, whose branch could not be predicted.
+    // There is no early exit, since its branch could not be predicted.
     for &weight in level[child..].iter().take(FANOUT) {
         sum += weight.into();
         child += usize::from(sum <= *mass);

@@ -18,7 +18,7 @@ pub struct Window {
     pub context: usize,
     /// The importance weight for its priorities. The greatest of a sample is 1.
     pub weight: f32,
-    /// The context and then the steps.
+    /// The numbers of the context, and then those of the steps.
     pub(super) all_numbers: Vec<u64>,
     coverage: Coverage,
 }
@@ -52,7 +52,8 @@ impl Window {
 }
 
 impl Replay {
-    /// The window that starts `offset` steps before `step` if it can, weighing its mean priority.
+    /// The window that starts `offset` steps before `step`, slid to fit in the episode. Its `weight`
+    /// is its mean priority, which the caller turns into an importance weight.
     pub(super) fn window_over(&self, step: u64, offset: u64, sampling: &Sampling) -> Window {
         let (length, context) = (sampling.length as usize, sampling.context as usize);
         // The episode, as far as a window and those that overlap it could reach.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::replay::holds_priorities;
+use crate::replay::Replay;
 use crate::{Dreams, End, Filter, Header, Item, MemoryId, Result, Snapshot, Step, if_sound};
 
 impl Snapshot {
@@ -77,7 +77,9 @@ impl Snapshot {
         for version in [self.previous_state(name), self.state(name)] {
             versions.extend(if_sound(version)?.flatten());
         }
-        versions.retain(|bytes| !holds_priorities(bytes) || self.damaged_steps().next().is_none());
+        versions.retain(|bytes| {
+            !Replay::is_saved_state(bytes) || self.damaged_steps().next().is_none()
+        });
         Ok((!versions.is_empty()).then(|| Item::State { name: name.into(), versions }))
     }
 }

@@ -23,7 +23,7 @@ use super::placing::{Arrival, Placing};
 use super::{Bookmark, Bookmarks};
 use crate::error::require;
 use crate::model::Score;
-use crate::replay::holds_priorities;
+use crate::replay::Replay;
 use crate::write::Command;
 use crate::{Claim, Header, Item, Memory, MemoryId, Result, Settings, Store, Transaction, limits};
 
@@ -322,7 +322,9 @@ impl<'a> Restore<'a> {
         self.restores_budget |= self.equals_source();
         if !self.store.view().contents.catalog.states.versions(name).is_empty() {
             log::info!("the store keeps its own state {name:?}");
-        } else if versions.iter().any(|bytes| holds_priorities(bytes)) && self.renumbers_steps()? {
+        } else if versions.iter().any(|bytes| Replay::is_saved_state(bytes))
+            && self.renumbers_steps()?
+        {
             log::info!("the priorities {name:?} are left out, since their steps have new numbers");
         } else {
             for bytes in versions {
