@@ -31,6 +31,9 @@ pub(crate) struct Lineage {
     restored: u64,
     /// The revision up to which memories had slept: as it was pulled, and as this store counts.
     slept: (u64, u64),
+    /// The saved priorities that the pull dropped, because it renumbered their steps.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub dropped_states: Vec<String>,
     /// This store's own identity. An export and import can carry the state into another store,
     /// which must then ignore it.
     pub owner: u64,
@@ -54,6 +57,7 @@ impl Lineage {
         store: &Store,
         robot: &str,
         push: &Manifest,
+        dropped_states: Vec<String>,
         transaction: &mut Transaction,
     ) -> Result<()> {
         let (snapshot, everything) = (store.snapshot(), Filter::new().dreams(Dreams::With));
@@ -65,6 +69,7 @@ impl Lineage {
             pulled: push.revision,
             restored: snapshot.stats().revision,
             slept: (push.slept, slept),
+            dropped_states,
             owner: store.identity(),
             folder: 0,
         };

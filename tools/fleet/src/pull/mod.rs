@@ -32,7 +32,7 @@ use staging::{StagingFolder, builder, is_blank, is_vacant};
 
 use crate::comparison::Comparison;
 use crate::destination::Head;
-use crate::lineage::Lineage;
+use crate::lineage::{self, Lineage};
 use crate::{Error, Result};
 
 /// What a pull restored.
@@ -79,9 +79,10 @@ pub(crate) fn pull(source: Source<'_>, given: &Path) -> Result<Pulled> {
 }
 
 fn report(store: &Store, Head { robot, manifest, .. }: Head, unchanged: bool) -> Pulled {
-    let dormouse::Stats { memories, dreams, steps, .. } = store.snapshot().stats();
-    let (push, states) = (manifest.push, manifest.info.states.len());
-    Pulled { robot, push, memories, dreams, steps, states, unchanged }
+    let snapshot = store.snapshot();
+    let dormouse::Stats { memories, dreams, steps, .. } = snapshot.stats();
+    let states = snapshot.state_names().filter(|name| *name != lineage::STATE).count();
+    Pulled { robot, push: manifest.push, memories, dreams, steps, states, unchanged }
 }
 
 /// Whether the store holds exactly what a pull would bring, so that a push would send nothing.
@@ -92,10 +93,16 @@ fn holds_same(store: &Store, source: &Source<'_>) -> Result<bool> {
     let compared = comparison.begin().and_then(|mut plan| {
         comparison.finish(&source.remote, &mut plan)?;
         let (info, pushed) = (&mut plan.manifest.info, &head.manifest);
-        // A pull renumbers the steps to close their gaps, which is no difference.
+        // A pull renumbers the steps to close their gaps, and drops their priorities. Neither
+        // counts as a difference.
         if !pushed.left_out.steps.is_empty() && info.steps.start == pushed.first_pulled_step() {
             (info.steps.start, info.last_step) = (pushed.info.steps.start, pushed.info.last_step);
             info.open_steps.clone_from(&pushed.info.open_steps);
+            for (name, checksums) in &pushed.info.states {
+                if lineage.dropped_states.contains(name) {
+                    info.states.entry(name.clone()).or_insert_with(|| checksums.clone());
+                }
+            }
         }
         Ok(plan.changes_nothing(pushed))
     });

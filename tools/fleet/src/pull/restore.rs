@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use dormouse::{Header, Item, Memory, MemoryId, Restore, Step, Store, limits};
+use dormouse::{Header, Item, Memory, MemoryId, Replay, Restore, Step, Store, limits};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::source::Source;
@@ -29,14 +29,14 @@ pub(super) fn restore(source: &Source<'_>, store: &Store) -> Result<()> {
     let mut restorer =
         Restorer { manifest, entries: &source.remote.entries, restore, last_step: None, versions };
     source.read(|row, is_newest| restorer.take(row, is_newest))?;
-    let mut restore = restorer.finish()?;
+    let (mut restore, dropped_states) = restorer.finish()?;
 
     let count = || store.snapshot().stats().memories + store.snapshot().stats().dreams;
     let memories = source.remote.entries.len();
     if count() != memories {
         return Err(Error::damaged("the memories are out of order"));
     }
-    Lineage::record(store, &source.head.robot, manifest, restore.transaction())?;
+    Lineage::record(store, &source.head.robot, manifest, dropped_states, restore.transaction())?;
     restore.finish()?;
     if count() < memories {
         let lost = memories - count();
@@ -128,8 +128,9 @@ impl<'a> Restorer<'a> {
         Ok(())
     }
 
-    /// Adds the last step and the states, and commits all.
-    fn finish(mut self) -> Result<Restore<'a>> {
+    /// Adds the last step and the states, and commits all. Also returns the names of the states
+    /// that it dropped.
+    fn finish(mut self) -> Result<(Restore<'a>, Vec<String>)> {
         let info = &self.manifest.info;
         let (has_all, last_step) = (self.next_step() == info.steps.end, self.last_step.take());
         let checksum = last_step.as_ref().map(|(number, step)| step_checksum(*number, step));
@@ -139,6 +140,8 @@ impl<'a> Restorer<'a> {
         if let Some((number, step)) = last_step {
             self.add_step(number, step)?;
         }
+        let is_renumbered = self.manifest.first_pulled_step() != info.steps.start;
+        let mut dropped = Vec::new();
         for (name, checksums) in &info.states {
             let mut versions = Vec::new();
             for checksum in checksums.iter().rev() {
@@ -148,9 +151,16 @@ impl<'a> Restorer<'a> {
                 }
                 versions.push(bytes.clone());
             }
-            self.restore.add(Item::State { name: name.clone(), versions })?;
+            if is_renumbered && versions.iter().any(|bytes| Replay::is_saved_state(bytes)) {
+                log::warn!(
+                    "the priorities {name:?} are left out, since their steps have new numbers"
+                );
+                dropped.push(name.clone());
+            } else {
+                self.restore.add(Item::State { name: name.clone(), versions })?;
+            }
         }
         self.restore.end_source()?;
-        Ok(self.restore)
+        Ok((self.restore, dropped))
     }
 }

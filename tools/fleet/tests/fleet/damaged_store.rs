@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use dormouse::{End, Header, Item, MemoryId, Restore, Step, Store};
+use dormouse::{End, Header, Item, MemoryId, Replay, Restore, Step, Store};
 use dormouse_fleet::Pushed;
 
 use crate::support::*;
@@ -161,6 +161,34 @@ fn a_store_that_was_pulled_over_a_lost_step_ends_the_episode_there_and_pushes_on
         assert_eq!(card.snapshot().step_range(), 1..4);
         assert_eq!(pulled[usize::from(lost) - 1].end, Some(End::Truncated));
         commit(&card, |day| _ = day.push_step(step(4)));
+        site.push(&card);
+        site.assert_holds(&card);
+    }
+}
+
+#[test]
+fn a_pull_drops_priorities_only_if_it_renumbers_their_steps() {
+    for was_sent in [false, true] {
+        let site = Site::new();
+        let store = site.store("robot");
+        commit(&store, |day| (0..4).for_each(|number| _ = day.push_step(step(number))));
+        let mut replay = Replay::load(&store.snapshot(), "replay").unwrap();
+        replay.update(0, &[2.0, 3.0, 4.0, 5.0]).unwrap();
+        commit(&store, |day| replay.save(day.put_state("brain", mark(9)), "replay"));
+        if was_sent {
+            site.push(&store);
+        }
+        site.push(&flip(&site, "robot", store, &mark(2)));
+
+        let card = site.pull("card");
+        let replay = Replay::load(&card.snapshot(), "replay").unwrap();
+        let priorities: Vec<_> = (0..4).filter_map(|number| replay.priority(number)).collect();
+        assert_eq!(priorities, if was_sent { vec![2.0, 3.0, 4.0, 5.0] } else { vec![1.0; 3] });
+        assert_eq!(card.snapshot().state("brain").unwrap(), Some(mark(9)));
+        let again = site.fleet().pull(site.path("card"), None).unwrap();
+        assert_eq!((again.unchanged, again.states), (true, 1 + usize::from(was_sent)));
+
+        commit(&card, |day| replay.save(day.push_step(step(4)), "replay"));
         site.push(&card);
         site.assert_holds(&card);
     }

@@ -69,7 +69,7 @@ fn a_whole_push_leaves_nothing_of_a_forgotten_memory() {
     fill(&store, 3);
     let id = store.remember(seen(9).key(MARK).note(MARK).payload("image/png", MARK)).unwrap();
     site.push(&store);
-    // As a push leaves it that was cut.
+    // An interrupted push leaves this behind.
     fs::copy(&site.pushes()[0], site.path("fleet/_drafts/.tmp123")).unwrap();
     assert_eq!(holders(), 2);
 
