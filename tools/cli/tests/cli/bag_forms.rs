@@ -60,6 +60,11 @@ fn a_recording_that_has_grown_adds_only_what_is_new() {
     let frames = shell.column("list s", "frame");
     assert_eq!(frames[0], frames[29]);
     assert_eq!(tally(&drive(31), "--again"), [31, 0]);
+    for options in ["--clock log", "--clock stamp", "--pose /odom"] {
+        assert_eq!(tally(&drive(30), options), [30, 0], "{options}");
+        assert_eq!(tally(&drive(31), options), [1, 30], "{options}");
+    }
+    assert_eq!(tally(&drive(31), "--pose odom"), [0, 31]);
     // It begins the same, but is another recording.
     assert_eq!(tally(&[drive(5), vec![range(6000, 3.0); 20]].concat(), ""), [25, 0]);
 }

@@ -5,7 +5,8 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::Path;
 
-use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+use dormouse_ros::Clock;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128};
 
 use super::format_2::SleepLines;
 use super::growth::Chain;
@@ -59,7 +60,21 @@ pub fn content_fingerprint(
     options: &Options,
 ) -> Result<u128> {
     let mut identity = serde_json::to_vec(&(content_hash(&input.path)?, modalities, meta))?;
-    let Options { columns, fill, selection: Selection { topics, pose, .. }, every, .. } = options;
+    // No `..` here, so that whoever adds an option must decide whether it counts.
+    let Options {
+        columns,
+        fill,
+        selection: Selection { topics, pose, clock },
+        every,
+        // These choose or make a modality, and so count through `modalities`.
+        modality: _,
+        metric: _,
+        encoder: _,
+        standardize: _,
+        // These do not change what a file imports as, if it imports at all.
+        skip_bad: _,
+        scratch: _,
+    } = options;
     let given_options = match input.kind {
         FileKind::Table | FileKind::Columnar if !columns.is_empty() || *fill => {
             serde_json::json!([columns, fill]).to_string()
@@ -70,7 +85,27 @@ pub fn content_fingerprint(
         _ => String::new(),
     };
     identity.extend(given_options.bytes());
+    if input.kind == FileKind::Bag {
+        identity.extend(clock_name(*clock).bytes());
+    }
     Ok(xxh3_128(&identity))
+}
+
+/// A hash of all that decides what a recording's message imports as, besides its bytes and its
+/// modality. The options `topics` and `every` only choose messages, so they need not count.
+pub fn message_seed(meta: MetaPart, selection: &Selection) -> Result<u64> {
+    let Selection { pose, clock, topics: _ } = selection;
+    // A topic may be named with or without its first slash.
+    let pose = pose.as_deref().map(|topic| topic.trim_start_matches('/'));
+    Ok(xxh3_64(&serde_json::to_vec(&(meta, pose, clock_name(*clock)))?))
+}
+
+fn clock_name(clock: Option<Clock>) -> &'static str {
+    match clock {
+        None => "",
+        Some(Clock::Stamp) => "stamp",
+        Some(Clock::Log) => "log",
+    }
 }
 
 pub fn content_hash(path: &Path) -> Result<u128> {

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use dormouse::{Item, Snapshot};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::checked_file::{CheckedFile, MetaPart, content_fingerprint, content_hash};
+use super::checked_file::{CheckedFile, MetaPart, content_fingerprint, content_hash, message_seed};
 use super::meta::Meta;
 use super::placeholder::Placeholder;
 use super::request::Request;
@@ -83,7 +83,7 @@ impl<'a> Plan<'a> {
         // The lasting name of each modality in the file. Fingerprints use those, so a file stays
         // imported when its modality is renamed, and goes in again after the modality is dropped.
         let mut lasting_names = BTreeMap::<String, String>::new();
-        let meta_seed = xxh3_64(&serde_json::to_vec(&meta)?);
+        let seed = message_seed(meta, &self.request.options.selection)?;
         loop {
             let mut entry = match reader.read()? {
                 Some(Event::Entry(entry)) => entry,
@@ -113,7 +113,7 @@ impl<'a> Plan<'a> {
                 }
                 if let Some(message) = reader.message_ref() {
                     let modality = lasting_names[&memory.vectors[0].modality].as_bytes();
-                    file.chain.push(xxh3_64_with_seed(modality, message.digest ^ meta_seed));
+                    file.chain.push(xxh3_64_with_seed(modality, message.digest ^ seed));
                     file.messages.push(message);
                 }
             }
