@@ -132,7 +132,7 @@ impl Recording {
         sensor.counts.received += 1;
         let message = match message {
             Ok(message) => message,
-            Err(cause) => return sensor.count_unreadable(cause),
+            Err(cause) => return sensor.count_malformed(cause),
         };
         if sensor.accepts(&message.body)
             && let Some(ticket) = self.locator.observe(located, logged, &message)
@@ -182,7 +182,7 @@ impl Recording {
         Ok(summary)
     }
 
-    fn store_ready(&mut self, is_last: bool) -> Result<()> {
+    pub(crate) fn store_ready(&mut self, is_last: bool) -> Result<()> {
         for sensor in self.topics.iter_mut().filter_map(|topic| topic.sensor.as_mut()) {
             sensor.store_ready(&mut self.locator, &self.run_frames, is_last)?;
         }

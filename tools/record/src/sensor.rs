@@ -29,9 +29,8 @@ const PENDING_MAX: usize = 5000;
 const WAIT_MIN: Duration = Duration::from_secs(1);
 /// The most that a message waits, which is the longest gap that poses are interpolated across.
 const WAIT_MAX: Duration = Duration::from_secs(5);
-/// After this many messages in a row that make no memory, a raw topic gives way to its compressed
-/// one.
-const UNUSABLE_IN_A_ROW_MAX: usize = 20;
+/// If this many of its first messages all fail, a raw topic gives way to its compressed one.
+const FAILURES_MAX: usize = 20;
 /// Fewer lost messages say nothing of the network, even if hardly any have arrived yet.
 const LOSSES_MIN: u64 = 30;
 
@@ -43,9 +42,23 @@ pub struct Sensor {
     pending: VecDeque<Pending>,
     recent_poses: RecentPoses,
     recorder: Recorder,
-    /// How many unusable messages have come, or `None` once a usable one has.
-    unusable: Option<usize>,
+    /// A message can fail on arrival, or later in the encoder.
+    on_arrival: Failures,
+    in_encoder: Failures,
     log_once: LogOnce,
+}
+
+/// How many messages have failed at one stage, as long as none has passed it.
+#[derive(Default)]
+struct Failures {
+    count: usize,
+    has_one_passed: bool,
+}
+
+impl Failures {
+    fn is_hopeless(&self) -> bool {
+        !self.has_one_passed && self.count >= FAILURES_MAX
+    }
 }
 
 struct Pending {
@@ -68,7 +81,8 @@ impl Sensor {
             pending: VecDeque::new(),
             recent_poses: RecentPoses::default(),
             recorder: store.recorder(),
-            unusable: Some(0),
+            on_arrival: Failures::default(),
+            in_encoder: Failures::default(),
             log_once: LogOnce::default(),
         })
     }
@@ -76,26 +90,34 @@ impl Sensor {
     /// Whether a message that is well formed can make a memory. If not, it is counted.
     pub fn accepts(&mut self, body: &dormouse_ros::Body<'_>) -> bool {
         let Some(reason) = Sense::why_unusable(body) else {
-            self.unusable = None;
+            self.on_arrival.has_one_passed = true;
             return true;
         };
-        self.unusable = self.unusable.map(|unusable| unusable + 1);
+        self.on_arrival.count += 1;
         self.counts.bad += 1;
         self.log_once
             .warn_because(format_args!("{} has messages that are left out", self.name), reason);
         false
     }
 
+    /// Whether many messages have come, and all were unusable or unreadable.
     pub fn is_useless(&self) -> bool {
-        self.unusable.is_some_and(|unusable| unusable >= UNUSABLE_IN_A_ROW_MAX)
+        self.on_arrival.is_hopeless() || self.in_encoder.is_hopeless()
     }
 
     /// Gives new publishers of the topic a fresh start.
     pub fn reset_unusable(&mut self) {
-        self.unusable = Some(0);
+        self.on_arrival = Failures::default();
+        self.in_encoder = Failures::default();
     }
 
-    pub fn count_unreadable(&mut self, cause: impl std::fmt::Display) {
+    /// Counts a message that could not be parsed on arrival.
+    pub fn count_malformed(&mut self, cause: impl std::fmt::Display) {
+        self.on_arrival.count += 1;
+        self.count_unreadable(cause);
+    }
+
+    fn count_unreadable(&mut self, cause: impl std::fmt::Display) {
         self.counts.bad += 1;
         let text = format_args!("{} has messages that cannot be read", self.name);
         self.log_once.warn_because(text, cause);
@@ -156,7 +178,10 @@ impl Sensor {
                 break;
             }
             self.pending.pop_front();
-            match (self.encoder.next_result(), located) {
+            let encoded = self.encoder.next_result();
+            self.in_encoder.has_one_passed |=
+                matches!(encoded, Encoded::Memory { .. } | Encoded::Known);
+            match (encoded, located) {
                 (Encoded::Memory { mut memory, looks_new }, Some(located)) => {
                     located.apply(&mut memory);
                     if looks_new || !self.recent_poses.has_one_near(&memory) {
@@ -170,7 +195,10 @@ impl Sensor {
                     self.count_dropped("they waited so long that their poses are no longer kept")
                 }
                 (Encoded::Known, _) => self.counts.known += 1,
-                (Encoded::BadMessage(cause), _) => self.count_unreadable(cause),
+                (Encoded::BadMessage(cause), _) => {
+                    self.in_encoder.count += 1;
+                    self.count_unreadable(cause);
+                }
                 (Encoded::NoEncoder(cause), _) => self.count_dropped(cause),
             }
         }

@@ -105,6 +105,30 @@ fn a_depth_camera_is_found_useless_and_makes_no_modality() {
 }
 
 #[test]
+fn a_camera_is_found_useless_if_none_of_its_frames_can_be_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::builder().open(folder.path()).unwrap();
+    let sound = image(32, b"rgb8\0");
+    let cut_short = sound[..30].to_vec();
+    // This one is well formed, so only the encoder finds that its rows are missing.
+    let mut too_tall = sound.clone();
+    too_tall[20] *= 2;
+    for (bad, is_first_sound) in
+        [&cut_short, &too_tall].map(|bad| [(bad, false), (bad, true)]).concat()
+    {
+        let mut recording = Recording::new(&store, every_message()).unwrap();
+        let camera = recording.topic("/image", "sensor_msgs/msg/Image").unwrap();
+        for frame in [&sound].repeat(is_first_sound.into()).into_iter().chain([bad; 20]) {
+            assert!(!recording.is_useless(camera));
+            recording.receive(camera, START, frame.clone());
+            recording.store_ready(true).unwrap();
+        }
+        assert_eq!(recording.is_useless(camera), !is_first_sound);
+        assert_eq!(recording.finish().unwrap().total.bad, 20);
+    }
+}
+
+#[test]
 fn what_came_just_before_the_simulated_time_gets_no_system_time() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::builder().open(folder.path()).unwrap();
