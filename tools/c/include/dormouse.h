@@ -184,7 +184,7 @@ typedef struct {
 
 // What to draw.
 typedef struct {
-  // So many windows, of `length` consecutive steps of one episode each.
+  // How many windows to draw. Each has `length` consecutive steps of one episode.
   size_t windows;
   size_t length;
   // How many steps before each window come with it, as for a burn-in.
@@ -197,7 +197,7 @@ typedef struct {
   float correction;
   // Whether to ignore the priorities.
   bool uniform;
-  // Whether a window's last step only lends its value, if the episode goes on.
+  // Whether the learner only bootstraps from a window's last step, which then has weight 0.
   bool bootstrap;
   uint64_t seed;
 } dormouse_sampling;
@@ -458,7 +458,8 @@ dormouse_status dormouse_replay_new(const dormouse_snapshot *snapshot,
 void dormouse_replay_free(dormouse_replay *replay);
 
 // Draws from the snapshot's steps, and reads them with their returns and next observations. Each
-// window takes `context + length` rows. The batch is empty if there is nothing to draw.
+// window takes `context + length` rows. The batch is empty if there is nothing to draw. Free each
+// batch before the next draw, which then reuses its buffers.
 dormouse_status dormouse_replay_sample(dormouse_replay *replay,
                                        const dormouse_snapshot *snapshot,
                                        const dormouse_sampling *sampling,

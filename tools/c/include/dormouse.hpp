@@ -131,7 +131,7 @@ inline Changes take(dormouse_changes changes) {
           {changes.removed, changes.removed + changes.removed_count}};
 }
 
-// Calls a function whose last arguments are an array and its length.
+// Calls a function whose last two arguments are outputs: an array, or NULL, and its length.
 template <class T, class Function, class... Arguments>
 std::optional<std::vector<T>> call_for_array(Function function, Arguments... arguments) {
   T* first = nullptr;
@@ -145,6 +145,7 @@ std::string call_for_json(Function function, Arguments... arguments) {
   return std::unique_ptr<char, Deleter<dormouse_free>>(call<char*>(function, arguments...)).get();
 }
 
+// Copies an array of the caller's, once its pointer and its length have been checked.
 template <class T>
 std::vector<T> copy(const T* first, std::size_t count, std::size_t count_max) {
   if (!first && count) throw Error(DORMOUSE_INVALID, "an array is NULL, but its length is not 0");
@@ -167,17 +168,17 @@ class Handle {
   std::unique_ptr<T, Deleter<Free>> handle_;
 };
 
-// The recalls that a store and a snapshot both have.
+// The recall methods, which Store and Snapshot share.
 template <class T, auto Free, auto Recall>
 class Searchable : public Handle<T, Free> {
  public:
   using Handle<T, Free>::Handle;
 
-  // The best matches, best first. `options` is JSON, with the filter and all else.
+  // The best matches, best first. `options` is JSON, and holds the filter and any other option.
   std::vector<Hit> recall(Text modality, Floats values, std::size_t limit = 10,
                           Text options = {}) const {
     const dormouse_vector vector{modality, values.data, values.size};
-    return answer({&vector, 1, options, nullptr}, limit);
+    return search({&vector, 1, options, nullptr}, limit);
   }
 
   // The best matches in several modalities at once.
@@ -189,11 +190,11 @@ class Searchable : public Handle<T, Free> {
       vectors.push_back({Text(cue.modality), cue.values.data(), cue.values.size()});
       weights.push_back(cue.weight);
     }
-    return answer({vectors.data(), vectors.size(), options, weights.data()}, limit);
+    return search({vectors.data(), vectors.size(), options, weights.data()}, limit);
   }
 
  private:
-  std::vector<Hit> answer(const dormouse_query& query, std::size_t limit) const {
+  std::vector<Hit> search(const dormouse_query& query, std::size_t limit) const {
     if (limit > std::vector<Hit>().max_size()) throw Error(DORMOUSE_INVALID, "limit is too large");
     std::vector<Hit> hits(limit);
     hits.resize(call<std::size_t>(Recall, this->get(), &query, hits.data(), limit));
@@ -203,10 +204,10 @@ class Searchable : public Handle<T, Free> {
 
 }  // namespace detail
 
-// A memory to be stored. It holds a copy of all that it is given.
+// A memory to be stored. It copies its arguments.
 class Memory {
  public:
-  // `json` has all but the vectors and the payload, such as {"place":[2,1.5],"tags":["dock"]}.
+  // `json` has every part but the vectors and the payload: {"place":[2,1.5],"tags":["dock"]}.
   explicit Memory(std::string json = "{}") : json_(std::move(json)) {}
 
   Memory& vector(std::string modality, Floats values) & {
@@ -230,9 +231,9 @@ class Memory {
     return std::move(payload(std::move(media_type), bytes));
   }
 
-  // Calls `use` with this memory as the C library takes it.
+  // Calls `use` with a dormouse_memory that points into this one, and checks the returned status.
   template <class Use>
-  void lend(Use use) const {
+  void with_raw(Use use) const {
     std::vector<dormouse_vector> vectors;
     for (const auto& [modality, values] : vectors_) {
       vectors.push_back({Text(modality), values.data(), values.size()});
@@ -326,49 +327,53 @@ class Snapshot : public detail::Searchable<dormouse_snapshot, dormouse_snapshot_
   }
 };
 
-// Writes that happen whole or not at all. Destroying it abandons them. Each write returns a
-// reference to it, so give it a name unless the same expression commits it.
+// Writes that happen whole or not at all. Destroying the transaction abandons them. Each write
+// returns a reference for chaining, so never keep the result of a write to a temporary.
 class Transaction : public detail::Handle<dormouse_transaction, dormouse_transaction_free> {
  public:
   using Handle::Handle;
 
   Transaction& remember(const Memory& memory) {
-    memory.lend([&](auto lent) { return dormouse_transaction_remember(get(), lent); });
+    memory.with_raw([&](auto raw) { return dormouse_transaction_remember(get(), raw); });
     return *this;
   }
   Transaction& remember_unless_known(const Memory& memory) {
-    memory.lend([&](auto lent) { return dormouse_transaction_remember_unless_known(get(), lent); });
+    memory.with_raw(
+        [&](auto raw) { return dormouse_transaction_remember_unless_known(get(), raw); });
     return *this;
   }
   Transaction& update(Text target, Text change) {
-    return added(dormouse_transaction_update(get(), target, change, nullptr));
+    return checked(dormouse_transaction_update(get(), target, change, nullptr));
   }
   Transaction& update(Text target, const Memory& parts, Text change = {}) {
-    parts.lend([&](auto lent) { return dormouse_transaction_update(get(), target, change, lent); });
+    parts.with_raw(
+        [&](auto raw) { return dormouse_transaction_update(get(), target, change, raw); });
     return *this;
   }
-  Transaction& forget(Id id) { return added(dormouse_transaction_forget(get(), id)); }
-  Transaction& reinforce(Id id) { return added(dormouse_transaction_reinforce(get(), id)); }
-  Transaction& pin(Id id) { return added(dormouse_transaction_pin(get(), id)); }
-  Transaction& unpin(Id id) { return added(dormouse_transaction_unpin(get(), id)); }
+  Transaction& forget(Id id) { return checked(dormouse_transaction_forget(get(), id)); }
+  Transaction& reinforce(Id id) { return checked(dormouse_transaction_reinforce(get(), id)); }
+  Transaction& pin(Id id) { return checked(dormouse_transaction_pin(get(), id)); }
+  Transaction& unpin(Id id) { return checked(dormouse_transaction_unpin(get(), id)); }
   Transaction& put_state(Text name, Bytes bytes) {
-    return added(dormouse_transaction_put_state(get(), name, bytes.data, bytes.size));
+    return checked(dormouse_transaction_put_state(get(), name, bytes.data, bytes.size));
   }
   Transaction& push_step(const Step& step) {
-    dormouse_step lent{};
-    lent.observation = step.observation.data();
-    lent.width = step.observation.size();
-    lent.action = step.action;
-    lent.reward = step.reward;
-    lent.end = static_cast<std::uint32_t>(step.end);
-    lent.stream = step.stream;
-    return push_step(&lent);
+    dormouse_step raw{};
+    raw.observation = step.observation.data();
+    raw.width = step.observation.size();
+    raw.action = step.action;
+    raw.reward = step.reward;
+    raw.end = static_cast<std::uint32_t>(step.end);
+    raw.stream = step.stream;
+    return push_step(&raw);
   }
   Transaction& push_step(const dormouse_step* step) {
-    return added(dormouse_transaction_push_step(get(), step));
+    return checked(dormouse_transaction_push_step(get(), step));
   }
-  Transaction& apply(Text operation) { return added(dormouse_transaction_apply(get(), operation)); }
-  Transaction& skip_missing() { return added(dormouse_transaction_skip_missing(get())); }
+  Transaction& apply(Text operation) {
+    return checked(dormouse_transaction_apply(get(), operation));
+  }
+  Transaction& skip_missing() { return checked(dormouse_transaction_skip_missing(get())); }
 
   Committed commit() {
     const auto done = detail::call<dormouse_committed>(dormouse_transaction_commit, get());
@@ -376,7 +381,7 @@ class Transaction : public detail::Handle<dormouse_transaction, dormouse_transac
   }
 
  private:
-  Transaction& added(dormouse_status status) {
+  Transaction& checked(dormouse_status status) {
     detail::check(status);
     return *this;
   }
@@ -410,7 +415,7 @@ class Recorder : public detail::Handle<dormouse_recorder, dormouse_recorder_free
   using Handle::Handle;
 
   void remember(const Memory& memory) const {
-    memory.lend([&](auto lent) { return dormouse_recorder_remember(get(), lent); });
+    memory.with_raw([&](auto raw) { return dormouse_recorder_remember(get(), raw); });
   }
   void submit(Transaction& transaction) const {
     detail::check(dormouse_recorder_submit(get(), transaction.get()));
@@ -425,7 +430,7 @@ class Recorder : public detail::Handle<dormouse_recorder, dormouse_recorder_free
   }
 };
 
-// A moment that never happened, to dream of.
+// The vectors of a dream, before it is stored.
 class Scene : public detail::Handle<dormouse_scene, dormouse_scene_free> {
  public:
   using Handle::Handle;
@@ -445,7 +450,7 @@ class Night : public detail::Handle<dormouse_night, dormouse_night_free> {
   std::string report() const { return detail::call_for_json(dormouse_night_report, get()); }
   void seed(std::uint64_t number) { detail::check(dormouse_night_seed(get(), number)); }
 
-  // Draws a scene, and keeps it with the float that `react(scene)` returns. It gives the dream's
+  // Draws a scene, and keeps it with the float that `react(scene)` returns. Returns the dream's
   // id, unless there is nothing to dream of. If `react` throws, the dream leaves no trace.
   template <class React>
   std::optional<Id> dream(React&& react) {
@@ -456,7 +461,7 @@ class Night : public detail::Handle<dormouse_night, dormouse_night_free> {
   }
 };
 
-// Tells of each change to a store, whichever process makes it.
+// Reports each change to a store, whichever process makes it.
 class Follower : public detail::Handle<dormouse_follower, dormouse_follower_free> {
  public:
   using Handle::Handle;
@@ -464,7 +469,8 @@ class Follower : public detail::Handle<dormouse_follower, dormouse_follower_free
   // What all commits since the last call did, or nothing if the time runs out before one comes.
   std::optional<Changes> wait(std::chrono::duration<double> timeout) {
     dormouse_changes changes;
-    const double seconds = timeout.count() < 0 ? 0 : timeout.count();  // A deadline has passed.
+    // The time until a deadline that has passed is negative, which the C function refuses.
+    const double seconds = timeout.count() < 0 ? 0 : timeout.count();
     if (!detail::call<bool>(dormouse_follower_wait, get(), seconds, &changes)) return std::nullopt;
     return detail::take(changes);
   }
@@ -473,7 +479,7 @@ class Follower : public detail::Handle<dormouse_follower, dormouse_follower_free
   }
 };
 
-// The sole right to a job in a store, until it is destroyed.
+// A named lock that all processes on a store share. It is held until it is destroyed.
 using Claim = detail::Handle<dormouse_claim, dormouse_claim_free>;
 
 // A robot's memory, in one folder. Each write returns once it would survive a power cut.
@@ -522,8 +528,8 @@ class Store : public detail::Searchable<dormouse_store, dormouse_store_free, dor
   void backup(const std::filesystem::path& path) const {
     detail::check(dormouse_backup(get(), Text(path.native())));
   }
-  // Destroying the last of its handles commits what the recorders hold too, but cannot report a
-  // failure.
+  // Commits what the recorders hold. Destroying the store's last handle does so too, but cannot
+  // report a failure.
   void close() const { detail::check(dormouse_close(get())); }
 };
 

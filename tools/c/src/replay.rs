@@ -1,7 +1,8 @@
 //! Drawing batches of steps for a learner.
 
 use std::ffi::{c_char, c_void};
-use std::mem::MaybeUninit;
+use std::mem::{self, MaybeUninit};
+use std::sync::{Arc, Mutex, Weak};
 
 use dormouse::{Array, Batch, Error, Replay, Result, Sampling};
 
@@ -17,18 +18,25 @@ const STEPS_MAX: usize = 1 << 28;
 
 /// The priorities that one learner gives to a store's steps, and its cache of them. It is for one
 /// thread at a time.
-pub struct dormouse_replay(Replay);
+pub struct dormouse_replay {
+    replay: Replay,
+    /// The buffers of the batch that was freed last. The next draw reuses them, since new pages
+    /// take longer to get than to fill.
+    spare: Arc<Mutex<Batch>>,
+}
 
 /// Steps as columns. Read it with `dormouse_batch_column`.
 pub struct dormouse_batch {
     batch: Batch,
     ends: Vec<u32>,
+    /// Where its buffers go when it is freed, if its replay still exists.
+    spare: Weak<Mutex<Batch>>,
 }
 
 /// What to draw.
 #[repr(C)]
 pub struct dormouse_sampling {
-    /// So many windows, of `length` consecutive steps of one episode each.
+    /// How many windows to draw. Each has `length` consecutive steps of one episode.
     windows: usize,
     length: usize,
     /// How many steps before each window come with it, as for a burn-in.
@@ -41,7 +49,7 @@ pub struct dormouse_sampling {
     correction: f32,
     /// Whether to ignore the priorities.
     uniform: bool,
-    /// Whether a window's last step only lends its value, if the episode goes on.
+    /// Whether the learner only bootstraps from a window's last step, which then has weight 0.
     bootstrap: bool,
     seed: u64,
 }
@@ -60,8 +68,8 @@ impl dormouse_sampling {
 }
 
 impl dormouse_batch {
-    fn new(batch: Batch) -> Self {
-        Self { ends: batch.steps.ends.iter().copied().map(end_code).collect(), batch }
+    fn new(batch: Batch, spare: Weak<Mutex<Batch>>) -> Self {
+        Self { ends: batch.steps.ends.iter().copied().map(end_code).collect(), batch, spare }
     }
 
     fn column(&self, column: &str, array_name: &str) -> Result<(*const c_void, usize)> {
@@ -91,6 +99,16 @@ impl dormouse_batch {
     }
 }
 
+impl Drop for dormouse_batch {
+    fn drop(&mut self) {
+        if let Some(spare) = self.spare.upgrade()
+            && let Ok(mut spare) = spare.lock()
+        {
+            mem::swap(&mut *spare, &mut self.batch);
+        }
+    }
+}
+
 /// Starts a replay, with the priorities that were saved in the state `name`, if any. It keeps up to
 /// `cache_bytes` of steps in RAM.
 #[unsafe(no_mangle)]
@@ -103,7 +121,10 @@ pub extern "C" fn dormouse_replay_new(
     guard(|| {
         let replay = output(replay, "replay")?;
         let loaded = Replay::load(&required(snapshot, "snapshot")?.0, name.required("name")?)?;
-        *replay = handle(dormouse_replay(loaded.with_cache_bytes(cache_bytes)));
+        *replay = handle(dormouse_replay {
+            replay: loaded.with_cache_bytes(cache_bytes),
+            spare: Arc::default(),
+        });
         Ok(())
     })
 }
@@ -115,7 +136,8 @@ pub extern "C" fn dormouse_replay_free(replay: Option<Box<dormouse_replay>>) {
 }
 
 /// Draws from the snapshot's steps, and reads them with their returns and next observations. Each
-/// window takes `context + length` rows. The batch is empty if there is nothing to draw.
+/// window takes `context + length` rows. The batch is empty if there is nothing to draw. Free each
+/// batch before the next draw, which then reuses its buffers.
 #[unsafe(no_mangle)]
 pub extern "C" fn dormouse_replay_sample(
     replay: Option<&mut dormouse_replay>,
@@ -124,16 +146,13 @@ pub extern "C" fn dormouse_replay_sample(
     batch: Option<&mut MaybeUninit<*mut dormouse_batch>>,
 ) -> dormouse_status {
     guard(|| {
-        let (batch, mut drawn) = (output(batch, "batch")?, Batch::default());
+        let batch = output(batch, "batch")?;
         let (snapshot, sampling) =
             (required(snapshot, "snapshot")?, required(sampling, "sampling")?);
-        required(replay, "replay")?.0.batch(
-            &snapshot.0,
-            &sampling.read(),
-            sampling.seed,
-            &mut drawn,
-        )?;
-        *batch = handle(dormouse_batch::new(drawn));
+        let dormouse_replay { replay, spare } = required(replay, "replay")?;
+        let mut drawn = spare.lock().map(|mut spare| mem::take(&mut *spare)).unwrap_or_default();
+        replay.batch(&snapshot.0, &sampling.read(), sampling.seed, &mut drawn)?;
+        *batch = handle(dormouse_batch::new(drawn, Arc::downgrade(spare)));
         Ok(())
     })
 }
@@ -157,7 +176,7 @@ pub unsafe extern "C" fn dormouse_replay_update(
                 array(priorities, count, STEPS_MAX, "priorities")?,
             )
         };
-        required(replay, "replay")?.0.update_each(numbers, priorities)
+        required(replay, "replay")?.replay.update_each(numbers, priorities)
     })
 }
 
@@ -169,7 +188,7 @@ pub extern "C" fn dormouse_replay_save(
     name: Text,
 ) -> dormouse_status {
     add_writes(transaction, |_, writes| {
-        required(replay, "replay")?.0.save(writes, name.required("name")?);
+        required(replay, "replay")?.replay.save(writes, name.required("name")?);
         Ok(())
     })
 }
@@ -190,7 +209,7 @@ pub unsafe extern "C" fn dormouse_snapshot_steps(
         // SAFETY: the caller promises the length.
         let numbers = unsafe { array(numbers, count, STEPS_MAX, "numbers") }?;
         read.steps = required(snapshot, "snapshot")?.0.steps(numbers)?;
-        *batch = handle(dormouse_batch::new(read));
+        *batch = handle(dormouse_batch::new(read, Weak::new()));
         Ok(())
     })
 }

@@ -471,7 +471,15 @@ static void steps_of_arrays_come_back_in_batches(void) {
   OK(dormouse_replay_save(replay, writes, "replay"));
   OK(dormouse_transaction_commit(writes, NULL));
   const dormouse_sampling sampling = {.windows = 3, .length = 1, .return_steps = 2, .discount = 0.5f};
+  // A draw reuses the buffers of a batch that was freed, and leaves a live one alone.
+  dormouse_batch* held;
+  OK(dormouse_replay_sample(replay, snapshot, &(dormouse_sampling){.windows = 900}, &batch));
+  const uintptr_t buffer = (uintptr_t)column(batch, "observations", "image", 3600);
+  dormouse_batch_free(batch);
+  OK(dormouse_replay_sample(replay, snapshot, &sampling, &held));
+  CHECK((uintptr_t)column(held, "observations", "image", 12) == buffer);
   OK(dormouse_replay_sample(replay, snapshot, &sampling, &batch));
+  CHECK((uintptr_t)column(batch, "observations", "image", 12) != buffer);
   CHECK(((const uint64_t*)column(batch, "numbers", NULL, 24))[2] == 1);
   CHECK(((const uint8_t*)column(batch, "next_observations", "image", 12))[11] == 5);
   CHECK(((const float*)column(batch, "returns", NULL, 12))[0] == 1.5f);
@@ -488,6 +496,8 @@ static void steps_of_arrays_come_back_in_batches(void) {
   OK(dormouse_transaction_push_step(writes, &plain));
   OK(dormouse_transaction_commit(writes, NULL));
   dormouse_replay_free(replay);
+  CHECK(((const float*)column(held, "returns", NULL, 12))[0] == 1.5f);
+  dormouse_batch_free(held);
   dormouse_snapshot_free(snapshot);
   dormouse_transaction_free(writes);
   dormouse_store_free(store);
