@@ -38,8 +38,8 @@ pub use body::{
 };
 pub use error::{Error, Result};
 pub use life::{
-    Decider, Figures, Options, PastDay, Report, Robot, Size, Sleep, Tick, Today, Whereabouts,
-    decisions, open_store, reward, store_builder,
+    BODY_ENCODER, Decider, Figures, Options, PastDay, Report, Robot, Size, Sleep, Tick, Today,
+    Whereabouts, decisions, open_store, reward, store_builder,
 };
 
 /// The reference robot's `robot.toml`.

@@ -42,6 +42,7 @@ pub use figures::Figures;
 pub(crate) use learners::reflexes;
 pub use navigator::Whereabouts;
 pub use options::{Options, Size};
+pub use perception::BODY_ENCODER;
 pub use report::{Report, Sleep};
 pub use reward::reward;
 pub use robot::Robot;

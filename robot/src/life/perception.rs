@@ -12,7 +12,8 @@ pub(super) const LOOMING: &str = "looming";
 const LOOK_GAIN: f32 = 0.3;
 /// The sonars are only three inputs among two hundred, but matter most, so they are scaled up.
 const SONAR_GAIN: f32 = 3.0;
-const BODY_ENCODER: &str = "dormouse-body-1";
+/// The encoder of the body's vectors. A store that has it was written by this robot.
+pub const BODY_ENCODER: &str = "dormouse-body-1";
 const BODY_WIDTH: usize = 12;
 /// Where the wheels' speeds are in the body's vector.
 pub(super) const WHEELS: std::ops::Range<usize> = 3..5;

@@ -20,5 +20,5 @@ pub use error::{Error, Result};
 pub use locator::{Located, Locator, Placed, Ticket, TopicId, Unplaced};
 pub use message::{Body, Encoding, Header, Image, Link, Message, Scan, Type};
 pub use selection::Selection;
-pub use sense::Sense;
+pub use sense::{SCAN_MEDIA_TYPE, Sense};
 pub use transform::Transform;

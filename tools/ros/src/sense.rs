@@ -11,7 +11,8 @@ use crate::{Body, Error, Result, Type};
 const IMU_ENCODER: &str = "dormouse-imu-1";
 const IMU_WIDTH: usize = 6;
 const RANGE_ENCODER: &str = "dormouse-range-1";
-const SCAN_MEDIA_TYPE: &str = "application/vnd.dormouse.scan+json";
+/// The media type of the payload that holds a scan's ranges.
+pub const SCAN_MEDIA_TYPE: &str = "application/vnd.dormouse.scan+json";
 /// A scan is kept to be drawn, for which one beam a degree is enough.
 const KEPT_BEAMS_MAX: usize = 360;
 /// The encodings in which depth cameras give millimetres and metres.

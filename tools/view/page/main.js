@@ -1,9 +1,9 @@
-// Shows the view that the address names, and keeps it up with the store.
+// Shows the view that the address names, and updates it as the store changes.
 
 import { pause, refreshStore, store, version } from "./lib/api.js";
 import { afterClick } from "./lib/click.js";
 import { fill, find } from "./lib/dom.js";
-import { Lane } from "./lib/lane.js";
+import { JobSlot } from "./lib/jobs.js";
 import { link, route } from "./lib/route.js";
 import { count, isolated, whole } from "./lib/words.js";
 import { updateCloseUp } from "./parts/closeup.js";
@@ -16,9 +16,9 @@ const POLL_MS = 2000;
 const VIEWS = new Map(Object.entries({ memories, dreams, forgetting, live }));
 
 /** The choices that put something else into a view's list. */
-const LISTING = ["page", "dot", "spotless", "text", "picture"];
+const LIST_CHOICES = ["page", "dot", "spotless", "text", "picture"];
 
-const [storeLane, viewLane, closeUpLane] = [new Lane(), new Lane(), new Lane()];
+const [storeJob, viewJob, closeUpJob] = [new JobSlot(), new JobSlot(), new JobSlot()];
 /** The address that the view shows, which may lag behind the browser's. */
 let shown = { ...route(), address: "" };
 
@@ -33,19 +33,19 @@ function showView() {
       tab.ariaCurrent = tab.getAttribute("href") === `#/${name}` ? "page" : null;
     }
   }
-  viewLane.run(`${link({})} ${version()} ${view.stamp?.()}`, (signal) => update(view, signal));
+  viewJob.run(`${link({})} ${version()} ${view.stamp?.()}`, (signal) => update(view, signal));
 }
 
 /** @param {View} view @param {AbortSignal} signal */
 async function update(view, signal) {
-  // It is dimmed for as long as it shows other choices than the address has.
+  // The view is dimmed until it has caught up with the address.
   find("main").ariaBusy = `${link({}) !== shown.address}`;
   await view.update(signal);
   signal.throwIfAborted();
   find("main").ariaBusy = "false";
   const before = shown;
   shown = { ...route(), address: link({}) };
-  const changed = LISTING.filter((name) => shown.choices[name] !== before.choices[name]);
+  const changed = LIST_CHOICES.filter((name) => shown.choices[name] !== before.choices[name]);
   const list = document.querySelector("main .listing");
   if (changed.length > 0) list?.scrollTo(0, 0);
   if (changed.some((name) => name in shown.choices)) list?.scrollIntoView();
@@ -53,7 +53,7 @@ async function update(view, signal) {
 
 function showCloseUp() {
   const id = route().choices.memory;
-  closeUpLane.run(`${id} ${version()}`, (signal) =>
+  closeUpJob.run(`${id} ${version()}`, (signal) =>
     updateCloseUp(id, signal, (memory) => VIEWS.forEach((view) => view.point?.(memory))),
   );
 }
@@ -75,8 +75,8 @@ async function followStore() {
   fill(find("#counts"), counts.join(" · "));
   find("nav").classList.toggle("is-live", store.is_live);
   // A slow view gets to finish, and nothing is replaced in the middle of a click or a drag.
-  if (!viewLane.isBusy && !document.querySelector("main :active")) showView();
-  if (!closeUpLane.isBusy && !document.querySelector(".closeup :active")) showCloseUp();
+  if (!viewJob.isBusy && !document.querySelector("main :active")) showView();
+  if (!closeUpJob.isBusy && !document.querySelector(".closeup :active")) showCloseUp();
   if (store.trouble) throw new Error(store.trouble);
 }
 
@@ -97,6 +97,6 @@ addEventListener("hashchange", async () => {
   showCloseUp();
 });
 for (let turn = 0; ; turn++) {
-  if (!store || !document.hidden) await storeLane.run(turn, followStore);
+  if (!store || !document.hidden) await storeJob.run(turn, followStore);
   await pause(POLL_MS);
 }

@@ -32,6 +32,7 @@ interface Store {
   trouble: string | null;
 }
 
+/** A vector to be drawn. A wide one has been thinned out. */
 interface Sketch {
   modality: string;
   encoder: string;
@@ -39,6 +40,7 @@ interface Sketch {
   things: number[] | null;
 }
 
+/** A memory in brief, as every list shows it. */
 interface Card {
   id: string;
   time: number;
@@ -58,6 +60,7 @@ interface Card {
   sketch: Sketch | null;
 }
 
+/** A memory that is gone or unreadable. `absence` says why. */
 interface Absent {
   id: string;
   absence: string;
@@ -93,9 +96,12 @@ interface Memory {
   scene: Scene | null;
 }
 
+/** A point, on the map or in pixels. */
 type Spot = [x: number, y: number];
 type Box = [left: number, bottom: number, right: number, top: number];
+/** A group of memories: how many, their mean score, and their most intense feeling. */
 type Tally = [count: number, score: number, feeling: number | null];
+/** The memories in one cell of the map. `leader` is the id of the one that stands for them. */
 type Dot = [leader: string, at: Spot, heading: number | null, tally: Tally];
 
 interface Paged {
@@ -103,6 +109,7 @@ interface Paged {
   pages: number;
 }
 
+/** The map, and the list beside it. The kind `spotless` lists memories that the map cannot place. */
 interface Atlas {
   matches: number;
   laid_out: number;
@@ -116,6 +123,7 @@ interface Atlas {
   list: Paged & { kind: "sight" | "dot" | "spotless"; count: number; cards: (Card | Absent)[] };
 }
 
+/** The results of a search. */
 interface Findings {
   notes: (Card | Absent)[];
   notes_count: number;
@@ -138,12 +146,14 @@ interface Bin {
   tally: Tally;
 }
 
+/** A period of the timeline. The long pauses between periods are cut out. */
 interface Stretch {
   since: number;
   until: number;
   bins: (Bin | null)[];
 }
 
+/** The dreams of one night. */
 interface Journal extends Paged {
   nights: [night: number, dreams: number][];
   night: number;
@@ -176,6 +186,7 @@ interface Forgetting {
   weakest: (Card | Absent)[];
 }
 
+/** The latest state of a live robot. */
 interface News {
   now: {
     state: "awake" | "nrem" | "rem";

@@ -1,9 +1,9 @@
-// Asking the server, and noticing when it has gone quiet.
+// Requests to the server, and noticing when it has gone quiet.
 //
-// A search may rightly take many seconds, so its own delay says little. The questions that are
-// always quick have short time limits, and when the one about the store runs out, all that still
-// waits is called off, to be asked again once the server is back. On a slow link that answer may
-// be stuck behind a picture, so its time runs only while no bytes of a download arrive.
+// A search may rightly take many seconds, so its delay says nothing about the connection. The
+// heartbeat is the request for `store`, which is always quick. When that times out, all pending
+// requests are aborted, and are made again once the server is back. On a slow link the heartbeat may
+// be stuck behind a picture, so its timeout runs only while no bytes of a download arrive.
 
 import { afterClick } from "./click.js";
 import { encode, route } from "./route.js";
@@ -18,12 +18,12 @@ let connection = new AbortController();
 /** When the last bytes of a download arrived. */
 let receivedAt = -Infinity;
 
-/** The server has said no, and the message says why. */
+/** The server has answered with an error, and the message says why. */
 export class Refused extends Error {
   /** @param {string} message @param {number} status */
   constructor(message, status) {
     super(message);
-    /** Whether what was asked for is at fault, and not the store. */
+    /** Whether the request is at fault, rather than the store. */
     this.isMistake = [400, 404, 431].includes(status);
   }
 }
@@ -47,7 +47,7 @@ export async function refreshStore() {
   } else store = latest;
 }
 
-/** It changes whenever an answer may. Freeing space and finding damage are no commits. */
+/** Changes whenever any answer may change. The revision alone misses freed space and new damage. */
 export const version = () => [store.revision, store.bytes, store.damaged].join();
 
 /**
@@ -56,11 +56,11 @@ export const version = () => [store.revision, store.bytes, store.damaged].join()
  * @returns {Promise<Answers[Name]>}
  */
 export function get(name, query = {}, signal) {
-  return ask(name, query, { signal });
+  return request(name, query, { signal });
 }
 
 /**
- * For the questions that have no answer while the indexes load.
+ * As `get`, but retries while the server answers null, as it does until the indexes have loaded.
  * @template {"nearest" | "search"} Name
  * @param {Name} name @param {Query} query @param {AbortSignal} signal
  */
@@ -80,7 +80,7 @@ export function download(name, query, signal) {
       output.enqueue(bytes);
     },
   });
-  return ask(name, query, { signal }, ({ body, headers }) =>
+  return request(name, query, { signal }, ({ body, headers }) =>
     new Response(body?.pipeThrough(watch), { headers }).blob(),
   );
 }
@@ -90,7 +90,7 @@ export function download(name, query, signal) {
  * @param {Blob} [body] @param {AbortSignal} [signal]
  */
 export function post(name, query, body, signal) {
-  return ask(name, query, { method: "POST", body, signal });
+  return request(name, query, { method: "POST", body, signal });
 }
 
 /** @param {string} name @param {Query} query */
@@ -104,30 +104,30 @@ export function pause(milliseconds) {
 }
 
 /** As `AbortSignal.timeout`, but bytes that arrive start the time again. @param {number} milliseconds */
-function silence(milliseconds) {
-  const control = new AbortController();
+function idleTimeout(milliseconds) {
+  const controller = new AbortController();
   const check = () => {
     const left = receivedAt + milliseconds - performance.now();
     if (left > 0) setTimeout(check, left);
-    else control.abort();
+    else controller.abort();
   };
   setTimeout(check, milliseconds);
-  return control.signal;
+  return controller.signal;
 }
 
 /**
  * @param {string} name @param {Query} query @param {RequestInit} options
  * @param {(response: Response) => Promise<any>} read
  */
-async function ask(name, query, options, read = (response) => response.json()) {
+async function request(name, query, options, read = (response) => response.json()) {
   const limit = TIMEOUTS_MS[name] ?? TIMEOUTS_MS.other;
-  const ends = [name === "store" ? silence(limit) : AbortSignal.timeout(limit)];
-  if (options.signal) ends.push(options.signal);
-  // An upload may itself be what delays the other answers.
-  if (!options.body) ends.push(connection.signal);
+  const signals = [name === "store" ? idleTimeout(limit) : AbortSignal.timeout(limit)];
+  if (options.signal) signals.push(options.signal);
+  // An upload may itself delay the heartbeat, so a missed heartbeat does not abort it.
+  if (!options.body) signals.push(connection.signal);
   let response, answer;
   try {
-    response = await fetch(address(name, query), { ...options, signal: AbortSignal.any(ends) });
+    response = await fetch(address(name, query), { ...options, signal: AbortSignal.any(signals) });
     answer = await (response.ok ? read(response) : response.text());
   } catch {
     options.signal?.throwIfAborted();

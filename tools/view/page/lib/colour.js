@@ -4,10 +4,10 @@ import { store } from "./api.js";
 import { box, html } from "./dom.js";
 import { brief } from "./words.js";
 
-/** So many steps each way from the middle, which keeps the colours that a canvas needs few. */
+/** The steps from the middle of a scale to each end. Few steps mean few colours to resolve. */
 const STEPS = 16;
 
-/** Fading is linear, and growth above a new memory's score is by ratio. @param {number} score */
+/** The scale is linear below a new memory's score, and logarithmic above it. @param {number} score */
 export function scoreColour(score) {
   const ratio = score / store.score_initial;
   const growth = Math.log(ratio) / Math.log(store.score_max / store.score_initial);
@@ -20,13 +20,13 @@ export function feelingColour(feeling) {
   return blend("oklab", ["bad", "neutral", "good"], position);
 }
 
-/** Only a feeling is good or bad. @param {Meaning} meaning @param {number} reaction */
+/** Only a feeling gets the colours of good and bad. @param {Meaning} meaning @param {number} reaction */
 export function reactionColour(meaning, reaction) {
   if (meaning === "feeling") return feelingColour(reaction);
   return blend("oklch", ["faint", "faint", "fresh"], Math.abs(reaction));
 }
 
-/** Memories that have no feeling are drawn hollow, since they are not calm. @param {Tally} tally @param {boolean} byFeeling */
+/** Memories that have no feeling are drawn hollow, to tell them from calm ones. @param {Tally} tally @param {boolean} byFeeling */
 export function tallyPaint([, score, feeling], byFeeling) {
   if (!byFeeling) return { colour: scoreColour(score), isHollow: false };
   if (feeling === null) return { colour: "var(--muted)", isHollow: true };
@@ -43,7 +43,7 @@ export function legend(byFeeling) {
   return byFeeling ? [box("unfelt", "no feeling"), scale] : [scale];
 }
 
-/** Returns a function that turns CSS colours into what a canvas understands, in today's theme. */
+/** Returns a function that turns CSS colours into what a canvas understands, in the current theme. */
 export function palette() {
   /** @type {Record<string, string>} */
   const known = {};

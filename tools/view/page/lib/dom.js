@@ -7,12 +7,16 @@
  * @param {Child[]} children
  */
 export function html(tag, attributes = {}, ...children) {
-  return furnish(document.createElement(tag), attributes, children);
+  return populate(document.createElement(tag), attributes, children);
 }
 
 /** @param {keyof SVGElementTagNameMap} tag @param {Query} attributes @param {Child[]} children */
 export function svg(tag, attributes = {}, ...children) {
-  return furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  return populate(
+    document.createElementNS("http://www.w3.org/2000/svg", tag),
+    attributes,
+    children,
+  );
 }
 
 /** @param {string} classes @param {Child[]} children */
@@ -31,8 +35,8 @@ export function hint(text) {
   return html("p", { class: "hint" }, text);
 }
 
-/** What stands where there is nothing to show. @param {string} title @param {string} text @param {string[]} commands */
-export function blank(title, text, ...commands) {
+/** A message for a view that has nothing to show. @param {string} title @param {string} text @param {string[]} commands */
+export function emptyState(title, text, ...commands) {
   return box(
     "blank",
     html("img", { src: "icon.svg", alt: "", width: 64, height: 64 }),
@@ -43,11 +47,11 @@ export function blank(title, text, ...commands) {
 }
 
 /**
- * Replaces the children if they differ, and keeps the keyboard's place among the links.
+ * Replaces the children if they differ, and keeps the focus on the same link.
  * @param {Element} parent @param {Child[]} children
  */
 export function fill(parent, ...children) {
-  const next = furnish(/** @type {HTMLElement} */ (parent.cloneNode()), {}, children);
+  const next = populate(/** @type {HTMLElement} */ (parent.cloneNode()), {}, children);
   if (next.isEqualNode(parent)) return;
   const links = () => [...parent.querySelectorAll("a")];
   const focused = links().find((link) => link === document.activeElement);
@@ -63,11 +67,11 @@ export function find(selector) {
 }
 
 /**
- * An attribute whose name starts with `--` is a CSS variable.
- * @template {HTMLElement | SVGElement} Made
- * @param {Made} element @param {Query} attributes @param {Child[]} children
+ * Sets attributes and appends children. An attribute whose name starts with `--` is a CSS variable.
+ * @template {HTMLElement | SVGElement} E
+ * @param {E} element @param {Query} attributes @param {Child[]} children
  */
-function furnish(element, attributes, children) {
+function populate(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (value == null || value === false) continue;
     if (name.startsWith("--")) element.style.setProperty(name, String(value));

@@ -1,12 +1,12 @@
 // Pictures, sounds and scans, a few at a time.
 //
 // A browser opens only six connections to a server. On a slow link, a list of pictures would take
-// them all, and no question could be asked. So each download has placeholders, and the page itself
-// is the queue: the first placeholder is served next, and a download that has none left is called off.
+// them all, and no other request could be made. So each download has placeholders, and the page
+// itself is the queue: the first placeholder is served next, and a download with none left is aborted.
 
 import { Unreachable, address, download, pause } from "./api.js";
 
-/** The open memory's own payload gets one more, so that it need not wait for a list. */
+/** How many downloads run at once. The close-up gets one more, so that it need not wait for a list. */
 const AT_ONCE = 2;
 const RETRY_MS = 2000;
 
@@ -24,7 +24,7 @@ let running = 0;
  * the page at once.
  * @param {HTMLElement | SVGElement} placeholder @param {Download} name @param {Query} query @param {Draw} draw
  */
-export function awaiting(placeholder, name, query, draw) {
+export function queueDownload(placeholder, name, query, draw) {
   const key = (placeholder.dataset.awaits = address(name, query));
   const control = new AbortController();
   if (!jobs.has(key)) jobs.set(key, { name, query, draw, control, isBegun: false });
@@ -32,7 +32,7 @@ export function awaiting(placeholder, name, query, draw) {
   return placeholder;
 }
 
-/** Those of the close-up come first. */
+/** The page's placeholders, with those of the close-up first. */
 function placeholders() {
   const all = [".closeup", "main"].flatMap((part) => [
     ...document.querySelectorAll(`${part} [data-awaits]`),

@@ -23,10 +23,11 @@ export function link(changes, view = route().view) {
  * The attributes of a link that makes these changes to the address as it is when the link is used.
  * @param {Query} changes @param {string} [view]
  */
-export function leadsTo(changes, view) {
+export function linkAttributes(changes, view) {
   return { href: link(changes, view), "data-leads-to": JSON.stringify({ changes, view }) };
 }
 
+// Refreshes the address of such a link just before it is used.
 for (const use of ["pointerover", "click", "auxclick", "contextmenu"]) {
   addEventListener(use, ({ target }) => {
     const anchor = /** @type {Element} */ (target).closest("a");
@@ -36,19 +37,19 @@ for (const use of ["pointerover", "click", "auxclick", "contextmenu"]) {
   });
 }
 
-/** @param {Query} changes */
+/** Goes to the address with these changes. @param {Query} changes */
 export function go(changes) {
   location.hash = link(changes);
 }
 
-/** As `go`, but the close-up stays, and by default there is no step to go back by. @param {Query} changes */
+/** As `go`, but keeps the close-up open, and adds a history entry only if `isStep`. @param {Query} changes */
 export function adjust(changes, isStep = false) {
   const address = link({ memory: route().choices.memory, ...changes });
   if (isStep) location.hash = address;
   else location.replace(address);
 }
 
-/** What is empty is left out, but for `frame=`, which means places without one. @param {Query} query */
+/** Leaves out empty values, except `frame=`, which means places that have no frame. @param {Query} query */
 export function encode(query) {
   const given = Object.entries(query).filter(
     ([name, value]) => value != null && (value !== "" || name === "frame"),

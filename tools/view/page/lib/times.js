@@ -1,4 +1,4 @@
-// Times in the browser's zone, which they always name.
+// Times in the browser's time zone. Each one that is shown names that zone.
 
 import { brief } from "./words.js";
 
@@ -48,7 +48,7 @@ export function zoned(text, isEnd) {
   return Number.isFinite(time.getTime()) ? `${date}T${clock}${zone(time)}` : text;
 }
 
-/** An age such as `10m`, which means another time at each moment. @param {string | undefined} text */
+/** Whether it is an age such as `10m`, whose meaning moves with the clock. @param {string | undefined} text */
 export const isAge = (text) => /^\d[^:-]*[a-z]$/.test(text ?? "");
 
 /** @param {Date} time */

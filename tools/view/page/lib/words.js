@@ -42,16 +42,16 @@ export const sentence = (text) =>
 export const isolated = (text) =>
   /[^\0-\u058f]/.test(text) ? `\u2068${text.replace(/[\u2066-\u2069]/g, "")}\u2069` : text;
 
-/** The store's folder, as a shell needs it. */
-export const folder = () =>
+/** The store's path, quoted for a shell. */
+export const shellPath = () =>
   /^[\w./-]+$/.test(store.path) ? store.path : `'${store.path.replaceAll("'", "'\\''")}'`;
 
 /** @param {Metric} metric @param {number} distance */
-export const nearness = (metric, distance) =>
+export const describeDistance = (metric, distance) =>
   metric === "dot" ? `product ${brief(0 - distance, 2)}` : `${brief(distance, 2)} away`;
 
-/** What may remove it before it fades. @param {Card} card */
-export function threats({ pinned, nights_left, is_dream }) {
+/** What may remove a memory before it fades. @param {Card} card */
+export function removalRisks({ pinned, nights_left, is_dream }) {
   if (pinned || nights_left === 1) return [];
   return [
     ...(is_dream ? ["the cap on dreams"] : []),
@@ -61,25 +61,25 @@ export function threats({ pinned, nights_left, is_dream }) {
 }
 
 /** @param {Card} card */
-export function life(card) {
+export function describeLifetime(card) {
   const { pinned, nights_left } = card;
   if (nights_left === null) return pinned ? "pinned" : "never fades";
   if (nights_left === 1) return "goes tonight";
   const nights = count(nights_left, "night");
-  return threats(card).length > 0 ? `at most ${nights}` : `${nights} left`;
+  return removalRisks(card).length > 0 ? `at most ${nights}` : `${nights} left`;
 }
 
 /** Counterclockwise from the x axis. @param {number} radians */
 export const degrees = (radians) => `${brief(Math.round((radians * 180) / Math.PI))}°`;
 
 /** What the store's robot did, by name, and how that turned out. @param {Card} card */
-export function deed({ outcome }) {
+export function describeOutcome({ outcome }) {
   const action = outcome && store.actions[outcome[0]];
   return action ? `${spaced(action)}, ${signed(outcome[1], 1)}` : null;
 }
 
 /** What a dot's or a bar's colour stands for. @param {Tally} tally @param {boolean} byFeeling */
-export function gist([memories, score, feeling], byFeeling) {
+export function describeTally([memories, score, feeling], byFeeling) {
   if (!byFeeling) return `${memories > 1 ? "mean " : ""}score ${brief(score)}`;
   if (feeling === null) return "no feeling";
   return `${memories > 1 ? "most intense " : ""}feeling ${signed(feeling)}`;

@@ -3,9 +3,16 @@
 import { store } from "../lib/api.js";
 import { scoreColour } from "../lib/colour.js";
 import { box, html } from "../lib/dom.js";
-import { leadsTo } from "../lib/route.js";
+import { linkAttributes } from "../lib/route.js";
 import { moment } from "../lib/times.js";
-import { brief, deed, degrees, isolated, life, whole } from "../lib/words.js";
+import {
+  brief,
+  describeOutcome,
+  degrees,
+  isolated,
+  describeLifetime,
+  whole,
+} from "../lib/words.js";
 import { picture } from "./media.js";
 import { sketch } from "./sketch.js";
 
@@ -21,11 +28,11 @@ export function card(memory, { label, remark, isVector } = {}) {
     return box("card absent", head, sketch(memory.sketch), html("b", {}, `#${memory.id}`), absence);
   }
   const { id, score, time, caption } = memory;
-  const text = deed(memory) ?? (caption === null ? moment(time) : isolated(caption));
-  const facts = factsOf(memory);
+  const text = describeOutcome(memory) ?? (caption === null ? moment(time) : isolated(caption));
+  const facts = describeFacts(memory);
   return html(
     "a",
-    { class: "card", ...leadsTo({ memory: id }), title: text, "data-id": id },
+    { class: "card", ...linkAttributes({ memory: id }), title: text, "data-id": id },
     head,
     isVector ? sketch(memory.sketch) : picture(memory),
     html(
@@ -44,7 +51,7 @@ export function card(memory, { label, remark, isVector } = {}) {
 }
 
 /** @param {Card} memory */
-function factsOf({ sightings, heading, frame, fields }) {
+function describeFacts({ sightings, heading, frame, fields }) {
   const facts = [
     sightings && `seen ${whole(sightings[0])} times`,
     heading !== null && degrees(heading),
@@ -55,9 +62,9 @@ function factsOf({ sightings, heading, frame, fields }) {
 }
 
 /** @param {(Card | Absent)[]} memories */
-export function cards(memories, withLife = false) {
+export function cards(memories, withLifetime = false) {
   const remark = (/** @type {Card | Absent} */ memory) =>
-    withLife && "score" in memory ? life(memory) : undefined;
+    withLifetime && "score" in memory ? describeLifetime(memory) : undefined;
   return box("cards", ...memories.map((memory) => card(memory, { remark: remark(memory) })));
 }
 
@@ -65,7 +72,11 @@ export function cards(memories, withLife = false) {
 export function pager({ page, pages }, [back, forth] = ["Previous", "Next"]) {
   /** @param {string} rel @param {string} text @param {number} to */
   const step = (rel, text, to) =>
-    html("a", { class: "button", rel, ...(to >= 0 && to < pages && leadsTo({ page: to })) }, text);
+    html(
+      "a",
+      { class: "button", rel, ...(to >= 0 && to < pages && linkAttributes({ page: to })) },
+      text,
+    );
   const where = html("span", {}, `Page ${whole(page + 1)} of ${whole(pages)}`);
   return (
     pages > 1 && box("pager", step("prev", back, page - 1), where, step("next", forth, page + 1))

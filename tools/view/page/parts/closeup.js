@@ -1,11 +1,11 @@
 // One memory, close up, beside whichever view is open.
 
 import { Refused, get, getOnceIndexed } from "../lib/api.js";
-import { blank, box, fill, hint, html } from "../lib/dom.js";
+import { emptyState, box, fill, hint, html } from "../lib/dom.js";
 import { go } from "../lib/route.js";
-import { isolated, nearness, sentence } from "../lib/words.js";
+import { isolated, describeDistance, sentence } from "../lib/words.js";
 import { card } from "./card.js";
-import { definitions, facts, standing, warning } from "./facts.js";
+import { definitions, facts, keyFigures, warning } from "./facts.js";
 import { attachment, picture } from "./media.js";
 import { sources } from "./scene.js";
 import { hormoneMeters, sketch } from "./sketch.js";
@@ -26,7 +26,7 @@ const sound = box("part");
 const note = box("part");
 const rest = box("part");
 const neighbours = box("nearest");
-/** Where the keyboard was before it opened. @type {Element | null} */
+/** The element that had the focus before the close-up opened. @type {Element | null} */
 let opener = null;
 /** The memory that is shown, and the revision of its sound. @type {{id?: string, revision?: number}} */
 let shown = {};
@@ -37,11 +37,11 @@ addEventListener("keydown", ({ key }) => key === "Escape" && drawer.isConnected 
 /**
  * Shows a memory as it is now, or closes. Call it again whenever the store has changed.
  * @param {string | undefined} id @param {AbortSignal} signal
- * @param {(memory: Memory | null) => void} point Is told what is shown.
+ * @param {(memory: Memory | null) => void} onShown Is called with the memory that is shown.
  */
-export async function updateCloseUp(id, signal, point) {
+export async function updateCloseUp(id, signal, onShown) {
   if (id === undefined) {
-    point(null);
+    onShown(null);
     return hide();
   }
   if (!drawer.isConnected) open(id);
@@ -51,17 +51,17 @@ export async function updateCloseUp(id, signal, point) {
   try {
     memory = await get("memory", { id }, signal);
   } catch (error) {
-    // What is there stays while the server is away.
+    // Keep showing the memory while the server is unreachable.
     if (signal.aborted || (id === shown.id && !(error instanceof Refused))) throw error;
     failure = /** @type {Error} */ (error);
   }
   drawer.ariaBusy = "false";
   fill(title, `${memory?.scene ? "Dream" : "Memory"} #${id}`);
-  if (id !== shown.id) begin(id);
-  point(memory);
+  if (id !== shown.id) switchTo(id);
+  onShown(memory);
   if (memory) await draw(memory, signal);
-  else fill(content, absence(failure));
-  // A lane tries a failed job again.
+  else fill(content, explainAbsence(failure));
+  // Throwing makes the job run again at the next poll.
   if (failure && !(failure instanceof Refused)) throw failure;
 }
 
@@ -74,7 +74,7 @@ function open(id) {
 }
 
 /** @param {string} id */
-function begin(id) {
+function switchTo(id) {
   shown = { id };
   fill(neighbours, hint("Finding the nearest memories…"));
   drawer.scrollTo(0, 0);
@@ -92,14 +92,14 @@ async function draw(memory, signal) {
   const { card, scene, details, fields, sketches } = memory;
   if (!figures.isConnected) content.replaceChildren(figures, sound, note, rest, neighbours);
   const hasPicture = card.media === "image" || card.media === "scan";
-  fill(figures, hasPicture ? html("figure", {}, picture(card)) : senses(sketches));
+  fill(figures, hasPicture ? html("figure", {}, picture(card)) : vectorFigures(sketches));
   if (shown.revision !== card.revision) sound.replaceChildren(attachment(memory) || "");
   shown.revision = card.revision;
   fill(note, details.note !== null && html("p", { class: "note", dir: "auto" }, details.note));
   const hormones = sketches.find(({ encoder }) => encoder === "hormones");
   fill(
     rest,
-    standing(memory),
+    keyFigures(memory),
     warning(card),
     facts(memory),
     fields.length > 0 && section("Fields", definitions(fields)),
@@ -111,18 +111,18 @@ async function draw(memory, signal) {
 }
 
 /** @param {Error | undefined} cause */
-function absence(cause) {
+function explainAbsence(cause) {
   const why =
     "It has faded, merged into another, been evicted by a budget or been forgotten. Or there never was one with this id.";
-  if (!cause) return blank("Not remembered", why);
-  if (cause instanceof Refused) return blank("It cannot be read", sentence(cause.message));
-  return blank("Waiting for the server", "This memory will be shown once the server is back.");
+  if (!cause) return emptyState("Not remembered", why);
+  if (cause instanceof Refused) return emptyState("It cannot be read", sentence(cause.message));
+  return emptyState("Waiting for the server", "This memory will be shown once the server is back.");
 }
 
-/** With no picture to show, what each of its vectors holds. @param {Sketch[]} sketches */
-function senses(sketches) {
-  const figures = sketches.map((it) =>
-    html("figure", {}, sketch(it), html("figcaption", {}, isolated(it.modality))),
+/** A sketch of each vector, for a memory that has no picture. @param {Sketch[]} sketches */
+function vectorFigures(sketches) {
+  const figures = sketches.map((vector) =>
+    html("figure", {}, sketch(vector), html("figcaption", {}, isolated(vector.modality))),
   );
   return figures.length > 0 && box("senses", ...figures);
 }
@@ -131,7 +131,7 @@ function senses(sketches) {
 function nearest({ modality, metric, hits }, own) {
   const isVector = own?.encoder === "hormones";
   const others = hits.map((hit) =>
-    card(hit.card, { remark: nearness(metric, hit.distance), isVector }),
+    card(hit.card, { remark: describeDistance(metric, hit.distance), isVector }),
   );
   const row = box("cards", ...others);
   const alone = hint("No other memory has this modality.");

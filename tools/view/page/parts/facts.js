@@ -2,43 +2,43 @@
 
 import { figure } from "../lib/chart.js";
 import { box, hint, html } from "../lib/dom.js";
-import { leadsTo } from "../lib/route.js";
+import { linkAttributes } from "../lib/route.js";
 import { moment } from "../lib/times.js";
 import {
   brief,
   count,
-  deed,
+  describeOutcome,
   degrees,
-  life,
+  describeLifetime,
   sentence,
   signed,
-  threats,
+  removalRisks,
   whole,
 } from "../lib/words.js";
-import { verdict } from "./scene.js";
+import { describeReaction } from "./scene.js";
 
 /** @param {Memory} memory */
-export function standing({ card, scene }) {
+export function keyFigures({ card, scene }) {
   const nights = card.nights_left ?? 0;
-  const [name, value] = scene ? verdict(scene.meaning, scene.reaction) : [];
+  const [name, value] = scene ? describeReaction(scene.meaning, scene.reaction) : [];
   return box(
     "figures",
     figure("Score", brief(card.score)),
     figure(
-      threats(card).length > 0 ? "Nights, at most" : "Nights left",
-      nights > 1 ? whole(nights) : life(card),
+      removalRisks(card).length > 0 ? "Nights, at most" : "Nights left",
+      nights > 1 ? whole(nights) : describeLifetime(card),
     ),
     name ? figure(name, value) : card.feeling !== null && figure("Feeling", signed(card.feeling)),
   );
 }
 
 /**
- * Whether it does merge tonight is left to the view Forgetting, since that takes a search for each
- * new memory of the store.
+ * Warns that a memory may be removed early. Only the view Forgetting says whether it will merge,
+ * since finding out takes a search for each new memory of the store.
  * @param {Card} card
  */
 export function warning(card) {
-  const causes = threats(card).join(" or ");
+  const causes = removalRisks(card).join(" or ");
   const text = `${causes} may remove it first, even tonight. Forgetting lists what goes next`;
   return causes !== "" && hint(sentence(text));
 }
@@ -50,10 +50,11 @@ export function facts({ card, details, episode, scene, dreamt }) {
     const name = html("bdi", {}, tag);
     // The map has no dreams, so their tags lead nowhere.
     if (card.is_dream) return html("span", { class: "chip" }, name);
-    const tagged = leadsTo({ tag, dot: null, spotless: null, page: null }, "memories");
+    const tagged = linkAttributes({ tag, dot: null, spotless: null, page: null }, "memories");
     return html("a", { class: "chip", ...tagged }, name);
   };
-  const night = scene && html("a", leadsTo({ night: scene.night }, "dreams"), `${scene.night}`);
+  const night =
+    scene && html("a", linkAttributes({ night: scene.night }, "dreams"), `${scene.night}`);
   const metres = place?.map((value) => value.toFixed(2).replace("-", "−"));
   /** @type {[string, Child][]} */
   const rows = [
@@ -64,7 +65,7 @@ export function facts({ card, details, episode, scene, dreamt }) {
     ["Place", metres && `${metres.join(", ")} m`],
     ["Heading", card.heading !== null && degrees(card.heading)],
     ["Frame", card.frame],
-    ["Action", deed(card)],
+    ["Action", describeOutcome(card)],
     ["Tags", tags.length > 0 && box("chips", ...tags.map(chip))],
     ["Key", key],
     ["Source", source],
@@ -76,11 +77,11 @@ export function facts({ card, details, episode, scene, dreamt }) {
 
 /** @param {[string, Child][]} rows */
 export function definitions(rows) {
-  const apart = (/** @type {Child} */ part) =>
+  const isolate = (/** @type {Child} */ part) =>
     typeof part === "string" ? html("bdi", {}, part) : part;
   const cells = rows.flatMap(([name, value]) => [
-    html("dt", {}, apart(name)),
-    html("dd", {}, apart(value)),
+    html("dt", {}, isolate(name)),
+    html("dd", {}, isolate(value)),
   ]);
   return html("dl", {}, ...cells);
 }

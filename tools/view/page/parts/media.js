@@ -2,7 +2,7 @@
 
 import { address } from "../lib/api.js";
 import { box, hint, html, svg } from "../lib/dom.js";
-import { awaiting } from "../lib/downloads.js";
+import { queueDownload } from "../lib/downloads.js";
 import { isolated } from "../lib/words.js";
 import { drawing, sketch } from "./sketch.js";
 
@@ -20,19 +20,19 @@ export function picture(card) {
   // With the revision, a payload that an update has replaced is not shown again.
   const query = { id: card.id, revision: card.revision };
   if (card.media === "scan") {
-    const draw = async (/** @type {Blob} */ bytes) => outline(JSON.parse(await bytes.text()));
-    return loaded("payload", query, drawing(), draw, () => broken(card, "Broken scan"));
+    const draw = async (/** @type {Blob} */ bytes) => drawScan(JSON.parse(await bytes.text()));
+    return cachedDownload("payload", query, drawing(), draw, () => broken(card, "Broken scan"));
   }
   if (card.media !== "image") return sketch(card.sketch);
   const draw = (/** @type {Blob} */ bytes) => image(bytes, { class: "sketch", alt: "" });
-  return loaded("payload", query, drawing(), draw, () => broken(card, "Broken picture"));
+  return cachedDownload("payload", query, drawing(), draw, () => broken(card, "Broken picture"));
 }
 
 /** The picture that the user searches with. @param {string} number */
 export function cue(number) {
   const draw = (/** @type {Blob} */ bytes) => image(bytes, { class: "cue", alt: "Your picture" });
   const lost = () => hint("Your picture cannot be shown.");
-  return loaded("thumbnail", { picture: number }, box("cue"), draw, lost);
+  return cachedDownload("thumbnail", { picture: number }, box("cue"), draw, lost);
 }
 
 /** A player for a sound, and a download for what a browser must not open. @param {Memory} memory */
@@ -47,15 +47,15 @@ export function attachment({ card: { id, revision, media }, details }) {
 }
 
 /**
- * What was drawn before, or else the placeholder until its download has come.
+ * A copy of the cached drawing, or else the placeholder, which is replaced after the download.
  * @param {Download} name @param {Query} query @param {HTMLElement | SVGElement} placeholder
  * @param {(bytes: Blob) => Promise<Element>} draw @param {() => Element} drawFailure
  */
-function loaded(name, query, placeholder, draw, drawFailure) {
+function cachedDownload(name, query, placeholder, draw, drawFailure) {
   const key = address(name, query);
   const known = drawn.get(key);
   if (known) return known.cloneNode(true);
-  return awaiting(placeholder, name, query, async (bytes) => {
+  return queueDownload(placeholder, name, query, async (bytes) => {
     const result = bytes ? await draw(bytes).catch(drawFailure) : drawFailure();
     drawn.set(key, result);
     if (drawn.size > DRAWN_MAX) {
@@ -79,18 +79,18 @@ function image(bytes, attributes) {
   });
 }
 
-let playing = "";
+let soundUrl = "";
 
-/** Browsers seek in a sound only if they have it whole, or can ask for parts. @param {Query} query */
+/** Downloads the whole sound, since without range requests a browser could not seek in it. @param {Query} query */
 function player(query) {
   const controls = () => html("audio", { controls: "", "aria-label": "Its sound" });
   const fault = box("fault", "Broken sound: it cannot be played.");
-  return awaiting(controls(), "payload", query, async (sound) => {
+  return queueDownload(controls(), "payload", query, async (sound) => {
     if (!sound) return fault;
     const audio = controls();
     audio.onerror = () => audio.replaceWith(fault);
-    URL.revokeObjectURL(playing);
-    audio.src = playing = URL.createObjectURL(sound);
+    URL.revokeObjectURL(soundUrl);
+    audio.src = soundUrl = URL.createObjectURL(sound);
     return audio;
   });
 }
@@ -100,8 +100,8 @@ function broken(card, text) {
   return box("broken", sketch(card.sketch), html("span", { class: "fault" }, text));
 }
 
-/** From above, with ahead at the top. @param {Scan} scan */
-function outline({ angle_min, angle_step, ranges }) {
+/** Draws a laser scan from above, with the robot facing up. @param {Scan} scan */
+function drawScan({ angle_min, angle_step, ranges }) {
   const stride = Math.ceil(ranges.length / BEAMS_MAX);
   const beams = ranges
     .map((range, at) => ({ range: range ?? Infinity, angle: angle_min + at * angle_step }))

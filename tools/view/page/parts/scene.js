@@ -2,12 +2,12 @@
 
 import { reactionColour } from "../lib/colour.js";
 import { box, html } from "../lib/dom.js";
-import { leadsTo } from "../lib/route.js";
+import { linkAttributes } from "../lib/route.js";
 import { isolated, signed } from "../lib/words.js";
 import { card } from "./card.js";
 
 /** A reaction's name and its value, as text. @param {Meaning} meaning @param {number} reaction */
-export function verdict(meaning, reaction) {
+export function describeReaction(meaning, reaction) {
   if (meaning === "strangeness") return ["Strangeness", reaction.toFixed(2)];
   if (meaning === "reaction") return ["Reaction", signed(reaction)];
   const [mild, strong] = reaction < 0 ? ["Uneasy", "A nightmare"] : ["Pleasant", "A delight"];
@@ -30,12 +30,12 @@ export function scene(dream) {
     meaning,
     reaction,
   } = dream;
-  const [name, value] = verdict(meaning, reaction);
+  const [name, value] = describeReaction(meaning, reaction);
   const summary = html(
     "a",
     {
       class: "reaction",
-      ...leadsTo({ memory: id }),
+      ...linkAttributes({ memory: id }),
       "--colour": reactionColour(meaning, reaction),
     },
     html("span", {}, `Dream #${id}`),

@@ -1,5 +1,5 @@
 // What the vectors of the built-in encoders hold, as shapes on a sheet of 100 by 70.
-// Each undoes a little of its encoder: see brain/src/senses and robot/src/life/perception.rs.
+// Each function partly inverts its encoder: see brain/src/senses and robot/src/life/perception.rs.
 
 import { svg } from "../lib/dom.js";
 

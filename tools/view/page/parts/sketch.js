@@ -6,7 +6,7 @@ import { body, colours, look, looming, sound } from "./senses.js";
 
 const HORMONES = ["dopamine", "cortisol", "serotonin", "adrenaline"];
 
-/** By encoder, with the width that it has. @type {Map<string, [number, (sketch: Sketch) => SVGElement[]]>} */
+/** For each built-in encoder, its vectors' width and how to draw one. @type {Map<string, [number, (sketch: Sketch) => SVGElement[]]>} */
 const DRAWINGS = new Map([
   ["dormouse-look-1", [96, look]],
   ["dormouse-colours-1", [30, colours]],
@@ -19,7 +19,7 @@ const DRAWINGS = new Map([
 /** @param {Sketch | null | undefined} vector */
 export function sketch(vector) {
   const [width, draw] = DRAWINGS.get(vector?.encoder ?? "") ?? [];
-  const shapes = vector ? (draw && width === vector.values.length ? draw : plain)(vector) : [];
+  const shapes = vector ? (draw && width === vector.values.length ? draw : bars)(vector) : [];
   return drawing(...shapes);
 }
 
@@ -34,7 +34,7 @@ export function hormoneMeters(levels) {
 }
 
 /** @param {Sketch} vector */
-function plain({ values }) {
+function bars({ values }) {
   const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
   const y = (/** @type {number} */ value) => 60 - (50 * (value - low)) / (high - low || 1);
   const step = 84 / values.length;

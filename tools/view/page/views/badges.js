@@ -1,6 +1,6 @@
 // Where the numbers of a search's hits go: beside their spots, so that none covers a hit or another.
 
-/** From a badge's middle to that of another, or to a spot with its ring. */
+/** The least distance from a badge's centre to another badge's, or to a hit. */
 const GAP_PIXELS = 27;
 /** The offsets to try: circles around the spot, from the inside out and each from the top. */
 const OFFSETS = [1, 2, 3, 4].flatMap((circle) =>

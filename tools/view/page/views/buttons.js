@@ -19,16 +19,16 @@ const PACES = new Map([
 ]);
 const FAILURE_SHOWN_MS = 15_000;
 
-/** The server's clock in the news that is shown. A press expires soon after it. */
+/** The server's clock in the latest news. A press carries it, so that a late one can be ignored. */
 let clock = 0;
-/** Until when the receipt tells of a press that the server's news knows nothing of. */
-let ownUntil = 0;
+/** Until this time the receipt shows a pending or failed press, and ignores the server's news. */
+let localStatusUntil = 0;
 
 export const receipt = html("p", { class: "receipt", role: "status" });
 export const buttons = Object.entries(NAMES).map(([button, name]) =>
-  control(name, button, "press", { button }),
+  makeButton(name, button, "press", { button }),
 );
-const paces = [...PACES].map(([times, name]) => control(name, "", "pace", { times }));
+const paces = [...PACES].map(([times, name]) => makeButton(name, "", "pace", { times }));
 export const pacing = html(
   "div",
   { class: "paces", role: "group", "aria-label": "Pace", hidden: "" },
@@ -40,9 +40,9 @@ export function showButtons({ clock: now, pace, press }) {
   clock = now;
   pacing.hidden = pace === null;
   [...PACES.keys()].forEach((times, at) => (paces[at].ariaPressed = `${times === pace}`));
-  if (performance.now() < ownUntil) return;
+  if (performance.now() < localStatusUntil) return;
   const isIgnored = press?.outcome === "asleep" || press?.outcome === "expired";
-  tell(press && `${NAMES[press.button]} ${OUTCOMES[press.outcome]}`, isIgnored);
+  showReceipt(press && `${NAMES[press.button]} ${OUTCOMES[press.outcome]}`, isIgnored);
 }
 
 /** @param {boolean} isEnabled */
@@ -51,28 +51,28 @@ export function enableButtons(isEnabled) {
 }
 
 /** @param {string} name @param {string} classes @param {"press" | "pace"} action @param {Query} query */
-function control(name, classes, action, query) {
+function makeButton(name, classes, action, query) {
   const button = html("button", { class: `button ${classes}`, disabled: "" }, name);
   button.onclick = async () => {
-    ownUntil = Infinity;
-    tell(`${name} ${OUTCOMES.waiting}`, false);
+    localStatusUntil = Infinity;
+    showReceipt(`${name} ${OUTCOMES.waiting}`, false);
     try {
       await post(action, { ...query, clock });
-      ownUntil = 0;
+      localStatusUntil = 0;
     } catch (error) {
       const unknown = "got no answer. Unless it arrived at once, it is ignored.";
-      tell(
+      showReceipt(
         `${name} ${error instanceof Refused ? `was ignored: ${error.message}.` : unknown}`,
         true,
       );
-      ownUntil = performance.now() + FAILURE_SHOWN_MS;
+      localStatusUntil = performance.now() + FAILURE_SHOWN_MS;
     }
   };
   return button;
 }
 
 /** @param {string | null} text @param {boolean} isFault */
-function tell(text, isFault) {
+function showReceipt(text, isFault) {
   fill(receipt, text);
   receipt.classList.toggle("fault", isFault);
 }

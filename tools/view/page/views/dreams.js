@@ -3,11 +3,11 @@
 import { get } from "../lib/api.js";
 import { chart } from "../lib/chart.js";
 import { reactionColour } from "../lib/colour.js";
-import { blank, box, fill, hint, html, panel } from "../lib/dom.js";
-import { leadsTo, link, route } from "../lib/route.js";
-import { count, folder } from "../lib/words.js";
+import { emptyState, box, fill, hint, html, panel } from "../lib/dom.js";
+import { linkAttributes, link, route } from "../lib/route.js";
+import { count, shellPath } from "../lib/words.js";
 import { pager } from "../parts/card.js";
-import { scene, verdict } from "../parts/scene.js";
+import { scene, describeReaction } from "../parts/scene.js";
 
 const element = box("stack listing");
 
@@ -17,7 +17,7 @@ export const dreams = {
   async update(signal) {
     const { night, page } = route().choices;
     const journal = await get("dreams", { night, page }, signal);
-    if (!journal) return fill(element, nothing());
+    if (!journal) return fill(element, emptyView());
     // From now on the address names the night, so that a new one does not take its place.
     const pinned = link({ night: night ?? journal.night, memory: route().choices.memory });
     history.replaceState(null, "", pinned);
@@ -39,7 +39,7 @@ function summary({ night, nights, reactions }) {
       "a",
       {
         class: "chip",
-        ...leadsTo({ night: number, page: null }),
+        ...linkAttributes({ night: number, page: null }),
         "aria-current": number === night,
       },
       `Night ${number}`,
@@ -49,8 +49,8 @@ function summary({ night, nights, reactions }) {
   const bars = reactions.map(([id, value, meaning]) => ({
     value,
     colour: reactionColour(meaning, value),
-    title: `Dream #${id}: ${verdict(meaning, value).join(", ")}`,
-    link: leadsTo({ memory: id }),
+    title: `Dream #${id}: ${describeReaction(meaning, value).join(", ")}`,
+    link: linkAttributes({ memory: id }),
   }));
   const isStrangeness = reactions.every(([, , meaning]) => meaning === "strangeness");
   const [description, label] = isStrangeness
@@ -64,10 +64,10 @@ function summary({ night, nights, reactions }) {
   );
 }
 
-function nothing() {
-  return blank(
+function emptyView() {
+  return emptyState(
     "No dreams yet",
     "After NREM, a store can dream: it joins parts of different memories into new scenes. A robot does so every night.",
-    `dormouse sleep ${folder()} --dreams 10`,
+    `dormouse sleep ${shellPath()} --dreams 10`,
   );
 }

@@ -2,32 +2,42 @@
 
 import { store } from "../lib/api.js";
 import { box, fill, html } from "../lib/dom.js";
-import { go, leadsTo, link, route } from "../lib/route.js";
+import { go, linkAttributes, link, route } from "../lib/route.js";
 import { local, zoned } from "../lib/times.js";
 import { count, isolated } from "../lib/words.js";
 
-const NARROWING = ["since", "until", "day", "tag", "modality", "frame", "where", "text", "picture"];
-/** The list beside the map starts afresh for other memories. */
+const FILTER_CHOICES = [
+  "since",
+  "until",
+  "day",
+  "tag",
+  "modality",
+  "frame",
+  "where",
+  "text",
+  "picture",
+];
+/** These changes reset the list beside the map, as each new filter must. */
 const NO_LISTING = { dot: null, spotless: null, page: null };
 export const NO_ZOOM = { box: null, space: null };
 
-/** What each control shows of the choices in force. @type {Map<HTMLInputElement | HTMLSelectElement, string>} */
-const inForce = new Map();
-/** The boxes that hold what is still being typed. @type {Set<Element>} */
+/** Each control's value, as the address has it. @type {Map<HTMLInputElement | HTMLSelectElement, string>} */
+const appliedValues = new Map();
+/** The text boxes whose text has been edited, but not applied yet. @type {Set<Element>} */
 const drafts = new Set();
 
-/** @param {Query} changes */
+/** Changes the filters in the address. @param {Query} changes */
 export function narrow(changes) {
   const before = link({});
   go({ ...NO_LISTING, ...changes });
   // With the same choices as before, no update comes to set the controls.
   if (link({}) !== before) return;
-  for (const [control, value] of inForce) if (!drafts.has(control)) control.value = value;
+  for (const [control, value] of appliedValues) if (!drafts.has(control)) control.value = value;
 }
 
 // A box keeps the focus after Enter, and must still follow the back button.
 addEventListener("hashchange", () => {
-  for (const [control, value] of inForce) if (drafts.has(control)) control.value = value;
+  for (const [control, value] of appliedValues) if (drafts.has(control)) control.value = value;
   drafts.clear();
 });
 
@@ -44,20 +54,22 @@ export function textBox(attributes, apply) {
   return input;
 }
 
-/** What is in force waits while something else is typed. @param {HTMLInputElement} input */
-export function write(input, value = "") {
-  inForce.set(input, value);
+/** Sets the text of a box, unless the user is editing it. @param {HTMLInputElement} input */
+export function setText(input, value = "") {
+  appliedValues.set(input, value);
   if (!drafts.has(input) && input.value !== value) input.value = value;
 }
 
 /** @param {string} name @param {HTMLElement} control */
 export const labelled = (name, control) => html("label", {}, html("span", {}, name), control);
 
-const [by, colour, day, modality] = ["layout", "colour", "day", "modality"].map((name) => {
-  const select = html("select");
-  select.onchange = () => narrow({ [name]: select.value, ...(name === "layout" && NO_ZOOM) });
-  return select;
-});
+const [layoutChoice, colour, day, modality] = ["layout", "colour", "day", "modality"].map(
+  (name) => {
+    const select = html("select");
+    select.onchange = () => narrow({ [name]: select.value, ...(name === "layout" && NO_ZOOM) });
+    return select;
+  },
+);
 // An option's value is "=" and a frame's name, since the empty name is a frame too.
 const frame = html("select");
 frame.onchange = () => narrow({ frame: frame.value ? frame.value.slice(1) : null, ...NO_ZOOM });
@@ -71,17 +83,17 @@ const [since, until] = ["since", "until"].map((name) =>
 );
 /** The times of the first and last memory that pass. @type {(string | undefined)[]} */
 let ends = [];
-const cleared = [...NARROWING, ...Object.keys(NO_LISTING)].map((name) => [name, null]);
+const cleared = [...FILTER_CHOICES, ...Object.keys(NO_LISTING)].map((name) => [name, null]);
 const clear = html(
   "a",
-  { class: "button", ...leadsTo(Object.fromEntries(cleared)) },
+  { class: "button", ...linkAttributes(Object.fromEntries(cleared)) },
   "Clear filters",
 );
 const frameChoice = labelled("Frame", frame);
 
 export const filters = box(
   "filters",
-  labelled("Layout", by),
+  labelled("Layout", layoutChoice),
   labelled("Colour", colour),
   labelled("Day", day),
   labelled("Tag", tag),
@@ -107,47 +119,47 @@ export const isByFeeling = () => store.has_feelings && route().choices.colour ==
 export function showFilters() {
   const { choices } = route();
   // The answer will set these. Until the first comes, they take the room that they will need.
-  if (by.length === 0) showOutcome(layout(), []);
+  if (layoutChoice.length === 0) showAnsweredFilters(layout(), []);
   const feelings = store.has_feelings ? [["feeling", "Feeling"]] : [];
-  offer(colour, isByFeeling() ? "feeling" : "", [["", "Score"], ...feelings]);
-  offer(day, choices.day, [["", "Any"], ...days()]);
-  offer(modality, choices.modality, [["", "Any"], ...modalities("")]);
+  setOptions(colour, isByFeeling() ? "feeling" : "", [["", "Score"], ...feelings]);
+  setOptions(day, choices.day, [["", "Any"], ...days()]);
+  setOptions(modality, choices.modality, [["", "Any"], ...modalities("")]);
   fill(
     tags,
     ...store.tags.map(([value, uses]) => html("option", { value }, count(uses, "memory"))),
   );
-  write(tag, choices.tag);
+  setText(tag, choices.tag);
   showPeriod();
   const frames = new Set(store.frames);
   if (choices.frame !== undefined) frames.add(choices.frame);
   const named = [...frames].map((name) => [`=${name}`, isolated(name) || "No frame"]);
-  offer(frame, choices.frame === undefined ? "" : `=${choices.frame}`, [
+  setOptions(frame, choices.frame === undefined ? "" : `=${choices.frame}`, [
     ["", "Automatic"],
     ...named,
   ]);
   frameChoice.hidden = frames.size < 2 && choices.frame === undefined;
-  clear.hidden = !NARROWING.some((name) => name in choices);
+  clear.hidden = !FILTER_CHOICES.some((name) => name in choices);
 }
 
 /** Sets the controls that depend on the answer. @param {string | null | undefined} layout @param {Stretch[]} stretches */
-export function showOutcome(layout, stretches) {
+export function showAnsweredFilters(layout, stretches) {
   const places = store.placed > 0 || !layout ? [["", "Places"]] : [];
-  offer(by, layout ?? "", [...places, ...modalities("Similar ")]);
+  setOptions(layoutChoice, layout ?? "", [...places, ...modalities("Similar ")]);
   ends = [stretches.at(0)?.bins.at(0)?.first, stretches.at(-1)?.bins.findLast(Boolean)?.last];
   showPeriod();
 }
 
-/** Where no time is chosen, that of the first or last memory stands, in grey. */
+/** A box with no chosen time shows that of the first or last memory, in grey. */
 function showPeriod() {
   const { choices } = route();
   for (const [at, input] of [since, until].entries()) {
     const [chosen, end] = [[choices.since, choices.until][at], ends[at]];
-    write(input, chosen ?? (end && local(end)));
+    setText(input, chosen ?? (end && local(end)));
     input.classList.toggle("is-open", chosen === undefined);
   }
 }
 
-/** Those that some memory has. @param {string} prefix */
+/** Options for the modalities that some memory has. @param {string} prefix */
 function modalities(prefix) {
   const used = store.modalities.filter(({ memories }) => memories > 0);
   return used.map(({ name }) => [name, prefix + isolated(name)]);
@@ -163,13 +175,13 @@ function days() {
   return named.length > 1 ? named : [];
 }
 
-/** A choice that is in force is shown, even if it would not be offered. @param {HTMLSelectElement} select @param {string | undefined} chosen @param {string[][]} options */
-function offer(select, chosen = "", options) {
+/** The chosen value is added to the options if it is not among them. @param {HTMLSelectElement} select @param {string | undefined} chosen @param {string[][]} options */
+function setOptions(select, chosen = "", options) {
   const all = options.some(([value]) => value === chosen)
     ? options
     : [...options, [chosen, chosen]];
   fill(select, ...all.map(([value, text]) => html("option", { value }, text)));
   select.value = chosen;
-  inForce.set(select, chosen);
+  appliedValues.set(select, chosen);
   select.disabled = all.length < 2;
 }

@@ -26,21 +26,21 @@ const isDream = (memory) => "is_dream" in memory && memory.is_dream;
 export const forgetting = {
   element,
   async update(signal) {
-    const fading = await get("forgetting", { page: route().choices.page }, signal);
-    const { weakest, evictions } = fading;
+    const forecast = await get("forgetting", { page: route().choices.page }, signal);
+    const { weakest, evictions } = forecast;
     fill(
       element,
-      headline(fading),
-      store.memories > 0 && box("pair", scores(fading), outlook(fading)),
-      tonight(fading),
-      (store.bytes_max !== null || store.evicted > 0) && taken(fading),
-      evictions.length > 0 && nextEvictions(fading),
+      headline(forecast),
+      store.memories > 0 && box("pair", scores(forecast), outlook(forecast)),
+      tonight(forecast),
+      (store.bytes_max !== null || store.evicted > 0) && pastEvictions(forecast),
+      evictions.length > 0 && nextEvictions(forecast),
       weakest.length > 0 && panel("Next in line", "Unless they are used.", cards(weakest, true)),
     );
   },
 };
 
-/** @param {Forgetting} fading */
+/** @param {Forgetting} forecast */
 function tonight({ tonight }) {
   const shown = tonight.doomed.map(({ card: memory, cause, survivor }) =>
     card(memory, {
@@ -60,8 +60,8 @@ function tonight({ tonight }) {
   return listing;
 }
 
-/** @param {Forgetting} fading */
-function taken({ gaps }) {
+/** @param {Forgetting} forecast */
+function pastEvictions({ gaps }) {
   const title = "What the budget has taken";
   if (store.evicted === 0) return panel(title, "No memory so far.");
   const bars = gaps.map(({ written, gone, time }) => ({
@@ -83,7 +83,7 @@ function taken({ gaps }) {
   );
 }
 
-/** @param {Forgetting} fading */
+/** @param {Forgetting} forecast */
 function nextEvictions({ evictions }) {
   const shown = evictions.map(({ card: memory, stand_in, novelty }, at) => {
     const alone = isDream(memory) ? "dreams go first" : "unlike all, but the lowest score";
@@ -101,9 +101,9 @@ function nextEvictions({ evictions }) {
   return panel("What a full budget removes first", rule, box("cards evictions", ...shown));
 }
 
-/** @param {Forgetting} fading */
-function headline(fading) {
-  const { forgotten, forgotten_dreams, merged, survivors, consolidated, pinned } = fading;
+/** @param {Forgetting} forecast */
+function headline(forecast) {
+  const { forgotten, forgotten_dreams, merged, survivors, consolidated, pinned } = forecast;
   const { bytes, bytes_max } = store;
   const share =
     bytes !== null &&
@@ -122,10 +122,10 @@ function headline(fading) {
       bytes_max === null ? "with no byte budget" : share,
     ),
   ];
-  return box("headline", ...figures.map((it) => box("panel", it)));
+  return box("headline", ...figures.map((part) => box("panel", part)));
 }
 
-/** @param {Forgetting} fading */
+/** @param {Forgetting} forecast */
 function scores({ scores, score_step: step, decay, reinforcement }) {
   const bars = scores.map((value, bin) => ({
     value,
@@ -137,7 +137,7 @@ function scores({ scores, score_step: step, decay, reinforcement }) {
   return panel("Scores", rule, chart("Memories by score", bars, labels));
 }
 
-/** @param {Forgetting} fading */
+/** @param {Forgetting} forecast */
 function outlook({ losses, nights_step: step }) {
   let left = store.memories;
   const bars = losses.map((lost, bin) => {

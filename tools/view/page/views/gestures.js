@@ -16,12 +16,12 @@ const DRAG_PIXELS_MIN = 4;
  * @param {(box: Box, isFirst: boolean) => void} map.move `isFirst` at the start of a gesture.
  */
 export function followPointers(surface, { camera, hover, tap, move }) {
-  /** Those that are down. @type {Map<number, Spot>} */
+  /** The pointers that are down. @type {Map<number, Spot>} */
   const pointers = new Map();
-  /** How things stood when a pointer last came or went. */
-  let start = { ...grip([]), camera: camera() };
+  /** The pointers and the camera when a pointer last went down or up. */
+  let start = { ...measure([]), camera: camera() };
   let [isTap, hasMoved] = [false, false];
-  const regrip = () => (start = { ...grip([...pointers.values()]), camera: camera() });
+  const restart = () => (start = { ...measure([...pointers.values()]), camera: camera() });
 
   surface.onpointerdown = (event) => {
     if (event.button !== 0) return;
@@ -29,12 +29,12 @@ export function followPointers(surface, { camera, hover, tap, move }) {
     isTap = pointers.size === 1;
     if (isTap) hasMoved = false;
     surface.setPointerCapture(event.pointerId);
-    regrip();
+    restart();
   };
   surface.onpointermove = ({ pointerId, offsetX, offsetY }) => {
     if (!pointers.has(pointerId)) return hover([offsetX, offsetY]);
     pointers.set(pointerId, [offsetX, offsetY]);
-    const { middle, spread } = grip([...pointers.values()]);
+    const { middle, spread } = measure([...pointers.values()]);
     isTap &&= distance(middle, start.middle) < DRAG_PIXELS_MIN;
     if (isTap) return;
     hover();
@@ -45,10 +45,10 @@ export function followPointers(surface, { camera, hover, tap, move }) {
   surface.onpointerup = surface.onpointercancel = ({ type, pointerId, offsetX, offsetY }) => {
     if (!pointers.delete(pointerId)) return;
     if (isTap && type === "pointerup") tap([offsetX, offsetY]);
-    regrip();
+    restart();
   };
   surface.onpointerleave = () => hover();
-  // One finger may scroll the page, but two are the map's.
+  // One finger may scroll the page, but a pinch with two zooms the map.
   const keepPinch = (/** @type {TouchEvent} */ event) =>
     event.touches.length > 1 && event.cancelable && event.preventDefault();
   surface.addEventListener("touchstart", keepPinch, { passive: false });
@@ -56,7 +56,7 @@ export function followPointers(surface, { camera, hover, tap, move }) {
 }
 
 /** @param {Spot[]} pixels */
-function grip([first = [0, 0], second = first]) {
+function measure([first = [0, 0], second = first]) {
   /** @type {Spot} */
   const middle = [(first[0] + second[0]) / 2, (first[1] + second[1]) / 2];
   return { middle, spread: distance(first, second) };

@@ -2,25 +2,25 @@
 
 import { Refused, get, pause, store } from "../lib/api.js";
 import { chart, figure, meter } from "../lib/chart.js";
-import { blank, box, fill, hint, html, panel } from "../lib/dom.js";
-import { leadsTo } from "../lib/route.js";
+import { emptyState, box, fill, hint, html, panel } from "../lib/dom.js";
+import { linkAttributes } from "../lib/route.js";
 import { span } from "../lib/times.js";
-import { count, folder, sentence, signed, spaced, whole } from "../lib/words.js";
+import { count, shellPath, sentence, signed, spaced, whole } from "../lib/words.js";
 import { cards } from "../parts/card.js";
-import { sources, verdict } from "../parts/scene.js";
+import { sources, describeReaction } from "../parts/scene.js";
 import { hormoneMeters } from "../parts/sketch.js";
 import { buttons, enableButtons, pacing, receipt, showButtons } from "./buttons.js";
 import { eye, key, showEye, showWorld, world } from "./world.js";
 
 const POLL_MS = 80;
 const RETRY_MS = 500;
-/** A robot that is awake or dreaming leaves news at every tick. */
+/** A longer silence is a fault, since a robot that is awake or dreaming sends news at every tick. */
 const SILENCE_MS_MAX = 2500;
 
 const [status, figures, deciders] = [box("status"), box("figures"), box("deciders")];
 const [vetoes, recalled] = [box("vetoes"), box("recalled")];
 const [hormones, run, days] = [html("div"), html("div"), html("div")];
-const board = [
+const panels = [
   box(
     "stack",
     box(
@@ -46,17 +46,17 @@ const board = [
   ),
 ];
 const element = box("live");
-/** When the robot left the news that is shown, on the page's clock. */
+/** When the robot sent the news that is shown, on the page's clock. */
 let heardAt = performance.now();
-/** When the last question about it was answered, or failed. */
+/** When the last request for news was answered, or failed. */
 let checkedAt = -Infinity;
 
 /** @type {View} */
 export const live = {
   element,
   async update(signal) {
-    if (!store.is_live) return fill(element, nothing());
-    if (!world.isConnected) element.replaceChildren(...board);
+    if (!store.is_live) return fill(element, emptyView());
+    if (!world.isConnected) element.replaceChildren(...panels);
     const means = store.days.map((day) => day.reward / (day.ticks || 1));
     fill(days, rewards(means, dayLabels(), "It begins once the first night is over."));
     follow(signal);
@@ -74,13 +74,13 @@ async function follow(signal) {
     if (news !== false) checkedAt = performance.now();
     if (news instanceof Refused) showSilence(sentence(news.message));
     else if (news instanceof Error) showSilence("The server does not answer.");
-    else if (news !== false) hear(news);
+    else if (news !== false) receive(news);
     await pause(news instanceof Error ? RETRY_MS : POLL_MS);
   }
 }
 
 /** @param {News | null} news */
-function hear(news) {
+function receive(news) {
   if (!news) return showSilence("The robot is still starting.");
   heardAt = performance.now() - news.age_ms;
   show(news);
@@ -95,7 +95,7 @@ function showSilence(why) {
   showUnknown(html("h2", { class: "fault" }, `No news for ${length}`), html("p", {}, why));
 }
 
-/** While the robot's state is not known, it cannot be pressed. @param {Child[]} explanation */
+/** The buttons are disabled while the robot's state is not known. @param {Child[]} explanation */
 function showUnknown(...explanation) {
   element.dataset.state = "silent";
   enableButtons(false);
@@ -106,7 +106,7 @@ function showUnknown(...explanation) {
 function showStatus(news) {
   element.dataset.state = news.now.state;
   enableButtons(true);
-  fill(status, ...doing(news), ...news.now.faults.map((fault) => box("fault", fault)));
+  fill(status, ...describeState(news), ...news.now.faults.map((fault) => box("fault", fault)));
 }
 
 /** @param {News} news */
@@ -139,16 +139,19 @@ function show(news) {
     rewards(curve.points, ["start", count(history.ticks, "tick")], "It has only just begun."),
   );
 
-  const said = history.vetoes.map((veto) => objection(veto, history.ticks));
-  hold(vetoes, ...(said.length > 0 ? said : [hint("It has forbidden nothing so far.")]));
+  const lines = history.vetoes.map((veto) => describeVeto(veto, history.ticks));
+  fillUnlessInUse(
+    vetoes,
+    ...(lines.length > 0 ? lines : [hint("It has forbidden nothing so far.")]),
+  );
   const waking = news.recalled.length > 0 ? cards(news.recalled) : hint("Nothing comes to mind.");
-  hold(recalled, news.dream ? sources(news.dream) : waking);
+  fillUnlessInUse(recalled, news.dream ? sources(news.dream) : waking);
 }
 
 /** @param {News} news */
-function doing({ now: { state, day, action, reaction }, history }) {
+function describeState({ now: { state, day, action, reaction }, history }) {
   const dream =
-    reaction === null ? "no dream" : verdict("feeling", reaction).join(", ").toLowerCase();
+    reaction === null ? "no dream" : describeReaction("feeling", reaction).join(", ").toLowerCase();
   const [title, text] = {
     awake: [
       `Day ${day}: awake${history.grouchy ? ", woken grouchy" : ""}`,
@@ -161,10 +164,10 @@ function doing({ now: { state, day, action, reaction }, history }) {
 }
 
 /** @param {News["history"]["vetoes"][0]} veto @param {number} ticks */
-function objection({ reason, action, tick }, ticks) {
+function describeVeto({ reason, action, tick }, ticks) {
   const parts = reason.split(/(?<=\bmemory )(\d+)/);
   const linked = parts.map((part, at) =>
-    at % 2 ? html("a", leadsTo({ memory: part }), `#${part}`) : part,
+    at % 2 ? html("a", linkAttributes({ memory: part }), `#${part}`) : part,
   );
   const age = tick === ticks ? "now" : `${count(ticks - tick, "tick")} ago`;
   return html(
@@ -176,29 +179,29 @@ function objection({ reason, action, tick }, ticks) {
   );
 }
 
-/** @param {number[]} values @param {string[]} labels @param {string} instead */
-function rewards(values, labels, instead) {
+/** @param {number[]} values @param {string[]} labels @param {string} emptyText */
+function rewards(values, labels, emptyText) {
   const bars = values.map((value) => ({
     value,
     colour: value < 0 ? "var(--bad)" : "var(--good)",
     title: signed(value, 3),
   }));
-  return bars.length > 0 ? chart("The learning curve", bars, labels) : hint(instead);
+  return bars.length > 0 ? chart("The learning curve", bars, labels) : hint(emptyText);
 }
 
 function dayLabels() {
   return [...new Set([store.days.at(0), store.days.at(-1)])].map((day) => `day ${day?.number}`);
 }
 
-/** Links hold still while someone is about to follow one. @param {Element} parent @param {Child[]} children */
-function hold(parent, ...children) {
+/** As `fill`, but not while the user is about to follow one of the links. @param {Element} parent @param {Child[]} children */
+function fillUnlessInUse(parent, ...children) {
   if (!parent.querySelector("a:hover, a:focus-visible")) fill(parent, ...children);
 }
 
-function nothing() {
-  return blank(
+function emptyView() {
+  return emptyState(
     "No robot is being watched",
     "Start one with --view to see it in its world, with what it feels and recalls, and to praise or scold it.",
-    `dormouse run ${folder()} --sim --view`,
+    `dormouse run ${shellPath()} --sim --view`,
   );
 }

@@ -2,8 +2,8 @@
 
 import { Camera } from "../lib/camera.js";
 import { box, fill, html } from "../lib/dom.js";
-import { adjust, go, leadsTo, route } from "../lib/route.js";
-import { degrees, gist, whole } from "../lib/words.js";
+import { adjust, go, linkAttributes, route } from "../lib/route.js";
+import { degrees, describeTally, whole } from "../lib/words.js";
 import { badgeOffsets } from "./badges.js";
 import { CELL_PIXELS, paint } from "./dots.js";
 import { followPointers } from "./gestures.js";
@@ -40,10 +40,10 @@ let aimed;
 /** @type {Memory | null} */
 let closeUp = null;
 /** The timer of a move that is drawn but not yet in the address, and whether that is a new step. */
-let [settling, isNewStep] = [0, false];
+let [moveTimer, isNewStep] = [0, false];
 let lastWheel = -Infinity;
 
-/** What to ask the server for. */
+/** The part of the map's request that says what is in sight, and how finely to divide it. */
 export function mapWindow() {
   const { clientWidth: width, clientHeight: height } = map;
   const cell = Math.max(CELL_PIXELS, Math.max(width, height) / CELLS_ACROSS_MAX);
@@ -62,7 +62,7 @@ export function mapWindow() {
   };
 }
 
-/** A zoomed map that grows brings more into sight than was asked for. */
+/** The size of a zoomed map. When it grows, more comes into sight, and must be fetched. */
 export const zoomedSize = () => addressedBox() && `${map.clientWidth} ${map.clientHeight}`;
 
 /** @param {Atlas} atlas @param {boolean} byFeeling @param {(Card | Absent)[]} hits */
@@ -73,15 +73,15 @@ export function showMap(atlas, byFeeling, hits) {
   atlas.dots.sort((a, b) => weight(a) - weight(b));
   content = { atlas, byFeeling, hits };
   aimed = dotOf(aimed?.[0]);
-  draw(settling ? camera.box() : chosenBox());
+  draw(moveTimer ? camera.box() : chosenBox());
 }
 
 /** @param {Memory | null} memory */
 export function pointAt(memory) {
   const isOther = memory?.card.id !== closeUp?.card.id;
   closeUp = memory;
-  mark();
-  // Between a phone and a desk, the close-up narrows the filters, which push the map down.
+  updateMarkers();
+  // On a tablet, the close-up narrows the filters, which push the map down.
   if (isOther && TABLET.matches) pin.scrollIntoView({ block: "nearest" });
 }
 
@@ -92,7 +92,7 @@ function addressedBox() {
     : undefined;
 }
 
-/** A filter can change the frame or the layout, and the zoom then waits until they are back. */
+/** The zoom in the address. It applies only to the frame or the layout in which it was made. */
 function chosenBox() {
   const { space } = route().choices;
   return space === undefined || space === content?.atlas.space ? addressedBox() : undefined;
@@ -109,7 +109,7 @@ function draw(chosen = chosenBox()) {
   map.classList.toggle("is-zoomed", chosen !== undefined);
   paint(canvas, camera, atlas, byFeeling);
   showBadges(hits, atlas.hits);
-  mark();
+  updateMarkers();
 }
 
 /** Each hit's number, with a line to its spot. @param {(Card | Absent)[]} hits @param {Atlas["hits"]} spots */
@@ -125,36 +125,36 @@ function showBadges(hits, spots) {
     };
     const badge = html(
       "a",
-      { class: "badge", tabindex: -1, ...beside, ...leadsTo({ memory: hit.id }) },
+      { class: "badge", tabindex: -1, ...beside, ...linkAttributes({ memory: hit.id }) },
       `${at + 1}`,
     );
     return [
-      put(html("i", { class: "stem", ...line }), spots[at]),
-      put(badge, spots[at], "heading" in hit ? hit.heading : null),
+      placeMarker(html("i", { class: "stem", ...line }), spots[at]),
+      placeMarker(badge, spots[at], "heading" in hit ? hit.heading : null),
     ];
   });
   fill(badges, ...parts);
 }
 
-function mark() {
+function updateMarkers() {
   if (!content) return;
   const { atlas, byFeeling, hits } = content;
   const id = closeUp?.card.id;
   const place = (closeUp?.card.frame ?? "") === atlas.frame ? closeUp?.details.place : null;
   const laidOut = atlas.hits[hits.findIndex((hit) => hit.id === id)] ?? dotOf(id)?.[1];
-  if (place) put(pin, [place[0], place[1]], closeUp?.card.heading);
-  else put(pin, id ? laidOut : dotOf(route().choices.dot)?.[1]);
-  put(aim, aimed?.[1]);
-  put(tip, aimed?.[1]);
+  if (place) placeMarker(pin, [place[0], place[1]], closeUp?.card.heading);
+  else placeMarker(pin, id ? laidOut : dotOf(route().choices.dot)?.[1]);
+  placeMarker(aim, aimed?.[1]);
+  placeMarker(tip, aimed?.[1]);
   if (!aimed) return;
   const [leader, , heading, tally] = aimed;
   const more = tally[0] > 1 && ` and ${whole(tally[0] - 1)} more`;
   const facing = heading !== null && !more && `, facing ${degrees(heading)}`;
-  fill(tip, html("b", {}, `#${leader}`), more, `, ${gist(tally, byFeeling)}`, facing);
+  fill(tip, html("b", {}, `#${leader}`), more, `, ${describeTally(tally, byFeeling)}`, facing);
 }
 
 /** @param {HTMLElement} marker @param {Spot | null | undefined} spot @param {number | null} [heading] */
-function put(marker, spot, heading = null) {
+function placeMarker(marker, spot, heading = null) {
   marker.hidden = !spot;
   const [x, y] = camera.toPixel(spot ?? [0, 0]);
   marker.style.setProperty("--x", `${x / camera.width}`);
@@ -166,18 +166,19 @@ function put(marker, spot, heading = null) {
 }
 
 /**
- * Shows it at once with the dots at hand, and fetches its own after a wait.
+ * Draws the box at once with the current dots. After `wait` it puts the box into the address, which
+ * fetches new dots.
  * @param {Box} box @param {boolean} isFirst Whether it begins a gesture, which is one step of history.
  */
-function look(box, isFirst, wait = SETTLE_MS) {
+function moveTo(box, isFirst, wait = SETTLE_MS) {
   draw(box);
   isNewStep ||= isFirst;
-  clearTimeout(settling);
-  settling = setTimeout(() => {
+  clearTimeout(moveTimer);
+  moveTimer = setTimeout(() => {
     const sides = box.map((side) => Number(side.toPrecision(12))).join();
     const changes = { box: sides, space: content?.atlas.space, page: null };
     if (map.isConnected) adjust(changes, isNewStep);
-    [settling, isNewStep] = [0, false];
+    [moveTimer, isNewStep] = [0, false];
   }, wait);
 }
 
@@ -187,18 +188,18 @@ function showAll() {
 
 /** The chosen dot stays where it is. @param {number} factor */
 function zoom(factor, isFirst = true) {
-  look(camera.box(factor, aimed && camera.toPixel(aimed[1])), isFirst, 0);
+  moveTo(camera.box(factor, aimed && camera.toPixel(aimed[1])), isFirst, 0);
 }
 
 /** @param {Spot} direction @param {boolean} isFirst */
 function pan([across, down], isFirst) {
   /** @type {Spot} */
   const from = [across * PAN_SHARE * camera.width, down * PAN_SHARE * camera.height];
-  look(camera.box(1, from, [0, 0]), isFirst, 0);
+  moveTo(camera.box(1, from, [0, 0]), isFirst, 0);
 }
 
 /** A dot of several memories opens their list. @param {Dot | undefined} dot */
-function open(dot) {
+function openDot(dot) {
   if (!dot) return;
   const [id, , , [memories]] = dot;
   if (memories > 1) go({ dot: id, spotless: null, page: null });
@@ -206,33 +207,33 @@ function open(dot) {
 }
 
 /** The dot of the least finite cost, by its offset from a pixel. @param {Spot} from @param {(x: number, y: number) => number} cost */
-function cheapest(from, cost) {
+function bestDot(from, cost) {
   let [best, least] = [/** @type {Dot | undefined} */ (undefined), Infinity];
   for (const dot of content?.atlas.dots ?? []) {
     const [x, y] = camera.toPixel(dot[1]);
-    const price = cost(x - from[0], y - from[1]);
-    if (price < least) [best, least] = [dot, price];
+    const dotCost = cost(x - from[0], y - from[1]);
+    if (dotCost < least) [best, least] = [dot, dotCost];
   }
   return best;
 }
 
 /** @param {Spot} pixel */
-function under(pixel) {
-  return cheapest(pixel, (x, y) => (Math.hypot(x, y) < REACH_PIXELS ? Math.hypot(x, y) : Infinity));
+function dotUnder(pixel) {
+  return bestDot(pixel, (x, y) => (Math.hypot(x, y) < REACH_PIXELS ? Math.hypot(x, y) : Infinity));
 }
 
 /** The next dot in a direction, or at first the middle one. @param {Spot} direction */
-function towards([across, down]) {
-  if (!aimed) return cheapest([camera.width / 2, camera.height / 2], Math.hypot);
-  return cheapest(camera.toPixel(aimed[1]), (x, y) => {
+function nextDot([across, down]) {
+  if (!aimed) return bestDot([camera.width / 2, camera.height / 2], Math.hypot);
+  return bestDot(camera.toPixel(aimed[1]), (x, y) => {
     const [ahead, aside] = [x * across + y * down, Math.abs(x * down - y * across)];
     return ahead > 0 ? ahead + 2 * aside : Infinity;
   });
 }
 
 /** Past the last dot of a zoomed map, it pans. @param {Spot} direction @param {boolean} isFirst */
-function step(direction, isFirst) {
-  const next = towards(direction);
+function moveAim(direction, isFirst) {
+  const next = nextDot(direction);
   if (next) aimed = next;
   else if (chosenBox()) pan(direction, isFirst);
 }
@@ -247,32 +248,33 @@ function tool(sign, name, act) {
 followPointers(canvas, {
   camera: () => camera,
   hover(pixel) {
-    aimed = pixel && under(pixel);
-    mark();
+    aimed = pixel && dotUnder(pixel);
+    updateMarkers();
   },
-  tap: (pixel) => open(under(pixel)),
-  move: look,
+  tap: (pixel) => openDot(dotUnder(pixel)),
+  move: moveTo,
 });
-// Until the map has been clicked, the wheel is the page's. A touchpad's pinch comes with the control key.
+// Until the map has been clicked, the wheel scrolls the page. A touchpad's pinch comes with
+// the control key.
 canvas.onwheel = (event) => {
   if (!event.ctrlKey && document.activeElement !== canvas) return;
   event.preventDefault();
   const factor = Math.exp(-Math.max(-40, Math.min(40, event.deltaY)) / 120);
   const isFirst = event.timeStamp - lastWheel > WHEEL_PAUSE_MS;
   lastWheel = event.timeStamp;
-  look(camera.box(factor, [event.offsetX, event.offsetY]), isFirst);
+  moveTo(camera.box(factor, [event.offsetX, event.offsetY]), isFirst);
 };
 canvas.onkeydown = (event) => {
   const { key, repeat } = event;
   const arrow = ARROWS[key];
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (arrow) (event.shiftKey ? pan : step)(arrow, !repeat);
-  else if (key === "Enter") open(aimed);
+  if (arrow) (event.shiftKey ? pan : moveAim)(arrow, !repeat);
+  else if (key === "Enter") openDot(aimed);
   else if ("+=-".includes(key)) zoom(key === "-" ? 0.5 : 2, !repeat);
   else if (key === "0") showAll();
   else return;
   event.preventDefault();
-  mark();
+  updateMarkers();
 };
 new ResizeObserver(() => map.isConnected && draw()).observe(map);
 new MutationObserver(() => draw()).observe(document.documentElement, { attributes: true });

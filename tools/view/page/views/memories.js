@@ -2,11 +2,11 @@
 
 import { Refused, get, store } from "../lib/api.js";
 import { legend } from "../lib/colour.js";
-import { blank, box, fill, html, panel } from "../lib/dom.js";
-import { LastAnswer } from "../lib/last.js";
-import { adjust, leadsTo, route } from "../lib/route.js";
+import { emptyState, box, fill, html, panel } from "../lib/dom.js";
+import { AnswerCache } from "../lib/cache.js";
+import { adjust, linkAttributes, route } from "../lib/route.js";
 import { isAge } from "../lib/times.js";
-import { count, folder, isolated, whole } from "../lib/words.js";
+import { count, shellPath, isolated, whole } from "../lib/words.js";
 import {
   NO_ZOOM,
   filters,
@@ -14,7 +14,7 @@ import {
   layout,
   period,
   showFilters,
-  showOutcome,
+  showAnsweredFilters,
 } from "./filters.js";
 import { map, mapWindow, pointAt, showMap, zoomedSize } from "./map.js";
 import { hitsOf, results, showNoList, showResults } from "./results.js";
@@ -24,7 +24,7 @@ import { showTimeline, timeline } from "./timeline.js";
 const [summary, key] = [html("span", { role: "status" }), box("key")];
 const offMap = html(
   "a",
-  { hidden: "", ...leadsTo({ spotless: true, dot: null, page: null }) },
+  { hidden: "", ...linkAttributes({ spotless: true, dot: null, page: null }) },
   "List the rest",
 );
 /** What is wrong with the condition, a time, or the address. */
@@ -38,8 +38,8 @@ const explorer = [
   html("aside", {}, results),
 ];
 const element = box("memories");
-/** @type {LastAnswer<Answers["timeline"]>} */
-const lastTimeline = new LastAnswer();
+/** @type {AnswerCache<Answers["timeline"]>} */
+const lastTimeline = new AnswerCache();
 
 /** @type {View} */
 export const memories = {
@@ -50,7 +50,7 @@ export const memories = {
     return [since, until].some(isAge) ? Date.now() : zoomedSize();
   },
   async update(signal) {
-    if (store.memories === 0) return element.replaceChildren(nothing());
+    if (store.memories === 0) return element.replaceChildren(emptyView());
     if (!filters.isConnected) element.replaceChildren(...explorer);
     const { choices } = route();
     // A modality that has been renamed or dropped is no longer a choice.
@@ -63,11 +63,11 @@ export const memories = {
     showSearch();
     showFilters();
     try {
-      await explore(signal);
+      await fetchAndShow(signal);
       fill(mistake);
     } catch (error) {
       if (!(error instanceof Refused && error.isMistake)) throw error;
-      showOutcome(layout(), []);
+      showAnsweredFilters(layout(), []);
       showNoList("No list", "It comes back once the mistake is mended.");
       fill(mistake, error.message, "\n", html("a", { href: "#/memories" }, "Start again"));
     }
@@ -75,20 +75,23 @@ export const memories = {
 };
 
 /** @param {AbortSignal} signal */
-async function explore(signal) {
+async function fetchAndShow(signal) {
   const { since, until, day, tag, modality, frame, where, dot, spotless, page } = route().choices;
-  const [wanted, feelings] = [{ since, until, day, tag, modality, frame, where }, isByFeeling()];
-  const findings = await search(wanted, signal, () =>
+  const [conditions, feelings] = [
+    { since, until, day, tag, modality, frame, where },
+    isByFeeling(),
+  ];
+  const findings = await search(conditions, signal, () =>
     showNoList("Searching…", "The first search may take some seconds, while a model loads."),
   );
   const hits = hitsOf(findings);
   const shown = { layout: layout(), hits: hits.map(({ id }) => id).join(), dot, spotless, page };
-  const query = { ...wanted, feelings };
+  const query = { ...conditions, feelings };
   const [atlas, stretches] = await Promise.all([
     get("map", { ...query, ...mapWindow(), ...shown }, signal),
     lastTimeline.get(query, () => get("timeline", query, signal)),
   ]);
-  showOutcome(atlas.layout, stretches);
+  showAnsweredFilters(atlas.layout, stretches);
   showTimeline(stretches, feelings);
   showResults(atlas, findings);
   fill(key, ...legend(feelings));
@@ -108,12 +111,12 @@ function describe({ matches, laid_out, is_sample, layout, frame }) {
   return `${part}${count(matches, "memory")}, ${how}.`;
 }
 
-function nothing() {
-  const advice = blank(
+function emptyView() {
+  const advice = emptyState(
     "Nothing is remembered yet",
     "Bring in some photos, sounds or vectors, or let a simulated robot live here. This page follows along.",
-    `dormouse import ${folder()} photos/`,
-    `dormouse run ${folder()} --sim`,
+    `dormouse import ${shellPath()} photos/`,
+    `dormouse run ${shellPath()} --sim`,
   );
   // A picture can be dropped here too.
   advice.append(notice);

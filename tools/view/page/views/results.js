@@ -2,9 +2,9 @@
 
 import { store } from "../lib/api.js";
 import { box, fill, hint, html } from "../lib/dom.js";
-import { leadsTo, route } from "../lib/route.js";
+import { linkAttributes, route } from "../lib/route.js";
 import { moment, span } from "../lib/times.js";
-import { count, folder, isolated, nearness, sentence, whole } from "../lib/words.js";
+import { count, shellPath, isolated, describeDistance, sentence, whole } from "../lib/words.js";
 import { card, cards, pager } from "../parts/card.js";
 import { cue } from "../parts/media.js";
 import { canvas } from "./map.js";
@@ -12,7 +12,7 @@ import { canvas } from "./map.js";
 const heading = html("h2", { tabindex: -1 });
 const back = html(
   "a",
-  { class: "back", ...leadsTo({ dot: null, spotless: null, page: null }) },
+  { class: "back", ...linkAttributes({ dot: null, spotless: null, page: null }) },
   "Back",
 );
 const body = box("stack");
@@ -22,7 +22,7 @@ export const results = html(
   html("header", {}, heading, back),
   body,
 );
-/** The dot that is listed. @type {string | undefined} */
+/** The dot whose memories are listed. @type {string | undefined} */
 let listed;
 
 results.onkeydown = ({ key }) => {
@@ -36,7 +36,7 @@ export function hitsOf(findings) {
   return findings ? [...findings.visits.map((visit) => visit.card), ...findings.notes] : [];
 }
 
-/** What stands in for the list while there is none. @param {string} title @param {string} text */
+/** Shows a message in place of the list. @param {string} title @param {string} text */
 export function showNoList(title, text) {
   fill(heading, title);
   fill(body, hint(text));
@@ -84,7 +84,7 @@ function showFindings(findings, atlas) {
   const seen = visits.map((visit, at) => {
     const stay =
       visit.until > visit.since ? `, in a visit of ${span(visit.until - visit.since)}` : "";
-    const label = `${number(at)} · ${nearness(metric ?? "l2", visit.distance)}`;
+    const label = `${number(at)} · ${describeDistance(metric ?? "l2", visit.distance)}`;
     const remark = "time" in visit.card ? moment(visit.card.time) + stay : undefined;
     return card(visit.card, { label, remark });
   });
@@ -106,19 +106,19 @@ function showFindings(findings, atlas) {
 
 /** What was searched, and what was not. @param {Findings} findings @param {string | undefined} text */
 function caveats({ modality, failure, visits, notes, unsearched }, text) {
-  const said = [];
+  const lines = [];
   const name = isolated(modality ?? "");
-  if (visits.length + notes.length === 0) said.push("Nothing was found.");
-  if (/[=<>]/.test(text ?? "")) said.push("A condition on fields goes into the Where box.");
-  if (failure !== null) said.push(sentence(`the modality ${name} was not searched: ${failure}`));
+  if (visits.length + notes.length === 0) lines.push("Nothing was found.");
+  if (/[=<>]/.test(text ?? "")) lines.push("A condition on fields goes into the Where box.");
+  if (failure !== null) lines.push(sentence(`the modality ${name} was not searched: ${failure}`));
   else if (visits.length > 0) {
-    said.push(`The best match of each visit, in ${name}. They come even if none shows the thing.`);
+    lines.push(`The best match of each visit, in ${name}. They come even if none shows the thing.`);
   } else if (modality === null) {
-    said.push("Only notes and tags were searched, since no encoder of this store reads words.");
-    const command = `dormouse encode ${folder()} --encoder google/siglip-base-patch16-224`;
-    if (store.reads_pictures) said.push(`To search its pictures, run: ${command}`);
+    lines.push("Only notes and tags were searched, since no encoder of this store reads words.");
+    const command = `dormouse encode ${shellPath()} --encoder google/siglip-base-patch16-224`;
+    if (store.reads_pictures) lines.push(`To search its pictures, run: ${command}`);
   }
   if (unsearched > 0)
-    said.push(`It left out ${count(unsearched, "picture")} with no vector in ${name}.`);
-  return said;
+    lines.push(`It left out ${count(unsearched, "picture")} with no vector in ${name}.`);
+  return lines;
 }

@@ -2,20 +2,20 @@
 
 import { getOnceIndexed, post, store } from "../lib/api.js";
 import { box, fill, html } from "../lib/dom.js";
-import { LastAnswer } from "../lib/last.js";
+import { AnswerCache } from "../lib/cache.js";
 import { encode, link, route } from "../lib/route.js";
 import { sentence, size } from "../lib/words.js";
-import { NO_ZOOM, labelled, narrow, textBox, write } from "./filters.js";
+import { NO_ZOOM, labelled, narrow, textBox, setText } from "./filters.js";
 
 const words = textBox({ role: "searchbox", enterkeyhint: "search", dir: "auto" }, (text) => {
-  callOffUpload();
+  abortUpload();
   narrow({ text: text.trim(), picture: null, ...NO_ZOOM });
 });
 const where = textBox({ placeholder: "room = 'hall' and score > 1" }, (where) => narrow({ where }));
 const file = html("input", { type: "file", accept: "image/jpeg,image/png,image/webp,image/tiff" });
 const title = "Where did I see this? You can also drop or paste a picture.";
 const chooser = html("label", { class: "button chooser", title }, "By picture", file);
-/** How the sending of a picture goes. */
+/** The status of a picture's upload. */
 export const notice = html("p", { class: "notice", role: "status" });
 
 export const searchBar = box(
@@ -30,48 +30,48 @@ export function showSearch() {
   words.placeholder = store.reads_words
     ? "What was seen, such as: a red mug"
     : "Words in notes and tags";
-  write(words, choices.text);
-  write(where, choices.where);
+  setText(words, choices.text);
+  setText(where, choices.where);
   chooser.hidden = !store.reads_pictures;
   if (notice.parentNode !== searchBar) searchBar.append(notice);
 }
 
-/** @type {LastAnswer<Findings>} */
-const last = new LastAnswer();
+/** @type {AnswerCache<Findings>} */
+const lastFindings = new AnswerCache();
 
 /**
- * What the address searches for, if anything.
+ * The results of the search in the address, if it has one.
  * @param {Query} filters @param {AbortSignal} signal @param {() => void} onNewQuestion
  */
 export async function search(filters, signal, onNewQuestion) {
   const { text, picture } = route().choices;
   if (text === undefined && picture === undefined) return undefined;
   const query = { ...filters, text, picture };
-  if (!last.isAbout(query)) onNewQuestion();
-  return last.get(query, () => getOnceIndexed("search", query, signal));
+  if (!lastFindings.isAbout(query)) onNewQuestion();
+  return lastFindings.get(query, () => getOnceIndexed("search", query, signal));
 }
 
 /** The latest picture's upload, and the search that was in force when it began. */
 let upload = { control: new AbortController(), question: "" };
 /** The address at which the notice was given. */
-let toldAt = "";
+let noticeAddress = "";
 
-function addressedQuestion() {
+function currentSearch() {
   const { view, choices } = route();
   return encode({ view, text: choices.text, picture: choices.picture });
 }
 
-function callOffUpload() {
+function abortUpload() {
   upload.control.abort();
-  tell();
+  showNotice();
 }
 
 /** @param {File | undefined} picture */
-async function askWhere(picture) {
+async function searchByPicture(picture) {
   if (!picture || !store) return;
   if (route().view !== "memories") location.hash = link({}, "memories");
-  callOffUpload();
-  upload = { control: new AbortController(), question: addressedQuestion() };
+  abortUpload();
+  upload = { control: new AbortController(), question: currentSearch() };
   const { signal } = upload.control;
   try {
     if (store.memories === 0) throw new Error("there is no memory to search yet");
@@ -81,33 +81,36 @@ async function askWhere(picture) {
         `it has ${size(picture.size)}, and the limit is ${size(store.picture_bytes_max)}`,
       );
     }
-    tell("Looking at the picture…");
+    showNotice("Looking at the picture…");
     const number = await post("picture", {}, picture, signal);
     narrow({ picture: number, text: null, ...NO_ZOOM });
-    tell();
+    showNotice();
   } catch (error) {
     if (signal.aborted) return;
-    tell(sentence(`that picture cannot be used: ${/** @type {Error} */ (error).message}`), true);
+    showNotice(
+      sentence(`that picture cannot be used: ${/** @type {Error} */ (error).message}`),
+      true,
+    );
   }
 }
 
-function tell(text = "", isFault = false) {
+function showNotice(text = "", isFault = false) {
   fill(notice, text || null);
   notice.classList.toggle("fault", isFault);
-  toldAt = link({});
+  noticeAddress = link({});
 }
 
 addEventListener("hashchange", () => {
-  if (addressedQuestion() !== upload.question) callOffUpload();
-  else if (notice.classList.contains("fault") && link({}) !== toldAt) tell();
+  if (currentSearch() !== upload.question) abortUpload();
+  else if (notice.classList.contains("fault") && link({}) !== noticeAddress) showNotice();
 });
 file.onchange = () => {
-  askWhere(file.files?.[0]);
+  searchByPicture(file.files?.[0]);
   // So that the same file can be chosen again.
   file.value = "";
 };
-searchBar.addEventListener("input", ({ target }) => target !== file && tell());
-addEventListener("paste", ({ clipboardData }) => askWhere(clipboardData?.files[0]));
+searchBar.addEventListener("input", ({ target }) => target !== file && showNotice());
+addEventListener("paste", ({ clipboardData }) => searchByPicture(clipboardData?.files[0]));
 addEventListener("dragover", (event) => {
   if (!event.dataTransfer?.types.includes("Files")) return;
   event.preventDefault();
@@ -118,5 +121,5 @@ addEventListener("drop", (event) => {
   document.body.classList.remove("is-dropping");
   if (!event.dataTransfer?.files.length) return;
   event.preventDefault();
-  askWhere(event.dataTransfer.files[0]);
+  searchByPicture(event.dataTransfer.files[0]);
 });

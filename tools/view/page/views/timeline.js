@@ -5,10 +5,10 @@ import { chart } from "../lib/chart.js";
 import { tallyPaint } from "../lib/colour.js";
 import { box, fill, html } from "../lib/dom.js";
 import { local, moment, span } from "../lib/times.js";
-import { count, gist } from "../lib/words.js";
+import { count, describeTally } from "../lib/words.js";
 import { narrow } from "./filters.js";
 
-/** A pause that was cut out is as wide as so many bins. */
+/** A pause that was cut out is as wide as this many bins. */
 const CUT_SLOTS = 4;
 /** Names of days are at least this share of the width apart. */
 const NAME_SPACING = 0.07;
@@ -29,14 +29,19 @@ export function showTimeline(stretches, byFeeling) {
   const bars = slots.map(({ since, bin }) => {
     if (!bin) return null;
     const [value] = bin.tally;
-    const title = `${count(value, "memory")} at ${moment(since)}, ${gist(bin.tally, byFeeling)}`;
+    const title = `${count(value, "memory")} at ${moment(since)}, ${describeTally(bin.tally, byFeeling)}`;
     return { value, title, ...tallyPaint(bin.tally, byFeeling) };
   });
   const ends = [slots.at(0)?.since, slots.at(-1)?.until].flatMap((time) => time ?? []);
   const drawn = chart("Memories over time", bars, ends.map(moment));
   const cuts = stretches.slice(1).map(({ since }, at) => {
     const { until } = stretches[at];
-    return band("cut", place(until + 1), place(since), `${span(since - until)} with no memory`);
+    return band(
+      "cut",
+      position(until + 1),
+      position(since),
+      `${span(since - until)} with no memory`,
+    );
   });
   const [first, last] = ends;
   const marks = ends.length > 0 ? [...nights(first, last), ...days(first, last)] : [];
@@ -52,7 +57,7 @@ function divide(since, until, bins) {
 }
 
 /** From 0 at the left to 1 at the right. @param {number} time */
-function place(time) {
+function position(time) {
   const at = slots.findLastIndex(({ since }) => since <= time);
   if (at < 0) return 0;
   const { since, until } = slots[at];
@@ -66,7 +71,7 @@ function nights(first, last) {
     // After a clock has jumped back, a night is a line at its dusk.
     const end = Math.max(dusk, dawn ?? dusk);
     return dusk <= last && end >= first
-      ? band("night", place(dusk + 1), place(end), `Night ${number}`)
+      ? band("night", position(dusk + 1), position(end), `Night ${number}`)
       : [];
   });
 }
@@ -81,7 +86,7 @@ function days(first, last) {
   return [...dawns]
     .sort(([a], [b]) => a - b)
     .flatMap(([dawn, day]) => {
-      const from = place(dawn);
+      const from = position(dawn);
       if (dawn < first || dawn > last || from < free || from > 1 - NAME_SPACING / 2) return [];
       free = from + NAME_SPACING;
       return html("span", { class: "day", "data-number": day, "--from": from }, `Day ${day}`);
@@ -97,7 +102,7 @@ function band(kind, from, to, title) {
 let anchor = null;
 
 /** The first and last slot between the anchor and the pointer. @param {PointerEvent} event */
-function swept({ clientX }) {
+function draggedSlots({ clientX }) {
   const { left, width } = /** @type {Element} */ (
     timeline.querySelector(".bars")
   ).getBoundingClientRect();
@@ -117,17 +122,17 @@ function brush(first, end) {
 
 timeline.onpointerdown = (event) => {
   if (slots.length === 0 || event.button !== 0) return;
-  [anchor] = swept(event);
+  [anchor] = draggedSlots(event);
   timeline.setPointerCapture(event.pointerId);
 };
 timeline.onpointermove = (event) => {
   if (anchor === null) return;
-  const [first, last] = swept(event);
+  const [first, last] = draggedSlots(event);
   brush(first, last + 1);
 };
 timeline.onpointerup = (event) => {
   if (anchor === null) return;
-  const [first, last] = swept(event);
+  const [first, last] = draggedSlots(event);
   const bins = slots.slice(first, last + 1).flatMap(({ bin }) => bin ?? []);
   if (bins.length === 0) return;
   narrow({ since: local(bins[0].first), until: local(bins[bins.length - 1].last) });

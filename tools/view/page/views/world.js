@@ -18,7 +18,7 @@ export const eye = html("canvas", {
 const names = ["ball", "cat", "charger"].map((name) => html("span", { class: name }, name));
 export const key = html("div", { class: "things" }, ...names);
 
-/** In cells of the plan, from its top left. @param {News} news */
+/** The drawing's unit is one cell of the floor plan, and its origin is the top left. @param {News} news */
 export function showWorld({ now, history }) {
   const { rows, cell_metres, corner } = now.world;
   const [width, height] = [rows[0].length, rows.length];
@@ -91,11 +91,11 @@ export function showWorld({ now, history }) {
 
 /** It goes dark when the camera is off. @param {News["now"]} now */
 export function showEye({ camera: { width, rgb }, state }) {
-  const pen = /** @type {CanvasRenderingContext2D} */ (eye.getContext("2d"));
-  if (rgb.length === 0 || state !== "awake") return pen.clearRect(0, 0, eye.width, eye.height);
+  const context = /** @type {CanvasRenderingContext2D} */ (eye.getContext("2d"));
+  if (rgb.length === 0 || state !== "awake") return context.clearRect(0, 0, eye.width, eye.height);
   const image = new ImageData(width, rgb.length / 3 / width);
   image.data.fill(255);
   rgb.forEach((value, at) => (image.data[at + Math.floor(at / 3)] = value));
   [eye.width, eye.height] = [image.width, image.height];
-  pen.putImageData(image, 0, 0);
+  context.putImageData(image, 0, 0);
 }

@@ -4,6 +4,7 @@ use dormouse::{Details, EMOTION, FIRST_SEEN, Fields, MemoryId, SEEN_COUNT, Snaps
 use dormouse_ask::heading;
 use dormouse_brain::senses::{Colours, Look};
 use dormouse_brain::{Hormones, RememberedOutcome};
+use dormouse_ros::SCAN_MEDIA_TYPE;
 use serde_json::{Value, json};
 
 use super::microseconds;
@@ -21,7 +22,6 @@ const HARMLESS_TYPES: [&str; 10] = [
     "audio/ogg",
     "audio/flac",
 ];
-const SCAN_TYPE: &str = "application/vnd.dormouse.scan+json";
 const CAPTION_CHARACTERS: usize = 120;
 const FIELDS_SHOWN: usize = 6;
 /// A wider vector is thinned out to be drawn.
@@ -38,7 +38,7 @@ fn is_type(media_type: &str, known: &str) -> bool {
 /// `image`, `audio`, `scan` or `file`.
 fn media_kind(media_type: &str) -> &'static str {
     let harmless = harmless_type(media_type).and_then(|name| name.split('/').next());
-    harmless.unwrap_or(if is_type(media_type, SCAN_TYPE) { "scan" } else { "file" })
+    harmless.unwrap_or(if is_type(media_type, SCAN_MEDIA_TYPE) { "scan" } else { "file" })
 }
 
 /// Each with a sketch of the modality, or else of its own first one.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use dormouse::{Filter, Snapshot};
 use dormouse_encoders::Input;
-use dormouse_robot::{Action, PastDay};
+use dormouse_robot::{Action, BODY_ENCODER, PastDay};
 use serde_json::json;
 
 use super::card::has_feelings;
@@ -15,7 +15,6 @@ use super::{Answer, Context, PICTURE_BYTES_MAX, microseconds};
 /// The commonest are offered in the filter. Any other can be typed.
 const TAGS_OFFERED: usize = 200;
 const FRAMES_OFFERED: usize = 200;
-const BODY_ENCODER: &str = "dormouse-body-1";
 
 pub(super) struct Inventory {
     pub revision: u64,
@@ -54,7 +53,9 @@ pub(crate) fn overview(context: &Context<'_>) -> Answer {
     let (inventory, Context { snapshot, opened, view }) = (context.inventory()?, context);
     let modalities =
         snapshot.modalities().iter().zip(&inventory.vectors).map(
-            |(it, memories)| json!({ "name": it.name, "width": it.width, "memories": memories }),
+            |(modality, memories)| {
+                json!({ "name": modality.name, "width": modality.width, "memories": memories })
+            },
         );
     let days = inventory.days.iter().map(|&PastDay { number, ticks, reward, collisions, .. }| {
         json!({ "number": number, "ticks": ticks, "reward": reward, "collisions": collisions })

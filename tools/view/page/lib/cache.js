@@ -1,11 +1,11 @@
-// Keeping an answer that a zoom or another page of the list does not change.
+// Caching the last answer of a request, so that zooming or turning a page does not repeat it.
 
 import { version } from "./api.js";
 import { encode } from "./route.js";
 import { isAge } from "./times.js";
 
 /** @template Answer */
-export class LastAnswer {
+export class AnswerCache {
   /** @type {{question: string, version: string, answer: Answer} | undefined} */
   #kept;
 
