@@ -103,7 +103,7 @@ fn steps_that_are_refused_later_are_counted_end_the_episode_and_are_told() {
     store.recorder().flush().unwrap();
 
     live(&mut brain, 5, 1.0);
-    // The refusals are the brain's to hear of.
+    // The refusals are reported to the brain.
     store.recorder().flush().unwrap();
     assert_eq!(brain.status().steps_lost, 5);
     set_budget(&store, 8_000_000);

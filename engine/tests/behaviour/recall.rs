@@ -4,7 +4,7 @@ use dormouse::{Filter, Metric, Place, Query, Store, Time};
 
 use crate::support::*;
 
-/// A store with a main table, a recent table and a day, and forgotten memories in each.
+/// A store with a main table, a recent table and unindexed vectors, and forgotten memories in each.
 fn lived_in(builder: &dormouse::Builder, world: &mut World) -> (Store, Model) {
     let (store, mut model) = (builder.open(PATH).unwrap(), Model::new());
     for (count, sleeps) in [(8000, true), (1200, true), (400, false)] {
@@ -199,7 +199,10 @@ fn each_snapshot_filters_by_its_own_tags_times_and_places() {
             let query = Query::new("visual", &[0.5, 0.5]).limit(usize::MAX).filter(filter.clone());
             let mut found = ids(&snapshot.recall(query).unwrap());
             found.sort();
-            assert!(snapshot.list(&filter).unwrap().map(|it| it.id).eq(found), "{filter:?}");
+            assert!(
+                snapshot.list(&filter).unwrap().map(|summary| summary.id).eq(found),
+                "{filter:?}"
+            );
         }
     }
 }

@@ -12,7 +12,7 @@ fn again(view: &[f32], rng: &mut Rng) -> Vec<f32> {
 }
 
 fn order(store: &Store) -> Vec<(u64, Option<u64>)> {
-    let brief = |it: &Eviction| (it.id.0, it.stand_in.map(|id| id.0));
+    let brief = |eviction: &Eviction| (eviction.id.0, eviction.stand_in.map(|id| id.0));
     store.snapshot().forecast_evictions(usize::MAX).unwrap().iter().map(brief).collect()
 }
 

@@ -13,7 +13,7 @@ use crate::support::setting;
 
 /// What a robot writes.
 #[derive(Clone, Copy, Debug)]
-struct Diet {
+struct Traffic {
     width: usize,
     payload_bytes: usize,
     /// Scattered scores leave a little garbage in every segment, which is the hard case.
@@ -21,46 +21,50 @@ struct Diet {
     with_steps_and_states: bool,
 }
 
-const PLAIN: Diet =
-    Diet { width: 512, payload_bytes: 0, random_scores: false, with_steps_and_states: false };
+const PLAIN: Traffic =
+    Traffic { width: 512, payload_bytes: 0, random_scores: false, with_steps_and_states: false };
 
-struct Budgeted {
+/// A store on a simulated disk, and a source of writes for it.
+struct Robot {
     disk: SimulatedDisk,
     store: Store,
-    diet: Diet,
+    traffic: Traffic,
     rng: Rng,
 }
 
-impl Budgeted {
-    fn new(budget: Option<u64>, diet: Diet) -> Self {
+impl Robot {
+    fn new(budget: Option<u64>, traffic: Traffic) -> Self {
         let disk = SimulatedDisk::new(0);
-        let builder = builder(&disk).modality("visual", diet.width, Metric::L2).indexes(false);
-        let store = budget.into_iter().fold(builder, |it, bytes| it.bytes_max(bytes)).open(STORE);
-        Self { disk, store: store.unwrap(), diet, rng: Rng::with_seed(1) }
+        let mut builder =
+            builder(&disk).modality("visual", traffic.width, Metric::L2).indexes(false);
+        if let Some(bytes) = budget {
+            builder = builder.bytes_max(bytes);
+        }
+        Self { disk, store: builder.open(STORE).unwrap(), traffic, rng: Rng::with_seed(1) }
     }
 
     fn memory(&mut self) -> Memory {
-        let values: Vec<_> = (0..self.diet.width).map(|_| self.rng.f32()).collect();
+        let values: Vec<_> = (0..self.traffic.width).map(|_| self.rng.f32()).collect();
         let memory = Memory::new().vector("visual", values);
         let score =
-            if self.diet.random_scores { f64::from(self.rng.u8(1..=100)) / 10.0 } else { 1.0 };
-        match self.diet.payload_bytes {
+            if self.traffic.random_scores { f64::from(self.rng.u8(1..=100)) / 10.0 } else { 1.0 };
+        match self.traffic.payload_bytes {
             0 => memory.score(score),
             bytes => memory.score(score).payload("image/jpeg", vec![1; bytes]),
         }
     }
 
-    /// Commits about so many bytes at once.
+    /// Commits about this many bytes at once, and at least one memory.
     fn write(&mut self, bytes: u64) -> dormouse::Result<Vec<MemoryId>> {
-        let (mut transaction, Diet { width, payload_bytes, .. }) =
-            (self.store.transaction(), self.diet);
+        let (mut transaction, Traffic { width, payload_bytes, .. }) =
+            (self.store.transaction(), self.traffic);
         for _ in 0..(bytes as usize / (200 + 4 * width + payload_bytes)).max(1) {
             transaction.remember(self.memory());
-            if self.diet.with_steps_and_states {
+            if self.traffic.with_steps_and_states {
                 transaction.push_step(Step::new(vec![0.5; width], 0, 0.0));
             }
         }
-        if self.diet.with_steps_and_states && self.rng.u8(..16) == 0 {
+        if self.traffic.with_steps_and_states && self.rng.u8(..16) == 0 {
             transaction.put_state("brain", vec![2; 20_000]);
         }
         transaction.commit()
@@ -96,50 +100,52 @@ impl Budgeted {
 #[test]
 fn a_budget_is_never_exceeded_and_is_well_used() {
     for budget in [BUDGET_BYTES_MIN, 2_000_000].into_iter().chain(setting("DORMOUSE_BUDGET")) {
-        let diets = [
+        let mixes = [
             PLAIN,
-            Diet { random_scores: true, ..PLAIN },
-            Diet { width: 4, ..PLAIN },
-            Diet { width: 16, random_scores: true, ..PLAIN },
-            Diet { payload_bytes: budget as usize / 50, random_scores: true, ..PLAIN },
-            Diet { payload_bytes: budget as usize / 10, ..PLAIN },
-            Diet { width: 64, random_scores: true, with_steps_and_states: true, ..PLAIN },
+            Traffic { random_scores: true, ..PLAIN },
+            Traffic { width: 4, ..PLAIN },
+            Traffic { width: 16, random_scores: true, ..PLAIN },
+            Traffic { payload_bytes: budget as usize / 50, random_scores: true, ..PLAIN },
+            Traffic { payload_bytes: budget as usize / 10, ..PLAIN },
+            Traffic { width: 64, random_scores: true, with_steps_and_states: true, ..PLAIN },
         ];
-        for diet in diets {
-            let (mut robot, mut least) = (Budgeted::new(Some(budget), diet), 100);
+        for traffic in mixes {
+            let (mut robot, mut least) = (Robot::new(Some(budget), traffic), 100);
             for turn in 1..=180 {
                 let share = [4000, 200, 100, 12][robot.rng.usize(..4)];
-                robot.write(budget / share).unwrap_or_else(|it| panic!("{budget}, {diet:?}: {it}"));
+                robot
+                    .write(budget / share)
+                    .unwrap_or_else(|error| panic!("{budget}, {traffic:?}: {error}"));
                 if turn % 30 == 0 {
                     assert!(
                         robot.store.nrem().unwrap().unfinished().is_none(),
-                        "{budget}, {diet:?}"
+                        "{budget}, {traffic:?}"
                     );
                 }
-                assert!(robot.disk.take_bytes_peak() <= budget, "{budget}, {diet:?}");
+                assert!(robot.disk.take_bytes_peak() <= budget, "{budget}, {traffic:?}");
                 if turn >= 120 && turn % 30 == 0 {
                     least = least.min(100 * robot.content_bytes() / budget);
                 }
             }
             let memories = robot.store.snapshot().stats().memories;
-            println!("{least}% of {budget} bytes, {memories} memories, with {diet:?}");
+            println!("{least}% of {budget} bytes, {memories} memories, with {traffic:?}");
             // The narrowest rows keep room for a table of cells, but get a far smaller tree.
-            let expected = if diet.width == 4 { 30 } else { 55 };
+            let expected = if traffic.width == 4 { 30 } else { 55 };
             assert!(
                 least >= if budget == BUDGET_BYTES_MIN { 25 } else { expected },
-                "{least}% of {budget} bytes with {diet:?}"
+                "{least}% of {budget} bytes with {traffic:?}"
             );
         }
     }
 }
 
-/// Or a full store would lose memories to an upgrade.
+/// If it held fewer, a full store would lose memories to an upgrade.
 #[test]
 fn a_budget_holds_as_many_memories_as_it_did_in_the_first_release() {
     let released =
         [(2, 500_000, 1056), (16, 500_000, 1023), (16, 1_500_000, 2999), (64, 1_000_000, 1205)];
     for (width, budget, held) in released {
-        let mut robot = Budgeted::new(Some(budget), Diet { width, ..PLAIN });
+        let mut robot = Robot::new(Some(budget), Traffic { width, ..PLAIN });
         let mut written = 0;
         while written < held {
             written += robot.write(budget / 100).unwrap().len();
@@ -153,7 +159,7 @@ fn a_budget_holds_as_many_memories_as_it_did_in_the_first_release() {
 #[test]
 fn a_full_store_can_move_its_whole_frame_again_and_again() {
     let budget = 2_000_000;
-    let mut robot = Budgeted::new(Some(budget), Diet { width: 64, ..PLAIN });
+    let mut robot = Robot::new(Some(budget), Traffic { width: 64, ..PLAIN });
     let facing = dormouse::Orientation::from_yaw(0.0).unwrap();
     while robot.store.snapshot().stats().evicted == 0 {
         let memories: Vec<_> =
@@ -177,7 +183,7 @@ fn a_full_store_can_move_its_whole_frame_again_and_again() {
 
 #[test]
 fn among_memories_that_are_all_unlike_the_lowest_unpinned_scores_go_first() {
-    let mut robot = Budgeted::new(Some(1_000_000), Diet { random_scores: true, ..PLAIN });
+    let mut robot = Robot::new(Some(1_000_000), Traffic { random_scores: true, ..PLAIN });
     let (pinned, weak) = (robot.memory().score(0.1).pinned(true), robot.memory().score(0.2));
     let [pinned, weak] = [pinned, weak].map(|memory| robot.store.remember(memory).unwrap());
     for _ in 0..60 {
@@ -194,7 +200,7 @@ fn among_memories_that_are_all_unlike_the_lowest_unpinned_scores_go_first() {
 #[test]
 fn a_weak_newcomer_is_kept_as_it_arrives_and_then_makes_way_for_the_next() {
     for batch in [1, 12, 100] {
-        let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
+        let mut robot = Robot::new(Some(1_000_000), PLAIN);
         let mut fill = |score, count| {
             for _ in 0..600 / count {
                 let memories: Vec<_> = (0..count).map(|_| robot.memory().score(score)).collect();
@@ -211,7 +217,7 @@ fn a_weak_newcomer_is_kept_as_it_arrives_and_then_makes_way_for_the_next() {
 
 #[test]
 fn dreams_displace_no_fact_and_are_the_first_to_go() {
-    let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
+    let mut robot = Robot::new(Some(1_000_000), PLAIN);
     (0..50).for_each(|_| drop(robot.write(30_000).unwrap()));
     let mut night = robot.store.nrem().unwrap();
     let facts = robot.store.snapshot().stats().memories;
@@ -230,7 +236,7 @@ fn dreams_displace_no_fact_and_are_the_first_to_go() {
 
 #[test]
 fn steps_neither_crowd_memories_out_nor_block_writes() {
-    let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
+    let mut robot = Robot::new(Some(1_000_000), PLAIN);
     let ids = robot.write(300_000).unwrap();
     for _ in 0..100 {
         let mut transaction = robot.store.transaction();
@@ -245,7 +251,7 @@ fn steps_neither_crowd_memories_out_nor_block_writes() {
 fn when_pins_fill_it_writes_are_refused_until_some_are_let_go() {
     for (budget, width) in [(BUDGET_BYTES_MIN, 512), (BUDGET_BYTES_MIN, 64), (2_000_000, 2000)] {
         let (mut robot, mut ids) =
-            (Budgeted::new(Some(budget), Diet { width, ..PLAIN }), Vec::new());
+            (Robot::new(Some(budget), Traffic { width, ..PLAIN }), Vec::new());
         let refusal = loop {
             let memory = robot.memory().pinned(true);
             match robot.store.remember(memory) {
@@ -274,14 +280,14 @@ fn a_write_that_is_refused_costs_no_memory() {
     for (width, payload_bytes) in [(512, 0), (4, 0), (4, 20_000)] {
         let mut refused = 0;
         for percent in (40..=100).step_by(4) {
-            let mut robot = Budgeted::new(Some(600_000), Diet { width, payload_bytes, ..PLAIN });
+            let mut robot = Robot::new(Some(600_000), Traffic { width, payload_bytes, ..PLAIN });
             robot.write(100_000).unwrap();
             let before = robot.model();
             if let Err(error) = robot.write(6000 * percent) {
                 assert!(matches!(error, Error::BudgetFull { .. }), "{error}");
                 before
                     .expect(&robot.model())
-                    .unwrap_or_else(|it| panic!("{width}, {percent}%: {it}"));
+                    .unwrap_or_else(|error| panic!("{width}, {percent}%: {error}"));
                 refused += 1;
             }
             assert!(robot.disk.take_bytes_peak() <= 600_000);
@@ -293,7 +299,7 @@ fn a_write_that_is_refused_costs_no_memory() {
 #[test]
 fn lowering_it_forgets_what_no_longer_fits_unless_that_is_pinned() {
     for first in [None, Some(20_000_000)] {
-        let mut robot = Budgeted::new(first, Diet { random_scores: true, ..PLAIN });
+        let mut robot = Robot::new(first, Traffic { random_scores: true, ..PLAIN });
         let ids = robot.write(5_000_000).unwrap();
         robot.store.compact().unwrap();
         let mut pins = robot.store.transaction();
@@ -314,7 +320,7 @@ fn lowering_it_forgets_what_no_longer_fits_unless_that_is_pinned() {
 
 #[test]
 fn a_recorded_write_that_does_not_fit_is_counted_and_takes_no_other_with_it() {
-    let mut robot = Budgeted::new(Some(BUDGET_BYTES_MIN), PLAIN);
+    let mut robot = Robot::new(Some(BUDGET_BYTES_MIN), PLAIN);
     let recorder = robot.store.recorder();
     for payload_bytes in [1, 1, 600_000, 1, 1] {
         recorder.remember(robot.memory().payload("x", vec![0; payload_bytes])).unwrap();
@@ -326,7 +332,7 @@ fn a_recorded_write_that_does_not_fit_is_counted_and_takes_no_other_with_it() {
 
 #[test]
 fn a_recorded_step_that_is_refused_ends_its_episode() {
-    let mut robot = Budgeted::new(Some(BUDGET_BYTES_MIN), PLAIN);
+    let mut robot = Robot::new(Some(BUDGET_BYTES_MIN), PLAIN);
     let recorder = robot.store.recorder();
     for (action, payload_bytes) in (0..).zip([1, 1, 600_000, 1, 1]) {
         let mut tick = robot.store.transaction();
@@ -345,7 +351,7 @@ fn a_recorded_step_that_is_refused_ends_its_episode() {
 #[test]
 fn salvage_of_a_store_that_fills_its_budget_loses_nothing_in_silence() {
     for pinned in [false, true] {
-        let mut robot = Budgeted::new(Some(1_000_000), Diet { random_scores: true, ..PLAIN });
+        let mut robot = Robot::new(Some(1_000_000), Traffic { random_scores: true, ..PLAIN });
         for _ in 0..600 {
             let memory = robot.memory().pinned(pinned);
             let _ = robot.store.remember(memory);
@@ -368,14 +374,14 @@ fn salvage_of_a_store_that_fills_its_budget_loses_nothing_in_silence() {
 
 #[test]
 fn a_large_budget_takes_no_space_until_it_is_used() {
-    let mut robot = Budgeted::new(Some(1 << 30), PLAIN);
+    let mut robot = Robot::new(Some(1 << 30), PLAIN);
     robot.write(0).unwrap();
     assert!(robot.disk.bytes_used() < 100_000);
 }
 
 #[test]
 fn every_eviction_is_counted_and_the_count_outlasts_the_log() {
-    let mut robot = Budgeted::new(Some(1_000_000), Diet { random_scores: true, ..PLAIN });
+    let mut robot = Robot::new(Some(1_000_000), Traffic { random_scores: true, ..PLAIN });
     let written: usize = (0..100).map(|_| robot.write(30_000).unwrap().len()).sum();
     robot.store.compact().unwrap();
     robot.store.backup("/backup").unwrap();
@@ -392,9 +398,9 @@ fn every_eviction_is_counted_and_the_count_outlasts_the_log() {
 
 #[test]
 fn the_forecast_of_a_lower_budget_is_what_then_happens() {
-    let diet = Diet { random_scores: true, with_steps_and_states: true, ..PLAIN };
+    let traffic = Traffic { random_scores: true, with_steps_and_states: true, ..PLAIN };
     for (round, bytes_max) in (600_000..6_000_000).step_by(450_000).enumerate() {
-        let mut robot = Budgeted::new(None, diet);
+        let mut robot = Robot::new(None, traffic);
         (0..40).for_each(|_| drop(robot.write(50_000).unwrap()));
         if round % 2 == 1 {
             // This leaves every head stale.
@@ -431,7 +437,7 @@ fn states_never_crowd_memories_out() {
         transaction.put_state("brain", vec![1; bytes]);
         transaction.commit().map(drop)
     };
-    let mut robot = Budgeted::new(None, PLAIN);
+    let mut robot = Robot::new(None, PLAIN);
     let memories = robot.write(1_000_000).unwrap().len();
     (0..2).for_each(|_| save(&robot.store, 1_000_000).unwrap());
     let Err(Error::BudgetTooSmall { bytes_enough, .. }) = robot.set_budget(4_000_000) else {
@@ -449,7 +455,7 @@ fn states_never_crowd_memories_out() {
 
 #[test]
 fn settings_that_would_remove_anything_at_once_need_force() {
-    let mut robot = Budgeted::new(None, Diet { with_steps_and_states: true, ..PLAIN });
+    let mut robot = Robot::new(None, Traffic { with_steps_and_states: true, ..PLAIN });
     robot.write(2_000_000).unwrap();
     let before = robot.model();
     let changes: [fn(&mut Settings); 2] =
@@ -475,7 +481,7 @@ fn settings_that_would_remove_anything_at_once_need_force() {
 
 #[test]
 fn a_full_store_opens_under_its_own_budget_or_a_higher_one_without_force() {
-    let mut robot = Budgeted::new(Some(1_000_000), PLAIN);
+    let mut robot = Robot::new(Some(1_000_000), PLAIN);
     (0..50).for_each(|_| drop(robot.write(30_000).unwrap()));
     robot.store.close().unwrap();
     for (name, bytes_max) in [("ear", 1_000_000), ("nose", 1_000_001), ("skin", 2_000_000)] {
@@ -489,7 +495,7 @@ fn a_full_store_opens_under_its_own_budget_or_a_higher_one_without_force() {
 
 #[test]
 fn states_that_come_first_leave_memories_their_share() {
-    let mut robot = Budgeted::new(Some(2_000_000), PLAIN);
+    let mut robot = Robot::new(Some(2_000_000), PLAIN);
     let save = |store: &Store, name: &str, bytes| {
         let mut transaction = store.transaction();
         transaction.put_state(name, vec![1; bytes]);
@@ -505,7 +511,7 @@ fn states_that_come_first_leave_memories_their_share() {
 
 #[test]
 fn states_over_their_share_may_shrink_and_a_state_that_has_grown_may_start_again() {
-    let robot = Budgeted::new(Some(2_000_000), PLAIN);
+    let robot = Robot::new(Some(2_000_000), PLAIN);
     let mut restore = Restore::merge(&robot.store);
     restore.add(Item::Header(robot.store.snapshot().header())).unwrap();
     restore.add(Item::State { name: "map".into(), versions: vec![vec![1; 1_100_000]] }).unwrap();

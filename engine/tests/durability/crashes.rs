@@ -22,22 +22,23 @@ fn random_faults_lose_nothing_that_was_acknowledged() {
 #[test]
 fn a_fault_at_any_operation_loses_nothing_that_was_acknowledged() {
     for_seeds(3, |seed| {
-        let workload = Workload { crowded: false, ..Workload::from_seed(seed, 12) };
-        fail_everywhere(&workload.without_faults(), 0, &FAULTS)
+        let workload = Workload { builds_table: false, ..Workload::from_seed(seed, 12) };
+        fail_at_each_operation(&workload.without_faults(), 0, &FAULTS)
     });
 }
 
 #[test]
 fn a_cut_at_any_operation_on_a_table_loses_nothing() {
-    for_seeds(1, |seed| fail_everywhere(&with_a_table(seed), 2, &[Fault::PowerCut]));
+    for_seeds(1, |seed| fail_at_each_operation(&with_a_table(seed), 2, &[Fault::PowerCut]));
 }
 
 #[test]
 fn creation_leaves_no_store_or_a_whole_one() {
-    for_seeds(20, |seed| fail_everywhere(&Workload::from_seed(seed, 1), 0, &FAULTS));
+    for_seeds(20, |seed| fail_at_each_operation(&Workload::from_seed(seed, 1), 0, &FAULTS));
 }
 
-/// The kill leaves a commit in the cache alone, and the failed sync leaves it there for good.
+/// The kill leaves a commit only in the page cache. The next opening's sync fails, so the commit
+/// will never reach the disk, though it can still be read.
 #[test]
 fn a_commit_that_the_disk_has_dropped_is_not_built_on() {
     let (files, moment) = (sample(0).0, Memory::new().vector("audio", [1.0, 2.0]));
@@ -66,7 +67,7 @@ fn a_commit_that_the_disk_has_dropped_is_not_built_on() {
 fn without_any_one_sync_a_trial_fails() {
     let workload = |seed| match seed % 64 {
         0 => with_a_table(seed),
-        _ => Workload { crowded: false, ..Workload::from_seed(seed, 10) },
+        _ => Workload { builds_table: false, ..Workload::from_seed(seed, 10) },
     };
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let sites = sync_sites(&source, Path::new("engine/src"));
@@ -87,7 +88,7 @@ fn without_any_one_sync_a_trial_fails() {
 }
 
 /// Runs the workload once for each fault at each operation of the turns from `first_turn` on.
-fn fail_everywhere(workload: &Workload, first_turn: usize, faults: &[Fault]) -> Verdict {
+fn fail_at_each_operation(workload: &Workload, first_turn: usize, faults: &[Fault]) -> Verdict {
     for number in first_turn..workload.turns.len() {
         let mut workload = workload.clone();
         // Two more turns show that the store is fit to build on.
@@ -97,7 +98,7 @@ fn fail_everywhere(workload: &Workload, first_turn: usize, faults: &[Fault]) -> 
                 workload.turns[number].fault = Some((after, fault));
                 let mut trial = Trial::new(&workload, after);
                 trial.run(&workload, number)?;
-                if !trial.struck.contains(&number) {
+                if !trial.faulted_turns.contains(&number) {
                     break;
                 }
             }
@@ -110,17 +111,19 @@ fn with_a_table(seed: u64) -> Workload {
     let actions = [Action::Open, Action::Load, Action::Nrem, Action::Backup];
     let mut workload = Workload::from_seed(seed, actions.len()).without_faults();
     workload.turns.iter_mut().zip(actions).for_each(|(turn, action)| turn.action = action);
-    Workload { budget: None, crowded: true, ..workload }
+    Workload { budget: None, builds_table: true, ..workload }
 }
 
 /// Each line of the engine that asks for a sync, found in the source so that none is overlooked.
 fn sync_sites(path: &Path, name: &Path) -> BTreeSet<String> {
     if let Ok(folder) = path.read_dir() {
         let names = folder.map(|entry| entry.unwrap().file_name());
-        return names.flat_map(|it| sync_sites(&path.join(&it), &name.join(&it))).collect();
+        return names
+            .flat_map(|child| sync_sites(&path.join(&child), &name.join(&child)))
+            .collect();
     }
     let text = std::fs::read_to_string(path).unwrap();
-    // In the disk layer, all but the sync of a new folder's parent only pass a caller's on.
+    // The disk layer only forwards its callers' syncs, except that of a new folder's parent.
     let call = if name.starts_with("engine/src/disk") { ".sync_folder(parent)" } else { ".sync()" };
     let lines = (1..).zip(text.lines()).filter(|(_, line)| line.contains(call));
     lines.map(|(number, _)| format!("{}:{number}", name.display())).collect()

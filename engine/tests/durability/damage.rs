@@ -20,7 +20,7 @@ fn any_flipped_byte_is_named_and_never_served() {
     each_byte(&sound, |name, at, is_padding| {
         let mut damaged = sound.clone();
         damaged.get_mut(name).unwrap()[at] ^= 1 << (at % 8);
-        check_named(&damaged, name);
+        check_verify_names(&damaged, name);
         check_opening(&damaged, &history);
         if !is_padding {
             let (report, saved) = check_salvage(&damaged, name, &history);
@@ -43,9 +43,9 @@ fn a_file_cut_at_any_byte_is_named_and_never_rolls_back() {
     each_byte(&sound, |name, at, is_padding| {
         let mut damaged = sound.clone();
         damaged.get_mut(name).unwrap().truncate(at);
-        // These hold nothing, and a power cut may leave them so.
+        // The reserve and an empty receipt hold no data, and a power cut may leave them cut short.
         if name != "reserve" && (name, at) != ("receipt", 0) {
-            check_named(&damaged, name);
+            check_verify_names(&damaged, name);
         }
         check_opening(&damaged, &history);
         if !is_padding {
@@ -66,7 +66,7 @@ fn a_missing_file_or_a_blank_block_is_named_and_never_rolls_back() {
             }
             println!("{name}, block at {block:?}");
             if damaged != sound {
-                check_named(&damaged, name);
+                check_verify_names(&damaged, name);
                 check_opening(&damaged, &history);
                 let saved = check_salvage(&damaged, name, &history).1.memories.len();
                 assert!(
@@ -125,17 +125,17 @@ fn without_a_receipt_only_the_last_commit_can_pass_for_a_torn_tail() {
 fn a_damaged_table_is_noticed_and_rebuilt_from_the_originals() {
     const TABLE: &str = "graph-2-main";
     let (sound, history) = sample(CROWD);
-    let harms: [fn(&mut Vec<u8>, usize); 5] = [
+    let corruptions: [fn(&mut Vec<u8>, usize); 5] = [
         |bytes, middle| bytes[middle..].fill(0),
         |bytes, middle| bytes.truncate(middle),
         |bytes, middle| bytes[middle] ^= 1,
         |bytes, _| bytes[40] ^= 1,
         |bytes, _| bytes.clear(),
     ];
-    for harm in harms {
+    for corrupt in corruptions {
         let mut damaged = sound.clone();
-        harm(damaged.get_mut(TABLE).unwrap(), sound[TABLE].len() / 2);
-        check_named(&damaged, TABLE);
+        corrupt(damaged.get_mut(TABLE).unwrap(), sound[TABLE].len() / 2);
+        check_verify_names(&damaged, TABLE);
         let disk = disk_with(&damaged);
         let store = builder(&disk).open(STORE).unwrap();
         check_recall(&store.snapshot(), history.last().unwrap()).unwrap();
@@ -191,7 +191,7 @@ fn a_salvage_that_meets_a_fault_leaves_all_that_it_could_save_or_no_store() {
                 (_, saved) => {
                     let saved = Model::read(&saved.unwrap().snapshot()).unwrap();
                     let whole = history.last().unwrap().expect(&saved);
-                    whole.unwrap_or_else(|it| panic!("{fault:?} after {after}: {it}"));
+                    whole.unwrap_or_else(|error| panic!("{fault:?} after {after}: {error}"));
                 }
             }
         }
@@ -241,12 +241,16 @@ fn is_essential(name: &str) -> bool {
     name == "log" || name.starts_with("segment")
 }
 
-fn check_named(damaged: &Image, name: &str) {
+fn check_verify_names(damaged: &Image, name: &str) {
     let damage = builder(&disk_with(damaged)).verify(STORE).unwrap().damage;
-    assert!(!damage.is_empty() && damage.iter().all(|it| it.path.ends_with(name)), "{damage:?}");
+    assert!(
+        !damage.is_empty() && damage.iter().all(|found| found.path.ends_with(name)),
+        "{damage:?}"
+    );
 }
 
-/// All that a writer is given is of the last commit, and it leaves alone what it refuses.
+/// A writer either refuses the store and changes no file, or opens it. Each read must then give the
+/// last commit's data, or report damage.
 fn check_opening(damaged: &Image, history: &[Model]) {
     let (disk, whole) = (disk_with(damaged), history.last().unwrap());
     let snapshot = match builder(&disk).open(STORE) {
@@ -263,6 +267,7 @@ fn check_opening(damaged: &Image, history: &[Model]) {
     check_recall(&snapshot, &sound).unwrap();
 }
 
+/// Salvage must save only what the store once held, and report all that it loses.
 fn check_salvage(damaged: &Image, name: &str, history: &[Model]) -> (Salvage, Model) {
     let (disk, whole) = (disk_with(damaged), history.last().unwrap());
     let report = builder(&disk).salvage(STORE, "/saved").unwrap();
@@ -275,7 +280,7 @@ fn check_salvage(damaged: &Image, name: &str, history: &[Model]) -> (Salvage, Mo
     let unscored = |memory: &Arc<Memory>| Memory::clone(memory).score(0.0).pinned(false);
     for (id, memory) in &saved.memories {
         let mut versions = history.iter().filter_map(|model| model.memories.get(id));
-        assert!(versions.any(|it| unscored(it) == unscored(memory)), "{id} was never so");
+        assert!(versions.any(|version| unscored(version) == unscored(memory)), "{id} was never so");
     }
     // With a whole log it is known what should be there, so the list of losses is exact.
     if !report.damage.iter().any(|damage| damage.what.starts_with("what it said")) {
@@ -284,7 +289,7 @@ fn check_salvage(damaged: &Image, name: &str, history: &[Model]) -> (Salvage, Mo
         assert!(left == saved.memories, "{report:?}");
         assert_eq!(report.steps + report.lost_steps as usize, whole.steps.len());
         for (state, versions) in &whole.states {
-            let is_saved = saved.states.get(state).is_some_and(|it| it[0] == versions[0]);
+            let is_saved = saved.states.get(state).is_some_and(|kept| kept[0] == versions[0]);
             assert_ne!(is_saved, report.lost_states.contains(state), "{report:?}");
         }
     } else {

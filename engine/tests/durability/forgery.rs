@@ -1,6 +1,7 @@
-//! Damage with right checksums, which alone reaches the decoders. The fuzzer shares this.
+//! Forging stores: changing their bytes, and then making their checksums right again. Only such
+//! damage gets past the checksums to the decoders. The fuzzer uses this module too.
 //!
-//! A forged store may say anything, so all that is asked is no panic, no hang and no huge allocation.
+//! A forged store may say anything, so the tests ask only for no panic, hang or huge allocation.
 
 use std::ops::Range;
 
@@ -18,7 +19,7 @@ struct Seal {
 
 pub struct Forger {
     image: Image,
-    /// Inner ones first.
+    /// A checksum comes before any that covers it.
     seals: Vec<(String, Seal)>,
     /// The bytes that may be changed: all but padding.
     places: Vec<(String, usize)>,
@@ -76,7 +77,7 @@ impl Seal {
     fn holds(&self, bytes: &[u8]) -> bool {
         bytes
             .get(self.range.clone())
-            .is_some_and(|it| checksum(it, self.seed) == word(bytes, self.at))
+            .is_some_and(|content| checksum(content, self.seed) == word(bytes, self.at))
     }
 }
 
@@ -84,6 +85,7 @@ fn word(bytes: &[u8], at: usize) -> u64 {
     u64::from_le_bytes(bytes[at..][..8].try_into().unwrap())
 }
 
+/// The checksums in a file, at the offsets that `docs/format.md` gives.
 fn seals_of(name: &str, bytes: &[u8]) -> Vec<Seal> {
     let number = |at| word(bytes, at) as usize;
     let mut seals = vec![Seal { at: 56, range: 0..56, seed: 0 }];
@@ -92,15 +94,16 @@ fn seals_of(name: &str, bytes: &[u8]) -> Vec<Seal> {
         return seals;
     }
     for mark in (0..bytes.len()).filter(|&at| {
-        [b"\xD0me2", b"\xD0amd", b"\xD0sta"].iter().any(|it| bytes[at..].starts_with(*it))
+        [b"\xD0me2", b"\xD0amd", b"\xD0sta"].iter().any(|magic| bytes[at..].starts_with(*magic))
     }) {
         let mut part = Some(Seal::before(mark..mark + 8 + (number(mark) >> 32), 0));
         // The sample's vectors, payloads and steps are short, and have low numbers.
         while let Some(seal) = part {
             let start = seal.range.end + 8;
             let seeds = (0..8).flat_map(|owner| [0, 1, 2, 64, 65].map(|part| owner << 8 | part));
-            let guesses = seeds
-                .flat_map(|seed| (1..=16).map(move |it| Seal::before(start..start + it, seed)));
+            let guesses = seeds.flat_map(|seed| {
+                (1..=16).map(move |length| Seal::before(start..start + length, seed))
+            });
             part = guesses.into_iter().find(|guess| guess.holds(bytes));
             seals.push(seal);
         }

@@ -12,14 +12,14 @@ use crate::sample::{STORE, builder, image};
 use crate::simulation::{Model, check_recall};
 
 /// A small disk, with a store and another program's file on it.
-struct Cramped {
+struct SmallDisk {
     disk: Arc<dyn Disk>,
     builder: Builder,
     folder: PathBuf,
     ballast: Box<dyn File>,
 }
 
-impl Cramped {
+impl SmallDisk {
     /// Runs the test on a simulated disk, and on the real one that `DORMOUSE_SMALL_DISK` names.
     fn on_each(test: impl Fn(&Self, &Store)) {
         let run = |disk: Arc<dyn Disk>, builder: Builder, root: &Path| {
@@ -78,43 +78,43 @@ fn forget(store: &Store, ids: impl Iterator<Item = MemoryId>) {
 
 #[test]
 fn a_write_fails_cleanly_and_the_store_still_opens_and_sleeps() {
-    Cramped::on_each(|cramped, store| {
+    SmallDisk::on_each(|small_disk, store| {
         let ids = [300, 20, 1].map(|batch| write_until_full(store, batch)).concat();
         assert!(ids.len() > 3000);
-        cramped.fill();
+        small_disk.fill();
         store.close().unwrap();
-        cramped.fill();
-        let store = cramped.builder.open(&cramped.folder).unwrap();
+        small_disk.fill();
+        let store = small_disk.builder.open(&small_disk.folder).unwrap();
         assert!(matches!(
-            store.backup(cramped.folder.with_extension("copy")),
+            store.backup(small_disk.folder.with_extension("copy")),
             Err(Error::DiskFull { .. })
         ));
         store.nrem().unwrap();
         let model = Model::read(&store.snapshot()).unwrap();
         assert!(model.memories.keys().eq(&ids));
         check_recall(&store.snapshot(), &model).unwrap();
-        assert_eq!(cramped.builder.verify(&cramped.folder).unwrap().damage, []);
+        assert_eq!(small_disk.builder.verify(&small_disk.folder).unwrap().damage, []);
     });
 }
 
 /// qdrant/qdrant#7813
 #[test]
 fn forgetting_a_third_works_and_the_space_comes_back() {
-    Cramped::on_each(|cramped, store| {
+    SmallDisk::on_each(|small_disk, store| {
         let ids = write_until_full(store, 50);
-        cramped.fill();
-        let before = cramped.store_bytes();
+        small_disk.fill();
+        let before = small_disk.store_bytes();
         forget(store, ids.iter().copied().step_by(3));
-        assert!(cramped.store_bytes() < before * 3 / 4);
+        assert!(small_disk.store_bytes() < before * 3 / 4);
         assert!(write_until_full(store, 50).len() > ids.len() / 4);
     });
 }
 
 #[test]
 fn forgetting_a_little_makes_room_for_a_little() {
-    Cramped::on_each(|cramped, store| {
+    SmallDisk::on_each(|small_disk, store| {
         let ids = write_until_full(store, 50);
-        cramped.fill();
+        small_disk.fill();
         forget(store, ids.iter().copied().step_by(25));
         assert!(write_until_full(store, 1).len() > ids.len() / 50);
     });
@@ -122,16 +122,16 @@ fn forgetting_a_little_makes_room_for_a_little() {
 
 #[test]
 fn forgetting_one_at_a_time_goes_on_while_another_program_takes_all_that_it_frees() {
-    Cramped::on_each(|cramped, store| {
+    SmallDisk::on_each(|small_disk, store| {
         let ids = write_until_full(store, 50);
-        let before = cramped.store_bytes();
+        let before = small_disk.store_bytes();
         for number in 0..400 {
-            cramped.fill();
+            small_disk.fill();
             store
                 .forget(ids[number * 37 % ids.len()])
-                .unwrap_or_else(|it| panic!("{number}: {it}"));
+                .unwrap_or_else(|error| panic!("{number}: {error}"));
         }
-        assert!(cramped.store_bytes() < before);
+        assert!(small_disk.store_bytes() < before);
     });
 }
 
@@ -154,10 +154,10 @@ fn size_and_file_count_follow_the_data_and_not_the_commits() {
 
 #[test]
 fn compacting_never_gives_the_reserve_to_a_table() {
-    Cramped::on_each(|cramped, store| {
+    SmallDisk::on_each(|small_disk, store| {
         let ids = write_until_full(store, 50);
         let reserve = || {
-            let files = cramped.disk.list(&cramped.folder).unwrap();
+            let files = small_disk.disk.list(&small_disk.folder).unwrap();
             files.into_iter().find(|(name, _)| name == "reserve").unwrap().1
         };
         let before = reserve();

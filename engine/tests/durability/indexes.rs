@@ -32,7 +32,7 @@ fn check_left_out(store: &Store, damaged: usize) {
     // An equal vector would be known by its fingerprint, and never read.
     let cue = vector(damaged).map(|value| value + 0.01);
     let query = Query::new("visual", &cue).limit(5);
-    // The first reads the damaged vector. Until something does, its sound codes answer for it.
+    // The exact query comes first, since the damage is unknown until the vector has been read.
     for query in [query.clone().exact(), query.clone().score_weight(0.5), query.without_disk()] {
         let hits = store.recall(query).unwrap();
         assert_eq!(hits.len(), 5);

@@ -14,13 +14,13 @@ use crate::simulation::Model;
 pub const STORE: &str = "/robot.mem";
 /// Enough memories for a table.
 pub const CROWD: usize = 1030;
-/// Enough for one with links.
+/// Enough memories for a table that has links.
 pub const LINKED_CROWD: usize = 3010;
 
 /// Each file's bytes, by its name.
 pub type Image = BTreeMap<String, Vec<u8>>;
 
-/// For a store that does the same on every run.
+/// A builder for a store that behaves the same on every run.
 pub fn builder(disk: &SimulatedDisk) -> Builder {
     Store::builder().disk(disk.clone()).background(false).threads(1).clock(|| Time(7))
 }
@@ -31,7 +31,7 @@ pub fn sample(crowd: usize) -> (Image, Vec<Model>) {
     sample_under(Metric::L2, crowd)
 }
 
-/// The sample as far as a format can hold it.
+/// The sample, without the parts that this format version cannot hold.
 pub fn sample_of_format(format: u64, crowd: usize) -> (Image, Vec<Model>) {
     make_sample(format, Metric::L2, crowd)
 }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use crate::simulation::Verdict;
 
 /// Runs the test on the first `quick` seeds, or on the one in `DORMOUSE_SEED`. With
-/// `DORMOUSE_SECONDS` it goes on for so long, from that seed or from a random one.
+/// `DORMOUSE_SECONDS` it goes on for that long, from that seed or from a random one.
 pub fn for_seeds(quick: u64, test: impl Fn(u64) -> Verdict) {
     let (start, seconds) = (Instant::now(), setting("DORMOUSE_SECONDS"));
     let seeds = match (setting("DORMOUSE_SEED"), seconds) {
@@ -16,7 +16,8 @@ pub fn for_seeds(quick: u64, test: impl Fn(u64) -> Verdict) {
     };
     let name = std::thread::current().name().unwrap_or_default().to_owned();
     let mut passed = 0;
-    for seed in seeds.take_while(|_| seconds.is_none_or(|it| start.elapsed().as_secs() < it)) {
+    for seed in seeds.take_while(|_| seconds.is_none_or(|limit| start.elapsed().as_secs() < limit))
+    {
         let verdict = catch_unwind(AssertUnwindSafe(|| test(seed)));
         if let Err(fault) = verdict.unwrap_or_else(|_| Err("it panicked".into())) {
             panic!(

@@ -21,14 +21,14 @@ fn writer(disk: &SimulatedDisk) -> Builder {
     builder(&disk.other_process()).modality("visual", 2, Metric::L2).busy_timeout(Duration::ZERO)
 }
 
-fn noted() -> Memory {
+fn note_only() -> Memory {
     Memory::new().note("The door is open.")
 }
 
 /// Commits two memories, so that half a transaction would show.
 fn write_pair(store: &Store, name: &str) -> dormouse::Result<()> {
     let half = |half| Memory::new().key(format!("{name}/{half}")).vector("visual", [1.0, 2.0]);
-    store.remember_many(["left", "right"].map(|it| half(it).payload("x", [7; 1500]))).map(drop)
+    store.remember_many(["left", "right"].map(|side| half(side).payload("x", [7; 1500]))).map(drop)
 }
 
 /// The names of the pairs, all of which must be whole.
@@ -42,11 +42,11 @@ fn pairs(store: &Store) -> BTreeSet<String> {
     names
 }
 
-/// Writes pairs, and notes which were acknowledged and which were turned away.
+/// Writes pairs, and notes which were acknowledged and which were refused, in that order.
 #[derive(Clone, Default)]
-struct Witness(Arc<Mutex<[BTreeSet<String>; 2]>>);
+struct Outcomes(Arc<Mutex<[BTreeSet<String>; 2]>>);
 
-impl Witness {
+impl Outcomes {
     fn write(&self, store: &Store, name: &str) {
         let result = write_pair(store, name);
         let [acknowledged, refused] = &mut *self.0.lock().unwrap();
@@ -65,16 +65,16 @@ impl Witness {
 }
 
 /// The second writer acts at each point of the first's work, above all between its frame and its
-/// sync. A fault then strikes at each later operation of either, and the battery is pulled.
+/// sync. A fault then strikes at each later operation of either, and the power is cut.
 #[test]
 fn a_fault_at_any_point_of_two_overlapping_writers_loses_nothing() {
-    type Work = fn(&Store, &Witness);
+    type Work = fn(&Store, &Outcomes);
     let works: [Work; 2] = [
-        |store, witness| witness.write(store, "b"),
-        |store, witness| {
-            witness.write(store, "b");
+        |store, outcomes| outcomes.write(store, "b"),
+        |store, outcomes| {
+            outcomes.write(store, "b");
             let _ = store.compact();
-            witness.write(store, "c");
+            outcomes.write(store, "c");
         },
     ];
     let mut overlaps = 0;
@@ -82,36 +82,38 @@ fn a_fault_at_any_point_of_two_overlapping_writers_loses_nothing() {
         'points: for point in 0.. {
             for after in 0.. {
                 let case = format!("{fault:?} {after} after point {point}");
-                let (disk, witness) =
-                    (SimulatedDisk::new(point * 1000 + after), Witness::default());
+                let (disk, outcomes) =
+                    (SimulatedDisk::new(point * 1000 + after), Outcomes::default());
                 let [first, second, third] = [(); 3].map(|()| writer(&disk).open(STORE).unwrap());
-                [&third, &second, &first, &first].iter().for_each(|it| witness.write(it, "old"));
-                let (its_disk, its_witness, before) =
-                    (disk.clone(), witness.clone(), disk.operations());
+                [&third, &second, &first, &first]
+                    .iter()
+                    .for_each(|store| outcomes.write(store, "old"));
+                let (shared_disk, shared_outcomes, before) =
+                    (disk.clone(), outcomes.clone(), disk.operations());
                 disk.interrupt_after(point, move || {
-                    its_disk.fail_after(after, fault);
-                    work(&second, &its_witness);
+                    shared_disk.fail_after(after, fault);
+                    work(&second, &shared_outcomes);
                 });
-                witness.write(&first, "a");
+                outcomes.write(&first, "a");
                 if disk.operations() - before <= point {
                     disk.interrupt_after(0, || ());
                     break 'points;
                 }
                 let has_struck = !disk.cancel_fault();
-                overlaps += usize::from(witness.0.lock().unwrap()[0].contains("b"));
+                overlaps += usize::from(outcomes.0.lock().unwrap()[0].contains("b"));
                 if fault != Fault::PowerCut {
-                    // One that only looked on is neither blocked nor misled.
+                    // The idle third writer can still write, and sees the right data.
                     write_pair(&third, "last").unwrap_or_else(|error| panic!("{case}: {error}"));
-                    witness.0.lock().unwrap()[0].insert("last".into());
-                    witness.check(&third, &case);
+                    outcomes.0.lock().unwrap()[0].insert("last".into());
+                    outcomes.check(&third, &case);
                 }
                 if matches!(first.pin(MemoryId(0)), Err(Error::Failed { .. })) {
-                    // It sees no more commits, and must not seem to.
+                    // A failed writer sees no more commits, so its follower must fail too.
                     first.follow().wait(Duration::ZERO).expect_err(&case);
                 }
                 disk.cut_power();
                 disk.restart();
-                witness.check(&writer(&disk).open(STORE).expect(&case), &case);
+                outcomes.check(&writer(&disk).open(STORE).expect(&case), &case);
                 if !has_struck {
                     break;
                 }
@@ -121,7 +123,7 @@ fn a_fault_at_any_point_of_two_overlapping_writers_loses_nothing() {
     assert!(overlaps > 100, "{overlaps}");
 }
 
-/// Neither is acknowledged, so the later one is no sign of damage.
+/// Neither commit was acknowledged, so a whole commit after a torn one is no sign of damage.
 #[test]
 fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
     fn log_holds(disk: &SimulatedDisk, key: &[u8]) -> bool {
@@ -134,14 +136,14 @@ fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
         for store in [&first, &first, &first, &first, &second, &first] {
             write_pair(store, "old").unwrap();
         }
-        let its_disk = disk.clone();
+        let shared_disk = disk.clone();
         // One of these points lies between the first writer's turn and its sync.
         disk.interrupt_after(seed % 16, move || {
-            if log_holds(&its_disk, b"a/right") {
-                its_disk.fail_after(seed / 16 % 8, Fault::PowerCut);
+            if log_holds(&shared_disk, b"a/right") {
+                shared_disk.fail_after(seed / 16 % 8, Fault::PowerCut);
                 let _ = write_pair(&second, "b");
             }
-            its_disk.cut_power();
+            shared_disk.cut_power();
         });
         if write_pair(&first, "a").is_ok() {
             disk.interrupt_after(0, || ());
@@ -156,7 +158,8 @@ fn a_cut_may_tear_one_unsynced_commit_and_spare_the_next() {
     assert!(spared > 0);
 }
 
-/// A failed sync can lose one writer's frame and save another's after it. A twin store makes both.
+/// A failed sync can lose one writer's frame and save another's after it. The test gets the two
+/// frames from a copy of the store.
 #[test]
 fn a_commit_does_not_revive_the_frame_beyond_a_hole() {
     let [folder, twin_folder] = [(); 2].map(|()| tempfile::tempdir().unwrap());
@@ -183,7 +186,7 @@ fn a_commit_does_not_revive_the_frame_beyond_a_hole() {
 fn compacting_erases_what_another_writer_has_forgotten() {
     let disk = SimulatedDisk::new(0);
     let [first, second] = [(); 2].map(|()| writer(&disk).open(STORE).unwrap());
-    second.forget(second.remember(noted()).unwrap()).unwrap();
+    second.forget(second.remember(note_only()).unwrap()).unwrap();
     first.compact().unwrap();
     let mut files = image(&disk, STORE).into_values();
     assert!(!files.any(|bytes| bytes.windows(8).any(|bytes| bytes == b"The door")));
@@ -198,7 +201,7 @@ fn a_stopped_writer_gives_a_clear_error_and_the_recorder_keeps_its_writes() {
     let waiting = other.clone();
     // After the first look at the notice, and the lock.
     disk.interrupt_after(2, move || {
-        waiting.recorder().remember(noted()).unwrap();
+        waiting.recorder().remember(note_only()).unwrap();
         let start = Instant::now();
         let refusals = [waiting.flush(), waiting.pin(MemoryId(1)), patient.open(STORE).map(drop)];
         assert!(start.elapsed() >= Duration::from_millis(90));
@@ -239,7 +242,7 @@ fn a_claim_has_one_holder_who_sees_what_the_last_one_wrote() {
     let claim = first.claim("map").unwrap();
     assert!(matches!(second.claim("map"), Err(Error::Claimed { .. })));
     drop(second.claim("brain").unwrap());
-    first.remember(noted()).unwrap();
+    first.remember(note_only()).unwrap();
     drop(claim);
     let _claim = second.claim("map").unwrap();
     assert_eq!(second.snapshot().stats().memories, 1);
@@ -266,7 +269,7 @@ fn writers_keep_to_a_budget_that_one_of_them_has_set() {
     assert!(disk.bytes_used() <= BUDGET, "a writer that has refreshed holds no removed file");
 }
 
-fn crowd(store: &Store) -> Vec<MemoryId> {
+fn fill_for_a_table(store: &Store) -> Vec<MemoryId> {
     let mut rng = fastrand::Rng::with_seed(2);
     store
         .remember_many((0..5000).map(|_| Memory::new().vector("visual", [rng.f32(), rng.f32()])))
@@ -278,7 +281,7 @@ fn a_writer_takes_up_the_table_that_another_has_built() {
     let disk = SimulatedDisk::new(0);
     let builds = writer(&disk).open(STORE).unwrap();
     let never_builds = writer(&disk).progress(|_, _| ControlFlow::Break(())).open(STORE).unwrap();
-    crowd(&builds);
+    fill_for_a_table(&builds);
     assert!(matches!(never_builds.reindex(), Err(Error::Interrupted)));
     builds.reindex().unwrap();
     never_builds.reindex().unwrap();
@@ -290,13 +293,13 @@ fn a_writer_takes_up_the_table_that_another_has_built() {
 fn a_table_that_was_begun_before_another_writers_erasure_is_not_stored() {
     let disk = SimulatedDisk::new(0);
     let eraser = writer(&disk).open(STORE).unwrap();
-    let secret = crowd(&eraser)[7];
-    let (its_disk, erased) = (disk.clone(), Arc::new(Mutex::new(None)));
-    let its_erased = erased.clone();
+    let secret = fill_for_a_table(&eraser)[7];
+    let (shared_disk, erased) = (disk.clone(), Arc::new(Mutex::new(None)));
+    let shared_erased = erased.clone();
     let builds = writer(&disk).progress(move |_, _| {
-        its_erased.lock().unwrap().get_or_insert_with(|| {
+        shared_erased.lock().unwrap().get_or_insert_with(|| {
             eraser.forget(secret).and_then(|()| eraser.compact()).unwrap();
-            image(&its_disk, STORE)["graph-0-main"].clone()
+            image(&shared_disk, STORE)["graph-0-main"].clone()
         });
         ControlFlow::Continue(())
     });
@@ -308,8 +311,9 @@ fn a_table_that_was_begun_before_another_writers_erasure_is_not_stored() {
 fn a_follower_hears_what_was_added_changed_and_removed() {
     let folder = tempfile::tempdir().unwrap();
     let store = Store::builder().open(&folder).unwrap();
-    let ids = store.remember_many(vec![noted(); 200]).unwrap();
-    let others = [true, false].map(|it| Store::builder().read_only(it).open(&folder).unwrap());
+    let ids = store.remember_many(vec![note_only(); 200]).unwrap();
+    let others =
+        [true, false].map(|is_reader| Store::builder().read_only(is_reader).open(&folder).unwrap());
     let mut followers = [&store, &others[0], &others[1]].map(Store::follow);
     let mut expect = |added: &[MemoryId], changed: &[MemoryId], removed: &[MemoryId]| {
         for follower in &mut followers {
@@ -321,11 +325,11 @@ fn a_follower_hears_what_was_added_changed_and_removed() {
             assert_eq!(follower.wait(Duration::from_millis(1)).unwrap(), None);
         }
     };
-    let new = store.remember(noted()).unwrap();
+    let new = store.remember(note_only()).unwrap();
     store.update(ids[70], Memory::new().place(1.0, 2.0)).unwrap();
     store.pin(ids[3]).unwrap();
     store.forget(ids[150]).unwrap();
-    store.forget(store.remember(noted()).unwrap()).unwrap();
+    store.forget(store.remember(note_only()).unwrap()).unwrap();
     expect(&[new], &[ids[3], ids[70]], &[ids[150]]);
 
     store.nrem().unwrap();
@@ -359,12 +363,13 @@ fn real_processes_that_are_killed_at_any_moment_lose_nothing_and_block_nobody() 
         return;
     }
     let folder = tempfile::tempdir().unwrap();
-    let live = |pairs: usize| {
+    let write_until_killed = |pairs: usize| {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.args(["--exact", NAME, "--nocapture"]).env("DORMOUSE_WRITER_AT", folder.path());
         let mut child = KilledOnDrop(command.stdout(Stdio::piped()).spawn().unwrap());
         let lines = BufReader::new(child.0.stdout.take().unwrap()).lines().map(Result::unwrap);
-        let mut names = lines.filter_map(|it| it.strip_prefix("acknowledged ").map(String::from));
+        let mut names =
+            lines.filter_map(|line| line.strip_prefix("acknowledged ").map(String::from));
         let mut heard: Vec<_> = names.by_ref().take(pairs).collect();
         assert_eq!(heard.len(), pairs, "a writer has failed");
         drop(child);
@@ -372,9 +377,12 @@ fn real_processes_that_are_killed_at_any_moment_lose_nothing_and_block_nobody() 
         heard
     };
     let acknowledged = std::thread::scope(|scope| {
-        let lives =
-            |first| scope.spawn(move || (first..14).step_by(3).flat_map(live).collect::<Vec<_>>());
-        [2, 3, 4].map(lives).map(|thread| thread.join().unwrap()).concat()
+        let spawn = |first| {
+            scope.spawn(move || {
+                (first..14).step_by(3).flat_map(write_until_killed).collect::<Vec<_>>()
+            })
+        };
+        [2, 3, 4].map(spawn).map(|thread| thread.join().unwrap()).concat()
     });
     let found = pairs(&builder.open(&folder).unwrap());
     assert!(acknowledged.iter().all(|name| found.contains(name)));
@@ -411,7 +419,7 @@ fn a_restore_beside_another_writer_keeps_its_dreams_with_their_sources() {
 fn a_transaction_can_skip_what_another_writer_has_removed() {
     let disk = SimulatedDisk::new(0);
     let [first, second] = [(); 2].map(|()| writer(&disk).open(STORE).unwrap());
-    let ids = first.remember_many(vec![noted(); 2]).unwrap();
+    let ids = first.remember_many(vec![note_only(); 2]).unwrap();
     second.forget(ids[0]).unwrap();
     let mut transaction = first.transaction();
     transaction.skip_missing().reinforce(ids[0]).update(ids[0], Memory::new().tag("x")).pin(ids[1]);

@@ -16,29 +16,32 @@ fn text(bytes: usize) -> String {
 }
 
 const CASES: [(usize, Fill); 17] = [
-    (WIDTH_MAX, |it, size| it.define(Modality::new("wide", size, Metric::L2))),
-    (NAME_BYTES_MAX, |it, size| it.define(Modality::new(text(size), 1, Metric::L2))),
-    (NAME_BYTES_MAX, |it, size| it.define(Modality::new("a", 1, Metric::L2).encoder(text(size)))),
-    (MODALITIES_MAX, |it, size| {
-        (1..size).fold(it, |it, number| it.define(Modality::new(text(number), 1, Metric::L2)))
+    (WIDTH_MAX, |batch, size| batch.define(Modality::new("wide", size, Metric::L2))),
+    (NAME_BYTES_MAX, |batch, size| batch.define(Modality::new(text(size), 1, Metric::L2))),
+    (NAME_BYTES_MAX, |batch, size| {
+        batch.define(Modality::new("a", 1, Metric::L2).encoder(text(size)))
     }),
-    (NAME_BYTES_MAX, |it, size| it.remember(moment().frame(text(size)))),
-    (NAME_BYTES_MAX, |it, size| it.remember(moment().field(text(size), 1))),
-    (FIELDS_MAX, |it, size| {
-        it.remember((1..=size).fold(moment(), |all, at| all.field(at.to_string(), 1)))
+    (MODALITIES_MAX, |batch, size| {
+        (1..size)
+            .fold(batch, |batch, number| batch.define(Modality::new(text(number), 1, Metric::L2)))
     }),
-    (FIELDS_BYTES_MAX, |it, size| it.remember(moment().field("a", text(size - 1)))),
-    (KEY_BYTES_MAX, |it, size| it.remember(moment().key(text(size)))),
-    (KEY_BYTES_MAX, |it, size| it.remember(moment().source(text(size)))),
-    (NOTE_BYTES_MAX, |it, size| it.remember(moment().note(text(size)))),
-    (NAME_BYTES_MAX, |it, size| it.remember(moment().tag(text(size)))),
-    (TAGS_MAX, |it, size| {
-        it.remember((0..size).fold(moment(), |it, _| it.tag(text(NAME_BYTES_MAX))))
+    (NAME_BYTES_MAX, |batch, size| batch.remember(moment().frame(text(size)))),
+    (NAME_BYTES_MAX, |batch, size| batch.remember(moment().field(text(size), 1))),
+    (FIELDS_MAX, |batch, size| {
+        batch.remember((1..=size).fold(moment(), |all, at| all.field(at.to_string(), 1)))
     }),
-    (NAME_BYTES_MAX, |it, size| it.remember(moment().payload(text(size), []))),
-    (PAYLOAD_BYTES_MAX, |it, size| it.remember(moment().payload("x", vec![0; size]))),
-    (NAME_BYTES_MAX, |it, size| it.put_state(text(size), [])),
-    (OBSERVATION_MAX, |it, size| it.push_step(Step::new(vec![0.0; size], 0, 0.0))),
+    (FIELDS_BYTES_MAX, |batch, size| batch.remember(moment().field("a", text(size - 1)))),
+    (KEY_BYTES_MAX, |batch, size| batch.remember(moment().key(text(size)))),
+    (KEY_BYTES_MAX, |batch, size| batch.remember(moment().source(text(size)))),
+    (NOTE_BYTES_MAX, |batch, size| batch.remember(moment().note(text(size)))),
+    (NAME_BYTES_MAX, |batch, size| batch.remember(moment().tag(text(size)))),
+    (TAGS_MAX, |batch, size| {
+        batch.remember((0..size).fold(moment(), |memory, _| memory.tag(text(NAME_BYTES_MAX))))
+    }),
+    (NAME_BYTES_MAX, |batch, size| batch.remember(moment().payload(text(size), []))),
+    (PAYLOAD_BYTES_MAX, |batch, size| batch.remember(moment().payload("x", vec![0; size]))),
+    (NAME_BYTES_MAX, |batch, size| batch.put_state(text(size), [])),
+    (OBSERVATION_MAX, |batch, size| batch.push_step(Step::new(vec![0.0; size], 0, 0.0))),
 ];
 
 fn with_store(test: impl FnOnce(&Store)) {
@@ -49,7 +52,7 @@ fn with_store(test: impl FnOnce(&Store)) {
 
 fn assert_refused(store: &Store, limit: usize, fill: Fill) {
     let ends: [fn(&Store, Transaction) -> dormouse::Result<()>; 2] =
-        [|_, it| it.commit().map(drop), |store, it| store.recorder().submit(it)];
+        [|_, batch| batch.commit().map(drop), |store, batch| store.recorder().submit(batch)];
     for end in ends {
         let mut transaction = store.transaction();
         fill(&mut transaction, limit + 1);
@@ -68,7 +71,9 @@ fn assert_refused(store: &Store, limit: usize, fill: Fill) {
 fn one_past_each_limit_is_refused_without_a_copy() {
     with_store(|store| {
         CASES.into_iter().for_each(|(limit, fill)| assert_refused(store, limit, fill));
-        assert_refused(store, STATE_BYTES_MAX, |it, size| it.put_state("brain", vec![0; size]));
+        assert_refused(store, STATE_BYTES_MAX, |batch, size| {
+            batch.put_state("brain", vec![0; size])
+        });
     });
 }
 

@@ -89,7 +89,7 @@ fn live_a_month(configure: impl Fn(&mut Settings, usize)) {
         let [middle, end] = [middle, end].map(|days| days.iter().map(figure).max().unwrap());
         assert!(end <= middle * 5 / 4, "{name} grew from {middle} to {end}");
     }
-    assert!(end.iter().map(|it| it.recall).sum::<f64>() / end.len() as f64 >= 0.98);
+    assert!(end.iter().map(|day| day.recall).sum::<f64>() / end.len() as f64 >= 0.98);
     assert_eq!(Store::builder().verify(&folder).unwrap().damage, []);
 }
 

@@ -12,7 +12,7 @@ pub fn store_on(disk: &SimulatedDisk) -> Store {
     Store::builder().disk(disk.clone()).background(false).threads(1).open("/robot.mem").unwrap()
 }
 
-/// The small learners have only whims and the default beside them.
+/// Besides the small learners, only random actions and the default decide.
 fn options() -> Options {
     let mut options = Options::default();
     (options.learning, options.network, options.rem_ticks) = (false, false, 2);

@@ -13,7 +13,7 @@ use crate::world::hall;
 const DEN: &str = "==........\n==........\n..........\n....c.....\n..........\n\
                    ..........\n........==\n........==\n";
 
-/// A robot that roams by its whims and reflexes, and the truth about it.
+/// A robot that roams by random actions and reflexes, and its true pose.
 struct Roamer {
     robot: Robot<Simulator>,
     store: Store,
@@ -66,7 +66,7 @@ impl Roamer {
         snapshot.list(&filter).unwrap().map(|found| snapshot.memory(found.id).unwrap()).collect()
     }
 
-    /// Lives so many ticks, and returns the greatest error among them, in metres and in degrees.
+    /// Lives this many ticks, and returns the greatest error among them, in metres and in degrees.
     fn roam(&mut self, ticks: u64) -> [f32; 2] {
         let mut worst = [0.0_f32; 2];
         let outcome = self.robot.live(ticks, |robot, _| {

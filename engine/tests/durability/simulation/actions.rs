@@ -31,7 +31,7 @@ impl Trial {
             Action::Open => self.reopen(),
             Action::Commit => commit(workload::transaction(rng, &self.model)),
             Action::Load => {
-                commit(workload::load(rng, &self.model, std::mem::take(&mut self.crowded)))
+                commit(workload::load(rng, &self.model, std::mem::take(&mut self.builds_table)))
             }
             Action::Budget => {
                 let mut settings = self.model.settings.clone();
@@ -61,11 +61,13 @@ impl Trial {
                 self.reader.iter_mut().for_each(|(_, seen)| *seen = self.model.clone());
                 Ok(())
             }
-            Action::Squeeze => {
-                self.squeeze((!self.squeezed).then(|| [0, 4096, 30_000, 200_000][rng.usize(..4)]));
+            Action::FillDisk => {
+                self.set_free_bytes(
+                    (!self.is_disk_full).then(|| [0, 4096, 30_000, 200_000][rng.usize(..4)]),
+                );
                 Ok(())
             }
-            Action::Cut => Ok(()),
+            Action::PowerCut => Ok(()),
         }
     }
 
@@ -85,16 +87,16 @@ impl Trial {
             let writes: Vec<_> = (0..2).map(|_| workload::addition(rng, &self.model)).collect();
             // Any transaction may be refused, and the others go on without it, in a new episode if
             // it had a step. The last outcome is that of no refusal.
-            let mut fates = vec![&writes[..]];
+            let mut possible_writes = vec![&writes[..]];
             let end = |write: &Write| match write {
                 Write::Step(step) => Some(Write::EndEpisode(Some(step.stream))),
                 _ => None,
             };
             let ends: Vec<_> = writes.iter().filter_map(end).collect();
             if !ends.is_empty() {
-                fates.insert(0, &ends);
+                possible_writes.insert(0, &ends);
             }
-            let later = |model| fates.iter().map(move |writes| after(model, writes));
+            let later = |model| possible_writes.iter().map(move |writes| after(model, writes));
             outcomes.extend(outcomes.iter().flat_map(later).collect::<Vec<_>>());
             store.recorder().submit(transaction(store, writes))?;
         }
@@ -105,13 +107,13 @@ impl Trial {
             let commit = || transaction(store, writes.clone()).commit().map(drop);
             direct = commit();
             if matches!(direct, Err(Error::DiskFull { .. })) {
-                self.squeeze(None);
+                self.set_free_bytes(None);
                 direct = commit();
             }
         }
         let flushed = match store.recorder().flush() {
             Err(Error::DiskFull { .. }) => {
-                self.squeeze(None);
+                self.set_free_bytes(None);
                 store.recorder().flush()
             }
             result => result,
@@ -128,9 +130,9 @@ impl Trial {
         night.keep(scene, reaction).map(drop)
     }
 
-    /// Leaves the disk so many free bytes, or with `None` no end of them.
-    pub(super) fn squeeze(&mut self, free: Option<u64>) {
-        self.squeezed = free.is_some();
+    /// Limits the free space on the disk, or with `None` lifts the limit.
+    pub(super) fn set_free_bytes(&mut self, free: Option<u64>) {
+        self.is_disk_full = free.is_some();
         self.disk.set_capacity(free.map_or(u64::MAX, |free| self.disk.bytes_used() + free));
     }
 

@@ -49,7 +49,7 @@ pub struct Model {
     pub evicted: u64,
     pub modalities: Vec<Modality>,
     pub settings: Settings,
-    /// The memories that the writes in hand name. A budget spares them.
+    /// The memories that the current turn's writes name. A budget spares them.
     pub named: BTreeSet<MemoryId>,
     /// How many dreams each was in, which a store does not show.
     dreamt: BTreeMap<MemoryId, u32>,
@@ -147,8 +147,8 @@ impl Model {
         self.remember(&memory);
     }
 
-    /// Lets go of what a budget took, and returns those memories. It must be the oldest steps,
-    /// no pin, and no fact while a dream could have gone.
+    /// Drops what the budget has evicted from the store, and returns those memories. A budget may
+    /// take only the oldest steps, never a pinned memory, and no fact while a dream could go.
     pub fn follow_budget(&mut self, snapshot: &Snapshot) -> Verdict<Vec<Arc<Memory>>> {
         self.steps = self.steps.split_off(&snapshot.step_range().start);
         let gone: BTreeMap<_, _>;
@@ -168,17 +168,19 @@ impl Model {
         Ok(gone.into_values().collect())
     }
 
-    /// Names the first difference.
+    /// Fails with the first difference between this model and the one that was found.
     pub fn expect(&self, found: &Self) -> Verdict {
-        let counts = |it: &Self| (it.last_id, it.sleeps, it.next_step, it.evicted);
+        let counts = |model: &Self| (model.last_id, model.sleeps, model.next_step, model.evicted);
         let (expected, got) = (counts(self), counts(found));
         ensure!(
             expected == got,
             "last id, sleeps, steps and evictions are {got:?}, not {expected:?}"
         );
         for id in self.memories.keys().chain(found.memories.keys()) {
-            let [expected, got] = [self, found].map(|it| it.memories.get(id));
-            let brief = |it: Option<&Arc<Memory>>| it.map(|it| (it.score, it.pinned, it.bytes()));
+            let [expected, got] = [self, found].map(|model| model.memories.get(id));
+            let brief = |memory: Option<&Arc<Memory>>| {
+                memory.map(|memory| (memory.score, memory.pinned, memory.bytes()))
+            };
             ensure!(expected == got, "memory {id} is {:?}, not {:?}", brief(got), brief(expected));
         }
         ensure!(self.states == found.states, "the states differ");
@@ -192,7 +194,10 @@ impl Model {
     }
 
     pub fn find(&self, key: &str) -> Option<MemoryId> {
-        self.memories.iter().find(|(_, memory)| memory.key.as_deref() == Some(key)).map(|it| *it.0)
+        self.memories
+            .iter()
+            .find(|(_, memory)| memory.key.as_deref() == Some(key))
+            .map(|(id, _)| *id)
     }
 
     fn forget(&mut self, id: MemoryId) {
@@ -233,7 +238,7 @@ impl Model {
 
     fn update(&mut self, id: MemoryId, change: &Change) {
         let given = &change.set;
-        let order: Vec<_> = self.modalities.iter().map(|it| it.name.clone()).collect();
+        let order: Vec<_> = self.modalities.iter().map(|modality| modality.name.clone()).collect();
         self.change(id, |memory| {
             for attribute in &change.unset {
                 match attribute {
@@ -258,7 +263,7 @@ impl Model {
             }
             memory.vectors.retain(|old| given.values(&old.modality).is_none());
             memory.vectors.extend(given.vectors.iter().cloned());
-            memory.vectors.sort_by_key(|it| order.iter().position(|name| *name == it.modality));
+            memory.vectors.sort_by_key(|vector| order.iter().position(|name| *name == vector.modality));
         });
     }
 
@@ -285,7 +290,8 @@ pub fn check_recall(snapshot: &Snapshot, model: &Model) -> Verdict {
         check_conditions(snapshot, model)?;
     }
     for Modality { name, metric, .. } in &model.modalities {
-        let vectors = || model.memories.iter().filter_map(|(id, it)| Some((*id, it.values(name)?)));
+        let vectors =
+            || model.memories.iter().filter_map(|(id, memory)| Some((*id, memory.values(name)?)));
         let Some((last, vector)) = vectors().next_back() else { continue };
         let query = Query::new(name, vector).dreams(Dreams::With).limit(usize::MAX).exact();
         let mut hits = snapshot.recall(query)?;

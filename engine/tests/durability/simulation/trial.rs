@@ -1,4 +1,4 @@
-//! Running a workload, and holding the store to its promises after every turn.
+//! Running a workload, and checking the store after every turn.
 
 use dormouse::disk::{Disk, Fault, SimulatedDisk};
 use dormouse::{Builder, Error, Metric, Night, Snapshot, Store};
@@ -14,8 +14,8 @@ pub const STORE: &str = "/home/robot.mem";
 
 pub struct Trial {
     pub disk: SimulatedDisk,
-    /// The turns that met their fault.
-    pub struck: Vec<usize>,
+    /// The numbers of the turns whose fault struck before they ended.
+    pub faulted_turns: Vec<usize>,
     pub(super) builder: Builder,
     pub(super) model: Model,
     pub(super) store: Option<Store>,
@@ -25,8 +25,8 @@ pub struct Trial {
     pub(super) night: Option<(Night, u64)>,
     /// A reader, and what it saw when it last looked.
     pub(super) reader: Option<(Store, Model)>,
-    pub(super) squeezed: bool,
-    pub(super) crowded: bool,
+    pub(super) is_disk_full: bool,
+    pub(super) builds_table: bool,
     metric: Metric,
     /// Whether an opening has succeeded, after which the store must always be there.
     exists: bool,
@@ -34,9 +34,9 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// `luck` decides what each cut leaves, and what happens after each fault.
-    pub fn new(workload: &Workload, luck: u64) -> Self {
-        let mut rng = Rng::with_seed(workload.seed ^ luck << 32);
+    /// `fault_seed` decides which writes survive each power cut, and what happens after each fault.
+    pub fn new(workload: &Workload, fault_seed: u64) -> Self {
+        let mut rng = Rng::with_seed(workload.seed ^ fault_seed << 32);
         let disk = SimulatedDisk::new(rng.u64(..));
         let builder = Store::builder().disk(disk.clone()).background(false).threads(1);
         let mut model = Model::default();
@@ -44,14 +44,14 @@ impl Trial {
         (model.settings.bytes_max, model.settings.steps_max) = (workload.budget, 12);
         Self {
             builder: builder.clock(|| NOW).indexes(workload.indexes),
-            crowded: workload.crowded,
+            builds_table: workload.builds_table,
             metric: workload.metric,
-            struck: Vec::new(),
+            faulted_turns: Vec::new(),
             store: None,
             other: None,
             night: None,
             reader: None,
-            squeezed: false,
+            is_disk_full: false,
             exists: false,
             disk,
             model,
@@ -59,9 +59,10 @@ impl Trial {
         }
     }
 
-    /// Plays all turns and then pulls the battery. Those before `checked_from` are known to pass.
+    /// Plays all turns and then cuts the power. The turns before `checked_from` are known to pass,
+    /// so their slow checks are skipped.
     pub fn run(&mut self, workload: &Workload, checked_from: usize) -> Verdict {
-        let last = Turn { action: Action::Cut, seed: 0, switches: false, fault: None };
+        let last = Turn { action: Action::PowerCut, seed: 0, switches_writer: false, fault: None };
         for (number, turn) in workload.turns.iter().chain([&last]).enumerate() {
             self.play(number, turn, number >= checked_from)
                 .map_err(|fault| format!("turn {number}, {turn:?}: {fault}"))?;
@@ -70,7 +71,7 @@ impl Trial {
     }
 
     fn play(&mut self, number: usize, turn: &Turn, is_checked: bool) -> Verdict {
-        if turn.switches {
+        if turn.switches_writer {
             self.switch().map_err(|error| format!("a second writer cannot join: {error}"))?;
         }
         if turn.action == Action::Record {
@@ -86,31 +87,28 @@ impl Trial {
         turn.fault.inspect(|&(after, fault)| self.disk.fail_after(after, fault));
         let result = self.act(turn.action, &mut Rng::with_seed(turn.seed), &mut outcomes);
         let fault = turn.fault.map(|(_, fault)| fault).filter(|_| !self.disk.cancel_fault());
-        self.struck.extend(fault.map(|_| number));
+        self.faulted_turns.extend(fault.map(|_| number));
 
         let named = outcomes[outcomes.len() - 1].named.clone();
         outcomes.iter_mut().for_each(|model| model.named.extend(&named));
-        let budgets = outcomes.iter().map(|model| model.settings.bytes_max.unwrap_or(u64::MAX));
-        let (peak, budget) = (self.disk.take_bytes_peak(), budgets.max().unwrap_or_default());
-        ensure!(peak <= budget || !is_alone, "it took {peak} bytes of a budget of {budget}");
-        let files = self.disk.list(STORE.as_ref()).unwrap_or_default();
-        let bytes: u64 = files.iter().map(|(_, bytes)| bytes).sum();
-        ensure!(bytes <= budget, "its files have {bytes} bytes of a budget of {budget}");
+        self.check_budget(&outcomes, is_alone)?;
         let sync_failed = self.check_sync_was_not_retried(turn.action)?;
         let is_down = matches!(fault, Some(Fault::PowerCut | Fault::Kill));
         let mut may_evict = outcomes.iter().any(has_budget);
-        let is_failed = self.store.as_ref().is_none_or(|it| it.transaction().commit().is_err());
+        let is_failed =
+            self.store.as_ref().is_none_or(|store| store.transaction().commit().is_err());
         match &result {
             Ok(()) => drop(outcomes.drain(..outcomes.len() - 1)),
             Err(Error::BudgetFull { .. } | Error::BudgetTooSmall { .. }) if may_evict => {
                 may_evict = turn.action == Action::Record
             }
-            Err(Error::DiskFull { .. }) if self.squeezed && turn.action != Action::Open => {}
+            Err(Error::DiskFull { .. }) if self.is_disk_full && turn.action != Action::Open => {}
             Err(Error::Io { .. } | Error::DiskFull { .. } | Error::Failed { .. })
                 if fault.is_some() => {}
             Err(error) => return Err(format!("it failed for no reason: {error}").into()),
         }
         ensure!(!is_failed || fault.is_some(), "the store takes no writes, for no reason");
+        // A clean refusal changes nothing. A recorder may have committed some of its writes first.
         if result.is_err()
             && !is_down
             && !sync_failed
@@ -120,17 +118,7 @@ impl Trial {
             outcomes.truncate(1);
         }
 
-        let cuts = fault.is_some() || turn.action == Action::Backup;
-        let cuts = turn.action == Action::Cut || cuts && self.rng.u8(..3) == 0;
-        if cuts {
-            self.disk.cut_power();
-        }
-        let has_survivor = self.other.is_some() && !cuts && fault != Some(Fault::PowerCut);
-        if has_survivor && (is_down || is_failed) {
-            (self.store, self.night) = (self.other.take(), None);
-        } else if cuts || is_down || is_failed {
-            self.recover(cuts || is_down)?;
-        }
+        self.crash_and_recover(turn.action, fault, is_down, is_failed)?;
         self.store.iter().try_for_each(Store::refresh)?;
         if turn.action == Action::Backup {
             self.check_backup(result.is_ok())?;
@@ -138,7 +126,7 @@ impl Trial {
         if is_checked {
             return self.check(outcomes, may_evict);
         }
-        // Nothing went wrong here, or the recorder left out what did not fit.
+        // Even an unchecked turn must read the store if it has several possible outcomes.
         match (outcomes.len(), outcomes.last()) {
             (1, Some(model)) => self.model = model.clone(),
             _ => return self.check(outcomes, may_evict),
@@ -146,13 +134,50 @@ impl Trial {
         self.model.follow_budget(&self.store.as_ref().unwrap().snapshot()).map(drop)
     }
 
+    /// The files must fit in the largest budget of the outcomes. If this writer `is_alone` on the
+    /// disk, they must have done so at every moment of the turn.
+    fn check_budget(&self, outcomes: &[Model], is_alone: bool) -> Verdict {
+        let budgets = outcomes.iter().map(|model| model.settings.bytes_max.unwrap_or(u64::MAX));
+        let (peak, budget) = (self.disk.take_bytes_peak(), budgets.max().unwrap_or_default());
+        ensure!(peak <= budget || !is_alone, "it took {peak} bytes of a budget of {budget}");
+        let files = self.disk.list(STORE.as_ref()).unwrap_or_default();
+        let bytes: u64 = files.iter().map(|(_, bytes)| bytes).sum();
+        ensure!(bytes <= budget, "its files have {bytes} bytes of a budget of {budget}");
+        Ok(())
+    }
+
+    /// Sometimes cuts the power after a fault or a backup. If the current writer is then down or
+    /// takes no writes, the other writer takes over, or else the store is opened again.
+    fn crash_and_recover(
+        &mut self,
+        action: Action,
+        fault: Option<Fault>,
+        is_down: bool,
+        is_failed: bool,
+    ) -> Verdict {
+        let may_cut_power = fault.is_some() || action == Action::Backup;
+        let cuts_power = action == Action::PowerCut || may_cut_power && self.rng.u8(..3) == 0;
+        if cuts_power {
+            self.disk.cut_power();
+        }
+        let has_survivor = self.other.is_some() && !cuts_power && fault != Some(Fault::PowerCut);
+        if has_survivor && (is_down || is_failed) {
+            (self.store, self.night) = (self.other.take(), None);
+        } else if cuts_power || is_down || is_failed {
+            self.recover(cuts_power || is_down)?;
+        }
+        Ok(())
+    }
+
+    /// Makes the other writer the current one, and opens it on its first turn.
     fn switch(&mut self) -> dormouse::Result<()> {
         self.night = None;
         std::mem::swap(&mut self.store, &mut self.other);
         if self.store.is_none() { self.open() } else { Ok(()) }
     }
 
-    /// Says whether a sync failed.
+    /// After a failed sync, the store must neither sync again nor take writes. Returns whether a
+    /// sync failed.
     fn check_sync_was_not_retried(&self, action: Action) -> Verdict<bool> {
         let store = self.store.as_ref().filter(|_| action != Action::Backup);
         let Some(syncs) = self.disk.take_syncs_after_failure() else { return Ok(false) };
@@ -160,26 +185,29 @@ impl Trial {
         ensure!(syncs == 0 || action == Action::Open, "a failed sync was followed by {syncs} more");
         if let Some(store) = store.filter(|_| action != Action::Open) {
             let refusals = [store.compact(), store.nrem().map(drop), store.reindex()];
-            let refused = refusals.iter().all(|it| matches!(it, Err(Error::Failed { .. })));
+            let refused = refusals.iter().all(|result| matches!(result, Err(Error::Failed { .. })));
             ensure!(refused, "after a failed sync, writes give {refusals:?}");
         }
         Ok(true)
     }
 
     pub(super) fn open(&mut self) -> dormouse::Result<()> {
-        let builder = match self.exists {
-            true => self.builder.clone().create(false),
-            false => (first_modalities(self.metric)
-                .into_iter()
-                .fold(self.builder.clone(), Builder::define))
-            .settings(self.model.settings.clone()),
-        };
+        let mut builder = self.builder.clone();
+        if self.exists {
+            builder = builder.create(false);
+        } else {
+            for modality in first_modalities(self.metric) {
+                builder = builder.define(modality);
+            }
+            builder = builder.settings(self.model.settings.clone());
+        }
         self.store = Some(builder.disk(self.disk.other_process()).open(STORE)?);
         self.exists = true;
         Ok(())
     }
 
-    /// Opens the store again. Half the time, that meets a fault at each of its steps in turn.
+    /// Verifies the store and opens it again. Half the time, the opening is first interrupted by a
+    /// fault at each of its operations in turn.
     fn recover(&mut self, restarts: bool) -> Verdict {
         (self.store, self.night) = (None, None);
         if restarts {
@@ -188,16 +216,16 @@ impl Trial {
         match self.builder.verify(STORE) {
             // These two are never synced, and hold no data.
             Ok(mut report) => {
-                report
-                    .damage
-                    .retain(|it| !it.path.ends_with("receipt") && !it.path.ends_with("reserve"));
+                report.damage.retain(|damage| {
+                    !damage.path.ends_with("receipt") && !damage.path.ends_with("reserve")
+                });
                 ensure!(report.damage.is_empty(), "verify finds {:?}", report.damage);
             }
             Err(Error::NotAStore { .. }) if !self.exists => {}
             Err(error) => return Err(format!("verify fails: {error}").into()),
         }
-        let is_troubled = self.rng.bool();
-        for after in (0..).take_while(|_| is_troubled) {
+        let injects_faults = self.rng.bool();
+        for after in (0..).take_while(|_| injects_faults) {
             let fault = FAULTS[self.rng.usize(..FAULTS.len())];
             // An I/O error counts the reads too, which come first.
             self.disk.fail_after(after + u64::from(fault == Fault::Io) * self.rng.u64(..60), fault);
@@ -239,11 +267,12 @@ impl Trial {
         Ok(())
     }
 
-    /// A backup is whole or, unless it was acknowledged, no store. Then it can be run again.
+    /// An acknowledged backup must be whole. Any other must be whole or no store at all, and then a
+    /// second try must succeed.
     fn check_backup(&mut self, is_acknowledged: bool) -> Verdict {
         let open = || self.builder.clone().read_only(true).open(BACKUP);
         let copy = match open() {
-            Err(Error::NotAStore { .. }) if !is_acknowledged && self.squeezed => None,
+            Err(Error::NotAStore { .. }) if !is_acknowledged && self.is_disk_full => None,
             Err(Error::NotAStore { .. }) if !is_acknowledged => {
                 self.store.as_ref().unwrap().backup(BACKUP)?;
                 Some(open()?)
@@ -253,7 +282,8 @@ impl Trial {
         if let Some(copy) = copy {
             let damage = self.builder.verify(BACKUP)?.damage;
             ensure!(damage.is_empty(), "in the backup, verify finds {damage:?}");
-            check_holds(&copy.snapshot(), &self.model).map_err(|it| format!("the backup: {it}"))?;
+            check_holds(&copy.snapshot(), &self.model)
+                .map_err(|fault| format!("the backup: {fault}"))?;
         }
         Ok(self.remove_backup()?)
     }

@@ -1,4 +1,4 @@
-//! What a robot does to its store, and what goes wrong meanwhile. Any bytes spell a workload.
+//! What a robot does to its store, and what goes wrong meanwhile. Any bytes decode to a workload.
 
 use dormouse::disk::Fault;
 use dormouse::{Array, Change, End, Memory, Metric, Modality, Orientation, Step, Time, Transform};
@@ -17,9 +17,9 @@ pub enum Action {
     Open,
     /// One transaction of a few writes of any kind.
     Commit,
-    /// One that is large enough to go straight to segments.
+    /// A transaction that is large enough to go straight to segments.
     Load,
-    /// A few through the recorder, and perhaps a direct one that must come after them.
+    /// A few transactions through the recorder, and perhaps a direct commit that must come after them.
     Record,
     Nrem,
     Dream,
@@ -30,18 +30,18 @@ pub enum Action {
     /// Sets, changes or lifts the budget.
     Budget,
     /// Something else fills the disk, or frees it again.
-    Squeeze,
-    /// The battery is pulled while nothing happens.
-    Cut,
+    FillDisk,
+    /// The power is cut while the store is idle.
+    PowerCut,
 }
 
 #[derive(Clone, Copy, Debug)]
 pub struct Turn {
     pub action: Action,
     pub seed: u64,
-    /// Whether the other of two writers does it, who has not looked at the store since its last turn.
-    pub switches: bool,
-    /// Strikes after so many operations of this turn, if it has as many.
+    /// Whether the other of two writers takes over. It has not seen the store since its last turn.
+    pub switches_writer: bool,
+    /// A fault, and after how many disk operations it strikes. A shorter turn escapes it.
     pub fault: Option<(u64, Fault)>,
 }
 
@@ -50,9 +50,9 @@ pub struct Workload {
     pub seed: u64,
     pub budget: Option<u64>,
     pub indexes: bool,
-    /// Whether its first load has memories enough for a table, which makes it slow.
-    pub crowded: bool,
-    /// The metric of "audio", which is the modality that gets the crowd.
+    /// Whether its first load has enough memories for an index table, which makes it slow.
+    pub builds_table: bool,
+    /// The metric of "audio", which is the modality of that load.
     pub metric: Metric,
     pub turns: Vec<Turn>,
 }
@@ -65,12 +65,13 @@ impl Workload {
         Self::from_bytes(&noise(&mut Rng::with_seed(seed), (turns + 1) * Self::TURN_BYTES))
     }
 
+    /// The first four bytes choose the options, and each further four make a turn.
     pub fn from_bytes(bytes: &[u8]) -> Self {
         use Action::*;
         #[rustfmt::skip]
         const MIX: [Action; 24] = [
             Commit, Commit, Commit, Commit, Commit, Commit, Commit, Commit, Load, Load, Record,
-            Record, Nrem, Nrem, Dream, Dream, Compact, Backup, Read, Read, Budget, Squeeze, Open, Cut,
+            Record, Nrem, Nrem, Dream, Dream, Compact, Backup, Read, Read, Budget, FillDisk, Open, PowerCut,
         ];
         let mut words = bytes.as_chunks::<{ Self::TURN_BYTES }>().0.iter().copied();
         let first @ [options, crowd, metric, writers] = words.next().unwrap_or_default();
@@ -81,7 +82,7 @@ impl Workload {
             Turn {
                 action: if number == 0 { Open } else { MIX[action % MIX.len()] },
                 seed: (action << 8 | seed) as u64,
-                switches: writers % 2 == 1 && number > 0 && action / MIX.len() % 2 == 1,
+                switches_writer: writers % 2 == 1 && number > 0 && action / MIX.len() % 2 == 1,
                 fault: (fault >= 144).then_some((when, FAULTS[fault % 4])),
             }
         });
@@ -89,7 +90,7 @@ impl Workload {
             seed: u32::from_le_bytes(first).into(),
             budget: BUDGETS[usize::from(options % 4)],
             indexes: options < 224,
-            crowded: crowd >= 248,
+            builds_table: crowd >= 248,
             metric: METRICS[usize::from(metric) % METRICS.len()],
             turns: turns.collect(),
         }
@@ -172,6 +173,7 @@ fn step(mut rng: Rng, has_arrays: bool) -> Step {
     Step { end, stream: rng.u32(..3), final_observation, ..step }
 }
 
+/// Ten large memories, or with `crowd` enough small ones for an index table.
 pub fn load(rng: &mut Rng, model: &Model, crowd: bool) -> Vec<Write> {
     let one = |rng: &mut Rng| match crowd {
         true => Memory::new().vector("audio", values(rng.fork(), 3)).score(2.0),
@@ -196,8 +198,10 @@ fn change(rng: &mut Rng, model: &Model) -> Change {
 
 fn memory(rng: &mut Rng, model: &Model) -> Memory {
     let (mut memory, chosen) = (Memory::new(), rng.usize(1..1 << model.modalities.len()));
-    for (_, modality) in model.modalities.iter().enumerate().filter(|it| chosen >> it.0 & 1 == 1) {
-        memory = memory.vector(&modality.name, values(rng.fork(), modality.width));
+    for (bit, modality) in model.modalities.iter().enumerate() {
+        if chosen >> bit & 1 == 1 {
+            memory = memory.vector(&modality.name, values(rng.fork(), modality.width));
+        }
     }
     if rng.u8(..16) == 0 {
         memory = Memory::new().field("objects", ["cup", "sink"]);

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::support::{Shell, npy};
 
-/// Text that only the marks hold, and text that only a recipe holds.
+/// Text that only the bookmarks hold, and text that only a recipe holds.
 const IN_MARKS: &[u8] = b"\"done\"";
 const IN_RECIPE: &[u8] = b"\"scales\"";
 
@@ -22,7 +22,7 @@ fn imported() -> Shell {
     shell
 }
 
-/// Leaves each state one version, as release 0.1.0 wrote marks and recipes.
+/// Leaves each state one version, as release 0.1.0 wrote bookmarks and recipes.
 fn drop_second_copies(shell: &Shell) {
     let store = Store::builder().open(shell.path("s")).unwrap();
     let (snapshot, mut transaction) = (store.snapshot(), store.transaction());
