@@ -15,7 +15,7 @@ export function scoreColour(score) {
 }
 
 /** From -1 to 1. Most feelings are mild, so the scale is finest there. @param {number} feeling */
-export function feelingColour(feeling) {
+function feelingColour(feeling) {
   const position = Math.sign(feeling) * Math.sqrt(Math.abs(feeling));
   return blend("oklab", ["bad", "neutral", "good"], position);
 }
