@@ -29,7 +29,8 @@ for seed in range(100, 120):
     assert all(0.28 < chances[name] < 0.38 for name in chances if "backward" in name), seed
 dreams = json.loads(subprocess.check_output([sys.argv[1], *"experiment dreams --seed 1 --steps-max 2000 --json".split()]))
 assert dreams["updates_with_dreams"] == dreams["updates_without"] and dreams["days"] == 4, dreams
-assert 0 < dreams["trials"] >= max(dreams["hits_with_dreams"], dreams["hits_without"]), dreams
+assert dreams["trials"] > 0, dreams
+assert max(dreams["hits_with_dreams"], dreams["hits_without"]) <= dreams["trials"], dreams
 END
 
 for burns in 1 0; do

@@ -118,15 +118,20 @@ impl Catalog {
         for run in delta.orientations.chunk_by(|(a, _), (b, _)| same_page(*a, *b)) {
             expect(self.has_rows(run.iter().map(|(id, _)| *id)), "it turns an unknown memory")?;
             new.clear();
-            for &(id, quaternion) in run {
-                if let Ok(orientation) = Orientation::new(quaternion) {
-                    new.push((id, orientation));
-                } else {
-                    new.retain(|(earlier, _)| *earlier != id);
-                    self.orientations.remove(id.0);
-                }
+            new.extend(
+                run.iter().filter_map(|&(id, numbers)| Some((id, Orientation::new(numbers).ok()?))),
+            );
+            if new.len() == run.len() {
+                self.orientations.insert_into_page(&new, |(id, _)| id.0, |(_, facing), ()| *facing);
+                continue;
             }
-            self.orientations.insert_into_page(&new, |(id, _)| id.0, |(_, facing), ()| *facing);
+            // Some are removals, so the order matters.
+            for &(id, numbers) in run {
+                match Orientation::new(numbers) {
+                    Ok(orientation) => self.orientations.insert(id.0, orientation),
+                    Err(_) => self.orientations.remove(id.0),
+                };
+            }
         }
         Ok(())
     }

@@ -86,7 +86,8 @@ impl Head {
         head.fill(part, schema, wanted).map(|()| head)
     }
 
-    /// Decodes into an empty head, since moving one costs as much as decoding it.
+    /// Decodes into an empty head. A head is large, and returning one by value takes about as long
+    /// as decoding it.
     #[inline]
     pub fn fill(&mut self, part: &[u8], schema: &NumberedSchema, wanted: Wanted) -> Option<()> {
         let Self { stamp, memory } = self;

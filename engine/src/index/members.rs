@@ -26,10 +26,10 @@ pub enum Members {
     Gathered(Vec<GatheredCodes>),
 }
 
-/// The sign codes of the members in one region. Each cell starts a new block, and a *place* is a
+/// The sign codes of the members in one region. Each cell starts a new block, and a *position* is a
 /// lane counted through all blocks.
 pub struct GatheredCodes {
-    /// The places of each cell's members.
+    /// The positions of each cell's members.
     pub cells: Vec<Range<u32>>,
     pub blocks: Vec<LinePair>,
     /// The slot of each lane of each block.
@@ -70,16 +70,16 @@ impl GatheredCodes {
         let block_len = block_len(table.format.dimensions);
         let mut blocks = vec![LinePair::zeroed(); block_count * block_len];
         let mut slots = vec![[0; LANES]; block_count];
-        for (cell, places) in region.cells.iter().zip(&cells) {
-            let (sources, mut place) = (table.blocks_of(cell), places.start as usize);
+        for (cell, positions) in region.cells.iter().zip(&cells) {
+            let (sources, mut position) = (table.blocks_of(cell), positions.start as usize);
             for (first, window) in members.windows(cell.slots()) {
                 for slot in ones(window).map(|bit| first + bit as u32) {
                     let own = (slot - cell.first_slot) as usize;
                     let source = &sources[own / LANES * block_len..][..block_len];
-                    let target = &mut blocks[place / LANES * block_len..][..block_len];
-                    signs::copy(source, own % LANES, target, place % LANES);
-                    slots[place / LANES][place % LANES] = slot;
-                    place += 1;
+                    let target = &mut blocks[position / LANES * block_len..][..block_len];
+                    signs::copy(source, own % LANES, target, position % LANES);
+                    slots[position / LANES][position % LANES] = slot;
+                    position += 1;
                 }
             }
         }

@@ -18,8 +18,9 @@ pub(crate) struct BuildOptions<'a> {
     pub threads: usize,
     /// Is told the name of the work and the share done, and stops it by returning an error.
     pub progress: &'a (dyn Fn(&str, f32) -> Result<()> + Sync),
-    /// Give the contents and the indexes of the store's latest commit.
+    /// Returns the contents of the store's latest commit.
     pub contents: &'a (dyn Fn() -> Contents + Sync),
+    /// Returns the indexes of that commit.
     pub indexes: &'a (dyn Fn() -> Indexes + Sync),
     /// Hands a result to the writer.
     pub install: &'a (dyn Fn(TierChange) -> Result<()> + Sync),

@@ -2,7 +2,7 @@
 //!
 //! Only the catalog tells which table files can be used, and what the metric and width of each are.
 //! But nearly always all can be used, and the newest segment has a copy of the schema. So the
-//! tables are read on that guess, and one is used only if the catalog then bears it out.
+//! tables are read on that guess, and one is used only if the catalog then confirms the guess.
 
 use std::sync::Arc;
 

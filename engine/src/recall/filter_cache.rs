@@ -24,9 +24,10 @@ const BYTES_MAX: usize = 32 << 20;
 const MEASURING_WORK: usize = 8;
 /// Making a filtered index takes up to about this many for each row of the whole index.
 const MAKING_WORK_PER_ROW: usize = 4;
-/// One search counts for between these shares of that. The least stands for evaluating the filter,
-/// and the most keeps a filter from getting an index before it has been used this often.
+/// However cheap its searches are, a filter gets its index after this many, since evaluating the
+/// filter takes time too.
 const SEARCHES_MAX: usize = 256;
+/// However costly they are, it gets none before this many.
 const SEARCHES_MIN: usize = 8;
 
 /// A filter gets no index if more than one row in this many passes, since it would gain little.

@@ -118,7 +118,8 @@ impl Snapshot {
         self.view.without_damage(|view| self.recaller(view).explain(&query))
     }
 
-    /// Answers each query, on up to so many threads.
+    /// Answers each query, on up to so many threads. With a filter and several threads, the few
+    /// neighbours that an approximate search misses may differ from run to run.
     pub fn recall_many(&self, queries: &[Query<'_>], threads: usize) -> Result<Vec<Vec<Hit>>> {
         self.view.without_damage(|view| self.recaller(view).many(queries, threads))
     }

@@ -70,8 +70,9 @@ impl Maintainer {
         committer.trim_log()?;
         self.save_known_damage(committer);
         let refilled = match maintained {
-            Ok(true) => self.reserve.top_up(committer),
-            other => other.map(drop),
+            Ok(false) => Ok(()),
+            // A checkpoint may have released the reserve, even if it then failed.
+            tried => tried.and(self.reserve.top_up(committer)),
         };
         if let Err(error) = refilled {
             log::warn!("space was not given back: {error}");

@@ -28,7 +28,8 @@ const SUSPICION_MIN: f32 = 0.6;
 const MERIT_MAX: f32 = 20.0;
 /// The robot counts as turning when one wheel runs backwards by this share of full speed.
 const TURN_MIN: f32 = 0.05;
-/// So many recalls that fail in a row are each a veto. A tick makes a few, so this is some seconds.
+/// Up to this many failed recalls in a row each cause a veto. A tick makes a few, so that lasts for
+/// some seconds.
 const CAUTIOUS_FAILURES: u32 = 200;
 
 /// Finds out which hue is to blame for a scolding. It is part of the robot's stored record.

@@ -28,12 +28,6 @@ pub fn writing<T>(path: &Path, job: impl FnOnce(&Store) -> Result<T>) -> Result<
     closing(builder().open(path)?, job)
 }
 
-/// Leaves the store's catalog for the system to free when the program ends, which is far quicker.
-/// Its files stay open until then, so this is only for the last thing that a command does.
-pub fn leave_in_ram(store: &Store) {
-    std::mem::forget(store.snapshot());
-}
-
 /// Runs `job` and then closes the store. Either may fail.
 pub fn closing<T>(store: Store, job: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
     let result = job(&store);

@@ -16,7 +16,7 @@ const POLL_MS = 2000;
 const VIEWS = new Map(Object.entries({ memories, dreams, forgetting, live }));
 
 /** The choices that put something else into a view's list. */
-const LIST_CHOICES = ["page", "dot", "spotless", "text", "picture"];
+const LIST_CHOICES = ["page", "dot", "unplaced", "text", "picture"];
 
 const [storeJob, viewJob, closeUpJob] = [new JobSlot(), new JobSlot(), new JobSlot()];
 /** The address that the view shows, which may lag behind the browser's. */

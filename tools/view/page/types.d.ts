@@ -109,8 +109,8 @@ interface Paged {
   pages: number;
 }
 
-/** The map, and the list beside it. The kind `spotless` lists memories that the map cannot place. */
-interface Atlas {
+/** The map, and the list beside it. The kind `unplaced` lists memories that the map cannot place. */
+interface MapData {
   matches: number;
   laid_out: number;
   is_sample: boolean;
@@ -120,7 +120,7 @@ interface Atlas {
   bounds: Box | null;
   dots: Dot[];
   hits: (Spot | null)[];
-  list: Paged & { kind: "sight" | "dot" | "spotless"; count: number; cards: (Card | Absent)[] };
+  list: Paged & { kind: "sight" | "dot" | "unplaced"; count: number; cards: (Card | Absent)[] };
 }
 
 /** The results of a search. */
@@ -232,7 +232,7 @@ interface News {
 
 interface Answers {
   store: Store;
-  map: Atlas;
+  map: MapData;
   timeline: Stretch[];
   memory: Memory | null;
   nearest:

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{MOVES, Maze, Move, REWARD, Stance};
 use crate::learners::Learner;
-use crate::learners::habits::{HabitSettings, Habits, Percept};
+use crate::learners::habits::{Habits, Percept, Temper};
 
 /// Trying all three actions at every cell and heading takes twelve steps a cell, and the ways
 /// between them.
@@ -32,7 +32,7 @@ impl Actor {
     /// One that has never run a maze. Without context, its cue is the sight alone.
     pub fn new(name: &str, has_context: bool, seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let settings = HabitSettings { seed: rng.u64(..), ..HabitSettings::default() };
+        let settings = Temper { seed: rng.u64(..), ..Temper::default() };
         Self { habits: Habits::new(name, MOVES.len(), FED, settings), has_context, rng }
     }
 

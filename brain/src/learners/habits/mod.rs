@@ -8,10 +8,10 @@
 //!
 //! ```
 //! use dormouse_brain::learners::Learner;
-//! use dormouse_brain::learners::habits::{Habits, Percept, HabitSettings};
+//! use dormouse_brain::learners::habits::{Habits, Percept, Temper};
 //!
 //! // Food lies three steps up a ladder. Action 0 goes down, and action 1 up.
-//! let mut habits = Habits::new("ladder", 2, [0.0], HabitSettings::default());
+//! let mut habits = Habits::new("ladder", 2, [0.0], Temper::default());
 //! let mut climb = || {
 //!     let (mut rung, mut steps) = (0, 0);
 //!     while rung < 3 {
@@ -34,7 +34,7 @@ use fastrand::Rng;
 
 use super::Learner;
 use crate::Result;
-pub use settings::HabitSettings;
+pub use settings::Temper;
 use table::HabitTable;
 
 /// What an actor senses, outside and in.
@@ -61,7 +61,7 @@ pub struct Habits<const CUE: usize, const NEEDS: usize> {
 
 impl<const CUE: usize, const NEEDS: usize> Habits<CUE, NEEDS> {
     /// No habits yet, for actions numbered from 0. In a store, `name` is their modality and tag.
-    pub fn new(name: &str, actions: usize, ideal: [f32; NEEDS], settings: HabitSettings) -> Self {
+    pub fn new(name: &str, actions: usize, ideal: [f32; NEEDS], settings: Temper) -> Self {
         let (table, rng) = (HabitTable::new(actions, settings), Rng::with_seed(settings.seed));
         Self { name: name.into(), ideal, table, rng, last: None, action: None, route: Vec::new() }
     }

@@ -2,7 +2,7 @@
 
 /// How habits are formed.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct HabitSettings {
+pub struct Temper {
     /// Whether it seeks out what it has not tried, before it follows a habit. Otherwise it learns
     /// only from what it is [told was done](crate::learners::Learner::acted). Default: true.
     pub curious: bool,
@@ -13,14 +13,14 @@ pub struct HabitSettings {
     /// tried under a quarter as often as the most tried one. In a noisy world, that keeps early
     /// luck from becoming the rule. Default: 0.
     pub variety: f32,
-    /// What relief is multiplied by for each step that it lies ahead. Default: 0.999.
-    pub discount: f64,
+    /// The discount: what relief is multiplied by for each step that it lies ahead. Default: 0.999.
+    pub patience: f64,
     /// Decides the order of its experiments. Default: 0.
     pub seed: u64,
 }
 
-impl Default for HabitSettings {
+impl Default for Temper {
     fn default() -> Self {
-        Self { curious: true, tries: 1, variety: 0.0, discount: 0.999, seed: 0 }
+        Self { curious: true, tries: 1, variety: 0.0, patience: 0.999, seed: 0 }
     }
 }

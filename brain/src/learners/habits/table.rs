@@ -13,7 +13,7 @@ use std::collections::{HashMap, VecDeque};
 use dormouse::MemoryId;
 use fastrand::Rng;
 
-use super::settings::HabitSettings;
+use super::settings::Temper;
 
 /// Means are over about this many of the latest tries, so that habits follow a changing world.
 const TRIES_MAX: u16 = 256;
@@ -50,7 +50,7 @@ pub(super) struct CueRow<const CUE: usize> {
 
 pub(super) struct HabitTable<const CUE: usize> {
     pub actions: usize,
-    pub settings: HabitSettings,
+    pub settings: Temper,
     pub rows: Vec<CueRow<CUE>>,
     /// The rows in the last save.
     pub saved_rows: Vec<usize>,
@@ -64,7 +64,7 @@ pub(super) struct HabitTable<const CUE: usize> {
 }
 
 impl<const CUE: usize> HabitTable<CUE> {
-    pub fn new(actions: usize, mut settings: HabitSettings) -> Self {
+    pub fn new(actions: usize, mut settings: Temper) -> Self {
         settings.tries = settings.tries.clamp(1, TRIES_MAX - 1);
         let (rows, saved_rows, by_cue, stale) = Default::default();
         Self { actions, settings, rows, saved_rows, saved_after: 0, by_cue, stale, untrusted: 0 }
@@ -194,7 +194,7 @@ impl<const CUE: usize> HabitTable<CUE> {
         let value = |action_stats: &ActionStats<usize>| {
             let later =
                 action_stats.led_to.iter().map(|&(next, share)| share * self.rows[next].value);
-            action_stats.relief + self.settings.discount * later.sum::<f64>()
+            action_stats.relief + self.settings.patience * later.sum::<f64>()
         };
         let trusted = self.rows[row]
             .stats

@@ -3,14 +3,14 @@
 use dormouse::{Filter, Memory};
 use dormouse_brain::experiments::maze::{Actor, Maze};
 use dormouse_brain::learners::Learner;
-use dormouse_brain::learners::habits::{HabitSettings, Habits, Percept};
+use dormouse_brain::learners::habits::{Habits, Percept, Temper};
 
 use crate::world::store;
 
 #[test]
 fn a_habit_leads_towards_the_ideal_from_either_side() {
     // Action 0 cools and action 1 warms, and each episode is one step.
-    let mut habits = Habits::new("thermostat", 2, [20.0], HabitSettings::default());
+    let mut habits = Habits::new("thermostat", 2, [20.0], Temper::default());
     for degrees in [15, 25].repeat(2) {
         let action = habits.step(Percept { cue: Some([degrees]), levels: [degrees.into()] });
         let after = f32::from(degrees) + if action == Some(1) { 1.0 } else { -1.0 };
@@ -22,8 +22,7 @@ fn a_habit_leads_towards_the_ideal_from_either_side() {
 #[test]
 fn variety_undoes_early_luck() {
     for (variety, habit) in [(0.0, 0), (0.25, 1)] {
-        let mut habits =
-            Habits::new("luck", 2, [0.0], HabitSettings { variety, ..HabitSettings::default() });
+        let mut habits = Habits::new("luck", 2, [0.0], Temper { variety, ..Temper::default() });
         let mut is_first_try = true;
         for _ in 0..100 {
             let left = match habits.step(Percept { cue: Some([0]), levels: [1.0] }) {
@@ -65,7 +64,7 @@ fn habits_of_another_size_are_refused() {
     let (store, mut actor) = (store(), Actor::new("maze", true, 1));
     actor.run(&Maze::default());
     actor.habits().commit(&store).unwrap();
-    let mut other = Habits::<2, 1>::new("maze", 3, [0.0], HabitSettings::default());
+    let mut other = Habits::<2, 1>::new("maze", 3, [0.0], Temper::default());
     let error = other.restore(&store.snapshot()).unwrap_err().to_string();
     assert!(error.contains("not a habit with a cue of 2"), "{error}");
 }
@@ -73,7 +72,7 @@ fn habits_of_another_size_are_refused() {
 #[test]
 fn its_own_habit_counts_before_an_older_one_from_another_robot() {
     let teach = |good: usize, store| {
-        let mut habits = Habits::new("choice", 2, [0.0], HabitSettings::default());
+        let mut habits = Habits::new("choice", 2, [0.0], Temper::default());
         for _ in 0..4 {
             let action = habits.step(Percept { cue: Some([0]), levels: [1.0] });
             habits.step(Percept { cue: None, levels: [f32::from(action != Some(good))] });

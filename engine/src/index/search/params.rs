@@ -27,7 +27,7 @@ pub const NEGLIGIBLE_MISS: f32 = 1e-7;
 pub struct SearchParams {
     /// The share of the true neighbours that may lie in cells that are not scanned.
     pub cell_miss: f32,
-    /// The same where the hits are not among the very nearest rows of a table.
+    /// `cell_miss` for a search whose hits lie beyond a table's very nearest rows.
     pub deep_cell_miss: f32,
     pub margins: Margins,
     /// For a search that must find every match, because there may be fewer than its limit.

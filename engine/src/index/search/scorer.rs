@@ -58,7 +58,7 @@ impl<'a> RegionScorer<'a> {
         Self { part, region, gathered, probe, scale }
     }
 
-    /// The blocks of a cell's sign codes, and their rows: slots, or else places among the gathered
+    /// The blocks of a cell's sign codes, and their rows: slots, or else positions among the gathered
     /// codes.
     #[inline(always)]
     pub fn sign_codes(&self, cell: u32) -> (&'a [LinePair], Range<u32>) {
@@ -66,9 +66,10 @@ impl<'a> RegionScorer<'a> {
             let cell = &self.region.cells[cell as usize];
             return (self.part.table.blocks_of(cell), cell.slots());
         };
-        let (places, len) = (&gathered.cells[cell as usize], self.estimator().block_len());
-        let (first, end) = (places.start as usize / LANES, (places.end as usize).div_ceil(LANES));
-        (&gathered.blocks[first * len..end * len], places.clone())
+        let (positions, len) = (&gathered.cells[cell as usize], self.estimator().block_len());
+        let (first, end) =
+            (positions.start as usize / LANES, (positions.end as usize).div_ceil(LANES));
+        (&gathered.blocks[first * len..end * len], positions.clone())
     }
 
     #[inline(always)]

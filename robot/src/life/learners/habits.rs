@@ -7,7 +7,7 @@
 use dormouse::{Snapshot, Transaction};
 use dormouse_brain::Result;
 use dormouse_brain::learners::Learner;
-use dormouse_brain::learners::habits::{HabitSettings, Habits, Percept};
+use dormouse_brain::learners::habits::{Habits, Percept, Temper};
 use dormouse_brain::senses::Colours;
 
 use super::input::LearnerInput;
@@ -35,8 +35,7 @@ pub(super) struct HabitLearner {
 
 impl HabitLearner {
     pub fn new() -> Self {
-        let settings =
-            HabitSettings { curious: false, tries: 3, variety: 0.25, discount: 0.95, seed: 0 };
+        let settings = Temper { curious: false, tries: 3, variety: 0.25, patience: 0.95, seed: 0 };
         Self {
             habits: Habits::new("habit", ACTIONS.len(), [0.0], settings),
             need: NEED_AT_START,

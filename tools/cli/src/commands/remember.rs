@@ -46,7 +46,6 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
         if stored.is_ok() || has_bad_line {
             open::reindex(store);
         }
-        open::leave_in_ram(store);
         stored
     })
 }

@@ -50,7 +50,7 @@ export function facts({ card, details, episode, scene, dreamt }) {
     const name = html("bdi", {}, tag);
     // The map has no dreams, so their tags lead nowhere.
     if (card.is_dream) return html("span", { class: "chip" }, name);
-    const tagged = linkAttributes({ tag, dot: null, spotless: null, page: null }, "memories");
+    const tagged = linkAttributes({ tag, dot: null, unplaced: null, page: null }, "memories");
     return html("a", { class: "chip", ...tagged }, name);
   };
   const night =

@@ -11,7 +11,7 @@ const HEADING_PIXELS = 6;
 
 /**
  * @param {HTMLCanvasElement} canvas @param {Camera} camera
- * @param {Atlas} atlas @param {boolean} byFeeling
+ * @param {MapData} mapData @param {boolean} byFeeling
  */
 export function paint(canvas, camera, { dots, frame, hits }, byFeeling) {
   [canvas.width, canvas.height] = [camera.width, camera.height].map(

@@ -18,7 +18,7 @@ const FILTER_CHOICES = [
   "picture",
 ];
 /** These changes reset the list beside the map, as each new filter must. */
-const NO_LISTING = { dot: null, spotless: null, page: null };
+const NO_LISTING = { dot: null, unplaced: null, page: null };
 export const NO_ZOOM = { box: null, space: null };
 
 /** Each control's value, as the address has it. @type {Map<HTMLInputElement | HTMLSelectElement, string>} */

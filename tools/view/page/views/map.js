@@ -32,7 +32,7 @@ const tools = [
 ];
 export const map = box("map", canvas, badges, pin, aim, tip, box("tools", ...tools));
 
-/** @type {{atlas: Atlas, byFeeling: boolean, hits: (Card | Absent)[]} | undefined} */
+/** @type {{mapData: MapData, byFeeling: boolean, hits: (Card | Absent)[]} | undefined} */
 let content;
 let camera = new Camera([0, 0, 1, 1], 1, 1);
 /** The dot under the pointer or the keyboard. @type {Dot | undefined} */
@@ -65,13 +65,13 @@ export function mapWindow() {
 /** The size of a zoomed map. When it grows, more comes into sight, and must be fetched. */
 export const zoomedSize = () => addressedBox() && `${map.clientWidth} ${map.clientHeight}`;
 
-/** @param {Atlas} atlas @param {boolean} byFeeling @param {(Card | Absent)[]} hits */
-export function showMap(atlas, byFeeling, hits) {
+/** @param {MapData} mapData @param {boolean} byFeeling @param {(Card | Absent)[]} hits */
+export function showMap(mapData, byFeeling, hits) {
   // What matters most is painted last, on top.
   const weight = (/** @type {Dot} */ [, , , [, score, feeling]]) =>
     byFeeling ? Math.abs(feeling ?? 0) : score;
-  atlas.dots.sort((a, b) => weight(a) - weight(b));
-  content = { atlas, byFeeling, hits };
+  mapData.dots.sort((a, b) => weight(a) - weight(b));
+  content = { mapData, byFeeling, hits };
   aimed = dotOf(aimed?.[0]);
   draw(moveTimer ? camera.box() : chosenBox());
 }
@@ -95,24 +95,24 @@ function addressedBox() {
 /** The zoom in the address. It applies only to the frame or the layout in which it was made. */
 function chosenBox() {
   const { space } = route().choices;
-  return space === undefined || space === content?.atlas.space ? addressedBox() : undefined;
+  return space === undefined || space === content?.mapData.space ? addressedBox() : undefined;
 }
 
 /** @param {string | undefined} id */
-const dotOf = (id) => content?.atlas.dots.find(([leader]) => leader === id);
+const dotOf = (id) => content?.mapData.dots.find(([leader]) => leader === id);
 
 function draw(chosen = chosenBox()) {
   if (!content) return;
-  const { atlas, byFeeling, hits } = content;
-  const shown = chosen ?? atlas.bounds ?? [0, 0, 1, 1];
+  const { mapData, byFeeling, hits } = content;
+  const shown = chosen ?? mapData.bounds ?? [0, 0, 1, 1];
   camera = new Camera(shown, map.clientWidth, map.clientHeight, chosen ? 0 : MARGIN_PIXELS);
   map.classList.toggle("is-zoomed", chosen !== undefined);
-  paint(canvas, camera, atlas, byFeeling);
-  showBadges(hits, atlas.hits);
+  paint(canvas, camera, mapData, byFeeling);
+  showBadges(hits, mapData.hits);
   updateMarkers();
 }
 
-/** Each hit's number, with a line to its spot. @param {(Card | Absent)[]} hits @param {Atlas["hits"]} spots */
+/** Each hit's number, with a line to its spot. @param {(Card | Absent)[]} hits @param {MapData["hits"]} spots */
 function showBadges(hits, spots) {
   const pixels = spots.map((spot) => spot && camera.toPixel(spot));
   const parts = badgeOffsets(pixels, camera).flatMap((offset, at) => {
@@ -138,10 +138,10 @@ function showBadges(hits, spots) {
 
 function updateMarkers() {
   if (!content) return;
-  const { atlas, byFeeling, hits } = content;
+  const { mapData, byFeeling, hits } = content;
   const id = closeUp?.card.id;
-  const place = (closeUp?.card.frame ?? "") === atlas.frame ? closeUp?.details.place : null;
-  const laidOut = atlas.hits[hits.findIndex((hit) => hit.id === id)] ?? dotOf(id)?.[1];
+  const place = (closeUp?.card.frame ?? "") === mapData.frame ? closeUp?.details.place : null;
+  const laidOut = mapData.hits[hits.findIndex((hit) => hit.id === id)] ?? dotOf(id)?.[1];
   if (place) placeMarker(pin, [place[0], place[1]], closeUp?.card.heading);
   else placeMarker(pin, id ? laidOut : dotOf(route().choices.dot)?.[1]);
   placeMarker(aim, aimed?.[1]);
@@ -160,7 +160,7 @@ function placeMarker(marker, spot, heading = null) {
   marker.style.setProperty("--x", `${x / camera.width}`);
   marker.style.setProperty("--y", `${y / camera.height}`);
   // A direction means nothing in a layout by similarity.
-  marker.classList.toggle("has-heading", heading !== null && content?.atlas.frame !== null);
+  marker.classList.toggle("has-heading", heading !== null && content?.mapData.frame !== null);
   marker.style.setProperty("--heading", `${heading ?? 0}rad`);
   return marker;
 }
@@ -176,7 +176,7 @@ function moveTo(box, isFirst, wait = SETTLE_MS) {
   clearTimeout(moveTimer);
   moveTimer = setTimeout(() => {
     const sides = box.map((side) => Number(side.toPrecision(12))).join();
-    const changes = { box: sides, space: content?.atlas.space, page: null };
+    const changes = { box: sides, space: content?.mapData.space, page: null };
     if (map.isConnected) adjust(changes, isNewStep);
     [moveTimer, isNewStep] = [0, false];
   }, wait);
@@ -202,14 +202,14 @@ function pan([across, down], isFirst) {
 function openDot(dot) {
   if (!dot) return;
   const [id, , , [memories]] = dot;
-  if (memories > 1) go({ dot: id, spotless: null, page: null });
+  if (memories > 1) go({ dot: id, unplaced: null, page: null });
   else go({ memory: id, dot: null });
 }
 
 /** The dot of the least finite cost, by its offset from a pixel. @param {Spot} from @param {(x: number, y: number) => number} cost */
 function bestDot(from, cost) {
   let [best, least] = [/** @type {Dot | undefined} */ (undefined), Infinity];
-  for (const dot of content?.atlas.dots ?? []) {
+  for (const dot of content?.mapData.dots ?? []) {
     const [x, y] = camera.toPixel(dot[1]);
     const dotCost = cost(x - from[0], y - from[1]);
     if (dotCost < least) [best, least] = [dot, dotCost];

@@ -24,7 +24,7 @@ import { showTimeline, timeline } from "./timeline.js";
 const [summary, key] = [html("span", { role: "status" }), box("key")];
 const offMap = html(
   "a",
-  { hidden: "", ...linkAttributes({ spotless: true, dot: null, page: null }) },
+  { hidden: "", ...linkAttributes({ unplaced: true, dot: null, page: null }) },
   "List the rest",
 );
 /** What is wrong with the condition, a time, or the address. */
@@ -76,7 +76,7 @@ export const memories = {
 
 /** @param {AbortSignal} signal */
 async function fetchAndShow(signal) {
-  const { since, until, day, tag, modality, frame, where, dot, spotless, page } = route().choices;
+  const { since, until, day, tag, modality, frame, where, dot, unplaced, page } = route().choices;
   const [conditions, feelings] = [
     { since, until, day, tag, modality, frame, where },
     isByFeeling(),
@@ -85,22 +85,22 @@ async function fetchAndShow(signal) {
     showNoList("Searching…", "The first search may take some seconds, while a model loads."),
   );
   const hits = hitsOf(findings);
-  const shown = { layout: layout(), hits: hits.map(({ id }) => id).join(), dot, spotless, page };
+  const shown = { layout: layout(), hits: hits.map(({ id }) => id).join(), dot, unplaced, page };
   const query = { ...conditions, feelings };
-  const [atlas, stretches] = await Promise.all([
+  const [mapData, stretches] = await Promise.all([
     get("map", { ...query, ...mapWindow(), ...shown }, signal),
     lastTimeline.get(query, () => get("timeline", query, signal)),
   ]);
-  showAnsweredFilters(atlas.layout, stretches);
+  showAnsweredFilters(mapData.layout, stretches);
   showTimeline(stretches, feelings);
-  showResults(atlas, findings);
+  showResults(mapData, findings);
   fill(key, ...legend(feelings));
-  fill(summary, describe(atlas));
-  offMap.hidden = atlas.laid_out === atlas.matches || atlas.list.kind === "spotless";
-  showMap(atlas, feelings, hits);
+  fill(summary, describe(mapData));
+  offMap.hidden = mapData.laid_out === mapData.matches || mapData.list.kind === "unplaced";
+  showMap(mapData, feelings, hits);
 }
 
-/** @param {Atlas} atlas */
+/** @param {MapData} mapData */
 function describe({ matches, laid_out, is_sample, layout, frame }) {
   if (matches === 0) return "No memory passes these filters.";
   if (laid_out === 0) return `${count(matches, "memory")}, with no place or vector to draw.`;

@@ -12,7 +12,7 @@ import { canvas } from "./map.js";
 const heading = html("h2", { tabindex: -1 });
 const back = html(
   "a",
-  { class: "back", ...linkAttributes({ dot: null, spotless: null, page: null }) },
+  { class: "back", ...linkAttributes({ dot: null, unplaced: null, page: null }) },
   "Back",
 );
 const body = box("stack");
@@ -43,13 +43,13 @@ export function showNoList(title, text) {
   back.hidden = true;
 }
 
-/** @param {Atlas} atlas @param {Findings | undefined} findings */
-export function showResults(atlas, findings) {
-  const { list } = atlas;
-  const { dot, spotless } = route().choices;
-  const isChosen = dot !== undefined || spotless !== undefined;
+/** @param {MapData} mapData @param {Findings | undefined} findings */
+export function showResults(mapData, findings) {
+  const { list } = mapData;
+  const { dot, unplaced } = route().choices;
+  const isChosen = dot !== undefined || unplaced !== undefined;
   back.hidden = !isChosen;
-  if (findings && !isChosen) showFindings(findings, atlas);
+  if (findings && !isChosen) showFindings(findings, mapData);
   else if (list.kind === "dot" && list.count === 0) showLostDot(dot);
   else showList(list);
   if (list.kind === "dot" && dot !== listed) heading.focus({ preventScroll: true });
@@ -63,24 +63,24 @@ function showLostDot(id) {
   fill(body, hint(`${why} Choose a dot again, or go back.`));
 }
 
-/** @param {Atlas["list"]} list */
+/** @param {MapData["list"]} list */
 function showList(list) {
   const headings = {
     sight: "Strongest in sight",
     dot: `${count(list.count, "memory")} in this dot`,
-    spotless: `${count(list.count, "memory")} not on this map`,
+    unplaced: `${count(list.count, "memory")} not on this map`,
   };
   const isEmpty = list.count === 0;
   fill(heading, isEmpty ? headings.sight : headings[list.kind]);
   fill(body, isEmpty ? hint("No memory is in sight.") : cards(list.cards), pager(list));
 }
 
-/** @param {Findings} findings @param {Atlas} atlas */
-function showFindings(findings, atlas) {
+/** @param {Findings} findings @param {MapData} mapData */
+function showFindings(findings, mapData) {
   const { text, picture } = route().choices;
   const { visits, notes, notes_count, metric } = findings;
   const number = (/** @type {number} */ at) =>
-    `${at + 1}${atlas.hits[at] ? "" : " · off this map"}`;
+    `${at + 1}${mapData.hits[at] ? "" : " · off this map"}`;
   const seen = visits.map((visit, at) => {
     const stay =
       visit.until > visit.since ? `, in a visit of ${span(visit.until - visit.since)}` : "";

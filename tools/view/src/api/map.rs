@@ -39,7 +39,7 @@ pub(crate) struct Window {
     dot: Option<u64>,
     /// Lists the memories that have no spot.
     #[serde(default)]
-    spotless: bool,
+    unplaced: bool,
     #[serde(default)]
     page: usize,
 }
@@ -97,8 +97,8 @@ pub(crate) fn map(context: &Context<'_>, filters: &FilterQuery, window: &Window)
     }
 
     let sketched = filters.modality.as_ref().or(layout.modality.as_ref());
-    let list = if window.spotless || (layout.points.is_empty() && window.dot.is_none()) {
-        spotless(snapshot, &filter, &layout, window.page)?.show("spotless", snapshot, sketched)
+    let list = if window.unplaced || (layout.points.is_empty() && window.dot.is_none()) {
+        unplaced(snapshot, &filter, &layout, window.page)?.show("unplaced", snapshot, sketched)
     } else {
         ranking.show(if window.dot.is_some() { "dot" } else { "sight" }, snapshot, sketched)
     };
@@ -122,7 +122,7 @@ pub(crate) fn map(context: &Context<'_>, filters: &FilterQuery, window: &Window)
     })
 }
 
-fn spotless(snapshot: &Snapshot, filter: &Filter, layout: &Layout, page: usize) -> Answer<Ranking> {
+fn unplaced(snapshot: &Snapshot, filter: &Filter, layout: &Layout, page: usize) -> Answer<Ranking> {
     let (mut ranking, mut points) = (Ranking::new(page), layout.points.iter().peekable());
     // Both come by rising id.
     for memory in snapshot.list(filter)? {

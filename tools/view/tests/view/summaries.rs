@@ -65,7 +65,7 @@ fn every_memory_is_in_some_list() {
     assert!(listed("dot=7").into_iter().eq(1..=40));
     assert!(listed("dot=99").is_empty());
     assert!(listed("").into_iter().eq(1..=41));
-    assert_eq!(listed("spotless=true"), [42]);
+    assert_eq!(listed("unplaced=true"), [42]);
     assert_eq!(each(&get(&server, "map?columns=9&rows=9&aimed=7")["dots"], "/0"), ["7", "41"]);
 }
 
