@@ -1,5 +1,6 @@
 """Poses, fields, conditions and listings."""
 
+import gc
 import math
 import pickle
 from collections.abc import Callable
@@ -200,3 +201,14 @@ def test_bad_input_is_named_and_changes_nothing(
     with pytest.raises(kind, match=message):
         call(house)
     assert house.stats() == before
+
+
+@pytest.mark.parametrize("is_enabled", [False, True])
+def test_a_long_list_leaves_the_cycle_collector_as_it_was(store: Store, is_enabled: bool) -> None:
+    ids = store.remember_many({"visual": line(2000)})
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        assert [memory.id for memory in store.list()] == list(ids)
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()

@@ -19,8 +19,9 @@ from .inputs import Inputs, copy_folder
 from .interfaces import INTERFACES, Trial
 
 NAMES = [feature.name for feature in FEATURES]
-# A timing is repeated until it has had this many rounds, or they have taken this long with their setup.
-ROUNDS_MAX, ROUNDS_SECONDS_MAX = 3, 1.0
+# A timing is repeated until it has had this many rounds, or they have taken this long with their setup. A first round
+# can be slow just because the page cache is cold.
+ROUNDS_MAX, ROUNDS_SECONDS_MAX = 3, 4.0
 SPEED_IN_BOLD = 0.5
 # The list of the worst leaves out short times, which are mostly the start of a process.
 WORST_COUNT, WORST_SECONDS_MIN = 10, 0.02

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import builtins
+import gc
 import operator
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
@@ -39,6 +41,18 @@ if TYPE_CHECKING:
 
 # `list` reads this many memories in one native call, so that Python can handle Ctrl-C between the calls.
 _PAGE = 1024
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The cycle collector would search a growing list again and again, for three times as long as making it takes."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _details(found: dict[str, Any]) -> Details:
@@ -130,7 +144,8 @@ class Reader(ABC):
         view = self._view()
         ids = view.ids(options).tolist()
         pages = (view.sound_details(ids[start : start + _PAGE]) for start in range(0, len(ids), _PAGE))
-        return [_details(found) for page in pages for found in page]
+        with _collector_paused() if len(ids) > _PAGE else nullcontext():
+            return [_details(found) for page in pages for found in page]
 
     def table(self, *, columns: str | Iterable[str] | None = None, **options: Unpack[Listing]) -> _native.Table:
         """What `list` gives, as columns for `pyarrow.table`, `polars.DataFrame` or `pandas.DataFrame.from_arrow`.
