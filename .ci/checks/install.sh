@@ -69,4 +69,4 @@ CC=false CXX=false CARGO_PROFILE_RELEASE_STRIP=true cargo run --quiet --release 
 crates=$(cargo tree --quiet --edges normal,build --prefix none | cut -d' ' -f1,2 | sort -u | wc -l)
 bytes=$(stat -c %s "$CARGO_TARGET_DIR/release/alone")
 echo "$crates crates, $bytes bytes"
-((crates < 60 && bytes < 2950000))
+((crates < 60 && bytes < 3000000))

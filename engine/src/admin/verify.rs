@@ -7,7 +7,7 @@ use super::{Damage, noting};
 use crate::creation;
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::names;
-use crate::index::share;
+use crate::index::side_by_side;
 use crate::indexing::TableFiles;
 use crate::log::{ReadScope, receipt};
 use crate::recovery::{Flaw, Recovered};
@@ -41,15 +41,17 @@ impl Builder {
 
         // The log is read by one thread, so another can check the other files meanwhile.
         let (mut recovered, mut harmless) = (None, Vec::new());
-        let mut jobs: [&mut (dyn FnMut() -> Result<()> + Send); 2] = [
-            &mut || {
-                let read = Recovered::read(&folder, None, ReadScope::SEARCHED);
-                noting(&mut damage, read).map(|read| recovered = read)
-            },
-            &mut || check_replaceable_files(&folder, &listing).map(|found| harmless = found),
-        ];
-        let mut threads = vec![(); scrub::threads_for(bytes, self.thread_count()).min(jobs.len())];
-        share(&mut threads, jobs.iter_mut(), |(), job| job())?;
+        let mut read_log = || {
+            let read = Recovered::read(&folder, None, ReadScope::SEARCHED);
+            noting(&mut damage, read).map(|read| recovered = read)
+        };
+        let mut check_others =
+            || check_replaceable_files(&folder, &listing).map(|found| harmless = found);
+        if scrub::threads_for(bytes, self.thread_count()) > 1 {
+            side_by_side(vec![Box::new(check_others), Box::new(read_log)])?;
+        } else {
+            read_log().and_then(|()| check_others())?;
+        }
 
         if let Some(Recovered { contents, faults, flaws, .. }) = recovered {
             for fault in faults {

@@ -79,7 +79,7 @@ pub(crate) use self::unindexed::FLUSH_ROWS_MIN;
 use self::unindexed::Unindexed;
 use crate::{MemoryId, Metric, Result};
 pub(crate) use kernel::{Aligned, prefetch, prefetch_run};
-pub(crate) use parallel::{cores, share};
+pub(crate) use parallel::{cores, share, side_by_side};
 
 /// A memory that a query found.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -26,7 +26,7 @@ pub fn share<W: Send, J>(
 type Task<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
 
 /// Runs each task on a thread of its own. It is not generic, so a program has this code only once.
-fn side_by_side(mut tasks: Vec<Task<'_>>) -> Result<()> {
+pub fn side_by_side(mut tasks: Vec<Task<'_>>) -> Result<()> {
     let own = tasks.pop().expect("at least one thread");
     std::thread::scope(|scope| {
         let threads: Vec<_> = tasks.into_iter().map(|task| scope.spawn(task)).collect();

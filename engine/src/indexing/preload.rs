@@ -10,7 +10,8 @@ use super::table_file::{TableFiles, Tier};
 use crate::catalog::Partition;
 use crate::disk::Folder;
 use crate::format::names;
-use crate::{Metric, Modality, segment};
+use crate::index::side_by_side;
+use crate::{Metric, Modality, Result, segment};
 
 /// Smaller tables are read too quickly to be worth a thread.
 const BYTES_MIN: u64 = 4 << 20;
@@ -21,22 +22,25 @@ pub(crate) struct Preloaded(Vec<(Partition, (Metric, usize), Tier)>);
 
 impl Preloaded {
     /// Runs `job`, and meanwhile reads the `files` if they are large. `listing` is the folder's.
-    pub fn during<T>(
-        job: impl FnOnce() -> T,
+    pub fn during<T: Send>(
+        job: impl FnOnce() -> Result<T> + Send,
         files: &TableFiles,
         folder: &Arc<Folder>,
         listing: &[(String, u64)],
-    ) -> (T, Self) {
+    ) -> Result<(T, Self)> {
         let tables = listing.iter().filter(|(name, _)| names::is_table(name));
         if tables.map(|(_, bytes)| bytes).sum::<u64>() < BYTES_MIN {
-            return (job(), Self::default());
+            return Ok((job()?, Self::default()));
         }
-        let mut preloaded = None;
-        let result = std::thread::scope(|scope| {
-            scope.spawn(|| preloaded = Self::read(files, folder, listing));
-            job()
-        });
-        (result, preloaded.unwrap_or_default())
+        let (mut preloaded, mut done) = (None, None);
+        side_by_side(vec![
+            Box::new(|| {
+                preloaded = Self::read(files, folder, listing);
+                Ok(())
+            }),
+            Box::new(|| job().map(|value| done = Some(value))),
+        ])?;
+        Ok((done.expect("the job has succeeded"), preloaded.unwrap_or_default()))
     }
 
     /// Leaves out whatever cannot be read. Loading the indexes tries that again, and reports it.

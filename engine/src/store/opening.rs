@@ -60,11 +60,11 @@ impl Parts {
         let tables = TableFiles::open(&folder, &listing)?;
         let read_log = || read(&folder, ReadScope::SEARCHED);
         let (recovered, preloaded) = if options.indexes && options.thread_count() > 1 {
-            Preloaded::during(read_log, &tables, &folder, &listing)
+            Preloaded::during(read_log, &tables, &folder, &listing)?
         } else {
-            (read_log(), Preloaded::default())
+            (read_log()?, Preloaded::default())
         };
-        let Recovered { contents, position, .. } = recovered?;
+        let Recovered { contents, position, .. } = recovered;
         let schema = &contents.catalog.schema;
         let store_id = position.store_id;
         let is_known = |modality: &Modality| schema.number(&modality.name).map(drop);
