@@ -16,7 +16,7 @@ built=${DORMOUSE_BUILT:-}
 if [[ -z $built ]]; then
     target=${CARGO_TARGET_DIR:-$here/../../target}
     # Cargo optimises across crates only if it is not also asked for a Rust library.
-    cargo rustc --release --locked --manifest-path "$here/Cargo.toml" --target-dir "$target" \
+    CARGO_PROFILE_RELEASE_LTO=thin cargo rustc --release --locked --manifest-path "$here/Cargo.toml" --target-dir "$target" \
         --lib --crate-type cdylib,staticlib
     built=$target/release
 fi

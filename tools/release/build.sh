@@ -16,7 +16,7 @@ die() { echo "build.sh: $*" >&2; exit 1; }
 glibc=2.28
 version=$(cargo pkgid --package dormouse | sed 's/.*[#@]//')
 CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}")
-export CARGO_TARGET_DIR CARGO_PROFILE_RELEASE_STRIP=true
+export CARGO_TARGET_DIR CARGO_PROFILE_RELEASE_STRIP=true CARGO_PROFILE_RELEASE_LTO=thin
 work=$CARGO_TARGET_DIR/release-work
 out=$CARGO_TARGET_DIR/release-files
 

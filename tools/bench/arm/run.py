@@ -39,7 +39,7 @@ KERNELS = [
 def assembly() -> str:
     target = ROOT / "target/bench/arm"
     command = ["tools/aarch64.sh", "rustc", "--release", "-p", "dormouse", "--lib", "--", "--emit", "asm"]
-    settings = {"CARGO_TARGET_DIR": str(target), "CARGO_PROFILE_RELEASE_LTO": "off"}
+    settings = {"CARGO_TARGET_DIR": str(target)}
     subprocess.run(command, cwd=ROOT, env=os.environ | settings, check=True)
     return max(target.glob("*/release/deps/dormouse-*.s"), key=os.path.getmtime).read_text()
 
