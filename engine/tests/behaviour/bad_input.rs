@@ -1,14 +1,8 @@
 //! Each refusal names its cause and changes nothing.
 
-use dormouse::{Error, Memory, MemoryId, Metric, Modality, Query, Settings, Store, Time, limits};
+use dormouse::{Memory, MemoryId, Metric, Modality, Query, Settings, Store, Time, limits};
 
 use crate::support::*;
-
-#[track_caller]
-fn assert_names<T>(result: Result<T, Error>, cause: &str) {
-    let message = result.err().expect(cause).to_string();
-    assert!(message.contains(cause), "{message:?} does not name {cause:?}");
-}
 
 #[test]
 fn bad_memories_are_refused() {
@@ -35,8 +29,8 @@ fn bad_memories_are_refused() {
         (good().key(""), "key must not be empty"),
         (good().tag("t".repeat(limits::NAME_BYTES_MAX + 1)), "a tag's length is 257"),
     ] {
-        assert_names(store.remember_many([good(), memory.clone()]), cause);
-        assert_names(store.recorder().remember(memory), cause);
+        assert_refused(store.remember_many([good(), memory.clone()]), cause);
+        assert_refused(store.recorder().remember(memory), cause);
     }
     store.recorder().flush().unwrap();
     assert_eq!(store.snapshot().stats().revision, 0);
@@ -58,8 +52,8 @@ fn bad_queries_are_refused_even_by_an_empty_store() {
         (good().near(0.0, 0.0, -1.0), "distance from a place"),
         (good().since(Time(2)).until(Time(1)), "later than"),
     ] {
-        assert_names(store.recall(query.clone()), cause);
-        assert_names(store.snapshot().recall_many(&[good(), query], 2), cause);
+        assert_refused(store.recall(query.clone()), cause);
+        assert_refused(store.snapshot().recall_many(&[good(), query], 2), cause);
     }
 }
 
@@ -67,9 +61,9 @@ fn bad_queries_are_refused_even_by_an_empty_store() {
 fn unknown_ids_are_refused() {
     let store = store(2, Metric::L2);
     for write in [Store::forget, Store::reinforce, Store::pin, Store::unpin] {
-        assert_names(write(&store, MemoryId(7)), "no memory has id 7");
+        assert_refused(write(&store, MemoryId(7)), "no memory has id 7");
     }
-    assert_names(store.snapshot().details(MemoryId(7)), "no memory has id 7");
+    assert_refused(store.snapshot().details(MemoryId(7)), "no memory has id 7");
 }
 
 #[test]
@@ -78,9 +72,9 @@ fn a_modality_cannot_change() {
     let modality = |width, metric, encoder| Modality::new("visual", width, metric).encoder(encoder);
     let open = |modality| builder.clone().define(modality).open(PATH);
     open(modality(2, Metric::L2, "clip")).unwrap();
-    assert_names(open(modality(3, Metric::L2, "clip")), "has width 2");
-    assert_names(open(modality(2, Metric::Cosine, "clip")), "has metric l2, not cosine");
-    assert_names(open(modality(2, Metric::L2, "resnet")), "encoder \"clip\", not of \"resnet\"");
+    assert_refused(open(modality(3, Metric::L2, "clip")), "has width 2");
+    assert_refused(open(modality(2, Metric::Cosine, "clip")), "has metric l2, not cosine");
+    assert_refused(open(modality(2, Metric::L2, "resnet")), "encoder \"clip\", not of \"resnet\"");
     assert_eq!(
         open(modality(2, Metric::L2, "")).unwrap().snapshot().modalities()[0].encoder,
         "clip"
@@ -93,19 +87,19 @@ fn what_is_not_a_store_is_left_alone() {
     let (file, missing) = (folder.path().join("log"), folder.path().join("missing"));
     std::fs::write(&file, "Monday: nothing happened, and it went on not happening all day.")
         .unwrap();
-    assert_names(
+    assert_refused(
         Store::builder().open(folder.path()),
         "not a Dormouse store: it holds other files",
     );
-    assert_names(Store::open(folder.path()), "not a Dormouse store");
-    assert_names(Store::builder().open(&file), "it is not a folder");
-    assert_names(Store::open(&missing), "it does not exist");
-    assert_names(
+    assert_refused(Store::open(folder.path()), "not a Dormouse store");
+    assert_refused(Store::builder().open(&file), "it is not a folder");
+    assert_refused(Store::open(&missing), "it does not exist");
+    assert_refused(
         Store::builder().modality("visual", 0, Metric::L2).open(&missing),
         "width of at least 1",
     );
     let mut settings = Settings::default();
     settings.decay = -1.0;
-    assert_names(Store::builder().settings(settings).open(&missing), "decay is -1");
+    assert_refused(Store::builder().settings(settings).open(&missing), "decay is -1");
     assert_eq!(folder.path().read_dir().unwrap().count(), 1);
 }

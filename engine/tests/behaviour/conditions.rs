@@ -1,4 +1,4 @@
-//! Conditions and listings, beside a plain evaluator with SQL's three truth values.
+//! Conditions and listings, checked against a plain evaluator with SQL's three truth values.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -9,10 +9,11 @@ use dormouse::{
 };
 use fastrand::Rng;
 
-use crate::support::{World, ids, nearest, seen, share_found, store};
+use crate::support::{World, ids, meeting, nearest, seen, share_found, store};
 
-type Holds = fn(Ordering) -> bool;
-type Answer = Box<dyn Fn(MemoryId, &Memory) -> Option<bool>>;
+type Operator = fn(Ordering) -> bool;
+/// Whether a memory passes a condition. `None` is SQL's "unknown".
+type Evaluator = Box<dyn Fn(MemoryId, &Memory) -> Option<bool>>;
 
 const ROOMS: [&str; 4] = ["hall", "kitchen", "stairs", "it's"];
 
@@ -63,7 +64,8 @@ fn compare(a: &Value, b: &Value) -> Option<Ordering> {
     }
 }
 
-fn random_test(rng: &mut Rng) -> (String, Answer) {
+/// The text of a condition without `and`, `or` or an outer `not`, and its evaluator.
+fn random_comparison(rng: &mut Rng) -> (String, Evaluator) {
     let room = ROOMS[rng.usize(..4)];
     let quoted = format!("'{}'", room.replace('\'', "''"));
     let literal = |rng: &mut Rng| -> (&'static str, String, Value) {
@@ -78,7 +80,7 @@ fn random_test(rng: &mut Rng) -> (String, Answer) {
         }
     };
     let (name, text, other) = literal(rng);
-    let on = |name: &'static str, test: Box<dyn Fn(Option<Value>) -> Option<bool>>| -> Answer {
+    let on = |name: &'static str, test: Box<dyn Fn(Option<Value>) -> Option<bool>>| -> Evaluator {
         Box::new(move |id, memory| test(value(name, id, memory)))
     };
     match rng.u8(..10) {
@@ -121,7 +123,7 @@ fn random_test(rng: &mut Rng) -> (String, Answer) {
             (format!("{name} not in ({})", texts.join(", ")), on(name, Box::new(is_out)))
         }
         _ => {
-            let operators: [(_, Holds); 6] = [
+            let operators: [(_, Operator); 6] = [
                 ("=", Ordering::is_eq),
                 ("!=", Ordering::is_ne),
                 ("<", Ordering::is_lt),
@@ -138,28 +140,25 @@ fn random_test(rng: &mut Rng) -> (String, Answer) {
     }
 }
 
-fn random_condition(rng: &mut Rng, depth: u8) -> (String, Answer) {
+fn random_condition(rng: &mut Rng, depth: u8) -> (String, Evaluator) {
     if depth == 0 || rng.u8(..4) == 0 {
-        return random_test(rng);
+        return random_comparison(rng);
     }
-    let (left, a) = random_condition(rng, depth - 1);
+    let (left, evaluate_left) = random_condition(rng, depth - 1);
     if rng.u8(..3) == 0 {
         return (
             format!("not ({left})"),
-            Box::new(move |id, memory| a(id, memory).map(|answer| !answer)),
+            Box::new(move |id, memory| evaluate_left(id, memory).map(|answer| !answer)),
         );
     }
     // False decides an `and`, and true an `or`.
-    let ((right, b), decides) = (random_condition(rng, depth - 1), rng.bool());
-    let joined = move |id, memory: &Memory| match (a(id, memory), b(id, memory)) {
-        (a, b) if a == Some(decides) || b == Some(decides) => Some(decides),
-        (a, b) => a.and(b),
-    };
+    let ((right, evaluate_right), decides) = (random_condition(rng, depth - 1), rng.bool());
+    let joined =
+        move |id, memory: &Memory| match (evaluate_left(id, memory), evaluate_right(id, memory)) {
+            (a, b) if a == Some(decides) || b == Some(decides) => Some(decides),
+            (a, b) => a.and(b),
+        };
     (format!("({left}) {} ({right})", if decides { "or" } else { "and" }), Box::new(joined))
-}
-
-fn filter(text: &str) -> Filter {
-    Filter::new().condition(text.parse().unwrap_or_else(|error| panic!("{error}")))
 }
 
 fn random_store(rng: &mut Rng) -> Store {
@@ -168,34 +167,34 @@ fn random_store(rng: &mut Rng) -> Store {
     store
 }
 
-fn all_of(store: &Store) -> BTreeMap<MemoryId, Memory> {
+fn all_memories(store: &Store) -> BTreeMap<MemoryId, Memory> {
     let snapshot = store.snapshot();
     let ids = snapshot.ids(&Listing::default()).unwrap();
     ids.into_iter().map(|id| (id, snapshot.memory(id).unwrap())).collect()
 }
 
 #[test]
-fn any_condition_passes_what_sql_would_also_after_updates_and_in_old_snapshots() {
+fn random_conditions_follow_sql_in_new_and_old_snapshots() {
     let mut rng = Rng::with_seed(1);
     let (store, mut versions) = (random_store(&mut rng), Vec::new());
     for _ in 0..3 {
-        versions.push((store.snapshot(), all_of(&store)));
+        versions.push((store.snapshot(), all_memories(&store)));
         for (snapshot, memories) in versions.iter().rev() {
             for _ in 0..60 {
                 let (text, answer) = random_condition(&mut rng, 3);
                 let passing =
                     memories.iter().filter(|(id, memory)| answer(**id, memory) == Some(true));
                 let expected: Vec<_> = passing.map(|(id, _)| *id).collect();
-                assert!(snapshot.ids(&filter(&text).into()).unwrap() == expected, "{text}");
-                assert_eq!(snapshot.count(&filter(&text)).unwrap(), expected.len(), "{text}");
+                assert!(snapshot.ids(&meeting(&text).into()).unwrap() == expected, "{text}");
+                assert_eq!(snapshot.count(&meeting(&text)).unwrap(), expected.len(), "{text}");
                 let hits =
-                    snapshot.recall(Query::new("visual", &[1.0]).filter(filter(&text))).unwrap();
+                    snapshot.recall(Query::new("visual", &[1.0]).filter(meeting(&text))).unwrap();
                 assert_eq!(hits.len(), expected.len().min(10), "{text}");
                 assert!(hits.iter().all(|hit| expected.contains(&hit.id)), "{text}");
             }
         }
         let mut transaction = store.transaction();
-        for id in all_of(&store).into_keys() {
+        for id in all_memories(&store).into_keys() {
             match rng.u8(..20) {
                 0 => drop(transaction.forget(id)),
                 1 if id.0 > 4096 => {
@@ -218,12 +217,12 @@ fn any_condition_passes_what_sql_would_also_after_updates_and_in_old_snapshots()
 fn any_order_limit_and_offset_agree_with_sorting_everything() {
     let mut rng = Rng::with_seed(2);
     let store = random_store(&mut rng);
-    let (snapshot, memories, spot) = (store.snapshot(), all_of(&store), Place::new(0.3, 0.6));
+    let (snapshot, memories, spot) = (store.snapshot(), all_memories(&store), Place::new(0.3, 0.6));
     for turn in 0..210 {
         let name = ["id", "time", "score", "room", "episode", "note", "distance"][turn % 7];
         let (text, answer) = random_condition(&mut rng, 1);
         let mut listing =
-            Listing::from(filter(&text)).order(name).offset([0, 0, 7][rng.usize(..3)]);
+            Listing::from(meeting(&text)).order(name).offset([0, 0, 7][rng.usize(..3)]);
         (listing.descending, listing.limit) =
             (rng.bool(), [None, Some(0), Some(1), Some(10), Some(300)][rng.usize(..5)]);
         let passing = memories.iter().filter(|(id, memory)| answer(**id, memory) == Some(true));
@@ -269,7 +268,7 @@ fn counts_by_value_join_equal_numbers_and_count_each_item_of_a_list_once() {
 }
 
 #[test]
-fn recall_under_a_condition_finds_the_asked_share_however_few_pass() {
+fn recall_under_a_condition_meets_its_target_however_few_pass() {
     let (store, mut world) = (store(32, Metric::L2), World::new(3, 32));
     let vectors = world.vectors(20_000);
     let levels: Vec<_> = vectors.iter().map(|_| world.rng.f64()).collect();
@@ -287,12 +286,12 @@ fn recall_under_a_condition_finds_the_asked_share_however_few_pass() {
         }));
         assert!(found >= 0.985, "{found} where {share} pass");
     }
-    let by_note = Query::new("visual", &vectors[0]).filter(filter("note = 'x'")).without_disk();
+    let by_note = Query::new("visual", &vectors[0]).filter(meeting("note = 'x'")).without_disk();
     assert!(store.recall(by_note).unwrap_err().to_string().contains("reads the disk"));
 }
 
 #[test]
-fn every_way_to_write_a_test_means_what_it_says() {
+fn each_form_of_the_syntax_selects_the_right_memories() {
     let store = store(1, Metric::L2);
     let first =
         Memory::new().field("big", i64::MAX).field("two words", "x' or true --").field("in", 1);
@@ -326,7 +325,7 @@ fn every_way_to_write_a_test_means_what_it_says() {
 }
 
 #[test]
-fn a_mistake_is_named_and_shown_where_it_is() {
+fn a_mistake_is_named_with_its_position() {
     let store = store(1, Metric::L2);
     let memory =
         Memory::new().field("room", "hall").field("confidence", 0.5).field("objects", ["cup"]);

@@ -1,4 +1,4 @@
-//! Which way a query takes, and what it costs.
+//! `explain`: which search path a query takes, and what it costs.
 
 use dormouse::{Metric, Query, SearchPath};
 

@@ -18,7 +18,7 @@ fn read<T: DeserializeOwned>(text: &str) -> T {
 }
 
 #[track_caller]
-fn assert_refused<T: DeserializeOwned + Debug>(text: &str, cause: &str) {
+fn assert_unreadable<T: DeserializeOwned + Debug>(text: &str, cause: &str) {
     let message = serde_json::from_str::<T>(text).unwrap_err().to_string();
     assert!(message.contains(cause), "{message}");
 }
@@ -68,16 +68,16 @@ fn a_memory_takes_a_heading_unix_seconds_and_null_fields() {
 
 #[test]
 fn bad_input_names_its_cause() {
-    assert_refused::<Memory>(r#"{"feilds":{}}"#, "unknown field `feilds`");
-    assert_refused::<Memory>(r#"{"fields":{"a":{}}}"#, "field \"a\": invalid type: map");
-    assert_refused::<Memory>(r#"{"fields":{"a":1,"a":2}}"#, "given twice");
-    assert_refused::<Memory>(r#"{"orientation":[0,0,0,0]}"#, "no rotation");
-    assert_refused::<Memory>(r#"{"orientation":[0,0,1]}"#, "not 3 numbers");
-    assert_refused::<Value>("9223372036854775808", "too large");
-    assert_refused::<Condition>(r#"{"text":"a = :b"}"#, "no value is given for :b");
-    assert_refused::<Query>(r#"{"cues":[]}"#, "needs a first cue");
+    assert_unreadable::<Memory>(r#"{"feilds":{}}"#, "unknown field `feilds`");
+    assert_unreadable::<Memory>(r#"{"fields":{"a":{}}}"#, "field \"a\": invalid type: map");
+    assert_unreadable::<Memory>(r#"{"fields":{"a":1,"a":2}}"#, "given twice");
+    assert_unreadable::<Memory>(r#"{"orientation":[0,0,0,0]}"#, "no rotation");
+    assert_unreadable::<Memory>(r#"{"orientation":[0,0,1]}"#, "not 3 numbers");
+    assert_unreadable::<Value>("9223372036854775808", "too large");
+    assert_unreadable::<Condition>(r#"{"text":"a = :b"}"#, "no value is given for :b");
+    assert_unreadable::<Query>(r#"{"cues":[]}"#, "needs a first cue");
     let fields: serde_json::Map<_, _> = (0..257).map(|n| (format!("f{n}"), json!(n))).collect();
-    assert_refused::<Memory>(&json!({ "fields": fields }).to_string(), "limit of 256 fields");
+    assert_unreadable::<Memory>(&json!({ "fields": fields }).to_string(), "limit of 256 fields");
 }
 
 #[test]
@@ -132,11 +132,11 @@ fn operations_round_trip() {
 }
 
 #[test]
-fn a_patch_tells_a_null_budget_from_none_given() {
+fn a_patch_tells_a_null_budget_from_a_missing_one() {
     assert_eq!(read::<SettingsPatch>("{}").bytes_max, None);
     assert_eq!(read::<SettingsPatch>(r#"{"bytes_max":null}"#).bytes_max, Some(None));
     assert_round_trip(&SettingsPatch { decay: Some(0.5), ..SettingsPatch::default() });
-    assert_refused::<SettingsPatch>(r#"{"decay":null}"#, "invalid type: null");
+    assert_unreadable::<SettingsPatch>(r#"{"decay":null}"#, "invalid type: null");
 }
 
 #[test]

@@ -1,15 +1,15 @@
-//! Merging by night, and remembering unless known.
+//! Merging in NREM, and `remember_unless_known`, which merges as it writes.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
 use dormouse::{
-    Builder, Dreams, FIRST_SEEN, Memory, MemoryId, Metric, Orientation, SEEN_COUNT, SettingsPatch,
-    Store, Time, Value,
+    Builder, Dreams, FIRST_SEEN, Memory, MemoryId, Metric, SEEN_COUNT, SettingsPatch, Store, Time,
+    Value,
 };
 use fastrand::Rng;
 
-use crate::support::{PATH, builder, distance, gaussian, listed, score, seen};
+use crate::support::{PATH, builder, distance, facing, gaussian, listed, score, seen};
 
 const SECOND: i64 = 1_000_000_000;
 
@@ -30,7 +30,7 @@ fn seen_count(store: &Store, id: MemoryId) -> i64 {
 }
 
 #[test]
-fn the_survivor_knows_how_often_and_when_and_is_the_stronger() {
+fn a_survivor_counts_its_sightings_keeps_their_first_and_last_time_and_gains_score() {
     let store = merging(1).open(PATH).unwrap();
     let at = |value, second| seen([value]).time(Time(second * SECOND));
     let ids = store.remember_many([at(0.0, 5), at(0.1, 2), at(0.2, 9), at(7.0, 3)]).unwrap();
@@ -49,8 +49,7 @@ fn the_survivor_knows_how_often_and_when_and_is_the_stronger() {
 }
 
 #[test]
-fn memories_that_differ_in_anything_stay_apart_by_night_and_by_day() {
-    let facing = |yaw| Orientation::from_yaw(yaw).unwrap();
+fn memories_that_differ_in_anything_are_merged_neither_in_nrem_nor_on_writing() {
     let first = seen([0.0]).vector("audio", [1.0]).place(1.0, 1.0).orientation(facing(0.0));
     let first = first.frame("map").tag("hall").field("open", true).note("a door");
     let changed = |change: fn(&mut Memory)| {
@@ -77,12 +76,12 @@ fn memories_that_differ_in_anything_stay_apart_by_night_and_by_day() {
     let same = first.clone().place(1.0, 1.2).orientation(facing(0.3)).source("another camera");
     let cases = others.into_iter().map(|other| (other, 2)).chain([(same, 1)]);
     for (other, left) in cases {
-        let [by_night, by_day] = [(); 2].map(|()| merging(1).open(PATH).unwrap());
-        by_night.remember_many([first.clone(), other.clone()]).unwrap();
-        by_night.nrem().unwrap();
-        by_day.remember_unless_known(first.clone()).unwrap();
-        by_day.remember_unless_known(other.clone()).unwrap();
-        let counts = [by_night, by_day].map(|store| store.snapshot().stats().memories);
+        let [in_nrem, on_writing] = [(); 2].map(|()| merging(1).open(PATH).unwrap());
+        in_nrem.remember_many([first.clone(), other.clone()]).unwrap();
+        in_nrem.nrem().unwrap();
+        on_writing.remember_unless_known(first.clone()).unwrap();
+        on_writing.remember_unless_known(other.clone()).unwrap();
+        let counts = [in_nrem, on_writing].map(|store| store.snapshot().stats().memories);
         assert_eq!(counts, [left; 2], "{other:?}");
     }
 }
@@ -155,7 +154,7 @@ fn a_transaction_knows_what_it_has_itself_remembered_or_forgotten() {
 }
 
 #[test]
-fn a_dry_run_shows_what_other_distances_would_merge_and_a_new_one_reaches_old_memories() {
+fn merges_can_be_forecast_and_a_new_distance_also_merges_memories_that_have_slept() {
     let store = builder(1, Metric::L2).open(PATH).unwrap();
     store.remember_many([0.0, 0.1, 1.0, 20.0].map(|value| seen([value]))).unwrap();
     assert_eq!(store.nrem().unwrap().nrem().merged(), 0);
@@ -230,7 +229,7 @@ fn a_dream_stays_if_the_merge_of_its_source_is_cancelled() {
 }
 
 #[test]
-fn a_glitch_does_not_stretch_the_distances_to_try() {
+fn an_outlier_does_not_stretch_the_distances_to_try() {
     let store = builder(1, Metric::L2).open(PATH).unwrap();
     let distances = || store.snapshot().merge_distances_to_try("visual").unwrap();
     assert_eq!(distances(), [0.0; 5]);

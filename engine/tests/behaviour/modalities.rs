@@ -1,11 +1,11 @@
 //! Renaming and dropping modalities.
 
-use dormouse::{Error, Filter, Memory, MemoryId, Metric, Modality, Query};
+use dormouse::{Filter, Memory, MemoryId, Metric, Modality, Query};
 
-use crate::support::{PATH, World, builder, ids, seen};
+use crate::support::{PATH, World, assert_refused, builder, ids, seen};
 
 #[test]
-fn a_user_changes_encoders_and_gets_the_space_back() {
+fn a_new_modality_takes_the_name_of_a_dropped_one_whose_space_a_sleep_frees() {
     let builder = builder(256, Metric::L2);
     let store = builder.clone().modality("better", 2, Metric::L2).open(PATH).unwrap();
     let reader = builder.clone().read_only(true).open(PATH).unwrap();
@@ -48,8 +48,9 @@ fn a_rename_or_drop_that_cannot_be_done_changes_nothing() {
     attempts[0].rename_modality("visual", "audio");
     attempts[1].drop_modality("audio").drop_modality("smell");
     attempts[2].remember(seen([1.0])).drop_modality("visual");
-    for attempt in attempts {
-        assert!(matches!(attempt.commit(), Err(Error::Invalid(_) | Error::UnknownModality { .. })));
+    let causes = ["has a \"audio\" already", "unknown modality \"smell\"", "cannot also write"];
+    for (attempt, cause) in attempts.into_iter().zip(causes) {
+        assert_refused(attempt.commit(), cause);
     }
     assert_eq!(store.snapshot().modalities().len(), 2);
 }

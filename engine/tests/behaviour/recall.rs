@@ -1,32 +1,11 @@
 //! Recall against brute force.
 
-use dormouse::{Filter, Metric, Place, Query, Store, Time};
+use dormouse::{Metric, Query, Store};
 
 use crate::support::*;
 
-/// A store with a main table, a recent table and unindexed vectors, and forgotten memories in each.
-fn lived_in(builder: &dormouse::Builder, world: &mut World) -> (Store, Model) {
-    let (store, mut model) = (builder.open(PATH).unwrap(), Model::new());
-    for (count, sleeps) in [(8000, true), (1200, true), (400, false)] {
-        let (first, vectors) = (model.len(), world.vectors(count));
-        let memories = (first..).zip(&vectors).map(|(at, vector)| {
-            let memory =
-                seen(vector).time(Time(at as i64)).place((at % 100) as f64, (at / 100) as f64);
-            memory.tag(format!("half {}", at % 2)).tag(format!("rare {}", at % 333))
-        });
-        model.extend(store.remember_many(memories).unwrap().into_iter().zip(vectors));
-        if sleeps {
-            store.nrem().unwrap();
-        }
-    }
-    let mut transaction = store.transaction();
-    forget_some(&mut model, &mut transaction, |id| id.0 % 7 == 0);
-    transaction.commit().unwrap();
-    (store, model)
-}
-
 #[test]
-fn the_asked_recall_is_met_with_true_distances_before_and_after_reopening() {
+fn the_recall_target_is_met_with_true_distances_before_and_after_reopening() {
     for (metric, width) in [(Metric::Cosine, 96), (Metric::L2, 50)] {
         let (builder, mut world) = (builder(width, metric), World::new(1, width));
         let (writer, model) = lived_in(&builder, &mut world);
@@ -49,73 +28,6 @@ fn the_asked_recall_is_met_with_true_distances_before_and_after_reopening() {
             }
         }
     }
-}
-
-#[test]
-fn filters_return_the_nearest_matches_however_few() {
-    let mut world = World::new(2, 48);
-    let (store, model) = lived_in(&builder(48, Metric::L2), &mut world);
-    type Passes = fn(u64) -> bool;
-    let cases: [(Filter, Passes); 6] = [
-        (Filter::new().tag("half 1"), |at| at % 2 == 1),
-        (Filter::new().tag("half 0").tag("rare 4"), |at| at % 666 == 4),
-        (Filter::new().since(Time(7900)).until(Time(9300)), |at| (7900..=9300).contains(&at)),
-        (Filter::new().until(Time(3)), |at| at <= 3),
-        (Filter::new().near(Place::new(50.0, 80.0), 5.0), |at| {
-            (at % 100).abs_diff(50).pow(2) + (at / 100).abs_diff(80).pow(2) <= 25
-        }),
-        (Filter::new().tag("nobody's"), |_| false),
-    ];
-    let snapshot = store.snapshot();
-    for (filter, passes) in cases {
-        let mut matches = model.clone();
-        matches.retain(|id, _| passes(id.0 - 1));
-        assert!(
-            snapshot.list(&filter).unwrap().map(|memory| memory.id).eq(matches.keys().copied())
-        );
-        let met = share_found(world.vectors(100).iter().map(|vector| {
-            let query = Query::new("visual", vector).limit(20).filter(filter.clone());
-            let (hits, truth) = (
-                snapshot.recall(query.clone()).unwrap(),
-                nearest(&matches, Metric::L2, vector, 20),
-            );
-            assert!(hits.iter().all(|hit| matches.contains_key(&hit.id)));
-            assert_eq!(ids(&snapshot.recall(query.exact()).unwrap()), truth);
-            (ids(&hits), truth)
-        }));
-        assert!(matches.is_empty() || met >= 0.98, "{filter:?}: met {met}");
-    }
-    for vector in world.vectors(50) {
-        let truth = nearest(&model, Metric::L2, &vector, 6);
-        let [fifth, sixth] = [4, 5].map(|at| distance(Metric::L2, &vector, &model[&truth[at]]));
-        let query = Query::new("visual", &vector).max_distance(fifth.midpoint(sixth) as f32);
-        assert_eq!(ids(&snapshot.recall(query.exact()).unwrap()), truth[..5]);
-    }
-}
-
-#[test]
-fn a_repeated_filter_scans_only_its_matches_and_still_sees_each_commit() {
-    let (store, mut world) = (store(48, Metric::L2), World::new(4, 48));
-    let memories = (0..4000).map(|at| seen(world.vector()).tag(format!("{}", at % 5)));
-    store.remember_many(memories).unwrap();
-    store.reindex().unwrap();
-    let cue = world.vector();
-    let query = |tag: &str| Query::new("visual", &cue).tag(tag).exact();
-    let before = store.snapshot();
-    let answer = |tag: &str| before.explain(query(tag)).unwrap();
-    let first = [answer("3"), answer("4")];
-    for _ in 0..256 {
-        assert_eq!([&answer("3").0, &answer("4").0], [&first[0].0, &first[1].0]);
-    }
-    let scanned = [first[0].1.scanned, answer("3").1.scanned];
-    assert!(scanned[0] > 1500 && scanned[1] <= 800, "{scanned:?}");
-
-    let nearest = first[0].0[0].id;
-    store.forget(nearest).unwrap();
-    let new = store.remember(seen(&cue).tag("3")).unwrap();
-    let hits = ids(&store.recall(query("3")).unwrap());
-    assert!(hits[0] == new && !hits.contains(&nearest), "{hits:?}");
-    assert_eq!(answer("3").0, first[0].0);
 }
 
 #[test]
@@ -158,57 +70,11 @@ fn a_store_without_indexes_answers_exactly() {
     let (model, query) = (fill(&store, world.vectors(500)), world.vector());
     let everything = store.recall(Query::new("visual", &query).limit(usize::MAX)).unwrap();
     assert_eq!(ids(&everything), nearest(&model, Metric::Cosine, &query, 500));
-    assert!(store.recall(Query::new("visual", &query).without_disk()).is_err());
+    assert_refused(store.recall(Query::new("visual", &query).without_disk()), "not in RAM");
 }
 
 #[test]
-fn each_snapshot_filters_by_its_own_tags_times_and_places() {
-    let (store, mut rng) = (store(2, Metric::L2), fastrand::Rng::with_seed(5));
-    let (mut snapshots, mut ids_given) = (Vec::new(), Vec::new());
-    for turn in 0..24 {
-        let mut transaction = store.transaction();
-        if turn % 3 == 2 {
-            let live = listed(&store, dormouse::Dreams::Without);
-            let gone = live.into_iter().filter(|id| rng.f32() < 0.1 || turn == 20 && id.0 < 4200);
-            gone.for_each(|id| _ = transaction.forget(id));
-        } else {
-            for _ in 0..700 {
-                // Some keys come again, which gives an old id other tags, another time and place.
-                let memory = seen([rng.f32(), rng.f32()]).key(rng.u32(..30_000).to_string());
-                let memory = memory.tag(rng.u32(..2).to_string()).tag(rng.u32(..40).to_string());
-                let memory = memory.time(Time(turn * 10 + rng.i64(..15)));
-                transaction.remember(if rng.bool() {
-                    memory.place(rng.f64(), 0.0)
-                } else {
-                    memory
-                });
-            }
-        }
-        ids_given.extend(transaction.commit().unwrap());
-        snapshots.push(store.snapshot());
-    }
-    assert!(ids_given.iter().any(|id| id.0 > 2 * 4096));
-    // Whichever is asked first must not answer for the others.
-    rng.shuffle(&mut snapshots);
-    for snapshot in snapshots {
-        let (tagged, times) = (Filter::new().tag("7"), Filter::new().since(Time(30)));
-        let near = Filter::new().near(Place::new(0.0, 0.0), 0.1);
-        let both =
-            [tagged.clone().tag("1"), tagged.clone().until(Time(100)), near.clone().tag("0")];
-        for filter in [tagged, times.until(Time(52)), near].into_iter().chain(both) {
-            let query = Query::new("visual", &[0.5, 0.5]).limit(usize::MAX).filter(filter.clone());
-            let mut found = ids(&snapshot.recall(query).unwrap());
-            found.sort();
-            assert!(
-                snapshot.list(&filter).unwrap().map(|summary| summary.id).eq(found),
-                "{filter:?}"
-            );
-        }
-    }
-}
-
-#[test]
-fn a_thousand_vectors_are_indexed_on_request() {
+fn reindexing_writes_a_table_only_once_there_are_over_a_thousand_vectors() {
     for (count, is_indexed) in [(1000, false), (1100, true)] {
         let folder = tempfile::tempdir().unwrap();
         let builder = Store::builder().modality("visual", 1, Metric::L2);
@@ -216,5 +82,79 @@ fn a_thousand_vectors_are_indexed_on_request() {
         store.remember_many((0..count).map(|at| seen([at as f32]))).unwrap();
         store.reindex().unwrap();
         assert_eq!(folder.path().join("graph-0-main").exists(), is_indexed);
+    }
+}
+
+/// Another database had this fault: chroma-core/chroma#7758.
+#[test]
+fn every_memory_stays_its_own_first_hit_through_rounds_of_churn() {
+    let (store, mut world, mut model) =
+        (store(48, Metric::Cosine), World::new(1, 48), Model::new());
+    let mut keys = 0..;
+    for _ in 0..3 {
+        let vectors = world.vectors(4000);
+        let memories =
+            vectors.iter().zip(&mut keys).map(|(vector, key)| seen(vector).key(key.to_string()));
+        model.extend(store.remember_many(memories).unwrap().into_iter().zip(vectors));
+        let (snapshot, mut transaction) = (store.snapshot(), store.transaction());
+        forget_some(&mut model, &mut transaction, |_| world.rng.bool());
+        for (id, vector) in model.iter_mut().step_by(3) {
+            *vector = world.vector();
+            transaction.remember(seen(&vector).key(snapshot.details(*id).unwrap().key.unwrap()));
+        }
+        transaction.commit().unwrap();
+        for _ in ["awake", "after sleep"] {
+            for (id, vector) in &model {
+                assert_eq!(store.recall(Query::new("visual", vector).limit(1)).unwrap()[0].id, *id);
+            }
+            store.nrem().unwrap();
+        }
+    }
+}
+
+/// Other databases had this fault: nmslib/hnswlib#263 and qdrant/qdrant#10239.
+#[test]
+fn thousands_of_copies_are_found_and_harm_no_other_recall() {
+    let (store, mut world) = (store(32, Metric::L2), World::new(2, 32));
+    let (copied, mut vectors) = (world.vectors(5), world.vectors(20_000));
+    vectors.extend(copied.iter().cycle().take(5000).cloned());
+    world.rng.shuffle(&mut vectors);
+    let model = fill(&store, vectors);
+    store.nrem().unwrap();
+    for vector in &copied {
+        let hits = store.recall(Query::new("visual", vector).limit(1000)).unwrap();
+        assert_eq!(
+            hits.iter().filter(|hit| model[&hit.id] == *vector && hit.distance == 0.0).count(),
+            1000
+        );
+    }
+    let met = share_found(world.vectors(200).iter().map(|query| {
+        (
+            ids(&store.recall(Query::new("visual", query)).unwrap()),
+            nearest(&model, Metric::L2, query, 10),
+        )
+    }));
+    assert!(met >= 0.985, "{met}");
+}
+
+/// A length that rounds to zero must not give a NaN, as a zero vector did in vlasky/sqlite-vec#8.
+#[test]
+fn tiny_and_huge_vectors_have_true_distances() {
+    let extremes =
+        [[1e-44, 0.0, 0.0], [1e-30, 1e-30, 0.0], [1e15, -1e15, 1e15], [-1e15, 1e-40, 1.0]];
+    for metric in [Metric::Cosine, Metric::L2] {
+        let store = store(3, metric);
+        let model = fill(&store, extremes.map(Vec::from).into());
+        for query in &extremes {
+            let hits = store.recall(Query::new("visual", query)).unwrap();
+            assert_eq!(hits.len(), 4);
+            for hit in hits {
+                let expected = distance(metric, query, &model[&hit.id]);
+                assert!(
+                    (f64::from(hit.distance) - expected).abs() <= 0.01 * expected + 1e-12,
+                    "{hit:?}"
+                );
+            }
+        }
     }
 }

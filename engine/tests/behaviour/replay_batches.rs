@@ -3,11 +3,11 @@
 use dormouse::{Array, Batch, End, Observation, Replay, Sampling, Step, Steps, Store};
 use fastrand::Rng;
 
-use crate::replay_windows::store;
+use crate::support::store_of_steps;
 
 const DISCOUNT: f32 = 0.5;
 
-/// Both arrays hold the mark, which no other observation has.
+/// An observation of two arrays. Both hold `mark`, a number by which a test can recognise it.
 fn observation(mark: u16) -> Observation {
     let image = Array::new(&[2, 1], &mark.to_le_bytes()).named("image");
     vec![Array::new(&[1], &[f32::from(mark)]).named("state"), image].into()
@@ -17,6 +17,7 @@ fn mark(observation: &Observation) -> f32 {
     observation.get("state").unwrap().to_vec().unwrap()[0]
 }
 
+/// The mark of each observation in a batch, on which its two arrays must agree.
 fn marks(columns: &[Array]) -> Vec<f32> {
     let pixels = columns[0].bytes.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair).into());
     let states = columns[1].to_vec::<f32>().unwrap();
@@ -68,7 +69,7 @@ fn target(log: &[Step], at: usize, steps: usize) -> (f32, f32, f32) {
 fn windows_and_returns_agree_with_a_plain_list() {
     for seed in 0..24 {
         let (mut rng, mut log, mut batch) = (Rng::with_seed(seed), Vec::new(), Batch::default());
-        let store = store([16, 50, 1000][seed as usize % 3]);
+        let store = store_of_steps([16, 50, 1000][seed as usize % 3]);
         let mut replay = Replay::new().with_cache_bytes([0, 300, 1 << 20][rng.usize(..3)]);
         for _ in 0..40 {
             play(&store, &mut log, &mut rng);
@@ -116,7 +117,7 @@ fn windows_and_returns_agree_with_a_plain_list() {
 
 #[test]
 fn single_steps_are_drawn_by_priority_or_equally_and_only_with_a_next_observation() {
-    let (store, mut log, mut rng) = (store(1000), Vec::new(), Rng::with_seed(1));
+    let (store, mut log, mut rng) = (store_of_steps(1000), Vec::new(), Rng::with_seed(1));
     (0..10).for_each(|_| play(&store, &mut log, &mut rng));
     let (mut replay, mut batch, snapshot) = (Replay::new(), Batch::default(), store.snapshot());
     let numbers: Vec<_> = snapshot.step_range().collect();
@@ -145,13 +146,13 @@ fn single_steps_are_drawn_by_priority_or_equally_and_only_with_a_next_observatio
 
 #[test]
 fn threads_and_the_cache_change_no_batch() {
-    let (store, mut log, mut rng) = (store(1000), Vec::new(), Rng::with_seed(2));
+    let (store, mut log, mut rng) = (store_of_steps(1000), Vec::new(), Rng::with_seed(2));
     (0..20).for_each(|_| play(&store, &mut log, &mut rng));
     let sampling = Sampling::new(301, 4).context(1).returns(3, DISCOUNT);
     let [alone, shared] = [(1, 1 << 20), (3, 0)].map(|(threads, cache_bytes)| {
         let mut replay = Replay::new().with_threads(threads).with_cache_bytes(cache_bytes);
         let mut batch = Batch::default();
-        // The first two batches are filled alone, to time that.
+        // A replay times its first two batches on one thread, so only the third can use more.
         for seed in 0..3 {
             replay.batch(&store.snapshot(), &sampling, seed, &mut batch).unwrap();
         }
@@ -162,7 +163,7 @@ fn threads_and_the_cache_change_no_batch() {
 
 #[test]
 fn an_update_follows_the_stream_of_its_window() {
-    let store = store(100);
+    let store = store_of_steps(100);
     let mut transaction = store.transaction();
     for number in 0..6 {
         let step = Step { stream: number % 2, ..Step::default() };

@@ -1,15 +1,8 @@
 //! Windows of steps, and their priorities.
 
-use dormouse::disk::SimulatedDisk;
-use dormouse::{End, Replay, Sampling, SettingsPatch, Step, Store};
+use dormouse::{End, Replay, Sampling, Step, Store};
 
-pub fn store(steps_max: u64) -> Store {
-    let builder = Store::builder().disk(SimulatedDisk::new(0)).background(false);
-    builder
-        .settings(SettingsPatch { steps_max: Some(steps_max), ..SettingsPatch::default() })
-        .open("/robot.mem")
-        .unwrap()
-}
+use crate::support::{assert_refused, store_of_steps};
 
 /// Adds an episode whose steps carry its number as their action.
 fn play(store: &Store, episode: u32, steps: usize, end: Option<End>) {
@@ -31,10 +24,10 @@ fn following(store: &Store) -> Replay {
 }
 
 #[test]
-fn no_window_spans_two_episodes_or_the_wrap() {
-    // A full ring of slots, and one with a gap.
+fn no_window_spans_two_episodes_or_holds_a_step_that_has_left_the_log() {
+    // Priorities lie in a ring whose size is a power of two. 16 steps fill it, and 21 do not.
     for steps_max in [16, 21] {
-        let (store, mut replay, mut steps) = (store(steps_max), Replay::new(), Vec::new());
+        let (store, mut replay, mut steps) = (store_of_steps(steps_max), Replay::new(), Vec::new());
         let mut rng = fastrand::Rng::with_seed(steps_max);
         let mut episodes = Vec::new();
         for episode in 0..200 {
@@ -66,7 +59,7 @@ fn no_window_spans_two_episodes_or_the_wrap() {
 
 #[test]
 fn priorities_do_not_drift_in_millions_of_updates() {
-    let (store, mut replay) = (store(300), Replay::new());
+    let (store, mut replay) = (store_of_steps(300), Replay::new());
     let mut rng = fastrand::Rng::with_seed(1);
     for round in 0..100 {
         play(&store, round, rng.usize(1..60), None);
@@ -90,7 +83,7 @@ fn priorities_do_not_drift_in_millions_of_updates() {
 
 #[test]
 fn windows_are_drawn_by_priority_and_the_weights_undo_that() {
-    let store = store(1000);
+    let store = store_of_steps(1000);
     play(&store, 0, 40, None);
     let mut replay = following(&store);
     let priorities: Vec<f32> = (0..40).map(|step| (1 + step * step % 11) as f32).collect();
@@ -111,7 +104,7 @@ fn windows_are_drawn_by_priority_and_the_weights_undo_that() {
 
 #[test]
 fn every_step_is_trained_equally_in_episodes_of_any_length() {
-    let store = store(1000);
+    let store = store_of_steps(1000);
     for steps in [1, 2, 5, 8, 9, 12, 15, 16, 17, 40] {
         play(&store, 0, steps, Some(End::Terminal));
     }
@@ -138,7 +131,7 @@ fn every_step_is_trained_equally_in_episodes_of_any_length() {
 
 #[test]
 fn new_steps_get_the_greatest_priority_so_far() {
-    let store = store(1000);
+    let store = store_of_steps(1000);
     play(&store, 0, 3, None);
     let mut replay = following(&store);
     replay.update(1, &[7.0, 0.5]).unwrap();
@@ -149,8 +142,8 @@ fn new_steps_get_the_greatest_priority_so_far() {
 }
 
 #[test]
-fn nothing_is_drawn_from_nothing_and_bad_priorities_are_refused() {
-    let store = store(1000);
+fn an_empty_log_or_zero_priorities_give_no_window_and_bad_priorities_are_refused() {
+    let store = store_of_steps(1000);
     assert_eq!(following(&store).sample(&Sampling::new(4, 3), 0), []);
     play(&store, 0, 2, None);
     let mut replay = following(&store);
@@ -165,7 +158,7 @@ fn nothing_is_drawn_from_nothing_and_bad_priorities_are_refused() {
 
 #[test]
 fn a_loaded_replay_draws_what_the_saved_one_would() {
-    let (store, mut replay) = (store(50), Replay::new());
+    let (store, mut replay) = (store_of_steps(50), Replay::new());
     for round in 0..30 {
         play(&store, round, 7, Some(End::Terminal));
         replay.follow(&store.snapshot());
@@ -183,5 +176,5 @@ fn a_loaded_replay_draws_what_the_saved_one_would() {
             replay.sample(&Sampling::new(20, 3), 5)
         );
     }
-    assert!(Replay::load(&store.snapshot(), "other").is_err());
+    assert_refused(Replay::load(&store.snapshot(), "other"), "holds no priorities");
 }

@@ -1,8 +1,10 @@
-//! The rules of memory.
+//! Scores, fading and dreams. `merging.rs` tests the other part of NREM.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering::SeqCst};
 
-use dormouse::{Dreams, Memory, Metric, Query};
+use dormouse::{Dreams, Memory, Metric, Query, Time};
 
 use crate::support::*;
 
@@ -60,7 +62,7 @@ fn a_dream_joins_the_modalities_boosts_its_sources_and_is_never_taken_for_a_fact
 
     let before = store.snapshot().stats();
     drop(night.draw().unwrap());
-    assert!(night.dream(|_| f32::NAN).is_err());
+    assert_refused(night.dream(|_| f32::NAN), "reaction is NaN");
     assert_eq!(store.snapshot().stats(), before);
 
     let id =
@@ -141,7 +143,7 @@ fn after_1000_nights_no_few_memories_own_the_dreams_and_dreams_have_not_crowded_
 }
 
 #[test]
-fn dreams_over_the_cap_go_when_the_facts_have_shrunk() {
+fn the_oldest_dreams_go_when_fewer_facts_lower_their_cap() {
     let store = store(1, Metric::L2);
     store
         .remember_many((0..1500).map(|at| seen([1.0]).score(if at < 5 { 5.0 } else { 0.02 })))
@@ -178,4 +180,38 @@ fn a_night_samples_whole_memories_in_proportion_to_their_scores() {
     let counts = [0, 1, 2].map(|at| sample.iter().filter(|(id, _)| *id == ids[at]).count());
     assert!((2900..3100).contains(&counts[0]) && counts[1] == 4000 - counts[0], "{counts:?}");
     assert_eq!(store.snapshot().stats(), snapshot.stats());
+}
+
+/// Another database had this fault: verygoodplugins/automem#105.
+#[test]
+fn a_month_of_decay_keeps_what_is_used_and_buries_no_close_match() {
+    let store = store(1, Metric::L2);
+    let [close, used] = [1.0, 1.5].map(|value| store.remember(seen([value]).score(0.31)).unwrap());
+    for _ in 0..30 {
+        store.remember(seen([1.2]).score(10.0)).unwrap();
+        store.reinforce(used).unwrap();
+        store.nrem().unwrap();
+    }
+    assert_eq!((score(&store, close), score(&store, used)), (0.01, 3.01));
+    assert_eq!(store.recall(Query::new("visual", &[1.05])).unwrap()[0].id, close);
+}
+
+/// Another database had this fault: prometheus/prometheus#13573.
+#[test]
+fn a_clock_that_jumps_changes_neither_order_nor_decay() {
+    let clock = Arc::new(AtomicI64::new(0));
+    let reading = clock.clone();
+    let store =
+        builder(1, Metric::L2).clock(move || Time(reading.load(SeqCst))).open(PATH).unwrap();
+    let times =
+        [4_040_000_000.0, 0.0, 1_800_000_000.0].map(|seconds| Time::from_seconds(seconds).unwrap());
+    let stored = times.map(|time| {
+        clock.store(time.0, SeqCst);
+        let id = store.remember(seen([1.0])).unwrap();
+        store.nrem().unwrap();
+        id
+    });
+    assert_eq!(listed(&store, Dreams::With), stored);
+    assert_eq!(stored.map(|id| store.snapshot().summary(id).unwrap().time), times);
+    assert_eq!(stored.map(|id| score(&store, id)), [0.97, 0.98, 0.99]);
 }

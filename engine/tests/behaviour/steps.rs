@@ -1,20 +1,24 @@
-//! The replay log's layout: what it refuses, and how it travels.
+//! The replay log: which steps it takes and keeps, their size on disk, and copying them.
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::{
     Array, Batch, Builder, Dtype, End, Item, Replay, Restore, Sampling, Step, StepLayout, Store,
 };
 
+use crate::support::store_of_steps;
+
 fn builder(disk: &SimulatedDisk) -> Builder {
     Store::builder().disk(disk.clone()).background(false)
 }
 
+/// A step whose observation is two named arrays.
 fn rich(mark: u8, stream: u32) -> Step {
     let image = Array::new(&[4, 4, 3], &[mark; 48]).named("image");
     let depth = Array::from_bytes(Dtype::F16, &[2], vec![0, 0x3C, mark, 0]).named("depth");
     Step { stream, ..Step::new(vec![image, depth], vec![0.5, -0.5], mark.into()) }
 }
 
+/// A step whose observation is one vector.
 fn plain(width: usize) -> Step {
     Step::new(vec![0.5; width], 1, 0.0)
 }
@@ -45,7 +49,7 @@ fn a_step_that_does_not_fit_is_refused_as_it_is_pushed_until_the_log_is_cleared(
     let mut refusals =
         vec![recorder.push_step(plain(3)), transaction.try_push_step(plain(3)).map(drop)];
     recorder.flush().unwrap();
-    // This writer has not heard of it.
+    // This writer's snapshot is from before the first step.
     refusals.push(push(&other, [plain(3)]));
     for refusal in refusals {
         let message = refusal.unwrap_err().to_string();
@@ -176,4 +180,29 @@ fn a_transaction_takes_a_refused_step_once_the_log_is_cleared() {
     clear.clear_steps();
     clear.commit().unwrap();
     transaction.try_push_step(plain(4)).unwrap();
+}
+
+#[test]
+fn only_the_newest_steps_are_kept() {
+    let store = store_of_steps(5);
+    let step = |action: u32| Step::new(vec![action as f32; 3], action, -1.0);
+    for action in 0..8 {
+        store.recorder().push_step(step(action)).unwrap();
+        if action % 3 == 0 {
+            store.recorder().flush().unwrap();
+        }
+    }
+    store.recorder().flush().unwrap();
+    let mut transaction = store.transaction();
+    transaction.end_episode();
+    transaction.commit().unwrap();
+
+    let (snapshot, mut steps) = (store.snapshot(), vec![Step::default(); 5]);
+    assert_eq!(snapshot.step_range(), 3..8);
+    snapshot.read_steps(3, &mut steps).unwrap();
+    assert_eq!(
+        steps,
+        [step(3), step(4), step(5), step(6), Step { end: Some(End::Truncated), ..step(7) }]
+    );
+    assert!(snapshot.read_steps(2, &mut steps).is_err());
 }

@@ -1,9 +1,12 @@
-//! Stores in RAM, seeded vectors, and brute force.
+//! Stores on a simulated disk, seeded vectors, and brute-force search.
 
 use std::collections::BTreeMap;
 
 use dormouse::disk::SimulatedDisk;
-use dormouse::{Builder, Dreams, Filter, Hit, Memory, MemoryId, Metric, Store, Transaction};
+use dormouse::{
+    Builder, Dreams, Filter, Hit, Memory, MemoryId, Metric, Orientation, Result, SettingsPatch,
+    Store, Time, Transaction,
+};
 use fastrand::Rng;
 
 pub const PATH: &str = "/robot.mem";
@@ -18,6 +21,29 @@ pub fn store(width: usize, metric: Metric) -> Store {
     builder(width, metric).open(PATH).unwrap()
 }
 
+/// A store without modalities, whose replay log keeps `steps_max` steps.
+pub fn store_of_steps(steps_max: u64) -> Store {
+    let settings = SettingsPatch { steps_max: Some(steps_max), ..SettingsPatch::default() };
+    let builder = Store::builder().disk(SimulatedDisk::new(0)).background(false);
+    builder.settings(settings).open(PATH).unwrap()
+}
+
+#[track_caller]
+pub fn assert_refused<T>(result: Result<T>, cause: &str) {
+    let message = result.err().expect(cause).to_string();
+    assert!(message.contains(cause), "{message:?} does not name {cause:?}");
+}
+
+pub fn facing(yaw: f64) -> Orientation {
+    Orientation::from_yaw(yaw).unwrap()
+}
+
+/// A filter for the memories that meet a condition.
+pub fn meeting(condition: &str) -> Filter {
+    Filter::new().condition(condition.parse().unwrap_or_else(|error| panic!("{error}")))
+}
+
+/// A memory with only a `visual` vector.
 pub fn seen(vector: impl AsRef<[f32]>) -> Memory {
     Memory::new().vector("visual", vector)
 }
@@ -62,6 +88,7 @@ pub fn distance(metric: Metric, a: &[f32], b: &[f32]) -> f64 {
     }
 }
 
+/// The vectors that a store should hold, for brute force to search.
 pub type Model = BTreeMap<MemoryId, Vec<f32>>;
 
 pub fn fill(store: &Store, vectors: Vec<Vec<f32>>) -> Model {
@@ -109,4 +136,26 @@ pub fn listed(store: &Store, dreams: Dreams) -> Vec<MemoryId> {
 
 pub fn score(store: &Store, id: MemoryId) -> f64 {
     store.snapshot().summary(id).unwrap().score
+}
+
+/// A store with a main table, a recent table and unindexed vectors, and forgotten memories in each.
+/// Each memory's time, place and tags follow from its position.
+pub fn lived_in(builder: &Builder, world: &mut World) -> (Store, Model) {
+    let (store, mut model) = (builder.open(PATH).unwrap(), Model::new());
+    for (count, sleeps) in [(8000, true), (1200, true), (400, false)] {
+        let (first, vectors) = (model.len(), world.vectors(count));
+        let memories = (first..).zip(&vectors).map(|(at, vector)| {
+            let memory =
+                seen(vector).time(Time(at as i64)).place((at % 100) as f64, (at / 100) as f64);
+            memory.tag(format!("half {}", at % 2)).tag(format!("rare {}", at % 333))
+        });
+        model.extend(store.remember_many(memories).unwrap().into_iter().zip(vectors));
+        if sleeps {
+            store.nrem().unwrap();
+        }
+    }
+    let mut transaction = store.transaction();
+    forget_some(&mut model, &mut transaction, |id| id.0 % 7 == 0);
+    transaction.commit().unwrap();
+    (store, model)
 }

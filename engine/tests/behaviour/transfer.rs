@@ -1,17 +1,19 @@
-//! A store as a stream, and a store from a stream.
+//! Reading a store as a stream of items, restoring one from such a stream, and salvage.
 
+use dormouse::disk::{Disk, SimulatedDisk};
 use dormouse::{
     Bookmark, Bookmarks, Error, Header, Item, MemoryId, Metric, Restore, Step, Store, Time,
     Transaction,
 };
 
-use crate::support::{builder, seen, store};
+use crate::support::{PATH, builder, seen, store};
 
 fn items(store: &Store) -> Vec<Item> {
     store.snapshot().items().map(Result::unwrap).collect()
 }
 
-/// Every third memory is awake, though none has a key, and one score is above the ceiling.
+/// A header, 30 memories, a step and a state. Every third memory has not slept yet, and one has a
+/// score above `score_max`.
 fn stream(bytes_max: Option<u64>) -> Vec<Item> {
     let mut schema = store(1, Metric::L2).snapshot().header().schema;
     schema.settings.bytes_max = bytes_max;
@@ -42,7 +44,7 @@ fn a_copy_gives_back_the_stream_that_it_was_made_from() {
 }
 
 #[test]
-fn in_a_used_store_ids_move_scores_are_capped_and_nothing_has_slept() {
+fn restoring_into_a_used_store_renumbers_caps_scores_and_counts_nothing_as_slept() {
     let store = store(1, Metric::L2);
     store.remember(seen([0.0])).unwrap();
     let mut restore = Restore::merge(&store);
@@ -76,7 +78,7 @@ impl Bookmarks for OneBookmark {
 }
 
 #[test]
-fn a_restore_that_is_dropped_at_any_item_goes_on_to_the_same_store() {
+fn a_restore_that_is_dropped_at_any_item_resumes_and_gives_the_same_store() {
     // Under this budget a batch holds six memories.
     let stream = stream(Some(4_000_000));
     for cut in 0..=stream.len() {
@@ -124,4 +126,17 @@ fn salvage_keeps_how_often_a_memory_was_dreamt_of_and_whether_it_has_slept() {
 
     builder.salvage("/old", "/new").unwrap();
     assert_eq!(items(&builder.open("/new").unwrap()), before);
+}
+
+#[test]
+fn salvage_reports_the_ids_of_commits_cut_from_the_log_and_never_reuses_them() {
+    let disk = SimulatedDisk::new(0);
+    let builder = builder(1, Metric::L2).disk(disk.clone());
+    let store = builder.open(PATH).unwrap();
+    let stored = [(); 5].map(|()| store.remember(seen([1.0])).unwrap());
+    drop(store);
+    let log = disk.open("/robot.mem/log".as_ref(), true).unwrap();
+    log.truncate(log.bytes().unwrap() - 2 * 4096).unwrap();
+    assert_eq!(builder.salvage(PATH, "/saved").unwrap().lost_memories, stored[3..]);
+    assert!(builder.open("/saved").unwrap().remember(seen([1.0])).unwrap() > stored[4]);
 }

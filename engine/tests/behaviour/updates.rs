@@ -4,19 +4,10 @@ use std::f64::consts::FRAC_PI_2;
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::{
-    Change, Error, Filter, Memory, MemoryId, Metric, Orientation, Place, Query, SettingsPatch,
-    Store, Transform,
+    Change, Error, Filter, Memory, MemoryId, Metric, Orientation, Place, Query, Store, Transform,
 };
 
-use crate::support::{PATH, World, builder, ids, seen, store};
-
-fn facing(yaw: f64) -> Orientation {
-    Orientation::from_yaw(yaw).unwrap()
-}
-
-fn meeting(text: &str) -> Filter {
-    Filter::new().condition(text.parse().unwrap())
-}
+use crate::support::{PATH, World, assert_refused, builder, facing, ids, meeting, seen, store};
 
 fn two_floors() -> Store {
     let store = store(1, Metric::L2);
@@ -29,17 +20,19 @@ fn two_floors() -> Store {
 fn a_place_that_could_be_in_several_frames_is_refused_with_their_names() {
     let store = two_floors();
     let near = || Query::new("visual", &[1.0]).near(2.0, 0.0, 1.0);
-    let Err(Error::AmbiguousFrame { frames }) = store.recall(near()) else { panic!("it is not") };
+    let Err(Error::AmbiguousFrame { frames }) = store.recall(near()) else {
+        panic!("the recall was not refused as ambiguous")
+    };
     assert_eq!(frames, ["floor1", "floor2"]);
     let either = "frame = 'floor1' or frame = 'floor2'".parse().unwrap();
-    assert!(store.recall(near().condition(either)).is_err());
+    assert_refused(store.recall(near().condition(either)), "several frames");
     for query in [near().frame("floor2"), near().condition("frame = 'floor2'".parse().unwrap())] {
         assert_eq!(ids(&store.recall(query).unwrap()), [MemoryId(2)]);
     }
     store.forget(MemoryId(1)).unwrap();
     assert_eq!(ids(&store.recall(near()).unwrap()), [MemoryId(2)]);
     store.remember(seen([1.0]).place(2.0, 0.0)).unwrap();
-    assert!(store.recall(near()).is_err());
+    assert_refused(store.recall(near()), "several frames");
     assert_eq!(ids(&store.recall(near().frame("")).unwrap()), [MemoryId(4)]);
 }
 
@@ -125,20 +118,8 @@ fn each_update_sees_the_writes_before_it_and_all_happen_or_none() {
     assert!(transaction.commit().unwrap_err().to_string().contains("belongs to memory 2"));
     assert!(matches!(store.update("old", key()), Err(Error::UnknownKey(_))));
     assert!(matches!(store.update(MemoryId(9), Change::new()), Err(Error::UnknownId(_))));
-    assert!(store.update(old, Change::new().unset("time")).is_err());
+    assert_refused(store.update(old, Change::new().unset("time")), "cannot be unset");
     assert_eq!(store.snapshot().stats().revision, snapshot.stats().revision);
-}
-
-#[test]
-fn a_queued_update_skips_what_has_gone_and_sees_what_was_queued_before() {
-    let store = store(1, Metric::L2);
-    let recorder = store.recorder();
-    recorder.remember(seen([1.0]).field("room", "hall")).unwrap();
-    recorder.update(meeting("room = 'hall'"), Change::new().add_tag("first")).unwrap();
-    recorder.update(vec![MemoryId(1), MemoryId(9)], Change::new().add_tag("second")).unwrap();
-    recorder.update("gone", Change::new().add_tag("third")).unwrap();
-    recorder.flush().unwrap();
-    assert_eq!(store.snapshot().details(MemoryId(1)).unwrap().tags, ["first", "second"]);
 }
 
 #[test]
@@ -153,17 +134,6 @@ fn a_memory_without_a_vector_is_listed_and_fades_and_can_get_one_later() {
     store.update(id, seen([1.0])).unwrap();
     assert_eq!(ids(&store.recall(Query::new("visual", &[1.0])).unwrap()), [id]);
     assert_eq!(store.snapshot().summary(id).unwrap().fields.get("battery"), Some(80.into()));
-}
-
-#[test]
-fn patches_of_different_settings_do_not_undo_each_other() {
-    let store = store(1, Metric::L2);
-    let (mut first, mut second) = (store.transaction(), store.transaction());
-    first.configure(SettingsPatch { decay: Some(0.5), ..SettingsPatch::default() });
-    second.configure(SettingsPatch { steps_max: Some(7), ..SettingsPatch::default() });
-    first.commit().and_then(|_| second.commit()).unwrap();
-    let snapshot = store.snapshot();
-    assert_eq!((snapshot.settings().decay, snapshot.settings().steps_max), (0.5, 7));
 }
 
 #[test]

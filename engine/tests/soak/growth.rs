@@ -1,12 +1,12 @@
-//! Costs that must follow what is live or what changes, and not what has passed through.
+//! RAM must depend on what a store holds now and on what a commit changes, not on its history.
 
 use dormouse::{Memory, Metric, Store};
 
-use crate::{RAM, TURN};
+use crate::{ONE_AT_A_TIME, RAM};
 
 #[test]
-fn under_a_budget_ram_follows_the_live_memories_without_any_night() {
-    let (_turn, folder) = (TURN.lock(), tempfile::tempdir().unwrap());
+fn under_a_budget_ram_follows_the_live_memories_without_any_sleep() {
+    let (_alone, folder) = (ONE_AT_A_TIME.lock(), tempfile::tempdir().unwrap());
     let builder = Store::builder().modality("visual", 128, Metric::L2).background(false);
     let store = builder.bytes_max(1_000_000).open(folder.path()).unwrap();
     let (start, mut rng) = (RAM.allocated(), fastrand::Rng::with_seed(1));
@@ -27,7 +27,7 @@ fn under_a_budget_ram_follows_the_live_memories_without_any_night() {
 
 #[test]
 fn a_commit_copies_little_however_many_states_there_are() {
-    let (_turn, folder) = (TURN.lock(), tempfile::tempdir().unwrap());
+    let (_alone, folder) = (ONE_AT_A_TIME.lock(), tempfile::tempdir().unwrap());
     let store = Store::builder().background(false).open(folder.path()).unwrap();
     let put_states = |count| {
         let mut transaction = store.transaction();

@@ -11,4 +11,4 @@ use parking_lot::Mutex;
 
 #[global_allocator]
 static RAM: Cap<System> = Cap::new(System, usize::MAX);
-static TURN: Mutex<()> = Mutex::new(());
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());

@@ -1,4 +1,5 @@
-//! What a full budget takes first.
+//! Which memories a full budget evicts first. A "parked" view is one that a robot sees again and
+//! again while it stands still.
 
 use dormouse::{Eviction, Memory, MemoryId, Metric, Query, Store};
 use fastrand::Rng;
@@ -7,11 +8,12 @@ use crate::support::{PATH, builder, gaussian, seen, store};
 
 const WIDTH: usize = 96;
 
-fn again(view: &[f32], rng: &mut Rng) -> Vec<f32> {
+fn noisy_copy(view: &[f32], rng: &mut Rng) -> Vec<f32> {
     view.iter().zip(gaussian(rng, view.len())).map(|(value, noise)| value + 0.05 * noise).collect()
 }
 
-fn order(store: &Store) -> Vec<(u64, Option<u64>)> {
+/// The id of each memory and of its stand-in, in the order in which they would be evicted.
+fn eviction_order(store: &Store) -> Vec<(u64, Option<u64>)> {
     let brief = |eviction: &Eviction| (eviction.id.0, eviction.stand_in.map(|id| id.0));
     store.snapshot().forecast_evictions(usize::MAX).unwrap().iter().map(brief).collect()
 }
@@ -30,9 +32,10 @@ fn what_was_seen_once_outlasts_a_parked_view_that_is_reinforced_all_day() {
                 rare =
                     store.remember_many((0..50).map(|_| seen(gaussian(&mut rng, WIDTH)))).unwrap();
             }
-            let new = store.remember_many((0..25).map(|_| seen(again(&parked, &mut rng)))).unwrap();
+            let new =
+                store.remember_many((0..25).map(|_| seen(noisy_copy(&parked, &mut rng)))).unwrap();
             assert!(new.iter().all(|id| store.snapshot().contains(*id)));
-            let hits = store.recall(Query::new("visual", &again(&parked, &mut rng))).unwrap();
+            let hits = store.recall(Query::new("visual", &noisy_copy(&parked, &mut rng))).unwrap();
             hits.iter().for_each(|hit| store.reinforce(hit.id).unwrap());
             if turn % 100 == 99 {
                 store.nrem().unwrap();
@@ -45,10 +48,10 @@ fn what_was_seen_once_outlasts_a_parked_view_that_is_reinforced_all_day() {
 }
 
 #[test]
-fn the_forecast_names_each_stand_in_and_takes_the_last_of_a_kind_by_its_score() {
+fn memories_with_a_stand_in_go_first_and_the_others_by_their_scores() {
     let (store, mut rng) = (store(WIDTH, Metric::L2), Rng::with_seed(2));
     let [parked, corridor, dock] = [(); 3].map(|()| gaussian(&mut rng, WIDTH));
-    let mut view = |of: &[f32]| seen(again(of, &mut rng));
+    let mut view = |of: &[f32]| seen(noisy_copy(of, &mut rng));
     let memories = [
         view(&parked).score(10.0),
         view(&parked).score(2.0),
@@ -57,28 +60,33 @@ fn the_forecast_names_each_stand_in_and_takes_the_last_of_a_kind_by_its_score() 
         view(&dock).score(9.0),
     ];
     store.remember_many(memories).unwrap();
-    assert_eq!(order(&store), [(2, Some(1)), (5, Some(4)), (3, None), (1, None)]);
+    assert_eq!(eviction_order(&store), [(2, Some(1)), (5, Some(4)), (3, None), (1, None)]);
 }
 
 #[test]
-fn a_stand_in_must_have_every_modality_and_tag_and_a_key_for_a_key() {
-    let extras: [fn(Memory) -> Memory; 3] =
-        [|it| it.vector("audio", [1.0]), |it| it.tag("cup"), |it| it.key("dock")];
+fn a_stand_in_must_have_every_modality_and_tag_of_the_memory_and_a_key_if_that_has_one() {
+    let extras: [fn(Memory) -> Memory; 3] = [
+        |memory| memory.vector("audio", [1.0]),
+        |memory| memory.tag("cup"),
+        |memory| memory.key("dock"),
+    ];
     for extra in extras {
         let store = builder(2, Metric::L2).modality("audio", 1, Metric::L2).open(PATH).unwrap();
         let memories = [extra(seen([0.0, 0.0])), seen([0.0, 0.1]).score(5.0), seen([9.0, 9.0])];
         store.remember_many(memories).unwrap();
-        assert_eq!(order(&store), [(2, Some(1)), (1, None), (3, None)]);
+        assert_eq!(eviction_order(&store), [(2, Some(1)), (1, None), (3, None)]);
     }
 }
 
 #[test]
-fn a_full_store_of_reinforced_copies_goes_on_learning() {
+fn a_full_store_of_reinforced_copies_still_keeps_new_memories() {
     let mut rng = Rng::with_seed(3);
     let store = builder(WIDTH, Metric::L2).bytes_max(500_000).open(PATH).unwrap();
     let places: Vec<_> = (0..20).map(|_| gaussian(&mut rng, WIDTH)).collect();
     while store.snapshot().stats().evicted == 0 {
-        store.remember_many(places.iter().map(|at| seen(again(at, &mut rng)).score(10.0))).unwrap();
+        store
+            .remember_many(places.iter().map(|at| seen(noisy_copy(at, &mut rng)).score(10.0)))
+            .unwrap();
     }
     let new: Vec<MemoryId> =
         (0..300).map(|_| store.remember(seen(gaussian(&mut rng, WIDTH))).unwrap()).collect();
@@ -120,7 +128,10 @@ fn unrelated_memories_of_any_width_go_by_their_scores() {
         let memories =
             (0..500).map(|at| seen(gaussian(&mut rng, width)).score(6.0 - 0.01 * f64::from(at)));
         store.remember_many(memories).unwrap();
-        assert!(order(&store).into_iter().eq((1..=500).rev().map(|id| (id, None))), "{width}");
+        assert!(
+            eviction_order(&store).into_iter().eq((1..=500).rev().map(|id| (id, None))),
+            "{width}"
+        );
     }
 }
 
@@ -133,7 +144,7 @@ fn an_old_place_outlasts_views_of_another_that_are_only_a_little_alike() {
         kitchen.iter().zip(gaussian(&mut rng, 512)).map(|(value, noise)| value + noise).collect()
     };
     store.remember_many((0..100).map(|_| seen(view()))).unwrap();
-    assert!(order(&store)[..80].iter().all(|(id, _)| *id > 20));
+    assert!(eviction_order(&store)[..80].iter().all(|(id, _)| *id > 20));
 }
 
 #[test]
@@ -142,7 +153,7 @@ fn a_store_too_large_to_measure_at_once_finds_its_copies() {
     let (parked, copies) = (gaussian(&mut rng, WIDTH), 13_000..15_000);
     let memories = (1..=25_000).map(|id| {
         seen(if copies.contains(&id) {
-            again(&parked, &mut rng)
+            noisy_copy(&parked, &mut rng)
         } else {
             gaussian(&mut rng, WIDTH)
         })
@@ -174,27 +185,32 @@ fn copies_that_are_spread_over_a_large_store_go_before_its_oldest() {
     let (store, mut rng) = (store(WIDTH, Metric::L2), Rng::with_seed(9));
     let parked = gaussian(&mut rng, WIDTH);
     let memories = (1..=34_000).map(|id| {
-        seen(if id % 10 == 0 { again(&parked, &mut rng) } else { gaussian(&mut rng, WIDTH) })
+        seen(if id % 10 == 0 { noisy_copy(&parked, &mut rng) } else { gaussian(&mut rng, WIDTH) })
     });
     store.remember_many(memories).unwrap();
-    // That is more than two stretches hold.
+    // So large a store is measured in stretches of ids, and no two of them hold 2,000 copies.
     let first = store.snapshot().forecast_evictions(2000).unwrap();
-    assert_eq!(first.iter().filter(|eviction| eviction.id.0 % 10 != 0).count(), 0);
+    assert_eq!(first.iter().filter(|eviction| eviction.id.0 % 10 == 0).count(), 2000);
 }
 
 #[test]
 fn a_weak_place_is_not_lost_among_a_great_many_noisy_copies() {
     let mut rng = Rng::with_seed(10);
     let parked = gaussian(&mut rng, 128);
-    // No sample meets them, and at least one lies outside the stretch that is measured first.
+    // So large a store is sampled, and then measured in stretches of ids. The sample misses both
+    // corridors, and at least one of them lies outside the first stretch.
     for corridor in [100..103, 10_100..10_103] {
         let store = store(128, Metric::L2);
-        let memories = (1..=17_000).map(|id| match corridor.contains(&id) {
-            true => seen(gaussian(&mut rng, 128)).score(0.5),
-            false => seen(again(&parked, &mut rng)),
+        let memories = (1..=17_000).map(|id| {
+            if corridor.contains(&id) {
+                seen(gaussian(&mut rng, 128)).score(0.5)
+            } else {
+                seen(noisy_copy(&parked, &mut rng))
+            }
         });
         store.remember_many(memories).unwrap();
         let first = store.snapshot().forecast_evictions(100).unwrap();
+        assert_eq!(first.len(), 100);
         assert!(first.iter().all(|eviction| !corridor.contains(&eviction.id.0)));
     }
 }
