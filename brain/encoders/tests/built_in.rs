@@ -8,7 +8,7 @@ fn distance(a: &[f32], b: &[f32]) -> f32 {
     a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum::<f32>().sqrt()
 }
 
-/// Paints by shares of the width and height.
+/// `colour` gets the position of each pixel, with x and y from 0 to 1.
 fn paint(width: usize, height: usize, colour: impl Fn(f32, f32) -> [u8; 3]) -> Picture {
     let share = |at: usize, size: usize| (at as f32 + 0.5) / size as f32;
     let pixel = |at| colour(share(at % width, width), share(at / width, height));
@@ -74,7 +74,7 @@ fn a_sound_is_the_same_at_any_rate_and_differs_from_its_reverse() {
 }
 
 #[test]
-fn odd_sounds_have_finite_vectors() {
+fn empty_nan_and_huge_samples_give_finite_vectors() {
     let sound = Sound::new(1000).unwrap();
     assert_eq!(sound.encode(&[]), [0.0; _]);
     assert_eq!(sound.encode(&[f32::NAN; 500]), [0.0; _]);

@@ -84,7 +84,7 @@ fn assert_vectors(encoder: &Encoder, file: &str, tolerance: f32) {
 }
 
 #[test]
-fn vectors_are_those_of_transformers() {
+fn tiny_models_give_the_vectors_of_transformers() {
     for model in ["siglip", "dinov2", "resnet18", "resnet50"] {
         assert_vectors(&load(model), &format!("{model}/expected.json"), 2e-4);
     }
@@ -93,7 +93,7 @@ fn vectors_are_those_of_transformers() {
 #[test]
 #[cfg(feature = "pretrained")]
 #[ignore = "it downloads 950 MB"]
-fn so_are_those_of_the_real_models() {
+fn real_models_give_the_vectors_of_transformers() {
     for (owner, model, name) in [
         ("timm", "resnet18.a1_in1k", "resnet18-e9b83ee7ca55156b"),
         ("facebook", "dinov2-small", "dinov2-486f2ec93fe06f44"),
@@ -115,7 +115,7 @@ fn so_are_those_of_the_real_models() {
 
 /// Stores hold these names, so a change to how they are made would lock their modalities out.
 #[test]
-fn names_stay_the_same() {
+fn encoder_names_stay_the_same() {
     let names = ["siglip", "dinov2", "resnet18"].map(|model| load(model).name().to_string());
     assert_eq!(
         names,
@@ -140,15 +140,17 @@ fn other_weights_or_settings_have_another_name() {
 }
 
 #[test]
-fn each_half_works_without_the_other() {
-    let without = |old, new| load_copy(&edited("siglip", "model.safetensors", replacing(old, new)));
-    let blind = edited("siglip", "model.safetensors", replacing("head.probe", "head.prob_"));
+fn siglip_reads_words_without_its_picture_weights_and_the_reverse() {
+    let renamed = |old, new| edited("siglip", "model.safetensors", replacing(old, new));
+    let blind = renamed("head.probe", "head.prob_");
     let blind_encoder = load_copy(&blind).unwrap();
     assert_eq!(blind_encoder.text("a mug").unwrap(), load("siglip").text("a mug").unwrap());
     assert_fails(blind_encoder.prepare(Input::Pictures), "no tensor vision_model.head.probe");
 
-    let (mute, picture) = (without("token_embedding", "token_embeddin_").unwrap(), pattern(9, 7));
-    assert_eq!(mute.picture(&picture).unwrap(), load("siglip").picture(&picture).unwrap());
+    let mute = renamed("token_embedding", "token_embeddin_");
+    let (mute_encoder, picture) = (load_copy(&mute).unwrap(), pattern(9, 7));
+    assert_fails(mute_encoder.text("a mug"), "token_embedding");
+    assert_eq!(mute_encoder.picture(&picture).unwrap(), load("siglip").picture(&picture).unwrap());
 }
 
 #[test]

@@ -1,3 +1,5 @@
+//! The control loop must not allocate.
+
 #![allow(unsafe_code, reason = "a counting allocator")]
 
 use std::alloc::{GlobalAlloc, Layout, System};

@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::{EMOTION, End, Memory, MemoryId, Metric, Modality, Settings, Step, Store};
-use dormouse_brain::{Brain, Checkpoint, Config, Error, Pace, RememberedOutcome, Sense};
+use dormouse_brain::{Brain, Config, Error, Pace, RememberedOutcome, Sense};
 
-use crate::world::{self, live, look};
+use crate::support::{self, live, look};
 
 fn config(cpu_share: f32) -> Config {
-    let mut config = world::config();
+    let mut config = support::config();
     config.pace = Pace::Background { cpu_share };
     config
 }
@@ -25,7 +25,7 @@ fn eventually(mut holds: impl FnMut() -> bool) {
 
 #[test]
 fn new_weights_and_new_memories_reach_the_control_loop() {
-    let store = world::store();
+    let store = support::store();
     let mut brain = Brain::open(&store, config(1.0)).unwrap();
     let probe = |brain: &Brain| {
         let mut thinker = brain.thinker().clone();
@@ -41,7 +41,7 @@ fn new_weights_and_new_memories_reach_the_control_loop() {
     });
     let ticks = brain.status().ticks;
     brain.close().unwrap();
-    let saved = Checkpoint::read(&store.snapshot()).unwrap().unwrap();
+    let saved = support::checkpoint(&store);
     assert_eq!((saved.ticks(), store.snapshot().step_range()), (ticks, 0..ticks));
     assert!(saved.updates() > 0);
 }
@@ -74,18 +74,19 @@ fn a_stalled_disk_holds_up_no_tick_and_lost_steps_end_the_episode() {
 }
 
 #[test]
-fn steps_that_are_refused_later_are_counted_end_the_episode_and_are_told() {
+fn steps_that_the_store_refuses_are_counted_as_lost_end_the_episode_and_fail_the_next_save() {
     let set_budget = |store: &Store, bytes_max| {
         let (mut settings, mut transaction) = (Settings::default(), store.transaction());
         settings.bytes_max = Some(bytes_max);
         transaction.configure(settings);
         transaction.commit().unwrap();
     };
-    // Each reward makes a memory, for which the pins leave no room, and it takes its step along.
+    // Each reward makes a memory. Pinned memories leave no room for it, so the store refuses it
+    // together with its step.
     let sight = Sense::remembered(Modality::new("visual", 16_000, Metric::L2));
     let mut config = Config::new([sight], 2).small();
     (config.hidden, config.learning.updates_per_tick, config.recall.horizon) = (1, 0.0, 1);
-    let (store, input) = (world::store(), vec![0.5; 16_000]);
+    let (store, input) = (support::store(), vec![0.5; 16_000]);
     let mut brain = Brain::open(&store, config).unwrap();
     let live = |brain: &mut Brain, ticks, reward| {
         for _ in 0..ticks {
@@ -97,7 +98,7 @@ fn steps_that_are_refused_later_are_counted_end_the_episode_and_are_told() {
     let pin = Memory::new().vector(EMOTION, [0.0; 4]).payload("x", vec![0; 16_000]).pinned(true);
     let full = (0..).find_map(|_| store.remember(pin.clone()).err()).unwrap();
     assert!(matches!(full, dormouse::Error::BudgetFull { .. }), "{full}");
-    // Room for one bare step.
+    // This makes room for a step that has no memory.
     (1..=5).for_each(|id| store.forget(MemoryId(id)).unwrap());
     live(&mut brain, 1, 0.0);
     store.recorder().flush().unwrap();
@@ -113,6 +114,7 @@ fn steps_that_are_refused_later_are_counted_end_the_episode_and_are_told() {
     assert_eq!((brain.status().steps_lost, store.snapshot().step_range()), (5, 0..3));
     assert_eq!([0, 1].map(|step| store.snapshot().step_end(step)), [Some(End::Truncated), None]);
 
+    // Another recorder's refusal is not the brain's.
     let user = store.recorder();
     user.remember(pin.payload("x", vec![0; 8_000_000])).unwrap();
     live(&mut brain, 1, 0.0);
@@ -124,10 +126,10 @@ fn steps_that_are_refused_later_are_counted_end_the_episode_and_are_told() {
 #[test]
 fn a_memory_that_is_rewritten_steers_by_its_new_contents() {
     for pace in [Pace::LockStep, Pace::Background { cpu_share: 1.0 }] {
-        let (store, mut config) = (world::store(), world::frozen());
+        let (store, mut config) = (support::store(), support::frozen());
         (config.pace, config.recall.surprise_min) = (pace, 100.0);
         let mut brain = Brain::open(&store, config).unwrap();
-        let view: [f32; 8] = std::array::from_fn(|room| if room == 0 { 1.0 } else { 0.05 });
+        let view = support::view(0);
         for outcome in [-2.0, 2.0] {
             let door = Memory::new().key("door").vector("visual", view).tag(RememberedOutcome::TAG);
             store.remember(door.field("action", 1).field("outcome", outcome)).unwrap();
@@ -143,7 +145,7 @@ fn a_memory_that_is_rewritten_steers_by_its_new_contents() {
 
 #[test]
 fn a_small_share_of_the_cpu_slows_the_learner() {
-    let store = world::store();
+    let store = support::store();
     let mut config = config(0.001);
     (config.hidden, config.learning.batch, config.learning.window) = (128, 16, 32);
     let mut transaction = store.transaction();
@@ -165,8 +167,8 @@ fn a_small_share_of_the_cpu_slows_the_learner() {
 }
 
 #[test]
-fn checkpoints_come_by_themselves_until_the_days_budget_is_spent() {
-    let store = world::store();
+fn periodic_checkpoints_stop_when_the_daily_write_budget_is_spent() {
+    let store = support::store();
     let mut config = config(1.0);
     (config.checkpoint_period, config.checkpoint_bytes_per_day) = (Duration::ZERO, 1000);
     let mut brain = Brain::open(&store, config).unwrap();
@@ -174,9 +176,7 @@ fn checkpoints_come_by_themselves_until_the_days_budget_is_spent() {
     eventually(|| brain.status().ticks_saved.is_some());
     brain.close().unwrap();
 
-    let snapshot = store.snapshot();
-    let mut transaction = store.transaction();
-    transaction.put_state("brain", snapshot.previous_state("brain").unwrap().unwrap());
-    transaction.commit().unwrap();
-    assert_eq!(Checkpoint::read(&store.snapshot()).unwrap().unwrap().ticks(), 1);
+    // The checkpoint before the one of `close` must be that of the first tick.
+    support::put_checkpoint(&store, store.snapshot().previous_state("brain").unwrap().unwrap());
+    assert_eq!(support::checkpoint(&store).ticks(), 1);
 }

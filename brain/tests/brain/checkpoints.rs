@@ -8,11 +8,11 @@ use dormouse::{End, Filter, Memory, Settings, Store};
 use dormouse_brain::network::Weights;
 use dormouse_brain::{Brain, Checkpoint, Error, RememberedOutcome, Sense};
 
-use crate::world::{self, config, live, look, sleep};
+use crate::support::{self, config, live, look, put_checkpoint, sleep};
 
 #[test]
 fn a_restored_brain_goes_on_bit_for_bit() {
-    // Stops fall before the first update, on and off the learner's turn, and just after a night.
+    // Stops fall before the first update, on ticks with and without one, and just after a night.
     let spans = [5, 59, 1, 70, 0, 33, 150, 200];
     let life = |stopping: bool, seed: u64| {
         let disk = SimulatedDisk::new(0);
@@ -52,7 +52,7 @@ fn a_restored_brain_goes_on_bit_for_bit() {
 #[test]
 fn lock_step_does_not_depend_on_when_the_index_was_built() {
     let life = |indexed: bool| {
-        let store = world::store();
+        let store = support::store();
         let mut brain = Brain::open(&store, config()).unwrap();
         let mut rng = fastrand::Rng::with_seed(1);
         let memory = |at: usize| {
@@ -71,8 +71,8 @@ fn lock_step_does_not_depend_on_when_the_index_was_built() {
 }
 
 #[test]
-fn an_unclean_stop_keeps_the_feelings_and_ends_the_episode() {
-    let store = world::store();
+fn an_unclean_stop_keeps_the_saved_hormones_and_ends_the_episode() {
+    let store = support::store();
     let mut brain = Brain::open(&store, config()).unwrap();
     live(&mut brain, 50);
     brain.save().unwrap();
@@ -130,12 +130,10 @@ fn a_damaged_checkpoint_falls_back_to_the_previous_one_or_a_new_brain_and_says_s
 #[test]
 fn after_a_fallback_the_good_checkpoint_is_the_one_that_stays() {
     for importing in [false, true] {
-        let store = world::store();
+        let store = support::store();
         Brain::open(&store, config()).unwrap().close().unwrap();
         let good = store.snapshot().state("brain").unwrap();
-        let mut transaction = store.transaction();
-        transaction.put_state("brain", "rubbish");
-        transaction.commit().unwrap();
+        put_checkpoint(&store, "rubbish");
 
         let mut brain = (!importing).then(|| Brain::open(&store, config()).unwrap());
         match &mut brain {
@@ -155,20 +153,20 @@ fn after_a_fallback_the_good_checkpoint_is_the_one_that_stays() {
 }
 
 #[test]
-fn a_passing_error_of_the_system_is_no_reason_to_fall_back() {
+fn a_transient_io_error_is_no_reason_to_fall_back() {
     let disk = SimulatedDisk::new(0);
-    let store = world::store_on(&disk);
+    let store = support::store_on(&disk);
     (0..2).for_each(|_| Brain::open(&store, config()).unwrap().close().unwrap());
     // Files that were opened before can no longer be read, though nothing is damaged.
     disk.restart();
     assert!(matches!(Brain::open(&store, config()), Err(Error::Store(_))));
-    let store = world::store_on(&disk);
+    let store = support::store_on(&disk);
     assert_eq!(Brain::open(&store, config()).unwrap().status().fallback, None);
 }
 
 #[test]
-fn a_cut_just_after_a_save_ends_the_episode() {
-    let store = world::store();
+fn an_unclean_stop_just_after_a_save_ends_the_episode() {
+    let store = support::store();
     let mut brain = Brain::open(&store, config()).unwrap();
     live(&mut brain, 20);
     brain.save().unwrap();
@@ -178,8 +176,8 @@ fn a_cut_just_after_a_save_ends_the_episode() {
 }
 
 #[test]
-fn no_episode_number_is_used_again_after_a_cut() {
-    let store = world::store();
+fn no_episode_number_is_used_again_after_an_unclean_stop() {
+    let store = support::store();
     Brain::open(&store, config()).unwrap().close().unwrap();
     for rooms in [0..4, 4..8] {
         let mut brain = Brain::open(&store, config()).unwrap();
@@ -195,10 +193,10 @@ fn no_episode_number_is_used_again_after_a_cut() {
 }
 
 #[test]
-fn bedtime_has_room_when_periodic_checkpoints_have_spent_the_budget() {
+fn falling_asleep_saves_even_when_periodic_checkpoints_have_spent_the_write_budget() {
     let mut config = config();
     (config.checkpoint_period, config.checkpoint_bytes_per_day) = (Default::default(), 1000);
-    let mut brain = Brain::open(&world::store(), config).unwrap();
+    let mut brain = Brain::open(&support::store(), config).unwrap();
     live(&mut brain, 20);
     assert_eq!(brain.status().ticks_saved, Some(1));
     brain.fall_asleep().unwrap();
@@ -206,17 +204,15 @@ fn bedtime_has_room_when_periodic_checkpoints_have_spent_the_budget() {
 }
 
 #[test]
-fn no_cut_or_altered_checkpoint_causes_a_panic() {
-    let store = world::store();
+fn no_truncated_or_altered_checkpoint_causes_a_panic() {
+    let store = support::store();
     let mut brain = Brain::open(&store, config()).unwrap();
     live(&mut brain, 40);
     brain.close().unwrap();
     let whole = store.snapshot().state("brain").unwrap().unwrap();
     let put = |bytes: &[u8]| {
-        let store = world::store();
-        let mut transaction = store.transaction();
-        transaction.put_state("brain", bytes);
-        transaction.commit().unwrap();
+        let store = support::store();
+        put_checkpoint(&store, bytes);
         store
     };
     for length in (0..whole.len()).step_by(997) {
@@ -226,8 +222,8 @@ fn no_cut_or_altered_checkpoint_causes_a_panic() {
     for (at, bits) in (0..10).chain(header - 400..header).flat_map(|at| [(at, 0x01), (at, 0x11)]) {
         let mut altered = whole.clone();
         altered[at] ^= bits;
-        if let Ok(mut brain) = Brain::open(&put(&altered), world::frozen()) {
-            _ = (0..12).try_for_each(|_| world::tick(&mut brain).map(drop));
+        if let Ok(mut brain) = Brain::open(&put(&altered), support::frozen()) {
+            _ = (0..12).try_for_each(|_| support::tick(&mut brain).map(drop));
         }
     }
     let later = Brain::open(&put(b"brain\x03"), config()).err().unwrap();
@@ -236,11 +232,9 @@ fn no_cut_or_altered_checkpoint_causes_a_panic() {
 
 #[test]
 fn a_brain_of_format_1_goes_on_living() {
-    let store = world::store();
-    let mut transaction = store.transaction();
+    let store = support::store();
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/brain-1");
-    transaction.put_state("brain", fs::read(path).unwrap());
-    transaction.commit().unwrap();
+    put_checkpoint(&store, fs::read(path).unwrap());
 
     let mut config = config();
     config.hidden = 2;
@@ -254,7 +248,7 @@ fn a_brain_of_format_1_goes_on_living() {
 
 #[test]
 fn a_checkpoint_of_another_shape_is_refused_and_kept() {
-    let store = world::store();
+    let store = support::store();
     Brain::open(&store, config()).unwrap().close().unwrap();
     let before = store.snapshot().stats().revision;
 

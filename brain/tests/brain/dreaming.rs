@@ -2,9 +2,9 @@
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::{End, Filter, Memory, Settings, Store};
-use dormouse_brain::{Brain, Checkpoint, Config, Hormones, RememberedOutcome, Situation};
+use dormouse_brain::{Brain, Config, Hormones, RememberedOutcome, Situation};
 
-use crate::world::{self, ACTIONS, ROOMS, look, sleep};
+use crate::support::{self, ACTIONS, ROOMS, look, sleep};
 
 const STEPS_MAX: u64 = 100;
 /// The room that daily life never enters.
@@ -12,8 +12,8 @@ const ATTIC: usize = ROOMS - 1;
 
 /// A brain whose one memory is of action 1 earning `reward`.
 fn after_one_event(reward: f32) -> (Store, Brain) {
-    let store = world::store();
-    let mut brain = Brain::open(&store, world::frozen()).unwrap();
+    let store = support::store();
+    let mut brain = Brain::open(&store, support::frozen()).unwrap();
     look(&mut brain, ATTIC);
     brain.acted(1).unwrap();
     brain.outcome(reward, Some(End::Truncated)).unwrap();
@@ -29,14 +29,14 @@ fn store_with_a_short_log(disk: &SimulatedDisk) -> Store {
 
 /// A brain that only its network can guide, and that learns quickly.
 fn learner() -> Config {
-    let mut config = world::config();
+    let mut config = support::config();
     (config.learning.batch, config.learning.rate) = (16, 0.01);
     config.recall.enabled = false;
     config
 }
 
 /// Tries random actions in the other rooms, and earns nothing.
-fn potter(brain: &mut Brain, ticks: usize) {
+fn wander(brain: &mut Brain, ticks: usize) {
     let mut rng = fastrand::Rng::with_seed(0);
     for _ in 0..ticks {
         look(brain, rng.usize(..ATTIC));
@@ -48,11 +48,11 @@ fn potter(brain: &mut Brain, ticks: usize) {
 /// Action 1 once earned `reward` in the attic. The network never learned from that step, which has
 /// left the log. The brain has just dreamt, and not yet rehearsed.
 fn dreaming_of_the_attic(store: &Store, reward: f32, config: Config) -> Brain {
-    let mut brain = Brain::open(store, world::frozen()).unwrap();
+    let mut brain = Brain::open(store, support::frozen()).unwrap();
     look(&mut brain, ATTIC);
     brain.acted(1).unwrap();
     brain.outcome(reward, Some(End::Terminal)).unwrap();
-    potter(&mut brain, 2 * STEPS_MAX as usize);
+    wander(&mut brain, 2 * STEPS_MAX as usize);
     brain.close().unwrap();
     assert!(store.snapshot().step_range().start > 0);
 
@@ -69,7 +69,7 @@ fn dreaming_of_the_attic(store: &Store, reward: f32, config: Config) -> Brain {
 fn advantages_after_rehearsing(mut brain: Brain) -> [f32; 2] {
     brain.rehearse(400).unwrap();
     brain.wake(false);
-    potter(&mut brain, 5);
+    wander(&mut brain, 5);
     [0, ATTIC].map(|room| {
         look(&mut brain, room);
         let values = brain.values();
@@ -92,7 +92,7 @@ fn dreams_teach_what_the_log_has_lost_and_leave_the_rest() {
 }
 
 #[test]
-fn waiting_dreams_outlive_a_power_cut() {
+fn dreams_that_are_not_yet_rehearsed_outlive_a_power_cut() {
     let disk = SimulatedDisk::new(0);
     let store = store_with_a_short_log(&disk);
     let mut brain = dreaming_of_the_attic(&store, -2.0, learner());
@@ -107,7 +107,7 @@ fn waiting_dreams_outlive_a_power_cut() {
 }
 
 #[test]
-fn a_memory_that_is_forgotten_or_taken_back_stops_teaching() {
+fn dreams_teach_nothing_once_their_source_is_forgotten_or_its_outcome_is_zeroed() {
     for forget in [true, false] {
         let store = store_with_a_short_log(&SimulatedDisk::new(0));
         let brain = dreaming_of_the_attic(&store, -2.0, learner());
@@ -127,15 +127,16 @@ fn a_memory_that_is_forgotten_or_taken_back_stops_teaching() {
 #[test]
 fn a_brain_that_stands_still_rehearses_only_what_its_log_lacks() {
     let weights_after_dreaming_of = |room: usize, dream_weight: f32| {
-        let (store, mut config) = (world::store(), learner());
+        let (store, mut config) = (support::store(), learner());
         config.learning.dream_weight = dream_weight;
         let mut brain = Brain::open(&store, config).unwrap();
         (0..64).for_each(|_| _ = look(&mut brain, 0));
-        let taught = Memory::new().vector("visual", world::view(room)).tag(RememberedOutcome::TAG);
+        let taught =
+            Memory::new().vector("visual", support::view(room)).tag(RememberedOutcome::TAG);
         store.remember(taught.field("action", 1).field("outcome", -2)).unwrap();
         sleep(&mut brain, &store, 30);
         brain.close().unwrap();
-        Checkpoint::read(&store.snapshot()).unwrap().unwrap().weights().to_safetensors()
+        support::checkpoint(&store).weights().to_safetensors()
     };
     assert!(weights_after_dreaming_of(0, 0.5) == weights_after_dreaming_of(0, 0.0));
     assert!(weights_after_dreaming_of(ATTIC, 0.5) != weights_after_dreaming_of(ATTIC, 0.0));
@@ -159,7 +160,7 @@ fn the_inner_voice_is_silent_in_dreams() {
 }
 
 #[test]
-fn rest_calms_and_a_rude_awakening_does_not() {
+fn sleep_resets_cortisol_and_being_woken_early_lowers_the_mood() {
     let (_store, mut brain) = after_one_event(-2.0);
     assert!(brain.hormones().cortisol > 0.5);
     brain.fall_asleep().unwrap();
@@ -172,10 +173,10 @@ fn rest_calms_and_a_rude_awakening_does_not() {
 
 #[test]
 fn falling_asleep_ends_the_episode_and_saves() {
-    let store = world::store();
-    let mut brain = Brain::open(&store, world::config()).unwrap();
-    world::live(&mut brain, 7);
+    let store = support::store();
+    let mut brain = Brain::open(&store, support::config()).unwrap();
+    support::live(&mut brain, 7);
     brain.fall_asleep().unwrap();
     assert_eq!(store.snapshot().step_end(6), Some(End::Truncated));
-    assert_eq!(Checkpoint::read(&store.snapshot()).unwrap().unwrap().ticks(), 7);
+    assert_eq!(support::checkpoint(&store).ticks(), 7);
 }

@@ -2,18 +2,18 @@
 
 use dormouse_brain::Brain;
 
+use crate::support;
 use crate::tasks::{CartPole, TMaze, Task, Trial, practise};
-use crate::world;
 
 fn trial(task: &mut dyn Task, seed: u64, score: f32, ticks_max: u64) -> Trial {
     let mut config = task.config();
     (config.seed, config.hidden) = (seed, 32);
-    let mut brain = Brain::open(&world::store(), config).unwrap();
+    let mut brain = Brain::open(&support::store(), config).unwrap();
     practise(task, &mut brain, score, ticks_max).unwrap()
 }
 
 #[test]
-fn a_short_t_maze_is_solved_and_not_with_the_state_cleared() {
+fn a_short_t_maze_is_solved_but_not_if_the_lstm_state_is_cleared() {
     for seed in 0..2 {
         let trial = trial(&mut TMaze::new(10), seed, 1.0, 40_000);
         assert!(trial.episodes < 4000, "seed {seed}: {trial:?}");

@@ -2,16 +2,16 @@
 
 mod allocation;
 mod background;
+mod bad_input;
 mod checkpoints;
 mod dreaming;
-mod exchange;
-mod input;
 mod learners;
 mod learning;
 mod outcomes;
 mod power_cuts;
 mod remembering;
+mod support;
 #[path = "../../examples/learn/tasks.rs"]
 mod tasks;
 mod voice;
-mod world;
+mod weights;

@@ -1,10 +1,9 @@
-//! What steers the brain in a store that others write too, and what must not.
+//! Which memories affect the brain's decisions in a store that other programs write too.
 
 use dormouse::{Change, Filter, Memory, MemoryId, Store, Value};
 use dormouse_brain::{Brain, Error, Pace, RememberedOutcome};
 
-use crate::remembering::{HAZARD, hurt_once};
-use crate::world::{self, ROOMS, frozen, live, look, sleep};
+use crate::support::{self, HAZARD, ROOMS, frozen, hurt_once, live, look, sleep};
 
 fn update(store: &Store, change: impl Into<Change>) {
     let mut transaction = store.transaction();
@@ -13,7 +12,7 @@ fn update(store: &Store, change: impl Into<Change>) {
 }
 
 fn hazard() -> Memory {
-    Memory::new().vector("visual", world::view(HAZARD))
+    Memory::new().vector("visual", support::view(HAZARD))
 }
 
 #[test]
@@ -29,9 +28,9 @@ fn a_note_changes_no_decision_and_a_field_does() {
 }
 
 #[test]
-fn fields_that_only_share_the_names_do_not_steer() {
+fn only_a_tagged_memory_with_a_valid_action_and_outcome_affects_decisions() {
     let outcomes = |memory: Memory, action: Value, outcome: Value| {
-        let store = world::store();
+        let store = support::store();
         let mut brain = Brain::open(&store, frozen()).unwrap();
         store.remember(memory.field("action", action).field("outcome", outcome)).unwrap();
         look(&mut brain, HAZARD);
@@ -49,7 +48,7 @@ fn fields_that_only_share_the_names_do_not_steer() {
 }
 
 #[test]
-fn a_memory_without_hormone_fields_steers_and_stirs_as_one_with_them() {
+fn a_memory_without_hormone_fields_has_the_same_effect_as_one_with_them() {
     for pace in [Pace::LockStep, Pace::Background { cpu_share: 1.0 }] {
         let association = |change: Change| {
             let (store, brain, _) = hurt_once(frozen());
@@ -68,7 +67,7 @@ fn a_memory_without_hormone_fields_steers_and_stirs_as_one_with_them() {
 }
 
 #[test]
-fn it_lives_and_dreams_among_memories_without_vectors_and_places_in_other_frames() {
+fn the_brain_lives_and_dreams_among_memories_without_vectors_and_places_in_other_frames() {
     let (store, mut brain, _) = hurt_once(frozen());
     let bare = Memory::new().field("action", "wave").place(1.0, 1.0).frame("floor2");
     store.remember_many([bare, hazard().place(2.0, 1.5).frame("floor3")]).unwrap();
@@ -78,7 +77,7 @@ fn it_lives_and_dreams_among_memories_without_vectors_and_places_in_other_frames
 }
 
 #[test]
-fn a_renamed_modality_is_named_and_a_dropped_one_starts_empty() {
+fn a_renamed_modality_is_an_error_and_a_dropped_one_starts_empty() {
     let (store, mut brain, favourite) = hurt_once(frozen());
     let rename = |old: &str, new: &str| {
         let mut transaction = store.transaction();

@@ -1,4 +1,4 @@
-//! A cut at each operation of the disk, during training and saving.
+//! A power cut at each disk operation, during training and saving.
 
 use std::collections::HashMap;
 
@@ -6,7 +6,7 @@ use dormouse::disk::{Fault, SimulatedDisk};
 use dormouse::{Replay, Store};
 use dormouse_brain::{Brain, Checkpoint, Result};
 
-use crate::world::{self, config, store_on};
+use crate::support::{self, config, store_on};
 
 const TICKS_PER_SAVE: u64 = 40;
 const SAVES: u64 = 4;
@@ -18,7 +18,7 @@ fn saved_states(store: &Store) -> [Option<Vec<u8>>; 2] {
 fn live_and_save(store: &Store, mut acknowledge: impl FnMut(u64)) -> Result<()> {
     let mut brain = Brain::open(store, config())?;
     for _ in 0..SAVES {
-        (0..TICKS_PER_SAVE).try_for_each(|_| world::tick(&mut brain).map(drop))?;
+        (0..TICKS_PER_SAVE).try_for_each(|_| support::tick(&mut brain).map(drop))?;
         brain.save()?;
         acknowledge(brain.status().ticks);
     }
@@ -50,7 +50,7 @@ fn the_restored_brain_is_a_whole_checkpoint_no_older_than_the_last_acknowledged(
         Replay::load(&store.snapshot(), "brain.priorities").unwrap();
         let mut brain = Brain::open(&store, config()).unwrap();
         assert_eq!(brain.status().fallback, None, "seed {seed}");
-        world::live(&mut brain, 33);
+        support::live(&mut brain, 33);
         age
     };
     let ages_from = |first| (first..operations).step_by(2).map(age_after_cut).collect::<Vec<_>>();

@@ -1,29 +1,9 @@
 //! What one experience does before the weights have learned anything.
 
-use dormouse::{EMOTION, End, Filter, MemoryId, Store, Value};
-use dormouse_brain::{Brain, Config, Dread, Hormones};
+use dormouse::{EMOTION, End, Filter, MemoryId, Value};
+use dormouse_brain::{Brain, Dread, Hormones};
 
-use crate::world::{self, frozen, look};
-
-pub const HAZARD: usize = 5;
-
-/// A calm brain that was hurt once, three ticks after its favourite action in one room.
-pub fn hurt_once(config: Config) -> (Store, Brain, usize) {
-    let store = world::store();
-    let mut brain = Brain::open(&store, frozen()).unwrap();
-    brain.set_pose(2.0, 1.5, 0.5).unwrap();
-    let favourite = look(&mut brain, HAZARD).action;
-    assert!(brain.hormones().cortisol < 0.11);
-    for _ in 0..3 {
-        look(&mut brain, 0);
-    }
-    brain.outcome(-3.0, Some(End::Terminal)).unwrap();
-    brain.fall_asleep().unwrap();
-    store.nrem().unwrap();
-    brain.wake(false);
-    brain.close().unwrap();
-    (store.clone(), Brain::open(&store, config).unwrap(), favourite)
-}
+use crate::support::{self, HAZARD, frozen, hurt_once, look};
 
 #[test]
 fn a_scene_like_one_that_hurt_raises_cortisol_and_changes_the_choice() {
@@ -37,7 +17,7 @@ fn a_scene_like_one_that_hurt_raises_cortisol_and_changes_the_choice() {
 }
 
 #[test]
-fn another_scene_stirs_nothing() {
+fn an_unrelated_scene_changes_no_hormone_and_recalls_no_outcome() {
     let (_store, mut brain, _) = hurt_once(frozen());
     look(&mut brain, 2);
     assert_eq!(brain.hormones().cortisol, Hormones::BASELINE.cortisol);
@@ -48,7 +28,7 @@ fn another_scene_stirs_nothing() {
 }
 
 #[test]
-fn without_recall_it_does_the_same_again() {
+fn without_recall_the_brain_repeats_the_action_that_hurt() {
     let mut config = frozen();
     config.recall.enabled = false;
     let (_store, mut brain, favourite) = hurt_once(config);
@@ -67,7 +47,7 @@ fn exploration_leaves_out_what_hurt() {
 }
 
 #[test]
-fn the_inner_voice_can_name_the_dread() {
+fn the_dread_rule_vetoes_the_action_that_hurt_and_says_why() {
     let mut config = frozen();
     config.recall.steering = 0.0;
     let (_store, mut brain, favourite) = hurt_once(config);
@@ -78,7 +58,7 @@ fn the_inner_voice_can_name_the_dread() {
 }
 
 #[test]
-fn a_memory_holds_the_scene_the_deed_and_the_feeling_that_followed() {
+fn a_memory_holds_the_scene_the_action_and_the_hormones_that_followed() {
     let (store, _brain, favourite) = hurt_once(frozen());
     let memory = store.snapshot().memory(MemoryId(1)).unwrap();
     assert_eq!(memory.note, None);
@@ -105,8 +85,8 @@ fn a_memory_that_is_used_is_reinforced_once_for_each_encounter() {
 }
 
 #[test]
-fn a_known_and_quiet_world_adds_no_memories_and_a_wild_one_few() {
-    let store = world::store();
+fn known_rooms_add_no_memories_without_rewards_and_few_with_erratic_ones() {
+    let store = support::store();
     let mut brain = Brain::open(&store, frozen()).unwrap();
     let mut memories_after = |ticks: usize, reward: fn(usize) -> f32| {
         for tick in 0..ticks {
@@ -116,14 +96,14 @@ fn a_known_and_quiet_world_adds_no_memories_and_a_wild_one_few() {
         store.snapshot().list(&Filter::new()).unwrap().count()
     };
     assert_eq!([memories_after(200, |_| 0.0), memories_after(1000, |_| 0.0)], [8, 8]);
-    let wild = memories_after(2000, |tick| (tick * tick % 17) as f32 - 8.0);
-    assert!((100..=8 + 100 + 400).contains(&wild), "{wild}");
+    let erratic = memories_after(2000, |tick| (tick * tick % 17) as f32 - 8.0);
+    assert!((100..=8 + 100 + 400).contains(&erratic), "{erratic}");
 }
 
 #[test]
 fn only_a_moment_with_a_strong_outcome_is_tagged_as_striking() {
     for (reward, striking) in [(-0.5, 1), (-0.4, 0), (0.0, 0), (0.4, 0), (0.5, 1)] {
-        let store = world::store();
+        let store = support::store();
         let mut brain = Brain::open(&store, frozen()).unwrap();
         look(&mut brain, HAZARD);
         brain.outcome(reward, Some(End::Terminal)).unwrap();

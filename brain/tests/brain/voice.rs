@@ -1,13 +1,13 @@
-//! Rules that veto.
+//! The inner voice: rules that veto actions.
 
 use dormouse::Step;
 use dormouse_brain::{Brain, Situation};
 
-use crate::world::{self, config, frozen, look};
+use crate::support::{self, config, frozen, look};
 
 #[test]
 fn a_vetoed_action_is_never_chosen_even_when_exploring() {
-    let mut brain = Brain::open(&world::store(), config()).unwrap();
+    let mut brain = Brain::open(&support::store(), config()).unwrap();
     brain.add_rule(|now: &Situation, action| {
         (action == 1 && now.sense("sonar")?[0] < 0.3).then(|| "too close".into())
     });
@@ -21,10 +21,10 @@ fn a_vetoed_action_is_never_chosen_even_when_exploring() {
 }
 
 #[test]
-fn with_every_action_vetoed_it_does_the_safe_one() {
+fn with_every_action_vetoed_the_brain_takes_the_safe_one() {
     let mut config = frozen();
     config.action_safe = 2;
-    let mut brain = Brain::open(&world::store(), config).unwrap();
+    let mut brain = Brain::open(&support::store(), config).unwrap();
     brain.add_rule(|_: &Situation, _| Some("no".into()));
     let decision = look(&mut brain, 0);
     assert_eq!((decision.action, decision.vetoes.len()), (2, 3));
@@ -33,8 +33,8 @@ fn with_every_action_vetoed_it_does_the_safe_one() {
 }
 
 #[test]
-fn it_learns_from_what_was_done_rather_than_from_what_it_chose() {
-    let store = world::store();
+fn a_step_records_the_action_that_was_done_and_not_the_one_that_was_chosen() {
+    let store = support::store();
     let mut brain = Brain::open(&store, frozen()).unwrap();
     let reflex = (look(&mut brain, 0).action + 1) % 3;
     brain.acted(reflex).unwrap();

@@ -147,7 +147,7 @@ fn an_encoder_counts_both_ways_and_keeps_its_order_across_readings() {
 }
 
 #[test]
-fn an_encoder_with_a_stuck_channel_gets_nowhere() {
+fn an_encoder_with_a_stuck_channel_counts_no_distance() {
     let edges: Vec<_> = (0..100).map(|at| (at, at % 2 == 0)).collect();
     let (mut a, mut b) = (input(&[Low], &[&edges]), input(&[High], &[&[]]));
     assert_eq!(Encoder::new(a.clone(), b.clone()).unwrap().read(ms(1)), Ok(0));

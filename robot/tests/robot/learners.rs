@@ -6,11 +6,7 @@ use dormouse_robot::experiments::{collide, teach};
 use dormouse_robot::sim::{Breakage, Plan, Simulator};
 use dormouse_robot::{Action, Decider, Emergency, Line, Options, Report, Robot, decisions};
 
-use crate::world::hall;
-
-pub fn store_on(disk: &SimulatedDisk) -> Store {
-    Store::builder().disk(disk.clone()).background(false).threads(1).open("/robot.mem").unwrap()
-}
+use crate::support::{hall, store_on};
 
 /// Besides the small learners, only random actions and the default decide.
 fn options() -> Options {
@@ -24,7 +20,7 @@ fn open(store: &Store, world: &Simulator) -> Robot<Simulator> {
 }
 
 #[test]
-fn backing_away_ends_near_a_third_each_and_the_sonars_come_to_foretell_bumps() {
+fn the_three_backward_acts_end_equally_likely_and_the_sonars_learn_to_predict_bumps() {
     for seed in 0..3 {
         let found = collide(200, seed, None).unwrap();
         for (name, chance) in &found.chances {
@@ -33,7 +29,7 @@ fn backing_away_ends_near_a_third_each_and_the_sonars_come_to_foretell_bumps() {
         }
         // Three ticks at 3.5 cm, and the sonars are set back by 2 cm.
         assert!((0.1..0.2).contains(&found.distance.unwrap()), "seed {seed}");
-        assert!(found.bumped[0] && found.bumped.iter().filter(|&&it| it).count() < 20);
+        assert!(found.bumped[0] && found.bumped.iter().filter(|&&bumped| bumped).count() < 20);
     }
 }
 
@@ -71,7 +67,7 @@ fn each_learner_decides_ticks_and_the_store_knows_who_decided_each() {
 }
 
 #[test]
-fn it_plans_its_way_round_a_wall_to_the_charger() {
+fn the_robot_plans_its_way_round_a_wall_to_the_charger() {
     let plan = "..............\n".repeat(3) + "..c...#.......\n" + &"......#.......\n".repeat(5);
     for seed in 0..3 {
         let world = Simulator::new(plan.parse().unwrap(), seed).without_bangs();
@@ -113,7 +109,7 @@ fn two_corrections_make_a_lesson_that_outlasts_a_restart_but_not_an_emergency() 
 }
 
 #[test]
-fn after_a_cut_anywhere_the_record_and_the_day_agree_and_life_goes_on() {
+fn after_a_power_cut_the_day_goes_on_from_the_last_recorded_decision() {
     for seed in 0..8 {
         let (disk, world) = (SimulatedDisk::new(seed), Simulator::new(Plan::generate(seed), seed));
         let store = store_on(&disk);

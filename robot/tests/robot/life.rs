@@ -5,32 +5,14 @@ use std::time::Duration;
 use dormouse::disk::{Disk, Fault, SimulatedDisk};
 use dormouse::{Filter, Store};
 use dormouse_robot::sim::{Plan, Simulator};
-use dormouse_robot::{Action, Decider, Line, Options, Report, Robot, Sleep};
-use tempfile::TempDir;
+use dormouse_robot::{Action, Decider, Line, Report, Robot, Sleep};
 
-use crate::world::hall;
-
-fn open(folder: &TempDir) -> Store {
-    Store::builder().background(false).threads(1).open(folder.path()).unwrap()
-}
-
-/// Short days, and no training, which is slow under emulation.
-pub fn options() -> Options {
-    let mut options = Options::default();
-    (options.day_ticks, options.rem_ticks, options.learning) = (100, 10, false);
-    options
-}
-
-pub fn born(world: &Simulator, options: Options) -> (Robot<Simulator>, Store, TempDir) {
-    let folder = tempfile::tempdir().unwrap();
-    let store = open(&folder);
-    (Robot::open(&store, world.body().unwrap(), options).unwrap(), store, folder)
-}
+use crate::support::{born, hall, short_days, store_in, store_on};
 
 #[test]
-fn nrem_comes_first_with_all_off_and_in_rem_only_the_camera_is() {
+fn camera_and_microphone_are_off_in_nrem_and_only_the_microphone_is_on_in_rem() {
     let world = hall();
-    let (mut robot, store, _folder) = born(&world, options());
+    let (mut robot, store, _folder) = born(&world, short_days());
     let mut stages = Vec::new();
     let watch = |_: &Robot<_>, report: Report| {
         let (stage, attention) = match report {
@@ -52,10 +34,10 @@ fn nrem_comes_first_with_all_off_and_in_rem_only_the_camera_is() {
     assert!(!world.is_driving());
 }
 
-/// A night in which something happens in NREM or after the third dream, and the mood after it.
+/// Disturbs a night in NREM, or else after its third dream. Returns it with the mood afterwards.
 fn night(in_nrem: bool, disturb: impl Fn(&Simulator)) -> (Sleep, f32) {
     let world = hall();
-    let (mut robot, _store, _folder) = born(&world, options());
+    let (mut robot, _store, _folder) = born(&world, short_days());
     robot.live(40, |_, _| {}).unwrap();
     let mut dreams = 0;
     let sleep = robot.sleep(|_, report| {
@@ -68,19 +50,23 @@ fn night(in_nrem: bool, disturb: impl Fn(&Simulator)) -> (Sleep, f32) {
 }
 
 #[test]
-fn only_a_signal_above_half_strength_wakes_it_and_only_from_rem() {
+fn a_loud_noise_or_a_button_wakes_the_robot_from_rem_but_not_from_nrem() {
     let summary = |(sleep, mood): (Sleep, f32)| (sleep.dreams, sleep.grouchy, mood < -0.3);
     let (rested, woken) = ((10, false, false), (3, true, true));
     assert_eq!(summary(night(false, |world| world.bang(0.44))), rested);
     assert_eq!(summary(night(false, |world| world.bang(0.52))), woken);
     assert_eq!(summary(night(false, |world| world.press(Line::Good))), woken);
-    assert_eq!(summary(night(true, |world| (world.bang(1.0), world.press(Line::Bad)).0)), rested);
+    let bang_and_press = |world: &Simulator| {
+        world.bang(1.0);
+        world.press(Line::Bad);
+    };
+    assert_eq!(summary(night(true, bang_and_press)), rested);
 }
 
 #[test]
-fn after_a_cut_it_goes_on_with_its_memories_brain_hormones_and_map() {
+fn after_a_power_cut_the_robot_goes_on_with_its_memories_brain_hormones_and_map() {
     let world = Simulator::new(Plan::generate(2), 2).without_bangs();
-    let (mut robot, store, folder) = born(&world, options());
+    let (mut robot, store, folder) = born(&world, short_days());
     robot.live(150, |_, _| {}).unwrap();
     robot.save().unwrap();
     let saved = (robot.brain().hormones(), robot.whereabouts().clone(), world.pose());
@@ -89,9 +75,9 @@ fn after_a_cut_it_goes_on_with_its_memories_brain_hormones_and_map() {
     let memories = store.snapshot().stats().memories;
     drop((robot, store));
 
-    let store = open(&folder);
+    let store = store_in(&folder);
     let world = Simulator::resume(&store.snapshot()).unwrap().unwrap();
-    let mut robot = Robot::open(&store, world.body().unwrap(), options()).unwrap();
+    let mut robot = Robot::open(&store, world.body().unwrap(), short_days()).unwrap();
     assert_eq!((robot.brain().hormones(), robot.whereabouts().clone(), world.pose()), saved);
     assert_eq!((robot.brain().status().ticks, store.snapshot().stats().memories), (150, memories));
     assert_eq!(robot.live(50, |_, _| {}).unwrap().sleeps, 1, "it is as tired as it was");
@@ -99,17 +85,17 @@ fn after_a_cut_it_goes_on_with_its_memories_brain_hormones_and_map() {
     robot.save().unwrap();
     let at_home = robot.whereabouts().clone();
     drop(robot);
-    let moved = Robot::open(&store, hall().body().unwrap(), options()).unwrap();
+    let moved = Robot::open(&store, hall().body().unwrap(), short_days()).unwrap();
     assert_eq!(moved.whereabouts().map.area(), 0.0);
     moved.close().unwrap();
-    let back = Robot::open(&store, world.body().unwrap(), options()).unwrap();
+    let back = Robot::open(&store, world.body().unwrap(), short_days()).unwrap();
     assert_eq!(back.whereabouts(), &at_home);
 }
 
 #[test]
 fn a_seed_repeats_a_run_that_learns() {
     let [first, second] = [(); 2].map(|()| {
-        let (world, mut options) = (Simulator::new(Plan::generate(3), 3), options());
+        let (world, mut options) = (Simulator::new(Plan::generate(3), 3), short_days());
         (options.learning, options.day_ticks) = (true, 1000);
         let (mut robot, _store, _folder) = born(&world, options);
         let reward = robot.live(1050, |_, _| {}).unwrap().reward;
@@ -120,9 +106,9 @@ fn a_seed_repeats_a_run_that_learns() {
 }
 
 #[test]
-fn one_scolding_makes_it_turn_from_a_cat_unless_recall_is_off() {
+fn one_scolding_makes_the_robot_turn_from_a_cat_unless_recall_is_off() {
     for recall in [true, false] {
-        let (world, mut options) = (hall(), options());
+        let (world, mut options) = (hall(), short_days());
         (options.recall, options.day_ticks) = (recall, 1000);
         (options.reflexes, options.lessons, options.habits) = (false, false, false);
         let (mut robot, _store, _folder) = born(&world, options);
@@ -149,13 +135,12 @@ fn one_scolding_makes_it_turn_from_a_cat_unless_recall_is_off() {
 #[test]
 fn a_night_decays_once_wherever_the_power_is_cut() {
     let world = || Simulator::new(Plan::generate(2), 2).without_bangs();
-    let mut options = options();
+    let mut options = short_days();
     (options.day_ticks, options.rem_ticks) = (5, 1);
     for after in 0.. {
         let disk = SimulatedDisk::new(after);
         let start = || {
-            let builder = Store::builder().disk(disk.clone()).background(false).threads(1);
-            let store = builder.open("/robot.mem").unwrap();
+            let store = store_on(&disk);
             (Robot::open(&store, world().body().unwrap(), options.clone()).unwrap(), store)
         };
         let (mut robot, store) = start();
@@ -179,7 +164,7 @@ fn a_budget_without_room_for_both_brain_and_memories_is_refused_before_it_starts
     let folder = tempfile::tempdir().unwrap();
     let start = |bytes_max| {
         let store = Store::builder().background(false).bytes_max(bytes_max).open(folder.path());
-        Robot::open(&store.unwrap(), hall().body().unwrap(), options())
+        Robot::open(&store.unwrap(), hall().body().unwrap(), short_days())
     };
     let refusal = start(5_000_000).err().unwrap().to_string();
     let (_, advice) = refusal.split_once("; a budget of ").unwrap();
@@ -192,9 +177,9 @@ fn a_budget_without_room_for_both_brain_and_memories_is_refused_before_it_starts
 }
 
 #[test]
-fn its_memories_face_the_way_that_it_did() {
+fn a_memory_has_the_heading_that_the_robot_had() {
     let world = hall();
-    let (mut robot, store, _folder) = born(&world, options());
+    let (mut robot, store, _folder) = born(&world, short_days());
     let mut poses = Vec::new();
     robot.live(100, |robot, _| poses.push(robot.whereabouts().pose)).unwrap();
     let (snapshot, placed) = (store.snapshot(), "place is not null".parse().unwrap());
@@ -214,7 +199,7 @@ fn a_night_is_put_off_while_another_program_is_stopped_in_mid_commit() {
     let disk = SimulatedDisk::new(0);
     let builder = Store::builder().disk(disk.clone()).background(false);
     let store = builder.busy_timeout(Duration::ZERO).open("/robot.mem").unwrap();
-    let mut options = options();
+    let mut options = short_days();
     options.day_ticks = 700;
     let mut robot = Robot::open(&store, hall().body().unwrap(), options).unwrap();
     let (mut turn, mut bedtimes, mut days) = (None, 0, Vec::new());

@@ -7,5 +7,6 @@ mod learners;
 mod life;
 mod pose;
 mod safety;
+mod simulator;
+mod support;
 mod watch;
-mod world;

@@ -1,4 +1,4 @@
-//! Knowing where it is, held against the simulator's truth.
+//! Localisation, checked against the simulator's true pose.
 
 use dormouse::disk::SimulatedDisk;
 use dormouse::{Filter, Memory, Store};
@@ -6,8 +6,7 @@ use dormouse_brain::senses::Pose;
 use dormouse_robot::sim::{Breakage, Plan, Simulator};
 use dormouse_robot::{Body, Build, Options, Robot};
 
-use crate::learners::store_on;
-use crate::world::hall;
+use crate::support::{hall, store_on};
 
 /// A small room, which is soon known.
 const DEN: &str = "==........\n==........\n..........\n....c.....\n..........\n\
@@ -86,7 +85,7 @@ impl Roamer {
 }
 
 #[test]
-fn landmarks_hold_a_heading_that_the_wheels_alone_lose() {
+fn landmarks_keep_the_heading_right_where_odometry_alone_drifts() {
     let mut build = Build::default();
     build.wheel_base *= 1.04;
     let blind = den();
@@ -101,7 +100,7 @@ fn landmarks_hold_a_heading_that_the_wheels_alone_lose() {
 }
 
 #[test]
-fn it_finds_itself_again_if_it_is_carried_off_after_a_power_cut() {
+fn the_robot_finds_itself_again_if_it_is_carried_off_after_a_power_cut() {
     let mut roamer = Roamer::new(den(), Build::default());
     roamer.roam(3000);
     assert!(roamer.landmarks() > 20);
@@ -126,7 +125,7 @@ fn a_newborn_saves_landmarks_on_its_first_way_through_a_flat() {
 }
 
 #[test]
-fn it_does_not_leap_between_corners_that_look_alike() {
+fn the_pose_does_not_jump_between_corners_that_look_alike() {
     let mut roamer = Roamer::new(hall().plain_walls(), Build::default());
     let worst = roamer.roam(3000);
     assert!(roamer.landmarks() > 10);
@@ -208,7 +207,7 @@ fn another_robots_landmarks_neither_replace_its_own_nor_count_as_them() {
 }
 
 #[test]
-fn its_frame_goes_with_its_states_into_another_store() {
+fn a_robots_frame_goes_with_its_states_into_another_store() {
     let roamer = Roamer::new(den(), Build::default());
     let (snapshot, store) = (roamer.store.snapshot(), store_on(&SimulatedDisk::new(1)));
     assert_ne!(store.identity(), roamer.store.identity());
@@ -222,7 +221,7 @@ fn its_frame_goes_with_its_states_into_another_store() {
 }
 
 #[test]
-fn landmarks_that_were_moved_out_of_a_frameless_home_are_noted_afresh() {
+fn landmarks_that_were_moved_out_of_a_frameless_home_are_saved_anew() {
     let mut roamer = Roamer::frameless();
     roamer.roam(300);
     let moved = roamer.store.update(Filter::new().tag("landmark"), Memory::new().frame("map"));

@@ -6,13 +6,16 @@ use std::time::Duration;
 use dormouse_robot::sim::{Breakage, Simulator};
 use dormouse_robot::{Action, Body, Emergency, Facing, Line, Part, Side};
 
-use crate::world::hall;
+use crate::support::hall;
 
+/// Returns the emergency of the last tick, if it had one.
 fn drive(body: &mut Body<Simulator>, action: Action, ticks: usize) -> Option<Emergency> {
-    (0..ticks).fold(None, |_, _| {
+    let mut emergency = None;
+    for _ in 0..ticks {
         body.sense(true);
-        body.drive(action)
-    })
+        emergency = body.drive(action);
+    }
+    emergency
 }
 
 fn spinning(world: &Simulator) -> Body<Simulator> {
@@ -99,7 +102,7 @@ fn a_vital_part_that_dies_stops_the_robot_until_it_works_again() {
 }
 
 #[test]
-fn it_goes_on_without_camera_microphone_and_buttons() {
+fn the_robot_goes_on_without_camera_microphone_and_buttons() {
     let world = hall();
     let mut body = spinning(&world);
     [Breakage::Camera, Breakage::Microphone, Breakage::Stuck(Line::Bad, false)]
@@ -112,7 +115,7 @@ fn it_goes_on_without_camera_microphone_and_buttons() {
 }
 
 #[test]
-fn a_flat_robot_stands_until_it_is_carried_to_its_charger() {
+fn a_robot_with_a_flat_battery_stands_until_it_is_carried_to_its_charger() {
     let world = hall();
     let mut body = world.body().unwrap();
     drive(&mut body, Action::Forward, 20);
@@ -127,7 +130,9 @@ fn the_self_check_names_the_part_that_fails() {
     let failures = |breakage: Option<Breakage>| {
         let world = hall();
         let mut body = world.body().unwrap();
-        breakage.into_iter().for_each(|breakage| world.damage(breakage));
+        if let Some(breakage) = breakage {
+            world.damage(breakage);
+        }
         let findings = body.check();
         assert!(!world.is_driving());
         findings
@@ -147,9 +152,10 @@ fn the_self_check_names_the_part_that_fails() {
 }
 
 #[test]
-fn pushing_against_a_wall_does_not_go_on_for_ever() {
+fn pushing_against_a_wall_stops_the_motors_because_the_wheels_do_not_turn() {
     let world = hall();
     let mut body = world.body().unwrap();
     let stop = (0..1000).find_map(|_| drive(&mut body, Action::Forward, 1));
-    assert!(stop.is_some() && !world.is_driving());
+    assert!(matches!(stop, Some(Emergency::Fault(Part::Encoder(_)))), "{stop:?}");
+    assert!(!world.is_driving());
 }

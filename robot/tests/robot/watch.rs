@@ -1,4 +1,4 @@
-//! What those who watch a robot can read of it, and do to it.
+//! What a viewer needs of a robot: its remote control, and the figures of each day.
 
 use std::time::{Duration, Instant};
 
@@ -6,11 +6,10 @@ use dormouse::{Dreams, Filter};
 use dormouse_robot::sim::Breakage;
 use dormouse_robot::{PastDay, Report, Robot};
 
-use crate::life::{born, options};
-use crate::world::hall;
+use crate::support::{born, hall, short_days};
 
 #[test]
-fn a_remote_is_felt_for_one_tick_even_without_a_microphone() {
+fn a_press_on_the_remote_is_felt_for_one_tick_even_without_a_microphone() {
     let world = hall();
     world.damage(Breakage::Microphone);
     let mut body = world.body().unwrap();
@@ -32,13 +31,13 @@ fn a_remote_is_felt_for_one_tick_even_without_a_microphone() {
 }
 
 #[test]
-fn the_sums_of_a_day_outlast_a_restart() {
+fn the_figures_of_a_day_outlast_a_restart() {
     let world = hall();
-    let (mut robot, store, _folder) = born(&world, options());
+    let (mut robot, store, _folder) = born(&world, short_days());
     let morning = robot.live(60, |_, _| {}).unwrap();
     robot.close().unwrap();
 
-    let mut robot = Robot::open(&store, world.body().unwrap(), options()).unwrap();
+    let mut robot = Robot::open(&store, world.body().unwrap(), short_days()).unwrap();
     assert_eq!((robot.today().figures.ticks, robot.today().figures.reward), (60, morning.reward));
     let evening = robot.live(40, |_, _| {}).unwrap();
     let day = PastDay::read(&store.snapshot()).unwrap()[0];
@@ -47,8 +46,8 @@ fn the_sums_of_a_day_outlast_a_restart() {
 }
 
 #[test]
-fn the_past_days_part_the_memories_and_dreams_by_id() {
-    let (mut robot, store, _folder) = born(&hall(), options());
+fn each_past_day_has_its_figures_and_the_last_id_of_its_night() {
+    let (mut robot, store, _folder) = born(&hall(), short_days());
     let mut rewards = Vec::new();
     let watch = |_: &_, report: Report| {
         if let Report::Day { figures, sleep: Some(_), .. } = report {

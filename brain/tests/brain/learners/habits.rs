@@ -5,7 +5,7 @@ use dormouse_brain::experiments::maze::{Actor, Maze};
 use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::habits::{Habits, Percept, Temper};
 
-use crate::world::store;
+use crate::support::store;
 
 #[test]
 fn a_habit_leads_towards_the_ideal_from_either_side() {
@@ -20,7 +20,7 @@ fn a_habit_leads_towards_the_ideal_from_either_side() {
 }
 
 #[test]
-fn variety_undoes_early_luck() {
+fn variety_lets_a_better_action_win_after_an_unlucky_first_try() {
     for (variety, habit) in [(0.0, 0), (0.25, 1)] {
         let mut habits = Habits::new("luck", 2, [0.0], Temper { variety, ..Temper::default() });
         let mut is_first_try = true;
@@ -70,7 +70,7 @@ fn habits_of_another_size_are_refused() {
 }
 
 #[test]
-fn its_own_habit_counts_before_an_older_one_from_another_robot() {
+fn a_robots_own_habit_counts_before_an_older_one_from_another_robot() {
     let teach = |good: usize, store| {
         let mut habits = Habits::new("choice", 2, [0.0], Temper::default());
         for _ in 0..4 {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use dormouse_brain::experiments::maze::{Actor, Maze};
 
-/// Counted on the text, with none of the maze's own code.
+/// The fewest actions to a reward, by a breadth-first search that shares no code with `Maze`.
 fn shortest(text: &str) -> usize {
     let grid: Vec<Vec<char>> =
         text.lines().map(|line| line.chars().filter(|&letter| letter != ' ').collect()).collect();
@@ -73,7 +73,7 @@ fn loops_rooms_and_long_corridors_that_look_alike_are_no_obstacle() {
 }
 
 #[test]
-fn by_sight_alone_it_misses_the_shortest_way_in_most_mazes() {
+fn without_dead_reckoning_the_actor_misses_the_shortest_way_in_most_mazes() {
     let found = (0..10).filter(|&seed| {
         let maze = Maze::generate(11, seed).unwrap();
         runs(&maze, false, seed, 20)[19] == Some(maze.shortest())

@@ -1,10 +1,10 @@
-//! The five cats.
+//! Planning, through the experiment in which five ever abler cats chase five kinds of mouse.
 
 use dormouse_brain::experiments::cats::{self, Stage};
 use dormouse_brain::learners::planning::Power;
 
 #[test]
-fn the_sums_come_out_as_by_hand() {
+fn plans_expectations_and_beliefs_have_the_values_worked_out_by_hand() {
     let found = [&cats::plans()[..], &cats::expectations(), &cats::beliefs(4, 0)].concat();
     let by_hand = [95.0, 10.0, 94.0, 79.0, 58.0, 44.0, 0.7, 0.56, 0.448, 0.3584, 0.28672];
     assert_eq!(found.len(), by_hand.len());
@@ -12,7 +12,7 @@ fn the_sums_come_out_as_by_hand() {
 }
 
 #[test]
-fn each_cat_overcomes_what_beat_the_one_before_and_a_faster_mouse_beats_all() {
+fn each_cat_catches_the_mouse_that_escapes_the_cat_before_and_none_catches_a_faster_one() {
     for seed in 0..5 {
         for (last_beaten, (stage, _)) in Stage::ALL.into_iter().enumerate() {
             for (at, (power, _)) in Power::ALL.into_iter().enumerate() {

@@ -1,11 +1,11 @@
-//! The automaton, its acts, and an event that learns.
+//! Reflexes: choosing among acts, running them, and an event that learns its threshold.
 
 use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::reflexes::{Act, Event, Foresight, Reflex, Reflexes};
 use fastrand::Rng;
 
-/// The world is the last command, and none is the event. The first three of seven acts work, and
-/// the test errs with some chance.
+/// One reflex with seven acts, of which the first three succeed. It senses only its last command,
+/// and fires when there is none. Its test of success is wrong with the probability `noise`.
 pub fn automaton(noise: f32, seed: u64) -> Reflexes<Option<u8>, u8> {
     let acts = (0..7).map(|act| Act::hold(&act.to_string(), act, 1));
     let mut rng = Rng::with_seed(!seed);
@@ -13,6 +13,7 @@ pub fn automaton(noise: f32, seed: u64) -> Reflexes<Option<u8>, u8> {
     Reflexes::new("automaton", [Reflex::new("event", Option::is_none, acts, test)], seed)
 }
 
+/// Makes the reflex of [`automaton`] fire `events` times, and returns the probability of each act.
 pub fn provoke(reflexes: &mut Reflexes<Option<u8>, u8>, events: usize) -> Vec<f64> {
     (0..2 * events).fold(None, |last, _| reflexes.step(&last));
     reflexes.get("event").unwrap().chances().iter().map(|&(_, chance)| chance).collect()
@@ -31,7 +32,8 @@ fn equally_good_acts_end_near_a_third_each() {
     }
 }
 
-/// The world is two alarms. An act has worked if two ticks pass after it.
+/// A reflex for each of two alarms. The urgent one gives the commands `XX`, and the other `abbcd`.
+/// An act counts as a success two ticks after its end.
 fn alarms() -> Reflexes<[bool; 2], char> {
     let inner = Act::hold("b", 'b', 2).then(Act::hold("c", 'c', 1));
     let acts =
@@ -43,7 +45,8 @@ fn alarms() -> Reflexes<[bool; 2], char> {
     Reflexes::new("alarms", reflexes, 0)
 }
 
-/// `1` is the urgent alarm, `2` the other, `3` both, and `!` a tick in which it is overruled.
+/// Runs a script with one character for each tick: `1` is the urgent alarm, `2` the other, `3`
+/// both, and `!` overrules the command. Returns the commands, and how many acts each reflex judged.
 fn answers(script: &str) -> (String, [u64; 2]) {
     let mut reflexes = alarms();
     let commands = script.chars().map(|now| {
@@ -55,8 +58,8 @@ fn answers(script: &str) -> (String, [u64; 2]) {
 }
 
 #[test]
-fn children_follow_in_order_and_the_most_urgent_event_wins() {
-    assert_eq!(answers("2.2...."), ("abbcd..".into(), [0, 0]), "the test has not yet spoken");
+fn chained_acts_follow_in_order_and_the_most_urgent_event_wins() {
+    assert_eq!(answers("2.2...."), ("abbcd..".into(), [0, 0]), "it is too early to judge the act");
     assert_eq!(answers("2......."), ("abbcd...".into(), [0, 1]));
     assert_eq!(answers("32..."), ("XX...".into(), [1, 0]));
     assert_eq!(answers("2.1...."), ("abXX...".into(), [1, 1]));
@@ -78,7 +81,7 @@ fn foresight_learns_the_distance_that_suits_the_speed() {
 }
 
 #[test]
-fn mishaps_that_the_sensor_did_not_see_coming_do_not_make_it_timid() {
+fn mishaps_that_the_sensor_did_not_see_coming_do_not_raise_the_threshold() {
     let mut event = Foresight::new(|&gap: &f32| Some(gap), |&gap| gap <= 0.0, 3);
     let head_on = [16.0, 12.0, 8.0, 4.0, 0.0];
     let (glancing, corner) = ([62.0, 58.0, 54.0, 50.0, 0.0], [90.0, 86.0, 82.0, 4.0, 0.0]);

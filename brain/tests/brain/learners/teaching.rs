@@ -1,11 +1,12 @@
-//! Good and bad.
+//! The pupil, which learns from a teacher who says "good" or "bad".
 
 use dormouse_brain::learners::Learner;
 use dormouse_brain::learners::teaching::{Lesson, Pupil, Verdict};
 
-use crate::world::store;
+use crate::support::store;
 
-/// Shows it each sight in turn, until it has been praised there.
+/// Shows the pupil each situation in turn. It is scolded until it takes the wanted action, and is
+/// then praised.
 pub fn teach(pupil: &mut Pupil<2>, wishes: &[([f32; 2], usize)], rounds: usize) {
     for &(senses, wanted) in wishes.iter().cycle().take(rounds * wishes.len()) {
         let mut verdict = None;
@@ -17,7 +18,7 @@ pub fn teach(pupil: &mut Pupil<2>, wishes: &[([f32; 2], usize)], rounds: usize) 
 }
 
 #[test]
-fn it_learns_what_no_single_layer_can() {
+fn a_pupil_learns_xor() {
     let wishes = [([-1.0, -1.0], 0), ([-1.0, 1.0], 3), ([1.0, -1.0], 3), ([1.0, 1.0], 0)];
     for seed in 0..20 {
         let mut pupil = Pupil::new("xor", 4, seed);
@@ -27,14 +28,14 @@ fn it_learns_what_no_single_layer_can() {
 }
 
 #[test]
-fn mutation_grows_while_it_stays_bad() {
+fn a_pupil_strays_from_its_favourite_action_more_often_the_longer_it_is_scolded() {
     let senses = [0.5, 0.5];
     let mut lapses = [0; 20];
     for seed in 0..200 {
         let mut pupil = Pupil::new("wild", 5, seed);
         teach(&mut pupil, &[(senses, 0)], 30);
         for lapses in &mut lapses {
-            // Another's action is scolded, so that the favourite stays open to it.
+            // The scolding is for an action that overruled the pupil, so its favourite is allowed.
             pupil.acted(Some(4));
             let action = pupil.step(Lesson { senses, verdict: Some(Verdict::Bad) });
             *lapses += u32::from(action != Some(0));
@@ -44,7 +45,7 @@ fn mutation_grows_while_it_stays_bad() {
 }
 
 #[test]
-fn it_is_sure_only_where_it_was_praised_and_follows_a_change_of_mind() {
+fn a_pupil_is_sure_only_where_it_was_praised_and_follows_a_change_of_mind() {
     let (mut pupil, here) = (Pupil::new("mind", 3, 1), [1.0, 0.0]);
     teach(&mut pupil, &[(here, 1)], 1);
     assert!(!pupil.is_sure(&here));
@@ -57,5 +58,6 @@ fn it_is_sure_only_where_it_was_praised_and_follows_a_change_of_mind() {
 
     let store = store();
     pupil.commit(&store).unwrap();
-    assert!(Pupil::<3>::new("mind", 3, 1).restore(&store.snapshot()).is_err());
+    let error = Pupil::<3>::new("mind", 3, 1).restore(&store.snapshot()).unwrap_err().to_string();
+    assert!(error.contains("not a pupil with 3 senses"), "{error}");
 }

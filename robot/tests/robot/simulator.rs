@@ -1,14 +1,9 @@
 //! The simulator, as the real drivers see it.
 
-use dormouse_robot::sim::{Plan, Simulator};
+use dormouse_robot::sim::Plan;
 use dormouse_robot::{Action, reward};
 
-/// An empty room of 4.25 m each way, with the charger in the middle.
-pub fn hall() -> Simulator {
-    let mut rows = vec![".".repeat(17); 17];
-    rows[8].replace_range(8..9, "c");
-    Simulator::new(rows.join("\n").parse().unwrap(), 1).without_bangs()
-}
+use crate::support::hall;
 
 #[test]
 fn the_sensors_agree_with_what_really_happens() {
@@ -36,7 +31,7 @@ fn the_sensors_agree_with_what_really_happens() {
 }
 
 #[test]
-fn only_sight_and_sound_give_the_cat_away() {
+fn the_camera_and_microphone_notice_a_cat_but_the_sonar_does_not() {
     let world = hall();
     let mut body = world.body().unwrap();
     for _ in 0..80 {
@@ -58,7 +53,7 @@ fn only_sight_and_sound_give_the_cat_away() {
 }
 
 #[test]
-fn standing_turning_and_rocking_do_not_pay() {
+fn standing_turning_and_rocking_earn_no_reward() {
     let rocking = [[Action::Forward; 10], [Action::Backward; 10], [Action::Backward; 10]].concat();
     for habit in [vec![Action::Stop], vec![Action::Left], rocking] {
         let mut body = hall().body().unwrap();

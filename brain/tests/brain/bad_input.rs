@@ -1,12 +1,12 @@
-//! Settings and arguments that make no sense.
+//! The inputs that a config gives a brain, and settings and arguments that make no sense.
 
 use dormouse::{End, MemoryId, Metric, Modality, Step};
 use dormouse_brain::{Brain, Config, Pace, Sense};
 
-use crate::world::{self, config, live};
+use crate::support::{self, config, live};
 
 #[test]
-fn the_default_brain_has_the_seven_inputs_and_three_and_a_half_million_parameters() {
+fn the_default_config_has_seven_inputs_and_three_and_a_half_million_parameters() {
     let remembered = |name, width| Sense::remembered(Modality::new(name, width, Metric::Cosine));
     let senses = [
         remembered("visual", 64).cue(0.1),
@@ -26,7 +26,7 @@ fn touch() -> Sense {
 
 #[test]
 fn a_sense_under_the_dot_product_is_remembered_even_when_it_is_all_zeros() {
-    let (store, mut config) = (world::store(), config());
+    let (store, mut config) = (support::store(), config());
     config.senses = vec![touch()];
     let mut brain = Brain::open(&store, config).unwrap();
     for _tick in 0..10 {
@@ -54,7 +54,7 @@ fn a_bad_setting_is_named_and_the_store_is_untouched() {
         (|config| config.learning.window = 1, "learning.window is 1"),
         (|config| config.pace = Pace::Background { cpu_share: 0.0 }, "cpu_share is 0"),
     ];
-    let store = world::store();
+    let store = support::store();
     let before = store.snapshot().stats();
     for (spoil, cause) in cases {
         let mut config = config();
@@ -68,7 +68,7 @@ fn a_bad_setting_is_named_and_the_store_is_untouched() {
 #[test]
 fn a_bad_call_is_named_and_changes_nothing() {
     let [mut pestered, mut peaceful] =
-        [(); 2].map(|()| Brain::open(&world::store(), config()).unwrap());
+        [(); 2].map(|()| Brain::open(&support::store(), config()).unwrap());
     assert_eq!(live(&mut pestered, 40), live(&mut peaceful, 40));
     let view = [1.0; 8];
     let cases = [
@@ -94,8 +94,8 @@ fn a_bad_call_is_named_and_changes_nothing() {
 }
 
 #[test]
-fn steps_of_another_learner_are_passed_over() {
-    let store = world::store();
+fn steps_of_another_learner_are_skipped() {
+    let store = support::store();
     let mut transaction = store.transaction();
     for action in 0..100 {
         transaction.push_step(Step::new(vec![1.0; 2], action, 0.0));

@@ -5,7 +5,7 @@ use dormouse_brain::{Brain, Checkpoint, Error};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-use crate::world::{self, live};
+use crate::support::{self, live};
 
 const SHAPE: Shape = Shape { inputs: 3, hidden: 5, layers: 2, outputs: 4 };
 
@@ -83,12 +83,12 @@ fn a_file_that_cannot_be_used_is_refused_with_the_cause() {
 }
 
 #[test]
-fn imported_weights_replace_the_brains_and_leave_its_age() {
-    let (store, config) = (world::store(), world::config());
+fn importing_weights_replaces_the_old_ones_and_keeps_the_tick_count() {
+    let (store, config) = (support::store(), support::config());
     for (seed, age) in [(1, 0), (2, 70)] {
         let weights = Weights::random(config.shape(), 8, seed);
         Checkpoint::import(&store, weights.clone()).unwrap();
-        let checkpoint = Checkpoint::read(&store.snapshot()).unwrap().unwrap();
+        let checkpoint = support::checkpoint(&store);
         assert_eq!(
             (checkpoint.ticks(), checkpoint.weights().checksum()),
             (age, weights.checksum())
@@ -101,7 +101,7 @@ fn imported_weights_replace_the_brains_and_leave_its_age() {
 
 #[test]
 fn weights_that_overflow_are_neither_published_nor_saved() {
-    let (store, mut config) = (world::store(), world::config());
+    let (store, mut config) = (support::store(), support::config());
     // Targets lie far above values that are already at the limit of a half float.
     (config.learning.rate, config.learning.discount) = (1.0, 1.0);
     let weights = edited(&Weights::random(config.shape(), 8, 0), |name, values| {
@@ -113,14 +113,11 @@ fn weights_that_overflow_are_neither_published_nor_saved() {
     Checkpoint::import(&store, weights.clone()).unwrap();
     let mut brain = Brain::open(&store, config).unwrap();
     for _ in 0..200 {
-        world::look(&mut brain, 0);
+        support::look(&mut brain, 0);
         brain.outcome(1000.0, None).unwrap();
         assert!(brain.values().iter().all(|value| (value - 65504.0).abs() < 5.0));
     }
     assert!(brain.status().fault.unwrap().contains("no longer finite"));
     assert!(matches!(brain.save(), Err(Error::Diverged)));
-    assert_eq!(
-        Checkpoint::read(&store.snapshot()).unwrap().unwrap().weights().checksum(),
-        weights.checksum()
-    );
+    assert_eq!(support::checkpoint(&store).weights().checksum(), weights.checksum());
 }
