@@ -57,7 +57,7 @@ void values_come_back_as_containers() {
   CHECK(store.recall({{"visual", north}, {"audio", loud, 0.5f}}).at(0).id == bell);
 }
 
-void single_writes_and_care_reach_the_store() {
+void single_writes_and_maintenance_reach_the_store() {
   const Store store("writes", options);
   const auto count = [&](const std::string& condition) {
     return store.snapshot().count(R"({"conditions":[")" + condition + R"("]})");
@@ -148,7 +148,7 @@ const Store global("global", options);
 
 int main() {
   values_come_back_as_containers();
-  single_writes_and_care_reach_the_store();
+  single_writes_and_maintenance_reach_the_store();
   failures_are_exceptions();
   threads_share_a_store_and_its_destructor_commits();
   a_follower_is_woken_by_another_writer();

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::Shell;
+use crate::support::{Shell, hit_ids};
 
 fn two_visits() -> Shell {
     let shell = Shell::new();
@@ -14,17 +14,14 @@ fn two_visits() -> Shell {
         json!({"time": 200, "vectors": {"visual": [1, 0.2]}}),
     ];
     let lines = memories.map(|memory| memory.to_string()).join("\n");
-    assert_eq!(shell.feed("remember m", &lines).code, Some(0));
+    shell.feed_ok("remember m", &lines);
     shell
 }
 
 #[test]
 fn visits_are_an_option_and_only_their_hits_are_reinforced() {
     let shell = two_visits();
-    let ids = |options: &str| -> Value {
-        let answers = shell.json(&format!("recall m --vector 1,0 {options}"));
-        answers[0]["hits"].as_array().unwrap().iter().map(|hit| hit["id"].clone()).collect()
-    };
+    let ids = |options: &str| hit_ids(&shell.json(&format!("recall m --vector 1,0 {options}"))[0]);
     assert_eq!(ids(""), json!([1, 2, 3]));
     assert_eq!(ids("--visits --no-visits"), json!([1, 2, 3]));
     assert_eq!(ids("--visits --since 101.0"), json!([2, 3]));
@@ -52,6 +49,6 @@ fn words_need_an_encoder_that_reads_them() {
 
 #[test]
 #[cfg(not(feature = "mcp"))]
-fn serving_agents_names_its_feature() {
+fn mcp_without_its_feature_says_how_to_get_it() {
     Shell::new().fails("mcp m", "--features mcp");
 }

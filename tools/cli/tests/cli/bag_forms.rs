@@ -15,6 +15,7 @@ fn zstd(bytes: Vec<u8>) -> Vec<u8> {
     zstd::encode_all(&bytes[..], 1).unwrap()
 }
 
+/// The sonar reading of each memory.
 fn sonar(shell: &Shell, store: &str) -> Vec<Value> {
     shell.whole(store).iter().map(|memory| memory["vectors"]["range"][0].clone()).collect()
 }
@@ -58,7 +59,7 @@ fn a_recording_that_has_grown_adds_only_what_is_new() {
     assert_eq!(tally(&drive(30), ""), [5, 25]);
     assert_eq!(tally(&drive(30), ""), [0, 30]);
     let frames = shell.column("list s", "frame");
-    assert_eq!(frames[0], frames[29]);
+    assert!(frames[0].is_string() && frames[0] == frames[29], "{frames}");
     assert_eq!(tally(&drive(31), "--again"), [31, 0]);
     for options in ["--clock log", "--clock stamp", "--pose /odom"] {
         assert_eq!(tally(&drive(30), options), [30, 0], "{options}");
@@ -97,19 +98,16 @@ fn a_ros1_bag_is_read_up_to_any_cut() {
 
 #[test]
 fn real_recordings_are_read_in_each_form() {
-    let Some(data) = std::env::var_os("DORMOUSE_DATA") else {
-        return eprintln!("skipped: DORMOUSE_DATA is not set");
-    };
+    let Some(data) = real_data() else { return };
     let shell = Shell::new();
-    std::os::unix::fs::symlink(std::path::Path::new(&data).join("bags"), shell.path("bags"))
-        .unwrap();
+    std::os::unix::fs::symlink(data.join("bags"), shell.path("bags")).unwrap();
     for (name, memories, placed) in
         [("imu-db3", 1565, 1565), ("tilt_laser.bag", 534, 0), ("jackal.bag", 3061, 3061)]
     {
         shell.ok(&format!("import {name} bags/{name}"));
         let all = shell.json(&format!("list {name}"));
         assert_eq!(
-            [all.len(), all.iter().filter(|it| !it["place"].is_null()).count()],
+            [all.len(), all.iter().filter(|memory| !memory["place"].is_null()).count()],
             [memories, placed]
         );
     }

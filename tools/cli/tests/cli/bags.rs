@@ -3,7 +3,7 @@
 use mcap::Compression::{Lz4, Zstd};
 use serde_json::{Value, json};
 
-use crate::photos::{SIZE, jpeg, scene};
+use crate::photos::{SIZE, photo, scene};
 use crate::ros::*;
 use crate::support::*;
 
@@ -54,8 +54,9 @@ fn a_picture_is_the_same_in_each_encoding() {
     let padded: Vec<_> = rgb.chunks(SIZE.0).flat_map(|row| [row, &[[0; 3]]].concat()).collect();
     let yuyv = map(|at, colour| {
         let weights = [[66, 129, 25], [-38, -74, 112], [112, -94, -18]];
-        let mix =
-            |row: usize| (0..3).map(|it| weights[row][it] * i32::from(colour[it])).sum::<i32>();
+        let mix = |row: usize| {
+            (0..3).map(|channel| weights[row][channel] * i32::from(colour[channel])).sum::<i32>()
+        };
         vec![(((mix(0) + 128) >> 8) + 16) as u8, (((mix(1 + at % 2) + 128) >> 8) + 128) as u8]
     });
     // U and V alternate in the odd bytes of YUYV.
@@ -74,9 +75,9 @@ fn a_picture_is_the_same_in_each_encoding() {
         ("yuv422_yuy2", yuyv),
     ];
     let mut messages = images.map(|(name, data)| image("/raw", name, SIZE, &data)).to_vec();
-    messages.extend([1, 2].map(|seed| compressed("jpeg", &jpeg(&scene(seed), SIZE, None))));
+    messages.extend([1, 2].map(|seed| compressed("jpeg", &photo(seed))));
     shell.write("a.mcap", bag(&messages, Some(Zstd)));
-    shell.write("cue.jpg", jpeg(&rgb, SIZE, None));
+    shell.write("cue.jpg", photo(1));
     assert_eq!(shell.json("import s a.mcap")[0]["imported"], 9);
     let hits = &shell.json("recall s --file cue.jpg --max-distance 0.003")[0]["hits"];
     assert_eq!(hits.as_array().unwrap().len(), 8, "{hits}");
@@ -112,7 +113,7 @@ fn beams_with_no_return_are_at_the_sensors_limit() {
 }
 
 #[test]
-fn all_before_a_cut_is_imported() {
+fn a_truncated_recording_is_imported_up_to_the_cut() {
     let shell = Shell::new();
     let messages: Vec<_> = (1..=40).map(|at| range(1000 * at, at as f32 / 10.0 + 0.2)).collect();
     let plain = bag(&messages, None);
@@ -131,7 +132,8 @@ fn all_before_a_cut_is_imported() {
         assert_eq!(imported(cut, &bytes), ends.iter().filter(|end| **end <= cut).count());
     }
     let packed = bag(&messages, Some(Zstd));
-    let chunks = packed.windows(4).enumerate().filter(|it| it.1 == b"zstd").map(|it| it.0);
+    let chunks =
+        packed.windows(4).enumerate().filter(|(_, bytes)| *bytes == b"zstd").map(|(at, _)| at);
     let [_, second, third] = chunks.take(3).collect::<Vec<_>>()[..] else {
         panic!("too few chunks")
     };
@@ -143,14 +145,14 @@ fn all_before_a_cut_is_imported() {
 fn damage_is_named_and_nothing_is_stored() {
     let (shell, mut short) = (Shell::new(), scan("/scan", 2000, &[1.0; 9]));
     short.body.truncate(70);
-    let sound = bag(&[range(1000, 1.0)], None);
-    let at = sound.windows(4).position(|bytes| bytes == b"base").unwrap();
-    let huge = [&sound[..8], &[5], &(1u64 << 40).to_le_bytes(), &sound[8..]].concat();
+    let intact = bag(&[range(1000, 1.0)], None);
+    let at = intact.windows(4).position(|bytes| bytes == b"base").unwrap();
+    let huge = [&intact[..8], &[5], &(1u64 << 40).to_le_bytes(), &intact[8..]].concat();
     for (bytes, cause) in [
         (bag(&[range(1000, 1.0), short], None), "message 2: topic /scan: the message is cut short"),
         (bag(&[image("/raw", "rgb8", (60_000, 60_000), &[0; 9])], None), "too large"),
         (bag(&[image("/raw", "rgb8", (4, 4), &[0; 40])], None), "are not 4 × 4 pixels"),
-        ([&sound[..at], b"case", &sound[at + 4..]].concat(), "the file is damaged"),
+        ([&intact[..at], b"case", &intact[at + 4..]].concat(), "the file is damaged"),
         (huge, "over the limit"),
         (b"#ROSBAG V1.2\n".into(), "only version 2.0"),
         (b"a text".into(), "not an MCAP file"),
@@ -163,10 +165,8 @@ fn damage_is_named_and_nothing_is_stored() {
 
 #[test]
 fn the_test_recordings_of_ros_and_of_mcap_are_read() {
-    let Some(data) = std::env::var_os("DORMOUSE_DATA") else {
-        return eprintln!("skipped: DORMOUSE_DATA is not set");
-    };
-    let (shell, data) = (Shell::new(), std::path::Path::new(&data));
+    let Some(data) = real_data() else { return };
+    let shell = Shell::new();
     let folders = ["rosbag2", "mcap-conformance"].map(|name| data.join(name));
     let output = shell.command("import s").args(folders).output().unwrap();
     let said = String::from_utf8_lossy(&output.stderr);
@@ -175,7 +175,7 @@ fn the_test_recordings_of_ros_and_of_mcap_are_read() {
 }
 
 #[test]
-fn a_switch_tells_an_obstacle_from_none_and_depths_are_no_pictures() {
+fn a_fixed_range_sensor_gives_near_or_far_and_depth_images_and_bad_ranges_are_left_out() {
     let shell = Shell::new();
     let switch = |metres| range_within(1000, [0.25, 0.25], metres);
     let depth = compressed("16UC1; png compressed ", b"\x89PNG");
@@ -188,6 +188,6 @@ fn a_switch_tells_an_obstacle_from_none_and_depths_are_no_pictures() {
         "{said}"
     );
     let values: Vec<_> =
-        shell.whole("s").iter().map(|it| it["vectors"]["range"][0].clone()).collect();
+        shell.whole("s").iter().map(|memory| memory["vectors"]["range"][0].clone()).collect();
     assert_eq!(values, [0.0, 0.25, 0.25]);
 }

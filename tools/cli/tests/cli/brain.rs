@@ -1,3 +1,5 @@
+//! `brain`: showing, exporting, importing and discarding a checkpoint.
+
 use dormouse::Store;
 use dormouse_brain::network::{Shape, Weights};
 use dormouse_brain::{Brain, Config, Pace};
@@ -24,7 +26,7 @@ fn lived(shell: &Shell) -> Store {
 }
 
 #[test]
-fn it_shows_and_exports_the_checkpoint_beside_a_living_brain() {
+fn a_checkpoint_is_shown_and_exported_while_its_brain_is_running() {
     let shell = Shell::new();
     let _brain = Brain::open(&lived(&shell), config()).unwrap();
     let shown = &shell.json("brain s --export w.safetensors")[0];
@@ -60,7 +62,7 @@ fn an_import_must_fit_and_a_refusal_keeps_the_brain() {
 }
 
 #[test]
-fn it_warns_when_it_shows_the_previous_checkpoint() {
+fn falling_back_to_the_previous_checkpoint_gives_a_warning() {
     let shell = Shell::new();
     let store = lived(&shell);
     let mut transaction = store.transaction();

@@ -127,3 +127,13 @@ fn memories_without_a_vector_work_in_every_command() {
     }
     assert_eq!(shell.json("recall s --vector 1")[0]["hits"], json!([]));
 }
+
+#[test]
+fn a_time_filter_reads_an_age() {
+    let (shell, now) = (Shell::new(), dormouse::Time::now().seconds());
+    shell.ok("init s --modality v:1:l2");
+    let line = |age: f64| format!("{}\n", json!({ "vectors": { "v": [1] }, "time": now - age }));
+    shell.feed_ok("remember s", &[3e7, 7200.0, 5.0].map(line).concat());
+    assert_eq!(shell.column("list s --since 1h", "id"), json!([3]));
+    assert_eq!(shell.column("list s --since 7d --until 90m", "id"), json!([2]));
+}

@@ -1,23 +1,20 @@
-//! A flipped bit in what imports keep in a store: their marks, and the recipes of modalities.
+//! A flipped bit in the states that imports keep: the bookmarks, which say how much of each file is
+//! imported, and the recipes, which say how the vectors of a modality are made.
 
 use std::fs;
 
 use dormouse::{Metric, Modality, Store};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::support::{Shell, npy};
+use crate::photos::photo;
+use crate::support::{Shell, npy, scaled_table};
 
 /// Text that only the bookmarks hold, and text that only a recipe holds.
-const IN_MARKS: &[u8] = b"\"done\"";
+const IN_BOOKMARKS: &[u8] = b"\"done\"";
 const IN_RECIPE: &[u8] = b"\"scales\"";
 
-/// The store `s` with a scaled table, and a query that finds memory 2 only if it is put in the
-/// same order and scale.
 fn imported() -> Shell {
-    let shell = Shell::new();
-    shell.write("a.csv", "load,speed\n100,1\n300,5\n800,2\n");
-    shell.write("query.csv", "speed,load\n5,300\n");
-    shell.ok("import s a.csv --standardize");
+    let shell = scaled_table();
     shell.ok("compact s");
     shell
 }
@@ -52,8 +49,8 @@ fn flip(shell: &Shell, text: &[u8], place: usize) {
 }
 
 #[test]
-fn either_copy_of_the_marks_or_of_a_recipe_stands_in_for_the_other() {
-    for (text, copy) in [(IN_MARKS, 0), (IN_MARKS, 1), (IN_RECIPE, 0), (IN_RECIPE, 1)] {
+fn either_copy_of_the_bookmarks_or_of_a_recipe_is_enough() {
+    for (text, copy) in [(IN_BOOKMARKS, 0), (IN_BOOKMARKS, 1), (IN_RECIPE, 0), (IN_RECIPE, 1)] {
         let shell = imported();
         flip(&shell, text, copy);
         assert_eq!(shell.json("import s a.csv --standardize")[0]["skipped"], 3);
@@ -62,10 +59,10 @@ fn either_copy_of_the_marks_or_of_a_recipe_stands_in_for_the_other() {
 }
 
 #[test]
-fn imports_go_on_with_a_warning_when_the_only_copy_of_the_marks_is_lost() {
+fn imports_go_on_with_a_warning_when_the_only_copy_of_the_bookmarks_is_lost() {
     let shell = imported();
     drop_second_copies(&shell);
-    flip(&shell, IN_MARKS, 0);
+    flip(&shell, IN_BOOKMARKS, 0);
     assert!(shell.ok("import s query.csv").err.contains("may go in again"));
     assert_eq!(shell.json("import s query.csv")[0]["skipped"], 1);
     assert_eq!(shell.json("stats s")[0]["memories"], 4);
@@ -97,9 +94,6 @@ fn pictures_are_not_given_another_encoder_when_the_record_of_their_model_is_lost
     store.close().unwrap();
     flip(&shell, IN_RECIPE, 0);
 
-    let mut photo = Vec::new();
-    let encoder = jpeg_encoder::Encoder::new(&mut photo, 90);
-    encoder.encode(&[128; 64 * 64 * 3], 64, 64, jpeg_encoder::ColorType::Rgb).unwrap();
-    shell.write("door.jpg", photo);
+    shell.write("door.jpg", photo(1));
     shell.fails("import s door.jpg", "give it as --encoder");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::photos::{SIZE, jpeg, scene};
+use crate::photos::photo;
 use crate::support::*;
 
 const START: u64 = 1_600_000_000_000_000_000;
@@ -24,7 +24,7 @@ fn euroc(tracker: &str) -> Shell {
         ("#timestamp [ns],filename\r\n".to_owned(), POSE_HEADER.to_owned());
     for millisecond in [5, 20, 500, 2000] {
         let stamp = START + millisecond * MILLISECOND;
-        shell.write(&format!("V1/mav0/cam0/data/{stamp}.jpg"), jpeg(&scene(stamp), SIZE, None));
+        shell.write(&format!("V1/mav0/cam0/data/{stamp}.jpg"), photo(stamp));
         listing += &format!("{stamp},{stamp}.jpg\r\n");
     }
     for millisecond in [0, 10, 20, 30, 40, 900, 910] {
@@ -76,7 +76,7 @@ fn a_euroc_folder_gives_each_sensor_its_own_time_and_pose_or_none() {
 }
 
 #[test]
-fn a_trackers_own_place_on_the_body_is_taken_off_and_a_bad_one_is_refused() {
+fn a_trackers_offset_on_the_body_is_subtracted_and_a_bad_one_is_refused() {
     let shell = euroc("vicon0");
     shell.write("V1/mav0/vicon0/sensor.yaml", calibration("1,0,0,0, 0,1,0,0, 0,0,1,0.5, 0,0,0,1"));
     shell.ok("import s V1/mav0");
@@ -89,7 +89,7 @@ fn a_trackers_own_place_on_the_body_is_taken_off_and_a_bad_one_is_refused() {
 fn a_tum_folder_gives_its_colour_pictures_their_times_and_poses() {
     let shell = Shell::new();
     for name in ["rgb/a.jpg", "rgb/unlisted.jpg", "depth/a.jpg"] {
-        shell.write(&format!("desk/{name}"), jpeg(&scene(1), SIZE, None));
+        shell.write(&format!("desk/{name}"), photo(1));
     }
     let listing =
         "# color images\n# timestamp filename\n1305031102.175304 rgb/a.jpg\n1305031103 rgb/b.jpg\n";

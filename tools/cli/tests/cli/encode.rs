@@ -1,18 +1,18 @@
 //! Adding a modality to memories that exist.
 
-use crate::photos::{SIZE, jpeg, scene};
+use crate::photos::photo;
 use crate::support::*;
 
 #[test]
 fn pictures_get_a_vector_once_from_their_originals_or_their_thumbnails() {
     let shell = Shell::new();
     for seed in 1..=3 {
-        shell.write(&format!("trip/{seed}.jpg"), jpeg(&scene(seed), SIZE, None));
+        shell.write(&format!("trip/{seed}.jpg"), photo(seed));
     }
     shell.ok("import s trip");
-    shell.feed("remember s", r#"{"note":"no picture"}"#);
+    shell.feed_ok("remember s", r#"{"note":"no picture"}"#);
     let before = shell.whole("s");
-    shell.write("trip/3.jpg", jpeg(&scene(1), SIZE, None));
+    shell.write("trip/3.jpg", photo(1));
 
     let command = "encode s --encoder dormouse-look-1 --modality again --originals .";
     assert_eq!(shell.json(&format!("{command} --where id<3"))[0]["encoded"], 2);
@@ -29,10 +29,10 @@ fn pictures_get_a_vector_once_from_their_originals_or_their_thumbnails() {
 }
 
 #[test]
-fn a_budget_loses_no_memory_to_it() {
+fn encoding_is_refused_if_the_budget_would_evict_a_memory() {
     let shell = Shell::new();
     for seed in 0..120 {
-        shell.write(&format!("trip/{seed}.jpg"), jpeg(&scene(seed), SIZE, None));
+        shell.write(&format!("trip/{seed}.jpg"), photo(seed));
     }
     shell.ok("import s trip");
     shell.ok("compact s");

@@ -46,8 +46,10 @@ fn the_figures_and_the_store_agree_on_who_decided() {
     let shell = Shell::new();
     let run = shell.json("run s --sim --ticks 200 --no-learning").pop().unwrap();
     let stretches = shell.json("robot decisions s");
-    for (name, ticks) in run["decided"].as_object().unwrap() {
-        let own = stretches.iter().filter(|it| it["decider"] == **name);
-        assert_eq!(*ticks, own.map(|it| it["ticks"].as_u64().unwrap()).sum::<u64>());
+    let decided = run["decided"].as_object().unwrap();
+    assert_eq!(decided.values().map(|ticks| ticks.as_u64().unwrap()).sum::<u64>(), 200);
+    for (name, ticks) in decided {
+        let own = stretches.iter().filter(|stretch| stretch["decider"] == **name);
+        assert_eq!(*ticks, own.map(|stretch| stretch["ticks"].as_u64().unwrap()).sum::<u64>());
     }
 }

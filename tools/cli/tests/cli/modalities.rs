@@ -3,21 +3,11 @@
 use dormouse::Store;
 use serde_json::json;
 
-use crate::support::Shell;
-
-/// The store `s` with a scaled table in `sensory`, and a query that finds memory 2 only if it is
-/// put in the same order and scale.
-fn imported() -> Shell {
-    let shell = Shell::new();
-    shell.write("a.csv", "load,speed\n100,1\n300,5\n800,2\n");
-    shell.write("query.csv", "speed,load\n5,300\n");
-    shell.ok("import s a.csv --standardize");
-    shell
-}
+use crate::support::scaled_table;
 
 #[test]
 fn a_recipe_follows_a_rename_by_any_program() {
-    let shell = imported();
+    let shell = scaled_table();
     let stats = &shell.json("init s --rename-modality sensory=drive")[0];
     assert_eq!(stats["modalities"][0]["name"], "drive");
     assert_eq!(shell.nearest("s --file query.csv"), [(2, 0.0)]);
@@ -35,7 +25,7 @@ fn a_recipe_follows_a_rename_by_any_program() {
 
 #[test]
 fn a_drop_takes_the_vectors_their_dreams_and_the_recipe_but_no_memory() {
-    let shell = imported();
+    let shell = scaled_table();
     shell.ok("sleep s --dreams 2");
     let before = shell.whole("s");
     let out = shell.ok("init s --drop-modality sensory --dry-run").out;
@@ -51,7 +41,7 @@ fn a_drop_takes_the_vectors_their_dreams_and_the_recipe_but_no_memory() {
 
 #[test]
 fn a_file_stays_imported_after_a_rename_and_goes_in_again_after_a_drop() {
-    let shell = imported();
+    let shell = scaled_table();
     shell.ok("init s --rename-modality sensory=drive");
     assert_eq!(shell.json("import s a.csv")[0]["skipped"], 3);
     shell.ok("init s --drop-modality drive");
@@ -61,10 +51,10 @@ fn a_file_stays_imported_after_a_rename_and_goes_in_again_after_a_drop() {
 
 #[test]
 fn one_command_puts_a_modality_in_the_place_of_another() {
-    let shell = imported();
+    let shell = scaled_table();
     shell.ok("init s --modality new:1:dot:net");
     shell.feed("update s --stdin", r#"{"id":2,"vectors":{"new":[4]}}"#).failed_with("--encoder");
-    shell.feed("update s --stdin --encoder net", r#"{"id":2,"vectors":{"new":[4]}}"#);
+    shell.feed_ok("update s --stdin --encoder net", r#"{"id":2,"vectors":{"new":[4]}}"#);
     shell.ok("init s --rename-modality new=sensory --drop-modality sensory");
     assert_eq!(shell.nearest("s --modality sensory --vector 1"), [(2, -4.0)]);
 }

@@ -18,11 +18,11 @@ fn every_ordinary_type_gives_the_same_rows() {
     let values = [1i8, -2, 3, 4];
     for (descr, data) in [
         ("<f2", values.map(half).concat()),
-        (">f4", values.map(|it| f32::from(it).to_be_bytes()).concat()),
-        ("<f8", values.map(|it| f64::from(it).to_le_bytes()).concat()),
+        (">f4", values.map(|value| f32::from(value).to_be_bytes()).concat()),
+        ("<f8", values.map(|value| f64::from(value).to_le_bytes()).concat()),
         ("|i1", values.map(i8::to_le_bytes).concat()),
-        (">i2", values.map(|it| i16::from(it).to_be_bytes()).concat()),
-        ("<i8", values.map(|it| i64::from(it).to_le_bytes()).concat()),
+        (">i2", values.map(|value| i16::from(value).to_be_bytes()).concat()),
+        ("<i8", values.map(|value| i64::from(value).to_le_bytes()).concat()),
     ] {
         let rows = rows_of(npy_with(&format!("'{descr}'"), "False", "2, 2", &data));
         assert_eq!(rows, json!([[1.0, -2.0], [3.0, 4.0]]), "{descr}");
@@ -32,7 +32,7 @@ fn every_ordinary_type_gives_the_same_rows() {
 }
 
 #[test]
-fn later_versions_have_a_longer_length() {
+fn versions_2_and_3_are_read_with_their_four_byte_header_length() {
     for version in [2, 3] {
         let old = npy(2, &[3.0, 4.0]);
         let file = [&old[..6], &[version, 0], &old[8..10], &[0, 0], &old[10..]].concat();

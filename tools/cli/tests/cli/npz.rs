@@ -69,8 +69,8 @@ fn several_matrices_are_several_modalities_and_columns_alone_are_a_table() {
 #[test]
 fn a_bad_archive_is_named_and_nothing_is_stored() {
     let shell = Shell::new();
-    let sound = npz(CompressionMethod::Stored, &[("a", npy(2, &random(200, 1)))]);
-    let mut flipped = sound.clone();
+    let intact = npz(CompressionMethod::Stored, &[("a", npy(2, &random(200, 1)))]);
+    let mut flipped = intact.clone();
     flipped[500] ^= 1;
     // The directory at the end gives the unpacked size in 32 bits, 24 bytes into its entry.
     let mut bomb = npz(CompressionMethod::Deflated, &[("a", npy(2, &[0.0; 200]))]);
@@ -78,7 +78,7 @@ fn a_bad_archive_is_named_and_nothing_is_stored() {
     bomb[entry + 27] = 0x7f;
     let pictures = npy_with("'|u1'", "False", "1, 2, 2", &[0; 4]);
     for (bytes, cause) in [
-        (sound[..600].to_vec(), "it is not a .npz file, or is cut short"),
+        (intact[..600].to_vec(), "it is not a .npz file, or is cut short"),
         (flipped, "does not match its checksum"),
         (bomb, "over the limit of 200 times its size"),
         (npz(CompressionMethod::Stored, &[]), "it holds no arrays"),

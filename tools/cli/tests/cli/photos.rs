@@ -7,7 +7,7 @@ use crate::support::*;
 
 pub const SIZE: (usize, usize) = (320, 240);
 
-/// Blocks of random colours, over a sky that makes one way up.
+/// Blocks of random colours, with a wedge of sky that tells which way is up.
 pub fn scene(seed: u64) -> Vec<[u8; 3]> {
     let blocks = random(3 * 48, seed);
     let pixel = |at: usize| {
@@ -22,9 +22,16 @@ pub fn scene(seed: u64) -> Vec<[u8; 3]> {
 pub fn jpeg(rgb: &[[u8; 3]], (width, height): (usize, usize), exif: Option<Vec<u8>>) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut encoder = Encoder::new(&mut bytes, 92);
-    exif.into_iter().for_each(|exif| encoder.add_exif_metadata(&exif).unwrap());
+    if let Some(exif) = exif {
+        encoder.add_exif_metadata(&exif).unwrap();
+    }
     encoder.encode(rgb.as_flattened(), width as u16, height as u16, ColorType::Rgb).unwrap();
     bytes
+}
+
+/// The JPEG file of a scene.
+pub fn photo(seed: u64) -> Vec<u8> {
+    jpeg(&scene(seed), SIZE, None)
 }
 
 fn png(rgb: &[[u8; 3]]) -> Vec<u8> {
@@ -55,7 +62,7 @@ fn exif(orientation: u32) -> Vec<u8> {
 fn a_photo_is_found_again_in_another_format_and_keeps_a_thumbnail() {
     let shell = Shell::new();
     for (seed, name) in [(1, "trip/2.jpg"), (2, "trip/10.JPG"), (3, "trip/more/a.jpeg")] {
-        shell.write(name, jpeg(&scene(seed), SIZE, None));
+        shell.write(name, photo(seed));
     }
     shell.write("again.png", png(&scene(2)));
     shell.ok("import s trip");
@@ -121,17 +128,17 @@ fn exif_sets_a_photo_upright_and_dates_it() {
 
 #[test]
 fn a_bad_picture_is_named_and_nothing_is_stored() {
-    let (shell, sound, lossless) = (Shell::new(), jpeg(&scene(1), SIZE, None), png(&scene(1)));
-    let mut huge_jpeg = sound.clone();
-    let frame = sound.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    let (shell, intact, lossless) = (Shell::new(), photo(1), png(&scene(1)));
+    let mut huge_jpeg = intact.clone();
+    let frame = intact.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
     huge_jpeg[frame + 5..][..4].fill(0xf0);
     let mut huge_png = Vec::new();
     drop(png::Encoder::new(&mut huge_png, 50_000, 50_000).write_header().unwrap());
-    shell.write("all/good.jpg", &sound);
+    shell.write("all/good.jpg", &intact);
     for (name, bytes, cause) in [
-        ("all/cut.jpg", &sound[..sound.len() / 2], "cut short"),
+        ("all/cut.jpg", &intact[..intact.len() / 2], "cut short"),
         ("all/cut.png", &lossless[..lossless.len() / 2], "cut short"),
-        ("all/headless.jpg", &sound[..30], "damaged"),
+        ("all/headless.jpg", &intact[..30], "damaged"),
         ("all/text.png", b"hello", "not a JPEG, PNG, WebP or TIFF"),
         ("all/huge.jpg", &huge_jpeg, "61680 × 61680 pixels is too large"),
         ("all/huge.png", &huge_png, "50000 × 50000 pixels is too large"),

@@ -1,17 +1,11 @@
 //! Recall, against brute force.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
-use crate::support::{Shell, npy, random};
-
-fn ids(answer: &Value) -> Value {
-    answer["hits"].as_array().unwrap().iter().map(|hit| hit["id"].clone()).collect()
-}
+use crate::support::{Shell, hit_ids, npy, random, real_data};
 
 /// The share of hits that are as near as the true tenth. Each query is a row of the store.
-fn recall(answers: &[Value], values: &[f32], width: usize) -> f64 {
+fn share_found(answers: &[Value], values: &[f32], width: usize) -> f64 {
     let rows: Vec<_> = values.chunks(width).collect();
     let mut found = 0;
     for (number, (answer, query)) in answers.iter().zip(&rows).enumerate() {
@@ -40,18 +34,16 @@ fn a_file_of_queries_is_answered_in_order_on_any_number_of_threads() {
     shell.ok("import s base.npy");
     let answers = shell.json("recall s --file queries.npy --threads 1");
     assert_eq!(answers.len(), 200);
-    assert!(recall(&answers, &values, 16) >= 0.98);
+    assert!(share_found(&answers, &values, 16) >= 0.98);
     assert_eq!(shell.json("recall s --file queries.npy --threads 3"), answers);
-    assert_eq!(recall(&shell.json("recall s --file queries.npy --exact"), &values, 16), 1.0);
+    assert_eq!(share_found(&shell.json("recall s --file queries.npy --exact"), &values, 16), 1.0);
 }
 
 #[test]
 fn laser_scans_are_recalled_as_exact_search_would() {
-    let Some(data) = std::env::var_os("DORMOUSE_DATA") else {
-        return eprintln!("skipped: DORMOUSE_DATA is not set");
-    };
+    let Some(data) = real_data() else { return };
     let shell = Shell::new();
-    std::os::unix::fs::symlink(Path::new(&data).join("intel-lab"), shell.path("lab")).unwrap();
+    std::os::unix::fs::symlink(data.join("intel-lab"), shell.path("lab")).unwrap();
     let run = shell.ok("import s lab/scans.npy --modality laser --meta lab/poses.csv");
     assert!(run.err.contains("theta"));
     assert_eq!(shell.json("sleep s")[0]["consolidated"], 910);
@@ -59,11 +51,11 @@ fn laser_scans_are_recalled_as_exact_search_would() {
     let values = bytemuck::pod_collect_to_vec(&shell.read("lab/scans.npy")[128..]);
     let answers = shell.json("recall s --modality laser --file lab/scans.npy");
     assert_eq!(answers.len(), 910);
-    assert!(recall(&answers, &values, 180) >= 0.99);
+    assert!(share_found(&answers, &values, 180) >= 0.99);
 }
 
 #[test]
-fn options_shape_the_answer() {
+fn filters_and_weights_change_the_hits_and_a_bad_query_is_named() {
     let shell = Shell::new();
     shell.write(
         "a.jsonl",
@@ -84,7 +76,7 @@ fn options_shape_the_answer() {
         ("--dreams --since 1000001", json!([4])),
     ] {
         let answers = shell.json(&format!("recall s --like 1 --modality v {options}"));
-        assert_eq!(ids(&answers[0]), expected, "{options}");
+        assert_eq!(hit_ids(&answers[0]), expected, "{options}");
     }
     shell.write("wide.npy", npy(2, &[1.0, 2.0]));
     shell.fails("recall s --like 1", "--modality");
@@ -113,7 +105,7 @@ fn under_the_dot_product_the_greatest_product_is_nearest_and_an_export_keeps_tha
             ("--max-distance -4", json!([])),
         ] {
             let answers = shell.json(&format!("recall {store} --like 1 {options}"));
-            assert_eq!(ids(&answers[0]), expected, "{store} {options}");
+            assert_eq!(hit_ids(&answers[0]), expected, "{store} {options}");
         }
         assert!(shell.ok(&format!("recall {store} --like 1 --exact")).out.contains("-3.0000"));
         assert_eq!(shell.nearest(&format!("{store} --vector 0,0"))[0].1, 0.0);

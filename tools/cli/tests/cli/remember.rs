@@ -1,4 +1,4 @@
-//! Lines on standard input.
+//! `remember`, which reads JSON lines from standard input.
 
 use std::io::{BufRead, BufReader, Write};
 
@@ -45,7 +45,7 @@ fn each_id_comes_without_more_input_and_other_commands_work_meanwhile() {
 }
 
 #[test]
-fn a_bad_line_stops_it_and_those_before_stay() {
+fn a_bad_line_stops_the_command_and_the_lines_before_it_are_kept() {
     let shell = with_store();
     let nested = format!(r#"{{"vectors":{{"v":{}"#, "[".repeat(100_000));
     let wide = format!(r#"{{"vectors":{{"v":[{}1]}}}}"#, "1,".repeat(20_000));

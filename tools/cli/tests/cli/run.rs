@@ -25,7 +25,7 @@ fn a_life_is_reported_by_the_day_and_resumed_in_the_middle_of_one() {
 }
 
 #[test]
-fn a_new_store_keeps_several_nights_of_dreams_and_a_given_one_keeps_its_cap() {
+fn a_new_store_keeps_several_nights_of_dreams_and_an_existing_one_keeps_its_cap() {
     let shell = Shell::new();
     shell.ok("init given --dream-cap-min 30");
     for (store, dreams) in [("new", 200), ("given", 30)] {
@@ -71,17 +71,17 @@ fn a_wrong_chip_is_named_and_leaves_no_store() {
 }
 
 #[test]
-fn the_demo_survives_its_cut_and_leaves_the_store_that_it_tells_of() {
+fn the_demo_survives_its_power_cut_and_its_figures_match_its_store() {
     let shell = Shell::new();
     let lines = shell.json("demo robot --day 60");
     let chapter = |name: &str| lines.iter().find(|line| line["chapter"] == name).unwrap();
-    assert!(chapter("cut")["bytes_written"].as_u64() < chapter("cut")["bytes_due"].as_u64());
+    let number = |line: &Value, name: &str| line[name].as_i64().unwrap();
+    assert!(number(chapter("cut"), "bytes_written") < number(chapter("cut"), "bytes_due"));
     assert_eq!(chapter("morning")["memories_kept"], chapter("nights")["memories"]);
     assert_eq!(shell.json("stats robot")[0]["sleeps"], 10);
     // Its places lie in one frame, or this would be refused.
     assert!(!shell.json("list robot --near 0,0 --within 1").is_empty());
 
-    let number = |line: &Value, name: &str| line[name].as_i64().unwrap();
     let growth = |line| number(line, "new") - number(line, "merged") - number(line, "forgotten");
     let mut kept = 0;
     for line in &lines {
@@ -95,4 +95,21 @@ fn the_demo_survives_its_cut_and_leaves_the_store_that_it_tells_of() {
     let nights = chapter("nights");
     assert_eq!(growth(nights), number(nights, "memories"));
     assert!(number(nights, "merged") > 0 && number(nights, "forgotten") > 0, "{nights}");
+}
+
+#[test]
+fn forgetting_the_steps_clears_the_replay_log_and_keeps_the_memories() {
+    let shell = Shell::new();
+    shell.ok("run s --sim --ticks 30 --no-learning");
+    let counts = || {
+        let stats = &shell.json("stats s")[0];
+        (stats["steps"].as_u64().unwrap(), stats["memories"].as_u64().unwrap())
+    };
+    let (steps, memories) = counts();
+    assert!(steps > 0 && memories > 0);
+    assert_eq!(shell.run("forget s --steps --tag hall").code, Some(2));
+    assert_eq!(shell.json("forget s --steps --dry-run")[0]["forgotten_steps"], steps);
+    assert_eq!(counts(), (steps, memories));
+    assert_eq!(shell.ok("forget s --steps").out, format!("Forgot {steps} steps.\n"));
+    assert_eq!(counts(), (0, memories));
 }

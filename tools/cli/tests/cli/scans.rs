@@ -25,7 +25,7 @@ fn a_new_store_fills_in_lost_beams_however_they_are_marked() {
 }
 
 #[test]
-fn a_store_of_the_first_encoder_goes_on_getting_its_vectors() {
+fn a_store_made_with_the_older_encoder_keeps_using_it() {
     let shell = Shell::new();
     let store = Store::builder().define(Scan::modality(SENSORY)).open(shell.path("s")).unwrap();
     store.close().unwrap();

@@ -77,7 +77,7 @@ fn imports_at_once_add_each_row_once() {
 fn following_prints_the_header_again_only_when_the_columns_move() {
     let shell = Shell::new();
     shell.ok("init s");
-    shell.feed("remember s", r#"{"note":"first"}"#);
+    shell.feed_ok("remember s", r#"{"note":"first"}"#);
     let mut list = Running(shell.command("list s --follow").spawn().unwrap());
     let mut lines = BufReader::new(list.0.stdout.take().unwrap()).lines();
     let mut expect = |end: &str| {
@@ -86,9 +86,9 @@ fn following_prints_the_header_again_only_when_the_columns_move() {
     };
     expect("score  note");
     expect("first");
-    shell.feed("remember s", r#"{"note":"a longer one"}"#);
+    shell.feed_ok("remember s", r#"{"note":"a longer one"}"#);
     expect("a longer one");
-    shell.feed("remember s", r#"{"note":"tagged","tags":["hall"]}"#);
+    shell.feed_ok("remember s", r#"{"note":"tagged","tags":["hall"]}"#);
     expect("tags  note");
     expect("hall  tagged");
 }
@@ -98,7 +98,8 @@ fn following_prints_what_is_added_or_updated_and_passes_the_filter() {
     let shell = Shell::new();
     shell.ok("init s");
     let remember = |note: &str, room: &str| {
-        shell.feed("remember s", &json!({ "note": note, "fields": { "room": room } }).to_string())
+        shell
+            .feed_ok("remember s", &json!({ "note": note, "fields": { "room": room } }).to_string())
     };
     remember("first", "hall");
     let (_list, mut lines) = Running::start(&shell, "list s --follow --where `room = 'hall'`");

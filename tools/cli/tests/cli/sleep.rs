@@ -1,8 +1,8 @@
-//! Merging, and the forecast of a budget.
+//! Merging, dreams, and the forecast of a budget.
 
 use serde_json::json;
 
-use crate::support::Shell;
+use crate::support::{Shell, npy};
 
 /// Three sightings of one thing, and one of another.
 const SIGHTINGS: &str = r#"{"vectors":{"v":[0]}}
@@ -13,7 +13,7 @@ const SIGHTINGS: &str = r#"{"vectors":{"v":[0]}}
 fn filled(init: &str) -> Shell {
     let shell = Shell::new();
     shell.ok(&format!("init s --modality v:1:l2 {init}"));
-    assert_eq!(shell.feed("remember s", SIGHTINGS).code, Some(0));
+    shell.feed_ok("remember s", SIGHTINGS);
     shell
 }
 
@@ -68,4 +68,19 @@ fn a_dry_run_tells_what_a_budget_would_remove_and_why() {
         text.contains("memory 1 stands in for it") && text.contains("no other memory is like it"),
         "{text}"
     );
+}
+
+#[test]
+fn a_dream_reacts_more_to_a_stranger_scene() {
+    let shell = Shell::new();
+    shell.write("a.npy", npy(1, &[0.0, 1.0, 2.0, 50.0]));
+    shell.ok("import s a.npy");
+    shell.ok("sleep s --dreams 40 --seed 1");
+    let dreams = shell.json("list s --dreams");
+    assert_eq!(dreams.len(), 40);
+    for dream in dreams {
+        let source = dream["sources"]["sensory"].as_u64().unwrap() as usize;
+        assert_eq!(dream["reaction"], [0.5, 0.25, 0.0, 0.75][source - 1]);
+        assert_eq!(dream["tags"][0], "strangeness");
+    }
 }

@@ -23,7 +23,8 @@ fn wav(samples: &[f64], rate: u32, channels: u16, coding: u16, bits: u16) -> Vec
         (_, 8) => vec![(sample * 128.0 + 128.5) as u8],
         _ => ((sample * 2f64.powi(31)) as i32).to_le_bytes()[4 - usize::from(bits / 8)..].to_vec(),
     };
-    let data: Vec<_> = samples.iter().flat_map(|it| encode(it).repeat(channels.into())).collect();
+    let data: Vec<_> =
+        samples.iter().flat_map(|sample| encode(sample).repeat(channels.into())).collect();
     let frame = channels * bits / 8;
     let format = [
         [coding, channels].map(u16::to_le_bytes).concat(),
@@ -36,7 +37,7 @@ fn wav(samples: &[f64], rate: u32, channels: u16, coding: u16, bits: u16) -> Vec
 }
 
 #[test]
-fn a_sound_lands_close_by_at_any_rate_depth_and_channel_count() {
+fn a_sound_is_found_again_at_any_rate_depth_and_channel_count() {
     let shell = Shell::new();
     for hertz in [400, 500, 650] {
         shell.write(
@@ -66,7 +67,8 @@ fn a_sound_lands_close_by_at_any_rate_depth_and_channel_count() {
 #[test]
 fn a_long_recording_is_cut_into_timed_windows() {
     let shell = Shell::new();
-    let parts = [(400.0, 6.0), (900.0, 2.0), (400.0, 4.5)].map(|it| tone(it.0, it.1, 8000));
+    let parts = [(400.0, 6.0), (900.0, 2.0), (400.0, 4.5)]
+        .map(|(hertz, seconds)| tone(hertz, seconds, 8000));
     shell.write("long.wav", wav(&parts.concat(), 8000, 1, 1, 16));
     shell.write("ten.wav", wav(&parts.concat()[..80_000], 8000, 1, 1, 16));
     shell.write("cue.wav", wav(&tone(900.0, 1.0, 8000), 8000, 1, 1, 16));
@@ -145,7 +147,9 @@ fn flac(samples: &[f64]) -> Vec<u8> {
         let mut frame = vec![0xff, 0xf8, 0x74, 0x08, number, 0x03, 0xe7];
         frame.extend([crc(&frame, 8, 0x107) as u8, 0x02]);
         frame.extend(
-            block.iter().flat_map(|it| (((it * 2f64.powi(31)) as i32 >> 16) as i16).to_be_bytes()),
+            block
+                .iter()
+                .flat_map(|sample| (((sample * 2f64.powi(31)) as i32 >> 16) as i16).to_be_bytes()),
         );
         frame.extend((crc(&frame, 16, 0x1_8005) as u16).to_be_bytes());
         file.extend(frame);

@@ -50,6 +50,7 @@ impl Shell {
         command
     }
 
+    /// Runs a command with `input` on its standard input.
     pub fn feed(&self, arguments: &str, input: &str) -> Run {
         let mut child = self.command(arguments).spawn().unwrap();
         let mut stdin = child.stdin.take().unwrap();
@@ -68,7 +69,12 @@ impl Shell {
 
     #[track_caller]
     pub fn ok(&self, arguments: &str) -> Run {
-        let run = self.run(arguments);
+        self.feed_ok(arguments, "")
+    }
+
+    #[track_caller]
+    pub fn feed_ok(&self, arguments: &str, input: &str) -> Run {
+        let run = self.feed(arguments, input);
         assert_eq!(run.code, Some(0), "{arguments}: {}", run.err);
         run
     }
@@ -115,6 +121,21 @@ impl Run {
     }
 }
 
+/// The folder of real data sets that `DORMOUSE_DATA` names. Without it, a test is skipped.
+pub fn real_data() -> Option<PathBuf> {
+    let folder = std::env::var_os("DORMOUSE_DATA");
+    if folder.is_none() {
+        eprintln!("skipped: DORMOUSE_DATA is not set");
+    }
+    folder.map(PathBuf::from)
+}
+
+/// The ids of the hits in one answer of `recall --json`.
+pub fn hit_ids(answer: &Value) -> Value {
+    answer["hits"].as_array().unwrap().iter().map(|hit| hit["id"].clone()).collect()
+}
+
+/// A `.npy` file with any header. The texts go into it as they are.
 pub fn npy_with(descr: &str, order: &str, shape: &str, data: &[u8]) -> Vec<u8> {
     let text = format!("{{'descr': {descr}, 'fortran_order': {order}, 'shape': ({shape}), }}\n");
     [b"\x93NUMPY\x01\x00", &(text.len() as u16).to_le_bytes()[..], text.as_bytes(), data].concat()
@@ -128,4 +149,14 @@ pub fn npy(width: usize, values: &[f32]) -> Vec<u8> {
 pub fn random(count: usize, seed: u64) -> Vec<f32> {
     let mut rng = fastrand::Rng::with_seed(seed);
     (0..count).map(|_| rng.f32() - 0.5).collect()
+}
+
+/// The store `s` with a standardised table in `sensory`. The row of `query.csv` finds memory 2 only
+/// if its columns are put in the same order and scale.
+pub fn scaled_table() -> Shell {
+    let shell = Shell::new();
+    shell.write("a.csv", "load,speed\n100,1\n300,5\n800,2\n");
+    shell.write("query.csv", "speed,load\n5,300\n");
+    shell.ok("import s a.csv --standardize");
+    shell
 }

@@ -15,7 +15,7 @@ fn a_program_without_the_feature_names_it_and_writes_nothing() {
 }
 
 #[test]
-fn a_url_in_the_wrong_place_is_not_repeated() {
+fn a_url_in_the_wrong_place_does_not_get_its_password_printed() {
     let shell = Shell::new();
     for start in ["", "sync", "sync push my robot.mem", "sync robots file://fleet"] {
         let run = shell.run(&format!("{start} postgres://me:secret@127.0.0.1/fleet"));

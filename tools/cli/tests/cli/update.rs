@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::conditions::house;
 
 #[test]
-fn it_changes_what_is_named_and_keeps_the_rest() {
+fn an_update_changes_what_is_named_and_keeps_the_rest() {
     let shell = house();
     let mut expected = shell.json("show s 2").remove(0);
     shell.ok(

@@ -1,4 +1,4 @@
-//! Stores that share a name, or a past.
+//! Two stores that push under one robot's name: unrelated ones, copies, and restored backups.
 
 use std::fs;
 
@@ -26,7 +26,7 @@ fn another_store_cannot_take_a_name() {
 }
 
 #[test]
-fn a_copy_goes_on_if_the_destination_has_not() {
+fn a_copy_may_push_if_nothing_was_pushed_since_it_was_made() {
     let site = Site::new();
     let store = site.store("robot");
     fill(&store, 3);
@@ -42,9 +42,10 @@ fn a_copy_goes_on_if_the_destination_has_not() {
 }
 
 #[test]
-fn copies_that_have_lived_apart_never_overwrite_each_other() {
-    type Life = fn(&Store, u8);
-    let lives: [Life; 12] = [
+fn copies_that_have_diverged_never_overwrite_each_other() {
+    /// Changes a store in a way that depends on `who`, which is 1 in the original and 2 in a copy.
+    type Divergence = fn(&Store, u8);
+    let divergences: [Divergence; 12] = [
         |store, who| _ = store.remember(seen(who).time(Time(0))).unwrap(),
         |store, who| _ = store.remember(seen(0).key(who.to_string())).unwrap(),
         |store, who| _ = store.remember(seen(who).key("shared")).unwrap(),
@@ -68,17 +69,19 @@ fn copies_that_have_lived_apart_never_overwrite_each_other() {
             commit(store, |transaction| _ = transaction.push_step(step(who)).push_step(step(0)))
         },
     ];
-    for (life, is_pulled) in lives.into_iter().flat_map(|life| [(life, false), (life, true)]) {
+    for (diverge, is_pulled) in
+        divergences.into_iter().flat_map(|diverge| [(diverge, false), (diverge, true)])
+    {
         let site = Site::new();
         let store = site.store("robot");
         fill(&store, 3);
         store.remember(seen(0).key("shared")).unwrap();
         site.push(&store);
         let copy = if is_pulled { site.pull("copy") } else { site.copy(&store, "copy") };
-        life(&store, 1);
+        diverge(&store, 1);
         site.push(&store);
         assert_refused(&site, &copy);
-        life(&copy, 2);
+        diverge(&copy, 2);
         assert_refused(&site, &copy);
         (0..5).for_each(|_| drop(fill(&copy, 1)));
         assert_refused(&site, &copy);
@@ -114,7 +117,7 @@ fn a_store_that_was_moved_takes_over_when_told_to() {
 
 /// The folder and the ledger are the same, and so are all counters and the newest memories.
 #[test]
-fn a_backup_put_back_in_place_cannot_pass_a_new_memory_for_an_update() {
+fn a_backup_put_back_in_place_cannot_pass_off_a_new_memory_as_an_update() {
     let site = Site::new();
     let store = site.store("robot");
     let first = store.remember(seen(0)).unwrap();
@@ -139,7 +142,9 @@ fn a_backup_put_back_in_place_cannot_hide_an_update() {
             let store = site.store("robot");
             store.remember(seen(who).key("door")).unwrap();
             store.remember_many((0..200).map(|number| seen(number).time(Time(0)))).unwrap();
-            is_compacted.then(|| store.compact().unwrap());
+            if is_compacted {
+                store.compact().unwrap();
+            }
             store
         };
         site.store("robot").remember(seen(0).key("door")).unwrap();

@@ -1,9 +1,8 @@
-//! A damaged record in the store stops no push, and costs the fleet no copy that it has.
+//! A damaged record in the store does not stop a push, and the fleet keeps any good copy of it.
 
 use std::fs;
 
-use dormouse::{End, Header, Item, MemoryId, Replay, Restore, Step, Store};
-use dormouse_fleet::Pushed;
+use dormouse::{End, MemoryId, Replay, Step, Store};
 
 use crate::support::*;
 
@@ -22,10 +21,12 @@ fn step(number: u8) -> Step {
 
 /// Adds two memories, two steps and a version of each of two states, marked from `first` on.
 fn live(store: &Store, first: u8) {
-    commit(store, |day| {
-        day.remember(memory(first)).remember(memory(first + 1));
-        day.push_step(step(first + 2)).push_step(step(first + 3));
-        day.put_state("brain", mark(first + 4)).put_state(format!("map {first}"), mark(first + 5));
+    commit(store, |transaction| {
+        transaction.remember(memory(first)).remember(memory(first + 1));
+        transaction.push_step(step(first + 2)).push_step(step(first + 3));
+        transaction
+            .put_state("brain", mark(first + 4))
+            .put_state(format!("map {first}"), mark(first + 5));
     });
 }
 
@@ -43,12 +44,6 @@ fn flip(site: &Site, name: &str, store: Store, bytes: &[u8]) -> Store {
     }
     assert!(flips > 0);
     site.store(name)
-}
-
-fn push_whole(site: &Site, store: &Store) -> Pushed {
-    let mut options = site.options();
-    (options.whole, options.robot) = (true, Some("rover".into()));
-    site.fleet().push(store, &options).unwrap()
 }
 
 /// The marks of all that a pull brings back, in order.
@@ -73,14 +68,8 @@ fn pulled_marks(site: &Site) -> Vec<u8> {
     numbers
 }
 
-fn steps(snapshot: &dormouse::Snapshot) -> Vec<Step> {
-    let mut steps = vec![Step::default(); snapshot.stats().steps];
-    snapshot.read_steps(snapshot.step_range().start, &mut steps).unwrap();
-    steps
-}
-
 #[test]
-fn any_damaged_record_costs_the_fleet_only_itself_and_only_if_it_was_never_sent() {
+fn a_pull_lacks_only_the_damaged_record_and_only_if_it_was_never_pushed() {
     for days_pushed in 0..=2 {
         for (damaged, is_compacted) in (0..12).flat_map(|mark| [(mark, false), (mark, true)]) {
             let case = format!("mark {damaged} after {days_pushed} days were pushed");
@@ -105,10 +94,10 @@ fn any_damaged_record_costs_the_fleet_only_itself_and_only_if_it_was_never_sent(
             drop(store);
             let store = site.store("robot");
             assert_eq!(site.push(&store).bytes, 0, "{case}");
-            assert_eq!(push_whole(&site, &store).damaged, 1, "{case}");
+            assert_eq!(site.push_whole(&store).damaged, 1, "{case}");
             assert_eq!((site.pushes().len(), pulled_marks(&site)), (1, expected.clone()), "{case}");
 
-            commit(&store, |day| _ = day.remember(memory(20)).push_step(step(21)));
+            commit(&store, |transaction| _ = transaction.remember(memory(20)).push_step(step(21)));
             assert!(!site.push(&store).whole, "{case}");
             expected.extend([20, 21]);
             assert_eq!(pulled_marks(&site), expected, "{case}");
@@ -141,7 +130,7 @@ fn a_damaged_update_leaves_the_older_version_until_the_memory_is_forgotten() {
         store.nrem().unwrap();
         assert_eq!(site.push(&store).forgotten, 0);
         assert_eq!(pulled_marks(&site), [0, 1]);
-        push_whole(&site, &store);
+        site.push_whole(&store);
     }
     store.forget(ids[0]).unwrap();
     assert_eq!(site.push(&store).forgotten, 1);
@@ -149,18 +138,20 @@ fn a_damaged_update_leaves_the_older_version_until_the_memory_is_forgotten() {
 }
 
 #[test]
-fn a_store_that_was_pulled_over_a_lost_step_ends_the_episode_there_and_pushes_on() {
+fn a_pull_ends_the_episode_before_a_lost_step_and_the_new_store_can_push() {
     for lost in 1..4 {
         let site = Site::new();
         let store = site.store("robot");
-        commit(&store, |day| (0..4).for_each(|number| _ = day.push_step(step(number))));
+        commit(&store, |transaction| {
+            (0..4).for_each(|number| _ = transaction.push_step(step(number)))
+        });
         site.push(&flip(&site, "robot", store, &mark(lost)));
 
         let card = site.pull("card");
         let pulled = steps(&card.snapshot());
         assert_eq!(card.snapshot().step_range(), 1..4);
         assert_eq!(pulled[usize::from(lost) - 1].end, Some(End::Truncated));
-        commit(&card, |day| _ = day.push_step(step(4)));
+        commit(&card, |transaction| _ = transaction.push_step(step(4)));
         site.push(&card);
         site.assert_holds(&card);
     }
@@ -171,10 +162,14 @@ fn a_pull_drops_priorities_only_if_it_renumbers_their_steps() {
     for was_sent in [false, true] {
         let site = Site::new();
         let store = site.store("robot");
-        commit(&store, |day| (0..4).for_each(|number| _ = day.push_step(step(number))));
+        commit(&store, |transaction| {
+            (0..4).for_each(|number| _ = transaction.push_step(step(number)))
+        });
         let mut replay = Replay::load(&store.snapshot(), "replay").unwrap();
         replay.update(0, &[2.0, 3.0, 4.0, 5.0]).unwrap();
-        commit(&store, |day| replay.save(day.put_state("brain", mark(9)), "replay"));
+        commit(&store, |transaction| {
+            replay.save(transaction.put_state("brain", mark(9)), "replay")
+        });
         if was_sent {
             site.push(&store);
         }
@@ -188,7 +183,7 @@ fn a_pull_drops_priorities_only_if_it_renumbers_their_steps() {
         let again = site.fleet().pull(site.path("card"), None).unwrap();
         assert_eq!((again.unchanged, again.states), (true, 1 + usize::from(was_sent)));
 
-        commit(&card, |day| replay.save(day.push_step(step(4)), "replay"));
+        commit(&card, |transaction| replay.save(transaction.push_step(step(4)), "replay"));
         site.push(&card);
         site.assert_holds(&card);
     }
@@ -198,10 +193,10 @@ fn a_pull_drops_priorities_only_if_it_renumbers_their_steps() {
 fn an_episode_that_ends_at_a_damaged_step_ends_in_the_fleet_too() {
     let site = Site::new();
     let store = site.store("robot");
-    commit(&store, |day| _ = day.push_step(step(0)));
+    commit(&store, |transaction| _ = transaction.push_step(step(0)));
     site.push(&store);
     let store = flip(&site, "robot", store, &mark(0));
-    commit(&store, |day| _ = day.end_episode().push_step(step(1)));
+    commit(&store, |transaction| _ = transaction.end_episode().push_step(step(1)));
     site.push(&store);
     let ended = Step { end: Some(End::Truncated), ..step(0) };
     assert_eq!(steps(&site.pull("card").snapshot()), [ended, step(1)]);
@@ -232,16 +227,16 @@ fn a_flipped_bit_in_the_record_of_a_merge_brings_no_forgotten_memory_back() {
     scout.compact().unwrap();
     scout.close().unwrap();
 
-    let sound: Vec<_> = files(&site.path("scout"))
+    let intact: Vec<_> = files(&site.path("scout"))
         .into_iter()
         .map(|path| (fs::read(&path).unwrap(), path))
         .collect();
     let mut newest_lost = 0;
-    for (bytes, path) in &sound {
+    for (bytes, path) in &intact {
         for at in (0..bytes.len()).filter(|&at| bytes[at..].starts_with(name.as_bytes())) {
             fs::remove_dir_all(site.path("scout")).unwrap();
             fs::create_dir(site.path("scout")).unwrap();
-            sound.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
+            intact.iter().for_each(|(bytes, path)| fs::write(path, bytes).unwrap());
             let mut flipped = bytes.clone();
             flipped[at] ^= 1;
             fs::write(path, flipped).unwrap();
@@ -255,26 +250,15 @@ fn a_flipped_bit_in_the_record_of_a_merge_brings_no_forgotten_memory_back() {
 }
 
 #[test]
-fn a_pull_brings_back_the_count_of_evictions() {
-    let site = Site::new();
-    let store = site.store("robot");
-    let mut restore = Restore::merge(&store);
-    restore.add(Item::Header(Header { evicted: 7, ..Header::default() })).unwrap();
-    restore.finish().unwrap();
-    site.push(&store);
-    assert_eq!(site.pull("card").snapshot().stats().evicted, 7);
-}
-
-#[test]
 fn the_copy_of_a_damaged_memory_follows_a_rename_and_a_drop() {
     let site = Site::new();
     let store = site.store("robot");
     let id = store.remember(memory(0).vector("Left ear", [1.0; 3]).field("room", "hall")).unwrap();
     site.push(&store);
     let store = flip(&site, "robot", store, &mark(0));
-    commit(&store, |day| _ = day.rename_modality("visual", "camera"));
+    commit(&store, |transaction| _ = transaction.rename_modality("visual", "camera"));
     assert_eq!(site.push(&store).damaged, 1);
-    commit(&store, |day| _ = day.drop_modality("Left ear"));
+    commit(&store, |transaction| _ = transaction.drop_modality("Left ear"));
     site.push(&store);
     let copy = site.pull("new").snapshot().memory(id).unwrap();
     assert_eq!((copy.vectors.len(), copy.values("camera")), (1, Some(&[0.0, 1.0][..])));
@@ -287,7 +271,7 @@ fn the_older_version_of_a_damaged_memory_gives_up_a_key_that_has_moved() {
     let store = site.store("robot");
     let id = store.remember(memory(0)).unwrap();
     site.push(&store);
-    commit(&store, |day| _ = day.update(id, memory(9)));
+    commit(&store, |transaction| _ = transaction.update(id, memory(9)));
     let heir = store.remember(memory(0)).unwrap();
     let store = flip(&site, "robot", store, &mark(9));
     site.push(&store);

@@ -1,4 +1,4 @@
-//! Whatever happens to the ledger, each memory is sent once.
+//! The ledger is a local cache of what was pushed. Whatever happens to it, a memory is sent once.
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
@@ -30,17 +30,17 @@ fn push_after<T>(harm: impl FnOnce(&Site) -> T) -> bool {
 }
 
 #[test]
-fn a_sound_ledger_is_used() {
+fn an_intact_ledger_is_used() {
     assert!(!push_after(|_| ()));
 }
 
 #[test]
-fn a_lost_one_is_rebuilt() {
+fn a_lost_ledger_is_rebuilt() {
     assert!(push_after(|site| fs::remove_dir_all(site.path("ledger")).unwrap()));
 }
 
 #[test]
-fn a_damaged_one_is_rebuilt() {
+fn a_damaged_ledger_is_rebuilt() {
     for name in ["db", "conf", "seal"] {
         assert!(push_after(|site| {
             let file =
@@ -52,7 +52,7 @@ fn a_damaged_one_is_rebuilt() {
 }
 
 #[test]
-fn one_that_has_rolled_back_is_rebuilt() {
+fn a_ledger_that_has_rolled_back_is_rebuilt() {
     assert!(push_after(|site| {
         for file in files(&site.path("ledger")) {
             let old = site.path(&file.file_name().unwrap().to_string_lossy());
@@ -62,7 +62,7 @@ fn one_that_has_rolled_back_is_rebuilt() {
 }
 
 #[test]
-fn a_locked_or_unwritable_one_is_done_without() {
+fn a_push_does_without_a_ledger_that_is_locked_or_unwritable() {
     assert!(push_after(|site| {
         let lock = files(&site.path("ledger")).into_iter().find(|file| file.ends_with("lock"));
         let lock = File::open(lock.unwrap()).unwrap();
@@ -93,7 +93,7 @@ fn a_destination_that_has_lost_pushes_gets_them_again() {
 }
 
 #[test]
-fn it_saves_reading_a_segment_twice() {
+fn with_a_ledger_a_push_does_not_read_a_segment_again() {
     let site = Site::new();
     let store = site.store("robot");
     fill(&store, 5000);

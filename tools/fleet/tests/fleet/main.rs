@@ -1,7 +1,7 @@
 //! Pushing to a folder, and pulling from it. The tests in `../servers` add S3 and PostgreSQL.
 
 mod copies;
-mod damage;
+mod damaged_destination;
 mod damaged_store;
 mod ledger;
 mod merging;

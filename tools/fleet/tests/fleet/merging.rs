@@ -4,13 +4,14 @@ use dormouse::{Change, Filter, Memory, Metric, Modality, Store, Transform};
 
 use crate::support::*;
 
+/// Returns how many memories were added, and how many updated.
 fn merge(site: &Site, store: &Store, robot: &str) -> (usize, usize) {
     let merged = site.fleet().merge(store, Some(robot)).unwrap();
     (merged.added, merged.updated)
 }
 
 #[test]
-fn memories_come_marked_and_once() {
+fn merged_memories_are_tagged_with_their_robot_and_added_once() {
     let site = Site::new();
     let (rover, scout) = (site.store("rover"), site.store("scout"));
     rover.remember_many([seen(1).key("door"), seen(2).tag("hall")]).unwrap();
@@ -38,7 +39,7 @@ fn memories_come_marked_and_once() {
 }
 
 #[test]
-fn a_modality_that_differs_stops_it_before_anything_is_added() {
+fn a_modality_that_differs_stops_a_merge_before_anything_is_added() {
     let site = Site::new();
     let rover = site.store("rover");
     fill(&rover, 2);
@@ -60,8 +61,10 @@ fn a_copy_follows_a_new_key_and_loses_what_its_original_loses() {
 
     let removal =
         ["key", "note", "place", "payload", "room"].into_iter().fold(Change::new(), Change::unset);
-    commit(&rover, |day| {
-        day.update(ids[0], removal).update(ids[1], Memory::new().key("door").field("open", true));
+    commit(&rover, |transaction| {
+        transaction
+            .update(ids[0], removal)
+            .update(ids[1], Memory::new().key("door").field("open", true));
     });
     site.push(&rover);
     assert_eq!([merge(&site, &scout, "rover"), merge(&site, &scout, "rover")], [(0, 2), (0, 0)]);
@@ -82,7 +85,9 @@ fn updates_that_take_several_batches_all_arrive() {
     let ids = fill(&rover, 50);
     site.push(&rover);
     merge(&site, &scout, "rover");
-    commit(&rover, |day| _ = day.update(ids.clone(), Memory::new().payload("x", [1; 2000])));
+    commit(&rover, |transaction| {
+        _ = transaction.update(ids.clone(), Memory::new().payload("x", [1; 2000]))
+    });
     fill(&rover, 1);
     site.push(&rover);
     assert_eq!(merge(&site, &scout, "rover"), (1, 50));
@@ -97,7 +102,9 @@ fn correcting_a_map_brings_no_forgotten_memory_back() {
     site.push(&rover);
     merge(&site, &scout, "rover");
     scout.forget(ids[1]).unwrap();
-    commit(&rover, |day| _ = day.update(Filter::new(), Transform::planar(1.0, 0.0, 0.0).unwrap()));
+    commit(&rover, |transaction| {
+        _ = transaction.update(Filter::new(), Transform::planar(1.0, 0.0, 0.0).unwrap())
+    });
     site.push(&rover);
     assert_eq!(merge(&site, &scout, "rover"), (0, 1));
     assert_eq!(scout.snapshot().summary(ids[0]).unwrap().place.unwrap().x, 2.0);
@@ -110,17 +117,17 @@ fn copies_get_their_vectors_under_a_modalitys_new_name() {
     let id = rover.remember(seen(1)).unwrap();
     site.push(&rover);
     merge(&site, &scout, "rover");
-    commit(&rover, |day| _ = day.rename_modality("visual", "camera"));
+    commit(&rover, |transaction| _ = transaction.rename_modality("visual", "camera"));
     site.push(&rover);
     assert_eq!([merge(&site, &scout, "rover"), merge(&site, &scout, "rover")], [(0, 1), (0, 0)]);
     assert_eq!(scout.snapshot().vector(id, "camera").unwrap().unwrap(), [1.0, 1.0]);
 
     // The old name comes back with another width, so the scout must give up its own use of it.
-    commit(&rover, |day| _ = day.define(Modality::new("visual", 1, Metric::L2)));
-    commit(&rover, |day| _ = day.update(id, Memory::new().vector("visual", [7.0])));
+    commit(&rover, |transaction| _ = transaction.define(Modality::new("visual", 1, Metric::L2)));
+    commit(&rover, |transaction| _ = transaction.update(id, Memory::new().vector("visual", [7.0])));
     site.push(&rover);
     assert!(site.fleet().merge(&scout, None).unwrap_err().to_string().contains("\"visual\""));
-    commit(&scout, |day| _ = day.drop_modality("visual"));
+    commit(&scout, |transaction| _ = transaction.drop_modality("visual"));
     assert_eq!(merge(&site, &scout, "rover"), (0, 1));
     assert_eq!(scout.snapshot().vector(id, "visual").unwrap().unwrap(), [7.0]);
 }

@@ -22,7 +22,7 @@ fn modes_in(folder: &Path) -> BTreeSet<u32> {
 }
 
 #[test]
-fn a_new_fleet_and_its_ledger_are_the_owners_alone() {
+fn a_new_fleet_and_its_ledger_are_open_to_their_owner_alone() {
     for is_made_by_hand in [false, true] {
         let site = Site::new();
         let fleet = site.path("fleet");
@@ -74,9 +74,7 @@ fn a_whole_push_leaves_nothing_of_a_forgotten_memory() {
     assert_eq!(holders(), 2);
 
     commit(&store, |transaction| _ = transaction.forget(id));
-    let mut whole = site.options();
-    whole.whole = true;
-    site.fleet().push(&store, &whole).unwrap();
+    site.push_whole(&store);
     assert_eq!(holders(), 0);
     site.assert_holds(&store);
 }

@@ -1,13 +1,14 @@
-//! Where a pull may put a store.
+//! Where a pull may put a store, and what it brings back.
 
 use std::fs;
 
+use dormouse::{Header, Item, Restore};
 use dormouse_fleet::Error;
 
 use crate::support::*;
 
 #[test]
-fn it_never_overwrites_anything_else() {
+fn a_pull_never_overwrites_anything_else() {
     let site = Site::new();
     let (store, other) = (site.store("robot"), site.store("other"));
     fill(&store, 3);
@@ -29,7 +30,7 @@ fn it_never_overwrites_anything_else() {
 }
 
 #[test]
-fn it_fills_an_empty_folder_or_a_blank_store_and_can_be_run_again() {
+fn a_pull_fills_an_empty_folder_or_a_blank_store_and_can_be_run_again() {
     let site = Site::new();
     let store = site.store("robot");
     fill(&store, 3);
@@ -100,4 +101,15 @@ fn a_budget_comes_back_however_much_of_it_the_states_take() {
     }
     site.push(&store);
     site.assert_holds(&store);
+}
+
+#[test]
+fn a_pull_brings_back_the_count_of_evictions() {
+    let site = Site::new();
+    let store = site.store("robot");
+    let mut restore = Restore::merge(&store);
+    restore.add(Item::Header(Header { evicted: 7, ..Header::default() })).unwrap();
+    restore.finish().unwrap();
+    site.push(&store);
+    assert_eq!(site.pull("card").snapshot().stats().evicted, 7);
 }

@@ -10,7 +10,7 @@ use fastrand::Rng;
 
 use crate::support::*;
 
-/// It has no vector, and its field is of any kind.
+/// A memory with a pose and no vector, whose field `room` is of a random kind.
 fn posed(rng: &mut Rng) -> Memory {
     let memory = Memory::new().place(rng.f64(), 0.0).frame("map").payload("x", [rng.u8(..)]);
     let memory = memory.orientation(Orientation::from_yaw(rng.f64()).unwrap());
@@ -65,7 +65,7 @@ fn act(store: &Store, rng: &mut Rng) {
 }
 
 #[test]
-fn any_life_comes_back_and_goes_on() {
+fn after_random_writes_a_pull_equals_the_store_and_can_push_in_its_place() {
     for seed in 0..4 {
         let (site, rng) = (Site::new(), &mut Rng::with_seed(seed));
         let mut store = site.store("robot");
@@ -87,7 +87,7 @@ fn any_life_comes_back_and_goes_on() {
 }
 
 #[test]
-fn every_field_comes_back_exactly() {
+fn every_part_comes_back_exactly() {
     let site = Site::new();
     let store = site.store("robot");
     let mut full =
@@ -223,7 +223,7 @@ fn a_store_keeps_its_name_without_being_told() {
 }
 
 #[test]
-fn what_a_cut_push_left_is_removed() {
+fn a_push_removes_the_draft_of_an_interrupted_one() {
     let site = Site::new();
     fs::create_dir_all(site.path("fleet/_drafts")).unwrap();
     fs::write(site.path("fleet/_drafts/.tmp123"), "PAR1").unwrap();
@@ -236,20 +236,25 @@ fn streams_of_arrays_arrive_whole_through_restarts_and_clearing() {
     let (site, mut rng) = (Site::new(), Rng::with_seed(1));
     let (store, mut side) = (site.store("robot"), 2);
     for round in 1..=24 {
-        commit(&store, |day| {
+        commit(&store, |transaction| {
             if round % 10 == 0 {
                 side += 1;
-                day.clear_steps();
+                transaction.clear_steps();
             }
             if round % 3 == 0 {
-                day.end_episode_in(rng.u32(..3));
+                transaction.end_episode_in(rng.u32(..3));
             }
             for _ in 0..rng.usize(..5) {
                 let image = Array::new(&[side, side], &vec![rng.u8(..); side * side]);
                 let step = Step::new(image.named("image"), vec![rng.f32()], rng.f32());
                 let end = (rng.u8(..6) == 0).then_some(End::Truncated);
                 let final_observation = end.map(|_| step.observation.clone());
-                day.push_step(Step { end, stream: rng.u32(..3), final_observation, ..step });
+                transaction.push_step(Step {
+                    end,
+                    stream: rng.u32(..3),
+                    final_observation,
+                    ..step
+                });
             }
         });
         site.push(&store);

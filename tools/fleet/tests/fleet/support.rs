@@ -1,3 +1,5 @@
+//! A folder for stores and their fleet, and the comparison of two stores.
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -66,15 +68,23 @@ impl Site {
         self.push_as(store, "rover").unwrap()
     }
 
+    pub fn push_whole(&self, store: &Store) -> Pushed {
+        let mut options = self.options();
+        (options.whole, options.robot) = (true, Some("rover".into()));
+        self.fleet().push(store, &options).unwrap()
+    }
+
     pub fn pull(&self, name: &str) -> Store {
         self.fleet().pull(self.path(name), Some("rover")).unwrap();
         builder().create(false).open(self.path(name)).unwrap()
     }
 
+    /// The files that the robot `rover` has pushed, oldest first.
     pub fn pushes(&self) -> Vec<PathBuf> {
         files(&self.path("fleet/robot=rover"))
     }
 
+    /// Asserts that a pull gives all that the store holds.
     #[track_caller]
     pub fn assert_holds(&self, store: &Store) {
         assert_same(&self.pull("check"), store);
@@ -93,18 +103,22 @@ pub fn contents(store: &Store) -> impl PartialEq + std::fmt::Debug + use<> {
     let memories = snapshot.list(&all).unwrap().map(|memory| {
         (memory.id, memory.has_slept, memory.dreamt, snapshot.memory(memory.id).unwrap())
     });
-    let mut steps = vec![Step::default(); snapshot.stats().steps];
-    snapshot.read_steps(snapshot.step_range().start, &mut steps).unwrap();
     let names = snapshot.state_names().filter(|name| *name != "dormouse.fleet.origin");
     let states = names.map(|name| {
         (name.to_owned(), snapshot.state(name).unwrap(), snapshot.previous_state(name).unwrap())
     });
     let counts = (snapshot.stats().last_id, snapshot.stats().sleeps, snapshot.step_range());
     let schema = (snapshot.modalities().to_vec(), snapshot.settings().clone());
-    (counts, schema, Vec::from_iter(memories), steps, Vec::from_iter(states))
+    (counts, schema, Vec::from_iter(memories), steps(&snapshot), Vec::from_iter(states))
 }
 
 #[track_caller]
 pub fn assert_same(a: &Store, b: &Store) {
     assert_eq!(contents(a), contents(b));
+}
+
+pub fn steps(snapshot: &dormouse::Snapshot) -> Vec<Step> {
+    let mut steps = vec![Step::default(); snapshot.stats().steps];
+    snapshot.read_steps(snapshot.step_range().start, &mut steps).unwrap();
+    steps
 }

@@ -18,7 +18,7 @@ fn corrected_poses_are_sent_and_nothing_else_is() {
     store.remember_many(["floor1", "floor2", "floor1"].map(posed)).unwrap();
     site.push(&store);
     let transform = Transform::planar(0.1, 0.2, 0.3).unwrap();
-    commit(&store, |day| _ = day.update(vec![MemoryId(1), MemoryId(3)], transform));
+    commit(&store, |transaction| _ = transaction.update(vec![MemoryId(1), MemoryId(3)], transform));
     let pushed = site.push(&store);
     assert_eq!((pushed.memories, pushed.whole, site.push(&store).bytes), (2, false, 0));
     site.assert_holds(&store);
@@ -52,12 +52,12 @@ fn a_modality_can_be_renamed_dropped_and_defined_again() {
         assert_eq!(site.push(&store).bytes, 0);
         site.assert_holds(&store);
     };
-    commit(&store, |day| _ = day.rename_modality("visual", "camera"));
+    commit(&store, |transaction| _ = transaction.rename_modality("visual", "camera"));
     assert_follows();
-    commit(&store, |day| _ = day.drop_modality("camera"));
+    commit(&store, |transaction| _ = transaction.drop_modality("camera"));
     assert_follows();
-    commit(&store, |day| {
-        day.drop_modality("Left ear").define(Modality::new("Left ear", 1, Metric::L2));
+    commit(&store, |transaction| {
+        transaction.drop_modality("Left ear").define(Modality::new("Left ear", 1, Metric::L2));
     });
     update(&store, 1, Memory::new().vector("Left ear", [7.0]));
     assert_follows();
@@ -71,18 +71,18 @@ fn a_rename_is_noticed_even_if_the_list_of_modalities_ends_up_the_same() {
     store.remember_many((0..5000).map(|x| Memory::new().vector("next", [x as f32, 1.0]))).unwrap();
     store.compact().unwrap();
     site.push(&store);
-    commit(&store, |day| {
-        day.drop_modality("current").rename_modality("next", "current");
-        day.define(Modality::new("next", 2, Metric::L2));
+    commit(&store, |transaction| {
+        transaction.drop_modality("current").rename_modality("next", "current");
+        transaction.define(Modality::new("next", 2, Metric::L2));
     });
     assert!(site.push(&store).whole);
     assert!(contents(&site.pull("new")) == contents(&store));
 }
 
 #[test]
-fn a_copy_cannot_rename_a_modality_or_update_a_memory_unless_it_takes_over() {
+fn a_copy_cannot_push_a_renamed_modality_or_an_updated_memory() {
     let changes: [fn(&Store); 2] = [
-        |store| commit(store, |day| _ = day.rename_modality("visual", "camera")),
+        |store| commit(store, |transaction| _ = transaction.rename_modality("visual", "camera")),
         |store| update(store, 1, Memory::new().field("room", "hall")),
     ];
     for change in changes {

@@ -1,4 +1,4 @@
-//! Looking into a store that another handle writes.
+//! Viewing a store that another handle writes.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -15,7 +15,7 @@ fn files(folder: &Path) -> BTreeMap<std::ffi::OsString, Vec<u8>> {
 }
 
 #[test]
-fn looking_changes_no_byte_and_takes_no_lock() {
+fn viewing_changes_no_byte_and_takes_no_lock() {
     let (store, folder) = store();
     store.remember_many([seen(1.0).payload("image/png", "x"), seen(2.0), seen(9.0)]).unwrap();
     store.nrem().unwrap().dream(|_| 0.5).unwrap();
@@ -39,7 +39,7 @@ fn looking_changes_no_byte_and_takes_no_lock() {
 }
 
 #[test]
-fn it_follows_a_writer_and_says_when_the_store_is_gone() {
+fn the_view_follows_a_writer_and_says_when_the_store_is_gone() {
     let (store, folder) = store();
     let server = serve(&folder);
     assert_eq!(get(&server, "timeline"), json!([]));

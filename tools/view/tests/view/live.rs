@@ -1,4 +1,4 @@
-//! Watching a robot, and reaching it.
+//! Watching a running robot, and pressing its buttons from the page.
 
 use std::io::Read;
 
@@ -84,7 +84,7 @@ fn a_press_expires_whether_the_network_or_the_robot_is_held_up() {
 }
 
 #[test]
-fn a_night_shows_and_a_loud_noise_ends_it() {
+fn a_night_is_shown_and_a_loud_noise_ends_it() {
     let mut life = Life::new(false);
     assert!(get(&life.server, "live").is_null());
     life.watcher.hurry();
@@ -94,7 +94,7 @@ fn a_night_shows_and_a_loud_noise_ends_it() {
             assert_eq!(get(server, "live")["pace"], 0);
             assert_eq!(post(server, "/api/press?button=bad"), 200);
             assert_eq!(get(server, "live")["press"]["outcome"], "asleep");
-            // So that the first dream is not too soon to be news.
+            // The watcher skips news that comes right after the last, as the first dream would.
             std::thread::sleep(TICK);
         }
         Report::Rem { .. } => {

@@ -1,4 +1,4 @@
-//! Who is let in, how much, and what a store's content can do.
+//! Which requests are served, their limits, and what a store's content can do in a browser.
 
 use std::io::Read;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use dormouse_view::View;
 use crate::support::*;
 
 #[test]
-fn it_listens_on_loopback_and_names_a_port_that_is_taken() {
+fn the_server_listens_on_loopback_and_names_a_port_that_is_taken() {
     let (_store, folder) = store();
     let server = serve(&folder);
     assert!(server.address().ip().is_loopback());
@@ -18,7 +18,7 @@ fn it_listens_on_loopback_and_names_a_port_that_is_taken() {
 }
 
 #[test]
-fn only_its_own_host_is_served_on_whichever_port() {
+fn only_a_loopback_host_header_is_accepted_with_any_port() {
     let (_store, folder) = store();
     let server = serve(&folder);
     let path = with_secret(&server, "/api/store");
@@ -142,10 +142,10 @@ fn stalled_clients_hold_up_nobody_and_are_dropped() {
     let (store, folder) = store();
     store.remember(seen(1.0).payload("audio/wav", vec![0; 16 << 20])).unwrap();
     let server = serve(&folder);
-    let _deaf = [(); 8].map(|()| request(&server, "/api/payload?id=1"));
-    let mute = [(); 8].map(|()| begin(server.address(), "GET / HTTP/1.1\nHo"));
+    let _not_reading = [(); 8].map(|()| request(&server, "/api/payload?id=1"));
+    let not_sending = [(); 8].map(|()| begin(server.address(), "GET / HTTP/1.1\nHo"));
     assert_eq!(get(&server, "store")["memories"], 1);
-    for mut socket in mute {
+    for mut socket in not_sending {
         socket.read_to_end(&mut Vec::new()).expect("the server hangs up first");
     }
 }

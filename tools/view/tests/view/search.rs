@@ -34,7 +34,9 @@ fn a_picture_finds_each_visit_once_among_what_passes_the_filters() {
     let store = Store::builder().define(Look::modality("visual")).open(folder.path()).unwrap();
     let (red, blue) = (plain([200, 30, 30]), plain([30, 30, 200]));
     // Parked before something red, away, and back again.
-    for (second, pixels) in (0..30).zip([&red, &blue, &red].into_iter().flat_map(|it| [it; 10])) {
+    for (second, pixels) in
+        (0..30).zip([&red, &blue, &red].into_iter().flat_map(|pixels| [pixels; 10]))
+    {
         let vector = Look::encode(&Picture::new(SIDE, SIDE, pixels.rgb.as_flattened()).unwrap());
         let memory = Memory::new().vector("visual", vector).field("lap", second / 20);
         store.remember(memory.time(Time(second * 1_000_000_000))).unwrap();

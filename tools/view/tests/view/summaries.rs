@@ -1,4 +1,4 @@
-//! What is said of a store is true of it.
+//! The overview, map, timeline, dream journal and forgetting page agree with the store.
 
 use dormouse::{EMOTION, Header, Item, Memory, MemoryId, Metric, Modality, Restore, Time};
 use serde_json::{Value, json};
@@ -70,14 +70,15 @@ fn every_memory_is_in_some_list() {
 }
 
 #[test]
-fn the_times_of_a_bar_pass_exactly_its_memories() {
+fn filtering_by_the_times_of_a_timeline_bar_gives_exactly_its_memories() {
     let (store, folder) = store();
     let mut rng = fastrand::Rng::with_seed(2);
     store.remember_many((0..500).map(|_| seen(1.0).time(Time(rng.i64(0..200_000))))).unwrap();
     let server = serve(&folder);
-    for bin in
-        get(&server, "timeline")[0]["bins"].as_array().unwrap().iter().filter(|bin| !bin.is_null())
-    {
+    let timeline = get(&server, "timeline");
+    let bins = &timeline[0]["bins"];
+    assert_eq!(total(each(bins, "/tally/0")), 500);
+    for bin in bins.as_array().unwrap().iter().filter(|bin| !bin.is_null()) {
         let [since, until] = ["first", "last"].map(|end| bin[end].as_str().unwrap());
         let map = get(&server, &format!("map?columns=1&rows=1&since={since}&until={until}"));
         assert_eq!(map["matches"], bin["tally"][0]);
@@ -85,7 +86,7 @@ fn the_times_of_a_bar_pass_exactly_its_memories() {
 }
 
 #[test]
-fn without_places_what_is_alike_lies_together_and_a_crowd_is_sampled() {
+fn a_map_by_similarity_keeps_distances_and_samples_a_large_store() {
     let (store, folder) = store();
     let mut rng = fastrand::Rng::with_seed(1);
     let centres = [[0.0, 0.0, 0.0], [30.0, 0.0, 40.0], [0.0, 20.0, 0.0]];
@@ -136,7 +137,7 @@ fn a_clock_that_jumps_squeezes_neither_the_timeline_nor_the_days() {
 }
 
 #[test]
-fn a_writer_that_stumbles_for_an_instant_has_not_paused() {
+fn a_gap_of_under_a_second_does_not_split_the_timeline() {
     let (store, folder) = store();
     let milliseconds = [0, 1, 2, 300, 301, 302, 9000];
     store.remember_many(milliseconds.map(|ms| seen(1.0).time(Time(ms * 1_000_000)))).unwrap();
@@ -166,7 +167,7 @@ fn the_journal_has_each_night_and_outlives_a_source() {
 }
 
 #[test]
-fn what_is_said_to_go_tonight_goes() {
+fn the_next_nrem_removes_what_the_forgetting_page_lists() {
     let (store, folder) = store();
     let scores = [0.01, 0.011, 0.0, 0.5, 2.0];
     store.remember_many(scores.map(|score| seen(1.0).score(score))).unwrap();
@@ -191,7 +192,7 @@ fn hormones_colour_the_map() {
     for (x, levels) in [(0.0, [0.7, 0.1, 0.5, 0.1]), (1.0, [0.2, 0.6, 0.5, 0.9])] {
         transaction.remember(seen(1.0).vector(EMOTION, levels).place(x, 0.0));
     }
-    // The strongest of a dot has no feeling, and another a milder one.
+    // The second dot also gets a stronger memory without hormones, and one with milder hormones.
     transaction.remember(seen(1.0).place(1.0, 0.0).score(5.0));
     transaction.remember(seen(1.0).vector(EMOTION, [0.3, 0.1, 0.5, 0.1]).place(1.0, 0.0));
     transaction.remember(seen(1.0).place(2.0, 0.0));

@@ -1,11 +1,11 @@
-//! A damaged store.
+//! What each command does with a store in which one memory is damaged.
 
 use serde_json::json;
 
 use crate::support::{Shell, npy, random};
 
 #[test]
-fn damage_is_named_never_copied_and_salvaged_around() {
+fn a_damaged_memory_is_named_and_left_out_while_the_rest_stay_usable() {
     let (shell, values) = (Shell::new(), random(300 * 64, 1));
     shell.write("a.npy", npy(64, &values));
     shell.ok("import s a.npy");

@@ -31,17 +31,17 @@ fn a_flipped_bit_or_a_cut_is_noticed() {
     let site = Site::new();
     pushed_twice(&site);
     for file in site.pushes() {
-        let sound = fs::read(&file).unwrap();
+        let intact = fs::read(&file).unwrap();
         // The first four bytes are never read.
-        for at in (4..sound.len()).step_by(101).chain(sound.len() - 8..sound.len()) {
-            let mut flipped = sound.clone();
+        for at in (4..intact.len()).step_by(101).chain(intact.len() - 8..intact.len()) {
+            let mut flipped = intact.clone();
             flipped[at] ^= 1 << (at % 8);
-            for damaged in [&flipped, &sound[..at - 4]] {
+            for damaged in [&flipped, &intact[..at - 4]] {
                 fs::write(&file, damaged).unwrap();
                 assert_damaged(&site);
             }
         }
-        fs::write(&file, sound).unwrap();
+        fs::write(&file, intact).unwrap();
     }
 }
 
