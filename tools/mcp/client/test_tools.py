@@ -50,7 +50,7 @@ async def test_without_write_nothing_changes_on_disk(robot: Robot, mode: str) ->
     assert robot.files() == before
 
 
-async def test_listing_and_describing(robot: Robot) -> None:
+async def test_list_pages_orders_and_counts_and_describe_names_what_the_store_holds(robot: Robot) -> None:
     robot.remember(*HOME)
     async with robot.agent() as agent:
         page = await agent.ask("list", limit=2)
@@ -125,7 +125,7 @@ async def test_errors_say_how_to_ask_again(robot: Robot) -> None:
         assert "describe" in await agent.refusal("search")
 
 
-async def test_it_sees_what_another_program_writes(robot: Robot) -> None:
+async def test_the_server_sees_what_another_program_writes(robot: Robot) -> None:
     robot.remember(*HOME)
     async with robot.agent() as agent:
         assert await agent.hits(text="umbrella") == []
@@ -136,7 +136,7 @@ async def test_it_sees_what_another_program_writes(robot: Robot) -> None:
         assert await agent.hits(text="umbrella") == []
 
 
-async def test_noting_pinning_and_forgetting(robot: Robot) -> None:
+async def test_with_write_an_agent_notes_and_pins_and_forgets_only_a_few_unpinned_ids(robot: Robot) -> None:
     robot.remember(*HOME)
     async with robot.agent("--write") as agent:
         assert "map" in await agent.refusal("note", text="The keys", place=[1, 2])

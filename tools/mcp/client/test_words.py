@@ -1,4 +1,4 @@
-"""Words against pictures, with a tiny SigLIP whose random weights show the plumbing and not the meaning."""
+"""Words against pictures, with a tiny SigLIP whose weights are random, so its hits have no meaning."""
 
 import json
 import math

@@ -51,7 +51,7 @@ def test_a_picture_may_have_any_layout(siglip: Encoder) -> None:
     assert np.array_equal(siglip.pictures([grey]), siglip.pictures([np.dstack([grey] * 3)]))
 
 
-def test_built_in_encoders_match_like_with_like() -> None:
+def test_built_in_encoders_put_similar_inputs_nearest() -> None:
     def nearest_to_first(vectors: np.ndarray) -> int:
         return int(np.argmin(np.linalg.norm(vectors[1:] - vectors[0], axis=1))) + 1
 
@@ -65,7 +65,7 @@ def test_built_in_encoders_match_like_with_like() -> None:
     assert nearest_to_first(Encoder("dormouse-scan-2").scans([room, room * 2, room[::-1]], 10)) == 2
 
 
-def test_vectors_of_another_encoder_are_refused_with_no_further_argument(path: Path, siglip: Encoder) -> None:
+def test_vectors_of_another_encoder_are_refused_without_the_caller_naming_it(path: Path, siglip: Encoder) -> None:
     ours, other = siglip.pictures([PICTURE]), Encoder(MODELS / "dinov2").pictures([PICTURE])
     assert ours.shape == other.shape
     with dormouse.open(path, modalities={"visual": siglip, "unnamed": (siglip.width, "cosine")}) as store:
@@ -140,7 +140,7 @@ def test_an_encoder_works_after_a_fork_and_a_pickle(script: Script) -> None:
     assert output == "0 True"
 
 
-def test_other_threads_run_while_it_encodes() -> None:
+def test_other_threads_run_while_an_encoder_works() -> None:
     encoder, picture = Encoder(MODELS / "resnet18")._native, np.zeros((3000, 3000, 3), np.uint8)
     start, order = threading.Event(), []
 

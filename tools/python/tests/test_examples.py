@@ -26,7 +26,7 @@ def test_the_manuals_examples_run(tmp_path: Path, page: str, count: int) -> None
     subprocess.run([sys.executable, "-W", "error", "-c", "\n".join(blocks)], cwd=tmp_path, check=True)
 
 
-def test_the_agent_learns_and_a_kill_changes_nothing(path: Path, tmp_path: Path) -> None:
+def test_the_cartpole_agent_learns_and_resumes_exactly_after_a_kill(path: Path, tmp_path: Path) -> None:
     pytest.importorskip("gymnasium")
     with subprocess.Popen(
         command("cartpole.py", path, "--episodes", 10**6), stdout=subprocess.PIPE, text=True
@@ -61,7 +61,7 @@ def test_the_text_memory_answers_by_meaning(path: Path) -> None:
     answers = run("recall", "Where can I top up my battery?", "Who looks after the flowers?")
     assert answers[1].endswith(notes[0]) and answers[5].endswith(notes[2])
     assert run("sleep") == ["forgot 0, and 3 remain"]
-    assert [it.score for it in dormouse.open(path).list()] == [1.19, 0.99, 1.09]
+    assert [memory.score for memory in dormouse.open(path).list()] == [1.19, 0.99, 1.09]
 
 
 def test_rehearsal_keeps_the_old_objects_known() -> None:

@@ -13,7 +13,7 @@ from dormouse import Store
 
 NOON = datetime(2031, 5, 6, 12, 0, 0, 123456, tzinfo=timezone(timedelta(hours=2)))
 SEEN = {"visual": [1, 2, 3, 4]}
-FIELDS: dict[str, Any] = {
+PARTS: dict[str, Any] = {
     "key": "door",
     "time": NOON,
     "place": (2.0, 1.5, 0.25),
@@ -27,12 +27,12 @@ FIELDS: dict[str, Any] = {
 }
 
 
-def test_every_field_comes_back_after_reopening(store: Store) -> None:
-    id = store.remember(vectors={"visual": [1, 2, 3, 4], "audio": [0.5, 1]}, **FIELDS)
+def test_every_part_comes_back_after_reopening(store: Store) -> None:
+    id = store.remember(vectors={"visual": [1, 2, 3, 4], "audio": [0.5, 1]}, **PARTS)
     store.close()
     with dormouse.open(store.path) as again:
         memory = again.get(id)
-        assert {name: getattr(memory, name) for name in FIELDS} == FIELDS
+        assert {name: getattr(memory, name) for name in PARTS} == PARTS
         assert {name: vector.tolist() for name, vector in memory.vectors.items()} == {**SEEN, "audio": [0.5, 1]}
         assert (again.find("door"), again.find("window"), list(again), len(again)) == (id, None, [id], 1)
         assert again.modalities == {"visual": (4, "l2", ""), "audio": (2, "cosine", "")}
@@ -47,14 +47,14 @@ def test_a_known_key_updates_only_what_is_given(store: Store) -> None:
     assert store.vector(id, "audio") is None and store.payload(id) is None
 
 
-def test_a_batch_takes_a_column_for_every_field(store: Store) -> None:
+def test_a_batch_takes_a_column_for_every_part(store: Store) -> None:
     columns: dict[str, Any] = {
-        name if name in ("tags", "pinned") else name + "s": [value, None] for name, value in FIELDS.items()
+        name if name in ("tags", "pinned") else name + "s": [value, None] for name, value in PARTS.items()
     }
     ids = store.remember_many(vectors={"visual": line(2), "audio": np.ones((2, 2))}, **columns)
     assert ids.dtype == np.int64 and ids.tolist() == [1, 2]
     full, bare = map(store.get, ids)
-    assert {name: getattr(full, name) for name in FIELDS} == FIELDS
+    assert {name: getattr(full, name) for name in PARTS} == PARTS
     assert (bare.key, bare.tags, bare.score, bare.modalities) == (None, [], 1.0, ["visual", "audio"])
 
 
@@ -63,8 +63,8 @@ def test_columns_may_be_arrays_or_one_value_for_all(store: Store) -> None:
     store.remember_many({"visual": line(3)}, times=times, places=np.eye(3), tags="hall", pinned=np.ones(3, bool))
     store.remember_many({"visual": line(2)}, tags=[["a", "b"]], scores=2, keys=np.array(["x", "y"]))
     store.remember_many({"visual": line(2)}, tags=["a", "b"])
-    assert [it.tags for it in store.list()] == [["hall"]] * 3 + [["a", "b"]] * 2 + [["a"], ["b"]]
-    assert [(it.time_ns, it.place, it.pinned) for it in store.list()][2] == (3, (0, 0, 1), True)
+    assert [memory.tags for memory in store.list()] == [["hall"]] * 3 + [["a", "b"]] * 2 + [["a"], ["b"]]
+    assert [(memory.time_ns, memory.place, memory.pinned) for memory in store.list()][2] == (3, (0, 0, 1), True)
     assert (store.find("y"), store.details(5).score) == (5, 2)
     assert store.remember_many({"visual": []}).tolist() == []
 
@@ -76,7 +76,11 @@ def test_ids_may_be_one_or_many_or_hits(store: Store) -> None:
     store.reinforce(store.recall("visual", [0, 0, 0, 0], k=1)[0])
     store.pin(store.recall("visual", [9, 0, 0, 0], k=2))
     store.unpin({5})
-    assert [(it.id, it.score, it.pinned) for it in store.list()] == [(4, 1.1, False), (5, 1, False), (6, 1, True)]
+    assert [(memory.id, memory.score, memory.pinned) for memory in store.list()] == [
+        (4, 1.1, False),
+        (5, 1, False),
+        (6, 1, True),
+    ]
     assert [id in store for id in (-1, 0, 3, 4, 2**70)] == [False, False, False, True, False]
 
 
@@ -122,3 +126,12 @@ def test_the_recorder_queues_until_it_is_flushed(path: Path) -> None:
         with pytest.raises(dormouse.BacklogFullError):
             for _ in range(1000):
                 recorder.remember(SEEN)
+
+
+def test_each_recorder_hears_of_its_own_refusals(store: Store) -> None:
+    mine, other = store.recorder(), store.recorder()
+    mine.remember(key="unknown", pinned=True)
+    other.flush()
+    assert (mine.refused, other.refused) == (1, 0)
+    with pytest.raises(dormouse.InvalidError, match="no memory has the key"):
+        mine.flush()

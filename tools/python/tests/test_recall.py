@@ -103,13 +103,13 @@ def test_exact_is_refused_without_the_disk(filled: Store, options: Any) -> None:
         filled.recall_many("visual", [ORIGIN], without_disk=True, **options)
 
 
-def test_nothing_asked_or_stored_gives_nothing(store: Store) -> None:
+def test_an_empty_store_batch_or_limit_gives_no_hits(store: Store) -> None:
     assert store.recall("visual", ORIGIN) == []
     assert store.recall_many("visual", np.zeros((0, 4)))[0].shape == (0, 10)
     assert store.recall_many("visual", line(2), k=0)[0].shape == (2, 0)
 
 
-def test_a_memorys_own_time_includes_it(store: Store) -> None:
+def test_a_filter_from_and_to_a_memorys_own_time_finds_it(store: Store) -> None:
     time = store.details(store.remember({"visual": ORIGIN}, time=np.datetime64(10**18 + 777, "ns"))).time
     assert store.ids(since=time, until=time).tolist() == [1]
 

@@ -130,3 +130,16 @@ def test_a_log_of_vectors_takes_any_array_of_its_width(played: Store) -> None:
     assert played.steps([10]).observations.tolist() == [[3, 4]]
     with pytest.raises(dormouse.InvalidError, match=r"f32\[1\].*f32\[2\]"):
         played.push_step([1], 0, 0)
+
+
+def test_replay_goes_on_without_a_damaged_step(store: Store) -> None:
+    for number in range(20):
+        store.push_step([number + 0.3] * 4, action=0, reward=0.0)
+    log = (store.path / "log").read_bytes()
+    at = log.index(np.full(4, 7.3, np.float32).tobytes())
+    with (store.path / "log").open("r+b") as file:
+        file.seek(at)
+        file.write(bytes([log[at] ^ 1]))
+    numbers = store.replay().sample(200, 3, seed=1).numbers
+    assert set(numbers[numbers >= 0].tolist()) == set(range(20)) - {7}
+    assert store.stats().damaged == 1

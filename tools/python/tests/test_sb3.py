@@ -1,4 +1,4 @@
-"""The replay buffer for Stable-Baselines3, beside that package's own."""
+"""The replay buffer for Stable-Baselines3, checked against that package's own."""
 
 from pathlib import Path
 from typing import Any
@@ -35,7 +35,7 @@ def transitions(buffer: Any) -> dict[float, list[float]]:
         (buffers.NStepReplayBuffer, {"n_steps": 3, "gamma": 0.5}),
     ],
 )
-def test_it_gives_what_the_packages_own_buffer_gives(path: Path, own: Any, options: dict[str, Any]) -> None:
+def test_the_buffer_gives_the_same_transitions_as_those_of_sb3(path: Path, own: Any, options: dict[str, Any]) -> None:
     is_named, rng = own is buffers.DictReplayBuffer, np.random.default_rng(0)
     space = spaces.Dict(state=STATE) if is_named else STATE
     both = (

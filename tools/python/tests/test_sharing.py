@@ -42,7 +42,7 @@ def test_changes_name_what_came_changed_and_went(store: dormouse.Store) -> None:
     assert repr(store.snapshot().changes_since(before)) == f"Changes(added=[{new}], changed=[{kept}], removed=[{gone}])"
 
 
-def test_a_writer_that_keeps_its_turn_gives_the_others_an_error(path: Path) -> None:
+def test_a_write_times_out_while_another_writer_holds_the_lock(path: Path) -> None:
     with dormouse.open(path, create=True, busy_timeout=0.05) as store:
         folder = os.open(path, os.O_RDONLY)
         fcntl.flock(folder, fcntl.LOCK_EX)

@@ -13,7 +13,7 @@ from dormouse import Scene, Store
 def test_the_forecast_is_what_the_night_does(store: Store) -> None:
     store.remember_many({"visual": line(3)}, scores=[0.01, 0.5, 1])
     assert (store.forecast().forgotten.tolist(), store.forecast(0.5).forgotten.tolist(), len(store)) == ([1], [1, 2], 3)
-    assert [it.nights_left for it in store.list()] == [1, 50, 100]
+    assert [memory.nights_left for memory in store.list()] == [1, 50, 100]
     night = store.nrem()
     assert (
         repr(night) == "Night(consolidated=2, forgotten=[1], forgotten_dreams=[], merges=<0>, evicted=0)"
@@ -61,11 +61,15 @@ def test_a_seed_repeats_the_draws(store: Store) -> None:
 def test_a_dry_run_shows_what_the_night_then_merges(store: Store) -> None:
     store.remember_many({"visual": line(100)[[0, 1, 2, 99]]})
     distances = store.merge_distances_to_try("visual")
-    assert [len(store.forecast_merges(merge_within={"visual": it})) for it in (0.5, 1, distances[0])] == [0, 1, 2]
+    assert [len(store.forecast_merges(merge_within={"visual": distance})) for distance in (0.5, 1, distances[0])] == [
+        0,
+        1,
+        2,
+    ]
     store.configure(merge_within={"visual": 2})
     forecast, night = store.forecast(), store.nrem()
     assert forecast.merged == night.merged == 2 and store.settings.merge_within == {"visual": 2}
-    assert [it.tolist() for it in vars(night.merges).values()] == [[2, 3], [1, 1], [1, 2]]
+    assert [column.tolist() for column in vars(night.merges).values()] == [[2, 3], [1, 1], [1, 2]]
     assert store.details(1).fields["seen_count"] == 3
     with pytest.raises(dormouse.UnknownModalityError):
         store.configure(merge_within={"smell": 1})
@@ -78,12 +82,16 @@ def test_what_is_known_is_reinforced_also_through_the_recorder(store: Store) -> 
     assert [store.remember({"visual": view}, unless_known=True) for view in line(3)] == [1, 1, 2]
     with store.recorder() as recorder:
         recorder.remember({"visual": line(1)[0]}, unless_known=True)
-    assert [it.score for it in store.list()] == [1.2, 1]
+    assert [memory.score for memory in store.list()] == [1.2, 1]
 
 
 def test_the_forecast_of_a_budget_names_the_stand_in(store: Store) -> None:
     store.remember_many({"visual": line(100)[[0, 1, 99]]}, scores=[2, 1, 0.5])
-    assert [(it.id, it.stand_in) for it in store.forecast_evictions()] == [(2, 1), (3, None), (1, None)]
+    assert [(eviction.id, eviction.stand_in) for eviction in store.forecast_evictions()] == [
+        (2, 1),
+        (3, None),
+        (1, None),
+    ]
 
 
 def test_a_sample_has_whole_memories_as_columns(store: Store) -> None:

@@ -1,4 +1,4 @@
-"""Opening, closing and care."""
+"""Opening, closing, settings, backups and damage."""
 
 import errno
 import os
@@ -140,9 +140,10 @@ def test_damage_is_found_and_the_rest_is_salvaged(store: Store, tmp_path: Path) 
 
     found = dormouse.verify(copy)
     assert not found and found.damage[0].path == segment
-    with dormouse.open(copy, indexes=False) as damaged, pytest.raises(dormouse.DamagedError):
+    with dormouse.open(copy, indexes=False) as damaged:
         assert damaged.identity == store.identity
-        damaged.get(2)
+        with pytest.raises(dormouse.DamagedError):
+            damaged.get(2)
     saved = dormouse.salvage(copy, tmp_path / "saved.mem")
     assert (saved.memories, saved.lost_memories.tolist()) == (2, [2])
     assert list(dormouse.open(tmp_path / "saved.mem")) == [1, 3]
@@ -157,3 +158,10 @@ def test_the_engines_messages_reach_logging(store: Store, caplog: pytest.LogCapt
     dormouse.open(store.path).close()
     [record] = caplog.records
     assert (record.name, record.levelname) == ("dormouse", "WARNING") and "made again" in record.message
+
+
+def test_a_store_and_its_backup_are_private(store: Store) -> None:
+    store.backup(store.path.with_name("backup"))
+    store.close()
+    for folder in (store.path, store.path.with_name("backup")):
+        assert {file.stat().st_mode & 0o077 for file in (folder, *folder.iterdir())} == {0}

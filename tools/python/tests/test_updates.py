@@ -108,3 +108,9 @@ def test_a_bad_update_is_named_and_changes_nothing(
     with pytest.raises(kind, match=message):
         call(route)
     assert route.list() == before
+
+
+def test_an_empty_list_of_tags_does_not_update_every_memory(store: Store) -> None:
+    store.remember({"visual": line(1)[0]})
+    with pytest.raises(InvalidError, match="needs ids, a key or a filter"):
+        store.update(tag=[], note="all")

@@ -35,7 +35,9 @@ def test_a_picture_a_sound_and_a_scan_are_shown(page: Page, album: str) -> None:
     expect(page.locator(".closeup figure .beam")).to_be_visible()
 
 
-def test_a_payload_that_could_run_is_a_download_and_a_false_one_is_called_broken(page: Page, album: str) -> None:
+def test_a_payload_that_could_run_is_a_download_and_one_of_the_wrong_type_is_called_broken(
+    page: Page, album: str
+) -> None:
     page.goto(f"{album}#/memories?memory=4")
     expect(page.get_by_text("Download its image/svg+xml")).to_be_visible()
     with page.expect_download():
@@ -59,9 +61,8 @@ def test_forgetting_names_what_goes_tonight_and_the_budget(page: Page, album: st
 
 
 def test_forgetting_counts_merges_and_says_why_a_budget_would_take_a_memory(
-    page: Page, tmp_path: Path, start: Start
+    page: Page, store: Path, start: Start
 ) -> None:
-    store = tmp_path / "parked.mem"
     run("init", store, "--modality", "v:1:l2", "--max-size", "1MB", "--merge-within", "v=0.5")
     remember(store, *({"vectors": {"v": [value]}} for value in (0, 0.1, 10)))
     url = start("view", store)
@@ -98,8 +99,7 @@ def test_the_theme_follows_the_system_and_a_choice_outlives_a_reload(page: Page,
     expect(page.locator("body")).to_have_css("background-color", day)
 
 
-def test_an_empty_store_says_what_to_do_and_fills_by_itself(page: Page, tmp_path: Path, start: Start) -> None:
-    store = tmp_path / "new.mem"
+def test_an_empty_store_says_what_to_do_and_fills_by_itself(page: Page, store: Path, start: Start) -> None:
     run("init", store, "--modality", "visual:2:l2")
     url = start("view", store)
     page.goto(url)
@@ -117,8 +117,7 @@ def test_an_empty_store_says_what_to_do_and_fills_by_itself(page: Page, tmp_path
     expect(page.locator("#closeup-title")).to_have_text("Memory #1")
 
 
-def test_a_close_up_follows_its_memory_until_it_is_forgotten(page: Page, tmp_path: Path, start: Start) -> None:
-    store = tmp_path / "album.mem"
+def test_a_close_up_follows_its_memory_until_it_is_forgotten(page: Page, store: Path, start: Start) -> None:
     fill_album(store)
     url = start("view", store)
     page.goto(f"{url}#/memories?memory=1")
@@ -154,8 +153,7 @@ def test_a_new_store_in_the_same_place_takes_the_page_over(page: Page, tmp_path:
 
 
 @pytest.mark.failing_requests
-def test_frames_fields_conditions_and_updates(page: Page, tmp_path: Path, start: Start) -> None:
-    store = tmp_path / "house.mem"
+def test_frames_fields_conditions_and_updates(page: Page, store: Path, start: Start) -> None:
     run("init", store, "--modality", "visual:1:l2")
     cup = {"key": "cup", "place": [1, 2], "frame": "floor1", "orientation": 1.5708, "fields": {MARKUP: MARKUP}}
     hall = {"vectors": {"visual": [1]}, "place": [3, 4], "frame": "floor1", "fields": {"room": "hall"}}

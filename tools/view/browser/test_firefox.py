@@ -52,7 +52,7 @@ def test_each_view_and_each_kind_of_payload_is_shown(firefox: Marionette, robot:
     until(firefox, lambda: find(firefox, "audio").get_property("duration") == 1)
 
 
-def test_a_box_follows_the_back_button(firefox: Marionette, yard: str) -> None:
+def test_an_input_follows_the_back_button(firefox: Marionette, yard: str) -> None:
     firefox.navigate(yard)
     find(firefox, ".explore", "45 of 47 memories")
     tag = find(firefox, "input[list]")

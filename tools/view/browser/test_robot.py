@@ -9,7 +9,7 @@ from playwright.sync_api import Page, expect
 from stores import Start, lines, short_days
 
 
-def felt(page: Page, robot: str) -> str:
+def id_with_a_feeling(page: Page, robot: str) -> str:
     """The id of a memory that has a feeling, which the robot's landmarks and habits have not."""
     answer = page.request.get(f"{robot}api/map?columns=1&rows=1&modality=emotion").json()
     return str(answer["list"]["cards"][0]["id"])
@@ -38,7 +38,7 @@ def test_the_timeline_marks_days_and_nights_and_narrows_the_map(page: Page, robo
 
 
 def test_the_keyboard_opens_a_memory_from_the_map_and_closes_it(page: Page, robot: str) -> None:
-    page.goto(f"{robot}#/memories?colour=feeling&where=id = {felt(page, robot)}")
+    page.goto(f"{robot}#/memories?colour=feeling&where=id = {id_with_a_feeling(page, robot)}")
     expect(page.locator(".legend.feeling")).to_be_visible()
     canvas = page.get_by_role("application")
     for key in ["ArrowLeft", "ArrowUp"]:
@@ -63,11 +63,11 @@ def test_the_journal_has_each_night(page: Page, robot: str) -> None:
 
 def test_a_click_leads_from_a_dream_to_its_source_and_on_to_a_neighbour(page: Page, robot: str) -> None:
     page.goto(f"{robot}#/dreams?night=2")
-    lender = page.locator(".scene .card").filter(has_text="audio").first
+    source_card = page.locator(".scene .card").filter(has_text="audio").first
     dream = page.locator(".reaction span").first.inner_text().split("#")[1]
     parts = page.request.get(f"{robot}api/memory?id={dream}").json()["scene"]["parts"]
     source = next(part["card"]["id"] for part in parts if part["modality"] == "audio")
-    lender.click()
+    source_card.click()
     title = page.locator("#closeup-title")
     expect(title).to_have_text(f"Memory #{source}")
     neighbour = page.locator(".nearest .card").first
@@ -119,8 +119,8 @@ def test_live_shows_a_whole_day_and_a_whole_dream_and_what_a_sleeper_ignores(
     evening = sum(history["curve"]["points"]) * history["curve"]["ticks_per_point"]
     assert float(figure(page, "Reward").inner_text().replace("−", "-")) == round(morning["reward"] + evening)
 
-    lenders = page.locator(".recalled .card")
-    expect(lenders).to_have_count(len(page.request.get(f"{url}api/store").json()["modalities"]))
+    source_cards = page.locator(".recalled .card")
+    expect(source_cards).to_have_count(len(page.request.get(f"{url}api/store").json()["modalities"]))
     is_whole = "list => list.scrollHeight <= list.clientHeight"
     assert page.locator(".recalled").evaluate(is_whole)
     page.get_by_role("button", name="Good").click()

@@ -46,7 +46,8 @@ class Fleet:
 
     def check_standings(self, rows: Rows) -> None:
         """Takes each memory's robot, id, score and pin."""
-        assert sorted(map(tuple, rows)) == sorted((m["robot"], m["id"], m["score"], m["pinned"]) for m in self.memories)
+        expected = [(memory["robot"], memory["id"], memory["score"], memory["pinned"]) for memory in self.memories]
+        assert sorted(map(tuple, rows)) == sorted(expected)
 
     def distance(self, memory: dict[str, Any]) -> float:
         wanted, view = self.facts[0]["vectors"]["visual"], memory["vectors"].get("visual")

@@ -112,7 +112,13 @@ class Postgres(Server):
         )
         settings = "listen_addresses=127.0.0.1 ssl=on ssl_ca_file=../root.crt"
         settings += f" ssl_cert_file=../server.crt ssl_key_file=../server.key port={self.port}"
-        self.command = [*as_user, str(PROGRAMS / "postgres"), "-D", "data", *(f"--{it}" for it in settings.split())]
+        self.command = [
+            *as_user,
+            str(PROGRAMS / "postgres"),
+            "-D",
+            "data",
+            *(f"--{setting}" for setting in settings.split()),
+        ]
         self.command.append(f"--unix_socket_directories={folder}")
         self.url, self.variables = f"postgres://robot@127.0.0.1:{self.port}/postgres", {"PGPASSWORD": PASSWORD}
 

@@ -10,7 +10,7 @@ PROGRAM = os.environ["DORMOUSE"]
 
 
 class Shell:
-    """It runs in a folder that is also its home, with no variables but the given ones."""
+    """Runs commands in a folder that is also its home, with no variables but the given ones."""
 
     def __init__(self, folder: Path, variables: dict[str, str] | None = None) -> None:
         self.folder, self.variables = folder, {"HOME": str(folder)} | (variables or {})
@@ -30,7 +30,7 @@ class Shell:
         return failure(self.start(*arguments, **variables))
 
     def make(self, store: str, memories: list[dict[str, Any]], *modalities: str) -> None:
-        self.run("init", store, *(f"--modality={it}" for it in modalities or ["visual:2:l2"]))
+        self.run("init", store, *(f"--modality={modality}" for modality in modalities or ["visual:2:l2"]))
         self.remember(store, memories)
 
     def remember(self, store: str, memories: list[dict[str, Any]]) -> None:
@@ -44,8 +44,7 @@ class Shell:
     def assert_restores(self, store: str, url: str, robot: str) -> None:
         new = f"new-{len(list(self.folder.iterdir()))}.mem"
         self.run("sync", "pull", new, url, "--robot", robot)
-        is_same = self.contents(new) == self.contents(store)
-        assert is_same
+        assert self.contents(new) == self.contents(store), f"{new} differs from {store}"
 
 
 def finish(process: subprocess.Popen[str], given: str = "") -> list[Any]:

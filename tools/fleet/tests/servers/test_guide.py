@@ -1,3 +1,5 @@
+"""The queries of docs/fleet.md, and the Parquet files as other programs read them."""
+
 import contextlib
 
 import duckdb

@@ -1,3 +1,5 @@
+"""What holds only of PostgreSQL. `test_tls.py` tests its encryption."""
+
 import os
 import socket
 import subprocess
@@ -7,7 +9,7 @@ from servers import PASSWORD, Postgres
 from shell import PROGRAM, Shell, seen
 
 
-def test_without_a_host_it_uses_the_unix_socket(postgres: Postgres, shell: Shell) -> None:
+def test_a_url_without_a_host_uses_the_unix_socket(postgres: Postgres, shell: Shell) -> None:
     shell.make("a.mem", [seen(1)])
     shell.run("sync", "push", "a.mem", postgres.url, "--robot", "local")
     # In mounts of its own, where the usual folder is that of this test's server.

@@ -1,3 +1,5 @@
+"""What holds only of S3, against SeaweedFS and against mock servers that fail."""
+
 import threading
 import time
 from collections.abc import Iterator
@@ -38,7 +40,7 @@ def mock() -> Iterator[Mock]:
         yield address, requests
 
 
-def test_without_credentials_nothing_is_asked_of_anyone(shell: Shell, mock: Mock) -> None:
+def test_without_credentials_no_request_is_sent(shell: Shell, mock: Mock) -> None:
     address, requests = mock
     shell.make("a.mem", [seen(1)])
     # Through the proxy, a request for any address at all would come to the mock.

@@ -46,7 +46,7 @@ def test_each_mode_is_as_in_libpq_but_none_falls_back_to_plain_text(postgres: Po
     assert outcomes == {False, True}
 
 
-def test_a_failed_handshake_is_the_last_connection(shell: Shell) -> None:
+def test_a_failed_handshake_is_not_retried_in_plain_text(shell: Shell) -> None:
     connections = []
 
     def offer_tls_and_babble(server: socket.socket) -> None:
@@ -69,7 +69,9 @@ def test_a_failed_handshake_is_the_last_connection(shell: Shell) -> None:
     assert "TLS handshake" in said and len(connections) == 1
 
 
-def test_version_1_certificates_as_the_manual_makes_them_are_accepted(postgres: Postgres, shell: Shell) -> None:
+def test_version_1_certificates_as_the_postgresql_manual_makes_them_are_accepted(
+    postgres: Postgres, shell: Shell
+) -> None:
     postgres.certify("middle", "/CN=middle", "-CA", "root.crt", "-CAkey", "root.key")
     for name, subject, issuer in [
         ("v1", "localhost", "root"),

@@ -13,7 +13,7 @@ def listed(page: Page) -> list[int]:
     return [int(card.get_attribute("data-id") or 0) for card in page.locator(".listing .card").all()]
 
 
-def test_a_dot_of_several_opens_their_list_and_what_has_no_dot_has_one_too(page: Page, yard: str) -> None:
+def test_the_memories_in_one_dot_and_those_that_are_not_on_the_map_can_be_listed(page: Page, yard: str) -> None:
     page.goto(f"{yard}#/memories?tag=dock")
     expect(page.locator(".listing .card")).to_have_count(18)
     page.get_by_role("application").click()
@@ -84,7 +84,7 @@ def test_a_pinch_zooms_and_is_one_step_and_a_tap_opens_a_dot(page: Page, yard: s
     expect(page.locator("#closeup-title")).to_have_text("Memory #13")
 
 
-def test_a_layout_that_the_page_chose_goes_with_its_filter_and_so_does_its_zoom(page: Page, yard: str) -> None:
+def test_clearing_a_filter_undoes_the_layout_that_it_caused_and_the_zoom(page: Page, yard: str) -> None:
     page.goto(yard)
     page.get_by_label("Modality").select_option("audio")
     expect(page.get_by_text("1 memory, by similarity in audio")).to_be_visible()
@@ -97,7 +97,9 @@ def test_a_layout_that_the_page_chose_goes_with_its_filter_and_so_does_its_zoom(
     expect(page.locator(".map.is-zoomed")).to_have_count(0)
 
 
-def test_later_starts_at_the_top_and_a_new_night_waits(page: Page, store: Path, start: Start) -> None:
+def test_the_journal_stays_on_its_night_when_another_comes_and_its_next_page_starts_at_the_top(
+    page: Page, store: Path, start: Start
+) -> None:
     run("init", store, "--modality", "v:1:l2")
     remember(store, {"vectors": {"v": [1]}})
     run("sleep", store, "--dreams", 20)

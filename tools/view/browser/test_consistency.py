@@ -1,4 +1,4 @@
-"""What the page shows is what is in force."""
+"""The page agrees with its address and with the store, also after either has changed."""
 
 import os
 import re
@@ -19,7 +19,9 @@ FRIGHT, CALM = [0.0, 1.0, 0.5, 1.0], [0.2, 0.1, 0.5, 0.1]
     ("name", "text"),
     [("Tag", "dock"), ("From", "1970-01-01T00:00:30Z"), ("Until", "9"), ("Where", "id < 3"), ("Search", "gate")],
 )
-def test_a_box_is_one_step_of_history_and_follows_the_back_button(page: Page, yard: str, name: str, text: str) -> None:
+def test_an_input_is_one_step_of_history_and_follows_the_back_button(
+    page: Page, yard: str, name: str, text: str
+) -> None:
     page.goto(yard)
     assert shown(page) == 47
     box = page.get_by_label(name, exact=True)
@@ -45,7 +47,7 @@ def test_what_was_typed_but_never_applied_goes_at_any_step_back(page: Page, yard
     expect(page.get_by_label("Tag")).to_have_value("")
 
 
-def test_a_choice_that_changes_nothing_is_taken_back(page: Page, yard: str) -> None:
+def test_an_input_goes_back_to_its_value_if_a_choice_has_no_effect(page: Page, yard: str) -> None:
     page.goto(f"{yard}#/memories?tag=bark")
     layout, since = page.get_by_label("Layout"), page.get_by_label("From")
     expect(layout).to_have_value("audio")
@@ -140,7 +142,9 @@ def test_all_of_a_close_up_follows_the_store(page: Page, store: Path, start: Sta
     expect(nearest).to_contain_text(["#3", "#4", "#5", "#6"])
 
 
-def test_no_feeling_is_not_calm_and_hides_no_fright(page: Page, store: Path, start: Start) -> None:
+def test_a_memory_without_hormones_is_not_drawn_as_calm_and_hides_no_fright_beside_it(
+    page: Page, store: Path, start: Start
+) -> None:
     run("init", store, "--modality", "emotion:4:l2")
     fright, calm = ({"vectors": {"emotion": levels}} for levels in [FRIGHT, CALM])
     moments: list[tuple[int, dict[str, Any]]] = [
@@ -161,7 +165,9 @@ def test_no_feeling_is_not_calm_and_hides_no_fright(page: Page, store: Path, sta
     expect(page.locator(".key")).to_contain_text("no feeling")
 
 
-def test_strangeness_is_so_called_and_dreams_over_the_cap_are_listed(page: Page, store: Path, start: Start) -> None:
+def test_a_reaction_is_labelled_as_strangeness_and_dreams_over_the_cap_are_listed(
+    page: Page, store: Path, start: Start
+) -> None:
     run("init", store, "--modality", "emotion:4:l2")
     remember(store, *({"vectors": {"emotion": levels}} for levels in [FRIGHT, CALM, CALM]))
     run("sleep", store, "--dreams", 10)
@@ -185,6 +191,7 @@ def test_forgetting_tells_what_a_budget_has_taken(page: Page, store: Path, start
     for _ in range(4):
         remember(store, *[{"vectors": {"v": [0]}} | with_payload("application/x", os.urandom(20_000))] * 15)
     evicted = lines("stats", store)[0]["evicted"]
+    assert evicted > 0
     page.goto(f"{start('view', store)}#/forgetting")
     taken = page.locator(".panel", has_text="What the budget has taken")
     expect(taken).to_contain_text(f"{evicted} memories so far")

@@ -61,7 +61,7 @@ def test_only_changes_are_sent_and_text_stays_text(server: Server, shell: Shell)
 def test_twenty_robots_push_at_once(server: Server, shell: Shell) -> None:
     stores = [f"{number}/robot.mem" for number in range(20)]
     for number, store in enumerate(stores):
-        shell.make(store, [{"vectors": {"sonar": [number, it]}} for it in range(50)], "sonar:2:l2")
+        shell.make(store, [{"vectors": {"sonar": [number, row]}} for row in range(50)], "sonar:2:l2")
     pushes = [shell.start("sync", "push", store, server.url) for store in stores]
     names = [finish(push)[0]["robot"] for push in pushes]
     assert set(names) <= {row["robot"] for row in finish(shell.start("sync", "robots", server.url))}
@@ -79,7 +79,9 @@ def test_of_racing_pushes_one_wins(server: Server, shell: Shell, large: Path) ->
         assert sum(report["bytes"] > 0 for report in reports) == 1
 
 
-def test_a_server_dies_in_mid_push(server: Server, shell: Shell, large: Path) -> None:
+def test_a_push_that_the_server_dies_in_leaves_nothing_and_can_be_repeated(
+    server: Server, shell: Shell, large: Path
+) -> None:
     command = ("sync", "push", large, server.url, "--robot", "cut")
     push = shell.start(*command)
     wait_until(lambda: server.is_receiving() or push.poll() is not None, "the push", pause=0.001)
@@ -105,7 +107,7 @@ def test_credentials_are_neither_printed_nor_stored(server: Server, shell: Shell
         assert secret not in said and secret.encode() not in stored
 
 
-def test_a_damaged_memory_costs_the_fleet_no_copy(server: Server, shell: Shell) -> None:
+def test_the_fleet_keeps_its_copy_of_a_memory_that_is_damaged_later(server: Server, shell: Shell) -> None:
     def push(*options: str) -> int:
         process = shell.start("sync", "push", "a.mem", server.url, "--robot", "damaged", *options)
         output, messages = process.communicate(timeout=300)
