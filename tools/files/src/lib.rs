@@ -8,9 +8,6 @@
 //! - [`export`] writes a store out.
 //!
 //! How a file was interpreted is told through `log`, at the level `Info`.
-//!
-//! Tables take three layers. `sheet` reads rows and cells, `table` works out what each column
-//! means, and `sources::table` makes memories of the rows.
 
 pub mod encode;
 mod error;
@@ -19,7 +16,6 @@ pub mod import;
 pub mod json;
 pub mod npy;
 pub mod progress;
-mod sheet;
 pub mod sources;
 pub mod stream;
 mod table;

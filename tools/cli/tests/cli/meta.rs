@@ -39,6 +39,8 @@ fn other_spellings_give_the_same_memories() {
     for meta in [
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n,,,,,,\r\n\r\n")),
         format!("Time, place and all\n\n{}", CLEAN.replace("key,time,x", "Key, T , X")),
+        CLEAN.replace("\ncafé", "\n# day two\ncafé"),
+        CLEAN.replacen('\n', "\n,[UTC],[m],[m],,,\n", 1),
         "key;time;x;y;tags;pinned;note\ndoor;31.01.2026 08:30;1,5;-2,125;\"hall;home\";TRUE;open, wide
          café;01.02.2026 21:00;1.234,5;0;;FALSE;"
             .into(),
@@ -119,6 +121,11 @@ fn a_cell_that_reads_like_a_known_column_is_no_header() {
         parts("object,room\ncup,hall\nkey,den\n", &["fields"]),
         json!([[{ "object": "cup", "room": "hall" }], [{ "object": "key", "room": "den" }]])
     );
+}
+
+#[test]
+fn a_cell_that_reads_like_a_comment_or_units_is_data_if_the_count_shows_it() {
+    assert_eq!(parts("note\n[a]\n# b\n", &["note"]), json!([["[a]"], ["# b"]]));
 }
 
 #[test]

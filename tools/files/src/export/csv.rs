@@ -13,7 +13,8 @@ use super::pipeline::write_in_order;
 use super::select::{ids, modalities_in_use};
 use crate::Result;
 use crate::progress::Progress;
-use crate::sheet::{exported, guarded, write_list};
+use crate::table::cell::{guarded, write_list};
+use crate::table::exported;
 
 /// Writes the memories that pass the filter, with a column for each value of their vectors. If a
 /// modality is named, only its memories and its vectors are written. Returns the number of rows.

@@ -7,7 +7,7 @@ use dormouse::Time;
 
 use super::dataset::Sensor;
 use super::kind::FileKind;
-use crate::sheet;
+use crate::table;
 
 /// A file to read. [`files`](super::files) makes them.
 #[derive(Clone)]
@@ -30,7 +30,7 @@ impl Input {
         let Some(position) = position else { return path.to_string() };
         match self.kind {
             FileKind::Photo | FileKind::Sound => path.to_string(),
-            FileKind::Table => format!("{path}, line {}", sheet::line_at(&self.path, position)),
+            FileKind::Table => format!("{path}, line {}", table::line_at(&self.path, position)),
             FileKind::Bag => format!("{path}, message {position}"),
             FileKind::Npy | FileKind::Columnar => {
                 format!("{path}, row {position} (counting from 0)")

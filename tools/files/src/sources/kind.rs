@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::sheet::PICTURE_EXTENSIONS;
+use crate::table::cell::PICTURE_EXTENSIONS;
 use crate::text::extension;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -38,4 +38,4 @@ pub(crate) use reader::PartId;
 pub use reader::{Event, Reader};
 pub(crate) use recordings::{MessageRef, Recordings};
 
-pub use crate::sheet::Role;
+pub use crate::table::Role;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use dormouse::Metric;
 use dormouse_ros::Selection;
 
-use crate::sheet::Role;
+use crate::table::Role;
 
 /// How the user wants files read. The default suits most.
 #[derive(Clone, Default)]

@@ -5,69 +5,71 @@
 //! 1. The first rows are split at each separator in turn. The right one leaves the most text in
 //!    values: `1,5;2,5` has two values of three bytes at its semicolon, but less at its commas.
 //! 2. The data begins at the first row that has values where most rows have them.
-//! 3. The header is the row above that which looks most like one. Titles have too few cells, rows of
-//!    units have no known names, and a comment counts only if its words are names of columns.
+//! 3. The header is the row above that which looks most like one.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
-use super::comment::{is_comment, names_columns};
-use super::names::role_by_name;
+use super::header::{self, HeadRow};
+use super::locale::rough_number;
+use super::role::{role_by_name, role_in_header};
+use super::{Role, Rows, exported};
 use crate::Result;
 use crate::error::bail;
-use crate::sheet::{Locale, SEPARATORS, Sheet, exported};
 use crate::text::extension;
 
+/// Spaces are tried only if none of these splits anything.
+pub const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The layout is found from this many rows, not counting comments.
 const HEAD_ROWS: usize = 64;
 const COMMENTS_MAX: usize = 1024;
 const HEAD_BYTES: u64 = 4 << 20;
+/// A header that is found by its names alone is among this many rows.
+const NAMED_HEAD_ROWS: usize = 32;
 /// A TUM trajectory often has no header, and is then given this one.
 const TUM_COLUMNS: [&str; 8] = ["timestamp", "tx", "ty", "tz", "qx", "qy", "qz", "qw"];
-/// How far a squared length may be from 1 in a quaternion that was written with few digits.
-const UNIT_TOLERANCE: f64 = 0.02;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Layout {
     pub separator: u8,
     pub header: Option<Vec<String>>,
     pub width: usize,
     /// How many rows that are not empty come before the first of data.
     pub rows_above: usize,
+    pub skip: Skip,
     /// Whether `export` wrote it.
     pub is_export: bool,
     /// Whether the file has no header, and was given that of a TUM trajectory.
     pub is_header_implied: bool,
     /// Whether the first column holds values. If so, a word such as `total` there cannot be data.
-    starts_with_values: bool,
+    pub starts_with_values: bool,
 }
 
-/// The first rows that are not empty, split at one separator.
-struct Head {
-    separator: u8,
-    rows: Vec<HeadRow>,
-    /// The most common number of cells among the rows that have values.
-    width: usize,
-}
-
-struct HeadRow {
-    cells: Vec<String>,
-    /// Which cells are numbers or times.
-    is_value: Vec<bool>,
+/// Which rows below the header are left out.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Skip {
+    Nothing,
+    EmptyRows,
+    /// Also comments, totals and repeats of the header.
+    #[default]
+    AllButData,
 }
 
 impl Layout {
-    /// Columns of these names, with nothing above the first row.
-    pub fn of(header: Vec<String>) -> Self {
-        let (width, header) = (header.len(), Some(header));
-        Self { separator: b',', width, header, starts_with_values: true, ..Self::default() }
+    /// All the rows that are not empty, with nothing known of them but their separator.
+    pub fn split_at(separator: u8) -> Self {
+        Self { separator, skip: Skip::EmptyRows, ..Self::default() }
+    }
+
+    pub fn with_header(separator: u8, names: Vec<String>, rows_above: usize) -> Self {
+        Self { separator, width: names.len(), header: Some(names), rows_above, ..Self::default() }
     }
 
     pub fn find(path: &Path) -> Result<Self> {
-        if let Some((separator, header)) = exported::header(path) {
-            return Ok(Self { separator, rows_above: 1, is_export: true, ..Self::of(header) });
+        if let Some(layout) = exported::layout(path) {
+            return Ok(layout);
         }
-        let heads = SEPARATORS.map(|separator| Head::read(path, separator));
-        let mut heads = heads.into_iter().collect::<Result<Vec<_>>>()?;
+        let mut heads = Head::read_all(path)?;
         if heads.iter().all(|head| head.width <= 1) {
             heads.push(Head::read(path, b' ')?);
         }
@@ -85,59 +87,58 @@ impl Layout {
         }
     }
 
-    /// Opens the table, so that [`advance`](Self::advance) reads the first row of data.
-    pub fn open(&self, path: &Path) -> Result<Sheet> {
-        let mut sheet = Sheet::split_at(path, self.separator)?;
-        for _ in 0..self.rows_above {
-            sheet.advance_to_full()?;
-        }
-        Ok(sheet)
-    }
-
-    /// Reads the next row of data, if there is one.
-    pub fn advance(&self, sheet: &mut Sheet) -> Result<bool> {
-        while sheet.advance_to_full()? {
-            if !self.is_skipped(sheet) {
-                return Ok(true);
+    /// For a table that may hold no values at all: the header is the first of the rows that have
+    /// the most names. `None` if no row has any.
+    pub fn find_by_names(path: &Path, is_name: fn(&str) -> bool) -> Result<Option<Self>> {
+        let mut candidates = Vec::new();
+        for Head { separator, rows, .. } in Head::read_all(path)? {
+            for (at, row) in rows.into_iter().enumerate().take(NAMED_HEAD_ROWS) {
+                let names = row.cells.iter().filter(|cell| is_name(cell)).count();
+                if names > 0 && !row.is_commented_sentence() {
+                    let rank = (names, Reverse(at), row.cells.len());
+                    candidates.push((rank, Self::with_header(separator, row.cells, at + 1)));
+                }
             }
         }
-        Ok(false)
+        Ok(candidates.into_iter().rev().max_by_key(|(rank, _)| *rank).map(|(_, layout)| layout))
     }
 
-    /// Whether a row is a comment, a total, or the header again, as where logs were joined.
-    fn is_skipped(&self, sheet: &Sheet) -> bool {
-        let is_total = |cell: &str| {
-            let is_word = |word| cell.trim_end_matches(':').eq_ignore_ascii_case(word);
-            self.starts_with_values && ["total", "totals", "sum"].into_iter().any(is_word)
-        };
-        // A `#` in place of a number starts a comment, unless it is a spreadsheet's error such as
-        // `#N/A`.
-        let is_commented_out = |cell: &str| {
-            let is_error =
-                cell == "#N/A" || cell.ends_with(['!', '?']) && cell == cell.to_uppercase();
-            self.starts_with_values && cell.starts_with('#') && !is_error
-        };
-        let header = self.header.iter().flatten().map(String::as_str);
-        let first = sheet.cells().next().unwrap_or_default();
-        is_comment(first) || is_commented_out(first) || is_total(first) || sheet.cells().eq(header)
+    /// Empty if it has no header.
+    pub fn names(&self) -> &[String] {
+        self.header.as_deref().unwrap_or_default()
+    }
+
+    /// Whether it names a time, a place and a quaternion, as the tools of TUM and EuRoC do.
+    pub fn is_trajectory(&self) -> bool {
+        let names = self.names();
+        let has = |role| names.iter().any(|name| role_in_header(name, names) == Some(role));
+        [Role::Time, Role::X, Role::Y].into_iter().chain(Role::QUATERNION).all(has)
     }
 }
 
+/// The first rows that are not empty, split at one separator.
+struct Head {
+    separator: u8,
+    rows: Vec<HeadRow>,
+    /// The most common number of cells among the rows that have values.
+    width: usize,
+}
+
 impl Head {
+    fn read_all(path: &Path) -> Result<Vec<Self>> {
+        SEPARATORS.into_iter().map(|separator| Self::read(path, separator)).collect()
+    }
+
     fn read(path: &Path, separator: u8) -> Result<Self> {
-        let (mut sheet, mut rows) = (Sheet::split_at(path, separator)?, Vec::new());
-        let mut rows_left = HEAD_ROWS;
-        while rows_left > 0
-            && rows.len() < HEAD_ROWS + COMMENTS_MAX
-            && sheet.row_start < HEAD_BYTES
-            && sheet.advance_to_full()?
+        let mut file = Rows::open(path, &Layout::split_at(separator))?;
+        let (mut rows, mut comments) = (Vec::new(), 0);
+        while rows.len() < HEAD_ROWS + comments.min(COMMENTS_MAX)
+            && file.start < HEAD_BYTES
+            && file.advance()?
         {
-            // The numbers in a comment say nothing about the table.
-            let is_comment = sheet.cells().next().is_some_and(is_comment);
-            rows_left -= usize::from(!is_comment);
-            let is_value = |cell| !is_comment && (Locale::is_number(cell) || Locale::is_time(cell));
-            let is_value = sheet.cells().map(is_value).collect();
-            rows.push(HeadRow { cells: sheet.cells().map(String::from).collect(), is_value });
+            let row = HeadRow::new(file.cells().map(String::from).collect());
+            comments += usize::from(header::is_comment(&row.cells[0]));
+            rows.push(row);
         }
         let widths = || rows.iter().filter(|row| row.value_count() > 0).map(|row| row.cells.len());
         let width =
@@ -146,36 +147,25 @@ impl Head {
     }
 
     /// `is_tum` says that the file's name is that of a TUM trajectory.
-    fn layout(self, is_tum: bool) -> Layout {
+    fn layout(&self, is_tum: bool) -> Layout {
+        let Self { separator, width, ref rows } = *self;
         let value_columns = self.value_columns();
         let first = self.first_data_row(&value_columns);
-        let data = || self.rows[first..].iter().filter(|row| row.value_count() > 0);
-        let first_column_rises =
-            data().filter_map(|row| Locale::rough_number(&row.cells[0])).is_sorted();
-        let mut layout = Layout {
-            separator: self.separator,
-            width: self.width,
-            rows_above: first,
-            starts_with_values: value_columns.first() == Some(&0),
-            ..Layout::default()
+        let data = || rows[first..].iter().filter(|row| row.value_count() > 0);
+        let first_column_rises = data().filter_map(|row| rough_number(&row.cells[0])).is_sorted();
+        let looks_like_tum = separator != b',' && first_column_rises && data().all(HeadRow::is_tum);
+
+        let layout = if let Some((names, rows_above)) =
+            header::find(&rows[..first], separator, width, first_column_rises)
+        {
+            Layout::with_header(separator, names.into(), rows_above)
+        } else if width == TUM_COLUMNS.len() && (is_tum || looks_like_tum) {
+            let names = TUM_COLUMNS.map(String::from).into();
+            Layout { is_header_implied: true, ..Layout::with_header(separator, names, first) }
+        } else {
+            Layout { separator, width, rows_above: first, ..Layout::default() }
         };
-        if let Some(at) = self.header_row(first, first_column_rises) {
-            let names = self.rows[at].names(self.separator);
-            // Any other row below the header is data, and is refused with its line if it is bad.
-            let unit_rows =
-                self.rows[at + 1..first].iter().take_while(|row| row.is_units()).count();
-            layout.header = Some(names.into());
-            layout.width = names.len();
-            layout.rows_above = at + 1 + unit_rows;
-        } else if self.width == TUM_COLUMNS.len() {
-            let looks_like_tum =
-                self.separator != b',' && first_column_rises && data().all(HeadRow::is_tum);
-            if is_tum || looks_like_tum {
-                layout.header = Some(TUM_COLUMNS.map(String::from).into());
-                layout.is_header_implied = true;
-            }
-        }
-        layout
+        Layout { starts_with_values: value_columns.contains(&0), ..layout }
     }
 
     /// The positions of the columns in which at least half of the full rows have a value.
@@ -206,76 +196,5 @@ impl Head {
                 .flat_map(HeadRow::values)
                 .any(|cell| cell.contains(['.', ',']));
         first + usize::from(is_numbered_header)
-    }
-
-    /// The position of the header, among the rows above the `first` of data.
-    fn header_row(&self, first: usize, first_column_rises: bool) -> Option<usize> {
-        let Self { separator, width, ref rows } = *self;
-        let could_be_header = |row: &HeadRow| {
-            if row.is_commented(separator) {
-                let names = row.names(separator);
-                return names.len() == width && names_columns(names, separator, first_column_rises);
-            }
-            row.filled() >= width.min(2) || row.cells.len() == 2 && row.cells[0].is_empty()
-        };
-        let rank = |row: &HeadRow| {
-            let is_wide = row.filled() + 1 >= width;
-            let known_names = row.cells.iter().filter_map(|cell| role_by_name(cell)).count();
-            (is_wide, !row.is_units(), !row.is_commented(separator), known_names, row.filled())
-        };
-        // Of equals the upper wins, so that a bad first row is refused and not taken for the
-        // header.
-        (0..first).rev().filter(|at| could_be_header(&rows[*at])).max_by_key(|at| rank(&rows[*at]))
-    }
-}
-
-impl HeadRow {
-    /// Whether it begins with the mark of a comment. A spreadsheet's `#` above the row numbers is a
-    /// name.
-    fn is_commented(&self, separator: u8) -> bool {
-        let first = &self.cells[0];
-        let is_marked = first.starts_with('#') || is_comment(first);
-        is_marked && (separator == b' ' || first.len() > 1)
-    }
-
-    /// The cells, without a `#` that stands alone before them.
-    fn names(&self, separator: u8) -> &[String] {
-        let has_lone_mark = separator == b' ' && is_comment(&self.cells[0]);
-        &self.cells[usize::from(has_lone_mark)..]
-    }
-
-    fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.is_empty()).count()
-    }
-
-    fn values(&self) -> impl Iterator<Item = &str> {
-        let cells = self.cells.iter().zip(&self.is_value);
-        cells.filter(|(_, is_value)| **is_value).map(|(cell, _)| cell.as_str())
-    }
-
-    fn value_count(&self) -> usize {
-        self.values().count()
-    }
-
-    /// Whether it is 0, 1, 2 and so on, which is the header that pandas gives unnamed columns.
-    fn counts_columns(&self) -> bool {
-        let numbers = self.cells.iter().filter_map(|cell| cell.parse::<usize>().ok());
-        self.value_count() >= 3 && numbers.eq(0..self.value_count())
-    }
-
-    /// Whether it is eight numbers that end in a quaternion of length 1.
-    fn is_tum(&self) -> bool {
-        let numbers: Vec<f64> = self.cells.iter().map_while(|cell| cell.parse().ok()).collect();
-        let square: f64 = numbers.iter().skip(4).map(|value| value * value).sum();
-        numbers.len() == TUM_COLUMNS.len() && (square - 1.0).abs() <= UNIT_TOLERANCE
-    }
-
-    /// Whether it is a row of units, such as `s,m,m` or `[s],[m],[m]`.
-    fn is_units(&self) -> bool {
-        const UNITS: &[&str] =
-            &["-", "s", "ms", "m", "cm", "mm", "m/s", "rad", "deg", "°", "°C", "%", "V", "Hz"];
-        let is_unit =
-            |cell: &&String| cell.starts_with(['[', '(']) || UNITS.contains(&cell.as_str());
-        self.value_count() == 0 && 2 * self.cells.iter().filter(is_unit).count() > self.filled()
     }
 }

@@ -1,4 +1,4 @@
-//! Working out what a table's columns mean, with no schema from the user.
+//! Tables as people and spreadsheets save them, read with no schema from the user.
 //!
 //! ```text
 //! Tour of the lab                          a title, which is skipped
@@ -6,25 +6,72 @@
 //! 31.01.2026 08:30;1,5;-2;0,25;1,75;hall
 //! ```
 //!
-//! 1. [`Layout`] looks at the first rows. It finds the separator (`;`), the header, and the first row
-//!    of data.
-//! 2. [`Sample`] keeps rows from all over the file, and a `Profile` sums up each column of them.
-//! 3. [`assign_roles`] gives each column its role: `time` is the time, `x` and `y` the place, `left`
-//!    and `right` the vector, and `room` a tag. It also learns the locale, here a decimal comma.
+//! 1. [`Layout`] finds the separator (`;`), the header, and the first row of data. With it, [`Rows`]
+//!    splits the file into cells.
+//! 2. [`Sampler`] gives each [`Column`] some cells from all over the file.
+//! 3. [`infer`] gives each column its [`Role`]: `time` is the time, `x` and `y` the place, `left` and
+//!    `right` the vector, and `room` a tag. It also learns the [`Locale`], here a decimal comma.
+//! 4. [`Table::fill`] gives a memory the time, pose, tags and fields of a row.
 //!
 //! A name is only a suggestion, which the cells must confirm. Where the evidence allows two
 //! readings, the import fails and says how to choose.
 
-mod comment;
+pub mod cell;
+mod clocks;
+mod column;
+mod dates;
+pub mod exported;
+pub mod field;
+mod header;
+mod infer;
 mod layout;
-mod names;
-mod profile;
-mod roles;
+mod locale;
+mod memory;
+mod role;
+mod rows;
 mod sample;
-mod times;
-mod trajectory;
 
-pub use layout::Layout;
-pub use roles::assign_roles;
-pub use sample::{Sample, Sampler};
-pub use trajectory::Trajectory;
+use std::path::Path;
+
+pub use column::Column;
+pub use dates::TimeFormat;
+pub use layout::{Layout, Skip};
+pub use locale::{Locale, is_number};
+pub use role::{Role, YAW_MAX};
+pub use rows::{Rows, cells, line_at};
+pub use sample::Sampler;
+
+use crate::Result;
+
+/// All that is needed to read the rows of one table.
+pub struct Table {
+    pub layout: Layout,
+    pub columns: Vec<Column>,
+    pub locale: Locale,
+    pub time_format: TimeFormat,
+    pub row_count: u64,
+}
+
+impl Table {
+    pub fn new(layout: Layout, columns: Vec<Column>, row_count: u64) -> Self {
+        let locale = Locale::new(layout.separator);
+        Self { layout, columns, locale, time_format: TimeFormat::Text, row_count }
+    }
+
+    /// Reads a file once, to work out what its columns are. `chosen` are the user's roles.
+    pub fn infer(path: &Path, layout: Layout, chosen: &[(String, Role)]) -> Result<Self> {
+        let (mut rows, mut sampler) = (Rows::open(path, &layout)?, Sampler::new(layout));
+        while rows.advance()? {
+            sampler.add(|at| rows.cells().nth(at), || rows.cells().collect());
+        }
+        sampler.into_table(chosen, Role::Vector)
+    }
+
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Column> {
+        self.columns.iter().filter(move |column| column.role == role)
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.with_role(role).next().is_some()
+    }
+}

@@ -6,12 +6,11 @@ use super::column::{Batch, Batches, TypedColumn, Values};
 use super::rows::{Decoder, Rows};
 use crate::Result;
 use crate::error::{bail, require};
-use crate::sheet::{Role, RowFormat};
 use crate::sources::context::ReadContext;
 use crate::sources::input::Input;
 use crate::sources::source::Source;
 use crate::sources::table::{VectorColumns, announce, plan_vectors};
-use crate::table::{Layout, Sample, Sampler, assign_roles};
+use crate::table::{Layout, Role, Sampler, Table};
 
 /// The role that the user gave to the column of this name.
 pub fn chosen_role(name: &str, context: &ReadContext<'_>) -> Option<Role> {
@@ -42,31 +41,35 @@ pub fn open(
     lists.retain(|list| chosen_role(&list.name, context) != Some(Role::Ignore));
     let modalities = modalities(input, &mut lists, rows, context)?;
 
-    let layout = Layout::of(scalars.iter().map(|column| column.name.clone()).collect());
-    let sample = sample(&layout, &scalars, rows)?;
-    let (format, vectors) = if lists.is_empty() {
-        let format = assign_roles(&layout, &sample, &chosen)?;
-        let vectors = plan_vectors(&format, &layout, &sample, context)?;
-        (format, vectors)
+    let sampler = sample(&scalars, rows)?;
+    let (table, vectors) = if lists.is_empty() {
+        let table = sampler.into_table(&chosen, Role::Vector)?;
+        let vectors = plan_vectors(&table, context)?;
+        (table, vectors)
     } else {
-        (roles_beside_lists(&layout, &sample, chosen, context)?, Vec::new())
+        require!(
+            !context.options.standardize && chosen.iter().all(|(_, role)| *role != Role::Vector),
+            BadOptions,
+            "its vectors are ready-made; to make them of other columns, or to standardize those, \
+             leave the ready-made ones out with the column role `ignore`"
+        );
+        (sampler.into_table(&chosen, Role::Field)?, Vec::new())
     };
     let described = lists.iter().zip(&modalities);
     let described =
         described.map(|(list, modality)| format!("vector for {modality:?}: {:?}", list.name));
-    announce(input, &layout, &sample, &format, &vectors, described.collect(), context);
+    announce(input, &table, &vectors, described.collect(), context);
 
     let mut above = Vec::new();
     for (at, column) in scalars.iter().enumerate() {
-        if context.options.fill && format.columns[at].role.is_filled() {
-            let is_needed =
-                vectors.iter().any(|vector| vector.positions().any(|position| position == at));
+        if context.options.fill && table.columns[at].role.is_filled() {
+            let is_needed = vectors.iter().any(|vector| vector.positions.contains(&at));
             above.push((at, if is_needed { column.first(rows, Values::number)? } else { None }));
         }
     }
 
     let batches = Batches::new(scalars.iter().chain(&lists), rows)?;
-    let mut source = Rows::new(input, batches, rows, TableDecoder { format, vectors, modalities });
+    let mut source = Rows::new(input, batches, rows, TableDecoder { table, vectors, modalities });
     source.above = above;
     Ok(Box::new(source))
 }
@@ -102,39 +105,22 @@ fn modalities(
     }
 }
 
-fn sample(layout: &Layout, scalars: &[TypedColumn], rows: u64) -> Result<Sample> {
-    let (mut sampler, mut batches) = (Sampler::new(layout), Batches::new(scalars, rows)?);
+fn sample(scalars: &[TypedColumn], rows: u64) -> Result<Sampler> {
+    let names = scalars.iter().map(|column| column.name.clone()).collect();
+    let mut sampler = Sampler::new(Layout::with_header(b',', names, 0));
+    let mut batches = Batches::new(scalars, rows)?;
     while let Some(Batch { rows, columns }) = batches.read()? {
         for row in 0..rows {
             let cells = || columns.iter().map(|values| values.text(row)).collect();
             sampler.add(|at| Some(columns[at].text(row)), cells);
         }
     }
-    Ok(sampler.finish())
-}
-
-/// Beside a ready-made vector, the numbers that would have made a table's vector become fields.
-fn roles_beside_lists(
-    layout: &Layout,
-    sample: &Sample,
-    mut chosen: Vec<(String, Role)>,
-    context: &ReadContext<'_>,
-) -> Result<RowFormat> {
-    require!(
-        !context.options.standardize && chosen.iter().all(|(_, role)| *role != Role::Vector),
-        BadOptions,
-        "its vectors are ready-made; to make them of other columns, or to standardize those, \
-         leave the ready-made ones out with the column role `ignore`"
-    );
-    let guessed = assign_roles(layout, sample, &chosen)?.columns;
-    let numbers = guessed.into_iter().filter(|column| column.role == Role::Vector);
-    chosen.extend(numbers.map(|column| (column.name, Role::Field)));
-    assign_roles(layout, sample, &chosen)
+    Ok(sampler)
 }
 
 /// All that it takes to make a memory of a row. A batch has the scalar columns, and then the lists.
 struct TableDecoder {
-    format: RowFormat,
+    table: Table,
     /// Those that are made of scalar columns.
     vectors: Vec<VectorColumns>,
     /// The modality of each list.
@@ -143,17 +129,18 @@ struct TableDecoder {
 
 impl Decoder for TableDecoder {
     fn decode(&self, batch: &Batch, row: usize) -> Result<Memory> {
-        let (scalars, lists) = batch.columns.split_at(self.format.columns.len());
+        let (scalars, lists) = batch.columns.split_at(self.table.columns.len());
         // The vector's numbers are taken as they are, which is far quicker than through text.
         let cells = scalars
             .iter()
-            .zip(&self.format.columns)
+            .zip(&self.table.columns)
             .map(|(values, column)| if column.is_read() { values.text(row) } else { "".into() });
         let cells: Vec<_> = cells.collect();
         let mut memory = Memory::new();
-        self.format.fill(&cells.iter().map(|cell| &**cell).collect::<Vec<_>>(), &mut memory)?;
+        self.table.fill(&cells.iter().map(|cell| &**cell).collect::<Vec<_>>(), &mut memory)?;
         for vector in &self.vectors {
-            memory = vector.add_to(memory, &self.format, |at| Ok(scalars[at].number(row)))?;
+            memory =
+                vector.add_to(memory, &self.table, |column| Ok(scalars[column.at].number(row)))?;
         }
         for (values, modality) in lists.iter().zip(&self.modalities) {
             if let Some(vector) = values.vector(row) {

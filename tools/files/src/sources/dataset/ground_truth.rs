@@ -8,8 +8,8 @@ use dormouse::{Memory, Place, Time};
 use dormouse_ros::Transform;
 
 use crate::Result;
-use crate::error::Context;
-use crate::table::{Layout, Trajectory};
+use crate::error::{Context, require};
+use crate::table::{Layout, Rows, Table};
 
 /// Poses are interpolated across this many of their usual periods. A longer gap means that the
 /// tracker had lost its target.
@@ -55,15 +55,18 @@ impl GroundTruth {
 
 /// A row without a whole pose is left out, which makes a gap.
 fn poses(path: &Path) -> Result<Vec<(Time, Transform)>> {
-    let trajectory = Trajectory::of(path, Layout::find(path)?)?;
-    let Trajectory { layout, format, .. } = trajectory
-        .context("a ground truth needs a time, a position and a quaternion in each row")?;
-    let (mut sheet, mut poses) = (layout.open(path)?, Vec::new());
-    while layout.advance(&mut sheet)? {
+    let layout = Layout::find(path)?;
+    require!(
+        layout.is_trajectory(),
+        "a ground truth needs a time, a position and a quaternion in each row"
+    );
+    let table = Table::infer(path, layout, &[])?;
+    let (mut rows, mut poses) = (Rows::open(path, &table.layout)?, Vec::new());
+    while rows.advance()? {
         let mut row = Memory::new();
-        format
-            .fill(&sheet.cells().collect::<Vec<_>>(), &mut row)
-            .with_context(|| format!("line {}", sheet.line()))?;
+        table
+            .fill(&rows.cells().collect::<Vec<_>>(), &mut row)
+            .with_context(|| format!("line {}", rows.line()))?;
         if let (Some(Place { x, y, z }), Some(orientation)) = (row.place, row.orientation) {
             let pose = Transform::new([x, y, z.unwrap_or(0.0)], orientation.quaternion());
             poses.extend(row.time.zip(pose));

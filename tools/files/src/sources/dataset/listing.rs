@@ -8,7 +8,8 @@ use dormouse::Time;
 
 use crate::Result;
 use crate::error::Context;
-use crate::sheet::{Sheet, is_picture_name};
+use crate::table::cell::is_picture_name;
+use crate::table::{Layout, Rows};
 
 pub struct Listing(HashMap<OsString, Time>);
 
@@ -22,9 +23,10 @@ impl Listing {
         if !path.is_file() {
             return Ok(None);
         }
-        let (mut sheet, mut times) = (Sheet::split_at(path, separator)?, HashMap::new());
-        while sheet.advance_to_full().with_context(|| path.display().to_string())? {
-            let mut cells = sheet.cells();
+        let (mut rows, mut times) =
+            (Rows::open(path, &Layout::split_at(separator))?, HashMap::new());
+        while rows.advance().with_context(|| path.display().to_string())? {
+            let mut cells = rows.cells();
             let (stamp, file) =
                 (cells.next().unwrap_or_default(), cells.next().unwrap_or_default());
             // Comments and the header do not begin with a digit.
@@ -36,7 +38,7 @@ impl Listing {
             }
             let row = Path::new(file).file_name().zip(time(stamp));
             let (name, time) = row.with_context(|| {
-                format!("{}, line {}: it is not a time and a file", path.display(), sheet.line())
+                format!("{}, line {}: it is not a time and a file", path.display(), rows.line())
             })?;
             times.insert(name.into(), time);
         }

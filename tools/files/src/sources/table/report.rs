@@ -1,89 +1,75 @@
 //! Telling the user how a table is read.
 
-use super::vector::VectorColumns;
-use crate::sheet::{Role, RowFormat, TimeFormat, is_missing};
+use super::VectorColumns;
 use crate::sources::context::ReadContext;
 use crate::sources::input::Input;
-use crate::table::{Layout, Sample};
+use crate::table::{Role, Table, TimeFormat, field};
 use crate::text::count;
 
 /// A longer run of neighbouring columns is given by its first and its last.
 const LISTED_COLUMNS_MAX: usize = 8;
 
-/// Tells the user what each column was taken for. `ready_made` describes any vectors that are not
-/// made of columns.
+/// Logs a line such as `vector of 2 for "sensory": "left", "right"; time: "t"; tags: "action"`.
+/// `parts` describe any vectors that are not made of columns.
 pub fn announce(
     input: &Input,
-    layout: &Layout,
-    sample: &Sample,
-    format: &RowFormat,
-    vectors: &[VectorColumns],
-    ready_made: Vec<String>,
-    context: &mut ReadContext<'_>,
-) {
-    let reading = describe(layout, format, vectors, ready_made);
-    if context.is_first_mention(&reading) {
-        log::info!("{}: {reading}", input.path.display());
-    }
-    let time = format.positions(&[Role::Time]).next();
-    if time.is_some_and(|at| sample.column(at).any(is_missing)) && context.is_import() {
-        log::warn!("{}: rows with no time get the time of the import", input.path.display());
-    }
-}
-
-/// Such as `vector of 2 for "sensory": "left", "right"; time: "t"; tags: "action"`.
-fn describe(
-    layout: &Layout,
-    format: &RowFormat,
+    table: &Table,
     vectors: &[VectorColumns],
     mut parts: Vec<String>,
-) -> String {
-    let name = |at: usize| match layout.header {
-        Some(_) => format!("{:?}", format.columns[at].name),
-        None => format!("column {}", at + 1),
-    };
-    let list = |columns: &[usize]| {
-        let runs = columns.chunk_by(|a, b| a + 1 == *b).flat_map(|run| match run {
-            [first, .., last] if run.len() > LISTED_COLUMNS_MAX => {
-                vec![format!("{} to {}", name(*first), name(*last))]
-            }
-            _ => run.iter().copied().map(name).collect(),
-        });
-        runs.collect::<Vec<_>>().join(", ")
-    };
-    for VectorColumns { modality, parts: values, .. } in vectors {
-        let columns: Vec<_> = values.iter().map(|(at, _)| *at).collect();
-        parts.push(format!("vector of {} for {modality:?}: {}", columns.len(), list(&columns)));
+    context: &mut ReadContext<'_>,
+) {
+    for VectorColumns { modality, positions, .. } in vectors {
+        let (width, names) = (positions.len(), list(table, positions));
+        parts.push(format!("vector of {width} for {modality:?}: {names}"));
     }
     if parts.is_empty() {
         parts.push("no vector".into());
     }
-    for role in Role::ALL {
-        let columns: Vec<_> = format.positions(&[role]).collect();
-        let word = match (role, format.time_format) {
-            _ if columns.is_empty() => continue,
-            (Role::Vector | Role::Field, _) => continue,
-            (Role::Time, TimeFormat::Count(unit)) => format!("time in {}", unit.words[0]),
-            (Role::Ignore, _) => "ignored".into(),
-            _ => role.name(),
-        };
-        parts.push(format!("{word}: {}", list(&columns)));
+    parts.extend(Role::ALL.into_iter().filter_map(|role| describe_role(table, role)));
+    parts.extend(field::describe(&table.columns));
+    let layout = &table.layout;
+    let mut titles = layout.rows_above;
+    if layout.is_header_implied {
+        parts.insert(0, "a TUM trajectory".into());
+    } else if layout.header.is_none() {
+        parts.insert(0, "no header".into());
+    } else {
+        titles = titles.saturating_sub(1);
     }
-    let fields = format.columns.iter();
-    let fields = fields.filter_map(|column| Some(column.field.as_ref()?.describe(&column.name)));
-    let fields: Vec<_> = fields.collect();
-    if !fields.is_empty() {
-        parts.push(format!("fields: {}", fields.join(", ")));
-    }
-    let has_header_row = layout.header.is_some() && !layout.is_header_implied;
-    let titles = layout.rows_above.saturating_sub(has_header_row.into());
     if titles > 0 {
         parts.push(format!("{} of titles, comments or units skipped", count(titles, "row")));
     }
-    let header = match layout.header {
-        None => "no header; ",
-        Some(_) if layout.is_header_implied => "a TUM trajectory; ",
-        Some(_) => "",
+
+    let (path, reading) = (input.path.display(), parts.join("; "));
+    if context.is_first_mention(&reading) {
+        log::info!("{path}: {reading}");
+    }
+    if context.is_import() && table.with_role(Role::Time).any(|column| column.has_gaps) {
+        log::warn!("{path}: rows with no time get the time of the import");
+    }
+}
+
+fn describe_role(table: &Table, role: Role) -> Option<String> {
+    let positions: Vec<_> = table.with_role(role).map(|column| column.at).collect();
+    let label = match (role, table.time_format) {
+        (Role::Vector | Role::Field, _) => return None,
+        (Role::Time, TimeFormat::Count(unit)) => format!("time in {}", unit.words[0]),
+        (Role::Ignore, _) => "ignored".into(),
+        _ => role.name(),
     };
-    format!("{header}{}", parts.join("; "))
+    (!positions.is_empty()).then(|| format!("{label}: {}", list(table, &positions)))
+}
+
+fn list(table: &Table, positions: &[usize]) -> String {
+    let name = |at: &usize| match table.layout.header {
+        Some(_) => format!("{:?}", table.columns[*at].name),
+        None => format!("column {}", at + 1),
+    };
+    let runs = positions.chunk_by(|a, b| a + 1 == *b).flat_map(|run| match run {
+        [first, .., last] if run.len() > LISTED_COLUMNS_MAX => {
+            vec![format!("{} to {}", name(first), name(last))]
+        }
+        _ => run.iter().map(name).collect(),
+    });
+    runs.collect::<Vec<_>>().join(", ")
 }

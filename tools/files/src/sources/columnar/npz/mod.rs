@@ -13,10 +13,10 @@ use super::table::{self, chosen_role};
 use crate::Result;
 use crate::error::Context;
 use crate::npy::Matrix;
-use crate::sheet::Role;
 use crate::sources::context::ReadContext;
 use crate::sources::input::Input;
 use crate::sources::source::Source;
+use crate::table::Role;
 
 pub fn open(input: &Input, context: &mut ReadContext<'_>) -> Result<Box<dyn Source>> {
     let (mut arrays, mut unused) = (arrays(&input.path)?, Vec::new());

@@ -3,19 +3,21 @@
 use std::path::Path;
 
 use super::cell::unguarded;
-use super::{Role, SEPARATORS, Sheet, declaration};
+use super::field::declaration;
+use super::layout::SEPARATORS;
+use super::{Layout, Role, Rows};
 
 /// The first columns, by which an import knows an export.
 pub const COLUMNS: [&str; 11] =
     ["id", "key", "time", "x", "y", "z", "tags", "score", "pinned", "note", "source"];
 
-/// The separator and the header, if the first row is that of an export.
-pub fn header(path: &Path) -> Option<(u8, Vec<String>)> {
+/// `None` unless the first row is the header of an export.
+pub fn layout(path: &Path) -> Option<Layout> {
     SEPARATORS.into_iter().find_map(|separator| {
-        let mut sheet = Sheet::split_at(path, separator).ok()?;
-        sheet.advance().ok()?;
-        let is_export = sheet.cells().take(COLUMNS.len()).eq(COLUMNS);
-        is_export.then(|| (separator, sheet.row.iter().map(String::from).collect()))
+        let mut rows = Rows::open(path, &Layout::split_at(separator)).ok()?;
+        let is_export = rows.advance().ok()? && rows.cells().take(COLUMNS.len()).eq(COLUMNS);
+        let layout = Layout::with_header(separator, rows.row.iter().map(String::from).collect(), 1);
+        is_export.then_some(Layout { is_export, starts_with_values: true, ..layout })
     })
 }
 

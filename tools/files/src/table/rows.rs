@@ -7,38 +7,64 @@ use std::path::{Path, PathBuf};
 use csv::{ErrorKind, ReaderBuilder, StringRecord};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::header::is_comment;
+use super::{Layout, Skip};
 use crate::Result;
 use crate::error::bail;
 
-/// The separators that are tried. Spaces are tried only if none of these splits anything.
-pub const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Room for the longest note.
 const ROW_BYTES_MAX: u64 = 4 << 20;
 
-/// A table that is being read, one row at a time.
-pub struct Sheet {
+/// A table that is being read, one row at a time. Blank lines are never rows.
+pub struct Rows {
     reader: csv::Reader<Take<Box<dyn Read>>>,
     path: PathBuf,
-    /// The byte that the last row begins at.
-    pub row_start: u64,
-    pub separator: u8,
-    /// The row that was read last.
+    layout: Layout,
+    /// The row that was read last, and the byte that it begins at.
     pub row: StringRecord,
+    pub start: u64,
 }
 
-impl Sheet {
-    /// Opens a file in UTF-8, or in UTF-16 with a byte-order mark.
-    pub fn split_at(path: &Path, separator: u8) -> Result<Self> {
+impl Rows {
+    /// Opens a file in UTF-8, or in UTF-16 with a byte-order mark, above its first row of data.
+    pub fn open(path: &Path, layout: &Layout) -> Result<Self> {
         let mut builder = ReaderBuilder::new();
-        builder.delimiter(separator).has_headers(false).flexible(true);
+        builder.delimiter(layout.separator).has_headers(false).flexible(true);
         let (reader, row) = (builder.from_reader(text(path)?.take(0)), StringRecord::new());
-        Ok(Self { reader, path: path.into(), row_start: 0, separator, row })
+        let mut rows = Self { reader, path: path.into(), layout: layout.clone(), row, start: 0 };
+        for _ in 0..layout.rows_above {
+            while rows.read()? && rows.is_empty() {}
+        }
+        Ok(rows)
     }
 
-    /// Reads the next row, if there is one. Blank lines are no rows.
+    /// Reads the next row that the layout does not skip, if there is one.
     pub fn advance(&mut self) -> Result<bool> {
+        while self.read()? {
+            let is_skipped = match self.layout.skip {
+                Skip::Nothing => false,
+                Skip::EmptyRows => self.is_empty(),
+                Skip::AllButData => self.is_empty() || self.is_remark(),
+            };
+            if !is_skipped {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn cells(&self) -> impl Iterator<Item = &str> {
+        cells(&self.row, self.layout.separator)
+    }
+
+    /// The line that the last row begins on.
+    pub fn line(&self) -> u64 {
+        line_at(&self.path, self.start)
+    }
+
+    fn read(&mut self) -> Result<bool> {
         self.reader.get_mut().set_limit(ROW_BYTES_MAX);
-        self.row_start = self.reader.position().byte();
+        self.start = self.reader.position().byte();
         let read = self.reader.read_record(&mut self.row);
         if self.reader.get_ref().limit() == 0 {
             bail!("line {} is over the limit of {ROW_BYTES_MAX} bytes for a row", self.line());
@@ -51,27 +77,22 @@ impl Sheet {
         }
     }
 
-    /// Reads the next row that has a cell with something in it.
-    pub fn advance_to_full(&mut self) -> Result<bool> {
-        while self.advance()? {
-            if !self.is_row_empty() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    pub fn cells(&self) -> impl Iterator<Item = &str> {
-        cells(&self.row, self.separator)
-    }
-
-    pub fn is_row_empty(&self) -> bool {
+    fn is_empty(&self) -> bool {
         self.cells().all(str::is_empty)
     }
 
-    /// The line that the last row begins on.
-    pub fn line(&self) -> u64 {
-        line_at(&self.path, self.row_start)
+    /// Whether the row is a comment, a total, or the header again, as where logs were joined.
+    fn is_remark(&self) -> bool {
+        let first = self.cells().next().unwrap_or_default();
+        let label = first.trim_end_matches(':');
+        let is_total =
+            ["total", "totals", "sum"].iter().any(|word| word.eq_ignore_ascii_case(label));
+        // A spreadsheet's error, such as `#N/A` or `#REF!`, is bad data and not a comment.
+        let is_error =
+            || first == "#N/A" || first.ends_with(['!', '?']) && first == first.to_uppercase();
+        is_comment(first)
+            || self.layout.starts_with_values && (is_total || first.starts_with('#') && !is_error())
+            || self.cells().eq(self.layout.names())
     }
 }
 

@@ -3,17 +3,16 @@
 //! A header may declare the kind, as `code:text` does. Otherwise the column gets the narrowest kind
 //! that all its cells have, so `1`, `2.5` are floats, and `1`, `007` are texts.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
-use dormouse::{Attribute, Fields, Kind, Value};
+use dormouse::{Attribute, Fields, Kind, Value, limits};
 
-use super::Locale;
 use super::cell::{is_missing, read_list, read_quoted_list, unguarded, yes_or_no};
+use super::{Column, Locale};
 use crate::Result;
 use crate::error::Context;
 
 /// The field that a column's cells go to.
-#[derive(Clone)]
 pub struct Field {
     pub name: String,
     pub kind: Kind,
@@ -29,70 +28,71 @@ pub fn declaration(header: &str) -> Option<(&str, Kind)> {
     Some((name, kind?))
 }
 
-/// Finds the narrowest kind that all the cells of a column have.
-#[derive(Clone, Copy, Default)]
-pub struct KindSurvey(Option<Kind>);
-
-impl KindSurvey {
-    pub fn add(&mut self, cell: &str, locale: &Locale) {
-        if self.0 == Some(Kind::Text) || is_missing(cell) {
-            return;
-        }
-        self.0 = Some(match (self.0, guess(cell, locale).kind()) {
-            (None, kind) => kind,
-            (Some(so_far), kind) if so_far == kind => kind,
-            (Some(Kind::Integer | Kind::Float), Kind::Integer | Kind::Float) => Kind::Float,
-            _ => Kind::Text,
-        });
+/// The narrowest kind that fits both a cell and the cells before it, which have the kind `so_far`.
+pub fn widened(so_far: Option<Kind>, cell: &str, locale: &Locale) -> Option<Kind> {
+    if so_far == Some(Kind::Text) || is_missing(cell) {
+        return so_far;
     }
+    Some(match (so_far, guess(cell, locale).kind()) {
+        (None, kind) => kind,
+        (Some(so_far), kind) if so_far == kind => kind,
+        (Some(Kind::Integer | Kind::Float), Kind::Integer | Kind::Float) => Kind::Float,
+        _ => Kind::Text,
+    })
+}
 
-    /// `None` if no cell had a value.
-    pub fn kind(self) -> Option<Kind> {
-        self.0
-    }
+/// Such as `fields: "count" (integer), "id" as "id_value" (integer)`. `None` if there are none.
+pub fn describe(columns: &[Column]) -> Option<String> {
+    let describe_one = |column: &Column| {
+        let Field { name, kind, .. } = column.field.as_ref()?;
+        let wanted = declaration(&column.name).map_or(&*column.name, |(name, _)| name);
+        let renamed = if wanted == name { String::new() } else { format!("{wanted:?} as ") };
+        Some(format!("{renamed}{name:?} ({})", kind.name()))
+    };
+    let fields: Vec<_> = columns.iter().filter_map(describe_one).collect();
+    (!fields.is_empty()).then(|| format!("fields: {}", fields.join(", ")))
 }
 
 /// Gives each field of one table a name that is valid and unique.
 #[derive(Default)]
-pub struct FieldNames(HashSet<(String, Option<Kind>)>);
+pub struct FieldNames {
+    /// For each name, the declared kind of each column that has it.
+    taken: HashMap<String, Vec<Option<Kind>>>,
+    count: usize,
+}
 
 impl FieldNames {
-    /// The field for a column. Its `number`, counting from 1, names it if the header cannot.
-    pub fn field(&mut self, header: &str, number: usize, survey: KindSurvey) -> Field {
-        let declared = declaration(header);
-        let wanted = declared.map_or(header, |(name, _)| name).replace(char::is_control, " ");
+    pub fn is_full(&self) -> bool {
+        self.count >= limits::FIELDS_MAX
+    }
+
+    /// The field for a column whose cells have the kind `found`.
+    pub fn add(&mut self, column: &Column, found: Option<Kind>) -> Field {
+        let (wanted, declared) = declaration(&column.name).unzip();
+        let wanted = wanted.unwrap_or(&column.name).replace(char::is_control, " ");
         let stem = match Attribute::new(&wanted) {
-            Attribute::Field(name) if Fields::check_name(&name).is_ok() => name,
-            Attribute::Field(_) => format!("column_{number}"),
+            Attribute::Field(name) if column.is_named && Fields::check_name(&name).is_ok() => name,
+            Attribute::Field(_) => format!("column_{}", column.at + 1),
             _ => format!("{wanted}_value"),
         };
         // Declared columns of different kinds may share a name, as in an export.
-        let declared = declared.map(|(_, kind)| kind);
-        let is_taken = |name: &String| {
-            let clashes = |kind: &Option<Kind>| kind.zip(declared).is_none_or(|(a, b)| a == b);
-            let mut kinds = Kind::ALL.into_iter().map(Some).chain([None]).filter(clashes);
-            kinds.any(|kind| self.0.contains(&(name.clone(), kind)))
-        };
+        let clashes = |other: &Option<Kind>| other.zip(declared).is_none_or(|(a, b)| a == b);
         let (mut name, mut copies) = (stem.clone(), 1);
-        while is_taken(&name) {
+        while self.taken.get(&name).is_some_and(|others| others.iter().any(clashes)) {
             copies += 1;
             name = format!("{stem}_{copies}");
         }
-        self.0.insert((name.clone(), declared));
-        let kind = declared.or(survey.kind()).unwrap_or(Kind::Text);
-        Field { name, kind, is_declared: declared.is_some() }
+        self.taken.entry(name.clone()).or_default().push(declared);
+        self.count += 1;
+        Field {
+            name,
+            kind: declared.or(found).unwrap_or(Kind::Text),
+            is_declared: declared.is_some(),
+        }
     }
 }
 
 impl Field {
-    /// Such as `"count" (integer)`, or `"id" as "id_value" (integer)`.
-    pub fn describe(&self, header: &str) -> String {
-        let Self { name, kind, .. } = self;
-        let wanted = declaration(header).map_or(header, |(name, _)| name);
-        let renamed = if wanted == name { String::new() } else { format!("{wanted:?} as ") };
-        format!("{renamed}{name:?} ({})", kind.name())
-    }
-
     /// `None` if the cell stands for no value. In a column of texts, `NA` and `none` are texts too.
     pub fn read(&self, cell: &str, locale: &Locale) -> Result<Option<Value>> {
         if cell.is_empty() || self.kind != Kind::Text && is_missing(cell) {

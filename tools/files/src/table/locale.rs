@@ -3,6 +3,7 @@
 //! `1,234` and `01/02/2026` can each be read in two ways. Other cells of the same table, such as
 //! `0,5` or `31/01/2026`, usually show which is meant. If none does, that is an error.
 
+use csv::StringRecord;
 use dormouse::Time;
 
 use super::dates;
@@ -24,24 +25,6 @@ impl Locale {
         Self { has_semicolons: separator == b';', ..Self::default() }
     }
 
-    /// A cell's value as a number in any locale, for use before the table's locale is known.
-    pub fn rough_number(cell: &str) -> Option<f64> {
-        let with_commas = Self { has_decimal_comma: true, ..Self::default() };
-        cell.parse().ok().or_else(|| is_numeric(cell).then(|| with_commas.number(cell).ok())?)
-    }
-
-    /// Whether a cell is a number in some locale.
-    pub fn is_number(cell: &str) -> bool {
-        Self::rough_number(cell).is_some()
-    }
-
-    /// Whether a cell is a date in some locale, with or without a time of day.
-    pub fn is_time(cell: &str) -> bool {
-        let has_year = cell.as_bytes().windows(4).any(|run| run.iter().all(u8::is_ascii_digit));
-        let day_first = Self { has_day_first: true, ..Self::default() };
-        has_year && cell.len() <= 64 && !Self::is_number(cell) && day_first.time(cell).is_ok()
-    }
-
     /// Takes note of what a cell that holds a number or a time shows.
     pub fn learn(&mut self, cell: &str) {
         if is_numeric(cell) {
@@ -56,7 +39,7 @@ impl Locale {
 
     /// Refuses a column such as `1.200` above `800` in a table with semicolons, where the point may
     /// well mark thousands.
-    pub fn check_points(&self, column: &[&str]) -> Result<()> {
+    pub fn check_points(&self, column: &StringRecord) -> Result<()> {
         let is_unknown = self.has_semicolons && !self.has_decimal_comma && !self.has_decimal_point;
         if is_unknown
             && column.iter().any(|cell| !cell.contains('.'))
@@ -112,6 +95,24 @@ impl Locale {
         let whole = whole.replace(is_group_mark, "").replace('−', "-");
         Ok(fraction.map_or_else(|| whole.clone(), |fraction| format!("{whole}.{fraction}")))
     }
+}
+
+/// A cell's value as a number in any locale, for use before the table's locale is known.
+pub fn rough_number(cell: &str) -> Option<f64> {
+    let with_commas = Locale { has_decimal_comma: true, ..Locale::default() };
+    cell.parse().ok().or_else(|| is_numeric(cell).then(|| with_commas.number(cell).ok())?)
+}
+
+/// Whether a cell is a number in some locale.
+pub fn is_number(cell: &str) -> bool {
+    rough_number(cell).is_some()
+}
+
+/// Whether a cell is a date in some locale, with or without a time of day.
+pub fn is_time(cell: &str) -> bool {
+    let has_year = cell.as_bytes().windows(4).any(|run| run.iter().all(u8::is_ascii_digit));
+    let day_first = Locale { has_day_first: true, ..Locale::default() };
+    has_year && cell.len() <= 64 && !is_number(cell) && day_first.time(cell).is_ok()
 }
 
 fn is_numeric(cell: &str) -> bool {

@@ -1,6 +1,90 @@
-//! The roles that the names of columns suggest.
+//! What a column of a table can mean, and what its name suggests.
 
-use crate::sheet::Role;
+use std::str::FromStr;
+
+use serde::Serialize;
+
+use crate::{Error, Result};
+
+/// A full turn, rounded up. Headings beyond it may be in degrees.
+pub const YAW_MAX: f64 = 6.3;
+
+/// What a column is read as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[allow(missing_docs, reason = "most are named after the part of a memory that they fill")]
+pub enum Role {
+    /// One of the vector's values.
+    Vector,
+    /// A time, or its date.
+    Time,
+    /// The time of day that goes with a date, or the nanoseconds that go with seconds.
+    Clock,
+    X,
+    Y,
+    Z,
+    Qx,
+    Qy,
+    Qz,
+    Qw,
+    /// The orientation as a heading, in radians.
+    Yaw,
+    Frame,
+    Episode,
+    Key,
+    Tags,
+    /// The note, or a line of it.
+    Note,
+    Source,
+    Score,
+    Pinned,
+    /// A field that has the column's name.
+    Field,
+    /// The column is not read.
+    #[default]
+    Ignore,
+}
+
+impl Role {
+    pub(crate) const ALL: [Self; 21] = {
+        use Role::*;
+        [
+            Vector, Time, Clock, X, Y, Z, Qx, Qy, Qz, Qw, Yaw, Frame, Episode, Key, Tags, Note,
+            Source, Score, Pinned, Field, Ignore,
+        ]
+    };
+
+    pub(crate) const PLACE: [Self; 3] = [Self::X, Self::Y, Self::Z];
+    pub(crate) const QUATERNION: [Self; 4] = [Self::Qx, Self::Qy, Self::Qz, Self::Qw];
+
+    /// As users write it, such as `qx`.
+    pub(crate) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub(crate) fn is_orientation(self) -> bool {
+        self == Self::Yaw || Self::QUATERNION.contains(&self)
+    }
+
+    pub(crate) fn is_pose(self) -> bool {
+        Self::PLACE.contains(&self) || self.is_orientation()
+    }
+
+    /// Whether the option `fill` fills its gaps.
+    pub(crate) fn is_filled(self) -> bool {
+        self == Self::Vector || self.is_pose()
+    }
+}
+
+impl FromStr for Role {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::ALL.into_iter().find(|role| role.name().eq_ignore_ascii_case(name)).ok_or_else(|| {
+            let roles = Self::ALL.map(Self::name).join(", ");
+            Error::BadOptions(format!("{name:?} is not a role; the roles are {roles}"))
+        })
+    }
+}
 
 /// The role that a name alone suggests.
 pub fn role_by_name(name: &str) -> Option<Role> {
@@ -43,7 +127,7 @@ pub fn role_by_name(name: &str) -> Option<Role> {
 
 /// As [`role_by_name`], but beside a quaternion `tx`, `ty` and `tz` are the place, as in TUM's
 /// trajectories. Elsewhere they may be torques.
-pub fn role_by_name_among(name: &str, header: &[String]) -> Option<Role> {
+pub fn role_in_header(name: &str, header: &[String]) -> Option<Role> {
     let role = match &*name.to_lowercase() {
         "tx" => Role::X,
         "ty" => Role::Y,
