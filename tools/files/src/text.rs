@@ -26,6 +26,13 @@ pub fn is_terminal_control(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// A path for a message. One with a backtick or a double quote is put in quotes, as all other text
+/// of the user's is, so that no part of it can pass for the message's own words.
+pub(crate) fn shown(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    if text.contains(['`', '"']) { format!("{text:?}") } else { text.into() }
+}
+
 /// A file's extension in lower case, or an empty text if it has none.
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().to_lowercase()

@@ -121,6 +121,7 @@ fn a_cell_that_reads_like_a_known_column_is_no_header() {
         parts("object,room\ncup,hall\nkey,den\n", &["fields"]),
         json!([[{ "object": "cup", "room": "hall" }], [{ "object": "key", "room": "den" }]])
     );
+    assert_eq!(parts("Time\n# key,n\na,1\nb,2\n", &["key"]), json!([["a"], ["b"]]));
 }
 
 #[test]

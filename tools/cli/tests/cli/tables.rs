@@ -166,6 +166,18 @@ fn what_is_bad_or_ambiguous_is_named_with_its_line() {
 }
 
 #[test]
+fn a_message_names_flags_but_leaves_the_users_text_as_it_is() {
+    let shell = Shell::new();
+    shell.write("in/the option `fill`.csv", "a,5\" the option `every`\\\n1,2\n3,\n");
+    let message = r#""in/the option `fill`.csv", line 3: column "5\" the option `every`\\" has no number; --fill takes"#;
+    shell.fails("import s in", message);
+
+    let said = shell.command("stats").arg("the option `meta`.mem").output().unwrap().stderr;
+    let said = String::from_utf8(said).unwrap();
+    assert!(said.contains("the option `meta`.mem"), "{said}");
+}
+
+#[test]
 fn each_kind_of_table_has_a_modality_that_knows_its_columns_and_scales() {
     let shell = Shell::new();
     shell.write("air.csv", "pascals,damp\n101000,0.1\n101300,0.9\n100000,0.5\n");

@@ -14,6 +14,7 @@ use super::placeholder::Placeholder;
 use crate::Result;
 use crate::error::{Context, require};
 use crate::sources::{FileKind, Input, MessageRef, Options, Selection};
+use crate::text::shown;
 
 /// The part of the `meta` table that belongs to a file: the table's hash, and the first row.
 pub type MetaPart = Option<(u128, u64)>;
@@ -115,5 +116,5 @@ pub fn content_hash(path: &Path) -> Result<u128> {
         io::copy(&mut BufReader::with_capacity(256 << 10, File::open(path)?), &mut hasher)?;
         Ok(hasher.digest128())
     };
-    hash().with_context(|| path.display())
+    hash().with_context(|| shown(path))
 }

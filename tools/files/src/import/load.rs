@@ -13,6 +13,7 @@ use super::schema::PlannedSchema;
 use crate::error::{bail, require};
 use crate::progress::{COMMIT_INTERVAL, Progress};
 use crate::sources::{Entry, Event, Options, Purpose, Reader};
+use crate::text::shown;
 use crate::{Error, Result};
 
 /// Progress is reported after this many entries.
@@ -133,7 +134,7 @@ impl Loader<'_, '_> {
         if done_before == file.entries && file.npy_modality.is_some() {
             return self.skip_file(file);
         }
-        let path = file.input.path.display();
+        let path = shown(&file.input.path);
         if (1..file.entries).contains(&done_before) {
             log::info!("{path}: going on from where the last run stopped");
         }

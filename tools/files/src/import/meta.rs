@@ -13,7 +13,7 @@ use crate::error::{Context, bail, require};
 use crate::table::cell::is_picture_name;
 use crate::table::field::{self, FieldNames, declaration, is_code, widened};
 use crate::table::{Column, Layout, Role, Rows, Skip, Table, YAW_MAX, exported, is_number};
-use crate::text::count;
+use crate::text::{count, shown};
 
 /// A table that has been checked from end to end.
 pub struct Meta {
@@ -24,7 +24,7 @@ pub struct Meta {
 impl Meta {
     /// Checks that the table has one sound row for each of this many memories.
     pub fn check(path: &Path, memories: u64, schema: &Schema) -> Result<Self> {
-        let table = read(path, memories).with_context(|| path.display())?;
+        let table = read(path, memories).with_context(|| shown(path))?;
         let meta = Self { path: path.into(), table };
         let mut rows = meta.rows()?;
         for _ in 0..memories {
@@ -38,8 +38,7 @@ impl Meta {
     }
 
     pub fn rows(&self) -> Result<MetaRows<'_>> {
-        let rows =
-            Rows::open(&self.path, &self.table.layout).with_context(|| self.path.display())?;
+        let rows = Rows::open(&self.path, &self.table.layout).with_context(|| shown(&self.path))?;
         Ok(MetaRows { meta: self, rows })
     }
 }
@@ -54,12 +53,12 @@ impl MetaRows<'_> {
     /// Gives the memory what the next row holds. A cell without a value changes nothing.
     pub fn fill(&mut self, memory: &mut Memory) -> Result<()> {
         let Meta { path, table } = self.meta;
-        require!(self.rows.advance()?, Changed, "{} changed while it was read", path.display());
+        require!(self.rows.advance()?, Changed, "{} changed while it was read", shown(path));
         table.fill(&self.rows.cells().collect::<Vec<_>>(), memory).with_context(|| self.position())
     }
 
     fn position(&self) -> String {
-        format!("{}, line {}", self.meta.path.display(), self.rows.line())
+        format!("{}, line {}", shown(&self.meta.path), self.rows.line())
     }
 }
 
@@ -111,16 +110,16 @@ fn read(path: &Path, memories: u64) -> Result<Table> {
 fn possible_layouts(path: &Path, by_values: Option<Layout>) -> Result<Vec<Layout>> {
     let is_known = |name: &str| role_named(name) != Role::Field || declaration(name).is_some();
     let is_word = |name: &str| trimmed(name).starts_with(char::is_alphabetic);
+    let mut by_names = Vec::from_iter(Layout::find_by_names(path, is_known)?);
+    by_names.extend(Layout::find_by_names(path, is_word)?);
     let mut layouts = Vec::new();
-    for is_name in [is_known, is_word] {
-        if let Some(layout) = Layout::find_by_names(path, is_name)? {
-            let skips = [Skip::EmptyRows, Skip::Nothing, Skip::AllButData];
-            layouts.extend(skips.map(|skip| Layout { skip, ..layout.clone() }));
-        }
+    for layout in &by_names {
+        layouts
+            .extend([Skip::EmptyRows, Skip::Nothing].map(|skip| Layout { skip, ..layout.clone() }));
     }
-    // Only the values reveal a row of units or of totals.
-    let has_names = !layouts.is_empty();
-    layouts.extend(by_values.filter(|layout| has_names && layout.separator != b' '));
+    // A text such as `# 3` or `[a]` may be data, so comments, units and totals are tried last.
+    layouts.extend(by_values.filter(|layout| !by_names.is_empty() && layout.separator != b' '));
+    layouts.extend(by_names);
     Ok(layouts)
 }
 
@@ -155,7 +154,7 @@ struct Survey {
 /// Reads the rows again, now that the locale is known, to settle the roles and the fields.
 fn survey(path: &Path, Table { layout, columns, locale, .. }: &mut Table) -> Result<()> {
     if layout.skip == Skip::Nothing {
-        log::info!("{}: taking empty rows as memories that have no details", path.display());
+        log::info!("{}: taking empty rows as memories that have no details", shown(path));
     }
     let mut surveys = vec![Survey::default(); columns.len()];
     let mut rows = Rows::open(path, layout)?;
@@ -189,7 +188,7 @@ fn correct_roles(path: &Path, columns: &mut [Column], surveys: &[Survey]) -> Res
             log::warn!(
                 "{}: some values of yaw are over a full turn; yaw is read as radians, so convert \
                  it if it is in degrees",
-                path.display()
+                shown(path)
             );
         }
         // pandas and R write their row numbers first, under no name.
@@ -217,7 +216,7 @@ fn add_fields(path: &Path, columns: &mut [Column], surveys: &[Survey]) {
             column.field = Some(names.add(column, surveys[column.at].kind));
         }
     }
-    let (path, most) = (path.display(), limits::FIELDS_MAX);
+    let (path, most) = (shown(path), limits::FIELDS_MAX);
     if let Some(fields) = field::describe(columns) {
         log::info!("{path}: {fields}");
     }

@@ -15,7 +15,7 @@ use super::spool::Spool;
 use crate::Result;
 use crate::error::{Context, bail};
 use crate::sources::{Entry, Event, FileKind, Input, Purpose, Reader, Recordings};
-use crate::text::{count, extension};
+use crate::text::{count, extension, shown};
 
 /// Progress is reported after this many entries.
 const PROGRESS_ENTRIES: u64 = 64;
@@ -152,7 +152,7 @@ impl<'a> Plan<'a> {
             return Ok(());
         }
         let files = match &self.request.files[..] {
-            [only] => only.path.display().to_string(),
+            [only] => shown(&only.path),
             several => count(several.len(), "file"),
         };
         let why = match self.carryover.reader.bad_parts() {

@@ -11,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Context;
 use crate::sources::Entry;
+use crate::text::shown;
 use crate::{Error, Result};
 
 const RAM_BYTES_MAX: usize = 16 << 20;
@@ -52,7 +53,7 @@ impl Spool {
         if self.block_bytes < BLOCK_BYTES {
             return Ok(());
         }
-        self.write_block().with_context(|| format!("working space in {}", self.folder.display()))
+        self.write_block().with_context(|| format!("working space in {}", shown(&self.folder)))
     }
 
     fn write_block(&mut self) -> Result<()> {

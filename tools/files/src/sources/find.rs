@@ -10,7 +10,7 @@ use super::kind::FileKind;
 use super::unsupported::{Format, LeftOut};
 use crate::Result;
 use crate::error::{Context, require};
-use crate::text::extension;
+use crate::text::{extension, shown};
 
 /// Replaces each folder by the files in and below it, in the order of their names. Hidden files
 /// and `except` are left out.
@@ -21,7 +21,7 @@ pub fn files(paths: &[PathBuf], except: Option<&Path>) -> Result<Vec<Input>> {
         if path.is_dir() {
             finder.add_folder(path)?;
         } else {
-            let kind = kind_of_named(path).with_context(|| path.display())?;
+            let kind = kind_of_named(path).with_context(|| shown(path))?;
             finder.add_file(path.clone(), kind, path, 0)?;
         }
     }
@@ -59,7 +59,7 @@ impl Finder {
         require!(
             self.found.len() > found_before,
             "{}: the folder holds no file to read",
-            folder.display()
+            shown(folder)
         );
         Ok(())
     }

@@ -8,6 +8,7 @@ use dormouse::Time;
 use super::dataset::Sensor;
 use super::kind::FileKind;
 use crate::table;
+use crate::text::shown;
 
 /// A file to read. [`files`](super::files) makes them.
 #[derive(Clone)]
@@ -26,7 +27,7 @@ pub struct Input {
 impl Input {
     /// Puts a position from `Source::position` into words, such as "log.csv, line 7".
     pub(super) fn describe_position(&self, position: Option<u64>) -> String {
-        let path = self.path.display();
+        let path = shown(&self.path);
         let Some(position) = position else { return path.to_string() };
         match self.kind {
             FileKind::Photo | FileKind::Sound => path.to_string(),

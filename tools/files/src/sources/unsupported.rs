@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::text::{count, extension};
+use crate::text::{count, extension, shown};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Format {
@@ -95,7 +95,7 @@ impl LeftOut {
 
     pub fn report(self) {
         for (format, (files, first)) in self.0 {
-            let first = first.display();
+            let first = shown(&first);
             if let Some(Format { name, remedy, .. }) = format {
                 let files = count(files, &format!("{name} file"));
                 log::warn!("left out {files}, such as {first}; {remedy}");

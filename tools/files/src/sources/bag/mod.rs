@@ -20,14 +20,14 @@ use super::recordings::{MessageRef, Usage};
 use super::source::{Source, Work};
 use crate::Result;
 use crate::error::{Context, require};
-use crate::text::count;
+use crate::text::{count, shown};
 
 pub fn open(input: &Input, context: &mut ReadContext<'_>) -> Result<Box<dyn Source>> {
     let is_later_part = context.recordings.begin_file(&input.path);
     let scratch = context.options.scratch.clone().unwrap_or_else(std::env::temp_dir);
     Ok(Box::new(Bag {
         storage: storage::open(&input.path, &scratch, is_later_part)?,
-        path: input.path.display().to_string(),
+        path: shown(&input.path),
         name: input.name.clone(),
         contents: Contents::default(),
         is_read: false,

@@ -11,6 +11,7 @@ use crate::sources::input::Input;
 use crate::sources::source::Source;
 use crate::sources::table::{VectorColumns, announce, plan_vectors};
 use crate::table::{Layout, Role, Sampler, Table};
+use crate::text::shown;
 
 /// The role that the user gave to the column of this name.
 pub fn chosen_role(name: &str, context: &ReadContext<'_>) -> Option<Role> {
@@ -97,7 +98,7 @@ fn modalities(
                 "it has the vectors {names:?}; give the option `modality` one of those names, or \
                  leave the others out with the column role `ignore`"
             );
-            log::info!("{}: of {names:?}, only {named:?} is read", input.path.display());
+            log::info!("{}: of {names:?}, only {named:?} is read", shown(&input.path));
             lists.retain(|list| list.name == named);
             Ok(vec![named.into()])
         }

@@ -26,6 +26,7 @@ use super::listing::Listing;
 use super::sensor::Sensor;
 use crate::Result;
 use crate::error::Context;
+use crate::text::shown;
 
 pub const TABLE: &str = "data.csv";
 const CALIBRATION: &str = "sensor.yaml";
@@ -93,7 +94,7 @@ fn pose_on_body(folder: &Path) -> Result<Option<Transform>> {
         let text = io::read_to_string(File::open(&path)?.take(CALIBRATION_BYTES_MAX))?;
         matrix(&text)?.map(rigid_motion).transpose()
     };
-    if path.is_file() { read().with_context(|| path.display().to_string()) } else { Ok(None) }
+    if path.is_file() { read().with_context(|| shown(&path)) } else { Ok(None) }
 }
 
 /// The first list of numbers after the key `T_BS`. Events are read, and no tree is built, because

@@ -9,7 +9,7 @@ use super::listing::Listing;
 use super::sensor::Sensor;
 use crate::Result;
 use crate::sources::kind::FileKind;
-use crate::text::count;
+use crate::text::{count, shown};
 
 /// What one folder of a data set holds.
 pub enum Folder {
@@ -46,7 +46,7 @@ pub fn pictures(path: &Path, sensor: Sensor, listing: Listing) -> Result<Folder>
     ] {
         if pictures > 0 {
             let verb = if pictures == 1 { "is" } else { "are" };
-            log::warn!("{}: {} {verb} {flaw}", path.display(), count(pictures, "picture"));
+            log::warn!("{}: {} {verb} {flaw}", shown(path), count(pictures, "picture"));
         }
     }
     Ok(Folder::Pictures(Arc::new(sensor), listing))
@@ -54,6 +54,6 @@ pub fn pictures(path: &Path, sensor: Sensor, listing: Listing) -> Result<Folder>
 
 /// A folder of depth pictures. It tells the user that they are left out.
 pub fn depths(path: &Path) -> Folder {
-    log::info!("{}: depth pictures are left out unless they are named", path.display());
+    log::info!("{}: depth pictures are left out unless they are named", shown(path));
     Folder::Depths
 }

@@ -10,6 +10,7 @@ use dormouse_ros::Transform;
 use crate::Result;
 use crate::error::{Context, require};
 use crate::table::{Layout, Rows, Table};
+use crate::text::shown;
 
 /// Poses are interpolated across this many of their usual periods. A longer gap means that the
 /// tracker had lost its target.
@@ -30,7 +31,7 @@ pub struct GroundTruth {
 impl GroundTruth {
     /// `dataset` is the folder that names the frame.
     pub fn read(path: &Path, dataset: &Path) -> Result<Self> {
-        let mut poses = poses(path).with_context(|| path.display().to_string())?;
+        let mut poses = poses(path).with_context(|| shown(path))?;
         poses.sort_by_key(|(time, _)| *time);
         let mut periods: Vec<_> =
             poses.windows(2).map(|pair| pair[1].0.0.abs_diff(pair[0].0.0)).collect();
@@ -92,12 +93,11 @@ impl GroundTruths {
                 Some(GroundTruth { path, frame, .. }) => log::info!(
                     "poses are interpolated from {}, in the frame {frame:?}; times that it does \
                      not cover get none",
-                    path.display()
+                    shown(path)
                 ),
-                None => log::info!(
-                    "{} has no ground truth, so its memories get no poses",
-                    root.display()
-                ),
+                None => {
+                    log::info!("{} has no ground truth, so its memories get no poses", shown(root))
+                }
             }
             self.0.insert(root.into(), found.map(Arc::new));
         }

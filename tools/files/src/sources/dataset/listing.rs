@@ -10,6 +10,7 @@ use crate::Result;
 use crate::error::Context;
 use crate::table::cell::is_picture_name;
 use crate::table::{Layout, Rows};
+use crate::text::shown;
 
 pub struct Listing(HashMap<OsString, Time>);
 
@@ -25,7 +26,7 @@ impl Listing {
         }
         let (mut rows, mut times) =
             (Rows::open(path, &Layout::split_at(separator))?, HashMap::new());
-        while rows.advance().with_context(|| path.display().to_string())? {
+        while rows.advance().with_context(|| shown(path))? {
             let mut cells = rows.cells();
             let (stamp, file) =
                 (cells.next().unwrap_or_default(), cells.next().unwrap_or_default());
@@ -38,7 +39,7 @@ impl Listing {
             }
             let row = Path::new(file).file_name().zip(time(stamp));
             let (name, time) = row.with_context(|| {
-                format!("{}, line {}: it is not a time and a file", path.display(), rows.line())
+                format!("{}, line {}: it is not a time and a file", shown(path), rows.line())
             })?;
             times.insert(name.into(), time);
         }

@@ -16,7 +16,7 @@ use super::context::ReadContext;
 use super::input::Input;
 use super::source::{Source, Work};
 use crate::error::Context;
-use crate::text::extension;
+use crate::text::{extension, shown};
 use crate::{Error, Result, time};
 
 /// A sound of up to this length is one memory.
@@ -66,7 +66,7 @@ impl SoundFile {
         context.sound_encoders.insert(extent.rate, encoder.clone());
         let length = time::nanoseconds(extent.frames, extent.rate);
         if extent.is_cut {
-            let (path, seconds) = (input.path.display(), length as f64 / 1e9);
+            let (path, seconds) = (shown(&input.path), length as f64 / 1e9);
             log::warn!(
                 "{path}: the recording was cut short; read the {seconds:.1} s before the cut"
             );

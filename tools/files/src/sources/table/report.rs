@@ -4,7 +4,7 @@ use super::VectorColumns;
 use crate::sources::context::ReadContext;
 use crate::sources::input::Input;
 use crate::table::{Role, Table, TimeFormat, field};
-use crate::text::count;
+use crate::text::{count, shown};
 
 /// A longer run of neighbouring columns is given by its first and its last.
 const LISTED_COLUMNS_MAX: usize = 8;
@@ -40,7 +40,7 @@ pub fn announce(
         parts.push(format!("{} of titles, comments or units skipped", count(titles, "row")));
     }
 
-    let (path, reading) = (input.path.display(), parts.join("; "));
+    let (path, reading) = (shown(&input.path), parts.join("; "));
     if context.is_first_mention(&reading) {
         log::info!("{path}: {reading}");
     }

@@ -17,6 +17,7 @@ use tempfile::NamedTempFile;
 
 use crate::Result;
 use crate::error::{Context, bail, require};
+use crate::text::shown;
 
 pub const ZSTD_MAGIC: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
 /// A compressed file may grow to this many bytes, or to this many times its size if that is more.
@@ -61,7 +62,7 @@ fn start_of(file: &File) -> Result<Vec<u8>> {
 
 fn decompress(file: &mut File, scratch: &Path) -> Result<NamedTempFile> {
     let most = file.metadata()?.len().saturating_mul(UNPACKED_RATIO_MAX).max(UNPACKED_BYTES_FREE);
-    let space = || format!("working space in {}", scratch.display());
+    let space = || format!("working space in {}", shown(scratch));
     let mut decompressed = NamedTempFile::new_in(scratch).with_context(space)?;
     let mut writer = io::BufWriter::with_capacity(BUFFER_BYTES, decompressed.as_file_mut());
     match io::copy(&mut zstd::Decoder::new(file)?.take(most), &mut writer) {
