@@ -107,6 +107,13 @@ fn a_pose_takes_a_quaternion_or_a_heading() {
 }
 
 #[test]
+fn times_that_may_be_a_spreadsheets_days_get_a_warning() {
+    let said = |meta| with_meta(meta).ok("import s a.npy --meta meta.csv").err;
+    assert!(said("time\n46053.35\n46054\n").contains("a spreadsheet's days"));
+    assert!(!said("time\n0.5\n1769848200\n").contains("a spreadsheet's days"));
+}
+
+#[test]
 fn a_word_for_no_value_is_like_an_empty_cell() {
     let meta = "x,y,episode,score,pinned,time,note\n1,2,3.0,2,true,5,a\nNaN,NaN,NaN,NA,NA,nan,NA\n";
     assert_eq!(

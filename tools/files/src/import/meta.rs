@@ -12,7 +12,10 @@ use crate::Result;
 use crate::error::{Context, bail, require};
 use crate::table::cell::is_picture_name;
 use crate::table::field::{self, FieldNames, declaration, is_code, widened};
-use crate::table::{Column, Layout, Role, Rows, Skip, Table, YAW_MAX, exported, is_number};
+use crate::table::{
+    Column, Layout, Role, Rows, SPREADSHEET_DAYS, Skip, Table, YAW_MAX, exported, is_number,
+    rough_number,
+};
 use crate::text::{count, shown};
 
 /// A table that has been checked from end to end.
@@ -166,6 +169,9 @@ fn survey(path: &Path, Table { layout, columns, locale, .. }: &mut Table) -> Res
                 _ if column.is_gap(cell) => false,
                 Role::Episode => locale.integer(cell).is_none_or(i64::is_negative),
                 Role::Frame => is_picture_name(cell) || is_number(cell),
+                Role::Time => {
+                    rough_number(cell).is_some_and(|time| SPREADSHEET_DAYS.contains(&time))
+                }
                 Role::Yaw => locale.number(cell).is_ok_and(|yaw| yaw.abs() > YAW_MAX),
                 _ => false,
             };
@@ -184,12 +190,18 @@ fn correct_roles(path: &Path, columns: &mut [Column], surveys: &[Survey]) -> Res
     for (column, survey) in columns.iter_mut().zip(surveys) {
         let is_first = column.role == Role::Field || !named[..column.at].contains(&column.role);
         require!(is_first, "it has two columns for {:?}", column.name);
-        if column.role == Role::Yaw && survey.has_misfit {
-            log::warn!(
+        match column.role {
+            Role::Yaw if survey.has_misfit => log::warn!(
                 "{}: some values of yaw are over a full turn; yaw is read as radians, so convert \
                  it if it is in degrees",
                 shown(path)
-            );
+            ),
+            Role::Time if survey.has_misfit => log::warn!(
+                "{}: its times are read as Unix seconds; if they are a spreadsheet's days, \
+                 format them as dates",
+                shown(path)
+            ),
+            _ => {}
         }
         // pandas and R write their row numbers first, under no name.
         let is_index = column.at == 0 && !column.is_named && survey.kind == Some(Kind::Integer);

@@ -19,7 +19,7 @@ use crate::time::SECOND;
 /// From 2001 to 2096.
 const UNIX_SECONDS: Range<f64> = 1e9..4e9;
 /// From 2000 to 2050, as spreadsheets count days.
-const SPREADSHEET_DAYS: Range<f64> = 36_526.0..55_000.0;
+pub const SPREADSHEET_DAYS: Range<f64> = 36_526.0..55_000.0;
 /// Fewer numbers than this may be in rising order by chance.
 const RISING_ROWS_MIN: usize = 8;
 const CLOCK_WORDS: &[&str] = &["time", "timestamp", "stamp", "ts", "clock", "elapsed", "at", "ms"];

@@ -28,8 +28,6 @@ pub struct Column {
     pub content: Content,
     /// Whether a sampled cell had no value.
     pub has_gaps: bool,
-    /// Whether two rows of the whole table have the same cell. It is known only for keys.
-    pub has_repeats: bool,
 
     /// `Ignore` until it is decided.
     pub role: Role,

@@ -117,7 +117,7 @@ fn by_name(table: &Table, column: &Column) -> Option<Role> {
         (Role::Yaw, _) if column.numbers().any(|yaw| yaw.abs() > YAW_MAX) => None,
         (role, content) if role.is_orientation() && content != Content::Numbers => None,
         // Rows of one key would replace each other.
-        (Role::Key, _) if column.has_repeats => None,
+        (Role::Key, _) if table.has_repeated_keys => None,
         (Role::Score, _) if column.numbers().any(|score| !scores().contains(&score)) => None,
         (Role::Pinned, Content::Nothing) => Some(Role::Pinned),
         (Role::Pinned, _) if column.sample.iter().all(|cell| yes_or_no(cell).is_err()) => None,

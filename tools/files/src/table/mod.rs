@@ -33,10 +33,11 @@ mod sample;
 
 use std::path::Path;
 
+pub use clocks::SPREADSHEET_DAYS;
 pub use column::Column;
 pub use dates::TimeFormat;
 pub use layout::{Layout, Skip};
-pub use locale::{Locale, is_number};
+pub use locale::{Locale, is_number, rough_number};
 pub use role::{Role, YAW_MAX};
 pub use rows::{Rows, cells, line_at};
 pub use sample::Sampler;
@@ -50,12 +51,21 @@ pub struct Table {
     pub locale: Locale,
     pub time_format: TimeFormat,
     pub row_count: u64,
+    /// Whether two rows have the same cell under the name `key`.
+    has_repeated_keys: bool,
 }
 
 impl Table {
     pub fn new(layout: Layout, columns: Vec<Column>, row_count: u64) -> Self {
         let locale = Locale::new(layout.separator);
-        Self { layout, columns, locale, time_format: TimeFormat::Text, row_count }
+        Self {
+            layout,
+            columns,
+            locale,
+            time_format: TimeFormat::Text,
+            row_count,
+            has_repeated_keys: false,
+        }
     }
 
     /// Reads a file once, to work out what its columns are. `chosen` are the user's roles.

@@ -66,6 +66,7 @@ impl Sampler {
     pub fn into_table(self, chosen: &[(String, Role)], number_role: Role) -> Result<Table> {
         let columns = (0..self.layout.width).map(|at| self.column(at)).collect();
         let mut table = Table::new(self.layout, columns, self.row_count);
+        table.has_repeated_keys = self.has_repeated_keys;
         infer::assign_roles(&mut table, chosen, number_role)?;
         Ok(table)
     }
@@ -78,7 +79,6 @@ impl Sampler {
             suggested: role_in_header(name, self.layout.names()),
             content: Content::of(&sample),
             has_gaps: sample.len() < cells().count(),
-            has_repeats: self.has_repeated_keys,
             sample,
             ..Column::new(at, name)
         }
