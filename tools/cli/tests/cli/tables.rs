@@ -169,8 +169,8 @@ fn what_is_bad_or_ambiguous_is_named_with_its_line() {
 fn a_message_names_flags_but_leaves_the_users_text_as_it_is() {
     let shell = Shell::new();
     shell.write("in/the option `fill`.csv", "a,5\" the option `every`\\\n1,2\n3,\n");
-    let message = r#""in/the option `fill`.csv", line 3: column "5\" the option `every`\\" has no number; --fill takes"#;
-    shell.fails("import s in", message);
+    let place = r#""in/the option `fill`.csv", line 3: column "5\" the option `every`\\""#;
+    shell.fails("import s in", &format!("{place} has no number; --fill takes"));
 
     let said = shell.command("stats").arg("the option `meta`.mem").output().unwrap().stderr;
     let said = String::from_utf8(said).unwrap();

@@ -1,8 +1,8 @@
 //! The `meta` table of an import, which gives each memory its key, time, pose, fields and so on.
 //!
-//! It differs from other tables in three ways. It may hold no numbers at all, so its header is found
-//! by its names. Only the exact names of the roles count, and every other column is a field. And
-//! all its cells decide how it is read, not just a sample.
+//! It differs from other tables in three ways. It may hold no numbers at all, so its header is
+//! found by its names. Only the exact names of the roles count, and every other column is a field.
+//! And all its cells decide how it is read, not just a sample.
 
 use std::path::{Path, PathBuf};
 

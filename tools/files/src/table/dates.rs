@@ -1,4 +1,4 @@
-//! Times in cells: as counts since 1970, or as dates such as `31.01.2026 08:30` or `Jan 31, 2026 8:30 AM`.
+//! Times in cells: counts since 1970, or dates such as `31.01.2026 08:30` and `Jan 31, 2026`.
 
 use dormouse::Time;
 use jiff::fmt::{rfc2822, strtime};

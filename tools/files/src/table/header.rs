@@ -1,8 +1,8 @@
 //! Telling the header from the other rows at the top of a table.
 //!
 //! A title has too few cells, and a row of units has no known names. NumPy, TUM and EuRoC write the
-//! header as a comment, such as `# timestamp tx ty tz qx qy qz qw`. But `# pose of the camera in the
-//! map frame` has eight words too, so a comment counts only if its words are names of columns.
+//! header as a comment, such as `# timestamp tx ty tz qx qy qz qw`. But `# pose of the camera in
+//! the map frame` has eight words too, so a comment counts only if its words are names of columns.
 
 use super::Role;
 use super::locale::{is_number, is_time};

@@ -6,12 +6,13 @@
 //! 31.01.2026 08:30;1,5;-2;0,25;1,75;hall
 //! ```
 //!
-//! 1. [`Layout`] finds the separator (`;`), the header, and the first row of data. With it, [`Rows`]
-//!    splits the file into cells.
+//! 1. [`Layout`] finds the separator (`;`), the header, and the first row of data. With it,
+//!    [`Rows`] splits the file into cells.
 //! 2. [`Sampler`] gives each [`Column`] some cells from all over the file.
-//! 3. [`infer`] gives each column its [`Role`]: `time` is the time, `x` and `y` the place, `left` and
-//!    `right` the vector, and `room` a tag. It also learns the [`Locale`], here a decimal comma.
-//! 4. [`Table::fill`] gives a memory the time, pose, tags and fields of a row.
+//! 3. [`infer`] gives each column its [`Role`]: `time` is the time, `x` and `y` the place, `left`
+//!    and `right` the vector, and `room` a tag. It also learns the [`Locale`]: a decimal comma.
+//! 4. [`Table::fill`] gives a memory the time, pose, tags and fields of a row. Its vector depends
+//!    on the store's modalities, and is left to `sources::table`.
 //!
 //! A name is only a suggestion, which the cells must confirm. Where the evidence allows two
 //! readings, the import fails and says how to choose.

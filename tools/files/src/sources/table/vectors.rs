@@ -158,7 +158,7 @@ fn number_columns(table: &Table) -> Result<Vec<&Column>> {
     Ok(columns)
 }
 
-/// The names of the columns of each modality that was made from a table, and that the options allow.
+/// The column names of each modality that was made from a table, and that the options allow.
 fn stored_names<'a>(context: &'a ReadContext<'_>) -> impl Iterator<Item = &'a Vec<String>> {
     let named = context.options.modality.as_ref();
     let all = context.catalogue.all().iter();
