@@ -46,6 +46,7 @@ pub mod limits;
 mod lock;
 mod log;
 mod model;
+mod parallel;
 mod reader;
 mod recall;
 mod recovery;

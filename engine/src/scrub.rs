@@ -10,7 +10,7 @@ use crate::catalog::Row;
 use crate::contents::Contents;
 use crate::disk::Stream;
 use crate::format::{Extent, SegmentEntry};
-use crate::index::share;
+use crate::parallel::share;
 use crate::reader::Reader;
 use crate::{Error, MemoryId, Result, Step};
 
@@ -36,17 +36,17 @@ pub(crate) fn threads_for(bytes: u64, threads_max: usize) -> usize {
     threads_max.min((bytes / BYTES_PER_THREAD) as usize + 1).max(1)
 }
 
-/// Reads every record, which sets the damaged ones aside, and returns what is wrong with them. It
-/// fails if the disk does, since such a record may be sound.
+/// Reads every record, which sets the damaged ones aside. It fails if the disk does, since such a
+/// record may be sound.
 pub(crate) fn find_damage(
     contents: &Contents,
     threads_max: usize,
     report: Report<'_>,
-) -> Result<Vec<Error>> {
-    let mut faults = scrub(contents, threads_max, report)?.record_faults;
-    match faults.iter().position(|fault| !matches!(fault, Error::Damaged { .. })) {
-        Some(other) => Err(faults.swap_remove(other)),
-        None => Ok(faults),
+) -> Result<Findings> {
+    let mut found = scrub(contents, threads_max, report)?;
+    match found.record_faults.iter().position(|fault| !matches!(fault, Error::Damaged { .. })) {
+        Some(other) => Err(found.record_faults.swap_remove(other)),
+        None => Ok(found),
     }
 }
 
@@ -145,11 +145,14 @@ impl Findings {
         let (catalog, faults) = (&contents.catalog, &mut self.record_faults);
         let is_open = |extent: Extent| contents.files.contains_key(&extent.file);
         let open_steps = catalog.steps.iter().filter(|(_, step)| is_open(step.extent));
-        let numbers: Vec<_> = open_steps.map(|(number, _)| number).collect();
+        let listed: Vec<_> = open_steps.collect();
         let mut steps = vec![Step::default(); STEPS_PER_READ];
-        for run in numbers.chunk_by(|a, b| a + 1 == *b).flat_map(|run| run.chunks(STEPS_PER_READ)) {
-            if contents.read_steps(run[0], &mut steps[..run.len()]).is_err() {
-                for &number in run {
+        let runs = listed.chunk_by(|(a, _), (b, _)| a + 1 == *b);
+        for run in runs.flat_map(|run| run.chunks(STEPS_PER_READ)) {
+            let entries: Vec<_> = run.iter().map(|(_, entry)| **entry).collect();
+            if contents.reader().steps(run[0].0, &entries, &mut steps).is_err() {
+                // Read each step alone, to find those that are damaged.
+                for &(number, _) in run {
                     passes(contents.read_steps(number, &mut steps[..1]), faults)?;
                 }
             }

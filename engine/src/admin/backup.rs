@@ -8,11 +8,12 @@ use crate::creation::Creation;
 use crate::disk::Folder;
 use crate::format::{Erasure, names};
 use crate::indexing::TableFiles;
+use crate::scrub::{self, Findings};
 use crate::segment::SegmentWriter;
 use crate::space::{head_growth_max, segment_bytes_max};
 use crate::view::View;
 use crate::write::relocate;
-use crate::{Error, Result, Store, scrub};
+use crate::{Error, Result, Store};
 
 impl Store {
     /// Makes a whole, durable copy of the store as it is now, in a new or empty folder, while
@@ -61,11 +62,14 @@ impl Store {
         let options = self.options();
         let report = |share| options.report("checking", share);
         let find_damage = |contents| scrub::find_damage(contents, options.thread_count(), &report);
-        let mut faults = find_damage(&copy)?;
-        if faults.len() > original.set_aside.live(&original.catalog).len() {
+        let Findings { mut file_faults, mut record_faults, .. } = find_damage(&copy)?;
+        if record_faults.len() > original.set_aside.live(&original.catalog).len() {
             // If the original is at fault, this sets its records aside, and the copy starts again.
             find_damage(original)?;
-            return Err(faults.swap_remove(0));
+            return Err(record_faults.swap_remove(0));
+        }
+        if let Some(fault) = file_faults.pop() {
+            return Err(fault);
         }
         Ok(copy)
     }

@@ -38,17 +38,25 @@ impl fmt::Display for Damage {
     }
 }
 
-/// If a read has found damage, notes that and returns `None`. A sector that cannot be read counts
-/// as damage too.
-fn noting<T>(damage: &mut Vec<Damage>, result: Result<T>) -> Result<Option<T>> {
-    let (path, what) = match result {
+impl Damage {
+    /// The damage that an error reports, if any. A sector that cannot be read counts as damage too.
+    fn of(error: &Error) -> Option<Self> {
+        let (path, what) = match error {
+            Error::Damaged { path, what } => (path, what.clone()),
+            Error::Io { path, cause } if error.is_damage() => (path, cause.to_string()),
+            _ => return None,
+        };
+        Some(Self { path: path.clone(), what })
+    }
+}
+
+/// If a read has found damage, notes that and returns `None`.
+fn noting<T>(damage: &mut Vec<Damage>, read: Result<T>) -> Result<Option<T>> {
+    let error = match read {
         Ok(value) => return Ok(Some(value)),
-        Err(error) if !error.is_damage() => return Err(error),
-        Err(Error::Damaged { path, what }) => (path, what),
-        Err(Error::Io { path, cause }) => (path, cause.to_string()),
-        Err(error) => return Err(error),
+        Err(error) => error,
     };
-    let new = Damage { path, what };
+    let new = Damage::of(&error).ok_or(error)?;
     if damage.last() != Some(&new) {
         damage.push(new);
     }

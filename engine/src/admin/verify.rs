@@ -7,9 +7,9 @@ use super::{Damage, noting};
 use crate::creation;
 use crate::disk::{Folder, Handle, Stream};
 use crate::format::names;
-use crate::index::side_by_side;
 use crate::indexing::TableFiles;
 use crate::log::{ReadScope, receipt};
+use crate::parallel::side_by_side;
 use crate::recovery::{Flaw, Recovered};
 use crate::{Builder, Error, Result, scrub};
 
@@ -54,21 +54,18 @@ impl Builder {
         }
 
         if let Some(Recovered { contents, faults, flaws, .. }) = recovered {
-            for fault in faults {
-                noting::<()>(&mut damage, Err(fault))?;
-            }
-            for flaw in flaws {
-                if let Error::Damaged { path, what } = flaw.error {
-                    damage.push(Damage { path, what: format!("{what}; {}", Flaw::CONSEQUENCE) });
-                }
+            damage.extend(faults.iter().filter_map(Damage::of));
+            for Damage { path, what } in flaws.iter().filter_map(|flaw| Damage::of(&flaw.error)) {
+                damage.push(Damage { path, what: format!("{what}; {}", Flaw::CONSEQUENCE) });
             }
             let report = |share| self.report("checking", share);
             let found = scrub::scrub(&contents, self.thread_count(), &report)?;
             memories = found.sound_memories;
-            for fault in found.file_faults.into_iter().chain(found.record_faults) {
-                noting::<()>(&mut damage, Err(fault))?;
-            }
+            let faults = found.file_faults.iter().chain(&found.record_faults);
+            damage.extend(faults.filter_map(Damage::of));
         }
+        // Every record of a missing file reports the same fault.
+        damage.dedup();
         damage.append(&mut harmless);
         Ok(Verification { files: listing.len(), bytes, memories, damage })
     }

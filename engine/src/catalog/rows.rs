@@ -115,23 +115,19 @@ impl Catalog {
 
     pub(super) fn put_orientations(&mut self, delta: &Delta) -> Checked {
         let mut new = Vec::new();
-        for run in delta.orientations.chunk_by(|(a, _), (b, _)| same_page(*a, *b)) {
+        let is_removal = |entry: &(MemoryId, [f64; 4])| entry.1 == [0.0; 4];
+        let is_alike = |a: &_, b: &_| is_removal(a) == is_removal(b);
+        for run in delta.orientations.chunk_by(|a, b| same_page(a.0, b.0) && is_alike(a, b)) {
             expect(self.has_rows(run.iter().map(|(id, _)| *id)), "it turns an unknown memory")?;
             new.clear();
-            new.extend(
-                run.iter().filter_map(|&(id, numbers)| Some((id, Orientation::new(numbers).ok()?))),
-            );
-            if new.len() == run.len() {
-                self.orientations.insert_into_page(&new, |(id, _)| id.0, |(_, facing), ()| *facing);
-                continue;
-            }
-            // Some are removals, so the order matters.
             for &(id, numbers) in run {
-                match Orientation::new(numbers) {
-                    Ok(orientation) => self.orientations.insert(id.0, orientation),
-                    Err(_) => self.orientations.remove(id.0),
-                };
+                if is_removal(&run[0]) {
+                    self.orientations.remove(id.0);
+                } else {
+                    new.push((id, Orientation::new(numbers).or(Err("a rotation is invalid"))?));
+                }
             }
+            self.orientations.insert_into_page(&new, |(id, _)| id.0, |(_, facing), ()| *facing);
         }
         Ok(())
     }

@@ -50,7 +50,6 @@ mod margins;
 mod members;
 mod meter;
 mod metric;
-mod parallel;
 mod part;
 mod probe;
 mod range;
@@ -79,7 +78,6 @@ pub(crate) use self::unindexed::FLUSH_ROWS_MIN;
 use self::unindexed::Unindexed;
 use crate::{MemoryId, Metric, Result};
 pub(crate) use kernel::{Aligned, prefetch, prefetch_run};
-pub(crate) use parallel::{cores, share, side_by_side};
 
 /// A memory that a query found.
 #[derive(Clone, Copy, Debug, PartialEq)]

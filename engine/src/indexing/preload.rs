@@ -10,7 +10,7 @@ use super::table_file::{TableFiles, Tier};
 use crate::catalog::Partition;
 use crate::disk::Folder;
 use crate::format::names;
-use crate::index::side_by_side;
+use crate::parallel::side_by_side;
 use crate::{Metric, Modality, Result, segment};
 
 /// Smaller tables are read too quickly to be worth a thread.

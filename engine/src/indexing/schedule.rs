@@ -130,12 +130,13 @@ fn sound_rows_by_tier(
     stamps: &[TableStamp],
 ) -> [usize; TIERS + 1] {
     let (catalog, main) = (&contents.catalog, stamps[0]);
-    let tier = |revision| stamps.iter().position(|stamp| stamp.covers(revision)).unwrap_or(TIERS);
+    let tier =
+        |revision| stamps.iter().position(|stamp| revision <= stamp.built_at).unwrap_or(TIERS);
     let mut counts = [0; TIERS + 1];
     counts[0] = catalog.vectors[partition.0];
     for page in catalog.rows.pages().filter(|page| page.zone.revision_max > main.built_at) {
         for (_, row) in page.iter() {
-            if row.is_in(partition) && row.revision > main.built_at {
+            if row.is_in(partition) {
                 counts[0] -= 1;
                 counts[tier(row.revision)] += 1;
             }
@@ -145,7 +146,7 @@ fn sound_rows_by_tier(
         if let Record::Memory { id, revision } = record
             && catalog.row(id).is_ok_and(|row| row.is_in(partition))
         {
-            counts[if revision > main.built_at { tier(revision) } else { 0 }] -= 1;
+            counts[tier(revision)] -= 1;
         }
     }
     counts

@@ -12,7 +12,8 @@ use super::records::{READ_COST_BYTES, ReadAhead, Records};
 use super::steps::{ArrayRows, StepRows, split, split_off};
 use super::{Batch, Replay, Sampling, Steps};
 use crate::format::step::{self, Content};
-use crate::index::{prefetch_run, share};
+use crate::index::prefetch_run;
+use crate::parallel::share;
 use crate::{Array, End, Result, Snapshot, StepLayout};
 
 /// A step is prefetched this many rows before it is copied.

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use crate::index::cores;
+use crate::parallel::cores;
 
 /// More threads than this would only wait for RAM.
 const THREADS_MAX: usize = 4;

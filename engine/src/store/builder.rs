@@ -179,6 +179,6 @@ impl Builder {
     }
 
     pub(crate) fn thread_count(&self) -> usize {
-        self.threads.unwrap_or_else(crate::index::cores)
+        self.threads.unwrap_or_else(crate::parallel::cores)
     }
 }

@@ -155,7 +155,7 @@ impl Snapshot {
     /// Reads every record, and returns this snapshot without the memories that are damaged. Use it
     /// to copy out all that is sound once a read has failed.
     pub fn without_damaged_memories(&self) -> Result<Self> {
-        scrub::find_damage(self.contents(), crate::index::cores(), &|_| Ok(()))?;
+        scrub::find_damage(self.contents(), crate::parallel::cores(), &|_| Ok(()))?;
         Ok(Self { view: self.view.sound_view(), clock: self.clock.clone() })
     }
 

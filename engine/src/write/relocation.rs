@@ -144,8 +144,7 @@ fn copy(
 ) -> Result<()> {
     let (count, mut done) = (extents.len(), 0);
     let follows = |a: &&mut Extent, b: &&mut Extent| {
-        let end = b.offset + u64::from(b.bytes);
-        a.is_followed_by(b) && a.offset / RUN_BYTES_MAX == end / RUN_BYTES_MAX
+        a.is_followed_by(b) && a.offset / RUN_BYTES_MAX == b.end() / RUN_BYTES_MAX
     };
     for run in extents.chunk_by_mut(follows) {
         report(done as f32 / count as f32)?;

@@ -16,8 +16,8 @@ use crate::index::codes::signs::Lookup;
 use crate::index::kernel::{Aligned, Buffer, Floats, Simd, ZEROS, vectorised};
 use crate::index::lowest::take_lowest;
 use crate::index::meter::Meter;
-use crate::index::parallel::{share, workers};
 use crate::index::scale::Weights;
+use crate::parallel::{share, workers};
 
 /// The centres are trained on a sample of this many rows for each.
 const TRAINING_ROWS: usize = 32;

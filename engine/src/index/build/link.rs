@@ -3,10 +3,10 @@
 use crate::Result;
 use crate::index::calibration::{Reach, Trials, USUAL_LIMIT, USUAL_MISS};
 use crate::index::links::{DEGREE, NeighbourLinks};
-use crate::index::parallel::{share, workers};
 use crate::index::part::Part;
 use crate::index::search::{self, SearchedRows};
 use crate::index::{Cost, Originals, Progress, Search};
+use crate::parallel::{share, workers};
 
 /// Each row is searched for this many neighbours. Some lie in its own cell, and need no link.
 const NEIGHBOURS: usize = 16;

@@ -37,10 +37,10 @@ use super::codes::signs::block_len;
 use super::fingerprints::Fingerprints;
 use super::ids::Ids;
 use super::kernel::{Aligned, LinePair, Simd};
-use super::parallel::{share, workers};
 use super::part::Part;
 use super::table::{self, Cell, DEPTH_MAX, Region, Slot, Table};
 use super::{Originals, Progress};
+use crate::parallel::{share, workers};
 use crate::{MemoryId, Result};
 
 /// This many groups are encoded before their codes are added to the table.

@@ -8,13 +8,13 @@ use crate::Result;
 use crate::index::links::NeighbourLinks;
 use crate::index::margins::Margins;
 use crate::index::metric::{Point, length, to_gap};
-use crate::index::parallel::share;
 use crate::index::part::Part;
 use crate::index::probe::Probes;
 use crate::index::scale::Scale;
 use crate::index::search::{self, PruningRule, RegionScorer, SearchedRows};
 use crate::index::table::{Cell, Table};
 use crate::index::{Cost, Originals, Search};
+use crate::parallel::share;
 
 /// One query of each kind is tried for this many rows, up to [`TRIALS_MAX`] of each kind.
 const ROWS_PER_TRIAL: usize = 50;
