@@ -114,9 +114,6 @@ impl SegmentWriter {
         for part in parts {
             write_aligned(out, part).map_err(|cause| out.get_ref().file.describe(cause))?;
         }
-        if extent.offset / WRITEBACK_BYTES != (extent.offset + bytes) / WRITEBACK_BYTES {
-            out.get_ref().file.start_sync();
-        }
         entry.records += 1;
         entry.record_bytes += bytes;
         entry.bytes += bytes;
@@ -166,12 +163,17 @@ impl SegmentWriter {
 }
 
 /// Fills the buffer to the brim before each write. Linux caches aligned writes in large pages, from
-/// which later reads are much faster.
+/// which later reads are much faster. The disk takes the first bytes while later ones are written.
 fn write_aligned(out: &mut Output, mut bytes: &[u8]) -> io::Result<()> {
     while !bytes.is_empty() {
         let room = WRITE_BYTES - out.buffer().len() % WRITE_BYTES;
         let (piece, rest) = bytes.split_at(room.min(bytes.len()));
+        let written = out.get_ref().offset;
         out.write_all(piece)?;
+        let stream = out.get_ref();
+        if stream.offset / WRITEBACK_BYTES != written / WRITEBACK_BYTES {
+            stream.file.start_sync();
+        }
         bytes = rest;
     }
     Ok(())

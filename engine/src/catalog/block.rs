@@ -56,7 +56,7 @@ fn build_column(catalog: &Catalog, number: u64, attribute: &Attribute) -> Column
             cells.push((SearchKey::new(value), offset))
         });
     }
-    Column::new(cells)
+    Column::new(&cells)
 }
 
 impl Catalog {

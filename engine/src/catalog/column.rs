@@ -97,10 +97,25 @@ fn flip(bitmap: &mut Bitmap, rows: &[u16]) {
     }
 }
 
+/// Sorts cells by their values, and keeps equal ones in order.
+fn sorted<'a>(cells: &[(SearchKey<'a>, u16)]) -> Vec<(SearchKey<'a>, u16)> {
+    // Plain numbers sort several times as fast as cells. So each cell is first stood in for by one
+    // number, which is its digest with its position in place of the last bits.
+    let last_bits = cells.len().next_power_of_two() as u64 - 1;
+    let leading = |(key, _): &(SearchKey<'_>, u16)| key.digest & !last_bits;
+    let mut numbers: Vec<_> = cells.iter().zip(0..).map(|(cell, at)| leading(cell) | at).collect();
+    numbers.sort_unstable();
+    let mut cells: Vec<_> = numbers.iter().map(|at| cells[(at & last_bits) as usize]).collect();
+    for tied in cells.chunk_by_mut(|a, b| leading(a) == leading(b)) {
+        tied.sort_by(|a, b| a.0.compare(b.0));
+    }
+    cells
+}
+
 impl Column {
     /// Builds a column from pairs of a value and the row that has it, by rising row.
-    pub fn new(mut cells: Vec<(SearchKey<'_>, u16)>) -> Self {
-        cells.sort_by(|a, b| a.0.compare(b.0));
+    pub fn new(cells: &[(SearchKey<'_>, u16)]) -> Self {
+        let mut cells = sorted(cells);
         // A list may hold an item twice, and the two flips would cancel out.
         cells.dedup_by(|a, b| a.1 == b.1 && a.0.compare(b.0).is_eq());
         let mut keys = Vec::new();
@@ -237,7 +252,8 @@ mod tests {
         for _ in 0..200 {
             let count = rng.usize(..=all.len());
             let kept = rng.choose_multiple(all.iter().copied(), count);
-            let column = Column::new(kept.into_iter().map(SearchKey::new).zip(0..).collect());
+            let column =
+                Column::new(&Vec::from_iter(kept.into_iter().map(SearchKey::new).zip(0..)));
             let count = |holds: &dyn Fn(Scalar<'_>) -> bool| {
                 (0..column.keys.len()).filter(|at| holds(column.key(*at))).count()
             };
