@@ -22,7 +22,8 @@ pub fn keep_freed_ram() {
 }
 
 /// From now on, new RAM comes in huge pages, where the system has them. That takes a third off the
-/// time to open a large store. It holds up to 40 MB more, so it is not for the commands that train or serve.
+/// time to open a large store. It holds up to 40 MB more, so it is not for the commands that train
+/// or serve.
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "the allocator has no option for this once it has started")]
 pub fn use_huge_pages() {

@@ -18,14 +18,22 @@ pub fn builder() -> Builder {
     })
 }
 
+/// Opens a store that is never freed, since freeing a large one takes a tenth of a short command's
+/// time. So a writer must be closed by hand, as [`closing`] does.
+pub fn until_exit(builder: Builder, path: &Path) -> Result<Store> {
+    let store = builder.open(path)?;
+    std::mem::forget(store.clone());
+    Ok(store)
+}
+
 /// Opens a store for reading, which works beside a writer and on a read-only mount.
 pub fn reader(path: &Path) -> Result<Store> {
-    Ok(builder().read_only(true).open(path)?)
+    until_exit(builder().read_only(true), path)
 }
 
 /// Runs `job` on a store that exists, open for writing.
 pub fn writing<T>(path: &Path, job: impl FnOnce(&Store) -> Result<T>) -> Result<T> {
-    closing(builder().open(path)?, job)
+    closing(until_exit(builder(), path)?, job)
 }
 
 /// Runs `job` and then closes the store. Either may fail.

@@ -88,7 +88,6 @@ mod linked {
 
 #[cfg(feature = "fleet")]
 mod linked {
-    use std::mem::ManuallyDrop;
     use std::path::PathBuf;
 
     use anyhow::{Result, anyhow, ensure};
@@ -108,8 +107,7 @@ mod linked {
                 let ((store, fleet), mut options) = (endpoints.check()?, Push::default());
                 (options.robot, options.whole, options.keep_history) = (robot, whole, keep_history);
                 options.ledger = ledger.or(options.ledger);
-                // Exiting frees a large catalog sooner than dropping it does.
-                let store = ManuallyDrop::new(open::reader(&store)?);
+                let store = open::reader(&store)?;
                 let pushed = fleet.push(&store, &options).map_err(with_remedy)?;
                 if pushed.ledger_rebuilt {
                     note("the ledger was rebuilt from the destination");

@@ -74,7 +74,7 @@ struct Changes {
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let change = args.changes.change().map_err(wrong_usage)?;
     args.check_usage(&change)?;
-    let store = open::builder().read_only(args.dry_run).open(&args.store)?;
+    let store = open::until_exit(open::builder().read_only(args.dry_run), &args.store)?;
     let updated = open::closing(store, |store| {
         let mut transaction = store.transaction();
         let updated = args.stage(change, &store.snapshot(), &mut transaction)?;

@@ -14,8 +14,8 @@ use crate::terminal::Output;
 
 pub fn run(mut args: Args, output: &mut Output) -> Result<()> {
     let filter = args.filters.filter(args.dreams())?;
-    let store = open::builder().indexes(true).read_only(!args.reinforce).open(&args.store)?;
-    open::closing(store, |store| {
+    let builder = open::builder().indexes(true).read_only(!args.reinforce);
+    open::closing(open::until_exit(builder, &args.store)?, |store| {
         let snapshot = store.snapshot();
         if let Some(name) = &args.modality {
             snapshot.modality(name)?;
