@@ -40,7 +40,7 @@ TABLES = {
     "plot": (plot.draw_speed_against_recall, SEARCH_SETS),
     "cold": (cold.compare_cold, SEARCH_SETS),
     "recall": (recall_targets.check_targets, SEARCH_SETS),
-    "blends": (blends.compare_blends, CAMERAS),
+    "blends": (blends.compare_blends, [*CAMERAS, "camera-dot"]),
     "rounds": (rounds.compare_rounds, CAMERAS),
     "python": (from_python.compare_python, GENERAL),
     "filters": (tags.compare_tags, GENERAL),
