@@ -181,9 +181,9 @@ def test_a_reaction_is_labelled_as_strangeness_and_dreams_over_the_cap_are_liste
     page.get_by_role("link", name="Forgetting").click()
     listed = page.locator(".listing .card", has_text="dream: over the cap")
     expect(listed).to_have_count(6)
-    doomed = {int(card.get_attribute("data-id") or 0) for card in listed.all()}
+    leaving = {int(card.get_attribute("data-id") or 0) for card in listed.all()}
     run("sleep", store)
-    assert doomed == set(range(4, 14)) - {dream["id"] for dream in lines("list", store, "--dreams")}
+    assert leaving == set(range(4, 14)) - {dream["id"] for dream in lines("list", store, "--dreams")}
 
 
 def test_forgetting_tells_what_a_budget_has_taken(page: Page, store: Path, start: Start) -> None:

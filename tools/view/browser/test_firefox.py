@@ -48,7 +48,7 @@ def test_each_view_and_each_kind_of_payload_is_shown(firefox: Marionette, robot:
     ]:
         firefox.navigate(address)
         find(firefox, selector, text)
-        assert find(firefox, "#trouble").text == ""
+        assert find(firefox, "#problem").text == ""
     until(firefox, lambda: find(firefox, "audio").get_property("duration") == 1)
 
 

@@ -23,14 +23,14 @@ def test_a_stall_is_told_and_no_press_arrives_late(page: Page, store: Path, star
         expect(page.locator(".status")).to_contain_text("No news for", timeout=A_FEW_SECONDS)
         expect(bad).to_be_disabled()
         expect(page.locator(".receipt")).to_contain_text("Bad got no answer")
-        expect(page.locator("#trouble")).to_contain_text("does not answer", timeout=A_FEW_SECONDS)
+        expect(page.locator("#problem")).to_contain_text("does not answer", timeout=A_FEW_SECONDS)
 
         tunnel.mend()
         assert tunnel.presses_answered.acquire(timeout=20)
         page.get_by_role("button", name="Good").click()
         expect(figure(page, "Good")).to_have_text("1")
         expect(figure(page, "Bad")).to_have_text("0")
-        expect(page.locator("#trouble")).to_be_empty()
+        expect(page.locator("#problem")).to_be_empty()
 
 
 def test_what_was_dropped_loads_once_the_server_is_back(page: Page, album: str) -> None:
@@ -47,7 +47,7 @@ def test_what_was_dropped_loads_once_the_server_is_back(page: Page, album: str) 
         expect(page.locator(".nearest .card")).to_have_count(4)
         expect(picture).to_have_js_property("naturalWidth", 1)
         expect(page.locator(".listing .card[data-id='3'] .beam")).to_be_attached()
-        expect(page.locator("#trouble")).to_be_empty()
+        expect(page.locator("#problem")).to_be_empty()
 
 
 def test_on_a_slow_link_the_open_memory_comes_first_and_the_server_counts_as_alive(
@@ -67,7 +67,7 @@ def test_on_a_slow_link_the_open_memory_comes_first_and_the_server_counts_as_ali
         assert page.locator(".listing img").count() <= 5
         expect(page.locator(".listing img").nth(3)).to_be_attached()
         page.wait_for_timeout(500)
-        assert page.locator("#trouble").inner_text() == ""
+        assert page.locator("#problem").inner_text() == ""
 
 
 def test_live_shows_no_old_state_on_return_and_passes_a_refusal_on(page: Page, store: Path, start: Start) -> None:
@@ -77,7 +77,7 @@ def test_live_shows_no_old_state_on_return_and_passes_a_refusal_on(page: Page, s
         page.get_by_role("link", name="Dreams").click()
         expect(page.get_by_text("No dreams yet")).to_be_visible()
         tunnel.stall()
-        expect(page.locator("#trouble")).to_contain_text("does not answer")
+        expect(page.locator("#problem")).to_contain_text("does not answer")
         page.get_by_role("link", name="Live").click()
         assert "awake" not in page.locator(".status").inner_text()
         assert page.get_by_role("button", name="Bad").is_disabled()

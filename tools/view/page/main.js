@@ -77,7 +77,7 @@ async function followStore() {
   // A slow view gets to finish, and nothing is replaced in the middle of a click or a drag.
   if (!viewJob.isBusy && !document.querySelector("main :active")) showView();
   if (!closeUpJob.isBusy && !document.querySelector(".closeup :active")) showCloseUp();
-  if (store.trouble) throw new Error(store.trouble);
+  if (store.problem) throw new Error(store.problem);
 }
 
 const root = document.documentElement;

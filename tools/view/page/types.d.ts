@@ -29,7 +29,7 @@ interface Store {
   days: { number: number; ticks: number; reward: number; collisions: number }[];
   actions: string[];
   is_live: boolean;
-  trouble: string | null;
+  problem: string | null;
 }
 
 /** A vector to be drawn. A wide one has been thinned out. */
@@ -177,7 +177,7 @@ interface Forgetting {
   evictions: { card: Card | Absent; stand_in: Card | Absent | null; novelty: number }[];
   gaps: { written: number; gone: number; time: number | null }[];
   tonight: Paged & {
-    doomed: {
+    leaving: {
       card: Card | Absent;
       cause: "score" | "merge" | "cap" | "source";
       survivor: string | null;

@@ -25,12 +25,12 @@ pub(crate) struct Opened {
     /// They are of this store alone, and go with it if another takes its place.
     pub caches: Arc<Caches>,
     /// Why the store is shown as it was some time ago, if it is.
-    pub trouble: Option<String>,
+    pub problem: Option<String>,
 }
 
 impl Opened {
     fn new(store: Store, is_indexed: bool) -> Self {
-        Self { store, is_indexed, caches: Arc::default(), trouble: None }
+        Self { store, is_indexed, caches: Arc::default(), problem: None }
     }
 }
 
@@ -78,7 +78,7 @@ fn keep_up(followed: &Weak<Source>) {
         // First, so that a browser that is already waiting has the cores for its first view.
         thread::sleep(REFRESH_PERIOD);
         let Some(source) = followed.upgrade() else { return };
-        let trouble = source.catch_up().err().map(|error| error.to_string());
-        source.0.lock().trouble = trouble;
+        let problem = source.catch_up().err().map(|error| error.to_string());
+        source.0.lock().problem = problem;
     }
 }

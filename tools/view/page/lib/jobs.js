@@ -37,5 +37,5 @@ function showError() {
   const [first] = errors.values();
   const isMistake = first instanceof Refused && first.isMistake;
   const resetLink = isMistake && html("a", { href: `#/${route().view}` }, "Start again");
-  fill(find("#trouble"), first && sentence(first.message), resetLink);
+  fill(find("#problem"), first && sentence(first.message), resetLink);
 }

@@ -42,7 +42,7 @@ export const forgetting = {
 
 /** @param {Forgetting} forecast */
 function tonight({ tonight }) {
-  const shown = tonight.doomed.map(({ card: memory, cause, survivor }) =>
+  const shown = tonight.leaving.map(({ card: memory, cause, survivor }) =>
     card(memory, {
       remark:
         (isDream(memory) ? "dream: " : "") + CAUSES[cause] + (survivor ? ` #${survivor}` : ""),

@@ -74,15 +74,15 @@ pub(crate) fn forgetting(Context { snapshot, .. }: &Context<'_>, page: &Page) ->
 /// A page of all that the next NREM removes, each with the cause.
 fn tonight(snapshot: &Snapshot, forecast: &Forecast, survivors: &Survivors, page: usize) -> Value {
     let merged = forecast.merges.iter().flat_map(|merge| &merge.absorbed).map(|(id, _)| id);
-    let doomed = forecast.forgotten.iter().chain(&forecast.forgotten_dreams).chain(merged);
-    let pages = doomed.clone().count().div_ceil(CARDS_PER_PAGE).max(1);
+    let leaving = forecast.forgotten.iter().chain(&forecast.forgotten_dreams).chain(merged);
+    let pages = leaving.clone().count().div_ceil(CARDS_PER_PAGE).max(1);
     let page = page.min(pages - 1);
-    let shown = doomed.skip(page * CARDS_PER_PAGE).take(CARDS_PER_PAGE).map(|&id| {
+    let shown = leaving.skip(page * CARDS_PER_PAGE).take(CARDS_PER_PAGE).map(|&id| {
         let (cause, survivor) = (cause(snapshot, id, survivors), survivors.get(&id));
         let survivor = survivor.map(MemoryId::to_string);
         json!({ "card": card(snapshot, id, None), "cause": cause, "survivor": survivor })
     });
-    json!({ "doomed": shown.collect::<Vec<_>>(), "page": page, "pages": pages })
+    json!({ "leaving": shown.collect::<Vec<_>>(), "page": page, "pages": pages })
 }
 
 fn cause(snapshot: &Snapshot, id: MemoryId, survivors: &Survivors) -> &'static str {

@@ -87,6 +87,6 @@ pub(crate) fn overview(context: &Context<'_>) -> Answer {
         "nights": inventory.nights.known(), "days": days.collect::<Vec<_>>(),
         "score_initial": settings.score_initial, "score_max": settings.score_max,
         "actions": actions.iter().map(|action| format!("{action:?}")).collect::<Vec<_>>(),
-        "is_live": view.live.is_some(), "trouble": opened.trouble,
+        "is_live": view.live.is_some(), "problem": opened.problem,
     }))
 }

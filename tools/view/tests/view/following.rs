@@ -51,7 +51,7 @@ fn the_view_follows_a_writer_and_says_when_the_store_is_gone() {
     wait_for(&server, "memory?id=1", |memory| memory.is_null());
 
     drop((store, folder));
-    wait_for(&server, "store", |store| store["trouble"].is_string());
+    wait_for(&server, "store", |store| store["problem"].is_string());
     assert_eq!(get(&server, "memory?id=2")["sketches"][0]["values"], json!([2.0, 0.0, 0.0]));
 }
 
@@ -88,7 +88,7 @@ fn a_new_store_in_the_same_place_is_shown_with_nothing_of_the_old() {
     store.remember(Memory::new().vector("visual", [1.0]).tag("new")).unwrap();
     let new = wait_for(&server, "store", |store| store["tags"] == json!([["new", 1]]));
     assert!(new["revision"] == old["revision"] && new["identity"] != old["identity"]);
-    assert!(new["trouble"].is_null());
+    assert!(new["problem"].is_null());
     assert_eq!(get(&server, map)["laid_out"], 1);
 }
 

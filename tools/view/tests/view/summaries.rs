@@ -180,7 +180,7 @@ fn the_next_nrem_removes_what_the_forgetting_page_lists() {
     assert_eq!([&fading["pinned"], &get(&server, "store")["bytes"]], [1, store.bytes().unwrap()]);
     let night = store.nrem().unwrap();
     let gone: Vec<_> = night.nrem().forgotten.iter().map(MemoryId::to_string).collect();
-    assert_eq!(each(&fading["tonight"]["doomed"], "/card/id"), gone);
+    assert_eq!(each(&fading["tonight"]["leaving"], "/card/id"), gone);
     assert_eq!(gone, ["1", "3"]);
 }
 
