@@ -32,7 +32,7 @@ pub struct Args {
     day: u64,
     /// Run as the second process, which the demo kills
     #[arg(long, hide = true, requires = "store")]
-    doomed: bool,
+    second_process: bool,
 }
 
 pub fn run(args: Args, output: &mut Output) -> Result<()> {
@@ -44,7 +44,7 @@ pub fn run(args: Args, output: &mut Output) -> Result<()> {
     let path =
         args.store.clone().or(temporary.as_ref().map(|folder| folder.path().join("demo.mem")));
     let path = &path.context("there is no folder for the store")?;
-    if args.doomed {
+    if args.second_process {
         return crash::live_and_hang(path, options);
     }
     ensure!(

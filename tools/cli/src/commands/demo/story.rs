@@ -153,7 +153,13 @@ impl Story<'_> {
     fn crash(&mut self) -> Result<()> {
         progress::status("another process lives the next day…".into());
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(["demo", "--doomed", "--day", &self.options.day_ticks.to_string(), "--"]);
+        command.args([
+            "demo",
+            "--second-process",
+            "--day",
+            &self.options.day_ticks.to_string(),
+            "--",
+        ]);
         let mut child =
             command.arg(self.path).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let line = child.stdout.take().and_then(|pipe| BufReader::new(pipe).lines().next());
