@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use super::tree::SumTree;
 use super::{Replay, Sampling, Window};
+use crate::index::prefetch;
 
 /// A uniform draw tries this many steps at random before it lists the eligible ones.
 const UNIFORM_TRIES: usize = 256;
@@ -12,22 +13,39 @@ impl Replay {
     /// Draws windows, one from each equal share of the total priority. The seed decides which.
     /// There are none if no step has a priority.
     pub fn sample(&self, sampling: &Sampling, seed: u64) -> Vec<Window> {
-        let (mut rng, mut windows) = (Rng::with_seed(seed), Vec::new());
-        for share in 0..sampling.windows {
-            let step = if sampling.is_uniform {
-                self.draw_uniformly(&mut rng, |step| self.links.get(step).is_usable)
-            } else {
-                let mass = mass_in_share(&self.usable, share, sampling.windows, &mut rng);
-                mass.map(|mass| self.links.step_in(self.usable.find(mass)))
-            };
-            let Some(step) = step else { break };
-            windows.push(self.window_over(step, rng.u64(..sampling.length), sampling));
+        let (steps, offsets) = self.draw_steps_and_offsets(sampling, seed);
+        for &step in &steps {
+            self.links.prefetch_around(step);
+            prefetch(&self.priorities, self.links.slot(step));
         }
+        let mut episode = Vec::new();
+        let window = |(step, offset)| self.window_over(step, offset, sampling, &mut episode);
+        let mut windows: Vec<_> = steps.into_iter().zip(offsets).map(window).collect();
         let least = windows.iter().map(|window| window.weight).fold(f32::INFINITY, f32::min);
         for window in &mut windows {
             window.weight = importance(window.weight, least, sampling);
         }
         windows
+    }
+
+    /// Draws a step for each window, and how far before that step the window starts.
+    fn draw_steps_and_offsets(&self, sampling: &Sampling, seed: u64) -> (Vec<u64>, Vec<u64>) {
+        let (mut rng, mut drawn, mut offsets) = (Rng::with_seed(seed), Vec::new(), Vec::new());
+        for share in 0..sampling.windows {
+            let step_or_mass = if sampling.is_uniform {
+                self.draw_uniformly(&mut rng, |step| self.links.get(step).is_usable)
+            } else {
+                mass_in_share(&self.usable, share, sampling.windows, &mut rng)
+            };
+            let Some(step_or_mass) = step_or_mass else { break };
+            drawn.push(step_or_mass);
+            offsets.push(rng.u64(..sampling.length));
+        }
+        if !sampling.is_uniform {
+            let slots = self.usable.find_each(&mut drawn);
+            drawn = slots.into_iter().map(|slot| self.links.step_in(slot)).collect();
+        }
+        (drawn, offsets)
     }
 
     /// Draws single steps whose next observations are known, and gives their weights.

@@ -17,6 +17,7 @@ use std::ops::Range;
 
 use crate::End;
 use crate::format::StepEntry;
+use crate::index::prefetch;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Link {
@@ -61,6 +62,13 @@ impl Links {
 
     pub fn get(&self, step: u64) -> &Link {
         &self.ring[self.slot(step)]
+    }
+
+    /// Starts to load the links that the shortest window over a step looks at.
+    pub fn prefetch_around(&self, step: u64) {
+        for near in [step.wrapping_sub(2), step, step + 2] {
+            prefetch(&self.ring, self.slot(near));
+        }
     }
 
     pub fn get_mut(&mut self, step: u64) -> &mut Link {

@@ -30,7 +30,6 @@ mod tree;
 mod window;
 
 use std::fmt;
-use std::iter::successors;
 
 pub use batch::Batch;
 use cache::StepCache;
@@ -44,6 +43,7 @@ pub use window::Window;
 use crate::catalog::Catalog;
 use crate::error::require;
 use crate::format::step::plain_width;
+use crate::index::prefetch;
 use crate::{Error, Result, Snapshot, StepLayout, Transaction};
 
 /// Priorities are kept as integers, so that their sums are exact.
@@ -178,12 +178,14 @@ impl Replay {
     /// # Errors
     /// [`Error::Invalid`] unless each is from 0 to [`Self::PRIORITY_MAX`]. Then none is set.
     pub fn update(&mut self, first: u64, priorities: &[f32]) -> Result<()> {
-        let first = Some(first).filter(|first| self.links.steps.contains(first));
-        let stream = successors(first, |step| self.links.next_in_stream(*step));
-        let mut numbers: Vec<_> = stream.take(priorities.len()).collect();
         check_priorities(priorities.iter())?;
-        numbers.resize(priorities.len(), Steps::PADDING);
-        self.update_each(&numbers, priorities)
+        let mut next = Some(first).filter(|first| self.links.steps.contains(first));
+        for &priority in priorities {
+            let Some(step) = next else { break };
+            self.update_one(step, priority);
+            next = self.links.next_in_stream(step);
+        }
+        Ok(())
     }
 
     /// Sets the priorities of the steps with these numbers, such as a [`Batch`]'s. Padding and
@@ -198,9 +200,7 @@ impl Replay {
         check_priorities(pairs().map(|(_, priority)| priority))?;
         for (&step, &priority) in pairs() {
             if self.links.steps.contains(&step) {
-                let units = ((priority * UNITS_PER_PRIORITY) as u32).max(u32::from(priority > 0.0));
-                self.set_priority(step, units);
-                self.priority_new = self.priority_new.max(units);
+                self.update_one(step, priority);
             }
         }
         Ok(())
@@ -281,8 +281,16 @@ impl Replay {
         }
     }
 
+    fn update_one(&mut self, step: u64, priority: f32) {
+        let units = ((priority * UNITS_PER_PRIORITY) as u32).max(u32::from(priority > 0.0));
+        self.set_priority(step, units);
+        self.priority_new = self.priority_new.max(units);
+    }
+
     fn set_priority(&mut self, step: u64, units: u32) {
         let slot = self.links.slot(step);
+        // Otherwise this cache miss would wait for the one in the links.
+        prefetch(self.transitions.leaves(), slot);
         self.priorities[slot] = units;
         self.usable.set(slot, if self.links.get(step).is_usable { units } else { 0 });
         self.transitions.set(slot, if self.links.has_next(step) { units } else { 0 });

@@ -43,15 +43,9 @@ impl SumTree {
         }
     }
 
-    /// The leaf that `mass`, which is below the total, falls in. Its weight is never zero.
-    pub fn find(&self, mut mass: u64) -> usize {
-        let sums = self.levels.iter().rev().skip(1);
-        let group = sums.fold(0, |group, level| descend(level, group, &mut mass));
-        descend(&self.leaves, group, &mut mass)
-    }
-
-    /// As [`find`](Self::find) for each of the masses, which it overwrites. All searches go down
-    /// one level at a time, so that their cache misses overlap.
+    /// The leaf that each mass falls in, whose weight is never zero. The masses must be below the
+    /// total, and are overwritten. All searches go down one level at a time, so that their cache
+    /// misses overlap.
     pub fn find_each(&self, masses: &mut [u64]) -> Vec<usize> {
         let mut groups = vec![0; masses.len()];
         for level in self.levels.iter().rev().skip(1) {
@@ -107,7 +101,7 @@ mod tests {
         // The first and last mass of each leaf find it, so no mass is left for an empty one.
         let mut start = 0;
         for (at, &weight) in tree.leaves.iter().enumerate().filter(|(_, weight)| **weight > 0) {
-            assert_eq!([tree.find(start), tree.find(start + u64::from(weight) - 1)], [at; 2]);
+            assert_eq!(tree.find_each(&mut [start, start + u64::from(weight) - 1]), [at; 2]);
             start += u64::from(weight);
         }
         assert_eq!(start, tree.total());

@@ -53,14 +53,21 @@ impl Window {
 
 impl Replay {
     /// The window that starts `offset` steps before `step`, slid to fit in the episode. Its `weight`
-    /// is its mean priority, which the caller turns into an importance weight.
-    pub(super) fn window_over(&self, step: u64, offset: u64, sampling: &Sampling) -> Window {
+    /// is its mean priority, which the caller turns into an importance weight. `episode` is scratch
+    /// space.
+    pub(super) fn window_over(
+        &self,
+        step: u64,
+        offset: u64,
+        sampling: &Sampling,
+        episode: &mut Vec<u64>,
+    ) -> Window {
         let (length, context) = (sampling.length as usize, sampling.context as usize);
         // The episode, as far as a window and those that overlap it could reach.
         let earlier = successors(Some(step), |step| self.links.previous_in_episode(*step)).skip(1);
         let later = successors(Some(step), |step| self.links.next_in_episode(*step));
-        let mut episode: Vec<_> =
-            earlier.take(context.max(length).saturating_add(length)).collect();
+        episode.clear();
+        episode.extend(earlier.take(context.max(length).saturating_add(length)));
         let drawn = episode.len();
         episode.reverse();
         episode.extend(later.take(length.saturating_mul(2)));
