@@ -77,7 +77,7 @@ pub(crate) use self::table::Table;
 pub(crate) use self::unindexed::FLUSH_ROWS_MIN;
 use self::unindexed::Unindexed;
 use crate::{MemoryId, Metric, Result};
-pub(crate) use kernel::{Aligned, prefetch, prefetch_run};
+pub(crate) use kernel::{Aligned, ask_for_huge_pages, prefetch, prefetch_run};
 
 /// A memory that a query found.
 #[derive(Clone, Copy, Debug, PartialEq)]

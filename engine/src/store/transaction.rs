@@ -81,6 +81,16 @@ impl Transaction {
         self.push(Operation::PutState { name: name.into(), bytes: bytes.into() })
     }
 
+    /// As [`put_state`](Self::put_state), for bytes that the caller keeps. It copies a large state
+    /// faster than `to_vec` does.
+    pub fn put_state_copy(&mut self, name: impl Into<String>, bytes: &[u8]) -> &mut Self {
+        // Most of a large copy's time goes to page faults, and huge pages need few.
+        let mut copy = vec![0; bytes.len()];
+        crate::index::ask_for_huge_pages(&mut copy);
+        copy.copy_from_slice(bytes);
+        self.put_state(name, copy)
+    }
+
     /// Removes both versions of a state, if there are any.
     pub fn remove_state(&mut self, name: impl Into<String>) -> &mut Self {
         self.push(Operation::RemoveState(name.into()))

@@ -179,11 +179,12 @@ pub unsafe extern "C" fn dormouse_transaction_put_state(
     bytes: *const c_void,
     size: usize,
 ) -> dormouse_status {
-    push(transaction, |_| {
+    add_writes(transaction, |_, writes| {
         // SAFETY: the caller promises the length.
         let bytes =
             unsafe { array(bytes.cast::<u8>(), size, limits::STATE_BYTES_MAX, "the state") }?;
-        Ok(Operation::PutState { name: name.required("name")?.into(), bytes: bytes.into() })
+        writes.put_state_copy(name.required("name")?, bytes);
+        Ok(())
     })
 }
 

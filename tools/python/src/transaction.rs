@@ -99,7 +99,9 @@ impl Transaction {
     }
 
     fn put_state(&self, py: Python<'_>, name: String, data: &[u8]) -> PyResult<()> {
-        self.push(py, [Operation::PutState { name, bytes: data.into() }])
+        self.with(py, |transaction| {
+            transaction.put_state_copy(name, data);
+        })
     }
 
     fn remove_state(&self, py: Python<'_>, name: String) -> PyResult<()> {

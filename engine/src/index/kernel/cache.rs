@@ -19,7 +19,6 @@ impl<T: Pod> Aligned<T> {
     pub fn zeroed(len: usize) -> Self {
         const ALIGNMENT: usize = 128;
         let mut bytes = vec![0u8; len * size_of::<T>() + ALIGNMENT];
-        #[cfg(target_os = "linux")]
         ask_for_huge_pages(&mut bytes);
         let start = bytes.as_ptr().addr().wrapping_neg() % ALIGNMENT;
         Self { bytes, used: start..start + len * size_of::<T>(), item: PhantomData }
@@ -99,9 +98,9 @@ impl<T: Pod> DerefMut for Buffer<T> {
     }
 }
 
-/// Saves page faults while a table is read, and TLB misses while it is searched.
+/// Saves page faults while a large buffer is filled, and TLB misses while it is read.
 #[cfg(target_os = "linux")]
-fn ask_for_huge_pages(bytes: &mut [u8]) {
+pub fn ask_for_huge_pages(bytes: &mut [u8]) {
     // A multiple of every base page size.
     const HUGE: usize = 2 << 20;
     let skipped = bytes.as_ptr().addr().wrapping_neg() % HUGE;
@@ -113,6 +112,9 @@ fn ask_for_huge_pages(bytes: &mut [u8]) {
         let _ = unsafe { rustix::mm::madvise(start, len, rustix::mm::Advice::LinuxHugepage) };
     }
 }
+
+#[cfg(not(target_os = "linux"))]
+pub fn ask_for_huge_pages(_: &mut [u8]) {}
 
 /// Starts to load the cache line of `items[index]`. An index out of range is harmless.
 #[inline(always)]

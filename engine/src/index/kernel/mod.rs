@@ -19,7 +19,7 @@ mod vectors;
 use std::sync::LazyLock;
 
 use bytemuck::Pod;
-pub use cache::{Aligned, Buffer, LinePair, prefetch, prefetch_run};
+pub use cache::{Aligned, Buffer, LinePair, ask_for_huge_pages, prefetch, prefetch_run};
 pub use vectors::ZEROS;
 
 /// One cache line.
