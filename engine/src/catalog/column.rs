@@ -99,8 +99,8 @@ fn flip(bitmap: &mut Bitmap, rows: &[u16]) {
 
 /// Sorts cells by their values, and keeps equal ones in order.
 fn sorted<'a>(cells: &[(SearchKey<'a>, u16)]) -> Vec<(SearchKey<'a>, u16)> {
-    // Plain numbers sort several times as fast as cells. So each cell is first stood in for by one
-    // number, which is its digest with its position in place of the last bits.
+    // Plain numbers sort faster than cells. So sort one `u64` for each cell: the high bits of its
+    // digest, and then its position. Only cells that tie need their values compared.
     let last_bits = cells.len().next_power_of_two() as u64 - 1;
     let leading = |(key, _): &(SearchKey<'_>, u16)| key.digest & !last_bits;
     let mut numbers: Vec<_> = cells.iter().zip(0..).map(|(cell, at)| leading(cell) | at).collect();

@@ -70,6 +70,7 @@ fn what_is_wrong_or_ambiguous_is_named_and_makes_no_store() {
         ("x,y\n1,2\n", "1 row below its header, for 2 memories"),
         ("x,y\n1,2\n3,4\n5,6\n", "3 rows below its header"),
         ("Time, place and all\nt,x,y\n1,2,3\n", "1 row below its header"),
+        ("key,room\n# day one\na,hall\n", "1 row below its header"),
         ("1,2\n3,4\n", "no header"),
         ("x,y\n1,2\n3,far\n", "meta.csv, line 3: column \"y\": \"far\" is not a number"),
         ("x,y\r\n1,2\r\n\r\n3,far\r\n", "meta.csv, line 4"),
@@ -110,7 +111,17 @@ fn a_pose_takes_a_quaternion_or_a_heading() {
 fn times_that_may_be_a_spreadsheets_days_get_a_warning() {
     let said = |meta| with_meta(meta).ok("import s a.npy --meta meta.csv").err;
     assert!(said("time\n46053.35\n46054\n").contains("a spreadsheet's days"));
-    assert!(!said("time\n0.5\n1769848200\n").contains("a spreadsheet's days"));
+    assert!(!said("time\n0.5\n46054\n").contains("a spreadsheet's days"));
+}
+
+#[test]
+fn a_trajectory_counts_seconds_and_keeps_its_other_columns() {
+    let meta = "timestamp tx ty tz qx qy qz qw battery\n40000 1 2 3 0 0 0 1 0.5\n40001 1 2 3 0 0 0 1 0.25\n";
+    let expected = json!([
+        ["1970-01-01T11:06:40Z", { "battery": 0.5 }],
+        ["1970-01-01T11:06:41Z", { "battery": 0.25 }],
+    ]);
+    assert_eq!(parts(meta, &["time", "fields"]), expected);
 }
 
 #[test]

@@ -14,7 +14,6 @@ use crate::table::cell::is_picture_name;
 use crate::table::field::{self, FieldNames, declaration, is_code, widened};
 use crate::table::{
     Column, Layout, Role, Rows, SPREADSHEET_DAYS, Skip, Table, YAW_MAX, exported, is_number,
-    rough_number,
 };
 use crate::text::{count, shown};
 
@@ -87,12 +86,13 @@ fn read(path: &Path, memories: u64) -> Result<Table> {
         bail!("it has {rows} below its header, for {memories}; it needs one row for each")
     };
     let by_values = Layout::find(path).ok().filter(|layout| layout.header.is_some());
-    // A trajectory that names its own `x` may have fields too, and is read as any other table.
+    // The trajectories of TUM and EuRoC have their own names and units, such as `tx` and `[ns]`.
     if let Some(layout) = by_values.clone().filter(Layout::is_trajectory)
         && (layout.separator == b' '
             || !layout.names().iter().any(|name| role_named(name) == Role::X))
     {
-        let table = Table::infer(path, layout, &[])?;
+        let table = Table::infer_trajectory(path, layout, Role::Field)?;
+        report_fields(path, &table.columns);
         return if table.row_count == memories { Ok(table) } else { wrong_count(table.row_count) };
     }
     let mut likeliest_count = None;
@@ -108,8 +108,15 @@ fn read(path: &Path, memories: u64) -> Result<Table> {
     wrong_count(likeliest_count.context(no_header)?)
 }
 
-/// The likeliest is first. A row of empty cells may be padding or stand for a memory. And if the
-/// header names only fields, a row of data with a cell such as `key` has more known names.
+/// The ways in which the table can be read, the likeliest first:
+///
+/// 1. The header is the row with the most known names, such as `key` or `x`.
+/// 2. It is the row with the most words. In `object,room` above `key,den`, the data has the only
+///    known name.
+/// 3. As any other table, which leaves out comments, units and totals. That comes last, since a
+///    text such as `# 3` or `[a]` may be data.
+///
+/// In the first two, a row of empty cells is first taken for padding, and then for a memory.
 fn possible_layouts(path: &Path, by_values: Option<Layout>) -> Result<Vec<Layout>> {
     let is_known = |name: &str| role_named(name) != Role::Field || declaration(name).is_some();
     let is_word = |name: &str| trimmed(name).starts_with(char::is_alphabetic);
@@ -120,7 +127,6 @@ fn possible_layouts(path: &Path, by_values: Option<Layout>) -> Result<Vec<Layout
         layouts
             .extend([Skip::EmptyRows, Skip::Nothing].map(|skip| Layout { skip, ..layout.clone() }));
     }
-    // A text such as `# 3` or `[a]` may be data, so comments, units and totals are tried last.
     layouts.extend(by_values.filter(|layout| !by_names.is_empty() && layout.separator != b' '));
     layouts.extend(by_names);
     Ok(layouts)
@@ -150,8 +156,10 @@ fn scan(path: &Path, layout: Layout) -> Result<Table> {
 struct Survey {
     kind: Option<Kind>,
     is_filled: bool,
-    /// Whether a cell does not fit the role that the column's name suggests.
+    /// Whether a cell rules out the episode or the frame that the column's name suggests.
     has_misfit: bool,
+    /// The least and the greatest number, if the column is a time or a yaw.
+    bounds: Option<(f64, f64)>,
 }
 
 /// Reads the rows again, now that the locale is known, to settle the roles and the fields.
@@ -169,12 +177,14 @@ fn survey(path: &Path, Table { layout, columns, locale, .. }: &mut Table) -> Res
                 _ if column.is_gap(cell) => false,
                 Role::Episode => locale.integer(cell).is_none_or(i64::is_negative),
                 Role::Frame => is_picture_name(cell) || is_number(cell),
-                Role::Time => {
-                    rough_number(cell).is_some_and(|time| SPREADSHEET_DAYS.contains(&time))
-                }
-                Role::Yaw => locale.number(cell).is_ok_and(|yaw| yaw.abs() > YAW_MAX),
                 _ => false,
             };
+            if matches!(column.role, Role::Time | Role::Yaw)
+                && let Ok(number) = locale.number(cell)
+            {
+                let (least, greatest) = survey.bounds.unwrap_or((number, number));
+                survey.bounds = Some((least.min(number), greatest.max(number)));
+            }
         }
     }
     correct_roles(path, columns, &surveys)?;
@@ -190,19 +200,7 @@ fn correct_roles(path: &Path, columns: &mut [Column], surveys: &[Survey]) -> Res
     for (column, survey) in columns.iter_mut().zip(surveys) {
         let is_first = column.role == Role::Field || !named[..column.at].contains(&column.role);
         require!(is_first, "it has two columns for {:?}", column.name);
-        match column.role {
-            Role::Yaw if survey.has_misfit => log::warn!(
-                "{}: some values of yaw are over a full turn; yaw is read as radians, so convert \
-                 it if it is in degrees",
-                shown(path)
-            ),
-            Role::Time if survey.has_misfit => log::warn!(
-                "{}: its times are read as Unix seconds; if they are a spreadsheet's days, \
-                 format them as dates",
-                shown(path)
-            ),
-            _ => {}
-        }
+        warn_of_units(path, column.role, survey);
         // pandas and R write their row numbers first, under no name.
         let is_index = column.at == 0 && !column.is_named && survey.kind == Some(Kind::Integer);
         let is_id_or_vector = column.name == "id" || exported::modality(&column.name).is_some();
@@ -219,6 +217,30 @@ fn correct_roles(path: &Path, columns: &mut [Column], surveys: &[Survey]) -> Res
     Ok(())
 }
 
+fn warn_of_units(path: &Path, role: Role, survey: &Survey) {
+    let Some((least, greatest)) = survey.bounds else { return };
+    if role == Role::Yaw && greatest.max(-least) > YAW_MAX {
+        log::warn!(
+            "{}: some values of yaw are over a full turn; yaw is read as radians, so convert it \
+             if it is in degrees",
+            shown(path)
+        );
+    }
+    if role == Role::Time && [least, greatest].iter().all(|time| SPREADSHEET_DAYS.contains(time)) {
+        log::warn!(
+            "{}: its times are read as Unix seconds; if they are a spreadsheet's days, format \
+             them as dates",
+            shown(path)
+        );
+    }
+}
+
+fn report_fields(path: &Path, columns: &[Column]) {
+    if let Some(fields) = field::describe(columns) {
+        log::info!("{}: {fields}", shown(path));
+    }
+}
+
 fn add_fields(path: &Path, columns: &mut [Column], surveys: &[Survey]) {
     let (mut names, mut left_out) = (FieldNames::default(), Vec::new());
     for column in columns.iter_mut().filter(|column| column.role == Role::Field) {
@@ -228,11 +250,9 @@ fn add_fields(path: &Path, columns: &mut [Column], surveys: &[Survey]) {
             column.field = Some(names.add(column, surveys[column.at].kind));
         }
     }
-    let (path, most) = (shown(path), limits::FIELDS_MAX);
-    if let Some(fields) = field::describe(columns) {
-        log::info!("{path}: {fields}");
-    }
+    report_fields(path, columns);
     if !left_out.is_empty() {
+        let (path, most) = (shown(path), limits::FIELDS_MAX);
         log::warn!(
             "{path}: a memory has at most {most} fields, so the columns {left_out:?} are left out"
         );

@@ -49,7 +49,7 @@ pub fn lesser_role(table: &Table, column: &Column) -> Option<Role> {
     is_stamp.then_some(if left.role == Role::Time { Role::Clock } else { Role::Ignore })
 }
 
-/// How the time's column is written. `is_chosen` if the user named it.
+/// How the time's column is written. `is_chosen` says that it is known to be the time.
 pub fn time_format(column: &Column, is_chosen: bool) -> Result<TimeFormat> {
     if has_digit_dates(column) {
         return Ok(TimeFormat::Digits);

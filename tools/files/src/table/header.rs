@@ -21,7 +21,8 @@ const UNITS: &[&str] =
 const QUATERNION_TOLERANCE: f64 = 0.02;
 
 /// Chooses the header among the rows above the data. Returns its names, and the number of rows up
-/// to the last row of units below it. `first_column_rises` if that column could be a clock.
+/// to the last row of units below it. `first_column_rises` says that the first column could be a
+/// clock.
 pub fn find(
     rows: &[HeadRow],
     separator: u8,

@@ -111,9 +111,9 @@ fn by_name(table: &Table, column: &Column) -> Option<Role> {
         // Numbers under `frame` count the frames of a video.
         (Role::Frame, _) => Some(Role::Ignore),
         (Role::Episode, Content::Numbers) if column.numbers().all(is_count) => Some(Role::Episode),
-        (Role::Episode, _) | (Role::Source, Content::Numbers) | (Role::Score, Content::Text) => {
-            None
-        }
+        (Role::Episode, _) => None,
+        // A source is a name, and a score is a number.
+        (Role::Source, Content::Numbers) | (Role::Score, Content::Text) => None,
         (Role::Yaw, _) if column.numbers().any(|yaw| yaw.abs() > YAW_MAX) => None,
         (role, content) if role.is_orientation() && content != Content::Numbers => None,
         // Rows of one key would replace each other.

@@ -45,7 +45,7 @@ pub struct Layout {
     pub starts_with_values: bool,
 }
 
-/// Which rows below the header are left out.
+/// Which rows below the header are left out. A comment with fewer cells than the header always is.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Skip {
     Nothing,
@@ -110,9 +110,14 @@ impl Layout {
 
     /// Whether it names a time, a place and a quaternion, as the tools of TUM and EuRoC do.
     pub fn is_trajectory(&self) -> bool {
+        let mut roles = [Role::Time, Role::X, Role::Y].into_iter().chain(Role::QUATERNION);
+        roles.all(|role| self.name_for(role).is_some())
+    }
+
+    /// The first name in the header that suggests a role.
+    pub fn name_for(&self, role: Role) -> Option<&str> {
         let names = self.names();
-        let has = |role| names.iter().any(|name| role_in_header(name, names) == Some(role));
-        [Role::Time, Role::X, Role::Y].into_iter().chain(Role::QUATERNION).all(has)
+        names.iter().map(String::as_str).find(|name| role_in_header(name, names) == Some(role))
     }
 }
 

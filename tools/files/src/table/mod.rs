@@ -38,7 +38,7 @@ pub use clocks::SPREADSHEET_DAYS;
 pub use column::Column;
 pub use dates::TimeFormat;
 pub use layout::{Layout, Skip};
-pub use locale::{Locale, is_number, rough_number};
+pub use locale::{Locale, is_number};
 pub use role::{Role, YAW_MAX};
 pub use rows::{Rows, cells, line_at};
 pub use sample::Sampler;
@@ -71,11 +71,22 @@ impl Table {
 
     /// Reads a file once, to work out what its columns are. `chosen` are the user's roles.
     pub fn infer(path: &Path, layout: Layout, chosen: &[(String, Role)]) -> Result<Self> {
+        Self::sample(path, layout)?.into_table(chosen, Role::Vector)
+    }
+
+    /// The same for a [trajectory](Layout::is_trajectory), whose times are never a spreadsheet's
+    /// days. Numbers that are no part of the pose get `number_role`.
+    pub fn infer_trajectory(path: &Path, layout: Layout, number_role: Role) -> Result<Self> {
+        let time = layout.name_for(Role::Time).map(|name| (name.to_owned(), Role::Time));
+        Self::sample(path, layout)?.into_table(time.as_slice(), number_role)
+    }
+
+    fn sample(path: &Path, layout: Layout) -> Result<Sampler> {
         let (mut rows, mut sampler) = (Rows::open(path, &layout)?, Sampler::new(layout));
         while rows.advance()? {
             sampler.add(|at| rows.cells().nth(at), || rows.cells().collect());
         }
-        sampler.into_table(chosen, Role::Vector)
+        Ok(sampler)
     }
 
     pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Column> {

@@ -46,7 +46,7 @@ impl Rows {
                 Skip::EmptyRows => self.is_empty(),
                 Skip::AllButData => self.is_empty() || self.is_remark(),
             };
-            if !is_skipped {
+            if !is_skipped && !self.is_short_comment() {
                 return Ok(true);
             }
         }
@@ -79,6 +79,10 @@ impl Rows {
 
     fn is_empty(&self) -> bool {
         self.cells().all(str::is_empty)
+    }
+
+    fn is_short_comment(&self) -> bool {
+        self.row.len() < self.layout.width && self.cells().next().is_some_and(is_comment)
     }
 
     /// Whether the row is a comment, a total, or the header again, as where logs were joined.

@@ -9,7 +9,7 @@ use dormouse_ros::Transform;
 
 use crate::Result;
 use crate::error::{Context, require};
-use crate::table::{Layout, Rows, Table};
+use crate::table::{Layout, Role, Rows, Table};
 use crate::text::shown;
 
 /// Poses are interpolated across this many of their usual periods. A longer gap means that the
@@ -61,7 +61,7 @@ fn poses(path: &Path) -> Result<Vec<(Time, Transform)>> {
         layout.is_trajectory(),
         "a ground truth needs a time, a position and a quaternion in each row"
     );
-    let table = Table::infer(path, layout, &[])?;
+    let table = Table::infer_trajectory(path, layout, Role::Ignore)?;
     let (mut rows, mut poses) = (Rows::open(path, &table.layout)?, Vec::new());
     while rows.advance()? {
         let mut row = Memory::new();
