@@ -11,32 +11,35 @@ import numpy as np
 from .curves import TARGETS
 from .datasets import DataSet, K
 from .measure import Bench, one_core, print_ranges, print_table, ratio_text
-from .peers import CLOSEST_PEERS, open_peer
-from .peers.base import Peer
+from .peers import CLOSEST_PEERS, F32_PEERS, open_peer
+from .peers.base import Call
 from .search import OURS, fastest, saved_curves
 from .stores import indexed_store
 
 TICK_SECONDS, TICKS = 0.1, 40
-COLD_PEERS = 3  # Only those that were fastest in the table `search` are timed.
+# The peers that were fastest in the table `search` are timed, and always hnswlib, which has the least code to load.
+COLD_PEERS, ALWAYS_TIMED = 3, "hnswlib"
 CACHE_FLUSH_BYTES = 128 << 20
 
+Prepare = Callable[[np.ndarray], Call]  # It is given a matrix of one row.
 
-def cold_seconds(calls: dict[str, Callable[[np.ndarray], object]], queries: np.ndarray) -> dict[str, float]:
+
+def cold_seconds(engines: dict[str, Prepare], queries: np.ndarray) -> dict[str, float]:
     """The engines take turns. Before each call, other data pushes them out of the caches."""
-    other, taken = np.zeros(CACHE_FLUSH_BYTES, np.uint8), {name: list[float]() for name in calls}
-    for query in queries[np.linspace(0, len(queries) - 1, TICKS).astype(int)]:
-        for name, call in calls.items():
-            due = time.perf_counter() + TICK_SECONDS
+    other, taken = np.zeros(CACHE_FLUSH_BYTES, np.uint8), {name: list[float]() for name in engines}
+    for query in queries[np.linspace(0, len(queries) - 1, TICKS).astype(int), None]:
+        for name, prepare in engines.items():
+            due, call = time.perf_counter() + TICK_SECONDS, prepare(query)
             other += 1
             time.sleep(max(0, due - time.perf_counter()))
-            fresh, start = query.copy(), time.perf_counter()
-            call(fresh)
+            start = time.perf_counter()
+            call()
             taken[name].append(time.perf_counter() - start)
     return {name: median(each) for name, each in taken.items()}
 
 
-def search_one(peer: Peer, effort: float, query: np.ndarray) -> np.ndarray:
-    return peer.search(query[None], K, effort)
+def prepare_ours(store: dormouse.Store, query: np.ndarray, effort: float) -> Call:
+    return partial(store.recall, "visual", query[0], K, recall=effort)
 
 
 def compare_cold(bench: Bench, sets: Sequence[DataSet]) -> None:
@@ -44,18 +47,17 @@ def compare_cold(bench: Bench, sets: Sequence[DataSet]) -> None:
     rows, leads = [], []
     for data in sets:
         curves = saved_curves(bench, data)
-        names = [name for _, name in fastest(curves, CLOSEST_PEERS, TARGETS[-1])[:COLD_PEERS]]
+        ranked = [name for _, name in fastest(curves, [*CLOSEST_PEERS, *F32_PEERS], TARGETS[-1])]
+        names = [name for place, name in enumerate(ranked) if place < COLD_PEERS or name == ALWAYS_TIMED]
         with dormouse.open(indexed_store(bench, data), read_only=True) as store, one_core():
-            calls: dict[str, Callable[[np.ndarray], object]] = {
-                OURS: partial(store.recall, "visual", k=K, recall=curves[OURS][-1].effort)
-            }
+            engines: dict[str, Prepare] = {OURS: partial(prepare_ours, store, effort=curves[OURS][-1].effort)}
             for name in names:
-                calls[name] = partial(search_one, open_peer(name, data), curves[name][-1].effort)
-            theirs = cold_seconds(calls, data.load("query"))
+                engines[name] = partial(open_peer(name, data).prepare, effort=curves[name][-1].effort)
+            theirs = cold_seconds(engines, data.load("query"))
         ours = theirs.pop(OURS)
         leads.append(min(theirs.values()) / ours if theirs else None)
         peers = ", ".join(f"{name} {seconds * 1e6:.0f}" for name, seconds in theirs.items())
         rows.append([data.name, f"{ours * 1e6:.0f}", peers or "-", f"**{ratio_text(leads[-1])}**"])
     title = f"One query every 100 ms with cold caches, at recall {TARGETS[-1]} or more: median µs"
-    print_table(title, ["", OURS, "The peers that can insert and are fastest when warm", "Over the best"], rows)
+    print_table(title, ["", OURS, "Peers that can insert", "Over the best"], rows)
     print_ranges({"Over the best peer that can insert": leads})

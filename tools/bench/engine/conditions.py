@@ -77,7 +77,7 @@ class QdrantWithFields(QdrantEdge):
         shard.update(qdrant.UpdateOperation.upsert_points(points))
 
     def set_conditions(self, conditions: Sequence[Condition]) -> None:
-        self.conditions, self.queries = conditions, np.empty(0)  # Drops the cached request.
+        self.conditions = conditions
 
     def condition(self, query: int) -> Any:
         qdrant, condition = self.lib, self.conditions[query]
@@ -110,12 +110,8 @@ class ZvecWithFields(Zvec):
             for condition in conditions
         ]
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
-        search, query, settings = self.collection.query_internal_ids, self.lib.Query, self.settings(k, effort)
-        pairs = zip(queries, self.filters, strict=True)
-        return np.array(
-            [search(query("vector", vector=row, param=settings), topk=k, filter=text) for row, text in pairs]
-        )
+    def condition(self, query: int) -> str:
+        return self.filters[query]
 
 
 def open_peers(data: DataSet, fields: Fields) -> dict[str, QdrantWithFields | ZvecWithFields]:

@@ -74,14 +74,14 @@ class OneByOne(Searcher):
     """One call of a peer for each query, as a matrix of one row."""
 
     def __init__(self, peer: Peer) -> None:
-        self.search = peer.search
+        self.peer = peer
 
     def run(self, queries: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
-        rows, search = list(queries[:, None]), self.search
+        calls = [self.peer.prepare(row, effort) for row in queries[:, None]]
         start = time.perf_counter()
-        answers = [search(row, K, effort) for row in rows]
+        answers = [call() for call in calls]
         taken = time.perf_counter() - start
-        return padded([answer[0] for answer in answers], K), taken
+        return np.concatenate([self.peer.rows(answer) for answer in answers]), taken
 
 
 def best_speed(searcher: Searcher, queries: np.ndarray, effort: float) -> float:
@@ -98,9 +98,7 @@ def trace(searcher: Searcher, queries: np.ndarray, truth: Truth) -> list[Point]:
     queries, truth = np.ascontiguousarray(queries[::step]), Truth(truth.rows[::step])
     curve: list[Point] = []
     for effort in searcher.efforts:
-        recall = truth.recall(
-            searcher.run(queries, effort)[0]
-        )  # Warms the caches, and lets a peer prepare its request.
+        recall = truth.recall(searcher.run(queries, effort)[0])  # This pass also warms the caches.
         before = max((point.recall for point in curve), default=0)
         if any(before < target <= recall for target in TARGETS):
             point = Point(effort, recall, best_speed(searcher, queries, effort))

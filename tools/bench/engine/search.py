@@ -7,7 +7,7 @@ from pathlib import Path
 from .curves import TARGETS, OursFromRust, Point, RustSearcher, speed_at, trace
 from .datasets import DataSet
 from .measure import Bench, one_core, print_ranges, print_table, ratio_text
-from .peers import PEERS, cached_index, open_peer, peer_index
+from .peers import F32, F32_PEERS, PEERS, cached_index, open_peer, peer_index
 from .stores import indexed_store, mid_day_store
 
 OURS, MID_DAY, HNSW_RS, STATIC_PEER = "Dormouse", "Dormouse in mid-day", "hnsw_rs", "symphonyqg"
@@ -48,6 +48,8 @@ def trace_all(bench: Bench, data: DataSet) -> Curves:
                 curves[name] = trace(RustSearcher(bench.command("hnsw-rs-search", index, path)), queries, truth)
             else:
                 curves[name] = trace(open_peer(name, data), queries, truth)
+            if name + F32 in F32_PEERS and not speed_at(curves[name], TARGETS[-1]):
+                curves[name + F32] = trace(open_peer(name + F32, data), queries, truth)
     return curves
 
 
@@ -73,18 +75,20 @@ def fastest(curves: Curves, names: Iterable[str], target: float) -> list[tuple[f
 
 
 def print_speeds(results: dict[str, Curves], engines: Sequence[str], target: float) -> None:
-    def cell(curve: list[Point]) -> str:
-        if speed := speed_at(curve, target):
-            return f"{speed / 1000:.3g}"
-        return f"({max(point.recall for point in curve):.3f})" if curve else "-"
+    def cell(curves: Curves, engine: str) -> str:
+        if ranked := fastest(curves, [engine, engine + F32], target):
+            speed, name = ranked[0]
+            return f"{speed / 1000:.3g}{'' if name == engine else ' †'}"
+        points = curves.get(engine, []) + curves.get(engine + F32, [])
+        return f"({max(point.recall for point in points):.3f})" if points else "-"
 
-    rows = [[name, *(cell(curves.get(engine, [])) for engine in engines)] for name, curves in results.items()]
-    title = f"Search at a measured recall@10 of {target}: thousands of queries a second (or the best recall reached)"
+    rows = [[name, *(cell(curves, engine) for engine in engines)] for name, curves in results.items()]
+    title = f"Search at a measured recall@10 of {target}: thousands of queries a second (or the best recall), † with f32"
     print_table(title, ["", *engines], rows)
 
 
 def print_leads(results: dict[str, Curves]) -> None:
-    can_insert = [name for name in ALL_PEERS if name != STATIC_PEER]
+    can_insert = [name for name in [*ALL_PEERS, *F32_PEERS] if name != STATIC_PEER]
     comparisons = {
         "Over the best peer that can insert": (OURS, can_insert),
         "Over SymphonyQG, which cannot": (OURS, [STATIC_PEER]),

@@ -9,7 +9,7 @@ from statistics import median
 import apsw
 import numpy as np
 
-from .datasets import DataSet, K, Metric
+from .datasets import DataSet, Metric
 from .measure import Bench, device_bytes, in_new_process, print_table, seconds
 from .peers import peer_index
 from .peers.databases import SqliteVec
@@ -52,7 +52,7 @@ def compare_writes(bench: Bench, sets: Sequence[DataSet]) -> None:
 def open_hnswlib(folder: Path, metric: Metric, query: np.ndarray) -> float:
     peer = Hnswlib()
     _ = peer.lib  # Importing it is not timed.
-    return seconds(lambda: peer.load(query.shape[1], metric, folder)) + seconds(lambda: peer.search(query, K, 100))
+    return seconds(lambda: peer.load(query.shape[1], metric, folder)) + peer.run(query, 100)[1]
 
 
 def compare_open(bench: Bench, sets: Sequence[DataSet]) -> None:

@@ -131,6 +131,7 @@ def command_line(feature: str, trial: Trial) -> float:
     commands: dict[str, list[list[object]]] = {
         "start": [["recall", store, f"--vector={','.join(map(str, rows[0]))}"]],
         "recall": [recall],
+        "recall-cores": [recall],
         "start-recall": [recall],
         "tag": [[*recall, "--tag", "t0"]],
         "where": [[*recall, "--where", CONDITION]],

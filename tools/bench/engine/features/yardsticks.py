@@ -125,6 +125,10 @@ def hnswlib_recall(inputs: Inputs) -> float:
     return search_seconds(inputs, inputs.queries, threads=1)
 
 
+def hnswlib_recall_on_all_cores(inputs: Inputs) -> float:
+    return search_seconds(inputs, inputs.queries)
+
+
 def hnswlib_visits(inputs: Inputs) -> float:
     """The first search for visits asks for 64 matches for each visit."""
     return search_seconds(inputs, inputs.queries[:100], k=64 * K, threads=1)

@@ -7,8 +7,8 @@ from pathlib import Path
 from ..datasets import DataSet
 from ..measure import fresh
 from .base import Peer
-from .databases import Chroma, LanceDb, QdrantEdge, SqliteVec, Zvec
-from .libraries import Faiss, Hnswlib, RabitqHnsw, SymphonyQg, Usearch
+from .databases import Chroma, LanceDb, QdrantEdge, QdrantEdgeF32, SqliteVec, Zvec, ZvecF32
+from .libraries import Faiss, FaissF32, Hnswlib, RabitqHnsw, SymphonyQg, Usearch, UsearchF32
 
 PEERS: dict[str, type[Peer]] = {
     "hnswlib": Hnswlib,
@@ -22,6 +22,15 @@ PEERS: dict[str, type[Peer]] = {
     "sqlite-vec": SqliteVec,
     "symphonyqg": SymphonyQg,
 }
+# Where one of these misses a recall target with its short codes, it is timed with `f32` vectors too.
+F32 = "-f32"
+F32_PEERS: dict[str, type[Peer]] = {
+    "faiss-f32": FaissF32,
+    "usearch-f32": UsearchF32,
+    "qdrant-edge-f32": QdrantEdgeF32,
+    "zvec-f32": ZvecF32,
+}
+VARIANTS = PEERS | F32_PEERS
 # Those that can insert, and are quick enough to answer every query.
 CLOSEST_PEERS = [name for name, peer in PEERS.items() if peer.updatable and not peer.max_queries]
 
@@ -36,10 +45,10 @@ def cached_index(name: str, data: DataSet, build: Callable[[Path], object]) -> P
 
 
 def peer_index(name: str, data: DataSet) -> Path:
-    return cached_index(name, data, lambda new: PEERS[name]().build(data.load("base"), data.metric, new))
+    return cached_index(name, data, lambda new: VARIANTS[name]().build(data.load("base"), data.metric, new))
 
 
 def open_peer(name: str, data: DataSet) -> Peer:
-    peer = PEERS[name]()
+    peer = VARIANTS[name]()
     peer.load(data.load("query").shape[1], data.metric, peer_index(name, data))
     return peer

@@ -2,7 +2,7 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 
 from ..datasets import K, Metric
+
+Call = Callable[[], Any]
 
 
 class Searcher(ABC):
@@ -28,7 +30,7 @@ class Searcher(ABC):
 
 
 class Peer(Searcher):
-    """`build` indexes the rows by number into an empty folder; `load` opens that for `search`."""
+    """`build` indexes the rows by number into an empty folder; `load` opens that for searching."""
 
     module: str
     metrics: Sequence[Metric] = ("l2", "cosine", "dot")
@@ -44,12 +46,24 @@ class Peer(Searcher):
     def load(self, dim: int, metric: Metric, folder: Path) -> None: ...
 
     @abstractmethod
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray: ...
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
+        """Applies the settings and makes the arguments. Only the call that it returns is timed."""
+
+    @abstractmethod
+    def rows(self, answer: Any) -> np.ndarray:
+        """The K row numbers for each query, from the result of such a call."""
 
     def run(self, queries: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
+        call = self.prepare(queries, effort)
         start = time.perf_counter()
-        rows = self.search(queries, K, effort)
-        return rows, time.perf_counter() - start
+        answer = call()
+        taken = time.perf_counter() - start
+        return self.rows(answer), taken
+
+
+def rescored_share(effort: float) -> float:
+    """How many candidates a peer with 8-bit codes rescores for each hit. The codes alone can miss recall 0.99."""
+    return max(1, min(effort / K, 2))
 
 
 def padded(answers: Sequence[Sequence[int]], k: int) -> np.ndarray:

@@ -1,14 +1,14 @@
 """The peers that are embedded databases."""
 
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..datasets import Metric
-from .base import Peer, padded
+from ..datasets import K, Metric
+from .base import Call, Peer, padded, rescored_share
 
 FEW_EFFORTS = (10, 14, 20, 30, 50, 80, 128, 256, 512)  # for the slow peers
 # Qdrant Edge scans a filter's matches if they take less than a threshold. It is timed with its default and a lower one.
@@ -23,6 +23,9 @@ class QdrantEdge(Peer):
         points = [self.lib.Point(number, row.tolist()) for number, row in enumerate(base)]
         shard.update(self.lib.UpdateOperation.upsert_points(points))
 
+    def quantization(self) -> Any:
+        return self.lib.ScalarQuantizationConfig(self.lib.ScalarType.Int8, memory=self.lib.Memory.Pinned)
+
     def condition(self, query: int) -> Any:
         """The filter for the query of this number."""
         return None
@@ -36,9 +39,7 @@ class QdrantEdge(Peer):
                     base.shape[1], qdrant.Distance.Euclid if metric == "l2" else qdrant.Distance.Dot
                 ),
                 hnsw_config=qdrant.HnswIndexConfig(16, 200, self.full_scan_kilobytes, max_indexing_threads=1),
-                quantization_config=qdrant.ScalarQuantizationConfig(
-                    qdrant.ScalarType.Int8, memory=qdrant.Memory.Pinned
-                ),
+                quantization_config=self.quantization(),
                 optimizers=qdrant.EdgeOptimizersConfig(
                     default_segment_number=1, indexing_threshold=1, max_segment_size=10**9
                 ),
@@ -54,28 +55,26 @@ class QdrantEdge(Peer):
         shard.close()
 
     def load(self, dim: int, metric: Metric, folder: Path) -> None:
-        self.shard, self.queries, self.setting = self.lib.EdgeShard.load(str(folder)), np.empty(0), (0, 0.0)
+        self.shard = self.lib.EdgeShard.load(str(folder))
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
-        """A repeated call with the same array object reuses its request, so making that is not timed."""
-        if queries is not self.queries or (k, effort) != self.setting:
-            qdrant, self.queries, self.setting = self.lib, queries, (k, effort)
-            codes = qdrant.QuantizationSearchParams(rescore=effort > k, oversampling=max(1, min(effort / k, 2)))
-            params = qdrant.SearchParams(hnsw_ef=effort, quantization=codes)
-            self.request = qdrant.QueryBatchRequest(
-                [
-                    qdrant.QueryRequest(
-                        k,
-                        query=qdrant.Query.Nearest(row),
-                        filter=self.condition(number),
-                        params=params,
-                        with_payload=False,
-                        with_vector=False,
-                    )
-                    for number, row in enumerate(queries.tolist())
-                ]
-            )
-        return padded([[hit.id for hit in hits] for hits in self.shard.query_batch(self.request)], k)
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
+        qdrant = self.lib
+        codes = qdrant.QuantizationSearchParams(rescore=effort > K, oversampling=rescored_share(effort))
+        params = qdrant.SearchParams(hnsw_ef=effort, quantization=codes)
+        options = {"params": params, "with_payload": False, "with_vector": False}
+        requests = [
+            qdrant.QueryRequest(K, query=qdrant.Query.Nearest(row), filter=self.condition(number), **options)
+            for number, row in enumerate(queries.tolist())
+        ]
+        return partial(self.shard.query_batch, qdrant.QueryBatchRequest(requests))
+
+    def rows(self, answer: Any) -> np.ndarray:
+        return padded([[hit.id for hit in hits] for hits in answer], K)
+
+
+class QdrantEdgeF32(QdrantEdge):
+    def quantization(self) -> Any:
+        return None
 
 
 class SqliteVec(Peer):
@@ -96,9 +95,12 @@ class SqliteVec(Peer):
         self.db.load_extension(self.lib.loadable_path())
         self.db.pragma("mmap_size", 1 << 40)
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
         sql = "select rowid from items where v match ? and k = ?"
-        return np.array([[number for (number,) in self.db.execute(sql, (bytes(row), k))] for row in queries])
+        return lambda: [self.db.execute(sql, (bytes(row), K)).fetchall() for row in queries]
+
+    def rows(self, answer: Any) -> np.ndarray:
+        return np.array(answer)[:, :, 0]
 
 
 @cache
@@ -113,6 +115,7 @@ class Zvec(Peer):
     """HNSW on 8-bit codes, through its quickest call, which gives row numbers and needs a read-only collection."""
 
     module, batch_rows = "zvec", 1000
+    quantization = "INT8"
 
     def scalar_schemas(self) -> list[Any]:
         return []
@@ -126,7 +129,7 @@ class Zvec(Peer):
             zvec.MetricType.L2 if metric == "l2" else zvec.MetricType.IP,
             m=16,
             ef_construction=200,
-            quantize_type=zvec.QuantizeType.INT8,
+            quantize_type=getattr(zvec.QuantizeType, self.quantization),
             use_contiguous_memory=True,
             use_flat_contiguous_memory=True,
         )
@@ -146,14 +149,30 @@ class Zvec(Peer):
         zvec = start_zvec()
         self.collection = zvec.open(str(folder / "index"), zvec.CollectionOption(read_only=True))
 
-    def settings(self, k: int, effort: float) -> Any:
-        """Rescores up to 2k candidates, as the other peers with 8-bit codes do."""
-        return self.lib.HnswQueryParam(effort, is_using_refiner=effort > k, scale_factor=max(1, min(effort / k, 2)))
+    def condition(self, query: int) -> str | None:
+        """The filter for the query of this number."""
+        return None
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
-        settings = self.settings(k, effort)
-        search, query = self.collection.query_internal_ids, self.lib.Query
-        return np.array([search(query("vector", vector=row, param=settings), topk=k) for row in queries])
+    def settings(self, effort: float) -> Any:
+        return self.lib.HnswQueryParam(effort, is_using_refiner=effort > K, scale_factor=rescored_share(effort))
+
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
+        search, settings = self.collection.query_internal_ids, self.settings(effort)
+        requests = [
+            (self.lib.Query("vector", vector=row, param=settings), self.condition(number))
+            for number, row in enumerate(queries)
+        ]
+        return lambda: [search(query, topk=K, filter=text) for query, text in requests]
+
+    def rows(self, answer: Any) -> np.ndarray:
+        return padded(answer, K)
+
+
+class ZvecF32(Zvec):
+    quantization = "UNDEFINED"
+
+    def settings(self, effort: float) -> Any:
+        return self.lib.HnswQueryParam(effort)
 
 
 class LanceDb(Peer):
@@ -170,15 +189,18 @@ class LanceDb(Peer):
     def load(self, dim: int, metric: Metric, folder: Path) -> None:
         self.table, self.distance = self.lib.connect(folder).open_table("rows"), "dot" if metric == "dot" else "l2"
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
+        def request(row: np.ndarray) -> Any:
+            query = self.table.search(row).distance_type(self.distance).limit(K).ef(effort)
+            query = query.refine_factor(2) if effort >= 2 * K else query
+            return query.select(["_distance"]).with_row_id(True)
+
+        requests = [request(row) for row in queries]
+        return lambda: [each.to_arrow() for each in requests]
+
+    def rows(self, answer: Any) -> np.ndarray:
         """In a table of one fragment, a row's id is its number."""
-
-        def nearest(row: np.ndarray) -> list[int]:
-            query = self.table.search(row).distance_type(self.distance).limit(k).ef(effort)
-            query = query.refine_factor(2) if effort >= 2 * k else query
-            return query.select(["_distance"]).with_row_id(True).to_arrow()["_rowid"].to_pylist()
-
-        return padded([nearest(row) for row in queries], k)
+        return padded([hits["_rowid"].to_pylist() for hits in answer], K)
 
 
 class Chroma(Peer):
@@ -199,12 +221,14 @@ class Chroma(Peer):
     def load(self, dim: int, metric: Metric, folder: Path) -> None:
         self.folder, self.client, self.effort = folder, self.connect(folder), 0.0
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
-        """A new effort takes effect only when the index is reopened, which happens in the untimed first pass."""
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
+        """A new effort takes effect only when the index is reopened."""
         if effort != self.effort:
             self.client.get_collection("rows").modify(configuration={"hnsw": {"ef_search": effort}})
             self.client.close()
             self.client, self.effort = self.connect(self.folder), effort
             self.collection = self.client.get_collection("rows", embedding_function=None)
-        answers = self.collection.query(queries, n_results=k, include=[])["ids"]
-        return padded([[int(name) for name in answer] for answer in answers], k)
+        return partial(self.collection.query, queries, n_results=K, include=[])
+
+    def rows(self, answer: Any) -> np.ndarray:
+        return padded([[int(name) for name in names] for names in answer["ids"]], K)

@@ -1,11 +1,13 @@
 """The peers that are index libraries, with no database around them."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..datasets import Metric
-from .base import Peer
+from ..datasets import K, Metric
+from .base import Call, Peer, rescored_share
 
 
 class Hnswlib(Peer):
@@ -21,19 +23,25 @@ class Hnswlib(Peer):
         self.index = self.lib.Index("l2" if metric == "l2" else "ip", dim)
         self.index.load_index(str(folder / "index"))
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
         self.index.set_ef(effort)
-        return self.index.knn_query(queries, k, num_threads=1)[0]
+        return partial(self.index.knn_query, queries, K, num_threads=1)
+
+    def rows(self, answer: Any) -> np.ndarray:
+        return answer[0]
 
 
 class Faiss(Peer):
-    module = "faiss"
+    module, factory = "faiss", "HNSW32,SQ8,Refine(SQfp16)"
+
+    def graph_of(self, index: Any) -> Any:
+        return self.lib.downcast_index(index.base_index)
 
     def build(self, base: np.ndarray, metric: Metric, folder: Path) -> None:
         self.lib.omp_set_num_threads(1)
         distance = self.lib.METRIC_L2 if metric == "l2" else self.lib.METRIC_INNER_PRODUCT
-        index = self.lib.index_factory(base.shape[1], "HNSW32,SQ8,Refine(SQfp16)", distance)
-        self.lib.downcast_index(index.base_index).hnsw.efConstruction = 200
+        index = self.lib.index_factory(base.shape[1], self.factory, distance)
+        self.graph_of(index).hnsw.efConstruction = 200
         index.train(base)
         index.add(base)
         self.lib.write_index(index, str(folder / "index"))
@@ -41,30 +49,50 @@ class Faiss(Peer):
     def load(self, dim: int, metric: Metric, folder: Path) -> None:
         self.lib.omp_set_num_threads(1)
         self.index = self.lib.read_index(str(folder / "index"))
-        self.graph = self.lib.downcast_index(self.index.base_index)
+        self.graph = self.graph_of(self.index)
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
-        """Rescores spare candidates, up to 2k in all: SQ8 alone can stop short of recall 0.99."""
-        self.graph.hnsw.efSearch, self.index.k_factor = effort, min(effort / k, 2)
-        return (self.index if effort > k else self.graph).search(queries, k)[1]
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
+        self.graph.hnsw.efSearch, self.index.k_factor = effort, rescored_share(effort)
+        return partial((self.index if effort > K else self.graph).search, queries, K)
+
+    def rows(self, answer: Any) -> np.ndarray:
+        return answer[1]
+
+
+class FaissF32(Faiss):
+    factory = "HNSW32,Flat"
+
+    def graph_of(self, index: Any) -> Any:
+        return index
+
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
+        self.index.hnsw.efSearch = effort
+        return partial(self.index.search, queries, K)
 
 
 class Usearch(Peer):
     module = "usearch.index"
+    dtype: str | None = None  # The library picks the processor's fastest float. Its i8 stops short of the targets.
 
     def build(self, base: np.ndarray, metric: Metric, folder: Path) -> None:
-        """The library picks the processor's fastest float type; its i8 stops short of the targets."""
         distance = "ip" if metric == "dot" else "l2sq"
-        index = self.lib.Index(ndim=base.shape[1], metric=distance, connectivity=16, expansion_add=200)
+        index = self.lib.Index(ndim=base.shape[1], metric=distance, dtype=self.dtype, connectivity=16, expansion_add=200)
         index.add(np.arange(len(base)), base, threads=1)
         index.save(str(folder / "index"))
 
     def load(self, dim: int, metric: Metric, folder: Path) -> None:
         self.index = self.lib.Index.restore(str(folder / "index"))
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
         self.index.expansion_search = effort
-        return self.index.search(queries, k, threads=1).keys.reshape(len(queries), -1)
+        return partial(self.index.search, queries, K, threads=1)
+
+    def rows(self, answer: Any) -> np.ndarray:
+        return answer.keys.reshape(-1, K)
+
+
+class UsearchF32(Usearch):
+    dtype = "f32"
 
 
 class RabitqHnsw(Peer):
@@ -86,8 +114,11 @@ class RabitqHnsw(Peer):
     def load(self, dim: int, metric: Metric, folder: Path) -> None:
         self.index = getattr(self.lib, self.kind).load(folder / "index")
 
-    def search(self, queries: np.ndarray, k: int, effort: float) -> np.ndarray:
-        return self.index.search(self.widened(queries), k, effort, num_threads=1)[0]
+    def prepare(self, queries: np.ndarray, effort: float) -> Call:
+        return partial(self.index.search, self.widened(queries), K, effort, num_threads=1)
+
+    def rows(self, answer: Any) -> np.ndarray:
+        return answer[0]
 
 
 class SymphonyQg(RabitqHnsw):
