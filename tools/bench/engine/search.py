@@ -83,7 +83,9 @@ def print_speeds(results: dict[str, Curves], engines: Sequence[str], target: flo
         return f"({max(point.recall for point in points):.3f})" if points else "-"
 
     rows = [[name, *(cell(curves, engine) for engine in engines)] for name, curves in results.items()]
-    title = f"Search at a measured recall@10 of {target}: thousands of queries a second (or the best recall), † with f32"
+    title = (
+        f"Search at a measured recall@10 of {target}: thousands of queries a second (or the best recall), † with f32"
+    )
     print_table(title, ["", *engines], rows)
 
 

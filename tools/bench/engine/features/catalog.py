@@ -27,7 +27,9 @@ FEATURES = [
     # Searching
     Feature("start", "Open, up to the first answer", "hnswlib", [yardsticks.hnswlib_start]),
     Feature("recall", "1,000 recalls", "hnswlib, loaded, on one core", [yardsticks.hnswlib_recall]),
-    Feature("recall-cores", "1,000 recalls on all cores", "hnswlib, loaded", [yardsticks.hnswlib_recall_on_all_cores], [CLI]),
+    Feature(
+        "recall-cores", "1,000 recalls on all cores", "hnswlib, loaded", [yardsticks.hnswlib_recall_on_all_cores], [CLI]
+    ),
     Feature(
         "start-recall",
         "1,000 recalls, from the start",

@@ -76,7 +76,9 @@ class Usearch(Peer):
 
     def build(self, base: np.ndarray, metric: Metric, folder: Path) -> None:
         distance = "ip" if metric == "dot" else "l2sq"
-        index = self.lib.Index(ndim=base.shape[1], metric=distance, dtype=self.dtype, connectivity=16, expansion_add=200)
+        index = self.lib.Index(
+            ndim=base.shape[1], metric=distance, dtype=self.dtype, connectivity=16, expansion_add=200
+        )
         index.add(np.arange(len(base)), base, threads=1)
         index.save(str(folder / "index"))
 
